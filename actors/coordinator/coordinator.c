@@ -1,6 +1,6 @@
 /* The coordinator turns each request into a job, and hands every reply to the job whose id it has.
  * A reply to a job that has ended finds none, and is dropped. */
-#include "actors/coordinator/job.h"
+#include "actors/coordinator/lookout.h"
 #include "actors/roles.h"
 #include "core/base/limits.h"
 
@@ -66,6 +66,9 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
         atlas_update(&coordinator->desk.atlas, &message->outlook);
         return;
     }
+    if (lookout_receive(&coordinator->desk, message, outbox->now_ns)) {
+        return;
+    }
     const verb_t *verb = verb_of(message->type);
     if (verb) {
         admit(coordinator, verb, message, outbox);
@@ -93,7 +96,8 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
             i++;
         }
     }
-    return wake_ns;
+    int64_t look_ns = lookout_advance(&coordinator->desk, outbox);
+    return MINIMUM(wake_ns, look_ns);
 }
 
 static void destroy(role_t *role) {

@@ -40,6 +40,15 @@ extern const verb_t analyze_verb;
 extern const verb_t nodes_verb;
 extern const verb_t relay_verb;
 
+/* The state of lookout.c. */
+typedef struct {
+    bool is_alert;  /* a version has followed another */
+    uint64_t asked; /* the id of its question to the replica; 0 if none is open */
+    int64_t queried_ns;
+    int64_t adopted_ns;
+    int64_t due_ns;
+} lookout_t;
+
 /* What a coordinator's jobs share. */
 typedef struct {
     address_t address;
@@ -48,6 +57,7 @@ typedef struct {
     atlas_t atlas;
     uint64_t last_id;
     catalog_t *newest; /* NULL until the first job */
+    lookout_t lookout;
 } desk_t;
 
 #define NO_TIMEOUT INT64_C(3000000000000) /* a century */

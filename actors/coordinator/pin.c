@@ -1,6 +1,7 @@
 /* Pinning a version. The replica confirms which is the newest; but where the store is a directory
  * on this node, asking it takes less time than a message. */
 #include "actors/coordinator/errands.h"
+#include "actors/coordinator/lookout.h"
 #include "proto/receipt.h"
 
 static uint64_t version_of(const catalog_t *catalog) {
@@ -9,7 +10,7 @@ static uint64_t version_of(const catalog_t *catalog) {
 
 static status_t receive(errand_t *errand, job_t *job, const message_t *message, int64_t now_ns,
                         failure_t *err) {
-    (void)now_ns;
+
     if (message->type != MESSAGE_published) {
         return STATUS_OK;
     }
@@ -19,13 +20,10 @@ static status_t receive(errand_t *errand, job_t *job, const message_t *message, 
         return failure_code(err);
     }
     const manifest_t *manifest = &message->published.manifest;
-    catalog_t **newest = &job->desk->newest;
-    if (!*newest || version_of(*newest) < manifest->version) {
-        catalog_release(newest);
-        *newest = catalog_new(manifest);
-    }
+    lookout_adopt(job->desk, manifest, now_ns);
+    catalog_t *newest = job->desk->newest;
     job->catalog =
-        version_of(*newest) == manifest->version ? catalog_retain(*newest) : catalog_new(manifest);
+        version_of(newest) == manifest->version ? catalog_retain(newest) : catalog_new(manifest);
     return STATUS_OK;
 }
 
@@ -40,6 +38,7 @@ static void abandon(errand_t *errand, job_t *job, outbox_t *outbox, failure_t *e
 
 status_t job_pin(job_t *job, want_t want, outbox_t *outbox, failure_t *err) {
     desk_t *desk = job->desk;
+    lookout_note_query(desk, outbox->now_ns);
     bool at_hand = desk->newest && want.version && version_of(desk->newest) == want.version;
     if (desk->newest && version_of(desk->newest) && !want.version && desk->folder) {
         TRY(manifest_is_newest(desk->folder, version_of(desk->newest), &at_hand, err));

@@ -9,7 +9,7 @@
 #include "core/base/hash.h"
 #include "core/base/limits.h"
 
-enum { LIST_PAGE = SIDES };
+enum { LIST_PAGE = SIDES, FEW_SEGMENTS = 16 };
 
 static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
@@ -74,6 +74,16 @@ static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
+/* A lone node's scanners can look the words up in every segment. While those are few, that is
+ * quicker than a round of messages, and as quick on a new version as on a familiar one. */
+static bool scanners_can_weigh(const job_t *job) {
+    size_t segments = 0;
+    for (size_t i = 0; i < job->collection->shards_count; i++) {
+        segments += job->collection->shards[i].segments_count;
+    }
+    return job->desk->atlas.outlook.sightings_count == 1 && segments <= FEW_SEGMENTS;
+}
+
 static status_t count_words(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     search_plan_t *plan = &search->plan;
@@ -86,7 +96,8 @@ static status_t count_words(job_t *job, outbox_t *outbox, failure_t *err) {
         TRY(keyword_plan_compile(keywords, &plan->query, search->expanded.expansions, &job->arena,
                                  err));
         inquiry_t terms = {.terms = keywords->terms, .terms_count = keywords->terms_count};
-        TRY(job_inquire(job, &terms, &search->counted, outbox, err));
+        TRY(scanners_can_weigh(job) ? STATUS_OK
+                                    : job_inquire(job, &terms, &search->counted, outbox, err));
     }
     return STATUS_OK;
 }
@@ -100,7 +111,9 @@ static bool has_pool(const search_t *search) {
 static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     search_plan_t *plan = &search->plan;
-    keyword_plan_weigh(&plan->sides[SIDE_WORDS].keywords, search->counted.tallies);
+    if (search->counted.tallies) {
+        keyword_plan_weigh(&plan->sides[SIDE_WORDS].keywords, search->counted.tallies);
+    }
     search->efforts = arena_array(&job->arena, effort_t, job->collection->shards_count);
     for (side_t side = 0; has_pool(search) && side < SIDES; side++) {
         if (plan->has_side[side]) {

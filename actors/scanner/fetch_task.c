@@ -16,10 +16,13 @@ typedef struct {
 
 static status_t begin(task_t *task, failure_t *err) {
     fetch_state_t *state = task->state;
-    const projection_t *projection = &task->request.fetch.projection;
+    projection_t *projection = &task->request.fetch.projection;
     state->reader = document_reader_new();
     if (projection->explain || projection->highlight_count) {
         TRY(keyword_plan_check(&projection->keywords, err));
+    }
+    if (projection->explain) {
+        TRY(task_weigh(task, &projection->keywords, err));
     }
     if (projection->highlight_count) {
         TRY(highlighter_new(&state->highlighter, &projection->keywords, &task->collection->schema,

@@ -74,7 +74,7 @@ static void mark_pass(task_t *task, const span_t *span) {
 
 static status_t begin_run(task_t *task, failure_t *err) {
     rank_state_t *state = task->state;
-    const rank_t *rank = &task->request.rank;
+    rank_t *rank = &task->request.rank;
     if (rank->k == 0 || rank->pieces_count == 0) {
         return failure_set(err, STATUS_CORRUPT, "the request asks for nothing");
     }

@@ -12,8 +12,8 @@ typedef struct {
 
 static status_t begin(task_t *task, failure_t *err) {
     survey_state_t *state = task->state;
-    const survey_t *survey = &task->request.survey;
-    const inquiry_t *inquiry = &survey->inquiry;
+    survey_t *survey = &task->request.survey;
+    inquiry_t *inquiry = &survey->inquiry;
     state->tallies = arena_array(&task->arena, tally_t, inquiry->terms_count);
     state->expansion = expansion_new(inquiry->prefixes, inquiry->prefixes_count);
     if (inquiry->summarises) {

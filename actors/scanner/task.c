@@ -10,13 +10,32 @@ status_t task_views(const task_t *task, uint32_t shard, const view_t **views, si
     return snapshot_shard(task->snapshot, task->collection, shard, views, err);
 }
 
+status_t task_weigh(task_t *task, keyword_plan_t *plan, failure_t *err) {
+    if (plan->weighed) {
+        return STATUS_OK;
+    }
+    TRY(keyword_plan_check(plan, err));
+    tally_t *tallies = arena_array(&task->arena, tally_t, plan->terms_count);
+    for (uint32_t shard = 0; shard < task->collection->shards_count; shard++) {
+        const view_t *views = NULL;
+        size_t count = 0;
+        TRY(task_views(task, shard, &views, &count, err));
+        for (const view_t *view = views; view < views + count; view++) {
+            view_tally(view, plan->terms, plan->terms_count, tallies);
+            TRY(view_check(view, err));
+        }
+    }
+    keyword_plan_weigh(plan, tallies);
+    return STATUS_OK;
+}
+
 static uint32_t part_start(uint32_t rows, uint32_t part, uint32_t parts) {
     return (uint32_t)((uint64_t)rows * part / parts);
 }
 
-status_t task_start_run(task_t *task, source_run_t *run, const source_t *source,
-                        const piece_t *pieces, size_t piece_count, collector_t *collector,
-                        failure_t *err) {
+status_t task_start_run(task_t *task, source_run_t *run, source_t *source, const piece_t *pieces,
+                        size_t piece_count, collector_t *collector, failure_t *err) {
+    TRY(source->kind == SOURCE_KEYWORDS ? task_weigh(task, &source->keywords, err) : STATUS_OK);
     *run = (source_run_t){.source = source,
                           .schema = &task->collection->schema,
                           .collector = collector,

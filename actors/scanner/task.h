@@ -44,7 +44,10 @@ void rank_task_raise(task_t *task, const cutoff_t *cutoff);
 MUST_CHECK status_t task_views(const task_t *task, uint32_t shard, const view_t **views,
                                size_t *count, failure_t *err);
 
+/* Weighs a plan that came without its weights, by the figures of every shard. */
+MUST_CHECK status_t task_weigh(task_t *task, keyword_plan_t *plan, failure_t *err);
+
 /* Sets up a run of `source` over the live rows of some pieces. */
-MUST_CHECK status_t task_start_run(task_t *task, source_run_t *run, const source_t *source,
+MUST_CHECK status_t task_start_run(task_t *task, source_run_t *run, source_t *source,
                                    const piece_t *pieces, size_t piece_count,
                                    collector_t *collector, failure_t *err);

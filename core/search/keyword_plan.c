@@ -37,6 +37,7 @@ double keyword_plan_average(const keyword_plan_t *plan, const clause_t *leaf) {
 }
 
 void keyword_plan_weigh(keyword_plan_t *plan, const tally_t *tallies) {
+    plan->weighed = true;
     for (size_t i = 0; i < plan->terms_count; i++) {
         plan->documents[i] = tallies[i].documents;
         plan->lengths[i] = tallies[i].length;

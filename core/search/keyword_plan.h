@@ -1,4 +1,5 @@
-/* The words of a query, analysed once on the coordinator and weighed by collection-wide figures. */
+/* The words of a query, analysed once on the coordinator, and weighed by collection-wide figures.
+ */
 #pragma once
 
 #include "core/segment/view.h"
@@ -31,14 +32,16 @@ RECORD(clause);
 
 /*   terms               those whose tallies keyword_plan_weigh needs, none twice
  *   documents, lengths  the tally of each, kept for explanations; bare numbers travel smaller
- *   clauses             the tree: the root first, and each group before its children */
+ *   clauses             the tree: the root first, and each group before its children
+ *   weighed             if not, whoever runs the plan has the whole collection, and weighs it */
 #define FIELDS_keyword_plan(ONE, MANY) \
     MANY(term, terms)                  \
     MANY(uint64, documents)            \
     MANY(uint64, lengths)              \
     MANY(clause, clauses)              \
     ONE(float64, k1)                   \
-    ONE(float64, b)
+    ONE(float64, b)                    \
+    ONE(flag, weighed)
 RECORD(keyword_plan);
 
 /* Takes one tally for each of the plan's terms. */

@@ -217,7 +217,7 @@ static void lose_a_shard_in_each_phase(scenario_t *run) {
         outage_t outage = {address_of(0, ACTOR_SCANNER, fetches ? 0 : shard), phases[i].type,
                            phases[i].reports, false};
         sim_set_hook(layout->sim, stop_scanner, &outage);
-        assert_refused(run, test_json("{'text':'bob'}"),
+        assert_refused(run, test_json("{'query':'bob*'}"), /* a prefix needs a survey */
                        phases[i].reports ? STATUS_IO : STATUS_INCOMPLETE,
                        arena_printf(test_arena(), "shard %u: %s", shard, phases[i].cause).data);
         sim_set_hook(layout->sim, NULL, NULL);
