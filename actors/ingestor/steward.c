@@ -157,10 +157,13 @@ static void clean_if_due(steward_t *steward, int64_t now_ns, failure_t *failure)
         version / CLEANUP_VERSIONS > before / CLEANUP_VERSIONS) {
         cleaned_t cleaned;
         failure_t err;
-        steward->next_cleanup_ns = now_ns + CLEANUP_INTERVAL_NS;
+
         if (cleanup_store(steward->store, DEFAULT_RETENTION, &cleaned, &err)) {
             *failure = err;
         }
+        /* Until a version can go, listing every file that is kept would be for nothing. */
+        steward->next_cleanup_ns =
+            now_ns + MAXIMUM((int64_t)cleaned.kept_seconds * SECOND_NS, CLEANUP_INTERVAL_NS);
     }
 }
 

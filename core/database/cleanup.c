@@ -94,6 +94,13 @@ static status_t remove_listed(cleanup_t *cleanup, const struct listed_file *file
     return STATUS_OK;
 }
 
+static uint64_t seconds_still_kept(const listing_t *versions, size_t index, retention_t retention) {
+    int64_t ended_ns =
+        index + 1 < versions->count ? versions->files[index + 1].modified_ns : versions->now_ns;
+    int64_t age_seconds = MAXIMUM(versions->now_ns - ended_ns, 0) / SECOND_NS;
+    return (uint64_t)MAXIMUM(retention.seconds - age_seconds, 0);
+}
+
 static status_t remove_versions(cleanup_t *cleanup, failure_t *err) {
     listing_t versions;
     TRY(list_versions(cleanup, &versions, err));
@@ -102,6 +109,7 @@ static status_t remove_versions(cleanup_t *cleanup, failure_t *err) {
     }
     size_t outdated = count_outdated(&versions, cleanup->retention);
     cleanup->cleaned.oldest_version = manifest_version_of(versions.files[outdated].name);
+    cleanup->cleaned.kept_seconds = seconds_still_kept(&versions, outdated, cleanup->retention);
     if (outdated) {
         /* The versions that are kept may be in sight and not yet durable. */
         TRY(manifest_sync(cleanup->store, err));

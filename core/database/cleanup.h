@@ -16,12 +16,14 @@ typedef struct {
 /* Where no lock can show that a file's maker is gone, this age is taken to. */
 enum { CLEANUP_ABANDONED_SECONDS = 7 * 24 * 3600 };
 
-/* What was removed, manifests apart from other files, and the oldest version that was kept. */
+/* What was removed, manifests apart from other files; the oldest version that was kept, and the
+ * least time for which it still will be. */
 #define FIELDS_cleaned(ONE, MANY) \
     ONE(uint64, versions)         \
     ONE(uint64, files)            \
     ONE(uint64, bytes)            \
-    ONE(uint64, oldest_version)
+    ONE(uint64, oldest_version)   \
+    ONE(uint64, kept_seconds)
 RECORD(cleaned);
 
 /* What a failure leaves undone, a later clean-up does. */

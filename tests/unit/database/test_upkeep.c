@@ -48,6 +48,7 @@ static void a_version_lasts_an_hour_after_it_is_superseded(void **state) {
     cleaned_t cleaned = clean(&database, DEFAULT_RETENTION);
     assert_int_equal(cleaned.oldest_version, 3);
     assert_int_equal(cleaned.files, 2);
+    assert_in_range(cleaned.kept_seconds, 1, 100);
     for (int version = 3; version <= 15; version++) {
         backdate(&database, version, 3700);
     }
