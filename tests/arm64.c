@@ -26,9 +26,10 @@ static uint64_t hash_of_field(size_t dimensions, metric_t metric, arena_t *arena
     encoded_t encoded = codec_encode(codec, vectors, VECTORS, arena);
 
     uint64_t hash = hash_more(codec_digest(codec), encoded.offsets, VECTORS * sizeof(float));
-    for (size_t part = 0; part < codec_part_count(codec); part++) {
-        hash = hash_more(hash, encoded.parts[part].codes, VECTORS * codec_part_bytes(codec, part));
-        hash = hash_more(hash, encoded.parts[part].shapes, VECTORS * sizeof(part_shape_t));
+    for (size_t stage = 0; stage < codec_stage_count(codec); stage++) {
+        hash =
+            hash_more(hash, encoded.stages[stage].codes, VECTORS * codec_stage_bytes(codec, stage));
+        hash = hash_more(hash, encoded.stages[stage].shapes, VECTORS * sizeof(part_shape_t));
     }
     scorer_t scorer = scorer_of(vectors, dimensions, metric);
     for (size_t i = 0; i < VECTORS; i++) {

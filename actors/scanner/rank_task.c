@@ -41,37 +41,6 @@ static void skip_earlier_pages(const rank_t *rank, const source_run_t *run) {
     }
 }
 
-/* A vector scan that begins while another is streaming starts where that one is, and comes round to
- * the rows before. Taking turns, they then read each code from memory once. */
-static void join_pass(task_t *task, source_run_t *run) {
-    const bookmark_t *bookmark = task->bookmark;
-    for (size_t i = 0; bookmark->task && run->source->kind == SOURCE_VECTOR && i < run->span_count;
-         i++) {
-        span_t joined = run->spans[i];
-        if (joined.view.segment != bookmark->segment || bookmark->row < joined.first_row ||
-            bookmark->row >= joined.end_row) {
-            continue;
-        }
-        span_t *spans = arena_array(&task->arena, span_t, run->span_count + 1);
-        for (size_t later = 0; later <= run->span_count; later++) {
-            spans[later] = run->spans[(i + later) % run->span_count];
-        }
-        spans[0].first_row = spans[run->span_count].end_row = bookmark->row;
-        run->spans = spans;
-        run->span_count += bookmark->row > joined.first_row;
-        return;
-    }
-}
-
-static void mark_pass(task_t *task, const span_t *span) {
-    const source_run_t *run = &((rank_state_t *)task->state)->run;
-    if (run->source->kind == SOURCE_VECTOR && run->filtered && span->streamed_row != ROW_NONE) {
-        *task->bookmark = (bookmark_t){task, span->view.segment, span->streamed_row};
-    } else if (task->bookmark->task == task) {
-        task->bookmark->task = NULL;
-    }
-}
-
 static status_t begin_run(task_t *task, failure_t *err) {
     rank_state_t *state = task->state;
     rank_t *rank = &task->request.rank;
@@ -92,7 +61,7 @@ static status_t begin_run(task_t *task, failure_t *err) {
                        ranker_collector(state->ranker), err));
     state->pieces_begun += count;
     skip_earlier_pages(rank, &state->run);
-    join_pass(task, &state->run);
+
     return STATUS_OK;
 }
 
@@ -122,7 +91,9 @@ static void end_run(task_t *task, outbox_t *outbox) {
     }
     for (size_t i = 0; i < state->run.span_count; i++) {
         const span_t *span = &state->run.spans[i];
-        effort_add(effort_of(task, span->shard), &(effort_t){.work = span->work});
+        effort_add(effort_of(task, span->shard),
+                   &(effort_t){.candidates = ranker_take_admitted(state->ranker, span->shard),
+                               .work = span->work});
     }
     release_run(state);
 }
@@ -136,7 +107,7 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
     if (!state->ranker) {
         TRY(begin_run(task, err));
     }
-    uint64_t admitted = ranker_admitted(state->ranker);
+
     const span_t *span;
     TRY(source_run_step(&state->run, &span, err));
     if (!span) {
@@ -145,9 +116,8 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
         return STATUS_OK;
     }
 
-    mark_pass(task, span);
     state->last_effort = effort_of(task, span->shard);
-    state->last_effort->candidates += ranker_admitted(state->ranker) - admitted;
+
     if (rank->stream || ranker_waiting_bytes(state->ranker) >= BATCH_BYTES) {
         send_batch(task, outbox);
     }

@@ -11,7 +11,7 @@ typedef struct {
     uint64_t fingerprint;
     LIST(task_t *) tasks;
     size_t turn;
-    bookmark_t bookmark;
+    convoy_t convoy;
     task_t *stepped; /* in the last slice, which began at `stepped_ns` */
     int64_t stepped_ns;
 } scanner_t;
@@ -26,7 +26,6 @@ static void remove_task(scanner_t *scanner, size_t index) {
     snapshot_release(&task->snapshot);
     arena_free(&task->arena);
     scanner->stepped = scanner->stepped == task ? NULL : scanner->stepped;
-    scanner->bookmark.task = scanner->bookmark.task == task ? NULL : scanner->bookmark.task;
     free(task);
 }
 
@@ -86,7 +85,7 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
                                                                 : NULL;
     if (kind) {
         task_t *task = task_new(kind, message);
-        task->bookmark = &scanner->bookmark;
+        task->convoy = &scanner->convoy;
         list_push(&scanner->tasks, task);
         pin(scanner, task, outbox);
         return;
@@ -143,6 +142,7 @@ static void destroy(role_t *role) {
         remove_task(scanner, scanner->tasks.count - 1);
     }
     free(scanner->tasks.items);
+    convoy_free(&scanner->convoy);
     free(scanner);
 }
 

@@ -39,6 +39,7 @@ status_t task_start_run(task_t *task, source_run_t *run, source_t *source, const
     *run = (source_run_t){.source = source,
                           .schema = &task->collection->schema,
                           .collector = collector,
+                          .convoy = task->convoy,
                           .arena = &task->arena};
     for (const piece_t *piece = pieces; piece < pieces + piece_count; piece++) {
         if (piece->part >= piece->parts) {

@@ -14,17 +14,10 @@ typedef struct {
     void (*release)(task_t *task);
 } task_kind_t;
 
-/* Where the last vector scan on a scanner was streaming. `task` is NULL if none is. */
-typedef struct {
-    const task_t *task;
-    const segment_t *segment;
-    uint32_t row;
-} bookmark_t;
-
 struct task {
     const task_kind_t *kind;
-    bookmark_t *bookmark; /* the scanner's */
-    void *state;          /* zeros at first */
+    convoy_t *convoy; /* the scanner's */
+    void *state;      /* zeros at first */
     arena_t arena;
     message_t request;
     const target_t *target;

@@ -151,10 +151,10 @@ static void walk_codes(const vectors_t *vectors, const codec_set_t *codecs) {
         return;
     }
     vector_codes_t codes = vector_codes_open(vectors, codec);
-    for (size_t part = 0; part < codec_part_count(codec); part++) {
+    for (size_t stage = 0; stage < codec_stage_count(codec); stage++) {
         part_codes_t lent;
         expect(
-            vector_codes_read(&codes, part, (vector_range_t){0, (uint32_t)vectors->count}, &lent),
+            vector_codes_read(&codes, stage, (vector_range_t){0, (uint32_t)vectors->count}, &lent),
             &vectors->numbers, "their codes cannot be read");
     }
 }

@@ -11,31 +11,37 @@
 #define REGISTER_BYTES 32
 #include "core/kernels/wide.h"
 
-INLINE void level_sums(const part_query_t *query, const uint8_t *const codes[4], int32_t sums[4]) {
+INLINE ints_t levels_of(ints_t codes) {
     const __m256i levels = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)CODE_LEVELS));
-    const __m256i nibble = _mm256_set1_epi8(15);
-    const __m256i ones = _mm256_set1_epi16(1);
-    const __m256i zero = _mm256_setzero_si256();
-    __m256i totals[4] = {zero, zero, zero, zero};
-    for (size_t unit = 0; unit < query->units; unit++) {
-        const int8_t *coordinates = query->coordinates + unit * UNIT_COORDINATES;
-        __m256i front = _mm256_loadu_si256((const void *)coordinates);
-        __m256i back = _mm256_loadu_si256((const void *)(coordinates + UNIT_BYTES));
-        for (size_t i = 0; i < 4; i++) {
-            __m256i code = _mm256_loadu_si256((const void *)(codes[i] + unit * UNIT_BYTES));
-            __m256i low = _mm256_and_si256(code, nibble);
-            __m256i high = _mm256_and_si256(_mm256_srli_epi16(code, 4), nibble);
-            __m256i products =
-                _mm256_add_epi16(_mm256_maddubs_epi16(_mm256_shuffle_epi8(levels, low), front),
-                                 _mm256_maddubs_epi16(_mm256_shuffle_epi8(levels, high), back));
-            totals[i] = _mm256_add_epi32(totals[i], _mm256_madd_epi16(products, ones));
-        }
-    }
+    return (ints_t)_mm256_shuffle_epi8(levels, (__m256i)(codes & 0x0f0f0f0f));
+}
+
+INLINE ints_t add_products(ints_t totals, ints_t low, ints_t front, ints_t high, ints_t back) {
+    __m256i products = _mm256_add_epi16(_mm256_maddubs_epi16((__m256i)low, (__m256i)front),
+                                        _mm256_maddubs_epi16((__m256i)high, (__m256i)back));
+    return totals + (ints_t)_mm256_madd_epi16(products, _mm256_set1_epi16(1));
+}
+
+INLINE void level_sums(const part_query_t *query, const uint8_t *const codes[4], int32_t sums[4]) {
+    __m256i totals[4];
+    sum_in_lanes(query, codes, (ints_t *)totals);
     __m256i halves = _mm256_hadd_epi32(_mm256_hadd_epi32(totals[0], totals[1]),
                                        _mm256_hadd_epi32(totals[2], totals[3]));
     _mm_storeu_si128((void *)sums, _mm_add_epi32(_mm256_castsi256_si128(halves),
                                                  _mm256_extracti128_si256(halves, 1)));
 }
 
-const kernels_t KERNELS_AVX2 = {"avx2", dot, squared_distance, multiply, sift};
+INLINE uint32_t lanes_reaching(floats_t numbers, float threshold) {
+    return (uint32_t)_mm256_movemask_ps((__m256)(numbers >= threshold));
+}
+
+/* The upper four lanes' positions follow the lower four's. */
+INLINE ints_t chosen_lanes(ints_t lanes, uint32_t bits) {
+    uint64_t upper = SET_POSITIONS[bits >> 4] + 0x04040404;
+    uint64_t positions = SET_POSITIONS[bits & 15] | upper << 8 * __builtin_popcount(bits & 15);
+    return (ints_t)_mm256_permutevar8x32_epi32(
+        (__m256i)lanes, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)positions)));
+}
+
+const kernels_t KERNELS_AVX2 = {"avx2", dot, squared_distance, multiply, correlate, sift};
 #endif

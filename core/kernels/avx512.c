@@ -39,5 +39,23 @@ INLINE void level_sums(const part_query_t *query, const uint8_t *const codes[4],
                                                  _mm256_extracti128_si256(halves, 1)));
 }
 
-const kernels_t KERNELS_AVX512 = {"avx512", dot, squared_distance, multiply, sift};
+INLINE ints_t levels_of(ints_t codes) {
+    const __m512i levels = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)CODE_LEVELS));
+    return (ints_t)_mm512_shuffle_epi8(levels, (__m512i)(codes & 0x0f0f0f0f));
+}
+
+INLINE ints_t add_products(ints_t totals, ints_t low, ints_t front, ints_t high, ints_t back) {
+    __m512i sums = _mm512_dpbusd_epi32((__m512i)totals, (__m512i)low, (__m512i)front);
+    return (ints_t)_mm512_dpbusd_epi32(sums, (__m512i)high, (__m512i)back);
+}
+
+INLINE uint32_t lanes_reaching(floats_t numbers, float threshold) {
+    return _mm512_cmp_ps_mask((__m512)numbers, _mm512_set1_ps(threshold), _CMP_GE_OQ);
+}
+
+INLINE ints_t chosen_lanes(ints_t lanes, uint32_t bits) {
+    return (ints_t)_mm512_maskz_compress_epi32((uint16_t)bits, (__m512i)lanes);
+}
+
+const kernels_t KERNELS_AVX512 = {"avx512", dot, squared_distance, multiply, correlate, sift};
 #endif

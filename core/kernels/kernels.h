@@ -17,6 +17,8 @@ enum {
     LEVEL_MOST = 63,
     /* Kernels work on this many vectors of a shortlist at a time. */
     SIFT_GROUP = 16,
+    /* The most queries that share a reading of some codes. */
+    MOST_SHARERS = 32,
 };
 
 /* The Lloyd-Max quantiser of a normal distribution, on a grid of six bits. */
@@ -33,7 +35,8 @@ static inline float bfloat_value(bfloat_t number) {
     return value;
 }
 
-/* What is stored beside the code of one part of a vector. The three lengths are rounded up. */
+/* What is stored beside the code of one part of a vector. The three lengths are rounded up. Beside
+ * the code of a part's remainder, `residual` is the change to that length, and the others are 0. */
 typedef struct {
     bfloat_t scale;
     bfloat_t residual; /* from the part to what its code stands for */
@@ -60,6 +63,14 @@ typedef struct {
     const float *offsets; /* NULL in all parts but the first */
 } part_codes_t;
 
+/* Some vectors, ascending, each with the sum of a part's levels times a query's coordinates. Both
+ * arrays may be read for SIFT_GROUP more than `count`. */
+typedef struct {
+    size_t count;
+    const uint32_t *vectors;
+    const int32_t *sums;
+} summed_t;
+
 /* The vectors that may yet win. Each array has room for SIFT_GROUP more than `count`. */
 typedef struct {
     size_t count;
@@ -77,10 +88,15 @@ typedef struct {
      * term in order. All are row-major, and `columns` is a multiple of UNIT_COORDINATES. */
     void (*multiply)(const float *left, const float *right, size_t rows, size_t inner,
                      size_t columns, float *out);
-    /* Reads one more part of each listed vector, and keeps those whose bound reaches `threshold`.
-     * The first part needs only `vectors` to be set. */
-    void (*sift)(const part_query_t *query, const part_codes_t *part, float threshold,
-                 shortlist_t *list);
+    /* Reads one part of `count` vectors, at least one, for queries of equal width. Each query's
+     * `sums` has room for 4 * SIFT_GROUP more than that. */
+    void (*correlate)(const part_query_t *const queries[], size_t query_count,
+                      const part_codes_t *part, const uint32_t *vectors, size_t count,
+                      int32_t *const sums[]);
+    /* Leaves on the list those of `summed` whose bound reaches `threshold`. After the first part,
+     * they are the vectors that the list has. */
+    void (*sift)(const part_query_t *query, const part_codes_t *part, summed_t summed,
+                 float threshold, shortlist_t *list);
 } kernels_t;
 
 /* Each exists on its own architecture alone. */

@@ -4,10 +4,10 @@
 #if defined(__aarch64__) || defined(KERNELS_EMULATED)
 #include "core/kernels/neon.h"
 
-INLINE int32x4_t add_products(int32x4_t total, int8x16_t low, int8x16_t front, int8x16_t high,
-                              int8x16_t back) {
-    return vdotq_s32(vdotq_s32(total, low, front), high, back);
+INLINE ints_t add_products(ints_t totals, ints_t low, ints_t front, ints_t high, ints_t back) {
+    int32x4_t sums = vdotq_s32((int32x4_t)totals, (int8x16_t)low, (int8x16_t)front);
+    return (ints_t)vdotq_s32(sums, (int8x16_t)high, (int8x16_t)back);
 }
 
-const kernels_t KERNELS_NEON_DOT = {"neon-dot", dot, squared_distance, multiply, sift};
+const kernels_t KERNELS_NEON_DOT = {"neon-dot", dot, squared_distance, multiply, correlate, sift};
 #endif

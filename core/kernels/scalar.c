@@ -52,13 +52,24 @@ static int32_t level_sum(const part_query_t *query, const uint8_t *code) {
     return sum;
 }
 
-static void sift(const part_query_t *query, const part_codes_t *part, float threshold,
-                 shortlist_t *list) {
+static void correlate(const part_query_t *const queries[], size_t query_count,
+                      const part_codes_t *part, const uint32_t *vectors, size_t count,
+                      int32_t *const sums[]) {
+    for (size_t q = 0; q < query_count; q++) {
+        for (size_t i = 0; i < count; i++) {
+            sums[q][i] =
+                level_sum(queries[q], part->codes + vectors[i] * queries[q]->units * UNIT_BYTES);
+        }
+    }
+}
+
+static void sift(const part_query_t *query, const part_codes_t *part, summed_t summed,
+                 float threshold, shortlist_t *list) {
     size_t kept = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        uint32_t vector = list->vectors[i];
+    for (size_t i = 0; i < summed.count; i++) {
+        uint32_t vector = summed.vectors[i];
         part_shape_t shape = part->shapes[vector];
-        int32_t sum = level_sum(query, part->codes + vector * query->units * UNIT_BYTES);
+        int32_t sum = summed.sums[i];
 
         float estimate = part->offsets ? part->offsets[vector] * query->offset : list->estimates[i];
         estimate += (float)(2 * sum - query->bias) * bfloat_value(shape.scale) * query->scale;
@@ -77,4 +88,4 @@ static void sift(const part_query_t *query, const part_codes_t *part, float thre
     list->count = kept;
 }
 
-const kernels_t KERNELS_SCALAR = {"scalar", dot, squared_distance, multiply, sift};
+const kernels_t KERNELS_SCALAR = {"scalar", dot, squared_distance, multiply, correlate, sift};

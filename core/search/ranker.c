@@ -1,8 +1,18 @@
+/* Most rows that enter the best k leave it again, and a key costs a look at the row's id. So where
+ * the score decides, rows are held by their scores alone, and get keys only when they are drained
+ * or ties have to be broken. */
 #include "core/search/ranker.h"
 
 #include <math.h>
 
 #include "core/search/ranking.h"
+
+typedef struct {
+    const span_t *span;
+    uint32_t row;
+    float score;
+    uint32_t vector;
+} held_t;
 
 struct ranker {
     collector_t collector;
@@ -13,7 +23,14 @@ struct ranker {
     buffer_t key; /* of the row in hand */
     buffer_t group;
     buffer_t waiting;
-    uint64_t admitted;
+    LIST(uint64_t) admitted; /* by shard */
+
+    size_t k;
+    float held_below; /* the scores that need no key yet */
+    LIST(held_t) held;
+    LIST(float)
+    scores;      /* the best k that were ever held: once there are so many, a heap from the worst */
+    size_t ties; /* with the floor, among the held */
 };
 
 /* A key that is cut short is overtaken only if it is whatever follows. */
@@ -29,7 +46,7 @@ void ranker_raise(ranker_t *ranker, slice_t key) {
         if (key.size < KEY_SCORE_BYTES || !isfinite(key_score(key))) {
             return;
         }
-        ranker->collector.floor = key_score(key);
+        ranker->collector.floor = MAXIMUM(ranker->collector.floor, key_score(key));
     }
     ranker->cutoff.size = 0;
     buffer_append_slice(&ranker->cutoff, key);
@@ -38,12 +55,107 @@ void ranker_raise(ranker_t *ranker, slice_t key) {
 /* Rows are in id order, so once one loses a tie with the cutoff, all later ones do. */
 static float bar(collector_t *collector, const span_t *span, uint32_t row) {
     const ranker_t *ranker = (ranker_t *)collector;
-    if (collector->floor == -INFINITY) {
+    if (!order_is_by_score(ranker->order) || !ranker->cutoff.size ||
+        key_score(buffer_slice(&ranker->cutoff)) < collector->floor) {
         return collector->floor;
     }
     slice_t cutoff_id = slice_from(buffer_slice(&ranker->cutoff), KEY_SCORE_BYTES);
     bool loses_ties = slice_compare(segment_id(span->view.segment, row), cutoff_id) > 0;
     return loses_ties ? nextafterf(collector->floor, INFINITY) : collector->floor;
+}
+
+/* Gives a row its key, and returns whether it is among the best. */
+static bool rank(ranker_t *ranker, held_t held) {
+    const segment_t *segment = held.span->view.segment;
+    ranker->key.size = 0;
+    order_append_key(ranker->reader, segment, held.row, held.score, &ranker->key);
+    if (is_overtaken(ranker, buffer_slice(&ranker->key))) {
+        return false;
+    }
+    slice_t id = segment_id(segment, held.row);
+    buffer_append_slice(&ranker->key, id);
+    slice_t key = buffer_slice(&ranker->key);
+    if (is_overtaken(ranker, key) || slice_compare(key, ranker->order->after) <= 0) {
+        return false;
+    }
+    ranker->group.size = 0;
+    order_append_group(ranker->reader, segment, held.row, &ranker->group);
+    candidate_t candidate = {key, (uint32_t)id.size, held.score, held.vector,
+                             buffer_slice(&ranker->group)};
+    if (!ranking_add(ranker->best, &candidate)) {
+        return false;
+    }
+    candidate_append(&ranker->waiting, &candidate);
+    ranker_raise(ranker, ranking_cutoff(ranker->best));
+    return true;
+}
+
+static void drop_losers(ranker_t *ranker) {
+    held_t *held = ranker->held.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < ranker->held.count; i++) {
+        held[kept] = held[i];
+        kept += held[i].score >= ranker->collector.floor;
+    }
+    ranker->held.count = kept;
+}
+
+static void rank_held(ranker_t *ranker) {
+    drop_losers(ranker);
+    for (size_t i = 0; i < ranker->held.count; i++) {
+        rank(ranker, ranker->held.items[i]);
+    }
+    ranker->held.count = ranker->ties = 0;
+}
+
+static void sink(float *heap, size_t count, size_t place, float score) {
+    for (size_t child; (child = 2 * place + 1) < count; place = child) {
+        child += child + 1 < count && heap[child + 1] < heap[child];
+        if (heap[child] >= score) {
+            break;
+        }
+        heap[place] = heap[child];
+    }
+    heap[place] = score;
+}
+
+static void raise_floor(ranker_t *ranker, float score) {
+    size_t k = ranker->k;
+    if (ranker->scores.count < k) {
+        list_push(&ranker->scores, score);
+        if (ranker->scores.count < k) {
+            return;
+        }
+        for (size_t place = k / 2; place-- > 0;) {
+            sink(ranker->scores.items, k, place, ranker->scores.items[place]);
+        }
+    } else {
+        sink(ranker->scores.items, k, 0, score);
+    }
+    ranker->collector.floor = MAXIMUM(ranker->collector.floor, ranker->scores.items[0]);
+}
+
+/* False for a tie with the floor, which may or may not be among the best. */
+static bool hold(ranker_t *ranker, held_t held) {
+    bool is_tie = held.score == ranker->collector.floor;
+    list_push(&ranker->held, held);
+    if (!is_tie) {
+        raise_floor(ranker, held.score);
+    }
+    ranker->ties += is_tie;
+    if (ranker->ties > ranker->k / 4) {
+        rank_held(ranker);
+    } else if (ranker->held.count > 4 * ranker->k) {
+        drop_losers(ranker);
+    }
+    return !is_tie;
+}
+
+static uint64_t *admitted_of(ranker_t *ranker, uint32_t shard) {
+    while (ranker->admitted.count <= shard) {
+        list_push(&ranker->admitted, 0);
+    }
+    return &ranker->admitted.items[shard];
 }
 
 static void offer(collector_t *collector, const span_t *span, uint32_t row, float score,
@@ -53,27 +165,19 @@ static void offer(collector_t *collector, const span_t *span, uint32_t row, floa
     if (score < collector->floor || !isfinite(score)) {
         return;
     }
-    score += 0.0F; /* never -0 */
-    const segment_t *segment = span->view.segment;
-    ranker->key.size = 0;
-    order_append_key(ranker->reader, segment, row, score, &ranker->key);
-    if (is_overtaken(ranker, buffer_slice(&ranker->key))) {
-        return;
+    held_t held = {span, row, score + 0.0F /* never -0 */, vector};
+    *admitted_of(ranker, span->shard) += (score < ranker->held_below ? hold : rank)(ranker, held);
+}
+
+/* A row that ties with the cursor, or beats it, may belong to an earlier page. */
+static float held_below(const order_t *order) {
+    if (!order_is_by_score(order) || order->collapse.size) {
+        return -INFINITY;
     }
-    slice_t id = segment_id(segment, row);
-    buffer_append_slice(&ranker->key, id);
-    slice_t key = buffer_slice(&ranker->key);
-    if (is_overtaken(ranker, key) || slice_compare(key, ranker->order->after) <= 0) {
-        return;
+    if (order->after.size == 0) {
+        return INFINITY;
     }
-    ranker->group.size = 0;
-    order_append_group(ranker->reader, segment, row, &ranker->group);
-    candidate_t candidate = {key, (uint32_t)id.size, score, vector, buffer_slice(&ranker->group)};
-    if (ranking_add(ranker->best, &candidate)) {
-        candidate_append(&ranker->waiting, &candidate);
-        ranker->admitted++;
-        ranker_raise(ranker, ranking_cutoff(ranker->best));
-    }
+    return order->after.size < KEY_SCORE_BYTES ? -INFINITY : key_score(order->after);
 }
 
 status_t ranker_new(ranker_t **out, size_t k, const order_t *order, const schema_t *schema,
@@ -84,7 +188,9 @@ status_t ranker_new(ranker_t **out, size_t k, const order_t *order, const schema
     **out = (ranker_t){.collector = {.floor = -INFINITY, .bar = bar, .offer = offer},
                        .order = order,
                        .reader = reader,
-                       .best = ranking_new(k)};
+                       .best = ranking_new(k),
+                       .k = k,
+                       .held_below = held_below(order)};
     return STATUS_OK;
 }
 
@@ -98,6 +204,9 @@ void ranker_destroy(ranker_t **ranker) {
     buffer_free(&self->key);
     buffer_free(&self->group);
     buffer_free(&self->waiting);
+    free(self->admitted.items);
+    free(self->held.items);
+    free(self->scores.items);
     free(self);
     *ranker = NULL;
 }
@@ -114,8 +223,10 @@ bool ranker_is_filled(const ranker_t *ranker) {
     return ranker->cutoff.size && slice_equal(ranker_cutoff(ranker), ranking_cutoff(ranker->best));
 }
 
-uint64_t ranker_admitted(const ranker_t *ranker) {
-    return ranker->admitted;
+uint64_t ranker_take_admitted(ranker_t *ranker, uint32_t shard) {
+    uint64_t admitted = *admitted_of(ranker, shard);
+    *admitted_of(ranker, shard) = 0;
+    return admitted;
 }
 
 size_t ranker_waiting_bytes(const ranker_t *ranker) {
@@ -123,6 +234,7 @@ size_t ranker_waiting_bytes(const ranker_t *ranker) {
 }
 
 void ranker_drain(ranker_t *ranker, buffer_t *batch) {
+    rank_held(ranker);
     slice_t rest = buffer_slice(&ranker->waiting);
     for (candidate_t candidate; candidate_take(&rest, &candidate);) {
         if (!is_overtaken(ranker, candidate.key)) {

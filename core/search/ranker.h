@@ -17,14 +17,17 @@ collector_t *ranker_collector(ranker_t *ranker);
 /* Takes a cutoff from outside. One that is no better than the present one changes nothing. */
 void ranker_raise(ranker_t *ranker, slice_t key);
 
-/* The best cutoff ever applied, or empty: every row that was skipped or dropped ranks after it. */
+/* After a drain: the best cutoff ever applied, or empty. Every row that was skipped or dropped
+ * ranks after it. */
 slice_t ranker_cutoff(const ranker_t *ranker);
 
 /* Whether that is its own k-th best. */
 bool ranker_is_filled(const ranker_t *ranker);
 
-/* How many candidates have been admitted in all, and the size of those not yet drained. */
-uint64_t ranker_admitted(const ranker_t *ranker);
+/* How many of a shard's rows have been admitted since this was last asked. */
+uint64_t ranker_take_admitted(ranker_t *ranker, uint32_t shard);
+
+/* The size of the candidates that have keys and have not been drained. */
 size_t ranker_waiting_bytes(const ranker_t *ranker);
 
 /* Appends the waiting candidates, packed, less those that the cutoff has since overtaken. */

@@ -19,9 +19,6 @@ typedef struct {
     uint32_t shard;
     uint32_t segment; /* its position in the shard */
     work_t work;
-    /* Set by a scan that streams every row: where its last step began, or ROW_NONE if that step was
-     * other work. */
-    uint32_t streamed_row;
 } span_t;
 
 /* The first member of each kind of scan. Damage is left for the caller to find with view_check. */

@@ -18,8 +18,9 @@ static status_t scan_vectors(source_run_t *run, failure_t *err) {
     const float *query =
         (const float *)arena_copy(run->arena, source->vector).data; /* now aligned */
     TRY(vector_check(query, field->dimensions, field->metric, err));
-    return vector_scan_new(&run->scan, field, query, source->prune, run->spans, run->span_count,
-                           run->collector, err);
+    vector_search_t search = {field,           query,          source->prune, run->spans,
+                              run->span_count, run->collector, run->convoy};
+    return vector_scan_new(&run->scan, &search, err);
 }
 
 static status_t start_scan(source_run_t *run, failure_t *err) {

@@ -1,6 +1,7 @@
 /* Which documents a list ranks or a summary covers, and how each is scored. */
 #pragma once
 
+#include "core/search/convoy.h"
 #include "core/search/filter/filter.h"
 #include "core/search/keyword_plan.h"
 #include "core/search/pool_scan.h"
@@ -31,6 +32,7 @@ typedef struct {
     span_t *spans;
     size_t span_count;
     collector_t *collector;
+    convoy_t *convoy;
     arena_t *arena;
 
     scan_t *scan;

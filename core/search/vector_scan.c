@@ -1,13 +1,13 @@
 /* Codes only ever prove that a row cannot win. Each row that is offered has its exact score.
  *
- * The floor is low at first, so work that it may yet spare is put off. The scan makes four passes
- * over its spans, all but the first over short lists:
+ * The floor is low at first, so work that it may yet spare is put off. The scan makes these passes
+ * over its spans:
  *
- * 1. Sift the first part of every admitted vector. Read the other parts of those that look like
+ * 1. Stream the first part of every admitted vector. Read the other parts of those that look like
  *    winners, and score those that still do, since that is what raises the floor.
- * 2. Read the other parts of the vectors that were put off and still reach the floor.
- * 3. Score the survivors whose estimates came close.
- * 4. Score the other survivors, nearly all of which only prove to lose.
+ * 2. Score the vectors that have no codes.
+ * 3. Read the other parts of the vectors that were put off and still reach the floor.
+ * 4. Read the remainders of the survivors, which nearly all prove to lose, and score the rest.
  *
  * Estimates decide the order of the work, and never whether it is done. */
 #include "core/search/vector_scan.h"
@@ -16,22 +16,14 @@
 #include <math.h>
 
 #include "core/kernels/dispatch.h"
-#include "core/search/vector_span.h"
 #include "core/vector/probe.h"
 
 enum {
-    /* Blocks start small, so that little is read before there is a floor. */
-    FIRST_BLOCK = 64,
-    BLOCK_VECTORS = 4096,
-    BLOCK_BYTES = 1 << 20, /* a block reads no more, if its first part or its originals are wide */
-    /* A step streams this much, so that it stays in the cache for the next query's step and queries
-     * keep pace with each other; but it reads no more than STEP_BYTES in all. */
-    STREAM_BYTES = 512 << 10,
-    STEP_BYTES = 2 << 20,
+    /* Sifts start small, so that few vectors survive for want of a floor. */
+    FIRST_SIFT = 32,
+    STEP_BYTES = 1 << 20,
     /* The most vectors put off, on each kind of list. Past that, the work is done at once. */
     MOST_PUT_OFF = 1 << 17,
-    /* How many originals are on their way from memory while one is scored. */
-    FETCH_AHEAD = 2,
 };
 
 /* An estimate's error is typically under a tenth of the way to its bound. */
@@ -43,22 +35,30 @@ typedef struct {
     float estimate;
     float slack;
     float bound;
-} candidate_t;
+} waiting_t;
 
-typedef LIST(candidate_t) candidates_t;
+/* A pass after the second works through the list that has its number. The lists must ascend, so the
+ * survivors of the first pass and those of the third each have their own. */
+typedef enum {
+    PASS_STREAM,
+    PASS_UNCODED,
+    PASS_UNREAD,
+    PASS_STREAMED_SURVIVORS,
+    PASS_LATE_SURVIVORS,
+    PASS_COUNT
+} pass_t;
 
 typedef struct {
     vector_span_t rows;
     const probe_t *probe; /* NULL if every original is scored */
     vector_codes_t codes;
-    candidates_t unread;   /* beyond their first part; ascending */
-    candidates_t unscored; /* though all their parts were read */
+    LIST(waiting_t) waiting[PASS_COUNT];
 } source_t;
-
-typedef enum { PASS_FIRST_PARTS, PASS_UNREAD, PASS_LIKELY, PASS_UNLIKELY, PASS_COUNT } pass_t;
 
 typedef struct {
     scan_t scan;
+    rider_t rider;
+    convoy_t *convoy;
     arena_t arena;
     scorer_t scorer;
     collector_t *collector;
@@ -69,233 +69,187 @@ typedef struct {
     size_t source;   /* that the pass has reached */
     size_t position; /* in the list that the pass works through */
 
-    size_t block_vectors;
-    size_t streamed_bytes; /* in this step */
-    size_t unread_count;   /* of all sources */
-    size_t unscored_count;
-    shortlist_t list;
-    candidate_t *due; /* about to be scored */
+    size_t sift_vectors;
+    size_t waiting_counts[PASS_COUNT]; /* of all sources */
+    shortlist_t list;                  /* on the convoy's workbench */
 } vector_scan_t;
 
 static float threshold_of(const vector_scan_t *self, const source_t *source) {
     return probe_threshold(source->probe, self->collector->floor);
 }
 
-/* The point that lies `share` of the way from a candidate's estimate to its bound. */
-static float hope(const candidate_t *candidate, float share) {
-    return candidate->estimate + share * (candidate->bound - candidate->estimate);
+static waiting_t list_get(const shortlist_t *list, size_t i) {
+    return (waiting_t){list->vectors[i], list->estimates[i], list->slacks[i], list->bounds[i]};
 }
 
-static candidate_t list_get(const shortlist_t *list, size_t i) {
-    return (candidate_t){list->vectors[i], list->estimates[i], list->slacks[i], list->bounds[i]};
+static void list_set(shortlist_t *list, size_t i, waiting_t waiting) {
+    list->vectors[i] = waiting.vector;
+    list->estimates[i] = waiting.estimate;
+    list->slacks[i] = waiting.slack;
+    list->bounds[i] = waiting.bound;
 }
 
-static void list_set(shortlist_t *list, size_t i, candidate_t candidate) {
-    list->vectors[i] = candidate.vector;
-    list->estimates[i] = candidate.estimate;
-    list->slacks[i] = candidate.slack;
-    list->bounds[i] = candidate.bound;
+static void count_bytes(const source_t *source, size_t stage, size_t count) {
+    size_t bytes_each = codec_stage_bytes(source->codes.codec, stage) + sizeof(part_shape_t) +
+                        (stage ? 0 : sizeof(float));
+    source->rows.span->work.bytes_read += count * bytes_each;
 }
 
-static size_t original_bytes(const vector_scan_t *self) {
-    return self->scorer.dimensions * sizeof(float);
-}
-
-/* How many vectors a block may have, if it reads so many bytes of each. */
-static size_t block_limit(size_t bytes_each) {
-    return MINIMUM(BLOCK_BYTES / bytes_each, (size_t)BLOCK_VECTORS);
-}
-
-/* Verifies one part of the listed vectors: all in one range, unless most of the file's chunks
- * between them hold none, and need never come from disk. */
-static bool read_listed(const vector_codes_t *codes, size_t part, const shortlist_t *list,
-                        part_codes_t *out) {
-    vector_range_t all = {list->vectors[0], list->vectors[list->count - 1] + 1};
-    uint64_t all_bytes = (all.end - all.first) * codec_part_bytes(codes->codec, part);
-    if (all_bytes / FILE_CHUNK_BYTES <= 2 * list->count) {
-        return vector_codes_read(codes, part, all, out);
-    }
-    bool sound = true;
-    for (size_t i = 0; sound && i < list->count; i++) {
-        vector_range_t one = {list->vectors[i], list->vectors[i] + 1};
-        sound = vector_codes_read(codes, part, one, out);
-    }
-    return sound;
-}
-
-static void sift_part(vector_scan_t *self, source_t *source, size_t part) {
+static void sift_stages(vector_scan_t *self, const source_t *source, size_t first, size_t end) {
     shortlist_t *list = &self->list;
-    part_codes_t codes = {0};
-    if (list->count == 0 || !read_listed(&source->codes, part, list, &codes)) {
-        list->count = 0;
-        return;
+    int32_t *sums = self->convoy->workbench->sums;
+    for (size_t stage = first; stage < end && list->count; stage++) {
+        const part_query_t *query = &source->probe->parts[stage % source->probe->part_count];
+        part_codes_t codes;
+        if (!vector_codes_read_listed(&source->codes, stage, list->vectors, list->count, &codes)) {
+            list->count = 0;
+            return;
+        }
+        count_bytes(source, stage, list->count);
+        kernels_current()->correlate(&query, 1, &codes, list->vectors, list->count, &sums);
+        kernels_current()->sift(query, &codes, (summed_t){list->count, list->vectors, sums},
+                                threshold_of(self, source), list);
     }
-    size_t bytes_each = codec_part_bytes(source->codes.codec, part) + sizeof *codes.shapes +
-                        (codes.offsets ? sizeof *codes.offsets : 0);
-    source->rows.span->work.bytes_read += list->count * bytes_each;
-    kernels_current()->sift(&source->probe->parts[part], &codes, threshold_of(self, source), list);
 }
 
-/* Puts off a survivor, unless too many have been. */
-static bool put_off_scoring(vector_scan_t *self, source_t *source, candidate_t candidate) {
-    if (self->unscored_count == MOST_PUT_OFF) {
+/* Leaves on the shortlist only those that reach the floor `share` of the way from estimate to
+ * bound, and has the others wait for a pass; false if too many are waiting already. */
+static bool put_off(vector_scan_t *self, source_t *source, pass_t pass, float share) {
+    shortlist_t list = self->list;
+    if (self->waiting_counts[pass] + list.count > MOST_PUT_OFF) {
         return false;
     }
-    list_push(&source->unscored, candidate);
-    self->unscored_count++;
+    float threshold = threshold_of(self, source);
+    /* Room for the usual share at once, since growing copies. */
+    size_t usual =
+        pass == PASS_UNREAD ? MINIMUM(source->rows.vectors.count / 8, (size_t)MOST_PUT_OFF) : 0;
+    list_reserve(&source->waiting[pass], MAXIMUM(source->waiting[pass].count + list.count, usual));
+    waiting_t *next = source->waiting[pass].items + source->waiting[pass].count;
+    size_t kept = 0;
+    for (size_t i = 0; i < list.count; i++) {
+        waiting_t waiting = list_get(&list, i);
+        if (waiting.estimate + share * (waiting.bound - waiting.estimate) >= threshold) {
+            list_set(&list, kept++, waiting);
+        } else {
+            *next++ = waiting;
+        }
+    }
+    source->waiting[pass].count += list.count - kept;
+    self->waiting_counts[pass] += list.count - kept;
+    self->list.count = kept;
     return true;
 }
 
-/* Scores those of `due` that can still win when their turn comes. While the codes are still being
- * read, one whose estimate the floor has overtaken is put off after all. */
-static void score_due(vector_scan_t *self, source_t *source, size_t count) {
-    for (size_t fetched = 0, i = 0; i < count; i++) {
-        float threshold = threshold_of(self, source);
-        for (; fetched < MINIMUM(i + 1 + FETCH_AHEAD, count); fetched++) {
-            if (self->pass >= PASS_LIKELY || self->due[fetched].estimate >= threshold) {
-                vector_span_prefetch(&source->rows, self->due[fetched].vector);
-            }
-        }
-        candidate_t candidate = self->due[i];
-        if (candidate.bound < threshold ||
-            (self->pass < PASS_LIKELY && candidate.estimate < threshold &&
-             put_off_scoring(self, source, candidate))) {
-            continue;
-        }
-        vector_span_offer(&source->rows, candidate.vector, &self->scorer, self->collector);
-    }
-}
-
-/* Takes a shortlist whose first part has been read through all the rest. */
-static void finish_list(vector_scan_t *self, source_t *source) {
-    for (size_t part = 1; part < source->probe->part_count; part++) {
-        sift_part(self, source, part);
-    }
-    float threshold = threshold_of(self, source);
-    size_t due = 0;
-    for (size_t i = 0; i < self->list.count; i++) {
-        candidate_t candidate = list_get(&self->list, i);
-        if (candidate.estimate >= threshold || !put_off_scoring(self, source, candidate)) {
-            self->due[due++] = candidate;
-        }
-    }
-    score_due(self, source, due);
-}
-
-/* Leaves on the shortlist only the likely winners. */
-static void put_off_reading(vector_scan_t *self, source_t *source) {
-    shortlist_t *list = &self->list;
-    float threshold = threshold_of(self, source);
-    size_t kept = 0;
+/* Scores those on the shortlist that can still win when their turn comes. */
+static void score_list(vector_scan_t *self, source_t *source) {
+    const shortlist_t *list = &self->list;
     for (size_t i = 0; i < list->count; i++) {
-        candidate_t candidate = list_get(list, i);
-        if (hope(&candidate, LIKELY_SHARE) >= threshold) {
-            list_set(list, kept++, candidate);
-        } else {
-            list_push(&source->unread, candidate);
+        vector_span_prefetch(&source->rows, list->vectors, list->count, i);
+        if (list->bounds[i] >= threshold_of(self, source)) {
+            vector_span_offer(&source->rows, list->vectors[i], &self->scorer, self->collector);
         }
     }
-    self->unread_count += list->count - kept;
-    list->count = kept;
 }
 
-/* Each of these does a block of one pass's work on a source, or returns false if none is left. */
+static void read_remainders(vector_scan_t *self, source_t *source) {
+    sift_stages(self, source, source->probe->part_count, 2 * source->probe->part_count);
+    score_list(self, source);
+}
 
-static bool score_originals(vector_scan_t *self, source_t *source) {
-    uint32_t *vectors = self->list.vectors;
-    size_t count = vector_span_list(&source->rows, vectors, block_limit(original_bytes(self)));
-    for (size_t i = 0; i < count; i++) {
-        if (i + FETCH_AHEAD < count) {
-            vector_span_prefetch(&source->rows, vectors[i + FETCH_AHEAD]);
+static void read_other_parts(vector_scan_t *self, source_t *source) {
+    sift_stages(self, source, 1, source->probe->part_count);
+    if (put_off(self, source,
+                self->pass == PASS_STREAM ? PASS_STREAMED_SURVIVORS : PASS_LATE_SURVIVORS, 0)) {
+        score_list(self, source);
+    } else {
+        read_remainders(self, source);
+    }
+}
+
+/* Points the rider at the next source that has codes to stream, or ends the pass. */
+static void ride_on(vector_scan_t *self) {
+    for (; self->source < self->source_count; self->source++) {
+        source_t *source = &self->sources[self->source];
+        if (source->probe && source->rows.unlisted.first < source->rows.unlisted.end) {
+            self->rider.rows = &source->rows;
+            self->rider.codes = &source->codes;
+            self->rider.query = &source->probe->parts[0];
+            return;
         }
-        vector_span_offer(&source->rows, vectors[i], &self->scorer, self->collector);
+    }
+    self->rider.rows = NULL;
+    self->pass = PASS_UNCODED;
+    self->source = 0;
+}
+
+static void take_block(rider_t *rider, const part_codes_t *part, summed_t block) {
+    vector_scan_t *self = (vector_scan_t *)((char *)rider - offsetof(vector_scan_t, rider));
+    source_t *source = &self->sources[self->source];
+    count_bytes(source, 0, block.count);
+    for (size_t first = 0, count; first < block.count; first += count) {
+        count = MINIMUM(self->sift_vectors, block.count - first);
+        self->sift_vectors += count / 2;
+        kernels_current()->sift(rider->query, part,
+                                (summed_t){count, block.vectors + first, block.sums + first},
+                                threshold_of(self, source), &self->list);
+        /* Where most survive, the next part is best read now, as a stream. */
+        if (source->probe->part_count > 1 && self->list.count <= count / 2) {
+            put_off(self, source, PASS_UNREAD, LIKELY_SHARE);
+        }
+        read_other_parts(self, source);
+    }
+    ride_on(self);
+}
+
+static size_t originals_in_a_step(const vector_scan_t *self) {
+    return MINIMUM(STEP_BYTES / (self->scorer.dimensions * sizeof(float)), (size_t)BLOCK_VECTORS);
+}
+
+/* Each of these does a step of a pass's work on a source, or returns false if none is left. */
+
+static bool score_uncoded(vector_scan_t *self, source_t *source) {
+    vector_span_t *rows = &source->rows;
+    uint32_t *vectors = self->list.vectors;
+    size_t count = vector_span_list(rows, rows->unlisted.end, vectors, originals_in_a_step(self));
+    for (size_t i = 0; i < count; i++) {
+        vector_span_prefetch(rows, vectors, count, i);
+        vector_span_offer(rows, vectors[i], &self->scorer, self->collector);
     }
     return count > 0;
 }
 
-static bool read_first_parts(vector_scan_t *self, source_t *source) {
-    /* Until there is a floor, each vector of a block is scored. */
-    size_t bytes_each = self->collector->floor == -INFINITY
-                            ? original_bytes(self)
-                            : codec_part_bytes(source->codes.codec, 0);
-    size_t most = MINIMUM(self->block_vectors, block_limit(bytes_each));
-    size_t count = self->list.count = vector_span_list(&source->rows, self->list.vectors, most);
-    if (count == 0) {
-        return false;
-    }
-    self->block_vectors += count / 2;
-    self->streamed_bytes += count * codec_part_bytes(source->codes.codec, 0);
-    sift_part(self, source, 0);
-    /* Where most survive, the next part is best read now, as a stream. */
-    if (source->probe->part_count > 1 && self->list.count <= count / 2 &&
-        self->unread_count + self->list.count <= MOST_PUT_OFF) {
-        put_off_reading(self, source);
-    }
-    finish_list(self, source);
-    return true;
-}
-
-static bool read_other_parts(vector_scan_t *self, source_t *source) {
-    if (self->position == source->unread.count) {
+static bool resume_waiting(vector_scan_t *self, source_t *source) {
+    const waiting_t *waiting = source->waiting[self->pass].items;
+    size_t end = source->waiting[self->pass].count;
+    if (self->position == end) {
         return false;
     }
     float threshold = threshold_of(self, source);
-    size_t end = MINIMUM(self->position + BLOCK_VECTORS, source->unread.count);
-    size_t count = 0;
-    for (size_t i = self->position; i < end; i++) {
-        list_set(&self->list, count, source->unread.items[i]);
-        count += source->unread.items[i].bound >= threshold;
+    size_t most = MINIMUM(4 * originals_in_a_step(self), (size_t)BLOCK_VECTORS);
+    shortlist_t list = self->list;
+    size_t position = self->position;
+    for (list.count = 0; position < end && list.count < most; position++) {
+        list_set(&list, list.count, waiting[position]);
+        list.count += waiting[position].bound >= threshold;
     }
-    self->position = end;
-    self->list.count = count;
-    finish_list(self, source);
+    self->position = position;
+    self->list.count = list.count;
+    (self->pass == PASS_UNREAD ? read_other_parts : read_remainders)(self, source);
     return true;
-}
-
-static bool score_survivors(vector_scan_t *self, source_t *source) {
-    if (self->position == source->unscored.count) {
-        return false;
-    }
-    float threshold = threshold_of(self, source);
-    size_t most = block_limit(original_bytes(self));
-    size_t due = 0;
-    for (; self->position < source->unscored.count && due < most; self->position++) {
-        candidate_t *candidate = &source->unscored.items[self->position];
-        float reach = self->pass == PASS_LIKELY ? hope(candidate, LIKELY_SHARE) : candidate->bound;
-        if (reach >= threshold) {
-            self->due[due++] = *candidate;
-            candidate->bound = NAN; /* which reaches no threshold in the next pass */
-        }
-    }
-    score_due(self, source, due);
-    return true;
-}
-
-static bool work_block(vector_scan_t *self, source_t *source) {
-    if (self->pass == PASS_FIRST_PARTS) {
-        return source->probe ? read_first_parts(self, source) : score_originals(self, source);
-    }
-    return self->pass == PASS_UNREAD ? read_other_parts(self, source)
-                                     : score_survivors(self, source);
 }
 
 static span_t *step(scan_t *scan) {
     vector_scan_t *self = (vector_scan_t *)scan;
+    if (self->rider.rows) {
+        span_t *span = self->rider.rows->span;
+        convoy_advance(self->convoy, &self->rider);
+        return span;
+    }
     for (; self->pass < PASS_COUNT; self->pass++, self->source = 0) {
         for (; self->source < self->source_count; self->source++, self->position = 0) {
             source_t *source = &self->sources[self->source];
-            span_t *span = source->rows.span;
-            uint64_t enough_bytes = span->work.bytes_read + STEP_BYTES;
-            bool worked = false;
-            self->streamed_bytes = 0;
-            span->streamed_row =
-                self->pass == PASS_FIRST_PARTS ? vector_span_row(&source->rows) : ROW_NONE;
-            while (span->work.bytes_read < enough_bytes && self->streamed_bytes < STREAM_BYTES &&
-                   work_block(self, source)) {
-                worked = true;
-            }
-            if (worked) {
-                return span;
+            if ((self->pass == PASS_UNCODED ? score_uncoded : resume_waiting)(self, source)) {
+                return source->rows.span;
             }
         }
     }
@@ -305,9 +259,11 @@ static span_t *step(scan_t *scan) {
 static void destroy(scan_t *scan) {
     vector_scan_t *self = (vector_scan_t *)scan;
     for (size_t i = 0; i < self->source_count; i++) {
-        free(self->sources[i].unread.items);
-        free(self->sources[i].unscored.items);
+        for (size_t pass = 0; pass < PASS_COUNT; pass++) {
+            free(self->sources[i].waiting[pass].items);
+        }
     }
+    convoy_leave(self->convoy, &self->rider);
     arena_free(&self->arena);
     free(self);
 }
@@ -339,31 +295,51 @@ static status_t use_codes(vector_scan_t *self, source_t *source, const field_t *
     return STATUS_OK;
 }
 
-status_t vector_scan_new(scan_t **out, const field_t *field, const float *query, bool prune,
-                         span_t *spans, size_t span_count, collector_t *collector, failure_t *err) {
+/* A scan that begins while another is streaming the same rows starts where that one is, and comes
+ * round to the vectors before. */
+static void catch_up(vector_scan_t *self) {
+    size_t count = self->source_count;
+    for (size_t joined = 0; joined < count; joined++) {
+        const vector_span_t *place = convoy_place(self->convoy, &self->sources[joined].rows);
+        if (place) {
+            source_t *sources = arena_array(&self->arena, source_t, count + 1);
+            for (size_t i = 0; i <= count; i++) {
+                sources[i] = self->sources[(joined + i) % count];
+            }
+            sources[0].rows.unlisted.first = sources[count].rows.unlisted.end =
+                place->unlisted.first;
+            self->sources = sources;
+            self->source_count++;
+            return;
+        }
+    }
+}
+
+status_t vector_scan_new(scan_t **out, const vector_search_t *search, failure_t *err) {
     vector_scan_t *self = zalloc(sizeof *self);
-    arena_t *arena = &self->arena;
-    self->scan = (scan_t){step, destroy};
-    self->scorer = scorer_of(query, field->dimensions, field->metric);
-    self->collector = collector;
-    self->sources = arena_array(arena, source_t, span_count);
-    self->source_count = span_count;
-    self->block_vectors = FIRST_BLOCK;
-    self->list = (shortlist_t){
-        .vectors = arena_array(arena, uint32_t, BLOCK_VECTORS + SIFT_GROUP),
-        .estimates = arena_array(arena, float, BLOCK_VECTORS + SIFT_GROUP),
-        .slacks = arena_array(arena, float, BLOCK_VECTORS + SIFT_GROUP),
-        .bounds = arena_array(arena, float, BLOCK_VECTORS + SIFT_GROUP),
-    };
-    self->due = arena_array(arena, candidate_t, BLOCK_VECTORS);
-    for (size_t i = 0; i < span_count; i++) {
+    const field_t *field = search->field;
+    *self = (vector_scan_t){.scan = {step, destroy},
+                            .rider.take = take_block,
+                            .convoy = search->convoy,
+                            .scorer = scorer_of(search->query, field->dimensions, field->metric),
+                            .collector = search->collector,
+                            .source_count = search->span_count,
+                            .sift_vectors = FIRST_SIFT};
+    convoy_join(self->convoy, &self->rider);
+    workbench_t *bench = self->convoy->workbench;
+    self->list = (shortlist_t){0, bench->vectors, bench->estimates, bench->slacks, bench->bounds};
+    self->sources = arena_array(&self->arena, source_t, self->source_count);
+    for (size_t i = 0; i < self->source_count; i++) {
         source_t *source = &self->sources[i];
-        source->rows = vector_span_open(&spans[i], field, arena);
-        if (prune && source->rows.vectors.codec_digest && use_codes(self, source, field, err)) {
+        source->rows = vector_span_open(&search->spans[i], field, &self->arena);
+        if (search->prune && source->rows.vectors.codec_digest &&
+            use_codes(self, source, field, err)) {
             destroy(&self->scan);
             return failure_code(err);
         }
     }
+    catch_up(self);
+    ride_on(self);
     *out = &self->scan;
     return STATUS_OK;
 }

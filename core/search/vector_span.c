@@ -8,7 +8,7 @@ vector_span_t vector_span_open(span_t *span, const field_t *field, arena_t *aren
     vector_span_t self = {
         .span = span,
         .vectors = vectors_open(segment_file(span->view.segment), field->name),
-        .next_row = span->end_row,
+
     };
     if (self.vectors.count == 0 || !vectors_fit(&self.vectors, field)) {
         return self;
@@ -17,7 +17,7 @@ vector_span_t vector_span_open(span_t *span, const field_t *field, arena_t *aren
         section_damaged(&self.vectors.numbers, "a vector field has fewer rows than its segment");
         return self;
     }
-    self.next_row = span->first_row;
+    self.unlisted = vectors_of_rows(&self.vectors, span->first_row, span->end_row);
     if (!vectors_one_a_row(&self.vectors)) {
         self.offered = arena_array(arena, uint64_t, bitset_words(span->end_row - span->first_row));
     }
@@ -49,74 +49,80 @@ static size_t list_bits(uint64_t bits, uint32_t row, uint32_t *restrict rows) {
 }
 
 /* The common case, in which rows are vectors, so that a mask is the list already. */
-static size_t list_masked_rows(vector_span_t *self, uint32_t *vectors, size_t most) {
-    const span_t *span = self->span;
-    uint32_t row = self->next_row;
+static size_t list_masked_rows(vector_span_t *self, uint32_t end, uint32_t *vectors, size_t most) {
+    uint32_t row = self->unlisted.first;
     size_t count = 0;
-    while (row < span->end_row && count + 64 <= most) {
-        uint32_t rows = MINIMUM(64 - row % 64, span->end_row - row);
-        uint64_t bits = span->mask[row / 64] >> row % 64 & UINT64_MAX >> (64 - rows);
+    while (row < end && count + 64 <= most) {
+        uint32_t rows = MINIMUM(64 - row % 64, end - row);
+        uint64_t bits = self->span->mask[row / 64] >> row % 64 & UINT64_MAX >> (64 - rows);
         count += list_bits(bits, row, vectors + count);
         row += rows;
     }
-    self->next_row = row;
+    self->unlisted.first = row;
     return count;
 }
 
-/* Moves on to the vectors of the next run of admitted rows. */
-static void admit_run(vector_span_t *self) {
+static size_t list_all(vector_span_t *self, uint32_t end, uint32_t *vectors, size_t most) {
+    uint32_t first = self->unlisted.first;
+    uint32_t count = first < end ? (uint32_t)MINIMUM((size_t)(end - first), most) : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        vectors[i] = first + i;
+    }
+    self->unlisted.first += count;
+    return count;
+}
+
+static size_t list_masked_vectors(vector_span_t *self, uint32_t end, uint32_t *vectors,
+                                  size_t most) {
     const span_t *span = self->span;
-    uint32_t first = self->next_row;
-    uint32_t end = span->end_row;
-    if (span->mask) {
-        first = (uint32_t)bitset_next(span->mask, first, end);
-        for (end = first; end < span->end_row && bitset_test(span->mask, end);) {
-            end++;
-        }
-    }
-    uint32_t listed_end = self->pending.end;
-    self->pending = vectors_of_rows(&self->vectors, first, end);
-    self->next_row = end;
-    if (self->pending.first < listed_end) {
-        section_damaged(&self->vectors.numbers, "the rows' vectors are out of order");
-        self->pending.end = self->pending.first;
-        self->next_row = span->end_row;
-    }
-}
-
-size_t vector_span_list(vector_span_t *self, uint32_t *vectors, size_t most) {
-    if (self->span->mask && vectors_one_a_row(&self->vectors)) {
-        return list_masked_rows(self, vectors, most);
-    }
+    vector_range_t *unlisted = &self->unlisted;
+    size_t row = unlisted->first < end ? vectors_owner(&self->vectors, unlisted->first) : ROW_NONE;
     size_t count = 0;
-    while (count < most) {
-        uint32_t first = self->pending.first;
-        uint32_t taken = (uint32_t)MINIMUM((size_t)(self->pending.end - first), most - count);
-        if (taken == 0 && self->next_row >= self->span->end_row) {
-            break;
+    while (count < most && unlisted->first < end) {
+        size_t first_row = row = bitset_next(span->mask, row, span->end_row);
+        while (row < span->end_row && row - first_row < most && bitset_test(span->mask, row)) {
+            row++;
         }
-        if (taken == 0) {
-            admit_run(self);
-            continue;
-        }
-        for (uint32_t i = 0; i < taken; i++) {
-            vectors[count + i] = first + i;
-        }
-        self->pending.first += taken;
-        count += taken;
+        vector_range_t run =
+            row > first_row ? vectors_of_rows(&self->vectors, (uint32_t)first_row, (uint32_t)row)
+                            : (vector_range_t){end, end};
+        unlisted->first = MINIMUM(MAXIMUM(unlisted->first, run.first), end);
+        count += list_all(self, MINIMUM(run.end, end), vectors + count, most - count);
     }
     return count;
 }
 
-uint32_t vector_span_row(const vector_span_t *self) {
-    bool is_listing = self->pending.first < self->pending.end;
-    return is_listing ? vectors_owner(&self->vectors, self->pending.first) : self->next_row;
+size_t vector_span_list(vector_span_t *self, uint32_t end, uint32_t *vectors, size_t most) {
+    if (!self->span->mask) {
+        return list_all(self, end, vectors, most);
+    }
+    return (vectors_one_a_row(&self->vectors) ? list_masked_rows
+                                              : list_masked_vectors)(self, end, vectors, most);
 }
 
-void vector_span_prefetch(const vector_span_t *self, uint32_t vector) {
+bool vector_span_is_like(const vector_span_t *self, const vector_span_t *other) {
+    return self->vectors.file == other->vectors.file &&
+           self->vectors.numbers.offset == other->vectors.numbers.offset &&
+           self->span->mask == other->span->mask &&
+           self->span->first_row == other->span->first_row &&
+           self->span->end_row == other->span->end_row;
+}
+
+/* A first line is asked for long before the others, since its page may have to be looked up. */
+void vector_span_prefetch(const vector_span_t *self, const uint32_t *vectors, size_t count,
+                          size_t position) {
+    enum { PAGES_AHEAD = 8, VECTORS_AHEAD = 2 };
     uint64_t bytes = self->vectors.dimensions * sizeof(float);
-    for (uint64_t at = 0; at < bytes; at += CACHE_LINE_BYTES) {
-        section_prefetch(&self->vectors.numbers, vector * bytes + at);
+    for (size_t i = position ? position + PAGES_AHEAD : 0; i <= position + PAGES_AHEAD && i < count;
+         i++) {
+        section_prefetch(&self->vectors.numbers, vectors[i] * bytes);
+        section_prefetch(&self->vectors.numbers, (vectors[i] + 1ULL) * bytes - 1);
+    }
+    for (size_t i = position ? position + VECTORS_AHEAD : 0;
+         i <= position + VECTORS_AHEAD && i < count; i++) {
+        for (uint64_t at = CACHE_LINE_BYTES; at < bytes; at += CACHE_LINE_BYTES) {
+            section_prefetch(&self->vectors.numbers, vectors[i] * bytes + at);
+        }
     }
 }
 

@@ -4,26 +4,27 @@
 #include "core/search/collector.h"
 #include "core/segment/vectors.h"
 
+/* Copies may divide `unlisted` between them. */
 typedef struct {
     span_t *span;
     vectors_t vectors;
-    uint32_t next_row;      /* the first whose vectors have not been listed */
-    vector_range_t pending; /* admitted, but not yet listed */
-    uint64_t *offered;      /* a bit for each row of the span, if a row can have several vectors */
+    vector_range_t unlisted;
+    uint64_t *offered; /* a bit for each row of the span, if a row can have several vectors */
 } vector_span_t;
 
 vector_span_t vector_span_open(span_t *span, const field_t *field, arena_t *arena);
 
-/* Lists the next vectors whose rows the mask admits, ascending, and returns how many: at most
- * `most`, which is 64 or more, and 0 only at the end. */
-size_t vector_span_list(vector_span_t *self, uint32_t *vectors, size_t most);
+/* Lists the next vectors before `end` whose rows the mask admits, ascending, and returns how many:
+ * at most `most`, which is 64 or more, and 0 only if there are none. */
+size_t vector_span_list(vector_span_t *self, uint32_t end, uint32_t *vectors, size_t most);
 
-/* Asks the CPU for a vector's original numbers. */
-void vector_span_prefetch(const vector_span_t *self, uint32_t vector);
+/* Whether the two have the same vectors under the same mask. */
+bool vector_span_is_like(const vector_span_t *self, const vector_span_t *other);
+
+/* Asks the CPU for the original numbers of those that follow `position` in a list. */
+void vector_span_prefetch(const vector_span_t *self, const uint32_t *vectors, size_t count,
+                          size_t position);
 
 /* Offers the row of a listed vector with the score of its best one, unless that has been done. */
 void vector_span_offer(vector_span_t *self, uint32_t vector, const scorer_t *scorer,
                        collector_t *collector);
-
-/* About the row of the next vector that will be listed. */
-uint32_t vector_span_row(const vector_span_t *self);

@@ -101,10 +101,14 @@ const void *section_verify(const section_t *section, uint64_t offset, uint64_t s
         return NULL;
     }
     uint64_t start = section->offset + offset;
-    for (uint64_t at = start; at < start + size; at = (at | (FILE_CHUNK_BYTES - 1)) + 1) {
-        if (!verify_chunk(section->file, at / FILE_CHUNK_BYTES)) {
+    for (uint64_t at = start; at < start + size;) {
+        uint64_t chunk = at / FILE_CHUNK_BYTES;
+        bool eight_known =
+            atomic_load_explicit(&section->verified[chunk / 8], memory_order_relaxed) == UINT8_MAX;
+        if (!eight_known && !verify_chunk(section->file, chunk)) {
             return NULL;
         }
+        at = ((eight_known ? chunk | 7 : chunk) + 1) * FILE_CHUNK_BYTES;
     }
     return section->mapping + start;
 }

@@ -10,13 +10,16 @@
 #define VECTOR_OWNERS "vector.owners"
 #define VECTOR_OFFSETS "vector.offsets"
 
-#define VECTOR_PART(number) \
+#define VECTOR_STAGE(number) \
     { "vector.codes." #number, "vector.shapes." #number }
 static const struct {
     const char *codes;
     const char *shapes;
-} VECTOR_PARTS[CODEC_MOST_PARTS] = {VECTOR_PART(0), VECTOR_PART(1), VECTOR_PART(2), VECTOR_PART(3),
-                                    VECTOR_PART(4), VECTOR_PART(5), VECTOR_PART(6), VECTOR_PART(7)};
+} VECTOR_STAGES[CODEC_MOST_STAGES] = {
+    VECTOR_STAGE(0),  VECTOR_STAGE(1),  VECTOR_STAGE(2),  VECTOR_STAGE(3),
+    VECTOR_STAGE(4),  VECTOR_STAGE(5),  VECTOR_STAGE(6),  VECTOR_STAGE(7),
+    VECTOR_STAGE(8),  VECTOR_STAGE(9),  VECTOR_STAGE(10), VECTOR_STAGE(11),
+    VECTOR_STAGE(12), VECTOR_STAGE(13), VECTOR_STAGE(14), VECTOR_STAGE(15)};
 
 typedef struct {
     uint32_t rows;

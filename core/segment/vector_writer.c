@@ -14,12 +14,12 @@ typedef struct {
     packed_writer_t *owners;
 
     const codec_t *codec;
-    size_t part_count;
+    size_t stage_count;
     spool_t *offsets;
     struct {
         spool_t *codes;
         spool_t *shapes;
-    } parts[CODEC_MOST_PARTS];
+    } stages[CODEC_MOST_STAGES];
     buffer_t batch; /* vectors that wait to be encoded */
     uint32_t batch_count;
     arena_t arena;
@@ -38,12 +38,12 @@ static vector_writer_t writer_begin(file_writer_t *file, const field_t *field,
         .starts = packed_writer_new(file),
         .owners = packed_writer_new(file),
         .codec = codec,
-        .part_count = codec ? codec_part_count(codec) : 0,
+        .stage_count = codec ? codec_stage_count(codec) : 0,
         .offsets = spool_new(scratch),
     };
-    for (size_t part = 0; part < writer.part_count; part++) {
-        writer.parts[part].codes = spool_new(scratch);
-        writer.parts[part].shapes = spool_new(scratch);
+    for (size_t stage = 0; stage < writer.stage_count; stage++) {
+        writer.stages[stage].codes = spool_new(scratch);
+        writer.stages[stage].shapes = spool_new(scratch);
     }
     file_writer_begin(file, VECTOR_NUMBERS, field->name);
     return writer;
@@ -65,15 +65,15 @@ static void add_row(vector_writer_t *writer, const float *numbers, size_t count)
     writer->header.rows++;
 }
 
-static void add_part(vector_writer_t *writer, size_t part, const part_codes_t *from,
-                     vector_range_t range) {
+static void add_stage(vector_writer_t *writer, size_t stage, const part_codes_t *from,
+                      vector_range_t range) {
     size_t count = range.end - range.first;
-    size_t code_bytes = codec_part_bytes(writer->codec, part);
-    spool_append(writer->parts[part].codes, from->codes + range.first * code_bytes,
+    size_t code_bytes = codec_stage_bytes(writer->codec, stage);
+    spool_append(writer->stages[stage].codes, from->codes + range.first * code_bytes,
                  count * code_bytes);
-    spool_append(writer->parts[part].shapes, from->shapes + range.first,
+    spool_append(writer->stages[stage].shapes, from->shapes + range.first,
                  count * sizeof *from->shapes);
-    if (part == 0) {
+    if (stage == 0) {
         spool_append(writer->offsets, from->offsets + range.first, count * sizeof *from->offsets);
     }
 }
@@ -85,10 +85,10 @@ static void encode_batch(vector_writer_t *writer) {
     }
     encoded_t encoded =
         codec_encode(writer->codec, (const float *)writer->batch.data, count, &writer->arena);
-    for (size_t part = 0; part < writer->part_count; part++) {
-        part_codes_t codes = {encoded.parts[part].codes, encoded.parts[part].shapes,
+    for (size_t stage = 0; stage < writer->stage_count; stage++) {
+        part_codes_t codes = {encoded.stages[stage].codes, encoded.stages[stage].shapes,
                               encoded.offsets};
-        add_part(writer, part, &codes, (vector_range_t){0, count});
+        add_stage(writer, stage, &codes, (vector_range_t){0, count});
     }
     writer->batch.size = writer->batch_count = 0;
     arena_reset(&writer->arena);
@@ -115,9 +115,9 @@ static void writer_finish(vector_writer_t *writer) {
     assert(writer->header.count <= UINT32_MAX);
     encode_batch(writer);
     write_spool(writer, VECTOR_OFFSETS, &writer->offsets);
-    for (size_t part = 0; part < writer->part_count; part++) {
-        write_spool(writer, VECTOR_PARTS[part].codes, &writer->parts[part].codes);
-        write_spool(writer, VECTOR_PARTS[part].shapes, &writer->parts[part].shapes);
+    for (size_t stage = 0; stage < writer->stage_count; stage++) {
+        write_spool(writer, VECTOR_STAGES[stage].codes, &writer->stages[stage].codes);
+        write_spool(writer, VECTOR_STAGES[stage].shapes, &writer->stages[stage].shapes);
     }
     if (writer->header.count && !writer->one_a_row) {
         packed_writer_add(writer->starts, writer->header.count);
@@ -157,10 +157,10 @@ typedef struct {
 static void copy_codes(vector_writer_t *writer, const source_t *source, uint32_t row) {
     encode_batch(writer);
     vector_range_t range = vectors_of_rows(&source->vectors, row, row + 1);
-    for (size_t part = 0; part < writer->part_count; part++) {
+    for (size_t stage = 0; stage < writer->stage_count; stage++) {
         part_codes_t codes;
-        if (vector_codes_read(&source->codes, part, range, &codes)) {
-            add_part(writer, part, &codes, range);
+        if (vector_codes_read(&source->codes, stage, range, &codes)) {
+            add_stage(writer, stage, &codes, range);
         }
     }
 }

@@ -92,9 +92,10 @@ vector_codes_t vector_codes_open(const vectors_t *vectors, const codec_t *codec)
     const file_t *file = vectors->file;
     vector_codes_t codes = {.codec = codec,
                             .offsets = file_section(file, VECTOR_OFFSETS, vectors->field)};
-    for (size_t part = 0; part < codec_part_count(codec); part++) {
-        codes.parts[part].codes = file_section(file, VECTOR_PARTS[part].codes, vectors->field);
-        codes.parts[part].shapes = file_section(file, VECTOR_PARTS[part].shapes, vectors->field);
+    for (size_t stage = 0; stage < codec_stage_count(codec); stage++) {
+        codes.stages[stage].codes = file_section(file, VECTOR_STAGES[stage].codes, vectors->field);
+        codes.stages[stage].shapes =
+            file_section(file, VECTOR_STAGES[stage].shapes, vectors->field);
     }
     return codes;
 }
@@ -106,12 +107,28 @@ static const void *read_range(const section_t *section, vector_range_t range, ui
     return first ? first - offset : NULL;
 }
 
-bool vector_codes_read(const vector_codes_t *codes, size_t part, vector_range_t range,
+bool vector_codes_read(const vector_codes_t *codes, size_t stage, vector_range_t range,
                        part_codes_t *out) {
     *out = (part_codes_t){
-        read_range(&codes->parts[part].codes, range, codec_part_bytes(codes->codec, part)),
-        read_range(&codes->parts[part].shapes, range, sizeof(part_shape_t)),
-        part == 0 ? read_range(&codes->offsets, range, sizeof(float)) : NULL,
+        read_range(&codes->stages[stage].codes, range, codec_stage_bytes(codes->codec, stage)),
+        read_range(&codes->stages[stage].shapes, range, sizeof(part_shape_t)),
+        stage == 0 ? read_range(&codes->offsets, range, sizeof(float)) : NULL,
     };
-    return out->codes && out->shapes && (out->offsets || part > 0);
+    return out->codes && out->shapes && (out->offsets || stage > 0);
+}
+
+/* All in one range, unless most of the file's chunks between them hold none, and need never come
+ * from disk. */
+bool vector_codes_read_listed(const vector_codes_t *codes, size_t stage, const uint32_t *vectors,
+                              size_t count, part_codes_t *out) {
+    vector_range_t all = {vectors[0], vectors[count - 1] + 1};
+    uint64_t all_bytes = (all.end - all.first) * codec_stage_bytes(codes->codec, stage);
+    if (all_bytes / FILE_CHUNK_BYTES <= 2 * count) {
+        return vector_codes_read(codes, stage, all, out);
+    }
+    bool sound = true;
+    for (size_t i = 0; sound && i < count; i++) {
+        sound = vector_codes_read(codes, stage, (vector_range_t){vectors[i], vectors[i] + 1}, out);
+    }
+    return sound;
 }

@@ -56,13 +56,16 @@ typedef struct {
     struct {
         section_t codes;
         section_t shapes;
-    } parts[CODEC_MOST_PARTS];
+    } stages[CODEC_MOST_STAGES];
 } vector_codes_t;
 
 /* `codec` is the one that `codec_digest` names. */
 vector_codes_t vector_codes_open(const vectors_t *vectors, const codec_t *codec);
 
-/* Lends one part of all vectors, and verifies those in `range`: no others may be read. False on
+/* Lends one stage of all vectors, and verifies those in `range`: no others may be read. False on
  * damage. */
-bool vector_codes_read(const vector_codes_t *codes, size_t part, vector_range_t range,
+bool vector_codes_read(const vector_codes_t *codes, size_t stage, vector_range_t range,
                        part_codes_t *out);
+/* The same for some vectors, ascending, of which there is at least one. */
+bool vector_codes_read_listed(const vector_codes_t *codes, size_t stage, const uint32_t *vectors,
+                              size_t count, part_codes_t *out);

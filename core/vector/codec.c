@@ -133,8 +133,12 @@ size_t codec_part_count(const codec_t *codec) {
     return codec->header.part_count;
 }
 
-size_t codec_part_bytes(const codec_t *codec, size_t part) {
-    return (size_t)codec->header.part_units[part] * UNIT_BYTES;
+size_t codec_stage_count(const codec_t *codec) {
+    return 2 * codec_part_count(codec);
+}
+
+size_t codec_stage_bytes(const codec_t *codec, size_t stage) {
+    return (size_t)codec->header.part_units[stage % codec->header.part_count] * UNIT_BYTES;
 }
 
 const codec_t *codec_set_newest(const codec_set_t *set, slice_t field) {

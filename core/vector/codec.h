@@ -34,10 +34,12 @@ uint64_t codec_digest(const codec_t *codec);
 /* Whether it was trained for such vectors. */
 bool codec_fits(const codec_t *codec, size_t dimensions, metric_t metric);
 
-/* A code has parts, which a scan reads in order until it has its proof. */
-enum { CODEC_MOST_PARTS = 8 };
+/* A code has stages, which a scan reads in order until it has its proof: first each part of the
+ * vector, and then what the code of each part has left over, its remainder. */
+enum { CODEC_MOST_PARTS = 8, CODEC_MOST_STAGES = 2 * CODEC_MOST_PARTS };
 size_t codec_part_count(const codec_t *codec);
-size_t codec_part_bytes(const codec_t *codec, size_t part);
+size_t codec_stage_count(const codec_t *codec);
+size_t codec_stage_bytes(const codec_t *codec, size_t stage);
 
 /* A collection's codecs, oldest first. */
 typedef struct {

@@ -1,6 +1,7 @@
 /* Each part of a transformed vector gets the nearest levels at a scale that suits a normal
  * distribution, then the scale that best fits those levels. The residual is measured last, against
- * the scale as stored, so the bound holds however poor the code is. */
+ * the scale as stored, so the bound holds however poor the code is. The remainder is then coded in
+ * the same way. */
 #include "core/vector/encode.h"
 
 #include <math.h>
@@ -32,15 +33,15 @@ static grid_t grid_new(void) {
     return grid;
 }
 
-/* Both take a number that is not negative. */
-static bfloat_t bfloat_near_below(double number) {
+static bfloat_t bfloat_towards_zero(double number) {
     float narrow = (float)number;
     return (bfloat_t)(load_u32(&narrow) >> 16);
 }
 
+/* A negative number may come out lower, by the rounding of a float32. */
 static bfloat_t bfloat_at_least(double number) {
-    bfloat_t below = bfloat_near_below(number);
-    return (bfloat_t)(below + (bfloat_value(below) < number));
+    bfloat_t cut = bfloat_towards_zero(number);
+    return (bfloat_t)(cut + (number > 0 && bfloat_value(cut) < number));
 }
 
 /* Writes the code of `coordinates` times `factor`, and the levels that it stands for. */
@@ -63,16 +64,16 @@ static void quantise(const grid_t *grid, const float *coordinates, float factor,
 
 /* The part is `length` times `coordinates`, whose squares add up to `squares`. */
 static part_shape_t encode_part(const grid_t *grid, const float *coordinates, size_t count,
-                                double squares, double length, uint8_t *code) {
+                                double squares, double length, uint8_t *code, float *levels) {
     const kernels_t *kernels = kernels_current();
     double deviation = sqrt(squares / (double)count);
-    float levels[LIMIT_DIMENSIONS];
+
     quantise(grid, coordinates, (float)(LEVEL_DEVIATION / MAXIMUM(deviation, 0x1p-64)), count, code,
              levels);
 
     double overlap = kernels->dot(coordinates, levels, count) * length;
     double level_squares = kernels->dot(levels, levels, count);
-    part_shape_t shape = {.scale = bfloat_near_below(MAXIMUM(overlap, 0) / level_squares)};
+    part_shape_t shape = {.scale = bfloat_towards_zero(MAXIMUM(overlap, 0) / level_squares)};
     double scale = bfloat_value(shape.scale);
     double part_squares = squares * length * length;
     /* The three terms cancel, so what they may have lost to rounding is added back. */
@@ -80,6 +81,21 @@ static part_shape_t encode_part(const grid_t *grid, const float *coordinates, si
     shape.residual = bfloat_at_least(sqrt(residual_squares + 0x1p-38 * part_squares));
     shape.length = bfloat_at_least(sqrt(part_squares));
     return shape;
+}
+
+/* `part` and `levels` are what encode_part made of the coordinates. */
+static part_shape_t encode_remainder(const grid_t *grid, const float *coordinates, size_t count,
+                                     double length, part_shape_t part, float *levels,
+                                     uint8_t *code) {
+    double step = length > 0 ? bfloat_value(part.scale) / length : 0;
+    float remainder[LIMIT_DIMENSIONS];
+    for (size_t i = 0; i < count; i++) {
+        remainder[i] = (float)(coordinates[i] - step * levels[i]);
+    }
+    double squares = kernels_current()->dot(remainder, remainder, count);
+    part_shape_t shape = encode_part(grid, remainder, count, squares, length, code, levels);
+    double change = (double)bfloat_value(shape.residual) - bfloat_value(part.residual);
+    return (part_shape_t){shape.scale, bfloat_at_least(change), 0, 0};
 }
 
 static void encode_parts(const codec_t *codec, const grid_t *grid, const float *direction,
@@ -90,10 +106,15 @@ static void encode_parts(const codec_t *codec, const grid_t *grid, const float *
         size_t count = (size_t)codec->header.part_units[part] * UNIT_COORDINATES;
         end -= count;
         double squares = kernels_current()->dot(direction + end, direction + end, count);
-        uint8_t *code = out->parts[part].codes + position * codec_part_bytes(codec, part);
-        part_shape_t shape = encode_part(grid, direction + end, count, squares, length, code);
+        size_t at = position * codec_stage_bytes(codec, part);
+        size_t remainder = codec->header.part_count + part;
+        float levels[LIMIT_DIMENSIONS];
+        part_shape_t shape = encode_part(grid, direction + end, count, squares, length,
+                                         out->stages[part].codes + at, levels);
         shape.rest = bfloat_at_least(sqrt(later_squares) * length);
-        out->parts[part].shapes[position] = shape;
+        out->stages[part].shapes[position] = shape;
+        out->stages[remainder].shapes[position] = encode_remainder(
+            grid, direction + end, count, length, shape, levels, out->stages[remainder].codes + at);
         later_squares += squares;
     }
 }
@@ -101,9 +122,9 @@ static void encode_parts(const codec_t *codec, const grid_t *grid, const float *
 encoded_t codec_encode(const codec_t *codec, const float *vectors, size_t count, arena_t *arena) {
     size_t dimensions = codec->header.dimensions;
     encoded_t out = {.offsets = arena_array(arena, float, count)};
-    for (size_t part = 0; part < codec->header.part_count; part++) {
-        out.parts[part].codes = arena_alloc(arena, count, codec_part_bytes(codec, part));
-        out.parts[part].shapes = arena_array(arena, part_shape_t, count);
+    for (size_t stage = 0; stage < codec_stage_count(codec); stage++) {
+        out.stages[stage].codes = arena_alloc(arena, count, codec_stage_bytes(codec, stage));
+        out.stages[stage].shapes = arena_array(arena, part_shape_t, count);
     }
 
     double *centred = arena_array(arena, double, dimensions);

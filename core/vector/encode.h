@@ -12,9 +12,9 @@ enum { ENCODE_BATCH = 32 };
 typedef struct {
     float *offsets; /* the share of a score that needs no code */
     struct {
-        uint8_t *codes; /* codec_part_bytes each */
+        uint8_t *codes; /* codec_stage_bytes each */
         part_shape_t *shapes;
-    } parts[CODEC_MOST_PARTS];
+    } stages[CODEC_MOST_STAGES];
 } encoded_t;
 
 /* `vectors` lie one after another and have passed vector_check. A vector's result depends on

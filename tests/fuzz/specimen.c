@@ -123,17 +123,20 @@ status_t specimen_scan(const source_t *source, const view_t *view, collector_t *
     span_t *span = arena_array(arena, span_t, 1);
     *span =
         (span_t){.view = *view, .end_row = segment_rows(view->segment), .mask = view_live(view)};
+    convoy_t convoy = {0};
     source_run_t run = {.source = source,
                         .schema = specimen()->schema,
                         .spans = span,
                         .span_count = 1,
                         .collector = collector,
+                        .convoy = &convoy,
                         .arena = arena};
     status_t status = STATUS_OK;
     for (const span_t *worked = span; !status && worked;) {
         status = source_run_step(&run, &worked, err);
     }
     source_run_release(&run);
+    convoy_free(&convoy);
     return status;
 }
 

@@ -88,26 +88,23 @@ static void a_vector_scan_joins_one_that_is_under_way(void **state) {
     layout_t layout = layout_open(1, 1, test_random(1).state);
     layout_ingest(&layout, &schema, documents);
 
-    for (int prune = 0; prune < 2; prune++) {
-        value_t request = test_json("{'vector':{'like':'00000'},'k':%d,'select':[],'prune':%s}", K,
-                                    prune ? "true" : "false");
-        value_t response;
-        assert_ok(sim_search(layout.sim, request, &response, &err));
-        value_t alone = value_clone(&response, arena);
-        uint64_t ids[12];
-        for (size_t i = 0; i < COUNT_OF(ids); i++) {
-            ids[i] = sim_send_search(layout.sim, request);
-            sim_run_for(layout.sim, 700 * MICROSECOND_NS);
-        }
-        size_t joined = 0;
-        for (size_t i = 0; i < COUNT_OF(ids); i++) {
-            assert_ok(sim_await(layout.sim, ids[i], &response, &err));
-            assert_string_equal(test_print(value_get(&response, "hits")),
-                                test_print(value_get(&alone, "hits")));
-            joined += response_stat(&response, "candidates") > response_stat(&alone, "candidates");
-        }
-        assert_true(joined > 0);
+    value_t request = test_json("{'vector':{'like':'00000'},'k':%d,'select':[]}", K);
+    value_t response;
+    assert_ok(sim_search(layout.sim, request, &response, &err));
+    value_t alone = value_clone(&response, arena);
+    uint64_t ids[12];
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        ids[i] = sim_send_search(layout.sim, request);
+        sim_run_for(layout.sim, 700 * MICROSECOND_NS);
     }
+    size_t joined = 0;
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        assert_ok(sim_await(layout.sim, ids[i], &response, &err));
+        assert_string_equal(test_print(value_get(&response, "hits")),
+                            test_print(value_get(&alone, "hits")));
+        joined += response_stat(&response, "candidates") > response_stat(&alone, "candidates");
+    }
+    assert_true(joined > 0);
     layout_close(&layout);
 }
 

@@ -79,7 +79,11 @@ static stored_list_t sifted(const kernels_t *kernels, const part_query_t *query,
                             const part_codes_t *part, float threshold, stored_list_t stored) {
     shortlist_t list = {stored.count, stored.vectors, stored.estimates, stored.slacks,
                         stored.bounds};
-    kernels->sift(query, part, threshold, &list);
+    int32_t sums[MOST_VECTORS + 4 * SIFT_GROUP] = {0};
+    if (list.count) {
+        kernels->correlate(&query, 1, part, list.vectors, list.count, (int32_t *[]){sums});
+    }
+    kernels->sift(query, part, (summed_t){list.count, list.vectors, sums}, threshold, &list);
     stored.count = list.count;
     return stored;
 }
@@ -101,6 +105,37 @@ static bool thresholds_agree(const kernels_t *kernels, const part_query_t *query
     stored_list_t some_found = sifted(kernels, query, part, all.bounds[tied], list);
     return all.count == list.count && lists_agree(&all, &all_found) &&
            lists_agree(&some, &some_found);
+}
+
+/* The first of several queries is `query`, and each of the others is the one before, rotated. */
+static bool shared_sums_agree(const kernels_t *kernels, const part_query_t *query,
+                              const part_codes_t *part, const stored_list_t *list,
+                              random_t *random) {
+    enum { MOST_QUERIES = 10 };
+    size_t count = 1 + random_below(random, MOST_QUERIES);
+    size_t width = query->units * UNIT_COORDINATES;
+    int8_t *twice = zalloc_array(2, width);
+    memcpy(twice, query->coordinates, width);
+    memcpy(twice + width, query->coordinates, width);
+    part_query_t queries[MOST_QUERIES];
+    const part_query_t *pointers[MOST_QUERIES];
+    int32_t *found[MOST_QUERIES];
+    for (size_t i = 0; i < count; i++) {
+        queries[i] = (part_query_t){.coordinates = twice + i, .units = query->units};
+        pointers[i] = &queries[i];
+        found[i] = zalloc_array(list->count + (size_t)4 * SIFT_GROUP, sizeof(int32_t));
+    }
+    kernels->correlate(pointers, count, part, list->vectors, list->count, found);
+    bool same = true;
+    for (size_t i = 0; i < count; i++) {
+        int32_t expected[MOST_VECTORS];
+        KERNELS_SCALAR.correlate(pointers + i, 1, part, list->vectors, list->count,
+                                 (int32_t *[]){expected});
+        same = same && same_bits(found[i], expected, list->count * sizeof *expected);
+        free(found[i]);
+    }
+    free(twice);
+    return same;
 }
 
 static bfloat_t random_bfloat(random_t *random) {
@@ -129,7 +164,9 @@ static bool sifts_agree(const kernels_t *kernels, random_t *random, size_t units
     }
     float *offsets = random_floats(random, vectors, 1);
     part_codes_t part = {codes, shapes, random_below(random, 2) ? offsets : NULL};
-    bool same = thresholds_agree(kernels, &query, &part, random_list(random, vectors), random);
+    stored_list_t list = random_list(random, vectors);
+    bool same = thresholds_agree(kernels, &query, &part, list, random) &&
+                (!list.count || shared_sums_agree(kernels, &query, &part, &list, random));
     free(coordinates);
     free(codes);
     free(shapes);
@@ -146,10 +183,10 @@ const char *kernels_difference(const kernels_t *kernels, random_t *random) {
             return "multiply";
         }
         if (!sifts_agree(kernels, random, 1 + round % 7, 0)) {
-            return "sift";
+            return "correlate or sift";
         }
     }
     bool same = sifts_agree(kernels, random, 64, 0) && sifts_agree(kernels, random, 64, 127) &&
                 sifts_agree(kernels, random, 64, -127);
-    return same ? NULL : "sift, on the widest part";
+    return same ? NULL : "correlate or sift, on the widest part";
 }

@@ -49,9 +49,9 @@ typedef struct {
     size_t span_count;
 } corpus_t;
 
-/* After its first step, the scan's floor is raised to `outside_floor`. */
-static recorder_t run(corpus_t *corpus, const float *query, size_t k, bool prune,
-                      float outside_floor) {
+static convoy_t convoy;
+
+static recorder_t recorder_of(corpus_t *corpus, size_t k) {
     recorder_t self = {.collector = {.floor = -INFINITY, .offer = record},
                        .spans = corpus->spans,
                        .k = k,
@@ -63,9 +63,23 @@ static recorder_t run(corpus_t *corpus, const float *query, size_t k, bool prune
         self.offers[i] = arena_array(test_arena(), offer_t, corpus->spans[i].end_row);
         corpus->spans[i].work = (work_t){0};
     }
+    return self;
+}
+
+static scan_t *start(corpus_t *corpus, const float *query, bool prune, recorder_t *recorder) {
     scan_t *scan;
-    assert_ok(vector_scan_new(&scan, corpus->field, query, prune, corpus->spans, corpus->span_count,
-                              &self.collector, &err));
+    vector_search_t search = {
+        corpus->field,        query,  prune, corpus->spans, corpus->span_count,
+        &recorder->collector, &convoy};
+    assert_ok(vector_scan_new(&scan, &search, &err));
+    return scan;
+}
+
+/* After its first step, the scan's floor is raised to `outside_floor`. */
+static recorder_t run(corpus_t *corpus, const float *query, size_t k, bool prune,
+                      float outside_floor) {
+    recorder_t self = recorder_of(corpus, k);
+    scan_t *scan = start(corpus, query, prune, &self);
     while (scan->step(scan)) {
         self.collector.floor = MAXIMUM(self.collector.floor, outside_floor);
     }
@@ -223,6 +237,57 @@ static void pruning_changes_no_answer(void **state) {
     }
 }
 
+/* Scans begin at any time, and take their steps in any order. Returns how many steps there were. */
+static size_t run_together(const corpus_t *corpus, random_t *random, size_t count) {
+    struct running {
+        corpus_t corpus;
+        const float *query;
+        recorder_t recorder;
+        scan_t *scan;
+    } *all = arena_array(test_arena(), struct running, count);
+    size_t steps = 0;
+    for (size_t begun = 0, ended = 0; ended < count;) {
+        struct running *one =
+            &all[begun < count && random_below(random, 4) ? begun
+                                                          : random_below(random, (uint32_t)count)];
+        if (one == all + begun) {
+            one->corpus = *corpus;
+            one->query = test_vectors(random, CLOUD_DECAYING, corpus->field->dimensions, 1);
+            one->recorder = recorder_of(&one->corpus, 1 + random_below(random, 20));
+            one->scan = start(&one->corpus, one->query, true, &one->recorder);
+            begun++;
+        } else if (one->scan && one->scan->step(one->scan)) {
+            steps++;
+        } else if (one->scan) {
+            one->scan->destroy(one->scan);
+            one->scan = NULL;
+            ended++;
+            recorder_t twin = run(&one->corpus, one->query, one->recorder.k, false, -INFINITY);
+            assert_agrees(corpus, &one->recorder, &twin);
+        }
+    }
+    return steps;
+}
+
+static void scans_share_their_stream_and_change_no_answer(void **state) {
+    (void)state;
+    enum { ROWS = 3 * BLOCK_VECTORS, SCANS = MOST_SHARERS + 3 };
+    for (size_t round = 0; round < 4; round++) {
+        random_t random = test_random(round);
+        const schema_t *schema = schema_of(3, METRIC_L2);
+        codec_t *codec = train(schema->fields, &random, CLOUD_DECAYING);
+        corpus_t corpus = one_span(
+            schema, random_documents(schema->fields, &random, CLOUD_DECAYING, ROWS, round % 2),
+            ROWS, codec);
+        corpus.spans[0].mask = round / 2 ? random_mask(&random, ROWS, 0.9) : NULL;
+        corpus.spans[corpus.span_count++] = corpus.spans[0];
+        corpus.spans[0].end_row = corpus.spans[1].first_row = random_below(&random, ROWS);
+        size_t alone = run_together(&corpus, &random, 1);
+        assert_true(run_together(&corpus, &random, SCANS) < alone * SCANS * 3 / 4);
+        codec_destroy(&codec);
+    }
+}
+
 static void most_rows_go_after_their_first_part(void **state) {
     (void)state;
     enum { ROWS = 10000, DIMENSIONS = 128, FIRST_PART_BYTES = 32 + 8 + 4 };
@@ -279,8 +344,10 @@ static void a_missing_codec_is_an_error(void **state) {
         schema, random_documents(schema->fields, &random, CLOUD_ROUND, 1, false), 1, codec);
     corpus.spans[0].view.codecs = set_of(NULL);
     scan_t *scan;
-    assert_fails(vector_scan_new(&scan, corpus.field, (float[]){1, 1}, true, corpus.spans, 1,
-                                 &(collector_t){0}, &err),
+    assert_fails(vector_scan_new(&scan,
+                                 &(vector_search_t){corpus.field, (float[]){1, 1}, true,
+                                                    corpus.spans, 1, &(collector_t){0}, &convoy},
+                                 &err),
                  STATUS_CORRUPT, "names the codec");
     codec_destroy(&codec);
 }
@@ -300,7 +367,9 @@ static bool scan_damaged(const fixture_file_t *file, const field_t *field, span_
                            .k = 1,
                            .best = (float[2]){-INFINITY}};
     scan_t *scan;
-    bool noticed = vector_scan_new(&scan, field, query, true, &span, 1, &recorder.collector, &err);
+    bool noticed = vector_scan_new(
+        &scan, &(vector_search_t){field, query, true, &span, 1, &recorder.collector, &convoy},
+        &err);
     if (!noticed) {
         while (scan->step(scan)) {
         }
@@ -353,7 +422,7 @@ static void a_damaged_code_is_noticed_if_it_is_read(void **state) {
     file_t *opened;
     assert_ok(file_open(&opened, file.fd, "segment", file.stamp, &err));
     vectors_t vectors = vectors_open(opened, schema->fields->name);
-    uint64_t codes_offset = vector_codes_open(&vectors, codec).parts[0].codes.offset;
+    uint64_t codes_offset = vector_codes_open(&vectors, codec).stages[0].codes.offset;
     file_destroy(&opened);
     fixture_file_flip(&file, codes_offset + (uint64_t)2 * APART * UNIT_BYTES, 1, false);
 
@@ -374,6 +443,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_twin_offers_each_row_with_its_best_vector),
         cmocka_unit_test(pruning_changes_no_answer),
+        cmocka_unit_test(scans_share_their_stream_and_change_no_answer),
         cmocka_unit_test(most_rows_go_after_their_first_part),
         cmocka_unit_test(more_survivors_than_can_be_put_off_are_all_scored),
         cmocka_unit_test(a_missing_codec_is_an_error),

@@ -11,15 +11,19 @@
 
 enum { PART = UNIT_COORDINATES, DIMENSIONS = 2 * PART };
 
-/* Whether the vector at `position` is still listed after every part. */
+/* Whether the vector at `position` is still listed after every stage. */
 static bool survives(const probe_t *probe, const encoded_t *encoded, size_t position, float floor) {
     uint32_t vectors[1 + SIFT_GROUP] = {(uint32_t)position};
-    float numbers[3][1 + SIFT_GROUP];
+    float numbers[3][1 + SIFT_GROUP] = {0};
+    int32_t sums[1 + 4 * SIFT_GROUP] = {0};
     shortlist_t list = {1, vectors, numbers[0], numbers[1], numbers[2]};
-    for (size_t part = 0; part < probe->part_count; part++) {
-        part_codes_t codes = {encoded->parts[part].codes, encoded->parts[part].shapes,
-                              part == 0 ? encoded->offsets : NULL};
-        kernels_current()->sift(&probe->parts[part], &codes, probe_threshold(probe, floor), &list);
+    for (size_t stage = 0; stage < 2 * probe->part_count && list.count; stage++) {
+        const part_query_t *query = &probe->parts[stage % probe->part_count];
+        part_codes_t codes = {encoded->stages[stage].codes, encoded->stages[stage].shapes,
+                              stage == 0 ? encoded->offsets : NULL};
+        kernels_current()->correlate(&query, 1, &codes, vectors, 1, (int32_t *[]){sums});
+        kernels_current()->sift(query, &codes, (summed_t){1, vectors, sums},
+                                probe_threshold(probe, floor), &list);
     }
     return list.count == 1;
 }
@@ -67,14 +71,16 @@ static double reach(metric_t metric, const float *query, const float *vector) {
                : (metric == METRIC_L2 ? 2 : 1) * length_of(query) * length_of(vector);
 }
 
-static float decoded(const encoded_t *encoded, size_t coordinate) {
-    size_t part = coordinate / PART;
-    uint8_t byte = encoded->parts[part].codes[coordinate % UNIT_BYTES];
+/* What the code of a part, or of its remainder, makes of a coordinate. */
+static float decoded(const encoded_t *encoded, size_t coordinate, bool of_remainder) {
+    size_t part = coordinate / PART + (of_remainder ? 2 : 0);
+    uint8_t byte = encoded->stages[part].codes[coordinate % UNIT_BYTES];
     int level = CODE_LEVELS[coordinate % PART < UNIT_BYTES ? byte & 15 : byte >> 4];
-    return (float)(2 * level - LEVEL_MOST) * bfloat_value(encoded->parts[part].shapes->scale);
+    return (float)(2 * level - LEVEL_MOST) * bfloat_value(encoded->stages[part].shapes->scale);
 }
 
-/* The residual is a tenth of the vector, and the query points along it. */
+/* The residual is a tenth of the vector, and a hundredth once the remainder is read. The query
+ * points along the one or the other. */
 static void the_residual_is_needed(void **state) {
     (void)state;
     random_t random = test_random(0);
@@ -86,7 +92,8 @@ static void the_residual_is_needed(void **state) {
         float length = metric == METRIC_COSINE ? (float)length_of(vector) : 1;
         float query[DIMENSIONS];
         for (size_t i = 0; i < DIMENSIONS; i++) {
-            query[i] = vector[i] / length - decoded(&encoded, i);
+            query[i] = vector[i] / length - decoded(&encoded, i, false) -
+                       (round % 2 ? decoded(&encoded, i, true) : 0);
         }
         assert_tight(codec, query, vector, 0.015 * reach(metric, query, vector));
         codec_destroy(&codec);

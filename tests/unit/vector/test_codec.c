@@ -63,11 +63,11 @@ static void every_kernel_trains_and_encodes_alike(void **state) {
         for (size_t i = 0; i < COUNT; i++) {
             encoded_t one = codec_encode(codec, vectors + i * DIMENSIONS, 1, test_arena());
             assert_memory_equal(one.offsets, all.offsets + i, sizeof(float));
-            for (size_t part = 0; part < codec_part_count(codec); part++) {
-                size_t bytes = codec_part_bytes(codec, part);
-                assert_memory_equal(one.parts[part].codes, all.parts[part].codes + i * bytes,
+            for (size_t stage = 0; stage < codec_stage_count(codec); stage++) {
+                size_t bytes = codec_stage_bytes(codec, stage);
+                assert_memory_equal(one.stages[stage].codes, all.stages[stage].codes + i * bytes,
                                     bytes);
-                assert_memory_equal(one.parts[part].shapes, all.parts[part].shapes + i,
+                assert_memory_equal(one.stages[stage].shapes, all.stages[stage].shapes + i,
                                     sizeof(part_shape_t));
             }
         }
@@ -96,7 +96,7 @@ static void first_part_shares(size_t dimensions, double *residual, double *rest)
     random_t random = test_random(0);
     const float *vectors = test_vectors(&random, CLOUD_DISTANT, dimensions, COUNT);
     codec_t *codec = train(vectors, COUNT, dimensions, METRIC_L2);
-    const part_shape_t *shapes = codec_encode(codec, vectors, COUNT, test_arena()).parts[0].shapes;
+    const part_shape_t *shapes = codec_encode(codec, vectors, COUNT, test_arena()).stages[0].shapes;
     *residual = *rest = 0;
     for (size_t i = 0; i < COUNT; i++) {
         *residual += bfloat_value(shapes[i].residual) / bfloat_value(shapes[i].length) / COUNT;
