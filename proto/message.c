@@ -60,22 +60,34 @@ static const record_type_t *body_record(int64_t type) {
 }
 
 void message_encode(buffer_t *out, const message_t *message) {
-    arena_t arena = {0};
-    value_t items[ENVELOPE_ITEMS] = {
-        [AT_PROTOCOL] = value_int(PROTOCOL_VERSION),
-        [AT_TYPE] = value_int(message->type),
-        [AT_FROM] = value_int(message->from),
-        [AT_TO] = value_int(message->to),
+    value_t head[AT_BODY] = {
+        [AT_PROTOCOL] = value_int(PROTOCOL_VERSION), [AT_TYPE] = value_int(message->type),
+        [AT_FROM] = value_int(message->from),        [AT_TO] = value_int(message->to),
         [AT_ID] = value_count(message->id),
-        [AT_BODY] = record_encode(body_record(message->type), &message->question, &arena),
     };
-    pack_append(out, &(value_t){.kind = VALUE_ARRAY, .items = items, .count = ENVELOPE_ITEMS});
-    arena_free(&arena);
+    pack_append_array(out, ENVELOPE_ITEMS);
+    for (size_t i = 0; i < AT_BODY; i++) {
+        pack_append(out, &head[i]);
+    }
+    record_pack(body_record(message->type), &message->question, out);
 }
 
-status_t message_peek(message_t *out, slice_t bytes, failure_t *err) {
+static bool read_head(int64_t head[AT_BODY], pack_reader_t *reader, failure_t *err) {
+    size_t count;
+    if (pack_read_array(reader, 0, &count, err) || count != ENVELOPE_ITEMS) {
+        return false;
+    }
+    for (size_t i = 0; i < AT_BODY; i++) {
+        if (!pack_read_int(reader, &head[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static status_t read_envelope(message_t *out, pack_reader_t *reader, failure_t *err) {
     int64_t head[AT_BODY];
-    if (!pack_peek_integers(head, AT_BODY, bytes)) {
+    if (!read_head(head, reader, err)) {
         return failure_set(err, STATUS_CORRUPT, "a message has no envelope");
     }
     if (head[AT_PROTOCOL] != PROTOCOL_VERSION) {
@@ -94,15 +106,15 @@ status_t message_peek(message_t *out, slice_t bytes, failure_t *err) {
     return STATUS_OK;
 }
 
+status_t message_peek(message_t *out, slice_t bytes, failure_t *err) {
+    pack_reader_t reader = pack_reader_of(bytes, NULL);
+    return read_envelope(out, &reader, err);
+}
+
 status_t message_decode(message_t *out, slice_t bytes, arena_t *arena, failure_t *err) {
-    value_t envelope;
-    TRY(pack_parse(&envelope, bytes, arena, err));
-    if (envelope.kind != VALUE_ARRAY || envelope.count != ENVELOPE_ITEMS) {
-        return failure_set(err, STATUS_CORRUPT, "a message has no envelope");
-    }
-    TRY(message_peek(out, bytes, err));
-    return record_decode(body_record(out->type), &out->question, &envelope.items[AT_BODY], arena,
-                         err);
+    pack_reader_t reader = pack_reader_of(bytes, arena);
+    TRY(read_envelope(out, &reader, err));
+    return record_read(body_record(out->type), &out->question, &reader, err);
 }
 
 void message_clone(message_t *out, const message_t *message, arena_t *arena) {

@@ -11,7 +11,7 @@
 #include "proto/address.h"
 #include "proto/fleet_messages.h"
 
-enum { PROTOCOL_VERSION = 1 };
+enum { PROTOCOL_VERSION = 2 };
 
 /* From a client. `body` is what the user wrote, unchecked. */
 #define FIELDS_question(ONE, MANY) \

@@ -28,7 +28,8 @@ typedef struct {
     rank_t rank;
     int64_t started_ns;
     bool publishes;
-    bool risen; /* since the cutoff was last published */
+    bool risen;         /* since the cutoff was last published */
+    size_t batches_due; /* before it is published again */
     ranking_t *ranking;
     stream_t *streams;
     size_t stream_count;
@@ -60,6 +61,7 @@ static status_t take_candidates(race_t *race, job_t *job, stream_t *stream,
                                 const candidates_t *batch, failure_t *err) {
     TRY(check_batches(job, stream, batch->batch, err));
     stream->batches++;
+    race->batches_due -= race->batches_due > 0;
     slice_t rest = batch->packed;
     for (candidate_t candidate; rest.size;) {
         if (!candidate_take(&rest, &candidate)) {
@@ -135,6 +137,7 @@ static void observe_pace(const race_t *race, job_t *job, uint32_t node, int64_t 
 static status_t take_completion(race_t *race, job_t *job, stream_t *stream,
                                 const completion_t *completion, int64_t now_ns, failure_t *err) {
     stream->complete = true;
+    race->batches_due = 0;
     if (receipt_check(&completion->receipt, job->target.version, job->fingerprint, err)) {
         return job_blame(job, stream->assignment, err);
     }
@@ -184,12 +187,14 @@ static void ask(const race_t *race, stream_t *stream, const job_t *job, outbox_t
     stream->due = false;
 }
 
+/* About once for each round of batches, or the messages would grow as the square of the streams. */
 static void publish_cutoff(race_t *race, const job_t *job, outbox_t *outbox) {
     slice_t key = ranking_cutoff(race->ranking);
-    if (!race->publishes || !race->risen || !key.size) {
+    if (!race->publishes || !race->risen || race->batches_due || !key.size) {
         return;
     }
     race->risen = false;
+    race->batches_due = race->awaited;
     message_t *cutoff = MESSAGE(cutoff, address_sibling(job->desk->address, ACTOR_BROADCAST),
                                 job->id, .list = race->rank.list, .key = key);
     outbox_send(outbox, cutoff);

@@ -5,7 +5,12 @@
 #include "actors/scanner/task.h"
 #include "core/search/ranker.h"
 
-enum { BATCH_BYTES = 256 << 10 };
+enum { BATCH_BYTES = 256 << 10, BATCH_GROWTH = 4 };
+
+/* A batch and the cutoffs that it brings cost tens of microseconds, and the k-th best rises only
+ * with the logarithm of the work done. So batches come ever further apart. */
+#define FIRST_BATCH_NS (300 * MICROSECOND_NS)
+#define LONGEST_BATCH_NS (10 * MILLISECOND_NS)
 
 typedef struct {
     size_t pieces_begun;
@@ -16,6 +21,8 @@ typedef struct {
     effort_t *last_effort;
     buffer_t batch;
     uint32_t batches;
+    int64_t worked_ns;
+    int64_t batch_ns; /* the work after which the next batch is due */
     slice_t withheld;
     bool filled;
 } rank_state_t;
@@ -101,6 +108,7 @@ static void end_run(task_t *task, outbox_t *outbox) {
 static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err) {
     rank_state_t *state = task->state;
     const rank_t *rank = &task->request.rank;
+    state->worked_ns += task->last_step_ns;
     if (state->last_effort) {
         state->last_effort->took_ns += task->last_step_ns;
     }
@@ -118,7 +126,11 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
 
     state->last_effort = effort_of(task, span->shard);
 
-    if (rank->stream || ranker_waiting_bytes(state->ranker) >= BATCH_BYTES) {
+    if (rank->stream && state->worked_ns >= MAXIMUM(state->batch_ns, FIRST_BATCH_NS)) {
+        state->batch_ns =
+            MINIMUM(state->worked_ns * BATCH_GROWTH, state->worked_ns + LONGEST_BATCH_NS);
+        send_batch(task, outbox);
+    } else if (ranker_waiting_bytes(state->ranker) >= BATCH_BYTES) {
         send_batch(task, outbox);
     }
     return STATUS_OK;

@@ -66,15 +66,15 @@ void pack_append(buffer_t *out, const value_t *value) {
     pack_value(&packer, value);
 }
 
-typedef struct {
-    slice_t rest;
-    size_t elements_left;
-    arena_t *arena;
-} reader_t;
+void pack_append_array(buffer_t *out, size_t count) {
+    msgpack_packer packer;
+    msgpack_packer_init(&packer, out, write_to_buffer);
+    msgpack_pack_array(&packer, count);
+}
 
-static bool read_value(reader_t *reader, value_t *out, int depth);
+static bool read_value(pack_reader_t *reader, value_t *out, int depth);
 
-static bool read_number(reader_t *reader, size_t size, uint64_t *number) {
+static bool read_number(pack_reader_t *reader, size_t size, uint64_t *number) {
     if (reader->rest.size < size) {
         return false;
     }
@@ -86,7 +86,7 @@ static bool read_number(reader_t *reader, size_t size, uint64_t *number) {
     return true;
 }
 
-static bool read_text(reader_t *reader, value_t *out, value_kind_t kind, uint64_t size) {
+static bool read_text(pack_reader_t *reader, value_t *out, value_kind_t kind, uint64_t size) {
     if (reader->rest.size < size) {
         return false;
     }
@@ -95,7 +95,7 @@ static bool read_text(reader_t *reader, value_t *out, value_kind_t kind, uint64_
     return true;
 }
 
-static bool read_member(reader_t *reader, member_t *member, int depth) {
+static bool read_member(pack_reader_t *reader, member_t *member, int depth) {
     value_t key;
     if (!read_value(reader, &key, depth) || key.kind != VALUE_TEXT) {
         return false;
@@ -104,7 +104,7 @@ static bool read_member(reader_t *reader, member_t *member, int depth) {
     return read_value(reader, &member->value, depth);
 }
 
-static bool read_elements(reader_t *reader, value_t *out, value_kind_t kind, uint64_t count,
+static bool read_elements(pack_reader_t *reader, value_t *out, value_kind_t kind, uint64_t count,
                           int depth) {
     if (count > reader->elements_left || depth == DEEPEST) {
         return false;
@@ -131,7 +131,7 @@ static bool read_float(value_t *out, uint64_t bits, bool narrow) {
 }
 
 /* The tags from 0xc0 to 0xdf, most of which a big-endian number follows. */
-static bool read_tagged(reader_t *reader, value_t *out, uint8_t tag, int depth) {
+static bool read_tagged(pack_reader_t *reader, value_t *out, uint8_t tag, int depth) {
     static const uint8_t sizes[32] = {[0x04] = 1, 2, 4, [0x0a] = 4, 8, 1, 2, 4, 8, 1,
                                       2,          4, 8, [0x19] = 1, 2, 4, 2, 4, 2, 4};
     unsigned size = sizes[tag - 0xc0];
@@ -167,7 +167,7 @@ static bool read_tagged(reader_t *reader, value_t *out, uint8_t tag, int depth) 
     }
 }
 
-static bool read_value(reader_t *reader, value_t *out, int depth) {
+static bool read_value(pack_reader_t *reader, value_t *out, int depth) {
     uint64_t tag;
     if (!read_number(reader, 1, &tag)) {
         return false;
@@ -185,23 +185,46 @@ static bool read_value(reader_t *reader, value_t *out, int depth) {
     }
 }
 
-status_t pack_parse(value_t *out, slice_t bytes, arena_t *arena, failure_t *err) {
-    reader_t reader = {bytes, bytes.size, arena};
-    if (!read_value(&reader, out, 0) || reader.rest.size) {
-        return failure_set(err, STATUS_CORRUPT, "broken msgpack at byte %zu of %zu",
-                           bytes.size - reader.rest.size, bytes.size);
+pack_reader_t pack_reader_of(slice_t bytes, arena_t *arena) {
+    return (pack_reader_t){bytes, bytes.size, bytes.size, arena};
+}
+
+static status_t broken(const pack_reader_t *reader, failure_t *err) {
+    return failure_set(err, STATUS_CORRUPT, "broken msgpack at byte %zu of %zu",
+                       reader->size - reader->rest.size, reader->size);
+}
+
+status_t pack_read(pack_reader_t *reader, value_t *out, failure_t *err) {
+    return read_value(reader, out, 0) ? STATUS_OK : broken(reader, err);
+}
+
+status_t pack_read_array(pack_reader_t *reader, int depth, size_t *count, failure_t *err) {
+    uint64_t tag = 0;
+    bool fits = read_number(reader, 1, &tag) && depth < DEEPEST;
+    uint64_t number = tag % 16;
+    if (fits && tag / 16 != 0x9) {
+        fits = (tag == 0xdc || tag == 0xdd) && read_number(reader, tag == 0xdc ? 2 : 4, &number);
     }
+    if (!fits || number > reader->elements_left) {
+        return broken(reader, err);
+    }
+    reader->elements_left -= *count = number;
     return STATUS_OK;
 }
 
-bool pack_peek_integers(int64_t *integers, size_t count, slice_t bytes) {
-    reader_t reader = {.rest = bytes};
-    uint64_t tag;
-    bool fits = read_number(&reader, 1, &tag) && tag >= 0x90 + count && tag <= 0x9f;
-    for (size_t i = 0; fits && i < count; i++) {
-        value_t item = {0};
-        fits = read_value(&reader, &item, DEEPEST) && item.kind == VALUE_INT;
-        integers[i] = fits ? item.integer : 0;
-    }
+status_t pack_finish(const pack_reader_t *reader, failure_t *err) {
+    return reader->rest.size ? broken(reader, err) : STATUS_OK;
+}
+
+status_t pack_parse(value_t *out, slice_t bytes, arena_t *arena, failure_t *err) {
+    pack_reader_t reader = pack_reader_of(bytes, arena);
+    TRY(pack_read(&reader, out, err));
+    return pack_finish(&reader, err);
+}
+
+bool pack_read_int(pack_reader_t *reader, int64_t *out) {
+    value_t item = {0};
+    bool fits = read_value(reader, &item, DEEPEST) && item.kind == VALUE_INT;
+    *out = fits ? item.integer : 0;
     return fits;
 }

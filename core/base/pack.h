@@ -10,6 +10,24 @@ void pack_append(buffer_t *out, const value_t *value);
  * string keys and finite numbers is `corrupt`. The value borrows its text from `bytes`. */
 MUST_CHECK status_t pack_parse(value_t *out, slice_t bytes, arena_t *arena, failure_t *err);
 
-/* Whether `bytes` start an array of at most 15 items whose first `count` are integers. It reads no
- * further than those. */
-bool pack_peek_integers(int64_t *integers, size_t count, slice_t bytes);
+/* For a tree that is written or read piece by piece, as a record is. */
+
+/* The items follow. */
+void pack_append_array(buffer_t *out, size_t count);
+
+typedef struct {
+    slice_t rest;
+    size_t size;
+    size_t elements_left;
+    arena_t *arena;
+} pack_reader_t;
+
+pack_reader_t pack_reader_of(slice_t bytes, arena_t *arena);
+MUST_CHECK status_t pack_read(pack_reader_t *reader, value_t *out, failure_t *err);
+/* Needs no arena. False for anything but an integer. */
+bool pack_read_int(pack_reader_t *reader, int64_t *out);
+/* Reads the head of an array that lies inside `depth` others. */
+MUST_CHECK status_t pack_read_array(pack_reader_t *reader, int depth, size_t *count,
+                                    failure_t *err);
+/* `corrupt` if any byte is left. */
+MUST_CHECK status_t pack_finish(const pack_reader_t *reader, failure_t *err);

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "core/base/pack.h"
-
 static status_t expect(const value_t *value, value_kind_t kind, failure_t *err) {
     if (value->kind != kind) {
         return failure_set(err, STATUS_CORRUPT, "expected %s, found %s", value_kind_name(kind),
@@ -75,30 +73,6 @@ status_t record_decode_fields(const record_type_t *type, void *out, const value_
         }
     }
     return STATUS_OK;
-}
-
-void record_pack(const record_type_t *type, const void *in, buffer_t *out) {
-    arena_t arena = {0};
-    value_t value = record_encode(type, in, &arena);
-    pack_append(out, &value);
-    arena_free(&arena);
-}
-
-status_t record_unpack(const record_type_t *type, void *out, slice_t bytes, arena_t *arena,
-                       failure_t *err) {
-    value_t value;
-    TRY(pack_parse(&value, bytes, arena, err));
-    return record_decode(type, out, &value, arena, err);
-}
-
-void record_clone(const record_type_t *type, void *out, const void *in, arena_t *arena) {
-    arena_t scratch = {0};
-    value_t borrowed = record_encode(type, in, &scratch);
-    value_t owned = value_clone(&borrowed, arena);
-    arena_free(&scratch);
-    failure_t err;
-    status_t status = record_decode(type, out, &owned, arena, &err);
-    assert(status == STATUS_OK);
 }
 
 /* Defines a type whose encoding is the expression `encoded` of `item`, and whose decoding is the

@@ -6,15 +6,15 @@
  * books_count;} RECORD_DEFINE(shelf)    in a source file: shelf_record()
  *
  * A field's type is any `x` that has an `x_t` and an `x_record()`; a record may hold MANY of
- * itself. A member that is absent decodes as zeros and an unknown one is ignored, so records can
- * grow. Decoding checks types, not meaning: an enum or index in a record is checked by its reader.
+ * itself. A field that is absent decodes as zeros and an unknown one is ignored, so records can
+ * grow: at the end, since msgpack has the fields in an array, without names. Decoding checks types,
+ * not meaning: an enum or index in a record is checked by its reader.
  */
 #pragma once
 
 #include <stddef.h>
 
-#include "core/base/buffer.h"
-#include "core/base/value.h"
+#include "core/base/pack.h"
 
 typedef struct record_type record_type_t;
 
@@ -63,6 +63,10 @@ MUST_CHECK status_t record_decode(const record_type_t *type, void *out, const va
 void record_pack(const record_type_t *type, const void *in, buffer_t *out);
 MUST_CHECK status_t record_unpack(const record_type_t *type, void *out, slice_t bytes,
                                   arena_t *arena, failure_t *err);
+
+/* The same, of all that a reader has left. */
+MUST_CHECK status_t record_read(const record_type_t *type, void *out, pack_reader_t *reader,
+                                failure_t *err);
 
 /* A deep copy that borrows nothing. */
 void record_clone(const record_type_t *type, void *out, const void *in, arena_t *arena);

@@ -8,7 +8,8 @@
  * candidates that can no longer reach the bar are dropped.
  *
  * Those sums are in whatever order is quickest, so they only filter. Each leaf keeps what it
- * contributed, and a survivor is scored again from that by keyword_plan_score. */
+ * contributed, and a survivor is scored again from that by keyword_plan_score, unless the query is
+ * a plain union and no order of its sum could round to another float32. */
 #include "core/search/keyword_window.h"
 
 #include <math.h>
@@ -19,7 +20,7 @@
 
 enum {
     TILE_ROWS = 64 * 64,    /* that several drivers add up at once */
-    ROWS_PER_DRIVER = 512,  /* widens the windows of several drivers, whose blocks end anywhere */
+    WIDENING_ROWS = 512,    /* for the windows of several drivers, whose blocks end anywhere */
     MOST_MATCHES = 1 << 22, /* of all leaves in a window */
 };
 
@@ -58,6 +59,7 @@ struct keyword_window {
     size_t count;
     uint64_t *cover_costs; /* by clause: postings in its cover */
     uint32_t widest;
+    bool is_union; /* no clause is required or excluded */
 
     size_t effort;
     uint32_t start;
@@ -69,6 +71,7 @@ struct keyword_window {
     scored_list_t candidates;
     uint64_t tile_rows[TILE_ROWS / 64]; /* the tile is all zeros between uses */
     double *tile_sums;
+    LIST(uint32_t) places; /* slots of the tile, or positions among the candidates */
 };
 
 static void assign_parts(keyword_window_t *self, size_t clause, bool required, bool excluding) {
@@ -77,6 +80,7 @@ static void assign_parts(keyword_window_t *self, size_t clause, bool required, b
     size_t after = keyword_plan_after(plan, clause);
     for (size_t child = clause + 1; child < after; child = keyword_plan_after(plan, child)) {
         uint32_t occur = plan->clauses[child].occur;
+        self->is_union &= occur == OCCUR_SHOULD;
         assign_parts(self, child, required && occur == OCCUR_MUST,
                      excluding || occur == OCCUR_MUST_NOT);
     }
@@ -91,6 +95,7 @@ keyword_window_t *keyword_window_new(keyword_leaves_t *leaves, collector_t *coll
     self->cover_costs = zalloc_array(leaves->plan->clauses_count, sizeof *self->cover_costs);
     self->order = zalloc_array(self->count, sizeof *self->order);
     self->widest = (uint32_t)(MOST_MATCHES / MAXIMUM(self->count, 1));
+    self->is_union = true;
     assign_parts(self, 0, true, false);
     for (size_t i = 0; i < self->count; i++) {
         self->order[i] = &self->parts[leaves->items[i].index];
@@ -108,6 +113,7 @@ void keyword_window_destroy(keyword_window_t **window) {
         free(self->matches.items);
         free(self->candidates.items);
         free(self->tile_sums);
+        free(self->places.items);
         free(self);
         *window = NULL;
     }
@@ -212,7 +218,8 @@ static void narrow_to_drivers(keyword_window_t *self) {
             drivers++;
         }
     }
-    uint64_t narrowest = drivers ? MINIMUM((drivers - 1) * ROWS_PER_DRIVER + 1, TILE_ROWS) : 1;
+    uint64_t others = drivers ? drivers - 1 : 0;
+    uint64_t narrowest = MINIMUM(others * others * WIDENING_ROWS + 1, (uint64_t)TILE_ROWS);
     self->end = (uint32_t)MINIMUM(self->end, MAXIMUM(end, self->start + narrowest));
 }
 
@@ -275,20 +282,35 @@ static scored_t *room_for(scored_list_t *list, size_t count) {
     return list->items + list->count;
 }
 
+/* In separate loops: the first waits for many lengths at once, and the second is vectorised. */
+static void score_postings(const clause_t *clause, const keyword_leaf_t *leaf, uint32_t first,
+                           uint32_t end, double scores[POSTINGS_BLOCK]) {
+    const postings_t *postings = &leaf->lead->postings;
+    double lengths[POSTINGS_BLOCK];
+    for (uint32_t at = first; at < end; at++) {
+        lengths[at] = keyword_leaf_length(leaf, postings->rows[at]);
+    }
+    for (uint32_t at = first; at < end; at++) {
+        scores[at] = postings_count_at(postings, at);
+    }
+    for (uint32_t at = first; at < end; at++) {
+        scores[at] = keyword_contribution(clause, scores[at], lengths[at]);
+    }
+}
+
 static void drive_word(keyword_window_t *self, const keyword_leaf_t *leaf) {
     const clause_t clause = *leaf->clause;
     postings_t *postings = &leaf->lead->postings;
     for (uint32_t row = postings_seek(postings, self->start); row < self->end;) {
         uint32_t end = postings_rank(postings, self->end);
         self->effort += end - postings->at;
+        uint32_t first = postings->at;
+        double scores[POSTINGS_BLOCK];
+        score_postings(&clause, leaf, first, end, scores);
         scored_t *match = room_for(&self->matches, POSTINGS_BLOCK);
-        for (uint32_t at = postings->at; at < end; at++) {
-            row = postings->rows[at];
-            if (admits(self->span, row)) {
-                double score = keyword_contribution(&clause, postings_count_at(postings, at),
-                                                    keyword_leaf_length(leaf, row));
-                *match++ = (scored_t){score, row};
-            }
+        for (uint32_t at = first; at < end; at++) {
+            *match = (scored_t){scores[at], postings->rows[at]};
+            match += admits(self->span, postings->rows[at]);
         }
         self->matches.count = (size_t)(match - self->matches.items);
         row = postings_skip(postings, end - postings->at);
@@ -388,6 +410,24 @@ static uint64_t fill_tile(keyword_window_t *self, uint32_t *first) {
     return touched;
 }
 
+/* Lists and clears the tile's rows, four at a time so that few branches depend on them. */
+static size_t list_tile(keyword_window_t *self, uint64_t touched, uint32_t *slots) {
+    size_t count = 0;
+    for (; touched; touched &= touched - 1) {
+        uint32_t word = (uint32_t)__builtin_ctzll(touched);
+        uint64_t rows = self->tile_rows[word];
+        self->tile_rows[word] = 0;
+        do {
+            for (size_t i = 0; i < 4; i++) {
+                slots[count] = word * 64 + (uint32_t)__builtin_ctzll(rows | (uint64_t)1 << 63);
+                count += rows != 0;
+                rows &= rows - 1;
+            }
+        } while (rows);
+    }
+    return count;
+}
+
 static void take_sums(keyword_window_t *self, double rest) {
     if (!self->tile_sums) {
         self->tile_sums = zalloc_array(TILE_ROWS, sizeof *self->tile_sums);
@@ -396,20 +436,19 @@ static void take_sums(keyword_window_t *self, double rest) {
         self->order[i]->tiled = self->order[i]->next;
     }
     scored_t *candidates = room_for(&self->candidates, self->matches.count);
+    list_reserve(&self->places, self->matches.count + 1);
+    uint32_t *slots = self->places.items;
+    double *sums = self->tile_sums;
     double threshold = self->threshold;
     size_t kept = 0;
     for (uint32_t first = self->start; first != ROW_NONE;) {
         uint32_t base = first;
-        for (uint64_t touched = fill_tile(self, &first); touched; touched &= touched - 1) {
-            uint32_t word = (uint32_t)__builtin_ctzll(touched);
-            for (uint64_t rows = self->tile_rows[word]; rows; rows &= rows - 1) {
-                uint32_t slot = word * 64 + (uint32_t)__builtin_ctzll(rows);
-                double sum = self->tile_sums[slot];
-                self->tile_sums[slot] = 0;
-                candidates[kept] = (scored_t){sum, base + slot};
-                kept += sum + rest >= threshold;
-            }
-            self->tile_rows[word] = 0;
+        size_t count = list_tile(self, fill_tile(self, &first), slots);
+        for (size_t i = 0; i < count; i++) {
+            double sum = sums[slots[i]];
+            sums[slots[i]] = 0;
+            candidates[kept] = (scored_t){sum, base + slots[i]};
+            kept += sum + rest >= threshold;
         }
     }
     self->candidates.count = kept;
@@ -417,30 +456,84 @@ static void take_sums(keyword_window_t *self, double rest) {
 
 /* Asking the other leaves, and scoring the survivors. */
 
+/* Each of these two adds the leaf's matches, lists their candidates' places, and returns how many.
+ */
+
+static size_t ask_phrase(keyword_window_t *self, keyword_leaf_t *leaf, scored_t *matches) {
+    size_t found = 0;
+    for (uint32_t i = 0; i < self->candidates.count; i++) {
+        uint32_t row = self->candidates.items[i].row;
+        matches[found] = (scored_t){keyword_leaf_score(leaf, row), row};
+        self->places.items[found] = i;
+        found += matches[found].score >= 0;
+    }
+    return found;
+}
+
+/* Within a block the searches neither branch nor wait for each other. */
+static size_t ask_word(keyword_window_t *self, const keyword_leaf_t *leaf, scored_t *matches) {
+    const clause_t clause = *leaf->clause;
+    const scored_t *candidates = self->candidates.items;
+    uint32_t count = (uint32_t)self->candidates.count;
+    uint32_t *places = self->places.items;
+    postings_t *postings = &leaf->lead->postings;
+    size_t found = 0;
+    for (uint32_t i = 0; i < count && postings->row <= candidates[count - 1].row &&
+                         postings_reach(postings, candidates[i].row);) {
+        size_t first = found;
+        for (uint32_t last = postings->rows[postings->size - 1];
+             i < count && candidates[i].row <= last; i++) {
+            uint32_t at = postings_rank(postings, candidates[i].row);
+            matches[found].row = at; /* for now */
+            places[found] = i;
+            found += postings->rows[at] == candidates[i].row;
+        }
+        for (scored_t *match = matches + first; match < matches + found; match++) {
+            uint32_t row = postings->rows[match->row];
+            *match =
+                (scored_t){keyword_contribution(&clause, postings_count_at(postings, match->row),
+                                                keyword_leaf_length(leaf, row)),
+                           row};
+        }
+    }
+    postings_seek(postings, candidates[count - 1].row);
+    return found;
+}
+
 static void ask(keyword_window_t *self, part_t *part) {
     scored_t *candidates = self->candidates.items;
     size_t count = self->candidates.count;
-    self->effort += count * (part->leaf->clause->words_count > 1 ? PHRASE_EFFORT : 2);
+    bool is_phrase = part->leaf->clause->words_count > 1;
+    self->effort += count * (is_phrase ? PHRASE_EFFORT : 2);
+    scored_t *matches = room_for(&self->matches, count);
+    list_reserve(&self->places, count);
+    size_t found =
+        is_phrase ? ask_phrase(self, part->leaf, matches) : ask_word(self, part->leaf, matches);
     part->next = self->matches.count;
-    scored_t *match = room_for(&self->matches, count);
+    part->end = self->matches.count += found;
+
+    const uint32_t *places = self->places.items;
+    for (size_t i = 0; i < found && !part->excluding; i++) {
+        candidates[places[i]].score += matches[i].score;
+    }
+    double rest = part->rest;
+    double threshold = self->threshold;
+    bool required = part->required;
     size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        scored_t candidate = candidates[i];
-        double score = keyword_leaf_score(part->leaf, candidate.row);
-        if (score >= 0) {
-            *match++ = (scored_t){score, candidate.row};
-            candidate.score += part->excluding ? 0 : score;
-        } else if (part->required) {
-            continue;
-        }
+    for (size_t i = 0; i < (required ? found : count); i++) {
+        scored_t candidate = candidates[required ? places[i] : i];
         candidates[kept] = candidate;
-        kept += candidate.score + part->rest >= self->threshold;
+        kept += candidate.score + rest >= threshold;
     }
     self->candidates.count = kept;
-    part->end = self->matches.count = (size_t)(match - self->matches.items);
 }
 
-static double exact_score(keyword_window_t *self, uint32_t row) {
+static double exact_score(keyword_window_t *self, scored_t candidate) {
+    if (self->is_union &&
+        (float)(candidate.score * (1 - MARGIN)) == (float)(candidate.score * (1 + MARGIN))) {
+        return candidate.score;
+    }
+    uint32_t row = candidate.row;
     const scored_t *matches = self->matches.items;
     for (size_t i = 0; i < self->count; i++) {
         part_t *part = self->order[i];
@@ -462,7 +555,7 @@ static void offer_survivors(keyword_window_t *self) {
         if (candidate.score < self->threshold) {
             continue;
         }
-        double score = exact_score(self, candidate.row);
+        double score = exact_score(self, candidate);
         self->effort += self->count + 1;
         self->span->work.scored += score >= 0;
         if (score >= 0 && (float)score >= self->bar) {

@@ -7,6 +7,8 @@
 
 #include "core/search/ranking.h"
 
+enum { IDS_AT_ONCE = 32 }; /* that are fetched from memory together */
+
 typedef struct {
     const span_t *span;
     uint32_t row;
@@ -102,8 +104,15 @@ static void drop_losers(ranker_t *ranker) {
 
 static void rank_held(ranker_t *ranker) {
     drop_losers(ranker);
-    for (size_t i = 0; i < ranker->held.count; i++) {
-        rank(ranker, ranker->held.items[i]);
+    const held_t *held = ranker->held.items;
+    for (size_t first = 0; first < ranker->held.count; first += IDS_AT_ONCE) {
+        size_t end = MINIMUM(first + IDS_AT_ONCE, ranker->held.count);
+        for (size_t i = first; i < end; i++) {
+            __builtin_prefetch(segment_id(held[i].span->view.segment, held[i].row).data);
+        }
+        for (size_t i = first; i < end; i++) {
+            rank(ranker, held[i]);
+        }
     }
     ranker->held.count = ranker->ties = 0;
 }

@@ -63,7 +63,7 @@ static void write_documents(file_writer_t *writer, const document_t *documents, 
     blobs_finish(&ids);
     stored_writer_t *stored = stored_writer_new(writer);
     for (uint32_t row = 0; row < count; row++) {
-        stored_writer_add(stored, documents[row].stored);
+        stored_writer_add(stored, documents[row].stored, NULL);
     }
     stored_writer_finish(&stored);
 }
@@ -133,8 +133,9 @@ static void merge_documents(file_writer_t *writer, const view_t *views, const me
     stored_writer_t *stored = stored_writer_new(writer);
     for (uint32_t row = 0; row < merge->rows; row++) {
         struct row_origin origin = merge->origins[row];
-        stored_writer_add(stored, segment_stored(views[origin.source].segment, origin.row,
-                                                 readers[origin.source]));
+        document_reader_t *reader = readers[origin.source];
+        stored_writer_add(stored, segment_stored(views[origin.source].segment, origin.row, reader),
+                          reader);
     }
     stored_writer_finish(&stored);
     for (size_t i = 0; i < merge->source_count; i++) {

@@ -65,6 +65,9 @@ void postings_enter(postings_t *postings, uint32_t block) {
     uint32_t least = block ? postings->last_rows[block - 1] + 1 : 0;
     bool moves_forward = !postings->size || least > postings->rows[postings->size - 1];
     postings->block = block;
+    for (uint64_t ahead = 0; ahead < MINIMUM(bytes.size, 256U); ahead += 64) {
+        section_prefetch(&postings->file->blocks, end + ahead);
+    }
     if (!bytes.data || !moves_forward || !unpack(postings, bytes, size, least) ||
         postings->rows[size - 1] != postings->last_rows[block]) {
         give_up(postings);

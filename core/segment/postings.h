@@ -92,14 +92,20 @@ static inline uint32_t postings_rank(const postings_t *postings, uint32_t row) {
            (uint32_t)(postings->rows[rank + 1] < row);
 }
 
+/* Moves on to the block that ends at `row` or later, unless it is there; false if there is none. */
+static inline bool postings_reach(postings_t *postings, uint32_t row) {
+    if (postings->size && postings->rows[postings->size - 1] < row) {
+        postings_enter(postings, postings_find_block(postings, postings->block + 1, row));
+    }
+    return postings->size;
+}
+
 /* Moves to the first row that is `row` or later, and returns it. */
 static inline uint32_t postings_seek(postings_t *postings, uint32_t row) {
     if (postings->row >= row) {
         return postings->row;
     }
-    if (postings->rows[postings->size - 1] < row) {
-        postings_enter(postings, postings_find_block(postings, postings->block + 1, row));
-    }
+    postings_reach(postings, row);
     postings->at = postings_rank(postings, row);
     return postings->row = postings->rows[postings->at];
 }

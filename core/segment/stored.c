@@ -25,6 +25,7 @@ struct document_reader {
     ZSTD_DCtx *zstd;
     uint64_t serial; /* of the stored_t that the block is from; 0 while there is none */
     uint64_t first_row;
+    slice_t frame;
     buffer_t block;
     LIST(slice_t) documents;
 };
@@ -52,6 +53,7 @@ static bool decompress(document_reader_t *reader, slice_t frame) {
     if (size > MOST_BLOCK_BYTES) {
         return false;
     }
+    reader->frame = frame;
     reader->block.size = 0;
     char *block = buffer_reserve(&reader->block, size);
     reader->block.size = size;
@@ -114,18 +116,24 @@ stored_writer_t *stored_writer_new(file_writer_t *file) {
     return writer;
 }
 
-static void write_block(stored_writer_t *writer) {
+static slice_t compress(stored_writer_t *writer) {
     size_t room = ZSTD_compressBound(writer->block.size);
     char *frame = buffer_reserve(&writer->frame, room);
     size_t size = ZSTD_compressCCtx(writer->zstd, frame, room, writer->block.data,
                                     writer->block.size, ZSTD_LEVEL);
     assert(!ZSTD_isError(size)); /* with that much room, only exhausted memory fails */
-    blobs_add(&writer->blocks, (slice_t){frame, size});
+    return (slice_t){frame, size};
+}
+
+static void write_block(stored_writer_t *writer, const document_reader_t *from) {
+    bool is_unchanged = from && from->serial &&
+                        slice_equal(buffer_slice(&from->block), buffer_slice(&writer->block));
+    blobs_add(&writer->blocks, is_unchanged ? from->frame : compress(writer));
     writer->block_count++;
     writer->block.size = 0;
 }
 
-void stored_writer_add(stored_writer_t *writer, slice_t document) {
+void stored_writer_add(stored_writer_t *writer, slice_t document, const document_reader_t *from) {
     assert(document.size <= STORED_MOST_BYTES);
     if (writer->block.size == 0) {
         packed_writer_add(writer->first_rows, writer->row_count);
@@ -134,14 +142,14 @@ void stored_writer_add(stored_writer_t *writer, slice_t document) {
     writer->row_count++;
     sized_append(&writer->block, document);
     if (writer->block.size >= BLOCK_BYTES) {
-        write_block(writer);
+        write_block(writer, from);
     }
 }
 
 void stored_writer_finish(stored_writer_t **writer) {
     stored_writer_t *self = *writer;
     if (self->block.size) {
-        write_block(self);
+        write_block(self, NULL);
     }
     blobs_finish(&self->blocks);
     packed_writer_finish(&self->row_blocks, self->blocks.file, ROW_BLOCKS, SLICE(""));

@@ -30,7 +30,8 @@ slice_t stored_read(const stored_t *stored, uint32_t row, document_reader_t *rea
 typedef struct stored_writer stored_writer_t;
 
 stored_writer_t *stored_writer_new(file_writer_t *file);
-/* The next row's document, of at most STORED_MOST_BYTES. */
-void stored_writer_add(stored_writer_t *writer, slice_t document);
+/* The next row's document, of at most STORED_MOST_BYTES. `from` is the reader that has just
+ * given it, or NULL: a block that comes through unchanged is not compressed again. */
+void stored_writer_add(stored_writer_t *writer, slice_t document, const document_reader_t *from);
 /* Writes what is left, and destroys the writer. */
 void stored_writer_finish(stored_writer_t **writer);

@@ -165,6 +165,7 @@ static void write_occurrences(sink_t *sink, const occurrence_t *next, const occu
         while (next + count < end && next[count].row == next->row) {
             count++;
         }
+        __builtin_prefetch(sink->lengths + next[MINIMUM(end - next - 1, 8)].row);
         postings_writer_add_row(sink->postings, next->row, count, sink->lengths[next->row]);
         for (uint32_t i = 0; sink->field->positions && i < count; i++) {
             postings_writer_add_position(sink->postings, next[i].position);
@@ -245,7 +246,20 @@ static void sift_down(input_t **heap, size_t count, size_t at) {
     heap[at] = input;
 }
 
+/* Rows are far apart, so where one goes is asked for well ahead, and then its length. */
+static void prefetch_rows(const sink_t *sink, const input_t *input) {
+    enum { AHEAD = 4 };
+    const postings_t *postings = &input->postings;
+    uint32_t last = input->source->rows - 1;
+    uint32_t near = postings->rows[MINIMUM(postings->at + AHEAD, postings->size - 1)];
+    uint32_t far = postings->rows[MINIMUM(postings->at + 2 * AHEAD, postings->size - 1)];
+    __builtin_prefetch(input->source->new_rows + MINIMUM(far, last));
+    uint32_t new_row = input->source->new_rows[MINIMUM(near, last)];
+    __builtin_prefetch(sink->lengths + (new_row == ROW_NONE ? 0 : new_row));
+}
+
 static void copy_row(sink_t *sink, input_t *input) {
+    prefetch_rows(sink, input);
     postings_writer_add_row(sink->postings, input->new_row, postings_count(&input->postings),
                             sink->lengths[input->new_row]);
     if (sink->field->positions) {

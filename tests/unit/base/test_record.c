@@ -59,6 +59,27 @@ static void members_may_be_absent_unknown_or_out_of_order(void **state) {
     assert_true(node.size == 7 && node.checksum == 0 && node.children_count == 0);
 }
 
+static status_t unpack(node_t *node, const char *json, failure_t *err) {
+    value_t value = test_json("%s", json);
+    buffer_t bytes = {0};
+    pack_append(&bytes, &value);
+    slice_t kept = arena_copy(test_arena(), buffer_slice(&bytes));
+    buffer_free(&bytes);
+    return record_unpack(node_record(), node, kept, test_arena(), err);
+}
+
+static void packed_fields_may_be_fewer_or_more(void **state) {
+    (void)state;
+    node_t node = {.checksum = 9};
+    assert_ok(unpack(&node, "['a',7]", &err));
+    assert_true(node.size == 7 && node.checksum == 0 && node.children_count == 0);
+    assert_ok(unpack(&node, "['a',7,'00000000000000ff',[['b']],{'later':[1]}]", &err));
+    assert_slice(node.children->name, "b");
+    assert_fails(unpack(&node, "['a',7,'00000000000000ff',[['b',-1]]]", &err), STATUS_CORRUPT,
+                 "children: size: expected uint32");
+    assert_fails(unpack(&node, "{'name':'a'}", &err), STATUS_CORRUPT, "broken msgpack");
+}
+
 static void a_wrong_shape_names_its_path(void **state) {
     (void)state;
     node_t node;
@@ -79,6 +100,7 @@ int main(void) {
         cmocka_unit_test(a_tree_survives_cloning),
         cmocka_unit_test(extremes_survive_msgpack),
         cmocka_unit_test(members_may_be_absent_unknown_or_out_of_order),
+        cmocka_unit_test(packed_fields_may_be_fewer_or_more),
         cmocka_unit_test(a_wrong_shape_names_its_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

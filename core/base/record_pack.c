@@ -1,0 +1,135 @@
+/* Records to and from msgpack, and copies of them. Every query is several of these, so they walk
+ * the fields themselves, and make a value only of each leaf. */
+#include "core/base/record.h"
+
+static bool is_leaf(const record_type_t *type) {
+    return type->encode != record_encode_fields;
+}
+
+typedef struct {
+    char *items;
+    size_t count;
+} items_t;
+
+static items_t list_of(const record_field_t *field, const char *record) {
+    items_t list = {.count = *(const size_t *)(record + field->count_offset)};
+    memcpy(&list.items, record + field->offset, sizeof list.items);
+    return list;
+}
+
+static char *make_list(const record_field_t *field, char *record, size_t count, arena_t *arena) {
+    char *items = arena_alloc(arena, count, field->type()->size);
+    memcpy(record + field->offset, &items, sizeof items);
+    *(size_t *)(record + field->count_offset) = count;
+    return items;
+}
+
+static void pack(const record_type_t *type, const char *in, buffer_t *out, arena_t *scratch) {
+    if (is_leaf(type)) {
+        value_t leaf = record_encode(type, in, scratch);
+        pack_append(out, &leaf);
+        return;
+    }
+    pack_append_array(out, type->field_count);
+    for (const record_field_t *field = type->fields; field < type->fields + type->field_count;
+         field++) {
+        const record_type_t *inner = field->type();
+        if (!field->count_offset) {
+            pack(inner, in + field->offset, out, scratch);
+            continue;
+        }
+        items_t list = list_of(field, in);
+        pack_append_array(out, list.count);
+        for (size_t i = 0; i < list.count; i++) {
+            pack(inner, list.items + i * inner->size, out, scratch);
+        }
+    }
+}
+
+void record_pack(const record_type_t *type, const void *in, buffer_t *out) {
+    arena_t scratch = {0};
+    pack(type, in, out, &scratch);
+    arena_free(&scratch);
+}
+
+static status_t unpack(const record_type_t *type, char *out, pack_reader_t *reader, int depth,
+                       failure_t *err);
+
+static status_t unpack_field(const record_field_t *field, char *out, pack_reader_t *reader,
+                             int depth, failure_t *err) {
+    const record_type_t *type = field->type();
+    if (!field->count_offset) {
+        return unpack(type, out + field->offset, reader, depth, err);
+    }
+    size_t count;
+    TRY(pack_read_array(reader, depth, &count, err));
+    char *items = make_list(field, out, count, reader->arena);
+    for (size_t i = 0; i < count; i++) {
+        TRY(unpack(type, items + i * type->size, reader, depth + 1, err));
+    }
+    return STATUS_OK;
+}
+
+/* `out` is zeros. */
+static status_t unpack(const record_type_t *type, char *out, pack_reader_t *reader, int depth,
+                       failure_t *err) {
+    value_t value;
+    if (is_leaf(type)) {
+        TRY(pack_read(reader, &value, err));
+        return type->decode(type, out, &value, reader->arena, err);
+    }
+    size_t count;
+    TRY(pack_read_array(reader, depth, &count, err));
+    for (size_t i = 0; i < count; i++) {
+        if (i >= type->field_count) {
+            TRY(pack_read(reader, &value, err));
+        } else if (unpack_field(&type->fields[i], out, reader, depth + 1, err)) {
+            return failure_wrap(err, "%s", type->fields[i].name.data);
+        }
+    }
+    return STATUS_OK;
+}
+
+status_t record_read(const record_type_t *type, void *out, pack_reader_t *reader, failure_t *err) {
+    TRY(unpack(type, memset(out, 0, type->size), reader, 0, err));
+    return pack_finish(reader, err);
+}
+
+status_t record_unpack(const record_type_t *type, void *out, slice_t bytes, arena_t *arena,
+                       failure_t *err) {
+    pack_reader_t reader = pack_reader_of(bytes, arena);
+    return record_read(type, out, &reader, err);
+}
+
+/* Replaces all that a shallow copy borrows. */
+static void own(const record_type_t *type, char *record, arena_t *arena, arena_t *scratch) {
+    if (is_leaf(type)) {
+        value_t leaf = record_encode(type, record, scratch);
+        if (leaf.kind >= VALUE_TEXT) {
+            leaf = value_clone(&leaf, arena);
+            failure_t err;
+            status_t status = record_decode(type, record, &leaf, arena, &err);
+            assert(status == STATUS_OK);
+        }
+        return;
+    }
+    for (const record_field_t *field = type->fields; field < type->fields + type->field_count;
+         field++) {
+        const record_type_t *inner = field->type();
+        if (!field->count_offset) {
+            own(inner, record + field->offset, arena, scratch);
+            continue;
+        }
+        items_t list = list_of(field, record);
+        char *items = make_list(field, record, list.count, arena);
+        for (size_t at = 0; at < list.count * inner->size; at += inner->size) {
+            own(inner, memcpy(items + at, list.items + at, inner->size), arena, scratch);
+        }
+    }
+}
+
+void record_clone(const record_type_t *type, void *out, const void *in, arena_t *arena) {
+    arena_t scratch = {0};
+    own(type, memmove(out, in, type->size), arena, &scratch);
+    arena_free(&scratch);
+}
