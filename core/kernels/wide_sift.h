@@ -59,12 +59,26 @@ INLINE group_t group_of(const part_query_t *query, const part_codes_t *part, con
                                        *(const floats_t *)(list->slacks + first));
 }
 
+/* The codes that follow a dense run of first parts, which will be wanted next; otherwise NULL. */
+INLINE const uint8_t *stream_after(const part_query_t *query, const part_codes_t *part,
+                                   const summed_t *summed) {
+    size_t end = summed->count ? (size_t)summed->vectors[summed->count - 1] + 1 : 0;
+    bool is_stream = part->offsets && end && end - summed->vectors[0] < 2 * summed->count;
+    return is_stream ? part->codes + end * query->units * UNIT_BYTES : NULL;
+}
+
 /* Takes copies, as correlate_streams does. Returns how many vectors it kept. */
 INLINE size_t sift_groups(part_query_t query, part_codes_t part, summed_t summed, float threshold,
                           shortlist_t list) {
+    /* Memory would stand idle meanwhile, and brings about this much for each vector. */
+    enum { AHEAD_BYTES = 8 };
+    const uint8_t *stream = stream_after(&query, &part, &summed);
     size_t kept = 0;
     for (size_t first = 0; first < summed.count; first += LANES) {
         size_t size = MINIMUM(summed.count - first, (size_t)LANES);
+        for (size_t at = 0; stream && at < (size_t)LANES * AHEAD_BYTES; at += CACHE_LINE_BYTES) {
+            __builtin_prefetch(stream + first * AHEAD_BYTES + at, 0, 2);
+        }
         group_t group = group_of(&query, &part, &summed, &list, first, size);
         uint32_t chosen = lanes_reaching(group.bounds, threshold) & ((1U << size) - 1);
         *(ints_t *)(list.vectors + kept) =

@@ -138,7 +138,8 @@ static void cut_into_parts(codec_t *codec, const float *basis, const float *cova
     for (size_t first = 0, end = 1; end <= units; end++) {
         bool enough = variance_from[end * UNIT_COORDINATES] <=
                       SHARE_LEFT * variance_from[first * UNIT_COORDINATES];
-        if (end == units || (enough && header->part_count < CODEC_MOST_PARTS - 1)) {
+        bool spares_much = 3 * (units - end) >= units - first;
+        if (end == units || (enough && spares_much && header->part_count < CODEC_MOST_PARTS - 1)) {
             header->part_units[header->part_count++] = (uint32_t)(end - first);
             first = end;
         }
