@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import filters, fleet, page, report, soak, store
+from bench import filters, fleet, page, report, soak, store, suggest
 from bench.keywords import ingest
 from bench.keywords import suite as keywords
 from bench.report import Result, Verdict
@@ -20,12 +20,13 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterator[Result]]] = {
     "scaling": scaling.run,
     "ingest": ingest.run,
     "keywords": keywords.run,
+    "suggest": suggest.run,
     "fleet": fleet.run,
     "filters": filters.run,
     "store": store.run,
     "soak": soak.run,
 }
-DEFAULT_SUITES = ("vectors", "scaling", "ingest", "keywords")
+DEFAULT_SUITES = ("vectors", "scaling", "ingest", "keywords", "suggest")
 
 
 def program(text: str) -> Path:

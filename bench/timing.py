@@ -107,8 +107,9 @@ def take_turns(
     queries: Sequence[Query],
     k: int,
     peers: Collection[str] = (),
+    cold: bool = True,
 ) -> dict[str, list[Answer]]:
-    """Each engine's answers, in the order of the queries, from cold caches."""
+    """Each engine's answers, in the order of the queries; with `cold`, from cold caches."""
     # An untimed pass pays for what happens once: page faults, and tutti's checksum of each
     # block on first touch. Which blocks are touched depends on the query, so all are run.
     # The peers have loaded their whole index, and need only a few.
@@ -116,7 +117,7 @@ def take_turns(
         for query in queries[:PEER_WARM_UP_QUERIES] if name in peers else queries:
             search(query, k)
 
-    ballast = np.ones(_eviction_bytes() // 8, dtype=np.int64)
+    ballast = np.ones(_eviction_bytes() // 8 if cold else 1, dtype=np.int64)
     answers: dict[str, list[Answer]] = {name: [] for name in engines}
     for name, query in _turns(engines, queries):
         ballast.max()

@@ -62,13 +62,13 @@ class Database:
             yield copy
 
     @contextmanager
-    def _search_process(self, threads: int, parallel: int) -> Iterator[subprocess.Popen[bytes]]:
+    def _process(self, name: str, threads: int, parallel: int) -> Iterator[subprocess.Popen[bytes]]:
         options = ["--requests", "-", "--threads", str(threads), "--parallel", str(parallel)]
-        command = self.command("search", *options)
+        command = self.command(name, *options)
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
             yield process
         if process.returncode != 0:
-            raise BenchError(f"`tutti search` exited with {process.returncode}")
+            raise BenchError(f"`tutti {name}` exited with {process.returncode}")
 
     @contextmanager
     def searching(self, threads: int = 1) -> Iterator[Search[Json]]:
@@ -76,22 +76,23 @@ class Database:
 
         The time runs from writing the request's line until the answer's line is read.
         """
-        with self._search_process(threads, parallel=1) as process:
+        with self._process("search", threads, parallel=1) as process:
 
             def search(request: Json, k: int) -> Answer:
-                line = _line(request, k)
-                start = time.perf_counter()
-                _send(process, line)
-                reply = _receive(process)
-                seconds = time.perf_counter() - start
-                return answer_of(json.loads(reply), seconds)
+                return _exchange(process, _line(request, k))
 
             yield search
 
     @contextmanager
+    def suggesting(self) -> Iterator[Search[str]]:
+        """The same for `tutti suggest`, and a prefix."""
+        with self._process("suggest", 1, parallel=1) as process:
+            yield lambda prefix, k: _exchange(process, _encode({"prefix": prefix, "k": k}))
+
+    @contextmanager
     def streaming(self, in_flight: int) -> Iterator[Search[Sequence[Json]]]:
         """As `searching`, but for many requests, whose hits are the lines of one answer's rows."""
-        with self._search_process(1, in_flight) as process, ThreadPoolExecutor(1) as writer:
+        with self._process("search", 1, in_flight) as process, ThreadPoolExecutor(1) as writer:
 
             def search(requests: Sequence[Json], k: int) -> Answer:
                 lines = b"".join(_line(request, k) for request in requests)
@@ -111,7 +112,19 @@ def ids_alone(request: Json, k: int) -> Json:
 
 
 def _line(request: Json, k: int) -> bytes:
-    return json.dumps(ids_alone(request, k)).encode() + b"\n"
+    return _encode(ids_alone(request, k))
+
+
+def _encode(request: Json) -> bytes:
+    return json.dumps(request).encode() + b"\n"
+
+
+def _exchange(process: subprocess.Popen[bytes], line: bytes) -> Answer:
+    start = time.perf_counter()
+    _send(process, line)
+    reply = _receive(process)
+    seconds = time.perf_counter() - start
+    return answer_of(json.loads(reply), seconds)
 
 
 def _send(process: subprocess.Popen[bytes], lines: bytes) -> None:
@@ -124,15 +137,16 @@ def _receive(process: subprocess.Popen[bytes]) -> bytes:
     assert process.stdout
     reply: bytes = process.stdout.readline()
     if not reply:
-        raise BenchError(f"`tutti search` exited with {process.wait()} before it answered")
+        raise BenchError(f"tutti exited with {process.wait()} before it answered")
     return reply
 
 
 def answer_of(response: Json, seconds: float) -> Answer:
     if "error" in response:
         raise BenchError(f"tutti answered with an error: {json.dumps(response['error'])}")
-    rows = np.array([int(hit["id"]) for hit in response["hits"]], np.int64)
-    return Answer(rows, seconds, response["stats"])
+    hits = response["hits"] if "hits" in response else response["suggestions"]
+    rows = np.array([int(hit["id"]) for hit in hits], np.int64)
+    return Answer(rows, seconds, response.get("stats", {}))
 
 
 @contextmanager

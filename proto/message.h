@@ -225,6 +225,7 @@ RECORD(cancel);
     M(0x03, status, question)        \
     M(0x04, analyze, question)       \
     M(0x05, nodes, question)         \
+    M(0x06, suggest, question)       \
     M(0x08, write, change)           \
     M(0x09, compact, question)       \
     M(0x0a, tend, question)          \

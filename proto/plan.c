@@ -47,8 +47,8 @@ static status_t set_vector(source_t *source, const value_t *values, const field_
     return STATUS_OK;
 }
 
-static status_t compile_vector(source_t *source, const vector_request_t *request,
-                               const schema_t *schema, arena_t *arena, failure_t *err) {
+status_t search_plan_vector(source_t *source, const vector_request_t *request,
+                            const schema_t *schema, arena_t *arena, failure_t *err) {
     const field_t *field;
     TRY(vector_field(request, schema, &field, err));
     source->kind = SOURCE_VECTOR;
@@ -145,7 +145,7 @@ static status_t compile_sides(search_plan_t *plan, const search_request_t *reque
         TRY(keyword_query_parse(&plan->query, &request->keywords, schema, arena, err));
     }
     return request->vector.present
-               ? compile_vector(&plan->sides[SIDE_VECTOR], &request->vector, schema, arena, err)
+               ? search_plan_vector(&plan->sides[SIDE_VECTOR], &request->vector, schema, arena, err)
                : STATUS_OK;
 }
 

@@ -22,6 +22,10 @@ typedef struct {
 MUST_CHECK status_t search_plan_compile(search_plan_t *out, const search_request_t *request,
                                         const schema_t *schema, arena_t *arena, failure_t *err);
 
+/* Makes `source` that of a vector, which it still lacks if the request is `like` a document. */
+MUST_CHECK status_t search_plan_vector(source_t *source, const vector_request_t *request,
+                                       const schema_t *schema, arena_t *arena, failure_t *err);
+
 /* Gives a vector source the first vector of the document `id`, which is null if there is none. */
 MUST_CHECK status_t search_plan_like(source_t *source, slice_t id, const value_t *document,
                                      const schema_t *schema, arena_t *arena, failure_t *err);

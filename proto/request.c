@@ -128,6 +128,40 @@ status_t search_request_parse(search_request_t *out, const value_t *value, arena
     return vector ? parse_vector(&out->vector, vector, arena, err) : STATUS_OK;
 }
 
+status_t suggest_request_parse(suggest_request_t *out, const value_t *value, arena_t *arena,
+                               failure_t *err) {
+    *out = (suggest_request_t){0};
+    options_t options = options_of(value, "the request");
+    out->prefix = options_text(&options, "prefix");
+    out->k = (uint32_t)options_int(&options, "k", 0, LIMIT_K, DEFAULT_K);
+    out->contexts = options_texts(&options, "contexts");
+    out->layers = options_texts(&options, "layers");
+    out->popularity_weight =
+        options_number(&options, "popularity_weight", 0, LIMIT_POPULARITY_WEIGHT, 0.4);
+    const value_t *vector = options_any(&options, "vector");
+    const value_t *fusion = options_any(&options, "fusion");
+    out->depth = (uint32_t)options_int(&options, "depth", 1, LIMIT_K,
+                                       MAXIMUM(out->k, (uint32_t)DEFAULT_DEPTH));
+    out->min_version = (uint64_t)options_int(&options, "min_version", 0, INT64_MAX, 0);
+    out->allow_stale = options_flag(&options, "allow_stale", false);
+    out->timeout_ms = options_int(&options, "timeout_ms", 1, LIMIT_TIMEOUT_MS, DEFAULT_TIMEOUT_MS);
+    TRY(options_finish(&options, err));
+    if (!out->prefix.data && !vector) {
+        return failure_set(err, STATUS_INVALID,
+                           "the request needs a \"prefix\", a \"vector\" or both");
+    }
+    if (out->prefix.size > LIMIT_SUGGEST_BYTES) {
+        return failure_set(err, STATUS_LIMIT, "the prefix has %zu bytes, and the limit is %d",
+                           out->prefix.size, LIMIT_SUGGEST_BYTES);
+    }
+    if (out->layers.count > LIMIT_LAYERS) {
+        return failure_set(err, STATUS_LIMIT, "there are %zu layers, and the limit is %d",
+                           out->layers.count, LIMIT_LAYERS);
+    }
+    TRY(parse_fusion(&out->fusion, fusion, err));
+    return vector ? parse_vector(&out->vector, vector, arena, err) : STATUS_OK;
+}
+
 value_t error_response(const failure_t *failure, arena_t *arena) {
     value_t error = value_object();
     value_add(&error, "code", value_text(slice_of(status_name(failure->code))), arena);

@@ -1,6 +1,6 @@
-/* A search request as the user wrote it: its shape is checked here, and its meaning when it is
- * compiled against a schema. Where a key was left out, a slice's `data` is NULL and a value is
- * null. */
+/* A search or a suggestion as the user asked for it: its shape is checked here, and its meaning
+ * when it is compiled against a schema. Where a key was left out, a slice's `data` is NULL and a
+ * value is null. */
 #pragma once
 
 #include "core/search/fusion.h"
@@ -48,6 +48,23 @@ MUST_CHECK status_t search_request_parse(search_request_t *out, const value_t *v
 static inline bool search_request_has_words(const search_request_t *request) {
     return request->keywords.text.data || request->keywords.query.data;
 }
+
+typedef struct {
+    slice_t prefix;
+    value_t contexts;
+    value_t layers;
+    double popularity_weight;
+    vector_request_t vector;
+    fusion_t fusion;
+    uint32_t depth; /* of each side of a fusion */
+    uint32_t k;
+    uint64_t min_version;
+    bool allow_stale;
+    int64_t timeout_ms;
+} suggest_request_t;
+
+MUST_CHECK status_t suggest_request_parse(suggest_request_t *out, const value_t *value,
+                                          arena_t *arena, failure_t *err);
 
 /* {"error": {"code", "message"}} */
 value_t error_response(const failure_t *failure, arena_t *arena);

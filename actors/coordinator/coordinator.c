@@ -16,6 +16,8 @@ static const verb_t *verb_of(message_type_t type) {
     case MESSAGE_search:
     case MESSAGE_list_tokens:
         return &search_verb;
+    case MESSAGE_suggest:
+        return &suggest_verb;
     case MESSAGE_get:
     case MESSAGE_get_tokens:
         return &get_verb;
@@ -106,6 +108,8 @@ static void destroy(role_t *role) {
         remove_job(coordinator, coordinator->jobs.count - 1);
     }
     catalog_release(&coordinator->desk.newest);
+    catalog_release(&coordinator->desk.lookout.outdated);
+    analyzer_destroy(&coordinator->desk.analyzer);
     atlas_free(&coordinator->desk.atlas);
     free(coordinator->jobs.items);
     free(coordinator);

@@ -9,6 +9,10 @@ MUST_CHECK status_t job_pin(job_t *job, want_t want, outbox_t *outbox, failure_t
 /* The steps that most verbs start with: pinning the newest version, and finding the collection. */
 step_fn job_pin_newest;
 step_fn job_find_collection;
+/* Makes the errands that follow about this collection of the pinned version. */
+void job_turn_to(job_t *job, const collection_entry_t *collection);
+/* `unavailable` if a request's `min_version` is not reached. */
+MUST_CHECK status_t job_require_version(uint64_t at_hand, uint64_t least, failure_t *err);
 
 /* The whole collection's answer to an inquiry. A job makes one at a time. */
 MUST_CHECK status_t job_inquire(job_t *job, const inquiry_t *inquiry, gathered_t *gathered,

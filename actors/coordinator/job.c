@@ -66,6 +66,12 @@ void *job_add_errand(job_t *job, size_t size, errand_t functions) {
     return job->errands = errand;
 }
 
+void job_go_to(job_t *job, step_fn *step) {
+    for (job->next_step = 0; job->verb->steps[job->next_step] != step;) {
+        job->next_step++;
+    }
+}
+
 status_t job_blame(job_t *job, const assignment_t *assignment, failure_t *err) {
     job->culprit = assignment;
     return assignment_blame(assignment, err);

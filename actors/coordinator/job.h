@@ -8,6 +8,7 @@
 #include "actors/coordinator/catalog.h"
 #include "actors/coordinator/route.h"
 #include "actors/role.h"
+#include "core/text/analyzer.h"
 
 typedef struct job job_t;
 typedef status_t step_fn(job_t *job, outbox_t *outbox, failure_t *err);
@@ -33,6 +34,7 @@ typedef struct {
 } verb_t;
 
 extern const verb_t search_verb;
+extern const verb_t suggest_verb;
 extern const verb_t get_verb;
 extern const verb_t status_verb;
 extern const verb_t overview_verb;
@@ -47,6 +49,7 @@ typedef struct {
     int64_t queried_ns;
     int64_t adopted_ns;
     int64_t due_ns;
+    catalog_t *outdated; /* whose answers are yet to be asked for again */
 } lookout_t;
 
 /* What a coordinator's jobs share. */
@@ -58,6 +61,7 @@ typedef struct {
     uint64_t last_id;
     catalog_t *newest; /* NULL until the first job */
     lookout_t lookout;
+    analyzer_t *analyzer; /* `standard`; NULL until a suggestion needs it */
 } desk_t;
 
 #define NO_TIMEOUT INT64_C(3000000000000) /* a century */
@@ -96,6 +100,9 @@ void job_destroy(job_t **job);
 
 /* A zeroed errand of `size` bytes with these functions, which the job now waits for. */
 void *job_add_errand(job_t *job, size_t size, errand_t functions);
+
+/* Makes this, one of the verb's steps, the next to run. */
+void job_go_to(job_t *job, step_fn *step);
 
 /* Puts the assignment's shards and node before the message, and holds the failure against that
  * node. */

@@ -5,7 +5,7 @@
 
 #define INTEREST_NS SECOND_NS
 
-enum { LOOKS_PER_AGE = 16 };
+enum { LOOKS_PER_AGE = 16, WARMED_ANSWERS = 32 };
 
 static uint64_t newest_version(const desk_t *desk) {
     return desk->newest ? catalog_manifest(desk->newest)->version : 0;
@@ -21,7 +21,8 @@ void lookout_adopt(desk_t *desk, const manifest_t *manifest, int64_t now_ns) {
     }
     desk->lookout.is_alert = newest_version(desk) > 0;
     desk->lookout.adopted_ns = now_ns;
-    catalog_release(&desk->newest);
+    catalog_release(&desk->lookout.outdated);
+    desk->lookout.outdated = desk->newest;
     desk->newest = catalog_new(manifest);
 }
 
@@ -39,7 +40,24 @@ bool lookout_receive(desk_t *desk, const message_t *message, int64_t now_ns) {
     return true;
 }
 
+/* The coordinator asks itself, and drops the answers once it has remembered them. */
+static void warm_up(desk_t *desk, outbox_t *outbox) {
+    arena_t arena = {0};
+    question_t questions[WARMED_ANSWERS];
+    size_t count = catalog_most_served(desk->lookout.outdated, questions, WARMED_ANSWERS, &arena);
+    for (size_t i = 0; i < count; i++) {
+        outbox_send(
+            outbox,
+            &(message_t){.type = MESSAGE_suggest, .to = desk->address, .suggest = questions[i]});
+    }
+    arena_free(&arena);
+    catalog_release(&desk->lookout.outdated);
+}
+
 int64_t lookout_advance(desk_t *desk, outbox_t *outbox) {
+    if (desk->lookout.outdated) {
+        warm_up(desk, outbox);
+    }
     lookout_t *lookout = &desk->lookout;
     int64_t now_ns = outbox->now_ns;
     if (!desk->folder || !lookout->is_alert || lookout->asked ||

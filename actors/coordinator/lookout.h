@@ -1,5 +1,6 @@
 /* While both queries and versions keep coming, the coordinator looks for the next version between
- * queries, and has the replica open it, so that a query seldom has to wait for that. */
+ * queries, and has the replica open it, so that a query seldom has to wait for that. On any new
+ * version, it asks again for the suggestions that were most in demand. */
 #pragma once
 
 #include "actors/coordinator/job.h"

@@ -1,5 +1,7 @@
 /* Pinning a version. The replica confirms which is the newest; but where the store is a directory
  * on this node, asking it takes less time than a message. */
+#include <inttypes.h>
+
 #include "actors/coordinator/errands.h"
 #include "actors/coordinator/lookout.h"
 #include "proto/receipt.h"
@@ -68,11 +70,24 @@ static status_t collection_of(const message_t *request, const manifest_t *manife
                        : failure_set(err, STATUS_NOT_FOUND, "the database has no tokens");
 }
 
+void job_turn_to(job_t *job, const collection_entry_t *collection) {
+    job->collection = collection;
+    job->target = (target_t){catalog_manifest(job->catalog)->version, collection->name};
+    job->fingerprint = fingerprint_with_schema(job->desk->fingerprint, &collection->schema);
+}
+
 status_t job_find_collection(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox;
-    const manifest_t *manifest = catalog_manifest(job->catalog);
-    TRY(collection_of(&job->request, manifest, &job->collection, err));
-    job->target = (target_t){manifest->version, job->collection->name};
-    job->fingerprint = fingerprint_with_schema(job->desk->fingerprint, &job->collection->schema);
+    const collection_entry_t *collection;
+    TRY(collection_of(&job->request, catalog_manifest(job->catalog), &collection, err));
+    job_turn_to(job, collection);
     return STATUS_OK;
+}
+
+status_t job_require_version(uint64_t at_hand, uint64_t least, failure_t *err) {
+    return at_hand >= least
+               ? STATUS_OK
+               : failure_set(err, STATUS_UNAVAILABLE,
+                             "\"min_version\" is %" PRIu64 ", and the version at hand is %" PRIu64,
+                             least, at_hand);
 }

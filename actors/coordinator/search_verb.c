@@ -3,7 +3,6 @@
  * Words and filters have matches, and the page and the summary are drawn from all of them. A vector
  * matches everything, so whatever needs a set (fusion, a sort or a summary) gets the pool: the best
  * `depth` of each side. */
-#include <inttypes.h>
 
 #include "actors/coordinator/search.h"
 #include "core/base/hash.h"
@@ -43,11 +42,7 @@ static status_t follow_cursor(job_t *job, outbox_t *outbox, failure_t *err) {
                            "the cursor is from another request: between pages, only what is shown "
                            "of the hits may change");
     }
-    if (cursor->version < request->min_version) {
-        return failure_set(err, STATUS_UNAVAILABLE,
-                           "\"min_version\" is %" PRIu64 ", and the version at hand is %" PRIu64,
-                           request->min_version, cursor->version);
-    }
+    TRY(job_require_version(cursor->version, request->min_version, err));
     if (cursor->version == newest->version) {
         return STATUS_OK;
     }

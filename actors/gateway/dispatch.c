@@ -207,11 +207,7 @@ static status_t authorize(const exchange_t *exchange, failure_t *err) {
     if (access == ACCESS_WRITE && grant->read_only) {
         return failure_set(err, STATUS_FORBIDDEN, "the token is read-only");
     }
-    if (exchange->collection.size && !grant_reaches(grant, exchange->collection)) {
-        return failure_set(err, STATUS_FORBIDDEN, "the token is not for the collection \"%.*s\"",
-                           SLICE_ARGS(exchange->collection));
-    }
-    return STATUS_OK;
+    return exchange->collection.size ? grant_require(grant, exchange->collection, err) : STATUS_OK;
 }
 
 static status_t admit(exchange_t *exchange, failure_t *err) {

@@ -13,6 +13,15 @@ status_t handle_question(exchange_t *exchange, failure_t *err) {
                             err);
 }
 
+status_t handle_suggest(exchange_t *exchange, failure_t *err) {
+    options_t options = options_of(&exchange->body, "the request");
+    value_t layers = options_texts(&options, "layers");
+    for (size_t i = 0; i < layers.count; i++) {
+        TRY(grant_require(&exchange->grant, layers.items[i].text, err));
+    }
+    return handle_question(exchange, err);
+}
+
 status_t handle_health(exchange_t *exchange, failure_t *err) {
     (void)err;
     return respond(exchange, value_with("ok", value_bool(true), &exchange->arena));

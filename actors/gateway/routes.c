@@ -30,6 +30,8 @@ const route_t ROUTES[] = {
 
     {"POST", COLLECTION "/search", ACCESS_READ, handle_question, "search", "Search", "Search",
      "Results", .question = MESSAGE_search},
+    {"POST", COLLECTION "/suggest", ACCESS_READ, handle_suggest, "suggest",
+     "Complete what was typed", "Suggest", "Suggestions", .question = MESSAGE_suggest},
     {"POST", COLLECTION "/get", ACCESS_READ, handle_question, "get_documents",
      "Documents by their ids", "Get", "Got", .question = MESSAGE_get},
     {"POST", COLLECTION "/analyze", ACCESS_READ, handle_question, "analyze", "The words of a text",

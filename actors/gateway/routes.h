@@ -48,9 +48,9 @@ void routes_dispatch(struct evhttp_request *request, void *context);
 MUST_CHECK status_t openapi_append(buffer_t *out, failure_t *err);
 
 /* reads.c */
-handler_fn handle_question, handle_health, handle_readiness, handle_openapi, handle_metrics,
-    handle_status, handle_nodes, handle_collections, handle_collection, handle_document,
-    handle_verify;
+handler_fn handle_question, handle_suggest, handle_health, handle_readiness, handle_openapi,
+    handle_metrics, handle_status, handle_nodes, handle_collections, handle_collection,
+    handle_document, handle_verify;
 /* export.c */
 handler_fn handle_export;
 /* writes.c */

@@ -170,3 +170,10 @@ status_t token_found(grant_t *out, const answer_t *answer, const token_hash_t *h
     }
     return record_decode(grant_record(), out, &document, arena, err);
 }
+
+status_t grant_require(const grant_t *grant, slice_t collection, failure_t *err) {
+    return grant_reaches(grant, collection)
+               ? STATUS_OK
+               : failure_set(err, STATUS_FORBIDDEN, "the token is not for the collection \"%.*s\"",
+                             SLICE_ARGS(collection));
+}

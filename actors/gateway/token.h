@@ -29,6 +29,8 @@ bool token_hash_is(const token_hash_t *hash, slice_t digits);
 RECORD(grant);
 
 bool grant_reaches(const grant_t *grant, slice_t collection);
+/* `forbidden` if it does not. */
+MUST_CHECK status_t grant_require(const grant_t *grant, slice_t collection, failure_t *err);
 
 /* Each of these makes a request, and the function after it reads the answer. Asking for tokens is
  * `not_found` in a database that has never had one. */

@@ -10,6 +10,8 @@
     F(SCHEMA, "schema", "FILE", "the fields' types, as JSON; the rest are inferred")            \
     F(ID, "id", "FIELD", "the field that holds the ids (default: id or _id)")                   \
     F(VECTORS, "vectors", "FIELD=FILE", "a vector for each row, from .npy or .fvecs")           \
+    F(SUGGEST, "suggest", "FIELD", "the field whose text is suggested")                         \
+    F(POPULARITY, "popularity", "FIELD", "a number that lifts a suggestion, such as its views") \
     F(SHARDS, "shards", "N", "how many shards (default: 1, or 4 a node in a fleet)")            \
     F(KEEP_LAST, "keep-last", NULL, "of the rows that share an id, keep the last")              \
     F(REPLACE, "replace", NULL, "swap the collection's whole content for these documents")      \
@@ -24,6 +26,9 @@
     F(FILTER, "filter", "EXPR", "only the documents that pass, such as \"year >= 1990\"")       \
     F(SORT, "sort", "FIELD", "order by this field; -FIELD is descending")                       \
     F(EXPLAIN, "explain", NULL, "show how each score comes about")                              \
+    F(CONTEXT, "context", "TAG",                                                                \
+      "only the documents with this context; repeat it for any of several")                     \
+    F(LAYERS, "layers", "A,B", "collections, each overriding those before it by id")            \
     F(WHERE, "where", "EXPR", "the documents that pass this filter")                            \
     F(SAVE_SCHEMA, "save-schema", "FILE", "also write the schema, for ingest --schema")         \
     F(FIELD, "field", "FIELD", "the field to use, where there are several")                     \
@@ -58,7 +63,7 @@ typedef enum { FLAGS(FLAG_NAME) FLAG_COUNT } flag_id_t;
 typedef uint64_t flags_t;
 #define WITH(code) ((flags_t)1 << FLAG_##code)
 #define COMMON_FLAGS (WITH(COLLECTION) | WITH(THREADS) | WITH(JSON) | WITH(HELP))
-#define REPEATABLE_FLAGS (WITH(VECTORS) | WITH(NODE) | WITH(GRANT))
+#define REPEATABLE_FLAGS (WITH(VECTORS) | WITH(NODE) | WITH(GRANT) | WITH(CONTEXT))
 
 typedef struct {
     flags_t given;

@@ -25,6 +25,7 @@ typedef struct {
 
 extern const command_t ingest_command;
 extern const command_t search_command;
+extern const command_t suggest_command;
 extern const command_t get_command;
 extern const command_t delete_command;
 extern const command_t write_command;

@@ -32,6 +32,28 @@ static slice_t flag_text(const arguments_t *arguments, flag_id_t flag) {
     return slice_of(arguments_has(arguments, flag) ? arguments_text(arguments, flag) : "");
 }
 
+/* --suggest and --popularity are short for a block of the schema. */
+static status_t add_suggestions(call_t *call, value_t *schema, failure_t *err) {
+    const arguments_t *arguments = &call->arguments;
+    if (!arguments_has(arguments, FLAG_SUGGEST)) {
+        return arguments_has(arguments, FLAG_POPULARITY)
+                   ? failure_set(err, STATUS_INVALID, "--popularity needs --suggest")
+                   : STATUS_OK;
+    }
+    if (value_get(schema, "suggest")) {
+        return failure_set(err, STATUS_INVALID,
+                           "the schema has a \"suggest\" block, so leave out --suggest");
+    }
+    value_t block = value_object();
+    arguments_copy(arguments, FLAG_SUGGEST, &block, "field", &call->arena);
+    arguments_copy(arguments, FLAG_POPULARITY, &block, "popularity", &call->arena);
+    *schema = schema->kind == VALUE_NULL ? value_object() : *schema;
+    if (schema->kind == VALUE_OBJECT) {
+        value_add(schema, "suggest", block, &call->arena);
+    }
+    return call_require_utf8(block, err);
+}
+
 static status_t read_options(call_t *call, ingest_options_t *options, failure_t *err) {
     const arguments_t *arguments = &call->arguments;
     *options = (ingest_options_t){.id = flag_text(arguments, FLAG_ID),
@@ -40,7 +62,8 @@ static status_t read_options(call_t *call, ingest_options_t *options, failure_t 
                                   .replace = arguments_has(arguments, FLAG_REPLACE)};
     TRY(arguments_number(arguments, FLAG_SHARDS, 1, LIMIT_SHARDS, &options->shards, err));
     const char *schema_path = arguments_text(arguments, FLAG_SCHEMA);
-    return schema_path ? call_read_json(call, schema_path, &options->schema, err) : STATUS_OK;
+    TRY(schema_path ? call_read_json(call, schema_path, &options->schema, err) : STATUS_OK);
+    return add_suggestions(call, &options->schema, err);
 }
 
 static void print_reading(const ingested_t *report) {
@@ -81,6 +104,6 @@ const command_t ingest_command = {
     "add or replace documents, from JSON Lines, JSON, CSV or TSV; all or nothing",
     "DB FILE... [OPTIONS]",
     WITH(SCHEMA) | WITH(ID) | WITH(VECTORS) | WITH(SHARDS) | WITH(KEEP_LAST) | WITH(REPLACE) |
-        WITH(ENCODING),
+        WITH(ENCODING) | WITH(SUGGEST) | WITH(POPULARITY),
     run,
 };

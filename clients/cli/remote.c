@@ -57,6 +57,7 @@ typedef struct {
 
 static const verb_t VERBS[] = {
     {MESSAGE_search, EFFECT_NONE, "POST", "search", SHAPE_SEARCH, false},
+    {MESSAGE_suggest, EFFECT_NONE, "POST", "suggest", SHAPE_SUGGEST, false},
     {MESSAGE_get, EFFECT_NONE, "POST", "get", SHAPE_GET, false},
     {MESSAGE_status, EFFECT_NONE, "GET", "status", SHAPE_STATUS, false},
     {MESSAGE_nodes, EFFECT_NONE, "GET", "nodes", SHAPE_NODES, false},

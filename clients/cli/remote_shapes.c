@@ -28,6 +28,10 @@ const shape_t SHAPE_SEARCH[] = {
     LISTS("hits", OBJECT, HIT), IS("version", WHOLE), IS("next", TEXT | ABSENT),
     HOLDS("stats", OBJECT, STATS), {0}};
 
+static const shape_t SUGGESTION[] = {
+    IS("id", TEXT), IS("text", TEXT), IS("score", REAL), IS("kind", TEXT), {0}};
+const shape_t SHAPE_SUGGEST[] = {LISTS("suggestions", OBJECT, SUGGESTION), IS("version", WHOLE), {0}};
+
 const shape_t SHAPE_GET[] = {LISTS("documents", OBJECT | NOTHING, NULL), {0}};
 
 static const shape_t SHARD[] = {

@@ -13,6 +13,7 @@ typedef struct shape {
 
 extern const shape_t SHAPE_ANY[];
 extern const shape_t SHAPE_SEARCH[];
+extern const shape_t SHAPE_SUGGEST[];
 extern const shape_t SHAPE_GET[];
 extern const shape_t SHAPE_STATUS[];
 extern const shape_t SHAPE_NODES[];

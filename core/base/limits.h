@@ -49,4 +49,8 @@ enum {
     LIMIT_DRAIN_S = 30,
     LIMIT_SLOP = 100,
     LIMIT_BOOST = 1000000,
+    LIMIT_SUGGEST_BYTES = 2048, /* of what was typed */
+    LIMIT_SUGGEST_WORDS = 128,
+    LIMIT_LAYERS = 16,
+    LIMIT_POPULARITY_WEIGHT = 1000,
 };

@@ -3,6 +3,7 @@
 #include "core/database/addition.h"
 
 #include "core/database/id_heap.h"
+#include "core/schema/suggest_fields.h"
 
 static status_t open_views(revision_t *revision, const shard_entry_t *shard, view_t **views,
                            failure_t *err) {
@@ -148,6 +149,12 @@ status_t addition_apply(revision_t *revision, pending_t *pending, collection_ent
     schema_t stored = collection->schema;
     collection_entry_t addition;
     TRY(schema_merge(&collection->schema, &stored, &change->addition.schema, workshop->arena, err));
+    if (collection_documents(&change->addition) &&
+        !suggest_fields_serve(&change->addition.schema, &collection->schema)) {
+        return failure_set(err, STATUS_CONFLICT,
+                           "the collection's suggestions were set up while these documents were "
+                           "being indexed: write them again");
+    }
     TRY(check_files(workshop->store, change, workshop->arena, err));
     TRY(bring_up_to_date(&addition, workshop, collection, change, err));
     revision_detach(revision, collection);

@@ -5,7 +5,9 @@
 #include "core/segment/column.h"
 #include "core/segment/ids.h"
 #include "core/segment/text_index.h"
+#include "core/segment/titles.h"
 #include "core/segment/vectors.h"
+#include <unistr.h>
 
 static void expect(bool holds, const section_t *section, const char *why) {
     if (!holds) {
@@ -178,8 +180,48 @@ static void walk_vectors(const view_t *view, const field_t *field) {
     }
 }
 
+/* Every row has a title, and no better merit than any node above it. */
+static void walk_title_list(const titles_t *titles, const title_list_t *list) {
+    unsigned top = title_list_top(list->rows.count);
+    for (uint64_t at = 0; at < list->rows.count; at++) {
+        uint32_t row = titles_row(titles, list, at);
+        merit_t merit = row == ROW_NONE ? (merit_t){0} : titles_merit(titles, row);
+        for (unsigned level = 0; level <= top; level++) {
+            merit_t best = title_list_node(list, level, at >> RUN_BITS * (level + 1));
+            expect(merit.length && best.length <= merit.length && best.fame >= merit.fame,
+                   &list->tree, "a title beats its bound");
+        }
+    }
+}
+
+static void walk_keyed_rows(const titles_t *titles, const keyed_rows_t *keyed) {
+    for (dictionary_cursor_t key = dictionary_at(&keyed->keys, 0); !dictionary_done(&key);
+         dictionary_next(&key)) {
+        stretch_t rows = keyed_rows_of(keyed, (stretch_t){key.ordinal, key.ordinal + 1});
+        expect(rows.first < rows.end, &keyed->keys.section, "a word or an alias has no title");
+    }
+    walk_title_list(titles, &keyed->list);
+}
+
+static void walk_titles(const segment_t *segment) {
+    titles_t titles = titles_open(segment_file(segment), segment_rows(segment));
+    buffer_t text = {0};
+    for (uint32_t row = 0; titles.sorted.rows.count && row < titles.rows; row++) {
+        text.size = 0;
+        titles_append_text(&titles, row, &text);
+        expect(u8_mbsnlen((const uint8_t *)text.data, text.size) ==
+                   titles_merit(&titles, row).length,
+               &titles.lengths.section, "a title does not have its length");
+    }
+    buffer_free(&text);
+    walk_title_list(&titles, &titles.sorted);
+    walk_keyed_rows(&titles, &titles.words);
+    walk_keyed_rows(&titles, &titles.aliases);
+}
+
 void verify_view(const view_t *view, const schema_t *schema) {
     walk_documents(view->segment);
+    walk_titles(view->segment);
     for (size_t i = 0; i < schema->field_count; i++) {
         const field_t *field = &schema->fields[i];
         if (field->type == FIELD_TEXT) {

@@ -12,6 +12,7 @@
 #include "core/input/json_rows.h"
 #include "core/input/matrix.h"
 #include "core/input/npy.h"
+#include "core/schema/suggest_fields.h"
 
 enum { SNIFFED_BYTES = 4096 };
 
@@ -233,7 +234,10 @@ status_t input_finish(input_t *input, failure_t *err) {
         TRY(inference_add_vectors(input->inference, vectors->field,
                                   matrix_dimensions(vectors->matrix), vectors->path, err));
     }
-    return inference_settle(input->inference, &input->schema, &input->arena, err);
+    TRY(inference_settle(input->inference, &input->schema, &input->arena, err));
+    TRY(suggest_fields_check(&input->schema, err));
+    return input->rows.count ? suggest_fields_require(&input->schema, input->options.stored, err)
+                             : STATUS_OK;
 }
 
 value_t input_notes(const input_t *input, arena_t *arena) {

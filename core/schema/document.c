@@ -284,12 +284,40 @@ static slice_t store(const value_t *object, const gathered_t *gathered) {
     return stored;
 }
 
+const field_values_t *document_field(const document_t *document, slice_t name) {
+    for (size_t i = 0; name.size && i < document->field_count; i++) {
+        if (slice_equal(document->fields[i].field->name, name)) {
+            return &document->fields[i];
+        }
+    }
+    return NULL;
+}
+
+double document_number(const field_values_t *values, size_t position) {
+    return values->field->type == FIELD_INT ? (double)values->integers[position]
+                                            : values->reals[position];
+}
+
+static status_t check_popularity(const document_t *document, const schema_t *schema,
+                                 failure_t *err) {
+    const field_values_t *values = document_field(document, schema->suggest[SUGGEST_POPULARITY]);
+    for (size_t i = 0; values && i < values->count; i++) {
+        if (document_number(values, i) < 0) {
+            return failure_set(err, STATUS_INVALID,
+                               "field \"%.*s\" is the popularity of suggestions, and %g is below 0",
+                               SLICE_ARGS(values->field->name), document_number(values, i));
+        }
+    }
+    return STATUS_OK;
+}
+
 status_t document_parse(document_t *out, slice_t id, const value_t *object, const schema_t *schema,
                         arena_t *arena, failure_t *err) {
     gathered_t gathered = {.arena = arena};
     TRY(leaves_visit(object, schema, gather, &gathered, err));
     *out = (document_t){.id = arena_copy(arena, id), .stored = store(object, &gathered)};
-    return read_fields(out, &gathered, schema->field_count, err);
+    TRY(read_fields(out, &gathered, schema->field_count, err));
+    return check_popularity(out, schema, err);
 }
 
 static status_t gather_known(void *context, const leaf_t *leaf, failure_t *err) {

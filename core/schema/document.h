@@ -29,6 +29,11 @@ typedef struct {
 MUST_CHECK status_t document_parse(document_t *out, slice_t id, const value_t *object,
                                    const schema_t *schema, arena_t *arena, failure_t *err);
 
+/* NULL if the document has no value there. */
+const field_values_t *document_field(const document_t *document, slice_t name);
+/* One value of an int or float field. */
+double document_number(const field_values_t *values, size_t position);
+
 /* Reads one checked vector of `field` into `out`, which has room for its dimensions: from an array
  * of numbers, from base64 of little-endian float32, or from such bytes. */
 MUST_CHECK status_t document_vector(const value_t *value, const field_t *field, float *out,

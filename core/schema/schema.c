@@ -5,6 +5,7 @@
 #include "core/base/hash.h"
 #include "core/base/limits.h"
 #include "core/base/spelling.h"
+#include "core/schema/suggest_fields.h"
 
 #define REBUILD "ingest into a new collection, or with --replace"
 
@@ -143,6 +144,7 @@ status_t schema_merge(schema_t *out, const schema_t *stored, const schema_t *inc
         }
     }
     TRY(schema_arrange(&merged, err));
+    TRY(suggest_fields_merge(&merged, stored, incoming, err));
     *out = merged;
     return STATUS_OK;
 }
@@ -161,6 +163,8 @@ status_t schema_restart(schema_t *out, const schema_t *stored, const schema_t *g
             kept.fields[kept.field_count++] = field;
         }
     }
+    memcpy(kept.suggest, (given->suggest[SUGGEST_TITLE].size ? given : stored)->suggest,
+           sizeof kept.suggest);
     return schema_merge(out, &kept, given, arena, err);
 }
 
@@ -181,6 +185,9 @@ uint64_t schema_fingerprint(const schema_t *schema) {
             varint_append(&bytes, field->metric);
             sized_append(&bytes, field->model);
         }
+    }
+    for (size_t role = 0; role < SUGGEST_ROLES; role++) {
+        sized_append(&bytes, schema->suggest[role]);
     }
     uint64_t hash = hash_bytes(buffer_slice(&bytes));
     buffer_free(&bytes);

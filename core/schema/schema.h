@@ -31,6 +31,16 @@ typedef struct {
     slice_t model;       /* vector; may be empty */
 } field_t;
 
+/* What a field is to suggestions. */
+typedef enum {
+    SUGGEST_TITLE,
+    SUGGEST_POPULARITY,
+    SUGGEST_SYNONYMS,
+    SUGGEST_ABBREVIATIONS,
+    SUGGEST_CONTEXTS,
+    SUGGEST_ROLES
+} suggest_role_t;
+
 typedef struct {
     field_t *fields; /* in the order of their names' bytes */
     size_t field_count;
@@ -39,6 +49,7 @@ typedef struct {
     double b;
     bool k1_given; /* by a user, so that it replaces the stored one in a merge */
     bool b_given;
+    slice_t suggest[SUGGEST_ROLES]; /* names of fields, which need not exist yet; empty for none */
 } schema_t;
 
 /* No fields, and the default BM25 parameters. */

@@ -4,7 +4,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/options.h"
-#include "core/schema/schema.h"
+#include "core/schema/suggest_fields.h"
 #include "core/text/analyzer.h"
 
 static const char *const type_names[] = {
@@ -93,6 +93,7 @@ status_t schema_parse(schema_t *out, const value_t *value, arena_t *arena, failu
     options_t options = options_of(value, "the schema");
     const value_t *fields = options_value(&options, "fields", VALUE_OBJECT);
     const value_t *bm25 = options_any(&options, "bm25");
+    const value_t *suggest = options_any(&options, "suggest");
     schema.id_field = options_text(&options, "id");
     TRY(options_finish(&options, err));
     TRY(parse_bm25(&schema, bm25, err));
@@ -102,6 +103,7 @@ status_t schema_parse(schema_t *out, const value_t *value, arena_t *arena, failu
         TRY(parse_field(&schema.fields[i], &fields->members[i], err));
     }
     TRY(schema_arrange(&schema, err));
+    TRY(suggest_fields_parse(&schema, suggest, err));
     *out = schema;
     return STATUS_OK;
 }
@@ -149,6 +151,9 @@ value_t schema_to_value(const schema_t *schema, arena_t *arena) {
     add_text(&object, "id", schema->id_field, arena);
     value_add(&object, "fields", fields, arena);
     value_add(&object, "bm25", bm25, arena);
+    if (schema->suggest[SUGGEST_TITLE].size) {
+        value_add(&object, "suggest", suggest_fields_to_value(schema, arena), arena);
+    }
     return object;
 }
 

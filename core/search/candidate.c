@@ -5,6 +5,7 @@
 void candidate_append(buffer_t *out, const candidate_t *candidate) {
     sized_append(out, candidate->key);
     sized_append(out, candidate->group);
+    sized_append(out, candidate->title);
     varint_append(out, candidate->id_size);
     varint_append(out, candidate->vector);
     buffer_append(out, &candidate->score, sizeof candidate->score);
@@ -14,7 +15,8 @@ bool candidate_take(slice_t *bytes, candidate_t *out) {
     uint64_t id_size;
     uint64_t vector;
     if (!sized_take(bytes, &out->key) || !sized_take(bytes, &out->group) ||
-        !varint_take(bytes, &id_size) || !varint_take(bytes, &vector) || id_size > out->key.size ||
+        !sized_take(bytes, &out->title) || !varint_take(bytes, &id_size) ||
+        !varint_take(bytes, &vector) || id_size > out->key.size ||
         bytes->size < sizeof out->score) {
         return false;
     }
@@ -40,4 +42,9 @@ float key_score(slice_t key) {
     float score;
     memcpy(&score, &bits, sizeof score);
     return score;
+}
+
+void key_append_length(buffer_t *key, uint32_t length) {
+    uint32_t big_endian = __builtin_bswap32(length);
+    buffer_append(key, &big_endian, sizeof big_endian);
 }

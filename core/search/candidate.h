@@ -12,6 +12,7 @@ typedef struct {
     float score;
     uint32_t vector; /* as a collector is offered it */
     slice_t group;   /* under `collapse`; empty for a document that is a group of its own */
+    slice_t title;   /* of a suggestion */
 } candidate_t;
 
 typedef struct {
@@ -33,3 +34,5 @@ enum { KEY_SCORE_BYTES = 4 };
 void key_append_score(buffer_t *key, float score);
 /* The score that starts a key of at least KEY_SCORE_BYTES. */
 float key_score(slice_t key);
+/* What follows the score in the key of a suggestion. */
+void key_append_length(buffer_t *key, uint32_t length);

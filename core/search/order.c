@@ -4,6 +4,7 @@
 
 #include "core/base/limits.h"
 #include "core/segment/column.h"
+#include "core/segment/titles.h"
 
 RECORD_DEFINE(sort_key)
 RECORD_DEFINE(order)
@@ -60,6 +61,8 @@ typedef struct {
 } open_column_t;
 
 struct order_reader {
+    const segment_t *titled; /* whose titles are open */
+    titles_t titles;
     const order_t *order;
     open_column_t *sort;
     open_column_t collapse;
@@ -126,11 +129,22 @@ static bool append_extreme(open_column_t *open, const segment_t *segment, uint32
     return true;
 }
 
+static const titles_t *titles_of(order_reader_t *reader, const segment_t *segment) {
+    if (reader->titled != segment) {
+        reader->titled = segment;
+        reader->titles = titles_open(segment_file(segment), segment_rows(segment));
+    }
+    return &reader->titles;
+}
+
 void order_append_key(order_reader_t *reader, const segment_t *segment, uint32_t row, float score,
                       buffer_t *key) {
     const order_t *order = reader->order;
     if (order_is_by_score(order)) {
         key_append_score(key, score);
+    }
+    if (order->titled) {
+        key_append_length(key, titles_merit(titles_of(reader, segment), row).length);
     }
     for (size_t i = 0; i < order->sort_count; i++) {
         const sort_key_t *sort = &order->sort[i];
@@ -153,5 +167,12 @@ void order_append_group(order_reader_t *reader, const segment_t *segment, uint32
                         buffer_t *group) {
     if (reader->collapse.field) {
         append_extreme(&reader->collapse, segment, row, false, group);
+    }
+}
+
+void order_append_title(order_reader_t *reader, const segment_t *segment, uint32_t row,
+                        buffer_t *title) {
+    if (reader->order->titled) {
+        titles_append_text(titles_of(reader, segment), row, title);
     }
 }

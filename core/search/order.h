@@ -13,18 +13,20 @@ typedef enum { SORT_BY_FIELD, SORT_BY_SCORE, SORT_BY_ID } sort_by_t;
 RECORD(sort_key);
 
 /* All zeros is the first page by score. With `collapse`, only the best document of each of that
- * field's values is ranked. Only keys that follow `after` are. */
+ * field's values is ranked. Only keys that follow `after` are. With `titled`, a shorter title
+ * comes first among equal scores, and candidates have their titles. */
 #define FIELDS_order(ONE, MANY) \
     MANY(sort_key, sort)        \
     ONE(text, collapse)         \
-    ONE(bytes, after)
+    ONE(bytes, after)           \
+    ONE(flag, titled)
 RECORD(order);
 
 /* `sort` is null or strings such as "-year", and `collapse.data` may be NULL. */
 MUST_CHECK status_t order_compile(order_t *out, const value_t *sort, slice_t collapse,
                                   const schema_t *schema, arena_t *arena, failure_t *err);
 
-/* Whether keys are a score and an id, and nothing else. */
+/* Whether keys start with the score. Unless `titled`, the id is all that follows. */
 static inline bool order_is_by_score(const order_t *order) {
     return order->sort_count == 0;
 }
@@ -42,3 +44,6 @@ void order_append_key(order_reader_t *reader, const segment_t *segment, uint32_t
 /* Nothing if the row is a group of its own. */
 void order_append_group(order_reader_t *reader, const segment_t *segment, uint32_t row,
                         buffer_t *group);
+/* Nothing unless the order is `titled`. */
+void order_append_title(order_reader_t *reader, const segment_t *segment, uint32_t row,
+                        buffer_t *title);

@@ -24,6 +24,7 @@ struct ranker {
     buffer_t cutoff;
     buffer_t key; /* of the row in hand */
     buffer_t group;
+    buffer_t title;
     buffer_t waiting;
     LIST(uint64_t) admitted; /* by shard */
 
@@ -80,10 +81,15 @@ static bool rank(ranker_t *ranker, held_t held) {
     if (is_overtaken(ranker, key) || slice_compare(key, ranker->order->after) <= 0) {
         return false;
     }
-    ranker->group.size = 0;
+    ranker->group.size = ranker->title.size = 0;
+    order_append_title(ranker->reader, segment, held.row, &ranker->title);
     order_append_group(ranker->reader, segment, held.row, &ranker->group);
-    candidate_t candidate = {key, (uint32_t)id.size, held.score, held.vector,
-                             buffer_slice(&ranker->group)};
+    candidate_t candidate = {key,
+                             (uint32_t)id.size,
+                             held.score,
+                             held.vector,
+                             buffer_slice(&ranker->group),
+                             buffer_slice(&ranker->title)};
     if (!ranking_add(ranker->best, &candidate)) {
         return false;
     }
@@ -212,6 +218,7 @@ void ranker_destroy(ranker_t **ranker) {
     buffer_free(&self->cutoff);
     buffer_free(&self->key);
     buffer_free(&self->group);
+    buffer_free(&self->title);
     buffer_free(&self->waiting);
     free(self->admitted.items);
     free(self->held.items);

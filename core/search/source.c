@@ -2,6 +2,7 @@
 
 #include "core/search/keyword_scan.h"
 #include "core/search/row_scan.h"
+#include "core/search/suggest/scan.h"
 #include "core/search/vector_scan.h"
 
 RECORD_DEFINE(work)
@@ -18,6 +19,9 @@ static status_t scan_vectors(source_run_t *run, failure_t *err) {
     const float *query =
         (const float *)arena_copy(run->arena, source->vector).data; /* now aligned */
     TRY(vector_check(query, field->dimensions, field->metric, err));
+    for (size_t i = 0; source->titled && i < run->span_count; i++) {
+        span_require_titles(&run->spans[i], run->arena);
+    }
     vector_search_t search = {field,           query,          source->prune, run->spans,
                               run->span_count, run->collector, run->convoy};
     return vector_scan_new(&run->scan, &search, err);
@@ -39,6 +43,9 @@ static status_t start_scan(source_run_t *run, failure_t *err) {
         run->scan = pool_scan_new(source->pool, source->pool_count, run->spans, run->span_count,
                                   run->collector);
         return STATUS_OK;
+    case SOURCE_SUGGEST:
+        return suggest_scan_new(&run->scan, &source->suggest, run->spans, run->span_count,
+                                run->collector, err);
     default:
         return failure_set(err, STATUS_CORRUPT, "the plan has an unknown source %u", source->kind);
     }

@@ -5,15 +5,18 @@
 #include "core/search/filter/filter.h"
 #include "core/search/keyword_plan.h"
 #include "core/search/pool_scan.h"
+#include "core/search/suggest/fit.h"
 
 typedef enum {
     SOURCE_ALL, /* every document, scoring 0 */
     SOURCE_KEYWORDS,
     SOURCE_VECTOR,
     SOURCE_POOL,
+    SOURCE_SUGGEST,
 } source_kind_t;
 
-/* `vector` is float32s, for the field `field`. */
+/* `vector` is float32s, for the field `field`. With `titled`, it is only for rows that have a
+ * title. */
 #define FIELDS_source(ONE, MANY) \
     ONE(uint32, kind)            \
     ONE(flag, prune)             \
@@ -21,7 +24,9 @@ typedef enum {
     ONE(keyword_plan, keywords)  \
     ONE(text, field)             \
     ONE(bytes, vector)           \
-    MANY(pooled, pool)
+    MANY(pooled, pool)           \
+    ONE(suggest_plan, suggest)   \
+    ONE(flag, titled)
 RECORD(source);
 
 /* A source at work on some spans: first its filter narrows their masks, and then its scan runs.

@@ -1,12 +1,13 @@
-/* Both ways write the ids, the stored documents, and then each field's parts in the schema's order.
- * Building turns documents into one list of rows for each field; merging decides where each row
- * goes. The parts do the rest. */
+/* Both ways write the ids, the stored documents, each field's parts in the schema's order, and the
+ * titles. Building turns documents into one list of rows for each field; merging decides where each
+ * row goes. The parts do the rest. */
 #include "core/segment/build.h"
 
 #include "core/segment/column.h"
 #include "core/segment/ids.h"
 #include "core/segment/interleave.h"
 #include "core/segment/text_index.h"
+#include "core/segment/titles.h"
 #include "core/segment/vectors.h"
 
 /* A new kind of part takes a line in each of these two functions. */
@@ -114,7 +115,7 @@ status_t segment_build(file_writer_t *writer, const document_t *documents, uint3
         status = fields[i].count ? write_parts(writer, &fields[i], codecs, err) : STATUS_OK;
     }
     arena_free(&arena);
-    return status;
+    return status ? status : titles_write(writer, documents, count, schema, err);
 }
 
 static void merge_documents(file_writer_t *writer, const view_t *views, const merge_t *merge) {
@@ -155,6 +156,7 @@ status_t segment_merge(file_writer_t *writer, const view_t *views, size_t count,
         for (size_t i = 0; i < schema->field_count; i++) {
             merge_parts(writer, &schema->fields[i], &merge, codecs);
         }
+        titles_merge(writer, &merge);
     }
     *rows = merge.rows;
     arena_free(&arena);

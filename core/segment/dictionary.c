@@ -96,6 +96,21 @@ dictionary_cursor_t dictionary_at(const dictionary_t *dictionary, uint64_t ordin
     dictionary_cursor_t cursor = {.dictionary = dictionary,
                                   .ordinal = ordinal - ordinal % BLOCK_WORDS};
     read_entry(&cursor);
+    /* Most entries have three lengths of a byte each, and are passed without being read. */
+    const uint8_t *at = (const uint8_t *)cursor.rest.data;
+    size_t left = cursor.rest.size;
+    for (; cursor.ordinal + 1 < MINIMUM(ordinal, dictionary->count) && left > 2 &&
+           (at[0] | at[1]) < 0x80 && at[1] + 2U < left;
+         cursor.ordinal++) {
+        size_t payload = at[at[1] + 2];
+        size_t size = at[1] + 3 + payload;
+        if (payload >= 0x80 || size > left) {
+            break;
+        }
+        at += size;
+        left -= size;
+    }
+    cursor.rest = (slice_t){(const char *)at, left};
     while (cursor.ordinal < ordinal && !dictionary_done(&cursor)) {
         dictionary_next(&cursor);
     }

@@ -62,6 +62,14 @@ uint64_t packed_get(const packed_t *packed, uint64_t index) {
     return bytes ? block->least + extract(bytes, bit % 8, width) : 0;
 }
 
+void packed_prefetch(const packed_t *packed, uint64_t index) {
+    double share = (double)MINIMUM(index, packed->count) /
+                   (double)(divide_up(packed->count + 1, PACKED_BLOCK) * PACKED_BLOCK);
+    section_prefetch(&packed->section,
+                     packed->blocks_offset + index / PACKED_BLOCK * sizeof(block_t));
+    section_prefetch(&packed->section, (uint64_t)(share * (double)packed->blocks_offset));
+}
+
 size_t packed_block(const packed_t *packed, uint64_t block, uint64_t numbers[PACKED_BLOCK]) {
     const block_t *head = block_of(packed, block, 0);
     if (!head) {
@@ -150,4 +158,12 @@ void packed_writer_finish(packed_writer_t **writer, file_writer_t *file, const c
         file_writer_append(file, &self->count, sizeof self->count);
     }
     packed_writer_destroy(writer);
+}
+
+void packed_write(file_writer_t *file, const char *kind, const uint32_t *numbers, size_t count) {
+    packed_writer_t *writer = packed_writer_new(file);
+    for (size_t i = 0; i < count; i++) {
+        packed_writer_add(writer, numbers[i]);
+    }
+    packed_writer_finish(&writer, file, kind, SLICE(""));
 }

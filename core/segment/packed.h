@@ -18,6 +18,10 @@ packed_t packed_open(const file_t *file, const char *kind, slice_t field);
 /* 0 on damage, which includes an index past the end. */
 uint64_t packed_get(const packed_t *packed, uint64_t index);
 
+/* Asks the CPU for what packed_get will read, if the blocks are about equally wide. Any index is
+ * harmless. */
+void packed_prefetch(const packed_t *packed, uint64_t index);
+
 /* Unpacks a block and returns its count; 0 on damage. */
 size_t packed_block(const packed_t *packed, uint64_t block, uint64_t numbers[PACKED_BLOCK]);
 
@@ -33,3 +37,6 @@ void packed_writer_add(packed_writer_t *writer, uint64_t number);
 void packed_writer_finish(packed_writer_t **writer, file_writer_t *file, const char *kind,
                           slice_t field);
 void packed_writer_destroy(packed_writer_t **writer);
+
+/* Writes a whole array that belongs to no field. */
+void packed_write(file_writer_t *file, const char *kind, const uint32_t *numbers, size_t count);

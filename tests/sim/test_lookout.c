@@ -4,12 +4,14 @@
 typedef struct {
     unsigned wants;
     unsigned gathers;
+    unsigned ranks;
 } sent_t;
 
 static void count_messages(void *context, const message_t *message) {
     sent_t *sent = context;
     sent->wants += message->type == MESSAGE_want;
     sent->gathers += message->type == MESSAGE_gather;
+    sent->ranks += message->type == MESSAGE_rank;
 }
 
 static void write_beside(layout_t *layout, int number) {
@@ -56,9 +58,41 @@ static void the_aggregator_counts_words_only_in_many_segments_and_only_once(void
     layout_close(&layout);
 }
 
+static sent_t suggest(layout_t *layout, const char *prefix, size_t count) {
+    sent_t sent = {0};
+    value_t response;
+    message_t *request =
+        MESSAGE(suggest, 0, 0, SLICE("default"), test_json("{'prefix':'%s'}", prefix));
+    sim_set_watcher(layout->sim, count_messages, &sent);
+    assert_ok(sim_await(layout->sim, sim_send(layout->sim, request), &response, &err));
+    sim_set_watcher(layout->sim, NULL, NULL);
+    assert_int_equal(value_get(&response, "suggestions")->count, count);
+    return sent;
+}
+
+static void short_prefixes_are_remembered_and_warmed_on_a_new_version(void **state) {
+    (void)state;
+    layout_t layout = layout_open(1, 1, test_random(2).state);
+    value_t schema = test_json("{'suggest':{'field':'t'}}");
+    layout_ingest(&layout, &schema, test_json("[{'id':'0','t':'word'}]"));
+    suggest(&layout, "w", 1);
+    write_beside(&layout, 1);
+    for (unsigned asked = 0; asked < 2; asked++) {
+        assert_int_equal(suggest(&layout, "wor", 2).ranks, asked == 0);
+        assert_int_equal(suggest(&layout, "word", 2).ranks, 1);
+    }
+    write_beside(&layout, 2);
+    sim_run_for(layout.sim, 100 * MILLISECOND_NS);
+    assert_int_equal(suggest(&layout, "wor", 3).ranks, 0);
+    write_beside(&layout, 3);
+    suggest(&layout, "wor", 4);
+    layout_close(&layout);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(versions_are_opened_between_queries_while_both_keep_coming),
+        cmocka_unit_test(short_prefixes_are_remembered_and_warmed_on_a_new_version),
         cmocka_unit_test(the_aggregator_counts_words_only_in_many_segments_and_only_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

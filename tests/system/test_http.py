@@ -101,6 +101,10 @@ def test_every_route_answers_as_openapi_says(db, server):
     assert 'tutti_documents{collection="books"} 3\n' in call("metrics")
     assert [node["state"] for node in call("nodes")["nodes"]] == ["ready"]
     call("delete_collection", c="more")
+    call("put_collection", {"suggest": {"field": "t"}}, c="titles")
+    call("write", {"upsert": [{"id": "1", "t": "Moby Dick"}]}, c="titles")
+    (found,) = call("suggest", {"prefix": "mobi", "layers": ["titles"]})["suggestions"]
+    assert (found["text"], found["kind"]) == ("Moby Dick", "fuzzy")
     server.call("GET", "/v1/collections/more").error(404, "not_found")
 
     made = call("create_token", {"read_only": True})

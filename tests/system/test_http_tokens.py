@@ -9,13 +9,14 @@ from conftest import PROGRAM, Database
 from http_fixture import ADMIN, BOOKS, Reply, serve  # noqa: F401
 
 OPEN = {"/healthz", "/readyz", "/openapi.json"}
-READING_POSTS = {"search", "get", "analyze", "verify"}
+READING_POSTS = {"search", "suggest", "get", "analyze", "verify"}
 
 
 @pytest.fixture
 def server(serve):  # noqa: F811
     server = serve()
     for name in ("books", "secret"):
+        server.call("PUT", f"/v1/collections/{name}", {"suggest": {"field": "title"}}).ok()
         server.call("POST", f"/v1/collections/{name}/write", {"upsert": [{"id": "1"}]}).ok()
     return server
 
@@ -52,7 +53,16 @@ def test_read_only(server):
     for method, path in routes(server, "books"):
         reads = method == "GET" or path.removeprefix(BOOKS + "/") in READING_POSTS
         allowed = reads and path != "/v1/tokens"
-        assert server.call(method, path, token=token).status == (200 if allowed else 403), path
+        body = {"prefix": ""} if path.endswith("suggest") else None
+        assert server.call(method, path, body, token).status == (200 if allowed else 403), path
+
+
+def test_a_token_must_reach_every_layer(server):
+    token = new_token(server, collections=["books"])
+    for layers in ["books", "secret"], "secret":
+        request = {"prefix": "", "layers": layers}
+        server.call("POST", BOOKS + "/suggest", request, token).error(403, "forbidden")
+    server.call("POST", BOOKS + "/suggest", {"prefix": "", "layers": ["books"]}, token).ok()
 
 
 def test_a_limited_token_learns_of_no_other_collection(server):

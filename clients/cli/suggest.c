@@ -1,0 +1,102 @@
+/* `tutti suggest`. */
+#include "clients/cli/requests.h"
+#include "clients/cli/terminal.h"
+#include "core/base/limits.h"
+#include "proto/request.h"
+
+#define REQUEST_FLAGS (WITH(K) | WITH(CONTEXT) | WITH(LAYERS) | WITH(LIKE))
+
+static value_t split_layers(const char *names, arena_t *arena) {
+    value_t layers = value_array();
+    for (const char *at = names;; at++) {
+        slice_t name = {at, strcspn(at, ",")};
+        value_append(&layers, value_text(slice_trim(name)), arena);
+        at += name.size;
+        if (!*at) {
+            return layers;
+        }
+    }
+}
+
+static status_t request_of_flags(call_t *call, value_t *request, failure_t *err) {
+    const arguments_t *arguments = &call->arguments;
+    arena_t *arena = &call->arena;
+    uint32_t k = DEFAULT_K;
+    TRY(arguments_number(arguments, FLAG_K, 0, LIMIT_K, &k, err));
+    TRY(call_expect(call, !arguments_has(arguments, FLAG_LIKE), SIZE_MAX, "what was typed", err));
+    *request = value_with("k", value_int(k), arena);
+    if (arguments->operand_count) {
+        value_add(request, "prefix", value_text(arguments_words(arguments, arena)), arena);
+    }
+    value_t contexts = value_array();
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        if (arguments->flags[i].flag == FLAG_CONTEXT) {
+            value_append(&contexts, value_text(slice_of(arguments->flags[i].value)), arena);
+        }
+    }
+    value_add(request, "contexts", contexts, arena);
+    if (arguments_has(arguments, FLAG_LAYERS)) {
+        value_t layers = split_layers(arguments_text(arguments, FLAG_LAYERS), arena);
+        value_add(request, "layers", layers, arena);
+        call->collection =
+            layers.items->text; /* one that a limited token reaches, if it reaches all */
+    }
+    if (arguments_has(arguments, FLAG_LIKE)) {
+        value_add(
+            request, "vector",
+            value_with("like", value_text(slice_of(arguments_text(arguments, FLAG_LIKE))), arena),
+            arena);
+    }
+    return STATUS_OK;
+}
+
+static void print_suggestions(const value_t *suggestions) {
+    enum { TEXT_COLUMNS = 48 };
+    for (size_t i = 0; i < suggestions->count; i++) {
+        const value_t *suggestion = &suggestions->items[i];
+        size_t taken = print_text(stdout, value_get_text(suggestion, "text"), terminal_columns());
+        print_style(STYLE_DIM);
+        printf("%*s  %8.3f  ", (int)(TEXT_COLUMNS - MINIMUM(taken, (size_t)TEXT_COLUMNS)), "",
+               value_number(value_get(suggestion, "score")));
+        printf("%*s", 14 - (int)print_text(stdout, value_get_text(suggestion, "kind"), 12), "");
+        print_text(stdout, value_get_text(suggestion, "id"), SIZE_MAX);
+        print_style(STYLE_PLAIN);
+        putchar('\n');
+    }
+    if (suggestions->count == 0) {
+        fputs("no suggestions\n", stderr);
+    }
+}
+
+static status_t run(call_t *call, failure_t *err) {
+    const arguments_t *arguments = &call->arguments;
+    TRY(arguments_exclude(arguments, FLAG_REQUESTS, REQUEST_FLAGS | WITH(REQUEST), err));
+    TRY(arguments_exclude(arguments, FLAG_REQUEST, REQUEST_FLAGS, err));
+    if (arguments->given & (WITH(REQUEST) | WITH(REQUESTS))) {
+        TRY(call_expect(call, 0, 0, NULL, err));
+    }
+    if (arguments_has(arguments, FLAG_REQUESTS)) {
+        return requests_answer(call, MESSAGE_suggest, err);
+    }
+    value_t request;
+    value_t response;
+    const char *path = arguments_text(arguments, FLAG_REQUEST);
+    TRY(path ? call_read_json(call, path, &request, err) : request_of_flags(call, &request, err));
+    TRY(call_ask(call, MESSAGE_suggest, request, &response, err));
+    if (call->json) {
+        print_json(stdout, &response);
+    } else {
+        print_suggestions(value_get(&response, "suggestions"));
+    }
+    return STATUS_OK;
+}
+
+const command_t suggest_command = {
+    "suggest",
+    "complete what was typed, typos and all",
+    "DB PREFIX [-k N] [--context TAG]... [--layers A,B] [--like ID]\n"
+    "DB --request FILE\n"
+    "DB --requests FILE [--parallel N]",
+    REQUEST_FLAGS | WITH(REQUEST) | WITH(REQUESTS) | WITH(PARALLEL),
+    run,
+};

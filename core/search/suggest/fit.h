@@ -1,0 +1,82 @@
+/* How well a title fits what was typed, and its score. docs/suggest.md defines both. */
+#pragma once
+
+#include "core/base/record.h"
+#include "core/segment/titles.h"
+
+/* `words` are those of `typed`, folded. */
+#define FIELDS_suggest_plan(ONE, MANY) \
+    ONE(text, typed)                   \
+    MANY(text, words)                  \
+    ONE(float64, popularity_weight)
+RECORD(suggest_plan);
+
+/* For a plan that came in a message: `corrupt` unless it is within the limits. */
+MUST_CHECK status_t suggest_plan_check(const suggest_plan_t *plan, failure_t *err);
+
+typedef enum {
+    KIND_SEMANTIC,
+    KIND_EXACT,
+    KIND_PREFIX,
+    KIND_SYNONYM,
+    KIND_ABBREVIATION,
+    KIND_INFIX,
+    KIND_FUZZY,
+    KIND_COUNT
+} suggestion_kind_t;
+
+enum {
+    BASE_EXACT = 150,
+    BASE_SYNONYM = 100,
+    BASE_PREFIX = 90,
+    BASE_ABBREVIATION = 90,
+    BASE_SYNONYM_START = 60,
+    BASE_INFIX = 30,
+    BONUS_WHOLE_WORD = 25,
+
+};
+
+/* A `base` of 0 is no fit. */
+typedef struct {
+    suggestion_kind_t kind;
+    uint32_t base;
+    uint32_t edits;
+} fit_t;
+
+/* It never falls as `base` or the fame rises, or as the edits or the length fall, rounding
+ * included. So the score of the best of each is a bound. */
+float fit_score(fit_t fit, merit_t merit, double popularity_weight);
+
+/* Whether `fit` scores more than `other` does on the same title. Either may be no fit. */
+bool fit_beats(fit_t fit, fit_t other);
+
+/* The base of a title that starts with what was typed, once accents and punctuation count too. */
+uint32_t fit_respelled_base(uint32_t base, slice_t typed, slice_t title);
+
+/* One way to read what was typed. Each but the first costs an edit. */
+typedef enum {
+    READ_AS_TYPED,
+    READ_SHORTENED, /* without a last word that is too short to be corrected */
+    READ_SPLIT,     /* one word as two with no typos, of which the first is whole */
+} reading_kind_t;
+
+typedef struct {
+    const slice_t *words;
+    size_t count;
+    reading_kind_t kind;
+} suggest_reading_t;
+
+/* Returns how many there are. The first is as typed. */
+size_t suggest_readings(const suggest_plan_t *plan, suggest_reading_t **readings, arena_t *arena);
+
+/* How close a word of the reading is to a word of the title. */
+typedef closeness_t relate_fn(const void *context, size_t typed, size_t word);
+
+typedef struct {
+    uint32_t word;
+    closeness_t closeness;
+} pairing_t;
+
+/* Of a title of `word_count` words. Sets a pairing for each word of the reading. */
+fit_t fit_title(const suggest_reading_t *reading, relate_fn *relate, const void *context,
+                size_t word_count, pairing_t *pairings);
