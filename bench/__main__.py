@@ -12,7 +12,7 @@ from bench.keywords import ingest
 from bench.keywords import suite as keywords
 from bench.report import Result, Verdict
 from bench.support import BenchError, log, positive
-from bench.vectors import scaling
+from bench.vectors import approximate, scaling
 from bench.vectors import suite as vectors
 
 SUITES: dict[str, Callable[[argparse.Namespace], Iterator[Result]]] = {
@@ -21,6 +21,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterator[Result]]] = {
     "ingest": ingest.run,
     "keywords": keywords.run,
     "suggest": suggest.run,
+    "approximate": approximate.run,
     "fleet": fleet.run,
     "filters": filters.run,
     "store": store.run,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from math import log
 
 
 def markdown(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
@@ -84,11 +85,55 @@ class Plot:
                     f'fill="{colour}"/>',
                     f'<text x="{LABEL_WIDTH + length + 6:.0f}" y="{y}">{figure}</text>',
                 ]
-        opening = (
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{PLOT_WIDTH}" '
-            f'height="{y + LINE_HEIGHT}" font-family="sans-serif" font-size="13" fill="{INK}">'
-        )
-        return "\n".join([opening, *shapes, "</svg>\n"])
+        return _svg(shapes, y + LINE_HEIGHT)
+
+
+@dataclass(frozen=True)
+class RecallPlot(Plot):
+    """A curve for each group, whose labels are recalls. Both axes are logarithmic."""
+
+    def svg(self) -> str:
+        left, right, top, bottom = 60, PLOT_WIDTH - 20, 40, 300
+        speeds = [speed for curve in self.groups.values() for speed in curve.values()]
+        least, most = min(speeds), max(speeds)
+
+        def x_of(recall: float) -> float:
+            return left + (right - left) * log(0.3 / max(1 - recall, 0.001)) / log(300)
+
+        def y_of(speed: float) -> float:
+            return bottom - (bottom - top) * log(speed / least) / log(most / least)
+
+        shapes = [f'<text y="{LINE_HEIGHT}" font-size="15">{escape(self.title)}</text>']
+        grid = f'stroke="{INK}" stroke-opacity="0.3"'
+        for recall in (0.8, 0.9, 0.95, 0.99, 0.999):
+            x = f"{x_of(recall):.0f}"
+            shapes.append(f'<path d="M{x} {top}V{bottom}" {grid}/>')
+            shapes.append(f'<text x="{x}" y="{bottom + 18}" text-anchor="middle">{recall}</text>')
+        for speed in (step * 10**power for power in range(6) for step in (1, 2, 5)):
+            if least <= speed <= most:
+                y = f"{y_of(speed):.0f}"
+                shapes.append(f'<path d="M{left} {y}H{right}" {grid}/>')
+                shapes.append(f'<text x="{left - 6}" y="{y}" text-anchor="end">{speed:,}</text>')
+        for number, (name, curve) in enumerate(self.groups.items()):
+            colour = OURS if name.startswith("tutti") else THEIRS
+            pen = f'fill="none" stroke="{colour}" stroke-width="2" stroke-dasharray="{number * 3}"'
+            points = [(float(recall), speed) for recall, speed in curve.items()]
+            line = " ".join(f"{x_of(r):.0f},{y_of(speed):.0f}" for r, speed in points if r >= 0.7)
+            key = top + LINE_HEIGHT * (number + 1)
+            shapes += [
+                f'<polyline points="{line}" {pen}/>',
+                f'<path d="M{right - 130} {key - 4}h30" {pen}/>',
+                f'<text x="{right - 92}" y="{key}">{escape(name)}</text>',
+            ]
+        return _svg(shapes, bottom + 30)
+
+
+def _svg(shapes: Sequence[str], height: int) -> str:
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{PLOT_WIDTH}" '
+        f'height="{height}" font-family="sans-serif" font-size="13" fill="{INK}">'
+    )
+    return "\n".join([opening, *shapes, "</svg>\n"])
 
 
 Result = str | Verdict | Plot

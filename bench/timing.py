@@ -70,6 +70,16 @@ def cores(count: int) -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
+def resident_bytes(pid: int) -> int:
+    """Mapped files included."""
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def children() -> set[int]:
+    """The processes that this thread has started."""
+    return set(map(int, Path("/proc/thread-self/children").read_text().split()))
+
+
 def _eviction_bytes() -> int:
     files = Path("/sys/devices/system/cpu").glob("cpu*/cache/index*/size")
     sizes = [int(file.read_text().strip().removesuffix("K")) << 10 for file in files]

@@ -8,8 +8,8 @@
 static const char DIGITS[16] = "0123456789abcdef";
 
 slice_t cursor_encode(const cursor_t *cursor, arena_t *arena) {
-    const uint64_t numbers[] = {cursor->store, cursor->request, cursor->version, cursor->depth,
-                                cursor->passed};
+    const uint64_t numbers[] = {cursor->store, cursor->request, cursor->version,
+                                cursor->depth, cursor->passed,  cursor->candidates};
     uint32_t checksum = 0;
     buffer_t bytes = {0};
     buffer_append(&bytes, &checksum, sizeof checksum);
@@ -42,7 +42,8 @@ static bool decode(cursor_t *out, slice_t text, arena_t *arena) {
     return load_u32(bytes) == (uint32_t)hash_bytes(out->key) &&
            varint_take(&out->key, &out->store) && varint_take(&out->key, &out->request) &&
            varint_take(&out->key, &out->version) && varint_take(&out->key, &out->depth) &&
-           varint_take(&out->key, &out->passed) && out->version > 0;
+           varint_take(&out->key, &out->passed) && varint_take(&out->key, &out->candidates) &&
+           out->version > 0;
 }
 
 status_t cursor_decode(cursor_t *out, slice_t text, arena_t *arena, failure_t *err) {

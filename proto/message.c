@@ -47,6 +47,7 @@ void effort_add(effort_t *sum, const effort_t *effort) {
     sum->took_ns += effort->took_ns;
     sum->candidates += effort->candidates;
     sum->work.scored += effort->work.scored;
+    sum->work.compared += effort->work.compared;
     sum->work.bytes_read += effort->work.bytes_read;
 }
 
@@ -131,6 +132,7 @@ actor_kind_t message_worker(message_type_t type) {
     case MESSAGE_cleanup:
     case MESSAGE_reshard:
     case MESSAGE_verify:
+    case MESSAGE_profile:
         return ACTOR_STEWARD;
     case MESSAGE_upload_open:
     case MESSAGE_upload_part:

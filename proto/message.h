@@ -232,6 +232,7 @@ RECORD(cancel);
     M(0x0b, cleanup, question)       \
     M(0x0c, reshard, question)       \
     M(0x0d, verify, question)        \
+    M(0x0e, profile, question)       \
     M(0x0f, answer, answer)          \
     M(0x10, want, want)              \
     M(0x11, published, published)    \

@@ -18,8 +18,8 @@ static status_t only_vector_field(const schema_t *schema, const field_t **out, f
                 : failure_set(err, STATUS_INVALID, "the collection has no vector field");
 }
 
-static status_t vector_field(const vector_request_t *request, const schema_t *schema,
-                             const field_t **out, failure_t *err) {
+status_t search_plan_vector_field(const vector_request_t *request, const schema_t *schema,
+                                  const field_t **out, failure_t *err) {
     TRY(request->field.data ? schema_require(schema, request->field, out, err)
                             : only_vector_field(schema, out, err));
     const field_t *field = *out;
@@ -50,7 +50,7 @@ static status_t set_vector(source_t *source, const value_t *values, const field_
 status_t search_plan_vector(source_t *source, const vector_request_t *request,
                             const schema_t *schema, arena_t *arena, failure_t *err) {
     const field_t *field;
-    TRY(vector_field(request, schema, &field, err));
+    TRY(search_plan_vector_field(request, schema, &field, err));
     source->kind = SOURCE_VECTOR;
     source->field = field->name;
     return request->values ? set_vector(source, request->values, field, arena, err) : STATUS_OK;

@@ -22,6 +22,11 @@ typedef struct {
 MUST_CHECK status_t search_plan_compile(search_plan_t *out, const search_request_t *request,
                                         const schema_t *schema, arena_t *arena, failure_t *err);
 
+/* The field that a request names, or else the only vector field. */
+MUST_CHECK status_t search_plan_vector_field(const vector_request_t *request,
+                                             const schema_t *schema, const field_t **out,
+                                             failure_t *err);
+
 /* Makes `source` that of a vector, which it still lacks if the request is `like` a document. */
 MUST_CHECK status_t search_plan_vector(source_t *source, const vector_request_t *request,
                                        const schema_t *schema, arena_t *arena, failure_t *err);

@@ -18,17 +18,51 @@ static status_t parse_like(slice_t *id, const value_t *like, arena_t *arena, fai
     return STATUS_OK;
 }
 
+static void read_mode(vector_request_t *out, options_t *options) {
+    out->candidates = (uint32_t)options_int(options, "candidates", 1, LIMIT_K, 0);
+    out->recall = options_number(options, "recall", 0.01, 1, 0);
+    bool has_depth = out->candidates || out->recall > 0;
+    out->mode = (vector_mode_t)options_choice(options, "mode", MODE_NAMES,
+                                              has_depth ? MODE_RESCORE : MODE_COUNT);
+    walk_plan_t usual = walk_plan_of(0, 0, 0);
+    out->walk.quota = options_flag(options, "quota", usual.quota);
+    out->walk.greediness = options_number(options, "greediness", 0, 1, usual.greediness);
+    out->walk.scout = options_flag(options, "scout", usual.scout);
+    out->tunes_walk = out->walk.quota != usual.quota || out->walk.greediness != usual.greediness ||
+                      out->walk.scout != usual.scout;
+}
+
+static status_t check_mode(const vector_request_t *request, failure_t *err) {
+    bool has_recall = request->recall > 0;
+    if (request->candidates && has_recall) {
+        return failure_set(err, STATUS_INVALID,
+                           "\"vector\" has \"candidates\" or \"recall\", not both");
+    }
+    if ((request->candidates || has_recall) && request->mode != MODE_RESCORE &&
+        request->mode != MODE_GRAPH) {
+        return failure_set(err, STATUS_INVALID,
+                           "\"%s\" is for the modes \"rescore\" and \"graph\", not \"%s\"",
+                           has_recall ? "recall" : "candidates", MODE_NAMES[request->mode]);
+    }
+    if (request->tunes_walk && (request->mode != MODE_GRAPH || has_recall)) {
+        return failure_set(err, STATUS_INVALID,
+                           "\"quota\", \"greediness\" and \"scout\" are for the mode \"graph\", "
+                           "and do not go with \"recall\", which is measured without them");
+    }
+    return STATUS_OK;
+}
+
 static status_t parse_vector(vector_request_t *out, const value_t *value, arena_t *arena,
                              failure_t *err) {
-    static const char *const modes[] = {"exact", NULL};
     options_t options = options_of(value, "\"vector\"");
     out->present = true;
     out->field = options_text(&options, "field");
     out->values = options_any(&options, "values");
     out->model = options_text(&options, "model");
     const value_t *like = options_any(&options, "like");
-    options_choice(&options, "mode", modes, 0);
+    read_mode(out, &options);
     TRY(options_finish(&options, err));
+    TRY(check_mode(out, err));
     if (!like == !out->values) {
         return failure_set(err, STATUS_INVALID, "\"vector\" needs one of \"values\" and \"like\"");
     }
@@ -125,7 +159,12 @@ status_t search_request_parse(search_request_t *out, const value_t *value, arena
         return failure_set(err, STATUS_INVALID, "a request has \"text\" or \"query\", not both");
     }
     TRY(parse_fusion(&out->fusion, fusion, err));
-    return vector ? parse_vector(&out->vector, vector, arena, err) : STATUS_OK;
+    TRY(vector ? parse_vector(&out->vector, vector, arena, err) : STATUS_OK);
+    if (out->vector.mode == MODE_GRAPH && out->after.data) {
+        return failure_set(err, STATUS_INVALID,
+                           "the mode \"graph\" cannot be paged: ask for a greater \"k\"");
+    }
+    return STATUS_OK;
 }
 
 status_t suggest_request_parse(suggest_request_t *out, const value_t *value, arena_t *arena,
@@ -159,7 +198,13 @@ status_t suggest_request_parse(suggest_request_t *out, const value_t *value, are
                            out->layers.count, LIMIT_LAYERS);
     }
     TRY(parse_fusion(&out->fusion, fusion, err));
-    return vector ? parse_vector(&out->vector, vector, arena, err) : STATUS_OK;
+    TRY(vector ? parse_vector(&out->vector, vector, arena, err) : STATUS_OK);
+    if (out->vector.mode == MODE_RESCORE || out->vector.mode == MODE_GRAPH) {
+        return failure_set(err, STATUS_INVALID,
+                           "suggestions have the modes \"exact\" and \"quantized\", not \"%s\"",
+                           MODE_NAMES[out->vector.mode]);
+    }
+    return STATUS_OK;
 }
 
 value_t error_response(const failure_t *failure, arena_t *arena) {

@@ -5,6 +5,7 @@
 
 #include "core/search/fusion.h"
 #include "core/search/keyword_query.h"
+#include "core/search/vector_search.h"
 
 typedef struct {
     bool present;
@@ -12,6 +13,11 @@ typedef struct {
     const value_t *values; /* either this... */
     slice_t like;          /* ...or this */
     slice_t model;
+    vector_mode_t mode;  /* MODE_COUNT if it is left to the field */
+    uint32_t candidates; /* at most one of these two is not 0 */
+    double recall;
+    walk_plan_t walk; /* without its sizes */
+    bool tunes_walk;
 } vector_request_t;
 
 typedef struct {

@@ -22,7 +22,7 @@ static uint64_t hash_of_field(size_t dimensions, metric_t metric, arena_t *arena
     }
     sample_t *sample = sample_new(dimensions, metric);
     sample_add(sample, SLICE("all"), vectors, VECTORS);
-    codec_t *codec = codec_train(sample);
+    codec_t *codec = codec_train(sample, CODE_FORM_USUAL);
     encoded_t encoded = codec_encode(codec, vectors, VECTORS, arena);
 
     uint64_t hash = hash_more(codec_digest(codec), encoded.offsets, VECTORS * sizeof(float));

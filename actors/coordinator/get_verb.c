@@ -1,4 +1,5 @@
-/* {"ids": [...]} gives {"documents": [...], "version"}, with null for an id that is not there. */
+/* {"ids": [...], "vectors"} gives {"documents": [...], "version"}, with null for an id that is not
+ * there. */
 #include "actors/coordinator/errands.h"
 #include "core/base/options.h"
 
@@ -11,14 +12,14 @@ static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
     get_t *get = job->state;
     options_t options = options_of(&job->request.question.body, "the request");
     value_t listed = options_texts(&options, "ids");
+    projection_t projection = {.vectors = options_flag(&options, "vectors", true)};
     TRY(options_finish(&options, err));
     get->count = listed.count;
     slice_t *ids = arena_array(&job->arena, slice_t, get->count);
     for (size_t i = 0; i < get->count; i++) {
         ids[i] = listed.items[i].text;
     }
-    return job_fetch(job, ids, get->count, &(projection_t){.vectors = true}, &get->found, outbox,
-                     err);
+    return job_fetch(job, ids, get->count, &projection, &get->found, outbox, err);
 }
 
 static status_t respond(job_t *job, outbox_t *outbox, failure_t *err) {

@@ -241,9 +241,9 @@ status_t job_race(job_t *job, const rank_t *rank, ranked_t *ranked, effort_t *ef
     bool reads_all = rank->source.kind == SOURCE_VECTOR || !order_is_by_score(&rank->order);
     demand_t demand = {job->collection, job->target.version,
                        .least_rows = reads_all ? LEAST_ROWS_IN_FULL : LEAST_ROWS_SKIPPING};
-    /* A title's lists are not in the order of the rows, so a part would cost as much as the whole.
-     */
-    demand.least_rows = rank->source.kind == SOURCE_SUGGEST ? UINT64_MAX : demand.least_rows;
+    /* A part of a title's lists, or of a graph, would cost as much as the whole. */
+    bool is_whole = rank->source.kind == SOURCE_SUGGEST || rank->source.mode == MODE_GRAPH;
+    demand.least_rows = is_whole ? UINT64_MAX : demand.least_rows;
     assignment_t *assignments;
     size_t count;
     TRY(route_shards(&job->route, &demand, &assignments, &count, &job->arena, err));

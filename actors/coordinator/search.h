@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actors/coordinator/errands.h"
+#include "proto/approximation.h"
 #include "proto/cursor.h"
 #include "proto/plan.h"
 
@@ -9,12 +10,14 @@ typedef struct {
     search_request_t request;
     cursor_t cursor; /* of this page; on the first, it has passed nothing */
     search_plan_t plan;
+    approximation_t approximation;
     gathered_t expanded;
     found_t *liked;
     gathered_t counted;
 
     effort_t *efforts;
     ranked_t sides[SIDES]; /* the best `depth` of each, where there is a pool */
+    ranked_t rescored;     /* all the candidates of that mode, in their final order */
     fused_t fused;
     gathered_t summary;
     ranked_t page;

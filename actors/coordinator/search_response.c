@@ -15,9 +15,10 @@ static value_t explain_vector(job_t *job, float score, uint32_t vector) {
         schema_field(&job->collection->schema, search->plan.sides[SIDE_VECTOR].field);
     slice_t which =
         vector ? arena_printf(arena, "[%u], the best of its vectors", vector - 1) : SLICE("");
-    slice_t description =
-        arena_printf(arena, "%s the query's vector and %.*s%s", measures[field->metric],
-                     SLICE_ARGS(field->name), which.data);
+    slice_t description = arena_printf(
+        arena, "%s%s the query's vector and %.*s%s",
+        search->approximation.mode == MODE_QUANTIZED ? "estimated from its code: " : "",
+        measures[field->metric], SLICE_ARGS(field->name), which.data);
     return explain_node(value_float32(score), description, arena);
 }
 
@@ -123,6 +124,7 @@ static void add_effort(value_t *object, const effort_t *effort, arena_t *arena) 
     value_add(object, "took_ms", milliseconds(effort->took_ns), arena);
     value_add(object, "candidates", value_count(effort->candidates), arena);
     value_add(object, "scored", value_count(effort->work.scored), arena);
+    value_add(object, "compared", value_count(effort->work.compared), arena);
     value_add(object, "bytes_read", value_count(effort->work.bytes_read), arena);
 }
 
@@ -154,7 +156,7 @@ status_t search_respond(job_t *job, outbox_t *outbox, failure_t *err) {
     value_t *response = &job->answer;
     *response = value_object();
     value_add(response, "hits", hits, arena);
-    value_add(response, "exact", value_bool(true), arena);
+    approximation_describe(&search->approximation, response, arena);
     value_add(response, "version", value_count(job->target.version), arena);
     if (search->has_more) {
         value_add(response, "next", next_of(search, arena), arena);

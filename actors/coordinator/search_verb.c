@@ -37,7 +37,8 @@ static status_t follow_cursor(job_t *job, outbox_t *outbox, failure_t *err) {
     } else if (cursor->store != first.store || cursor->version > first.version) {
         return failure_set(err, STATUS_EXPIRED,
                            "the cursor is from another database: search again from the first page");
-    } else if (cursor->request != first.request || cursor->depth == 0 || cursor->depth > LIMIT_K) {
+    } else if (cursor->request != first.request || cursor->depth == 0 || cursor->depth > LIMIT_K ||
+               cursor->candidates > LIMIT_K) {
         return failure_set(err, STATUS_INVALID,
                            "the cursor is from another request: between pages, only what is shown "
                            "of the hits may change");
@@ -50,12 +51,33 @@ static status_t follow_cursor(job_t *job, outbox_t *outbox, failure_t *err) {
     return job_pin(job, (want_t){.version = cursor->version}, outbox, err);
 }
 
+static bool has_pool(const search_t *search) {
+    const search_plan_t *plan = &search->plan;
+    return plan->has_side[SIDE_VECTOR] &&
+           (search_is_hybrid(search) || plan->summarises || !order_is_by_score(&plan->order));
+}
+
+static status_t plan_approximation(job_t *job, failure_t *err) {
+    search_t *search = job->state;
+    cursor_t *cursor = &search->cursor;
+    search->approximation.candidates = (uint32_t)cursor->candidates;
+    TRY(approximation_plan(
+        &search->approximation, &search->plan.sides[SIDE_VECTOR], &search->request.vector,
+        has_pool(search)
+            ? MAXIMUM((uint32_t)cursor->depth, search_is_hybrid(search) ? 0 : search->request.k)
+            : search->request.k,
+        job->collection, err));
+    cursor->candidates = search->approximation.candidates;
+    return STATUS_OK;
+}
+
 /* Also asks for what the plan lacks: the words of its prefixes, and the vector that it is like. */
 static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     const search_request_t *request = &search->request;
     search_plan_t *plan = &search->plan;
     TRY(search_plan_compile(plan, request, &job->collection->schema, &job->arena, err));
+    TRY(request->vector.present ? plan_approximation(job, err) : STATUS_OK);
     inquiry_t prefixes = {.prefixes = plan->query.prefixes,
                           .prefixes_count = plan->query.prefix_count};
     TRY(job_inquire(job, &prefixes, &search->expanded, outbox, err));
@@ -97,12 +119,6 @@ static status_t count_words(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-static bool has_pool(const search_t *search) {
-    const search_plan_t *plan = &search->plan;
-    return plan->has_side[SIDE_VECTOR] &&
-           (search_is_hybrid(search) || plan->summarises || !order_is_by_score(&plan->order));
-}
-
 static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     search_plan_t *plan = &search->plan;
@@ -110,11 +126,13 @@ static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
         keyword_plan_weigh(&plan->sides[SIDE_WORDS].keywords, search->counted.tallies);
     }
     search->efforts = arena_array(&job->arena, effort_t, job->collection->shards_count);
-    for (side_t side = 0; has_pool(search) && side < SIDES; side++) {
-        if (plan->has_side[side]) {
+    for (side_t side = 0; side < SIDES; side++) {
+        bool rescores = side == SIDE_VECTOR && search->approximation.mode == MODE_RESCORE;
+        if (rescores || (has_pool(search) && plan->has_side[side])) {
             rank_t rank = {.list = side,
                            .source = plan->sides[side],
-                           .k = (uint32_t)search->cursor.depth,
+                           .k = rescores ? search->approximation.candidates
+                                         : (uint32_t)search->cursor.depth,
                            .share = search->request.share_cutoff};
             TRY(job_race(job, &rank, &search->sides[side], search->efforts, outbox, err));
         }
@@ -135,7 +153,7 @@ static source_t pool_source(job_t *job, const ranked_t *pool) {
     return source;
 }
 
-/* Ranks one hit more than the page has, to learn whether another page follows.
+/* Ranks one hit more than the page has, to learn whether another page follows, if one can.
  *
  * A group's best document may be on any shard, so no scanner could tell that a group has been on an
  * earlier page. Under `collapse`, a page is therefore ranked from the top, and cut afterwards. */
@@ -144,7 +162,7 @@ static status_t race_page(job_t *job, const source_t *source, outbox_t *outbox, 
     rank_t rank = {.list = LIST_PAGE,
                    .source = *source,
                    .order = search->plan.order,
-                   .k = search->request.k + 1,
+                   .k = search->request.k + (source->mode != MODE_GRAPH),
                    .share = search->request.share_cutoff};
     if (!rank.order.collapse.size) {
         rank.order.after = search->cursor.key;
@@ -163,6 +181,12 @@ static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     const search_plan_t *plan = &search->plan;
     const source_t *searched = &plan->sides[plan->has_side[SIDE_VECTOR] ? SIDE_VECTOR : SIDE_WORDS];
+    bool rescores = search->approximation.mode == MODE_RESCORE;
+    if (rescores) {
+        search->rescored = ranked_by_score(&search->sides[SIDE_VECTOR], &job->arena);
+        search->sides[SIDE_VECTOR] = (ranked_t){
+            search->rescored.hits, MINIMUM(search->rescored.count, search->cursor.depth)};
+    }
     ranked_t pool = search->sides[SIDE_VECTOR];
     if (search_is_hybrid(search)) {
         search->fused = fusion_fuse(search->request.fusion, search->sides, &job->arena);
@@ -177,15 +201,16 @@ static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
         return STATUS_OK;
     }
     bool is_plain = order_is_by_score(&plan->order) && !plan->order.collapse.size;
-    bool lies_in_pool =
-        search_is_hybrid(search) || search->cursor.passed + search->request.k < pool.count;
+    bool lies_in_pool = search_is_hybrid(search) || rescores ||
+                        search->cursor.passed + search->request.k < pool.count;
     if (is_plain && lies_in_pool) {
-        search->page = pool;
+        search->page = rescores && !search_is_hybrid(search) ? search->rescored : pool;
         return STATUS_OK;
     }
     /* A vector's own order goes on past its pool. */
     bool is_confined = search_is_hybrid(search) || !order_is_by_score(&plan->order);
-    return race_page(job, is_confined ? &covered : searched, outbox, err);
+    source_t onward = rescores && !is_confined ? pool_source(job, &search->rescored) : *searched;
+    return race_page(job, is_confined ? &covered : &onward, outbox, err);
 }
 
 static void cut_page(search_t *search) {
@@ -194,7 +219,7 @@ static void cut_page(search_t *search) {
         page->hits++;
         page->count--;
     }
-    search->has_more = page->count > search->request.k;
+    search->has_more = page->count > search->request.k && search->approximation.mode != MODE_GRAPH;
     page->count = MINIMUM(page->count, search->request.k);
 }
 

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     suggest_request_t request;
     suggest_plan_t plan;
+    bool is_approximate;
     bool is_short; /* and so its answer is remembered */
     layer_t *layers;
     size_t layer_count;

@@ -83,6 +83,9 @@ status_t suggest_respond(job_t *job, outbox_t *outbox, failure_t *err) {
     }
     job->answer = value_with("suggestions", list, arena);
     value_add(&job->answer, "version", value_count(catalog_manifest(job->catalog)->version), arena);
+    if (suggest->is_approximate) {
+        value_add(&job->answer, "exact", value_bool(false), arena);
+    }
     if (suggest->is_short) {
         catalog_remember_answer(job->catalog, &job->request.question, &job->answer);
     }

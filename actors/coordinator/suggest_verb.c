@@ -7,6 +7,7 @@
 
 #include "actors/coordinator/suggest.h"
 #include "core/base/limits.h"
+#include "proto/approximation.h"
 
 enum { SHORT_LETTERS = 3, SHORT_LIST = 100 };
 
@@ -62,7 +63,7 @@ static status_t compile_contexts(filter_t *filter, bool *possible, const value_t
 }
 
 static status_t compile_layer(job_t *job, layer_t *layer, failure_t *err) {
-    const suggest_t *suggest = job->state;
+    suggest_t *suggest = job->state;
     const suggest_request_t *request = &suggest->request;
     const schema_t *schema = &layer->collection->schema;
     if (!schema->suggest[SUGGEST_TITLE].size) {
@@ -81,10 +82,16 @@ static status_t compile_layer(job_t *job, layer_t *layer, failure_t *err) {
     layer->has_side[SIDE_VECTOR] = possible && request->vector.present;
     layer->sides[SIDE_WORDS] = layer->sides[SIDE_VECTOR] = source;
     layer->sides[SIDE_WORDS].suggest = suggest->plan;
-    return request->vector.present && collection_documents(layer->collection)
-               ? search_plan_vector(&layer->sides[SIDE_VECTOR], &request->vector, schema,
-                                    &job->arena, err)
-               : STATUS_OK;
+    if (!request->vector.present || !collection_documents(layer->collection)) {
+        return STATUS_OK;
+    }
+    approximation_t approximation = {0};
+    source_t *similar = &layer->sides[SIDE_VECTOR];
+    TRY(search_plan_vector(similar, &request->vector, schema, &job->arena, err));
+    TRY(approximation_plan(&approximation, similar, &request->vector, suggest->wanted,
+                           layer->collection, err));
+    suggest->is_approximate |= approximation.mode != MODE_EXACT;
+    return STATUS_OK;
 }
 
 static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {

@@ -7,7 +7,9 @@
 #include "core/base/options.h"
 #include "core/database/cleanup.h"
 #include "core/database/compact.h"
+#include "core/database/profile.h"
 #include "core/database/verify.h"
+#include "proto/plan.h"
 
 /* Routine clean-up waits for both. The versions are counted from 0, not from the last clean-up, so
  * that short commands take their turns too. */
@@ -72,18 +74,21 @@ static void finish(steward_t *steward, value_t body, const failure_t *failure, o
     drop_first(steward);
 }
 
+static void start_write(steward_t *steward, outbox_t *outbox) {
+    steward->writing = true;
+    outbox_send(outbox, &(message_t){.type = MESSAGE_write,
+                                     .to = address_sibling(steward->role.address, ACTOR_INGESTOR),
+                                     .id = ++steward->write_id,
+                                     .write = steward->change});
+}
+
 /* Sets `writing`, unless there is nothing to merge. */
 static status_t start_merge(steward_t *steward, const collection_entry_t *collection,
                             compaction_t how, outbox_t *outbox, failure_t *err) {
     TRY(compact_prepare(&steward->change, steward->store, steward->newest, collection, how,
                         &steward->arena, err));
-    steward->writing = merge_order_is_set(&steward->change.merge);
-    if (steward->writing) {
-        outbox_send(outbox,
-                    &(message_t){.type = MESSAGE_write,
-                                 .to = address_sibling(steward->role.address, ACTOR_INGESTOR),
-                                 .id = ++steward->write_id,
-                                 .write = steward->change});
+    if (merge_order_is_set(&steward->change.merge)) {
+        start_write(steward, outbox);
     }
     return STATUS_OK;
 }
@@ -108,6 +113,36 @@ static status_t compact(steward_t *steward, const message_t *request, value_t *b
     return how.shards == collection->shards_count
                ? STATUS_OK
                : start_merge(steward, collection, how, outbox, err);
+}
+
+static status_t profile(steward_t *steward, const question_t *request, outbox_t *outbox,
+                        failure_t *err) {
+    options_t options = options_of(&request->body, "the request");
+    vector_request_t vector = {.field = options_text(&options, "field")};
+    const value_t *queries = options_value(&options, "queries", VALUE_ARRAY);
+    TRY(options_finish(&options, err));
+    TRY(snapshot_refresh(&steward->newest, steward->store, err));
+    const manifest_t *manifest = snapshot_manifest(steward->newest);
+    const collection_entry_t *collection;
+    const field_t *field;
+    TRY(manifest_require(manifest, request->collection, &collection, err));
+    TRY(search_plan_vector_field(&vector, &collection->schema, &field, err));
+    steward->change = (change_t){.collection = collection->name, .base_version = manifest->version};
+    TRY(profile_measure(&steward->change.recalls, steward->newest, collection, field,
+                        queries ? queries : &(value_t){0}, &steward->arena, err));
+    start_write(steward, outbox);
+    return STATUS_OK;
+}
+
+static value_t describe_profile(steward_t *steward, const value_t *outcome) {
+    arena_t *arena = &steward->arena;
+    const recall_table_t *table = &steward->change.recalls;
+    value_t whole = record_encode(recall_table_record(), table, arena);
+    value_t body = value_with("version", *value_get(outcome, "version"), arena);
+    value_add(&body, "field", value_text(table->field), arena);
+    value_add(&body, "queries", value_count(table->queries), arena);
+    value_add(&body, "rows", *value_get(&whole, "rows"), arena);
+    return body;
 }
 
 static status_t cleanup(steward_t *steward, const value_t *request, value_t *body, failure_t *err) {
@@ -212,6 +247,8 @@ static void work(steward_t *steward, chore_t *chore, outbox_t *outbox) {
         status = cleanup(steward, &request->question.body, &body, &failure);
     } else if (request->type == MESSAGE_verify) {
         status = verify(steward, &request->question, &body, &failure);
+    } else if (request->type == MESSAGE_profile) {
+        status = profile(steward, &request->question, outbox, &failure);
     } else {
         status = compact(steward, request, &body, outbox, &failure);
         body = status ? (value_t){0} : body;
@@ -227,7 +264,9 @@ static void conclude_write(steward_t *steward, const answer_t *answer, outbox_t 
     status_t status = answer->failure.code;
     bool again = status == STATUS_CONFLICT && chore->conflicts++ < MOST_CONFLICTS;
     steward->writing = false;
-    if (chore->request.type != MESSAGE_tend) {
+    if (chore->request.type == MESSAGE_profile && !status) {
+        finish(steward, describe_profile(steward, &answer->body), NULL, outbox);
+    } else if (chore->request.type != MESSAGE_tend) {
         if (!again) {
             finish(steward, answer->body, &answer->failure, outbox);
         }
@@ -241,7 +280,7 @@ static void conclude_write(steward_t *steward, const answer_t *answer, outbox_t 
 
 static bool is_request(message_type_t type) {
     return type == MESSAGE_tend || type == MESSAGE_compact || type == MESSAGE_reshard ||
-           type == MESSAGE_cleanup || type == MESSAGE_verify;
+           type == MESSAGE_cleanup || type == MESSAGE_verify || type == MESSAGE_profile;
 }
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {

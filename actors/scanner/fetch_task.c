@@ -36,18 +36,17 @@ static status_t read_row(task_t *task, const view_t *view, uint32_t row, found_t
     fetch_state_t *state = task->state;
     const projection_t *projection = &task->request.fetch.projection;
     arena_t *arena = &state->arena;
-    TRY(segment_document(view->segment, row, projection->vectors, state->reader, &found->document,
-                         arena, err));
     if (state->highlighter) {
-        found->highlights = highlighter_mark(state->highlighter, &found->document, arena);
+        value_t whole;
+        TRY(segment_document(view->segment, row, false, state->reader, &whole, arena, err));
+        found->highlights = highlighter_mark(state->highlighter, &whole, arena);
     }
     if (projection->explain) {
         found->explanation = keyword_explain(&projection->keywords, view, row, arena);
     }
-    if (projection->only) {
-        found->document =
-            document_select(&found->document, projection->names, projection->names_count, arena);
-    }
+    selection_t selection = {projection->vectors, projection->only, projection->names,
+                             projection->names_count};
+    TRY(segment_select(view->segment, row, selection, state->reader, &found->document, arena, err));
     return view_check(view, err);
 }
 

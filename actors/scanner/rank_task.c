@@ -88,9 +88,10 @@ static void release_run(rank_state_t *state) {
     ranker_destroy(&state->ranker);
 }
 
-static void end_run(task_t *task, outbox_t *outbox) {
+static status_t end_run(task_t *task, outbox_t *outbox, failure_t *err) {
     rank_state_t *state = task->state;
     send_batch(task, outbox);
+    TRY(spans_check(state->run.spans, state->run.span_count, err)); /* draining reads too */
     slice_t cutoff = ranker_cutoff(state->ranker);
     if (cutoff.size && (!state->withheld.size || slice_compare(cutoff, state->withheld) < 0)) {
         state->withheld = arena_copy(&task->arena, cutoff);
@@ -103,6 +104,7 @@ static void end_run(task_t *task, outbox_t *outbox) {
                                .work = span->work});
     }
     release_run(state);
+    return STATUS_OK;
 }
 
 static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err) {
@@ -119,9 +121,8 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
     const span_t *span;
     TRY(source_run_step(&state->run, &span, err));
     if (!span) {
-        end_run(task, outbox);
         *done = state->pieces_begun == rank->pieces_count;
-        return STATUS_OK;
+        return end_run(task, outbox, err);
     }
 
     state->last_effort = effort_of(task, span->shard);

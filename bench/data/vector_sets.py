@@ -91,3 +91,14 @@ def load(name: str, rows: int | None = None) -> VectorSet:
     if rows:
         file = cached(f"data/{name}/first-{rows}.npy", resize)
     return VectorSet(name, metric, file, np.load(file), np.load(folder / "queries.npy"))
+
+
+def skewed(data: VectorSet) -> VectorSet:
+    """The same rows, sorted along their principal direction: no run of them is a fair sample."""
+
+    def write(draft: Path) -> None:
+        direction = np.linalg.eigh(np.cov(data.vectors[:20_000].T))[1][:, -1]
+        np.save(draft, data.vectors[np.argsort(data.vectors @ direction)])
+
+    file = cached(f"data/{data.name}/skewed-{len(data.vectors)}.npy", write)
+    return VectorSet(f"{data.name}, skewed", data.metric, file, np.load(file), data.queries)

@@ -24,16 +24,19 @@ def ingest(
     shards: int,
     documents: Iterator[tutti.Json],
     fields: tutti.Json,
+    graph: bool = False,
 ) -> None:
     """Loads the set's vectors, each with a document that has those other fields."""
     log(f"ingesting {data.name}")
     field = {"type": "vector", "dimensions": data.vectors.shape[1], "metric": data.metric}
+    field["graph"] = graph
     options = ["--vectors", f"embedding={data.vectors_file}", "--shards", str(shards)]
     database.load(documents, {"fields": {**fields, "embedding": field}}, *options)
 
 
-def request(query: Floats) -> tutti.Json:
-    return {"vector": {"values": base64.b64encode(query.astype("<f4").tobytes()).decode()}}
+def request(query: Floats, **settings: object) -> tutti.Json:
+    values = base64.b64encode(query.astype("<f4").tobytes()).decode()
+    return {"vector": {"values": values, **settings}}
 
 
 def searcher(send: Search[tutti.Json], **extra: object) -> Search[Floats]:

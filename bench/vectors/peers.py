@@ -74,12 +74,16 @@ def _open_turbovec(file: Path, **settings: str) -> Callable[[Floats, int], Rows]
     return partial(_in_batches, lambda batch, k: index.search(batch, k)[1])
 
 
+def index_folder(data: VectorSet, versions: str) -> str:
+    """Its digest keeps an index from outliving its vectors or the library that wrote it."""
+    digest = hashlib.sha256(data.vectors.data)
+    digest.update(versions.encode())
+    return f"indexes/{data.name}-{digest.hexdigest()[:12]}"
+
+
 def build(data: VectorSet) -> Iterator[Peer]:
     """The peers that can search this set."""
-    # The digest keeps an index from outliving its vectors or the library that wrote it.
-    digest = hashlib.sha256(data.vectors.data)
-    digest.update(VERSIONS.encode())
-    folder = f"indexes/{data.name}-{digest.hexdigest()[:12]}"
+    folder = index_folder(data, VERSIONS)
 
     def faiss_peer(name: str, recipe: str, metric: int, kind: Kind) -> Peer:
         make = partial(_build_faiss, data.vectors, recipe, metric)

@@ -25,6 +25,9 @@
     F(QUERY, "query", "QUERY", "words with syntax: +must -not \"a phrase\" prefix* title:word") \
     F(FILTER, "filter", "EXPR", "only the documents that pass, such as \"year >= 1990\"")       \
     F(SORT, "sort", "FIELD", "order by this field; -FIELD is descending")                       \
+    F(MODE, "mode", "MODE", "of a vector search: exact, quantized, rescore or graph")           \
+    F(RECALL, "recall", "SHARE", "go as deep as `tutti profile` found this recall to need")     \
+    F(NO_VECTORS, "no-vectors", NULL, "leave the vectors out")                                  \
     F(EXPLAIN, "explain", NULL, "show how each score comes about")                              \
     F(CONTEXT, "context", "TAG",                                                                \
       "only the documents with this context; repeat it for any of several")                     \

@@ -36,6 +36,7 @@ extern const command_t compact_command;
 extern const command_t reshard_command;
 extern const command_t cleanup_command;
 extern const command_t verify_command;
+extern const command_t profile_command;
 extern const command_t copy_command;
 extern const command_t serve_command;
 extern const command_t token_command;

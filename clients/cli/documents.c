@@ -15,6 +15,9 @@ static status_t get(call_t *call, failure_t *err) {
     TRY(call_expect(call, 1, SIZE_MAX, "the ids to get", err));
     value_t request = value_object();
     value_add(&request, "ids", operands_of(call), &call->arena);
+    if (arguments_has(arguments, FLAG_NO_VECTORS)) {
+        value_add(&request, "vectors", value_bool(false), &call->arena);
+    }
     value_t answer;
     TRY(call_ask(call, MESSAGE_get, request, &answer, err));
 
@@ -54,6 +57,7 @@ static status_t delete_documents(call_t *call, failure_t *err) {
     return STATUS_OK;
 }
 
-const command_t get_command = {"get", "print documents, one a line, as JSON", "DB ID...", 0, get};
+const command_t get_command = {"get", "print documents, one a line, as JSON", "DB ID...",
+                               WITH(NO_VECTORS), get};
 const command_t delete_command = {"delete", "delete documents, by id or by a filter",
                                   "DB ID...\nDB --where EXPR", WITH(WHERE), delete_documents};

@@ -22,7 +22,9 @@ static status_t export_pages(call_t *call, buffer_t *cursor, failure_t *err) {
     value_t request = value_object();
     value_add(&request, "after", (value_t){0}, arena);
     value_add(&request, "k", value_int(PAGE_DOCUMENTS), arena);
-    value_add(&request, "select", value_text(SLICE("*")), arena);
+    if (!arguments_has(&call->arguments, FLAG_NO_VECTORS)) {
+        value_add(&request, "select", value_text(SLICE("*")), arena);
+    }
     value_add(&request, "timeout_ms", value_int(PAGE_TIMEOUT_MS), arena);
     arguments_copy(&call->arguments, FLAG_FILTER, &request, "filter", arena);
     for (;;) {
@@ -59,4 +61,4 @@ static status_t run(call_t *call, failure_t *err) {
 
 const command_t export_command = {"export", "print every document, vectors included, as JSON Lines",
                                   "DB [--filter EXPR] [--save-schema FILE]",
-                                  WITH(FILTER) | WITH(SAVE_SCHEMA), run};
+                                  WITH(FILTER) | WITH(SAVE_SCHEMA) | WITH(NO_VECTORS), run};

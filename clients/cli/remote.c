@@ -67,6 +67,7 @@ static const verb_t VERBS[] = {
     {MESSAGE_compact, EFFECT_NONE, "POST", "compact", SHAPE_OUTCOME, true},
     {MESSAGE_reshard, EFFECT_NONE, "POST", "reshard", SHAPE_OUTCOME, true},
     {MESSAGE_cleanup, EFFECT_NONE, "POST", "cleanup", SHAPE_CLEANED, true},
+    {MESSAGE_profile, EFFECT_NONE, "POST", "profile", SHAPE_ANY, true},
     {MESSAGE_verify, EFFECT_NONE, "POST", "verify", SHAPE_VERIFIED, true},
 };
 

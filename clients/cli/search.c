@@ -3,12 +3,32 @@
 #include "clients/cli/requests.h"
 #include "clients/cli/terminal.h"
 #include "core/base/limits.h"
+#include "core/base/number.h"
 #include "proto/request.h"
 
 /* The flags that make up a request, which a JSON request would contradict. */
-#define REQUEST_FLAGS \
-    (WITH(K) | WITH(LIKE) | WITH(QUERY) | WITH(FILTER) | WITH(SORT) | WITH(EXPLAIN) | WITH(FIELD))
+#define REQUEST_FLAGS                                                                 \
+    (WITH(K) | WITH(LIKE) | WITH(QUERY) | WITH(FILTER) | WITH(SORT) | WITH(EXPLAIN) | \
+     WITH(FIELD) | WITH(MODE) | WITH(RECALL))
 #define TREC_FLAGS (WITH(QUERIES) | WITH(QUERY_VECTORS) | WITH(TREC))
+
+static status_t add_mode(const arguments_t *arguments, value_t *vector, arena_t *arena,
+                         failure_t *err) {
+    const char *recall = arguments_text(arguments, FLAG_RECALL);
+    double share = 0;
+    if (!vector->count && arguments->given & (WITH(MODE) | WITH(RECALL))) {
+        return failure_set(err, STATUS_INVALID, "--mode and --recall are for a search by a vector");
+    }
+    if (recall && !number_parse_float(slice_of(recall), &share)) {
+        return failure_set(err, STATUS_INVALID, "--recall is %s, and must be a number such as 0.99",
+                           recall);
+    }
+    if (recall) {
+        value_add(vector, "recall", value_float(share), arena);
+    }
+    arguments_copy(arguments, FLAG_MODE, vector, "mode", arena);
+    return STATUS_OK;
+}
 
 status_t search_request_of(const call_t *call, slice_t words, value_t values, value_t *request,
                            arena_t *arena, failure_t *err) {
@@ -28,6 +48,7 @@ status_t search_request_of(const call_t *call, slice_t words, value_t values, va
     if (values.kind != VALUE_NULL) {
         value_add(&vector, "values", values, arena);
     }
+    TRY(add_mode(&call->arguments, &vector, arena, err));
     if (vector.count) {
         arguments_copy(&call->arguments, FLAG_FIELD, &vector, "field", arena);
         value_add(request, "vector", vector, arena);

@@ -98,8 +98,14 @@ void search_print(const value_t *response) {
         print_hit(&hits->items[i], i + 1);
     }
     print_style(STYLE_DIM);
-    printf("%zu hit%s in %.1f ms, at version %" PRId64 "\n", hits->count,
-           hits->count == 1 ? "" : "s", value_get(value_get(response, "stats"), "took_ms")->real,
+    printf("%zu hit%s in %.1f ms, at version %" PRId64, hits->count, hits->count == 1 ? "" : "s",
+           value_get(value_get(response, "stats"), "took_ms")->real,
            value_get(response, "version")->integer);
+    const value_t *recall = value_get(response, "recall");
+    fputs(value_get(response, "mode") ? "; approximate" : "", stdout);
+    if (recall && value_is_number(recall)) {
+        printf(", with a measured recall of %.4f", value_number(recall));
+    }
+    putchar('\n');
     print_style(STYLE_PLAIN);
 }

@@ -4,7 +4,6 @@
 #include "core/base/number.h"
 #include "core/input/json_rows.h"
 #include "core/input/matrix.h"
-#include "core/schema/base64.h"
 
 typedef struct {
     json_rows_t *queries;
@@ -56,12 +55,7 @@ static status_t next_vector(trec_t *trec, value_t *values, failure_t *err) {
         return failure_set(err, STATUS_INVALID, "%s has only %" PRIu64 " vectors",
                            trec->vectors_path, trec->count);
     }
-    size_t dimensions = matrix_dimensions(trec->vectors);
-    float *vector = arena_array(&trec->arena, float, dimensions);
-    TRY(matrix_read(trec->vectors, trec->count, vector, err));
-    slice_t bytes = {(const char *)vector, dimensions * sizeof *vector};
-    *values = value_text(base64_encode(bytes, &trec->arena));
-    return STATUS_OK;
+    return matrix_read_base64(trec->vectors, trec->count, values, &trec->arena, err);
 }
 
 static status_t run_query(call_t *call, trec_t *trec, const value_t *query, failure_t *err) {

@@ -152,12 +152,13 @@ static status_t check_answers(call_t *call, const specimens_t *samples, uint64_t
     value_add(&request, "ids", ids, arena);
     call->collection = samples->collection;
     value_t answer;
-    TRY(call_ask(call, MESSAGE_get, request, &answer, err));
-    value_t documents = value_clone(value_get(&answer, "documents"), arena);
     TRY(call_ask(call, MESSAGE_status, (value_t){0}, &answer, err));
     value_t given = value_clone(value_get(&answer, "schema"), arena);
     schema_t schema;
     TRY(schema_parse(&schema, &given, arena, err));
+    value_add(&request, "vectors", value_bool(schema_keeps_originals(&schema)), arena);
+    TRY(call_ask(call, MESSAGE_get, request, &answer, err));
+    value_t documents = value_clone(value_get(&answer, "documents"), arena);
     for (size_t i = 0; i < documents.count; i++) {
         TRY(check_document(call, &schema, &documents.items[i], samples->ids[i], i, compared, err));
     }

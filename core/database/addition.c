@@ -3,6 +3,7 @@
 #include "core/database/addition.h"
 
 #include "core/database/id_heap.h"
+#include "core/database/training.h"
 #include "core/schema/suggest_fields.h"
 
 static status_t open_views(revision_t *revision, const shard_entry_t *shard, view_t **views,
@@ -119,7 +120,9 @@ static status_t bring_up_to_date(collection_entry_t *out, workshop_t *workshop,
     out->codecs = arena_array(workshop->arena, codec_entry_t, built->codecs_count);
     out->codecs_count = 0;
     for (size_t i = 0; i < built->codecs_count; i++) {
-        if (is_kept(&built->codecs[i], collection, change)) {
+        bool kept = is_kept(&built->codecs[i], collection, change);
+        TRY(training_check_final(collection, &built->codecs[i], kept, err));
+        if (kept) {
             out->codecs[out->codecs_count++] = built->codecs[i];
         }
     }

@@ -6,6 +6,7 @@
 
 #include "core/base/bits.h"
 #include "core/database/addition.h"
+#include "core/database/recall.h"
 #include "core/database/upsert.h"
 #include "core/search/filter/filter.h"
 
@@ -160,8 +161,13 @@ status_t change_apply(revision_t *revision, pending_t *pending, const change_t *
         revision_detach(revision, collection);
         return merge_apply(revision, change->collection, &change->merge, err);
     }
+    if (change->recalls.field.size) {
+        recall_store(collection, &change->recalls, revision->workshop.arena);
+        return STATUS_OK;
+    }
     TRY(prepare(revision, pending, collection, change, outcome, err));
     TRY(edit_documents(revision, pending, collection, change, outcome, err));
+    collection->churn += outcome->added + outcome->replaced + outcome->deleted;
     /* Once stored, a parameter is no longer one that this write gave. */
     collection->schema.k1_given = collection->schema.b_given = false;
     return STATUS_OK;

@@ -8,6 +8,7 @@
  *
  *   drop          removes the collection; nothing else is done
  *   merge         swaps merged segments in; nothing else is done
+ *   recalls       stores the recall table of a field; nothing else is done
  *   replace       removes every document, and the fields that were only inferred
  *   schema        the JSON of a schema file, which is merged into the collection's
  *   delete_where  deletes what passes this filter
@@ -48,8 +49,14 @@
     MANY(value, patches)            \
     ONE(collection_entry, addition) \
     ONE(digest, addition_digest)    \
-    MANY(text, files)
+    MANY(text, files)               \
+    ONE(recall_table, recalls)
 RECORD(change);
+
+/* Whether it leaves the documents and the schema as they are. */
+static inline bool change_is_upkeep(const change_t *change) {
+    return merge_order_is_set(&change->merge) || change->recalls.field.size;
+}
 
 /* Reads the body of a `write`. The change borrows from `collection` and `body`. */
 MUST_CHECK status_t change_parse(change_t *out, slice_t collection, const value_t *body,

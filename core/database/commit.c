@@ -22,7 +22,7 @@ typedef struct {
 static bool may_alter(const change_t *change, const outcome_t *outcome) {
     return outcome->added || outcome->replaced || outcome->deleted || change->drop ||
            change->replace || change->schema.kind != VALUE_NULL || change->addition.shards_count ||
-           change->idempotency_key.size || merge_order_is_set(&change->merge);
+           change->idempotency_key.size || change_is_upkeep(change);
 }
 
 /* An outcome's version is set only if a key holds it; the others wait for the commit. */
@@ -40,7 +40,7 @@ static status_t decide(group_t *group, revision_t *revision, const change_t *cha
     if (known) {
         return STATUS_OK;
     }
-    /* Merges make versions too, but nothing that a condition could be about. */
+    /* Upkeep makes versions too, but nothing that a condition could be about. */
     if (change->conditional &&
         (change->if_version < revision->manifest.written || change->if_version > version)) {
         return failure_set(err, STATUS_CONFLICT,
@@ -54,7 +54,7 @@ static status_t decide(group_t *group, revision_t *revision, const change_t *cha
         TRY(keys_remember(revision, &group->pending, change, outcome, err));
     }
     group->altered |= may_alter(change, outcome);
-    if (may_alter(change, outcome) && !merge_order_is_set(&change->merge)) {
+    if (may_alter(change, outcome) && !change_is_upkeep(change)) {
         revision->manifest.written = version + 1;
     }
     return STATUS_OK;

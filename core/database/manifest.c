@@ -8,6 +8,8 @@ RECORD_DEFINE(file_entry)
 RECORD_DEFINE(segment_entry)
 RECORD_DEFINE(shard_entry)
 RECORD_DEFINE(codec_entry)
+RECORD_DEFINE(recall_row)
+RECORD_DEFINE(recall_table)
 RECORD_DEFINE(collection_entry)
 RECORD_DEFINE(outcome)
 RECORD_DEFINE(manifest)
@@ -61,6 +63,15 @@ status_t collection_check_shards(size_t count, failure_t *err) {
                            LIMIT_SHARDS);
     }
     return STATUS_OK;
+}
+
+codec_entry_t collection_codec(const collection_entry_t *collection, slice_t field) {
+    for (size_t i = collection ? collection->codecs_count : 0; i-- > 0;) {
+        if (slice_equal(collection->codecs[i].field, field)) {
+            return collection->codecs[i];
+        }
+    }
+    return (codec_entry_t){0};
 }
 
 uint64_t collection_documents(const collection_entry_t *collection) {

@@ -35,12 +35,38 @@ RECORD(shard_entry);
     ONE(uint64, trained_on)
 RECORD(codec_entry);
 
-/* Codecs are in the order of `trained_on`. An id is live in at most one segment. */
+/* The share of the exact best `k` that a mode found, given so many candidates: on average, for the
+ * worst query, and the mean less three standard errors. */
+#define FIELDS_recall_row(ONE, MANY) \
+    ONE(text, mode)                  \
+    ONE(uint32, k)                   \
+    ONE(uint32, candidates)          \
+    ONE(float32, mean)               \
+    ONE(float32, worst)              \
+    ONE(float32, assured)
+RECORD(recall_row);
+
+/* A mode's rows ascend by `k`, and then by `candidates`. The members between `queries` and `rows`
+ * say what was measured, so that the table can be found outdated. */
+#define FIELDS_recall_table(ONE, MANY) \
+    ONE(text, field)                   \
+    ONE(uint32, queries)               \
+    ONE(digest, codec)                 \
+    ONE(uint64, documents)             \
+    ONE(uint64, churn)                 \
+    ONE(uint32, largest_segment)       \
+    MANY(recall_row, rows)
+RECORD(recall_table);
+
+/* Codecs are in the order of `trained_on`. An id is live in at most one segment. `churn` counts the
+ * documents that were ever added, replaced or deleted. */
 #define FIELDS_collection_entry(ONE, MANY) \
     ONE(text, name)                        \
     ONE(schema, schema)                    \
     MANY(shard_entry, shards)              \
-    MANY(codec_entry, codecs)
+    MANY(codec_entry, codecs)              \
+    ONE(uint64, churn)                     \
+    MANY(recall_table, recalls)
 RECORD(collection_entry);
 
 /* The collections of idempotency keys and of tokens. No user can type their names, and listings
@@ -92,6 +118,8 @@ MUST_CHECK status_t collection_check_name(slice_t name, failure_t *err);
 MUST_CHECK status_t collection_check_shards(size_t count, failure_t *err);
 /* How many live documents it has. */
 uint64_t collection_documents(const collection_entry_t *collection);
+/* The codec that its new segments use for a field; all zeros if it has none, or is NULL. */
+codec_entry_t collection_codec(const collection_entry_t *collection, slice_t field);
 
 /* Adds the name of every file that the manifest needs. */
 void manifest_files(const manifest_t *manifest, intern_t *names);

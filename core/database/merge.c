@@ -86,8 +86,10 @@ static status_t recut(const cutter_t *cutter, const shard_entry_t *old, size_t o
 
 static bool has_stale_codes(const view_t *view, const codec_set_t *codecs) {
     for (size_t i = 0; i < codecs->count; i++) {
-        vectors_t vectors = vectors_open(segment_file(view->segment), codecs->items[i].field);
-        if (vectors.count && vectors.codec_digest != codec_digest(codecs->items[i].codec)) {
+        slice_t field = codecs->items[i].field;
+        vectors_t vectors = vectors_open(segment_file(view->segment), field);
+        if (vectors.count &&
+            vectors.codec_digest != codec_digest(codec_set_newest(codecs, field))) {
             return true;
         }
     }
@@ -175,6 +177,35 @@ status_t merge_split(workshop_t *workshop, collection_entry_t *addition, size_t 
                    group.products[i].segment);
     }
     return STATUS_OK;
+}
+
+static status_t recode_segment(const cutter_t *cutter, segment_entry_t *entry, failure_t *err) {
+    view_t view;
+    merge_group_t group = {0};
+    TRY(shelf_view(cutter->workshop->shelf, entry, &view, err));
+    if (has_stale_codes(&view, &cutter->codecs)) {
+        TRY(cut(cutter, &view, 1, 0, &group, err));
+    }
+    if (group.products_count) {
+        *entry = group.products->segment;
+    }
+    return STATUS_OK;
+}
+
+/* Damage must not stop the writes to all else. */
+static status_t unless_damage(status_t status) {
+    return status == STATUS_CORRUPT ? STATUS_OK : status;
+}
+
+status_t merge_recode(workshop_t *workshop, collection_entry_t *collection, failure_t *err) {
+    cutter_t cutter;
+    status_t status = cutter_open(&cutter, workshop, collection, 1, err);
+    for (size_t i = 0; !status && collection->codecs_count && i < collection->shards_count; i++) {
+        for (size_t j = 0; j < collection->shards[i].segments_count; j++) {
+            TRY(unless_damage(recode_segment(&cutter, &collection->shards[i].segments[j], err)));
+        }
+    }
+    return unless_damage(status);
 }
 
 /* A product, and how far it has been checked against its sources. */
@@ -325,6 +356,9 @@ static status_t check_assumptions(const collection_entry_t *collection, const me
                            "collection \"%.*s\" went from %" PRIu32 " shards to %zu during a merge",
                            SLICE_ARGS(collection->name), order->old_shards,
                            collection->shards_count);
+    }
+    for (size_t i = 0; i < order->trained_count; i++) {
+        TRY(training_check_final(collection, &order->trained[i], true, err));
     }
     for (size_t i = 0; i < order->assumed_count; i++) {
         if (!find_codec(collection, &order->assumed[i])) {

@@ -57,3 +57,9 @@ MUST_CHECK status_t merge_apply(revision_t *revision, slice_t collection,
  * and the old ones are not written to. */
 MUST_CHECK status_t merge_split(workshop_t *workshop, collection_entry_t *addition,
                                 size_t shard_count, failure_t *err);
+
+/* Rewrites the segments whose vectors lack the code of their field's newest codec, so that an
+ * estimate never depends on where a row lies. The collection's lists are detached, and no row of it
+ * is dying. A damaged segment is left as it is. */
+MUST_CHECK status_t merge_recode(workshop_t *workshop, collection_entry_t *collection,
+                                 failure_t *err);

@@ -7,6 +7,7 @@
 
 #include "core/base/bits.h"
 #include "core/base/system.h"
+#include "core/database/merge.h"
 #include "core/segment/vectors.h"
 
 struct wound {
@@ -215,7 +216,9 @@ static bool may_be_in_use(const codec_entry_t *codec, const collection_entry_t *
 static void drop_unused_codecs(collection_entry_t *collection, shelf_t *shelf) {
     size_t kept = 0;
     for (size_t i = 0; i < collection->codecs_count; i++) {
-        if (may_be_in_use(&collection->codecs[i], collection, shelf)) {
+        const field_t *field = schema_field(&collection->schema, collection->codecs[i].field);
+        if ((field && field->codes_only) ||
+            may_be_in_use(&collection->codecs[i], collection, shelf)) {
             collection->codecs[kept++] = collection->codecs[i];
         }
     }
@@ -256,6 +259,7 @@ static status_t draft(revision_t *revision, const manifest_t *base, const editor
     TRY(editor->edit(revision, editor->context, err));
     for (size_t i = 0; i < next->collections_count; i++) {
         TRY(bury_dying(revision, &next->collections[i], err));
+        TRY(merge_recode(&revision->workshop, &next->collections[i], err));
         drop_unused_codecs(&next->collections[i], revision->workshop.shelf);
     }
     if (revision->forced || !hold_the_same(next, base)) {

@@ -9,6 +9,10 @@
 /* Of a larger input, about this many rows are read to count its vectors. */
 enum { COUNTED_ROWS = 4 * CODEC_LEAST_VECTORS };
 
+/* The commit of a new codec codes the stored vectors again, and holds up other writes meanwhile.
+ * Past this many, an ingest leaves the training to compaction, which holds up none. */
+enum { MOST_RECODED = TRAINING_GROWTH * CODEC_LEAST_VECTORS };
+
 typedef struct {
     workshop_t *workshop;
     const collection_entry_t *stored; /* or NULL */
@@ -119,10 +123,10 @@ static status_t sample_input(training_t *training, const field_t *field, sample_
     return STATUS_OK;
 }
 
-static status_t write_codec(workshop_t *workshop, const sample_t *sample, codec_entry_t *entry,
-                            failure_t *err) {
+static status_t write_codec(workshop_t *workshop, const field_t *field, const sample_t *sample,
+                            codec_entry_t *entry, failure_t *err) {
     TRY(workshop_begin(workshop, err));
-    codec_t *codec = codec_train(sample);
+    codec_t *codec = codec_train(sample, (code_form_t){field->bits, !field->codes_only});
     buffer_t bytes = {0};
     codec_append(&bytes, codec);
     entry->digest = codec_digest(codec);
@@ -147,39 +151,32 @@ static status_t train(training_t *training, const field_t *field, uint64_t count
     }
     if (!status && sampled) {
         *entry = (codec_entry_t){.field = field->name, .trained_on = count};
-        status = write_codec(training->workshop, sample, entry, err);
+        status = write_codec(training->workshop, field, sample, entry, err);
     }
     sample_destroy(&sample);
     return status;
 }
 
-/* All zeros if the field has none, or `stored` is NULL. */
-static codec_entry_t newest_codec(const collection_entry_t *stored, const field_t *field) {
-    for (size_t i = stored ? stored->codecs_count : 0; i-- > 0;) {
-        if (slice_equal(stored->codecs[i].field, field->name)) {
-            return stored->codecs[i];
-        }
-    }
-    return (codec_entry_t){0};
-}
-
-static bool has_outgrown(codec_entry_t codec, uint64_t vectors) {
-    return vectors >= CODEC_LEAST_VECTORS && vectors / TRAINING_GROWTH >= codec.trained_on;
+static bool has_outgrown(const field_t *field, codec_entry_t codec, uint64_t vectors) {
+    return vectors >= CODEC_LEAST_VECTORS && vectors / TRAINING_GROWTH >= codec.trained_on &&
+           !(field->codes_only && codec.digest);
 }
 
 /* `entry` is all zeros if the field is to have no codec. */
 static status_t choose(training_t *training, const field_t *field, codec_entry_t *entry,
                        failure_t *err) {
-    *entry = newest_codec(training->stored, field);
+    *entry = collection_codec(training->stored, field->name);
     uint64_t count = 0;
+    uint64_t stored = count_stored(training, field);
     if (training->input) {
         TRY(count_incoming(training, field, &count, err));
-        if (count == 0) {
+        if (count == 0 || stored > MOST_RECODED) {
             return STATUS_OK;
         }
     }
-    count += count_stored(training, field);
-    return has_outgrown(*entry, count) ? train(training, field, count, entry, err) : STATUS_OK;
+    count += stored;
+    return has_outgrown(field, *entry, count) ? train(training, field, count, entry, err)
+                                              : STATUS_OK;
 }
 
 status_t training_choose_codecs(collection_entry_t *target, workshop_t *workshop,
@@ -209,7 +206,7 @@ status_t training_choose_codecs(collection_entry_t *target, workshop_t *workshop
 void training_keep_codecs(collection_entry_t *target, const collection_entry_t *stored,
                           arena_t *arena) {
     for (size_t i = 0; i < target->schema.field_count; i++) {
-        codec_entry_t entry = newest_codec(stored, &target->schema.fields[i]);
+        codec_entry_t entry = collection_codec(stored, target->schema.fields[i].name);
         if (entry.digest) {
             arena_push(arena, target->codecs, target->codecs_count, entry);
         }
@@ -224,9 +221,24 @@ bool training_is_due(const snapshot_t *base, const collection_entry_t *collectio
     for (size_t i = 0; readable && !due && i < collection->schema.field_count; i++) {
         const field_t *field = &collection->schema.fields[i];
         due = field->type == FIELD_VECTOR &&
-              has_outgrown(newest_codec(collection, field), count_stored(&training, field));
+              has_outgrown(field, collection_codec(collection, field->name),
+                           count_stored(&training, field));
     }
     free(training.views.items);
     free(training.live_shares.items);
     return due;
+}
+
+status_t training_check_final(const collection_entry_t *collection, const codec_entry_t *codec,
+                              bool is_kept, failure_t *err) {
+    const field_t *field = schema_field(&collection->schema, codec->field);
+    uint64_t final = collection_codec(collection, codec->field).digest;
+    if (field && field->codes_only && (!is_kept || (final && final != codec->digest))) {
+        return failure_set(
+            err, STATUS_CONFLICT,
+            "field \"%.*s\" got its final codec while these vectors were being coded "
+            "with another: write them again",
+            SLICE_ARGS(codec->field));
+    }
+    return STATUS_OK;
 }

@@ -21,3 +21,8 @@ void training_keep_codecs(collection_entry_t *target, const collection_entry_t *
 
 /* Whether a field of this collection of `base` needs a new codec. It reads no vector. */
 bool training_is_due(const snapshot_t *base, const collection_entry_t *collection);
+
+/* Vectors without their originals cannot be coded again. So it is `conflict` to bring them with a
+ * codec that is not the collection's, or is no longer kept. */
+MUST_CHECK status_t training_check_final(const collection_entry_t *collection,
+                                         const codec_entry_t *codec, bool is_kept, failure_t *err);

@@ -3,6 +3,7 @@
 #include "core/base/bits.h"
 #include "core/database/verify.h"
 #include "core/segment/column.h"
+#include "core/segment/graph.h"
 #include "core/segment/ids.h"
 #include "core/segment/text_index.h"
 #include "core/segment/titles.h"
@@ -15,7 +16,7 @@ static void expect(bool holds, const section_t *section, const char *why) {
     }
 }
 
-static void walk_documents(const segment_t *segment) {
+static void walk_documents(const segment_t *segment, bool with_vectors) {
     section_t ids = ids_open(segment_file(segment)).bytes;
     document_reader_t *reader = document_reader_new();
     arena_t arena = {0};
@@ -25,7 +26,7 @@ static void walk_documents(const segment_t *segment) {
         expect(row == 0 ||
                    slice_compare(segment_id(segment, row - 1), segment_id(segment, row)) < 0,
                &ids, "the ids are out of order");
-        if (segment_document(segment, row, true, reader, &document, &arena, &failure)) {
+        if (segment_document(segment, row, with_vectors, reader, &document, &arena, &failure)) {
             section_damaged(&ids, "the document of one of them cannot be read");
             break;
         }
@@ -159,6 +160,14 @@ static void walk_codes(const vectors_t *vectors, const codec_set_t *codecs) {
             vector_codes_read(&codes, stage, (vector_range_t){0, (uint32_t)vectors->count}, &lent),
             &vectors->numbers, "their codes cannot be read");
     }
+    graph_t graph = graph_open(vectors, &codes);
+    for (unsigned level = 0; level < graph.levels; level++) {
+        for (uint64_t vector = 0; vector < graph.count;
+             vector += (uint64_t)1 << level * GRAPH_LEVEL_BITS) {
+            const uint32_t *links;
+            graph_links(&graph, level, (uint32_t)vector, &links);
+        }
+    }
 }
 
 static void walk_vectors(const view_t *view, const field_t *field) {
@@ -168,13 +177,15 @@ static void walk_vectors(const view_t *view, const field_t *field) {
     }
     uint32_t next = 0;
     for (uint32_t row = 0; row < vectors.rows; row++) {
-        const float *numbers;
-        for (size_t left = vectors_of_row(&vectors, row, &numbers); left > 0; left--) {
+        vector_range_t own = vectors_of_rows(&vectors, row, row + 1);
+        for (size_t left = own.end - own.first; left > 0; left--) {
             expect(vectors_owner(&vectors, next++) == row, &vectors.numbers,
                    "a vector and its row disagree");
         }
     }
     expect(next == vectors.count, &vectors.numbers, "a vector has no row");
+    expect(field->codes_only || !vectors_lack_originals(&vectors), &vectors.numbers,
+           "the originals are missing");
     if (vectors.codec_digest && view->codecs) {
         walk_codes(&vectors, view->codecs);
     }
@@ -220,7 +231,7 @@ static void walk_titles(const segment_t *segment) {
 }
 
 void verify_view(const view_t *view, const schema_t *schema) {
-    walk_documents(view->segment);
+    walk_documents(view->segment, schema_keeps_originals(schema));
     walk_titles(view->segment);
     for (size_t i = 0; i < schema->field_count; i++) {
         const field_t *field = &schema->fields[i];

@@ -11,6 +11,7 @@
 #include "core/base/system.h"
 #include "core/input/npy.h"
 #include "core/input/stream.h"
+#include "core/schema/base64.h"
 
 struct matrix {
     stream_t *stream;
@@ -161,5 +162,15 @@ status_t matrix_read(matrix_t *matrix, uint64_t row, float *vector, failure_t *e
     for (size_t i = 0; i < layout->dimensions; i++) {
         vector[i] = decode_number(numbers + i * layout->number_bytes, layout);
     }
+    return STATUS_OK;
+}
+
+status_t matrix_read_base64(matrix_t *matrix, uint64_t row, value_t *vector, arena_t *arena,
+                            failure_t *err) {
+    size_t dimensions = matrix_dimensions(matrix);
+    float *numbers = arena_array(arena, float, dimensions);
+    TRY(matrix_read(matrix, row, numbers, err));
+    *vector = value_text(
+        base64_encode((slice_t){(const char *)numbers, dimensions * sizeof *numbers}, arena));
     return STATUS_OK;
 }

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "core/base/value.h"
 #include "core/input/origin.h"
 
 typedef struct matrix matrix_t;
@@ -15,3 +16,6 @@ void matrix_destroy(matrix_t **matrix);
 uint64_t matrix_rows(const matrix_t *matrix);
 uint32_t matrix_dimensions(const matrix_t *matrix);
 MUST_CHECK status_t matrix_read(matrix_t *matrix, uint64_t row, float *vector, failure_t *err);
+/* The same, as a request has it. */
+MUST_CHECK status_t matrix_read_base64(matrix_t *matrix, uint64_t row, value_t *vector,
+                                       arena_t *arena, failure_t *err);

@@ -14,7 +14,7 @@ schema_t schema_default(void) {
 }
 
 field_t field_default(slice_t name, field_type_t type) {
-    field_t field = {.name = name, .type = type, .metric = METRIC_COSINE};
+    field_t field = {.name = name, .type = type, .metric = METRIC_COSINE, .bits = CODE_MOST_BITS};
     if (type == FIELD_TEXT) {
         field.analyzer = SLICE("english");
         field.positions = true;
@@ -78,7 +78,8 @@ static bool indexed_alike(const field_t *a, const field_t *b) {
                a->keyword == b->keyword;
     }
     return a->type != FIELD_VECTOR ||
-           (a->dimensions == b->dimensions && a->metric == b->metric &&
+           (a->dimensions == b->dimensions && a->metric == b->metric && a->bits == b->bits &&
+            a->codes_only == b->codes_only && a->graph == b->graph &&
             (!a->model.size || !b->model.size || slice_equal(a->model, b->model)));
 }
 
@@ -168,6 +169,22 @@ status_t schema_restart(schema_t *out, const schema_t *stored, const schema_t *g
     return schema_merge(out, &kept, given, arena, err);
 }
 
+bool schema_keeps_originals(const schema_t *schema) {
+    for (size_t i = 0; i < schema->field_count; i++) {
+        if (schema->fields[i].codes_only) {
+            return false;
+        }
+    }
+    return true;
+}
+
+status_t field_lacks_originals(slice_t name, const char *remedy, failure_t *err) {
+    return failure_set(
+        err, STATUS_INVALID,
+        "field \"%.*s\" has \"originals\": false, and keeps only the codes of its vectors: %s",
+        SLICE_ARGS(name), remedy);
+}
+
 uint64_t schema_fingerprint(const schema_t *schema) {
     buffer_t bytes = {0};
     buffer_append(&bytes, &schema->k1, sizeof schema->k1);
@@ -183,6 +200,7 @@ uint64_t schema_fingerprint(const schema_t *schema) {
         } else if (field->type == FIELD_VECTOR) {
             varint_append(&bytes, field->dimensions);
             varint_append(&bytes, field->metric);
+            varint_append(&bytes, field->bits);
             sized_append(&bytes, field->model);
         }
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/record.h"
-#include "core/vector/score.h"
+#include "core/vector/codec.h"
 
 typedef enum {
     FIELD_TEXT,
@@ -29,6 +29,9 @@ typedef struct {
     uint32_t dimensions; /* vector */
     metric_t metric;     /* vector */
     slice_t model;       /* vector; may be empty */
+    uint32_t bits;       /* vector: of a coordinate's code */
+    bool codes_only;     /* vector: the originals go once there is a codec, which is then final */
+    bool graph;          /* vector */
 } field_t;
 
 /* What a field is to suggestions. */
@@ -87,6 +90,11 @@ MUST_CHECK status_t schema_merge(schema_t *out, const schema_t *stored, const sc
  * what `stored` has from its users that `given` does not overrule. Inferred fields go. */
 MUST_CHECK status_t schema_restart(schema_t *out, const schema_t *stored, const schema_t *given,
                                    arena_t *arena, failure_t *err);
+
+/* Of every vector field. */
+bool schema_keeps_originals(const schema_t *schema);
+/* `invalid`, for what cannot be done because a field keeps no originals. */
+MUST_CHECK status_t field_lacks_originals(slice_t name, const char *remedy, failure_t *err);
 
 /* A hash of all that affects a score. */
 uint64_t schema_fingerprint(const schema_t *schema);

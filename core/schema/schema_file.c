@@ -27,9 +27,11 @@ slice_t field_describe(const field_t *field, arena_t *arena) {
                             field->keyword ? ", keyword" : "");
     }
     if (field->type == FIELD_VECTOR) {
-        return arena_printf(arena, "vector (%u, %s%s%.*s)", field->dimensions,
-                            metric_names[field->metric], field->model.size ? ", " : "",
-                            SLICE_ARGS(field->model));
+        return arena_printf(
+            arena, "vector (%u, %s%s%.*s%s%s%s)", field->dimensions, metric_names[field->metric],
+            field->model.size ? ", " : "", SLICE_ARGS(field->model),
+            field->bits == CODE_MOST_BITS ? "" : arena_printf(arena, ", %u bits", field->bits).data,
+            field->codes_only ? ", no originals" : "", field->graph ? ", graph" : "");
     }
     return slice_of(field_type_name(field->type));
 }
@@ -47,6 +49,10 @@ static void read_settings(field_t *field, options_t *options) {
         field->dimensions = (uint32_t)options_int(options, "dimensions", 1, LIMIT_DIMENSIONS, 0);
         field->metric = (metric_t)options_choice(options, "metric", metric_names, field->metric);
         field->model = options_text(options, "model");
+        field->bits =
+            (uint32_t)options_int(options, "bits", CODE_LEAST_BITS, CODE_MOST_BITS, field->bits);
+        field->codes_only = !options_flag(options, "originals", true);
+        field->graph = options_flag(options, "graph", false);
     }
 }
 
@@ -69,6 +75,12 @@ static status_t parse_field(field_t *field, const member_t *member, failure_t *e
     TRY(options_finish(&options, err));
     if (field->type == FIELD_VECTOR && !field->dimensions) {
         return failure_set(err, STATUS_INVALID, "%s is a vector, and needs \"dimensions\"", what);
+    }
+    if (field->graph && field->codes_only) {
+        return failure_set(
+            err, STATUS_INVALID,
+            "%s cannot have a graph without its originals, on which a graph's hits are scored",
+            what);
     }
     if (field->type == FIELD_TEXT && analyzer_check(field->analyzer, err)) {
         return failure_wrap(err, "%s", what);
@@ -133,6 +145,13 @@ static value_t field_to_value(const field_t *field, arena_t *arena) {
         value_add(&object, "dimensions", value_int(field->dimensions), arena);
         add_text(&object, "metric", slice_of(metric_names[field->metric]), arena);
         add_text(&object, "model", field->model, arena);
+        if (field->bits != CODE_MOST_BITS) {
+            value_add(&object, "bits", value_int(field->bits), arena);
+        }
+        if (field->codes_only) {
+            value_add(&object, "originals", value_bool(false), arena);
+        }
+        add_if_set(&object, "graph", field->graph, arena);
     }
     add_if_set(&object, "inferred", field->inferred, arena);
     return object;

@@ -48,3 +48,22 @@ void key_append_length(buffer_t *key, uint32_t length) {
     uint32_t big_endian = __builtin_bswap32(length);
     buffer_append(key, &big_endian, sizeof big_endian);
 }
+
+static int compare_keys(const void *a, const void *b) {
+    return slice_compare(((const candidate_t *)a)->key, ((const candidate_t *)b)->key);
+}
+
+ranked_t ranked_by_score(const ranked_t *list, arena_t *arena) {
+    ranked_t sorted = {arena_array(arena, candidate_t, list->count), list->count};
+    buffer_t key = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        key.size = 0;
+        key_append_score(&key, list->hits[i].score);
+        buffer_append_slice(&key, candidate_id(&list->hits[i]));
+        sorted.hits[i] = list->hits[i];
+        sorted.hits[i].key = arena_copy(arena, buffer_slice(&key));
+    }
+    buffer_free(&key);
+    sort_array(sorted.hits, sorted.count, sizeof *sorted.hits, compare_keys);
+    return sorted;
+}

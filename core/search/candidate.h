@@ -4,6 +4,7 @@
  * lists, cutoffs and cursors compare keys with slice_compare, and know nothing else about them. */
 #pragma once
 
+#include "core/base/arena.h"
 #include "core/base/bits.h"
 
 typedef struct {
@@ -36,3 +37,6 @@ void key_append_score(buffer_t *key, float score);
 float key_score(slice_t key);
 /* What follows the score in the key of a suggestion. */
 void key_append_length(buffer_t *key, uint32_t length);
+
+/* A copy of a list whose keys were of estimates, in the order of its scores. */
+ranked_t ranked_by_score(const ranked_t *list, arena_t *arena);

@@ -3,6 +3,14 @@
 
 #include "core/search/scan.h"
 
+/* For a scan that offers estimates, and has exact scores for the rows that turn out to need them.
+ * It lasts as long as the scan. */
+typedef struct reviser {
+    void (*prefetch)(struct reviser *reviser, const span_t *span, uint32_t row);
+    void (*revise)(struct reviser *reviser, const span_t *span, uint32_t row, float *score,
+                   uint32_t *vector);
+} reviser_t;
+
 /* The first member of each kind of collector. */
 typedef struct collector {
     /* A row whose float32 score is below this cannot win; a tie can. It only rises: in `offer`, and
@@ -15,4 +23,6 @@ typedef struct collector {
      * several and one of them scored: then it counts from 1 to that one (the first of equals). */
     void (*offer)(struct collector *collector, const span_t *span, uint32_t row, float score,
                   uint32_t vector);
+    /* Set by the scan. A row then keeps the place that it was offered, and shows the revision. */
+    reviser_t *reviser;
 } collector_t;

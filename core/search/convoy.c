@@ -1,7 +1,5 @@
 #include "core/search/convoy.h"
 
-#include "core/kernels/dispatch.h"
-
 /* A block of wide codes has fewer vectors. */
 enum { BLOCK_BYTES = 1 << 20, SUMS_EACH = BLOCK_VECTORS + 5 * SIFT_GROUP };
 
@@ -55,17 +53,19 @@ void convoy_advance(convoy_t *convoy, rider_t *rider) {
     list_reserve(&convoy->sums, sharer_count * SUMS_EACH);
     uint32_t end = UINT32_MAX;
     for (size_t i = 0; i < sharer_count; i++) {
-        queries[i] = sharers[i]->query;
+        queries[i] = sharers[i]->rows->probe->parts;
         sums[i] = convoy->sums.items + i * SUMS_EACH;
         end = MINIMUM(end, sharers[i]->rows->unlisted.end);
     }
 
     uint32_t *vectors = convoy->workbench->streamed;
-    size_t most = MINIMUM(BLOCK_BYTES / (rider->query->units * UNIT_BYTES), (size_t)BLOCK_VECTORS);
+    size_t most = MINIMUM(BLOCK_BYTES / (rider->rows->probe->parts->units * UNIT_BYTES),
+                          (size_t)BLOCK_VECTORS);
     size_t count = vector_span_list(rider->rows, end, vectors, most);
     part_codes_t part = {0};
-    if (count && vector_codes_read_listed(rider->codes, 0, vectors, count, &part)) {
-        kernels_current()->correlate(queries, sharer_count, &part, vectors, count, sums);
+    if (count && vector_codes_read_listed(&rider->rows->codes, 0, vectors, count, &part)) {
+        codec_correlate(rider->rows->codes.codec, queries, sharer_count, &part, vectors, count,
+                        sums);
     } else {
         count = 0;
     }

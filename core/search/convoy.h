@@ -9,15 +9,13 @@ enum { BLOCK_VECTORS = 4096 };
 /* A scan, as the convoy sees it. */
 typedef struct rider {
     vector_span_t *rows; /* that it is streaming; NULL if it is not */
-    const vector_codes_t *codes;
-    const part_query_t *query;
-    /* Takes a block, which may be empty, and sets the members above for the next. */
+    /* Takes a block, which may be empty, and sets `rows` for the next. */
     void (*take)(struct rider *rider, const part_codes_t *part, summed_t block);
     struct rider *next;
 } rider_t;
 
 /* All zeros is an empty convoy. */
-typedef struct {
+typedef struct convoy {
     rider_t *riders;
     LIST(int32_t) sums;
     struct workbench *workbench;

@@ -84,6 +84,10 @@ static bool rank(ranker_t *ranker, held_t held) {
     ranker->group.size = ranker->title.size = 0;
     order_append_title(ranker->reader, segment, held.row, &ranker->title);
     order_append_group(ranker->reader, segment, held.row, &ranker->group);
+    reviser_t *reviser = ranker->collector.reviser;
+    if (reviser) {
+        reviser->revise(reviser, held.span, held.row, &held.score, &held.vector);
+    }
     candidate_t candidate = {key,
                              (uint32_t)id.size,
                              held.score,
@@ -111,10 +115,14 @@ static void drop_losers(ranker_t *ranker) {
 static void rank_held(ranker_t *ranker) {
     drop_losers(ranker);
     const held_t *held = ranker->held.items;
+    reviser_t *reviser = ranker->collector.reviser;
     for (size_t first = 0; first < ranker->held.count; first += IDS_AT_ONCE) {
         size_t end = MINIMUM(first + IDS_AT_ONCE, ranker->held.count);
         for (size_t i = first; i < end; i++) {
             __builtin_prefetch(segment_id(held[i].span->view.segment, held[i].row).data);
+            if (reviser) {
+                reviser->prefetch(reviser, held[i].span, held[i].row);
+            }
         }
         for (size_t i = first; i < end; i++) {
             rank(ranker, held[i]);
@@ -258,4 +266,9 @@ void ranker_drain(ranker_t *ranker, buffer_t *batch) {
         }
     }
     ranker->waiting.size = 0;
+}
+
+ranked_t ranker_list(ranker_t *ranker, arena_t *arena) {
+    rank_held(ranker);
+    return ranking_list(ranker->best, arena);
 }

@@ -32,3 +32,6 @@ size_t ranker_waiting_bytes(const ranker_t *ranker);
 
 /* Appends the waiting candidates, packed, less those that the cutoff has since overtaken. */
 void ranker_drain(ranker_t *ranker, buffer_t *batch);
+
+/* A copy of its best, for one who needs no batches. */
+ranked_t ranker_list(ranker_t *ranker, arena_t *arena);

@@ -5,9 +5,10 @@
 #include "core/segment/view.h"
 
 /* What a scan did, for statistics alone. */
-#define FIELDS_work(ONE, MANY)                                        \
-    ONE(uint64, scored)     /* rows whose exact score was computed */ \
-    ONE(uint64, bytes_read) /* of postings, codes and original vectors */
+#define FIELDS_work(ONE, MANY)                                            \
+    ONE(uint64, scored)     /* rows whose exact score was computed */     \
+    ONE(uint64, bytes_read) /* of postings, codes and original vectors */ \
+    ONE(uint64, compared)   /* vectors, by their codes or else their originals */
 RECORD(work);
 
 /* Rows of one segment. */

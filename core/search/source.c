@@ -3,7 +3,6 @@
 #include "core/search/keyword_scan.h"
 #include "core/search/row_scan.h"
 #include "core/search/suggest/scan.h"
-#include "core/search/vector_scan.h"
 
 RECORD_DEFINE(work)
 RECORD_DEFINE(source)
@@ -16,14 +15,28 @@ static status_t scan_vectors(source_run_t *run, failure_t *err) {
         return failure_set(err, STATUS_CORRUPT, "the plan's vector does not fit the field \"%.*s\"",
                            SLICE_ARGS(source->field));
     }
+    const walk_plan_t *walk = &source->walk;
+    if (source->mode >= MODE_COUNT ||
+        (source->mode == MODE_GRAPH &&
+         !(walk->width && walk->greediness >= 0 && walk->greediness <= 1))) {
+        return failure_set(err, STATUS_CORRUPT, "the plan's vector mode makes no sense");
+    }
     const float *query =
         (const float *)arena_copy(run->arena, source->vector).data; /* now aligned */
     TRY(vector_check(query, field->dimensions, field->metric, err));
     for (size_t i = 0; source->titled && i < run->span_count; i++) {
         span_require_titles(&run->spans[i], run->arena);
     }
-    vector_search_t search = {field,           query,          source->prune, run->spans,
-                              run->span_count, run->collector, run->convoy};
+    vector_search_t search = {field,
+                              query,
+                              source->prune,
+                              run->spans,
+                              run->span_count,
+                              run->collector,
+                              run->convoy,
+                              .mode = (vector_mode_t)source->mode,
+                              .revises = source->mode == MODE_RESCORE,
+                              .walk = *walk};
     return vector_scan_new(&run->scan, &search, err);
 }
 

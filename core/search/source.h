@@ -15,8 +15,8 @@ typedef enum {
     SOURCE_SUGGEST,
 } source_kind_t;
 
-/* `vector` is float32s, for the field `field`. With `titled`, it is only for rows that have a
- * title. */
+/* `vector` is float32s, for the field `field`, in a vector_mode_t `mode`. With `titled`, it is only
+ * for rows that have a title. */
 #define FIELDS_source(ONE, MANY) \
     ONE(uint32, kind)            \
     ONE(flag, prune)             \
@@ -26,7 +26,9 @@ typedef enum {
     ONE(bytes, vector)           \
     MANY(pooled, pool)           \
     ONE(suggest_plan, suggest)   \
-    ONE(flag, titled)
+    ONE(flag, titled)            \
+    ONE(uint32, mode)            \
+    ONE(walk_plan, walk)
 RECORD(source);
 
 /* A source at work on some spans: first its filter narrows their masks, and then its scan runs.

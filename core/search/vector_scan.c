@@ -9,14 +9,15 @@
  * 3. Read the other parts of the vectors that were put off and still reach the floor.
  * 4. Read the remainders of the survivors, which nearly all prove to lose, and score the rest.
  *
- * Estimates decide the order of the work, and never whether it is done. */
+ * Estimates decide the order of the work, and never whether it is done.
+ *
+ * Where the estimate is itself the score, the bounds are on that, and a vector is offered as soon
+ * as its parts are read. */
 #include "core/search/vector_scan.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "core/kernels/dispatch.h"
-#include "core/vector/probe.h"
 
 enum {
     /* Sifts start small, so that few vectors survive for want of a floor. */
@@ -50,14 +51,16 @@ typedef enum {
 
 typedef struct {
     vector_span_t rows;
-    const probe_t *probe; /* NULL if every original is scored */
-    vector_codes_t codes;
     LIST(waiting_t) waiting[PASS_COUNT];
 } source_t;
 
 typedef struct {
     scan_t scan;
     rider_t rider;
+    reviser_t reviser;
+    const vector_span_t *spans;
+    bool by_estimates;
+    bool prune;
     convoy_t *convoy;
     arena_t arena;
     scorer_t scorer;
@@ -75,7 +78,7 @@ typedef struct {
 } vector_scan_t;
 
 static float threshold_of(const vector_scan_t *self, const source_t *source) {
-    return probe_threshold(source->probe, self->collector->floor);
+    return self->prune ? probe_threshold(source->rows.probe, self->collector->floor) : -INFINITY;
 }
 
 static waiting_t list_get(const shortlist_t *list, size_t i) {
@@ -90,7 +93,7 @@ static void list_set(shortlist_t *list, size_t i, waiting_t waiting) {
 }
 
 static void count_bytes(const source_t *source, size_t stage, size_t count) {
-    size_t bytes_each = codec_stage_bytes(source->codes.codec, stage) + sizeof(part_shape_t) +
+    size_t bytes_each = codec_stage_bytes(source->rows.codes.codec, stage) + sizeof(part_shape_t) +
                         (stage ? 0 : sizeof(float));
     source->rows.span->work.bytes_read += count * bytes_each;
 }
@@ -99,14 +102,17 @@ static void sift_stages(vector_scan_t *self, const source_t *source, size_t firs
     shortlist_t *list = &self->list;
     int32_t *sums = self->convoy->workbench->sums;
     for (size_t stage = first; stage < end && list->count; stage++) {
-        const part_query_t *query = &source->probe->parts[stage % source->probe->part_count];
+        const part_query_t *query =
+            &source->rows.probe->parts[stage % source->rows.probe->part_count];
         part_codes_t codes;
-        if (!vector_codes_read_listed(&source->codes, stage, list->vectors, list->count, &codes)) {
+        if (!vector_codes_read_listed(&source->rows.codes, stage, list->vectors, list->count,
+                                      &codes)) {
             list->count = 0;
             return;
         }
         count_bytes(source, stage, list->count);
-        kernels_current()->correlate(&query, 1, &codes, list->vectors, list->count, &sums);
+        codec_correlate(source->rows.codes.codec, &query, 1, &codes, list->vectors, list->count,
+                        &sums);
         kernels_current()->sift(query, &codes, (summed_t){list->count, list->vectors, sums},
                                 threshold_of(self, source), list);
     }
@@ -152,14 +158,21 @@ static void score_list(vector_scan_t *self, source_t *source) {
 }
 
 static void read_remainders(vector_scan_t *self, source_t *source) {
-    sift_stages(self, source, source->probe->part_count, 2 * source->probe->part_count);
+    sift_stages(self, source, source->rows.probe->part_count,
+                codec_stage_count(source->rows.codes.codec));
     score_list(self, source);
 }
 
 static void read_other_parts(vector_scan_t *self, source_t *source) {
-    sift_stages(self, source, 1, source->probe->part_count);
-    if (put_off(self, source,
-                self->pass == PASS_STREAM ? PASS_STREAMED_SURVIVORS : PASS_LATE_SURVIVORS, 0)) {
+    sift_stages(self, source, 1, source->rows.probe->part_count);
+    if (self->by_estimates) {
+        for (size_t i = 0; i < self->list.count; i++) {
+            vector_span_offer_estimate(&source->rows, self->list.vectors[i],
+                                       self->list.estimates[i], self->collector);
+        }
+    } else if (put_off(self, source,
+                       self->pass == PASS_STREAM ? PASS_STREAMED_SURVIVORS : PASS_LATE_SURVIVORS,
+                       0)) {
         score_list(self, source);
     } else {
         read_remainders(self, source);
@@ -170,10 +183,8 @@ static void read_other_parts(vector_scan_t *self, source_t *source) {
 static void ride_on(vector_scan_t *self) {
     for (; self->source < self->source_count; self->source++) {
         source_t *source = &self->sources[self->source];
-        if (source->probe && source->rows.unlisted.first < source->rows.unlisted.end) {
+        if (source->rows.probe && source->rows.unlisted.first < source->rows.unlisted.end) {
             self->rider.rows = &source->rows;
-            self->rider.codes = &source->codes;
-            self->rider.query = &source->probe->parts[0];
             return;
         }
     }
@@ -186,14 +197,15 @@ static void take_block(rider_t *rider, const part_codes_t *part, summed_t block)
     vector_scan_t *self = (vector_scan_t *)((char *)rider - offsetof(vector_scan_t, rider));
     source_t *source = &self->sources[self->source];
     count_bytes(source, 0, block.count);
+    source->rows.span->work.compared += block.count;
     for (size_t first = 0, count; first < block.count; first += count) {
         count = MINIMUM(self->sift_vectors, block.count - first);
         self->sift_vectors += count / 2;
-        kernels_current()->sift(rider->query, part,
+        kernels_current()->sift(source->rows.probe->parts, part,
                                 (summed_t){count, block.vectors + first, block.sums + first},
                                 threshold_of(self, source), &self->list);
         /* Where most survive, the next part is best read now, as a stream. */
-        if (source->probe->part_count > 1 && self->list.count <= count / 2) {
+        if (source->rows.probe->part_count > 1 && self->list.count <= count / 2) {
             put_off(self, source, PASS_UNREAD, LIKELY_SHARE);
         }
         read_other_parts(self, source);
@@ -215,6 +227,7 @@ static bool score_uncoded(vector_scan_t *self, source_t *source) {
         vector_span_prefetch(rows, vectors, count, i);
         vector_span_offer(rows, vectors[i], &self->scorer, self->collector);
     }
+    rows->span->work.compared += count;
     return count > 0;
 }
 
@@ -268,31 +281,24 @@ static void destroy(scan_t *scan) {
     free(self);
 }
 
-/* The query is transformed once for each codec, however many segments use it. */
-static const probe_t *probe_for(vector_scan_t *self, const codec_t *codec) {
-    for (size_t i = 0; i < self->source_count; i++) {
-        if (self->sources[i].codes.codec == codec) {
-            return self->sources[i].probe;
-        }
-    }
-    probe_t *probe = arena_array(&self->arena, probe_t, 1);
-    *probe = probe_of(codec, self->scorer.numbers, &self->arena);
-    return probe;
+static const vector_span_t *span_to_revise(reviser_t *reviser, const span_t *span,
+                                           vector_scan_t **self) {
+    *self = (vector_scan_t *)((char *)reviser - offsetof(vector_scan_t, reviser));
+    return &(*self)->spans[span - (*self)->spans->span];
 }
 
-static status_t use_codes(vector_scan_t *self, source_t *source, const field_t *field,
-                          failure_t *err) {
-    const vectors_t *vectors = &source->rows.vectors;
-    const codec_t *codec = codec_set_find(source->rows.span->view.codecs, vectors->codec_digest);
-    if (!codec || !codec_fits(codec, field->dimensions, field->metric)) {
-        return failure_set(err, STATUS_CORRUPT,
-                           "a segment names the codec %016" PRIx64
-                           ", which is not one of the field \"%.*s\"",
-                           vectors->codec_digest, SLICE_ARGS(field->name));
-    }
-    source->probe = probe_for(self, codec);
-    source->codes = vector_codes_open(vectors, codec);
-    return STATUS_OK;
+static void prefetch_row(reviser_t *reviser, const span_t *span, uint32_t row) {
+    vector_scan_t *self;
+    const vector_span_t *rows = span_to_revise(reviser, span, &self);
+    uint32_t first = vectors_of_rows(&rows->vectors, row, row + 1).first;
+    vector_span_prefetch(rows, &first, 1, 0);
+}
+
+static void revise(reviser_t *reviser, const span_t *span, uint32_t row, float *score,
+                   uint32_t *vector) {
+    vector_scan_t *self;
+    const vector_span_t *rows = span_to_revise(reviser, span, &self);
+    vector_span_score(rows, row, &self->scorer, score, vector);
 }
 
 /* A scan that begins while another is streaming the same rows starts where that one is, and comes
@@ -307,7 +313,7 @@ static void catch_up(vector_scan_t *self) {
                 sources[i] = self->sources[(joined + i) % count];
             }
             sources[0].rows.unlisted.first = sources[count].rows.unlisted.end =
-                place->unlisted.first;
+                MINIMUM(place->unlisted.first, sources[0].rows.unlisted.end);
             self->sources = sources;
             self->source_count++;
             return;
@@ -315,31 +321,31 @@ static void catch_up(vector_scan_t *self) {
     }
 }
 
-status_t vector_scan_new(scan_t **out, const vector_search_t *search, failure_t *err) {
+scan_t *vector_scan_over(const vector_search_t *search, const vector_span_t *spans, size_t count,
+                         arena_t arena) {
     vector_scan_t *self = zalloc(sizeof *self);
     const field_t *field = search->field;
     *self = (vector_scan_t){.scan = {step, destroy},
                             .rider.take = take_block,
+                            .reviser = {prefetch_row, revise},
+                            .spans = spans,
+                            .by_estimates = mode_ranks_by_estimates(search->mode),
+                            .prune = search->prune,
                             .convoy = search->convoy,
+                            .arena = arena,
                             .scorer = scorer_of(search->query, field->dimensions, field->metric),
                             .collector = search->collector,
-                            .source_count = search->span_count,
+                            .source_count = count,
                             .sift_vectors = FIRST_SIFT};
+    self->collector->reviser = search->revises ? &self->reviser : NULL;
     convoy_join(self->convoy, &self->rider);
     workbench_t *bench = self->convoy->workbench;
     self->list = (shortlist_t){0, bench->vectors, bench->estimates, bench->slacks, bench->bounds};
-    self->sources = arena_array(&self->arena, source_t, self->source_count);
-    for (size_t i = 0; i < self->source_count; i++) {
-        source_t *source = &self->sources[i];
-        source->rows = vector_span_open(&search->spans[i], field, &self->arena);
-        if (search->prune && source->rows.vectors.codec_digest &&
-            use_codes(self, source, field, err)) {
-            destroy(&self->scan);
-            return failure_code(err);
-        }
+    self->sources = arena_array(&self->arena, source_t, count);
+    for (size_t i = 0; i < count; i++) {
+        self->sources[i].rows = spans[i];
     }
     catch_up(self);
     ride_on(self);
-    *out = &self->scan;
-    return STATUS_OK;
+    return &self->scan;
 }

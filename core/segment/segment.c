@@ -86,13 +86,22 @@ slice_t segment_stored(const segment_t *segment, uint32_t row, document_reader_t
 typedef struct {
     const file_t *file;
     uint32_t row;
+    failure_t lack; /* of the originals that were asked for */
 } row_place_t;
 
 static size_t lend_vectors(void *context, slice_t field, const float **numbers,
                            uint32_t *dimensions) {
-    const row_place_t *place = context;
+    row_place_t *place = context;
     vectors_t vectors = vectors_open(place->file, field);
     *dimensions = vectors.dimensions;
+    if (vectors_lack_originals(&vectors)) {
+        place->lack.code =
+            field_lacks_originals(field,
+                                  "they cannot be shown (--no-vectors leaves them out), used as a "
+                                  "query, or carried through a patch",
+                                  &place->lack);
+        return 0;
+    }
     size_t count = vectors.count ? vectors_of_row(&vectors, place->row, numbers) : 0;
     for (size_t i = 0; i < count * vectors.dimensions; i++) {
         if (!isfinite((*numbers)[i])) {
@@ -102,13 +111,28 @@ static size_t lend_vectors(void *context, slice_t field, const float **numbers,
     return count;
 }
 
-status_t segment_document(const segment_t *segment, uint32_t row, bool with_vectors,
-                          document_reader_t *reader, value_t *out, arena_t *arena, failure_t *err) {
+status_t segment_select(const segment_t *segment, uint32_t row, selection_t selection,
+                        document_reader_t *reader, value_t *out, arena_t *arena, failure_t *err) {
     slice_t bytes = arena_copy(arena, segment_stored(segment, row, reader));
-    row_place_t place = {segment->file, row};
-    if (pack_parse(out, bytes, arena, err) || out->kind != VALUE_OBJECT ||
-        document_restore(out, with_vectors ? lend_vectors : NULL, &place, arena, err)) {
+    row_place_t place = {.file = segment->file, .row = row};
+    bool sound = !pack_parse(out, bytes, arena, err) && out->kind == VALUE_OBJECT;
+    if (sound && selection.only) {
+        *out = document_select(out, selection.names, selection.name_count, arena);
+    }
+    sound = sound &&
+            !document_restore(out, selection.vectors ? lend_vectors : NULL, &place, arena, err);
+    if (place.lack.code) {
+        *err = place.lack;
+        return failure_code(err);
+    }
+    if (!sound) {
         section_damaged(&segment->stored.blocks.bytes, "a document is malformed");
     }
     return file_check(segment->file, err);
+}
+
+status_t segment_document(const segment_t *segment, uint32_t row, bool with_vectors,
+                          document_reader_t *reader, value_t *out, arena_t *arena, failure_t *err) {
+    return segment_select(segment, row, (selection_t){.vectors = with_vectors}, reader, out, arena,
+                          err);
 }

@@ -24,7 +24,19 @@ uint32_t segment_seek(const segment_t *segment, slice_t id);
 slice_t segment_stored(const segment_t *segment, uint32_t row, document_reader_t *reader);
 
 /* A row's document as it was given, with or without its vectors. It borrows nothing, and damage
- * has been checked for. */
+ * has been checked for. Asking for originals that were not kept is `invalid`. */
 MUST_CHECK status_t segment_document(const segment_t *segment, uint32_t row, bool with_vectors,
                                      document_reader_t *reader, value_t *out, arena_t *arena,
                                      failure_t *err);
+
+typedef struct {
+    bool vectors;
+    bool only; /* the fields `names` */
+    const slice_t *names;
+    size_t name_count;
+} selection_t;
+
+/* The same for some of its fields. */
+MUST_CHECK status_t segment_select(const segment_t *segment, uint32_t row, selection_t selection,
+                                   document_reader_t *reader, value_t *out, arena_t *arena,
+                                   failure_t *err);

@@ -1,6 +1,7 @@
 /* Writes a vector field in one pass over its rows. The originals go straight to the file, and every
  * other section waits in a spool. Building and merging differ only in where a row comes from. */
 #include "core/base/spool.h"
+#include "core/segment/graph.h"
 #include "core/segment/vector_format.h"
 #include "core/segment/vectors.h"
 #include "core/vector/encode.h"
@@ -20,6 +21,8 @@ typedef struct {
         spool_t *codes;
         spool_t *shapes;
     } stages[CODEC_MOST_STAGES];
+    graph_builder_t *graph; /* NULL if the field has none */
+    bool keeps_originals;
     buffer_t batch; /* vectors that wait to be encoded */
     uint32_t batch_count;
     arena_t arena;
@@ -40,6 +43,8 @@ static vector_writer_t writer_begin(file_writer_t *file, const field_t *field,
         .codec = codec,
         .stage_count = codec ? codec_stage_count(codec) : 0,
         .offsets = spool_new(scratch),
+        .graph = codec && field->graph ? graph_builder_new(codec) : NULL,
+        .keeps_originals = !codec || !field->codes_only,
     };
     for (size_t stage = 0; stage < writer.stage_count; stage++) {
         writer.stages[stage].codes = spool_new(scratch);
@@ -59,7 +64,9 @@ static void add_row(vector_writer_t *writer, const float *numbers, size_t count)
     for (size_t i = 0; i < count; i++) {
         packed_writer_add(writer->owners, writer->header.rows);
     }
-    file_writer_append(writer->file, numbers, count * vector_bytes(writer));
+    if (writer->keeps_originals) {
+        file_writer_append(writer->file, numbers, count * vector_bytes(writer));
+    }
     writer->one_a_row &= count == 1;
     writer->header.count += count;
     writer->header.rows++;
@@ -75,6 +82,9 @@ static void add_stage(vector_writer_t *writer, size_t stage, const part_codes_t 
                  count * sizeof *from->shapes);
     if (stage == 0) {
         spool_append(writer->offsets, from->offsets + range.first, count * sizeof *from->offsets);
+    }
+    if (writer->graph && stage < codec_part_count(writer->codec)) {
+        graph_builder_add(writer->graph, stage, from, range);
     }
 }
 
@@ -118,6 +128,9 @@ static void writer_finish(vector_writer_t *writer) {
     for (size_t stage = 0; stage < writer->stage_count; stage++) {
         write_spool(writer, VECTOR_STAGES[stage].codes, &writer->stages[stage].codes);
         write_spool(writer, VECTOR_STAGES[stage].shapes, &writer->stages[stage].shapes);
+    }
+    if (writer->graph) {
+        graph_builder_finish(&writer->graph, writer->file, name);
     }
     if (writer->header.count && !writer->one_a_row) {
         packed_writer_add(writer->starts, writer->header.count);
@@ -179,8 +192,11 @@ static bool can_encode(const field_t *field, const source_t *source, const float
 }
 
 static void merge_row(vector_writer_t *writer, const source_t *source, uint32_t row) {
-    const float *numbers;
-    size_t count = vectors_of_row(&source->vectors, row, &numbers);
+    const float *numbers = NULL;
+    vector_range_t range = vectors_of_rows(&source->vectors, row, row + 1);
+    bool needs_numbers = writer->keeps_originals || !source->codes.codec;
+    size_t count =
+        needs_numbers ? vectors_of_row(&source->vectors, row, &numbers) : range.end - range.first;
     add_row(writer, numbers, count);
     if (count && source->codes.codec) {
         copy_codes(writer, source, row);

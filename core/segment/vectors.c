@@ -10,7 +10,8 @@ static uint64_t vector_bytes(const vectors_t *vectors) {
 static bool is_sound(const vectors_t *vectors) {
     if (vectors->dimensions < 1 || vectors->dimensions > LIMIT_DIMENSIONS ||
         vectors->count > UINT32_MAX ||
-        vectors->numbers.size != vectors->count * vector_bytes(vectors)) {
+        (vectors->numbers.size != vectors->count * vector_bytes(vectors) &&
+         (vectors->numbers.size || !vectors->codec_digest))) {
         return false;
     }
     return vectors_one_a_row(vectors) ? vectors->count == vectors->rows
@@ -129,6 +130,38 @@ bool vector_codes_read_listed(const vector_codes_t *codes, size_t stage, const u
     bool sound = true;
     for (size_t i = 0; sound && i < count; i++) {
         sound = vector_codes_read(codes, stage, (vector_range_t){vectors[i], vectors[i] + 1}, out);
+    }
+    return sound;
+}
+
+coded_t vector_codes_unchecked(const vector_codes_t *codes) {
+    const uint8_t *mapping = codes->offsets.mapping;
+    coded_t coded = {.codec = codes->codec};
+    for (size_t part = 0; part < codec_part_count(codes->codec); part++) {
+        coded.parts[part].codes = mapping + codes->stages[part].codes.offset;
+        coded.parts[part].shapes =
+            (const part_shape_t *)(mapping + codes->stages[part].shapes.offset);
+    }
+    coded.parts[0].offsets = (const float *)(mapping + codes->offsets.offset);
+    return coded;
+}
+
+static bool check_each(section_t section, uint64_t bytes_each, const uint32_t *vectors,
+                       size_t count) {
+    bool sound = true;
+    for (size_t i = 0; i < count; i++) {
+        sound &= section_read(&section, vectors[i] * bytes_each, bytes_each) != NULL;
+    }
+    return sound;
+}
+
+bool vector_codes_check(const vector_codes_t *codes, size_t part_count, const uint32_t *vectors,
+                        size_t count) {
+    bool sound = check_each(codes->offsets, sizeof(float), vectors, count);
+    for (size_t part = 0; sound && part < part_count; part++) {
+        sound = check_each(codes->stages[part].codes, codec_stage_bytes(codes->codec, part),
+                           vectors, count) &&
+                check_each(codes->stages[part].shapes, sizeof(part_shape_t), vectors, count);
     }
     return sound;
 }

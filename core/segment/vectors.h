@@ -1,10 +1,9 @@
 /* One vector field of a segment: the original numbers, and their codes. */
 #pragma once
 
-#include "core/kernels/kernels.h"
 #include "core/segment/packed.h"
 #include "core/segment/part.h"
-#include "core/vector/codec.h"
+#include "core/vector/estimate.h"
 
 /* `codec` may be NULL. */
 void vectors_write(file_writer_t *writer, const field_rows_t *rows, const codec_t *codec);
@@ -19,7 +18,7 @@ typedef struct {
     uint32_t dimensions;
     uint64_t count;        /* of vectors, which is not the count of rows */
     uint64_t codec_digest; /* 0 if there are no codes */
-    section_t numbers;
+    section_t numbers;     /* empty if the field keeps only its codes */
     /* Both are empty if each row has one vector, which then has the row's number. */
     packed_t starts; /* the first vector of each row, then `count` */
     packed_t owners; /* the row of each vector */
@@ -30,6 +29,10 @@ vectors_t vectors_open(const file_t *file, slice_t field);
 
 /* Lends a row's vectors, one after another, and returns how many it has; 0 on damage. */
 size_t vectors_of_row(const vectors_t *vectors, uint32_t row, const float **numbers);
+
+static inline bool vectors_lack_originals(const vectors_t *vectors) {
+    return vectors->count && !vectors->numbers.size;
+}
 
 static inline bool vectors_one_a_row(const vectors_t *vectors) {
     return vectors->starts.count == 0;
@@ -69,3 +72,9 @@ bool vector_codes_read(const vector_codes_t *codes, size_t stage, vector_range_t
 /* The same for some vectors, ascending, of which there is at least one. */
 bool vector_codes_read_listed(const vector_codes_t *codes, size_t stage, const uint32_t *vectors,
                               size_t count, part_codes_t *out);
+
+/* For vectors that lie anywhere: lends all parts, of which only those may be read that
+ * vector_codes_check has passed. */
+coded_t vector_codes_unchecked(const vector_codes_t *codes);
+bool vector_codes_check(const vector_codes_t *codes, size_t part_count, const uint32_t *vectors,
+                        size_t count);

@@ -16,10 +16,12 @@ static size_t matrix_size(size_t dimensions) {
     return dimensions <= DENSE_MOST_DIMENSIONS ? dimensions * width_of(dimensions) : 0;
 }
 
-codec_t *codec_new(size_t dimensions, metric_t metric) {
+codec_t *codec_new(size_t dimensions, metric_t metric, code_form_t form) {
     codec_t *codec = zalloc(sizeof *codec);
-    codec->header = (codec_header_t){
-        .dimensions = (uint32_t)dimensions, .metric = metric, .code_bits = CODE_BITS};
+    codec->header = (codec_header_t){.dimensions = (uint32_t)dimensions,
+                                     .metric = metric,
+                                     .code_bits = (uint16_t)form.bits,
+                                     .stages_a_part = form.remainders ? 2 : 1};
     codec->width = width_of(dimensions);
     codec->mean = zalloc_array(dimensions, sizeof *codec->mean);
     codec->axis = zalloc_array(dimensions, sizeof *codec->axis);
@@ -33,7 +35,8 @@ codec_t *codec_new(size_t dimensions, metric_t metric) {
 
 void codec_seal(codec_t *codec) {
     size_t dimensions = codec->header.dimensions;
-    double length = sqrt(kernels_current()->dot(codec->mean, codec->mean, dimensions));
+    double length = codec->mean_length =
+        sqrt(kernels_current()->dot(codec->mean, codec->mean, dimensions));
     for (size_t i = 0; i < dimensions; i++) {
         codec->axis[i] = length > 0 ? codec->mean[i] / length : 0;
     }
@@ -67,8 +70,9 @@ void codec_append(buffer_t *out, const codec_t *codec) {
 
 static bool header_is_sound(const codec_header_t *header) {
     if (header->dimensions < 1 || header->dimensions > LIMIT_DIMENSIONS ||
-        header->metric > METRIC_L2 || header->code_bits != CODE_BITS ||
-        header->part_count > CODEC_MOST_PARTS) {
+        header->metric > METRIC_L2 || header->code_bits < CODE_LEAST_BITS ||
+        header->code_bits > CODE_MOST_BITS || header->stages_a_part < 1 ||
+        header->stages_a_part > 2 || header->part_count > CODEC_MOST_PARTS) {
         return false;
     }
     uint64_t units = 0;
@@ -108,7 +112,7 @@ status_t codec_parse(codec_t **out, slice_t bytes, failure_t *err) {
         return failure_set(err, STATUS_CORRUPT, "a codec has %zu bytes, expected %zu", bytes.size,
                            expected);
     }
-    codec_t *codec = codec_new(dimensions, (metric_t)header.metric);
+    codec_t *codec = codec_new(dimensions, (metric_t)header.metric, CODE_FORM_USUAL);
     codec->header = header;
     bytes = slice_from(bytes, sizeof header);
     if (!take_floats(&bytes, codec->mean, dimensions, 1e19F) ||
@@ -134,11 +138,13 @@ size_t codec_part_count(const codec_t *codec) {
 }
 
 size_t codec_stage_count(const codec_t *codec) {
-    return 2 * codec_part_count(codec);
+    return codec->header.stages_a_part * codec_part_count(codec);
 }
 
 size_t codec_stage_bytes(const codec_t *codec, size_t stage) {
-    return (size_t)codec->header.part_units[stage % codec->header.part_count] * UNIT_BYTES;
+    size_t part = stage < codec->header.part_count ? stage : stage - codec->header.part_count;
+    return (size_t)codec->header.part_units[part] * codec->header.code_bits *
+           (UNIT_COORDINATES / 8);
 }
 
 const codec_t *codec_set_newest(const codec_set_t *set, slice_t field) {

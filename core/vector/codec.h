@@ -20,8 +20,17 @@ void sample_add(sample_t *sample, slice_t id, const float *vectors, size_t count
 /* Immutable, so threads may share it. */
 typedef struct codec codec_t;
 
+/* How much a code says. Remainders serve only to spare the reading of originals. */
+typedef struct {
+    uint32_t bits; /* of a coordinate */
+    bool remainders;
+} code_form_t;
+
+enum { CODE_LEAST_BITS = 2, CODE_MOST_BITS = 4 };
+#define CODE_FORM_USUAL ((code_form_t){CODE_MOST_BITS, true})
+
 /* The sample holds at least one vector. */
-codec_t *codec_train(const sample_t *sample);
+codec_t *codec_train(const sample_t *sample, code_form_t form);
 void codec_destroy(codec_t **codec);
 
 /* The stored form, and back. The codec borrows nothing from `bytes`. */
@@ -35,7 +44,8 @@ uint64_t codec_digest(const codec_t *codec);
 bool codec_fits(const codec_t *codec, size_t dimensions, metric_t metric);
 
 /* A code has stages, which a scan reads in order until it has its proof: first each part of the
- * vector, and then what the code of each part has left over, its remainder. */
+ * vector, and then what the code of each part has left over, its remainder, if the form has those.
+ */
 enum { CODEC_MOST_PARTS = 8, CODEC_MOST_STAGES = 2 * CODEC_MOST_PARTS };
 size_t codec_part_count(const codec_t *codec);
 size_t codec_stage_count(const codec_t *codec);

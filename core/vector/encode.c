@@ -10,25 +10,26 @@
 #include "core/base/limits.h"
 #include "core/kernels/dispatch.h"
 #include "core/vector/model.h"
+#include "core/vector/narrow.h"
 
 /* The levels, as odd numbers from -63 to 63, suit a normal distribution of this deviation. */
-static const double LEVEL_DEVIATION = 23.06;
+static const double LEVEL_DEVIATIONS[] = {[2] = 19.3, [3] = 28.4, [4] = 23.06};
 
 /* The nearest code to a number in [i - 64, i - 63). The levels' midpoints are whole numbers. */
 typedef struct {
+    unsigned bits;
     uint8_t codes[2 * (LEVEL_MOST + 1)];
     float levels[2 * (LEVEL_MOST + 1)];
 } grid_t;
 
-static grid_t grid_new(void) {
-    grid_t grid;
-    uint8_t code = 0;
+static grid_t grid_new(unsigned bits) {
+    grid_t grid = {.bits = bits};
+    unsigned code = 0;
     for (size_t cell = 0; cell < COUNT_OF(grid.codes); cell++) {
-        if (code < 15 && cell > (size_t)CODE_LEVELS[code] + CODE_LEVELS[code + 1]) {
-            code++;
-        }
-        grid.codes[cell] = code;
-        grid.levels[cell] = (float)(2 * CODE_LEVELS[code] - LEVEL_MOST);
+        code += code + 1 < 1U << bits && cell > (size_t)CODE_LEVELS[code_widened(bits, code)] +
+                                                    CODE_LEVELS[code_widened(bits, code + 1)];
+        grid.codes[cell] = code_widened(bits, code);
+        grid.levels[cell] = (float)(2 * CODE_LEVELS[grid.codes[cell]] - LEVEL_MOST);
     }
     return grid;
 }
@@ -47,7 +48,8 @@ static bfloat_t bfloat_at_least(double number) {
 /* Writes the code of `coordinates` times `factor`, and the levels that it stands for. */
 static void quantise(const grid_t *grid, const float *coordinates, float factor, size_t count,
                      uint8_t *code, float *levels) {
-    for (size_t first = 0; first < count; first += UNIT_COORDINATES, code += UNIT_BYTES) {
+    for (size_t first = 0; first < count;
+         first += UNIT_COORDINATES, code += (size_t)grid->bits * UNIT_COORDINATES / 8) {
         int32_t cells[UNIT_COORDINATES];
         for (size_t i = 0; i < UNIT_COORDINATES; i++) {
             int32_t cell = (int32_t)(coordinates[first + i] * factor + (LEVEL_MOST + 1));
@@ -56,9 +58,11 @@ static void quantise(const grid_t *grid, const float *coordinates, float factor,
         for (size_t i = 0; i < UNIT_COORDINATES; i++) {
             levels[first + i] = grid->levels[cells[i]];
         }
+        uint8_t unit[UNIT_BYTES];
         for (size_t i = 0; i < UNIT_BYTES; i++) {
-            code[i] = (uint8_t)(grid->codes[cells[i]] | grid->codes[cells[i + UNIT_BYTES]] << 4);
+            unit[i] = (uint8_t)(grid->codes[cells[i]] | grid->codes[cells[i + UNIT_BYTES]] << 4);
         }
+        units_narrow(grid->bits, unit, 1, code);
     }
 }
 
@@ -68,8 +72,8 @@ static part_shape_t encode_part(const grid_t *grid, const float *coordinates, si
     const kernels_t *kernels = kernels_current();
     double deviation = sqrt(squares / (double)count);
 
-    quantise(grid, coordinates, (float)(LEVEL_DEVIATION / MAXIMUM(deviation, 0x1p-64)), count, code,
-             levels);
+    quantise(grid, coordinates, (float)(LEVEL_DEVIATIONS[grid->bits] / MAXIMUM(deviation, 0x1p-64)),
+             count, code, levels);
 
     double overlap = kernels->dot(coordinates, levels, count) * length;
     double level_squares = kernels->dot(levels, levels, count);
@@ -113,8 +117,11 @@ static void encode_parts(const codec_t *codec, const grid_t *grid, const float *
                                          out->stages[part].codes + at, levels);
         shape.rest = bfloat_at_least(sqrt(later_squares) * length);
         out->stages[part].shapes[position] = shape;
-        out->stages[remainder].shapes[position] = encode_remainder(
-            grid, direction + end, count, length, shape, levels, out->stages[remainder].codes + at);
+        if (remainder < codec_stage_count(codec)) {
+            out->stages[remainder].shapes[position] =
+                encode_remainder(grid, direction + end, count, length, shape, levels,
+                                 out->stages[remainder].codes + at);
+        }
         later_squares += squares;
     }
 }
@@ -139,7 +146,7 @@ encoded_t codec_encode(const codec_t *codec, const float *vectors, size_t count,
     }
     float *transformed = arena_array(arena, float, count * codec->width);
     codec_transform(codec, directions, count, transformed);
-    grid_t grid = grid_new();
+    grid_t grid = grid_new(codec->header.code_bits);
     for (size_t i = 0; i < count; i++) {
         encode_parts(codec, &grid, transformed + i * codec->width, lengths[i], &out, i);
     }

@@ -7,8 +7,10 @@
 enum {
     /* Above this a dense transform costs a query too much, and a mixer stands in for it. */
     DENSE_MOST_DIMENSIONS = 1024,
-    CODE_BITS = 4,
 };
+
+/* Bounds are computed at this scale, where no term or sum can overflow float32. */
+static const double HEADROOM = 0x1p-6;
 
 /* The margins of probe.c are proven for a transform that is no further from orthogonal. */
 static const double SKEW_MOST = 0.01;
@@ -30,7 +32,8 @@ struct sample {
 typedef struct {
     uint32_t dimensions;
     uint32_t metric;
-    uint32_t code_bits;
+    uint16_t code_bits;
+    uint16_t stages_a_part;
     uint32_t part_count;
     uint32_t part_units[CODEC_MOST_PARTS];
     double skew; /* at least the 2-norm of T Tᵀ - I, for the transform T */
@@ -40,6 +43,7 @@ struct codec {
     codec_header_t header;
     size_t width; /* of a transformed vector: the dimensions, rounded up to whole units */
     float *mean;
+    double mean_length;
     double *axis;   /* the mean's direction, or zeros */
     float *matrix;  /* dimensions x width, or NULL */
     mixer_t *mixer; /* if there is no matrix */
@@ -47,7 +51,7 @@ struct codec {
 };
 
 /* A codec whose mean and matrix are zeros. Fill in those and the header, then seal it. */
-codec_t *codec_new(size_t dimensions, metric_t metric);
+codec_t *codec_new(size_t dimensions, metric_t metric, code_form_t form);
 void codec_seal(codec_t *codec);
 
 /* The vector in float64, at unit length if the metric is cosine. */

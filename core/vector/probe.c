@@ -14,9 +14,6 @@
 #include "core/kernels/dispatch.h"
 #include "core/vector/model.h"
 
-/* Bounds are computed at this scale, where no term or sum can overflow float32. */
-static const double HEADROOM = 0x1p-6;
-
 /* The most that rounding can move a bound computed in float32, or a score computed in float64,
  * relative to the lengths that went into it. */
 static const double NARROW_ERROR = 0x1p-16;
@@ -50,8 +47,7 @@ static split_t split_product(const codec_t *codec, const float *query, double *w
     for (size_t i = 0; i < dimensions; i++) {
         wide[i] -= along * codec->axis[i];
     }
-    double mean_length = sqrt(kernels_current()->dot(codec->mean, codec->mean, dimensions));
-    double base = (along + WIDE_ERROR * length) * mean_length;
+    double base = (along + WIDE_ERROR * length) * codec->mean_length;
     return (split_t){wide, base, along, NARROW_ERROR * fabs(along)};
 }
 
@@ -124,8 +120,32 @@ probe_t probe_of(const codec_t *codec, const float *query, arena_t *arena) {
     return probe;
 }
 
+/* What the later parts add to an estimate is at most the length of their rounded query times that
+ * of their stand-ins, which are no longer than the parts. */
+void probe_settle_for_estimates(probe_t *probe, size_t part_count) {
+    double later_squares = 0;
+    for (size_t i = part_count; i-- > 0;) {
+        part_query_t *part = &probe->parts[i];
+        part->rest = nextafterf((float)(sqrt(later_squares) * (1 + NARROW_ERROR)), INFINITY);
+        later_squares += (double)part->residual * part->residual;
+        part->residual = part->length = 0;
+    }
+    probe->parts[part_count - 1].rest = 0;
+    probe->part_count = part_count;
+    probe->leeway = 0x1p-20;
+}
+
+float probe_score(const probe_t *probe, float estimate) {
+    double score = estimate / HEADROOM + probe->base;
+    return (float)MINIMUM(MAXIMUM(score, -FLT_MAX), FLT_MAX);
+}
+
 float probe_threshold(const probe_t *probe, float floor) {
     /* A score that ties with the floor once it is rounded lies above the float before it. */
     double losing = nextafterf(floor, -INFINITY);
-    return nextafterf((float)((losing - probe->base) * HEADROOM), -INFINITY);
+    double threshold = (losing - probe->base) * HEADROOM;
+    if (probe->leeway > 0) {
+        threshold -= fabs(threshold) * probe->leeway + FLT_MIN;
+    }
+    return nextafterf((float)threshold, -INFINITY);
 }

@@ -8,11 +8,16 @@
 typedef struct {
     part_query_t parts[CODEC_MOST_PARTS];
     size_t part_count;
-    double base; /* the share of a score that is the same for all vectors, rounded up */
+    double base;   /* the share of a score that is the same for all vectors, rounded up */
+    double leeway; /* the share of a threshold that rounding may take from an estimate */
 } probe_t;
 
 /* `query` has passed vector_check. */
 probe_t probe_of(const codec_t *codec, const float *query, arena_t *arena);
+
+/* Makes the score the estimate from the first `part_count` parts, and the bounds those on that. */
+void probe_settle_for_estimates(probe_t *probe, size_t part_count);
+float probe_score(const probe_t *probe, float estimate);
 
 /* A vector whose bound is below this has a float32 score below `floor`. */
 float probe_threshold(const probe_t *probe, float floor);

@@ -191,9 +191,9 @@ static void find_transform(codec_t *codec, const sample_t *sample) {
     free(covariance);
 }
 
-codec_t *codec_train(const sample_t *sample) {
+codec_t *codec_train(const sample_t *sample, code_form_t form) {
     assert(sample->entries.count > 0);
-    codec_t *codec = codec_new(sample->dimensions, sample->metric);
+    codec_t *codec = codec_new(sample->dimensions, sample->metric, form);
     find_mean(codec, sample);
     if (codec->matrix) {
         find_transform(codec, sample);

@@ -91,6 +91,8 @@ def test_every_route_answers_as_openapi_says(db, server):
 
     call("reshard", {"shards": 3})
     call("compact")
+    assert call("profile", {"queries": [[1, 2]]})["rows"][0]["mean"] == 1
+    assert call("search", {"vector": {"values": [1, 2], "recall": 0.9}})["recall"] == 1
     assert call("cleanup", {"keep_versions": 1, "keep_seconds": 0})["versions"] > 0
     assert call("verify")["documents"] == call("verify_all")["documents"] == 3
     status = call("collection_status")

@@ -201,14 +201,15 @@ static void codecs_are_trained_when_due_and_dropped_when_unused(void **state) {
     assert_codecs(&database, 0, 0);
     test_database_ingest(&database, vector_documents(least - 1, 1), PLAIN);
     assert_codecs(&database, 1, least);
-    assert_int_equal(count_freshly_coded(&database), 1);
+    assert_int_equal(count_freshly_coded(&database), 3);
     test_database_compact(&database);
     assert_int_equal(count_freshly_coded(&database), 2);
 
     test_database_ingest(&database, vector_documents(least, 9 * least - 1), PLAIN);
     assert_codecs(&database, 1, least);
     test_database_ingest(&database, vector_documents(10 * least - 1, 1), PLAIN);
-    assert_codecs(&database, 2, 10 * least);
+    assert_codecs(&database, 1, 10 * least);
+    assert_int_equal(count_freshly_coded(&database), 5);
     test_database_compact(&database);
     assert_codecs(&database, 1, 10 * least);
     assert_int_equal(count_freshly_coded(&database), 2);
@@ -245,6 +246,30 @@ static void a_codec_trained_twice_is_kept_once(void **state) {
     test_database_close(&database);
 }
 
+static void a_final_codec_admits_no_other(void **state) {
+    (void)state;
+    const size_t least = CODEC_LEAST_VECTORS;
+    value_t schema = test_json(
+        "{\"fields\": {\"v\": {\"type\": \"vector\", \"dimensions\": 8, \"originals\": false}}}");
+    test_ingest_t how = {.schema = &schema};
+    test_database_t database = test_database_open(NULL);
+    change_t rival;
+    change_t uncoded;
+    outcome_t outcome;
+    assert_ok(test_database_load(&database, vector_documents(least, least), how, &rival, &err));
+    assert_ok(test_database_load(&database, vector_documents(least, 1), how, &uncoded, &err));
+    test_database_ingest(&database, vector_documents(0, least), how);
+    assert_fails(change_commit(database.store, &database.snapshot, &rival, &outcome, &err),
+                 STATUS_CONFLICT, "final codec");
+    assert_ok(change_commit(database.store, &database.snapshot, &uncoded, &outcome, &err));
+    assert_int_equal(count_freshly_coded(&database), 2);
+    test_database_ingest(&database, vector_documents(least, 9 * least), how);
+    test_database_compact(&database);
+    assert_codecs(&database, 1, least);
+    assert_no_strays(&database);
+    test_database_close(&database);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_repeated_id_names_both_places),
@@ -258,6 +283,7 @@ int main(void) {
         cmocka_unit_test(codecs_are_trained_when_due_and_dropped_when_unused),
         cmocka_unit_test(compaction_trains_what_racing_ingests_did_not),
         cmocka_unit_test(a_codec_trained_twice_is_kept_once),
+        cmocka_unit_test(a_final_codec_admits_no_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,166 +1,7 @@
 #include <math.h>
 
-#include "core/base/bits.h"
 #include "core/kernels/dispatch.h"
-#include "core/search/vector_scan.h"
-#include "core/segment/vectors.h"
-#include "tests/fixture/segments.h"
-#include "tests/support/vectors.h"
-
-enum { MOST_SPANS = 6 };
-
-typedef struct {
-    bool offered;
-    float score;
-    uint32_t vector;
-} offer_t;
-
-/* Keeps every offer, and raises the floor to the k-th best. */
-typedef struct {
-    collector_t collector;
-    const span_t *spans;
-    offer_t *offers[MOST_SPANS]; /* by row */
-    size_t count;
-    size_t k;
-    float *best; /* descending */
-} recorder_t;
-
-static void record(collector_t *collector, const span_t *span, uint32_t row, float score,
-                   uint32_t vector) {
-    recorder_t *self = (recorder_t *)collector;
-    require(row >= span->first_row && row < span->end_row, "row %u is outside its span", row);
-    require(!span->mask || bitset_test(span->mask, row), "row %u is masked", row);
-    offer_t *offer = &self->offers[span - self->spans][row];
-    require(!offer->offered, "row %u is offered twice", row);
-    *offer = (offer_t){true, score, vector};
-    self->count++;
-
-    size_t at = self->k;
-    for (; at > 0 && self->best[at - 1] < score; at--) {
-        self->best[at] = self->best[at - 1];
-    }
-    self->best[at] = score;
-    collector->floor = MAXIMUM(collector->floor, self->best[self->k - 1]);
-}
-
-typedef struct {
-    const field_t *field;
-    span_t spans[MOST_SPANS];
-    size_t span_count;
-} corpus_t;
-
-static convoy_t convoy;
-
-static recorder_t recorder_of(corpus_t *corpus, size_t k) {
-    recorder_t self = {.collector = {.floor = -INFINITY, .offer = record},
-                       .spans = corpus->spans,
-                       .k = k,
-                       .best = arena_array(test_arena(), float, k + 1)};
-    for (size_t i = 0; i < k; i++) {
-        self.best[i] = -INFINITY;
-    }
-    for (size_t i = 0; i < corpus->span_count; i++) {
-        self.offers[i] = arena_array(test_arena(), offer_t, corpus->spans[i].end_row);
-        corpus->spans[i].work = (work_t){0};
-    }
-    return self;
-}
-
-static scan_t *start(corpus_t *corpus, const float *query, bool prune, recorder_t *recorder) {
-    scan_t *scan;
-    vector_search_t search = {
-        corpus->field,        query,  prune, corpus->spans, corpus->span_count,
-        &recorder->collector, &convoy};
-    assert_ok(vector_scan_new(&scan, &search, &err));
-    return scan;
-}
-
-/* After its first step, the scan's floor is raised to `outside_floor`. */
-static recorder_t run(corpus_t *corpus, const float *query, size_t k, bool prune,
-                      float outside_floor) {
-    recorder_t self = recorder_of(corpus, k);
-    scan_t *scan = start(corpus, query, prune, &self);
-    while (scan->step(scan)) {
-        self.collector.floor = MAXIMUM(self.collector.floor, outside_floor);
-    }
-    scan->destroy(scan);
-    return self;
-}
-
-/* Every row that reaches the k-th score was offered, and every offer is the twin's. */
-static void assert_agrees(const corpus_t *corpus, const recorder_t *fast, const recorder_t *twin) {
-    for (size_t i = 0; i < corpus->span_count; i++) {
-        assert_ok(view_check(&corpus->spans[i].view, &err));
-        for (uint32_t row = 0; row < corpus->spans[i].end_row; row++) {
-            offer_t found = fast->offers[i][row];
-            offer_t expected = twin->offers[i][row];
-            if (found.offered || (expected.offered && expected.score >= twin->collector.floor)) {
-                require(found.offered == expected.offered && found.vector == expected.vector &&
-                            load_u32(&found.score) == load_u32(&expected.score),
-                        "%s: row %u of span %zu has %a, not %a", kernels_name(), row, i,
-                        found.score, expected.score);
-            }
-        }
-    }
-}
-
-static const schema_t *schema_of(size_t dimensions, metric_t metric) {
-    schema_t *schema = arena_array(test_arena(), schema_t, 1);
-    *schema = schema_default();
-    schema->fields = arena_array(test_arena(), field_t, 1);
-    schema->fields[schema->field_count++] = (field_t){.name = SLICE("v"),
-                                                      .type = FIELD_VECTOR,
-                                                      .dimensions = (uint32_t)dimensions,
-                                                      .metric = metric};
-    return schema;
-}
-
-static codec_t *train(const field_t *field, random_t *random, cloud_t cloud) {
-    sample_t *sample = sample_new(field->dimensions, field->metric);
-    sample_add(sample, SLICE("a"), test_vectors(random, cloud, field->dimensions, 200), 200);
-    codec_t *codec = codec_train(sample);
-    sample_destroy(&sample);
-    return codec;
-}
-
-/* In the order of their rows. Each has one vector, or if `uneven` from none to three. */
-static document_t *random_documents(const field_t *field, random_t *random, cloud_t cloud,
-                                    uint32_t count, bool uneven) {
-    document_t *documents = arena_array(test_arena(), document_t, count);
-    field_values_t *values = arena_array(test_arena(), field_values_t, count);
-    for (uint32_t i = 0; i < count; i++) {
-        size_t vectors = uneven ? random_below(random, 4) : 1;
-        values[i] = (field_values_t){
-            field, vectors, .vectors = test_vectors(random, cloud, field->dimensions, vectors)};
-        documents[i] = (document_t){arena_printf(test_arena(), "%07u", i), SLICE("\x80"),
-                                    &values[i], vectors > 0};
-    }
-    return documents;
-}
-
-static const codec_set_t *set_of(const codec_t *codec) {
-    codec_set_t *set = arena_array(test_arena(), codec_set_t, 1);
-    set->items = arena_array(test_arena(), struct field_codec, 1);
-    set->items[0] = (struct field_codec){SLICE("v"), codec};
-    set->count = codec != NULL;
-    return set;
-}
-
-static const uint64_t *random_mask(random_t *random, uint32_t rows, double density) {
-    uint64_t *mask = arena_array(test_arena(), uint64_t, bitset_words(rows));
-    for (uint32_t row = 0; row < rows; row++) {
-        if (random_unit(random) < density) {
-            bitset_set(mask, row);
-        }
-    }
-    return mask;
-}
-
-static corpus_t one_span(const schema_t *schema, const document_t *documents, uint32_t rows,
-                         const codec_t *codec) {
-    view_t view = fixture_view(schema, documents, rows, set_of(codec));
-    return (corpus_t){schema->fields, {{.view = view, .end_row = rows}}, 1};
-}
+#include "tests/unit/search/vector_harness.h"
 
 static void the_twin_offers_each_row_with_its_best_vector(void **state) {
     (void)state;
@@ -190,25 +31,6 @@ static void the_twin_offers_each_row_with_its_best_vector(void **state) {
     assert_int_equal(corpus.spans[0].work.scored, twin.count);
 }
 
-/* A segment for each codec, cut into two spans at any row. */
-static corpus_t random_corpus(const schema_t *schema, random_t *random, cloud_t cloud,
-                              codec_t *const codecs[MOST_SPANS / 2]) {
-    static const double DENSITIES[] = {0, 0.03, 0.5, 0.98, 1};
-    corpus_t corpus = {.field = schema->fields};
-    for (size_t i = 0; i < MOST_SPANS / 2; i++) {
-        uint32_t rows = 1 + random_below(random, i == 0 ? 700 : 150);
-        const document_t *documents =
-            random_documents(schema->fields, random, cloud, rows, random_below(random, 3) == 0);
-        view_t view = fixture_view(schema, documents, rows, set_of(codecs[i]));
-        double density = DENSITIES[random_below(random, COUNT_OF(DENSITIES))];
-        const uint64_t *mask = random_below(random, 2) ? random_mask(random, rows, density) : NULL;
-        uint32_t cut = random_below(random, rows + 1);
-        corpus.spans[corpus.span_count++] = (span_t){view, 0, cut, .mask = mask};
-        corpus.spans[corpus.span_count++] = (span_t){view, cut, rows, .mask = mask};
-    }
-    return corpus;
-}
-
 static void pruning_changes_no_answer(void **state) {
     (void)state;
     static const size_t SIZES[] = {1, 2, 5, 24, 66, 80, 1030};
@@ -218,6 +40,7 @@ static void pruning_changes_no_answer(void **state) {
         size_t dimensions = SIZES[round % COUNT_OF(SIZES)];
         cloud_t cloud = (cloud_t)(round % CLOUD_COUNT);
         const schema_t *schema = schema_of(dimensions, (metric_t)(round % 3));
+        schema->fields->bits = CODE_LEAST_BITS + random_below(&random, 3);
         cloud_t other = (cloud_t)random_below(&random, CLOUD_COUNT);
         codec_t *codecs[] = {train(schema->fields, &random, cloud),
                              train(schema->fields, &random, other), NULL};
@@ -344,11 +167,12 @@ static void a_missing_codec_is_an_error(void **state) {
         schema, random_documents(schema->fields, &random, CLOUD_ROUND, 1, false), 1, codec);
     corpus.spans[0].view.codecs = set_of(NULL);
     scan_t *scan;
-    assert_fails(vector_scan_new(&scan,
-                                 &(vector_search_t){corpus.field, (float[]){1, 1}, true,
-                                                    corpus.spans, 1, &(collector_t){0}, &convoy},
-                                 &err),
-                 STATUS_CORRUPT, "names the codec");
+    assert_fails(
+        vector_scan_new(&scan,
+                        &(vector_search_t){corpus.field, (float[]){1, 1}, true, corpus.spans, 1,
+                                           &(collector_t){0}, &convoy, .mode = MODE_EXACT},
+                        &err),
+        STATUS_CORRUPT, "names the codec");
     codec_destroy(&codec);
 }
 
@@ -367,9 +191,11 @@ static bool scan_damaged(const fixture_file_t *file, const field_t *field, span_
                            .k = 1,
                            .best = (float[2]){-INFINITY}};
     scan_t *scan;
-    bool noticed = vector_scan_new(
-        &scan, &(vector_search_t){field, query, true, &span, 1, &recorder.collector, &convoy},
-        &err);
+    bool noticed =
+        vector_scan_new(&scan,
+                        &(vector_search_t){field, query, true, &span, 1, &recorder.collector,
+                                           &convoy, .mode = MODE_EXACT},
+                        &err);
     if (!noticed) {
         while (scan->step(scan)) {
         }

@@ -1,0 +1,35 @@
+/* Reads codes of any width against a probe. */
+#pragma once
+
+#include "core/base/limits.h"
+#include "core/vector/probe.h"
+
+/* The kernels' `correlate`, on a stage as this codec stores it. */
+void codec_correlate(const codec_t *codec, const part_query_t *const queries[], size_t query_count,
+                     const part_codes_t *stage, const uint32_t *vectors, size_t count,
+                     int32_t *const sums[]);
+
+/* The parts of some vectors. */
+typedef struct {
+    const codec_t *codec;
+    part_codes_t parts[CODEC_MOST_PARTS];
+} coded_t;
+
+enum { MOST_ESTIMATES = 256 };
+
+/* Asks the CPU for the first parts of vectors that lie anywhere, all at once. */
+void coded_prefetch(const coded_t *coded, size_t part_count, const uint32_t *vectors, size_t count);
+
+/* For 1 to MOST_ESTIMATES vectors, the same bits that sifting all the probe's parts gives. */
+void coded_estimate(const coded_t *coded, const probe_t *probe, const uint32_t *vectors,
+                    size_t count, float *estimates);
+
+/* A coded vector as a query. Its estimates rise with the other vector's score, and are symmetric
+ * but for rounding. It bounds nothing. */
+typedef struct {
+    probe_t probe;
+    float own_share; /* of an estimate: add it to compare those of different vectors */
+    int8_t coordinates[LIMIT_DIMENSIONS];
+} likeness_t;
+
+void likeness_of(likeness_t *out, const coded_t *coded, uint32_t vector);
