@@ -84,7 +84,9 @@ def _graphs(loaded: Loaded) -> Iterator[Result]:
             log(f"timing graphs of width {width}")
             walks = [(query, width) for query in loaded.queries]
             for name, each in timing.take_turns(engines, walks, 10, rivals, cold=False).items():
-                curves[name].append((loaded.truth.mean_recall(10, each), 1e3 / timing.mean_ms(each)))
+                curves[name].append(
+                    (loaded.truth.mean_recall(10, each), 1e3 / timing.mean_ms(each))
+                )
         memory = {name: timing.resident_bytes(pid) for name, pid in processes.items()}
 
     yield "### The graph"
@@ -119,7 +121,10 @@ def _walk_shards(
                 send(driving.request(query, mode="graph", **{"candidates": k} | settings), k)
                 for query in loaded.queries[:SHARD_QUERIES]
             ]
-            found[name] = timing.mean_stat(answers, "compared"), loaded.truth.mean_recall(k, answers)
+            found[name] = (
+                timing.mean_stat(answers, "compared"),
+                loaded.truth.mean_recall(k, answers),
+            )
     return found
 
 
