@@ -1,6 +1,7 @@
 #include "actors/fleet.h"
 
 #include <czmq.h>
+#include <sched.h>
 
 #include "actors/link/courier.h"
 #include "actors/link/link.h"
@@ -164,4 +165,21 @@ void fleet_destroy(fleet_t **fleet) {
 
 client_t *fleet_client(fleet_t *fleet) {
     return fleet->client;
+}
+
+/* The small merges come first, since they may make a large one due. */
+status_t fleet_tend(fleet_t *fleet, failure_t *err) {
+    for (uint32_t i = STEWARDS; i-- > 0;) {
+        value_t answer;
+        TRY(client_call(fleet->client,
+                        MESSAGE(tend, address_of(0, ACTOR_STEWARD, i), 0, .body = {0}), &answer,
+                        err));
+    }
+    return STATUS_OK;
+}
+
+uint32_t fleet_usual_scanners(void) {
+    cpu_set_t cores;
+    int count = sched_getaffinity(0, sizeof cores, &cores) ? LIMIT_THREADS : CPU_COUNT(&cores);
+    return (uint32_t)MINIMUM(count, LIMIT_THREADS);
 }

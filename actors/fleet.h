@@ -25,3 +25,8 @@ void fleet_destroy(fleet_t **fleet);
 
 /* The fleet's own client, for one thread at a time. */
 client_t *fleet_client(fleet_t *fleet);
+/* Waits, through that client, for the merges that are due in the fleet in one process. */
+MUST_CHECK status_t fleet_tend(fleet_t *fleet, failure_t *err);
+
+/* One for each core that this process may use. */
+uint32_t fleet_usual_scanners(void);

@@ -2,9 +2,7 @@
 #include <inttypes.h>
 
 #include "actors/gateway/exchange.h"
-#include "core/base/limits.h"
 #include "core/base/number.h"
-#include "core/base/options.h"
 
 /* What the query and the headers say is checked as if the body had said it. */
 static status_t add_query(exchange_t *exchange, value_t *body, failure_t *err) {
@@ -49,19 +47,9 @@ status_t handle_write(exchange_t *exchange, failure_t *err) {
 }
 
 status_t handle_declare(exchange_t *exchange, failure_t *err) {
-    value_t schema = value_object();
-    value_t layout = value_object();
-    for (size_t i = 0; i < exchange->body.count; i++) {
-        const member_t *member = &exchange->body.members[i];
-        value_add_member(slice_is(member->key, "shards") ? &layout : &schema, member->key,
-                         member->value, &exchange->arena);
-    }
     message_t request;
     TRY(compose_empty(&request, exchange, err));
-    options_t options = options_of(&layout, "the collection");
-    request.write.shards = (uint32_t)options_int(&options, "shards", 1, LIMIT_SHARDS, 0);
-    request.write.schema = schema;
-    TRY(options_finish(&options, err));
+    TRY(change_declare(&request.write, &exchange->body, &exchange->arena, err));
     return exchange_ask(exchange, &request, exchange_relay, err);
 }
 

@@ -131,7 +131,8 @@ def _walk_shards(
 def _shards(sharded: Loaded, skewed: Loaded) -> Iterator[Result]:
     yield f"### The graph in {SHARDS} shards"
     yield (
-        f"Vectors compared and recall, over {min(SHARD_QUERIES, len(sharded.queries))} queries, with `candidates` of k unless "
+        f"Vectors compared and recall, over {min(SHARD_QUERIES, len(sharded.queries))} queries, "
+        "with `candidates` of k unless "
         "stated. *In step*: one scanner walks all shards in turn. *Staggered*: each has a thread, "
         "on two cores, so some finish before others start. *Skewed*: in step, with the rows sorted "
         "along their principal direction, so that the scout's sample is one-sided."

@@ -1,7 +1,6 @@
 #include "clients/cli/command.h"
 
 #include <inttypes.h>
-#include <sched.h>
 #include <unistr.h>
 
 #include "clients/cli/terminal.h"
@@ -10,14 +9,8 @@
 #include "core/input/stream.h"
 #include "core/kernels/dispatch.h"
 
-static uint32_t usable_cores(void) {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) ? LIMIT_THREADS : (uint32_t)CPU_COUNT(&cores);
-}
-
 status_t call_prepare_scanners(const call_t *call, uint32_t *count, failure_t *err) {
-    uint32_t cores = usable_cores();
-    *count = *count ? *count : MINIMUM(cores, (uint32_t)LIMIT_THREADS);
+    *count = *count ? *count : fleet_usual_scanners();
     TRY(arguments_number(&call->arguments, FLAG_THREADS, 1, LIMIT_THREADS, count, err));
     return kernels_choose(getenv("TUTTI_KERNEL"), err) ? failure_wrap(err, "TUTTI_KERNEL")
                                                        : STATUS_OK;

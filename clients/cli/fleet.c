@@ -6,6 +6,7 @@
 #include "actors/config/folder.h"
 #include "actors/config/init.h"
 #include "actors/config/tenancy.h"
+#include "actors/config/weight.h"
 #include "actors/link/courier.h"
 #include "clients/cli/command.h"
 #include "clients/cli/terminal.h"
@@ -100,6 +101,15 @@ static status_t run_keys(call_t *call, const char *folder, failure_t *err) {
     return STATUS_OK;
 }
 
+static status_t run_weigh(call_t *call, const char *folder, failure_t *err) {
+    uint32_t threads = 0;
+    slice_t weight;
+    TRY(call_prepare_scanners(call, &threads, err));
+    TRY(folder_weigh(folder, threads, &weight, &call->arena, err));
+    printf(call->json ? "{\"weight\":%.*s}\n" : "weight=%.*s\n", SLICE_ARGS(weight));
+    return STATUS_OK;
+}
+
 static status_t run_reload(call_t *call, const char *folder, failure_t *err) {
     node_plan_t plan;
     TRY(folder_read(&plan, folder, &call->arena, err));
@@ -184,8 +194,11 @@ static status_t run(call_t *call, failure_t *err) {
     static const struct {
         const char *name;
         status_t (*run)(call_t *call, const char *folder, failure_t *err);
-    } verbs[] = {
-        {"init", run_init}, {"keys", run_keys}, {"reload", run_reload}, {"recover", run_recover}};
+    } verbs[] = {{"init", run_init},
+                 {"keys", run_keys},
+                 {"weigh", run_weigh},
+                 {"reload", run_reload},
+                 {"recover", run_recover}};
     const arguments_t *arguments = &call->arguments;
     for (size_t i = 0; i < COUNT_OF(verbs); i++) {
         if (strcmp(call->location, verbs[i].name) != 0) {
@@ -201,7 +214,8 @@ static status_t run(call_t *call, failure_t *err) {
         TRY(call_expect(call, 1, 1, NULL, err));
         return verbs[i].run(call, arguments->operands[0], err);
     }
-    return failure_set(err, STATUS_INVALID, "fleet takes init, keys, reload or recover, not \"%s\"",
+    return failure_set(err, STATUS_INVALID,
+                       "fleet takes init, keys, weigh, reload or recover, not \"%s\"",
                        call->location);
 }
 
@@ -209,6 +223,7 @@ const command_t fleet_command = {
     "fleet", "set up a fleet of machines, change its members, or recover its store",
     "init DIR --store DB --node NAME=HOST:PORT[,weight=W][,role=ingest|serve]... [--copies N]\n"
     "keys DIR/NAME\n"
+    "weigh DIR/NAME\n"
     "reload DIR/NAME\n"
     "recover DIR/NAME",
     INIT_FLAGS, run};

@@ -66,13 +66,7 @@ static status_t tokens(backend_t *backend, tokens_action_t action, value_t body,
 
 static status_t tend(backend_t *backend, failure_t *err) {
     local_t *local = (local_t *)backend;
-    /* The small merges come first, since they may make a large one due. */
-    for (uint32_t i = local->wrote ? STEWARDS : 0; i-- > 0;) {
-        value_t answer;
-        TRY(ask(local, MESSAGE(tend, address_of(0, ACTOR_STEWARD, i), 0, .body = {0}), &answer,
-                err));
-    }
-    return STATUS_OK;
+    return local->wrote ? fleet_tend(local->fleet, err) : STATUS_OK;
 }
 
 static void destroy(backend_t *backend) {

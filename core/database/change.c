@@ -54,3 +54,20 @@ status_t change_parse(change_t *out, slice_t collection, const value_t *body, ar
                       .patches_count = patches ? patches->count : 0};
     return ids ? parse_ids(out, ids, arena, err) : STATUS_OK;
 }
+
+status_t change_declare(change_t *change, const value_t *body, arena_t *arena, failure_t *err) {
+    if (body->kind != VALUE_OBJECT) {
+        return failure_set(err, STATUS_INVALID, "a schema must be an object, not %s",
+                           value_kind_name(body->kind));
+    }
+    value_t layout = value_object();
+    change->schema = value_object();
+    for (size_t i = 0; i < body->count; i++) {
+        const member_t *member = &body->members[i];
+        value_add_member(slice_is(member->key, "shards") ? &layout : &change->schema, member->key,
+                         member->value, arena);
+    }
+    options_t options = options_of(&layout, "the collection");
+    change->shards = (uint32_t)options_int(&options, "shards", 1, LIMIT_SHARDS, 0);
+    return options_finish(&options, err);
+}

@@ -62,6 +62,10 @@ static inline bool change_is_upkeep(const change_t *change) {
 MUST_CHECK status_t change_parse(change_t *out, slice_t collection, const value_t *body,
                                  arena_t *arena, failure_t *err);
 
+/* Gives a change the schema and the "shards" of a new collection's body, from which it borrows. */
+MUST_CHECK status_t change_declare(change_t *change, const value_t *body, arena_t *arena,
+                                   failure_t *err);
+
 /* Applies the first `*decided` (at least one) of the changes, in order, as one version, and returns
  * once that is durable. Each gets a verdict; one that fails does so alone, and leaves no trace. The
  * files of decided changes that the version does not need are removed. `newest` is the caller's

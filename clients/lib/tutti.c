@@ -1,0 +1,195 @@
+/* A handle is a fleet and some clients of it. Each request borrows a client for its duration. */
+#include "clients/lib/tutti.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "actors/fleet.h"
+#include "clients/lib/verbs.h"
+#include "core/base/json.h"
+#include "proto/request.h"
+
+/* czmq aborts at its 1,025th socket, so each handle reserves the most that it can come to. */
+enum {
+    MOST_CLIENTS = 16,
+    MOST_SOCKETS = 1000,
+    FLEET_SOCKETS = 90 + 3 * MOST_CLIENTS,
+    SCANNER_SOCKETS = 10
+};
+
+struct tutti {
+    store_t *store;
+    fleet_t *fleet;
+    uint32_t sockets;
+    atomic_bool wrote;
+
+    pthread_mutex_t lock; /* of what follows */
+    pthread_cond_t returned;
+    client_t *idle[MOST_CLIENTS];
+    size_t idle_count;
+    uint32_t client_count;
+};
+
+static _Atomic uint32_t reserved_sockets;
+
+const char *tutti_version(void) {
+    return TUTTI_VERSION;
+}
+
+static char *text_of(const value_t *value) {
+    buffer_t text = {0};
+    json_append(&text, value);
+    buffer_append_byte(&text, '\0');
+    return text.data;
+}
+
+static char *text_of_failure(const failure_t *failure, arena_t *arena) {
+    value_t error = error_response(failure, arena);
+    return text_of(&error);
+}
+
+static status_t parse(value_t *out, const char *json, arena_t *arena, failure_t *err) {
+    *out = value_object();
+    if (json && strnlen(json, LIMIT_DOCUMENT_BYTES + 1) > LIMIT_DOCUMENT_BYTES) {
+        return failure_set(err, STATUS_LIMIT, "the request is longer than the limit of %d bytes",
+                           LIMIT_DOCUMENT_BYTES);
+    }
+    return json ? json_parse(out, slice_of(json), arena, err) : STATUS_OK;
+}
+
+/* Threads inherit their maker's mask, so none of the fleet's ever takes a signal of the host's. And
+ * czmq seeds random() when it is first used, which must not touch the host's sequence. */
+static status_t start_unnoticed(tutti_t *tutti, uint32_t scanners, failure_t *err) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static _Alignas(int32_t) char ours[32];
+    sigset_t all;
+    sigset_t hosts;
+    sigfillset(&all);
+    pthread_mutex_lock(&lock);
+    pthread_sigmask(SIG_SETMASK, &all, &hosts);
+    char *sequence = initstate(1, ours, sizeof ours);
+    status_t status =
+        fleet_start(&tutti->fleet,
+                    &(fleet_options_t){.node = {.store = tutti->store, .scanners = scanners}}, err);
+    setstate(sequence);
+    pthread_sigmask(SIG_SETMASK, &hosts, NULL);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+static status_t start(tutti_t *tutti, const char *location, const char *json, arena_t *arena,
+                      failure_t *err) {
+    value_t given;
+    TRY(parse(&given, json, arena, err));
+    options_t options = options_of(&given, "the options");
+    bool create = options_flag(&options, "create", false);
+    uint32_t scanners =
+        (uint32_t)options_int(&options, "threads", 1, LIMIT_THREADS, fleet_usual_scanners());
+    TRY(options_finish(&options, err));
+    tutti->sockets = FLEET_SOCKETS + scanners * SCANNER_SOCKETS;
+    if ((reserved_sockets += tutti->sockets) > MOST_SOCKETS) {
+        return failure_set(
+            err, STATUS_LIMIT,
+            "this process has too many databases open: close one, or give them fewer threads");
+    }
+    TRY(store_open(&tutti->store, location ? location : "", create, err));
+    return start_unnoticed(tutti, scanners, err);
+}
+
+tutti_t *tutti_open(const char *location, const char *options, char **error) {
+    tutti_t *tutti = zalloc(sizeof *tutti);
+    pthread_mutex_init(&tutti->lock, NULL);
+    pthread_cond_init(&tutti->returned, NULL);
+    arena_t arena = {0};
+    failure_t failure;
+    if (start(tutti, location, options, &arena, &failure)) {
+        tutti_close(tutti);
+        tutti = NULL;
+    }
+    if (error) {
+        *error = tutti ? NULL : text_of_failure(&failure, &arena);
+    }
+    arena_free(&arena);
+    return tutti;
+}
+
+static status_t borrow_client(tutti_t *tutti, client_t **client, failure_t *err) {
+    status_t status = STATUS_OK;
+    pthread_mutex_lock(&tutti->lock);
+    while (tutti->idle_count == 0 && tutti->client_count == MOST_CLIENTS) {
+        pthread_cond_wait(&tutti->returned, &tutti->lock);
+    }
+    if (tutti->idle_count) {
+        *client = tutti->idle[--tutti->idle_count];
+    } else {
+        status =
+            client_open_sibling(client, fleet_client(tutti->fleet), tutti->client_count + 1, err);
+        tutti->client_count += !status;
+    }
+    pthread_mutex_unlock(&tutti->lock);
+    return status;
+}
+
+static void return_client(tutti_t *tutti, client_t *client) {
+    pthread_mutex_lock(&tutti->lock);
+    tutti->idle[tutti->idle_count++] = client;
+    pthread_cond_signal(&tutti->returned);
+    pthread_mutex_unlock(&tutti->lock);
+}
+
+static status_t carry_out(tutti_t *tutti, const char *verb, question_t question, char **response,
+                          arena_t *arena, failure_t *err) {
+    errand_t errand;
+    client_t *client;
+    TRY(verb_prepare(&errand, slice_of(verb ? verb : ""), &question, tutti->store, arena, err));
+    TRY(borrow_client(tutti, &client, err));
+    value_t answer;
+    status_t status = client_call(client, &errand.request, &answer, err);
+    if (!status) {
+        answer = verb_conclude(&errand, &answer, arena);
+        *response = text_of(&answer);
+    }
+    return_client(tutti, client);
+    if (errand.request.type == MESSAGE_write) {
+        tutti->wrote = true;
+    }
+    return status;
+}
+
+int tutti_request(tutti_t *tutti, const char *verb, const char *collection, const char *request,
+                  char **response) {
+    arena_t arena = {0};
+    failure_t failure;
+    question_t question = {.collection = slice_of(collection ? collection : "default")};
+    bool failed = collection_check_name(question.collection, &failure) ||
+                  parse(&question.body, request, &arena, &failure) ||
+                  carry_out(tutti, verb, question, response, &arena, &failure);
+    if (failed) {
+        *response = text_of_failure(&failure, &arena);
+    }
+    arena_free(&arena);
+    return failed ? -1 : 0;
+}
+
+void tutti_free(char *json) {
+    free(json);
+}
+
+void tutti_close(tutti_t *tutti) {
+    if (!tutti) {
+        return;
+    }
+    if (tutti->wrote) {
+        failure_t ignored; /* the writes are safe, and the next writer merges */
+        ignored.code = fleet_tend(tutti->fleet, &ignored);
+    }
+    for (size_t i = 0; i < tutti->idle_count; i++) {
+        client_destroy(&tutti->idle[i]);
+    }
+    fleet_destroy(&tutti->fleet);
+    store_destroy(&tutti->store);
+    reserved_sockets -= tutti->sockets;
+    pthread_cond_destroy(&tutti->returned);
+    pthread_mutex_destroy(&tutti->lock);
+    free(tutti);
+}

@@ -1,0 +1,59 @@
+/* tutti inside your process: exact keyword, vector and hybrid search, on a directory or an object
+ * store. Requests and responses are the JSON of tutti's manual.
+ *
+ * It listens on no socket, handles no signal and prints nothing to standard output. A request sees
+ * every write that was acknowledged before it, whichever process made it. Like the libraries that
+ * it uses, it aborts when memory is exhausted. */
+#ifndef TUTTI_H
+#define TUTTI_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TUTTI_API __attribute__((visibility("default")))
+
+typedef struct tutti tutti_t;
+
+/* Such as "0.1.0". */
+TUTTI_API const char *tutti_version(void);
+
+/* Opens the database at a path or an object store's URL. `options` is NULL, or a JSON object:
+ *
+ *     "create"   true if the database need not exist yet
+ *     "threads"  how many scanners to run; one a core by default
+ *
+ * On failure it returns NULL, and sets `*error` to {"error": {"code", "message"}}, for tutti_free.
+ * `error` may be NULL. */
+TUTTI_API tutti_t *tutti_open(const char *location, const char *options, char **error);
+
+/* Carries out one request and waits for it. Any number of threads may call it at once.
+ *
+ *     verb                      request
+ *     search, suggest, get,     the body of the HTTP route of that name
+ *     analyze, write, compact,
+ *     reshard, cleanup,
+ *     verify, profile
+ *     status, collections       none
+ *     create                    a schema, with "shards" if wanted
+ *     drop                      none
+ *     ingest                    {"files": [PATH], "vectors": {FIELD: PATH}}, and the options of an
+ *                               upload's commit; all or nothing
+ *
+ * A NULL `collection` is "default", and a NULL `request` is {}. It returns 0 on success, and
+ * otherwise -1. Either way `*response` is set to JSON, the answer or the error, for tutti_free. */
+TUTTI_API int tutti_request(tutti_t *tutti, const char *verb, const char *collection,
+                            const char *request, char **response);
+
+TUTTI_API void tutti_free(char *json);
+
+/* Finishes the merges that its writes have made due, stops its threads and releases everything. No
+ * request may be under way. Call it before the process exits, and do not use a handle in the child
+ * of a fork. NULL is harmless. */
+TUTTI_API void tutti_close(tutti_t *tutti);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,15 @@
+/* From what a program asks of the library to a message for the fleet, and back. */
+#pragma once
+
+#include "proto/message.h"
+
+typedef struct {
+    message_t request;
+    bool is_ingest;
+    ingested_t report; /* of an ingest */
+} errand_t;
+
+/* An ingest reads its files and builds its segments here, on the caller's thread. */
+MUST_CHECK status_t verb_prepare(errand_t *out, slice_t verb, const question_t *question,
+                                 store_t *store, arena_t *arena, failure_t *err);
+value_t verb_conclude(const errand_t *errand, const value_t *answer, arena_t *arena);

@@ -1,0 +1,12 @@
+# A toolchain for the architecture TUTTI_PROCESSOR, with the libraries that packaging/sysroot.sh has
+# put in CMAKE_SYSROOT. Tests run under qemu, whose CPU is QEMU_CPU.
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES TUTTI_PROCESSOR)
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR ${TUTTI_PROCESSOR})
+set(CMAKE_C_COMPILER ${TUTTI_PROCESSOR}-linux-gnu-gcc)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-${TUTTI_PROCESSOR} -L ${CMAKE_SYSROOT})
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(libraries ${CMAKE_SYSROOT}/usr/lib/${TUTTI_PROCESSOR}-linux-gnu)
+set(ENV{PKG_CONFIG_SYSROOT_DIR} ${CMAKE_SYSROOT})
+set(ENV{PKG_CONFIG_LIBDIR} ${libraries}/pkgconfig:${CMAKE_SYSROOT}/usr/share/pkgconfig)

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# sysroot.sh ARCHITECTURE FOLDER unpacks tutti's libraries for another architecture, from this
+# machine's Debian sources. apt gets a state of its own, so nothing is installed.
+set -euo pipefail
+architecture=$1 root=$2
+mapfile -t packages <"$(dirname "$0")/libraries.txt"
+packages+=(libcmocka-dev libsimde-dev)
+[[ $(cat "$root/packages" 2>/dev/null) != "${packages[*]}" ]] || exit 0
+
+state=$(mktemp -d)
+trap 'rm -rf "$state"' EXIT
+mkdir -p "$state"/{lists,archives}/partial
+touch "$state/status"
+apt=(apt-get -qq -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
+    -o "Dir::State::Lists=$state/lists" -o "Dir::State::status=$state/status"
+    -o "Dir::Cache=$state" -o "APT::Sandbox::User=$(id -un)" -o Debug::NoLocking=true)
+"${apt[@]}" update
+"${apt[@]}" install -y --download-only --no-install-recommends "${packages[@]}" >/dev/null
+
+rm -rf "$root"
+mkdir -p "$root"/usr/{bin,lib,sbin}
+for folder in bin lib sbin; do ln -s "usr/$folder" "$root/$folder"; done
+for package in "$state"/archives/*.deb; do
+    dpkg-deb --fsys-tarfile "$package" | tar -x --keep-directory-symlink -C "$root"
+done
+# An absolute link would lead out of the root, and the linker would fall back on a static library.
+find "$root" -type l -lname '/*' -printf '%p\0%l\0' |
+    while IFS= read -r -d '' link && IFS= read -r -d '' target; do
+        ln -sfnr "$root$target" "$link"
+    done
+echo "${packages[*]}" >"$root/packages"

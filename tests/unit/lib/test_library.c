@@ -1,0 +1,136 @@
+#include <dirent.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <tutti.h>
+
+#include "tests/support/support.h"
+
+enum { THREADS = 24, ROUNDS = 4 };
+
+static const char *new_path(void) {
+    return arena_printf(test_arena(), "%s/db", test_folder()).data;
+}
+
+static void expect(tutti_t *db, const char *verb, const char *request, int status,
+                   const char *part) {
+    char *response;
+    int returned = tutti_request(db, verb, NULL, request, &response);
+    require(returned == status && strstr(response, part), "%s gave %s", verb, response);
+    tutti_free(response);
+}
+
+static size_t count_descriptors(bool only_sockets) {
+    size_t count = 0;
+    DIR *folder = opendir("/proc/self/fd");
+    require(folder, "no /proc");
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        struct stat file;
+        count += !fstatat(dirfd(folder), entry->d_name, &file, 0) &&
+                 (!only_sockets || S_ISSOCK(file.st_mode));
+    }
+    closedir(folder);
+    return count;
+}
+
+static void it_leaves_its_host_alone(void **state) {
+    (void)state;
+    size_t sockets = count_descriptors(true);
+    srandom(7);
+    long first = random();
+    srandom(7);
+    tutti_t *db = tutti_open(new_path(), "{\"create\": true}", NULL);
+    expect(db, "write", "{\"upsert\": [{\"id\": \"a\"}]}", 0, "\"added\":1");
+    assert_int_equal(random(), first);
+    assert_int_equal(count_descriptors(true), sockets);
+    struct sigaction action;
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    for (const int *number = (int[]){SIGINT, SIGTERM, 0}; *number; number++) {
+        sigaction(*number, NULL, &action);
+        assert_true((action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) &&
+                    !sigismember(&blocked, *number));
+    }
+    tutti_close(db);
+}
+
+static void each_verb_answers_or_names_its_error(void **state) {
+    (void)state;
+    const char *path = new_path();
+    char *error;
+    assert_null(tutti_open(path, NULL, &error));
+    assert_non_null(strstr(error, "not_found"));
+    tutti_free(error);
+    const char *rows = arena_printf(test_arena(), "%s/rows.csv", test_folder()).data;
+    FILE *file = fopen(rows, "w");
+    require(file, "cannot write %s", rows);
+    fputs("id,title\na,white whale\n", file);
+    fclose(file);
+
+    tutti_t *db = tutti_open(path, "{\"create\": true, \"threads\": 1}", NULL);
+    expect(db, "create", "{\"shards\": 2, \"suggest\": {\"field\": \"title\"}}", 0,
+           "\"version\":1");
+    expect(db, "ingest", arena_printf(test_arena(), "{\"files\": \"%s\"}", rows).data, 0,
+           "\"inferred\":[{\"field\":\"title\"");
+    expect(db, "suggest", "{\"prefix\": \"whit\"}", 0, "white whale");
+    expect(db, "status", NULL, 0, "\"shards\":2");
+    expect(db, "serch", NULL, -1, "did you mean");
+    expect(db, "search", "{", -1, "invalid");
+    expect(db, "ingest", "{\"files\": \"-\"}", -1, "by its path");
+
+    tutti_t *other = tutti_open(path, NULL, NULL);
+    expect(other, "search", "{\"text\": \"whales\"}", 0, "\"id\":\"a\"");
+    expect(db, "drop", NULL, 0, "\"deleted\":1");
+    expect(other, "collections", NULL, 0, "\"collections\":[]");
+    tutti_close(other);
+    tutti_close(db);
+}
+
+static void *write_and_read(void *db) {
+    static _Atomic int next;
+    for (int round = 0; round < ROUNDS; round++) {
+        char request[100];
+        int id = next++;
+        snprintf(request, sizeof request, "{\"upsert\": [{\"id\": %d, \"n\": %d}]}", id, id);
+        expect(db, "write", request, 0, "\"added\":1");
+        snprintf(request, sizeof request, "{\"filter\": \"n = %d\", \"count\": true}", id);
+        expect(db, "search", request, 0, "\"total\":1");
+    }
+    return NULL;
+}
+
+static void threads_share_a_handle_and_handles_are_limited(void **state) {
+    (void)state;
+    const char *path = new_path();
+    size_t before = count_descriptors(false);
+    tutti_t *handles[16] = {tutti_open(path, "{\"create\": true, \"threads\": 2}", NULL)};
+    pthread_t threads[THREADS];
+    for (size_t i = 0; i < THREADS; i++) {
+        pthread_create(&threads[i], NULL, write_and_read, handles[0]);
+    }
+    for (size_t i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+    }
+    /* Each socket has a descriptor, so this is what a handle may reserve. */
+    assert_in_range(count_descriptors(false) - before, 1, 158);
+    size_t count = 1;
+    char *error = NULL;
+    while ((handles[count] = tutti_open(path, "{\"threads\": 1}", &error))) {
+        count++;
+    }
+    assert_non_null(strstr(error, "too many databases"));
+    tutti_free(error);
+    while (count) {
+        tutti_close(handles[--count]);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(it_leaves_its_host_alone),
+        cmocka_unit_test(each_verb_answers_or_names_its_error),
+        cmocka_unit_test(threads_share_a_handle_and_handles_are_limited),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
