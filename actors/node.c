@@ -9,7 +9,7 @@ static void add(node_t *node, role_t *role) {
 }
 
 node_t *node_new(const node_options_t *options) {
-    enum { MOST_BESIDE_SCANNERS = 16 };
+    enum { MOST_BESIDE_SCANNERS = 18 };
     node_t *node = zalloc(sizeof *node);
     node->cache = snapshot_cache_new();
     node->roles = zalloc_array(MOST_BESIDE_SCANNERS + options->scanners, sizeof(role_t *));
@@ -33,6 +33,9 @@ node_t *node_new(const node_options_t *options) {
     }
     for (uint32_t i = 0; i < setup.scanners; i++) {
         add(node, scanner_new(&setup, i));
+    }
+    for (uint32_t i = 0; i < EMBEDDERS; i++) {
+        add(node, embedder_new(&setup, i));
     }
     if (has_store) {
         add(node, clerk_new(&setup));

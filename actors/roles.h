@@ -22,6 +22,7 @@ typedef struct {
 } role_setup_t;
 
 role_t *coordinator_new(const role_setup_t *setup);
+role_t *embedder_new(const role_setup_t *setup, uint32_t index);
 role_t *aggregator_new(const role_setup_t *setup);
 role_t *scanner_new(const role_setup_t *setup, uint32_t index);
 role_t *replica_new(const role_setup_t *setup);

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import filters, fleet, page, report, soak, store, suggest
+from bench import filters, fleet, page, relevance, report, soak, store, suggest
 from bench.keywords import ingest
 from bench.keywords import suite as keywords
 from bench.report import Result, Verdict
@@ -22,6 +22,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterator[Result]]] = {
     "keywords": keywords.run,
     "suggest": suggest.run,
     "approximate": approximate.run,
+    "relevance": relevance.run,
     "fleet": fleet.run,
     "filters": filters.run,
     "store": store.run,

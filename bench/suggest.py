@@ -9,6 +9,7 @@ import string
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from statistics import fmean, median
 
 import completype
@@ -147,7 +148,7 @@ def run(options: argparse.Namespace) -> Iterator[Result]:
     count = options.queries or TITLES
     yield "## Suggestions"
     yield (
-        f"One core of {timing.cpu_name()}, warm caches; {PEER} {completype.__version__}. "
+        f"One core of {timing.cpu_name()}, warm caches; {PEER} {version(PEER)}. "
         f"{len(popularity):,} titles: GeoNames' cities with their populations, and WordNet's "
         f"lemmas. Every prefix of {count} of them, drawn evenly; top {K}. Both engines remember "
         "prefixes of up to three characters. tutti's build is a whole ingest from JSON Lines, and "

@@ -44,13 +44,14 @@ def definitions() -> Iterator[Json]:
             if line.startswith(" "):  # the licence
                 continue
             head, _, gloss = line.partition(" | ")
-            offset, _, _, count, *rest = head.split()
+            offset, topic, _, count, *rest = head.split()
             words = [word.partition("(")[0] for word in rest[: 2 * int(count, 16) : 2]]
             yield {
                 "id": f"{part}-{offset}",
                 "words": ", ".join(words).replace("_", " "),
                 "definition": gloss.strip(),
                 "part": part,
+                "topic": int(topic),
             }
 
 

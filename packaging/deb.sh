@@ -11,9 +11,10 @@ root=$work/root
 
 # A later commit is a later version.
 version=$("$native" --version | cut -d ' ' -f 2)-${TUTTI_REVISION:-$(git rev-list --count HEAD)}
-mkdir "$work/debian"
+mkdir -p "$work/debian/tutti/DEBIAN"
 touch "$work/debian/control"
-depends=$(cd "$work" && dpkg-shlibdeps -O "$native" | sed 's/^shlibs:Depends=//')
+cp "$native" "$work/debian/tutti"
+depends=$(cd "$work" && dpkg-shlibdeps -O debian/tutti/tutti | sed 's/^shlibs:Depends=//')
 
 DESTDIR=$root cmake --install "$build" --prefix /usr --strip >/dev/null
 install -Dm644 "$here/tutti.service" "$root/usr/lib/systemd/system/tutti.service"

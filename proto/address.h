@@ -17,6 +17,7 @@ typedef enum {
     ACTOR_CLERK,     /* takes uploads; its workers build their segments */
     ACTOR_BROADCAST, /* every scanner that listens to the node's coordinator; delivery is a hint */
     ACTOR_LINK,      /* carries messages to and from other nodes */
+    ACTOR_EMBEDDER,  /* the coordinator's workers, which wait for the sidecar */
 } actor_kind_t;
 
 /* The cutoffs of the node's own coordinator, and those that its link has from the others. */
@@ -24,6 +25,8 @@ enum { BROADCAST_OWN, BROADCAST_RELAYED };
 
 /* Of a node. The first takes clients' requests and the large merges, and the second the small. */
 enum { STEWARDS = 2 };
+
+enum { EMBEDDERS = 2 };
 
 /* The copier that follows versions, and the one that fetches whole shards meanwhile. */
 enum { COPIER_FOLLOWING, COPIER_STOCKING, COPIERS };

@@ -1,4 +1,4 @@
-/* Hex digits of a checksum, the numbers as varints, and the key. */
+/* Hex digits of a checksum, the numbers as varints, any vector, and the key. */
 #include "proto/cursor.h"
 
 #include "core/base/bits.h"
@@ -16,6 +16,7 @@ slice_t cursor_encode(const cursor_t *cursor, arena_t *arena) {
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         varint_append(&bytes, numbers[i]);
     }
+    sized_append(&bytes, cursor->vector);
     buffer_append_slice(&bytes, cursor->key);
     checksum = (uint32_t)hash_bytes(slice_from(buffer_slice(&bytes), sizeof checksum));
     memcpy(bytes.data, &checksum, sizeof checksum);
@@ -43,7 +44,7 @@ static bool decode(cursor_t *out, slice_t text, arena_t *arena) {
            varint_take(&out->key, &out->store) && varint_take(&out->key, &out->request) &&
            varint_take(&out->key, &out->version) && varint_take(&out->key, &out->depth) &&
            varint_take(&out->key, &out->passed) && varint_take(&out->key, &out->candidates) &&
-           out->version > 0;
+           sized_take(&out->key, &out->vector) && out->version > 0;
 }
 
 status_t cursor_decode(cursor_t *out, slice_t text, arena_t *arena, failure_t *err) {

@@ -11,6 +11,7 @@ typedef struct {
     uint64_t passed;     /* how many hits the earlier pages had */
     slice_t key;         /* of the last of them */
     uint64_t candidates; /* that are rescored, as the first page settled it */
+    slice_t vector; /* that the sidecar made of the query, which might not make the same again */
 } cursor_t;
 
 slice_t cursor_encode(const cursor_t *cursor, arena_t *arena);

@@ -40,6 +40,8 @@ RECORD_DEFINE(projection)
 RECORD_DEFINE(found)
 RECORD_DEFINE(fetch)
 RECORD_DEFINE(fetched)
+RECORD_DEFINE(embed)
+RECORD_DEFINE(embedded)
 RECORD_DEFINE(bounce)
 RECORD_DEFINE(cancel)
 

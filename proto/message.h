@@ -210,6 +210,18 @@ RECORD(fetch);
     MANY(found, documents)
 RECORD(fetched);
 
+/* Asks for the vector of a query's text, in the one field of `schema`. */
+#define FIELDS_embed(ONE, MANY) \
+    ONE(schema, schema)         \
+    ONE(text, text)
+RECORD(embed);
+
+/* `vector` is float32s. */
+#define FIELDS_embedded(ONE, MANY) \
+    ONE(failure, failure)          \
+    ONE(bytes, vector)
+RECORD(embedded);
+
 /* From the shell to a role, about a message of its own that could not be queued. */
 #define FIELDS_bounce(ONE, MANY) ONE(failure, failure)
 RECORD(bounce);
@@ -257,6 +269,8 @@ RECORD(cancel);
     M(0x33, gathered, gathered)      \
     M(0x40, fetch, fetch)            \
     M(0x41, fetched, fetched)        \
+    M(0x42, embed, embed)            \
+    M(0x43, embedded, embedded)      \
     M(0x50, cancel, cancel)          \
     M(0x51, bounce, bounce)          \
     M(0x58, upload_open, question)   \

@@ -59,12 +59,17 @@ static status_t parse_vector(vector_request_t *out, const value_t *value, arena_
     out->field = options_text(&options, "field");
     out->values = options_any(&options, "values");
     out->model = options_text(&options, "model");
+    out->text = options_text(&options, "text");
     const value_t *like = options_any(&options, "like");
     read_mode(out, &options);
     TRY(options_finish(&options, err));
     TRY(check_mode(out, err));
-    if (!like == !out->values) {
-        return failure_set(err, STATUS_INVALID, "\"vector\" needs one of \"values\" and \"like\"");
+    if (!!like + !!out->values + !!out->text.data != 1) {
+        return failure_set(err, STATUS_INVALID,
+                           "\"vector\" needs one of \"values\", \"like\" and \"text\"");
+    }
+    if (out->text.data && !slice_trim(out->text).size) {
+        return failure_set(err, STATUS_INVALID, "the vector's \"text\" is blank");
     }
     return like ? parse_like(&out->like, like, arena, err) : STATUS_OK;
 }

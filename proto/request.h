@@ -10,8 +10,9 @@
 typedef struct {
     bool present;
     slice_t field;
-    const value_t *values; /* either this... */
-    slice_t like;          /* ...or this */
+    const value_t *values; /* one of these three */
+    slice_t like;
+    slice_t text;
     slice_t model;
     vector_mode_t mode;  /* MODE_COUNT if it is left to the field */
     uint32_t candidates; /* at most one of these two is not 0 */

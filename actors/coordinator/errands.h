@@ -23,6 +23,10 @@ MUST_CHECK status_t job_fetch(job_t *job, const slice_t *ids, size_t count,
                               const projection_t *projection, found_t **found, outbox_t *outbox,
                               failure_t *err);
 
+/* The float32s that the sidecar makes of a query's text, for a vector field. */
+MUST_CHECK status_t job_embed(job_t *job, slice_t field, slice_t text, slice_t *vector,
+                              outbox_t *outbox, failure_t *err);
+
 /* The proven best `rank->k` of the whole collection. The caller sets the rank's list, source,
  * order, k and share. What each shard did is added to `efforts`, which has an entry for each. */
 MUST_CHECK status_t job_race(job_t *job, const rank_t *rank, ranked_t *ranked, effort_t *efforts,

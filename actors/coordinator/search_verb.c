@@ -71,7 +71,8 @@ static status_t plan_approximation(job_t *job, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Also asks for what the plan lacks: the words of its prefixes, and the vector that it is like. */
+/* Also asks for what the plan lacks: the words of its prefixes, and a vector that it does not give.
+ */
 static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     const search_request_t *request = &search->request;
@@ -81,6 +82,10 @@ static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
     inquiry_t prefixes = {.prefixes = plan->query.prefixes,
                           .prefixes_count = plan->query.prefix_count};
     TRY(job_inquire(job, &prefixes, &search->expanded, outbox, err));
+    if (request->vector.text.data && !request->after.data) {
+        TRY(job_embed(job, plan->sides[SIDE_VECTOR].field, request->vector.text,
+                      &search->cursor.vector, outbox, err));
+    }
     if (request->vector.like.data) {
         projection_t vector = {.only = true,
                                .names = &plan->sides[SIDE_VECTOR].field,
@@ -107,6 +112,12 @@ static status_t count_words(job_t *job, outbox_t *outbox, failure_t *err) {
     if (search->liked) {
         TRY(search_plan_like(&plan->sides[SIDE_VECTOR], search->request.vector.like,
                              &search->liked->document, &job->collection->schema, &job->arena, err));
+    }
+    if (search->request.vector.text.data) {
+        vector_request_t embedded = search->request.vector;
+        embedded.values = &(value_t){.kind = VALUE_BYTES, .text = search->cursor.vector};
+        TRY(search_plan_vector(&plan->sides[SIDE_VECTOR], &embedded, &job->collection->schema,
+                               &job->arena, err));
     }
     if (search_request_has_words(&search->request)) {
         keyword_plan_t *keywords = &plan->sides[SIDE_WORDS].keywords;

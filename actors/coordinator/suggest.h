@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     suggest_request_t request;
     suggest_plan_t plan;
+    slice_t vector; /* of the query, where that had to be fetched or embedded */
     bool is_approximate;
     bool is_short; /* and so its answer is remembered */
     layer_t *layers;

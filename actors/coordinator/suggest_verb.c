@@ -11,7 +11,7 @@
 
 enum { SHORT_LETTERS = 3, SHORT_LIST = 100 };
 
-static step_fn seek_liked, rank_batch, ask_later_layer;
+static step_fn seek_liked, embed, share_vector, rank_batch, ask_later_layer;
 
 static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest_t *suggest = job->state;
@@ -115,7 +115,8 @@ static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
             return failure_wrap(err, "collection \"%.*s\"", SLICE_ARGS(name));
         }
     }
-    job_go_to(job, suggest->request.vector.like.data ? seek_liked : rank_batch);
+    const vector_request_t *vector = &suggest->request.vector;
+    job_go_to(job, vector->like.data ? seek_liked : vector->text.data ? embed : rank_batch);
     return STATUS_OK;
 }
 
@@ -141,8 +142,32 @@ static status_t take_liked(job_t *job, outbox_t *outbox, failure_t *err) {
     source_t *liked = &suggest->layers[suggest->later].sides[SIDE_VECTOR];
     TRY(search_plan_like(liked, suggest->request.vector.like, document, &job->collection->schema,
                          &job->arena, err));
+    suggest->vector = liked->vector;
+    job_go_to(job, share_vector);
+    return STATUS_OK;
+}
+
+/* With the model of the last layer that is searched, which the others must have too. */
+static status_t embed(job_t *job, outbox_t *outbox, failure_t *err) {
+    suggest_t *suggest = job->state;
+    vector_request_t *request = &suggest->request.vector;
+    for (size_t i = suggest->layer_count; i-- > 0;) {
+        const layer_t *layer = &suggest->layers[i];
+        if (layer->has_side[SIDE_VECTOR]) {
+            slice_t field = layer->sides[SIDE_VECTOR].field;
+            request->model = schema_field(&layer->collection->schema, field)->model;
+            job_turn_to(job, layer->collection);
+            return job_embed(job, field, request->text, &suggest->vector, outbox, err);
+        }
+    }
+    return STATUS_OK;
+}
+
+static status_t share_vector(job_t *job, outbox_t *outbox, failure_t *err) {
+    (void)outbox;
+    suggest_t *suggest = job->state;
     vector_request_t request = suggest->request.vector;
-    value_t values = value_bytes(liked->vector);
+    value_t values = value_bytes(suggest->vector);
     request.values = &values;
     for (layer_t *layer = suggest->layers; layer < suggest->layers + suggest->layer_count;
          layer++) {
@@ -230,6 +255,6 @@ static status_t keep_batch(job_t *job, outbox_t *outbox, failure_t *err) {
 
 const verb_t suggest_verb = {
     sizeof(suggest_t),
-    {parse, compile, seek_liked, take_liked, rank_batch, note_end, ask_later_layer, keep_batch,
-     suggest_respond},
+    {parse, compile, seek_liked, take_liked, embed, share_vector, rank_batch, note_end,
+     ask_later_layer, keep_batch, suggest_respond},
 };

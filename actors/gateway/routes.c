@@ -4,6 +4,11 @@
 #define CONDITIONAL .parameters = TAKES(IF_VERSION)
 
 const route_t ROUTES[] = {
+    {"GET", "/", ACCESS_OPEN, handle_console, "console", "The console", .response = "Text",
+     .response_types = "text/html"},
+    {"GET", "/console/{file}", ACCESS_OPEN, handle_console, "console_file",
+     "Its scripts and styles", .response = "Text",
+     .response_types = "text/javascript text/css text/html"},
     {"GET", "/healthz", ACCESS_OPEN, handle_health, "health", "Whether the process is alive",
      .response = "Health"},
     {"GET", "/readyz", ACCESS_OPEN, handle_readiness, "readiness",

@@ -51,6 +51,8 @@ MUST_CHECK status_t openapi_append(buffer_t *out, failure_t *err);
 handler_fn handle_question, handle_suggest, handle_health, handle_readiness, handle_openapi,
     handle_metrics, handle_status, handle_nodes, handle_collections, handle_collection,
     handle_document, handle_verify;
+/* console.c */
+handler_fn handle_console;
 /* export.c */
 handler_fn handle_export;
 /* writes.c */

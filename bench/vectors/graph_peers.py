@@ -52,6 +52,7 @@ def _build_faiss(vectors: Floats, file: Path) -> None:
 def _open_faiss(file: Path) -> Callable[[Walk, int], Rows]:
     faiss.omp_set_num_threads(1)
     index = faiss.read_index(str(file))
+    assert isinstance(index, faiss.IndexHNSW)
 
     def search(walk: Walk, k: int) -> Rows:
         index.hnsw.efSearch = walk[1]

@@ -6,57 +6,63 @@
 #include "core/base/value.h"
 
 /* Name in the code, name for users, what it takes (or NULL), and help. */
-#define FLAGS(F)                                                                                \
-    F(SCHEMA, "schema", "FILE", "the fields' types, as JSON; the rest are inferred")            \
-    F(ID, "id", "FIELD", "the field that holds the ids (default: id or _id)")                   \
-    F(VECTORS, "vectors", "FIELD=FILE", "a vector for each row, from .npy or .fvecs")           \
-    F(SUGGEST, "suggest", "FIELD", "the field whose text is suggested")                         \
-    F(POPULARITY, "popularity", "FIELD", "a number that lifts a suggestion, such as its views") \
-    F(SHARDS, "shards", "N", "how many shards (default: 1, or 4 a node in a fleet)")            \
-    F(KEEP_LAST, "keep-last", NULL, "of the rows that share an id, keep the last")              \
-    F(REPLACE, "replace", NULL, "swap the collection's whole content for these documents")      \
-    F(KEEP_VERSIONS, "keep-versions", "N", "keep the newest N versions (default: 10)")          \
-    F(KEEP_SECONDS, "keep-seconds", "N",                                                        \
-      "and all that were the newest this recently (default: 3600)")                             \
-    F(ANSWERS, "answers", NULL, "also compare sample queries with brute force")                 \
-    F(ENCODING, "encoding", "NAME", "of the text files, such as windows-1252 (default: UTF-8)") \
-    F(K, "k", "N", "how many hits (default: 10)")                                               \
-    F(LIKE, "like", "ID", "find the documents whose vectors are nearest to this one's")         \
-    F(QUERY, "query", "QUERY", "words with syntax: +must -not \"a phrase\" prefix* title:word") \
-    F(FILTER, "filter", "EXPR", "only the documents that pass, such as \"year >= 1990\"")       \
-    F(SORT, "sort", "FIELD", "order by this field; -FIELD is descending")                       \
-    F(MODE, "mode", "MODE", "of a vector search: exact, quantized, rescore or graph")           \
-    F(RECALL, "recall", "SHARE", "go as deep as `tutti profile` found this recall to need")     \
-    F(NO_VECTORS, "no-vectors", NULL, "leave the vectors out")                                  \
-    F(EXPLAIN, "explain", NULL, "show how each score comes about")                              \
-    F(CONTEXT, "context", "TAG",                                                                \
-      "only the documents with this context; repeat it for any of several")                     \
-    F(LAYERS, "layers", "A,B", "collections, each overriding those before it by id")            \
-    F(WHERE, "where", "EXPR", "the documents that pass this filter")                            \
-    F(SAVE_SCHEMA, "save-schema", "FILE", "also write the schema, for ingest --schema")         \
-    F(FIELD, "field", "FIELD", "the field to use, where there are several")                     \
-    F(ANALYZER, "analyzer", "NAME", "standard, or a language such as english")                  \
-    F(REQUEST, "request", "FILE", "a JSON request; - is standard input")                        \
-    F(REQUESTS, "requests", "FILE", "a JSON request a line, and an answer a line")              \
-    F(PARALLEL, "parallel", "N", "how many of those requests may be in flight (default: 1)")    \
-    F(QUERIES, "queries", "FILE", "BEIR queries: JSON Lines with _id and text")                 \
-    F(QUERY_VECTORS, "query-vectors", "FILE", "a vector for each query, from .npy or .fvecs")   \
-    F(TREC, "trec", NULL, "print a TREC run")                                                   \
-    F(LISTEN, "listen", "HOST:PORT", "where to listen (default: 127.0.0.1:7700)")               \
-    F(TLS_CERT, "tls-cert", "FILE", "the certificate, in PEM; needed off loopback")             \
-    F(TLS_KEY, "tls-key", "FILE", "its private key")                                            \
-    F(MAX_BODY, "max-body", "BYTES", "the largest body of a request (default: 33554432)")       \
-    F(MAX_CONNECTIONS, "max-connections", "N", "how many may be open (default: 1024)")          \
-    F(MAX_QUERIES, "max-queries", "N", "how many may await answers (default: 512)")             \
-    F(IDLE_SECONDS, "idle-seconds", "N", "close a connection this long silent (default: 60)")   \
-    F(READ_ONLY, "read-only", NULL, "the token may not write")                                  \
-    F(GRANT, "collection", "NAME", "a collection that it may use; repeat it (default: all)")    \
-    F(STORE, "store", "DB", "the fleet's store: a directory on the first node, or a URL")       \
-    F(NODE, "node", "NAME=HOST:PORT", "a member; give one for each")                            \
-    F(COPIES, "copies", "N", "how many nodes hold each shard (default: 2)")                     \
-    F(COLLECTION, "collection", "NAME", "the collection (default: default)")                    \
-    F(THREADS, "threads", "N", "how many scanners (default: one a core)")                       \
-    F(JSON, "json", NULL, "print JSON")                                                         \
+#define FLAGS(F)                                                                                   \
+    F(SCHEMA, "schema", "FILE", "the fields' types, as JSON; the rest are inferred")               \
+    F(ID, "id", "FIELD", "the field that holds the ids (default: id or _id)")                      \
+    F(VECTORS, "vectors", "FIELD=FILE", "a vector for each row, from .npy or .fvecs")              \
+    F(EMBED, "embed", "FIELD=SOURCE", "make a vector of each row's text; SOURCE may be A,B")       \
+    F(DOCUMENT_PREFIX, "document-prefix", "TEXT", "what the model wants before a document")        \
+    F(QUERY_PREFIX, "query-prefix", "TEXT", "and before a query")                                  \
+    F(EMBED_URL, "embed-url", "URL", "of the embedding sidecar (default: TUTTI_EMBED_URL)")        \
+    F(EMBED_MODEL, "embed-model", "NAME", "its model (default: the field's, or all-MiniLM-L6-v2)") \
+    F(KEYWORDS, "keywords", NULL, "search by the words alone, even where text is embedded")        \
+    F(SUGGEST, "suggest", "FIELD", "the field whose text is suggested")                            \
+    F(POPULARITY, "popularity", "FIELD", "a number that lifts a suggestion, such as its views")    \
+    F(SHARDS, "shards", "N", "how many shards (default: 1, or 4 a node in a fleet)")               \
+    F(KEEP_LAST, "keep-last", NULL, "of the rows that share an id, keep the last")                 \
+    F(REPLACE, "replace", NULL, "swap the collection's whole content for these documents")         \
+    F(KEEP_VERSIONS, "keep-versions", "N", "keep the newest N versions (default: 10)")             \
+    F(KEEP_SECONDS, "keep-seconds", "N",                                                           \
+      "and all that were the newest this recently (default: 3600)")                                \
+    F(ANSWERS, "answers", NULL, "also compare sample queries with brute force")                    \
+    F(ENCODING, "encoding", "NAME", "of the text files, such as windows-1252 (default: UTF-8)")    \
+    F(K, "k", "N", "how many hits (default: 10)")                                                  \
+    F(LIKE, "like", "ID", "find the documents whose vectors are nearest to this one's")            \
+    F(QUERY, "query", "QUERY", "words with syntax: +must -not \"a phrase\" prefix* title:word")    \
+    F(FILTER, "filter", "EXPR", "only the documents that pass, such as \"year >= 1990\"")          \
+    F(SORT, "sort", "FIELD", "order by this field; -FIELD is descending")                          \
+    F(MODE, "mode", "MODE", "of a vector search: exact, quantized, rescore or graph")              \
+    F(RECALL, "recall", "SHARE", "go as deep as `tutti profile` found this recall to need")        \
+    F(NO_VECTORS, "no-vectors", NULL, "leave the vectors out")                                     \
+    F(EXPLAIN, "explain", NULL, "show how each score comes about")                                 \
+    F(CONTEXT, "context", "TAG",                                                                   \
+      "only the documents with this context; repeat it for any of several")                        \
+    F(LAYERS, "layers", "A,B", "collections, each overriding those before it by id")               \
+    F(WHERE, "where", "EXPR", "the documents that pass this filter")                               \
+    F(SAVE_SCHEMA, "save-schema", "FILE", "also write the schema, for ingest --schema")            \
+    F(FIELD, "field", "FIELD", "the field to use, where there are several")                        \
+    F(ANALYZER, "analyzer", "NAME", "standard, or a language such as english")                     \
+    F(REQUEST, "request", "FILE", "a JSON request; - is standard input")                           \
+    F(REQUESTS, "requests", "FILE", "a JSON request a line, and an answer a line")                 \
+    F(PARALLEL, "parallel", "N", "how many of those requests may be in flight (default: 1)")       \
+    F(QUERIES, "queries", "FILE", "BEIR queries: JSON Lines with _id and text")                    \
+    F(QUERY_VECTORS, "query-vectors", "FILE", "a vector for each query, from .npy or .fvecs")      \
+    F(TREC, "trec", NULL, "print a TREC run")                                                      \
+    F(LISTEN, "listen", "HOST:PORT", "where to listen (default: 127.0.0.1:7700)")                  \
+    F(TLS_CERT, "tls-cert", "FILE", "the certificate, in PEM; needed off loopback")                \
+    F(TLS_KEY, "tls-key", "FILE", "its private key")                                               \
+    F(MAX_BODY, "max-body", "BYTES", "the largest body of a request (default: 33554432)")          \
+    F(MAX_CONNECTIONS, "max-connections", "N", "how many may be open (default: 1024)")             \
+    F(MAX_QUERIES, "max-queries", "N", "how many may await answers (default: 512)")                \
+    F(IDLE_SECONDS, "idle-seconds", "N", "close a connection this long silent (default: 60)")      \
+    F(READ_ONLY, "read-only", NULL, "the token may not write")                                     \
+    F(GRANT, "collection", "NAME", "a collection that it may use; repeat it (default: all)")       \
+    F(STORE, "store", "DB", "the fleet's store: a directory on the first node, or a URL")          \
+    F(NODE, "node", "NAME=HOST:PORT", "a member; give one for each")                               \
+    F(COPIES, "copies", "N", "how many nodes hold each shard (default: 2)")                        \
+    F(COLLECTION, "collection", "NAME", "the collection (default: default)")                       \
+    F(THREADS, "threads", "N", "how many scanners (default: one a core)")                          \
+    F(JSON, "json", NULL, "print JSON")                                                            \
     F(HELP, "help", NULL, "print this help")
 
 #define FLAG_NAME(code, name, takes, help) FLAG_##code,
@@ -66,7 +72,8 @@ typedef enum { FLAGS(FLAG_NAME) FLAG_COUNT } flag_id_t;
 typedef uint64_t flags_t;
 #define WITH(code) ((flags_t)1 << FLAG_##code)
 #define COMMON_FLAGS (WITH(COLLECTION) | WITH(THREADS) | WITH(JSON) | WITH(HELP))
-#define REPEATABLE_FLAGS (WITH(VECTORS) | WITH(NODE) | WITH(GRANT) | WITH(CONTEXT))
+#define SIDECAR_FLAGS (WITH(EMBED_URL) | WITH(EMBED_MODEL))
+#define REPEATABLE_FLAGS (WITH(VECTORS) | WITH(EMBED) | WITH(NODE) | WITH(GRANT) | WITH(CONTEXT))
 
 typedef struct {
     flags_t given;

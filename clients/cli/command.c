@@ -6,6 +6,7 @@
 #include "clients/cli/terminal.h"
 #include "core/base/json.h"
 #include "core/base/limits.h"
+#include "core/embed/sidecar.h"
 #include "core/input/stream.h"
 #include "core/kernels/dispatch.h"
 
@@ -14,6 +15,19 @@ status_t call_prepare_scanners(const call_t *call, uint32_t *count, failure_t *e
     TRY(arguments_number(&call->arguments, FLAG_THREADS, 1, LIMIT_THREADS, count, err));
     return kernels_choose(getenv("TUTTI_KERNEL"), err) ? failure_wrap(err, "TUTTI_KERNEL")
                                                        : STATUS_OK;
+}
+
+status_t call_name_sidecar(const call_t *call, failure_t *err) {
+    const char *url = arguments_text(&call->arguments, FLAG_EMBED_URL);
+    const char *model = arguments_text(&call->arguments, FLAG_EMBED_MODEL);
+    if (url && location_is_server(call->location)) {
+        return failure_set(err, STATUS_INVALID,
+                           "a server uses its own sidecar: give --embed-url to `tutti serve`");
+    }
+    if ((url && setenv(SIDECAR_URL, url, true)) || (model && setenv(SIDECAR_MODEL, model, true))) {
+        return failure_errno(err, "name the sidecar");
+    }
+    return STATUS_OK;
 }
 
 status_t call_connect(call_t *call, bool create, failure_t *err) {

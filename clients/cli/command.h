@@ -47,6 +47,9 @@ extern const command_t node_command;
  * else one a core. */
 MUST_CHECK status_t call_prepare_scanners(const call_t *call, uint32_t *count, failure_t *err);
 
+/* Puts --embed-url and --embed-model in the environment, where every part looks for them. */
+MUST_CHECK status_t call_name_sidecar(const call_t *call, failure_t *err);
+
 /* Finds the server, or opens the store and starts a fleet; with `create`, the database need not
  * exist yet. */
 MUST_CHECK status_t call_connect(call_t *call, bool create, failure_t *err);

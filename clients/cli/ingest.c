@@ -3,6 +3,8 @@
 #include "clients/cli/terminal.h"
 #include "core/base/limits.h"
 
+#define PREFIX_FLAGS (WITH(DOCUMENT_PREFIX) | WITH(QUERY_PREFIX))
+
 static status_t list_files(call_t *call, ingest_order_t *order, failure_t *err) {
     const arguments_t *arguments = &call->arguments;
     for (size_t i = 0; i < arguments->flag_count; i++) {
@@ -54,6 +56,49 @@ static status_t add_suggestions(call_t *call, value_t *schema, failure_t *err) {
     return call_require_utf8(block, err);
 }
 
+/* The member of an object, which is added if it is missing; NULL if either is no object. */
+static value_t *object_in(value_t *object, slice_t key, arena_t *arena) {
+    if (object && object->kind == VALUE_OBJECT && !value_member(object, key)) {
+        value_add_member(object, key, value_object(), arena);
+    }
+    value_t *member = (value_t *)value_member(object, key);
+    return member && member->kind == VALUE_OBJECT ? member : NULL;
+}
+
+/* --embed and its companions are short for keys of a field in the schema. */
+static status_t add_embedding(call_t *call, const char *argument, value_t *schema, failure_t *err) {
+    const arguments_t *arguments = &call->arguments;
+    arena_t *arena = &call->arena;
+    const char *equals = strchr(argument, '=');
+    if (!equals || equals == argument || !equals[1]) {
+        return failure_set(err, STATUS_INVALID,
+                           "--embed needs a name for the vector and the field to make it of, as in "
+                           "--embed meaning=title,body");
+    }
+    *schema = schema->kind == VALUE_NULL ? value_object() : *schema;
+    value_t *field = object_in(object_in(schema, SLICE("fields"), arena),
+                               (slice_t){argument, (size_t)(equals - argument)}, arena);
+    if (!field || value_get(field, "embed")) {
+        return failure_set(err, STATUS_INVALID, "the schema leaves no room for --embed %s",
+                           argument);
+    }
+    value_t sources = value_array();
+    for (const char *at = equals; *at; at += 1 + strcspn(at + 1, ",")) {
+        value_append(&sources, value_text(slice_trim((slice_t){at + 1, strcspn(at + 1, ",")})),
+                     arena);
+    }
+    value_t embed = value_with("source", sources, arena);
+    arguments_copy(arguments, FLAG_DOCUMENT_PREFIX, &embed, "document_prefix", arena);
+    arguments_copy(arguments, FLAG_QUERY_PREFIX, &embed, "query_prefix", arena);
+    value_add(field, "embed", embed, arena);
+    if (!value_get(field, "model")) {
+        arguments_copy(arguments, FLAG_EMBED_MODEL, field, "model", arena);
+    }
+    return call_require_utf8(value_text(slice_of(argument)), err) || call_require_utf8(*field, err)
+               ? failure_code(err)
+               : STATUS_OK;
+}
+
 static status_t read_options(call_t *call, ingest_options_t *options, failure_t *err) {
     const arguments_t *arguments = &call->arguments;
     *options = (ingest_options_t){.id = flag_text(arguments, FLAG_ID),
@@ -63,6 +108,14 @@ static status_t read_options(call_t *call, ingest_options_t *options, failure_t 
     TRY(arguments_number(arguments, FLAG_SHARDS, 1, LIMIT_SHARDS, &options->shards, err));
     const char *schema_path = arguments_text(arguments, FLAG_SCHEMA);
     TRY(schema_path ? call_read_json(call, schema_path, &options->schema, err) : STATUS_OK);
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        const struct given_flag *given = &arguments->flags[i];
+        TRY(given->flag == FLAG_EMBED ? add_embedding(call, given->value, &options->schema, err)
+                                      : STATUS_OK);
+    }
+    if (arguments->given & PREFIX_FLAGS && !arguments_has(arguments, FLAG_EMBED)) {
+        return failure_set(err, STATUS_INVALID, "a prefix needs --embed");
+    }
     return add_suggestions(call, &options->schema, err);
 }
 
@@ -104,6 +157,7 @@ const command_t ingest_command = {
     "add or replace documents, from JSON Lines, JSON, CSV or TSV; all or nothing",
     "DB FILE... [OPTIONS]",
     WITH(SCHEMA) | WITH(ID) | WITH(VECTORS) | WITH(SHARDS) | WITH(KEEP_LAST) | WITH(REPLACE) |
-        WITH(ENCODING) | WITH(SUGGEST) | WITH(POPULARITY),
+        WITH(ENCODING) | WITH(SUGGEST) | WITH(POPULARITY) | WITH(EMBED) | PREFIX_FLAGS |
+        SIDECAR_FLAGS,
     run,
 };

@@ -83,4 +83,5 @@ static status_t run(call_t *call, failure_t *err) {
     return failed ? failure_code(err) : STATUS_OK;
 }
 
-const command_t node_command = {"node", "run one machine of a fleet", "DIR/NAME", 0, run};
+const command_t node_command = {"node", "run one machine of a fleet", "DIR/NAME", SIDECAR_FLAGS,
+                                run};

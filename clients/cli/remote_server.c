@@ -23,20 +23,6 @@ bool location_is_server(const char *location) {
     return has_scheme(location, "http://") || has_scheme(location, "https://");
 }
 
-/* By its spelling alone. libcurl gives "localhost" the loopback addresses without looking it up. */
-/* NULL unless it is HOST[:PORT][/PATH], so plainly that no reader could see another host in it. */
-static const char *host_of(const char *address, arena_t *arena) {
-    bool bracketed = *address == '[';
-    slice_t host = {address + bracketed, 0};
-    host.size = bracketed ? strspn(host.data, "0123456789abcdefABCDEF:.") : strcspn(address, ":/");
-    const char *rest = host.data + host.size;
-    if (bracketed ? *rest++ != ']' : !is_plain_name(host)) {
-        return NULL;
-    }
-    rest += *rest == ':' ? 1 + strspn(rest + 1, "0123456789") : 0;
-    return (!*rest || *rest == '/') && !strchr(rest, '?') ? arena_copy(arena, host).data : NULL;
-}
-
 status_t server_locate(server_t *out, const char *location, arena_t *arena, failure_t *err) {
     size_t size = strcspn(location, "#"); /* as `serve` prints it, with a token for the console */
     size_t scheme_size = strcspn(location, "/") + strlen("//");
@@ -44,7 +30,7 @@ status_t server_locate(server_t *out, const char *location, arena_t *arena, fail
         size--;
     }
     const char *url = arena_copy(arena, (slice_t){location, size}).data;
-    const char *host = host_of(url + scheme_size, arena);
+    const char *host = plain_host_of(url + scheme_size, arena);
     if (!host) {
         return failure_set(err, STATUS_INVALID,
                            "a server's address is https://HOST:PORT, with no user or query; the "

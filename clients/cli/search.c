@@ -9,7 +9,7 @@
 /* The flags that make up a request, which a JSON request would contradict. */
 #define REQUEST_FLAGS                                                                 \
     (WITH(K) | WITH(LIKE) | WITH(QUERY) | WITH(FILTER) | WITH(SORT) | WITH(EXPLAIN) | \
-     WITH(FIELD) | WITH(MODE) | WITH(RECALL))
+     WITH(FIELD) | WITH(MODE) | WITH(RECALL) | WITH(KEYWORDS))
 #define TREC_FLAGS (WITH(QUERIES) | WITH(QUERY_VECTORS) | WITH(TREC))
 
 static status_t add_mode(const arguments_t *arguments, value_t *vector, arena_t *arena,
@@ -30,8 +30,33 @@ static status_t add_mode(const arguments_t *arguments, value_t *vector, arena_t 
     return STATUS_OK;
 }
 
-status_t search_request_of(const call_t *call, slice_t words, value_t values, value_t *request,
-                           arena_t *arena, failure_t *err) {
+status_t search_find_embedded(call_t *call, slice_t *field, failure_t *err) {
+    *field = (slice_t){0};
+    if (call->arguments.given & (WITH(KEYWORDS) | WITH(LIKE) | WITH(QUERY_VECTORS))) {
+        return STATUS_OK;
+    }
+    value_t status;
+    TRY(call_ask(call, MESSAGE_status, (value_t){0}, &status, err));
+    const value_t *fields = value_get(value_get(&status, "schema"), "fields");
+    const char *chosen = arguments_text(&call->arguments, FLAG_FIELD);
+    for (size_t i = 0; fields && fields->kind == VALUE_OBJECT && i < fields->count; i++) {
+        const member_t *member = &fields->members[i];
+        if (!value_get(&member->value, "embed") || (chosen && !slice_is(member->key, chosen))) {
+            continue;
+        }
+        if (field->size) {
+            return failure_set(err, STATUS_INVALID,
+                               "\"%.*s\" and \"%.*s\" both embed text: choose one with --field, or "
+                               "neither with --keywords",
+                               SLICE_ARGS(*field), SLICE_ARGS(member->key));
+        }
+        *field = arena_copy(&call->arena, member->key);
+    }
+    return STATUS_OK;
+}
+
+status_t search_request_of(const call_t *call, slice_t words, slice_t embedded, value_t values,
+                           value_t *request, arena_t *arena, failure_t *err) {
     uint32_t k = DEFAULT_K;
     TRY(arguments_number(&call->arguments, FLAG_K, 0, LIMIT_K, &k, err));
     *request = value_object();
@@ -48,9 +73,15 @@ status_t search_request_of(const call_t *call, slice_t words, value_t values, va
     if (values.kind != VALUE_NULL) {
         value_add(&vector, "values", values, arena);
     }
+    if (embedded.size && slice_trim(words).size) {
+        value_add(&vector, "text", value_text(words), arena);
+        value_add(&vector, "field", value_text(embedded), arena);
+        arguments_copy(&call->arguments, FLAG_EMBED_MODEL, &vector, "model", arena);
+    } else if (vector.count) {
+        arguments_copy(&call->arguments, FLAG_FIELD, &vector, "field", arena);
+    }
     TRY(add_mode(&call->arguments, &vector, arena, err));
     if (vector.count) {
-        arguments_copy(&call->arguments, FLAG_FIELD, &vector, "field", arena);
         value_add(request, "vector", vector, arena);
     } else {
         arguments_copy(&call->arguments, FLAG_FIELD, request, "fields", arena);
@@ -61,9 +92,11 @@ status_t search_request_of(const call_t *call, slice_t words, value_t values, va
 static status_t search_once(call_t *call, failure_t *err) {
     const char *path = arguments_text(&call->arguments, FLAG_REQUEST);
     slice_t words = arguments_words(&call->arguments, &call->arena);
+    slice_t embedded = {0};
+    TRY(words.data ? search_find_embedded(call, &embedded, err) : STATUS_OK);
     value_t request;
     TRY(path ? call_read_json(call, path, &request, err)
-             : search_request_of(call, words, (value_t){0}, &request, &call->arena, err));
+             : search_request_of(call, words, embedded, (value_t){0}, &request, &call->arena, err));
     value_t response;
     TRY(call_ask(call, MESSAGE_search, request, &response, err));
     if (call->json) {
@@ -103,6 +136,6 @@ const command_t search_command = {
     "DB --request FILE\n"
     "DB --requests FILE [--parallel N]\n"
     "DB --queries FILE [--query-vectors FILE] [-k N] --trec",
-    REQUEST_FLAGS | TREC_FLAGS | WITH(REQUEST) | WITH(REQUESTS) | WITH(PARALLEL),
+    REQUEST_FLAGS | TREC_FLAGS | WITH(REQUEST) | WITH(REQUESTS) | WITH(PARALLEL) | SIDECAR_FLAGS,
     run,
 };

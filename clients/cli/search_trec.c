@@ -9,6 +9,7 @@ typedef struct {
     json_rows_t *queries;
     const char *vectors_path;
     matrix_t *vectors;
+    slice_t embedded;
     uint64_t count;
     arena_t arena;
     buffer_t lines;
@@ -71,8 +72,8 @@ static status_t run_query(call_t *call, trec_t *trec, const value_t *query, fail
     }
     bool has_words = text && (text->text.size || !trec->vectors);
     value_t request;
-    TRY(search_request_of(call, has_words ? text->text : (slice_t){0}, values, &request,
-                          &trec->arena, err));
+    TRY(search_request_of(call, has_words ? text->text : (slice_t){0}, trec->embedded, values,
+                          &request, &trec->arena, err));
     value_add(&request, "select", value_array(), &trec->arena);
     value_t response;
     TRY(call_ask(call, MESSAGE_search, request, &response, err));
@@ -81,6 +82,7 @@ static status_t run_query(call_t *call, trec_t *trec, const value_t *query, fail
 
 static status_t run_queries(call_t *call, trec_t *trec, const char *path, failure_t *err) {
     TRY(call_connect(call, false, err));
+    TRY(search_find_embedded(call, &trec->embedded, err));
     TRY(json_rows_open(&trec->queries, path, err));
     if (trec->vectors_path) {
         TRY(matrix_open(&trec->vectors, origin_of(trec->vectors_path), call->backend->scratch,

@@ -179,6 +179,6 @@ const command_t serve_command = {
     "answer HTTP requests, with the whole fleet in one process",
     "DB [--listen HOST:PORT] [OPTIONS]",
     WITH(LISTEN) | WITH(TLS_CERT) | WITH(TLS_KEY) | WITH(MAX_BODY) | WITH(MAX_CONNECTIONS) |
-        WITH(MAX_QUERIES) | WITH(IDLE_SECONDS),
+        WITH(MAX_QUERIES) | WITH(IDLE_SECONDS) | SIDECAR_FLAGS,
     run,
 };

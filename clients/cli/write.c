@@ -12,4 +12,4 @@ static status_t run(call_t *call, failure_t *err) {
 
 const command_t write_command = {
     "write", "delete, upsert and patch documents; each line is one atomic write",
-    "DB --requests FILE [--parallel N]", WITH(REQUESTS) | WITH(PARALLEL), run};
+    "DB --requests FILE [--parallel N]", WITH(REQUESTS) | SIDECAR_FLAGS | WITH(PARALLEL), run};

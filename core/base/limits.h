@@ -20,6 +20,7 @@ enum {
     LIMIT_K = 100000,               /* also `depth` */
     LIMIT_COLLAPSED_HITS = 1000000, /* over all pages */
     LIMIT_PROFILE_QUERIES = 10000,
+    LIMIT_EMBEDDED_SOURCES = 64, /* of a vector field */
     LIMIT_SORT_KEYS = 32,
     LIMIT_AGGREGATIONS = 1000, /* in a request, nested ones included */
     LIMIT_AGGREGATION_DEPTH = 8,

@@ -2,6 +2,7 @@
 
 #include "core/base/limits.h"
 #include "core/database/load.h"
+#include "core/embed/documents.h"
 
 RECORD_DEFINE(ingest_options)
 RECORD_DEFINE(inferred_field)
@@ -88,6 +89,7 @@ static status_t load(change_t *change, store_t *store, const manifest_t *base, i
                               .replace = options->replace,
                               .progress = ingest->progress};
     TRY(read_files(input, ingest, err));
+    TRY(embed_input(input, store_scratch(store), ingest->progress, err));
     TRY(load_input(change, store, base, input, &loading, arena, err));
     change->conditional = options->conditional;
     change->if_version = options->if_version;
@@ -104,9 +106,12 @@ status_t ingest_prepare(change_t *change, ingested_t *report, store_t *store,
     TRY(manifest_read(&base, store, version, arena, err));
     const collection_entry_t *stored = manifest_collection(&base, ingest->collection);
     const ingest_options_t *options = &ingest->options;
+    value_t schema;
+    TRY(embed_complete_schema(&schema, &options->schema, stored ? &stored->schema : NULL, arena,
+                              err));
     input_options_t reading = {
         .stored = stored ? &stored->schema : NULL,
-        .schema = options->schema.kind == VALUE_NULL ? NULL : &options->schema,
+        .schema = options->schema.kind == VALUE_NULL ? NULL : &schema,
         .id_field = string_or_null(options->id, arena),
         .encoding = string_or_null(options->encoding, arena),
         .scratch = store_scratch(store),

@@ -2,6 +2,7 @@
 #include "core/database/upsert.h"
 
 #include "core/base/pack.h"
+#include "core/embed/documents.h"
 #include "core/input/ids.h"
 #include "core/input/input.h"
 
@@ -97,7 +98,8 @@ static status_t read_objects(const writer_t *writer, const value_t *objects, con
                                .needs_ids = true};
     input_t *input = NULL;
     bool failed = input_new(&input, &options, err) || input_add_values(input, objects, name, err) ||
-                  input_finish(input, err) || read_documents(writer, input, *out, err);
+                  input_finish(input, err) || embed_input(input, options.scratch, NULL, err) ||
+                  read_documents(writer, input, *out, err);
     input_destroy(&input);
     return failed ? failure_code(err) : STATUS_OK;
 }
@@ -206,7 +208,9 @@ static status_t patch_one(const writer_t *writer, patching_t *patching, value_t 
             value_add_member(&changes, patch.members[i].key, patch.members[i].value, arena);
         }
     }
-    *document = merge_patch(document, &changes, arena);
+    value_t before = *document;
+    *document = merge_patch(&before, &changes, arena);
+    embed_drop_outdated(document, &before, &changes, &writer->collection->schema, arena);
     id = arena_copy(arena, id);
     slice_t kept;
     if (ids_assign(&patching->ids, document, place, 0, &kept, arena, err) ||

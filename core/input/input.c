@@ -22,6 +22,11 @@ typedef struct {
     matrix_t *matrix;
 } vectors_t;
 
+typedef struct {
+    const field_t *field;
+    spool_t *spool;
+} supply_t;
+
 struct input {
     input_options_t options;
     arena_t arena;
@@ -34,6 +39,7 @@ struct input {
     inference_t *inference;
     rows_t rows;
     LIST(vectors_t) vectors;
+    LIST(supply_t) supplies;
 };
 
 static status_t combine_schemas(input_t *input, failure_t *err) {
@@ -79,6 +85,10 @@ void input_destroy(input_t **input) {
         matrix_destroy(&self->vectors.items[i].matrix);
     }
     free(self->vectors.items);
+    for (size_t i = 0; i < self->supplies.count; i++) {
+        spool_destroy(&self->supplies.items[i].spool);
+    }
+    free(self->supplies.items);
     rows_free(&self->rows);
     inference_destroy(&self->inference);
     ids_free(&self->ids);
@@ -240,6 +250,11 @@ status_t input_finish(input_t *input, failure_t *err) {
                              : STATUS_OK;
 }
 
+void input_supply_vectors(input_t *input, const field_t *field, spool_t **spool) {
+    list_push(&input->supplies, (supply_t){field, *spool});
+    *spool = NULL;
+}
+
 value_t input_notes(const input_t *input, arena_t *arena) {
     return inference_notes(input->inference, input_schema(input), arena);
 }
@@ -273,19 +288,36 @@ static void type_cells(input_t *input, value_t *row, notation_t notation) {
     }
 }
 
+static void set_vector(input_t *input, value_t *row, slice_t field, slice_t numbers) {
+    for (size_t i = 0; i < row->count; i++) {
+        if (slice_equal(row->members[i].key, field)) { /* a null or an empty array */
+            row->members[i].value = value_bytes(numbers);
+            return;
+        }
+    }
+    value_add_member(row, field, value_bytes(numbers), &input->row_arena);
+}
+
 static status_t attach_vector(input_t *input, const vectors_t *vectors, value_t *row,
                               failure_t *err) {
     size_t size = matrix_dimensions(vectors->matrix) * sizeof(float);
     void *numbers = arena_alloc(&input->row_arena, size, 1);
     TRY(matrix_read(vectors->matrix, input->rows.visited - 1, numbers, err));
-    value_t vector = value_bytes((slice_t){numbers, size});
-    for (size_t i = 0; i < row->count; i++) {
-        if (slice_equal(row->members[i].key, vectors->field)) { /* a null or an empty array */
-            row->members[i].value = vector;
-            return STATUS_OK;
-        }
+    set_vector(input, row, vectors->field, (slice_t){numbers, size});
+    return STATUS_OK;
+}
+
+static status_t attach_supplied(input_t *input, const supply_t *supply, value_t *row,
+                                failure_t *err) {
+    size_t size = 1 + supply->field->dimensions * sizeof(float);
+    uint64_t offset = (input->rows.visited - 1) * size;
+    slice_t entry = {0};
+    TRY(offset < spool_size(supply->spool) ? spool_read(supply->spool, offset, size, &entry, err)
+                                           : STATUS_OK);
+    if (entry.size && entry.data[0]) {
+        set_vector(input, row, supply->field->name,
+                   arena_copy(&input->row_arena, slice_from(entry, 1)));
     }
-    value_add_member(row, vectors->field, vector, &input->row_arena);
     return STATUS_OK;
 }
 
@@ -301,6 +333,9 @@ static status_t parse_current(input_t *input, document_t *out, arena_t *arena, f
     }
     for (size_t i = 0; i < input->vectors.count; i++) {
         TRY(attach_vector(input, &input->vectors.items[i], &row, err));
+    }
+    for (size_t i = 0; i < input->supplies.count; i++) {
+        TRY(attach_supplied(input, &input->supplies.items[i], &row, err));
     }
     return document_parse(out, input->rows.current_id, &row, &input->schema, arena, err);
 }

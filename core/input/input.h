@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/progress.h"
+#include "core/base/spool.h"
 #include "core/input/origin.h"
 #include "core/schema/document.h"
 
@@ -36,6 +37,9 @@ MUST_CHECK status_t input_add_vectors(input_t *input, slice_t field, stream_orig
 MUST_CHECK status_t input_finish(input_t *input, failure_t *err);
 const schema_t *input_schema(const input_t *input);
 uint64_t input_rows(const input_t *input);
+/* Gives rows vectors of a field of that schema. For each row in turn, the spool has a byte that is
+ * 1 if the row gets one, and then room for a vector. It may end early. */
+void input_supply_vectors(input_t *input, const field_t *field, spool_t **spool);
 /* An array of sentences for the user, about readings that may not be what was meant. */
 value_t input_notes(const input_t *input, arena_t *arena);
 

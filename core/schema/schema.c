@@ -69,6 +69,16 @@ status_t schema_require(const schema_t *schema, slice_t name, const field_t **fi
                        spelling_hint(&spelling));
 }
 
+static bool embed_alike(const embedding_t *a, const embedding_t *b) {
+    bool alike = a->sources.count == b->sources.count &&
+                 slice_equal(a->document_prefix, b->document_prefix) &&
+                 slice_equal(a->query_prefix, b->query_prefix);
+    for (size_t i = 0; alike && i < a->sources.count; i++) {
+        alike = slice_equal(a->sources.items[i].text, b->sources.items[i].text);
+    }
+    return alike || !embedding_is_set(a) || !embedding_is_set(b);
+}
+
 static bool indexed_alike(const field_t *a, const field_t *b) {
     if (a->type != b->type) {
         return false;
@@ -80,6 +90,7 @@ static bool indexed_alike(const field_t *a, const field_t *b) {
     return a->type != FIELD_VECTOR ||
            (a->dimensions == b->dimensions && a->metric == b->metric && a->bits == b->bits &&
             a->codes_only == b->codes_only && a->graph == b->graph &&
+            embed_alike(&a->embed, &b->embed) &&
             (!a->model.size || !b->model.size || slice_equal(a->model, b->model)));
 }
 
@@ -111,6 +122,7 @@ static status_t merge_field(field_t *stored, const field_t *incoming, arena_t *a
     }
     stored->wide = wide;
     stored->inferred &= incoming->inferred;
+    stored->embed = embedding_is_set(&stored->embed) ? stored->embed : incoming->embed;
     stored->model = stored->model.size ? stored->model : incoming->model;
     return STATUS_OK;
 }

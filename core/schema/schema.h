@@ -15,6 +15,18 @@ typedef enum {
     FIELD_VECTOR,
 } field_type_t;
 
+/* How a vector field turns text into vectors, with its model. */
+typedef struct {
+    value_t sources; /* the names of the fields that a document's vector is made of; or null */
+    slice_t document_prefix;
+    slice_t query_prefix;
+} embedding_t;
+
+static inline bool embedding_is_set(const embedding_t *embedding) {
+    return embedding->sources.count || embedding->document_prefix.size ||
+           embedding->query_prefix.size;
+}
+
 typedef struct {
     slice_t name; /* with dots for nested objects */
     field_type_t type;
@@ -31,6 +43,7 @@ typedef struct {
     slice_t model;       /* vector; may be empty */
     uint32_t bits;       /* vector: of a coordinate's code */
     bool codes_only;     /* vector: the originals go once there is a codec, which is then final */
+    embedding_t embed;   /* vector */
     bool graph;          /* vector */
 } field_t;
 

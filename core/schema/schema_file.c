@@ -27,11 +27,22 @@ slice_t field_describe(const field_t *field, arena_t *arena) {
                             field->keyword ? ", keyword" : "");
     }
     if (field->type == FIELD_VECTOR) {
+        const embedding_t *embed = &field->embed;
+        slice_t made = SLICE("");
+        for (size_t i = 0; i < embed->sources.count; i++) {
+            made = arena_printf(arena, "%s%s%.*s", made.data, i ? "," : ", of ",
+                                SLICE_ARGS(embed->sources.items[i].text));
+        }
+        if (embed->document_prefix.size || embed->query_prefix.size) {
+            made =
+                arena_printf(arena, "%s, prefixes \"%.*s\" and \"%.*s\"", made.data,
+                             SLICE_ARGS(embed->document_prefix), SLICE_ARGS(embed->query_prefix));
+        }
         return arena_printf(
-            arena, "vector (%u, %s%s%.*s%s%s%s)", field->dimensions, metric_names[field->metric],
+            arena, "vector (%u, %s%s%.*s%s%s%s%s)", field->dimensions, metric_names[field->metric],
             field->model.size ? ", " : "", SLICE_ARGS(field->model),
             field->bits == CODE_MOST_BITS ? "" : arena_printf(arena, ", %u bits", field->bits).data,
-            field->codes_only ? ", no originals" : "", field->graph ? ", graph" : "");
+            field->codes_only ? ", no originals" : "", field->graph ? ", graph" : "", made.data);
     }
     return slice_of(field_type_name(field->type));
 }
@@ -56,6 +67,28 @@ static void read_settings(field_t *field, options_t *options) {
     }
 }
 
+static status_t parse_embedding(field_t *field, const value_t *value, const char *what,
+                                failure_t *err) {
+    options_t options = options_of(value, "\"embed\"");
+    field->embed.sources = options_texts(&options, "source");
+    field->embed.document_prefix = options_text(&options, "document_prefix");
+    field->embed.query_prefix = options_text(&options, "query_prefix");
+    if (options_finish(&options, err)) {
+        return failure_wrap(err, "%s", what);
+    }
+    if (field->embed.sources.count > LIMIT_EMBEDDED_SOURCES) {
+        return failure_set(err, STATUS_LIMIT, "%s has %zu sources, and the limit is %d", what,
+                           field->embed.sources.count, LIMIT_EMBEDDED_SOURCES);
+    }
+    if (embedding_is_set(&field->embed) &&
+        (!field->model.size || memchr(field->name.data, '.', field->name.size))) {
+        return failure_set(err, STATUS_INVALID,
+                           "%s has \"embed\", and so needs a \"model\", and a name without dots",
+                           what);
+    }
+    return STATUS_OK;
+}
+
 static status_t parse_field(field_t *field, const member_t *member, failure_t *err) {
     char what[192];
     snprintf(what, sizeof what, "field \"%.*s\"", SLICE_ARGS(member->key));
@@ -72,7 +105,9 @@ static status_t parse_field(field_t *field, const member_t *member, failure_t *e
     *field =
         field_default(member->key, (field_type_t)options_choice(&options, "type", type_names, 0));
     read_settings(field, &options);
+    const value_t *embed = field->type == FIELD_VECTOR ? options_any(&options, "embed") : NULL;
     TRY(options_finish(&options, err));
+    TRY(parse_embedding(field, embed, what, err));
     if (field->type == FIELD_VECTOR && !field->dimensions) {
         return failure_set(err, STATUS_INVALID, "%s is a vector, and needs \"dimensions\"", what);
     }
@@ -132,6 +167,16 @@ static void add_if_set(value_t *object, const char *key, bool flag, arena_t *are
     }
 }
 
+static value_t embedding_to_value(const embedding_t *embedding, arena_t *arena) {
+    value_t object = value_object();
+    if (embedding->sources.count) {
+        value_add(&object, "source", embedding->sources, arena);
+    }
+    add_text(&object, "document_prefix", embedding->document_prefix, arena);
+    add_text(&object, "query_prefix", embedding->query_prefix, arena);
+    return object;
+}
+
 static value_t field_to_value(const field_t *field, arena_t *arena) {
     value_t object = value_object();
     add_text(&object, "type", slice_of(type_names[field->type]), arena);
@@ -152,6 +197,9 @@ static value_t field_to_value(const field_t *field, arena_t *arena) {
             value_add(&object, "originals", value_bool(false), arena);
         }
         add_if_set(&object, "graph", field->graph, arena);
+        if (embedding_is_set(&field->embed)) {
+            value_add(&object, "embed", embedding_to_value(&field->embed, arena), arena);
+        }
     }
     add_if_set(&object, "inferred", field->inferred, arena);
     return object;

@@ -194,4 +194,6 @@ def test_a_node_joins_and_leaves_with_no_failed_query(site):
         site.play("add_node.yml", names=everyone)
         assert site.hits("late") == site.hits("big") and site.nodes()["late"]["shards"]["default"]
         site.play("remove_node.yml", "-e", "tutti_remove=late", names=everyone)
-    assert {name: node["state"] for name, node in site.nodes().items()} == dict.fromkeys(FIRST, "ready")
+    assert {name: node["state"] for name, node in site.nodes().items()} == dict.fromkeys(
+        FIRST, "ready"
+    )

@@ -12,12 +12,13 @@ PROGRAM = os.environ.get("TUTTI", str(ROOT / "build/address/bin/tutti"))
 
 
 class Database:
-    def __init__(self, folder, name="db"):
+    def __init__(self, folder, name="db", program=PROGRAM):
+        self.program = program
         self.folder = folder
         self.path = folder / name
 
     def argv(self, command, *arguments):
-        return [PROGRAM, command, str(self.path), *map(str, arguments)]
+        return [self.program, command, str(self.path), *map(str, arguments)]
 
     def run(self, command, *arguments, stdin="", env=None):
         done = subprocess.run(

@@ -89,6 +89,7 @@ class Node:
         self.folder = fleet.path / name
         self.log = fleet.folder / f"{name}.log"
         self.port = self.listen_port = free_ports()
+        self.program = fleet.program
         self.process = None
 
     @property
@@ -98,7 +99,7 @@ class Node:
     def start(self, **env):
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [self.fleet.program, "node", self.folder, "--threads", "2"],
+                [self.program, "node", self.folder, "--threads", "2"],
                 stdout=log,
                 stderr=log,
                 env=os.environ | self.fleet.env | env,

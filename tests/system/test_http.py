@@ -58,6 +58,7 @@ def test_every_route_answers_as_openapi_says(db, server):
     call = Checked(server)
     OpenAPIV31SpecValidator(call.spec).validate()
     assert call("health") == call("readiness") == {"ok": True}
+    assert "console/app.js" in call("console") and call("console_file", file="app.js")
     assert call("openapi")["openapi"] == "3.1.0"
     request = {
         "text": "whale",

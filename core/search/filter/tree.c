@@ -113,6 +113,9 @@ static status_t read_comparison(builder_t *builder, const value_t *object, failu
 
 static status_t read_node(builder_t *builder, const value_t *node, unsigned depth, failure_t *err) {
     TRY(builder_check_depth(depth, err));
+    if (node->kind == VALUE_TEXT && slice_trim(node->text).size) {
+        return builder_read_text(builder, node->text, err);
+    }
     if (node->kind != VALUE_OBJECT) {
         return failure_set(err, STATUS_INVALID, "expected %san object, found %s",
                            depth ? "" : "a string or ", value_kind_name(node->kind));

@@ -119,6 +119,8 @@ static status_t keep_trying(const http_t *http, line_t *line, const http_request
                             http_response_t *out, arena_t *arena, failure_t *err) {
     int64_t most_tries = request->nearby ? NEARBY_TRIES : http->tries;
     long patience_s = request->nearby ? NEARBY_PATIENCE_S : http->patience_s;
+    most_tries = request->tries ? request->tries : most_tries;
+    patience_s = request->timeout_s ? request->timeout_s : patience_s;
     for (int tries = 1;; tries++) {
         http_request_t copy;
         TRY(sign_copy(request, &copy, arena, err));

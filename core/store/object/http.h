@@ -46,6 +46,9 @@ typedef struct http_request {
 
     /* For a service on this machine or its link: no proxy, short timeouts and few tries. */
     bool nearby;
+    /* Where not 0, these replace the usual. */
+    int64_t tries;
+    int64_t timeout_s; /* of a whole try, however it progresses */
 
     bool once; /* one try sends its body once at most, even on a connection that proves closed */
     const char *authority_file; /* the only certificates to trust; NULL for the system's */

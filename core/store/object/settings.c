@@ -30,3 +30,15 @@ bool is_plain_name(slice_t text) {
     }
     return text.size > 0;
 }
+
+const char *plain_host_of(const char *address, arena_t *arena) {
+    bool bracketed = *address == '[';
+    slice_t host = {address + bracketed, 0};
+    host.size = bracketed ? strspn(host.data, "0123456789abcdefABCDEF:.") : strcspn(address, ":/");
+    const char *rest = host.data + host.size;
+    if (bracketed ? *rest++ != ']' : !is_plain_name(host)) {
+        return NULL;
+    }
+    rest += *rest == ':' ? 1 + strspn(rest + 1, "0123456789") : 0;
+    return (!*rest || *rest == '/') && !strchr(rest, '?') ? arena_copy(arena, host).data : NULL;
+}

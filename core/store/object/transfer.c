@@ -236,6 +236,7 @@ status_t line_transfer(line_t *line, const http_request_t *request, long patienc
     status_t status = list_headers(request, &headers, arena, err);
     if (status == STATUS_OK) {
         configure_connection(line->handle, request->nearby, patience_s);
+        curl.easy_setopt(line->handle, CURLOPT_TIMEOUT, (long)request->timeout_s);
         configure_request(&transfer, headers);
         status = perform(&transfer, err);
         curl.easy_reset(line->handle);

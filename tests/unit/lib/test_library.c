@@ -113,7 +113,7 @@ static void threads_share_a_handle_and_handles_are_limited(void **state) {
         pthread_join(threads[i], NULL);
     }
     /* Each socket has a descriptor, so this is what a handle may reserve. */
-    assert_in_range(count_descriptors(false) - before, 1, 158);
+    assert_in_range(count_descriptors(false) - before, 1, 168);
     size_t count = 1;
     char *error = NULL;
     while ((handles[count] = tutti_open(path, "{\"threads\": 1}", &error))) {

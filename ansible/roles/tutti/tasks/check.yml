@@ -15,9 +15,9 @@
     - holds: "{{ not tutti_remove or tutti_removes | default(false) }}"
       fault: tutti_remove is for remove_node.yml.
   loop_control:
-    label: "{{ item.fault }}"
+    label: "{{ 'sound' if item.holds else 'at fault' }}"
 
-- name: Look at the host
+- name: Look at the host # noqa: risky-shell-pipe
   ansible.builtin.shell:
     cmd: |
       echo "architecture: '$(dpkg --print-architecture 2>/dev/null || echo 'not Debian')'"
@@ -29,7 +29,7 @@
   changed_when: false
   check_mode: false
   ignore_unreachable: true
-  tags: [skip_ansible_lint] # it is for sh, which has no pipefail
+  any_errors_fatal: false # so that the next task can say what to do
 
 - name: Check that the host answers
   ansible.builtin.assert:
@@ -83,4 +83,4 @@
     - holds: "{{ not tutti_needs_fleet | default(false) or inventory_hostname in tutti_known }}"
       fault: "{{ inventory_hostname }} is not a node yet. Run deploy.yml first."
   loop_control:
-    label: "{{ item.fault }}"
+    label: "{{ 'sound' if item.holds else 'at fault' }}"

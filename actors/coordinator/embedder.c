@@ -1,0 +1,82 @@
+/* An embedder is the coordinator's worker: it blocks while the sidecar turns a query into a vector.
+ * Requests wait in its own queue, so that one which is cancelled meanwhile costs nothing. */
+#include "actors/roles.h"
+#include "core/embed/sidecar.h"
+
+typedef struct {
+    arena_t arena;
+    message_t request;
+} waiting_t;
+
+typedef struct {
+    role_t role;
+    sidecar_t *sidecar; /* opened for the first request */
+    LIST(waiting_t) queue;
+} embedder_t;
+
+static void remove_waiting(embedder_t *embedder, size_t index) {
+    waiting_t *waiting = &embedder->queue.items[index];
+    arena_free(&waiting->arena);
+    memmove(waiting, waiting + 1, (--embedder->queue.count - index) * sizeof *waiting);
+}
+
+static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
+    (void)outbox;
+    embedder_t *embedder = (embedder_t *)role;
+    if (message->type == MESSAGE_embed && message->embed.schema.field_count == 1) {
+        waiting_t waiting = {0};
+        message_clone(&waiting.request, message, &waiting.arena);
+        list_push(&embedder->queue, waiting);
+    }
+    for (size_t i = embedder->queue.count; message->type == MESSAGE_cancel && i-- > 0;) {
+        if (embedder->queue.items[i].request.id == message->id) {
+            remove_waiting(embedder, i);
+        }
+    }
+}
+
+static status_t embed(embedder_t *embedder, waiting_t *waiting, slice_t *out, failure_t *err) {
+    const field_t *field = waiting->request.embed.schema.fields;
+    float *vector = arena_array(&waiting->arena, float, field->dimensions);
+    buffer_t text = {0};
+    buffer_append_slice(&text, field->embed.query_prefix);
+    buffer_append_slice(&text, waiting->request.embed.text);
+    slice_t whole = arena_copy(&waiting->arena, buffer_slice(&text));
+    buffer_free(&text);
+    *out = (slice_t){(const char *)vector, field->dimensions * sizeof *vector};
+    TRY(embedder->sidecar ? STATUS_OK : sidecar_open(&embedder->sidecar, true, err));
+    return sidecar_embed(embedder->sidecar, field, &whole, 1, vector, err);
+}
+
+static int64_t advance(role_t *role, outbox_t *outbox) {
+    embedder_t *embedder = (embedder_t *)role;
+    if (embedder->queue.count) {
+        waiting_t *first = embedder->queue.items;
+        message_t *reply =
+            MESSAGE(embedded, first->request.from, first->request.id, .failure = {0});
+        failure_t failure;
+        if (embed(embedder, first, &reply->embedded.vector, &failure)) {
+            reply->embedded = (embedded_t){.failure = failure};
+        }
+        outbox_send(outbox, reply);
+        remove_waiting(embedder, 0);
+    }
+    return embedder->queue.count ? outbox->now_ns : NEVER_NS;
+}
+
+static void destroy(role_t *role) {
+    embedder_t *embedder = (embedder_t *)role;
+    while (embedder->queue.count) {
+        remove_waiting(embedder, 0);
+    }
+    free(embedder->queue.items);
+    sidecar_destroy(&embedder->sidecar);
+    free(embedder);
+}
+
+role_t *embedder_new(const role_setup_t *setup, uint32_t index) {
+    embedder_t *embedder = zalloc(sizeof *embedder);
+    embedder->role =
+        (role_t){address_of(setup->node, ACTOR_EMBEDDER, index), receive, advance, destroy};
+    return &embedder->role;
+}

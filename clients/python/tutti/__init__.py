@@ -1,0 +1,32 @@
+"""Exact keyword, vector and hybrid search, on a server or inside this process."""
+
+from tutti.client import Collection, Database, connect
+from tutti.errors import (
+    ConflictError,
+    ExpiredError,
+    IncompleteError,
+    InvalidError,
+    NotFoundError,
+    RefusedError,
+    TuttiError,
+    UnavailableError,
+)
+from tutti.results import Hit, Outcome, Results, Suggestion
+
+__all__ = [
+    "Collection",
+    "ConflictError",
+    "Database",
+    "ExpiredError",
+    "Hit",
+    "IncompleteError",
+    "InvalidError",
+    "NotFoundError",
+    "Outcome",
+    "RefusedError",
+    "Results",
+    "Suggestion",
+    "TuttiError",
+    "UnavailableError",
+    "connect",
+]

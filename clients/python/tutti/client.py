@@ -1,0 +1,217 @@
+"""Databases and their collections."""
+
+import base64
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tutti.backend import Backend
+from tutti.embedded import Embedded
+from tutti.errors import InvalidError
+from tutti.remote import Remote
+from tutti.results import Hit, Json, Outcome, Results, Suggestion
+from tutti.sources import Documents, Frame, Progress, as_file, print_progress, rows_of
+
+Rows = Frame | Iterable[Mapping[str, Any]]
+Filter = str | Json
+Vector = ArrayLike | Json
+"""Its numbers, or the whole "vector" of a request, such as {"like": ID}."""
+
+
+def connect(
+    location: str | os.PathLike[str],
+    *,
+    token: str | None = None,
+    ca: str | None = None,
+    tries: int = 5,
+    create: bool = True,
+    threads: int | None = None,
+) -> "Database":
+    """Opens a server's address with `token` and `ca`, or else a folder or an object store."""
+    location = os.fspath(location)
+    if location.lower().startswith(("http://", "https://")):
+        return Database(Remote(location, token, ca, tries))
+    return Database(Embedded(location, create, threads))
+
+
+class Database:
+    """Threads may share one. `database[name]` is a collection, which its first write makes."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def __getitem__(self, name: str) -> "Collection":
+        return Collection(self._backend, name)
+
+    def collections(self) -> list[str]:
+        listing = self._backend.request("collections", "default", {})
+        return [each["name"] for each in listing["collections"]]
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _vector_of(vector: Vector | None) -> Json | None:
+    if vector is None:
+        return None
+    whole = dict(vector) if isinstance(vector, dict) else {"values": vector}
+    if whole.get("values") is not None and not isinstance(whole["values"], str):
+        numbers = np.asarray(whole["values"], "<f4")
+        if numbers.ndim != 1:
+            raise InvalidError("invalid", f"a query is one vector, not an array of {numbers.shape}")
+        whole["values"] = base64.b64encode(numbers.tobytes()).decode()
+    elif isinstance(vector, str):
+        raise InvalidError("invalid", 'to embed a text, give vector={"text": …}')
+    return whole
+
+
+def _ids(ids: Iterable[str | int]) -> list[str]:
+    if isinstance(ids, str):
+        raise InvalidError("invalid", "give a list of ids, not a single one")
+    return [str(each) for each in ids]
+
+
+def _with_embeddings(
+    schema: Json | None, embed: Mapping[str, str | Sequence[str] | Json]
+) -> Json | None:
+    if not embed:
+        return schema
+    fields = dict((schema or {}).get("fields", {}))
+    for name, how in embed.items():
+        settings = how if isinstance(how, dict) else {"source": how}
+        fields[name] = {**fields.get(name, {}), "embed": settings}
+    return {**(schema or {}), "fields": fields}
+
+
+class Collection:
+    """Keyword arguments that are not named here are passed on as the keys of the request."""
+
+    def __init__(self, backend: Backend, name: str) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+            raise InvalidError(
+                "invalid", f"a collection's name has letters, digits, _ and -, unlike {name!r}"
+            )
+        self._backend = backend
+        self.name = name
+
+    def _ask(self, verb: str, /, **body: Any) -> Json:
+        given = {key: value for key, value in body.items() if value is not None}
+        return self._backend.request(verb, self.name, given)
+
+    def ingest(
+        self,
+        documents: Documents,
+        *,
+        vectors: Mapping[str, ArrayLike] | None = None,
+        embed: Mapping[str, str | Sequence[str] | Json] | None = None,
+        schema: Json | None = None,
+        progress: Progress | bool = False,
+        **options: Any,
+    ) -> Outcome:
+        """Adds or replaces any number of documents, all or nothing, in bounded memory.
+
+        `vectors` has a matrix for each field, with a row for each document. `embed` has the fields
+        whose text the sidecar is to turn into each.
+        """
+        report = progress if callable(progress) else print_progress if progress else lambda *_: None
+        options["schema"] = _with_embeddings(schema, embed or {})
+        with tempfile.TemporaryDirectory(prefix="tutti-") as name:
+            folder = Path(name)
+            file = as_file(documents, folder, report)
+            matrices = {}
+            for number, (field, matrix) in enumerate((vectors or {}).items()):
+                matrices[field] = folder / f"vectors-{number}.npy"
+                np.save(matrices[field], np.ascontiguousarray(matrix, np.float32))
+            answer = self._backend.ingest(self.name, file, matrices, options, report)
+        report("indexing", 1, 1)
+        return Outcome.of(answer)
+
+    def write(
+        self,
+        *,
+        upsert: Rows = (),
+        patch: Rows = (),
+        delete: Iterable[str | int] = (),
+        delete_where: Filter | None = None,
+        **conditions: Any,
+    ) -> Outcome:
+        """One small atomic write: first the deletes, then the upserts, and then the patches."""
+        parts = {
+            "upsert": list(rows_of(upsert)),
+            "patch": list(rows_of(patch)),
+            "delete": _ids(delete),
+        }
+        return Outcome.of(self._ask("write", delete_where=delete_where, **parts, **conditions))
+
+    def search(
+        self,
+        text: str | None = None,
+        *,
+        vector: Vector | None = None,
+        filter: Filter | None = None,
+        k: int = 10,
+        **request: Any,
+    ) -> Results:
+        """By words, by a vector, or with both, hybrid."""
+        answer = self._ask(
+            "search", text=text, vector=_vector_of(vector), filter=filter, k=k, **request
+        )
+        return Results.of(answer | {"hits": [Hit.of(hit) for hit in answer["hits"]]})
+
+    def hybrid(self, text: str, **request: Any) -> Results:
+        """By the words of a text, and by the vector that the sidecar makes of it."""
+        return self.search(text, vector={"text": text}, **request)
+
+    def scan(self, text: str | None = None, *, page: int = 500, **request: Any) -> Iterator[Hit]:
+        """Every hit of a search, in order and from one version, fetched as it is needed."""
+        results = self.search(text, k=page, **request)
+        yield from results
+        while results.next:
+            results = self.search(text, k=page, after=results.next, **request)
+            yield from results
+
+    def suggest(
+        self,
+        prefix: str | None = None,
+        *,
+        vector: Vector | None = None,
+        k: int = 10,
+        **request: Any,
+    ) -> list[Suggestion]:
+        answer = self._ask("suggest", prefix=prefix, vector=_vector_of(vector), k=k, **request)
+        return [Suggestion.of(each) for each in answer["suggestions"]]
+
+    def get(self, ids: Iterable[str | int], *, vectors: bool = True) -> list[Json | None]:
+        """None for an id that is not there."""
+        documents: list[Json | None] = self._ask("get", ids=_ids(ids), vectors=vectors)["documents"]
+        return documents
+
+    def status(self) -> Json:
+        return self._ask("status")
+
+    def create(self, schema: Json | None = None, *, shards: int | None = None) -> Outcome:
+        """Makes the collection, or adds to its schema."""
+        return Outcome.of(self._ask("create", **(schema or {}), shards=shards))
+
+    def drop(self) -> Outcome:
+        return Outcome.of(self._ask("drop"))
+
+    def compact(self) -> Outcome:
+        return Outcome.of(self._ask("compact"))
+
+    def profile(self, queries: ArrayLike | None = None, *, field: str | None = None) -> list[Json]:
+        """Measures the recall of the approximate modes, and returns the table's rows."""
+        rows: list[Json] = self._ask("profile", field=field, queries=queries)["rows"]
+        return rows

@@ -1,0 +1,67 @@
+"""What requests give back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Record:
+    @classmethod
+    def of(cls, json: Json) -> Self:
+        """Ignores the members that a later server may add."""
+        return cls(**{each.name: json[each.name] for each in fields(cls) if each.name in json})
+
+
+@dataclass(frozen=True)
+class Hit(_Record):
+    id: str
+    score: float
+    document: Json = field(default_factory=dict)
+    highlights: Json = field(default_factory=dict)
+    explain: Json | None = None
+    vector_index: int | None = None
+
+
+@dataclass(frozen=True)
+class Results(_Record):
+    """One page. Iterating over it gives its hits."""
+
+    hits: list[Hit]
+    exact: bool
+    version: int
+    stats: Json = field(repr=False)
+    next: str | None = field(default=None, repr=False)
+    total: int | None = None
+    aggregations: Json = field(default_factory=dict)
+    recall: float | None = None
+
+    def __iter__(self) -> Iterator[Hit]:
+        return iter(self.hits)
+
+    def __len__(self) -> int:
+        return len(self.hits)
+
+
+@dataclass(frozen=True)
+class Suggestion(_Record):
+    id: str
+    text: str
+    score: float
+    kind: str
+    highlights: list[list[int]]
+    layer: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome(_Record):
+    """What a write did. An ingest also says how it read its input."""
+
+    version: int
+    added: int
+    replaced: int
+    deleted: int
+    inferred: list[Json] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)

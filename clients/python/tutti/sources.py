@@ -1,0 +1,120 @@
+"""From Python's data to JSON, and to the files that an ingest reads."""
+
+import datetime
+import json
+import math
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Protocol
+from uuid import UUID
+
+import numpy as np
+
+from tutti.errors import InvalidError
+from tutti.results import Json
+
+Progress = Callable[[str, int, int | None], None]
+"""Hears a stage, how much of it is done, and of how much, if that is known."""
+
+BATCH_ROWS = 4096
+
+
+class Frame(Protocol):
+    """A pandas DataFrame."""
+
+    @property
+    def iloc(self) -> Any: ...
+
+    def __len__(self) -> int: ...
+
+
+Documents = str | os.PathLike[str] | Frame | Iterable[Mapping[str, Any]]
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.datetime64):
+        return str(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, UUID):
+        return str(value)
+    raise TypeError(f"JSON has no {type(value).__name__}")
+
+
+def to_json(value: object) -> str:
+    try:
+        return json.dumps(value, default=_plain, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise InvalidError("invalid", str(error)) from None
+
+
+def _without_gaps(row: Mapping[str, Any], *gaps: object) -> Json:
+    """A table has to put something where a row has no value."""
+    return {
+        str(name): value
+        for name, value in row.items()
+        if not any(value is gap for gap in gaps)
+        and not (isinstance(value, float) and math.isnan(value))
+    }
+
+
+def _frame_rows(frame: Frame) -> Iterator[Json]:
+    import pandas
+
+    for start in range(0, len(frame), BATCH_ROWS):
+        batch = frame.iloc[start : start + BATCH_ROWS]
+        if any(name is not None and name not in batch.columns for name in batch.index.names):
+            batch = batch.reset_index()
+        for row in batch.to_dict("records"):
+            yield _without_gaps(row, None, pandas.NA, pandas.NaT)
+
+
+def _parquet_rows(path: Path) -> Iterator[Json]:
+    import pyarrow.parquet
+
+    for batch in pyarrow.parquet.ParquetFile(path).iter_batches(BATCH_ROWS):
+        for row in batch.to_pylist():
+            row.pop("__index_level_0__", None)  # pandas's row numbers
+            yield _without_gaps(row, None)
+
+
+def rows_of(documents: Frame | Iterable[Mapping[str, Any]]) -> Iterable[Mapping[str, Any]]:
+    if isinstance(documents, Mapping):
+        raise InvalidError("invalid", "give a list of documents, not a single one")
+    if hasattr(documents, "iloc"):
+        return _frame_rows(documents)  # type: ignore[arg-type]
+    return documents
+
+
+def as_file(documents: Documents, folder: Path, progress: Progress) -> Path:
+    """A file that tutti reads itself stays as it is. All else becomes JSON Lines in `folder`."""
+    if isinstance(documents, str | os.PathLike):
+        path = Path(documents)
+        if path.suffix.lower() != ".parquet":
+            return path
+        documents = _parquet_rows(path)
+    path = folder / "documents.jsonl"
+    with path.open("w", encoding="ascii") as file:
+        for number, row in enumerate(rows_of(documents), 1):
+            try:
+                print(to_json(row), file=file)
+            except InvalidError as error:
+                raise InvalidError("invalid", f"document {number}: {error.message}") from None
+            if number % BATCH_ROWS == 0:
+                progress("reading", number, None)
+    return path
+
+
+def print_progress(stage: str, done: int, total: int | None) -> None:
+    amount = f"{done / total:.0%}" if total else f"{done:,}"
+    end = "\n" if stage == "indexing" and done == total else ""
+    print(f"\r{stage:10}{amount:>12}", end=end, file=sys.stderr, flush=True)

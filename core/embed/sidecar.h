@@ -1,0 +1,27 @@
+/* Turns texts into vectors, through a service that speaks OpenAI's /v1/embeddings. Its address and
+ * key come from the environment alone. One thread at a time may use a sidecar. */
+#pragma once
+
+#include "core/schema/schema.h"
+
+#define SIDECAR_URL "TUTTI_EMBED_URL"
+#define SIDECAR_MODEL "TUTTI_EMBED_MODEL"
+#define SIDECAR_USUAL_MODEL "all-MiniLM-L6-v2"
+
+/* The most that goes in one request, unless one text is longer. */
+enum { SIDECAR_BATCH_TEXTS = 32, SIDECAR_BATCH_BYTES = 128 << 10 };
+
+typedef struct sidecar sidecar_t;
+
+/* `invalid` if none is set up. For `queries`, it gives up sooner. */
+MUST_CHECK status_t sidecar_open(sidecar_t **out, bool queries, failure_t *err);
+void sidecar_destroy(sidecar_t **sidecar);
+
+/* Gives a checked vector of the field for each text, one after another. A sidecar that is down,
+ * slow or refusing is `unavailable`, and a wrong reply `mismatch`. */
+MUST_CHECK status_t sidecar_embed(sidecar_t *sidecar, const field_t *field, const slice_t *texts,
+                                  size_t count, float *vectors, failure_t *err);
+
+/* How long a model's vectors are. */
+MUST_CHECK status_t sidecar_measure(sidecar_t *sidecar, slice_t model, size_t *dimensions,
+                                    failure_t *err);

@@ -1,0 +1,144 @@
+"""The Python package, on a server and through the library."""
+
+import datetime
+import os
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas
+import pytest
+import tutti
+from conftest import ROOT
+from fleet_fixture import Forwarder, free_ports
+from http_fixture import serve  # noqa: F401
+from langchain_tests.integration_tests import VectorStoreIntegrationTests
+from mock_sidecar import sidecar  # noqa: F401
+from tutti.langchain import TuttiVectorStore
+
+os.environ.setdefault("TUTTI_LIBRARY", str(ROOT / "build/release/lib/libtutti.so"))
+
+
+@pytest.fixture(params=["server", "library"])
+def database(request, db):
+    request.getfixturevalue("sidecar")
+    if request.param == "server":
+        server = request.getfixturevalue("serve")("--max-body", 20_000)
+    location, token = (server.url, server.token) if request.param == "server" else (db.path, None)
+    with tutti.connect(location, token=token) as opened:
+        yield opened
+
+
+def test_documents_and_numpy_go_in_and_pages_come_out(database):
+    books, heard = database["books"], []
+    vectors = np.random.default_rng(1).standard_normal((700, 24))
+    rows = ({"id": i, "title": f"book {i}", "n": np.int64(i)} for i in range(700))
+    outcome = books.ingest(
+        rows,
+        vectors={"v": vectors},
+        schema={"suggest": {"field": "title"}},
+        shards=2,
+        progress=lambda *step: heard.append(step),
+    )
+    assert outcome.added == 700 and heard[-1] == ("indexing", 1, 1)
+    assert [each["field"] for each in outcome.inferred] == ["n", "title", "v"]
+    results = books.search(vector=vectors[7], filter="n < 100", k=3, count=True)
+    assert results.exact and len(results) == 3 and results.hits[0].document["title"] == "book 7"
+    assert [hit.document["n"] for hit in books.scan(sort="n", page=64)] == list(range(700))
+    assert books.suggest("book 699")[0].id == "699"
+    assert books.write(delete=[1], patch=[{"id": 2, "n": -1}]).deleted == 1
+    assert books.get([1, 2], vectors=False) == [None, {"id": 2, "title": "book 2", "n": -1}]
+    assert books.profile(vectors[:2])[0]["mean"] == 1 and books.compact().version
+    with ThreadPoolExecutor(4) as pool:
+        found = pool.map(lambda i: books.search(vector=vectors[i]).hits[0].id, range(3, 23))
+        assert list(found) == [str(i) for i in range(3, 23)]
+    assert database.collections() == ["books"] and books.drop().deleted == 699
+
+
+def test_frames_parquet_and_csv_give_the_same_documents(database, tmp_path):
+    frame = pandas.DataFrame(
+        {
+            "id": ["a", "b"],
+            "title": ["whale", "woods"],
+            "price": [1.5, None],
+            "pages": pandas.array([None, 7], "Int64"),
+            "day": [datetime.date(1851, 10, 18), None],
+        }
+    )
+    frame.to_parquet(tmp_path / "books.parquet")
+    frame.to_csv(tmp_path / "books.csv", index=False)
+    expected = [
+        {"id": "a", "title": "whale", "price": 1.5, "day": "1851-10-18"},
+        {"id": "b", "title": "woods", "pages": 7},
+    ]
+    sources = [frame, frame.set_index("id"), tmp_path / "books.parquet", tmp_path / "books.csv"]
+    for number, source in enumerate(sources):
+        books = database[f"books-{number}"]
+        books.ingest(source, embed={"v": "title"})
+        assert books.get(["a", "b"], vectors=False) == expected
+        assert books.hybrid("forest").hits[0].id == "b"
+
+
+def test_errors_have_types_and_leave_nothing(database):
+    books = database["books"]
+    books.create({"fields": {"year": {"type": "int"}}}, shards=2)
+    with pytest.raises(tutti.InvalidError, match="line 2"):
+        books.ingest([{"id": "a", "year": 1}, {"id": "b", "year": "soon"}])
+    with pytest.raises(tutti.InvalidError, match="document 1"):
+        books.ingest([{"id": "a", "year": float("nan")}])
+    with pytest.raises(tutti.NotFoundError):
+        database["other"].search("x")
+    with pytest.raises(tutti.NotFoundError):
+        books.ingest("no-such-file.csv")
+    with pytest.raises(tutti.ConflictError):
+        books.write(upsert=[{"id": "a"}], if_version=0)
+    with pytest.raises(tutti.InvalidError, match="list of ids"):
+        books.write(delete="abc")
+    assert books.status()["documents"] == 0
+
+
+def test_a_write_whose_answer_is_lost_applies_once(serve):  # noqa: F811
+    server, lost = serve(), threading.Event()
+
+    class Lossy(Forwarder):
+        def join(self, near):
+            if lost.is_set():
+                return super().join(near)
+            with near, socket.create_connection(("127.0.0.1", self.target)) as far:
+                threading.Thread(target=self.pour, args=(near, far), daemon=True).start()
+                far.recv(1)
+                lost.set()
+                return near.shutdown(socket.SHUT_RDWR)
+
+    port = free_ports()
+    with (
+        Lossy(port, server.port),
+        tutti.connect(f"http://127.0.0.1:{port}/#token={server.token}") as db,
+    ):
+        outcome = db["books"].write(upsert=[{"id": "a"}])
+    assert lost.is_set() and (outcome.version, outcome.added, outcome.replaced) == (1, 1, 0)
+    with pytest.raises(tutti.RefusedError), tutti.connect(server.url, token="wrong") as db:
+        db.collections()
+    with pytest.raises(tutti.InvalidError, match="https"):
+        tutti.connect("http://search.invalid", token="secret")
+
+
+def test_a_program_may_exit_without_closing(tmp_path):
+    script = (
+        "import tutti; db = tutti.connect('db'); print(db['a'].write(upsert=[{'id': 1}]).added)"
+    )
+    env = os.environ | {"PYTHONPATH": str(ROOT / "clients/python")}
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"1\n", b"")
+
+
+class TestLangChain(VectorStoreIntegrationTests):
+    @pytest.fixture
+    def vectorstore(self, tmp_path):
+        with tutti.connect(tmp_path / "db") as database:
+            yield TuttiVectorStore(database["chunks"], self.get_embeddings())
