@@ -32,7 +32,11 @@ def main() -> None:
         foods = database["default"]
         heading("Embedding WordNet's foods")
         outcome = foods.ingest(
-            (row for row in definitions() if row["topic"] == FOODS),
+            (
+                row | {"names": row["words"].count(",") + 1}
+                for row in definitions()
+                if row["topic"] == FOODS
+            ),
             embed={"meaning": ["words", "definition"]},
             schema={"suggest": {"field": "words"}},
             shards=4,

@@ -87,7 +87,7 @@ static status_t start(tutti_t *tutti, const char *location, const char *json, ar
         (uint32_t)options_int(&options, "threads", 1, LIMIT_THREADS, fleet_usual_scanners());
     TRY(options_finish(&options, err));
     tutti->sockets = FLEET_SOCKETS + scanners * SCANNER_SOCKETS;
-    if ((reserved_sockets += tutti->sockets) > MOST_SOCKETS) {
+    if (atomic_fetch_add(&reserved_sockets, tutti->sockets) + tutti->sockets > MOST_SOCKETS) {
         return failure_set(
             err, STATUS_LIMIT,
             "this process has too many databases open: close one, or give them fewer threads");

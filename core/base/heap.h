@@ -40,7 +40,7 @@ static inline uint64_t heap_pop(heap_t *heap) {
 static inline void heap_show(heap_t *heap, size_t most, uint64_t number) {
     if (heap->count < most) {
         heap_push(heap, number);
-    } else if (number > heap->items[0]) {
+    } else if (heap->count && number > heap->items[0]) {
         heap_replace_least(heap, number);
     }
 }

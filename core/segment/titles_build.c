@@ -84,11 +84,10 @@ static float fame_of(const field_values_t *values) {
 
 static merit_t add_document(builder_t *builder, const document_t *document, const slice_t *roles) {
     const field_values_t *titles = document_field(document, roles[SUGGEST_TITLE]);
-    slice_t text = titles ? titles->texts[0] : (slice_t){0};
-    if (!slice_trim(text).size) {
+    if (!titles || !slice_trim(titles->texts[0]).size) {
         return (merit_t){0};
     }
-    add_title(builder, text);
+    add_title(builder, titles->texts[0]);
     add_aliases(builder, document_field(document, roles[SUGGEST_SYNONYMS]), ALIAS_SYNONYM);
     add_aliases(builder, document_field(document, roles[SUGGEST_ABBREVIATIONS]),
                 ALIAS_ABBREVIATION);

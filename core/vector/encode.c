@@ -4,6 +4,7 @@
  * the same way. */
 #include "core/vector/encode.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "core/base/bits.h"
@@ -129,7 +130,9 @@ static void encode_parts(const codec_t *codec, const grid_t *grid, const float *
 encoded_t codec_encode(const codec_t *codec, const float *vectors, size_t count, arena_t *arena) {
     size_t dimensions = codec->header.dimensions;
     encoded_t out = {.offsets = arena_array(arena, float, count)};
-    for (size_t stage = 0; stage < codec_stage_count(codec); stage++) {
+    size_t stages = codec_stage_count(codec);
+    assert(stages >= codec->header.part_count);
+    for (size_t stage = 0; stage < stages; stage++) {
         out.stages[stage].codes = arena_alloc(arena, count, codec_stage_bytes(codec, stage));
         out.stages[stage].shapes = arena_array(arena, part_shape_t, count);
     }

@@ -155,7 +155,7 @@ static void offer(collector_t *collector, const span_t *span, uint32_t row, floa
 }
 
 scores_t scores_above(float floor) {
-    scores_t scores = {.collector = {floor, bar, offer}};
+    scores_t scores = {.collector = {.floor = floor, .bar = bar, .offer = offer}};
     for (size_t row = 0; row < SPECIMEN_ROWS; row++) {
         scores.scores[row] = NAN;
     }

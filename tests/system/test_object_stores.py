@@ -4,6 +4,7 @@ import base64
 import functools
 import json
 import random
+import re
 import secrets
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import manual
 import pytest
 from conftest import PROGRAM, Database, lines
 from services import BUCKET, Azurite, FakeGcs, Minio, Relay, isolate
@@ -253,3 +255,15 @@ def test_google_may_keep_less_of_a_chunk_than_it_was_sent(remote, service):
         assert len(next(filter(is_part, relay.requests)).body) < PART_BYTES
         remote.forget_cache()
         assert exported(remote) == rows
+
+
+def test_the_commands_of_the_manual(tmp_path, service, monkeypatch):
+    isolate(monkeypatch, tmp_path)
+    for name, value in service.settings(service.port).items():
+        monkeypatch.setenv(name, value)
+    examples = manual.blocks("docs/object-stores.md") + manual.blocks("docs/cloud-credentials.md")
+    (block,) = (it for it in examples if f"{service.scheme}://" in it)
+    _, commands = block.split("\n", 1)  # the first line has a user's own credentials
+    url = re.search(r"\w+://\S+", commands)[0]
+    swaps = {url: f"{service.scheme}://{BUCKET}/manual"}
+    assert "Walden" in manual.run(tmp_path, f"{commands}tutti get {url} 43", swaps)

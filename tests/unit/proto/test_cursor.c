@@ -13,7 +13,14 @@ static cursor_t random_cursor(random_t *random) {
     for (size_t i = 0; i < size; i++) {
         key[i] = (char)random_next(random);
     }
-    return (cursor_t){numbers[0], numbers[1], numbers[2] | 1, numbers[3], numbers[4], {key, size}};
+    return (cursor_t){.store = numbers[0],
+                      .request = numbers[1],
+                      .version = numbers[2] | 1,
+                      .depth = numbers[3],
+                      .passed = numbers[4],
+                      .key = {key, size},
+                      .candidates = random_next(random),
+                      .vector = {key, size / 4 * 4}};
 }
 
 static void a_cursor_survives_its_text(void **state) {
@@ -25,7 +32,8 @@ static void a_cursor_survives_its_text(void **state) {
         assert_ok(cursor_decode(&got, cursor_encode(&sent, test_arena()), test_arena(), &err));
         assert_true(got.store == sent.store && got.request == sent.request &&
                     got.version == sent.version && got.depth == sent.depth &&
-                    got.passed == sent.passed && slice_equal(got.key, sent.key));
+                    got.passed == sent.passed && slice_equal(got.key, sent.key) &&
+                    got.candidates == sent.candidates && slice_equal(got.vector, sent.vector));
     }
 }
 

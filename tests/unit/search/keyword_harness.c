@@ -37,7 +37,7 @@ static void offer(collector_t *collector, const span_t *span, uint32_t row, floa
 
 keyword_top_t keyword_top(size_t k) {
     return (keyword_top_t){
-        .collector = {-INFINITY, bar, offer},
+        .collector = {.floor = -INFINITY, .bar = bar, .offer = offer},
         .hits = zalloc_array(k + 1, sizeof(keyword_hit_t)),
         .k = k,
         .late_floor = -INFINITY,
