@@ -8,7 +8,7 @@
 
 #ifdef __SANITIZE_THREAD__
 /* ThreadSanitizer cannot see the synchronisation inside libzmq, and would report its memory. */
-const char *__tsan_default_options(void);
+__attribute__((visibility("default"))) const char *__tsan_default_options(void);
 const char *__tsan_default_options(void) {
     return "ignore_noninstrumented_modules=1 halt_on_error=1";
 }
