@@ -87,7 +87,8 @@ static merit_t add_document(builder_t *builder, const document_t *document, cons
     if (!titles || !slice_trim(titles->texts[0]).size) {
         return (merit_t){0};
     }
-    add_title(builder, titles->texts[0]);
+    slice_t text = titles->texts[0];
+    add_title(builder, text);
     add_aliases(builder, document_field(document, roles[SUGGEST_SYNONYMS]), ALIAS_SYNONYM);
     add_aliases(builder, document_field(document, roles[SUGGEST_ABBREVIATIONS]),
                 ALIAS_ABBREVIATION);
