@@ -58,7 +58,7 @@ static status_t parse(value_t *out, const char *json, arena_t *arena, failure_t 
 }
 
 /* Threads inherit their maker's mask, so none of the fleet's ever takes a signal of the host's. And
- * czmq seeds random() when it is first used, which must not touch the host's sequence. */
+ * czmq seeds random() when it is first used, which must not replace the host's seed. */
 static status_t start_unnoticed(tutti_t *tutti, uint32_t scanners, failure_t *err) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static _Alignas(int32_t) char ours[32];

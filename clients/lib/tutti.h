@@ -3,7 +3,7 @@
  *
  * It listens on no socket, handles no signal and prints nothing to standard output. A request sees
  * every write that was acknowledged before it, whichever process made it. Like the libraries that
- * it uses, it aborts when memory is exhausted. */
+ * it uses, it aborts when memory is exhausted. It never seeds rand(), but libzmq draws from it. */
 #ifndef TUTTI_H
 #define TUTTI_H
 

@@ -184,7 +184,9 @@ void fuzz_run(slice_t input, arena_t *arena) {
     fixture_file_overwrite(&deletions_copy, input.data + 1 + segment_copy.body_size);
     failure_t err;
     status_t status = open_and_use(USES[(uint8_t)input.data[0] % COUNT_OF(USES)], arena, &err);
-    expect(status == STATUS_OK || status == STATUS_CORRUPT || status == STATUS_MISMATCH ||
-               status == STATUS_LIMIT,
+    /* A segment without its original vectors is a sound one, which refuses to show them. */
+    bool has_codes_alone = status == STATUS_INVALID && strstr(err.message, "keeps only the codes");
+    expect(status == STATUS_OK || has_codes_alone || status == STATUS_CORRUPT ||
+               status == STATUS_MISMATCH || status == STATUS_LIMIT,
            "refused as %s: %s", status_name(status), err.message);
 }
