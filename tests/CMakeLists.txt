@@ -37,6 +37,8 @@ tutti_tests(unit/actors threads fixture actors)
 tutti_tests(unit/lib threads library)
 tutti_tests(sim sim fixture actors)
 tutti_tests(faults faults fixture actors)
+# The longest start first.
+set_tests_properties(test_faults test_schedules PROPERTIES COST 100)
 foreach(call open openat read write fstatat mkdir mkdirat linkat unlinkat rmdir fsync)
     target_link_options(test_faults PRIVATE LINKER:--wrap=${call})
 endforeach()

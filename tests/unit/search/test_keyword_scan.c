@@ -119,7 +119,7 @@ static void add_group(keyword_plan_t *plan, clause_t group, unsigned depth, rand
 /* Tries every choice of places from `from` on, in order, for the words from `next` on. */
 static bool place(const words_t *text, const words_t *phrase, uint32_t slop, const int *from,
                   int *places, int next) {
-    if (next == phrase->length) {
+    if (next == MINIMUM(phrase->length, LONGEST_PHRASE)) {
         return true;
     }
     for (int at = from[next]; at < text->length; at++) {
