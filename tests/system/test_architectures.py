@@ -60,7 +60,7 @@ def files_of(db):
 
 @pytest.mark.parametrize("cpu", CPUS)
 def test_the_same_input_builds_the_same_bytes(native, tmp_path, cpu):
-    assert len(files_of(native)) == 4
+    assert len(files_of(native)) == 3 + 2  # a segment for each shard, and two codecs
     assert files_of(built_by(foreign(tmp_path, cpu), tmp_path)) == files_of(native)
 
 

@@ -8,7 +8,7 @@ import pytest
 from conftest import PROGRAM, Database
 from http_fixture import ADMIN, BOOKS, Reply, serve  # noqa: F401
 
-OPEN = {"/healthz", "/readyz", "/openapi.json"}
+OPEN = {"/", "/console/{file}", "/healthz", "/readyz", "/openapi.json"}
 READING_POSTS = {"search", "suggest", "get", "analyze", "verify"}
 
 
