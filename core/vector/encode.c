@@ -110,6 +110,7 @@ static void encode_parts(const codec_t *codec, const grid_t *grid, const float *
     for (size_t part = codec->header.part_count; part-- > 0;) {
         size_t count = (size_t)codec->header.part_units[part] * UNIT_COORDINATES;
         end -= count;
+        assert(out->stages[part].shapes);
         double squares = kernels_current()->dot(direction + end, direction + end, count);
         size_t at = position * codec_stage_bytes(codec, part);
         size_t remainder = codec->header.part_count + part;
@@ -130,9 +131,7 @@ static void encode_parts(const codec_t *codec, const grid_t *grid, const float *
 encoded_t codec_encode(const codec_t *codec, const float *vectors, size_t count, arena_t *arena) {
     size_t dimensions = codec->header.dimensions;
     encoded_t out = {.offsets = arena_array(arena, float, count)};
-    size_t stages = codec_stage_count(codec);
-    assert(stages >= codec->header.part_count);
-    for (size_t stage = 0; stage < stages; stage++) {
+    for (size_t stage = 0; stage < codec_stage_count(codec); stage++) {
         out.stages[stage].codes = arena_alloc(arena, count, codec_stage_bytes(codec, stage));
         out.stages[stage].shapes = arena_array(arena, part_shape_t, count);
     }
