@@ -18,7 +18,9 @@ install_azurite() {
 }
 
 install_fake-gcs-server() {
-    GOBIN=$1/bin go install "github.com/fsouza/fake-gcs-server@v$2"
+    # Unoptimised, it compiles sooner.
+    GOBIN=$1/bin go install -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
+        "github.com/fsouza/fake-gcs-server@v$2"
 }
 
 # ensure NAME VERSION CLIENT. The version is recorded last, so a broken-off install starts again.
