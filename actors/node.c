@@ -22,6 +22,7 @@ node_t *node_new(const node_options_t *options) {
                           .little_bytes = options->little_bytes,
                           .roster = options->roster ? options->roster : roster_alone(),
                           .store = options->store,
+                          .journal = options->journal,
                           .supplier = options->supplier,
                           .cache = node->cache};
     bool has_store = roster_find(setup.roster, setup.node)->has_store;

@@ -22,8 +22,11 @@ typedef struct {
 
     uint32_t node;
     const roster_t *roster;
-    supplier_t
-        *supplier; /* lent for the node's lifetime, to two threads; NULL on an object store */
+    /* Lent likewise: a directory of the node's own, apart from the store, in which it records the
+     * newest version that it has acknowledged. */
+    store_t *journal;
+    /* Lent likewise, to two threads; NULL on an object store. */
+    supplier_t *supplier;
     /* What a round may fetch of a shard that the node lacks; 0 is the usual. More is stocked. */
     uint64_t little_bytes;
 } node_options_t;

@@ -153,21 +153,25 @@ static status_t not_sent(address_t to, failure_t *err) {
                        "send to actor %" PRIx32 ": %s", to, zmq_strerror(errno));
 }
 
-status_t port_send(port_t *port, message_t *message, failure_t *err) {
+status_t port_send_encoded(port_t *port, address_t to, slice_t encoded, failure_t *err) {
     zsock_t *socket = NULL;
-    bool is_local = address_node(message->to) == address_node(port->address);
-    TRY(socket_to(port, is_local ? message->to : address_sibling(port->address, ACTOR_LINK),
-                  &socket, err));
-    message->from = port->address;
-    buffer_t *encoded = &port->encoded;
-    encoded->size = 0;
-    message_encode(encoded, message);
+    bool is_local = address_node(to) == address_node(port->address);
+    TRY(socket_to(port, is_local ? to : address_sibling(port->address, ACTOR_LINK), &socket, err));
     ANNOUNCE_SEND();
     if (TEMP_FAILURE_RETRY(
-            zmq_send(zsock_resolve(socket), encoded->data, encoded->size, ZMQ_DONTWAIT)) < 0) {
-        return not_sent(message->to, err);
+            zmq_send(zsock_resolve(socket), encoded.data, encoded.size, ZMQ_DONTWAIT)) < 0) {
+        return not_sent(to, err);
     }
     return STATUS_OK;
+}
+
+status_t port_send(port_t *port, message_t *message, failure_t *err) {
+    buffer_t *encoded = &port->encoded;
+    message->from = port->address;
+    message_encode(encoded, message);
+    status_t status = port_send_encoded(port, message->to, buffer_slice(encoded), err);
+    buffer_clear(encoded);
+    return status;
 }
 
 status_t port_forward(port_t *port, address_t to, zmq_msg_t *frame, failure_t *err) {

@@ -10,8 +10,8 @@
 /* All that a role has of the world, for the length of one call. */
 typedef struct outbox {
     int64_t now_ns;
-    /* Fills in `from`, and encodes the message before it returns. It never blocks: a message that
-     * cannot be queued comes back as a `bounce`. */
+    /* Fills in `from`, and encodes the message before it returns. It never blocks, and a message
+     * within the node is never lost: see send_queue.h. */
     void (*send)(struct outbox *outbox, message_t *message);
 } outbox_t;
 

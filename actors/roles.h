@@ -17,6 +17,7 @@ typedef struct {
     uint64_t little_bytes;
     const roster_t *roster;
     store_t *store;
+    store_t *journal;
     supplier_t *supplier;
     snapshot_cache_t *cache;
 } role_setup_t;

@@ -5,6 +5,7 @@
 #include <semaphore.h>
 
 #include "actors/port.h"
+#include "actors/send_queue.h"
 
 /* So that steady traffic cannot starve a role's timers and work. */
 enum { MESSAGES_PER_TURN = 256 };
@@ -12,42 +13,28 @@ enum { MESSAGES_PER_TURN = 256 };
 /* A role with more to do is not interrupted for messages more often than this. */
 #define TURN_NS (50 * MICROSECOND_NS)
 
-typedef struct {
-    uint64_t id;
-    failure_t failure;
-} bounced_t;
-
 struct shell {
     outbox_t outbox;
     uint64_t fleet;
     role_t *role;
     zactor_t *actor;
     port_t *port;
-    LIST(bounced_t) bounced;
+    send_queue_t unsent;
     failure_t start_failure;
     /* Posted when the thread has started, and when it has finished. zactor_new drops a start's
      * status, and zactor_destroy is not a join. */
     sem_t milestone;
 };
 
-static void send_message(outbox_t *outbox, message_t *message) {
-    shell_t *shell = (shell_t *)outbox;
-    bounced_t bounced;
-    bounced.id = message->id;
-    if (port_send(shell->port, message, &bounced.failure)) {
-        list_push(&shell->bounced, bounced);
-    }
+static bool transmit(void *context, address_t to, slice_t encoded) {
+    failure_t refusal;
+    return !port_send_encoded(((shell_t *)context)->port, to, encoded, &refusal);
 }
 
-static void deliver_bounces(shell_t *shell) {
-    role_t *role = shell->role;
-    size_t count = shell->bounced.count;
-    for (size_t i = 0; i < count; i++) {
-        bounced_t bounced = shell->bounced.items[i];
-        role->receive(role, MESSAGE(bounce, role->address, bounced.id, bounced.failure),
-                      &shell->outbox);
-    }
-    shell->bounced.count = 0; /* a reply to a bounce that bounces too is given up */
+static void send_message(outbox_t *outbox, message_t *message) {
+    shell_t *shell = (shell_t *)outbox;
+    message->from = shell->role->address;
+    send_queue_post(&shell->unsent, message);
 }
 
 /* Returns how long the role may sleep. */
@@ -60,13 +47,14 @@ static int64_t take_turn(shell_t *shell) {
         role->receive(role, message, outbox);
     }
     outbox->now_ns = clock_now_ns();
-    deliver_bounces(shell);
     int64_t end_ns = outbox->now_ns + TURN_NS;
     int64_t wake_ns = role->advance(role, outbox);
     while (wake_ns <= outbox->now_ns && (outbox->now_ns = clock_now_ns()) < end_ns) {
         wake_ns = role->advance(role, outbox);
     }
-    if (shell->bounced.count || wake_ns <= outbox->now_ns) {
+    int64_t retry_ns = send_queue_retry(&shell->unsent, outbox->now_ns);
+    wake_ns = MINIMUM(wake_ns, retry_ns);
+    if (wake_ns <= outbox->now_ns) {
         return 0;
     }
     return wake_ns == NEVER_NS ? -1 : wake_ns - outbox->now_ns;
@@ -110,6 +98,7 @@ static void run(zsock_t *pipe, void *argument) {
 status_t shell_start(shell_t **out, uint64_t fleet, role_t *role, failure_t *err) {
     shell_t *shell = zalloc(sizeof *shell);
     shell->outbox.send = send_message;
+    shell->unsent = (send_queue_t){.transmit = transmit, .context = shell};
     shell->fleet = fleet;
     shell->role = role;
     sem_init(&shell->milestone, 0, 0);
@@ -132,7 +121,7 @@ void shell_destroy(shell_t **shell) {
     zactor_destroy(&self->actor);
     TEMP_FAILURE_RETRY(sem_wait(&self->milestone));
     sem_destroy(&self->milestone);
-    free(self->bounced.items);
+    send_queue_free(&self->unsent);
     free(self);
     *shell = NULL;
 }

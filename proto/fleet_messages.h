@@ -5,6 +5,15 @@
 #include "core/database/manifest.h"
 #include "proto/roster.h"
 
+/* From a worker to its node's replica: background work has failed, or with no `failure`, has
+ * succeeded again. `task` is "merge", "cleanup" or "disk", and `collection` may be empty. The node
+ * shows the failure in its status, metrics and log until it is withdrawn. */
+#define FIELDS_alert(ONE, MANY) \
+    ONE(text, task)             \
+    ONE(text, collection)       \
+    ONE(failure, failure)
+RECORD(alert);
+
 /* What a node says of itself.
  *
  *   failure    why it can be of no use at present
@@ -109,3 +118,19 @@ RECORD(copy);
     MANY(holding, holdings)       \
     ONE(flag, complete)
 RECORD(stocked);
+
+#define FLEET_MESSAGES(M)         \
+    M(0x10, want, want)           \
+    M(0x11, published, published) \
+    M(0x12, spread, want)         \
+    M(0x13, pulse, pulse)         \
+    M(0x14, broken, broken)       \
+    M(0x15, outlook, outlook)     \
+    M(0x16, enrol, roster)        \
+    M(0x17, look, want)           \
+    M(0x18, looked, looked)       \
+    M(0x19, copy, copy)           \
+    M(0x1a, stock, copy)          \
+    M(0x1b, copied, stocked)      \
+    M(0x1c, damaged, want)        \
+    M(0x1d, alert, alert)

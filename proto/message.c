@@ -6,52 +6,7 @@
 
 RECORD_DEFINE(question)
 RECORD_DEFINE(answer)
-RECORD_DEFINE(committed)
-RECORD_DEFINE(byte_range)
-RECORD_DEFINE(upload_file)
-RECORD_DEFINE(build)
-RECORD_DEFINE(built)
-RECORD_DEFINE(renew)
-RECORD_DEFINE(state)
-RECORD_DEFINE(pulse)
-RECORD_DEFINE(broken)
-RECORD_DEFINE(sighting)
-RECORD_DEFINE(outlook)
-RECORD_DEFINE(looked)
-RECORD_DEFINE(copy)
-RECORD_DEFINE(stocked)
-RECORD_DEFINE(want)
-RECORD_DEFINE(published)
-RECORD_DEFINE(target)
-RECORD_DEFINE(receipt)
-RECORD_DEFINE(piece)
-RECORD_DEFINE(assignment)
-RECORD_DEFINE(rank)
-RECORD_DEFINE(candidates)
-RECORD_DEFINE(cutoff)
-RECORD_DEFINE(effort)
-RECORD_DEFINE(completion)
-RECORD_DEFINE(inquiry)
-RECORD_DEFINE(gather)
-RECORD_DEFINE(gathered)
-RECORD_DEFINE(survey)
-RECORD_DEFINE(findings)
-RECORD_DEFINE(projection)
-RECORD_DEFINE(found)
-RECORD_DEFINE(fetch)
-RECORD_DEFINE(fetched)
-RECORD_DEFINE(embed)
-RECORD_DEFINE(embedded)
-RECORD_DEFINE(bounce)
 RECORD_DEFINE(cancel)
-
-void effort_add(effort_t *sum, const effort_t *effort) {
-    sum->took_ns += effort->took_ns;
-    sum->candidates += effort->candidates;
-    sum->work.scored += effort->work.scored;
-    sum->work.compared += effort->work.compared;
-    sum->work.bytes_read += effort->work.bytes_read;
-}
 
 enum { AT_PROTOCOL, AT_TYPE, AT_FROM, AT_TO, AT_ID, AT_BODY, ENVELOPE_ITEMS };
 
@@ -124,25 +79,4 @@ void message_clone(message_t *out, const message_t *message, arena_t *arena) {
     *out = (message_t){
         .type = message->type, .from = message->from, .to = message->to, .id = message->id};
     record_clone(body_record(message->type), &out->question, &message->question, arena);
-}
-
-actor_kind_t message_worker(message_type_t type) {
-    switch (type) {
-    case MESSAGE_write:
-        return ACTOR_INGESTOR;
-    case MESSAGE_compact:
-    case MESSAGE_cleanup:
-    case MESSAGE_reshard:
-    case MESSAGE_verify:
-    case MESSAGE_profile:
-        return ACTOR_STEWARD;
-    case MESSAGE_upload_open:
-    case MESSAGE_upload_part:
-    case MESSAGE_upload_commit:
-    case MESSAGE_upload_abort:
-    case MESSAGE_load:
-        return ACTOR_CLERK;
-    default:
-        return ACTOR_COORDINATOR;
-    }
 }

@@ -82,8 +82,6 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
             continue;
         } else if (message->type == MESSAGE_findings) {
             failure->code = hear(gathering, message, failure);
-        } else if (message->type == MESSAGE_bounce) {
-            *failure = message->bounce.failure;
         }
     }
 }

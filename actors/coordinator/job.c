@@ -134,10 +134,6 @@ static bool fail(job_t *job, failure_t *failure, bool lost, outbox_t *outbox) {
 
 bool job_receive(job_t *job, const message_t *message, outbox_t *outbox) {
     failure_t failure;
-    if (message->type == MESSAGE_bounce) {
-        failure = message->bounce.failure;
-        return fail(job, &failure, false, outbox);
-    }
     if (message->type == MESSAGE_cancel) {
         failure_format(&failure, STATUS_INCOMPLETE, "the request was cancelled: %.*s",
                        SLICE_ARGS(message->cancel.reason));

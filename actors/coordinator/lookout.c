@@ -28,13 +28,12 @@ void lookout_adopt(desk_t *desk, const manifest_t *manifest, int64_t now_ns) {
 
 bool lookout_receive(desk_t *desk, const message_t *message, int64_t now_ns) {
     lookout_t *lookout = &desk->lookout;
-    if (!lookout->asked || message->id != lookout->asked ||
-        (message->type != MESSAGE_published && message->type != MESSAGE_bounce)) {
+    if (!lookout->asked || message->id != lookout->asked || message->type != MESSAGE_published) {
         return false;
     }
     lookout->asked = 0;
     lookout->is_alert = false;
-    if (message->type == MESSAGE_published && !message->published.failure.code) {
+    if (!message->published.failure.code) {
         lookout_adopt(desk, &message->published.manifest, now_ns);
     }
     return true;

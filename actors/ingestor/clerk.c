@@ -276,8 +276,6 @@ static void take_reply(clerk_t *clerk, const message_t *reply, outbox_t *outbox)
     }
     if (reply->type == MESSAGE_answer) {
         conclude(clerk, item, &reply->answer, outbox);
-    } else if (reply->type == MESSAGE_bounce) {
-        conclude(clerk, item, &(answer_t){.failure = reply->bounce.failure}, outbox);
     } else if (reply->built.failure.code) {
         conclude(clerk, item, &(answer_t){.failure = reply->built.failure}, outbox);
     } else {
@@ -312,8 +310,7 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     clerk_t *clerk = (clerk_t *)role;
     if (message_worker(message->type) == ACTOR_CLERK) {
         take_question(clerk, message, outbox);
-    } else if (message->type == MESSAGE_built || message->type == MESSAGE_answer ||
-               message->type == MESSAGE_bounce) {
+    } else if (message->type == MESSAGE_built || message->type == MESSAGE_answer) {
         take_reply(clerk, message, outbox);
     }
     arena_reset(&clerk->arena);
@@ -393,8 +390,6 @@ role_t *clerk_new(const role_setup_t *setup) {
     clerk_t *clerk = zalloc(sizeof *clerk);
     *clerk = (clerk_t){
         .role = {address_of(setup->node, ACTOR_CLERK, CLERK_DESK), receive, advance, destroy},
-        .store = setup->store,
-        /* Far from the ids of askers, whose answers may bounce too. */
-        .last_ticket = setup->seed >> 2 | UINT64_C(1) << 62};
+        .store = setup->store};
     return &clerk->role;
 }

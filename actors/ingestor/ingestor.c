@@ -61,15 +61,11 @@ static void admit(ingestor_t *ingestor, const message_t *message, outbox_t *outb
 
 static void conclude(ingestor_t *ingestor, const message_t *message, outbox_t *outbox) {
     writers_t *writers = &ingestor->committing;
-    bool bounced = message->type == MESSAGE_bounce;
-    if (!bounced && message->committed.verdicts_count != writers->count) {
+    if (message->committed.verdicts_count != writers->count) {
         return;
     }
     for (size_t i = 0; i < writers->count; i++) {
-        answer(writers->items[i],
-               bounced ? &(verdict_t){.failure = message->bounce.failure}
-                       : &message->committed.verdicts[i],
-               outbox);
+        answer(writers->items[i], &message->committed.verdicts[i], outbox);
     }
     writers->count = 0;
 }
@@ -86,8 +82,7 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
         }
     } else if (message->type == MESSAGE_answer && message->id < STEWARDS) {
         ingestor->stewards[message->id].tending = false;
-    } else if ((message->type == MESSAGE_committed || message->type == MESSAGE_bounce) &&
-               message->id == ingestor->batch_id) {
+    } else if (message->type == MESSAGE_committed && message->id == ingestor->batch_id) {
         conclude(ingestor, message, outbox);
     }
 }

@@ -292,9 +292,6 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
         enqueue(steward, chore);
     } else if (awaited && message->type == MESSAGE_answer) {
         conclude_write(steward, &message->answer, outbox);
-    } else if (awaited && message->type == MESSAGE_bounce) {
-        files_discard(steward->store, steward->change.files, steward->change.files_count, NULL);
-        conclude_write(steward, &(answer_t){.failure = message->bounce.failure}, outbox);
     }
 }
 
@@ -325,8 +322,6 @@ role_t *steward_new(const role_setup_t *setup, uint32_t index) {
         .role = {address_of(setup->node, ACTOR_STEWARD, index), receive, advance, destroy},
         .store = setup->store,
         .lane = index ? LANE_SMALL : LANE_LARGE,
-        /* Far from the ids of clients, whose answers may bounce too. */
-        .write_id = setup->seed >> 2 | UINT64_C(1) << 62,
         .next_cleanup_ns = INT64_MIN};
     return &steward->role;
 }

@@ -65,8 +65,6 @@ static bool inform(scanner_t *scanner, task_t *task, const message_t *message, o
     bool from_asker = message->from == task->request.from;
     if (message->type == MESSAGE_cutoff && from_asker && task->kind == &rank_task) {
         rank_task_raise(task, &message->cutoff);
-    } else if (message->type == MESSAGE_bounce) {
-        task->receipt.failure = message->bounce.failure;
     } else if (message->type == MESSAGE_published && !task->snapshot &&
                !task->receipt.failure.code) {
         task->receipt.failure = message->published.failure;

@@ -43,3 +43,11 @@ static inline void buffer_free(buffer_t *buffer) {
     free(buffer->data);
     *buffer = (buffer_t){0};
 }
+
+/* Empties it for another use, and gives its memory back if the last use made it large. */
+static inline void buffer_clear(buffer_t *buffer) {
+    buffer->size = 0;
+    if (buffer->capacity > 1 << 20) {
+        buffer_free(buffer);
+    }
+}

@@ -176,7 +176,7 @@ static void a_member_reaches_only_what_it_has_business_with(void **state) {
         {MESSAGE_broken, ACTOR_LINK, ACTOR_REPLICA},
         {MESSAGE_enrol, ACTOR_REPLICA, ACTOR_REPLICA},
         {MESSAGE_outlook, ACTOR_REPLICA, ACTOR_COORDINATOR},
-        {MESSAGE_bounce, ACTOR_COORDINATOR, ACTOR_SCANNER},
+        {MESSAGE_alert, ACTOR_STEWARD, ACTOR_REPLICA},
         {MESSAGE_published, ACTOR_REPLICA, ACTOR_SCANNER},
         {MESSAGE_commit, ACTOR_COORDINATOR, ACTOR_COMMITTER},
         {MESSAGE_committed, ACTOR_COMMITTER, ACTOR_INGESTOR},

@@ -1,0 +1,181 @@
+/* The messages by which a coordinator, its aggregator and the scanners answer a query. */
+#pragma once
+
+#include "core/search/aggregate/summary.h"
+#include "core/search/expansion.h"
+#include "core/search/order.h"
+#include "core/search/source.h"
+#include "proto/address.h"
+
+/* What every request to a scanner is about. */
+#define FIELDS_target(ONE, MANY) \
+    ONE(uint64, version)         \
+    ONE(text, collection)
+RECORD(target);
+
+/* What a scanner says of the data that it read, so that the asker can check it. */
+#define FIELDS_receipt(ONE, MANY) \
+    ONE(failure, failure)         \
+    ONE(uint64, version)          \
+    ONE(uint64, fingerprint)
+RECORD(receipt);
+
+/* The `part`-th of `parts` equal row ranges of each of a shard's segments. */
+#define FIELDS_piece(ONE, MANY) \
+    ONE(uint32, shard)          \
+    ONE(uint32, part)           \
+    ONE(uint32, parts)
+RECORD(piece);
+
+#define FIELDS_assignment(ONE, MANY) \
+    ONE(address, scanner)            \
+    ONE(text, node)                  \
+    MANY(piece, pieces)
+RECORD(assignment);
+
+/* Asks for the best `k` rows of some pieces. `list` tells a query's ranked lists apart. With
+ * `share`, the pieces prune by one cutoff; with `stream`, candidates are sent as they are found. */
+#define FIELDS_rank(ONE, MANY) \
+    ONE(target, target)        \
+    MANY(piece, pieces)        \
+    ONE(uint32, list)          \
+    ONE(source, source)        \
+    ONE(order, order)          \
+    ONE(uint32, k)             \
+    ONE(flag, share)           \
+    ONE(flag, stream)
+RECORD(rank);
+
+/* Batches are numbered from 0. `packed` is as in candidate.h. */
+#define FIELDS_candidates(ONE, MANY) \
+    ONE(uint32, list)                \
+    ONE(uint32, batch)               \
+    ONE(bytes, packed)
+RECORD(candidates);
+
+#define FIELDS_cutoff(ONE, MANY) \
+    ONE(uint32, list)            \
+    ONE(bytes, key)
+RECORD(cutoff);
+
+#define FIELDS_effort(ONE, MANY) \
+    ONE(uint32, shard)           \
+    ONE(text, node)              \
+    ONE(int64, took_ns)          \
+    ONE(uint64, candidates)      \
+    ONE(work, work)
+RECORD(effort);
+
+void effort_add(effort_t *sum, const effort_t *effort);
+
+/* Ends a stream. Every row that was not sent ranks after `withheld`; if that is empty, all were.
+ * `filled` says that it is the scanner's own k-th best, and no cutoff that it was told. */
+#define FIELDS_completion(ONE, MANY) \
+    ONE(receipt, receipt)            \
+    ONE(uint32, list)                \
+    ONE(uint32, batches)             \
+    ONE(bytes, withheld)             \
+    ONE(flag, filled)                \
+    MANY(effort, efforts)
+RECORD(completion);
+
+/* A question to which each shard has part of the answer: the tallies of `terms`, the words that
+ * start with each of `prefixes`, and if it `summarises`, the summary of the rows of `source`. */
+#define FIELDS_inquiry(ONE, MANY) \
+    MANY(term, terms)             \
+    MANY(term, prefixes)          \
+    ONE(flag, summarises)         \
+    ONE(source, source)           \
+    ONE(summary_plan, summary)
+RECORD(inquiry);
+
+/* Asks the aggregator to put an inquiry to these scanners, and to add up their findings.
+ * `budget_ns` is its share of the request's `timeout_ms`, which its error names. */
+#define FIELDS_gather(ONE, MANY)  \
+    ONE(target, target)           \
+    ONE(uint64, fingerprint)      \
+    ONE(int64, budget_ns)         \
+    ONE(int64, timeout_ms)        \
+    MANY(assignment, assignments) \
+    ONE(inquiry, inquiry)
+RECORD(gather);
+
+/* `culprit` is the scanner whose failure it is, if any. */
+#define FIELDS_gathered(ONE, MANY) \
+    ONE(failure, failure)          \
+    ONE(address, culprit)          \
+    MANY(tally, tallies)           \
+    MANY(word_list, expansions)    \
+    ONE(uint64, total)             \
+    ONE(value, aggregations)
+RECORD(gathered);
+
+#define FIELDS_survey(ONE, MANY) \
+    ONE(target, target)          \
+    MANY(piece, pieces)          \
+    ONE(inquiry, inquiry)
+RECORD(survey);
+
+#define FIELDS_findings(ONE, MANY) \
+    ONE(receipt, receipt)          \
+    MANY(tally, tallies)           \
+    MANY(word_list, expansions)    \
+    ONE(bytes, summary)
+RECORD(findings);
+
+/* What to return of a document: all of it, or with `only`, the fields `names`; its vectors only if
+ * asked. Beside it, how it matches `keywords`: explained, and marked in the fields `highlight`. */
+#define FIELDS_projection(ONE, MANY) \
+    ONE(flag, only)                  \
+    MANY(text, names)                \
+    ONE(flag, vectors)               \
+    ONE(keyword_plan, keywords)      \
+    ONE(flag, explain)               \
+    MANY(text, highlight)
+RECORD(projection);
+
+/* Whether it wants nothing of the document itself. */
+static inline bool projection_is_empty(const projection_t *projection) {
+    return projection->only && projection->names_count == 0;
+}
+
+/* `document` is null if there is none with the id. */
+#define FIELDS_found(ONE, MANY) \
+    ONE(value, document)        \
+    ONE(value, explanation)     \
+    ONE(value, highlights)
+RECORD(found);
+
+#define FIELDS_fetch(ONE, MANY) \
+    ONE(target, target)         \
+    MANY(text, ids)             \
+    ONE(projection, projection)
+RECORD(fetch);
+
+/* The documents from the `first` of the ids on. */
+#define FIELDS_fetched(ONE, MANY) \
+    ONE(receipt, receipt)         \
+    ONE(uint32, first)            \
+    MANY(found, documents)
+RECORD(fetched);
+
+#define QUERY_MESSAGES(M)           \
+    M(0x01, search, question)       \
+    M(0x02, get, question)          \
+    M(0x03, status, question)       \
+    M(0x04, analyze, question)      \
+    M(0x05, nodes, question)        \
+    M(0x06, suggest, question)      \
+    M(0x20, rank, rank)             \
+    M(0x21, candidates, candidates) \
+    M(0x22, cutoff, cutoff)         \
+    M(0x23, completion, completion) \
+    M(0x30, gather, gather)         \
+    M(0x31, survey, survey)         \
+    M(0x32, findings, findings)     \
+    M(0x33, gathered, gathered)     \
+    M(0x40, fetch, fetch)           \
+    M(0x41, fetched, fetched)       \
+    M(0x80, overview, question)     \
+    M(0x81, get_tokens, question)   \
+    M(0x82, list_tokens, question)

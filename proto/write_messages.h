@@ -1,0 +1,73 @@
+/* The messages of writes, uploads, upkeep and embedding. */
+#pragma once
+
+#include "core/database/inbox.h"
+#include "core/database/ingest.h"
+#include "proto/address.h"
+
+/* A verdict for each change of a `commit`, in order. */
+#define FIELDS_committed(ONE, MANY) MANY(verdict, verdicts)
+RECORD(committed);
+
+#define FIELDS_byte_range(ONE, MANY) \
+    ONE(uint64, offset)              \
+    ONE(uint64, size)
+RECORD(byte_range);
+
+/* A file of documents, or of the vectors of `field`, as the runs of bytes that make it up. */
+#define FIELDS_upload_file(ONE, MANY) \
+    ONE(text, name)                   \
+    ONE(text, field)                  \
+    MANY(byte_range, ranges)
+RECORD(upload_file);
+
+/* From the clerk to a builder in its process. The clerk keeps `fd` open until the reply. */
+#define FIELDS_build(ONE, MANY)  \
+    ONE(text, collection)        \
+    ONE(ingest_options, options) \
+    ONE(uint32, fd)              \
+    MANY(upload_file, files)
+RECORD(build);
+
+#define FIELDS_built(ONE, MANY) \
+    ONE(failure, failure)       \
+    ONE(change, change)         \
+    ONE(ingested, report)
+RECORD(built);
+
+/* The generation of the lease to keep renewing; 0 is none. */
+#define FIELDS_renew(ONE, MANY) ONE(uint64, generation)
+RECORD(renew);
+
+/* Asks for the vector of a query's text, in the one field of `schema`. */
+#define FIELDS_embed(ONE, MANY) \
+    ONE(schema, schema)         \
+    ONE(text, text)
+RECORD(embed);
+
+/* `vector` is float32s. */
+#define FIELDS_embedded(ONE, MANY) \
+    ONE(failure, failure)          \
+    ONE(bytes, vector)
+RECORD(embedded);
+
+#define WRITE_MESSAGES(M)            \
+    M(0x08, write, change)           \
+    M(0x09, compact, question)       \
+    M(0x0a, tend, question)          \
+    M(0x0b, cleanup, question)       \
+    M(0x0c, reshard, question)       \
+    M(0x0d, verify, question)        \
+    M(0x0e, profile, question)       \
+    M(0x42, embed, embed)            \
+    M(0x43, embedded, embedded)      \
+    M(0x58, upload_open, question)   \
+    M(0x59, upload_part, question)   \
+    M(0x5a, upload_commit, question) \
+    M(0x5b, upload_abort, question)  \
+    M(0x5c, load, question)          \
+    M(0x5d, build, build)            \
+    M(0x5e, built, built)            \
+    M(0x60, commit, batch)           \
+    M(0x61, committed, committed)    \
+    M(0x62, renew, renew)
