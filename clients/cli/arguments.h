@@ -60,6 +60,7 @@
     F(STORE, "store", "DB", "the fleet's store: a directory on the first node, or a URL")          \
     F(NODE, "node", "NAME=HOST:PORT", "a member; give one for each")                               \
     F(COPIES, "copies", "N", "how many nodes hold each shard (default: 2)")                        \
+    F(NEWEST_WHOLE, "newest-whole", NULL, "accept losing the versions that are not whole")         \
     F(COLLECTION, "collection", "NAME", "the collection (default: default)")                       \
     F(THREADS, "threads", "N", "how many scanners (default: one a core)")                          \
     F(JSON, "json", NULL, "print JSON")                                                            \
