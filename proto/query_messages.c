@@ -18,6 +18,7 @@ RECORD_DEFINE(projection)
 RECORD_DEFINE(found)
 RECORD_DEFINE(fetch)
 RECORD_DEFINE(fetched)
+RECORD_DEFINE(credit)
 
 void effort_add(effort_t *sum, const effort_t *effort) {
     sum->took_ns += effort->took_ns;

@@ -159,6 +159,10 @@ RECORD(fetch);
     MANY(found, documents)
 RECORD(fetched);
 
+/* Tells a scanner that a large batch of the list, or a part of its findings, has been taken. */
+#define FIELDS_credit(ONE, MANY) ONE(uint32, list)
+RECORD(credit);
+
 #define QUERY_MESSAGES(M)           \
     M(0x01, search, question)       \
     M(0x02, get, question)          \
@@ -170,6 +174,7 @@ RECORD(fetched);
     M(0x21, candidates, candidates) \
     M(0x22, cutoff, cutoff)         \
     M(0x23, completion, completion) \
+    M(0x24, credit, credit)         \
     M(0x30, gather, gather)         \
     M(0x31, survey, survey)         \
     M(0x32, findings, findings)     \

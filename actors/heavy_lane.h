@@ -1,0 +1,18 @@
+/* The heavy lane: a second coordinator, a second aggregator and one more scanner, to which a node
+ * passes the reads that would hold up the others. See coordinator/size_class.h. */
+#pragma once
+
+#include "actors/role.h"
+#include "actors/roles.h"
+#include "core/base/limits.h"
+
+/* The index in a coordinator's or an aggregator's address. */
+typedef enum { LANE_LIGHT, LANE_HEAVY } lane_t;
+
+/* The index of the lane's scanner, past those of all the others. */
+enum { SCANNER_HEAVY = LIMIT_THREADS };
+
+enum { HEAVY_LANE_ROLES = 2 };
+
+/* `number` is below HEAVY_LANE_ROLES. */
+role_t *heavy_lane_role_new(const role_setup_t *setup, uint32_t number);
