@@ -87,6 +87,7 @@ static status_t load(change_t *change, store_t *store, const manifest_t *base, i
                               .usual_shards = ingest->usual_shards,
                               .keep_last = options->keep_last,
                               .replace = options->replace,
+                              .budget_bytes = ingest->budget_bytes,
                               .progress = ingest->progress};
     TRY(read_files(input, ingest, err));
     TRY(embed_input(input, store_scratch(store), ingest->progress, err));

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #include "core/base/bits.h"
+#include "core/base/cancel.h"
 #include "core/base/hash.h"
 #include "core/database/id_heap.h"
 #include "core/database/training.h"
@@ -95,6 +96,7 @@ static status_t build_segment(load_t *load, size_t shard_number, failure_t *err)
     TRY(workshop_begin(workshop, err));
     TRY(segment_build(workshop->writer, sorted, entry.rows, input_schema(load->input),
                       &load->codecs, err));
+    TRY(cancel_check(err));
     TRY(workshop_finish(workshop, "seg", &entry.file, err));
     shard_entry_t *shard = &load->built.shards[shard_number];
     arena_push(workshop->arena, shard->segments, shard->segments_count, entry);
@@ -165,7 +167,7 @@ static slice_t mark_repeats(const view_t *views, size_t count, uint64_t *const *
         id_heap_add_segment(&heap, views[i].segment, i);
     }
     slice_t repeated = {0};
-    while (heap.count > 1) {
+    while (heap.count > 1 && !cancel_requested()) {
         id_cursor_t earlier = *id_heap_least(&heap);
         id_heap_step(&heap);
         if (slice_equal(earlier.id, id_heap_least(&heap)->id)) {
@@ -187,6 +189,7 @@ static status_t settle_repeats(load_t *load, shard_entry_t *shard, failure_t *er
         dying[i] = arena_array(workshop->arena, uint64_t, bitset_words(shard->segments[i].rows));
     }
     slice_t repeated = mark_repeats(views, count, dying);
+    TRY(cancel_check(err));
     for (size_t i = 0; i < count; i++) {
         TRY(view_check(&views[i], err));
     }
@@ -204,12 +207,13 @@ static status_t build(load_t *load, const snapshot_t *base, failure_t *err) {
     workshop_t *workshop = &load->workshop;
     TRY(training_choose_codecs(&load->built, workshop, base, load->input, load->options->progress,
                                err));
+    TRY(cancel_check(err));
     TRY(shelf_codecs(workshop->shelf, &load->built, &load->codecs, workshop->arena, err));
     TRY(build_segments(load, err));
     for (size_t i = 0; i < load->built.shards_count; i++) {
         TRY(settle_repeats(load, &load->built.shards[i], err));
     }
-    return STATUS_OK;
+    return cancel_check(err);
 }
 
 /* Judged at one vector a document, since counting them would open every segment. */
@@ -257,6 +261,12 @@ static status_t count_shards(const collection_entry_t *stored, const load_option
     return STATUS_OK;
 }
 
+void load_discard(store_t *store, const text_t *files, size_t count) {
+    cancellation_t *watched = cancel_watch(NULL);
+    files_discard(store, files, count, NULL);
+    cancel_watch(watched);
+}
+
 status_t load_input(change_t *out, store_t *store, const manifest_t *manifest, input_t *input,
                     const load_options_t *options, arena_t *arena, failure_t *err) {
     const collection_entry_t *stored = manifest_collection(manifest, options->collection);
@@ -283,7 +293,7 @@ status_t load_input(change_t *out, store_t *store, const manifest_t *manifest, i
     status_t status = build(&load, base, err);
     workshop_close(&load.workshop);
     if (status) {
-        files_discard(store, load.workshop.files, load.workshop.file_count, NULL);
+        load_discard(store, load.workshop.files, load.workshop.file_count);
     } else {
         change_t change = {.base_version = manifest->version,
                            .collection = options->collection,

@@ -20,3 +20,5 @@ typedef struct {
 MUST_CHECK status_t load_input(change_t *out, store_t *store, const manifest_t *manifest,
                                input_t *input, const load_options_t *options, arena_t *arena,
                                failure_t *err);
+/* Removes the files of a load that will never be committed, even on a cancelled thread. */
+void load_discard(store_t *store, const text_t *files, size_t count);

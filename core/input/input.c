@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "core/base/cancel.h"
 #include "core/base/limits.h"
 #include "core/base/pack.h"
 #include "core/input/csv_rows.h"
@@ -126,6 +127,7 @@ static status_t store_row(input_t *input, value_t row, place_t place, failure_t 
 }
 
 static status_t add_row(input_t *input, value_t row, place_t place, failure_t *err) {
+    TRY(cancel_check(err));
     if (store_row(input, row, place, err)) {
         return failure_wrap(err, PLACE_FORMAT, PLACE_ARGS(place));
     }
@@ -273,6 +275,7 @@ void input_rewind(input_t *input) {
 }
 
 status_t input_advance(input_t *input, slice_t *id, failure_t *err) {
+    TRY(cancel_check(err));
     TRY(rows_advance(&input->rows, err));
     *id = input->rows.current_id;
     return STATUS_OK;

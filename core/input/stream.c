@@ -12,6 +12,7 @@
 #include <zstd.h>
 
 #include "core/base/buffer.h"
+#include "core/base/cancel.h"
 
 enum { CHUNK_BYTES = 1 << 17, WIDEST_CHARACTER_BYTES = 16 };
 
@@ -56,18 +57,23 @@ status_t stream_want(stream_t *stream, size_t size, failure_t *err) {
             stream->bytes.size = window.size;
             stream->skipped = 0;
         }
+        TRY(cancel_check(err));
         TRY(stream->refill(stream, err));
     }
     return STATUS_OK;
 }
 
 static status_t refill_from_file(stream_t *stream, failure_t *err) {
-    if (stream->impatient && poll(&(struct pollfd){stream->fd, POLLIN, 0}, 1, 0) <= 0) {
-        return failure_set(err, STATUS_UNAVAILABLE, "%s has nothing to read yet", stream->name);
+    struct pollfd file = {stream->fd, POLLIN, 0};
+    if (!stream->seekable && poll(&file, 1, stream->impatient ? 0 : CANCEL_POLL_MS) <= 0) {
+        return stream->impatient ? failure_set(err, STATUS_UNAVAILABLE,
+                                               "%s has nothing to read yet", stream->name)
+                                 : STATUS_OK;
     }
     ssize_t size = read(stream->fd, buffer_reserve(&stream->bytes, CHUNK_BYTES), CHUNK_BYTES);
     if (size < 0) {
-        return errno == EINTR ? STATUS_OK : failure_errno(err, "read %s", stream->name);
+        return errno == EINTR || errno == EAGAIN ? STATUS_OK
+                                                 : failure_errno(err, "read %s", stream->name);
     }
     stream->bytes.size += (size_t)size;
     stream->position += (size_t)size;
@@ -146,8 +152,9 @@ static status_t open_file(stream_t *stream, stream_origin_t origin, failure_t *e
         stream->refill = refill_from_origin;
         return STATUS_OK;
     }
-    stream->fd =
-        standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    /* A named pipe's writer is awaited by the first read, which can be cancelled. */
+    stream->fd = standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat about;
     if (stream->fd < 0 || fstat(stream->fd, &about)) {
         return failure_errno(err, "open %s", name);

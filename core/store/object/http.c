@@ -4,7 +4,6 @@
 #include "core/store/object/http.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <strings.h>
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #include "core/base/buffer.h"
+#include "core/base/cancel.h"
 #include "core/base/number.h"
 #include "core/base/system.h"
 #include "core/store/object/settings.h"
@@ -86,8 +86,10 @@ void http_pause(int tries, const http_response_t *response) {
     int64_t drawn_ns = half_ns + (int64_t)(entropy_u64() % (uint64_t)half_ns);
     int64_t asked_ns = retry_after_ns(response);
     int64_t pause_ns = MINIMUM(MAXIMUM(drawn_ns, asked_ns), LONGEST_PAUSE_S * SECOND_NS);
-    struct timespec left = {pause_ns / SECOND_NS, pause_ns % SECOND_NS};
-    TEMP_FAILURE_RETRY(nanosleep(&left, &left));
+    int64_t end_ns = clock_now_ns() + pause_ns;
+    for (; pause_ns > 0 && !cancel_requested(); pause_ns = end_ns - clock_now_ns()) {
+        nanosleep(&(struct timespec){0, MINIMUM(pause_ns, CANCEL_POLL_MS * MILLISECOND_NS)}, NULL);
+    }
 }
 
 /* The host and the port. */
@@ -123,6 +125,7 @@ static status_t keep_trying(const http_t *http, line_t *line, const http_request
     patience_s = request->timeout_s ? request->timeout_s : patience_s;
     for (int tries = 1;; tries++) {
         http_request_t copy;
+        TRY(cancel_check(err));
         TRY(sign_copy(request, &copy, arena, err));
         status_t status = line_transfer(line, &copy, patience_s, out, arena, err);
         bool again = status ? status == STATUS_UNAVAILABLE : earns_another_try(request, out, arena);

@@ -1,4 +1,5 @@
 /* HTTP requests that are tried again until they get a lasting answer. Any thread may use a client.
+ * A request and its pauses end when the thread is cancelled (cancel.h).
  *
  * Redirects are not followed. Messages never hold a header, a URL's query or its password. */
 #pragma once

@@ -1,6 +1,7 @@
 #include "core/store/object/s3.h"
 
 #include "core/base/buffer.h"
+#include "core/base/cancel.h"
 #include "core/base/number.h"
 #include "core/base/system.h"
 #include "core/schema/date.h"
@@ -91,7 +92,9 @@ static status_t upload_in_parts(bucket_t *bucket, const upload_t *upload, http_r
     if (status) {
         /* Parts are paid for until their upload is aborted. */
         s3_call_t cancel = {.method = "DELETE", .key = upload->key, .query = session};
+        cancellation_t *watched = cancel_watch(NULL);
         send_call(bucket, cancel, arena, &(failure_t){0});
+        cancel_watch(watched);
     }
     return status;
 }

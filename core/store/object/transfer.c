@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "core/base/buffer.h"
+#include "core/base/cancel.h"
 #include "core/base/limits.h"
 #include "core/base/system.h"
 #include "core/store/object/settings.h"
@@ -20,9 +21,10 @@ enum {
 };
 
 // clang-format off
-#define FUNCTIONS(F)                                                                       \
-    F(global_init) F(easy_init) F(easy_reset) F(easy_setopt) F(easy_perform) F(easy_getinfo) \
-    F(easy_strerror) F(easy_cleanup) F(slist_append) F(slist_free_all)
+#define FUNCTIONS(F)                                                                          \
+    F(global_init) F(easy_init) F(easy_reset) F(easy_setopt) F(easy_getinfo) F(easy_strerror) \
+    F(easy_cleanup) F(slist_append) F(slist_free_all) F(multi_init) F(multi_add_handle)       \
+    F(multi_perform) F(multi_poll) F(multi_info_read) F(multi_remove_handle) F(multi_cleanup)
 // clang-format on
 
 #define POINTER(name) __typeof__(curl_##name) *name;
@@ -44,6 +46,7 @@ static void load_curl(void) {
 
 struct line {
     CURL *handle;
+    CURLM *driver; /* which also keeps the connections */
 };
 
 status_t line_open(line_t **out, failure_t *err) {
@@ -55,13 +58,15 @@ status_t line_open(line_t **out, failure_t *err) {
     }
     *out = zalloc(sizeof **out);
     (*out)->handle = curl.easy_init();
-    assert((*out)->handle);
+    (*out)->driver = curl.multi_init();
+    assert((*out)->handle && (*out)->driver);
     return STATUS_OK;
 }
 
 void line_destroy(line_t **line) {
     if (*line) {
         curl.easy_cleanup((*line)->handle);
+        curl.multi_cleanup((*line)->driver);
         free(*line);
         *line = NULL;
     }
@@ -201,12 +206,28 @@ static void configure_request(transfer_t *transfer, struct curl_slist *headers) 
     }
 }
 
-static status_t perform(transfer_t *transfer, failure_t *err) {
+/* curl_easy_perform, which would look for a cancellation only once a second. */
+static CURLcode drive(const line_t *line) {
+    int running = 1;
+    CURLMcode trouble = curl.multi_add_handle(line->driver, line->handle);
+    while (!trouble && running && !cancel_requested()) {
+        trouble = curl.multi_perform(line->driver, &running);
+        if (!trouble && running) {
+            trouble = curl.multi_poll(line->driver, NULL, 0, CANCEL_POLL_MS, NULL);
+        }
+    }
+    const CURLMsg *ending = curl.multi_info_read(line->driver, &(int){0});
+    CURLcode code = ending ? ending->data.result : CURLE_ABORTED_BY_CALLBACK;
+    curl.multi_remove_handle(line->driver, line->handle);
+    return code;
+}
+
+static status_t perform(const line_t *line, transfer_t *transfer, failure_t *err) {
     const int *download = transfer->request->download;
     if (download && (ftruncate(*download, 0) || lseek(*download, 0, SEEK_SET))) {
         return failure_errno(err, "empty the download");
     }
-    CURLcode code = curl.easy_perform(transfer->handle);
+    CURLcode code = drive(line);
     long request_bytes = 0;
     curl.easy_getinfo(transfer->handle, CURLINFO_REQUEST_SIZE, &request_bytes);
     transfer->response->was_sent = request_bytes > 0;
@@ -215,6 +236,7 @@ static status_t perform(transfer_t *transfer, failure_t *err) {
         return failure_code(err);
     }
     if (code != CURLE_OK) {
+        TRY(cancel_check(err));
         bool lasting = code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_URL_MALFORMAT ||
                        code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
         return failure_set(err, lasting ? STATUS_IO : STATUS_UNAVAILABLE, "%s",
@@ -238,7 +260,7 @@ status_t line_transfer(line_t *line, const http_request_t *request, long patienc
         configure_connection(line->handle, request->nearby, patience_s);
         curl.easy_setopt(line->handle, CURLOPT_TIMEOUT, (long)request->timeout_s);
         configure_request(&transfer, headers);
-        status = perform(&transfer, err);
+        status = perform(line, &transfer, err);
         curl.easy_reset(line->handle);
     }
     curl.slist_free_all(headers);
