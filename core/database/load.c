@@ -54,9 +54,9 @@ static status_t refuse_repeat(load_t *load, slice_t id, failure_t *err) {
             places[found++] = arena_copy(load->workshop.arena, place).data;
         }
     }
-    return failure_set(err, STATUS_INVALID,
-                       "the id \"%.*s\" comes twice, at %s and at %s; --keep-last keeps the last",
-                       SLICE_ARGS(id), places[0], places[1]);
+    return failure_set(err, STATUS_INVALID, "the id \"%.*s\" comes twice, at %s and at %s%s",
+                       SLICE_ARGS(id), places[0], places[1],
+                       load->options->is_write ? "" : "; --keep-last keeps the last");
 }
 
 /* By id, and then by place in the batch. */

@@ -224,6 +224,17 @@ status_t input_add_values(input_t *input, const value_t *documents, const char *
     return STATUS_OK;
 }
 
+status_t input_add_each(input_t *input, size_t count, input_next_fn *next, void *context,
+                        const char *name, failure_t *err) {
+    const source_t *source = add_source(input, name, "document");
+    for (size_t i = 0; i < count; i++) {
+        value_t document;
+        TRY(next(context, &document, &input->row_arena, err));
+        TRY(add_row(input, document, (place_t){source, i + 1}, err));
+    }
+    return STATUS_OK;
+}
+
 status_t input_add_vectors(input_t *input, slice_t field, stream_origin_t origin, failure_t *err) {
     assert(!input->finished);
     vectors_t vectors = {.field = arena_copy(&input->arena, field),

@@ -29,6 +29,11 @@ MUST_CHECK status_t input_add_file(input_t *input, stream_origin_t origin, failu
 /* An array of documents, which errors call `name`. */
 MUST_CHECK status_t input_add_values(input_t *input, const value_t *documents, const char *name,
                                      failure_t *err);
+/* Yields the next document in `arena`, which is reset before the one after. */
+typedef status_t input_next_fn(void *context, value_t *document, arena_t *arena, failure_t *err);
+/* As input_add_values, for `count` documents that come one at a time. */
+MUST_CHECK status_t input_add_each(input_t *input, size_t count, input_next_fn *next, void *context,
+                                   const char *name, failure_t *err);
 /* A file with one vector for each row of the whole input, in order. */
 MUST_CHECK status_t input_add_vectors(input_t *input, slice_t field, stream_origin_t origin,
                                       failure_t *err);
