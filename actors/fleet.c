@@ -27,7 +27,8 @@ struct fleet {
     bool shares_store;
 };
 
-/* Left alone, czmq takes over SIGINT and SIGTERM, and logs to stdout. */
+/* Left alone, czmq takes over SIGINT and SIGTERM, and logs to stdout. It forgets these settings in
+ * the child of a fork, so each start makes them again. */
 static void tame_czmq(void) {
     zsys_handler_set(NULL);
     zsys_set_logstream(stderr);
@@ -102,8 +103,7 @@ static status_t start_actors(fleet_t *fleet, const fleet_options_t *options, fai
 }
 
 status_t fleet_start(fleet_t **out, const fleet_options_t *options, failure_t *err) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, tame_czmq);
+    tame_czmq();
     fleet_t *fleet = zalloc(sizeof *fleet);
     fleet->name = entropy_u64();
     if (make_node(fleet, options, err) || start_actors(fleet, options, err)) {

@@ -18,8 +18,10 @@ void port_destroy(port_t **port);
 
 /* Fills in `from`. It never blocks: a full queue is `overloaded`. */
 MUST_CHECK status_t port_send(port_t *port, message_t *message, failure_t *err);
-/* The same for a message that is encoded already. */
-MUST_CHECK status_t port_send_encoded(port_t *port, address_t to, slice_t encoded, failure_t *err);
+/* The same for a message that must not be lost: one that bounces waits in the port, as
+ * send_queue.h describes. Call port_retry afterwards, and again at the time that it returns. */
+void port_post(port_t *port, message_t *message);
+int64_t port_retry(port_t *port, int64_t now_ns);
 
 /* Waits until a message may have come, `fd` (unless it is -1) is readable, or the time is up; -1 is
  * no limit. Returns whether `fd` is readable. */

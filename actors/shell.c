@@ -5,7 +5,6 @@
 #include <semaphore.h>
 
 #include "actors/port.h"
-#include "actors/send_queue.h"
 
 /* So that steady traffic cannot starve a role's timers and work. */
 enum { MESSAGES_PER_TURN = 256 };
@@ -19,22 +18,14 @@ struct shell {
     role_t *role;
     zactor_t *actor;
     port_t *port;
-    send_queue_t unsent;
     failure_t start_failure;
     /* Posted when the thread has started, and when it has finished. zactor_new drops a start's
      * status, and zactor_destroy is not a join. */
     sem_t milestone;
 };
 
-static bool transmit(void *context, address_t to, slice_t encoded) {
-    failure_t refusal;
-    return !port_send_encoded(((shell_t *)context)->port, to, encoded, &refusal);
-}
-
 static void send_message(outbox_t *outbox, message_t *message) {
-    shell_t *shell = (shell_t *)outbox;
-    message->from = shell->role->address;
-    send_queue_post(&shell->unsent, message);
+    port_post(((shell_t *)outbox)->port, message);
 }
 
 /* Returns how long the role may sleep. */
@@ -52,7 +43,7 @@ static int64_t take_turn(shell_t *shell) {
     while (wake_ns <= outbox->now_ns && (outbox->now_ns = clock_now_ns()) < end_ns) {
         wake_ns = role->advance(role, outbox);
     }
-    int64_t retry_ns = send_queue_retry(&shell->unsent, outbox->now_ns);
+    int64_t retry_ns = port_retry(shell->port, outbox->now_ns);
     wake_ns = MINIMUM(wake_ns, retry_ns);
     if (wake_ns <= outbox->now_ns) {
         return 0;
@@ -98,7 +89,6 @@ static void run(zsock_t *pipe, void *argument) {
 status_t shell_start(shell_t **out, uint64_t fleet, role_t *role, failure_t *err) {
     shell_t *shell = zalloc(sizeof *shell);
     shell->outbox.send = send_message;
-    shell->unsent = (send_queue_t){.transmit = transmit, .context = shell};
     shell->fleet = fleet;
     shell->role = role;
     sem_init(&shell->milestone, 0, 0);
@@ -121,7 +111,6 @@ void shell_destroy(shell_t **shell) {
     zactor_destroy(&self->actor);
     TEMP_FAILURE_RETRY(sem_wait(&self->milestone));
     sem_destroy(&self->milestone);
-    send_queue_free(&self->unsent);
     free(self);
     *shell = NULL;
 }

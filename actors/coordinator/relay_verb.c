@@ -4,7 +4,7 @@
 #include "actors/coordinator/errands.h"
 
 typedef struct {
-    uint32_t node;
+    address_t awaited; /* the worker, and then the replica of its node */
 } relay_t;
 
 static bool is_alone(const job_t *job) {
@@ -32,23 +32,31 @@ static status_t receive(errand_t *errand, job_t *job, const message_t *message, 
     return err->code;
 }
 
-/* A write that has been passed on goes ahead, whoever still waits for it. */
+/* The worker decides what a cancel stops. A write that has reached the ingestor goes ahead. */
 static void abandon(errand_t *errand, job_t *job, outbox_t *outbox, failure_t *err) {
     (void)errand, (void)err;
-    address_t replica = address_of(((relay_t *)job->state)->node, ACTOR_REPLICA, 0);
-    outbox_send(outbox, MESSAGE(cancel, replica, job->id, .reason = {0}));
+    outbox_send(outbox, MESSAGE(cancel, ((relay_t *)job->state)->awaited, job->id, .reason = {0}));
 }
 
+static void await(job_t *job, message_t *request, outbox_t *outbox) {
+    ((relay_t *)job->state)->awaited = request->to;
+    job_add_errand(job, sizeof(errand_t), (errand_t){.receive = receive, .abandon = abandon});
+    outbox_send(outbox, request);
+}
+
+/* The request may be large and is never sent twice, so only its envelope is kept. */
 static status_t forward(job_t *job, outbox_t *outbox, failure_t *err) {
-    relay_t *relay = job->state;
-    TRY(route_ingestor(&job->route, &relay->node, err));
+    uint32_t node;
+    TRY(route_ingestor(&job->route, &node, err));
     job->has_effects = true;
     job->timeout_ms = NO_TIMEOUT;
     message_t request = job->request;
-    request.to = address_of(relay->node, message_worker(request.type), 0);
+    job->request =
+        (message_t){.type = request.type, .from = request.from, .to = request.to, .id = request.id};
+    request.to = address_of(node, message_worker(request.type), 0);
     request.id = job->id;
-    job_add_errand(job, sizeof(errand_t), (errand_t){.receive = receive, .abandon = abandon});
-    outbox_send(outbox, &request);
+    await(job, &request, outbox);
+    arena_free(&job->lasting);
     return STATUS_OK;
 }
 
@@ -56,10 +64,9 @@ static status_t spread(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)err;
     const value_t *version = value_get(&job->answer, "version");
     if (!is_alone(job) && version && version->kind == VALUE_INT && version->integer > 0) {
-        job_add_errand(job, sizeof(errand_t), (errand_t){.receive = receive, .abandon = abandon});
-        address_t replica = address_of(((relay_t *)job->state)->node, ACTOR_REPLICA, 0);
-        outbox_send(outbox,
-                    MESSAGE(spread, replica, job->id, .version = (uint64_t)version->integer));
+        address_t replica = address_sibling(((relay_t *)job->state)->awaited, ACTOR_REPLICA);
+        await(job, MESSAGE(spread, replica, job->id, .version = (uint64_t)version->integer),
+              outbox);
     }
     return STATUS_OK;
 }

@@ -4,7 +4,8 @@
 
 #include "actors/link/frame.h"
 
-/* Beside these, a coordinator may put a client's request to its worker, who answers. */
+/* Beside these, a coordinator may put a client's request to its worker and cancel it, and the
+ * worker may answer. */
 static const struct {
     message_type_t type;
     actor_kind_t from;
@@ -18,11 +19,13 @@ static const struct {
     {MESSAGE_cutoff, ACTOR_COORDINATOR, ACTOR_SCANNER},
     {MESSAGE_fetch, ACTOR_COORDINATOR, ACTOR_SCANNER},
     {MESSAGE_cancel, ACTOR_COORDINATOR, ACTOR_SCANNER},
+    {MESSAGE_credit, ACTOR_COORDINATOR, ACTOR_SCANNER},
     {MESSAGE_candidates, ACTOR_SCANNER, ACTOR_COORDINATOR},
     {MESSAGE_completion, ACTOR_SCANNER, ACTOR_COORDINATOR},
     {MESSAGE_fetched, ACTOR_SCANNER, ACTOR_COORDINATOR},
     {MESSAGE_survey, ACTOR_AGGREGATOR, ACTOR_SCANNER},
     {MESSAGE_cancel, ACTOR_AGGREGATOR, ACTOR_SCANNER},
+    {MESSAGE_credit, ACTOR_AGGREGATOR, ACTOR_SCANNER},
     {MESSAGE_findings, ACTOR_SCANNER, ACTOR_AGGREGATOR},
 };
 
@@ -37,9 +40,12 @@ static bool is_errand(message_type_t type, actor_kind_t from, actor_kind_t to) {
             return true;
         }
     }
-    return type == MESSAGE_answer
-               ? !serves_queries(from) && to == ACTOR_COORDINATOR
-               : from == ACTOR_COORDINATOR && !serves_queries(to) && message_worker(type) == to;
+    if (type == MESSAGE_answer) {
+        return !serves_queries(from) && to == ACTOR_COORDINATOR;
+    }
+    bool is_cancellable = to == ACTOR_INGESTOR || to == ACTOR_STEWARD || to == ACTOR_CLERK;
+    return from == ACTOR_COORDINATOR && !serves_queries(to) &&
+           (type == MESSAGE_cancel ? is_cancellable : message_worker(type) == to);
 }
 
 status_t customs_check(const message_t *envelope, uint32_t sender, failure_t *err) {

@@ -91,6 +91,7 @@ static void follow_bulletin(link_t *link) {
 static void tick(link_t *link) {
     home_t *home = &link->home;
     link->tick_ns = home->now_ns + TICK_NS;
+    port_retry(home->port, home->now_ns);
     door_restore(&link->publisher, home->network);
     for (size_t way = 0; way < WAYS; way++) {
         door_restore(&home->doors[way], home->network);

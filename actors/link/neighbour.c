@@ -6,8 +6,6 @@
  * have been welcomed, and a node that is reached only in part stays broken, with its cause. */
 #include "actors/link/neighbour.h"
 
-#include <czmq.h>
-
 #include "actors/link/customs.h"
 
 #define LEAST_BACK_OFF_NS (50 * MILLISECOND_NS)
@@ -34,12 +32,8 @@ bool neighbour_is_reached(const neighbour_t *neighbour) {
 }
 
 static void report(const neighbour_t *neighbour, home_t *home, const failure_t *cause) {
-    message_t *broken = MESSAGE(broken, address_of(home->network->node, ACTOR_REPLICA, 0), 0,
-                                .node = neighbour->member->id, .failure = *cause);
-    failure_t err;
-    if (port_send(home->port, broken, &err)) {
-        zsys_warning("tutti dropped a message: %s", err.message);
-    }
+    port_post(home->port, MESSAGE(broken, address_of(home->network->node, ACTOR_REPLICA, 0), 0,
+                                  .node = neighbour->member->id, .failure = *cause));
 }
 
 /* One that is not reached has been reported already, and with a better cause. */

@@ -35,9 +35,6 @@ lease_t lease_open(store_t *store, uint64_t claimant, int64_t duration_ns) {
 
 void lease_close(lease_t *lease) {
     lease_release(lease);
-    if (lease->fd >= 0) {
-        close(lease->fd);
-    }
 }
 
 /* The folder of versions is what is locked, since every database has it. */
@@ -133,6 +130,12 @@ void lease_release(lease_t *lease) {
         flock(lease->fd, LOCK_UN);
     } else if (lease->held && !lease->contested) {
         put_release(lease, &lapses);
+    }
+    /* A forked child has a copy of the descriptor. If that were locked again and this process then
+     * killed, the lock would last as long as the child. */
+    if (lease->fd >= 0) {
+        close(lease->fd);
+        lease->fd = -1;
     }
     lease->held = false;
     lease->contested = false;

@@ -6,6 +6,7 @@
  * and IEEE 754 defines its result, so each CPU finds the same bits. */
 #include <math.h>
 
+#include "core/base/cancel.h"
 #include "core/base/limits.h"
 #include "core/base/random.h"
 #include "core/kernels/dispatch.h"
@@ -46,7 +47,7 @@ static float *find_covariance(const codec_t *codec, const sample_t *sample) {
     float *covariance = matrix_new(codec);
     float *batch = zalloc_array(BATCH * width, sizeof *batch);
     float *transposed = zalloc_array(dimensions * BATCH, sizeof *transposed);
-    for (size_t first = 0; first < sample->entries.count; first += BATCH) {
+    for (size_t first = 0; first < sample->entries.count && !cancel_requested(); first += BATCH) {
         size_t count = MINIMUM(sample->entries.count - first, (size_t)BATCH);
         for (size_t row = 0; row < count; row++) {
             double wide[DENSE_MOST_DIMENSIONS];
@@ -113,7 +114,7 @@ static float *find_basis(const codec_t *codec, const float *covariance) {
         }
     }
     orthonormalise(basis, dimensions, codec->width);
-    for (size_t round = 0; round < ROUNDS; round++) {
+    for (size_t round = 0; round < ROUNDS && !cancel_requested(); round++) {
         float *stretched = stretch(codec, basis, covariance);
         free(basis);
         basis = stretched;
