@@ -1,24 +1,26 @@
 #include "actors/node.h"
 
+#include "actors/heavy_lane.h"
 #include "actors/ingestor/clerk.h"
 #include "actors/roles.h"
 #include "proto/receipt.h"
 
 static void add(node_t *node, role_t *role) {
+    node->roles =
+        list_grown(node->roles, &node->role_capacity, node->role_count + 1, sizeof(role_t *));
     node->roles[node->role_count++] = role;
 }
 
 node_t *node_new(const node_options_t *options) {
-    enum { MOST_BESIDE_SCANNERS = 18 };
     node_t *node = zalloc(sizeof *node);
     node->cache = snapshot_cache_new();
-    node->roles = zalloc_array(MOST_BESIDE_SCANNERS + options->scanners, sizeof(role_t *));
     role_setup_t setup = {.node = options->node,
                           .scanners = options->scanners,
                           .fingerprint = fingerprint_of_build(),
                           .seed = options->seed,
                           .lease_ns = options->lease_ns,
                           .now_ns = options->now_ns,
+                          .is_server = options->is_server,
                           .little_bytes = options->little_bytes,
                           .roster = options->roster ? options->roster : roster_alone(),
                           .store = options->store,
@@ -34,6 +36,9 @@ node_t *node_new(const node_options_t *options) {
     }
     for (uint32_t i = 0; i < setup.scanners; i++) {
         add(node, scanner_new(&setup, i));
+    }
+    for (uint32_t i = 0; i < HEAVY_LANE_ROLES; i++) {
+        add(node, heavy_lane_role_new(&setup, i));
     }
     for (uint32_t i = 0; i < EMBEDDERS; i++) {
         add(node, embedder_new(&setup, i));

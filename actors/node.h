@@ -7,6 +7,7 @@
 typedef struct {
     role_t **roles;
     size_t role_count;
+    size_t role_capacity;
     struct snapshot_cache *cache;
 } node_t;
 
@@ -19,12 +20,13 @@ typedef struct {
     uint64_t seed;    /* for ids of jobs and changes, which must not repeat across processes */
     int64_t lease_ns; /* how long a lease on an object store lasts */
     int64_t now_ns;
+    bool is_server; /* and so watches its disk even while nobody writes */
 
     uint32_t node;
     const roster_t *roster;
-    /* Lent likewise: a directory of the node's own, apart from the store, in which it records the
-     * newest version that it has acknowledged. */
-    store_t *journal;
+    /* Lent likewise: the path of the file, apart from the store, in which a member that has the
+     * store records the newest version that it has acknowledged. */
+    const char *journal;
     /* Lent likewise, to two threads; NULL on an object store. */
     supplier_t *supplier;
     /* What a round may fetch of a shard that the node lacks; 0 is the usual. More is stocked. */

@@ -14,10 +14,11 @@ typedef struct {
     uint64_t seed;
     int64_t lease_ns;
     int64_t now_ns;
+    bool is_server;
     uint64_t little_bytes;
     const roster_t *roster;
     store_t *store;
-    store_t *journal;
+    const char *journal;
     supplier_t *supplier;
     snapshot_cache_t *cache;
 } role_setup_t;

@@ -28,8 +28,9 @@ enum { STEWARDS = 2 };
 
 enum { EMBEDDERS = 2 };
 
-/* The copier that follows versions, and the one that fetches whole shards meanwhile. */
-enum { COPIER_FOLLOWING, COPIER_STOCKING, COPIERS };
+/* The copier that follows versions, the one that fetches whole shards meanwhile, and the one that
+ * only looks for the newest version, so that no query waits behind a copy. */
+enum { COPIER_FOLLOWING, COPIER_STOCKING, COPIER_LOOKING, COPIERS };
 
 typedef uint32_t address_t;
 #define address_record uint32_record

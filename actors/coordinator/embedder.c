@@ -29,7 +29,8 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
         list_push(&embedder->queue, waiting);
     }
     for (size_t i = embedder->queue.count; message->type == MESSAGE_cancel && i-- > 0;) {
-        if (embedder->queue.items[i].request.id == message->id) {
+        const message_t *request = &embedder->queue.items[i].request;
+        if (request->from == message->from && request->id == message->id) {
             remove_waiting(embedder, i);
         }
     }
