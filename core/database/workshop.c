@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "core/base/bits.h"
+#include "core/base/cancel.h"
 #include "core/base/system.h"
 
 workshop_t workshop_open(store_t *store, const snapshot_t *base, arena_t *arena) {
@@ -32,6 +33,7 @@ status_t workshop_begin(workshop_t *workshop, failure_t *err) {
 
 status_t workshop_finish(workshop_t *workshop, const char *extension, file_entry_t *out,
                          failure_t *err) {
+    TRY(cancel_check(err)); /* the loops that wrote the file may have ended early */
     if (file_writer_finish(workshop->writer, &out->stamp, err)) {
         return failure_wrap(err, "%s", workshop->store->location);
     }

@@ -3,6 +3,7 @@
  * row goes. The parts do the rest. */
 #include "core/segment/build.h"
 
+#include "core/base/cancel.h"
 #include "core/segment/column.h"
 #include "core/segment/ids.h"
 #include "core/segment/interleave.h"
@@ -14,6 +15,7 @@
 static status_t write_parts(file_writer_t *writer, const field_rows_t *rows,
                             const codec_set_t *codecs, failure_t *err) {
     const field_t *field = rows->field;
+    TRY(cancel_check(err));
     if (field->type == FIELD_TEXT) {
         TRY(text_index_write(writer, rows, err));
     }
@@ -63,7 +65,7 @@ static void write_documents(file_writer_t *writer, const document_t *documents, 
     }
     blobs_finish(&ids);
     stored_writer_t *stored = stored_writer_new(writer);
-    for (uint32_t row = 0; row < count; row++) {
+    for (uint32_t row = 0; row < count && !cancel_requested(); row++) {
         stored_writer_add(stored, documents[row].stored, NULL);
     }
     stored_writer_finish(&stored);

@@ -5,6 +5,7 @@
  * they give the same bytes. */
 #include "core/segment/text_index.h"
 
+#include "core/base/cancel.h"
 #include "core/base/intern.h"
 #include "core/base/limits.h"
 #include "core/text/analyzer.h"
@@ -180,7 +181,7 @@ static void write_corpus(file_writer_t *writer, const field_rows_t *rows, const 
     occurrence_t *occurrences = invert(corpus, rows->segment_rows, starts);
     uint32_t *sorted = intern_sorted(&corpus->words);
     sink_t sink = sink_start(writer, rows->field, corpus->lengths, rows->segment_rows);
-    for (uint32_t i = 0; i < word_count; i++) {
+    for (uint32_t i = 0; i < word_count && !cancel_requested(); i++) {
         uint32_t word = sorted[i];
         write_occurrences(&sink, occurrences + starts[word], occurrences + starts[word + 1]);
         sink_end_word(&sink, intern_key(&corpus->words, word));
@@ -195,20 +196,20 @@ status_t text_index_write(file_writer_t *writer, const field_rows_t *rows, failu
     analyzer_t *analyzer;
     TRY(analyzer_new(&analyzer, rows->field->analyzer, err));
     corpus_t corpus = {.lengths = zalloc_array(rows->segment_rows, sizeof(uint32_t))};
-    for (size_t i = 0; i < rows->count; i++) {
+    for (size_t i = 0; i < rows->count && !cancel_requested(); i++) {
         const struct field_entry *entry = &rows->entries[i];
         for (size_t value = 0; value < entry->values->count; value++) {
             read_value(&corpus, analyzer, entry->row, entry->values->texts[value]);
         }
     }
     analyzer_destroy(&analyzer);
-    if (corpus.tokens.count) {
+    if (corpus.tokens.count && !cancel_requested()) {
         write_corpus(writer, rows, &corpus);
     }
     intern_free(&corpus.words);
     free(corpus.tokens.items);
     free(corpus.lengths);
-    return STATUS_OK;
+    return cancel_check(err);
 }
 
 /* Merging. */

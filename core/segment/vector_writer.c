@@ -1,5 +1,6 @@
 /* Writes a vector field in one pass over its rows. The originals go straight to the file, and every
  * other section waits in a spool. Building and merging differ only in where a row comes from. */
+#include "core/base/cancel.h"
 #include "core/base/spool.h"
 #include "core/segment/graph.h"
 #include "core/segment/vector_format.h"
@@ -150,7 +151,7 @@ static void writer_finish(vector_writer_t *writer) {
 void vectors_write(file_writer_t *writer, const field_rows_t *rows, const codec_t *codec) {
     vector_writer_t vectors = writer_begin(writer, rows->field, codec);
     size_t entry = 0;
-    for (uint32_t row = 0; row < rows->segment_rows; row++) {
+    for (uint32_t row = 0; row < rows->segment_rows && !cancel_requested(); row++) {
         if (entry < rows->count && rows->entries[entry].row == row) {
             const field_values_t *values = rows->entries[entry++].values;
             add_row(&vectors, values->vectors, values->count);
