@@ -1,5 +1,6 @@
 /* Vectors are inserted by level, highest first, so the graph starts as an even sample of the field
  * however its rows are sorted. Nothing is random, and every CPU writes the same links. */
+#include "core/base/cancel.h"
 #include "core/segment/graph.h"
 #include "core/segment/vector_format.h"
 
@@ -143,7 +144,8 @@ static void link_all(graph_builder_t *builder, size_t link_bytes) {
     builder->walk = (walk_t){.graph = graph, .probe = &builder->newcomer.probe};
     for (unsigned level = graph->levels; level-- > 0;) {
         uint64_t stride = (uint64_t)1 << level * GRAPH_LEVEL_BITS;
-        for (uint64_t vector = stride; vector < graph->count; vector += stride) {
+        for (uint64_t vector = stride; vector < graph->count && !cancel_requested();
+             vector += stride) {
             if (vector % (stride << GRAPH_LEVEL_BITS)) {
                 insert(builder, (uint32_t)vector, level);
             }

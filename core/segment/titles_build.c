@@ -2,6 +2,7 @@
 #include <unistr.h>
 
 #include "core/base/bits.h"
+#include "core/base/cancel.h"
 #include "core/base/portable_math.h"
 #include "core/segment/titles_draft.h"
 #include "core/text/analyzer.h"
@@ -103,7 +104,7 @@ status_t titles_write(file_writer_t *writer, const document_t *documents, uint32
     }
     builder_t builder = {0};
     TRY(analyzer_new(&builder.analyzer, SLICE("standard"), err));
-    for (; builder.row < count; builder.row++) {
+    for (; builder.row < count && !cancel_requested(); builder.row++) {
         titles_draft_end_row(&builder.draft,
                              add_document(&builder, &documents[builder.row], schema->suggest));
     }
