@@ -81,7 +81,8 @@ static status_t refusal_code(const value_t *body) {
 static status_t interpret(const http_response_t *response, const shape_t *shape, value_t *answer,
                           bool *understood, arena_t *arena, failure_t *err) {
     value_t body;
-    bool parsed = !json_parse_nested(&body, response->body, ANSWER_NESTING, arena, err);
+    json_options_t options = {.levels = ANSWER_NESTING, .values = SIZE_MAX};
+    bool parsed = !json_parse_with(&body, response->body, options, arena, err);
     if (response->status == 200) {
         if (!parsed || shape_check(shape, &body, err)) {
             err->code = STATUS_MISMATCH;

@@ -1,90 +1,10 @@
-/* jansson parses. We print, because it would turn 0.1 into 0.10000000000000001. */
+/* Prints JSON. json_parse.c reads it. */
 #include "core/base/json.h"
 
-#include <jansson.h>
 #include <unistr.h>
 
 #include "core/base/hex.h"
-#include "core/base/limits.h"
 #include "core/base/number.h"
-
-/* False if the tree is deeper than `levels`. */
-static bool convert(value_t *out, json_t *json, int levels, arena_t *arena) {
-    const char *key;
-    json_t *child;
-    size_t i = 0;
-    switch (json_typeof(json)) {
-    case JSON_OBJECT:
-        *out = value_sized(VALUE_OBJECT, json_object_size(json), arena);
-        json_object_foreach (json, key, child) {
-            member_t *member = &out->members[i++];
-            member->key = arena_copy(arena, slice_of(key));
-            if (levels == 0 || !convert(&member->value, child, levels - 1, arena)) {
-                return false;
-            }
-        }
-        break;
-    case JSON_ARRAY:
-        *out = value_sized(VALUE_ARRAY, json_array_size(json), arena);
-        json_array_foreach (json, i, child) {
-            if (levels == 0 || !convert(&out->items[i], child, levels - 1, arena)) {
-                return false;
-            }
-        }
-        break;
-    case JSON_STRING:
-        *out = value_text(
-            arena_copy(arena, (slice_t){json_string_value(json), json_string_length(json)}));
-        break;
-    case JSON_INTEGER:
-        *out = value_int(json_integer_value(json));
-        break;
-    case JSON_REAL:
-        *out = value_float(json_real_value(json));
-        break;
-    case JSON_TRUE:
-    case JSON_FALSE:
-        *out = value_bool(json_is_true(json));
-        break;
-    case JSON_NULL:
-        *out = (value_t){0};
-        break;
-    }
-    return true;
-}
-
-static status_t too_deep(failure_t *err) {
-    return failure_set(err, STATUS_LIMIT, "JSON is nested deeper than the limit of %d levels",
-                       LIMIT_NESTING);
-}
-
-static status_t explain(const json_error_t *error, failure_t *err) {
-    if (json_error_code(error) == json_error_stack_overflow) {
-        return too_deep(err);
-    }
-    if (error->line > 1) {
-        return failure_set(err, STATUS_INVALID, "broken JSON in its line %d, column %d: %s",
-                           error->line, error->column, error->text);
-    }
-    return failure_set(err, STATUS_INVALID, "broken JSON at column %d: %s", error->column,
-                       error->text);
-}
-
-status_t json_parse(value_t *out, slice_t text, arena_t *arena, failure_t *err) {
-    return json_parse_nested(out, text, LIMIT_NESTING, arena, err);
-}
-
-status_t json_parse_nested(value_t *out, slice_t text, int levels, arena_t *arena, failure_t *err) {
-    json_error_t error;
-    json_t *json = json_loadb(text.size ? text.data : "", text.size,
-                              JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
-    if (!json) {
-        return explain(&error, err);
-    }
-    bool converted = convert(out, json, levels, arena);
-    json_decref(json);
-    return converted ? STATUS_OK : too_deep(err);
-}
 
 static bool is_plain(char letter) {
     return (uint8_t)letter >= ' ' && (uint8_t)letter < 0x7f && letter != '"' && letter != '\\';
@@ -107,8 +27,7 @@ static size_t append_special(buffer_t *out, slice_t text) {
     return size;
 }
 
-static void append_string(buffer_t *out, slice_t text) {
-    buffer_append_byte(out, '"');
+void json_append_escaped(buffer_t *out, slice_t text) {
     while (text.size) {
         size_t plain = 0;
         while (plain < text.size && is_plain(text.data[plain])) {
@@ -117,6 +36,11 @@ static void append_string(buffer_t *out, slice_t text) {
         buffer_append(out, text.data, plain);
         text = slice_from(text, plain ? plain : append_special(out, text));
     }
+}
+
+static void append_string(buffer_t *out, slice_t text) {
+    buffer_append_byte(out, '"');
+    json_append_escaped(out, text);
     buffer_append_byte(out, '"');
 }
 

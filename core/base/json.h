@@ -4,13 +4,28 @@
 #include "core/base/buffer.h"
 #include "core/base/value.h"
 
+/* With the keys of objects. Parsing takes up to JSON_VALUE_COST bytes for each, beside its text. */
+enum { LIMIT_JSON_VALUES = 2500000, JSON_VALUE_COST = 68 };
+
 /* Strict: broken UTF-8, a repeated key, a number out of range and trailing text are `invalid`, and
- * the message gives the place. The value borrows nothing from `text`. */
+ * the message gives the place. More than LIMIT_NESTING levels or LIMIT_JSON_VALUES values are
+ * `limit`. The value borrows nothing from `text`. */
 MUST_CHECK status_t json_parse(value_t *out, slice_t text, arena_t *arena, failure_t *err);
-/* The same with room for `levels` of nesting, for a text that wraps what users wrote. */
-MUST_CHECK status_t json_parse_nested(value_t *out, slice_t text, int levels, arena_t *arena,
-                                      failure_t *err);
+
+/* A zero stands for what json_parse does. */
+typedef struct {
+    int levels;
+    size_t values; /* SIZE_MAX for a text that the process itself or its own user wrote */
+    /* Each array that is a member of the outermost object comes as VALUE_BYTES, which holds it as
+     * msgpack. Only one of its items is a tree at any time, and counts against `values`. */
+    bool packs_arrays;
+} json_options_t;
+
+MUST_CHECK status_t json_parse_with(value_t *out, slice_t text, json_options_t options,
+                                    arena_t *arena, failure_t *err);
 
 /* Appends one line of JSON, with no line end. Bytes print as hex digits, and broken UTF-8 (which
  * only an error message can hold) as U+FFFD. */
 void json_append(buffer_t *out, const value_t *value);
+/* Appends what stands between the quotes of a string. */
+void json_append_escaped(buffer_t *out, slice_t text);
