@@ -7,12 +7,20 @@
 #include "core/base/limits.h"
 
 /* The index in a coordinator's or an aggregator's address. */
-typedef enum { LANE_LIGHT, LANE_HEAVY } lane_t;
+typedef enum { LANE_LIGHT, LANE_HEAVY, READ_LANES } read_lane_t;
 
 /* The index of the lane's scanner, past those of all the others. */
 enum { SCANNER_HEAVY = LIMIT_THREADS };
 
-enum { HEAVY_LANE_ROLES = 2 };
+enum { HEAVY_LANE_ROLES = 3 };
 
 /* `number` is below HEAVY_LANE_ROLES. */
 role_t *heavy_lane_role_new(const role_setup_t *setup, uint32_t number);
+
+role_t *lane_coordinator_new(const role_setup_t *setup, read_lane_t lane);
+role_t *lane_aggregator_new(const role_setup_t *setup, read_lane_t lane);
+
+/* The lanes share scanners and a replica, which know a request by its id. */
+static inline uint64_t lane_first_id(read_lane_t lane, uint64_t seed) {
+    return seed + ((uint64_t)lane << 62);
+}

@@ -1,5 +1,7 @@
 #include "proto/plan.h"
 
+#include "core/base/limits.h"
+
 static status_t only_vector_field(const schema_t *schema, const field_t **out, failure_t *err) {
     *out = NULL;
     for (const field_t *field = schema->fields; field < schema->fields + schema->field_count;
@@ -64,14 +66,16 @@ static status_t keep_first_leaf(void *first, const leaf_t *leaf, failure_t *err)
     return STATUS_OK;
 }
 
-status_t search_plan_like(source_t *source, slice_t id, const value_t *document,
+status_t search_plan_like(source_t *source, slice_t id, const found_t *found,
                           const schema_t *schema, arena_t *arena, failure_t *err) {
-    if (document->kind == VALUE_NULL) {
+    if (!found->document.size) {
         return failure_set(err, STATUS_NOT_FOUND, "there is no document \"%.*s\" to be like",
                            SLICE_ARGS(id));
     }
     const value_t *vector = NULL;
-    TRY(leaves_visit(document, schema, keep_first_leaf, &vector, err));
+    value_t document;
+    TRY(pack_parse(&document, found->document, arena, err));
+    TRY(leaves_visit(&document, schema, keep_first_leaf, &vector, err));
     if (!vector) {
         return failure_set(err, STATUS_INVALID, "document \"%.*s\" has no vector in field \"%.*s\"",
                            SLICE_ARGS(id), SLICE_ARGS(source->field));
@@ -100,6 +104,10 @@ static status_t select_name(projection_t *projection, slice_t name, const schema
 
 static status_t compile_select(projection_t *projection, const value_t *select,
                                const schema_t *schema, arena_t *arena, failure_t *err) {
+    if (select->count > LIMIT_SELECT_NAMES) {
+        return failure_set(err, STATUS_LIMIT, "\"select\" has %zu names, and the limit is %d",
+                           select->count, LIMIT_SELECT_NAMES);
+    }
     projection->only = select->kind == VALUE_ARRAY;
     for (size_t i = 0; i < select->count; i++) {
         if (slice_is(select->items[i].text, "*")) {

@@ -31,6 +31,6 @@ MUST_CHECK status_t search_plan_vector_field(const vector_request_t *request,
 MUST_CHECK status_t search_plan_vector(source_t *source, const vector_request_t *request,
                                        const schema_t *schema, arena_t *arena, failure_t *err);
 
-/* Gives a vector source the first vector of the document `id`, which is null if there is none. */
-MUST_CHECK status_t search_plan_like(source_t *source, slice_t id, const value_t *document,
+/* Gives a vector source the first vector of what was found for the document `id`. */
+MUST_CHECK status_t search_plan_like(source_t *source, slice_t id, const found_t *found,
                                      const schema_t *schema, arena_t *arena, failure_t *err);

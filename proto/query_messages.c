@@ -1,5 +1,9 @@
-#include "proto/query_messages.h"
+#include "core/base/limits.h"
+#include "proto/message.h"
 
+RECORD_DEFINE(read_question)
+RECORD_DEFINE(handover)
+RECORD_DEFINE(withdraw)
 RECORD_DEFINE(target)
 RECORD_DEFINE(receipt)
 RECORD_DEFINE(piece)
@@ -26,4 +30,11 @@ void effort_add(effort_t *sum, const effort_t *effort) {
     sum->work.scored += effort->work.scored;
     sum->work.compared += effort->work.compared;
     sum->work.bytes_read += effort->work.bytes_read;
+}
+
+status_t response_too_large(failure_t *err) {
+    return failure_set(err, STATUS_LIMIT,
+                       "the response would have more than %d bytes, which is the limit; ask for "
+                       "less at a time",
+                       LIMIT_RESPONSE_BYTES);
 }

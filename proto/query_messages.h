@@ -7,6 +7,31 @@
 #include "core/search/source.h"
 #include "proto/address.h"
 
+/* A question_t that asks for a read. Its body is `deferred`, and so a value_packed if it is large.
+ */
+#define FIELDS_read_question(ONE, MANY) \
+    ONE(text, collection)               \
+    ONE(deferred, body)
+typedef struct question read_question_t;
+const record_type_t *read_question_record(void);
+
+/* Passes a client's read, a message of `type`, to the heavy lane, which answers the client. The
+ * message has the id of the client's own. `size` is the least size class that may do. */
+#define FIELDS_handover(ONE, MANY) \
+    ONE(address, client)           \
+    ONE(uint32, type)              \
+    ONE(int64, started_ns)         \
+    ONE(uint32, size)              \
+    ONE(text, collection)          \
+    ONE(deferred, body)
+RECORD(handover);
+
+/* Passes on a client's `cancel` in the same way. */
+#define FIELDS_withdraw(ONE, MANY) \
+    ONE(address, client)           \
+    ONE(text, reason)
+RECORD(withdraw);
+
 /* What every request to a scanner is about. */
 #define FIELDS_target(ONE, MANY) \
     ONE(uint64, version)         \
@@ -53,6 +78,10 @@ RECORD(rank);
     ONE(bytes, packed)
 RECORD(candidates);
 
+/* A batch of this size or more, and each part of a scanner's findings but the last, is answered
+ * with a `credit`. A scanner pauses a task that is owed so many. */
+enum { LARGE_BATCH_BYTES = 64 << 10, MOST_CREDITS_OWED = 2 };
+
 #define FIELDS_cutoff(ONE, MANY) \
     ONE(uint32, list)            \
     ONE(bytes, key)
@@ -80,13 +109,17 @@ void effort_add(effort_t *sum, const effort_t *effort);
 RECORD(completion);
 
 /* A question to which each shard has part of the answer: the tallies of `terms`, the words that
- * start with each of `prefixes`, and if it `summarises`, the summary of the rows of `source`. */
+ * start with each of `prefixes`, and if it `summarises`, the summary of the rows of `source`.
+ * The prefixes may start `most_words` in all. A scanner sends a part of its summary whenever it
+ * holds more than `part_bytes`. */
 #define FIELDS_inquiry(ONE, MANY) \
     MANY(term, terms)             \
     MANY(term, prefixes)          \
     ONE(flag, summarises)         \
     ONE(source, source)           \
-    ONE(summary_plan, summary)
+    ONE(summary_plan, summary)    \
+    ONE(uint32, most_words)       \
+    ONE(uint64, part_bytes)
 RECORD(inquiry);
 
 /* Asks the aggregator to put an inquiry to these scanners, and to add up their findings.
@@ -107,7 +140,7 @@ RECORD(gather);
     MANY(tally, tallies)           \
     MANY(word_list, expansions)    \
     ONE(uint64, total)             \
-    ONE(value, aggregations)
+    ONE(deferred, aggregations)
 RECORD(gathered);
 
 #define FIELDS_survey(ONE, MANY) \
@@ -116,11 +149,14 @@ RECORD(gathered);
     ONE(inquiry, inquiry)
 RECORD(survey);
 
+/* Parts are numbered from 0. One that `continues` has only a summary, to be added to the rest. */
 #define FIELDS_findings(ONE, MANY) \
     ONE(receipt, receipt)          \
     MANY(tally, tallies)           \
     MANY(word_list, expansions)    \
-    ONE(bytes, summary)
+    ONE(bytes, summary)            \
+    ONE(uint32, part)              \
+    ONE(flag, continues)
 RECORD(findings);
 
 /* What to return of a document: all of it, or with `only`, the fields `names`; its vectors only if
@@ -139,18 +175,29 @@ static inline bool projection_is_empty(const projection_t *projection) {
     return projection->only && projection->names_count == 0;
 }
 
-/* `document` is null if there is none with the id. */
+/* Each is msgpack, or empty. `document` is empty if there is none with the id. */
 #define FIELDS_found(ONE, MANY) \
-    ONE(value, document)        \
-    ONE(value, explanation)     \
-    ONE(value, highlights)
+    ONE(bytes, document)        \
+    ONE(bytes, explanation)     \
+    ONE(bytes, highlights)
 RECORD(found);
 
+static inline size_t found_bytes(const found_t *found) {
+    return found->document.size + found->explanation.size + found->highlights.size;
+}
+
+/* It fails with `limit` once more than `most_bytes` are found, or where a document would take
+ * decompressing more than `most_block_bytes`. */
 #define FIELDS_fetch(ONE, MANY) \
     ONE(target, target)         \
     MANY(text, ids)             \
-    ONE(projection, projection)
+    ONE(projection, projection) \
+    ONE(uint64, most_bytes)     \
+    ONE(uint64, most_block_bytes)
 RECORD(fetch);
+
+/* The `limit` of a response that has outgrown LIMIT_RESPONSE_BYTES. */
+status_t response_too_large(failure_t *err);
 
 /* The documents from the `first` of the ids on. */
 #define FIELDS_fetched(ONE, MANY) \
@@ -164,17 +211,19 @@ RECORD(fetched);
 RECORD(credit);
 
 #define QUERY_MESSAGES(M)           \
-    M(0x01, search, question)       \
-    M(0x02, get, question)          \
+    M(0x01, search, read_question)  \
+    M(0x02, get, read_question)     \
     M(0x03, status, question)       \
-    M(0x04, analyze, question)      \
+    M(0x04, analyze, read_question) \
     M(0x05, nodes, question)        \
-    M(0x06, suggest, question)      \
+    M(0x06, suggest, read_question) \
     M(0x20, rank, rank)             \
     M(0x21, candidates, candidates) \
     M(0x22, cutoff, cutoff)         \
     M(0x23, completion, completion) \
     M(0x24, credit, credit)         \
+    M(0x25, handover, handover)     \
+    M(0x26, withdraw, withdraw)     \
     M(0x30, gather, gather)         \
     M(0x31, survey, survey)         \
     M(0x32, findings, findings)     \

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "actors/aggregator/fold.h"
-#include "actors/roles.h"
+#include "actors/heavy_lane.h"
 #include "proto/receipt.h"
 
 typedef struct {
@@ -11,7 +11,8 @@ typedef struct {
     message_t request;
     uint64_t id; /* of its surveys */
     int64_t deadline_ns;
-    bool *heard; /* for each assignment */
+    bool *heard;     /* for each assignment */
+    uint32_t *parts; /* of each one's findings, that have come */
     fold_t fold;
     failure_t failure;
     address_t culprit;
@@ -37,6 +38,7 @@ static gathering_t *gathering_start(uint64_t id, const message_t *request, outbo
     gathering->id = id;
     gathering->deadline_ns = outbox->now_ns + gather->budget_ns;
     gathering->heard = arena_array(&gathering->arena, bool, gather->assignments_count);
+    gathering->parts = arena_array(&gathering->arena, uint32_t, gather->assignments_count);
     if (fold_start(&gathering->fold, &gather->inquiry, &gathering->arena, &gathering->failure)) {
         return gathering;
     }
@@ -50,17 +52,32 @@ static gathering_t *gathering_start(uint64_t id, const message_t *request, outbo
     return gathering;
 }
 
-static status_t hear(gathering_t *gathering, const message_t *message, failure_t *err) {
+static status_t check_findings(const gather_t *gather, const findings_t *findings, uint32_t due,
+                               failure_t *err) {
+    TRY(receipt_check(&findings->receipt, gather->target.version, gather->fingerprint, err));
+    if (findings->part != due) {
+        return failure_set(err, STATUS_INCOMPLETE,
+                           "statistics were lost or repeated: part %u came when %u was due",
+                           findings->part, due);
+    }
+    return STATUS_OK;
+}
+
+static status_t hear(gathering_t *gathering, const message_t *message, outbox_t *outbox,
+                     failure_t *err) {
     const gather_t *gather = &gathering->request.gather;
+    const findings_t *findings = &message->findings;
     for (size_t i = 0; i < gather->assignments_count; i++) {
         if (gather->assignments[i].scanner == message->from && !gathering->heard[i]) {
-            gathering->heard[i] = true;
-            if (receipt_check(&message->findings.receipt, gather->target.version,
-                              gather->fingerprint, err)) {
+            gathering->heard[i] = !findings->continues;
+            if (check_findings(gather, findings, gathering->parts[i]++, err)) {
                 gathering->culprit = message->from;
                 return failure_code(err);
             }
-            TRY(fold_add(&gathering->fold, &message->findings, err));
+            TRY(fold_add(&gathering->fold, findings, err));
+            if (findings->continues) {
+                outbox_send(outbox, MESSAGE(credit, message->from, gathering->id, .list = 0));
+            }
         }
     }
     return STATUS_OK;
@@ -81,7 +98,7 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
         } else if (message->id != gathering->id || failure->code) {
             continue;
         } else if (message->type == MESSAGE_findings) {
-            failure->code = hear(gathering, message, failure);
+            failure->code = hear(gathering, message, outbox, failure);
         }
     }
 }
@@ -155,10 +172,14 @@ static void destroy(role_t *role) {
     free(aggregator);
 }
 
-role_t *aggregator_new(const role_setup_t *setup) {
+role_t *lane_aggregator_new(const role_setup_t *setup, read_lane_t lane) {
     aggregator_t *aggregator = zalloc(sizeof *aggregator);
     aggregator->role =
-        (role_t){address_of(setup->node, ACTOR_AGGREGATOR, 0), receive, advance, destroy};
-    aggregator->last_id = ~setup->seed;
+        (role_t){address_of(setup->node, ACTOR_AGGREGATOR, lane), receive, advance, destroy};
+    aggregator->last_id = lane_first_id(lane, ~setup->seed);
     return &aggregator->role;
+}
+
+role_t *aggregator_new(const role_setup_t *setup) {
+    return lane_aggregator_new(setup, LANE_LIGHT);
 }

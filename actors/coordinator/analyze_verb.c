@@ -40,18 +40,24 @@ static status_t respond(job_t *job, outbox_t *outbox, failure_t *err) {
     analyzer_t *analyzer;
     TRY(analyzer_new(&analyzer, name, err));
     analyzer_start(analyzer, text);
-    value_t tokens = value_array();
-    for (token_t token; analyzer_next(analyzer, &token);) {
-        value_t object = value_object();
-        value_add(&object, "word", value_text(arena_copy(arena, token.word)), arena);
-        value_add(&object, "start", value_int(token.start), arena);
-        value_add(&object, "end", value_int(token.end), arena);
-        value_append(&tokens, object, arena);
+    size_t start = pack_begin_array(&job->packed);
+    uint32_t count = 0;
+    status_t status = STATUS_OK;
+    for (token_t token; !status && analyzer_next(analyzer, &token); count++) {
+        member_t members[] = {{SLICE("word"), value_text(token.word)},
+                              {SLICE("start"), value_int(token.start)},
+                              {SLICE("end"), value_int(token.end)}};
+        pack_append(
+            &job->packed,
+            &(value_t){.kind = VALUE_OBJECT, .members = members, .count = COUNT_OF(members)});
+        status = job_check_response(job, job->packed.size, 0, err);
     }
+    pack_end_array(&job->packed, start, count);
     analyzer_destroy(&analyzer);
+    TRY(status);
     job->answer = value_object();
     value_add(&job->answer, "analyzer", value_text(name), arena);
-    value_add(&job->answer, "tokens", tokens, arena);
+    value_add(&job->answer, "tokens", value_packed(buffer_slice(&job->packed)), arena);
     return STATUS_OK;
 }
 

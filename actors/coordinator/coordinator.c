@@ -1,8 +1,10 @@
 /* The coordinator turns each request into a job, and hands every reply to the job whose id it has.
- * A reply to a job that has ended finds none, and is dropped. */
+ * A reply to a job that has ended finds none, and is dropped.
+ *
+ * A node has two. The first takes every request, and hands the reads that are not small over to
+ * the second, that of the heavy lane. */
+#include "actors/coordinator/handover.h"
 #include "actors/coordinator/lookout.h"
-#include "actors/roles.h"
-#include "core/base/limits.h"
 
 typedef struct {
     role_t role;
@@ -34,25 +36,75 @@ static const verb_t *verb_of(message_type_t type) {
     }
 }
 
-static void admit(coordinator_t *coordinator, const verb_t *verb, const message_t *request,
-                  outbox_t *outbox) {
-    if (coordinator->jobs.count == LIMIT_JOBS) {
-        message_t *refusal = MESSAGE(answer, request->from, request->id, .body = {0});
-        failure_format(&refusal->answer.failure, STATUS_OVERLOADED,
-                       "%d requests are in flight, which is the limit", LIMIT_JOBS);
-        outbox_send(outbox, refusal);
-        return;
+/* Token look-ups and readiness checks have as much room again, so that a busy node still answers.
+ */
+static size_t most_jobs(message_type_t type) {
+    return type == MESSAGE_get_tokens || type == MESSAGE_nodes ? 2 * LIMIT_JOBS : LIMIT_JOBS;
+}
+
+static status_t check_room(const coordinator_t *coordinator, const message_t *request,
+                           failure_t *err) {
+    if (coordinator->jobs.count >= most_jobs(request->type)) {
+        return failure_set(err, STATUS_OVERLOADED, "%zu requests are in flight, which is the limit",
+                           most_jobs(request->type));
+    }
+    if (desk_lane(&coordinator->desk) == LANE_LIGHT || !coordinator->jobs.count) {
+        return STATUS_OK;
+    }
+    size_t bytes = value_is_packed(&request->question.body) ? request->question.body.text.size : 0;
+    for (size_t i = 0; i < coordinator->jobs.count; i++) {
+        bytes += coordinator->jobs.items[i]->lasting.used_bytes;
+    }
+    if (bytes > LIMIT_WAITING_BYTES) {
+        return failure_set(err, STATUS_OVERLOADED,
+                           "the large reads in flight would have %zu bytes of requests, and the "
+                           "limit is %d",
+                           bytes, LIMIT_WAITING_BYTES);
+    }
+    return STATUS_OK;
+}
+
+/* NULL if the request was refused. */
+static job_t *admit(coordinator_t *coordinator, const verb_t *verb, const message_t *request,
+                    size_class_t size, int64_t started_ns, outbox_t *outbox) {
+    failure_t failure;
+    if (check_room(coordinator, request, &failure)) {
+        outbox_send(outbox, MESSAGE(answer, request->from, request->id, .failure = failure));
+        return NULL;
     }
     /* A job that is alone starts at the same scanner as the last, whose caches are warm. */
     coordinator->turn = coordinator->jobs.count ? coordinator->turn + 1 : 0;
-    list_push(&coordinator->jobs,
-              job_new(&coordinator->desk, coordinator->turn, verb, request, outbox->now_ns));
+    job_t *job = job_new(&coordinator->desk, coordinator->turn, verb, request, size, started_ns);
+    list_push(&coordinator->jobs, job);
+    return job;
 }
 
 static void remove_job(coordinator_t *coordinator, size_t index) {
     job_t **jobs = coordinator->jobs.items;
     job_destroy(&jobs[index]);
     memmove(jobs + index, jobs + index + 1, (--coordinator->jobs.count - index) * sizeof *jobs);
+}
+
+static void take_request(coordinator_t *coordinator, const verb_t *verb, const message_t *request,
+                         outbox_t *outbox) {
+    const desk_t *desk = &coordinator->desk;
+    bool is_read = verb != &relay_verb;
+    if (is_read && value_is_packed(&request->question.body)) {
+        needs_t needs = {.request_bytes = request->question.body.text.size};
+        handover_send(desk, request, size_class_for(SIZE_MEDIUM, needs), outbox->now_ns, outbox);
+        return;
+    }
+    const job_t *job = admit(coordinator, verb, request, SIZE_SMALL, outbox->now_ns, outbox);
+    if (job && is_read && job->lasting.used_bytes > SMALL_TREE_BYTES) {
+        handover_send(desk, request, SIZE_MEDIUM, outbox->now_ns, outbox);
+        remove_job(coordinator, coordinator->jobs.count - 1);
+    }
+}
+
+static void take_handover(coordinator_t *coordinator, const message_t *message, outbox_t *outbox) {
+    message_t request = handover_request(message);
+    admit(coordinator, verb_of(request.type), &request, (size_class_t)message->handover.size,
+          message->handover.started_ns, outbox);
 }
 
 /* A client knows a job by the id of its own request. */
@@ -62,32 +114,60 @@ static bool is_for(const message_t *message, const job_t *job) {
                : message->id == job->id;
 }
 
-static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
-    coordinator_t *coordinator = (coordinator_t *)role;
-    if (message->type == MESSAGE_outlook) {
-        atlas_update(&coordinator->desk.atlas, &message->outlook);
-        return;
-    }
-    if (lookout_receive(&coordinator->desk, message, outbox->now_ns)) {
-        return;
-    }
-    const verb_t *verb = verb_of(message->type);
-    if (verb) {
-        admit(coordinator, verb, message, outbox);
-        return;
-    }
+/* False if no job has the message's id. */
+static bool tell_job(coordinator_t *coordinator, const message_t *message, outbox_t *outbox) {
     for (size_t i = 0; i < coordinator->jobs.count; i++) {
         if (is_for(message, coordinator->jobs.items[i])) {
             if (job_receive(coordinator->jobs.items[i], message, outbox)) {
                 remove_job(coordinator, i);
             }
-            return;
+            return true;
         }
+    }
+    return false;
+}
+
+static void receive_light(role_t *role, const message_t *message, outbox_t *outbox) {
+    coordinator_t *coordinator = (coordinator_t *)role;
+    desk_t *desk = &coordinator->desk;
+    if (message->type == MESSAGE_outlook) {
+        atlas_update(&desk->atlas, &message->outlook);
+        message_t copy = *message;
+        copy.to = desk_heavy_lane(desk);
+        outbox_send(outbox, &copy);
+        return;
+    }
+    if (lookout_receive(desk, message, outbox->now_ns)) {
+        return;
+    }
+    const verb_t *verb = verb_of(message->type);
+    if (verb) {
+        take_request(coordinator, verb, message, outbox);
+    } else if (!tell_job(coordinator, message, outbox) && message->type == MESSAGE_cancel) {
+        outbox_send(outbox, MESSAGE(withdraw, desk_heavy_lane(desk), message->id,
+                                    .client = message->from, .reason = message->cancel.reason));
+    }
+}
+
+static void receive_heavy(role_t *role, const message_t *message, outbox_t *outbox) {
+    coordinator_t *coordinator = (coordinator_t *)role;
+    if (message->type == MESSAGE_outlook) {
+        atlas_update(&coordinator->desk.atlas, &message->outlook);
+    } else if (message->type == MESSAGE_handover) {
+        take_handover(coordinator, message, outbox);
+    } else if (message->type == MESSAGE_withdraw) {
+        message_t *cancel = MESSAGE(cancel, message->to, message->id, message->withdraw.reason);
+        cancel->from = message->withdraw.client;
+        tell_job(coordinator, cancel, outbox);
+    } else if (!lookout_receive(&coordinator->desk, message, outbox->now_ns)) {
+        tell_job(coordinator, message, outbox);
     }
 }
 
 static int64_t advance(role_t *role, outbox_t *outbox) {
     coordinator_t *coordinator = (coordinator_t *)role;
+    desk_t *desk = &coordinator->desk;
+    desk->budget.has_woken = desk->fetch_budget.has_woken = false;
     int64_t wake_ns = NEVER_NS;
     for (size_t i = 0; i < coordinator->jobs.count;) {
         job_t *job = coordinator->jobs.items[i];
@@ -98,8 +178,9 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
             i++;
         }
     }
-    int64_t look_ns = lookout_advance(&coordinator->desk, outbox);
-    return MINIMUM(wake_ns, look_ns);
+    int64_t look_ns = lookout_advance(desk, outbox);
+    bool has_woken = desk->budget.has_woken || desk->fetch_budget.has_woken;
+    return has_woken ? outbox->now_ns : MINIMUM(wake_ns, look_ns);
 }
 
 static void destroy(role_t *role) {
@@ -115,15 +196,24 @@ static void destroy(role_t *role) {
     free(coordinator);
 }
 
-role_t *coordinator_new(const role_setup_t *setup) {
+role_t *lane_coordinator_new(const role_setup_t *setup, read_lane_t lane) {
     coordinator_t *coordinator = zalloc(sizeof *coordinator);
-    address_t address = address_of(setup->node, ACTOR_COORDINATOR, 0);
-    coordinator->role = (role_t){address, receive, advance, destroy};
+    address_t address = address_of(setup->node, ACTOR_COORDINATOR, lane);
+    bool is_light = lane == LANE_LIGHT;
+    coordinator->role =
+        (role_t){address, is_light ? receive_light : receive_heavy, advance, destroy};
     bool has_folder = setup->store->folder && roster_find(setup->roster, setup->node)->has_store;
-    coordinator->desk = (desk_t){.address = address,
-                                 .fingerprint = setup->fingerprint,
-                                 .folder = has_folder ? setup->store : NULL,
-                                 .atlas = atlas_new(setup->roster),
-                                 .last_id = setup->seed};
+    coordinator->desk =
+        (desk_t){.address = address,
+                 .fingerprint = setup->fingerprint,
+                 .folder = has_folder ? setup->store : NULL,
+                 .atlas = atlas_new(setup->roster),
+                 .last_id = lane_first_id(lane, setup->seed),
+                 .budget.capacity = is_light ? LIGHT_BUDGET_BYTES : HEAVY_BUDGET_BYTES,
+                 .fetch_budget.capacity = FETCH_BUDGET_BYTES};
     return &coordinator->role;
+}
+
+role_t *coordinator_new(const role_setup_t *setup) {
+    return lane_coordinator_new(setup, LANE_LIGHT);
 }

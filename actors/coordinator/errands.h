@@ -1,8 +1,8 @@
 /* The exchanges that a job's steps can start. Each leaves its result where it is told to, in the
- * job's arena, by the time that the next step runs. */
+ * job's arena, by the time that the next step runs; job_race and job_fetch leave it in `lists`. */
 #pragma once
 
-#include "actors/coordinator/job.h"
+#include "actors/coordinator/job_size.h"
 
 /* Pins the version that is wanted. */
 MUST_CHECK status_t job_pin(job_t *job, want_t want, outbox_t *outbox, failure_t *err);

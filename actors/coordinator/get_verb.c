@@ -14,6 +14,11 @@ static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
     value_t listed = options_texts(&options, "ids");
     projection_t projection = {.vectors = options_flag(&options, "vectors", true)};
     TRY(options_finish(&options, err));
+    if (listed.count > LIMIT_IDS) {
+        return failure_set(err, STATUS_LIMIT, "there are %zu ids, and the limit is %d",
+                           listed.count, LIMIT_IDS);
+    }
+    TRY(job_fit(job, (needs_t){.hits = listed.count}, err));
     get->count = listed.count;
     slice_t *ids = arena_array(&job->arena, slice_t, get->count);
     for (size_t i = 0; i < get->count; i++) {
@@ -25,12 +30,14 @@ static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
 static status_t respond(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox, (void)err;
     const get_t *get = job->state;
-    value_t documents = value_sized(VALUE_ARRAY, get->count, &job->arena);
+    pack_append_array(&job->packed, get->count);
     for (size_t i = 0; i < get->count; i++) {
-        documents.items[i] = get->found[i].document;
+        slice_t document = get->found[i].document;
+        value_t item = document.size ? value_packed(document) : (value_t){0};
+        pack_append(&job->packed, &item);
     }
-    job->answer = value_object();
-    value_add(&job->answer, "documents", documents, &job->arena);
+    arena_free(&job->lists);
+    job->answer = value_with("documents", value_packed(buffer_slice(&job->packed)), &job->arena);
     value_add(&job->answer, "version", value_count(job->target.version), &job->arena);
     return STATUS_OK;
 }

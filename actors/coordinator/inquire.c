@@ -2,9 +2,13 @@
  */
 #include "actors/coordinator/errands.h"
 
+/* What the scanners of a node may hold of one summary between them, and each at the least. */
+enum { PARTS_BYTES = 16 << 20, LEAST_PART_BYTES = 2 << 20, MOST_PART_BYTES = 8 << 20 };
+
 typedef struct {
     errand_t errand;
     gathered_t *gathered;
+    bool summarises;
     assignment_t *assignments;
     size_t assignment_count;
     tally_t *tallies;
@@ -15,7 +19,7 @@ typedef struct {
 } inquire_t;
 
 static address_t aggregator_of(const job_t *job) {
-    return address_sibling(job->desk->address, ACTOR_AGGREGATOR);
+    return address_of(address_node(job->desk->address), ACTOR_AGGREGATOR, desk_lane(job->desk));
 }
 
 static status_t receive(errand_t *errand, job_t *job, const message_t *message, int64_t now_ns,
@@ -29,6 +33,10 @@ static status_t receive(errand_t *errand, job_t *job, const message_t *message, 
     const gathered_t *gathered = &message->gathered;
     if (gathered->failure.code) {
         *err = gathered->failure;
+        /* Past the first class, only a summary has more room in the next. */
+        if (self->summarises || job->size == SIZE_SMALL) {
+            job_outgrow(job, err);
+        }
         for (size_t i = 0; i < self->assignment_count; i++) {
             if (self->assignments[i].scanner == gathered->culprit) {
                 return job_blame(job, &self->assignments[i], err);
@@ -69,11 +77,22 @@ static void recall(inquire_t *self, job_t *job, const term_t *terms, size_t coun
     }
 }
 
+static void set_bounds(inquiry_t *inquiry, const job_t *job, size_t scanners) {
+    const bounds_t *bounds = job_bounds(job);
+    inquiry->most_words = bounds->prefix_words;
+    inquiry->summary.budget_bytes = bounds->summary_bytes;
+    inquiry->summary.most_items = bounds->summary_items;
+    size_t share = PARTS_BYTES * job->desk->atlas.outlook.sightings_count / scanners;
+    inquiry->part_bytes = MINIMUM(MAXIMUM(share, LEAST_PART_BYTES), MOST_PART_BYTES);
+}
+
 status_t job_inquire(job_t *job, const inquiry_t *inquiry, gathered_t *gathered, outbox_t *outbox,
                      failure_t *err) {
+    TRY(job_fit(job, (needs_t){.clauses = inquiry->prefixes_count}, err));
     inquire_t *self =
         job_add_errand(job, sizeof *self, (errand_t){.receive = receive, .abandon = abandon});
     self->gathered = gathered;
+    self->summarises = inquiry->summarises;
     recall(self, job, inquiry->terms, inquiry->terms_count);
     self->errand.ended = !self->unknown_count && !inquiry->prefixes_count && !inquiry->summarises;
     if (self->errand.ended) {
@@ -81,8 +100,8 @@ status_t job_inquire(job_t *job, const inquiry_t *inquiry, gathered_t *gathered,
     }
     demand_t demand = {job->collection, job->target.version,
                        .least_rows = inquiry->summarises ? LEAST_ROWS_IN_FULL : UINT64_MAX};
-    TRY(route_shards(&job->route, &demand, &self->assignments, &self->assignment_count, &job->arena,
-                     err));
+    TRY(job_route(job, demand, job_shares_scanners(job, &inquiry->source), &self->assignments,
+                  &self->assignment_count, err));
     /* The aggregator gives up a little before the job does, since it knows which shard is late. */
     int64_t remaining_ns = job_deadline_ns(job) - outbox->now_ns;
     message_t *request =
@@ -92,6 +111,7 @@ status_t job_inquire(job_t *job, const inquiry_t *inquiry, gathered_t *gathered,
     gather_t *gather = &request->gather;
     gather->inquiry.terms = self->unknown;
     gather->inquiry.terms_count = self->unknown_count;
+    set_bounds(&gather->inquiry, job, self->assignment_count);
     gather->assignments = self->assignments;
     gather->assignments_count = self->assignment_count;
     outbox_send(outbox, request);

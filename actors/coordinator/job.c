@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "actors/coordinator/handover.h"
 #include "proto/receipt.h"
 #include "proto/request.h"
 
@@ -20,17 +21,27 @@ static void begin_attempt(job_t *job) {
     job->next_step = 0;
     job->culprit = NULL;
     job->answer = (value_t){0};
+    job->size = job->next_size;
+    if (job->size > SIZE_SMALL) {
+        budget_claim(&job->desk->budget, &job->claim, bounds_of(job->size)->claim_bytes);
+    }
 }
 
 job_t *job_new(desk_t *desk, uint32_t turn, const verb_t *verb, const message_t *request,
-               int64_t now_ns) {
+               size_class_t size, int64_t started_ns) {
     job_t *job = zalloc(sizeof *job);
     job->desk = desk;
     job->route = (route_t){.atlas = &desk->atlas, .turn = turn};
-    job->started_ns = now_ns;
+    job->started_ns = started_ns;
     job->timeout_ms = DEFAULT_TIMEOUT_MS;
+    job->next_size = size;
     job->verb = verb;
     message_clone(&job->request, request, &job->lasting);
+    if (size > SIZE_SMALL) {
+        const value_t *body = &job->request.question.body;
+        job->timeout_ms = handover_timeout_ms(body);
+        job->packed_request = value_is_packed(body) ? body->text : (slice_t){0};
+    }
     begin_attempt(job);
     return job;
 }
@@ -47,6 +58,9 @@ static void end_attempt(job_t *job) {
     release_errands(job);
     catalog_release(&job->catalog);
     arena_free(&job->arena);
+    arena_free(&job->lists);
+    buffer_free(&job->packed);
+    claim_release(&job->claim);
 }
 
 void job_destroy(job_t **job) {
@@ -75,6 +89,13 @@ void job_go_to(job_t *job, step_fn *step) {
 status_t job_blame(job_t *job, const assignment_t *assignment, failure_t *err) {
     job->culprit = assignment;
     return assignment_blame(assignment, err);
+}
+
+void job_starve(const job_t *job, failure_t *err) {
+    failure_format(err, STATUS_OVERLOADED,
+                   "other large reads have held the memory that this one needs for its timeout of "
+                   "%" PRId64 " ms",
+                   job->timeout_ms);
 }
 
 static bool is_waiting(const job_t *job) {
@@ -110,15 +131,30 @@ static bool is_copys_fault(status_t code) {
     return code != STATUS_INVALID && code != STATUS_LIMIT && code != STATUS_OVERFLOW;
 }
 
+/* Only the heavy lane has the memory for a greater class. */
+static bool grow(job_t *job, outbox_t *outbox) {
+    if (desk_lane(job->desk) == LANE_LIGHT) {
+        handover_send(job->desk, &job->request, job->next_size, job->started_ns, outbox);
+        return true;
+    }
+    route_restart(&job->route);
+    end_attempt(job);
+    begin_attempt(job);
+    return false;
+}
+
 /* Starts again if that may help, and otherwise answers. `lost` says that a node's work was lost. */
 static bool fail(job_t *job, failure_t *failure, bool lost, outbox_t *outbox) {
     abandon_errands(job, outbox, NULL);
+    if (job->next_size > job->size) {
+        return grow(job, outbox);
+    }
     bool copy_failed = job->culprit && is_copys_fault(failure->code);
     bool may_return =
         job->route.awaits_copy || (job->route.lost_ns && failure->code == STATUS_UNAVAILABLE &&
                                    outbox->now_ns - job->route.lost_ns < GRACE_NS);
     bool has_others = job->desk->atlas.outlook.sightings_count > 1;
-    if (!has_others || job->has_effects || job->attempts == MOST_ATTEMPTS ||
+    if (!has_others || job->has_effects || job->attempts >= MOST_ATTEMPTS ||
         !(lost || copy_failed || may_return)) {
         return refuse(job, failure, outbox);
     }
@@ -148,19 +184,29 @@ bool job_receive(job_t *job, const message_t *message, outbox_t *outbox) {
     return false;
 }
 
+static status_t run_step(job_t *job, step_fn *step, outbox_t *outbox, failure_t *err) {
+    if (job->packed_request.size && step == job->verb->steps[0]) {
+        TRY(handover_unpack(&job->request.question.body, job->packed_request, &job->arena, err));
+    }
+    return step(job, outbox, err);
+}
+
 bool job_advance(job_t *job, outbox_t *outbox) {
     failure_t failure;
     if (outbox->now_ns >= job_deadline_ns(job)) {
         failure_format(&failure, STATUS_INCOMPLETE,
                        "no complete answer within the timeout of %" PRId64 " ms", job->timeout_ms);
         abandon_errands(job, outbox, &failure);
+        if (job->claim.is_waiting && !is_waiting(job)) {
+            job_starve(job, &failure);
+        }
         return refuse(job, &failure, outbox);
     }
     if (is_waiting(job) && route_check(&job->route, &failure) &&
         fail(job, &failure, true, outbox)) {
         return true;
     }
-    while (!is_waiting(job) && outbox->now_ns >= job->resume_ns) {
+    while (!is_waiting(job) && !job->claim.is_waiting && outbox->now_ns >= job->resume_ns) {
         release_errands(job);
         step_fn *step = job->verb->steps[job->next_step++];
         if (!step) {
@@ -168,7 +214,7 @@ bool job_advance(job_t *job, outbox_t *outbox) {
                         MESSAGE(answer, job->request.from, job->request.id, .body = job->answer));
             return true;
         }
-        if (step(job, outbox, &failure) && fail(job, &failure, false, outbox)) {
+        if (run_step(job, step, outbox, &failure) && fail(job, &failure, false, outbox)) {
             return true;
         }
     }

@@ -2,12 +2,14 @@
  *
  * Its verb is a list of steps. A step may start errands, which are exchanges with other actors;
  * the next step runs when all of them have ended. A failure ends the attempt, and the job too
- * unless another copy may do better. */
+ * unless another copy may do better, or a greater size class. */
 #pragma once
 
+#include "actors/coordinator/budget.h"
 #include "actors/coordinator/catalog.h"
 #include "actors/coordinator/route.h"
-#include "actors/role.h"
+#include "actors/coordinator/size_class.h"
+#include "actors/heavy_lane.h"
 #include "core/text/analyzer.h"
 
 typedef struct job job_t;
@@ -61,8 +63,18 @@ typedef struct {
     uint64_t last_id;
     catalog_t *newest; /* NULL until the first job */
     lookout_t lookout;
-    analyzer_t *analyzer; /* `standard`; NULL until a suggestion needs it */
+    analyzer_t *analyzer;  /* `standard`; NULL until a suggestion needs it */
+    budget_t budget;       /* for the jobs of its lane */
+    budget_t fetch_budget; /* for the documents of small ones */
 } desk_t;
+
+static inline read_lane_t desk_lane(const desk_t *desk) {
+    return (read_lane_t)address_index(desk->address);
+}
+
+static inline address_t desk_heavy_lane(const desk_t *desk) {
+    return address_of(address_node(desk->address), ACTOR_COORDINATOR, LANE_HEAVY);
+}
 
 #define NO_TIMEOUT INT64_C(3000000000000) /* a century */
 
@@ -71,6 +83,9 @@ struct job {
     const verb_t *verb;
     arena_t lasting; /* of the request */
     message_t request;
+    slice_t packed_request; /* a large body, which each attempt decodes once it has its memory */
+    size_class_t size;
+    size_class_t next_size; /* greater, once the attempt has outgrown its class */
     route_t route;
     int64_t started_ns;
     int64_t timeout_ms;
@@ -81,6 +96,9 @@ struct job {
     /* The rest belongs to one attempt. */
     uint64_t id;
     arena_t arena;
+    arena_t lists;   /* ranked and fetched by errands; a verb may empty it between them */
+    buffer_t packed; /* for the long array of the answer */
+    claim_t claim;
     void *state; /* the verb's own; zeros at first */
     size_t next_step;
     errand_t *errands;
@@ -95,7 +113,7 @@ struct job {
 };
 
 job_t *job_new(desk_t *desk, uint32_t turn, const verb_t *verb, const message_t *request,
-               int64_t now_ns);
+               size_class_t size, int64_t started_ns);
 void job_destroy(job_t **job);
 
 /* A zeroed errand of `size` bytes with these functions, which the job now waits for. */
@@ -108,7 +126,11 @@ void job_go_to(job_t *job, step_fn *step);
  * node. */
 status_t job_blame(job_t *job, const assignment_t *assignment, failure_t *err);
 
-/* Each returns true once the job has answered its client, and is only to be destroyed. */
+/* The `overloaded` of a job whose time ran out while it waited for memory. */
+void job_starve(const job_t *job, failure_t *err);
+
+/* Each returns true once the job has answered its client or been handed over, and is only to be
+ * destroyed. */
 bool job_receive(job_t *job, const message_t *message, outbox_t *outbox);
 bool job_advance(job_t *job, outbox_t *outbox);
 

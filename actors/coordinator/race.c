@@ -13,11 +13,18 @@
 #include "core/search/ranking.h"
 #include "proto/receipt.h"
 
+/* No list is so long that its keys may have fewer bytes. */
+enum { SHORT_KEY_BYTES = 256 };
+
+/* The most candidates that the scanners of small reads may hold of one list, for each node. */
+enum { SHARED_CANDIDATES = 4 * LIMIT_K };
+
 typedef struct {
     const assignment_t *assignment;
     uint32_t k; /* that it was asked for */
     bool due;   /* to be asked */
     uint32_t batches;
+    uint32_t credits_due;
     bool complete;
     slice_t withheld;
     bool filled;
@@ -61,6 +68,7 @@ static status_t take_candidates(race_t *race, job_t *job, stream_t *stream,
                                 const candidates_t *batch, failure_t *err) {
     TRY(check_batches(job, stream, batch->batch, err));
     stream->batches++;
+    stream->credits_due += batch->packed.size >= LARGE_BATCH_BYTES;
     race->batches_due -= race->batches_due > 0;
     slice_t rest = batch->packed;
     for (candidate_t candidate; rest.size;) {
@@ -139,6 +147,7 @@ static status_t take_completion(race_t *race, job_t *job, stream_t *stream,
     stream->complete = true;
     race->batches_due = 0;
     if (receipt_check(&completion->receipt, job->target.version, job->fingerprint, err)) {
+        job_outgrow(job, err);
         return job_blame(job, stream->assignment, err);
     }
     TRY(check_batches(job, stream, completion->batches, err));
@@ -154,7 +163,14 @@ static status_t take_completion(race_t *race, job_t *job, stream_t *stream,
     }
     race->errand.ended = true;
     TRY(check_withheld(race, job, err));
-    *race->ranked = ranking_list(race->ranking, &job->arena);
+    *race->ranked = ranking_list(race->ranking, &job->lists);
+    const order_t *order = &race->rank.order;
+    for (size_t i = 0; order->titled && i < race->ranked->count; i++) {
+        if (!order_admits_key(order, race->ranked->hits[i].title.size)) {
+            order_key_too_long(order, err);
+            return job_outgrow(job, err);
+        }
+    }
     return STATUS_OK;
 }
 
@@ -197,7 +213,9 @@ static void publish_cutoff(race_t *race, const job_t *job, outbox_t *outbox) {
     race->batches_due = race->awaited;
     message_t *cutoff = MESSAGE(cutoff, address_sibling(job->desk->address, ACTOR_BROADCAST),
                                 job->id, .list = race->rank.list, .key = key);
-    outbox_send(outbox, cutoff);
+    if (desk_lane(job->desk) == LANE_LIGHT) {
+        outbox_send(outbox, cutoff);
+    }
     for (size_t i = 0; i < race->stream_count; i++) {
         if (!race->streams[i].complete) {
             cutoff->to = race->streams[i].assignment->scanner;
@@ -211,6 +229,10 @@ static void advance(errand_t *errand, job_t *job, outbox_t *outbox) {
     for (stream_t *stream = race->streams; stream < race->streams + race->stream_count; stream++) {
         if (stream->due) {
             ask(race, stream, job, outbox);
+        }
+        for (; stream->credits_due; stream->credits_due--) {
+            outbox_send(outbox, MESSAGE(credit, stream->assignment->scanner, job->id,
+                                        .list = race->rank.list));
         }
     }
     publish_cutoff(race, job, outbox);
@@ -236,8 +258,28 @@ static void release(errand_t *errand) {
     ranking_destroy(&((race_t *)errand)->ranking);
 }
 
+/* Groups are not spread over the shards as ids are. */
+static uint32_t first_quota(const job_t *job, const rank_t *rank, const assignment_t *assignment,
+                            size_t streams) {
+    bool has_quotas = rank->share && streams > 1 && !rank->order.collapse.size;
+    return has_quotas ? quota_of(assignment, job->collection->shards_count, rank->k) : rank->k;
+}
+
+static status_t route(job_t *job, const rank_t *rank, demand_t demand, assignment_t **assignments,
+                      size_t *count, failure_t *err) {
+    TRY(job_route(job, demand, job_shares_scanners(job, &rank->source), assignments, count, err));
+    size_t candidates = 0;
+    for (size_t i = 0; i < *count; i++) {
+        candidates += first_quota(job, rank, &(*assignments)[i], *count);
+    }
+    return candidates <= SHARED_CANDIDATES * job->desk->atlas.outlook.sightings_count
+               ? STATUS_OK
+               : job_route(job, demand, false, assignments, count, err);
+}
+
 status_t job_race(job_t *job, const rank_t *rank, ranked_t *ranked, effort_t *efforts,
                   outbox_t *outbox, failure_t *err) {
+    TRY(job_fit(job, (needs_t){.hits = rank->k}, err));
     bool reads_all = rank->source.kind == SOURCE_VECTOR || !order_is_by_score(&rank->order);
     demand_t demand = {job->collection, job->target.version,
                        .least_rows = reads_all ? LEAST_ROWS_IN_FULL : LEAST_ROWS_SKIPPING};
@@ -246,7 +288,7 @@ status_t job_race(job_t *job, const rank_t *rank, ranked_t *ranked, effort_t *ef
     demand.least_rows = is_whole ? UINT64_MAX : demand.least_rows;
     assignment_t *assignments;
     size_t count;
-    TRY(route_shards(&job->route, &demand, &assignments, &count, &job->arena, err));
+    TRY(route(job, rank, demand, &assignments, &count, err));
     race_t *race = job_add_errand(
         job, sizeof *race,
         (errand_t){.receive = receive, .advance = advance, .abandon = abandon, .release = release});
@@ -254,16 +296,14 @@ status_t job_race(job_t *job, const rank_t *rank, ranked_t *ranked, effort_t *ef
     race->stream_count = race->awaited = count;
     race->streams = arena_array(&job->arena, stream_t, race->stream_count);
     race->rank = *rank;
+    uint64_t key_bytes = MAXIMUM(job_bounds(job)->key_bytes / rank->k, SHORT_KEY_BYTES);
+    race->rank.order.most_key_bytes = (uint32_t)MINIMUM(key_bytes, LIMIT_KEY_BYTES);
     race->publishes = rank->share && race->stream_count > 1; /* a lone scanner knows it already */
     race->ranking = ranking_new(rank->k);
     race->ranked = ranked;
     race->efforts = efforts;
-
-    /* Groups are not spread over the shards as ids are. */
-    bool has_quotas = race->publishes && !rank->order.collapse.size;
     for (size_t i = 0; i < count; i++) {
-        uint32_t k = has_quotas ? quota_of(&assignments[i], job->collection->shards_count, rank->k)
-                                : rank->k;
+        uint32_t k = first_quota(job, rank, &assignments[i], count);
         race->streams[i] = (stream_t){&assignments[i], k, .due = true};
     }
     return STATUS_OK;

@@ -1,16 +1,16 @@
-/* The response to a search, from what its steps have found. */
+/* The response to a search, from what its steps have found. Each hit is packed as soon as it is
+ * built, so that a long page is never a tree. */
 #include "actors/coordinator/search.h"
 #include "core/base/json.h"
 #include "core/search/explain.h"
 
 enum { FILTER_DESCRIPTION_BYTES = 400 };
 
-static value_t explain_vector(job_t *job, float score, uint32_t vector) {
+static value_t explain_vector(const job_t *job, float score, uint32_t vector, arena_t *arena) {
     static const char *const measures[] = {[METRIC_COSINE] = "cosine of",
                                            [METRIC_DOT] = "dot product of",
                                            [METRIC_L2] = "minus the squared distance between"};
     const search_t *search = job->state;
-    arena_t *arena = &job->arena;
     const field_t *field =
         schema_field(&job->collection->schema, search->plan.sides[SIDE_VECTOR].field);
     slice_t which =
@@ -22,22 +22,28 @@ static value_t explain_vector(job_t *job, float score, uint32_t vector) {
     return explain_node(value_float32(score), description, arena);
 }
 
-static value_t explain_score(job_t *job, const candidate_t *hit, const found_t *found) {
+static value_t spliced(slice_t packed) {
+    return packed.size ? value_packed(packed) : (value_t){0};
+}
+
+static value_t explain_score(const job_t *job, const candidate_t *hit, const found_t *found,
+                             arena_t *arena) {
     const search_t *search = job->state;
     if (search_is_hybrid(search)) {
         const standing_t *standings = fused_standings(&search->fused, candidate_id(hit));
-        value_t sides[SIDES] = {found->explanation,
-                                explain_vector(job, standings[SIDE_VECTOR].score, hit->vector)};
-        return fusion_explain(search->request.fusion, hit->score, standings, sides, &job->arena);
+        value_t sides[SIDES] = {
+            spliced(found->explanation),
+            explain_vector(job, standings[SIDE_VECTOR].score, hit->vector, arena)};
+        return fusion_explain(search->request.fusion, hit->score, standings, sides, arena);
     }
     if (search->plan.has_side[SIDE_VECTOR]) {
-        return explain_vector(job, hit->score, hit->vector);
+        return explain_vector(job, hit->score, hit->vector, arena);
     }
     if (search_request_has_words(&search->request)) {
-        return found->explanation;
+        return spliced(found->explanation);
     }
     return explain_node(value_float32(0), SLICE("there are no words and no vector to score by"),
-                        &job->arena);
+                        arena);
 }
 
 static slice_t describe_filter(const value_t *filter, arena_t *arena) {
@@ -59,10 +65,9 @@ static slice_t describe_filter(const value_t *filter, arena_t *arena) {
     return description;
 }
 
-static value_t explain_hit(job_t *job, const candidate_t *hit, const found_t *found,
-                           slice_t filter) {
-    arena_t *arena = &job->arena;
-    value_t scored = explain_score(job, hit, found);
+static value_t explain_hit(const job_t *job, const candidate_t *hit, const found_t *found,
+                           slice_t filter, arena_t *arena) {
+    value_t scored = explain_score(job, hit, found, arena);
     if (!filter.size) {
         return scored;
     }
@@ -72,38 +77,50 @@ static value_t explain_hit(job_t *job, const candidate_t *hit, const found_t *fo
     return root;
 }
 
-static status_t hits_of(job_t *job, value_t *hits, failure_t *err) {
-    static const found_t nothing = {.document.kind = VALUE_OBJECT};
+static value_t hit_of(const job_t *job, const candidate_t *candidate, const found_t *found,
+                      slice_t filter, arena_t *arena) {
+    const search_t *search = job->state;
+    value_t hit = value_with("id", value_text(candidate_id(candidate)), arena);
+    value_add(&hit, "score", value_float32(candidate->score), arena);
+    if (candidate->vector) {
+        value_add(&hit, "vector_index", value_int(candidate->vector - 1), arena);
+    }
+    if (!projection_is_empty(&search->plan.projection)) {
+        value_add(&hit, "document", value_packed(found->document), arena);
+    }
+    if (search->request.highlight.count) {
+        value_add(&hit, "highlights",
+                  found->highlights.size ? value_packed(found->highlights) : value_object(), arena);
+    }
+    if (search->request.explain) {
+        value_add(&hit, "explain", explain_hit(job, candidate, found, filter, arena), arena);
+    }
+    return hit;
+}
+
+/* The limit is on the hits and the aggregations, which unlike `stats` are the same on any layout.
+ */
+static status_t pack_hits(job_t *job, arena_t *scratch, failure_t *err) {
+    static const found_t nothing;
     const search_t *search = job->state;
     const search_request_t *request = &search->request;
-    arena_t *arena = &job->arena;
-    slice_t filter = request->explain && request->filter ? describe_filter(request->filter, arena)
-                                                         : (slice_t){0};
-    *hits = value_sized(VALUE_ARRAY, search->page.count, arena);
-    for (size_t i = 0; i < hits->count; i++) {
+    slice_t filter = request->explain && request->filter
+                         ? describe_filter(request->filter, &job->arena)
+                         : (slice_t){0};
+    size_t other_bytes = request->aggregations ? pack_size(&search->summary.aggregations) : 0;
+    size_t documents = request->aggregations ? 0 : search->page.count;
+    pack_append_array(&job->packed, search->page.count);
+    for (size_t i = 0; i < search->page.count; i++) {
         const candidate_t *candidate = &search->page.hits[i];
         const found_t *found = search->found ? &search->found[i] : &nothing;
-        if (found->document.kind == VALUE_NULL) {
+        if (search->found && !found->document.size) {
             return failure_set(err, STATUS_MISMATCH, "the hit \"%.*s\" has no document",
                                SLICE_ARGS(candidate_id(candidate)));
         }
-        value_t *hit = &hits->items[i];
-        *hit = value_object();
-        value_add(hit, "id", value_text(candidate_id(candidate)), arena);
-        value_add(hit, "score", value_float32(candidate->score), arena);
-        if (candidate->vector) {
-            value_add(hit, "vector_index", value_int(candidate->vector - 1), arena);
-        }
-        if (!projection_is_empty(&search->plan.projection)) {
-            value_add(hit, "document", found->document, arena);
-        }
-        if (request->highlight.count) {
-            value_add(hit, "highlights",
-                      found->highlights.kind ? found->highlights : value_object(), arena);
-        }
-        if (request->explain) {
-            value_add(hit, "explain", explain_hit(job, candidate, found, filter), arena);
-        }
+        value_t hit = hit_of(job, candidate, found, filter, scratch);
+        pack_append(&job->packed, &hit);
+        arena_reset(scratch);
+        TRY(job_check_response(job, job->packed.size + other_bytes, documents, err));
     }
     return STATUS_OK;
 }
@@ -151,11 +168,13 @@ static value_t stats_of(job_t *job, const effort_t *efforts, int64_t now_ns) {
 status_t search_respond(job_t *job, outbox_t *outbox, failure_t *err) {
     const search_t *search = job->state;
     arena_t *arena = &job->arena;
-    value_t hits;
-    TRY(hits_of(job, &hits, err));
+    arena_t scratch = {0};
+    status_t status = pack_hits(job, &scratch, err);
+    arena_free(&scratch);
+    TRY(status);
     value_t *response = &job->answer;
     *response = value_object();
-    value_add(response, "hits", hits, arena);
+    value_add(response, "hits", value_packed(buffer_slice(&job->packed)), arena);
     approximation_describe(&search->approximation, response, arena);
     value_add(response, "version", value_count(job->target.version), arena);
     if (search->has_more) {
@@ -173,5 +192,6 @@ status_t search_respond(job_t *job, outbox_t *outbox, failure_t *err) {
                   arena);
     }
     value_add(response, "stats", stats_of(job, search->efforts, outbox->now_ns), arena);
+    arena_free(&job->lists); /* to make room for the encoded response */
     return STATUS_OK;
 }

@@ -8,7 +8,7 @@
 #include "core/base/hash.h"
 #include "core/base/limits.h"
 
-enum { LIST_PAGE = SIDES, FEW_SEGMENTS = 16 };
+enum { LIST_PAGE = SIDES, FEW_SEGMENTS = 16, FEW_TERMS = 256 };
 
 static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
@@ -18,6 +18,8 @@ static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     if (request->after.data) {
         TRY(cursor_decode(&search->cursor, request->after, &job->arena, err));
     }
+    uint32_t hits = MAXIMUM(request->k, MAXIMUM(request->depth, request->vector.candidates));
+    TRY(job_reserve(job, hits, request->aggregations, err));
     return job_pin(job, (want_t){.allow_stale = request->allow_stale}, outbox, err);
 }
 
@@ -96,22 +98,23 @@ static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-/* A lone node's scanners can look the words up in every segment. While those are few, that is
+/* A lone node's scanners can look the words up in every segment. While both are few, that is
  * quicker than a round of messages, and as quick on a new version as on a familiar one. */
-static bool scanners_can_weigh(const job_t *job) {
+static bool scanners_can_weigh(const job_t *job, size_t terms) {
     size_t segments = 0;
     for (size_t i = 0; i < job->collection->shards_count; i++) {
         segments += job->collection->shards[i].segments_count;
     }
-    return job->desk->atlas.outlook.sightings_count == 1 && segments <= FEW_SEGMENTS;
+    return job->desk->atlas.outlook.sightings_count == 1 && segments <= FEW_SEGMENTS &&
+           terms <= FEW_TERMS;
 }
 
 static status_t count_words(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     search_plan_t *plan = &search->plan;
     if (search->liked) {
-        TRY(search_plan_like(&plan->sides[SIDE_VECTOR], search->request.vector.like,
-                             &search->liked->document, &job->collection->schema, &job->arena, err));
+        TRY(search_plan_like(&plan->sides[SIDE_VECTOR], search->request.vector.like, search->liked,
+                             &job->collection->schema, &job->arena, err));
     }
     if (search->request.vector.text.data) {
         vector_request_t embedded = search->request.vector;
@@ -123,9 +126,11 @@ static status_t count_words(job_t *job, outbox_t *outbox, failure_t *err) {
         keyword_plan_t *keywords = &plan->sides[SIDE_WORDS].keywords;
         TRY(keyword_plan_compile(keywords, &plan->query, search->expanded.expansions, &job->arena,
                                  err));
+        TRY(job_fit(job, (needs_t){.clauses = keywords->clauses_count}, err));
         inquiry_t terms = {.terms = keywords->terms, .terms_count = keywords->terms_count};
-        TRY(scanners_can_weigh(job) ? STATUS_OK
-                                    : job_inquire(job, &terms, &search->counted, outbox, err));
+        TRY(scanners_can_weigh(job, keywords->terms_count)
+                ? STATUS_OK
+                : job_inquire(job, &terms, &search->counted, outbox, err));
     }
     return STATUS_OK;
 }
@@ -153,7 +158,7 @@ static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
 
 static source_t pool_source(job_t *job, const ranked_t *pool) {
     source_t source = {.kind = SOURCE_POOL,
-                       .pool = arena_array(&job->arena, pooled_t, pool->count),
+                       .pool = arena_array(&job->lists, pooled_t, pool->count),
                        .pool_count = pool->count};
     for (size_t i = 0; i < pool->count; i++) {
         const candidate_t *hit = &pool->hits[i];
@@ -194,13 +199,13 @@ static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
     const source_t *searched = &plan->sides[plan->has_side[SIDE_VECTOR] ? SIDE_VECTOR : SIDE_WORDS];
     bool rescores = search->approximation.mode == MODE_RESCORE;
     if (rescores) {
-        search->rescored = ranked_by_score(&search->sides[SIDE_VECTOR], &job->arena);
+        search->rescored = ranked_by_score(&search->sides[SIDE_VECTOR], &job->lists);
         search->sides[SIDE_VECTOR] = (ranked_t){
             search->rescored.hits, MINIMUM(search->rescored.count, search->cursor.depth)};
     }
     ranked_t pool = search->sides[SIDE_VECTOR];
     if (search_is_hybrid(search)) {
-        search->fused = fusion_fuse(search->request.fusion, search->sides, &job->arena);
+        search->fused = fusion_fuse(search->request.fusion, search->sides, &job->lists);
         pool = search->fused.ranked;
     }
     source_t covered = has_pool(search) ? pool_source(job, &pool) : *searched;
@@ -243,7 +248,7 @@ static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
     } else if (projection_is_empty(projection)) {
         return STATUS_OK;
     }
-    slice_t *ids = arena_array(&job->arena, slice_t, search->page.count);
+    slice_t *ids = arena_array(&job->lists, slice_t, search->page.count);
     for (size_t i = 0; i < search->page.count; i++) {
         ids[i] = candidate_id(&search->page.hits[i]);
     }

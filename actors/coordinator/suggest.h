@@ -14,6 +14,9 @@ typedef struct {
     size_t count;
 } suggestions_t;
 
+/* Sorts the list, and cuts it. */
+void suggestions_keep_best(suggestions_t *list, size_t most);
+
 typedef struct {
     const collection_entry_t *collection;
     bool has_side[SIDES];

@@ -5,7 +5,7 @@
 #include "core/search/suggest/marks.h"
 
 /* A suggestion starts with its key. */
-static void keep_best(suggestions_t *list, size_t most) {
+void suggestions_keep_best(suggestions_t *list, size_t most) {
     sort_array(list->items, list->count, sizeof *list->items, slice_compare_indirect);
     list->count = MINIMUM(list->count, most);
 }
@@ -60,7 +60,7 @@ static value_t describe(const suggestion_t *suggestion, bool is_layered, marker_
 }
 
 status_t suggest_respond(job_t *job, outbox_t *outbox, failure_t *err) {
-    (void)outbox, (void)err;
+    (void)outbox;
     suggest_t *suggest = job->state;
     const suggest_request_t *request = &suggest->request;
     arena_t *arena = &job->arena;
@@ -69,18 +69,19 @@ status_t suggest_respond(job_t *job, outbox_t *outbox, failure_t *err) {
         similar->items[i].candidate.vector = KIND_SEMANTIC;
     }
     for (side_t side = 0; side < SIDES; side++) {
-        keep_best(&suggest->found[side], suggest->wanted);
+        suggestions_keep_best(&suggest->found[side], suggest->wanted);
     }
     suggestions_t best = suggest_is_hybrid(suggest)
                              ? fuse(suggest, arena)
                              : suggest->found[request->vector.present ? SIDE_VECTOR : SIDE_WORDS];
-    keep_best(&best, request->k);
+    suggestions_keep_best(&best, request->k);
 
     marker_t marker = marker_of(&suggest->plan, job->desk->analyzer, arena);
     value_t list = value_sized(VALUE_ARRAY, best.count, arena);
     for (size_t i = 0; i < best.count; i++) {
         list.items[i] = describe(&best.items[i], request->layers.count > 0, &marker, arena);
     }
+    TRY(job->size == SIZE_SMALL ? STATUS_OK : job_check_response(job, pack_size(&list), 0, err));
     job->answer = value_with("suggestions", list, arena);
     value_add(&job->answer, "version", value_count(catalog_manifest(job->catalog)->version), arena);
     if (suggest->is_approximate) {

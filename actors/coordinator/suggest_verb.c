@@ -9,7 +9,7 @@
 #include "core/base/limits.h"
 #include "proto/approximation.h"
 
-enum { SHORT_LETTERS = 3, SHORT_LIST = 100 };
+enum { SHORT_LETTERS = 3, SHORT_LIST = 100, TIDY_BYTES = 4 << 20 };
 
 static step_fn seek_liked, embed, share_vector, rank_batch, ask_later_layer;
 
@@ -19,8 +19,9 @@ static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     TRY(suggest_request_parse(&suggest->request, &job->request.question.body, &job->arena, err));
     job->timeout_ms = request->timeout_ms;
     suggest->wanted = suggest_is_hybrid(suggest) ? request->depth : request->k;
+    TRY(job_reserve(job, suggest->wanted, false, err));
     suggest->is_short =
-        !request->vector.present && request->k <= SHORT_LIST &&
+        job->size == SIZE_SMALL && !request->vector.present && request->k <= SHORT_LIST &&
         u8_mbsnlen((const uint8_t *)request->prefix.data, request->prefix.size) <= SHORT_LETTERS;
     return job_pin(job, (want_t){.allow_stale = request->allow_stale}, outbox, err);
 }
@@ -134,14 +135,13 @@ static status_t seek_liked(job_t *job, outbox_t *outbox, failure_t *err) {
 static status_t take_liked(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox;
     suggest_t *suggest = job->state;
-    const value_t *document = &suggest->fetched->document;
-    if (document->kind == VALUE_NULL && suggest->later) {
+    if (!suggest->fetched->document.size && suggest->later) {
         job_go_to(job, seek_liked);
         return STATUS_OK;
     }
     source_t *liked = &suggest->layers[suggest->later].sides[SIDE_VECTOR];
-    TRY(search_plan_like(liked, suggest->request.vector.like, document, &job->collection->schema,
-                         &job->arena, err));
+    TRY(search_plan_like(liked, suggest->request.vector.like, suggest->fetched,
+                         &job->collection->schema, &job->arena, err));
     suggest->vector = liked->vector;
     job_go_to(job, share_vector);
     return STATUS_OK;
@@ -214,10 +214,10 @@ static status_t note_end(job_t *job, outbox_t *outbox, failure_t *err) {
 static status_t ask_later_layer(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest_t *suggest = job->state;
     ranked_t *batch = &suggest->batch;
-    slice_t *ids = arena_array(&job->arena, slice_t, batch->count);
+    slice_t *ids = arena_array(&job->lists, slice_t, batch->count);
     size_t kept = 0;
     for (size_t i = 0; i < batch->count; i++) {
-        if (!suggest->fetched || suggest->fetched[i].document.kind == VALUE_NULL) {
+        if (!suggest->fetched || !suggest->fetched[i].document.size) {
             ids[kept] = candidate_id(&batch->hits[i]);
             batch->hits[kept++] = batch->hits[i];
         }
@@ -231,13 +231,35 @@ static status_t ask_later_layer(job_t *job, outbox_t *outbox, failure_t *err) {
     return job_fetch(job, ids, kept, &(projection_t){.only = true}, &suggest->fetched, outbox, err);
 }
 
+/* Batches pile up where most of a layer is overridden, or there are many layers. This leaves only
+ * the best so far. */
+static void drop_old_batches(job_t *job) {
+    suggest_t *suggest = job->state;
+    arena_t kept = {0};
+    for (side_t side = 0; side < SIDES; side++) {
+        suggestions_t old = suggest->found[side];
+        suggestions_keep_best(&old, suggest->wanted);
+        suggestions_t copy = {0};
+        for (size_t i = 0; i < old.count; i++) {
+            suggestion_t item = old.items[i];
+            item.candidate.key = arena_copy(&kept, item.candidate.key);
+            item.candidate.title = arena_copy(&kept, item.candidate.title);
+            arena_push(&kept, copy.items, copy.count, item);
+        }
+        suggest->found[side] = copy;
+    }
+    suggest->after = arena_copy(&kept, suggest->after);
+    arena_free(&job->lists);
+    job->lists = kept;
+}
+
 static status_t keep_batch(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox, (void)err;
     suggest_t *suggest = job->state;
     suggestions_t *found = &suggest->found[suggest->side];
     for (size_t i = 0; i < suggest->batch.count && suggest->kept < suggest->wanted;
          i++, suggest->kept++) {
-        arena_push(&job->arena, found->items, found->count,
+        arena_push(&job->lists, found->items, found->count,
                    (suggestion_t){suggest->batch.hits[i],
                                   suggest->layers[suggest->layer].collection->name});
     }
@@ -249,6 +271,9 @@ static status_t keep_batch(job_t *job, outbox_t *outbox, failure_t *err) {
     }
     if (suggest->layer < suggest->layer_count) {
         job_go_to(job, rank_batch);
+        if (job->lists.used_bytes > TIDY_BYTES) {
+            drop_old_batches(job);
+        }
     }
     return STATUS_OK;
 }

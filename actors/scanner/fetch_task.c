@@ -1,9 +1,14 @@
-/* Reads documents by id, and sends them in batches. */
+/* Reads documents by id, and sends them in batches. They travel as msgpack, which the coordinator
+ * splices into its response. */
 #include "actors/scanner/task.h"
 #include "core/search/highlight.h"
 #include "core/search/keyword_explain.h"
 
-enum { STEP_DOCUMENTS = 16, BATCH_BYTES = 1 << 20 };
+/* Effort is counted in bytes that are decompressed or produced, and more for those that are
+ * analysed for highlights, and for each clause that is explained. */
+enum { STEP_DOCUMENTS = 16, STEP_EFFORT = 512 << 10, ANALYSIS_EFFORT = 8, CLAUSE_EFFORT = 256 };
+
+enum { BATCH_BYTES = 256 << 10 };
 
 typedef struct {
     document_reader_t *reader;
@@ -12,6 +17,10 @@ typedef struct {
     found_t *documents;
     size_t count;
     uint32_t sent;
+    uint64_t found_bytes; /* in all batches */
+    uint64_t effort;      /* of this step */
+    arena_t trees;        /* of the document in hand */
+    buffer_t packed;
 } fetch_state_t;
 
 static status_t begin(task_t *task, failure_t *err) {
@@ -31,22 +40,60 @@ static status_t begin(task_t *task, failure_t *err) {
     return STATUS_OK;
 }
 
+/* Into the batch's arena; null becomes nothing. */
+static slice_t pack(fetch_state_t *state, value_t value) {
+    if (value.kind == VALUE_NULL) {
+        return (slice_t){0};
+    }
+    pack_append(&state->packed, &value);
+    slice_t bytes = arena_copy(&state->arena, buffer_slice(&state->packed));
+    buffer_clear(&state->packed);
+    return bytes;
+}
+
+/* A whole document with no mark of a vector in it is shown just as it is stored. */
+static status_t read_document(fetch_state_t *state, const projection_t *projection,
+                              const segment_t *segment, uint32_t row, slice_t *out,
+                              failure_t *err) {
+    slice_t stored = segment_stored(segment, row, state->reader);
+    pack_shape_t shape;
+    if (!projection->only && !pack_check(&shape, stored, err) && shape.kind == VALUE_OBJECT &&
+        !shape.has_bytes) {
+        *out = arena_copy(&state->arena, stored);
+        return STATUS_OK;
+    }
+    selection_t selection = {projection->vectors, projection->only, projection->names,
+                             projection->names_count};
+    value_t document;
+    TRY(segment_select(segment, row, selection, state->reader, &document, &state->trees, err));
+    *out = pack(state, document);
+    state->effort += stored.size * (1 + projection->names_count / 16);
+    return STATUS_OK;
+}
+
 static status_t read_row(task_t *task, const view_t *view, uint32_t row, found_t *found,
                          failure_t *err) {
     fetch_state_t *state = task->state;
     const projection_t *projection = &task->request.fetch.projection;
-    arena_t *arena = &state->arena;
+    uint64_t block_bytes = segment_stored_cost(view->segment, row, state->reader);
+    if (block_bytes > task->request.fetch.most_block_bytes) {
+        return response_too_large(err);
+    }
+    state->effort += block_bytes;
+    arena_t *trees = &state->trees;
     if (state->highlighter) {
         value_t whole;
-        TRY(segment_document(view->segment, row, false, state->reader, &whole, arena, err));
-        found->highlights = highlighter_mark(state->highlighter, &whole, arena);
+        TRY(segment_document(view->segment, row, false, state->reader, &whole, trees, err));
+        state->effort += trees->used_bytes * ANALYSIS_EFFORT;
+        found->highlights = pack(state, highlighter_mark(state->highlighter, &whole, trees));
+        arena_reset(trees);
     }
     if (projection->explain) {
-        found->explanation = keyword_explain(&projection->keywords, view, row, arena);
+        state->effort += projection->keywords.clauses_count * CLAUSE_EFFORT;
+        found->explanation = pack(state, keyword_explain(&projection->keywords, view, row, trees));
     }
-    selection_t selection = {projection->vectors, projection->only, projection->names,
-                             projection->names_count};
-    TRY(segment_select(view->segment, row, selection, state->reader, &found->document, arena, err));
+    TRY(read_document(state, projection, view->segment, row, &found->document, err));
+    arena_reset(trees);
     return view_check(view, err);
 }
 
@@ -81,15 +128,25 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
     if (!state->reader) {
         TRY(begin(task, err));
     }
-    if (state->arena.used_bytes >= BATCH_BYTES) {
-        send_batch(task, outbox);
-    }
-    for (size_t i = 0; i < STEP_DOCUMENTS && state->sent + state->count < fetch->ids_count; i++) {
+    state->effort = 0;
+    for (size_t i = 0; i < STEP_DOCUMENTS && state->effort < STEP_EFFORT &&
+                       state->sent + state->count < fetch->ids_count;
+         i++) {
         found_t found = {0};
         TRY(find(task, fetch->ids[state->sent + state->count], &found, err));
+        state->effort += found_bytes(&found);
+        state->found_bytes += found_bytes(&found);
+        if (state->found_bytes > fetch->most_bytes) {
+            return response_too_large(err);
+        }
         arena_push(&state->arena, state->documents, state->count, found);
     }
     *done = state->sent + state->count == fetch->ids_count;
+    if (*done) {
+        document_reader_destroy(&state->reader); /* whose block may be as large as the batch */
+    } else if (state->arena.used_bytes >= BATCH_BYTES) {
+        send_batch(task, outbox);
+    }
     return STATUS_OK;
 }
 
@@ -98,6 +155,8 @@ static void release(task_t *task) {
     document_reader_destroy(&state->reader);
     highlighter_destroy(&state->highlighter);
     arena_free(&state->arena);
+    arena_free(&state->trees);
+    buffer_free(&state->packed);
 }
 
 const task_kind_t fetch_task = {sizeof(fetch_state_t), step, send_batch, release};

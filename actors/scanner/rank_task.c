@@ -15,6 +15,7 @@ enum { BATCH_BYTES = 256 << 10, BATCH_GROWTH = 4 };
 typedef struct {
     size_t pieces_begun;
     source_run_t run;
+    bool is_scanned;      /* the run has offered all its rows */
     ranker_t *ranker;     /* NULL between runs */
     slice_t early_cutoff; /* one that came before the first */
     effort_t *efforts;    /* for each piece */
@@ -80,17 +81,18 @@ static void send_batch(task_t *task, outbox_t *outbox) {
         outbox_send(outbox, MESSAGE(candidates, task->request.from, task->request.id,
                                     .list = task->request.rank.list, .batch = state->batches++,
                                     .packed = buffer_slice(&state->batch)));
+        task->credits_owed += state->batch.size >= LARGE_BATCH_BYTES;
     }
 }
 
 static void release_run(rank_state_t *state) {
     source_run_release(&state->run);
     ranker_destroy(&state->ranker);
+    state->is_scanned = false;
 }
 
-static status_t end_run(task_t *task, outbox_t *outbox, failure_t *err) {
+static status_t end_run(task_t *task, failure_t *err) {
     rank_state_t *state = task->state;
-    send_batch(task, outbox);
     TRY(spans_check(state->run.spans, state->run.span_count, err)); /* draining reads too */
     slice_t cutoff = ranker_cutoff(state->ranker);
     if (cutoff.size && (!state->withheld.size || slice_compare(cutoff, state->withheld) < 0)) {
@@ -118,15 +120,21 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
         TRY(begin_run(task, err));
     }
 
-    const span_t *span;
-    TRY(source_run_step(&state->run, &span, err));
-    if (!span) {
-        *done = state->pieces_begun == rank->pieces_count;
-        return end_run(task, outbox, err);
+    if (!ranker_begin_slice(state->ranker) && !state->is_scanned) {
+        const span_t *span;
+        TRY(source_run_step(&state->run, &span, err));
+        state->is_scanned = !span;
+        state->last_effort = span ? effort_of(task, span->shard) : state->last_effort;
     }
-
-    state->last_effort = effort_of(task, span->shard);
-
+    TRY(ranker_check(state->ranker, err));
+    if (state->is_scanned) {
+        send_batch(task, outbox);
+        if (ranker_has_deferred(state->ranker)) {
+            return STATUS_OK;
+        }
+        *done = state->pieces_begun == rank->pieces_count;
+        return end_run(task, err);
+    }
     if (rank->stream && state->worked_ns >= MAXIMUM(state->batch_ns, FIRST_BATCH_NS)) {
         state->batch_ns =
             MINIMUM(state->worked_ns * BATCH_GROWTH, state->worked_ns + LONGEST_BATCH_NS);

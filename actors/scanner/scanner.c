@@ -1,26 +1,40 @@
 /* The shard scanner takes its tasks in turn, a slice each, so that a long scan never holds up a
  * cutoff, a cancellation or a short query. A task whose version is not yet published waits for the
- * replica: it never reads another. */
-#include "actors/roles.h"
+ * replica: it never reads another.
+ *
+ * While other tasks can run, those of the heavy lane get a quarter of the time between them. */
+#include "actors/heavy_lane.h"
 #include "actors/scanner/task.h"
 #include "proto/receipt.h"
+
+enum { LIGHT_TO_HEAVY_TIME = 3 };
 
 typedef struct {
     role_t role;
     snapshot_cache_t *cache;
     uint64_t fingerprint;
     LIST(task_t *) tasks;
-    size_t turn;
+    size_t turns[READ_LANES];  /* where each lane's search for its next task begins */
+    size_t counts[READ_LANES]; /* of tasks */
+    int64_t heavy_due_ns;
     convoy_t convoy;
     task_t *stepped; /* in the last slice, which began at `stepped_ns` */
     int64_t stepped_ns;
 } scanner_t;
 
+static read_lane_t lane_of(const task_t *task) {
+    return address_index(task->request.from) == LANE_HEAVY ? LANE_HEAVY : LANE_LIGHT;
+}
+
 static void remove_task(scanner_t *scanner, size_t index) {
     task_t **tasks = scanner->tasks.items;
     task_t *task = tasks[index];
     memmove(tasks + index, tasks + index + 1, (--scanner->tasks.count - index) * sizeof *tasks);
-    scanner->turn -= index < scanner->turn;
+    for (read_lane_t lane = 0; lane < READ_LANES; lane++) {
+        scanner->turns[lane] -= index < scanner->turns[lane];
+    }
+
+    scanner->counts[lane_of(task)]--;
 
     task->kind->release(task);
     snapshot_release(&task->snapshot);
@@ -65,6 +79,9 @@ static bool inform(scanner_t *scanner, task_t *task, const message_t *message, o
     bool from_asker = message->from == task->request.from;
     if (message->type == MESSAGE_cutoff && from_asker && task->kind == &rank_task) {
         rank_task_raise(task, &message->cutoff);
+    } else if (message->type == MESSAGE_credit && from_asker && task->credits_owed) {
+        task->credits_owed -=
+            task->kind != &rank_task || task->request.rank.list == message->credit.list;
     } else if (message->type == MESSAGE_published && !task->snapshot &&
                !task->receipt.failure.code) {
         task->receipt.failure = message->published.failure;
@@ -85,6 +102,7 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
         task_t *task = task_new(kind, message);
         task->convoy = &scanner->convoy;
         list_push(&scanner->tasks, task);
+        scanner->counts[lane_of(task)]++;
         pin(scanner, task, outbox);
         return;
     }
@@ -96,28 +114,37 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     }
 }
 
-/* Moves `turn` to a task that is not waiting; false if there is none. */
-static bool find_turn(scanner_t *scanner) {
-    for (size_t tried = 0; tried < scanner->tasks.count; tried++, scanner->turn++) {
-        scanner->turn %= scanner->tasks.count;
-        const task_t *task = scanner->tasks.items[scanner->turn];
-        if (task->snapshot || task->receipt.failure.code) {
-            return true;
+/* Moves the lane's turn to a task of its own that is not waiting; NULL if there is none. */
+static size_t *find_turn(scanner_t *scanner, read_lane_t lane) {
+    size_t *turn = &scanner->turns[lane];
+    for (size_t tried = 0; scanner->counts[lane] && tried < scanner->tasks.count;
+         tried++, ++*turn) {
+        *turn %= scanner->tasks.count;
+        const task_t *task = scanner->tasks.items[*turn];
+        if (lane_of(task) == lane && task->credits_owed < MOST_CREDITS_OWED &&
+            (task->snapshot || task->receipt.failure.code)) {
+            return turn;
         }
     }
-    return false;
+    return NULL;
 }
 
 static int64_t advance(role_t *role, outbox_t *outbox) {
     scanner_t *scanner = (scanner_t *)role;
     if (scanner->stepped) {
-        scanner->stepped->last_step_ns = outbox->now_ns - scanner->stepped_ns;
+        int64_t took_ns = scanner->stepped->last_step_ns = outbox->now_ns - scanner->stepped_ns;
+        if (lane_of(scanner->stepped) == LANE_HEAVY) {
+            scanner->heavy_due_ns = outbox->now_ns + LIGHT_TO_HEAVY_TIME * took_ns;
+        }
         scanner->stepped = NULL;
     }
-    if (!find_turn(scanner)) {
+    bool heavy_first = outbox->now_ns > scanner->heavy_due_ns;
+    size_t *turn = find_turn(scanner, heavy_first ? LANE_HEAVY : LANE_LIGHT);
+    turn = turn ? turn : find_turn(scanner, heavy_first ? LANE_LIGHT : LANE_HEAVY);
+    if (!turn) {
         return NEVER_NS;
     }
-    task_t *task = scanner->stepped = scanner->tasks.items[scanner->turn];
+    task_t *task = scanner->stepped = scanner->tasks.items[*turn];
     scanner->stepped_ns = outbox->now_ns;
     failure_t *failure = &task->receipt.failure;
     bool done = false;
@@ -127,9 +154,9 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
                                         .version = task->target->version));
         }
         task->kind->finish(task, outbox);
-        remove_task(scanner, scanner->turn);
+        remove_task(scanner, *turn);
     } else {
-        scanner->turn++;
+        ++*turn;
     }
     return scanner->tasks.count ? outbox->now_ns : NEVER_NS;
 }

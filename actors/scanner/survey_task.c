@@ -1,5 +1,5 @@
 /* Finds this scanner's part of the answer to an inquiry: first what the dictionaries say, a segment
- * a step, and then the summary. */
+ * a step, and then the summary. A summary that grows large is sent in parts. */
 #include "actors/scanner/task.h"
 
 typedef struct {
@@ -8,6 +8,8 @@ typedef struct {
     tally_t *tallies;
     expansion_t *expansion;
     summary_t *summary;
+    bool is_scanned; /* the run has offered all its rows */
+    uint32_t parts_sent;
 } survey_state_t;
 
 static status_t begin(task_t *task, failure_t *err) {
@@ -16,6 +18,7 @@ static status_t begin(task_t *task, failure_t *err) {
     inquiry_t *inquiry = &survey->inquiry;
     state->tallies = arena_array(&task->arena, tally_t, inquiry->terms_count);
     state->expansion = expansion_new(inquiry->prefixes, inquiry->prefixes_count);
+    expansion_set_bound(state->expansion, inquiry->most_words);
     if (inquiry->summarises) {
         TRY(summary_new(&state->summary, &inquiry->summary, err));
     }
@@ -23,8 +26,35 @@ static status_t begin(task_t *task, failure_t *err) {
                           state->summary ? summary_collector(state->summary) : NULL, err);
 }
 
+static status_t send_part(task_t *task, outbox_t *outbox, failure_t *err) {
+    survey_state_t *state = task->state;
+    TRY(spans_check(state->run.spans, state->run.span_count, err));
+    buffer_t summary = {0};
+    summary_append(&summary, state->summary);
+    summary_clear(state->summary);
+    outbox_send(outbox, MESSAGE(findings, task->request.from, task->request.id,
+                                .receipt = task->receipt, .summary = buffer_slice(&summary),
+                                .part = state->parts_sent++, .continues = true));
+    task->credits_owed++;
+    buffer_free(&summary);
+    return STATUS_OK;
+}
+
+static status_t summarise(task_t *task, bool *done, outbox_t *outbox, failure_t *err) {
+    survey_state_t *state = task->state;
+    if (summary_held_bytes(state->summary) > task->request.survey.inquiry.part_bytes) {
+        TRY(send_part(task, outbox, err));
+    }
+    if (!summary_begin_slice(state->summary) && !state->is_scanned) {
+        const span_t *span;
+        TRY(source_run_step(&state->run, &span, err));
+        state->is_scanned = !span;
+    }
+    *done = state->is_scanned && !summary_has_deferred(state->summary);
+    return summary_check(state->summary, err);
+}
+
 static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err) {
-    (void)outbox;
     survey_state_t *state = task->state;
     const inquiry_t *inquiry = &task->request.survey.inquiry;
     if (!state->expansion) {
@@ -37,15 +67,11 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
             expansion_add_view(state->expansion, &span->view);
         }
         *done = state->spans_read == state->run.span_count && !state->summary;
-        return view_check(&span->view, err);
+        TRY(view_check(&span->view, err));
+        return expansion_check_bound(state->expansion, err);
     }
-    const span_t *span = NULL;
-    if (state->summary) {
-        TRY(source_run_step(&state->run, &span, err));
-        TRY(summary_check(state->summary, err));
-    }
-    *done = !span;
-    return STATUS_OK;
+    *done = !state->summary;
+    return state->summary ? summarise(task, done, outbox, err) : STATUS_OK;
 }
 
 static void finish(task_t *task, outbox_t *outbox) {
@@ -63,7 +89,8 @@ static void finish(task_t *task, outbox_t *outbox) {
                                 .tallies_count = inquiry->terms_count,
                                 .expansions = expansion_lists(state->expansion, &task->arena),
                                 .expansions_count = inquiry->prefixes_count,
-                                .summary = buffer_slice(&summary)};
+                                .summary = buffer_slice(&summary),
+                                .part = state->parts_sent};
     }
     findings.receipt = task->receipt;
     outbox_send(outbox, &(message_t){.type = MESSAGE_findings,

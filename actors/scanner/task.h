@@ -24,7 +24,8 @@ struct task {
     snapshot_t *snapshot; /* NULL while the replica is fetching the version */
     const collection_entry_t *collection;
     receipt_t receipt;
-    int64_t last_step_ns; /* how long the step before took */
+    int64_t last_step_ns;  /* how long the step before took */
+    uint32_t credits_owed; /* to it, for what it has sent */
 };
 
 extern const task_kind_t rank_task;

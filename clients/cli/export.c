@@ -1,9 +1,10 @@
-/* `tutti export`: pages through one version, in id order. */
+/* `tutti export`: pages through one version, in id order. A page that would be too large is asked
+ * for again with fewer documents; one document always fits. */
 #include "clients/cli/command.h"
 #include "clients/cli/terminal.h"
 #include "core/base/buffer.h"
 
-enum { PAGE_DOCUMENTS = 500, PAGE_TIMEOUT_MS = 600 * 1000 };
+enum { PAGE_DOCUMENTS = 500, PAGE_SHRINKAGE = 8, PAGE_TIMEOUT_MS = 600 * 1000 };
 
 static status_t write_schema(call_t *call, const char *path, failure_t *err) {
     value_t status;
@@ -27,9 +28,16 @@ static status_t export_pages(call_t *call, buffer_t *cursor, failure_t *err) {
     }
     value_add(&request, "timeout_ms", value_int(PAGE_TIMEOUT_MS), arena);
     arguments_copy(&call->arguments, FLAG_FILTER, &request, "filter", arena);
+    int64_t *k = &request.members[1].value.integer;
     for (;;) {
         value_t response;
-        TRY(call_ask(call, MESSAGE_search, request, &response, err));
+        status_t status = call_ask(call, MESSAGE_search, request, &response, err);
+        if (status == STATUS_LIMIT && *k > 1) {
+            *k = MAXIMUM(*k / PAGE_SHRINKAGE, 1);
+            continue;
+        }
+        TRY(status);
+        *k = MINIMUM(2 * *k, PAGE_DOCUMENTS);
         const value_t *hits = value_get(&response, "hits");
         for (size_t i = 0; i < hits->count; i++) {
             const value_t *document = value_get(&hits->items[i], "document");

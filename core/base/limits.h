@@ -27,7 +27,14 @@ enum {
     LIMIT_AGGREGATION_NAME_BYTES = 256,
     LIMIT_PERCENTS = 1001,           /* of one aggregation */
     LIMIT_BUCKETS = 1000000,         /* with the figures, in a response */
-    LIMIT_SUMMARY_BYTES = 384 << 20, /* held by the aggregations of a request */
+    LIMIT_SUMMARY_BYTES = 128 << 20, /* held by the aggregations of a request */
+    LIMIT_RESPONSE_BYTES = 64 << 20, /* in msgpack, unless it is one document */
+    LIMIT_REQUEST_VALUES = 1 << 21,  /* in the body of a read */
+    LIMIT_IDS = 1000000,             /* of a `get` */
+    LIMIT_SELECT_NAMES = 10000,
+    LIMIT_KEY_BYTES = 1 << 20,      /* of one hit's sort values, or a suggestion's title */
+    LIMIT_ALL_KEY_BYTES = 32 << 20, /* the longest of those, times the number of hits */
+    LIMIT_WAITING_BYTES = 64 << 20, /* of the requests in the heavy lane */
     LIMIT_TIMEOUT_MS = 24 * 3600 * 1000,
     LIMIT_JOBS = 1024,              /* requests in flight at one coordinator */
     LIMIT_QUEUED_WRITES = 4096,     /* that wait for the next commit at one ingestor */

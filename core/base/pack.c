@@ -15,9 +15,19 @@ static int write_to_buffer(void *buffer, const char *data, size_t size) {
     return 0;
 }
 
+static int add_size(void *total, const char *data, size_t size) {
+    (void)data;
+    *(size_t *)total += size;
+    return 0;
+}
+
+static void pack_raw(msgpack_packer *packer, slice_t bytes) {
+    packer->callback(packer->data, bytes.data, bytes.size);
+}
+
 static void pack_text(msgpack_packer *packer, slice_t text) {
     msgpack_pack_str(packer, text.size);
-    buffer_append_slice(packer->data, text);
+    pack_raw(packer, text);
 }
 
 static void pack_value(msgpack_packer *packer, const value_t *value) {
@@ -41,8 +51,10 @@ static void pack_value(msgpack_packer *packer, const value_t *value) {
         pack_text(packer, value->text);
         break;
     case VALUE_BYTES:
-        msgpack_pack_bin(packer, value->text.size);
-        buffer_append_slice(packer->data, value->text);
+        if (!value->is_packed) {
+            msgpack_pack_bin(packer, value->text.size);
+        }
+        pack_raw(packer, value->text);
         break;
     case VALUE_ARRAY:
         msgpack_pack_array(packer, value->count);
@@ -64,6 +76,24 @@ void pack_append(buffer_t *out, const value_t *value) {
     msgpack_packer packer;
     msgpack_packer_init(&packer, out, write_to_buffer);
     pack_value(&packer, value);
+}
+
+size_t pack_size(const value_t *value) {
+    size_t size = 0;
+    msgpack_packer packer;
+    msgpack_packer_init(&packer, &size, add_size);
+    pack_value(&packer, value);
+    return size;
+}
+
+size_t pack_begin_array(buffer_t *out) {
+    buffer_append_slice(out, SLICE("\xdd\0\0\0\0"));
+    return out->size;
+}
+
+void pack_end_array(buffer_t *out, size_t start, uint32_t count) {
+    uint32_t big_endian = __builtin_bswap32(count);
+    memcpy(out->data + start - sizeof big_endian, &big_endian, sizeof big_endian);
 }
 
 void pack_append_array(buffer_t *out, size_t count) {
@@ -104,12 +134,27 @@ static bool read_member(pack_reader_t *reader, member_t *member, int depth) {
     return read_value(reader, &member->value, depth);
 }
 
+static bool skip_elements(pack_reader_t *reader, value_kind_t kind, uint64_t count, int depth) {
+    member_t member;
+    for (size_t i = 0; i < count; i++) {
+        if (!(kind == VALUE_ARRAY ? read_value(reader, &member.value, depth)
+                                  : read_member(reader, &member, depth))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool read_elements(pack_reader_t *reader, value_t *out, value_kind_t kind, uint64_t count,
                           int depth) {
     if (count > reader->elements_left || depth == DEEPEST) {
         return false;
     }
     reader->elements_left -= count;
+    if (!reader->arena) {
+        *out = (value_t){.kind = kind};
+        return skip_elements(reader, kind, count, depth + 1);
+    }
     *out = value_sized(kind, count, reader->arena);
     for (size_t i = 0; i < count; i++) {
         if (!(kind == VALUE_ARRAY ? read_value(reader, &out->items[i], depth + 1)
@@ -147,6 +192,7 @@ static bool read_tagged(pack_reader_t *reader, value_t *out, uint8_t tag, int de
         *out = value_bool(tag == 0xc3);
         return true;
     case 0xc4 ... 0xc6:
+        reader->has_bytes = true;
         return read_text(reader, out, VALUE_BYTES, number);
     case 0xca ... 0xcb:
         return read_float(out, number, tag == 0xca);
@@ -186,7 +232,7 @@ static bool read_value(pack_reader_t *reader, value_t *out, int depth) {
 }
 
 pack_reader_t pack_reader_of(slice_t bytes, arena_t *arena) {
-    return (pack_reader_t){bytes, bytes.size, bytes.size, arena};
+    return (pack_reader_t){bytes, bytes.size, bytes.size, arena, false};
 }
 
 static status_t broken(const pack_reader_t *reader, failure_t *err) {
@@ -220,6 +266,32 @@ status_t pack_parse(value_t *out, slice_t bytes, arena_t *arena, failure_t *err)
     pack_reader_t reader = pack_reader_of(bytes, arena);
     TRY(pack_read(&reader, out, err));
     return pack_finish(&reader, err);
+}
+
+status_t pack_check(pack_shape_t *out, slice_t bytes, failure_t *err) {
+    pack_reader_t reader = pack_reader_of(bytes, NULL);
+    value_t empty;
+    TRY(pack_read(&reader, &empty, err));
+    *out = (pack_shape_t){empty.kind, bytes.size - reader.elements_left, reader.has_bytes};
+    return pack_finish(&reader, err);
+}
+
+bool pack_find_int(slice_t bytes, slice_t key, int64_t *out) {
+    pack_reader_t reader = pack_reader_of(bytes, NULL);
+    uint64_t tag = 0;
+    uint64_t count = 0;
+    if (!read_number(&reader, 1, &tag) ||
+        !(tag / 16 == 0x8 ||
+          ((tag == 0xde || tag == 0xdf) && read_number(&reader, tag == 0xde ? 2 : 4, &count)))) {
+        return false;
+    }
+    for (member_t member; read_member(&reader, &member, 1);) {
+        if (slice_equal(member.key, key) && member.value.kind == VALUE_INT) {
+            *out = member.value.integer;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool pack_read_int(pack_reader_t *reader, int64_t *out) {

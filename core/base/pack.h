@@ -5,21 +5,39 @@
 #include "core/base/value.h"
 
 void pack_append(buffer_t *out, const value_t *value);
+/* How many bytes that would append. */
+size_t pack_size(const value_t *value);
 
 /* Decodes the whole of `bytes`, which may be hostile: anything but one well-formed value with
  * string keys and finite numbers is `corrupt`. The value borrows its text from `bytes`. */
 MUST_CHECK status_t pack_parse(value_t *out, slice_t bytes, arena_t *arena, failure_t *err);
 
+typedef struct {
+    value_kind_t kind;
+    size_t elements; /* of all its arrays and objects */
+    bool has_bytes;
+} pack_shape_t;
+
+/* Checks `bytes` as pack_parse does, but builds nothing. */
+MUST_CHECK status_t pack_check(pack_shape_t *out, slice_t bytes, failure_t *err);
+
+/* The integer under a key of the object in `bytes`; false if there is none. It builds nothing. */
+bool pack_find_int(slice_t bytes, slice_t key, int64_t *out);
+
 /* For a tree that is written or read piece by piece, as a record is. */
 
 /* The items follow. */
 void pack_append_array(buffer_t *out, size_t count);
+/* The same where the count is known only at the end. Give the second what the first returned. */
+size_t pack_begin_array(buffer_t *out);
+void pack_end_array(buffer_t *out, size_t start, uint32_t count);
 
 typedef struct {
     slice_t rest;
     size_t size;
     size_t elements_left;
-    arena_t *arena;
+    arena_t *arena; /* with none, arrays and objects are checked, and read as empty */
+    bool has_bytes; /* among what has been read */
 } pack_reader_t;
 
 pack_reader_t pack_reader_of(slice_t bytes, arena_t *arena);

@@ -147,4 +147,5 @@ SIMPLE_RECORD(bytes, value->kind == VALUE_BYTES, value_bytes(item), value->text)
 SIMPLE_RECORD(digest, is_digest(value), value_text(arena_printf(arena, "%016" PRIx64, item)),
               strtoull(arena_copy(arena, value->text).data, NULL, 16))
 SIMPLE_RECORD(value, true, item, *value)
+SIMPLE_RECORD(deferred, true, item, *value)
 SIMPLE_RECORD(failure, is_failure(value), failure_to_value(&item, arena), failure_from_value(value))

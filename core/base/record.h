@@ -42,6 +42,11 @@ typedef slice_t text_t;    /* UTF-8 */
 typedef slice_t bytes_t;   /* msgpack only */
 typedef uint64_t digest_t; /* shown as 16 hex digits */
 
+/* A value that must be the very last in its message. From msgpack, one of more than DEFERRED_BYTES
+ * is left as a value_packed, unchecked, so that whoever only passes it on does not decode it. */
+typedef value_t deferred_t;
+enum { DEFERRED_BYTES = 64 << 10 };
+
 const record_type_t *flag_record(void);
 const record_type_t *uint32_record(void);
 const record_type_t *uint64_record(void);
@@ -52,6 +57,7 @@ const record_type_t *text_record(void);
 const record_type_t *bytes_record(void);
 const record_type_t *digest_record(void);
 const record_type_t *value_record(void);
+const record_type_t *deferred_record(void);
 const record_type_t *failure_record(void);
 
 /* Both results borrow text from their input. A value of the wrong shape is `corrupt`. */

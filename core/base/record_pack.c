@@ -75,6 +75,11 @@ static status_t unpack(const record_type_t *type, char *out, pack_reader_t *read
                        failure_t *err) {
     value_t value;
     if (is_leaf(type)) {
+        if (reader->rest.size > DEFERRED_BYTES && type == deferred_record()) {
+            *(deferred_t *)out = value_packed(reader->rest);
+            reader->rest = slice_from(reader->rest, reader->rest.size);
+            return STATUS_OK;
+        }
         TRY(pack_read(reader, &value, err));
         return type->decode(type, out, &value, reader->arena, err);
     }

@@ -21,7 +21,10 @@ typedef struct member member_t;
 
 typedef struct value {
     value_kind_t kind;
-    uint32_t capacity; /* of `items` or `members`, where that is more than `count` */
+    union {
+        uint32_t capacity; /* of `items` or `members`, where that is more than `count` */
+        bool is_packed;    /* of bytes: see value_packed */
+    };
     union {
         bool flag;
         int64_t integer;
@@ -68,6 +71,16 @@ static inline value_t value_text(slice_t text) {
 
 static inline value_t value_bytes(slice_t bytes) {
     return (value_t){.kind = VALUE_BYTES, .text = bytes};
+}
+
+/* A value that is msgpack already. pack_append writes the bytes as they are, so whoever decodes the
+ * result gets the value itself. */
+static inline value_t value_packed(slice_t msgpack) {
+    return (value_t){.kind = VALUE_BYTES, .is_packed = true, .text = msgpack};
+}
+
+static inline bool value_is_packed(const value_t *value) {
+    return value->kind == VALUE_BYTES && value->is_packed;
 }
 
 static inline value_t value_array(void) {

@@ -54,6 +54,13 @@ status_t order_compile(order_t *out, const value_t *sort, slice_t collapse, cons
                          : STATUS_OK;
 }
 
+status_t order_key_too_long(const order_t *order, failure_t *err) {
+    return failure_set(err, STATUS_LIMIT,
+                       "%s more than %u bytes, which is the limit for so many hits",
+                       order->titled ? "a title has" : "the values that a match is sorted by have",
+                       order->most_key_bytes);
+}
+
 typedef struct {
     const field_t *field;
     const segment_t *segment; /* that `column` is open on */
@@ -97,9 +104,13 @@ static void append_cell(buffer_t *key, uint64_t cell) {
 
 /* A NUL is followed by 0xff in the string, and by another NUL at its end. */
 static void append_escaped(buffer_t *key, slice_t text) {
-    for (size_t i = 0; i < text.size; i++) {
-        buffer_append(key, (char[]){text.data[i], '\xff'}, text.data[i] ? 1 : 2);
+    for (const char *nul; text.size && (nul = memchr(text.data, 0, text.size));) {
+        size_t size = (size_t)(nul - text.data) + 1;
+        buffer_append(key, text.data, size);
+        buffer_append_byte(key, 0xff);
+        text = slice_from(text, size);
     }
+    buffer_append_slice(key, text);
 }
 
 static void append_string(buffer_t *key, slice_t head, slice_t tail) {
@@ -146,7 +157,7 @@ void order_append_key(order_reader_t *reader, const segment_t *segment, uint32_t
     if (order->titled) {
         key_append_length(key, titles_merit(titles_of(reader, segment), row).length);
     }
-    for (size_t i = 0; i < order->sort_count; i++) {
+    for (size_t i = 0; i < order->sort_count && order_admits_key(order, key->size); i++) {
         const sort_key_t *sort = &order->sort[i];
         size_t mark = key->size;
         buffer_append_byte(key, MARK_PRESENT);

@@ -14,12 +14,14 @@ RECORD(sort_key);
 
 /* All zeros is the first page by score. With `collapse`, only the best document of each of that
  * field's values is ranked. Only keys that follow `after` are. With `titled`, a shorter title
- * comes first among equal scores, and candidates have their titles. */
+ * comes first among equal scores, and candidates have their titles. Unless `most_key_bytes` is 0,
+ * no row's key may be longer, without its id, and a longer title is cut to one byte more. */
 #define FIELDS_order(ONE, MANY) \
     MANY(sort_key, sort)        \
     ONE(text, collapse)         \
     ONE(bytes, after)           \
-    ONE(flag, titled)
+    ONE(flag, titled)           \
+    ONE(uint32, most_key_bytes)
 RECORD(order);
 
 /* `sort` is null or strings such as "-year", and `collapse.data` may be NULL. */
@@ -31,6 +33,13 @@ static inline bool order_is_by_score(const order_t *order) {
     return order->sort_count == 0;
 }
 
+static inline bool order_admits_key(const order_t *order, size_t size) {
+    return !order->most_key_bytes || size <= order->most_key_bytes;
+}
+
+/* The `limit` of a key or a title that the order does not admit. */
+status_t order_key_too_long(const order_t *order, failure_t *err);
+
 /* Reads rows' keys and groups from their columns. */
 typedef struct order_reader order_reader_t;
 
@@ -38,7 +47,8 @@ typedef struct order_reader order_reader_t;
 MUST_CHECK status_t order_reader_new(order_reader_t **out, const order_t *order,
                                      const schema_t *schema, arena_t *arena, failure_t *err);
 
-/* A key without its id. No such key is the start of another. */
+/* A key without its id. No such key is the start of another. One that outgrows the order's
+ * `most_key_bytes` is left unfinished. */
 void order_append_key(order_reader_t *reader, const segment_t *segment, uint32_t row, float score,
                       buffer_t *key);
 /* Nothing if the row is a group of its own. */

@@ -5,15 +5,22 @@
 
 #include <math.h>
 
+#include "core/base/hash.h"
 #include "core/search/ranking.h"
 
 enum { IDS_AT_ONCE = 32 }; /* that are fetched from memory together */
+
+/* Effort is counted in bytes of keys, groups and titles, with some more for each row. */
+enum { ROW_EFFORT = 128, SLICE_EFFORT = 512 << 10 };
+
+enum { LONGEST_GROUP_BYTES = 64 };
 
 typedef struct {
     const span_t *span;
     uint32_t row;
     float score;
     uint32_t vector;
+    bool is_counted; /* among the admitted */
 } held_t;
 
 struct ranker {
@@ -34,6 +41,11 @@ struct ranker {
     LIST(float)
     scores;      /* the best k that were ever held: once there are so many, a heap from the worst */
     size_t ties; /* with the floor, among the held */
+
+    int64_t effort_left; /* in this slice */
+    LIST(held_t) deferred;
+    size_t next_deferred;
+    bool met_long_key;
 };
 
 /* A key that is cut short is overtaken only if it is whatever follows. */
@@ -67,11 +79,27 @@ static float bar(collector_t *collector, const span_t *span, uint32_t row) {
     return loses_ties ? nextafterf(collector->floor, INFINITY) : collector->floor;
 }
 
+/* A long group stands for itself by its hash, and a last byte that no string's key ends with. */
+static void shorten_group(buffer_t *group) {
+    if (group->size > LONGEST_GROUP_BYTES) {
+        XXH128_canonical_t hash;
+        XXH128_canonicalFromHash(&hash, XXH3_128bits(group->data, group->size));
+        buffer_clear(group);
+        buffer_append(group, &hash, sizeof hash);
+        buffer_append_byte(group, 1);
+    }
+}
+
 /* Gives a row its key, and returns whether it is among the best. */
 static bool rank(ranker_t *ranker, held_t held) {
     const segment_t *segment = held.span->view.segment;
     ranker->key.size = 0;
     order_append_key(ranker->reader, segment, held.row, held.score, &ranker->key);
+    ranker->effort_left -= ROW_EFFORT + (int64_t)ranker->key.size;
+    if (!order_admits_key(ranker->order, ranker->key.size)) {
+        ranker->met_long_key = true;
+        return false;
+    }
     if (is_overtaken(ranker, buffer_slice(&ranker->key))) {
         return false;
     }
@@ -84,6 +112,11 @@ static bool rank(ranker_t *ranker, held_t held) {
     ranker->group.size = ranker->title.size = 0;
     order_append_title(ranker->reader, segment, held.row, &ranker->title);
     order_append_group(ranker->reader, segment, held.row, &ranker->group);
+    ranker->effort_left -= (int64_t)(ranker->title.size + ranker->group.size);
+    shorten_group(&ranker->group);
+    if (!order_admits_key(ranker->order, ranker->title.size)) {
+        ranker->title.size = ranker->order->most_key_bytes + 1;
+    }
     reviser_t *reviser = ranker->collector.reviser;
     if (reviser) {
         reviser->revise(reviser, held.span, held.row, &held.score, &held.vector);
@@ -112,23 +145,63 @@ static void drop_losers(ranker_t *ranker) {
     ranker->held.count = kept;
 }
 
-static void rank_held(ranker_t *ranker) {
-    drop_losers(ranker);
-    const held_t *held = ranker->held.items;
+static uint64_t *admitted_of(ranker_t *ranker, uint32_t shard) {
+    while (ranker->admitted.count <= shard) {
+        list_push(&ranker->admitted, 0);
+    }
+    return &ranker->admitted.items[shard];
+}
+
+/* Returns how many of the rows the slice had room for. */
+static size_t rank_rows(ranker_t *ranker, const held_t *held, size_t count) {
     reviser_t *reviser = ranker->collector.reviser;
-    for (size_t first = 0; first < ranker->held.count; first += IDS_AT_ONCE) {
-        size_t end = MINIMUM(first + IDS_AT_ONCE, ranker->held.count);
-        for (size_t i = first; i < end; i++) {
+    size_t next = 0;
+    while (next < count && ranker->effort_left > 0) {
+        size_t end = MINIMUM(next + IDS_AT_ONCE, count);
+        for (size_t i = next; i < end; i++) {
             __builtin_prefetch(segment_id(held[i].span->view.segment, held[i].row).data);
             if (reviser) {
                 reviser->prefetch(reviser, held[i].span, held[i].row);
             }
         }
-        for (size_t i = first; i < end; i++) {
-            rank(ranker, held[i]);
+        for (; next < end && ranker->effort_left > 0; next++) {
+            if (rank(ranker, held[next]) && !held[next].is_counted) {
+                ++*admitted_of(ranker, held[next].span->shard);
+            }
         }
     }
+    return next;
+}
+
+static void rank_held(ranker_t *ranker) {
+    drop_losers(ranker);
+    const held_t *held = ranker->held.items;
+    for (size_t i = rank_rows(ranker, held, ranker->held.count); i < ranker->held.count; i++) {
+        list_push(&ranker->deferred, held[i]);
+    }
     ranker->held.count = ranker->ties = 0;
+}
+
+bool ranker_has_deferred(const ranker_t *ranker) {
+    return ranker->deferred.count;
+}
+
+bool ranker_begin_slice(ranker_t *ranker) {
+    ranker->effort_left = SLICE_EFFORT;
+    if (!ranker->deferred.count) {
+        return false;
+    }
+    size_t next = ranker->next_deferred;
+    ranker->next_deferred +=
+        rank_rows(ranker, ranker->deferred.items + next, ranker->deferred.count - next);
+    if (ranker->next_deferred == ranker->deferred.count) {
+        ranker->next_deferred = ranker->deferred.count = 0;
+    }
+    return true;
+}
+
+status_t ranker_check(const ranker_t *ranker, failure_t *err) {
+    return ranker->met_long_key ? order_key_too_long(ranker->order, err) : STATUS_OK;
 }
 
 static void sink(float *heap, size_t count, size_t place, float score) {
@@ -174,13 +247,6 @@ static bool hold(ranker_t *ranker, held_t held) {
     return !is_tie;
 }
 
-static uint64_t *admitted_of(ranker_t *ranker, uint32_t shard) {
-    while (ranker->admitted.count <= shard) {
-        list_push(&ranker->admitted, 0);
-    }
-    return &ranker->admitted.items[shard];
-}
-
 static void offer(collector_t *collector, const span_t *span, uint32_t row, float score,
                   uint32_t vector) {
     ranker_t *ranker = (ranker_t *)collector;
@@ -188,8 +254,13 @@ static void offer(collector_t *collector, const span_t *span, uint32_t row, floa
     if (score < collector->floor || !isfinite(score)) {
         return;
     }
-    held_t held = {span, row, score + 0.0F /* never -0 */, vector};
-    *admitted_of(ranker, span->shard) += (score < ranker->held_below ? hold : rank)(ranker, held);
+    bool is_held = score < ranker->held_below;
+    held_t held = {span, row, score + 0.0F /* never -0 */, vector, is_held};
+    if (is_held || ranker->effort_left > 0) {
+        *admitted_of(ranker, span->shard) += (is_held ? hold : rank)(ranker, held);
+    } else {
+        list_push(&ranker->deferred, held);
+    }
 }
 
 /* A row that ties with the cursor, or beats it, may belong to an earlier page. */
@@ -213,7 +284,8 @@ status_t ranker_new(ranker_t **out, size_t k, const order_t *order, const schema
                        .reader = reader,
                        .best = ranking_new(k),
                        .k = k,
-                       .held_below = held_below(order)};
+                       .held_below = held_below(order),
+                       .effort_left = INT64_MAX};
     return STATUS_OK;
 }
 
@@ -231,6 +303,7 @@ void ranker_destroy(ranker_t **ranker) {
     free(self->admitted.items);
     free(self->held.items);
     free(self->scores.items);
+    free(self->deferred.items);
     free(self);
     *ranker = NULL;
 }

@@ -14,6 +14,16 @@ void ranker_destroy(ranker_t **ranker);
 
 collector_t *ranker_collector(ranker_t *ranker);
 
+/* For one who works in slices. From the first call on, a ranker does a few milliseconds of work
+ * after each, and defers the rows that are left. Returns whether there were any such rows, in which
+ * case the slice has been spent on them. */
+bool ranker_begin_slice(ranker_t *ranker);
+/* Whether rows are deferred, so that a drain was not yet of all that it has been offered. */
+bool ranker_has_deferred(const ranker_t *ranker);
+
+/* `limit` if a row's key was longer than the order admits. */
+MUST_CHECK status_t ranker_check(const ranker_t *ranker, failure_t *err);
+
 /* Takes a cutoff from outside. One that is no better than the present one changes nothing. */
 void ranker_raise(ranker_t *ranker, slice_t key);
 

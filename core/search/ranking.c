@@ -6,6 +6,8 @@
 
 #define NOWHERE UINT32_MAX
 
+enum { SLACK_BYTES = 256 << 10 }; /* of stale candidates, which are not worth a sweep */
+
 typedef struct {
     uint64_t prefix;
     size_t offset;
@@ -16,7 +18,8 @@ struct ranking {
     size_t k;
     LIST(entry_t) heap;
     buffer_t packed;
-    size_t stale; /* candidates in `packed` that have left the heap */
+    size_t stale;       /* candidates in `packed` that have left the heap */
+    size_t stale_bytes; /* of their keys, groups and titles */
     intern_t groups;
     LIST(uint32_t) places; /* of each group in the heap, or NOWHERE */
 };
@@ -107,7 +110,7 @@ static entry_t keep(ranking_t *ranking, const candidate_t *candidate) {
 static void sweep(ranking_t *ranking) {
     buffer_t old = ranking->packed;
     ranking->packed = (buffer_t){0};
-    ranking->stale = 0;
+    ranking->stale = ranking->stale_bytes = 0;
     intern_free(&ranking->groups);
     ranking->places.count = 0;
     for (size_t i = 0; i < ranking->heap.count; i++) {
@@ -132,14 +135,17 @@ bool ranking_add(ranking_t *ranking, const candidate_t *candidate) {
     /* It must beat the best of its own group, or failing one, the worst of all. */
     place = place == NOWHERE ? 0 : place;
     entry_t rival = ranking->heap.items[place];
-    if (slice_compare(candidate->key, key_of(ranking, rival)) >= 0) {
+    candidate_t loser = unpack(buffer_slice(&ranking->packed), rival);
+    if (slice_compare(candidate->key, loser.key) >= 0) {
         return false;
     }
     if (rival.group != NOWHERE) {
         ranking->places.items[rival.group] = NOWHERE;
     }
     sift_down(ranking, place, keep(ranking, candidate));
-    if (++ranking->stale > 4 * ranking->k + 1024) {
+    ranking->stale_bytes += loser.key.size + loser.group.size + loser.title.size;
+    if (++ranking->stale > 4 * ranking->k + 1024 ||
+        ranking->stale_bytes > ranking->packed.size / 3 + SLACK_BYTES) {
         sweep(ranking);
     }
     return true;

@@ -83,6 +83,11 @@ slice_t segment_stored(const segment_t *segment, uint32_t row, document_reader_t
     return stored_read(&segment->stored, row, reader);
 }
 
+uint64_t segment_stored_cost(const segment_t *segment, uint32_t row,
+                             const document_reader_t *reader) {
+    return stored_read_cost(&segment->stored, row, reader);
+}
+
 typedef struct {
     const file_t *file;
     uint32_t row;

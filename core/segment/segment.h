@@ -22,6 +22,9 @@ uint32_t segment_seek(const segment_t *segment, slice_t id);
 
 /* A row's `stored` bytes, lent until the reader's next use. Empty on damage. */
 slice_t segment_stored(const segment_t *segment, uint32_t row, document_reader_t *reader);
+/* How many bytes that would decompress. */
+uint64_t segment_stored_cost(const segment_t *segment, uint32_t row,
+                             const document_reader_t *reader);
 
 /* A row's document as it was given, with or without its vectors. It borrows nothing, and damage
  * has been checked for. Asking for originals that were not kept is `invalid`. */

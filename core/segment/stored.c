@@ -84,6 +84,15 @@ static void load(document_reader_t *reader, const stored_t *stored, uint64_t blo
     reader->first_row = packed_get(&stored->first_rows, block);
 }
 
+uint64_t stored_read_cost(const stored_t *stored, uint32_t row, const document_reader_t *reader) {
+    if (holds(reader, stored, row)) {
+        return 0;
+    }
+    slice_t frame = blobs_get(&stored->blocks, packed_get(&stored->row_blocks, row));
+    uint64_t size = ZSTD_getFrameContentSize(frame.data, frame.size);
+    return size > MOST_BLOCK_BYTES ? 0 : size; /* damage, which the read reports */
+}
+
 slice_t stored_read(const stored_t *stored, uint32_t row, document_reader_t *reader) {
     if (!holds(reader, stored, row)) {
         load(reader, stored, packed_get(&stored->row_blocks, row));

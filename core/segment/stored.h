@@ -23,6 +23,9 @@ typedef struct document_reader document_reader_t;
 document_reader_t *document_reader_new(void);
 void document_reader_destroy(document_reader_t **reader);
 
+/* How many bytes reading the row would decompress; 0 if the reader has them already. */
+uint64_t stored_read_cost(const stored_t *stored, uint32_t row, const document_reader_t *reader);
+
 /* Lent until the reader's next use. Empty on damage. */
 slice_t stored_read(const stored_t *stored, uint32_t row, document_reader_t *reader);
 

@@ -1,5 +1,6 @@
 #include "core/search/aggregate/aggregation.h"
 
+#include "core/base/intern.h"
 #include "core/base/limits.h"
 #include "core/base/number.h"
 #include "core/segment/column.h"
@@ -72,17 +73,14 @@ static status_t read_subject(const parser_t *parser, aggregation_t *out, options
     return STATUS_OK;
 }
 
-static status_t add_percent(aggregation_t *out, double percent, const char *what, arena_t *arena,
-                            failure_t *err) {
+static status_t add_percent(aggregation_t *out, double percent, intern_t *seen, const char *what,
+                            arena_t *arena, failure_t *err) {
     buffer_t text = {0};
     number_append_float(&text, percent == 0 ? 0 : percent);
     slice_t name = arena_copy(arena, buffer_slice(&text));
     buffer_free(&text);
-    for (size_t i = 0; i < out->percent_count; i++) {
-        if (slice_equal(out->percents[i].name, name)) {
-            return failure_set(err, STATUS_INVALID, "\"percents\" in %s has %s twice", what,
-                               name.data);
-        }
+    if (intern_add(seen, name) < out->percent_count) {
+        return failure_set(err, STATUS_INVALID, "\"percents\" in %s has %s twice", what, name.data);
     }
     arena_push(arena, out->percents, out->percent_count, (percent_t){name, decimal_of(percent)});
     return STATUS_OK;
@@ -98,16 +96,20 @@ static status_t read_percents(aggregation_t *out, options_t *options, arena_t *a
         return failure_set(err, STATUS_LIMIT, "%s has %zu \"percents\", and the limit is %d",
                            options->what, count, LIMIT_PERCENTS);
     }
-    for (size_t i = 0; i < count; i++) {
+    intern_t seen = {0};
+    status_t status = STATUS_OK;
+    for (size_t i = 0; !status && i < count; i++) {
         value_t percent = given ? given->items[i] : value_float(defaults[i]);
         if (!value_is_number(&percent) || value_number(&percent) < 0 ||
             value_number(&percent) > 100) {
-            return failure_set(err, STATUS_INVALID,
-                               "\"percents\" in %s must be numbers from 0 to 100", options->what);
+            status = failure_set(err, STATUS_INVALID,
+                                 "\"percents\" in %s must be numbers from 0 to 100", options->what);
+        } else {
+            status = add_percent(out, value_number(&percent), &seen, options->what, arena, err);
         }
-        TRY(add_percent(out, value_number(&percent), options->what, arena, err));
     }
-    return STATUS_OK;
+    intern_free(&seen);
+    return status;
 }
 
 static status_t read_settings(aggregation_t *out, options_t *options, const value_t **children,

@@ -1,20 +1,32 @@
 /* Takes a row down the tree of aggregations. A string is read and hashed the first time that its
- * ordinal is met in a span, and is a number from then on. */
+ * ordinal is met in a span, and is a number from then on.
+ *
+ * Under nested aggregations, one row with many values can make millions of groups. So the walk can
+ * stop before any value, and be resumed. It remembers only the way down, and finds the groups on it
+ * again, so the summary may be cleared in between. */
 #include "core/search/aggregate/state.h"
 
+/* Effort is counted in values, and in bytes of strings divided by the second of these. */
+enum { SLICE_EFFORT = 32768, STRING_BYTES_PER_EFFORT = 32 };
+
+/* In a path, for an aggregation that has seen none of the row's values. */
+#define NOT_BEGUN UINT64_MAX
+
+void summary_leave_span(summary_t *summary) {
+    for (size_t i = 0; summary->span && i < summary->schema.field_count; i++) {
+        free(summary->columns[i].strings);
+    }
+    summary->span = NULL;
+}
+
 static void enter_span(summary_t *summary, const span_t *span) {
-    uintptr_t address = (uintptr_t)span;
-    uint32_t number = intern_add(&summary->spans, (slice_t){(char *)&address, sizeof address});
-    if (number == summary->span_columns.count) {
-        const schema_t *schema = &summary->schema;
-        span_column_t *columns = arena_array(&summary->arena, span_column_t, schema->field_count);
-        for (size_t i = 0; i < schema->field_count; i++) {
-            columns[i].column = column_open(segment_file(span->view.segment), &schema->fields[i]);
-        }
-        list_push(&summary->span_columns, columns);
+    summary_leave_span(summary);
+    const schema_t *schema = &summary->schema;
+    for (size_t i = 0; i < schema->field_count; i++) {
+        summary->columns[i] = (span_column_t){
+            .column = column_open(segment_file(span->view.segment), &schema->fields[i])};
     }
     summary->span = span;
-    summary->columns = summary->span_columns.items[number];
 }
 
 static uint32_t string_number(summary_t *summary, span_column_t *source, uint64_t ordinal) {
@@ -24,14 +36,16 @@ static uint32_t string_number(summary_t *summary, span_column_t *source, uint64_
     }
     if (!source->strings[ordinal]) {
         dictionary_cursor_t cursor = dictionary_at(dictionary, ordinal);
-        source->strings[ordinal] =
-            1 + summary_add_string(summary, dictionary_word(&cursor, &summary->word));
+        slice_t string = dictionary_word(&cursor, &summary->word);
+        source->strings[ordinal] = 1 + summary_add_string(summary, string);
+        summary->effort_left -= 1 + (int64_t)(string.size / STRING_BYTES_PER_EFFORT);
     }
     return source->strings[ordinal] - 1;
 }
 
 static void add_to_sum(summary_t *summary, exact_sum_t *sum, field_type_t type,
                        const column_t *column, cells_t cells) {
+    summary->effort_left -= (int64_t)(cells.end - cells.first);
     size_t bytes_before = exact_sum_bytes(sum);
     for (uint64_t i = cells.first; i < cells.end; i++) {
         if (type == FIELD_FLOAT) {
@@ -43,39 +57,61 @@ static void add_to_sum(summary_t *summary, exact_sum_t *sum, field_type_t type,
     summary->held_bytes += exact_sum_bytes(sum) - bytes_before;
 }
 
-static void add_to_bucket(summary_t *summary, size_t node, uint32_t bucket, uint32_t row);
+/* These return false if the slice has ended, and leave the way to that place in `path`. */
 
-/* A row's values ascend, so those that share a key are neighbours. */
-static void add_to_groups(summary_t *summary, size_t node, uint32_t parent, uint32_t row,
-                          span_column_t *source, cells_t cells) {
-    const aggregation_t *aggregation = &summary->tree.items[node];
-    uint64_t previous = 0;
-    for (uint64_t i = cells.first; i < cells.end && !summary_is_full(summary); i++) {
-        uint64_t key = column_cell(&source->column, i);
-        if (aggregation->op == AGGREGATE_HISTOGRAM) {
-            key = bins_key(&aggregation->bins, key);
-        } else if (summary->ledgers[node].has_strings) {
-            key = string_number(summary, source, key);
-        }
-        if (i == cells.first || key != previous || aggregation->op == AGGREGATE_PERCENTILES) {
-            add_to_bucket(summary, node, summary_add_group(summary, node, parent, key, 1), row);
-        }
-        previous = key;
-    }
+static bool add_to_bucket(summary_t *summary, size_t node, uint32_t bucket, uint32_t row,
+                          unsigned depth);
+
+/* For strings it is the ordinal in the span. */
+static uint64_t key_of_cell(const aggregation_t *aggregation, const column_t *column, uint64_t i) {
+    uint64_t cell = column_cell(column, i);
+    return aggregation->op == AGGREGATE_HISTOGRAM ? bins_key(&aggregation->bins, cell) : cell;
 }
 
-static void add_to_aggregation(summary_t *summary, size_t node, uint32_t parent, uint32_t row) {
+/* A row's values ascend, so those that share a key are neighbours. */
+static bool add_to_groups(summary_t *summary, size_t node, uint32_t parent, uint32_t row,
+                          unsigned depth, span_column_t *source, cells_t cells) {
+    const aggregation_t *aggregation = &summary->tree.items[node];
+    walk_path_t *path = &summary->path;
+    uint64_t i = path->depth ? path->steps[depth].cell : cells.first;
+    path->depth = path->depth == depth + 1 ? 0 : path->depth;
+    uint64_t previous = i > cells.first ? key_of_cell(aggregation, &source->column, i - 1) : 0;
+    for (; i < cells.end && !summary_is_full(summary); i++) {
+        bool is_counted = path->depth;
+        if (!is_counted && summary->effort_left-- <= 0) {
+            path->depth = depth + 1;
+            path->steps[depth].cell = i;
+            return false;
+        }
+        uint64_t key = key_of_cell(aggregation, &source->column, i);
+        bool repeats = i > cells.first && key == previous;
+        previous = key;
+        if (repeats && aggregation->op != AGGREGATE_PERCENTILES) {
+            continue;
+        }
+        key = summary->ledgers[node].has_strings ? string_number(summary, source, key) : key;
+        uint32_t group = summary_add_group(summary, node, parent, key, !is_counted);
+        if (aggregation->end > node + 1 && !add_to_bucket(summary, node, group, row, depth + 1)) {
+            path->steps[depth].cell = i;
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_to_aggregation(summary_t *summary, size_t node, uint32_t parent, uint32_t row,
+                               unsigned depth) {
     const aggregation_t *aggregation = &summary->tree.items[node];
     figure_t *figure = &summary->ledgers[node].figures.items[parent];
     if (!aggregation->field) {
         figure->count++;
-        return;
+        return true;
     }
     span_column_t *source = &summary->columns[summary->ledgers[node].field_number];
     cells_t cells = column_row(&source->column, row);
     if (cells.first >= cells.end) {
         figure->count += aggregation->op == AGGREGATE_HISTOGRAM;
-        return;
+        return true;
     }
     if (aggregation_has_sum(aggregation)) {
         add_to_sum(summary, &figure->sum, aggregation->field->type, &source->column, cells);
@@ -83,16 +119,43 @@ static void add_to_aggregation(summary_t *summary, size_t node, uint32_t parent,
         uint64_t extreme = aggregation->op == AGGREGATE_MIN ? cells.first : cells.end - 1;
         figure_add_extreme(figure, aggregation->op, column_cell(&source->column, extreme));
     } else if (aggregation->op != AGGREGATE_COUNT) {
-        add_to_groups(summary, node, parent, row, source, cells);
-        return;
+        return add_to_groups(summary, node, parent, row, depth, source, cells);
     }
     figure->count += cells.end - cells.first;
+    return true;
 }
 
-static void add_to_bucket(summary_t *summary, size_t node, uint32_t bucket, uint32_t row) {
-    FOR_CHILDREN (child, &summary->tree, node) {
-        add_to_aggregation(summary, child, bucket, row);
+static bool add_to_bucket(summary_t *summary, size_t node, uint32_t bucket, uint32_t row,
+                          unsigned depth) {
+    const aggregation_t *items = summary->tree.items;
+    walk_path_t *path = &summary->path;
+    size_t child = path->depth ? path->steps[depth].node : node + 1;
+    if (path->depth == depth + 1 && path->steps[depth].cell == NOT_BEGUN) {
+        path->depth = 0;
     }
+    for (; child < items[node].end && !summary_is_full(summary); child = items[child].end) {
+        if (!path->depth && summary->effort_left-- <= 0) {
+            path->depth = depth + 1;
+            path->steps[depth].node = child;
+            path->steps[depth].cell = NOT_BEGUN;
+            return false;
+        }
+        if (!add_to_aggregation(summary, child, bucket, row, depth)) {
+            path->steps[depth].node = child;
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_row(summary_t *summary, const span_t *span, uint32_t row) {
+    if (summary->effort_left <= 0) {
+        return false;
+    }
+    if (span != summary->span) {
+        enter_span(summary, span);
+    }
+    return add_to_bucket(summary, 0, 0, row, 0);
 }
 
 void summary_offer(collector_t *collector, const span_t *span, uint32_t row, float score,
@@ -100,11 +163,26 @@ void summary_offer(collector_t *collector, const span_t *span, uint32_t row, flo
     (void)score, (void)vector;
     summary_t *summary = (summary_t *)collector;
     summary->total++;
-    if (summary_is_full(summary)) {
-        return;
+    if (summary->deferred.count || !add_row(summary, span, row)) {
+        list_push(&summary->deferred, (deferred_row_t){span, row});
     }
-    if (span != summary->span) {
-        enter_span(summary, span);
+}
+
+bool summary_has_deferred(const summary_t *summary) {
+    return summary->deferred.count;
+}
+
+bool summary_begin_slice(summary_t *summary) {
+    summary->effort_left = SLICE_EFFORT;
+    if (!summary->deferred.count) {
+        return false;
     }
-    add_to_bucket(summary, 0, 0, row);
+    for (; summary->next_deferred < summary->deferred.count; summary->next_deferred++) {
+        deferred_row_t next = summary->deferred.items[summary->next_deferred];
+        if (!add_row(summary, next.span, next.row)) {
+            return true;
+        }
+    }
+    summary->next_deferred = summary->deferred.count = 0;
+    return true;
 }

@@ -1,8 +1,8 @@
 /* Turns a summary into the response. Only here is anything rounded, ordered or left out, and only
  * for the buckets that are shown. */
+#include <inttypes.h>
 #include <math.h>
 
-#include "core/base/limits.h"
 #include "core/schema/date.h"
 #include "core/search/aggregate/state.h"
 
@@ -99,12 +99,12 @@ static uint64_t sum_of_counts(const subject_t *subject) {
 
 static status_t spend(writer_t *writer, const subject_t *subject, size_t items) {
     writer->item_count += items;
-    if (writer->item_count > LIMIT_BUCKETS) {
+    if (writer->item_count > writer->summary->most_items) {
         return failure_set(writer->err, STATUS_LIMIT,
                            "aggregation \"%.*s\" brings the response to %zu buckets and figures, "
-                           "and the limit is %d",
+                           "and the limit is %" PRIu64,
                            SLICE_ARGS(subject->aggregation->name), writer->item_count,
-                           LIMIT_BUCKETS);
+                           writer->summary->most_items);
     }
     return STATUS_OK;
 }

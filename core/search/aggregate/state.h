@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/intern.h"
+#include "core/base/limits.h"
 #include "core/search/aggregate/aggregation.h"
 #include "core/search/aggregate/exact_sum.h"
 #include "core/search/aggregate/groups.h"
@@ -31,6 +32,21 @@ typedef struct {
     uint32_t *strings; /* by ordinal: the number of the string plus one, or 0 until it is met */
 } span_column_t;
 
+typedef struct {
+    const span_t *span;
+    uint32_t row;
+} deferred_row_t;
+
+/* Where a row's walk down the tree has stopped: at each depth, an aggregation and one of the row's
+ * values for it. The deepest value is yet to be counted, and those above it have been. */
+typedef struct {
+    struct {
+        size_t node;
+        uint64_t cell;
+    } steps[LIMIT_AGGREGATION_DEPTH];
+    unsigned depth; /* 0 unless a walk is to be resumed */
+} walk_path_t;
+
 struct summary {
     collector_t collector;
     arena_t arena;
@@ -44,11 +60,15 @@ struct summary {
      * unless the whole is. */
     uint64_t held_bytes;
     uint64_t budget_bytes;
+    uint64_t most_items;
+
+    int64_t effort_left; /* in this slice */
+    LIST(deferred_row_t) deferred;
+    size_t next_deferred;
+    walk_path_t path; /* of that row */
 
     const span_t *span;     /* of the last row */
     span_column_t *columns; /* of that span, by field */
-    intern_t spans;         /* the addresses of all that have been met */
-    LIST(span_column_t *) span_columns;
     buffer_t word;
 };
 
@@ -76,6 +96,9 @@ uint32_t summary_add_string(summary_t *summary, slice_t string);
 /* Adds `count` to a group of the tree's item `node`, and returns the group's number. */
 uint32_t summary_add_group(summary_t *summary, size_t node, uint32_t parent, uint64_t key,
                            uint64_t count);
+
+/* Forgets the span in hand, and the numbers of its strings. */
+void summary_leave_span(summary_t *summary);
 
 /* The collector's `offer`. */
 void summary_offer(collector_t *collector, const span_t *span, uint32_t row, float score,

@@ -20,7 +20,8 @@ status_t summary_plan_compile(summary_plan_t *out, const value_t *given, const s
     aggregations_t tree;
     TRY(aggregations_parse(&tree, given, schema, arena, err));
     *out = (summary_plan_t){.aggregations = given ? *given : (value_t){0},
-                            .budget_bytes = LIMIT_SUMMARY_BYTES};
+                            .budget_bytes = LIMIT_SUMMARY_BYTES,
+                            .most_items = LIMIT_BUCKETS};
     bool *listed = arena_array(arena, bool, schema->field_count);
     for (size_t node = 1; node < tree.count; node++) {
         const field_t *field = tree.items[node].field;
@@ -70,6 +71,9 @@ status_t summary_new(summary_t **out, const summary_plan_t *plan, failure_t *err
     }
     summary->collector = (collector_t){.floor = -INFINITY, .bar = no_bar, .offer = summary_offer};
     summary->budget_bytes = MINIMUM(plan->budget_bytes, LIMIT_SUMMARY_BYTES);
+    summary->most_items = MINIMUM(plan->most_items, LIMIT_BUCKETS);
+    summary->effort_left = INT64_MAX;
+    summary->columns = arena_array(&summary->arena, span_column_t, summary->schema.field_count);
     summary->ledgers = arena_array(&summary->arena, ledger_t, summary->tree.count);
     for (size_t node = 1; node < summary->tree.count; node++) {
         const field_t *field = summary->tree.items[node].field;
@@ -89,6 +93,25 @@ static void ledger_free(ledger_t *ledger, const aggregation_t *aggregation) {
     }
     free(ledger->figures.items);
     groups_free(&ledger->groups);
+    *ledger = (ledger_t){.field_number = ledger->field_number, .has_strings = ledger->has_strings};
+}
+
+static void free_counts(summary_t *summary) {
+    for (size_t node = 0; summary->ledgers && node < summary->tree.count; node++) {
+        ledger_free(&summary->ledgers[node], &summary->tree.items[node]);
+    }
+    summary_leave_span(summary);
+    intern_free(&summary->strings);
+}
+
+void summary_clear(summary_t *summary) {
+    free_counts(summary);
+    summary->total = summary->held_bytes = 0;
+    open_bucket(summary, 0);
+}
+
+uint64_t summary_held_bytes(const summary_t *summary) {
+    return summary->held_bytes;
 }
 
 void summary_destroy(summary_t **handle) {
@@ -96,17 +119,8 @@ void summary_destroy(summary_t **handle) {
     if (!summary) {
         return;
     }
-    for (size_t node = 0; summary->ledgers && node < summary->tree.count; node++) {
-        ledger_free(&summary->ledgers[node], &summary->tree.items[node]);
-    }
-    for (size_t span = 0; span < summary->span_columns.count; span++) {
-        for (size_t field = 0; field < summary->schema.field_count; field++) {
-            free(summary->span_columns.items[span][field].strings);
-        }
-    }
-    free(summary->span_columns.items);
-    intern_free(&summary->spans);
-    intern_free(&summary->strings);
+    free_counts(summary);
+    free(summary->deferred.items);
     buffer_free(&summary->word);
     arena_free(&summary->arena);
     free(summary);

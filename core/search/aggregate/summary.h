@@ -9,12 +9,14 @@
     ONE(uint32, type)
 RECORD(typed_field);
 
-/* The aggregations as the user wrote them, the fields that they name, and the memory that they may
- * hold. With no aggregations, a summary only counts. */
+/* The aggregations as the user wrote them, the fields that they name, the memory that they may
+ * hold, and how many buckets and figures they may show. With no aggregations, a summary only
+ * counts. */
 #define FIELDS_summary_plan(ONE, MANY) \
     ONE(value, aggregations)           \
     MANY(typed_field, fields)          \
-    ONE(uint64, budget_bytes)
+    ONE(uint64, budget_bytes)          \
+    ONE(uint64, most_items)
 RECORD(summary_plan);
 
 /* `given` is the request's "aggregations", or NULL. The plan borrows from it and the schema. */
@@ -30,6 +32,15 @@ void summary_destroy(summary_t **handle);
 
 /* Takes every row that it is offered. The spans must stay where they are until the last row. */
 collector_t *summary_collector(summary_t *summary);
+/* For one who works in slices. From the first call on, a summary does a few milliseconds of work
+ * after each, and defers the rest, even of one row. Returns whether any work had been deferred, in
+ * which case the slice has been spent on it. */
+bool summary_begin_slice(summary_t *summary);
+bool summary_has_deferred(const summary_t *summary);
+/* The memory that is charged to its budget. */
+uint64_t summary_held_bytes(const summary_t *summary);
+/* Forgets what it has counted, once that has been sent. Deferred work stays. */
+void summary_clear(summary_t *summary);
 /* `limit` once the summary has outgrown a limit, and stopped taking rows. */
 MUST_CHECK status_t summary_check(const summary_t *summary, failure_t *err);
 

@@ -102,12 +102,13 @@ value_t marker_mark(marker_t *marker, slice_t text, suggestion_kind_t kind, aren
             typed_word_of(&marker->typed[i], marker->readings->words[i]);
         }
     }
+    arena_t scratch = {0};
     token_t *tokens = NULL;
     size_t token_count = 0;
     analyzer_start(marker->analyzer, text);
     for (token_t token; analyzer_next(marker->analyzer, &token);) {
-        token.word = arena_copy(arena, token.word);
-        arena_push(arena, tokens, token_count, token);
+        token.word = arena_copy(&scratch, token.word);
+        arena_push(&scratch, tokens, token_count, token);
     }
     mark_t marks[LIMIT_SUGGEST_WORDS];
     size_t count =
@@ -122,5 +123,6 @@ value_t marker_mark(marker_t *marker, slice_t text, suggestion_kind_t kind, aren
         range.items[1] = code_points(text, marks[last].end);
         value_append(&ranges, range, arena);
     }
+    arena_free(&scratch);
     return ranges;
 }

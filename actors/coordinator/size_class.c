@@ -1,0 +1,43 @@
+#include "actors/coordinator/size_class.h"
+
+#include "core/base/limits.h"
+#include "core/base/record.h"
+
+static const bounds_t BOUNDS[] = {
+    [SIZE_SMALL] = {.most = {.request_bytes = DEFERRED_BYTES, .hits = 2048, .clauses = 1024},
+                    .response_bytes = 4 << 20,
+                    .block_bytes = 512 << 10,
+                    .key_bytes = 256 << 10,
+                    .prefix_words = 2 * LIMIT_PREFIX_WORDS,
+                    .summary_bytes = 2 << 20,
+                    .summary_items = 1 << 14},
+    [SIZE_MEDIUM] = {.most = {.request_bytes = 1 << 20, .hits = 32768, .clauses = UINT64_MAX},
+                     .response_bytes = LIMIT_RESPONSE_BYTES / 4,
+                     .block_bytes = 4 << 20,
+                     .key_bytes = LIMIT_ALL_KEY_BYTES / 8,
+                     .prefix_words = 8 * LIMIT_CLAUSES,
+                     .summary_bytes = LIMIT_SUMMARY_BYTES / 8,
+                     .summary_items = LIMIT_BUCKETS / 8,
+                     .claim_bytes = HEAVY_BUDGET_BYTES / 4},
+    [SIZE_LARGE] = {.response_bytes = LIMIT_RESPONSE_BYTES,
+                    .block_bytes = INT64_MAX,
+                    .key_bytes = LIMIT_ALL_KEY_BYTES,
+                    .prefix_words = 8 * LIMIT_CLAUSES,
+                    .summary_bytes = LIMIT_SUMMARY_BYTES,
+                    .summary_items = LIMIT_BUCKETS,
+                    .claim_bytes = HEAVY_BUDGET_BYTES},
+};
+
+const bounds_t *bounds_of(size_class_t size) {
+    return &BOUNDS[size];
+}
+
+size_class_t size_class_for(size_class_t least, needs_t needs) {
+    size_class_t size = least;
+    while (size < SIZE_LARGE &&
+           (needs.request_bytes > BOUNDS[size].most.request_bytes ||
+            needs.hits > BOUNDS[size].most.hits || needs.clauses > BOUNDS[size].most.clauses)) {
+        size++;
+    }
+    return size;
+}

@@ -1,0 +1,50 @@
+/* How much one read may make a node hold.
+ *
+ * What a read needs is seldom known before it runs. So it starts in the least class that its
+ * request allows, and starts again in a greater one if it outgrows that. The bounds of the last
+ * class are the limits that users see, and only there is a read refused. Hence `limit` depends on
+ * the request and the data alone, and the lesser bounds decide only where the read runs.
+ *
+ * A small read runs in the light lane, where no step may take more than a few milliseconds. The
+ * others run in the heavy lane, where each first claims memory for the whole of its class. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum { SIZE_SMALL, SIZE_MEDIUM, SIZE_LARGE } size_class_t;
+
+/* What is known of a read before the work that it asks for. Zeros are nothing. */
+typedef struct {
+    uint64_t request_bytes; /* in msgpack */
+    uint64_t hits;          /* of one ranked list, or ids to fetch */
+    uint64_t clauses;       /* of its keyword plan */
+} needs_t;
+
+typedef struct {
+    needs_t most;
+    uint64_t response_bytes;
+    uint64_t block_bytes; /* of stored documents, decompressed at once */
+    uint64_t key_bytes;   /* the longest sort key or title, times the hits */
+    uint32_t prefix_words;
+    uint64_t summary_bytes;
+    uint64_t summary_items;
+    uint64_t claim_bytes; /* of HEAVY_BUDGET_BYTES */
+} bounds_t;
+
+enum {
+    HEAVY_BUDGET_BYTES = 256 << 20,
+    /* For the lists, filters and summaries of small reads. One that needs no more than
+     * UNCLAIMED_BYTES claims nothing, and so never waits. */
+    LIGHT_BUDGET_BYTES = 32 << 20,
+    UNCLAIMED_BYTES = 256 << 10,
+    /* For the documents of small reads, while they are fetched. */
+    FETCH_BUDGET_BYTES = 48 << 20,
+    /* A request whose decoded tree is larger is not small, however few bytes it came in. */
+    SMALL_TREE_BYTES = 128 << 10,
+};
+
+const bounds_t *bounds_of(size_class_t size);
+
+/* The least class, from `least` on, that has room. The last has room for anything. */
+size_class_t size_class_for(size_class_t least, needs_t needs);
