@@ -44,7 +44,7 @@ foreach(call open openat read write fstatat mkdir mkdirat linkat unlinkat rmdir 
 endforeach()
 
 # tests/fuzz/fuzz_x.c is the libFuzzer program fuzz_x. Other builds only compile it.
-add_library(fuzz_harness STATIC fuzz/harness.c fuzz/specimen.c)
+add_library(fuzz_harness STATIC fuzz/harness.c fuzz/rows.c fuzz/specimen.c)
 target_link_libraries(fuzz_harness PUBLIC fixture actors)
 add_custom_target(fuzzers)
 file(GLOB programs CONFIGURE_DEPENDS fuzz/fuzz_*.c)
