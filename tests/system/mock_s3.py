@@ -1,5 +1,6 @@
 """A stand-in for S3 that keeps one bucket in memory, checks signatures, and can be made to fail."""
 
+import base64
 import hashlib
 import hmac
 import re
@@ -82,7 +83,8 @@ class Bucket:
 
     def serve(self, request):
         with self.lock:
-            status, headers, body = self.check_signature(request) or self.route(request)
+            refusal = self.check_signature(request) or self.check_checksum(request)
+            status, headers, body = refusal or self.route(request)
         return status, headers, b"" if request.method == "HEAD" else body
 
     def check_signature(self, request):
@@ -95,6 +97,14 @@ class Bucket:
         if given != signature(request, scope, names, secret_of(key_id)):
             return error(403, "SignatureDoesNotMatch")
         self.signers.append((key_id, request.headers["x-amz-security-token"]))
+        return None
+
+    @staticmethod
+    def check_checksum(request):
+        """As a bucket with Object Lock does."""
+        expected = base64.b64encode(hashlib.md5(request.body).digest()).decode()
+        if request.method == "PUT" and request.headers["Content-MD5"] != expected:
+            return error(400, "BadDigest" if request.headers["Content-MD5"] else "InvalidRequest")
         return None
 
     def route(self, request):

@@ -46,6 +46,7 @@ def isolate(monkeypatch, home):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("BOTO_CONFIG", str(home / ".boto"))
     monkeypatch.setenv("NO_GCE_CHECK", "true")
 
 
@@ -205,4 +206,4 @@ class RelayHandler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    do_DELETE = do_GET = do_HEAD = do_POST = do_PUT = relay  # noqa: N815
+    do_CONNECT = do_DELETE = do_GET = do_HEAD = do_POST = do_PUT = relay  # noqa: N815

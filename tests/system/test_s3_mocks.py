@@ -127,9 +127,24 @@ def test_tls_needs_a_trusted_certificate(db, bucket, monkeypatch):
     with secure:
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"https://127.0.0.1:{secure.port}")
         assert "certificate" in failure(db, "io") and not secure.requests
+        assert "AWS_CA_BUNDLE" in failure(db, "invalid", env={"AWS_CA_BUNDLE": "missing.pem"})
+        db.text("ingest", "-", stdin=lines(DOCUMENTS), env={"AWS_CA_BUNDLE": "cert.pem"})
+        config = {"AWS_CONFIG_FILE": str(db.file("config", "[default]\nca_bundle = ~/cert.pem"))}
+        assert db.json("status", env=config)["documents"] == 2
+
+        # The token service is trusted in the same way.
+        key = element("Credentials", **temporary_key("web", "SessionToken"))
+        body = element("AssumeRoleWithWebIdentityResponse", AssumeRoleWithWebIdentityResult=key)
+        bucket.fail("POST /$", (200, [], body.encode()))
+        web = {"AWS_WEB_IDENTITY_TOKEN_FILE": str(db.file("token", "jwt")), "AWS_ROLE_ARN": "r"}
+        web |= {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}
+        assert signers(db, bucket, **config, **web) == {("web", "hush-token")}
+
         monkeypatch.setenv("SSL_CERT_FILE", str(db.folder / "cert.pem"))
-        db.ingest(DOCUMENTS)
         assert ids(db) == ["a", "b"]
+        other = [word.replace(".pem", "2.pem") for word in argv]
+        subprocess.run(other, cwd=db.folder, check=True, capture_output=True)
+        assert "certificate" in failure(db, "io", env=config | {"AWS_CA_BUNDLE": "cert2.pem"})
 
 
 def test_a_bucket_in_another_region_is_followed(db, bucket):
@@ -296,7 +311,9 @@ def test_profiles(keyless, bucket):
     assert signers(keyless, bucket, AWS_SESSION_TOKEN="t", **given) == {("env", "t")}
 
 
-@pytest.mark.parametrize("setting", ["role_arn", "sso_session", "sso_start_url"])
+@pytest.mark.parametrize(
+    "setting", ["role_arn", "sso_session", "sso_start_url", "sso_account_id", "login_session"]
+)
 def test_profiles_that_take_the_aws_cli_give_the_remedy(keyless, setting):
     keyless.file(".aws/config", f"[profile work]\n{setting} = x\n")
     message = failure(keyless, "invalid", env={"AWS_PROFILE": "work"})
@@ -381,5 +398,7 @@ def test_instance_metadata(keyless, bucket):
         endpoint = {"AWS_EC2_METADATA_SERVICE_ENDPOINT": f"http://127.0.0.1:{service.port}/"}
         assert "no AWS credentials" in failure(keyless, "invalid", env=endpoint)
         assert not service.requests
+        mode = {"AWS_EC2_METADATA_DISABLED": "", "AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE": "ipv5"}
+        assert "IPv4 or IPv6" in failure(keyless, "invalid", env=endpoint | mode)
         found = signers(keyless, bucket, AWS_EC2_METADATA_DISABLED="", **endpoint)
         assert found == {("ec2", "hush-token")}

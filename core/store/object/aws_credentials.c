@@ -4,19 +4,25 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "core/base/cancel.h"
 #include "core/base/json.h"
 #include "core/base/system.h"
 #include "core/schema/date.h"
+#include "core/store/object/aws_endpoint.h"
+#include "core/store/object/aws_ini.h"
 #include "core/store/object/settings.h"
 #include "core/store/object/xml.h"
 
 #define CONTAINER_AGENT "http://169.254.170.2"
 #define INSTANCE_METADATA "http://169.254.169.254"
+#define INSTANCE_METADATA_IPV6 "http://[fd00:ec2::254]"
 
 typedef struct {
     const aws_profile_t *profile;
@@ -89,9 +95,9 @@ static status_t read_trimmed(const char *path, slice_t *text, arena_t *arena, fa
 static status_t from_environment(search_t *search, failure_t *err) {
     const char *id = setting_text("AWS_ACCESS_KEY_ID");
     const char *secret = setting_text("AWS_SECRET_ACCESS_KEY");
-    return id || secret
-               ? accept_key(search, id, secret, setting_text("AWS_SESSION_TOKEN"), NULL, err)
-               : STATUS_OK;
+    const char *token = setting_text("AWS_SECURITY_TOKEN");
+    token = token ? token : setting_text("AWS_SESSION_TOKEN");
+    return id || secret ? accept_key(search, id, secret, token, NULL, err) : STATUS_OK;
 }
 
 /* STS may fail to reach the identity provider, and then asks for another try. */
@@ -103,15 +109,13 @@ static bool provider_was_unreachable(void *context, const http_response_t *respo
 
 static status_t ask_token_service(search_t *search, slice_t form, failure_t *err) {
     arena_t *arena = search->arena;
-    const char *region = aws_region(search->profile);
-    const char *endpoint;
-    TRY(aws_endpoint(search->profile, "AWS_ENDPOINT_URL_STS", &endpoint, arena, err));
-    slice_t url = endpoint ? arena_printf(arena, "%s/", endpoint)
-                           : arena_printf(arena, "https://sts.%s.%s/", region, aws_domain(region));
+    aws_endpoint_t endpoint;
+    TRY(aws_sts_endpoint(&endpoint, search->profile, arena, err));
     http_request_t request = {.method = "POST",
-                              .url = url.data,
+                              .url = arena_printf(arena, "%s/", aws_sts_url(&endpoint, arena)).data,
                               .body = http_bytes(form),
-                              .is_transient = provider_was_unreachable};
+                              .is_transient = provider_was_unreachable,
+                              .authority_file = endpoint.authority_file};
     http_add_header(&request.headers, "Content-Type", "application/x-www-form-urlencoded", arena);
     slice_t body;
     const xml_t *root;
@@ -147,27 +151,80 @@ static status_t from_web_identity(search_t *search, failure_t *err) {
     return ask_token_service(search, form, err);
 }
 
-static status_t from_profile(search_t *search, failure_t *err) {
-    static const char *const unsupported[] = {"role_arn", "sso_session", "sso_start_url",
-                                              "login_session"};
+/* Going on to a later source would sign as someone else. */
+static status_t refuse_any(const search_t *search, const char *const *keys, failure_t *err) {
     const aws_profile_t *profile = search->profile;
-    for (size_t i = 0; i < COUNT_OF(unsupported); i++) {
-        if (aws_setting(profile, NULL, unsupported[i])) {
-            return failure_set(
-                err, STATUS_INVALID,
-                "%s has %s, which takes the AWS CLI: set AWS_PROFILE to a new profile "
-                "with `credential_process = aws configure export-credentials "
-                "--profile %s --format process`",
-                profile->name, unsupported[i], profile->name);
+    for (; *keys; keys++) {
+        if (aws_setting(profile, NULL, *keys)) {
+            return failure_set(err, STATUS_INVALID,
+                               "%s has %s, which takes the AWS CLI: set %s to a new profile "
+                               "with `credential_process = aws configure export-credentials "
+                               "--profile %s --format process`",
+                               profile->name, *keys, profile->variable, profile->name);
         }
     }
-    const char *id = aws_setting(profile, NULL, "aws_access_key_id");
-    const char *secret = aws_setting(profile, NULL, "aws_secret_access_key");
-    const char *token = aws_setting(profile, NULL, "aws_session_token");
+    return STATUS_OK;
+}
+
+static status_t refuse_role(search_t *search, failure_t *err) {
+    return aws_setting(search->profile, NULL, "web_identity_token_file")
+               ? STATUS_OK
+               : refuse_any(search, (const char *[]){"role_arn", NULL}, err);
+}
+
+static status_t refuse_sso_role(search_t *search, failure_t *err) {
+    return refuse_any(search, (const char *[]){"sso_account_id", "sso_role_name", NULL}, err);
+}
+
+static status_t refuse_login(search_t *search, failure_t *err) {
+    return refuse_any(search, (const char *[]){"login_session", NULL}, err);
+}
+
+static status_t refuse_sso_session(search_t *search, failure_t *err) {
+    return refuse_any(search, (const char *[]){"sso_session", "sso_start_url", NULL}, err);
+}
+
+/* The parts of a key all come from one file. */
+static status_t from_section(search_t *search, const value_t *section, failure_t *err) {
+    const char *id = aws_section_text(section, "aws_access_key_id");
+    const char *secret = aws_section_text(section, "aws_secret_access_key");
+    const char *token = aws_section_text(section, "aws_security_token");
+    token = token ? token : aws_section_text(section, "aws_session_token");
     return id || secret ? accept_key(search, id, secret, token, NULL, err) : STATUS_OK;
 }
 
-/* The command gets no standard input, which may hold the documents of an ingest. */
+static status_t from_credentials_file(search_t *search, failure_t *err) {
+    return from_section(search, &search->profile->credentials, err);
+}
+
+static status_t from_config_file(search_t *search, failure_t *err) {
+    return from_section(search, &search->profile->config, err);
+}
+
+static bool has_boto_key(const char *path, arena_t *arena) {
+    slice_t text;
+    value_t section;
+    failure_t ignored;
+    return !path_read_all(aws_expand_path(path, arena), &text, arena, &ignored) &&
+           !aws_ini_section(&section, text, NULL, "Credentials", arena, &ignored) &&
+           aws_section_text(&section, "aws_access_key_id");
+}
+
+/* The AWS CLI would still sign with a key in one of these. */
+static status_t refuse_old_files(search_t *search, failure_t *err) {
+    const char *named = getenv("BOTO_CONFIG");
+    const char *paths[] = {named ? named : "/etc/boto.cfg", named ? named : "~/.boto"};
+    const char *found = setting_text("AWS_CREDENTIAL_FILE") ? "AWS_CREDENTIAL_FILE" : NULL;
+    for (size_t i = 0; !found && i < COUNT_OF(paths); i++) {
+        found = has_boto_key(paths[i], search->arena) ? paths[i] : NULL;
+    }
+    return found ? failure_set(err, STATUS_INVALID,
+                               "%s is not read: move its key to ~/.aws/credentials", found)
+                 : STATUS_OK;
+}
+
+/* The command gets no standard input, which may hold the documents of an ingest. Unlike the
+ * library's threads, it takes signals. */
 static status_t run_command(const char *command, slice_t *output, arena_t *arena, failure_t *err) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC)) {
@@ -177,11 +234,26 @@ static status_t run_command(const char *command, slice_t *output, arena_t *arena
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     pid_t child;
     char *const arguments[] = {"sh", "-c", (char *)command, NULL};
-    bool started = posix_spawn(&child, "/bin/sh", &actions, NULL, arguments, environ) == 0;
+    bool started = posix_spawn(&child, "/bin/sh", &actions, &attributes, arguments, environ) == 0;
     posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
     close(ends[1]);
+    while (poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, CANCEL_POLL_MS) <= 0) {
+        if (started && cancel_requested()) {
+            kill(child, SIGKILL);
+            TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+            close(ends[0]);
+            return cancel_check(err);
+        }
+    }
     status_t status = fd_read_all(ends[0], "its output", output, arena, err);
     close(ends[0]);
     int ending = 0;
@@ -264,19 +336,32 @@ static bool runs_on_ec2(arena_t *arena) {
 }
 
 /* NULL unless there is reason to ask: anywhere else, that address may belong to anything. */
-static const char *metadata_endpoint(const search_t *search) {
+static status_t find_metadata_service(const search_t *search, const char **url, failure_t *err) {
+    *url = NULL;
     const char *disabled = setting_text("AWS_EC2_METADATA_DISABLED");
     if (disabled && !slice_is_any_case(slice_of(disabled), "false")) {
-        return NULL;
+        return STATUS_OK;
     }
-    const char *named = aws_setting(search->profile, "AWS_EC2_METADATA_SERVICE_ENDPOINT",
-                                    "ec2_metadata_service_endpoint");
-    return !named && (disabled || runs_on_ec2(search->arena)) ? INSTANCE_METADATA : named;
+    const char *mode = aws_setting(search->profile, "AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE",
+                                   "ec2_metadata_service_endpoint_mode");
+    bool ipv6 = mode && slice_is_any_case(slice_of(mode), "ipv6");
+    if (mode && !ipv6 && !slice_is_any_case(slice_of(mode), "ipv4")) {
+        return failure_set(err, STATUS_INVALID, "its endpoint mode must be IPv4 or IPv6");
+    }
+    TRY(mode ? STATUS_OK
+             : aws_flag(search->profile, "AWS_IMDS_USE_IPV6", "imds_use_ipv6", &ipv6, err));
+    *url = aws_setting(search->profile, "AWS_EC2_METADATA_SERVICE_ENDPOINT",
+                       "ec2_metadata_service_endpoint");
+    if (!*url && (disabled || runs_on_ec2(search->arena))) {
+        *url = ipv6 ? INSTANCE_METADATA_IPV6 : INSTANCE_METADATA;
+    }
+    return STATUS_OK;
 }
 
 static status_t from_instance(search_t *search, failure_t *err) {
     arena_t *arena = search->arena;
-    const char *endpoint = metadata_endpoint(search);
+    const char *endpoint;
+    TRY(find_metadata_service(search, &endpoint, err));
     if (!endpoint) {
         return STATUS_OK;
     }
@@ -307,9 +392,15 @@ status_t aws_find_key(aws_key_t *out, const aws_profile_t *profile, http_t *http
         status_t (*look)(search_t *search, failure_t *err);
     } sources[] = {
         {"AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", from_environment},
+        {"the profile", refuse_role},
         {"the web identity", from_web_identity},
-        {"the profile", from_profile},
+        {"the profile", refuse_sso_role},
+        {"the credentials file", from_credentials_file},
+        {"the profile", refuse_login},
         {"credential_process", from_process},
+        {"the config file", from_config_file},
+        {"the profile", refuse_sso_session},
+        {"an older tool's file", refuse_old_files},
         {"the container's agent", from_container},
         {"the instance metadata service", from_instance},
     };

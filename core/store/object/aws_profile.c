@@ -1,125 +1,118 @@
 #include "core/store/object/aws_profile.h"
 
+#include <ctype.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include "core/base/buffer.h"
 #include "core/base/system.h"
+#include "core/store/object/aws_ini.h"
 #include "core/store/object/settings.h"
 
-/* Removes from `text` all up to the first `separator` and that too, and returns what came first. */
-static slice_t take_until(slice_t *text, char separator) {
-    const char *end = memchr(text->data, separator, text->size);
-    slice_t first = {text->data, end ? (size_t)(end - text->data) : text->size};
-    *text = slice_from(*text, first.size + (end != NULL));
-    return first;
-}
-
-/* The config file has [profile NAME] where the credentials file has [NAME]; both have [default]. */
-static bool is_section_of(slice_t title, const char *name, bool in_config) {
-    if (in_config && slice_starts_with(title, SLICE("profile "))) {
-        return slice_is(slice_trim(slice_from(title, strlen("profile "))), name);
-    }
-    return slice_is(title, name) && (!in_config || slice_is(title, "default"));
-}
-
-/* True if the text has a section for the profile. */
-static bool read_sections(aws_profile_t *profile, slice_t text, bool in_config, arena_t *arena) {
-    bool found = false;
-    bool inside = false;
-    size_t indent = SIZE_MAX; /* of the last setting; deeper lines are settings of that setting */
-    while (text.size) {
-        slice_t whole = take_until(&text, '\n');
-        slice_t line = slice_trim(whole);
-        if (line.size == 0 || line.data[0] == '#' || line.data[0] == ';') {
-            continue;
+/* A variable that is not set stays as it is written. */
+static const char *expand_variables(const char *path, arena_t *arena) {
+    buffer_t expanded = {0};
+    while (*path) {
+        bool braced = path[0] == '$' && path[1] == '{';
+        slice_t name = {path + 1 + braced, 0};
+        while (*path == '$' &&
+               (isalnum((uint8_t)name.data[name.size]) || name.data[name.size] == '_')) {
+            name.size++;
         }
-        if (line.data[0] == '[') {
-            line = slice_from(line, 1);
-            inside = is_section_of(slice_trim(take_until(&line, ']')), profile->name, in_config);
-            found |= inside;
-            indent = SIZE_MAX;
-        } else if (inside && (size_t)(line.data - whole.data) <= indent) {
-            indent = (size_t)(line.data - whole.data);
-            slice_t key = slice_trim(take_until(&line, '='));
-            value_add_member(&profile->settings, key,
-                             value_text(arena_copy(arena, slice_trim(line))), arena);
-        }
+        const char *value = name.size && (!braced || name.data[name.size] == '}')
+                                ? getenv(arena_copy(arena, name).data)
+                                : NULL;
+        buffer_append_slice(&expanded, value ? slice_of(value) : (slice_t){path, 1});
+        path = value ? name.data + name.size + braced : path + 1;
     }
-    return found;
+    const char *whole = arena_copy(arena, buffer_slice(&expanded)).data;
+    buffer_free(&expanded);
+    return whole;
 }
 
-static status_t read_file(aws_profile_t *profile, const char *variable, bool in_config, bool *found,
-                          arena_t *arena, failure_t *err) {
-    const char *path = setting_text(variable);
-    const char *home = setting_text("HOME");
-    if (!path) {
-        path = in_config ? "~/.aws/config" : "~/.aws/credentials";
+/* Of this process's user, if `user` is empty. NULL if there is none. */
+static const char *home_of(const char *user, arena_t *arena) {
+    if (!*user && setting_text("HOME")) {
+        return setting_text("HOME");
     }
-    if (home && slice_starts_with(slice_of(path), SLICE("~/"))) {
-        path = arena_printf(arena, "%s%s", home, path + 1).data;
+    struct passwd entry;
+    struct passwd *found = NULL;
+    char texts[4096];
+    if (*user) {
+        getpwnam_r(user, &entry, texts, sizeof texts, &found);
+    } else {
+        getpwuid_r(getuid(), &entry, texts, sizeof texts, &found);
     }
+    return found ? arena_copy(arena, slice_of(found->pw_dir)).data : NULL;
+}
+
+const char *aws_expand_path(const char *path, arena_t *arena) {
+    path = expand_variables(path, arena);
+    if (*path != '~') {
+        return path;
+    }
+    slice_t user = {path + 1, strcspn(path + 1, "/")};
+    const char *home = home_of(arena_copy(arena, user).data, arena);
+    return home ? arena_printf(arena, "%s%s", home, user.data + user.size).data : path;
+}
+
+/* The config file's sections have a `kind`. An empty variable names no file. */
+static status_t read_section(value_t *out, const char *kind, const char *name, arena_t *arena,
+                             failure_t *err) {
+    const char *path = getenv(kind ? "AWS_CONFIG_FILE" : "AWS_SHARED_CREDENTIALS_FILE");
+    const char *usual = kind ? "~/.aws/config" : "~/.aws/credentials";
+    path = aws_expand_path(path ? path : usual, arena);
     slice_t text;
     status_t status = path_read_all(path, &text, arena, err);
-    *found |= status == STATUS_OK && read_sections(profile, text, in_config, arena);
-    return status == STATUS_NOT_FOUND ? STATUS_OK : status;
+    if (status) {
+        return status == STATUS_NOT_FOUND ? STATUS_OK : status;
+    }
+    return aws_ini_section(out, text, kind, name, arena, err) ? failure_wrap(err, "%s", path)
+                                                              : STATUS_OK;
 }
 
 status_t aws_profile_load(aws_profile_t *out, arena_t *arena, failure_t *err) {
-    const char *name = setting_text("AWS_PROFILE");
-    *out = (aws_profile_t){name ? name : "default", value_object()};
-    bool found = strcmp(out->name, "default") == 0;
-    TRY(read_file(out, "AWS_SHARED_CREDENTIALS_FILE", false, &found, arena, err));
-    TRY(read_file(out, "AWS_CONFIG_FILE", true, &found, arena, err));
-    if (!found) {
-        return failure_set(
-            err, STATUS_INVALID,
-            "AWS_PROFILE is %s, which neither the credentials nor the config file has", out->name);
+    const char *variable =
+        setting_text("AWS_DEFAULT_PROFILE") ? "AWS_DEFAULT_PROFILE" : "AWS_PROFILE";
+    const char *name = setting_text(variable) ? setting_text(variable) : "default";
+    *out = (aws_profile_t){.name = arena_copy(arena, slice_of(name)).data, .variable = variable};
+    TRY(read_section(&out->credentials, NULL, name, arena, err));
+    TRY(read_section(&out->config, "profile", name, arena, err));
+    if (out->credentials.kind == VALUE_NULL && out->config.kind == VALUE_NULL &&
+        strcmp(name, "default") != 0) {
+        return failure_set(err, STATUS_INVALID,
+                           "%s is %s, which neither the credentials nor the config file has",
+                           variable, name);
     }
-    const char *region = aws_region(out);
-    return is_plain_name(slice_of(region))
-               ? STATUS_OK
-               : failure_set(err, STATUS_INVALID, "\"%s\" is not the name of an AWS region",
-                             region);
+    const char *services = aws_setting(out, NULL, "services");
+    return services ? read_section(&out->services, "services", services, arena, err) : STATUS_OK;
+}
+
+const char *aws_section_text(const value_t *section, const char *key) {
+    slice_t text = value_get_text(section, key);
+    return text.size ? text.data : NULL;
 }
 
 const char *aws_setting(const aws_profile_t *profile, const char *variable, const char *key) {
-    const char *text = variable ? setting_text(variable) : NULL;
-    const value_t *value = value_get(&profile->settings, key);
-    return text || !value || !value->text.size ? text : value->text.data;
+    if (variable && setting_text(variable)) {
+        return setting_text(variable);
+    }
+    slice_t outer = {key, strcspn(key, ".")};
+    const value_t *section =
+        value_member(&profile->credentials, outer) ? &profile->credentials : &profile->config;
+    return key[outer.size] ? aws_section_text(value_member(section, outer), key + outer.size + 1)
+                           : aws_section_text(section, key);
 }
 
-const char *aws_region(const aws_profile_t *profile) {
-    const char *region = setting_text("AWS_REGION");
-    region = region ? region : aws_setting(profile, "AWS_DEFAULT_REGION", "region");
-    return region ? region : "us-east-1";
-}
-
-const char *aws_domain(const char *region) {
-    return slice_starts_with(slice_of(region), SLICE("cn-")) ? "amazonaws.com.cn" : "amazonaws.com";
-}
-
-status_t aws_endpoint(const aws_profile_t *profile, const char *variable, const char **url,
-                      arena_t *arena, failure_t *err) {
-    *url = setting_text(variable);
-    *url = *url ? *url : aws_setting(profile, "AWS_ENDPOINT_URL", "endpoint_url");
-    if (!*url) {
-        /* To go on would send to AWS what may be meant for another server. */
-        return aws_setting(profile, NULL, "services")
-                   ? failure_set(
-                         err, STATUS_INVALID,
-                         "the profile %s has a `services` section, which is not read: set %s",
-                         profile->name, variable)
-                   : STATUS_OK;
+status_t aws_flag(const aws_profile_t *profile, const char *variable, const char *key, bool *flag,
+                  failure_t *err) {
+    const char *text = aws_setting(profile, variable, key);
+    if (!text) {
+        return STATUS_OK;
     }
-    slice_t text = slice_of(*url);
-    while (text.size && text.data[text.size - 1] == '/') {
-        text.size--;
-    }
-    if (!(slice_starts_with(text, SLICE("http://")) ||
-          slice_starts_with(text, SLICE("https://"))) ||
-        strpbrk(*url, "@?# ")) {
-        return failure_set(err, STATUS_INVALID,
-                           "the endpoint (%s, AWS_ENDPOINT_URL or endpoint_url) must be an http:// "
-                           "or https:// URL with no user or query",
-                           variable);
-    }
-    *url = arena_copy(arena, text).data;
-    return STATUS_OK;
+    *flag = slice_is_any_case(slice_of(text), "true");
+    return *flag || slice_is_any_case(slice_of(text), "false")
+               ? STATUS_OK
+               : failure_set(err, STATUS_INVALID, "%s must be true or false",
+                             variable && setting_text(variable) ? variable : key);
 }

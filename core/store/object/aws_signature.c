@@ -10,8 +10,10 @@
 #include <time.h>
 
 #include "core/base/buffer.h"
+#include "core/base/cancel.h"
 #include "core/base/hex.h"
 #include "core/base/system.h"
+#include "core/schema/base64.h"
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
 
@@ -37,24 +39,39 @@ static digest_t keyed_hash(const void *key, size_t key_size, const char *text) {
     return digest;
 }
 
-status_t aws_hash_body(const http_body_t *body, const char **hash, arena_t *arena, failure_t *err) {
-    if (body->data) {
-        *hash = hash_of((slice_t){body->data, body->size}, arena);
-        return STATUS_OK;
-    }
-    EVP_MD_CTX *state = EVP_MD_CTX_new();
-    EVP_DigestInit(state, EVP_sha256());
+status_t aws_hash_body(const http_body_t *body, aws_digests_t *out, arena_t *arena,
+                       failure_t *err) {
+    EVP_MD_CTX *sha256 = EVP_MD_CTX_new();
+    EVP_MD_CTX *md5 = EVP_MD_CTX_new();
+    /* As a mere checksum, MD5 may come from outside a FIPS module. */
+    EVP_MD *checksum = EVP_MD_fetch(NULL, "MD5", "-fips");
+    bool has_md5 = checksum && EVP_DigestInit(md5, checksum);
+    EVP_DigestInit(sha256, EVP_sha256());
     status_t status = STATUS_OK;
     char piece[32 << 10];
     for (uint64_t done = 0; done < body->size && !status; done += sizeof piece) {
         size_t size = MINIMUM(sizeof piece, body->size - done);
-        status = fd_read_at(body->fd, piece, size, body->offset + done, "the upload", err);
-        EVP_DigestUpdate(state, piece, size);
+        status = cancel_check(err);
+        if (!status && !body->data) {
+            status = fd_read_at(body->fd, piece, size, body->offset + done, "the upload", err);
+        }
+        const char *bytes = body->data ? body->data + done : piece;
+        EVP_DigestUpdate(sha256, bytes, size);
+        if (has_md5) {
+            EVP_DigestUpdate(md5, bytes, size);
+        }
     }
     digest_t digest;
-    EVP_DigestFinal(state, digest.bytes, NULL);
-    EVP_MD_CTX_free(state);
-    *hash = in_hex(digest, arena);
+    EVP_DigestFinal(sha256, digest.bytes, NULL);
+    *out = (aws_digests_t){.sha256 = in_hex(digest, arena)};
+    unsigned size;
+    if (has_md5 && EVP_DigestFinal(md5, digest.bytes, &size)) {
+        slice_t text = base64_encode((slice_t){(const char *)digest.bytes, size}, arena);
+        out->md5 = arena_copy(arena, text).data;
+    }
+    EVP_MD_CTX_free(sha256);
+    EVP_MD_CTX_free(md5);
+    EVP_MD_free(checksum);
     return status;
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/system.h"
+#include "core/store/object/aws_endpoint.h"
 #include "core/store/object/aws_signature.h"
 #include "core/store/object/bucket.h"
 #include "core/store/object/settings.h"
@@ -17,12 +18,11 @@ struct s3_client {
     http_t *http;
     aws_profile_t profile;
     const char *bucket;
-    const char *endpoint; /* NULL for AWS itself */
     const char *address;
 
     pthread_mutex_t lock; /* guards the rest */
     arena_t arena;
-    const char *region;
+    aws_endpoint_t endpoint; /* of which only the region changes */
     arena_t key_arena;
     aws_key_t key;
     int64_t renew_ns;
@@ -31,7 +31,7 @@ struct s3_client {
 typedef struct {
     s3_client_t *client;
     const s3_call_t *call;
-    const char *body_hash;
+    aws_digests_t digests;
     const char *region; /* of the last try */
 } exchange_t;
 
@@ -40,13 +40,13 @@ status_t s3_client_open(s3_client_t **out, const char *bucket, failure_t *err) {
     arena_t *arena = &client->arena;
     pthread_mutex_init(&client->lock, NULL);
     if (http_open(&client->http, err) || aws_profile_load(&client->profile, arena, err) ||
-        aws_endpoint(&client->profile, "AWS_ENDPOINT_URL_S3", &client->endpoint, arena, err)) {
+        aws_s3_endpoint(&client->endpoint, &client->profile, bucket, arena, err)) {
         s3_client_destroy(&client);
         return failure_code(err);
     }
-    client->region = arena_copy(arena, slice_of(aws_region(&client->profile))).data;
     client->bucket = arena_copy(arena, slice_of(bucket)).data;
-    const char *server = client->endpoint ? client->endpoint : aws_domain(client->region);
+    const char *server =
+        client->endpoint.url ? client->endpoint.url : aws_domain(client->endpoint.region);
     client->address = arena_printf(arena, "%s/%s", server, bucket).data;
     *out = client;
     return STATUS_OK;
@@ -86,20 +86,9 @@ static status_t renew_key(s3_client_t *client, failure_t *err) {
     return STATUS_OK;
 }
 
-/* A name with a dot would not match the wildcard in AWS's certificate. */
-static bool can_be_host(const char *bucket) {
-    return !bucket[strspn(bucket, "abcdefghijklmnopqrstuvwxyz0123456789-")];
-}
-
 static const char *url_of(const s3_client_t *client, const s3_call_t *call, arena_t *arena) {
-    const char *region = client->region;
-    slice_t root =
-        client->endpoint ? slice_of(client->address)
-        : can_be_host(client->bucket)
-            ? arena_printf(arena, "https://%s.s3.%s.%s", client->bucket, region, aws_domain(region))
-            : arena_printf(arena, "https://s3.%s.%s/%s", region, aws_domain(region),
-                           client->bucket);
-    return arena_printf(arena, "%s/%s%s%s", root.data,
+    return arena_printf(arena, "%s/%s%s%s",
+                        aws_bucket_url(&client->endpoint, client->bucket, arena),
                         call->key ? http_escape(slice_of(call->key), "/", arena) : "",
                         call->query ? "?" : "", call->query ? call->query : "")
         .data;
@@ -116,11 +105,11 @@ static status_t sign(void *context, http_request_t *request, arena_t *arena, fai
         key.secret = arena_copy(arena, slice_of(key.secret)).data;
         key.token = key.token ? arena_copy(arena, slice_of(key.token)).data : NULL;
     }
-    exchange->region = client->region;
+    exchange->region = client->endpoint.region;
     request->url = url_of(client, exchange->call, arena);
     pthread_mutex_unlock(&client->lock);
     if (status == STATUS_OK) {
-        aws_sign(request, exchange->body_hash, &key, exchange->region, clock_wall_ns(), arena);
+        aws_sign(request, exchange->digests.sha256, &key, exchange->region, clock_wall_ns(), arena);
     }
     return status;
 }
@@ -133,7 +122,7 @@ static bool follow_region(const exchange_t *exchange, const http_response_t *res
         return false;
     }
     pthread_mutex_lock(&client->lock);
-    client->region = arena_copy(&client->arena, slice_of(region)).data;
+    client->endpoint.region = arena_copy(&client->arena, slice_of(region)).data;
     pthread_mutex_unlock(&client->lock);
     return true;
 }
@@ -181,13 +170,18 @@ status_t s3_send(s3_client_t *client, const s3_call_t *call, http_response_t *ou
                  failure_t *err) {
     *out = (http_response_t){0};
     exchange_t exchange = {.client = client, .call = call};
-    TRY(aws_hash_body(&call->body, &exchange.body_hash, arena, err));
+    TRY(aws_hash_body(&call->body, &exchange.digests, arena, err));
     http_request_t request = {.method = call->method,
                               .body = call->body,
                               .download = call->download,
                               .sign = sign,
                               .is_transient = is_transient,
-                              .context = &exchange};
+                              .context = &exchange,
+                              .authority_file = client->endpoint.authority_file};
+    /* A bucket with Object Lock takes no object or part without a checksum. */
+    if (strcmp(call->method, "PUT") == 0 && exchange.digests.md5) {
+        http_add_header(&request.headers, "content-md5", exchange.digests.md5, arena);
+    }
     if (call->stamp) {
         http_add_header(&request.headers, "x-amz-meta-" BUCKET_STAMP, call->stamp, arena);
     }

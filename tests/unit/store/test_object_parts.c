@@ -17,10 +17,10 @@ static void assert_signature(http_request_t request, const char *target, const c
                      .secret = "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"};
     request.url =
         arena_printf(test_arena(), "https://examplebucket.s3.amazonaws.com/%s", target).data;
-    const char *hash;
-    assert_ok(aws_hash_body(&request.body, &hash, test_arena(), &err));
-    aws_sign(&request, hash, &key, "us-east-1", http_date_ns("Fri, 24 May 2013 00:00:00 GMT"),
-             test_arena());
+    aws_digests_t digests;
+    assert_ok(aws_hash_body(&request.body, &digests, test_arena(), &err));
+    aws_sign(&request, digests.sha256, &key, "us-east-1",
+             http_date_ns("Fri, 24 May 2013 00:00:00 GMT"), test_arena());
     const char *header = http_header(&request.headers, "Authorization");
     require(header, "the request is not signed");
     assert_non_null(strstr(header, "=AKIAIOSFODNN7EXAMPLE/20130524/us-east-1/s3/aws4_request,"));
