@@ -1,12 +1,16 @@
 /* A handle is a fleet and some clients of it. Each request borrows a client for its duration. */
 #include "clients/lib/tutti.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 
 #include "actors/fleet.h"
 #include "clients/lib/verbs.h"
+#include "core/base/cancel.h"
 #include "core/base/json.h"
+#include "core/base/system.h"
+#include "core/database/load.h"
 #include "proto/request.h"
 
 /* czmq aborts at its 1,025th socket, so each handle reserves the most that it can come to. */
@@ -21,6 +25,7 @@ struct tutti {
     store_t *store;
     fleet_t *fleet;
     uint32_t sockets;
+    uint32_t forks; /* of the process that opened it */
     atomic_bool wrote;
 
     pthread_mutex_t lock; /* of what follows */
@@ -31,6 +36,43 @@ struct tutti {
 };
 
 static _Atomic uint32_t reserved_sockets;
+
+/* How many forks lie between this process and the one that loaded the library. */
+static uint32_t forks;
+
+/* Held while actors or clients are made. That takes the lock of random(), which a child must not
+ * inherit, so a fork waits for it too. */
+static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_starting(void) {
+    pthread_mutex_lock(&starting);
+}
+
+static void unlock_starting(void) {
+    pthread_mutex_unlock(&starting);
+}
+
+/* czmq gives the child a new context, with none of the parent's sockets. */
+static void enter_child(void) {
+    forks++;
+    reserved_sockets = 0;
+    unlock_starting();
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(lock_starting, unlock_starting, enter_child);
+}
+
+static _Thread_local const volatile sig_atomic_t *cancel_flag;
+
+static bool flag_is_set(cancellation_t *cancellation) {
+    (void)cancellation;
+    return cancel_flag && __atomic_load_n(cancel_flag, __ATOMIC_RELAXED);
+}
+
+void tutti_cancel_on(const volatile sig_atomic_t *flag) {
+    cancel_flag = flag;
+}
 
 const char *tutti_version(void) {
     return TUTTI_VERSION;
@@ -54,18 +96,19 @@ static status_t parse(value_t *out, const char *json, arena_t *arena, failure_t 
         return failure_set(err, STATUS_LIMIT, "the request is longer than the limit of %d bytes",
                            LIMIT_DOCUMENT_BYTES);
     }
-    return json ? json_parse(out, slice_of(json), arena, err) : STATUS_OK;
+    return json ? json_parse_with(out, slice_of(json), (json_options_t){.values = SIZE_MAX}, arena,
+                                  err)
+                : STATUS_OK;
 }
 
 /* Threads inherit their maker's mask, so none of the fleet's ever takes a signal of the host's. And
  * czmq seeds random() when it is first used, which must not replace the host's seed. */
 static status_t start_unnoticed(tutti_t *tutti, uint32_t scanners, failure_t *err) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static _Alignas(int32_t) char ours[32];
     sigset_t all;
     sigset_t hosts;
     sigfillset(&all);
-    pthread_mutex_lock(&lock);
+    lock_starting();
     pthread_sigmask(SIG_SETMASK, &all, &hosts);
     char *sequence = initstate(1, ours, sizeof ours);
     status_t status =
@@ -73,7 +116,7 @@ static status_t start_unnoticed(tutti_t *tutti, uint32_t scanners, failure_t *er
                     &(fleet_options_t){.node = {.store = tutti->store, .scanners = scanners}}, err);
     setstate(sequence);
     pthread_sigmask(SIG_SETMASK, &hosts, NULL);
-    pthread_mutex_unlock(&lock);
+    unlock_starting();
     return status;
 }
 
@@ -98,11 +141,16 @@ static status_t start(tutti_t *tutti, const char *location, const char *json, ar
 
 tutti_t *tutti_open(const char *location, const char *options, char **error) {
     tutti_t *tutti = zalloc(sizeof *tutti);
+    tutti->forks = forks;
     pthread_mutex_init(&tutti->lock, NULL);
     pthread_cond_init(&tutti->returned, NULL);
     arena_t arena = {0};
     failure_t failure;
-    if (start(tutti, location, options, &arena, &failure)) {
+    cancellation_t cancellation = {.is_requested = flag_is_set};
+    cancel_watch(&cancellation);
+    status_t status = start(tutti, location, options, &arena, &failure);
+    cancel_watch(NULL);
+    if (status) {
         tutti_close(tutti);
         tutti = NULL;
     }
@@ -114,16 +162,20 @@ tutti_t *tutti_open(const char *location, const char *options, char **error) {
 }
 
 static status_t borrow_client(tutti_t *tutti, client_t **client, failure_t *err) {
-    status_t status = STATUS_OK;
     pthread_mutex_lock(&tutti->lock);
-    while (tutti->idle_count == 0 && tutti->client_count == MOST_CLIENTS) {
-        pthread_cond_wait(&tutti->returned, &tutti->lock);
+    while (tutti->idle_count == 0 && tutti->client_count == MOST_CLIENTS && !cancel_requested()) {
+        int64_t end_ns = clock_wall_ns() + CANCEL_POLL_MS * MILLISECOND_NS;
+        pthread_cond_timedwait(&tutti->returned, &tutti->lock,
+                               &(struct timespec){end_ns / SECOND_NS, end_ns % SECOND_NS});
     }
-    if (tutti->idle_count) {
+    status_t status = cancel_check(err);
+    if (!status && tutti->idle_count) {
         *client = tutti->idle[--tutti->idle_count];
-    } else {
+    } else if (!status) {
+        lock_starting();
         status =
             client_open_sibling(client, fleet_client(tutti->fleet), tutti->client_count + 1, err);
+        unlock_starting();
         tutti->client_count += !status;
     }
     pthread_mutex_unlock(&tutti->lock);
@@ -137,14 +189,45 @@ static void return_client(tutti_t *tutti, client_t *client) {
     pthread_mutex_unlock(&tutti->lock);
 }
 
+/* As client_call. A cancelled request is still answered, so the client is clean for the next. */
+static status_t call(client_t *client, message_t *request, value_t *body, failure_t *err) {
+    TRY(client_send(client, request, err));
+    bool cancelled = false;
+    const message_t *reply;
+    while (!(reply = client_poll(client))) {
+        if (!cancelled && cancel_requested()) {
+            cancelled = true;
+            client_cancel(client, request->id,
+                          request->type == MESSAGE_write
+                              ? SLICE("the write may or may not have been applied")
+                              : SLICE("its caller gave up"));
+        }
+        poll(&(struct pollfd){client_descriptor(client), POLLIN, 0}, 1, CANCEL_POLL_MS);
+    }
+    assert(reply->id == request->id);
+    *body = reply->answer.body;
+    *err = reply->answer.failure;
+    return err->code;
+}
+
 static status_t carry_out(tutti_t *tutti, const char *verb, question_t question, char **response,
                           arena_t *arena, failure_t *err) {
     errand_t errand;
     client_t *client;
+    if (tutti->forks != forks) {
+        return failure_set(err, STATUS_INVALID,
+                           "this handle was opened before a fork: open the database again");
+    }
     TRY(verb_prepare(&errand, slice_of(verb ? verb : ""), &question, tutti->store, arena, err));
-    TRY(borrow_client(tutti, &client, err));
+    if (borrow_client(tutti, &client, err)) {
+        if (errand.is_ingest) {
+            const change_t *change = &errand.request.write;
+            load_discard(tutti->store, change->files, change->files_count);
+        }
+        return failure_code(err);
+    }
     value_t answer;
-    status_t status = client_call(client, &errand.request, &answer, err);
+    status_t status = call(client, &errand.request, &answer, err);
     if (!status) {
         answer = verb_conclude(&errand, &answer, arena);
         *response = text_of(&answer);
@@ -161,9 +244,12 @@ int tutti_request(tutti_t *tutti, const char *verb, const char *collection, cons
     arena_t arena = {0};
     failure_t failure;
     question_t question = {.collection = slice_of(collection ? collection : "default")};
+    cancellation_t cancellation = {.is_requested = flag_is_set};
+    cancel_watch(&cancellation);
     bool failed = collection_check_name(question.collection, &failure) ||
                   parse(&question.body, request, &arena, &failure) ||
                   carry_out(tutti, verb, question, response, &arena, &failure);
+    cancel_watch(NULL);
     if (failed) {
         *response = text_of_failure(&failure, &arena);
     }
@@ -176,10 +262,10 @@ void tutti_free(char *json) {
 }
 
 void tutti_close(tutti_t *tutti) {
-    if (!tutti) {
+    if (!tutti || tutti->forks != forks) {
         return;
     }
-    if (tutti->wrote) {
+    if (tutti->wrote && !flag_is_set(NULL)) {
         failure_t ignored; /* the writes are safe, and the next writer merges */
         ignored.code = fleet_tend(tutti->fleet, &ignored);
     }

@@ -3,9 +3,15 @@
  *
  * It listens on no socket, handles no signal and prints nothing to standard output. A request sees
  * every write that was acknowledged before it, whichever process made it. Like the libraries that
- * it uses, it aborts when memory is exhausted. It never seeds rand(), but libzmq draws from it. */
+ * it uses, it aborts when memory is exhausted. It never seeds rand(), but libzmq draws from it.
+ *
+ * In the child of a fork, a request on an inherited handle is "invalid". The child may open its
+ * own.
+ */
 #ifndef TUTTI_H
 #define TUTTI_H
+
+#include <signal.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -47,9 +53,17 @@ TUTTI_API int tutti_request(tutti_t *tutti, const char *verb, const char *collec
 
 TUTTI_API void tutti_free(char *json);
 
-/* Finishes the merges that its writes have made due, stops its threads and releases everything. No
- * request may be under way. Call it before the process exits, and do not use a handle in the child
- * of a fork. NULL is harmless. */
+/* From now on, this thread's calls stop within a second once `*flag` is not 0, and fail as
+ * "incomplete". A signal handler or another thread may set it. NULL ends the watch, which must
+ * happen before the flag's lifetime does.
+ *
+ * An ingest that stops has stored nothing and leaves no file, unless its commit had begun. Then the
+ * message says that it may have been applied, as for any other write that was under way. */
+TUTTI_API void tutti_cancel_on(const volatile sig_atomic_t *flag);
+
+/* Finishes the merges that its writes have made due (unless the thread's flag is set), stops its
+ * threads and releases everything. No request may be under way. Call it before the process exits.
+ * NULL is harmless, and so is a handle that was inherited through a fork, which is left alone. */
 TUTTI_API void tutti_close(tutti_t *tutti);
 
 #ifdef __cplusplus

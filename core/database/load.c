@@ -96,7 +96,6 @@ static status_t build_segment(load_t *load, size_t shard_number, failure_t *err)
     TRY(workshop_begin(workshop, err));
     TRY(segment_build(workshop->writer, sorted, entry.rows, input_schema(load->input),
                       &load->codecs, err));
-    TRY(cancel_check(err));
     TRY(workshop_finish(workshop, "seg", &entry.file, err));
     shard_entry_t *shard = &load->built.shards[shard_number];
     arena_push(workshop->arena, shard->segments, shard->segments_count, entry);

@@ -1,6 +1,7 @@
 """The Python package, on a server and through the library."""
 
 import datetime
+import json
 import os
 import socket
 import subprocess
@@ -17,6 +18,7 @@ from fleet_fixture import Forwarder, free_ports
 from http_fixture import serve  # noqa: F401
 from langchain_tests.integration_tests import VectorStoreIntegrationTests
 from mock_sidecar import sidecar  # noqa: F401
+from services import Relay
 from tutti.langchain import TuttiVectorStore
 
 os.environ.setdefault("TUTTI_LIBRARY", str(ROOT / "build/release/lib/libtutti.so"))
@@ -43,7 +45,7 @@ def test_documents_and_numpy_go_in_and_pages_come_out(database):
         shards=2,
         progress=lambda *step: heard.append(step),
     )
-    assert outcome.added == 700 and heard[-1] == ("indexing", 1, 1)
+    assert outcome.added == 700 and outcome.copies == 1 and heard[-1] == ("indexing", 1, 1)
     assert [each["field"] for each in outcome.inferred] == ["n", "title", "v"]
     results = books.search(vector=vectors[7], filter="n < 100", k=3, count=True)
     assert results.exact and len(results) == 3 and results.hits[0].document["title"] == "book 7"
@@ -124,6 +126,15 @@ def test_a_write_whose_answer_is_lost_applies_once(serve):  # noqa: F811
         db.collections()
     with pytest.raises(tutti.InvalidError, match="https"):
         tutti.connect("http://search.invalid", token="secret")
+
+
+def test_an_outcome_shows_the_copies_that_the_server_counted():
+    answer = {"version": 7, "added": 1, "replaced": 0, "deleted": 0, "copies": 2}
+    with (
+        Relay(lambda _: (200, [], json.dumps(answer).encode())) as server,
+        tutti.connect(f"http://127.0.0.1:{server.port}", token="token") as db,
+    ):
+        assert db["books"].write(upsert=[{"id": "a"}]).copies == 2
 
 
 def test_a_program_may_exit_without_closing(tmp_path):

@@ -3,9 +3,8 @@
 import base64
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +13,11 @@ from numpy.typing import ArrayLike
 from tutti.backend import Backend
 from tutti.embedded import Embedded
 from tutti.errors import InvalidError
+from tutti.process import temporary_folder
 from tutti.remote import Remote
 from tutti.results import Hit, Json, Outcome, Results, Suggestion
-from tutti.sources import Documents, Frame, Progress, as_file, print_progress, rows_of
+from tutti.scan import Scan
+from tutti.sources import Documents, Frame, Progress, as_file, print_progress, rows_of, save_matrix
 
 Rows = Frame | Iterable[Mapping[str, Any]]
 Filter = str | Json
@@ -37,11 +38,16 @@ def connect(
     location = os.fspath(location)
     if location.lower().startswith(("http://", "https://")):
         return Database(Remote(location, token, ca, tries))
-    return Database(Embedded(location, create, threads))
+    embedded = Embedded(location, {"create": create, "threads": threads})
+    embedded.open()
+    return Database(embedded)
 
 
 class Database:
-    """Threads may share one. `database[name]` is a collection, which its first write makes."""
+    """`database[name]` is a collection, which its first write makes.
+
+    Threads may share either, a forked child may go on using it, and it can be pickled.
+    """
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
@@ -127,13 +133,12 @@ class Collection:
         """
         report = progress if callable(progress) else print_progress if progress else lambda *_: None
         options["schema"] = _with_embeddings(schema, embed or {})
-        with tempfile.TemporaryDirectory(prefix="tutti-") as name:
-            folder = Path(name)
+        with temporary_folder() as folder:
             file = as_file(documents, folder, report)
             matrices = {}
             for number, (field, matrix) in enumerate((vectors or {}).items()):
                 matrices[field] = folder / f"vectors-{number}.npy"
-                np.save(matrices[field], np.ascontiguousarray(matrix, np.float32))
+                save_matrix(matrix, matrices[field])
             answer = self._backend.ingest(self.name, file, matrices, options, report)
         report("indexing", 1, 1)
         return Outcome.of(answer)
@@ -176,11 +181,7 @@ class Collection:
 
     def scan(self, text: str | None = None, *, page: int = 500, **request: Any) -> Iterator[Hit]:
         """Every hit of a search, in order and from one version, fetched as it is needed."""
-        results = self.search(text, k=page, **request)
-        yield from results
-        while results.next:
-            results = self.search(text, k=page, after=results.next, **request)
-            yield from results
+        return Scan(partial(self.search, text, k=page, **request))
 
     def suggest(
         self,

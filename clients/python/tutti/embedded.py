@@ -5,12 +5,15 @@ import json
 import os
 import threading
 import weakref
-from collections.abc import Mapping
-from ctypes import POINTER, byref, c_char_p, c_void_p
-from functools import cache
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from ctypes import POINTER, byref, c_char_p, c_int, c_void_p
+from functools import cache, partial
 from pathlib import Path
 
 from tutti.errors import InvalidError, UnavailableError, error_of
+from tutti.interrupts import WAKE_S, run_cancellable
+from tutti.process import PerProcess
 from tutti.results import Json
 from tutti.sources import Progress, to_json
 
@@ -19,14 +22,25 @@ from tutti.sources import Progress, to_json
 def _library() -> ctypes.CDLL:
     try:
         library = ctypes.CDLL(os.environ.get("TUTTI_LIBRARY") or "libtutti.so.0")
-    except OSError as error:
-        remedy = "install tutti, or set TUTTI_LIBRARY to the library's path"
+        library.tutti_cancel_on.argtypes = [POINTER(c_int)]
+    except (OSError, AttributeError) as error:
+        remedy = "install this version of tutti, or set TUTTI_LIBRARY to the library's path"
         raise UnavailableError("unavailable", f"{error}: {remedy}") from None
     library.tutti_open.argtypes = [c_char_p, c_char_p, POINTER(c_void_p)]
     library.tutti_open.restype = c_void_p
     library.tutti_request.argtypes = [c_void_p, c_char_p, c_char_p, c_char_p, POINTER(c_void_p)]
     library.tutti_free.argtypes = library.tutti_close.argtypes = [c_void_p]
     return library
+
+
+@contextmanager
+def _cancelled_by(flag: c_int) -> Iterator[ctypes.CDLL]:
+    library = _library()
+    try:
+        library.tutti_cancel_on(flag)
+        yield library
+    finally:
+        library.tutti_cancel_on(None)
 
 
 def _take(text: c_void_p) -> Json:
@@ -38,58 +52,106 @@ def _take(text: c_void_p) -> Json:
 
 
 class _Handle:
-    """Lets requests run at once, and closes only when none does."""
+    """One process's handle, opened on first use. It closes only when no request is under way."""
 
-    def __init__(self, pointer: int) -> None:
-        self._pointer: int | None = pointer
-        self._process = os.getpid()
-        self._users = 0
+    def __init__(self, location: str, options: Json) -> None:
+        self._arguments = os.fsencode(location), to_json(options).encode()
+        self._pointer: int | None = None
+        self._closed = False
+        self._flags: dict[int, c_int] = {}  # of the calls under way
         self._changed = threading.Condition()
+        self._opening = threading.Lock()
 
-    def __enter__(self) -> int:
-        if os.getpid() != self._process:
-            raise InvalidError("invalid", "a database cannot be used in a forked process")
-        with self._changed:
-            if self._pointer is None:
-                raise InvalidError("invalid", "the database is closed")
-            self._users += 1
-            return self._pointer
-
-    def __exit__(self, *_: object) -> None:
-        with self._changed:
-            self._users -= 1
-            self._changed.notify_all()
-
-    def close(self) -> None:
-        if os.getpid() == self._process:
+    @contextmanager
+    def opened(self, flag: c_int) -> Iterator[int | None]:
+        try:
             with self._changed:
-                pointer, self._pointer = self._pointer, None
-                self._changed.wait_for(lambda: self._users == 0)
-            _library().tutti_close(pointer)
+                if self._closed:
+                    raise InvalidError("invalid", "the database is closed")
+                self._flags[id(flag)] = flag
+            with self._opening:
+                self._pointer = self._pointer or self._open(flag)
+            yield self._pointer
+        finally:
+            with self._changed:
+                self._flags.pop(id(flag), None)
+                self._changed.notify_all()
+
+    def _open(self, flag: c_int) -> int:
+        error = c_void_p()
+        with _cancelled_by(flag) as library:
+            pointer: int | None = library.tutti_open(*self._arguments, byref(error))
+        if not pointer:
+            raise error_of(_take(error))
+        return pointer
+
+    def cancel(self) -> None:
+        with self._changed:
+            self._closed = True
+            for flag in self._flags.values():
+                flag.value = 1
+
+    def close(self, flag: c_int) -> None:
+        with self._changed:
+            self._closed = True
+            while self._flags:
+                if flag.value:
+                    self.cancel()
+                self._changed.wait(WAKE_S)
+        with self._opening, _cancelled_by(flag) as library:
+            pointer, self._pointer = self._pointer, None
+            library.tutti_close(pointer)
+
+
+def _abandon(handles: PerProcess[_Handle]) -> None:
+    """At exit, the only calls left are those of daemon threads."""
+    handles.get().cancel()
+    handles.get().close(c_int())
 
 
 class Embedded:
-    def __init__(self, location: str, create: bool, threads: int | None) -> None:
-        options = to_json({"create": create, "threads": threads}).encode()
-        error = c_void_p()
+    """A forked child, or a process that unpickles it, opens the database again for itself."""
+
+    def __init__(self, location: str, options: Json) -> None:
         if "\0" in location:
             raise InvalidError("invalid", "the database's path has a NUL in it")
-        pointer = _library().tutti_open(os.fsencode(location), options, byref(error))
-        if not pointer:
-            raise error_of(_take(error))
-        self._handle = _Handle(pointer)
+        # The working directory may change before another process opens it.
+        self._location = str(Path(location).absolute()) if _is_path(location) else location
+        self._options = options
+        self._closed = False
+        self._handles = PerProcess(partial(_Handle, self._location, options))
         # Also at exit, which the library's threads must not outlive.
-        self._finalizer = weakref.finalize(self, self._handle.close)
+        weakref.finalize(self, _abandon, self._handles)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Embedded, (self._location, self._options)
+
+    def open(self) -> None:
+        handle = self._handles.get()
+
+        def work(flag: c_int) -> None:
+            with handle.opened(flag):
+                pass
+
+        run_cancellable(work)
 
     def request(self, verb: str, collection: str, body: Json) -> Json:
+        if self._closed:
+            raise InvalidError("invalid", "the database is closed")
         texts = [text.encode() for text in (verb, collection, to_json(body))]
-        response = c_void_p()
-        with self._handle as pointer:
-            failed = _library().tutti_request(pointer, *texts, byref(response))
-        answer = _take(response)
-        if failed:
-            raise error_of(answer)
-        return answer
+        # The work must not hold `self`, whose finalizer could then run on its thread during exit.
+        handle = self._handles.get()
+
+        def work(flag: c_int) -> Json:
+            response = c_void_p()
+            with handle.opened(flag) as pointer, _cancelled_by(flag) as library:
+                failed = library.tutti_request(pointer, *texts, byref(response))
+            answer = _take(response)
+            if failed:
+                raise error_of(answer)
+            return answer
+
+        return run_cancellable(work)
 
     def ingest(
         self,
@@ -104,4 +166,9 @@ class Embedded:
         return self.request("ingest", collection, options | files)
 
     def close(self) -> None:
-        self._finalizer()
+        self._closed = True
+        run_cancellable(self._handles.get().close)
+
+
+def _is_path(location: str) -> bool:
+    return bool(location) and "://" not in location

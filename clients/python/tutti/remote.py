@@ -4,13 +4,16 @@ import http.client
 import ipaddress
 import json
 import os
-import queue
 import random
+import socket
 import ssl
 import time
+import traceback
 import uuid
+from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
+from ctypes import c_int
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
@@ -23,12 +26,15 @@ from tutti.errors import (
     UnavailableError,
     error_of,
 )
+from tutti.interrupts import run_cancellable
+from tutti.process import PerProcess, this_process
 from tutti.results import Json
 from tutti.sources import Progress, to_json
 
 PART_BYTES = 8 << 20
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 30
 PATIENCE_S = 60
+ABORT_PATIENCE_S = 1
 
 _WRITES = {"write": ("POST", "/write"), "create": ("PUT", ""), "drop": ("DELETE", "")}
 _QUERIES = {"search", "suggest", "get", "analyze"}
@@ -41,7 +47,26 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def _is_network_failure(error: BaseException) -> bool:
+    """A TimeoutError from a signal's handler is the caller's own deadline, and must reach it."""
+    if isinstance(error, TimeoutError):
+        *_, (raiser, _) = traceback.walk_tb(error.__traceback__)
+        return raiser.f_globals.get("__name__") in ("socket", "ssl", "http.client", __name__)
+    return isinstance(error, OSError | http.client.HTTPException)
+
+
+def _hang_up(connection: http.client.HTTPConnection) -> None:
+    """The server then cancels the request. Closing is not enough while a child has the socket."""
+    if connection.sock:
+        with suppress(OSError):
+            connection.sock.shutdown(socket.SHUT_RDWR)
+    connection.close()
+
+
 class Remote:
+    """A connection serves one call at a time, of the process that made it. It is used again only
+    after a whole answer was read from it, so no call can get another's."""
+
     def __init__(self, url: str, token: str | None, ca: str | None, tries: int) -> None:
         self._url = urlsplit(url)
         printed = parse_qs(self._url.fragment).get("token", [""])[0]
@@ -52,17 +77,21 @@ class Remote:
             raise InvalidError(
                 "invalid", "a token is sent in plain text only to a loopback address; use https://"
             )
+        ca = ca or os.environ.get("TUTTI_CA")
+        self._ca = str(Path(ca).absolute()) if ca else None
         self._trust = (
-            ssl.create_default_context(cafile=ca or os.environ.get("TUTTI_CA") or None)
-            if self._url.scheme == "https"
-            else None
+            ssl.create_default_context(cafile=self._ca) if self._url.scheme == "https" else None
         )
         self._tries = max(tries, 1)
-        self._idle: queue.LifoQueue[http.client.HTTPConnection] = queue.LifoQueue()
+        self._idle: PerProcess[deque[http.client.HTTPConnection]] = PerProcess(deque)
+        self._closes = 0
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Remote, (self._url.geturl(), self._token, self._ca, self._tries)
 
     def _borrow(self) -> http.client.HTTPConnection:
-        with suppress(queue.Empty):
-            return self._idle.get_nowait()
+        with suppress(IndexError):
+            return self._idle.get().pop()
         host, port = self._url.hostname or "", self._url.port
         if self._trust:
             return http.client.HTTPSConnection(host, port, context=self._trust)
@@ -75,24 +104,29 @@ class Remote:
         headers = {"Authorization": f"Bearer {self._token}"} | (
             {"Idempotency-Key": key} if key else {}
         )
-        connection, was_sent = self._borrow(), False
+        closes, connection, was_sent = self._closes, self._borrow(), False
         try:
             if not connection.sock:
-                connection.timeout = PATIENCE_S
+                connection.timeout = min(patience_s or PATIENCE_S, PATIENCE_S)
                 connection.connect()
             connection.sock.settimeout(patience_s)
             was_sent = True
             connection.request(method, self._url.path.rstrip("/") + path, body, headers)
             response = connection.getresponse()
             text = response.read()
-        except (OSError, http.client.HTTPException) as error:
-            self._close_idle(connection)
+        except BaseException as error:
+            _hang_up(connection)
+            if not _is_network_failure(error):
+                raise
+            self._close_idle()
             cause = f"{self._url.hostname}: {error or type(error).__name__}"
             is_open = was_sent and key
             return IncompleteError("incomplete", cause) if is_open else UnavailableError(
                 "unavailable", cause
             ), 0
-        self._idle.put(connection)
+        self._idle.get().append(connection)
+        if closes != self._closes:
+            self._close_idle()
         asked = response.getheader("Retry-After", "")
         pause_s = int(asked) if asked.isdecimal() else 0
         try:
@@ -156,10 +190,27 @@ class Remote:
             total = sum(path.stat().st_size for _, path in files)
         except FileNotFoundError as error:
             raise NotFoundError("not_found", str(error)) from None
-        upload = self._send("POST", f"/v1/collections/{collection}/uploads")
-        base = f"/v1/collections/{collection}/uploads/{upload['upload']}"
+        uploads, owner = f"/v1/collections/{collection}/uploads", this_process()
+        started: list[Json] = []
+
+        def abort() -> None:
+            if started and this_process() == owner:
+                self._close_idle()
+                self._try(
+                    "DELETE", f"{uploads}/{started[0]['upload']}", None, None, ABORT_PATIENCE_S
+                )
+
+        def start(interrupted: c_int) -> None:
+            """Goes on after an interrupt, since an upload can be aborted only by its id."""
+            started.append(self._send("POST", uploads))
+            if interrupted.value:
+                abort()
+
         listed, parts, sent = [], 0, 0
         try:
+            run_cancellable(start, grace_s=ABORT_PATIENCE_S / 2)
+            upload = started[0]
+            base = f"{uploads}/{upload['upload']}"
             for field, path in files:
                 before = parts
                 with path.open("rb") as file:
@@ -173,16 +224,16 @@ class Remote:
                 "POST", f"{base}/commit", options | {"files": listed}, upload["upload"], None
             )
         except BaseException:
-            self._try("DELETE", base, None, None, PATIENCE_S)
+            abort()
             raise
 
-    def _close_idle(self, *others: http.client.HTTPConnection) -> None:
+    def _close_idle(self) -> None:
         """Connections that have stood idle tend to break together."""
-        for connection in others:
-            connection.close()
-        with suppress(queue.Empty):
+        with suppress(IndexError):
             while True:
-                self._idle.get_nowait().close()
+                self._idle.get().pop().close()
 
     def close(self) -> None:
+        """A call that is under way ends as usual, and then closes its connection."""
+        self._closes += 1
         self._close_idle()

@@ -63,5 +63,7 @@ class Outcome(_Record):
     added: int
     replaced: int
     deleted: int
+    copies: int = 1
+    """How many disks held the write when it was acknowledged."""
     inferred: list[Json] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

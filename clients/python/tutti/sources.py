@@ -1,6 +1,7 @@
 """From Python's data to JSON, and to the files that an ingest reads."""
 
 import datetime
+import io
 import json
 import math
 import os
@@ -12,6 +13,7 @@ from typing import Any, Protocol
 from uuid import UUID
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tutti.errors import InvalidError
 from tutti.results import Json
@@ -20,6 +22,7 @@ Progress = Callable[[str, int, int | None], None]
 """Hears a stage, how much of it is done, and of how much, if that is known."""
 
 BATCH_ROWS = 4096
+BATCH_BYTES = 1 << 20
 
 
 class Frame(Protocol):
@@ -95,6 +98,25 @@ def rows_of(documents: Frame | Iterable[Mapping[str, Any]]) -> Iterable[Mapping[
     return documents
 
 
+def _move(pending: bytearray, file: io.FileIO) -> None:
+    """Files are unbuffered, since a forked child would flush its copy of a buffer on exit."""
+    while pending:
+        del pending[: file.write(pending)]
+
+
+def save_matrix(matrix: ArrayLike, path: Path) -> None:
+    """As float32 in a .npy file, in pieces, between which an interrupt is seen."""
+    numbers = np.atleast_1d(matrix)
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "<f4", "fortran_order": False, "shape": numbers.shape}
+    )
+    with path.open("wb", buffering=0) as file:
+        _move(bytearray(header.getvalue()), file)
+        for start in range(0, len(numbers), BATCH_ROWS):
+            _move(bytearray(numbers[start : start + BATCH_ROWS].astype("<f4").tobytes()), file)
+
+
 def as_file(documents: Documents, folder: Path, progress: Progress) -> Path:
     """A file that tutti reads itself stays as it is. All else becomes JSON Lines in `folder`."""
     if isinstance(documents, str | os.PathLike):
@@ -103,14 +125,18 @@ def as_file(documents: Documents, folder: Path, progress: Progress) -> Path:
             return path
         documents = _parquet_rows(path)
     path = folder / "documents.jsonl"
-    with path.open("w", encoding="ascii") as file:
+    pending = bytearray()
+    with path.open("wb", buffering=0) as file:
         for number, row in enumerate(rows_of(documents), 1):
             try:
-                print(to_json(row), file=file)
+                pending += f"{to_json(row)}\n".encode()
             except InvalidError as error:
                 raise InvalidError("invalid", f"document {number}: {error.message}") from None
+            if len(pending) >= BATCH_BYTES:
+                _move(pending, file)
             if number % BATCH_ROWS == 0:
                 progress("reading", number, None)
+        _move(pending, file)
     return path
 
 

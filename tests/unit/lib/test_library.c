@@ -130,10 +130,28 @@ static void threads_share_a_handle_and_handles_are_limited(void **state) {
     }
 }
 
+static void a_flag_cancels_the_calls_of_its_thread(void **state) {
+    (void)state;
+    tutti_t *db = tutti_open(new_path(), "{\"create\": true, \"threads\": 1}", NULL);
+    volatile sig_atomic_t flag = 0;
+    tutti_cancel_on(&flag);
+    expect(db, "write", "{\"upsert\": [{\"id\": \"a\", \"n\": -1}]}", 0, "\"added\":1");
+    flag = 1;
+    expect(db, "write", "{\"upsert\": [{\"id\": \"b\"}]}", -1, "cancelled");
+    expect(db, "search", NULL, -1, "incomplete");
+    pthread_t other;
+    pthread_create(&other, NULL, write_and_read, db);
+    pthread_join(other, NULL);
+    tutti_cancel_on(NULL);
+    expect(db, "get", "{\"ids\": [\"b\"]}", 0, "[null]");
+    tutti_close(db);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_leaves_its_host_alone),
         cmocka_unit_test(each_verb_answers_or_names_its_error),
+        cmocka_unit_test(a_flag_cancels_the_calls_of_its_thread),
         cmocka_unit_test(threads_share_a_handle_and_handles_are_limited),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

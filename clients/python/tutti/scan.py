@@ -1,0 +1,36 @@
+"""The hits of a search, page after page."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from tutti.process import PerProcess
+from tutti.results import Hit, Results
+
+
+def _new_lock() -> "threading.RLock":
+    return threading.RLock()
+
+
+class Scan(Iterator[Hit]):
+    """After an error or an interrupt it goes on where it was; a generator would seem finished.
+
+    Threads that share one get each hit once between them. A forked or pickled copy goes on alone.
+    """
+
+    def __init__(self, search: Callable[..., Results]) -> None:
+        self._search = search
+        # The hits left of this page, and the next's cursor: "" for the first, None for none.
+        self._place: tuple[deque[Hit], str | None] = deque(), ""
+        self._lock = PerProcess(_new_lock)
+
+    def __next__(self) -> Hit:
+        with self._lock.get():
+            while True:
+                hits, cursor = self._place
+                if hits:
+                    return hits.popleft()
+                if cursor is None:
+                    raise StopIteration
+                page = self._search(after=cursor) if cursor else self._search()
+                self._place = deque(page), page.next or None
