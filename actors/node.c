@@ -49,6 +49,9 @@ node_t *node_new(const node_options_t *options) {
             add(node, builder_new(&setup, i));
         }
         add(node, ingestor_new(&setup));
+        for (uint32_t i = 0; i < PREPARERS; i++) {
+            add(node, preparer_new(&setup, i));
+        }
         add(node, committer_new(&setup));
         for (uint32_t i = 0; i < STEWARDS; i++) {
             add(node, steward_new(&setup, i));

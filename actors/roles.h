@@ -30,6 +30,7 @@ role_t *scanner_new(const role_setup_t *setup, uint32_t index);
 role_t *replica_new(const role_setup_t *setup);
 role_t *copier_new(const role_setup_t *setup, uint32_t index);
 role_t *ingestor_new(const role_setup_t *setup);
+role_t *preparer_new(const role_setup_t *setup, uint32_t index);
 role_t *committer_new(const role_setup_t *setup);
 /* Only for an object store. */
 role_t *renewer_new(const role_setup_t *setup);

@@ -18,13 +18,18 @@ typedef enum {
     ACTOR_BROADCAST, /* every scanner that listens to the node's coordinator; delivery is a hint */
     ACTOR_LINK,      /* carries messages to and from other nodes */
     ACTOR_EMBEDDER,  /* the coordinator's workers, which wait for the sidecar */
+    ACTOR_PREPARER,  /* the ingestor's workers, which embed and index writes ahead of a commit */
 } actor_kind_t;
 
 /* The cutoffs of the node's own coordinator, and those that its link has from the others. */
 enum { BROADCAST_OWN, BROADCAST_RELAYED };
 
-/* Of a node. The first takes clients' requests and the large merges, and the second the small. */
-enum { STEWARDS = 2 };
+/* Of a node. The first takes clients' requests and the large merges. The second takes the small
+ * merges and routine clean-up, and watches the disk. */
+enum { STEWARD_LARGE, STEWARD_SMALL, STEWARDS };
+
+/* The first takes the heavy writes, and the others the light ones that wait for the sidecar. */
+enum { PREPARER_HEAVY, PREPARERS = 3 };
 
 enum { EMBEDDERS = 2 };
 

@@ -21,12 +21,14 @@ RECORD(byte_range);
     MANY(byte_range, ranges)
 RECORD(upload_file);
 
-/* From the clerk to a builder in its process. The clerk keeps `fd` open until the reply. */
+/* From the clerk to a builder in its process. The clerk keeps `fd` open until the reply, and
+ * empties the file to stop the builder. `token` is as in a change. */
 #define FIELDS_build(ONE, MANY)  \
     ONE(text, collection)        \
     ONE(ingest_options, options) \
     ONE(uint32, fd)              \
-    MANY(upload_file, files)
+    MANY(upload_file, files)     \
+    ONE(text, token)
 RECORD(build);
 
 #define FIELDS_built(ONE, MANY) \
@@ -34,6 +36,25 @@ RECORD(build);
     ONE(change, change)         \
     ONE(ingested, report)
 RECORD(built);
+
+/* From the ingestor to a preparer in its process. If `spooled` has a size, the change's packed
+ * parts lie there in `fd`. */
+#define FIELDS_prepare(ONE, MANY) \
+    ONE(change, change)           \
+    ONE(uint32, fd)               \
+    ONE(byte_range, spooled)
+RECORD(prepare);
+
+/* What change_prepare gave. */
+#define FIELDS_prepared(ONE, MANY) \
+    ONE(failure, failure)          \
+    ONE(change, change)            \
+    ONE(outcome, known)
+RECORD(prepared);
+
+/* To the steward that watches the disk: some work has failed, since the disk is too full for it. */
+#define FIELDS_reclaim(ONE, MANY) ONE(failure, failure)
+RECORD(reclaim);
 
 /* The generation of the lease to keep renewing; 0 is none. */
 #define FIELDS_renew(ONE, MANY) ONE(uint64, generation)
@@ -70,4 +91,7 @@ RECORD(embedded);
     M(0x5e, built, built)            \
     M(0x60, commit, batch)           \
     M(0x61, committed, committed)    \
-    M(0x62, renew, renew)
+    M(0x62, renew, renew)            \
+    M(0x63, prepare, prepare)        \
+    M(0x64, prepared, prepared)      \
+    M(0x65, reclaim, reclaim)

@@ -51,6 +51,7 @@ static change_t *start_change(message_t *request, arena_t *arena) {
     *request = (message_t){.type = MESSAGE_write,
                            .write = {.collection = SLICE(COLLECTION_TOKENS),
                                      .internal = true,
+                                     .concurrent = true,
                                      .shards = 1,
                                      .schema = value_with("fields", fields, arena)}};
     return &request->write;

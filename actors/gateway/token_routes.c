@@ -11,6 +11,7 @@ static status_t tell_token(exchange_t *exchange, const answer_t *answer, failure
 status_t handle_new_token(exchange_t *exchange, failure_t *err) {
     message_t request;
     TRY(token_create(&request, &exchange->kept, &exchange->body, &exchange->arena, err));
+    request.write.token = exchange->grant.id;
     return exchange_ask(exchange, &request, tell_token, err);
 }
 
@@ -39,5 +40,6 @@ static status_t tell_revoked(exchange_t *exchange, const answer_t *answer, failu
 status_t handle_revoke(exchange_t *exchange, failure_t *err) {
     message_t request;
     token_revoke(&request, value_get_text(&exchange->path, "token_id"), &exchange->arena);
+    request.write.token = exchange->grant.id;
     return exchange_ask(exchange, &request, tell_revoked, err);
 }

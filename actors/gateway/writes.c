@@ -22,7 +22,10 @@ static status_t add_query(exchange_t *exchange, value_t *body, failure_t *err) {
 static status_t compose(message_t *request, exchange_t *exchange, value_t body, failure_t *err) {
     *request = (message_t){.type = MESSAGE_write};
     TRY(add_query(exchange, &body, err));
-    return change_parse(&request->write, exchange->collection, &body, &exchange->arena, err);
+    TRY(change_parse(&request->write, exchange->collection, &body, &exchange->arena, err));
+    request->write.token = exchange->grant.id;
+    request->write.concurrent = true;
+    return STATUS_OK;
 }
 
 /* A write that so far has only its conditions. */
@@ -104,9 +107,18 @@ static value_t format_of(const char *header) {
     return (value_t){0};
 }
 
+/* The start of a question for the clerk, which says who asks. */
+static value_t from_token(exchange_t *exchange) {
+    value_t body = value_with("token", value_text(exchange->grant.id), &exchange->arena);
+    value_add(&body, "limited", value_bool(exchange->grant.collections_count > 0),
+              &exchange->arena);
+    return body;
+}
+
 status_t handle_load(exchange_t *exchange, failure_t *err) {
     arena_t *arena = &exchange->arena;
-    value_t body = value_with("data", value_bytes(exchange_bytes(exchange)), arena);
+    value_t body = from_token(exchange);
+    value_add(&body, "data", value_bytes(exchange_bytes(exchange)), arena);
     value_add(&body, "format", format_of(exchange_header(exchange, "Content-Type")), arena);
     value_add(&body, "options", exchange->query, arena);
     return exchange_inquire(exchange, MESSAGE_load, body, exchange_relay, err);
@@ -122,11 +134,13 @@ static status_t tell_upload(exchange_t *exchange, const answer_t *answer, failur
 }
 
 status_t handle_upload(exchange_t *exchange, failure_t *err) {
-    return exchange_inquire(exchange, MESSAGE_upload_open, (value_t){0}, tell_upload, err);
+    return exchange_inquire(exchange, MESSAGE_upload_open, from_token(exchange), tell_upload, err);
 }
 
 static value_t about_upload(exchange_t *exchange) {
-    return value_with("upload", *value_get(&exchange->path, "u"), &exchange->arena);
+    value_t body = from_token(exchange);
+    value_add(&body, "upload", *value_get(&exchange->path, "u"), &exchange->arena);
+    return body;
 }
 
 status_t handle_part(exchange_t *exchange, failure_t *err) {
@@ -152,4 +166,16 @@ status_t handle_commit(exchange_t *exchange, failure_t *err) {
 status_t handle_abort(exchange_t *exchange, failure_t *err) {
     return exchange_inquire(exchange, MESSAGE_upload_abort, about_upload(exchange), exchange_relay,
                             err);
+}
+
+/* The body names the token, so that its request does not run once it is revoked. */
+status_t handle_upkeep(exchange_t *exchange, failure_t *err) {
+    value_t body = exchange->body.kind == VALUE_NULL ? value_object() : exchange->body;
+    if (value_get(&body, "token")) {
+        return failure_set(err, STATUS_INVALID, "the request has the unknown key \"token\"");
+    }
+    if (body.kind == VALUE_OBJECT && exchange->grant.id.size) {
+        value_add(&body, "token", value_text(exchange->grant.id), &exchange->arena);
+    }
+    return exchange_inquire(exchange, exchange->route->question, body, exchange_relay, err);
 }

@@ -1,6 +1,13 @@
 /* A builder is the clerk's worker: it blocks while it turns the files of an upload into a change.
  */
+#include <sys/stat.h>
+
 #include "actors/ingestor/clerk.h"
+#include "actors/ingestor/upload.h"
+#include "core/database/guard.h"
+
+/* For documents that wait to be built. Building them takes about as much again. */
+enum { SMALL_BUDGET_BYTES = 32 << 20, LARGE_BUDGET_BYTES = 64 << 20 };
 
 typedef struct {
     role_t role;
@@ -31,13 +38,27 @@ static status_t read_ranges(void *context, char *out, size_t capacity, size_t *s
     return STATUS_OK;
 }
 
+typedef struct {
+    cancellation_t cancel;
+    int fd;
+    bool has_bytes;
+} withdrawal_t;
+
+static bool is_withdrawn(cancellation_t *cancel) {
+    const withdrawal_t *withdrawal = (withdrawal_t *)cancel;
+    struct stat info;
+    return withdrawal->has_bytes && fstat(withdrawal->fd, &info) == 0 && info.st_size == 0;
+}
+
 static status_t build(const builder_t *builder, const build_t *order, built_t *built,
                       arena_t *arena, failure_t *err) {
+    bool is_small = address_index(builder->role.address) == CLERK_SMALL_BUILDER;
     ingest_order_t ingest = {.collection = order->collection,
                              .options = order->options,
                              .files = arena_array(arena, ingest_file_t, order->files_count),
                              .file_count = order->files_count,
-                             .usual_shards = builder->usual_shards};
+                             .usual_shards = builder->usual_shards,
+                             .budget_bytes = is_small ? SMALL_BUDGET_BYTES : LARGE_BUDGET_BYTES};
     reading_t *readings = arena_array(arena, reading_t, order->files_count);
     for (size_t i = 0; i < order->files_count; i++) {
         const upload_file_t *file = &order->files[i];
@@ -45,7 +66,16 @@ static status_t build(const builder_t *builder, const build_t *order, built_t *b
         ingest.files[i] = (ingest_file_t){
             {arena_copy(arena, file->name).data, read_ranges, &readings[i]}, file->field};
     }
-    return ingest_prepare(&built->change, &built->report, builder->store, &ingest, arena, err);
+    withdrawal_t withdrawal = {
+        {.is_requested = is_withdrawn}, (int)order->fd, build_bytes(order) > 0};
+    cancellation_t *before = cancel_watch(&withdrawal.cancel);
+    guard_t guard;
+    bool failed =
+        guard_begin(&guard, builder->store, order->token, err) ||
+        ingest_prepare(&built->change, &built->report, builder->store, &ingest, arena, err);
+    status_t status = guard_end(&guard, failed ? failure_code(err) : STATUS_OK, err);
+    cancel_watch(before);
+    return status;
 }
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {

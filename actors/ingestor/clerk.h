@@ -11,7 +11,11 @@
  * "data" is bytes. "format" is "json", "csv" or "tsv", or absent to go by the content. "options" is
  * what the user wrote, unchecked, and may be absent: "schema", "id", "encoding", "shards",
  * "keep_last", "replace", "if_version" and "idempotency_key"; and for an upload "parts" and
- * "files", which docs/uploads.md describes. */
+ * "files", which docs/uploads.md describes.
+ *
+ * A question from a stored token also has "token", its id, and "limited": true unless it is an
+ * admin's. A `cancel` withdraws a question that waits, and a `tend` has the tokens checked at once.
+ */
 #pragma once
 
 #include "actors/roles.h"

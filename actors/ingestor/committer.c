@@ -56,6 +56,12 @@ static change_t *first_undecided(const errand_t *errand) {
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     committer_t *committer = (committer_t *)role;
     errand_t *errand = &committer->errand;
+    if (message->type == MESSAGE_tend && committer->intake.newest &&
+        !committer->intake.lease.held) {
+        /* An old snapshot would keep the space of files that have been cleaned up. */
+        failure_t stays;
+        stays.code = snapshot_refresh(&committer->intake.newest, committer->intake.store, &stays);
+    }
     if (message->type != MESSAGE_commit || undecided(errand)) {
         return;
     }

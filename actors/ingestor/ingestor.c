@@ -1,15 +1,46 @@
-/* The ingestor takes its node's writes in the order that they come, and never blocks. Those that
- * come while the committer is at work go to it together, and so share a commit. After commits, it
- * has the stewards look for work. */
+/* The ingestor queues its node's writes, and never waits for the store. Those that come while the
+ * committer is at work go to it together, and so share a commit. After commits, it has the stewards
+ * look for work.
+ *
+ * A write that is heavy, or that the committer defers, goes to a preparer first. Meanwhile other
+ * writes overtake it, unless both are of those whose order matters. A write whose preparation is
+ * outdated twice becomes a barrier: later writes to its collection wait until it is done. */
+#include "actors/ingestor/disk_watch.h"
+#include "actors/ingestor/write_spool.h"
 #include "actors/roles.h"
 #include "core/base/limits.h"
+#include "core/database/prepare.h"
+#include "core/database/write_limits.h"
+
+/* The weight of a batch, unless one change has more. */
+enum { BATCH_BYTES = 2 * CHANGE_LIGHT_BYTES };
+
+enum { PREPARATIONS_BEFORE_BARRIER = 2, MOST_PREPARATIONS = 8 };
+
+typedef enum {
+    WRITE_READY,
+    WRITE_UNPREPARED,
+    WRITE_PREPARING,
+    WRITE_COMMITTING,
+    WRITE_DONE
+} stage_t;
 
 typedef struct {
     address_t client;
     uint64_t id;
-} writer_t;
+    stage_t stage;
+    arena_t arena;
+    change_t change;      /* as it came */
+    byte_range_t spooled; /* its packed parts, unless they are in the arena */
+    unsigned preparations;
+    arena_t prepared_arena;
+    change_t *prepared; /* or NULL */
+} write_t;
 
-typedef LIST(writer_t) writers_t;
+typedef struct {
+    write_t *write; /* NULL while it is idle */
+    uint64_t id;
+} preparer_watch_t;
 
 typedef struct {
     bool due;
@@ -19,55 +50,180 @@ typedef struct {
 typedef struct {
     role_t role;
     uint32_t usual_shards;
-    arena_t arena; /* of `queue` */
-    batch_t queue;
-    writers_t queued;
-    writers_t committing;
+    LIST(write_t *) writes; /* in the order that they came */
+    size_t held_bytes;      /* of their packed parts in memory */
+    write_spool_t spool;
+    LIST(write_t *) committing;
+    uint64_t last_id;  /* of a message to a worker */
     uint64_t batch_id; /* of the one with the committer */
+    preparer_watch_t preparers[PREPARERS];
     steward_watch_t stewards[STEWARDS];
 } ingestor_t;
 
-/* A steward's index is the id of its `tend`, so batches are numbered from above those. */
-enum { FIRST_BATCH_ID = STEWARDS };
+/* A steward's index is the id of its `tend`, so other messages are numbered from above those. */
+enum { FIRST_ID = STEWARDS };
 
-static void answer(writer_t writer, const verdict_t *verdict, outbox_t *outbox) {
-    arena_t arena = {0};
-    message_t *reply = MESSAGE(answer, writer.client, writer.id, .failure = verdict->failure);
+static bool keeps_order(const write_t *write) {
+    return !write->change.concurrent;
+}
+
+static bool is_heavy(const write_t *write) {
+    return write->change.packed.weight > CHANGE_LIGHT_BYTES;
+}
+
+static bool is_barrier(const write_t *write) {
+    return write->preparations >= PREPARATIONS_BEFORE_BARRIER;
+}
+
+static const change_t *change_to_commit(const write_t *write) {
+    return write->prepared ? write->prepared : &write->change;
+}
+
+static void forget_preparation(write_t *write) {
+    arena_free(&write->prepared_arena);
+    write->prepared = NULL;
+}
+
+static void finish(ingestor_t *ingestor, write_t *write, const verdict_t *verdict,
+                   outbox_t *outbox) {
+    address_t self = ingestor->role.address;
+    message_t *reply = MESSAGE(answer, write->client, write->id, .failure = verdict->failure);
     if (!verdict->failure.code) {
-        reply->answer.body = record_encode(outcome_record(), &verdict->outcome, &arena);
+        reply->answer.body = record_encode(outcome_record(), &verdict->outcome, &write->arena);
+    }
+    disk_watch_report(self, &verdict->failure, outbox);
+    if (write->change.internal) { /* a token may have been revoked */
+        outbox_send(outbox, MESSAGE(tend, address_sibling(self, ACTOR_CLERK), 0, .body = {0}));
     }
     outbox_send(outbox, reply);
-    arena_free(&arena);
+    write->stage = WRITE_DONE;
+}
+
+static void fail(ingestor_t *ingestor, write_t *write, const failure_t *failure, outbox_t *outbox) {
+    finish(ingestor, write, &(verdict_t){.failure = *failure}, outbox);
+}
+
+static void free_write(ingestor_t *ingestor, write_t *write) {
+    ingestor->held_bytes -= write_spool_size_of(&write->change);
+    write_spool_release(&ingestor->spool, write->spooled);
+    forget_preparation(write);
+    arena_free(&write->arena);
+    free(write);
+}
+
+static void remove_done(ingestor_t *ingestor) {
+    size_t kept = 0;
+    for (size_t i = 0; i < ingestor->writes.count; i++) {
+        write_t *write = ingestor->writes.items[i];
+        if (write->stage == WRITE_DONE) {
+            free_write(ingestor, write);
+        } else {
+            ingestor->writes.items[kept++] = write;
+        }
+    }
+    ingestor->writes.count = kept;
+}
+
+/* A delete must be possible on a full disk, so it is spooled only when memory is short. */
+static bool belongs_on_disk(const ingestor_t *ingestor, const change_t *change) {
+    size_t size = write_spool_size_of(change);
+    if (change->packed.weight > CHANGE_LIGHT_BYTES && change_has_documents(change)) {
+        return true;
+    }
+    return size && !change->internal && ingestor->held_bytes > 0 &&
+           ingestor->held_bytes + size > LIMIT_WAITING_WRITE_BYTES;
+}
+
+/* Tokens are revoked, and prebuilt files committed, however long the queue is. The admin and the
+ * workers that send those have few at a time. */
+static status_t store_write(ingestor_t *ingestor, write_t *write, change_t change, arena_t *scratch,
+                            failure_t *err) {
+    size_t waiting = ingestor->writes.count - ingestor->committing.count;
+    if (waiting >= LIMIT_QUEUED_WRITES && !change.internal && !change.files_count) {
+        return failure_set(err, STATUS_OVERLOADED,
+                           "%zu writes wait for a commit, and the limit is %d", waiting,
+                           LIMIT_QUEUED_WRITES);
+    }
+    TRY(change_pack(&change, scratch, err));
+    change.usual_shards = ingestor->usual_shards;
+    change.may_defer = change_is_preparable(&change);
+    if (belongs_on_disk(ingestor, &change)) {
+        TRY(write_spool_put(&ingestor->spool, &change, &write->spooled, err));
+    }
+    record_clone(change_record(), &write->change, &change, &write->arena);
+    ingestor->held_bytes += write_spool_size_of(&change);
+    write->stage = change.may_defer && is_heavy(write) ? WRITE_UNPREPARED : WRITE_READY;
+    return STATUS_OK;
 }
 
 static void admit(ingestor_t *ingestor, const message_t *message, outbox_t *outbox) {
-    writer_t writer = {message->from, message->id};
-    if (ingestor->queued.count == LIMIT_QUEUED_WRITES ||
-        ingestor->arena.used_bytes >= LIMIT_QUEUED_BYTES) {
-        verdict_t refusal = {0};
-        failure_format(&refusal.failure, STATUS_OVERLOADED,
-                       "%zu writes of %zu bytes wait for a commit; the limits are %d and %d",
-                       ingestor->queued.count, ingestor->arena.used_bytes, LIMIT_QUEUED_WRITES,
-                       LIMIT_QUEUED_BYTES);
-        answer(writer, &refusal, outbox);
-        return;
+    write_t *write = zalloc(sizeof *write);
+    *write = (write_t){.client = message->from, .id = message->id};
+    arena_t scratch = {0};
+    failure_t failure;
+    if (store_write(ingestor, write, message->write, &scratch, &failure)) {
+        fail(ingestor, write, &failure, outbox);
+        free_write(ingestor, write);
+    } else {
+        list_push(&ingestor->writes, write);
     }
-    change_t change;
-    record_clone(change_record(), &change, &message->write, &ingestor->arena);
-    change.usual_shards = ingestor->usual_shards;
-    arena_push(&ingestor->arena, ingestor->queue.changes, ingestor->queue.changes_count, change);
-    list_push(&ingestor->queued, writer);
+    arena_free(&scratch);
 }
 
-static void conclude(ingestor_t *ingestor, const message_t *message, outbox_t *outbox) {
-    writers_t *writers = &ingestor->committing;
-    if (message->committed.verdicts_count != writers->count) {
+static void prepare_again(ingestor_t *ingestor, write_t *write, const failure_t *reason,
+                          outbox_t *outbox) {
+    forget_preparation(write);
+    write->stage = WRITE_UNPREPARED;
+    if (write->preparations == MOST_PREPARATIONS) {
+        failure_t failure = *reason;
+        failure_prefix(&failure, "other writes overtook this one %d times", MOST_PREPARATIONS);
+        fail(ingestor, write, &failure, outbox);
+    }
+}
+
+static void take_verdicts(ingestor_t *ingestor, const committed_t *committed, outbox_t *outbox) {
+    if (committed->verdicts_count != ingestor->committing.count) {
         return;
     }
-    for (size_t i = 0; i < writers->count; i++) {
-        answer(writers->items[i], &message->committed.verdicts[i], outbox);
+    bool last_deferred = false;
+    for (size_t i = 0; i < committed->verdicts_count; i++) {
+        write_t *write = ingestor->committing.items[i];
+        const verdict_t *verdict = &committed->verdicts[i];
+        const change_t *change = change_to_commit(write);
+        bool deferred = verdict->failure.code == STATUS_OVERLOADED;
+        if (deferred && change->follows && (last_deferred || !change->may_defer)) {
+            write->stage = WRITE_READY;
+        } else if (deferred && change->may_defer) {
+            prepare_again(ingestor, write, &verdict->failure, outbox);
+        } else {
+            finish(ingestor, write, verdict, outbox);
+        }
+        last_deferred = deferred;
     }
-    writers->count = 0;
+    ingestor->committing.count = 0;
+    remove_done(ingestor);
+}
+
+static void take_preparation(ingestor_t *ingestor, const message_t *message, outbox_t *outbox) {
+    uint32_t index = address_index(message->from);
+    preparer_watch_t *preparer = &ingestor->preparers[index % PREPARERS];
+    write_t *write = preparer->write;
+    if (!write || preparer->id != message->id) {
+        return;
+    }
+    const prepared_t *prepared = &message->prepared;
+    preparer->write = NULL;
+    if (prepared->failure.code == STATUS_OVERLOADED) {
+        prepare_again(ingestor, write, &prepared->failure, outbox);
+    } else if (prepared->failure.code || prepared->known.version) {
+        finish(ingestor, write,
+               &(verdict_t){.failure = prepared->failure, .outcome = prepared->known}, outbox);
+    } else {
+        write->prepared = arena_array(&write->prepared_arena, change_t, 1);
+        record_clone(change_record(), write->prepared, &prepared->change, &write->prepared_arena);
+        write->stage = WRITE_READY;
+    }
+    remove_done(ingestor);
 }
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
@@ -83,26 +239,145 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     } else if (message->type == MESSAGE_answer && message->id < STEWARDS) {
         ingestor->stewards[message->id].tending = false;
     } else if (message->type == MESSAGE_committed && message->id == ingestor->batch_id) {
-        conclude(ingestor, message, outbox);
+        take_verdicts(ingestor, &message->committed, outbox);
+    } else if (message->type == MESSAGE_prepared) {
+        take_preparation(ingestor, message, outbox);
     }
 }
 
-static void hand_over(ingestor_t *ingestor, outbox_t *outbox) {
-    outbox_send(outbox, &(message_t){.type = MESSAGE_commit,
-                                     .to = address_sibling(ingestor->role.address, ACTOR_COMMITTER),
-                                     .id = ++ingestor->batch_id,
-                                     .commit = ingestor->queue});
-    writers_t empty = ingestor->committing;
-    ingestor->committing = ingestor->queued;
-    ingestor->queued = empty;
-    ingestor->queue = (batch_t){0};
-    arena_reset(&ingestor->arena);
+/* A walk over the queue, which knows what the writes that it has passed hold back. */
+typedef struct {
+    intern_t barred; /* collections */
+    bool order_is_held;
+} walk_t;
+
+static bool is_held_back(const walk_t *walk, const write_t *write) {
+    return (keeps_order(write) && walk->order_is_held) ||
+           intern_find(&walk->barred, write->change.collection) != INTERN_ABSENT;
+}
+
+/* `waits` says that the write will not be committed before the ones that come next. */
+static void walk_past(walk_t *walk, const write_t *write, bool waits) {
+    walk->order_is_held |= waits && keeps_order(write);
+    if (waits && is_barrier(write)) {
+        intern_add(&walk->barred, write->change.collection);
+    }
+}
+
+/* Whether a write to the same collection may yet be committed before a barrier. */
+static bool has_rival(const ingestor_t *ingestor, const write_t *barrier) {
+    bool is_earlier = true;
+    for (size_t i = 0; i < ingestor->writes.count; i++) {
+        const write_t *other = ingestor->writes.items[i];
+        is_earlier &= other != barrier;
+        if ((is_earlier || other->stage == WRITE_COMMITTING) &&
+            slice_equal(other->change.collection, barrier->change.collection)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void start_preparing(ingestor_t *ingestor, write_t *write, outbox_t *outbox) {
+    uint32_t end = is_heavy(write) ? PREPARER_HEAVY + 1 : PREPARERS;
+    uint32_t index = is_heavy(write) ? PREPARER_HEAVY : PREPARER_HEAVY + 1;
+    while (index < end && ingestor->preparers[index].write) {
+        index++;
+    }
+    if (index == end || (is_barrier(write) && has_rival(ingestor, write))) {
+        return;
+    }
+    write->stage = WRITE_PREPARING;
+    write->preparations++;
+    write->change.follows = false;
+    ingestor->preparers[index] = (preparer_watch_t){write, ++ingestor->last_id};
+    address_t to = address_of(address_node(ingestor->role.address), ACTOR_PREPARER, index);
+    outbox_send(outbox, MESSAGE(prepare, to, ingestor->last_id, .change = write->change,
+                                .fd = (uint32_t)ingestor->spool.fd, .spooled = write->spooled));
+}
+
+/* A write that keeps its order is prepared only once those before it are committed. */
+static void employ_preparers(ingestor_t *ingestor, outbox_t *outbox) {
+    walk_t walk = {0};
+    for (size_t i = 0; i < ingestor->writes.count; i++) {
+        write_t *write = ingestor->writes.items[i];
+        if (write->stage == WRITE_UNPREPARED && !is_held_back(&walk, write)) {
+            start_preparing(ingestor, write, outbox);
+        }
+        walk_past(&walk, write, true);
+    }
+    intern_free(&walk.barred);
+}
+
+/* Those that keep their order come first, each following the one before. One with files follows
+ * none, since a deferred change loses its files. */
+static void choose_batch(ingestor_t *ingestor) {
+    walk_t walk = {0};
+    uint64_t weight = 0;
+    size_t ordered = 0;
+    for (size_t i = 0; i < ingestor->writes.count; i++) {
+        write_t *write = ingestor->writes.items[i];
+        const change_t *change = change_to_commit(write);
+        bool follows = keeps_order(write) && ordered;
+        bool fits = !ingestor->committing.count || weight + change->packed.weight <= BATCH_BYTES;
+        bool goes = write->stage == WRITE_READY && fits && !is_held_back(&walk, write) &&
+                    !(follows && change->files_count);
+        walk_past(&walk, write, !goes);
+        if (!goes) {
+            continue;
+        }
+        write->stage = WRITE_COMMITTING;
+        write->change.follows = follows;
+        weight += change->packed.weight;
+        list_push(&ingestor->committing, write);
+        if (keeps_order(write)) {
+            write_t **place = &ingestor->committing.items[ordered++];
+            memmove(place + 1, place, (ingestor->committing.count - ordered) * sizeof(write_t *));
+            *place = write;
+        }
+    }
+    intern_free(&walk.barred);
+}
+
+/* If a spooled write cannot be read, it fails, and there is no batch this time. */
+static bool hand_over(ingestor_t *ingestor, outbox_t *outbox) {
+    arena_t arena = {0};
+    size_t count = ingestor->committing.count;
+    change_t *changes = arena_array(&arena, change_t, count);
+    bool failed = false;
+    for (size_t i = 0; !failed && i < count; i++) {
+        write_t *write = ingestor->committing.items[i];
+        failure_t failure;
+        changes[i] = *change_to_commit(write);
+        if (!write->prepared &&
+            write_spool_read(ingestor->spool.fd, write->spooled, &changes[i], &arena, &failure)) {
+            for (size_t j = 0; j < count; j++) {
+                ingestor->committing.items[j]->stage = WRITE_READY;
+            }
+            fail(ingestor, write, &failure, outbox);
+            ingestor->committing.count = 0;
+            remove_done(ingestor);
+            failed = true;
+        }
+    }
+    if (!failed) {
+        ingestor->batch_id = ++ingestor->last_id;
+        outbox_send(outbox,
+                    MESSAGE(commit, address_sibling(ingestor->role.address, ACTOR_COMMITTER),
+                            ingestor->batch_id, .changes = changes, .changes_count = count));
+    }
+    arena_free(&arena);
+    return !failed;
 }
 
 static int64_t advance(role_t *role, outbox_t *outbox) {
     ingestor_t *ingestor = (ingestor_t *)role;
-    if (ingestor->queued.count && !ingestor->committing.count) {
-        hand_over(ingestor, outbox);
+    employ_preparers(ingestor, outbox);
+    if (!ingestor->committing.count) {
+        choose_batch(ingestor);
+        if (ingestor->committing.count && !hand_over(ingestor, outbox)) {
+            return outbox->now_ns;
+        }
     }
     for (uint32_t i = 0; i < STEWARDS; i++) {
         if (ingestor->stewards[i].due && !ingestor->stewards[i].tending) {
@@ -116,8 +391,10 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
 
 static void destroy(role_t *role) {
     ingestor_t *ingestor = (ingestor_t *)role;
-    arena_free(&ingestor->arena);
-    free(ingestor->queued.items);
+    for (size_t i = 0; i < ingestor->writes.count; i++) {
+        free_write(ingestor, ingestor->writes.items[i]);
+    }
+    free(ingestor->writes.items);
     free(ingestor->committing.items);
     free(ingestor);
 }
@@ -127,6 +404,7 @@ role_t *ingestor_new(const role_setup_t *setup) {
     ingestor->role =
         (role_t){address_of(setup->node, ACTOR_INGESTOR, 0), receive, advance, destroy};
     ingestor->usual_shards = roster_usual_shards(setup->roster);
-    ingestor->batch_id = FIRST_BATCH_ID;
+    ingestor->spool.store = setup->store;
+    ingestor->last_id = FIRST_ID;
     return &ingestor->role;
 }

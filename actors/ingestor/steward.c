@@ -1,13 +1,17 @@
 /* A steward does the slow upkeep of a store, one request at a time. It commits nothing itself: a
  * merge goes to the ingestor as a write, and the request goes on when that is answered.
  *
- * There is a steward for each lane of tiers.h, so that small merges go on beside a large one. */
+ * There is a steward for each lane of tiers.h, so that small merges go on beside a large one.
+ * Background work that fails raises an alert, and is tried again until it succeeds. */
+#include "actors/ingestor/disk_watch.h"
+#include "actors/ingestor/upkeep_queue.h"
 #include "actors/roles.h"
 #include "core/base/limits.h"
 #include "core/base/options.h"
 #include "core/database/cleanup.h"
 #include "core/database/compact.h"
 #include "core/database/profile.h"
+#include "core/database/tokens.h"
 #include "core/database/verify.h"
 #include "proto/plan.h"
 
@@ -16,66 +20,42 @@
 enum { CLEANUP_VERSIONS = 8 };
 #define CLEANUP_INTERVAL_NS (60 * SECOND_NS)
 
-/* A collection whose background merge failed, say on a damaged file, is left alone for this long.
- */
-#define REST_NS (60 * SECOND_NS)
-
 enum { MOST_CONFLICTS = 3 };
-
-typedef struct chore {
-    struct chore *next;
-    arena_t arena;
-    message_t request;
-    unsigned conflicts;
-    size_t collection; /* the next that a `tend` looks at */
-    bool merged;       /* in this round over the collections */
-    failure_t failure; /* the last of a `tend` */
-} chore_t;
 
 typedef struct {
     role_t role;
     store_t *store;
     lane_t lane;
     snapshot_t *newest;
-    chore_t *first; /* is in hand */
+    snapshot_t *tokens;
+    upkeep_queue_t queue;
 
-    arena_t arena;   /* of the step in hand */
-    change_t change; /* while its write is not answered */
+    arena_t arena;        /* of the step in hand */
+    verifier_t *verifier; /* while a `verify` runs */
+    change_t change;      /* while its write is not answered */
     bool writing;
     uint64_t write_id;
 
-    intern_t rested; /* the names of collections */
-    LIST(int64_t) rest_ends_ns;
+    alerts_t alerts;
+    int64_t next_retry_ns; /* none comes sooner */
+    disk_watch_t disk;     /* which the small lane alone uses */
     uint64_t tended_version;
     int64_t next_cleanup_ns;
 } steward_t;
 
-static void enqueue(steward_t *steward, chore_t *chore) {
-    chore_t **end = &steward->first;
-    while (*end) {
-        end = &(*end)->next;
-    }
-    chore->next = NULL;
-    *end = chore;
-}
-
-static void drop_first(steward_t *steward) {
-    chore_t *chore = steward->first;
-    steward->first = chore->next;
-    arena_free(&chore->arena);
-    free(chore);
-}
-
 /* `failure` may be NULL. */
 static void finish(steward_t *steward, value_t body, const failure_t *failure, outbox_t *outbox) {
-    const message_t *request = &steward->first->request;
-    outbox_send(outbox, MESSAGE(answer, request->from, request->id,
-                                .failure = failure ? *failure : (failure_t){0}, .body = body));
-    drop_first(steward);
+    upkeep_queue_finish(&steward->queue,
+                        &(answer_t){.failure = failure ? *failure : (failure_t){0}, .body = body},
+                        outbox);
+    verifier_destroy(&steward->verifier);
+    arena_reset(&steward->arena);
 }
 
 static void start_write(steward_t *steward, outbox_t *outbox) {
     steward->writing = true;
+    steward->change.concurrent = true;
+    steward->change.token = steward->queue.first->token;
     outbox_send(outbox, &(message_t){.type = MESSAGE_write,
                                      .to = address_sibling(steward->role.address, ACTOR_INGESTOR),
                                      .id = ++steward->write_id,
@@ -93,21 +73,21 @@ static status_t start_merge(steward_t *steward, const collection_entry_t *collec
     return STATUS_OK;
 }
 
-static status_t compact(steward_t *steward, const message_t *request, value_t *body,
+static status_t compact(steward_t *steward, const question_t *request, bool reshards, value_t *body,
                         outbox_t *outbox, failure_t *err) {
     compaction_t how = {0};
-    options_t options = options_of(&request->question.body, "the request");
-    if (request->type == MESSAGE_reshard) {
+    options_t options = options_of(&request->body, "the request");
+    if (reshards) {
         how.shards = (uint32_t)options_int(&options, "shards", 1, LIMIT_SHARDS, 0);
     }
     TRY(options_finish(&options, err));
-    if (request->type == MESSAGE_reshard && !how.shards) {
+    if (reshards && !how.shards) {
         return failure_set(err, STATUS_INVALID, "a reshard needs the number of shards");
     }
     TRY(snapshot_refresh(&steward->newest, steward->store, err));
     const manifest_t *manifest = snapshot_manifest(steward->newest);
     const collection_entry_t *collection;
-    TRY(manifest_require(manifest, request->question.collection, &collection, err));
+    TRY(manifest_require(manifest, request->collection, &collection, err));
     *body = record_encode(outcome_record(), &(outcome_t){.version = manifest->version},
                           &steward->arena);
     return how.shards == collection->shards_count
@@ -157,171 +137,255 @@ static status_t cleanup(steward_t *steward, const value_t *request, value_t *bod
     return STATUS_OK;
 }
 
-/* With damage, it fails and has a body all the same. */
-static status_t verify(steward_t *steward, const question_t *request, value_t *body,
-                       failure_t *err) {
+static status_t start_verify(steward_t *steward, const question_t *request, failure_t *err) {
     options_t options = options_of(&request->body, "the request");
     TRY(options_finish(&options, err));
-    verified_t report;
-    TRY(verify_database(steward->store, request->collection, &report, &steward->arena, err));
-    *body = record_encode(verified_record(), &report, &steward->arena);
-    if (report.damaged_count == 0) {
-        return STATUS_OK;
-    }
-    return failure_set(err, STATUS_CORRUPT, "%zu %s damaged: %s%s", report.damaged_count,
-                       report.damaged_count == 1 ? "file is" : "files are",
-                       report.damaged->message.data, report.damaged_count > 1 ? ", and more" : "");
+    steward->verifier = verifier_new(steward->store, request->collection, &steward->arena);
+    return STATUS_OK;
 }
 
-static int64_t *rest_end(steward_t *steward, slice_t collection) {
-    uint32_t number = intern_add(&steward->rested, collection);
-    if (number == steward->rest_ends_ns.count) {
-        list_push(&steward->rest_ends_ns, INT64_MIN);
+/* With damage, it fails and has a body all the same. */
+static void go_on_verifying(steward_t *steward, outbox_t *outbox) {
+    const verified_t *report;
+    failure_t failure = {0};
+    if (verifier_step(steward->verifier, &report, &failure)) {
+        finish(steward, (value_t){0}, &failure, outbox);
+        return;
     }
-    return &steward->rest_ends_ns.items[number];
+    if (!report) {
+        return;
+    }
+    size_t damaged = report->damaged_count;
+    if (damaged) {
+        failure_format(&failure, STATUS_CORRUPT, "%zu %s damaged: %s%s", damaged,
+                       damaged == 1 ? "file is" : "files are", report->damaged->message.data,
+                       damaged > 1 ? ", and more" : "");
+    }
+    finish(steward, record_encode(verified_record(), report, &steward->arena),
+           damaged ? &failure : NULL, outbox);
 }
 
-static void clean_if_due(steward_t *steward, int64_t now_ns, failure_t *failure) {
+static void clean_if_due(steward_t *steward, outbox_t *outbox) {
+    int64_t now_ns = outbox->now_ns;
     uint64_t version = snapshot_manifest(steward->newest)->version;
     uint64_t before = steward->tended_version ? steward->tended_version : version - 1;
-    if (steward->lane != LANE_SMALL || now_ns < steward->next_cleanup_ns) {
+    const standing_alert_t *failed = alerts_find(&steward->alerts, TASK_CLEANUP, SLICE(""));
+    if (steward->lane != LANE_SMALL ||
+        now_ns < (failed ? failed->retry_ns : steward->next_cleanup_ns)) {
         return;
     }
     steward->tended_version = version;
-    if (version > DEFAULT_RETENTION.versions &&
-        version / CLEANUP_VERSIONS > before / CLEANUP_VERSIONS) {
-        cleaned_t cleaned;
-        failure_t err;
+    bool is_due = version > DEFAULT_RETENTION.versions &&
+                  version / CLEANUP_VERSIONS > before / CLEANUP_VERSIONS;
+    if (!is_due && !failed) {
+        return;
+    }
+    cleaned_t cleaned;
+    failure_t failure;
+    if (cleanup_store(steward->store, DEFAULT_RETENTION, &cleaned, &failure)) {
+        alerts_raise(&steward->alerts, TASK_CLEANUP, SLICE(""), &failure, outbox);
+        return;
+    }
+    alerts_withdraw(&steward->alerts, TASK_CLEANUP, SLICE(""), outbox);
+    /* Until a version can go, listing every file that is kept would be for nothing. */
+    steward->next_cleanup_ns =
+        now_ns + MAXIMUM((int64_t)cleaned.kept_seconds * SECOND_NS, CLEANUP_INTERVAL_NS);
+}
 
-        if (cleanup_store(steward->store, DEFAULT_RETENTION, &cleaned, &err)) {
-            *failure = err;
+/* Room is asked for once, since to make it ends cursors. */
+static void fail_merge(steward_t *steward, slice_t collection, const failure_t *failure,
+                       outbox_t *outbox) {
+    if (!alerts_find(&steward->alerts, TASK_MERGE, collection)) {
+        disk_watch_report(steward->role.address, failure, outbox);
+    }
+    alerts_raise(&steward->alerts, TASK_MERGE, collection, failure, outbox);
+}
+
+/* That covers the alert with no collection, which says that no version could be opened. */
+static void withdraw_alerts_of_missing_collections(steward_t *steward, outbox_t *outbox) {
+    const manifest_t *manifest = snapshot_manifest(steward->newest);
+    for (size_t i = steward->alerts.standing.count; i-- > 0;) {
+        const standing_alert_t *alert = &steward->alerts.standing.items[i];
+        if (!manifest_collection(manifest, alert->collection) &&
+            strcmp(alert->task, TASK_MERGE) == 0) {
+            alerts_withdraw(&steward->alerts, TASK_MERGE, alert->collection, outbox);
         }
-        /* Until a version can go, listing every file that is kept would be for nothing. */
-        steward->next_cleanup_ns =
-            now_ns + MAXIMUM((int64_t)cleaned.kept_seconds * SECOND_NS, CLEANUP_INTERVAL_NS);
     }
 }
 
-/* Goes on with a round of one merge for each collection, until a write has to be waited for. */
+static void merge_if_due(steward_t *steward, const collection_entry_t *collection,
+                         outbox_t *outbox) {
+    compaction_t how = {.when_due = true, .lane = steward->lane};
+    failure_t failure;
+    const standing_alert_t *failed = alerts_find(&steward->alerts, TASK_MERGE, collection->name);
+    if (failed && outbox->now_ns < failed->retry_ns) {
+        return;
+    }
+    if (start_merge(steward, collection, how, outbox, &failure)) {
+        /* A clean-up may have removed files from under it, which says nothing of the next try. */
+        uint64_t version = snapshot_manifest(steward->newest)->version;
+        if (snapshot_explain(steward->store, version, &failure) == STATUS_EXPIRED) {
+            steward->queue.first->merged = true;
+        } else {
+            fail_merge(steward, collection->name, &failure, outbox);
+        }
+    } else if (!steward->writing) {
+        alerts_withdraw(&steward->alerts, TASK_MERGE, collection->name, outbox);
+    }
+}
+
+/* Goes on with a round of one merge for each collection, until a write has to be waited for. The
+ * answer is a failure that stands, for a command to print. */
 static void tend(steward_t *steward, chore_t *chore, outbox_t *outbox) {
     failure_t failure;
     if (snapshot_refresh(&steward->newest, steward->store, &failure)) {
+        fail_merge(steward, SLICE(""), &failure, outbox);
         finish(steward, (value_t){0}, &failure, outbox);
         return;
     }
     const manifest_t *manifest = snapshot_manifest(steward->newest);
-    clean_if_due(steward, outbox->now_ns, &chore->failure);
-    while (!steward->writing && chore->collection < manifest->collections_count) {
-        const collection_entry_t *collection = &manifest->collections[chore->collection++];
-        compaction_t how = {.when_due = true, .lane = steward->lane};
-        int64_t *rest_end_ns = rest_end(steward, collection->name);
-        if (outbox->now_ns >= *rest_end_ns &&
-            start_merge(steward, collection, how, outbox, &chore->failure)) {
-            *rest_end_ns = outbox->now_ns + REST_NS;
-        }
+    withdraw_alerts_of_missing_collections(steward, outbox);
+    clean_if_due(steward, outbox);
+    while (!steward->writing && chore->next_collection < manifest->collections_count) {
+        merge_if_due(steward, &manifest->collections[chore->next_collection++], outbox);
     }
     if (steward->writing) {
         return;
     }
     if (!chore->merged) {
-        finish(steward, (value_t){0}, &chore->failure, outbox);
+        const alerts_t *alerts = &steward->alerts;
+        finish(steward, (value_t){0},
+               alerts->standing.count ? &alerts->standing.items->failure : NULL, outbox);
         return;
     }
     /* Under steady writes there is always another round, so other requests go first. */
-    chore->collection = 0;
+    chore->next_collection = 0;
     chore->merged = false;
-    steward->first = chore->next;
-    enqueue(steward, chore);
+    upkeep_queue_rotate(&steward->queue);
+}
+
+static status_t start_request(steward_t *steward, const chore_t *chore, value_t *body,
+                              outbox_t *outbox, failure_t *err) {
+    question_t request = {.collection = chore->collection};
+    TRY(tokens_require_newest(&steward->tokens, steward->store, chore->token, err));
+    TRY(pack_parse(&request.body, chore->body, &steward->arena, err));
+    switch (chore->type) {
+    case MESSAGE_cleanup:
+        return cleanup(steward, &request.body, body, err);
+    case MESSAGE_verify:
+        return start_verify(steward, &request, err);
+    case MESSAGE_profile:
+        return profile(steward, &request, outbox, err);
+    default:
+        return compact(steward, &request, chore->type == MESSAGE_reshard, body, outbox, err);
+    }
 }
 
 static void work(steward_t *steward, chore_t *chore, outbox_t *outbox) {
-    const message_t *request = &chore->request;
     value_t body = {0};
     failure_t failure;
-    status_t status;
-    if (request->type == MESSAGE_tend) {
+    chore->started = true;
+    if (!steward->verifier) {
+        arena_reset(&steward->arena);
+    }
+    if (chore->type == MESSAGE_tend) {
         tend(steward, chore, outbox);
-        return;
-    }
-    if (request->type == MESSAGE_cleanup) {
-        status = cleanup(steward, &request->question.body, &body, &failure);
-    } else if (request->type == MESSAGE_verify) {
-        status = verify(steward, &request->question, &body, &failure);
-    } else if (request->type == MESSAGE_profile) {
-        status = profile(steward, &request->question, outbox, &failure);
-    } else {
-        status = compact(steward, request, &body, outbox, &failure);
-        body = status ? (value_t){0} : body;
-    }
-    if (!steward->writing) {
-        finish(steward, body, status ? &failure : NULL, outbox);
+    } else if (!chore->requesters.count) {
+        finish(steward, body, NULL, outbox);
+    } else if (steward->verifier) {
+        go_on_verifying(steward, outbox);
+    } else if (start_request(steward, chore, &body, outbox, &failure)) {
+        disk_watch_report(steward->role.address, &failure, outbox);
+        finish(steward, (value_t){0}, &failure, outbox);
+    } else if (!steward->writing && !steward->verifier) {
+        finish(steward, body, NULL, outbox);
     }
 }
 
 /* After a conflict the chore stays first, and prepares its merge again. */
 static void conclude_write(steward_t *steward, const answer_t *answer, outbox_t *outbox) {
-    chore_t *chore = steward->first;
+    chore_t *chore = steward->queue.first;
     status_t status = answer->failure.code;
     bool again = status == STATUS_CONFLICT && chore->conflicts++ < MOST_CONFLICTS;
     steward->writing = false;
-    if (chore->request.type == MESSAGE_profile && !status) {
+    if (chore->type == MESSAGE_profile && !status) {
         finish(steward, describe_profile(steward, &answer->body), NULL, outbox);
-    } else if (chore->request.type != MESSAGE_tend) {
+    } else if (chore->type != MESSAGE_tend) {
         if (!again) {
             finish(steward, answer->body, &answer->failure, outbox);
         }
-    } else if (!status || again) {
+    } else if (!status) {
+        chore->merged = true;
+        alerts_withdraw(&steward->alerts, TASK_MERGE, steward->change.collection, outbox);
+    } else if (again) {
         chore->merged = true;
     } else {
-        chore->failure = answer->failure;
-        *rest_end(steward, steward->change.collection) = outbox->now_ns + REST_NS;
+        fail_merge(steward, steward->change.collection, &answer->failure, outbox);
     }
-}
-
-static bool is_request(message_type_t type) {
-    return type == MESSAGE_tend || type == MESSAGE_compact || type == MESSAGE_reshard ||
-           type == MESSAGE_cleanup || type == MESSAGE_verify || type == MESSAGE_profile;
 }
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     steward_t *steward = (steward_t *)role;
     bool awaited = steward->writing && message->id == steward->write_id;
-    if (is_request(message->type)) {
-        chore_t *chore = zalloc(sizeof *chore);
-        message_clone(&chore->request, message, &chore->arena);
-        enqueue(steward, chore);
+    failure_t failure;
+    if (message->type == MESSAGE_tend && steward->lane == LANE_SMALL) {
+        disk_watch_note_commit(&steward->disk);
+    }
+    if (message->type == MESSAGE_tend || message_worker(message->type) == ACTOR_STEWARD) {
+        if (upkeep_queue_add(&steward->queue, message, &failure)) {
+            outbox_send(outbox, MESSAGE(answer, message->from, message->id, .failure = failure));
+        }
+    } else if (message->type == MESSAGE_cancel) {
+        upkeep_queue_cancel(&steward->queue, message);
+    } else if (message->type == MESSAGE_reclaim) {
+        disk_watch_note_refusal(&steward->disk);
     } else if (awaited && message->type == MESSAGE_answer) {
         conclude_write(steward, &message->answer, outbox);
     }
 }
 
+static int64_t retry_due_ns(const steward_t *steward) {
+    int64_t retry_ns = alerts_next_retry_ns(&steward->alerts);
+    return MAXIMUM(retry_ns, steward->next_retry_ns);
+}
+
 static int64_t advance(role_t *role, outbox_t *outbox) {
     steward_t *steward = (steward_t *)role;
-    if (steward->first && !steward->writing) {
-        arena_reset(&steward->arena);
-        work(steward, steward->first, outbox);
+    int64_t look_ns = steward->lane == LANE_SMALL
+                          ? disk_watch_advance(&steward->disk, &steward->alerts, outbox)
+                          : NEVER_NS;
+    if (outbox->now_ns >= retry_due_ns(steward)) {
+        steward->next_retry_ns = outbox->now_ns + SECOND_NS;
+        upkeep_queue_add_tend(&steward->queue);
     }
-    return steward->first && !steward->writing ? outbox->now_ns : NEVER_NS;
+    if (steward->queue.first && !steward->writing) {
+        work(steward, steward->queue.first, outbox);
+    }
+    int64_t retry_ns = retry_due_ns(steward);
+    return steward->queue.first && !steward->writing ? outbox->now_ns : MINIMUM(look_ns, retry_ns);
 }
 
 static void destroy(role_t *role) {
     steward_t *steward = (steward_t *)role;
-    while (steward->first) {
-        drop_first(steward);
-    }
+    verifier_destroy(&steward->verifier);
+    upkeep_queue_free(&steward->queue);
     snapshot_release(&steward->newest);
-    intern_free(&steward->rested);
-    free(steward->rest_ends_ns.items);
+    snapshot_release(&steward->tokens);
+    alerts_free(&steward->alerts);
+    disk_watch_free(&steward->disk);
     arena_free(&steward->arena);
     free(steward);
 }
 
 role_t *steward_new(const role_setup_t *setup, uint32_t index) {
     steward_t *steward = zalloc(sizeof *steward);
-    *steward = (steward_t){
-        .role = {address_of(setup->node, ACTOR_STEWARD, index), receive, advance, destroy},
-        .store = setup->store,
-        .lane = index ? LANE_SMALL : LANE_LARGE,
-        .next_cleanup_ns = INT64_MIN};
+    address_t address = address_of(setup->node, ACTOR_STEWARD, index);
+    *steward = (steward_t){.role = {address, receive, advance, destroy},
+                           .store = setup->store,
+                           .lane = index == STEWARD_SMALL ? LANE_SMALL : LANE_LARGE,
+                           .alerts.replica = address_sibling(address, ACTOR_REPLICA),
+                           .next_retry_ns = INT64_MIN,
+                           .disk = disk_watch_of(setup, address),
+                           .next_cleanup_ns = INT64_MIN};
     return &steward->role;
 }

@@ -1,6 +1,8 @@
 #include "actors/ingestor/upload.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/base/limits.h"
@@ -35,12 +37,40 @@ void upload_parts_destroy(upload_parts_t **parts) {
     }
 }
 
+/* If it fails, the space comes back when the upload ends. */
+static void shorten(const upload_parts_t *parts, off_t size) {
+    while (ftruncate(parts->fd, size) && errno == EINTR) {
+    }
+}
+
+void upload_parts_empty(upload_parts_t *parts) {
+    shorten(parts, 0);
+}
+
+uint64_t upload_parts_bytes(const upload_parts_t *parts) {
+    struct stat info;
+    return parts && fstat(parts->fd, &info) == 0 ? (uint64_t)info.st_blocks * S_BLKSIZE : 0;
+}
+
+uint64_t build_bytes(const build_t *order) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < order->files_count; i++) {
+        for (size_t j = 0; j < order->files[i].ranges_count; j++) {
+            bytes += order->files[i].ranges[j].size;
+        }
+    }
+    return bytes;
+}
+
 status_t upload_parts_put(upload_parts_t *parts, uint32_t number, slice_t bytes, failure_t *err) {
     off_t end = lseek(parts->fd, 0, SEEK_END);
     if (end < 0) {
         return failure_errno(err, "find the end of the upload");
     }
-    TRY(fd_write(parts->fd, bytes, "the upload", err));
+    if (fd_write(parts->fd, bytes, "the upload", err)) {
+        shorten(parts, end);
+        return failure_code(err);
+    }
     while (parts->slots.count <= number) {
         list_push(&parts->slots, (slot_t){0});
     }

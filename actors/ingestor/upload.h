@@ -9,6 +9,14 @@ typedef struct upload_parts upload_parts_t;
 MUST_CHECK status_t upload_parts_open(upload_parts_t **out, const char *folder, failure_t *err);
 void upload_parts_destroy(upload_parts_t **parts);
 
+/* What they take on disk; 0 for NULL. */
+uint64_t upload_parts_bytes(const upload_parts_t *parts);
+/* Frees that, and stops a builder that reads them. They can then only be destroyed. */
+void upload_parts_empty(upload_parts_t *parts);
+
+/* The size of all of an order's files. */
+uint64_t build_bytes(const build_t *order);
+
 /* Replaces any part of that number. After a failure, the old one stands. */
 MUST_CHECK status_t upload_parts_put(upload_parts_t *parts, uint32_t number, slice_t bytes,
                                      failure_t *err);

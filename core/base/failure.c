@@ -50,3 +50,16 @@ const char *status_name(status_t code) {
     static const char *const names[] = {STATUSES(STATUS_NAME)};
     return names[code];
 }
+
+/* The cause ends the message, and is never the part that is cut. */
+static bool ends_with_errno(const failure_t *failure, int number) {
+    char text[128];
+    const char *cause = strerror_r(number, text, sizeof text);
+    size_t size = strlen(failure->message);
+    return size >= strlen(cause) && strcmp(failure->message + size - strlen(cause), cause) == 0;
+}
+
+bool failure_is_disk_full(const failure_t *failure) {
+    return (failure->code == STATUS_IO || failure->code == STATUS_INCOMPLETE) &&
+           (ends_with_errno(failure, ENOSPC) || ends_with_errno(failure, EDQUOT));
+}

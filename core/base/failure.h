@@ -4,6 +4,7 @@
 #pragma once
 
 #include <assert.h>
+#include <stdbool.h>
 
 /* Code, its name for users, and its HTTP status. Numbers travel in messages: only append. */
 #define STATUSES(S)                             \
@@ -65,3 +66,6 @@ const failure_t *failure_format_errno(failure_t *err, const char *format, ...) P
     })
 
 const char *status_name(status_t code);
+
+/* Whether its cause is ENOSPC or EDQUOT: a full disk, or a used-up quota. */
+bool failure_is_disk_full(const failure_t *failure);

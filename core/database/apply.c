@@ -5,21 +5,23 @@
 #include <inttypes.h>
 
 #include "core/base/bits.h"
+#include "core/base/hash.h"
 #include "core/database/addition.h"
+#include "core/database/packed_list.h"
+#include "core/database/patch.h"
 #include "core/database/recall.h"
-#include "core/database/upsert.h"
 #include "core/search/filter/filter.h"
 
 /* Kills the segment's live rows that pass the filter, and adds their number. */
 static status_t kill_passing(revision_t *revision, const segment_entry_t *entry,
                              const filter_t *filter, const schema_t *schema, uint64_t *killed,
-                             failure_t *err) {
+                             arena_t *arena, failure_t *err) {
     span_t span = {0};
     TRY(shelf_view(revision->workshop.shelf, entry, &span.view, err));
     uint32_t rows = span.end_row = segment_rows(span.view.segment);
     span.mask = view_live(&span.view);
     scan_t *scan;
-    TRY(filter_scan_new(&scan, filter, schema, true, &span, 1, revision->workshop.arena, err));
+    TRY(filter_scan_new(&scan, filter, schema, true, &span, 1, arena, err));
     while (scan->step(scan)) {
     }
     scan->destroy(scan);
@@ -29,22 +31,45 @@ static status_t kill_passing(revision_t *revision, const segment_entry_t *entry,
     return view_check(&span.view, err);
 }
 
-static status_t delete_where(revision_t *revision, const collection_entry_t *collection,
-                             const value_t *where, uint64_t *deleted, failure_t *err) {
-    filter_t filter;
-    TRY(filter_compile(&filter, where, &collection->schema, revision->workshop.arena, err));
-    if (filter.conditions_count == 0) {
+static status_t kill_all_passing(revision_t *revision, const collection_entry_t *collection,
+                                 const filter_t *filter, uint64_t *deleted, failure_t *err) {
+    if (filter->conditions_count == 0) {
         return failure_set(err, STATUS_INVALID,
                            "the filter of a delete is empty; to delete every document, say "
                            "\"%.*s EXISTS\"",
                            SLICE_ARGS(filter_id_name(&collection->schema)));
     }
+    arena_t arena = {0};
+    status_t status = STATUS_OK;
     for (size_t i = 0; i < collection->shards_count; i++) {
         const shard_entry_t *shard = &collection->shards[i];
-        for (size_t j = 0; j < shard->segments_count; j++) {
-            TRY(kill_passing(revision, &shard->segments[j], &filter, &collection->schema, deleted,
-                             err));
+        for (size_t j = 0; !status && j < shard->segments_count; j++) {
+            arena_reset(&arena);
+            status = kill_passing(revision, &shard->segments[j], filter, &collection->schema,
+                                  deleted, &arena, err);
         }
+    }
+    arena_free(&arena);
+    return status;
+}
+
+static status_t delete_where(revision_t *revision, const collection_entry_t *collection,
+                             const value_t *where, uint64_t *deleted, failure_t *err) {
+    arena_t arena = {0};
+    filter_t filter;
+    bool failed = filter_compile(&filter, where, &collection->schema, &arena, err) ||
+                  kill_all_passing(revision, collection, &filter, deleted, err);
+    arena_free(&arena);
+    return failed ? failure_code(err) : STATUS_OK;
+}
+
+static status_t delete_ids(const writer_t *writer, bytes_t ids, uint64_t *deleted, failure_t *err) {
+    packed_list_t list;
+    TRY(packed_list_open(&list, ids, err));
+    for (size_t i = 0; i < list.count; i++) {
+        slice_t id;
+        TRY(packed_list_next_id(&list, &id, writer->revision->workshop.arena, err));
+        TRY(upsert_delete(writer, id, deleted, err));
     }
     return STATUS_OK;
 }
@@ -101,7 +126,7 @@ static status_t find_collection(collection_entry_t **out, revision_t *revision,
     if (*out) {
         return STATUS_OK;
     }
-    if (!has_addition(change) && !has_schema(change) && !change->upserts_count) {
+    if (!has_addition(change) && !has_schema(change) && !change->packed.upserts.size) {
         const collection_entry_t *missing;
         TRY(manifest_require(&revision->manifest, change->collection, &missing, err));
     }
@@ -126,29 +151,84 @@ static status_t prepare(revision_t *revision, pending_t *pending, collection_ent
                               : STATUS_OK;
 }
 
+digest_t change_digest_collection(const collection_entry_t *collection) {
+    if (!collection) {
+        return 0;
+    }
+    buffer_t packed = {0};
+    record_pack(collection_entry_record(), collection, &packed);
+    digest_t digest = hash_bytes(buffer_slice(&packed)) | 1;
+    buffer_free(&packed);
+    return digest;
+}
+
+/* Segments that no longer fit the collection were built for a state that has passed, so a prepared
+ * change gets another try. */
+static status_t defer_if_outdated(const change_t *change, status_t status, failure_t *err) {
+    bool outdated =
+        status == STATUS_INVALID || status == STATUS_CONFLICT || status == STATUS_EXPIRED;
+    if (outdated && change->may_defer && change->prepared.done) {
+        err->code = STATUS_OVERLOADED;
+        return STATUS_OVERLOADED;
+    }
+    return status;
+}
+
+static status_t add_prebuilt(const writer_t *writer, const change_t *change, outcome_t *outcome,
+                             failure_t *err) {
+    status_t status =
+        addition_apply(writer->revision, writer->pending, writer->collection, change, outcome, err);
+    return defer_if_outdated(change, status, err);
+}
+
+/* `untouched` says that the collection is just as the patches were prepared for. */
+static status_t add_patched(const writer_t *writer, const change_t *change, bool untouched,
+                            outcome_t *outcome, failure_t *err) {
+    const preparation_t *prepared = &change->prepared;
+    digest_t found = prepared->unpatched_digest;
+    TRY(untouched ? STATUS_OK : patch_digest_documents(writer, prepared->patched_ids, &found, err));
+    if (found != prepared->unpatched_digest) {
+        return upsert_defer("a document that it patches has changed", err);
+    }
+    change_t patched = *change;
+    patched.addition = *prepared->patched;
+    TRY(collection_check_shards(patched.addition.shards_count, err));
+    return add_prebuilt(writer, &patched, outcome, err);
+}
+
 /* Upserts are read first, so that the filter may name the fields that they bring. */
-static status_t edit_documents(revision_t *revision, pending_t *pending,
-                               collection_entry_t *collection, const change_t *change,
+static status_t edit_documents(const writer_t *writer, const change_t *change, bool untouched,
                                outcome_t *outcome, failure_t *err) {
-    writer_t writer = {revision, pending, collection};
-    document_t *upserts;
-    TRY(upsert_read(&writer, change->upserts, change->upserts_count, &upserts, err));
+    revision_t *revision = writer->revision;
+    collection_entry_t *collection = writer->collection;
+    documents_t upserts;
+    TRY(upsert_read(writer, change->packed.upserts, &upserts, err));
     if (change->delete_where.kind != VALUE_NULL) {
+        schema_t stored = collection->schema;
+        status_t status = has_addition(change)
+                              ? schema_merge(&collection->schema, &stored, &change->addition.schema,
+                                             revision->workshop.arena, err)
+                              : STATUS_OK;
+        TRY(defer_if_outdated(change, status, err));
         TRY(delete_where(revision, collection, &change->delete_where, &outcome->deleted, err));
     }
-    for (size_t i = 0; i < change->delete_ids_count; i++) {
-        TRY(upsert_delete(&writer, change->delete_ids[i], &outcome->deleted, err));
-    }
-    TRY(upsert_put(&writer, upserts, change->upserts_count, outcome, err));
-    TRY(upsert_patch(&writer, change->patches, change->patches_count, outcome, err));
-    return has_addition(change)
-               ? addition_apply(revision, pending, collection, change, outcome, err)
-               : STATUS_OK;
+    TRY(delete_ids(writer, change->packed.delete_ids, &outcome->deleted, err));
+    TRY(upsert_put(writer, upserts, outcome, err));
+    TRY(patch_apply(writer, change->packed.patches, outcome, err));
+    TRY(has_addition(change) ? add_prebuilt(writer, change, outcome, err) : STATUS_OK);
+    return change->prepared.patched_count ? add_patched(writer, change, untouched, outcome, err)
+                                          : STATUS_OK;
 }
 
 status_t change_apply(revision_t *revision, pending_t *pending, const change_t *change,
                       outcome_t *outcome, failure_t *err) {
-    collection_entry_t *collection;
+    collection_entry_t *collection = revision_collection(revision, change->collection);
+    digest_t assumed = change->prepared.collection_digest;
+    if (assumed && !collection) {
+        return upsert_defer("its collection has been dropped", err);
+    }
+    bool untouched =
+        change->prepared.patched_count && assumed == change_digest_collection(collection);
     TRY(collection_check_shards(MAXIMUM(change->shards, change->addition.shards_count), err));
     TRY(collection_check_shards(change->usual_shards, err));
     TRY(find_collection(&collection, revision, change, err));
@@ -166,7 +246,8 @@ status_t change_apply(revision_t *revision, pending_t *pending, const change_t *
         return STATUS_OK;
     }
     TRY(prepare(revision, pending, collection, change, outcome, err));
-    TRY(edit_documents(revision, pending, collection, change, outcome, err));
+    writer_t writer = {revision, pending, collection, change->may_defer};
+    TRY(edit_documents(&writer, change, untouched, outcome, err));
     collection->churn += outcome->added + outcome->replaced + outcome->deleted;
     /* Once stored, a parameter is no longer one that this write gave. */
     collection->schema.k1_given = collection->schema.b_given = false;

@@ -8,3 +8,6 @@
  * a merge reads segments alone, so before one the collection must have no pending documents. */
 MUST_CHECK status_t change_apply(revision_t *revision, pending_t *pending, const change_t *change,
                                  outcome_t *outcome, failure_t *err);
+
+/* Changes whenever the collection's entry does. It is 0 for NULL alone. */
+digest_t change_digest_collection(const collection_entry_t *collection);

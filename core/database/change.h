@@ -4,6 +4,33 @@
 #include "core/database/merge.h"
 #include "core/database/snapshot.h"
 
+/* A change's parts that can be large, each as msgpack, or empty if it is absent. The last three are
+ * arrays. `weight` is about how many bytes of memory it takes to apply them at once. */
+#define FIELDS_packed_parts(ONE, MANY) \
+    ONE(bytes, schema)                 \
+    ONE(bytes, delete_where)           \
+    ONE(bytes, delete_ids)             \
+    ONE(bytes, upserts)                \
+    ONE(bytes, patches)                \
+    ONE(uint64, weight)
+RECORD(packed_parts);
+
+/* What change_prepare leaves in place of upserts and patches, beside the change's `addition`.
+ *
+ *   request_digest     of the change as it was sent, for its idempotency key
+ *   collection_digest  of the collection as it was then; 0 if it was missing
+ *   patched            the segments of the patched documents, if there are any
+ *   patched_ids        an array in msgpack
+ *   unpatched_digest   of those documents as the patches found them */
+#define FIELDS_preparation(ONE, MANY) \
+    ONE(flag, done)                   \
+    ONE(int64, request_digest)        \
+    ONE(digest, collection_digest)    \
+    MANY(collection_entry, patched)   \
+    ONE(bytes, patched_ids)           \
+    ONE(digest, unpatched_digest)
+RECORD(preparation);
+
 /* What it does, in this order. Each part sees all that came before, and any may be absent.
  *
  *   drop          removes the collection; nothing else is done
@@ -17,6 +44,7 @@
  *   patches       JSON merge patches, each with the id of a document that exists
  *   addition      prebuilt segments, with the schema, shards and codecs that they assumed; there is
  *                 none if it has no shards. `addition_digest` is a hash of its documents
+ *   prepared      the segments of documents that were patched ahead of the commit
  *
  * A schema, upserts or an addition make the collection if it is missing, with `shards` shards (0
  * for the addition's number, or else `usual_shards`, which the ingestor sets, or else one).
@@ -27,7 +55,18 @@
  * `id` is unique, and names the change's verdict. `base_version` is the newest that its submitter
  * knew. A `conditional` change is a `conflict` unless it follows `if_version`. One that repeats an
  * `idempotency_key` gets the first outcome; keys age by `time_s`, seconds since 1970, which the
- * ingestor sets. `files` are those that were put in the store for this change alone. */
+ * ingestor sets. `files` are those that were put in the store for this change alone.
+ *
+ * change_pack moves the schema, the filter and the three lists into `packed`, so that whoever only
+ * passes the change on neither decodes nor copies a tree.
+ *
+ * `token` is the id of the stored token that sent it, if any; once that is revoked, the change is
+ * `unauthorized`. A `concurrent` change comes from a sender that waits for each answer, so it need
+ * not keep its place among a node's other writes.
+ *
+ * A change that `may_defer` is refused as `overloaded` if it would keep the committer long, or if
+ * its preparation is out of date. Its ingestor then has it prepared, and submits it again. One that
+ * `follows` the change before it is deferred whenever that one is. */
 #define FIELDS_change(ONE, MANY)    \
     ONE(text, id)                   \
     ONE(uint64, base_version)       \
@@ -50,7 +89,13 @@
     ONE(collection_entry, addition) \
     ONE(digest, addition_digest)    \
     MANY(text, files)               \
-    ONE(recall_table, recalls)
+    ONE(recall_table, recalls)      \
+    ONE(packed_parts, packed)       \
+    ONE(text, token)                \
+    ONE(flag, concurrent)           \
+    ONE(flag, may_defer)            \
+    ONE(flag, follows)              \
+    ONE(preparation, prepared)
 RECORD(change);
 
 /* Whether it leaves the documents and the schema as they are. */
@@ -58,13 +103,45 @@ static inline bool change_is_upkeep(const change_t *change) {
     return merge_order_is_set(&change->merge) || change->recalls.field.size;
 }
 
-/* Reads the body of a `write`. The change borrows from `collection` and `body`. */
+/* A change that weighs more is not applied in the committer's memory, but prepared. */
+enum { CHANGE_LIGHT_BYTES = 4 << 20 };
+
+/* Of a packed change. */
+static inline bool change_has_documents(const change_t *change) {
+    return change->packed.upserts.size || change->packed.patches.size;
+}
+
+/* Whether a full disk refuses a packed change. Tokens can be made and revoked all the same. */
+static inline bool change_adds_data(const change_t *change) {
+    bool declares = change->packed.schema.size || change->schema.kind != VALUE_NULL;
+    return !change->internal && (change_has_documents(change) || declares ||
+                                 change->addition.shards_count || change->prepared.done);
+}
+
+/* Adds what a document's values take as a tree to `weight`; `limit` if they are too many. */
+MUST_CHECK status_t change_weigh_values(const value_t *value, uint64_t *weight, failure_t *err);
+
+/* Packs an array as one `part` of the change, unless it is empty. Errors call its items `name`. */
+MUST_CHECK status_t change_pack_documents(change_t *change, const value_t *documents, bytes_t *part,
+                                          const char *name, arena_t *arena, failure_t *err);
+/* Packs those parts that are not yet packed. A document with too many values is `limit`. */
+MUST_CHECK status_t change_pack(change_t *change, arena_t *arena, failure_t *err);
+/* Puts any change in the form in which it is applied: with the lists packed, and the schema and the
+ * filter as values. */
+MUST_CHECK status_t change_open(change_t *change, arena_t *arena, failure_t *err);
+
+/* Reads the body of a `write` into a packed change, which borrows from `collection` and `body`.
+ * Each list in it is an array, or a VALUE_BYTES that holds one in msgpack. */
 MUST_CHECK status_t change_parse(change_t *out, slice_t collection, const value_t *body,
                                  arena_t *arena, failure_t *err);
 
-/* Gives a change the schema and the "shards" of a new collection's body, from which it borrows. */
+/* Gives a change the schema and the "shards" of a new collection's body, and packs it. */
 MUST_CHECK status_t change_declare(change_t *change, const value_t *body, arena_t *arena,
                                    failure_t *err);
+
+/* `conflict` if the change is conditional, and may not follow this version. */
+MUST_CHECK status_t change_check_condition(const change_t *change, const manifest_t *manifest,
+                                           failure_t *err);
 
 /* Applies the first `*decided` (at least one) of the changes, in order, as one version, and returns
  * once that is durable. Each gets a verdict; one that fails does so alone, and leaves no trace. The

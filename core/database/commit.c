@@ -6,6 +6,11 @@
 #include "core/database/apply.h"
 #include "core/database/change.h"
 #include "core/database/keys.h"
+#include "core/database/tokens.h"
+#include "core/store/space.h"
+
+/* A group ends once its documents take this much memory. */
+enum { GROUP_BYTES = 24 << 20 };
 
 typedef struct {
     uint64_t generation;
@@ -13,6 +18,8 @@ typedef struct {
     size_t count;
     bool record_failures;
     verdict_t *verdicts;
+    space_t space;
+    const failure_t *disk_full; /* what the last try met, or NULL */
 
     pending_t pending;
     size_t decided;
@@ -25,6 +32,21 @@ static bool may_alter(const change_t *change, const outcome_t *outcome) {
            change->idempotency_key.size || change_is_upkeep(change);
 }
 
+/* The files of an addition are on the disk already. */
+static status_t require_space(const group_t *group, const store_t *store, const change_t *change,
+                              failure_t *err) {
+    if (!change_adds_data(change)) {
+        return STATUS_OK;
+    }
+    if (group->disk_full) {
+        *err = *group->disk_full;
+        return failure_code(err);
+    }
+    return space_require(group->space, change->files_count ? SPACE_TO_FINISH : SPACE_TO_START,
+                         change->packed.upserts.size + change->packed.patches.size, store->location,
+                         err);
+}
+
 /* An outcome's version is set only if a key holds it; the others wait for the commit. */
 static status_t decide(group_t *group, revision_t *revision, const change_t *change,
                        outcome_t *outcome, failure_t *err) {
@@ -34,20 +56,15 @@ static status_t decide(group_t *group, revision_t *revision, const change_t *cha
     if (!merge_order_is_set(&change->merge) && !change->internal) {
         TRY(collection_check_name(change->collection, err));
     }
+    TRY(tokens_require(revision, &group->pending, change->token, err));
     if (keyed) {
         TRY(keys_recall(revision, &group->pending, change, &known, outcome, err));
     }
     if (known) {
         return STATUS_OK;
     }
-    /* Upkeep makes versions too, but nothing that a condition could be about. */
-    if (change->conditional &&
-        (change->if_version < revision->manifest.written || change->if_version > version)) {
-        return failure_set(err, STATUS_CONFLICT,
-                           "the write is for version %" PRIu64
-                           ", but the database is at version %" PRIu64,
-                           change->if_version, version);
-    }
+    TRY(change_check_condition(change, &revision->manifest, err));
+    TRY(require_space(group, revision->workshop.store, change, err));
     TRY(change_apply(revision, &group->pending, change, outcome, err));
     if (keyed) {
         outcome->version = version + 1;
@@ -60,19 +77,27 @@ static status_t decide(group_t *group, revision_t *revision, const change_t *cha
     return STATUS_OK;
 }
 
+static bool next_follows_deferred(const group_t *group) {
+    return group->decided && group->changes[group->decided].follows &&
+           group->verdicts[group->decided - 1].failure.code == STATUS_OVERLOADED;
+}
+
 static status_t take(group_t *group, revision_t *revision, failure_t *err) {
-    const change_t *change = &group->changes[group->decided];
+    change_t change = group->changes[group->decided];
+    failure_t failure;
+    failure.code = next_follows_deferred(group)
+                       ? failure_set(&failure, STATUS_OVERLOADED, "an earlier write is not ready")
+                       : change_open(&change, revision->workshop.arena, &failure);
     verdict_t *verdict = &group->verdicts[group->decided++];
-    collection_entry_t *collection = revision_collection(revision, change->collection);
-    if (collection && change->delete_where.kind != VALUE_NULL) {
+    collection_entry_t *collection = revision_collection(revision, change.collection);
+    if (collection && change.delete_where.kind != VALUE_NULL) {
         TRY(pending_flush(&group->pending, revision, collection, err));
     }
     revision_mark(revision);
     pending_mark(&group->pending);
-    *verdict = (verdict_t){.change = change->id};
-    failure_t failure;
-    if (decide(group, revision, change, &verdict->outcome, &failure)) {
-        *verdict = (verdict_t){.change = change->id, .failure = failure};
+    *verdict = (verdict_t){.change = change.id};
+    if (failure.code || decide(group, revision, &change, &verdict->outcome, &failure)) {
+        *verdict = (verdict_t){.change = change.id, .failure = failure};
         revision_undo(revision);
         pending_undo(&group->pending);
     }
@@ -80,14 +105,19 @@ static status_t take(group_t *group, revision_t *revision, failure_t *err) {
 }
 
 /* A conditional change must follow a version, and be all that is new in its own: the next condition
- * will name that. A merge must find every earlier write in files. */
-static bool takes_another(const group_t *group) {
+ * will name that. A merge must find every earlier write in files. The followers of a deferred
+ * change are decided in its version, so that nobody who takes over can apply them first. */
+static bool takes_another(const group_t *group, const revision_t *revision) {
     if (group->decided == group->count) {
         return false;
     }
+    if (group->decided == 0 || next_follows_deferred(group)) {
+        return true;
+    }
     const change_t *next = &group->changes[group->decided];
-    return !group->altered ||
-           !(next[-1].conditional || next->conditional || merge_order_is_set(&next->merge));
+    return revision->workshop.arena->used_bytes < GROUP_BYTES &&
+           (!group->altered ||
+            !(next[-1].conditional || next->conditional || merge_order_is_set(&next->merge)));
 }
 
 static void set_versions(const group_t *group, verdict_t *verdicts, uint64_t version) {
@@ -126,7 +156,7 @@ static status_t edit(revision_t *revision, void *context, failure_t *err) {
     pending_free(&group->pending);
     group->decided = 0;
     group->altered = false;
-    while (takes_another(group)) {
+    while (takes_another(group, revision)) {
         TRY(take(group, revision, err));
     }
     for (size_t i = 0; i < manifest->collections_count; i++) {
@@ -148,6 +178,35 @@ static void discard_files(const group_t *group, store_t *store, const manifest_t
     }
 }
 
+static bool has_work_for_a_full_disk(const group_t *group) {
+    bool found = group->record_failures;
+    for (size_t i = 0; !found && i < group->count; i++) {
+        found = !change_adds_data(&group->changes[i]);
+    }
+    return found;
+}
+
+/* If the disk turns out to be full, the changes that add data fail for that, and the others get
+ * the reserve and another try. */
+static status_t commit_group(group_t *group, store_t *store, snapshot_t **newest, failure_t *err) {
+    const editor_t editor = {edit, group};
+    failure_t full;
+    group->space = store_space(store);
+    if (space_require(group->space, SPACE_TO_MERGE, 0, store->location, &full) &&
+        has_work_for_a_full_disk(group)) {
+        store_release_reserve(store);
+    }
+    status_t status = revision_commit(store, newest, &editor, err);
+    if (status == STATUS_IO && failure_is_disk_full(err) && has_work_for_a_full_disk(group)) {
+        full = *err;
+        store_release_reserve(store);
+        group->disk_full = &full;
+        status = revision_commit(store, newest, &editor, err);
+        group->disk_full = NULL;
+    }
+    return status;
+}
+
 status_t changes_commit(store_t *store, snapshot_t **newest, uint64_t generation,
                         const change_t *changes, size_t count, bool record_failures,
                         size_t *decided, verdict_t *verdicts, arena_t *arena, failure_t *err) {
@@ -157,7 +216,7 @@ status_t changes_commit(store_t *store, snapshot_t **newest, uint64_t generation
                      .record_failures = record_failures,
                      .verdicts = verdicts,
                      .decided = MINIMUM(count, 1)};
-    status_t status = revision_commit(store, newest, &(editor_t){edit, &group}, err);
+    status_t status = commit_group(&group, store, newest, err);
     pending_free(&group.pending);
     *decided = group.decided;
     TRY(status);

@@ -3,6 +3,7 @@
 #include "core/database/compact.h"
 
 #include "core/database/training.h"
+#include "core/store/space.h"
 
 static merge_plan_t plan_for(const snapshot_t *base, const collection_entry_t *collection,
                              compaction_t how, arena_t *arena) {
@@ -12,6 +13,22 @@ static merge_plan_t plan_for(const snapshot_t *base, const collection_entry_t *c
     return (merge_plan_t){.chosen = collection->shards, .shards = how.shards, .trains = true};
 }
 
+/* About what the products will take. A lone segment with no dead rows is as a rule left alone. */
+static uint64_t estimate_bytes(const merge_plan_t *plan, size_t shards) {
+    double bytes = 0;
+    for (size_t i = 0; plan->chosen && i < shards; i++) {
+        const shard_entry_t *shard = &plan->chosen[i];
+        for (size_t j = 0; j < shard->segments_count; j++) {
+            const segment_entry_t *entry = &shard->segments[j];
+            if (plan->shards || shard->segments_count > 1 || entry->dead_rows) {
+                bytes +=
+                    (double)entry->file.stamp.size * (entry->rows - entry->dead_rows) / entry->rows;
+            }
+        }
+    }
+    return (uint64_t)bytes;
+}
+
 status_t compact_prepare(change_t *out, store_t *store, const snapshot_t *base,
                          const collection_entry_t *collection, compaction_t how, arena_t *arena,
                          failure_t *err) {
@@ -19,8 +36,9 @@ status_t compact_prepare(change_t *out, store_t *store, const snapshot_t *base,
     merge_plan_t plan = plan_for(base, collection, how, &working);
     change_t change = {.collection = collection->name,
                        .base_version = snapshot_manifest(base)->version};
-    status_t status = STATUS_OK;
-    if (plan.chosen) {
+    uint64_t bytes = estimate_bytes(&plan, collection->shards_count);
+    status_t status = bytes ? store_require_space(store, SPACE_TO_MERGE, bytes, err) : STATUS_OK;
+    if (!status && plan.chosen) {
         workshop_t workshop = workshop_open(store, base, &working);
         status = merge_prepare(&change.merge, &workshop, base, collection, &plan, err);
         workshop_close(&workshop);

@@ -16,7 +16,9 @@
 RECORD_DEFINE(batch)
 
 #define ENDING ".batch"
-#define FORMAT "tutti batch 1\n"
+/* Format 1 is the same without packed parts, which its readers would take for absent. */
+#define FORMAT "tutti batch 2\n"
+#define FORMAT_1 "tutti batch 1\n"
 
 typedef struct {
     char text[sizeof "0123456789abcdef\n"];
@@ -106,7 +108,7 @@ static status_t decode(slice_t bytes, batch_t *out, arena_t *arena, failure_t *e
                            bytes.size);
     }
     bytes = slice_from(bytes, CHECKSUM_BYTES);
-    if (!slice_starts_with(bytes, SLICE(FORMAT))) {
+    if (!slice_starts_with(bytes, SLICE(FORMAT)) && !slice_starts_with(bytes, SLICE(FORMAT_1))) {
         return failure_set(err, STATUS_MISMATCH, "it has a format that this tutti does not read");
     }
     if (record_unpack(batch_record(), out, slice_from(bytes, strlen(FORMAT)), arena, err)) {

@@ -5,7 +5,7 @@
 #include "core/database/intake.h"
 
 /* Further batches wait for the next round. */
-enum { ROUND_BYTES = 128 << 20 };
+enum { ROUND_BYTES = 16 << 20 };
 
 typedef struct {
     arena_t arena;

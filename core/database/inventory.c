@@ -30,3 +30,28 @@ size_t inventory_files(const manifest_t *manifest, file_entry_t **files, arena_t
     }
     return count;
 }
+
+status_t inventory_open(snapshot_t **snapshot, store_t *store, const slice_t *names, size_t count,
+                        failure_t *err) {
+    uint64_t version = *snapshot ? snapshot_manifest(*snapshot)->version : 0;
+    arena_t arena = {0};
+    manifest_t whole;
+    bool failed = manifest_find_newest(store, version, &version, err) ||
+                  manifest_read(&whole, store, version, &arena, err);
+    if (!failed) {
+        manifest_t part = whole;
+        part.collections = NULL;
+        part.collections_count = part.verdicts_count = 0;
+        for (size_t i = 0; i < count; i++) {
+            const collection_entry_t *collection = manifest_collection(&whole, names[i]);
+            if (collection) {
+                arena_push(&arena, part.collections, part.collections_count, *collection);
+            }
+        }
+        snapshot_t *earlier = *snapshot;
+        *snapshot = snapshot_new(store, &part, earlier);
+        snapshot_release(&earlier);
+    }
+    arena_free(&arena);
+    return failed ? failure_code(err) : STATUS_OK;
+}

@@ -7,6 +7,7 @@
 #include "core/base/hash.h"
 #include "core/base/limits.h"
 #include "core/database/apply.h"
+#include "core/database/packed_list.h"
 #include "core/database/upsert.h"
 
 /* The document whose time is that of the last sweep. A key's id has a slash. */
@@ -20,8 +21,34 @@
 RECORD(kept_key);
 RECORD_DEFINE(kept_key)
 
-/* Of what the user asked for, and nothing that a retry would say differently. */
-static int64_t digest_request(const change_t *change) {
+/* Appends some of a change's fields: at most 15, so that the head of their array is one byte. */
+static void append_fields(buffer_t *out, const change_t *change, size_t first, size_t count) {
+    record_type_t some = *change_record();
+    some.fields += first;
+    some.field_count = count;
+    buffer_t packed = {0};
+    record_pack(&some, change, &packed);
+    buffer_append_slice(out, slice_from(buffer_slice(&packed), 1));
+    buffer_free(&packed);
+}
+
+/* Its head may have been packed longer than it need be. A broken list is left to fail later. */
+static void append_list(buffer_t *out, bytes_t bytes) {
+    packed_list_t list;
+    failure_t broken;
+    if (!packed_list_open(&list, bytes, &broken)) {
+        pack_append_array(out, list.count);
+        buffer_append_slice(out, list.reader.rest);
+    }
+}
+
+/* Stored keys hold this digest, so its bytes are fixed: the fields from `id` to `recalls`, with the
+ * lists in their places. */
+int64_t keys_digest(const change_t *change) {
+    enum { BEFORE_LISTS = 15, LISTS = 3, AFTER_LISTS = 4 };
+    if (change->prepared.done) {
+        return change->prepared.request_digest;
+    }
     change_t request = *change;
     request.id = (text_t){0};
     request.base_version = 0;
@@ -29,8 +56,15 @@ static int64_t digest_request(const change_t *change) {
     request.usual_shards = 0;
     request.addition = (collection_entry_t){0};
     request.files_count = 0;
+    const packed_parts_t *parts = &change->packed;
+    const bytes_t lists[LISTS] = {parts->delete_ids, parts->upserts, parts->patches};
     buffer_t packed = {0};
-    record_pack(change_record(), &request, &packed);
+    pack_append_array(&packed, BEFORE_LISTS + LISTS + AFTER_LISTS);
+    append_fields(&packed, &request, 0, BEFORE_LISTS);
+    for (size_t i = 0; i < LISTS; i++) {
+        append_list(&packed, lists[i]);
+    }
+    append_fields(&packed, &request, BEFORE_LISTS + LISTS, AFTER_LISTS);
     uint64_t hash = hash_bytes(buffer_slice(&packed));
     buffer_free(&packed);
     return (int64_t)(hash >> 1);
@@ -49,7 +83,8 @@ static slice_t key_id(const change_t *change, arena_t *arena) {
 /* All zeros if there is none. */
 static status_t find(kept_key_t *out, revision_t *revision, pending_t *pending, slice_t id,
                      failure_t *err) {
-    writer_t writer = {revision, pending, revision_collection(revision, SLICE(COLLECTION_KEYS))};
+    writer_t writer = {revision, pending, revision_collection(revision, SLICE(COLLECTION_KEYS)),
+                       false};
     value_t document = {0};
     *out = (kept_key_t){0};
     if (writer.collection) {
@@ -67,13 +102,10 @@ status_t keys_recall(revision_t *revision, pending_t *pending, const change_t *c
                            "the idempotency key has %zu bytes, and the limit is %d",
                            change->idempotency_key.size, LIMIT_IDEMPOTENCY_KEY_BYTES);
     }
-    if (change->time_s <= 0) {
-        return failure_set(err, STATUS_INVALID, "a change with an idempotency key needs a time");
-    }
     kept_key_t kept;
     TRY(find(&kept, revision, pending, key_id(change, revision->workshop.arena), err));
     *known = kept.id.size > 0;
-    if (*known && kept.digest != digest_request(change)) {
+    if (*known && kept.digest != keys_digest(change)) {
         return failure_set(err, STATUS_CONFLICT,
                            "the idempotency key \"%.*s\" was used for another write, in version "
                            "%" PRIu64,
@@ -86,8 +118,11 @@ status_t keys_recall(revision_t *revision, pending_t *pending, const change_t *c
 /* The sweep's filter does not see pending keys, which are new. */
 status_t keys_remember(revision_t *revision, pending_t *pending, const change_t *change,
                        const outcome_t *outcome, failure_t *err) {
+    if (change->time_s <= 0) {
+        return failure_set(err, STATUS_INVALID, "a change with an idempotency key needs a time");
+    }
     arena_t *arena = revision->workshop.arena;
-    kept_key_t key = {key_id(change, arena), change->time_s, digest_request(change), *outcome};
+    kept_key_t key = {key_id(change, arena), change->time_s, keys_digest(change), *outcome};
     value_t documents[2] = {record_encode(kept_key_record(), &key, arena)};
     change_t entry = {
         .collection = SLICE(COLLECTION_KEYS), .upserts = documents, .upserts_count = 1};
@@ -99,5 +134,6 @@ status_t keys_remember(revision_t *revision, pending_t *pending, const change_t 
         entry.delete_where =
             value_text(arena_printf(arena, "time_s < %" PRId64, change->time_s - KEYS_KEPT_S));
     }
+    TRY(change_open(&entry, arena, err));
     return change_apply(revision, pending, &entry, &(outcome_t){0}, err);
 }

@@ -6,8 +6,11 @@
 
 enum { KEYS_KEPT_S = 24 * 3600, KEYS_SWEPT_EVERY_S = 3600 };
 
-/* The change has a key. If it is `known`, `outcome` is the first one; and if it was used for
- * another change, that is a `conflict`. */
+/* Of what the user asked for in an opened change, and nothing that a retry would say otherwise. */
+int64_t keys_digest(const change_t *change);
+
+/* The change is opened, and has a key. If it is `known`, `outcome` is the first one; and if it was
+ * used for another change, that is a `conflict`. */
 MUST_CHECK status_t keys_recall(revision_t *revision, pending_t *pending, const change_t *change,
                                 bool *known, outcome_t *outcome, failure_t *err);
 /* Also forgets old keys now and then. A failure leaves edits behind, for the caller to undo. */

@@ -1,10 +1,8 @@
-/* A patch (RFC 7396) is merged into the whole document, which is then written as an upsert. */
 #include "core/database/upsert.h"
 
 #include "core/base/pack.h"
+#include "core/database/packed_list.h"
 #include "core/embed/documents.h"
-#include "core/input/ids.h"
-#include "core/input/input.h"
 
 static arena_t *arena_of(const writer_t *writer) {
     return writer->revision->workshop.arena;
@@ -24,21 +22,24 @@ static size_t lend_vectors(void *context, slice_t field, const float **vectors,
     return 0;
 }
 
-status_t upsert_get(const writer_t *writer, slice_t id, value_t *out, failure_t *err) {
+status_t upsert_fetch(const writer_t *writer, slice_t id, document_reader_t *reader, value_t *out,
+                      arena_t *arena, failure_t *err) {
     const document_t *document = pending_get(writer->pending, writer->collection->name, id);
     if (document) {
-        TRY(pack_parse(out, document->stored, arena_of(writer), err));
-        return document_restore(out, lend_vectors, (void *)document, arena_of(writer), err);
+        TRY(pack_parse(out, document->stored, arena, err));
+        return document_restore(out, lend_vectors, (void *)document, arena, err);
     }
     location_t location;
     TRY(revision_find(writer->revision, writer->collection, id, &location, err));
     *out = (value_t){0};
-    if (!location.entry) {
-        return STATUS_OK;
-    }
+    return location.entry ? segment_document(location.view.segment, location.row, true, reader, out,
+                                             arena, err)
+                          : STATUS_OK;
+}
+
+status_t upsert_get(const writer_t *writer, slice_t id, value_t *out, failure_t *err) {
     document_reader_t *reader = document_reader_new();
-    status_t status = segment_document(location.view.segment, location.row, true, reader, out,
-                                       arena_of(writer), err);
+    status_t status = upsert_fetch(writer, id, reader, out, arena_of(writer), err);
     document_reader_destroy(&reader);
     return status;
 }
@@ -87,21 +88,33 @@ static status_t read_documents(const writer_t *writer, input_t *input, document_
     return STATUS_OK;
 }
 
-static status_t read_objects(const writer_t *writer, const value_t *objects, const char *name,
-                             document_t **out, failure_t *err) {
-    *out = arena_array(arena_of(writer), document_t, objects->count);
-    if (objects->count == 0) {
-        return STATUS_OK;
-    }
+status_t upsert_defer(const char *reason, failure_t *err) {
+    return failure_set(err, STATUS_OVERLOADED, "the write has to be prepared, since %s", reason);
+}
+
+status_t upsert_new_input(const writer_t *writer, input_t **out, failure_t *err) {
     input_options_t options = {.stored = &writer->collection->schema,
                                .scratch = store_scratch(writer->revision->workshop.store),
                                .needs_ids = true};
-    input_t *input = NULL;
-    bool failed = input_new(&input, &options, err) || input_add_values(input, objects, name, err) ||
-                  input_finish(input, err) || embed_input(input, options.scratch, NULL, err) ||
-                  read_documents(writer, input, *out, err);
-    input_destroy(&input);
-    return failed ? failure_code(err) : STATUS_OK;
+    return input_new(out, &options, err);
+}
+
+status_t upsert_take_input(const writer_t *writer, input_t *input, documents_t *out,
+                           failure_t *err) {
+    TRY(input_finish(input, err));
+    bool deferred = false;
+    TRY(writer->may_defer ? embed_is_needed(input, &deferred, err) : STATUS_OK);
+    TRY(deferred ? upsert_defer("it has text to embed", err) : STATUS_OK);
+    TRY(embed_input(input, store_scratch(writer->revision->workshop.store), NULL, err));
+    out->count = input_rows(input);
+    out->items = arena_array(arena_of(writer), document_t, out->count);
+    return read_documents(writer, input, out->items, err);
+}
+
+status_t upsert_add_packed(input_t *input, bytes_t upserts, failure_t *err) {
+    packed_list_t list;
+    TRY(packed_list_open(&list, upserts, err));
+    return input_add_each(input, list.count, packed_list_next, &list, "upsert", err);
 }
 
 static status_t refuse_repeats(const document_t *documents, size_t count, failure_t *err) {
@@ -119,124 +132,25 @@ static status_t refuse_repeats(const document_t *documents, size_t count, failur
     return status;
 }
 
-status_t upsert_read(const writer_t *writer, value_t *objects, size_t count, document_t **out,
-                     failure_t *err) {
-    value_t array = {.kind = VALUE_ARRAY, .items = objects, .count = count};
-    TRY(read_objects(writer, &array, "upsert", out, err));
-    return refuse_repeats(*out, count, err);
+status_t upsert_read(const writer_t *writer, bytes_t upserts, documents_t *out, failure_t *err) {
+    *out = (documents_t){0};
+    input_t *input = NULL;
+    bool failed = upserts.size && (upsert_new_input(writer, &input, err) ||
+                                   upsert_add_packed(input, upserts, err) ||
+                                   upsert_take_input(writer, input, out, err));
+    input_destroy(&input);
+    return failed ? failure_code(err) : refuse_repeats(out->items, out->count, err);
 }
 
-status_t upsert_put(const writer_t *writer, document_t *documents, size_t count, outcome_t *outcome,
+status_t upsert_put(const writer_t *writer, documents_t documents, outcome_t *outcome,
                     failure_t *err) {
     uint64_t replaced = 0;
-    for (size_t i = 0; i < count; i++) {
-        TRY(upsert_delete(writer, documents[i].id, &replaced, err));
-        pending_set(writer->pending, writer->collection->name, documents[i].id, &documents[i]);
+    for (size_t i = 0; i < documents.count; i++) {
+        document_t *document = &documents.items[i];
+        TRY(upsert_delete(writer, document->id, &replaced, err));
+        pending_set(writer->pending, writer->collection->name, document->id, document);
     }
-    outcome->added += count - replaced;
+    outcome->added += documents.count - replaced;
     outcome->replaced += replaced;
     return STATUS_OK;
-}
-
-/* Members keep their places, and new ones follow them. Neither argument is written to. */
-static value_t merge_patch(const value_t *target, const value_t *patch, arena_t *arena) {
-    if (patch->kind != VALUE_OBJECT) {
-        return *patch;
-    }
-    value_t merged = value_object();
-    intern_t keys = {0};
-    LIST(const value_t *) unused = {0}; /* the patch's values, by the number of the key */
-    for (size_t i = 0; i < patch->count; i++) {
-        if (intern_add(&keys, patch->members[i].key) == unused.count) {
-            list_push(&unused, &patch->members[i].value);
-        }
-    }
-    for (size_t i = 0; target->kind == VALUE_OBJECT && i < target->count; i++) {
-        const member_t *member = &target->members[i];
-        uint32_t number = intern_find(&keys, member->key);
-        const value_t *update = number < unused.count ? unused.items[number] : NULL;
-        if (!update) {
-            value_add_member(&merged, member->key, member->value, arena);
-        } else if (update->kind != VALUE_NULL) {
-            value_add_member(&merged, member->key, merge_patch(&member->value, update, arena),
-                             arena);
-            unused.items[number] = NULL;
-        }
-    }
-    for (uint32_t i = 0; i < unused.count; i++) {
-        if (unused.items[i] && unused.items[i]->kind != VALUE_NULL) {
-            value_add_member(&merged, arena_copy(arena, intern_key(&keys, i)),
-                             merge_patch(&(value_t){0}, unused.items[i], arena), arena);
-        }
-    }
-    free(unused.items);
-    intern_free(&keys);
-    return merged;
-}
-
-typedef struct {
-    ids_t ids;
-    intern_t patched;  /* ids */
-    value_t documents; /* by the number of the id, as patched so far */
-} patching_t;
-
-static status_t patch_one(const writer_t *writer, patching_t *patching, value_t patch,
-                          place_t place, failure_t *err) {
-    arena_t *arena = arena_of(writer);
-    if (patch.kind != VALUE_OBJECT) {
-        return failure_set(err, STATUS_INVALID, "a patch must be an object, not %s",
-                           value_kind_name(patch.kind));
-    }
-    slice_t id;
-    TRY(ids_assign(&patching->ids, &patch, place, 0, &id, arena, err));
-    uint32_t number = intern_add(&patching->patched, id);
-    if (number == patching->documents.count) {
-        value_t stored;
-        TRY(upsert_get(writer, id, &stored, err));
-        if (stored.kind == VALUE_NULL) {
-            return failure_set(err, STATUS_NOT_FOUND, "there is no document \"%.*s\"",
-                               SLICE_ARGS(id));
-        }
-        value_append(&patching->documents, stored, arena);
-    }
-    value_t *document = &patching->documents.items[number];
-    /* The id only says which document is meant. The stored one stays as it was written, be that as
-     * 7 for "7", or inside an object. */
-    value_t changes = value_object();
-    for (size_t i = 0; i < patch.count; i++) {
-        if (!slice_equal(patch.members[i].key, patching->ids.field)) {
-            value_add_member(&changes, patch.members[i].key, patch.members[i].value, arena);
-        }
-    }
-    value_t before = *document;
-    *document = merge_patch(&before, &changes, arena);
-    embed_drop_outdated(document, &before, &changes, &writer->collection->schema, arena);
-    id = arena_copy(arena, id);
-    slice_t kept;
-    if (ids_assign(&patching->ids, document, place, 0, &kept, arena, err) ||
-        !slice_equal(kept, id)) {
-        return failure_set(err, STATUS_INVALID, "a patch cannot change the id in \"%.*s\"",
-                           SLICE_ARGS(patching->ids.field));
-    }
-    return STATUS_OK;
-}
-
-status_t upsert_patch(const writer_t *writer, const value_t *patches, size_t count,
-                      outcome_t *outcome, failure_t *err) {
-    static const source_t source = {.name = "patch", .unit = "document"};
-    patching_t patching = {.ids = {.field = writer->collection->schema.id_field, .required = true},
-                           .documents = value_array()};
-    status_t status = STATUS_OK;
-    for (size_t i = 0; !status && i < count; i++) {
-        place_t place = {&source, i + 1};
-        if (patch_one(writer, &patching, patches[i], place, err)) {
-            status = failure_wrap(err, PLACE_FORMAT, PLACE_ARGS(place));
-        }
-    }
-    ids_free(&patching.ids);
-    intern_free(&patching.patched);
-    TRY(status);
-    document_t *documents;
-    TRY(read_objects(writer, &patching.documents, "patched", &documents, err));
-    return upsert_put(writer, documents, patching.documents.count, outcome, err);
 }

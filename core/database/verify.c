@@ -15,12 +15,35 @@ RECORD_DEFINE(verified)
 enum { SPECIMENS = 16, MOST_TRIES = 20 };
 
 typedef struct {
+    specimens_t chosen;
+    uint64_t stride;
+    uint64_t seen;
+} sampler_t;
+
+/* The snapshot keeps the files open, so that clean-up can only interrupt the checksums. */
+struct verifier {
     store_t *store;
-    shelf_t *shelf;
+    slice_t wanted;
     arena_t *arena;
+    int tries;
+
+    snapshot_t *snapshot; /* NULL until a try has started */
+    shelf_t *shelf;
+    manifest_t manifest;
     verified_t report;
     intern_t damaged;
-} verifier_t;
+    file_entry_t *files;
+
+    /* What comes next. */
+    size_t file;
+    size_t collection;
+    uint32_t shard;
+    size_t segment;
+
+    codec_set_t *codecs; /* these two are of the collection in hand */
+    sampler_t sampler;
+    view_t *views; /* of the shard in hand, or NULL between shards */
+};
 
 static void blame(verifier_t *verifier, slice_t file, const failure_t *failure) {
     if (intern_add(&verifier->damaged, file) == verifier->report.damaged_count) {
@@ -44,15 +67,11 @@ static bool is_blamed(const verifier_t *verifier, slice_t file) {
     return intern_find(&verifier->damaged, file) != INTERN_ABSENT;
 }
 
-static status_t check_sums(verifier_t *verifier, const manifest_t *manifest, failure_t *err) {
-    file_entry_t *files;
-    verifier->report.files = inventory_files(manifest, &files, verifier->arena);
-    for (size_t i = 0; i < verifier->report.files; i++) {
-        verifier->report.bytes += files[i].stamp.size;
-        if (shelf_verify_file(verifier->store, &files[i], err)) {
-            snapshot_explain(verifier->store, manifest->version, err);
-            TRY(note(verifier, files[i].name, err));
-        }
+static status_t check_sums(verifier_t *verifier, const file_entry_t *file, failure_t *err) {
+    verifier->report.bytes += file->stamp.size;
+    if (shelf_verify_file(verifier->store, file, err)) {
+        snapshot_explain(verifier->store, verifier->manifest.version, err);
+        return note(verifier, file->name, err);
     }
     return STATUS_OK;
 }
@@ -104,12 +123,6 @@ static status_t check_segment(verifier_t *verifier, const segment_entry_t *entry
     return STATUS_OK;
 }
 
-typedef struct {
-    specimens_t chosen;
-    uint64_t stride;
-    uint64_t seen;
-} sampler_t;
-
 static void check_ids(verifier_t *verifier, const collection_entry_t *collection, uint32_t shard,
                       const view_t *views, sampler_t *sampler) {
     const shard_entry_t *entry = &collection->shards[shard];
@@ -149,61 +162,105 @@ static void check_ids(verifier_t *verifier, const collection_entry_t *collection
     free(heap.items);
 }
 
-static status_t check_collection(verifier_t *verifier, const collection_entry_t *collection,
-                                 failure_t *err) {
+/* Walks one segment, or after a shard's last, its ids. */
+static status_t check_next_part(verifier_t *verifier, const collection_entry_t *collection,
+                                failure_t *err) {
     uint64_t documents = collection_documents(collection);
-    sampler_t sampler = {.chosen.collection = arena_copy(verifier->arena, collection->name),
-                         .stride = documents / SPECIMENS + 1};
-    codec_set_t *codecs;
-    TRY(open_codecs(verifier, collection, &codecs, err));
-    for (uint32_t i = 0; i < collection->shards_count; i++) {
-        const shard_entry_t *shard = &collection->shards[i];
-        view_t *views = arena_array(verifier->arena, view_t, shard->segments_count);
-        for (size_t j = 0; j < shard->segments_count; j++) {
-            TRY(check_segment(verifier, &shard->segments[j], &collection->schema, codecs, &views[j],
-                              err));
-        }
-        check_ids(verifier, collection, i, views, &sampler);
+    const shard_entry_t *shard = &collection->shards[verifier->shard];
+    if (!verifier->views && verifier->shard == 0) {
+        verifier->sampler =
+            (sampler_t){.chosen.collection = arena_copy(verifier->arena, collection->name),
+                        .stride = documents / SPECIMENS + 1};
+        TRY(open_codecs(verifier, collection, &verifier->codecs, err));
     }
+    if (!verifier->views) {
+        verifier->views = arena_array(verifier->arena, view_t, shard->segments_count);
+        verifier->segment = 0;
+    }
+    if (verifier->segment < shard->segments_count) {
+        size_t at = verifier->segment++;
+        return check_segment(verifier, &shard->segments[at], &collection->schema, verifier->codecs,
+                             &verifier->views[at], err);
+    }
+    check_ids(verifier, collection, verifier->shard++, verifier->views, &verifier->sampler);
+    verifier->views = NULL;
+    if (verifier->shard < collection->shards_count) {
+        return STATUS_OK;
+    }
+    verifier->shard = 0;
+    verifier->collection++;
     if (!collection_is_internal(collection->name)) {
         verifier->report.documents += documents;
         arena_push(verifier->arena, verifier->report.samples, verifier->report.samples_count,
-                   sampler.chosen);
+                   verifier->sampler.chosen);
     }
     return STATUS_OK;
 }
 
-static status_t check_manifest(verifier_t *verifier, manifest_t manifest, slice_t collection,
-                               failure_t *err) {
-    verifier->report.version = manifest.version;
-    TRY(inventory_narrow(&manifest, collection, err));
-    TRY(check_sums(verifier, &manifest, err));
-    for (size_t i = 0; i < manifest.collections_count; i++) {
-        TRY(check_collection(verifier, &manifest.collections[i], err));
-    }
+static status_t start_try(verifier_t *verifier, failure_t *err) {
+    TRY(snapshot_open(&verifier->snapshot, verifier->store, NULL, err));
+    verifier->shelf = shelf_new(verifier->store, snapshot_shelf(verifier->snapshot));
+    verifier->manifest = *snapshot_manifest(verifier->snapshot);
+    verifier->report.version = verifier->manifest.version;
+    TRY(inventory_narrow(&verifier->manifest, verifier->wanted, err));
+    verifier->report.files =
+        inventory_files(&verifier->manifest, &verifier->files, verifier->arena);
     return STATUS_OK;
 }
 
-/* The snapshot keeps the files open, so that clean-up can only interrupt the checksums. */
-static status_t verify_newest(store_t *store, slice_t collection, verified_t *out, arena_t *arena,
-                              failure_t *err) {
-    snapshot_t *snapshot;
-    TRY(snapshot_open(&snapshot, store, NULL, err));
-    verifier_t verifier = {
-        .store = store, .shelf = shelf_new(store, snapshot_shelf(snapshot)), .arena = arena};
-    status_t status = check_manifest(&verifier, *snapshot_manifest(snapshot), collection, err);
-    *out = verifier.report;
-    intern_free(&verifier.damaged);
-    shelf_destroy(&verifier.shelf);
-    snapshot_release(&snapshot);
+static void end_try(verifier_t *verifier) {
+    intern_free(&verifier->damaged);
+    shelf_destroy(&verifier->shelf);
+    snapshot_release(&verifier->snapshot);
+    *verifier = (verifier_t){.store = verifier->store,
+                             .wanted = verifier->wanted,
+                             .arena = verifier->arena,
+                             .tries = verifier->tries + 1};
+}
+
+verifier_t *verifier_new(store_t *store, slice_t collection, arena_t *arena) {
+    verifier_t *verifier = zalloc(sizeof *verifier);
+    *verifier = (verifier_t){.store = store, .wanted = collection, .arena = arena};
+    return verifier;
+}
+
+void verifier_destroy(verifier_t **verifier) {
+    if (*verifier) {
+        end_try(*verifier);
+        free(*verifier);
+        *verifier = NULL;
+    }
+}
+
+status_t verifier_step(verifier_t *verifier, const verified_t **report, failure_t *err) {
+    const manifest_t *manifest = &verifier->manifest;
+    status_t status = STATUS_OK;
+    *report = NULL;
+    if (!verifier->snapshot) {
+        status = start_try(verifier, err);
+    } else if (verifier->file < verifier->report.files) {
+        status = check_sums(verifier, &verifier->files[verifier->file++], err);
+    } else if (verifier->collection < manifest->collections_count) {
+        status = check_next_part(verifier, &manifest->collections[verifier->collection], err);
+    } else {
+        *report = &verifier->report;
+    }
+    if (status == STATUS_EXPIRED && verifier->tries + 1 < MOST_TRIES) {
+        end_try(verifier);
+        return STATUS_OK;
+    }
     return status;
 }
 
 status_t verify_database(store_t *store, slice_t collection, verified_t *out, arena_t *arena,
                          failure_t *err) {
-    status_t status = STATUS_EXPIRED;
-    for (int tries = 0; status == STATUS_EXPIRED && tries < MOST_TRIES; tries++) {
-        status = verify_newest(store, collection, out, arena, err);
+    verifier_t *verifier = verifier_new(store, collection, arena);
+    const verified_t *report = NULL;
+    status_t status = STATUS_OK;
+    while (!status && !report) {
+        status = verifier_step(verifier, &report, err);
     }
+    *out = verifier->report;
+    verifier_destroy(&verifier);
     return status;
 }

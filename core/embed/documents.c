@@ -93,16 +93,24 @@ static status_t flush(batch_t *batch, failure_t *err) {
     return STATUS_OK;
 }
 
-static status_t take_row(batch_t *batch, input_t *input, uint64_t row, failure_t *err) {
+/* The next row's text for a field; empty if it has none, or brings a vector. */
+static status_t next_text(input_t *input, const field_t *field, slice_t *text, arena_t *arena,
+                          failure_t *err) {
     slice_t id;
     document_t document;
     value_t stored;
-    arena_reset(&batch->row_arena);
+    arena_reset(arena);
     TRY(input_advance(input, &id, err));
-    TRY(input_document(input, &document, &batch->row_arena, err));
-    TRY(pack_parse(&stored, document.stored, &batch->row_arena, err));
-    slice_t text = text_of(&stored, batch->field, &batch->row_arena);
-    if (!text.size || document_field(&document, batch->field->name)) {
+    TRY(input_document(input, &document, arena, err));
+    TRY(pack_parse(&stored, document.stored, arena, err));
+    *text = document_field(&document, field->name) ? SLICE("") : text_of(&stored, field, arena);
+    return STATUS_OK;
+}
+
+static status_t take_row(batch_t *batch, input_t *input, uint64_t row, failure_t *err) {
+    slice_t text;
+    TRY(next_text(input, batch->field, &text, &batch->row_arena, err));
+    if (!text.size) {
         return STATUS_OK;
     }
     bool is_full =
@@ -153,6 +161,24 @@ status_t embed_input(input_t *input, const char *scratch, progress_t *progress, 
         TRY(status);
     }
     return STATUS_OK;
+}
+
+status_t embed_is_needed(input_t *input, bool *needed, failure_t *err) {
+    const schema_t *schema = input_schema(input);
+    arena_t arena = {0};
+    slice_t text = {0};
+    status_t status = STATUS_OK;
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const field_t *field = &schema->fields[i];
+        uint64_t rows = field->embed.sources.count ? input_rows(input) : 0;
+        input_rewind(input);
+        for (uint64_t row = 0; !status && !text.size && row < rows; row++) {
+            status = next_text(input, field, &text, &arena, err);
+        }
+    }
+    *needed = text.size > 0;
+    arena_free(&arena);
+    return status;
 }
 
 void embed_drop_outdated(value_t *patched, const value_t *before, const value_t *patch,

@@ -13,6 +13,9 @@ MUST_CHECK status_t embed_complete_schema(value_t *out, const value_t *schema,
 MUST_CHECK status_t embed_input(input_t *input, const char *scratch, progress_t *progress,
                                 failure_t *err);
 
+/* Whether embed_input would ask the sidecar. */
+MUST_CHECK status_t embed_is_needed(input_t *input, bool *needed, failure_t *err);
+
 /* Removes from a patched document the vectors whose text the patch has changed and that it does not
  * give itself, so that they are made again. */
 void embed_drop_outdated(value_t *patched, const value_t *before, const value_t *patch,

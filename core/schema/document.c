@@ -19,8 +19,8 @@ typedef struct {
 
 typedef struct {
     arena_t *arena;
-    entry_t *entries;
-    size_t entry_count;
+    LIST(entry_t) entries; /* on the heap, since the document does not need them */
+    bool unsorted;
     const value_t **vectors; /* in the order given */
     size_t vector_count;
 } gathered_t;
@@ -185,14 +185,15 @@ static size_t value_size(const field_t *field) {
     return field->type == FIELD_VECTOR ? field->dimensions * sizeof(float) : sizes[field->type];
 }
 
-/* Room is made as values prove good, so that a million short vectors cannot claim the memory of a
- * million whole ones. */
+/* Room for vectors is made as they prove good, so that a million short vectors cannot claim the
+ * memory of a million whole ones. */
 static status_t read_field(field_values_t *out, const entry_t *entries, size_t count,
                            arena_t *arena, failure_t *err) {
     size_t size = value_size(entries->field);
-    char *values = NULL;
+    bool grows = entries->field->type == FIELD_VECTOR;
+    char *values = grows ? NULL : arena_alloc(arena, count, size);
     for (size_t i = 0; i < count; i++) {
-        values = arena_grown(arena, values, i, size);
+        values = grows ? arena_grown(arena, values, i, size) : values;
         TRY(read_entry(&entries[i], values + i * size, arena, err));
     }
     /* Any member of the union would do. */
@@ -208,9 +209,9 @@ static int compare_entries(const void *left, const void *right) {
 
 static status_t read_fields(document_t *out, const gathered_t *gathered, size_t most_fields,
                             failure_t *err) {
-    entry_t *entries = gathered->entries;
-    size_t count = gathered->entry_count;
-    sort_array(entries, count, sizeof *entries, compare_entries);
+    entry_t *entries = gathered->entries.items;
+    size_t count = gathered->entries.count;
+    sort_array(entries, gathered->unsorted ? count : 0, sizeof *entries, compare_entries);
     field_values_t *fields =
         arena_array(gathered->arena, field_values_t, MINIMUM(count, most_fields));
     out->fields = fields;
@@ -225,8 +226,9 @@ static status_t read_fields(document_t *out, const gathered_t *gathered, size_t 
 }
 
 static void add_entry(gathered_t *gathered, const field_t *field, const value_t *value) {
-    arena_push(gathered->arena, gathered->entries, gathered->entry_count,
-               (entry_t){field, value, gathered->entry_count});
+    size_t order = gathered->entries.count;
+    gathered->unsorted |= order && gathered->entries.items[order - 1].field > field;
+    list_push(&gathered->entries, (entry_t){field, value, order});
 }
 
 static status_t gather(void *context, const leaf_t *leaf, failure_t *err) {
@@ -314,10 +316,13 @@ static status_t check_popularity(const document_t *document, const schema_t *sch
 status_t document_parse(document_t *out, slice_t id, const value_t *object, const schema_t *schema,
                         arena_t *arena, failure_t *err) {
     gathered_t gathered = {.arena = arena};
-    TRY(leaves_visit(object, schema, gather, &gathered, err));
-    *out = (document_t){.id = arena_copy(arena, id), .stored = store(object, &gathered)};
-    TRY(read_fields(out, &gathered, schema->field_count, err));
-    return check_popularity(out, schema, err);
+    status_t status = leaves_visit(object, schema, gather, &gathered, err);
+    if (!status) {
+        *out = (document_t){.id = arena_copy(arena, id), .stored = store(object, &gathered)};
+        status = read_fields(out, &gathered, schema->field_count, err);
+    }
+    free(gathered.entries.items);
+    return status ? status : check_popularity(out, schema, err);
 }
 
 static status_t gather_known(void *context, const leaf_t *leaf, failure_t *err) {
@@ -330,13 +335,14 @@ size_t document_texts(const value_t *stored, slice_t field, const slice_t **text
     gathered_t gathered = {.arena = arena};
     failure_t err;
     if (leaves_visit(stored, &schema, gather_known, &gathered, &err)) {
-        gathered.entry_count = 0; /* document_parse never stored this */
+        gathered.entries.count = 0; /* document_parse never stored this */
     }
-    slice_t *found = arena_array(arena, slice_t, gathered.entry_count);
+    slice_t *found = arena_array(arena, slice_t, gathered.entries.count);
     size_t count = 0;
-    for (size_t i = 0; i < gathered.entry_count; i++) {
-        count += read_text(gathered.entries[i].value, &found[count], arena);
+    for (size_t i = 0; i < gathered.entries.count; i++) {
+        count += read_text(gathered.entries.items[i].value, &found[count], arena);
     }
+    free(gathered.entries.items);
     *texts = found;
     return count;
 }

@@ -18,6 +18,10 @@
 
 #include "core/base/memory.h"
 #include "core/base/system.h"
+#include "core/store/space.h"
+
+/* It lies among the drafts, which no copy takes and any version of tutti may sweep away. */
+#define RESERVE STORE_DRAFTS "/reserve"
 
 typedef struct {
     store_t store;
@@ -187,14 +191,42 @@ static status_t remove_file(store_t *store, const char *name, failure_t *err) {
                : failure_errno(err, "remove %s/%s", store->location, name);
 }
 
+static space_t measure_space(store_t *store) {
+    return space_of_folder(store->folder);
+}
+
+/* Its blocks lie past its end, so a backup sees an empty file. Where the file system cannot do
+ * that, there is no reserve. */
+static void set_reserve(store_t *store, uint64_t bytes) {
+    int root = root_of(store);
+    int fd = bytes && ensure_folder(root, STORE_DRAFTS)
+                 ? openat(root, RESERVE, O_WRONLY | O_CREAT | O_CLOEXEC, 0666)
+                 : -1;
+    struct stat info;
+    bool held = fd >= 0 && fstat(fd, &info) == 0 &&
+                ((uint64_t)info.st_blocks * S_BLKSIZE >= bytes ||
+                 fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)bytes) == 0);
+    if (!bytes || (fd >= 0 && !held)) {
+        unlinkat(root, RESERVE, 0);
+    }
+    if (fd >= 0) {
+        close(fd);
+    }
+}
+
 /* Whatever fails here only leaves something harmless behind. */
 static void tidy(directory_t *self) {
     listing_t names;
+    bool is_database =
+        !read_names(self->root, STORE_VERSIONS, 1, &names, &self->arena) || names.count;
     read_names(self->root, STORE_DRAFTS, SIZE_MAX, &names, &self->arena);
     for (size_t i = 0; i < names.count; i++) {
-        unlinkat(self->root, names.files[i].name.data, 0);
+        if (!is_database || !slice_is(names.files[i].name, RESERVE) ||
+            !space_is_tight(measure_space(&self->store))) {
+            unlinkat(self->root, names.files[i].name.data, 0);
+        }
     }
-    if (!read_names(self->root, STORE_VERSIONS, 1, &names, &self->arena) || names.count) {
+    if (is_database) {
         return;
     }
     /* The folder of versions goes last, since it marks the others as ours. */
@@ -328,6 +360,8 @@ status_t directory_open(store_t **out, const char *path, bool create, failure_t 
         .list = list,
         .remove = remove_file,
         .destroy = destroy,
+        .space = measure_space,
+        .set_reserve = set_reserve,
     };
     if (!*path) {
         return failure_set(err, STATUS_INVALID, "the database's path is empty");

@@ -30,6 +30,12 @@ typedef struct {
     int64_t now_ns; /* the store's clock during the listing; an object store's has whole seconds */
 } listing_t;
 
+/* Of a disk, or of the user's quota on it if that leaves less. All zeros is unknown. */
+typedef struct {
+    uint64_t free_bytes;
+    uint64_t total_bytes;
+} space_t;
+
 /* What a kind of store provides. The function of the same name, below, gives each contract. */
 typedef struct {
     status_t (*draft)(store_t *store, draft_t *out, failure_t *err);
@@ -49,6 +55,10 @@ typedef struct {
                            arena_t *arena, failure_t *err);
     bool (*is_cached)(store_t *store, const char *name);
     bool (*uncache)(store_t *store, const char *name);
+
+    /* A store that cannot fill up leaves these NULL. space.h has their contracts. */
+    space_t (*space)(store_t *store);
+    void (*set_reserve)(store_t *store, uint64_t bytes);
 } store_methods_t;
 
 /* The first member of each kind's own struct. */

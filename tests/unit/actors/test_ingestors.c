@@ -440,7 +440,7 @@ static void a_damaged_batch_is_rejected_and_its_submitter_told(void **state) {
 
 static void a_batch_of_a_newer_format_is_refused_by_name(void **state) {
     world_t *world = world_of(state);
-    slice_t rest = SLICE("tutti batch 2\n");
+    slice_t rest = SLICE("tutti batch 3\n");
     slice_t bytes = arena_printf(test_arena(), "%016" PRIx64 "\n%s", hash_bytes(rest), rest.data);
     assert_ok(store_put(world->store, INBOX_FOLDER "/newer.batch", bytes, &err));
     write_now(process_new(world), "a");

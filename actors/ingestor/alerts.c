@@ -1,0 +1,67 @@
+#include "actors/ingestor/alerts.h"
+
+#define FIRST_PAUSE_NS SECOND_NS
+#define LONGEST_PAUSE_NS (60 * SECOND_NS)
+/* Room may come at any moment, and its lack is as a rule found before any work is done. */
+#define LONGEST_PAUSE_FOR_ROOM_NS (4 * SECOND_NS)
+
+void alerts_free(alerts_t *alerts) {
+    for (size_t i = 0; i < alerts->standing.count; i++) {
+        arena_free(&alerts->standing.items[i].arena);
+    }
+    free(alerts->standing.items);
+}
+
+const standing_alert_t *alerts_find(const alerts_t *alerts, const char *task, slice_t collection) {
+    for (size_t i = 0; i < alerts->standing.count; i++) {
+        const standing_alert_t *alert = &alerts->standing.items[i];
+        if (strcmp(alert->task, task) == 0 && slice_equal(alert->collection, collection)) {
+            return alert;
+        }
+    }
+    return NULL;
+}
+
+static void send_alert(const alerts_t *alerts, const standing_alert_t *alert, outbox_t *outbox) {
+    outbox_send(outbox, MESSAGE(alert, alerts->replica, 0, .task = slice_of(alert->task),
+                                .collection = alert->collection, .failure = alert->failure));
+}
+
+/* A repeat is not sent, so that it cannot flood the log. */
+void alerts_raise(alerts_t *alerts, const char *task, slice_t collection, const failure_t *failure,
+                  outbox_t *outbox) {
+    standing_alert_t *alert = (standing_alert_t *)alerts_find(alerts, task, collection);
+    if (!alert) {
+        list_push(&alerts->standing, (standing_alert_t){.task = task});
+        alert = &alerts->standing.items[alerts->standing.count - 1];
+        alert->collection = arena_copy(&alert->arena, collection);
+    }
+    bool lacks_room = failure_is_disk_full(failure);
+    bool is_repeat =
+        alert->failure.code == failure->code && failure_is_disk_full(&alert->failure) == lacks_room;
+    alert->failure = *failure;
+    int64_t longest_ns = lacks_room ? LONGEST_PAUSE_FOR_ROOM_NS : LONGEST_PAUSE_NS;
+    alert->pause_ns = MINIMUM(MAXIMUM(2 * alert->pause_ns, FIRST_PAUSE_NS), longest_ns);
+    alert->retry_ns = outbox->now_ns + alert->pause_ns;
+    if (!is_repeat) {
+        send_alert(alerts, alert, outbox);
+    }
+}
+
+void alerts_withdraw(alerts_t *alerts, const char *task, slice_t collection, outbox_t *outbox) {
+    standing_alert_t *alert = (standing_alert_t *)alerts_find(alerts, task, collection);
+    if (alert) {
+        alert->failure = (failure_t){0};
+        send_alert(alerts, alert, outbox);
+        arena_free(&alert->arena);
+        *alert = alerts->standing.items[--alerts->standing.count];
+    }
+}
+
+int64_t alerts_next_retry_ns(const alerts_t *alerts) {
+    int64_t retry_ns = NEVER_NS;
+    for (size_t i = 0; i < alerts->standing.count; i++) {
+        retry_ns = MINIMUM(retry_ns, alerts->standing.items[i].retry_ns);
+    }
+    return retry_ns;
+}

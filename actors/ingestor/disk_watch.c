@@ -1,0 +1,107 @@
+#include "actors/ingestor/disk_watch.h"
+
+#include "core/database/cleanup.h"
+#include "core/store/space.h"
+
+#define INTERVAL_NS SECOND_NS
+#define SHORT_INTERVAL_NS (200 * MILLISECOND_NS)
+/* While no version is added, little more can be cleaned up. */
+#define RECLAIM_INTERVAL_NS (30 * SECOND_NS)
+
+disk_watch_t disk_watch_of(const role_setup_t *setup, address_t steward) {
+    return (disk_watch_t){.store = setup->store,
+                          .address = steward,
+                          .is_server = setup->is_server,
+                          .alerts.replica = address_sibling(steward, ACTOR_REPLICA),
+                          .due_ns = setup->is_server ? INT64_MIN : NEVER_NS,
+                          .next_reclaim_ns = INT64_MIN};
+}
+
+void disk_watch_free(disk_watch_t *watch) {
+    alerts_free(&watch->alerts);
+}
+
+/* A server with room to spare looks often enough as it is. */
+void disk_watch_note_commit(disk_watch_t *watch) {
+    if (!watch->is_server || space_is_tight(store_space(watch->store))) {
+        watch->due_ns = INT64_MIN;
+    }
+}
+
+void disk_watch_note_refusal(disk_watch_t *watch) {
+    watch->refused = watch->suspect = true;
+    watch->due_ns = INT64_MIN;
+}
+
+static bool is_full(disk_watch_t *watch, failure_t *cause) {
+    if (store_require_space(watch->store, SPACE_TO_START, 0, cause)) {
+        return true;
+    }
+    watch->suspect =
+        watch->suspect && store_probe_space(watch->store, cause) && failure_is_disk_full(cause);
+    return watch->suspect;
+}
+
+/* Old versions go in steps, so that cursors are given up only if they must be. How much a refused
+ * write needs is not known, so after one, all go. */
+static status_t clean_up(disk_watch_t *watch, failure_t *err) {
+    const retention_t steps[] = {
+        DEFAULT_RETENTION, {.versions = 2, .seconds = 60}, {.versions = 1}};
+    for (size_t i = 0; i < COUNT_OF(steps) && (watch->refused || is_full(watch, err)); i++) {
+        cleaned_t cleaned;
+        TRY(cleanup_store(watch->store, steps[i], &cleaned, err));
+    }
+    return STATUS_OK;
+}
+
+/* A removed file keeps its space while a worker has it open, so they all move to the newest
+ * version.
+ */
+static void reclaim(disk_watch_t *watch, alerts_t *upkeep_alerts, outbox_t *outbox) {
+    uint64_t version = watch->reclaimed_version;
+    failure_t failure;
+    if (!manifest_find_newest(watch->store, version, &version, &failure) &&
+        version == watch->reclaimed_version && outbox->now_ns < watch->next_reclaim_ns) {
+        return;
+    }
+    watch->reclaimed_version = version;
+    watch->next_reclaim_ns = outbox->now_ns + RECLAIM_INTERVAL_NS;
+    if (clean_up(watch, &failure)) {
+        alerts_raise(upkeep_alerts, TASK_CLEANUP, SLICE(""), &failure, outbox);
+        watch->next_reclaim_ns = outbox->now_ns + INTERVAL_NS;
+    }
+    outbox_send(outbox,
+                MESSAGE(tend, address_sibling(watch->address, ACTOR_INGESTOR), 0, .body = {0}));
+    outbox_send(outbox,
+                MESSAGE(tend, address_sibling(watch->address, ACTOR_COMMITTER), 0, .body = {0}));
+}
+
+/* An object store's own files take no room on the disk that is full. */
+int64_t disk_watch_advance(disk_watch_t *watch, alerts_t *upkeep_alerts, outbox_t *outbox) {
+    if (outbox->now_ns < watch->due_ns) {
+        return watch->due_ns;
+    }
+    failure_t cause;
+    bool full = is_full(watch, &cause);
+    if ((full || watch->refused) && watch->store->methods->space) {
+        reclaim(watch, upkeep_alerts, outbox);
+        full = is_full(watch, &cause);
+    }
+    watch->refused = false;
+    if (full) {
+        alerts_raise(&watch->alerts, TASK_DISK, SLICE(""), &cause, outbox);
+        return watch->due_ns = outbox->now_ns + SHORT_INTERVAL_NS;
+    }
+    alerts_withdraw(&watch->alerts, TASK_DISK, SLICE(""), outbox);
+    if (watch->is_server || space_is_tight(store_space(watch->store))) {
+        store_hold_reserve(watch->store);
+    }
+    return watch->due_ns = watch->is_server ? outbox->now_ns + INTERVAL_NS : NEVER_NS;
+}
+
+void disk_watch_report(address_t sender, const failure_t *failure, outbox_t *outbox) {
+    if (failure_is_disk_full(failure)) {
+        address_t steward = address_of(address_node(sender), ACTOR_STEWARD, STEWARD_SMALL);
+        outbox_send(outbox, MESSAGE(reclaim, steward, 0, .failure = *failure));
+    }
+}

@@ -1,0 +1,57 @@
+/* A preparer is the ingestor's worker: it blocks while it embeds and indexes one write, so that the
+ * committer does not. */
+#include "actors/ingestor/write_spool.h"
+#include "actors/roles.h"
+#include "core/database/guard.h"
+#include "core/database/prepare.h"
+
+typedef struct {
+    role_t role;
+    store_t *store;
+    uint64_t version; /* the newest that it has seen */
+} preparer_t;
+
+static status_t prepare(preparer_t *preparer, const prepare_t *order, prepared_t *out,
+                        arena_t *arena, failure_t *err) {
+    change_t change = order->change;
+    guard_t guard;
+    bool failed = guard_begin(&guard, preparer->store, change.token, err) ||
+                  write_spool_read((int)order->fd, order->spooled, &change, arena, err) ||
+                  change_prepare(&out->change, &out->known, preparer->store, &preparer->version,
+                                 &change, arena, err);
+    return guard_end(&guard, failed ? failure_code(err) : STATUS_OK, err);
+}
+
+static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
+    if (message->type != MESSAGE_prepare ||
+        message->from != address_sibling(role->address, ACTOR_INGESTOR)) {
+        return;
+    }
+    arena_t arena = {0};
+    failure_t failure;
+    message_t *reply = MESSAGE(prepared, message->from, message->id, .failure = {0});
+    if (prepare((preparer_t *)role, &message->prepare, &reply->prepared, &arena, &failure)) {
+        reply->prepared = (prepared_t){.failure = failure};
+    } else if (reply->prepared.known.version) {
+        reply->prepared.change = (change_t){0};
+    }
+    outbox_send(outbox, reply);
+    arena_free(&arena);
+}
+
+static int64_t advance(role_t *role, outbox_t *outbox) {
+    (void)role, (void)outbox;
+    return NEVER_NS;
+}
+
+static void destroy(role_t *role) {
+    free(role);
+}
+
+role_t *preparer_new(const role_setup_t *setup, uint32_t index) {
+    preparer_t *preparer = zalloc(sizeof *preparer);
+    *preparer = (preparer_t){
+        .role = {address_of(setup->node, ACTOR_PREPARER, index), receive, advance, destroy},
+        .store = setup->store};
+    return &preparer->role;
+}
