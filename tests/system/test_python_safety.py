@@ -197,6 +197,17 @@ def test_calls_that_wait_for_an_object_store_are_interrupted(tmp_path, monkeypat
             stall.await_call()
             interrupt(process)
 
+        monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+        monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+        monkeypatch.setenv("AWS_CONFIG_FILE", "config")
+        db.file("config", "[default]\ncredential_process = exec cat pipe")
+        os.mkfifo(tmp_path / "pipe")
+        with (
+            program(tmp_path, "interrupted_connect", db.path) as process,
+            (tmp_path / "pipe").open("w"),
+        ):
+            interrupt(process)
+
 
 @pytest.mark.parametrize("step", ["/uploads", "/1"])
 def test_an_interrupted_upload_is_aborted(db, serve, sidecar, stall, step):  # noqa: F811

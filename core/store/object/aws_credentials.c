@@ -246,19 +246,19 @@ static status_t run_command(const char *command, slice_t *output, arena_t *arena
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     close(ends[1]);
-    while (poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, CANCEL_POLL_MS) <= 0) {
-        if (started && cancel_requested()) {
-            kill(child, SIGKILL);
-            TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-            close(ends[0]);
-            return cancel_check(err);
-        }
+    while (poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, CANCEL_POLL_MS) <= 0 &&
+           !cancel_requested()) {
     }
-    status_t status = fd_read_all(ends[0], "its output", output, arena, err);
+    status_t status = cancel_check(err);
+    if (!status) {
+        status = fd_read_all(ends[0], "its output", output, arena, err);
+    } else if (started) {
+        kill(child, SIGKILL);
+    }
     close(ends[0]);
     int ending = 0;
     if (!started || TEMP_FAILURE_RETRY(waitpid(child, &ending, 0)) < 0 || !WIFEXITED(ending)) {
-        return failure_set(err, STATUS_IO, "it did not run to its end");
+        return status ? status : failure_set(err, STATUS_IO, "it did not run to its end");
     }
     return WEXITSTATUS(ending)
                ? failure_set(err, STATUS_IO, "it exited with status %d", WEXITSTATUS(ending))
@@ -270,7 +270,7 @@ static status_t from_process(search_t *search, failure_t *err) {
     if (!command) {
         return STATUS_OK;
     }
-    slice_t output;
+    slice_t output = {0};
     value_t object;
     TRY(run_command(command, &output, search->arena, err));
     TRY(parse_object(&object, output, search->arena, err));
