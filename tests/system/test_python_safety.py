@@ -209,7 +209,7 @@ def test_calls_that_wait_for_an_object_store_are_interrupted(tmp_path, monkeypat
             interrupt(process)
 
 
-@pytest.mark.parametrize("step", ["/uploads", "/1"])
+@pytest.mark.parametrize("step", ["/uploads", "/1", "/commit"])
 def test_an_interrupted_upload_is_aborted(db, serve, sidecar, stall, step):  # noqa: F811
     db.ingest([{"id": "a", "title": "whale"}], "--collection", "books", schema=EMBEDDED)
     before, server, aborted, answers = files_of(db), serve(), threading.Event(), {}
