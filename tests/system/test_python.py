@@ -128,6 +128,15 @@ def test_a_write_whose_answer_is_lost_applies_once(serve):  # noqa: F811
         tutti.connect("http://search.invalid", token="secret")
 
 
+def test_a_scan_pages_through_more_than_one_response_holds(tmp_path):
+    with tutti.connect(tmp_path / "db") as database:
+        books = database["books"]
+        books.ingest({"id": i, "n": i, "text": "." * (4 << 20)} for i in range(17))
+        with pytest.raises(tutti.InvalidError, match="limit"):
+            books.search(k=17)
+        assert [hit.document["n"] for hit in books.scan(sort="n", page=64)] == list(range(17))
+
+
 def test_an_outcome_shows_the_copies_that_the_server_counted():
     answer = {"version": 7, "added": 1, "replaced": 0, "deleted": 0, "copies": 2}
     with (

@@ -181,7 +181,7 @@ class Collection:
 
     def scan(self, text: str | None = None, *, page: int = 500, **request: Any) -> Iterator[Hit]:
         """Every hit of a search, in order and from one version, fetched as it is needed."""
-        return Scan(partial(self.search, text, k=page, **request))
+        return Scan(partial(self.search, text, **request), page)
 
     def suggest(
         self,
