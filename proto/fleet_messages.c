@@ -1,6 +1,8 @@
 #include "proto/fleet_messages.h"
 
 RECORD_DEFINE(alert)
+RECORD_DEFINE(spares)
+RECORD_DEFINE(version_range)
 RECORD_DEFINE(state)
 RECORD_DEFINE(pulse)
 RECORD_DEFINE(broken)
@@ -8,6 +10,8 @@ RECORD_DEFINE(sighting)
 RECORD_DEFINE(outlook)
 RECORD_DEFINE(want)
 RECORD_DEFINE(published)
+RECORD_DEFINE(look)
 RECORD_DEFINE(looked)
+RECORD_DEFINE(recorded)
 RECORD_DEFINE(copy)
 RECORD_DEFINE(stocked)

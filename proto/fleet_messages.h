@@ -2,37 +2,60 @@
  * the protocol. */
 #pragma once
 
-#include "core/database/manifest.h"
+#include "core/database/journal.h"
 #include "proto/roster.h"
 
 /* From a worker to its node's replica: background work has failed, or with no `failure`, has
- * succeeded again. `task` is "merge", "cleanup" or "disk", and `collection` may be empty. The node
- * shows the failure in its status, metrics and log until it is withdrawn. */
+ * succeeded again. `task` is "merge", "cleanup", "disk", "copy" or "store", and `collection` may be
+ * empty. The node shows the failure in its status, metrics and log until it is withdrawn. */
 #define FIELDS_alert(ONE, MANY) \
     ONE(text, task)             \
     ONE(text, collection)       \
     ONE(failure, failure)
 RECORD(alert);
 
+/* Shards that the store's node alone has whole among the live nodes. `node` is to keep their files
+ * that the version `since` lacks, so that new writes are on two disks all the same. */
+#define FIELDS_spares(ONE, MANY) \
+    ONE(uint32, node)            \
+    ONE(uint64, since)           \
+    MANY(holding, shards)
+RECORD(spares);
+
+/* The versions after `after`, up to and including `through`. */
+#define FIELDS_version_range(ONE, MANY) \
+    ONE(uint64, after)                  \
+    ONE(uint64, through)
+RECORD(version_range);
+
 /* What a node says of itself.
  *
  *   failure    why it can be of no use at present
- *   uuid       of its database; empty until it has a version
+ *   lineage    of the newest version that it has accepted; all zeros until it has one
  *   target     the version that the fleet is copying
  *   synced     the newest version that it has durably, with `holdings`
  *   current    the newest version that queries may use
- *   stuck      its last attempt to copy failed, so nobody should wait long for it
- *   ready      it has that version, and every shard that is placed on it */
+ *   recorded   the newest version that it would remember apart from the store, after a restart
+ *   own        the last versions that it committed for the fleet's clients alone
+ *   checked    it has compared its store with its journal, and with the nodes that are live
+ *   stuck      its last attempt to copy or to record failed, so nobody should wait long for it
+ *   ready      it has the current version, and every shard that is placed on it
+ *   spares     those that the store's node asks for; on a mirror, those that it has of `synced` */
 #define FIELDS_state(ONE, MANY) \
     ONE(failure, failure)       \
-    ONE(text, uuid)             \
+    ONE(lineage, lineage)       \
     ONE(uint64, target)         \
     ONE(uint64, synced)         \
     ONE(uint64, current)        \
+    ONE(uint64, recorded)       \
+    ONE(version_range, own)     \
+    ONE(flag, checked)          \
     ONE(flag, stuck)            \
     ONE(flag, ready)            \
     ONE(uint32, scanners)       \
-    MANY(holding, holdings)
+    MANY(holding, holdings)     \
+    ONE(spares, spares)         \
+    MANY(alert, alerts)
 RECORD(state);
 
 /* Between replicas, on every change and ten times a second. `answers` repeats the last `asks` that
@@ -72,17 +95,35 @@ RECORD(outlook);
     ONE(flag, allow_stale)
 RECORD(want);
 
+/* In answer to `spread`, `copies` is how many disks hold the version's writes at least. */
 #define FIELDS_published(ONE, MANY) \
     ONE(failure, failure)           \
-    ONE(manifest, manifest)
+    ONE(manifest, manifest)         \
+    ONE(uint32, copies)
 RECORD(published);
 
-/* A copier's answer to `look`: the newest version of the node's own store or mirror. */
+/* Asks a copier for the newest version of the node's own store or mirror. That of a store must
+ * descend from `known`, or with `recalls`, from what the journal has. With `rereads`, the manifest
+ * is read even if its number is the known one. */
+#define FIELDS_look(ONE, MANY) \
+    ONE(lineage, known)        \
+    ONE(flag, recalls)         \
+    ONE(flag, rereads)
+RECORD(look);
+
+/* `lineage` is all zeros unless the manifest was read. `journal` is there after a failure too. */
 #define FIELDS_looked(ONE, MANY) \
     ONE(failure, failure)        \
     ONE(uint64, version)         \
-    ONE(text, uuid)
+    ONE(lineage, lineage)        \
+    ONE(journal_entry, journal)
 RECORD(looked);
+
+/* A copier's answer to `record`, which asks it to write the journal. */
+#define FIELDS_recorded(ONE, MANY) \
+    ONE(failure, failure)          \
+    ONE(uint64, version)
+RECORD(recorded);
 
 /* As `copy`, asks a copier to make a version durable on this node, with some of its shards, and to
  * put its snapshot in the cache. It takes a shard that is placed here or is in `keep`, if little of
@@ -92,6 +133,10 @@ RECORD(looked);
  * With `mend`, damaged files are first thrown away. With `tidy`, files are afterwards removed that
  * only versions before `oldest` need, or only shards that are neither taken nor placed here.
  *
+ * It also fetches the `spares` that are asked of this node, and tidies none of them away. With
+ * `partial`, a shard that no source can supply is left out, and fails nothing else. The version
+ * must be of the same history as `known`.
+ *
  * With `bare`, it only reads the manifest, wherever that is.
  *
  * As `stock`, asks it only to fetch all that is missing of the placed shards.
@@ -99,10 +144,12 @@ RECORD(looked);
  * `sources` are the nodes to fetch from, best first. */
 #define FIELDS_copy(ONE, MANY) \
     ONE(uint64, version)       \
-    ONE(text, uuid)            \
+    ONE(lineage, known)        \
     ONE(roster, roster)        \
     MANY(uint32, sources)      \
     MANY(holding, keep)        \
+    ONE(spares, spares)        \
+    ONE(flag, partial)         \
     ONE(flag, in_step)         \
     ONE(flag, mend)            \
     ONE(flag, tidy)            \
@@ -111,26 +158,31 @@ RECORD(looked);
 RECORD(copy);
 
 /* The answer to both. There is a holding for every collection. `complete` says that every placed
- * shard is in them. */
+ * shard is in them. `spares` are those that were fetched. A failure to tidy fails nothing else. */
 #define FIELDS_stocked(ONE, MANY) \
     ONE(failure, failure)         \
     ONE(manifest, manifest)       \
     MANY(holding, holdings)       \
-    ONE(flag, complete)
+    ONE(flag, complete)           \
+    ONE(spares, spares)           \
+    ONE(flag, tidied)             \
+    ONE(failure, tidy_failure)
 RECORD(stocked);
 
-#define FLEET_MESSAGES(M)         \
-    M(0x10, want, want)           \
-    M(0x11, published, published) \
-    M(0x12, spread, want)         \
-    M(0x13, pulse, pulse)         \
-    M(0x14, broken, broken)       \
-    M(0x15, outlook, outlook)     \
-    M(0x16, enrol, roster)        \
-    M(0x17, look, want)           \
-    M(0x18, looked, looked)       \
-    M(0x19, copy, copy)           \
-    M(0x1a, stock, copy)          \
-    M(0x1b, copied, stocked)      \
-    M(0x1c, damaged, want)        \
-    M(0x1d, alert, alert)
+#define FLEET_MESSAGES(M)          \
+    M(0x10, want, want)            \
+    M(0x11, published, published)  \
+    M(0x12, spread, want)          \
+    M(0x13, pulse, pulse)          \
+    M(0x14, broken, broken)        \
+    M(0x15, outlook, outlook)      \
+    M(0x16, enrol, roster)         \
+    M(0x17, look, look)            \
+    M(0x18, looked, looked)        \
+    M(0x19, copy, copy)            \
+    M(0x1a, stock, copy)           \
+    M(0x1b, copied, stocked)       \
+    M(0x1c, damaged, want)         \
+    M(0x1d, alert, alert)          \
+    M(0x1e, record, journal_entry) \
+    M(0x1f, recorded, recorded)

@@ -6,7 +6,7 @@
 #include "proto/query_messages.h"
 #include "proto/write_messages.h"
 
-enum { PROTOCOL_VERSION = 2 };
+enum { PROTOCOL_VERSION = 3 };
 
 /* From a client. `body` is what the user wrote, unchecked. */
 #define FIELDS_question(ONE, MANY) \

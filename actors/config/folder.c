@@ -104,6 +104,7 @@ status_t folder_read(node_plan_t *out, const char *folder, arena_t *arena, failu
     out->location = !out->has_store               ? path_join(folder, FOLDER_MIRROR, arena)
                     : store_is_url(config->store) ? config->store
                                                   : path_from(folder, config->store, arena);
+    out->journal = out->has_store ? path_join(folder, FOLDER_JOURNAL, arena) : NULL;
     if (own->tls_certificate) {
         out->certificate = path_from(folder, own->tls_certificate, arena);
         out->tls_secret_key = path_from(folder, own->tls_secret_key, arena);

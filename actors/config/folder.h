@@ -9,6 +9,7 @@
 #define FOLDER_AUTHORITY "ca.pem"
 #define FOLDER_MIRROR "mirror"
 #define FOLDER_CACHE "cache"
+#define FOLDER_JOURNAL "journal"
 
 /* Makes those of the node's three secret keys that neither the folder has nor `member` knows of,
  * and gives `member` the public ones. A key of the folder's replaces that of `member`. */
@@ -25,6 +26,7 @@ typedef struct {
     network_t network;
     bool has_store;
     const char *location;    /* of the store, or else of the mirror */
+    const char *journal;     /* for a node that has the store */
     const char *certificate; /* both NULL for plain HTTP */
     const char *tls_secret_key;
 } node_plan_t;

@@ -14,6 +14,32 @@ static value_t shards_of(const state_t *state, arena_t *arena) {
     return collections;
 }
 
+static value_t alerts_of(const state_t *state, arena_t *arena) {
+    value_t alerts = value_array();
+    for (const alert_t *alert = state->alerts; alert < state->alerts + state->alerts_count;
+         alert++) {
+        value_t object = value_with("task", value_text(arena_copy(arena, alert->task)), arena);
+        value_add(&object, "collection", value_text(arena_copy(arena, alert->collection)), arena);
+        value_add(&object, "code", value_text(slice_of(status_name(alert->failure.code))), arena);
+        value_add(&object, "message",
+                  value_text(arena_copy(arena, slice_of(alert->failure.message))), arena);
+        value_append(&alerts, object, arena);
+    }
+    return alerts;
+}
+
+/* The fleet in one process opens versions only when asked, and so has nothing to catch up with. But
+ * it has no other node to vouch for it while it cannot read its store. */
+static bool is_ready(const state_t *state, bool is_alone) {
+    for (size_t i = 0; i < state->alerts_count; i++) {
+        slice_t task = state->alerts[i].task;
+        if (slice_is(task, "disk") || (is_alone && slice_is(task, "store"))) {
+            return false;
+        }
+    }
+    return is_alone || state->ready;
+}
+
 value_t job_describe_nodes(job_t *job) {
     const outlook_t *outlook = &job->desk->atlas.outlook;
     arena_t *arena = &job->arena;
@@ -43,6 +69,7 @@ value_t job_describe_nodes(job_t *job) {
         value_add(&node, "threads", value_int(state->scanners), arena);
         value_add(&node, "ingests", value_bool(member->ingests && member->has_store), arena);
         value_add(&node, "shards", shards_of(state, arena), arena);
+        value_add(&node, "alerts", alerts_of(state, arena), arena);
         value_append(&nodes, node, arena);
     }
     return nodes;
@@ -57,8 +84,7 @@ status_t job_describe_fleet(job_t *job, outbox_t *outbox, failure_t *err) {
     job->answer = value_object();
     value_add(&job->answer, "node", value_text(roster_find(roster, self)->name), arena);
     value_add(&job->answer, "ready",
-              value_bool(roster->members_count == 1 || atlas_sighting(atlas, self)->state.ready),
-              arena);
+              value_bool(is_ready(&atlas_sighting(atlas, self)->state, self == 0)), arena);
     value_add(&job->answer, "copies", value_int(roster->copies), arena);
     value_add(&job->answer, "nodes", job_describe_nodes(job), arena);
     return STATUS_OK;

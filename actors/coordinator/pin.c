@@ -41,8 +41,12 @@ static void abandon(errand_t *errand, job_t *job, outbox_t *outbox, failure_t *e
 status_t job_pin(job_t *job, want_t want, outbox_t *outbox, failure_t *err) {
     desk_t *desk = job->desk;
     lookout_note_query(desk, outbox->now_ns);
-    bool at_hand = desk->newest && want.version && version_of(desk->newest) == want.version;
-    if (desk->newest && version_of(desk->newest) && !want.version && desk->folder) {
+    /* Whether a member of a fleet may serve at all is for its replica to say. */
+    uint32_t node = address_node(desk->address);
+    const state_t *own = &atlas_sighting(&desk->atlas, node)->state;
+    bool is_trusted = desk->newest && (node == 0 || (own->checked && !own->failure.code));
+    bool at_hand = is_trusted && want.version && version_of(desk->newest) == want.version;
+    if (is_trusted && version_of(desk->newest) && !want.version && desk->folder) {
         TRY(manifest_is_newest(desk->folder, version_of(desk->newest), &at_hand, err));
     }
     if (at_hand) {

@@ -5,10 +5,11 @@
 
 typedef struct {
     address_t awaited; /* the worker, and then the replica of its node */
+    uint32_t copies;
 } relay_t;
 
 static bool is_alone(const job_t *job) {
-    return job->desk->atlas.outlook.sightings_count == 1;
+    return address_node(job->desk->address) == 0;
 }
 
 /* A node that cannot prove that it is in touch with the fleet must not start a write. */
@@ -28,6 +29,8 @@ static status_t receive(errand_t *errand, job_t *job, const message_t *message, 
     if (is_answer) {
         job->answer = value_clone(&message->answer.body, &job->arena);
         job->has_effects = !err->code;
+    } else {
+        ((relay_t *)job->state)->copies = message->published.copies;
     }
     return err->code;
 }
@@ -71,4 +74,14 @@ static status_t spread(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-const verb_t relay_verb = {sizeof(relay_t), {confirm, forward, spread}};
+/* Not every answer is an outcome. */
+static status_t count_copies(job_t *job, outbox_t *outbox, failure_t *err) {
+    (void)outbox, (void)err;
+    value_t *copies = (value_t *)value_get(&job->answer, "copies");
+    if (copies) {
+        *copies = value_int(MAXIMUM(((relay_t *)job->state)->copies, 1));
+    }
+    return STATUS_OK;
+}
+
+const verb_t relay_verb = {sizeof(relay_t), {confirm, forward, spread, count_copies}};

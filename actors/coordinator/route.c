@@ -268,6 +268,11 @@ status_t route_ingestor(route_t *route, uint32_t *node, failure_t *err) {
     if (!chosen) {
         return failure_set(err, STATUS_UNAVAILABLE, "no node can take a write: %s", cause);
     }
+    if (chosen->id && !atlas_sighting(route->atlas, chosen->id)->state.checked) {
+        route->awaits_copy = true;
+        return failure_set(err, STATUS_UNAVAILABLE, "node %.*s is still checking its store",
+                           SLICE_ARGS(chosen->name));
+    }
     if (2 * live < members) {
         return failure_set(err, STATUS_UNAVAILABLE,
                            "a write needs half of the nodes, and %zu of %zu are live", live,

@@ -10,7 +10,7 @@ typedef struct {
     LIST(struct visit) visits;
     /* After a shard had no live copy: when the last of them was lost. */
     int64_t lost_ns;
-    bool awaits_copy; /* and whether a live node is fetching it */
+    bool awaits_copy; /* and whether a live node is fetching it, or about to take writes */
 } route_t;
 
 void route_free(route_t *route);

@@ -1,6 +1,7 @@
 /* The replica's worker: it does all that may wait on a disk, a store or another node. */
 #include <inttypes.h>
 
+#include "actors/replica/inspection.h"
 #include "actors/roles.h"
 
 /* So little that fetching it holds up no round. */
@@ -9,6 +10,7 @@
 typedef struct {
     role_t role;
     store_t *store;
+    const char *journal;
     supplier_t *supplier;
     snapshot_cache_t *cache;
     uint64_t little_bytes;
@@ -23,34 +25,21 @@ typedef struct {
     mirror_t mirror;
     arena_t arena;
     manifest_t manifest;
+    slice_t fetched;         /* its file, if the store lacks it */
     placement_t *placements; /* these two for each collection */
     holding_t *holdings;
     bool complete;
+    spares_t spares;
+    failure_t tidy_failure;
 } work_order_t;
-
-static status_t look(copier_t *copier, uint64_t known, looked_t *looked, arena_t *arena,
-                     failure_t *err) {
-    /* A mirror skips versions, so there is no walking on from one that is known. */
-    TRY(manifest_find_newest(copier->store, copier->is_mirror ? 0 : known, &looked->version, err));
-    if (known == 0 && looked->version) {
-        manifest_t manifest;
-        status_t status = manifest_read(&manifest, copier->store, looked->version, arena, err);
-        if (status && !copier->is_mirror) { /* a mirror's is fetched afresh when it is copied */
-            return status;
-        }
-        looked->uuid = status ? (slice_t){0} : manifest.uuid;
-    }
-    err->code = STATUS_OK;
-    return STATUS_OK;
-}
 
 /* Mirrors skip versions, so only the store can show that one has expired. */
 static status_t read_manifest(work_order_t *order, failure_t *err) {
     const copy_t *copy = order->copy;
     mirror_t manifests = order->mirror;
     manifests.supplier = order->copier->is_mirror ? manifests.supplier : NULL;
-    status_t status =
-        mirror_manifest(&manifests, copy->version, &order->manifest, &order->arena, err);
+    status_t status = mirror_manifest(&manifests, copy->version, &order->manifest, &order->fetched,
+                                      &order->arena, err);
     bool store_was_asked = !order->copier->is_mirror;
     for (size_t i = 0; i < copy->sources_count; i++) {
         store_was_asked |= roster_find(&copy->roster, copy->sources[i])->has_store;
@@ -67,11 +56,9 @@ static status_t begin(work_order_t *order, failure_t *err) {
     const copy_t *copy = order->copy;
     const manifest_t *manifest = &order->manifest;
     TRY(read_manifest(order, err));
-    if (copy->uuid.size && !slice_equal(copy->uuid, manifest->uuid)) {
-        return failure_set(err, STATUS_MISMATCH,
-                           "the store held the database %.*s, and now holds %.*s",
-                           SLICE_ARGS(copy->uuid), SLICE_ARGS(manifest->uuid));
-    }
+    lineage_t found = lineage_of(manifest);
+    TRY(order->copier->is_mirror ? inspect_ancestry(&order->mirror, &found, &copy->known, err)
+                                 : lineage_check(&found, &copy->known, err));
     order->placements = arena_array(&order->arena, placement_t, manifest->collections_count);
     order->holdings = arena_array(&order->arena, holding_t, manifest->collections_count);
     for (size_t i = 0; i < manifest->collections_count; i++) {
@@ -114,15 +101,65 @@ static status_t take_shards(work_order_t *order, size_t number, failure_t *err) 
         bool taken = (kept && copy->in_step) ||
                      ((kept || placed) && mirror_missing_bytes(&order->mirror, collection, shard) <=
                                               order->copier->little_bytes);
+        /* A store's own files are fetched, if at all, as they are opened. */
+        if (taken && order->copier->is_mirror &&
+            mirror_fetch(&order->mirror, collection, shard, err)) {
+            TRY(copy->partial ? STATUS_OK : failure_code(err));
+            taken = false;
+        }
         if (taken) {
-            /* A store's own files are fetched, if at all, as they are opened. */
-            TRY(order->copier->is_mirror ? mirror_fetch(&order->mirror, collection, shard, err)
-                                         : STATUS_OK);
             arena_push(&order->arena, holding->shards, holding->shards_count, shard);
         }
         order->complete &= taken || !placed;
     }
     return STATUS_OK;
+}
+
+static const holding_t *spares_of(const work_order_t *order, const collection_entry_t *collection) {
+    const spares_t *spares = &order->copy->spares;
+    return holding_find(spares->shards, spares->shards_count, collection->name,
+                        collection->shards_count);
+}
+
+static status_t fetch_spares(work_order_t *order, const intern_t *older_files, failure_t *err) {
+    for (size_t i = 0; i < order->manifest.collections_count; i++) {
+        const collection_entry_t *collection = &order->manifest.collections[i];
+        const holding_t *asked = spares_of(order, collection);
+        for (size_t j = 0; asked && j < asked->shards_count; j++) {
+            TRY(asked->shards[j] < collection->shards_count
+                    ? mirror_fetch_except(&order->mirror, collection, asked->shards[j], older_files,
+                                          err)
+                    : STATUS_OK);
+        }
+        if (asked) {
+            arena_push(&order->arena, order->spares.shards, order->spares.shards_count, *asked);
+        }
+    }
+    return STATUS_OK;
+}
+
+/* If the version `since` has been cleaned up, no file is known to be older, and all are fetched. */
+static status_t take_spares(work_order_t *order, failure_t *err) {
+    const spares_t *asked = &order->copy->spares;
+    if (asked->node != address_node(order->copier->role.address) || asked->shards_count == 0) {
+        return STATUS_OK;
+    }
+    manifest_t older;
+    slice_t bytes;
+    status_t status =
+        mirror_manifest(&order->mirror, MINIMUM(asked->since, order->manifest.version), &older,
+                        &bytes, &order->arena, err);
+    if (status && status != STATUS_EXPIRED) {
+        return status;
+    }
+    intern_t older_files = {0};
+    if (!status) {
+        manifest_files(&older, &older_files);
+    }
+    order->spares.since = asked->since;
+    status = fetch_spares(order, &older_files, err);
+    intern_free(&older_files);
+    return status;
 }
 
 static const holding_t *holding_of(const work_order_t *order,
@@ -145,6 +182,7 @@ static bool is_wanted(const scope_t *scope, const collection_entry_t *collection
     const work_order_t *order = ((const order_scope_t *)scope)->order;
     const holding_t *holding = holding_of(order, collection);
     return !holding || holding_has(holding, shard) ||
+           holding_has(spares_of(order, collection), shard) ||
            is_placed(order, (size_t)(holding - order->holdings), shard);
 }
 
@@ -185,7 +223,8 @@ static status_t copy_version(work_order_t *order, int64_t now_ns, failure_t *err
     for (size_t i = 0; i < manifest->collections_count; i++) {
         TRY(take_shards(order, i, err));
     }
-    TRY(copier->is_mirror ? mirror_keep(&order->mirror, manifest, err) : STATUS_OK);
+    TRY(take_spares(order, err));
+    TRY(mirror_keep(&order->mirror, manifest->version, order->fetched, err));
     bool has_other_copy = copier->supplier || !copier->store->folder;
     if (order->copy->mend && copier->newest && has_other_copy) {
         mend(order, copier->newest);
@@ -207,35 +246,52 @@ static status_t copy_version(work_order_t *order, int64_t now_ns, failure_t *err
         copier->newest = snapshot_retain(snapshot);
     }
     snapshot_release(&snapshot);
-    if (order->copy->tidy && copier->is_mirror) {
-        mirror_tidy(&order->mirror, order->copy->oldest,
-                    &(order_scope_t){{is_wanted}, order}.scope);
+    if (order->copy->tidy) {
+        order->tidy_failure.code =
+            mirror_tidy(&order->mirror, order->copy->oldest,
+                        &(order_scope_t){{is_wanted}, order}.scope, &order->tidy_failure);
     }
     return STATUS_OK;
 }
 
+static void carry_out(copier_t *copier, const message_t *message, outbox_t *outbox) {
+    const copy_t *copy = &message->copy;
+    work_order_t order = {
+        .copier = copier,
+        .copy = copy,
+        .mirror = {copier->store, copier->supplier, copy->sources, copy->sources_count}};
+    failure_t failure;
+    bool failed = begin(&order, &failure) ||
+                  (message->type == MESSAGE_stock ? stock(&order, &failure)
+                                                  : copy_version(&order, outbox->now_ns, &failure));
+    outbox_send(outbox, failed ? MESSAGE(copied, message->from, message->id, .failure = failure)
+                               : MESSAGE(copied, message->from, message->id,
+                                         .manifest = order.manifest, .holdings = order.holdings,
+                                         .holdings_count = order.manifest.collections_count,
+                                         .complete = order.complete, .spares = order.spares,
+                                         .tidied = copy->tidy, .tidy_failure = order.tidy_failure));
+    arena_free(&order.arena);
+}
+
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     copier_t *copier = (copier_t *)role;
-    work_order_t order = {.copier = copier, .copy = &message->copy};
     if (message->type == MESSAGE_look) {
-        message_t *reply = MESSAGE(looked, message->from, message->id, .version = 0);
-        look(copier, message->look.version, &reply->looked, &order.arena, &reply->looked.failure);
+        arena_t arena = {0};
+        looked_t looked = copier->is_mirror ? inspect_mirror(copier->store, &arena)
+                                            : inspect_store(copier->store, copier->journal,
+                                                            &message->look, &arena);
+        outbox_send(outbox,
+                    &(message_t){.type = MESSAGE_looked, .to = message->from, .looked = looked});
+        arena_free(&arena);
+    } else if (message->type == MESSAGE_record) {
+        message_t *reply = MESSAGE(recorded, message->from, message->id, .version = 0);
+        if (!journal_write(&message->record, copier->journal, &reply->recorded.failure)) {
+            reply->recorded.version = message->record.lineage.version;
+        }
         outbox_send(outbox, reply);
     } else if (message->type == MESSAGE_copy || message->type == MESSAGE_stock) {
-        order.mirror = (mirror_t){copier->store, copier->supplier, order.copy->sources,
-                                  order.copy->sources_count};
-        failure_t failure;
-        bool failed =
-            begin(&order, &failure) ||
-            (message->type == MESSAGE_stock ? stock(&order, &failure)
-                                            : copy_version(&order, outbox->now_ns, &failure));
-        outbox_send(outbox, failed ? MESSAGE(copied, message->from, message->id, .failure = failure)
-                                   : MESSAGE(copied, message->from, message->id,
-                                             .manifest = order.manifest, .holdings = order.holdings,
-                                             .holdings_count = order.manifest.collections_count,
-                                             .complete = order.complete));
+        carry_out(copier, message, outbox);
     }
-    arena_free(&order.arena);
 }
 
 static int64_t advance(role_t *role, outbox_t *outbox) {
@@ -253,6 +309,7 @@ role_t *copier_new(const role_setup_t *setup, uint32_t index) {
     copier->role =
         (role_t){address_of(setup->node, ACTOR_COPIER, index), receive, advance, destroy};
     copier->store = setup->store;
+    copier->journal = setup->journal;
     copier->supplier = setup->supplier;
     copier->cache = setup->cache;
     copier->little_bytes = setup->little_bytes ? setup->little_bytes : LITTLE_BYTES;

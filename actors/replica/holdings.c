@@ -4,6 +4,7 @@
  * lacks, which may take hours and holds up no write; the next copy then takes them in. A shard that
  * is no longer placed here is kept until all its new holders have it. */
 #include "actors/replica/replica.h"
+#include "core/base/hash.h"
 
 #define RETRY_NS (200 * MILLISECOND_NS)
 #define TIDY_INTERVAL_NS (10 * SECOND_NS)
@@ -21,11 +22,17 @@ static void list_sources(const replica_t *replica, copy_t *copy, bool spares_hol
     }
 }
 
+/* The state of the node with a directory store, if that is another node and of use. */
+static const state_t *state_of_holder(const replica_t *replica) {
+    const peer_t *holder = peers_holder(&replica->peers);
+    return holder && peer_is_usable(holder) ? &holder->sighting.state : NULL;
+}
+
 static uint64_t ask_copier(replica_t *replica, message_type_t type, copy_t copy, outbox_t *outbox) {
     arena_t arena = {0};
     bool stocks = type == MESSAGE_stock;
     list_sources(replica, &copy, stocks, &arena);
-    copy.uuid = replica->state.uuid;
+    copy.known = replica->state.lineage;
     copy.roster = replica->peers.roster;
     copy.keep = replica->state.holdings;
     copy.keep_count = replica->state.holdings_count;
@@ -37,24 +44,39 @@ static uint64_t ask_copier(replica_t *replica, message_type_t type, copy_t copy,
     return replica->last_id;
 }
 
+/* Without the store, a part of the version may be nowhere. The other shards answer all the same. */
 uint64_t holdings_open(replica_t *replica, uint64_t version, bool bare, outbox_t *outbox) {
-    bool in_step = replica->state.synced > 0 || replica_is_alone(replica);
-    return ask_copier(replica, MESSAGE_copy,
-                      (copy_t){.version = version, .in_step = in_step, .bare = bare}, outbox);
+    copy_t copy = {.version = version,
+                   .in_step = replica->state.synced > 0 || replica_is_alone(replica),
+                   .partial = peers_holder(&replica->peers) && !state_of_holder(replica),
+                   .bare = bare};
+    return ask_copier(replica, MESSAGE_copy, copy, outbox);
+}
+
+/* After a copy or a record. One failure is no alert yet, since the next try comes soon. */
+static void note_outcome(replica_t *replica, int64_t now_ns) {
+    state_t *state = &replica->state;
+    const failure_t *failure =
+        replica->record_failure.code ? &replica->record_failure : &replica->copy_failure;
+    replica->stuck_ns = state->stuck ? replica->stuck_ns : now_ns;
+    state->stuck = failure->code;
+    replica->state_changed = true;
+    if (!state->stuck || now_ns - replica->stuck_ns >= STUCK_NS / 2) {
+        alerts_set(replica, "copy", failure);
+    }
 }
 
 static void take_copy(replica_t *replica, const stocked_t *copied, int64_t now_ns) {
     state_t *state = &replica->state;
     replica->copy_failure = copied->failure;
-    state->stuck = copied->failure.code != STATUS_OK;
-    replica->state_changed = true;
-    if (state->stuck) {
+    note_outcome(replica, now_ns);
+    if (copied->failure.code) {
         /* A version expires only once there is a later one. */
         bool is_overtaken = copied->failure.code == STATUS_EXPIRED && replica_is_alone(replica) &&
                             replica->committed == state->target && replica->expired < state->target;
         replica->expired = state->target;
         if (is_overtaken) {
-            replica_want_look(replica);
+            looks_want(replica);
         }
         replica->copying.not_before_ns = is_overtaken ? 0 : now_ns + RETRY_NS;
         replica->recopy = !replica_is_alone(replica);
@@ -66,26 +88,47 @@ static void take_copy(replica_t *replica, const stocked_t *copied, int64_t now_n
         snapshot_cache_forget(replica->cache, copied->manifest.version);
     }
     replica->copies_new_roster = false;
-    replica_set_uuid(replica, copied->manifest.uuid);
-    state->synced = copied->manifest.version;
+    lineage_t lineage = lineage_of(&copied->manifest);
+    replica_accept(replica, &lineage);
+    state->synced = lineage.version;
     replica->complete = copied->complete;
     arena_reset(&replica->held);
+    record_clone(lineage_record(), &replica->synced, &lineage, &replica->held);
     state->holdings = arena_array(&replica->held, holding_t, copied->holdings_count);
     state->holdings_count = copied->holdings_count;
     for (size_t i = 0; i < copied->holdings_count; i++) {
         record_clone(holding_record(), &state->holdings[i], &copied->holdings[i], &replica->held);
     }
+    if (!peers_self(&replica->peers)->has_store) {
+        state->recorded = state->synced;
+        record_clone(spares_record(), &state->spares, &copied->spares, &replica->held);
+    }
+    if (copied->tidied) {
+        alerts_set(replica, "cleanup", &copied->tidy_failure);
+        replica->tidied = copied->tidy_failure.code ? 0 : replica->tidied;
+    }
+}
+
+static void take_record(replica_t *replica, const recorded_t *recorded, int64_t now_ns) {
+    replica->recording = (chore_t){.not_before_ns = recorded->failure.code ? now_ns + RETRY_NS : 0};
+    replica->record_failure = recorded->failure;
+    replica_raise(replica, &replica->state.recorded, recorded->version);
+    note_outcome(replica, now_ns);
 }
 
 void holdings_receive(replica_t *replica, const message_t *message, int64_t now_ns) {
     if (message->type == MESSAGE_damaged) {
         replica->mend = true;
+    } else if (message->type == MESSAGE_recorded) {
+        take_record(replica, &message->recorded, now_ns);
     } else if (message->type == MESSAGE_copied && message->id == replica->copying.id) {
         replica->copying.id = 0;
         take_copy(replica, &message->copied, now_ns);
     } else if (message->type == MESSAGE_copied && message->id == replica->stocking.id) {
         replica->stocking = (chore_t){.not_before_ns = now_ns + RETRY_NS};
         replica->recopy = true;
+        alerts_take(replica, message->from,
+                    &(alert_t){SLICE("copy"), {0}, message->copied.failure});
     }
 }
 
@@ -131,9 +174,32 @@ static void release_surplus(replica_t *replica) {
     arena_free(&arena);
 }
 
+/* Without the store's node, or before it has said which spares it needs, any file may be the last
+ * copy. */
 static bool is_tidying_due(const replica_t *replica, int64_t now_ns) {
-    return !peers_self(&replica->peers)->has_store && now_ns >= replica->tidy_ns &&
+    const state_t *holder = state_of_holder(replica);
+    return holder && holder->ready && now_ns >= replica->tidy_ns &&
            replica->tidied < replica->state.current && !replica->state.stuck;
+}
+
+/* A copy fetches the spares that are asked of this node, so a new request needs a new copy. */
+static void follow_spares(replica_t *replica) {
+    const state_t *holder = state_of_holder(replica);
+    if (!holder) {
+        replica->spares_seen = 0;
+        return;
+    }
+    spares_t asked = holder->spares;
+    asked.since = 0;
+    buffer_t packed = {0};
+    record_pack(spares_record(), &asked, &packed);
+    uint64_t hash = hash_bytes(buffer_slice(&packed));
+    buffer_free(&packed);
+    bool is_new = hash != replica->spares_seen;
+    replica->recopy |= asked.node == replica->peers.self && asked.shards_count &&
+                       (is_new || replica->state.spares.since > holder->spares.since);
+    replica->tidied = is_new && replica->spares_seen ? 0 : replica->tidied;
+    replica->spares_seen = hash;
 }
 
 /* The version to copy next; 0 for none. A node that is behind first catches up with the queries. */
@@ -150,15 +216,17 @@ static uint64_t version_to_copy(const replica_t *replica, int64_t now_ns) {
 
 static void copy_version(replica_t *replica, uint64_t version, outbox_t *outbox) {
     const state_t *state = &replica->state;
-    bool has_everything =
-        peers_self(&replica->peers)->has_store && !replica->peers.roster.shares_store;
+    const state_t *holder = state_of_holder(replica);
     copy_t copy = {.version = version,
                    .mend = replica->mend,
-                   .in_step = has_everything || replica_is_alone(replica) ||
-                              state->synced >= state->current,
+                   .spares = holder ? holder->spares : (spares_t){0},
+                   .in_step = replica_holds_store(replica) || state->synced >= state->current,
                    .tidy = is_tidying_due(replica, outbox->now_ns),
                    .oldest = MINIMUM(replica->tidy_floor, state->synced)};
     if (copy.tidy) {
+        /* The last version that is on two disks in full is the one that a recovery may need. */
+        copy.oldest =
+            copy.spares.shards_count ? MINIMUM(copy.oldest, copy.spares.since) : copy.oldest;
         replica->tidy_ns = outbox->now_ns + TIDY_INTERVAL_NS;
         replica->tidied = copy.oldest;
         replica->tidy_floor = state->current;
@@ -170,9 +238,28 @@ static void copy_version(replica_t *replica, uint64_t version, outbox_t *outbox)
     replica->copy_failure.code = STATUS_OK;
 }
 
+/* The journal has only versions that were current, so a write that failed to spread is no loss to
+ * a recovery. It goes to the copier before the next copy, which may take long. */
+static void record_if_due(replica_t *replica, outbox_t *outbox) {
+    const state_t *state = &replica->state;
+    if (replica_is_alone(replica) || state->failure.code || replica->recording.id ||
+        outbox->now_ns < replica->recording.not_before_ns || state->recorded >= state->synced ||
+        state->synced > state->current) {
+        return;
+    }
+    replica->recording.id = ++replica->last_id;
+    outbox_send(outbox,
+                MESSAGE(record, address_of(replica->peers.self, ACTOR_COPIER, COPIER_FOLLOWING),
+                        replica->recording.id, replica->synced, replica->protected));
+}
+
 int64_t holdings_advance(replica_t *replica, outbox_t *outbox) {
     const state_t *state = &replica->state;
     int64_t now_ns = outbox->now_ns;
+    record_if_due(replica, outbox);
+    if (replica->peers.changed) {
+        follow_spares(replica);
+    }
     bool is_needed = !replica_is_alone(replica) || replica->waiters.count || replica->mend;
     if (state->failure.code || replica->copying.id || !is_needed ||
         (state->stuck && replica->looks_done < replica->looks_wanted &&

@@ -15,6 +15,10 @@ const roster_member_t *peers_self(const peers_t *peers) {
     return roster_find(&peers->roster, peers->self);
 }
 
+slice_t peers_name(const peers_t *peers, const peer_t *peer) {
+    return roster_find(&peers->roster, peer->id)->name;
+}
+
 void peers_free(peers_t *peers) {
     FOR_EACH_PEER (peer, peers) {
         arena_free(&peer->arena);
@@ -41,10 +45,10 @@ void peers_enrol(peers_t *peers, const roster_t *roster, int64_t now_ns) {
     *peers = next;
 }
 
-static bool states_differ(const state_t *a, const state_t *b) {
+bool records_differ(const record_type_t *type, const void *a, const void *b) {
     buffer_t packed[2] = {0};
-    record_pack(state_record(), a, &packed[0]);
-    record_pack(state_record(), b, &packed[1]);
+    record_pack(type, a, &packed[0]);
+    record_pack(type, b, &packed[1]);
     bool differ = !slice_equal(buffer_slice(&packed[0]), buffer_slice(&packed[1]));
     buffer_free(&packed[0]);
     buffer_free(&packed[1]);
@@ -57,7 +61,7 @@ void peers_hear(peers_t *peers, peer_t *peer, const state_t *state, int64_t now_
     peer->heard_ns = now_ns;
     peer->broken.code = STATUS_OK;
     peer->stuck_ns = peer->sighting.state.stuck ? peer->stuck_ns : now_ns;
-    if (states_differ(state, &peer->sighting.state)) {
+    if (records_differ(state_record(), state, &peer->sighting.state)) {
         arena_reset(&peer->arena);
         record_clone(state_record(), &peer->sighting.state, state, &peer->arena);
         peers->changed = true;
@@ -70,8 +74,8 @@ void peers_break(peers_t *peers, peer_t *peer, const failure_t *failure) {
     peers->changed = true;
 }
 
-static status_t find_trouble(const peer_t *peer, slice_t name, slice_t uuid, int64_t now_ns,
-                             failure_t *err) {
+static status_t find_trouble(const peer_t *peer, slice_t name, const lineage_t *lineage,
+                             int64_t now_ns, failure_t *err) {
     const state_t *state = &peer->sighting.state;
     if (peer->broken.code || state->failure.code) {
         *err = peer->broken.code ? peer->broken : state->failure;
@@ -85,14 +89,20 @@ static status_t find_trouble(const peer_t *peer, slice_t name, slice_t uuid, int
         return failure_set(err, STATUS_UNAVAILABLE, "node %.*s did not answer in %" PRId64 " ms",
                            SLICE_ARGS(name), SILENCE_NS / MILLISECOND_NS);
     }
-    if (uuid.size && state->uuid.size && !slice_equal(uuid, state->uuid)) {
+    kinship_t kinship = lineage_compare(lineage, &state->lineage);
+    if (kinship == LINEAGES_FOREIGN) {
         return failure_set(err, STATUS_MISMATCH, "node %.*s has the database %.*s, not %.*s",
-                           SLICE_ARGS(name), SLICE_ARGS(state->uuid), SLICE_ARGS(uuid));
+                           SLICE_ARGS(name), SLICE_ARGS(state->lineage.uuid),
+                           SLICE_ARGS(lineage->uuid));
+    }
+    if (kinship == LINEAGES_FORKED) {
+        return failure_set(err, STATUS_MISMATCH,
+                           "the history of node %.*s has forked from this one's", SLICE_ARGS(name));
     }
     return STATUS_OK;
 }
 
-void peers_judge(peers_t *peers, slice_t uuid, int64_t now_ns) {
+void peers_judge(peers_t *peers, const lineage_t *lineage, int64_t now_ns) {
     /* Time in which this process did not run is no evidence against anyone. */
     int64_t missed_ns = MAXIMUM(now_ns - peers->judged_ns - 2 * PULSE_INTERVAL_NS, 0);
     peers->judged_ns = now_ns;
@@ -100,8 +110,7 @@ void peers_judge(peers_t *peers, slice_t uuid, int64_t now_ns) {
         peer->heard_ns = MINIMUM(peer->heard_ns + (peer_is_usable(peer) ? missed_ns : 0), now_ns);
         sighting_t *sighting = &peer->sighting;
         failure_t trouble;
-        if (!find_trouble(peer, roster_find(&peers->roster, peer->id)->name, uuid, now_ns,
-                          &trouble)) {
+        if (!find_trouble(peer, peers_name(peers, peer), lineage, now_ns, &trouble)) {
             peers->changed |= !peer_is_usable(peer);
             sighting->trouble.code = STATUS_OK;
             continue;

@@ -7,6 +7,14 @@
 #define SILENCE_NS (500 * MILLISECOND_NS)
 #define STUCK_NS SECOND_NS
 
+/* A wait for a look at the store that begins after the wait does. All zeros is none. */
+typedef struct {
+    uint64_t look; /* its number */
+    int64_t since_ns;
+    enum { PROBE_WAITS, PROBE_FOUND, PROBE_FAILED } outcome;
+    uint64_t version; /* the newest in the store, once that is found */
+} store_probe_t;
+
 typedef struct {
     uint32_t id;
     arena_t arena; /* of the sighting's state */
@@ -16,11 +24,12 @@ typedef struct {
     int64_t stuck_ns; /* since when it has said so */
     failure_t broken; /* what the link has reported since */
 
-    uint64_t answered; /* the last of our `asks` that it has dealt with */
-    uint64_t asked;    /* its own last one... */
-    uint64_t look;     /* ...which is dealt with once this look has settled */
-    uint64_t answer;
-    bool owed; /* a pulse */
+    uint64_t answered;   /* the last of our `asks` that it has dealt with */
+    uint64_t asked;      /* its own last one */
+    uint64_t pending;    /* the one that we are dealing with; 0 for none */
+    store_probe_t probe; /* for that one */
+    uint64_t answer;     /* the last one that we have dealt with */
+    bool owed;           /* a pulse */
 } peer_t;
 
 /* All zeros, then peers_enrol. */
@@ -37,6 +46,8 @@ typedef struct {
     for (peer_t *peer = (peers)->list.items; peer != (peers)->list.items + (peers)->list.count; \
          peer++)
 
+bool records_differ(const record_type_t *type, const void *a, const void *b);
+
 /* Takes a new roster, keeping what is known of those who stay. */
 void peers_enrol(peers_t *peers, const roster_t *roster, int64_t now_ns);
 void peers_free(peers_t *peers);
@@ -44,12 +55,13 @@ void peers_free(peers_t *peers);
 /* NULL for a stranger, and for ourselves. */
 peer_t *peers_find(const peers_t *peers, uint32_t id);
 const roster_member_t *peers_self(const peers_t *peers);
+slice_t peers_name(const peers_t *peers, const peer_t *peer);
 
 void peers_hear(peers_t *peers, peer_t *peer, const state_t *state, int64_t now_ns);
 void peers_break(peers_t *peers, peer_t *peer, const failure_t *failure);
 
-/* Brings each peer's `trouble` up to date. `uuid` is our own database's. */
-void peers_judge(peers_t *peers, slice_t uuid, int64_t now_ns);
+/* Brings each peer's `trouble` up to date. `lineage` is our own. */
+void peers_judge(peers_t *peers, const lineage_t *lineage, int64_t now_ns);
 
 static inline bool peer_is_usable(const peer_t *peer) {
     return peer->sighting.trouble.code == STATUS_OK;

@@ -4,80 +4,49 @@
  * A version spreads in a round. A node that has the store makes it the `target`. Every node copies
  * it, and reports it `synced`. When all live nodes have, it becomes `current`, and only then do
  * queries use it, so none waits for a copy. Its write is acknowledged when it is current on half of
- * the nodes. More than half of the nodes therefore always include one that knows, and so does the
- * node that holds a directory store: waiters.c asks one or the other before each query.
+ * the nodes, and on a second disk. More than half of the nodes therefore always include one that
+ * knows, and so does the node that holds a directory store: waiters.c asks one or the other before
+ * each query.
  *
- * A fleet of one runs the same rounds with nobody to wait for, and only when a query asks. */
+ * The fleet in one process runs the same rounds with nobody to wait for, and only when a query
+ * asks. */
 #include "actors/replica/replica.h"
-
-#include <inttypes.h>
 
 #include "actors/roles.h"
 
-/* How soon a fleet notices what another process has written to its store. */
-#define POLL_INTERVAL_NS SECOND_NS
 #define UNUSED_LIFETIME_NS (2 * SECOND_NS)
 
-static void raise_to(replica_t *replica, uint64_t *version, uint64_t least) {
-    replica->state_changed |= *version < least;
-    *version = MAXIMUM(*version, least);
-}
-
-void replica_set_uuid(replica_t *replica, slice_t uuid) {
-    if (replica->state.uuid.size == 0 && uuid.size) {
-        replica->state.uuid = arena_copy(&replica->names, uuid);
+void replica_accept(replica_t *replica, const lineage_t *lineage) {
+    if (lineage->version > replica->state.lineage.version) {
+        arena_reset(&replica->lineage_arena);
+        record_clone(lineage_record(), &replica->state.lineage, lineage, &replica->lineage_arena);
         replica->state_changed = true;
     }
 }
 
-static bool holds_store(const replica_t *replica) {
-    return peers_self(&replica->peers)->has_store && !replica->peers.roster.shares_store;
+/* An object store that cannot be reached is left out, so that its outage does not end all queries.
+ */
+bool replica_is_up_to_date(replica_t *replica, store_probe_t *probe, int64_t now_ns) {
+    uint64_t current = replica->state.current;
+    if (!peers_self(&replica->peers)->has_store) {
+        return replica->vouches;
+    }
+    looks_probe(replica, probe, now_ns);
+    bool has_looked = probe->outcome == PROBE_FOUND ||
+                      (probe->outcome == PROBE_FAILED && replica->peers.roster.shares_store);
+    return has_looked && replica->vouches && current >= replica->inherited &&
+           current >= looks_newest_from_outside(replica, probe->version);
 }
 
-static void hear_pulse(replica_t *replica, peer_t *peer, const pulse_t *pulse, int64_t now_ns) {
-    peers_hear(&replica->peers, peer, &pulse->state, now_ns);
-    peer->answered = pulse->answers;
-    if (pulse->asks != peer->asked) {
-        peer->asked = pulse->asks;
-        peer->look = holds_store(replica) ? replica_want_look(replica) : 1;
+/* Only the committer knows that a version holds no write from outside the fleet. */
+static void hear_spread(replica_t *replica, const message_t *message) {
+    uint64_t version = message->spread.version;
+    version_range_t *own = &replica->state.own;
+    if (address_kind(message->from) == ACTOR_COMMITTER && version > own->through) {
+        *own = (version_range_t){version == own->through + 1 ? own->after : version - 1, version};
+        replica->state_changed = true;
     }
-}
-
-static status_t check_look(const replica_t *replica, const looked_t *looked, failure_t *err) {
-    slice_t uuid = replica->state.uuid;
-    if (looked->failure.code) {
-        *err = looked->failure;
-        return failure_code(err);
-    }
-    if (uuid.size && looked->uuid.size && !slice_equal(uuid, looked->uuid)) {
-        return failure_set(err, STATUS_MISMATCH,
-                           "the store held the database %.*s, and now holds %.*s", SLICE_ARGS(uuid),
-                           SLICE_ARGS(looked->uuid));
-    }
-    if (looked->version < replica->seen) {
-        return failure_set(err, STATUS_MISMATCH,
-                           "the store has gone back from version %" PRIu64 " to %" PRIu64,
-                           replica->seen, looked->version);
-    }
-    return STATUS_OK;
-}
-
-static void hear_look(replica_t *replica, const looked_t *looked) {
-    replica->looks_done = replica->looks_begun;
-    replica->look_failure.code = check_look(replica, looked, &replica->look_failure);
-    if (replica->look_failure.code) {
-        return;
-    }
-    replica->seen = looked->version;
-    replica_set_uuid(replica, looked->uuid);
-    bool has_store = peers_self(&replica->peers)->has_store;
-    replica->inherited = replica->vouches ? replica->inherited : looked->version;
-    replica->vouches |= has_store || looked->version > 0;
-    if (!has_store) {
-        raise_to(replica, &replica->state.current, looked->version);
-    } else if (looked->version > replica->committed) {
-        replica->committed = replica->foreign = looked->version;
-    }
+    replica->committed = MAXIMUM(replica->committed, version);
 }
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
@@ -85,45 +54,25 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     peer_t *peer;
     if (message->type == MESSAGE_pulse &&
         (peer = peers_find(&replica->peers, address_node(message->from)))) {
-        hear_pulse(replica, peer, &message->pulse, outbox->now_ns);
+        peers_hear(&replica->peers, peer, &message->pulse.state, outbox->now_ns);
+        peer->answered = message->pulse.answers;
+        peer->asked = message->pulse.asks;
     } else if (message->type == MESSAGE_broken &&
                (peer = peers_find(&replica->peers, message->broken.node))) {
         peers_break(&replica->peers, peer, &message->broken.failure);
     } else if (message->type == MESSAGE_looked) {
-        hear_look(replica, &message->looked);
+        looks_receive(replica, &message->looked);
+    } else if (message->type == MESSAGE_alert) {
+        alerts_take(replica, message->from, &message->alert);
     } else if (message->type == MESSAGE_enrol &&
                roster_find(&message->enrol, replica->peers.self)) {
         peers_enrol(&replica->peers, &message->enrol, outbox->now_ns);
         replica->recopy = replica->may_have_surplus = replica->has_new_roster = true;
     } else if (message->type == MESSAGE_spread) {
-        replica->committed = MAXIMUM(replica->committed, message->spread.version);
-        replica->foreign = replica->foreign == message->spread.version ? 0 : replica->foreign;
+        hear_spread(replica, message);
     }
     holdings_receive(replica, message, outbox->now_ns);
     waiters_receive(replica, message, outbox);
-}
-
-/* A store that has been wiped or put back would hand out version numbers that are taken. */
-static status_t check_store(const replica_t *replica, failure_t *err) {
-    if (replica_is_alone(replica) || !holds_store(replica) || replica->looks_done == 0) {
-        return STATUS_OK;
-    }
-    if (replica->look_failure.code) {
-        *err = replica->look_failure;
-        return failure_code(err);
-    }
-    FOR_EACH_PEER (peer, &replica->peers) {
-        const state_t *theirs = &peer->sighting.state;
-        bool same_database =
-            replica->state.uuid.size == 0 || slice_equal(theirs->uuid, replica->state.uuid);
-        if (same_database && theirs->current > replica->committed) {
-            return failure_set(err, STATUS_MISMATCH,
-                               "its store has version %" PRIu64
-                               ", and the fleet has version %" PRIu64 ": run `tutti fleet recover`",
-                               replica->committed, theirs->current);
-        }
-    }
-    return STATUS_OK;
 }
 
 static void follow_peers(replica_t *replica) {
@@ -132,11 +81,11 @@ static void follow_peers(replica_t *replica) {
     replica->vouches |= holder && peer_is_usable(holder) && holder->answered;
     FOR_EACH_PEER (peer, &replica->peers) {
         if (peer_is_usable(peer)) {
-            raise_to(replica, &state->current, peer->sighting.state.current);
-            raise_to(replica, &state->target, peer->sighting.state.target);
+            replica_raise(replica, &state->current, peer->sighting.state.current);
+            replica_raise(replica, &state->target, peer->sighting.state.target);
         }
     }
-    raise_to(replica, &state->target, state->current);
+    replica_raise(replica, &state->target, state->current);
 }
 
 static bool all_have_synced(const replica_t *replica, int64_t now_ns) {
@@ -153,26 +102,28 @@ static bool all_have_synced(const replica_t *replica, int64_t now_ns) {
 static void drive_rounds(replica_t *replica, int64_t now_ns) {
     state_t *state = &replica->state;
     if (all_have_synced(replica, now_ns)) {
-        raise_to(replica, &state->current, state->target);
+        replica_raise(replica, &state->current, state->target);
     }
     if (state->current >= state->target || state->stuck) {
-        raise_to(replica, &state->target, replica->committed);
+        replica_raise(replica, &state->target, replica->committed);
     }
 }
 
-static void look_if_due(replica_t *replica, outbox_t *outbox) {
-    bool polls = peers_self(&replica->peers)->has_store || replica->looks_done == 0 ||
-                 replica->look_failure.code;
-    if (!replica_is_alone(replica) && polls && outbox->now_ns >= replica->poll_ns) {
-        replica->poll_ns = outbox->now_ns + POLL_INTERVAL_NS;
-        replica_want_look(replica);
-    }
-    if (replica->looks_wanted > replica->looks_begun &&
-        replica->looks_done == replica->looks_begun) {
-        replica->looks_begun++;
-        outbox_send(outbox,
-                    MESSAGE(look, address_of(replica->peers.self, ACTOR_COPIER, COPIER_FOLLOWING),
-                            0, .version = replica->seen));
+/* A peer's questions are dealt with one at a time, so that a stream of them cannot put off every
+ * answer. The answer to the last covers those before it. */
+static void answer_peers(replica_t *replica, int64_t now_ns) {
+    FOR_EACH_PEER (peer, &replica->peers) {
+        while (peer->pending || peer->answer != peer->asked) {
+            peer->pending = peer->pending ? peer->pending : peer->asked;
+            if (!replica_is_up_to_date(replica, &peer->probe, now_ns) ||
+                !peers_are_known(&replica->peers, now_ns)) {
+                break;
+            }
+            peer->answer = peer->pending;
+            peer->owed = true;
+            peer->pending = 0;
+            peer->probe = (store_probe_t){0};
+        }
     }
 }
 
@@ -181,12 +132,7 @@ static void send_pulses(replica_t *replica, outbox_t *outbox) {
     if (all_due) {
         replica->pulse_ns = outbox->now_ns + PULSE_INTERVAL_NS;
     }
-    bool answers = replica->vouches && peers_are_known(&replica->peers, outbox->now_ns);
     FOR_EACH_PEER (peer, &replica->peers) {
-        if (answers && peer->answer != peer->asked && replica_can_answer(replica, peer->look)) {
-            peer->answer = peer->asked;
-            peer->owed = true;
-        }
         if (all_due || peer->owed) {
             outbox_send(outbox, MESSAGE(pulse, address_of(peer->id, ACTOR_REPLICA, 0), 0,
                                         .state = replica->state, .asks = replica->asks,
@@ -198,29 +144,35 @@ static void send_pulses(replica_t *replica, outbox_t *outbox) {
 
 static void update_state(replica_t *replica, int64_t now_ns) {
     state_t *state = &replica->state;
-    status_t before = state->failure.code;
-    state->failure.code = check_store(replica, &state->failure);
-    bool has_store = peers_self(&replica->peers)->has_store;
+    failure_t failure = {0};
+    failure.code = continuity_check(replica, &failure);
+    replica->state_changed |= strcmp(failure.message, state->failure.message) != 0;
+    state->failure = failure;
+    bool checked = replica->vouches && peers_are_known(&replica->peers, now_ns) &&
+                   (replica->has_compared || !replica->peers.roster.shares_store);
+    replica->state_changed |= checked && !state->checked;
+    state->checked |= checked;
     if (!state->failure.code && replica->looks_done) {
         follow_peers(replica);
-        if (has_store) {
+        if (peers_self(&replica->peers)->has_store) {
             drive_rounds(replica, now_ns);
         }
+        redundancy_advance(replica, now_ns);
     }
-    bool ready = !state->failure.code && replica->vouches && state->current >= replica->foreign &&
-                 state->synced >= state->current && (replica->complete || state->current == 0) &&
-                 peers_are_known(&replica->peers, now_ns);
+    bool ready = !state->failure.code && checked && state->synced >= state->current &&
+                 state->current >= looks_newest_from_outside(replica, replica->seen) &&
+                 (replica->complete || state->current == 0);
     /* A write from outside or a new roster reaches all nodes at once, and they must not all leave a
      * load balancer's pool. */
     ready |= state->ready && !state->failure.code && !state->stuck;
-    replica->state_changed |= ready != state->ready || before != state->failure.code;
+    replica->state_changed |= ready != state->ready;
     state->ready = ready;
 }
 
 static int64_t advance(role_t *role, outbox_t *outbox) {
     replica_t *replica = (replica_t *)role;
     int64_t now_ns = outbox->now_ns;
-    peers_judge(&replica->peers, replica->state.uuid, now_ns);
+    peers_judge(&replica->peers, &replica->state.lineage, now_ns);
     update_state(replica, now_ns);
     snapshot_cache_set_current(replica->cache, replica->state.current);
     int64_t wake_ns = holdings_advance(replica, outbox);
@@ -228,7 +180,9 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
         peers_send_outlook(&replica->peers, &replica->state, outbox);
     }
     waiters_advance(replica, outbox);
-    look_if_due(replica, outbox);
+    answer_peers(replica, now_ns);
+    int64_t look_ns = looks_advance(replica, outbox);
+    wake_ns = MINIMUM(wake_ns, look_ns);
     send_pulses(replica, outbox);
     replica->state_changed = false;
     if (snapshot_cache_clear(replica->cache, now_ns - UNUSED_LIFETIME_NS, replica->state.current)) {
@@ -240,7 +194,10 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
 static void destroy(role_t *role) {
     replica_t *replica = (replica_t *)role;
     peers_free(&replica->peers);
-    arena_free(&replica->names);
+    arena_free(&replica->lineage_arena);
+    arena_free(&replica->spares_arena);
+    arena_free(&replica->alerts_arena);
+    free(replica->alerts.items);
     arena_free(&replica->held);
     free(replica->waiters.items);
     free(replica);

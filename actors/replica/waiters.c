@@ -1,15 +1,12 @@
 /* Those who wait on the replica: for a version to be confirmed as the newest, for one to be
  * published on this node, or for one to have spread over the fleet.
  *
- * Confirming needs no clock. It takes an answer, given after the query arrived, from the store,
- * from the node that holds it, or from more than half of the nodes. Queries that arrive together
- * share it. */
+ * Confirming compares no clocks. It takes an answer, given after the query arrived, from the store,
+ * from the node that holds it, or failing those, from more than half of the nodes. Queries that
+ * arrive together share it. */
 #include <inttypes.h>
 
 #include "actors/replica/replica.h"
-
-/* Long enough for a silent holder to be given up on, and for the others to be asked instead. */
-#define PATIENCE_NS (3 * SILENCE_NS)
 
 enum { MOST_TRIES = 10 };
 
@@ -21,9 +18,10 @@ typedef struct waiter {
     awaits_t awaits;
     int64_t since_ns;
     uint64_t version;
-    uint64_t ask;  /* for confirmation by peers; 0 until needed */
-    uint64_t look; /* for confirmation by the store; likewise */
-    uint64_t copy; /* that opens its snapshot; likewise */
+    uint64_t ask; /* for confirmation by peers; 0 until needed */
+    int64_t asked_ns;
+    store_probe_t probe; /* for confirmation by the store */
+    uint64_t copy;       /* that opens its snapshot; likewise */
     unsigned tries;
     int64_t retry_ns;
     bool done;
@@ -91,39 +89,6 @@ void waiters_receive(replica_t *replica, const message_t *message, outbox_t *out
     }
 }
 
-static size_t count_usable(const replica_t *replica) {
-    size_t count = 1;
-    FOR_EACH_PEER (peer, &replica->peers) {
-        count += peer_is_usable(peer);
-    }
-    return count;
-}
-
-/* An object store is slower to ask than the other nodes, so it is asked only for lack of them. */
-static bool asks_store(const replica_t *replica, const waiter_t *waiter) {
-    const roster_t *roster = &replica->peers.roster;
-    return peers_self(&replica->peers)->has_store && !replica->state.failure.code &&
-           (waiter->look || !roster->shares_store || replica_is_alone(replica) ||
-            2 * count_usable(replica) <= roster->members_count);
-}
-
-static status_t confirm_by_store(replica_t *replica, waiter_t *waiter, bool *confirmed,
-                                 int64_t now_ns, failure_t *err) {
-    waiter->look = waiter->look ? waiter->look : replica_want_look(replica);
-    *confirmed =
-        replica_has_settled(replica, waiter->look) && peers_are_known(&replica->peers, now_ns);
-    if (*confirmed || replica->looks_done < waiter->look) {
-        return STATUS_OK;
-    }
-    /* A copy that failed before the waiter came is tried again first. */
-    bool copy_failed = replica->copy_failure.code && replica->copying.not_before_ns > now_ns;
-    if (replica->look_failure.code || copy_failed) {
-        *err = replica->look_failure.code ? replica->look_failure : replica->copy_failure;
-        return failure_code(err);
-    }
-    return STATUS_OK;
-}
-
 static bool has_answered(const replica_t *replica, const peer_t *peer, const waiter_t *waiter) {
     return peer_is_usable(peer) && peer->answered >= waiter->ask && peer->answered <= replica->asks;
 }
@@ -132,37 +97,69 @@ static status_t confirm_by_peers(replica_t *replica, waiter_t *waiter, bool *con
                                  int64_t now_ns, failure_t *err) {
     const peer_t *holder = peers_holder(&replica->peers);
     bool by_holder = holder && peer_is_usable(holder);
-    size_t answers =
-        replica->vouches && !replica->state.failure.code && replica_can_answer(replica, 1);
+    bool is_up_to_date = replica_is_up_to_date(replica, &waiter->probe, now_ns);
+    size_t answers = is_up_to_date;
     const peer_t *troubled = holder && !by_holder ? holder : NULL;
     FOR_EACH_PEER (peer, &replica->peers) {
         peer->owed |= !waiter->ask && (!by_holder || peer == holder);
         answers += waiter->ask && has_answered(replica, peer, waiter);
         troubled = troubled || peer_is_usable(peer) ? troubled : peer;
     }
-    waiter->ask = waiter->ask ? waiter->ask : ++replica->asks;
-    size_t members = replica->peers.roster.members_count;
-    *confirmed = replica->looks_done && !replica->state.failure.code &&
-                 (by_holder ? has_answered(replica, holder, waiter) : 2 * answers > members);
-    if (replica->state.failure.code) {
-        *err = replica->state.failure;
-        return failure_wrap(err, "this node cannot answer");
+    if (!waiter->ask) {
+        waiter->ask = ++replica->asks;
+        waiter->asked_ns = now_ns;
     }
-    if (*confirmed || by_holder || now_ns - waiter->since_ns < PATIENCE_NS) {
+    size_t members = replica->peers.roster.members_count;
+    *confirmed = replica->looks_done && (holder || (is_up_to_date && replica->state.checked)) &&
+                 (by_holder ? has_answered(replica, holder, waiter) : 2 * answers > members);
+    /* With an object store, the others too may wait that long for it before they answer. */
+    int64_t patience_ns = holder ? PATIENCE_NS : 2 * PATIENCE_NS;
+    if (*confirmed || by_holder || now_ns - waiter->asked_ns < patience_ns) {
         return STATUS_OK;
     }
+    const char *cause =
+        troubled ? troubled->sighting.trouble.message : replica->look_failure.message;
     return failure_set(
         err, STATUS_UNAVAILABLE,
         "this node cannot prove that it has the newest version: %zu of %zu nodes vouch for it%s%s; "
         "\"allow_stale\" answers all the same",
-        answers, members, troubled ? ", and " : "",
-        troubled ? troubled->sighting.trouble.message : "");
+        answers, members, *cause ? ", and " : "", cause);
+}
+
+/* The node with a directory acknowledges every write itself, so a look is all that it needs. With
+ * an object store, a look is enough if it finds nothing new. Otherwise the others must say whether
+ * they have acknowledged that version, or the query must wait for it. */
+static status_t confirm_by_store(replica_t *replica, waiter_t *waiter, bool *confirmed,
+                                 int64_t now_ns, failure_t *err) {
+    const store_probe_t *probe = &waiter->probe;
+    bool is_shared = replica->peers.roster.shares_store;
+    *confirmed =
+        replica_is_up_to_date(replica, &waiter->probe, now_ns) && replica->state.checked &&
+        (!is_shared || (probe->outcome == PROBE_FOUND && replica->state.current >= probe->version));
+    if (*confirmed ||
+        (probe->outcome == PROBE_WAITS && !(is_shared && replica->look_failure.code))) {
+        return STATUS_OK;
+    }
+    if (is_shared && replica->peers.list.count) {
+        status_t status = confirm_by_peers(replica, waiter, confirmed, now_ns, err);
+        if (*confirmed || probe->outcome != PROBE_FOUND) {
+            return status;
+        }
+    }
+    /* A copy that failed before the waiter came is tried again first. */
+    bool copy_failed = replica->copy_failure.code && replica->copying.not_before_ns > now_ns;
+    bool look_failed = probe->outcome == PROBE_FAILED && replica->look_failure.code;
+    if (look_failed || copy_failed) {
+        *err = look_failed ? replica->look_failure : replica->copy_failure;
+        return failure_code(err);
+    }
+    return STATUS_OK;
 }
 
 static void await_confirmation(replica_t *replica, waiter_t *waiter, outbox_t *outbox) {
     bool confirmed = false;
     failure_t failure;
-    if ((asks_store(replica, waiter) ? confirm_by_store : confirm_by_peers)(
+    if ((peers_self(&replica->peers)->has_store ? confirm_by_store : confirm_by_peers)(
             replica, waiter, &confirmed, outbox->now_ns, &failure)) {
         reply(waiter, &failure, NULL, outbox);
     } else if (confirmed) {
@@ -194,36 +191,83 @@ static void await_snapshot(replica_t *replica, waiter_t *waiter, outbox_t *outbo
 
 /* A node counts if it will still know the version after a restart. */
 static bool knows(const state_t *state, uint64_t version) {
-    return state->current >= version && state->synced >= version;
+    return state->current >= version && state->recorded >= version;
+}
+
+/* Fails if the version cannot spread far enough while the fleet is as it is. */
+static status_t check_spreading(const replica_t *replica, uint64_t version, int64_t now_ns,
+                                failure_t *err) {
+    size_t members = replica->peers.roster.members_count;
+    size_t able = 1;
+    FOR_EACH_PEER (peer, &replica->peers) {
+        able += peer_keeps_up(peer, now_ns);
+    }
+    if (2 * able < members) {
+        return failure_set(err, STATUS_INCOMPLETE, "only %zu of %zu nodes can be told of it", able,
+                           members);
+    }
+    if (replica->state.stuck && now_ns - replica->stuck_ns > STUCK_NS) {
+        *err = replica->record_failure.code ? replica->record_failure : replica->copy_failure;
+        return err->code;
+    }
+    return able == 1 && members > 1 && !redundancy_disks(replica, version) &&
+                   knows(&replica->state, version)
+               ? failure_set(err, STATUS_INCOMPLETE,
+                             "the other node cannot copy it: see its alerts in `tutti status`")
+               : STATUS_OK;
+}
+
+static void give_up_spreading(waiter_t *waiter, failure_t failure, outbox_t *outbox) {
+    failure_t error;
+    failure_format(&error, STATUS_INCOMPLETE, "version %" PRIu64 " is in the store, but %s",
+                   waiter->version, failure.message);
+    reply(waiter, &error, NULL, outbox);
 }
 
 static void await_spread(replica_t *replica, waiter_t *waiter, outbox_t *outbox) {
-    size_t members = replica->peers.roster.members_count;
     size_t knowing = 1;
-    size_t able = 1;
     FOR_EACH_PEER (peer, &replica->peers) {
-        able += peer_keeps_up(peer, outbox->now_ns);
         knowing += knows(&peer->sighting.state, waiter->version) &&
-                   slice_equal(peer->sighting.state.uuid, replica->state.uuid);
+                   lineage_compare(&peer->sighting.state.lineage, &replica->state.lineage) <
+                       LINEAGES_FORKED;
     }
-    if (knows(&replica->state, waiter->version) && 2 * knowing >= members) {
-        reply(waiter, NULL, NULL, outbox);
-    } else if (2 * able < members && outbox->now_ns - waiter->since_ns >= PATIENCE_NS) {
-        failure_t failure;
-        failure_format(&failure, STATUS_INCOMPLETE,
-                       "version %" PRIu64
-                       " is in the store, but only %zu of %zu nodes can be told of it",
-                       waiter->version, able, members);
+    uint32_t disks = redundancy_disks(replica, waiter->version);
+    failure_t failure;
+    if (disks && knows(&replica->state, waiter->version) &&
+        2 * knowing >= replica->peers.roster.members_count) {
+        outbox_send(outbox, MESSAGE(published, waiter->address, waiter->id, .copies = disks));
+        waiter->done = true;
+    } else if (outbox->now_ns - waiter->since_ns >= PATIENCE_NS &&
+               check_spreading(replica, waiter->version, outbox->now_ns, &failure)) {
+        give_up_spreading(waiter, failure, outbox);
+    }
+}
+
+/* A store that only cannot be read just now may still serve a version that is asked for by number.
+ */
+static void refuse_if_down(const replica_t *replica, waiter_t *waiter, outbox_t *outbox) {
+    failure_t failure = replica->state.failure;
+    if (!failure.code || (waiter->awaits == AWAITS_SNAPSHOT && failure.code != STATUS_MISMATCH)) {
+        return;
+    }
+    failure_prefix(&failure, "this node cannot answer");
+    if (waiter->awaits == AWAITS_SPREAD) {
+        give_up_spreading(waiter, failure, outbox);
+    } else {
         reply(waiter, &failure, NULL, outbox);
     }
 }
 
 void waiters_advance(replica_t *replica, outbox_t *outbox) {
+    bool has_looked = replica->looks_done || replica_is_alone(replica);
     FOR_EACH_WAITER (waiter, replica) {
+        if (!waiter->done) {
+            refuse_if_down(replica, waiter, outbox);
+        }
         if (!waiter->done && waiter->awaits == AWAITS_CONFIRMATION) {
             await_confirmation(replica, waiter, outbox);
         }
-        if (!waiter->done && waiter->awaits == AWAITS_SNAPSHOT) {
+        if (!waiter->done && waiter->awaits == AWAITS_SNAPSHOT && has_looked) {
             await_snapshot(replica, waiter, outbox);
         }
         if (!waiter->done && waiter->awaits == AWAITS_SPREAD) {

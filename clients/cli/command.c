@@ -128,7 +128,8 @@ static status_t parse_stream(stream_t *stream, value_t *out, arena_t *arena, fai
         return failure_set(err, STATUS_LIMIT, "%s is longer than the limit of %d bytes",
                            stream_name(stream), LIMIT_DOCUMENT_BYTES);
     }
-    return json_parse(out, stream_window(stream), arena, err)
+    return json_parse_with(out, stream_window(stream), (json_options_t){.values = SIZE_MAX}, arena,
+                           err)
                ? failure_wrap(err, "%s", stream_name(stream))
                : STATUS_OK;
 }

@@ -132,10 +132,14 @@ static status_t ask_witnesses(courier_t *courier, const network_t *network, reco
         uint64_t *versions;
         if (courier_versions(courier, member->id, &versions, &witness->version_count, arena, err) ||
             courier_current(courier, member->id, &witness->current, arena, err)) {
-            return failure_wrap(err, "every other node must be running, and %s cannot be asked",
-                                member->name);
+            return failure_wrap(
+                err,
+                "every other node must be running, or be removed from the members if it is gone "
+                "for good, and %s cannot be asked",
+                member->name);
         }
         witness->node = member->id;
+        witness->name = member->name;
         witness->versions = versions;
     }
     return STATUS_OK;
@@ -144,16 +148,42 @@ static status_t ask_witnesses(courier_t *courier, const network_t *network, reco
 static status_t rebuild(call_t *call, const node_plan_t *plan, store_t *store, recovered_t *out,
                         failure_t *err) {
     courier_t *courier;
-    TRY(recover_require_wiped(store, err));
     TRY(courier_open(&courier, &plan->network, err));
     progress_bar_t bar = progress_bar_start();
-    recovery_t recovery = {
-        .store = store, .supplier = courier_supplier(courier), .progress = &bar.progress};
+    recovery_t recovery = {.store = store,
+                           .journal = plan->journal,
+                           .supplier = courier_supplier(courier),
+                           .accepts_loss = arguments_has(&call->arguments, FLAG_NEWEST_WHOLE),
+                           .progress = &bar.progress};
     bool failed = ask_witnesses(courier, &plan->network, &recovery, &call->arena, err) ||
                   recover_store(&recovery, out, &call->arena, err);
     progress_bar_clear(&bar);
     courier_destroy(&courier);
     return failed ? failure_code(err) : STATUS_OK;
+}
+
+static void print_recovered(const recovered_t *recovered) {
+    printf("recovered and verified version %" PRIu64 ", as version %" PRIu64 ": %" PRIu64
+           " files, %.1f MB\n",
+           recovered->from_version, recovered->version, recovered->files,
+           (double)recovered->bytes / 1e6);
+    if (recovered->lost_through > recovered->from_version) {
+        printf("lost: the writes of the versions %" PRIu64 " to %" PRIu64 "\n",
+               recovered->from_version + 1, recovered->lost_through);
+    }
+    if (recovered->partial) {
+        puts("lost: no version was whole, so the shards that are missing are now empty");
+    }
+    for (size_t i = 0; i < recovered->missing_count; i++) {
+        const lost_shard_t *lost = &recovered->missing[i];
+        printf("missing: shard %" PRIu32 " of collection %.*s: ", lost->shard,
+               SLICE_ARGS(lost->collection));
+        print_text(stdout, lost->cause, SIZE_MAX);
+        putchar('\n');
+    }
+    if (recovered->lost_through) {
+        puts("A lost write may have revoked a token: check `tutti token list`.");
+    }
 }
 
 static status_t run_recover(call_t *call, const char *folder, failure_t *err) {
@@ -182,10 +212,7 @@ static status_t run_recover(call_t *call, const char *folder, failure_t *err) {
         value_t value = record_encode(recovered_record(), &recovered, &call->arena);
         print_json(stdout, &value);
     } else {
-        printf("recovered and verified version %" PRIu64 ", as version %" PRIu64 ": %" PRIu64
-               " files, %.1f MB\n",
-               recovered.from_version, recovered.version, recovered.files,
-               (double)recovered.bytes / 1e6);
+        print_recovered(&recovered);
     }
     return STATUS_OK;
 }
@@ -211,6 +238,9 @@ static status_t run(call_t *call, failure_t *err) {
             return failure_set(err, STATUS_INVALID,
                                "--store, --node and --copies are for fleet init alone");
         }
+        if (verbs[i].run != run_recover && arguments_has(arguments, FLAG_NEWEST_WHOLE)) {
+            return failure_set(err, STATUS_INVALID, "--newest-whole is for fleet recover alone");
+        }
         TRY(call_expect(call, 1, 1, NULL, err));
         return verbs[i].run(call, arguments->operands[0], err);
     }
@@ -225,5 +255,5 @@ const command_t fleet_command = {
     "keys DIR/NAME\n"
     "weigh DIR/NAME\n"
     "reload DIR/NAME\n"
-    "recover DIR/NAME",
-    INIT_FLAGS, run};
+    "recover DIR/NAME [--newest-whole]",
+    INIT_FLAGS | WITH(NEWEST_WHOLE), run};

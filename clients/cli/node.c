@@ -43,6 +43,8 @@ static status_t start_fleet(call_t *call, running_t *node, failure_t *err) {
     setenv("TUTTI_CACHE", path_join(call->location, FOLDER_CACHE, &call->arena), true);
     TRY(store_open(&node->store, plan->location, true, err));
     options.node.store = node->store;
+    options.node.is_server = true;
+    options.node.journal = plan->journal;
     return fleet_start(&node->fleet, &options, err);
 }
 

@@ -44,12 +44,44 @@ static const value_t *namesake(const value_t *nodes, const value_t *node) {
     return NULL;
 }
 
-static void log_changes(const value_t *before, const value_t *now) {
+/* An alert whose message changes is not told again, so that a failure which repeats fills no log.
+ */
+static bool has_alert(const value_t *node, const value_t *alert) {
+    const value_t *alerts = value_get(node, "alerts");
+    for (size_t i = 0; alerts && i < alerts->count; i++) {
+        if (agree_on(&alerts->items[i], alert, "task") &&
+            agree_on(&alerts->items[i], alert, "collection")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Logs the alerts that `node` has and `other` lacks. */
+static void log_alerts(const value_t *node, const value_t *other, bool are_new) {
+    const value_t *alerts = value_get(node, "alerts");
+    for (size_t i = 0; alerts && i < alerts->count; i++) {
+        const value_t *alert = &alerts->items[i];
+        slice_t collection = value_get_text(alert, "collection");
+        slice_t message = are_new ? value_get_text(alert, "message") : SLICE("it works again");
+        if (!has_alert(other, alert)) {
+            node_log("%s on %.*s: %.*s%s%.*s: %.*s", are_new ? "alert" : "alert ended",
+                     SLICE_ARGS(value_get_text(node, "name")),
+                     SLICE_ARGS(value_get_text(alert, "task")), collection.size ? " of " : "",
+                     SLICE_ARGS(collection), (int)message.size, message.data);
+        }
+    }
+}
+
+static void log_changes(const value_t *before, const value_t *now, bool tells_states) {
     for (size_t i = 0; i < now->count; i++) {
         const value_t *node = &now->items[i];
         const value_t *earlier = namesake(before, node);
         slice_t cause = value_get_text(node, "cause");
-        if (!agree_on(earlier, node, "state") || !agree_on(earlier, node, "cause")) {
+        log_alerts(node, earlier, true);
+        log_alerts(earlier, node, false);
+        if (tells_states &&
+            (!agree_on(earlier, node, "state") || !agree_on(earlier, node, "cause"))) {
             node_log("%.*s is %.*s%s%.*s", SLICE_ARGS(value_get_text(node, "name")),
                      SLICE_ARGS(value_get_text(node, "state")), cause.size ? ": " : "",
                      (int)cause.size, cause.data);
@@ -67,10 +99,11 @@ static void *watch(void *argument) {
     while (poll(&(struct pollfd){.fd = log->stop, .events = POLLIN}, 1, INTERVAL_MS) <= 0) {
         value_t answer;
         failure_t busy;
-        if (client_call(log->client, &(message_t){.type = MESSAGE_nodes}, &answer, &busy)) {
+        message_t request = {.type = MESSAGE_nodes};
+        if (client_call(log->client, &request, &answer, &busy)) {
             continue;
         }
-        log_changes(&log->nodes, value_get(&answer, "nodes"));
+        log_changes(&log->nodes, value_get(&answer, "nodes"), address_node(request.to) != 0);
         arena_reset(&log->arena);
         log->nodes = value_clone(value_get(&answer, "nodes"), &log->arena);
     }

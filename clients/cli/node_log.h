@@ -1,4 +1,4 @@
-/* What a running node says on standard error. */
+/* What a running node or server says on standard error. */
 #pragma once
 
 #include "actors/client.h"
@@ -6,7 +6,8 @@
 /* One line, from any thread. */
 void node_log(const char *format, ...) PRINTF_LIKE(1);
 
-/* A thread that logs each change in the state of a node, or in its cause. */
+/* A thread that logs each alert, and in a fleet of machines, each change in the state of a node or
+ * in its cause. */
 typedef struct health_log health_log_t;
 
 /* `client` is lent to it until it is destroyed. */

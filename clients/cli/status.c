@@ -53,6 +53,28 @@ static void print_nodes(const value_t *nodes, slice_t collection) {
     }
 }
 
+/* The table of a fleet's nodes, and the alerts of any. A blank line follows each. */
+static void print_health(const value_t *nodes, slice_t collection) {
+    if (nodes->count > 1) {
+        print_nodes(nodes, collection);
+        putchar('\n');
+    }
+    size_t printed = 0;
+    for (const value_t *node = nodes->items; node < nodes->items + nodes->count; node++) {
+        const value_t *alerts = value_get(node, "alerts");
+        for (size_t i = 0; alerts && i < alerts->count; i++, printed++) {
+            fputs("alert on ", stdout);
+            print_text(stdout, value_get_text(node, "name"), SIZE_MAX);
+            fputs(": ", stdout);
+            print_text(stdout, value_get_text(&alerts->items[i], "task"), SIZE_MAX);
+            fputs(": ", stdout);
+            print_text(stdout, value_get_text(&alerts->items[i], "message"), SIZE_MAX);
+            putchar('\n');
+        }
+    }
+    fputs(printed ? "\n" : "", stdout);
+}
+
 /* `nodes` is NULL where there is only one. */
 static void print_layout(const value_t *layout, const value_t *nodes, slice_t collection) {
     printf("%5s %11s %9s %9s %10s%s\n", "shard", "documents", "deleted", "segments", "MB",
@@ -84,9 +106,8 @@ static void print_fields(const schema_t *schema, arena_t *arena) {
 static void print_nodes_alone(call_t *call) {
     value_t answer;
     failure_t failure;
-    if (!call_ask(call, MESSAGE_nodes, (value_t){0}, &answer, &failure) &&
-        value_get(&answer, "nodes")->count > 1) {
-        print_nodes(value_get(&answer, "nodes"), call->collection);
+    if (!call_ask(call, MESSAGE_nodes, (value_t){0}, &answer, &failure)) {
+        print_health(value_get(&answer, "nodes"), call->collection);
     }
 }
 
@@ -115,10 +136,7 @@ static status_t show_collections(call_t *call, failure_t *err) {
         return STATUS_OK;
     }
     printf("version %" PRId64 "\n\n", number_at(&overview, "version"));
-    if (nodes->count > 1) {
-        print_nodes(nodes, call->collection);
-        putchar('\n');
-    }
+    print_health(nodes, call->collection);
     printf("%11s %7s  collection\n", "documents", "shards");
     for (size_t i = 0; i < collections->count; i++) {
         const value_t *collection = &collections->items[i];
@@ -153,10 +171,7 @@ static status_t run(call_t *call, failure_t *err) {
            SLICE_ARGS(call->collection), number_at(&status, "version"),
            number_at(&status, "documents"));
     const value_t *nodes = value_get(&status, "nodes");
-    if (nodes->count > 1) {
-        print_nodes(nodes, call->collection);
-        putchar('\n');
-    }
+    print_health(nodes, call->collection);
     print_layout(value_get(&status, "layout"), nodes->count > 1 ? nodes : NULL, call->collection);
     putchar('\n');
     print_fields(&schema, &call->arena);

@@ -78,11 +78,14 @@ static inline bool collection_is_internal(slice_t name) {
     return slice_is(name, COLLECTION_KEYS) || slice_is(name, COLLECTION_TOKENS);
 }
 
+/* `copies` is how many disks hold the write. It is known only as the write is acknowledged, and is
+ * 0 until then. */
 #define FIELDS_outcome(ONE, MANY) \
     ONE(uint64, version)          \
     ONE(uint64, added)            \
     ONE(uint64, replaced)         \
-    ONE(uint64, deleted)
+    ONE(uint64, deleted)          \
+    ONE(uint32, copies)
 RECORD(outcome);
 
 /* What became of the change with the id `change`: a failure, or else an outcome. */
@@ -92,16 +95,27 @@ RECORD(outcome);
     ONE(outcome, outcome)
 RECORD(verdict);
 
-/* Version 0 is the empty database, and has no file. `generation` is that of the lease under which
- * the version was made, and `parent_generation` that of the version before. `verdicts` are of the
- * changes that were decided in it. `written` is the last version that did more than merge. */
+/* The versions from `first` on, up to the next epoch, were made by one process. See lineage.h. */
+#define FIELDS_epoch(ONE, MANY) \
+    ONE(uint64, first)          \
+    ONE(uint64, writer)
+RECORD(epoch);
+
+/* Version 0 is the empty database, and has no file. `checksum` is that of the version's file, and
+ * `parent` that of the version before; release 0.1.0 wrote no `parent` and no `epochs`.
+ * `generation` is that of the lease under which the version was made, and `parent_generation` that
+ * of the version before. `verdicts` are of the changes that were decided in it. `written` is the
+ * last version that did more than merge. */
 #define FIELDS_manifest(ONE, MANY)      \
+    ONE(digest, checksum)               \
     ONE(uint32, format)                 \
     ONE(text, uuid)                     \
     ONE(uint64, version)                \
     ONE(uint64, written)                \
     ONE(uint64, generation)             \
     ONE(uint64, parent_generation)      \
+    ONE(digest, parent)                 \
+    MANY(epoch, epochs)                 \
     MANY(collection_entry, collections) \
     MANY(verdict, verdicts)
 RECORD(manifest);
@@ -140,9 +154,10 @@ MUST_CHECK status_t manifest_find_newest(store_t *store, uint64_t known, uint64_
  * and one still to come `not_found`. */
 MUST_CHECK status_t manifest_read(manifest_t *out, store_t *store, uint64_t version, arena_t *arena,
                                   failure_t *err);
-/* Commits a version: `conflict` if it is taken, and `incomplete` if the store failed in a way that
- * leaves the outcome unknown. After any other failure it is not committed. */
-MUST_CHECK status_t manifest_write(const manifest_t *manifest, store_t *store, failure_t *err);
+/* Commits a version, and sets its checksum: `conflict` if it is taken, and `incomplete` if the
+ * store failed in a way that leaves the outcome unknown. After any other failure it is not
+ * committed. */
+MUST_CHECK status_t manifest_write(manifest_t *manifest, store_t *store, failure_t *err);
 /* Makes durable the versions that another process has committed: on a directory they can be read a
  * moment before they are. */
 MUST_CHECK status_t manifest_sync(store_t *store, failure_t *err);
@@ -156,8 +171,7 @@ typedef struct {
     char text[sizeof STORE_VERSIONS "/.json" + VERSION_DIGITS];
 } manifest_name_t;
 
-/* A manifest's file: its name, its bytes, and back. `location` is for messages. */
+/* A manifest's file: its name, and what its bytes say. `location` is for messages. */
 manifest_name_t manifest_name(uint64_t version);
-void manifest_encode(buffer_t *out, const manifest_t *manifest);
 MUST_CHECK status_t manifest_parse(manifest_t *out, slice_t bytes, const char *location,
                                    uint64_t version, arena_t *arena, failure_t *err);

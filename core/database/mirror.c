@@ -61,7 +61,7 @@ static status_t give_up(const char *name, failure_t *err) {
 }
 
 static status_t fetch_manifest(const mirror_t *mirror, uint32_t node, uint64_t version,
-                               manifest_t *out, arena_t *arena, failure_t *err) {
+                               manifest_t *out, slice_t *bytes, arena_t *arena, failure_t *err) {
     manifest_name_t file = manifest_name(version);
     const char *name = file.text;
     int fd = memfd_create("manifest", MFD_CLOEXEC);
@@ -70,27 +70,20 @@ static status_t fetch_manifest(const mirror_t *mirror, uint32_t node, uint64_t v
     }
     status_t status = mirror->supplier->fetch(mirror->supplier, node, name, fd, err);
     size_t size = status ? 0 : (size_t)lseek(fd, 0, SEEK_END);
-    char *bytes = arena_array(arena, char, size);
-    status = status ? status : fd_read_at(fd, bytes, size, 0, name, err);
+    char *data = arena_array(arena, char, size);
+    status = status ? status : fd_read_at(fd, data, size, 0, name, err);
     close(fd);
+    *bytes = (slice_t){data, size};
     return status ? status
-                  : manifest_parse(out, (slice_t){bytes, size}, "another node's store", version,
-                                   arena, err);
+                  : manifest_parse(out, *bytes, "another node's store", version, arena, err);
 }
 
-status_t mirror_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out, arena_t *arena,
-                         failure_t *err) {
-    status_t status = manifest_read(out, mirror->store, version, arena, err);
-    if (!status || !mirror->supplier) {
-        return status;
-    }
-    if (status == STATUS_CORRUPT) {
-        TRY(store_remove(mirror->store, manifest_name(version).text, err));
-    }
+status_t mirror_fetch_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
+                               slice_t *bytes, arena_t *arena, failure_t *err) {
     no_source(err);
     for (size_t i = 0; i < mirror->source_count; i++) {
         failure_t failure;
-        if (!fetch_manifest(mirror, mirror->sources[i], version, out, arena, &failure)) {
+        if (!fetch_manifest(mirror, mirror->sources[i], version, out, bytes, arena, &failure)) {
             return STATUS_OK;
         }
         note_failure(err, i, &failure);
@@ -101,16 +94,22 @@ status_t mirror_manifest(const mirror_t *mirror, uint64_t version, manifest_t *o
                : give_up(manifest_name(version).text, err);
 }
 
-status_t mirror_keep(const mirror_t *mirror, const manifest_t *manifest, failure_t *err) {
-    manifest_name_t name = manifest_name(manifest->version);
-    if (is_here(mirror, name.text)) {
-        return STATUS_OK;
+status_t mirror_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out, slice_t *bytes,
+                         arena_t *arena, failure_t *err) {
+    *bytes = (slice_t){0};
+    status_t status = manifest_read(out, mirror->store, version, arena, err);
+    if (!status || !mirror->supplier) {
+        return status;
     }
-    buffer_t bytes = {0};
-    manifest_encode(&bytes, manifest);
-    status_t status = store_put(mirror->store, name.text, buffer_slice(&bytes), err);
-    buffer_free(&bytes);
-    return status;
+    if (status == STATUS_CORRUPT) {
+        TRY(store_remove(mirror->store, manifest_name(version).text, err));
+    }
+    return mirror_fetch_manifest(mirror, version, out, bytes, arena, err);
+}
+
+status_t mirror_keep(const mirror_t *mirror, uint64_t version, slice_t bytes, failure_t *err) {
+    return bytes.size ? store_put(mirror->store, manifest_name(version).text, bytes, err)
+                      : STATUS_OK;
 }
 
 static status_t add_if_missing(const mirror_t *mirror, const file_entry_t *file, void *bytes,
@@ -181,10 +180,9 @@ static status_t verify_stored(const mirror_t *mirror, const file_entry_t *file, 
     return status;
 }
 
-static status_t fetch_if_missing(const mirror_t *mirror, const file_entry_t *file, void *context,
+static status_t fetch_if_missing(const mirror_t *mirror, const file_entry_t *file, void *others,
                                  failure_t *err) {
-    (void)context;
-    if (is_here(mirror, name_of(file).text)) {
+    if (intern_find(others, file->name) != INTERN_ABSENT || is_here(mirror, name_of(file).text)) {
         return STATUS_OK;
     }
     return mirror->supplier ? fetch_from_peers(mirror, file, false, err)
@@ -193,7 +191,12 @@ static status_t fetch_if_missing(const mirror_t *mirror, const file_entry_t *fil
 
 status_t mirror_fetch(const mirror_t *mirror, const collection_entry_t *collection, uint32_t shard,
                       failure_t *err) {
-    return visit_files(mirror, collection, shard, fetch_if_missing, NULL, err);
+    return mirror_fetch_except(mirror, collection, shard, &(intern_t){0}, err);
+}
+
+status_t mirror_fetch_except(const mirror_t *mirror, const collection_entry_t *collection,
+                             uint32_t shard, const intern_t *others, failure_t *err) {
+    return visit_files(mirror, collection, shard, fetch_if_missing, (void *)others, err);
 }
 
 static status_t mend_file(const mirror_t *mirror, const file_entry_t *file, void *context,
@@ -239,36 +242,46 @@ static status_t add_wanted(const mirror_t *mirror, uint64_t version, const scope
 }
 
 /* A fetch that was cut off is soon taken up again, unless its file has been merged away. */
-static void remove_stale_drafts(const mirror_t *mirror, arena_t *arena) {
+static status_t remove_stale_drafts(const mirror_t *mirror, arena_t *arena, failure_t *err) {
     listing_t drafts;
-    failure_t err;
-    bool failed = store_list(mirror->store, STORE_DRAFTS, &drafts, arena, &err);
-    for (size_t i = 0; !failed && i < drafts.count; i++) {
-        failed = drafts.now_ns - drafts.files[i].modified_ns > 600 * SECOND_NS &&
-                 store_remove(mirror->store, drafts.files[i].name.data, &err);
+    TRY(store_list(mirror->store, STORE_DRAFTS, &drafts, arena, err));
+    for (size_t i = 0; i < drafts.count; i++) {
+        if (drafts.now_ns - drafts.files[i].modified_ns > 600 * SECOND_NS) {
+            TRY(store_remove(mirror->store, drafts.files[i].name.data, err));
+        }
     }
+    return STATUS_OK;
 }
 
-void mirror_tidy(const mirror_t *mirror, uint64_t oldest, const scope_t *scope) {
-    arena_t arena = {0};
-    intern_t wanted = {0};
+static status_t remove_unwanted(const mirror_t *mirror, uint64_t oldest, const scope_t *scope,
+                                intern_t *wanted, arena_t *arena, failure_t *err) {
     listing_t files;
     listing_t versions;
-    failure_t err;
-    bool failed = store_list(mirror->store, MANIFEST_FILES, &files, &arena, &err) ||
-                  store_list(mirror->store, STORE_VERSIONS, &versions, &arena, &err);
-    for (size_t i = 0; !failed && i < versions.count; i++) {
+    TRY(store_list(mirror->store, MANIFEST_FILES, &files, arena, err));
+    TRY(store_list(mirror->store, STORE_VERSIONS, &versions, arena, err));
+    for (size_t i = 0; i < versions.count; i++) {
         uint64_t version = manifest_version_of(versions.files[i].name);
-        failed = version &&
-                 (version < oldest ? store_remove(mirror->store, versions.files[i].name.data, &err)
-                                   : add_wanted(mirror, version, scope, &wanted, &err));
+        if (version) {
+            TRY(version < oldest ? store_remove(mirror->store, versions.files[i].name.data, err)
+                                 : add_wanted(mirror, version, scope, wanted, err));
+        }
     }
-    for (size_t i = 0; !failed && i < files.count; i++) {
+    for (size_t i = 0; i < files.count; i++) {
         slice_t name = files.files[i].name;
-        failed = intern_find(&wanted, name) == INTERN_ABSENT &&
-                 store_remove(mirror->store, name.data, &err);
+        if (intern_find(wanted, name) == INTERN_ABSENT) {
+            TRY(store_remove(mirror->store, name.data, err));
+        }
     }
-    remove_stale_drafts(mirror, &arena);
+    return STATUS_OK;
+}
+
+status_t mirror_tidy(const mirror_t *mirror, uint64_t oldest, const scope_t *scope,
+                     failure_t *err) {
+    arena_t arena = {0};
+    intern_t wanted = {0};
+    bool failed = remove_unwanted(mirror, oldest, scope, &wanted, &arena, err) ||
+                  remove_stale_drafts(mirror, &arena, err);
     intern_free(&wanted);
     arena_free(&arena);
+    return failed ? failure_wrap(err, "clean up the mirror") : STATUS_OK;
 }

@@ -1,124 +1,395 @@
-/* Each mirror has every manifest of its time, and the files of its own shards. The newest version
- * that any has is tried first. If the store was lost in the middle of that version's round, a
+/* Each mirror has manifests of its time, and the files of its own shards. The versions are tried
+ * from the newest down, until one is whole. If the store was lost while a version was spreading, a
  * mirror may lack its part; but then the write was not acknowledged, and the version before will
- * do. */
+ * do. Going further down loses writes, and needs the operator's consent.
+ *
+ * The recovered version is a child of the newest that anyone knows, whichever content it gets. So
+ * every mirror takes it as the next version, and none sees a fork. */
 #include "core/database/recover.h"
 
 #include <inttypes.h>
 
 #include "core/database/inventory.h"
+#include "core/database/journal.h"
 
+RECORD_DEFINE(lost_shard)
 RECORD_DEFINE(recovered)
 
-status_t recover_require_wiped(store_t *store, failure_t *err) {
-    uint64_t version;
-    TRY(manifest_find_newest(store, 0, &version, err));
-    return version ? failure_set(err, STATUS_INVALID,
-                                 "%s holds a database at version %" PRIu64
-                                 ", and is left as it is; to replace it, move it aside first",
-                                 store->location, version)
-                   : STATUS_OK;
+typedef struct {
+    /* Stands in front of the real one. A file counts as lost only if every node has said that it
+     * lacks it, or has sent it damaged, and never because a node could not be asked. */
+    supplier_t supplier;
+    failure_t interruption;
+
+    const recovery_t *recovery;
+    arena_t *arena;
+    mirror_t mirror;
+    LIST(uint64_t) versions; /* that the store or any mirror has, ascending */
+    lineage_t stored;        /* the store's own newest version */
+    lineage_t tip;           /* the newest version that anyone knows */
+    uint64_t newest;         /* the highest number that anyone knows */
+    uint64_t acknowledged;   /* no later version can have been */
+    bool journal_differs;    /* the acknowledged writes are of another history than the mirrors */
+} salvage_t;
+
+static status_t fetch(supplier_t *supplier, uint32_t node, const char *name, int fd,
+                      failure_t *err) {
+    salvage_t *salvage = (salvage_t *)supplier;
+    supplier_t *real = salvage->recovery->supplier;
+    status_t status = real->fetch(real, node, name, fd, err);
+    if (status && status != STATUS_NOT_FOUND) {
+        salvage->interruption = *err;
+    }
+    return status;
 }
 
-static uint64_t newest_of(const witness_t *witness) {
-    return witness->version_count ? witness->versions[witness->version_count - 1] : 0;
-}
-
-static status_t fetch_files(const recovery_t *recovery, const mirror_t *mirror,
-                            const manifest_t *manifest, failure_t *err) {
-    size_t total = 0;
-    size_t done = 0;
-    size_t lost = 0;
-    for (size_t i = 0; i < manifest->collections_count; i++) {
-        total += manifest->collections[i].shards_count;
-    }
-    for (size_t i = 0; i < manifest->collections_count; i++) {
-        const collection_entry_t *collection = &manifest->collections[i];
-        for (uint32_t shard = 0; shard < collection->shards_count; shard++) {
-            failure_t failure;
-            if (mirror_mend(mirror, collection, shard, &failure) && lost++ == 0) {
-                *err = failure;
-                failure_prefix(err, "shard %u of collection \"%.*s\"", shard,
-                               SLICE_ARGS(collection->name));
-            }
-            progress_report(recovery->progress, "recovering", ++done, total);
-        }
-    }
-    if (lost == 0) {
+/* Fails unless `attempt` failed only because something is lost. */
+static status_t require_loss(salvage_t *salvage, const failure_t *attempt, failure_t *err) {
+    bool is_loss = attempt->code == STATUS_UNAVAILABLE || attempt->code == STATUS_EXPIRED;
+    if (is_loss && !salvage->interruption.code) {
         return STATUS_OK;
     }
-    err->code = err->code == STATUS_NOT_FOUND ? STATUS_UNAVAILABLE : err->code;
-    return failure_wrap(err, "version %" PRIu64 " lacks %zu of its %zu shards, first of all",
-                        manifest->version, lost, total);
+    *err = is_loss ? salvage->interruption : *attempt;
+    return failure_wrap(err, "the recovery was interrupted, and can be run again");
 }
 
-static status_t fetch_version(const recovery_t *recovery, uint64_t version, manifest_t *manifest,
-                              arena_t *arena, failure_t *err) {
-    uint32_t *sources = arena_array(arena, uint32_t, recovery->witness_count);
-    for (size_t i = 0; i < recovery->witness_count; i++) {
-        sources[i] = recovery->witnesses[i].node;
-    }
-    mirror_t mirror = {recovery->store, recovery->supplier, sources, recovery->witness_count};
-    TRY(mirror_manifest(&mirror, version, manifest, arena, err));
-    return fetch_files(recovery, &mirror, manifest, err);
+static void add_version(salvage_t *salvage, uint64_t version) {
+    list_push(&salvage->versions, version);
+    salvage->newest = MAXIMUM(salvage->newest, version);
 }
 
-/* A mirror that is left from another database would pass its versions off as this one's. */
-static status_t check_one_database(const recovery_t *recovery, arena_t *arena, failure_t *err) {
-    slice_t uuid = {0};
-    for (size_t i = 0; i < recovery->witness_count; i++) {
-        const witness_t *witness = &recovery->witnesses[i];
-        mirror_t mirror = {recovery->store, recovery->supplier, &witness->node, 1};
-        manifest_t manifest;
-        failure_t damage;
-        if (!newest_of(witness) ||
-            mirror_manifest(&mirror, newest_of(witness), &manifest, arena, &damage)) {
-            continue;
+static bool disagree(const lineage_t *a, const lineage_t *b) {
+    return lineage_compare(a, b) >= LINEAGES_FORKED;
+}
+
+static void raise_tip(salvage_t *salvage, const lineage_t *lineage) {
+    salvage->tip = lineage->version > salvage->tip.version ? *lineage : salvage->tip;
+}
+
+/* A mirror whose newest manifest is damaged says nothing of its history. */
+static lineage_t lineage_at(salvage_t *salvage, const witness_t *witness) {
+    mirror_t mirror = {salvage->mirror.store, &salvage->supplier, &witness->node, 1};
+    manifest_t manifest;
+    slice_t bytes;
+    failure_t damage;
+    bool is_read = witness->version_count &&
+                   !mirror_fetch_manifest(&mirror, witness->versions[witness->version_count - 1],
+                                          &manifest, &bytes, salvage->arena, &damage);
+    return is_read ? lineage_of(&manifest) : (lineage_t){0};
+}
+
+static status_t survey_mirrors(salvage_t *salvage, failure_t *err) {
+    const witness_t *witnesses = salvage->recovery->witnesses;
+    size_t count = salvage->recovery->witness_count;
+    lineage_t *lineages = arena_array(salvage->arena, lineage_t, count);
+    for (size_t i = 0; i < count; i++) {
+        const witness_t *witness = &witnesses[i];
+        uint64_t last = 0;
+        for (size_t j = 0; j < witness->version_count; j++) {
+            add_version(salvage, last = witness->versions[j]);
         }
-        if (uuid.size && !slice_equal(uuid, manifest.uuid)) {
-            return failure_set(err, STATUS_MISMATCH,
-                               "the mirrors are of two databases, %.*s and %.*s", SLICE_ARGS(uuid),
-                               SLICE_ARGS(manifest.uuid));
+        salvage->acknowledged =
+            MAXIMUM(salvage->acknowledged, witness->current ? witness->current : last);
+        lineages[i] = lineage_at(salvage, witness);
+        raise_tip(salvage, &lineages[i]);
+        for (size_t j = 0; j < i; j++) {
+            if (disagree(&lineages[j], &lineages[i])) {
+                return failure_set(
+                    err, STATUS_MISMATCH,
+                    "the mirrors of %s and %s are of two %s: stop each node whose side is to be "
+                    "given up, move its folder `mirror` aside, and start it again",
+                    witnesses[j].name, witness->name,
+                    slice_equal(lineages[j].uuid, lineages[i].uuid) ? "histories that have forked"
+                                                                    : "databases");
+            }
         }
-        uuid = manifest.uuid;
     }
     return STATUS_OK;
 }
 
-status_t recover_store(const recovery_t *recovery, recovered_t *out, arena_t *arena,
-                       failure_t *err) {
-    TRY(recover_require_wiped(recovery->store, err));
-    uint64_t newest = 0;
-    uint64_t current = 0;
-    for (size_t i = 0; i < recovery->witness_count; i++) {
-        const witness_t *witness = &recovery->witnesses[i];
-        newest = MAXIMUM(newest, newest_of(witness));
-        current = MAXIMUM(current, witness->current ? witness->current : newest_of(witness));
+static status_t leave_store(const salvage_t *salvage, const char *why, failure_t *err) {
+    return failure_set(err, STATUS_INVALID,
+                       "%s holds a database at version %" PRIu64
+                       " %s, and is left as it is; to replace it, move it aside first",
+                       salvage->mirror.store->location, salvage->stored.version, why);
+}
+
+static status_t survey_store(salvage_t *salvage, failure_t *err) {
+    store_t *store = salvage->mirror.store;
+    manifest_t manifest;
+    TRY(manifest_find_newest(store, 0, &salvage->stored.version, err));
+    if (manifest_read(&manifest, store, salvage->stored.version, salvage->arena, err)) {
+        return err->code == STATUS_CORRUPT ? leave_store(salvage, "that is damaged", err)
+                                           : failure_code(err);
     }
-    newest = MAXIMUM(newest, current);
-    if (newest == 0) {
+    salvage->stored = lineage_of(&manifest);
+    if (lineage_compare(&salvage->stored, &salvage->tip) != LINEAGES_AGREE) {
+        return leave_store(salvage, "from which the mirrors are not known to descend", err);
+    }
+    if (manifest.version) {
+        add_version(salvage, manifest.version);
+    }
+    raise_tip(salvage, &salvage->stored);
+    return STATUS_OK;
+}
+
+/* The store's node of a fleet of two acknowledges writes that the other has not seen. */
+static status_t survey_journal(salvage_t *salvage, failure_t *err) {
+    journal_entry_t entry;
+    if (journal_read(&entry, salvage->recovery->journal, salvage->arena, err)) {
+        return failure_wrap(err, "to recover without the journal, move it aside");
+    }
+    bool is_unsure = entry.lineage.version == 0 && salvage->recovery->witness_count == 1;
+    salvage->journal_differs = disagree(&entry.lineage, &salvage->tip);
+    salvage->acknowledged =
+        MAXIMUM(salvage->acknowledged, is_unsure ? salvage->newest : entry.lineage.version);
+    salvage->newest = MAXIMUM(salvage->newest, salvage->acknowledged);
+    if (!salvage->journal_differs) {
+        raise_tip(salvage, &entry.lineage);
+    }
+    return STATUS_OK;
+}
+
+static int compare_versions(const void *a, const void *b) {
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static status_t survey(salvage_t *salvage, failure_t *err) {
+    TRY(survey_mirrors(salvage, err));
+    TRY(survey_store(salvage, err));
+    TRY(survey_journal(salvage, err));
+    if (salvage->interruption.code) {
+        return require_loss(salvage, &salvage->interruption, err);
+    }
+    if (salvage->versions.count == 0) {
         return failure_set(err, STATUS_UNAVAILABLE, "no other node has a version of the database");
     }
-    TRY(check_one_database(recovery, arena, err));
-    manifest_t manifest;
-    if (fetch_version(recovery, newest, &manifest, arena, err)) {
-        /* In a fleet of two, the store's node acknowledges without waiting for the other to know.
-         */
-        if (current == newest || current == 0 || recovery->witness_count == 1) {
-            return failure_code(err);
-        }
-        TRY(fetch_version(recovery, current, &manifest, arena, err));
+    if (salvage->stored.version == salvage->newest && !salvage->journal_differs) {
+        return leave_store(salvage, "that is up to date", err);
     }
+    sort_array(salvage->versions.items, salvage->versions.count, sizeof(uint64_t),
+               compare_versions);
+    return STATUS_OK;
+}
 
+/* One version, and what it lacks. */
+typedef struct {
+    manifest_t manifest;
+    lost_shard_t *missing;
+    size_t missing_count;
+} candidate_t;
+
+typedef status_t shard_fn(const mirror_t *mirror, const collection_entry_t *collection,
+                          uint32_t shard, failure_t *err);
+
+static status_t fetch_collection(salvage_t *salvage, const collection_entry_t *collection,
+                                 shard_fn *fetch_shard, candidate_t *candidate, failure_t *err) {
+    for (uint32_t shard = 0; shard < collection->shards_count; shard++) {
+        failure_t failure;
+        salvage->interruption.code = STATUS_OK;
+        if (fetch_shard(&salvage->mirror, collection, shard, &failure)) {
+            TRY(require_loss(salvage, &failure, err));
+            arena_push(salvage->arena, candidate->missing, candidate->missing_count,
+                       (lost_shard_t){collection->name, shard,
+                                      arena_copy(salvage->arena, slice_of(failure.message))});
+        }
+        progress_report(salvage->recovery->progress, "recovering", shard + 1,
+                        collection->shards_count);
+    }
+    return STATUS_OK;
+}
+
+static status_t fetch_files(salvage_t *salvage, shard_fn *fetch_shard, candidate_t *candidate,
+                            failure_t *err) {
+    candidate->missing = NULL;
+    candidate->missing_count = 0;
+    for (size_t i = 0; i < candidate->manifest.collections_count; i++) {
+        TRY(fetch_collection(salvage, &candidate->manifest.collections[i], fetch_shard, candidate,
+                             err));
+    }
+    return STATUS_OK;
+}
+
+/* Leaves the candidate at version 0 if its manifest is lost. Files that the store had before are
+ * verified only for a version that has all its files, since many may have to be tried. */
+static status_t try_version(salvage_t *salvage, uint64_t version, candidate_t *candidate,
+                            failure_t *err) {
+    slice_t bytes;
+    failure_t failure;
+    *candidate = (candidate_t){0};
+    salvage->interruption.code = STATUS_OK;
+    if (mirror_manifest(&salvage->mirror, version, &candidate->manifest, &bytes, salvage->arena,
+                        &failure)) {
+        *candidate = (candidate_t){0};
+        return require_loss(salvage, &failure, err);
+    }
+    TRY(fetch_files(salvage, mirror_fetch, candidate, err));
+    return candidate->missing_count ? STATUS_OK : fetch_files(salvage, mirror_mend, candidate, err);
+}
+
+/* The newest version that can be read, and the newest that is whole. Either may be version 0. */
+static status_t find_whole(salvage_t *salvage, candidate_t *newest, candidate_t *whole,
+                           failure_t *err) {
+    const uint64_t *versions = salvage->versions.items;
+    *newest = *whole = (candidate_t){0};
+    for (size_t i = salvage->versions.count; i-- > 0 && !whole->manifest.version;) {
+        candidate_t candidate = {0};
+        if (i == 0 || versions[i - 1] != versions[i]) {
+            TRY(try_version(salvage, versions[i], &candidate, err));
+        }
+        *newest = newest->manifest.version ? *newest : candidate;
+        *whole = candidate.missing_count ? *whole : candidate;
+    }
+    return STATUS_OK;
+}
+
+static status_t refuse_loss(const salvage_t *salvage, const candidate_t *newest, uint64_t whole,
+                            failure_t *err) {
+    const char *offer =
+        whole ? arena_printf(salvage->arena,
+                             "recovers version %" PRIu64 ", and loses what followed", whole)
+                    .data
+              : "recovers the other shards, since no version is whole";
+    if (salvage->journal_differs || newest->missing_count == 0) {
+        return failure_set(err, STATUS_UNAVAILABLE,
+                           "version %" PRIu64 " may have been acknowledged, and %s; "
+                           "--newest-whole %s",
+                           salvage->acknowledged,
+                           salvage->journal_differs ? "the mirrors are of another history"
+                                                    : "no mirror has it",
+                           offer);
+    }
+    const lost_shard_t *first = newest->missing;
+    size_t shards = 0;
+    for (size_t i = 0; i < newest->manifest.collections_count; i++) {
+        shards += newest->manifest.collections[i].shards_count;
+    }
+    return failure_set(err, STATUS_UNAVAILABLE,
+                       "version %" PRIu64
+                       " lacks %zu of its %zu shards, first of all shard %" PRIu32
+                       " of collection \"%.*s\": %s; --newest-whole %s",
+                       newest->manifest.version, newest->missing_count, shards, first->shard,
+                       SLICE_ARGS(first->collection), first->cause.data, offer);
+}
+
+/* A collection with no segments left may have lost its codecs too, and needs none. */
+static status_t empty_lost_shards(salvage_t *salvage, candidate_t *candidate, failure_t *err) {
+    TRY(fetch_files(salvage, mirror_mend, candidate, err));
+    for (size_t i = 0; i < candidate->missing_count; i++) {
+        const lost_shard_t *lost = &candidate->missing[i];
+        collection_entry_t *collection =
+            (collection_entry_t *)manifest_collection(&candidate->manifest, lost->collection);
+        collection->shards[lost->shard].segments_count = 0;
+        collection->codecs_count = collection_documents(collection) ? collection->codecs_count : 0;
+    }
+    return STATUS_OK;
+}
+
+/* An earlier version would let revoked tokens in again. So the tokens are those of the newest, and
+ * if its files are lost, there are none. */
+static status_t take_newest_tokens(salvage_t *salvage, manifest_t *manifest,
+                                   const manifest_t *newest, failure_t *err) {
+    const collection_entry_t *tokens = manifest_collection(newest, SLICE(COLLECTION_TOKENS));
+    candidate_t trial = {0};
+    TRY(tokens ? fetch_collection(salvage, tokens, mirror_mend, &trial, err) : STATUS_OK);
+    manifest_t earlier = *manifest;
+    manifest->collections = NULL;
+    manifest->collections_count = 0;
+    for (size_t i = 0; i < earlier.collections_count; i++) {
+        if (!slice_is(earlier.collections[i].name, COLLECTION_TOKENS)) {
+            arena_push(salvage->arena, manifest->collections, manifest->collections_count,
+                       earlier.collections[i]);
+        }
+    }
+    if (tokens && trial.missing_count == 0) {
+        arena_push(salvage->arena, manifest->collections, manifest->collections_count, *tokens);
+    }
+    return STATUS_OK;
+}
+
+static status_t choose(salvage_t *salvage, manifest_t *manifest, recovered_t *out, failure_t *err) {
+    candidate_t newest;
+    candidate_t whole;
+    TRY(find_whole(salvage, &newest, &whole, err));
+    if (newest.manifest.version == 0) {
+        return failure_set(err, STATUS_CORRUPT, "every manifest of the mirrors is damaged");
+    }
+    bool loses =
+        whole.manifest.version < MAXIMUM(salvage->acknowledged, 1) || salvage->journal_differs;
+    if (loses && !salvage->recovery->accepts_loss) {
+        return refuse_loss(salvage, &newest, whole.manifest.version, err);
+    }
+    bool partial = whole.manifest.version == 0;
+    TRY(partial ? empty_lost_shards(salvage, &newest, err) : STATUS_OK);
+    *manifest = partial ? newest.manifest : whole.manifest;
+    *out = (recovered_t){.uuid = manifest->uuid,
+                         .from_version = manifest->version,
+                         .version = salvage->newest + RECOVERY_LEAP,
+                         .lost_through = loses ? salvage->newest : 0,
+                         .partial = partial,
+                         .missing = newest.missing,
+                         .missing_count = loses ? newest.missing_count : 0};
+    return loses && !partial ? take_newest_tokens(salvage, manifest, &newest.manifest, err)
+                             : STATUS_OK;
+}
+
+/* Readers look for the number after the one that they know, and would not see past the leap. The
+ * versions that go are ancestors of the new one, as those that clean-up removes are. */
+static status_t remove_earlier_versions(salvage_t *salvage, failure_t *err) {
+    store_t *store = salvage->mirror.store;
+    listing_t files;
+    TRY(store_list(store, STORE_VERSIONS, &files, salvage->arena, err));
+    for (size_t i = 0; i < files.count; i++) {
+        uint64_t version = manifest_version_of(files.files[i].name);
+        if (version && version <= salvage->stored.version) {
+            TRY(store_remove(store, files.files[i].name.data, err));
+        }
+    }
+    return STATUS_OK;
+}
+
+static status_t commit(salvage_t *salvage, manifest_t *manifest, const recovered_t *recovered,
+                       failure_t *err) {
+    store_t *store = salvage->mirror.store;
+    uint64_t stored;
+    TRY(manifest_find_newest(store, 0, &stored, err));
+    if (stored != salvage->stored.version) {
+        return failure_set(err, STATUS_CONFLICT, "%s was written to during the recovery",
+                           store->location);
+    }
+    lineage_t parent = salvage->tip;
+    parent.version = salvage->newest;
+    lineage_extend(manifest, &parent, store->owner, salvage->arena);
+    manifest->version = recovered->version;
+    manifest->written = recovered->lost_through ? recovered->version : manifest->written;
+    manifest->parent_generation = manifest->generation;
+    manifest->verdicts_count = 0;
+    TRY(manifest_write(manifest, store, err));
+    TRY(remove_earlier_versions(salvage, err));
+    return journal_write(&(journal_entry_t){.lineage = lineage_of(manifest)},
+                         salvage->recovery->journal, err);
+}
+
+status_t recover_store(const recovery_t *recovery, recovered_t *out, arena_t *arena,
+                       failure_t *err) {
+    uint32_t *sources = arena_array(arena, uint32_t, recovery->witness_count);
+    for (size_t i = 0; i < recovery->witness_count; i++) {
+        sources[i] = recovery->witnesses[i].node;
+    }
+    salvage_t salvage = {.supplier.fetch = fetch, .recovery = recovery, .arena = arena};
+    salvage.mirror =
+        (mirror_t){recovery->store, &salvage.supplier, sources, recovery->witness_count};
+    manifest_t manifest;
+    bool failed = survey(&salvage, err) || choose(&salvage, &manifest, out, err) ||
+                  commit(&salvage, &manifest, out, err);
+    free(salvage.versions.items);
+    if (failed) {
+        return failure_code(err);
+    }
     file_entry_t *files;
-    *out = (recovered_t){manifest.uuid, manifest.version, newest + RECOVERY_LEAP,
-                         inventory_files(&manifest, &files, arena), 0};
+    out->files = inventory_files(&manifest, &files, arena);
     for (size_t i = 0; i < out->files; i++) {
         out->bytes += files[i].stamp.size;
     }
-    manifest.version = out->version;
-    manifest.parent_generation = manifest.generation;
-    manifest.verdicts_count = 0;
-    TRY(recover_require_wiped(recovery->store, err));
-    return manifest_write(&manifest, recovery->store, err);
+    return STATUS_OK;
 }

@@ -7,6 +7,7 @@
 
 #include "core/base/bits.h"
 #include "core/base/system.h"
+#include "core/database/lineage.h"
 #include "core/database/merge.h"
 #include "core/segment/vectors.h"
 
@@ -265,6 +266,8 @@ static status_t draft(revision_t *revision, const manifest_t *base, const editor
     if (revision->forced || !hold_the_same(next, base)) {
         next->uuid = base->version ? base->uuid : revision_new_uuid(arena);
         next->version++;
+        lineage_t parent = lineage_of(base);
+        lineage_extend(next, &parent, revision->workshop.store->owner, arena);
     }
     return STATUS_OK;
 }

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "core/database/lineage.h"
+
 typedef struct {
     view_t *views;
     const failure_t *failure; /* NULL if every file opened */
@@ -93,13 +95,11 @@ snapshot_t *snapshot_new(store_t *store, const manifest_t *manifest, const snaps
     return open_files(store, copy, arena, NULL, earlier);
 }
 
-static status_t check_same_database(const store_t *store, const manifest_t *found,
-                                    const manifest_t *earlier, failure_t *err) {
-    if (earlier->version && found->version && !slice_equal(found->uuid, earlier->uuid)) {
-        return failure_set(err, STATUS_MISMATCH, "%s held the database %.*s, and now holds %.*s",
-                           store->location, SLICE_ARGS(earlier->uuid), SLICE_ARGS(found->uuid));
-    }
-    return STATUS_OK;
+static status_t check_history(const store_t *store, const manifest_t *found,
+                              const manifest_t *earlier, failure_t *err) {
+    lineage_t lineages[] = {lineage_of(found), lineage_of(earlier)};
+    return lineage_check(&lineages[0], &lineages[1], err) ? failure_wrap(err, "%s", store->location)
+                                                          : STATUS_OK;
 }
 
 status_t snapshot_open_part(snapshot_t **out, store_t *store, uint64_t version,
@@ -112,7 +112,7 @@ status_t snapshot_open_part(snapshot_t **out, store_t *store, uint64_t version,
     arena_t arena = {0};
     manifest_t manifest;
     if (manifest_read(&manifest, store, version, &arena, err) ||
-        (earlier && check_same_database(store, &manifest, &earlier->manifest, err))) {
+        (earlier && check_history(store, &manifest, &earlier->manifest, err))) {
         arena_free(&arena);
         return failure_code(err);
     }

@@ -183,7 +183,7 @@ status_t manifest_parse(manifest_t *out, slice_t bytes, const char *location, ui
         return damaged(location, version, err);
     }
     value_t value;
-    if (json_parse(&value, bytes, arena, err)) {
+    if (json_parse_with(&value, bytes, (json_options_t){.values = SIZE_MAX}, arena, err)) {
         return damaged(location, version, err);
     }
     const value_t *format = value_get(&value, "format");
@@ -199,14 +199,16 @@ status_t manifest_parse(manifest_t *out, slice_t bytes, const char *location, ui
     return STATUS_OK;
 }
 
-void manifest_encode(buffer_t *out, const manifest_t *manifest) {
+static void encode(buffer_t *out, manifest_t *manifest) {
     arena_t arena = {0};
     buffer_t json = {0};
     value_t value = record_encode(manifest_record(), manifest, &arena);
+    value.members++, value.count--; /* the checksum, which is of the others */
     json_append(&json, &value);
     buffer_append_byte(&json, '\n');
     slice_t members = slice_from(buffer_slice(&json), strlen("{"));
-    buffer_printf(out, OPENING, hash_bytes(members));
+    manifest->checksum = hash_bytes(members);
+    buffer_printf(out, OPENING, manifest->checksum);
     buffer_append_slice(out, members);
     buffer_free(&json);
     arena_free(&arena);
@@ -283,13 +285,13 @@ static status_t write_object(const manifest_t *manifest, slice_t bytes, store_t 
                        manifest->version);
 }
 
-status_t manifest_write(const manifest_t *manifest, store_t *store, failure_t *err) {
+status_t manifest_write(manifest_t *manifest, store_t *store, failure_t *err) {
     if (check(manifest, manifest->version, err)) {
         return failure_wrap(err, "make version %" PRIu64, manifest->version);
     }
     arena_t arena = {0};
     buffer_t bytes = {0};
-    manifest_encode(&bytes, manifest);
+    encode(&bytes, manifest);
     status_t status = store->folder
                           ? put_in_directory(store, manifest->version, buffer_slice(&bytes), err)
                           : write_object(manifest, buffer_slice(&bytes), store, &arena, err);

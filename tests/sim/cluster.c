@@ -1,5 +1,6 @@
 #include "tests/sim/cluster.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "core/store/lease.h"
@@ -79,7 +80,12 @@ cluster_t *cluster_new(cluster_plan_t plan) {
         slice_t location = plan.shares_store
                                ? arena_printf(&cluster->arena, "memory://%s", bucket_name(cluster))
                                : arena_printf(&cluster->arena, "%s/n%u", cluster->place, id);
-        cluster->hosts[id] = (host_t){{supply}, cluster, id, location.data, NULL};
+        cluster->hosts[id] = (host_t){
+            .supplier = {supply},
+            .cluster = cluster,
+            .id = id,
+            .location = location.data,
+            .journal = arena_printf(&cluster->arena, "%s/n%u.journal", cluster->place, id).data};
     }
     if (plan.shares_store) {
         memory_set_clock(bucket_name(cluster), 0);
@@ -120,11 +126,43 @@ void cluster_destroy(cluster_t **cluster) {
     *cluster = NULL;
 }
 
+static const host_t *host_of(const store_t *store) {
+    return (const host_t *)((const char *)store->methods - offsetof(host_t, methods));
+}
+
+static status_t list_after(store_t *store, const char *folder, const char *after, listing_t *out,
+                           arena_t *arena, failure_t *err) {
+    const host_t *host = host_of(store);
+    return host->is_cut_off ? failure_set(err, STATUS_UNAVAILABLE, "the bucket does not answer")
+                            : host->real_methods->list_after(store, folder, after, out, arena, err);
+}
+
+static status_t publish(store_t *store, draft_t draft, const char *name, failure_t *err) {
+    const host_t *host = host_of(store);
+    if (!host->is_full) {
+        return host->real_methods->publish(store, draft, name, err);
+    }
+    store_abandon(store, draft);
+    host->cluster->refused_files++;
+    errno = ENOSPC;
+    return failure_errno(err, "write %s/%s", store->location, name);
+}
+
 void cluster_start(cluster_t *cluster, uint32_t node) {
     host_t *host = &cluster->hosts[node];
     assert_ok(store_open(&host->store, host->location, true, &err));
+    host->real_methods = host->store->methods;
+    host->methods = *host->real_methods;
+    host->store->methods = &host->methods;
+    if (cluster->plan.shares_store) {
+        host->methods.list_after = list_after;
+    } else {
+        host->methods.publish = publish;
+    }
     sim_start(cluster->sim,
               (node_options_t){.store = host->store,
+                               .is_server = true,
+                               .journal = host->journal,
                                .scanners = 1 + node % 2,
                                .lease_ns = LEASE_NS,
                                .node = node,
@@ -148,6 +186,8 @@ void cluster_heal(cluster_t *cluster) {
     cluster->mishap = 0;
     FOR_EACH_MEMBER (member, cluster) {
         cluster_wire(cluster, member->id, (wire_t){0});
+        cluster->hosts[member->id].is_full = false;
+        sim_set_bounces(cluster->sim, member->id, 0);
         sim_freeze(cluster->sim, member->id, false);
         if (!sim_is_running(cluster->sim, member->id)) {
             cluster_start(cluster, member->id);

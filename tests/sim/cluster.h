@@ -19,7 +19,12 @@ typedef struct {
     cluster_t *cluster;
     uint32_t id;
     const char *location;
-    store_t *store; /* NULL while the node is not running */
+    const char *journal;
+    store_t *store;          /* NULL while the node is not running */
+    bool is_full;            /* its directory takes no more files */
+    bool is_cut_off;         /* from its bucket */
+    store_methods_t methods; /* the store's, but for those that these two change */
+    const store_methods_t *real_methods;
 } host_t;
 
 struct cluster {
@@ -33,6 +38,8 @@ struct cluster {
     const char *place; /* the folder of all disks, after which the bucket is named */
 
     double mishap; /* the chance that a file's transfer is cut off or damaged */
+    uint32_t backups;
+    uint64_t refused_files; /* by full disks */
     uint64_t resumed_files;
     uint64_t damaged_files;
 };
@@ -49,7 +56,7 @@ void cluster_start(cluster_t *cluster, uint32_t node);
 void cluster_kill(cluster_t *cluster, uint32_t node);
 /* Sets the node's links, to and from all others. */
 void cluster_wire(cluster_t *cluster, uint32_t node, wire_t wire);
-/* Starts and thaws every member, and mends every link. */
+/* Starts and thaws every member, mends every link, and makes room on every disk. */
 void cluster_heal(cluster_t *cluster);
 
 /* These two change only the roster. */

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "core/database/recover.h"
 #include "tests/fixture/database.h"
 #include "tests/sim/cluster.h"
 #include "tests/sim/generator.h"
@@ -17,10 +18,17 @@ typedef struct {
     uint64_t failovers[PHASES]; /* searches that gave up on a node then, and were answered */
     uint64_t aggregated;
     uint64_t earlier_pages; /* later pages of a version that was no longer the newest */
+    uint64_t suggestions;
     uint64_t refusals;
+    uint64_t refusals_of_store; /* searches through the node whose store was lost */
     uint64_t acknowledged;
     uint64_t applied_unacknowledged;
+    uint64_t uploads;
+    uint64_t direct_writes;
     uint64_t upkeeps;
+    uint64_t cleaned_versions;
+    uint64_t recoveries;
+    uint64_t lossy_recoveries;
 } chronicle_t;
 
 typedef struct {
@@ -28,9 +36,16 @@ typedef struct {
     chronicle_t *chronicle;
     world_t world;
     test_database_t witness;
-    uint64_t witnessed;    /* the last version that has been looked at */
-    uint64_t acknowledged; /* the highest version */
+    uint64_t witnessed;      /* the last version that has been looked at */
+    uint64_t acknowledged;   /* the highest version */
+    LIST(uint64_t) versions; /* all that have been looked at */
     size_t fewest_members;
+    bool may_have_cleaned;
+    bool has_lost_store; /* it is wiped, outdated or foreign, and not yet recovered */
+    bool had_lost_store;
+    /* The schedule sets these two. */
+    bool has_lost_disk; /* of another node than the first */
+    bool has_filled_disk;
     bool *doubtful; /* by the number of an id: whether a write to it may yet be applied */
     LIST(struct call *) calls;
     phase_t phases[SIM_NODES]; /* of what each coordinator last asked of a scanner */
@@ -44,8 +59,20 @@ void history_destroy(history_t **history);
 
 /* Each sends a random request through a node. A search may go on for several pages. */
 void history_search(history_t *history, uint32_t node);
+void history_suggest(history_t *history, uint32_t node);
 void history_write(history_t *history, uint32_t node);
+void history_upload(history_t *history, uint32_t node);
 void history_upkeep(history_t *history, uint32_t node);
+void history_clean_up(history_t *history, uint32_t node);
+/* Commits a write to the store as another process would, with no node's knowledge. */
+void history_write_directly(history_t *history);
+
+/* Whether every acknowledged write must be on two disks that still exist. */
+bool history_is_redundant(const history_t *history);
+/* The first node has been killed, and its store is about to be spoilt. */
+void history_lose_store(history_t *history);
+/* Judges a recovery, and goes on from its version. */
+void history_recover(history_t *history, const recovered_t *recovered);
 
 /* Judges the answers that have come, and says whether any is still awaited. */
 bool history_collect(history_t *history);

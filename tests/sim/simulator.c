@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+#include "actors/send_queue.h"
+
 /* How soon the transport reports a loss. */
 enum { NOTICE_MICROSECONDS = 200000 };
 
@@ -22,6 +24,7 @@ typedef struct {
     outbox_t outbox;
     sim_t *sim;
     role_t *role;
+    send_queue_t unsent;
     LIST(packet_t) inbox; /* the next to arrive is last */
     int64_t wake_ns;
     int64_t busy_until_ns;
@@ -37,6 +40,7 @@ typedef struct {
     actor_t *actors;
     size_t actor_count;
     bool frozen;
+    double bounce_chance;
     wire_t wires[SIM_NODES];      /* to each other node */
     int64_t notice_ns[SIM_NODES]; /* when the last `broken` about each arrives */
 } machine_t;
@@ -57,6 +61,7 @@ struct sim {
     void *watcher_context;
     uint64_t last_id;
     uint64_t slices;
+    uint64_t bounces;
     LIST(reply_t) replies; /* not yet awaited */
     arena_t awaited;
 };
@@ -150,13 +155,7 @@ static void transmit(sim_t *sim, address_t recipient, const message_t *message) 
     arena_free(&arena);
 }
 
-static void send_message(outbox_t *outbox, message_t *message) {
-    const actor_t *sender = (actor_t *)outbox;
-    sim_t *sim = sender->sim;
-    message->from = sender->role->address;
-    if (sim->watcher) {
-        sim->watcher(sim->watcher_context, message);
-    }
+static void route(sim_t *sim, const message_t *message) {
     if (address_kind(message->to) != ACTOR_BROADCAST) {
         transmit(sim, message->to, message);
         return;
@@ -167,6 +166,40 @@ static void send_message(outbox_t *outbox, message_t *message) {
                 transmit(sim, machine->actors[i].role->address, message);
             }
         }
+    }
+}
+
+static bool route_unless_bounced(void *context, address_t to, slice_t encoded) {
+    (void)to;
+    const actor_t *sender = context;
+    sim_t *sim = sender->sim;
+    if (random_unit(&sim->random) <
+        sim->machines[address_node(sender->role->address)].bounce_chance) {
+        sim->bounces++;
+        return false;
+    }
+    arena_t arena = {0};
+    message_t message;
+    assert_ok(message_decode(&message, encoded, &arena, &err));
+    route(sim, &message);
+    arena_free(&arena);
+    return true;
+}
+
+/* The queue is the shell's own. It is passed by while nothing can bounce, which saves a decoding.
+ */
+static void send_message(outbox_t *outbox, message_t *message) {
+    actor_t *sender = (actor_t *)outbox;
+    sim_t *sim = sender->sim;
+    message->from = sender->role->address;
+    if (sim->watcher) {
+        sim->watcher(sim->watcher_context, message);
+    }
+    bool may_bounce = sim->machines[address_node(message->from)].bounce_chance > 0;
+    if (sender != &sim->client && (may_bounce || sender->unsent.backlogs.count)) {
+        send_queue_post(&sender->unsent, message);
+    } else {
+        route(sim, message);
     }
 }
 
@@ -191,7 +224,9 @@ static void take_turn(sim_t *sim, actor_t *actor) {
         arena_free(&arena);
         buffer_free(&packet.bytes);
     }
-    actor->wake_ns = role->advance(role, &actor->outbox);
+    int64_t wake_ns = role->advance(role, &actor->outbox);
+    int64_t retry_ns = send_queue_retry(&actor->unsent, sim->now_ns);
+    actor->wake_ns = MINIMUM(wake_ns, retry_ns);
     bool scans = address_kind(role->address) == ACTOR_SCANNER;
     sim->slices += scans;
     actor->busy_until_ns =
@@ -291,6 +326,7 @@ static void empty_inbox(actor_t *actor) {
         buffer_free(&actor->inbox.items[i].bytes);
     }
     free(actor->inbox.items);
+    send_queue_free(&actor->unsent);
 }
 
 void sim_destroy(sim_t **sim) {
@@ -324,7 +360,10 @@ void sim_start(sim_t *sim, node_options_t options) {
     machine->actors = zalloc_array(machine->actor_count, sizeof *machine->actors);
     for (size_t i = 0; i < machine->actor_count; i++) {
         machine->actors[i] =
-            (actor_t){.outbox.send = send_message, .sim = sim, .role = machine->node->roles[i]};
+            (actor_t){.outbox.send = send_message,
+                      .sim = sim,
+                      .role = machine->node->roles[i],
+                      .unsent = {.transmit = route_unless_bounced, .context = &machine->actors[i]}};
     }
 }
 
@@ -359,6 +398,18 @@ void sim_stall(sim_t *sim, address_t actor, int64_t duration_ns) {
 
 void sim_spend(sim_t *sim, int64_t duration_ns) {
     sim->spent_ns += duration_ns;
+}
+
+void sim_set_bounces(sim_t *sim, uint32_t node, double chance) {
+    sim->machines[node].bounce_chance = chance;
+}
+
+uint64_t sim_bounces(const sim_t *sim) {
+    return sim->bounces;
+}
+
+const node_t *sim_node(const sim_t *sim, uint32_t node) {
+    return sim->machines[node].node;
 }
 
 wire_t *sim_wire(sim_t *sim, uint32_t from, uint32_t to) {

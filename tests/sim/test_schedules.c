@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "tests/sim/disks.h"
 #include "tests/sim/history.h"
 
 enum { SCHEDULES = 200, EVENTS = 30 };
@@ -20,6 +21,8 @@ typedef struct {
     bool is_gentle;
     bool is_troubled;
     uint32_t next_node;
+    backup_t backup; /* of the store, if one has been made */
+    bool is_foreign; /* the store was restored by a copy */
 } schedule_t;
 
 static bool replays;
@@ -66,9 +69,17 @@ static void stall_worker(schedule_t *schedule, uint32_t node) {
 }
 
 static void strike(schedule_t *schedule, uint32_t node) {
-    static const char *const faults[] = {
-        "is killed", "is frozen",           "is cut off",        "loses messages",
-        "is slow",   "is not heard by one", "has a busy worker", "and all others get bad files"};
+    static const char *const faults[] = {"is killed",
+                                         "is frozen",
+                                         "is cut off",
+                                         "loses messages",
+                                         "is slow",
+                                         "is not heard by one",
+                                         "has a busy worker",
+                                         "has sends that bounce",
+                                         "has a full disk",
+                                         "loses its mirror",
+                                         "and all others get bad files"};
     cluster_t *cluster = schedule->cluster;
     uint32_t fault = draw(schedule, COUNT_OF(faults));
     tell(schedule, faults[fault], node);
@@ -96,17 +107,85 @@ static void strike(schedule_t *schedule, uint32_t node) {
     case 6:
         stall_worker(schedule, node);
         break;
+    case 7:
+        sim_set_bounces(cluster->sim, node, draw(schedule, 2) ? 0.2 : 1);
+        break;
+    case 8:
+        cluster->hosts[node].is_full = schedule->history->has_filled_disk = true;
+        break;
+    case 9:
+        kill_node(schedule, node);
+        if (node != 1 && !cluster->plan.shares_store) {
+            schedule->history->has_lost_disk = true;
+            disks_wipe(cluster, node);
+        }
+        break;
     default:
         cluster->mishap = 0.3;
     }
 }
 
-static void recover(schedule_t *schedule) {
+/* The node comes back at once or later, but always on a store that lacks acknowledged writes. */
+static void spoil_store(schedule_t *schedule) {
+    cluster_t *cluster = schedule->cluster;
+    const backup_t *backup = &schedule->backup;
+    history_excuse(schedule->history, 1);
+    kill_node(schedule, 1);
+    history_lose_store(schedule->history);
+    uint32_t way = draw(schedule, 5);
+    if (way < 3 && backup->files && backup->version < disks_recorded(cluster, 1)) {
+        tell(schedule, "gets an old backup of its store", 1);
+        disks_restore_files(cluster, 1, backup);
+    } else if (way == 3 && backup->files) {
+        tell(schedule, "gets a copy of an old backup", 1);
+        disks_restore_by_copy(cluster, backup);
+        schedule->is_foreign = true;
+    } else {
+        tell(schedule, "loses its store", 1);
+        disks_wipe(cluster, 1);
+    }
+    if (draw(schedule, 4)) {
+        cluster_start(cluster, 1);
+    }
+}
+
+/* As the manual has it. False if too much is lost for the schedule to go on. */
+static bool recover_store_of(schedule_t *schedule) {
+    cluster_t *cluster = schedule->cluster;
+    history_t *history = schedule->history;
+    tell(schedule, "has its store recovered", 1);
+    kill_node(schedule, 1);
+    history_drain(history);
+    if (schedule->is_foreign) {
+        disks_wipe(cluster, 1);
+    }
+    recovered_t recovered;
+    failure_t failure;
+    status_t status = disks_recover(cluster, false, &recovered, &failure);
+    if (status == STATUS_UNAVAILABLE) {
+        status = disks_recover(cluster, true, &recovered, &failure);
+    }
+    if (status || recovered.partial) {
+        require(!history_is_redundant(history) && (!status || status == STATUS_UNAVAILABLE),
+                "the recovery fails: %s", failure.message);
+        return false;
+    }
+    history_recover(history, &recovered);
+    cluster_start(cluster, 1);
+    return true;
+}
+
+/* False as above. */
+static bool recover(schedule_t *schedule) {
     tell(schedule, "and all others are healed", 1);
     cluster_heal(schedule->cluster);
+    if (schedule->history->has_lost_store && !recover_store_of(schedule)) {
+        return false;
+    }
     history_drain(schedule->history);
     cluster_await_calm(schedule->cluster);
     schedule->is_troubled = false;
+    return true;
 }
 
 static void promise(schedule_t *schedule) {
@@ -120,6 +199,8 @@ static void relieve(schedule_t *schedule, uint32_t node) {
     tell(schedule, "is healed", node);
     cluster_wire(cluster, node, (wire_t){0});
     sim_freeze(cluster->sim, node, false);
+    sim_set_bounces(cluster->sim, node, 0);
+    cluster->hosts[node].is_full = false;
     if (!sim_is_running(cluster->sim, node)) {
         cluster_start(cluster, node);
     }
@@ -139,6 +220,7 @@ static void change_members(schedule_t *schedule) {
     } else if (change == 1 && node != 1 && count > (schedule->is_gentle ? 3U : 2U)) {
         tell(schedule, "leaves", node);
         history_excuse(schedule->history, node);
+        schedule->history->has_lost_disk = true;
         cluster_remove(cluster, node);
         kill_node(schedule, node);
     } else {
@@ -165,6 +247,9 @@ static void disturb(schedule_t *schedule, uint32_t asker) {
     if (schedule->is_gentle && schedule->is_troubled) {
         recover(schedule);
         promise(schedule);
+    } else if (choice == 9 && !schedule->is_gentle && !schedule->cluster->plan.shares_store &&
+               !schedule->history->had_lost_store) {
+        spoil_store(schedule);
     } else if (choice == 0) {
         change_members(schedule);
     } else if (choice < 6 || schedule->is_gentle) {
@@ -175,6 +260,39 @@ static void disturb(schedule_t *schedule, uint32_t asker) {
     }
 }
 
+static void send_request(schedule_t *schedule, uint32_t node) {
+    static const struct {
+        uint32_t share;
+        const char *event;
+        void (*send)(history_t *history, uint32_t node);
+    } requests[] = {{14, "takes a search", history_search},
+                    {3, "takes a suggestion", history_suggest},
+                    {7, "takes a write", history_write},
+                    {2, "takes an upload", history_upload},
+                    {2, "takes a compaction or a reshard", history_upkeep},
+                    {2, "takes a clean-up", history_clean_up}};
+    uint32_t total = 0;
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        total += requests[i].share;
+    }
+    size_t chosen = 0;
+    for (uint32_t rest = draw(schedule, total); rest >= requests[chosen].share; chosen++) {
+        rest -= requests[chosen].share;
+    }
+    tell(schedule, requests[chosen].event, node);
+    requests[chosen].send(schedule->history, node);
+}
+
+static void reach_past_the_nodes(schedule_t *schedule) {
+    if (schedule->cluster->plan.shares_store) {
+        tell(schedule, "and all others are bypassed by a write", 1);
+        history_write_directly(schedule->history);
+    } else if (!schedule->history->had_lost_store) {
+        tell(schedule, "has its store backed up", 1);
+        schedule->backup = disks_back_up(schedule->cluster, 1);
+    }
+}
+
 static void play_event(schedule_t *schedule) {
     static const uint32_t pauses_us[] = {100, 1000, 3000, 50000, 600000};
     uint32_t node = any_member(schedule)->id;
@@ -182,14 +300,10 @@ static void play_event(schedule_t *schedule) {
     uint32_t choice = draw(schedule, 20);
     if (choice < 5) {
         disturb(schedule, node);
-    } else if (node && choice < 9) {
-        tell(schedule, "takes a write", node);
-        history_write(schedule->history, node);
-    } else if (node && choice < 10) {
-        tell(schedule, "takes a compaction or a reshard", node);
-        history_upkeep(schedule->history, node);
+    } else if (choice < 6) {
+        reach_past_the_nodes(schedule);
     } else if (node) {
-        history_search(schedule->history, node);
+        send_request(schedule, node);
     }
     uint32_t longest_us = pauses_us[draw(schedule, COUNT_OF(pauses_us))];
     cluster_run_for(schedule->cluster, draw(schedule, longest_us) * MICROSECOND_NS);
@@ -219,6 +333,8 @@ typedef struct {
     chronicle_t chronicle;
     uint64_t resumed_files;
     uint64_t damaged_files;
+    uint64_t refused_files;
+    uint64_t bounces;
 } evidence_t;
 
 static void play(uint64_t seed, evidence_t *evidence) {
@@ -233,16 +349,23 @@ static void play(uint64_t seed, evidence_t *evidence) {
         cluster_await_calm(cluster);
         promise(&schedule);
     }
+    if (draw(&schedule, 2)) {
+        reach_past_the_nodes(&schedule);
+    }
     for (unsigned i = 0; i < EVENTS; i++) {
         play_event(&schedule);
     }
-    recover(&schedule);
-    promise(&schedule);
-    FOR_EACH_MEMBER (member, cluster) {
-        history_search(schedule.history, member->id);
+    if (recover(&schedule)) {
+        promise(&schedule);
+        FOR_EACH_MEMBER (member, cluster) {
+            history_search(schedule.history, member->id);
+        }
+        history_suggest(schedule.history, any_member(&schedule)->id);
+        history_write(schedule.history, any_member(&schedule)->id);
+        history_drain(schedule.history);
     }
-    history_write(schedule.history, any_member(&schedule)->id);
-    history_drain(schedule.history);
+    evidence->refused_files += cluster->refused_files;
+    evidence->bounces += sim_bounces(cluster->sim);
     evidence->resumed_files += cluster->resumed_files;
     evidence->damaged_files += cluster->damaged_files;
     history_destroy(&schedule.history);
@@ -278,10 +401,19 @@ static void every_answer_is_exact_or_an_error(void **state) {
     report("failovers while gathering statistics", chronicle->failovers[PHASE_STATISTICS]);
     report("failovers while ranking", chronicle->failovers[PHASE_RANKING]);
     report("failovers while fetching", chronicle->failovers[PHASE_FETCHING]);
+    report("suggestions", chronicle->suggestions);
+    report("refusals by the node of a lost store", chronicle->refusals_of_store);
     report("refused searches", chronicle->refusals);
     report("acknowledged writes", chronicle->acknowledged);
     report("writes applied without an acknowledgement", chronicle->applied_unacknowledged);
     report("compactions and reshards", chronicle->upkeeps);
+    report("loads and uploads", chronicle->uploads);
+    report("writes straight to the store", chronicle->direct_writes);
+    report("versions cleaned up", chronicle->cleaned_versions);
+    report("recoveries", chronicle->recoveries);
+    report("recoveries that accepted a loss", chronicle->lossy_recoveries);
+    report("bounced sends", evidence.bounces);
+    report("files refused by full disks", evidence.refused_files);
     report("resumed transfers", evidence.resumed_files);
     report("damaged transfers", evidence.damaged_files);
 }

@@ -16,6 +16,7 @@ def test_ingest_replace_delete_and_compact(db):
         "added": 3,
         "replaced": 0,
         "deleted": 0,
+        "copies": 1,
     }
     outcome = db.ingest([{"id": "a", "text": "green"}, {"id": "d", "text": "red"}])
     assert (outcome["added"], outcome["replaced"]) == (1, 1)

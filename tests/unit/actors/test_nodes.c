@@ -26,10 +26,12 @@ static roster_t *roster_of(const scene_t *scene, size_t count) {
 }
 
 static status_t start_node(scene_t *scene, fleet_t **out, network_t network, failure_t *err) {
-    fleet_options_t options = {.node = {.store = scene->stores[network.node - 1],
-                                        .scanners = 2,
-                                        .roster = roster_of(scene, network.member_count)},
-                               .network = &network};
+    fleet_options_t options = {
+        .node = {.store = scene->stores[network.node - 1],
+                 .scanners = 2,
+                 .roster = roster_of(scene, network.member_count),
+                 .journal = arena_printf(test_arena(), "%s/journal", test_folder()).data},
+        .network = &network};
     return fleet_start(out, &options, err);
 }
 

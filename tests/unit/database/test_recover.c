@@ -9,6 +9,7 @@ typedef struct {
     test_database_t lost;
     intern_t files;
     store_t *store;
+    const char *journal;
 } scene_t;
 
 static status_t fetch(supplier_t *supplier, uint32_t node, const char *name, int fd,
@@ -36,6 +37,7 @@ static int set_up(void **state) {
     spread_files(scene);
     test_database_ingest(&scene->lost, test_json("[{'id': 'b'}]"), (test_ingest_t){0});
     assert_ok(store_open(&scene->store, test_folder(), true, &err));
+    scene->journal = arena_printf(test_arena(), "%s/journal", test_folder()).data;
     return 0;
 }
 
@@ -52,10 +54,13 @@ static int tear_down(void **state) {
 static status_t recover(scene_t *scene, size_t witness_count, uint64_t current, recovered_t *out,
                         failure_t *err) {
     static const uint64_t versions[] = {1, 2};
-    witness_t witnesses[] = {{2, versions, 2, current}, {3, versions, 1, 1}};
-    return recover_store(
-        &(recovery_t){scene->store, &scene->supplier, witnesses, witness_count, NULL}, out,
-        test_arena(), err);
+    witness_t witnesses[] = {{2, "b", versions, 2, current}, {3, "c", versions, 1, 1}};
+    return recover_store(&(recovery_t){.store = scene->store,
+                                       .journal = scene->journal,
+                                       .supplier = &scene->supplier,
+                                       .witnesses = witnesses,
+                                       .witness_count = witness_count},
+                         out, test_arena(), err);
 }
 
 static void assert_recovers(scene_t *scene, uint64_t current, uint64_t from_version) {

@@ -94,22 +94,22 @@ static void the_bytes_are_as_published(void **state) {
     address_t scanner = address_of(2, ACTOR_SCANNER, 5);
     assert_bytes(MESSAGE(cutoff, scanner, 7, .list = 2, .key = SLICE("\100\177\377\377a")),
                  coordinator,
-                 SLICE("\226\002\042\315\020\000\316\000\002\060\005\007"
+                 SLICE("\226\003\042\315\020\000\316\000\002\060\005\007"
                        "\222\002\304\005\100\177\377\377a"));
     assert_bytes(MESSAGE(candidates, coordinator, 300, .batch = 1, .packed = SLICE("xy")), scanner,
-                 SLICE("\226\002\041\316\000\002\060\005\315\020\000\315\001\054"
+                 SLICE("\226\003\041\316\000\002\060\005\315\020\000\315\001\054"
                        "\223\000\001\304\002xy"));
     assert_bytes(
         MESSAGE(search, coordinator, 1, .collection = SLICE("c"), .body = test_json("{'k':3}")), 0,
-        SLICE("\226\002\001\000\315\020\000\001\222\241c\201\241k\003"));
+        SLICE("\226\003\001\000\315\020\000\001\222\241c\201\241k\003"));
     word_list_t words = {&SLICE("ab"), 1};
     assert_bytes(MESSAGE(gathered, coordinator, 7, .expansions = &words, .expansions_count = 1,
                          .total = 5, .aggregations = test_json("{}")),
                  0,
-                 SLICE("\226\002\063\000\315\020\000\007\226\300\000\220"
+                 SLICE("\226\003\063\000\315\020\000\007\226\300\000\220"
                        "\221\221\221\304\002ab\005\200"));
     assert_bytes(MESSAGE(cancel, scanner, 7, .reason = SLICE("late")), coordinator,
-                 SLICE("\226\002\120\315\020\000\316\000\002\060\005\007"
+                 SLICE("\226\003\120\315\020\000\316\000\002\060\005\007"
                        "\221\244late"));
 }
 
@@ -125,15 +125,15 @@ static status_t decode_json(const char *json, failure_t *err) {
 
 static void a_wrong_envelope_is_named(void **state) {
     (void)state;
-    assert_ok(decode_json("[2,16,0,0,0,[3,false,'from a later tutti']]", &err));
+    assert_ok(decode_json("[3,16,0,0,0,[3,false,'from a later tutti']]", &err));
     assert_fails(decode_json("{}", &err), STATUS_CORRUPT, "no envelope");
-    assert_fails(decode_json("[2,16,0,0,0]", &err), STATUS_CORRUPT, "no envelope");
-    assert_fails(decode_json("[2,'want',0,0,0,{}]", &err), STATUS_CORRUPT, "no envelope");
-    assert_fails(decode_json("[3,16,0,0,0,[]]", &err), STATUS_MISMATCH, "protocol 3");
-    assert_fails(decode_json("[2,0,0,0,0,{}]", &err), STATUS_CORRUPT, "unknown type 0");
-    assert_fails(decode_json("[2,-1,0,0,0,{}]", &err), STATUS_CORRUPT, "unknown type -1");
-    assert_fails(decode_json("[2,4294967312,0,0,0,{}]", &err), STATUS_CORRUPT, "unknown type");
-    assert_fails(decode_json("[2,16,0,0,0,['3']]", &err), STATUS_CORRUPT, "version");
+    assert_fails(decode_json("[3,16,0,0,0]", &err), STATUS_CORRUPT, "no envelope");
+    assert_fails(decode_json("[3,'want',0,0,0,{}]", &err), STATUS_CORRUPT, "no envelope");
+    assert_fails(decode_json("[9,16,0,0,0,[]]", &err), STATUS_MISMATCH, "protocol 9");
+    assert_fails(decode_json("[3,0,0,0,0,{}]", &err), STATUS_CORRUPT, "unknown type 0");
+    assert_fails(decode_json("[3,-1,0,0,0,{}]", &err), STATUS_CORRUPT, "unknown type -1");
+    assert_fails(decode_json("[3,4294967312,0,0,0,{}]", &err), STATUS_CORRUPT, "unknown type");
+    assert_fails(decode_json("[3,16,0,0,0,['3']]", &err), STATUS_CORRUPT, "version");
 }
 
 /* The copy is on the heap, so that a sanitizer sees any read past its end. */
@@ -175,7 +175,7 @@ static void damaged_bytes_are_refused_or_harmless(void **state) {
         }
     }
     /* A body that claims 2^32 - 1 members. */
-    assert_int_equal(decode_alone(SLICE("\226\002\020\000\000\000\337\377\377\377\377")),
+    assert_int_equal(decode_alone(SLICE("\226\003\020\000\000\000\337\377\377\377\377")),
                      STATUS_CORRUPT);
 }
 

@@ -1,0 +1,109 @@
+/* A store that has been wiped, put back or swapped would hand out version numbers that are taken,
+ * and answer without acknowledged writes. Each look compares it with the node's own memory. That
+ * may have been put back along with it, so the node also compares its history with the last that
+ * it has heard from each of the others, whether or not they are still live.
+ *
+ * While a check fails, the node serves nothing, copies nothing and removes nothing. Where the
+ * histories have forked, both sides stop: neither has all the writes, and only an operator can say
+ * which to give up. */
+#include <inttypes.h>
+
+#include "actors/replica/inspection.h"
+#include "actors/replica/replica.h"
+
+static kinship_t kinship_with(const replica_t *replica, const peer_t *peer) {
+    return lineage_compare(&replica->state.lineage, &peer->sighting.state.lineage);
+}
+
+uint64_t continuity_newest_heard(const replica_t *replica) {
+    uint64_t newest = 0;
+    FOR_EACH_PEER (peer, &replica->peers) {
+        const state_t *theirs = &peer->sighting.state;
+        if (kinship_with(replica, peer) != LINEAGES_FOREIGN) {
+            newest = MAXIMUM(newest, MAXIMUM(theirs->current, theirs->lineage.version));
+        }
+    }
+    return newest;
+}
+
+static status_t check_forks(const replica_t *replica, failure_t *err) {
+    FOR_EACH_PEER (peer, &replica->peers) {
+        if (kinship_with(replica, peer) == LINEAGES_FORKED) {
+            return failure_set(
+                err, STATUS_MISMATCH,
+                "the history has forked: its version %" PRIu64 " and version %" PRIu64
+                " of node %.*s have different writes. Both are kept. To go on with the store's, "
+                "stop each node of the other side, move its %s aside, and start it again%s",
+                replica->state.lineage.version, peer->sighting.state.lineage.version,
+                SLICE_ARGS(peers_name(&replica->peers, peer)),
+                replica->peers.roster.shares_store ? "file `journal`" : "folder `mirror`",
+                replica->peers.roster.shares_store ? ""
+                                                   : "; to go on with a mirror's, move the store "
+                                                     "aside and run `tutti fleet recover`");
+        }
+    }
+    return STATUS_OK;
+}
+
+/* One node with another database is that node's trouble. If most have it, it is the store's. */
+static status_t check_database(const replica_t *replica, failure_t *err) {
+    const peer_t *foreign = NULL;
+    int lead = 0;
+    FOR_EACH_PEER (peer, &replica->peers) {
+        bool is_foreign = kinship_with(replica, peer) == LINEAGES_FOREIGN;
+        foreign = is_foreign ? peer : foreign;
+        lead += is_foreign ? 1 : -(peer->sighting.state.lineage.version > 0);
+    }
+    return foreign && lead > 0
+               ? failure_set(err, STATUS_MISMATCH,
+                             "its store holds the database %.*s, and node %.*s has %.*s",
+                             SLICE_ARGS(replica->state.lineage.uuid),
+                             SLICE_ARGS(peers_name(&replica->peers, foreign)),
+                             SLICE_ARGS(foreign->sighting.state.lineage.uuid))
+               : STATUS_OK;
+}
+
+/* Only this node adds to a directory, so no other can be ahead of it. Others add to an object
+ * store, so there it takes a look that began after they spoke. */
+static status_t check_age(const replica_t *replica, failure_t *err) {
+    uint64_t heard =
+        replica_holds_store(replica) ? continuity_newest_heard(replica) : replica->missed;
+    return heard > replica->committed ? failure_set(err, STATUS_MISMATCH,
+                                                    "its store has version %" PRIu64
+                                                    ", and the fleet has version %" PRIu64,
+                                                    replica->committed, heard)
+                                      : STATUS_OK;
+}
+
+static status_t check_mirror(const replica_t *replica, failure_t *err) {
+    const peer_t *holder = peers_holder(&replica->peers);
+    const state_t *theirs = &holder->sighting.state;
+    return theirs->checked && !theirs->failure.code &&
+                   kinship_with(replica, holder) == LINEAGES_FOREIGN
+               ? failure_set(err, STATUS_MISMATCH,
+                             "its mirror has the database %.*s, and the store has %.*s; stop it, "
+                             "move its folder `mirror` aside, and start it again",
+                             SLICE_ARGS(replica->state.lineage.uuid),
+                             SLICE_ARGS(theirs->lineage.uuid))
+               : STATUS_OK;
+}
+
+status_t continuity_check(const replica_t *replica, failure_t *err) {
+    const failure_t *look = &replica->look_failure;
+    if (replica_is_alone(replica) || replica->looks_done == 0) {
+        return STATUS_OK;
+    }
+    if (look->code == STATUS_MISMATCH || (look->code && replica_holds_store(replica))) {
+        *err = *look;
+        return failure_code(err);
+    }
+    TRY(check_forks(replica, err));
+    if (!peers_self(&replica->peers)->has_store) {
+        return check_mirror(replica, err);
+    }
+    if (check_database(replica, err) || check_age(replica, err)) {
+        advise_recovery(err, replica_holds_store(replica));
+        return failure_code(err);
+    }
+    return STATUS_OK;
+}

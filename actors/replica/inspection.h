@@ -1,0 +1,17 @@
+/* A copier's look at the node's store or mirror. It may block on either. */
+#pragma once
+
+#include "core/database/mirror.h"
+#include "proto/fleet_messages.h"
+
+/* `journal` is NULL for the fleet in one process, which leaves new manifests to its next copy. */
+looked_t inspect_store(store_t *store, const char *journal, const look_t *look, arena_t *arena);
+looked_t inspect_mirror(store_t *mirror, arena_t *arena);
+
+/* lineage_check. Where the lineages cannot tell, it compares `known` with the manifest of that
+ * number which the store still has, or for a mirror, its sources. */
+MUST_CHECK status_t inspect_ancestry(const mirror_t *mirror, const lineage_t *found,
+                                     const lineage_t *known, failure_t *err);
+
+/* Adds to the failure of a node's store what its operator can do about it. */
+void advise_recovery(failure_t *failure, bool is_directory);

@@ -1,0 +1,356 @@
+/* A store that is outdated, wiped, foreign or forked serves nothing, and costs no file. */
+#include "tests/fixture/database.h"
+#include "tests/sim/disks.h"
+#include "tests/sim/generator.h"
+#include "tests/sim/scene.h"
+
+static void add_some(cluster_t *cluster, const char *prefix, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        add_one(cluster, 1, arena_printf(test_arena(), "%s%u", prefix, i).data);
+    }
+}
+
+static void kill_all(cluster_t *cluster) {
+    FOR_EACH_MEMBER (member, cluster) {
+        cluster_kill(cluster, member->id);
+    }
+}
+
+static void assert_all_answer(cluster_t *cluster, int64_t total) {
+    cluster_heal(cluster);
+    cluster_await_calm(cluster);
+    FOR_EACH_MEMBER (member, cluster) {
+        assert_answers(cluster, member->id, total);
+    }
+}
+
+/* Stale answers, tokens and writes too. */
+static void assert_down(cluster_t *cluster, uint32_t node, const char *words) {
+    value_t answer;
+    assert_fails(search(cluster, node, "", &answer, &err), STATUS_MISMATCH, words);
+    assert_fails(search(cluster, node, ",'allow_stale':true", &answer, &err), STATUS_MISMATCH,
+                 words);
+    assert_fails(cluster_ask(cluster, node,
+                             MESSAGE(get_tokens, 0, 0, .body = test_json("{'ids':['x']}")), &answer,
+                             &err),
+                 STATUS_MISMATCH, words);
+    assert_fails(upsert(cluster, node, test_json("[{'id':'z'}]"), &err), STATUS_MISMATCH, words);
+    value_t view = cluster_view(cluster, node);
+    assert_false(value_get(&view, "ready")->flag);
+    assert_non_null(strstr(test_print(&value_get(&view, "nodes")->items[node - 1]), words));
+}
+
+typedef enum { OUTDATED, WIPED, FOREIGN, SPOILINGS } spoiling_t;
+
+static const char *spoil(cluster_t *cluster, spoiling_t how, const backup_t *backup) {
+    if (how == OUTDATED) {
+        disks_restore_files(cluster, 1, backup);
+        return "gone back from version";
+    }
+    if (how == FOREIGN) {
+        disks_restore_by_copy(cluster, backup);
+        return "the database";
+    }
+    disks_wipe(cluster, 1);
+    return "the store is empty";
+}
+
+static void a_node_knows_by_itself_that_its_store_is_wrong(void **state) {
+    (void)state;
+    for (uint32_t scene = 0; scene < 3 * SPOILINGS; scene++) {
+        uint32_t nodes = 1 + scene / SPOILINGS;
+        cluster_t *cluster = open_fleet((cluster_plan_t){nodes, nodes, .seed = scene});
+        backup_t backup = disks_back_up(cluster, 1);
+        add_some(cluster, "x", 3);
+        backup_t newest = disks_back_up(cluster, 1);
+        kill_all(cluster);
+        const char *words = spoil(cluster, scene % SPOILINGS, &backup);
+        const char *files = disks_list(cluster, 1);
+        cluster_start(cluster, 1);
+        assert_down(cluster, 1, words);
+        cluster_run_for(cluster, 5 * SECOND_NS);
+        assert_down(cluster, 1, "tutti fleet recover");
+        assert_string_equal(disks_list(cluster, 1), files);
+        cluster_kill(cluster, 1);
+        disks_restore_files(cluster, 1, &newest);
+        assert_all_answer(cluster, DOCUMENTS + 3);
+        cluster_destroy(&cluster);
+    }
+}
+
+static void recovery_brings_back_the_writes_that_a_backup_lacks(void **state) {
+    (void)state;
+    for (uint32_t scene = 0; scene < 2 * SPOILINGS; scene++) {
+        uint32_t nodes = 2 + scene / SPOILINGS;
+        cluster_t *cluster = open_fleet((cluster_plan_t){nodes, 2, .seed = scene});
+        backup_t backup = disks_back_up(cluster, 1);
+        if (nodes == 3) {
+            cluster_kill(cluster, 3);
+        }
+        add_some(cluster, "x", 3);
+        kill_all(cluster);
+        const char *words = spoil(cluster, scene % SPOILINGS, &backup);
+        cluster_start(cluster, 1);
+        if (nodes == 3) {
+            cluster_start(cluster, 3);
+        }
+        assert_down(cluster, 1, words);
+        cluster_heal(cluster);
+        cluster_kill(cluster, 1);
+        recovered_t recovered;
+        if (scene % SPOILINGS == FOREIGN) {
+            assert_fails(disks_recover(cluster, true, &recovered, &err), STATUS_INVALID,
+                         "move it aside");
+            disks_wipe(cluster, 1);
+        }
+        assert_ok(disks_recover(cluster, false, &recovered, &err));
+        assert_int_equal(recovered.lost_through, 0);
+        assert_all_answer(cluster, DOCUMENTS + 3);
+        add_one(cluster, nodes, "y");
+        cluster_destroy(&cluster);
+    }
+}
+
+/* The node has answered from the store before it hears of the others, and must stop at once. */
+static void without_its_journal_a_node_learns_it_from_the_others(void **state) {
+    (void)state;
+    for (uint32_t scene = 0; scene < 2 * SPOILINGS; scene++) {
+        uint32_t nodes = 2 + scene / SPOILINGS;
+        cluster_t *cluster = open_fleet((cluster_plan_t){nodes, nodes, .seed = scene});
+        backup_t backup = disks_back_up(cluster, 1);
+        backup_t nothing = {.journal = "/nonexistent/journal"};
+        add_some(cluster, "x", 3);
+        kill_all(cluster);
+        spoil(cluster, scene % SPOILINGS, &backup);
+        disks_restore_journal(cluster, 1, scene % SPOILINGS == OUTDATED ? &backup : &nothing);
+        cluster_start(cluster, 1);
+        if (scene % SPOILINGS != WIPED) {
+            assert_answers(cluster, 1, DOCUMENTS);
+        }
+        cluster_heal(cluster);
+        cluster_run_for(cluster, 200 * MILLISECOND_NS);
+        assert_down(cluster, 1, "tutti fleet recover");
+        if (nodes == 3) {
+            assert_answers(cluster, 2, DOCUMENTS + 3);
+        }
+        cluster_destroy(&cluster);
+    }
+}
+
+static void clean_up(cluster_t *cluster) {
+    value_t answer;
+    assert_ok(cluster_ask(
+        cluster, 1,
+        MESSAGE(cleanup, 0, 0, .body = test_json("{'keep_versions':1,'keep_seconds':0}")), &answer,
+        &err));
+}
+
+/* The last node alone remembers `lost` writes. The others are put back, and take `kept` others. */
+static cluster_t *fork_fleet(random_t *random, uint32_t lost, uint32_t kept) {
+    uint32_t nodes = 2 + random_below(random, 3);
+    cluster_t *cluster = open_fleet((cluster_plan_t){nodes, nodes, .seed = random_next(random)});
+    backup_t backups[SIM_NODES];
+    for (uint32_t node = 1; node < nodes; node++) {
+        backups[node] = disks_back_up(cluster, node);
+    }
+    add_some(cluster, "lost", lost);
+    cluster_await_calm(cluster);
+    kill_all(cluster);
+    for (uint32_t node = 1; node < nodes; node++) {
+        disks_restore_files(cluster, node, &backups[node]);
+        disks_restore_journal(cluster, node, &backups[node]);
+        cluster_start(cluster, node);
+    }
+    for (uint32_t i = 0; i < kept; i++) {
+        if (random_below(random, 3) == 0) {
+            cluster_kill(cluster, 1);
+            cluster_start(cluster, 1);
+        }
+        add_one(cluster, 1, arena_printf(test_arena(), "kept%u", i).data);
+    }
+    if (random_below(random, 2)) {
+        clean_up(cluster);
+    }
+    cluster_run_for(cluster, 25 * SECOND_NS);
+    return cluster;
+}
+
+static void give_up_mirror(cluster_t *cluster, uint32_t node) {
+    cluster_kill(cluster, node);
+    disks_wipe(cluster, node);
+    cluster_start(cluster, node);
+}
+
+static void go_on_with_the_last_mirror(cluster_t *cluster) {
+    uint32_t nodes = cluster->plan.nodes;
+    recovered_t recovered;
+    cluster_kill(cluster, 1);
+    assert_fails(disks_recover(cluster, true, &recovered, &err),
+                 nodes > 2 ? STATUS_MISMATCH : STATUS_INVALID, "aside");
+    disks_wipe(cluster, 1);
+    for (uint32_t node = 2; node < nodes; node++) {
+        give_up_mirror(cluster, node);
+    }
+    assert_fails(disks_recover(cluster, false, &recovered, &err), STATUS_UNAVAILABLE,
+                 "another history");
+    assert_ok(disks_recover(cluster, true, &recovered, &err));
+}
+
+static void a_fork_is_named_at_first_contact_and_either_side_can_be_kept(void **state) {
+    (void)state;
+    for (uint64_t round = 0; round < world_rounds(8); round++) {
+        random_t random = test_random(round);
+        uint32_t lost = 1 + random_below(&random, 6);
+        uint32_t kept = 1 + random_below(&random, 6);
+        cluster_t *cluster = fork_fleet(&random, lost, kept);
+        uint32_t last = cluster->plan.nodes;
+        const char *files[] = {disks_list(cluster, 1), disks_list(cluster, last)};
+        cluster_start(cluster, last);
+        assert_down(cluster, last, "the history has forked");
+        cluster_run_for(cluster, 200 * MILLISECOND_NS);
+        for (uint32_t node = 1; node <= last; node++) {
+            assert_down(cluster, node, "the history has forked");
+        }
+        cluster_run_for(cluster, 30 * SECOND_NS);
+        assert_string_equal(disks_list(cluster, 1), files[0]);
+        assert_string_equal(disks_list(cluster, last), files[1]);
+        if (round % 2) {
+            give_up_mirror(cluster, last);
+        } else {
+            go_on_with_the_last_mirror(cluster);
+        }
+        assert_all_answer(cluster, DOCUMENTS + (round % 2 ? kept : lost));
+        cluster_destroy(&cluster);
+    }
+}
+
+static void write_directly(cluster_t *cluster, const char *prefix, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        test_database_t process = test_database_open(cluster->hosts[1].location);
+        test_database_ingest(&process, test_json("[{'id':'%s%u','t':'word','n':-1}]", prefix, i),
+                             (test_ingest_t){0});
+        test_database_close(&process);
+    }
+}
+
+/* More processes write than a manifest lists. Without a fork, that is no reason to stop. */
+static void a_restored_store_that_commands_have_written_to_is_refused(void **state) {
+    (void)state;
+    static const uint32_t counts[] = {1, 2, 5, LINEAGE_EPOCHS + 8};
+    for (uint32_t i = 0; i < COUNT_OF(counts); i++) {
+        cluster_t *cluster = open_fleet((cluster_plan_t){2, 2, .seed = i});
+        backup_t backup = disks_back_up(cluster, 1);
+        add_some(cluster, "x", 1);
+        kill_all(cluster);
+        write_directly(cluster, "fine", counts[i]);
+        backup_t sound = disks_back_up(cluster, 1);
+        disks_restore_files(cluster, 1, &backup);
+        write_directly(cluster, "forked", counts[i]);
+        cluster_start(cluster, 1);
+        assert_down(cluster, 1, "the history has forked");
+        cluster_kill(cluster, 1);
+        disks_restore_files(cluster, 1, &sound);
+        assert_all_answer(cluster, DOCUMENTS + 1 + counts[i]);
+        cluster_destroy(&cluster);
+    }
+}
+
+static void a_mirror_of_another_database_is_down_alone(void **state) {
+    (void)state;
+    cluster_t *other = open_fleet((cluster_plan_t){2, 2, .seed = 0});
+    cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .seed = 1});
+    backup_t stranger = disks_back_up(other, 2);
+    cluster_kill(cluster, 3);
+    disks_restore_files(cluster, 3, &stranger);
+    cluster_start(cluster, 3);
+    cluster_run_for(cluster, SECOND_NS);
+    assert_down(cluster, 3, "move its folder `mirror` aside");
+    add_one(cluster, 2, "x");
+    assert_answers(cluster, 1, DOCUMENTS + 1);
+    cluster_destroy(&cluster);
+    cluster_destroy(&other);
+}
+
+/* The third node was away during the last write, so only the others can tell it. */
+static void a_bucket_that_has_gone_back_is_refused_by_every_node(void **state) {
+    (void)state;
+    cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .shares_store = true});
+    cluster_kill(cluster, 3);
+    add_one(cluster, 2, "x");
+    cluster_run_for(cluster, SECOND_NS);
+    kill_all(cluster);
+    test_database_t bucket = test_database_open(cluster->hosts[1].location);
+    manifest_name_t newest = manifest_name(disks_recorded(cluster, 1));
+    slice_t bytes;
+    assert_ok(store_get(bucket.store, newest.text, &bytes, test_arena(), &err));
+    assert_ok(store_remove(bucket.store, newest.text, &err));
+    cluster_heal(cluster);
+    for (uint32_t node = 3; node > 0; node--) {
+        assert_down(cluster, node, "`journal` aside");
+    }
+    assert_ok(store_put(bucket.store, newest.text, bytes, &err));
+    assert_all_answer(cluster, DOCUMENTS + 1);
+    test_database_close(&bucket);
+    cluster_destroy(&cluster);
+}
+
+static void a_write_straight_to_the_store_is_seen_by_the_next_search(void **state) {
+    (void)state;
+    for (uint32_t scene = 0; scene < 6; scene++) {
+        cluster_t *cluster =
+            open_fleet((cluster_plan_t){3, 2, .shares_store = scene % 2, .seed = scene});
+        write_directly(cluster, "x", 1);
+        assert_answers(cluster, 1 + scene / 2, DOCUMENTS + 1);
+        cluster_destroy(&cluster);
+    }
+}
+
+/* The fleet's own write is slow to spread, and would hide the one before it. */
+static void so_is_one_that_the_fleet_has_already_built_on(void **state) {
+    (void)state;
+    for (int shares = 0; shares < 2; shares++) {
+        cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .shares_store = shares});
+        sim_stall(cluster->sim, address_of(3, ACTOR_COPIER, COPIER_FOLLOWING), 2 * SECOND_NS);
+        write_directly(cluster, "x", 1);
+        value_t document = test_json("{'id':'y'}");
+        message_t *write =
+            MESSAGE(write, address_of(1, ACTOR_INGESTOR, 0), 0, .collection = SLICE("default"),
+                    .upserts = &document, .upserts_count = 1);
+        write->from = address_of(1, ACTOR_COORDINATOR, 0);
+        sim_inject(cluster->sim, write, 0);
+        cluster_run_for(cluster, 20 * MILLISECOND_NS);
+        assert_answers(cluster, 2, DOCUMENTS + 1);
+        cluster_destroy(&cluster);
+    }
+}
+
+static void a_node_that_cannot_reach_the_bucket_asks_the_others(void **state) {
+    (void)state;
+    cluster_t *cluster = open_fleet((cluster_plan_t){3, 3, .shares_store = true});
+    cluster->hosts[3].is_cut_off = true;
+    write_directly(cluster, "x", 1);
+    assert_answers(cluster, 3, DOCUMENTS + 1);
+    value_t view = cluster_view(cluster, 1);
+    assert_non_null(strstr(test_print(&view), "the bucket does not answer"));
+    cluster->hosts[1].is_cut_off = cluster->hosts[2].is_cut_off = true;
+    assert_answers(cluster, 3, DOCUMENTS + 1);
+    cluster_wire(cluster, 3, (wire_t){.loss = 1});
+    assert_fails(search(cluster, 3, "", &view, &err), STATUS_UNAVAILABLE, "cannot prove");
+    cluster_destroy(&cluster);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_node_knows_by_itself_that_its_store_is_wrong),
+        cmocka_unit_test(recovery_brings_back_the_writes_that_a_backup_lacks),
+        cmocka_unit_test(without_its_journal_a_node_learns_it_from_the_others),
+        cmocka_unit_test(a_fork_is_named_at_first_contact_and_either_side_can_be_kept),
+        cmocka_unit_test(a_restored_store_that_commands_have_written_to_is_refused),
+        cmocka_unit_test(a_mirror_of_another_database_is_down_alone),
+        cmocka_unit_test(a_bucket_that_has_gone_back_is_refused_by_every_node),
+        cmocka_unit_test(a_write_straight_to_the_store_is_seen_by_the_next_search),
+        cmocka_unit_test(so_is_one_that_the_fleet_has_already_built_on),
+        cmocka_unit_test(a_node_that_cannot_reach_the_bucket_asks_the_others),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
