@@ -28,7 +28,8 @@ target_include_directories(store PRIVATE ${curl_INCLUDE_DIRS})
 tutti_folder(embed core/embed input store)
 tutti_folder(database core/database embed search)
 tutti_folder(proto proto database)
-tutti_folder(actors actors proto PkgConfig::czmq PkgConfig::event PkgConfig::yaml Threads::Threads)
+tutti_folder(actors actors proto PkgConfig::czmq PkgConfig::event PkgConfig::yaml PkgConfig::zlib
+             Threads::Threads)
 include(actors/gateway/assets.cmake)
 include(core/kernels/flags.cmake)
 

@@ -1,12 +1,13 @@
 #include "actors/client.h"
 
 #include "actors/port.h"
+#include "core/base/json_stream.h"
 
 struct client {
     port_t *port;
     uint64_t fleet;
     address_t address;
-    uint64_t last_id;
+    _Atomic uint64_t last_id;
 };
 
 status_t client_open(client_t **out, uint64_t fleet, address_t address, failure_t *err) {
@@ -31,9 +32,13 @@ void client_destroy(client_t **client) {
     }
 }
 
-status_t client_send(client_t *client, message_t *request, failure_t *err) {
+static void fill_envelope(client_t *client, message_t *request) {
     request->to = request->to ? request->to : address_sibling(client->address, ACTOR_COORDINATOR);
     request->id = ++client->last_id;
+}
+
+status_t client_send(client_t *client, message_t *request, failure_t *err) {
+    fill_envelope(client, request);
     return port_send(client->port, request, err);
 }
 
@@ -60,6 +65,71 @@ const message_t *client_poll(client_t *client) {
             return message;
         }
     }
+}
+
+void client_encode(client_t *client, message_t *request, buffer_t *encoded) {
+    fill_envelope(client, request);
+    request->from = client->address;
+    message_encode(encoded, request);
+}
+
+static void free_sent(void *data, void *hint) {
+    (void)hint;
+    free(data);
+}
+
+status_t client_send_encoded(client_t *client, buffer_t *encoded, bool keep, failure_t *err) {
+    message_t envelope;
+    TRY(message_peek(&envelope, buffer_slice(encoded), err));
+    zmq_msg_t frame;
+    if (keep ? zmq_msg_init_size(&frame, encoded->size)
+             : zmq_msg_init_data(&frame, encoded->data, encoded->size, free_sent, NULL)) {
+        abort(); /* memory is exhausted */
+    }
+    if (keep) {
+        memcpy(zmq_msg_data(&frame), encoded->data, encoded->size);
+    } else {
+        *encoded = (buffer_t){0};
+    }
+    status_t status = port_forward(client->port, envelope.to, &frame, err);
+    zmq_msg_close(&frame);
+    return status;
+}
+
+static slice_t bytes_of(zmq_msg_t *frame) {
+    return (slice_t){zmq_msg_data(frame), zmq_msg_size(frame)};
+}
+
+bool client_take(client_t *client, zmq_msg_t *frame, uint64_t *id) {
+    for (;;) {
+        if (!port_take(client->port, frame)) {
+            port_wait(client->port, 0, -1);
+            if (!port_take(client->port, frame)) {
+                return false;
+            }
+        }
+        message_t envelope;
+        failure_t ignored;
+        if (!message_peek(&envelope, bytes_of(frame), &ignored) &&
+            envelope.type == MESSAGE_answer) {
+            *id = envelope.id;
+            return true;
+        }
+    }
+}
+
+/* The answer is the envelope's last item, and its fields are the failure and the body. */
+status_t answer_split(zmq_msg_t *frame, failure_t *failure, slice_t *body, failure_t *err) {
+    *body = bytes_of(frame);
+    for (size_t left = packed_enter(body); left > 1; left--) {
+        packed_take(body);
+    }
+    size_t fields = packed_enter(body);
+    assert(fields == 2);
+    arena_t arena = {0};
+    status_t status = record_unpack(failure_record(), failure, packed_take(body), &arena, err);
+    arena_free(&arena);
+    return status;
 }
 
 const message_t *client_receive(client_t *client, int fd) {

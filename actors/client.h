@@ -1,6 +1,8 @@
 /* Puts requests to a fleet, from outside it. A client belongs to one thread. */
 #pragma once
 
+#include <zmq.h>
+
 #include "proto/message.h"
 
 typedef struct client client_t;
@@ -31,3 +33,18 @@ const message_t *client_receive(client_t *client, int fd);
  * call. */
 MUST_CHECK status_t client_call(client_t *client, message_t *request, value_t *body,
                                 failure_t *err);
+
+/* The rest is for an event loop that leaves large messages to other threads. */
+
+/* The first half of client_send, which any thread may call. */
+void client_encode(client_t *client, message_t *request, buffer_t *encoded);
+/* Its second half. With `keep` the bytes are copied, and can be sent again once they have been
+ * answered. Without, they are consumed. */
+MUST_CHECK status_t client_send_encoded(client_t *client, buffer_t *encoded, bool keep,
+                                        failure_t *err);
+
+/* client_poll that leaves the answer encoded, in `frame`, which must have been initialized. */
+bool client_take(client_t *client, zmq_msg_t *frame, uint64_t *id);
+/* Decodes such an answer's failure, and finds the msgpack of its body. */
+MUST_CHECK status_t answer_split(zmq_msg_t *frame, failure_t *failure, slice_t *body,
+                                 failure_t *err);

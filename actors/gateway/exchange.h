@@ -1,53 +1,86 @@
-/* One request, from when it has been read until its response has been handed over.
+/* One request, from its head to the last byte of its response.
  *
- * It goes in steps. Each step responds, fails, or puts one question to the coordinator and names
- * the step that takes the answer. */
+ * It goes in steps. Each step fails, or ends with one call that says what comes next: a response, a
+ * question to the coordinator, or a wait. A step with a large body or answer runs on a worker, so a
+ * step does nothing but fill in its exchange. The loop then carries out what it asked for. */
 #pragma once
 
-#include "actors/gateway/routes.h"
-
-#define RETRY_AFTER "1" /* seconds */
+#include "actors/gateway/http_body.h"
+#include "actors/gateway/response.h"
 
 /* The answer, failed or not, is lent for the call. */
 typedef status_t sequel_fn(exchange_t *exchange, const answer_t *answer, failure_t *err);
 
 struct exchange {
     server_t *server;
-    connection_t *connection;
-    struct evhttp_request *request;
-    int64_t started_ns;
-    arena_t arena;
 
+    /* These belong to the loop. */
+    connection_t *connection; /* NULL if it closed during a worker's step */
+    pool_claim_t claims[POOLS];
+    bool on_worker;
+    bool revoked;    /* its token, during a worker's step */
+    bool may_commit; /* a question of its is out, or was, that may change the database */
+    peer_name_t peer;
+    int64_t started_ns;
+    int64_t answered_ns; /* when the response began; 0 until then */
+    int64_t checked_ns;  /* when its stored token was last looked up; 0 if it has none */
+    int64_t waiting_ns;  /* since when a claim has waited; 0 if none does */
+
+    /* The rest belongs to whichever thread runs a step. */
+    arena_t lasting;
+    http_head_t head;
     const route_t *route; /* NULL until it is known */
     slice_t collection;   /* empty if the route has none */
     value_t path;         /* its parameters, by name */
     value_t query;        /* the same, with an Idempotency-Key as "idempotency_key" */
-    value_t body;         /* if the route takes JSON */
+    slice_t bearer;
     token_hash_t presented;
     grant_t grant;
+    bool admitted;   /* its token is good */
+    bool must_match; /* a `conflict` means that its If-Match has failed */
+    handler_fn *after_conditions;
+    bool handling; /* it has reached its route's handler */
 
-    uint64_t awaited; /* the id of the question that is out, or 0 */
-    sequel_fn *sequel;
+    /* These are freed once it responds, or asks with exchange_relay. */
+    arena_t arena;
+    http_body_t received;
+    value_t body; /* if the route takes JSON */
     value_t kept; /* from one step of a route for the next */
-    int status;   /* of the response, once it has begun */
-    bool ended;
+
+    content_coding_t coding;
+    bool continued;      /* "100 Continue" has been sent */
+    bool was_delayed;    /* its body came after its token was checked */
+    int64_t received_ns; /* when its last byte came */
+    slice_t excerpt;     /* of the body, for the slow-query log */
+
+    enum { NEXT_NOTHING, NEXT_BODY, NEXT_ROOM, NEXT_LOOP, NEXT_WORKER, NEXT_ASK, NEXT_SEND } next;
+    handler_fn *step;
+    pool_kind_t wanted_pool;
+    uint64_t wanted_bytes; /* of that pool, or of the body */
+
+    buffer_t question; /* encoded */
+    uint64_t question_id;
+    sequel_fn *sequel;
+    bool decodes; /* whether the sequel wants the answer's body as a value */
+    zmq_msg_t frame;
+    slice_t packed; /* the answer's body, in the frame */
+
+    struct {
+        buffer_t cursor;
+        int64_t page_documents;
+    } export;
+
+    failure_t failure; /* that it ended with */
+    int refusal;       /* the status of that failure, if it is not its code's */
+    response_t response;
 };
 
 int http_status_of(status_t code);
 
-exchange_t *exchange_new(server_t *server, struct evhttp_request *request);
-/* To be called after each step, with its failure or NULL. It may destroy the exchange. */
-void exchange_settle(exchange_t *exchange, const failure_t *failure);
-/* Runs the step that awaits this answer, if any still does. */
-void exchange_resume(server_t *server, const message_t *answer);
-/* Its connection is closing: cancels its question, and destroys it. */
-void exchange_abandon(exchange_t *exchange);
+/* These are for steps. */
 
 /* NULL if the request has none. */
-const char *exchange_header(const exchange_t *exchange, const char *name);
-void exchange_set_header(exchange_t *exchange, const char *name, const char *value);
-/* Names the version of an answer, for a response whose body has no place for it. */
-void exchange_set_version(exchange_t *exchange, const value_t *answer);
+const char *exchange_header(exchange_t *exchange, const char *name);
 slice_t exchange_bytes(const exchange_t *exchange);
 
 MUST_CHECK status_t exchange_ask(exchange_t *exchange, message_t *request, sequel_fn *sequel,
@@ -55,13 +88,47 @@ MUST_CHECK status_t exchange_ask(exchange_t *exchange, message_t *request, seque
 /* A question about the route's collection. */
 MUST_CHECK status_t exchange_inquire(exchange_t *exchange, message_type_t type, value_t body,
                                      sequel_fn *sequel, failure_t *err);
+/* The same for an answer that may be large. The sequel finds its body only in `packed`. */
+MUST_CHECK status_t exchange_inquire_packed(exchange_t *exchange, message_type_t type, value_t body,
+                                            sequel_fn *sequel, failure_t *err);
+/* Asks for the document that the path names. The sequel finds it with packed_first_document, which
+ * is empty if there is none. */
+MUST_CHECK status_t exchange_get_document(exchange_t *exchange, sequel_fn *sequel, failure_t *err);
+slice_t packed_first_document(slice_t answer);
 /* The answer's failure, if it has one. */
 MUST_CHECK status_t answer_check(const answer_t *answer, failure_t *err);
 /* Responds with the answer as it is. */
 sequel_fn exchange_relay;
 
-/* Moves the bytes into the body that is being gathered. */
-void exchange_add_bytes(struct evbuffer *body, buffer_t *bytes);
-/* Each ends the exchange. The first consumes its bytes. */
-void exchange_send(exchange_t *exchange, int status, const char *type, buffer_t *bytes);
-void exchange_send_json(exchange_t *exchange, int status, const value_t *body);
+/* Each names the next step, and returns STATUS_OK. */
+
+/* Once the body has ended, or is known to exceed `most` bytes. */
+status_t exchange_await_body(exchange_t *exchange, size_t most, handler_fn *step);
+status_t exchange_await_room(exchange_t *exchange, pool_kind_t pool, uint64_t bytes,
+                             handler_fn *step);
+status_t exchange_offload(exchange_t *exchange, handler_fn *step);
+/* For a step that uses what belongs to the loop, after one that may be on a worker. */
+status_t exchange_return_to_loop(exchange_t *exchange, handler_fn *step);
+
+/* The rest is for the loop. */
+
+exchange_t *exchange_new(connection_t *connection);
+void exchange_begin(exchange_t *exchange, slice_t head);
+/* The awaited body has come, or has this fault. */
+void exchange_received(exchange_t *exchange, const failure_t *failure);
+/* Its output has left. This may destroy it. */
+void exchange_sent(exchange_t *exchange);
+/* Its connection is closing: cancels its question, and destroys it. */
+void exchange_abandon(exchange_t *exchange);
+/* Ends it with a failure, whatever it waits for. It must not be on a worker. */
+void exchange_interrupt(exchange_t *exchange, int refusal, const failure_t *failure);
+/* Refuses it if it has waited too long for room. */
+void exchange_limit_waiting(exchange_t *exchange, int64_t now_ns);
+
+/* Takes the frame, if an exchange still awaits that answer. */
+void exchanges_resume(server_t *server, zmq_msg_t *frame, uint64_t id);
+/* Goes on with those for which there now is room. */
+void exchanges_grant_room(server_t *server);
+/* The two functions of the server's workers. */
+void exchange_work(void *item);
+void exchange_worked(void *item);

@@ -3,23 +3,27 @@
  * ring its bell. */
 #include <openssl/ssl.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "actors/gateway/connection.h"
+#include "actors/gateway/eviction.h"
 #include "actors/gateway/exchange.h"
 #include "actors/gateway/listener.h"
 #include "actors/gateway/metrics.h"
+#include "actors/gateway/request_log.h"
+#include "actors/gateway/revocation.h"
+#include "actors/gateway/workers.h"
 #include "core/base/limits.h"
+#include "core/base/system.h"
 
-enum { GATEWAY_CLIENT = 1, SWEEP_US = 20000 };
+enum { GATEWAY_CLIENT = 1, TICK_US = 200000, DRAINING_TICK_US = 20000 };
 
 struct gateway {
     server_t server;
     buffer_t url;
     struct event *answers;
-    struct event *sweep; /* of idle connections, while it drains */
+    struct event *tick;
     struct event *bell;
     int bell_fd;
     atomic_bool patient; /* whether the bell means to drain, or to stop at once */
@@ -30,16 +34,29 @@ struct gateway {
 static void on_answers(evutil_socket_t fd, short what, void *context) {
     (void)fd, (void)what;
     server_t *server = context;
-    for (const message_t *answer; (answer = client_poll(server->client));) {
-        exchange_resume(server, answer);
+    zmq_msg_t frame;
+    zmq_msg_init(&frame);
+    for (uint64_t id; client_take(server->client, &frame, &id);) {
+        if (!revocation_take_answer(server, &frame, id)) {
+            exchanges_resume(server, &frame, id);
+        }
     }
+    zmq_msg_close(&frame);
 }
 
-static void on_sweep(evutil_socket_t fd, short what, void *context) {
+static void on_room_freed(evutil_socket_t fd, short what, void *context) {
+    (void)fd, (void)what;
+    exchanges_grant_room(context);
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *context) {
     (void)fd, (void)what;
     server_t *server = context;
-    connections_close_idle(server);
-    if (server->connections.count == 0) {
+    int64_t now_ns = clock_now_ns();
+    evict_overdue(server, now_ns);
+    revocation_check(server, now_ns);
+    server_resume_listening(server);
+    if (server->draining && server->connections.count == 0) {
         event_base_loopexit(server->base, NULL);
     }
 }
@@ -48,9 +65,9 @@ static void on_bell(evutil_socket_t fd, short what, void *context) {
     (void)fd, (void)what;
     gateway_t *gateway = context;
     server_t *server = &gateway->server;
-    evhttp_del_accept_socket(server->http, server->listener);
-    server->listener = NULL;
-    event_add(gateway->sweep, &(struct timeval){.tv_usec = SWEEP_US});
+    server->draining = true;
+    server_stop_listening(server);
+    event_add(gateway->tick, &(struct timeval){.tv_usec = DRAINING_TICK_US});
     event_base_loopexit(server->base,
                         &(struct timeval){.tv_sec = gateway->patient ? LIMIT_DRAIN_S : 0});
 }
@@ -69,37 +86,24 @@ static gateway_limits_t with_defaults(gateway_limits_t limits) {
                               limits.idle_s ? limits.idle_s : LIMIT_IDLE_S};
 }
 
-/* Reading is switched off and on again for each request, which the change list makes free. */
-static struct event_base *new_base(void) {
-    struct event_config *config = event_config_new();
-    if (!config) {
-        return NULL;
-    }
-    event_config_set_flag(config, EVENT_BASE_FLAG_EPOLL_USE_CHANGELIST);
-    struct event_base *base = event_base_new_with_config(config);
-    event_config_free(config);
-    return base;
-}
-
 static status_t make_loop(gateway_t *gateway, failure_t *err) {
     server_t *server = &gateway->server;
     gateway->bell_fd = eventfd(0, EFD_CLOEXEC);
-    server->base = new_base();
+    server->base = event_base_new();
     if (gateway->bell_fd < 0 || !server->base) {
         return failure_errno(err, "make an event loop");
     }
-    server->http = evhttp_new(server->base);
     gateway->answers = event_new(server->base, client_descriptor(server->client),
                                  EV_READ | EV_PERSIST, on_answers, server);
-    gateway->sweep = event_new(server->base, -1, EV_PERSIST, on_sweep, server);
+    gateway->tick = event_new(server->base, -1, EV_PERSIST, on_tick, server);
     gateway->bell = event_new(server->base, gateway->bell_fd, EV_READ, on_bell, gateway);
-    if (!server->http || !gateway->answers || !gateway->sweep || !gateway->bell ||
-        event_add(gateway->answers, NULL) || event_add(gateway->bell, NULL)) {
+    server->room_freed = event_new(server->base, -1, 0, on_room_freed, server);
+    if (!gateway->answers || !gateway->tick || !gateway->bell || !server->room_freed ||
+        event_add(gateway->answers, NULL) || event_add(gateway->bell, NULL) ||
+        event_add(gateway->tick, &(struct timeval){.tv_usec = TICK_US})) {
         return failure_errno(err, "make an HTTP server");
     }
-    connections_watch(server);
-    evhttp_set_gencb(server->http, routes_dispatch, server);
-    return STATUS_OK;
+    return workers_start(&server->workers, server->base, exchange_work, exchange_worked, err);
 }
 
 static status_t start(gateway_t *gateway, fleet_t *fleet, const gateway_options_t *options,
@@ -109,6 +113,10 @@ static status_t start(gateway_t *gateway, fleet_t *fleet, const gateway_options_
     TRY(client_open_sibling(&server->client, fleet_client(fleet), GATEWAY_CLIENT, err));
     TRY(make_loop(gateway, err));
     TRY(server_listen(server, options, &gateway->url, err));
+    TRY(request_log_open(&server->log, &options->logs, err));
+    /* A new descriptor has the lowest free number, which is about how many are open. */
+    server->limits.connections =
+        connections_affordable(server->limits.connections, server->listener_fd);
     int refusal = pthread_create(&gateway->thread, NULL, run, server);
     gateway->running = !refusal;
     return refusal ? failure_set(err, STATUS_IO, "start a thread: %s", strerror(refusal))
@@ -117,11 +125,18 @@ static status_t start(gateway_t *gateway, fleet_t *fleet, const gateway_options_
 
 status_t gateway_start(gateway_t **out, fleet_t *fleet, const gateway_options_t *options,
                        failure_t *err) {
+    gateway_limits_t limits = with_defaults(options->limits);
     gateway_t *gateway = zalloc(sizeof *gateway);
     gateway->bell_fd = -1;
-    gateway->server = (server_t){.limits = with_defaults(options->limits),
-                                 .admin = options->admin,
-                                 .metrics = metrics_new()};
+    gateway->server = (server_t){
+        .listener_fd = -1,
+        .limits = limits,
+        .admin = options->admin,
+        .pools = {[POOL_BODIES] = {.capacity_bytes = (uint64_t)LIMIT_BODIES * limits.body_bytes,
+                                   .name = "bodies"},
+                  [POOL_PARSING] = {.capacity_bytes = LIMIT_PARSING_BYTES, .name = "parsing"},
+                  [POOL_ANSWERS] = {.capacity_bytes = LIMIT_ANSWERS_BYTES, .name = "answers"}},
+        .metrics = metrics_new()};
     if (start(gateway, fleet, options, err)) {
         gateway_destroy(&gateway);
         return failure_code(err);
@@ -154,10 +169,12 @@ void gateway_destroy(gateway_t **gateway) {
     }
     server_t *server = &self->server;
     stop(self, false);
-    if (server->http) {
-        evhttp_free(server->http);
+    server_stop_listening(server);
+    while (server->connections.count) {
+        connection_destroy(server->connections.items[0]);
     }
-    struct event *events[] = {self->answers, self->sweep, self->bell};
+    workers_destroy(&server->workers);
+    struct event *events[] = {self->answers, self->tick, self->bell, server->room_freed};
     for (size_t i = 0; i < COUNT_OF(events); i++) {
         if (events[i]) {
             event_free(events[i]);
@@ -169,11 +186,16 @@ void gateway_destroy(gateway_t **gateway) {
     if (self->bell_fd >= 0) {
         close(self->bell_fd);
     }
+    for (size_t i = 0; i < POOLS; i++) {
+        pool_free(&server->pools[i]);
+    }
     SSL_CTX_free(server->tls);
     client_destroy(&server->client);
     metrics_destroy(&server->metrics);
+    request_log_destroy(&server->log);
     free(server->connections.items);
     free(server->awaiting.items);
+    free(server->token_checks.items);
     buffer_free(&server->openapi);
     buffer_free(&self->url);
     free(self);

@@ -1,5 +1,6 @@
-/* The HTTP side of a node: one thread that turns requests into messages to the node's coordinator,
- * and answers into responses. docs/http.md has the routes. */
+/* The HTTP side of a node: an event loop that turns requests into messages to the node's
+ * coordinator, and answers into responses. Worker threads parse and print the large ones.
+ * docs/http.md has the routes. */
 #pragma once
 
 #include "actors/fleet.h"
@@ -15,6 +16,13 @@ typedef struct {
     uint32_t idle_s;
 } gateway_limits_t;
 
+/* Each path is NULL for no log, or "-" for standard error. */
+typedef struct {
+    const char *access_path;
+    const char *slow_path;
+    uint32_t slow_ms; /* the least time that makes a query slow */
+} gateway_logs_t;
+
 typedef struct {
     const char *host;
     uint16_t port; /* 0 for any that is free */
@@ -23,6 +31,7 @@ typedef struct {
     const char *key;
     token_hash_t admin;
     gateway_limits_t limits;
+    gateway_logs_t logs;
 } gateway_options_t;
 
 /* It is listening when this returns. The fleet must outlive it, and has one gateway at most. */

@@ -1,12 +1,19 @@
 /* Whether TLS is needed is judged on the address that the host resolves to, never on its name. */
 #include "actors/gateway/listener.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
-#include <event2/listener.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <unistd.h>
+
+#include "actors/gateway/connection.h"
+#include "actors/gateway/eviction.h"
+
+/* Few, so that a connection's request is read before a flood of later ones can evict it. */
+enum { ACCEPTS_A_TURN = 8 };
 
 static bool is_loopback(const struct sockaddr *address) {
     if (address->sa_family == AF_INET6) {
@@ -43,6 +50,54 @@ static status_t load_tls(server_t *server, const gateway_options_t *options, fai
     return STATUS_OK;
 }
 
+static peer_name_t name_of(const struct sockaddr_storage *address) {
+    peer_name_t name = {0};
+    inet_ntop(address->ss_family,
+              address->ss_family == AF_INET6
+                  ? (const void *)&((const struct sockaddr_in6 *)address)->sin6_addr
+                  : (const void *)&((const struct sockaddr_in *)address)->sin_addr,
+              name.text, sizeof name.text);
+    return name;
+}
+
+static void on_ready(evutil_socket_t listener, short what, void *context) {
+    (void)what;
+    server_t *server = context;
+    for (int i = 0; i < ACCEPTS_A_TURN; i++) {
+        struct sockaddr_storage address = {0};
+        int fd = accept4(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address},
+                         SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd < 0) {
+            if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
+                evict_stranger(server);
+                event_del(server->listener);
+            }
+            return;
+        }
+        if (server->connections.count >= server->limits.connections + SPARE_CONNECTIONS) {
+            evict_stranger(server);
+        }
+        connection_open(server, fd, name_of(&address));
+    }
+}
+
+void server_resume_listening(server_t *server) {
+    if (server->listener) {
+        event_add(server->listener, NULL);
+    }
+}
+
+void server_stop_listening(server_t *server) {
+    if (server->listener) {
+        event_free(server->listener);
+        server->listener = NULL;
+    }
+    if (server->listener_fd >= 0) {
+        close(server->listener_fd);
+        server->listener_fd = -1;
+    }
+}
+
 static status_t bind_address(server_t *server, const struct addrinfo *address,
                              const gateway_options_t *options, failure_t *err) {
     if (!server->tls && !is_loopback(address->ai_addr)) {
@@ -51,15 +106,17 @@ static status_t bind_address(server_t *server, const struct addrinfo *address,
                            "plain text: give --tls-cert and --tls-key, or listen on 127.0.0.1",
                            options->host);
     }
-    struct evconnlistener *listener = evconnlistener_new_bind(
-        server->base, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
-        SOMAXCONN, address->ai_addr, (int)address->ai_addrlen);
-    if (!listener) {
+    int fd = server->listener_fd =
+        socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    /* Accepted sockets inherit the last two options. */
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
+        setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int)) ||
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) ||
+        bind(fd, address->ai_addr, address->ai_addrlen) || listen(fd, SOMAXCONN) ||
+        !(server->listener = event_new(server->base, fd, EV_READ | EV_PERSIST, on_ready, server)) ||
+        event_add(server->listener, NULL)) {
         return failure_errno(err, "listen on port %u of %s", options->port, options->host);
     }
-    /* Accepted sockets inherit it. */
-    setsockopt(evconnlistener_get_fd(listener), IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    server->listener = evhttp_bind_listener(server->http, listener);
     return STATUS_OK;
 }
 
@@ -68,8 +125,7 @@ static status_t append_url(const server_t *server, const char *host, buffer_t *u
     struct sockaddr_storage address;
     socklen_t size = sizeof address;
     char port[NI_MAXSERV];
-    if (getsockname(evhttp_bound_socket_get_fd(server->listener), (struct sockaddr *)&address,
-                    &size) ||
+    if (getsockname(server->listener_fd, (struct sockaddr *)&address, &size) ||
         getnameinfo((struct sockaddr *)&address, size, NULL, 0, port, sizeof port,
                     NI_NUMERICSERV)) {
         return failure_errno(err, "find the port that was bound");

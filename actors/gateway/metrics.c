@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "actors/gateway/request_log.h"
 #include "core/base/system.h"
 
 #define DURATION "tutti_http_request_duration_seconds"
@@ -95,6 +96,11 @@ static void append_gauges(buffer_t *out, const char *name, const char *help, con
 }
 
 void metrics_append_database(buffer_t *out, const value_t *overview) {
+    append_gauge(out, "tutti_database_up", "Whether this node can read the database.",
+                 overview != NULL);
+    if (!overview) {
+        return;
+    }
     const value_t *collections = value_get(overview, "collections");
     append_gauges(out, "tutti_documents", "Live documents.", "collection", collections,
                   "documents");
@@ -143,14 +149,56 @@ static void append_requests(buffer_t *out, const series_t *series) {
     }
 }
 
-void metrics_append_server(buffer_t *out, const server_t *server, const value_t *nodes) {
+/* Every task has a sample, so that an alarm on it can also clear. */
+static void append_alerts(buffer_t *out, const value_t *node) {
+    static const char *const tasks[] = {"merge", "cleanup", "disk", "copy", "store"};
+    const value_t *alerts = value_get(node, "alerts");
+    for (size_t task = 0; task < COUNT_OF(tasks); task++) {
+        size_t count = 0;
+        for (size_t i = 0; alerts && i < alerts->count; i++) {
+            count += slice_is(value_get_text(&alerts->items[i], "task"), tasks[task]);
+        }
+        buffer_printf(out, "tutti_node_alerts{node=\"");
+        append_escaped(out, value_get_text(node, "name"));
+        buffer_printf(out, "\",task=\"%s\"} %zu\n", tasks[task], count);
+    }
+}
+
+void metrics_append_nodes(buffer_t *out, const value_t *nodes) {
     append_gauges(out, "tutti_node_up", "Whether this node is in touch with that one.", "node",
                   nodes, "state");
     append_gauges(out, "tutti_node_version", "The version that a node has synced.", "node", nodes,
                   "version");
     append_gauges(out, "tutti_node_lag", "How many versions a node is behind.", "node", nodes,
                   "lag");
+    introduce(out, "tutti_node_alerts", "gauge", "Background work that is failing.");
+    for (size_t i = 0; i < nodes->count; i++) {
+        append_alerts(out, &nodes->items[i]);
+    }
+}
+
+static void append_pools(buffer_t *out, const pool_t *pools) {
+    introduce(out, "tutti_http_memory_bytes", "gauge", "Memory that large requests have claimed.");
+    for (const pool_t *pool = pools; pool < pools + POOLS; pool++) {
+        buffer_printf(out, "tutti_http_memory_bytes{pool=\"%s\"} %" PRIu64 "\n", pool->name,
+                      pool_used_bytes(pool));
+    }
+    introduce(out, "tutti_http_requests_waiting", "gauge", "Requests that wait for memory.");
+    for (const pool_t *pool = pools; pool < pools + POOLS; pool++) {
+        buffer_printf(out, "tutti_http_requests_waiting{pool=\"%s\"} %zu\n", pool->name,
+                      pool->waiting.count);
+    }
+}
+
+void metrics_append_server(buffer_t *out, const server_t *server) {
     append_requests(out, server->metrics->series);
+    append_pools(out, server->pools);
+    introduce(out, "tutti_log_lines_dropped_total", "counter",
+              "Of the access and slow-query logs.");
+    buffer_printf(out, "tutti_log_lines_dropped_total %" PRIu64 "\n",
+                  server->log ? request_log_dropped(server->log) : 0);
+    append_gauge(out, "tutti_http_connections_limit", "How many may hold a token.",
+                 server->limits.connections);
     append_gauge(out, "tutti_http_requests_in_flight",
                  "Requests being answered, this one included.", (int64_t)server->exchange_count);
     append_gauge(out, "tutti_http_connections", "Open connections.",

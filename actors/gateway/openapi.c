@@ -44,6 +44,13 @@ static value_t parameters_of(const route_t *route, arena_t *arena) {
     if (route->parameters & TAKES(IF_VERSION)) {
         value_append(&list, reference("parameters", SLICE("idempotency_key"), arena), arena);
     }
+    if (route->parameters & TAKES(IF_VERSION) || route->has_entity_tag) {
+        value_append(&list, reference("parameters", SLICE("if_match"), arena), arena);
+        value_append(&list, reference("parameters", SLICE("if_none_match"), arena), arena);
+    }
+    if (route->request) {
+        value_append(&list, reference("parameters", SLICE("content_encoding"), arena), arena);
+    }
     return list;
 }
 
@@ -62,7 +69,15 @@ static value_t operation_of(const route_t *route, arena_t *arena) {
     }
     value_t success = content_of(route->response, route->response_types, arena);
     value_add(&success, "description", text_of("Success."), arena);
+    if (route->has_entity_tag) {
+        value_t headers = value_with("ETag", reference("headers", SLICE("ETag"), arena), arena);
+        value_add(&headers, "Tutti-Version", reference("headers", SLICE("Version"), arena), arena);
+        value_add(&success, "headers", headers, arena);
+    }
     value_t responses = value_with("200", success, arena);
+    if (route->has_entity_tag) {
+        value_add(&responses, "304", reference("responses", SLICE("NotModified"), arena), arena);
+    }
     value_add(&responses, "default", reference("responses", SLICE("Failure"), arena), arena);
     value_add(&operation, "responses", responses, arena);
     return operation;

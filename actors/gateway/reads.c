@@ -27,13 +27,47 @@ status_t handle_health(exchange_t *exchange, failure_t *err) {
     return respond(exchange, value_with("ok", value_bool(true), &exchange->arena));
 }
 
-/* The caller has shown no token, so it learns nothing of the cause. */
-static status_t tell_readiness(exchange_t *exchange, const answer_t *answer, failure_t *err) {
-    if (server_is_draining(exchange->server) || answer->failure.code ||
-        !value_get(&answer->body, "ready")->flag) {
-        return failure_set(err, STATUS_UNAVAILABLE, "the node is not ready");
+/* This node, in an answer to `nodes`. */
+static const value_t *own_node(const value_t *fleet) {
+    const value_t *nodes = value_get(fleet, "nodes");
+    for (size_t i = 0; i < nodes->count; i++) {
+        if (slice_equal(value_get_text(&nodes->items[i], "name"), value_get_text(fleet, "node"))) {
+            return &nodes->items[i];
+        }
     }
-    return handle_health(exchange, err);
+    return NULL;
+}
+
+static slice_t why_not_ready(const exchange_t *exchange, const answer_t *answer) {
+    if (exchange->server->draining) {
+        return SLICE("it is stopping");
+    }
+    if (answer->failure.code) {
+        return slice_of(answer->failure.message);
+    }
+    const value_t *node = own_node(&answer->body);
+    const value_t *alerts = value_get(node, "alerts");
+    slice_t cause = value_get_text(node, "cause");
+    for (size_t i = 0; !cause.size && alerts && i < alerts->count; i++) {
+        slice_t task = value_get_text(&alerts->items[i], "task");
+        if (slice_is(task, "disk") || slice_is(task, "store")) {
+            cause = value_get_text(&alerts->items[i], "message");
+        }
+    }
+    return cause.size ? cause : SLICE("it is catching up");
+}
+
+/* The cause may name nodes and files, so only the admin learns it. */
+static status_t tell_readiness(exchange_t *exchange, const answer_t *answer, failure_t *err) {
+    if (!exchange->server->draining && !answer->failure.code &&
+        value_get(&answer->body, "ready")->flag) {
+        return handle_health(exchange, err);
+    }
+    slice_t cause = exchange->admitted
+                        ? why_not_ready(exchange, answer)
+                        : SLICE("the admin's token, `tutti status` or the node's log shows why");
+    return failure_set(err, STATUS_UNAVAILABLE, "the node is not ready: %.*s", (int)cause.size,
+                       cause.data);
 }
 
 status_t handle_readiness(exchange_t *exchange, failure_t *err) {
@@ -64,7 +98,8 @@ static void keep_reachable(value_t *collections, const grant_t *grant) {
     collections->count = kept;
 }
 
-/* A status or an overview, without the collections that the token does not reach. */
+/* A status or an overview, without the collections that the token does not reach. A token that
+ * is limited to collections sees no alerts, whose messages may name any file. */
 static status_t narrow(value_t *out, exchange_t *exchange, const answer_t *answer, failure_t *err) {
     TRY(answer_check(answer, err));
     *out = value_clone(&answer->body, &exchange->arena);
@@ -74,26 +109,59 @@ static status_t narrow(value_t *out, exchange_t *exchange, const answer_t *answe
     const value_t *nodes = value_get(out, "nodes");
     for (size_t i = 0; i < nodes->count; i++) {
         keep_reachable((value_t *)value_get(&nodes->items[i], "shards"), &exchange->grant);
+        value_t *alerts = (value_t *)value_get(&nodes->items[i], "alerts");
+        if (alerts && exchange->grant.collections_count) {
+            alerts->count = 0;
+        }
     }
+    return STATUS_OK;
+}
+
+/* `kept` has the server's own metrics, and `overview` is NULL if the store is of no use. */
+static status_t send_metrics(exchange_t *exchange, const value_t *overview) {
+    buffer_t text = {0};
+    metrics_append_database(&text, overview);
+    buffer_append_slice(&text, exchange->kept.text);
+    exchange_send(exchange, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", &text);
     return STATUS_OK;
 }
 
 static status_t tell_metrics(exchange_t *exchange, const answer_t *answer, failure_t *err) {
     value_t overview;
-    buffer_t text = {0};
-    TRY(narrow(&overview, exchange, answer, err));
-    metrics_append_database(&text, &overview);
-    if (!exchange->grant.collections_count) {
-        metrics_append_server(&text, exchange->server, value_get(&overview, "nodes"));
-    }
-    exchange_send(exchange, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", &text);
-    return STATUS_OK;
+    return send_metrics(exchange, narrow(&overview, exchange, answer, err) ? NULL : &overview);
 }
 
-/* Metrics matter most on a node that is cut off. */
-status_t handle_metrics(exchange_t *exchange, failure_t *err) {
+static void keep_text(exchange_t *exchange, buffer_t *text) {
+    exchange->kept = value_text(arena_copy(&exchange->arena, buffer_slice(text)));
+    buffer_free(text);
+}
+
+static status_t ask_overview(exchange_t *exchange, failure_t *err) {
     value_t body = value_with("allow_stale", value_bool(true), &exchange->arena);
     return exchange_inquire(exchange, MESSAGE_overview, body, tell_metrics, err);
+}
+
+static status_t add_node_metrics(exchange_t *exchange, const answer_t *answer, failure_t *err) {
+    if (answer->failure.code) {
+        return send_metrics(exchange, NULL);
+    }
+    buffer_t text = {0};
+    metrics_append_nodes(&text, value_get(&answer->body, "nodes"));
+    buffer_append_slice(&text, exchange->kept.text);
+    keep_text(exchange, &text);
+    return ask_overview(exchange, err);
+}
+
+/* Metrics matter most on a node that is cut off or cannot use its store, so each part is given
+ * whether or not the next can be had. This step has no body, and so runs on the loop. */
+status_t handle_metrics(exchange_t *exchange, failure_t *err) {
+    if (exchange->grant.collections_count) {
+        return ask_overview(exchange, err);
+    }
+    buffer_t text = {0};
+    metrics_append_server(&text, exchange->server);
+    keep_text(exchange, &text);
+    return exchange_inquire(exchange, MESSAGE_nodes, (value_t){0}, add_node_metrics, err);
 }
 
 static void add_sum(value_t *overview, const char *key, arena_t *arena) {
@@ -145,18 +213,19 @@ status_t handle_collection(exchange_t *exchange, failure_t *err) {
 
 static status_t tell_document(exchange_t *exchange, const answer_t *answer, failure_t *err) {
     TRY(answer_check(answer, err));
-    value_t document = value_get(&answer->body, "documents")->items[0];
-    if (document.kind == VALUE_NULL) {
+    slice_t document = packed_first_document(exchange->packed);
+    if (!document.size) {
         return failure_set(err, STATUS_NOT_FOUND, "there is no document \"%.*s\"",
                            SLICE_ARGS(value_get_text(&exchange->path, "id")));
     }
-    exchange_set_version(exchange, &answer->body);
-    return respond(exchange, document);
+    exchange_set_version(exchange);
+    exchange_add_line(exchange, document);
+    exchange_send_lines(exchange, "application/json", NULL);
+    return STATUS_OK;
 }
 
 status_t handle_document(exchange_t *exchange, failure_t *err) {
-    value_t body = value_with("ids", *value_get(&exchange->path, "id"), &exchange->arena);
-    return exchange_inquire(exchange, MESSAGE_get, body, tell_document, err);
+    return exchange_get_document(exchange, tell_document, err);
 }
 
 static status_t tell_damage(exchange_t *exchange, const answer_t *answer, failure_t *err) {
@@ -169,6 +238,10 @@ static status_t tell_damage(exchange_t *exchange, const answer_t *answer, failur
     return STATUS_OK;
 }
 
+/* The token is named so that its revocation also ends a scan that is queued. */
 status_t handle_verify(exchange_t *exchange, failure_t *err) {
-    return exchange_inquire(exchange, MESSAGE_verify, exchange->body, tell_damage, err);
+    slice_t token = exchange->grant.id;
+    value_t body =
+        token.size ? value_with("token", value_text(token), &exchange->arena) : (value_t){0};
+    return exchange_inquire(exchange, MESSAGE_verify, body, tell_damage, err);
 }

@@ -19,7 +19,7 @@ typedef enum { ACCESS_OPEN, ACCESS_READ, ACCESS_WRITE, ACCESS_ADMIN } access_t;
 enum { PARAMETERS(PARAMETER_CODE) PARAMETER_COUNT };
 #define TAKES(code) (1U << PARAMETER_##code)
 
-/* The first step of an exchange that has been admitted. */
+/* A step of an exchange. A route's is the first once the request has been admitted and parsed. */
 typedef status_t handler_fn(exchange_t *exchange, failure_t *err);
 
 typedef struct {
@@ -37,13 +37,21 @@ typedef struct {
     const char *response_types;
     unsigned parameters;     /* a route that takes `if_version` also takes an Idempotency-Key */
     message_type_t question; /* for handle_question */
+    bool has_entity_tag;     /* its handler calls exchange_set_version */
+    bool packs_arrays;       /* of its body, as in json_options_t */
 } route_t;
 
 extern const route_t ROUTES[];
 extern const size_t ROUTE_COUNT;
 
-/* A request that evhttp has read. `context` is the server. */
-void routes_dispatch(struct evhttp_request *request, void *context);
+static inline bool route_is_get(const route_t *route) {
+    return strcmp(route->method, "GET") == 0;
+}
+
+/* Whether it changes nothing, so that its questions may be repeated or cut short. */
+static inline bool route_only_reads(const route_t *route) {
+    return route->access <= ACCESS_READ || route_is_get(route);
+}
 
 MUST_CHECK status_t openapi_append(buffer_t *out, failure_t *err);
 

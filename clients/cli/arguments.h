@@ -55,6 +55,9 @@
     F(MAX_CONNECTIONS, "max-connections", "N", "how many may be open (default: 1024)")             \
     F(MAX_QUERIES, "max-queries", "N", "how many may await answers (default: 512)")                \
     F(IDLE_SECONDS, "idle-seconds", "N", "close a connection this long silent (default: 60)")      \
+    F(ACCESS_LOG, "access-log", "FILE", "a JSON line for each request; - is standard error")       \
+    F(SLOW_LOG, "slow-log", "FILE", "a JSON line for each slow query, with its request")           \
+    F(SLOW_MS, "slow-ms", "N", "how long a slow query takes (default: 1000)")                      \
     F(READ_ONLY, "read-only", NULL, "the token may not write")                                     \
     F(GRANT, "collection", "NAME", "a collection that it may use; repeat it (default: all)")       \
     F(STORE, "store", "DB", "the fleet's store: a directory on the first node, or a URL")          \
@@ -71,9 +74,11 @@ typedef enum { FLAGS(FLAG_NAME) FLAG_COUNT } flag_id_t;
 
 /* A set of flags. */
 typedef uint64_t flags_t;
+static_assert(FLAG_COUNT <= 64, "each flag has a bit");
 #define WITH(code) ((flags_t)1 << FLAG_##code)
 #define COMMON_FLAGS (WITH(COLLECTION) | WITH(THREADS) | WITH(JSON) | WITH(HELP))
 #define SIDECAR_FLAGS (WITH(EMBED_URL) | WITH(EMBED_MODEL))
+#define LOG_FLAGS (WITH(ACCESS_LOG) | WITH(SLOW_LOG) | WITH(SLOW_MS))
 #define REPEATABLE_FLAGS (WITH(VECTORS) | WITH(EMBED) | WITH(NODE) | WITH(GRANT) | WITH(CONTEXT))
 
 typedef struct {

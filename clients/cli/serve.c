@@ -2,6 +2,8 @@
 #include "clients/cli/serve.h"
 
 #include <inttypes.h>
+#include <malloc.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -15,7 +17,7 @@
 
 #define DEFAULT_LISTEN "127.0.0.1:7700"
 
-enum { MOST_BODY_BYTES = 256 << 20, MOST_CONNECTIONS = 1000000 };
+enum { MOST_BODY_BYTES = 256 << 20, MOST_CONNECTIONS = 1000000, DEFAULT_SLOW_MS = 1000 };
 
 static sigset_t awaited_signals(void) {
     sigset_t signals;
@@ -26,7 +28,34 @@ static sigset_t awaited_signals(void) {
     return signals;
 }
 
+static rlim_t soft_limit(int resource) {
+    struct rlimit limit;
+    return getrlimit((unsigned)resource, &limit) ? RLIM_INFINITY : limit.rlim_cur;
+}
+
+/* Left alone, glibc raises its threshold for mapping a block to 32 MiB, and each thread then keeps
+ * the memory of its largest request for good. It also reserves 64 MiB of addresses for each
+ * thread's heap and 8 MiB for its stack, which a cap on memory counts though they are not used. */
+static void tune_memory(void) {
+    enum { MAPPED_BYTES = 1 << 20, KEPT_BYTES = 4 << 20, CAP_FOR_A_HEAP = 1 << 30 };
+    enum { CAPPED_STACK_BYTES = 2 << 20, MOST_HEAPS = 1024 };
+    mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
+    rlim_t addresses = soft_limit(RLIMIT_AS);
+    if (addresses != RLIM_INFINITY) {
+        mallopt(M_ARENA_MAX, (int)MINIMUM(addresses / CAP_FOR_A_HEAP + 1, (rlim_t)MOST_HEAPS));
+    }
+    pthread_attr_t attributes;
+    if ((addresses != RLIM_INFINITY || soft_limit(RLIMIT_DATA) != RLIM_INFINITY) &&
+        !pthread_getattr_default_np(&attributes)) {
+        pthread_attr_setstacksize(&attributes, CAPPED_STACK_BYTES);
+        pthread_setattr_default_np(&attributes);
+        pthread_attr_destroy(&attributes);
+    }
+}
+
 void serve_prepare(void) {
+    tune_memory();
     sigset_t signals = awaited_signals();
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
@@ -47,6 +76,16 @@ void serve_until_stopped(gateway_t *gateway, void (*reload)(void *context), void
     sigdelset(&signals, SIGHUP);
     pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
     gateway_drain(gateway);
+}
+
+status_t serve_read_logs(const arguments_t *arguments, gateway_logs_t *logs, failure_t *err) {
+    *logs = (gateway_logs_t){.access_path = arguments_text(arguments, FLAG_ACCESS_LOG),
+                             .slow_path = arguments_text(arguments, FLAG_SLOW_LOG),
+                             .slow_ms = DEFAULT_SLOW_MS};
+    if (arguments_has(arguments, FLAG_SLOW_MS) && !logs->slow_path) {
+        return failure_set(err, STATUS_INVALID, "--slow-ms needs --slow-log FILE");
+    }
+    return arguments_number(arguments, FLAG_SLOW_MS, 0, LIMIT_TIMEOUT_MS, &logs->slow_ms, err);
 }
 
 static status_t read_listen(gateway_options_t *options, const char *text, arena_t *arena,
@@ -82,6 +121,7 @@ static status_t read_options(call_t *call, gateway_options_t *options, failure_t
     TRY(read_listen(options, listen ? listen : DEFAULT_LISTEN, &call->arena, err));
     options->certificate = arguments_text(arguments, FLAG_TLS_CERT);
     options->key = arguments_text(arguments, FLAG_TLS_KEY);
+    TRY(serve_read_logs(arguments, &options->logs, err));
     TRY(arguments_number(arguments, FLAG_MAX_BODY, 1, MOST_BODY_BYTES, &limits->body_bytes, err));
     TRY(arguments_number(arguments, FLAG_MAX_CONNECTIONS, 1, MOST_CONNECTIONS, &limits->connections,
                          err));
@@ -156,13 +196,21 @@ static status_t announce(call_t *call, const gateway_t *gateway, const admin_t *
     return terminal_flush(err);
 }
 
+static status_t start_fleet(call_t *call, failure_t *err) {
+    fleet_options_t options = {.node.is_server = true};
+    TRY(call_prepare_scanners(call, &options.node.scanners, err));
+    TRY(store_open(&call->store, call->location, true, err));
+    options.node.store = call->store;
+    return fleet_start(&call->fleet, &options, err);
+}
+
 static status_t run(call_t *call, failure_t *err) {
     gateway_options_t options = {0};
     admin_t admin = {0};
     gateway_t *gateway;
     TRY(read_options(call, &options, err));
     serve_prepare();
-    TRY(call_connect(call, true, err));
+    TRY(start_fleet(call, err));
     TRY(choose_token(&admin, call->store, &call->arena, err));
     options.admin = token_hash(admin.secret);
     TRY(gateway_start(&gateway, call->fleet, &options, err));
@@ -179,6 +227,6 @@ const command_t serve_command = {
     "answer HTTP requests, with the whole fleet in one process",
     "DB [--listen HOST:PORT] [OPTIONS]",
     WITH(LISTEN) | WITH(TLS_CERT) | WITH(TLS_KEY) | WITH(MAX_BODY) | WITH(MAX_CONNECTIONS) |
-        WITH(MAX_QUERIES) | WITH(IDLE_SECONDS) | SIDECAR_FLAGS,
+        WITH(MAX_QUERIES) | WITH(IDLE_SECONDS) | LOG_FLAGS | SIDECAR_FLAGS,
     run,
 };

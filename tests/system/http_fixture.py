@@ -1,11 +1,15 @@
 """Runs `tutti serve` on loopback, and talks HTTP to it."""
 
+import fcntl
 import http.client
 import json
 import os
+import resource
 import socket
 import subprocess
+import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -40,7 +44,13 @@ class Reply:
 
 
 class Server:
-    def __init__(self, db, *arguments, token=ADMIN, tls=None):
+    def __init__(self, db, *arguments, token=ADMIN, tls=None, limits=None):
+        """`limits` maps a resource to its soft and hard limit."""
+
+        def apply_limits():
+            for name, most in limits.items():
+                resource.setrlimit(name, (most, most))
+
         self.log = db.folder / "serve.log"
         self.tls = tls
         with self.log.open("w") as log:
@@ -50,6 +60,7 @@ class Server:
                 stderr=log,
                 text=True,
                 env=os.environ | {"TUTTI_TOKEN": token},
+                preexec_fn=apply_limits if limits else None,
             )
         printed = urlsplit(self.process.stdout.readline().strip())
         assert printed.port, self.log.read_text()
@@ -87,11 +98,48 @@ class Server:
         lines = reply.body.decode().splitlines()
         return sum(float(line.split()[-1]) for line in lines if line.startswith(sample + " "))
 
+    def in_flight(self):
+        return self.metric("tutti_http_requests_in_flight") - 1
+
+    def new_token(self, **limits):
+        return self.call("POST", "/v1/tokens", limits).ok()
+
     def stop(self):
         self.process.terminate()
         status = self.process.wait(60)
         self.process.stdout.close()
-        assert (status, self.log.read_text()) == (0, "")
+        assert (status, self.log.read_text()) == (0, ""), self.log.read_text()
+
+
+def head(method, path, *headers, token=ADMIN):
+    lines = [f"{method} {path} HTTP/1.1", "Host: x", f"Authorization: Bearer {token}", *headers]
+    return "".join(line + "\r\n" for line in [*lines, ""]).encode()
+
+
+@contextmanager
+def writes_held_up(db):
+    """Takes the lease, as another writer would."""
+    lease = os.open(db.path / "_versions", os.O_RDONLY)
+    fcntl.flock(lease, fcntl.LOCK_EX)
+    try:
+        yield
+    finally:
+        os.close(lease)
+
+
+@contextmanager
+def searches_held_up(server, sidecar):
+    """Yields a path at which a search for text waits for the sidecar."""
+    path = "/v1/collections/embedded"
+    field = {"type": "vector", "dimensions": 16, "model": "m", "embed": {"source": ["t"]}}
+    server.call("PUT", path, {"fields": {"v": field}}).ok()
+    server.call("POST", path + "/write", {"upsert": [{"id": "a", "t": "whale"}]}).ok()
+    released = threading.Event()
+    sidecar.behave = lambda _: released.wait() and None
+    try:
+        yield path + "/search"
+    finally:
+        released.set()
 
 
 def reply_on(connected):

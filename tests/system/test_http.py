@@ -144,13 +144,13 @@ def test_unknown_paths_and_methods(server):
         reply.error(405, "invalid")
         assert reply.headers["Allow"] == "POST"
     server.call("BREW", BOOKS).error(405, "invalid")
-    assert server.call("HEAD", BOOKS).headers["Allow"] == "PUT, GET, DELETE"
+    assert server.call("POST", BOOKS).headers["Allow"] == "PUT, GET, HEAD, DELETE"
 
 
 def test_an_unread_body_is_never_taken_for_a_request(server):
     connection = server.connect()
     for method in ("QUERY", "TRACE", "HEAD", "OPTIONS"):
-        server.send(connection, method, BOOKS, "{}")
+        server.send(connection, method, BOOKS + "/search", "{}")
         assert Reply.of(connection.getresponse()).status == 405
         server.send(connection, "GET", BOOKS)
         Reply.of(connection.getresponse()).ok()

@@ -1,39 +1,28 @@
 """TLS, limits, clients that hang up or lag, and stopping."""
 
-import fcntl
 import http.client
 import json
-import os
 import ssl
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
-from http_fixture import ADMIN, BOOKS, Reply, eventually, reply_on, serve  # noqa: F401
+from http_fixture import (
+    BOOKS,
+    Reply,
+    Server,
+    eventually,
+    head,
+    reply_on,
+    searches_held_up,
+    serve,  # noqa: F401
+    writes_held_up,
+)
+from mock_sidecar import sidecar  # noqa: F401
 
 # ruff: noqa: F811
 
 WRITE = {"upsert": [{"id": "a"}]}
-
-
-def head(method, path, *headers, token=ADMIN):
-    lines = [f"{method} {path} HTTP/1.1", "Host: x", f"Authorization: Bearer {token}", *headers]
-    return "".join(line + "\r\n" for line in [*lines, ""]).encode()
-
-
-@contextmanager
-def writes_held_up(db):
-    """Takes the lease, as another writer would."""
-    lease = os.open(db.path / "_versions", os.O_RDONLY)
-    fcntl.flock(lease, fcntl.LOCK_EX)
-    try:
-        yield
-    finally:
-        os.close(lease)
-
-
-def in_flight(server):
-    return server.metric("tutti_http_requests_in_flight") - 1
 
 
 def test_tls(db, serve):
@@ -68,31 +57,6 @@ def test_no_plain_text_off_loopback(db):
     assert not db.path.exists()
 
 
-def test_what_evhttp_refuses_is_json_too(serve):
-    server = serve("--max-body", 1000)
-    server.call("PUT", BOOKS, "{}".ljust(1000)).ok()
-    for size in (1001, 20_000_000):
-        assert "1000 bytes" in server.call("PUT", BOOKS, "{}".ljust(size)).error(413, "limit")
-    chunk = b"3e9\r\n" + b" " * 1001 + b"\r\n0\r\n\r\n"
-    for request, status, code in [
-        (b"nonsense\r\n\r\n", 400, "invalid"),
-        (head("PUT", BOOKS, "Content-Length: x"), 400, "invalid"),
-        (head("PUT", BOOKS, "Content-Length: 99999999999"), 413, "limit"),
-        (head("PUT", BOOKS, "Content-Length: 1", "Expect: more"), 400, "invalid"),
-        (head("GET", BOOKS, "Long: " + "x" * 65536), 400, "invalid"),
-        (head("PUT", BOOKS, "Transfer-Encoding: chunked") + chunk, 413, "limit"),
-        (
-            f"GET {BOOKS}/export HTTP/1.0\r\nAuthorization: Bearer {ADMIN}\r\n\r\n".encode(),
-            400,
-            "invalid",
-        ),
-    ]:
-        with server.socket() as connected:
-            connected.sendall(request)
-            reply_on(connected).error(status, code)
-            assert connected.recv(1) == b""
-
-
 def test_continue_and_pipelining(serve):
     with serve().socket() as connected:
         connected.sendall(head("PUT", BOOKS, "Content-Length: 2", "Expect: 100-continue"))
@@ -102,39 +66,34 @@ def test_continue_and_pipelining(serve):
     assert replies.count(b"HTTP/1.1 200 ") == 201 and replies.count(b"HTTP/1.1 404 ") == 1
 
 
-def test_strangers_bodies_have_a_budget_of_their_own(serve):
-    size = 1_000_000
-    server = serve("--max-body", size)
-    known = server.connect()
-    server.send(known, "PUT", BOOKS)
-    Reply.of(known.getresponse()).ok()
-    large = ("POST", BOOKS + "/search", "{}".ljust(size))
-    with ExitStack() as stack:
-        for _ in range(20):
-            stranger = stack.enter_context(server.socket())
-            stranger.sendall(head("PUT", BOOKS, f"Content-Length: {size}", token="x"))
-            stranger.sendall(b" " * (size - 1))
-            reply = server.call(*large)
-            if reply.status != 200:
-                break
-        reply.error(429, "overloaded")
-        server.call("GET", BOOKS).ok()
-        server.send(known, *large)
-        Reply.of(known.getresponse()).ok()
-    known.close()
-    eventually(lambda: server.call(*large).status == 200)
+def test_a_connection_past_the_limit_replaces_an_idle_one(db, serve):
+    server = serve("--max-connections", 2)
+    db.ingest([{"id": "a"}])
+    body = json.dumps(WRITE).encode()
+    write = head("POST", BOOKS + "/write", f"Content-Length: {len(body)}") + body
+    with server.socket() as older, server.socket() as newer, server.socket() as third:
+        for connected in (older, newer, third):
+            connected.sendall(head("GET", "/v1/status"))
+            reply_on(connected).ok()
+        assert older.recv(1) == b""
+        with writes_held_up(db):
+            newer.sendall(write)
+            third.sendall(write)
+            server.call("GET", "/healthz").ok()
+            refused = server.call("GET", "/v1/status")
+            assert "2 connections" in refused.error(429, "overloaded")
+            assert refused.headers["Retry-After"] == "1"
+        assert reply_on(newer).ok() and reply_on(third).ok()
 
 
-def test_connections_are_limited_and_idle_ones_closed(serve):
-    server = serve("--max-connections", 2, "--idle-seconds", 2)
-    with server.socket() as silent, server.socket() as served:
+def test_silence_closes_a_connection(serve):
+    server = serve("--idle-seconds", 1)
+    with server.socket() as silent, server.socket() as served, server.socket() as sending:
         served.sendall(head("GET", "/v1/status"))
         reply_on(served).ok()
-        refused = server.call("GET", "/healthz")
-        assert "2 connections" in refused.error(429, "overloaded")
-        assert refused.headers["Retry-After"] == "1"
+        sending.sendall(head("PUT", BOOKS, "Content-Length: 2") + b"{")
         assert silent.recv(1) == served.recv(1) == b""
-    server.call("GET", "/healthz").ok()
+        assert "after 1 bytes" in reply_on(sending).error(408, "incomplete")
 
 
 def test_a_full_queue_refuses_and_a_hang_up_frees_it(db, serve):
@@ -166,8 +125,8 @@ def test_a_hang_up_cancels_its_query(db, serve):
                     stack.enter_context(server.socket()).sendall(
                         head("POST", BOOKS + "/write", f"Content-Length: {len(body)}") + body
                     )
-                eventually(lambda: in_flight(server) == 250)
-            eventually(lambda: in_flight(server) == 0)
+                eventually(lambda: server.in_flight() == 250)
+            eventually(lambda: server.in_flight() == 0)
         server.call("POST", "/v1/collections/default/search").ok()
 
 
@@ -177,7 +136,7 @@ def test_sigterm_finishes_what_is_in_flight(db, serve):
     waiting = server.connect()
     with writes_held_up(db):
         server.send(waiting, "POST", BOOKS + "/write", WRITE)
-        eventually(lambda: in_flight(server) == 1)
+        eventually(lambda: server.in_flight() == 1)
         with server.socket() as idle:
             assert idle.recv(1) == b"", "a request may wait longer than the idle time"
         with server.socket() as idle:
@@ -201,7 +160,7 @@ def exporting(db, serve):
     connection = server.connect()
     server.send(connection, "GET", BOOKS + "/export")
     response = connection.getresponse()
-    assert response.status == 200 and in_flight(server) == 1
+    assert response.status == 200 and server.in_flight() == 1
     yield server, connection, response, documents
     connection.close()
 
@@ -227,4 +186,69 @@ def test_a_cut_export_does_not_look_whole(exporting):
 def test_a_hang_up_ends_an_export(exporting):
     server, connection, _, _ = exporting
     connection.close()
-    eventually(lambda: in_flight(server) == 0)
+    eventually(lambda: server.in_flight() == 0)
+
+
+def export_by_http_1_0(server):
+    connected = server.socket()
+    connected.sendall(head("GET", BOOKS + "/export").replace(b"HTTP/1.1", b"HTTP/1.0"))
+    response = http.client.HTTPResponse(connected)
+    response.begin()
+    connected.close()
+    assert response.status == 200 and "Transfer-Encoding" not in response.headers
+    return response
+
+
+def test_http_1_0_ends_a_whole_export_with_a_close_and_a_cut_one_with_a_reset(db, exporting):
+    server, _, _, documents = exporting
+    whole = export_by_http_1_0(server).read()
+    assert [json.loads(line) for line in whole.splitlines()] == documents
+    doomed = Server(db)
+    response = export_by_http_1_0(doomed)
+    doomed.process.kill()
+    doomed.process.communicate()
+    with pytest.raises(ConnectionResetError):
+        response.read()
+
+
+def test_a_revocation_ends_what_is_in_flight(db, sidecar, exporting):
+    server, connection, _, _ = exporting
+    connection.close()
+    made, other = server.new_token(), server.new_token()
+    reading, spared = server.connect(), server.connect()
+    server.send(reading, "GET", BOOKS + "/export", token=made["token"])
+    server.send(spared, "GET", BOOKS + "/export", token=other["token"])
+    cut, whole = reading.getresponse(), spared.getresponse()
+    with (
+        searches_held_up(server, sidecar) as search,
+        server.socket() as sending,
+        server.socket() as waiting,
+    ):
+        sending.sendall(head("PUT", BOOKS, "Content-Length: 999999", token=made["token"]) + b"{")
+        body = b'{"vector": {"text": "x"}, "timeout_ms": 600000}'
+        length = f"Content-Length: {len(body)}"
+        waiting.sendall(head("POST", search, length, token=made["token"]) + body)
+        eventually(lambda: server.in_flight() == 4)
+        revoke = [db.program, "token", "revoke", db.path, made["id"]]
+        subprocess.run(revoke, check=True, capture_output=True)
+        reply_on(sending).error(401, "unauthorized")
+        reply_on(waiting).error(401, "unauthorized")
+    eventually(lambda: server.in_flight() == 1)
+    with pytest.raises(http.client.IncompleteRead):
+        cut.read()
+    assert whole.read().count(b"\n") == 6000
+    reading.close()
+    spared.close()
+
+
+def test_a_token_is_checked_again_after_its_body(serve):
+    server = serve()
+    made = server.new_token()
+    with server.socket() as connected:
+        headers = ("Content-Length: 2", "Expect: 100-continue")
+        connected.sendall(head("PUT", BOOKS, *headers, token=made["token"]))
+        assert connected.recv(100).startswith(b"HTTP/1.1 100 ")
+        server.call("DELETE", f"/v1/tokens/{made['id']}").ok()
+        connected.sendall(b"{}")
+        reply_on(connected).error(401, "unauthorized")
+    server.call("GET", BOOKS).error(404, "not_found")

@@ -23,7 +23,7 @@ def test_generated_requests_are_answered_as_openapi_says(db, serve, monkeypatch)
     # to a "min_version" that is still to come, and 504 to a "timeout_ms" that is too short.
     with (db.folder / "schemathesis.toml").open("a") as settings:
         settings.write(
-            '[checks.not_a_server_error]\nexpected-statuses = ["2xx", "4xx", "503", "504"]\n'
+            '[checks.not_a_server_error]\nexpected-statuses = ["2xx", "304", "4xx", "503", "504"]\n'
         )
     done = subprocess.run(
         [

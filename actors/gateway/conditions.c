@@ -1,0 +1,130 @@
+#include "actors/gateway/conditions.h"
+
+#include <inttypes.h>
+
+#include "core/base/number.h"
+
+enum { NO_VERSION = -1 };
+
+static status_t refuse(exchange_t *exchange, const char *header, const char *why, failure_t *err) {
+    exchange->refusal = HTTP_PRECONDITION_FAILED;
+    return failure_set(err, STATUS_CONFLICT, "%s is not met: %s", header, why);
+}
+
+/* Whether a field matches a resource that exists and has this tag, which is empty for none. */
+static bool matches(const char *field, slice_t tag, bool weakly) {
+    for (slice_t list = slice_of(field), item; (item = http_list_take(&list)).size;) {
+        bool is_weak = weakly && slice_starts_with(item, SLICE("W/"));
+        if (slice_is(item, "*") ||
+            (tag.size && slice_equal(slice_from(item, is_weak ? 2 : 0), tag))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static status_t check_if_match(exchange_t *exchange, slice_t tag, failure_t *err) {
+    const char *field = exchange_header(exchange, "If-Match");
+    return !field || matches(field, tag, false)
+               ? STATUS_OK
+               : refuse(exchange, "If-Match",
+                        tag.size ? "the ETag is another" : "this route has no ETag", err);
+}
+
+static bool none_match_fails(exchange_t *exchange, slice_t tag) {
+    const char *field = exchange_header(exchange, "If-None-Match");
+    return field && matches(field, tag, true);
+}
+
+void conditions_check_response(exchange_t *exchange) {
+    response_t *response = &exchange->response;
+    if (response->status == HTTP_OK && route_is_get(exchange->route) &&
+        !check_if_match(exchange, response->entity_tag, &exchange->failure) &&
+        none_match_fails(exchange, response->entity_tag)) {
+        exchange_send(exchange, HTTP_NOT_MODIFIED, NULL, &(buffer_t){0});
+    }
+}
+
+/* The newest version up to `current` that the field has as a strong tag. */
+static int64_t newest_tag(const char *field, int64_t current) {
+    int64_t newest = NO_VERSION;
+    for (slice_t list = slice_of(field), item; (item = http_list_take(&list)).size;) {
+        int64_t version;
+        if (item.size > 2 && item.data[0] == '"' && item.data[item.size - 1] == '"' &&
+            item.data[1] >= '0' && (item.data[1] != '0' || item.size == 3) &&
+            number_parse_int((slice_t){item.data + 1, item.size - 2}, &version) &&
+            version <= current) {
+            newest = MAXIMUM(newest, version);
+        }
+    }
+    return newest;
+}
+
+/* Both conditions hold only if the older one does. */
+static void require_version(exchange_t *exchange, int64_t version) {
+    value_t *given = (value_t *)value_get(&exchange->query, "if_version");
+    if (!given) {
+        value_add(&exchange->query, "if_version", value_int(version), &exchange->lasting);
+    } else if (given->integer > version) {
+        given->integer = version;
+    }
+}
+
+/* What was found at `current` must still hold when the write commits. An older tag is left for the
+ * commit to judge, which knows whether the versions since then were only upkeep. It also knows
+ * whether an Idempotency-Key's write is what removed the target. */
+static status_t judge_write(exchange_t *exchange, bool exists, int64_t current, failure_t *err) {
+    const char *wanted = exchange_header(exchange, "If-Match");
+    int64_t version = current;
+    if (wanted && !matches(wanted, (slice_t){0}, false)) {
+        version = newest_tag(wanted, current);
+        exchange->must_match = true;
+    }
+    if (version == NO_VERSION) {
+        return refuse(exchange, "If-Match", "it has no ETag of this database", err);
+    }
+    if (wanted && !exists &&
+        !(version < current && value_get(&exchange->query, "idempotency_key"))) {
+        return refuse(exchange, "If-Match", "the target does not exist", err);
+    }
+    slice_t tag = arena_printf(&exchange->arena, "\"%" PRId64 "\"", current);
+    if (exists && none_match_fails(exchange, tag)) {
+        return refuse(exchange, "If-None-Match", "the target exists and matches", err);
+    }
+    require_version(exchange, version);
+    return exchange_return_to_loop(exchange, exchange->after_conditions);
+}
+
+static status_t judge_document(exchange_t *exchange, const answer_t *answer, failure_t *err) {
+    TRY(answer_check(answer, err));
+    return judge_write(exchange, packed_first_document(exchange->packed).size,
+                       packed_scalar(packed_member(exchange->packed, "version")).integer, err);
+}
+
+static status_t judge_collection(exchange_t *exchange, const answer_t *answer, failure_t *err) {
+    TRY(answer_check(answer, err));
+    const value_t *collections = value_get(&answer->body, "collections");
+    bool exists = false;
+    for (size_t i = 0; i < collections->count; i++) {
+        exists |= slice_equal(value_get_text(&collections->items[i], "name"), exchange->collection);
+    }
+    return judge_write(exchange, exists, value_get(&answer->body, "version")->integer, err);
+}
+
+status_t conditions_check_request(exchange_t *exchange, handler_fn *step, failure_t *err) {
+    const route_t *route = exchange->route;
+    if (route_is_get(route) ||
+        (!exchange_header(exchange, "If-Match") && !exchange_header(exchange, "If-None-Match"))) {
+        return step(exchange, err);
+    }
+    if (!(route->parameters & TAKES(IF_VERSION))) {
+        TRY(check_if_match(exchange, (slice_t){0}, err));
+        return none_match_fails(exchange, (slice_t){0})
+                   ? refuse(exchange, "If-None-Match", "the target exists", err)
+                   : step(exchange, err);
+    }
+    exchange->after_conditions = step;
+    return value_get(&exchange->path, "id")
+               ? exchange_get_document(exchange, judge_document, err)
+               : exchange_inquire(exchange, MESSAGE_overview, (value_t){0}, judge_collection, err);
+}

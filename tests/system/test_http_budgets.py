@@ -1,0 +1,113 @@
+"""No client can use up the server's descriptors or memory, or keep them from the others."""
+
+import json
+import resource
+from contextlib import ExitStack
+
+import pytest
+from http_fixture import BOOKS, Reply, eventually, head, reply_on, serve  # noqa: F401
+
+# ruff: noqa: F811
+
+SEARCH = BOOKS + "/search"
+HALF_SENT = [
+    b"",
+    b"GET /healthz HT",
+    b"POST /v1/verify HTTP/1.1\r\nHost: x\r\nContent-Length: 999\r\n\r\n{",
+    head("POST", SEARCH, "Content-Length: 9999999", token="tutti_0") + b"{",
+]
+
+
+@pytest.fixture
+def many_descriptors():
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+
+
+@pytest.mark.parametrize("descriptors", [256, 1024, 4096])
+def test_half_sent_requests_shut_nobody_out(serve, many_descriptors, descriptors):
+    """The engine has yet to open most of its sockets and files. The log must stay empty."""
+    server = serve(limits={resource.RLIMIT_NOFILE: descriptors})
+    with server.socket() as known, ExitStack() as stack:
+        known.sendall(head("GET", "/v1/nodes"))
+        reply_on(known).ok()
+        for number in range(1500):
+            stack.enter_context(server.socket()).sendall(HALF_SENT[number % len(HALF_SENT)])
+        server.call("GET", "/healthz", token=None).ok()
+        server.call("POST", BOOKS + "/documents", [{"id": "a", "title": "whale"}]).ok()
+        token = server.new_token(read_only=True)["token"]
+        assert server.call("POST", SEARCH, {"text": "whale"}, token).ok()["hits"]
+        known.sendall(head("GET", BOOKS))
+        reply_on(known).ok()
+
+
+def waiting(server, pool):
+    return server.metric(f'tutti_http_requests_waiting{{pool="{pool}"}}')
+
+
+def claimed(server, pool):
+    return server.metric(f'tutti_http_memory_bytes{{pool="{pool}"}}')
+
+
+def test_a_token_that_hoards_bodies_delays_only_its_own(serve):
+    size = 2_000_000
+    server = serve("--max-body", size)
+    server.call("PUT", BOOKS).ok()
+    token = server.new_token(read_only=True)["token"]
+    body = b"{}".ljust(size)
+    start = head("POST", SEARCH, f"Content-Length: {size}", token=token)
+    with server.socket() as first, server.socket() as second, server.socket() as third:
+        for connected in (first, second):
+            connected.sendall(start + body[:10])
+        eventually(lambda: claimed(server, "bodies") == 2 * size)
+        server.call("POST", SEARCH, body).ok()
+        server.call("POST", SEARCH, body[:200_000], token).ok()
+        third.sendall(start + body)
+        reply_on(third).ok()
+        for connected in (first, second):
+            connected.sendall(body[10:])
+        replies = sorted((reply_on(each) for each in (first, second)), key=lambda r: r.status)
+        assert "other requests waited" in replies[1].error(408, "incomplete")
+    eventually(lambda: claimed(server, "bodies") == claimed(server, "parsing") == 0)
+
+
+def test_answers_wait_for_room_and_a_stalled_reader_loses_it(db, serve):
+    documents = [{"id": str(n), "pad": "é\n" + " " * 10**6} for n in range(25)]
+    schema = {"fields": {"pad": {"type": "text"}}}
+    db.ingest(documents, "--collection", "books", schema=schema)
+    server = serve()
+    request = ("POST", BOOKS + "/get", {"ids": [each["id"] for each in documents]})
+    connections = [server.connect() for _ in range(3)]
+    responses = []
+    for connection in connections:
+        server.send(connection, *request)
+        responses.append(connection.getresponse())
+    assert claimed(server, "answers") < 64 << 20 and waiting(server, "answers") == 0
+    assert Reply.of(responses[2]).ok()["documents"] == documents
+    assert server.metric(
+        'tutti_http_requests_total{route="POST /v1/collections/{c}/get",status="499"}'
+    )
+    for connection in connections:
+        connection.close()
+    eventually(lambda: claimed(server, "answers") == 0)
+
+
+def test_a_body_has_a_limit_on_its_values(serve):
+    server = serve()
+    server.call("PUT", BOOKS).ok()
+    body = '{"filter": [' + "{}," * 2_500_000 + "{}]}"
+    assert "2500000 values" in server.call("POST", SEARCH, body).error(413, "limit")
+
+
+def test_an_export_of_large_documents(db, serve):
+    """Together they are more than one answer may hold."""
+    rows = db.file("rows.jsonl", "")
+    with rows.open("w") as out:
+        for n in range(70):
+            print(json.dumps({"id": f"{n:02}", "pad": "." * 10**6}), file=out)
+    schema = db.file("schema.json", {"fields": {"pad": {"type": "text"}}})
+    db.json("ingest", rows, "--collection", "books", "--schema", schema)
+    exported = serve().call("GET", BOOKS + "/export").body
+    assert exported == rows.read_bytes().replace(b" ", b"")
