@@ -19,7 +19,17 @@ PLAIN = {
     "suggest": "London",
     "upkeep": "version",
 }
-BELOW = {"README", "embeddings", "fleet", "http", "library", "python", "remote", "uploads"}
+BELOW = {
+    "README",
+    "embeddings",
+    "fleet",
+    "http",
+    "library",
+    "python",
+    "recovery",
+    "remote",
+    "uploads",
+}
 ELSEWHERE = {
     "cloud-credentials": "tests/system/test_object_stores.py",
     "object-stores": "tests/system/test_object_stores.py",
@@ -59,9 +69,10 @@ def test_http_and_uploads(tmp_path):
 
 
 def test_fleet_and_remote(tmp_path):
-    set_up, keys, recover = blocks("docs/fleet.md")
+    set_up, keys = blocks("docs/fleet.md")
+    recover, give_up = blocks("docs/recovery.md")
     hosts = {f"10.0.0.{number}:7700": f"127.0.0.1:{free_ports()}" for number in (1, 2, 3)}
-    pi = hosts["10.0.0.2:7700"]
+    big, pi = hosts["10.0.0.1:7700"], hosts["10.0.0.2:7700"]
     ready = f"until curl http://{pi}/readyz; do sleep 0.1; done\n"
     lose_the_store = "kill $big; wait $big; rm -r store\n"
     swaps = {
@@ -74,6 +85,8 @@ def test_fleet_and_remote(tmp_path):
         "DIR/NAME": "fleet/big",
     }
     script = set_up + commands("remote") + lose_the_store + recover
+    script += "big=$!\n" + f"until curl http://{big}/readyz; do sleep 0.1; done\n"
+    script += lose_the_store + give_up
     assert "Moby-Dick" in run(tmp_path, script, swaps | hosts)
 
     (folder := tmp_path / "second").mkdir()
