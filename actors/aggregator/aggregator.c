@@ -33,7 +33,9 @@ static void gathering_destroy(gathering_t *gathering) {
 
 static gathering_t *gathering_start(uint64_t id, const message_t *request, outbox_t *outbox) {
     gathering_t *gathering = zalloc(sizeof *gathering);
-    message_clone(&gathering->request, request, &gathering->arena);
+    message_t kept = *request;
+    kept.gather.inquiry.source = (source_t){0}; /* which may be large, and is only passed on */
+    message_clone(&gathering->request, &kept, &gathering->arena);
     const gather_t *gather = &gathering->request.gather;
     gathering->id = id;
     gathering->deadline_ns = outbox->now_ns + gather->budget_ns;
@@ -47,7 +49,7 @@ static gathering_t *gathering_start(uint64_t id, const message_t *request, outbo
         outbox_send(outbox,
                     MESSAGE(survey, assignment->scanner, id, .target = gather->target,
                             .pieces = assignment->pieces, .pieces_count = assignment->pieces_count,
-                            .inquiry = gather->inquiry));
+                            .inquiry = request->gather.inquiry));
     }
     return gathering;
 }

@@ -14,10 +14,10 @@ status_t job_fit(job_t *job, needs_t needs, failure_t *err) {
     return job->next_size == job->size ? STATUS_OK : response_too_large(err);
 }
 
-status_t job_reserve(job_t *job, uint64_t hits, bool aggregates, failure_t *err) {
-    TRY(job_fit(job, (needs_t){.hits = hits}, err));
-    uint64_t bytes = hits * HIT_BYTES + job->lasting.used_bytes * REQUEST_GROWTH +
-                     (aggregates ? job_bounds(job)->summary_bytes * SUMMARY_GROWTH : 0);
+status_t job_reserve(job_t *job, needs_t needs, failure_t *err) {
+    TRY(job_fit(job, needs, err));
+    uint64_t bytes = needs.hits * HIT_BYTES + job->lasting.used_bytes * REQUEST_GROWTH +
+                     (needs.aggregations ? job_bounds(job)->summary_bytes * SUMMARY_GROWTH : 0);
     if (job->size == SIZE_SMALL && bytes > UNCLAIMED_BYTES) {
         budget_claim(&job->desk->budget, &job->claim, bytes);
     }

@@ -11,9 +11,9 @@ static inline const bounds_t *job_bounds(const job_t *job) {
 /* Fails if the job needs a greater class for this. */
 MUST_CHECK status_t job_fit(job_t *job, needs_t needs, failure_t *err);
 
-/* The same for lists of so many hits, once a verb has read its request. A small job also claims
- * memory for those and any aggregations, and its next step waits until that is granted. */
-MUST_CHECK status_t job_reserve(job_t *job, uint64_t hits, bool aggregates, failure_t *err);
+/* The same, once a verb has read its request. A small job also claims memory for its lists and any
+ * aggregations, and its next step waits until that is granted. */
+MUST_CHECK status_t job_reserve(job_t *job, needs_t needs, failure_t *err);
 
 /* Takes a failure that, if it is `limit`, came of the bounds of the job's class. */
 status_t job_outgrow(job_t *job, failure_t *err);

@@ -10,6 +10,15 @@
 
 enum { LIST_PAGE = SIDES, FEW_SEGMENTS = 16, FEW_TERMS = 256 };
 
+/* They are checked only later, against the schema. */
+static size_t count_aggregations(const value_t *given) {
+    size_t count = 0;
+    for (size_t i = 0; given && given->kind == VALUE_OBJECT && i < given->count; i++) {
+        count += 1 + count_aggregations(value_get(&given->members[i].value, "aggregations"));
+    }
+    return count;
+}
+
 static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     const search_request_t *request = &search->request;
@@ -19,7 +28,8 @@ static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
         TRY(cursor_decode(&search->cursor, request->after, &job->arena, err));
     }
     uint32_t hits = MAXIMUM(request->k, MAXIMUM(request->depth, request->vector.candidates));
-    TRY(job_reserve(job, hits, request->aggregations, err));
+    needs_t needs = {.hits = hits, .aggregations = count_aggregations(request->aggregations)};
+    TRY(job_reserve(job, needs, err));
     return job_pin(job, (want_t){.allow_stale = request->allow_stale}, outbox, err);
 }
 

@@ -1,17 +1,25 @@
 #include "actors/coordinator/size_class.h"
 
+#include <stdbool.h>
+
 #include "core/base/limits.h"
 #include "core/base/record.h"
 
 static const bounds_t BOUNDS[] = {
-    [SIZE_SMALL] = {.most = {.request_bytes = DEFERRED_BYTES, .hits = 2048, .clauses = 1024},
+    [SIZE_SMALL] = {.most = {.request_bytes = DEFERRED_BYTES,
+                             .hits = 2048,
+                             .clauses = 1024,
+                             .aggregations = 64},
                     .response_bytes = 4 << 20,
                     .block_bytes = 512 << 10,
                     .key_bytes = 256 << 10,
                     .prefix_words = 2 * LIMIT_PREFIX_WORDS,
                     .summary_bytes = 2 << 20,
                     .summary_items = 1 << 14},
-    [SIZE_MEDIUM] = {.most = {.request_bytes = 1 << 20, .hits = 32768, .clauses = UINT64_MAX},
+    [SIZE_MEDIUM] = {.most = {.request_bytes = 1 << 20,
+                              .hits = 32768,
+                              .clauses = UINT64_MAX,
+                              .aggregations = UINT64_MAX},
                      .response_bytes = LIMIT_RESPONSE_BYTES / 4,
                      .block_bytes = 4 << 20,
                      .key_bytes = LIMIT_ALL_KEY_BYTES / 8,
@@ -32,11 +40,14 @@ const bounds_t *bounds_of(size_class_t size) {
     return &BOUNDS[size];
 }
 
+static bool has_room(needs_t most, needs_t needs) {
+    return needs.request_bytes <= most.request_bytes && needs.hits <= most.hits &&
+           needs.clauses <= most.clauses && needs.aggregations <= most.aggregations;
+}
+
 size_class_t size_class_for(size_class_t least, needs_t needs) {
     size_class_t size = least;
-    while (size < SIZE_LARGE &&
-           (needs.request_bytes > BOUNDS[size].most.request_bytes ||
-            needs.hits > BOUNDS[size].most.hits || needs.clauses > BOUNDS[size].most.clauses)) {
+    while (size < SIZE_LARGE && !has_room(BOUNDS[size].most, needs)) {
         size++;
     }
     return size;

@@ -19,6 +19,7 @@ typedef struct {
     uint64_t request_bytes; /* in msgpack */
     uint64_t hits;          /* of one ranked list, or ids to fetch */
     uint64_t clauses;       /* of its keyword plan */
+    uint64_t aggregations;  /* nested ones included */
 } needs_t;
 
 typedef struct {

@@ -19,7 +19,7 @@ static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     TRY(suggest_request_parse(&suggest->request, &job->request.question.body, &job->arena, err));
     job->timeout_ms = request->timeout_ms;
     suggest->wanted = suggest_is_hybrid(suggest) ? request->depth : request->k;
-    TRY(job_reserve(job, suggest->wanted, false, err));
+    TRY(job_reserve(job, (needs_t){.hits = suggest->wanted}, err));
     suggest->is_short =
         job->size == SIZE_SMALL && !request->vector.present && request->k <= SHORT_LIST &&
         u8_mbsnlen((const uint8_t *)request->prefix.data, request->prefix.size) <= SHORT_LETTERS;

@@ -148,27 +148,31 @@ typedef struct {
     slice_t end;
 } stretch_t;
 
-/* Those of one comparison are the same or apart, never overlapping. */
-static void set_bounds(condition_t *condition, stretch_t *stretches, size_t count, arena_t *arena) {
-    sort_array(stretches, count, sizeof *stretches, slice_compare_indirect); /* by `first` */
-    condition->bounds = arena_array(arena, slice_t, 2 * count);
+static void set_bounds(condition_t *condition, stretch_t stretch, arena_t *arena) {
+    if (slice_compare(stretch.first, stretch.end) < 0) {
+        arena_push(arena, condition->bounds, condition->bounds_count, stretch.first);
+        arena_push(arena, condition->bounds, condition->bounds_count, stretch.end);
+    }
+}
+
+static void set_strings(condition_t *condition, slice_t *strings, size_t count) {
+    sort_array(strings, count, sizeof *strings, slice_compare_indirect);
+    condition->strings = strings;
     for (size_t i = 0; i < count; i++) {
-        bool repeated = i && slice_equal(stretches[i - 1].first, stretches[i].first);
-        if (!repeated && slice_compare(stretches[i].first, stretches[i].end) < 0) {
-            condition->bounds[condition->bounds_count++] = stretches[i].first;
-            condition->bounds[condition->bounds_count++] = stretches[i].end;
+        if (!i || !slice_equal(strings[condition->strings_count - 1], strings[i])) {
+            strings[condition->strings_count++] = strings[i];
         }
     }
 }
 
-/* The string alone, or all that start with it. */
-static stretch_t stretch_of(slice_t string, bool as_prefix, arena_t *arena) {
+/* What follows the string alone, or all that start with it. */
+static slice_t end_of(slice_t string, bool as_prefix, arena_t *arena) {
     char *end = arena_alloc(arena, string.size + 1, 1);
     if (string.size) {
         memcpy(end, string.data, string.size);
     }
     end[string.size] = (char)(as_prefix ? PAST_ALL_STRINGS.data[0] : '\0');
-    return (stretch_t){{end, string.size}, {end, string.size + 1}};
+    return (slice_t){end, string.size + 1};
 }
 
 static status_t compare_strings(const comparison_t *comparison, const field_t *field,
@@ -177,7 +181,7 @@ static status_t compare_strings(const comparison_t *comparison, const field_t *f
     /* An integer id is its text. Ids are not in the order of numbers, so that goes no further. */
     bool takes_integers =
         condition->kind == CONDITION_IDS && (op == OPERATOR_EQUAL || op == OPERATOR_IN);
-    stretch_t *stretches = arena_array(arena, stretch_t, comparison->count);
+    slice_t *strings = arena_array(arena, slice_t, comparison->count);
     for (size_t i = 0; i < comparison->count; i++) {
         const literal_t *literal = &comparison->literals[i];
         slice_t string = literal->digits;
@@ -186,15 +190,16 @@ static status_t compare_strings(const comparison_t *comparison, const field_t *f
         } else if (!string.size) {
             string = arena_printf(arena, "%" PRId64, literal->value.integer);
         }
-        stretches[i] = stretch_of(string, op == OPERATOR_STARTS_WITH, arena);
+        strings[i] = string;
     }
-    size_t count = comparison->count;
-    if (op != OPERATOR_IN) {
-        slice_t edges[] = {SLICE(""), stretches->first, stretches[count - 1].end, PAST_ALL_STRINGS};
-        *stretches = (stretch_t){edges[EDGES[op].first], edges[EDGES[op].end]};
-        count = 1;
+    if (op == OPERATOR_IN) {
+        set_strings(condition, strings, comparison->count);
+        return STATUS_OK;
     }
-    set_bounds(condition, stretches, count, arena);
+    bool as_prefix = op == OPERATOR_STARTS_WITH;
+    slice_t edges[] = {SLICE(""), strings[0],
+                       end_of(strings[comparison->count - 1], as_prefix, arena), PAST_ALL_STRINGS};
+    set_bounds(condition, (stretch_t){edges[EDGES[op].first], edges[EDGES[op].end]}, arena);
     return STATUS_OK;
 }
 
@@ -202,7 +207,7 @@ static status_t compare_ids(const comparison_t *comparison, condition_t *conditi
                             failure_t *err) {
     condition->kind = CONDITION_IDS;
     if (comparison->op == OPERATOR_EXISTS) {
-        set_bounds(condition, &(stretch_t){SLICE(""), PAST_ALL_STRINGS}, 1, arena);
+        set_bounds(condition, (stretch_t){SLICE(""), PAST_ALL_STRINGS}, arena);
         return STATUS_OK;
     }
     field_t ids = field_default(comparison->field, FIELD_KEYWORD);

@@ -9,8 +9,8 @@ typedef enum {
     CONDITION_NOT,
     CONDITION_EXISTS,
     CONDITION_CELLS,   /* a value is in `cells` */
-    CONDITION_STRINGS, /* a value is within `bounds` */
-    CONDITION_IDS,     /* the id is within `bounds` */
+    CONDITION_STRINGS, /* a value is within `bounds`, or one of `strings` */
+    CONDITION_IDS,     /* the same of the id */
     CONDITION_BOX,     /* a point has its latitude in `cells`, and its longitude in `longitudes` */
     CONDITION_RING,    /* a point is in `ring`, around which those two make a box */
 } condition_kind_t;
@@ -26,7 +26,7 @@ RECORD(ring);
 /* A condition's operands follow it, and `size` counts it and all that are under it.
  *
  * `cells` and `longitudes` are arrays of interval_t. `bounds` ascend in pairs, each from a string
- * that passes up to one that does not. */
+ * that passes up to one that does not. A list of `strings` ascends too, and takes their place. */
 #define FIELDS_condition(ONE, MANY) \
     ONE(uint32, kind)               \
     ONE(uint32, size)               \
@@ -34,7 +34,8 @@ RECORD(ring);
     ONE(bytes, cells)               \
     MANY(bytes, bounds)             \
     ONE(bytes, longitudes)          \
-    ONE(ring, ring)
+    ONE(ring, ring)                 \
+    MANY(bytes, strings)
 RECORD(condition);
 
 /* The first condition is the root. With none, it admits every document. */

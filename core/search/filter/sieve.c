@@ -19,13 +19,20 @@ static bool read_intervals(slice_t bytes, intervals_t *intervals, arena_t *arena
     return bytes.size % sizeof *items == 0;
 }
 
-static bool bounds_ascend(const condition_t *condition) {
-    for (size_t i = 1; i < condition->bounds_count; i++) {
-        if (slice_compare(condition->bounds[i - 1], condition->bounds[i]) > 0) {
+static bool ascend(const slice_t *strings, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        if (slice_compare(strings[i - 1], strings[i]) > 0) {
             return false;
         }
     }
-    return condition->bounds_count % 2 == 0;
+    return true;
+}
+
+static bool bounds_ascend(const condition_t *condition) {
+    return condition->strings_count
+               ? !condition->bounds_count && ascend(condition->strings, condition->strings_count)
+               : condition->bounds_count % 2 == 0 &&
+                     ascend(condition->bounds, condition->bounds_count);
 }
 
 static bool suits_field(const condition_t *condition, const field_t *field) {
@@ -91,16 +98,19 @@ typedef struct {
     const segment_t *segment;
     uint64_t count;
     uint64_t place;
-    slice_t string; /* at `place` */
+    bool has_sought;
+    slice_t string; /* at `place`, once it has */
     buffer_t buffer;
 } seeker_t;
 
 /* The place of the first string that is `bound` or later. Most bounds of a long list fall between
  * the same two strings as the one before, and need no search. */
 static uint64_t seek(seeker_t *seeker, slice_t bound) {
-    if (seeker->place == seeker->count || slice_compare(bound, seeker->string) <= 0) {
+    if (seeker->has_sought &&
+        (seeker->place == seeker->count || slice_compare(bound, seeker->string) <= 0)) {
         return seeker->place;
     }
+    seeker->has_sought = true;
     uint64_t place;
     if (seeker->dictionary) {
         dictionary_cursor_t cursor = dictionary_seek(seeker->dictionary, bound);
@@ -115,20 +125,34 @@ static uint64_t seek(seeker_t *seeker, slice_t bound) {
     return seeker->place;
 }
 
+typedef struct {
+    interval_t *items;
+    size_t count;
+} places_t;
+
+static void add_places(places_t *places, uint64_t first, uint64_t end, arena_t *arena) {
+    interval_t *last = places->count ? &places->items[places->count - 1] : NULL;
+    if (last && last->most + 1 >= first) {
+        last->most = MAXIMUM(last->most + 1, end) - 1;
+    } else if (first < end) {
+        arena_push(arena, places->items, places->count, (interval_t){first, end - 1});
+    }
+}
+
 static intervals_t places_within(const condition_t *condition, seeker_t seeker, arena_t *arena) {
-    interval_t *places = NULL;
-    size_t count = 0;
+    places_t places = {0};
     for (size_t i = 0; i < condition->bounds_count; i += 2) {
         uint64_t first = seek(&seeker, condition->bounds[i]);
-        uint64_t end = seek(&seeker, condition->bounds[i + 1]);
-        if (count && places[count - 1].most + 1 == first) {
-            places[count - 1].most = end - 1;
-        } else if (first < end) {
-            arena_push(arena, places, count, (interval_t){first, end - 1});
+        add_places(&places, first, seek(&seeker, condition->bounds[i + 1]), arena);
+    }
+    for (size_t i = 0; i < condition->strings_count; i++) {
+        uint64_t place = seek(&seeker, condition->strings[i]);
+        if (place < seeker.count && slice_equal(seeker.string, condition->strings[i])) {
+            add_places(&places, place, place + 1, arena);
         }
     }
     buffer_free(&seeker.buffer);
-    return (intervals_t){places, count};
+    return (intervals_t){places.items, places.count};
 }
 
 void sieve_resolve(sieve_t *sieve, const segment_t *segment, arena_t *arena) {

@@ -3,6 +3,10 @@
 
 /* A string is within the bounds if it has reached an odd number of them. */
 static bool within_bounds(const condition_t *condition, slice_t string) {
+    if (condition->strings_count) {
+        return bsearch(&string, condition->strings, condition->strings_count, sizeof string,
+                       slice_compare_indirect);
+    }
     size_t reached = 0;
     for (size_t end = condition->bounds_count; reached < end;) {
         size_t middle = (reached + end) / 2;
