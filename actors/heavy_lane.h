@@ -7,7 +7,7 @@
 #include "core/base/limits.h"
 
 /* The index in a coordinator's or an aggregator's address. */
-typedef enum { LANE_LIGHT, LANE_HEAVY, READ_LANES } read_lane_t;
+typedef enum { LANE_LIGHT, LANE_HEAVY } read_lane_t;
 
 /* The index of the lane's scanner, past those of all the others. */
 enum { SCANNER_HEAVY = LIMIT_THREADS };

@@ -22,7 +22,6 @@ typedef struct {
     effort_t *last_effort;
     buffer_t batch;
     uint32_t batches;
-    int64_t worked_ns;
     int64_t batch_ns; /* the work after which the next batch is due */
     slice_t withheld;
     bool filled;
@@ -112,7 +111,6 @@ static status_t end_run(task_t *task, failure_t *err) {
 static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err) {
     rank_state_t *state = task->state;
     const rank_t *rank = &task->request.rank;
-    state->worked_ns += task->last_step_ns;
     if (state->last_effort) {
         state->last_effort->took_ns += task->last_step_ns;
     }
@@ -135,9 +133,9 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
         *done = state->pieces_begun == rank->pieces_count;
         return end_run(task, err);
     }
-    if (rank->stream && state->worked_ns >= MAXIMUM(state->batch_ns, FIRST_BATCH_NS)) {
+    if (rank->stream && task->worked_ns >= MAXIMUM(state->batch_ns, FIRST_BATCH_NS)) {
         state->batch_ns =
-            MINIMUM(state->worked_ns * BATCH_GROWTH, state->worked_ns + LONGEST_BATCH_NS);
+            MINIMUM(task->worked_ns * BATCH_GROWTH, task->worked_ns + LONGEST_BATCH_NS);
         send_batch(task, outbox);
     } else if (ranker_waiting_bytes(state->ranker) >= BATCH_BYTES) {
         send_batch(task, outbox);

@@ -2,39 +2,43 @@
  * cutoff, a cancellation or a short query. A task whose version is not yet published waits for the
  * replica: it never reads another.
  *
- * While other tasks can run, those of the heavy lane get a quarter of the time between them. */
-#include "actors/heavy_lane.h"
+ * Tasks that have already taken long get only a quarter of the time while others can run. So a
+ * short task waits for one slice of theirs, however many they are. */
+#include "actors/roles.h"
 #include "actors/scanner/task.h"
 #include "proto/receipt.h"
 
-enum { LIGHT_TO_HEAVY_TIME = 3 };
+#define SHORT_TASK_NS (2 * MILLISECOND_NS)
+
+enum { SHORT_TO_LONG_TIME = 3 };
+
+typedef enum { TASK_SHORT, TASK_LONG, TASK_LENGTHS } task_length_t;
 
 typedef struct {
     role_t role;
     snapshot_cache_t *cache;
     uint64_t fingerprint;
     LIST(task_t *) tasks;
-    size_t turns[READ_LANES];  /* where each lane's search for its next task begins */
-    size_t counts[READ_LANES]; /* of tasks */
-    int64_t heavy_due_ns;
+    size_t turns[TASK_LENGTHS]; /* where the search for the next task of each length begins */
+    size_t counts[TASK_LENGTHS];
+    int64_t long_due_ns;
     convoy_t convoy;
     task_t *stepped; /* in the last slice, which began at `stepped_ns` */
     int64_t stepped_ns;
 } scanner_t;
 
-static read_lane_t lane_of(const task_t *task) {
-    return address_index(task->request.from) == LANE_HEAVY ? LANE_HEAVY : LANE_LIGHT;
+static task_length_t length_of(const task_t *task) {
+    return task->worked_ns > SHORT_TASK_NS ? TASK_LONG : TASK_SHORT;
 }
 
 static void remove_task(scanner_t *scanner, size_t index) {
     task_t **tasks = scanner->tasks.items;
     task_t *task = tasks[index];
     memmove(tasks + index, tasks + index + 1, (--scanner->tasks.count - index) * sizeof *tasks);
-    for (read_lane_t lane = 0; lane < READ_LANES; lane++) {
-        scanner->turns[lane] -= index < scanner->turns[lane];
+    for (task_length_t length = 0; length < TASK_LENGTHS; length++) {
+        scanner->turns[length] -= index < scanner->turns[length];
     }
-
-    scanner->counts[lane_of(task)]--;
+    scanner->counts[length_of(task)]--;
 
     task->kind->release(task);
     snapshot_release(&task->snapshot);
@@ -102,7 +106,7 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
         task_t *task = task_new(kind, message);
         task->convoy = &scanner->convoy;
         list_push(&scanner->tasks, task);
-        scanner->counts[lane_of(task)]++;
+        scanner->counts[TASK_SHORT]++;
         pin(scanner, task, outbox);
         return;
     }
@@ -114,14 +118,14 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     }
 }
 
-/* Moves the lane's turn to a task of its own that is not waiting; NULL if there is none. */
-static size_t *find_turn(scanner_t *scanner, read_lane_t lane) {
-    size_t *turn = &scanner->turns[lane];
-    for (size_t tried = 0; scanner->counts[lane] && tried < scanner->tasks.count;
+/* Moves that length's turn to a task that is not waiting; NULL if there is none. */
+static size_t *find_turn(scanner_t *scanner, task_length_t length) {
+    size_t *turn = &scanner->turns[length];
+    for (size_t tried = 0; scanner->counts[length] && tried < scanner->tasks.count;
          tried++, ++*turn) {
         *turn %= scanner->tasks.count;
         const task_t *task = scanner->tasks.items[*turn];
-        if (lane_of(task) == lane && task->credits_owed < MOST_CREDITS_OWED &&
+        if (length_of(task) == length && task->credits_owed < MOST_CREDITS_OWED &&
             (task->snapshot || task->receipt.failure.code)) {
             return turn;
         }
@@ -129,18 +133,26 @@ static size_t *find_turn(scanner_t *scanner, read_lane_t lane) {
     return NULL;
 }
 
+static void time_last_step(scanner_t *scanner, int64_t now_ns) {
+    task_t *task = scanner->stepped;
+    scanner->stepped = NULL;
+    scanner->counts[length_of(task)]--;
+    task->last_step_ns = now_ns - scanner->stepped_ns;
+    task->worked_ns += task->last_step_ns;
+    scanner->counts[length_of(task)]++;
+    if (length_of(task) == TASK_LONG) {
+        scanner->long_due_ns = now_ns + SHORT_TO_LONG_TIME * task->last_step_ns;
+    }
+}
+
 static int64_t advance(role_t *role, outbox_t *outbox) {
     scanner_t *scanner = (scanner_t *)role;
     if (scanner->stepped) {
-        int64_t took_ns = scanner->stepped->last_step_ns = outbox->now_ns - scanner->stepped_ns;
-        if (lane_of(scanner->stepped) == LANE_HEAVY) {
-            scanner->heavy_due_ns = outbox->now_ns + LIGHT_TO_HEAVY_TIME * took_ns;
-        }
-        scanner->stepped = NULL;
+        time_last_step(scanner, outbox->now_ns);
     }
-    bool heavy_first = outbox->now_ns > scanner->heavy_due_ns;
-    size_t *turn = find_turn(scanner, heavy_first ? LANE_HEAVY : LANE_LIGHT);
-    turn = turn ? turn : find_turn(scanner, heavy_first ? LANE_LIGHT : LANE_HEAVY);
+    bool long_first = outbox->now_ns > scanner->long_due_ns;
+    size_t *turn = find_turn(scanner, long_first ? TASK_LONG : TASK_SHORT);
+    turn = turn ? turn : find_turn(scanner, long_first ? TASK_SHORT : TASK_LONG);
     if (!turn) {
         return NEVER_NS;
     }

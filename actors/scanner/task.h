@@ -25,6 +25,7 @@ struct task {
     const collection_entry_t *collection;
     receipt_t receipt;
     int64_t last_step_ns;  /* how long the step before took */
+    int64_t worked_ns;     /* in all its steps so far */
     uint32_t credits_owed; /* to it, for what it has sent */
 };
 

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from conftest import Database
+from fleet_fixture import Fleet
 from http_fixture import Server
 from test_limits import RELEASE
 
@@ -169,3 +170,15 @@ def test_long_titles_and_many_suggestions(tmp_path):
     assert many[:10] == db.json("suggest", "red")["suggestions"]
     assert len(db.json("suggest", "rose")["suggestions"][0]["text"]) == 100_000
     assert "335 bytes" in db.refuses("suggest", "rose", "-k", ROWS, code="limit")
+
+
+def test_heavy_reads_on_a_fleet(tmp_path):
+    """Large batches, summaries in parts and the heavy lane's messages all cross between nodes."""
+    rows = [{"id": f"{i:0400}", "n": i} for i in range(12_000)]
+    with Fleet(tmp_path) as fleet:
+        fleet.launch("a", "b", "c")
+        fleet["c"].load(rows)
+        fleet.settle()
+        answer = fleet["c"].search(k=len(rows), sort="-n", aggregations=distinct(150))
+    assert [hit["document"] for hit in answer["hits"]] == rows[::-1]
+    assert answer["aggregations"] == {f"a{i}": {"value": len(rows)} for i in range(150)}

@@ -179,15 +179,46 @@ static void hostile_bytes_are_refused_in_little_memory(void **state) {
         arena_t arena = {0};
         value_t value;
         assert_fails(pack_parse(&value, hostile[i], &arena, &err), STATUS_CORRUPT, "msgpack");
+        pack_shape_t shape;
+        assert_fails(pack_check(&shape, hostile[i], &err), STATUS_CORRUPT, "msgpack");
         assert_true(arena.used_bytes <= 64 * (hostile[i].size + 1));
         arena_free(&arena);
     }
+}
+
+static void packed_values_are_spliced_measured_and_searched(void **state) {
+    (void)state;
+    value_t inner = test_json("{'a':[{'k':1},2.5],'k':-7,'t':'x'}");
+    buffer_t packed = {0};
+    pack_append(&packed, &inner);
+    pack_shape_t shape;
+    assert_ok(pack_check(&shape, buffer_slice(&packed), &err));
+    assert_true(shape.kind == VALUE_OBJECT && shape.elements == 6 && !shape.has_bytes);
+    int64_t number;
+    assert_true(pack_find_int(buffer_slice(&packed), SLICE("k"), &number) && number == -7);
+    assert_false(pack_find_int(buffer_slice(&packed), SLICE("t"), &number));
+
+    value_t outer = value_with("in", value_packed(buffer_slice(&packed)), test_arena());
+    buffer_t bytes = {0};
+    size_t start = pack_begin_array(&bytes);
+    pack_append(&bytes, &outer);
+    assert_int_equal(bytes.size - start, pack_size(&outer));
+    pack_append(&bytes, &(value_t){.kind = VALUE_BYTES, .text = SLICE("a")});
+    pack_end_array(&bytes, start, 2);
+    value_t read;
+    assert_ok(pack_parse(&read, buffer_slice(&bytes), test_arena(), &err));
+    assert_string_equal(test_print(value_get(&read.items[0], "in")), test_print(&inner));
+    assert_ok(pack_check(&shape, buffer_slice(&bytes), &err));
+    assert_true(shape.has_bytes);
+    buffer_free(&packed);
+    buffer_free(&bytes);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_decoders_read_what_was_written),
         cmocka_unit_test(damaged_bytes_are_refused_or_read_as_the_library_reads_them),
+        cmocka_unit_test(packed_values_are_spliced_measured_and_searched),
         cmocka_unit_test(hostile_bytes_are_refused_in_little_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
