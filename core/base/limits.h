@@ -36,10 +36,9 @@ enum {
     LIMIT_ALL_KEY_BYTES = 32 << 20, /* the longest of those, times the number of hits */
     LIMIT_WAITING_BYTES = 64 << 20, /* of the requests in the heavy lane */
     LIMIT_TIMEOUT_MS = 24 * 3600 * 1000,
-    LIMIT_JOBS = 1024,              /* requests in flight at one coordinator */
-    LIMIT_QUEUED_WRITES = 4096,     /* that wait for the next commit at one ingestor */
-    LIMIT_QUEUED_BYTES = 256 << 20, /* of those, in memory */
-    LIMIT_UPLOADS = 256,            /* open at once, with the bodies that wait to be loaded */
+    LIMIT_JOBS = 1024,          /* requests in flight at one coordinator */
+    LIMIT_QUEUED_WRITES = 4096, /* that wait for the next commit at one ingestor */
+    LIMIT_UPLOADS = 256,        /* open at once, with the bodies that wait to be loaded */
     LIMIT_UPLOAD_PARTS = 100000,
     LIMIT_UPLOAD_IDLE_S = 3600,
     LIMIT_CLAUSES = 8192,            /* words of a query, counted once in each field */

@@ -103,14 +103,16 @@ static void append_cell(buffer_t *key, uint64_t cell) {
 }
 
 /* A NUL is followed by 0xff in the string, and by another NUL at its end. */
-static void append_escaped(buffer_t *key, slice_t text) {
-    for (const char *nul; text.size && (nul = memchr(text.data, 0, text.size));) {
-        size_t size = (size_t)(nul - text.data) + 1;
-        buffer_append(key, text.data, size);
-        buffer_append_byte(key, 0xff);
-        text = slice_from(text, size);
+static inline void append_escaped(buffer_t *key, slice_t text) {
+    char *start = buffer_reserve(key, 2 * text.size);
+    char *end = start;
+    for (size_t i = 0; i < text.size; i++) {
+        char byte = *end++ = text.data[i];
+        if (!byte) {
+            *end++ = '\xff';
+        }
     }
-    buffer_append_slice(key, text);
+    key->size += (size_t)(end - start);
 }
 
 static void append_string(buffer_t *key, slice_t head, slice_t tail) {

@@ -163,10 +163,10 @@ def test_long_lists_in_a_request(server):
 
 def test_long_titles_and_many_suggestions(tmp_path):
     db = Database(tmp_path)
-    rows = [{"id": i, "title": f"red {i}"} for i in range(3000)]
+    rows = [{"id": i, "title": f"red {i}"} for i in range(20_000)]
     db.ingest([*rows, {"id": "long", "title": "rose " * 20_000}], "--suggest", "title")
     many = db.json("suggest", "red", "-k", ROWS)["suggestions"]
-    assert len(many) == 3000
+    assert len(many) == 20_000
     assert many[:10] == db.json("suggest", "red")["suggestions"]
     assert len(db.json("suggest", "rose")["suggestions"][0]["text"]) == 100_000
     assert "335 bytes" in db.refuses("suggest", "rose", "-k", ROWS, code="limit")

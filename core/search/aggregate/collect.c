@@ -57,7 +57,10 @@ static void add_to_sum(summary_t *summary, exact_sum_t *sum, field_type_t type,
     summary->held_bytes += exact_sum_bytes(sum) - bytes_before;
 }
 
-/* These return false if the slice has ended, and leave the way to that place in `path`. */
+/* These return false if the slice has ended, and leave the way to that place in `path`. They are
+ * compiled once for rows that begin, where `resumes` is false and costs nothing, and once for any.
+ */
+#define WALK static inline __attribute__((always_inline)) bool
 
 static bool add_to_bucket(summary_t *summary, size_t node, uint32_t bucket, uint32_t row,
                           unsigned depth);
@@ -69,15 +72,17 @@ static uint64_t key_of_cell(const aggregation_t *aggregation, const column_t *co
 }
 
 /* A row's values ascend, so those that share a key are neighbours. */
-static bool add_to_groups(summary_t *summary, size_t node, uint32_t parent, uint32_t row,
-                          unsigned depth, span_column_t *source, cells_t cells) {
+WALK add_to_groups(summary_t *summary, size_t node, uint32_t parent, uint32_t row, unsigned depth,
+                   span_column_t *source, cells_t cells, bool resumes) {
     const aggregation_t *aggregation = &summary->tree.items[node];
     walk_path_t *path = &summary->path;
-    uint64_t i = path->depth ? path->steps[depth].cell : cells.first;
-    path->depth = path->depth == depth + 1 ? 0 : path->depth;
+    uint64_t i = resumes && path->depth ? path->steps[depth].cell : cells.first;
+    if (resumes && path->depth == depth + 1) {
+        path->depth = 0;
+    }
     uint64_t previous = i > cells.first ? key_of_cell(aggregation, &source->column, i - 1) : 0;
     for (; i < cells.end && !summary_is_full(summary); i++) {
-        bool is_counted = path->depth;
+        bool is_counted = resumes && path->depth;
         if (!is_counted && summary->effort_left-- <= 0) {
             path->depth = depth + 1;
             path->steps[depth].cell = i;
@@ -99,8 +104,8 @@ static bool add_to_groups(summary_t *summary, size_t node, uint32_t parent, uint
     return true;
 }
 
-static bool add_to_aggregation(summary_t *summary, size_t node, uint32_t parent, uint32_t row,
-                               unsigned depth) {
+WALK add_to_aggregation(summary_t *summary, size_t node, uint32_t parent, uint32_t row,
+                        unsigned depth, bool resumes) {
     const aggregation_t *aggregation = &summary->tree.items[node];
     figure_t *figure = &summary->ledgers[node].figures.items[parent];
     if (!aggregation->field) {
@@ -119,28 +124,28 @@ static bool add_to_aggregation(summary_t *summary, size_t node, uint32_t parent,
         uint64_t extreme = aggregation->op == AGGREGATE_MIN ? cells.first : cells.end - 1;
         figure_add_extreme(figure, aggregation->op, column_cell(&source->column, extreme));
     } else if (aggregation->op != AGGREGATE_COUNT) {
-        return add_to_groups(summary, node, parent, row, depth, source, cells);
+        return add_to_groups(summary, node, parent, row, depth, source, cells, resumes);
     }
     figure->count += cells.end - cells.first;
     return true;
 }
 
-static bool add_to_bucket(summary_t *summary, size_t node, uint32_t bucket, uint32_t row,
-                          unsigned depth) {
+WALK add_to_children(summary_t *summary, size_t node, uint32_t bucket, uint32_t row, unsigned depth,
+                     bool resumes) {
     const aggregation_t *items = summary->tree.items;
     walk_path_t *path = &summary->path;
-    size_t child = path->depth ? path->steps[depth].node : node + 1;
-    if (path->depth == depth + 1 && path->steps[depth].cell == NOT_BEGUN) {
+    size_t child = resumes ? path->steps[depth].node : node + 1;
+    if (resumes && path->depth == depth + 1 && path->steps[depth].cell == NOT_BEGUN) {
         path->depth = 0;
     }
     for (; child < items[node].end && !summary_is_full(summary); child = items[child].end) {
-        if (!path->depth && summary->effort_left-- <= 0) {
+        if (!(resumes && path->depth) && summary->effort_left-- <= 0) {
             path->depth = depth + 1;
             path->steps[depth].node = child;
             path->steps[depth].cell = NOT_BEGUN;
             return false;
         }
-        if (!add_to_aggregation(summary, child, bucket, row, depth)) {
+        if (!add_to_aggregation(summary, child, bucket, row, depth, resumes)) {
             path->steps[depth].node = child;
             return false;
         }
@@ -148,14 +153,17 @@ static bool add_to_bucket(summary_t *summary, size_t node, uint32_t bucket, uint
     return true;
 }
 
-static bool add_row(summary_t *summary, const span_t *span, uint32_t row) {
-    if (summary->effort_left <= 0) {
-        return false;
-    }
+static bool add_to_bucket(summary_t *summary, size_t node, uint32_t bucket, uint32_t row,
+                          unsigned depth) {
+    return summary->path.depth ? add_to_children(summary, node, bucket, row, depth, true)
+                               : add_to_children(summary, node, bucket, row, depth, false);
+}
+
+WALK add_row(summary_t *summary, const span_t *span, uint32_t row, bool resumes) {
     if (span != summary->span) {
         enter_span(summary, span);
     }
-    return add_to_bucket(summary, 0, 0, row, 0);
+    return add_to_children(summary, 0, 0, row, 0, resumes);
 }
 
 void summary_offer(collector_t *collector, const span_t *span, uint32_t row, float score,
@@ -163,7 +171,7 @@ void summary_offer(collector_t *collector, const span_t *span, uint32_t row, flo
     (void)score, (void)vector;
     summary_t *summary = (summary_t *)collector;
     summary->total++;
-    if (summary->deferred.count || !add_row(summary, span, row)) {
+    if (summary->deferred.count || !add_row(summary, span, row, false)) {
         list_push(&summary->deferred, (deferred_row_t){span, row});
     }
 }
@@ -179,7 +187,7 @@ bool summary_begin_slice(summary_t *summary) {
     }
     for (; summary->next_deferred < summary->deferred.count; summary->next_deferred++) {
         deferred_row_t next = summary->deferred.items[summary->next_deferred];
-        if (!add_row(summary, next.span, next.row)) {
+        if (!add_row(summary, next.span, next.row, summary->path.depth)) {
             return true;
         }
     }
