@@ -16,8 +16,9 @@ uint64_t fingerprint_of_build(void) {
     return combine(SCORING_REVISION, analyzer_fingerprint());
 }
 
-uint64_t fingerprint_with_schema(uint64_t build, const schema_t *schema) {
-    return combine(build, schema_fingerprint(schema));
+uint64_t fingerprint_of_collection(uint64_t build, const manifest_t *manifest,
+                                   const collection_entry_t *collection) {
+    return combine(combine(build, manifest->checksum), schema_fingerprint(&collection->schema));
 }
 
 status_t assignment_blame(const assignment_t *assignment, failure_t *err) {
@@ -48,7 +49,8 @@ status_t receipt_check(const receipt_t *receipt, uint64_t version, uint64_t fing
     } else if (receipt->fingerprint != fingerprint) {
         failure_format(err, STATUS_MISMATCH,
                        "its scoring fingerprint is %016" PRIx64
-                       ", and the coordinator's is %016" PRIx64,
+                       ", and the coordinator's is %016" PRIx64
+                       ": their builds differ, or their histories have forked",
                        receipt->fingerprint, fingerprint);
     } else {
         return STATUS_OK;

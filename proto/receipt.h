@@ -6,8 +6,10 @@
 /* What two nodes must agree on before their scores can be compared: the scoring revision, and what
  * the analyzers make of a fixed text. */
 uint64_t fingerprint_of_build(void);
-/* That, and a version's schema. */
-uint64_t fingerprint_with_schema(uint64_t build, const schema_t *schema);
+/* That, a collection's schema, and the manifest that it is from. After a fork, one version number
+ * has two manifests. */
+uint64_t fingerprint_of_collection(uint64_t build, const manifest_t *manifest,
+                                   const collection_entry_t *collection);
 
 /* Fails unless the scanner succeeded at this version and fingerprint. */
 MUST_CHECK status_t receipt_check(const receipt_t *receipt, uint64_t version, uint64_t fingerprint,

@@ -77,7 +77,8 @@ static status_t collection_of(const message_t *request, const manifest_t *manife
 void job_turn_to(job_t *job, const collection_entry_t *collection) {
     job->collection = collection;
     job->target = (target_t){catalog_manifest(job->catalog)->version, collection->name};
-    job->fingerprint = fingerprint_with_schema(job->desk->fingerprint, &collection->schema);
+    job->fingerprint = fingerprint_of_collection(job->desk->fingerprint,
+                                                 catalog_manifest(job->catalog), collection);
 }
 
 status_t job_find_collection(job_t *job, outbox_t *outbox, failure_t *err) {

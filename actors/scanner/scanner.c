@@ -63,7 +63,7 @@ static void pin(scanner_t *scanner, task_t *task, outbox_t *outbox) {
     if (task->collection ||
         !manifest_require(manifest, name, &task->collection, &task->receipt.failure)) {
         task->receipt.fingerprint =
-            fingerprint_with_schema(scanner->fingerprint, &task->collection->schema);
+            fingerprint_of_collection(scanner->fingerprint, manifest, task->collection);
     }
 }
 

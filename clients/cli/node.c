@@ -55,6 +55,7 @@ static status_t serve(call_t *call, running_t *node, failure_t *err) {
                                  .port = plan->network.port,
                                  .certificate = plan->certificate,
                                  .key = plan->tls_secret_key};
+    TRY(serve_read_logs(&call->arguments, &options.logs, err));
     memcpy(options.admin.text, plan->config.token_hash, sizeof options.admin.text);
     gateway_t *gateway;
     health_log_t *log = NULL;
@@ -85,5 +86,5 @@ static status_t run(call_t *call, failure_t *err) {
     return failed ? failure_code(err) : STATUS_OK;
 }
 
-const command_t node_command = {"node", "run one machine of a fleet", "DIR/NAME", SIDECAR_FLAGS,
-                                run};
+const command_t node_command = {"node", "run one machine of a fleet", "DIR/NAME [OPTIONS]",
+                                LOG_FLAGS | SIDECAR_FLAGS, run};
