@@ -28,7 +28,7 @@ enum { BROADCAST_OWN, BROADCAST_RELAYED };
  * merges and routine clean-up, and watches the disk. */
 enum { STEWARD_LARGE, STEWARD_SMALL, STEWARDS };
 
-/* The first takes the heavy writes, and the others the light ones that wait for the sidecar. */
+/* The first takes the heaviest writes, and so only one of those is in memory at a time. */
 enum { PREPARER_HEAVY, PREPARERS = 3 };
 
 enum { EMBEDDERS = 2 };

@@ -15,6 +15,9 @@
 /* The weight of a batch, unless one change has more. */
 enum { BATCH_BYTES = 2 * CHANGE_LIGHT_BYTES };
 
+/* The most that a preparer other than the heavy one takes. */
+enum { MEDIUM_BYTES = 4 * CHANGE_LIGHT_BYTES };
+
 enum { PREPARATIONS_BEFORE_BARRIER = 2, MOST_PREPARATIONS = 8 };
 
 typedef enum {
@@ -33,6 +36,7 @@ typedef struct {
     change_t change;      /* as it came */
     byte_range_t spooled; /* its packed parts, unless they are in the arena */
     unsigned preparations;
+    bool has_grown; /* it turned out too large for a light preparer */
     arena_t prepared_arena;
     change_t *prepared; /* or NULL */
 } write_t;
@@ -214,6 +218,8 @@ static void take_preparation(ingestor_t *ingestor, const message_t *message, out
     const prepared_t *prepared = &message->prepared;
     preparer->write = NULL;
     if (prepared->failure.code == STATUS_OVERLOADED) {
+        write->preparations -= index != PREPARER_HEAVY;
+        write->has_grown = true;
         prepare_again(ingestor, write, &prepared->failure, outbox);
     } else if (prepared->failure.code || prepared->known.version) {
         finish(ingestor, write,
@@ -221,6 +227,7 @@ static void take_preparation(ingestor_t *ingestor, const message_t *message, out
     } else {
         write->prepared = arena_array(&write->prepared_arena, change_t, 1);
         record_clone(change_record(), write->prepared, &prepared->change, &write->prepared_arena);
+        write->prepared->may_defer = true;
         write->stage = WRITE_READY;
     }
     remove_done(ingestor);
@@ -278,13 +285,21 @@ static bool has_rival(const ingestor_t *ingestor, const write_t *barrier) {
     return false;
 }
 
-static void start_preparing(ingestor_t *ingestor, write_t *write, outbox_t *outbox) {
-    uint32_t end = is_heavy(write) ? PREPARER_HEAVY + 1 : PREPARERS;
-    uint32_t index = is_heavy(write) ? PREPARER_HEAVY : PREPARER_HEAVY + 1;
-    while (index < end && ingestor->preparers[index].write) {
-        index++;
+/* PREPARERS if none is free. A write that only waits for the sidecar never takes the heavy one. */
+static uint32_t choose_preparer(const ingestor_t *ingestor, const write_t *write) {
+    bool fits_any = !write->has_grown && write->change.packed.weight <= MEDIUM_BYTES;
+    for (uint32_t i = PREPARER_HEAVY + 1; fits_any && i < PREPARERS; i++) {
+        if (!ingestor->preparers[i].write) {
+            return i;
+        }
     }
-    if (index == end || (is_barrier(write) && has_rival(ingestor, write))) {
+    bool takes_heavy = write->has_grown || is_heavy(write);
+    return takes_heavy && !ingestor->preparers[PREPARER_HEAVY].write ? PREPARER_HEAVY : PREPARERS;
+}
+
+static void start_preparing(ingestor_t *ingestor, write_t *write, outbox_t *outbox) {
+    uint32_t index = choose_preparer(ingestor, write);
+    if (index == PREPARERS || (is_barrier(write) && has_rival(ingestor, write))) {
         return;
     }
     write->stage = WRITE_PREPARING;

@@ -14,6 +14,7 @@ typedef struct {
 static status_t prepare(preparer_t *preparer, const prepare_t *order, prepared_t *out,
                         arena_t *arena, failure_t *err) {
     change_t change = order->change;
+    change.may_defer = address_index(preparer->role.address) != PREPARER_HEAVY;
     guard_t guard;
     bool failed = guard_begin(&guard, preparer->store, change.token, err) ||
                   write_spool_read((int)order->fd, order->spooled, &change, arena, err) ||

@@ -190,7 +190,7 @@ static status_t next_patched(void *context, value_t *document, arena_t *unused, 
             return failure_wrap(err, PLACE_FORMAT, PLACE_ARGS(place));
         }
         self->weight += self->arena.used_bytes - before;
-        if (self->writer->may_defer && self->weight > (uint64_t)4 * CHANGE_LIGHT_BYTES) {
+        if (self->writer->may_defer && self->weight > (uint64_t)2 * CHANGE_LIGHT_BYTES) {
             return upsert_defer("the documents that it patches are large", err);
         }
     } while ((number = self->links.items[number].next));

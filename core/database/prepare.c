@@ -65,7 +65,8 @@ static status_t build(preparing_t *self, input_t *input, collection_entry_t *seg
 static writer_t writer_of(preparing_t *self) {
     return (writer_t){.revision = &self->revision,
                       .pending = &self->pending,
-                      .collection = revision_collection(&self->revision, self->out->collection)};
+                      .collection = revision_collection(&self->revision, self->out->collection),
+                      .may_defer = self->out->may_defer};
 }
 
 static status_t build_upserts(preparing_t *self, bytes_t upserts, failure_t *err) {

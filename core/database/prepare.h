@@ -14,8 +14,9 @@ static inline bool change_is_preparable(const change_t *change) {
  * It borrows from `change`. If the change repeats an idempotency key, nothing is built, and `known`
  * is the first outcome; otherwise `known` is all zeros.
  *
- * It fails as the commit would have, or as `overloaded` if it is worth another try, and then leaves
- * no new file. `*version` is the newest that the caller knows of, or 0, and is brought up to date.
+ * It fails as the commit would have, or as `overloaded` if it is worth another try, or if the
+ * change `may_defer` and patches large documents. Then it leaves no new file. `*version` is the
+ * newest that the caller knows of, or 0, and is brought up to date.
  */
 MUST_CHECK status_t change_prepare(change_t *out, outcome_t *known, store_t *store,
                                    uint64_t *version, const change_t *change, arena_t *arena,

@@ -1,11 +1,13 @@
 """Text to vectors, through a sidecar."""
 
 import json
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from conftest import lines
-from http_fixture import serve  # noqa: F401
+from http_fixture import eventually, serve  # noqa: F401
 from mock_sidecar import embedding, sidecar  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("sidecar")
@@ -146,3 +148,76 @@ def test_a_server_embeds_for_its_clients(db, mock, serve, tmp_path):  # noqa: F8
     client.json("ingest", "-", *EMBED, stdin=lines(BOOKS), env=env)
     assert client.json("search", "cetacean", env=env)["hits"][0]["id"] == "moby"
     assert "its own sidecar" in client.refuses("search", "x", "--embed-url", mock.url, env=env)
+
+
+def hold(mock, word):
+    """Makes the sidecar wait over texts with this word. Returns when it has one, and its release."""
+    reached, released = threading.Event(), threading.Event()
+
+    def behave(data):
+        if any(item["embedding"] == embedding(word) for item in data):
+            reached.set()
+            released.wait(60)
+
+    mock.behave = behave
+    return reached, released
+
+
+@pytest.mark.parametrize("part", ["upsert", "patch"])
+def test_a_slow_sidecar_holds_up_only_the_write_that_needs_it(db, mock, serve, part):  # noqa: F811
+    db.ingest(BOOKS, *EMBED)
+    server = serve()
+    token = server.call("POST", "/v1/tokens", {}).ok()
+
+    def post(route, **body):
+        return server.call("POST", f"/v1/collections/default/{route}", body).ok()
+
+    reached, released = hold(mock, "slow")
+    body = {part: [{"id": "walden", "title": "slow"}], "idempotency_key": "k"}
+    with ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(post, "write", **body)
+        assert reached.wait(60)
+        post("write", upsert=[{"id": "quick", "title": "sea"}], delete=["blank"])
+        post("write", patch=[{"id": "walden", "body": "pond"}])
+        server.call("DELETE", f"/v1/tokens/{token['id']}").ok()
+        assert post("search", vector={"text": "cetacean"})["hits"][0]["id"] == "moby"
+        assert not slow.done()
+        released.set()
+    text = {"upsert": "slow", "patch": "slow pond"}[part]
+    assert vector_of(db, "walden") == pytest.approx(embedding(text))
+    asked = len(mock.requests)
+    assert post("write", **body) == slow.result()
+    assert len(mock.requests) == asked
+
+
+def test_a_revocation_ends_a_write_that_waits_for_the_sidecar(db, mock, serve):  # noqa: F811
+    db.ingest(BOOKS, *EMBED)
+    server = serve()
+    token = server.call("POST", "/v1/tokens", {"collections": ["default"]}).ok()
+    reached, released = hold(mock, "slow")
+    request = ("POST", "/v1/collections/default/write", {"upsert": [{"id": "x", "title": "slow"}]})
+    with ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(server.call, *request, token=token["token"])
+        assert reached.wait(60)
+        server.call("DELETE", f"/v1/tokens/{token['id']}").ok()
+        eventually(slow.done)
+        released.set()
+    assert "revoked" in slow.result().error(401, "unauthorized")
+    assert db.json("status")["documents"] == len(BOOKS)
+
+
+def test_the_writes_of_a_command_keep_their_order_while_some_are_embedded(db):
+    db.ingest(BOOKS, *EMBED)
+    writes = [
+        body
+        for i in range(5)
+        for body in (
+            {"upsert": [{"id": "x", "title": f"w{i}"}]},
+            {"patch": [{"id": "x", "body": "sea"}]},
+            {"patch": [{"id": "x", "n": i}]},
+            {"delete_where": f"n = {i}" if i < 4 else "n < 0"},
+        )
+    ]
+    output = db.text("write", "--requests", "-", "--parallel", 20, stdin=lines(writes))
+    assert [json.loads(line)["deleted"] for line in output.splitlines()[3::4]] == [1, 1, 1, 1, 0]
+    assert vector_of(db, "x") == pytest.approx(embedding("w4 sea"))
