@@ -151,7 +151,7 @@ def test_a_server_embeds_for_its_clients(db, mock, serve, tmp_path):  # noqa: F8
 
 
 def hold(mock, word):
-    """Makes the sidecar wait over texts with this word. Returns when it has one, and its release."""
+    """Makes the sidecar wait over this text. One event says that it has come, and one frees it."""
     reached, released = threading.Event(), threading.Event()
 
     def behave(data):
