@@ -71,7 +71,7 @@ static status_t build(const builder_t *builder, const build_t *order, built_t *b
     cancellation_t *before = cancel_watch(&withdrawal.cancel);
     guard_t guard;
     bool failed =
-        guard_begin(&guard, builder->store, order->token, err) ||
+        guard_begin(&guard, builder->store, order->token, true, err) ||
         ingest_prepare(&built->change, &built->report, builder->store, &ingest, arena, err);
     status_t status = guard_end(&guard, failed ? failure_code(err) : STATUS_OK, err);
     cancel_watch(before);

@@ -36,22 +36,31 @@ void spool_destroy(spool_t **spool) {
     *spool = NULL;
 }
 
-static status_t write_tail(spool_t *spool, failure_t *err) {
+static status_t write_bytes(spool_t *spool, slice_t bytes, failure_t *err) {
     if (spool->fd < 0) {
         TRY(fd_open_nameless(&spool->fd, spool->folder, err));
     }
-    return fd_write(spool->fd, buffer_slice(&spool->tail), "a temporary file", err);
+    return fd_write(spool->fd, bytes, "a temporary file", err);
+}
+
+static void append_to_file(spool_t *spool, slice_t bytes) {
+    if (!spool->failure.code) {
+        spool->failure.code = write_bytes(spool, bytes, &spool->failure);
+    }
+    spool->file_bytes += bytes.size;
 }
 
 static void flush(spool_t *spool) {
-    if (!spool->failure.code) {
-        spool->failure.code = write_tail(spool, &spool->failure);
-    }
-    spool->file_bytes += spool->tail.size;
+    append_to_file(spool, buffer_slice(&spool->tail));
     spool->tail.size = 0;
 }
 
 void spool_append(spool_t *spool, const void *data, size_t size) {
+    if (size >= BUFFER_BYTES) {
+        flush(spool);
+        append_to_file(spool, (slice_t){data, size});
+        return;
+    }
     buffer_append(&spool->tail, data, size);
     if (spool->tail.size >= BUFFER_BYTES) {
         flush(spool);

@@ -2,7 +2,9 @@
  * shard's segments. */
 #include "core/database/addition.h"
 
+#include "core/base/hash.h"
 #include "core/database/id_heap.h"
+#include "core/database/packed_list.h"
 #include "core/database/training.h"
 #include "core/schema/suggest_fields.h"
 
@@ -28,9 +30,40 @@ static status_t check_views(const view_t *views, size_t count, failure_t *err) {
     return STATUS_OK;
 }
 
+/* Adds up the hashes of the documents that are replaced, in whatever order they come. */
+typedef struct {
+    digest_t *sum;               /* NULL if none is wanted */
+    document_reader_t **readers; /* one for each segment, so that each block is read once */
+    arena_t arena;
+    buffer_t packed;
+} digester_t;
+
+static status_t digest_row(digester_t *self, const id_cursor_t *row, failure_t *err) {
+    if (!self->readers[row->run]) {
+        self->readers[row->run] = document_reader_new();
+    }
+    value_t document;
+    arena_reset(&self->arena);
+    TRY(segment_document(row->segment, (uint32_t)row->row, true, self->readers[row->run], &document,
+                         &self->arena, err));
+    self->packed.size = 0;
+    pack_append(&self->packed, &document);
+    *self->sum += hash_bytes(buffer_slice(&self->packed));
+    return STATUS_OK;
+}
+
+static void digester_free(digester_t *self, size_t segments) {
+    for (size_t i = 0; self->readers && i < segments; i++) {
+        document_reader_destroy(&self->readers[i]);
+    }
+    free(self->readers);
+    arena_free(&self->arena);
+    buffer_free(&self->packed);
+}
+
 /* Kills the shard's live rows that have any of the `doomed` ids, and adds their number. */
 static status_t kill_ids(revision_t *revision, const shard_entry_t *shard, id_heap_t *doomed,
-                         uint64_t *killed, failure_t *err) {
+                         uint64_t *killed, digest_t *digest, failure_t *err) {
     if (!id_heap_least(doomed)) {
         return STATUS_OK;
     }
@@ -40,30 +73,75 @@ static status_t kill_ids(revision_t *revision, const shard_entry_t *shard, id_he
     add_views(&stored, views, shard->segments_count);
     const id_cursor_t *wanted;
     const id_cursor_t *found;
-    while ((wanted = id_heap_least(doomed)) && (found = id_heap_least(&stored))) {
+    digester_t digester = {.sum = digest};
+    digester.readers =
+        digest ? zalloc_array(shard->segments_count, sizeof *digester.readers) : NULL;
+    status_t status = STATUS_OK;
+    while (!status && (wanted = id_heap_least(doomed)) && (found = id_heap_least(&stored))) {
         int order = slice_compare(wanted->id, found->id);
         if (order < 0) {
             id_heap_skip(doomed, found->id);
         } else if (order > 0) {
             id_heap_skip(&stored, wanted->id);
         } else {
-            *killed += revision_kill(revision, &shard->segments[found->run], &views[found->run],
-                                     (uint32_t)found->row);
+            bool was_live = revision_kill(revision, &shard->segments[found->run],
+                                          &views[found->run], (uint32_t)found->row);
+            *killed += was_live;
+            status = was_live && digest ? digest_row(&digester, found, err) : STATUS_OK;
             id_heap_step(&stored);
         }
     }
     free(stored.items);
-    return check_views(views, shard->segments_count, err);
+    digester_free(&digester, shard->segments_count);
+    return status ? status : check_views(views, shard->segments_count, err);
+}
+
+/* The segments of all shards are walked together, so that the ids are read once. */
+status_t addition_kill_sorted(revision_t *revision, pending_t *pending,
+                              const collection_entry_t *collection, bytes_t ids, uint64_t *killed,
+                              failure_t *err) {
+    arena_t *arena = revision->workshop.arena;
+    packed_list_t list;
+    TRY(packed_list_open(&list, ids, err));
+    shard_entry_t all = {0};
+    for (size_t i = 0; list.count && i < collection->shards_count; i++) {
+        for (size_t j = 0; j < collection->shards[i].segments_count; j++) {
+            arena_push(arena, all.segments, all.segments_count, collection->shards[i].segments[j]);
+        }
+    }
+    view_t *views;
+    TRY(open_views(revision, &all, &views, err));
+    id_heap_t stored = {0};
+    add_views(&stored, views, all.segments_count);
+    status_t status = STATUS_OK;
+    slice_t id;
+    for (size_t i = 0; i < list.count && !(status = packed_list_next_id(&list, &id, arena, err));
+         i++) {
+        *killed += pending_set(pending, collection->name, id, NULL);
+        const id_cursor_t *found;
+        for (int order;
+             (found = id_heap_least(&stored)) && (order = slice_compare(found->id, id)) <= 0;) {
+            if (order < 0) {
+                id_heap_skip(&stored, id);
+            } else {
+                *killed += revision_kill(revision, &all.segments[found->run], &views[found->run],
+                                         (uint32_t)found->row);
+                id_heap_step(&stored);
+            }
+        }
+    }
+    free(stored.items);
+    return status ? status : check_views(views, all.segments_count, err);
 }
 
 /* A dead row among the new segments has lost to a live one there, so its id counts all the same. */
 static status_t add_segments(revision_t *revision, shard_entry_t *shard, const shard_entry_t *added,
-                             uint64_t *replaced, failure_t *err) {
+                             uint64_t *replaced, digest_t *digest, failure_t *err) {
     view_t *views;
     TRY(open_views(revision, added, &views, err));
     id_heap_t doomed = {0};
     add_views(&doomed, views, added->segments_count);
-    status_t status = kill_ids(revision, shard, &doomed, replaced, err);
+    status_t status = kill_ids(revision, shard, &doomed, replaced, digest, err);
     free(doomed.items);
     TRY(status);
     for (size_t i = 0; i < added->segments_count; i++) {
@@ -147,7 +225,8 @@ static status_t displace_pending(revision_t *revision, pending_t *pending, slice
 }
 
 status_t addition_apply(revision_t *revision, pending_t *pending, collection_entry_t *collection,
-                        const change_t *change, outcome_t *outcome, failure_t *err) {
+                        const change_t *change, outcome_t *outcome, digest_t *digest,
+                        failure_t *err) {
     workshop_t *workshop = &revision->workshop;
     schema_t stored = collection->schema;
     collection_entry_t addition;
@@ -165,7 +244,8 @@ status_t addition_apply(revision_t *revision, pending_t *pending, collection_ent
     uint64_t replaced = 0;
     TRY(displace_pending(revision, pending, collection->name, &addition, &replaced, err));
     for (size_t i = 0; i < collection->shards_count; i++) {
-        TRY(add_segments(revision, &collection->shards[i], &addition.shards[i], &replaced, err));
+        TRY(add_segments(revision, &collection->shards[i], &addition.shards[i], &replaced, digest,
+                         err));
     }
     outcome->replaced += replaced;
     outcome->added += collection_documents(&addition) - replaced;

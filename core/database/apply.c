@@ -175,25 +175,29 @@ static status_t defer_if_outdated(const change_t *change, status_t status, failu
 }
 
 static status_t add_prebuilt(const writer_t *writer, const change_t *change, outcome_t *outcome,
-                             failure_t *err) {
-    status_t status =
-        addition_apply(writer->revision, writer->pending, writer->collection, change, outcome, err);
+                             digest_t *digest, failure_t *err) {
+    status_t status = addition_apply(writer->revision, writer->pending, writer->collection, change,
+                                     outcome, digest, err);
     return defer_if_outdated(change, status, err);
 }
 
-/* `untouched` says that the collection is just as the patches were prepared for. */
+status_t change_apply_patched(const writer_t *writer, const change_t *change, outcome_t *outcome,
+                              digest_t *digest, failure_t *err) {
+    change_t patched = *change;
+    patched.addition = *change->prepared.patched;
+    TRY(collection_check_shards(patched.addition.shards_count, err));
+    return add_prebuilt(writer, &patched, outcome, digest, err);
+}
+
+/* `untouched` says that the collection is just as the patches were prepared for. A document that
+ * has gone, or is pending, is missing from the digest. */
 static status_t add_patched(const writer_t *writer, const change_t *change, bool untouched,
                             outcome_t *outcome, failure_t *err) {
-    const preparation_t *prepared = &change->prepared;
-    digest_t found = prepared->unpatched_digest;
-    TRY(untouched ? STATUS_OK : patch_digest_documents(writer, prepared->patched_ids, &found, err));
-    if (found != prepared->unpatched_digest) {
-        return upsert_defer("a document that it patches has changed", err);
-    }
-    change_t patched = *change;
-    patched.addition = *prepared->patched;
-    TRY(collection_check_shards(patched.addition.shards_count, err));
-    return add_prebuilt(writer, &patched, outcome, err);
+    digest_t found = 0;
+    TRY(change_apply_patched(writer, change, outcome, untouched ? NULL : &found, err));
+    return untouched || found == change->prepared.unpatched_digest
+               ? STATUS_OK
+               : upsert_defer("a document that it patches has changed", err);
 }
 
 /* Upserts are read first, so that the filter may name the fields that they bring. */
@@ -212,10 +216,13 @@ static status_t edit_documents(const writer_t *writer, const change_t *change, b
         TRY(defer_if_outdated(change, status, err));
         TRY(delete_where(revision, collection, &change->delete_where, &outcome->deleted, err));
     }
-    TRY(delete_ids(writer, change->packed.delete_ids, &outcome->deleted, err));
+    bytes_t ids = change->packed.delete_ids;
+    TRY(change->prepared.done ? addition_kill_sorted(revision, writer->pending, collection, ids,
+                                                     &outcome->deleted, err)
+                              : delete_ids(writer, ids, &outcome->deleted, err));
     TRY(upsert_put(writer, upserts, outcome, err));
     TRY(patch_apply(writer, change->packed.patches, outcome, err));
-    TRY(has_addition(change) ? add_prebuilt(writer, change, outcome, err) : STATUS_OK);
+    TRY(has_addition(change) ? add_prebuilt(writer, change, outcome, NULL, err) : STATUS_OK);
     return change->prepared.patched_count ? add_patched(writer, change, untouched, outcome, err)
                                           : STATUS_OK;
 }

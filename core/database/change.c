@@ -38,7 +38,7 @@ static status_t parse_ids(change_t *change, const value_t *ids, arena_t *arena, 
     }
     if (!failed && items.count) {
         change->packed.delete_ids = arena_copy(arena, buffer_slice(&bytes));
-        change->packed.weight += bytes.size;
+        change->packed.weight += bytes.size + items.count * CHANGE_ID_WEIGHT;
     }
     buffer_free(&bytes);
     item_reader_close(&items);

@@ -15,19 +15,18 @@
     ONE(uint64, weight)
 RECORD(packed_parts);
 
-/* What change_prepare leaves in place of upserts and patches, beside the change's `addition`.
+/* What change_prepare leaves in place of upserts and patches, beside the change's `addition`. The
+ * ids to delete are then in byte order.
  *
  *   request_digest     of the change as it was sent, for its idempotency key
  *   collection_digest  of the collection as it was then; 0 if it was missing
  *   patched            the segments of the patched documents, if there are any
- *   patched_ids        an array in msgpack
  *   unpatched_digest   of those documents as the patches found them */
 #define FIELDS_preparation(ONE, MANY) \
     ONE(flag, done)                   \
     ONE(int64, request_digest)        \
     ONE(digest, collection_digest)    \
     MANY(collection_entry, patched)   \
-    ONE(bytes, patched_ids)           \
     ONE(digest, unpatched_digest)
 RECORD(preparation);
 
@@ -105,6 +104,8 @@ static inline bool change_is_upkeep(const change_t *change) {
 
 /* A change that weighs more is not applied in the committer's memory, but prepared. */
 enum { CHANGE_LIGHT_BYTES = 4 << 20 };
+/* What an id to delete weighs beside its bytes: not for its memory, but for the time to find it. */
+enum { CHANGE_ID_WEIGHT = 64 };
 
 /* Of a packed change. */
 static inline bool change_has_documents(const change_t *change) {
@@ -115,7 +116,7 @@ static inline bool change_has_documents(const change_t *change) {
 static inline bool change_adds_data(const change_t *change) {
     bool declares = change->packed.schema.size || change->schema.kind != VALUE_NULL;
     return !change->internal && (change_has_documents(change) || declares ||
-                                 change->addition.shards_count || change->prepared.done);
+                                 change->addition.shards_count || change->prepared.patched_count);
 }
 
 /* Adds what a document's values take as a tree to `weight`; `limit` if they are too many. */

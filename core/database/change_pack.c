@@ -82,6 +82,7 @@ static void pack_ids(change_t *change, arena_t *arena) {
         }
         keep(change, &change->packed.delete_ids, &bytes, arena);
     }
+    change->packed.weight += change->delete_ids_count * CHANGE_ID_WEIGHT;
     change->delete_ids_count = 0;
 }
 

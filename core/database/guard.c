@@ -23,7 +23,7 @@ static bool is_requested(cancellation_t *cancel) {
     }
     if (!guard->failure.code && now_ns >= guard->next_space_ns) {
         guard->next_space_ns = now_ns + SPACE_INTERVAL_NS;
-        if (store_require_space(guard->store, SPACE_TO_FINISH, 0, &failure)) {
+        if (guard->adds_data && store_require_space(guard->store, SPACE_TO_FINISH, 0, &failure)) {
             guard->failure = failure;
         } else if (guard->outer && guard->outer->is_requested(guard->outer)) {
             failure_format(&guard->failure, STATUS_INCOMPLETE, "the job was cancelled");
@@ -32,8 +32,12 @@ static bool is_requested(cancellation_t *cancel) {
     return guard->failure.code != STATUS_OK;
 }
 
-status_t guard_begin(guard_t *guard, store_t *store, slice_t token, failure_t *err) {
-    *guard = (guard_t){.cancel = {.is_requested = is_requested}, .store = store, .token = token};
+status_t guard_begin(guard_t *guard, store_t *store, slice_t token, bool adds_data,
+                     failure_t *err) {
+    *guard = (guard_t){.cancel = {.is_requested = is_requested},
+                       .store = store,
+                       .token = token,
+                       .adds_data = adds_data};
     is_requested(&guard->cancel);
     guard->outer = cancel_watch(&guard->cancel);
     *err = guard->failure;

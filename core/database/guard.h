@@ -1,4 +1,4 @@
-/* Stops a long job that adds data, once its token is revoked or the disk is nearly full. */
+/* Stops a long job once its token is revoked, or if it adds data, once the disk is nearly full. */
 #pragma once
 
 #include "core/base/cancel.h"
@@ -9,6 +9,7 @@ typedef struct {
     cancellation_t *outer;
     store_t *store;
     slice_t token;
+    bool adds_data;
     snapshot_t *tokens;
     int64_t next_space_ns;
     int64_t next_token_ns;
@@ -17,6 +18,7 @@ typedef struct {
 
 /* Watches over the calling thread until guard_end, which must follow even if the job may not start.
  * `token` is an id, as in tokens.h. What the thread watched before is still asked, now and then. */
-MUST_CHECK status_t guard_begin(guard_t *guard, store_t *store, slice_t token, failure_t *err);
+MUST_CHECK status_t guard_begin(guard_t *guard, store_t *store, slice_t token, bool adds_data,
+                                failure_t *err);
 /* Returns the job's `status`, or the guard's reason if it has stopped the job. */
 MUST_CHECK status_t guard_end(guard_t *guard, status_t status, failure_t *err);

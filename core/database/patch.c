@@ -2,7 +2,6 @@
  * time through all of its patches, so memory does not grow with the size of the documents. */
 #include "core/database/patch.h"
 
-#include "core/base/hash.h"
 #include "core/database/change.h"
 #include "core/database/packed_list.h"
 #include "core/embed/documents.h"
@@ -215,47 +214,4 @@ status_t patch_apply(const writer_t *writer, bytes_t patches, outcome_t *outcome
                                    upsert_take_input(writer, input, &documents, err));
     input_destroy(&input);
     return failed ? failure_code(err) : upsert_put(writer, documents, outcome, err);
-}
-
-status_t patch_list_ids(const writer_t *writer, bytes_t patches, bytes_t *ids, arena_t *arena,
-                        failure_t *err) {
-    patching_t patching;
-    status_t status = patching_open(&patching, writer, patches, err);
-    buffer_t packed = {0};
-    pack_append_array(&packed, patching.chains.count);
-    for (uint32_t i = 0; i < patching.chains.count; i++) {
-        pack_append(&packed,
-                    &(value_t){.kind = VALUE_TEXT, .text = intern_key(&patching.patched, i)});
-    }
-    patching_close(&patching);
-    *ids = arena_copy(arena, buffer_slice(&packed));
-    buffer_free(&packed);
-    return status;
-}
-
-status_t patch_digest_documents(const writer_t *writer, bytes_t ids, digest_t *out,
-                                failure_t *err) {
-    packed_list_t list;
-    TRY(packed_list_open(&list, ids, err));
-    document_reader_t *reader = document_reader_new();
-    arena_t arena = {0};
-    buffer_t packed = {0};
-    bool failed = false;
-    *out = 0;
-    for (size_t i = 0; !failed && i < list.count; i++) {
-        slice_t id;
-        value_t document;
-        arena_reset(&arena);
-        failed = packed_list_next_id(&list, &id, &arena, err) ||
-                 upsert_fetch(writer, id, reader, &document, &arena, err);
-        if (!failed) {
-            packed.size = 0;
-            pack_append(&packed, &document);
-            *out = hash_seeded(buffer_slice(&packed), *out);
-        }
-    }
-    buffer_free(&packed);
-    arena_free(&arena);
-    document_reader_destroy(&reader);
-    return failed ? failure_code(err) : STATUS_OK;
 }

@@ -8,6 +8,7 @@
 #include "core/database/inventory.h"
 #include "core/database/keys.h"
 #include "core/database/load.h"
+#include "core/database/packed_list.h"
 #include "core/database/patch.h"
 #include "core/embed/documents.h"
 
@@ -85,15 +86,55 @@ static status_t build_patches(preparing_t *self, bytes_t patches, failure_t *err
     preparation_t *prepared = &self->out->prepared;
     TRY(change_apply(&self->revision, &self->pending, self->out, &(outcome_t){0}, err));
     writer_t writer = writer_of(self);
-    TRY(patch_list_ids(&writer, patches, &prepared->patched_ids, self->arena, err));
-    TRY(patch_digest_documents(&writer, prepared->patched_ids, &prepared->unpatched_digest, err));
     prepared->patched = arena_array(self->arena, collection_entry_t, prepared->patched_count = 1);
     input_t *input = NULL;
     bool failed = upsert_new_input(&writer, &input, err) ||
                   patch_add_to_input(&writer, patches, input, err) ||
                   build(self, input, prepared->patched, err);
     input_destroy(&input);
-    return failed ? failure_code(err) : STATUS_OK;
+    return failed ? failure_code(err)
+                  : change_apply_patched(&writer, self->out, &(outcome_t){0},
+                                         &prepared->unpatched_digest, err);
+}
+
+/* The id has been read once already. */
+static slice_t id_at(const bytes_t *ids, uint32_t offset) {
+    packed_list_t rest = {.reader = pack_reader_of(slice_from(*ids, offset), NULL)};
+    slice_t id;
+    failure_t never;
+    return packed_list_next_id(&rest, &id, NULL, &never) ? (slice_t){0} : id;
+}
+
+static int compare_ids(const void *a, const void *b, void *ids) {
+    return slice_compare(id_at(ids, *(const uint32_t *)a), id_at(ids, *(const uint32_t *)b));
+}
+
+static status_t sort_ids(bytes_t *ids, arena_t *arena, failure_t *err) {
+    packed_list_t list;
+    TRY(packed_list_open(&list, *ids, err));
+    if (ids->size > UINT32_MAX) {
+        return failure_set(err, STATUS_LIMIT, "the ids take %zu bytes, and the limit is %u",
+                           ids->size, UINT32_MAX);
+    }
+    uint32_t *offsets = zalloc_array(list.count, sizeof *offsets);
+    status_t status = STATUS_OK;
+    for (size_t i = 0; !status && i < list.count; i++) {
+        slice_t id;
+        offsets[i] = (uint32_t)(ids->size - list.reader.rest.size);
+        status = packed_list_next_id(&list, &id, arena, err);
+    }
+    if (!status && list.count) {
+        qsort_r(offsets, list.count, sizeof *offsets, compare_ids, ids);
+        buffer_t sorted = {0};
+        pack_append_array(&sorted, list.count);
+        for (size_t i = 0; i < list.count; i++) {
+            pack_append(&sorted, &(value_t){.kind = VALUE_TEXT, .text = id_at(ids, offsets[i])});
+        }
+        *ids = arena_copy(arena, buffer_slice(&sorted));
+        buffer_free(&sorted);
+    }
+    free(offsets);
+    return status;
 }
 
 static status_t prepare(preparing_t *self, outcome_t *known, failure_t *err) {
@@ -113,9 +154,9 @@ static status_t prepare(preparing_t *self, outcome_t *known, failure_t *err) {
                         .collection_digest = change_digest_collection(writer_of(self).collection)};
     out->packed = (packed_parts_t){.delete_ids = parts.delete_ids, .weight = parts.delete_ids.size};
     TRY(change_check_condition(out, &self->revision.manifest, err));
+    TRY(sort_ids(&out->packed.delete_ids, self->arena, err));
     TRY(parts.upserts.size ? build_upserts(self, parts.upserts, err) : STATUS_OK);
     TRY(parts.patches.size ? build_patches(self, parts.patches, err) : STATUS_OK);
-    out->packed.weight += out->prepared.patched_ids.size;
     return change_pack(out, self->arena, err);
 }
 

@@ -1,13 +1,14 @@
-/* Does the slow part of a write ahead of its commit, without the lease: embedding its documents and
- * building their segments, in bounded memory. */
+/* Does the slow part of a write ahead of its commit, without the lease: embedding its documents,
+ * building their segments in bounded memory, and sorting the ids that it deletes. */
 #pragma once
 
 #include "core/database/change.h"
 
 /* Whether a packed change is of the kind that can be prepared. */
 static inline bool change_is_preparable(const change_t *change) {
-    return change_has_documents(change) && !change->packed.schema.size && !change->replace &&
-           !change->drop && !change->addition.shards_count && !change_is_upkeep(change);
+    bool has_lists = change_has_documents(change) || change->packed.delete_ids.size;
+    return has_lists && !change->packed.schema.size && !change->replace && !change->drop &&
+           !change->addition.shards_count && !change_is_upkeep(change);
 }
 
 /* Turns such a change into one with the same effect, whose documents are in the store as segments.

@@ -175,10 +175,15 @@ static void write_occurrences(sink_t *sink, const occurrence_t *next, const occu
     }
 }
 
-static void write_corpus(file_writer_t *writer, const field_rows_t *rows, const corpus_t *corpus) {
+/* The hash table and the tokens are freed as soon as they are spent, which lowers the peak. */
+static void write_corpus(file_writer_t *writer, const field_rows_t *rows, corpus_t *corpus) {
+    free(corpus->words.slots);
+    corpus->words.slots = NULL;
     uint32_t word_count = intern_count(&corpus->words);
     size_t *starts = zalloc_array((size_t)word_count + 2, sizeof *starts);
     occurrence_t *occurrences = invert(corpus, rows->segment_rows, starts);
+    free(corpus->tokens.items);
+    corpus->tokens.items = NULL;
     uint32_t *sorted = intern_sorted(&corpus->words);
     sink_t sink = sink_start(writer, rows->field, corpus->lengths, rows->segment_rows);
     for (uint32_t i = 0; i < word_count && !cancel_requested(); i++) {

@@ -61,17 +61,17 @@ def test_writes_stop_short_of_the_end_and_go_on_after_a_drop(serve, disk):  # no
     server = serve()
     token = server.call("POST", "/v1/tokens", {}).ok()
     write(server, "/v1/collections/other", upsert=[{"id": 1}, {"id": 2}]).ok()
-    for number in range(1000):
-        reply = write(server, f"/v1/collections/c{number // 3}", upsert=[noise(number)])
-        if reply.status != 200:
-            break
-    assert "too full to add data" in reply.error(500, "io")
-    assert free_bytes(disk) > MEBIBYTE / 2
-    eventually(lambda: not is_ready(server))
+    number = 0
+    while is_ready(server):
+        number += 1
+        write(server, f"/v1/collections/c{number // 3}", upsert=[noise(number)])
+        assert free_bytes(disk) > MEBIBYTE / 2 and number < 10_000
+    assert "too full to add data" in write(server, upsert=[noise(0)]).error(500, "io")
     assert "No space" in server.call("POST", f"{BOOKS}/documents", "id\n1\n").error(500, "io")
 
     server.call("DELETE", f"/v1/tokens/{token['id']}").ok()
     assert write(server, "/v1/collections/other", delete=[1]).ok()["deleted"] == 1
+    assert write(server, "/v1/collections/other", delete=list(range(10**5))).ok()["deleted"] == 1
     for number in range(4):
         server.call("DELETE", f"/v1/collections/c{number}").ok()
     eventually(lambda: is_ready(server))

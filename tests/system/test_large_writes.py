@@ -34,7 +34,7 @@ def write(server, **body):
 
 
 def test_a_full_body_of_tiny_documents_and_then_their_ids(server):
-    count = 2_200_000
+    count = 2_100_000
     with ThreadPoolExecutor(1) as pool:
         large = pool.submit(write, server, upsert=[{"id": i} for i in range(count)])
         small = 0

@@ -65,7 +65,7 @@ static value_t draw_write(random_t *random, uint32_t number) {
                                number / 20, i, number),
                      arena);
     }
-    if (random_below(random, 4) == 0) {
+    while (random_below(random, 2) == 0) {
         value_append(&ids, test_json("'d%u'", random_below(random, IDS)), arena);
     }
     value_t body = value_with("upsert", upserts, arena);
