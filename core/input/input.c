@@ -123,6 +123,7 @@ static status_t store_row(input_t *input, value_t row, place_t place, failure_t 
                            input->text.size, LIMIT_DOCUMENT_BYTES);
     }
     rows_append(&input->rows, place, id, buffer_slice(&input->text));
+    buffer_clear(&input->text);
     return STATUS_OK;
 }
 
