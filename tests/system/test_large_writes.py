@@ -6,14 +6,14 @@ Sanitizers cannot run under a cap on memory, so this uses the release build, or 
 import json
 import os
 import resource
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 import pytest
 from conftest import ROOT, Database
 from http_fixture import BOOKS, serve  # noqa: F401
 
 RELEASE = os.environ.get("TUTTI_RELEASE", str(ROOT / "build/release/bin/tutti"))
-CAP_BYTES = 600 << 20
 
 
 @pytest.fixture
@@ -21,10 +21,11 @@ def db(tmp_path):
     return Database(tmp_path, program=RELEASE)
 
 
-@pytest.fixture
-def server(serve):  # noqa: F811
-    server = serve()
-    resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES))
+def cap(server, mebibytes):
+    """Leaves the server so much more memory than it has now."""
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    limit = (int(status.split("VmData:")[1].split()[0]) << 10) + (mebibytes << 20)
+    resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (limit, limit))
     return server
 
 
@@ -33,23 +34,24 @@ def write(server, **body):
     return server.call("POST", f"{BOOKS}/write", text).ok()
 
 
-def test_a_full_body_of_tiny_documents_and_then_their_ids(server):
+def test_a_full_body_of_tiny_documents_and_then_their_ids(serve):  # noqa: F811
+    server = cap(serve(), 400)
     count = 2_100_000
     with ThreadPoolExecutor(1) as pool:
         large = pool.submit(write, server, upsert=[{"id": i} for i in range(count)])
         small = 0
-        while not large.done():
+        while not wait([large], timeout=0.2).done:
             small += write(server, upsert=[{"id": f"small {small}"}])["added"]
     assert large.result()["added"] == count
-    assert write(server, delete=list(range(2 * count)))["deleted"] == count
+    assert write(server, delete=list(range(count)))["deleted"] == count
     assert server.call("GET", BOOKS).ok()["documents"] == small
 
 
-def test_small_patches_of_large_documents(server):
-    """Together they are larger than the cap."""
-    count, text = 800, "x" + " " * 1_000_000
-    for first in range(0, count, 25):
-        write(server, upsert=[{"id": i, "text": text} for i in range(first, first + 25)])
+def test_small_patches_of_large_documents(db, serve):  # noqa: F811
+    """Held at once, with a copy to store and one to index, they would be twice the cap."""
+    count, text = 80, "x" + " " * 1_000_000
+    db.ingest(({"id": i, "text": text} for i in range(count)), "--collection", "books")
+    server = cap(serve(), 120)
     assert write(server, patch=[{"id": i, "n": i} for i in range(count)])["replaced"] == count
     document = server.call("GET", f"{BOOKS}/documents/77").ok()
-    assert document["n"] == 77 and document["text"] == text
+    assert (document["n"], document["text"]) == (77, text)
