@@ -27,7 +27,8 @@ static void send_alert(const alerts_t *alerts, const standing_alert_t *alert, ou
                                 .collection = alert->collection, .failure = alert->failure));
 }
 
-/* A repeat is not sent, so that it cannot flood the log. */
+/* A repeat keeps the first message, so that it cannot flood the log. One about a collection is sent
+ * all the same, since a replica with too many alerts drops those. */
 void alerts_raise(alerts_t *alerts, const char *task, slice_t collection, const failure_t *failure,
                   outbox_t *outbox) {
     standing_alert_t *alert = (standing_alert_t *)alerts_find(alerts, task, collection);
@@ -39,11 +40,11 @@ void alerts_raise(alerts_t *alerts, const char *task, slice_t collection, const 
     bool lacks_room = failure_is_disk_full(failure);
     bool is_repeat =
         alert->failure.code == failure->code && failure_is_disk_full(&alert->failure) == lacks_room;
-    alert->failure = *failure;
+    alert->failure = is_repeat ? alert->failure : *failure;
     int64_t longest_ns = lacks_room ? LONGEST_PAUSE_FOR_ROOM_NS : LONGEST_PAUSE_NS;
     alert->pause_ns = MINIMUM(MAXIMUM(2 * alert->pause_ns, FIRST_PAUSE_NS), longest_ns);
     alert->retry_ns = outbox->now_ns + alert->pause_ns;
-    if (!is_repeat) {
+    if (!is_repeat || collection.size) {
         send_alert(alerts, alert, outbox);
     }
 }

@@ -349,7 +349,8 @@ static status_t load(clerk_t *clerk, const message_t *request, outbox_t *outbox,
 
 static bool may_have_applied(const case_t *item) {
     status_t code = item->answer.failure.code;
-    bool in_doubt = code == STATUS_INCOMPLETE || code == STATUS_IO || code == STATUS_UNAVAILABLE;
+    bool in_doubt = code == STATUS_INCOMPLETE || code == STATUS_UNAVAILABLE ||
+                    (code == STATUS_IO && !failure_is_disk_full(&item->answer.failure));
     return !code ||
            (in_doubt && item->stage == CASE_WRITING && !item->order.options.idempotency_key.size);
 }

@@ -290,14 +290,15 @@ static void work(steward_t *steward, chore_t *chore, outbox_t *outbox) {
     }
     if (chore->type == MESSAGE_tend) {
         tend(steward, chore, outbox);
-    } else if (!chore->requesters.count) {
-        finish(steward, body, NULL, outbox);
-    } else if (steward->verifier) {
+        return;
+    }
+    bool is_wanted = chore->requesters.count > 0;
+    if (is_wanted && steward->verifier) {
         go_on_verifying(steward, outbox);
-    } else if (start_request(steward, chore, &body, outbox, &failure)) {
+    } else if (is_wanted && start_request(steward, chore, &body, outbox, &failure)) {
         disk_watch_report(steward->role.address, &failure, outbox);
         finish(steward, (value_t){0}, &failure, outbox);
-    } else if (!steward->writing && !steward->verifier) {
+    } else if (!is_wanted || (!steward->writing && !steward->verifier)) {
         finish(steward, body, NULL, outbox);
     }
 }

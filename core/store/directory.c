@@ -191,8 +191,9 @@ static status_t remove_file(store_t *store, const char *name, failure_t *err) {
                : failure_errno(err, "remove %s/%s", store->location, name);
 }
 
+/* A folder that cannot be written is not full, however little is free there. */
 static space_t measure_space(store_t *store) {
-    return space_of_folder(store->folder);
+    return store->scratch == store->location ? space_of_folder(store->folder) : (space_t){0};
 }
 
 /* Its blocks lie past its end, so a backup sees an empty file. Where the file system cannot do

@@ -69,6 +69,26 @@ static void a_quota_that_the_disk_does_not_show_is_found(void **state) {
     writing_node_stop(node);
 }
 
+static void an_upload_that_finds_no_room_can_be_committed_again(void **state) {
+    (void)state;
+    writing_node_t *node = writing_node_start();
+    value_t body = *ask_ok(node, question_of(MESSAGE_upload_open, value_object()));
+    body = test_json("{'upload':'%.*s','part':1,'data':'id\\n77\\n'}",
+                     SLICE_ARGS(value_get_text(&body, "upload")));
+    ask_ok(node, question_of(MESSAGE_upload_part, body));
+    const reply_t *commit = send_request(node, question_of(MESSAGE_upload_commit, body));
+    while (!count_stored(node, MANIFEST_FILES)) {
+        take_turns(node);
+    }
+    node->free_bytes = 0;
+    settle(node);
+    assert_refused(&commit->answer, STATUS_IO, "too full");
+    assert_int_equal(count_stored(node, MANIFEST_FILES), 0);
+    node->free_bytes = DISK_BYTES;
+    ask_ok(node, question_of(MESSAGE_upload_commit, body));
+    writing_node_stop(node);
+}
+
 static void a_failed_merge_is_shown_and_tried_again_without_a_write(void **state) {
     (void)state;
     writing_node_t *node = writing_node_start();
@@ -193,6 +213,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_short_disk_refuses_what_adds_and_takes_the_rest),
         cmocka_unit_test(a_quota_that_the_disk_does_not_show_is_found),
+        cmocka_unit_test(an_upload_that_finds_no_room_can_be_committed_again),
         cmocka_unit_test(a_failed_merge_is_shown_and_tried_again_without_a_write),
         cmocka_unit_test(a_failed_cleanup_is_shown_and_tried_again_without_a_write),
         cmocka_unit_test(the_queue_of_upkeep_is_bounded),
