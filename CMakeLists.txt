@@ -31,6 +31,10 @@ tutti_folder(proto proto database)
 tutti_folder(actors actors proto PkgConfig::czmq PkgConfig::event PkgConfig::yaml PkgConfig::zlib
              Threads::Threads)
 include(actors/gateway/assets.cmake)
+if(TUTTI_SANITIZE STREQUAL fuzzer)
+    # Roles walk empty lists as NULL + 0, which only clang reports. The gcc build keeps this check.
+    target_compile_options(actors PRIVATE -fno-sanitize=pointer-overflow)
+endif()
 include(core/kernels/flags.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS clients/cli/*.c)

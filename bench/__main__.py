@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import filters, fleet, page, relevance, report, soak, store, suggest
+from bench import filters, fleet, overload, page, relevance, report, soak, store, suggest
 from bench.keywords import ingest
 from bench.keywords import suite as keywords
 from bench.report import Result, Verdict
@@ -27,6 +27,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterator[Result]]] = {
     "filters": filters.run,
     "store": store.run,
     "soak": soak.run,
+    "overload": overload.run,
 }
 DEFAULT_SUITES = ("vectors", "scaling", "ingest", "keywords", "suggest")
 
@@ -67,6 +68,7 @@ def parse_options() -> argparse.Namespace:
         "filters": filters,
         "store": store,
         "soak": soak,
+        "overload": overload,
     }.items():
         module.add_options(parser.add_argument_group(name))
     return parser.parse_intermixed_args()

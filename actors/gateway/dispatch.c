@@ -174,7 +174,7 @@ static status_t admit(exchange_t *exchange, failure_t *err) {
     for (size_t i = 0; i < POOLS; i++) {
         exchange->claims[i].owner = hash_bytes(slice_of(exchange->presented.text));
     }
-    TRY(connection_trust(exchange->connection, err));
+    TRY(connection_trust(exchange, err));
     TRY(target_read_path(exchange, err));
     TRY(authorize(exchange, err));
     TRY(target_read_query(exchange, err));
@@ -188,8 +188,9 @@ static status_t admit_if_found(exchange_t *exchange, const answer_t *answer, fai
 }
 
 /* Only a request's first question is ever refused, so that an export is not cut half way. */
-static status_t check_queue(const server_t *server, failure_t *err) {
-    return server->awaiting.count < server->limits.queries
+static status_t check_queue(const exchange_t *exchange, failure_t *err) {
+    const server_t *server = exchange->server;
+    return exchange_finds_place(exchange, server->awaiting.count, server->limits.queries)
                ? STATUS_OK
                : failure_set(err, STATUS_OVERLOADED,
                              "%" PRIu32 " requests await their answers, which is the limit",
@@ -209,7 +210,7 @@ static status_t authenticate(exchange_t *exchange, failure_t *err) {
     if (!is_admin && !slice_starts_with(exchange->bearer, SLICE(TOKEN_PREFIX))) {
         return token_refuse(err);
     }
-    TRY(check_queue(exchange->server, err));
+    TRY(check_queue(exchange, err));
     return is_admin ? admit(exchange, err) : look_up_token(exchange, admit_if_found, err);
 }
 

@@ -62,19 +62,37 @@ static connection_t *find_replaceable(const server_t *server, int64_t now_ns) {
     return chosen;
 }
 
-status_t connection_trust(connection_t *connection, failure_t *err) {
+bool exchange_finds_place(const exchange_t *exchange, size_t used, uint32_t limit) {
+    enum { EXTRA_PLACES = SPARE_CONNECTIONS / 2, FEW_REQUESTS = 8 };
+    if (used < limit || used >= limit + EXTRA_PLACES) {
+        return used < limit;
+    }
+    const server_t *server = exchange->server;
+    size_t own = 0;
+    for (size_t i = 0; i < server->connections.count; i++) {
+        const exchange_t *other = server->connections.items[i]->exchange;
+        own += other && other != exchange &&
+               strcmp(other->presented.text, exchange->presented.text) == 0;
+    }
+    return own < MINIMUM(limit, (uint32_t)FEW_REQUESTS);
+}
+
+status_t connection_trust(const exchange_t *exchange, failure_t *err) {
+    connection_t *connection = exchange->connection;
     server_t *server = connection->server;
     if (connection->trusted) {
         return STATUS_OK;
     }
     if (server->trusted_count >= server->limits.connections) {
         connection_t *replaced = find_replaceable(server, clock_now_ns());
-        if (!replaced) {
+        if (replaced) {
+            connection_destroy(replaced);
+        } else if (!exchange_finds_place(exchange, server->trusted_count,
+                                         server->limits.connections)) {
             return failure_set(err, STATUS_OVERLOADED,
                                "%" PRIu32 " connections are in use, which is the limit",
                                server->limits.connections);
         }
-        connection_destroy(replaced);
     }
     connection->trusted = true;
     server->trusted_count++;

@@ -272,7 +272,7 @@ static void settle(exchange_t *exchange) {
         respond(exchange);
         break;
     case NEXT_NOTHING:
-        assert(!"a step says what comes next");
+        abort(); /* a step that succeeds says what comes next */
     }
 }
 

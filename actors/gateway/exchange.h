@@ -17,29 +17,33 @@ struct exchange {
     /* These belong to the loop. */
     connection_t *connection; /* NULL if it closed during a worker's step */
     pool_claim_t claims[POOLS];
-    bool on_worker;
-    bool revoked;    /* its token, during a worker's step */
-    bool may_commit; /* a question of its is out, or was, that may change the database */
     peer_name_t peer;
     int64_t started_ns;
+    int64_t received_ns; /* when its last byte came */
     int64_t answered_ns; /* when the response began; 0 until then */
     int64_t checked_ns;  /* when its stored token was last looked up; 0 if it has none */
     int64_t waiting_ns;  /* since when a claim has waited; 0 if none does */
+    bool continued;      /* "100 Continue" has been sent */
+    bool on_worker;
+    bool revoked;    /* its token, during a worker's step */
+    bool may_commit; /* a question of its is out, or was, that may change the database */
 
     /* The rest belongs to whichever thread runs a step. */
+    bool admitted;    /* its token is good */
+    bool was_delayed; /* its body came after its token was checked */
+    bool must_match;  /* a `conflict` means that its If-Match has failed */
+    bool handling;    /* it has reached its route's handler */
     arena_t lasting;
     http_head_t head;
     const route_t *route; /* NULL until it is known */
     slice_t collection;   /* empty if the route has none */
     value_t path;         /* its parameters, by name */
     value_t query;        /* the same, with an Idempotency-Key as "idempotency_key" */
+    slice_t excerpt;      /* of the body, for the slow-query log */
     slice_t bearer;
     token_hash_t presented;
+    content_coding_t coding;
     grant_t grant;
-    bool admitted;   /* its token is good */
-    bool must_match; /* a `conflict` means that its If-Match has failed */
-    handler_fn *after_conditions;
-    bool handling; /* it has reached its route's handler */
 
     /* These are freed once it responds, or asks with exchange_relay. */
     arena_t arena;
@@ -47,32 +51,27 @@ struct exchange {
     value_t body; /* if the route takes JSON */
     value_t kept; /* from one step of a route for the next */
 
-    content_coding_t coding;
-    bool continued;      /* "100 Continue" has been sent */
-    bool was_delayed;    /* its body came after its token was checked */
-    int64_t received_ns; /* when its last byte came */
-    slice_t excerpt;     /* of the body, for the slow-query log */
-
     enum { NEXT_NOTHING, NEXT_BODY, NEXT_ROOM, NEXT_LOOP, NEXT_WORKER, NEXT_ASK, NEXT_SEND } next;
-    handler_fn *step;
     pool_kind_t wanted_pool;
     uint64_t wanted_bytes; /* of that pool, or of the body */
+    handler_fn *step;
+    handler_fn *after_conditions;
 
     buffer_t question; /* encoded */
     uint64_t question_id;
+    zmq_msg_t frame; /* the answer */
+    slice_t packed;  /* its body, in the frame */
     sequel_fn *sequel;
-    bool decodes; /* whether the sequel wants the answer's body as a value */
-    zmq_msg_t frame;
-    slice_t packed; /* the answer's body, in the frame */
+    bool decodes; /* whether the sequel wants that body as a value */
+
+    failure_t failure; /* that it ended with */
+    int refusal;       /* the status of that failure, if it is not its code's */
+    response_t response;
 
     struct {
         buffer_t cursor;
         int64_t page_documents;
     } export;
-
-    failure_t failure; /* that it ended with */
-    int refusal;       /* the status of that failure, if it is not its code's */
-    response_t response;
 };
 
 int http_status_of(status_t code);

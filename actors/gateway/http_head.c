@@ -142,7 +142,8 @@ static status_t parse_fields(http_head_t *head, slice_t rest, arena_t *arena, fa
 const char *http_head_get(const http_head_t *head, const char *name, arena_t *arena) {
     size_t name_size = strlen(name);
     buffer_t joined = {0};
-    for (const http_field_t *at = head->fields; at != head->fields + head->field_count; at++) {
+    for (size_t i = 0; i < head->field_count; i++) {
+        const http_field_t *at = &head->fields[i];
         if (at->name.size == name_size && slice_is_any_case(at->name, name)) {
             buffer_append_slice(&joined, SLICE(", "));
             buffer_append_slice(&joined, at->value);

@@ -35,10 +35,10 @@ typedef struct {
     /* Media types, with spaces between; NULL is JSON alone, which the handler finds parsed. */
     const char *request_types;
     const char *response_types;
-    unsigned parameters;     /* a route that takes `if_version` also takes an Idempotency-Key */
-    message_type_t question; /* for handle_question */
+    uint16_t parameters;     /* a route that takes `if_version` also takes an Idempotency-Key */
     bool has_entity_tag;     /* its handler calls exchange_set_version */
     bool packs_arrays;       /* of its body, as in json_options_t */
+    message_type_t question; /* for handle_question */
 } route_t;
 
 extern const route_t ROUTES[];

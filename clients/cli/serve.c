@@ -9,6 +9,7 @@
 
 #include "actors/config/files.h"
 #include "clients/cli/command.h"
+#include "clients/cli/node_log.h"
 #include "clients/cli/terminal.h"
 #include "core/base/hash.h"
 #include "core/base/limits.h"
@@ -214,12 +215,15 @@ static status_t run(call_t *call, failure_t *err) {
     TRY(choose_token(&admin, call->store, &call->arena, err));
     options.admin = token_hash(admin.secret);
     TRY(gateway_start(&gateway, call->fleet, &options, err));
-    status_t status = announce(call, gateway, &admin, err);
-    if (!status) {
+    health_log_t *log = NULL;
+    bool failed = health_log_start(&log, fleet_client(call->fleet), err) ||
+                  announce(call, gateway, &admin, err);
+    if (!failed) {
         serve_until_stopped(gateway, NULL, NULL);
     }
+    health_log_destroy(&log);
     gateway_destroy(&gateway);
-    return status;
+    return failed ? failure_code(err) : STATUS_OK;
 }
 
 const command_t serve_command = {

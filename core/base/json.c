@@ -10,6 +10,27 @@ static bool is_plain(char letter) {
     return (uint8_t)letter >= ' ' && (uint8_t)letter < 0x7f && letter != '"' && letter != '\\';
 }
 
+/* Sixteen bytes at a time while all of them are plain. A byte past 0x7f is negative. */
+size_t json_plain_size(slice_t text) {
+    enum { BLOCK = 16 };
+    size_t size = 0;
+    for (; size + BLOCK <= text.size; size += BLOCK) {
+        typedef int8_t block_t __attribute__((vector_size(BLOCK)));
+        block_t bytes;
+        uint64_t special[2];
+        memcpy(&bytes, text.data + size, BLOCK);
+        bytes = (bytes < ' ') | (bytes == 0x7f) | (bytes == '"') | (bytes == '\\');
+        memcpy(special, &bytes, BLOCK);
+        if (special[0] | special[1]) {
+            break;
+        }
+    }
+    while (size < text.size && is_plain(text.data[size])) {
+        size++;
+    }
+    return size;
+}
+
 /* Appends the first character of `text`, which is not plain, and returns its size. The C1 controls
  * are escaped too, since terminals obey them. */
 static size_t append_special(buffer_t *out, slice_t text) {
@@ -29,10 +50,7 @@ static size_t append_special(buffer_t *out, slice_t text) {
 
 void json_append_escaped(buffer_t *out, slice_t text) {
     while (text.size) {
-        size_t plain = 0;
-        while (plain < text.size && is_plain(text.data[plain])) {
-            plain++;
-        }
+        size_t plain = json_plain_size(text);
         buffer_append(out, text.data, plain);
         text = slice_from(text, plain ? plain : append_special(out, text));
     }

@@ -29,3 +29,5 @@ MUST_CHECK status_t json_parse_with(value_t *out, slice_t text, json_options_t o
 void json_append(buffer_t *out, const value_t *value);
 /* Appends what stands between the quotes of a string. */
 void json_append_escaped(buffer_t *out, slice_t text);
+/* How many bytes at the start of `text` are ASCII that a string holds with no escape. */
+size_t json_plain_size(slice_t text);

@@ -183,6 +183,8 @@ static status_t scan_string(parser_t *parser) {
             TRY(skip_character(parser));
         } else if (byte >= ' ') {
             parser->at++;
+            parser->at +=
+                json_plain_size((slice_t){parser->at, (size_t)(parser->end - parser->at)});
         } else {
             return byte < 0       ? refuse(parser, "premature end of input")
                    : byte == '\n' ? refuse(parser, "unexpected newline")
@@ -255,11 +257,12 @@ static status_t scan_word(parser_t *parser) {
 
 /* Moves to the next token. */
 static status_t scan(parser_t *parser) {
-    int byte;
-    while ((byte = peek(parser)) == ' ' || byte == '\n' || byte == '\t' || byte == '\r') {
-        parser->at++;
+    const char *at = parser->at;
+    while (at < parser->end && (*at == ' ' || *at == '\n' || *at == '\t' || *at == '\r')) {
+        at++;
     }
-    parser->start = parser->at;
+    parser->start = parser->at = at;
+    int byte = peek(parser);
     parser->token = TOKEN_SCALAR;
     switch (byte) {
     case -1:

@@ -4,7 +4,7 @@ import http.client
 import json
 import ssl
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from http_fixture import (
@@ -84,6 +84,22 @@ def test_a_connection_past_the_limit_replaces_an_idle_one(db, serve):
             assert "2 connections" in refused.error(429, "overloaded")
             assert refused.headers["Retry-After"] == "1"
         assert reply_on(newer).ok() and reply_on(third).ok()
+
+
+@pytest.mark.parametrize("option", ["--max-connections", "--max-queries"])
+def test_a_token_that_fills_the_server_can_be_revoked(sidecar, serve, option):
+    server = serve(option, 3)
+    made = server.new_token(read_only=True)
+    with searches_held_up(server, sidecar) as search, ExitStack() as stack:
+        connections = [stack.enter_context(closing(server.connect())) for _ in range(3)]
+        for number, connection in enumerate(connections, 1):
+            request = {"vector": {"text": "x"}, "timeout_ms": 600_000}
+            server.send(connection, "POST", search, request, made["token"])
+            eventually(lambda number=number: server.in_flight() == number)
+        server.call("GET", "/v1/nodes", token=made["token"]).error(429, "overloaded")
+        server.call("DELETE", f"/v1/tokens/{made['id']}").ok()
+        for connection in connections:
+            Reply.of(connection.getresponse()).error(401, "unauthorized")
 
 
 def test_silence_closes_a_connection(serve):
