@@ -1,6 +1,7 @@
 #include "proto/fleet_messages.h"
 
 RECORD_DEFINE(alert)
+RECORD_DEFINE(clearance)
 RECORD_DEFINE(spares)
 RECORD_DEFINE(version_range)
 RECORD_DEFINE(state)

@@ -14,6 +14,14 @@
     ONE(failure, failure)
 RECORD(alert);
 
+/* From the replica of a member to the actors that change its store: it has checked the store, which
+ * may be changed unless there is a `failure`. A request may have been sent to an earlier life of
+ * the node, so they hold every one until they have heard this. */
+#define FIELDS_clearance(ONE, MANY) \
+    ONE(flag, decided)              \
+    ONE(failure, failure)
+RECORD(clearance);
+
 /* Shards that the store's node alone has whole among the live nodes. `node` is to keep their files
  * that the version `since` lacks, so that new writes are on two disks all the same. */
 #define FIELDS_spares(ONE, MANY) \
@@ -185,4 +193,5 @@ RECORD(stocked);
     M(0x1c, damaged, want)         \
     M(0x1d, alert, alert)          \
     M(0x1e, record, journal_entry) \
-    M(0x1f, recorded, recorded)
+    M(0x1f, recorded, recorded)    \
+    M(0x70, clearance, clearance)

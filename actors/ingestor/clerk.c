@@ -17,7 +17,6 @@
 #include "core/base/limits.h"
 #include "core/base/pack.h"
 #include "core/database/tokens.h"
-#include "core/database/write_limits.h"
 #include "core/store/space.h"
 
 #define IDLE_NS (LIMIT_UPLOAD_IDLE_S * SECOND_NS)

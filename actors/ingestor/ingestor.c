@@ -10,7 +10,6 @@
 #include "actors/roles.h"
 #include "core/base/limits.h"
 #include "core/database/prepare.h"
-#include "core/database/write_limits.h"
 
 /* The weight of a batch, unless one change has more. */
 enum { BATCH_BYTES = 2 * CHANGE_LIGHT_BYTES };
@@ -54,6 +53,7 @@ typedef struct {
 typedef struct {
     role_t role;
     uint32_t usual_shards;
+    clearance_t clearance;
     LIST(write_t *) writes; /* in the order that they came */
     size_t held_bytes;      /* of their packed parts in memory */
     write_spool_t spool;
@@ -239,6 +239,8 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
         admit(ingestor, message, outbox);
     } else if (message->type == MESSAGE_enrol) {
         ingestor->usual_shards = roster_usual_shards(&message->enrol);
+    } else if (message->type == MESSAGE_clearance) {
+        ingestor->clearance = message->clearance;
     } else if (message->type == MESSAGE_tend) {
         for (size_t i = 0; i < STEWARDS; i++) {
             ingestor->stewards[i].due = true;
@@ -385,8 +387,24 @@ static bool hand_over(ingestor_t *ingestor, outbox_t *outbox) {
     return !failed;
 }
 
+static void refuse_waiting(ingestor_t *ingestor, outbox_t *outbox) {
+    for (size_t i = 0; i < ingestor->writes.count; i++) {
+        write_t *write = ingestor->writes.items[i];
+        if (write->stage == WRITE_READY || write->stage == WRITE_UNPREPARED) {
+            fail(ingestor, write, &ingestor->clearance.failure, outbox);
+        }
+    }
+    remove_done(ingestor);
+}
+
 static int64_t advance(role_t *role, outbox_t *outbox) {
     ingestor_t *ingestor = (ingestor_t *)role;
+    if (!ingestor->clearance.decided) {
+        return NEVER_NS;
+    }
+    if (ingestor->clearance.failure.code) {
+        refuse_waiting(ingestor, outbox);
+    }
     employ_preparers(ingestor, outbox);
     if (!ingestor->committing.count) {
         choose_batch(ingestor);
@@ -419,6 +437,7 @@ role_t *ingestor_new(const role_setup_t *setup) {
     ingestor->role =
         (role_t){address_of(setup->node, ACTOR_INGESTOR, 0), receive, advance, destroy};
     ingestor->usual_shards = roster_usual_shards(setup->roster);
+    ingestor->clearance.decided = setup->node == 0;
     ingestor->spool.store = setup->store;
     ingestor->last_id = FIRST_ID;
     return &ingestor->role;

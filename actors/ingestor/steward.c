@@ -26,6 +26,7 @@ typedef struct {
     role_t role;
     store_t *store;
     lane_t lane;
+    clearance_t clearance;
     snapshot_t *newest;
     snapshot_t *tokens;
     upkeep_queue_t queue;
@@ -338,6 +339,8 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
         }
     } else if (message->type == MESSAGE_cancel) {
         upkeep_queue_cancel(&steward->queue, message);
+    } else if (message->type == MESSAGE_clearance) {
+        steward->clearance = message->clearance;
     } else if (message->type == MESSAGE_reclaim) {
         disk_watch_note_refusal(&steward->disk);
     } else if (awaited && message->type == MESSAGE_answer) {
@@ -352,6 +355,13 @@ static int64_t retry_due_ns(const steward_t *steward) {
 
 static int64_t advance(role_t *role, outbox_t *outbox) {
     steward_t *steward = (steward_t *)role;
+    const failure_t *refusal = &steward->clearance.failure;
+    while (refusal->code && steward->queue.first && !steward->writing) {
+        finish(steward, (value_t){0}, refusal, outbox);
+    }
+    if (!steward->clearance.decided || refusal->code) {
+        return NEVER_NS;
+    }
     int64_t look_ns = steward->lane == LANE_SMALL
                           ? disk_watch_advance(&steward->disk, &steward->alerts, outbox)
                           : NEVER_NS;
@@ -384,6 +394,7 @@ role_t *steward_new(const role_setup_t *setup, uint32_t index) {
     *steward = (steward_t){.role = {address, receive, advance, destroy},
                            .store = setup->store,
                            .lane = index == STEWARD_SMALL ? LANE_SMALL : LANE_LARGE,
+                           .clearance.decided = setup->node == 0,
                            .alerts.replica = address_sibling(address, ACTOR_REPLICA),
                            .next_retry_ns = INT64_MIN,
                            .disk = disk_watch_of(setup, address),

@@ -1,6 +1,6 @@
 #include "actors/ingestor/upkeep_queue.h"
 
-#include "core/database/write_limits.h"
+#include "core/base/limits.h"
 
 static void append(upkeep_queue_t *queue, chore_t *chore) {
     chore_t **end = &queue->first;

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "core/base/limits.h"
 #include "core/base/system.h"
-#include "core/database/write_limits.h"
 #include "core/store/space.h"
 
 #define WHAT "the file of waiting writes"

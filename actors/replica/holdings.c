@@ -32,7 +32,11 @@ static uint64_t ask_copier(replica_t *replica, message_type_t type, copy_t copy,
     arena_t arena = {0};
     bool stocks = type == MESSAGE_stock;
     list_sources(replica, &copy, stocks, &arena);
-    copy.known = replica->state.lineage;
+    /* An empty mirror takes the word of the store's node, whose store may be swapped before the
+     * copy. */
+    const state_t *holder = state_of_holder(replica);
+    copy.known =
+        holder && replica->state.lineage.version == 0 ? holder->lineage : replica->state.lineage;
     copy.roster = replica->peers.roster;
     copy.keep = replica->state.holdings;
     copy.keep_count = replica->state.holdings_count;

@@ -169,11 +169,31 @@ static void update_state(replica_t *replica, int64_t now_ns) {
     state->ready = ready;
 }
 
+static void send_clearance(replica_t *replica, outbox_t *outbox) {
+    const state_t *state = &replica->state;
+    uint32_t self = replica->peers.self;
+    if (replica_is_alone(replica) || !peers_self(&replica->peers)->has_store ||
+        !(state->checked || state->failure.code) ||
+        (replica->clearance.decided && replica->clearance.failure.code == state->failure.code)) {
+        return;
+    }
+    replica->clearance = (clearance_t){true, state->failure};
+    message_t message = {.type = MESSAGE_clearance,
+                         .to = address_of(self, ACTOR_INGESTOR, 0),
+                         .clearance = replica->clearance};
+    outbox_send(outbox, &message);
+    for (uint32_t i = 0; i < STEWARDS; i++) {
+        message.to = address_of(self, ACTOR_STEWARD, i);
+        outbox_send(outbox, &message);
+    }
+}
+
 static int64_t advance(role_t *role, outbox_t *outbox) {
     replica_t *replica = (replica_t *)role;
     int64_t now_ns = outbox->now_ns;
     peers_judge(&replica->peers, &replica->state.lineage, now_ns);
     update_state(replica, now_ns);
+    send_clearance(replica, outbox);
     snapshot_cache_set_current(replica->cache, replica->state.current);
     int64_t wake_ns = holdings_advance(replica, outbox);
     if (replica->state_changed || replica->peers.changed) {

@@ -35,7 +35,8 @@ typedef struct {
     bool state_changed;
     int64_t pulse_ns;
     uint64_t asks;
-    bool vouches; /* its `current` is no older than any that it has ever told of */
+    clearance_t clearance; /* as last sent */
+    bool vouches;          /* its `current` is no older than any that it has ever told of */
 
     /* Looks at the node's own store or mirror, numbered from 1. */
     uint64_t looks_wanted;

@@ -146,8 +146,10 @@ static status_t confirm_by_store(replica_t *replica, waiter_t *waiter, bool *con
             return status;
         }
     }
-    /* A copy that failed before the waiter came is tried again first. */
-    bool copy_failed = replica->copy_failure.code && replica->copying.not_before_ns > now_ns;
+    /* A copy that failed before the waiter came is tried again first. So is one of a version that
+     * was cleaned up, since the next is of a later one. */
+    bool copy_failed = replica->copy_failure.code && replica->copying.not_before_ns > now_ns &&
+                       (replica->copy_failure.code != STATUS_EXPIRED || replica_is_alone(replica));
     bool look_failed = probe->outcome == PROBE_FAILED && replica->look_failure.code;
     if (look_failed || copy_failed) {
         *err = look_failed ? replica->look_failure : replica->copy_failure;

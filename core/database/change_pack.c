@@ -1,7 +1,7 @@
 /* Packing a change, and weighing it on the way. */
+#include "core/base/limits.h"
 #include "core/database/change.h"
 #include "core/database/packed_list.h"
-#include "core/database/write_limits.h"
 
 /* What a document takes while it waits to be built, beside its bytes and values. */
 enum { DOCUMENT_WEIGHT = 256 };

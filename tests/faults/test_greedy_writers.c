@@ -1,6 +1,5 @@
 /* One client's heavy writes and uploads, beside the others'. */
 #include "core/base/limits.h"
-#include "core/database/write_limits.h"
 #include "tests/faults/writing_node.h"
 
 /* It weighs as a large write does, and so goes through the spool and the heavy preparer. */

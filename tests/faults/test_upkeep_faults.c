@@ -1,5 +1,5 @@
 /* A disk that fills, background work that fails, and requests for upkeep that pile up. */
-#include "core/database/write_limits.h"
+#include "core/base/limits.h"
 #include "tests/faults/writing_node.h"
 
 static message_t upsert_of(int id) {

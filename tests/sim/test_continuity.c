@@ -40,6 +40,16 @@ static void assert_down(cluster_t *cluster, uint32_t node, const char *words) {
     assert_non_null(strstr(test_print(&value_get(&view, "nodes")->items[node - 1]), words));
 }
 
+/* As a write does that was confirmed a while ago, and then held up on its way. */
+static void write_behind_the_coordinator(cluster_t *cluster) {
+    value_t document = test_json("{'id':'y'}");
+    message_t *write =
+        MESSAGE(write, address_of(1, ACTOR_INGESTOR, 0), 0, .collection = SLICE("default"),
+                .upserts = &document, .upserts_count = 1);
+    write->from = address_of(1, ACTOR_COORDINATOR, 0);
+    sim_inject(cluster->sim, write, 0);
+}
+
 typedef enum { OUTDATED, WIPED, FOREIGN, SPOILINGS } spoiling_t;
 
 static const char *spoil(cluster_t *cluster, spoiling_t how, const backup_t *backup) {
@@ -67,6 +77,7 @@ static void a_node_knows_by_itself_that_its_store_is_wrong(void **state) {
         const char *words = spoil(cluster, scene % SPOILINGS, &backup);
         const char *files = disks_list(cluster, 1);
         cluster_start(cluster, 1);
+        write_behind_the_coordinator(cluster);
         assert_down(cluster, 1, words);
         cluster_run_for(cluster, 5 * SECOND_NS);
         assert_down(cluster, 1, "tutti fleet recover");
@@ -312,12 +323,7 @@ static void so_is_one_that_the_fleet_has_already_built_on(void **state) {
         cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .shares_store = shares});
         sim_stall(cluster->sim, address_of(3, ACTOR_COPIER, COPIER_FOLLOWING), 2 * SECOND_NS);
         write_directly(cluster, "x", 1);
-        value_t document = test_json("{'id':'y'}");
-        message_t *write =
-            MESSAGE(write, address_of(1, ACTOR_INGESTOR, 0), 0, .collection = SLICE("default"),
-                    .upserts = &document, .upserts_count = 1);
-        write->from = address_of(1, ACTOR_COORDINATOR, 0);
-        sim_inject(cluster->sim, write, 0);
+        write_behind_the_coordinator(cluster);
         cluster_run_for(cluster, 20 * MILLISECOND_NS);
         assert_answers(cluster, 2, DOCUMENTS + 1);
         cluster_destroy(&cluster);
