@@ -9,6 +9,7 @@
 #define LEASE_NS (2 * SECOND_NS)
 /* How long a transfer waits for a node that says nothing. */
 #define SUPPLY_TIMEOUT_NS (2 * SECOND_NS)
+#define DISK_BYTES (UINT64_C(1) << 30)
 #define CALM_NS (60 * SECOND_NS)
 
 static status_t check_reach(const host_t *host, uint32_t node, failure_t *err) {
@@ -148,6 +149,14 @@ static status_t publish(store_t *store, draft_t draft, const char *name, failure
     return failure_errno(err, "write %s/%s", store->location, name);
 }
 
+/* Half of the time a full disk shows in its figures, and otherwise only when a write fails, as a
+ * quota may. */
+static space_t space(store_t *store) {
+    const host_t *host = host_of(store);
+    bool shows = host->is_full && host->cluster->plan.seed % 2;
+    return (space_t){shows ? 0 : DISK_BYTES / 2, DISK_BYTES};
+}
+
 void cluster_start(cluster_t *cluster, uint32_t node) {
     host_t *host = &cluster->hosts[node];
     assert_ok(store_open(&host->store, host->location, true, &err));
@@ -158,6 +167,8 @@ void cluster_start(cluster_t *cluster, uint32_t node) {
         host->methods.list_after = list_after;
     } else {
         host->methods.publish = publish;
+        host->methods.space = space;
+        host->methods.set_reserve = NULL;
     }
     sim_start(cluster->sim,
               (node_options_t){.store = host->store,
