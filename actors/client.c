@@ -1,5 +1,6 @@
 #include "actors/client.h"
 
+#include "actors/heavy_lane.h"
 #include "actors/port.h"
 #include "core/base/json_stream.h"
 
@@ -91,7 +92,11 @@ status_t client_send_encoded(client_t *client, buffer_t *encoded, bool keep, fai
     } else {
         *encoded = (buffer_t){0};
     }
-    status_t status = port_forward(client->port, envelope.to, &frame, err);
+    /* Relaying a large write copies it, for which small searches should not wait. */
+    bool is_heavy = !keep && message_worker(envelope.type) != ACTOR_COORDINATOR;
+    address_t to = is_heavy ? address_of(address_node(envelope.to), ACTOR_COORDINATOR, LANE_HEAVY)
+                            : envelope.to;
+    status_t status = port_forward(client->port, to, &frame, err);
     zmq_msg_close(&frame);
     return status;
 }

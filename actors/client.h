@@ -39,7 +39,7 @@ MUST_CHECK status_t client_call(client_t *client, message_t *request, value_t *b
 /* The first half of client_send, which any thread may call. */
 void client_encode(client_t *client, message_t *request, buffer_t *encoded);
 /* Its second half. With `keep` the bytes are copied, and can be sent again once they have been
- * answered. Without, they are consumed. */
+ * answered. Without, which is for large requests, they are consumed. */
 MUST_CHECK status_t client_send_encoded(client_t *client, buffer_t *encoded, bool keep,
                                         failure_t *err);
 

@@ -2,7 +2,8 @@
  * A reply to a job that has ended finds none, and is dropped.
  *
  * A node has two. The first takes every request, and hands the reads that are not small over to
- * the second, that of the heavy lane. */
+ * the second, that of the heavy lane. The gateway sends large writes straight to the second, since
+ * relaying one copies it; the gateway also bounds how many there are. */
 #include "actors/coordinator/handover.h"
 #include "actors/coordinator/lookout.h"
 
@@ -48,12 +49,14 @@ static status_t check_room(const coordinator_t *coordinator, const message_t *re
         return failure_set(err, STATUS_OVERLOADED, "%zu requests are in flight, which is the limit",
                            most_jobs(request->type));
     }
-    if (desk_lane(&coordinator->desk) == LANE_LIGHT || !coordinator->jobs.count) {
+    if (desk_lane(&coordinator->desk) == LANE_LIGHT || !coordinator->jobs.count ||
+        verb_of(request->type) == &relay_verb) {
         return STATUS_OK;
     }
     size_t bytes = value_is_packed(&request->question.body) ? request->question.body.text.size : 0;
     for (size_t i = 0; i < coordinator->jobs.count; i++) {
-        bytes += coordinator->jobs.items[i]->lasting.used_bytes;
+        const job_t *job = coordinator->jobs.items[i];
+        bytes += verb_of(job->request.type) == &relay_verb ? 0 : job->lasting.used_bytes;
     }
     if (bytes > LIMIT_WAITING_BYTES) {
         return failure_set(err, STATUS_OVERLOADED,
@@ -155,6 +158,8 @@ static void receive_heavy(role_t *role, const message_t *message, outbox_t *outb
         atlas_update(&coordinator->desk.atlas, &message->outlook);
     } else if (message->type == MESSAGE_handover) {
         take_handover(coordinator, message, outbox);
+    } else if (verb_of(message->type) == &relay_verb) {
+        admit(coordinator, &relay_verb, message, SIZE_SMALL, outbox->now_ns, outbox);
     } else if (message->type == MESSAGE_withdraw) {
         message_t *cancel = MESSAGE(cancel, message->to, message->id, message->withdraw.reason);
         cancel->from = message->withdraw.client;

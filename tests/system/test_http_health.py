@@ -87,3 +87,13 @@ def test_a_revocation_through_another_node_ends_a_request(tmp_path):
         fleet["a"].ask("DELETE", f"/v1/tokens/{made['id']}")
         reply_on(connection.sock).error(401, "unauthorized")
         connection.close()
+
+
+def test_a_large_write_is_relayed_by_a_node_without_the_store(tmp_path):
+    with Fleet(tmp_path) as fleet:
+        fleet.launch("a", "b")
+        document = {"id": "a", "pad": "." * 2_000_000}
+        assert fleet["b"].write(upsert=[document])["copies"] == 2
+        assert fleet["a"].ask("POST", COLLECTION + "/get", {"ids": ["a"]})["documents"] == [
+            document
+        ]
