@@ -28,12 +28,13 @@ static value_t alerts_of(const state_t *state, arena_t *arena) {
     return alerts;
 }
 
-/* The fleet in one process opens versions only when asked, and so has nothing to catch up with. But
- * it has no other node to vouch for it while it cannot read its store. */
+/* The fleet in one process opens a version when a query needs it, and so has nothing to catch up
+ * with. It is ready unless it cannot read its store. */
 static bool is_ready(const state_t *state, bool is_alone) {
     for (size_t i = 0; i < state->alerts_count; i++) {
         slice_t task = state->alerts[i].task;
-        if (slice_is(task, "disk") || (is_alone && slice_is(task, "store"))) {
+        if (slice_is(task, "disk") ||
+            (is_alone && (slice_is(task, "store") || slice_is(task, "copy")))) {
             return false;
         }
     }

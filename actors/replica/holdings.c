@@ -264,7 +264,7 @@ int64_t holdings_advance(replica_t *replica, outbox_t *outbox) {
     if (replica->peers.changed) {
         follow_spares(replica);
     }
-    bool is_needed = !replica_is_alone(replica) || replica->waiters.count || replica->mend;
+    bool is_needed = replica->watches || replica->waiters.count || replica->mend;
     if (state->failure.code || replica->copying.id || !is_needed ||
         (state->stuck && replica->looks_done < replica->looks_wanted &&
          replica_is_alone(replica))) {

@@ -38,7 +38,14 @@ void looks_receive(replica_t *replica, const looked_t *looked) {
         replica->unspared = replica->protected;
     }
     replica->vouches |= has_store || looked->version > 0;
-    if (has_store) {
+    if (replica_is_alone(replica)) {
+        /* It has told nobody of a version that it could not open, and that may have been removed.
+         */
+        replica->committed = looked->version;
+        replica->inherited = MINIMUM(replica->inherited, looked->version);
+        replica->recopy |= replica->state.target > looked->version;
+        replica->state.target = MINIMUM(replica->state.target, looked->version);
+    } else if (has_store) {
         replica->committed = MAXIMUM(replica->committed, looked->version);
     } else {
         replica_raise(replica, &replica->state.current, looked->version);
@@ -77,8 +84,9 @@ uint64_t looks_newest_from_outside(const replica_t *replica, uint64_t version) {
 
 int64_t looks_advance(replica_t *replica, outbox_t *outbox) {
     bool is_member = !replica_is_alone(replica);
-    bool polls = replica->look_failure.code ||
-                 (is_member && (peers_self(&replica->peers)->has_store || !replica->looks_done));
+    bool polls = replica->watches &&
+                 (!replica->looks_done || replica->look_failure.code ||
+                  (is_member ? peers_self(&replica->peers)->has_store : replica->state.stuck));
     if (polls && outbox->now_ns >= replica->poll_ns) {
         replica->poll_ns = outbox->now_ns + POLL_INTERVAL_NS;
         replica->rereads = replica_holds_store(replica);

@@ -227,6 +227,7 @@ role_t *replica_new(const role_setup_t *setup) {
     replica_t *replica = zalloc(sizeof *replica);
     replica->role = (role_t){address_of(setup->node, ACTOR_REPLICA, 0), receive, advance, destroy};
     replica->cache = setup->cache;
+    replica->watches = setup->node || setup->is_server;
     replica->peers.self = setup->node;
     peers_enrol(&replica->peers, setup->roster, setup->now_ns);
     replica->state.scanners = setup->scanners;

@@ -27,6 +27,8 @@ typedef struct {
     snapshot_cache_t *cache;
     peers_t peers;
     uint64_t last_id;
+    /* It opens versions unasked, and so knows whether it is ready. A command does not. */
+    bool watches;
 
     state_t state;
     arena_t lineage_arena;

@@ -40,6 +40,24 @@ def alerts(server, task):
     return server.metric(f'tutti_node_alerts{{node="local",task="{task}"}}')
 
 
+@pytest.mark.parametrize("while_it_runs", [False, True])
+def test_a_server_is_ready_only_while_it_can_open_the_newest_version(db, while_it_runs):
+    db.ingest([{"id": "a"}], "--collection", "books")
+    junk = db.path / "_versions" / f"{2:020}.json"
+    if not while_it_runs:
+        junk.write_text("damaged")
+    with serving(db) as server:
+        if while_it_runs:
+            server.call("GET", BOOKS).ok()
+            junk.write_text("damaged")
+            server.call("GET", BOOKS).error(500, "corrupt")
+        eventually(lambda: server.call("GET", "/readyz").status == 503)
+        eventually(lambda: junk.name in server.log.read_text())
+        junk.unlink()
+        eventually(lambda: server.call("GET", "/readyz").status == 200)
+        assert server.call("GET", BOOKS).ok()["documents"] == 1
+
+
 def test_metrics_outlive_the_store(db):
     db.ingest([{"id": "a"}], "--collection", "books")
     (manifest,) = (db.path / "_versions").iterdir()
