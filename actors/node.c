@@ -14,6 +14,7 @@ static void add(node_t *node, role_t *role) {
 node_t *node_new(const node_options_t *options) {
     node_t *node = zalloc(sizeof *node);
     node->cache = snapshot_cache_new();
+    node->turn = memory_turn_new();
     role_setup_t setup = {.node = options->node,
                           .scanners = options->scanners,
                           .fingerprint = fingerprint_of_build(),
@@ -26,7 +27,8 @@ node_t *node_new(const node_options_t *options) {
                           .store = options->store,
                           .journal = options->journal,
                           .supplier = options->supplier,
-                          .cache = node->cache};
+                          .cache = node->cache,
+                          .turn = node->turn};
     bool has_store = roster_find(setup.roster, setup.node)->has_store;
     add(node, coordinator_new(&setup));
     add(node, aggregator_new(&setup));
@@ -73,6 +75,7 @@ void node_destroy(node_t **node) {
         self->roles[i]->destroy(self->roles[i]);
     }
     snapshot_cache_destroy(&self->cache);
+    memory_turn_destroy(&self->turn);
     free(self->roles);
     free(self);
     *node = NULL;

@@ -9,6 +9,7 @@ typedef struct {
     size_t role_count;
     size_t role_capacity;
     struct snapshot_cache *cache;
+    struct memory_turn *turn;
 } node_t;
 
 /* For the fleet in one process, leave the second group zero. */

@@ -4,6 +4,7 @@
 
 #include "actors/node.h"
 #include "actors/snapshot_cache.h"
+#include "core/base/memory_turn.h"
 
 /* What a node's roles are made from: see node_options_t. The pointers are lent for their lifetime.
  */
@@ -21,6 +22,7 @@ typedef struct {
     const char *journal;
     supplier_t *supplier;
     snapshot_cache_t *cache;
+    memory_turn_t *turn; /* of the builders and the preparers */
 } role_setup_t;
 
 role_t *coordinator_new(const role_setup_t *setup);

@@ -12,6 +12,7 @@ enum { SMALL_BUDGET_BYTES = 32 << 20, LARGE_BUDGET_BYTES = 64 << 20 };
 typedef struct {
     role_t role;
     store_t *store;
+    memory_turn_t *turn;
     uint32_t usual_shards;
 } builder_t;
 
@@ -71,7 +72,7 @@ static status_t build(const builder_t *builder, const build_t *order, built_t *b
     cancellation_t *before = cancel_watch(&withdrawal.cancel);
     guard_t guard;
     bool failed =
-        guard_begin(&guard, builder->store, order->token, true, err) ||
+        guard_begin(&guard, builder->store, builder->turn, order->token, true, err) ||
         ingest_prepare(&built->change, &built->report, builder->store, &ingest, arena, err);
     status_t status = guard_end(&guard, failed ? failure_code(err) : STATUS_OK, err);
     cancel_watch(before);
@@ -111,6 +112,7 @@ role_t *builder_new(const role_setup_t *setup, uint32_t index) {
     *builder = (builder_t){
         .role = {address_of(setup->node, ACTOR_CLERK, index), receive, advance, destroy},
         .store = setup->store,
+        .turn = setup->turn,
         .usual_shards = roster_usual_shards(setup->roster)};
     return &builder->role;
 }

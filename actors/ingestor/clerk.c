@@ -477,8 +477,7 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     arena_reset(&clerk->arena);
 }
 
-/* Either builder takes a tiny job. Two bodies of the largest size are never built at once, since
- * each may be one document, which no budget divides. */
+/* Either builder takes a tiny job. */
 static bool is_for_builder(const case_t *item, uint32_t builder) {
     uint64_t bytes = build_bytes(&item->order);
     bool is_small = !*item->upload || bytes <= SMALL_BYTES;

@@ -76,6 +76,30 @@ static void reclaim(disk_watch_t *watch, alerts_t *upkeep_alerts, outbox_t *outb
                 MESSAGE(tend, address_sibling(watch->address, ACTOR_COMMITTER), 0, .body = {0}));
 }
 
+/* More than the manifest and the files of deletions that a delete writes. A disk may hold many
+ * databases that no server has open, so each reserves only what it can use. */
+static uint64_t estimate_delete_bytes(store_t *store) {
+    enum { LEAST_BYTES = 64 << 10, SEGMENT_BYTES = 8 << 10, SEGMENT_SHARE = 4 };
+    arena_t arena = {0};
+    uint64_t version;
+    manifest_t manifest;
+    failure_t failure;
+    bool is_read = !manifest_find_newest(store, 0, &version, &failure) &&
+                   !manifest_read(&manifest, store, version, &arena, &failure);
+    uint64_t bytes = LEAST_BYTES;
+    for (size_t i = 0; is_read && i < manifest.collections_count; i++) {
+        const collection_entry_t *collection = &manifest.collections[i];
+        for (size_t j = 0; j < collection->shards_count; j++) {
+            const shard_entry_t *shard = &collection->shards[j];
+            for (size_t k = 0; k < shard->segments_count; k++) {
+                bytes += SEGMENT_BYTES + shard->segments[k].file.stamp.size / SEGMENT_SHARE;
+            }
+        }
+    }
+    arena_free(&arena);
+    return bytes;
+}
+
 /* An object store's own files take no room on the disk that is full. */
 int64_t disk_watch_advance(disk_watch_t *watch, alerts_t *upkeep_alerts, outbox_t *outbox) {
     if (outbox->now_ns < watch->due_ns) {
@@ -93,8 +117,10 @@ int64_t disk_watch_advance(disk_watch_t *watch, alerts_t *upkeep_alerts, outbox_
         return watch->due_ns = outbox->now_ns + SHORT_INTERVAL_NS;
     }
     alerts_withdraw(&watch->alerts, TASK_DISK, SLICE(""), outbox);
-    if (watch->is_server || space_is_tight(store_space(watch->store))) {
-        store_hold_reserve(watch->store);
+    if (watch->is_server) {
+        store_hold_reserve(watch->store, UINT64_MAX);
+    } else if (space_is_tight(store_space(watch->store))) {
+        store_hold_reserve(watch->store, estimate_delete_bytes(watch->store));
     }
     return watch->due_ns = watch->is_server ? outbox->now_ns + INTERVAL_NS : NEVER_NS;
 }

@@ -28,5 +28,6 @@ void disk_watch_note_refusal(disk_watch_t *watch);
  * steward's `upkeep_alerts`, to be tried again. */
 int64_t disk_watch_advance(disk_watch_t *watch, alerts_t *upkeep_alerts, outbox_t *outbox);
 
-/* For any worker at `sender`: tells its node's watch if a full disk is the cause of a failure. */
+/* For any worker at `sender`: tells its node's watch if a full disk is the cause of a failure. That
+ * may end cursors, so it is not for a merge, which can wait until old versions go by themselves. */
 void disk_watch_report(address_t sender, const failure_t *failure, outbox_t *outbox);

@@ -17,6 +17,9 @@ enum { BATCH_BYTES = 2 * CHANGE_LIGHT_BYTES };
 /* The most that a preparer other than the heavy one takes. */
 enum { MEDIUM_BYTES = 4 * CHANGE_LIGHT_BYTES };
 
+/* A write of no more than this always waits in memory. A full queue of them is 16 MiB. */
+enum { TINY_BYTES = 4 << 10 };
+
 enum { PREPARATIONS_BEFORE_BARRIER = 2, MOST_PREPARATIONS = 8 };
 
 typedef enum {
@@ -134,8 +137,22 @@ static bool belongs_on_disk(const ingestor_t *ingestor, const change_t *change) 
     if (change->packed.weight > CHANGE_LIGHT_BYTES && change_has_documents(change)) {
         return true;
     }
-    return size && !change->internal && ingestor->held_bytes > 0 &&
+    return size > TINY_BYTES && !change->internal && ingestor->held_bytes > 0 &&
            ingestor->held_bytes + size > LIMIT_WAITING_WRITE_BYTES;
+}
+
+/* A delete that finds no room on the disk will find some in memory later. */
+static status_t move_to_disk(ingestor_t *ingestor, write_t *write, change_t *change,
+                             failure_t *err) {
+    bool adds_data = change_adds_data(change);
+    status_t status = write_spool_put(&ingestor->spool, change, &write->spooled, err);
+    if (status && !adds_data && failure_is_disk_full(err)) {
+        return failure_set(err, STATUS_OVERLOADED,
+                           "%zu bytes of writes wait in memory, where the limit is %d, and the "
+                           "disk has no room for more",
+                           ingestor->held_bytes, LIMIT_WAITING_WRITE_BYTES);
+    }
+    return status;
 }
 
 /* Tokens are revoked, and prebuilt files committed, however long the queue is. The admin and the
@@ -152,7 +169,7 @@ static status_t store_write(ingestor_t *ingestor, write_t *write, change_t chang
     change.usual_shards = ingestor->usual_shards;
     change.may_defer = change_is_preparable(&change);
     if (belongs_on_disk(ingestor, &change)) {
-        TRY(write_spool_put(&ingestor->spool, &change, &write->spooled, err));
+        TRY(move_to_disk(ingestor, write, &change, err));
     }
     record_clone(change_record(), &write->change, &change, &write->arena);
     ingestor->held_bytes += write_spool_size_of(&change);

@@ -8,6 +8,7 @@
 typedef struct {
     role_t role;
     store_t *store;
+    memory_turn_t *turn;
     uint64_t version; /* the newest that it has seen */
 } preparer_t;
 
@@ -17,10 +18,10 @@ static status_t prepare(preparer_t *preparer, const prepare_t *order, prepared_t
     change.may_defer = address_index(preparer->role.address) != PREPARER_HEAVY;
     TRY(write_spool_read((int)order->fd, order->spooled, &change, arena, err));
     guard_t guard;
-    bool failed =
-        guard_begin(&guard, preparer->store, change.token, change_adds_data(&change), err) ||
-        change_prepare(&out->change, &out->known, preparer->store, &preparer->version, &change,
-                       arena, err);
+    bool failed = guard_begin(&guard, preparer->store, preparer->turn, change.token,
+                              change_adds_data(&change), err) ||
+                  change_prepare(&out->change, &out->known, preparer->store, &preparer->version,
+                                 &change, arena, err);
     return guard_end(&guard, failed ? failure_code(err) : STATUS_OK, err);
 }
 
@@ -54,6 +55,7 @@ role_t *preparer_new(const role_setup_t *setup, uint32_t index) {
     preparer_t *preparer = zalloc(sizeof *preparer);
     *preparer = (preparer_t){
         .role = {address_of(setup->node, ACTOR_PREPARER, index), receive, advance, destroy},
-        .store = setup->store};
+        .store = setup->store,
+        .turn = setup->turn};
     return &preparer->role;
 }

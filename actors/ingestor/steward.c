@@ -193,15 +193,6 @@ static void clean_if_due(steward_t *steward, outbox_t *outbox) {
         now_ns + MAXIMUM((int64_t)cleaned.kept_seconds * SECOND_NS, CLEANUP_INTERVAL_NS);
 }
 
-/* Room is asked for once, since to make it ends cursors. */
-static void fail_merge(steward_t *steward, slice_t collection, const failure_t *failure,
-                       outbox_t *outbox) {
-    if (!alerts_find(&steward->alerts, TASK_MERGE, collection)) {
-        disk_watch_report(steward->role.address, failure, outbox);
-    }
-    alerts_raise(&steward->alerts, TASK_MERGE, collection, failure, outbox);
-}
-
 /* That covers the alert with no collection, which says that no version could be opened. */
 static void withdraw_alerts_of_missing_collections(steward_t *steward, outbox_t *outbox) {
     const manifest_t *manifest = snapshot_manifest(steward->newest);
@@ -228,7 +219,7 @@ static void merge_if_due(steward_t *steward, const collection_entry_t *collectio
         if (snapshot_explain(steward->store, version, &failure) == STATUS_EXPIRED) {
             steward->queue.first->merged = true;
         } else {
-            fail_merge(steward, collection->name, &failure, outbox);
+            alerts_raise(&steward->alerts, TASK_MERGE, collection->name, &failure, outbox);
         }
     } else if (!steward->writing) {
         alerts_withdraw(&steward->alerts, TASK_MERGE, collection->name, outbox);
@@ -240,7 +231,7 @@ static void merge_if_due(steward_t *steward, const collection_entry_t *collectio
 static void tend(steward_t *steward, chore_t *chore, outbox_t *outbox) {
     failure_t failure;
     if (snapshot_refresh(&steward->newest, steward->store, &failure)) {
-        fail_merge(steward, SLICE(""), &failure, outbox);
+        alerts_raise(&steward->alerts, TASK_MERGE, SLICE(""), &failure, outbox);
         finish(steward, (value_t){0}, &failure, outbox);
         return;
     }
@@ -297,7 +288,6 @@ static void work(steward_t *steward, chore_t *chore, outbox_t *outbox) {
     if (is_wanted && steward->verifier) {
         go_on_verifying(steward, outbox);
     } else if (is_wanted && start_request(steward, chore, &body, outbox, &failure)) {
-        disk_watch_report(steward->role.address, &failure, outbox);
         finish(steward, (value_t){0}, &failure, outbox);
     } else if (!is_wanted || (!steward->writing && !steward->verifier)) {
         finish(steward, body, NULL, outbox);
@@ -322,7 +312,8 @@ static void conclude_write(steward_t *steward, const answer_t *answer, outbox_t 
     } else if (again) {
         chore->merged = true;
     } else {
-        fail_merge(steward, steward->change.collection, &answer->failure, outbox);
+        alerts_raise(&steward->alerts, TASK_MERGE, steward->change.collection, &answer->failure,
+                     outbox);
     }
 }
 

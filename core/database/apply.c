@@ -227,15 +227,26 @@ static status_t edit_documents(const writer_t *writer, const change_t *change, b
                                           : STATUS_OK;
 }
 
+/* Fields that other writes have inferred meanwhile are merged with those of the addition. */
+static status_t check_preparation(const preparation_t *prepared,
+                                  const collection_entry_t *collection, failure_t *err) {
+    if (prepared->collection_digest && !collection) {
+        return upsert_defer("its collection has been dropped", err);
+    }
+    if (prepared->assumed_count && collection &&
+        !schema_is_inferred_from(&collection->schema, prepared->assumed)) {
+        return upsert_defer("its collection's schema has changed", err);
+    }
+    return STATUS_OK;
+}
+
 status_t change_apply(revision_t *revision, pending_t *pending, const change_t *change,
                       outcome_t *outcome, failure_t *err) {
     collection_entry_t *collection = revision_collection(revision, change->collection);
-    digest_t assumed = change->prepared.collection_digest;
-    if (assumed && !collection) {
-        return upsert_defer("its collection has been dropped", err);
-    }
-    bool untouched =
-        change->prepared.patched_count && assumed == change_digest_collection(collection);
+    const preparation_t *prepared = &change->prepared;
+    TRY(check_preparation(prepared, collection, err));
+    bool untouched = prepared->patched_count &&
+                     prepared->collection_digest == change_digest_collection(collection);
     TRY(collection_check_shards(MAXIMUM(change->shards, change->addition.shards_count), err));
     TRY(collection_check_shards(change->usual_shards, err));
     TRY(find_collection(&collection, revision, change, err));

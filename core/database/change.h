@@ -20,12 +20,14 @@ RECORD(packed_parts);
  *
  *   request_digest     of the change as it was sent, for its idempotency key
  *   collection_digest  of the collection as it was then; 0 if it was missing
+ *   assumed            the schema under which its documents were read, if there are any
  *   patched            the segments of the patched documents, if there are any
  *   unpatched_digest   of those documents as the patches found them */
 #define FIELDS_preparation(ONE, MANY) \
     ONE(flag, done)                   \
     ONE(int64, request_digest)        \
     ONE(digest, collection_digest)    \
+    MANY(schema, assumed)             \
     MANY(collection_entry, patched)   \
     ONE(digest, unpatched_digest)
 RECORD(preparation);

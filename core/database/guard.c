@@ -32,19 +32,21 @@ static bool is_requested(cancellation_t *cancel) {
     return guard->failure.code != STATUS_OK;
 }
 
-status_t guard_begin(guard_t *guard, store_t *store, slice_t token, bool adds_data,
-                     failure_t *err) {
+status_t guard_begin(guard_t *guard, store_t *store, memory_turn_t *turn, slice_t token,
+                     bool adds_data, failure_t *err) {
     *guard = (guard_t){.cancel = {.is_requested = is_requested},
                        .store = store,
                        .token = token,
                        .adds_data = adds_data};
     is_requested(&guard->cancel);
     guard->outer = cancel_watch(&guard->cancel);
+    memory_turn_share(turn);
     *err = guard->failure;
     return err->code;
 }
 
 status_t guard_end(guard_t *guard, status_t status, failure_t *err) {
+    memory_turn_share(NULL);
     cancel_watch(guard->outer);
     snapshot_release(&guard->tokens);
     if (status && guard->failure.code) {

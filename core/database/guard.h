@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/cancel.h"
+#include "core/base/memory_turn.h"
 #include "core/database/snapshot.h"
 
 typedef struct {
@@ -17,8 +18,9 @@ typedef struct {
 } guard_t;
 
 /* Watches over the calling thread until guard_end, which must follow even if the job may not start.
- * `token` is an id, as in tokens.h. What the thread watched before is still asked, now and then. */
-MUST_CHECK status_t guard_begin(guard_t *guard, store_t *store, slice_t token, bool adds_data,
-                                failure_t *err);
+ * Until then the thread shares `turn`. `token` is an id, as in tokens.h. What the thread watched
+ * before is still asked, now and then. */
+MUST_CHECK status_t guard_begin(guard_t *guard, store_t *store, memory_turn_t *turn, slice_t token,
+                                bool adds_data, failure_t *err);
 /* Returns the job's `status`, or the guard's reason if it has stopped the job. */
 MUST_CHECK status_t guard_end(guard_t *guard, status_t status, failure_t *err);

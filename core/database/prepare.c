@@ -70,6 +70,14 @@ static writer_t writer_of(preparing_t *self) {
                       .may_defer = self->out->may_defer};
 }
 
+static void note_schema(preparing_t *self) {
+    preparation_t *prepared = &self->out->prepared;
+    const collection_entry_t *collection = writer_of(self).collection;
+    schema_t schema = collection ? collection->schema : schema_default();
+    prepared->assumed = arena_array(self->arena, schema_t, prepared->assumed_count = 1);
+    record_clone(schema_record(), prepared->assumed, &schema, self->arena);
+}
+
 static status_t build_upserts(preparing_t *self, bytes_t upserts, failure_t *err) {
     collection_entry_t missing = {.schema = schema_default()};
     writer_t writer = writer_of(self);
@@ -154,6 +162,9 @@ static status_t prepare(preparing_t *self, outcome_t *known, failure_t *err) {
                         .collection_digest = change_digest_collection(writer_of(self).collection)};
     out->packed = (packed_parts_t){.delete_ids = parts.delete_ids, .weight = parts.delete_ids.size};
     TRY(change_check_condition(out, &self->revision.manifest, err));
+    if (parts.upserts.size || parts.patches.size) {
+        note_schema(self);
+    }
     TRY(sort_ids(&out->packed.delete_ids, self->arena, err));
     TRY(parts.upserts.size ? build_upserts(self, parts.upserts, err) : STATUS_OK);
     TRY(parts.patches.size ? build_patches(self, parts.patches, err) : STATUS_OK);

@@ -6,6 +6,7 @@
 
 #include "core/base/cancel.h"
 #include "core/base/limits.h"
+#include "core/base/memory_turn.h"
 #include "core/base/pack.h"
 #include "core/input/csv_rows.h"
 #include "core/input/ids.h"
@@ -133,6 +134,7 @@ static status_t add_row(input_t *input, value_t row, place_t place, failure_t *e
         return failure_wrap(err, PLACE_FORMAT, PLACE_ARGS(place));
     }
     arena_reset(&input->row_arena);
+    memory_turn_release(); /* which the stream takes for a long row */
     return STATUS_OK;
 }
 
@@ -209,6 +211,7 @@ status_t input_add_file(input_t *input, stream_origin_t origin, failure_t *err) 
     json_rows_destroy(&reader.json);
     csv_rows_destroy(&reader.csv);
     stream_destroy(&reader.stream);
+    memory_turn_release();
     return status;
 }
 
@@ -291,6 +294,10 @@ status_t input_advance(input_t *input, slice_t *id, failure_t *err) {
     TRY(rows_advance(&input->rows, err));
     *id = input->rows.current_id;
     return STATUS_OK;
+}
+
+size_t input_row_bytes(const input_t *input) {
+    return input->rows.current.body_size;
 }
 
 static void type_cells(input_t *input, value_t *row, notation_t notation) {

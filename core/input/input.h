@@ -51,6 +51,8 @@ value_t input_notes(const input_t *input, arena_t *arena);
 /* Visiting: rewind, then advance input_rows times. `id` is lent until the next advance. */
 void input_rewind(input_t *input);
 MUST_CHECK status_t input_advance(input_t *input, slice_t *id, failure_t *err);
+/* The size of that row, in msgpack. */
+size_t input_row_bytes(const input_t *input);
 /* The current row. It borrows only the schema. */
 MUST_CHECK status_t input_document(input_t *input, document_t *out, arena_t *arena, failure_t *err);
 /* Where the current row came from, such as "a.csv line 7". Lent until the next call. */

@@ -13,6 +13,7 @@
 
 #include "core/base/buffer.h"
 #include "core/base/cancel.h"
+#include "core/base/memory_turn.h"
 
 enum { CHUNK_BYTES = 1 << 17, WIDEST_CHARACTER_BYTES = 16 };
 
@@ -49,15 +50,26 @@ void stream_skip(stream_t *stream, size_t size) {
     stream->skipped += size;
 }
 
+/* The room that a long row took is not kept for the rest of the file. */
+static void drop_skipped(stream_t *stream) {
+    slice_t window = stream_window(stream);
+    if (stream->skipped >= MEMORY_TURN_BYTES) {
+        buffer_t rest = {0};
+        buffer_append_slice(&rest, window);
+        buffer_free(&stream->bytes);
+        stream->bytes = rest;
+    } else if (stream->skipped) {
+        memmove(stream->bytes.data, window.data, window.size);
+        stream->bytes.size = window.size;
+    }
+    stream->skipped = 0;
+}
+
 status_t stream_want(stream_t *stream, size_t size, failure_t *err) {
     while (stream_window(stream).size < size && !stream->ended) {
-        if (stream->skipped) {
-            slice_t window = stream_window(stream);
-            memmove(stream->bytes.data, window.data, window.size);
-            stream->bytes.size = window.size;
-            stream->skipped = 0;
-        }
+        drop_skipped(stream);
         TRY(cancel_check(err));
+        TRY(memory_turn_take(stream->bytes.size, err));
         TRY(stream->refill(stream, err));
     }
     return STATUS_OK;

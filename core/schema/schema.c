@@ -181,6 +181,28 @@ status_t schema_restart(schema_t *out, const schema_t *stored, const schema_t *g
     return schema_merge(out, &kept, given, arena, err);
 }
 
+static bool field_is_inferred_from(const field_t *after, const field_t *before) {
+    bool widened = before->inferred && before->type == FIELD_INT && after->type == FIELD_FLOAT;
+    return after->inferred == before->inferred && (widened || indexed_alike(after, before)) &&
+           embedding_is_set(&after->embed) == embedding_is_set(&before->embed) &&
+           slice_equal(after->model, before->model);
+}
+
+bool schema_is_inferred_from(const schema_t *after, const schema_t *before) {
+    bool holds = !before->id_field.size || slice_equal(after->id_field, before->id_field);
+    for (size_t i = 0; holds && i < SUGGEST_ROLES; i++) {
+        holds = slice_equal(after->suggest[i], before->suggest[i]);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; holds && i < after->field_count; i++) {
+        const field_t *field = &after->fields[i];
+        const field_t *known = schema_field(before, field->name);
+        holds = known ? field_is_inferred_from(field, known) : field->inferred;
+        kept += known != NULL;
+    }
+    return holds && kept == before->field_count;
+}
+
 bool schema_keeps_originals(const schema_t *schema) {
     for (size_t i = 0; i < schema->field_count; i++) {
         if (schema->fields[i].codes_only) {

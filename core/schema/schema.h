@@ -104,6 +104,9 @@ MUST_CHECK status_t schema_merge(schema_t *out, const schema_t *stored, const sc
 MUST_CHECK status_t schema_restart(schema_t *out, const schema_t *stored, const schema_t *given,
                                    arena_t *arena, failure_t *err);
 
+/* Whether inference alone, which adds fields and widens ints, could make `after` of `before`. */
+bool schema_is_inferred_from(const schema_t *after, const schema_t *before);
+
 /* Of every vector field. */
 bool schema_keeps_originals(const schema_t *schema);
 /* `invalid`, for what cannot be done because a field keeps no originals. */

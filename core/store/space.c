@@ -107,9 +107,9 @@ status_t store_probe_space(store_t *store, failure_t *err) {
 }
 
 /* It leaves half of the headroom, so a reserve that was released is not taken back at once. */
-void store_hold_reserve(store_t *store) {
+void store_hold_reserve(store_t *store, uint64_t most_bytes) {
     space_t space = store_space(store);
-    uint64_t bytes = headroom_bytes(space) / 4;
+    uint64_t bytes = MINIMUM(headroom_bytes(space) / 4, most_bytes);
     if (store->methods->set_reserve && space.free_bytes >= bytes + headroom_bytes(space) / 2) {
         store->methods->set_reserve(store, bytes);
     }

@@ -31,6 +31,7 @@ MUST_CHECK status_t store_require_space(store_t *store, space_purpose_t purpose,
 /* Writes a small draft and abandons it, since not every quota shows in store_space. */
 MUST_CHECK status_t store_probe_space(store_t *store, failure_t *err);
 
-/* Takes the reserve, if there is room for it. Both may be repeated, by any process. */
-void store_hold_reserve(store_t *store);
+/* Takes a reserve of a quarter of the headroom or `most_bytes`, whichever is less, if there is room
+ * for it. Both may be repeated, by any process. */
+void store_hold_reserve(store_t *store, uint64_t most_bytes);
 void store_release_reserve(store_t *store);

@@ -1,4 +1,6 @@
 /* A disk that fills, background work that fails, and requests for upkeep that pile up. */
+#include <errno.h>
+
 #include "core/base/limits.h"
 #include "tests/faults/writing_node.h"
 
@@ -92,7 +94,7 @@ static void an_upload_that_finds_no_room_can_be_committed_again(void **state) {
 static void a_failed_merge_is_shown_and_tried_again_without_a_write(void **state) {
     (void)state;
     writing_node_t *node = writing_node_start();
-    node->fails_merges = true;
+    node->merge_errno = EIO;
     for (int i = 0; i < 4; i++) {
         assert_null(find_alert(node, "merge"));
         ask_ok(node, upsert_of(i));
@@ -102,10 +104,52 @@ static void a_failed_merge_is_shown_and_tried_again_without_a_write(void **state
     assert_int_equal(find_alert(node, "merge")->failure.code, STATUS_IO);
     assert_int_equal(count_stored(node, STORE_VERSIONS), 4);
 
-    node->fails_merges = false;
+    node->merge_errno = 0;
     pass_seconds(node, 60);
     assert_null(find_alert(node, "merge"));
     assert_int_equal(count_stored(node, STORE_VERSIONS), 5);
+    writing_node_stop(node);
+}
+
+static void a_merge_that_finds_no_room_ends_no_cursor(void **state) {
+    (void)state;
+    writing_node_t *node = writing_node_start();
+    node->merge_errno = ENOSPC;
+    for (int i = 0; i < 4; i++) {
+        ask_ok(node, upsert_of(i));
+    }
+    assert_refused(ask(node, question_of(MESSAGE_compact, value_object())), STATUS_IO, "No space");
+    pass_seconds(node, 60);
+    assert_true(failure_is_disk_full(&find_alert(node, "merge")->failure));
+    assert_int_equal(count_stored(node, STORE_VERSIONS), 4);
+    writing_node_stop(node);
+}
+
+static message_t delete_of(size_t bytes) {
+    static char id[LIMIT_ID_BYTES];
+    message_t request = write_of("{'delete':[]}");
+    change_t *change = &request.write;
+    change->delete_ids = arena_array(test_arena(), text_t, bytes / sizeof id);
+    while (change->delete_ids_count < bytes / sizeof id) {
+        change->delete_ids[change->delete_ids_count++] =
+            (text_t){memset(id, 'x', sizeof id), sizeof id};
+    }
+    return request;
+}
+
+static void a_full_disk_fails_no_delete_while_others_fill_the_memory(void **state) {
+    (void)state;
+    writing_node_t *node = writing_node_start();
+    ask_ok(node, write_of("{'upsert':[{'id':1},{'id':2}]}"));
+    node->free_bytes = 0;
+    node->holds_preparers = true;
+    const reply_t *large = send_request(node, delete_of(LIMIT_WAITING_WRITE_BYTES));
+    assert_int_equal(value_get(ask_ok(node, write_of("{'delete':[1]}")), "deleted")->integer, 1);
+    assert_refused(ask(node, delete_of(1 << 20)), STATUS_OVERLOADED, "wait in memory");
+    node->holds_preparers = false;
+    settle(node);
+    assert_true(large->answered && !large->answer.failure.code);
+    ask_ok(node, delete_of(1 << 20));
     writing_node_stop(node);
 }
 
@@ -215,6 +259,8 @@ int main(void) {
         cmocka_unit_test(a_quota_that_the_disk_does_not_show_is_found),
         cmocka_unit_test(an_upload_that_finds_no_room_can_be_committed_again),
         cmocka_unit_test(a_failed_merge_is_shown_and_tried_again_without_a_write),
+        cmocka_unit_test(a_merge_that_finds_no_room_ends_no_cursor),
+        cmocka_unit_test(a_full_disk_fails_no_delete_while_others_fill_the_memory),
         cmocka_unit_test(a_failed_cleanup_is_shown_and_tried_again_without_a_write),
         cmocka_unit_test(the_queue_of_upkeep_is_bounded),
         cmocka_unit_test(equal_verifies_share_a_run_and_a_cancelled_one_stops),

@@ -18,9 +18,9 @@ static void set_reserve(store_t *store, uint64_t bytes) {
 }
 
 static status_t draft(store_t *store, draft_t *out, failure_t *err) {
-    bool merges = current->fails_merges && address_kind(current->speaker) == ACTOR_STEWARD;
+    bool merges = current->merge_errno && address_kind(current->speaker) == ACTOR_STEWARD;
     if (current->is_over_quota || merges) {
-        errno = merges ? EIO : EDQUOT;
+        errno = merges ? current->merge_errno : EDQUOT;
         return failure_errno(err, "write to %s", store->location);
     }
     return current->plain->draft(store, out, err);

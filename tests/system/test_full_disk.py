@@ -115,6 +115,13 @@ def test_a_command_does_so_too(db, disk, tmp_path):
     assert not list((tmp_path / "copy").rglob("reserve"))
 
 
+def test_the_reserves_of_many_small_databases_do_not_fill_it(db, disk):
+    for number in range(32):
+        db.path = disk / f"db{number}"
+        db.ingest([{"id": 1}])
+    assert free_bytes(disk) > 8 * MEBIBYTE
+
+
 @pytest.mark.parametrize("by_command", [False, True])
 def test_a_token_cannot_fill_it_and_revoking_frees_its_uploads(db, serve, disk, by_command):  # noqa: F811
     server = serve()

@@ -55,3 +55,21 @@ def test_small_patches_of_large_documents(db, serve):  # noqa: F811
     assert write(server, patch=[{"id": i, "n": i} for i in range(count)])["replaced"] == count
     document = server.call("GET", f"{BOOKS}/documents/77").ok()
     assert (document["n"], document["text"]) == (77, text)
+
+
+def test_a_write_a_load_and_an_upload_of_huge_documents_at_once(serve):  # noqa: F811
+    """Each of them takes more than a third of the cap to index."""
+    server = cap(serve(), 400)
+    text = " ".join(f"{number:x}" for number in range(1 << 20, (1 << 20) + 2_300_000))
+    upload = f"{BOOKS}/uploads/" + server.call("POST", f"{BOOKS}/uploads").ok()["upload"]
+    server.call("PUT", f"{upload}/1", {"id": "upload", "text": text}).ok()
+    # So much goes to the builder of large uploads.
+    server.call("PUT", f"{upload}/2", "\n" * 20_000_000).ok()
+    requests = [
+        (f"{upload}/commit", {}),
+        (f"{BOOKS}/documents", {"id": "load", "text": text}),
+        (f"{BOOKS}/write", {"upsert": [{"id": "write", "text": text}]}),
+    ]
+    with ThreadPoolExecutor(len(requests)) as pool:
+        replies = list(pool.map(lambda request: server.call("POST", *request), requests))
+    assert [reply.ok()["added"] for reply in replies] == [1, 1, 1]

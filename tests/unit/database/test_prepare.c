@@ -147,6 +147,56 @@ static void an_outdated_preparation_is_deferred_and_leaves_no_file(void **state)
     }
 }
 
+static void declare(test_database_t *database, const char *json, bool replaces) {
+    commit(database, (change_t){.collection = SLICE("default"),
+                                .schema = test_json("%s", json),
+                                .replace = replaces});
+}
+
+/* Committed as it is, it would lack a vector, or bring back a field that has gone. */
+static void a_preparation_is_deferred_once_a_user_has_changed_the_schema(void **state) {
+    (void)state;
+    static const struct {
+        bool drops;
+        bool replaces;
+        const char *schema;
+    } cases[] = {
+        {.schema = "{'fields':{'v':{'type':'vector','dimensions':2,'model':'m',"
+                   "'embed':{'source':['t']}}}}"},
+        {.schema = "{'fields':{'w':{'type':'vector','dimensions':2,'model':'m',"
+                   "'embed':{'source':['t']}}}}"},
+        {.replaces = true, .schema = "{'fields':{}}"},
+        {.drops = true, .schema = "{'fields':{}}"},
+    };
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        test_database_t database = test_database_open(NULL);
+        declare(&database, "{'fields':{'v':{'type':'vector','dimensions':2}}}", false);
+        write_now(&database, "{'upsert':[{'id':'a','old':1}]}");
+        change_t prepared = prepare(&database, i % 2 ? "{'upsert':[{'id':'b','t':'words'}]}"
+                                                     : "{'patch':[{'id':'a','t':'words'}]}");
+        if (cases[i / 2].drops) {
+            commit(&database, (change_t){.collection = SLICE("default"), .drop = true});
+        }
+        declare(&database, cases[i / 2].schema, cases[i / 2].replaces);
+        assert_fails(try_commit(&database, prepared, &(outcome_t){0}, &err), STATUS_OVERLOADED,
+                     "schema has changed");
+        assert_no_strays(&database);
+        test_database_close(&database);
+    }
+}
+
+static void a_preparation_holds_while_other_writes_add_and_widen_fields(void **state) {
+    (void)state;
+    test_database_t database = test_database_open(NULL);
+    change_t first = prepare(&database, "{'upsert':[{'id':'a','t':'words'}]}");
+    write_now(&database, "{'upsert':[{'id':'b','n':1}]}");
+    change_t second = prepare(&database, "{'upsert':[{'id':'c','n':2}]}");
+    write_now(&database, "{'upsert':[{'id':'d','n':0.5,'m':true}]}");
+    assert_outcome(commit(&database, first), 1, 0, 0);
+    assert_outcome(commit(&database, second), 1, 0, 0);
+    test_database_close(&database);
+}
+
 static void keys_and_conditions_hold_whichever_way_a_write_goes(void **state) {
     (void)state;
     const char *first = "{'upsert':[{'id':'a'}],'idempotency_key':'k'}";
@@ -262,6 +312,8 @@ int main(void) {
         cmocka_unit_test(a_prepared_change_does_what_its_twin_does),
         cmocka_unit_test(a_patch_holds_while_its_documents_are_the_same),
         cmocka_unit_test(an_outdated_preparation_is_deferred_and_leaves_no_file),
+        cmocka_unit_test(a_preparation_is_deferred_once_a_user_has_changed_the_schema),
+        cmocka_unit_test(a_preparation_holds_while_other_writes_add_and_widen_fields),
         cmocka_unit_test(keys_and_conditions_hold_whichever_way_a_write_goes),
         cmocka_unit_test(only_a_change_that_may_defer_is_deferred_for_large_documents),
         cmocka_unit_test(a_document_survives_many_patches_in_one_write),
