@@ -3,7 +3,8 @@
  * A send within a node bounces when the queue to its recipient is full, or when the process has no
  * descriptor left for a socket. Both pass. The message is therefore kept and tried again, in order
  * with the later ones to the same recipient, and no role has to handle a bounce. The limits on
- * requests in flight bound what can wait here. Only cutoffs are dropped, since they are hints. */
+ * requests in flight bound what can wait here. Cutoffs are dropped, since they are hints, and so
+ * are pulses, since the next says it all again. */
 #pragma once
 
 #include "actors/role.h"

@@ -124,6 +124,7 @@ RECORD(look);
     ONE(failure, failure)        \
     ONE(uint64, version)         \
     ONE(lineage, lineage)        \
+    ONE(flag, has_journal)       \
     ONE(journal_entry, journal)
 RECORD(looked);
 

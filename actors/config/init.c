@@ -8,6 +8,7 @@
 #include "actors/config/folder.h"
 #include "actors/gateway/token.h"
 #include "core/base/system.h"
+#include "core/database/journal.h"
 #include "core/store/store.h"
 
 #define FLEET_CONFIG "fleet.yaml"
@@ -154,6 +155,15 @@ static status_t write_node(const init_t *init, const authority_t *authority, siz
     return write_config(&config, node_path(init, member, FOLDER_CONFIG), arena, err);
 }
 
+/* An empty journal tells a node that its fleet is new, and that its journal was not lost. */
+static status_t start_journal(const init_t *init, const config_member_t *member, failure_t *err) {
+    const char *path = node_path(init, member, FOLDER_JOURNAL);
+    return init->before->member_count || !config_has_store(init->config, member) ||
+                   path_exists(path)
+               ? STATUS_OK
+               : journal_write(&(journal_entry_t){0}, path, err);
+}
+
 /* In this order, a run that is cut short is completed by the next. */
 static status_t write_fleet(const init_t *init, const authority_t *authority, failure_t *err) {
     config_t *config = init->config;
@@ -161,6 +171,7 @@ static status_t write_fleet(const init_t *init, const authority_t *authority, fa
     for (size_t i = 0; i < config->member_count; i++) {
         config_member_t *member = &config->members[i];
         TRY(folder_make_keys(path_of(init, member->name), member, init->arena, err));
+        TRY(start_journal(init, member, err));
     }
     TRY(write_config(config, path_of(init, FLEET_CONFIG), init->arena, err));
     for (size_t i = 0; i < config->member_count; i++) {

@@ -245,12 +245,27 @@ status_t route_shards(route_t *route, const demand_t *demand, assignment_t **ass
     return STATUS_OK;
 }
 
+/* Why a member cannot take a write now; NULL if it can. */
+static const char *find_hindrance(const roster_member_t *member, const sighting_t *sighting) {
+    if (sighting->trouble.code) {
+        return sighting->trouble.message;
+    }
+    const state_t *state = &sighting->state;
+    for (size_t i = 0; member->id && i < state->alerts_count; i++) {
+        if (slice_is(state->alerts[i].task, "store")) {
+            return state->alerts[i].failure.message;
+        }
+    }
+    return member->id && !state->checked ? "the store's node is still checking its store" : NULL;
+}
+
 /* Every coordinator picks the first that it can, so that one ingestor keeps the lease. */
 status_t route_ingestor(route_t *route, uint32_t *node, failure_t *err) {
     const outlook_t *outlook = &route->atlas->outlook;
     size_t members = outlook->sightings_count;
     size_t live = 0;
     bool has_version = false;
+    bool is_starting = false;
     const roster_member_t *chosen = NULL;
     const char *cause = "no node is set to ingest";
     for (size_t i = members; i-- > 0;) {
@@ -259,19 +274,17 @@ status_t route_ingestor(route_t *route, uint32_t *node, failure_t *err) {
         live += !sighting->trouble.code;
         has_version |= sighting->state.current > 0;
         if (member->ingests && member->has_store) {
-            chosen = sighting->trouble.code ? chosen : member;
-            cause = sighting->trouble.message;
+            const char *hindrance = find_hindrance(member, sighting);
+            chosen = hindrance ? chosen : member;
+            cause = hindrance ? hindrance : cause;
+            is_starting |= !sighting->trouble.code && !sighting->state.checked;
             route->lost_ns = sighting->trouble.code ? MAXIMUM(route->lost_ns, sighting->trouble_ns)
                                                     : route->lost_ns;
         }
     }
     if (!chosen) {
+        route->awaits_copy = is_starting;
         return failure_set(err, STATUS_UNAVAILABLE, "no node can take a write: %s", cause);
-    }
-    if (chosen->id && !atlas_sighting(route->atlas, chosen->id)->state.checked) {
-        route->awaits_copy = true;
-        return failure_set(err, STATUS_UNAVAILABLE, "node %.*s is still checking its store",
-                           SLICE_ARGS(chosen->name));
     }
     if (2 * live < members) {
         return failure_set(err, STATUS_UNAVAILABLE,

@@ -107,6 +107,7 @@ static status_t run_round(committer_t *committer, outbox_t *outbox, failure_t *e
         round.verdicts = errand->verdicts + errand->decided;
         round.own_count = undecided(errand);
     }
+    uint64_t before = snapshot_manifest(committer->intake.newest)->version;
     status_t status = intake_run(&committer->intake, &round, err);
     errand->decided += round.own_decided;
     committer->busy = round.own_count || round.batches;
@@ -114,11 +115,14 @@ static status_t run_round(committer_t *committer, outbox_t *outbox, failure_t *e
         outbox_send(outbox, MESSAGE(tend, address_sibling(committer->role.address, ACTOR_INGESTOR),
                                     0, .body = {0}));
     }
-    /* The fleet need not hold up its queries for a version that nobody has been told of. */
-    if (round.own_decided && !round.batches && !status && address_node(committer->role.address)) {
-        outbox_send(outbox,
-                    MESSAGE(spread, address_sibling(committer->role.address, ACTOR_REPLICA), 0,
-                            .version = snapshot_manifest(committer->intake.newest)->version));
+    /* The fleet need not hold up its queries for a version that nobody has been told of. A round
+     * that changes nothing may end on a version that another process has made. */
+    const manifest_t *newest = snapshot_manifest(committer->intake.newest);
+    bool is_own = newest->version > before && newest->writers_count &&
+                  newest->writers[newest->writers_count - 1].id == committer->intake.store->owner;
+    if (is_own && !round.batches && !status && address_node(committer->role.address)) {
+        outbox_send(outbox, MESSAGE(spread, address_sibling(committer->role.address, ACTOR_REPLICA),
+                                    0, .version = newest->version));
     }
     return status;
 }

@@ -45,22 +45,45 @@ static status_t check_forks(const replica_t *replica, failure_t *err) {
     return STATUS_OK;
 }
 
-/* One node with another database is that node's trouble. If most have it, it is the store's. */
+/* Another database on one node is that node's trouble, if our journal or as many others are on the
+ * store's side. If more than half of all nodes have it, the store is the stranger in any case. */
 static status_t check_database(const replica_t *replica, failure_t *err) {
     const peer_t *foreign = NULL;
-    int lead = 0;
+    size_t against = 0;
+    size_t in_favour = 0;
     FOR_EACH_PEER (peer, &replica->peers) {
         bool is_foreign = kinship_with(replica, peer) == LINEAGES_FOREIGN;
         foreign = is_foreign ? peer : foreign;
-        lead += is_foreign ? 1 : -(peer->sighting.state.lineage.version > 0);
+        against += is_foreign;
+        in_favour += !is_foreign && peer->sighting.state.lineage.version > 0;
     }
-    return foreign && lead > 0
-               ? failure_set(err, STATUS_MISMATCH,
-                             "its store holds the database %.*s, and node %.*s has %.*s",
-                             SLICE_ARGS(replica->state.lineage.uuid),
-                             SLICE_ARGS(peers_name(&replica->peers, foreign)),
-                             SLICE_ARGS(foreign->sighting.state.lineage.uuid))
-               : STATUS_OK;
+    if (!foreign || (2 * against <= replica->peers.roster.members_count &&
+                     (replica->remembers || against <= in_favour))) {
+        return STATUS_OK;
+    }
+    return failure_set(
+        err, STATUS_MISMATCH,
+        "its store holds the database %.*s, and node %.*s has %.*s. If the store is "
+        "right, move that node's `mirror` or `journal` aside. Otherwise it is the wrong one",
+        SLICE_ARGS(replica->state.lineage.uuid), SLICE_ARGS(peers_name(&replica->peers, foreign)),
+        SLICE_ARGS(foreign->sighting.state.lineage.uuid));
+}
+
+/* Without a journal, as after its machine was restored, only the others can check the store. */
+static status_t check_witnesses(const replica_t *replica, int64_t now_ns, failure_t *err) {
+    size_t heard = 1;
+    FOR_EACH_PEER (peer, &replica->peers) {
+        heard += peer->heard;
+    }
+    size_t members = replica->peers.roster.members_count;
+    if (replica->has_journal || replica->state.checked || 2 * heard > members ||
+        !peers_are_known(&replica->peers, now_ns)) {
+        return STATUS_OK;
+    }
+    return failure_set(err, STATUS_UNAVAILABLE,
+                       "it has no journal, so its store may be outdated: it serves once more than "
+                       "half of the nodes are live, and %zu of %zu are",
+                       heard, members);
 }
 
 /* Only this node adds to a directory, so no other can be ahead of it. Others add to an object
@@ -88,7 +111,7 @@ static status_t check_mirror(const replica_t *replica, failure_t *err) {
                : STATUS_OK;
 }
 
-status_t continuity_check(const replica_t *replica, failure_t *err) {
+status_t continuity_check(const replica_t *replica, int64_t now_ns, failure_t *err) {
     const failure_t *look = &replica->look_failure;
     if (replica_is_alone(replica) || replica->looks_done == 0) {
         return STATUS_OK;
@@ -105,5 +128,5 @@ status_t continuity_check(const replica_t *replica, failure_t *err) {
         advise_recovery(err, replica_holds_store(replica));
         return failure_code(err);
     }
-    return STATUS_OK;
+    return check_witnesses(replica, now_ns, err);
 }

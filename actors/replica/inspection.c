@@ -53,7 +53,8 @@ static status_t find_newest(store_t *store, bool is_member, const look_t *look, 
 static status_t check_store(store_t *store, const char *journal, look_t look, looked_t *looked,
                             arena_t *arena, failure_t *err) {
     if (journal && look.recalls) {
-        if (journal_read(&looked->journal, journal, arena, err)) {
+        looked->has_journal = !journal_read(&looked->journal, journal, arena, err);
+        if (!looked->has_journal && err->code != STATUS_NOT_FOUND) {
             looked->journal = (journal_entry_t){0};
             err->code = STATUS_MISMATCH;
             return failure_wrap(err, "the store cannot be checked until the journal is mended or "

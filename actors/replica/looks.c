@@ -11,6 +11,8 @@ uint64_t looks_want(replica_t *replica) {
 }
 
 static void take_journal(replica_t *replica, const journal_entry_t *entry) {
+    replica->has_journal = true;
+    replica->remembers = entry->lineage.version > 0;
     replica_accept(replica, &entry->lineage);
     replica_raise(replica, &replica->state.recorded, entry->lineage.version);
     replica->protected = MAXIMUM(replica->protected, entry->protected);
@@ -20,7 +22,9 @@ void looks_receive(replica_t *replica, const looked_t *looked) {
     bool has_store = peers_self(&replica->peers)->has_store;
     replica->looks_done = replica->looks_begun;
     replica->look_failure = looked->failure;
-    take_journal(replica, &looked->journal);
+    if (looked->has_journal) {
+        take_journal(replica, &looked->journal);
+    }
     /* Where the failure takes the node down, it shows as the cause of that. */
     bool goes_on = replica_is_alone(replica) ||
                    (replica->peers.roster.shares_store && looked->failure.code != STATUS_MISMATCH);
@@ -34,7 +38,8 @@ void looks_receive(replica_t *replica, const looked_t *looked) {
     replica_accept(replica, &looked->lineage);
     if (!replica->vouches) {
         replica->inherited = looked->version;
-        replica->protected = replica->protected ? replica->protected : looked->version;
+        /* No spares are made of what a store held before its fleet kept a journal. */
+        replica->protected = replica->remembers ? replica->protected : looked->version;
         replica->unspared = replica->protected;
     }
     replica->vouches |= has_store || looked->version > 0;

@@ -91,7 +91,12 @@ static uint32_t choose_keeper(const replica_t *replica, int64_t now_ns) {
 /* Fills in the spares that are needed, and returns how many disks hold all that is new in the
  * current version; 0 if a second one is still to come. */
 static uint32_t assess(const replica_t *replica, spares_t *spares, int64_t now_ns, arena_t *arena) {
-    uint32_t fewest = (uint32_t)replica->peers.roster.members_count;
+    uint32_t fewest = 1; /* the manifest is new in any case */
+    FOR_EACH_PEER (peer, &replica->peers) {
+        fewest +=
+            peer_keeps_up(peer, now_ns) && peer->sighting.state.synced == replica->state.current;
+    }
+    fewest = fewest > 1 ? fewest : 0;
     for (size_t i = 0; i < replica->state.holdings_count; i++) {
         coverage_t coverage = find_coverage(replica, i, now_ns, arena);
         holding_t needed = {coverage.own->collection, coverage.own->shard_count, NULL, 0};

@@ -145,10 +145,10 @@ static void send_pulses(replica_t *replica, outbox_t *outbox) {
 static void update_state(replica_t *replica, int64_t now_ns) {
     state_t *state = &replica->state;
     failure_t failure = {0};
-    failure.code = continuity_check(replica, &failure);
+    failure.code = continuity_check(replica, now_ns, &failure);
     replica->state_changed |= strcmp(failure.message, state->failure.message) != 0;
     state->failure = failure;
-    bool checked = replica->vouches && peers_are_known(&replica->peers, now_ns) &&
+    bool checked = !failure.code && replica->vouches && peers_are_known(&replica->peers, now_ns) &&
                    (replica->has_compared || !replica->peers.roster.shares_store);
     replica->state_changed |= checked && !state->checked;
     state->checked |= checked;

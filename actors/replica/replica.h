@@ -37,6 +37,8 @@ typedef struct {
     bool state_changed;
     int64_t pulse_ns;
     uint64_t asks;
+    bool has_journal;      /* when it started, if only that of a new fleet */
+    bool remembers;        /* and that journal had a version */
     clearance_t clearance; /* as last sent */
     bool vouches;          /* its `current` is no older than any that it has ever told of */
 
@@ -123,7 +125,7 @@ uint64_t looks_newest_from_outside(const replica_t *replica, uint64_t version);
 /* The newest version that another node of this database has had. */
 uint64_t continuity_newest_heard(const replica_t *replica);
 /* Fails if the node must not serve. The message says how to recover. */
-MUST_CHECK status_t continuity_check(const replica_t *replica, failure_t *err);
+MUST_CHECK status_t continuity_check(const replica_t *replica, int64_t now_ns, failure_t *err);
 
 /* holdings.c */
 /* Asks for a version with the shards that the node has now, or if `bare`, for its manifest alone.

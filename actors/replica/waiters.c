@@ -249,7 +249,8 @@ static void await_spread(replica_t *replica, waiter_t *waiter, outbox_t *outbox)
  */
 static void refuse_if_down(const replica_t *replica, waiter_t *waiter, outbox_t *outbox) {
     failure_t failure = replica->state.failure;
-    if (!failure.code || (waiter->awaits == AWAITS_SNAPSHOT && failure.code != STATUS_MISMATCH)) {
+    bool is_passing = replica->state.checked && failure.code != STATUS_MISMATCH;
+    if (!failure.code || (waiter->awaits == AWAITS_SNAPSHOT && is_passing)) {
         return;
     }
     failure_prefix(&failure, "this node cannot answer");
@@ -261,7 +262,9 @@ static void refuse_if_down(const replica_t *replica, waiter_t *waiter, outbox_t 
 }
 
 void waiters_advance(replica_t *replica, outbox_t *outbox) {
-    bool has_looked = replica->looks_done || replica_is_alone(replica);
+    bool may_open = peers_self(&replica->peers)->has_store
+                        ? replica->state.checked || replica_is_alone(replica)
+                        : replica->looks_done > 0;
     FOR_EACH_WAITER (waiter, replica) {
         if (!waiter->done) {
             refuse_if_down(replica, waiter, outbox);
@@ -269,7 +272,7 @@ void waiters_advance(replica_t *replica, outbox_t *outbox) {
         if (!waiter->done && waiter->awaits == AWAITS_CONFIRMATION) {
             await_confirmation(replica, waiter, outbox);
         }
-        if (!waiter->done && waiter->awaits == AWAITS_SNAPSHOT && has_looked) {
+        if (!waiter->done && waiter->awaits == AWAITS_SNAPSHOT && may_open) {
             await_snapshot(replica, waiter, outbox);
         }
         if (!waiter->done && waiter->awaits == AWAITS_SPREAD) {

@@ -171,6 +171,9 @@ static void print_recovered(const recovered_t *recovered) {
         printf("lost: the writes of the versions %" PRIu64 " to %" PRIu64 "\n",
                recovered->from_version + 1, recovered->lost_through);
     }
+    if (recovered->lost_through == recovered->from_version) {
+        puts("lost: any writes that reached no mirror");
+    }
     if (recovered->partial) {
         puts("lost: no version was whole, so the shards that are missing are now empty");
     }

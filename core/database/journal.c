@@ -44,7 +44,7 @@ status_t journal_read(journal_entry_t *out, const char *path, arena_t *arena, fa
     *out = (journal_entry_t){0};
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
-        return errno == ENOENT ? STATUS_OK : failure_errno(err, "open %s", path);
+        return failure_errno(err, "open %s", path);
     }
     slot_t *slot = arena_array(arena, slot_t, 1);
     status_t status = read_newest(fd, path, slot, err);

@@ -11,7 +11,7 @@
     ONE(uint64, protected)
 RECORD(journal_entry);
 
-/* All zeros if there is no such file. */
+/* After `not_found`, the entry is all zeros. */
 MUST_CHECK status_t journal_read(journal_entry_t *out, const char *path, arena_t *arena,
                                  failure_t *err);
 /* Returns once the entry is durable. After a failure or a crash the file has this entry or the one

@@ -5,37 +5,73 @@
 RECORD_DEFINE(lineage)
 
 lineage_t lineage_of(const manifest_t *manifest) {
-    return (lineage_t){manifest->uuid,   manifest->version, manifest->checksum,
-                       manifest->parent, manifest->epochs,  manifest->epochs_count};
+    return (lineage_t){manifest->uuid,         manifest->version,      manifest->checksum,
+                       manifest->parent,       manifest->tracked_from, manifest->writers,
+                       manifest->writers_count};
 }
 
-void lineage_extend(manifest_t *next, const lineage_t *parent, uint64_t writer, arena_t *arena) {
-    size_t count = parent->epochs_count;
-    bool is_new = count == 0 || parent->epochs[count - 1].writer != writer;
-    size_t kept = MINIMUM(count, (size_t)LINEAGE_EPOCHS - is_new);
+static size_t most_writers(bool is_node) {
+    return is_node ? LINEAGE_NODES : LINEAGE_COMMANDS;
+}
+
+void lineage_extend(manifest_t *next, const lineage_t *parent, const store_t *store,
+                    arena_t *arena) {
+    writer_entry_t own = {store->owner, next->version, store->is_members};
+    size_t alike = 1;
+    for (size_t i = 0; i < parent->writers_count; i++) {
+        alike += parent->writers[i].is_node == own.is_node && parent->writers[i].id != own.id;
+    }
+    bool drops_oldest = alike > most_writers(own.is_node);
     next->parent = parent->checksum;
-    next->epochs_count = kept + is_new;
-    next->epochs = arena_array(arena, epoch_t, next->epochs_count);
-    for (size_t i = 0; i < kept; i++) {
-        next->epochs[i] = parent->epochs[count - kept + i];
-    }
-    if (is_new) {
-        next->epochs[kept] = (epoch_t){parent->version + 1, writer};
-    }
-}
-
-/* NULL if the version is before all the epochs that are listed. */
-static const epoch_t *epoch_at(const lineage_t *lineage, uint64_t version) {
-    for (size_t i = lineage->epochs_count; i-- > 0;) {
-        if (lineage->epochs[i].first <= version) {
-            return &lineage->epochs[i];
+    next->tracked_from = parent->writers_count ? parent->tracked_from : parent->version + 1;
+    next->writers = NULL;
+    next->writers_count = 0;
+    for (size_t i = 0; i < parent->writers_count; i++) {
+        writer_entry_t writer = parent->writers[i];
+        if (drops_oldest && writer.is_node == own.is_node) {
+            drops_oldest = false;
+        } else if (writer.id != own.id) {
+            arena_push(arena, next->writers, next->writers_count, writer);
         }
     }
-    return NULL;
+    arena_push(arena, next->writers, next->writers_count, own);
 }
 
 static kinship_t agree_if(bool holds) {
     return holds ? LINEAGES_AGREE : LINEAGES_FORKED;
+}
+
+/* Whether the lineage includes the writer's last version. The writers that it has dropped made
+ * theirs before the oldest of their kind that it still lists. */
+static kinship_t find_writer(const lineage_t *lineage, const writer_entry_t *wanted) {
+    size_t alike = 0;
+    uint64_t oldest = 0;
+    for (size_t i = lineage->writers_count; i-- > 0;) {
+        const writer_entry_t *writer = &lineage->writers[i];
+        if (writer->id == wanted->id) {
+            return agree_if(writer->last >= wanted->last);
+        }
+        alike += writer->is_node == wanted->is_node;
+        oldest = writer->is_node == wanted->is_node ? writer->last : oldest;
+    }
+    bool may_be_dropped = alike >= most_writers(wanted->is_node) && wanted->last < oldest;
+    return may_be_dropped || wanted->last < lineage->tracked_from ? LINEAGES_UNKNOWN
+                                                                  : LINEAGES_FORKED;
+}
+
+/* The last writer made the version itself. If that one has been dropped, an earlier one may still
+ * show a fork. */
+static kinship_t compare_writers(const lineage_t *earlier, const lineage_t *later) {
+    if (later->writers_count == 0 || earlier->version < later->tracked_from) {
+        return LINEAGES_UNKNOWN;
+    }
+    size_t count = earlier->writers_count;
+    kinship_t kinship = count ? find_writer(later, &earlier->writers[count - 1]) : LINEAGES_FORKED;
+    for (size_t i = 0; kinship == LINEAGES_UNKNOWN && i < count; i++) {
+        kinship =
+            find_writer(later, &earlier->writers[i]) == LINEAGES_FORKED ? LINEAGES_FORKED : kinship;
+    }
+    return kinship;
 }
 
 kinship_t lineage_compare(const lineage_t *a, const lineage_t *b) {
@@ -53,10 +89,7 @@ kinship_t lineage_compare(const lineage_t *a, const lineage_t *b) {
     if (later->version == earlier->version + 1 && later->parent) {
         return agree_if(later->parent == earlier->checksum);
     }
-    const epoch_t *listed = epoch_at(later, earlier->version);
-    const epoch_t *own = epoch_at(earlier, earlier->version);
-    return listed ? agree_if(own && own->first == listed->first && own->writer == listed->writer)
-                  : LINEAGES_UNKNOWN;
+    return compare_writers(earlier, later);
 }
 
 status_t lineage_check(const lineage_t *found, const lineage_t *known, failure_t *err) {

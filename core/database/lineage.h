@@ -3,16 +3,17 @@
  *
  * A version names its parent by checksum, which decides that for neighbours. Nodes also compare
  * versions that lie far apart, after the manifests between them have been cleaned up. So a version
- * lists its last epochs: the runs of versions that one process made. A process never makes a
- * version number twice, and a process that writes to a restored store begins an epoch of its own.
- * Two histories therefore share a version exactly if they give it to the same epoch. PostgreSQL's
- * timelines work in the same way. */
+ * also has a version vector: the processes that wrote its ancestors, each with the last version
+ * that it made. A process builds only on versions that descend from its own last, so whatever
+ * includes that version includes all its earlier ones.
+ *
+ * The vector keeps only the latest writers. Nodes and other processes are counted apart, so that
+ * no number of short commands pushes out the record of what a fleet has acknowledged. */
 #pragma once
 
 #include "core/database/manifest.h"
 
-/* A manifest lists no more epochs than this. */
-enum { LINEAGE_EPOCHS = 32 };
+enum { LINEAGE_NODES = 48, LINEAGE_COMMANDS = 16 };
 
 /* The members are the manifest's. All zeros is the empty database, from which all descend. */
 #define FIELDS_lineage(ONE, MANY) \
@@ -20,18 +21,20 @@ enum { LINEAGE_EPOCHS = 32 };
     ONE(uint64, version)          \
     ONE(uint64, checksum)         \
     ONE(uint64, parent)           \
-    MANY(epoch, epochs)
+    ONE(uint64, tracked_from)     \
+    MANY(writer_entry, writers)
 RECORD(lineage);
 
 /* It borrows from the manifest. */
 lineage_t lineage_of(const manifest_t *manifest);
 
-/* Makes `next` the child of `parent`, written by the process `writer`. */
-void lineage_extend(manifest_t *next, const lineage_t *parent, uint64_t writer, arena_t *arena);
+/* Makes `next`, which has its number, the child of `parent` that this store's process writes. */
+void lineage_extend(manifest_t *next, const lineage_t *parent, const store_t *store,
+                    arena_t *arena);
 
 typedef enum {
     LINEAGES_AGREE,   /* they are one version, or one descends from the other */
-    LINEAGES_UNKNOWN, /* the later one's epochs do not reach back to the earlier */
+    LINEAGES_UNKNOWN, /* the later one no longer lists the writer of the earlier */
     LINEAGES_FORKED,
     LINEAGES_FOREIGN, /* they are of two databases */
 } kinship_t;

@@ -12,7 +12,7 @@ RECORD_DEFINE(recall_row)
 RECORD_DEFINE(recall_table)
 RECORD_DEFINE(collection_entry)
 RECORD_DEFINE(outcome)
-RECORD_DEFINE(epoch)
+RECORD_DEFINE(writer_entry)
 RECORD_DEFINE(manifest)
 
 /* A manifest may hold thousands, so each is written with only the half that it uses. */

@@ -95,17 +95,19 @@ RECORD(outcome);
     ONE(outcome, outcome)
 RECORD(verdict);
 
-/* The versions from `first` on, up to the next epoch, were made by one process. See lineage.h. */
-#define FIELDS_epoch(ONE, MANY) \
-    ONE(uint64, first)          \
-    ONE(uint64, writer)
-RECORD(epoch);
+/* A process that has made versions, and the last of them. See lineage.h. */
+#define FIELDS_writer_entry(ONE, MANY) \
+    ONE(uint64, id)                    \
+    ONE(uint64, last)                  \
+    ONE(flag, is_node)
+RECORD(writer_entry);
 
 /* Version 0 is the empty database, and has no file. `checksum` is that of the version's file, and
- * `parent` that of the version before; release 0.1.0 wrote no `parent` and no `epochs`.
- * `generation` is that of the lease under which the version was made, and `parent_generation` that
- * of the version before. `verdicts` are of the changes that were decided in it. `written` is the
- * last version that did more than merge. */
+ * `parent` that of the version before. `writers` ascend by their last versions, and cover those
+ * from `tracked_from` on. Release 0.1.0 wrote none of these three. `generation` is that of the
+ * lease under which the version was made, and `parent_generation` that of the version before.
+ * `verdicts` are of the changes that were decided in it. `written` is the last version that did
+ * more than merge. */
 #define FIELDS_manifest(ONE, MANY)      \
     ONE(digest, checksum)               \
     ONE(uint32, format)                 \
@@ -115,7 +117,8 @@ RECORD(epoch);
     ONE(uint64, generation)             \
     ONE(uint64, parent_generation)      \
     ONE(digest, parent)                 \
-    MANY(epoch, epochs)                 \
+    ONE(uint64, tracked_from)           \
+    MANY(writer_entry, writers)         \
     MANY(collection_entry, collections) \
     MANY(verdict, verdicts)
 RECORD(manifest);

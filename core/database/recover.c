@@ -29,6 +29,7 @@ typedef struct {
     lineage_t tip;           /* the newest version that anyone knows */
     uint64_t newest;         /* the highest number that anyone knows */
     uint64_t acknowledged;   /* no later version can have been */
+    bool is_unsure;          /* nobody can say which versions were acknowledged */
     bool journal_differs;    /* the acknowledged writes are of another history than the mirrors */
 } salvage_t;
 
@@ -136,13 +137,13 @@ static status_t survey_store(salvage_t *salvage, failure_t *err) {
 /* The store's node of a fleet of two acknowledges writes that the other has not seen. */
 static status_t survey_journal(salvage_t *salvage, failure_t *err) {
     journal_entry_t entry;
-    if (journal_read(&entry, salvage->recovery->journal, salvage->arena, err)) {
+    if (journal_read(&entry, salvage->recovery->journal, salvage->arena, err) &&
+        err->code != STATUS_NOT_FOUND) {
         return failure_wrap(err, "to recover without the journal, move it aside");
     }
-    bool is_unsure = entry.lineage.version == 0 && salvage->recovery->witness_count == 1;
+    salvage->is_unsure = entry.lineage.version == 0 && salvage->recovery->witness_count == 1;
     salvage->journal_differs = disagree(&entry.lineage, &salvage->tip);
-    salvage->acknowledged =
-        MAXIMUM(salvage->acknowledged, is_unsure ? salvage->newest : entry.lineage.version);
+    salvage->acknowledged = MAXIMUM(salvage->acknowledged, entry.lineage.version);
     salvage->newest = MAXIMUM(salvage->newest, salvage->acknowledged);
     if (!salvage->journal_differs) {
         raise_tip(salvage, &entry.lineage);
@@ -250,6 +251,13 @@ static status_t refuse_loss(const salvage_t *salvage, const candidate_t *newest,
                              "recovers version %" PRIu64 ", and loses what followed", whole)
                     .data
               : "recovers the other shards, since no version is whole";
+    if (salvage->is_unsure && newest->missing_count == 0) {
+        return failure_set(
+            err, STATUS_UNAVAILABLE,
+            "the journal is lost too, so there is no telling whether the store's node "
+            "acknowledged writes while the other was down; --newest-whole %s",
+            offer);
+    }
     if (salvage->journal_differs || newest->missing_count == 0) {
         return failure_set(err, STATUS_UNAVAILABLE,
                            "version %" PRIu64 " may have been acknowledged, and %s; "
@@ -314,8 +322,8 @@ static status_t choose(salvage_t *salvage, manifest_t *manifest, recovered_t *ou
     if (newest.manifest.version == 0) {
         return failure_set(err, STATUS_CORRUPT, "every manifest of the mirrors is damaged");
     }
-    bool loses =
-        whole.manifest.version < MAXIMUM(salvage->acknowledged, 1) || salvage->journal_differs;
+    bool loses = whole.manifest.version < MAXIMUM(salvage->acknowledged, 1) ||
+                 salvage->journal_differs || salvage->is_unsure;
     if (loses && !salvage->recovery->accepts_loss) {
         return refuse_loss(salvage, &newest, whole.manifest.version, err);
     }
@@ -357,16 +365,14 @@ static status_t commit(salvage_t *salvage, manifest_t *manifest, const recovered
         return failure_set(err, STATUS_CONFLICT, "%s was written to during the recovery",
                            store->location);
     }
-    lineage_t parent = salvage->tip;
-    parent.version = salvage->newest;
-    lineage_extend(manifest, &parent, store->owner, salvage->arena);
     manifest->version = recovered->version;
+    lineage_extend(manifest, &salvage->tip, store, salvage->arena);
     manifest->written = recovered->lost_through ? recovered->version : manifest->written;
     manifest->parent_generation = manifest->generation;
     manifest->verdicts_count = 0;
     TRY(manifest_write(manifest, store, err));
     TRY(remove_earlier_versions(salvage, err));
-    return journal_write(&(journal_entry_t){.lineage = lineage_of(manifest)},
+    return journal_write(&(journal_entry_t){lineage_of(manifest), manifest->version},
                          salvage->recovery->journal, err);
 }
 

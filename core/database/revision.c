@@ -267,7 +267,7 @@ static status_t draft(revision_t *revision, const manifest_t *base, const editor
         next->uuid = base->version ? base->uuid : revision_new_uuid(arena);
         next->version++;
         lineage_t parent = lineage_of(base);
-        lineage_extend(next, &parent, revision->workshop.store->owner, arena);
+        lineage_extend(next, &parent, revision->workshop.store, arena);
     }
     return STATUS_OK;
 }

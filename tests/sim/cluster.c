@@ -93,6 +93,7 @@ cluster_t *cluster_new(cluster_plan_t plan) {
     }
     for (uint32_t id = 1; id <= plan.nodes; id++) {
         cluster_add(cluster, id);
+        assert_ok(journal_write(&(journal_entry_t){0}, cluster->hosts[id].journal, &err));
     }
     return cluster;
 }
@@ -160,6 +161,7 @@ static space_t space(store_t *store) {
 void cluster_start(cluster_t *cluster, uint32_t node) {
     host_t *host = &cluster->hosts[node];
     assert_ok(store_open(&host->store, host->location, true, &err));
+    host->store->is_members = true;
     host->real_methods = host->store->methods;
     host->methods = *host->real_methods;
     host->store->methods = &host->methods;

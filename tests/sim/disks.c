@@ -40,9 +40,9 @@ static void link_files(cluster_t *cluster, const char *from, const char *to) {
 
 static void copy_journal(cluster_t *cluster, const char *from, const char *to) {
     journal_entry_t entry;
-    assert_ok(journal_read(&entry, from, &cluster->arena, &err));
+    failure_t absence;
     unlink(to);
-    if (entry.lineage.version) {
+    if (!journal_read(&entry, from, &cluster->arena, &absence)) {
         assert_ok(journal_write(&entry, to, &err));
     }
 }
@@ -74,6 +74,10 @@ void disks_restore_files(cluster_t *cluster, uint32_t node, const backup_t *back
 
 void disks_restore_journal(cluster_t *cluster, uint32_t node, const backup_t *backup) {
     copy_journal(cluster, backup->journal, cluster->hosts[node].journal);
+}
+
+void disks_lose_journal(cluster_t *cluster, uint32_t node) {
+    assert_int_equal(unlink(cluster->hosts[node].journal), 0);
 }
 
 void disks_restore_by_copy(cluster_t *cluster, const backup_t *backup) {

@@ -17,6 +17,7 @@ backup_t disks_back_up(cluster_t *cluster, uint32_t node);
 void disks_wipe(cluster_t *cluster, uint32_t node);
 void disks_restore_files(cluster_t *cluster, uint32_t node, const backup_t *backup);
 void disks_restore_journal(cluster_t *cluster, uint32_t node, const backup_t *backup);
+void disks_lose_journal(cluster_t *cluster, uint32_t node);
 /* Restores the store as `tutti copy` would, which makes it another database. */
 void disks_restore_by_copy(cluster_t *cluster, const backup_t *backup);
 

@@ -41,11 +41,12 @@ static void assert_down(cluster_t *cluster, uint32_t node, const char *words) {
 }
 
 /* As a write does that was confirmed a while ago, and then held up on its way. */
-static void write_behind_the_coordinator(cluster_t *cluster) {
+static void write_behind_the_coordinator(cluster_t *cluster, bool changes) {
     value_t document = test_json("{'id':'y'}");
     message_t *write =
         MESSAGE(write, address_of(1, ACTOR_INGESTOR, 0), 0, .collection = SLICE("default"),
-                .upserts = &document, .upserts_count = 1);
+                .upserts = &document, .upserts_count = changes, .delete_ids = &SLICE("absent"),
+                .delete_ids_count = 1);
     write->from = address_of(1, ACTOR_COORDINATOR, 0);
     sim_inject(cluster->sim, write, 0);
 }
@@ -77,7 +78,7 @@ static void a_node_knows_by_itself_that_its_store_is_wrong(void **state) {
         const char *words = spoil(cluster, scene % SPOILINGS, &backup);
         const char *files = disks_list(cluster, 1);
         cluster_start(cluster, 1);
-        write_behind_the_coordinator(cluster);
+        write_behind_the_coordinator(cluster, true);
         assert_down(cluster, 1, words);
         cluster_run_for(cluster, 5 * SECOND_NS);
         assert_down(cluster, 1, "tutti fleet recover");
@@ -122,30 +123,61 @@ static void recovery_brings_back_the_writes_that_a_backup_lacks(void **state) {
     }
 }
 
-/* The node has answered from the store before it hears of the others, and must stop at once. */
-static void without_its_journal_a_node_learns_it_from_the_others(void **state) {
+static void without_a_journal_a_node_waits_for_the_others(void **state) {
     (void)state;
     for (uint32_t scene = 0; scene < 2 * SPOILINGS; scene++) {
         uint32_t nodes = 2 + scene / SPOILINGS;
         cluster_t *cluster = open_fleet((cluster_plan_t){nodes, nodes, .seed = scene});
         backup_t backup = disks_back_up(cluster, 1);
-        backup_t nothing = {.journal = "/nonexistent/journal"};
         add_some(cluster, "x", 3);
         kill_all(cluster);
         spoil(cluster, scene % SPOILINGS, &backup);
-        disks_restore_journal(cluster, 1, scene % SPOILINGS == OUTDATED ? &backup : &nothing);
+        disks_lose_journal(cluster, 1);
         cluster_start(cluster, 1);
-        if (scene % SPOILINGS != WIPED) {
-            assert_answers(cluster, 1, DOCUMENTS);
-        }
+        value_t answer;
+        assert_fails(search(cluster, 1, ",'allow_stale':true", &answer, &err), STATUS_UNAVAILABLE,
+                     "no journal");
+        answer = cluster_view(cluster, 1);
+        assert_false(value_get(&answer, "ready")->flag);
         cluster_heal(cluster);
         cluster_run_for(cluster, 200 * MILLISECOND_NS);
         assert_down(cluster, 1, "tutti fleet recover");
-        if (nodes == 3) {
-            assert_answers(cluster, 2, DOCUMENTS + 3);
-        }
         cluster_destroy(&cluster);
     }
+}
+
+static void and_serves_once_they_vouch_for_its_store(void **state) {
+    (void)state;
+    for (int shares = 0; shares < 2; shares++) {
+        cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .shares_store = shares});
+        kill_all(cluster);
+        disks_lose_journal(cluster, 1);
+        cluster_start(cluster, 1);
+        cluster_run_for(cluster, 2 * SECOND_NS);
+        cluster_start(cluster, 2);
+        cluster_run_for(cluster, 2 * SECOND_NS);
+        add_one(cluster, 1, "x");
+        assert_all_answer(cluster, DOCUMENTS + 1);
+        cluster_destroy(&cluster);
+    }
+}
+
+/* It cannot know better by itself, and has answered before it hears of the others. */
+static void a_node_that_was_put_back_whole_stops_at_first_contact(void **state) {
+    (void)state;
+    cluster_t *cluster = open_fleet((cluster_plan_t){3, 3, .seed = 0});
+    backup_t backup = disks_back_up(cluster, 1);
+    add_some(cluster, "x", 3);
+    kill_all(cluster);
+    disks_restore_files(cluster, 1, &backup);
+    disks_restore_journal(cluster, 1, &backup);
+    cluster_start(cluster, 1);
+    assert_answers(cluster, 1, DOCUMENTS);
+    cluster_heal(cluster);
+    cluster_run_for(cluster, 200 * MILLISECOND_NS);
+    assert_down(cluster, 1, "tutti fleet recover");
+    assert_answers(cluster, 2, DOCUMENTS + 3);
+    cluster_destroy(&cluster);
 }
 
 static void clean_up(cluster_t *cluster) {
@@ -247,7 +279,7 @@ static void write_directly(cluster_t *cluster, const char *prefix, uint32_t coun
 /* More processes write than a manifest lists. Without a fork, that is no reason to stop. */
 static void a_restored_store_that_commands_have_written_to_is_refused(void **state) {
     (void)state;
-    static const uint32_t counts[] = {1, 2, 5, LINEAGE_EPOCHS + 8};
+    static const uint32_t counts[] = {1, 2, 5, LINEAGE_COMMANDS + 8};
     for (uint32_t i = 0; i < COUNT_OF(counts); i++) {
         cluster_t *cluster = open_fleet((cluster_plan_t){2, 2, .seed = i});
         backup_t backup = disks_back_up(cluster, 1);
@@ -266,19 +298,36 @@ static void a_restored_store_that_commands_have_written_to_is_refused(void **sta
     }
 }
 
+static void no_number_of_commands_hides_a_fork(void **state) {
+    (void)state;
+    random_t random = test_random(0);
+    cluster_t *cluster = fork_fleet(&random, 3, 1);
+    for (uint32_t i = 0; i < 2 * LINEAGE_COMMANDS; i++) {
+        write_directly(cluster, "command", 1);
+        add_one(cluster, 1, "node");
+    }
+    clean_up(cluster);
+    cluster_start(cluster, cluster->plan.nodes);
+    assert_down(cluster, cluster->plan.nodes, "the history has forked");
+    assert_down(cluster, 1, "the history has forked");
+    cluster_destroy(&cluster);
+}
+
 static void a_mirror_of_another_database_is_down_alone(void **state) {
     (void)state;
     cluster_t *other = open_fleet((cluster_plan_t){2, 2, .seed = 0});
-    cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .seed = 1});
     backup_t stranger = disks_back_up(other, 2);
-    cluster_kill(cluster, 3);
-    disks_restore_files(cluster, 3, &stranger);
-    cluster_start(cluster, 3);
-    cluster_run_for(cluster, SECOND_NS);
-    assert_down(cluster, 3, "move its folder `mirror` aside");
-    add_one(cluster, 2, "x");
-    assert_answers(cluster, 1, DOCUMENTS + 1);
-    cluster_destroy(&cluster);
+    for (uint32_t nodes = 2; nodes <= 3; nodes++) {
+        cluster_t *cluster = open_fleet((cluster_plan_t){nodes, 2, .seed = nodes});
+        kill_all(cluster);
+        disks_restore_files(cluster, nodes, &stranger);
+        cluster_heal(cluster);
+        cluster_run_for(cluster, SECOND_NS);
+        assert_down(cluster, nodes, "move its folder `mirror` aside");
+        add_one(cluster, nodes - 1, "x");
+        assert_answers(cluster, 1, DOCUMENTS + 1);
+        cluster_destroy(&cluster);
+    }
     cluster_destroy(&other);
 }
 
@@ -316,15 +365,31 @@ static void a_write_straight_to_the_store_is_seen_by_the_next_search(void **stat
     }
 }
 
-/* The fleet's own write is slow to spread, and would hide the one before it. */
+/* The fleet's own write is slow to spread, or changes nothing, and would hide the one before it. */
 static void so_is_one_that_the_fleet_has_already_built_on(void **state) {
     (void)state;
-    for (int shares = 0; shares < 2; shares++) {
-        cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .shares_store = shares});
+    for (int scene = 0; scene < 4; scene++) {
+        cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .shares_store = scene % 2});
         sim_stall(cluster->sim, address_of(3, ACTOR_COPIER, COPIER_FOLLOWING), 2 * SECOND_NS);
         write_directly(cluster, "x", 1);
-        write_behind_the_coordinator(cluster);
+        write_behind_the_coordinator(cluster, scene / 2);
         cluster_run_for(cluster, 20 * MILLISECOND_NS);
+        assert_answers(cluster, 2, DOCUMENTS + 1);
+        cluster_destroy(&cluster);
+    }
+}
+
+static void another_node_ingests_while_one_cannot_reach_the_bucket(void **state) {
+    (void)state;
+    for (int restarts = 0; restarts < 2; restarts++) {
+        cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .shares_store = true});
+        cluster->hosts[1].is_cut_off = true;
+        if (restarts) {
+            cluster_kill(cluster, 1);
+            cluster_start(cluster, 1);
+        }
+        cluster_run_for(cluster, 5 * SECOND_NS);
+        add_one(cluster, 3, "x");
         assert_answers(cluster, 2, DOCUMENTS + 1);
         cluster_destroy(&cluster);
     }
@@ -349,7 +414,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_node_knows_by_itself_that_its_store_is_wrong),
         cmocka_unit_test(recovery_brings_back_the_writes_that_a_backup_lacks),
-        cmocka_unit_test(without_its_journal_a_node_learns_it_from_the_others),
+        cmocka_unit_test(without_a_journal_a_node_waits_for_the_others),
+        cmocka_unit_test(and_serves_once_they_vouch_for_its_store),
+        cmocka_unit_test(a_node_that_was_put_back_whole_stops_at_first_contact),
+        cmocka_unit_test(no_number_of_commands_hides_a_fork),
+        cmocka_unit_test(another_node_ingests_while_one_cannot_reach_the_bucket),
         cmocka_unit_test(a_fork_is_named_at_first_contact_and_either_side_can_be_kept),
         cmocka_unit_test(a_restored_store_that_commands_have_written_to_is_refused),
         cmocka_unit_test(a_mirror_of_another_database_is_down_alone),

@@ -127,20 +127,40 @@ static void of_two_live_nodes_both_must_have_a_write(void **state) {
 
 static void writes_that_one_of_two_took_alone_are_given_up_only_on_request(void **state) {
     (void)state;
-    cluster_t *cluster = open_fleet((cluster_plan_t){2, 2, .seed = 0});
-    uint64_t shared = disks_recorded(cluster, 1);
-    cluster_kill(cluster, 2);
-    assert_int_equal(touch_all_shards(cluster, "x"), 1);
-    lose_store(cluster);
-    revive(cluster, 2);
-    recovered_t recovered;
-    assert_fails(
-        disks_recover(cluster, false, &recovered, &err), STATUS_UNAVAILABLE,
-        "may have been acknowledged, and no mirror has it; --newest-whole recovers version");
-    assert_ok(disks_recover(cluster, true, &recovered, &err));
-    assert_int_equal(recovered.from_version, shared);
-    assert_true(recovered.lost_through > shared);
-    assert_comes_back(cluster, DOCUMENTS);
+    for (int keeps_journal = 0; keeps_journal < 2; keeps_journal++) {
+        cluster_t *cluster = open_fleet((cluster_plan_t){2, 2, .seed = 0});
+        uint64_t shared = disks_recorded(cluster, 1);
+        cluster_kill(cluster, 2);
+        assert_int_equal(touch_all_shards(cluster, "x"), 1);
+        lose_store(cluster);
+        if (!keeps_journal) {
+            disks_lose_journal(cluster, 1);
+        }
+        revive(cluster, 2);
+        recovered_t recovered;
+        assert_fails(disks_recover(cluster, false, &recovered, &err), STATUS_UNAVAILABLE,
+                     keeps_journal ? "may have been acknowledged, and no mirror has it; "
+                                     "--newest-whole recovers version"
+                                   : "the journal is lost too");
+        assert_ok(disks_recover(cluster, true, &recovered, &err));
+        assert_int_equal(recovered.from_version, shared);
+        assert_true(recovered.lost_through >= shared + (uint64_t)keeps_journal);
+        assert_comes_back(cluster, DOCUMENTS);
+        cluster_destroy(&cluster);
+    }
+}
+
+static void a_drop_counts_only_the_disks_that_have_it(void **state) {
+    (void)state;
+    cluster_t *cluster = open_fleet((cluster_plan_t){4, 2, .seed = 0});
+    cluster_kill(cluster, 3);
+    cluster_kill(cluster, 4);
+    cluster_run_for(cluster, SECOND_NS);
+    value_t outcome;
+    assert_ok(cluster_ask(cluster, 1,
+                          MESSAGE(write, 0, 0, .collection = SLICE("default"), .drop = true),
+                          &outcome, &err));
+    assert_int_equal(value_get(&outcome, "copies")->integer, 2);
     cluster_destroy(&cluster);
 }
 
@@ -262,6 +282,7 @@ int main(void) {
         cmocka_unit_test(spares_are_only_the_new_files_and_go_when_the_node_is_back),
         cmocka_unit_test(of_two_live_nodes_both_must_have_a_write),
         cmocka_unit_test(writes_that_one_of_two_took_alone_are_given_up_only_on_request),
+        cmocka_unit_test(a_drop_counts_only_the_disks_that_have_it),
         cmocka_unit_test(a_lost_version_costs_only_its_own_writes),
         cmocka_unit_test(a_node_that_cannot_be_asked_is_no_reason_to_lose_a_version),
         cmocka_unit_test(with_no_whole_version_the_other_shards_are_saved),

@@ -186,7 +186,7 @@ static void a_wiped_store_starts_no_database_while_its_only_peer_is_away(void **
     cluster_kill(cluster, 1);
     cluster_kill(cluster, 2);
     test_remove_folder(cluster->hosts[1].location);
-    assert_int_equal(unlink(cluster->hosts[1].journal), 0);
+    assert_ok(journal_write(&(journal_entry_t){0}, cluster->hosts[1].journal, &err));
     cluster_start(cluster, 1);
     assert_fails(upsert(cluster, 1, test_json("[{'id':'z'}]"), &err), STATUS_UNAVAILABLE,
                  "the first write");

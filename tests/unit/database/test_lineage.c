@@ -19,18 +19,24 @@ static bool descends(const vertex_t *tree, size_t later, size_t earlier) {
     return later == earlier;
 }
 
-/* A process goes on from its own last version or from any other's, but never goes back. */
+/* A process goes on from any version that descends from its own last. A few are long-lived. */
 static void grow(vertex_t *tree, random_t *random, uint32_t restores_in_100) {
-    uint64_t writer = 1;
+    store_t processes[4] = {0};
+    size_t lasts[COUNT_OF(processes)] = {0};
     for (size_t i = 1; i < VERSIONS; i++) {
         bool restores = i > 1 && random_below(random, 100) < restores_in_100;
         size_t parent = restores ? 1 + random_below(random, (uint32_t)i - 1) : i - 1;
-        writer = restores || random_below(random, 4) == 0 ? random_next(random) >> 2 : writer;
+        size_t chosen = random_below(random, COUNT_OF(processes));
+        if (!lasts[chosen] || !descends(tree, parent, lasts[chosen]) || random_below(random, 2)) {
+            processes[chosen] =
+                (store_t){.owner = random_next(random) >> 2, .is_members = chosen % 2};
+        }
+        lasts[chosen] = i;
         manifest_t manifest = {.checksum = random_next(random),
                                .uuid = SLICE("one"),
                                .version = tree[parent].lineage.version + 1};
-        lineage_extend(&manifest, &tree[parent].lineage, writer, test_arena());
-        assert_in_range(manifest.epochs_count, 1, LINEAGE_EPOCHS);
+        lineage_extend(&manifest, &tree[parent].lineage, &processes[chosen], test_arena());
+        assert_in_range(manifest.writers_count, 1, LINEAGE_NODES + LINEAGE_COMMANDS);
         tree[i] = (vertex_t){lineage_of(&manifest), parent};
     }
 }
@@ -50,7 +56,7 @@ static void a_comparison_is_right_or_says_that_it_cannot_tell(void **state) {
                 counts[kinship]++;
                 assert_int_equal(kinship, lineage_compare(pair[1], pair[0]));
                 if (kinship == LINEAGES_UNKNOWN) {
-                    assert_int_equal(later->epochs_count, LINEAGE_EPOCHS);
+                    assert_true(later->writers_count >= LINEAGE_COMMANDS);
                 } else {
                     assert_int_equal(kinship,
                                      descends(tree, a, b) ? LINEAGES_AGREE : LINEAGES_FORKED);
@@ -61,11 +67,11 @@ static void a_comparison_is_right_or_says_that_it_cannot_tell(void **state) {
     assert_true(counts[LINEAGES_AGREE] && counts[LINEAGES_UNKNOWN] && counts[LINEAGES_FORKED]);
 }
 
-static void versions_without_epochs_are_told_apart_by_checksum_and_uuid(void **state) {
+static void versions_without_writers_are_told_apart_by_checksum_and_uuid(void **state) {
     (void)state;
     lineage_t old = {.uuid = SLICE("one"), .version = 7, .checksum = 70};
     manifest_t child = {.checksum = 80, .uuid = old.uuid, .version = 8};
-    lineage_extend(&child, &old, 1, test_arena());
+    lineage_extend(&child, &old, &(store_t){.owner = 1}, test_arena());
     lineage_t next = lineage_of(&child);
     assert_int_equal(lineage_compare(&old, &next), LINEAGES_AGREE);
     old.checksum++;
@@ -91,10 +97,13 @@ static void tear(const char *path, uint64_t page) {
 static void a_torn_write_leaves_the_entry_before(void **state) {
     (void)state;
     const char *path = arena_printf(test_arena(), "%s/journal", test_folder()).data;
-    epoch_t epochs[LINEAGE_EPOCHS];
-    memset(epochs, 0x3f, sizeof epochs);
-    journal_entry_t entry = {.lineage = {SLICE("one"), 0, 1, 2, epochs, LINEAGE_EPOCHS}};
-    assert_int_equal(recorded(path), 0);
+    writer_entry_t writers[LINEAGE_NODES + LINEAGE_COMMANDS];
+    for (size_t i = 0; i < COUNT_OF(writers); i++) {
+        writers[i] = (writer_entry_t){INT64_MAX, INT64_MAX, true};
+    }
+    journal_entry_t entry;
+    assert_fails(journal_read(&entry, path, test_arena(), &err), STATUS_NOT_FOUND, "journal");
+    entry.lineage = (lineage_t){SLICE("one"), 0, 1, 2, 1, writers, COUNT_OF(writers)};
     for (entry.lineage.version = 1; entry.lineage.version <= 4; entry.lineage.version++) {
         assert_ok(journal_write(&entry, path, &err));
         assert_int_equal(recorded(path), entry.lineage.version);
@@ -111,7 +120,7 @@ static void a_torn_write_leaves_the_entry_before(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_comparison_is_right_or_says_that_it_cannot_tell),
-        cmocka_unit_test(versions_without_epochs_are_told_apart_by_checksum_and_uuid),
+        cmocka_unit_test(versions_without_writers_are_told_apart_by_checksum_and_uuid),
         cmocka_unit_test(a_torn_write_leaves_the_entry_before),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
