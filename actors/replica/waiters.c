@@ -22,6 +22,7 @@ typedef struct waiter {
     int64_t asked_ns;
     store_probe_t probe; /* for confirmation by the store */
     uint64_t copy;       /* that opens its snapshot; likewise */
+    bool wants_newest;
     unsigned tries;
     int64_t retry_ns;
     bool done;
@@ -54,6 +55,7 @@ static void admit(replica_t *replica, const message_t *message, int64_t now_ns) 
         waiter.version = MINIMUM(replica->state.current, replica->state.synced);
     }
     waiter.awaits = waiter.version ? waiter.awaits : AWAITS_CONFIRMATION;
+    waiter.wants_newest = waiter.awaits == AWAITS_CONFIRMATION;
     list_push(&replica->waiters, waiter);
 }
 
@@ -62,15 +64,23 @@ static bool is_bare(const replica_t *replica, const waiter_t *waiter) {
     return !replica_is_alone(replica) && address_kind(waiter->address) == ACTOR_COORDINATOR;
 }
 
-/* A scanner is told of a failure at once, since another copy may be asked in its stead. */
+/* A scanner is told of a failure at once, since another copy may be asked in its stead. Whoever
+ * asked for the newest version is never told that it has expired: there is a newer one to confirm.
+ */
 static void hear_copy(const replica_t *replica, waiter_t *waiter, const stocked_t *copied,
                       outbox_t *outbox) {
-    if (is_bare(replica, waiter) && copied->failure.code == STATUS_UNAVAILABLE &&
-        waiter->tries++ < MOST_TRIES) {
+    failure_t failure = copied->failure;
+    bool is_overtaken = failure.code == STATUS_EXPIRED && waiter->wants_newest;
+    failure.code = is_overtaken ? STATUS_UNAVAILABLE : failure.code;
+    if (failure.code != STATUS_UNAVAILABLE || !(is_overtaken || is_bare(replica, waiter)) ||
+        waiter->tries++ == MOST_TRIES) {
+        reply(waiter, &failure, &copied->manifest, outbox);
+    } else if (is_overtaken) {
+        *waiter = (waiter_t){waiter->address, waiter->id,           AWAITS_CONFIRMATION,
+                             outbox->now_ns,  .wants_newest = true, .tries = waiter->tries};
+    } else {
         waiter->copy = 0;
         waiter->retry_ns = outbox->now_ns + PULSE_INTERVAL_NS;
-    } else {
-        reply(waiter, &copied->failure, &copied->manifest, outbox);
     }
 }
 
