@@ -7,6 +7,7 @@
 #include "actors/ingestor/upkeep_queue.h"
 #include "actors/roles.h"
 #include "core/base/limits.h"
+#include "core/base/memory_cap.h"
 #include "core/base/options.h"
 #include "core/database/cleanup.h"
 #include "core/database/compact.h"
@@ -22,10 +23,14 @@ enum { CLEANUP_VERSIONS = 8 };
 
 enum { MOST_CONFLICTS = 3 };
 
+/* A server's merge may take a third of the memory, so that it cannot end all else. */
+enum { MERGE_SHARE = 3 };
+
 typedef struct {
     role_t role;
     store_t *store;
     lane_t lane;
+    uint64_t most_merge_bytes; /* 0 for no bound */
     clearance_t clearance;
     snapshot_t *newest;
     snapshot_t *tokens;
@@ -66,6 +71,7 @@ static void start_write(steward_t *steward, outbox_t *outbox) {
 /* Sets `writing`, unless there is nothing to merge. */
 static status_t start_merge(steward_t *steward, const collection_entry_t *collection,
                             compaction_t how, outbox_t *outbox, failure_t *err) {
+    how.most_bytes = steward->most_merge_bytes;
     TRY(compact_prepare(&steward->change, steward->store, steward->newest, collection, how,
                         &steward->arena, err));
     if (merge_order_is_set(&steward->change.merge)) {
@@ -382,13 +388,15 @@ static void destroy(role_t *role) {
 role_t *steward_new(const role_setup_t *setup, uint32_t index) {
     steward_t *steward = zalloc(sizeof *steward);
     address_t address = address_of(setup->node, ACTOR_STEWARD, index);
-    *steward = (steward_t){.role = {address, receive, advance, destroy},
-                           .store = setup->store,
-                           .lane = index == STEWARD_SMALL ? LANE_SMALL : LANE_LARGE,
-                           .clearance.decided = setup->node == 0,
-                           .alerts.replica = address_sibling(address, ACTOR_REPLICA),
-                           .next_retry_ns = INT64_MIN,
-                           .disk = disk_watch_of(setup, address),
-                           .next_cleanup_ns = INT64_MIN};
+    *steward =
+        (steward_t){.role = {address, receive, advance, destroy},
+                    .store = setup->store,
+                    .lane = index == STEWARD_SMALL ? LANE_SMALL : LANE_LARGE,
+                    .most_merge_bytes = setup->is_server ? memory_cap_bytes() / MERGE_SHARE : 0,
+                    .clearance.decided = setup->node == 0,
+                    .alerts.replica = address_sibling(address, ACTOR_REPLICA),
+                    .next_retry_ns = INT64_MIN,
+                    .disk = disk_watch_of(setup, address),
+                    .next_cleanup_ns = INT64_MIN};
     return &steward->role;
 }

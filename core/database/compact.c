@@ -34,6 +34,7 @@ status_t compact_prepare(change_t *out, store_t *store, const snapshot_t *base,
                          failure_t *err) {
     arena_t working = {0};
     merge_plan_t plan = plan_for(base, collection, how, &working);
+    plan.most_bytes = how.most_bytes;
     change_t change = {.collection = collection->name,
                        .base_version = snapshot_manifest(base)->version};
     uint64_t bytes = estimate_bytes(&plan, collection->shards_count);

@@ -10,6 +10,7 @@
 #include "core/database/id_heap.h"
 #include "core/database/training.h"
 #include "core/segment/build.h"
+#include "core/segment/merge_memory.h"
 #include "core/segment/vectors.h"
 
 RECORD_DEFINE(merge_product)
@@ -22,6 +23,7 @@ typedef struct {
     const schema_t *schema;
     codec_set_t codecs;
     size_t shards;
+    uint64_t most_bytes; /* as in merge_plan_t */
 } cutter_t;
 
 static status_t cutter_open(cutter_t *out, workshop_t *workshop,
@@ -40,6 +42,21 @@ static status_t open_views(view_t **views, workshop_t *workshop, const segment_e
     *views = arena_array(workshop->arena, view_t, count);
     for (size_t i = 0; i < count; i++) {
         TRY(shelf_view(workshop->shelf, &entries[i], &(*views)[i], err));
+    }
+    return STATUS_OK;
+}
+
+/* For a product that takes `share` of the views' rows. */
+static status_t require_memory(const cutter_t *cutter, const view_t *views, size_t count,
+                               double share, failure_t *err) {
+    uint64_t bytes =
+        cutter->most_bytes ? merge_memory_bytes(views, count, cutter->schema, share) : 0;
+    if (bytes > cutter->most_bytes) {
+        return failure_set(err, STATUS_LIMIT,
+                           "merging one shard would take about %" PRIu64
+                           " bytes of memory, and this server's limit is %" PRIu64
+                           ": reshard into more shards, or give the server more memory",
+                           bytes, cutter->most_bytes);
     }
     return STATUS_OK;
 }
@@ -77,9 +94,12 @@ static status_t recut(const cutter_t *cutter, const shard_entry_t *old, size_t o
     view_t *views;
     TRY(open_views(&views, cutter->workshop, group->sources, group->sources_count, err));
     for (size_t shard = 0; shard < cutter->shards; shard++) {
-        size_t first = starts[shard * old_count / cutter->shards];
-        size_t end = starts[divide_up((shard + 1) * old_count, cutter->shards)];
-        TRY(cut(cutter, views + first, end - first, shard, group, err));
+        size_t first = shard * old_count / cutter->shards;
+        size_t end = divide_up((shard + 1) * old_count, cutter->shards);
+        size_t count = starts[end] - starts[first];
+        double share = (double)old_count / (double)(cutter->shards * (end - first));
+        TRY(require_memory(cutter, views + starts[first], count, share, err));
+        TRY(cut(cutter, views + starts[first], count, shard, group, err));
     }
     return STATUS_OK;
 }
@@ -108,6 +128,7 @@ static status_t merge_shard(const cutter_t *cutter, const shard_entry_t *chosen,
         return view_check(&views[0], err);
     }
     merge_group_t group = {.sources = chosen->segments, .sources_count = count};
+    TRY(require_memory(cutter, views, count, 1, err));
     TRY(cut(cutter, views, count, shard, &group, err));
     arena_push(cutter->workshop->arena, order->groups, order->groups_count, group);
     return STATUS_OK;
@@ -152,6 +173,7 @@ status_t merge_prepare(merge_order_t *out, workshop_t *workshop, const snapshot_
     note_codecs(&order, &coded, collection, workshop->arena);
     cutter_t cutter;
     TRY(cutter_open(&cutter, workshop, &coded, order.shards, err));
+    cutter.most_bytes = plan->most_bytes;
     if (order.shards != old_shards) {
         order.groups = arena_array(workshop->arena, merge_group_t, order.groups_count = 1);
         TRY(recut(&cutter, collection->shards, old_shards, order.groups, err));

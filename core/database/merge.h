@@ -35,7 +35,8 @@ typedef struct {
     const shard_entry_t *chosen;
     /* Unless it is 0, the collection is cut into this many shards, and all segments are chosen. */
     uint32_t shards;
-    bool trains; /* codecs, where that is due */
+    bool trains;         /* codecs, where that is due */
+    uint64_t most_bytes; /* of memory for one product, or the merge is `limit`; 0 for no bound */
 } merge_plan_t;
 
 /* Writes the products in `workshop`. `collection` is from `base`, and the order borrows from both.

@@ -164,7 +164,7 @@ status_t segment_merge(file_writer_t *writer, const view_t *views, size_t count,
     arena_free(&arena);
     /* Damage also explains ids that are out of order, so it is the error to report. */
     for (size_t i = 0; i < count; i++) {
-        TRY(view_check(&views[i], err));
+        TRY(view_recheck(&views[i], err));
     }
     return status;
 }

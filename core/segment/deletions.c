@@ -211,5 +211,5 @@ status_t deletions_write(file_writer_t *writer, const segment_t *segment,
         }
     }
     TRY(file_check(segment_file(segment), err));
-    return earlier ? file_check(earlier->file, err) : STATUS_OK;
+    return earlier ? file_recheck(earlier->file, err) : STATUS_OK;
 }

@@ -72,12 +72,11 @@ void section_damaged(const section_t *section, const char *why) {
     note_damage(section->file, &damage);
 }
 
+static bool is_verified(const file_t *file, uint64_t chunk) {
+    return atomic_load_explicit(&file->verified[chunk / 8], memory_order_relaxed) >> chunk % 8 & 1;
+}
+
 static bool verify_chunk(const file_t *file, uint64_t chunk) {
-    _Atomic uint8_t *flags = &file->verified[chunk / 8];
-    uint8_t flag = (uint8_t)(1 << chunk % 8);
-    if (atomic_load_explicit(flags, memory_order_relaxed) & flag) {
-        return true;
-    }
     uint64_t start = chunk * FILE_CHUNK_BYTES;
     uint64_t size = MINIMUM((uint64_t)FILE_CHUNK_BYTES, file->trailer.body_size - start);
     uint64_t expected = load_u64(file->mapping + file->trailer.body_size + chunk * sizeof expected);
@@ -91,7 +90,8 @@ static bool verify_chunk(const file_t *file, uint64_t chunk) {
         note_damage(file, &damage);
         return false;
     }
-    atomic_fetch_or_explicit(flags, flag, memory_order_relaxed);
+    atomic_fetch_or_explicit(&file->verified[chunk / 8], (uint8_t)(1 << chunk % 8),
+                             memory_order_relaxed);
     return true;
 }
 
@@ -105,7 +105,8 @@ const void *section_verify(const section_t *section, uint64_t offset, uint64_t s
         uint64_t chunk = at / FILE_CHUNK_BYTES;
         bool eight_known =
             atomic_load_explicit(&section->verified[chunk / 8], memory_order_relaxed) == UINT8_MAX;
-        if (!eight_known && !verify_chunk(section->file, chunk)) {
+        if (!eight_known && !is_verified(section->file, chunk) &&
+            !verify_chunk(section->file, chunk)) {
             return NULL;
         }
         at = ((eight_known ? chunk | 7 : chunk) + 1) * FILE_CHUNK_BYTES;
@@ -139,6 +140,16 @@ status_t file_check(const file_t *file, failure_t *err) {
 status_t file_verify(const file_t *file, failure_t *err) {
     section_t body = section_at(file, 0, file->trailer.body_size);
     section_verify(&body, 0, body.size);
+    return file_check(file, err);
+}
+
+status_t file_recheck(const file_t *file, failure_t *err) {
+    uint64_t chunks = divide_up(file->trailer.body_size, FILE_CHUNK_BYTES);
+    for (uint64_t chunk = 0; chunk < chunks; chunk++) {
+        if (is_verified(file, chunk) && !verify_chunk(file, chunk)) {
+            break;
+        }
+    }
     return file_check(file, err);
 }
 

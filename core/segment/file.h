@@ -43,6 +43,9 @@ void file_destroy(file_t **file);
 
 /* `corrupt` if any reader has met damage. */
 MUST_CHECK status_t file_check(const file_t *file, failure_t *err);
+/* As file_check, once every chunk that has been read is hashed again. For whoever has copied from
+ * the file: a chunk may be damaged long after its first check, and the copy gets new checksums. */
+MUST_CHECK status_t file_recheck(const file_t *file, failure_t *err);
 /* Checks every chunk now. */
 MUST_CHECK status_t file_verify(const file_t *file, failure_t *err);
 

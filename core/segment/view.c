@@ -55,3 +55,8 @@ status_t view_check(const view_t *view, failure_t *err) {
     TRY(file_check(segment_file(view->segment), err));
     return view->deletions ? file_check(deletions_file(view->deletions), err) : STATUS_OK;
 }
+
+status_t view_recheck(const view_t *view, failure_t *err) {
+    TRY(file_recheck(segment_file(view->segment), err));
+    return view->deletions ? file_recheck(deletions_file(view->deletions), err) : STATUS_OK;
+}

@@ -34,3 +34,5 @@ void view_tally(const view_t *view, const term_t *terms, size_t count, tally_t *
 
 /* `corrupt` if a reader has met damage in the segment or its deletions. */
 MUST_CHECK status_t view_check(const view_t *view, failure_t *err);
+/* file_recheck for both. */
+MUST_CHECK status_t view_recheck(const view_t *view, failure_t *err);

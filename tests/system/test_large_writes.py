@@ -73,3 +73,18 @@ def test_a_write_a_load_and_an_upload_of_huge_documents_at_once(serve):  # noqa:
     with ThreadPoolExecutor(len(requests)) as pool:
         replies = list(pool.map(lambda request: server.call("POST", *request), requests))
     assert [reply.ok()["added"] for reply in replies] == [1, 1, 1]
+
+
+def test_a_merge_that_would_pass_the_cap_is_refused_and_more_shards_are_not(db, serve):  # noqa: F811
+    count = 40_000
+    titles = (" ".join(f"w{row}x{word}" for word in range(30)) for row in range(count))
+    documents = ({"id": row, "title": title} for row, title in enumerate(titles))
+    schema = {"suggest": {"field": "title"}, "fields": {"title": {"type": "keyword"}}}
+    db.ingest(documents, "--collection", "books", schema=schema)
+    server = serve(limits={resource.RLIMIT_DATA: 150 << 20})
+    write(server, delete=[0])
+    assert "more shards" in server.call("POST", f"{BOOKS}/compact", {}).error(413, "limit")
+    server.call("POST", f"{BOOKS}/reshard", {"shards": 8}).ok()
+    write(server, delete=[1])
+    server.call("POST", f"{BOOKS}/compact", {}).ok()
+    assert server.call("GET", BOOKS).ok()["documents"] == count - 2

@@ -1,5 +1,9 @@
 /* Merge orders and ingests that are prepared early and committed late, among writes and clean-ups,
  * against a plain array of documents. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "core/base/system.h"
 #include "core/database/cleanup.h"
 #include "core/database/compact.h"
 #include "core/database/verify.h"
@@ -236,11 +240,66 @@ static void the_large_lane_trains_a_codec_that_is_due(void **state) {
     test_database_close(&database);
 }
 
+/* Overwrites the first of these bytes in place, which an open mapping of the file then shows. */
+static void overwrite(const test_database_t *database, file_entry_t file, slice_t bytes,
+                      char replacement) {
+    const char *path =
+        arena_printf(test_arena(), "%s/%.*s", database->path, SLICE_ARGS(file.name)).data;
+    slice_t all;
+    assert_ok(path_read_all(path, &all, test_arena(), &err));
+    const char *found = memmem(all.data, all.size, bytes.data, bytes.size);
+    assert_non_null(found);
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    assert_int_equal(pwrite(fd, &replacement, 1, found - all.data), 1);
+    close(fd);
+}
+
+static const segment_entry_t *first_segment(const test_database_t *database) {
+    return test_database_collection(database)->shards->segments;
+}
+
+/* With one dead row, and all of its files open and read. */
+static test_database_t open_warm(void) {
+    test_database_t database = test_database_open(NULL);
+    test_database_ingest(&database,
+                         test_json("[{'id':'a','t':'Quillmark'},{'id':'b'},{'id':'c'},{'id':'d'}]"),
+                         (test_ingest_t){0});
+    test_database_delete(&database, test_json("['b']"));
+    assert_int_equal(test_database_get(&database, SLICE("a")).kind, VALUE_OBJECT);
+    return database;
+}
+
+static void damage_to_bytes_that_were_checked_is_not_copied(void **state) {
+    (void)state;
+    const slice_t live_rows = {"\x0d\0\0\0\0\0\0\0", 8};
+    for (uint32_t shards = 0; shards <= 2; shards += 2) {
+        for (int in_deletions = 0; in_deletions <= 1; in_deletions++) {
+            test_database_t database = open_warm();
+            const segment_entry_t *segment = first_segment(&database);
+            overwrite(&database, in_deletions ? segment->deletions : segment->file,
+                      in_deletions ? live_rows : SLICE("Quillmark"), '\x0f');
+            change_t change;
+            assert_fails(compact_prepare(&change, database.store, database.snapshot,
+                                         test_database_collection(&database),
+                                         (compaction_t){.shards = shards}, test_arena(), &err),
+                         STATUS_CORRUPT, "checksum");
+            test_database_close(&database);
+        }
+    }
+    test_database_t database = open_warm();
+    overwrite(&database, first_segment(&database)->deletions, live_rows, '\x0f');
+    change_t change = {
+        .collection = SLICE("default"), .delete_ids = &SLICE("c"), .delete_ids_count = 1};
+    assert_fails(commit(&database, &change, &err), STATUS_CORRUPT, "checksum");
+    test_database_close(&database);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(late_orders_agree_with_the_model),
         cmocka_unit_test(an_overtaken_order_leaves_no_trace),
         cmocka_unit_test(an_order_whose_codec_has_gone_is_a_conflict),
+        cmocka_unit_test(damage_to_bytes_that_were_checked_is_not_copied),
         cmocka_unit_test(the_large_lane_trains_a_codec_that_is_due),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,49 @@
+/* Text and stored documents are streamed. The order of the rows is held throughout, and beside it
+ * one graph or the titles at a time. A list that grows may take twice its size. */
+#include "core/segment/merge_memory.h"
+
+#include "core/segment/graph.h"
+#include "core/segment/titles.h"
+#include "core/segment/vectors.h"
+
+enum {
+    SOURCE_ROW_BYTES = 20,
+    PRODUCT_ROW_BYTES = 8,
+    VECTOR_BYTES = GRAPH_LINKS * sizeof(uint32_t) + 64, /* beside its code */
+    TITLE_BYTES = 32,
+    MENTION_BYTES = 20,
+    KEY_BYTES = 48,
+    VARIANT_BYTES = 24,
+};
+
+static double graph_bytes(const view_t *views, size_t count, const field_t *field) {
+    uint64_t vectors = 0;
+    for (size_t i = 0; i < count; i++) {
+        vectors += vectors_open(segment_file(views[i].segment), field->name).count;
+    }
+    uint64_t code_bytes = (uint64_t)field->dimensions * field->bits / 8;
+    return (double)vectors * (double)(VECTOR_BYTES + 2 * code_bytes);
+}
+
+static double titles_bytes(const view_t *view) {
+    titles_t titles = titles_open(segment_file(view->segment), segment_rows(view->segment));
+    return (double)(titles.lengths.count * TITLE_BYTES +
+                    (titles.ordinals.count + titles.aliases.list.rows.count) * MENTION_BYTES +
+                    (titles.words.keys.count + titles.aliases.keys.count) * KEY_BYTES +
+                    titles.variants.ordinals.count * VARIANT_BYTES);
+}
+
+uint64_t merge_memory_bytes(const view_t *views, size_t count, const schema_t *schema,
+                            double share) {
+    double rows = 0;
+    double largest_part = 0;
+    for (size_t i = 0; i < count; i++) {
+        rows += segment_rows(views[i].segment);
+        largest_part += titles_bytes(&views[i]);
+    }
+    for (size_t i = 0; i < schema->field_count; i++) {
+        double graph = schema->fields[i].graph ? graph_bytes(views, count, &schema->fields[i]) : 0;
+        largest_part = MAXIMUM(largest_part, graph);
+    }
+    return (uint64_t)(rows * SOURCE_ROW_BYTES + share * (rows * PRODUCT_ROW_BYTES + largest_part));
+}
