@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from conftest import Database
-from http_fixture import BOOKS, eventually, serve  # noqa: F401
+from http_fixture import BOOKS, Server, eventually
 
 MEBIBYTE = 1 << 20
 
@@ -34,6 +34,17 @@ def db(tmp_path, disk):
     return database
 
 
+@pytest.fixture
+def server(db):
+    """It must end cleanly, but its log tells of the disk if that stays full for a while."""
+    server = Server(db)
+    yield server
+    server.process.terminate()
+    server.process.communicate(timeout=60)
+    log = server.log.read_text()
+    assert server.process.returncode == 0 and "runtime error" not in log, log
+
+
 def free_bytes(disk):
     return shutil.disk_usage(disk).free
 
@@ -57,8 +68,7 @@ def is_ready(server):
     return server.call("GET", "/readyz").status == 200
 
 
-def test_writes_stop_short_of_the_end_and_go_on_after_a_drop(serve, disk):  # noqa: F811
-    server = serve()
+def test_writes_stop_short_of_the_end_and_go_on_after_a_drop(server, disk):
     token = server.call("POST", "/v1/tokens", {}).ok()
     write(server, "/v1/collections/other", upsert=[{"id": 1}, {"id": 2}]).ok()
     number = 0
@@ -78,17 +88,15 @@ def test_writes_stop_short_of_the_end_and_go_on_after_a_drop(serve, disk):  # no
     write(server, upsert=[noise(0)]).ok()
 
 
-def test_a_server_cleans_up_by_itself(serve):  # noqa: F811
+def test_a_server_cleans_up_by_itself(server):
     """Each write replaces the last, and together they are twice the disk."""
-    server = serve()
     for _ in range(24):
         documents = [noise(number) for number in range(10)]
         eventually(lambda: write(server, upsert=documents).status == 200)  # noqa: B023
     eventually(lambda: is_ready(server))
 
 
-def test_a_server_deletes_on_a_disk_that_something_else_has_filled(serve, disk):  # noqa: F811
-    server = serve()
+def test_a_server_deletes_on_a_disk_that_something_else_has_filled(server, disk):
     token = server.call("POST", "/v1/tokens", {}).ok()
     write(server, upsert=[{"id": number} for number in range(10)]).ok()
     eventually((disk / "db/_drafts/reserve").exists)
@@ -123,8 +131,7 @@ def test_the_reserves_of_many_small_databases_do_not_fill_it(db, disk):
 
 
 @pytest.mark.parametrize("by_command", [False, True])
-def test_a_token_cannot_fill_it_and_revoking_frees_its_uploads(db, serve, disk, by_command):  # noqa: F811
-    server = serve()
+def test_a_token_cannot_fill_it_and_revoking_frees_its_uploads(db, server, disk, by_command):
     token = server.call("POST", "/v1/tokens", {"collections": ["books"]}).ok()
     greedy = {"token": token["token"]}
     upload = f"{BOOKS}/uploads/" + server.call("POST", f"{BOOKS}/uploads", **greedy).ok()["upload"]
