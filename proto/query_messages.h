@@ -79,8 +79,9 @@ RECORD(rank);
 RECORD(candidates);
 
 /* A batch of this size or more, and each part of a scanner's findings but the last, is answered
- * with a `credit`. A scanner pauses a task that is owed so many. */
-enum { LARGE_BATCH_BYTES = 64 << 10, MOST_CREDITS_OWED = 2 };
+ * with a `credit`. A scanner pauses a task that is owed so many. It gives up on one that another
+ * node leaves paused for long, since a node that has died sends no `cancel`. */
+enum { LARGE_BATCH_BYTES = 64 << 10, MOST_CREDITS_OWED = 2, LIMIT_CREDIT_WAIT_S = 30 };
 
 #define FIELDS_cutoff(ONE, MANY) \
     ONE(uint32, list)            \
@@ -111,7 +112,7 @@ RECORD(completion);
 /* A question to which each shard has part of the answer: the tallies of `terms`, the words that
  * start with each of `prefixes`, and if it `summarises`, the summary of the rows of `source`.
  * The prefixes may start `most_words` in all. A scanner sends a part of its summary whenever it
- * holds more than `part_bytes`. */
+ * holds more than `part_bytes`. The aggregations' results may have `response_bytes`. */
 #define FIELDS_inquiry(ONE, MANY) \
     MANY(term, terms)             \
     MANY(term, prefixes)          \
@@ -119,7 +120,8 @@ RECORD(completion);
     ONE(source, source)           \
     ONE(summary_plan, summary)    \
     ONE(uint32, most_words)       \
-    ONE(uint64, part_bytes)
+    ONE(uint64, part_bytes)       \
+    ONE(uint64, response_bytes)
 RECORD(inquiry);
 
 /* Asks the aggregator to put an inquiry to these scanners, and to add up their findings.

@@ -1,7 +1,5 @@
 #include "actors/aggregator/fold.h"
 
-#include "core/base/limits.h"
-
 status_t fold_start(fold_t *fold, const inquiry_t *inquiry, arena_t *arena, failure_t *err) {
     *fold = (fold_t){.inquiry = inquiry,
                      .tallies = arena_array(arena, tally_t, inquiry->terms_count),
@@ -38,7 +36,7 @@ status_t fold_finish(fold_t *fold, gathered_t *out, arena_t *arena, failure_t *e
         TRY(summary_result(fold->summary, &out->aggregations, arena, err));
         out->total = summary_total(fold->summary);
         summary_destroy(&fold->summary); /* to make room for the encoded result */
-        if (pack_size(&out->aggregations) > LIMIT_RESPONSE_BYTES) {
+        if (pack_size(&out->aggregations) > fold->inquiry->response_bytes) {
             return response_too_large(err);
         }
     }

@@ -37,18 +37,30 @@ static const verb_t *verb_of(message_type_t type) {
     }
 }
 
-/* Token look-ups and readiness checks have as much room again, so that a busy node still answers.
- */
-static size_t most_jobs(message_type_t type) {
-    return type == MESSAGE_get_tokens || type == MESSAGE_nodes ? 2 * LIMIT_JOBS : LIMIT_JOBS;
+/* A client with no token can cause these. */
+static bool is_check(message_type_t type) {
+    return type == MESSAGE_get_tokens || type == MESSAGE_nodes;
+}
+
+/* Token look-ups and readiness checks are counted apart, so that a busy node still answers them,
+ * and a flood of them refuses no other request. */
+static status_t check_count(const coordinator_t *coordinator, message_type_t type, failure_t *err) {
+    if (coordinator->jobs.count < LIMIT_JOBS) {
+        return STATUS_OK;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < coordinator->jobs.count; i++) {
+        count += is_check(coordinator->jobs.items[i]->request.type) == is_check(type);
+    }
+    size_t most = is_check(type) ? 2 * LIMIT_JOBS : LIMIT_JOBS;
+    return count < most ? STATUS_OK
+                        : failure_set(err, STATUS_OVERLOADED,
+                                      "%zu requests are in flight, which is the limit", most);
 }
 
 static status_t check_room(const coordinator_t *coordinator, const message_t *request,
                            failure_t *err) {
-    if (coordinator->jobs.count >= most_jobs(request->type)) {
-        return failure_set(err, STATUS_OVERLOADED, "%zu requests are in flight, which is the limit",
-                           most_jobs(request->type));
-    }
+    TRY(check_count(coordinator, request->type, err));
     if (desk_lane(&coordinator->desk) == LANE_LIGHT || !coordinator->jobs.count ||
         verb_of(request->type) == &relay_verb) {
         return STATUS_OK;
@@ -211,6 +223,7 @@ role_t *lane_coordinator_new(const role_setup_t *setup, read_lane_t lane) {
     coordinator->desk =
         (desk_t){.address = address,
                  .fingerprint = setup->fingerprint,
+                 .is_server = setup->is_server,
                  .folder = has_folder ? setup->store : NULL,
                  .atlas = atlas_new(setup->roster),
                  .last_id = lane_first_id(lane, setup->seed),

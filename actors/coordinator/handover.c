@@ -28,12 +28,12 @@ int64_t handover_timeout_ms(const value_t *body) {
     return timeout_ms >= 1 && timeout_ms <= LIMIT_TIMEOUT_MS ? timeout_ms : DEFAULT_TIMEOUT_MS;
 }
 
-status_t handover_unpack(value_t *body, slice_t packed, arena_t *arena, failure_t *err) {
+status_t handover_check_values(slice_t packed, failure_t *err) {
     pack_shape_t shape;
     TRY(pack_check(&shape, packed, err));
     if (shape.elements > LIMIT_REQUEST_VALUES) {
         return failure_set(err, STATUS_LIMIT, "the request has %zu values, and the limit is %d",
                            shape.elements, LIMIT_REQUEST_VALUES);
     }
-    return pack_parse(body, packed, arena, err);
+    return STATUS_OK;
 }

@@ -13,5 +13,5 @@ message_t handover_request(const message_t *handover);
 /* The `timeout_ms` of a request that is yet to be parsed, or the default. */
 int64_t handover_timeout_ms(const value_t *body);
 
-/* Decodes a request's body, unless it has too many values. */
-MUST_CHECK status_t handover_unpack(value_t *body, slice_t packed, arena_t *arena, failure_t *err);
+/* `limit` if a request's body has too many values for a server to decode. */
+MUST_CHECK status_t handover_check_values(slice_t packed, failure_t *err);

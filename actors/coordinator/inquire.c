@@ -82,6 +82,7 @@ static void set_bounds(inquiry_t *inquiry, const job_t *job, size_t scanners) {
     inquiry->most_words = bounds->prefix_words;
     inquiry->summary.budget_bytes = bounds->summary_bytes;
     inquiry->summary.most_items = bounds->summary_items;
+    inquiry->response_bytes = bounds->response_bytes;
     size_t share = PARTS_BYTES * job->desk->atlas.outlook.sightings_count / scanners;
     inquiry->part_bytes = MINIMUM(MAXIMUM(share, LEAST_PART_BYTES), MOST_PART_BYTES);
 }

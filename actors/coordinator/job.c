@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "actors/coordinator/handover.h"
+#include "actors/coordinator/job_size.h"
 #include "proto/receipt.h"
 #include "proto/request.h"
 
@@ -23,7 +24,7 @@ static void begin_attempt(job_t *job) {
     job->answer = (value_t){0};
     job->size = job->next_size;
     if (job->size > SIZE_SMALL) {
-        budget_claim(&job->desk->budget, &job->claim, bounds_of(job->size)->claim_bytes);
+        budget_claim(&job->desk->budget, &job->claim, job_bounds(job)->claim_bytes);
     }
 }
 
@@ -186,7 +187,8 @@ bool job_receive(job_t *job, const message_t *message, outbox_t *outbox) {
 
 static status_t run_step(job_t *job, step_fn *step, outbox_t *outbox, failure_t *err) {
     if (job->packed_request.size && step == job->verb->steps[0]) {
-        TRY(handover_unpack(&job->request.question.body, job->packed_request, &job->arena, err));
+        TRY(job->desk->is_server ? handover_check_values(job->packed_request, err) : STATUS_OK);
+        TRY(pack_parse(&job->request.question.body, job->packed_request, &job->arena, err));
     }
     return step(job, outbox, err);
 }

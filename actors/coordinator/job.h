@@ -58,7 +58,8 @@ typedef struct {
 typedef struct {
     address_t address;
     uint64_t fingerprint; /* of the build */
-    store_t *folder;      /* the store, if it is a directory on this node; otherwise NULL */
+    bool is_server;
+    store_t *folder; /* the store, if it is a directory on this node; otherwise NULL */
     atlas_t atlas;
     uint64_t last_id;
     catalog_t *newest; /* NULL until the first job */

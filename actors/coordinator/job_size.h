@@ -5,7 +5,7 @@
 #include "actors/coordinator/job.h"
 
 static inline const bounds_t *job_bounds(const job_t *job) {
-    return bounds_of(job->size);
+    return bounds_of(job->size, job->desk->is_server);
 }
 
 /* Fails if the job needs a greater class for this. */

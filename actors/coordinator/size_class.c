@@ -1,9 +1,8 @@
 #include "actors/coordinator/size_class.h"
 
-#include <stdbool.h>
-
 #include "core/base/limits.h"
 #include "core/base/record.h"
+#include "core/search/aggregate/summary.h"
 
 static const bounds_t BOUNDS[] = {
     [SIZE_SMALL] = {.most = {.request_bytes = DEFERRED_BYTES,
@@ -36,8 +35,16 @@ static const bounds_t BOUNDS[] = {
                     .claim_bytes = HEAVY_BUDGET_BYTES},
 };
 
-const bounds_t *bounds_of(size_class_t size) {
-    return &BOUNDS[size];
+static const bounds_t LARGE_WITHOUT_SERVER = {.response_bytes = INT64_MAX,
+                                              .block_bytes = INT64_MAX,
+                                              .key_bytes = INT64_MAX,
+                                              .prefix_words = 8 * LIMIT_CLAUSES,
+                                              .summary_bytes = LIMIT_LOCAL_SUMMARY_BYTES,
+                                              .summary_items = LIMIT_BUCKETS,
+                                              .claim_bytes = HEAVY_BUDGET_BYTES};
+
+const bounds_t *bounds_of(size_class_t size, bool is_server) {
+    return size == SIZE_LARGE && !is_server ? &LARGE_WITHOUT_SERVER : &BOUNDS[size];
 }
 
 static bool has_room(needs_t most, needs_t needs) {

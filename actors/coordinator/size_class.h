@@ -3,12 +3,14 @@
  * What a read needs is seldom known before it runs. So it starts in the least class that its
  * request allows, and starts again in a greater one if it outgrows that. The bounds of the last
  * class are the limits that users see, and only there is a read refused. Hence `limit` depends on
- * the request and the data alone, and the lesser bounds decide only where the read runs.
+ * the request and the data alone, and the lesser bounds decide only where the read runs. A command
+ * or a program with the library has no other clients to protect, and so a larger last class.
  *
  * A small read runs in the light lane, where no step may take more than a few milliseconds. The
  * others run in the heavy lane, where each first claims memory for the whole of its class. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -45,7 +47,7 @@ enum {
     SMALL_TREE_BYTES = 128 << 10,
 };
 
-const bounds_t *bounds_of(size_class_t size);
+const bounds_t *bounds_of(size_class_t size, bool is_server);
 
 /* The least class, from `least` on, that has room. The last has room for anything. */
 size_class_t size_class_for(size_class_t least, needs_t needs);

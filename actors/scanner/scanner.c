@@ -23,8 +23,7 @@ typedef struct {
     size_t counts[TASK_LENGTHS];
     int64_t long_due_ns;
     convoy_t convoy;
-    task_t *stepped; /* in the last slice, which began at `stepped_ns` */
-    int64_t stepped_ns;
+    task_t *stepped; /* in the last slice */
 } scanner_t;
 
 static task_length_t length_of(const task_t *task) {
@@ -118,15 +117,35 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     }
 }
 
+static bool is_paused(const task_t *task) {
+    return task->credits_owed >= MOST_CREDITS_OWED;
+}
+
+/* When the task can next have a turn, if no message comes for it. A paused one's is its last. */
+static int64_t ready_ns(const task_t *task) {
+    if (is_paused(task)) {
+        bool is_remote = address_node(task->request.from) != address_node(task->request.to);
+        return is_remote ? task->stepped_ns + LIMIT_CREDIT_WAIT_S * SECOND_NS : NEVER_NS;
+    }
+    return task->snapshot || task->receipt.failure.code ? INT64_MIN : NEVER_NS;
+}
+
+static int64_t first_ready_ns(const scanner_t *scanner) {
+    int64_t first_ns = NEVER_NS;
+    for (size_t i = 0; i < scanner->tasks.count; i++) {
+        first_ns = MINIMUM(first_ns, ready_ns(scanner->tasks.items[i]));
+    }
+    return first_ns;
+}
+
 /* Moves that length's turn to a task that is not waiting; NULL if there is none. */
-static size_t *find_turn(scanner_t *scanner, task_length_t length) {
+static size_t *find_turn(scanner_t *scanner, task_length_t length, int64_t now_ns) {
     size_t *turn = &scanner->turns[length];
     for (size_t tried = 0; scanner->counts[length] && tried < scanner->tasks.count;
          tried++, ++*turn) {
         *turn %= scanner->tasks.count;
         const task_t *task = scanner->tasks.items[*turn];
-        if (length_of(task) == length && task->credits_owed < MOST_CREDITS_OWED &&
-            (task->snapshot || task->receipt.failure.code)) {
+        if (length_of(task) == length && ready_ns(task) <= now_ns) {
             return turn;
         }
     }
@@ -137,7 +156,7 @@ static void time_last_step(scanner_t *scanner, int64_t now_ns) {
     task_t *task = scanner->stepped;
     scanner->stepped = NULL;
     scanner->counts[length_of(task)]--;
-    task->last_step_ns = now_ns - scanner->stepped_ns;
+    task->last_step_ns = now_ns - task->stepped_ns;
     task->worked_ns += task->last_step_ns;
     scanner->counts[length_of(task)]++;
     if (length_of(task) == TASK_LONG) {
@@ -151,14 +170,18 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
         time_last_step(scanner, outbox->now_ns);
     }
     bool long_first = outbox->now_ns > scanner->long_due_ns;
-    size_t *turn = find_turn(scanner, long_first ? TASK_LONG : TASK_SHORT);
-    turn = turn ? turn : find_turn(scanner, long_first ? TASK_SHORT : TASK_LONG);
+    size_t *turn = find_turn(scanner, long_first ? TASK_LONG : TASK_SHORT, outbox->now_ns);
+    turn = turn ? turn : find_turn(scanner, long_first ? TASK_SHORT : TASK_LONG, outbox->now_ns);
     if (!turn) {
-        return NEVER_NS;
+        return first_ready_ns(scanner);
     }
     task_t *task = scanner->stepped = scanner->tasks.items[*turn];
-    scanner->stepped_ns = outbox->now_ns;
+    task->stepped_ns = outbox->now_ns;
     failure_t *failure = &task->receipt.failure;
+    if (is_paused(task)) {
+        failure_format(failure, STATUS_INCOMPLETE,
+                       "the node that asked has taken no results for %d s", LIMIT_CREDIT_WAIT_S);
+    }
     bool done = false;
     if (failure->code || task->kind->step(task, &done, outbox, failure) || done) {
         if (failure->code == STATUS_CORRUPT) {

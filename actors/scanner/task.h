@@ -26,6 +26,7 @@ struct task {
     receipt_t receipt;
     int64_t last_step_ns;  /* how long the step before took */
     int64_t worked_ns;     /* in all its steps so far */
+    int64_t stepped_ns;    /* when the last step began */
     uint32_t credits_owed; /* to it, for what it has sent */
 };
 

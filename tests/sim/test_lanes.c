@@ -1,8 +1,9 @@
 /* Heavy reads wait for each other, and small ones for none of them. */
 #include "actors/heavy_lane.h"
 #include "tests/sim/layout.h"
+#include "tests/sim/scene.h"
 
-enum { DOCUMENTS = 600, ID_BYTES = 500, VALUES = 300 };
+enum { ROWS = 600, ID_BYTES = 500, VALUES = 300 };
 
 static const char LARGE[] = "{'k':100000}";
 static const char MEDIUM[] = "{'k':3000}";
@@ -18,7 +19,7 @@ static int open_layout(void **state) {
         value_append(&many, value_int(i), test_arena());
     }
     value_t documents = value_array();
-    for (int i = 0; i < DOCUMENTS; i++) {
+    for (int i = 0; i < ROWS; i++) {
         value_t document = test_json("{'id':'%0*d','n':%d}", ID_BYTES, i, i);
         if (i < 2) {
             value_add(&document, "many", many, test_arena());
@@ -80,7 +81,7 @@ static void heavy_reads_take_turns_while_small_ones_pass(void **state) {
         assert_int_equal(begun, classes[class].at_once);
         assert_false(sim_is_answered(layout.sim, ids[0]));
         for (size_t i = 0; i < COUNT_OF(ids); i++) {
-            assert_hits(ids[i], DOCUMENTS);
+            assert_hits(ids[i], ROWS);
         }
         sim_set_watcher(layout.sim, NULL, NULL);
     }
@@ -104,7 +105,7 @@ static void a_read_that_cannot_wait_is_overloaded(void **state) {
     assert_ends(send_padded(LIMIT_WAITING_BYTES / 2, 1000), STATUS_OVERLOADED, "limit is 67108864");
     assert_false(sim_is_answered(layout.sim, waiting));
     assert_ends(waiting, STATUS_OVERLOADED, "timeout of 1000 ms");
-    assert_hits(running, DOCUMENTS);
+    assert_hits(running, ROWS);
 }
 
 static void a_read_that_ends_early_gives_its_memory_to_the_next(void **state) {
@@ -123,7 +124,7 @@ static void a_read_that_ends_early_gives_its_memory_to_the_next(void **state) {
     assert_ends(late, STATUS_INCOMPLETE, "documents are missing");
     sim_run_for(layout.sim, SECOND_NS);
     assert_true(sim_is_answered(layout.sim, last));
-    assert_hits(last, DOCUMENTS);
+    assert_hits(last, ROWS);
     sim_settle(layout.sim);
 }
 
@@ -143,6 +144,25 @@ static void readiness_and_token_look_ups_get_into_a_full_node(void **state) {
     for (size_t i = 0; i < LIMIT_JOBS; i++) {
         assert_hits(first + i, 1);
     }
+}
+
+/* On an object store, each request waits for the replica. */
+static void a_flood_of_token_look_ups_refuses_no_search(void **state) {
+    (void)state;
+    cluster_t *cluster = open_fleet((cluster_plan_t){1, 1, .shares_store = true});
+    sim_stall(cluster->sim, address_of(1, ACTOR_REPLICA, 0), SECOND_NS / 10);
+    uint64_t ids[LIMIT_JOBS];
+    for (size_t i = 0; i < LIMIT_JOBS; i++) {
+        ids[i] = sim_send(cluster->sim, MESSAGE(get_tokens, address_of(1, ACTOR_COORDINATOR, 0), 0,
+                                                .body = test_json("{'ids':'a'}")));
+    }
+    assert_answers(cluster, 1, DOCUMENTS);
+    for (size_t i = 0; i < LIMIT_JOBS; i++) {
+        value_t response;
+        assert_fails(sim_await(cluster->sim, ids[i], &response, &err), STATUS_NOT_FOUND,
+                     "no tokens");
+    }
+    cluster_destroy(&cluster);
 }
 
 typedef struct {
@@ -211,12 +231,51 @@ static void candidates_are_sent_no_faster_than_they_are_taken(void **state) {
     assert_int_equal(hits->count, 400);
     for (size_t i = 0; i < hits->count; i++) {
         assert_int_equal(value_get(value_get(&hits->items[i], "document"), "n")->integer,
-                         DOCUMENTS - 1 - i);
+                         ROWS - 1 - i);
     }
     flow = (flow_t){.drops_credits = true};
     assert_ends(send(request), STATUS_INCOMPLETE, "timeout");
     assert_int_equal(flow.parts, MOST_CREDITS_OWED);
     sim_set_hook(layout.sim, NULL, NULL);
+}
+
+typedef struct {
+    int open_surveys; /* that n1 has put to other nodes */
+    unsigned parts;
+} remote_flow_t;
+
+static void withhold_credits(void *context, message_t *message, fate_t *fate) {
+    remote_flow_t *flow = context;
+    if (address_node(message->from) == address_node(message->to)) {
+        return;
+    }
+    if (message->type == MESSAGE_survey) {
+        message->survey.inquiry.part_bytes = 0;
+        flow->open_surveys++;
+    } else if (message->type == MESSAGE_findings) {
+        flow->parts += message->findings.continues;
+        flow->open_surveys -= !message->findings.continues;
+    } else if (message->type == MESSAGE_credit) {
+        fate->copies = 0;
+    }
+}
+
+/* A node that has died sends neither credits nor a cancellation. */
+static void a_task_ends_when_its_asker_is_gone(void **state) {
+    (void)state;
+    cluster_t *cluster = open_fleet((cluster_plan_t){3, 1, .seed = 0});
+    remote_flow_t flow = {0};
+    sim_set_hook(cluster->sim, withhold_credits, &flow);
+    value_t body = test_json("{'k':0,'aggregations':{'a':{'op':'distinct','field':'n'}}}");
+    sim_send(cluster->sim, MESSAGE(search, address_of(1, ACTOR_COORDINATOR, 0), 0,
+                                   .collection = SLICE("default"), .body = body));
+    cluster_run_for(cluster, SECOND_NS);
+    assert_true(flow.open_surveys > 0 && flow.parts >= MOST_CREDITS_OWED);
+    cluster_kill(cluster, 1);
+    cluster_run_for(cluster, LIMIT_CREDIT_WAIT_S * SECOND_NS);
+    assert_int_equal(flow.open_surveys, 0);
+    sim_set_hook(cluster->sim, NULL, NULL);
+    cluster_destroy(&cluster);
 }
 
 int main(void) {
@@ -225,8 +284,10 @@ int main(void) {
         cmocka_unit_test(a_read_that_cannot_wait_is_overloaded),
         cmocka_unit_test(a_read_that_ends_early_gives_its_memory_to_the_next),
         cmocka_unit_test(readiness_and_token_look_ups_get_into_a_full_node),
+        cmocka_unit_test(a_flood_of_token_look_ups_refuses_no_search),
         cmocka_unit_test(a_summary_is_sent_in_parts_no_faster_than_they_are_taken),
         cmocka_unit_test(candidates_are_sent_no_faster_than_they_are_taken),
+        cmocka_unit_test(a_task_ends_when_its_asker_is_gone),
     };
     return cmocka_run_group_tests(tests, open_layout, close_layout);
 }

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from conftest import Database
 from fleet_fixture import Fleet
-from http_fixture import Server
+from http_fixture import Server, serve  # noqa: F401
 from test_limits import RELEASE
 
 ROWS = 100_000
@@ -70,16 +70,27 @@ def test_a_get_that_repeats_a_large_document(server):
     assert documents == [{"id": "01", "key": MEGABYTE + "1", "n": 1}, None] * 20
 
 
-def test_the_limit_on_a_response_is_the_same_for_any_number_of_threads(loaded):
-    for threads in (1, 3):
-        arguments = ("search", "--collection", "large", "--threads", threads, "-k")
-        assert len(loaded.json(*arguments, 67)["hits"]) == 67
-        assert RESPONSE_LIMIT in loaded.refuses(*arguments, 68, code="limit")
+def test_the_limit_on_a_response_is_exact(server):
+    assert len(ids(search(server, "large", k=67))) == 67
+    assert RESPONSE_LIMIT in search(server, "large", k=68).error(413, "limit")
 
 
-def test_an_export_of_large_documents(loaded):
-    lines = loaded.text("export", "--collection", "large").splitlines()
-    assert [json.loads(line)["n"] for line in lines] == list(range(70))
+def test_a_command_exports_large_documents_from_a_server(server, tmp_path):
+    remote = Database(tmp_path, program=RELEASE)
+    remote.path = server.url
+    exported = remote.text("export", "--collection", "large", env={"TUTTI_TOKEN": server.token})
+    assert [json.loads(line)["n"] for line in exported.splitlines()] == list(range(70))
+
+
+def test_a_process_with_no_other_clients_may_read_more(loaded):
+    def local_search(collection, **request):
+        path = loaded.file("request.json", request | {"timeout_ms": 300_000})
+        return loaded.json("search", "--collection", collection, "--request", path)
+
+    hits = local_search("large", sort="key", k=ROWS)["hits"]
+    assert [hit["document"]["n"] for hit in hits] == [*range(0, 70, 2), *range(1, 70, 2)]
+    answer = local_search("default", k=0, aggregations=distinct(45))
+    assert answer["aggregations"] == {f"a{i}": {"value": ROWS} for i in range(45)}
 
 
 def test_a_long_text_to_analyze(server):
@@ -128,6 +139,7 @@ def distinct(count):
 def test_many_distinct_aggregations(server):
     for reply in at_once(server, lambda: search(server, k=0, aggregations=distinct(1000)), 2):
         assert "128 MiB" in reply.error(413, "limit")
+    assert "128 MiB" in search(server, k=0, aggregations=distinct(45)).error(413, "limit")
     answer = search(server, k=0, aggregations=distinct(8)).ok()
     assert answer["aggregations"] == {f"a{i}": {"value": ROWS} for i in range(8)}
 
@@ -161,15 +173,15 @@ def test_long_lists_in_a_request(server):
     assert "1000000" in ask(server, "get", {"ids": [""] * 1_000_001}).error(413, "limit")
 
 
-def test_long_titles_and_many_suggestions(tmp_path):
-    db = Database(tmp_path)
+def test_long_titles_and_many_suggestions(db, serve):  # noqa: F811
     rows = [{"id": i, "title": f"red {i}"} for i in range(20_000)]
     db.ingest([*rows, {"id": "long", "title": "rose " * 20_000}], "--suggest", "title")
     many = db.json("suggest", "red", "-k", ROWS)["suggestions"]
     assert len(many) == 20_000
     assert many[:10] == db.json("suggest", "red")["suggestions"]
-    assert len(db.json("suggest", "rose")["suggestions"][0]["text"]) == 100_000
-    assert "335 bytes" in db.refuses("suggest", "rose", "-k", ROWS, code="limit")
+    for k in (10, ROWS):
+        assert len(db.json("suggest", "rose", "-k", k)["suggestions"][0]["text"]) == 100_000
+    assert "335 bytes" in ask(serve(), "suggest", {"prefix": "rose", "k": ROWS}).error(413, "limit")
 
 
 def test_heavy_reads_on_a_fleet(tmp_path):

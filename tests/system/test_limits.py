@@ -72,7 +72,7 @@ def test_aggregations_stop_at_their_own_limit_on_memory(loaded):
     request = loaded.file(
         "request.json", {"aggregations": nested_terms(3, 1), "timeout_ms": 100_000}
     )
-    assert "128 MiB" in refusal(loaded, "search", "--request", request)
+    assert "384 MiB" in refusal(loaded, "search", "--request", request, mebibytes=1024)
 
 
 @pytest.mark.parametrize("opening", ["[", '{"a":'])

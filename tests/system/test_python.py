@@ -128,8 +128,9 @@ def test_a_write_whose_answer_is_lost_applies_once(serve):  # noqa: F811
         tutti.connect("http://search.invalid", token="secret")
 
 
-def test_a_scan_pages_through_more_than_one_response_holds(tmp_path):
-    with tutti.connect(tmp_path / "db") as database:
+def test_a_scan_pages_through_more_than_one_response_holds(serve):  # noqa: F811
+    server = serve()
+    with tutti.connect(server.url, token=server.token) as database:
         books = database["books"]
         books.ingest({"id": i, "n": i, "text": "." * (4 << 20)} for i in range(17))
         with pytest.raises(tutti.InvalidError, match="limit"):

@@ -70,7 +70,7 @@ status_t summary_new(summary_t **out, const summary_plan_t *plan, failure_t *err
         return failure_wrap(err, "read a plan of aggregations");
     }
     summary->collector = (collector_t){.floor = -INFINITY, .bar = no_bar, .offer = summary_offer};
-    summary->budget_bytes = MINIMUM(plan->budget_bytes, LIMIT_SUMMARY_BYTES);
+    summary->budget_bytes = MINIMUM(plan->budget_bytes, LIMIT_LOCAL_SUMMARY_BYTES);
     summary->most_items = MINIMUM(plan->most_items, LIMIT_BUCKETS);
     summary->effort_left = INT64_MAX;
     summary->columns = arena_array(&summary->arena, span_column_t, summary->schema.field_count);

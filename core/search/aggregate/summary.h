@@ -9,6 +9,9 @@
     ONE(uint32, type)
 RECORD(typed_field);
 
+/* In place of LIMIT_SUMMARY_BYTES, in a process that is no server. */
+enum { LIMIT_LOCAL_SUMMARY_BYTES = 384 << 20 };
+
 /* The aggregations as the user wrote them, the fields that they name, the memory that they may
  * hold, and how many buckets and figures they may show. With no aggregations, a summary only
  * counts. */

@@ -62,14 +62,17 @@ static void it_never_grants_too_much_or_leaves_room_unused(void **state) {
 /* Otherwise a read could pass in one class that the last would refuse. */
 static void each_class_has_more_room_than_the_one_before(void **state) {
     (void)state;
-    for (size_class_t size = SIZE_SMALL; size < SIZE_LARGE; size++) {
-        const bounds_t *a = bounds_of(size);
-        const bounds_t *b = bounds_of(size + 1);
-        assert_true(a->response_bytes <= b->response_bytes && a->block_bytes <= b->block_bytes &&
-                    a->key_bytes <= b->key_bytes && a->prefix_words <= b->prefix_words &&
-                    a->summary_bytes <= b->summary_bytes && a->summary_items <= b->summary_items);
-        assert_int_equal(size_class_for(size, a->most), size);
-        assert_int_equal(size_class_for(size, (needs_t){.hits = a->most.hits + 1}), size + 1);
+    for (int is_server = 0; is_server < 2; is_server++) {
+        for (size_class_t size = SIZE_SMALL; size < SIZE_LARGE; size++) {
+            const bounds_t *a = bounds_of(size, is_server);
+            const bounds_t *b = bounds_of(size + 1, is_server);
+            assert_true(
+                a->response_bytes <= b->response_bytes && a->block_bytes <= b->block_bytes &&
+                a->key_bytes <= b->key_bytes && a->prefix_words <= b->prefix_words &&
+                a->summary_bytes <= b->summary_bytes && a->summary_items <= b->summary_items);
+            assert_int_equal(size_class_for(size, a->most), size);
+            assert_int_equal(size_class_for(size, (needs_t){.hits = a->most.hits + 1}), size + 1);
+        }
     }
     assert_int_equal(size_class_for(SIZE_SMALL, (needs_t){.request_bytes = 1 << 30}), SIZE_LARGE);
 }
