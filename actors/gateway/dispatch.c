@@ -39,7 +39,7 @@ static status_t check_body_size(const exchange_t *exchange, failure_t *err) {
 static status_t parse_body(exchange_t *exchange, failure_t *err) {
     const route_t *route = exchange->route;
     slice_t text = exchange_bytes(exchange);
-    json_options_t options = {.packs_arrays = route->packs_arrays};
+    json_options_t options = {.packed_keys = route->packed_keys};
     request_log_keep_excerpt(exchange->server->log, exchange);
     if (text.size && json_parse_with(&exchange->body, text, options, &exchange->arena, err)) {
         return failure_wrap(err, "the body");
@@ -168,12 +168,28 @@ static status_t read_coding(exchange_t *exchange, failure_t *err) {
                        SLICE_ARGS(slice_of(field)));
 }
 
+/* Only a request's first question is ever refused, so that an export is not cut half way. Token
+ * look-ups and strangers' readiness checks take no places; the connections bound those. */
+static status_t check_queue(const exchange_t *exchange, failure_t *err) {
+    const server_t *server = exchange->server;
+    size_t used = 0;
+    for (size_t i = 0; i < server->awaiting.count; i++) {
+        used += server->awaiting.items[i]->admitted;
+    }
+    return exchange_finds_place(exchange, used, server->limits.queries)
+               ? STATUS_OK
+               : failure_set(err, STATUS_OVERLOADED,
+                             "%" PRIu32 " requests await their answers, which is the limit",
+                             server->limits.queries);
+}
+
 static status_t admit(exchange_t *exchange, failure_t *err) {
     exchange->admitted = true;
     exchange->checked_ns = exchange->grant.id.size ? exchange->received_ns : 0;
     for (size_t i = 0; i < POOLS; i++) {
         exchange->claims[i].owner = hash_bytes(slice_of(exchange->presented.text));
     }
+    TRY(check_queue(exchange, err));
     TRY(connection_trust(exchange, err));
     TRY(target_read_path(exchange, err));
     TRY(authorize(exchange, err));
@@ -185,16 +201,6 @@ static status_t admit(exchange_t *exchange, failure_t *err) {
 static status_t admit_if_found(exchange_t *exchange, const answer_t *answer, failure_t *err) {
     TRY(token_found(&exchange->grant, answer, &exchange->presented, &exchange->lasting, err));
     return exchange_return_to_loop(exchange, admit);
-}
-
-/* Only a request's first question is ever refused, so that an export is not cut half way. */
-static status_t check_queue(const exchange_t *exchange, failure_t *err) {
-    const server_t *server = exchange->server;
-    return exchange_finds_place(exchange, server->awaiting.count, server->limits.queries)
-               ? STATUS_OK
-               : failure_set(err, STATUS_OVERLOADED,
-                             "%" PRIu32 " requests await their answers, which is the limit",
-                             server->limits.queries);
 }
 
 static bool shows_admin_token(const exchange_t *exchange) {
@@ -210,7 +216,6 @@ static status_t authenticate(exchange_t *exchange, failure_t *err) {
     if (!is_admin && !slice_starts_with(exchange->bearer, SLICE(TOKEN_PREFIX))) {
         return token_refuse(err);
     }
-    TRY(check_queue(exchange, err));
     return is_admin ? admit(exchange, err) : look_up_token(exchange, admit_if_found, err);
 }
 

@@ -32,7 +32,7 @@ status_t exchange_ask(exchange_t *exchange, message_t *request, sequel_fn *seque
     client_encode(exchange->server->client, request, &exchange->question);
     exchange->question_id = request->id;
     exchange->sequel = sequel;
-    exchange->decodes = sequel != exchange_relay;
+    exchange->decodes = exchange->keeps_request = sequel != exchange_relay;
     exchange->next = NEXT_ASK;
     return STATUS_OK;
 }
@@ -108,7 +108,7 @@ status_t exchange_return_to_loop(exchange_t *exchange, handler_fn *step) {
 
 static bool is_done_with_request(const exchange_t *exchange) {
     return exchange->failure.code || exchange->next == NEXT_SEND ||
-           (exchange->next == NEXT_ASK && exchange->sequel == exchange_relay);
+           (exchange->next == NEXT_ASK && !exchange->keeps_request);
 }
 
 /* Freeing much memory takes milliseconds, so the thread that ran the step does it. */
@@ -230,6 +230,7 @@ static void respond(exchange_t *exchange) {
 
 static void fail(exchange_t *exchange) {
     exchange->waiting_ns = 0;
+    free_unneeded(exchange);
     release(exchange, POOL_ANSWERS);
     if (exchange->response.begun) {
         /* Too late for a status. The missing last chunk, or the reset, tells the client. */
@@ -386,7 +387,6 @@ void exchange_interrupt(exchange_t *exchange, int refusal, const failure_t *fail
         cancel_question(exchange, failure->message);
         exchange->failure = *failure;
         exchange->refusal = refusal;
-        free_unneeded(exchange);
         fail(exchange);
     }
 }

@@ -45,7 +45,7 @@ struct exchange {
     content_coding_t coding;
     grant_t grant;
 
-    /* These are freed once it responds, or asks with exchange_relay. */
+    /* These are freed once it responds, or asks without `keeps_request`. */
     arena_t arena;
     http_body_t received;
     value_t body; /* if the route takes JSON */
@@ -62,7 +62,8 @@ struct exchange {
     zmq_msg_t frame; /* the answer */
     slice_t packed;  /* its body, in the frame */
     sequel_fn *sequel;
-    bool decodes; /* whether the sequel wants that body as a value */
+    bool decodes;       /* whether the sequel wants that body as a value */
+    bool keeps_request; /* whether it may read `body` or `kept` */
 
     failure_t failure; /* that it ended with */
     int refusal;       /* the status of that failure, if it is not its code's */

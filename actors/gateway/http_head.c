@@ -202,8 +202,9 @@ static bool lists(const char *field, const char *item) {
 
 static status_t read_options(http_head_t *head, arena_t *arena, failure_t *err) {
     const char *host = http_head_get(head, "Host", arena);
-    if (host ? !consists_of(slice_of(host), "-._~%!$&'()*+,;=:[]") : !head->is_1_0) {
-        return failure_set(err, STATUS_INVALID, "the request needs one Host header, with a host");
+    /* No answer depends on the host, so a request may leave it out. */
+    if (host && !consists_of(slice_of(host), "-._~%!$&'()*+,;=:[]")) {
+        return failure_set(err, STATUS_INVALID, "the Host header must name one host");
     }
     const char *expectation = head->is_1_0 ? NULL : http_head_get(head, "Expect", arena);
     for (slice_t list = slice_of(expectation ? expectation : ""), item;

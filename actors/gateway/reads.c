@@ -238,10 +238,15 @@ static status_t tell_damage(exchange_t *exchange, const answer_t *answer, failur
     return STATUS_OK;
 }
 
-/* The token is named so that its revocation also ends a scan that is queued. */
+/* A scan may queue and run for long. So it holds no memory for its body meanwhile, and names its
+ * token, whose revocation ends it. */
 status_t handle_verify(exchange_t *exchange, failure_t *err) {
+    options_t options = options_of(&exchange->body, "the request");
+    TRY(options_finish(&options, err));
     slice_t token = exchange->grant.id;
     value_t body =
         token.size ? value_with("token", value_text(token), &exchange->arena) : (value_t){0};
-    return exchange_inquire(exchange, MESSAGE_verify, body, tell_damage, err);
+    TRY(exchange_inquire(exchange, MESSAGE_verify, body, tell_damage, err));
+    exchange->keeps_request = false;
+    return STATUS_OK;
 }

@@ -3,6 +3,8 @@
 #define COLLECTION "/v1/collections/{c}"
 #define CONDITIONAL .parameters = TAKES(IF_VERSION)
 
+static const char *const WRITE_LISTS[] = {"delete", "upsert", "patch", NULL};
+
 const route_t ROUTES[] = {
     {"GET", "/", ACCESS_OPEN, handle_console, "console", "The console", .response = "Text",
      .response_types = "text/html"},
@@ -46,7 +48,8 @@ const route_t ROUTES[] = {
      .response_types = "application/x-ndjson", .parameters = TAKES(FILTER), .has_entity_tag = true},
 
     {"POST", COLLECTION "/write", ACCESS_WRITE, handle_write, "write",
-     "Delete, upsert and patch, atomically", "Write", "Outcome", CONDITIONAL, .packs_arrays = true},
+     "Delete, upsert and patch, atomically", "Write", "Outcome", CONDITIONAL,
+     .packed_keys = WRITE_LISTS},
     {"POST", COLLECTION "/documents", ACCESS_WRITE, handle_load, "load",
      "Add or replace documents, atomically", "Documents", "Loaded",
      "application/json application/x-ndjson text/csv text/tab-separated-values",

@@ -35,9 +35,9 @@ typedef struct {
     /* Media types, with spaces between; NULL is JSON alone, which the handler finds parsed. */
     const char *request_types;
     const char *response_types;
+    const char *const *packed_keys; /* of its body, as in json_options_t */
     uint16_t parameters;     /* a route that takes `if_version` also takes an Idempotency-Key */
     bool has_entity_tag;     /* its handler calls exchange_set_version */
-    bool packs_arrays;       /* of its body, as in json_options_t */
     message_type_t question; /* for handle_question */
 } route_t;
 

@@ -16,9 +16,10 @@ MUST_CHECK status_t json_parse(value_t *out, slice_t text, arena_t *arena, failu
 typedef struct {
     int levels;
     size_t values; /* SIZE_MAX for a text that the process itself or its own user wrote */
-    /* Each array that is a member of the outermost object comes as VALUE_BYTES, which holds it as
-     * msgpack. Only one of its items is a tree at any time, and counts against `values`. */
-    bool packs_arrays;
+    /* Keys of the outermost object, ending with NULL. An array there comes as VALUE_BYTES, which
+     * holds it as msgpack. Only one of its items is a tree at any time, and counts against
+     * `values`. */
+    const char *const *packed_keys;
 } json_options_t;
 
 MUST_CHECK status_t json_parse_with(value_t *out, slice_t text, json_options_t options,

@@ -390,6 +390,15 @@ static status_t check_keys(parser_t *parser, open_member_t *members, size_t coun
     return refuse(parser, "duplicate object key");
 }
 
+static bool is_packed_key(const parser_t *parser, slice_t key) {
+    for (const char *const *each = parser->options.packed_keys; each && *each; each++) {
+        if (slice_is(key, *each)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static status_t parse_member(parser_t *parser, int depth) {
     if (parser->token != TOKEN_SCALAR || parser->scalar.kind != VALUE_TEXT) {
         return refuse(parser, "string or '}' expected");
@@ -401,7 +410,7 @@ static status_t parse_member(parser_t *parser, int depth) {
     TRY(count_value(parser));
     TRY(scan(parser));
     TRY(parser->token == ':' ? scan(parser) : refuse(parser, "':' expected"));
-    bool packs = parser->options.packs_arrays && depth == 0 && parser->token == '[';
+    bool packs = depth == 0 && parser->token == '[' && is_packed_key(parser, open.member.key);
     TRY((packs ? parse_packed_array : parse_value)(parser, &open.member.value, depth + 1));
     list_push(&parser->members, open);
     return scan(parser);

@@ -236,3 +236,13 @@ def test_damage_is_reported(db, server):
     reply = server.call("POST", BOOKS + "/verify")
     reply.error(500, "corrupt")
     assert reply.json()["report"]["damaged"][0]["file"] == f"segments/{segment.name}"
+
+
+def test_a_body_is_refused_for_what_it_holds(serve):  # noqa: F811
+    server = serve()
+    server.call("PUT", BOOKS).ok()
+    for path in (BOOKS + "/verify", "/v1/verify"):
+        for key in ("answers", "token"):
+            assert f'key "{key}"' in server.call("POST", path, {key: "x"}).error(400, "invalid")
+    for key in ("delete_where", "if_version", "idempotency_key"):
+        assert "an array" in server.call("POST", BOOKS + "/write", {key: [1]}).error(400, "invalid")

@@ -2,10 +2,11 @@
 
 import json
 import resource
+import signal
 from contextlib import ExitStack
 
 import pytest
-from http_fixture import BOOKS, Reply, eventually, head, reply_on, serve  # noqa: F401
+from http_fixture import BOOKS, Reply, eventually, head, reply_on, serve, writes_held_up  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -41,6 +42,29 @@ def test_half_sent_requests_shut_nobody_out(serve, many_descriptors, descriptors
         assert server.call("POST", SEARCH, {"text": "whale"}, token).ok()["hits"]
         known.sendall(head("GET", BOOKS))
         reply_on(known).ok()
+
+
+@pytest.mark.parametrize("path", ["/readyz", "/v1/nodes"])
+def test_strangers_take_no_places_from_token_holders(serve, path):
+    """The server is stopped while they are sent, so that it finds all the requests at once."""
+    server = serve("--max-queries", 4)
+    tokens = [server.token, server.new_token()["token"]] * 2
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(server.socket()) for _ in range(250)]
+        for connected in sockets:
+            connected.sendall(head("GET", "/healthz"))
+            reply_on(connected).ok()
+        holders = dict(zip(sockets[99::50], tokens, strict=True))
+        server.process.send_signal(signal.SIGSTOP)
+        stack.callback(server.process.send_signal, signal.SIGCONT)
+        for number, connected in enumerate(sockets):
+            if connected in holders:
+                connected.sendall(head("GET", "/v1/nodes", token=holders[connected]))
+            else:
+                connected.sendall(head("GET", path, token=f"tutti_{number}"))
+        server.process.send_signal(signal.SIGCONT)
+        for connected in holders:
+            reply_on(connected).ok()
 
 
 def waiting(server, pool):
@@ -92,6 +116,24 @@ def test_answers_wait_for_room_and_a_stalled_reader_loses_it(db, serve):
     for connection in connections:
         connection.close()
     eventually(lambda: claimed(server, "answers") == 0)
+
+
+def test_a_verify_that_waits_keeps_no_body(db, serve):
+    """The compaction ahead of it cannot commit."""
+    for name in "ab":
+        db.ingest([{"id": name}], "--collection", "books")
+    server = serve()
+    with server.socket() as compacting, server.socket() as verifying:
+        with writes_held_up(db):
+            compacting.sendall(head("POST", BOOKS + "/compact"))
+            eventually(lambda: server.in_flight() == 1)
+            body = b"{}".ljust(2_000_000)
+            verifying.sendall(
+                head("POST", BOOKS + "/verify", f"Content-Length: {len(body)}") + body
+            )
+            eventually(lambda: 0 < claimed(server, "bodies") < 1000)
+            assert (claimed(server, "parsing"), server.in_flight()) == (0, 2)
+        assert reply_on(verifying).ok()["documents"] == 2
 
 
 def test_a_body_has_a_limit_on_its_values(serve):

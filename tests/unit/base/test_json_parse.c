@@ -182,6 +182,8 @@ static void rare_texts_are_read_rightly(void **state) {
     assert_true(test_json("0.5%0600d", 0).real == 0.5);
 }
 
+static const char *const PACKED_KEYS[] = {"a", "y", NULL};
+
 static void values_have_a_limit(void **state) {
     (void)state;
     slice_t text = SLICE("{\"a\":[1,{\"b\":2},\"c\"]}");
@@ -189,7 +191,7 @@ static void values_have_a_limit(void **state) {
     assert_ok(json_parse_with(&value, text, (json_options_t){.values = 8}, test_arena(), &err));
     assert_fails(json_parse_with(&value, text, (json_options_t){.values = 7}, test_arena(), &err),
                  STATUS_LIMIT, "limit of 7 values");
-    json_options_t packing = {.values = 5, .packs_arrays = true};
+    json_options_t packing = {.values = 5, .packed_keys = PACKED_KEYS};
     assert_ok(json_parse_with(&value, text, packing, test_arena(), &err));
     packing.values--;
     assert_fails(json_parse_with(&value, text, packing, test_arena(), &err), STATUS_LIMIT, "of 4");
@@ -220,9 +222,9 @@ static void packed_arrays_print_as_their_trees_do(void **state) {
         value_t packing;
         failure_t failure;
         status_t status = json_parse(&tree, text, &arena, &failure);
-        assert_int_equal(status,
-                         json_parse_with(&packing, text, (json_options_t){.packs_arrays = true},
-                                         &arena, &failure));
+        assert_int_equal(status, json_parse_with(&packing, text,
+                                                 (json_options_t){.packed_keys = PACKED_KEYS},
+                                                 &arena, &failure));
         if (!status) {
             buffer_t packed = {0};
             pack_append(&packed, &tree);
