@@ -64,6 +64,7 @@
     F(NODE, "node", "NAME=HOST:PORT", "a member; give one for each")                               \
     F(COPIES, "copies", "N", "how many nodes hold each shard (default: 2)")                        \
     F(NEWEST_WHOLE, "newest-whole", NULL, "accept losing the versions that are not whole")         \
+    F(SIDE, "side", "NODE", "after a fork, go on with the history of this node's mirror")          \
     F(COLLECTION, "collection", "NAME", "the collection (default: default)")                       \
     F(THREADS, "threads", "N", "how many scanners (default: one a core)")                          \
     F(JSON, "json", NULL, "print JSON")                                                            \
