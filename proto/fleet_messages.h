@@ -167,13 +167,15 @@ RECORD(recorded);
 RECORD(copy);
 
 /* The answer to both. There is a holding for every collection. `complete` says that every placed
- * shard is in them. `spares` are those that were fetched. A failure to tidy fails nothing else. */
+ * shard is in them. `spares` are those that were fetched. `is_damaged` says that a shard could not
+ * be mended. A failure to tidy fails nothing else. */
 #define FIELDS_stocked(ONE, MANY) \
     ONE(failure, failure)         \
     ONE(manifest, manifest)       \
     MANY(holding, holdings)       \
     ONE(flag, complete)           \
     ONE(spares, spares)           \
+    ONE(flag, is_damaged)         \
     ONE(flag, tidied)             \
     ONE(failure, tidy_failure)
 RECORD(stocked);

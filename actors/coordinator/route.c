@@ -135,7 +135,8 @@ static status_t no_copy(chooser_t *chooser, uint32_t shard, failure_t *err) {
             chooser->route->lost_ns = MAXIMUM(chooser->route->lost_ns, sighting->trouble_ns);
         } else if (has_it) {
             buffer_printf(&causes, "%s", choice->visit->failure.message);
-            code = choice->visit->failure.code;
+            /* Mirrors lose an old version bit by bit, and only the store says why. */
+            code = code == STATUS_EXPIRED ? code : choice->visit->failure.code;
         } else {
             chooser->route->awaits_copy = true;
             buffer_printf(&causes, "node %.*s is still fetching it",

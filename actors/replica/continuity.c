@@ -37,9 +37,10 @@ static status_t check_forks(const replica_t *replica, failure_t *err) {
                 replica->state.lineage.version, peer->sighting.state.lineage.version,
                 SLICE_ARGS(peers_name(&replica->peers, peer)),
                 replica->peers.roster.shares_store ? "file `journal`" : "folder `mirror`",
-                replica->peers.roster.shares_store ? ""
-                                                   : "; to go on with a mirror's, move the store "
-                                                     "aside and run `tutti fleet recover`");
+                replica->peers.roster.shares_store
+                    ? ""
+                    : "; to go on with a mirror's, stop the store's node and run `tutti fleet "
+                      "recover --side NODE` there");
         }
     }
     return STATUS_OK;

@@ -14,6 +14,7 @@ typedef struct {
     supplier_t *supplier;
     snapshot_cache_t *cache;
     uint64_t little_bytes;
+    bool has_alerted;   /* of a shard that it cannot mend */
     bool is_mirror;     /* of a store that another node has */
     snapshot_t *newest; /* that it has opened, whose files the next will share */
 } copier_t;
@@ -31,6 +32,7 @@ typedef struct {
     bool complete;
     spares_t spares;
     failure_t tidy_failure;
+    failure_t damage; /* that could not be mended */
 } work_order_t;
 
 /* Mirrors skip versions, so only the store can show that one has expired. */
@@ -197,6 +199,10 @@ static bool is_sound(const snapshot_t *snapshot, const collection_entry_t *colle
     return sound;
 }
 
+static bool has_every_shard(const copier_t *copier) {
+    return copier->store->folder && !copier->is_mirror;
+}
+
 /* Says whether any shard was mended. One that cannot be goes on failing its queries, by name. */
 static bool mend(work_order_t *order, const snapshot_t *snapshot) {
     const manifest_t *manifest = snapshot_manifest(snapshot);
@@ -205,9 +211,18 @@ static bool mend(work_order_t *order, const snapshot_t *snapshot) {
         const collection_entry_t *collection = &manifest->collections[i];
         for (uint32_t shard = 0; shard < collection->shards_count; shard++) {
             failure_t failure;
-            mended |= holding_has(holding_of(order, collection), shard) &&
-                      !is_sound(snapshot, collection, shard) &&
-                      !mirror_mend(&order->mirror, collection, shard, &failure);
+            bool is_here =
+                has_every_shard(order->copier) || holding_has(holding_of(order, collection), shard);
+            if (!is_here || is_sound(snapshot, collection, shard)) {
+                continue;
+            }
+            if (mirror_mend(&order->mirror, collection, shard, &failure)) {
+                order->damage = failure;
+                failure_prefix(&order->damage, "mend shard %" PRIu32 " of collection \"%.*s\"",
+                               shard, SLICE_ARGS(collection->name));
+            } else {
+                mended = true;
+            }
         }
     }
     return mended;
@@ -231,7 +246,7 @@ static status_t copy_version(work_order_t *order, int64_t now_ns, failure_t *err
     }
     /* A directory store's node opens every shard, to stand in for copies that are on their way. */
     order_scope_t taken = {{is_taken}, order};
-    const scope_t *scope = copier->store->folder && !copier->is_mirror ? NULL : &taken.scope;
+    const scope_t *scope = has_every_shard(copier) ? NULL : &taken.scope;
     snapshot_t *snapshot;
     TRY(snapshot_open_part(&snapshot, copier->store, manifest->version, scope, copier->newest,
                            err));
@@ -264,12 +279,19 @@ static void carry_out(copier_t *copier, const message_t *message, outbox_t *outb
     bool failed = begin(&order, &failure) ||
                   (message->type == MESSAGE_stock ? stock(&order, &failure)
                                                   : copy_version(&order, outbox->now_ns, &failure));
+    bool is_newest = !failed && message->type == MESSAGE_copy && !copy->bare &&
+                     snapshot_manifest(copier->newest)->version == copy->version;
+    if (is_newest && (order.damage.code || copier->has_alerted)) {
+        outbox_send(outbox, MESSAGE(alert, message->from, 0, SLICE("copy"), {0}, order.damage));
+        copier->has_alerted = order.damage.code;
+    }
     outbox_send(outbox, failed ? MESSAGE(copied, message->from, message->id, .failure = failure)
                                : MESSAGE(copied, message->from, message->id,
                                          .manifest = order.manifest, .holdings = order.holdings,
                                          .holdings_count = order.manifest.collections_count,
                                          .complete = order.complete, .spares = order.spares,
-                                         .tidied = copy->tidy, .tidy_failure = order.tidy_failure));
+                                         .is_damaged = order.damage.code, .tidied = copy->tidy,
+                                         .tidy_failure = order.tidy_failure));
     arena_free(&order.arena);
 }
 

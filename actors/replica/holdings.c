@@ -4,9 +4,9 @@
  * lacks, which may take hours and holds up no write; the next copy then takes them in. A shard that
  * is no longer placed here is kept until all its new holders have it. */
 #include "actors/replica/replica.h"
-#include "core/base/hash.h"
 
 #define RETRY_NS (200 * MILLISECOND_NS)
+#define MEND_INTERVAL_NS (2 * SECOND_NS)
 #define TIDY_INTERVAL_NS (10 * SECOND_NS)
 
 /* The store's node has every file, but is spared while a peer may have them. */
@@ -107,6 +107,8 @@ static void take_copy(replica_t *replica, const stocked_t *copied, int64_t now_n
         state->recorded = state->synced;
         record_clone(spares_record(), &state->spares, &copied->spares, &replica->held);
     }
+    /* Another node may come to have what is needed. */
+    replica->mend_ns = copied->is_damaged ? now_ns + MEND_INTERVAL_NS : NEVER_NS;
     if (copied->tidied) {
         alerts_set(replica, "cleanup", &copied->tidy_failure);
         replica->tidied = copied->tidy_failure.code ? 0 : replica->tidied;
@@ -195,10 +197,7 @@ static void follow_spares(replica_t *replica) {
     }
     spares_t asked = holder->spares;
     asked.since = 0;
-    buffer_t packed = {0};
-    record_pack(spares_record(), &asked, &packed);
-    uint64_t hash = hash_bytes(buffer_slice(&packed));
-    buffer_free(&packed);
+    uint64_t hash = peers_hash(&replica->peers, spares_record(), &asked);
     bool is_new = hash != replica->spares_seen;
     replica->recopy |= asked.node == replica->peers.self && asked.shards_count &&
                        (is_new || replica->state.spares.since > holder->spares.since);
@@ -261,6 +260,10 @@ int64_t holdings_advance(replica_t *replica, outbox_t *outbox) {
     const state_t *state = &replica->state;
     int64_t now_ns = outbox->now_ns;
     record_if_due(replica, outbox);
+    if (replica->watches && now_ns >= replica->mend_ns) {
+        replica->mend = true;
+        replica->mend_ns = NEVER_NS;
+    }
     if (replica->peers.changed) {
         follow_spares(replica);
     }

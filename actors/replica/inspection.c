@@ -62,6 +62,7 @@ static status_t check_store(store_t *store, const char *journal, look_t look, lo
         }
         look = (look_t){looked->journal.lineage, .rereads = true};
     }
+    TRY(journal && look.rereads ? manifest_check_place(store, err) : STATUS_OK);
     TRY(find_newest(store, journal, &look, looked, arena, err));
     const lineage_t *found = &looked->lineage;
     bool was_read = found->version == looked->version;

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "core/base/hash.h"
+
 peer_t *peers_find(const peers_t *peers, uint32_t id) {
     FOR_EACH_PEER (peer, peers) {
         if (peer->id == id) {
@@ -24,6 +26,7 @@ void peers_free(peers_t *peers) {
         arena_free(&peer->arena);
     }
     free(peers->list.items);
+    buffer_free(&peers->packed);
     arena_free(&peers->arena);
 }
 
@@ -45,14 +48,10 @@ void peers_enrol(peers_t *peers, const roster_t *roster, int64_t now_ns) {
     *peers = next;
 }
 
-bool records_differ(const record_type_t *type, const void *a, const void *b) {
-    buffer_t packed[2] = {0};
-    record_pack(type, a, &packed[0]);
-    record_pack(type, b, &packed[1]);
-    bool differ = !slice_equal(buffer_slice(&packed[0]), buffer_slice(&packed[1]));
-    buffer_free(&packed[0]);
-    buffer_free(&packed[1]);
-    return differ;
+uint64_t peers_hash(peers_t *peers, const record_type_t *type, const void *record) {
+    buffer_clear(&peers->packed);
+    record_pack(type, record, &peers->packed);
+    return hash_bytes(buffer_slice(&peers->packed));
 }
 
 void peers_hear(peers_t *peers, peer_t *peer, const state_t *state, int64_t now_ns) {
@@ -61,7 +60,9 @@ void peers_hear(peers_t *peers, peer_t *peer, const state_t *state, int64_t now_
     peer->heard_ns = now_ns;
     peer->broken.code = STATUS_OK;
     peer->stuck_ns = peer->sighting.state.stuck ? peer->stuck_ns : now_ns;
-    if (records_differ(state_record(), state, &peer->sighting.state)) {
+    uint64_t hash = peers_hash(peers, state_record(), state);
+    if (hash != peer->state_hash) {
+        peer->state_hash = hash;
         arena_reset(&peer->arena);
         record_clone(state_record(), &peer->sighting.state, state, &peer->arena);
         peers->changed = true;

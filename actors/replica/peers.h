@@ -19,6 +19,7 @@ typedef struct {
     uint32_t id;
     arena_t arena; /* of the sighting's state */
     sighting_t sighting;
+    uint64_t state_hash;
     bool heard;       /* ever */
     int64_t heard_ns; /* or when it joined the roster */
     int64_t stuck_ns; /* since when it has said so */
@@ -38,6 +39,7 @@ typedef struct {
     arena_t arena;
     roster_t roster;
     LIST(peer_t) list;
+    buffer_t packed;
     int64_t judged_ns;
     bool changed; /* since the last outlook */
 } peers_t;
@@ -46,7 +48,8 @@ typedef struct {
     for (peer_t *peer = (peers)->list.items; peer != (peers)->list.items + (peers)->list.count; \
          peer++)
 
-bool records_differ(const record_type_t *type, const void *a, const void *b);
+/* For telling whether a record has changed. */
+uint64_t peers_hash(peers_t *peers, const record_type_t *type, const void *record);
 
 /* Takes a new roster, keeping what is known of those who stay. */
 void peers_enrol(peers_t *peers, const roster_t *roster, int64_t now_ns);

@@ -142,7 +142,8 @@ void redundancy_advance(replica_t *replica, int64_t now_ns) {
         replica->disks = disks;
     }
     spares.since = spares.shards_count ? replica->protected : 0;
-    if (records_differ(spares_record(), &spares, &state->spares)) {
+    if (peers_hash(&replica->peers, spares_record(), &spares) !=
+        peers_hash(&replica->peers, spares_record(), &state->spares)) {
         arena_reset(&replica->spares_arena);
         record_clone(spares_record(), &state->spares, &spares, &replica->spares_arena);
         replica->state_changed = true;

@@ -142,6 +142,18 @@ static void send_pulses(replica_t *replica, outbox_t *outbox) {
     }
 }
 
+/* Whether the store, its node or more than half of the nodes are there to confirm a version. */
+static bool can_confirm(const replica_t *replica) {
+    const peer_t *holder = peers_holder(&replica->peers);
+    size_t live = 1;
+    FOR_EACH_PEER (peer, &replica->peers) {
+        live += peer_is_usable(peer);
+    }
+    size_t members = replica->peers.roster.members_count;
+    return (holder ? peer_is_usable(holder) : !replica->look_failure.code) ||
+           (members > 1 && 2 * live > members);
+}
+
 static void update_state(replica_t *replica, int64_t now_ns) {
     state_t *state = &replica->state;
     failure_t failure = {0};
@@ -165,6 +177,7 @@ static void update_state(replica_t *replica, int64_t now_ns) {
     /* A write from outside or a new roster reaches all nodes at once, and they must not all leave a
      * load balancer's pool. */
     ready |= state->ready && !state->failure.code && !state->stuck;
+    ready &= can_confirm(replica);
     replica->state_changed |= ready != state->ready;
     state->ready = ready;
 }
@@ -227,6 +240,7 @@ role_t *replica_new(const role_setup_t *setup) {
     replica_t *replica = zalloc(sizeof *replica);
     replica->role = (role_t){address_of(setup->node, ACTOR_REPLICA, 0), receive, advance, destroy};
     replica->cache = setup->cache;
+    replica->mend_ns = NEVER_NS;
     replica->watches = setup->node || setup->is_server;
     replica->peers.self = setup->node;
     peers_enrol(&replica->peers, setup->roster, setup->now_ns);

@@ -74,6 +74,7 @@ typedef struct {
     bool complete;        /* the holdings have every placed shard */
     bool recopy;          /* the synced version, since its holdings are to change */
     bool mend;
+    int64_t mend_ns;        /* when to try that again */
     bool has_new_roster;    /* that no copy has been asked under */
     bool copies_new_roster; /* the copy in hand is the first under it */
     bool may_have_surplus;

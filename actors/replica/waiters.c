@@ -76,8 +76,16 @@ static void hear_copy(const replica_t *replica, waiter_t *waiter, const stocked_
         waiter->tries++ == MOST_TRIES) {
         reply(waiter, &failure, &copied->manifest, outbox);
     } else if (is_overtaken) {
-        *waiter = (waiter_t){waiter->address, waiter->id,           AWAITS_CONFIRMATION,
-                             outbox->now_ns,  .wants_newest = true, .tries = waiter->tries};
+        *waiter =
+            (waiter_t){waiter->address,
+                       waiter->id,
+                       AWAITS_CONFIRMATION,
+                       outbox->now_ns,
+                       .retry_ns = replica_is_alone(replica)
+                                       ? 0
+                                       : outbox->now_ns + (waiter->tries - 1) * PULSE_INTERVAL_NS,
+                       .wants_newest = true,
+                       .tries = waiter->tries};
     } else {
         waiter->copy = 0;
         waiter->retry_ns = outbox->now_ns + PULSE_INTERVAL_NS;
@@ -215,8 +223,10 @@ static status_t check_spreading(const replica_t *replica, uint64_t version, int6
         able += peer_keeps_up(peer, now_ns);
     }
     if (2 * able < members) {
-        return failure_set(err, STATUS_INCOMPLETE, "only %zu of %zu nodes can be told of it", able,
-                           members);
+        return failure_set(
+            err, STATUS_INCOMPLETE,
+            "only %zu of %zu nodes can be told of it; `tutti status` has the causes and alerts",
+            able, members);
     }
     if (replica->state.stuck && now_ns - replica->stuck_ns > STUCK_NS) {
         *err = replica->record_failure.code ? replica->record_failure : replica->copy_failure;

@@ -13,6 +13,7 @@
 #include "core/base/limits.h"
 #include "core/database/recover.h"
 
+#define RECOVER_FLAGS (WITH(NEWEST_WHOLE) | WITH(SIDE))
 #define INIT_FLAGS (WITH(STORE) | WITH(NODE) | WITH(COPIES))
 
 static status_t read_wishes(call_t *call, config_t *config, failure_t *err) {
@@ -153,6 +154,7 @@ static status_t rebuild(call_t *call, const node_plan_t *plan, store_t *store, r
     recovery_t recovery = {.store = store,
                            .journal = plan->journal,
                            .supplier = courier_supplier(courier),
+                           .side = arguments_text(&call->arguments, FLAG_SIDE),
                            .accepts_loss = arguments_has(&call->arguments, FLAG_NEWEST_WHOLE),
                            .progress = &bar.progress};
     bool failed = ask_witnesses(courier, &plan->network, &recovery, &call->arena, err) ||
@@ -174,6 +176,11 @@ static void print_recovered(const recovered_t *recovered) {
     if (recovered->lost_through == recovered->from_version) {
         puts("lost: any writes that reached no mirror");
     }
+    if (recovered->given_up.size) {
+        fputs("what the store held is now the database ", stdout);
+        print_text(stdout, recovered->given_up, SIZE_MAX);
+        putchar('\n');
+    }
     if (recovered->partial) {
         puts("lost: no version was whole, so the shards that are missing are now empty");
     }
@@ -184,7 +191,7 @@ static void print_recovered(const recovered_t *recovered) {
         print_text(stdout, lost->cause, SIZE_MAX);
         putchar('\n');
     }
-    if (recovered->lost_through) {
+    if (recovered->lost_through || recovered->given_up.size) {
         puts("A lost write may have revoked a token: check `tutti token list`.");
     }
 }
@@ -241,8 +248,9 @@ static status_t run(call_t *call, failure_t *err) {
             return failure_set(err, STATUS_INVALID,
                                "--store, --node and --copies are for fleet init alone");
         }
-        if (verbs[i].run != run_recover && arguments_has(arguments, FLAG_NEWEST_WHOLE)) {
-            return failure_set(err, STATUS_INVALID, "--newest-whole is for fleet recover alone");
+        if (verbs[i].run != run_recover && arguments->given & RECOVER_FLAGS) {
+            return failure_set(err, STATUS_INVALID,
+                               "--newest-whole and --side are for fleet recover alone");
         }
         TRY(call_expect(call, 1, 1, NULL, err));
         return verbs[i].run(call, arguments->operands[0], err);
@@ -258,5 +266,5 @@ const command_t fleet_command = {
     "keys DIR/NAME\n"
     "weigh DIR/NAME\n"
     "reload DIR/NAME\n"
-    "recover DIR/NAME [--newest-whole]",
-    INIT_FLAGS | WITH(NEWEST_WHOLE), run};
+    "recover DIR/NAME [--newest-whole] [--side NODE]",
+    INIT_FLAGS | RECOVER_FLAGS, run};

@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 
+#include "core/database/copy.h"
 #include "core/database/inventory.h"
 #include "core/database/journal.h"
 
@@ -20,14 +21,18 @@ typedef struct {
      * lacks it, or has sent it damaged, and never because a node could not be asked. */
     supplier_t supplier;
     failure_t interruption;
+    bool has_fetched_files;
 
     const recovery_t *recovery;
     arena_t *arena;
-    mirror_t mirror;
+    mirror_t mirror;         /* for files, which any node may have, whatever its side */
+    mirror_t manifests;      /* for those of the history that goes on */
     LIST(uint64_t) versions; /* that the store or any mirror has, ascending */
     lineage_t stored;        /* the store's own newest version */
     lineage_t tip;           /* the newest version that anyone knows */
-    uint64_t newest;         /* the highest number that anyone knows */
+    uint64_t newest;         /* the highest number in that history */
+    uint64_t highest;        /* and in any */
+    bool gives_up_store;     /* its versions are of another history */
     uint64_t acknowledged;   /* no later version can have been */
     bool is_unsure;          /* nobody can say which versions were acknowledged */
     bool journal_differs;    /* the acknowledged writes are of another history than the mirrors */
@@ -38,6 +43,7 @@ static status_t fetch(supplier_t *supplier, uint32_t node, const char *name, int
     salvage_t *salvage = (salvage_t *)supplier;
     supplier_t *real = salvage->recovery->supplier;
     status_t status = real->fetch(real, node, name, fd, err);
+    salvage->has_fetched_files |= !status && manifest_allows_file(slice_of(name));
     if (status && status != STATUS_NOT_FOUND) {
         salvage->interruption = *err;
     }
@@ -79,31 +85,48 @@ static lineage_t lineage_at(salvage_t *salvage, const witness_t *witness) {
     return is_read ? lineage_of(&manifest) : (lineage_t){0};
 }
 
+static void add_witness(salvage_t *salvage, const witness_t *witness, const lineage_t *lineage) {
+    uint64_t last = 0;
+    for (size_t i = 0; i < witness->version_count; i++) {
+        add_version(salvage, last = witness->versions[i]);
+    }
+    salvage->acknowledged =
+        MAXIMUM(salvage->acknowledged, witness->current ? witness->current : last);
+    raise_tip(salvage, lineage);
+    mirror_t *manifests = &salvage->manifests;
+    ((uint32_t *)manifests->sources)[manifests->source_count++] = witness->node;
+}
+
 static status_t survey_mirrors(salvage_t *salvage, failure_t *err) {
+    const char *side = salvage->recovery->side;
     const witness_t *witnesses = salvage->recovery->witnesses;
     size_t count = salvage->recovery->witness_count;
     lineage_t *lineages = arena_array(salvage->arena, lineage_t, count);
+    lineage_t chosen = {0};
     for (size_t i = 0; i < count; i++) {
-        const witness_t *witness = &witnesses[i];
-        uint64_t last = 0;
-        for (size_t j = 0; j < witness->version_count; j++) {
-            add_version(salvage, last = witness->versions[j]);
+        lineages[i] = lineage_at(salvage, &witnesses[i]);
+        salvage->highest = MAXIMUM(salvage->highest, lineages[i].version);
+        chosen = side && strcmp(side, witnesses[i].name) == 0 ? lineages[i] : chosen;
+    }
+    if (side && chosen.version == 0) {
+        return failure_set(err, STATUS_INVALID,
+                           "--side needs another node that has a mirror, and %s is none", side);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (disagree(&lineages[i], &chosen)) {
+            continue;
         }
-        salvage->acknowledged =
-            MAXIMUM(salvage->acknowledged, witness->current ? witness->current : last);
-        lineages[i] = lineage_at(salvage, witness);
-        raise_tip(salvage, &lineages[i]);
         for (size_t j = 0; j < i; j++) {
-            if (disagree(&lineages[j], &lineages[i])) {
-                return failure_set(
-                    err, STATUS_MISMATCH,
-                    "the mirrors of %s and %s are of two %s: stop each node whose side is to be "
-                    "given up, move its folder `mirror` aside, and start it again",
-                    witnesses[j].name, witness->name,
-                    slice_equal(lineages[j].uuid, lineages[i].uuid) ? "histories that have forked"
-                                                                    : "databases");
+            if (!disagree(&lineages[j], &chosen) && disagree(&lineages[j], &lineages[i])) {
+                return failure_set(err, STATUS_MISMATCH,
+                                   "the mirrors of %s and %s are of two %s: choose one with --side",
+                                   witnesses[j].name, witnesses[i].name,
+                                   slice_equal(lineages[j].uuid, lineages[i].uuid)
+                                       ? "histories that have forked"
+                                       : "databases");
             }
         }
+        add_witness(salvage, &witnesses[i], &lineages[i]);
     }
     return STATUS_OK;
 }
@@ -124,8 +147,17 @@ static status_t survey_store(salvage_t *salvage, failure_t *err) {
                                            : failure_code(err);
     }
     salvage->stored = lineage_of(&manifest);
-    if (lineage_compare(&salvage->stored, &salvage->tip) != LINEAGES_AGREE) {
-        return leave_store(salvage, "from which the mirrors are not known to descend", err);
+    salvage->highest = MAXIMUM(salvage->highest, manifest.version);
+    salvage->gives_up_store = lineage_compare(&salvage->stored, &salvage->tip) != LINEAGES_AGREE;
+    if (salvage->gives_up_store) {
+        return salvage->recovery->side
+                   ? STATUS_OK
+                   : failure_set(
+                         err, STATUS_INVALID,
+                         "%s holds a database at version %" PRIu64
+                         " from which the mirrors are not known to descend, and is left as it "
+                         "is; to go on with a mirror's history, name its node with --side",
+                         store->location, manifest.version);
     }
     if (manifest.version) {
         add_version(salvage, manifest.version);
@@ -141,7 +173,12 @@ static status_t survey_journal(salvage_t *salvage, failure_t *err) {
         err->code != STATUS_NOT_FOUND) {
         return failure_wrap(err, "to recover without the journal, move it aside");
     }
-    salvage->is_unsure = entry.lineage.version == 0 && salvage->recovery->witness_count == 1;
+    salvage->is_unsure = entry.lineage.version == 0 && salvage->recovery->witness_count == 1 &&
+                         !salvage->recovery->side;
+    salvage->highest = MAXIMUM(salvage->highest, entry.lineage.version);
+    if (salvage->recovery->side && disagree(&entry.lineage, &salvage->tip)) {
+        return STATUS_OK;
+    }
     salvage->journal_differs = disagree(&entry.lineage, &salvage->tip);
     salvage->acknowledged = MAXIMUM(salvage->acknowledged, entry.lineage.version);
     salvage->newest = MAXIMUM(salvage->newest, salvage->acknowledged);
@@ -164,9 +201,6 @@ static status_t survey(salvage_t *salvage, failure_t *err) {
     }
     if (salvage->versions.count == 0) {
         return failure_set(err, STATUS_UNAVAILABLE, "no other node has a version of the database");
-    }
-    if (salvage->stored.version == salvage->newest && !salvage->journal_differs) {
-        return leave_store(salvage, "that is up to date", err);
     }
     sort_array(salvage->versions.items, salvage->versions.count, sizeof(uint64_t),
                compare_versions);
@@ -219,8 +253,8 @@ static status_t try_version(salvage_t *salvage, uint64_t version, candidate_t *c
     failure_t failure;
     *candidate = (candidate_t){0};
     salvage->interruption.code = STATUS_OK;
-    if (mirror_manifest(&salvage->mirror, version, &candidate->manifest, &bytes, salvage->arena,
-                        &failure)) {
+    if ((salvage->gives_up_store ? mirror_fetch_manifest : mirror_manifest)(
+            &salvage->manifests, version, &candidate->manifest, &bytes, salvage->arena, &failure)) {
         *candidate = (candidate_t){0};
         return require_loss(salvage, &failure, err);
     }
@@ -322,6 +356,10 @@ static status_t choose(salvage_t *salvage, manifest_t *manifest, recovered_t *ou
     if (newest.manifest.version == 0) {
         return failure_set(err, STATUS_CORRUPT, "every manifest of the mirrors is damaged");
     }
+    if (whole.manifest.version == salvage->newest && salvage->stored.version == salvage->newest &&
+        !salvage->gives_up_store && !salvage->journal_differs && !salvage->has_fetched_files) {
+        return leave_store(salvage, "that is up to date and whole", err);
+    }
     bool loses = whole.manifest.version < MAXIMUM(salvage->acknowledged, 1) ||
                  salvage->journal_differs || salvage->is_unsure;
     if (loses && !salvage->recovery->accepts_loss) {
@@ -332,7 +370,7 @@ static status_t choose(salvage_t *salvage, manifest_t *manifest, recovered_t *ou
     *manifest = partial ? newest.manifest : whole.manifest;
     *out = (recovered_t){.uuid = manifest->uuid,
                          .from_version = manifest->version,
-                         .version = salvage->newest + RECOVERY_LEAP,
+                         .version = MAXIMUM(salvage->newest, salvage->highest) + RECOVERY_LEAP,
                          .lost_through = loses ? salvage->newest : 0,
                          .partial = partial,
                          .missing = newest.missing,
@@ -342,7 +380,8 @@ static status_t choose(salvage_t *salvage, manifest_t *manifest, recovered_t *ou
 }
 
 /* Readers look for the number after the one that they know, and would not see past the leap. The
- * versions that go are ancestors of the new one, as those that clean-up removes are. */
+ * versions that go are ancestors of the new one, as those that clean-up removes are, or else the
+ * newest of them has been copied. */
 static status_t remove_earlier_versions(salvage_t *salvage, failure_t *err) {
     store_t *store = salvage->mirror.store;
     listing_t files;
@@ -356,10 +395,27 @@ static status_t remove_earlier_versions(salvage_t *salvage, failure_t *err) {
     return STATUS_OK;
 }
 
-static status_t commit(salvage_t *salvage, manifest_t *manifest, const recovered_t *recovered,
+/* A copy that is there already is from a recovery that was interrupted. */
+static status_t keep_given_up(salvage_t *salvage, recovered_t *recovered, failure_t *err) {
+    store_t *store = salvage->mirror.store;
+    recovered->given_up = arena_printf(salvage->arena, "%s/given-up-%" PRIu64, store->location,
+                                       salvage->stored.version);
+    store_t *keeper;
+    uint64_t kept;
+    copied_t copied;
+    TRY(store_open(&keeper, recovered->given_up.data, true, err));
+    bool failed = manifest_find_newest(keeper, 0, &kept, err) ||
+                  (!kept && copy_database(store, keeper, (slice_t){0}, salvage->recovery->progress,
+                                          &copied, salvage->arena, err));
+    store_destroy(&keeper);
+    return failed ? failure_wrap(err, "keep a copy of the store's side") : STATUS_OK;
+}
+
+static status_t commit(salvage_t *salvage, manifest_t *manifest, recovered_t *recovered,
                        failure_t *err) {
     store_t *store = salvage->mirror.store;
     uint64_t stored;
+    TRY(salvage->gives_up_store ? keep_given_up(salvage, recovered, err) : STATUS_OK);
     TRY(manifest_find_newest(store, 0, &stored, err));
     if (stored != salvage->stored.version) {
         return failure_set(err, STATUS_CONFLICT, "%s was written to during the recovery",
@@ -385,6 +441,8 @@ status_t recover_store(const recovery_t *recovery, recovered_t *out, arena_t *ar
     salvage_t salvage = {.supplier.fetch = fetch, .recovery = recovery, .arena = arena};
     salvage.mirror =
         (mirror_t){recovery->store, &salvage.supplier, sources, recovery->witness_count};
+    salvage.manifests = (mirror_t){recovery->store, &salvage.supplier,
+                                   arena_array(arena, uint32_t, recovery->witness_count), 0};
     manifest_t manifest;
     bool failed = survey(&salvage, err) || choose(&salvage, &manifest, out, err) ||
                   commit(&salvage, &manifest, out, err);

@@ -26,7 +26,8 @@ RECORD(lost_shard);
 /* `version` is the store's only one, and has the content of `from_version`. The writes after that,
  * up to `lost_through`, are lost; that is 0 if none that may have been acknowledged is. `missing`
  * are the shards that the newest version of the mirrors lacked. If `partial`, no version was whole,
- * and the recovered one has those shards empty. */
+ * and the recovered one has those shards empty. `given_up` is the path of a copy of what the store
+ * held, if that was of another history. */
 #define FIELDS_recovered(ONE, MANY) \
     ONE(text, uuid)                 \
     ONE(uint64, from_version)       \
@@ -35,7 +36,8 @@ RECORD(lost_shard);
     ONE(uint64, bytes)              \
     ONE(uint64, lost_through)       \
     ONE(flag, partial)              \
-    MANY(lost_shard, missing)
+    MANY(lost_shard, missing)       \
+    ONE(text, given_up)
 RECORD(recovered);
 
 typedef struct {
@@ -45,11 +47,13 @@ typedef struct {
     const witness_t *witnesses; /* every other member of the fleet */
     size_t witness_count;
     bool accepts_loss;
+    const char *side; /* after a fork, the witness whose history is to go on; otherwise NULL */
     progress_t *progress;
 } recovery_t;
 
 /* Every file is verified, and the manifest comes last. Unless it `accepts_loss`, it fails, naming
  * what is missing, rather than lose an acknowledged write; what has arrived by then is kept for the
- * next try. A store that is up to date, or of another history, is `invalid` and left as it is. */
+ * next try. A store that is up to date and whole, or without a `side` of another history, is
+ * `invalid` and left as it is. */
 MUST_CHECK status_t recover_store(const recovery_t *recovery, recovered_t *out, arena_t *arena,
                                   failure_t *err);

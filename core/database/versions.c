@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/base/hash.h"
@@ -219,8 +220,28 @@ static status_t in_doubt(uint64_t version, failure_t *err) {
     return failure_wrap(err, "version %" PRIu64 " may or may not have been committed", version);
 }
 
+status_t manifest_check_place(store_t *store, failure_t *err) {
+    int fd;
+    if (!store->folder) {
+        return STATUS_OK;
+    }
+    TRY(store_open_file(store, ".", &fd, err));
+    struct stat opened;
+    struct stat named;
+    bool is_there = fstat(fd, &opened) == 0 && stat(store->folder, &named) == 0 &&
+                    opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+    close(fd);
+    return is_there
+               ? STATUS_OK
+               : failure_set(err, STATUS_MISMATCH,
+                             "%s has been moved, removed or replaced since this process opened "
+                             "it; restart the process to use what is there now",
+                             store->location);
+}
+
 /* A file that is there after a failure may not have been synced. */
 static status_t put_in_directory(store_t *store, uint64_t version, slice_t bytes, failure_t *err) {
+    TRY(manifest_check_place(store, err));
     status_t status = store_put(store, manifest_name(version).text, bytes, err);
     bool exists;
     failure_t unsure;

@@ -119,13 +119,15 @@ static witness_t witness_of(cluster_t *cluster, const roster_member_t *member) {
                        snapshot_cache_current(sim_node(cluster->sim, member->id)->cache)};
 }
 
-status_t disks_recover(cluster_t *cluster, bool accepts_loss, recovered_t *out, failure_t *err) {
+static status_t recover(cluster_t *cluster, bool accepts_loss, const char *side, recovered_t *out,
+                        failure_t *err) {
     host_t *host = &cluster->hosts[1];
     witness_t witnesses[SIM_NODES];
     recovery_t recovery = {.journal = host->journal,
                            .supplier = &host->supplier,
                            .witnesses = witnesses,
-                           .accepts_loss = accepts_loss};
+                           .accepts_loss = accepts_loss,
+                           .side = side};
     assert_false(sim_is_running(cluster->sim, 1));
     FOR_EACH_MEMBER (member, cluster) {
         if (member->id != 1) {
@@ -136,4 +138,12 @@ status_t disks_recover(cluster_t *cluster, bool accepts_loss, recovered_t *out, 
     status_t status = recover_store(&recovery, out, &cluster->arena, err);
     store_destroy(&recovery.store);
     return status;
+}
+
+status_t disks_recover(cluster_t *cluster, bool accepts_loss, recovered_t *out, failure_t *err) {
+    return recover(cluster, accepts_loss, NULL, out, err);
+}
+
+status_t disks_recover_side(cluster_t *cluster, uint32_t node, recovered_t *out, failure_t *err) {
+    return recover(cluster, false, roster_find(&cluster->roster, node)->name.data, out, err);
 }

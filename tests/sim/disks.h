@@ -29,3 +29,6 @@ const char *disks_list(cluster_t *cluster, uint32_t node);
 /* `tutti fleet recover`. The first node must be stopped, and the others running. */
 MUST_CHECK status_t disks_recover(cluster_t *cluster, bool accepts_loss, recovered_t *out,
                                   failure_t *err);
+/* The same with `--side`. */
+MUST_CHECK status_t disks_recover_side(cluster_t *cluster, uint32_t node, recovered_t *out,
+                                       failure_t *err);

@@ -17,7 +17,8 @@ void call_send(history_t *history, call_t *call, message_t *request) {
 bool history_explains(const history_t *history, const failure_t *failure) {
     status_t code = failure->code;
     return code == STATUS_UNAVAILABLE || code == STATUS_INCOMPLETE ||
-           (history->has_filled_disk && failure_is_disk_full(failure)) ||
+           (history->has_filled_disk &&
+            (failure_is_disk_full(failure) || strstr(failure->message, "No space left"))) ||
            (history->had_lost_store && strstr(failure->message, "tutti fleet recover"));
 }
 

@@ -111,11 +111,10 @@ static void recovery_brings_back_the_writes_that_a_backup_lacks(void **state) {
         cluster_kill(cluster, 1);
         recovered_t recovered;
         if (scene % SPOILINGS == FOREIGN) {
-            assert_fails(disks_recover(cluster, true, &recovered, &err), STATUS_INVALID,
-                         "move it aside");
-            disks_wipe(cluster, 1);
+            assert_fails(disks_recover(cluster, true, &recovered, &err), STATUS_INVALID, "--side");
         }
-        assert_ok(disks_recover(cluster, false, &recovered, &err));
+        assert_ok(scene % SPOILINGS == FOREIGN ? disks_recover_side(cluster, 2, &recovered, &err)
+                                               : disks_recover(cluster, false, &recovered, &err));
         assert_int_equal(recovered.lost_through, 0);
         assert_all_answer(cluster, DOCUMENTS + 3);
         add_one(cluster, nodes, "y");
@@ -224,19 +223,20 @@ static void give_up_mirror(cluster_t *cluster, uint32_t node) {
     cluster_start(cluster, node);
 }
 
-static void go_on_with_the_last_mirror(cluster_t *cluster) {
+static void go_on_with_the_last_mirror(cluster_t *cluster, uint32_t given_up) {
     uint32_t nodes = cluster->plan.nodes;
     recovered_t recovered;
     cluster_kill(cluster, 1);
     assert_fails(disks_recover(cluster, true, &recovered, &err),
-                 nodes > 2 ? STATUS_MISMATCH : STATUS_INVALID, "aside");
-    disks_wipe(cluster, 1);
+                 nodes > 2 ? STATUS_MISMATCH : STATUS_INVALID, "--side");
+    assert_ok(disks_recover_side(cluster, nodes, &recovered, &err));
+    assert_int_equal(recovered.lost_through, 0);
+    test_database_t kept = test_database_open(recovered.given_up.data);
+    assert_int_equal(collection_documents(test_database_collection(&kept)), DOCUMENTS + given_up);
+    test_database_close(&kept);
     for (uint32_t node = 2; node < nodes; node++) {
         give_up_mirror(cluster, node);
     }
-    assert_fails(disks_recover(cluster, false, &recovered, &err), STATUS_UNAVAILABLE,
-                 "another history");
-    assert_ok(disks_recover(cluster, true, &recovered, &err));
 }
 
 static void a_fork_is_named_at_first_contact_and_either_side_can_be_kept(void **state) {
@@ -260,7 +260,7 @@ static void a_fork_is_named_at_first_contact_and_either_side_can_be_kept(void **
         if (round % 2) {
             give_up_mirror(cluster, last);
         } else {
-            go_on_with_the_last_mirror(cluster);
+            go_on_with_the_last_mirror(cluster, kept);
         }
         assert_all_answer(cluster, DOCUMENTS + (round % 2 ? kept : lost));
         cluster_destroy(&cluster);

@@ -259,6 +259,55 @@ static void with_no_whole_version_the_other_shards_are_saved(void **state) {
     cluster_destroy(&cluster);
 }
 
+static void remove_files(cluster_t *cluster) {
+    listing_t files;
+    store_t *store;
+    assert_ok(store_open(&store, cluster->hosts[1].location, false, &err));
+    assert_ok(store_list(store, MANIFEST_FILES, &files, test_arena(), &err));
+    for (size_t i = 0; i < files.count; i++) {
+        assert_ok(store_remove(store, files.files[i].name.data, &err));
+    }
+    store_destroy(&store);
+}
+
+static void a_store_that_lacks_files_gets_them_from_the_mirrors(void **state) {
+    (void)state;
+    cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .seed = 0});
+    const char *whole = disks_list(cluster, 1);
+    FOR_EACH_MEMBER (member, cluster) {
+        cluster_kill(cluster, member->id);
+    }
+    remove_files(cluster);
+    revive(cluster, 1);
+    assert_true(has_alert(cluster, 1, 1, "mend shard"));
+    cluster_heal(cluster);
+    cluster_run_for(cluster, 5 * SECOND_NS);
+    assert_false(has_alert(cluster, 1, 1, "mend shard"));
+    assert_string_equal(disks_list(cluster, 1), whole);
+
+    cluster_kill(cluster, 1);
+    recovered_t recovered;
+    assert_fails(disks_recover(cluster, false, &recovered, &err), STATUS_INVALID,
+                 "up to date and whole");
+    remove_files(cluster);
+    assert_ok(disks_recover(cluster, false, &recovered, &err));
+    assert_comes_back(cluster, DOCUMENTS);
+    cluster_destroy(&cluster);
+}
+
+static void a_node_that_cannot_confirm_a_version_is_not_ready(void **state) {
+    (void)state;
+    cluster_t *cluster = open_fleet((cluster_plan_t){3, 3, .seed = 0});
+    for (uint32_t node = 1; node <= 2; node++) {
+        cluster_kill(cluster, node);
+        cluster_run_for(cluster, SECOND_NS);
+        value_t view = cluster_view(cluster, 3);
+        assert_int_equal(value_get(&view, "ready")->flag, node == 1);
+    }
+    assert_comes_back(cluster, DOCUMENTS);
+    cluster_destroy(&cluster);
+}
+
 static void writes_and_queries_outlast_sends_that_bounce(void **state) {
     (void)state;
     for (int shares = 0; shares < 2; shares++) {
@@ -286,6 +335,8 @@ int main(void) {
         cmocka_unit_test(a_lost_version_costs_only_its_own_writes),
         cmocka_unit_test(a_node_that_cannot_be_asked_is_no_reason_to_lose_a_version),
         cmocka_unit_test(with_no_whole_version_the_other_shards_are_saved),
+        cmocka_unit_test(a_store_that_lacks_files_gets_them_from_the_mirrors),
+        cmocka_unit_test(a_node_that_cannot_confirm_a_version_is_not_ready),
         cmocka_unit_test(writes_and_queries_outlast_sends_that_bounce),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -107,7 +107,8 @@ def test_a_restored_backup_is_refused_and_recovery_brings_its_writes_back(fleet,
     assert status_with(a, token["token"]) == 401
 
 
-def test_a_fork_is_named_and_neither_side_is_deleted(fleet):
+@pytest.mark.parametrize("keeps_store", [True, False])
+def test_a_fork_is_named_and_neither_side_is_deleted(fleet, keeps_store):
     launch(fleet, "a", "b", "c")
     a, b, c = fleet
     stop(c)
@@ -129,11 +130,17 @@ def test_a_fork_is_named_and_neither_side_is_deleted(fleet):
         for before, place in zip(sides, (fleet.store, b.folder / "mirror"), strict=True)
     )
 
-    stop(b)
-    aside = (b.folder / "mirror").rename(fleet.folder / "aside")
-    start(b)
-    assert_all_have(fleet, [*FIRST, "u", "v", "w"])
-    assert files_of(aside) == sides[1]
+    if not keeps_store:
+        stop(a)
+        assert "--side" in recover(fleet, "--newest-whole").stderr
+        given_up = json.loads(recover(fleet, "--side", "b", "--json").stdout)["given_up"]
+        assert len(fleet.text("export", given_up).splitlines()) == len(FIRST) + 3
+        start(a)
+    loser = b if keeps_store else c
+    stop(loser)
+    (loser.folder / "mirror").rename(fleet.folder / "aside")
+    start(loser)
+    assert_all_have(fleet, [*FIRST, *("uvw" if keeps_store else "xyz")])
 
 
 @pytest.mark.parametrize("keeps_journal", [True, False])
@@ -167,6 +174,16 @@ def test_a_store_that_is_put_back_under_a_running_node(fleet):
     for manifest in sorted((fleet.store / "_versions").iterdir())[1:]:
         manifest.unlink()
     assert_down(fleet["a"], "gone back")
+
+
+def test_a_store_that_is_swapped_under_a_running_node(fleet):
+    launch(fleet, "a", "b")
+    old = fleet.store.rename(fleet.folder / "old")
+    shutil.copytree(old, fleet.store)
+    before = files_of(old).keys()
+    assert fleet["a"].request("POST", f"{COLLECTION}/write", {"delete": ["d1"]})[0] != 200
+    assert_down(fleet["a"], "moved, removed or replaced")
+    assert files_of(old).keys() == before
 
 
 @pytest.mark.parametrize("harm", ["kill", "freeze"])
