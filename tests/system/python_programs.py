@@ -69,6 +69,29 @@ def pools(location):
         assert list(pool.map(partial(search_as, books), range(TENANTS))) == list(range(TENANTS))
 
 
+def write_to(books):
+    return books.write(upsert=[{"id": os.getpid()}]).version
+
+
+def pools_that_end_by_a_handler(location):
+    """A pool ends with SIGTERM, just as each worker drops the database of its task."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    books = fill(tutti.connect(location))
+    for _ in range(3):
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            assert all(pool.map(write_to, [books, books]))
+
+
+def dropped_databases(location):
+    """Python loses what a signal's handler raises in a finalizer, so none of Python may run."""
+    for _ in range(10):  # more than can be open at once
+        books, events = fill(tutti.connect(location)), []
+        sys.setprofile(lambda _frame, event, _argument, events=events: events.append(event))
+        del books
+        sys.setprofile(None)
+        assert "call" not in events
+
+
 def children_that_exit_close_or_open(location):
     database = tutti.connect(location)
     books = fill(database)

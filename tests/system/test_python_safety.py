@@ -107,7 +107,15 @@ def test_each_caller_gets_its_own_answers(tmp_path, locate, kind, name):
         pass
 
 
-@pytest.mark.parametrize("name", ["exit_beside_a_daemon_thread", "inherited_c_handle"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "exit_beside_a_daemon_thread",
+        "inherited_c_handle",
+        "dropped_databases",
+        "pools_that_end_by_a_handler",
+    ],
+)
 def test_the_library_neither_hangs_nor_aborts(tmp_path, name):
     with program(tmp_path, name, "db"):
         pass

@@ -1,5 +1,6 @@
 """A database in this process, through libtutti."""
 
+import atexit
 import ctypes
 import json
 import os
@@ -51,10 +52,21 @@ def _take(text: c_void_p) -> Json:
         _library().tutti_free(text)
 
 
+class _Closer(weakref.ref["Embedded"]):
+    """Closes a handle when its database is dropped. Its callback is tutti_close itself, since
+    Python loses what a signal's handler raises within a finalizer that is written in Python."""
+
+    _as_parameter_: int | None = None
+    """What ctypes passes to the callback."""
+
+
 class _Handle:
     """One process's handle, opened on first use. It closes only when no request is under way."""
 
-    def __init__(self, location: str, options: Json) -> None:
+    def __init__(self, location: str, options: Json, owner: weakref.ref["Embedded"]) -> None:
+        database = owner()
+        assert database
+        self._closer = _Closer(database, _library().tutti_close)
         self._arguments = os.fsencode(location), to_json(options).encode()
         self._pointer: int | None = None
         self._closed = False
@@ -62,22 +74,43 @@ class _Handle:
         self._changed = threading.Condition()
         self._opening = threading.Lock()
 
+    def is_dropped(self) -> bool:
+        return self._closer() is None
+
+    def _update_closer(self) -> None:
+        """The closer has the pointer only while no call uses it. A call outlives its database
+        if its caller is interrupted twice."""
+        database = self._closer()  # which cannot be dropped meanwhile
+        if database:
+            self._closer._as_parameter_ = None if self._flags or self._closed else self._pointer
+        else:
+            self._closed = True
+            if self._closer._as_parameter_:
+                self._pointer = None
+
     @contextmanager
     def opened(self, flag: c_int) -> Iterator[int | None]:
         try:
             with self._changed:
+                self._flags[id(flag)] = flag
+                self._update_closer()
                 if self._closed:
                     raise InvalidError("invalid", "the database is closed")
-                self._flags[id(flag)] = flag
             with self._opening:
                 self._pointer = self._pointer or self._open(flag)
             yield self._pointer
         finally:
             with self._changed:
                 self._flags.pop(id(flag), None)
+                self._update_closer()
                 self._changed.notify_all()
 
     def _open(self, flag: c_int) -> int:
+        handles = _open_handles.get()
+        for handle in handles.copy():
+            if handle is not self and handle.is_dropped():
+                handle.abandon()
+        handles.add(self)
         error = c_void_p()
         with _cancelled_by(flag) as library:
             pointer: int | None = library.tutti_open(*self._arguments, byref(error))
@@ -94,6 +127,7 @@ class _Handle:
     def close(self, flag: c_int) -> None:
         with self._changed:
             self._closed = True
+            self._update_closer()
             while self._flags:
                 if flag.value:
                     self.cancel()
@@ -101,12 +135,22 @@ class _Handle:
         with self._opening, _cancelled_by(flag) as library:
             pointer, self._pointer = self._pointer, None
             library.tutti_close(pointer)
+        _open_handles.get().discard(self)
+
+    def abandon(self) -> None:
+        self.cancel()
+        self.close(c_int())
 
 
-def _abandon(handles: PerProcess[_Handle]) -> None:
-    """At exit, the only calls left are those of daemon threads."""
-    handles.get().cancel()
-    handles.get().close(c_int())
+_open_handles: PerProcess[set[_Handle]] = PerProcess(set)
+"""They keep their closers alive, without which no callback would be made."""
+
+
+@atexit.register
+def _close_all() -> None:
+    """The library's threads must not outlive the interpreter. Only daemon threads still call."""
+    for handle in _open_handles.get().copy():
+        handle.abandon()
 
 
 class Embedded:
@@ -119,9 +163,7 @@ class Embedded:
         self._location = str(Path(location).absolute()) if _is_path(location) else location
         self._options = options
         self._closed = False
-        self._handles = PerProcess(partial(_Handle, self._location, options))
-        # Also at exit, which the library's threads must not outlive.
-        weakref.finalize(self, _abandon, self._handles)
+        self._handles = PerProcess(partial(_Handle, self._location, options, weakref.ref(self)))
 
     def __reduce__(self) -> tuple[object, ...]:
         return Embedded, (self._location, self._options)
@@ -139,7 +181,7 @@ class Embedded:
         if self._closed:
             raise InvalidError("invalid", "the database is closed")
         texts = [text.encode() for text in (verb, collection, to_json(body))]
-        # The work must not hold `self`, whose finalizer could then run on its thread during exit.
+        # The work must not hold `self`, which could then be closed on its thread during exit.
         handle = self._handles.get()
 
         def work(flag: c_int) -> Json:
