@@ -86,7 +86,9 @@ def locate(request):
 
 
 def files_of(db):
-    return sorted(path for path in db.path.rglob("*") if path.is_file())
+    """A server takes its reserve at some moment after it has started."""
+    files = {path for path in db.path.rglob("*") if path.is_file()}
+    return sorted(files - {db.path / "_drafts/reserve"})
 
 
 @pytest.mark.parametrize("kind", ["server", "library"])
