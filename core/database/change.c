@@ -60,6 +60,7 @@ status_t change_parse(change_t *out, slice_t collection, const value_t *body, ar
     const value_t *upserts = read_list(&options, "upsert");
     const value_t *patches = read_list(&options, "patch");
     int64_t if_version = options_int(&options, "if_version", 0, INT64_MAX, NOT_GIVEN);
+    bool is_derived = options_flag(&options, "version_is_derived", false);
     slice_t key = options_text(&options, "idempotency_key");
     TRY(options_finish(&options, err));
     TRY(collection_check_name(collection, err));
@@ -74,6 +75,7 @@ status_t change_parse(change_t *out, slice_t collection, const value_t *body, ar
     *out = (change_t){.collection = collection,
                       .conditional = if_version != NOT_GIVEN,
                       .if_version = (uint64_t)MAXIMUM(if_version, 0),
+                      .version_is_derived = is_derived,
                       .idempotency_key = key,
                       .delete_where = where ? *where : (value_t){0}};
     packed_parts_t *packed = &out->packed;

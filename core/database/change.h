@@ -58,6 +58,9 @@ RECORD(preparation);
  * `idempotency_key` gets the first outcome; keys age by `time_s`, seconds since 1970, which the
  * ingestor sets. `files` are those that were put in the store for this change alone.
  *
+ * If `version_is_derived`, the client did not choose `if_version`: it is the version at which an
+ * HTTP precondition was checked. A repeat has another, so its key does not compare the condition.
+ *
  * change_pack moves the schema, the filter and the three lists into `packed`, so that whoever only
  * passes the change on neither decodes nor copies a tree.
  *
@@ -96,7 +99,8 @@ RECORD(preparation);
     ONE(flag, concurrent)           \
     ONE(flag, may_defer)            \
     ONE(flag, follows)              \
-    ONE(preparation, prepared)
+    ONE(preparation, prepared)      \
+    ONE(flag, version_is_derived)
 RECORD(change);
 
 /* Whether it leaves the documents and the schema as they are. */

@@ -20,6 +20,7 @@ ingest_options_t ingest_options_read(options_t *options) {
     int64_t if_version = options_int(options, "if_version", 0, INT64_MAX, NOT_GIVEN);
     read.conditional = if_version != NOT_GIVEN;
     read.if_version = (uint64_t)MAXIMUM(if_version, 0);
+    read.version_is_derived = options_flag(options, "version_is_derived", false);
     read.idempotency_key = options_text(options, "idempotency_key");
     return read;
 }
@@ -94,6 +95,7 @@ static status_t load(change_t *change, store_t *store, const manifest_t *base, i
     TRY(load_input(change, store, base, input, &loading, arena, err));
     change->conditional = options->conditional;
     change->if_version = options->if_version;
+    change->version_is_derived = options->version_is_derived;
     change->idempotency_key = arena_copy(arena, options->idempotency_key);
     return STATUS_OK;
 }

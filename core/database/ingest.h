@@ -17,6 +17,7 @@
     ONE(flag, replace)                   \
     ONE(flag, conditional)               \
     ONE(uint64, if_version)              \
+    ONE(flag, version_is_derived)        \
     ONE(text, idempotency_key)
 RECORD(ingest_options);
 

@@ -56,6 +56,10 @@ int64_t keys_digest(const change_t *change) {
     request.usual_shards = 0;
     request.addition = (collection_entry_t){0};
     request.files_count = 0;
+    if (change->version_is_derived) {
+        request.conditional = false;
+        request.if_version = 0;
+    }
     const packed_parts_t *parts = &change->packed;
     const bytes_t lists[LISTS] = {parts->delete_ids, parts->upserts, parts->patches};
     buffer_t packed = {0};
