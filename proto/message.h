@@ -8,9 +8,11 @@
 
 enum { PROTOCOL_VERSION = 3 };
 
-/* From a client. `body` is what the user wrote, unchecked. */
+/* From a client. `body` is what the user wrote, unchecked. Questions with the same `owner` come
+ * from one token, and take turns with those of others. */
 #define FIELDS_question(ONE, MANY) \
     ONE(text, collection)          \
+    ONE(uint64, owner)             \
     ONE(value, body)
 RECORD(question);
 

@@ -58,19 +58,23 @@ static status_t check_count(const coordinator_t *coordinator, message_type_t typ
                                       "%zu requests are in flight, which is the limit", most);
 }
 
+/* An owner's first read is taken whatever the others have waiting. The gateway bounds those. */
 static status_t check_room(const coordinator_t *coordinator, const message_t *request,
                            failure_t *err) {
     TRY(check_count(coordinator, request->type, err));
-    if (desk_lane(&coordinator->desk) == LANE_LIGHT || !coordinator->jobs.count ||
-        verb_of(request->type) == &relay_verb) {
+    if (desk_lane(&coordinator->desk) == LANE_LIGHT || verb_of(request->type) == &relay_verb) {
         return STATUS_OK;
     }
     size_t bytes = value_is_packed(&request->question.body) ? request->question.body.text.size : 0;
+    bool is_first = true;
     for (size_t i = 0; i < coordinator->jobs.count; i++) {
         const job_t *job = coordinator->jobs.items[i];
-        bytes += verb_of(job->request.type) == &relay_verb ? 0 : job->lasting.used_bytes;
+        if (job->verb != &relay_verb) {
+            bytes += job->lasting.used_bytes;
+            is_first &= job->claim.owner != request->question.owner;
+        }
     }
-    if (bytes > LIMIT_WAITING_BYTES) {
+    if (bytes > LIMIT_WAITING_BYTES && !is_first) {
         return failure_set(err, STATUS_OVERLOADED,
                            "the large reads in flight would have %zu bytes of requests, and the "
                            "limit is %d",
@@ -184,7 +188,6 @@ static void receive_heavy(role_t *role, const message_t *message, outbox_t *outb
 static int64_t advance(role_t *role, outbox_t *outbox) {
     coordinator_t *coordinator = (coordinator_t *)role;
     desk_t *desk = &coordinator->desk;
-    desk->budget.has_woken = desk->fetch_budget.has_woken = false;
     int64_t wake_ns = NEVER_NS;
     for (size_t i = 0; i < coordinator->jobs.count;) {
         job_t *job = coordinator->jobs.items[i];
@@ -196,8 +199,10 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
         }
     }
     int64_t look_ns = lookout_advance(desk, outbox);
-    bool has_woken = desk->budget.has_woken || desk->fetch_budget.has_woken;
-    return has_woken ? outbox->now_ns : MINIMUM(wake_ns, look_ns);
+    while (pool_grant_next(&desk->budget) || pool_grant_next(&desk->fetch_budget)) {
+        wake_ns = outbox->now_ns;
+    }
+    return MINIMUM(wake_ns, look_ns);
 }
 
 static void destroy(role_t *role) {
@@ -208,6 +213,8 @@ static void destroy(role_t *role) {
     catalog_release(&coordinator->desk.newest);
     catalog_release(&coordinator->desk.lookout.outdated);
     analyzer_destroy(&coordinator->desk.analyzer);
+    pool_free(&coordinator->desk.budget);
+    pool_free(&coordinator->desk.fetch_budget);
     atlas_free(&coordinator->desk.atlas);
     free(coordinator->jobs.items);
     free(coordinator);
@@ -227,8 +234,8 @@ role_t *lane_coordinator_new(const role_setup_t *setup, read_lane_t lane) {
                  .folder = has_folder ? setup->store : NULL,
                  .atlas = atlas_new(setup->roster),
                  .last_id = lane_first_id(lane, setup->seed),
-                 .budget.capacity = is_light ? LIGHT_BUDGET_BYTES : HEAVY_BUDGET_BYTES,
-                 .fetch_budget.capacity = FETCH_BUDGET_BYTES};
+                 .budget.capacity_bytes = is_light ? LIGHT_BUDGET_BYTES : HEAVY_BUDGET_BYTES,
+                 .fetch_budget.capacity_bytes = FETCH_BUDGET_BYTES};
     return &coordinator->role;
 }
 

@@ -29,7 +29,7 @@ typedef struct {
     size_t awaited;
     projection_t projection;
     uint64_t bytes_left;
-    claim_t claim;
+    pool_claim_t claim;
 } fetch_errand_t;
 
 static portion_t *portion_of(const fetch_errand_t *self, address_t scanner) {
@@ -99,7 +99,7 @@ static status_t receive(errand_t *errand, job_t *job, const message_t *message, 
 
 static void abandon(errand_t *errand, job_t *job, outbox_t *outbox, failure_t *err) {
     const fetch_errand_t *self = (fetch_errand_t *)errand;
-    if (err && self->claim.is_waiting) {
+    if (err && pool_claim_waits(&self->claim)) {
         job_starve(job, err);
     }
     for (const portion_t *portion = self->portions; portion < self->portions + self->portions_sent;
@@ -139,7 +139,7 @@ static void send_portion(const fetch_errand_t *self, job_t *job, portion_t *port
 
 static void advance(errand_t *errand, job_t *job, outbox_t *outbox) {
     fetch_errand_t *self = (fetch_errand_t *)errand;
-    while (self->portions_sent < self->portion_count && !self->claim.is_waiting) {
+    while (self->portions_sent < self->portion_count && !pool_claim_waits(&self->claim)) {
         portion_t *next = &self->portions[self->portions_sent];
         if (job->size > SIZE_SMALL && self->portions_sent && next[-1].received < next[-1].count) {
             return;
@@ -150,7 +150,7 @@ static void advance(errand_t *errand, job_t *job, outbox_t *outbox) {
 }
 
 static void release(errand_t *errand) {
-    claim_release(&((fetch_errand_t *)errand)->claim);
+    pool_release(&((fetch_errand_t *)errand)->claim);
 }
 
 static void deal_ids(fetch_errand_t *self, job_t *job, const slice_t *ids, const size_t *counts) {
@@ -207,10 +207,11 @@ status_t job_fetch(job_t *job, const slice_t *ids, size_t count, const projectio
     deal_ids(self, job, ids, counts);
 
     self->bytes_left = job_response_bytes(job, count);
-    if (job->size == SIZE_SMALL && job->request.type != MESSAGE_get_tokens) {
+    if (job->size == SIZE_SMALL && !job_is_about_tokens(job)) {
         self->bytes_left =
             MINIMUM(self->bytes_left, SMALL_FETCH_BYTES + count * SMALL_DOCUMENT_BYTES);
-        budget_claim(&job->desk->fetch_budget, &self->claim, self->bytes_left);
+        self->claim.owner = job->claim.owner;
+        pool_claim(&job->desk->fetch_budget, &self->claim, self->bytes_left);
     }
     return STATUS_OK;
 }

@@ -8,7 +8,7 @@ void handover_send(const desk_t *desk, const message_t *request, size_class_t si
                 MESSAGE(handover, desk_heavy_lane(desk), request->id, .client = request->from,
                         .type = request->type, .started_ns = started_ns, .size = size,
                         .collection = request->question.collection,
-                        .body = request->question.body));
+                        .owner = request->question.owner, .body = request->question.body));
 }
 
 message_t handover_request(const message_t *handover) {
@@ -16,7 +16,8 @@ message_t handover_request(const message_t *handover) {
                        .from = handover->handover.client,
                        .to = handover->to,
                        .id = handover->id,
-                       .question = {handover->handover.collection, handover->handover.body}};
+                       .question = {handover->handover.collection, handover->handover.owner,
+                                    handover->handover.body}};
 }
 
 int64_t handover_timeout_ms(const value_t *body) {

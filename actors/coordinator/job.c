@@ -24,7 +24,7 @@ static void begin_attempt(job_t *job) {
     job->answer = (value_t){0};
     job->size = job->next_size;
     if (job->size > SIZE_SMALL) {
-        budget_claim(&job->desk->budget, &job->claim, job_bounds(job)->claim_bytes);
+        pool_claim(&job->desk->budget, &job->claim, job_bounds(job)->claim_bytes);
     }
 }
 
@@ -38,6 +38,7 @@ job_t *job_new(desk_t *desk, uint32_t turn, const verb_t *verb, const message_t 
     job->next_size = size;
     job->verb = verb;
     message_clone(&job->request, request, &job->lasting);
+    job->claim.owner = verb == &relay_verb ? 0 : request->question.owner;
     if (size > SIZE_SMALL) {
         const value_t *body = &job->request.question.body;
         job->timeout_ms = handover_timeout_ms(body);
@@ -61,7 +62,7 @@ static void end_attempt(job_t *job) {
     arena_free(&job->arena);
     arena_free(&job->lists);
     buffer_free(&job->packed);
-    claim_release(&job->claim);
+    pool_release(&job->claim);
 }
 
 void job_destroy(job_t **job) {
@@ -199,7 +200,7 @@ bool job_advance(job_t *job, outbox_t *outbox) {
         failure_format(&failure, STATUS_INCOMPLETE,
                        "no complete answer within the timeout of %" PRId64 " ms", job->timeout_ms);
         abandon_errands(job, outbox, &failure);
-        if (job->claim.is_waiting && !is_waiting(job)) {
+        if (pool_claim_waits(&job->claim) && !is_waiting(job)) {
             job_starve(job, &failure);
         }
         return refuse(job, &failure, outbox);
@@ -208,7 +209,7 @@ bool job_advance(job_t *job, outbox_t *outbox) {
         fail(job, &failure, true, outbox)) {
         return true;
     }
-    while (!is_waiting(job) && !job->claim.is_waiting && outbox->now_ns >= job->resume_ns) {
+    while (!is_waiting(job) && !pool_claim_waits(&job->claim) && outbox->now_ns >= job->resume_ns) {
         release_errands(job);
         step_fn *step = job->verb->steps[job->next_step++];
         if (!step) {

@@ -5,11 +5,11 @@
  * unless another copy may do better, or a greater size class. */
 #pragma once
 
-#include "actors/coordinator/budget.h"
 #include "actors/coordinator/catalog.h"
 #include "actors/coordinator/route.h"
 #include "actors/coordinator/size_class.h"
 #include "actors/heavy_lane.h"
+#include "actors/pool.h"
 #include "core/text/analyzer.h"
 
 typedef struct job job_t;
@@ -64,9 +64,9 @@ typedef struct {
     uint64_t last_id;
     catalog_t *newest; /* NULL until the first job */
     lookout_t lookout;
-    analyzer_t *analyzer;  /* `standard`; NULL until a suggestion needs it */
-    budget_t budget;       /* for the jobs of its lane */
-    budget_t fetch_budget; /* for the documents of small ones */
+    analyzer_t *analyzer; /* `standard`; NULL until a suggestion needs it */
+    pool_t budget;        /* for the jobs of its lane */
+    pool_t fetch_budget;  /* for the documents of small ones */
 } desk_t;
 
 static inline read_lane_t desk_lane(const desk_t *desk) {
@@ -99,7 +99,7 @@ struct job {
     arena_t arena;
     arena_t lists;   /* ranked and fetched by errands; a verb may empty it between them */
     buffer_t packed; /* for the long array of the answer */
-    claim_t claim;
+    pool_claim_t claim;
     void *state; /* the verb's own; zeros at first */
     size_t next_step;
     errand_t *errands;
@@ -134,6 +134,11 @@ void job_starve(const job_t *job, failure_t *err);
  * destroyed. */
 bool job_receive(job_t *job, const message_t *message, outbox_t *outbox);
 bool job_advance(job_t *job, outbox_t *outbox);
+
+/* Such a job waits for no memory while it is small, so that the admin can always revoke. */
+static inline bool job_is_about_tokens(const job_t *job) {
+    return job->request.type == MESSAGE_get_tokens || job->request.type == MESSAGE_list_tokens;
+}
 
 static inline int64_t job_deadline_ns(const job_t *job) {
     return job->started_ns + job->timeout_ms * MILLISECOND_NS;

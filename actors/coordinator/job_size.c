@@ -9,7 +9,9 @@ enum { HIT_BYTES = 512, REQUEST_GROWTH = 8, SUMMARY_GROWTH = 2 };
 enum { SHARED_REQUEST_BYTES = 256 << 10, SHARED_POOL = 8192, SHARED_CONDITIONS = 1000 };
 enum { UNPRUNED_SLOWDOWN = 16 };
 
+/* A list of tokens asks for all, but there are few. If not, its response outgrows the class. */
 status_t job_fit(job_t *job, needs_t needs, failure_t *err) {
+    needs.hits = job_is_about_tokens(job) ? 0 : needs.hits;
     job->next_size = size_class_for(job->size, needs);
     return job->next_size == job->size ? STATUS_OK : response_too_large(err);
 }
@@ -18,8 +20,8 @@ status_t job_reserve(job_t *job, needs_t needs, failure_t *err) {
     TRY(job_fit(job, needs, err));
     uint64_t bytes = needs.hits * HIT_BYTES + job->lasting.used_bytes * REQUEST_GROWTH +
                      (needs.aggregations ? job_bounds(job)->summary_bytes * SUMMARY_GROWTH : 0);
-    if (job->size == SIZE_SMALL && bytes > UNCLAIMED_BYTES) {
-        budget_claim(&job->desk->budget, &job->claim, bytes);
+    if (job->size == SIZE_SMALL && bytes > UNCLAIMED_BYTES && !job_is_about_tokens(job)) {
+        pool_claim(&job->desk->budget, &job->claim, bytes);
     }
     return STATUS_OK;
 }

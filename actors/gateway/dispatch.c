@@ -186,8 +186,9 @@ static status_t check_queue(const exchange_t *exchange, failure_t *err) {
 static status_t admit(exchange_t *exchange, failure_t *err) {
     exchange->admitted = true;
     exchange->checked_ns = exchange->grant.id.size ? exchange->received_ns : 0;
+    exchange->owner = hash_bytes(slice_of(exchange->presented.text));
     for (size_t i = 0; i < POOLS; i++) {
-        exchange->claims[i].owner = hash_bytes(slice_of(exchange->presented.text));
+        exchange->claims[i].owner = exchange->owner;
     }
     TRY(check_queue(exchange, err));
     TRY(connection_trust(exchange, err));

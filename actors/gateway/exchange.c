@@ -39,7 +39,7 @@ status_t exchange_ask(exchange_t *exchange, message_t *request, sequel_fn *seque
 
 status_t exchange_inquire(exchange_t *exchange, message_type_t type, value_t body,
                           sequel_fn *sequel, failure_t *err) {
-    message_t request = {.type = type, .question = {exchange->collection, body}};
+    message_t request = {.type = type, .question = {exchange->collection, exchange->owner, body}};
     return exchange_ask(exchange, &request, sequel, err);
 }
 

@@ -42,6 +42,7 @@ struct exchange {
     slice_t excerpt;      /* of the body, for the slow-query log */
     slice_t bearer;
     token_hash_t presented;
+    uint64_t owner; /* stands for that token in the queues for memory */
     content_coding_t coding;
     grant_t grant;
 

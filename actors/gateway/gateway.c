@@ -86,6 +86,10 @@ static gateway_limits_t with_defaults(gateway_limits_t limits) {
                               limits.idle_s ? limits.idle_s : LIMIT_IDLE_S};
 }
 
+static pool_t pool_for(const char *name, uint64_t bytes) {
+    return (pool_t){.capacity_bytes = bytes, .name = name, .is_held_by_clients = true};
+}
+
 static status_t make_loop(gateway_t *gateway, failure_t *err) {
     server_t *server = &gateway->server;
     gateway->bell_fd = eventfd(0, EFD_CLOEXEC);
@@ -132,10 +136,9 @@ status_t gateway_start(gateway_t **out, fleet_t *fleet, const gateway_options_t 
         .listener_fd = -1,
         .limits = limits,
         .admin = options->admin,
-        .pools = {[POOL_BODIES] = {.capacity_bytes = (uint64_t)LIMIT_BODIES * limits.body_bytes,
-                                   .name = "bodies"},
-                  [POOL_PARSING] = {.capacity_bytes = LIMIT_PARSING_BYTES, .name = "parsing"},
-                  [POOL_ANSWERS] = {.capacity_bytes = LIMIT_ANSWERS_BYTES, .name = "answers"}},
+        .pools = {[POOL_BODIES] = pool_for("bodies", (uint64_t)LIMIT_BODIES * limits.body_bytes),
+                  [POOL_PARSING] = pool_for("parsing", LIMIT_PARSING_BYTES),
+                  [POOL_ANSWERS] = pool_for("answers", LIMIT_ANSWERS_BYTES)},
         .metrics = metrics_new()};
     if (start(gateway, fleet, options, err)) {
         gateway_destroy(&gateway);

@@ -83,7 +83,8 @@ status_t call_ask(call_t *call, message_type_t type, value_t body, value_t *answ
     TRY(call_connect(call, false, err));
     backend_t *backend = call->backend;
     uint64_t id;
-    TRY(backend->methods->send(backend, type, &(question_t){call->collection, body}, &id, err));
+    TRY(backend->methods->send(
+        backend, type, &(question_t){.collection = call->collection, .body = body}, &id, err));
     const message_t *reply;
     do {
         reply = backend->methods->receive(backend, -1);

@@ -29,7 +29,8 @@ void history_suggest(history_t *history, uint32_t node) {
     value_add(&body, "k", value_int(100), arena);
     call->least_version = history->acknowledged;
     call->is_promised = history->is_promised[node];
-    call_send(history, call, &(message_t){.question = {SLICE("default"), body}});
+    call_send(history, call,
+              &(message_t){.question = {.collection = SLICE("default"), .body = body}});
 }
 
 /* The reference takes only valid requests, and the document that one is like may not be there. */

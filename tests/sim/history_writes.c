@@ -128,7 +128,8 @@ static void send_step(history_t *history, call_t *call, message_type_t type, sli
         value_add(&body, "data", value_bytes(data), arena);
     }
     call->type = type;
-    call_send(history, call, &(message_t){.question = {SLICE("default"), body}});
+    call_send(history, call,
+              &(message_t){.question = {.collection = SLICE("default"), .body = body}});
 }
 
 void history_upload(history_t *history, uint32_t node) {
@@ -172,7 +173,7 @@ void history_write_directly(history_t *history) {
 void history_upkeep(history_t *history, uint32_t node) {
     world_t *world = &history->world;
     bool reshards = chance(world, 0.6);
-    message_t request = {.question = {SLICE("default"), value_object()}};
+    message_t request = {.question = {.collection = SLICE("default"), .body = value_object()}};
     if (reshards) {
         value_add(&request.question.body, "shards", value_int(1 + below(world, 6)), &world->arena);
     }

@@ -3,10 +3,20 @@
 import json
 import resource
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
-from http_fixture import BOOKS, Reply, eventually, head, reply_on, serve, writes_held_up  # noqa: F401
+from http_fixture import (  # noqa: F401
+    BOOKS,
+    Reply,
+    eventually,
+    head,
+    reply_on,
+    searches_held_up,
+    serve,
+    writes_held_up,
+)
+from mock_sidecar import sidecar  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -116,6 +126,26 @@ def test_answers_wait_for_room_and_a_stalled_reader_loses_it(db, serve):
     for connection in connections:
         connection.close()
     eventually(lambda: claimed(server, "answers") == 0)
+
+
+def test_one_tokens_large_reads_do_not_all_stand_before_anothers(sidecar, serve):
+    """Each of the first token's searches keeps the heavy lane until the sidecar is let go."""
+    server = serve()
+    greedy, other = (server.new_token(read_only=True)["token"] for _ in range(2))
+    request = {"vector": {"text": "x"}, "k": 100_000, "timeout_ms": 600_000}
+    with searches_held_up(server, sidecar) as search, ExitStack() as stack:
+        *queued, late = (stack.enter_context(closing(server.connect())) for _ in range(6))
+        for number, connection in enumerate(queued, 1):
+            server.send(connection, "POST", search, request, greedy)
+            eventually(lambda number=number: server.in_flight() == number)
+            server.call("POST", search, {}, greedy).ok()  # it follows that one to the coordinator
+        server.send(late, "POST", search, {"k": 3000}, other)
+        eventually(lambda: server.in_flight() == 6)
+        assert len(server.call("GET", "/v1/tokens").ok()["tokens"]) == 2
+        server.call("POST", search, {}, other).ok()
+        queued[0].close()
+        queued[1].close()
+        assert Reply.of(late.getresponse()).ok()["hits"]
 
 
 def test_a_verify_that_waits_keeps_no_body(db, serve):

@@ -42,7 +42,9 @@ static message_t deliver(desk_t *desk, const message_t *message) {
 }
 
 static message_t ask(desk_t *desk, message_type_t type, value_t body) {
-    return deliver(desk, &(message_t){.type = type, .id = 1, .question = {SLICE("books"), body}});
+    return deliver(desk, &(message_t){.type = type,
+                                      .id = 1,
+                                      .question = {.collection = SLICE("books"), .body = body}});
 }
 
 /* Returns a body that names the upload, and has its one part. */

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "actors/gateway/http_body.h"
-#include "actors/gateway/pool.h"
 #include "actors/gateway/server.h"
 #include "core/base/system.h"
 #include "tests/fixture/database.h"
@@ -134,42 +133,10 @@ static void large_requests_and_hang_ups_share_the_workers(void **state) {
     test_database_close(&database);
 }
 
-static void a_pool_leaves_room_for_other_owners_and_small_claims(void **state) {
-    (void)state;
-    pool_t pool = {.capacity_bytes = (uint64_t)30 * MIB};
-    pool_claim_t first = {.owner = 1};
-    pool_claim_t second = first;
-    pool_claim_t third = first;
-    pool_claim_t small = first;
-    pool_claim_t others = {.owner = 2};
-    pool_claim_t vast = {.owner = 3};
-    assert_true(pool_claim(&pool, &first, (uint64_t)15 * MIB));
-    assert_false(pool_claim(&pool, &second, (uint64_t)10 * MIB));
-    assert_false(pool_claim(&pool, &third, (uint64_t)2 * MIB)); /* it fits, but is behind */
-    assert_true(pool_claim(&pool, &small, MIB));
-    assert_true(pool_claim(&pool, &others, (uint64_t)10 * MIB));
-    assert_true(pool_claim_is_in_the_way(&first));
-    assert_false(pool_claim_is_in_the_way(&others) || pool_claim_is_in_the_way(&small));
-    assert_false(pool_claim(&pool, &vast, (uint64_t)99 * MIB));
-    assert_null(pool_grant_next(&pool));
-
-    pool_release(&first);
-    assert_ptr_equal(pool_grant_next(&pool), &second);
-    assert_ptr_equal(pool_grant_next(&pool), &third);
-    assert_null(pool_grant_next(&pool));
-    assert_int_equal(pool_used_bytes(&pool), 23 * MIB);
-    pool_release(&second);
-    pool_release(&third);
-    pool_release(&others);
-    assert_ptr_equal(pool_grant_next(&pool), &vast);
-    pool_free(&pool);
-}
-
 int main(void) {
     signal(SIGPIPE, SIG_IGN);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(large_requests_and_hang_ups_share_the_workers),
-        cmocka_unit_test(a_pool_leaves_room_for_other_owners_and_small_claims),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
