@@ -36,6 +36,16 @@ static bool none_match_fails(exchange_t *exchange, slice_t tag) {
     return field && matches(field, tag, true);
 }
 
+void conditions_explain_failure(exchange_t *exchange) {
+    failure_t *failure = &exchange->failure;
+    if (failure->code == STATUS_CONFLICT && (exchange->must_match || exchange->unmet.size)) {
+        exchange->refusal = HTTP_PRECONDITION_FAILED;
+        if (exchange->unmet.size) {
+            failure_format(failure, STATUS_CONFLICT, "%s", exchange->unmet.data);
+        }
+    }
+}
+
 void conditions_check_response(exchange_t *exchange) {
     response_t *response = &exchange->response;
     if (response->status == HTTP_OK && route_is_get(exchange->route) &&
@@ -60,36 +70,50 @@ static int64_t newest_tag(const char *field, int64_t current) {
     return newest;
 }
 
-/* Both conditions hold only if the older one does. */
+/* Of two versions, both hold only if the older one does. NO_VERSION never holds. */
 static void require_version(exchange_t *exchange, int64_t version) {
-    value_t *given = (value_t *)value_get(&exchange->query, "if_version");
+    value_t *query = &exchange->query;
+    value_t required = value_int(version == NO_VERSION ? INT64_MAX : version);
+    value_t *given = (value_t *)value_get(query, "if_version");
     if (!given) {
-        value_add(&exchange->query, "if_version", value_int(version), &exchange->lasting);
+        value_add(query, "if_version", required, &exchange->lasting);
     } else if (given->integer > version) {
-        given->integer = version;
+        *given = required;
     }
+    value_add(query, "version_is_derived", value_bool(true), &exchange->lasting);
 }
 
-/* What was found at `current` must still hold when the write commits. An older tag is left for the
- * commit to judge, which knows whether the versions since then were only upkeep. It also knows
- * whether an Idempotency-Key's write is what removed the target. */
-static status_t judge_write(exchange_t *exchange, bool exists, int64_t current, failure_t *err) {
+/* Finds the version at which the conditions hold. An older tag is left for the commit to judge,
+ * which knows whether the versions since then were only upkeep. */
+static status_t find_version(exchange_t *exchange, bool exists, int64_t current, int64_t *version,
+                             failure_t *err) {
     const char *wanted = exchange_header(exchange, "If-Match");
-    int64_t version = current;
-    if (wanted && !matches(wanted, (slice_t){0}, false)) {
-        version = newest_tag(wanted, current);
-        exchange->must_match = true;
-    }
-    if (version == NO_VERSION) {
+    exchange->must_match = wanted && !matches(wanted, (slice_t){0}, false);
+    *version = exchange->must_match ? newest_tag(wanted, current) : current;
+    if (*version == NO_VERSION) {
         return refuse(exchange, "If-Match", "it has no ETag of this database", err);
     }
-    if (wanted && !exists &&
-        !(version < current && value_get(&exchange->query, "idempotency_key"))) {
+    if (wanted && !exists) {
         return refuse(exchange, "If-Match", "the target does not exist", err);
     }
     slice_t tag = arena_printf(&exchange->arena, "\"%" PRId64 "\"", current);
-    if (exists && none_match_fails(exchange, tag)) {
-        return refuse(exchange, "If-None-Match", "the target exists and matches", err);
+    return exists && none_match_fails(exchange, tag)
+               ? refuse(exchange, "If-None-Match", "the target exists and matches", err)
+               : STATUS_OK;
+}
+
+/* What was found at `current` must still hold when the write commits. A write with a key may be the
+ * repeat of the one that made its condition fail. So it is sent all the same, with a version that
+ * lets it get the first answer but never commit. */
+static status_t judge_write(exchange_t *exchange, bool exists, int64_t current, failure_t *err) {
+    int64_t version;
+    if (find_version(exchange, exists, current, &version, err)) {
+        if (!value_get(&exchange->query, "idempotency_key")) {
+            return failure_code(err);
+        }
+        exchange->unmet = arena_copy(&exchange->lasting, slice_of(err->message));
+        exchange->refusal = 0;
+        version = NO_VERSION;
     }
     require_version(exchange, version);
     return exchange_return_to_loop(exchange, exchange->after_conditions);

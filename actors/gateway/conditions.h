@@ -12,3 +12,5 @@ MUST_CHECK status_t conditions_check_request(exchange_t *exchange, handler_fn *s
                                              failure_t *err);
 /* For those two, once a response is ready. It may change it to a 304, or set the failure. */
 void conditions_check_response(exchange_t *exchange);
+/* Makes a write's `conflict` a 412, if a precondition is its cause. */
+void conditions_explain_failure(exchange_t *exchange);

@@ -238,6 +238,7 @@ static void fail(exchange_t *exchange) {
         connection_cut(exchange->connection);
         return;
     }
+    conditions_explain_failure(exchange);
     response_refuse(exchange);
     respond(exchange);
 }

@@ -40,6 +40,7 @@ struct exchange {
     value_t path;         /* its parameters, by name */
     value_t query;        /* the same, with an Idempotency-Key as "idempotency_key" */
     slice_t excerpt;      /* of the body, for the slow-query log */
+    slice_t unmet;        /* why its precondition fails, unless it repeats an earlier write */
     slice_t bearer;
     token_hash_t presented;
     uint64_t owner; /* stands for that token in the queues for memory */

@@ -141,9 +141,7 @@ void response_refuse(exchange_t *exchange) {
     } else if (failure->code == STATUS_UNAUTHORIZED) {
         exchange_set_header(exchange, "WWW-Authenticate", "Bearer");
     }
-    int status = failure->code == STATUS_CONFLICT && exchange->must_match ? HTTP_PRECONDITION_FAILED
-                 : exchange->refusal                                      ? exchange->refusal
-                                     : http_status_of(failure->code);
+    int status = exchange->refusal ? exchange->refusal : http_status_of(failure->code);
     value_t error = error_response(failure, &exchange->arena);
     exchange_send_json(exchange, status, &error);
 }

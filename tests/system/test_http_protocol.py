@@ -236,12 +236,21 @@ def test_a_conditional_write(server, method, path, body):
     for headers in ({"If-Match": "*"}, {"If-None-Match": old}):
         renew()
         write(headers).ok()
+        headers |= {"Idempotency-Key": renew()}
+        assert write(headers).ok() == write(headers).ok()
+    tag = renew()
+    for headers in ({"If-None-Match": "*"}, {"If-Match": '"nonsense"'}):
+        assert "is not met" in write(headers | {"Idempotency-Key": tag}).error(412, "conflict")
+    assert server.call("GET", notes + "/documents/a").headers["ETag"] == tag
 
 
 def test_conditions_on_whether_the_target_exists(server):
     fresh = "/v1/collections/fresh"
     server.call("PUT", fresh, headers={"If-Match": "*"}).error(412, "conflict")
-    server.call("PUT", fresh, headers={"If-None-Match": "*"}).ok()
+    once = {"If-None-Match": "*", "Idempotency-Key": "once"}
+    assert (
+        server.call("PUT", fresh, headers=once).ok() == server.call("PUT", fresh, headers=once).ok()
+    )
     server.call("PUT", fresh, headers={"If-None-Match": "*"}).error(412, "conflict")
     server.call("DELETE", fresh + "/documents/a", headers={"If-Match": "*"}).error(412, "conflict")
 
