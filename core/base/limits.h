@@ -1,4 +1,5 @@
-/* Every limit that a user can meet. docs/limits.md lists them. */
+/* The limits that a user can meet, which docs/limits.md lists. Those that only one part knows, such
+ * as the gateway's pools, are in its own header. */
 #pragma once
 
 enum {
