@@ -27,20 +27,18 @@ typedef struct {
     snapshot_cache_t *cache;
     peers_t peers;
     uint64_t last_id;
-    /* It opens versions unasked, and so knows whether it is ready. A command does not. */
-    bool watches;
 
     state_t state;
     arena_t lineage_arena;
     arena_t held; /* of the state's holdings, and of `synced` */
     arena_t spares_arena;
-    bool state_changed;
     int64_t pulse_ns;
     uint64_t asks;
-    bool has_journal;      /* when it started, if only that of a new fleet */
-    bool remembers;        /* and that journal had a version */
     clearance_t clearance; /* as last sent */
-    bool vouches;          /* its `current` is no older than any that it has ever told of */
+    bool state_changed;
+    bool watches; /* it opens versions unasked, and so knows whether it is ready; a command does not
+                   */
+    bool vouches; /* its `current` is no older than any that it has ever told of */
 
     /* Looks at the node's own store or mirror, numbered from 1. */
     uint64_t looks_wanted;
@@ -48,14 +46,16 @@ typedef struct {
     uint64_t looks_done;
     failure_t look_failure;
     int64_t poll_ns;
-    bool rereads;       /* the next look reads the manifest, whatever its number */
     uint64_t seen;      /* by the last look */
     uint64_t committed; /* the newest version known to be in the store */
     uint64_t inherited; /* the one that was there when this node started */
     uint64_t expected;  /* the newest that a peer had when the look in hand began */
-    bool is_informed;   /* every peer had spoken by then, or had had the time to */
-    bool has_compared;  /* such a look has succeeded */
     uint64_t missed;    /* `expected`, if the last look found less; otherwise 0 */
+    bool rereads;       /* the next look reads the manifest, whatever its number */
+    bool is_informed;  /* as the look in hand began, every peer had spoken or had had the time to */
+    bool has_compared; /* such a look has succeeded */
+    bool has_journal;  /* when it started, if only the empty one of a new fleet */
+    bool remembers;    /* and that journal had a version */
 
     /* Of the node with a directory store: see redundancy.c. */
     uint64_t protected;
@@ -67,21 +67,21 @@ typedef struct {
     chore_t recording;
     failure_t copy_failure;
     failure_t record_failure;
-    int64_t stuck_ns; /* since when it has been stuck */
     lineage_t synced;
+    int64_t stuck_ns;   /* since when it has been stuck */
+    int64_t mend_ns;    /* when to try again to mend a damaged shard */
+    int64_t surplus_ns; /* when to look for shards to give up */
+    int64_t tidy_ns;
+    uint64_t tidy_floor;  /* `current` at the last tidying */
+    uint64_t tidied;      /* and at the one before */
     uint64_t spares_seen; /* a hash of the shards that were last asked for as spares */
     uint64_t expired;     /* the last target that could not be copied */
     bool complete;        /* the holdings have every placed shard */
     bool recopy;          /* the synced version, since its holdings are to change */
     bool mend;
-    int64_t mend_ns;        /* when to try that again */
     bool has_new_roster;    /* that no copy has been asked under */
     bool copies_new_roster; /* the copy in hand is the first under it */
     bool may_have_surplus;
-    int64_t surplus_ns; /* when to look for shards to give up */
-    int64_t tidy_ns;
-    uint64_t tidy_floor; /* `current` at the last tidying */
-    uint64_t tidied;     /* and at the one before */
 
     LIST(struct waiter) waiters;
     LIST(struct raised_alert) alerts;

@@ -99,8 +99,8 @@ RECORD(preparation);
     ONE(flag, concurrent)           \
     ONE(flag, may_defer)            \
     ONE(flag, follows)              \
-    ONE(preparation, prepared)      \
-    ONE(flag, version_is_derived)
+    ONE(flag, version_is_derived)   \
+    ONE(preparation, prepared)
 RECORD(change);
 
 /* Whether it leaves the documents and the schema as they are. */

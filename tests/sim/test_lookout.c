@@ -61,8 +61,8 @@ static void the_aggregator_counts_words_only_in_many_segments_and_only_once(void
 static sent_t suggest(layout_t *layout, const char *prefix, size_t count) {
     sent_t sent = {0};
     value_t response;
-    message_t *request =
-        MESSAGE(suggest, 0, 0, SLICE("default"), test_json("{'prefix':'%s'}", prefix));
+    message_t *request = MESSAGE(suggest, 0, 0, .collection = SLICE("default"),
+                                 .body = test_json("{'prefix':'%s'}", prefix));
     sim_set_watcher(layout->sim, count_messages, &sent);
     assert_ok(sim_await(layout->sim, sim_send(layout->sim, request), &response, &err));
     sim_set_watcher(layout->sim, NULL, NULL);
