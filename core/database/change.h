@@ -101,6 +101,7 @@ RECORD(preparation);
     ONE(flag, follows)              \
     ONE(flag, version_is_derived)   \
     ONE(preparation, prepared)
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): stored batches fix the order. */
 RECORD(change);
 
 /* Whether it leaves the documents and the schema as they are. */

@@ -28,7 +28,6 @@ typedef struct {
     uint64_t upkeeps;
     uint64_t cleaned_versions;
     uint64_t recoveries;
-    uint64_t lossy_recoveries;
 } chronicle_t;
 
 typedef struct {

@@ -273,7 +273,6 @@ void history_recover(history_t *history, const recovered_t *recovered) {
         call->reverted = call->applied > recovered->from_version ? recovered->version : 0;
     }
     history->chronicle->recoveries++;
-    history->chronicle->lossy_recoveries += loses;
     history->has_lost_store = false;
     history->witness = test_database_open(history->cluster->hosts[1].location);
     history->witnessed = recovered->version - 1;

@@ -411,7 +411,6 @@ static void every_answer_is_exact_or_an_error(void **state) {
     report("writes straight to the store", chronicle->direct_writes);
     report("versions cleaned up", chronicle->cleaned_versions);
     report("recoveries", chronicle->recoveries);
-    report("recoveries that accepted a loss", chronicle->lossy_recoveries);
     report("bounced sends", evidence.bounces);
     report("files refused by full disks", evidence.refused_files);
     report("resumed transfers", evidence.resumed_files);
