@@ -9,13 +9,20 @@
 #define MEND_INTERVAL_NS (2 * SECOND_NS)
 #define TIDY_INTERVAL_NS (10 * SECOND_NS)
 
+/* An empty mirror has no history to compare with, and would take whatever a store holds. */
+static bool awaits_check(const replica_t *replica, const peer_t *peer) {
+    return peer && peer == peers_holder(&replica->peers) && peer_is_usable(peer) &&
+           !peer->sighting.state.checked && replica->state.lineage.version == 0;
+}
+
 /* The store's node has every file, but is spared while a peer may have them. */
 static void list_sources(const replica_t *replica, copy_t *copy, bool spares_holder,
                          arena_t *arena) {
     const peer_t *holder = peers_holder(&replica->peers);
     for (int pass = 0; pass < 2; pass++) {
         FOR_EACH_PEER (peer, &replica->peers) {
-            if (peer_is_usable(peer) && ((peer == holder) == spares_holder) == pass) {
+            if (peer_is_usable(peer) && !awaits_check(replica, peer) &&
+                ((peer == holder) == spares_holder) == pass) {
                 arena_push(arena, copy->sources, copy->sources_count, peer->id);
             }
         }
@@ -269,6 +276,7 @@ int64_t holdings_advance(replica_t *replica, outbox_t *outbox) {
     }
     bool is_needed = replica->watches || replica->waiters.count || replica->mend;
     if (state->failure.code || replica->copying.id || !is_needed ||
+        awaits_check(replica, peers_holder(&replica->peers)) ||
         (state->stuck && replica->looks_done < replica->looks_wanted &&
          replica_is_alone(replica))) {
         return NEVER_NS;

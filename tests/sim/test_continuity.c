@@ -331,6 +331,25 @@ static void a_mirror_of_another_database_is_down_alone(void **state) {
     cluster_destroy(&other);
 }
 
+/* The store's node is slow to look at its store, and seems well meanwhile. */
+static void an_empty_mirror_copies_nothing_from_an_unchecked_store(void **state) {
+    (void)state;
+    cluster_t *cluster = open_fleet((cluster_plan_t){3, 3, .seed = 0});
+    backup_t backup = disks_back_up(cluster, 1);
+    cluster_kill(cluster, 1);
+    disks_restore_by_copy(cluster, &backup);
+    cluster_start(cluster, 1);
+    sim_stall(cluster->sim, address_of(1, ACTOR_COPIER, COPIER_LOOKING), SECOND_NS);
+    give_up_mirror(cluster, 3);
+    cluster_run_for(cluster, 3 * SECOND_NS);
+    cluster_kill(cluster, 1);
+    disks_wipe(cluster, 1);
+    recovered_t recovered;
+    assert_ok(disks_recover(cluster, false, &recovered, &err));
+    assert_all_answer(cluster, DOCUMENTS);
+    cluster_destroy(&cluster);
+}
+
 /* The third node was away during the last write, so only the others can tell it. */
 static void a_bucket_that_has_gone_back_is_refused_by_every_node(void **state) {
     (void)state;
@@ -422,6 +441,7 @@ int main(void) {
         cmocka_unit_test(a_fork_is_named_at_first_contact_and_either_side_can_be_kept),
         cmocka_unit_test(a_restored_store_that_commands_have_written_to_is_refused),
         cmocka_unit_test(a_mirror_of_another_database_is_down_alone),
+        cmocka_unit_test(an_empty_mirror_copies_nothing_from_an_unchecked_store),
         cmocka_unit_test(a_bucket_that_has_gone_back_is_refused_by_every_node),
         cmocka_unit_test(a_write_straight_to_the_store_is_seen_by_the_next_search),
         cmocka_unit_test(so_is_one_that_the_fleet_has_already_built_on),
