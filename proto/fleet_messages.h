@@ -2,8 +2,8 @@
  * the protocol. */
 #pragma once
 
-#include "core/database/journal.h"
-#include "proto/roster.h"
+#include "core/index/replicate/journal.h"
+#include "proto/membership.h"
 
 /* From a worker to its node's replica: background work has failed, or with no `failure`, has
  * succeeded again. `task` is "merge", "cleanup", "disk", "copy" or "store", and `collection` may be

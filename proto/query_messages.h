@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/search/aggregate/summary.h"
-#include "core/search/expansion.h"
-#include "core/search/order.h"
-#include "core/search/source.h"
+#include "core/search/collect/order.h"
+#include "core/search/keyword/expansion.h"
+#include "core/search/plan/source.h"
 #include "proto/address.h"
 
 /* A question_t that asks for a read. Its body is `deferred`, and so a value_packed if it is large.

@@ -1,8 +1,8 @@
 /* The messages of writes, uploads, upkeep and embedding. */
 #pragma once
 
-#include "core/database/inbox.h"
-#include "core/database/ingest.h"
+#include "core/index/commit/inbox.h"
+#include "core/index/ingest/ingest.h"
 #include "proto/address.h"
 
 /* A verdict for each change of a `commit`, in order. */

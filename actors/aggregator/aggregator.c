@@ -2,8 +2,9 @@
  * prefixes, limits and aggregations are those of the whole collection. */
 #include <inttypes.h>
 
-#include "actors/aggregator/fold.h"
-#include "actors/heavy_lane.h"
+#include "actors/aggregator/stats_sum.h"
+#include "actors/runtime/heavy_lane.h"
+#include "actors/runtime/roles.h"
 #include "proto/receipt.h"
 
 typedef struct {
@@ -174,14 +175,10 @@ static void destroy(role_t *role) {
     free(aggregator);
 }
 
-role_t *lane_aggregator_new(const role_setup_t *setup, read_lane_t lane) {
+role_t *aggregator_new(const role_setup_t *setup, read_lane_t lane) {
     aggregator_t *aggregator = zalloc(sizeof *aggregator);
     aggregator->role =
         (role_t){address_of(setup->node, ACTOR_AGGREGATOR, lane), receive, advance, destroy};
     aggregator->last_id = lane_first_id(lane, ~setup->seed);
     return &aggregator->role;
-}
-
-role_t *aggregator_new(const role_setup_t *setup) {
-    return lane_aggregator_new(setup, LANE_LIGHT);
 }

@@ -2,7 +2,7 @@
 #include "actors/config/config.h"
 
 #include "core/base/host.h"
-#include "core/store/store.h"
+#include "core/io/store/store.h"
 
 enum { DEFAULT_COPIES = 2 };
 

@@ -2,9 +2,9 @@
  * string is a C string in the caller's arena. docs/fleet.md describes each key. */
 #pragma once
 
-#include "actors/link/network.h"
+#include "actors/transport/network.h"
 #include "core/base/buffer.h"
-#include "proto/roster.h"
+#include "proto/membership.h"
 
 /* `line` is where the member starts in a file, or 0. A key that is not known yet is NULL. */
 typedef struct {

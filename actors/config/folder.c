@@ -5,7 +5,7 @@
 #include "actors/config/certificate.h"
 #include "actors/config/files.h"
 #include "core/base/host.h"
-#include "core/store/store.h"
+#include "core/io/store/store.h"
 
 #define STREAM_KEY "stream.key"
 #define BROADCAST_KEY "broadcast.key"

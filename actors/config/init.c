@@ -6,10 +6,10 @@
 #include "actors/config/certificate.h"
 #include "actors/config/files.h"
 #include "actors/config/folder.h"
-#include "actors/gateway/token.h"
 #include "core/base/system.h"
-#include "core/database/journal.h"
-#include "core/store/store.h"
+#include "core/index/replicate/journal.h"
+#include "core/io/store/store.h"
+#include "proto/api/token.h"
 
 #define FLEET_CONFIG "fleet.yaml"
 #define AUTHORITY_KEY "ca.key"

@@ -1,11 +1,11 @@
 #include "actors/config/settings.h"
 
 #include "actors/config/certificate.h"
-#include "actors/gateway/token.h"
 #include "core/base/host.h"
 #include "core/base/limits.h"
 #include "core/base/number.h"
 #include "core/base/spelling.h"
+#include "proto/api/token.h"
 
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-."

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "actors/config/files.h"
-#include "actors/link/thread.h"
+#include "actors/transport/thread.h"
 #include "core/base/limits.h"
 #include "core/base/memory.h"
 #include "core/base/system.h"

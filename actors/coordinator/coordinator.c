@@ -4,8 +4,10 @@
  * A node has two. The first takes every request, and hands the reads that are not small over to
  * the second, that of the heavy lane. The gateway sends large writes straight to the second, since
  * relaying one copies it; the gateway also bounds how many there are. */
-#include "actors/coordinator/handover.h"
-#include "actors/coordinator/lookout.h"
+#include "actors/coordinator/job/handover.h"
+#include "actors/coordinator/job/refresher.h"
+#include "actors/coordinator/pipelines/pipelines.h"
+#include "actors/runtime/roles.h"
 
 typedef struct {
     role_t role;
@@ -220,7 +222,7 @@ static void destroy(role_t *role) {
     free(coordinator);
 }
 
-role_t *lane_coordinator_new(const role_setup_t *setup, read_lane_t lane) {
+role_t *coordinator_new(const role_setup_t *setup, read_lane_t lane) {
     coordinator_t *coordinator = zalloc(sizeof *coordinator);
     address_t address = address_of(setup->node, ACTOR_COORDINATOR, lane);
     bool is_light = lane == LANE_LIGHT;
@@ -237,8 +239,4 @@ role_t *lane_coordinator_new(const role_setup_t *setup, read_lane_t lane) {
                  .budget.capacity_bytes = is_light ? LIGHT_BUDGET_BYTES : HEAVY_BUDGET_BYTES,
                  .fetch_budget.capacity_bytes = FETCH_BUDGET_BYTES};
     return &coordinator->role;
-}
-
-role_t *coordinator_new(const role_setup_t *setup) {
-    return lane_coordinator_new(setup, LANE_LIGHT);
 }

@@ -1,6 +1,6 @@
 /* An embedder is the coordinator's worker: it blocks while the sidecar turns a query into a vector.
  * Requests wait in its own queue, so that one which is cancelled meanwhile costs nothing. */
-#include "actors/roles.h"
+#include "actors/runtime/roles.h"
 #include "core/embed/sidecar.h"
 
 typedef struct {

@@ -9,7 +9,7 @@ endfunction()
 read_bytes(${CMAKE_CURRENT_LIST_DIR}/openapi_frame.json bytes)
 file(CONFIGURE OUTPUT generated/openapi_frame.inc CONTENT "${bytes}\n")
 
-set(console ${CMAKE_CURRENT_LIST_DIR}/console)
+set(console ${PROJECT_SOURCE_DIR}/clients/console)
 file(GLOB names CONFIGURE_DEPENDS RELATIVE ${console} ${console}/*.html ${console}/*.css ${console}/*.js)
 set(entries "")
 foreach(name ${names})
@@ -18,6 +18,6 @@ foreach(name ${names})
 endforeach()
 file(CONFIGURE OUTPUT generated/console.inc CONTENT "${entries}")
 
-target_include_directories(actors PRIVATE ${CMAKE_BINARY_DIR}/generated)
+target_include_directories(actors_gateway PRIVATE ${CMAKE_BINARY_DIR}/generated)
 set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/openapi.c
                             PROPERTIES COMPILE_DEFINITIONS TUTTI_VERSION="${PROJECT_VERSION}")

@@ -5,7 +5,7 @@
  * step does nothing but fill in its exchange. The loop then carries out what it asked for. */
 #pragma once
 
-#include "actors/gateway/http_body.h"
+#include "actors/gateway/http/body.h"
 #include "actors/gateway/response.h"
 
 /* The answer, failed or not, is lent for the call. */

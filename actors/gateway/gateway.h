@@ -3,8 +3,8 @@
  * docs/http.md has the routes. */
 #pragma once
 
-#include "actors/fleet.h"
-#include "actors/gateway/token.h"
+#include "actors/node/fleet.h"
+#include "proto/api/token.h"
 
 typedef struct gateway gateway_t;
 

@@ -7,9 +7,9 @@
 #include <stdio.h>
 
 #include "actors/gateway/log_file.h"
+#include "core/base/date.h"
 #include "core/base/json.h"
 #include "core/base/system.h"
-#include "core/schema/date.h"
 
 /* More than is shown, so that a token which straddles the cut is still recognized. */
 enum { EXCERPT_BYTES = 2 * LIMIT_LOGGED_TEXT_BYTES };

@@ -6,7 +6,7 @@
 #include "actors/gateway/exchange.h"
 #include "core/base/json.h"
 #include "core/base/number.h"
-#include "proto/request.h"
+#include "proto/api/request.h"
 
 #define RETRY_AFTER "1" /* seconds */
 

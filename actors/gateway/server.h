@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "actors/gateway/gateway.h"
-#include "actors/pool.h"
+#include "actors/runtime/pool.h"
 
 enum {
     /* A body or an answer up to this size is handled on the loop, and such a body needs no room. */

@@ -4,7 +4,7 @@
 #include <unistr.h>
 
 #include "core/base/number.h"
-#include "proto/request.h"
+#include "proto/api/request.h"
 
 /* Takes the text before the next `separator` off the front of `rest`, and leaves the separator. */
 static slice_t take_until(slice_t *rest, char separator) {

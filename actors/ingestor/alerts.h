@@ -2,7 +2,7 @@
  * and says when the task is to be tried again. */
 #pragma once
 
-#include "actors/role.h"
+#include "actors/runtime/role.h"
 
 #define TASK_MERGE "merge"
 #define TASK_CLEANUP "cleanup"

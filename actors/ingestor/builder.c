@@ -2,9 +2,9 @@
  */
 #include <sys/stat.h>
 
-#include "actors/ingestor/clerk.h"
 #include "actors/ingestor/upload.h"
-#include "core/database/guard.h"
+#include "actors/ingestor/upload_manager.h"
+#include "core/index/ingest/watchdog.h"
 
 /* For documents that wait to be built. Building them takes about as much again. */
 enum { SMALL_BUDGET_BYTES = 32 << 20, LARGE_BUDGET_BYTES = 64 << 20 };

@@ -5,9 +5,9 @@
  * Without, it leaves them in the inbox and polls: for their verdicts, and for the lease. */
 #include <inttypes.h>
 
-#include "actors/roles.h"
-#include "core/database/intake.h"
-#include "core/database/workshop.h"
+#include "actors/runtime/roles.h"
+#include "core/index/commit/index_writer.h"
+#include "core/index/manifest/staged_files.h"
 
 /* How long a batch may wait for its verdicts. */
 enum { PATIENCE_LEASES = 10 };

@@ -1,7 +1,7 @@
 #include "actors/ingestor/disk_watch.h"
 
-#include "core/database/cleanup.h"
-#include "core/store/space.h"
+#include "core/index/maintain/cleanup.h"
+#include "core/io/store/space.h"
 
 #define INTERVAL_NS SECOND_NS
 #define SHORT_INTERVAL_NS (200 * MILLISECOND_NS)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "actors/ingestor/alerts.h"
-#include "actors/roles.h"
+#include "actors/runtime/roles.h"
 
 typedef struct {
     store_t *store;

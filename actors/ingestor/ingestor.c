@@ -7,9 +7,9 @@
  * outdated twice becomes a barrier: later writes to its collection wait until it is done. */
 #include "actors/ingestor/disk_watch.h"
 #include "actors/ingestor/write_spool.h"
-#include "actors/roles.h"
+#include "actors/runtime/roles.h"
 #include "core/base/limits.h"
-#include "core/database/prepare.h"
+#include "core/index/ingest/prepare.h"
 
 /* The weight of a batch, unless one change has more. */
 enum { BATCH_BYTES = 2 * CHANGE_LIGHT_BYTES };

@@ -1,9 +1,9 @@
 /* A preparer is the ingestor's worker: it blocks while it embeds and indexes one write, so that the
  * committer does not. */
 #include "actors/ingestor/write_spool.h"
-#include "actors/roles.h"
-#include "core/database/guard.h"
-#include "core/database/prepare.h"
+#include "actors/runtime/roles.h"
+#include "core/index/ingest/prepare.h"
+#include "core/index/ingest/watchdog.h"
 
 typedef struct {
     role_t role;

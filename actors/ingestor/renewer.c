@@ -1,7 +1,7 @@
 /* The renewer keeps a lease on an object store from lapsing. It does nothing else, so that no
  * commit or merge can make it late. */
-#include "actors/roles.h"
-#include "core/store/lease.h"
+#include "actors/runtime/roles.h"
+#include "core/io/store/lease.h"
 
 /* So that several may fail before the lease lapses. */
 enum { RENEWALS_PER_LEASE = 4 };

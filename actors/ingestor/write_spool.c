@@ -7,7 +7,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/system.h"
-#include "core/store/space.h"
+#include "core/io/store/space.h"
 
 #define WHAT "the file of waiting writes"
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "actors/replica/inspection.h"
-#include "actors/roles.h"
+#include "actors/runtime/roles.h"
 
 /* So little that fetching it holds up no round. */
 #define LITTLE_BYTES (UINT64_C(16) << 20)

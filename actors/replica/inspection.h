@@ -1,7 +1,7 @@
 /* A copier's look at the node's store or mirror. It may block on either. */
 #pragma once
 
-#include "core/database/mirror.h"
+#include "core/index/replicate/mirror.h"
 #include "proto/fleet_messages.h"
 
 /* `journal` is NULL for the fleet in one process, which leaves new manifests to its next copy. */

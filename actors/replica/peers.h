@@ -1,7 +1,7 @@
 /* What a replica knows of the other members, from their pulses and their silence. */
 #pragma once
 
-#include "actors/role.h"
+#include "actors/runtime/role.h"
 
 #define PULSE_INTERVAL_NS (100 * MILLISECOND_NS)
 #define SILENCE_NS (500 * MILLISECOND_NS)

@@ -12,7 +12,7 @@
  * asks. */
 #include "actors/replica/replica.h"
 
-#include "actors/roles.h"
+#include "actors/runtime/roles.h"
 
 #define UNUSED_LIFETIME_NS (2 * SECOND_NS)
 

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "actors/replica/peers.h"
-#include "actors/snapshot_cache.h"
+#include "actors/runtime/snapshot_cache.h"
 
 /* Long enough for a silent node or store to be given up on, and for the others to be asked instead.
  */

@@ -1,8 +1,8 @@
 /* Reads documents by id, and sends them in batches. They travel as msgpack, which the coordinator
  * splices into its response. */
 #include "actors/scanner/task.h"
-#include "core/search/highlight.h"
-#include "core/search/keyword_explain.h"
+#include "core/search/highlight/highlight.h"
+#include "core/search/keyword/explain.h"
 
 /* Effort is counted in bytes that are decompressed or produced, and more for those that are
  * analysed for highlights, and for each clause that is explained. */

@@ -3,7 +3,7 @@
  * When the cutoff is shared, all the pieces are one run. When it is not, each is a run of its own,
  * which learns nothing from the others, as if it were on another machine. */
 #include "actors/scanner/task.h"
-#include "core/search/ranker.h"
+#include "core/search/collect/ranker.h"
 
 enum { BATCH_BYTES = 256 << 10, BATCH_GROWTH = 4 };
 

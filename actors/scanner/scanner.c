@@ -4,7 +4,7 @@
  *
  * Tasks that have already taken long get only a quarter of the time while others can run. So a
  * short task waits for one slice of theirs, however many they are. */
-#include "actors/roles.h"
+#include "actors/runtime/roles.h"
 #include "actors/scanner/task.h"
 #include "proto/receipt.h"
 

@@ -1,7 +1,8 @@
 /* One request that a scanner is working on, a slice at a time. */
 #pragma once
 
-#include "actors/role.h"
+#include "actors/runtime/role.h"
+#include "core/search/vector/shared_scan.h"
 
 typedef struct task task_t;
 

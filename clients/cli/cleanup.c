@@ -1,5 +1,5 @@
 /* `tutti cleanup`. */
-#include "core/database/cleanup.h"
+#include "core/index/maintain/cleanup.h"
 
 #include <inttypes.h>
 

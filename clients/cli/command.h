@@ -1,8 +1,8 @@
 /* One run of the program: its arguments, and the backend that it talks to. */
 #pragma once
 
+#include "clients/backend/backend.h"
 #include "clients/cli/arguments.h"
-#include "clients/cli/backend.h"
 
 typedef struct {
     arguments_t arguments; /* without the database */

@@ -1,5 +1,5 @@
 /* `tutti copy`. It moves files between two stores, and so needs no fleet. */
-#include "core/database/copy.h"
+#include "core/index/replicate/copy.h"
 
 #include <inttypes.h>
 

@@ -4,14 +4,14 @@
 
 #include "actors/config/files.h"
 #include "actors/config/folder.h"
+#include "actors/config/folder_lock.h"
 #include "actors/config/init.h"
-#include "actors/config/tenancy.h"
 #include "actors/config/weight.h"
-#include "actors/link/courier.h"
+#include "actors/transport/file_client.h"
 #include "clients/cli/command.h"
 #include "clients/cli/terminal.h"
 #include "core/base/limits.h"
-#include "core/database/recover.h"
+#include "core/index/replicate/recover.h"
 
 #define RECOVER_FLAGS (WITH(NEWEST_WHOLE) | WITH(SIDE))
 #define INIT_FLAGS (WITH(STORE) | WITH(NODE) | WITH(COPIES))

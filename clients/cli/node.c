@@ -3,7 +3,7 @@
 
 #include "actors/config/files.h"
 #include "actors/config/folder.h"
-#include "actors/config/tenancy.h"
+#include "actors/config/folder_lock.h"
 #include "clients/cli/command.h"
 #include "clients/cli/node_log.h"
 #include "clients/cli/serve.h"

@@ -1,7 +1,7 @@
 /* What a running node or server says on standard error. */
 #pragma once
 
-#include "actors/client.h"
+#include "actors/runtime/client.h"
 
 /* One line, from any thread. */
 void node_log(const char *format, ...) PRINTF_LIKE(1);

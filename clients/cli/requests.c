@@ -9,7 +9,7 @@
 #include "core/base/json.h"
 #include "core/base/limits.h"
 #include "core/input/lines.h"
-#include "proto/request.h"
+#include "proto/api/request.h"
 
 typedef struct {
     uint64_t line;

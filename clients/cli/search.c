@@ -4,7 +4,7 @@
 #include "clients/cli/terminal.h"
 #include "core/base/limits.h"
 #include "core/base/number.h"
-#include "proto/request.h"
+#include "proto/api/request.h"
 
 /* The flags that make up a request, which a JSON request would contradict. */
 #define REQUEST_FLAGS                                                                 \

@@ -11,10 +11,10 @@
 #include "clients/cli/command.h"
 #include "clients/cli/node_log.h"
 #include "clients/cli/terminal.h"
+#include "core/base/environment.h"
 #include "core/base/hash.h"
 #include "core/base/limits.h"
 #include "core/base/number.h"
-#include "core/store/object/settings.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:7700"
 

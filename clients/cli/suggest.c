@@ -2,7 +2,7 @@
 #include "clients/cli/requests.h"
 #include "clients/cli/terminal.h"
 #include "core/base/limits.h"
-#include "proto/request.h"
+#include "proto/api/request.h"
 
 #define REQUEST_FLAGS (WITH(K) | WITH(CONTEXT) | WITH(LAYERS) | WITH(LIKE))
 

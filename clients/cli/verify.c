@@ -1,6 +1,6 @@
 /* `tutti verify`. With --answers, each sample document gives a query for each of its fields, which
  * is asked twice: as usual, and with all skipping switched off. */
-#include "core/database/verify.h"
+#include "core/index/maintain/verify.h"
 
 #include <inttypes.h>
 

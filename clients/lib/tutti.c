@@ -5,13 +5,13 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "actors/fleet.h"
+#include "actors/node/fleet.h"
 #include "clients/lib/verbs.h"
 #include "core/base/cancel.h"
 #include "core/base/json.h"
 #include "core/base/system.h"
-#include "core/database/load.h"
-#include "proto/request.h"
+#include "core/index/ingest/load.h"
+#include "proto/api/request.h"
 
 /* czmq aborts at its 1,025th socket, so each handle reserves the most that it can come to. */
 enum {

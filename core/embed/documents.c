@@ -1,8 +1,8 @@
 #include "core/embed/documents.h"
 
+#include "core/base/environment.h"
 #include "core/base/spool.h"
 #include "core/embed/sidecar.h"
-#include "core/store/object/settings.h"
 
 static status_t complete_field(member_t *member, const schema_t *stored, arena_t *arena,
                                failure_t *err) {

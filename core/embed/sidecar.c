@@ -1,11 +1,11 @@
 #include "core/embed/sidecar.h"
 
+#include "core/base/environment.h"
 #include "core/base/host.h"
 #include "core/base/json.h"
 #include "core/base/limits.h"
+#include "core/io/http/http.h"
 #include "core/schema/document.h"
-#include "core/store/object/http.h"
-#include "core/store/object/settings.h"
 
 enum { TRIES = 6, TIMEOUT_S = 120, QUERY_TRIES = 2, QUERY_TIMEOUT_S = 10 };
 

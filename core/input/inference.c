@@ -2,10 +2,10 @@
  * type follows from the tally alone. */
 #include "core/input/inference.h"
 
+#include "core/base/date.h"
 #include "core/base/intern.h"
 #include "core/base/limits.h"
-#include "core/input/doubts.h"
-#include "core/schema/date.h"
+#include "core/input/warnings.h"
 #include "core/schema/leaves.h"
 
 enum {

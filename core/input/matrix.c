@@ -5,13 +5,13 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "core/base/base64.h"
 #include "core/base/bits.h"
 #include "core/base/limits.h"
 #include "core/base/spool.h"
 #include "core/base/system.h"
 #include "core/input/npy.h"
 #include "core/input/stream.h"
-#include "core/schema/base64.h"
 
 struct matrix {
     stream_t *stream;

@@ -4,10 +4,10 @@
 
 #include <math.h>
 
+#include "core/base/base64.h"
+#include "core/base/date.h"
 #include "core/base/json.h"
 #include "core/base/pack.h"
-#include "core/schema/base64.h"
-#include "core/schema/date.h"
 #include "core/schema/mark.h"
 
 /* One value of one field. */

@@ -1,6 +1,6 @@
 /* From a stored document to what a user is shown. */
+#include "core/base/base64.h"
 #include "core/base/intern.h"
-#include "core/schema/base64.h"
 #include "core/schema/document.h"
 #include "core/schema/mark.h"
 

@@ -4,12 +4,12 @@
 #include "core/segment/build.h"
 
 #include "core/base/cancel.h"
-#include "core/segment/column.h"
+#include "core/segment/columns/column.h"
 #include "core/segment/ids.h"
 #include "core/segment/interleave.h"
-#include "core/segment/text_index.h"
-#include "core/segment/titles.h"
-#include "core/segment/vectors.h"
+#include "core/segment/postings/text_index.h"
+#include "core/segment/titles/titles.h"
+#include "core/segment/vectors/vectors.h"
 
 /* A new kind of part takes a line in each of these two functions. */
 static status_t write_parts(file_writer_t *writer, const field_rows_t *rows,

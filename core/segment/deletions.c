@@ -2,7 +2,7 @@
 #include "core/segment/deletions.h"
 
 #include "core/base/bits.h"
-#include "core/segment/share.h"
+#include "core/segment/word_counts.h"
 
 static const char SEGMENT[] = "segment"; /* the checksum in its stamp */
 static const char LIVE[] = "live";

@@ -1,7 +1,7 @@
 /* The ids of a segment's rows, in byte order. */
 #pragma once
 
-#include "core/segment/blobs.h"
+#include "core/segment/file/blobs.h"
 
 #define ID_KINDS ((blob_kinds_t){"ids", "id_ends"})
 

@@ -2,9 +2,9 @@
  * one graph or the titles at a time. A list that grows may take twice its size. */
 #include "core/segment/merge_memory.h"
 
-#include "core/segment/graph.h"
-#include "core/segment/titles.h"
-#include "core/segment/vectors.h"
+#include "core/segment/titles/titles.h"
+#include "core/segment/vectors/graph.h"
+#include "core/segment/vectors/vectors.h"
 
 enum {
     SOURCE_ROW_BYTES = 20,

@@ -6,7 +6,7 @@
 
 #include "core/base/pack.h"
 #include "core/segment/ids.h"
-#include "core/segment/vectors.h"
+#include "core/segment/vectors/vectors.h"
 
 struct segment {
     file_t *file;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/limits.h"
-#include "core/segment/blobs.h"
+#include "core/segment/file/blobs.h"
 
 /* msgpack can outgrow the JSON that it came from: "1e1," takes nine bytes. */
 enum { STORED_MOST_BYTES = 3 * LIMIT_DOCUMENT_BYTES };

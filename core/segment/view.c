@@ -2,7 +2,7 @@
 #include "core/segment/view.h"
 
 #include "core/base/bits.h"
-#include "core/segment/text_index.h"
+#include "core/segment/postings/text_index.h"
 
 RECORD_DEFINE(term)
 RECORD_DEFINE(tally)

@@ -1,9 +1,9 @@
 #include "tests/faults/commands.h"
 
-#include "actors/roles.h"
-#include "core/database/cleanup.h"
-#include "core/database/intake.h"
-#include "core/store/object/memory.h"
+#include "actors/runtime/roles.h"
+#include "core/index/commit/index_writer.h"
+#include "core/index/maintain/cleanup.h"
+#include "core/io/store/bucket/memory.h"
 #include "tests/faults/injector.h"
 #include "tests/fixture/database.h"
 

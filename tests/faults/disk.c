@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "core/base/memory.h"
-#include "core/store/store.h"
+#include "core/io/store/store.h"
 #include "tests/support/support.h"
 
 typedef struct {

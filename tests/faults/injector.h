@@ -1,7 +1,7 @@
 /* Makes one call go wrong: a system call on a file, or a request to an object store. */
 #pragma once
 
-#include "core/store/store.h"
+#include "core/io/store/store.h"
 
 typedef enum {
     FAULT_FAILURE,    /* the call fails, and does nothing */

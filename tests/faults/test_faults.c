@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "core/database/verify.h"
+#include "core/index/maintain/verify.h"
 #include "tests/faults/commands.h"
 #include "tests/faults/disk.h"
 #include "tests/faults/injector.h"

@@ -2,7 +2,8 @@
 
 #include <errno.h>
 
-#include "core/store/lease.h"
+#include "actors/node/node.h"
+#include "core/io/store/lease.h"
 
 static writing_node_t *current;
 

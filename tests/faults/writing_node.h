@@ -2,7 +2,7 @@
  * with the test as their client, their replica and their clock. */
 #pragma once
 
-#include "actors/roles.h"
+#include "actors/runtime/roles.h"
 #include "tests/support/support.h"
 
 enum { DISK_BYTES = 64 << 20, MOST_REQUESTS = 512 };

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "actors/gateway/gateway.h"
-#include "actors/gateway/http_body.h"
+#include "actors/gateway/http/body.h"
 #include "core/base/system.h"
 #include "tests/fixture/database.h"
 #include "tests/fuzz/harness.h"

@@ -4,8 +4,8 @@
 
 #include "core/base/system.h"
 #include "core/search/aggregate/summary.h"
-#include "core/search/keyword_explain.h"
-#include "core/search/order.h"
+#include "core/search/collect/order.h"
+#include "core/search/keyword/explain.h"
 #include "tests/fuzz/specimen.h"
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);

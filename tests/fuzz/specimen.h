@@ -1,8 +1,8 @@
 /* A small collection with a field of every type, on which to run whatever a parser accepts. */
 #pragma once
 
-#include "core/search/keyword_query.h"
-#include "core/search/source.h"
+#include "core/search/keyword/query.h"
+#include "core/search/plan/source.h"
 #include "tests/fixture/segments.h"
 #include "tests/fuzz/harness.h"
 

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "core/store/lease.h"
-#include "core/store/object/memory.h"
+#include "core/io/store/bucket/memory.h"
+#include "core/io/store/lease.h"
 
 #define LEASE_NS (2 * SECOND_NS)
 /* How long a transfer waits for a node that says nothing. */

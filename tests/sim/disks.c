@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "actors/snapshot_cache.h"
-#include "core/database/copy.h"
-#include "core/database/journal.h"
+#include "actors/runtime/snapshot_cache.h"
+#include "core/index/replicate/copy.h"
+#include "core/index/replicate/journal.h"
 
 static const char *const FOLDERS[] = {STORE_VERSIONS, MANIFEST_FILES};
 

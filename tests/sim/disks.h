@@ -2,7 +2,7 @@
  * must be stopped before its files are changed. */
 #pragma once
 
-#include "core/database/recover.h"
+#include "core/index/replicate/recover.h"
 #include "tests/sim/cluster.h"
 
 /* A node's store or mirror and its journal, as they were at one moment. */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/database/recover.h"
+#include "core/index/replicate/recover.h"
 #include "tests/fixture/database.h"
 #include "tests/sim/cluster.h"
 #include "tests/sim/generator.h"

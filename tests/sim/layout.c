@@ -1,6 +1,6 @@
 #include "tests/sim/layout.h"
 
-#include "core/store/lease.h"
+#include "core/io/store/lease.h"
 
 layout_t layout_open(uint32_t shards, uint32_t scanners, uint64_t seed) {
     layout_t layout = {.database = test_database_open(NULL), .shards = shards};

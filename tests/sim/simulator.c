@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#include "actors/send_queue.h"
+#include "actors/runtime/send_queue.h"
 
 /* How soon the transport reports a loss. */
 enum { NOTICE_MICROSECONDS = 200000 };

@@ -6,7 +6,7 @@
  * hear `broken` within 200 ms. Idle time costs nothing. */
 #pragma once
 
-#include "actors/node.h"
+#include "actors/node/node.h"
 #include "tests/support/support.h"
 
 typedef struct sim sim_t;

@@ -2,7 +2,7 @@
 #include <float.h>
 
 #include "core/base/limits.h"
-#include "core/search/fusion.h"
+#include "core/search/plan/fusion.h"
 #include "tests/sim/generator.h"
 #include "tests/sim/layout.h"
 #include "tests/sim/reference.h"

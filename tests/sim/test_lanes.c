@@ -1,5 +1,5 @@
 /* Heavy reads wait for each other, and small ones for none of them. */
-#include "actors/heavy_lane.h"
+#include "actors/runtime/heavy_lane.h"
 #include "tests/sim/layout.h"
 #include "tests/sim/scene.h"
 

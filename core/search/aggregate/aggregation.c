@@ -3,7 +3,7 @@
 #include "core/base/intern.h"
 #include "core/base/limits.h"
 #include "core/base/number.h"
-#include "core/segment/column.h"
+#include "core/segment/columns/column.h"
 
 enum {
     NUMBERS = 1 << FIELD_INT | 1 << FIELD_FLOAT,

@@ -5,9 +5,9 @@
 #include <float.h>
 #include <math.h>
 
-#include "core/schema/date.h"
+#include "core/base/date.h"
 #include "core/search/aggregate/decimal.h"
-#include "core/segment/column.h"
+#include "core/segment/columns/column.h"
 
 #define LEAST_INTERVAL 1e-300 /* subnormals are too coarse for the first guess */
 #define PAST_18_DIGITS INT64_C(1000000000000000000)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "core/schema/date.h"
+#include "core/base/date.h"
 #include "core/search/aggregate/state.h"
 
 enum { KEY_BYTES_PER_ITEM = 256 };

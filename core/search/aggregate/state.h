@@ -7,7 +7,7 @@
 #include "core/search/aggregate/exact_sum.h"
 #include "core/search/aggregate/groups.h"
 #include "core/search/aggregate/summary.h"
-#include "core/segment/column.h"
+#include "core/segment/columns/column.h"
 
 /* One aggregation's running result in one bucket. */
 typedef struct {

@@ -2,7 +2,7 @@
  * the aggregator folds the summaries; the result does not depend on how the rows were divided. */
 #pragma once
 
-#include "core/search/collector.h"
+#include "core/search/collect/collector.h"
 
 #define FIELDS_typed_field(ONE, MANY) \
     ONE(text, name)                   \

@@ -6,7 +6,7 @@
 
 #include "core/base/limits.h"
 #include "core/search/filter/earth.h"
-#include "core/segment/column.h"
+#include "core/segment/columns/column.h"
 
 /* No byte of UTF-8 is this great. */
 #define PAST_ALL_STRINGS SLICE("\xff")

@@ -1,7 +1,7 @@
 /* A condition on a document's typed values: compiled once, and resolved on each segment. */
 #pragma once
 
-#include "core/search/scan.h"
+#include "core/search/collect/scan.h"
 
 typedef enum {
     CONDITION_AND,

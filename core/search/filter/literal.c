@@ -5,10 +5,10 @@
 
 #include <math.h>
 
+#include "core/base/date.h"
 #include "core/base/json.h"
 #include "core/base/number.h"
-#include "core/schema/date.h"
-#include "core/segment/column.h"
+#include "core/segment/columns/column.h"
 
 /* Further from 0 than any int. */
 #define FAR ((rank_t)1 << 64)

@@ -1,6 +1,6 @@
 /* Narrows each span's mask a block of rows at a time, until a step's effort is spent. */
 #include "core/base/bits.h"
-#include "core/search/filter/sieve.h"
+#include "core/search/filter/segment_filter.h"
 
 enum { STEP_EFFORT = 2048 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/record.h"
-#include "core/segment/titles.h"
+#include "core/segment/titles/titles.h"
 
 /* `words` are those of `typed`, folded. */
 #define FIELDS_suggest_plan(ONE, MANY) \

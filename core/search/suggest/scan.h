@@ -1,7 +1,7 @@
 /* The best suggestions among some spans. */
 #pragma once
 
-#include "core/search/collector.h"
+#include "core/search/collect/collector.h"
 #include "core/search/suggest/fit.h"
 
 /* All arguments are lent for the scan's lifetime. A row is offered with its kind for a vector. */

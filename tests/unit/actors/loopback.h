@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "actors/link/network.h"
+#include "actors/transport/network.h"
 #include "core/base/system.h"
 #include "tests/support/support.h"
 

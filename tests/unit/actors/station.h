@@ -1,8 +1,8 @@
 /* A real link, with ports in place of its node's roles, so that a test sees what passes. */
 #pragma once
 
-#include "actors/link/link.h"
-#include "actors/port.h"
+#include "actors/runtime/port.h"
+#include "actors/transport/link.h"
 #include "tests/unit/actors/loopback.h"
 
 enum { STATION_FINGERPRINT = 7 };

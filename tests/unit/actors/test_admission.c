@@ -1,7 +1,7 @@
 /* Which keys a link lets in, and what it takes from those that it does. */
-#include "actors/link/dial.h"
-#include "actors/link/frame.h"
-#include "actors/link/guard.h"
+#include "actors/transport/authenticator.h"
+#include "actors/transport/dial.h"
+#include "actors/transport/frame.h"
 #include "core/base/limits.h"
 #include "tests/unit/actors/station.h"
 

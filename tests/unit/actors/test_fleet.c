@@ -1,11 +1,11 @@
 /* What the simulator leaves out: the shell, its threads and its sockets. */
-#include "actors/fleet.h"
+#include "actors/node/fleet.h"
 
 #include <dirent.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "actors/port.h"
+#include "actors/runtime/port.h"
 #include "core/base/system.h"
 #include "tests/fixture/database.h"
 

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "actors/gateway/http_body.h"
+#include "actors/gateway/http/body.h"
 #include "actors/gateway/server.h"
 #include "core/base/system.h"
 #include "tests/fixture/database.h"

@@ -1,11 +1,11 @@
 /* Several nodes' writing roles on one store, each run by hand, under clocks that the test moves. */
 #include <inttypes.h>
 
-#include "actors/roles.h"
+#include "actors/runtime/roles.h"
 #include "core/base/hash.h"
 #include "core/base/limits.h"
-#include "core/database/intake.h"
-#include "core/store/object/memory.h"
+#include "core/index/commit/index_writer.h"
+#include "core/io/store/bucket/memory.h"
 #include "tests/support/support.h"
 
 enum { INGESTOR, COMMITTER, RENEWER, ROLES };

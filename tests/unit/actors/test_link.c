@@ -1,5 +1,5 @@
 /* Messages between two links arrive in order, or both ends hear that they may not have. */
-#include "actors/link/outlet.h"
+#include "actors/transport/sender.h"
 #include "core/base/limits.h"
 #include "tests/unit/actors/station.h"
 

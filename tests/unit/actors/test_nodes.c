@@ -1,5 +1,5 @@
 /* Whole nodes in one process, joined by CurveZMQ on the loopback. */
-#include "actors/fleet.h"
+#include "actors/node/fleet.h"
 #include "tests/fixture/database.h"
 #include "tests/unit/actors/loopback.h"
 

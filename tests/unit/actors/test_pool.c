@@ -1,5 +1,5 @@
-#include "actors/coordinator/size_class.h"
-#include "actors/pool.h"
+#include "actors/coordinator/job/size_class.h"
+#include "actors/runtime/pool.h"
 #include "tests/support/support.h"
 
 enum { MIB = 1 << 20 };

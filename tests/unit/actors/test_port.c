@@ -1,8 +1,8 @@
 /* A send that really bounces, because the process has no descriptor left for its socket. */
 #include <sys/resource.h>
 
-#include "actors/port.h"
-#include "actors/role.h"
+#include "actors/runtime/port.h"
+#include "actors/runtime/role.h"
 #include "tests/support/support.h"
 
 static void what_bounces_arrives_later_and_in_order(void **state) {

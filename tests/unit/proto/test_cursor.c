@@ -1,4 +1,4 @@
-#include "proto/cursor.h"
+#include "proto/plan/cursor.h"
 
 #include "tests/support/support.h"
 

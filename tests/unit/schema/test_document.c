@@ -1,8 +1,8 @@
 #include <math.h>
 
+#include "core/base/base64.h"
 #include "core/base/limits.h"
 #include "core/base/pack.h"
-#include "core/schema/base64.h"
 #include "core/schema/document.h"
 #include "tests/support/support.h"
 

@@ -1,8 +1,8 @@
 /* Runs keyword plans over views, for the tests of the plan and of the scan. */
 #pragma once
 
-#include "core/search/keyword_query.h"
-#include "core/search/keyword_scan.h"
+#include "core/search/keyword/query.h"
+#include "core/search/keyword/scan.h"
 #include "tests/fixture/segments.h"
 
 typedef struct {

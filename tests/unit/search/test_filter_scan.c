@@ -2,7 +2,7 @@
  * documents' JSON must all agree. */
 #include <math.h>
 
-#include "core/schema/date.h"
+#include "core/base/date.h"
 #include "tests/unit/search/filter_harness.h"
 
 typedef enum { KEYWORD, INT, FLOAT, DATE, GEO, ID, KINDS } kind_t;

@@ -1,6 +1,6 @@
 #include <unistr.h>
 
-#include "core/search/highlight.h"
+#include "core/search/highlight/highlight.h"
 #include "tests/unit/search/keyword_harness.h"
 
 static value_t highlight(const char *query, value_t document) {

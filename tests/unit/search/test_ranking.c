@@ -1,4 +1,4 @@
-#include "core/search/ranking.h"
+#include "core/search/collect/ranking.h"
 
 #include <float.h>
 #include <math.h>

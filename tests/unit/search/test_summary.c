@@ -2,7 +2,7 @@
 
 #include "core/base/limits.h"
 #include "core/search/aggregate/bins.h"
-#include "core/segment/column.h"
+#include "core/segment/columns/column.h"
 #include "tests/unit/search/summary_harness.h"
 
 enum { LAYOUTS = 3 };

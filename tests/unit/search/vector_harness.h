@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/bits.h"
-#include "core/search/convoy.h"
+#include "core/search/vector/shared_scan.h"
 #include "tests/fixture/segments.h"
 #include "tests/support/vectors.h"
 

@@ -1,5 +1,5 @@
 #include "core/base/bits.h"
-#include "core/segment/column.h"
+#include "core/segment/columns/column.h"
 #include "tests/fixture/segments.h"
 
 #define SCHEMA(x_type)                                                                      \

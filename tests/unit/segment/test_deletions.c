@@ -1,6 +1,6 @@
 /* Live statistics against counting by hand, and the two ways to find a share against each other. */
 #include "core/base/bits.h"
-#include "core/segment/share.h"
+#include "core/segment/word_counts.h"
 #include "tests/unit/segment/random_documents.h"
 
 enum { VOCABULARY = 400 };

@@ -1,5 +1,5 @@
 #include "core/base/intern.h"
-#include "core/segment/dictionary.h"
+#include "core/segment/file/dictionary.h"
 #include "tests/fixture/segments.h"
 
 /* Few letters and a long common start, so that words share prefixes and signposts tie. */

@@ -1,4 +1,4 @@
-#include "core/segment/file.h"
+#include "core/segment/file/file.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "core/segment/packed.h"
+#include "core/segment/file/packed.h"
 
 #include "tests/fixture/segments.h"
 

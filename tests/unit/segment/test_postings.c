@@ -1,4 +1,4 @@
-#include "core/segment/postings.h"
+#include "core/segment/postings/postings.h"
 #include "tests/fixture/segments.h"
 
 typedef struct {

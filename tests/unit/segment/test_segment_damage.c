@@ -1,6 +1,6 @@
 /* Flips bytes of a segment and of its deletions, and then does all that can be done with them. */
 #include "core/base/bits.h"
-#include "core/segment/share.h"
+#include "core/segment/word_counts.h"
 #include "tests/unit/segment/random_documents.h"
 
 static const codec_set_t NO_CODECS;

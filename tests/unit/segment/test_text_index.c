@@ -1,4 +1,4 @@
-#include "core/segment/text_index.h"
+#include "core/segment/postings/text_index.h"
 #include "tests/fixture/segments.h"
 
 static const field_t body = {

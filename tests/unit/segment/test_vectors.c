@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "core/segment/vectors.h"
+#include "core/segment/vectors/vectors.h"
 #include "tests/fixture/segments.h"
 #include "tests/support/vectors.h"
 

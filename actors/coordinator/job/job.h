@@ -1,0 +1,141 @@
+/* One request at the coordinator.
+ *
+ * Its verb is a list of steps. A step may start errands, which are exchanges with other actors;
+ * the next step runs when all of them have ended. A failure ends the attempt, and the job too
+ * unless another copy may do better, or a greater size class. */
+#pragma once
+
+#include "actors/coordinator/cluster/routing.h"
+#include "actors/coordinator/job/size_class.h"
+#include "actors/coordinator/job/version_cache.h"
+#include "actors/runtime/heavy_lane.h"
+#include "actors/runtime/pool.h"
+#include "core/text/analyzer.h"
+
+typedef struct job job_t;
+typedef status_t step_fn(job_t *job, outbox_t *outbox, failure_t *err);
+
+/* The first member of each kind of errand. It lives in the job's arena. */
+typedef struct errand {
+    /* Sees every message to the job, and ignores those of other errands. Sets `ended`. */
+    status_t (*receive)(struct errand *errand, job_t *job, const message_t *message, int64_t now_ns,
+                        failure_t *err);
+    /* Optional: called after a batch of messages. */
+    void (*advance)(struct errand *errand, job_t *job, outbox_t *outbox);
+    /* Tells those who have not answered to stop, and adds who they are to `err` (if not NULL). */
+    void (*abandon)(struct errand *errand, job_t *job, outbox_t *outbox, failure_t *err);
+    /* Optional. */
+    void (*release)(struct errand *errand);
+    bool ended;
+    struct errand *next;
+} errand_t;
+
+typedef struct {
+    size_t state_size;
+    step_fn *steps[12]; /* ending with NULL */
+} verb_t;
+
+/* The state of lookout.c. */
+typedef struct {
+    bool is_alert;  /* a version has followed another */
+    uint64_t asked; /* the id of its question to the replica; 0 if none is open */
+    int64_t queried_ns;
+    int64_t adopted_ns;
+    int64_t due_ns;
+    catalog_t *outdated; /* whose answers are yet to be asked for again */
+} lookout_t;
+
+/* What a coordinator's jobs share. */
+typedef struct {
+    address_t address;
+    uint64_t fingerprint; /* of the build */
+    bool is_server;
+    store_t *folder; /* the store, if it is a directory on this node; otherwise NULL */
+    atlas_t atlas;
+    uint64_t last_id;
+    catalog_t *newest; /* NULL until the first job */
+    lookout_t lookout;
+    analyzer_t *analyzer; /* `standard`; NULL until a suggestion needs it */
+    pool_t budget;        /* for the jobs of its lane */
+    pool_t fetch_budget;  /* for the documents of small ones */
+} desk_t;
+
+static inline read_lane_t desk_lane(const desk_t *desk) {
+    return (read_lane_t)address_index(desk->address);
+}
+
+static inline address_t desk_heavy_lane(const desk_t *desk) {
+    return address_of(address_node(desk->address), ACTOR_COORDINATOR, LANE_HEAVY);
+}
+
+#define NO_TIMEOUT INT64_C(3000000000000) /* a century */
+
+struct job {
+    desk_t *desk;
+    const verb_t *verb;
+    arena_t lasting; /* of the request */
+    message_t request;
+    slice_t packed_request; /* a large body, which each attempt decodes once it has its memory */
+    size_class_t size;
+    size_class_t next_size; /* greater, once the attempt has outgrown its class */
+    route_t route;
+    int64_t started_ns;
+    int64_t timeout_ms;
+    uint32_t attempts;
+    int64_t resume_ns; /* before which the next attempt does not begin */
+    bool has_effects;  /* a write has been passed on, and may have been applied */
+
+    /* The rest belongs to one attempt. */
+    uint64_t id;
+    arena_t arena;
+    arena_t lists;   /* ranked and fetched by errands; a verb may empty it between them */
+    buffer_t packed; /* for the long array of the answer */
+    pool_claim_t claim;
+    void *state; /* the verb's own; zeros at first */
+    size_t next_step;
+    errand_t *errands;
+    const assignment_t *culprit;
+    value_t answer; /* set by the last step */
+
+    /* Set by the steps job_pin and job_find_collection. */
+    catalog_t *catalog;
+    const collection_entry_t *collection;
+    target_t target;
+    uint64_t fingerprint;
+};
+
+job_t *job_new(desk_t *desk, uint32_t turn, const verb_t *verb, const message_t *request,
+               size_class_t size, int64_t started_ns);
+void job_destroy(job_t **job);
+
+/* A zeroed errand of `size` bytes with these functions, which the job now waits for. */
+void *job_add_errand(job_t *job, size_t size, errand_t functions);
+
+/* Makes this, one of the verb's steps, the next to run. */
+void job_go_to(job_t *job, step_fn *step);
+
+/* Puts the assignment's shards and node before the message, and holds the failure against that
+ * node. */
+status_t job_blame(job_t *job, const assignment_t *assignment, failure_t *err);
+
+/* The `overloaded` of a job whose time ran out while it waited for memory. */
+void job_starve(const job_t *job, failure_t *err);
+
+/* Each returns true once the job has answered its client or been handed over, and is only to be
+ * destroyed. */
+bool job_receive(job_t *job, const message_t *message, outbox_t *outbox);
+bool job_advance(job_t *job, outbox_t *outbox);
+
+/* Such a job waits for no memory while it is small, so that the admin can always revoke. */
+static inline bool job_is_about_tokens(const job_t *job) {
+    return job->request.type == MESSAGE_get_tokens || job->request.type == MESSAGE_list_tokens;
+}
+
+static inline int64_t job_deadline_ns(const job_t *job) {
+    return job->started_ns + job->timeout_ms * MILLISECOND_NS;
+}
+
+static inline int64_t job_wake_ns(const job_t *job, int64_t now_ns) {
+    return job->resume_ns > now_ns ? MINIMUM(job->resume_ns, job_deadline_ns(job))
+                                   : job_deadline_ns(job);
+}

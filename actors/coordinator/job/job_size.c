@@ -1,0 +1,77 @@
+/* Keeping a job within its size class. */
+#include "actors/coordinator/job/job_size.h"
+
+/* What a small read is taken to need: for each hit, at the coordinator and a scanner together; for
+ * each byte of its decoded request; and for each byte that its summary is charged. */
+enum { HIT_BYTES = 512, REQUEST_GROWTH = 8, SUMMARY_GROWTH = 2 };
+
+/* Past these, each scanner would be held for too long by decoding a plan or by a block of rows. */
+enum { SHARED_REQUEST_BYTES = 256 << 10, SHARED_POOL = 8192, SHARED_CONDITIONS = 1000 };
+enum { UNPRUNED_SLOWDOWN = 16 };
+
+/* A list of tokens asks for all, but there are few. If not, its response outgrows the class. */
+status_t job_fit(job_t *job, needs_t needs, failure_t *err) {
+    needs.hits = job_is_about_tokens(job) ? 0 : needs.hits;
+    job->next_size = size_class_for(job->size, needs);
+    return job->next_size == job->size ? STATUS_OK : response_too_large(err);
+}
+
+status_t job_reserve(job_t *job, needs_t needs, failure_t *err) {
+    TRY(job_fit(job, needs, err));
+    uint64_t bytes = needs.hits * HIT_BYTES + job->lasting.used_bytes * REQUEST_GROWTH +
+                     (needs.aggregations ? job_bounds(job)->summary_bytes * SUMMARY_GROWTH : 0);
+    if (job->size == SIZE_SMALL && bytes > UNCLAIMED_BYTES && !job_is_about_tokens(job)) {
+        pool_claim(&job->desk->budget, &job->claim, bytes);
+    }
+    return STATUS_OK;
+}
+
+status_t job_outgrow(job_t *job, failure_t *err) {
+    if (err->code == STATUS_LIMIT && job->size < SIZE_LARGE) {
+        job->next_size = job->size + 1;
+    }
+    return failure_code(err);
+}
+
+uint64_t job_response_bytes(const job_t *job, size_t documents) {
+    return documents == 1 && job->size == SIZE_LARGE ? INT64_MAX : job_bounds(job)->response_bytes;
+}
+
+status_t job_check_response(job_t *job, uint64_t bytes, size_t documents, failure_t *err) {
+    if (bytes <= job_response_bytes(job, documents)) {
+        return STATUS_OK;
+    }
+    response_too_large(err);
+    return job_outgrow(job, err);
+}
+
+bool job_shares_scanners(const job_t *job, const source_t *source) {
+    size_t conditions = source->filter.conditions_count * (source->prune ? 1 : UNPRUNED_SLOWDOWN);
+    return job->packed_request.size <= SHARED_REQUEST_BYTES && source->pool_count <= SHARED_POOL &&
+           conditions <= SHARED_CONDITIONS;
+}
+
+status_t job_route(job_t *job, demand_t demand, bool shares_scanners, assignment_t **assignments,
+                   size_t *count, failure_t *err) {
+    demand.least_rows = shares_scanners ? demand.least_rows : UINT64_MAX;
+    TRY(route_shards(&job->route, &demand, assignments, count, &job->arena, err));
+    if (shares_scanners) {
+        return STATUS_OK;
+    }
+    assignment_t *merged = NULL;
+    size_t nodes = 0;
+    for (const assignment_t *dealt = *assignments; dealt < *assignments + *count; dealt++) {
+        address_t scanner = address_of(address_node(dealt->scanner), ACTOR_SCANNER, SCANNER_HEAVY);
+        if (!nodes || merged[nodes - 1].scanner != scanner) {
+            arena_push(&job->arena, merged, nodes,
+                       (assignment_t){.scanner = scanner, .node = dealt->node});
+        }
+        assignment_t *whole = &merged[nodes - 1];
+        for (size_t i = 0; i < dealt->pieces_count; i++) {
+            arena_push(&job->arena, whole->pieces, whole->pieces_count, dealt->pieces[i]);
+        }
+    }
+    *assignments = merged;
+    *count = nodes;
+    return STATUS_OK;
+}

@@ -1,0 +1,45 @@
+/* {"ids": [...], "vectors"} gives {"documents": [...], "version"}, with null for an id that is not
+ * there. */
+#include "actors/coordinator/rpc/rpc.h"
+#include "core/base/options.h"
+
+typedef struct {
+    found_t *found;
+    size_t count;
+} get_t;
+
+static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
+    get_t *get = job->state;
+    options_t options = options_of(&job->request.question.body, "the request");
+    value_t listed = options_texts(&options, "ids");
+    projection_t projection = {.vectors = options_flag(&options, "vectors", true)};
+    TRY(options_finish(&options, err));
+    if (job->desk->is_server && listed.count > LIMIT_IDS) {
+        return failure_set(err, STATUS_LIMIT, "there are %zu ids, and the limit is %d",
+                           listed.count, LIMIT_IDS);
+    }
+    TRY(job_fit(job, (needs_t){.hits = listed.count}, err));
+    get->count = listed.count;
+    slice_t *ids = arena_array(&job->arena, slice_t, get->count);
+    for (size_t i = 0; i < get->count; i++) {
+        ids[i] = listed.items[i].text;
+    }
+    return job_fetch(job, ids, get->count, &projection, &get->found, outbox, err);
+}
+
+static status_t respond(job_t *job, outbox_t *outbox, failure_t *err) {
+    (void)outbox, (void)err;
+    const get_t *get = job->state;
+    pack_append_array(&job->packed, get->count);
+    for (size_t i = 0; i < get->count; i++) {
+        slice_t document = get->found[i].document;
+        value_t item = document.size ? value_packed(document) : (value_t){0};
+        pack_append(&job->packed, &item);
+    }
+    arena_free(&job->lists);
+    job->answer = value_with("documents", value_packed(buffer_slice(&job->packed)), &job->arena);
+    value_add(&job->answer, "version", value_count(job->target.version), &job->arena);
+    return STATUS_OK;
+}
+
+const verb_t get_verb = {sizeof(get_t), {job_pin_newest, job_find_collection, fetch, respond}};

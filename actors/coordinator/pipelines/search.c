@@ -1,0 +1,273 @@
+/* A search, from the request to its page of hits.
+ *
+ * Words and filters have matches, and the page and the summary are drawn from all of them. A vector
+ * matches everything, so whatever needs a set (fusion, a sort or a summary) gets the pool: the best
+ * `depth` of each side. */
+
+#include "actors/coordinator/pipelines/search.h"
+#include "core/base/hash.h"
+#include "core/base/limits.h"
+
+enum { LIST_PAGE = SIDES, FEW_SEGMENTS = 16, FEW_TERMS = 256 };
+
+/* They are checked only later, against the schema. */
+static size_t count_aggregations(const value_t *given) {
+    size_t count = 0;
+    for (size_t i = 0; given && given->kind == VALUE_OBJECT && i < given->count; i++) {
+        count += 1 + count_aggregations(value_get(&given->members[i].value, "aggregations"));
+    }
+    return count;
+}
+
+static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
+    search_t *search = job->state;
+    const search_request_t *request = &search->request;
+    TRY(search_request_parse(&search->request, &job->request.question.body, &job->arena, err));
+    job->timeout_ms = request->timeout_ms;
+    if (request->after.data) {
+        TRY(cursor_decode(&search->cursor, request->after, &job->arena, err));
+    }
+    uint32_t hits = MAXIMUM(request->k, MAXIMUM(request->depth, request->vector.candidates));
+    needs_t needs = {.hits = hits, .aggregations = count_aggregations(request->aggregations)};
+    TRY(job_reserve(job, needs, err));
+    return job_pin(job, (want_t){.allow_stale = request->allow_stale}, outbox, err);
+}
+
+/* A first page starts a cursor at the newest version; a later one goes back to its cursor's. */
+static status_t follow_cursor(job_t *job, outbox_t *outbox, failure_t *err) {
+    search_t *search = job->state;
+    const search_request_t *request = &search->request;
+    const manifest_t *newest = catalog_manifest(job->catalog);
+    cursor_t first = {.store = hash_bytes(newest->uuid),
+                      .request = hash_seeded(job->request.question.collection, request->identity),
+                      .version = newest->version,
+                      .depth = request->depth ? request->depth
+                                              : MAXIMUM(request->k, (uint32_t)DEFAULT_DEPTH)};
+    cursor_t *cursor = &search->cursor;
+    if (!request->after.data) {
+        *cursor = first;
+    } else if (cursor->store != first.store || cursor->version > first.version) {
+        return failure_set(err, STATUS_EXPIRED,
+                           "the cursor is from another database: search again from the first page");
+    } else if (cursor->request != first.request || cursor->depth == 0 || cursor->depth > LIMIT_K ||
+               cursor->candidates > LIMIT_K) {
+        return failure_set(err, STATUS_INVALID,
+                           "the cursor is from another request: between pages, only what is shown "
+                           "of the hits may change");
+    }
+    TRY(job_require_version(cursor->version, request->min_version, err));
+    if (cursor->version == newest->version) {
+        return STATUS_OK;
+    }
+    catalog_release(&job->catalog);
+    return job_pin(job, (want_t){.version = cursor->version}, outbox, err);
+}
+
+static bool has_pool(const search_t *search) {
+    const search_plan_t *plan = &search->plan;
+    return plan->has_side[SIDE_VECTOR] &&
+           (search_is_hybrid(search) || plan->summarises || !order_is_by_score(&plan->order));
+}
+
+static status_t plan_approximation(job_t *job, failure_t *err) {
+    search_t *search = job->state;
+    cursor_t *cursor = &search->cursor;
+    search->approximation.candidates = (uint32_t)cursor->candidates;
+    TRY(approximation_plan(
+        &search->approximation, &search->plan.sides[SIDE_VECTOR], &search->request.vector,
+        has_pool(search)
+            ? MAXIMUM((uint32_t)cursor->depth, search_is_hybrid(search) ? 0 : search->request.k)
+            : search->request.k,
+        job->collection, err));
+    cursor->candidates = search->approximation.candidates;
+    return STATUS_OK;
+}
+
+/* Also asks for what the plan lacks: the words of its prefixes, and a vector that it does not give.
+ */
+static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
+    search_t *search = job->state;
+    const search_request_t *request = &search->request;
+    search_plan_t *plan = &search->plan;
+    TRY(search_plan_compile(plan, request, &job->collection->schema, &job->arena, err));
+    TRY(request->vector.present ? plan_approximation(job, err) : STATUS_OK);
+    inquiry_t prefixes = {.prefixes = plan->query.prefixes,
+                          .prefixes_count = plan->query.prefix_count};
+    TRY(job_inquire(job, &prefixes, &search->expanded, outbox, err));
+    if (request->vector.text.data && !request->after.data) {
+        TRY(job_embed(job, plan->sides[SIDE_VECTOR].field, request->vector.text,
+                      &search->cursor.vector, outbox, err));
+    }
+    if (request->vector.like.data) {
+        projection_t vector = {.only = true,
+                               .names = &plan->sides[SIDE_VECTOR].field,
+                               .names_count = 1,
+                               .vectors = true};
+        TRY(job_fetch(job, &request->vector.like, 1, &vector, &search->liked, outbox, err));
+    }
+    return STATUS_OK;
+}
+
+/* A lone node's scanners can look the words up in every segment. While both are few, that is
+ * quicker than a round of messages, and as quick on a new version as on a familiar one. */
+static bool scanners_can_weigh(const job_t *job, size_t terms) {
+    size_t segments = 0;
+    for (size_t i = 0; i < job->collection->shards_count; i++) {
+        segments += job->collection->shards[i].segments_count;
+    }
+    return job->desk->atlas.outlook.sightings_count == 1 && segments <= FEW_SEGMENTS &&
+           terms <= FEW_TERMS;
+}
+
+static status_t count_words(job_t *job, outbox_t *outbox, failure_t *err) {
+    search_t *search = job->state;
+    search_plan_t *plan = &search->plan;
+    if (search->liked) {
+        TRY(search_plan_like(&plan->sides[SIDE_VECTOR], search->request.vector.like, search->liked,
+                             &job->collection->schema, &job->arena, err));
+    }
+    if (search->request.vector.text.data) {
+        vector_request_t embedded = search->request.vector;
+        embedded.values = &(value_t){.kind = VALUE_BYTES, .text = search->cursor.vector};
+        TRY(search_plan_vector(&plan->sides[SIDE_VECTOR], &embedded, &job->collection->schema,
+                               &job->arena, err));
+    }
+    if (search_request_has_words(&search->request)) {
+        keyword_plan_t *keywords = &plan->sides[SIDE_WORDS].keywords;
+        TRY(keyword_plan_compile(keywords, &plan->query, search->expanded.expansions, &job->arena,
+                                 err));
+        TRY(job_fit(job, (needs_t){.clauses = keywords->clauses_count}, err));
+        inquiry_t terms = {.terms = keywords->terms, .terms_count = keywords->terms_count};
+        TRY(scanners_can_weigh(job, keywords->terms_count)
+                ? STATUS_OK
+                : job_inquire(job, &terms, &search->counted, outbox, err));
+    }
+    return STATUS_OK;
+}
+
+static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
+    search_t *search = job->state;
+    search_plan_t *plan = &search->plan;
+    if (search->counted.tallies) {
+        keyword_plan_weigh(&plan->sides[SIDE_WORDS].keywords, search->counted.tallies);
+    }
+    search->efforts = arena_array(&job->arena, effort_t, job->collection->shards_count);
+    for (side_t side = 0; side < SIDES; side++) {
+        bool rescores = side == SIDE_VECTOR && search->approximation.mode == MODE_RESCORE;
+        if (rescores || (has_pool(search) && plan->has_side[side])) {
+            rank_t rank = {.list = side,
+                           .source = plan->sides[side],
+                           .k = rescores ? search->approximation.candidates
+                                         : (uint32_t)search->cursor.depth,
+                           .share = search->request.share_cutoff};
+            TRY(job_race(job, &rank, &search->sides[side], search->efforts, outbox, err));
+        }
+    }
+    return STATUS_OK;
+}
+
+static source_t pool_source(job_t *job, const ranked_t *pool) {
+    source_t source = {.kind = SOURCE_POOL,
+                       .pool = arena_array(&job->lists, pooled_t, pool->count),
+                       .pool_count = pool->count};
+    for (size_t i = 0; i < pool->count; i++) {
+        const candidate_t *hit = &pool->hits[i];
+        slice_t id = candidate_id(hit);
+        source.pool[i] =
+            (pooled_t){id, shard_of(id, job->collection->shards_count), hit->score, hit->vector};
+    }
+    return source;
+}
+
+/* Ranks one hit more than the page has, to learn whether another page follows, if one can.
+ *
+ * A group's best document may be on any shard, so no scanner could tell that a group has been on an
+ * earlier page. Under `collapse`, a page is therefore ranked from the top, and cut afterwards. */
+static status_t race_page(job_t *job, const source_t *source, outbox_t *outbox, failure_t *err) {
+    search_t *search = job->state;
+    rank_t rank = {.list = LIST_PAGE,
+                   .source = *source,
+                   .order = search->plan.order,
+                   .k = search->request.k + (source->mode != MODE_GRAPH),
+                   .share = search->request.share_cutoff};
+    if (!rank.order.collapse.size) {
+        rank.order.after = search->cursor.key;
+    } else if (search->cursor.passed > LIMIT_COLLAPSED_HITS - search->request.k) {
+        return failure_set(err, STATUS_LIMIT,
+                           "under \"collapse\", pages reach no further than hit %d",
+                           LIMIT_COLLAPSED_HITS);
+    } else {
+        rank.k += (uint32_t)search->cursor.passed;
+    }
+    TRY(job_race(job, &rank, &search->page, search->efforts, outbox, err));
+    return STATUS_OK;
+}
+
+static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
+    search_t *search = job->state;
+    const search_plan_t *plan = &search->plan;
+    const source_t *searched = &plan->sides[plan->has_side[SIDE_VECTOR] ? SIDE_VECTOR : SIDE_WORDS];
+    bool rescores = search->approximation.mode == MODE_RESCORE;
+    if (rescores) {
+        search->rescored = ranked_by_score(&search->sides[SIDE_VECTOR], &job->lists);
+        search->sides[SIDE_VECTOR] = (ranked_t){
+            search->rescored.hits, MINIMUM(search->rescored.count, search->cursor.depth)};
+    }
+    ranked_t pool = search->sides[SIDE_VECTOR];
+    if (search_is_hybrid(search)) {
+        search->fused = fusion_fuse(search->request.fusion, search->sides, &job->lists);
+        pool = search->fused.ranked;
+    }
+    source_t covered = has_pool(search) ? pool_source(job, &pool) : *searched;
+    if (plan->summarises) {
+        inquiry_t inquiry = {.summarises = true, .source = covered, .summary = plan->summary};
+        TRY(job_inquire(job, &inquiry, &search->summary, outbox, err));
+    }
+    if (search->request.k == 0) {
+        return STATUS_OK;
+    }
+    bool is_plain = order_is_by_score(&plan->order) && !plan->order.collapse.size;
+    bool lies_in_pool = search_is_hybrid(search) || rescores ||
+                        search->cursor.passed + search->request.k < pool.count;
+    if (is_plain && lies_in_pool) {
+        search->page = rescores && !search_is_hybrid(search) ? search->rescored : pool;
+        return STATUS_OK;
+    }
+    /* A vector's own order goes on past its pool. */
+    bool is_confined = search_is_hybrid(search) || !order_is_by_score(&plan->order);
+    source_t onward = rescores && !is_confined ? pool_source(job, &search->rescored) : *searched;
+    return race_page(job, is_confined ? &covered : &onward, outbox, err);
+}
+
+static void cut_page(search_t *search) {
+    ranked_t *page = &search->page;
+    while (page->count && slice_compare(page->hits->key, search->cursor.key) <= 0) {
+        page->hits++;
+        page->count--;
+    }
+    search->has_more = page->count > search->request.k && search->approximation.mode != MODE_GRAPH;
+    page->count = MINIMUM(page->count, search->request.k);
+}
+
+static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
+    search_t *search = job->state;
+    cut_page(search);
+    projection_t *projection = &search->plan.projection;
+    if (projection->explain || projection->highlight_count) {
+        projection->keywords = search->plan.sides[SIDE_WORDS].keywords;
+    } else if (projection_is_empty(projection)) {
+        return STATUS_OK;
+    }
+    slice_t *ids = arena_array(&job->lists, slice_t, search->page.count);
+    for (size_t i = 0; i < search->page.count; i++) {
+        ids[i] = candidate_id(&search->page.hits[i]);
+    }
+    TRY(job_fetch(job, ids, search->page.count, projection, &search->found, outbox, err));
+    return STATUS_OK;
+}
+
+const verb_t search_verb = {
+    sizeof(search_t),
+    {parse, follow_cursor, job_find_collection, compile, count_words, rank_sides, rank_page, fetch,
+     search_respond},
+};

@@ -1,0 +1,33 @@
+/* The state of a search job, which its steps fill in from top to bottom. */
+#pragma once
+
+#include "actors/coordinator/rpc/rpc.h"
+#include "proto/plan/approximation.h"
+#include "proto/plan/cursor.h"
+#include "proto/plan/plan.h"
+
+typedef struct {
+    search_request_t request;
+    cursor_t cursor; /* of this page; on the first, it has passed nothing */
+    search_plan_t plan;
+    approximation_t approximation;
+    gathered_t expanded;
+    found_t *liked;
+    gathered_t counted;
+
+    effort_t *efforts;
+    ranked_t sides[SIDES]; /* the best `depth` of each, where there is a pool */
+    ranked_t rescored;     /* all the candidates of that mode, in their final order */
+    fused_t fused;
+    gathered_t summary;
+    ranked_t page;
+    bool has_more;
+    found_t *found; /* for each hit, or NULL if only ids and scores are wanted */
+} search_t;
+
+static inline bool search_is_hybrid(const search_t *search) {
+    return search->plan.has_side[SIDE_WORDS] && search->plan.has_side[SIDE_VECTOR];
+}
+
+/* The last step: builds the response. */
+step_fn search_respond;

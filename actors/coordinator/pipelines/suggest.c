@@ -1,0 +1,285 @@
+/* Suggestions, from the request to the best of each layer.
+ *
+ * A layer's documents lie on other shards than those that override them, and there may be millions
+ * of both. So ids are not sent to be masked. A layer's best are looked up in the later layers, and
+ * its ranking goes on until enough are left, which gives the same list. */
+#include <unistr.h>
+
+#include "actors/coordinator/pipelines/suggest.h"
+#include "core/base/limits.h"
+#include "proto/plan/approximation.h"
+
+enum { SHORT_LETTERS = 3, SHORT_LIST = 100, TIDY_BYTES = 4 << 20 };
+
+static step_fn seek_liked, embed, share_vector, rank_batch, ask_later_layer;
+
+static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
+    suggest_t *suggest = job->state;
+    const suggest_request_t *request = &suggest->request;
+    TRY(suggest_request_parse(&suggest->request, &job->request.question.body, &job->arena, err));
+    job->timeout_ms = request->timeout_ms;
+    suggest->wanted = suggest_is_hybrid(suggest) ? request->depth : request->k;
+    TRY(job_reserve(job, (needs_t){.hits = suggest->wanted}, err));
+    suggest->is_short =
+        job->size == SIZE_SMALL && !request->vector.present && request->k <= SHORT_LIST &&
+        u8_mbsnlen((const uint8_t *)request->prefix.data, request->prefix.size) <= SHORT_LETTERS;
+    return job_pin(job, (want_t){.allow_stale = request->allow_stale}, outbox, err);
+}
+
+static status_t read_prefix(job_t *job, failure_t *err) {
+    suggest_t *suggest = job->state;
+    suggest_plan_t *plan = &suggest->plan;
+    analyzer_t **analyzer = &job->desk->analyzer;
+    TRY(*analyzer ? STATUS_OK : analyzer_new(analyzer, SLICE("standard"), err));
+    plan->typed = suggest->request.prefix;
+    plan->popularity_weight = suggest->request.popularity_weight;
+    analyzer_start(*analyzer, suggest->request.prefix);
+    for (token_t token; analyzer_next(*analyzer, &token);) {
+        arena_push(&job->arena, plan->words, plan->words_count,
+                   arena_copy(&job->arena, token.word));
+    }
+    if (plan->words_count > LIMIT_SUGGEST_WORDS) {
+        return failure_set(err, STATUS_LIMIT, "the prefix has %zu words, and the limit is %d",
+                           plan->words_count, LIMIT_SUGGEST_WORDS);
+    }
+    return STATUS_OK;
+}
+
+/* `possible` is false if no document has a context yet. */
+static status_t compile_contexts(filter_t *filter, bool *possible, const value_t *contexts,
+                                 const schema_t *schema, arena_t *arena, failure_t *err) {
+    slice_t field = schema->suggest[SUGGEST_CONTEXTS];
+    *possible = !contexts->count || schema_field(schema, field);
+    if (contexts->count && !field.size) {
+        return failure_set(err, STATUS_INVALID,
+                           "its schema's \"suggest\" names no field of \"contexts\"");
+    }
+    if (!contexts->count || !*possible) {
+        return STATUS_OK;
+    }
+    value_t condition = value_with("field", value_text(field), arena);
+    value_add(&condition, "op", value_text(SLICE("in")), arena);
+    value_add(&condition, "value", *contexts, arena);
+    return filter_compile(filter, &condition, schema, arena, err);
+}
+
+static status_t compile_layer(job_t *job, layer_t *layer, failure_t *err) {
+    suggest_t *suggest = job->state;
+    const suggest_request_t *request = &suggest->request;
+    const schema_t *schema = &layer->collection->schema;
+    if (!schema->suggest[SUGGEST_TITLE].size) {
+        return failure_set(err, STATUS_INVALID,
+                           "it has no suggestions; ingest it with --suggest FIELD --replace, or "
+                           "with a \"suggest\" block in its schema");
+    }
+    source_t source = {.kind = SOURCE_SUGGEST, .prune = true, .titled = true};
+    bool possible;
+    TRY(compile_contexts(&source.filter, &possible, &request->contexts, schema, &job->arena, err));
+    possible &= request->k && collection_documents(layer->collection);
+    /* Nothing typed is the start of every title, but punctuation alone is the start of none. */
+    bool has_words =
+        request->prefix.data && (suggest->plan.words_count || !slice_trim(request->prefix).size);
+    layer->has_side[SIDE_WORDS] = possible && has_words;
+    layer->has_side[SIDE_VECTOR] = possible && request->vector.present;
+    layer->sides[SIDE_WORDS] = layer->sides[SIDE_VECTOR] = source;
+    layer->sides[SIDE_WORDS].suggest = suggest->plan;
+    if (!request->vector.present || !collection_documents(layer->collection)) {
+        return STATUS_OK;
+    }
+    approximation_t approximation = {0};
+    source_t *similar = &layer->sides[SIDE_VECTOR];
+    TRY(search_plan_vector(similar, &request->vector, schema, &job->arena, err));
+    TRY(approximation_plan(&approximation, similar, &request->vector, suggest->wanted,
+                           layer->collection, err));
+    suggest->is_approximate |= approximation.mode != MODE_EXACT;
+    return STATUS_OK;
+}
+
+static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
+    (void)outbox;
+    suggest_t *suggest = job->state;
+    const manifest_t *manifest = catalog_manifest(job->catalog);
+    const value_t *names = &suggest->request.layers;
+    TRY(job_require_version(manifest->version, suggest->request.min_version, err));
+    if (suggest->is_short &&
+        catalog_recall_answer(job->catalog, &job->request.question, &job->answer)) {
+        job_go_to(job, NULL);
+        return STATUS_OK;
+    }
+    TRY(read_prefix(job, err));
+    suggest->layer_count = suggest->later = MAXIMUM(names->count, 1);
+    suggest->layers = arena_array(&job->arena, layer_t, suggest->layer_count);
+    for (size_t i = 0; i < suggest->layer_count; i++) {
+        slice_t name = names->count ? names->items[i].text : job->request.question.collection;
+        TRY(manifest_require(manifest, name, &suggest->layers[i].collection, err));
+        if (compile_layer(job, &suggest->layers[i], err)) {
+            return failure_wrap(err, "collection \"%.*s\"", SLICE_ARGS(name));
+        }
+    }
+    const vector_request_t *vector = &suggest->request.vector;
+    job_go_to(job, vector->like.data ? seek_liked : vector->text.data ? embed : rank_batch);
+    return STATUS_OK;
+}
+
+/* From the last layer down. */
+static status_t seek_liked(job_t *job, outbox_t *outbox, failure_t *err) {
+    suggest_t *suggest = job->state;
+    layer_t *layer = &suggest->layers[--suggest->later];
+    projection_t vector = {
+        .only = true, .names = &layer->sides[SIDE_VECTOR].field, .names_count = 1, .vectors = true};
+    job_turn_to(job, layer->collection);
+    return job_fetch(job, &suggest->request.vector.like, 1, &vector, &suggest->fetched, outbox,
+                     err);
+}
+
+static status_t take_liked(job_t *job, outbox_t *outbox, failure_t *err) {
+    (void)outbox;
+    suggest_t *suggest = job->state;
+    if (!suggest->fetched->document.size && suggest->later) {
+        job_go_to(job, seek_liked);
+        return STATUS_OK;
+    }
+    source_t *liked = &suggest->layers[suggest->later].sides[SIDE_VECTOR];
+    TRY(search_plan_like(liked, suggest->request.vector.like, suggest->fetched,
+                         &job->collection->schema, &job->arena, err));
+    suggest->vector = liked->vector;
+    job_go_to(job, share_vector);
+    return STATUS_OK;
+}
+
+/* With the model of the last layer that is searched, which the others must have too. */
+static status_t embed(job_t *job, outbox_t *outbox, failure_t *err) {
+    suggest_t *suggest = job->state;
+    vector_request_t *request = &suggest->request.vector;
+    for (size_t i = suggest->layer_count; i-- > 0;) {
+        const layer_t *layer = &suggest->layers[i];
+        if (layer->has_side[SIDE_VECTOR]) {
+            slice_t field = layer->sides[SIDE_VECTOR].field;
+            request->model = schema_field(&layer->collection->schema, field)->model;
+            job_turn_to(job, layer->collection);
+            return job_embed(job, field, request->text, &suggest->vector, outbox, err);
+        }
+    }
+    return STATUS_OK;
+}
+
+static status_t share_vector(job_t *job, outbox_t *outbox, failure_t *err) {
+    (void)outbox;
+    suggest_t *suggest = job->state;
+    vector_request_t request = suggest->request.vector;
+    value_t values = value_bytes(suggest->vector);
+    request.values = &values;
+    for (layer_t *layer = suggest->layers; layer < suggest->layers + suggest->layer_count;
+         layer++) {
+        TRY(layer->has_side[SIDE_VECTOR]
+                ? search_plan_vector(&layer->sides[SIDE_VECTOR], &request,
+                                     &layer->collection->schema, &job->arena, err)
+                : STATUS_OK);
+    }
+    return STATUS_OK;
+}
+
+static status_t rank_batch(job_t *job, outbox_t *outbox, failure_t *err) {
+    suggest_t *suggest = job->state;
+    const layer_t *layer = &suggest->layers[suggest->layer];
+    suggest->asked =
+        suggest->after.size ? MINIMUM(4 * suggest->asked, (uint32_t)LIMIT_K) : suggest->wanted;
+    rank_t rank = {.list = suggest->races++,
+                   .source = layer->sides[suggest->side],
+                   .order = {.after = suggest->after, .titled = true},
+                   .k = suggest->asked,
+                   .share = true};
+    suggest->batch = (ranked_t){0};
+    suggest->later = suggest->layer;
+    if (!layer->has_side[suggest->side]) {
+        return STATUS_OK;
+    }
+    job_turn_to(job, layer->collection);
+    effort_t *efforts = arena_array(&job->arena, effort_t, layer->collection->shards_count);
+    return job_race(job, &rank, &suggest->batch, efforts, outbox, err);
+}
+
+static status_t note_end(job_t *job, outbox_t *outbox, failure_t *err) {
+    (void)outbox, (void)err;
+    suggest_t *suggest = job->state;
+    const ranked_t *batch = &suggest->batch;
+    suggest->after = batch->count && batch->count == suggest->asked
+                         ? batch->hits[batch->count - 1].key
+                         : (slice_t){0};
+    suggest->fetched = NULL;
+    return STATUS_OK;
+}
+
+/* Drops what the layer that was last asked has, and asks the next, until there is none. */
+static status_t ask_later_layer(job_t *job, outbox_t *outbox, failure_t *err) {
+    suggest_t *suggest = job->state;
+    ranked_t *batch = &suggest->batch;
+    slice_t *ids = arena_array(&job->lists, slice_t, batch->count);
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!suggest->fetched || !suggest->fetched[i].document.size) {
+            ids[kept] = candidate_id(&batch->hits[i]);
+            batch->hits[kept++] = batch->hits[i];
+        }
+    }
+    batch->count = kept;
+    if (!kept || ++suggest->later == suggest->layer_count) {
+        return STATUS_OK;
+    }
+    job_turn_to(job, suggest->layers[suggest->later].collection);
+    job_go_to(job, ask_later_layer);
+    return job_fetch(job, ids, kept, &(projection_t){.only = true}, &suggest->fetched, outbox, err);
+}
+
+/* Batches pile up where most of a layer is overridden, or there are many layers. This leaves only
+ * the best so far. */
+static void drop_old_batches(job_t *job) {
+    suggest_t *suggest = job->state;
+    arena_t kept = {0};
+    for (side_t side = 0; side < SIDES; side++) {
+        suggestions_t old = suggest->found[side];
+        suggestions_keep_best(&old, suggest->wanted);
+        suggestions_t copy = {0};
+        for (size_t i = 0; i < old.count; i++) {
+            suggestion_t item = old.items[i];
+            item.candidate.key = arena_copy(&kept, item.candidate.key);
+            item.candidate.title = arena_copy(&kept, item.candidate.title);
+            arena_push(&kept, copy.items, copy.count, item);
+        }
+        suggest->found[side] = copy;
+    }
+    suggest->after = arena_copy(&kept, suggest->after);
+    arena_free(&job->lists);
+    job->lists = kept;
+}
+
+static status_t keep_batch(job_t *job, outbox_t *outbox, failure_t *err) {
+    (void)outbox, (void)err;
+    suggest_t *suggest = job->state;
+    suggestions_t *found = &suggest->found[suggest->side];
+    for (size_t i = 0; i < suggest->batch.count && suggest->kept < suggest->wanted;
+         i++, suggest->kept++) {
+        arena_push(&job->lists, found->items, found->count,
+                   (suggestion_t){suggest->batch.hits[i],
+                                  suggest->layers[suggest->layer].collection->name});
+    }
+    if (suggest->kept == suggest->wanted || !suggest->after.size) {
+        suggest->kept = 0;
+        suggest->after = (slice_t){0};
+        suggest->side = (suggest->side + 1) % SIDES;
+        suggest->layer += suggest->side == 0;
+    }
+    if (suggest->layer < suggest->layer_count) {
+        job_go_to(job, rank_batch);
+        if (job->lists.used_bytes > TIDY_BYTES) {
+            drop_old_batches(job);
+        }
+    }
+    return STATUS_OK;
+}
+
+const verb_t suggest_verb = {
+    sizeof(suggest_t),
+    {parse, compile, seek_liked, take_liked, embed, share_vector, rank_batch, note_end,
+     ask_later_layer, keep_batch, suggest_respond},
+};

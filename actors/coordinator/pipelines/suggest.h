@@ -1,0 +1,53 @@
+/* The state of a suggestion, which its steps fill in and its response is made from. */
+#pragma once
+
+#include "actors/coordinator/rpc/rpc.h"
+#include "proto/plan/plan.h"
+
+typedef struct {
+    candidate_t candidate;
+    slice_t layer;
+} suggestion_t;
+
+typedef struct {
+    suggestion_t *items;
+    size_t count;
+} suggestions_t;
+
+/* Sorts the list, and cuts it. */
+void suggestions_keep_best(suggestions_t *list, size_t most);
+
+typedef struct {
+    const collection_entry_t *collection;
+    bool has_side[SIDES];
+    source_t sides[SIDES];
+} layer_t;
+
+typedef struct {
+    suggest_request_t request;
+    suggest_plan_t plan;
+    slice_t vector; /* of the query, where that had to be fetched or embedded */
+    bool is_approximate;
+    bool is_short; /* and so its answer is remembered */
+    layer_t *layers;
+    size_t layer_count;
+    uint32_t wanted;            /* of each side */
+    suggestions_t found[SIDES]; /* the best of each layer that no later one overrides */
+
+    /* The list in hand, and how far it has got. */
+    size_t layer;
+    side_t side;
+    uint32_t kept;
+    uint32_t races; /* of all lists */
+    uint32_t asked; /* for, in the last race */
+    slice_t after;  /* the last key of that, unless the list ended there */
+    ranked_t batch;
+    size_t later; /* the layer that is asked about the batch */
+    found_t *fetched;
+} suggest_t;
+
+static inline bool suggest_is_hybrid(const suggest_t *suggest) {
+    return suggest->request.prefix.data && suggest->request.vector.present;
+}
+
+step_fn suggest_respond;

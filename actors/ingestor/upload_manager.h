@@ -1,0 +1,28 @@
+/* The clerk takes documents in any format that `tutti ingest` reads, as one body or as an upload in
+ * parts, and makes one atomic change of them. Its questions go through the coordinator:
+ *
+ *   question        body                            answer
+ *   upload_open     null                            {"upload": ID, "idle_seconds", "most_parts"}
+ *   upload_part     {"upload", "part": N, "data"}   {"part", "bytes"}
+ *   upload_commit   {"upload", "options"}           the outcome, with "inferred" and "notes"
+ *   upload_abort    {"upload"}                      {}
+ *   load            {"data", "format", "options"}   the outcome, with "inferred" and "notes"
+ *
+ * "data" is bytes. "format" is "json", "csv" or "tsv", or absent to go by the content. "options" is
+ * what the user wrote, unchecked, and may be absent: "schema", "id", "encoding", "shards",
+ * "keep_last", "replace", "if_version" and "idempotency_key"; and for an upload "parts" and
+ * "files", which docs/uploads.md describes.
+ *
+ * A question from a stored token also has "token", its id, and "limited": true unless it is an
+ * admin's. A `cancel` withdraws a question that waits, and a `tend` has the tokens checked at once.
+ */
+#pragma once
+
+#include "actors/runtime/roles.h"
+
+/* The clerk itself never reads documents, so that it is always ready for a part. It has builders
+ * for that, of which one takes no large job. */
+enum { CLERK_DESK, CLERK_SMALL_BUILDER, CLERK_LARGE_BUILDER, CLERKS };
+
+role_t *clerk_new(const role_setup_t *setup);
+role_t *builder_new(const role_setup_t *setup, uint32_t index);

@@ -1,0 +1,185 @@
+#include "actors/node/fleet.h"
+
+#include <czmq.h>
+#include <sched.h>
+
+#include "actors/runtime/port.h"
+#include "actors/runtime/shell.h"
+#include "actors/transport/file_client.h"
+#include "actors/transport/link.h"
+#include "core/base/hash.h"
+#include "core/base/limits.h"
+#include "core/base/number.h"
+#include "core/io/store/lease.h"
+#include "proto/receipt.h"
+
+struct fleet {
+    uint64_t name; /* as for port_open */
+    uint32_t id;   /* of its node */
+    node_t *node;
+    shell_t **shells;
+    client_t *client;
+    /* The fleet in one process has none of these. */
+    link_t *link;
+    courier_t *courier;
+    port_t *enroller;
+    bool has_store; /* these two decided which roles it has */
+    bool shares_store;
+};
+
+/* Left alone, czmq takes over SIGINT and SIGTERM, and logs to stdout. It forgets these settings in
+ * the child of a fork, so each start makes them again. */
+static void tame_czmq(void) {
+    zsys_handler_set(NULL);
+    zsys_set_logstream(stderr);
+}
+
+static status_t choose_lease(int64_t *lease_ns, failure_t *err) {
+    const char *text = getenv("TUTTI_LEASE_MS");
+    int64_t lease_ms = DEFAULT_LEASE_NS / MILLISECOND_NS;
+    if (text && (!number_parse_int(slice_of(text), &lease_ms) || lease_ms < 1 ||
+                 lease_ms > LIMIT_TIMEOUT_MS)) {
+        return failure_set(err, STATUS_INVALID,
+                           "TUTTI_LEASE_MS must be a number from 1 to %d, not \"%s\"",
+                           LIMIT_TIMEOUT_MS, text);
+    }
+    *lease_ns = lease_ms * MILLISECOND_NS;
+    return STATUS_OK;
+}
+
+/* For tests, which need a node that differs as one with other Unicode tables would. */
+static uint64_t fingerprint_to_show(void) {
+    const char *salt = getenv("TUTTI_FINGERPRINT_SALT");
+    return fingerprint_of_build() ^ (salt && *salt ? hash_bytes(slice_of(salt)) : 0);
+}
+
+static status_t check_members(const roster_t *roster, const network_t *network, failure_t *err) {
+    TRY(network_check(network, err));
+    bool agree = roster && roster->members_count == network->member_count;
+    for (size_t i = 0; agree && i < network->member_count; i++) {
+        agree = roster_find(roster, network->members[i].id);
+    }
+    return agree ? STATUS_OK
+                 : failure_set(err, STATUS_INVALID,
+                               "the roster and the network must have the same members");
+}
+
+static status_t make_node(fleet_t *fleet, const fleet_options_t *options, failure_t *err) {
+    node_options_t node = options->node;
+    node.seed = entropy_u64();
+    node.now_ns = clock_now_ns();
+    TRY(choose_lease(&node.lease_ns, err));
+    if (options->network) {
+        TRY(check_members(node.roster, options->network, err));
+        TRY(courier_open(&fleet->courier, options->network, err));
+        node.node = options->network->node;
+        fleet->has_store = roster_find(node.roster, node.node)->has_store;
+        fleet->shares_store = node.roster->shares_store;
+        node.supplier = fleet->shares_store ? NULL : courier_supplier(fleet->courier);
+    }
+    fleet->id = node.node;
+    fleet->node = node_new(&node);
+    fleet->shells = zalloc_array(fleet->node->role_count, sizeof(shell_t *));
+    return STATUS_OK;
+}
+
+static status_t start_link(fleet_t *fleet, const fleet_options_t *options, failure_t *err) {
+    TRY(port_open(&fleet->enroller, fleet->name, address_of(fleet->id, ACTOR_LINK, 1), err));
+    link_options_t link = {.fleet = fleet->name,
+                           .fingerprint = fingerprint_to_show(),
+                           .network = options->network,
+                           .node = fleet->node,
+                           .store = options->node.store};
+    return link_start(&fleet->link, &link, err);
+}
+
+static status_t start_actors(fleet_t *fleet, const fleet_options_t *options, failure_t *err) {
+    TRY(options->network ? start_link(fleet, options, err) : STATUS_OK);
+    TRY(client_open(&fleet->client, fleet->name, address_of(fleet->id, ACTOR_CLIENT, 0), err));
+    for (size_t i = 0; i < fleet->node->role_count; i++) {
+        TRY(shell_start(&fleet->shells[i], fleet->name, fleet->node->roles[i], err));
+    }
+    return STATUS_OK;
+}
+
+status_t fleet_start(fleet_t **out, const fleet_options_t *options, failure_t *err) {
+    tame_czmq();
+    fleet_t *fleet = zalloc(sizeof *fleet);
+    fleet->name = entropy_u64();
+    if (make_node(fleet, options, err) || start_actors(fleet, options, err)) {
+        fleet_destroy(&fleet);
+        return failure_code(err);
+    }
+    *out = fleet;
+    return STATUS_OK;
+}
+
+/* The replica places shards by the roster. The others take a new collection's shards from it. */
+static status_t enrol(fleet_t *fleet, const roster_t *roster, failure_t *err) {
+    for (size_t i = 0; i < fleet->node->role_count; i++) {
+        address_t address = fleet->node->roles[i]->address;
+        actor_kind_t kind = address_kind(address);
+        if (kind == ACTOR_REPLICA || kind == ACTOR_INGESTOR || kind == ACTOR_CLERK) {
+            message_t message = {.type = MESSAGE_enrol, .to = address, .enrol = *roster};
+            TRY(port_send(fleet->enroller, &message, err));
+        }
+    }
+    return STATUS_OK;
+}
+
+status_t fleet_reconfigure(fleet_t *fleet, const roster_t *roster, const network_t *network,
+                           failure_t *err) {
+    TRY(check_members(roster, network, err));
+    const roster_member_t *self = roster_find(roster, fleet->id);
+    if (self &&
+        (self->has_store != fleet->has_store || roster->shares_store != fleet->shares_store)) {
+        return failure_set(err, STATUS_INVALID,
+                           "a node must be restarted to change how it reaches the store");
+    }
+    TRY(link_reconfigure(fleet->link, network, err));
+    courier_reconfigure(fleet->courier, network);
+    return enrol(fleet, roster, err);
+}
+
+void fleet_destroy(fleet_t **fleet) {
+    fleet_t *self = *fleet;
+    if (!self) {
+        return;
+    }
+    /* The link goes first, so that the other nodes fail over at once. */
+    link_destroy(&self->link);
+    if (self->courier) {
+        courier_stop(self->courier);
+    }
+    for (size_t i = 0; self->node && i < self->node->role_count; i++) {
+        shell_destroy(&self->shells[i]);
+    }
+    client_destroy(&self->client);
+    port_destroy(&self->enroller);
+    node_destroy(&self->node);
+    courier_destroy(&self->courier);
+    free(self->shells);
+    free(self);
+    *fleet = NULL;
+}
+
+client_t *fleet_client(fleet_t *fleet) {
+    return fleet->client;
+}
+
+/* The small merges come first, since they may make a large one due. */
+status_t fleet_tend(fleet_t *fleet, failure_t *err) {
+    for (uint32_t i = STEWARDS; i-- > 0;) {
+        value_t answer;
+        TRY(client_call(fleet->client,
+                        MESSAGE(tend, address_of(0, ACTOR_STEWARD, i), 0, .body = {0}), &answer,
+                        err));
+    }
+    return STATUS_OK;
+}
+
+uint32_t fleet_usual_scanners(void) {
+    cpu_set_t cores;
+    int count = sched_getaffinity(0, sizeof cores, &cores) ? LIMIT_THREADS : CPU_COUNT(&cores);
+    return (uint32_t)MINIMUM(count, LIMIT_THREADS);
+}

@@ -1,0 +1,82 @@
+#include "actors/node/node.h"
+
+#include "actors/ingestor/upload_manager.h"
+#include "actors/runtime/heavy_lane.h"
+#include "actors/runtime/roles.h"
+#include "proto/receipt.h"
+
+static void add(node_t *node, role_t *role) {
+    node->roles =
+        list_grown(node->roles, &node->role_capacity, node->role_count + 1, sizeof(role_t *));
+    node->roles[node->role_count++] = role;
+}
+
+node_t *node_new(const node_options_t *options) {
+    node_t *node = zalloc(sizeof *node);
+    node->cache = snapshot_cache_new();
+    node->turn = memory_turn_new();
+    role_setup_t setup = {.node = options->node,
+                          .scanners = options->scanners,
+                          .fingerprint = fingerprint_of_build(),
+                          .seed = options->seed,
+                          .lease_ns = options->lease_ns,
+                          .now_ns = options->now_ns,
+                          .is_server = options->is_server,
+                          .little_bytes = options->little_bytes,
+                          .roster = options->roster ? options->roster : roster_alone(),
+                          .store = options->store,
+                          .journal = options->journal,
+                          .supplier = options->supplier,
+                          .cache = node->cache,
+                          .turn = node->turn};
+    bool has_store = roster_find(setup.roster, setup.node)->has_store;
+    add(node, coordinator_new(&setup, LANE_LIGHT));
+    add(node, aggregator_new(&setup, LANE_LIGHT));
+    add(node, replica_new(&setup));
+    for (uint32_t i = 0; i < (options->roster ? COPIERS : 1); i++) {
+        add(node, copier_new(&setup, i));
+    }
+    for (uint32_t i = 0; i < setup.scanners; i++) {
+        add(node, scanner_new(&setup, i));
+    }
+    add(node, coordinator_new(&setup, LANE_HEAVY));
+    add(node, aggregator_new(&setup, LANE_HEAVY));
+    add(node, scanner_new(&setup, SCANNER_HEAVY));
+    for (uint32_t i = 0; i < EMBEDDERS; i++) {
+        add(node, embedder_new(&setup, i));
+    }
+    if (has_store) {
+        add(node, clerk_new(&setup));
+        for (uint32_t i = CLERK_DESK + 1; i < CLERKS; i++) {
+            add(node, builder_new(&setup, i));
+        }
+        add(node, ingestor_new(&setup));
+        for (uint32_t i = 0; i < PREPARERS; i++) {
+            add(node, preparer_new(&setup, i));
+        }
+        add(node, committer_new(&setup));
+        for (uint32_t i = 0; i < STEWARDS; i++) {
+            add(node, steward_new(&setup, i));
+        }
+    }
+    /* Roles are stopped in this order, and the lease must last through the final commit. */
+    if (!setup.store->folder) {
+        add(node, renewer_new(&setup));
+    }
+    return node;
+}
+
+void node_destroy(node_t **node) {
+    node_t *self = *node;
+    if (!self) {
+        return;
+    }
+    for (size_t i = 0; i < self->role_count; i++) {
+        self->roles[i]->destroy(self->roles[i]);
+    }
+    snapshot_cache_destroy(&self->cache);
+    memory_turn_destroy(&self->turn);
+    free(self->roles);
+    free(self);
+    *node = NULL;
+}

@@ -1,0 +1,50 @@
+/* The five roles, and their workers. They know each other only by their messages; this is
+ * for whoever wires them. */
+#pragma once
+
+#include "actors/runtime/heavy_lane.h"
+#include "actors/runtime/role.h"
+#include "actors/runtime/snapshot_cache.h"
+#include "core/base/memory_turn.h"
+#include "core/index/replicate/mirror.h"
+
+/* The roles of one node, and all that they share. */
+typedef struct {
+    role_t **roles;
+    size_t role_count;
+    size_t role_capacity;
+    snapshot_cache_t *cache;
+    memory_turn_t *turn;
+} node_t;
+
+/* What a node's roles are made from: see node_options_t. The pointers are lent for their lifetime.
+ */
+typedef struct {
+    uint32_t node;
+    uint32_t scanners;
+    uint64_t fingerprint; /* of the build */
+    uint64_t seed;
+    int64_t lease_ns;
+    int64_t now_ns;
+    bool is_server;
+    uint64_t little_bytes;
+    const roster_t *roster;
+    store_t *store;
+    const char *journal;
+    supplier_t *supplier;
+    snapshot_cache_t *cache;
+    memory_turn_t *turn; /* of the builders and the preparers */
+} role_setup_t;
+
+role_t *coordinator_new(const role_setup_t *setup, read_lane_t lane);
+role_t *embedder_new(const role_setup_t *setup, uint32_t index);
+role_t *aggregator_new(const role_setup_t *setup, read_lane_t lane);
+role_t *scanner_new(const role_setup_t *setup, uint32_t index);
+role_t *replica_new(const role_setup_t *setup);
+role_t *copier_new(const role_setup_t *setup, uint32_t index);
+role_t *ingestor_new(const role_setup_t *setup);
+role_t *preparer_new(const role_setup_t *setup, uint32_t index);
+role_t *committer_new(const role_setup_t *setup);
+/* Only for an object store. */
+role_t *renewer_new(const role_setup_t *setup);
+role_t *steward_new(const role_setup_t *setup, uint32_t index);

@@ -1,0 +1,116 @@
+#include "actors/runtime/shell.h"
+
+#include <czmq.h>
+#include <pthread.h>
+#include <semaphore.h>
+
+#include "actors/runtime/port.h"
+
+/* So that steady traffic cannot starve a role's timers and work. */
+enum { MESSAGES_PER_TURN = 256 };
+
+/* A role with more to do is not interrupted for messages more often than this. */
+#define TURN_NS (50 * MICROSECOND_NS)
+
+struct shell {
+    outbox_t outbox;
+    uint64_t fleet;
+    role_t *role;
+    zactor_t *actor;
+    port_t *port;
+    failure_t start_failure;
+    /* Posted when the thread has started, and when it has finished. zactor_new drops a start's
+     * status, and zactor_destroy is not a join. */
+    sem_t milestone;
+};
+
+static void send_message(outbox_t *outbox, message_t *message) {
+    port_post(((shell_t *)outbox)->port, message);
+}
+
+/* Returns how long the role may sleep. */
+static int64_t take_turn(shell_t *shell) {
+    role_t *role = shell->role;
+    outbox_t *outbox = &shell->outbox;
+    const message_t *message;
+    for (size_t i = 0; i < MESSAGES_PER_TURN && (message = port_receive(shell->port)); i++) {
+        outbox->now_ns = clock_now_ns();
+        role->receive(role, message, outbox);
+    }
+    outbox->now_ns = clock_now_ns();
+    int64_t end_ns = outbox->now_ns + TURN_NS;
+    int64_t wake_ns = role->advance(role, outbox);
+    while (wake_ns <= outbox->now_ns && (outbox->now_ns = clock_now_ns()) < end_ns) {
+        wake_ns = role->advance(role, outbox);
+    }
+    int64_t retry_ns = port_retry(shell->port, outbox->now_ns);
+    wake_ns = MINIMUM(wake_ns, retry_ns);
+    if (wake_ns <= outbox->now_ns) {
+        return 0;
+    }
+    return wake_ns == NEVER_NS ? -1 : wake_ns - outbox->now_ns;
+}
+
+static pthread_key_t farewell;
+
+static void post(void *semaphore) {
+    sem_post(semaphore);
+}
+
+static void make_farewell(void) {
+    int error = pthread_key_create(&farewell, post);
+    assert(!error);
+}
+
+/* czmq closes the thread's pipe after `run` has returned, and a process that exits before that
+ * sleeps for 200 ms in zsys_shutdown. */
+static void post_when_thread_ends(sem_t *semaphore) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_farewell);
+    pthread_setspecific(farewell, semaphore);
+}
+
+static void run(zsock_t *pipe, void *argument) {
+    shell_t *shell = argument;
+    bool running =
+        !port_open(&shell->port, shell->fleet, shell->role->address, &shell->start_failure);
+    zsock_signal(pipe, 0);
+    sem_post(&shell->milestone);
+    /* $TERM is all that comes on the pipe. */
+    int terminate = zsock_fd(pipe);
+    while (running && !(zsock_events(pipe) & ZMQ_POLLIN)) {
+        while (!port_wait(shell->port, take_turn(shell), terminate)) {
+        }
+    }
+    port_destroy(&shell->port);
+    post_when_thread_ends(&shell->milestone);
+}
+
+status_t shell_start(shell_t **out, uint64_t fleet, role_t *role, failure_t *err) {
+    shell_t *shell = zalloc(sizeof *shell);
+    shell->outbox.send = send_message;
+    shell->fleet = fleet;
+    shell->role = role;
+    sem_init(&shell->milestone, 0, 0);
+    shell->actor = zactor_new(run, shell);
+    TEMP_FAILURE_RETRY(sem_wait(&shell->milestone));
+    if (shell->start_failure.code) {
+        *err = shell->start_failure;
+        shell_destroy(&shell);
+        return failure_code(err);
+    }
+    *out = shell;
+    return STATUS_OK;
+}
+
+void shell_destroy(shell_t **shell) {
+    shell_t *self = *shell;
+    if (!self) {
+        return;
+    }
+    zactor_destroy(&self->actor);
+    TEMP_FAILURE_RETRY(sem_wait(&self->milestone));
+    sem_destroy(&self->milestone);
+    free(self);
+    *shell = NULL;
+}

@@ -1,0 +1,273 @@
+/* A fetch borrows a connection from a pool, or dials one, and runs on its caller's thread. It opens
+ * with credit for a full window of chunks, and gives credit for one more as each arrives. */
+#include "actors/transport/file_client.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "actors/transport/dial.h"
+#include "actors/transport/file_server.h"
+#include "core/base/system.h"
+
+#define STALL_NS (2 * SECOND_NS)
+
+/* How soon a fetch that waits notices a failed connection, or that it is to stop. */
+enum { TICK_MS = 10 };
+
+typedef struct {
+    uint32_t node;
+    uint64_t edition; /* of the network when it was dialled */
+    uint64_t serial;  /* of its last fetch, which tells that one's chunks from earlier ones */
+    dial_t dial;
+} line_t;
+
+struct courier {
+    supplier_t supplier;
+    void *context;
+    bulletin_t bulletin;
+    atomic_bool stopping;
+    pthread_mutex_t lock; /* of `idle` */
+    LIST(line_t) idle;
+};
+
+typedef struct {
+    courier_t *courier;
+    line_t line;
+    const char *name;
+    int fd;
+    uint64_t received; /* both are offsets in the file */
+    uint64_t asked;
+    bool is_done;
+    zmq_msg_t frame;
+    arena_t arena;
+} transfer_t;
+
+/* Also closes the lines that were dialled under an earlier network. */
+static bool take_idle(courier_t *courier, uint32_t node, line_t *out) {
+    bool found = false;
+    size_t kept = 0;
+    pthread_mutex_lock(&courier->lock);
+    for (size_t i = 0; i < courier->idle.count; i++) {
+        line_t *line = &courier->idle.items[i];
+        failure_t failure;
+        if (line->edition != atomic_load(&courier->bulletin.number) ||
+            (line->node == node && dial_advance(&line->dial, &failure))) {
+            dial_close(&line->dial);
+        } else if (line->node == node && !found) {
+            *out = *line;
+            found = true;
+        } else {
+            courier->idle.items[kept++] = *line;
+        }
+    }
+    courier->idle.count = kept;
+    pthread_mutex_unlock(&courier->lock);
+    return found;
+}
+
+static status_t take_line(courier_t *courier, uint32_t node, line_t *line, failure_t *err) {
+    if (take_idle(courier, node, line)) {
+        return STATUS_OK;
+    }
+    edition_t edition = bulletin_read(&courier->bulletin);
+    const network_member_t *member = network_find(&edition.network, node);
+    *line = (line_t){.node = node, .edition = edition.number};
+    if (member) {
+        dial_begin(&line->dial, courier->context, &edition.network, member, CHANNEL_FILES);
+    }
+    arena_free(&edition.arena);
+    return member ? STATUS_OK : failure_set(err, STATUS_UNAVAILABLE, "it is no member");
+}
+
+static void return_line(courier_t *courier, const line_t *line) {
+    pthread_mutex_lock(&courier->lock);
+    list_push(&courier->idle, *line);
+    pthread_mutex_unlock(&courier->lock);
+}
+
+static status_t check_running(courier_t *courier, failure_t *err) {
+    return atomic_load(&courier->stopping)
+               ? failure_set(err, STATUS_UNAVAILABLE, "this node is stopping")
+               : STATUS_OK;
+}
+
+static status_t await_socket(transfer_t *transfer, failure_t *err) {
+    dial_t *dial = &transfer->line.dial;
+    while (!dial->socket) {
+        TRY(check_running(transfer->courier, err));
+        TRY(dial_advance(dial, err));
+        zmq_poll(NULL, 0, dial->socket ? 0 : TICK_MS);
+    }
+    return STATUS_OK;
+}
+
+static status_t ask(transfer_t *transfer, uint32_t chunks, failure_t *err) {
+    chunk_request_t request = {transfer->line.serial, slice_of(transfer->name), transfer->asked,
+                               chunks};
+    transfer->asked += (uint64_t)chunks * CHUNK_BYTES;
+    buffer_t packed = {0};
+    record_pack(chunk_request_record(), &request, &packed);
+    bool sent = wire_send(transfer->line.dial.socket, NULL, buffer_slice(&packed));
+    buffer_free(&packed);
+    if (!sent) {
+        TRY(dial_advance(&transfer->line.dial, err));
+        return failure_set(err, STATUS_UNAVAILABLE, "%s takes no requests",
+                           transfer->line.dial.place);
+    }
+    return STATUS_OK;
+}
+
+static status_t await_chunk(transfer_t *transfer, chunk_t *chunk, failure_t *err) {
+    dial_t *dial = &transfer->line.dial;
+    for (int64_t deadline_ns = clock_now_ns() + STALL_NS;;) {
+        TRY(check_running(transfer->courier, err));
+        zmq_pollitem_t item = {.socket = dial->socket, .events = ZMQ_POLLIN};
+        if (zmq_poll(&item, 1, TICK_MS) > 0 && wire_receive(dial->socket, NULL, &transfer->frame)) {
+            arena_reset(&transfer->arena);
+            TRY(record_unpack(chunk_record(), chunk, wire_bytes(&transfer->frame), &transfer->arena,
+                              err));
+            if (chunk->serial == transfer->line.serial) {
+                return STATUS_OK;
+            }
+        }
+        TRY(dial_advance(dial, err));
+        if (clock_now_ns() > deadline_ns) {
+            return failure_set(err, STATUS_UNAVAILABLE, "%s did not answer in %" PRId64 " ms",
+                               dial->place, STALL_NS / MILLISECOND_NS);
+        }
+    }
+}
+
+static status_t take_chunk(transfer_t *transfer, const chunk_t *chunk, failure_t *err) {
+    if (chunk->failure.code) {
+        *err = chunk->failure;
+        return failure_code(err);
+    }
+    uint64_t rest = chunk->file_bytes - MINIMUM(chunk->offset, chunk->file_bytes);
+    if (chunk->offset != transfer->received || chunk->data.size != MINIMUM(rest, CHUNK_BYTES)) {
+        return failure_set(err, STATUS_UNAVAILABLE, "the chunk at byte %" PRIu64 " was lost",
+                           transfer->received);
+    }
+    TRY(fd_write(transfer->fd, chunk->data, transfer->name, err));
+    transfer->received += chunk->data.size;
+    transfer->is_done = transfer->received >= chunk->file_bytes;
+    return transfer->asked < chunk->file_bytes ? ask(transfer, 1, err) : STATUS_OK;
+}
+
+static status_t transfer_file(transfer_t *transfer, failure_t *err) {
+    off_t size = lseek(transfer->fd, 0, SEEK_END);
+    if (size < 0) {
+        return failure_errno(err, "resume %s", transfer->name);
+    }
+    transfer->received = transfer->asked = (uint64_t)size;
+    transfer->line.serial++;
+    TRY(await_socket(transfer, err));
+    TRY(ask(transfer, MOST_CHUNKS, err));
+    while (!transfer->is_done) {
+        chunk_t chunk = {0};
+        TRY(await_chunk(transfer, &chunk, err));
+        TRY(take_chunk(transfer, &chunk, err));
+    }
+    return STATUS_OK;
+}
+
+static status_t blame(courier_t *courier, uint32_t node, failure_t *err) {
+    edition_t edition = bulletin_read(&courier->bulletin);
+    const network_member_t *member = network_find(&edition.network, node);
+    if (member) {
+        failure_prefix(err, "node %s", member->name);
+    } else {
+        failure_prefix(err, "node number %u", node);
+    }
+    arena_free(&edition.arena);
+    return failure_code(err);
+}
+
+static status_t fetch(supplier_t *supplier, uint32_t node, const char *name, int fd,
+                      failure_t *err) {
+    courier_t *courier = (courier_t *)supplier;
+    transfer_t transfer = {.courier = courier, .name = name, .fd = fd};
+    zmq_msg_init(&transfer.frame);
+    status_t status = take_line(courier, node, &transfer.line, err);
+    status = status ? status : transfer_file(&transfer, err);
+    if (!status || status == STATUS_NOT_FOUND) {
+        return_line(courier, &transfer.line);
+    } else {
+        dial_close(&transfer.line.dial);
+    }
+    zmq_msg_close(&transfer.frame);
+    arena_free(&transfer.arena);
+    return status ? blame(courier, node, err) : STATUS_OK;
+}
+
+status_t courier_open(courier_t **out, const network_t *network, failure_t *err) {
+    void *context;
+    TRY(network_check(network, err));
+    TRY(wire_context_new(&context, err));
+    courier_t *courier = zalloc(sizeof *courier);
+    courier->supplier.fetch = fetch;
+    courier->context = context;
+    pthread_mutex_init(&courier->lock, NULL);
+    bulletin_init(&courier->bulletin, network);
+    *out = courier;
+    return STATUS_OK;
+}
+
+void courier_destroy(courier_t **courier) {
+    courier_t *self = *courier;
+    if (!self) {
+        return;
+    }
+    for (size_t i = 0; i < self->idle.count; i++) {
+        dial_close(&self->idle.items[i].dial);
+    }
+    wire_context_destroy(&self->context);
+    bulletin_free(&self->bulletin);
+    pthread_mutex_destroy(&self->lock);
+    free(self->idle.items);
+    free(self);
+    *courier = NULL;
+}
+
+supplier_t *courier_supplier(courier_t *courier) {
+    return &courier->supplier;
+}
+
+static status_t fetch_list(courier_t *courier, uint32_t node, const char *name, uint64_t **versions,
+                           size_t *count, arena_t *arena, failure_t *err) {
+    int fd = memfd_create("versions", MFD_CLOEXEC);
+    if (fd < 0) {
+        return failure_errno(err, "list the versions");
+    }
+    status_t status = fetch(&courier->supplier, node, name, fd, err);
+    if (!status) {
+        *count = (size_t)lseek(fd, 0, SEEK_END) / sizeof **versions;
+        *versions = arena_array(arena, uint64_t, *count);
+        status = fd_read_at(fd, *versions, *count * sizeof **versions, 0, "the versions", err);
+    }
+    close(fd);
+    return status;
+}
+
+status_t courier_versions(courier_t *courier, uint32_t node, uint64_t **versions, size_t *count,
+                          arena_t *arena, failure_t *err) {
+    return fetch_list(courier, node, STORE_VERSIONS, versions, count, arena, err);
+}
+
+status_t courier_current(courier_t *courier, uint32_t node, uint64_t *current, arena_t *arena,
+                         failure_t *err) {
+    uint64_t *versions;
+    size_t count;
+    TRY(fetch_list(courier, node, FILE_CURRENT, &versions, &count, arena, err));
+    *current = count ? versions[0] : 0;
+    return STATUS_OK;
+}
+
+void courier_reconfigure(courier_t *courier, const network_t *network) {
+    bulletin_post(&courier->bulletin, network);
+}
+
+void courier_stop(courier_t *courier) {
+    atomic_store(&courier->stopping, true);
+}

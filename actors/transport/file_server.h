@@ -1,0 +1,42 @@
+/* Serves a node's manifests, and the files that they may name, to the other members.
+ *
+ * It keeps nothing between requests. A request is the asker's credit for so many chunks, so what is
+ * on its way is bounded by the asker, and a small file takes one round trip. */
+#pragma once
+
+#include "actors/runtime/snapshot_cache.h"
+#include "actors/transport/authenticator.h"
+#include "actors/transport/network_config.h"
+#include "core/base/record.h"
+#include "core/io/store/store.h"
+
+enum { CHUNK_BYTES = 256 << 10, MOST_CHUNKS = 16 };
+
+#define FILE_CURRENT "_current"
+
+/* Asks for up to `chunks` chunks from `offset` on. The name STORE_VERSIONS stands for a file that
+ * lists the node's versions, ascending, in 8 little-endian bytes each, and FILE_CURRENT for one
+ * that lists the current version alone. */
+#define FIELDS_chunk_request(ONE, MANY) \
+    ONE(uint64, serial)                 \
+    ONE(text, name)                     \
+    ONE(uint64, offset)                 \
+    ONE(uint32, chunks)
+RECORD(chunk_request);
+
+/* Each request gets at least one, which is empty if the file ends before the offset. */
+#define FIELDS_chunk(ONE, MANY) \
+    ONE(uint64, serial)         \
+    ONE(failure, failure)       \
+    ONE(uint64, file_bytes)     \
+    ONE(uint64, offset)         \
+    ONE(bytes, data)
+RECORD(chunk);
+
+typedef struct file_server file_server_t;
+
+/* All four are lent for its lifetime. */
+MUST_CHECK status_t file_server_start(file_server_t **out, const guard_t *guard,
+                                      bulletin_t *bulletin, store_t *store,
+                                      const snapshot_cache_t *cache, failure_t *err);
+void file_server_destroy(file_server_t **server);

@@ -1,0 +1,27 @@
+/* The receiving end of a channel from one node: it follows the numbers of that node's newest
+ * connection, and puts the fragments together again. */
+#pragma once
+
+#include "actors/transport/frame.h"
+
+typedef struct {
+    zmq_msg_t message; /* valid only once some of it has been filled */
+    size_t filled_bytes;
+} assembly_t;
+
+/* All zeros has no connection. */
+typedef struct {
+    return_path_t path;
+    uint64_t received; /* frames, the hello included */
+    int64_t ponged_ns;
+    size_t reserved_bytes;
+    assembly_t assemblies[TRACKS];
+} inlet_t;
+
+/* Forgets the connection, and the messages that it has left unfinished. */
+void inlet_close(inlet_t *inlet);
+
+/* Takes a frame that follows the hello. If that completes a message, it is moved to `message`,
+ * which is empty before. After a failure the inlet must be closed. */
+MUST_CHECK status_t inlet_take(inlet_t *inlet, const frame_header_t *header, slice_t payload,
+                               zmq_msg_t *message, failure_t *err);

@@ -1,0 +1,167 @@
+#include "clients/remote/server.h"
+
+#include <strings.h>
+
+#include "clients/backend/backend.h"
+#include "core/base/environment.h"
+#include "core/base/host.h"
+#include "core/base/json.h"
+#include "core/base/limits.h"
+
+enum {
+    BUSY_TRIES = 8,
+    BROKEN_TRIES = 3,
+    PATIENCE_S = 30,
+    ANSWER_NESTING = 4 * LIMIT_NESTING, /* it wraps documents, and explains queries */
+};
+
+static bool has_scheme(const char *location, const char *scheme) {
+    return strncasecmp(location, scheme, strlen(scheme)) == 0;
+}
+
+bool location_is_server(const char *location) {
+    return has_scheme(location, "http://") || has_scheme(location, "https://");
+}
+
+status_t server_locate(server_t *out, const char *location, arena_t *arena, failure_t *err) {
+    size_t size = strcspn(location, "#"); /* as `serve` prints it, with a token for the console */
+    size_t scheme_size = strcspn(location, "/") + strlen("//");
+    while (size > scheme_size && location[size - 1] == '/') {
+        size--;
+    }
+    const char *url = arena_copy(arena, (slice_t){location, size}).data;
+    const char *host = plain_host_of(url + scheme_size, arena);
+    if (!host) {
+        return failure_set(err, STATUS_INVALID,
+                           "a server's address is https://HOST:PORT, with no user or query; the "
+                           "token goes in TUTTI_TOKEN");
+    }
+    if (has_scheme(url, "http://") && !host_is_loopback(host)) {
+        return failure_set(err, STATUS_INVALID,
+                           "%s is not a loopback address, and a token is never sent there in plain "
+                           "text; use https://",
+                           host);
+    }
+    slice_t token =
+        slice_trim(slice_of(setting_text("TUTTI_TOKEN") ? setting_text("TUTTI_TOKEN") : ""));
+    if (token.size == 0) {
+        return failure_set(err, STATUS_UNAUTHORIZED, "set TUTTI_TOKEN to a token of %s", url);
+    }
+    *out = (server_t){url, arena_printf(arena, "Bearer %.*s", (int)token.size, token.data).data,
+                      setting_text("TUTTI_CA")};
+    return STATUS_OK;
+}
+
+const char *server_path(slice_t collection, const char *action, arena_t *arena) {
+    return arena_printf(arena, "/v1/collections/%.*s/%s", SLICE_ARGS(collection), action).data;
+}
+
+slice_t server_body(const value_t *body, arena_t *arena) {
+    buffer_t json = {0};
+    if (body->kind != VALUE_NULL) {
+        json_append(&json, body);
+    }
+    slice_t text = arena_copy(arena, buffer_slice(&json));
+    buffer_free(&json);
+    return text;
+}
+
+/* STATUS_OK if the body is no error of tutti's. */
+static status_t refusal_code(const value_t *body) {
+    slice_t name = value_get_text(value_get(body, "error"), "code");
+    for (int code = STATUS_OK + 1; code < STATUS_COUNT; code++) {
+        if (slice_is(name, status_name((status_t)code))) {
+            return (status_t)code;
+        }
+    }
+    return STATUS_OK;
+}
+
+/* `understood` says whether the failure, if any, is the server's own. */
+static status_t interpret(const http_response_t *response, const shape_t *shape, value_t *answer,
+                          bool *understood, arena_t *arena, failure_t *err) {
+    value_t body;
+    json_options_t options = {.levels = ANSWER_NESTING, .values = SIZE_MAX};
+    bool parsed = !json_parse_with(&body, response->body, options, arena, err);
+    if (response->status == 200) {
+        if (!parsed || shape_check(shape, &body, err)) {
+            err->code = STATUS_MISMATCH;
+            return failure_wrap(err, "its answer is not tutti's");
+        }
+        *answer = body;
+        *understood = true;
+        return STATUS_OK;
+    }
+    status_t code = parsed ? refusal_code(&body) : STATUS_OK;
+    if (!code) {
+        return failure_set(err, response->status >= 500 ? STATUS_UNAVAILABLE : STATUS_MISMATCH,
+                           "its answer is not tutti's: HTTP %d%s", response->status,
+                           response->status / 100 == 3 ? ", a redirect, which is not followed"
+                                                       : "");
+    }
+    const value_t *report = value_get(&body, "report");
+    slice_t message = value_get_text(value_get(&body, "error"), "message");
+    *answer = report ? *report : (value_t){0};
+    *understood = true;
+    return failure_set(err, code, "%.*s", (int)MINIMUM(message.size, sizeof err->message),
+                       message.data);
+}
+
+static http_request_t request_of(const server_t *server, const exchange_t *exchange,
+                                 arena_t *arena) {
+    http_request_t request = {
+        .method = exchange->method,
+        .url = arena_printf(arena, "%s%s", server->url, exchange->path).data,
+        .body = http_bytes(exchange->body),
+        .nearby = true, /* no proxy gets to see the token */
+        .once = exchange->effect == EFFECT_ONCE,
+        .authority_file = server->authority_file,
+        .most_reply_bytes = LIMIT_ANSWER_BYTES,
+    };
+    http_add_header(&request.headers, "Authorization", server->authorization, arena);
+    http_add_header(&request.headers, "Content-Type",
+                    exchange->is_binary ? "application/octet-stream" : "application/json", arena);
+    return request;
+}
+
+static int tries_earned(effect_t effect, status_t code, bool understood) {
+    if (effect == EFFECT_ONCE) {
+        return 1;
+    }
+    if (code == STATUS_OVERLOADED) {
+        return BUSY_TRIES;
+    }
+    bool lost = understood ? code == STATUS_INCOMPLETE && effect == EFFECT_KEYED
+                           : code == STATUS_UNAVAILABLE;
+    return lost ? BROKEN_TRIES : 1;
+}
+
+status_t server_exchange(const server_t *server, line_t *line, const exchange_t *exchange,
+                         value_t *answer, arena_t *arena, failure_t *err) {
+    http_request_t request = request_of(server, exchange, arena);
+    long patience_s = PATIENCE_S + exchange->work_ms / 1000;
+    bool in_doubt = false;
+    for (int tries = 1;; tries++) {
+        http_response_t response;
+        bool understood = false;
+        *answer = (value_t){0};
+        if (!line_transfer(line, &request, patience_s, &response, arena, err) &&
+            !interpret(&response, exchange->shape, answer, &understood, arena, err)) {
+            return STATUS_OK;
+        }
+        if (!understood) {
+            failure_prefix(err, "ask %s", server->url);
+        }
+        in_doubt |= exchange->effect != EFFECT_NONE &&
+                    (understood ? err->code == STATUS_INCOMPLETE : response.was_sent);
+        if (tries >= tries_earned(exchange->effect, err->code, understood)) {
+            break;
+        }
+        http_pause(tries, &response);
+    }
+    if (in_doubt && err->code != STATUS_INCOMPLETE) {
+        err->code = STATUS_INCOMPLETE;
+        failure_prefix(err, "the write may or may not have been applied");
+    }
+    return failure_code(err);
+}

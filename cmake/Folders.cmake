@@ -1,0 +1,43 @@
+# tutti_folder(a/b USES...) makes the static library a_b from the sources directly in that folder.
+# Each of USES is a system library, or a folder that has been declared before, so there can be no
+# circle. A file may include only from its own folder, those that it uses, and those that they use.
+
+function(target_of out folder)
+    string(REPLACE / _ name ${folder})
+    set(${out} ${name} PARENT_SCOPE)
+endfunction()
+
+function(check_includes folder allowed)
+    file(GLOB files RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/${folder}/*.[ch])
+    foreach(file ${files})
+        file(STRINGS ${PROJECT_SOURCE_DIR}/${file} lines REGEX "^#include \".*/")
+        list(TRANSFORM lines REPLACE "^#include \"(.*)/.*" "\\1")
+        list(REMOVE_ITEM lines ${allowed})
+        if(lines)
+            message(SEND_ERROR "${file} includes from ${lines}, which ${folder} does not use")
+        endif()
+    endforeach()
+endfunction()
+
+function(tutti_folder folder)
+    target_of(name ${folder})
+    file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.c)
+    list(FILTER sources EXCLUDE REGEX /main.c$)
+    add_library(${name} STATIC ${sources})
+    if(TUTTI_SANITIZE STREQUAL fuzzer AND folder MATCHES ^actors)
+        # Roles walk empty lists as NULL + 0, which only clang reports. The gcc build keeps this check.
+        target_compile_options(${name} PRIVATE -fno-sanitize=pointer-overflow)
+    endif()
+    set(allowed ${folder})
+    foreach(used ${ARGN})
+        if(NOT IS_ABSOLUTE ${used} AND IS_DIRECTORY ${PROJECT_SOURCE_DIR}/${used})
+            target_of(used ${used})
+            get_target_property(inherited ${used} ALLOWED_FOLDERS)
+            list(APPEND allowed ${inherited})
+        endif()
+        target_link_libraries(${name} PUBLIC ${used})
+    endforeach()
+    list(REMOVE_DUPLICATES allowed)
+    set_target_properties(${name} PROPERTIES ALLOWED_FOLDERS "${allowed}")
+    check_includes(${folder} "${allowed}")
+endfunction()

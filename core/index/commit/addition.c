@@ -1,0 +1,253 @@
+/* The rows that an addition replaces are found by one join: of its sorted ids with those of a
+ * shard's segments. */
+#include "core/index/commit/addition.h"
+
+#include "core/base/hash.h"
+#include "core/index/commit/id_heap.h"
+#include "core/index/commit/packed_list.h"
+#include "core/index/merge/training.h"
+#include "core/schema/suggest_fields.h"
+
+static status_t open_views(revision_t *revision, const shard_entry_t *shard, view_t **views,
+                           failure_t *err) {
+    *views = arena_array(revision->workshop.arena, view_t, shard->segments_count);
+    for (size_t i = 0; i < shard->segments_count; i++) {
+        TRY(shelf_view(revision->workshop.shelf, &shard->segments[i], &(*views)[i], err));
+    }
+    return STATUS_OK;
+}
+
+static void add_views(id_heap_t *heap, const view_t *views, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        id_heap_add_segment(heap, views[i].segment, i);
+    }
+}
+
+static status_t check_views(const view_t *views, size_t count, failure_t *err) {
+    for (size_t i = 0; i < count; i++) {
+        TRY(view_check(&views[i], err));
+    }
+    return STATUS_OK;
+}
+
+/* Adds up the hashes of the documents that are replaced, in whatever order they come. */
+typedef struct {
+    digest_t *sum;               /* NULL if none is wanted */
+    document_reader_t **readers; /* one for each segment, so that each block is read once */
+    arena_t arena;
+    buffer_t packed;
+} digester_t;
+
+static status_t digest_row(digester_t *self, const id_cursor_t *row, failure_t *err) {
+    if (!self->readers[row->run]) {
+        self->readers[row->run] = document_reader_new();
+    }
+    value_t document;
+    arena_reset(&self->arena);
+    TRY(segment_document(row->segment, (uint32_t)row->row, true, self->readers[row->run], &document,
+                         &self->arena, err));
+    self->packed.size = 0;
+    pack_append(&self->packed, &document);
+    *self->sum += hash_bytes(buffer_slice(&self->packed));
+    return STATUS_OK;
+}
+
+static void digester_free(digester_t *self, size_t segments) {
+    for (size_t i = 0; self->readers && i < segments; i++) {
+        document_reader_destroy(&self->readers[i]);
+    }
+    free(self->readers);
+    arena_free(&self->arena);
+    buffer_free(&self->packed);
+}
+
+/* Kills the shard's live rows that have any of the `doomed` ids, and adds their number. */
+static status_t kill_ids(revision_t *revision, const shard_entry_t *shard, id_heap_t *doomed,
+                         uint64_t *killed, digest_t *digest, failure_t *err) {
+    if (!id_heap_least(doomed)) {
+        return STATUS_OK;
+    }
+    view_t *views;
+    TRY(open_views(revision, shard, &views, err));
+    id_heap_t stored = {0};
+    add_views(&stored, views, shard->segments_count);
+    const id_cursor_t *wanted;
+    const id_cursor_t *found;
+    digester_t digester = {.sum = digest};
+    digester.readers =
+        digest ? zalloc_array(shard->segments_count, sizeof *digester.readers) : NULL;
+    status_t status = STATUS_OK;
+    while (!status && (wanted = id_heap_least(doomed)) && (found = id_heap_least(&stored))) {
+        int order = slice_compare(wanted->id, found->id);
+        if (order < 0) {
+            id_heap_skip(doomed, found->id);
+        } else if (order > 0) {
+            id_heap_skip(&stored, wanted->id);
+        } else {
+            bool was_live = revision_kill(revision, &shard->segments[found->run],
+                                          &views[found->run], (uint32_t)found->row);
+            *killed += was_live;
+            status = was_live && digest ? digest_row(&digester, found, err) : STATUS_OK;
+            id_heap_step(&stored);
+        }
+    }
+    free(stored.items);
+    digester_free(&digester, shard->segments_count);
+    return status ? status : check_views(views, shard->segments_count, err);
+}
+
+/* The segments of all shards are walked together, so that the ids are read once. */
+status_t addition_kill_sorted(revision_t *revision, pending_t *pending,
+                              const collection_entry_t *collection, bytes_t ids, uint64_t *killed,
+                              failure_t *err) {
+    arena_t *arena = revision->workshop.arena;
+    packed_list_t list;
+    TRY(packed_list_open(&list, ids, err));
+    shard_entry_t all = {0};
+    for (size_t i = 0; list.count && i < collection->shards_count; i++) {
+        for (size_t j = 0; j < collection->shards[i].segments_count; j++) {
+            arena_push(arena, all.segments, all.segments_count, collection->shards[i].segments[j]);
+        }
+    }
+    view_t *views;
+    TRY(open_views(revision, &all, &views, err));
+    id_heap_t stored = {0};
+    add_views(&stored, views, all.segments_count);
+    status_t status = STATUS_OK;
+    slice_t id;
+    for (size_t i = 0; i < list.count && !(status = packed_list_next_id(&list, &id, arena, err));
+         i++) {
+        *killed += pending_set(pending, collection->name, id, NULL);
+        const id_cursor_t *found;
+        for (int order;
+             (found = id_heap_least(&stored)) && (order = slice_compare(found->id, id)) <= 0;) {
+            if (order < 0) {
+                id_heap_skip(&stored, id);
+            } else {
+                *killed += revision_kill(revision, &all.segments[found->run], &views[found->run],
+                                         (uint32_t)found->row);
+                id_heap_step(&stored);
+            }
+        }
+    }
+    free(stored.items);
+    return status ? status : check_views(views, all.segments_count, err);
+}
+
+/* A dead row among the new segments has lost to a live one there, so its id counts all the same. */
+static status_t add_segments(revision_t *revision, shard_entry_t *shard, const shard_entry_t *added,
+                             uint64_t *replaced, digest_t *digest, failure_t *err) {
+    view_t *views;
+    TRY(open_views(revision, added, &views, err));
+    id_heap_t doomed = {0};
+    add_views(&doomed, views, added->segments_count);
+    status_t status = kill_ids(revision, shard, &doomed, replaced, digest, err);
+    free(doomed.items);
+    TRY(status);
+    for (size_t i = 0; i < added->segments_count; i++) {
+        arena_push(revision->workshop.arena, shard->segments, shard->segments_count,
+                   added->segments[i]);
+    }
+    return check_views(views, added->segments_count, err);
+}
+
+/* Asks the store, since a file that is cached or already open would not show that it is gone. */
+static status_t check_files(store_t *store, const change_t *change, arena_t *arena,
+                            failure_t *err) {
+    intern_t needed = {0};
+    collection_entry_t addition = change->addition;
+    manifest_files(&(manifest_t){.collections = &addition, .collections_count = 1}, &needed);
+    status_t status = STATUS_OK;
+    for (size_t i = 0; !status && i < change->files_count; i++) {
+        slice_t name = arena_copy(arena, change->files[i]);
+        bool exists = true;
+        if (manifest_allows_file(name) && intern_find(&needed, name) != INTERN_ABSENT) {
+            status = store_exists(store, name.data, &exists, err);
+        }
+        if (!status && !exists) {
+            status = failure_set(err, STATUS_EXPIRED,
+                                 "%s/%s was built for this write, but has been removed before it "
+                                 "could be committed: write the documents again",
+                                 store->location, name.data);
+        }
+    }
+    intern_free(&needed);
+    return status;
+}
+
+/* Any other codec has been let go of since the addition was built, so clean-up may remove it. */
+static bool is_kept(const codec_entry_t *codec, const collection_entry_t *collection,
+                    const change_t *change) {
+    bool kept = false;
+    for (size_t i = 0; i < collection->codecs_count; i++) {
+        kept |= collection->codecs[i].digest == codec->digest &&
+                slice_equal(collection->codecs[i].file.name, codec->file.name);
+    }
+    for (size_t i = 0; i < change->files_count; i++) {
+        kept |= slice_equal(change->files[i], codec->file.name);
+    }
+    return kept;
+}
+
+/* The addition, rebuilt if the shards or the codecs that it assumed are out of date. */
+static status_t bring_up_to_date(collection_entry_t *out, workshop_t *workshop,
+                                 const collection_entry_t *collection, const change_t *change,
+                                 failure_t *err) {
+    const collection_entry_t *built = &change->addition;
+    *out = *built;
+    out->codecs = arena_array(workshop->arena, codec_entry_t, built->codecs_count);
+    out->codecs_count = 0;
+    for (size_t i = 0; i < built->codecs_count; i++) {
+        bool kept = is_kept(&built->codecs[i], collection, change);
+        TRY(training_check_final(collection, &built->codecs[i], kept, err));
+        if (kept) {
+            out->codecs[out->codecs_count++] = built->codecs[i];
+        }
+    }
+    if (out->codecs_count == built->codecs_count && out->shards_count == collection->shards_count) {
+        return STATUS_OK;
+    }
+    return merge_split(workshop, out, collection->shards_count, err);
+}
+
+static status_t displace_pending(revision_t *revision, pending_t *pending, slice_t collection,
+                                 const collection_entry_t *addition, uint64_t *replaced,
+                                 failure_t *err) {
+    const document_t *document;
+    for (size_t at = 0; (document = pending_next(pending, collection, &at));) {
+        location_t location;
+        TRY(revision_find(revision, addition, document->id, &location, err));
+        if (location.entry) {
+            *replaced += pending_set(pending, collection, document->id, NULL);
+        }
+    }
+    return STATUS_OK;
+}
+
+status_t addition_apply(revision_t *revision, pending_t *pending, collection_entry_t *collection,
+                        const change_t *change, outcome_t *outcome, digest_t *digest,
+                        failure_t *err) {
+    workshop_t *workshop = &revision->workshop;
+    schema_t stored = collection->schema;
+    collection_entry_t addition;
+    TRY(schema_merge(&collection->schema, &stored, &change->addition.schema, workshop->arena, err));
+    if (collection_documents(&change->addition) &&
+        !suggest_fields_serve(&change->addition.schema, &collection->schema)) {
+        return failure_set(err, STATUS_CONFLICT,
+                           "the collection's suggestions were set up while these documents were "
+                           "being indexed: write them again");
+    }
+    TRY(check_files(workshop->store, change, workshop->arena, err));
+    TRY(bring_up_to_date(&addition, workshop, collection, change, err));
+    revision_detach(revision, collection);
+    revision_add_codecs(revision, collection, &addition);
+    uint64_t replaced = 0;
+    TRY(displace_pending(revision, pending, collection->name, &addition, &replaced, err));
+    for (size_t i = 0; i < collection->shards_count; i++) {
+        TRY(add_segments(revision, &collection->shards[i], &addition.shards[i], &replaced, digest,
+                         err));
+    }
+    outcome->replaced += replaced;
+    outcome->added += collection_documents(&addition) - replaced;
+    return STATUS_OK;
+}

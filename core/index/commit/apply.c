@@ -1,0 +1,274 @@
+/* A change's parts, in their order. An id is live in one place at most, a segment or the pending
+ * documents, so writing a document first deletes it wherever it is. */
+#include "core/index/commit/apply.h"
+
+#include <inttypes.h>
+
+#include "core/base/bits.h"
+#include "core/base/hash.h"
+#include "core/index/commit/addition.h"
+#include "core/index/commit/merge_apply.h"
+#include "core/index/commit/packed_list.h"
+#include "core/index/commit/patch.h"
+#include "core/index/manifest/recall.h"
+#include "core/search/filter/filter.h"
+
+/* Kills the segment's live rows that pass the filter, and adds their number. */
+static status_t kill_passing(revision_t *revision, const segment_entry_t *entry,
+                             const filter_t *filter, const schema_t *schema, uint64_t *killed,
+                             arena_t *arena, failure_t *err) {
+    span_t span = {0};
+    TRY(shelf_view(revision->workshop.shelf, entry, &span.view, err));
+    uint32_t rows = span.end_row = segment_rows(span.view.segment);
+    span.mask = view_live(&span.view);
+    scan_t *scan;
+    TRY(filter_scan_new(&scan, filter, schema, true, &span, 1, arena, err));
+    while (scan->step(scan)) {
+    }
+    scan->destroy(scan);
+    for (size_t row = 0; (row = bitset_next(span.mask, row, rows)) < rows; row++) {
+        *killed += revision_kill(revision, entry, &span.view, (uint32_t)row);
+    }
+    return view_check(&span.view, err);
+}
+
+static status_t kill_all_passing(revision_t *revision, const collection_entry_t *collection,
+                                 const filter_t *filter, uint64_t *deleted, failure_t *err) {
+    if (filter->conditions_count == 0) {
+        return failure_set(err, STATUS_INVALID,
+                           "the filter of a delete is empty; to delete every document, say "
+                           "\"%.*s EXISTS\"",
+                           SLICE_ARGS(filter_id_name(&collection->schema)));
+    }
+    arena_t arena = {0};
+    status_t status = STATUS_OK;
+    for (size_t i = 0; i < collection->shards_count; i++) {
+        const shard_entry_t *shard = &collection->shards[i];
+        for (size_t j = 0; !status && j < shard->segments_count; j++) {
+            arena_reset(&arena);
+            status = kill_passing(revision, &shard->segments[j], filter, &collection->schema,
+                                  deleted, &arena, err);
+        }
+    }
+    arena_free(&arena);
+    return status;
+}
+
+static status_t delete_where(revision_t *revision, const collection_entry_t *collection,
+                             const value_t *where, uint64_t *deleted, failure_t *err) {
+    arena_t arena = {0};
+    filter_t filter;
+    bool failed = filter_compile(&filter, where, &collection->schema, &arena, err) ||
+                  kill_all_passing(revision, collection, &filter, deleted, err);
+    arena_free(&arena);
+    return failed ? failure_code(err) : STATUS_OK;
+}
+
+static status_t delete_ids(const writer_t *writer, bytes_t ids, uint64_t *deleted, failure_t *err) {
+    packed_list_t list;
+    TRY(packed_list_open(&list, ids, err));
+    for (size_t i = 0; i < list.count; i++) {
+        slice_t id;
+        TRY(packed_list_next_id(&list, &id, writer->revision->workshop.arena, err));
+        TRY(upsert_delete(writer, id, deleted, err));
+    }
+    return STATUS_OK;
+}
+
+/* Drops the pending documents, and counts those and the stored ones, which the caller drops. */
+static uint64_t clear(revision_t *revision, pending_t *pending, collection_entry_t *collection) {
+    uint64_t documents = revision_documents(revision, collection);
+    const document_t *document;
+    for (size_t at = 0; (document = pending_next(pending, collection->name, &at));) {
+        documents += pending_set(pending, collection->name, document->id, NULL);
+    }
+    return documents;
+}
+
+static bool has_addition(const change_t *change) {
+    return change->addition.shards_count > 0;
+}
+
+static bool has_schema(const change_t *change) {
+    return change->schema.kind != VALUE_NULL;
+}
+
+/* An addition was built from the restarted schema, and brings it along. */
+static status_t restart(revision_t *revision, collection_entry_t *collection,
+                        const change_t *change, const schema_t *given, failure_t *err) {
+    arena_t *arena = revision->workshop.arena;
+    schema_t stored = has_addition(change) ? change->addition.schema : collection->schema;
+    size_t shards = change->shards ? change->shards : collection->shards_count;
+    *collection = (collection_entry_t){.name = collection->name,
+                                       .schema = stored,
+                                       .shards = arena_array(arena, shard_entry_t, shards),
+                                       .shards_count = shards};
+    return has_addition(change) ? STATUS_OK
+                                : schema_restart(&collection->schema, &stored, given, arena, err);
+}
+
+static status_t declare(collection_entry_t *collection, const change_t *change,
+                        const schema_t *given, arena_t *arena, failure_t *err) {
+    if (change->shards && change->shards != collection->shards_count) {
+        return failure_set(err, STATUS_CONFLICT,
+                           "collection \"%.*s\" exists with %zu shard%s, not %" PRIu32
+                           "; `reshard` changes that",
+                           SLICE_ARGS(collection->name), collection->shards_count,
+                           collection->shards_count == 1 ? "" : "s", change->shards);
+    }
+    schema_t stored = collection->schema;
+    return schema_merge(&collection->schema, &stored, given, arena, err);
+}
+
+/* The change's collection, which is made if it is missing and the change has what it takes. */
+static status_t find_collection(collection_entry_t **out, revision_t *revision,
+                                const change_t *change, failure_t *err) {
+    *out = revision_collection(revision, change->collection);
+    if (*out) {
+        return STATUS_OK;
+    }
+    if (!has_addition(change) && !has_schema(change) && !change->packed.upserts.size) {
+        const collection_entry_t *missing;
+        TRY(manifest_require(&revision->manifest, change->collection, &missing, err));
+    }
+    schema_t schema = has_addition(change) ? change->addition.schema : schema_default();
+    size_t usual = has_addition(change) ? change->addition.shards_count : change->usual_shards;
+    size_t shards = change->shards ? change->shards : MAXIMUM(usual, 1);
+    *out = revision_add_collection(revision, change->collection, &schema, shards);
+    return STATUS_OK;
+}
+
+static status_t prepare(revision_t *revision, pending_t *pending, collection_entry_t *collection,
+                        const change_t *change, outcome_t *outcome, failure_t *err) {
+    schema_t given = schema_default();
+    if (has_schema(change)) {
+        TRY(schema_parse(&given, &change->schema, revision->workshop.arena, err));
+    }
+    if (change->replace) {
+        outcome->deleted = clear(revision, pending, collection);
+        TRY(restart(revision, collection, change, &given, err));
+    }
+    return has_schema(change) ? declare(collection, change, &given, revision->workshop.arena, err)
+                              : STATUS_OK;
+}
+
+digest_t change_digest_collection(const collection_entry_t *collection) {
+    if (!collection) {
+        return 0;
+    }
+    buffer_t packed = {0};
+    record_pack(collection_entry_record(), collection, &packed);
+    digest_t digest = hash_bytes(buffer_slice(&packed)) | 1;
+    buffer_free(&packed);
+    return digest;
+}
+
+/* Segments that no longer fit the collection were built for a state that has passed, so a prepared
+ * change gets another try. */
+static status_t defer_if_outdated(const change_t *change, status_t status, failure_t *err) {
+    bool outdated =
+        status == STATUS_INVALID || status == STATUS_CONFLICT || status == STATUS_EXPIRED;
+    if (outdated && change->may_defer && change->prepared.done) {
+        err->code = STATUS_OVERLOADED;
+        return STATUS_OVERLOADED;
+    }
+    return status;
+}
+
+static status_t add_prebuilt(const writer_t *writer, const change_t *change, outcome_t *outcome,
+                             digest_t *digest, failure_t *err) {
+    status_t status = addition_apply(writer->revision, writer->pending, writer->collection, change,
+                                     outcome, digest, err);
+    return defer_if_outdated(change, status, err);
+}
+
+status_t change_apply_patched(const writer_t *writer, const change_t *change, outcome_t *outcome,
+                              digest_t *digest, failure_t *err) {
+    change_t patched = *change;
+    patched.addition = *change->prepared.patched;
+    TRY(collection_check_shards(patched.addition.shards_count, err));
+    return add_prebuilt(writer, &patched, outcome, digest, err);
+}
+
+/* `untouched` says that the collection is just as the patches were prepared for. A document that
+ * has gone, or is pending, is missing from the digest. */
+static status_t add_patched(const writer_t *writer, const change_t *change, bool untouched,
+                            outcome_t *outcome, failure_t *err) {
+    digest_t found = 0;
+    TRY(change_apply_patched(writer, change, outcome, untouched ? NULL : &found, err));
+    return untouched || found == change->prepared.unpatched_digest
+               ? STATUS_OK
+               : upsert_defer("a document that it patches has changed", err);
+}
+
+/* Upserts are read first, so that the filter may name the fields that they bring. */
+static status_t edit_documents(const writer_t *writer, const change_t *change, bool untouched,
+                               outcome_t *outcome, failure_t *err) {
+    revision_t *revision = writer->revision;
+    collection_entry_t *collection = writer->collection;
+    documents_t upserts;
+    TRY(upsert_read(writer, change->packed.upserts, &upserts, err));
+    if (change->delete_where.kind != VALUE_NULL) {
+        schema_t stored = collection->schema;
+        status_t status = has_addition(change)
+                              ? schema_merge(&collection->schema, &stored, &change->addition.schema,
+                                             revision->workshop.arena, err)
+                              : STATUS_OK;
+        TRY(defer_if_outdated(change, status, err));
+        TRY(delete_where(revision, collection, &change->delete_where, &outcome->deleted, err));
+    }
+    bytes_t ids = change->packed.delete_ids;
+    TRY(change->prepared.done ? addition_kill_sorted(revision, writer->pending, collection, ids,
+                                                     &outcome->deleted, err)
+                              : delete_ids(writer, ids, &outcome->deleted, err));
+    TRY(upsert_put(writer, upserts, outcome, err));
+    TRY(patch_apply(writer, change->packed.patches, outcome, err));
+    TRY(has_addition(change) ? add_prebuilt(writer, change, outcome, NULL, err) : STATUS_OK);
+    return change->prepared.patched_count ? add_patched(writer, change, untouched, outcome, err)
+                                          : STATUS_OK;
+}
+
+/* Fields that other writes have inferred meanwhile are merged with those of the addition. */
+static status_t check_preparation(const preparation_t *prepared,
+                                  const collection_entry_t *collection, failure_t *err) {
+    if (prepared->collection_digest && !collection) {
+        return upsert_defer("its collection has been dropped", err);
+    }
+    if (prepared->assumed_count && collection &&
+        !schema_is_inferred_from(&collection->schema, prepared->assumed)) {
+        return upsert_defer("its collection's schema has changed", err);
+    }
+    return STATUS_OK;
+}
+
+status_t change_apply(revision_t *revision, pending_t *pending, const change_t *change,
+                      outcome_t *outcome, failure_t *err) {
+    collection_entry_t *collection = revision_collection(revision, change->collection);
+    const preparation_t *prepared = &change->prepared;
+    TRY(check_preparation(prepared, collection, err));
+    bool untouched = prepared->patched_count &&
+                     prepared->collection_digest == change_digest_collection(collection);
+    TRY(collection_check_shards(MAXIMUM(change->shards, change->addition.shards_count), err));
+    TRY(collection_check_shards(change->usual_shards, err));
+    TRY(find_collection(&collection, revision, change, err));
+    if (change->drop) {
+        outcome->deleted = clear(revision, pending, collection);
+        revision_remove_collection(revision, collection);
+        return STATUS_OK;
+    }
+    if (merge_order_is_set(&change->merge)) {
+        revision_detach(revision, collection);
+        return merge_apply(revision, change->collection, &change->merge, err);
+    }
+    if (change->recalls.field.size) {
+        recall_store(collection, &change->recalls, revision->workshop.arena);
+        return STATUS_OK;
+    }
+    TRY(prepare(revision, pending, collection, change, outcome, err));
+    writer_t writer = {revision, pending, collection, change->may_defer};
+    TRY(edit_documents(&writer, change, untouched, outcome, err));
+    collection->churn += outcome->added + outcome->replaced + outcome->deleted;
+    /* Once stored, a parameter is no longer one that this write gave. */
+    collection->schema.k1_given = collection->schema.b_given = false;
+    return STATUS_OK;
+}

@@ -1,0 +1,17 @@
+/* What one change does to a revision. */
+#pragma once
+
+#include "core/index/commit/change.h"
+#include "core/index/commit/upsert.h"
+
+/* Adds its counts to `outcome`. A failure leaves edits behind, for the caller to undo. A filter or
+ * a merge reads segments alone, so before one the collection must have no pending documents. */
+MUST_CHECK status_t change_apply(revision_t *revision, pending_t *pending, const change_t *change,
+                                 outcome_t *outcome, failure_t *err);
+
+/* Only adds the patched documents of a prepared change. `digest` is as for addition_apply. */
+MUST_CHECK status_t change_apply_patched(const writer_t *writer, const change_t *change,
+                                         outcome_t *outcome, digest_t *digest, failure_t *err);
+
+/* Changes whenever the collection's entry does. It is 0 for NULL alone. */
+digest_t change_digest_collection(const collection_entry_t *collection);

@@ -1,0 +1,167 @@
+/* A change set: one atomic write to one collection, which only the ingestor applies. */
+#pragma once
+
+#include "core/index/manifest/snapshot.h"
+#include "core/index/merge/merge.h"
+
+/* A change's parts that can be large, each as msgpack, or empty if it is absent. The last three are
+ * arrays. `weight` is about how many bytes of memory it takes to apply them at once. */
+#define FIELDS_packed_parts(ONE, MANY) \
+    ONE(bytes, schema)                 \
+    ONE(bytes, delete_where)           \
+    ONE(bytes, delete_ids)             \
+    ONE(bytes, upserts)                \
+    ONE(bytes, patches)                \
+    ONE(uint64, weight)
+RECORD(packed_parts);
+
+/* What change_prepare leaves in place of upserts and patches, beside the change's `addition`. The
+ * ids to delete are then in byte order.
+ *
+ *   request_digest     of the change as it was sent, for its idempotency key
+ *   collection_digest  of the collection as it was then; 0 if it was missing
+ *   assumed            the schema under which its documents were read, if there are any
+ *   patched            the segments of the patched documents, if there are any
+ *   unpatched_digest   of those documents as the patches found them */
+#define FIELDS_preparation(ONE, MANY) \
+    ONE(flag, done)                   \
+    ONE(int64, request_digest)        \
+    ONE(digest, collection_digest)    \
+    MANY(schema, assumed)             \
+    MANY(collection_entry, patched)   \
+    ONE(digest, unpatched_digest)
+RECORD(preparation);
+
+/* What it does, in this order. Each part sees all that came before, and any may be absent.
+ *
+ *   drop          removes the collection; nothing else is done
+ *   merge         swaps merged segments in; nothing else is done
+ *   recalls       stores the recall table of a field; nothing else is done
+ *   replace       removes every document, and the fields that were only inferred
+ *   schema        the JSON of a schema file, which is merged into the collection's
+ *   delete_where  deletes what passes this filter
+ *   delete_ids
+ *   upserts       documents, each with an id of its own
+ *   patches       JSON merge patches, each with the id of a document that exists
+ *   addition      prebuilt segments, with the schema, shards and codecs that they assumed; there is
+ *                 none if it has no shards. `addition_digest` is a hash of its documents
+ *   prepared      the segments of documents that were patched ahead of the commit
+ *
+ * A schema, upserts or an addition make the collection if it is missing, with `shards` shards (0
+ * for the addition's number, or else `usual_shards`, which the ingestor sets, or else one).
+ * `replace` sets that number too. With a `schema` and no `replace`, a collection that has another
+ * number is a `conflict`. Only an `internal` change, which no user writes, may name an internal
+ * collection.
+ *
+ * `id` is unique, and names the change's verdict. `base_version` is the newest that its submitter
+ * knew. A `conditional` change is a `conflict` unless it follows `if_version`. One that repeats an
+ * `idempotency_key` gets the first outcome; keys age by `time_s`, seconds since 1970, which the
+ * ingestor sets. `files` are those that were put in the store for this change alone.
+ *
+ * If `version_is_derived`, the client did not choose `if_version`: it is the version at which an
+ * HTTP precondition was checked. A repeat has another, so its key does not compare the condition.
+ *
+ * change_pack moves the schema, the filter and the three lists into `packed`, so that whoever only
+ * passes the change on neither decodes nor copies a tree.
+ *
+ * `token` is the id of the stored token that sent it, if any; once that is revoked, the change is
+ * `unauthorized`. A `concurrent` change comes from a sender that waits for each answer, so it need
+ * not keep its place among a node's other writes.
+ *
+ * A change that `may_defer` is refused as `overloaded` if it would keep the committer long, or if
+ * its preparation is out of date. Its ingestor then has it prepared, and submits it again. One that
+ * `follows` the change before it is deferred whenever that one is. */
+#define FIELDS_change(ONE, MANY)    \
+    ONE(text, id)                   \
+    ONE(uint64, base_version)       \
+    ONE(text, collection)           \
+    ONE(flag, drop)                 \
+    ONE(flag, replace)              \
+    ONE(flag, conditional)          \
+    ONE(flag, internal)             \
+    ONE(uint32, shards)             \
+    ONE(uint32, usual_shards)       \
+    ONE(uint64, if_version)         \
+    ONE(text, idempotency_key)      \
+    ONE(int64, time_s)              \
+    ONE(merge_order, merge)         \
+    ONE(value, schema)              \
+    ONE(value, delete_where)        \
+    MANY(text, delete_ids)          \
+    MANY(value, upserts)            \
+    MANY(value, patches)            \
+    ONE(collection_entry, addition) \
+    ONE(digest, addition_digest)    \
+    MANY(text, files)               \
+    ONE(recall_table, recalls)      \
+    ONE(packed_parts, packed)       \
+    ONE(text, token)                \
+    ONE(flag, concurrent)           \
+    ONE(flag, may_defer)            \
+    ONE(flag, follows)              \
+    ONE(flag, version_is_derived)   \
+    ONE(preparation, prepared)
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): stored batches fix the order. */
+RECORD(change);
+
+/* Whether it leaves the documents and the schema as they are. */
+static inline bool change_is_upkeep(const change_t *change) {
+    return merge_order_is_set(&change->merge) || change->recalls.field.size;
+}
+
+/* A change that weighs more is not applied in the committer's memory, but prepared. */
+enum { CHANGE_LIGHT_BYTES = 4 << 20 };
+/* What an id to delete weighs beside its bytes: not for its memory, but for the time to find it. */
+enum { CHANGE_ID_WEIGHT = 64 };
+
+/* Of a packed change. */
+static inline bool change_has_documents(const change_t *change) {
+    return change->packed.upserts.size || change->packed.patches.size;
+}
+
+/* Whether a full disk refuses a packed change. Tokens can be made and revoked all the same. */
+static inline bool change_adds_data(const change_t *change) {
+    bool declares = change->packed.schema.size || change->schema.kind != VALUE_NULL;
+    return !change->internal && (change_has_documents(change) || declares ||
+                                 change->addition.shards_count || change->prepared.patched_count);
+}
+
+/* Adds what a document's values take as a tree to `weight`; `limit` if they are too many. */
+MUST_CHECK status_t change_weigh_values(const value_t *value, uint64_t *weight, failure_t *err);
+
+/* Packs an array as one `part` of the change, unless it is empty. Errors call its items `name`. */
+MUST_CHECK status_t change_pack_documents(change_t *change, const value_t *documents, bytes_t *part,
+                                          const char *name, arena_t *arena, failure_t *err);
+/* Packs those parts that are not yet packed. A document with too many values is `limit`. */
+MUST_CHECK status_t change_pack(change_t *change, arena_t *arena, failure_t *err);
+/* Puts any change in the form in which it is applied: with the lists packed, and the schema and the
+ * filter as values. */
+MUST_CHECK status_t change_open(change_t *change, arena_t *arena, failure_t *err);
+
+/* Reads the body of a `write` into a packed change, which borrows from `collection` and `body`.
+ * Each list in it is an array, or a VALUE_BYTES that holds one in msgpack. */
+MUST_CHECK status_t change_parse(change_t *out, slice_t collection, const value_t *body,
+                                 arena_t *arena, failure_t *err);
+
+/* Gives a change the schema and the "shards" of a new collection's body, and packs it. */
+MUST_CHECK status_t change_declare(change_t *change, const value_t *body, arena_t *arena,
+                                   failure_t *err);
+
+/* `conflict` if the change is conditional, and may not follow this version. */
+MUST_CHECK status_t change_check_condition(const change_t *change, const manifest_t *manifest,
+                                           failure_t *err);
+
+/* Applies the first `*decided` (at least one) of the changes, in order, as one version, and returns
+ * once that is durable. Each gets a verdict; one that fails does so alone, and leaves no trace. The
+ * files of decided changes that the version does not need are removed. `newest` is the caller's
+ * snapshot (NULL at first), and is brought up to date.
+ *
+ * If nothing is altered no version is made, unless `record_failures` asks for one, so that other
+ * processes can read the verdicts in it. With no changes at all, that only records `generation`.
+ *
+ * A failure of the call decides nothing and removes none of the changes' files. It is `conflict` if
+ * the newest version has a higher generation. After `incomplete` the version may have been made. */
+MUST_CHECK status_t changes_commit(store_t *store, snapshot_t **newest, uint64_t generation,
+                                   const change_t *changes, size_t count, bool record_failures,
+                                   size_t *decided, verdict_t *verdicts, arena_t *arena,
+                                   failure_t *err);

@@ -1,0 +1,229 @@
+/* Group commit. Changes are applied to one revision in turn, and one that fails is undone. Their
+ * documents wait in memory, so the group pays once for what each would pay alone: a segment for
+ * each shard, a deletions file for each segment, the manifest, and syncing them. */
+#include <inttypes.h>
+
+#include "core/index/commit/apply.h"
+#include "core/index/commit/change.h"
+#include "core/index/commit/idempotency.h"
+#include "core/index/commit/tokens.h"
+#include "core/io/store/space.h"
+
+/* A group ends once its documents take this much memory. */
+enum { GROUP_BYTES = 24 << 20 };
+
+typedef struct {
+    uint64_t generation;
+    const change_t *changes;
+    size_t count;
+    bool record_failures;
+    verdict_t *verdicts;
+    space_t space;
+    const failure_t *disk_full; /* what the last try met, or NULL */
+
+    pending_t pending;
+    size_t decided;
+    bool altered; /* may be so, by the changes decided so far */
+} group_t;
+
+static bool may_alter(const change_t *change, const outcome_t *outcome) {
+    return outcome->added || outcome->replaced || outcome->deleted || change->drop ||
+           change->replace || change->schema.kind != VALUE_NULL || change->addition.shards_count ||
+           change->idempotency_key.size || change_is_upkeep(change);
+}
+
+/* The files of an addition are on the disk already. */
+static status_t require_space(const group_t *group, const store_t *store, const change_t *change,
+                              failure_t *err) {
+    if (!change_adds_data(change)) {
+        return STATUS_OK;
+    }
+    if (group->disk_full) {
+        *err = *group->disk_full;
+        return failure_code(err);
+    }
+    return space_require(group->space, change->files_count ? SPACE_TO_FINISH : SPACE_TO_START,
+                         change->packed.upserts.size + change->packed.patches.size, store->location,
+                         err);
+}
+
+/* An outcome's version is set only if a key holds it; the others wait for the commit. */
+static status_t decide(group_t *group, revision_t *revision, const change_t *change,
+                       outcome_t *outcome, failure_t *err) {
+    uint64_t version = revision->manifest.version;
+    bool keyed = change->idempotency_key.size > 0;
+    bool known = false;
+    if (!merge_order_is_set(&change->merge) && !change->internal) {
+        TRY(collection_check_name(change->collection, err));
+    }
+    TRY(tokens_require(revision, &group->pending, change->token, err));
+    if (keyed) {
+        TRY(keys_recall(revision, &group->pending, change, &known, outcome, err));
+    }
+    if (known) {
+        return STATUS_OK;
+    }
+    TRY(change_check_condition(change, &revision->manifest, err));
+    TRY(require_space(group, revision->workshop.store, change, err));
+    TRY(change_apply(revision, &group->pending, change, outcome, err));
+    if (keyed) {
+        outcome->version = version + 1;
+        TRY(keys_remember(revision, &group->pending, change, outcome, err));
+    }
+    group->altered |= may_alter(change, outcome);
+    if (may_alter(change, outcome) && !change_is_upkeep(change)) {
+        revision->manifest.written = version + 1;
+    }
+    return STATUS_OK;
+}
+
+static bool next_follows_deferred(const group_t *group) {
+    return group->decided && group->changes[group->decided].follows &&
+           group->verdicts[group->decided - 1].failure.code == STATUS_OVERLOADED;
+}
+
+static status_t take(group_t *group, revision_t *revision, failure_t *err) {
+    change_t change = group->changes[group->decided];
+    failure_t failure;
+    failure.code = next_follows_deferred(group)
+                       ? failure_set(&failure, STATUS_OVERLOADED, "an earlier write is not ready")
+                       : change_open(&change, revision->workshop.arena, &failure);
+    verdict_t *verdict = &group->verdicts[group->decided++];
+    collection_entry_t *collection = revision_collection(revision, change.collection);
+    if (collection && change.delete_where.kind != VALUE_NULL) {
+        TRY(pending_flush(&group->pending, revision, collection, err));
+    }
+    revision_mark(revision);
+    pending_mark(&group->pending);
+    *verdict = (verdict_t){.change = change.id};
+    if (failure.code || decide(group, revision, &change, &verdict->outcome, &failure)) {
+        *verdict = (verdict_t){.change = change.id, .failure = failure};
+        revision_undo(revision);
+        pending_undo(&group->pending);
+    }
+    return STATUS_OK;
+}
+
+/* A conditional change must follow a version, and be all that is new in its own: the next condition
+ * will name that. A merge must find every earlier write in files. The followers of a deferred
+ * change are decided in its version, so that nobody who takes over can apply them first. */
+static bool takes_another(const group_t *group, const revision_t *revision) {
+    if (group->decided == group->count) {
+        return false;
+    }
+    if (group->decided == 0 || next_follows_deferred(group)) {
+        return true;
+    }
+    const change_t *next = &group->changes[group->decided];
+    return revision->workshop.arena->used_bytes < GROUP_BYTES &&
+           (!group->altered ||
+            !(next[-1].conditional || next->conditional || merge_order_is_set(&next->merge)));
+}
+
+static void set_versions(const group_t *group, verdict_t *verdicts, uint64_t version) {
+    for (size_t i = 0; i < group->decided; i++) {
+        if (!verdicts[i].failure.code && verdicts[i].outcome.version == 0) {
+            verdicts[i].outcome.version = version;
+        }
+    }
+}
+
+static void record_verdicts(const group_t *group, revision_t *revision) {
+    manifest_t *manifest = &revision->manifest;
+    verdict_t *verdicts = arena_array(revision->workshop.arena, verdict_t, group->decided);
+    for (size_t i = 0; i < group->decided; i++) {
+        verdicts[i] = group->verdicts[i];
+    }
+    set_versions(group, verdicts, manifest->version + 1);
+    manifest->verdicts = verdicts;
+    for (size_t i = 0; i < group->decided; i++) {
+        if (verdicts[i].change.size) {
+            verdicts[manifest->verdicts_count++] = verdicts[i];
+        }
+    }
+}
+
+static status_t edit(revision_t *revision, void *context, failure_t *err) {
+    group_t *group = context;
+    manifest_t *manifest = &revision->manifest;
+    if (manifest->generation > group->generation) {
+        return failure_set(err, STATUS_CONFLICT,
+                           "another ingestor has taken over: version %" PRIu64
+                           " is of generation %" PRIu64 ", and this one's lease of %" PRIu64,
+                           manifest->version, manifest->generation, group->generation);
+    }
+    manifest->generation = group->generation;
+    pending_free(&group->pending);
+    group->decided = 0;
+    group->altered = false;
+    while (takes_another(group, revision)) {
+        TRY(take(group, revision, err));
+    }
+    for (size_t i = 0; i < manifest->collections_count; i++) {
+        TRY(pending_flush(&group->pending, revision, &manifest->collections[i], err));
+    }
+    record_verdicts(group, revision);
+    revision->forced = group->record_failures;
+    return STATUS_OK;
+}
+
+/* A repeated key's files are left to clean-up: they may be the very ones that were committed. */
+static void discard_files(const group_t *group, store_t *store, const manifest_t *keeper) {
+    for (size_t i = 0; i < group->decided; i++) {
+        const change_t *change = &group->changes[i];
+        const verdict_t *verdict = &group->verdicts[i];
+        if (verdict->failure.code || verdict->outcome.version == keeper->version) {
+            files_discard(store, change->files, change->files_count, keeper);
+        }
+    }
+}
+
+static bool has_work_for_a_full_disk(const group_t *group) {
+    bool found = group->record_failures;
+    for (size_t i = 0; !found && i < group->count; i++) {
+        found = !change_adds_data(&group->changes[i]);
+    }
+    return found;
+}
+
+/* If the disk turns out to be full, the changes that add data fail for that, and the others get
+ * the reserve and another try. */
+static status_t commit_group(group_t *group, store_t *store, snapshot_t **newest, failure_t *err) {
+    const editor_t editor = {edit, group};
+    failure_t full;
+    group->space = store_space(store);
+    if (space_require(group->space, SPACE_TO_MERGE, 0, store->location, &full) &&
+        has_work_for_a_full_disk(group)) {
+        store_release_reserve(store);
+    }
+    status_t status = revision_commit(store, newest, &editor, err);
+    if (status == STATUS_IO && failure_is_disk_full(err) && has_work_for_a_full_disk(group)) {
+        full = *err;
+        store_release_reserve(store);
+        group->disk_full = &full;
+        status = revision_commit(store, newest, &editor, err);
+        group->disk_full = NULL;
+    }
+    return status;
+}
+
+status_t changes_commit(store_t *store, snapshot_t **newest, uint64_t generation,
+                        const change_t *changes, size_t count, bool record_failures,
+                        size_t *decided, verdict_t *verdicts, arena_t *arena, failure_t *err) {
+    group_t group = {.generation = generation,
+                     .changes = changes,
+                     .count = count,
+                     .record_failures = record_failures,
+                     .verdicts = verdicts,
+                     .decided = MINIMUM(count, 1)};
+    status_t status = commit_group(&group, store, newest, err);
+    pending_free(&group.pending);
+    *decided = group.decided;
+    TRY(status);
+    set_versions(&group, verdicts, snapshot_manifest(*newest)->version);
+    discard_files(&group, store, snapshot_manifest(*newest));
+    for (size_t i = 0; i < group.decided; i++) {
+        verdicts[i].change = arena_copy(arena, verdicts[i].change);
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,143 @@
+/* Keys are the documents of an internal collection. So they are committed with their changes, found
+ * by id, merged and copied like any others, and a manifest names only their segments. */
+#include "core/index/commit/idempotency.h"
+
+#include <inttypes.h>
+
+#include "core/base/hash.h"
+#include "core/base/limits.h"
+#include "core/index/commit/apply.h"
+#include "core/index/commit/packed_list.h"
+#include "core/index/commit/upsert.h"
+
+/* The document whose time is that of the last sweep. A key's id has a slash. */
+#define LAST_SWEEP "sweep"
+
+#define FIELDS_kept_key(ONE, MANY) \
+    ONE(text, id)                  \
+    ONE(int64, time_s)             \
+    ONE(int64, digest)             \
+    ONE(outcome, outcome)
+RECORD(kept_key);
+RECORD_DEFINE(kept_key)
+
+/* Appends some of a change's fields: at most 15, so that the head of their array is one byte. */
+static void append_fields(buffer_t *out, const change_t *change, size_t first, size_t count) {
+    record_type_t some = *change_record();
+    some.fields += first;
+    some.field_count = count;
+    buffer_t packed = {0};
+    record_pack(&some, change, &packed);
+    buffer_append_slice(out, slice_from(buffer_slice(&packed), 1));
+    buffer_free(&packed);
+}
+
+/* Its head may have been packed longer than it need be. A broken list is left to fail later. */
+static void append_list(buffer_t *out, bytes_t bytes) {
+    packed_list_t list;
+    failure_t broken;
+    if (!packed_list_open(&list, bytes, &broken)) {
+        pack_append_array(out, list.count);
+        buffer_append_slice(out, list.reader.rest);
+    }
+}
+
+/* Stored keys hold this digest, so its bytes are fixed: the fields from `id` to `recalls`, with the
+ * lists in their places. */
+int64_t keys_digest(const change_t *change) {
+    enum { BEFORE_LISTS = 15, LISTS = 3, AFTER_LISTS = 4 };
+    if (change->prepared.done) {
+        return change->prepared.request_digest;
+    }
+    change_t request = *change;
+    request.id = (text_t){0};
+    request.base_version = 0;
+    request.time_s = 0;
+    request.usual_shards = 0;
+    request.addition = (collection_entry_t){0};
+    request.files_count = 0;
+    if (change->version_is_derived) {
+        request.conditional = false;
+        request.if_version = 0;
+    }
+    const packed_parts_t *parts = &change->packed;
+    const bytes_t lists[LISTS] = {parts->delete_ids, parts->upserts, parts->patches};
+    buffer_t packed = {0};
+    pack_append_array(&packed, BEFORE_LISTS + LISTS + AFTER_LISTS);
+    append_fields(&packed, &request, 0, BEFORE_LISTS);
+    for (size_t i = 0; i < LISTS; i++) {
+        append_list(&packed, lists[i]);
+    }
+    append_fields(&packed, &request, BEFORE_LISTS + LISTS, AFTER_LISTS);
+    uint64_t hash = hash_bytes(buffer_slice(&packed));
+    buffer_free(&packed);
+    return (int64_t)(hash >> 1);
+}
+
+static slice_t key_id(const change_t *change, arena_t *arena) {
+    buffer_t joined = {0};
+    buffer_append_slice(&joined, change->collection);
+    buffer_append_byte(&joined, '/');
+    buffer_append_slice(&joined, change->idempotency_key);
+    slice_t id = arena_copy(arena, buffer_slice(&joined));
+    buffer_free(&joined);
+    return id;
+}
+
+/* All zeros if there is none. */
+static status_t find(kept_key_t *out, revision_t *revision, pending_t *pending, slice_t id,
+                     failure_t *err) {
+    writer_t writer = {revision, pending, revision_collection(revision, SLICE(COLLECTION_KEYS)),
+                       false};
+    value_t document = {0};
+    *out = (kept_key_t){0};
+    if (writer.collection) {
+        TRY(upsert_get(&writer, id, &document, err));
+    }
+    return document.kind == VALUE_NULL
+               ? STATUS_OK
+               : record_decode(kept_key_record(), out, &document, revision->workshop.arena, err);
+}
+
+status_t keys_recall(revision_t *revision, pending_t *pending, const change_t *change, bool *known,
+                     outcome_t *outcome, failure_t *err) {
+    if (change->idempotency_key.size > LIMIT_IDEMPOTENCY_KEY_BYTES) {
+        return failure_set(err, STATUS_LIMIT,
+                           "the idempotency key has %zu bytes, and the limit is %d",
+                           change->idempotency_key.size, LIMIT_IDEMPOTENCY_KEY_BYTES);
+    }
+    kept_key_t kept;
+    TRY(find(&kept, revision, pending, key_id(change, revision->workshop.arena), err));
+    *known = kept.id.size > 0;
+    if (*known && kept.digest != keys_digest(change)) {
+        return failure_set(err, STATUS_CONFLICT,
+                           "the idempotency key \"%.*s\" was used for another write, in version "
+                           "%" PRIu64,
+                           SLICE_ARGS(change->idempotency_key), kept.outcome.version);
+    }
+    *outcome = kept.outcome;
+    return STATUS_OK;
+}
+
+/* The sweep's filter does not see pending keys, which are new. */
+status_t keys_remember(revision_t *revision, pending_t *pending, const change_t *change,
+                       const outcome_t *outcome, failure_t *err) {
+    if (change->time_s <= 0) {
+        return failure_set(err, STATUS_INVALID, "a change with an idempotency key needs a time");
+    }
+    arena_t *arena = revision->workshop.arena;
+    kept_key_t key = {key_id(change, arena), change->time_s, keys_digest(change), *outcome};
+    value_t documents[2] = {record_encode(kept_key_record(), &key, arena)};
+    change_t entry = {
+        .collection = SLICE(COLLECTION_KEYS), .upserts = documents, .upserts_count = 1};
+    kept_key_t sweep;
+    TRY(find(&sweep, revision, pending, SLICE(LAST_SWEEP), err));
+    if (imaxabs(change->time_s - sweep.time_s) >= KEYS_SWEPT_EVERY_S) {
+        sweep = (kept_key_t){.id = SLICE(LAST_SWEEP), .time_s = change->time_s};
+        documents[entry.upserts_count++] = record_encode(kept_key_record(), &sweep, arena);
+        entry.delete_where =
+            value_text(arena_printf(arena, "time_s < %" PRId64, change->time_s - KEYS_KEPT_S));
+    }
+    TRY(change_open(&entry, arena, err));
+    return change_apply(revision, pending, &entry, &(outcome_t){0}, err);
+}

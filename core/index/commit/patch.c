@@ -1,0 +1,217 @@
+/* A first pass chains together the patches of each id. The second then takes one document at a
+ * time through all of its patches, so memory does not grow with the size of the documents. */
+#include "core/index/commit/patch.h"
+
+#include "core/embed/documents.h"
+#include "core/index/commit/change.h"
+#include "core/index/commit/packed_list.h"
+#include "core/input/ids.h"
+
+/* Past this much beyond its own size, a document that is patched often is moved to a new arena. */
+enum { GARBAGE_BYTES = 4 << 20 };
+
+static const source_t SOURCE = {.name = "patch", .unit = "document"};
+
+typedef struct {
+    uint32_t offset; /* in the packed patches */
+    uint32_t next;   /* the next patch for the same id; 0 if there is none */
+} link_t;
+
+typedef struct {
+    uint32_t first;
+    uint32_t last;
+} chain_t;
+
+typedef struct {
+    const writer_t *writer;
+    bytes_t patches;
+    ids_t ids;
+    intern_t patched;     /* ids */
+    LIST(chain_t) chains; /* by the number of the id */
+    LIST(link_t) links;   /* by the number of the patch */
+    uint32_t next_chain;
+    uint64_t weight; /* of the work so far */
+    document_reader_t *reader;
+    arena_t arena; /* of the patch or the document in hand */
+} patching_t;
+
+/* Members keep their places, and new ones follow them. Neither argument is written to. */
+static value_t merge_patch(const value_t *target, const value_t *patch, arena_t *arena) {
+    if (patch->kind != VALUE_OBJECT) {
+        return *patch;
+    }
+    value_t merged = value_object();
+    intern_t keys = {0};
+    LIST(const value_t *) unused = {0}; /* the patch's values, by the number of the key */
+    for (size_t i = 0; i < patch->count; i++) {
+        if (intern_add(&keys, patch->members[i].key) == unused.count) {
+            list_push(&unused, &patch->members[i].value);
+        }
+    }
+    for (size_t i = 0; target->kind == VALUE_OBJECT && i < target->count; i++) {
+        const member_t *member = &target->members[i];
+        uint32_t number = intern_find(&keys, member->key);
+        const value_t *update = number < unused.count ? unused.items[number] : NULL;
+        if (!update) {
+            value_add_member(&merged, member->key, member->value, arena);
+        } else if (update->kind != VALUE_NULL) {
+            value_add_member(&merged, member->key, merge_patch(&member->value, update, arena),
+                             arena);
+            unused.items[number] = NULL;
+        }
+    }
+    for (uint32_t i = 0; i < unused.count; i++) {
+        if (unused.items[i] && unused.items[i]->kind != VALUE_NULL) {
+            value_add_member(&merged, arena_copy(arena, intern_key(&keys, i)),
+                             merge_patch(&(value_t){0}, unused.items[i], arena), arena);
+        }
+    }
+    free(unused.items);
+    intern_free(&keys);
+    return merged;
+}
+
+static status_t link_patch(patching_t *self, packed_list_t *list, place_t place, failure_t *err) {
+    uint32_t number = (uint32_t)self->links.count;
+    list_push(&self->links,
+              (link_t){.offset = (uint32_t)(self->patches.size - list->reader.rest.size)});
+    value_t patch;
+    arena_reset(&self->arena);
+    TRY(packed_list_next(list, &patch, &self->arena, err));
+    if (patch.kind != VALUE_OBJECT) {
+        return failure_set(err, STATUS_INVALID, "a patch must be an object, not %s",
+                           value_kind_name(patch.kind));
+    }
+    slice_t id;
+    TRY(ids_assign(&self->ids, &patch, place, 0, &id, &self->arena, err));
+    uint32_t chain = intern_add(&self->patched, id);
+    if (chain == self->chains.count) {
+        list_push(&self->chains, (chain_t){number, number});
+    } else {
+        self->links.items[self->chains.items[chain].last].next = number;
+        self->chains.items[chain].last = number;
+    }
+    return STATUS_OK;
+}
+
+static status_t patching_open(patching_t *self, const writer_t *writer, bytes_t patches,
+                              failure_t *err) {
+    *self = (patching_t){.writer = writer,
+                         .patches = patches,
+                         .ids = {.field = writer->collection->schema.id_field, .required = true},
+                         .reader = document_reader_new()};
+    if (patches.size > UINT32_MAX) {
+        return failure_set(err, STATUS_LIMIT, "the patches take %zu bytes, and the limit is %u",
+                           patches.size, UINT32_MAX);
+    }
+    packed_list_t list;
+    TRY(packed_list_open(&list, patches, err));
+    for (size_t i = 0; i < list.count; i++) {
+        place_t place = {&SOURCE, i + 1};
+        if (link_patch(self, &list, place, err)) {
+            return failure_wrap(err, PLACE_FORMAT, PLACE_ARGS(place));
+        }
+    }
+    return STATUS_OK;
+}
+
+static void patching_close(patching_t *self) {
+    ids_free(&self->ids);
+    intern_free(&self->patched);
+    free(self->chains.items);
+    free(self->links.items);
+    document_reader_destroy(&self->reader);
+    arena_free(&self->arena);
+}
+
+static status_t patch_once(patching_t *self, slice_t id, uint32_t number, value_t *document,
+                           failure_t *err) {
+    arena_t *arena = &self->arena;
+    place_t place = {&SOURCE, number + 1};
+    if (document->kind == VALUE_NULL) {
+        TRY(upsert_fetch(self->writer, id, self->reader, document, arena, err));
+    }
+    if (document->kind == VALUE_NULL) {
+        return failure_set(err, STATUS_NOT_FOUND, "there is no document \"%.*s\"", SLICE_ARGS(id));
+    }
+    value_t patch;
+    slice_t found;
+    pack_reader_t reader =
+        pack_reader_of(slice_from(self->patches, self->links.items[number].offset), arena);
+    TRY(pack_read(&reader, &patch, err));
+    TRY(ids_assign(&self->ids, &patch, place, 0, &found, arena, err));
+    /* The id only says which document is meant. The stored one stays as it was written, be that as
+     * 7 for "7", or inside an object. */
+    value_t changes = value_object();
+    for (size_t i = 0; i < patch.count; i++) {
+        if (!slice_equal(patch.members[i].key, self->ids.field)) {
+            value_add_member(&changes, patch.members[i].key, patch.members[i].value, arena);
+        }
+    }
+    value_t before = *document;
+    *document = merge_patch(&before, &changes, arena);
+    embed_drop_outdated(document, &before, &changes, &self->writer->collection->schema, arena);
+    if (ids_assign(&self->ids, document, place, 0, &found, arena, err) || !slice_equal(found, id)) {
+        return failure_set(err, STATUS_INVALID, "a patch cannot change the id in \"%.*s\"",
+                           SLICE_ARGS(self->ids.field));
+    }
+    return STATUS_OK;
+}
+
+/* Returns the size that is left. */
+static size_t drop_garbage(patching_t *self, value_t *document) {
+    arena_t fresh = {0};
+    *document = value_clone(document, &fresh);
+    arena_free(&self->arena);
+    self->arena = fresh;
+    return fresh.used_bytes;
+}
+
+/* An input_next_fn. The document lasts until the next call. */
+static status_t next_patched(void *context, value_t *document, arena_t *unused, failure_t *err) {
+    (void)unused;
+    patching_t *self = context;
+    slice_t id = intern_key(&self->patched, self->next_chain);
+    uint32_t number = self->chains.items[self->next_chain++].first;
+    size_t live_bytes = 0;
+    *document = (value_t){0};
+    arena_reset(&self->arena);
+    do {
+        if (self->arena.used_bytes > 2 * live_bytes + GARBAGE_BYTES) {
+            live_bytes = drop_garbage(self, document);
+        }
+        place_t place = {&SOURCE, number + 1};
+        size_t before = self->arena.used_bytes;
+        uint64_t counted = 0;
+        bool is_last = !self->links.items[number].next;
+        if (patch_once(self, id, number, document, err) ||
+            (is_last && change_weigh_values(document, &counted, err))) {
+            return failure_wrap(err, PLACE_FORMAT, PLACE_ARGS(place));
+        }
+        self->weight += self->arena.used_bytes - before;
+        if (self->writer->may_defer && self->weight > (uint64_t)2 * CHANGE_LIGHT_BYTES) {
+            return upsert_defer("the documents that it patches are large", err);
+        }
+    } while ((number = self->links.items[number].next));
+    return STATUS_OK;
+}
+
+status_t patch_add_to_input(const writer_t *writer, bytes_t patches, input_t *input,
+                            failure_t *err) {
+    patching_t patching;
+    bool failed =
+        patching_open(&patching, writer, patches, err) ||
+        input_add_each(input, patching.chains.count, next_patched, &patching, "patched", err);
+    patching_close(&patching);
+    return failed ? failure_code(err) : STATUS_OK;
+}
+
+status_t patch_apply(const writer_t *writer, bytes_t patches, outcome_t *outcome, failure_t *err) {
+    input_t *input = NULL;
+    documents_t documents = {0};
+    bool failed = patches.size && (upsert_new_input(writer, &input, err) ||
+                                   patch_add_to_input(writer, patches, input, err) ||
+                                   upsert_take_input(writer, input, &documents, err));
+    input_destroy(&input);
+    return failed ? failure_code(err) : upsert_put(writer, documents, outcome, err);
+}

@@ -1,0 +1,13 @@
+/* JSON merge patches (RFC 7396). Each is merged into the whole document, which is then written as
+ * an upsert. `patches` is an array in msgpack. */
+#pragma once
+
+#include "core/index/commit/upsert.h"
+
+/* Adds its counts to `outcome`. A document counts once, however often it is patched. */
+MUST_CHECK status_t patch_apply(const writer_t *writer, bytes_t patches, outcome_t *outcome,
+                                failure_t *err);
+
+/* Only adds the patched documents to an input, with one in memory at a time. */
+MUST_CHECK status_t patch_add_to_input(const writer_t *writer, bytes_t patches, input_t *input,
+                                       failure_t *err);

@@ -1,0 +1,127 @@
+/* Documents are routed to shards and given codecs only as they are flushed, and brought up to the
+ * schema of that moment. */
+#include "core/index/commit/pending.h"
+
+#include "core/segment/build.h"
+
+struct displaced {
+    uint32_t number;
+    document_t *document;
+};
+
+void pending_free(pending_t *pending) {
+    intern_free(&pending->keys);
+    free(pending->documents.items);
+    free(pending->displaced.items);
+    buffer_free(&pending->key);
+    *pending = (pending_t){0};
+}
+
+static slice_t make_key(pending_t *pending, slice_t collection, slice_t id) {
+    pending->key.size = 0;
+    buffer_append_slice(&pending->key, collection);
+    buffer_append_byte(&pending->key, '/');
+    buffer_append_slice(&pending->key, id);
+    return buffer_slice(&pending->key);
+}
+
+const document_t *pending_get(pending_t *pending, slice_t collection, slice_t id) {
+    uint32_t number = intern_find(&pending->keys, make_key(pending, collection, id));
+    return number < pending->documents.count ? pending->documents.items[number] : NULL;
+}
+
+bool pending_set(pending_t *pending, slice_t collection, slice_t id, document_t *document) {
+    if (!document && !pending_get(pending, collection, id)) {
+        return false;
+    }
+    uint32_t number = intern_add(&pending->keys, make_key(pending, collection, id));
+    if (number == pending->documents.count) {
+        list_push(&pending->documents, NULL);
+    }
+    document_t *earlier = pending->documents.items[number];
+    list_push(&pending->displaced, (struct displaced){number, earlier});
+    pending->documents.items[number] = document;
+    return earlier != NULL;
+}
+
+document_t *pending_next(const pending_t *pending, slice_t collection, size_t *at) {
+    while (*at < pending->documents.count) {
+        slice_t key = intern_key(&pending->keys, (uint32_t)*at);
+        document_t *document = pending->documents.items[(*at)++];
+        if (document &&
+            slice_equal((slice_t){key.data, key.size - document->id.size - 1}, collection)) {
+            return document;
+        }
+    }
+    return NULL;
+}
+
+void pending_mark(pending_t *pending) {
+    pending->displaced.count = 0;
+}
+
+void pending_undo(pending_t *pending) {
+    while (pending->displaced.count) {
+        struct displaced displaced = pending->displaced.items[--pending->displaced.count];
+        pending->documents.items[displaced.number] = displaced.document;
+    }
+}
+
+/* A later change may have widened an int field to float, which is all that can befall a field. */
+static void update_fields(document_t *document, const schema_t *schema, arena_t *arena) {
+    for (size_t i = 0; i < document->field_count; i++) {
+        field_values_t *values = (field_values_t *)&document->fields[i];
+        const field_t *field = schema_field(schema, values->field->name);
+        if (field->type != values->field->type) {
+            double *reals = arena_array(arena, double, values->count);
+            for (size_t j = 0; j < values->count; j++) {
+                reals[j] = (double)values->integers[j];
+            }
+            values->reals = reals;
+        }
+        values->field = field;
+    }
+}
+
+typedef struct {
+    document_t *documents;
+    size_t count;
+} batch_t;
+
+static int compare_ids(const void *a, const void *b) {
+    return slice_compare(((const document_t *)a)->id, ((const document_t *)b)->id);
+}
+
+static status_t add_segment(workshop_t *workshop, collection_entry_t *collection,
+                            shard_entry_t *shard, batch_t batch, failure_t *err) {
+    segment_entry_t entry = {.rows = (uint32_t)batch.count};
+    codec_set_t codecs;
+    sort_array(batch.documents, batch.count, sizeof(document_t), compare_ids);
+    TRY(shelf_codecs(workshop->shelf, collection, &codecs, workshop->arena, err));
+    TRY(workshop_begin(workshop, err));
+    TRY(segment_build(workshop->writer, batch.documents, entry.rows, &collection->schema, &codecs,
+                      err));
+    TRY(workshop_finish(workshop, "seg", &entry.file, err));
+    arena_push(workshop->arena, shard->segments, shard->segments_count, entry);
+    return STATUS_OK;
+}
+
+status_t pending_flush(pending_t *pending, revision_t *revision, collection_entry_t *collection,
+                       failure_t *err) {
+    arena_t *arena = revision->workshop.arena;
+    batch_t *batches = arena_array(arena, batch_t, collection->shards_count);
+    document_t *document;
+    for (size_t at = 0; (document = pending_next(pending, collection->name, &at));) {
+        batch_t *batch = &batches[shard_of(document->id, collection->shards_count)];
+        update_fields(document, &collection->schema, arena);
+        arena_push(arena, batch->documents, batch->count, *document);
+        pending->documents.items[at - 1] = NULL;
+    }
+    for (size_t i = 0; i < collection->shards_count; i++) {
+        if (batches[i].count) {
+            TRY(add_segment(&revision->workshop, collection, &collection->shards[i], batches[i],
+                            err));
+        }
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,32 @@
+/* The documents that a group of changes has written and that are in no segment yet, by collection
+ * and id. All zeros is the empty set. */
+#pragma once
+
+#include "core/index/commit/transaction.h"
+
+typedef struct {
+    intern_t keys;                    /* a collection's name, a slash and an id */
+    LIST(document_t *) documents;     /* by the number of the key; NULL for none */
+    LIST(struct displaced) displaced; /* since the last mark */
+    buffer_t key;
+} pending_t;
+
+void pending_free(pending_t *pending);
+
+/* NULL if there is none. */
+const document_t *pending_get(pending_t *pending, slice_t collection, slice_t id);
+/* Keeps a document, which lives in the revision's arena, or with NULL removes it. Returns whether
+ * there was one with that id. */
+bool pending_set(pending_t *pending, slice_t collection, slice_t id, document_t *document);
+/* The collection's documents in turn, from `*at` = 0, and then NULL. They may be removed meanwhile.
+ */
+document_t *pending_next(const pending_t *pending, slice_t collection, size_t *at);
+
+/* As revision_mark and revision_undo. */
+void pending_mark(pending_t *pending);
+void pending_undo(pending_t *pending);
+
+/* Moves the collection's documents into one new segment for each shard that has any. It cannot be
+ * undone, so it comes before a mark. */
+MUST_CHECK status_t pending_flush(pending_t *pending, revision_t *revision,
+                                  collection_entry_t *collection, failure_t *err);

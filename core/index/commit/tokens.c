@@ -1,0 +1,44 @@
+#include "core/index/commit/tokens.h"
+
+#include "core/index/manifest/inventory.h"
+
+static status_t refuse(failure_t *err) {
+    return failure_set(err, STATUS_UNAUTHORIZED, "the token has been revoked");
+}
+
+status_t tokens_require(revision_t *revision, pending_t *pending, slice_t token, failure_t *err) {
+    if (!token.size || pending_get(pending, SLICE(COLLECTION_TOKENS), token)) {
+        return STATUS_OK;
+    }
+    const collection_entry_t *tokens = revision_collection(revision, SLICE(COLLECTION_TOKENS));
+    location_t location = {0};
+    TRY(tokens ? revision_find(revision, tokens, token, &location, err) : STATUS_OK);
+    return location.entry ? STATUS_OK : refuse(err);
+}
+
+status_t tokens_require_newest(snapshot_t **tokens, store_t *store, slice_t token, failure_t *err) {
+    if (!token.size) {
+        return STATUS_OK;
+    }
+    bool is_newest = false;
+    TRY(*tokens ? manifest_is_newest(store, snapshot_manifest(*tokens)->version, &is_newest, err)
+                : STATUS_OK);
+    TRY(is_newest ? STATUS_OK : inventory_open(tokens, store, &SLICE(COLLECTION_TOKENS), 1, err));
+    const collection_entry_t *collection =
+        manifest_collection(snapshot_manifest(*tokens), SLICE(COLLECTION_TOKENS));
+    if (!collection) {
+        return refuse(err);
+    }
+    const view_t *views;
+    uint32_t shard = shard_of(token, collection->shards_count);
+    TRY(snapshot_shard(*tokens, collection, shard, &views, err));
+    for (size_t i = 0; i < collection->shards[shard].segments_count; i++) {
+        uint32_t row;
+        bool found = view_find(&views[i], token, &row);
+        TRY(view_check(&views[i], err));
+        if (found) {
+            return STATUS_OK;
+        }
+    }
+    return refuse(err);
+}

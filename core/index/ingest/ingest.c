@@ -1,0 +1,132 @@
+#include "core/index/ingest/ingest.h"
+
+#include "core/base/limits.h"
+#include "core/embed/documents.h"
+#include "core/index/ingest/load.h"
+
+RECORD_DEFINE(ingest_options)
+RECORD_DEFINE(inferred_field)
+RECORD_DEFINE(ingested)
+
+ingest_options_t ingest_options_read(options_t *options) {
+    enum { NOT_GIVEN = -1 };
+    const value_t *schema = options_any(options, "schema");
+    ingest_options_t read = {.schema = schema ? *schema : (value_t){0}};
+    read.id = options_text(options, "id");
+    read.encoding = options_text(options, "encoding");
+    read.shards = (uint32_t)options_int(options, "shards", 1, LIMIT_SHARDS, 0);
+    read.keep_last = options_flag(options, "keep_last", false);
+    read.replace = options_flag(options, "replace", false);
+    int64_t if_version = options_int(options, "if_version", 0, INT64_MAX, NOT_GIVEN);
+    read.conditional = if_version != NOT_GIVEN;
+    read.if_version = (uint64_t)MAXIMUM(if_version, 0);
+    read.version_is_derived = options_flag(options, "version_is_derived", false);
+    read.idempotency_key = options_text(options, "idempotency_key");
+    return read;
+}
+
+value_t ingest_options_write(const ingest_options_t *options, arena_t *arena) {
+    value_t none = {0};
+    value_t object = value_object();
+    value_add(&object, "schema", options->schema, arena);
+    value_add(&object, "id", value_text(options->id), arena);
+    value_add(&object, "encoding", value_text(options->encoding), arena);
+    value_add(&object, "shards", options->shards ? value_int(options->shards) : none, arena);
+    value_add(&object, "keep_last", value_bool(options->keep_last), arena);
+    value_add(&object, "replace", value_bool(options->replace), arena);
+    value_add(&object, "if_version", options->conditional ? value_count(options->if_version) : none,
+              arena);
+    value_add(&object, "idempotency_key",
+              options->idempotency_key.size ? value_text(options->idempotency_key) : none, arena);
+    return object;
+}
+
+static const char *string_or_null(slice_t text, arena_t *arena) {
+    return text.size ? arena_copy(arena, text).data : NULL;
+}
+
+/* Vectors come first, so that a wrong file of them is found before any document is read. */
+static status_t read_files(input_t *input, const ingest_order_t *ingest, failure_t *err) {
+    const ingest_file_t *files = ingest->files;
+    for (size_t i = 0; i < ingest->file_count; i++) {
+        if (files[i].field.size) {
+            TRY(input_add_vectors(input, files[i].field, files[i].origin, err));
+        }
+    }
+    for (size_t i = 0; i < ingest->file_count; i++) {
+        if (!files[i].field.size) {
+            TRY(input_add_file(input, files[i].origin, err));
+        }
+    }
+    return input_finish(input, err);
+}
+
+static ingested_t report_of(const input_t *input, const schema_t *stored, arena_t *arena) {
+    ingested_t report = {0};
+    const schema_t *schema = input_schema(input);
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const field_t *field = &schema->fields[i];
+        const field_t *before = stored ? schema_field(stored, field->name) : NULL;
+        if (field->inferred && (!before || before->type != field->type)) {
+            arena_push(arena, report.inferred, report.inferred_count,
+                       (inferred_field_t){arena_copy(arena, field->name),
+                                          field_describe(field, arena), before != NULL});
+        }
+    }
+    value_t notes = input_notes(input, arena);
+    for (size_t i = 0; i < notes.count; i++) {
+        arena_push(arena, report.notes, report.notes_count, arena_copy(arena, notes.items[i].text));
+    }
+    return report;
+}
+
+static status_t load(change_t *change, store_t *store, const manifest_t *base, input_t *input,
+                     const ingest_order_t *ingest, arena_t *arena, failure_t *err) {
+    const ingest_options_t *options = &ingest->options;
+    load_options_t loading = {.collection = ingest->collection,
+                              .shards = options->shards,
+                              .usual_shards = ingest->usual_shards,
+                              .keep_last = options->keep_last,
+                              .replace = options->replace,
+                              .budget_bytes = ingest->budget_bytes,
+                              .progress = ingest->progress};
+    TRY(read_files(input, ingest, err));
+    TRY(embed_input(input, store_scratch(store), ingest->progress, err));
+    TRY(load_input(change, store, base, input, &loading, arena, err));
+    change->conditional = options->conditional;
+    change->if_version = options->if_version;
+    change->version_is_derived = options->version_is_derived;
+    change->idempotency_key = arena_copy(arena, options->idempotency_key);
+    return STATUS_OK;
+}
+
+status_t ingest_prepare(change_t *change, ingested_t *report, store_t *store,
+                        const ingest_order_t *ingest, arena_t *arena, failure_t *err) {
+    uint64_t version;
+    manifest_t base;
+    TRY(collection_check_name(ingest->collection, err));
+    TRY(manifest_find_newest(store, 0, &version, err));
+    TRY(manifest_read(&base, store, version, arena, err));
+    const collection_entry_t *stored = manifest_collection(&base, ingest->collection);
+    const ingest_options_t *options = &ingest->options;
+    value_t schema;
+    TRY(embed_complete_schema(&schema, &options->schema, stored ? &stored->schema : NULL, arena,
+                              err));
+    input_options_t reading = {
+        .stored = stored ? &stored->schema : NULL,
+        .schema = options->schema.kind == VALUE_NULL ? NULL : &schema,
+        .id_field = string_or_null(options->id, arena),
+        .encoding = string_or_null(options->encoding, arena),
+        .scratch = store_scratch(store),
+        .replaces = options->replace,
+        .progress = ingest->progress,
+    };
+    input_t *input;
+    TRY(input_new(&input, &reading, err));
+    status_t status = load(change, store, &base, input, ingest, arena, err);
+    if (!status) {
+        *report = report_of(input, options->replace ? NULL : reading.stored, arena);
+    }
+    input_destroy(&input);
+    return status;
+}

@@ -1,0 +1,318 @@
+/* Documents wait in memory by shard. Whenever they pass the budget, the fullest shard's become a
+ * segment, which keeps segments as large as the budget allows.
+ *
+ * Repeated ids are found by sorting: within a segment as it is built, and between a shard's
+ * segments by walking their mapped ids at the end. So no table of all ids is ever held. */
+#include "core/index/ingest/load.h"
+
+#include <inttypes.h>
+
+#include "core/base/bits.h"
+#include "core/base/cancel.h"
+#include "core/base/hash.h"
+#include "core/base/memory_turn.h"
+#include "core/index/commit/id_heap.h"
+#include "core/index/merge/training.h"
+#include "core/search/filter/filter.h"
+#include "core/segment/build.h"
+
+/* Building a segment needs about as much again. */
+enum { DEFAULT_BUDGET_BYTES = 192 << 20 };
+
+typedef struct {
+    arena_t arena;
+    LIST(document_t) documents; /* in the input's order */
+} batch_t;
+
+typedef struct {
+    const load_options_t *options;
+    input_t *input;
+    workshop_t workshop;
+    collection_entry_t built;
+    codec_set_t codecs;
+    batch_t *batches; /* one a shard */
+    digest_t digest;  /* of the documents so far */
+} load_t;
+
+static size_t batch_bytes(const batch_t *batch) {
+    return batch->arena.used_bytes + batch->documents.capacity * sizeof(document_t);
+}
+
+static void batch_clear(batch_t *batch) {
+    arena_free(&batch->arena);
+    free(batch->documents.items);
+    *batch = (batch_t){0};
+}
+
+static status_t refuse_repeat(load_t *load, slice_t id, failure_t *err) {
+    const char *places[2] = {"", ""};
+    input_rewind(load->input);
+    for (uint64_t row = 0, found = 0; row < input_rows(load->input) && found < 2; row++) {
+        slice_t other;
+        TRY(input_advance(load->input, &other, err));
+        if (slice_equal(id, other)) {
+            slice_t place = slice_of(input_place(load->input));
+            places[found++] = arena_copy(load->workshop.arena, place).data;
+        }
+    }
+    return failure_set(err, STATUS_INVALID, "the id \"%.*s\" comes twice, at %s and at %s%s",
+                       SLICE_ARGS(id), places[0], places[1],
+                       load->options->is_write ? "" : "; --keep-last keeps the last");
+}
+
+/* By id, and then by place in the batch. */
+static int compare_documents(const void *left, const void *right) {
+    const document_t *a = *(const document_t *const *)left;
+    const document_t *b = *(const document_t *const *)right;
+    int order = slice_compare(a->id, b->id);
+    return order ? order : COMPARE(a, b);
+}
+
+static status_t sort_batch(load_t *load, batch_t *batch, document_t **sorted, uint32_t *rows,
+                           failure_t *err) {
+    size_t count = batch->documents.count;
+    const document_t **order = arena_array(&batch->arena, const document_t *, count);
+    for (size_t i = 0; i < count; i++) {
+        order[i] = &batch->documents.items[i];
+    }
+    sort_array(order, count, sizeof *order, compare_documents);
+    *sorted = arena_array(&batch->arena, document_t, count);
+    *rows = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i + 1 == count || !slice_equal(order[i]->id, order[i + 1]->id)) {
+            (*sorted)[(*rows)++] = *order[i];
+        } else if (!load->options->keep_last) {
+            return refuse_repeat(load, order[i]->id, err);
+        }
+    }
+    return STATUS_OK;
+}
+
+static status_t build_segment(load_t *load, size_t shard_number, failure_t *err) {
+    workshop_t *workshop = &load->workshop;
+    batch_t *batch = &load->batches[shard_number];
+    document_t *sorted;
+    segment_entry_t entry = {0};
+    TRY(memory_turn_take(batch_bytes(batch), err));
+    TRY(sort_batch(load, batch, &sorted, &entry.rows, err));
+    TRY(workshop_begin(workshop, err));
+    TRY(segment_build(workshop->writer, sorted, entry.rows, input_schema(load->input),
+                      &load->codecs, err));
+    TRY(workshop_finish(workshop, "seg", &entry.file, err));
+    shard_entry_t *shard = &load->built.shards[shard_number];
+    arena_push(workshop->arena, shard->segments, shard->segments_count, entry);
+    batch_clear(batch);
+    memory_turn_release();
+    return STATUS_OK;
+}
+
+static size_t fullest_shard(const load_t *load) {
+    size_t fullest = 0;
+    for (size_t i = 1; i < load->built.shards_count; i++) {
+        if (batch_bytes(&load->batches[i]) > batch_bytes(&load->batches[fullest])) {
+            fullest = i;
+        }
+    }
+    return fullest;
+}
+
+static digest_t digest_document(const document_t *document, digest_t digest) {
+    for (size_t i = 0; i < document->field_count; i++) {
+        const field_values_t *values = &document->fields[i];
+        if (values->field->type == FIELD_VECTOR) {
+            size_t size = values->count * values->field->dimensions * sizeof(float);
+            digest = hash_seeded((slice_t){(const char *)values->vectors, size}, digest);
+        }
+    }
+    return hash_seeded(document->stored, digest);
+}
+
+/* The turn that a long row takes is kept until the next segment is built. */
+static status_t take_row(load_t *load, size_t *waiting_bytes, failure_t *err) {
+    slice_t id;
+    TRY(input_advance(load->input, &id, err));
+    TRY(memory_turn_take(input_row_bytes(load->input), err));
+    batch_t *batch = &load->batches[shard_of(id, load->built.shards_count)];
+    size_t before = batch_bytes(batch);
+    document_t document;
+    TRY(input_document(load->input, &document, &batch->arena, err));
+    list_push(&batch->documents, document);
+    load->digest = digest_document(&document, load->digest);
+    *waiting_bytes += batch_bytes(batch) - before;
+    return STATUS_OK;
+}
+
+static status_t build_segments(load_t *load, failure_t *err) {
+    const load_options_t *options = load->options;
+    size_t budget_bytes = options->budget_bytes ? options->budget_bytes : DEFAULT_BUDGET_BYTES;
+    size_t waiting_bytes = 0;
+    uint64_t rows = input_rows(load->input);
+    input_rewind(load->input);
+    for (uint64_t taken = 0, built = 0; built < rows;) {
+        if (taken < rows && waiting_bytes <= budget_bytes) {
+            TRY(take_row(load, &waiting_bytes, err));
+            taken++;
+        } else {
+            size_t shard = fullest_shard(load);
+            waiting_bytes -= batch_bytes(&load->batches[shard]);
+            built += load->batches[shard].documents.count;
+            TRY(build_segment(load, shard, err));
+        }
+        /* Taking a row and building it count for half each. */
+        progress_report(options->progress, "indexing", (taken + built) / 2, rows);
+    }
+    return STATUS_OK;
+}
+
+/* Marks each row whose id comes again in a later segment, and gives one such id, if any. */
+static slice_t mark_repeats(const view_t *views, size_t count, uint64_t *const *dying) {
+    id_heap_t heap = {0};
+    for (size_t i = 0; i < count; i++) {
+        id_heap_add_segment(&heap, views[i].segment, i);
+    }
+    slice_t repeated = {0};
+    while (heap.count > 1 && !cancel_requested()) {
+        id_cursor_t earlier = *id_heap_least(&heap);
+        id_heap_step(&heap);
+        if (slice_equal(earlier.id, id_heap_least(&heap)->id)) {
+            bitset_set(dying[earlier.run], earlier.row);
+            repeated = earlier.id;
+        }
+    }
+    free(heap.items);
+    return repeated;
+}
+
+static status_t settle_repeats(load_t *load, shard_entry_t *shard, failure_t *err) {
+    workshop_t *workshop = &load->workshop;
+    size_t count = shard->segments_count;
+    view_t *views = arena_array(workshop->arena, view_t, count);
+    uint64_t **dying = arena_array(workshop->arena, uint64_t *, count);
+    for (size_t i = 0; i < count; i++) {
+        TRY(shelf_view(workshop->shelf, &shard->segments[i], &views[i], err));
+        dying[i] = arena_array(workshop->arena, uint64_t, bitset_words(shard->segments[i].rows));
+    }
+    slice_t repeated = mark_repeats(views, count, dying);
+    TRY(cancel_check(err));
+    for (size_t i = 0; i < count; i++) {
+        TRY(view_check(&views[i], err));
+    }
+    if (repeated.data && !load->options->keep_last) {
+        return refuse_repeat(load, repeated, err);
+    }
+    for (size_t i = 0; i < count; i++) {
+        TRY(workshop_bury(workshop, &shard->segments[i], dying[i], &load->built.schema, err));
+    }
+    shard_drop_dead(shard);
+    return STATUS_OK;
+}
+
+static status_t build(load_t *load, const snapshot_t *base, failure_t *err) {
+    workshop_t *workshop = &load->workshop;
+    TRY(training_choose_codecs(&load->built, workshop, base, load->input, load->options->progress,
+                               err));
+    TRY(cancel_check(err));
+    TRY(shelf_codecs(workshop->shelf, &load->built, &load->codecs, workshop->arena, err));
+    TRY(build_segments(load, err));
+    for (size_t i = 0; i < load->built.shards_count; i++) {
+        TRY(settle_repeats(load, &load->built.shards[i], err));
+    }
+    return cancel_check(err);
+}
+
+/* Judged at one vector a document, since counting them would open every segment. */
+static bool may_train(const collection_entry_t *stored, const input_t *input) {
+    const schema_t *schema = input_schema(input);
+    uint64_t vectors = collection_documents(stored) + input_rows(input);
+    for (size_t i = 0; vectors >= CODEC_LEAST_VECTORS && i < schema->field_count; i++) {
+        uint64_t trained_on = 0;
+        for (size_t j = 0; j < stored->codecs_count; j++) {
+            if (slice_equal(stored->codecs[j].field, schema->fields[i].name)) {
+                trained_on = stored->codecs[j].trained_on;
+            }
+        }
+        if (schema->fields[i].type == FIELD_VECTOR && vectors / TRAINING_GROWTH >= trained_on) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Opens no more of the stored collection (which may be NULL) than the load will read: its codecs,
+ * and its segments only if a new codec may be trained on them. */
+static snapshot_t *open_base(store_t *store, const collection_entry_t *stored,
+                             const input_t *input) {
+    collection_entry_t needed = stored ? *stored : (collection_entry_t){0};
+    if (stored && !may_train(stored, input)) {
+        needed.shards_count = 0;
+    }
+    manifest_t manifest = {.collections = &needed, .collections_count = stored ? 1 : 0};
+    return snapshot_new(store, &manifest, NULL);
+}
+
+static status_t count_shards(const collection_entry_t *stored, const load_options_t *options,
+                             size_t *count, failure_t *err) {
+    TRY(collection_check_shards(options->shards, err));
+    size_t usual = stored ? stored->shards_count : MAXIMUM(options->usual_shards, 1);
+    *count = options->shards ? options->shards : usual;
+    if (stored && !options->replace && *count != stored->shards_count) {
+        return failure_set(err, STATUS_INVALID,
+                           "collection \"%.*s\" has %zu shard%s, not %" PRIu32
+                           ": --shards is for a new collection or --replace; or use `reshard`",
+                           SLICE_ARGS(options->collection), stored->shards_count,
+                           stored->shards_count == 1 ? "" : "s", options->shards);
+    }
+    return STATUS_OK;
+}
+
+void load_discard(store_t *store, const text_t *files, size_t count) {
+    cancellation_t *watched = cancel_watch(NULL);
+    files_discard(store, files, count, NULL);
+    cancel_watch(watched);
+}
+
+status_t load_input(change_t *out, store_t *store, const manifest_t *manifest, input_t *input,
+                    const load_options_t *options, arena_t *arena, failure_t *err) {
+    const collection_entry_t *stored = manifest_collection(manifest, options->collection);
+    size_t shard_count;
+    TRY(collection_check_name(options->collection, err));
+    TRY(count_shards(stored, options, &shard_count, err));
+    if (options->replace && input_rows(input) == 0) {
+        return failure_set(err, STATUS_INVALID,
+                           "the input has no documents, so --replace would only empty collection "
+                           "\"%.*s\"; to do that, delete where \"%.*s EXISTS\"",
+                           SLICE_ARGS(options->collection),
+                           SLICE_ARGS(filter_id_name(input_schema(input))));
+    }
+    snapshot_t *base = open_base(store, options->replace ? NULL : stored, input);
+    arena_t working = {0};
+    load_t load = {.options = options,
+                   .input = input,
+                   .workshop = workshop_open(store, base, &working),
+                   .built = {.name = options->collection,
+                             .schema = *input_schema(input),
+                             .shards = arena_array(&working, shard_entry_t, shard_count),
+                             .shards_count = shard_count},
+                   .batches = arena_array(&working, batch_t, shard_count)};
+    status_t status = build(&load, base, err);
+    workshop_close(&load.workshop);
+    if (status) {
+        load_discard(store, load.workshop.files, load.workshop.file_count);
+    } else {
+        change_t change = {.base_version = manifest->version,
+                           .collection = options->collection,
+                           .replace = options->replace,
+                           .shards = options->shards,
+                           .addition = load.built,
+                           .addition_digest = load.digest,
+                           .files = load.workshop.files,
+                           .files_count = load.workshop.file_count};
+        record_clone(change_record(), out, &change, arena);
+    }
+    for (size_t i = 0; i < shard_count; i++) {
+        batch_clear(&load.batches[i]);
+    }
+    arena_free(&working);
+    snapshot_release(&base);
+    return status;
+}

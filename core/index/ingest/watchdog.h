@@ -1,0 +1,26 @@
+/* Stops a long job once its token is revoked, or if it adds data, once the disk is nearly full. */
+#pragma once
+
+#include "core/base/cancel.h"
+#include "core/base/memory_turn.h"
+#include "core/index/manifest/snapshot.h"
+
+typedef struct {
+    cancellation_t cancel;
+    cancellation_t *outer;
+    store_t *store;
+    slice_t token;
+    bool adds_data;
+    snapshot_t *tokens;
+    int64_t next_space_ns;
+    int64_t next_token_ns;
+    failure_t failure;
+} guard_t;
+
+/* Watches over the calling thread until guard_end, which must follow even if the job may not start.
+ * Until then the thread shares `turn`. `token` is an id, as in tokens.h. What the thread watched
+ * before is still asked, now and then. */
+MUST_CHECK status_t guard_begin(guard_t *guard, store_t *store, memory_turn_t *turn, slice_t token,
+                                bool adds_data, failure_t *err);
+/* Returns the job's `status`, or the guard's reason if it has stopped the job. */
+MUST_CHECK status_t guard_end(guard_t *guard, status_t status, failure_t *err);

@@ -1,0 +1,256 @@
+/* A hit counts if its exact score reaches the k-th best, so a tie is as good as the hit itself. */
+#include "core/index/maintain/profile.h"
+
+#include <math.h>
+
+#include "core/index/manifest/recall.h"
+#include "core/search/collect/ranker.h"
+#include "core/search/plan/source.h"
+#include "core/search/vector/shared_scan.h"
+
+static const uint32_t KS[] = {1, 10, 100, 1000};
+static const uint32_t DEPTHS[] = {10,  15,  20,   30,   45,   70,   100,  150,  200,  300,
+                                  450, 700, 1000, 1500, 2000, 3000, 4500, 7000, 10000};
+
+enum { K_COUNT = COUNT_OF(KS), DEPTH_COUNT = COUNT_OF(DEPTHS), STORED_QUERIES = 200 };
+
+/* Greater depths are not tried once recall is as sure as this. */
+static const double AMPLE_RECALL = 0.999;
+
+typedef struct {
+    const float *vector;
+    const span_t *span; /* where it is stored, or NULL */
+    uint32_t row;
+    size_t hits[K_COUNT]; /* of the exact answer */
+    float last_scores[K_COUNT];
+} query_t;
+
+typedef struct {
+    const collection_entry_t *collection;
+    const field_t *field;
+    LIST(span_t) spans;
+    LIST(query_t) queries;
+    convoy_t convoy;
+    arena_t scratch; /* of the search in hand */
+    arena_t *arena;
+    recall_table_t table;
+} profiler_t;
+
+typedef struct {
+    double sum;
+    double squares;
+    double greatest_loss;
+} recalls_t;
+
+/* The first `count` of a mode's order, with their exact scores. */
+static status_t rank(profiler_t *self, const query_t *query, vector_mode_t mode, uint32_t count,
+                     uint32_t width, ranked_t *out, failure_t *err) {
+    ranker_t *ranker;
+    order_t order = {0};
+    arena_reset(&self->scratch);
+    TRY(ranker_new(&ranker, count, &order, &self->collection->schema, &self->scratch, err));
+    vector_search_t search = {.field = self->field,
+                              .query = query->vector,
+                              .prune = true,
+                              .spans = self->spans.items,
+                              .span_count = self->spans.count,
+                              .collector = ranker_collector(ranker),
+                              .convoy = &self->convoy,
+                              .mode = mode,
+                              .revises = mode_ranks_by_estimates(mode),
+                              .walk = walk_plan_of(count, width, collection_rows(self->collection)),
+                              .held_out_span = query->span,
+                              .held_out_row = query->row};
+    scan_t *scan;
+    status_t status = vector_scan_new(&scan, &search, err);
+    if (!status) {
+        while (scan->step(scan)) {
+        }
+        *out = ranker_list(ranker, &self->scratch);
+        scan->destroy(scan);
+    }
+    ranker_destroy(&ranker);
+    return status ? status : spans_check(self->spans.items, self->spans.count, err);
+}
+
+static void add_recall(recalls_t *recalls, const query_t *query, size_t k_number,
+                       const ranked_t *list, size_t depth) {
+    size_t found = 0;
+    for (size_t i = 0; i < MINIMUM(depth, list->count); i++) {
+        found += list->hits[i].score >= query->last_scores[k_number];
+    }
+    size_t hits = query->hits[k_number];
+    double recall = found < hits ? (double)found / (double)hits : 1;
+    recalls->sum += recall;
+    recalls->squares += recall * recall;
+    recalls->greatest_loss = MAXIMUM(recalls->greatest_loss, 1 - recall);
+}
+
+static float four_places(double share) {
+    return (float)(floor(MAXIMUM(share, 0) * 1e4 + 1e-6) / 1e4);
+}
+
+/* Returns whether a greater depth is worth a row. */
+static bool add_row(profiler_t *self, vector_mode_t mode, uint32_t k, uint32_t depth,
+                    const recalls_t *recalls) {
+    double count = (double)self->queries.count;
+    double mean = recalls->sum / count;
+    double assured = mean - 3 * sqrt(MAXIMUM(recalls->squares / count - mean * mean, 0) / count);
+    arena_push(self->arena, self->table.rows, self->table.rows_count,
+               (recall_row_t){slice_of(MODE_NAMES[mode]), k, depth, four_places(mean),
+                              four_places(1 - recalls->greatest_loss), four_places(assured)});
+    return assured < AMPLE_RECALL;
+}
+
+static status_t find_exact_answers(profiler_t *self, failure_t *err) {
+    for (query_t *query = self->queries.items; query < self->queries.items + self->queries.count;
+         query++) {
+        ranked_t list;
+        TRY(rank(self, query, MODE_EXACT, KS[K_COUNT - 1], 0, &list, err));
+        for (size_t i = 0; i < K_COUNT && list.count; i++) {
+            query->hits[i] = MINIMUM(list.count, (size_t)KS[i]);
+            query->last_scores[i] = list.hits[query->hits[i] - 1].score;
+        }
+    }
+    return STATUS_OK;
+}
+
+/* The order of estimates does not depend on the depth, so one list serves for all. */
+static status_t measure_estimates(profiler_t *self, failure_t *err) {
+    recalls_t quantized[K_COUNT] = {0};
+    recalls_t rescored[K_COUNT][DEPTH_COUNT] = {0};
+    for (query_t *query = self->queries.items; query < self->queries.items + self->queries.count;
+         query++) {
+        ranked_t list;
+        TRY(rank(self, query, MODE_QUANTIZED, KS[K_COUNT - 1], 0, &list, err));
+        for (size_t i = 0; i < K_COUNT; i++) {
+            add_recall(&quantized[i], query, i, &list, KS[i]);
+        }
+        TRY(rank(self, query, MODE_RESCORE, DEPTHS[DEPTH_COUNT - 1], 0, &list, err));
+        for (size_t i = 0; i < K_COUNT; i++) {
+            for (size_t j = 0; j < DEPTH_COUNT; j++) {
+                add_recall(&rescored[i][j], query, i, &list, DEPTHS[j]);
+            }
+        }
+    }
+    for (size_t i = 0; i < K_COUNT; i++) {
+        add_row(self, MODE_QUANTIZED, KS[i], KS[i], &quantized[i]);
+    }
+    for (size_t i = 0; i < K_COUNT; i++) {
+        bool goes_on = true;
+        for (size_t j = 0; goes_on && j < DEPTH_COUNT; j++) {
+            goes_on =
+                DEPTHS[j] < KS[i] || add_row(self, MODE_RESCORE, KS[i], DEPTHS[j], &rescored[i][j]);
+        }
+    }
+    return STATUS_OK;
+}
+
+static status_t measure_walks(profiler_t *self, size_t k_number, failure_t *err) {
+    uint32_t k = KS[k_number];
+    bool goes_on = true;
+    for (size_t j = 0; goes_on && j < DEPTH_COUNT; j++) {
+        recalls_t recalls = {0};
+        for (size_t i = 0; DEPTHS[j] >= k && i < self->queries.count; i++) {
+            ranked_t list;
+            TRY(rank(self, &self->queries.items[i], MODE_GRAPH, k, DEPTHS[j], &list, err));
+            add_recall(&recalls, &self->queries.items[i], k_number, &list, k);
+        }
+        goes_on = DEPTHS[j] < k || add_row(self, MODE_GRAPH, k, DEPTHS[j], &recalls);
+    }
+    return STATUS_OK;
+}
+
+static status_t open_spans(profiler_t *self, const snapshot_t *snapshot, failure_t *err) {
+    for (uint32_t shard = 0; shard < self->collection->shards_count; shard++) {
+        const view_t *views;
+        TRY(snapshot_shard(snapshot, self->collection, shard, &views, err));
+        for (size_t i = 0; i < self->collection->shards[shard].segments_count; i++) {
+            list_push(&self->spans, (span_t){.view = views[i],
+                                             .end_row = segment_rows(views[i].segment),
+                                             .mask = view_live(&views[i])});
+        }
+    }
+    return STATUS_OK;
+}
+
+/* Evenly spaced among the live rows that have a vector. */
+static status_t take_stored_queries(profiler_t *self, failure_t *err) {
+    uint64_t holders = 0;
+    for (size_t i = 0; i < self->spans.count; i++) {
+        vectors_t vectors =
+            vectors_open(segment_file(self->spans.items[i].view.segment), self->field->name);
+        holders += MINIMUM(vectors.count, vectors.rows);
+    }
+    uint64_t stride =
+        divide_up(MINIMUM(holders, collection_documents(self->collection)), STORED_QUERIES);
+    uint64_t passed = 0;
+    uint64_t due = stride / 2;
+    for (const span_t *span = self->spans.items; span < self->spans.items + self->spans.count;
+         span++) {
+        vectors_t vectors = vectors_open(segment_file(span->view.segment), self->field->name);
+        uint32_t rows = vectors.count && vectors_fit(&vectors, self->field) ? span->end_row : 0;
+        for (uint32_t row = 0; row < rows; row++) {
+            query_t query = {.span = span, .row = row};
+            vector_range_t own = vectors_of_rows(&vectors, row, row + 1);
+            if ((!span->mask || bitset_test(span->mask, row)) && own.first < own.end &&
+                passed++ >= due && vectors_of_row(&vectors, row, &query.vector)) {
+                TRY(vector_check(query.vector, vectors.dimensions, self->field->metric, err));
+                list_push(&self->queries, query);
+                due += stride;
+            }
+        }
+    }
+    TRY(spans_check(self->spans.items, self->spans.count, err));
+    return self->queries.count ? STATUS_OK
+                               : failure_set(err, STATUS_INVALID, "field \"%.*s\" has no vectors",
+                                             SLICE_ARGS(self->field->name));
+}
+
+static status_t take_given_queries(profiler_t *self, const value_t *queries, failure_t *err) {
+    if (queries->count > LIMIT_PROFILE_QUERIES) {
+        return failure_set(err, STATUS_LIMIT, "there are %zu queries, and the limit is %d",
+                           queries->count, LIMIT_PROFILE_QUERIES);
+    }
+    for (size_t i = 0; i < queries->count; i++) {
+        float *vector = arena_array(self->arena, float, self->field->dimensions);
+        if (document_vector(&queries->items[i], self->field, vector, err)) {
+            return failure_wrap(err, "query %zu", i + 1);
+        }
+        list_push(&self->queries, (query_t){.vector = vector});
+    }
+    return STATUS_OK;
+}
+
+static status_t measure(profiler_t *self, const snapshot_t *snapshot, const value_t *queries,
+                        failure_t *err) {
+    if (self->field->codes_only && self->table.codec) {
+        return field_lacks_originals(self->field->name,
+                                     "there is no exact answer to measure recall against", err);
+    }
+    TRY(open_spans(self, snapshot, err));
+    TRY(queries->count ? take_given_queries(self, queries, err) : take_stored_queries(self, err));
+    self->table.queries = (uint32_t)self->queries.count;
+    TRY(find_exact_answers(self, err));
+    TRY(measure_estimates(self, err));
+    for (size_t i = 0; self->field->graph && i < K_COUNT; i++) {
+        TRY(measure_walks(self, i, err));
+    }
+    return STATUS_OK;
+}
+
+status_t profile_measure(recall_table_t *out, const snapshot_t *snapshot,
+                         const collection_entry_t *collection, const field_t *field,
+                         const value_t *queries, arena_t *arena, failure_t *err) {
+    profiler_t self = {.collection = collection,
+                       .field = field,
+                       .arena = arena,
+                       .table = recall_begin(collection, field->name)};
+    status_t status = measure(&self, snapshot, queries, err);
+    *out = self.table;
+    free(self.spans.items);
+    free(self.queries.items);
+    convoy_free(&self.convoy);
+    arena_free(&self.scratch);
+    return status;
+}

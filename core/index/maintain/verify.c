@@ -1,0 +1,266 @@
+/* Checksums come first, file by file, so that one damaged file hides no other. The segments that
+ * pass are then walked, and checked against their shard. */
+#include "core/index/maintain/verify.h"
+
+#include <inttypes.h>
+
+#include "core/base/bits.h"
+#include "core/index/commit/id_heap.h"
+#include "core/index/manifest/inventory.h"
+
+RECORD_DEFINE(damage)
+RECORD_DEFINE(specimens)
+RECORD_DEFINE(verified)
+
+enum { SPECIMENS = 16, MOST_TRIES = 20 };
+
+typedef struct {
+    specimens_t chosen;
+    uint64_t stride;
+    uint64_t seen;
+} sampler_t;
+
+/* The snapshot keeps the files open, so that clean-up can only interrupt the checksums. */
+struct verifier {
+    store_t *store;
+    slice_t wanted;
+    arena_t *arena;
+    int tries;
+
+    snapshot_t *snapshot; /* NULL until a try has started */
+    shelf_t *shelf;
+    manifest_t manifest;
+    verified_t report;
+    intern_t damaged;
+    file_entry_t *files;
+
+    /* What comes next. */
+    size_t file;
+    size_t collection;
+    uint32_t shard;
+    size_t segment;
+
+    codec_set_t *codecs; /* these two are of the collection in hand */
+    sampler_t sampler;
+    view_t *views; /* of the shard in hand, or NULL between shards */
+};
+
+static void blame(verifier_t *verifier, slice_t file, const failure_t *failure) {
+    if (intern_add(&verifier->damaged, file) == verifier->report.damaged_count) {
+        damage_t damage = {arena_copy(verifier->arena, file),
+                           arena_copy(verifier->arena, slice_of(failure->message))};
+        arena_push(verifier->arena, verifier->report.damaged, verifier->report.damaged_count,
+                   damage);
+    }
+}
+
+/* Only `corrupt` is a finding; any other failure says nothing of the file. */
+static status_t note(verifier_t *verifier, slice_t file, const failure_t *failure) {
+    if (failure->code != STATUS_CORRUPT) {
+        return failure_code(failure);
+    }
+    blame(verifier, file, failure);
+    return STATUS_OK;
+}
+
+static bool is_blamed(const verifier_t *verifier, slice_t file) {
+    return intern_find(&verifier->damaged, file) != INTERN_ABSENT;
+}
+
+static status_t check_sums(verifier_t *verifier, const file_entry_t *file, failure_t *err) {
+    verifier->report.bytes += file->stamp.size;
+    if (shelf_verify_file(verifier->store, file, err)) {
+        snapshot_explain(verifier->store, verifier->manifest.version, err);
+        return note(verifier, file->name, err);
+    }
+    return STATUS_OK;
+}
+
+/* `codecs` is NULL if any is damaged. */
+static status_t open_codecs(verifier_t *verifier, const collection_entry_t *collection,
+                            codec_set_t **codecs, failure_t *err) {
+    bool whole = true;
+    *codecs = arena_array(verifier->arena, codec_set_t, 1);
+    for (size_t i = 0; i < collection->codecs_count; i++) {
+        collection_entry_t one = {.codecs = &collection->codecs[i], .codecs_count = 1};
+        if (shelf_codecs(verifier->shelf, &one, *codecs, verifier->arena, err)) {
+            TRY(note(verifier, one.codecs->file.name, err));
+            whole = false;
+        }
+    }
+    if (!whole) {
+        *codecs = NULL;
+        return STATUS_OK;
+    }
+    return shelf_codecs(verifier->shelf, collection, *codecs, verifier->arena, err);
+}
+
+/* `view` stays zeros unless both files are sound. */
+static status_t check_segment(verifier_t *verifier, const segment_entry_t *entry,
+                              const schema_t *schema, const codec_set_t *codecs, view_t *view,
+                              failure_t *err) {
+    segment_entry_t opened = {.file = entry->file, .rows = entry->rows};
+    view_t found;
+    if (is_blamed(verifier, entry->file.name)) {
+        return STATUS_OK;
+    }
+    if (shelf_view(verifier->shelf, &opened, &found, err)) {
+        return note(verifier, entry->file.name, err);
+    }
+    if (!is_blamed(verifier, entry->deletions.name) &&
+        shelf_view(verifier->shelf, entry, &found, err)) {
+        TRY(note(verifier, entry->deletions.name, err));
+    }
+    found.codecs = codecs;
+    verify_view(&found, schema);
+    if (file_check(segment_file(found.segment), err)) {
+        return note(verifier, entry->file.name, err);
+    }
+    if (view_check(&found, err)) {
+        return note(verifier, entry->deletions.name, err);
+    }
+    *view = is_blamed(verifier, entry->deletions.name) ? (view_t){0} : found;
+    return STATUS_OK;
+}
+
+static void check_ids(verifier_t *verifier, const collection_entry_t *collection, uint32_t shard,
+                      const view_t *views, sampler_t *sampler) {
+    const shard_entry_t *entry = &collection->shards[shard];
+    id_heap_t heap = {0};
+    for (size_t i = 0; i < entry->segments_count; i++) {
+        if (views[i].segment) {
+            id_heap_add_segment(&heap, views[i].segment, i);
+        }
+    }
+    id_cursor_t last = {0};
+    for (const id_cursor_t *at; (at = id_heap_least(&heap)); id_heap_step(&heap)) {
+        slice_t file = entry->segments[at->run].file.name;
+        const uint64_t *live = view_live(&views[at->run]);
+        failure_t why;
+        if (shard_of(at->id, collection->shards_count) != shard) {
+            blame(verifier, file,
+                  failure_format(&why, STATUS_CORRUPT,
+                                 "%.*s has the id \"%.*s\", which is not of shard %" PRIu32,
+                                 SLICE_ARGS(file), SLICE_ARGS(at->id), shard));
+        }
+        if (live && !bitset_test(live, at->row)) {
+            continue;
+        }
+        if (last.segment && slice_equal(last.id, at->id)) {
+            blame(verifier, file,
+                  failure_format(&why, STATUS_CORRUPT,
+                                 "the id \"%.*s\" is live in %.*s and in %.*s", SLICE_ARGS(at->id),
+                                 SLICE_ARGS(file),
+                                 SLICE_ARGS(entry->segments[last.run].file.name)));
+        }
+        last = *at;
+        if (sampler->seen++ % sampler->stride == 0) {
+            arena_push(verifier->arena, sampler->chosen.ids, sampler->chosen.ids_count,
+                       arena_copy(verifier->arena, at->id));
+        }
+    }
+    free(heap.items);
+}
+
+/* Walks one segment, or after a shard's last, its ids. */
+static status_t check_next_part(verifier_t *verifier, const collection_entry_t *collection,
+                                failure_t *err) {
+    uint64_t documents = collection_documents(collection);
+    const shard_entry_t *shard = &collection->shards[verifier->shard];
+    if (!verifier->views && verifier->shard == 0) {
+        verifier->sampler =
+            (sampler_t){.chosen.collection = arena_copy(verifier->arena, collection->name),
+                        .stride = documents / SPECIMENS + 1};
+        TRY(open_codecs(verifier, collection, &verifier->codecs, err));
+    }
+    if (!verifier->views) {
+        verifier->views = arena_array(verifier->arena, view_t, shard->segments_count);
+        verifier->segment = 0;
+    }
+    if (verifier->segment < shard->segments_count) {
+        size_t at = verifier->segment++;
+        return check_segment(verifier, &shard->segments[at], &collection->schema, verifier->codecs,
+                             &verifier->views[at], err);
+    }
+    check_ids(verifier, collection, verifier->shard++, verifier->views, &verifier->sampler);
+    verifier->views = NULL;
+    if (verifier->shard < collection->shards_count) {
+        return STATUS_OK;
+    }
+    verifier->shard = 0;
+    verifier->collection++;
+    if (!collection_is_internal(collection->name)) {
+        verifier->report.documents += documents;
+        arena_push(verifier->arena, verifier->report.samples, verifier->report.samples_count,
+                   verifier->sampler.chosen);
+    }
+    return STATUS_OK;
+}
+
+static status_t start_try(verifier_t *verifier, failure_t *err) {
+    TRY(snapshot_open(&verifier->snapshot, verifier->store, NULL, err));
+    verifier->shelf = shelf_new(verifier->store, snapshot_shelf(verifier->snapshot));
+    verifier->manifest = *snapshot_manifest(verifier->snapshot);
+    verifier->report.version = verifier->manifest.version;
+    TRY(inventory_narrow(&verifier->manifest, verifier->wanted, err));
+    verifier->report.files =
+        inventory_files(&verifier->manifest, &verifier->files, verifier->arena);
+    return STATUS_OK;
+}
+
+static void end_try(verifier_t *verifier) {
+    intern_free(&verifier->damaged);
+    shelf_destroy(&verifier->shelf);
+    snapshot_release(&verifier->snapshot);
+    *verifier = (verifier_t){.store = verifier->store,
+                             .wanted = verifier->wanted,
+                             .arena = verifier->arena,
+                             .tries = verifier->tries + 1};
+}
+
+verifier_t *verifier_new(store_t *store, slice_t collection, arena_t *arena) {
+    verifier_t *verifier = zalloc(sizeof *verifier);
+    *verifier = (verifier_t){.store = store, .wanted = collection, .arena = arena};
+    return verifier;
+}
+
+void verifier_destroy(verifier_t **verifier) {
+    if (*verifier) {
+        end_try(*verifier);
+        free(*verifier);
+        *verifier = NULL;
+    }
+}
+
+status_t verifier_step(verifier_t *verifier, const verified_t **report, failure_t *err) {
+    const manifest_t *manifest = &verifier->manifest;
+    status_t status = STATUS_OK;
+    *report = NULL;
+    if (!verifier->snapshot) {
+        status = start_try(verifier, err);
+    } else if (verifier->file < verifier->report.files) {
+        status = check_sums(verifier, &verifier->files[verifier->file++], err);
+    } else if (verifier->collection < manifest->collections_count) {
+        status = check_next_part(verifier, &manifest->collections[verifier->collection], err);
+    } else {
+        *report = &verifier->report;
+    }
+    if (status == STATUS_EXPIRED && verifier->tries + 1 < MOST_TRIES) {
+        end_try(verifier);
+        return STATUS_OK;
+    }
+    return status;
+}
+
+status_t verify_database(store_t *store, slice_t collection, verified_t *out, arena_t *arena,
+                         failure_t *err) {
+    verifier_t *verifier = verifier_new(store, collection, arena);
+    const verified_t *report = NULL;
+    status_t status = STATUS_OK;
+    while (!status && !report) {
+        status = verifier_step(verifier, &report, err);
+    }
+    *out = verifier->report;
+    verifier_destroy(&verifier);
+    return status;
+}

@@ -1,0 +1,123 @@
+#include "core/index/manifest/lineage.h"
+
+#include <inttypes.h>
+
+RECORD_DEFINE(lineage)
+
+lineage_t lineage_of(const manifest_t *manifest) {
+    return (lineage_t){manifest->uuid,         manifest->version,      manifest->checksum,
+                       manifest->parent,       manifest->tracked_from, manifest->writers,
+                       manifest->writers_count};
+}
+
+static size_t most_writers(bool is_node) {
+    return is_node ? LINEAGE_NODES : LINEAGE_COMMANDS;
+}
+
+void lineage_extend(manifest_t *next, const lineage_t *parent, const store_t *store,
+                    arena_t *arena) {
+    writer_entry_t own = {store->owner, next->version, store->is_members};
+    size_t alike = 1;
+    for (size_t i = 0; i < parent->writers_count; i++) {
+        alike += parent->writers[i].is_node == own.is_node && parent->writers[i].id != own.id;
+    }
+    bool drops_oldest = alike > most_writers(own.is_node);
+    next->parent = parent->checksum;
+    next->tracked_from = parent->writers_count ? parent->tracked_from : parent->version + 1;
+    next->writers = NULL;
+    next->writers_count = 0;
+    for (size_t i = 0; i < parent->writers_count; i++) {
+        writer_entry_t writer = parent->writers[i];
+        if (drops_oldest && writer.is_node == own.is_node) {
+            drops_oldest = false;
+        } else if (writer.id != own.id) {
+            arena_push(arena, next->writers, next->writers_count, writer);
+        }
+    }
+    arena_push(arena, next->writers, next->writers_count, own);
+}
+
+static kinship_t agree_if(bool holds) {
+    return holds ? LINEAGES_AGREE : LINEAGES_FORKED;
+}
+
+/* Whether the lineage includes the writer's last version. The writers that it has dropped made
+ * theirs before the oldest of their kind that it still lists. */
+static kinship_t find_writer(const lineage_t *lineage, const writer_entry_t *wanted) {
+    size_t alike = 0;
+    uint64_t oldest = 0;
+    for (size_t i = lineage->writers_count; i-- > 0;) {
+        const writer_entry_t *writer = &lineage->writers[i];
+        if (writer->id == wanted->id) {
+            return agree_if(writer->last >= wanted->last);
+        }
+        alike += writer->is_node == wanted->is_node;
+        oldest = writer->is_node == wanted->is_node ? writer->last : oldest;
+    }
+    bool may_be_dropped = alike >= most_writers(wanted->is_node) && wanted->last < oldest;
+    return may_be_dropped || wanted->last < lineage->tracked_from ? LINEAGES_UNKNOWN
+                                                                  : LINEAGES_FORKED;
+}
+
+/* The last writer made the version itself. If that one has been dropped, an earlier one may still
+ * show a fork. */
+static kinship_t compare_writers(const lineage_t *earlier, const lineage_t *later) {
+    if (later->writers_count == 0 || earlier->version < later->tracked_from) {
+        return LINEAGES_UNKNOWN;
+    }
+    size_t count = earlier->writers_count;
+    kinship_t kinship = count ? find_writer(later, &earlier->writers[count - 1]) : LINEAGES_FORKED;
+    for (size_t i = 0; kinship == LINEAGES_UNKNOWN && i < count; i++) {
+        kinship =
+            find_writer(later, &earlier->writers[i]) == LINEAGES_FORKED ? LINEAGES_FORKED : kinship;
+    }
+    return kinship;
+}
+
+kinship_t lineage_compare(const lineage_t *a, const lineage_t *b) {
+    const lineage_t *earlier = a->version < b->version ? a : b;
+    const lineage_t *later = earlier == a ? b : a;
+    if (earlier->version == 0) {
+        return LINEAGES_AGREE;
+    }
+    if (!slice_equal(a->uuid, b->uuid)) {
+        return LINEAGES_FOREIGN;
+    }
+    if (later->version == earlier->version) {
+        return agree_if(later->checksum == earlier->checksum);
+    }
+    if (later->version == earlier->version + 1 && later->parent) {
+        return agree_if(later->parent == earlier->checksum);
+    }
+    return compare_writers(earlier, later);
+}
+
+status_t lineage_check(const lineage_t *found, const lineage_t *known, failure_t *err) {
+    kinship_t kinship = lineage_compare(found, known);
+    if (kinship == LINEAGES_FOREIGN) {
+        return failure_set(err, STATUS_MISMATCH,
+                           "the store held the database %.*s, and now holds %.*s",
+                           SLICE_ARGS(known->uuid), SLICE_ARGS(found->uuid));
+    }
+    if (kinship == LINEAGES_FORKED) {
+        return failure_set(err, STATUS_MISMATCH,
+                           "the history has forked: the store's version %" PRIu64
+                           " and the version %" PRIu64 " that it held before have different writes",
+                           found->version, known->version);
+    }
+    return STATUS_OK;
+}
+
+status_t lineage_check_newest(const lineage_t *found, const lineage_t *known, failure_t *err) {
+    TRY(lineage_check(found, known, err));
+    if (found->version >= known->version) {
+        return STATUS_OK;
+    }
+    return found->version
+               ? failure_set(err, STATUS_MISMATCH,
+                             "the store has gone back from version %" PRIu64 " to %" PRIu64,
+                             known->version, found->version)
+               : failure_set(err, STATUS_MISMATCH,
+                             "the store is empty: it has gone back from version %" PRIu64 " to 0",
+                             known->version);
+}

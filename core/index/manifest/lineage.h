@@ -1,0 +1,49 @@
+/* Where a version comes from, in a form small enough for a heartbeat. Two lineages tell whether one
+ * version descends from the other, or a store was put back and then written to again.
+ *
+ * A version names its parent by checksum, which decides that for neighbours. Nodes also compare
+ * versions that lie far apart, after the manifests between them have been cleaned up. So a version
+ * also has a version vector: the processes that wrote its ancestors, each with the last version
+ * that it made. A process builds only on versions that descend from its own last, so whatever
+ * includes that version includes all its earlier ones.
+ *
+ * The vector keeps only the latest writers. Nodes and other processes are counted apart, so that
+ * no number of short commands pushes out the record of what a fleet has acknowledged. */
+#pragma once
+
+#include "core/index/manifest/manifest.h"
+
+enum { LINEAGE_NODES = 48, LINEAGE_COMMANDS = 16 };
+
+/* The members are the manifest's. All zeros is the empty database, from which all descend. */
+#define FIELDS_lineage(ONE, MANY) \
+    ONE(text, uuid)               \
+    ONE(uint64, version)          \
+    ONE(uint64, checksum)         \
+    ONE(uint64, parent)           \
+    ONE(uint64, tracked_from)     \
+    MANY(writer_entry, writers)
+RECORD(lineage);
+
+/* It borrows from the manifest. */
+lineage_t lineage_of(const manifest_t *manifest);
+
+/* Makes `next`, which has its number, the child of `parent` that this store's process writes. */
+void lineage_extend(manifest_t *next, const lineage_t *parent, const store_t *store,
+                    arena_t *arena);
+
+typedef enum {
+    LINEAGES_AGREE,   /* they are one version, or one descends from the other */
+    LINEAGES_UNKNOWN, /* the later one no longer lists the writer of the earlier */
+    LINEAGES_FORKED,
+    LINEAGES_FOREIGN, /* they are of two databases */
+} kinship_t;
+
+kinship_t lineage_compare(const lineage_t *a, const lineage_t *b);
+
+/* `mismatch` if the version `found` in a store cannot be of the same history as one that is
+ * `known`. */
+MUST_CHECK status_t lineage_check(const lineage_t *found, const lineage_t *known, failure_t *err);
+/* The same, and `found` may not be the earlier one either. */
+MUST_CHECK status_t lineage_check_newest(const lineage_t *found, const lineage_t *known,
+                                         failure_t *err);

@@ -1,0 +1,189 @@
+/* One version of a database: its collections, and the files that make each up. */
+#pragma once
+
+#include "core/base/intern.h"
+#include "core/io/store/store.h"
+#include "core/schema/schema.h"
+#include "core/segment/file/file.h"
+
+enum { MANIFEST_FORMAT = 1 };
+
+/* The folder of every file that a manifest names. */
+#define MANIFEST_FILES "segments"
+
+/* An empty name is no file. */
+#define FIELDS_file_entry(ONE, MANY) \
+    ONE(text, name)                  \
+    ONE(stamp, stamp)
+RECORD(file_entry);
+
+#define FIELDS_segment_entry(ONE, MANY) \
+    ONE(file_entry, file)               \
+    ONE(uint32, rows)                   \
+    ONE(file_entry, deletions)          \
+    ONE(uint32, dead_rows)
+RECORD(segment_entry);
+
+#define FIELDS_shard_entry(ONE, MANY) MANY(segment_entry, segments)
+RECORD(shard_entry);
+
+/* `trained_on` is about how many vectors the field had at the time. */
+#define FIELDS_codec_entry(ONE, MANY) \
+    ONE(text, field)                  \
+    ONE(file_entry, file)             \
+    ONE(digest, digest)               \
+    ONE(uint64, trained_on)
+RECORD(codec_entry);
+
+/* The share of the exact best `k` that a mode found, given so many candidates: on average, for the
+ * worst query, and the mean less three standard errors. */
+#define FIELDS_recall_row(ONE, MANY) \
+    ONE(text, mode)                  \
+    ONE(uint32, k)                   \
+    ONE(uint32, candidates)          \
+    ONE(float32, mean)               \
+    ONE(float32, worst)              \
+    ONE(float32, assured)
+RECORD(recall_row);
+
+/* A mode's rows ascend by `k`, and then by `candidates`. The members between `queries` and `rows`
+ * say what was measured, so that the table can be found outdated. */
+#define FIELDS_recall_table(ONE, MANY) \
+    ONE(text, field)                   \
+    ONE(uint32, queries)               \
+    ONE(digest, codec)                 \
+    ONE(uint64, documents)             \
+    ONE(uint64, churn)                 \
+    ONE(uint32, largest_segment)       \
+    MANY(recall_row, rows)
+RECORD(recall_table);
+
+/* Codecs are in the order of `trained_on`. An id is live in at most one segment. `churn` counts the
+ * documents that were ever added, replaced or deleted. */
+#define FIELDS_collection_entry(ONE, MANY) \
+    ONE(text, name)                        \
+    ONE(schema, schema)                    \
+    MANY(shard_entry, shards)              \
+    MANY(codec_entry, codecs)              \
+    ONE(uint64, churn)                     \
+    MANY(recall_table, recalls)
+RECORD(collection_entry);
+
+/* The collections of idempotency keys and of tokens. No user can type their names, and listings
+ * leave them out. */
+#define COLLECTION_KEYS ".keys"
+#define COLLECTION_TOKENS ".tokens"
+
+static inline bool collection_is_internal(slice_t name) {
+    return slice_is(name, COLLECTION_KEYS) || slice_is(name, COLLECTION_TOKENS);
+}
+
+/* `copies` is how many disks hold the write. It is known only as the write is acknowledged, and is
+ * 0 until then. */
+#define FIELDS_outcome(ONE, MANY) \
+    ONE(uint64, version)          \
+    ONE(uint64, added)            \
+    ONE(uint64, replaced)         \
+    ONE(uint64, deleted)          \
+    ONE(uint32, copies)
+RECORD(outcome);
+
+/* What became of the change with the id `change`: a failure, or else an outcome. */
+#define FIELDS_verdict(ONE, MANY) \
+    ONE(text, change)             \
+    ONE(failure, failure)         \
+    ONE(outcome, outcome)
+RECORD(verdict);
+
+/* A process that has made versions, and the last of them. See lineage.h. */
+#define FIELDS_writer_entry(ONE, MANY) \
+    ONE(uint64, id)                    \
+    ONE(uint64, last)                  \
+    ONE(flag, is_node)
+RECORD(writer_entry);
+
+/* Version 0 is the empty database, and has no file. `checksum` is that of the version's file, and
+ * `parent` that of the version before. `writers` ascend by their last versions, and cover those
+ * from `tracked_from` on. Release 0.1.0 wrote none of these three. `generation` is that of the
+ * lease under which the version was made, and `parent_generation` that of the version before.
+ * `verdicts` are of the changes that were decided in it. `written` is the last version that did
+ * more than merge. */
+#define FIELDS_manifest(ONE, MANY)      \
+    ONE(digest, checksum)               \
+    ONE(uint32, format)                 \
+    ONE(text, uuid)                     \
+    ONE(uint64, version)                \
+    ONE(uint64, written)                \
+    ONE(uint64, generation)             \
+    ONE(uint64, parent_generation)      \
+    ONE(digest, parent)                 \
+    ONE(uint64, tracked_from)           \
+    MANY(writer_entry, writers)         \
+    MANY(collection_entry, collections) \
+    MANY(verdict, verdicts)
+RECORD(manifest);
+
+/* NULL if there is none. */
+const collection_entry_t *manifest_collection(const manifest_t *manifest, slice_t name);
+/* The same for a name that a user typed: `invalid` if it cannot be one, and `not_found` if it is
+ * not. That message ends with COLLECTIONS_LISTED and the names that there are. */
+#define COLLECTIONS_LISTED "; the database has "
+MUST_CHECK status_t manifest_require(const manifest_t *manifest, slice_t name,
+                                     const collection_entry_t **collection, failure_t *err);
+
+MUST_CHECK status_t collection_check_name(slice_t name, failure_t *err);
+MUST_CHECK status_t collection_check_shards(size_t count, failure_t *err);
+/* How many live documents it has. */
+uint64_t collection_documents(const collection_entry_t *collection);
+/* The codec that its new segments use for a field; all zeros if it has none, or is NULL. */
+codec_entry_t collection_codec(const collection_entry_t *collection, slice_t field);
+
+/* Its codec with the same field and digest, or NULL. */
+const codec_entry_t *collection_find_codec(const collection_entry_t *collection,
+                                           const codec_entry_t *wanted);
+/* Adds the name of every file that the manifest needs. */
+void manifest_files(const manifest_t *manifest, intern_t *names);
+/* Whether a manifest may name this file: one directly in MANIFEST_FILES. */
+bool manifest_allows_file(slice_t name);
+
+/* Shards are equal ranges of the hash of the id. */
+uint32_t shard_of(slice_t id, size_t shard_count);
+
+/* Whether `version` is still the newest. On a directory it takes a few microseconds. */
+MUST_CHECK status_t manifest_is_newest(store_t *store, uint64_t version, bool *newest,
+                                       failure_t *err);
+/* The newest version. With a `known` one to start from (else 0), no folder is listed. */
+MUST_CHECK status_t manifest_find_newest(store_t *store, uint64_t known, uint64_t *newest,
+                                         failure_t *err);
+
+/* Damage is `corrupt`, and a newer format `mismatch`. A version that has been removed is `expired`,
+ * and one still to come `not_found`. */
+MUST_CHECK status_t manifest_read(manifest_t *out, store_t *store, uint64_t version, arena_t *arena,
+                                  failure_t *err);
+/* Commits a version, and sets its checksum: `conflict` if it is taken, and `incomplete` if the
+ * store failed in a way that leaves the outcome unknown. After any other failure it is not
+ * committed. */
+MUST_CHECK status_t manifest_write(manifest_t *manifest, store_t *store, failure_t *err);
+/* `mismatch` if the store is a directory that is no longer the one at its path. What was written to
+ * it would be missing when the path is next opened. */
+MUST_CHECK status_t manifest_check_place(store_t *store, failure_t *err);
+/* Makes durable the versions that another process has committed: on a directory they can be read a
+ * moment before they are. */
+MUST_CHECK status_t manifest_sync(store_t *store, failure_t *err);
+
+/* For a new database. Of the random kind in RFC 9562. */
+slice_t manifest_new_uuid(arena_t *arena);
+
+/* 0 for a file that is no manifest. */
+uint64_t manifest_version_of(slice_t name);
+
+enum { VERSION_DIGITS = 20 };
+
+typedef struct {
+    char text[sizeof STORE_VERSIONS "/.json" + VERSION_DIGITS];
+} manifest_name_t;
+
+/* A manifest's file: its name, and what its bytes say. `location` is for messages. */
+manifest_name_t manifest_name(uint64_t version);
+MUST_CHECK status_t manifest_parse(manifest_t *out, slice_t bytes, const char *location,
+                                   uint64_t version, arena_t *arena, failure_t *err);

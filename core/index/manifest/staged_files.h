@@ -1,0 +1,37 @@
+/* Where one job makes new files: it writes them one at a time, opens them again, and remembers
+ * their names, so that those which no version takes up can be removed. */
+#pragma once
+
+#include "core/index/manifest/snapshot.h"
+
+typedef struct {
+    store_t *store;
+    arena_t *arena; /* of the names and entries that it makes */
+    shelf_t *shelf;
+    text_t *files;
+    size_t file_count;
+
+    draft_t draft;
+    file_writer_t *writer; /* of the file in hand, or NULL */
+} workshop_t;
+
+/* All three are lent until workshop_close. */
+workshop_t workshop_open(store_t *store, const snapshot_t *base, arena_t *arena);
+/* Leaves the finished files in the store, and `files` valid. */
+void workshop_close(workshop_t *workshop);
+
+/* Starts a file for the caller to write through `writer`. One that is not finished is abandoned. */
+MUST_CHECK status_t workshop_begin(workshop_t *workshop, failure_t *err);
+/* Publishes it under a new name. */
+MUST_CHECK status_t workshop_finish(workshop_t *workshop, const char *extension, file_entry_t *out,
+                                    failure_t *err);
+
+/* Records in `entry` that the live rows in the bitset `dying` are dead, and writes its deletions.
+ * If no row is left, `dead_rows` equals `rows` and the entry is for shard_drop_dead. */
+MUST_CHECK status_t workshop_bury(workshop_t *workshop, segment_entry_t *entry,
+                                  const uint64_t *dying, const schema_t *schema, failure_t *err);
+void shard_drop_dead(shard_entry_t *shard);
+
+/* Removes those of `files` that `keeper` (which may be NULL) does not need. One that cannot be
+ * removed only takes up room, so there is no error. */
+void files_discard(store_t *store, const text_t *files, size_t count, const manifest_t *keeper);

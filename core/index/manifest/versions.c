@@ -1,0 +1,345 @@
+/* Manifests in the store: one file a version, numbered without gaps.
+ *
+ * A file is a line of JSON whose first member is a checksum of all the bytes after it. That much is
+ * the same in every format, so damage is never mistaken for a newer format. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/base/hash.h"
+#include "core/base/json.h"
+#include "core/base/limits.h"
+#include "core/base/number.h"
+#include "core/base/system.h"
+#include "core/index/manifest/manifest.h"
+
+#define OPENING "{\"checksum\":\"%016" PRIx64 "\","
+
+enum { OPENING_BYTES = sizeof "{\"checksum\":\"\"," - 1 + 16 };
+
+manifest_name_t manifest_name(uint64_t version) {
+    manifest_name_t name;
+    snprintf(name.text, sizeof name.text, STORE_VERSIONS "/%020" PRIu64 ".json", version);
+    return name;
+}
+
+uint64_t manifest_version_of(slice_t name) {
+    int64_t version;
+    bool fits =
+        name.size == sizeof(manifest_name_t) - 1 &&
+        number_parse_int((slice_t){name.data + sizeof STORE_VERSIONS, VERSION_DIGITS}, &version) &&
+        slice_is(name, manifest_name((uint64_t)version).text);
+    return fits ? (uint64_t)version : 0;
+}
+
+static status_t version_exists(store_t *store, uint64_t version, bool *exists, failure_t *err) {
+    return store_exists(store, manifest_name(version).text, exists, err);
+}
+
+/* The highest version that is above `floor`, or 0. */
+static status_t list_newest_above(store_t *store, uint64_t floor, uint64_t *newest,
+                                  failure_t *err) {
+    arena_t arena = {0};
+    listing_t listing;
+    status_t status =
+        store_list_after(store, STORE_VERSIONS, manifest_name(floor).text, &listing, &arena, err);
+    *newest = 0;
+    for (size_t i = status ? 0 : listing.count; i > 0 && !*newest; i--) {
+        *newest = manifest_version_of(listing.files[i - 1].name);
+    }
+    arena_free(&arena);
+    return status;
+}
+
+static status_t list_newest(store_t *store, uint64_t *newest, failure_t *err) {
+    return list_newest_above(store, 0, newest, err);
+}
+
+/* Versions are removed oldest first. So if the next one is absent, and after that this one is still
+ * there, the next was never made. That holds on a directory, where no writer outlives its lease. On
+ * an object store one may put back a version that was removed, and only a listing sees past it. */
+status_t manifest_is_newest(store_t *store, uint64_t version, bool *newest, failure_t *err) {
+    if (version == 0 || !store->folder) {
+        uint64_t found;
+        TRY(manifest_find_newest(store, version, &found, err));
+        *newest = found == version;
+        return STATUS_OK;
+    }
+    bool superseded;
+    TRY(version_exists(store, version + 1, &superseded, err));
+    *newest = false;
+    return superseded ? STATUS_OK : version_exists(store, version, newest, err);
+}
+
+status_t manifest_find_newest(store_t *store, uint64_t known, uint64_t *newest, failure_t *err) {
+    bool exists = false;
+    if (known && !store->folder) {
+        TRY(list_newest_above(store, known - 1, &known, err));
+        exists = known != 0;
+    } else if (known) {
+        TRY(version_exists(store, known + 1, &exists, err));
+        while (exists) {
+            TRY(version_exists(store, ++known + 1, &exists, err));
+        }
+        TRY(version_exists(store, known, &exists, err));
+    }
+    *newest = known;
+    return exists ? STATUS_OK : list_newest(store, newest, err);
+}
+
+static status_t check_shard(const shard_entry_t *shard, failure_t *err) {
+    for (size_t i = 0; i < shard->segments_count; i++) {
+        const segment_entry_t *entry = &shard->segments[i];
+        if (entry->dead_rows >= entry->rows || !entry->dead_rows != !entry->deletions.name.size) {
+            return failure_set(err, STATUS_CORRUPT, "the counts of rows of %.*s make no sense",
+                               SLICE_ARGS(entry->file.name));
+        }
+    }
+    return STATUS_OK;
+}
+
+static status_t check_collection(const collection_entry_t *collection, failure_t *err) {
+    if (!collection_is_internal(collection->name)) {
+        TRY(collection_check_name(collection->name, err));
+    }
+    if (collection->shards_count == 0 || collection->shards_count > LIMIT_SHARDS) {
+        return failure_set(err, STATUS_CORRUPT, "collection \"%.*s\" has %zu shards",
+                           SLICE_ARGS(collection->name), collection->shards_count);
+    }
+    for (size_t i = 0; i < collection->shards_count; i++) {
+        TRY(check_shard(&collection->shards[i], err));
+    }
+    return STATUS_OK;
+}
+
+static status_t check_file_names(const manifest_t *manifest, failure_t *err) {
+    intern_t names = {0};
+    manifest_files(manifest, &names);
+    status_t status = STATUS_OK;
+    for (uint32_t i = 0; !status && i < intern_count(&names); i++) {
+        if (!manifest_allows_file(intern_key(&names, i))) {
+            status = failure_set(err, STATUS_CORRUPT, "\"%.*s\" is no file in " MANIFEST_FILES "/",
+                                 SLICE_ARGS(intern_key(&names, i)));
+        }
+    }
+    intern_free(&names);
+    return status;
+}
+
+static status_t check(const manifest_t *manifest, uint64_t version, failure_t *err) {
+    if (manifest->format != MANIFEST_FORMAT || !manifest->uuid.size) {
+        return failure_set(err, STATUS_CORRUPT, "it lacks a format or a uuid");
+    }
+    if (manifest->version != version) {
+        return failure_set(err, STATUS_CORRUPT, "it holds version %" PRIu64, manifest->version);
+    }
+    for (size_t i = 0; i < manifest->collections_count; i++) {
+        TRY(check_collection(&manifest->collections[i], err));
+    }
+    return check_file_names(manifest, err);
+}
+
+static bool checksum_holds(slice_t bytes) {
+    if (bytes.size < OPENING_BYTES) {
+        return false;
+    }
+    char opening[OPENING_BYTES + 1];
+    snprintf(opening, sizeof opening, OPENING, hash_bytes(slice_from(bytes, OPENING_BYTES)));
+    return slice_starts_with(bytes, slice_of(opening));
+}
+
+static status_t damaged(const char *location, uint64_t version, failure_t *err) {
+    err->code = STATUS_CORRUPT;
+    return failure_wrap(err, "%s/%s is damaged", location, manifest_name(version).text);
+}
+
+static status_t absent(store_t *store, uint64_t version, failure_t *err) {
+    uint64_t newest;
+    TRY(list_newest(store, &newest, err));
+    return failure_set(err, version < newest ? STATUS_EXPIRED : STATUS_NOT_FOUND,
+                       "%s has no version %" PRIu64 "; its newest is %" PRIu64, store->location,
+                       version, newest);
+}
+
+status_t manifest_read(manifest_t *out, store_t *store, uint64_t version, arena_t *arena,
+                       failure_t *err) {
+    if (version == 0) {
+        *out = (manifest_t){.format = MANIFEST_FORMAT};
+        return STATUS_OK;
+    }
+    slice_t bytes;
+    if (store_get(store, manifest_name(version).text, &bytes, arena, err)) {
+        return err->code == STATUS_NOT_FOUND ? absent(store, version, err) : failure_code(err);
+    }
+    return manifest_parse(out, bytes, store->location, version, arena, err);
+}
+
+status_t manifest_parse(manifest_t *out, slice_t bytes, const char *location, uint64_t version,
+                        arena_t *arena, failure_t *err) {
+    if (!checksum_holds(bytes)) {
+        failure_format(err, STATUS_CORRUPT, "its checksum does not match its %zu bytes",
+                       bytes.size);
+        return damaged(location, version, err);
+    }
+    value_t value;
+    if (json_parse_with(&value, bytes, (json_options_t){.values = SIZE_MAX}, arena, err)) {
+        return damaged(location, version, err);
+    }
+    const value_t *format = value_get(&value, "format");
+    if (format && format->kind == VALUE_INT && format->integer > MANIFEST_FORMAT) {
+        return failure_set(err, STATUS_MISMATCH,
+                           "%s/%s has format %" PRId64
+                           ", and this tutti reads format %d: upgrade it",
+                           location, manifest_name(version).text, format->integer, MANIFEST_FORMAT);
+    }
+    if (record_decode(manifest_record(), out, &value, arena, err) || check(out, version, err)) {
+        return damaged(location, version, err);
+    }
+    return STATUS_OK;
+}
+
+static void encode(buffer_t *out, manifest_t *manifest) {
+    arena_t arena = {0};
+    buffer_t json = {0};
+    value_t value = record_encode(manifest_record(), manifest, &arena);
+    value.members++, value.count--; /* the checksum, which is of the others */
+    json_append(&json, &value);
+    buffer_append_byte(&json, '\n');
+    slice_t members = slice_from(buffer_slice(&json), strlen("{"));
+    manifest->checksum = hash_bytes(members);
+    buffer_printf(out, OPENING, manifest->checksum);
+    buffer_append_slice(out, members);
+    buffer_free(&json);
+    arena_free(&arena);
+}
+
+static status_t in_doubt(uint64_t version, failure_t *err) {
+    err->code = STATUS_INCOMPLETE;
+    return failure_wrap(err, "version %" PRIu64 " may or may not have been committed", version);
+}
+
+status_t manifest_check_place(store_t *store, failure_t *err) {
+    int fd;
+    if (!store->folder) {
+        return STATUS_OK;
+    }
+    TRY(store_open_file(store, ".", &fd, err));
+    struct stat opened;
+    struct stat named;
+    bool is_there = fstat(fd, &opened) == 0 && stat(store->folder, &named) == 0 &&
+                    opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+    close(fd);
+    return is_there
+               ? STATUS_OK
+               : failure_set(err, STATUS_MISMATCH,
+                             "%s has been moved, removed or replaced since this process opened "
+                             "it; restart the process to use what is there now",
+                             store->location);
+}
+
+/* A file that is there after a failure may not have been synced. */
+static status_t put_in_directory(store_t *store, uint64_t version, slice_t bytes, failure_t *err) {
+    TRY(manifest_check_place(store, err));
+    status_t status = store_put(store, manifest_name(version).text, bytes, err);
+    bool exists;
+    failure_t unsure;
+    if (status && status != STATUS_CONFLICT &&
+        (version_exists(store, version, &exists, &unsure) || exists)) {
+        return in_doubt(version, err);
+    }
+    return status;
+}
+
+/* A put that got no reply may have succeeded, and if it has not, it may yet. */
+static status_t put_object(store_t *store, uint64_t version, slice_t bytes, arena_t *arena,
+                           failure_t *err) {
+    status_t status = store_put(store, manifest_name(version).text, bytes, err);
+    if (status != STATUS_IO && status != STATUS_UNAVAILABLE && status != STATUS_INCOMPLETE) {
+        return status;
+    }
+    slice_t stored;
+    failure_t unsure;
+    if (store_get(store, manifest_name(version).text, &stored, arena, &unsure)) {
+        return in_doubt(version, err);
+    }
+    return slice_equal(stored, bytes)
+               ? STATUS_OK
+               : failure_set(err, STATUS_CONFLICT, "another ingestor has made version %" PRIu64,
+                             version);
+}
+
+/* Whether the version's name was free only because clean-up had removed its first owner. The newest
+ * version is never removed, so then there is a later one, which does not descend from this. */
+static status_t came_too_late(const manifest_t *manifest, store_t *store, bool *late,
+                              arena_t *arena, failure_t *err) {
+    uint64_t later;
+    *late = false;
+    TRY(list_newest_above(store, manifest->version, &later, err));
+    if (!later) {
+        return STATUS_OK;
+    }
+    manifest_t child = {0};
+    status_t status = manifest_read(&child, store, manifest->version + 1, arena, err);
+    if (status != STATUS_EXPIRED) {
+        *late = child.parent_generation != manifest->generation;
+        return status;
+    }
+    /* Had it been the parent, it would have been removed before its child. */
+    TRY(version_exists(store, manifest->version, late, err));
+    return *late ? STATUS_OK : status;
+}
+
+static status_t write_object(const manifest_t *manifest, slice_t bytes, store_t *store,
+                             arena_t *arena, failure_t *err) {
+    TRY(put_object(store, manifest->version, bytes, arena, err));
+    bool late;
+    if (came_too_late(manifest, store, &late, arena, err)) {
+        return in_doubt(manifest->version, err);
+    }
+    if (!late) {
+        return STATUS_OK;
+    }
+    TRY(store_remove(store, manifest_name(manifest->version).text, err));
+    return failure_set(err, STATUS_CONFLICT, "version %" PRIu64 " was made and removed long ago",
+                       manifest->version);
+}
+
+status_t manifest_write(manifest_t *manifest, store_t *store, failure_t *err) {
+    if (check(manifest, manifest->version, err)) {
+        return failure_wrap(err, "make version %" PRIu64, manifest->version);
+    }
+    arena_t arena = {0};
+    buffer_t bytes = {0};
+    encode(&bytes, manifest);
+    status_t status = store->folder
+                          ? put_in_directory(store, manifest->version, buffer_slice(&bytes), err)
+                          : write_object(manifest, buffer_slice(&bytes), store, &arena, err);
+    buffer_free(&bytes);
+    arena_free(&arena);
+    return status;
+}
+
+status_t manifest_sync(store_t *store, failure_t *err) {
+    if (!store->folder) {
+        return STATUS_OK;
+    }
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" STORE_VERSIONS, store->folder);
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    status_t status = fd < 0 || fsync(fd) ? failure_errno(err, "sync %s", path) : STATUS_OK;
+    if (fd >= 0) {
+        close(fd);
+    }
+    return status;
+}
+
+slice_t manifest_new_uuid(arena_t *arena) {
+    uint64_t high = entropy_u64();
+    uint64_t low = entropy_u64();
+    return arena_printf(
+        arena, "%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-%04" PRIx64 "-%012" PRIx64, high >> 32,
+        high >> 16 & 0xffff, high & 0xfff, low >> 50 | 0x8000, low & 0xffffffffffff);
+}

@@ -1,0 +1,287 @@
+#include "core/index/replicate/mirror.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "core/base/hash.h"
+#include "core/base/system.h"
+#include "core/io/store/directory.h"
+
+typedef status_t file_fn(const mirror_t *mirror, const file_entry_t *file, void *context,
+                         failure_t *err);
+
+static status_t visit_files(const mirror_t *mirror, const collection_entry_t *collection,
+                            uint32_t shard, file_fn *visit, void *context, failure_t *err) {
+    for (size_t i = 0; i < collection->codecs_count; i++) {
+        TRY(visit(mirror, &collection->codecs[i].file, context, err));
+    }
+    const shard_entry_t *entry = &collection->shards[shard];
+    for (size_t i = 0; i < entry->segments_count; i++) {
+        const segment_entry_t *segment = &entry->segments[i];
+        TRY(visit(mirror, &segment->file, context, err));
+        TRY(segment->deletions.name.size ? visit(mirror, &segment->deletions, context, err)
+                                         : STATUS_OK);
+    }
+    return STATUS_OK;
+}
+
+typedef struct {
+    char text[256];
+} file_name_t;
+
+static file_name_t name_of(const file_entry_t *file) {
+    file_name_t name = {0};
+    memcpy(name.text, file->name.data, MINIMUM(file->name.size, sizeof name.text - 1));
+    return name;
+}
+
+static bool is_here(const mirror_t *mirror, const char *name) {
+    bool exists = false;
+    failure_t err;
+    return mirror->supplier ? !store_exists(mirror->store, name, &exists, &err) && exists
+                            : store_is_cached(mirror->store, name);
+}
+
+static void no_source(failure_t *err) {
+    failure_format(err, STATUS_UNAVAILABLE, "no node that could have it is live");
+}
+
+/* Takes in what one more source said. That it lacks the file is the least telling of failures. */
+static void note_failure(failure_t *telling, size_t source, const failure_t *failure) {
+    if (source == 0 || telling->code == STATUS_NOT_FOUND) {
+        *telling = *failure;
+    }
+}
+
+/* Whatever went wrong at a source or on the way, another try may do better. */
+static status_t give_up(const char *name, failure_t *err) {
+    err->code = STATUS_UNAVAILABLE;
+    return failure_wrap(err, "fetch %s", name);
+}
+
+static status_t fetch_manifest(const mirror_t *mirror, uint32_t node, uint64_t version,
+                               manifest_t *out, slice_t *bytes, arena_t *arena, failure_t *err) {
+    manifest_name_t file = manifest_name(version);
+    const char *name = file.text;
+    int fd = memfd_create("manifest", MFD_CLOEXEC);
+    if (fd < 0) {
+        return failure_errno(err, "fetch %s", name);
+    }
+    status_t status = mirror->supplier->fetch(mirror->supplier, node, name, fd, err);
+    size_t size = status ? 0 : (size_t)lseek(fd, 0, SEEK_END);
+    char *data = arena_array(arena, char, size);
+    status = status ? status : fd_read_at(fd, data, size, 0, name, err);
+    close(fd);
+    *bytes = (slice_t){data, size};
+    return status ? status
+                  : manifest_parse(out, *bytes, "another node's store", version, arena, err);
+}
+
+status_t mirror_fetch_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
+                               slice_t *bytes, arena_t *arena, failure_t *err) {
+    no_source(err);
+    for (size_t i = 0; i < mirror->source_count; i++) {
+        failure_t failure;
+        if (!fetch_manifest(mirror, mirror->sources[i], version, out, bytes, arena, &failure)) {
+            return STATUS_OK;
+        }
+        note_failure(err, i, &failure);
+    }
+    return err->code == STATUS_NOT_FOUND
+               ? failure_set(err, STATUS_EXPIRED, "no live node has version %" PRIu64 " any more",
+                             version)
+               : give_up(manifest_name(version).text, err);
+}
+
+status_t mirror_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out, slice_t *bytes,
+                         arena_t *arena, failure_t *err) {
+    *bytes = (slice_t){0};
+    status_t status = manifest_read(out, mirror->store, version, arena, err);
+    if (!status || !mirror->supplier) {
+        return status;
+    }
+    if (status == STATUS_CORRUPT) {
+        TRY(store_remove(mirror->store, manifest_name(version).text, err));
+    }
+    return mirror_fetch_manifest(mirror, version, out, bytes, arena, err);
+}
+
+status_t mirror_keep(const mirror_t *mirror, uint64_t version, slice_t bytes, failure_t *err) {
+    return bytes.size ? store_put(mirror->store, manifest_name(version).text, bytes, err)
+                      : STATUS_OK;
+}
+
+static status_t add_if_missing(const mirror_t *mirror, const file_entry_t *file, void *bytes,
+                               failure_t *err) {
+    (void)err;
+    *(uint64_t *)bytes += is_here(mirror, name_of(file).text) ? 0 : file->stamp.size;
+    return STATUS_OK;
+}
+
+uint64_t mirror_missing_bytes(const mirror_t *mirror, const collection_entry_t *collection,
+                              uint32_t shard) {
+    uint64_t bytes = 0;
+    visit_files(mirror, collection, shard, add_if_missing, &bytes, NULL);
+    return bytes;
+}
+
+static status_t verify(int fd, const file_entry_t *entry, failure_t *err) {
+    file_t *file;
+    TRY(file_open(&file, fd, name_of(entry).text, entry->stamp, err));
+    status_t status = file_verify(file, err);
+    file_destroy(&file);
+    return status;
+}
+
+/* What has arrived stays in the draft for the next source, unless it turns out to be wrong. */
+static status_t fill(const mirror_t *mirror, const file_entry_t *file, int fd, failure_t *err) {
+    file_name_t name = name_of(file);
+    no_source(err);
+    for (size_t i = 0; i < mirror->source_count; i++) {
+        failure_t failure;
+        if (!mirror->supplier->fetch(mirror->supplier, mirror->sources[i], name.text, fd,
+                                     &failure)) {
+            if (!verify(fd, file, &failure)) {
+                return STATUS_OK;
+            }
+            if (ftruncate(fd, 0)) {
+                return failure_errno(err, "fetch %s", name.text);
+            }
+        }
+        note_failure(err, i, &failure);
+    }
+    return give_up(name.text, err);
+}
+
+/* A damaged file is removed only once its replacement is whole. */
+static status_t fetch_from_peers(const mirror_t *mirror, const file_entry_t *file, bool replaces,
+                                 failure_t *err) {
+    file_name_t name = name_of(file);
+    draft_t draft;
+    TRY(directory_resume_draft(mirror->store, hash_bytes(file->name), &draft, err));
+    if (!replaces && is_here(mirror, name.text)) { /* the other copier got it meanwhile */
+        store_abandon(mirror->store, draft);
+        return STATUS_OK;
+    }
+    if (fill(mirror, file, draft.fd, err) ||
+        (replaces && store_remove(mirror->store, name.text, err))) {
+        close(draft.fd);
+        return failure_code(err);
+    }
+    return store_publish(mirror->store, draft, name.text, err);
+}
+
+static status_t verify_stored(const mirror_t *mirror, const file_entry_t *file, failure_t *err) {
+    int fd;
+    TRY(store_open_file(mirror->store, name_of(file).text, &fd, err));
+    status_t status = verify(fd, file, err);
+    close(fd);
+    return status;
+}
+
+static status_t fetch_if_missing(const mirror_t *mirror, const file_entry_t *file, void *others,
+                                 failure_t *err) {
+    if (intern_find(others, file->name) != INTERN_ABSENT || is_here(mirror, name_of(file).text)) {
+        return STATUS_OK;
+    }
+    return mirror->supplier ? fetch_from_peers(mirror, file, false, err)
+                            : verify_stored(mirror, file, err);
+}
+
+status_t mirror_fetch(const mirror_t *mirror, const collection_entry_t *collection, uint32_t shard,
+                      failure_t *err) {
+    return mirror_fetch_except(mirror, collection, shard, &(intern_t){0}, err);
+}
+
+status_t mirror_fetch_except(const mirror_t *mirror, const collection_entry_t *collection,
+                             uint32_t shard, const intern_t *others, failure_t *err) {
+    return visit_files(mirror, collection, shard, fetch_if_missing, (void *)others, err);
+}
+
+static status_t mend_file(const mirror_t *mirror, const file_entry_t *file, void *context,
+                          failure_t *err) {
+    (void)context;
+    if (!verify_stored(mirror, file, err)) {
+        return STATUS_OK;
+    }
+    if (mirror->supplier) {
+        return fetch_from_peers(mirror, file, true, err);
+    }
+    return store_uncache(mirror->store, name_of(file).text) ? verify_stored(mirror, file, err)
+                                                            : failure_code(err);
+}
+
+status_t mirror_mend(const mirror_t *mirror, const collection_entry_t *collection, uint32_t shard,
+                     failure_t *err) {
+    return visit_files(mirror, collection, shard, mend_file, NULL, err);
+}
+
+static status_t add_name(const mirror_t *mirror, const file_entry_t *file, void *names,
+                         failure_t *err) {
+    (void)mirror, (void)err;
+    intern_add(names, file->name);
+    return STATUS_OK;
+}
+
+static status_t add_wanted(const mirror_t *mirror, uint64_t version, const scope_t *scope,
+                           intern_t *names, failure_t *err) {
+    arena_t arena = {0};
+    manifest_t manifest;
+    status_t status = manifest_read(&manifest, mirror->store, version, &arena, err);
+    for (size_t i = 0; !status && i < manifest.collections_count; i++) {
+        const collection_entry_t *collection = &manifest.collections[i];
+        for (uint32_t shard = 0; shard < collection->shards_count; shard++) {
+            if (scope->includes(scope, collection, shard)) {
+                visit_files(mirror, collection, shard, add_name, names, err);
+            }
+        }
+    }
+    arena_free(&arena);
+    return status;
+}
+
+/* A fetch that was cut off is soon taken up again, unless its file has been merged away. */
+static status_t remove_stale_drafts(const mirror_t *mirror, arena_t *arena, failure_t *err) {
+    listing_t drafts;
+    TRY(store_list(mirror->store, STORE_DRAFTS, &drafts, arena, err));
+    for (size_t i = 0; i < drafts.count; i++) {
+        if (drafts.now_ns - drafts.files[i].modified_ns > 600 * SECOND_NS) {
+            TRY(store_remove(mirror->store, drafts.files[i].name.data, err));
+        }
+    }
+    return STATUS_OK;
+}
+
+static status_t remove_unwanted(const mirror_t *mirror, uint64_t oldest, const scope_t *scope,
+                                intern_t *wanted, arena_t *arena, failure_t *err) {
+    listing_t files;
+    listing_t versions;
+    TRY(store_list(mirror->store, MANIFEST_FILES, &files, arena, err));
+    TRY(store_list(mirror->store, STORE_VERSIONS, &versions, arena, err));
+    for (size_t i = 0; i < versions.count; i++) {
+        uint64_t version = manifest_version_of(versions.files[i].name);
+        if (version) {
+            TRY(version < oldest ? store_remove(mirror->store, versions.files[i].name.data, err)
+                                 : add_wanted(mirror, version, scope, wanted, err));
+        }
+    }
+    for (size_t i = 0; i < files.count; i++) {
+        slice_t name = files.files[i].name;
+        if (intern_find(wanted, name) == INTERN_ABSENT) {
+            TRY(store_remove(mirror->store, name.data, err));
+        }
+    }
+    return STATUS_OK;
+}
+
+status_t mirror_tidy(const mirror_t *mirror, uint64_t oldest, const scope_t *scope,
+                     failure_t *err) {
+    arena_t arena = {0};
+    intern_t wanted = {0};
+    bool failed = remove_unwanted(mirror, oldest, scope, &wanted, &arena, err) ||
+                  remove_stale_drafts(mirror, &arena, err);
+    intern_free(&wanted);
+    arena_free(&arena);
+    return failed ? failure_wrap(err, "clean up the mirror") : STATUS_OK;
+}

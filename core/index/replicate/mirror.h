@@ -1,0 +1,49 @@
+/* A node's own copy of a database's files: a directory store that is filled from other nodes, or
+ * the disk cache of an object store. A file is verified in full before it gets its name. */
+#pragma once
+
+#include "core/index/manifest/snapshot.h"
+
+/* How files come from other nodes. */
+typedef struct supplier {
+    /* Appends what `fd` still lacks of the file, judging by its size. It may block for long. A file
+     * that the node does not have is `not_found`. */
+    status_t (*fetch)(struct supplier *supplier, uint32_t node, const char *name, int fd,
+                      failure_t *err);
+} supplier_t;
+
+typedef struct {
+    store_t *store;
+    supplier_t *supplier;    /* NULL where the store is all there is */
+    const uint32_t *sources; /* the nodes to ask, in order */
+    size_t source_count;
+} mirror_t;
+
+/* From the first source that has it; `bytes` is its file. */
+MUST_CHECK status_t mirror_fetch_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
+                                          slice_t *bytes, arena_t *arena, failure_t *err);
+/* From the store, which leaves `bytes` empty, or else as above. */
+MUST_CHECK status_t mirror_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
+                                    slice_t *bytes, arena_t *arena, failure_t *err);
+/* Stores a manifest that was fetched, once its files are here. */
+MUST_CHECK status_t mirror_keep(const mirror_t *mirror, uint64_t version, slice_t bytes,
+                                failure_t *err);
+
+/* Of the files that a shard needs, its collection's codecs included. */
+uint64_t mirror_missing_bytes(const mirror_t *mirror, const collection_entry_t *collection,
+                              uint32_t shard);
+/* A fetch that was cut off goes on where it stopped. If no source delivers, it is `unavailable`. */
+MUST_CHECK status_t mirror_fetch(const mirror_t *mirror, const collection_entry_t *collection,
+                                 uint32_t shard, failure_t *err);
+/* The same for only those of its files that are not among `others`. */
+MUST_CHECK status_t mirror_fetch_except(const mirror_t *mirror,
+                                        const collection_entry_t *collection, uint32_t shard,
+                                        const intern_t *others, failure_t *err);
+/* Verifies the shard's files, and fetches afresh those that fail. */
+MUST_CHECK status_t mirror_mend(const mirror_t *mirror, const collection_entry_t *collection,
+                                uint32_t shard, failure_t *err);
+
+/* Removes the versions before `oldest`, and the files that no wanted shard of another needs. It is
+ * only for a directory that is a mirror and no more. */
+MUST_CHECK status_t mirror_tidy(const mirror_t *mirror, uint64_t oldest, const scope_t *scope,
+                                failure_t *err);

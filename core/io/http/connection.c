@@ -1,0 +1,269 @@
+/* libcurl is loaded on first use. It brings in some twenty libraries, and linking it would add
+ * several milliseconds to the start of every command, most of which never leave the local disk. */
+#include "core/io/http/connection.h"
+
+#include <curl/curl.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "core/base/buffer.h"
+#include "core/base/cancel.h"
+#include "core/base/environment.h"
+#include "core/base/limits.h"
+#include "core/base/system.h"
+
+enum {
+    CONNECT_PATIENCE_S = 10,
+    BUFFER_BYTES = 256 << 10,
+    ASK_FIRST_BYTES = 1 << 20, /* a larger body is sent once the server has accepted its headers */
+};
+
+// clang-format off
+#define FUNCTIONS(F)                                                                          \
+    F(global_init) F(easy_init) F(easy_reset) F(easy_setopt) F(easy_getinfo) F(easy_strerror) \
+    F(easy_cleanup) F(slist_append) F(slist_free_all) F(multi_init) F(multi_add_handle)       \
+    F(multi_perform) F(multi_poll) F(multi_info_read) F(multi_remove_handle) F(multi_cleanup)
+// clang-format on
+
+#define POINTER(name) __typeof__(curl_##name) *name;
+static struct { FUNCTIONS(POINTER) } curl;
+static failure_t loading;
+
+static void load_curl(void) {
+    void *library = dlopen("libcurl.so.4", RTLD_NOW);
+    bool complete = library != NULL;
+#define LOOK_UP(name) complete = complete && (curl.name = dlsym(library, "curl_" #name));
+    FUNCTIONS(LOOK_UP)
+    if (!complete) {
+        failure_format(&loading, STATUS_IO, "object stores and servers need libcurl: %s",
+                       dlerror());
+    } else if (curl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
+        failure_format(&loading, STATUS_IO, "libcurl failed to start");
+    }
+}
+
+struct line {
+    CURL *handle;
+    CURLM *driver; /* which also keeps the connections */
+};
+
+status_t line_open(line_t **out, failure_t *err) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_curl);
+    if (loading.code) {
+        *err = loading;
+        return failure_code(err);
+    }
+    *out = zalloc(sizeof **out);
+    (*out)->handle = curl.easy_init();
+    (*out)->driver = curl.multi_init();
+    assert((*out)->handle && (*out)->driver);
+    return STATUS_OK;
+}
+
+void line_destroy(line_t **line) {
+    if (*line) {
+        curl.easy_cleanup((*line)->handle);
+        curl.multi_cleanup((*line)->driver);
+        free(*line);
+        *line = NULL;
+    }
+}
+
+typedef struct {
+    CURL *handle;
+    const http_request_t *request;
+    http_response_t *response;
+    arena_t *arena;
+    uint64_t sent;
+    buffer_t received;
+    failure_t failure; /* of a callback */
+} transfer_t;
+
+static int status_of(CURL *handle) {
+    long status = 0;
+    curl.easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
+    return (int)status;
+}
+
+static size_t give_body(char *out, size_t size, size_t count, void *context) {
+    transfer_t *transfer = context;
+    const http_body_t *body = &transfer->request->body;
+    size_t bytes = MINIMUM(size * count, body->size - transfer->sent);
+    if (body->data) {
+        memcpy(out, body->data + transfer->sent, bytes);
+    } else if (fd_read_at(body->fd, out, bytes, body->offset + transfer->sent, "the upload",
+                          &transfer->failure)) {
+        return CURL_READFUNC_ABORT;
+    }
+    transfer->sent += bytes;
+    return bytes;
+}
+
+/* libcurl starts again by itself when a connection that it reused turns out to be closed. */
+static int rewind_body(void *context, curl_off_t offset, int origin) {
+    assert(origin == SEEK_SET);
+    transfer_t *transfer = context;
+    transfer->sent = (uint64_t)offset;
+    return transfer->request->once ? CURL_SEEKFUNC_FAIL : CURL_SEEKFUNC_OK;
+}
+
+static size_t take_header(char *data, size_t size, size_t count, void *context) {
+    transfer_t *transfer = context;
+    slice_t line = {data, size * count};
+    const char *colon = memchr(data, ':', line.size);
+    if (slice_starts_with(line, SLICE("HTTP/"))) {
+        transfer->response->headers = (http_headers_t){0}; /* those of a 100, or of a proxy */
+    } else if (colon) {
+        slice_t name = {data, (size_t)(colon - data)};
+        slice_t value = slice_trim(slice_from(line, name.size + 1));
+        http_add_header(&transfer->response->headers, arena_copy(transfer->arena, name).data,
+                        arena_copy(transfer->arena, value).data, transfer->arena);
+    }
+    return line.size;
+}
+
+static size_t take_body(char *data, size_t size, size_t count, void *context) {
+    transfer_t *transfer = context;
+    slice_t bytes = {data, size * count};
+    const int *download = transfer->request->download;
+    if (download && status_of(transfer->handle) / 100 == 2) {
+        return fd_write(*download, bytes, "the download", &transfer->failure) ? 0 : bytes.size;
+    }
+    size_t most = transfer->request->most_reply_bytes;
+    most = most ? most : LIMIT_REPLY_BYTES;
+    if (transfer->received.size + bytes.size > most) {
+        failure_format(&transfer->failure, STATUS_IO, "the answer is longer than %zu bytes", most);
+        return 0;
+    }
+    buffer_append_slice(&transfer->received, bytes);
+    return bytes.size;
+}
+
+static status_t list_headers(const http_request_t *request, struct curl_slist **list,
+                             arena_t *arena, failure_t *err) {
+    for (size_t i = 0; i < request->headers.count; i++) {
+        struct http_header header = request->headers.items[i];
+        if (strpbrk(header.value, "\r\n")) {
+            return failure_set(err, STATUS_INVALID, "the value for %s has a line break in it",
+                               header.name);
+        }
+        /* To libcurl, a colon with nothing after it means that the header is to be left out. */
+        const char *separator = *header.value ? ": " : ";";
+        *list = curl.slist_append(
+            *list, arena_printf(arena, "%s%s%s", header.name, separator, header.value).data);
+    }
+    if (request->body.size < ASK_FIRST_BYTES) {
+        *list = curl.slist_append(*list, "Expect:");
+    }
+    return STATUS_OK;
+}
+
+static void configure_connection(CURL *handle, bool nearby, long patience_s) {
+    curl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    curl.easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl.easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl.easy_setopt(handle, CURLOPT_USERAGENT, "tutti");
+    curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, MINIMUM(patience_s, CONNECT_PATIENCE_S));
+    curl.easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl.easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl.easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, patience_s);
+    curl.easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)BUFFER_BYTES);
+    if (nearby) {
+        curl.easy_setopt(handle, CURLOPT_PROXY, "");
+    }
+    if (setting_text("SSL_CERT_FILE")) {
+        curl.easy_setopt(handle, CURLOPT_CAINFO, setting_text("SSL_CERT_FILE"));
+    }
+}
+
+static void configure_request(transfer_t *transfer, struct curl_slist *headers) {
+    CURL *handle = transfer->handle;
+    const http_request_t *request = transfer->request;
+    curl.easy_setopt(handle, CURLOPT_URL, request->url);
+    curl.easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
+    curl.easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request->method);
+    curl.easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
+    curl.easy_setopt(handle, CURLOPT_HEADERFUNCTION, take_header);
+    curl.easy_setopt(handle, CURLOPT_HEADERDATA, transfer);
+    curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_body);
+    curl.easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
+    if (request->authority_file) {
+        curl.easy_setopt(handle, CURLOPT_CAINFO, request->authority_file);
+        curl.easy_setopt(handle, CURLOPT_CAPATH, NULL);
+    }
+    if (strcmp(request->method, "HEAD") == 0) {
+        curl.easy_setopt(handle, CURLOPT_NOBODY, 1L);
+    } else if (strcmp(request->method, "PUT") == 0 || strcmp(request->method, "POST") == 0) {
+        curl.easy_setopt(handle, CURLOPT_UPLOAD, 1L);
+        curl.easy_setopt(handle, CURLOPT_INFILESIZE_LARGE, (curl_off_t)request->body.size);
+        curl.easy_setopt(handle, CURLOPT_READFUNCTION, give_body);
+        curl.easy_setopt(handle, CURLOPT_READDATA, transfer);
+        curl.easy_setopt(handle, CURLOPT_SEEKFUNCTION, rewind_body);
+        curl.easy_setopt(handle, CURLOPT_SEEKDATA, transfer);
+    }
+}
+
+/* curl_easy_perform, which would look for a cancellation only once a second. */
+static CURLcode drive(const line_t *line) {
+    int running = 1;
+    CURLMcode trouble = curl.multi_add_handle(line->driver, line->handle);
+    while (!trouble && running && !cancel_requested()) {
+        trouble = curl.multi_perform(line->driver, &running);
+        if (!trouble && running) {
+            trouble = curl.multi_poll(line->driver, NULL, 0, CANCEL_POLL_MS, NULL);
+        }
+    }
+    const CURLMsg *ending = curl.multi_info_read(line->driver, &(int){0});
+    CURLcode code = ending ? ending->data.result : CURLE_ABORTED_BY_CALLBACK;
+    curl.multi_remove_handle(line->driver, line->handle);
+    return code;
+}
+
+static status_t perform(const line_t *line, transfer_t *transfer, failure_t *err) {
+    const int *download = transfer->request->download;
+    if (download && (ftruncate(*download, 0) || lseek(*download, 0, SEEK_SET))) {
+        return failure_errno(err, "empty the download");
+    }
+    CURLcode code = drive(line);
+    long request_bytes = 0;
+    curl.easy_getinfo(transfer->handle, CURLINFO_REQUEST_SIZE, &request_bytes);
+    transfer->response->was_sent = request_bytes > 0;
+    if (transfer->failure.code) {
+        *err = transfer->failure;
+        return failure_code(err);
+    }
+    if (code != CURLE_OK) {
+        TRY(cancel_check(err));
+        bool lasting = code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_URL_MALFORMAT ||
+                       code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
+        return failure_set(err, lasting ? STATUS_IO : STATUS_UNAVAILABLE, "%s",
+                           curl.easy_strerror(code));
+    }
+    http_response_t *response = transfer->response;
+    response->status = status_of(transfer->handle);
+    response->body = arena_copy(transfer->arena, buffer_slice(&transfer->received));
+    response->date_ns = http_date_ns(http_header(&response->headers, "Date"));
+    return STATUS_OK;
+}
+
+status_t line_transfer(line_t *line, const http_request_t *request, long patience_s,
+                       http_response_t *out, arena_t *arena, failure_t *err) {
+    *out = (http_response_t){0};
+    transfer_t transfer = {
+        .handle = line->handle, .request = request, .response = out, .arena = arena};
+    struct curl_slist *headers = NULL;
+    status_t status = list_headers(request, &headers, arena, err);
+    if (status == STATUS_OK) {
+        configure_connection(line->handle, request->nearby, patience_s);
+        curl.easy_setopt(line->handle, CURLOPT_TIMEOUT, (long)request->timeout_s);
+        configure_request(&transfer, headers);
+        status = perform(line, &transfer, err);
+        curl.easy_reset(line->handle);
+    }
+    curl.slist_free_all(headers);
+    buffer_free(&transfer.received);
+    return status;
+}

@@ -1,0 +1,347 @@
+/* Most rows that enter the best k leave it again, and a key costs a look at the row's id. So where
+ * the score decides, rows are held by their scores alone, and get keys only when they are drained
+ * or ties have to be broken. */
+#include "core/search/collect/ranker.h"
+
+#include <math.h>
+
+#include "core/base/hash.h"
+#include "core/search/collect/ranking.h"
+
+enum { IDS_AT_ONCE = 32 }; /* that are fetched from memory together */
+
+/* Effort is counted in bytes of keys, groups and titles, with some more for each row. */
+enum { ROW_EFFORT = 128, SLICE_EFFORT = 512 << 10 };
+
+enum { LONGEST_GROUP_BYTES = 64 };
+
+typedef struct {
+    const span_t *span;
+    uint32_t row;
+    float score;
+    uint32_t vector;
+    bool is_counted; /* among the admitted */
+} held_t;
+
+struct ranker {
+    collector_t collector;
+    const order_t *order;
+    order_reader_t *reader;
+    ranking_t *best;
+    buffer_t cutoff;
+    buffer_t key; /* of the row in hand */
+    buffer_t group;
+    buffer_t title;
+    buffer_t waiting;
+    LIST(uint64_t) admitted; /* by shard */
+
+    size_t k;
+    float held_below; /* the scores that need no key yet */
+    LIST(held_t) held;
+    LIST(float)
+    scores;      /* the best k that were ever held: once there are so many, a heap from the worst */
+    size_t ties; /* with the floor, among the held */
+
+    int64_t effort_left; /* in this slice */
+    LIST(held_t) deferred;
+    size_t next_deferred;
+    bool met_long_key;
+};
+
+/* A key that is cut short is overtaken only if it is whatever follows. */
+static bool is_overtaken(const ranker_t *ranker, slice_t key) {
+    return ranker->cutoff.size && slice_compare(key, buffer_slice(&ranker->cutoff)) > 0;
+}
+
+void ranker_raise(ranker_t *ranker, slice_t key) {
+    if (key.size == 0 || is_overtaken(ranker, key)) {
+        return;
+    }
+    if (order_is_by_score(ranker->order)) {
+        if (key.size < KEY_SCORE_BYTES || !isfinite(key_score(key))) {
+            return;
+        }
+        ranker->collector.floor = MAXIMUM(ranker->collector.floor, key_score(key));
+    }
+    ranker->cutoff.size = 0;
+    buffer_append_slice(&ranker->cutoff, key);
+}
+
+/* Rows are in id order, so once one loses a tie with the cutoff, all later ones do. */
+static float bar(collector_t *collector, const span_t *span, uint32_t row) {
+    const ranker_t *ranker = (ranker_t *)collector;
+    if (!order_is_by_score(ranker->order) || !ranker->cutoff.size ||
+        key_score(buffer_slice(&ranker->cutoff)) < collector->floor) {
+        return collector->floor;
+    }
+    slice_t cutoff_id = slice_from(buffer_slice(&ranker->cutoff), KEY_SCORE_BYTES);
+    bool loses_ties = slice_compare(segment_id(span->view.segment, row), cutoff_id) > 0;
+    return loses_ties ? nextafterf(collector->floor, INFINITY) : collector->floor;
+}
+
+/* A long group stands for itself by its hash, and a last byte that no string's key ends with. */
+static void shorten_group(buffer_t *group) {
+    if (group->size > LONGEST_GROUP_BYTES) {
+        XXH128_canonical_t hash;
+        XXH128_canonicalFromHash(&hash, XXH3_128bits(group->data, group->size));
+        buffer_clear(group);
+        buffer_append(group, &hash, sizeof hash);
+        buffer_append_byte(group, 1);
+    }
+}
+
+/* Gives a row its key, and returns whether it is among the best. */
+static bool rank(ranker_t *ranker, held_t held) {
+    const segment_t *segment = held.span->view.segment;
+    ranker->key.size = 0;
+    order_append_key(ranker->reader, segment, held.row, held.score, &ranker->key);
+    ranker->effort_left -= ROW_EFFORT + (int64_t)ranker->key.size;
+    if (!order_admits_key(ranker->order, ranker->key.size)) {
+        ranker->met_long_key = true;
+        return false;
+    }
+    if (is_overtaken(ranker, buffer_slice(&ranker->key))) {
+        return false;
+    }
+    slice_t id = segment_id(segment, held.row);
+    buffer_append_slice(&ranker->key, id);
+    slice_t key = buffer_slice(&ranker->key);
+    if (is_overtaken(ranker, key) || slice_compare(key, ranker->order->after) <= 0) {
+        return false;
+    }
+    ranker->group.size = ranker->title.size = 0;
+    order_append_title(ranker->reader, segment, held.row, &ranker->title);
+    order_append_group(ranker->reader, segment, held.row, &ranker->group);
+    ranker->effort_left -= (int64_t)(ranker->title.size + ranker->group.size);
+    shorten_group(&ranker->group);
+    if (!order_admits_key(ranker->order, ranker->title.size)) {
+        ranker->title.size = ranker->order->most_key_bytes + 1;
+    }
+    reviser_t *reviser = ranker->collector.reviser;
+    if (reviser) {
+        reviser->revise(reviser, held.span, held.row, &held.score, &held.vector);
+    }
+    candidate_t candidate = {key,
+                             (uint32_t)id.size,
+                             held.score,
+                             held.vector,
+                             buffer_slice(&ranker->group),
+                             buffer_slice(&ranker->title)};
+    if (!ranking_add(ranker->best, &candidate)) {
+        return false;
+    }
+    candidate_append(&ranker->waiting, &candidate);
+    ranker_raise(ranker, ranking_cutoff(ranker->best));
+    return true;
+}
+
+static void drop_losers(ranker_t *ranker) {
+    held_t *held = ranker->held.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < ranker->held.count; i++) {
+        held[kept] = held[i];
+        kept += held[i].score >= ranker->collector.floor;
+    }
+    ranker->held.count = kept;
+}
+
+static uint64_t *admitted_of(ranker_t *ranker, uint32_t shard) {
+    while (ranker->admitted.count <= shard) {
+        list_push(&ranker->admitted, 0);
+    }
+    return &ranker->admitted.items[shard];
+}
+
+/* Returns how many of the rows the slice had room for. */
+static size_t rank_rows(ranker_t *ranker, const held_t *held, size_t count) {
+    reviser_t *reviser = ranker->collector.reviser;
+    size_t next = 0;
+    while (next < count && ranker->effort_left > 0) {
+        size_t end = MINIMUM(next + IDS_AT_ONCE, count);
+        for (size_t i = next; i < end; i++) {
+            __builtin_prefetch(segment_id(held[i].span->view.segment, held[i].row).data);
+            if (reviser) {
+                reviser->prefetch(reviser, held[i].span, held[i].row);
+            }
+        }
+        for (; next < end && ranker->effort_left > 0; next++) {
+            if (rank(ranker, held[next]) && !held[next].is_counted) {
+                ++*admitted_of(ranker, held[next].span->shard);
+            }
+        }
+    }
+    return next;
+}
+
+static void rank_held(ranker_t *ranker) {
+    drop_losers(ranker);
+    const held_t *held = ranker->held.items;
+    for (size_t i = rank_rows(ranker, held, ranker->held.count); i < ranker->held.count; i++) {
+        list_push(&ranker->deferred, held[i]);
+    }
+    ranker->held.count = ranker->ties = 0;
+}
+
+bool ranker_has_deferred(const ranker_t *ranker) {
+    return ranker->deferred.count;
+}
+
+bool ranker_begin_slice(ranker_t *ranker) {
+    ranker->effort_left = SLICE_EFFORT;
+    if (!ranker->deferred.count) {
+        return false;
+    }
+    size_t next = ranker->next_deferred;
+    ranker->next_deferred +=
+        rank_rows(ranker, ranker->deferred.items + next, ranker->deferred.count - next);
+    if (ranker->next_deferred == ranker->deferred.count) {
+        ranker->next_deferred = ranker->deferred.count = 0;
+    }
+    return true;
+}
+
+status_t ranker_check(const ranker_t *ranker, failure_t *err) {
+    return ranker->met_long_key ? order_key_too_long(ranker->order, err) : STATUS_OK;
+}
+
+static void sink(float *heap, size_t count, size_t place, float score) {
+    for (size_t child; (child = 2 * place + 1) < count; place = child) {
+        child += child + 1 < count && heap[child + 1] < heap[child];
+        if (heap[child] >= score) {
+            break;
+        }
+        heap[place] = heap[child];
+    }
+    heap[place] = score;
+}
+
+static void raise_floor(ranker_t *ranker, float score) {
+    size_t k = ranker->k;
+    if (ranker->scores.count < k) {
+        list_push(&ranker->scores, score);
+        if (ranker->scores.count < k) {
+            return;
+        }
+        for (size_t place = k / 2; place-- > 0;) {
+            sink(ranker->scores.items, k, place, ranker->scores.items[place]);
+        }
+    } else {
+        sink(ranker->scores.items, k, 0, score);
+    }
+    ranker->collector.floor = MAXIMUM(ranker->collector.floor, ranker->scores.items[0]);
+}
+
+/* False for a tie with the floor, which may or may not be among the best. */
+static bool hold(ranker_t *ranker, held_t held) {
+    bool is_tie = held.score == ranker->collector.floor;
+    list_push(&ranker->held, held);
+    if (!is_tie) {
+        raise_floor(ranker, held.score);
+    }
+    ranker->ties += is_tie;
+    if (ranker->ties > ranker->k / 4) {
+        rank_held(ranker);
+    } else if (ranker->held.count > 4 * ranker->k) {
+        drop_losers(ranker);
+    }
+    return !is_tie;
+}
+
+static void offer(collector_t *collector, const span_t *span, uint32_t row, float score,
+                  uint32_t vector) {
+    ranker_t *ranker = (ranker_t *)collector;
+    /* Only a damaged file can give a score that is not finite, and the scanner checks for that. */
+    if (score < collector->floor || !isfinite(score)) {
+        return;
+    }
+    bool is_held = score < ranker->held_below;
+    held_t held = {span, row, score + 0.0F /* never -0 */, vector, is_held};
+    if (is_held || ranker->effort_left > 0) {
+        *admitted_of(ranker, span->shard) += (is_held ? hold : rank)(ranker, held);
+    } else {
+        list_push(&ranker->deferred, held);
+    }
+}
+
+/* A row that ties with the cursor, or beats it, may belong to an earlier page. */
+static float held_below(const order_t *order) {
+    if (!order_is_by_score(order) || order->collapse.size) {
+        return -INFINITY;
+    }
+    if (order->after.size == 0) {
+        return INFINITY;
+    }
+    return order->after.size < KEY_SCORE_BYTES ? -INFINITY : key_score(order->after);
+}
+
+status_t ranker_new(ranker_t **out, size_t k, const order_t *order, const schema_t *schema,
+                    arena_t *arena, failure_t *err) {
+    order_reader_t *reader;
+    TRY(order_reader_new(&reader, order, schema, arena, err));
+    *out = zalloc(sizeof **out);
+    **out = (ranker_t){.collector = {.floor = -INFINITY, .bar = bar, .offer = offer},
+                       .order = order,
+                       .reader = reader,
+                       .best = ranking_new(k),
+                       .k = k,
+                       .held_below = held_below(order),
+                       .effort_left = INT64_MAX};
+    return STATUS_OK;
+}
+
+void ranker_destroy(ranker_t **ranker) {
+    ranker_t *self = *ranker;
+    if (!self) {
+        return;
+    }
+    ranking_destroy(&self->best);
+    buffer_free(&self->cutoff);
+    buffer_free(&self->key);
+    buffer_free(&self->group);
+    buffer_free(&self->title);
+    buffer_free(&self->waiting);
+    free(self->admitted.items);
+    free(self->held.items);
+    free(self->scores.items);
+    free(self->deferred.items);
+    free(self);
+    *ranker = NULL;
+}
+
+collector_t *ranker_collector(ranker_t *ranker) {
+    return &ranker->collector;
+}
+
+slice_t ranker_cutoff(const ranker_t *ranker) {
+    return buffer_slice(&ranker->cutoff);
+}
+
+bool ranker_is_filled(const ranker_t *ranker) {
+    return ranker->cutoff.size && slice_equal(ranker_cutoff(ranker), ranking_cutoff(ranker->best));
+}
+
+uint64_t ranker_take_admitted(ranker_t *ranker, uint32_t shard) {
+    uint64_t admitted = *admitted_of(ranker, shard);
+    *admitted_of(ranker, shard) = 0;
+    return admitted;
+}
+
+size_t ranker_waiting_bytes(const ranker_t *ranker) {
+    return ranker->waiting.size;
+}
+
+void ranker_drain(ranker_t *ranker, buffer_t *batch) {
+    rank_held(ranker);
+    slice_t rest = buffer_slice(&ranker->waiting);
+    for (candidate_t candidate; candidate_take(&rest, &candidate);) {
+        if (!is_overtaken(ranker, candidate.key)) {
+            candidate_append(batch, &candidate);
+        }
+    }
+    ranker->waiting.size = 0;
+}
+
+ranked_t ranker_list(ranker_t *ranker, arena_t *arena) {
+    rank_held(ranker);
+    return ranking_list(ranker->best, arena);
+}

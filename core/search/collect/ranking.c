@@ -1,0 +1,177 @@
+/* A binary heap with the worst at its root. Candidates lie packed in one buffer, which is swept
+ * when most of it is stale; an entry has its key's first bytes, which settle most comparisons. */
+#include "core/search/collect/ranking.h"
+
+#include "core/base/intern.h"
+
+#define NOWHERE UINT32_MAX
+
+enum { SLACK_BYTES = 256 << 10 }; /* of stale candidates, which are not worth a sweep */
+
+typedef struct {
+    uint64_t prefix;
+    size_t offset;
+    uint32_t group; /* its number, or NOWHERE */
+} entry_t;
+
+struct ranking {
+    size_t k;
+    LIST(entry_t) heap;
+    buffer_t packed;
+    size_t stale;       /* candidates in `packed` that have left the heap */
+    size_t stale_bytes; /* of their keys, groups and titles */
+    intern_t groups;
+    LIST(uint32_t) places; /* of each group in the heap, or NOWHERE */
+};
+
+ranking_t *ranking_new(size_t k) {
+    assert(k > 0);
+    ranking_t *ranking = zalloc(sizeof *ranking);
+    ranking->k = k;
+    return ranking;
+}
+
+void ranking_destroy(ranking_t **ranking) {
+    if (*ranking) {
+        free((*ranking)->heap.items);
+        buffer_free(&(*ranking)->packed);
+        intern_free(&(*ranking)->groups);
+        free((*ranking)->places.items);
+        free(*ranking);
+        *ranking = NULL;
+    }
+}
+
+static uint64_t prefix_of(slice_t key) {
+    uint64_t prefix = 0;
+    if (key.size) {
+        memcpy(&prefix, key.data, MINIMUM(key.size, sizeof prefix));
+    }
+    return __builtin_bswap64(prefix);
+}
+
+static candidate_t unpack(slice_t packed, entry_t entry) {
+    slice_t bytes = slice_from(packed, entry.offset);
+    candidate_t candidate;
+    bool whole = candidate_take(&bytes, &candidate);
+    assert(whole);
+    return candidate;
+}
+
+static slice_t key_of(const ranking_t *ranking, entry_t entry) {
+    return unpack(buffer_slice(&ranking->packed), entry).key;
+}
+
+static bool is_worse(const ranking_t *ranking, entry_t a, entry_t b) {
+    return a.prefix != b.prefix ? a.prefix > b.prefix
+                                : slice_compare(key_of(ranking, a), key_of(ranking, b)) > 0;
+}
+
+static void put(ranking_t *ranking, size_t place, entry_t entry) {
+    ranking->heap.items[place] = entry;
+    if (entry.group != NOWHERE) {
+        ranking->places.items[entry.group] = (uint32_t)place;
+    }
+}
+
+static void sift_up(ranking_t *ranking, size_t place, entry_t entry) {
+    entry_t *heap = ranking->heap.items;
+    for (; place && is_worse(ranking, entry, heap[(place - 1) / 2]); place = (place - 1) / 2) {
+        put(ranking, place, heap[(place - 1) / 2]);
+    }
+    put(ranking, place, entry);
+}
+
+static void sift_down(ranking_t *ranking, size_t place, entry_t entry) {
+    entry_t *heap = ranking->heap.items;
+    size_t count = ranking->heap.count;
+    for (size_t child; (child = 2 * place + 1) < count; place = child) {
+        child += child + 1 < count && is_worse(ranking, heap[child + 1], heap[child]);
+        if (!is_worse(ranking, heap[child], entry)) {
+            break;
+        }
+        put(ranking, place, heap[child]);
+    }
+    put(ranking, place, entry);
+}
+
+static entry_t keep(ranking_t *ranking, const candidate_t *candidate) {
+    entry_t entry = {prefix_of(candidate->key), ranking->packed.size, NOWHERE};
+    candidate_append(&ranking->packed, candidate);
+    if (candidate->group.size) {
+        entry.group = intern_add(&ranking->groups, candidate->group);
+    }
+    if (entry.group == ranking->places.count) {
+        list_push(&ranking->places, NOWHERE);
+    }
+    return entry;
+}
+
+static void sweep(ranking_t *ranking) {
+    buffer_t old = ranking->packed;
+    ranking->packed = (buffer_t){0};
+    ranking->stale = ranking->stale_bytes = 0;
+    intern_free(&ranking->groups);
+    ranking->places.count = 0;
+    for (size_t i = 0; i < ranking->heap.count; i++) {
+        candidate_t candidate = unpack(buffer_slice(&old), ranking->heap.items[i]);
+        put(ranking, i, keep(ranking, &candidate));
+    }
+    buffer_free(&old);
+}
+
+static uint32_t place_of_group(const ranking_t *ranking, slice_t group) {
+    uint32_t number = group.size ? intern_find(&ranking->groups, group) : INTERN_ABSENT;
+    return number == INTERN_ABSENT ? NOWHERE : ranking->places.items[number];
+}
+
+bool ranking_add(ranking_t *ranking, const candidate_t *candidate) {
+    uint32_t place = place_of_group(ranking, candidate->group);
+    if (place == NOWHERE && ranking->heap.count < ranking->k) {
+        list_push(&ranking->heap, (entry_t){0});
+        sift_up(ranking, ranking->heap.count - 1, keep(ranking, candidate));
+        return true;
+    }
+    /* It must beat the best of its own group, or failing one, the worst of all. */
+    place = place == NOWHERE ? 0 : place;
+    entry_t rival = ranking->heap.items[place];
+    candidate_t loser = unpack(buffer_slice(&ranking->packed), rival);
+    if (slice_compare(candidate->key, loser.key) >= 0) {
+        return false;
+    }
+    if (rival.group != NOWHERE) {
+        ranking->places.items[rival.group] = NOWHERE;
+    }
+    sift_down(ranking, place, keep(ranking, candidate));
+    ranking->stale_bytes += loser.key.size + loser.group.size + loser.title.size;
+    if (++ranking->stale > 4 * ranking->k + 1024 ||
+        ranking->stale_bytes > ranking->packed.size / 3 + SLACK_BYTES) {
+        sweep(ranking);
+    }
+    return true;
+}
+
+slice_t ranking_cutoff(const ranking_t *ranking) {
+    return ranking->heap.count < ranking->k ? (slice_t){0}
+                                            : key_of(ranking, ranking->heap.items[0]);
+}
+
+static int compare_entries(const void *a, const void *b, void *ranking) {
+    return is_worse(ranking, *(const entry_t *)a, *(const entry_t *)b) ? 1 : -1;
+}
+
+ranked_t ranking_list(const ranking_t *ranking, arena_t *arena) {
+    size_t count = ranking->heap.count;
+    ranked_t list = {arena_array(arena, candidate_t, count), count};
+    if (count == 0) {
+        return list;
+    }
+    entry_t *sorted = arena_array(arena, entry_t, count);
+    memcpy(sorted, ranking->heap.items, count * sizeof *sorted);
+    qsort_r(sorted, count, sizeof *sorted, compare_entries, (void *)ranking);
+    slice_t packed = arena_copy(arena, buffer_slice(&ranking->packed));
+    for (size_t i = 0; i < count; i++) {
+        list.hits[i] = unpack(packed, sorted[i]);
+    }
+    return list;
+}

@@ -1,0 +1,21 @@
+/* The best k candidates so far, at most one of each group: the coordinator's list, and each
+ * scanner's own. */
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/search/collect/candidate.h"
+
+typedef struct ranking ranking_t;
+
+/* `k` is at least 1. */
+ranking_t *ranking_new(size_t k);
+void ranking_destroy(ranking_t **ranking);
+
+/* Keeps a copy if the candidate is among the best, and says whether it is. */
+bool ranking_add(ranking_t *ranking, const candidate_t *candidate);
+
+/* The key of the k-th best, lent until the next add; empty while there are fewer. */
+slice_t ranking_cutoff(const ranking_t *ranking);
+
+/* A copy of the candidates. */
+ranked_t ranking_list(const ranking_t *ranking, arena_t *arena);

@@ -1,7 +1,0 @@
-/* The vector search that walks each segment's graph. */
-#pragma once
-
-#include "core/search/vector_span.h"
-
-/* `spans` has one for each of the search's. It takes over `arena`. */
-scan_t *graph_scan_new(const vector_search_t *search, const vector_span_t *spans, arena_t arena);

@@ -1,0 +1,144 @@
+/* Scores the row as the scan's slow twin does, and keeps what each step found. */
+#include "core/search/keyword/explain.h"
+
+#include <inttypes.h>
+
+#include "core/search/collect/explain.h"
+#include "core/search/keyword/leaf.h"
+
+typedef struct {
+    uint32_t count;
+    uint32_t length;
+} sighting_t;
+
+typedef struct {
+    const keyword_plan_t *plan;
+    const double *contributions; /* by clause */
+    const sighting_t *sightings; /* by clause */
+    arena_t *arena;
+} explainer_t;
+
+static void add_number(value_t *node, const char *name, value_t number, const char *meaning,
+                       arena_t *arena) {
+    slice_t text = number.kind == VALUE_INT
+                       ? arena_printf(arena, "%s = %" PRId64 ", %s", name, number.integer, meaning)
+                       : arena_printf(arena, "%s = %g, %s", name, number.real, meaning);
+    explain_add(node, explain_node(number, text, arena), arena);
+}
+
+static value_t explain_word(const explainer_t *self, const clause_t *leaf, uint32_t term) {
+    const keyword_plan_t *plan = self->plan;
+    arena_t *arena = self->arena;
+    slice_t word = plan->terms[term].word;
+    slice_t text = arena_printf(arena, "idf of \"%.*s\": ln(1 + (N - df + 0.5) / (df + 0.5))",
+                                (int)word.size, word.data);
+    value_t node = explain_node(value_float(keyword_plan_idf(plan, leaf, term)), text, arena);
+    add_number(&node, "N", value_count(plan->documents[leaf->totals]),
+               "the live documents with any word in the field", arena);
+    add_number(&node, "df", value_count(plan->documents[term]), "those with this word", arena);
+    return node;
+}
+
+static value_t explain_rarity(const explainer_t *self, const clause_t *leaf) {
+    if (leaf->words_count == 1) {
+        return explain_word(self, leaf, leaf->words[0]);
+    }
+    value_t node = explain_node(value_float(keyword_plan_rarity(self->plan, leaf)),
+                                SLICE("idf of the phrase, the sum of"), self->arena);
+    for (size_t i = 0; i < leaf->words_count; i++) {
+        explain_add(&node, explain_word(self, leaf, leaf->words[i]), self->arena);
+    }
+    return node;
+}
+
+static value_t explain_frequency(const explainer_t *self, const clause_t *leaf, sighting_t seen) {
+    const keyword_plan_t *plan = self->plan;
+    arena_t *arena = self->arena;
+    clause_t unweighted = {.weight = plan->k1 + 1, .base = leaf->base, .slope = leaf->slope};
+    value_t node =
+        explain_node(value_float(keyword_contribution(&unweighted, seen.count, seen.length)),
+                     SLICE("tf * (k1 + 1) / (tf + k1 * (1 - b + b * dl / avgdl))"), arena);
+    add_number(&node, "tf", value_count(seen.count), "its occurrences in the field", arena);
+    add_number(&node, "k1", value_float(plan->k1), "how slowly repeats lose worth", arena);
+    add_number(&node, "b", value_float(plan->b), "how much length counts", arena);
+    add_number(&node, "dl", value_count(seen.length), "the words in the field", arena);
+    add_number(&node, "avgdl", value_float(keyword_plan_average(plan, leaf)), "the average of dl",
+               arena);
+    return node;
+}
+
+/* Such as `body:"due process"~2, the product of`. */
+static slice_t describe_leaf(const explainer_t *self, const clause_t *leaf) {
+    const term_t *terms = self->plan->terms;
+    const char *quote = leaf->words_count > 1 ? "\"" : "";
+    buffer_t text = {0};
+    buffer_append_slice(&text, terms[leaf->totals].field);
+    buffer_printf(&text, ":%s", quote);
+    for (size_t i = 0; i < leaf->words_count; i++) {
+        buffer_append_slice(&text, terms[leaf->words[i]].word);
+        buffer_printf(&text, "%s", i + 1 < leaf->words_count ? " " : quote);
+    }
+    if (leaf->slop && leaf->words_count > 1) {
+        buffer_printf(&text, "~%u", leaf->slop);
+    }
+    buffer_printf(&text, ", the product of");
+    slice_t description = arena_copy(self->arena, buffer_slice(&text));
+    buffer_free(&text);
+    return description;
+}
+
+static value_t explain_leaf(const explainer_t *self, size_t clause) {
+    const clause_t *leaf = &self->plan->clauses[clause];
+    value_t node = explain_node(value_float(self->contributions[clause]), describe_leaf(self, leaf),
+                                self->arena);
+    add_number(&node, "boost", value_float(leaf->boost), "from the field and the query",
+               self->arena);
+    explain_add(&node, explain_rarity(self, leaf), self->arena);
+    explain_add(&node, explain_frequency(self, leaf, self->sightings[clause]), self->arena);
+    return node;
+}
+
+/* The group matches, so no child that matches is an excluded one. */
+static value_t explain_group(const explainer_t *self, size_t group, value_t score) {
+    const keyword_plan_t *plan = self->plan;
+    value_t parts = value_array();
+    size_t after = keyword_plan_after(plan, group);
+    for (size_t child = group + 1; child < after; child = keyword_plan_after(plan, child)) {
+        double part = keyword_plan_score(plan, child, self->contributions);
+        if (part >= 0) {
+            value_t node = plan->clauses[child].words_count
+                               ? explain_leaf(self, child)
+                               : explain_group(self, child, value_float(part));
+            value_append(&parts, node, self->arena);
+        }
+    }
+    if (group && parts.count == 1) {
+        return parts.items[0];
+    }
+    slice_t text = !parts.count ? SLICE("matches, with no word to score")
+                   : group      ? SLICE("the sum of")
+                                : SLICE("BM25, the sum of");
+    value_t node = explain_node(score, text, self->arena);
+    for (size_t i = 0; i < parts.count; i++) {
+        explain_add(&node, parts.items[i], self->arena);
+    }
+    return node;
+}
+
+value_t keyword_explain(const keyword_plan_t *plan, const view_t *view, uint32_t row,
+                        arena_t *arena) {
+    arena_t scratch = {0};
+    keyword_leaves_t leaves = keyword_leaves_new(plan, &scratch);
+    sighting_t *sightings = arena_array(&scratch, sighting_t, plan->clauses_count);
+    keyword_leaves_open(&leaves, segment_file(view->segment));
+    for (keyword_leaf_t *leaf = leaves.items; leaf < leaves.items + leaves.count; leaf++) {
+        uint32_t count = keyword_leaf_count(leaf, row);
+        sightings[leaf->index] = (sighting_t){count, count ? keyword_leaf_length(leaf, row) : 0};
+        leaves.contributions[leaf->index] = keyword_leaf_contribution(leaf, row, count);
+    }
+    explainer_t self = {plan, leaves.contributions, sightings, arena};
+    double score = keyword_plan_score(plan, 0, leaves.contributions);
+    value_t tree = score < 0 ? (value_t){0} : explain_group(&self, 0, value_float32((float)score));
+    arena_free(&scratch);
+    return tree;
+}

@@ -1,0 +1,110 @@
+/* docs/scoring.md gives the arithmetic. */
+#include "core/search/keyword/plan.h"
+
+#include "core/base/limits.h"
+#include "core/base/portable_math.h"
+
+RECORD_DEFINE(clause)
+RECORD_DEFINE(keyword_plan)
+
+/* LIMIT_CLAUSES of these still add up to a finite float32. */
+#define GREATEST_WEIGHT 1e34
+
+/* Each pair of brackets, and the whole query, can hold four levels: items side by side, OR, AND and
+ * a negation. Under the last come a term's fields, a prefix's words, and the parts of one. */
+enum { GREATEST_DEPTH = 4 * (LIMIT_NESTING + 1) + 3 };
+
+double keyword_plan_idf(const keyword_plan_t *plan, const clause_t *leaf, uint32_t term) {
+    uint64_t documents = plan->documents[leaf->totals];
+    uint64_t with_word = plan->documents[term];
+    uint64_t without = documents - MINIMUM(with_word, documents);
+    return portable_log1p(((double)without + 0.5) / ((double)with_word + 0.5));
+}
+
+double keyword_plan_rarity(const keyword_plan_t *plan, const clause_t *leaf) {
+    double sum = 0;
+    for (size_t i = 0; i < leaf->words_count; i++) {
+        sum += keyword_plan_idf(plan, leaf, leaf->words[i]);
+    }
+    return sum;
+}
+
+/* A field that no live document has will score no row, whatever its average. */
+double keyword_plan_average(const keyword_plan_t *plan, const clause_t *leaf) {
+    uint64_t length = plan->lengths[leaf->totals];
+    uint64_t documents = plan->documents[leaf->totals];
+    return length && documents ? (double)length / (double)documents : 1;
+}
+
+void keyword_plan_weigh(keyword_plan_t *plan, const tally_t *tallies) {
+    plan->weighed = true;
+    for (size_t i = 0; i < plan->terms_count; i++) {
+        plan->documents[i] = tallies[i].documents;
+        plan->lengths[i] = tallies[i].length;
+    }
+    for (size_t i = 0; i < plan->clauses_count; i++) {
+        clause_t *leaf = &plan->clauses[i];
+        if (leaf->words_count) {
+            leaf->weight = leaf->boost * keyword_plan_rarity(plan, leaf) * (plan->k1 + 1);
+            leaf->base = plan->k1 * (1 - plan->b);
+            leaf->slope = plan->k1 * plan->b / keyword_plan_average(plan, leaf);
+        }
+    }
+}
+
+static bool leaf_is_sound(const keyword_plan_t *plan, const clause_t *leaf) {
+    for (size_t i = 0; i < leaf->words_count; i++) {
+        if (leaf->words[i] >= plan->terms_count) {
+            return false;
+        }
+    }
+    return !leaf->descendants && leaf->totals < plan->terms_count && leaf->slop <= LIMIT_SLOP &&
+           leaf->weight >= 0 && leaf->weight <= GREATEST_WEIGHT && leaf->base >= 0 &&
+           leaf->slope >= 0;
+}
+
+static bool clause_is_sound(const keyword_plan_t *plan, size_t index, size_t end, unsigned depth) {
+    const clause_t *clause = &plan->clauses[index];
+    size_t after = keyword_plan_after(plan, index);
+    if (clause->occur >= OCCUR_COUNT || after > end || depth > GREATEST_DEPTH) {
+        return false;
+    }
+    for (size_t child = index + 1; child < after; child = keyword_plan_after(plan, child)) {
+        if (!clause_is_sound(plan, child, after, depth + 1)) {
+            return false;
+        }
+    }
+    return !clause->words_count || leaf_is_sound(plan, clause);
+}
+
+status_t keyword_plan_check(const keyword_plan_t *plan, failure_t *err) {
+    size_t words = 0;
+    for (size_t i = 0; i < plan->clauses_count; i++) {
+        words += plan->clauses[i].words_count;
+    }
+    if (!plan->clauses_count || keyword_plan_after(plan, 0) != plan->clauses_count ||
+        words > LIMIT_CLAUSES || plan->terms_count > 2 * words ||
+        plan->documents_count != plan->terms_count || plan->lengths_count != plan->terms_count ||
+        !clause_is_sound(plan, 0, plan->clauses_count, 0)) {
+        return failure_set(err, STATUS_CORRUPT, "the plan of a keyword search is malformed");
+    }
+    return STATUS_OK;
+}
+
+double keyword_plan_score(const keyword_plan_t *plan, size_t clause, const double *contributions) {
+    if (plan->clauses[clause].words_count) {
+        return contributions[clause];
+    }
+    bool matches = plan->clauses[clause].optional;
+    double sum = 0;
+    size_t after = keyword_plan_after(plan, clause);
+    for (size_t child = clause + 1; child < after; child = keyword_plan_after(plan, child)) {
+        double score = keyword_plan_score(plan, child, contributions);
+        if (plan->clauses[child].occur == (score < 0 ? OCCUR_MUST : OCCUR_MUST_NOT)) {
+            return KEYWORD_NO_MATCH;
+        }
+        matches |= score >= 0;
+        sum += MAXIMUM(score, 0);
+    }
+    return matches ? sum : KEYWORD_NO_MATCH;
+}

@@ -1,0 +1,70 @@
+/* The tree that both `text` and `query` become: analysed words, with prefixes not yet expanded. */
+#pragma once
+
+#include "core/base/intern.h"
+#include "core/search/keyword/query.h"
+#include "core/text/analyzer.h"
+
+/* A leaf if it has a field, and otherwise a group, which matches as a clause_t does. */
+typedef struct keyword_node {
+    occur_t occur;
+    bool optional;
+    bool blank; /* was typed, but holds no word, so no group takes it */
+    struct keyword_node *children;
+    size_t child_count;
+
+    const field_t *field;
+    const slice_t *words;
+    size_t word_count;
+    uint32_t slop;
+    uint32_t prefix; /* if not 0, the last word is a prefix, and this counts from 1 to its term */
+    double boost;
+} keyword_node_t;
+
+typedef struct {
+    const field_t *field;
+    double boost;
+} keyword_target_t;
+
+/* Where words are sought, in the order of the fields' names. */
+typedef struct {
+    keyword_target_t *items;
+    size_t count;
+} keyword_targets_t;
+
+/* Set `query` and `arena`, and leave the rest zero. */
+typedef struct {
+    keyword_query_t *query; /* has its schema, and gains prefixes */
+    arena_t *arena;
+    LIST(struct keyword_reader) readers;
+    size_t texts_read;
+    size_t words; /* so far, counted once in each field */
+    intern_t prefixes;
+    buffer_t key;
+} keyword_tree_t;
+
+void keyword_tree_release(keyword_tree_t *tree);
+
+/* From a request's `fields`. */
+MUST_CHECK status_t keyword_tree_targets(keyword_tree_t *tree, keyword_targets_t *out,
+                                         const value_t *fields, failure_t *err);
+/* The one field that a query names. */
+MUST_CHECK status_t keyword_tree_target(keyword_tree_t *tree, keyword_target_t *out, slice_t name,
+                                        failure_t *err);
+
+/* Gives `group` a child for each distinct word of plain text. */
+MUST_CHECK status_t keyword_tree_text(keyword_tree_t *tree, keyword_node_t *group, slice_t text,
+                                      keyword_targets_t targets, occur_t occur, failure_t *err);
+
+typedef struct {
+    slice_t text;
+    enum { TERM_BARE, TERM_QUOTED, TERM_PREFIX } form;
+    uint32_t slop;
+} keyword_term_t;
+
+MUST_CHECK status_t keyword_tree_term(keyword_tree_t *tree, keyword_node_t *out,
+                                      const keyword_term_t *term, keyword_targets_t targets,
+                                      failure_t *err);
+
+/* A term's number among those that `table` has seen. `key` is scratch memory. */
+uint32_t keyword_term_number(intern_t *table, term_t term, buffer_t *key);

@@ -1,0 +1,127 @@
+/* Each side gives a document a share, in float64. Its score is the words' share plus the vector's,
+ * rounded once. docs/scoring.md gives the shares. */
+#include "core/search/plan/fusion.h"
+
+#include "core/search/collect/explain.h"
+
+enum { RRF_OFFSET = 60 };
+
+typedef struct fused_document {
+    slice_t id;
+    uint32_t vector;
+    standing_t standings[SIDES];
+} fused_document_t;
+
+static double side_weight(fusion_t fusion, side_t side) {
+    return side == SIDE_VECTOR ? fusion.vector_weight : 1 - fusion.vector_weight;
+}
+
+static double scaled(const ranked_t *list, float score) {
+    double most = list->hits[0].score;
+    double least = list->hits[list->count - 1].score;
+    return most == least ? 1 : (score - least) / (most - least);
+}
+
+static int compare_ids(const void *a, const void *b) {
+    return slice_compare(((const fused_document_t *)a)->id, ((const fused_document_t *)b)->id);
+}
+
+static int compare_keys(const void *a, const void *b) {
+    return slice_compare(((const candidate_t *)a)->key, ((const candidate_t *)b)->key);
+}
+
+static fused_document_t *find(fused_document_t *documents, size_t count, slice_t id) {
+    return bsearch(&(fused_document_t){.id = id}, documents, count, sizeof *documents, compare_ids);
+}
+
+/* Adds a side to `documents`, which are in id order before and after. Returns their new count. */
+static size_t add_side(fused_document_t *documents, size_t count, fusion_t fusion, side_t side,
+                       const ranked_t *list) {
+    size_t earlier = count;
+    for (uint32_t rank = 1; rank <= list->count; rank++) {
+        const candidate_t *hit = &list->hits[rank - 1];
+        fused_document_t *document = find(documents, earlier, candidate_id(hit));
+        bool is_new = !document;
+        if (is_new) {
+            document = &documents[count++];
+            document->id = candidate_id(hit);
+        }
+        const double shares[] = {
+            [FUSION_RRF] = 1.0 / (RRF_OFFSET + rank),
+            [FUSION_WEIGHTED] = side_weight(fusion, side) * scaled(list, hit->score),
+            [FUSION_LEXICAL_FIRST] = is_new ? 1.0 / (double)count : 0,
+        };
+        document->standings[side] = (standing_t){rank, hit->score, shares[fusion.method]};
+        document->vector = hit->vector;
+    }
+    sort_array(documents, count, sizeof *documents, compare_ids);
+    return count;
+}
+
+fused_t fusion_fuse(fusion_t fusion, const ranked_t sides[SIDES], arena_t *arena) {
+    fused_document_t *documents =
+        arena_array(arena, fused_document_t, sides[SIDE_WORDS].count + sides[SIDE_VECTOR].count);
+    size_t count = 0;
+    for (side_t side = 0; side < SIDES; side++) {
+        count = add_side(documents, count, fusion, side, &sides[side]);
+    }
+    candidate_t *hits = arena_array(arena, candidate_t, count);
+    buffer_t key = {0};
+    for (size_t i = 0; i < count; i++) {
+        const standing_t *standings = documents[i].standings;
+        float score = (float)(standings[SIDE_WORDS].share + standings[SIDE_VECTOR].share) + 0.0F;
+        key.size = 0;
+        key_append_score(&key, score);
+        buffer_append_slice(&key, documents[i].id);
+        hits[i] = (candidate_t){.key = arena_copy(arena, buffer_slice(&key)),
+                                .id_size = (uint32_t)documents[i].id.size,
+                                .score = score,
+                                .vector = documents[i].vector};
+    }
+    buffer_free(&key);
+    sort_array(hits, count, sizeof *hits, compare_keys);
+    return (fused_t){{hits, count}, documents};
+}
+
+const standing_t *fused_standings(const fused_t *fused, slice_t id) {
+    static const standing_t nowhere[SIDES];
+    const fused_document_t *document = find(fused->documents, fused->ranked.count, id);
+    return document ? document->standings : nowhere;
+}
+
+static slice_t describe_share(fusion_t fusion, side_t side, const standing_t *standing,
+                              arena_t *arena) {
+    const char *list = side == SIDE_WORDS ? "keyword" : "vector";
+    if (fusion.method == FUSION_RRF) {
+        return arena_printf(arena, "1 / (%d + rank), at rank %u of the %s list, by:", RRF_OFFSET,
+                            standing->rank, list);
+    }
+    if (fusion.method == FUSION_WEIGHTED) {
+        return arena_printf(arena,
+                            "%g times the score scaled to 0..1 within the %s list, at rank %u, of:",
+                            side_weight(fusion, side), list, standing->rank);
+    }
+    return arena_printf(arena, "%s, at rank %u of the %s list, by:",
+                        standing->share > 0 ? "1 / position" : "already placed", standing->rank,
+                        list);
+}
+
+value_t fusion_explain(fusion_t fusion, float score, const standing_t standings[SIDES],
+                       const value_t explanations[SIDES], arena_t *arena) {
+    static const char *const titles[] = {
+        [FUSION_RRF] = "reciprocal rank fusion, the sum of:",
+        [FUSION_WEIGHTED] = "weighted fusion, the sum of:",
+        [FUSION_LEXICAL_FIRST] = "keyword hits first, the sum of:",
+    };
+    value_t root = explain_node(value_float32(score), slice_of(titles[fusion.method]), arena);
+    for (side_t side = 0; side < SIDES; side++) {
+        if (standings[side].rank) {
+            value_t share =
+                explain_node(value_float(standings[side].share),
+                             describe_share(fusion, side, &standings[side], arena), arena);
+            explain_add(&share, explanations[side], arena);
+            explain_add(&root, share, arena);
+        }
+    }
+    return root;
+}

@@ -1,0 +1,35 @@
+/* Hybrid search: one list from the collection-wide lists of the words and of the vector. */
+#pragma once
+
+#include "core/base/value.h"
+#include "core/search/collect/candidate.h"
+
+typedef enum { FUSION_RRF, FUSION_WEIGHTED, FUSION_LEXICAL_FIRST } fusion_method_t;
+
+typedef struct {
+    fusion_method_t method;
+    double vector_weight;
+} fusion_t;
+
+typedef enum { SIDE_WORDS, SIDE_VECTOR, SIDES } side_t;
+
+/* How a document of the fused list stood on one side. */
+typedef struct {
+    uint32_t rank; /* from 1; 0 if it was not there */
+    float score;
+    double share; /* of the fused score */
+} standing_t;
+
+typedef struct {
+    ranked_t ranked;
+    struct fused_document *documents; /* by id */
+} fused_t;
+
+fused_t fusion_fuse(fusion_t fusion, const ranked_t sides[SIDES], arena_t *arena);
+
+/* The standings, one for each side, of a document of the fused list. */
+const standing_t *fused_standings(const fused_t *fused, slice_t id);
+
+/* Explains a fused score, given the explanation of each side on which the document stood. */
+value_t fusion_explain(fusion_t fusion, float score, const standing_t standings[SIDES],
+                       const value_t explanations[SIDES], arena_t *arena);

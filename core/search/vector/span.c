@@ -1,0 +1,258 @@
+#include "core/search/vector/span.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/base/bits.h"
+
+static vector_span_t open_span(span_t *span, const vector_search_t *search, arena_t *arena) {
+    const field_t *field = search->field;
+    vector_span_t self = {
+        .span = span,
+        .vectors = vectors_open(segment_file(span->view.segment), field->name),
+    };
+    if (self.vectors.count == 0 || !vectors_fit(&self.vectors, field)) {
+        return self;
+    }
+    if (span->end_row > self.vectors.rows) {
+        section_damaged(&self.vectors.numbers, "a vector field has fewer rows than its segment");
+        return self;
+    }
+    self.unlisted = vectors_of_rows(&self.vectors, span->first_row, span->end_row);
+    bool holds_out = span == search->held_out_span;
+    if (!vectors_one_a_row(&self.vectors) || search->mode == MODE_GRAPH || holds_out) {
+        self.offered = arena_array(arena, uint64_t, bitset_words(span->end_row - span->first_row));
+    }
+    if (holds_out) {
+        bitset_set(self.offered, search->held_out_row - span->first_row);
+    }
+    return self;
+}
+
+/* The query is transformed once for each codec, however many segments use it. */
+static const probe_t *probe_for(const codec_t *codec, const vector_search_t *search,
+                                const vector_span_t *earlier, size_t count, arena_t *arena) {
+    for (size_t i = 0; i < count; i++) {
+        if (earlier[i].codes.codec == codec) {
+            return earlier[i].probe;
+        }
+    }
+    probe_t *probe = arena_array(arena, probe_t, 1);
+    *probe = probe_of(codec, search->query, arena);
+    if (mode_ranks_by_estimates(search->mode)) {
+        probe_settle_for_estimates(probe, search->mode == MODE_RESCORE ? 1 : probe->part_count);
+    }
+    return probe;
+}
+
+static status_t find_codec(const codec_t **codec, const vector_span_t *self,
+                           const vector_search_t *search, failure_t *err) {
+    const field_t *field = search->field;
+    const codec_set_t *codecs = self->span->view.codecs;
+    uint64_t digest = self->vectors.codec_digest;
+    *codec = codec_set_find(codecs, digest);
+    if (digest && (!*codec || !codec_fits(*codec, field->dimensions, field->metric))) {
+        return failure_set(err, STATUS_CORRUPT,
+                           "a segment names the codec %016" PRIx64
+                           ", which is not one of the field \"%.*s\"",
+                           digest, SLICE_ARGS(field->name));
+    }
+    if (vectors_lack_originals(&self->vectors) &&
+        (search->mode != MODE_QUANTIZED || search->revises)) {
+        return field_lacks_originals(field->name, "only the mode \"quantized\" can search it", err);
+    }
+    /* A commit codes every segment again that it can read. */
+    if (mode_ranks_by_estimates(search->mode) && self->vectors.count &&
+        *codec != codec_set_newest(codecs, field->name)) {
+        return failure_set(err, STATUS_UNAVAILABLE,
+                           "a segment has an outdated code for field \"%.*s\": run `tutti compact`",
+                           SLICE_ARGS(field->name));
+    }
+    return STATUS_OK;
+}
+
+status_t vector_spans_open(vector_span_t **out, const vector_search_t *search, arena_t *arena,
+                           failure_t *err) {
+    vector_span_t *spans = *out = arena_array(arena, vector_span_t, search->span_count);
+    for (size_t i = 0; i < search->span_count; i++) {
+        const codec_t *codec;
+        spans[i] = open_span(&search->spans[i], search, arena);
+        TRY(find_codec(&codec, &spans[i], search, err));
+        if (codec && (search->prune || mode_ranks_by_estimates(search->mode))) {
+            spans[i].probe = probe_for(codec, search, spans, i, arena);
+            spans[i].codes = vector_codes_open(&spans[i].vectors, codec);
+        }
+    }
+    return STATUS_OK;
+}
+
+/* Lists `row` plus the position of each set bit, and returns how many. There is room for 64. */
+static size_t list_bits(uint64_t bits, uint32_t row, uint32_t *restrict rows) {
+    static const uint32_t POSITIONS[16][4] = {
+        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
+        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    static const uint8_t COUNTS[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+    size_t count = 0;
+    if (!(bits & bits >> 1 & bits >> 2)) { /* a sign that they are few */
+        for (; bits; bits &= bits - 1) {
+            rows[count++] = row + (uint32_t)__builtin_ctzll(bits);
+        }
+        return count;
+    }
+    for (uint32_t first = 0; first < 64; first += 4) {
+        size_t four = bits >> first & 15;
+#pragma GCC unroll 1 /* so that it becomes one vector instruction */
+        for (size_t i = 0; i < 4; i++) {
+            rows[count + i] = row + first + POSITIONS[four][i];
+        }
+        count += COUNTS[four];
+    }
+    return count;
+}
+
+/* The common case, in which rows are vectors, so that a mask is the list already. */
+static size_t list_masked_rows(vector_span_t *self, uint32_t end, uint32_t *vectors, size_t most) {
+    uint32_t row = self->unlisted.first;
+    size_t count = 0;
+    while (row < end && count + 64 <= most) {
+        while (end - row > 64 && !self->span->mask[row / 64]) {
+            row = (row | 63) + 1;
+        }
+        uint32_t rows = MINIMUM(64 - row % 64, end - row);
+        uint64_t bits = self->span->mask[row / 64] >> row % 64 & UINT64_MAX >> (64 - rows);
+        count += list_bits(bits, row, vectors + count);
+        row += rows;
+    }
+    self->unlisted.first = row;
+    return count;
+}
+
+static size_t list_all(vector_span_t *self, uint32_t end, uint32_t *vectors, size_t most) {
+    uint32_t first = self->unlisted.first;
+    uint32_t count = first < end ? (uint32_t)MINIMUM((size_t)(end - first), most) : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        vectors[i] = first + i;
+    }
+    self->unlisted.first += count;
+    return count;
+}
+
+static size_t list_masked_vectors(vector_span_t *self, uint32_t end, uint32_t *vectors,
+                                  size_t most) {
+    const span_t *span = self->span;
+    vector_range_t *unlisted = &self->unlisted;
+    size_t row = unlisted->first < end ? vectors_owner(&self->vectors, unlisted->first) : ROW_NONE;
+    size_t count = 0;
+    while (count < most && unlisted->first < end) {
+        size_t first_row = row = bitset_next(span->mask, row, span->end_row);
+        while (row < span->end_row && row - first_row < most && bitset_test(span->mask, row)) {
+            row++;
+        }
+        vector_range_t run =
+            row > first_row ? vectors_of_rows(&self->vectors, (uint32_t)first_row, (uint32_t)row)
+                            : (vector_range_t){end, end};
+        unlisted->first = MINIMUM(MAXIMUM(unlisted->first, run.first), end);
+        count += list_all(self, MINIMUM(run.end, end), vectors + count, most - count);
+    }
+    return count;
+}
+
+size_t vector_span_list(vector_span_t *self, uint32_t end, uint32_t *vectors, size_t most) {
+    if (!self->span->mask) {
+        return list_all(self, end, vectors, most);
+    }
+    return (vectors_one_a_row(&self->vectors) ? list_masked_rows
+                                              : list_masked_vectors)(self, end, vectors, most);
+}
+
+bool vector_span_is_like(const vector_span_t *self, const vector_span_t *other) {
+    return self->vectors.file == other->vectors.file &&
+           slice_equal(self->vectors.field, other->vectors.field) &&
+           self->span->mask == other->span->mask &&
+           self->span->first_row == other->span->first_row &&
+           self->span->end_row == other->span->end_row;
+}
+
+/* A first line is asked for long before the others, since its page may have to be looked up. */
+void vector_span_prefetch(const vector_span_t *self, const uint32_t *vectors, size_t count,
+                          size_t position) {
+    enum { PAGES_AHEAD = 8, VECTORS_AHEAD = 2 };
+    uint64_t bytes = self->vectors.dimensions * sizeof(float);
+    for (size_t i = position ? position + PAGES_AHEAD : 0; i <= position + PAGES_AHEAD && i < count;
+         i++) {
+        section_prefetch(&self->vectors.numbers, vectors[i] * bytes);
+        section_prefetch(&self->vectors.numbers, (vectors[i] + 1ULL) * bytes - 1);
+    }
+    for (size_t i = position ? position + VECTORS_AHEAD : 0;
+         i <= position + VECTORS_AHEAD && i < count; i++) {
+        for (uint64_t at = CACHE_LINE_BYTES; at < bytes; at += CACHE_LINE_BYTES) {
+            section_prefetch(&self->vectors.numbers, vectors[i] * bytes + at);
+        }
+    }
+}
+
+/* True the first time that it is asked of a row. A crafted file can name any row here. */
+static bool claim(vector_span_t *self, uint32_t row) {
+    const span_t *span = self->span;
+    if (row < span->first_row || row >= span->end_row ||
+        (span->mask && !bitset_test(span->mask, row))) {
+        section_damaged(&self->vectors.numbers, "two rows hold the same vector");
+        return false;
+    }
+    bool first = !bitset_test(self->offered, row - span->first_row);
+    bitset_set(self->offered, row - span->first_row);
+    return first;
+}
+
+bool vector_span_score(const vector_span_t *self, uint32_t row, const scorer_t *scorer,
+                       float *score, uint32_t *vector) {
+    const float *numbers;
+    size_t count = vectors_of_row(&self->vectors, row, &numbers);
+    for (uint32_t i = 0; i < count; i++) {
+        float own = scorer_score(scorer, numbers + i * scorer->dimensions);
+        if (!isfinite(own)) {
+            section_damaged(&self->vectors.numbers, "a vector has no finite score");
+            return false;
+        }
+        if (i == 0 || own > *score) {
+            *score = own;
+            *vector = count > 1 ? i + 1 : 0;
+        }
+    }
+    self->span->work.scored += count > 0;
+    self->span->work.bytes_read += count * scorer->dimensions * sizeof *numbers;
+    return count > 0;
+}
+
+void vector_span_offer(vector_span_t *self, uint32_t vector, const scorer_t *scorer,
+                       collector_t *collector) {
+    uint32_t row = vectors_owner(&self->vectors, vector);
+    float score = 0;
+    uint32_t best = 0;
+    if ((!self->offered || claim(self, row)) &&
+        vector_span_score(self, row, scorer, &score, &best)) {
+        collector->offer(collector, self->span, row, score, best);
+    }
+}
+
+void vector_span_offer_estimate(vector_span_t *self, uint32_t vector, float estimate,
+                                collector_t *collector) {
+    uint32_t row = vectors_owner(&self->vectors, vector);
+    if (self->offered && !claim(self, row)) {
+        return;
+    }
+    vector_range_t all = vectors_of_rows(&self->vectors, row, row + 1);
+    uint32_t best = 0;
+    for (uint32_t one = all.first; all.end - all.first > 1 && one < all.end; one++) {
+        coded_t coded = vector_codes_unchecked(&self->codes);
+        float own = estimate;
+        if (vector_codes_check(&self->codes, self->probe->part_count, &one, 1)) {
+            coded_estimate(&coded, self->probe, &one, 1, &own);
+        }
+        if (!best || own > estimate) {
+            estimate = own;
+            best = one - all.first + 1;
+        }
+    }
+    collector->offer(collector, self->span, row, probe_score(self->probe, estimate), best);
+}

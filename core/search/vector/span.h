@@ -1,0 +1,42 @@
+/* The vectors of one span as a scan meets them: which are admitted, and their exact scores. */
+#pragma once
+
+#include "core/search/vector/search.h"
+#include "core/segment/vectors/vectors.h"
+
+/* Copies may divide `unlisted` between them. */
+typedef struct {
+    span_t *span;
+    vectors_t vectors;
+    const probe_t *probe; /* NULL if every original is scored */
+    vector_codes_t codes;
+    vector_range_t unlisted;
+    uint64_t *offered; /* a bit for each row of the span, if one can come up twice */
+} vector_span_t;
+
+/* One for each of the search's spans. */
+MUST_CHECK status_t vector_spans_open(vector_span_t **out, const vector_search_t *search,
+                                      arena_t *arena, failure_t *err);
+
+/* Lists the next vectors before `end` whose rows the mask admits, ascending, and returns how many:
+ * at most `most`, which is 64 or more, and 0 only if there are none. */
+size_t vector_span_list(vector_span_t *self, uint32_t end, uint32_t *vectors, size_t most);
+
+/* Whether the two have the same vectors under the same mask. */
+bool vector_span_is_like(const vector_span_t *self, const vector_span_t *other);
+
+/* Asks the CPU for the original numbers of those that follow `position` in a list. */
+void vector_span_prefetch(const vector_span_t *self, const uint32_t *vectors, size_t count,
+                          size_t position);
+
+/* The exact score of a row's best vector, and which that is, as a collector is told; false if it
+ * has none. */
+bool vector_span_score(const vector_span_t *self, uint32_t row, const scorer_t *scorer,
+                       float *score, uint32_t *vector);
+
+/* Offers the row of a listed vector with the score of its best one, unless that has been done. */
+void vector_span_offer(vector_span_t *self, uint32_t vector, const scorer_t *scorer,
+                       collector_t *collector);
+/* The same with its best estimate for a score, given the estimate of that vector. */
+void vector_span_offer_estimate(vector_span_t *self, uint32_t vector, float estimate,
+                                collector_t *collector);

@@ -1,0 +1,317 @@
+/* Values are compared a block at a time, with no thought of rows. In a padded column the outcome is
+ * the rows' own; in a listed one, it is then gathered from values to holders, and spread from
+ * holders to rows. */
+#include "core/segment/columns/column.h"
+
+#include <float.h>
+
+#include "core/base/date.h"
+#include "core/segment/columns/format.h"
+
+#define SIGN_BIT ((uint64_t)1 << 63)
+
+bool field_has_strings(const field_t *field) {
+    return field->type == FIELD_KEYWORD || (field->type == FIELD_TEXT && field->keyword);
+}
+
+bool field_has_column(const field_t *field) {
+    return field->type == FIELD_TEXT ? field->keyword : field->type != FIELD_VECTOR;
+}
+
+status_t column_require(const schema_t *schema, slice_t name, const char *use,
+                        const field_t **field, failure_t *err) {
+    TRY(schema_require(schema, name, field, err));
+    if (field_has_column(*field)) {
+        return STATUS_OK;
+    }
+    if ((*field)->type == FIELD_VECTOR) {
+        return failure_set(err, STATUS_INVALID, "cannot %s \"%.*s\", which is a vector field", use,
+                           SLICE_ARGS(name));
+    }
+    return failure_set(err, STATUS_INVALID,
+                       "cannot %s \"%.*s\", which is text that is indexed only by its words; "
+                       "search it with `query`, or declare it {\"type\": \"text\", \"keyword\": "
+                       "true} in a schema and ingest again with --replace",
+                       use, SLICE_ARGS(name));
+}
+
+uint64_t cell_of_float(double real) {
+    uint64_t bits = real == 0 ? 0 : load_u64(&real);
+    return bits & SIGN_BIT ? ~bits : bits | SIGN_BIT;
+}
+
+double cell_float(uint64_t cell) {
+    uint64_t bits = cell & SIGN_BIT ? cell ^ SIGN_BIT : ~cell;
+    double real;
+    memcpy(&real, &bits, sizeof real);
+    return real;
+}
+
+static uint64_t cell_of_year(int32_t year) {
+    return cell_of_int(civil_to_day((civil_t){year, 1, 1}) * DAY_US);
+}
+
+static interval_t valid_cells(const field_t *field, uint64_t string_count) {
+    switch (field->type) {
+    case FIELD_INT:
+        return (interval_t){0, UINT64_MAX};
+    case FIELD_BOOL:
+        return (interval_t){cell_of_int(0), cell_of_int(1)};
+    case FIELD_DATE:
+        return (interval_t){cell_of_year(0), cell_of_year(10000) - 1};
+    case FIELD_FLOAT:
+    case FIELD_GEO:
+        return (interval_t){cell_of_float(-DBL_MAX), cell_of_float(DBL_MAX)};
+    default:
+        return (interval_t){0, string_count - 1};
+    }
+}
+
+column_t column_open(const file_t *file, const field_t *field) {
+    section_t section = file_section(file, SECTION_COLUMN, field->name);
+    const column_head_t *head = section.size ? section_read(&section, 0, sizeof *head) : NULL;
+    if (!head) {
+        return (column_t){0};
+    }
+    column_t column = {
+        .strings = dictionary_open(file, SECTION_STRINGS, field->name),
+        .holders = head->holders,
+        .rows = head->rows,
+        .padded = head->layout == LAYOUT_PADDED,
+        .widened = head->type == FIELD_INT && field->type == FIELD_FLOAT,
+        .head = section,
+        .cells = planes_open(file, SECTION_CELLS, field->name),
+        .longitudes = planes_open(file, SECTION_LONGITUDES, field->name),
+        .lasts = file_section(file, SECTION_LASTS, field->name),
+    };
+    column.valid = valid_cells(field, column.strings.count);
+    if ((head->type != field->type && !column.widened) ||
+        field_has_strings(field) != (column.strings.count > 0)) {
+        section_damaged(&section, "a column does not fit its field");
+        return (column_t){0};
+    }
+    return column;
+}
+
+static ranked_t read_ranked(const column_t *column, uint64_t index) {
+    const ranked_t *ranked =
+        section_read(&column->head, sizeof(column_head_t) + index * sizeof *ranked, sizeof *ranked);
+    return ranked ? *ranked : (ranked_t){0};
+}
+
+static uint64_t count_of(uint64_t bits) {
+    return (uint64_t)__builtin_popcountll(bits);
+}
+
+static uint64_t low_bits(uint64_t count) {
+    return count < 64 ? ((uint64_t)1 << count) - 1 : UINT64_MAX;
+}
+
+static bool is_dense(const column_t *column) {
+    return column->padded && column->holders == column->rows;
+}
+
+/* Which of the 64 rows of a word are holders. */
+static ranked_t holders_of(const column_t *column, uint64_t word) {
+    if (word * 64 >= column->rows) {
+        return (ranked_t){0};
+    }
+    if (is_dense(column)) {
+        return (ranked_t){.bits = low_bits(column->rows - word * 64)};
+    }
+    ranked_t page = read_ranked(column, word / 64);
+    if (!bitset_test(&page.bits, word % 64)) {
+        return (ranked_t){0};
+    }
+    uint64_t rank = page.before + count_of(page.bits & low_bits(word % 64));
+    return read_ranked(column, page_count(column->rows) + rank);
+}
+
+/* Which of 64 values are their holders' last. On damage, all are. */
+static uint64_t lasts_of(const column_t *column, uint64_t word) {
+    const void *bits = column->lasts.size ? section_read(&column->lasts, word * 8, 8) : NULL;
+    return bits ? load_u64(bits) : UINT64_MAX;
+}
+
+/* In a listed column, the value that lies some holders on from the first value of one. */
+static uint64_t skip_holders(const column_t *column, uint64_t value, uint64_t holders) {
+    if (holders == 0 || column->lasts.size == 0) {
+        return value + holders;
+    }
+    uint64_t word = value / 64;
+    uint64_t lasts = lasts_of(column, word) & ~low_bits(value % 64);
+    for (uint64_t count; (count = count_of(lasts)) < holders; holders -= count) {
+        lasts = lasts_of(column, ++word);
+    }
+    while (--holders) {
+        lasts &= lasts - 1;
+    }
+    return word * 64 + (uint64_t)__builtin_ctzll(lasts) + 1;
+}
+
+static cells_t checked(const column_t *column, cells_t cells) {
+    if (cells.first >= cells.end || cells.end > column->cells.count) {
+        section_damaged(&column->head, "a row's values lie outside their column");
+        return (cells_t){0};
+    }
+    return cells;
+}
+
+cells_t column_row(const column_t *column, uint32_t row) {
+    ranked_t word = holders_of(column, row / 64);
+    if (!bitset_test(&word.bits, row % 64)) {
+        return (cells_t){0};
+    }
+    if (column->padded) {
+        return checked(column, (cells_t){row, row + UINT64_C(1)});
+    }
+    uint64_t first = skip_holders(column, word.before, count_of(word.bits & low_bits(row % 64)));
+    return checked(column, (cells_t){first, skip_holders(column, first, 1)});
+}
+
+static uint64_t widen(uint64_t cell) {
+    return cell_of_float((double)cell_int(cell));
+}
+
+static uint64_t valid_cell(const column_t *column, uint64_t cell) {
+    if (cell < column->valid.least || cell > column->valid.most) {
+        section_damaged(&column->cells.section, "a value does not fit its field");
+        return column->valid.least;
+    }
+    return cell;
+}
+
+uint64_t column_cell(const column_t *column, uint64_t number) {
+    uint64_t cell = planes_get(&column->cells, number);
+    return valid_cell(column, column->widened ? widen(cell) : cell);
+}
+
+point_t column_point(const column_t *column, uint64_t number) {
+    return (point_t){cell_float(column_cell(column, number)),
+                     cell_float(valid_cell(column, planes_get(&column->longitudes, number)))};
+}
+
+/* The greatest int's cell that widens to `cell` or less; there must be one. */
+static uint64_t narrow(uint64_t cell) {
+    uint64_t found = 0;
+    for (uint64_t bit = SIGN_BIT; bit; bit >>= 1) {
+        found |= widen(found | bit) <= cell ? bit : 0;
+    }
+    return found;
+}
+
+intervals_t column_stored_intervals(const column_t *column, intervals_t intervals, arena_t *arena) {
+    if (!column->widened) {
+        return intervals;
+    }
+    intervals = intervals_meeting(intervals, widen(0), widen(UINT64_MAX));
+    interval_t *stored = arena_array(arena, interval_t, intervals.count);
+    size_t count = 0;
+    for (size_t i = 0; i < intervals.count; i++) {
+        interval_t wide = intervals.items[i];
+        stored[count] =
+            (interval_t){wide.least > widen(0) ? narrow(wide.least - 1) + 1 : 0, narrow(wide.most)};
+        count += stored[count].least <= stored[count].most;
+    }
+    return (intervals_t){stored, count};
+}
+
+/* Those of `bits` that lie at `places`, closed up; there are no others. */
+static uint64_t gather_bits(uint64_t bits, uint64_t places) {
+    if (bits == places) {
+        return low_bits(count_of(bits));
+    }
+    uint64_t gathered = 0;
+    for (unsigned i = 0; bits; i++, places &= places - 1, bits &= places) {
+        gathered |= (uint64_t)((bits & places & -places) != 0) << i;
+    }
+    return gathered;
+}
+
+/* Undoes gather_bits. */
+static uint64_t spread_bits(uint64_t bits, uint64_t places) {
+    if (places == UINT64_MAX) {
+        return bits;
+    }
+    uint64_t spread = 0;
+    for (; bits; bits >>= 1, places &= places - 1) {
+        spread |= places & -places & -(bits & 1);
+    }
+    return spread;
+}
+
+/* A bit for each holder in a block of rows, in turn. */
+typedef struct {
+    uint64_t words[PLANES_BLOCK_WORDS + 2];
+    uint64_t count;
+    uint64_t carry; /* a value of the next holder has passed already */
+} verdicts_t;
+
+/* In a sum with all the values that are not last, one that passed carries up to its holder's last.
+ */
+static void add_verdicts(verdicts_t *verdicts, uint64_t passed, uint64_t lasts, uint64_t scope) {
+    unsigned __int128 sum = (unsigned __int128)(passed & ~lasts) + ~lasts + verdicts->carry;
+    verdicts->carry = (uint64_t)(sum >> 64);
+    lasts &= scope;
+    uint64_t bits = gather_bits(((uint64_t)sum | passed) & lasts, lasts);
+    uint64_t at = MINIMUM(verdicts->count, (uint64_t)PLANES_BLOCK); /* more only on damage */
+    verdicts->words[at / 64] |= bits << at % 64;
+    verdicts->words[at / 64 + 1] |= bits >> 1 >> (63 - at % 64);
+    verdicts->count += count_of(lasts);
+}
+
+static verdicts_t judge_holders(const column_t *column, cells_t cells, value_test_fn *test,
+                                const void *context) {
+    verdicts_t verdicts = {0};
+    for (uint64_t at = cells.first; at < cells.end; at += PLANES_BLOCK - at % PLANES_BLOCK) {
+        uint64_t base = at - at % PLANES_BLOCK;
+        block_bits_t scope = {0};
+        block_bits_set(&scope, at - base, cells.end - base);
+        block_bits_t passed = scope;
+        test(context, at / PLANES_BLOCK, &passed);
+        for (size_t i = 0; i < PLANES_BLOCK_WORDS; i++) {
+            if (scope.words[i]) {
+                add_verdicts(&verdicts, passed.words[i], lasts_of(column, base / 64 + i),
+                             scope.words[i]);
+            }
+        }
+    }
+    return verdicts;
+}
+
+/* Some of the rows are holders. */
+static void select_listed(const column_t *column, const ranked_t *holders, value_test_fn *test,
+                          const void *context, block_bits_t *rows) {
+    const ranked_t *first = holders;
+    const ranked_t *last = holders + PLANES_BLOCK_WORDS - 1;
+    while (first < last && !first->bits) {
+        first++;
+    }
+    while (first < last && !last->bits) {
+        last--;
+    }
+    cells_t cells = {first->before, skip_holders(column, last->before, count_of(last->bits))};
+    verdicts_t verdicts = judge_holders(column, checked(column, cells), test, context);
+    for (uint64_t word = 0, at = 0; word < PLANES_BLOCK_WORDS; word++) {
+        uint64_t count = count_of(holders[word].bits);
+        const uint64_t *words = verdicts.words + at / 64;
+        uint64_t bits = words[0] >> at % 64 | words[1] << 1 << (63 - at % 64);
+        rows->words[word] &= spread_bits(bits & low_bits(count), holders[word].bits);
+        at += count;
+    }
+}
+
+void column_select(const column_t *column, uint32_t block, value_test_fn *test, const void *context,
+                   block_bits_t *rows) {
+    ranked_t holders[PLANES_BLOCK_WORDS];
+    bool all_hold = is_dense(column) && block < column->rows / PLANES_BLOCK;
+    for (unsigned word = 0; !all_hold && word < PLANES_BLOCK_WORDS; word++) {
+        holders[word] = holders_of(column, (uint64_t)block * PLANES_BLOCK_WORDS + word);
+        rows->words[word] &= holders[word].bits;
+    }
+    if (test && column->padded) {
+        test(context, block, rows);
+    } else if (test && block_bits_any(rows)) {
+        select_listed(column, holders, test, context, rows);
+    }
+}

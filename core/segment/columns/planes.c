@@ -1,0 +1,307 @@
+/* The section holds the blocks, then a head for each block, then the count.
+ *
+ * A block keeps each number as its distance from the block's least, in as few bytes as the greatest
+ * needs, shifted up to fill them. A group of 128 numbers has all their first bytes together (a
+ * plane), then all their second bytes, and so on. A comparison goes down the planes sixteen numbers
+ * at a time, and stops once none is still tied: mostly after two, however wide the numbers are.
+ * That is ByteSlice (Feng, Lo, Kao and Xu, 2015).
+ *
+ * We depart from it in the order within a plane. Number 8i + j is lane i of vector j, so that eight
+ * comparisons stack up into the bytes of a bitset. That needs no instruction that gathers sign
+ * bits, which NEON lacks. */
+#include "core/segment/columns/planes.h"
+
+#include "core/base/bits.h"
+#include "core/base/spool.h"
+
+enum {
+    LANES = 16,
+    GROUP = 8 * LANES,
+    GROUP_WORDS = GROUP / 64,
+    /* With more intervals than this in a block, it is quicker to look each number up among them. */
+    MOST_COMPARED = 128,
+};
+
+typedef uint8_t lanes_t __attribute__((vector_size(LANES)));
+typedef uint64_t group_bits_t __attribute__((vector_size(LANES)));
+
+typedef struct {
+    uint64_t offset;
+    uint64_t least;
+    uint64_t most;
+} head_t;
+
+typedef struct {
+    unsigned width; /* in bytes */
+    unsigned shift;
+} coding_t;
+
+static coding_t coding_of(const head_t *head) {
+    unsigned bits = bit_width(head->most - head->least);
+    return (coding_t){(bits + 7) / 8, -bits % 8};
+}
+
+static size_t place_in_plane(uint64_t index) {
+    return index % 8 * LANES + index % GROUP / 8;
+}
+
+void block_bits_set(block_bits_t *bits, uint64_t first, uint64_t end) {
+    end = MINIMUM(end, (uint64_t)PLANES_BLOCK);
+    for (; first < end; first = (first | 63) + 1) {
+        uint64_t run = end - first < 64 ? ((uint64_t)1 << (end - first)) - 1 : UINT64_MAX;
+        bits->words[first / 64] |= run << first % 64;
+    }
+}
+
+/* How many intervals lie wholly below the number. */
+static size_t count_below(intervals_t intervals, uint64_t number) {
+    size_t below = 0;
+    for (size_t left = intervals.count + 1; left > 1; left -= left / 2) {
+        below += intervals.items[below + left / 2 - 1].most < number ? left / 2 : 0;
+    }
+    return below;
+}
+
+intervals_t intervals_meeting(intervals_t intervals, uint64_t least, uint64_t most) {
+    size_t first = count_below(intervals, least);
+    size_t end = count_below(intervals, most);
+    end += end < intervals.count && intervals.items[end].least <= most;
+    return first < end ? (intervals_t){intervals.items + first, end - first} : (intervals_t){0};
+}
+
+bool intervals_hold(intervals_t intervals, uint64_t number) {
+    size_t at = count_below(intervals, number);
+    return at < intervals.count && intervals.items[at].least <= number;
+}
+
+planes_t planes_open(const file_t *file, const char *kind, slice_t field) {
+    planes_t planes = {.section = file_section(file, kind, field)};
+    uint64_t end = planes.section.size - sizeof planes.count;
+    const void *stored = planes.section.size ? section_read(&planes.section, end, 8) : NULL;
+    if (!stored) {
+        return planes;
+    }
+    uint64_t blocks = divide_up(load_u64(stored), PLANES_BLOCK);
+    if (end % sizeof(uint64_t) || blocks > end / sizeof(head_t)) {
+        section_damaged(&planes.section, "a column is shorter than its count");
+        return planes;
+    }
+    planes.count = load_u64(stored);
+    planes.heads_offset = end - blocks * sizeof(head_t);
+    return planes;
+}
+
+static const head_t *head_of(const planes_t *planes, uint64_t index) {
+    if (index >= planes->count) {
+        section_damaged(&planes->section, "an index is past the end of its column");
+        return NULL;
+    }
+    uint64_t offset = planes->heads_offset + index / PLANES_BLOCK * sizeof(head_t);
+    return section_read(&planes->section, offset, sizeof(head_t));
+}
+
+static uint64_t decode(const uint8_t *group, coding_t coding, uint64_t index) {
+    uint64_t code = 0;
+    for (unsigned plane = 0; plane < coding.width; plane++) {
+        code = code << 8 | group[plane * GROUP + place_in_plane(index)];
+    }
+    return code >> coding.shift;
+}
+
+uint64_t planes_get(const planes_t *planes, uint64_t index) {
+    const head_t *head = head_of(planes, index);
+    if (!head) {
+        return 0;
+    }
+    coding_t coding = coding_of(head);
+    uint64_t size = coding.width * GROUP;
+    const uint8_t *group =
+        section_read(&planes->section, head->offset + index % PLANES_BLOCK / GROUP * size, size);
+    return group ? head->least + decode(group, coding, index) : 0;
+}
+
+static lanes_t load_lanes(const uint8_t *plane, unsigned vector) {
+    lanes_t bytes;
+    memcpy(&bytes, plane + vector * LANES, LANES);
+    return bytes;
+}
+
+static bool any(group_bits_t bits) {
+    return bits[0] | bits[1];
+}
+
+typedef struct {
+    group_bits_t less;
+    group_bits_t equal;
+} order_t;
+
+/* How the `wanted` numbers of a group compare with one that is `distance` above the block's least.
+ */
+static inline order_t compare(const uint8_t *group, coding_t coding, uint64_t distance,
+                              group_bits_t wanted) {
+    uint64_t code = distance << coding.shift;
+    order_t order = {.equal = wanted};
+    for (unsigned plane = coding.width; plane-- && any(order.equal); group += GROUP) {
+        lanes_t pivot = (lanes_t){0} + (uint8_t)(code >> 8 * plane);
+        lanes_t not_less = {0};
+        lanes_t equal = {0};
+        for (unsigned vector = 8; vector--;) {
+            lanes_t bytes = load_lanes(group, vector);
+            /* A lane in which a comparison holds is -1. */
+            not_less = not_less + not_less - (lanes_t)(bytes >= pivot);
+            equal = equal + equal - (lanes_t)(bytes == pivot);
+        }
+        order.less |= order.equal & ~(group_bits_t)not_less;
+        order.equal &= (group_bits_t)equal;
+    }
+    return order;
+}
+
+static group_bits_t within(const uint8_t *group, const head_t *head, coding_t coding,
+                           interval_t interval, group_bits_t wanted) {
+    if (interval.least == interval.most) {
+        return compare(group, coding, interval.least - head->least, wanted).equal;
+    }
+    if (interval.least > head->least) {
+        wanted &= ~compare(group, coding, interval.least - head->least, wanted).less;
+    }
+    if (interval.most < head->most) {
+        wanted = compare(group, coding, interval.most + 1 - head->least, wanted).less;
+    }
+    return wanted;
+}
+
+/* For the commonest list: single numbers, in a block of one or two planes. The outcomes for all of
+ * them are stacked up only once. It passes over the longer intervals. */
+static inline group_bits_t among_singles(const uint8_t *group, const head_t *head, coding_t coding,
+                                         intervals_t intervals) {
+    lanes_t found[8] = {0};
+    for (const interval_t *one = intervals.items; one < intervals.items + intervals.count; one++) {
+        uint64_t code = (one->least - head->least) << coding.shift;
+        lanes_t low = (lanes_t){0} + (uint8_t)code;
+        lanes_t high = (lanes_t){0} + (uint8_t)(code >> 8);
+        if (one->least == one->most && coding.width == 1) {
+            for (unsigned i = 0; i < 8; i++) {
+                found[i] |= (lanes_t)(load_lanes(group, i) == low);
+            }
+        } else if (one->least == one->most) {
+            for (unsigned i = 0; i < 8; i++) {
+                found[i] |= (lanes_t)((load_lanes(group, i) == high) &
+                                      (load_lanes(group + GROUP, i) == low));
+            }
+        }
+    }
+    lanes_t stacked = {0};
+    for (unsigned i = 8; i--;) {
+        stacked = stacked + stacked - found[i];
+    }
+    return (group_bits_t)stacked;
+}
+
+static group_bits_t match_group(const uint8_t *group, const head_t *head, coding_t coding,
+                                intervals_t intervals, group_bits_t wanted) {
+    group_bits_t found = {0};
+    if (intervals.count <= MOST_COMPARED) {
+        bool narrow = coding.width <= 2;
+        bool singles = false;
+        for (size_t i = 0; i < intervals.count; i++) {
+            if (narrow && intervals.items[i].least == intervals.items[i].most) {
+                singles = true;
+            } else {
+                found |= within(group, head, coding, intervals.items[i], wanted);
+            }
+        }
+        return singles ? found | (wanted & among_singles(group, head, coding, intervals)) : found;
+    }
+    for (unsigned word = 0; word < GROUP_WORDS; word++) {
+        for (uint64_t rest = wanted[word]; rest; rest &= rest - 1) {
+            unsigned bit = (unsigned)__builtin_ctzll(rest);
+            uint64_t number = head->least + decode(group, coding, 64 * word + bit);
+            found[word] |= (uint64_t)intervals_hold(intervals, number) << bit;
+        }
+    }
+    return found;
+}
+
+void planes_match(const planes_t *planes, uint64_t block, intervals_t intervals,
+                  block_bits_t *bits) {
+    const head_t *head = block_bits_any(bits) ? head_of(planes, block * PLANES_BLOCK) : NULL;
+    intervals = head ? intervals_meeting(intervals, head->least, head->most) : (intervals_t){0};
+    if (intervals.count == 0) {
+        *bits = (block_bits_t){0};
+        return;
+    }
+    if (intervals.items->least <= head->least && intervals.items->most >= head->most) {
+        return;
+    }
+    coding_t coding = coding_of(head);
+    uint64_t count = MINIMUM(planes->count - block * PLANES_BLOCK, (uint64_t)PLANES_BLOCK);
+    uint64_t groups = divide_up(count, GROUP);
+    uint64_t group_bytes = coding.width * GROUP;
+    const uint8_t *bytes = section_read(&planes->section, head->offset, groups * group_bytes);
+    for (uint64_t group = 0; bytes && group < groups; group++) {
+        group_bits_t wanted;
+        memcpy(&wanted, bits->words + group * GROUP_WORDS, sizeof wanted);
+        wanted = match_group(bytes + group * group_bytes, head, coding, intervals, wanted);
+        memcpy(bits->words + group * GROUP_WORDS, &wanted, sizeof wanted);
+    }
+}
+
+struct planes_writer {
+    spool_t *blocks;
+    spool_t *heads;
+    uint64_t count;
+    uint64_t numbers[PLANES_BLOCK];
+};
+
+planes_writer_t *planes_writer_new(const file_writer_t *file) {
+    planes_writer_t *writer = zalloc(sizeof *writer);
+    writer->blocks = spool_new(file_writer_scratch(file));
+    writer->heads = spool_new(file_writer_scratch(file));
+    return writer;
+}
+
+static void write_block(planes_writer_t *writer, size_t count) {
+    head_t head = {spool_size(writer->blocks), UINT64_MAX, 0};
+    for (size_t i = 0; i < count; i++) {
+        head.least = MINIMUM(head.least, writer->numbers[i]);
+        head.most = MAXIMUM(head.most, writer->numbers[i]);
+    }
+    coding_t coding = coding_of(&head);
+    for (size_t first = 0; coding.width && first < count; first += GROUP) {
+        uint8_t group[sizeof(uint64_t)][GROUP] = {0};
+        for (size_t i = first; i < MINIMUM(first + GROUP, count); i++) {
+            uint64_t code = (writer->numbers[i] - head.least) << coding.shift;
+            for (unsigned plane = coding.width; plane--; code >>= 8) {
+                group[plane][place_in_plane(i)] = (uint8_t)code;
+            }
+        }
+        spool_append(writer->blocks, group, coding.width * GROUP);
+    }
+    spool_append(writer->heads, &head, sizeof head);
+}
+
+void planes_writer_add(planes_writer_t *writer, uint64_t number) {
+    writer->numbers[writer->count++ % PLANES_BLOCK] = number;
+    if (writer->count % PLANES_BLOCK == 0) {
+        write_block(writer, PLANES_BLOCK);
+    }
+}
+
+void planes_writer_finish(planes_writer_t **writer, file_writer_t *file, const char *kind,
+                          slice_t field) {
+    planes_writer_t *self = *writer;
+    if (self->count % PLANES_BLOCK) {
+        write_block(self, self->count % PLANES_BLOCK);
+    }
+    file_writer_begin(file, kind, field);
+    if (self->count) {
+        file_writer_append_spool(file, self->blocks);
+        file_writer_append_spool(file, self->heads);
+        file_writer_append(file, &self->count, sizeof self->count);
+    }
+    spool_destroy(&self->blocks);
+    spool_destroy(&self->heads);
+    free(self);
+    *writer = NULL;
+}

@@ -1,0 +1,70 @@
+/* An array of integers that is laid out for comparing: a block of them turns into a bitset at a
+ * small part of a cycle each. Any element also reads in constant time. */
+#pragma once
+
+#include "core/segment/file/file.h"
+
+enum { PLANES_BLOCK = 1024, PLANES_BLOCK_WORDS = PLANES_BLOCK / 64 };
+
+/* A bit for each element of a block. */
+typedef struct {
+    uint64_t words[PLANES_BLOCK_WORDS];
+} block_bits_t;
+
+/* Sets the bits from `first` to `end`, which may lie past the block. */
+void block_bits_set(block_bits_t *bits, uint64_t first, uint64_t end);
+
+static inline void block_bits_keep(block_bits_t *bits, const block_bits_t *kept) {
+    for (size_t i = 0; i < PLANES_BLOCK_WORDS; i++) {
+        bits->words[i] &= kept->words[i];
+    }
+}
+
+static inline bool block_bits_any(const block_bits_t *bits) {
+    uint64_t any = 0;
+    for (size_t i = 0; i < PLANES_BLOCK_WORDS; i++) {
+        any |= bits->words[i];
+    }
+    return any;
+}
+
+/* Both ends belong to it. */
+typedef struct {
+    uint64_t least;
+    uint64_t most;
+} interval_t;
+
+/* Ascending and disjoint. */
+typedef struct {
+    const interval_t *items;
+    size_t count;
+} intervals_t;
+
+/* Those that have a number from `least` to `most`. */
+intervals_t intervals_meeting(intervals_t intervals, uint64_t least, uint64_t most);
+bool intervals_hold(intervals_t intervals, uint64_t number);
+
+typedef struct {
+    section_t section;
+    uint64_t count;
+    uint64_t heads_offset;
+} planes_t;
+
+/* An absent section is the empty array. */
+planes_t planes_open(const file_t *file, const char *kind, slice_t field);
+
+/* 0 on damage, which includes an index past the end. */
+uint64_t planes_get(const planes_t *planes, uint64_t index);
+
+/* Clears the bits of the block's elements that are in no interval. No bit may lie past the end. */
+void planes_match(const planes_t *planes, uint64_t block, intervals_t intervals,
+                  block_bits_t *bits);
+
+/* Collects numbers in a spool, so that it can fill while another section is being written. */
+typedef struct planes_writer planes_writer_t;
+
+planes_writer_t *planes_writer_new(const file_writer_t *file);
+void planes_writer_add(planes_writer_t *writer, uint64_t number);
+/* Writes the section, and destroys the writer. */
+void planes_writer_finish(planes_writer_t **writer, file_writer_t *file, const char *kind,
+                          slice_t field);

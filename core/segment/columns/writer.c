@@ -1,0 +1,293 @@
+/* Building and merging each go over the rows twice: to learn the column's shape and its strings,
+ * and then to feed the same sink, which is why they give the same bytes. */
+#include "core/base/intern.h"
+#include "core/segment/columns/column.h"
+#include "core/segment/columns/format.h"
+
+/* Padding makes filters several times quicker, and may multiply the room by up to this. */
+enum { MOST_PADDING = 4 };
+
+typedef struct {
+    uint32_t rows;
+    uint32_t holders;
+    uint64_t values;
+} shape_t;
+
+typedef struct {
+    uint64_t cell;
+    uint64_t longitude; /* of a point, whose `cell` is the latitude */
+} entry_t;
+
+typedef struct {
+    file_writer_t *file;
+    const field_t *field;
+    column_head_t head;
+    ranked_t *pages; /* NULL if every row has one value */
+    LIST(ranked_t) words;
+    uint64_t values;
+    uint64_t row_start; /* the first value of the row that is being added */
+    planes_writer_t *cells;
+    planes_writer_t *longitudes; /* NULL but for points */
+    uint64_t *lasts;             /* NULL unless some row has two values */
+} sink_t;
+
+static sink_t sink_start(file_writer_t *file, const field_t *field, shape_t shape) {
+    bool single = shape.values == shape.holders;
+    bool padded = single && shape.values * MOST_PADDING >= shape.rows;
+    bool dense = single && shape.holders == shape.rows;
+    return (sink_t){
+        .file = file,
+        .field = field,
+        .head = {field->type, padded ? LAYOUT_PADDED : LAYOUT_LISTED, shape.rows, shape.holders},
+        .pages = dense ? NULL : zalloc_array(page_count(shape.rows), sizeof(ranked_t)),
+        .cells = planes_writer_new(file),
+        .longitudes = field->type == FIELD_GEO ? planes_writer_new(file) : NULL,
+        .lasts = single ? NULL : zalloc_array(bitset_words(shape.values), sizeof(uint64_t)),
+    };
+}
+
+static void note_holder(sink_t *sink, uint32_t row) {
+    ranked_t *page = &sink->pages[row / 64 / 64];
+    if (!page->bits) {
+        page->before = sink->words.count;
+    }
+    if (!bitset_test(&page->bits, row / 64 % 64)) {
+        bitset_set(&page->bits, row / 64 % 64);
+        list_push(&sink->words, (ranked_t){.before = sink->row_start});
+    }
+    assert(sink->words.count);
+    bitset_set(&sink->words.items[sink->words.count - 1].bits, row % 64);
+}
+
+static void sink_add(sink_t *sink, uint32_t row, entry_t entry) {
+    do {
+        planes_writer_add(sink->cells, entry.cell);
+        if (sink->longitudes) {
+            planes_writer_add(sink->longitudes, entry.longitude);
+        }
+    } while (++sink->values <= row && sink->head.layout == LAYOUT_PADDED);
+}
+
+static void sink_end_row(sink_t *sink, uint32_t row) {
+    if (sink->pages) {
+        note_holder(sink, row);
+    }
+    if (sink->lasts) {
+        bitset_set(sink->lasts, sink->values - 1);
+    }
+    sink->row_start = sink->values;
+}
+
+static void sink_finish(sink_t *sink) {
+    file_writer_t *file = sink->file;
+    slice_t name = sink->field->name;
+    file_writer_begin(file, SECTION_COLUMN, name);
+    file_writer_append(file, &sink->head, sizeof sink->head);
+    if (sink->pages) {
+        file_writer_append(file, sink->pages, page_count(sink->head.rows) * sizeof(ranked_t));
+        file_writer_append(file, sink->words.items, sink->words.count * sizeof(ranked_t));
+    }
+    planes_writer_finish(&sink->cells, file, SECTION_CELLS, name);
+    if (sink->longitudes) {
+        planes_writer_finish(&sink->longitudes, file, SECTION_LONGITUDES, name);
+    }
+    if (sink->lasts) {
+        file_writer_begin(file, SECTION_LASTS, name);
+        file_writer_append(file, sink->lasts, bitset_words(sink->values) * sizeof(uint64_t));
+    }
+    free(sink->lasts);
+    free(sink->pages);
+    free(sink->words.items);
+}
+
+static entry_t entry_of_point(point_t point) {
+    return (entry_t){cell_of_float(point.lat), cell_of_float(point.lon)};
+}
+
+/* Building. */
+
+/* Writes the dictionary, and returns the ordinal of each value in turn, on the heap. */
+static uint32_t *write_strings(file_writer_t *file, const field_rows_t *rows, uint64_t count) {
+    intern_t strings = {0};
+    uint32_t *ordinals = zalloc_array(count, sizeof *ordinals);
+    for (size_t i = 0, next = 0; i < rows->count; i++) {
+        const field_values_t *values = rows->entries[i].values;
+        for (size_t j = 0; j < values->count; j++) {
+            ordinals[next++] = intern_add(&strings, values->texts[j]);
+        }
+    }
+    uint32_t *sorted = intern_sorted(&strings);
+    uint32_t *places = zalloc_array(intern_count(&strings), sizeof *places);
+    dictionary_writer_t *dictionary = dictionary_writer_new(file);
+    for (uint32_t place = 0; place < intern_count(&strings); place++) {
+        places[sorted[place]] = place;
+        dictionary_writer_add(dictionary, intern_key(&strings, sorted[place]), (slice_t){0});
+    }
+    dictionary_writer_finish(&dictionary, file, SECTION_STRINGS, rows->field->name);
+    for (uint64_t i = 0; i < count; i++) {
+        ordinals[i] = places[ordinals[i]];
+    }
+    free(places);
+    free(sorted);
+    intern_free(&strings);
+    return ordinals;
+}
+
+static entry_t entry_of(const field_t *field, const field_values_t *values, size_t index) {
+    if (field->type == FIELD_GEO) {
+        return entry_of_point(values->points[index]);
+    }
+    if (field->type != FIELD_FLOAT) {
+        return (entry_t){.cell = cell_of_int(values->integers[index])};
+    }
+    /* The document may have been parsed before the field widened. */
+    bool whole = values->field->type == FIELD_INT;
+    double real = whole ? (double)values->integers[index] : values->reals[index];
+    return (entry_t){.cell = cell_of_float(real)};
+}
+
+static int compare_entries(const void *left, const void *right) {
+    const entry_t *a = left;
+    const entry_t *b = right;
+    return a->cell != b->cell ? COMPARE(a->cell, b->cell) : COMPARE(a->longitude, b->longitude);
+}
+
+void column_write(file_writer_t *writer, const field_rows_t *rows) {
+    shape_t shape = {.rows = rows->segment_rows, .holders = (uint32_t)rows->count};
+    size_t longest = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        shape.values += rows->entries[i].values->count;
+        longest = MAXIMUM(longest, rows->entries[i].values->count);
+    }
+    const field_t *field = rows->field;
+    uint32_t *ordinals =
+        field_has_strings(field) ? write_strings(writer, rows, shape.values) : NULL;
+    entry_t *entries = zalloc_array(longest, sizeof *entries);
+    sink_t sink = sink_start(writer, field, shape);
+    for (size_t i = 0, next = 0; i < rows->count; i++) {
+        const field_values_t *values = rows->entries[i].values;
+        for (size_t j = 0; j < values->count; j++) {
+            entries[j] =
+                ordinals ? (entry_t){.cell = ordinals[next++]} : entry_of(field, values, j);
+        }
+        sort_array(entries, values->count, sizeof *entries, compare_entries);
+        for (size_t j = 0; j < values->count; j++) {
+            sink_add(&sink, rows->entries[i].row, entries[j]);
+        }
+        sink_end_row(&sink, rows->entries[i].row);
+    }
+    sink_finish(&sink);
+    free(entries);
+    free(ordinals);
+}
+
+/* Merging. */
+
+typedef struct {
+    column_t column;
+    /* For each of its strings: at first whether a row that stays has it, and then its new ordinal.
+     */
+    uint64_t *ordinals;
+    dictionary_cursor_t cursor;
+    buffer_t string;
+} input_t;
+
+static shape_t survey(input_t *inputs, const merge_t *merge) {
+    shape_t shape = {.rows = merge->rows};
+    for (uint32_t row = 0; row < merge->rows; row++) {
+        input_t *input = &inputs[merge->origins[row].source];
+        cells_t cells = column_row(&input->column, merge->origins[row].row);
+        shape.holders += cells.first < cells.end;
+        shape.values += cells.end - cells.first;
+        for (uint64_t i = cells.first; input->column.strings.count && i < cells.end; i++) {
+            input->ordinals[column_cell(&input->column, i)] = true;
+        }
+    }
+    return shape;
+}
+
+static void skip_unused(input_t *input) {
+    while (!dictionary_done(&input->cursor) && !input->ordinals[input->cursor.ordinal]) {
+        dictionary_next(&input->cursor);
+    }
+    dictionary_word(&input->cursor, &input->string);
+}
+
+static input_t *least_input(input_t *inputs, size_t count) {
+    input_t *least = NULL;
+    for (input_t *input = inputs; input < inputs + count; input++) {
+        if (!dictionary_done(&input->cursor) &&
+            (!least ||
+             slice_compare(buffer_slice(&input->string), buffer_slice(&least->string)) < 0)) {
+            least = input;
+        }
+    }
+    return least;
+}
+
+static void merge_strings(file_writer_t *file, slice_t field, input_t *inputs, size_t count) {
+    for (input_t *input = inputs; input < inputs + count; input++) {
+        input->cursor = dictionary_at(&input->column.strings, 0);
+        skip_unused(input);
+    }
+    dictionary_writer_t *dictionary = dictionary_writer_new(file);
+    uint64_t ordinal = 0;
+    for (input_t *least; (least = least_input(inputs, count)); ordinal++) {
+        slice_t string = buffer_slice(&least->string);
+        dictionary_writer_add(dictionary, string, (slice_t){0});
+        /* `least` is the first with this string, and lends it, so it moves on last. */
+        for (size_t i = count; i-- > (size_t)(least - inputs);) {
+            input_t *input = &inputs[i];
+            if (!dictionary_done(&input->cursor) &&
+                slice_equal(buffer_slice(&input->string), string)) {
+                input->ordinals[input->cursor.ordinal] = ordinal;
+                dictionary_next(&input->cursor);
+                skip_unused(input);
+            }
+        }
+    }
+    dictionary_writer_finish(&dictionary, file, SECTION_STRINGS, field);
+}
+
+static entry_t merged_entry(const field_t *field, const input_t *input, uint64_t number) {
+    if (field->type == FIELD_GEO) {
+        return entry_of_point(column_point(&input->column, number));
+    }
+    uint64_t cell = column_cell(&input->column, number);
+    return (entry_t){.cell = input->column.strings.count ? input->ordinals[cell] : cell};
+}
+
+static void merge_rows(sink_t *sink, const input_t *inputs, const merge_t *merge) {
+    for (uint32_t row = 0; row < merge->rows; row++) {
+        const input_t *input = &inputs[merge->origins[row].source];
+        cells_t cells = column_row(&input->column, merge->origins[row].row);
+        for (uint64_t i = cells.first; i < cells.end; i++) {
+            sink_add(sink, row, merged_entry(sink->field, input, i));
+        }
+        if (cells.first < cells.end) {
+            sink_end_row(sink, row);
+        }
+    }
+}
+
+void column_merge(file_writer_t *writer, const field_t *field, const merge_t *merge) {
+    input_t *inputs = zalloc_array(merge->source_count, sizeof *inputs);
+    bool held = false;
+    for (size_t i = 0; i < merge->source_count; i++) {
+        inputs[i].column = column_open(merge->sources[i].file, field);
+        inputs[i].ordinals = zalloc_array(inputs[i].column.strings.count, sizeof(uint64_t));
+        held |= inputs[i].column.holders > 0;
+    }
+    shape_t shape = held ? survey(inputs, merge) : (shape_t){0};
+    if (shape.holders) {
+        merge_strings(writer, field->name, inputs, merge->source_count);
+        sink_t sink = sink_start(writer, field, shape);
+        merge_rows(&sink, inputs, merge);
+        sink_finish(&sink);
+    }
+    for (size_t i = 0; i < merge->source_count; i++) {
+        free(inputs[i].ordinals);
+        buffer_free(&inputs[i].string);
+    }
+    free(inputs);
+}

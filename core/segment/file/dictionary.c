@@ -1,0 +1,207 @@
+/* The section holds blocks of words, then a signpost for each block, then the count.
+ *
+ * An entry is how many bytes its word shares with the first word of the block, the rest of the
+ * word, and the payload. Sharing with the first word, not the one before, costs a little room, but
+ * a cursor needs no memory of its own however long the words are. */
+#include "core/segment/file/dictionary.h"
+
+#include "core/base/bits.h"
+#include "core/base/spool.h"
+
+enum { BLOCK_WORDS = 16 };
+
+typedef struct {
+    uint64_t key; /* of the first word, so that a search seldom reads a block */
+    uint64_t offset;
+} signpost_t;
+
+/* The first eight bytes, as a number that sorts as they do. */
+static uint64_t key_of(slice_t word) {
+    uint64_t key = 0;
+    for (size_t i = 0; i < sizeof key; i++) {
+        key = key << 8 | (i < word.size ? (uint8_t)word.data[i] : 0);
+    }
+    return key;
+}
+
+dictionary_t dictionary_open(const file_t *file, const char *kind, slice_t field) {
+    dictionary_t dictionary = {.section = file_section(file, kind, field)};
+    uint64_t end = dictionary.section.size - sizeof dictionary.count;
+    const void *count = dictionary.section.size ? section_read(&dictionary.section, end, 8) : NULL;
+    if (!count) {
+        return dictionary;
+    }
+    uint64_t blocks = divide_up(load_u64(count), BLOCK_WORDS);
+    if (blocks > end / sizeof(signpost_t)) {
+        section_damaged(&dictionary.section, "a dictionary is shorter than its count");
+        return dictionary;
+    }
+    dictionary.count = load_u64(count);
+    dictionary.index_offset = end - blocks * sizeof(signpost_t);
+    return dictionary;
+}
+
+static signpost_t signpost_of(const dictionary_t *dictionary, uint64_t block) {
+    signpost_t signpost = {.offset = dictionary->index_offset};
+    const void *stored =
+        block * BLOCK_WORDS < dictionary->count
+            ? section_read(&dictionary->section, dictionary->index_offset + block * sizeof signpost,
+                           sizeof signpost)
+            : NULL;
+    if (stored) {
+        memcpy(&signpost, stored, sizeof signpost);
+    }
+    return signpost;
+}
+
+static slice_t block_bytes(const dictionary_t *dictionary, uint64_t block) {
+    uint64_t offset = signpost_of(dictionary, block).offset;
+    uint64_t size = signpost_of(dictionary, block + 1).offset - offset;
+    const char *bytes = section_read(&dictionary->section, offset, size);
+    return (slice_t){bytes, bytes ? size : 0};
+}
+
+/* Reads the entry of the cursor's ordinal. */
+static void read_entry(dictionary_cursor_t *cursor) {
+    const dictionary_t *dictionary = cursor->dictionary;
+    dictionary_cursor_t past = {.dictionary = dictionary, .ordinal = dictionary->count};
+    if (dictionary_done(cursor)) {
+        *cursor = past;
+        return;
+    }
+    bool starts_block = cursor->ordinal % BLOCK_WORDS == 0;
+    if (starts_block) {
+        cursor->rest = block_bytes(dictionary, cursor->ordinal / BLOCK_WORDS);
+        cursor->first = (slice_t){0};
+    }
+    uint64_t shared;
+    if (!varint_take(&cursor->rest, &shared) || shared > cursor->first.size ||
+        !sized_take(&cursor->rest, &cursor->tail) || !sized_take(&cursor->rest, &cursor->payload)) {
+        section_damaged(&dictionary->section, "a word of a dictionary is malformed");
+        *cursor = past;
+        return;
+    }
+    cursor->head = (slice_t){cursor->first.data, shared};
+    if (starts_block) {
+        cursor->first = cursor->tail;
+    }
+}
+
+void dictionary_next(dictionary_cursor_t *cursor) {
+    cursor->ordinal++;
+    read_entry(cursor);
+}
+
+dictionary_cursor_t dictionary_at(const dictionary_t *dictionary, uint64_t ordinal) {
+    dictionary_cursor_t cursor = {.dictionary = dictionary,
+                                  .ordinal = ordinal - ordinal % BLOCK_WORDS};
+    read_entry(&cursor);
+    /* Most entries have three lengths of a byte each, and are passed without being read. */
+    const uint8_t *at = (const uint8_t *)cursor.rest.data;
+    size_t left = cursor.rest.size;
+    for (; cursor.ordinal + 1 < MINIMUM(ordinal, dictionary->count) && left > 2 &&
+           (at[0] | at[1]) < 0x80 && at[1] + 2U < left;
+         cursor.ordinal++) {
+        size_t payload = at[at[1] + 2];
+        size_t size = at[1] + 3 + payload;
+        if (payload >= 0x80 || size > left) {
+            break;
+        }
+        at += size;
+        left -= size;
+    }
+    cursor.rest = (slice_t){(const char *)at, left};
+    while (cursor.ordinal < ordinal && !dictionary_done(&cursor)) {
+        dictionary_next(&cursor);
+    }
+    return cursor;
+}
+
+static int compare_word(const dictionary_cursor_t *cursor, slice_t word) {
+    return slice_starts_with(word, cursor->head)
+               ? slice_compare(cursor->tail, slice_from(word, cursor->head.size))
+               : slice_compare(cursor->head, word);
+}
+
+dictionary_cursor_t dictionary_seek(const dictionary_t *dictionary, slice_t word) {
+    uint64_t key = key_of(word);
+    uint64_t block = 0; /* the last that starts at or before the word, if any does */
+    for (uint64_t left = divide_up(dictionary->count, BLOCK_WORDS); left > 1; left -= left / 2) {
+        uint64_t middle = block + left / 2;
+        uint64_t found = signpost_of(dictionary, middle).key;
+        bool reached =
+            found == key
+                ? slice_compare(dictionary_at(dictionary, middle * BLOCK_WORDS).first, word) <= 0
+                : found < key;
+        block = reached ? middle : block;
+    }
+    dictionary_cursor_t cursor = dictionary_at(dictionary, block * BLOCK_WORDS);
+    while (!dictionary_done(&cursor) && compare_word(&cursor, word) < 0) {
+        dictionary_next(&cursor);
+    }
+    return cursor;
+}
+
+bool dictionary_find(const dictionary_t *dictionary, slice_t word, dictionary_cursor_t *cursor) {
+    *cursor = dictionary_seek(dictionary, word);
+    return !dictionary_done(cursor) && compare_word(cursor, word) == 0;
+}
+
+slice_t dictionary_word(const dictionary_cursor_t *cursor, buffer_t *buffer) {
+    buffer->size = 0;
+    buffer_append_slice(buffer, cursor->head);
+    buffer_append_slice(buffer, cursor->tail);
+    return buffer_slice(buffer);
+}
+
+struct dictionary_writer {
+    spool_t *blocks;
+    spool_t *signposts;
+    uint64_t count;
+    buffer_t first;
+    buffer_t entry;
+};
+
+dictionary_writer_t *dictionary_writer_new(const file_writer_t *file) {
+    dictionary_writer_t *writer = zalloc(sizeof *writer);
+    writer->blocks = spool_new(file_writer_scratch(file));
+    writer->signposts = spool_new(file_writer_scratch(file));
+    return writer;
+}
+
+void dictionary_writer_add(dictionary_writer_t *writer, slice_t word, slice_t payload) {
+    size_t shared = 0;
+    if (writer->count++ % BLOCK_WORDS == 0) {
+        signpost_t signpost = {key_of(word), spool_size(writer->blocks)};
+        spool_append(writer->signposts, &signpost, sizeof signpost);
+        writer->first.size = 0;
+        buffer_append_slice(&writer->first, word);
+    } else {
+        size_t most = MINIMUM(word.size, writer->first.size);
+        while (shared < most && word.data[shared] == writer->first.data[shared]) {
+            shared++;
+        }
+    }
+    writer->entry.size = 0;
+    varint_append(&writer->entry, shared);
+    sized_append(&writer->entry, slice_from(word, shared));
+    sized_append(&writer->entry, payload);
+    spool_append(writer->blocks, writer->entry.data, writer->entry.size);
+}
+
+void dictionary_writer_finish(dictionary_writer_t **writer, file_writer_t *file, const char *kind,
+                              slice_t field) {
+    dictionary_writer_t *self = *writer;
+    file_writer_begin(file, kind, field);
+    if (self->count) {
+        file_writer_append_spool(file, self->blocks);
+        file_writer_append_spool(file, self->signposts);
+        file_writer_append(file, &self->count, sizeof self->count);
+    }
+    spool_destroy(&self->blocks);
+    spool_destroy(&self->signposts);
+    buffer_free(&self->first);
+    buffer_free(&self->entry);
+    free(self);
+    *writer = NULL;
+}

@@ -1,0 +1,156 @@
+/* A word's postings: the rows that have it, how often, and at which positions. */
+#pragma once
+
+#include "core/segment/file/bitpack.h"
+#include "core/segment/file/part.h"
+
+enum { POSTINGS_BLOCK = BITPACK_BLOCK, PEAK_COUNT = 8, PEAK_UNBOUNDED = UINT8_MAX };
+
+/* Bounds some postings, whatever the statistics: for each of them, some peak has a count that is no
+ * lower (or is PEAK_UNBOUNDED) and a length that is no higher. Spare peaks come last, with count 0.
+ */
+typedef struct {
+    uint16_t lengths[PEAK_COUNT];
+    uint8_t counts[PEAK_COUNT];
+} peaks_t;
+
+typedef struct {
+    uint64_t offset; /* of the block */
+    peaks_t peaks;
+} skip_t;
+
+/* The postings of all the words of a field. */
+typedef struct {
+    section_t blocks;
+    section_t positions;
+    uint32_t rows; /* of the segment */
+} postings_file_t;
+
+/* A cursor that only moves forward. Its rows ascend and lie in the segment even if the file was
+ * crafted; damage ends it. */
+typedef struct {
+    uint32_t row;       /* the current one, or ROW_NONE past the last */
+    uint32_t documents; /* how many rows the list has, dead ones too */
+    const postings_file_t *file;
+
+    /* What can be known of a block without unpacking it. A very short list has no such table: its
+     * `block_count` is 0, and it is all in `rows`. */
+    uint32_t block_count;
+    const uint32_t *last_rows;
+    const skip_t *skips;
+    const peaks_t *peaks; /* of the whole list */
+    uint64_t table_offset;
+    uint64_t bytes_read;
+
+    uint32_t block; /* the unpacked one */
+    uint32_t size;
+    uint32_t at; /* where `row` is in `rows` */
+    unsigned count_width;
+    unsigned position_width;
+    const uint8_t *counts;
+    uint64_t positions_offset;
+    uint32_t summed;                   /* this many postings of the block... */
+    uint64_t summed_counts;            /* ...have this many positions */
+    uint32_t rows[POSTINGS_BLOCK + 1]; /* ROW_NONE from `size` on */
+} postings_t;
+
+/* `address` is what postings_writer_end_word gave, in the file; an empty one has no rows. The
+ * cursor borrows `file`, and starts on its first row. */
+void postings_open(postings_t *postings, const postings_file_t *file, slice_t address);
+/* The `documents` of that cursor, without opening it. */
+uint32_t postings_documents(const postings_file_t *file, slice_t address);
+
+/* The first block from `block` on that ends at `row` or later; `block_count` if there is none. */
+uint32_t postings_find_block(const postings_t *postings, uint32_t block, uint32_t row);
+/* Moves to the first row of a later block, or past the last row. */
+void postings_enter(postings_t *postings, uint32_t block);
+
+/* Moves on by `count` rows, which the block must have left. Returns the new row. */
+static inline uint32_t postings_skip(postings_t *postings, uint32_t count) {
+    postings->at += count;
+    postings->row = postings->rows[postings->at];
+    if (postings->row == ROW_NONE) {
+        postings_enter(postings, postings->block + 1);
+    }
+    return postings->row;
+}
+
+/* The cursor must be on a row. */
+static inline uint32_t postings_next(postings_t *postings) {
+    return postings_skip(postings, 1);
+}
+
+/* How many rows of the unpacked block are below `row`. Searches without a branch. */
+static inline uint32_t postings_rank(const postings_t *postings, uint32_t row) {
+    uint32_t rank = 0;
+    for (uint32_t step = POSTINGS_BLOCK / 4; step > 1; step /= 4) {
+        const uint32_t *rows = postings->rows + rank;
+        rank += step * ((uint32_t)(rows[step - 1] < row) + (uint32_t)(rows[2 * step - 1] < row) +
+                        (uint32_t)(rows[3 * step - 1] < row));
+    }
+    return rank + (uint32_t)(postings->rows[rank] < row) +
+           (uint32_t)(postings->rows[rank + 1] < row);
+}
+
+/* Moves on to the block that ends at `row` or later, unless it is there; false if there is none. */
+static inline bool postings_reach(postings_t *postings, uint32_t row) {
+    if (postings->size && postings->rows[postings->size - 1] < row) {
+        postings_enter(postings, postings_find_block(postings, postings->block + 1, row));
+    }
+    return postings->size;
+}
+
+/* Moves to the first row that is `row` or later, and returns it. */
+static inline uint32_t postings_seek(postings_t *postings, uint32_t row) {
+    if (postings->row >= row) {
+        return postings->row;
+    }
+    postings_reach(postings, row);
+    postings->at = postings_rank(postings, row);
+    return postings->row = postings->rows[postings->at];
+}
+
+/* How often the word is in rows[at]: at least once. */
+static inline uint32_t postings_count_at(const postings_t *postings, uint32_t at) {
+    return bitpack_get(postings->counts, at, postings->count_width) + 1;
+}
+
+static inline uint32_t postings_count(const postings_t *postings) {
+    return postings_count_at(postings, postings->at);
+}
+
+/* The positions of a word in one row, read one at a time. */
+typedef struct {
+    const uint8_t *bits;
+    uint64_t index;
+    uint64_t end;
+    unsigned width;
+    uint32_t position; /* the last one read */
+} positions_t;
+
+/* Of the current row, in a field that keeps positions. There are none on damage. */
+positions_t postings_positions(postings_t *postings);
+
+static inline bool positions_next(positions_t *positions) {
+    if (positions->index == positions->end) {
+        return false;
+    }
+    positions->position += bitpack_get(positions->bits, positions->index++, positions->width) + 1;
+    return true;
+}
+
+postings_file_t postings_file_open(const file_t *file, slice_t field, uint32_t rows);
+
+/* Writes the lists of a field, one after another. No other section may begin in the meantime. */
+typedef struct postings_writer postings_writer_t;
+
+postings_writer_t *postings_writer_new(file_writer_t *file, const field_t *field);
+/* Rows ascend. `length` is the row's, and `count` is at least 1. */
+void postings_writer_add_row(postings_writer_t *writer, uint32_t row, uint32_t count,
+                             uint32_t length);
+/* Each of that row's positions, ascending, if the field keeps them. */
+void postings_writer_add_position(postings_writer_t *writer, uint32_t position);
+/* The list's address, lent until the next call. It is empty if no row was added. */
+slice_t postings_writer_end_word(postings_writer_t *writer);
+/* Writes what is left, and destroys the writer. */
+void postings_writer_finish(postings_writer_t **writer);

@@ -1,0 +1,43 @@
+/* One text field of a segment: its words, their postings, and the length of each row. */
+#pragma once
+
+#include "core/segment/file/dictionary.h"
+#include "core/segment/postings/postings.h"
+
+/* Positions left empty between the values of an array, so that no phrase spans two. */
+enum { TEXT_VALUE_GAP = 128 };
+
+/* Both leave no section if no row has a word. */
+MUST_CHECK status_t text_index_write(file_writer_t *writer, const field_rows_t *rows,
+                                     failure_t *err);
+void text_index_merge(file_writer_t *writer, const field_t *field, const merge_t *merge);
+
+/* Dead rows count in all its figures. Cursors borrow it, so it must stay where it is. */
+typedef struct {
+    uint64_t documents;    /* rows that have a word */
+    uint64_t total_length; /* words in all rows */
+    dictionary_t words;    /* find, seek and walk it with dictionary.h */
+    postings_file_t postings;
+    section_t lengths;
+    unsigned length_width;
+} text_index_t;
+
+/* Cheap, and nothing to release. If the segment lacks the field, the index is empty. */
+text_index_t text_index_open(const file_t *file, slice_t field);
+
+/* How many words a row has; 0 on damage. */
+uint32_t text_index_length(const text_index_t *index, uint32_t row);
+
+/* The lengths of all rows, for bitpack_get with `length_width`; NULL on damage or with no rows. */
+const uint8_t *text_index_lengths(const text_index_t *index);
+
+/* How many rows have the word that a cursor of `words` is on. */
+static inline uint32_t text_index_documents(const text_index_t *index,
+                                            const dictionary_cursor_t *word) {
+    return postings_documents(&index->postings, word->payload);
+}
+
+static inline void text_index_postings(const text_index_t *index, const dictionary_cursor_t *word,
+                                       postings_t *postings) {
+    postings_open(postings, &index->postings, word->payload);
+}

@@ -1,0 +1,32 @@
+/* Titles on their way into a segment. Building and merging fill the same draft, a row at a time,
+ * which is why they give the same bytes. All zeros is the empty draft. */
+#pragma once
+
+#include "core/segment/titles/format.h"
+
+typedef struct {
+    intern_t keys;
+    LIST(struct mention {
+        uint32_t key;
+        uint32_t row;
+    })
+    mentions; /* each key's by row, repeats allowed */
+} mentions_t;
+
+typedef LIST(uint32_t) numbers_t;
+
+typedef struct {
+    mentions_t words; /* in the order of the titles, and so their text */
+    mentions_t aliases;
+    numbers_t word_ends;
+    numbers_t lengths;
+    numbers_t fames; /* the bits of floats */
+    buffer_t spellings;
+    LIST(size_t) spelling_ends;
+} titles_draft_t;
+
+/* Ends the row whose words and spelling have been added. */
+void titles_draft_end_row(titles_draft_t *draft, merit_t merit);
+
+/* Writes the sections, and frees the draft. */
+void titles_draft_finish(titles_draft_t *draft, file_writer_t *writer);

@@ -1,0 +1,148 @@
+#include "core/base/bits.h"
+#include "core/segment/titles/format.h"
+
+static title_list_t list_open(const file_t *file, list_kinds_t kinds) {
+    title_list_t list = {packed_open(file, kinds.rows, SLICE("")),
+                         file_section(file, kinds.tree, SLICE(""))};
+    if (list.rows.count > list.tree.size / sizeof(merit_t) * RUN_ROWS) {
+        section_damaged(&list.tree, "a list of titles is longer than its tree");
+        list.rows.count = 0;
+    }
+    return list;
+}
+
+static keyed_rows_t keyed_open(const file_t *file, list_kinds_t kinds) {
+    return (keyed_rows_t){dictionary_open(file, kinds.keys, SLICE("")),
+                          packed_open(file, kinds.starts, SLICE("")), list_open(file, kinds)};
+}
+
+titles_t titles_open(const file_t *file, uint32_t rows) {
+    return (titles_t){.rows = rows,
+                      .sorted = list_open(file, TITLES_SORTED),
+                      .sorted_starts = packed_open(file, TITLES_SORTED.starts, SLICE("")),
+                      .words = keyed_open(file, TITLES_WORDS),
+                      .aliases = keyed_open(file, TITLES_ALIASES),
+                      .variants = variants_open(file),
+                      .word_ends = packed_open(file, TITLES_WORD_ENDS, SLICE("")),
+                      .ordinals = packed_open(file, TITLES_ORDINALS, SLICE("")),
+                      .lengths = packed_open(file, TITLES_LENGTHS, SLICE("")),
+                      .fames = packed_open(file, TITLES_FAMES, SLICE("")),
+                      .spellings = blobs_open(file, TITLES_SPELLINGS, SLICE(""))};
+}
+
+static stretch_t checked(stretch_t stretch, const packed_t *within) {
+    if (stretch.first > stretch.end || stretch.end > within->count) {
+        section_damaged(&within->section, "a stretch of titles lies outside its list");
+        return (stretch_t){0};
+    }
+    return stretch;
+}
+
+stretch_t titles_words(const titles_t *titles, uint32_t row) {
+    stretch_t words = {row ? packed_get(&titles->word_ends, row - 1) : 0,
+                       packed_get(&titles->word_ends, row)};
+    return checked(words, &titles->ordinals);
+}
+
+static merit_t checked_merit(merit_t merit, const section_t *section) {
+    if (!(merit.fame >= 0 && merit.fame < 1000)) {
+        section_damaged(section, "a popularity is out of range");
+        merit.fame = 0;
+    }
+    return merit;
+}
+
+merit_t titles_merit(const titles_t *titles, uint32_t row) {
+    merit_t merit = {0};
+    if (titles->sorted.rows.count) {
+        uint32_t bits = (uint32_t)packed_get(&titles->fames, row);
+        memcpy(&merit.fame, &bits, sizeof bits);
+        merit.length = (uint32_t)packed_get(&titles->lengths, row);
+    }
+    return checked_merit(merit, &titles->fames.section);
+}
+
+static void append_word(const titles_t *titles, uint64_t position, unsigned way, buffer_t *out) {
+    dictionary_cursor_t word =
+        dictionary_at(&titles->words.keys, packed_get(&titles->ordinals, position));
+    size_t start = out->size;
+    buffer_append_slice(out, word.head);
+    buffer_append_slice(out, word.tail);
+    for (size_t at = start; at < out->size; at++) {
+        out->data[at] = spell_letter(out->data[at], at - start, way);
+    }
+}
+
+void titles_append_text(const titles_t *titles, uint32_t row, buffer_t *out) {
+    uint64_t word = titles_words(titles, row).first;
+    slice_t rest = blobs_get(&titles->spellings, row);
+    for (uint64_t code; varint_take(&rest, &code);) {
+        unsigned way = code & SPELL_WAYS;
+        size_t size = MINIMUM(code >> SPELL_SIZE_SHIFT, rest.size);
+        if (way == SPELL_LITERAL) {
+            buffer_append(out, rest.data, size);
+            rest = slice_from(rest, size);
+            word += (code & SPELL_FLAG) != 0;
+        } else {
+            buffer_append(out, " ", (code & SPELL_FLAG) != 0);
+            append_word(titles, word++, way, out);
+        }
+    }
+}
+
+static stretch_t rows_of(const packed_t *starts, const title_list_t *list, stretch_t ordinals) {
+    if (ordinals.first == ordinals.end) {
+        return (stretch_t){0};
+    }
+    return checked(
+        (stretch_t){packed_get(starts, ordinals.first), packed_get(starts, ordinals.end)},
+        &list->rows);
+}
+
+stretch_t titles_starting(const titles_t *titles, stretch_t ordinals) {
+    return rows_of(&titles->sorted_starts, &titles->sorted, ordinals);
+}
+
+uint32_t titles_row(const titles_t *titles, const title_list_t *list, uint64_t position) {
+    uint64_t row = packed_get(&list->rows, position);
+    if (row >= titles->rows) {
+        section_damaged(&list->rows.section, "a list of titles names a row past the last");
+        return ROW_NONE;
+    }
+    return (uint32_t)row;
+}
+
+unsigned title_list_top(uint64_t count) {
+    unsigned level = 0;
+    while (tree_nodes(count, level) > 1) {
+        level++;
+    }
+    return level;
+}
+
+merit_t title_list_node(const title_list_t *list, unsigned level, uint64_t node) {
+    for (unsigned below = 0; below < level; below++) {
+        node += tree_nodes(list->rows.count, below);
+    }
+    const merit_t *merit = section_read(&list->tree, node * sizeof *merit, sizeof *merit);
+    return checked_merit(merit ? *merit : (merit_t){0}, &list->tree);
+}
+
+/* No UTF-8 has the byte 0xff, so all that starts alike comes before it. */
+stretch_t keyed_rows_find(const keyed_rows_t *keyed, slice_t start, bool *whole) {
+    dictionary_cursor_t first;
+    *whole = dictionary_find(&keyed->keys, start, &first);
+    buffer_t past = {0};
+    uint64_t end = first.ordinal;
+    if (!dictionary_done(&first) && slice_starts_with(dictionary_word(&first, &past), start)) {
+        past.size = start.size;
+        buffer_append_byte(&past, UINT8_MAX);
+        end = dictionary_seek(&keyed->keys, buffer_slice(&past)).ordinal;
+    }
+    buffer_free(&past);
+    return (stretch_t){first.ordinal, MAXIMUM(first.ordinal, end)};
+}
+
+stretch_t keyed_rows_of(const keyed_rows_t *keyed, stretch_t ordinals) {
+    return rows_of(&keyed->starts, &keyed->list, ordinals);
+}

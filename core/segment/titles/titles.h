@@ -1,0 +1,80 @@
+/* What suggestions read: each row's title as words and as text, and lists of rows by title, by word
+ * and by alias. Readers follow the rule of file.h. */
+#pragma once
+
+#include "core/segment/file/blobs.h"
+#include "core/segment/file/part.h"
+#include "core/segment/titles/variants.h"
+
+/* Both leave no section if no row has a title. */
+MUST_CHECK status_t titles_write(file_writer_t *writer, const document_t *documents, uint32_t count,
+                                 const schema_t *schema, failure_t *err);
+void titles_merge(file_writer_t *writer, const merge_t *merge);
+
+/* What a score takes from a row; or from several, the best of each. */
+typedef struct {
+    float fame;      /* ln(1 + popularity) */
+    uint32_t length; /* of the title, in code points; 0 if there is none */
+} merit_t;
+
+/* A list of rows, with a tree over it. A node of level 0 has the best of RUN_ROWS rows, and one
+ * above has the best of as many nodes. */
+enum { RUN_BITS = 4, RUN_ROWS = 1 << RUN_BITS };
+
+typedef struct {
+    packed_t rows;
+    section_t tree;
+} title_list_t;
+
+/* Sorted keys, each with its stretch of a list. */
+typedef struct {
+    dictionary_t keys;
+    packed_t starts; /* of each key's rows, and then the end */
+    title_list_t list;
+} keyed_rows_t;
+
+/* An alias's key is one of these bytes, and then its words with a space after each. */
+enum { ALIAS_ABBREVIATION = 'a', ALIAS_SYNONYM = 's' };
+
+/* Cursors borrow it, so it must stay where it is. */
+typedef struct {
+    uint32_t rows;
+    title_list_t sorted;    /* the rows that have a title, by the ordinals of its words */
+    packed_t sorted_starts; /* there, of the titles that start with each word, and then the end */
+    keyed_rows_t words;
+    keyed_rows_t aliases;
+    variants_t variants;
+    packed_t word_ends; /* of each row, in `ordinals` */
+    packed_t ordinals;
+    packed_t lengths;
+    packed_t fames;
+    blobs_t spellings;
+} titles_t;
+
+/* Nothing to release. Without titles, every list is empty. */
+titles_t titles_open(const file_t *file, uint32_t rows);
+
+typedef struct {
+    uint64_t first;
+    uint64_t end;
+} stretch_t;
+
+/* Where a row's words are in `ordinals`. */
+stretch_t titles_words(const titles_t *titles, uint32_t row);
+merit_t titles_merit(const titles_t *titles, uint32_t row);
+/* Appends the title as it was given. */
+void titles_append_text(const titles_t *titles, uint32_t row, buffer_t *out);
+
+/* The positions in `sorted` of the titles whose first word has one of these ordinals. */
+stretch_t titles_starting(const titles_t *titles, stretch_t ordinals);
+
+/* ROW_NONE on damage. */
+uint32_t titles_row(const titles_t *titles, const title_list_t *list, uint64_t position);
+/* The level of the root. */
+unsigned title_list_top(uint64_t count);
+merit_t title_list_node(const title_list_t *list, unsigned level, uint64_t node);
+
+/* The ordinals of the keys that start with `start`; `whole` says whether the first is just that. */
+stretch_t keyed_rows_find(const keyed_rows_t *keyed, slice_t start, bool *whole);
+/* The positions in the list of the rows of some keys. */
+stretch_t keyed_rows_of(const keyed_rows_t *keyed, stretch_t ordinals);

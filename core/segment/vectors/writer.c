@@ -1,0 +1,228 @@
+/* Writes a vector field in one pass over its rows. The originals go straight to the file, and every
+ * other section waits in a spool. Building and merging differ only in where a row comes from. */
+#include "core/base/cancel.h"
+#include "core/base/spool.h"
+#include "core/segment/vectors/format.h"
+#include "core/segment/vectors/graph.h"
+#include "core/segment/vectors/vectors.h"
+#include "core/vector/encode.h"
+
+typedef struct {
+    file_writer_t *file;
+    const field_t *field;
+    vector_header_t header;
+    bool one_a_row;
+    packed_writer_t *starts;
+    packed_writer_t *owners;
+
+    const codec_t *codec;
+    size_t stage_count;
+    spool_t *offsets;
+    struct {
+        spool_t *codes;
+        spool_t *shapes;
+    } stages[CODEC_MOST_STAGES];
+    graph_builder_t *graph; /* NULL if the field has none */
+    bool keeps_originals;
+    buffer_t batch; /* vectors that wait to be encoded */
+    uint32_t batch_count;
+    arena_t arena;
+} vector_writer_t;
+
+static vector_writer_t writer_begin(file_writer_t *file, const field_t *field,
+                                    const codec_t *codec) {
+    assert(!codec || codec_fits(codec, field->dimensions, field->metric));
+    const char *scratch = file_writer_scratch(file);
+    vector_writer_t writer = {
+        .file = file,
+        .field = field,
+        .header = {.dimensions = field->dimensions,
+                   .codec_digest = codec ? codec_digest(codec) : 0},
+        .one_a_row = true,
+        .starts = packed_writer_new(file),
+        .owners = packed_writer_new(file),
+        .codec = codec,
+        .stage_count = codec ? codec_stage_count(codec) : 0,
+        .offsets = spool_new(scratch),
+        .graph = codec && field->graph ? graph_builder_new(codec) : NULL,
+        .keeps_originals = !codec || !field->codes_only,
+    };
+    for (size_t stage = 0; stage < writer.stage_count; stage++) {
+        writer.stages[stage].codes = spool_new(scratch);
+        writer.stages[stage].shapes = spool_new(scratch);
+    }
+    file_writer_begin(file, VECTOR_NUMBERS, field->name);
+    return writer;
+}
+
+static size_t vector_bytes(const vector_writer_t *writer) {
+    return writer->field->dimensions * sizeof(float);
+}
+
+/* Adds the next row, which may have no vector. Its codes must follow, if there is a codec. */
+static void add_row(vector_writer_t *writer, const float *numbers, size_t count) {
+    packed_writer_add(writer->starts, writer->header.count);
+    for (size_t i = 0; i < count; i++) {
+        packed_writer_add(writer->owners, writer->header.rows);
+    }
+    if (writer->keeps_originals) {
+        file_writer_append(writer->file, numbers, count * vector_bytes(writer));
+    }
+    writer->one_a_row &= count == 1;
+    writer->header.count += count;
+    writer->header.rows++;
+}
+
+static void add_stage(vector_writer_t *writer, size_t stage, const part_codes_t *from,
+                      vector_range_t range) {
+    size_t count = range.end - range.first;
+    size_t code_bytes = codec_stage_bytes(writer->codec, stage);
+    spool_append(writer->stages[stage].codes, from->codes + range.first * code_bytes,
+                 count * code_bytes);
+    spool_append(writer->stages[stage].shapes, from->shapes + range.first,
+                 count * sizeof *from->shapes);
+    if (stage == 0) {
+        spool_append(writer->offsets, from->offsets + range.first, count * sizeof *from->offsets);
+    }
+    if (writer->graph && stage < codec_part_count(writer->codec)) {
+        graph_builder_add(writer->graph, stage, from, range);
+    }
+}
+
+static void encode_batch(vector_writer_t *writer) {
+    uint32_t count = writer->batch_count;
+    if (count == 0) {
+        return;
+    }
+    encoded_t encoded =
+        codec_encode(writer->codec, (const float *)writer->batch.data, count, &writer->arena);
+    for (size_t stage = 0; stage < writer->stage_count; stage++) {
+        part_codes_t codes = {encoded.stages[stage].codes, encoded.stages[stage].shapes,
+                              encoded.offsets};
+        add_stage(writer, stage, &codes, (vector_range_t){0, count});
+    }
+    writer->batch.size = writer->batch_count = 0;
+    arena_reset(&writer->arena);
+}
+
+static void encode(vector_writer_t *writer, const float *numbers, size_t count) {
+    for (size_t i = 0; writer->codec && i < count; i++) {
+        buffer_append(&writer->batch, numbers + i * writer->field->dimensions,
+                      vector_bytes(writer));
+        if (++writer->batch_count == ENCODE_BATCH) {
+            encode_batch(writer);
+        }
+    }
+}
+
+static void write_spool(const vector_writer_t *writer, const char *kind, spool_t **spool) {
+    file_writer_begin(writer->file, kind, writer->field->name);
+    file_writer_append_spool(writer->file, *spool);
+    spool_destroy(spool);
+}
+
+static void writer_finish(vector_writer_t *writer) {
+    slice_t name = writer->field->name;
+    assert(writer->header.count <= UINT32_MAX);
+    encode_batch(writer);
+    write_spool(writer, VECTOR_OFFSETS, &writer->offsets);
+    for (size_t stage = 0; stage < writer->stage_count; stage++) {
+        write_spool(writer, VECTOR_STAGES[stage].codes, &writer->stages[stage].codes);
+        write_spool(writer, VECTOR_STAGES[stage].shapes, &writer->stages[stage].shapes);
+    }
+    if (writer->graph) {
+        graph_builder_finish(&writer->graph, writer->file, name);
+    }
+    if (writer->header.count && !writer->one_a_row) {
+        packed_writer_add(writer->starts, writer->header.count);
+        packed_writer_finish(&writer->starts, writer->file, VECTOR_STARTS, name);
+        packed_writer_finish(&writer->owners, writer->file, VECTOR_OWNERS, name);
+    }
+    if (writer->header.count) {
+        file_writer_begin(writer->file, VECTOR_HEADER, name);
+        file_writer_append(writer->file, &writer->header, sizeof writer->header);
+    }
+    packed_writer_destroy(&writer->starts);
+    packed_writer_destroy(&writer->owners);
+    buffer_free(&writer->batch);
+    arena_free(&writer->arena);
+}
+
+void vectors_write(file_writer_t *writer, const field_rows_t *rows, const codec_t *codec) {
+    vector_writer_t vectors = writer_begin(writer, rows->field, codec);
+    size_t entry = 0;
+    for (uint32_t row = 0; row < rows->segment_rows && !cancel_requested(); row++) {
+        if (entry < rows->count && rows->entries[entry].row == row) {
+            const field_values_t *values = rows->entries[entry++].values;
+            add_row(&vectors, values->vectors, values->count);
+            encode(&vectors, values->vectors, values->count);
+        } else {
+            add_row(&vectors, NULL, 0);
+        }
+    }
+    writer_finish(&vectors);
+}
+
+typedef struct {
+    vectors_t vectors;
+    vector_codes_t codes; /* with a codec if they can be copied */
+} source_t;
+
+static void copy_codes(vector_writer_t *writer, const source_t *source, uint32_t row) {
+    encode_batch(writer);
+    vector_range_t range = vectors_of_rows(&source->vectors, row, row + 1);
+    for (size_t stage = 0; stage < writer->stage_count; stage++) {
+        part_codes_t codes;
+        if (vector_codes_read(&source->codes, stage, range, &codes)) {
+            add_stage(writer, stage, &codes, range);
+        }
+    }
+}
+
+/* The encoder takes only what vector_check passes, and a file may hold anything. */
+static bool can_encode(const field_t *field, const source_t *source, const float *numbers,
+                       size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        failure_t why;
+        if (vector_check(numbers + i * field->dimensions, field->dimensions, field->metric, &why)) {
+            section_damaged(&source->vectors.numbers, why.message);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void merge_row(vector_writer_t *writer, const source_t *source, uint32_t row) {
+    const float *numbers = NULL;
+    vector_range_t range = vectors_of_rows(&source->vectors, row, row + 1);
+    bool needs_numbers = writer->keeps_originals || !source->codes.codec;
+    size_t count =
+        needs_numbers ? vectors_of_row(&source->vectors, row, &numbers) : range.end - range.first;
+    add_row(writer, numbers, count);
+    if (count && source->codes.codec) {
+        copy_codes(writer, source, row);
+    } else if (can_encode(writer->field, source, numbers, count)) {
+        encode(writer, numbers, count);
+    }
+}
+
+void vectors_merge(file_writer_t *writer, const field_t *field, const merge_t *merge,
+                   const codec_t *codec) {
+    source_t *sources = zalloc_array(merge->source_count, sizeof *sources);
+    for (size_t i = 0; i < merge->source_count; i++) {
+        vectors_t vectors = vectors_open(merge->sources[i].file, field->name);
+        if (!vectors_fit(&vectors, field)) {
+            continue;
+        }
+        sources[i].vectors = vectors;
+        if (codec && vectors.codec_digest == codec_digest(codec)) {
+            sources[i].codes = vector_codes_open(&vectors, codec);
+        }
+    }
+    vector_writer_t vectors = writer_begin(writer, field, codec);
+    for (uint32_t row = 0; row < merge->rows; row++) {
+        merge_row(&vectors, &sources[merge->origins[row].source], merge->origins[row].row);
+    }
+    writer_finish(&vectors);
+    free(sources);
+}

@@ -1,0 +1,149 @@
+/* Analysis alone cannot be trusted, since another Unicode library may have written the segment.
+ * But a row's length is the sum of its words' counts in the postings. So if each word that we find
+ * has the same count there, and those counts add up to the length, the row has no other word. */
+#include "core/segment/word_counts.h"
+
+#include "core/base/bits.h"
+#include "core/base/intern.h"
+#include "core/base/pack.h"
+#include "core/text/analyzer.h"
+
+void share_by_walking(const share_query_t *query, word_shares_t *shares) {
+    uint64_t *wanted = zalloc_array(bitset_words(query->index->postings.rows), sizeof *wanted);
+    for (size_t i = 0; i < query->count && query->rows[i] < query->index->postings.rows; i++) {
+        bitset_set(wanted, query->rows[i]);
+    }
+    dictionary_cursor_t word = dictionary_at(&query->index->words, 0);
+    for (; !dictionary_done(&word); dictionary_next(&word)) {
+        postings_t postings;
+        text_index_postings(query->index, &word, &postings);
+        uint64_t documents = 0;
+        for (uint32_t row = postings.row; row != ROW_NONE; row = postings_next(&postings)) {
+            documents += bitset_test(wanted, row);
+        }
+        if (documents) {
+            list_push(shares, (word_share_t){word.ordinal, documents});
+        }
+    }
+    free(wanted);
+}
+
+typedef struct {
+    uint32_t word; /* its number in `words` */
+    uint32_t row;
+} mention_t;
+
+typedef struct {
+    const share_query_t *query;
+    analyzer_t *analyzer;
+    document_reader_t *reader;
+    arena_t arena;
+    intern_t words;
+    LIST(mention_t) mentions;
+} analysis_t;
+
+/* Notes each word of a row. False unless there are as many as were indexed. */
+static bool analyse_row(analysis_t *analysis, uint32_t row) {
+    const share_query_t *query = analysis->query;
+    uint32_t length = text_index_length(query->index, row);
+    if (length == 0) {
+        return true;
+    }
+    arena_reset(&analysis->arena);
+    value_t stored;
+    failure_t ignored;
+    slice_t bytes = segment_stored(query->segment, row, analysis->reader);
+    if (pack_parse(&stored, bytes, &analysis->arena, &ignored) || stored.kind != VALUE_OBJECT) {
+        return false;
+    }
+    const slice_t *texts;
+    size_t text_count = document_texts(&stored, query->field->name, &texts, &analysis->arena);
+    size_t before = analysis->mentions.count;
+    for (size_t i = 0; i < text_count; i++) {
+        analyzer_start(analysis->analyzer, texts[i]);
+        for (token_t token; analyzer_next(analysis->analyzer, &token);) {
+            list_push(&analysis->mentions,
+                      (mention_t){intern_add(&analysis->words, token.word), row});
+        }
+    }
+    return analysis->mentions.count - before == length;
+}
+
+static int compare_mentions(const void *left, const void *right) {
+    const mention_t *a = left;
+    const mention_t *b = right;
+    return a->word != b->word ? COMPARE(a->word, b->word) : COMPARE(a->row, b->row);
+}
+
+static int compare_ordinals(const void *a, const void *b) {
+    return COMPARE(((const word_share_t *)a)->ordinal, ((const word_share_t *)b)->ordinal);
+}
+
+/* Checks the sorted mentions of one word against its postings, and moves `next` past them. */
+static bool prove_word(const analysis_t *analysis, size_t *next, word_shares_t *shares) {
+    const text_index_t *index = analysis->query->index;
+    const mention_t *mentions = analysis->mentions.items;
+    size_t end = analysis->mentions.count;
+    uint32_t number = mentions[*next].word;
+    dictionary_cursor_t word;
+    if (!dictionary_find(&index->words, intern_key(&analysis->words, number), &word)) {
+        return false;
+    }
+    postings_t postings;
+    text_index_postings(index, &word, &postings);
+    word_share_t share = {.ordinal = word.ordinal};
+    for (; *next < end && mentions[*next].word == number; share.documents++) {
+        const mention_t *first = &mentions[*next];
+        uint32_t count = 0;
+        for (; *next < end && compare_mentions(&mentions[*next], first) == 0; ++*next) {
+            count++;
+        }
+        if (postings_seek(&postings, first->row) != first->row ||
+            postings_count(&postings) != count) {
+            return false;
+        }
+    }
+    list_push(shares, share);
+    return true;
+}
+
+bool share_by_analysis(const share_query_t *query, word_shares_t *shares) {
+    analysis_t analysis = {.query = query, .reader = document_reader_new()};
+    failure_t ignored;
+    bool proven = analyzer_new(&analysis.analyzer, query->field->analyzer, &ignored) == STATUS_OK;
+    for (size_t i = 0; proven && i < query->count; i++) {
+        proven = analyse_row(&analysis, query->rows[i]);
+    }
+    sort_array(analysis.mentions.items, analysis.mentions.count, sizeof(mention_t),
+               compare_mentions);
+    for (size_t next = 0; proven && next < analysis.mentions.count;) {
+        proven = prove_word(&analysis, &next, shares);
+    }
+    shares->count = proven ? shares->count : 0;
+    sort_array(shares->items, shares->count, sizeof *shares->items, compare_ordinals);
+
+    free(analysis.mentions.items);
+    intern_free(&analysis.words);
+    arena_free(&analysis.arena);
+    document_reader_destroy(&analysis.reader);
+    analyzer_destroy(&analysis.analyzer);
+    return proven;
+}
+
+/* Rough costs, in postings walked. They choose the way, and never change the result. */
+enum { OPEN_WORD_COST = 20, FETCH_ROW_COST = 10000, PROVE_MENTION_COST = 200 };
+
+static bool analysis_is_cheaper(const share_query_t *query) {
+    uint64_t cost = 0;
+    for (size_t i = 0; i < query->count; i++) {
+        uint64_t length = text_index_length(query->index, query->rows[i]);
+        cost += length ? FETCH_ROW_COST + length * PROVE_MENTION_COST : 0;
+    }
+    return cost < query->index->total_length + query->index->words.count * OPEN_WORD_COST;
+}
+
+void share_find(const share_query_t *query, word_shares_t *shares) {
+    if (!analysis_is_cheaper(query) || !share_by_analysis(query, shares)) {
+        share_by_walking(query, shares);
+    }
+}

@@ -1,6 +1,0 @@
-/* Google Cloud Storage, for gs:// locations. docs/cloud-credentials.md gives its settings. */
-#pragma once
-
-#include "core/store/object/bucket.h"
-
-bucket_opener_t gcs_open;

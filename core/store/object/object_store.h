@@ -1,8 +1,0 @@
-/* The store that is a prefix in a bucket. */
-#pragma once
-
-#include "core/store/object/bucket.h"
-
-/* As store_open, for scheme://bucket or scheme://bucket/prefix. */
-MUST_CHECK status_t object_store_open(store_t **out, const char *url, bucket_opener_t *open_bucket,
-                                      bool create, failure_t *err);

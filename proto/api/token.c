@@ -1,0 +1,180 @@
+/* A token has 256 random bits, so a plain hash of it is as hard to reverse as a slow one. */
+#include "proto/api/token.h"
+
+#include <inttypes.h>
+#include <openssl/crypto.h>
+#include <openssl/sha.h>
+
+#include "core/base/date.h"
+#include "core/base/hex.h"
+#include "core/base/limits.h"
+#include "core/base/options.h"
+#include "core/base/system.h"
+
+RECORD_DEFINE(grant)
+
+slice_t token_generate(arena_t *arena) {
+    return arena_printf(arena, TOKEN_PREFIX "%016" PRIx64 "%016" PRIx64 "%016" PRIx64 "%016" PRIx64,
+                        entropy_u64(), entropy_u64(), entropy_u64(), entropy_u64());
+}
+
+token_hash_t token_hash(slice_t token) {
+    uint8_t digest[SHA256_DIGEST_LENGTH];
+    if (!SHA256((const uint8_t *)token.data, token.size, digest)) {
+        abort(); /* memory is exhausted */
+    }
+    token_hash_t hash = {0};
+    hex_write(hash.text, digest, sizeof digest);
+    return hash;
+}
+
+bool token_hash_is(const token_hash_t *hash, slice_t digits) {
+    return digits.size == TOKEN_HASH_DIGITS &&
+           CRYPTO_memcmp(hash->text, digits.data, digits.size) == 0;
+}
+
+bool grant_reaches(const grant_t *grant, slice_t collection) {
+    for (size_t i = 0; i < grant->collections_count; i++) {
+        if (slice_equal(grant->collections[i], collection)) {
+            return true;
+        }
+    }
+    return grant->collections_count == 0;
+}
+
+/* The schema makes the collection if it is missing, and keeps a collection's name such as
+ * 2024-01-01 from being inferred as a date. */
+static change_t *start_change(message_t *request, arena_t *arena) {
+    value_t keyword = value_with("type", value_text(SLICE("keyword")), arena);
+    value_t fields = value_with("hash", keyword, arena);
+    value_add(&fields, "collections", keyword, arena);
+    *request = (message_t){.type = MESSAGE_write,
+                           .write = {.collection = SLICE(COLLECTION_TOKENS),
+                                     .internal = true,
+                                     .concurrent = true,
+                                     .shards = 1,
+                                     .schema = value_with("fields", fields, arena)}};
+    return &request->write;
+}
+
+/* A stored grant as users see it. */
+static value_t without_hash(const value_t *document, arena_t *arena) {
+    value_t shown = value_object();
+    for (size_t i = 0; i < document->count; i++) {
+        const member_t *member = &document->members[i];
+        if (!slice_is(member->key, "hash")) {
+            value_add_member(&shown, member->key, member->value, arena);
+        }
+    }
+    return shown;
+}
+
+static status_t read_limits(grant_t *grant, const value_t *limits, arena_t *arena, failure_t *err) {
+    options_t options = options_of(limits, "the token");
+    grant->read_only = options_flag(&options, "read_only", false);
+    value_t names = options_texts(&options, "collections");
+    TRY(options_finish(&options, err));
+    if (names.kind != VALUE_NULL && names.count == 0) {
+        return failure_set(err, STATUS_INVALID,
+                           "\"collections\" is empty; leave it out for a token that reaches all");
+    }
+    for (size_t i = 0; i < names.count; i++) {
+        TRY(collection_check_name(names.items[i].text, err));
+        arena_push(arena, grant->collections, grant->collections_count, names.items[i].text);
+    }
+    return STATUS_OK;
+}
+
+status_t token_create(message_t *request, value_t *issued, const value_t *limits, arena_t *arena,
+                      failure_t *err) {
+    grant_t grant = {0};
+    TRY(read_limits(&grant, limits, arena, err));
+    slice_t token = token_generate(arena);
+    token_hash_t hash = token_hash(token);
+    grant.hash = arena_copy(arena, slice_of(hash.text));
+    grant.id = (slice_t){grant.hash.data, TOKEN_ID_DIGITS};
+    buffer_t now = {0};
+    date_append(&now, clock_wall_ns() / SECOND_NS * SECOND_US);
+    grant.created = arena_copy(arena, buffer_slice(&now));
+    buffer_free(&now);
+
+    change_t *change = start_change(request, arena);
+    arena_push(arena, change->upserts, change->upserts_count,
+               record_encode(grant_record(), &grant, arena));
+    *issued = without_hash(change->upserts, arena);
+    value_add(issued, "token", value_text(token), arena);
+    return STATUS_OK;
+}
+
+void token_revoke(message_t *request, slice_t id, arena_t *arena) {
+    change_t *change = start_change(request, arena);
+    arena_push(arena, change->delete_ids, change->delete_ids_count, id);
+}
+
+status_t token_revoked(value_t *out, const value_t *answer, slice_t id, arena_t *arena,
+                       failure_t *err) {
+    if (value_get(answer, "deleted")->integer == 0) {
+        return failure_set(err, STATUS_NOT_FOUND,
+                           "no token has that id; `tutti token list` shows the ids");
+    }
+    *out = value_with("id", value_text(id), arena);
+    value_add(out, "version", *value_get(answer, "version"), arena);
+    return STATUS_OK;
+}
+
+void token_list(message_t *request, arena_t *arena) {
+    *request = (message_t){.type = MESSAGE_list_tokens,
+                           .question.body = value_with("k", value_int(LIMIT_K), arena)};
+}
+
+status_t token_listed(value_t *out, const answer_t *answer, arena_t *arena, failure_t *err) {
+    if (answer->failure.code && answer->failure.code != STATUS_NOT_FOUND) {
+        *err = answer->failure;
+        return failure_code(err);
+    }
+    if (value_get(&answer->body, "next")) {
+        return failure_set(err, STATUS_LIMIT,
+                           "there are more than the %d tokens that can be listed", LIMIT_K);
+    }
+    const value_t *hits = value_get(&answer->body, "hits");
+    value_t tokens = value_array();
+    for (size_t i = 0; hits && i < hits->count; i++) {
+        value_append(&tokens, without_hash(value_get(&hits->items[i], "document"), arena), arena);
+    }
+    *out = value_with("tokens", tokens, arena);
+    return STATUS_OK;
+}
+
+void token_find(message_t *request, const token_hash_t *hash, arena_t *arena) {
+    value_t id = value_text((slice_t){hash->text, TOKEN_ID_DIGITS});
+    *request =
+        (message_t){.type = MESSAGE_get_tokens, .question.body = value_with("ids", id, arena)};
+}
+
+status_t token_refuse(failure_t *err) {
+    return failure_set(err, STATUS_UNAUTHORIZED, "the token is unknown, or has been revoked");
+}
+
+status_t token_found(grant_t *out, const answer_t *answer, const token_hash_t *hash, arena_t *arena,
+                     failure_t *err) {
+    if (answer->failure.code == STATUS_NOT_FOUND) {
+        return token_refuse(err);
+    }
+    /* The cause may name nodes and files, and the caller may be anyone. */
+    if (answer->failure.code) {
+        return failure_set(err, answer->failure.code,
+                           "the token cannot be checked just now; the admin's token shows why");
+    }
+    value_t document = value_clone(value_get(&answer->body, "documents")->items, arena);
+    if (!token_hash_is(hash, value_get_text(&document, "hash"))) {
+        return token_refuse(err);
+    }
+    return record_decode(grant_record(), out, &document, arena, err);
+}
+
+status_t grant_require(const grant_t *grant, slice_t collection, failure_t *err) {
+    return grant_reaches(grant, collection)
+               ? STATUS_OK
+               : failure_set(err, STATUS_FORBIDDEN, "the token is not for the collection \"%.*s\"",
+                             SLICE_ARGS(collection));
+}

@@ -1,0 +1,22 @@
+/* How exact a vector search is to be: its mode, its depth, and what is known of its recall. */
+#pragma once
+
+#include "core/index/manifest/manifest.h"
+#include "core/search/plan/source.h"
+#include "proto/api/request.h"
+
+typedef struct {
+    vector_mode_t mode;
+    uint32_t candidates;          /* 0 in the modes that have none */
+    const recall_row_t *measured; /* of a search that is no deeper and for no fewer hits; or NULL */
+} approximation_t;
+
+/* Sets the mode of a vector source, of which the best `k` are needed. `out->candidates` is 0, or
+ * what an earlier page settled on. It borrows from the collection. */
+MUST_CHECK status_t approximation_plan(approximation_t *out, source_t *source,
+                                       const vector_request_t *request, uint32_t k,
+                                       const collection_entry_t *collection, failure_t *err);
+
+/* Adds "exact" to a response, and if that is false, how and how far. */
+void approximation_describe(const approximation_t *approximation, value_t *response,
+                            arena_t *arena);

@@ -1,0 +1,56 @@
+/* Hex digits of a checksum, the numbers as varints, any vector, and the key. */
+#include "proto/plan/cursor.h"
+
+#include "core/base/bits.h"
+#include "core/base/hash.h"
+#include "core/base/hex.h"
+
+static const char DIGITS[16] = "0123456789abcdef";
+
+slice_t cursor_encode(const cursor_t *cursor, arena_t *arena) {
+    const uint64_t numbers[] = {cursor->store, cursor->request, cursor->version,
+                                cursor->depth, cursor->passed,  cursor->candidates};
+    uint32_t checksum = 0;
+    buffer_t bytes = {0};
+    buffer_append(&bytes, &checksum, sizeof checksum);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        varint_append(&bytes, numbers[i]);
+    }
+    sized_append(&bytes, cursor->vector);
+    buffer_append_slice(&bytes, cursor->key);
+    checksum = (uint32_t)hash_bytes(slice_from(buffer_slice(&bytes), sizeof checksum));
+    memcpy(bytes.data, &checksum, sizeof checksum);
+
+    slice_t text = {arena_array(arena, char, 2 * bytes.size), 2 * bytes.size};
+    hex_write((char *)text.data, bytes.data, bytes.size);
+    buffer_free(&bytes);
+    return text;
+}
+
+static bool decode(cursor_t *out, slice_t text, arena_t *arena) {
+    uint8_t *bytes = arena_array(arena, uint8_t, text.size / 2 + 1);
+    for (size_t i = 0; i < text.size; i++) {
+        const char *digit = memchr(DIGITS, text.data[i], sizeof DIGITS);
+        if (!digit) {
+            return false;
+        }
+        bytes[i / 2] = (uint8_t)(bytes[i / 2] << 4 | (digit - DIGITS));
+    }
+    if (text.size % 2 || text.size / 2 < sizeof(uint32_t)) {
+        return false;
+    }
+    out->key = slice_from((slice_t){(const char *)bytes, text.size / 2}, sizeof(uint32_t));
+    return load_u32(bytes) == (uint32_t)hash_bytes(out->key) &&
+           varint_take(&out->key, &out->store) && varint_take(&out->key, &out->request) &&
+           varint_take(&out->key, &out->version) && varint_take(&out->key, &out->depth) &&
+           varint_take(&out->key, &out->passed) && varint_take(&out->key, &out->candidates) &&
+           sized_take(&out->key, &out->vector) && out->version > 0;
+}
+
+status_t cursor_decode(cursor_t *out, slice_t text, arena_t *arena, failure_t *err) {
+    if (!decode(out, text, arena)) {
+        return failure_set(err, STATUS_INVALID,
+                           "\"after\" is no cursor: send the last page's \"next\" as it came");
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,174 @@
+#include "proto/plan/plan.h"
+
+#include "core/base/limits.h"
+
+static status_t only_vector_field(const schema_t *schema, const field_t **out, failure_t *err) {
+    *out = NULL;
+    for (const field_t *field = schema->fields; field < schema->fields + schema->field_count;
+         field++) {
+        if (field->type == FIELD_VECTOR && *out) {
+            return failure_set(
+                err, STATUS_INVALID,
+                "\"%.*s\" and \"%.*s\" are both vector fields: name one as the vector's \"field\"",
+                SLICE_ARGS((*out)->name), SLICE_ARGS(field->name));
+        }
+        if (field->type == FIELD_VECTOR) {
+            *out = field;
+        }
+    }
+    return *out ? STATUS_OK
+                : failure_set(err, STATUS_INVALID, "the collection has no vector field");
+}
+
+status_t search_plan_vector_field(const vector_request_t *request, const schema_t *schema,
+                                  const field_t **out, failure_t *err) {
+    TRY(request->field.data ? schema_require(schema, request->field, out, err)
+                            : only_vector_field(schema, out, err));
+    const field_t *field = *out;
+    if (field->type != FIELD_VECTOR) {
+        return failure_set(err, STATUS_INVALID, "field \"%.*s\" is of type %s, not vector",
+                           SLICE_ARGS(field->name), field_type_name(field->type));
+    }
+    if (request->model.data && field->model.size && !slice_equal(request->model, field->model)) {
+        return failure_set(err, STATUS_INVALID,
+                           "the query's vector is from the model \"%.*s\", and field \"%.*s\" "
+                           "holds those of \"%.*s\"",
+                           SLICE_ARGS(request->model), SLICE_ARGS(field->name),
+                           SLICE_ARGS(field->model));
+    }
+    return STATUS_OK;
+}
+
+static status_t set_vector(source_t *source, const value_t *values, const field_t *field,
+                           arena_t *arena, failure_t *err) {
+    float *vector = arena_array(arena, float, field->dimensions);
+    if (document_vector(values, field, vector, err)) {
+        return failure_wrap(err, "the query's vector");
+    }
+    source->vector = (slice_t){(const char *)vector, field->dimensions * sizeof *vector};
+    return STATUS_OK;
+}
+
+status_t search_plan_vector(source_t *source, const vector_request_t *request,
+                            const schema_t *schema, arena_t *arena, failure_t *err) {
+    const field_t *field;
+    TRY(search_plan_vector_field(request, schema, &field, err));
+    source->kind = SOURCE_VECTOR;
+    source->field = field->name;
+    return request->values ? set_vector(source, request->values, field, arena, err) : STATUS_OK;
+}
+
+static status_t keep_first_leaf(void *first, const leaf_t *leaf, failure_t *err) {
+    (void)err;
+    if (leaf->field && leaf->field->type == FIELD_VECTOR && !*(const value_t **)first) {
+        *(const value_t **)first = leaf->value;
+    }
+    return STATUS_OK;
+}
+
+status_t search_plan_like(source_t *source, slice_t id, const found_t *found,
+                          const schema_t *schema, arena_t *arena, failure_t *err) {
+    if (!found->document.size) {
+        return failure_set(err, STATUS_NOT_FOUND, "there is no document \"%.*s\" to be like",
+                           SLICE_ARGS(id));
+    }
+    const value_t *vector = NULL;
+    value_t document;
+    TRY(pack_parse(&document, found->document, arena, err));
+    TRY(leaves_visit(&document, schema, keep_first_leaf, &vector, err));
+    if (!vector) {
+        return failure_set(err, STATUS_INVALID, "document \"%.*s\" has no vector in field \"%.*s\"",
+                           SLICE_ARGS(id), SLICE_ARGS(source->field));
+    }
+    return set_vector(source, vector, schema_field(schema, source->field), arena, err);
+}
+
+/* Whether the dotted name `inner` is `outer`, or lies under it. */
+static bool is_within(slice_t inner, slice_t outer) {
+    return slice_starts_with(inner, outer) &&
+           (inner.size == outer.size || inner.data[outer.size] == '.');
+}
+
+static status_t select_name(projection_t *projection, slice_t name, const schema_t *schema,
+                            arena_t *arena, failure_t *err) {
+    bool known = schema_is_id(schema, name);
+    for (const field_t *field = schema->fields; field < schema->fields + schema->field_count;
+         field++) {
+        known |= is_within(field->name, name) || is_within(name, field->name);
+        projection->vectors |= field->type == FIELD_VECTOR && is_within(field->name, name);
+    }
+    arena_push(arena, projection->names, projection->names_count, name);
+    const field_t *none;
+    return known ? STATUS_OK : schema_require(schema, name, &none, err);
+}
+
+static status_t compile_select(projection_t *projection, const value_t *select,
+                               const schema_t *schema, arena_t *arena, failure_t *err) {
+    if (select->count > LIMIT_SELECT_NAMES) {
+        return failure_set(err, STATUS_LIMIT, "\"select\" has %zu names, and the limit is %d",
+                           select->count, LIMIT_SELECT_NAMES);
+    }
+    projection->only = select->kind == VALUE_ARRAY;
+    for (size_t i = 0; i < select->count; i++) {
+        if (slice_is(select->items[i].text, "*")) {
+            projection->only = false;
+            projection->vectors = true;
+        } else if (select_name(projection, select->items[i].text, schema, arena, err)) {
+            return failure_wrap(err, "\"select\"");
+        }
+    }
+    return STATUS_OK;
+}
+
+static status_t compile_highlight(projection_t *projection, const value_t *names,
+                                  const schema_t *schema, arena_t *arena, failure_t *err) {
+    bool *chosen = arena_array(arena, bool, schema->field_count);
+    for (size_t i = 0; i < names->count; i++) {
+        const field_t *field;
+        TRY(schema_require(schema, names->items[i].text, &field, err));
+        if (field->type != FIELD_TEXT) {
+            return failure_set(err, STATUS_INVALID,
+                               "field \"%.*s\" is of type %s, and only text is highlighted",
+                               SLICE_ARGS(field->name), field_type_name(field->type));
+        }
+        if (!chosen[field - schema->fields]) {
+            chosen[field - schema->fields] = true;
+            arena_push(arena, projection->highlight, projection->highlight_count, field->name);
+        }
+    }
+    return STATUS_OK;
+}
+
+static status_t compile_sides(search_plan_t *plan, const search_request_t *request,
+                              const schema_t *schema, arena_t *arena, failure_t *err) {
+    source_t all = {.kind = SOURCE_ALL, .prune = request->prune};
+    if (request->filter) {
+        TRY(filter_compile(&all.filter, request->filter, schema, arena, err));
+    }
+    plan->sides[SIDE_WORDS] = plan->sides[SIDE_VECTOR] = all;
+    plan->has_side[SIDE_VECTOR] = request->vector.present;
+    plan->has_side[SIDE_WORDS] = search_request_has_words(request) || !request->vector.present;
+    if (search_request_has_words(request)) {
+        plan->sides[SIDE_WORDS].kind = SOURCE_KEYWORDS;
+        TRY(keyword_query_parse(&plan->query, &request->keywords, schema, arena, err));
+    }
+    return request->vector.present
+               ? search_plan_vector(&plan->sides[SIDE_VECTOR], &request->vector, schema, arena, err)
+               : STATUS_OK;
+}
+
+status_t search_plan_compile(search_plan_t *out, const search_request_t *request,
+                             const schema_t *schema, arena_t *arena, failure_t *err) {
+    *out = (search_plan_t){.summarises = request->count || request->aggregations};
+    TRY(compile_sides(out, request, schema, arena, err));
+    TRY(order_compile(&out->order, &request->sort, request->collapse, schema, arena, err));
+    TRY(summary_plan_compile(&out->summary, request->aggregations, schema, arena, err));
+    projection_t *projection = &out->projection;
+    TRY(compile_select(projection, &request->select, schema, arena, err));
+    TRY(compile_highlight(projection, &request->highlight, schema, arena, err));
+    /* Without words, the shards have nothing to explain or mark. */
+    bool has_words = search_request_has_words(request);
+    projection->explain = has_words && request->explain;
+    projection->highlight_count = has_words ? projection->highlight_count : 0;
+    return STATUS_OK;
+}

@@ -1,0 +1,36 @@
+/* A search request compiled against a schema: what the coordinator sends to the shards. */
+#pragma once
+
+#include "proto/api/request.h"
+#include "proto/message.h"
+
+typedef struct {
+    /* What is searched: the words, the vector, or both. With neither, the words' side has every
+     * document. Its keyword plan is yet to be made from `query`, once its prefixes are expanded;
+     * and a vector that is `like` a document's is yet to be fetched. */
+    bool has_side[SIDES];
+    source_t sides[SIDES];
+    keyword_query_t query;
+
+    order_t order;
+    bool summarises;
+    summary_plan_t summary;
+    projection_t projection;
+} search_plan_t;
+
+/* The plan borrows from the request and the schema. */
+MUST_CHECK status_t search_plan_compile(search_plan_t *out, const search_request_t *request,
+                                        const schema_t *schema, arena_t *arena, failure_t *err);
+
+/* The field that a request names, or else the only vector field. */
+MUST_CHECK status_t search_plan_vector_field(const vector_request_t *request,
+                                             const schema_t *schema, const field_t **out,
+                                             failure_t *err);
+
+/* Makes `source` that of a vector, which it still lacks if the request is `like` a document. */
+MUST_CHECK status_t search_plan_vector(source_t *source, const vector_request_t *request,
+                                       const schema_t *schema, arena_t *arena, failure_t *err);
+
+/* Gives a vector source the first vector of what was found for the document `id`. */
+MUST_CHECK status_t search_plan_like(source_t *source, slice_t id, const found_t *found,
+                                     const schema_t *schema, arena_t *arena, failure_t *err);
