@@ -10,11 +10,11 @@ typedef enum {
     ACTOR_SCANNER,
     ACTOR_REPLICA,
     ACTOR_INGESTOR,
-    ACTOR_COMMITTER, /* the ingestor's worker for the lease, the inbox and commits */
-    ACTOR_STEWARD,   /* its worker for merging, cleaning and verifying */
-    ACTOR_RENEWER,   /* its worker that keeps a lease on an object store from lapsing */
-    ACTOR_COPIER,    /* the replica's workers */
-    ACTOR_CLERK,     /* takes uploads; its workers build their segments */
+    ACTOR_COMMITTER,   /* the ingestor's worker for the lease, the inbox and commits */
+    ACTOR_MAINTENANCE, /* its worker for merging, cleaning and verifying */
+    ACTOR_RENEWER,     /* its worker that keeps a lease on an object store from lapsing */
+    ACTOR_COPIER,      /* the replica's workers */
+    ACTOR_UPLOAD,      /* takes uploads; its workers build their segments */
     ACTOR_BROADCAST, /* every scanner that listens to the node's coordinator; delivery is a hint */
     ACTOR_LINK,      /* carries messages to and from other nodes */
     ACTOR_EMBEDDER,  /* the coordinator's workers, which wait for the sidecar */
@@ -26,7 +26,7 @@ enum { BROADCAST_OWN, BROADCAST_RELAYED };
 
 /* Of a node. The first takes clients' requests and the large merges. The second takes the small
  * merges and routine clean-up, and watches the disk. */
-enum { STEWARD_LARGE, STEWARD_SMALL, STEWARDS };
+enum { MAINTENANCE_LARGE, MAINTENANCE_SMALL, MAINTENANCE_WORKERS };
 
 /* The first takes the heaviest writes, and so only one of those is in memory at a time. */
 enum { PREPARER_HEAVY, PREPARERS = 3 };
@@ -35,7 +35,7 @@ enum { EMBEDDERS = 2 };
 
 /* The copier that follows versions, the one that fetches whole shards meanwhile, and the one that
  * only looks for the newest version, so that no query waits behind a copy. */
-enum { COPIER_FOLLOWING, COPIER_STOCKING, COPIER_LOOKING, COPIERS };
+enum { COPIER_FOLLOWING, COPIER_BACKFILLING, COPIER_POLLING, COPIERS };
 
 typedef uint32_t address_t;
 #define address_record uint32_record

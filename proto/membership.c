@@ -7,38 +7,38 @@
 #include "core/base/limits.h"
 #include "core/base/portable_math.h"
 
-RECORD_DEFINE(roster_member)
-RECORD_DEFINE(roster)
+RECORD_DEFINE(fleet_member)
+RECORD_DEFINE(membership)
 RECORD_DEFINE(holding)
 
-const roster_t *roster_alone(void) {
-    static roster_member_t member = {
+const membership_t *membership_alone(void) {
+    static fleet_member_t member = {
         .name = {"local", 5}, .weight = 1, .has_store = true, .ingests = true};
-    static const roster_t roster = {.members = &member, .members_count = 1, .copies = 1};
-    return &roster;
+    static const membership_t membership = {.members = &member, .members_count = 1, .copies = 1};
+    return &membership;
 }
 
-uint32_t roster_usual_shards(const roster_t *roster) {
+uint32_t membership_usual_shards(const membership_t *membership) {
     enum { SHARDS_PER_MEMBER = 4 };
     uint32_t shards = 0;
-    for (size_t i = 0; i < roster->members_count; i++) {
-        const roster_member_t *member = &roster->members[i];
+    for (size_t i = 0; i < membership->members_count; i++) {
+        const fleet_member_t *member = &membership->members[i];
         shards += member->id && member->weight > 0 ? SHARDS_PER_MEMBER : 0;
     }
     return MAXIMUM(1, MINIMUM(shards, (uint32_t)LIMIT_SHARDS));
 }
 
-const roster_member_t *roster_find(const roster_t *roster, uint32_t id) {
-    for (size_t i = 0; i < roster->members_count; i++) {
-        if (roster->members[i].id == id) {
-            return &roster->members[i];
+const fleet_member_t *membership_find(const membership_t *membership, uint32_t id) {
+    for (size_t i = 0; i < membership->members_count; i++) {
+        if (membership->members[i].id == id) {
+            return &membership->members[i];
         }
     }
     return NULL;
 }
 
 typedef struct {
-    const roster_member_t *member;
+    const fleet_member_t *member;
     uint64_t seed;
     size_t room;       /* for more copies */
     size_t last_shard; /* that it was given, plus one */
@@ -92,18 +92,18 @@ static bidder_t *best_bidder(bidder_t *bidders, size_t count, size_t shard, size
     return best;
 }
 
-placement_t placement_of(const roster_t *roster, slice_t collection, size_t shard_count,
+placement_t placement_of(const membership_t *membership, slice_t collection, size_t shard_count,
                          arena_t *arena) {
-    bidder_t *bidders = arena_array(arena, bidder_t, roster->members_count);
+    bidder_t *bidders = arena_array(arena, bidder_t, membership->members_count);
     size_t count = 0;
-    for (size_t i = 0; i < roster->members_count; i++) {
-        const roster_member_t *member = &roster->members[i];
+    for (size_t i = 0; i < membership->members_count; i++) {
+        const fleet_member_t *member = &membership->members[i];
         if (member->weight > 0) {
             bidders[count++] =
                 (bidder_t){.member = member, .seed = hash_seeded(collection, member->id)};
         }
     }
-    size_t copies = MINIMUM(roster->copies, count);
+    size_t copies = MINIMUM(membership->copies, count);
     deal_quotas(bidders, count, shard_count, copies);
     placement_t placement = {arena_array(arena, uint32_t, shard_count * copies), copies};
     for (size_t shard = 0; shard < shard_count; shard++) {

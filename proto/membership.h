@@ -5,30 +5,30 @@
 
 /* `id` is the node in an address. A member with `has_store` reaches the store itself: every member
  * does an object store, and one does a directory. A `weight` of 0 holds no shards. */
-#define FIELDS_roster_member(ONE, MANY) \
-    ONE(uint32, id)                     \
-    ONE(text, name)                     \
-    ONE(float64, weight)                \
-    ONE(flag, has_store)                \
+#define FIELDS_fleet_member(ONE, MANY) \
+    ONE(uint32, id)                    \
+    ONE(text, name)                    \
+    ONE(float64, weight)               \
+    ONE(flag, has_store)               \
     ONE(flag, ingests)
-RECORD(roster_member);
+RECORD(fleet_member);
 
-/* Every node has the same roster, but for the moments in which it changes. */
-#define FIELDS_roster(ONE, MANY) \
-    MANY(roster_member, members) \
-    ONE(uint32, copies)          \
+/* Every node has the same membership, but for the moments in which it changes. */
+#define FIELDS_membership(ONE, MANY) \
+    MANY(fleet_member, members)      \
+    ONE(uint32, copies)              \
     ONE(flag, shares_store)
-RECORD(roster);
+RECORD(membership);
 
 /* The fleet in one process: the member 0, "local". */
-const roster_t *roster_alone(void);
+const membership_t *membership_alone(void);
 
 /* NULL if there is none. */
-const roster_member_t *roster_find(const roster_t *roster, uint32_t id);
+const fleet_member_t *membership_find(const membership_t *membership, uint32_t id);
 
 /* How many shards a new collection gets unless it asks: one alone, and in a fleet four for each
  * member that serves. */
-uint32_t roster_usual_shards(const roster_t *roster);
+uint32_t membership_usual_shards(const membership_t *membership);
 
 /* Which members should hold each shard of a collection. */
 typedef struct {
@@ -38,7 +38,7 @@ typedef struct {
 
 /* A function of its arguments alone. Members get shards in proportion to their weights, as nearly
  * as whole shards allow, and a change of members moves few. */
-placement_t placement_of(const roster_t *roster, slice_t collection, size_t shard_count,
+placement_t placement_of(const membership_t *membership, slice_t collection, size_t shard_count,
                          arena_t *arena);
 
 bool placement_has(const placement_t *placement, uint32_t shard, uint32_t node);

@@ -80,7 +80,7 @@ RECORD(rank);
     ONE(bytes, packed)
 RECORD(candidates);
 
-/* A batch of this size or more, and each part of a scanner's findings but the last, is answered
+/* A batch of this size or more, and each part of a scanner's shard stats but the last, is answered
  * with a `credit`. A scanner pauses a task that is owed so many. It gives up on one that another
  * node leaves paused for long, since a node that has died sends no `cancel`. */
 enum { LARGE_BATCH_BYTES = 64 << 10, MOST_CREDITS_OWED = 2, LIMIT_CREDIT_WAIT_S = 30 };
@@ -111,57 +111,57 @@ void effort_add(effort_t *sum, const effort_t *effort);
     MANY(effort, efforts)
 RECORD(completion);
 
-/* A question to which each shard has part of the answer: the tallies of `terms`, the words that
- * start with each of `prefixes`, and if it `summarises`, the summary of the rows of `source`.
+/* A question to which each shard has part of the answer: the term statistics of `terms`, the words
+ * that start with each of `prefixes`, and if it `summarises`, the summary of the rows of `source`.
  * The prefixes may start `most_words` in all. A scanner sends a part of its summary whenever it
  * holds more than `part_bytes`. The aggregations' results may have `response_bytes`. */
-#define FIELDS_inquiry(ONE, MANY) \
-    MANY(term, terms)             \
-    MANY(term, prefixes)          \
-    ONE(flag, summarises)         \
-    ONE(source, source)           \
-    ONE(summary_plan, summary)    \
-    ONE(uint32, most_words)       \
-    ONE(uint64, part_bytes)       \
+#define FIELDS_stats_query(ONE, MANY) \
+    MANY(term, terms)                 \
+    MANY(term, prefixes)              \
+    ONE(flag, summarises)             \
+    ONE(source, source)               \
+    ONE(summary_plan, summary)        \
+    ONE(uint32, most_words)           \
+    ONE(uint64, part_bytes)           \
     ONE(uint64, response_bytes)
-RECORD(inquiry);
+RECORD(stats_query);
 
-/* Asks the aggregator to put an inquiry to these scanners, and to add up their findings.
+/* Asks the aggregator to put a stats query to these scanners, and to add up their shard stats.
  * `budget_ns` is its share of the request's `timeout_ms`, which its error names. */
-#define FIELDS_gather(ONE, MANY)  \
-    ONE(target, target)           \
-    ONE(uint64, fingerprint)      \
-    ONE(int64, budget_ns)         \
-    ONE(int64, timeout_ms)        \
-    MANY(assignment, assignments) \
-    ONE(inquiry, inquiry)
-RECORD(gather);
+#define FIELDS_stats_request(ONE, MANY) \
+    ONE(target, target)                 \
+    ONE(uint64, fingerprint)            \
+    ONE(int64, budget_ns)               \
+    ONE(int64, timeout_ms)              \
+    MANY(assignment, assignments)       \
+    ONE(stats_query, stats_query)
+RECORD(stats_request);
 
 /* `culprit` is the scanner whose failure it is, if any. */
-#define FIELDS_gathered(ONE, MANY) \
-    ONE(failure, failure)          \
-    ONE(address, culprit)          \
-    MANY(tally, tallies)           \
-    MANY(word_list, expansions)    \
-    ONE(uint64, total)             \
+#define FIELDS_stats_response(ONE, MANY) \
+    ONE(failure, failure)                \
+    ONE(address, culprit)                \
+    MANY(term_stats, term_stats)         \
+    MANY(word_list, expansions)          \
+    ONE(uint64, total)                   \
     ONE(deferred, aggregations)
-RECORD(gathered);
+RECORD(stats_response);
 
-#define FIELDS_survey(ONE, MANY) \
-    ONE(target, target)          \
-    MANY(piece, pieces)          \
-    ONE(inquiry, inquiry)
-RECORD(survey);
+#define FIELDS_shard_stats_request(ONE, MANY) \
+    ONE(target, target)                       \
+    MANY(piece, pieces)                       \
+    ONE(stats_query, stats_query)
+RECORD(shard_stats_request);
 
 /* Parts are numbered from 0. One that `continues` has only a summary, to be added to the rest. */
-#define FIELDS_findings(ONE, MANY) \
-    ONE(receipt, receipt)          \
-    MANY(tally, tallies)           \
-    MANY(word_list, expansions)    \
-    ONE(bytes, summary)            \
-    ONE(uint32, part)              \
+#define FIELDS_shard_stats(ONE, MANY) \
+    ONE(receipt, receipt)             \
+    MANY(term_stats, term_stats)      \
+    MANY(word_list, expansions)       \
+    ONE(bytes, summary)               \
+    ONE(uint32, part)                 \
     ONE(flag, continues)
-RECORD(findings);
+RECORD(shard_stats);
 
 /* What to return of a document: all of it, or with `only`, the fields `names`; its vectors only if
  * asked. Beside it, how it matches `keywords`: explained, and marked in the fields `highlight`. */
@@ -210,30 +210,30 @@ status_t response_too_large(failure_t *err);
     MANY(found, documents)
 RECORD(fetched);
 
-/* Tells a scanner that a large batch of the list, or a part of its findings, has been taken. */
+/* Tells a scanner that a large batch of the list, or a part of its shard stats, has been taken. */
 #define FIELDS_credit(ONE, MANY) ONE(uint32, list)
 RECORD(credit);
 
-#define QUERY_MESSAGES(M)           \
-    M(0x01, search, read_question)  \
-    M(0x02, get, read_question)     \
-    M(0x03, status, question)       \
-    M(0x04, analyze, read_question) \
-    M(0x05, nodes, question)        \
-    M(0x06, suggest, read_question) \
-    M(0x20, rank, rank)             \
-    M(0x21, candidates, candidates) \
-    M(0x22, cutoff, cutoff)         \
-    M(0x23, completion, completion) \
-    M(0x24, credit, credit)         \
-    M(0x25, handover, handover)     \
-    M(0x26, withdraw, withdraw)     \
-    M(0x30, gather, gather)         \
-    M(0x31, survey, survey)         \
-    M(0x32, findings, findings)     \
-    M(0x33, gathered, gathered)     \
-    M(0x40, fetch, fetch)           \
-    M(0x41, fetched, fetched)       \
-    M(0x80, overview, question)     \
-    M(0x81, get_tokens, question)   \
+#define QUERY_MESSAGES(M)                             \
+    M(0x01, search, read_question)                    \
+    M(0x02, get, read_question)                       \
+    M(0x03, status, question)                         \
+    M(0x04, analyze, read_question)                   \
+    M(0x05, nodes, question)                          \
+    M(0x06, suggest, read_question)                   \
+    M(0x20, rank, rank)                               \
+    M(0x21, candidates, candidates)                   \
+    M(0x22, cutoff, cutoff)                           \
+    M(0x23, completion, completion)                   \
+    M(0x24, credit, credit)                           \
+    M(0x25, handover, handover)                       \
+    M(0x26, withdraw, withdraw)                       \
+    M(0x30, stats_request, stats_request)             \
+    M(0x31, shard_stats_request, shard_stats_request) \
+    M(0x32, shard_stats, shard_stats)                 \
+    M(0x33, stats_response, stats_response)           \
+    M(0x40, fetch, fetch)                             \
+    M(0x41, fetched, fetched)                         \
+    M(0x80, overview, question)                       \
+    M(0x81, get_tokens, question)                     \
     M(0x82, list_tokens, question)

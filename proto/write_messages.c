@@ -21,13 +21,13 @@ actor_kind_t message_worker(message_type_t type) {
     case MESSAGE_reshard:
     case MESSAGE_verify:
     case MESSAGE_profile:
-        return ACTOR_STEWARD;
+        return ACTOR_MAINTENANCE;
     case MESSAGE_upload_open:
     case MESSAGE_upload_part:
     case MESSAGE_upload_commit:
     case MESSAGE_upload_abort:
     case MESSAGE_load:
-        return ACTOR_CLERK;
+        return ACTOR_UPLOAD;
     default:
         return ACTOR_COORDINATOR;
     }

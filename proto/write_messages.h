@@ -1,12 +1,12 @@
-/* The messages of writes, uploads, upkeep and embedding. */
+/* The messages of writes, uploads, maintenance and embedding. */
 #pragma once
 
 #include "core/index/commit/inbox.h"
 #include "core/index/ingest/ingest.h"
 #include "proto/address.h"
 
-/* A verdict for each change of a `commit`, in order. */
-#define FIELDS_committed(ONE, MANY) MANY(verdict, verdicts)
+/* A result for each change of a `commit`, in order. */
+#define FIELDS_committed(ONE, MANY) MANY(change_result, verdicts)
 RECORD(committed);
 
 #define FIELDS_byte_range(ONE, MANY) \
@@ -21,8 +21,8 @@ RECORD(byte_range);
     MANY(byte_range, ranges)
 RECORD(upload_file);
 
-/* From the clerk to a builder in its process. The clerk keeps `fd` open until the reply, and
- * empties the file to stop the builder. `token` is as in a change. */
+/* From the upload manager to a builder in its process. The upload manager keeps `fd` open until the
+ * reply, and empties the file to stop the builder. `token` is as in a change. */
 #define FIELDS_build(ONE, MANY)  \
     ONE(text, collection)        \
     ONE(ingest_options, options) \
@@ -52,7 +52,8 @@ RECORD(prepare);
     ONE(outcome, known)
 RECORD(prepared);
 
-/* To the steward that watches the disk: some work has failed, since the disk is too full for it. */
+/* To the maintenance worker that watches the disk: some work has failed, since the disk is too full
+ * for it. */
 #define FIELDS_reclaim(ONE, MANY) ONE(failure, failure)
 RECORD(reclaim);
 
@@ -75,7 +76,7 @@ RECORD(embedded);
 #define WRITE_MESSAGES(M)            \
     M(0x08, write, change)           \
     M(0x09, compact, question)       \
-    M(0x0a, tend, question)          \
+    M(0x0a, merge_due, question)     \
     M(0x0b, cleanup, question)       \
     M(0x0c, reshard, question)       \
     M(0x0d, verify, question)        \

@@ -1,20 +1,22 @@
-/* The sum of the findings to one inquiry. */
+/* The sum of the shard stats to one stats query. */
 #pragma once
 
 #include "proto/message.h"
 
 typedef struct {
-    const inquiry_t *inquiry;
-    tally_t *tallies;
+    const stats_query_t *stats_query;
+    term_stats_t *term_stats;
     expansion_t *expansion;
-    summary_t *summary; /* NULL unless the inquiry summarises */
-} fold_t;
+    summary_t *summary; /* NULL unless the stats query summarises */
+} stats_sum_t;
 
-/* The inquiry and the arena are lent. After a failure too, the fold is to be released. */
-MUST_CHECK status_t fold_start(fold_t *fold, const inquiry_t *inquiry, arena_t *arena,
-                               failure_t *err);
-void fold_release(fold_t *fold);
+/* The stats query and the arena are lent. After a failure too, the fold is to be released. */
+MUST_CHECK status_t stats_sum_start(stats_sum_t *sum, const stats_query_t *stats_query,
+                                    arena_t *arena, failure_t *err);
+void stats_sum_release(stats_sum_t *sum);
 
-MUST_CHECK status_t fold_add(fold_t *fold, const findings_t *findings, failure_t *err);
+MUST_CHECK status_t stats_sum_add(stats_sum_t *sum, const shard_stats_t *shard_stats,
+                                  failure_t *err);
 /* Checks the collection-wide limits, and fills in all but the failure. */
-MUST_CHECK status_t fold_finish(fold_t *fold, gathered_t *out, arena_t *arena, failure_t *err);
+MUST_CHECK status_t stats_sum_finish(stats_sum_t *sum, stats_response_t *out, arena_t *arena,
+                                     failure_t *err);

@@ -144,18 +144,18 @@ status_t config_settle(config_t *config, config_place_t *place, failure_t *err) 
     return check_own(config, place, err);
 }
 
-roster_t config_roster(const config_t *config, arena_t *arena) {
-    roster_t roster = {.copies = config->copies, .shares_store = !config->store_node};
+membership_t config_membership(const config_t *config, arena_t *arena) {
+    membership_t membership = {.copies = config->copies, .shares_store = !config->store_node};
     for (size_t i = 0; i < config->member_count; i++) {
         const config_member_t *member = &config->members[i];
-        arena_push(arena, roster.members, roster.members_count,
-                   (roster_member_t){.id = member->id,
-                                     .name = slice_of(member->name),
-                                     .weight = member->weight,
-                                     .has_store = config_has_store(config, member),
-                                     .ingests = ingests(config, member)});
+        arena_push(arena, membership.members, membership.members_count,
+                   (fleet_member_t){.id = member->id,
+                                    .name = slice_of(member->name),
+                                    .weight = member->weight,
+                                    .has_store = config_has_store(config, member),
+                                    .ingests = ingests(config, member)});
     }
-    return roster;
+    return membership;
 }
 
 /* A machine's own name often resolves, on that machine, to an address that no other can reach. */

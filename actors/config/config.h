@@ -68,7 +68,7 @@ MUST_CHECK status_t config_settle(config_t *config, config_place_t *place, failu
 const config_member_t *config_member(const config_t *config, const char *name);
 /* Whether the member reaches the store itself. */
 bool config_has_store(const config_t *config, const config_member_t *member);
-roster_t config_roster(const config_t *config, arena_t *arena);
+membership_t config_membership(const config_t *config, arena_t *arena);
 
 /* Where the file's own node listens. */
 const char *config_listen_host(const config_t *config);

@@ -99,7 +99,7 @@ status_t folder_read(node_plan_t *out, const char *folder, arena_t *arena, failu
     const config_own_t *own = &config->own;
     TRY(config_read_node(&out->config, path_join(folder, FOLDER_CONFIG, arena), arena, err));
     TRY(plan_network(&out->network, config, folder, arena, err));
-    out->roster = config_roster(config, arena);
+    out->membership = config_membership(config, arena);
     out->has_store = config_has_store(config, config_member(config, own->node));
     out->location = !out->has_store               ? path_join(folder, FOLDER_MIRROR, arena)
                     : store_is_url(config->store) ? config->store

@@ -22,7 +22,7 @@ MUST_CHECK status_t folder_find_keys(const char *folder, config_member_t *member
 /* All that it takes to start the folder's node. */
 typedef struct {
     config_t config;
-    roster_t roster;
+    membership_t membership;
     network_t network;
     bool has_store;
     const char *location;    /* of the store, or else of the mirror */

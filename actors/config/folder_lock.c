@@ -44,7 +44,7 @@ static status_t open_lock(int *fd, const char *folder, arena_t *arena, failure_t
     return *fd < 0 ? failure_errno(err, "open %s", path) : STATUS_OK;
 }
 
-status_t tenancy_take(int *fd, const char *folder, arena_t *arena, failure_t *err) {
+status_t folder_lock_take(int *fd, const char *folder, arena_t *arena, failure_t *err) {
     TRY(open_lock(fd, folder, arena, err));
     if (take(*fd, LOCK_TENANT, F_SETLK)) {
         return STATUS_OK;
@@ -58,12 +58,12 @@ status_t tenancy_take(int *fd, const char *folder, arena_t *arena, failure_t *er
     return status;
 }
 
-status_t tenancy_invite_reloads(int fd, failure_t *err) {
+status_t folder_lock_accept_reloads(int fd, failure_t *err) {
     return take(fd, LOCK_NODE, F_SETLK) ? STATUS_OK : failure_errno(err, "lock the node's folder");
 }
 
-status_t tenancy_report(const char *folder, const failure_t *outcome, arena_t *arena,
-                        failure_t *err) {
+status_t folder_lock_report(const char *folder, const failure_t *outcome, arena_t *arena,
+                            failure_t *err) {
     value_t value = record_encode(failure_record(), outcome, arena);
     buffer_t json = {0};
     json_append(&json, &value);
@@ -110,7 +110,7 @@ static status_t ask(int fd, const char *folder, arena_t *arena, failure_t *err) 
                               : await_outcome(fd, path, arena, err);
 }
 
-status_t tenancy_ask_reload(const char *folder, arena_t *arena, failure_t *err) {
+status_t folder_lock_ask_reload(const char *folder, arena_t *arena, failure_t *err) {
     int fd;
     TRY(open_lock(&fd, folder, arena, err));
     status_t status = ask(fd, folder, arena, err);

@@ -11,31 +11,31 @@
 
 typedef struct {
     role_t role;
-    desk_t desk;
+    job_context_t context;
     uint32_t turn;
     LIST(job_t *) jobs;
 } coordinator_t;
 
-static const verb_t *verb_of(message_type_t type) {
+static const pipeline_t *pipeline_of(message_type_t type) {
     switch (type) {
     case MESSAGE_search:
     case MESSAGE_list_tokens:
-        return &search_verb;
+        return &search_pipeline;
     case MESSAGE_suggest:
-        return &suggest_verb;
+        return &suggest_pipeline;
     case MESSAGE_get:
     case MESSAGE_get_tokens:
-        return &get_verb;
+        return &get_pipeline;
     case MESSAGE_status:
-        return &status_verb;
+        return &status_pipeline;
     case MESSAGE_overview:
-        return &overview_verb;
+        return &overview_pipeline;
     case MESSAGE_analyze:
-        return &analyze_verb;
+        return &analyze_pipeline;
     case MESSAGE_nodes:
-        return &nodes_verb;
+        return &nodes_pipeline;
     default:
-        return message_worker(type) == ACTOR_COORDINATOR ? NULL : &relay_verb;
+        return message_worker(type) == ACTOR_COORDINATOR ? NULL : &relay_pipeline;
     }
 }
 
@@ -64,14 +64,15 @@ static status_t check_count(const coordinator_t *coordinator, message_type_t typ
 static status_t check_room(const coordinator_t *coordinator, const message_t *request,
                            failure_t *err) {
     TRY(check_count(coordinator, request->type, err));
-    if (desk_lane(&coordinator->desk) == LANE_LIGHT || verb_of(request->type) == &relay_verb) {
+    if (context_lane(&coordinator->context) == LANE_LIGHT ||
+        pipeline_of(request->type) == &relay_pipeline) {
         return STATUS_OK;
     }
     size_t bytes = value_is_packed(&request->question.body) ? request->question.body.text.size : 0;
     bool is_first = true;
     for (size_t i = 0; i < coordinator->jobs.count; i++) {
         const job_t *job = coordinator->jobs.items[i];
-        if (job->verb != &relay_verb) {
+        if (job->pipeline != &relay_pipeline) {
             bytes += job->lasting.used_bytes;
             is_first &= job->claim.owner != request->question.owner;
         }
@@ -86,8 +87,9 @@ static status_t check_room(const coordinator_t *coordinator, const message_t *re
 }
 
 /* NULL if the request was refused. */
-static job_t *admit(coordinator_t *coordinator, const verb_t *verb, const message_t *request,
-                    size_class_t size, int64_t started_ns, outbox_t *outbox) {
+static job_t *admit(coordinator_t *coordinator, const pipeline_t *pipeline,
+                    const message_t *request, size_class_t size, int64_t started_ns,
+                    outbox_t *outbox) {
     failure_t failure;
     if (check_room(coordinator, request, &failure)) {
         outbox_send(outbox, MESSAGE(answer, request->from, request->id, .failure = failure));
@@ -95,7 +97,8 @@ static job_t *admit(coordinator_t *coordinator, const verb_t *verb, const messag
     }
     /* A job that is alone starts at the same scanner as the last, whose caches are warm. */
     coordinator->turn = coordinator->jobs.count ? coordinator->turn + 1 : 0;
-    job_t *job = job_new(&coordinator->desk, coordinator->turn, verb, request, size, started_ns);
+    job_t *job =
+        job_new(&coordinator->context, coordinator->turn, pipeline, request, size, started_ns);
     list_push(&coordinator->jobs, job);
     return job;
 }
@@ -106,25 +109,25 @@ static void remove_job(coordinator_t *coordinator, size_t index) {
     memmove(jobs + index, jobs + index + 1, (--coordinator->jobs.count - index) * sizeof *jobs);
 }
 
-static void take_request(coordinator_t *coordinator, const verb_t *verb, const message_t *request,
-                         outbox_t *outbox) {
-    const desk_t *desk = &coordinator->desk;
-    bool is_read = verb != &relay_verb;
+static void take_request(coordinator_t *coordinator, const pipeline_t *pipeline,
+                         const message_t *request, outbox_t *outbox) {
+    const job_context_t *context = &coordinator->context;
+    bool is_read = pipeline != &relay_pipeline;
     if (is_read && value_is_packed(&request->question.body)) {
         needs_t needs = {.request_bytes = request->question.body.text.size};
-        handover_send(desk, request, size_class_for(SIZE_MEDIUM, needs), outbox->now_ns, outbox);
+        handover_send(context, request, size_class_for(SIZE_MEDIUM, needs), outbox->now_ns, outbox);
         return;
     }
-    const job_t *job = admit(coordinator, verb, request, SIZE_SMALL, outbox->now_ns, outbox);
+    const job_t *job = admit(coordinator, pipeline, request, SIZE_SMALL, outbox->now_ns, outbox);
     if (job && is_read && job->lasting.used_bytes > SMALL_TREE_BYTES) {
-        handover_send(desk, request, SIZE_MEDIUM, outbox->now_ns, outbox);
+        handover_send(context, request, SIZE_MEDIUM, outbox->now_ns, outbox);
         remove_job(coordinator, coordinator->jobs.count - 1);
     }
 }
 
 static void take_handover(coordinator_t *coordinator, const message_t *message, outbox_t *outbox) {
     message_t request = handover_request(message);
-    admit(coordinator, verb_of(request.type), &request, (size_class_t)message->handover.size,
+    admit(coordinator, pipeline_of(request.type), &request, (size_class_t)message->handover.size,
           message->handover.started_ns, outbox);
 }
 
@@ -150,46 +153,46 @@ static bool tell_job(coordinator_t *coordinator, const message_t *message, outbo
 
 static void receive_light(role_t *role, const message_t *message, outbox_t *outbox) {
     coordinator_t *coordinator = (coordinator_t *)role;
-    desk_t *desk = &coordinator->desk;
-    if (message->type == MESSAGE_outlook) {
-        atlas_update(&desk->atlas, &message->outlook);
+    job_context_t *context = &coordinator->context;
+    if (message->type == MESSAGE_cluster_view) {
+        cluster_state_update(&context->cluster, &message->cluster_view);
         message_t copy = *message;
-        copy.to = desk_heavy_lane(desk);
+        copy.to = context_heavy_lane(context);
         outbox_send(outbox, &copy);
         return;
     }
-    if (lookout_receive(desk, message, outbox->now_ns)) {
+    if (refresher_receive(context, message, outbox->now_ns)) {
         return;
     }
-    const verb_t *verb = verb_of(message->type);
-    if (verb) {
-        take_request(coordinator, verb, message, outbox);
+    const pipeline_t *pipeline = pipeline_of(message->type);
+    if (pipeline) {
+        take_request(coordinator, pipeline, message, outbox);
     } else if (!tell_job(coordinator, message, outbox) && message->type == MESSAGE_cancel) {
-        outbox_send(outbox, MESSAGE(withdraw, desk_heavy_lane(desk), message->id,
+        outbox_send(outbox, MESSAGE(withdraw, context_heavy_lane(context), message->id,
                                     .client = message->from, .reason = message->cancel.reason));
     }
 }
 
 static void receive_heavy(role_t *role, const message_t *message, outbox_t *outbox) {
     coordinator_t *coordinator = (coordinator_t *)role;
-    if (message->type == MESSAGE_outlook) {
-        atlas_update(&coordinator->desk.atlas, &message->outlook);
+    if (message->type == MESSAGE_cluster_view) {
+        cluster_state_update(&coordinator->context.cluster, &message->cluster_view);
     } else if (message->type == MESSAGE_handover) {
         take_handover(coordinator, message, outbox);
-    } else if (verb_of(message->type) == &relay_verb) {
-        admit(coordinator, &relay_verb, message, SIZE_SMALL, outbox->now_ns, outbox);
+    } else if (pipeline_of(message->type) == &relay_pipeline) {
+        admit(coordinator, &relay_pipeline, message, SIZE_SMALL, outbox->now_ns, outbox);
     } else if (message->type == MESSAGE_withdraw) {
         message_t *cancel = MESSAGE(cancel, message->to, message->id, message->withdraw.reason);
         cancel->from = message->withdraw.client;
         tell_job(coordinator, cancel, outbox);
-    } else if (!lookout_receive(&coordinator->desk, message, outbox->now_ns)) {
+    } else if (!refresher_receive(&coordinator->context, message, outbox->now_ns)) {
         tell_job(coordinator, message, outbox);
     }
 }
 
 static int64_t advance(role_t *role, outbox_t *outbox) {
     coordinator_t *coordinator = (coordinator_t *)role;
-    desk_t *desk = &coordinator->desk;
+    job_context_t *context = &coordinator->context;
     int64_t wake_ns = NEVER_NS;
     for (size_t i = 0; i < coordinator->jobs.count;) {
         job_t *job = coordinator->jobs.items[i];
@@ -200,8 +203,8 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
             i++;
         }
     }
-    int64_t look_ns = lookout_advance(desk, outbox);
-    while (pool_grant_next(&desk->budget) || pool_grant_next(&desk->fetch_budget)) {
+    int64_t look_ns = refresher_advance(context, outbox);
+    while (pool_grant_next(&context->budget) || pool_grant_next(&context->fetch_budget)) {
         wake_ns = outbox->now_ns;
     }
     return MINIMUM(wake_ns, look_ns);
@@ -212,12 +215,12 @@ static void destroy(role_t *role) {
     while (coordinator->jobs.count) {
         remove_job(coordinator, coordinator->jobs.count - 1);
     }
-    catalog_release(&coordinator->desk.newest);
-    catalog_release(&coordinator->desk.lookout.outdated);
-    analyzer_destroy(&coordinator->desk.analyzer);
-    pool_free(&coordinator->desk.budget);
-    pool_free(&coordinator->desk.fetch_budget);
-    atlas_free(&coordinator->desk.atlas);
+    version_cache_release(&coordinator->context.newest);
+    version_cache_release(&coordinator->context.refresher.outdated);
+    analyzer_destroy(&coordinator->context.analyzer);
+    pool_free(&coordinator->context.budget);
+    pool_free(&coordinator->context.fetch_budget);
+    cluster_state_free(&coordinator->context.cluster);
     free(coordinator->jobs.items);
     free(coordinator);
 }
@@ -228,15 +231,16 @@ role_t *coordinator_new(const role_setup_t *setup, read_lane_t lane) {
     bool is_light = lane == LANE_LIGHT;
     coordinator->role =
         (role_t){address, is_light ? receive_light : receive_heavy, advance, destroy};
-    bool has_folder = setup->store->folder && roster_find(setup->roster, setup->node)->has_store;
-    coordinator->desk =
-        (desk_t){.address = address,
-                 .fingerprint = setup->fingerprint,
-                 .is_server = setup->is_server,
-                 .folder = has_folder ? setup->store : NULL,
-                 .atlas = atlas_new(setup->roster),
-                 .last_id = lane_first_id(lane, setup->seed),
-                 .budget.capacity_bytes = is_light ? LIGHT_BUDGET_BYTES : HEAVY_BUDGET_BYTES,
-                 .fetch_budget.capacity_bytes = FETCH_BUDGET_BYTES};
+    bool has_folder =
+        setup->store->folder && membership_find(setup->membership, setup->node)->has_store;
+    coordinator->context =
+        (job_context_t){.address = address,
+                        .fingerprint = setup->fingerprint,
+                        .is_server = setup->is_server,
+                        .folder = has_folder ? setup->store : NULL,
+                        .cluster = cluster_state_new(setup->membership),
+                        .last_id = lane_first_id(lane, setup->seed),
+                        .budget.capacity_bytes = is_light ? LIGHT_BUDGET_BYTES : HEAVY_BUDGET_BYTES,
+                        .fetch_budget.capacity_bytes = FETCH_BUDGET_BYTES};
     return &coordinator->role;
 }

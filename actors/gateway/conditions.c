@@ -84,7 +84,7 @@ static void require_version(exchange_t *exchange, int64_t version) {
 }
 
 /* Finds the version at which the conditions hold. An older tag is left for the commit to judge,
- * which knows whether the versions since then were only upkeep. */
+ * which knows whether the versions since then were only maintenance. */
 static status_t find_version(exchange_t *exchange, bool exists, int64_t current, int64_t *version,
                              failure_t *err) {
     const char *wanted = exchange_header(exchange, "If-Match");

@@ -108,10 +108,10 @@ static status_t check_conditions(exchange_t *exchange, failure_t *err) {
     return conditions_check_request(exchange, decompress, err);
 }
 
-static status_t look_up_token(exchange_t *exchange, sequel_fn *sequel, failure_t *err) {
+static status_t look_up_token(exchange_t *exchange, continuation_fn *continuation, failure_t *err) {
     message_t request;
     token_find(&request, &exchange->presented, &exchange->arena);
-    return exchange_ask(exchange, &request, sequel, err);
+    return exchange_ask(exchange, &request, continuation, err);
 }
 
 static status_t go_on_if_found(exchange_t *exchange, const answer_t *answer, failure_t *err) {

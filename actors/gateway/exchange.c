@@ -26,33 +26,35 @@ slice_t exchange_bytes(const exchange_t *exchange) {
     return exchange->received.bytes.size ? buffer_slice(&exchange->received.bytes) : SLICE("");
 }
 
-status_t exchange_ask(exchange_t *exchange, message_t *request, sequel_fn *sequel, failure_t *err) {
+status_t exchange_ask(exchange_t *exchange, message_t *request, continuation_fn *continuation,
+                      failure_t *err) {
     (void)err;
     exchange->question.size = 0;
     client_encode(exchange->server->client, request, &exchange->question);
     exchange->question_id = request->id;
-    exchange->sequel = sequel;
-    exchange->decodes = exchange->keeps_request = sequel != exchange_relay;
+    exchange->continuation = continuation;
+    exchange->decodes = exchange->keeps_request = continuation != exchange_relay;
     exchange->next = NEXT_ASK;
     return STATUS_OK;
 }
 
 status_t exchange_inquire(exchange_t *exchange, message_type_t type, value_t body,
-                          sequel_fn *sequel, failure_t *err) {
+                          continuation_fn *continuation, failure_t *err) {
     message_t request = {.type = type, .question = {exchange->collection, exchange->owner, body}};
-    return exchange_ask(exchange, &request, sequel, err);
+    return exchange_ask(exchange, &request, continuation, err);
 }
 
 status_t exchange_inquire_packed(exchange_t *exchange, message_type_t type, value_t body,
-                                 sequel_fn *sequel, failure_t *err) {
-    TRY(exchange_inquire(exchange, type, body, sequel, err));
+                                 continuation_fn *continuation, failure_t *err) {
+    TRY(exchange_inquire(exchange, type, body, continuation, err));
     exchange->decodes = false;
     return STATUS_OK;
 }
 
-status_t exchange_get_document(exchange_t *exchange, sequel_fn *sequel, failure_t *err) {
+status_t exchange_get_document(exchange_t *exchange, continuation_fn *continuation,
+                               failure_t *err) {
     value_t body = value_with("ids", *value_get(&exchange->path, "id"), &exchange->arena);
-    return exchange_inquire_packed(exchange, MESSAGE_get, body, sequel, err);
+    return exchange_inquire_packed(exchange, MESSAGE_get, body, continuation, err);
 }
 
 slice_t packed_first_document(slice_t answer) {
@@ -140,7 +142,7 @@ static status_t take_answer(exchange_t *exchange, failure_t *err) {
     buffer_free(&exchange->question);
     bool failed = answer_split(&exchange->frame, &answer.failure, &exchange->packed, err) ||
                   (exchange->decodes && pack_parse(&answer.body, exchange->packed, &arena, err)) ||
-                  exchange->sequel(exchange, &answer, err);
+                  exchange->continuation(exchange, &answer, err);
     arena_free(&arena);
     return failed ? failure_code(err) : STATUS_OK;
 }

@@ -9,7 +9,7 @@
 #include "actors/gateway/response.h"
 
 /* The answer, failed or not, is lent for the call. */
-typedef status_t sequel_fn(exchange_t *exchange, const answer_t *answer, failure_t *err);
+typedef status_t continuation_fn(exchange_t *exchange, const answer_t *answer, failure_t *err);
 
 struct exchange {
     server_t *server;
@@ -63,8 +63,8 @@ struct exchange {
     uint64_t question_id;
     zmq_msg_t frame; /* the answer */
     slice_t packed;  /* its body, in the frame */
-    sequel_fn *sequel;
-    bool decodes;       /* whether the sequel wants that body as a value */
+    continuation_fn *continuation;
+    bool decodes;       /* whether the continuation wants that body as a value */
     bool keeps_request; /* whether it may read `body` or `kept` */
 
     failure_t failure; /* that it ended with */
@@ -85,22 +85,23 @@ int http_status_of(status_t code);
 const char *exchange_header(exchange_t *exchange, const char *name);
 slice_t exchange_bytes(const exchange_t *exchange);
 
-MUST_CHECK status_t exchange_ask(exchange_t *exchange, message_t *request, sequel_fn *sequel,
-                                 failure_t *err);
+MUST_CHECK status_t exchange_ask(exchange_t *exchange, message_t *request,
+                                 continuation_fn *continuation, failure_t *err);
 /* A question about the route's collection. */
 MUST_CHECK status_t exchange_inquire(exchange_t *exchange, message_type_t type, value_t body,
-                                     sequel_fn *sequel, failure_t *err);
-/* The same for an answer that may be large. The sequel finds its body only in `packed`. */
+                                     continuation_fn *continuation, failure_t *err);
+/* The same for an answer that may be large. The continuation finds its body only in `packed`. */
 MUST_CHECK status_t exchange_inquire_packed(exchange_t *exchange, message_type_t type, value_t body,
-                                            sequel_fn *sequel, failure_t *err);
-/* Asks for the document that the path names. The sequel finds it with packed_first_document, which
- * is empty if there is none. */
-MUST_CHECK status_t exchange_get_document(exchange_t *exchange, sequel_fn *sequel, failure_t *err);
+                                            continuation_fn *continuation, failure_t *err);
+/* Asks for the document that the path names. The continuation finds it with packed_first_document,
+ * which is empty if there is none. */
+MUST_CHECK status_t exchange_get_document(exchange_t *exchange, continuation_fn *continuation,
+                                          failure_t *err);
 slice_t packed_first_document(slice_t answer);
 /* The answer's failure, if it has one. */
 MUST_CHECK status_t answer_check(const answer_t *answer, failure_t *err);
 /* Responds with the answer as it is. */
-sequel_fn exchange_relay;
+continuation_fn exchange_relay;
 
 /* Each names the next step, and returns STATUS_OK. */
 

@@ -5,7 +5,7 @@
 
 enum { PAGE_DOCUMENTS = 500, PAGE_BYTES = 4 << 20, PAGE_TIMEOUT_MS = 600 * 1000 };
 
-static sequel_fn send_page;
+static continuation_fn send_page;
 
 static status_t ask_page(exchange_t *exchange, failure_t *err) {
     arena_t *arena = &exchange->arena;

@@ -65,6 +65,6 @@ handler_fn handle_console;
 handler_fn handle_export;
 /* writes.c */
 handler_fn handle_declare, handle_drop, handle_write, handle_patch, handle_delete, handle_load,
-    handle_upload, handle_part, handle_commit, handle_abort, handle_upkeep;
+    handle_upload, handle_part, handle_commit, handle_abort, handle_maintenance;
 /* token_routes.c */
 handler_fn handle_new_token, handle_tokens, handle_revoke;

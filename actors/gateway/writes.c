@@ -1,4 +1,5 @@
-/* The routes that write. Each becomes the body of a `write`, or a question for the clerk. */
+/* The routes that write. Each becomes the body of a `write`, or a question for the upload manager.
+ */
 #include <inttypes.h>
 
 #include "actors/gateway/exchange.h"
@@ -107,7 +108,7 @@ static value_t format_of(const char *header) {
     return (value_t){0};
 }
 
-/* The start of a question for the clerk, which says who asks. */
+/* The start of a question for the upload manager, which says who asks. */
 static value_t from_token(exchange_t *exchange) {
     value_t body = value_with("token", value_text(exchange->grant.id), &exchange->arena);
     value_add(&body, "limited", value_bool(exchange->grant.collections_count > 0),
@@ -169,7 +170,7 @@ status_t handle_abort(exchange_t *exchange, failure_t *err) {
 }
 
 /* The body names the token, so that its request does not run once it is revoked. */
-status_t handle_upkeep(exchange_t *exchange, failure_t *err) {
+status_t handle_maintenance(exchange_t *exchange, failure_t *err) {
     value_t body = exchange->body.kind == VALUE_NULL ? value_object() : exchange->body;
     if (value_get(&body, "token")) {
         return failure_set(err, STATUS_INVALID, "the request has the unknown key \"token\"");

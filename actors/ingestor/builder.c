@@ -1,4 +1,5 @@
-/* A builder is the clerk's worker: it blocks while it turns the files of an upload into a change.
+/* A builder is the upload manager's worker: it blocks while it turns the files of an upload into a
+ * change.
  */
 #include <sys/stat.h>
 
@@ -53,13 +54,13 @@ static bool is_withdrawn(cancellation_t *cancel) {
 
 static status_t build(const builder_t *builder, const build_t *order, built_t *built,
                       arena_t *arena, failure_t *err) {
-    bool is_small = address_index(builder->role.address) == CLERK_SMALL_BUILDER;
-    ingest_order_t ingest = {.collection = order->collection,
-                             .options = order->options,
-                             .files = arena_array(arena, ingest_file_t, order->files_count),
-                             .file_count = order->files_count,
-                             .usual_shards = builder->usual_shards,
-                             .budget_bytes = is_small ? SMALL_BUDGET_BYTES : LARGE_BUDGET_BYTES};
+    bool is_small = address_index(builder->role.address) == UPLOAD_SMALL_BUILDER;
+    ingest_job_t ingest = {.collection = order->collection,
+                           .options = order->options,
+                           .files = arena_array(arena, ingest_file_t, order->files_count),
+                           .file_count = order->files_count,
+                           .usual_shards = builder->usual_shards,
+                           .budget_bytes = is_small ? SMALL_BUDGET_BYTES : LARGE_BUDGET_BYTES};
     reading_t *readings = arena_array(arena, reading_t, order->files_count);
     for (size_t i = 0; i < order->files_count; i++) {
         const upload_file_t *file = &order->files[i];
@@ -70,22 +71,22 @@ static status_t build(const builder_t *builder, const build_t *order, built_t *b
     withdrawal_t withdrawal = {
         {.is_requested = is_withdrawn}, (int)order->fd, build_bytes(order) > 0};
     cancellation_t *before = cancel_watch(&withdrawal.cancel);
-    guard_t guard;
+    watchdog_t watchdog;
     bool failed =
-        guard_begin(&guard, builder->store, builder->turn, order->token, true, err) ||
+        watchdog_begin(&watchdog, builder->store, builder->turn, order->token, true, err) ||
         ingest_prepare(&built->change, &built->report, builder->store, &ingest, arena, err);
-    status_t status = guard_end(&guard, failed ? failure_code(err) : STATUS_OK, err);
+    status_t status = watchdog_end(&watchdog, failed ? failure_code(err) : STATUS_OK, err);
     cancel_watch(before);
     return status;
 }
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     builder_t *builder = (builder_t *)role;
-    if (message->type == MESSAGE_enrol) {
-        builder->usual_shards = roster_usual_shards(&message->enrol);
+    if (message->type == MESSAGE_set_membership) {
+        builder->usual_shards = membership_usual_shards(&message->set_membership);
     }
     if (message->type != MESSAGE_build ||
-        message->from != address_sibling(role->address, ACTOR_CLERK)) {
+        message->from != address_sibling(role->address, ACTOR_UPLOAD)) {
         return;
     }
     arena_t arena = {0};
@@ -110,9 +111,9 @@ static void destroy(role_t *role) {
 role_t *builder_new(const role_setup_t *setup, uint32_t index) {
     builder_t *builder = zalloc(sizeof *builder);
     *builder = (builder_t){
-        .role = {address_of(setup->node, ACTOR_CLERK, index), receive, advance, destroy},
+        .role = {address_of(setup->node, ACTOR_UPLOAD, index), receive, advance, destroy},
         .store = setup->store,
         .turn = setup->turn,
-        .usual_shards = roster_usual_shards(setup->roster)};
+        .usual_shards = membership_usual_shards(setup->membership)};
     return &builder->role;
 }

@@ -2,14 +2,14 @@
  * changes at a time, which keeps them in order.
  *
  * With the lease it commits them, and the inbox with them, until a round finds nothing to do.
- * Without, it leaves them in the inbox and polls: for their verdicts, and for the lease. */
+ * Without, it leaves them in the inbox and polls: for their results, and for the lease. */
 #include <inttypes.h>
 
 #include "actors/runtime/roles.h"
 #include "core/index/commit/index_writer.h"
 #include "core/index/manifest/staged_files.h"
 
-/* How long a batch may wait for its verdicts. */
+/* How long a batch may wait for its results. */
 enum { PATIENCE_LEASES = 10 };
 
 typedef struct {
@@ -26,160 +26,163 @@ typedef struct {
     arena_t arena;
     message_t request; /* with no changes while there is none */
     int64_t started_ns;
-    verdict_t *verdicts;
-    size_t decided; /* the first so many have verdicts */
+    change_result_t *verdicts;
+    size_t decided; /* the first so many have results */
     batch_t posted; /* those that went to the inbox */
-} errand_t;
+} commit_job_t;
 
 typedef struct {
     role_t role;
     const pace_t *pace;
-    intake_t intake;
+    index_writer_t writer;
     uint64_t last_change;
-    errand_t errand;
+    commit_job_t job;
     uint64_t seen;     /* the newest version at the last poll */
     bool busy;         /* whether the last round had something to do */
     int64_t worked_ns; /* when such a round last ended */
     int64_t round_started_ns;
     int64_t gathered_ns;  /* when the next round starts at the latest */
-    int64_t last_wait_ns; /* of the last batch, for its verdicts */
+    int64_t last_wait_ns; /* of the last batch, for its results */
 } committer_t;
 
-static size_t undecided(const errand_t *errand) {
-    return errand->request.commit.changes_count - errand->decided;
+static size_t undecided(const commit_job_t *job) {
+    return job->request.commit.changes_count - job->decided;
 }
 
-static change_t *first_undecided(const errand_t *errand) {
-    return errand->request.commit.changes + errand->decided;
+static change_t *first_undecided(const commit_job_t *job) {
+    return job->request.commit.changes + job->decided;
 }
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     committer_t *committer = (committer_t *)role;
-    errand_t *errand = &committer->errand;
-    if (message->type == MESSAGE_tend && committer->intake.newest &&
-        !committer->intake.lease.held) {
+    commit_job_t *job = &committer->job;
+    if (message->type == MESSAGE_merge_due && committer->writer.newest &&
+        !committer->writer.lease.held) {
         /* An old snapshot would keep the space of files that have been cleaned up. */
         failure_t stays;
-        stays.code = snapshot_refresh(&committer->intake.newest, committer->intake.store, &stays);
+        stays.code = snapshot_refresh(&committer->writer.newest, committer->writer.store, &stays);
     }
-    if (message->type != MESSAGE_commit || undecided(errand)) {
+    if (message->type != MESSAGE_commit || undecided(job)) {
         return;
     }
-    message_clone(&errand->request, message, &errand->arena);
-    errand->started_ns = outbox->now_ns;
-    errand->verdicts = arena_array(&errand->arena, verdict_t, undecided(errand));
-    for (size_t i = 0; i < undecided(errand); i++) {
-        first_undecided(errand)[i].id = inbox_change_id(committer->intake.lease.claimant,
-                                                        ++committer->last_change, &errand->arena);
+    message_clone(&job->request, message, &job->arena);
+    job->started_ns = outbox->now_ns;
+    job->verdicts = arena_array(&job->arena, change_result_t, undecided(job));
+    for (size_t i = 0; i < undecided(job); i++) {
+        first_undecided(job)[i].id = inbox_change_id(committer->writer.lease.claimant,
+                                                     ++committer->last_change, &job->arena);
     }
 }
 
 static void tell_renewer(const committer_t *committer, outbox_t *outbox) {
-    const lease_t *lease = &committer->intake.lease;
-    if (!committer->intake.store->folder) {
+    const lease_t *lease = &committer->writer.lease;
+    if (!committer->writer.store->folder) {
         outbox_send(outbox, MESSAGE(renew, address_sibling(committer->role.address, ACTOR_RENEWER),
                                     0, .generation = lease->held ? lease->generation : 0));
     }
 }
 
 static void let_go(committer_t *committer, outbox_t *outbox) {
-    if (committer->intake.lease.held) {
-        lease_release(&committer->intake.lease);
+    if (committer->writer.lease.held) {
+        lease_release(&committer->writer.lease);
         tell_renewer(committer, outbox);
     }
 }
 
 static status_t try_for_lease(committer_t *committer, outbox_t *outbox, failure_t *err) {
-    TRY(intake_claim(&committer->intake, err));
-    if (!committer->intake.lease.held) {
+    TRY(index_writer_acquire(&committer->writer, err));
+    if (!committer->writer.lease.held) {
         return STATUS_OK;
     }
     committer->worked_ns = outbox->now_ns;
     tell_renewer(committer, outbox);
-    return intake_assume(&committer->intake, err);
+    return index_writer_take_over(&committer->writer, err);
 }
 
 static status_t run_round(committer_t *committer, outbox_t *outbox, failure_t *err) {
-    errand_t *errand = &committer->errand;
-    round_t round = {0};
-    if (undecided(errand) && !errand->posted.changes) {
-        round.own = first_undecided(errand);
-        round.verdicts = errand->verdicts + errand->decided;
-        round.own_count = undecided(errand);
+    commit_job_t *job = &committer->job;
+    commit_round_t round = {0};
+    if (undecided(job) && !job->posted.changes) {
+        round.own = first_undecided(job);
+        round.verdicts = job->verdicts + job->decided;
+        round.own_count = undecided(job);
     }
-    uint64_t before = snapshot_manifest(committer->intake.newest)->version;
-    status_t status = intake_run(&committer->intake, &round, err);
-    errand->decided += round.own_decided;
+    uint64_t before = snapshot_manifest(committer->writer.newest)->version;
+    status_t status = index_writer_run(&committer->writer, &round, err);
+    job->decided += round.own_decided;
     committer->busy = round.own_count || round.batches;
     if (committer->busy && !status) {
-        outbox_send(outbox, MESSAGE(tend, address_sibling(committer->role.address, ACTOR_INGESTOR),
-                                    0, .body = {0}));
+        outbox_send(outbox,
+                    MESSAGE(merge_due, address_sibling(committer->role.address, ACTOR_INGESTOR), 0,
+                            .body = {0}));
     }
     /* The fleet need not hold up its queries for a version that nobody has been told of. A round
      * that changes nothing may end on a version that another process has made. */
-    const manifest_t *newest = snapshot_manifest(committer->intake.newest);
+    const manifest_t *newest = snapshot_manifest(committer->writer.newest);
     bool is_own = newest->version > before && newest->writers_count &&
-                  newest->writers[newest->writers_count - 1].id == committer->intake.store->owner;
+                  newest->writers[newest->writers_count - 1].id == committer->writer.store->owner;
     if (is_own && !round.batches && !status && address_node(committer->role.address)) {
-        outbox_send(outbox, MESSAGE(spread, address_sibling(committer->role.address, ACTOR_REPLICA),
-                                    0, .version = newest->version));
+        outbox_send(outbox,
+                    MESSAGE(replicate, address_sibling(committer->role.address, ACTOR_REPLICA), 0,
+                            .version = newest->version));
     }
     return status;
 }
 
 static status_t post(committer_t *committer, failure_t *err) {
-    const intake_t *intake = &committer->intake;
-    errand_t *errand = &committer->errand;
-    TRY(manifest_find_newest(intake->store, committer->seen, &committer->seen, err));
-    errand->posted = (batch_t){first_undecided(errand), undecided(errand)};
-    for (size_t i = 0; i < errand->posted.changes_count; i++) {
-        errand->posted.changes[i].base_version = committer->seen;
+    const index_writer_t *writer = &committer->writer;
+    commit_job_t *job = &committer->job;
+    TRY(manifest_find_newest(writer->store, committer->seen, &committer->seen, err));
+    job->posted = (batch_t){first_undecided(job), undecided(job)};
+    for (size_t i = 0; i < job->posted.changes_count; i++) {
+        job->posted.changes[i].base_version = committer->seen;
     }
-    return inbox_deposit(intake->store, &errand->posted, err);
+    return inbox_deposit(writer->store, &job->posted, err);
 }
 
 /* The last version read is taken on trust only while it is the newest, since until then a later one
  * may show that it was a frozen ingestor's. */
-static status_t read_verdicts(committer_t *committer, failure_t *err) {
-    intake_t *intake = &committer->intake;
-    errand_t *errand = &committer->errand;
-    uint64_t base = errand->posted.changes[0].base_version;
+static status_t read_results(committer_t *committer, failure_t *err) {
+    index_writer_t *writer = &committer->writer;
+    commit_job_t *job = &committer->job;
+    uint64_t base = job->posted.changes[0].base_version;
     uint64_t read;
     do {
         read = committer->seen;
-        TRY(ledger_cover(&intake->ledger, intake->store, base, read, err));
-        TRY(manifest_find_newest(intake->store, read, &committer->seen, err));
+        TRY(commit_results_cover(&writer->results, writer->store, base, read, err));
+        TRY(manifest_find_newest(writer->store, read, &committer->seen, err));
     } while (committer->seen > read &&
-             !(intake->store->folder && ledger_find(&intake->ledger, first_undecided(errand)->id)));
-    if (ledger_find(&intake->ledger, first_undecided(errand)->id)) {
-        TRY(manifest_sync(intake->store, err));
+             !(writer->store->folder &&
+               commit_results_find(&writer->results, first_undecided(job)->id)));
+    if (commit_results_find(&writer->results, first_undecided(job)->id)) {
+        TRY(manifest_sync(writer->store, err));
     }
-    const verdict_t *verdict;
-    while (undecided(errand) &&
-           (verdict = ledger_find(&intake->ledger, first_undecided(errand)->id))) {
-        errand->verdicts[errand->decided] = *verdict;
-        errand->verdicts[errand->decided].change = first_undecided(errand)->id;
-        errand->decided++;
+    const change_result_t *result;
+    while (undecided(job) &&
+           (result = commit_results_find(&writer->results, first_undecided(job)->id))) {
+        job->verdicts[job->decided] = *result;
+        job->verdicts[job->decided].change = first_undecided(job)->id;
+        job->decided++;
     }
     return STATUS_OK;
 }
 
-static void fail_undecided(errand_t *errand, const failure_t *failure) {
-    for (; undecided(errand); errand->decided++) {
-        errand->verdicts[errand->decided] =
-            (verdict_t){.change = first_undecided(errand)->id, .failure = *failure};
+static void fail_undecided(commit_job_t *job, const failure_t *failure) {
+    for (; undecided(job); job->decided++) {
+        job->verdicts[job->decided] =
+            (change_result_t){.change = first_undecided(job)->id, .failure = *failure};
     }
 }
 
-/* A rejection is looked for first, so that every verdict given before it is found too. */
+/* A rejection is looked for first, so that every result given before it is found too. */
 static status_t poll_outcome(committer_t *committer, failure_t *err) {
-    errand_t *errand = &committer->errand;
+    commit_job_t *job = &committer->job;
     failure_t rejection;
     status_t rejected =
-        inbox_check_rejection(committer->intake.store, errand->posted.changes[0].id, &rejection);
-    TRY(read_verdicts(committer, err));
+        inbox_check_rejection(committer->writer.store, job->posted.changes[0].id, &rejection);
+    TRY(read_results(committer, err));
     if (rejected == STATUS_CORRUPT) {
-        fail_undecided(errand, &rejection);
+        fail_undecided(job, &rejection);
     } else if (rejected) {
         *err = rejection;
         return rejected;
@@ -188,48 +191,48 @@ static status_t poll_outcome(committer_t *committer, failure_t *err) {
 }
 
 static status_t work(committer_t *committer, outbox_t *outbox, failure_t *err) {
-    errand_t *errand = &committer->errand;
-    const lease_t *lease = &committer->intake.lease;
-    if (errand->posted.changes) {
+    commit_job_t *job = &committer->job;
+    const lease_t *lease = &committer->writer.lease;
+    if (job->posted.changes) {
         TRY(poll_outcome(committer, err));
     }
-    if (undecided(errand) && !lease->held) {
+    if (undecided(job) && !lease->held) {
         TRY(try_for_lease(committer, outbox, err));
     }
     if (lease->held) {
         return run_round(committer, outbox, err);
     }
-    return undecided(errand) && !errand->posted.changes ? post(committer, err) : STATUS_OK;
+    return undecided(job) && !job->posted.changes ? post(committer, err) : STATUS_OK;
 }
 
 static void withdraw(committer_t *committer) {
-    const batch_t *posted = &committer->errand.posted;
+    const batch_t *posted = &committer->job.posted;
     failure_t stays;
     if (posted->changes) {
-        stays.code = inbox_remove(committer->intake.store, posted->changes[0].id, &stays);
+        stays.code = inbox_remove(committer->writer.store, posted->changes[0].id, &stays);
     }
 }
 
 /* A batch that has been in the inbox may be in another process's hands, withdrawn or not. */
 static void give_up(committer_t *committer, failure_t *failure) {
-    errand_t *errand = &committer->errand;
-    if (errand->posted.changes) {
+    commit_job_t *job = &committer->job;
+    if (job->posted.changes) {
         withdraw(committer);
         failure->code = STATUS_INCOMPLETE;
         failure_prefix(failure, "the write may or may not have been applied");
     }
-    for (size_t i = 0; failure->code != STATUS_INCOMPLETE && i < undecided(errand); i++) {
-        const change_t *change = &first_undecided(errand)[i];
-        files_discard(committer->intake.store, change->files, change->files_count, NULL);
+    for (size_t i = 0; failure->code != STATUS_INCOMPLETE && i < undecided(job); i++) {
+        const change_t *change = &first_undecided(job)[i];
+        files_discard(committer->writer.store, change->files, change->files_count, NULL);
     }
-    fail_undecided(errand, failure);
+    fail_undecided(job, failure);
 }
 
-static void report(errand_t *errand, outbox_t *outbox) {
-    outbox_send(outbox, MESSAGE(committed, errand->request.from, errand->request.id,
-                                .verdicts = errand->verdicts, .verdicts_count = errand->decided));
-    arena_free(&errand->arena);
-    *errand = (errand_t){0};
+static void report(commit_job_t *job, outbox_t *outbox) {
+    outbox_send(outbox, MESSAGE(committed, job->request.from, job->request.id,
+                                .verdicts = job->verdicts, .verdicts_count = job->decided));
+    arena_free(&job->arena);
+    *job = (commit_job_t){0};
 }
 
 /* Polls slow down as the wait grows, which adds at most an eighth to it. */
@@ -248,32 +251,32 @@ static bool is_gathering(committer_t *committer, int64_t now_ns) {
         committer->worked_ns = now_ns;
         committer->busy = false;
     }
-    return committer->intake.lease.held && now_ns < committer->gathered_ns &&
-           intake_expects_more(&committer->intake);
+    return committer->writer.lease.held && now_ns < committer->gathered_ns &&
+           index_writer_expects_more(&committer->writer);
 }
 
 static void conclude(committer_t *committer, failure_t *failure, outbox_t *outbox) {
-    errand_t *errand = &committer->errand;
-    int64_t waited_ns = outbox->now_ns - errand->started_ns;
-    int64_t patience_ns = PATIENCE_LEASES * committer->intake.lease.duration_ns;
-    if (undecided(errand) && failure->code &&
-        !intake_is_superseded(&committer->intake, failure->code)) {
+    commit_job_t *job = &committer->job;
+    int64_t waited_ns = outbox->now_ns - job->started_ns;
+    int64_t patience_ns = PATIENCE_LEASES * committer->writer.lease.duration_ns;
+    if (undecided(job) && failure->code &&
+        !index_writer_is_superseded(&committer->writer, failure->code)) {
         give_up(committer, failure);
-    } else if (undecided(errand) && !committer->busy && waited_ns >= patience_ns) {
+    } else if (undecided(job) && !committer->busy && waited_ns >= patience_ns) {
         failure_format(failure, STATUS_UNAVAILABLE,
                        "the holder of the lease of %s gave no verdict in %" PRId64 " ms",
-                       committer->intake.store->location, patience_ns / MILLISECOND_NS);
+                       committer->writer.store->location, patience_ns / MILLISECOND_NS);
         give_up(committer, failure);
     }
-    if (errand->decided && !undecided(errand)) {
+    if (job->decided && !undecided(job)) {
         committer->last_wait_ns = waited_ns;
-        report(errand, outbox);
+        report(job, outbox);
     }
 }
 
 static int64_t advance(role_t *role, outbox_t *outbox) {
     committer_t *committer = (committer_t *)role;
-    const errand_t *errand = &committer->errand;
+    const commit_job_t *job = &committer->job;
     const pace_t *pace = committer->pace;
     int64_t now_ns = outbox->now_ns;
     if (is_gathering(committer, now_ns)) {
@@ -286,15 +289,15 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
         let_go(committer, outbox);
     }
     conclude(committer, &failure, outbox);
-    bool holds = committer->intake.lease.held;
+    bool holds = committer->writer.lease.held;
     if (holds && committer->busy) {
         return now_ns;
     }
-    if (undecided(errand)) {
-        /* A verdict is unlikely to come much sooner than the last did. */
+    if (undecided(job)) {
+        /* A result is unlikely to come much sooner than the last did. */
         int64_t due_ns =
-            errand->started_ns + MINIMUM(committer->last_wait_ns / 2, pace->longest_poll_ns);
-        int64_t poll_ns = next_poll_ns(pace, errand->started_ns, now_ns);
+            job->started_ns + MINIMUM(committer->last_wait_ns / 2, pace->longest_poll_ns);
+        int64_t poll_ns = next_poll_ns(pace, job->started_ns, now_ns);
         return MAXIMUM(due_ns, poll_ns);
     }
     return holds ? next_poll_ns(pace, committer->worked_ns, now_ns) : NEVER_NS;
@@ -303,8 +306,8 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
 static void destroy(role_t *role) {
     committer_t *committer = (committer_t *)role;
     withdraw(committer);
-    intake_close(&committer->intake);
-    arena_free(&committer->errand.arena);
+    index_writer_close(&committer->writer);
+    arena_free(&committer->job.arena);
     free(committer);
 }
 
@@ -313,7 +316,7 @@ role_t *committer_new(const role_setup_t *setup) {
     committer->role =
         (role_t){address_of(setup->node, ACTOR_COMMITTER, 0), receive, advance, destroy};
     committer->pace = setup->store->folder ? &DIRECTORY_PACE : &OBJECT_PACE;
-    committer->intake = (intake_t){.store = setup->store,
-                                   .lease = lease_open(setup->store, setup->seed, setup->lease_ns)};
+    committer->writer = (index_writer_t){
+        .store = setup->store, .lease = lease_open(setup->store, setup->seed, setup->lease_ns)};
     return &committer->role;
 }

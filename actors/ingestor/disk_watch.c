@@ -8,11 +8,11 @@
 /* While no version is added, little more can be cleaned up. */
 #define RECLAIM_INTERVAL_NS (30 * SECOND_NS)
 
-disk_watch_t disk_watch_of(const role_setup_t *setup, address_t steward) {
+disk_watch_t disk_watch_of(const role_setup_t *setup, address_t worker) {
     return (disk_watch_t){.store = setup->store,
-                          .address = steward,
+                          .address = worker,
                           .is_server = setup->is_server,
-                          .alerts.replica = address_sibling(steward, ACTOR_REPLICA),
+                          .alerts.replica = address_sibling(worker, ACTOR_REPLICA),
                           .due_ns = setup->is_server ? INT64_MIN : NEVER_NS,
                           .next_reclaim_ns = INT64_MIN};
 }
@@ -57,7 +57,7 @@ static status_t clean_up(disk_watch_t *watch, failure_t *err) {
 /* A removed file keeps its space while a worker has it open, so they all move to the newest
  * version.
  */
-static void reclaim(disk_watch_t *watch, alerts_t *upkeep_alerts, outbox_t *outbox) {
+static void reclaim(disk_watch_t *watch, alerts_t *maintenance_alerts, outbox_t *outbox) {
     uint64_t version = watch->reclaimed_version;
     failure_t failure;
     if (!manifest_find_newest(watch->store, version, &version, &failure) &&
@@ -67,13 +67,13 @@ static void reclaim(disk_watch_t *watch, alerts_t *upkeep_alerts, outbox_t *outb
     watch->reclaimed_version = version;
     watch->next_reclaim_ns = outbox->now_ns + RECLAIM_INTERVAL_NS;
     if (clean_up(watch, &failure)) {
-        alerts_raise(upkeep_alerts, TASK_CLEANUP, SLICE(""), &failure, outbox);
+        alerts_raise(maintenance_alerts, TASK_CLEANUP, SLICE(""), &failure, outbox);
         watch->next_reclaim_ns = outbox->now_ns + INTERVAL_NS;
     }
-    outbox_send(outbox,
-                MESSAGE(tend, address_sibling(watch->address, ACTOR_INGESTOR), 0, .body = {0}));
-    outbox_send(outbox,
-                MESSAGE(tend, address_sibling(watch->address, ACTOR_COMMITTER), 0, .body = {0}));
+    outbox_send(outbox, MESSAGE(merge_due, address_sibling(watch->address, ACTOR_INGESTOR), 0,
+                                .body = {0}));
+    outbox_send(outbox, MESSAGE(merge_due, address_sibling(watch->address, ACTOR_COMMITTER), 0,
+                                .body = {0}));
 }
 
 /* More than the manifest and the files of deletions that a delete writes. A disk may hold many
@@ -101,14 +101,14 @@ static uint64_t estimate_delete_bytes(store_t *store) {
 }
 
 /* An object store's own files take no room on the disk that is full. */
-int64_t disk_watch_advance(disk_watch_t *watch, alerts_t *upkeep_alerts, outbox_t *outbox) {
+int64_t disk_watch_advance(disk_watch_t *watch, alerts_t *maintenance_alerts, outbox_t *outbox) {
     if (outbox->now_ns < watch->due_ns) {
         return watch->due_ns;
     }
     failure_t cause;
     bool full = is_full(watch, &cause);
     if ((full || watch->refused) && watch->store->methods->space) {
-        reclaim(watch, upkeep_alerts, outbox);
+        reclaim(watch, maintenance_alerts, outbox);
         full = is_full(watch, &cause);
     }
     watch->refused = false;
@@ -127,7 +127,7 @@ int64_t disk_watch_advance(disk_watch_t *watch, alerts_t *upkeep_alerts, outbox_
 
 void disk_watch_report(address_t sender, const failure_t *failure, outbox_t *outbox) {
     if (failure_is_disk_full(failure)) {
-        address_t steward = address_of(address_node(sender), ACTOR_STEWARD, STEWARD_SMALL);
-        outbox_send(outbox, MESSAGE(reclaim, steward, 0, .failure = *failure));
+        address_t worker = address_of(address_node(sender), ACTOR_MAINTENANCE, MAINTENANCE_SMALL);
+        outbox_send(outbox, MESSAGE(reclaim, worker, 0, .failure = *failure));
     }
 }

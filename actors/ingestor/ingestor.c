@@ -1,6 +1,6 @@
 /* The ingestor queues its node's writes, and never waits for the store. Those that come while the
- * committer is at work go to it together, and so share a commit. After commits, it has the stewards
- * look for work.
+ * committer is at work go to it together, and so share a commit. After commits, it has the
+ * maintenance workers look for work.
  *
  * A write that is heavy, or that the committer defers, goes to a preparer first. Meanwhile other
  * writes overtake it, unless both are of those whose order matters. A write whose preparation is
@@ -51,12 +51,12 @@ typedef struct {
 typedef struct {
     bool due;
     bool tending;
-} steward_watch_t;
+} maintenance_watch_t;
 
 typedef struct {
     role_t role;
     uint32_t usual_shards;
-    clearance_t clearance;
+    write_permit_t write_permit;
     LIST(write_t *) writes; /* in the order that they came */
     size_t held_bytes;      /* of their packed parts in memory */
     write_spool_t spool;
@@ -64,11 +64,12 @@ typedef struct {
     uint64_t last_id;  /* of a message to a worker */
     uint64_t batch_id; /* of the one with the committer */
     preparer_watch_t preparers[PREPARERS];
-    steward_watch_t stewards[STEWARDS];
+    maintenance_watch_t maintenance_workers[MAINTENANCE_WORKERS];
 } ingestor_t;
 
-/* A steward's index is the id of its `tend`, so other messages are numbered from above those. */
-enum { FIRST_ID = STEWARDS };
+/* A maintenance worker's index is the id of its `merge_due`, so other messages are numbered from
+ * above those. */
+enum { FIRST_ID = MAINTENANCE_WORKERS };
 
 static bool keeps_order(const write_t *write) {
     return !write->change.concurrent;
@@ -91,23 +92,24 @@ static void forget_preparation(write_t *write) {
     write->prepared = NULL;
 }
 
-static void finish(ingestor_t *ingestor, write_t *write, const verdict_t *verdict,
+static void finish(ingestor_t *ingestor, write_t *write, const change_result_t *result,
                    outbox_t *outbox) {
     address_t self = ingestor->role.address;
-    message_t *reply = MESSAGE(answer, write->client, write->id, .failure = verdict->failure);
-    if (!verdict->failure.code) {
-        reply->answer.body = record_encode(outcome_record(), &verdict->outcome, &write->arena);
+    message_t *reply = MESSAGE(answer, write->client, write->id, .failure = result->failure);
+    if (!result->failure.code) {
+        reply->answer.body = record_encode(outcome_record(), &result->outcome, &write->arena);
     }
-    disk_watch_report(self, &verdict->failure, outbox);
+    disk_watch_report(self, &result->failure, outbox);
     if (write->change.internal) { /* a token may have been revoked */
-        outbox_send(outbox, MESSAGE(tend, address_sibling(self, ACTOR_CLERK), 0, .body = {0}));
+        outbox_send(outbox,
+                    MESSAGE(merge_due, address_sibling(self, ACTOR_UPLOAD), 0, .body = {0}));
     }
     outbox_send(outbox, reply);
     write->stage = WRITE_DONE;
 }
 
 static void fail(ingestor_t *ingestor, write_t *write, const failure_t *failure, outbox_t *outbox) {
-    finish(ingestor, write, &(verdict_t){.failure = *failure}, outbox);
+    finish(ingestor, write, &(change_result_t){.failure = *failure}, outbox);
 }
 
 static void free_write(ingestor_t *ingestor, write_t *write) {
@@ -202,22 +204,22 @@ static void prepare_again(ingestor_t *ingestor, write_t *write, const failure_t 
     }
 }
 
-static void take_verdicts(ingestor_t *ingestor, const committed_t *committed, outbox_t *outbox) {
+static void take_results(ingestor_t *ingestor, const committed_t *committed, outbox_t *outbox) {
     if (committed->verdicts_count != ingestor->committing.count) {
         return;
     }
     bool last_deferred = false;
     for (size_t i = 0; i < committed->verdicts_count; i++) {
         write_t *write = ingestor->committing.items[i];
-        const verdict_t *verdict = &committed->verdicts[i];
+        const change_result_t *result = &committed->verdicts[i];
         const change_t *change = change_to_commit(write);
-        bool deferred = verdict->failure.code == STATUS_OVERLOADED;
+        bool deferred = result->failure.code == STATUS_OVERLOADED;
         if (deferred && change->follows && (last_deferred || !change->may_defer)) {
             write->stage = WRITE_READY;
         } else if (deferred && change->may_defer) {
-            prepare_again(ingestor, write, &verdict->failure, outbox);
+            prepare_again(ingestor, write, &result->failure, outbox);
         } else {
-            finish(ingestor, write, verdict, outbox);
+            finish(ingestor, write, result, outbox);
         }
         last_deferred = deferred;
     }
@@ -240,7 +242,8 @@ static void take_preparation(ingestor_t *ingestor, const message_t *message, out
         prepare_again(ingestor, write, &prepared->failure, outbox);
     } else if (prepared->failure.code || prepared->known.version) {
         finish(ingestor, write,
-               &(verdict_t){.failure = prepared->failure, .outcome = prepared->known}, outbox);
+               &(change_result_t){.failure = prepared->failure, .outcome = prepared->known},
+               outbox);
     } else {
         write->prepared = arena_array(&write->prepared_arena, change_t, 1);
         record_clone(change_record(), write->prepared, &prepared->change, &write->prepared_arena);
@@ -254,18 +257,18 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     ingestor_t *ingestor = (ingestor_t *)role;
     if (message->type == MESSAGE_write) {
         admit(ingestor, message, outbox);
-    } else if (message->type == MESSAGE_enrol) {
-        ingestor->usual_shards = roster_usual_shards(&message->enrol);
-    } else if (message->type == MESSAGE_clearance) {
-        ingestor->clearance = message->clearance;
-    } else if (message->type == MESSAGE_tend) {
-        for (size_t i = 0; i < STEWARDS; i++) {
-            ingestor->stewards[i].due = true;
+    } else if (message->type == MESSAGE_set_membership) {
+        ingestor->usual_shards = membership_usual_shards(&message->set_membership);
+    } else if (message->type == MESSAGE_write_permit) {
+        ingestor->write_permit = message->write_permit;
+    } else if (message->type == MESSAGE_merge_due) {
+        for (size_t i = 0; i < MAINTENANCE_WORKERS; i++) {
+            ingestor->maintenance_workers[i].due = true;
         }
-    } else if (message->type == MESSAGE_answer && message->id < STEWARDS) {
-        ingestor->stewards[message->id].tending = false;
+    } else if (message->type == MESSAGE_answer && message->id < MAINTENANCE_WORKERS) {
+        ingestor->maintenance_workers[message->id].tending = false;
     } else if (message->type == MESSAGE_committed && message->id == ingestor->batch_id) {
-        take_verdicts(ingestor, &message->committed, outbox);
+        take_results(ingestor, &message->committed, outbox);
     } else if (message->type == MESSAGE_prepared) {
         take_preparation(ingestor, message, outbox);
     }
@@ -408,7 +411,7 @@ static void refuse_waiting(ingestor_t *ingestor, outbox_t *outbox) {
     for (size_t i = 0; i < ingestor->writes.count; i++) {
         write_t *write = ingestor->writes.items[i];
         if (write->stage == WRITE_READY || write->stage == WRITE_UNPREPARED) {
-            fail(ingestor, write, &ingestor->clearance.failure, outbox);
+            fail(ingestor, write, &ingestor->write_permit.failure, outbox);
         }
     }
     remove_done(ingestor);
@@ -416,10 +419,10 @@ static void refuse_waiting(ingestor_t *ingestor, outbox_t *outbox) {
 
 static int64_t advance(role_t *role, outbox_t *outbox) {
     ingestor_t *ingestor = (ingestor_t *)role;
-    if (!ingestor->clearance.decided) {
+    if (!ingestor->write_permit.decided) {
         return NEVER_NS;
     }
-    if (ingestor->clearance.failure.code) {
+    if (ingestor->write_permit.failure.code) {
         refuse_waiting(ingestor, outbox);
     }
     employ_preparers(ingestor, outbox);
@@ -429,11 +432,11 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
             return outbox->now_ns;
         }
     }
-    for (uint32_t i = 0; i < STEWARDS; i++) {
-        if (ingestor->stewards[i].due && !ingestor->stewards[i].tending) {
-            ingestor->stewards[i] = (steward_watch_t){.tending = true};
-            address_t steward = address_of(address_node(role->address), ACTOR_STEWARD, i);
-            outbox_send(outbox, MESSAGE(tend, steward, i, .body = {0}));
+    for (uint32_t i = 0; i < MAINTENANCE_WORKERS; i++) {
+        if (ingestor->maintenance_workers[i].due && !ingestor->maintenance_workers[i].tending) {
+            ingestor->maintenance_workers[i] = (maintenance_watch_t){.tending = true};
+            address_t worker = address_of(address_node(role->address), ACTOR_MAINTENANCE, i);
+            outbox_send(outbox, MESSAGE(merge_due, worker, i, .body = {0}));
         }
     }
     return NEVER_NS;
@@ -453,8 +456,8 @@ role_t *ingestor_new(const role_setup_t *setup) {
     ingestor_t *ingestor = zalloc(sizeof *ingestor);
     ingestor->role =
         (role_t){address_of(setup->node, ACTOR_INGESTOR, 0), receive, advance, destroy};
-    ingestor->usual_shards = roster_usual_shards(setup->roster);
-    ingestor->clearance.decided = setup->node == 0;
+    ingestor->usual_shards = membership_usual_shards(setup->membership);
+    ingestor->write_permit.decided = setup->node == 0;
     ingestor->spool.store = setup->store;
     ingestor->last_id = FIRST_ID;
     return &ingestor->role;

@@ -2,142 +2,147 @@
 
 #include "core/base/limits.h"
 
-static void append(upkeep_queue_t *queue, chore_t *chore) {
-    chore_t **end = &queue->first;
+static void append(maintenance_queue_t *queue, maintenance_task_t *task) {
+    maintenance_task_t **end = &queue->first;
     while (*end) {
         end = &(*end)->next;
     }
-    chore->next = NULL;
-    *end = chore;
+    task->next = NULL;
+    *end = task;
 }
 
-static void remove_chore(chore_t **link) {
-    chore_t *chore = *link;
-    *link = chore->next;
-    free(chore->requesters.items);
-    arena_free(&chore->arena);
-    free(chore);
+static void remove_task(maintenance_task_t **link) {
+    maintenance_task_t *task = *link;
+    *link = task->next;
+    free(task->requesters.items);
+    arena_free(&task->arena);
+    free(task);
 }
 
-void upkeep_queue_free(upkeep_queue_t *queue) {
+void maintenance_queue_free(maintenance_queue_t *queue) {
     while (queue->first) {
-        remove_chore(&queue->first);
+        remove_task(&queue->first);
     }
 }
 
-static chore_t *new_chore(const message_t *request) {
-    chore_t *chore = zalloc(sizeof *chore);
+static maintenance_task_t *new_task(const message_t *request) {
+    maintenance_task_t *task = zalloc(sizeof *task);
     const value_t *given = &request->question.body;
-    chore->type = request->type;
-    chore->collection = arena_copy(&chore->arena, request->question.collection);
-    chore->token = arena_copy(&chore->arena, value_get_text(given, "token"));
-    value_t body = chore->token.size ? value_object() : *given;
-    for (size_t i = 0; chore->token.size && i < given->count; i++) {
+    task->type = request->type;
+    task->collection = arena_copy(&task->arena, request->question.collection);
+    task->token = arena_copy(&task->arena, value_get_text(given, "token"));
+    value_t body = task->token.size ? value_object() : *given;
+    for (size_t i = 0; task->token.size && i < given->count; i++) {
         if (!slice_is(given->members[i].key, "token")) {
-            value_add_member(&body, given->members[i].key, given->members[i].value, &chore->arena);
+            value_add_member(&body, given->members[i].key, given->members[i].value, &task->arena);
         }
     }
     buffer_t packed = {0};
     pack_append(&packed, &body);
-    chore->body = arena_copy(&chore->arena, buffer_slice(&packed));
+    task->body = arena_copy(&task->arena, buffer_slice(&packed));
     buffer_free(&packed);
-    return chore;
+    return task;
 }
 
-static chore_t *find_equal(const upkeep_queue_t *queue, const chore_t *wanted) {
-    chore_t *chore = queue->first;
-    while (chore &&
-           (chore->started || chore->type != wanted->type ||
-            !slice_equal(chore->collection, wanted->collection) ||
-            !slice_equal(chore->token, wanted->token) || !slice_equal(chore->body, wanted->body))) {
-        chore = chore->next;
+static maintenance_task_t *find_equal(const maintenance_queue_t *queue,
+                                      const maintenance_task_t *wanted) {
+    maintenance_task_t *task = queue->first;
+    while (task &&
+           (task->started || task->type != wanted->type ||
+            !slice_equal(task->collection, wanted->collection) ||
+            !slice_equal(task->token, wanted->token) || !slice_equal(task->body, wanted->body))) {
+        task = task->next;
     }
-    return chore;
+    return task;
 }
 
-static status_t check_room(const upkeep_queue_t *queue, const chore_t *added, failure_t *err) {
+static status_t check_room(const maintenance_queue_t *queue, const maintenance_task_t *added,
+                           failure_t *err) {
     size_t count = 0;
     size_t own = 0;
     size_t bytes = added->body.size;
-    for (const chore_t *chore = queue->first; chore; chore = chore->next) {
-        count += chore->type != MESSAGE_tend;
-        own += added->token.size && slice_equal(chore->token, added->token);
-        bytes += chore->body.size;
+    for (const maintenance_task_t *task = queue->first; task; task = task->next) {
+        count += task->type != MESSAGE_merge_due;
+        own += added->token.size && slice_equal(task->token, added->token);
+        bytes += task->body.size;
     }
-    if (own >= LIMIT_TOKEN_UPKEEP_REQUESTS) {
+    if (own >= LIMIT_TOKEN_MAINTENANCE_REQUESTS) {
         return failure_set(err, STATUS_OVERLOADED,
                            "this token has %d different requests for upkeep under way, which is "
                            "the limit",
-                           LIMIT_TOKEN_UPKEEP_REQUESTS);
+                           LIMIT_TOKEN_MAINTENANCE_REQUESTS);
     }
-    if (count >= LIMIT_UPKEEP_REQUESTS || (count && bytes > LIMIT_UPKEEP_BYTES)) {
+    if (count >= LIMIT_MAINTENANCE_REQUESTS || (count && bytes > LIMIT_MAINTENANCE_BYTES)) {
         return failure_set(err, STATUS_OVERLOADED,
                            "%zu different requests for upkeep are under way, of %zu bytes with "
                            "this one; the limits are %d and %d",
-                           count, bytes, LIMIT_UPKEEP_REQUESTS, LIMIT_UPKEEP_BYTES);
+                           count, bytes, LIMIT_MAINTENANCE_REQUESTS, LIMIT_MAINTENANCE_BYTES);
     }
     return STATUS_OK;
 }
 
-status_t upkeep_queue_add(upkeep_queue_t *queue, const message_t *request, failure_t *err) {
-    chore_t *added = new_chore(request);
-    chore_t *chore = find_equal(queue, added);
+status_t maintenance_queue_add(maintenance_queue_t *queue, const message_t *request,
+                               failure_t *err) {
+    maintenance_task_t *added = new_task(request);
+    maintenance_task_t *task = find_equal(queue, added);
     status_t status = STATUS_OK;
-    if (request->type != MESSAGE_tend && !chore) {
+    if (request->type != MESSAGE_merge_due && !task) {
         status = check_room(queue, added, err);
-    } else if (request->type != MESSAGE_tend && chore->requesters.count >= LIMIT_SHARING_REQUESTS) {
+    } else if (request->type != MESSAGE_merge_due &&
+               task->requesters.count >= LIMIT_SHARING_REQUESTS) {
         status = failure_set(err, STATUS_OVERLOADED,
                              "%d equal requests wait for one run, which is the limit",
                              LIMIT_SHARING_REQUESTS);
     }
-    if (status || chore) {
-        remove_chore(&added);
+    if (status || task) {
+        remove_task(&added);
     } else {
-        append(queue, chore = added);
+        append(queue, task = added);
     }
     TRY(status);
-    list_push(&chore->requesters, (requester_t){request->from, request->id});
+    list_push(&task->requesters, (requester_t){request->from, request->id});
     return STATUS_OK;
 }
 
-void upkeep_queue_add_tend(upkeep_queue_t *queue) {
-    for (const chore_t *chore = queue->first; chore; chore = chore->next) {
-        if (chore->type == MESSAGE_tend) {
+void maintenance_queue_add_merge_due(maintenance_queue_t *queue) {
+    for (const maintenance_task_t *task = queue->first; task; task = task->next) {
+        if (task->type == MESSAGE_merge_due) {
             return;
         }
     }
-    append(queue, new_chore(&(message_t){.type = MESSAGE_tend}));
+    append(queue, new_task(&(message_t){.type = MESSAGE_merge_due}));
 }
 
-void upkeep_queue_cancel(upkeep_queue_t *queue, const message_t *cancel) {
-    for (chore_t **link = &queue->first; *link; link = &(*link)->next) {
-        chore_t *chore = *link;
-        for (size_t i = 0; i < chore->requesters.count; i++) {
-            requester_t *requester = &chore->requesters.items[i];
+void maintenance_queue_cancel(maintenance_queue_t *queue, const message_t *cancel) {
+    for (maintenance_task_t **link = &queue->first; *link; link = &(*link)->next) {
+        maintenance_task_t *task = *link;
+        for (size_t i = 0; i < task->requesters.count; i++) {
+            requester_t *requester = &task->requesters.items[i];
             if (requester->address != cancel->from || requester->id != cancel->id) {
                 continue;
             }
-            *requester = chore->requesters.items[--chore->requesters.count];
-            if (!chore->requesters.count && !chore->started) {
-                remove_chore(link);
+            *requester = task->requesters.items[--task->requesters.count];
+            if (!task->requesters.count && !task->started) {
+                remove_task(link);
             }
             return;
         }
     }
 }
 
-void upkeep_queue_finish(upkeep_queue_t *queue, const answer_t *answer, outbox_t *outbox) {
-    const chore_t *chore = queue->first;
-    for (size_t i = 0; i < chore->requesters.count; i++) {
-        requester_t requester = chore->requesters.items[i];
+void maintenance_queue_finish(maintenance_queue_t *queue, const answer_t *answer,
+                              outbox_t *outbox) {
+    const maintenance_task_t *task = queue->first;
+    for (size_t i = 0; i < task->requesters.count; i++) {
+        requester_t requester = task->requesters.items[i];
         outbox_send(outbox, MESSAGE(answer, requester.address, requester.id, answer->failure,
                                     answer->body));
     }
-    remove_chore(&queue->first);
+    remove_task(&queue->first);
 }
 
-void upkeep_queue_rotate(upkeep_queue_t *queue) {
-    chore_t *chore = queue->first;
-    queue->first = chore->next;
-    append(queue, chore);
+void maintenance_queue_rotate(maintenance_queue_t *queue) {
+    maintenance_task_t *task = queue->first;
+    queue->first = task->next;
+    append(queue, task);
 }

@@ -1,5 +1,5 @@
-/* The requests that wait for a steward, of which the first is in hand. Equal ones share a run that
- * has not yet started. All zeros is the empty queue. */
+/* The requests that wait for a maintenance worker, of which the first is in hand. Equal ones share
+ * a run that has not yet started. All zeros is the empty queue. */
 #pragma once
 
 #include "actors/runtime/role.h"
@@ -9,8 +9,8 @@ typedef struct {
     uint64_t id;
 } requester_t;
 
-typedef struct chore {
-    struct chore *next;
+typedef struct task {
+    struct task *next;
     arena_t arena;
     message_type_t type;
     slice_t collection;
@@ -18,28 +18,28 @@ typedef struct chore {
     slice_t body;  /* packed, without the token */
     LIST(requester_t) requesters;
 
-    /* For the steward. */
+    /* For the maintenance worker. */
     bool started;
     unsigned conflicts;
-    size_t next_collection; /* that a `tend` looks at */
+    size_t next_collection; /* that a `merge_due` looks at */
     bool merged;            /* in this round over the collections */
-} chore_t;
+} maintenance_task_t;
 
 typedef struct {
-    chore_t *first;
-} upkeep_queue_t;
+    maintenance_task_t *first;
+} maintenance_queue_t;
 
-void upkeep_queue_free(upkeep_queue_t *queue);
+void maintenance_queue_free(maintenance_queue_t *queue);
 
-/* A request's body may name its "token". A `tend` is never refused. */
-MUST_CHECK status_t upkeep_queue_add(upkeep_queue_t *queue, const message_t *request,
-                                     failure_t *err);
-/* Adds a `tend` that nobody waits for, unless there is one. */
-void upkeep_queue_add_tend(upkeep_queue_t *queue);
-/* Forgets the requester. A chore that has not started goes with its last. */
-void upkeep_queue_cancel(upkeep_queue_t *queue, const message_t *cancel);
+/* A request's body may name its "token". A `merge_due` is never refused. */
+MUST_CHECK status_t maintenance_queue_add(maintenance_queue_t *queue, const message_t *request,
+                                          failure_t *err);
+/* Adds a `merge_due` that nobody waits for, unless there is one. */
+void maintenance_queue_add_merge_due(maintenance_queue_t *queue);
+/* Forgets the requester. A task that has not started goes with its last. */
+void maintenance_queue_cancel(maintenance_queue_t *queue, const message_t *cancel);
 
-/* Answers the first chore's requesters, and removes it. */
-void upkeep_queue_finish(upkeep_queue_t *queue, const answer_t *answer, outbox_t *outbox);
-/* Moves the first chore to the end. */
-void upkeep_queue_rotate(upkeep_queue_t *queue);
+/* Answers the first task's requesters, and removes it. */
+void maintenance_queue_finish(maintenance_queue_t *queue, const answer_t *answer, outbox_t *outbox);
+/* Moves the first task to the end. */
+void maintenance_queue_rotate(maintenance_queue_t *queue);

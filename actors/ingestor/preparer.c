@@ -17,12 +17,12 @@ static status_t prepare(preparer_t *preparer, const prepare_t *order, prepared_t
     change_t change = order->change;
     change.may_defer = address_index(preparer->role.address) != PREPARER_HEAVY;
     TRY(write_spool_read((int)order->fd, order->spooled, &change, arena, err));
-    guard_t guard;
-    bool failed = guard_begin(&guard, preparer->store, preparer->turn, change.token,
-                              change_adds_data(&change), err) ||
+    watchdog_t watchdog;
+    bool failed = watchdog_begin(&watchdog, preparer->store, preparer->turn, change.token,
+                                 change_adds_data(&change), err) ||
                   change_prepare(&out->change, &out->known, preparer->store, &preparer->version,
                                  &change, arena, err);
-    return guard_end(&guard, failed ? failure_code(err) : STATUS_OK, err);
+    return watchdog_end(&watchdog, failed ? failure_code(err) : STATUS_OK, err);
 }
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {

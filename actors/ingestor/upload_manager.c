@@ -63,23 +63,23 @@ typedef struct {
     build_t order;
     built_t built;
     answer_t answer;
-} case_t;
+} upload_t;
 
 typedef struct {
     role_t role;
     store_t *store;
-    LIST(case_t *) cases;
+    LIST(upload_t *) cases;
     uint64_t last_ticket;
-    uint64_t building[CLERKS]; /* each builder's ticket, or 0 */
+    uint64_t building[UPLOAD_ACTORS]; /* each builder's ticket, or 0 */
     snapshot_t *tokens;
     int64_t next_token_check_ns;
     arena_t arena; /* of the reply at hand */
-} clerk_t;
+} upload_manager_t;
 
-static size_t count_cases(const clerk_t *clerk, stage_t first, stage_t last) {
+static size_t count_cases(const upload_manager_t *manager, stage_t first, stage_t last) {
     size_t count = 0;
-    for (size_t i = 0; i < clerk->cases.count; i++) {
-        count += clerk->cases.items[i]->stage >= first && clerk->cases.items[i]->stage <= last;
+    for (size_t i = 0; i < manager->cases.count; i++) {
+        count += manager->cases.items[i]->stage >= first && manager->cases.items[i]->stage <= last;
     }
     return count;
 }
@@ -92,19 +92,19 @@ static owner_t owner_of(const question_t *question) {
     return owner;
 }
 
-static bool belongs_to(const case_t *item, const owner_t *owner) {
+static bool belongs_to(const upload_t *item, const owner_t *owner) {
     return strcmp(item->owner.token, owner->token) == 0;
 }
 
-static bool is_under_way(const case_t *item) {
+static bool is_under_way(const upload_t *item) {
     return item->stage <= CASE_WRITING && !item->withdrawn;
 }
 
-static status_t check_count(const clerk_t *clerk, const owner_t *owner, failure_t *err) {
+static status_t check_count(const upload_manager_t *manager, const owner_t *owner, failure_t *err) {
     size_t own = 0;
     size_t limited = 0;
-    for (size_t i = 0; i < clerk->cases.count; i++) {
-        const case_t *item = clerk->cases.items[i];
+    for (size_t i = 0; i < manager->cases.count; i++) {
+        const upload_t *item = manager->cases.items[i];
         own += is_under_way(item) && belongs_to(item, owner);
         limited += is_under_way(item) && item->owner.limited;
     }
@@ -119,7 +119,7 @@ static status_t check_count(const clerk_t *clerk, const owner_t *owner, failure_
                            "admin's, which is the limit",
                            LIMIT_UPLOADS - LIMIT_ADMIN_UPLOADS);
     }
-    if (count_cases(clerk, CASE_OPEN, CASE_WRITING) >= LIMIT_UPLOADS) {
+    if (count_cases(manager, CASE_OPEN, CASE_WRITING) >= LIMIT_UPLOADS) {
         return failure_set(err, STATUS_OVERLOADED,
                            "%d uploads and loads are under way, which is the limit", LIMIT_UPLOADS);
     }
@@ -127,12 +127,12 @@ static status_t check_count(const clerk_t *clerk, const owner_t *owner, failure_
 }
 
 /* The room for uploads is what the disk could spare if the limited tokens had none. */
-static status_t check_bytes(const clerk_t *clerk, const case_t *item, space_t space, uint64_t more,
-                            failure_t *err) {
+static status_t check_bytes(const upload_manager_t *manager, const upload_t *item, space_t space,
+                            uint64_t more, failure_t *err) {
     uint64_t own = 0;
     uint64_t limited = 0;
-    for (size_t i = 0; i < clerk->cases.count; i++) {
-        const case_t *other = clerk->cases.items[i];
+    for (size_t i = 0; i < manager->cases.count; i++) {
+        const upload_t *other = manager->cases.items[i];
         uint64_t bytes = other->owner.limited ? upload_parts_bytes(other->parts) : 0;
         own += belongs_to(other, &item->owner) ? bytes : 0;
         limited += bytes;
@@ -155,48 +155,48 @@ static status_t check_bytes(const clerk_t *clerk, const case_t *item, space_t sp
 }
 
 /* A load is one body, and is not kept, so it has no budget of bytes. */
-static status_t store_part(const clerk_t *clerk, case_t *item, uint32_t number, slice_t data,
-                           failure_t *err) {
-    space_t space = store_scratch_space(clerk->store);
-    const char *folder = store_scratch(clerk->store);
+static status_t store_part(const upload_manager_t *manager, upload_t *item, uint32_t number,
+                           slice_t data, failure_t *err) {
+    space_t space = store_scratch_space(manager->store);
+    const char *folder = store_scratch(manager->store);
     if (item->owner.limited && *item->upload && space.total_bytes) {
         TRY(space_require(space, SPACE_TO_START, 0, folder, err));
-        TRY(check_bytes(clerk, item, space, data.size, err));
+        TRY(check_bytes(manager, item, space, data.size, err));
     }
     TRY(space_require(space, SPACE_TO_START, data.size, folder, err));
     return upload_parts_put(item->parts, number, data, err);
 }
 
-static status_t open_case(clerk_t *clerk, const question_t *question, int64_t now_ns, case_t **out,
-                          failure_t *err) {
+static status_t open_case(upload_manager_t *manager, const question_t *question, int64_t now_ns,
+                          upload_t **out, failure_t *err) {
     slice_t collection = question->collection;
     owner_t owner = owner_of(question);
     TRY(collection_check_name(collection, err));
-    TRY(check_count(clerk, &owner, err));
+    TRY(check_count(manager, &owner, err));
     upload_parts_t *parts;
-    TRY(upload_parts_open(&parts, store_scratch(clerk->store), err));
+    TRY(upload_parts_open(&parts, store_scratch(manager->store), err));
     *out = zalloc(sizeof **out);
     (*out)->parts = parts;
     (*out)->owner = owner;
     (*out)->touched_ns = now_ns;
     memcpy((*out)->collection, collection.data, collection.size);
-    list_push(&clerk->cases, *out);
+    list_push(&manager->cases, *out);
     return STATUS_OK;
 }
 
-static void free_case(case_t *item) {
+static void free_case(upload_t *item) {
     upload_parts_destroy(&item->parts);
     arena_free(&item->arena);
     free(item->askers.items);
     free(item);
 }
 
-static status_t find_upload(clerk_t *clerk, const question_t *question, int64_t now_ns,
-                            case_t **out, failure_t *err) {
+static status_t find_upload(upload_manager_t *manager, const question_t *question, int64_t now_ns,
+                            upload_t **out, failure_t *err) {
     slice_t upload = value_get_text(&question->body, "upload");
     owner_t asker = owner_of(question);
-    for (size_t i = 0; upload.size && i < clerk->cases.count; i++) {
-        case_t *item = clerk->cases.items[i];
+    for (size_t i = 0; upload.size && i < manager->cases.count; i++) {
+        upload_t *item = manager->cases.items[i];
         if (item->stage != CASE_GONE && !item->withdrawn && slice_is(upload, item->upload) &&
             slice_is(question->collection, item->collection) &&
             (!asker.limited || belongs_to(item, &asker))) {
@@ -212,7 +212,7 @@ static status_t find_upload(clerk_t *clerk, const question_t *question, int64_t 
                        SLICE_ARGS(question->collection), SLICE_ARGS(upload), LIMIT_UPLOAD_IDLE_S);
 }
 
-static status_t require_open(const case_t *item, failure_t *err) {
+static status_t require_open(const upload_t *item, failure_t *err) {
     return item->stage == CASE_OPEN ? STATUS_OK
                                     : failure_set(err, STATUS_CONFLICT,
                                                   "upload \"%s\" has had its commit", item->upload);
@@ -223,19 +223,19 @@ static slice_t data_of(const value_t *body) {
     return data && (data->kind == VALUE_BYTES || data->kind == VALUE_TEXT) ? data->text : SLICE("");
 }
 
-static status_t open_upload(clerk_t *clerk, const question_t *question, int64_t now_ns,
+static status_t open_upload(upload_manager_t *manager, const question_t *question, int64_t now_ns,
                             value_t *answer, failure_t *err) {
-    case_t *item;
-    TRY(open_case(clerk, question, now_ns, &item, err));
+    upload_t *item;
+    TRY(open_case(manager, question, now_ns, &item, err));
     snprintf(item->upload, sizeof item->upload, "%016" PRIx64 "%016" PRIx64, entropy_u64(),
              entropy_u64());
-    value_add(answer, "upload", value_text(slice_of(item->upload)), &clerk->arena);
-    value_add(answer, "idle_seconds", value_int(LIMIT_UPLOAD_IDLE_S), &clerk->arena);
-    value_add(answer, "most_parts", value_int(LIMIT_UPLOAD_PARTS), &clerk->arena);
+    value_add(answer, "upload", value_text(slice_of(item->upload)), &manager->arena);
+    value_add(answer, "idle_seconds", value_int(LIMIT_UPLOAD_IDLE_S), &manager->arena);
+    value_add(answer, "most_parts", value_int(LIMIT_UPLOAD_PARTS), &manager->arena);
     return STATUS_OK;
 }
 
-static status_t put_part(clerk_t *clerk, const question_t *question, int64_t now_ns,
+static status_t put_part(upload_manager_t *manager, const question_t *question, int64_t now_ns,
                          value_t *answer, failure_t *err) {
     const value_t *part = value_get(&question->body, "part");
     if (!part || part->kind != VALUE_INT || part->integer < 0) {
@@ -245,17 +245,17 @@ static status_t put_part(clerk_t *clerk, const question_t *question, int64_t now
         return failure_set(err, STATUS_LIMIT, "part %" PRId64 " is past the limit of %d parts",
                            part->integer, LIMIT_UPLOAD_PARTS);
     }
-    case_t *item;
+    upload_t *item;
     slice_t data = data_of(&question->body);
-    TRY(find_upload(clerk, question, now_ns, &item, err));
+    TRY(find_upload(manager, question, now_ns, &item, err));
     TRY(require_open(item, err));
-    TRY(store_part(clerk, item, (uint32_t)part->integer, data, err));
-    value_add(answer, "part", *part, &clerk->arena);
-    value_add(answer, "bytes", value_count(data.size), &clerk->arena);
+    TRY(store_part(manager, item, (uint32_t)part->integer, data, err));
+    value_add(answer, "part", *part, &manager->arena);
+    value_add(answer, "bytes", value_count(data.size), &manager->arena);
     return STATUS_OK;
 }
 
-static void tell(case_t *item, outbox_t *outbox) {
+static void tell(upload_t *item, outbox_t *outbox) {
     for (size_t i = 0; i < item->askers.count; i++) {
         asker_t asker = item->askers.items[i];
         outbox_send(outbox, MESSAGE(answer, asker.address, asker.id, item->answer.failure,
@@ -265,7 +265,7 @@ static void tell(case_t *item, outbox_t *outbox) {
 }
 
 /* Ends a case that has not gone to the ingestor, and frees its space. */
-static void withdraw(case_t *item, const failure_t *reason, outbox_t *outbox) {
+static void withdraw(upload_t *item, const failure_t *reason, outbox_t *outbox) {
     item->answer = (answer_t){.failure = *reason};
     tell(item, outbox);
     upload_parts_empty(item->parts);
@@ -273,10 +273,10 @@ static void withdraw(case_t *item, const failure_t *reason, outbox_t *outbox) {
     item->stage = item->stage == CASE_BUILDING ? CASE_BUILDING : CASE_GONE;
 }
 
-static status_t abort_upload(clerk_t *clerk, const question_t *question, outbox_t *outbox,
-                             failure_t *err) {
-    case_t *item;
-    TRY(find_upload(clerk, question, outbox->now_ns, &item, err));
+static status_t abort_upload(upload_manager_t *manager, const question_t *question,
+                             outbox_t *outbox, failure_t *err) {
+    upload_t *item;
+    TRY(find_upload(manager, question, outbox->now_ns, &item, err));
     TRY(item->stage < CASE_WRITING ? STATUS_OK : require_open(item, err));
     failure_t reason;
     withdraw(item,
@@ -295,24 +295,26 @@ static uint64_t digest_of(const value_t *options) {
     return digest;
 }
 
-static void enqueue(clerk_t *clerk, case_t *item, build_t order, const message_t *request) {
+static void enqueue(upload_manager_t *manager, upload_t *item, build_t order,
+                    const message_t *request) {
     order.collection = request->question.collection;
     order.token = slice_of(item->owner.token);
     record_clone(build_record(), &item->order, &order, &item->arena);
     item->stage = CASE_QUEUED;
-    item->ticket = ++clerk->last_ticket;
+    item->ticket = ++manager->last_ticket;
     list_push(&item->askers, (asker_t){request->from, request->id});
 }
 
-static status_t commit(clerk_t *clerk, const message_t *request, outbox_t *outbox, failure_t *err) {
+static status_t commit(upload_manager_t *manager, const message_t *request, outbox_t *outbox,
+                       failure_t *err) {
     const value_t *options = value_get(&request->question.body, "options");
-    case_t *item;
-    TRY(find_upload(clerk, &request->question, outbox->now_ns, &item, err));
+    upload_t *item;
+    TRY(find_upload(manager, &request->question, outbox->now_ns, &item, err));
     if (item->stage == CASE_OPEN) {
         build_t order;
-        TRY(upload_parts_order(item->parts, options, &order, &clerk->arena, err));
+        TRY(upload_parts_order(item->parts, options, &order, &manager->arena, err));
         item->digest = digest_of(options);
-        enqueue(clerk, item, order, request);
+        enqueue(manager, item, order, request);
         return STATUS_OK;
     }
     if (item->digest != digest_of(options)) {
@@ -330,23 +332,24 @@ static status_t commit(clerk_t *clerk, const message_t *request, outbox_t *outbo
     return STATUS_OK;
 }
 
-static status_t load(clerk_t *clerk, const message_t *request, outbox_t *outbox, failure_t *err) {
+static status_t load(upload_manager_t *manager, const message_t *request, outbox_t *outbox,
+                     failure_t *err) {
     const value_t *body = &request->question.body;
     slice_t format = value_get_text(body, "format");
     slice_t name =
-        arena_printf(&clerk->arena, "body%s%.*s", format.size ? "." : "", SLICE_ARGS(format));
-    case_t *item;
+        arena_printf(&manager->arena, "body%s%.*s", format.size ? "." : "", SLICE_ARGS(format));
+    upload_t *item;
     build_t order;
-    TRY(open_case(clerk, &request->question, outbox->now_ns, &item, err));
+    TRY(open_case(manager, &request->question, outbox->now_ns, &item, err));
     item->stage = CASE_GONE; /* unless it gets as far as the queue */
-    TRY(store_part(clerk, item, 0, data_of(body), err));
+    TRY(store_part(manager, item, 0, data_of(body), err));
     TRY(upload_parts_order_body(item->parts, name, value_get(body, "options"), &order,
-                                &clerk->arena, err));
-    enqueue(clerk, item, order, request);
+                                &manager->arena, err));
+    enqueue(manager, item, order, request);
     return STATUS_OK;
 }
 
-static bool may_have_applied(const case_t *item) {
+static bool may_have_applied(const upload_t *item) {
     status_t code = item->answer.failure.code;
     bool in_doubt = code == STATUS_INCOMPLETE || code == STATUS_UNAVAILABLE ||
                     (code == STATUS_IO && !failure_is_disk_full(&item->answer.failure));
@@ -363,13 +366,14 @@ static value_t describe_result(const value_t *outcome, const ingested_t *report,
     return result;
 }
 
-static void conclude(clerk_t *clerk, case_t *item, const answer_t *answer, outbox_t *outbox) {
+static void conclude(upload_manager_t *manager, upload_t *item, const answer_t *answer,
+                     outbox_t *outbox) {
     if (item->stage == CASE_BUILDING) {
-        disk_watch_report(clerk->role.address, &answer->failure, outbox);
+        disk_watch_report(manager->role.address, &answer->failure, outbox);
     }
     answer_t result = {.failure = answer->failure};
     if (!result.failure.code) {
-        result.body = describe_result(&answer->body, &item->built.report, &clerk->arena);
+        result.body = describe_result(&answer->body, &item->built.report, &manager->arena);
     }
     arena_t kept = {0};
     record_clone(answer_record(), &item->answer, &result, &kept);
@@ -383,13 +387,13 @@ static void conclude(clerk_t *clerk, case_t *item, const answer_t *answer, outbo
     }
 }
 
-static void take_reply(clerk_t *clerk, const message_t *reply, outbox_t *outbox) {
-    for (size_t i = 0; i < CLERKS; i++) {
-        clerk->building[i] = clerk->building[i] == reply->id ? 0 : clerk->building[i];
+static void take_reply(upload_manager_t *manager, const message_t *reply, outbox_t *outbox) {
+    for (size_t i = 0; i < UPLOAD_ACTORS; i++) {
+        manager->building[i] = manager->building[i] == reply->id ? 0 : manager->building[i];
     }
-    case_t *item = NULL;
-    for (size_t i = 0; !item && i < clerk->cases.count; i++) {
-        case_t *other = clerk->cases.items[i];
+    upload_t *item = NULL;
+    for (size_t i = 0; !item && i < manager->cases.count; i++) {
+        upload_t *other = manager->cases.items[i];
         bool waits = other->stage == CASE_BUILDING || other->stage == CASE_WRITING;
         item = waits && other->ticket == reply->id ? other : NULL;
     }
@@ -397,45 +401,47 @@ static void take_reply(clerk_t *clerk, const message_t *reply, outbox_t *outbox)
         return;
     }
     if (item->withdrawn && reply->type == MESSAGE_built) {
-        files_discard(clerk->store, reply->built.change.files, reply->built.change.files_count,
+        files_discard(manager->store, reply->built.change.files, reply->built.change.files_count,
                       NULL);
         item->stage = CASE_GONE;
     } else if (reply->type == MESSAGE_answer) {
-        conclude(clerk, item, &reply->answer, outbox);
+        conclude(manager, item, &reply->answer, outbox);
     } else if (reply->built.failure.code) {
-        conclude(clerk, item, &(answer_t){.failure = reply->built.failure}, outbox);
+        conclude(manager, item, &(answer_t){.failure = reply->built.failure}, outbox);
     } else {
         record_clone(built_record(), &item->built, &reply->built, &item->arena);
         item->stage = CASE_WRITING;
         item->built.change.token = item->order.token;
         item->built.change.concurrent = true;
-        outbox_send(outbox, &(message_t){.type = MESSAGE_write,
-                                         .to = address_sibling(clerk->role.address, ACTOR_INGESTOR),
-                                         .id = item->ticket,
-                                         .write = item->built.change});
+        outbox_send(outbox,
+                    &(message_t){.type = MESSAGE_write,
+                                 .to = address_sibling(manager->role.address, ACTOR_INGESTOR),
+                                 .id = item->ticket,
+                                 .write = item->built.change});
     }
 }
 
 /* A commit or a load that succeeds here is answered when its case concludes. */
-static void take_question(clerk_t *clerk, const message_t *request, outbox_t *outbox) {
+static void take_question(upload_manager_t *manager, const message_t *request, outbox_t *outbox) {
     const question_t *question = &request->question;
     value_t body = value_object();
     failure_t failure = {0};
     if (request->type == MESSAGE_upload_open) {
-        failure.code = open_upload(clerk, question, outbox->now_ns, &body, &failure);
+        failure.code = open_upload(manager, question, outbox->now_ns, &body, &failure);
     } else if (request->type == MESSAGE_upload_part) {
-        failure.code = put_part(clerk, question, outbox->now_ns, &body, &failure);
+        failure.code = put_part(manager, question, outbox->now_ns, &body, &failure);
     } else if (request->type == MESSAGE_upload_abort) {
-        failure.code = abort_upload(clerk, question, outbox, &failure);
-    } else if (!(request->type == MESSAGE_load ? load : commit)(clerk, request, outbox, &failure)) {
+        failure.code = abort_upload(manager, question, outbox, &failure);
+    } else if (!(request->type == MESSAGE_load ? load : commit)(manager, request, outbox,
+                                                                &failure)) {
         return;
     }
-    disk_watch_report(clerk->role.address, &failure, outbox);
+    disk_watch_report(manager->role.address, &failure, outbox);
     outbox_send(outbox, MESSAGE(answer, request->from, request->id, failure,
                                 failure.code ? (value_t){0} : body));
 }
 
-static bool remove_asker(case_t *item, const message_t *cancel) {
+static bool remove_asker(upload_t *item, const message_t *cancel) {
     for (size_t i = 0; i < item->askers.count; i++) {
         if (item->askers.items[i].address == cancel->from &&
             item->askers.items[i].id == cancel->id) {
@@ -447,9 +453,9 @@ static bool remove_asker(case_t *item, const message_t *cancel) {
 }
 
 /* An upload that is being built goes on, since the same commit may come again for its answer. */
-static void take_cancel(clerk_t *clerk, const message_t *cancel, outbox_t *outbox) {
-    for (size_t i = 0; i < clerk->cases.count; i++) {
-        case_t *item = clerk->cases.items[i];
+static void take_cancel(upload_manager_t *manager, const message_t *cancel, outbox_t *outbox) {
+    for (size_t i = 0; i < manager->cases.count; i++) {
+        upload_t *item = manager->cases.items[i];
         if (!remove_asker(item, cancel) || item->askers.count) {
             continue;
         }
@@ -464,30 +470,30 @@ static void take_cancel(clerk_t *clerk, const message_t *cancel, outbox_t *outbo
 }
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
-    clerk_t *clerk = (clerk_t *)role;
-    if (message_worker(message->type) == ACTOR_CLERK) {
-        take_question(clerk, message, outbox);
+    upload_manager_t *manager = (upload_manager_t *)role;
+    if (message_worker(message->type) == ACTOR_UPLOAD) {
+        take_question(manager, message, outbox);
     } else if (message->type == MESSAGE_built || message->type == MESSAGE_answer) {
-        take_reply(clerk, message, outbox);
+        take_reply(manager, message, outbox);
     } else if (message->type == MESSAGE_cancel) {
-        take_cancel(clerk, message, outbox);
-    } else if (message->type == MESSAGE_tend) {
-        clerk->next_token_check_ns = outbox->now_ns;
+        take_cancel(manager, message, outbox);
+    } else if (message->type == MESSAGE_merge_due) {
+        manager->next_token_check_ns = outbox->now_ns;
     }
-    arena_reset(&clerk->arena);
+    arena_reset(&manager->arena);
 }
 
 /* Either builder takes a tiny job. */
-static bool is_for_builder(const case_t *item, uint32_t builder) {
+static bool is_for_builder(const upload_t *item, uint32_t builder) {
     uint64_t bytes = build_bytes(&item->order);
     bool is_small = !*item->upload || bytes <= SMALL_BYTES;
-    return bytes <= TINY_BYTES || is_small == (builder == CLERK_SMALL_BUILDER);
+    return bytes <= TINY_BYTES || is_small == (builder == UPLOAD_SMALL_BUILDER);
 }
 
-static void employ(clerk_t *clerk, uint32_t builder, outbox_t *outbox) {
-    case_t *next = NULL;
-    for (size_t i = 0; i < clerk->cases.count; i++) {
-        case_t *item = clerk->cases.items[i];
+static void employ(upload_manager_t *manager, uint32_t builder, outbox_t *outbox) {
+    upload_t *next = NULL;
+    for (size_t i = 0; i < manager->cases.count; i++) {
+        upload_t *item = manager->cases.items[i];
         if (item->stage == CASE_QUEUED && (!next || item->ticket < next->ticket) &&
             is_for_builder(item, builder)) {
             next = item;
@@ -495,29 +501,29 @@ static void employ(clerk_t *clerk, uint32_t builder, outbox_t *outbox) {
     }
     if (next) {
         next->stage = CASE_BUILDING;
-        clerk->building[builder] = next->ticket;
-        address_t to = address_of(address_node(clerk->role.address), ACTOR_CLERK, builder);
+        manager->building[builder] = next->ticket;
+        address_t to = address_of(address_node(manager->role.address), ACTOR_UPLOAD, builder);
         outbox_send(outbox,
                     &(message_t){
                         .type = MESSAGE_build, .to = to, .id = next->ticket, .build = next->order});
     }
 }
 
-static bool has_token_to_check(const case_t *item) {
+static bool has_token_to_check(const upload_t *item) {
     return *item->owner.token && item->stage < CASE_WRITING && !item->withdrawn;
 }
 
 /* Returns when to look again. A token that cannot be read now is left for then. */
-static int64_t end_revoked(clerk_t *clerk, outbox_t *outbox) {
-    bool is_due = outbox->now_ns >= clerk->next_token_check_ns;
+static int64_t end_revoked(upload_manager_t *manager, outbox_t *outbox) {
+    bool is_due = outbox->now_ns >= manager->next_token_check_ns;
     bool has_tokens = false;
     intern_t passed = {0};
-    for (size_t i = 0; i < clerk->cases.count; i++) {
-        case_t *item = clerk->cases.items[i];
+    for (size_t i = 0; i < manager->cases.count; i++) {
+        upload_t *item = manager->cases.items[i];
         slice_t token = slice_of(item->owner.token);
         failure_t failure;
         if (is_due && has_token_to_check(item) && intern_find(&passed, token) == INTERN_ABSENT) {
-            if (tokens_require_newest(&clerk->tokens, clerk->store, token, &failure) ==
+            if (tokens_require_newest(&manager->tokens, manager->store, token, &failure) ==
                 STATUS_UNAUTHORIZED) {
                 withdraw(item, &failure, outbox);
             } else {
@@ -528,59 +534,59 @@ static int64_t end_revoked(clerk_t *clerk, outbox_t *outbox) {
     }
     intern_free(&passed);
     if (is_due) {
-        clerk->next_token_check_ns = outbox->now_ns + TOKEN_CHECK_NS;
+        manager->next_token_check_ns = outbox->now_ns + TOKEN_CHECK_NS;
     }
-    return has_tokens ? clerk->next_token_check_ns : NEVER_NS;
+    return has_tokens ? manager->next_token_check_ns : NEVER_NS;
 }
 
 /* Returns when the next case expires. */
-static int64_t sweep(clerk_t *clerk, int64_t now_ns) {
+static int64_t sweep(upload_manager_t *manager, int64_t now_ns) {
     int64_t wake_ns = NEVER_NS;
-    size_t settled = count_cases(clerk, CASE_SETTLED, CASE_SETTLED);
+    size_t settled = count_cases(manager, CASE_SETTLED, CASE_SETTLED);
     size_t kept = 0;
-    for (size_t i = 0; i < clerk->cases.count; i++) {
-        case_t *item = clerk->cases.items[i];
+    for (size_t i = 0; i < manager->cases.count; i++) {
+        upload_t *item = manager->cases.items[i];
         bool idle = item->stage == CASE_OPEN || item->stage == CASE_SETTLED;
         bool crowded = item->stage == CASE_SETTLED && settled-- > MOST_SETTLED;
         if (item->stage == CASE_GONE || crowded || (idle && now_ns - item->touched_ns >= IDLE_NS)) {
             free_case(item);
         } else {
-            clerk->cases.items[kept++] = item;
+            manager->cases.items[kept++] = item;
             wake_ns = idle ? MINIMUM(wake_ns, item->touched_ns + IDLE_NS) : wake_ns;
         }
     }
-    clerk->cases.count = kept;
+    manager->cases.count = kept;
     return wake_ns;
 }
 
 /* The small builder is asked last, so that it stays free while the other has nothing to do. */
 static int64_t advance(role_t *role, outbox_t *outbox) {
-    clerk_t *clerk = (clerk_t *)role;
-    int64_t check_ns = end_revoked(clerk, outbox);
-    for (uint32_t builder = CLERKS - 1; builder > CLERK_DESK; builder--) {
-        if (!clerk->building[builder]) {
-            employ(clerk, builder, outbox);
+    upload_manager_t *manager = (upload_manager_t *)role;
+    int64_t check_ns = end_revoked(manager, outbox);
+    for (uint32_t builder = UPLOAD_ACTORS - 1; builder > UPLOAD_MANAGER; builder--) {
+        if (!manager->building[builder]) {
+            employ(manager, builder, outbox);
         }
     }
-    int64_t expiry_ns = sweep(clerk, outbox->now_ns);
+    int64_t expiry_ns = sweep(manager, outbox->now_ns);
     return MINIMUM(check_ns, expiry_ns);
 }
 
 static void destroy(role_t *role) {
-    clerk_t *clerk = (clerk_t *)role;
-    for (size_t i = 0; i < clerk->cases.count; i++) {
-        free_case(clerk->cases.items[i]);
+    upload_manager_t *manager = (upload_manager_t *)role;
+    for (size_t i = 0; i < manager->cases.count; i++) {
+        free_case(manager->cases.items[i]);
     }
-    free(clerk->cases.items);
-    snapshot_release(&clerk->tokens);
-    arena_free(&clerk->arena);
-    free(clerk);
+    free(manager->cases.items);
+    snapshot_release(&manager->tokens);
+    arena_free(&manager->arena);
+    free(manager);
 }
 
-role_t *clerk_new(const role_setup_t *setup) {
-    clerk_t *clerk = zalloc(sizeof *clerk);
-    *clerk = (clerk_t){
-        .role = {address_of(setup->node, ACTOR_CLERK, CLERK_DESK), receive, advance, destroy},
+role_t *upload_manager_new(const role_setup_t *setup) {
+    upload_manager_t *manager = zalloc(sizeof *manager);
+    *manager = (upload_manager_t){
+        .role = {address_of(setup->node, ACTOR_UPLOAD, UPLOAD_MANAGER), receive, advance, destroy},
         .store = setup->store};
-    return &clerk->role;
+    return &manager->role;
 }

@@ -1,5 +1,5 @@
-/* The clerk takes documents in any format that `tutti ingest` reads, as one body or as an upload in
- * parts, and makes one atomic change of them. Its questions go through the coordinator:
+/* The upload manager takes documents in any format that `tutti ingest` reads, as one body or as an
+ * upload in parts, and makes one atomic change of them. Its questions go through the coordinator:
  *
  *   question        body                            answer
  *   upload_open     null                            {"upload": ID, "idle_seconds", "most_parts"}
@@ -14,15 +14,16 @@
  * "files", which docs/uploads.md describes.
  *
  * A question from a stored token also has "token", its id, and "limited": true unless it is an
- * admin's. A `cancel` withdraws a question that waits, and a `tend` has the tokens checked at once.
+ * admin's. A `cancel` withdraws a question that waits, and a `merge_due` has the tokens checked at
+ * once.
  */
 #pragma once
 
 #include "actors/runtime/roles.h"
 
-/* The clerk itself never reads documents, so that it is always ready for a part. It has builders
- * for that, of which one takes no large job. */
-enum { CLERK_DESK, CLERK_SMALL_BUILDER, CLERK_LARGE_BUILDER, CLERKS };
+/* The upload manager itself never reads documents, so that it is always ready for a part. It has
+ * builders for that, of which one takes no large job. */
+enum { UPLOAD_MANAGER, UPLOAD_SMALL_BUILDER, UPLOAD_LARGE_BUILDER, UPLOAD_ACTORS };
 
-role_t *clerk_new(const role_setup_t *setup);
+role_t *upload_manager_new(const role_setup_t *setup);
 role_t *builder_new(const role_setup_t *setup, uint32_t index);

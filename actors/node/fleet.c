@@ -21,7 +21,7 @@ struct fleet {
     client_t *client;
     /* The fleet in one process has none of these. */
     link_t *link;
-    courier_t *courier;
+    file_client_t *file_client;
     port_t *enroller;
     bool has_store; /* these two decided which roles it has */
     bool shares_store;
@@ -53,11 +53,12 @@ static uint64_t fingerprint_to_show(void) {
     return fingerprint_of_build() ^ (salt && *salt ? hash_bytes(slice_of(salt)) : 0);
 }
 
-static status_t check_members(const roster_t *roster, const network_t *network, failure_t *err) {
+static status_t check_members(const membership_t *membership, const network_t *network,
+                              failure_t *err) {
     TRY(network_check(network, err));
-    bool agree = roster && roster->members_count == network->member_count;
+    bool agree = membership && membership->members_count == network->member_count;
     for (size_t i = 0; agree && i < network->member_count; i++) {
-        agree = roster_find(roster, network->members[i].id);
+        agree = membership_find(membership, network->members[i].id);
     }
     return agree ? STATUS_OK
                  : failure_set(err, STATUS_INVALID,
@@ -70,12 +71,12 @@ static status_t make_node(fleet_t *fleet, const fleet_options_t *options, failur
     node.now_ns = clock_now_ns();
     TRY(choose_lease(&node.lease_ns, err));
     if (options->network) {
-        TRY(check_members(node.roster, options->network, err));
-        TRY(courier_open(&fleet->courier, options->network, err));
+        TRY(check_members(node.membership, options->network, err));
+        TRY(file_client_open(&fleet->file_client, options->network, err));
         node.node = options->network->node;
-        fleet->has_store = roster_find(node.roster, node.node)->has_store;
-        fleet->shares_store = node.roster->shares_store;
-        node.supplier = fleet->shares_store ? NULL : courier_supplier(fleet->courier);
+        fleet->has_store = membership_find(node.membership, node.node)->has_store;
+        fleet->shares_store = node.membership->shares_store;
+        node.file_source = fleet->shares_store ? NULL : file_client_source(fleet->file_client);
     }
     fleet->id = node.node;
     fleet->node = node_new(&node);
@@ -114,31 +115,33 @@ status_t fleet_start(fleet_t **out, const fleet_options_t *options, failure_t *e
     return STATUS_OK;
 }
 
-/* The replica places shards by the roster. The others take a new collection's shards from it. */
-static status_t enrol(fleet_t *fleet, const roster_t *roster, failure_t *err) {
+/* The replica places shards by the membership. The others take a new collection's shards from it.
+ */
+static status_t set_membership(fleet_t *fleet, const membership_t *membership, failure_t *err) {
     for (size_t i = 0; i < fleet->node->role_count; i++) {
         address_t address = fleet->node->roles[i]->address;
         actor_kind_t kind = address_kind(address);
-        if (kind == ACTOR_REPLICA || kind == ACTOR_INGESTOR || kind == ACTOR_CLERK) {
-            message_t message = {.type = MESSAGE_enrol, .to = address, .enrol = *roster};
+        if (kind == ACTOR_REPLICA || kind == ACTOR_INGESTOR || kind == ACTOR_UPLOAD) {
+            message_t message = {
+                .type = MESSAGE_set_membership, .to = address, .set_membership = *membership};
             TRY(port_send(fleet->enroller, &message, err));
         }
     }
     return STATUS_OK;
 }
 
-status_t fleet_reconfigure(fleet_t *fleet, const roster_t *roster, const network_t *network,
+status_t fleet_reconfigure(fleet_t *fleet, const membership_t *membership, const network_t *network,
                            failure_t *err) {
-    TRY(check_members(roster, network, err));
-    const roster_member_t *self = roster_find(roster, fleet->id);
+    TRY(check_members(membership, network, err));
+    const fleet_member_t *self = membership_find(membership, fleet->id);
     if (self &&
-        (self->has_store != fleet->has_store || roster->shares_store != fleet->shares_store)) {
+        (self->has_store != fleet->has_store || membership->shares_store != fleet->shares_store)) {
         return failure_set(err, STATUS_INVALID,
                            "a node must be restarted to change how it reaches the store");
     }
     TRY(link_reconfigure(fleet->link, network, err));
-    courier_reconfigure(fleet->courier, network);
-    return enrol(fleet, roster, err);
+    file_client_reconfigure(fleet->file_client, network);
+    return set_membership(fleet, membership, err);
 }
 
 void fleet_destroy(fleet_t **fleet) {
@@ -148,8 +151,8 @@ void fleet_destroy(fleet_t **fleet) {
     }
     /* The link goes first, so that the other nodes fail over at once. */
     link_destroy(&self->link);
-    if (self->courier) {
-        courier_stop(self->courier);
+    if (self->client) {
+        file_client_stop(self->file_client);
     }
     for (size_t i = 0; self->node && i < self->node->role_count; i++) {
         shell_destroy(&self->shells[i]);
@@ -157,7 +160,7 @@ void fleet_destroy(fleet_t **fleet) {
     client_destroy(&self->client);
     port_destroy(&self->enroller);
     node_destroy(&self->node);
-    courier_destroy(&self->courier);
+    file_client_destroy(&self->file_client);
     free(self->shells);
     free(self);
     *fleet = NULL;
@@ -168,12 +171,12 @@ client_t *fleet_client(fleet_t *fleet) {
 }
 
 /* The small merges come first, since they may make a large one due. */
-status_t fleet_tend(fleet_t *fleet, failure_t *err) {
-    for (uint32_t i = STEWARDS; i-- > 0;) {
+status_t fleet_await_merges(fleet_t *fleet, failure_t *err) {
+    for (uint32_t i = MAINTENANCE_WORKERS; i-- > 0;) {
         value_t answer;
         TRY(client_call(fleet->client,
-                        MESSAGE(tend, address_of(0, ACTOR_STEWARD, i), 0, .body = {0}), &answer,
-                        err));
+                        MESSAGE(merge_due, address_of(0, ACTOR_MAINTENANCE, i), 0, .body = {0}),
+                        &answer, err));
     }
     return STATUS_OK;
 }

@@ -7,8 +7,8 @@
 
 typedef struct fleet fleet_t;
 
-/* Of `node`, give `store` and `scanners`, and for a member of a fleet, `roster`; fleet_start fills
- * in the rest. The store is lent for the fleet's lifetime, and all else for the call. */
+/* Of `node`, give `store` and `scanners`, and for a member of a fleet, `membership`; fleet_start
+ * fills in the rest. The store is lent for the fleet's lifetime, and all else for the call. */
 typedef struct {
     node_options_t node;
     const network_t *network; /* NULL for the fleet in one process */
@@ -18,7 +18,7 @@ typedef struct {
 MUST_CHECK status_t fleet_start(fleet_t **out, const fleet_options_t *options, failure_t *err);
 /* Applies changed members and keys to a fleet that has a network. This node's id, address and port
  * must stay as they are. After `invalid`, nothing has changed. One thread at a time may call it. */
-MUST_CHECK status_t fleet_reconfigure(fleet_t *fleet, const roster_t *roster,
+MUST_CHECK status_t fleet_reconfigure(fleet_t *fleet, const membership_t *membership,
                                       const network_t *network, failure_t *err);
 /* Must be called before the process exits: czmq aborts otherwise. */
 void fleet_destroy(fleet_t **fleet);
@@ -26,7 +26,7 @@ void fleet_destroy(fleet_t **fleet);
 /* The fleet's own client, for one thread at a time. */
 client_t *fleet_client(fleet_t *fleet);
 /* Waits, through that client, for the merges that are due in the fleet in one process. */
-MUST_CHECK status_t fleet_tend(fleet_t *fleet, failure_t *err);
+MUST_CHECK status_t fleet_await_merges(fleet_t *fleet, failure_t *err);
 
 /* One for each core that this process may use. */
 uint32_t fleet_usual_scanners(void);

@@ -23,17 +23,18 @@ node_t *node_new(const node_options_t *options) {
                           .now_ns = options->now_ns,
                           .is_server = options->is_server,
                           .little_bytes = options->little_bytes,
-                          .roster = options->roster ? options->roster : roster_alone(),
+                          .membership =
+                              options->membership ? options->membership : membership_alone(),
                           .store = options->store,
                           .journal = options->journal,
-                          .supplier = options->supplier,
+                          .file_source = options->file_source,
                           .cache = node->cache,
                           .turn = node->turn};
-    bool has_store = roster_find(setup.roster, setup.node)->has_store;
+    bool has_store = membership_find(setup.membership, setup.node)->has_store;
     add(node, coordinator_new(&setup, LANE_LIGHT));
     add(node, aggregator_new(&setup, LANE_LIGHT));
     add(node, replica_new(&setup));
-    for (uint32_t i = 0; i < (options->roster ? COPIERS : 1); i++) {
+    for (uint32_t i = 0; i < (options->membership ? COPIERS : 1); i++) {
         add(node, copier_new(&setup, i));
     }
     for (uint32_t i = 0; i < setup.scanners; i++) {
@@ -46,8 +47,8 @@ node_t *node_new(const node_options_t *options) {
         add(node, embedder_new(&setup, i));
     }
     if (has_store) {
-        add(node, clerk_new(&setup));
-        for (uint32_t i = CLERK_DESK + 1; i < CLERKS; i++) {
+        add(node, upload_manager_new(&setup));
+        for (uint32_t i = UPLOAD_MANAGER + 1; i < UPLOAD_ACTORS; i++) {
             add(node, builder_new(&setup, i));
         }
         add(node, ingestor_new(&setup));
@@ -55,8 +56,8 @@ node_t *node_new(const node_options_t *options) {
             add(node, preparer_new(&setup, i));
         }
         add(node, committer_new(&setup));
-        for (uint32_t i = 0; i < STEWARDS; i++) {
-            add(node, steward_new(&setup, i));
+        for (uint32_t i = 0; i < MAINTENANCE_WORKERS; i++) {
+            add(node, maintenance_worker_new(&setup, i));
         }
     }
     /* Roles are stopped in this order, and the lease must last through the final commit. */

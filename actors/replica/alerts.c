@@ -5,8 +5,8 @@
 #include "actors/replica/replica.h"
 #include "core/base/limits.h"
 
-/* They travel with every pulse. A further one about a collection is dropped, and comes again with
- * its next failure. */
+/* They travel with every heartbeat. A further one about a collection is dropped, and comes again
+ * with its next failure. */
 enum { MOST_ALERTS = 32, TASK_BYTES = 16 };
 
 typedef struct raised_alert {
@@ -17,7 +17,7 @@ typedef struct raised_alert {
 } raised_t;
 
 static void publish(replica_t *replica) {
-    state_t *state = &replica->state;
+    node_state_t *state = &replica->state;
     arena_reset(&replica->alerts_arena);
     state->alerts_count = replica->alerts.count;
     state->alerts = arena_array(&replica->alerts_arena, alert_t, state->alerts_count);

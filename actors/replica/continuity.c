@@ -11,14 +11,14 @@
 #include "actors/replica/inspection.h"
 #include "actors/replica/replica.h"
 
-static kinship_t kinship_with(const replica_t *replica, const peer_t *peer) {
-    return lineage_compare(&replica->state.lineage, &peer->sighting.state.lineage);
+static lineage_relation_t kinship_with(const replica_t *replica, const peer_t *peer) {
+    return lineage_compare(&replica->state.lineage, &peer->peer_status.state.lineage);
 }
 
 uint64_t continuity_newest_heard(const replica_t *replica) {
     uint64_t newest = 0;
     FOR_EACH_PEER (peer, &replica->peers) {
-        const state_t *theirs = &peer->sighting.state;
+        const node_state_t *theirs = &peer->peer_status.state;
         if (kinship_with(replica, peer) != LINEAGES_FOREIGN) {
             newest = MAXIMUM(newest, MAXIMUM(theirs->current, theirs->lineage.version));
         }
@@ -34,10 +34,10 @@ static status_t check_forks(const replica_t *replica, failure_t *err) {
                 "the history has forked: its version %" PRIu64 " and version %" PRIu64
                 " of node %.*s have different writes. Both are kept. To go on with the store's, "
                 "stop each node of the other side, move its %s aside, and start it again%s",
-                replica->state.lineage.version, peer->sighting.state.lineage.version,
+                replica->state.lineage.version, peer->peer_status.state.lineage.version,
                 SLICE_ARGS(peers_name(&replica->peers, peer)),
-                replica->peers.roster.shares_store ? "file `journal`" : "folder `mirror`",
-                replica->peers.roster.shares_store
+                replica->peers.membership.shares_store ? "file `journal`" : "folder `mirror`",
+                replica->peers.membership.shares_store
                     ? ""
                     : "; to go on with a mirror's, stop the store's node and run `tutti fleet "
                       "recover --side NODE` there");
@@ -56,9 +56,9 @@ static status_t check_database(const replica_t *replica, failure_t *err) {
         bool is_foreign = kinship_with(replica, peer) == LINEAGES_FOREIGN;
         foreign = is_foreign ? peer : foreign;
         against += is_foreign;
-        in_favour += !is_foreign && peer->sighting.state.lineage.version > 0;
+        in_favour += !is_foreign && peer->peer_status.state.lineage.version > 0;
     }
-    if (!foreign || (2 * against <= replica->peers.roster.members_count &&
+    if (!foreign || (2 * against <= replica->peers.membership.members_count &&
                      (replica->remembers || against <= in_favour))) {
         return STATUS_OK;
     }
@@ -67,16 +67,16 @@ static status_t check_database(const replica_t *replica, failure_t *err) {
         "its store holds the database %.*s, and node %.*s has %.*s. If the store is "
         "right, move that node's `mirror` or `journal` aside. Otherwise it is the wrong one",
         SLICE_ARGS(replica->state.lineage.uuid), SLICE_ARGS(peers_name(&replica->peers, foreign)),
-        SLICE_ARGS(foreign->sighting.state.lineage.uuid));
+        SLICE_ARGS(foreign->peer_status.state.lineage.uuid));
 }
 
 /* Without a journal, as after its machine was restored, only the others can check the store. */
-static status_t check_witnesses(const replica_t *replica, int64_t now_ns, failure_t *err) {
+static status_t check_mirrors(const replica_t *replica, int64_t now_ns, failure_t *err) {
     size_t heard = 1;
     FOR_EACH_PEER (peer, &replica->peers) {
         heard += peer->heard;
     }
-    size_t members = replica->peers.roster.members_count;
+    size_t members = replica->peers.membership.members_count;
     if (replica->has_journal || replica->state.checked || 2 * heard > members ||
         !peers_are_known(&replica->peers, now_ns)) {
         return STATUS_OK;
@@ -101,7 +101,7 @@ static status_t check_age(const replica_t *replica, failure_t *err) {
 
 static status_t check_mirror(const replica_t *replica, failure_t *err) {
     const peer_t *holder = peers_holder(&replica->peers);
-    const state_t *theirs = &holder->sighting.state;
+    const node_state_t *theirs = &holder->peer_status.state;
     return theirs->checked && !theirs->failure.code &&
                    kinship_with(replica, holder) == LINEAGES_FOREIGN
                ? failure_set(err, STATUS_MISMATCH,
@@ -113,12 +113,12 @@ static status_t check_mirror(const replica_t *replica, failure_t *err) {
 }
 
 status_t continuity_check(const replica_t *replica, int64_t now_ns, failure_t *err) {
-    const failure_t *look = &replica->look_failure;
-    if (replica_is_alone(replica) || replica->looks_done == 0) {
+    const failure_t *poll_store = &replica->poll_failure;
+    if (replica_is_alone(replica) || replica->polls_done == 0) {
         return STATUS_OK;
     }
-    if (look->code == STATUS_MISMATCH || (look->code && replica_holds_store(replica))) {
-        *err = *look;
+    if (poll_store->code == STATUS_MISMATCH || (poll_store->code && replica_holds_store(replica))) {
+        *err = *poll_store;
         return failure_code(err);
     }
     TRY(check_forks(replica, err));
@@ -129,5 +129,5 @@ status_t continuity_check(const replica_t *replica, int64_t now_ns, failure_t *e
         advise_recovery(err, replica_holds_store(replica));
         return failure_code(err);
     }
-    return check_witnesses(replica, now_ns, err);
+    return check_mirrors(replica, now_ns, err);
 }

@@ -11,10 +11,10 @@ typedef struct {
     role_t role;
     store_t *store;
     const char *journal;
-    supplier_t *supplier;
+    file_source_t *file_source;
     snapshot_cache_t *cache;
     uint64_t little_bytes;
-    bool has_alerted;   /* of a shard that it cannot mend */
+    bool has_alerted;   /* of a shard that it cannot repair */
     bool is_mirror;     /* of a store that another node has */
     snapshot_t *newest; /* that it has opened, whose files the next will share */
 } copier_t;
@@ -39,12 +39,12 @@ typedef struct {
 static status_t read_manifest(work_order_t *order, failure_t *err) {
     const copy_t *copy = order->copy;
     mirror_t manifests = order->mirror;
-    manifests.supplier = order->copier->is_mirror ? manifests.supplier : NULL;
+    manifests.file_source = order->copier->is_mirror ? manifests.file_source : NULL;
     status_t status = mirror_manifest(&manifests, copy->version, &order->manifest, &order->fetched,
                                       &order->arena, err);
     bool store_was_asked = !order->copier->is_mirror;
     for (size_t i = 0; i < copy->sources_count; i++) {
-        store_was_asked |= roster_find(&copy->roster, copy->sources[i])->has_store;
+        store_was_asked |= membership_find(&copy->membership, copy->sources[i])->has_store;
     }
     if (status == STATUS_EXPIRED && !store_was_asked) {
         return failure_set(err, STATUS_UNAVAILABLE,
@@ -65,8 +65,8 @@ static status_t begin(work_order_t *order, failure_t *err) {
     order->holdings = arena_array(&order->arena, holding_t, manifest->collections_count);
     for (size_t i = 0; i < manifest->collections_count; i++) {
         const collection_entry_t *collection = &manifest->collections[i];
-        order->placements[i] =
-            placement_of(&copy->roster, collection->name, collection->shards_count, &order->arena);
+        order->placements[i] = placement_of(&copy->membership, collection->name,
+                                            collection->shards_count, &order->arena);
         order->holdings[i] = (holding_t){.collection = collection->name,
                                          .shard_count = (uint32_t)collection->shards_count};
     }
@@ -80,7 +80,7 @@ static bool is_placed(const work_order_t *order, size_t collection, uint32_t sha
                          address_node(order->copier->role.address));
 }
 
-static status_t stock(work_order_t *order, failure_t *err) {
+static status_t backfill(work_order_t *order, failure_t *err) {
     for (size_t i = 0; i < order->manifest.collections_count; i++) {
         const collection_entry_t *collection = &order->manifest.collections[i];
         for (uint32_t shard = 0; shard < collection->shards_count; shard++) {
@@ -204,7 +204,7 @@ static bool has_every_shard(const copier_t *copier) {
 }
 
 /* Says whether any shard was mended. One that cannot be goes on failing its queries, by name. */
-static bool mend(work_order_t *order, const snapshot_t *snapshot) {
+static bool repair(work_order_t *order, const snapshot_t *snapshot) {
     const manifest_t *manifest = snapshot_manifest(snapshot);
     bool mended = false;
     for (size_t i = 0; i < manifest->collections_count; i++) {
@@ -216,7 +216,7 @@ static bool mend(work_order_t *order, const snapshot_t *snapshot) {
             if (!is_here || is_sound(snapshot, collection, shard)) {
                 continue;
             }
-            if (mirror_mend(&order->mirror, collection, shard, &failure)) {
+            if (mirror_repair(&order->mirror, collection, shard, &failure)) {
                 order->damage = failure;
                 failure_prefix(&order->damage, "mend shard %" PRIu32 " of collection \"%.*s\"",
                                shard, SLICE_ARGS(collection->name));
@@ -240,9 +240,9 @@ static status_t copy_version(work_order_t *order, int64_t now_ns, failure_t *err
     }
     TRY(take_spares(order, err));
     TRY(mirror_keep(&order->mirror, manifest->version, order->fetched, err));
-    bool has_other_copy = copier->supplier || !copier->store->folder;
-    if (order->copy->mend && copier->newest && has_other_copy) {
-        mend(order, copier->newest);
+    bool has_other_copy = copier->file_source || !copier->store->folder;
+    if (order->copy->repair && copier->newest && has_other_copy) {
+        repair(order, copier->newest);
     }
     /* A directory store's node opens every shard, to stand in for copies that are on their way. */
     order_scope_t taken = {{is_taken}, order};
@@ -250,7 +250,7 @@ static status_t copy_version(work_order_t *order, int64_t now_ns, failure_t *err
     snapshot_t *snapshot;
     TRY(snapshot_open_part(&snapshot, copier->store, manifest->version, scope, copier->newest,
                            err));
-    if (has_other_copy && mend(order, snapshot)) {
+    if (has_other_copy && repair(order, snapshot)) {
         snapshot_release(&snapshot);
         TRY(snapshot_open_part(&snapshot, copier->store, manifest->version, scope, copier->newest,
                                err));
@@ -274,10 +274,10 @@ static void carry_out(copier_t *copier, const message_t *message, outbox_t *outb
     work_order_t order = {
         .copier = copier,
         .copy = copy,
-        .mirror = {copier->store, copier->supplier, copy->sources, copy->sources_count}};
+        .mirror = {copier->store, copier->file_source, copy->sources, copy->sources_count}};
     failure_t failure;
-    bool failed = begin(&order, &failure) ||
-                  (message->type == MESSAGE_stock ? stock(&order, &failure)
+    bool failed = begin(&order, &failure) || (message->type == MESSAGE_backfill
+                                                  ? backfill(&order, &failure)
                                                   : copy_version(&order, outbox->now_ns, &failure));
     bool is_newest = !failed && message->type == MESSAGE_copy && !copy->bare &&
                      snapshot_manifest(copier->newest)->version == copy->version;
@@ -297,13 +297,15 @@ static void carry_out(copier_t *copier, const message_t *message, outbox_t *outb
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     copier_t *copier = (copier_t *)role;
-    if (message->type == MESSAGE_look) {
+    if (message->type == MESSAGE_poll_store) {
         arena_t arena = {0};
-        looked_t looked = copier->is_mirror ? inspect_mirror(copier->store, &arena)
-                                            : inspect_store(copier->store, copier->journal,
-                                                            &message->look, &arena);
-        outbox_send(outbox,
-                    &(message_t){.type = MESSAGE_looked, .to = message->from, .looked = looked});
+        store_polled_t store_polled =
+            copier->is_mirror
+                ? inspect_mirror(copier->store, &arena)
+                : inspect_store(copier->store, copier->journal, &message->poll_store, &arena);
+        outbox_send(outbox, &(message_t){.type = MESSAGE_store_polled,
+                                         .to = message->from,
+                                         .store_polled = store_polled});
         arena_free(&arena);
     } else if (message->type == MESSAGE_record) {
         message_t *reply = MESSAGE(recorded, message->from, message->id, .version = 0);
@@ -311,7 +313,7 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
             reply->recorded.version = message->record.lineage.version;
         }
         outbox_send(outbox, reply);
-    } else if (message->type == MESSAGE_copy || message->type == MESSAGE_stock) {
+    } else if (message->type == MESSAGE_copy || message->type == MESSAGE_backfill) {
         carry_out(copier, message, outbox);
     }
 }
@@ -332,9 +334,9 @@ role_t *copier_new(const role_setup_t *setup, uint32_t index) {
         (role_t){address_of(setup->node, ACTOR_COPIER, index), receive, advance, destroy};
     copier->store = setup->store;
     copier->journal = setup->journal;
-    copier->supplier = setup->supplier;
+    copier->file_source = setup->file_source;
     copier->cache = setup->cache;
     copier->little_bytes = setup->little_bytes ? setup->little_bytes : LITTLE_BYTES;
-    copier->is_mirror = !roster_find(setup->roster, setup->node)->has_store;
+    copier->is_mirror = !membership_find(setup->membership, setup->node)->has_store;
     return &copier->role;
 }

@@ -6,13 +6,13 @@
 #include "actors/replica/replica.h"
 
 #define RETRY_NS (200 * MILLISECOND_NS)
-#define MEND_INTERVAL_NS (2 * SECOND_NS)
+#define REPAIR_INTERVAL_NS (2 * SECOND_NS)
 #define TIDY_INTERVAL_NS (10 * SECOND_NS)
 
 /* An empty mirror has no history to compare with, and would take whatever a store holds. */
 static bool awaits_check(const replica_t *replica, const peer_t *peer) {
     return peer && peer == peers_holder(&replica->peers) && peer_is_usable(peer) &&
-           !peer->sighting.state.checked && replica->state.lineage.version == 0;
+           !peer->peer_status.state.checked && replica->state.lineage.version == 0;
 }
 
 /* The store's node has every file, but is spared while a peer may have them. */
@@ -30,25 +30,25 @@ static void list_sources(const replica_t *replica, copy_t *copy, bool spares_hol
 }
 
 /* The state of the node with a directory store, if that is another node and of use. */
-static const state_t *state_of_holder(const replica_t *replica) {
+static const node_state_t *state_of_holder(const replica_t *replica) {
     const peer_t *holder = peers_holder(&replica->peers);
-    return holder && peer_is_usable(holder) ? &holder->sighting.state : NULL;
+    return holder && peer_is_usable(holder) ? &holder->peer_status.state : NULL;
 }
 
 static uint64_t ask_copier(replica_t *replica, message_type_t type, copy_t copy, outbox_t *outbox) {
     arena_t arena = {0};
-    bool stocks = type == MESSAGE_stock;
+    bool stocks = type == MESSAGE_backfill;
     list_sources(replica, &copy, stocks, &arena);
     /* An empty mirror takes the word of the store's node, whose store may be swapped before the
      * copy. */
-    const state_t *holder = state_of_holder(replica);
+    const node_state_t *holder = state_of_holder(replica);
     copy.known =
         holder && replica->state.lineage.version == 0 ? holder->lineage : replica->state.lineage;
-    copy.roster = replica->peers.roster;
+    copy.membership = replica->peers.membership;
     copy.keep = replica->state.holdings;
     copy.keep_count = replica->state.holdings_count;
-    address_t copier =
-        address_of(replica->peers.self, ACTOR_COPIER, stocks ? COPIER_STOCKING : COPIER_FOLLOWING);
+    address_t copier = address_of(replica->peers.self, ACTOR_COPIER,
+                                  stocks ? COPIER_BACKFILLING : COPIER_FOLLOWING);
     outbox_send(outbox,
                 &(message_t){.type = type, .to = copier, .id = ++replica->last_id, .copy = copy});
     arena_free(&arena);
@@ -66,7 +66,7 @@ uint64_t holdings_open(replica_t *replica, uint64_t version, bool bare, outbox_t
 
 /* After a copy or a record. One failure is no alert yet, since the next try comes soon. */
 static void note_outcome(replica_t *replica, int64_t now_ns) {
-    state_t *state = &replica->state;
+    node_state_t *state = &replica->state;
     const failure_t *failure =
         replica->record_failure.code ? &replica->record_failure : &replica->copy_failure;
     replica->stuck_ns = state->stuck ? replica->stuck_ns : now_ns;
@@ -77,8 +77,8 @@ static void note_outcome(replica_t *replica, int64_t now_ns) {
     }
 }
 
-static void take_copy(replica_t *replica, const stocked_t *copied, int64_t now_ns) {
-    state_t *state = &replica->state;
+static void take_copy(replica_t *replica, const copy_result_t *copied, int64_t now_ns) {
+    node_state_t *state = &replica->state;
     replica->copy_failure = copied->failure;
     note_outcome(replica, now_ns);
     if (copied->failure.code) {
@@ -87,18 +87,18 @@ static void take_copy(replica_t *replica, const stocked_t *copied, int64_t now_n
                             replica->committed == state->target && replica->expired < state->target;
         replica->expired = state->target;
         if (is_overtaken) {
-            looks_want(replica);
+            store_poll_request(replica);
         }
         replica->copying.not_before_ns = is_overtaken ? 0 : now_ns + RETRY_NS;
         replica->recopy = !replica_is_alone(replica);
         return;
     }
     /* Earlier snapshots lack the shards that this one has gained or mended. */
-    if (!replica->complete || replica->copies_new_roster ||
+    if (!replica->complete || replica->copies_new_membership ||
         copied->manifest.version == state->synced) {
         snapshot_cache_forget(replica->cache, copied->manifest.version);
     }
-    replica->copies_new_roster = false;
+    replica->copies_new_membership = false;
     lineage_t lineage = lineage_of(&copied->manifest);
     replica_accept(replica, &lineage);
     state->synced = lineage.version;
@@ -115,7 +115,7 @@ static void take_copy(replica_t *replica, const stocked_t *copied, int64_t now_n
         record_clone(spares_record(), &state->spares, &copied->spares, &replica->held);
     }
     /* Another node may come to have what is needed. */
-    replica->mend_ns = copied->is_damaged ? now_ns + MEND_INTERVAL_NS : NEVER_NS;
+    replica->repair_ns = copied->is_damaged ? now_ns + REPAIR_INTERVAL_NS : NEVER_NS;
     if (copied->tidied) {
         alerts_set(replica, "cleanup", &copied->tidy_failure);
         replica->tidied = copied->tidy_failure.code ? 0 : replica->tidied;
@@ -123,7 +123,8 @@ static void take_copy(replica_t *replica, const stocked_t *copied, int64_t now_n
 }
 
 static void take_record(replica_t *replica, const recorded_t *recorded, int64_t now_ns) {
-    replica->recording = (chore_t){.not_before_ns = recorded->failure.code ? now_ns + RETRY_NS : 0};
+    replica->recording =
+        (copier_task_t){.not_before_ns = recorded->failure.code ? now_ns + RETRY_NS : 0};
     replica->record_failure = recorded->failure;
     replica_raise(replica, &replica->state.recorded, recorded->version);
     note_outcome(replica, now_ns);
@@ -131,14 +132,14 @@ static void take_record(replica_t *replica, const recorded_t *recorded, int64_t 
 
 void holdings_receive(replica_t *replica, const message_t *message, int64_t now_ns) {
     if (message->type == MESSAGE_damaged) {
-        replica->mend = true;
+        replica->repair = true;
     } else if (message->type == MESSAGE_recorded) {
         take_record(replica, &message->recorded, now_ns);
     } else if (message->type == MESSAGE_copied && message->id == replica->copying.id) {
         replica->copying.id = 0;
         take_copy(replica, &message->copied, now_ns);
-    } else if (message->type == MESSAGE_copied && message->id == replica->stocking.id) {
-        replica->stocking = (chore_t){.not_before_ns = now_ns + RETRY_NS};
+    } else if (message->type == MESSAGE_copied && message->id == replica->backfilling.id) {
+        replica->backfilling = (copier_task_t){.not_before_ns = now_ns + RETRY_NS};
         replica->recopy = true;
         alerts_take(replica, message->from,
                     &(alert_t){SLICE("copy"), {0}, message->copied.failure});
@@ -153,7 +154,7 @@ static bool is_held_elsewhere(const replica_t *replica, const holding_t *holding
         if (!peer || !peer_is_usable(peer)) {
             return false;
         }
-        const state_t *theirs = &peer->sighting.state;
+        const node_state_t *theirs = &peer->peer_status.state;
         if (!holding_has(holding_find(theirs->holdings, theirs->holdings_count, holding->collection,
                                       holding->shard_count),
                          shard)) {
@@ -164,13 +165,13 @@ static bool is_held_elsewhere(const replica_t *replica, const holding_t *holding
 }
 
 static void release_surplus(replica_t *replica) {
-    state_t *state = &replica->state;
+    node_state_t *state = &replica->state;
     arena_t arena = {0};
     replica->may_have_surplus = false;
     for (holding_t *holding = state->holdings; holding < state->holdings + state->holdings_count;
          holding++) {
-        placement_t placement =
-            placement_of(&replica->peers.roster, holding->collection, holding->shard_count, &arena);
+        placement_t placement = placement_of(&replica->peers.membership, holding->collection,
+                                             holding->shard_count, &arena);
         size_t kept = 0;
         for (size_t i = 0; i < holding->shards_count; i++) {
             uint32_t shard = holding->shards[i];
@@ -190,14 +191,14 @@ static void release_surplus(replica_t *replica) {
 /* Without the store's node, or before it has said which spares it needs, any file may be the last
  * copy. */
 static bool is_tidying_due(const replica_t *replica, int64_t now_ns) {
-    const state_t *holder = state_of_holder(replica);
+    const node_state_t *holder = state_of_holder(replica);
     return holder && holder->ready && now_ns >= replica->tidy_ns &&
            replica->tidied < replica->state.current && !replica->state.stuck;
 }
 
 /* A copy fetches the spares that are asked of this node, so a new request needs a new copy. */
 static void follow_spares(replica_t *replica) {
-    const state_t *holder = state_of_holder(replica);
+    const node_state_t *holder = state_of_holder(replica);
     if (!holder) {
         replica->spares_seen = 0;
         return;
@@ -214,21 +215,22 @@ static void follow_spares(replica_t *replica) {
 
 /* The version to copy next; 0 for none. A node that is behind first catches up with the queries. */
 static uint64_t version_to_copy(const replica_t *replica, int64_t now_ns) {
-    const state_t *state = &replica->state;
+    const node_state_t *state = &replica->state;
     if (state->synced < state->current && !state->stuck) {
         return state->current;
     }
     if (state->synced < state->target) {
         return state->target;
     }
-    return replica->recopy || replica->mend || is_tidying_due(replica, now_ns) ? state->synced : 0;
+    return replica->recopy || replica->repair || is_tidying_due(replica, now_ns) ? state->synced
+                                                                                 : 0;
 }
 
 static void copy_version(replica_t *replica, uint64_t version, outbox_t *outbox) {
-    const state_t *state = &replica->state;
-    const state_t *holder = state_of_holder(replica);
+    const node_state_t *state = &replica->state;
+    const node_state_t *holder = state_of_holder(replica);
     copy_t copy = {.version = version,
-                   .mend = replica->mend,
+                   .repair = replica->repair,
                    .spares = holder ? holder->spares : (spares_t){0},
                    .in_step = replica_holds_store(replica) || state->synced >= state->current,
                    .tidy = is_tidying_due(replica, outbox->now_ns),
@@ -241,17 +243,17 @@ static void copy_version(replica_t *replica, uint64_t version, outbox_t *outbox)
         replica->tidied = copy.oldest;
         replica->tidy_floor = state->current;
     }
-    replica->copying = (chore_t){ask_copier(replica, MESSAGE_copy, copy, outbox),
-                                 copy.mend ? outbox->now_ns + RETRY_NS : 0};
-    replica->copies_new_roster |= replica->has_new_roster;
-    replica->recopy = replica->mend = replica->has_new_roster = false;
+    replica->copying = (copier_task_t){ask_copier(replica, MESSAGE_copy, copy, outbox),
+                                       copy.repair ? outbox->now_ns + RETRY_NS : 0};
+    replica->copies_new_membership |= replica->has_new_membership;
+    replica->recopy = replica->repair = replica->has_new_membership = false;
     replica->copy_failure.code = STATUS_OK;
 }
 
 /* The journal has only versions that were current, so a write that failed to spread is no loss to
  * a recovery. It goes to the copier before the next copy, which may take long. */
 static void record_if_due(replica_t *replica, outbox_t *outbox) {
-    const state_t *state = &replica->state;
+    const node_state_t *state = &replica->state;
     if (replica_is_alone(replica) || state->failure.code || replica->recording.id ||
         outbox->now_ns < replica->recording.not_before_ns || state->recorded >= state->synced ||
         state->synced > state->current) {
@@ -264,31 +266,31 @@ static void record_if_due(replica_t *replica, outbox_t *outbox) {
 }
 
 int64_t holdings_advance(replica_t *replica, outbox_t *outbox) {
-    const state_t *state = &replica->state;
+    const node_state_t *state = &replica->state;
     int64_t now_ns = outbox->now_ns;
     record_if_due(replica, outbox);
-    if (replica->watches && now_ns >= replica->mend_ns) {
-        replica->mend = true;
-        replica->mend_ns = NEVER_NS;
+    if (replica->watches && now_ns >= replica->repair_ns) {
+        replica->repair = true;
+        replica->repair_ns = NEVER_NS;
     }
     if (replica->peers.changed) {
         follow_spares(replica);
     }
-    bool is_needed = replica->watches || replica->waiters.count || replica->mend;
+    bool is_needed = replica->watches || replica->waiters.count || replica->repair;
     if (state->failure.code || replica->copying.id || !is_needed ||
         awaits_check(replica, peers_holder(&replica->peers)) ||
-        (state->stuck && replica->looks_done < replica->looks_wanted &&
+        (state->stuck && replica->polls_done < replica->polls_wanted &&
          replica_is_alone(replica))) {
         return NEVER_NS;
     }
     if (replica->may_have_surplus && now_ns >= replica->surplus_ns) {
-        replica->surplus_ns = now_ns + PULSE_INTERVAL_NS;
+        replica->surplus_ns = now_ns + HEARTBEAT_INTERVAL_NS;
         release_surplus(replica);
     }
-    if (state->synced && !replica->complete && !replica->recopy && !replica->stocking.id &&
-        now_ns >= replica->stocking.not_before_ns) {
-        replica->stocking.id =
-            ask_copier(replica, MESSAGE_stock, (copy_t){.version = state->synced}, outbox);
+    if (state->synced && !replica->complete && !replica->recopy && !replica->backfilling.id &&
+        now_ns >= replica->backfilling.not_before_ns) {
+        replica->backfilling.id =
+            ask_copier(replica, MESSAGE_backfill, (copy_t){.version = state->synced}, outbox);
     }
     uint64_t version = version_to_copy(replica, now_ns);
     if (version && now_ns < replica->copying.not_before_ns) {

@@ -18,7 +18,7 @@ status_t inspect_ancestry(const mirror_t *mirror, const lineage_t *found, const 
     manifest_t manifest;
     slice_t bytes;
     status_t status =
-        mirror->supplier
+        mirror->file_source
             ? mirror_fetch_manifest(mirror, known->version, &manifest, &bytes, &arena, err)
             : manifest_read(&manifest, mirror->store, known->version, &arena, err);
     if (!status) {
@@ -30,44 +30,45 @@ status_t inspect_ancestry(const mirror_t *mirror, const lineage_t *found, const 
 }
 
 /* A version expires only once there is a later one, so each try is at a later one. */
-static status_t find_newest(store_t *store, bool is_member, const look_t *look, looked_t *looked,
-                            arena_t *arena, failure_t *err) {
-    uint64_t known = look->known.version;
-    for (uint64_t expired = 0;; expired = looked->version) {
-        TRY(manifest_find_newest(store, known, &looked->version, err));
-        bool is_new = is_member && (look->rereads || looked->version > known);
-        if (!is_new && looked->version >= known) {
+static status_t find_newest(store_t *store, bool is_member, const poll_store_t *poll_store,
+                            store_polled_t *store_polled, arena_t *arena, failure_t *err) {
+    uint64_t known = poll_store->known.version;
+    for (uint64_t expired = 0;; expired = store_polled->version) {
+        TRY(manifest_find_newest(store, known, &store_polled->version, err));
+        bool is_new = is_member && (poll_store->rereads || store_polled->version > known);
+        if (!is_new && store_polled->version >= known) {
             return STATUS_OK;
         }
         manifest_t manifest;
-        status_t status = manifest_read(&manifest, store, looked->version, arena, err);
+        status_t status = manifest_read(&manifest, store, store_polled->version, arena, err);
         if (!status) {
-            looked->lineage = lineage_of(&manifest);
+            store_polled->lineage = lineage_of(&manifest);
         }
-        if (status != STATUS_EXPIRED || looked->version <= expired) {
+        if (status != STATUS_EXPIRED || store_polled->version <= expired) {
             return status;
         }
     }
 }
 
-static status_t check_store(store_t *store, const char *journal, look_t look, looked_t *looked,
-                            arena_t *arena, failure_t *err) {
-    if (journal && look.recalls) {
-        looked->has_journal = !journal_read(&looked->journal, journal, arena, err);
-        if (!looked->has_journal && err->code != STATUS_NOT_FOUND) {
-            looked->journal = (journal_entry_t){0};
+static status_t check_store(store_t *store, const char *journal, poll_store_t poll_store,
+                            store_polled_t *store_polled, arena_t *arena, failure_t *err) {
+    if (journal && poll_store.recalls) {
+        store_polled->has_journal = !journal_read(&store_polled->journal, journal, arena, err);
+        if (!store_polled->has_journal && err->code != STATUS_NOT_FOUND) {
+            store_polled->journal = (journal_entry_t){0};
             err->code = STATUS_MISMATCH;
             return failure_wrap(err, "the store cannot be checked until the journal is mended or "
                                      "moved aside");
         }
-        look = (look_t){looked->journal.lineage, .rereads = true};
+        poll_store = (poll_store_t){store_polled->journal.lineage, .rereads = true};
     }
-    TRY(journal && look.rereads ? manifest_check_place(store, err) : STATUS_OK);
-    TRY(find_newest(store, journal, &look, looked, arena, err));
-    const lineage_t *found = &looked->lineage;
-    bool was_read = found->version == looked->version;
-    if (was_read && (lineage_check_newest(found, &look.known, err) ||
-                     inspect_ancestry(&(mirror_t){.store = store}, found, &look.known, err))) {
+    TRY(journal && poll_store.rereads ? manifest_check_place(store, err) : STATUS_OK);
+    TRY(find_newest(store, journal, &poll_store, store_polled, arena, err));
+    const lineage_t *found = &store_polled->lineage;
+    bool was_read = found->version == store_polled->version;
+    if (was_read &&
+        (lineage_check_newest(found, &poll_store.known, err) ||
+         inspect_ancestry(&(mirror_t){.store = store}, found, &poll_store.known, err))) {
         if (journal && err->code == STATUS_MISMATCH) {
             advise_recovery(err, store->folder);
         }
@@ -76,24 +77,25 @@ static status_t check_store(store_t *store, const char *journal, look_t look, lo
     return STATUS_OK;
 }
 
-looked_t inspect_store(store_t *store, const char *journal, const look_t *look, arena_t *arena) {
-    looked_t looked = {0};
+store_polled_t inspect_store(store_t *store, const char *journal, const poll_store_t *poll_store,
+                             arena_t *arena) {
+    store_polled_t store_polled = {0};
     failure_t failure;
-    if (check_store(store, journal, *look, &looked, arena, &failure)) {
-        looked.failure = failure;
+    if (check_store(store, journal, *poll_store, &store_polled, arena, &failure)) {
+        store_polled.failure = failure;
     }
-    return looked;
+    return store_polled;
 }
 
 /* A mirror skips versions, so there is no walking on from one that is known. A manifest that is
  * damaged is fetched afresh when it is copied. */
-looked_t inspect_mirror(store_t *mirror, arena_t *arena) {
-    looked_t looked = {0};
+store_polled_t inspect_mirror(store_t *mirror, arena_t *arena) {
+    store_polled_t store_polled = {0};
     manifest_t manifest;
     failure_t damage;
-    if (!manifest_find_newest(mirror, 0, &looked.version, &looked.failure) &&
-        !manifest_read(&manifest, mirror, looked.version, arena, &damage)) {
-        looked.lineage = lineage_of(&manifest);
+    if (!manifest_find_newest(mirror, 0, &store_polled.version, &store_polled.failure) &&
+        !manifest_read(&manifest, mirror, store_polled.version, arena, &damage)) {
+        store_polled.lineage = lineage_of(&manifest);
     }
-    return looked;
+    return store_polled;
 }

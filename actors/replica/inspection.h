@@ -5,8 +5,9 @@
 #include "proto/fleet_messages.h"
 
 /* `journal` is NULL for the fleet in one process, which leaves new manifests to its next copy. */
-looked_t inspect_store(store_t *store, const char *journal, const look_t *look, arena_t *arena);
-looked_t inspect_mirror(store_t *mirror, arena_t *arena);
+store_polled_t inspect_store(store_t *store, const char *journal, const poll_store_t *poll_store,
+                             arena_t *arena);
+store_polled_t inspect_mirror(store_t *mirror, arena_t *arena);
 
 /* lineage_check. Where the lineages cannot tell, it compares `known` with the manifest of that
  * number which the store still has, or for a mirror, its sources. */

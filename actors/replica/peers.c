@@ -13,12 +13,12 @@ peer_t *peers_find(const peers_t *peers, uint32_t id) {
     return NULL;
 }
 
-const roster_member_t *peers_self(const peers_t *peers) {
-    return roster_find(&peers->roster, peers->self);
+const fleet_member_t *peers_self(const peers_t *peers) {
+    return membership_find(&peers->membership, peers->self);
 }
 
 slice_t peers_name(const peers_t *peers, const peer_t *peer) {
-    return roster_find(&peers->roster, peer->id)->name;
+    return membership_find(&peers->membership, peer->id)->name;
 }
 
 void peers_free(peers_t *peers) {
@@ -30,12 +30,12 @@ void peers_free(peers_t *peers) {
     arena_free(&peers->arena);
 }
 
-void peers_enrol(peers_t *peers, const roster_t *roster, int64_t now_ns) {
+void peers_set_membership(peers_t *peers, const membership_t *membership, int64_t now_ns) {
     peers_t next = {.self = peers->self, .judged_ns = now_ns, .changed = true};
-    record_clone(roster_record(), &next.roster, roster, &next.arena);
-    list_reserve(&next.list, roster->members_count);
-    for (size_t i = 0; i < roster->members_count; i++) {
-        uint32_t id = roster->members[i].id;
+    record_clone(membership_record(), &next.membership, membership, &next.arena);
+    list_reserve(&next.list, membership->members_count);
+    for (size_t i = 0; i < membership->members_count; i++) {
+        uint32_t id = membership->members[i].id;
         peer_t *known = peers_find(peers, id);
         if (known) {
             list_push(&next.list, *known);
@@ -54,32 +54,32 @@ uint64_t peers_hash(peers_t *peers, const record_type_t *type, const void *recor
     return hash_bytes(buffer_slice(&peers->packed));
 }
 
-void peers_hear(peers_t *peers, peer_t *peer, const state_t *state, int64_t now_ns) {
-    peer->owed |= !peer->heard || peer->broken.code;
+void peers_hear(peers_t *peers, peer_t *peer, const node_state_t *state, int64_t now_ns) {
+    peer->owed |= !peer->heard || peer->link_failure.code;
     peer->heard = true;
     peer->heard_ns = now_ns;
-    peer->broken.code = STATUS_OK;
-    peer->stuck_ns = peer->sighting.state.stuck ? peer->stuck_ns : now_ns;
-    uint64_t hash = peers_hash(peers, state_record(), state);
+    peer->link_failure.code = STATUS_OK;
+    peer->stuck_ns = peer->peer_status.state.stuck ? peer->stuck_ns : now_ns;
+    uint64_t hash = peers_hash(peers, node_state_record(), state);
     if (hash != peer->state_hash) {
         peer->state_hash = hash;
         arena_reset(&peer->arena);
-        record_clone(state_record(), &peer->sighting.state, state, &peer->arena);
+        record_clone(node_state_record(), &peer->peer_status.state, state, &peer->arena);
         peers->changed = true;
     }
 }
 
 void peers_break(peers_t *peers, peer_t *peer, const failure_t *failure) {
-    peer->broken = *failure;
-    peer->sighting.epoch++;
+    peer->link_failure = *failure;
+    peer->peer_status.epoch++;
     peers->changed = true;
 }
 
 static status_t find_trouble(const peer_t *peer, slice_t name, const lineage_t *lineage,
                              int64_t now_ns, failure_t *err) {
-    const state_t *state = &peer->sighting.state;
-    if (peer->broken.code || state->failure.code) {
-        *err = peer->broken.code ? peer->broken : state->failure;
+    const node_state_t *state = &peer->peer_status.state;
+    if (peer->link_failure.code || state->failure.code) {
+        *err = peer->link_failure.code ? peer->link_failure : state->failure;
         return failure_wrap(err, "node %.*s", SLICE_ARGS(name));
     }
     if (!peer->heard) {
@@ -90,7 +90,7 @@ static status_t find_trouble(const peer_t *peer, slice_t name, const lineage_t *
         return failure_set(err, STATUS_UNAVAILABLE, "node %.*s did not answer in %" PRId64 " ms",
                            SLICE_ARGS(name), SILENCE_NS / MILLISECOND_NS);
     }
-    kinship_t kinship = lineage_compare(lineage, &state->lineage);
+    lineage_relation_t kinship = lineage_compare(lineage, &state->lineage);
     if (kinship == LINEAGES_FOREIGN) {
         return failure_set(err, STATUS_MISMATCH, "node %.*s has the database %.*s, not %.*s",
                            SLICE_ARGS(name), SLICE_ARGS(state->lineage.uuid),
@@ -105,24 +105,24 @@ static status_t find_trouble(const peer_t *peer, slice_t name, const lineage_t *
 
 void peers_judge(peers_t *peers, const lineage_t *lineage, int64_t now_ns) {
     /* Time in which this process did not run is no evidence against anyone. */
-    int64_t missed_ns = MAXIMUM(now_ns - peers->judged_ns - 2 * PULSE_INTERVAL_NS, 0);
+    int64_t missed_ns = MAXIMUM(now_ns - peers->judged_ns - 2 * HEARTBEAT_INTERVAL_NS, 0);
     peers->judged_ns = now_ns;
     FOR_EACH_PEER (peer, peers) {
         peer->heard_ns = MINIMUM(peer->heard_ns + (peer_is_usable(peer) ? missed_ns : 0), now_ns);
-        sighting_t *sighting = &peer->sighting;
+        peer_status_t *peer_status = &peer->peer_status;
         failure_t trouble;
         if (!find_trouble(peer, peers_name(peers, peer), lineage, now_ns, &trouble)) {
             peers->changed |= !peer_is_usable(peer);
-            sighting->trouble.code = STATUS_OK;
+            peer_status->trouble.code = STATUS_OK;
             continue;
         }
         if (peer_is_usable(peer)) {
-            sighting->trouble_ns = now_ns;
-            sighting->epoch++;
+            peer_status->trouble_ns = now_ns;
+            peer_status->epoch++;
         }
         peers->changed |=
-            peer_is_usable(peer) || strcmp(trouble.message, sighting->trouble.message) != 0;
-        sighting->trouble = trouble;
+            peer_is_usable(peer) || strcmp(trouble.message, peer_status->trouble.message) != 0;
+        peer_status->trouble = trouble;
     }
 }
 
@@ -137,26 +137,29 @@ bool peers_are_known(const peers_t *peers, int64_t now_ns) {
 
 const peer_t *peers_holder(const peers_t *peers) {
     FOR_EACH_PEER (peer, peers) {
-        if (!peers->roster.shares_store && roster_find(&peers->roster, peer->id)->has_store) {
+        if (!peers->membership.shares_store &&
+            membership_find(&peers->membership, peer->id)->has_store) {
             return peer;
         }
     }
     return NULL;
 }
 
-void peers_send_outlook(peers_t *peers, const state_t *own, outbox_t *outbox) {
-    const roster_t *roster = &peers->roster;
-    sighting_t *sightings = zalloc_array(roster->members_count, sizeof *sightings);
-    for (size_t i = 0; i < roster->members_count; i++) {
-        const peer_t *peer = peers_find(peers, roster->members[i].id);
-        sightings[i] = peer ? peer->sighting : (sighting_t){.state = *own, .trouble = own->failure};
+void peers_send_cluster_view(peers_t *peers, const node_state_t *own, outbox_t *outbox) {
+    const membership_t *membership = &peers->membership;
+    peer_status_t *peer_statuses = zalloc_array(membership->members_count, sizeof *peer_statuses);
+    for (size_t i = 0; i < membership->members_count; i++) {
+        const peer_t *peer = peers_find(peers, membership->members[i].id);
+        peer_statuses[i] =
+            peer ? peer->peer_status : (peer_status_t){.state = *own, .trouble = own->failure};
         if (!peer && own->failure.code) {
-            failure_prefix(&sightings[i].trouble, "node %.*s", SLICE_ARGS(roster->members[i].name));
+            failure_prefix(&peer_statuses[i].trouble, "node %.*s",
+                           SLICE_ARGS(membership->members[i].name));
         }
     }
-    outbox_send(outbox, MESSAGE(outlook, address_of(peers->self, ACTOR_COORDINATOR, 0), 0,
-                                .roster = *roster, .sightings = sightings,
-                                .sightings_count = roster->members_count));
-    free(sightings);
+    outbox_send(outbox, MESSAGE(cluster_view, address_of(peers->self, ACTOR_COORDINATOR, 0), 0,
+                                .membership = *membership, .peer_statuses = peer_statuses,
+                                .peer_statuses_count = membership->members_count));
+    free(peer_statuses);
     peers->changed = false;
 }

@@ -31,7 +31,7 @@ static const holding_t *find_like(const holding_t *own, size_t place, const hold
 static const placement_t *placement_for(const replica_t *replica, coverage_t *coverage,
                                         arena_t *arena) {
     if (!coverage->placement.nodes) {
-        coverage->placement = placement_of(&replica->peers.roster, coverage->own->collection,
+        coverage->placement = placement_of(&replica->peers.membership, coverage->own->collection,
                                            coverage->own->shard_count, arena);
     }
     return &coverage->placement;
@@ -44,7 +44,7 @@ static coverage_t find_coverage(const replica_t *replica, size_t place, int64_t 
                            .disks = arena_array(arena, uint32_t, own->shard_count),
                            .is_cared_for = arena_array(arena, bool, own->shard_count)};
     FOR_EACH_PEER (peer, &replica->peers) {
-        const state_t *theirs = &peer->sighting.state;
+        const node_state_t *theirs = &peer->peer_status.state;
         if (!peer_keeps_up(peer, now_ns) || theirs->synced < replica->state.current) {
             continue;
         }
@@ -79,7 +79,7 @@ static uint32_t choose_keeper(const replica_t *replica, int64_t now_ns) {
     FOR_EACH_PEER (peer, &replica->peers) {
         int merit = !peer_is_usable(peer)
                         ? 0
-                        : 1 + (roster_find(&replica->peers.roster, peer->id)->weight > 0) +
+                        : 1 + (membership_find(&replica->peers.membership, peer->id)->weight > 0) +
                               2 * (peer->id == replica->state.spares.node) +
                               4 * peer_keeps_up(peer, now_ns);
         keeper = merit > best ? peer->id : keeper;
@@ -94,7 +94,7 @@ static uint32_t assess(const replica_t *replica, spares_t *spares, int64_t now_n
     uint32_t fewest = 1; /* the manifest is new in any case */
     FOR_EACH_PEER (peer, &replica->peers) {
         fewest +=
-            peer_keeps_up(peer, now_ns) && peer->sighting.state.synced == replica->state.current;
+            peer_keeps_up(peer, now_ns) && peer->peer_status.state.synced == replica->state.current;
     }
     fewest = fewest > 1 ? fewest : 0;
     for (size_t i = 0; i < replica->state.holdings_count; i++) {
@@ -119,13 +119,13 @@ static uint32_t assess(const replica_t *replica, spares_t *spares, int64_t now_n
 static bool is_worth_assessing(const replica_t *replica) {
     bool has_news = replica->state_changed || replica->peers.changed;
     FOR_EACH_PEER (peer, &replica->peers) {
-        has_news |= peer->sighting.state.stuck; /* it may just have been so for too long */
+        has_news |= peer->peer_status.state.stuck; /* it may just have been so for too long */
     }
     return has_news && replica->state.synced && replica->state.synced >= replica->state.current;
 }
 
 void redundancy_advance(replica_t *replica, int64_t now_ns) {
-    state_t *state = &replica->state;
+    node_state_t *state = &replica->state;
     if (replica_is_alone(replica) || !replica_holds_store(replica) ||
         !is_worth_assessing(replica)) {
         return;
@@ -133,7 +133,7 @@ void redundancy_advance(replica_t *replica, int64_t now_ns) {
     arena_t arena = {0};
     spares_t spares = {.node = choose_keeper(replica, now_ns)};
     uint32_t disks = assess(replica, &spares, now_ns, &arena);
-    if (!spares.node && replica->peers.roster.members_count <= 2) {
+    if (!spares.node && replica->peers.membership.members_count <= 2) {
         disks = 1;
         replica->unspared = MAXIMUM(replica->unspared, state->current);
     }

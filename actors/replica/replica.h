@@ -20,7 +20,7 @@
 typedef struct {
     uint64_t id; /* 0 while none is out */
     int64_t not_before_ns;
-} chore_t;
+} copier_task_t;
 
 typedef struct {
     role_t role;
@@ -28,23 +28,23 @@ typedef struct {
     peers_t peers;
     uint64_t last_id;
 
-    state_t state;
+    node_state_t state;
     arena_t lineage_arena;
     arena_t held; /* of the state's holdings, and of `synced` */
     arena_t spares_arena;
-    int64_t pulse_ns;
+    int64_t heartbeat_ns;
     uint64_t asks;
-    clearance_t clearance; /* as last sent */
+    write_permit_t write_permit; /* as last sent */
     bool state_changed;
     bool watches; /* it opens versions unasked, and so knows whether it is ready; a command does not
                    */
     bool vouches; /* its `current` is no older than any that it has ever told of */
 
     /* Looks at the node's own store or mirror, numbered from 1. */
-    uint64_t looks_wanted;
-    uint64_t looks_begun;
-    uint64_t looks_done;
-    failure_t look_failure;
+    uint64_t polls_wanted;
+    uint64_t polls_begun;
+    uint64_t polls_done;
+    failure_t poll_failure;
     int64_t poll_ns;
     uint64_t seen;      /* by the last look */
     uint64_t committed; /* the newest version known to be in the store */
@@ -62,14 +62,14 @@ typedef struct {
     uint64_t unspared;
     uint32_t disks;
 
-    chore_t copying;
-    chore_t stocking;
-    chore_t recording;
+    copier_task_t copying;
+    copier_task_t backfilling;
+    copier_task_t recording;
     failure_t copy_failure;
     failure_t record_failure;
     lineage_t synced;
     int64_t stuck_ns;   /* since when it has been stuck */
-    int64_t mend_ns;    /* when to try again to mend a damaged shard */
+    int64_t repair_ns;  /* when to try again to repair a damaged shard */
     int64_t surplus_ns; /* when to look for shards to give up */
     int64_t tidy_ns;
     uint64_t tidy_floor;  /* `current` at the last tidying */
@@ -78,9 +78,9 @@ typedef struct {
     uint64_t expired;     /* the last target that could not be copied */
     bool complete;        /* the holdings have every placed shard */
     bool recopy;          /* the synced version, since its holdings are to change */
-    bool mend;
-    bool has_new_roster;    /* that no copy has been asked under */
-    bool copies_new_roster; /* the copy in hand is the first under it */
+    bool repair;
+    bool has_new_membership;    /* that no copy has been asked under */
+    bool copies_new_membership; /* the copy in hand is the first under it */
     bool may_have_surplus;
 
     LIST(struct waiter) waiters;
@@ -96,7 +96,7 @@ static inline bool replica_is_alone(const replica_t *replica) {
 
 /* Whether the store is a directory, and this node has it. */
 static inline bool replica_holds_store(const replica_t *replica) {
-    return peers_self(&replica->peers)->has_store && !replica->peers.roster.shares_store;
+    return peers_self(&replica->peers)->has_store && !replica->peers.membership.shares_store;
 }
 
 static inline void replica_raise(replica_t *replica, uint64_t *version, uint64_t least) {
@@ -112,15 +112,15 @@ bool replica_is_up_to_date(replica_t *replica, store_probe_t *probe, int64_t now
 
 /* looks.c */
 /* The number of a look that has not begun yet. */
-uint64_t looks_want(replica_t *replica);
-void looks_receive(replica_t *replica, const looked_t *looked);
+uint64_t store_poll_request(replica_t *replica);
+void store_poll_receive(replica_t *replica, const store_polled_t *store_polled);
 /* Returns when to call again. */
-int64_t looks_advance(replica_t *replica, outbox_t *outbox);
+int64_t store_poll_advance(replica_t *replica, outbox_t *outbox);
 /* Begins the probe if it is all zeros, and notes its outcome once there is one. */
-void looks_probe(replica_t *replica, store_probe_t *probe, int64_t now_ns);
+void store_poll_probe(replica_t *replica, store_probe_t *probe, int64_t now_ns);
 /* The newest version, up to `version`, that may have been acknowledged by a writer outside the
  * fleet. Queries wait for such a version, and for no other that is still spreading. */
-uint64_t looks_newest_from_outside(const replica_t *replica, uint64_t version);
+uint64_t store_poll_newest_from_outside(const replica_t *replica, uint64_t version);
 
 /* continuity.c */
 /* The newest version that another node of this database has had. */

@@ -10,7 +10,7 @@
 
 enum { MOST_TRIES = 10 };
 
-typedef enum { AWAITS_CONFIRMATION, AWAITS_SNAPSHOT, AWAITS_SPREAD } awaits_t;
+typedef enum { AWAITS_CONFIRMATION, AWAITS_SNAPSHOT, AWAITS_REPLICATION } awaits_t;
 
 typedef struct waiter {
     address_t address;
@@ -46,12 +46,13 @@ static void reply(waiter_t *waiter, const failure_t *failure, const manifest_t *
 }
 
 static void admit(replica_t *replica, const message_t *message, int64_t now_ns) {
-    const want_t *want = &message->want;
+    const version_request_t *version_request = &message->version_request;
     waiter_t waiter = {message->from, message->id, AWAITS_SNAPSHOT, now_ns,
-                       .version = want->version};
-    if (message->type == MESSAGE_spread) {
-        waiter.awaits = AWAITS_SPREAD;
-    } else if (want->version == 0 && want->allow_stale && replica->state.synced) {
+                       .version = version_request->version};
+    if (message->type == MESSAGE_replicate) {
+        waiter.awaits = AWAITS_REPLICATION;
+    } else if (version_request->version == 0 && version_request->allow_stale &&
+               replica->state.synced) {
         waiter.version = MINIMUM(replica->state.current, replica->state.synced);
     }
     waiter.awaits = waiter.version ? waiter.awaits : AWAITS_CONFIRMATION;
@@ -67,7 +68,7 @@ static bool is_bare(const replica_t *replica, const waiter_t *waiter) {
 /* A scanner is told of a failure at once, since another copy may be asked in its stead. Whoever
  * asked for the newest version is never told that it has expired: there is a newer one to confirm.
  */
-static void hear_copy(const replica_t *replica, waiter_t *waiter, const stocked_t *copied,
+static void hear_copy(const replica_t *replica, waiter_t *waiter, const copy_result_t *copied,
                       outbox_t *outbox) {
     failure_t failure = copied->failure;
     bool is_overtaken = failure.code == STATUS_EXPIRED && waiter->wants_newest;
@@ -76,24 +77,24 @@ static void hear_copy(const replica_t *replica, waiter_t *waiter, const stocked_
         waiter->tries++ == MOST_TRIES) {
         reply(waiter, &failure, &copied->manifest, outbox);
     } else if (is_overtaken) {
-        *waiter =
-            (waiter_t){waiter->address,
-                       waiter->id,
-                       AWAITS_CONFIRMATION,
-                       outbox->now_ns,
-                       .retry_ns = replica_is_alone(replica)
-                                       ? 0
-                                       : outbox->now_ns + (waiter->tries - 1) * PULSE_INTERVAL_NS,
-                       .wants_newest = true,
-                       .tries = waiter->tries};
+        *waiter = (waiter_t){waiter->address,
+                             waiter->id,
+                             AWAITS_CONFIRMATION,
+                             outbox->now_ns,
+                             .retry_ns =
+                                 replica_is_alone(replica)
+                                     ? 0
+                                     : outbox->now_ns + (waiter->tries - 1) * HEARTBEAT_INTERVAL_NS,
+                             .wants_newest = true,
+                             .tries = waiter->tries};
     } else {
         waiter->copy = 0;
-        waiter->retry_ns = outbox->now_ns + PULSE_INTERVAL_NS;
+        waiter->retry_ns = outbox->now_ns + HEARTBEAT_INTERVAL_NS;
     }
 }
 
 void waiters_receive(replica_t *replica, const message_t *message, outbox_t *outbox) {
-    if (message->type == MESSAGE_want || message->type == MESSAGE_spread) {
+    if (message->type == MESSAGE_version_request || message->type == MESSAGE_replicate) {
         admit(replica, message, outbox->now_ns);
         return;
     }
@@ -127,8 +128,8 @@ static status_t confirm_by_peers(replica_t *replica, waiter_t *waiter, bool *con
         waiter->ask = ++replica->asks;
         waiter->asked_ns = now_ns;
     }
-    size_t members = replica->peers.roster.members_count;
-    *confirmed = replica->looks_done && (holder || (is_up_to_date && replica->state.checked)) &&
+    size_t members = replica->peers.membership.members_count;
+    *confirmed = replica->polls_done && (holder || (is_up_to_date && replica->state.checked)) &&
                  (by_holder ? has_answered(replica, holder, waiter) : 2 * answers > members);
     /* With an object store, the others too may wait that long for it before they answer. */
     int64_t patience_ns = holder ? PATIENCE_NS : 2 * PATIENCE_NS;
@@ -136,7 +137,7 @@ static status_t confirm_by_peers(replica_t *replica, waiter_t *waiter, bool *con
         return STATUS_OK;
     }
     const char *cause =
-        troubled ? troubled->sighting.trouble.message : replica->look_failure.message;
+        troubled ? troubled->peer_status.trouble.message : replica->poll_failure.message;
     return failure_set(
         err, STATUS_UNAVAILABLE,
         "this node cannot prove that it has the newest version: %zu of %zu nodes vouch for it%s%s; "
@@ -150,12 +151,12 @@ static status_t confirm_by_peers(replica_t *replica, waiter_t *waiter, bool *con
 static status_t confirm_by_store(replica_t *replica, waiter_t *waiter, bool *confirmed,
                                  int64_t now_ns, failure_t *err) {
     const store_probe_t *probe = &waiter->probe;
-    bool is_shared = replica->peers.roster.shares_store;
+    bool is_shared = replica->peers.membership.shares_store;
     *confirmed =
         replica_is_up_to_date(replica, &waiter->probe, now_ns) && replica->state.checked &&
         (!is_shared || (probe->outcome == PROBE_FOUND && replica->state.current >= probe->version));
     if (*confirmed ||
-        (probe->outcome == PROBE_WAITS && !(is_shared && replica->look_failure.code))) {
+        (probe->outcome == PROBE_WAITS && !(is_shared && replica->poll_failure.code))) {
         return STATUS_OK;
     }
     if (is_shared && replica->peers.list.count) {
@@ -168,9 +169,9 @@ static status_t confirm_by_store(replica_t *replica, waiter_t *waiter, bool *con
      * was cleaned up, since the next is of a later one. */
     bool copy_failed = replica->copy_failure.code && replica->copying.not_before_ns > now_ns &&
                        (replica->copy_failure.code != STATUS_EXPIRED || replica_is_alone(replica));
-    bool look_failed = probe->outcome == PROBE_FAILED && replica->look_failure.code;
-    if (look_failed || copy_failed) {
-        *err = look_failed ? replica->look_failure : replica->copy_failure;
+    bool poll_store_failed = probe->outcome == PROBE_FAILED && replica->poll_failure.code;
+    if (poll_store_failed || copy_failed) {
+        *err = poll_store_failed ? replica->poll_failure : replica->copy_failure;
         return failure_code(err);
     }
     return STATUS_OK;
@@ -210,14 +211,14 @@ static void await_snapshot(replica_t *replica, waiter_t *waiter, outbox_t *outbo
 }
 
 /* A node counts if it will still know the version after a restart. */
-static bool knows(const state_t *state, uint64_t version) {
+static bool knows(const node_state_t *state, uint64_t version) {
     return state->current >= version && state->recorded >= version;
 }
 
 /* Fails if the version cannot spread far enough while the fleet is as it is. */
 static status_t check_spreading(const replica_t *replica, uint64_t version, int64_t now_ns,
                                 failure_t *err) {
-    size_t members = replica->peers.roster.members_count;
+    size_t members = replica->peers.membership.members_count;
     size_t able = 1;
     FOR_EACH_PEER (peer, &replica->peers) {
         able += peer_keeps_up(peer, now_ns);
@@ -246,17 +247,17 @@ static void give_up_spreading(waiter_t *waiter, failure_t failure, outbox_t *out
     reply(waiter, &error, NULL, outbox);
 }
 
-static void await_spread(replica_t *replica, waiter_t *waiter, outbox_t *outbox) {
+static void await_replication(replica_t *replica, waiter_t *waiter, outbox_t *outbox) {
     size_t knowing = 1;
     FOR_EACH_PEER (peer, &replica->peers) {
-        knowing += knows(&peer->sighting.state, waiter->version) &&
-                   lineage_compare(&peer->sighting.state.lineage, &replica->state.lineage) <
+        knowing += knows(&peer->peer_status.state, waiter->version) &&
+                   lineage_compare(&peer->peer_status.state.lineage, &replica->state.lineage) <
                        LINEAGES_FORKED;
     }
     uint32_t disks = redundancy_disks(replica, waiter->version);
     failure_t failure;
     if (disks && knows(&replica->state, waiter->version) &&
-        2 * knowing >= replica->peers.roster.members_count) {
+        2 * knowing >= replica->peers.membership.members_count) {
         outbox_send(outbox, MESSAGE(published, waiter->address, waiter->id, .copies = disks));
         waiter->done = true;
     } else if (outbox->now_ns - waiter->since_ns >= PATIENCE_NS &&
@@ -274,7 +275,7 @@ static void refuse_if_down(const replica_t *replica, waiter_t *waiter, outbox_t 
         return;
     }
     failure_prefix(&failure, "this node cannot answer");
-    if (waiter->awaits == AWAITS_SPREAD) {
+    if (waiter->awaits == AWAITS_REPLICATION) {
         give_up_spreading(waiter, failure, outbox);
     } else {
         reply(waiter, &failure, NULL, outbox);
@@ -284,7 +285,7 @@ static void refuse_if_down(const replica_t *replica, waiter_t *waiter, outbox_t 
 void waiters_advance(replica_t *replica, outbox_t *outbox) {
     bool may_open = peers_self(&replica->peers)->has_store
                         ? replica->state.checked || replica_is_alone(replica)
-                        : replica->looks_done > 0;
+                        : replica->polls_done > 0;
     FOR_EACH_WAITER (waiter, replica) {
         if (!waiter->done) {
             refuse_if_down(replica, waiter, outbox);
@@ -295,8 +296,8 @@ void waiters_advance(replica_t *replica, outbox_t *outbox) {
         if (!waiter->done && waiter->awaits == AWAITS_SNAPSHOT && may_open) {
             await_snapshot(replica, waiter, outbox);
         }
-        if (!waiter->done && waiter->awaits == AWAITS_SPREAD) {
-            await_spread(replica, waiter, outbox);
+        if (!waiter->done && waiter->awaits == AWAITS_REPLICATION) {
+            await_replication(replica, waiter, outbox);
         }
     }
     size_t kept = 0;

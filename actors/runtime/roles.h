@@ -28,10 +28,10 @@ typedef struct {
     int64_t now_ns;
     bool is_server;
     uint64_t little_bytes;
-    const roster_t *roster;
+    const membership_t *membership;
     store_t *store;
     const char *journal;
-    supplier_t *supplier;
+    file_source_t *file_source;
     snapshot_cache_t *cache;
     memory_turn_t *turn; /* of the builders and the preparers */
 } role_setup_t;
@@ -47,4 +47,4 @@ role_t *preparer_new(const role_setup_t *setup, uint32_t index);
 role_t *committer_new(const role_setup_t *setup);
 /* Only for an object store. */
 role_t *renewer_new(const role_setup_t *setup);
-role_t *steward_new(const role_setup_t *setup, uint32_t index);
+role_t *maintenance_worker_new(const role_setup_t *setup, uint32_t index);

@@ -21,7 +21,7 @@ void send_queue_post(send_queue_t *queue, const message_t *message) {
     message_encode(&queue->encoded, message);
     backlog_t *backlog = find_backlog(queue, message->to);
     if ((!backlog && queue->transmit(queue->context, message->to, buffer_slice(&queue->encoded))) ||
-        message->type == MESSAGE_cutoff || message->type == MESSAGE_pulse) {
+        message->type == MESSAGE_cutoff || message->type == MESSAGE_heartbeat) {
         buffer_clear(&queue->encoded);
         return;
     }

@@ -4,7 +4,7 @@
  * descriptor left for a socket. Both pass. The message is therefore kept and tried again, in order
  * with the later ones to the same recipient, and no role has to handle a bounce. The limits on
  * requests in flight bound what can wait here. Cutoffs are dropped, since they are hints, and so
- * are pulses, since the next says it all again. */
+ * are heartbeats, since the next says it all again. */
 #pragma once
 
 #include "actors/runtime/role.h"

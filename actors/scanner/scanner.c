@@ -22,7 +22,7 @@ typedef struct {
     size_t turns[TASK_LENGTHS]; /* where the search for the next task of each length begins */
     size_t counts[TASK_LENGTHS];
     int64_t long_due_ns;
-    convoy_t convoy;
+    shared_scan_t shared_scan;
     task_t *stepped; /* in the last slice */
 } scanner_t;
 
@@ -52,7 +52,8 @@ static void pin(scanner_t *scanner, task_t *task, outbox_t *outbox) {
     task->snapshot = snapshot_cache_borrow(scanner->cache, version, outbox->now_ns);
     if (!task->snapshot) {
         address_t replica = address_sibling(scanner->role.address, ACTOR_REPLICA);
-        outbox_send(outbox, MESSAGE(want, replica, task->request.id, .version = version));
+        outbox_send(outbox,
+                    MESSAGE(version_request, replica, task->request.id, .version = version));
         return;
     }
     const manifest_t *manifest = snapshot_manifest(task->snapshot);
@@ -71,9 +72,9 @@ static task_t *task_new(const task_kind_t *kind, const message_t *request) {
     task->kind = kind;
     task->state = arena_alloc(&task->arena, 1, kind->state_size);
     message_clone(&task->request, request, &task->arena);
-    task->target = kind == &rank_task     ? &task->request.rank.target
-                   : kind == &survey_task ? &task->request.survey.target
-                                          : &task->request.fetch.target;
+    task->target = kind == &rank_task    ? &task->request.rank.target
+                   : kind == &stats_task ? &task->request.shard_stats_request.target
+                                         : &task->request.fetch.target;
     return task;
 }
 
@@ -97,13 +98,13 @@ static bool inform(scanner_t *scanner, task_t *task, const message_t *message, o
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     scanner_t *scanner = (scanner_t *)role;
-    const task_kind_t *kind = message->type == MESSAGE_rank     ? &rank_task
-                              : message->type == MESSAGE_survey ? &survey_task
-                              : message->type == MESSAGE_fetch  ? &fetch_task
-                                                                : NULL;
+    const task_kind_t *kind = message->type == MESSAGE_rank                  ? &rank_task
+                              : message->type == MESSAGE_shard_stats_request ? &stats_task
+                              : message->type == MESSAGE_fetch               ? &fetch_task
+                                                                             : NULL;
     if (kind) {
         task_t *task = task_new(kind, message);
-        task->convoy = &scanner->convoy;
+        task->shared_scan = &scanner->shared_scan;
         list_push(&scanner->tasks, task);
         scanner->counts[TASK_SHORT]++;
         pin(scanner, task, outbox);
@@ -202,7 +203,7 @@ static void destroy(role_t *role) {
         remove_task(scanner, scanner->tasks.count - 1);
     }
     free(scanner->tasks.items);
-    convoy_free(&scanner->convoy);
+    shared_scan_free(&scanner->shared_scan);
     free(scanner);
 }
 

@@ -1,38 +1,39 @@
-/* Finds this scanner's part of the answer to an inquiry: first what the dictionaries say, a segment
- * a step, and then the summary. A summary that grows large is sent in parts. */
+/* Finds this scanner's part of the answer to a stats query: first what the dictionaries say, a
+ * segment a step, and then the summary. A summary that grows large is sent in parts. */
 #include "actors/scanner/task.h"
 
 typedef struct {
     source_run_t run;
     size_t spans_read;
-    tally_t *tallies;
+    term_stats_t *term_stats;
     expansion_t *expansion;
     summary_t *summary;
     bool is_scanned; /* the run has offered all its rows */
     uint32_t parts_sent;
-} survey_state_t;
+} stats_task_state_t;
 
 static status_t begin(task_t *task, failure_t *err) {
-    survey_state_t *state = task->state;
-    survey_t *survey = &task->request.survey;
-    inquiry_t *inquiry = &survey->inquiry;
-    state->tallies = arena_array(&task->arena, tally_t, inquiry->terms_count);
-    state->expansion = expansion_new(inquiry->prefixes, inquiry->prefixes_count);
-    expansion_set_bound(state->expansion, inquiry->most_words);
-    if (inquiry->summarises) {
-        TRY(summary_new(&state->summary, &inquiry->summary, err));
+    stats_task_state_t *state = task->state;
+    shard_stats_request_t *shard_stats_request = &task->request.shard_stats_request;
+    stats_query_t *stats_query = &shard_stats_request->stats_query;
+    state->term_stats = arena_array(&task->arena, term_stats_t, stats_query->terms_count);
+    state->expansion = expansion_new(stats_query->prefixes, stats_query->prefixes_count);
+    expansion_set_bound(state->expansion, stats_query->most_words);
+    if (stats_query->summarises) {
+        TRY(summary_new(&state->summary, &stats_query->summary, err));
     }
-    return task_start_run(task, &state->run, &inquiry->source, survey->pieces, survey->pieces_count,
+    return task_start_run(task, &state->run, &stats_query->source, shard_stats_request->pieces,
+                          shard_stats_request->pieces_count,
                           state->summary ? summary_collector(state->summary) : NULL, err);
 }
 
 static status_t send_part(task_t *task, outbox_t *outbox, failure_t *err) {
-    survey_state_t *state = task->state;
+    stats_task_state_t *state = task->state;
     TRY(spans_check(state->run.spans, state->run.span_count, err));
     buffer_t summary = {0};
     summary_append(&summary, state->summary);
     summary_clear(state->summary);
-    outbox_send(outbox, MESSAGE(findings, task->request.from, task->request.id,
+    outbox_send(outbox, MESSAGE(shard_stats, task->request.from, task->request.id,
                                 .receipt = task->receipt, .summary = buffer_slice(&summary),
                                 .part = state->parts_sent++, .continues = true));
     task->credits_owed++;
@@ -41,8 +42,9 @@ static status_t send_part(task_t *task, outbox_t *outbox, failure_t *err) {
 }
 
 static status_t summarise(task_t *task, bool *done, outbox_t *outbox, failure_t *err) {
-    survey_state_t *state = task->state;
-    if (summary_held_bytes(state->summary) > task->request.survey.inquiry.part_bytes) {
+    stats_task_state_t *state = task->state;
+    if (summary_held_bytes(state->summary) >
+        task->request.shard_stats_request.stats_query.part_bytes) {
         TRY(send_part(task, outbox, err));
     }
     if (!summary_begin_slice(state->summary) && !state->is_scanned) {
@@ -55,15 +57,16 @@ static status_t summarise(task_t *task, bool *done, outbox_t *outbox, failure_t 
 }
 
 static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err) {
-    survey_state_t *state = task->state;
-    const inquiry_t *inquiry = &task->request.survey.inquiry;
+    stats_task_state_t *state = task->state;
+    const stats_query_t *stats_query = &task->request.shard_stats_request.stats_query;
     if (!state->expansion) {
         TRY(begin(task, err));
     }
     if (state->spans_read < state->run.span_count) {
         const span_t *span = &state->run.spans[state->spans_read++];
         if (span->first_row == 0) { /* a segment that is split is read by its first part */
-            view_tally(&span->view, inquiry->terms, inquiry->terms_count, state->tallies);
+            view_add_term_stats(&span->view, stats_query->terms, stats_query->terms_count,
+                                state->term_stats);
             expansion_add_view(state->expansion, &span->view);
         }
         *done = state->spans_read == state->run.span_count && !state->summary;
@@ -75,36 +78,36 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
 }
 
 static void finish(task_t *task, outbox_t *outbox) {
-    const survey_state_t *state = task->state;
-    const inquiry_t *inquiry = &task->request.survey.inquiry;
+    const stats_task_state_t *state = task->state;
+    const stats_query_t *stats_query = &task->request.shard_stats_request.stats_query;
     failure_t *failure = &task->receipt.failure;
-    findings_t findings = {0};
+    shard_stats_t shard_stats = {0};
     buffer_t summary = {0};
     if (!failure->code && state->summary) {
         summary_append(&summary, state->summary); /* which reads dictionaries */
         failure->code = spans_check(state->run.spans, state->run.span_count, failure);
     }
     if (!failure->code) {
-        findings = (findings_t){.tallies = state->tallies,
-                                .tallies_count = inquiry->terms_count,
-                                .expansions = expansion_lists(state->expansion, &task->arena),
-                                .expansions_count = inquiry->prefixes_count,
-                                .summary = buffer_slice(&summary),
-                                .part = state->parts_sent};
+        shard_stats = (shard_stats_t){.term_stats = state->term_stats,
+                                      .term_stats_count = stats_query->terms_count,
+                                      .expansions = expansion_lists(state->expansion, &task->arena),
+                                      .expansions_count = stats_query->prefixes_count,
+                                      .summary = buffer_slice(&summary),
+                                      .part = state->parts_sent};
     }
-    findings.receipt = task->receipt;
-    outbox_send(outbox, &(message_t){.type = MESSAGE_findings,
+    shard_stats.receipt = task->receipt;
+    outbox_send(outbox, &(message_t){.type = MESSAGE_shard_stats,
                                      .to = task->request.from,
                                      .id = task->request.id,
-                                     .findings = findings});
+                                     .shard_stats = shard_stats});
     buffer_free(&summary);
 }
 
 static void release(task_t *task) {
-    survey_state_t *state = task->state;
+    stats_task_state_t *state = task->state;
     source_run_release(&state->run);
     expansion_destroy(&state->expansion);
     summary_destroy(&state->summary);
 }
 
-const task_kind_t survey_task = {sizeof(survey_state_t), step, finish, release};
+const task_kind_t stats_task = {sizeof(stats_task_state_t), step, finish, release};

@@ -15,17 +15,17 @@ status_t task_weigh(task_t *task, keyword_plan_t *plan, failure_t *err) {
         return STATUS_OK;
     }
     TRY(keyword_plan_check(plan, err));
-    tally_t *tallies = arena_array(&task->arena, tally_t, plan->terms_count);
+    term_stats_t *term_stats = arena_array(&task->arena, term_stats_t, plan->terms_count);
     for (uint32_t shard = 0; shard < task->collection->shards_count; shard++) {
         const view_t *views = NULL;
         size_t count = 0;
         TRY(task_views(task, shard, &views, &count, err));
         for (const view_t *view = views; view < views + count; view++) {
-            view_tally(view, plan->terms, plan->terms_count, tallies);
+            view_add_term_stats(view, plan->terms, plan->terms_count, term_stats);
             TRY(view_check(view, err));
         }
     }
-    keyword_plan_weigh(plan, tallies);
+    keyword_plan_weigh(plan, term_stats);
     return STATUS_OK;
 }
 
@@ -39,7 +39,7 @@ status_t task_start_run(task_t *task, source_run_t *run, source_t *source, const
     *run = (source_run_t){.source = source,
                           .schema = &task->collection->schema,
                           .collector = collector,
-                          .convoy = task->convoy,
+                          .shared_scan = task->shared_scan,
                           .arena = &task->arena};
     for (const piece_t *piece = pieces; piece < pieces + piece_count; piece++) {
         if (piece->part >= piece->parts) {

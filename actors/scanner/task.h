@@ -17,8 +17,8 @@ typedef struct {
 
 struct task {
     const task_kind_t *kind;
-    convoy_t *convoy; /* the scanner's */
-    void *state;      /* zeros at first */
+    shared_scan_t *shared_scan; /* the scanner's */
+    void *state;                /* zeros at first */
     arena_t arena;
     message_t request;
     const target_t *target;
@@ -32,7 +32,7 @@ struct task {
 };
 
 extern const task_kind_t rank_task;
-extern const task_kind_t survey_task;
+extern const task_kind_t stats_task;
 extern const task_kind_t fetch_task;
 
 void rank_task_raise(task_t *task, const cutoff_t *cutoff);

@@ -11,8 +11,8 @@ static const struct {
     actor_kind_t from;
     actor_kind_t to;
 } errands[] = {
-    {MESSAGE_pulse, ACTOR_REPLICA, ACTOR_REPLICA},
-    {MESSAGE_spread, ACTOR_COORDINATOR, ACTOR_REPLICA},
+    {MESSAGE_heartbeat, ACTOR_REPLICA, ACTOR_REPLICA},
+    {MESSAGE_replicate, ACTOR_COORDINATOR, ACTOR_REPLICA},
     {MESSAGE_cancel, ACTOR_COORDINATOR, ACTOR_REPLICA},
     {MESSAGE_published, ACTOR_REPLICA, ACTOR_COORDINATOR},
     {MESSAGE_rank, ACTOR_COORDINATOR, ACTOR_SCANNER},
@@ -23,10 +23,10 @@ static const struct {
     {MESSAGE_candidates, ACTOR_SCANNER, ACTOR_COORDINATOR},
     {MESSAGE_completion, ACTOR_SCANNER, ACTOR_COORDINATOR},
     {MESSAGE_fetched, ACTOR_SCANNER, ACTOR_COORDINATOR},
-    {MESSAGE_survey, ACTOR_AGGREGATOR, ACTOR_SCANNER},
+    {MESSAGE_shard_stats_request, ACTOR_AGGREGATOR, ACTOR_SCANNER},
     {MESSAGE_cancel, ACTOR_AGGREGATOR, ACTOR_SCANNER},
     {MESSAGE_credit, ACTOR_AGGREGATOR, ACTOR_SCANNER},
-    {MESSAGE_findings, ACTOR_SCANNER, ACTOR_AGGREGATOR},
+    {MESSAGE_shard_stats, ACTOR_SCANNER, ACTOR_AGGREGATOR},
 };
 
 static bool serves_queries(actor_kind_t kind) {
@@ -43,12 +43,12 @@ static bool is_errand(message_type_t type, actor_kind_t from, actor_kind_t to) {
     if (type == MESSAGE_answer) {
         return !serves_queries(from) && to == ACTOR_COORDINATOR;
     }
-    bool is_cancellable = to == ACTOR_INGESTOR || to == ACTOR_STEWARD || to == ACTOR_CLERK;
+    bool is_cancellable = to == ACTOR_INGESTOR || to == ACTOR_MAINTENANCE || to == ACTOR_UPLOAD;
     return from == ACTOR_COORDINATOR && !serves_queries(to) &&
            (type == MESSAGE_cancel ? is_cancellable : message_worker(type) == to);
 }
 
-status_t customs_check(const message_t *envelope, uint32_t sender, failure_t *err) {
+status_t allow_list_check(const message_t *envelope, uint32_t sender, failure_t *err) {
     if (address_node(envelope->from) != sender) {
         return failure_set(err, STATUS_FORBIDDEN,
                            "a message under the key of node number %u claims to be from number %u",
@@ -63,22 +63,22 @@ status_t customs_check(const message_t *envelope, uint32_t sender, failure_t *er
     return STATUS_OK;
 }
 
-bool customs_is_broadcast(const message_t *envelope, uint32_t sender) {
+bool allow_list_is_broadcast(const message_t *envelope, uint32_t sender) {
     return envelope->type == MESSAGE_cutoff &&
            envelope->from == address_of(sender, ACTOR_COORDINATOR, 0);
 }
 
-channel_t customs_channel(const message_t *envelope) {
+channel_t allow_list_channel(const message_t *envelope) {
     return serves_queries(address_kind(envelope->from)) &&
                    serves_queries(address_kind(envelope->to))
                ? CHANNEL_STREAM
                : CHANNEL_BULK;
 }
 
-uint16_t customs_track(const message_t *envelope) {
+uint16_t allow_list_substream(const message_t *envelope) {
     if (address_kind(envelope->from) == ACTOR_REPLICA &&
         address_kind(envelope->to) == ACTOR_REPLICA) {
         return 0;
     }
-    return (uint16_t)(1 + (envelope->from + envelope->to) % (TRACKS - 1));
+    return (uint16_t)(1 + (envelope->from + envelope->to) % (SUBSTREAMS - 1));
 }

@@ -6,11 +6,11 @@
 
 /* Of a message's envelope: `forbidden` unless it is from an actor of `sender`, and is one that such
  * an actor has reason to send to such a recipient on another node. */
-MUST_CHECK status_t customs_check(const message_t *envelope, uint32_t sender, failure_t *err);
+MUST_CHECK status_t allow_list_check(const message_t *envelope, uint32_t sender, failure_t *err);
 
 /* Whether it is the one thing that the broadcast of `sender` may carry. */
-bool customs_is_broadcast(const message_t *envelope, uint32_t sender);
+bool allow_list_is_broadcast(const message_t *envelope, uint32_t sender);
 
 /* Both depend on the two addresses alone, so messages between those keep their order. */
-channel_t customs_channel(const message_t *envelope);
-uint16_t customs_track(const message_t *envelope);
+channel_t allow_list_channel(const message_t *envelope);
+uint16_t allow_list_substream(const message_t *envelope);

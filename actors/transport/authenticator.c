@@ -18,12 +18,12 @@ static const char *const domains[] = {[CHANNEL_STREAM] = "stream",
                                       [CHANNEL_FILES] = "files",
                                       [CHANNEL_BULK] = "bulk"};
 
-status_t guard_open(guard_t *guard, void *context, failure_t *err) {
-    *guard = (guard_t){context, zmq_socket(context, ZMQ_REP)};
-    if (!guard->socket || !wire_set(guard->socket, ZMQ_LINGER, 0) ||
-        zmq_bind(guard->socket, "inproc://zeromq.zap.01")) {
+status_t authenticator_open(authenticator_t *authenticator, void *context, failure_t *err) {
+    *authenticator = (authenticator_t){context, zmq_socket(context, ZMQ_REP)};
+    if (!authenticator->socket || !wire_set(authenticator->socket, ZMQ_LINGER, 0) ||
+        zmq_bind(authenticator->socket, "inproc://zeromq.zap.01")) {
         failure_format(err, STATUS_IO, "start the ZAP handler: %s", zmq_strerror(errno));
-        wire_close(&guard->socket);
+        wire_close(&authenticator->socket);
         return failure_code(err);
     }
     return STATUS_OK;
@@ -44,28 +44,28 @@ static bool admits(const network_t *network, zmq_msg_t *request, curve_key_t *ke
     return false;
 }
 
-/* The user's id is the key, which guard_sender reads back. */
-static void answer(guard_t *guard, const network_t *network, zmq_msg_t *request) {
+/* The user's id is the key, which authenticator_sender reads back. */
+static void answer(authenticator_t *authenticator, const network_t *network, zmq_msg_t *request) {
     curve_key_t key = {0};
     slice_t verdict = admits(network, request, &key) ? SLICE("200") : SLICE("400");
     slice_t reply[] = {SLICE("1.0"), wire_bytes(&request[AT_ID]), verdict,
                        SLICE(""),    slice_of(key.text),          SLICE("")};
     for (size_t i = 0; i < COUNT_OF(reply); i++) {
-        TEMP_FAILURE_RETRY(zmq_send(guard->socket, reply[i].data, reply[i].size,
+        TEMP_FAILURE_RETRY(zmq_send(authenticator->socket, reply[i].data, reply[i].size,
                                     i + 1 < COUNT_OF(reply) ? ZMQ_SNDMORE : 0));
     }
 }
 
-void guard_serve(guard_t *guard, const network_t *network) {
+void authenticator_serve(authenticator_t *authenticator, const network_t *network) {
     zmq_msg_t request[REQUEST_PARTS];
     for (size_t i = 0; i < REQUEST_PARTS; i++) {
         zmq_msg_init(&request[i]);
     }
     for (size_t i = 0;
-         TEMP_FAILURE_RETRY(zmq_msg_recv(&request[i], guard->socket, ZMQ_DONTWAIT)) >= 0;
+         TEMP_FAILURE_RETRY(zmq_msg_recv(&request[i], authenticator->socket, ZMQ_DONTWAIT)) >= 0;
          i = MINIMUM(i + 1, AT_KEY)) {
         if (!zmq_msg_more(&request[i])) {
-            answer(guard, network, request);
+            answer(authenticator, network, request);
             break;
         }
     }
@@ -74,45 +74,47 @@ void guard_serve(guard_t *guard, const network_t *network) {
     }
 }
 
-const network_member_t *guard_sender(const network_t *network, channel_t channel,
-                                     const zmq_msg_t *frame) {
+const network_member_t *authenticator_sender(const network_t *network, channel_t channel,
+                                             const zmq_msg_t *frame) {
     return network_identify(network, channel, zmq_msg_gets(frame, "User-Id"));
 }
 
 /* Options that are set after binding leave the port in plaintext. */
-static status_t listen_with(door_t *door, const network_t *network, failure_t *err) {
-    channel_t channel = door->channel;
-    door->secret_key = *channel_key(&network->secret_keys, channel);
+static status_t listen_with(channel_listener_t *listener, const network_t *network,
+                            failure_t *err) {
+    channel_t channel = listener->channel;
+    listener->secret_key = *channel_key(&network->secret_keys, channel);
     void *socket;
-    TRY(wire_open(&socket, door->guard->context,
-                  channel == CHANNEL_BROADCAST ? ZMQ_PUB : ZMQ_ROUTER, channel, &door->endpoint,
+    TRY(wire_open(&socket, listener->authenticator->context,
+                  channel == CHANNEL_BROADCAST ? ZMQ_PUB : ZMQ_ROUTER, channel, &listener->endpoint,
                   err));
     if (!wire_set(socket, ZMQ_CURVE_SERVER, 1) ||
-        !wire_set_text(socket, ZMQ_CURVE_SECRETKEY, door->secret_key.text) ||
+        !wire_set_text(socket, ZMQ_CURVE_SECRETKEY, listener->secret_key.text) ||
         !wire_set_text(socket, ZMQ_ZAP_DOMAIN, domains[channel]) ||
-        !wire_set(socket, OPTION_ENFORCE_DOMAIN, 1) || zmq_bind(socket, door->endpoint.text)) {
+        !wire_set(socket, OPTION_ENFORCE_DOMAIN, 1) || zmq_bind(socket, listener->endpoint.text)) {
         failure_format(err, STATUS_IO, "listen on %s port %u: %s", network->listen,
                        network->port + channel, zmq_strerror(errno));
         wire_close(&socket);
         return failure_code(err);
     }
-    door->socket = socket;
+    listener->socket = socket;
     return STATUS_OK;
 }
 
-status_t door_open(door_t *door, const guard_t *guard, const network_t *network, channel_t channel,
-                   failure_t *err) {
-    *door = (door_t){.guard = guard, .channel = channel};
-    TRY(endpoint_resolve(&door->endpoint, network->listen, network->port + channel, err));
-    return listen_with(door, network, err);
+status_t listener_open(channel_listener_t *listener, const authenticator_t *authenticator,
+                       const network_t *network, channel_t channel, failure_t *err) {
+    *listener = (channel_listener_t){.authenticator = authenticator, .channel = channel};
+    TRY(endpoint_resolve(&listener->endpoint, network->listen, network->port + channel, err));
+    return listen_with(listener, network, err);
 }
 
-void door_restore(door_t *door, const network_t *network) {
-    if (!curve_key_equal(&door->secret_key, channel_key(&network->secret_keys, door->channel))) {
-        wire_close(&door->socket);
+void listener_restore(channel_listener_t *listener, const network_t *network) {
+    if (!curve_key_equal(&listener->secret_key,
+                         channel_key(&network->secret_keys, listener->channel))) {
+        wire_close(&listener->socket);
     }
     failure_t not_yet;
-    if (!door->socket) {
-        listen_with(door, network, &not_yet);
+    if (!listener->socket) {
+        listen_with(listener, network, &not_yet);
     }
 }

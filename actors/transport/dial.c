@@ -21,7 +21,7 @@ enum { RECONNECT_MS = 7 * 24 * 3600 * 1000 };
 void dial_begin(dial_t *dial, void *context, const network_t *network,
                 const network_member_t *member, channel_t channel) {
     *dial = (dial_t){
-        .lookup = lookup_start(member->host, member->port + channel),
+        .lookup = dns_lookup_start(member->host, member->port + channel),
         .context = context,
         .channel = channel,
         .secret_key = *channel_key(&network->secret_keys, channel),
@@ -38,7 +38,7 @@ void dial_close(dial_t *dial) {
     }
     wire_close(&dial->socket);
     wire_close(&dial->monitor);
-    lookup_destroy(&dial->lookup);
+    dns_lookup_destroy(&dial->lookup);
 }
 
 static bool watch(dial_t *dial) {
@@ -51,8 +51,8 @@ static bool watch(dial_t *dial) {
 
 static status_t connect_to_result(dial_t *dial, failure_t *err) {
     endpoint_t endpoint;
-    TRY(lookup_result(dial->lookup, &endpoint, err));
-    lookup_destroy(&dial->lookup);
+    TRY(dns_lookup_result(dial->lookup, &endpoint, err));
+    dns_lookup_destroy(&dial->lookup);
     TRY(wire_open(&dial->socket, dial->context,
                   dial->channel == CHANNEL_BROADCAST ? ZMQ_SUB : ZMQ_DEALER, dial->channel,
                   &endpoint, err));
@@ -85,7 +85,7 @@ static const char *explain(uint16_t event) {
 
 status_t dial_advance(dial_t *dial, failure_t *err) {
     if (dial->lookup) {
-        return lookup_is_done(dial->lookup) ? connect_to_result(dial, err) : STATUS_OK;
+        return dns_lookup_is_done(dial->lookup) ? connect_to_result(dial, err) : STATUS_OK;
     }
     uint16_t event; /* with which the monitor's message starts */
     if (TEMP_FAILURE_RETRY(zmq_recv(dial->monitor, &event, sizeof event, ZMQ_DONTWAIT)) < 0) {

@@ -9,7 +9,7 @@
 typedef struct {
     void *socket; /* a SUB for the broadcast, or else a DEALER; NULL until the host is looked up */
     void *monitor;
-    lookup_t *lookup;
+    dns_lookup_t *lookup;
     void *context;
     channel_t channel;
     curve_key_t secret_key;

@@ -8,7 +8,7 @@
 #include "core/base/memory.h"
 
 /* getaddrinfo cannot be interrupted, so its thread is detached, and the last to let go frees. */
-struct lookup {
+struct dns_lookup {
     atomic_int holders;
     endpoint_t endpoint;
     failure_t failure;
@@ -47,16 +47,16 @@ status_t endpoint_resolve(endpoint_t *out, const char *host, unsigned port, fail
 }
 
 static void *run(void *argument) {
-    lookup_t *lookup = argument;
+    dns_lookup_t *lookup = argument;
     lookup->failure.code =
         endpoint_resolve(&lookup->endpoint, lookup->host, lookup->port, &lookup->failure);
-    lookup_destroy(&lookup);
+    dns_lookup_destroy(&lookup);
     return NULL;
 }
 
-lookup_t *lookup_start(const char *host, unsigned port) {
+dns_lookup_t *dns_lookup_start(const char *host, unsigned port) {
     size_t host_bytes = strlen(host) + 1;
-    lookup_t *lookup = zalloc(sizeof *lookup + host_bytes);
+    dns_lookup_t *lookup = zalloc(sizeof *lookup + host_bytes);
     memcpy(lookup->host, host, host_bytes);
     lookup->port = port;
     lookup->holders = 1;
@@ -73,18 +73,18 @@ lookup_t *lookup_start(const char *host, unsigned port) {
     return lookup;
 }
 
-void lookup_destroy(lookup_t **lookup) {
+void dns_lookup_destroy(dns_lookup_t **lookup) {
     if (*lookup && atomic_fetch_sub(&(*lookup)->holders, 1) == 1) {
         free(*lookup);
     }
     *lookup = NULL;
 }
 
-bool lookup_is_done(lookup_t *lookup) {
+bool dns_lookup_is_done(dns_lookup_t *lookup) {
     return atomic_load(&lookup->holders) == 1;
 }
 
-status_t lookup_result(const lookup_t *lookup, endpoint_t *out, failure_t *err) {
+status_t dns_lookup_result(const dns_lookup_t *lookup, endpoint_t *out, failure_t *err) {
     *out = lookup->endpoint;
     if (lookup->failure.code) {
         *err = lookup->failure;

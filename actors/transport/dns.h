@@ -15,11 +15,11 @@ MUST_CHECK status_t endpoint_resolve(endpoint_t *out, const char *host, unsigned
                                      failure_t *err);
 
 /* The same without blocking. */
-typedef struct lookup lookup_t;
+typedef struct dns_lookup dns_lookup_t;
 
-lookup_t *lookup_start(const char *host, unsigned port);
+dns_lookup_t *dns_lookup_start(const char *host, unsigned port);
 /* May be called at any time. */
-void lookup_destroy(lookup_t **lookup);
+void dns_lookup_destroy(dns_lookup_t **lookup);
 
-bool lookup_is_done(lookup_t *lookup);
-MUST_CHECK status_t lookup_result(const lookup_t *lookup, endpoint_t *out, failure_t *err);
+bool dns_lookup_is_done(dns_lookup_t *lookup);
+MUST_CHECK status_t dns_lookup_result(const dns_lookup_t *lookup, endpoint_t *out, failure_t *err);

@@ -17,22 +17,22 @@ enum { TICK_MS = 10 };
 
 typedef struct {
     uint32_t node;
-    uint64_t edition; /* of the network when it was dialled */
-    uint64_t serial;  /* of its last fetch, which tells that one's chunks from earlier ones */
+    uint64_t config; /* of the network when it was dialled */
+    uint64_t serial; /* of its last fetch, which tells that one's chunks from earlier ones */
     dial_t dial;
 } line_t;
 
-struct courier {
-    supplier_t supplier;
+struct file_client {
+    file_source_t file_source;
     void *context;
-    bulletin_t bulletin;
+    shared_config_t shared;
     atomic_bool stopping;
     pthread_mutex_t lock; /* of `idle` */
     LIST(line_t) idle;
 };
 
 typedef struct {
-    courier_t *courier;
+    file_client_t *client;
     line_t line;
     const char *name;
     int fd;
@@ -44,50 +44,50 @@ typedef struct {
 } transfer_t;
 
 /* Also closes the lines that were dialled under an earlier network. */
-static bool take_idle(courier_t *courier, uint32_t node, line_t *out) {
+static bool take_idle(file_client_t *client, uint32_t node, line_t *out) {
     bool found = false;
     size_t kept = 0;
-    pthread_mutex_lock(&courier->lock);
-    for (size_t i = 0; i < courier->idle.count; i++) {
-        line_t *line = &courier->idle.items[i];
+    pthread_mutex_lock(&client->lock);
+    for (size_t i = 0; i < client->idle.count; i++) {
+        line_t *line = &client->idle.items[i];
         failure_t failure;
-        if (line->edition != atomic_load(&courier->bulletin.number) ||
+        if (line->config != atomic_load(&client->shared.number) ||
             (line->node == node && dial_advance(&line->dial, &failure))) {
             dial_close(&line->dial);
         } else if (line->node == node && !found) {
             *out = *line;
             found = true;
         } else {
-            courier->idle.items[kept++] = *line;
+            client->idle.items[kept++] = *line;
         }
     }
-    courier->idle.count = kept;
-    pthread_mutex_unlock(&courier->lock);
+    client->idle.count = kept;
+    pthread_mutex_unlock(&client->lock);
     return found;
 }
 
-static status_t take_line(courier_t *courier, uint32_t node, line_t *line, failure_t *err) {
-    if (take_idle(courier, node, line)) {
+static status_t take_line(file_client_t *client, uint32_t node, line_t *line, failure_t *err) {
+    if (take_idle(client, node, line)) {
         return STATUS_OK;
     }
-    edition_t edition = bulletin_read(&courier->bulletin);
-    const network_member_t *member = network_find(&edition.network, node);
-    *line = (line_t){.node = node, .edition = edition.number};
+    network_config_t config = shared_config_read(&client->shared);
+    const network_member_t *member = network_find(&config.network, node);
+    *line = (line_t){.node = node, .config = config.number};
     if (member) {
-        dial_begin(&line->dial, courier->context, &edition.network, member, CHANNEL_FILES);
+        dial_begin(&line->dial, client->context, &config.network, member, CHANNEL_FILES);
     }
-    arena_free(&edition.arena);
+    arena_free(&config.arena);
     return member ? STATUS_OK : failure_set(err, STATUS_UNAVAILABLE, "it is no member");
 }
 
-static void return_line(courier_t *courier, const line_t *line) {
-    pthread_mutex_lock(&courier->lock);
-    list_push(&courier->idle, *line);
-    pthread_mutex_unlock(&courier->lock);
+static void return_line(file_client_t *client, const line_t *line) {
+    pthread_mutex_lock(&client->lock);
+    list_push(&client->idle, *line);
+    pthread_mutex_unlock(&client->lock);
 }
 
-static status_t check_running(courier_t *courier, failure_t *err) {
-    return atomic_load(&courier->stopping)
+static status_t check_running(file_client_t *client, failure_t *err) {
+    return atomic_load(&client->stopping)
                ? failure_set(err, STATUS_UNAVAILABLE, "this node is stopping")
                : STATUS_OK;
 }
@@ -95,7 +95,7 @@ static status_t check_running(courier_t *courier, failure_t *err) {
 static status_t await_socket(transfer_t *transfer, failure_t *err) {
     dial_t *dial = &transfer->line.dial;
     while (!dial->socket) {
-        TRY(check_running(transfer->courier, err));
+        TRY(check_running(transfer->client, err));
         TRY(dial_advance(dial, err));
         zmq_poll(NULL, 0, dial->socket ? 0 : TICK_MS);
     }
@@ -121,7 +121,7 @@ static status_t ask(transfer_t *transfer, uint32_t chunks, failure_t *err) {
 static status_t await_chunk(transfer_t *transfer, chunk_t *chunk, failure_t *err) {
     dial_t *dial = &transfer->line.dial;
     for (int64_t deadline_ns = clock_now_ns() + STALL_NS;;) {
-        TRY(check_running(transfer->courier, err));
+        TRY(check_running(transfer->client, err));
         zmq_pollitem_t item = {.socket = dial->socket, .events = ZMQ_POLLIN};
         if (zmq_poll(&item, 1, TICK_MS) > 0 && wire_receive(dial->socket, NULL, &transfer->frame)) {
             arena_reset(&transfer->arena);
@@ -172,50 +172,50 @@ static status_t transfer_file(transfer_t *transfer, failure_t *err) {
     return STATUS_OK;
 }
 
-static status_t blame(courier_t *courier, uint32_t node, failure_t *err) {
-    edition_t edition = bulletin_read(&courier->bulletin);
-    const network_member_t *member = network_find(&edition.network, node);
+static status_t blame(file_client_t *client, uint32_t node, failure_t *err) {
+    network_config_t config = shared_config_read(&client->shared);
+    const network_member_t *member = network_find(&config.network, node);
     if (member) {
         failure_prefix(err, "node %s", member->name);
     } else {
         failure_prefix(err, "node number %u", node);
     }
-    arena_free(&edition.arena);
+    arena_free(&config.arena);
     return failure_code(err);
 }
 
-static status_t fetch(supplier_t *supplier, uint32_t node, const char *name, int fd,
+static status_t fetch(file_source_t *file_source, uint32_t node, const char *name, int fd,
                       failure_t *err) {
-    courier_t *courier = (courier_t *)supplier;
-    transfer_t transfer = {.courier = courier, .name = name, .fd = fd};
+    file_client_t *client = (file_client_t *)file_source;
+    transfer_t transfer = {.client = client, .name = name, .fd = fd};
     zmq_msg_init(&transfer.frame);
-    status_t status = take_line(courier, node, &transfer.line, err);
+    status_t status = take_line(client, node, &transfer.line, err);
     status = status ? status : transfer_file(&transfer, err);
     if (!status || status == STATUS_NOT_FOUND) {
-        return_line(courier, &transfer.line);
+        return_line(client, &transfer.line);
     } else {
         dial_close(&transfer.line.dial);
     }
     zmq_msg_close(&transfer.frame);
     arena_free(&transfer.arena);
-    return status ? blame(courier, node, err) : STATUS_OK;
+    return status ? blame(client, node, err) : STATUS_OK;
 }
 
-status_t courier_open(courier_t **out, const network_t *network, failure_t *err) {
+status_t file_client_open(file_client_t **out, const network_t *network, failure_t *err) {
     void *context;
     TRY(network_check(network, err));
     TRY(wire_context_new(&context, err));
-    courier_t *courier = zalloc(sizeof *courier);
-    courier->supplier.fetch = fetch;
-    courier->context = context;
-    pthread_mutex_init(&courier->lock, NULL);
-    bulletin_init(&courier->bulletin, network);
-    *out = courier;
+    file_client_t *client = zalloc(sizeof *client);
+    client->file_source.fetch = fetch;
+    client->context = context;
+    pthread_mutex_init(&client->lock, NULL);
+    shared_config_init(&client->shared, network);
+    *out = client;
     return STATUS_OK;
 }
 
-void courier_destroy(courier_t **courier) {
-    courier_t *self = *courier;
+void file_client_destroy(file_client_t **client) {
+    file_client_t *self = *client;
     if (!self) {
         return;
     }
@@ -223,24 +223,24 @@ void courier_destroy(courier_t **courier) {
         dial_close(&self->idle.items[i].dial);
     }
     wire_context_destroy(&self->context);
-    bulletin_free(&self->bulletin);
+    shared_config_free(&self->shared);
     pthread_mutex_destroy(&self->lock);
     free(self->idle.items);
     free(self);
-    *courier = NULL;
+    *client = NULL;
 }
 
-supplier_t *courier_supplier(courier_t *courier) {
-    return &courier->supplier;
+file_source_t *file_client_source(file_client_t *client) {
+    return &client->file_source;
 }
 
-static status_t fetch_list(courier_t *courier, uint32_t node, const char *name, uint64_t **versions,
-                           size_t *count, arena_t *arena, failure_t *err) {
+static status_t fetch_list(file_client_t *client, uint32_t node, const char *name,
+                           uint64_t **versions, size_t *count, arena_t *arena, failure_t *err) {
     int fd = memfd_create("versions", MFD_CLOEXEC);
     if (fd < 0) {
         return failure_errno(err, "list the versions");
     }
-    status_t status = fetch(&courier->supplier, node, name, fd, err);
+    status_t status = fetch(&client->file_source, node, name, fd, err);
     if (!status) {
         *count = (size_t)lseek(fd, 0, SEEK_END) / sizeof **versions;
         *versions = arena_array(arena, uint64_t, *count);
@@ -250,24 +250,24 @@ static status_t fetch_list(courier_t *courier, uint32_t node, const char *name, 
     return status;
 }
 
-status_t courier_versions(courier_t *courier, uint32_t node, uint64_t **versions, size_t *count,
-                          arena_t *arena, failure_t *err) {
-    return fetch_list(courier, node, STORE_VERSIONS, versions, count, arena, err);
+status_t file_client_versions(file_client_t *client, uint32_t node, uint64_t **versions,
+                              size_t *count, arena_t *arena, failure_t *err) {
+    return fetch_list(client, node, STORE_VERSIONS, versions, count, arena, err);
 }
 
-status_t courier_current(courier_t *courier, uint32_t node, uint64_t *current, arena_t *arena,
-                         failure_t *err) {
+status_t file_client_current(file_client_t *client, uint32_t node, uint64_t *current,
+                             arena_t *arena, failure_t *err) {
     uint64_t *versions;
     size_t count;
-    TRY(fetch_list(courier, node, FILE_CURRENT, &versions, &count, arena, err));
+    TRY(fetch_list(client, node, FILE_CURRENT, &versions, &count, arena, err));
     *current = count ? versions[0] : 0;
     return STATUS_OK;
 }
 
-void courier_reconfigure(courier_t *courier, const network_t *network) {
-    bulletin_post(&courier->bulletin, network);
+void file_client_reconfigure(file_client_t *client, const network_t *network) {
+    shared_config_set(&client->shared, network);
 }
 
-void courier_stop(courier_t *courier) {
-    atomic_store(&courier->stopping, true);
+void file_client_stop(file_client_t *client) {
+    atomic_store(&client->stopping, true);
 }

@@ -4,24 +4,24 @@
 #include "actors/transport/network.h"
 #include "core/index/replicate/mirror.h"
 
-typedef struct courier courier_t;
+typedef struct file_client file_client_t;
 
 /* It copies `network`, and connects to a node when first asked for something of it. */
-MUST_CHECK status_t courier_open(courier_t **out, const network_t *network, failure_t *err);
-void courier_destroy(courier_t **courier);
+MUST_CHECK status_t file_client_open(file_client_t **out, const network_t *network, failure_t *err);
+void file_client_destroy(file_client_t **client);
 
-/* Lent for the courier's lifetime. A node that is silent or refuses us is `unavailable`. */
-supplier_t *courier_supplier(courier_t *courier);
+/* Lent for the file client's lifetime. A node that is silent or refuses us is `unavailable`. */
+file_source_t *file_client_source(file_client_t *client);
 
 /* The versions whose manifests a running node has, ascending. */
-MUST_CHECK status_t courier_versions(courier_t *courier, uint32_t node, uint64_t **versions,
-                                     size_t *count, arena_t *arena, failure_t *err);
+MUST_CHECK status_t file_client_versions(file_client_t *client, uint32_t node, uint64_t **versions,
+                                         size_t *count, arena_t *arena, failure_t *err);
 
 /* The newest version that a running node takes to be current; 0 if it has only just started. */
-MUST_CHECK status_t courier_current(courier_t *courier, uint32_t node, uint64_t *current,
-                                    arena_t *arena, failure_t *err);
+MUST_CHECK status_t file_client_current(file_client_t *client, uint32_t node, uint64_t *current,
+                                        arena_t *arena, failure_t *err);
 
 /* `network` has passed network_check. */
-void courier_reconfigure(courier_t *courier, const network_t *network);
+void file_client_reconfigure(file_client_t *client, const network_t *network);
 /* Makes every call fail promptly, those under way included. */
-void courier_stop(courier_t *courier);
+void file_client_stop(file_client_t *client);

@@ -17,10 +17,10 @@ enum { TICK_MS = 50 };
 struct file_server {
     store_t *store;
     const snapshot_cache_t *cache;
-    bulletin_t *bulletin;
-    edition_t edition;
-    door_t door;
-    return_path_t asker;
+    shared_config_t *shared;
+    network_config_t config;
+    channel_listener_t listener;
+    routing_id_t asker;
     arena_t arena; /* for one request */
     buffer_t packed;
     pthread_t thread;
@@ -68,7 +68,7 @@ static status_t open_file(file_server_t *server, slice_t name, int *fd, failure_
 static bool send_chunk(file_server_t *server, const chunk_t *chunk) {
     server->packed.size = 0;
     record_pack(chunk_record(), chunk, &server->packed);
-    return wire_send(server->door.socket, &server->asker, buffer_slice(&server->packed));
+    return wire_send(server->listener.socket, &server->asker, buffer_slice(&server->packed));
 }
 
 /* An asker whose queue is full has gone, or has overdrawn its credit. */
@@ -98,7 +98,7 @@ static status_t send_chunks(file_server_t *server, const chunk_request_t *reques
 static status_t serve(file_server_t *server, zmq_msg_t *frame, chunk_request_t *request,
                       failure_t *err) {
     TRY(record_unpack(chunk_request_record(), request, wire_bytes(frame), &server->arena, err));
-    if (!guard_sender(&server->edition.network, CHANNEL_FILES, frame)) {
+    if (!authenticator_sender(&server->config.network, CHANNEL_FILES, frame)) {
         return failure_set(err, STATUS_UNAVAILABLE, "key refused: it is no member's");
     }
     int fd = -1;
@@ -112,16 +112,16 @@ static status_t serve(file_server_t *server, zmq_msg_t *frame, chunk_request_t *
 
 static void *run(void *argument) {
     file_server_t *server = argument;
-    door_t *door = &server->door;
+    channel_listener_t *listener = &server->listener;
     zmq_msg_t frame;
     zmq_msg_init(&frame);
     while (!atomic_load(&server->stopping)) {
-        zmq_pollitem_t item = {.socket = door->socket, .events = ZMQ_POLLIN};
-        bool asked = zmq_poll(&item, door->socket != NULL, TICK_MS) > 0 &&
-                     wire_receive(door->socket, &server->asker, &frame);
-        if (bulletin_has_news(server->bulletin, &server->edition)) {
-            arena_free(&server->edition.arena);
-            server->edition = bulletin_read(server->bulletin);
+        zmq_pollitem_t item = {.socket = listener->socket, .events = ZMQ_POLLIN};
+        bool asked = zmq_poll(&item, listener->socket != NULL, TICK_MS) > 0 &&
+                     wire_receive(listener->socket, &server->asker, &frame);
+        if (shared_config_has_changed(server->shared, &server->config)) {
+            arena_free(&server->config.arena);
+            server->config = shared_config_read(server->shared);
         }
         chunk_request_t request = {0};
         failure_t failure;
@@ -129,20 +129,22 @@ static void *run(void *argument) {
             send_chunk(server, &(chunk_t){.serial = request.serial, .failure = failure});
         }
         arena_reset(&server->arena);
-        door_restore(door, &server->edition.network);
+        listener_restore(listener, &server->config.network);
     }
     zmq_msg_close(&frame);
     return NULL;
 }
 
-status_t file_server_start(file_server_t **out, const guard_t *guard, bulletin_t *bulletin,
-                           store_t *store, const snapshot_cache_t *cache, failure_t *err) {
+status_t file_server_start(file_server_t **out, const authenticator_t *authenticator,
+                           shared_config_t *shared, store_t *store, const snapshot_cache_t *cache,
+                           failure_t *err) {
     file_server_t *server = zalloc(sizeof *server);
     server->store = store;
     server->cache = cache;
-    server->bulletin = bulletin;
-    server->edition = bulletin_read(bulletin);
-    if (door_open(&server->door, guard, &server->edition.network, CHANNEL_FILES, err) ||
+    server->shared = shared;
+    server->config = shared_config_read(shared);
+    if (listener_open(&server->listener, authenticator, &server->config.network, CHANNEL_FILES,
+                      err) ||
         thread_start(&server->thread, run, server, err)) {
         file_server_destroy(&server);
         return failure_code(err);
@@ -161,8 +163,8 @@ void file_server_destroy(file_server_t **server) {
     if (self->has_thread) {
         pthread_join(self->thread, NULL);
     }
-    wire_close(&self->door.socket);
-    arena_free(&self->edition.arena);
+    wire_close(&self->listener.socket);
+    arena_free(&self->config.arena);
     arena_free(&self->arena);
     buffer_free(&self->packed);
     free(self);

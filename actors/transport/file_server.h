@@ -6,7 +6,7 @@
 
 #include "actors/runtime/snapshot_cache.h"
 #include "actors/transport/authenticator.h"
-#include "actors/transport/network_config.h"
+#include "actors/transport/shared_config.h"
 #include "core/base/record.h"
 #include "core/io/store/store.h"
 
@@ -36,7 +36,7 @@ RECORD(chunk);
 typedef struct file_server file_server_t;
 
 /* All four are lent for its lifetime. */
-MUST_CHECK status_t file_server_start(file_server_t **out, const guard_t *guard,
-                                      bulletin_t *bulletin, store_t *store,
+MUST_CHECK status_t file_server_start(file_server_t **out, const authenticator_t *authenticator,
+                                      shared_config_t *shared, store_t *store,
                                       const snapshot_cache_t *cache, failure_t *err);
 void file_server_destroy(file_server_t **server);

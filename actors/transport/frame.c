@@ -4,7 +4,7 @@
 
 #include "core/base/record.h"
 
-bool frame_send(void *socket, const return_path_t *path, frame_header_t header, slice_t payload) {
+bool frame_send(void *socket, const routing_id_t *path, frame_header_t header, slice_t payload) {
     buffer_t frame = {0};
     buffer_reserve(&frame, sizeof header + payload.size);
     buffer_append(&frame, &header, sizeof header);
@@ -14,7 +14,7 @@ bool frame_send(void *socket, const return_path_t *path, frame_header_t header, 
     return sent;
 }
 
-bool frame_send_failure(void *socket, const return_path_t *path, frame_kind_t kind,
+bool frame_send_failure(void *socket, const routing_id_t *path, frame_kind_t kind,
                         const failure_t *failure) {
     buffer_t packed = {0};
     record_pack(failure_record(), failure, &packed);

@@ -1,14 +1,14 @@
 /* What travels on the stream and bulk channels. A node sends its messages on the connections that
  * it has dialled, and only short replies come back on them.
  *
- * A message goes in fragments on one of several tracks, which take turns. So a large one holds up
- * only its own track, and never a pulse, which has a track to itself. */
+ * A message goes in fragments on one of several substreams, which take turns. So a large one holds
+ * up only its own substream, and never a heartbeat, which has a substream to itself. */
 #pragma once
 
 #include "actors/transport/wire.h"
 #include "core/base/buffer.h"
 
-enum { TRACKS = 16, FRAGMENT_BYTES = 64 << 10 };
+enum { SUBSTREAMS = 16, FRAGMENT_BYTES = 64 << 10 };
 
 /* The header, FRAME_HELLO, FRAME_WELCOME and hello_t are the same in every protocol version. */
 typedef enum {
@@ -25,7 +25,7 @@ typedef enum {
 
 typedef struct {
     uint16_t kind;
-    uint16_t track;
+    uint16_t substream;
     uint32_t message_bytes; /* of the whole of which this is a fragment */
     uint64_t number;
 } frame_header_t;
@@ -37,8 +37,8 @@ typedef struct {
 } hello_t;
 
 /* As wire_send. */
-bool frame_send(void *socket, const return_path_t *path, frame_header_t header, slice_t payload);
-bool frame_send_failure(void *socket, const return_path_t *path, frame_kind_t kind,
+bool frame_send(void *socket, const routing_id_t *path, frame_header_t header, slice_t payload);
+bool frame_send_failure(void *socket, const routing_id_t *path, frame_kind_t kind,
                         const failure_t *failure);
 
 MUST_CHECK status_t frame_parse(slice_t frame, frame_header_t *header, slice_t *payload,

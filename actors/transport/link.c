@@ -1,12 +1,12 @@
-/* One thread moves messages between the node's port and its neighbours, and reads no more of them
+/* One thread moves messages between the node's port and its peers, and reads no more of them
  * than the envelope. Encrypting is done on libzmq's threads, and reading files on the file
  * server's. */
 #include "actors/transport/link.h"
 
 #include "actors/transport/allow_list.h"
 #include "actors/transport/file_server.h"
-#include "actors/transport/network_config.h"
 #include "actors/transport/peer_link.h"
+#include "actors/transport/shared_config.h"
 #include "actors/transport/thread.h"
 
 /* Monitors and replies are read on each tick, and not polled, which keeps the poll short. */
@@ -16,13 +16,13 @@
 enum { FRAMES_PER_TURN = 64 };
 
 struct link {
-    home_t home;
-    bulletin_t bulletin;
-    edition_t edition;
-    guard_t guard;
-    door_t publisher;
+    local_end_t local;
+    shared_config_t shared;
+    network_config_t config;
+    authenticator_t authenticator;
+    channel_listener_t publisher;
     file_server_t *file_server;
-    LIST(neighbour_t *) neighbours;
+    LIST(peer_link_t *) peers;
     LIST(zmq_pollitem_t) polled;
     zmq_msg_t frame;
     int64_t tick_ns;
@@ -31,10 +31,10 @@ struct link {
     atomic_bool stopping;
 };
 
-static neighbour_t *find_neighbour(const link_t *link, uint32_t id) {
-    for (size_t i = 0; i < link->neighbours.count; i++) {
-        if (link->neighbours.items[i]->member->id == id) {
-            return link->neighbours.items[i];
+static peer_link_t *find_peer_link(const link_t *link, uint32_t id) {
+    for (size_t i = 0; i < link->peers.count; i++) {
+        if (link->peers.items[i]->member->id == id) {
+            return link->peers.items[i];
         }
     }
     return NULL;
@@ -46,42 +46,42 @@ static bool is_unchanged(const network_member_t *before, const network_member_t 
 }
 
 /* Returns whether it is still a member. Only a new PUB socket is rid of a subscriber. */
-static bool review(link_t *link, neighbour_t *neighbour, const network_t *before) {
-    const network_t *after = link->home.network;
-    const network_member_t *member = network_find(after, neighbour->member->id);
-    if (!is_unchanged(neighbour->member, member) ||
+static bool review(link_t *link, peer_link_t *peer, const network_t *before) {
+    const network_t *after = link->local.network;
+    const network_member_t *member = network_find(after, peer->member->id);
+    if (!is_unchanged(peer->member, member) ||
         memcmp(&before->secret_keys, &after->secret_keys, sizeof after->secret_keys) != 0) {
         failure_t cause;
         failure_format(&cause, STATUS_UNAVAILABLE, "%s",
                        member ? "an address or a key has changed" : "a member has been removed");
-        neighbour_break(neighbour, &link->home, &cause);
-        neighbour_close(neighbour);
+        peer_link_break(peer, &link->local, &cause);
+        peer_link_close(peer);
         wire_close(&link->publisher.socket);
     }
-    neighbour->member = member;
+    peer->member = member;
     return member;
 }
 
-static void follow_bulletin(link_t *link) {
-    edition_t before = link->edition;
-    link->edition = bulletin_read(&link->bulletin);
-    const network_t *network = link->home.network = &link->edition.network;
+static void follow_shared_config(link_t *link) {
+    network_config_t before = link->config;
+    link->config = shared_config_read(&link->shared);
+    const network_t *network = link->local.network = &link->config.network;
     size_t kept = 0;
-    for (size_t i = 0; i < link->neighbours.count; i++) {
-        neighbour_t *neighbour = link->neighbours.items[i];
-        if (review(link, neighbour, &before.network)) {
-            link->neighbours.items[kept++] = neighbour;
+    for (size_t i = 0; i < link->peers.count; i++) {
+        peer_link_t *peer = link->peers.items[i];
+        if (review(link, peer, &before.network)) {
+            link->peers.items[kept++] = peer;
         } else {
-            free(neighbour);
+            free(peer);
         }
     }
-    link->neighbours.count = kept;
+    link->peers.count = kept;
     for (size_t i = 0; i < network->member_count; i++) {
         const network_member_t *member = &network->members[i];
-        if (member->id != network->node && !find_neighbour(link, member->id)) {
-            neighbour_t *neighbour = zalloc(sizeof *neighbour);
-            neighbour->member = member;
-            list_push(&link->neighbours, neighbour);
+        if (member->id != network->node && !find_peer_link(link, member->id)) {
+            peer_link_t *peer = zalloc(sizeof *peer);
+            peer->member = member;
+            list_push(&link->peers, peer);
         }
     }
     arena_free(&before.arena);
@@ -89,30 +89,30 @@ static void follow_bulletin(link_t *link) {
 }
 
 static void tick(link_t *link) {
-    home_t *home = &link->home;
-    link->tick_ns = home->now_ns + TICK_NS;
-    port_retry(home->port, home->now_ns);
-    door_restore(&link->publisher, home->network);
+    local_end_t *local = &link->local;
+    link->tick_ns = local->now_ns + TICK_NS;
+    port_retry(local->port, local->now_ns);
+    listener_restore(&link->publisher, local->network);
     for (size_t way = 0; way < WAYS; way++) {
-        door_restore(&home->doors[way], home->network);
+        listener_restore(&local->listeners[way], local->network);
     }
-    for (size_t i = 0; i < link->neighbours.count; i++) {
-        neighbour_tend(link->neighbours.items[i], home);
+    for (size_t i = 0; i < link->peers.count; i++) {
+        peer_link_advance(link->peers.items[i], local);
     }
 }
 
 /* A message for a node that has left the fleet is dropped: the replica has been told so. */
 static void send_outward(link_t *link) {
-    for (size_t i = 0; i < FRAMES_PER_TURN && port_take(link->home.port, &link->frame); i++) {
+    for (size_t i = 0; i < FRAMES_PER_TURN && port_take(link->local.port, &link->frame); i++) {
         slice_t bytes = wire_bytes(&link->frame);
         message_t envelope;
         failure_t err;
         if (message_peek(&envelope, bytes, &err)) {
             continue;
         }
-        neighbour_t *neighbour = find_neighbour(link, address_node(envelope.to));
-        if (neighbour) {
-            neighbour_send(neighbour, &link->home, &envelope, &link->frame);
+        peer_link_t *peer = find_peer_link(link, address_node(envelope.to));
+        if (peer) {
+            peer_link_send(peer, &link->local, &envelope, &link->frame);
         } else if (address_kind(envelope.to) == ACTOR_BROADCAST && link->publisher.socket &&
                    bytes.size <= FRAGMENT_BYTES) {
             wire_send(link->publisher.socket, NULL, bytes);
@@ -120,22 +120,22 @@ static void send_outward(link_t *link) {
     }
 }
 
-static void flush(neighbour_t *neighbour) {
-    for (size_t way = 0; neighbour_is_reached(neighbour) && way < WAYS; way++) {
-        outlet_flush(&neighbour->outlets[way]);
+static void flush(peer_link_t *peer) {
+    for (size_t way = 0; peer_link_is_reached(peer) && way < WAYS; way++) {
+        sender_flush(&peer->senders[way]);
     }
 }
 
 static void receive_frames(link_t *link, size_t way) {
-    home_t *home = &link->home;
-    void *socket = home->doors[way].socket;
-    return_path_t path;
+    local_end_t *local = &link->local;
+    void *socket = local->listeners[way].socket;
+    routing_id_t path;
     for (size_t i = 0; i < FRAMES_PER_TURN && wire_receive(socket, &path, &link->frame); i++) {
         const network_member_t *sender =
-            guard_sender(home->network, way_channel(way), &link->frame);
-        neighbour_t *neighbour = sender ? find_neighbour(link, sender->id) : NULL;
-        if (neighbour) {
-            neighbour_hear(neighbour, home, way, &path, wire_bytes(&link->frame));
+            authenticator_sender(local->network, way_channel(way), &link->frame);
+        peer_link_t *peer = sender ? find_peer_link(link, sender->id) : NULL;
+        if (peer) {
+            peer_link_receive(peer, local, way, &path, wire_bytes(&link->frame));
         } else {
             failure_t refusal;
             failure_format(&refusal, STATUS_UNAVAILABLE, "key refused: it is no other member's");
@@ -144,15 +144,15 @@ static void receive_frames(link_t *link, size_t way) {
     }
 }
 
-static void receive_cutoffs(link_t *link, const neighbour_t *neighbour) {
-    address_t scanners = address_of(link->home.network->node, ACTOR_BROADCAST, BROADCAST_RELAYED);
-    void *socket = neighbour->subscription.socket;
+static void receive_cutoffs(link_t *link, const peer_link_t *peer) {
+    address_t scanners = address_of(link->local.network->node, ACTOR_BROADCAST, BROADCAST_RELAYED);
+    void *socket = peer->subscription.socket;
     for (size_t i = 0; i < FRAMES_PER_TURN && wire_receive(socket, NULL, &link->frame); i++) {
         message_t envelope;
         failure_t err;
         if (!message_peek(&envelope, wire_bytes(&link->frame), &err) &&
-            customs_is_broadcast(&envelope, neighbour->member->id) &&
-            port_forward(link->home.port, scanners, &link->frame, &err)) {
+            allow_list_is_broadcast(&envelope, peer->member->id) &&
+            port_forward(link->local.port, scanners, &link->frame, &err)) {
             return; /* they are only hints */
         }
     }
@@ -166,21 +166,21 @@ static void poll_for(link_t *link, void *socket, short events) {
 
 static void wait_for_work(link_t *link) {
     link->polled.count = 0;
-    poll_for(link, link->guard.socket, ZMQ_POLLIN);
+    poll_for(link, link->authenticator.socket, ZMQ_POLLIN);
     for (size_t way = 0; way < WAYS; way++) {
-        poll_for(link, link->home.doors[way].socket, ZMQ_POLLIN);
+        poll_for(link, link->local.listeners[way].socket, ZMQ_POLLIN);
     }
-    for (size_t i = 0; i < link->neighbours.count; i++) {
-        const neighbour_t *neighbour = link->neighbours.items[i];
-        poll_for(link, neighbour->subscription.socket, ZMQ_POLLIN);
-        for (size_t way = 0; neighbour_is_reached(neighbour) && way < WAYS; way++) {
-            const outlet_t *outlet = &neighbour->outlets[way];
-            poll_for(link, outlet->queued_bytes ? outlet->dial.socket : NULL, ZMQ_POLLOUT);
+    for (size_t i = 0; i < link->peers.count; i++) {
+        const peer_link_t *peer = link->peers.items[i];
+        poll_for(link, peer->subscription.socket, ZMQ_POLLIN);
+        for (size_t way = 0; peer_link_is_reached(peer) && way < WAYS; way++) {
+            const sender_t *sender = &peer->senders[way];
+            poll_for(link, sender->queued_bytes ? sender->dial.socket : NULL, ZMQ_POLLOUT);
         }
     }
     list_reserve(&link->polled, link->polled.count + PORT_INPUTS);
-    port_wait_among(link->home.port, MAXIMUM(link->tick_ns - clock_now_ns(), 0), link->polled.items,
-                    link->polled.count);
+    port_wait_among(link->local.port, MAXIMUM(link->tick_ns - clock_now_ns(), 0),
+                    link->polled.items, link->polled.count);
 }
 
 static bool is_ready(const link_t *link, const void *socket) {
@@ -193,28 +193,28 @@ static bool is_ready(const link_t *link, const void *socket) {
 }
 
 static void take_turn(link_t *link) {
-    home_t *home = &link->home;
-    home->now_ns = clock_now_ns();
-    if (bulletin_has_news(&link->bulletin, &link->edition)) {
-        follow_bulletin(link);
+    local_end_t *local = &link->local;
+    local->now_ns = clock_now_ns();
+    if (shared_config_has_changed(&link->shared, &link->config)) {
+        follow_shared_config(link);
     }
-    if (home->now_ns >= link->tick_ns) {
+    if (local->now_ns >= link->tick_ns) {
         tick(link);
     }
     send_outward(link);
-    for (size_t i = 0; i < link->neighbours.count; i++) {
-        flush(link->neighbours.items[i]);
-        if (is_ready(link, link->neighbours.items[i]->subscription.socket)) {
-            receive_cutoffs(link, link->neighbours.items[i]);
+    for (size_t i = 0; i < link->peers.count; i++) {
+        flush(link->peers.items[i]);
+        if (is_ready(link, link->peers.items[i]->subscription.socket)) {
+            receive_cutoffs(link, link->peers.items[i]);
         }
     }
     for (size_t way = 0; way < WAYS; way++) {
-        if (is_ready(link, home->doors[way].socket)) {
+        if (is_ready(link, local->listeners[way].socket)) {
             receive_frames(link, way);
         }
     }
-    if (is_ready(link, link->guard.socket)) {
-        guard_serve(&link->guard, home->network);
+    if (is_ready(link, link->authenticator.socket)) {
+        authenticator_serve(&link->authenticator, local->network);
     }
 }
 
@@ -228,24 +228,25 @@ static void *run(void *argument) {
 }
 
 static status_t open_sockets(link_t *link, const link_options_t *options, failure_t *err) {
-    home_t *home = &link->home;
+    local_end_t *local = &link->local;
     const network_t *network = options->network;
-    TRY(port_open(&home->port, options->fleet, address_of(network->node, ACTOR_LINK, 0), err));
-    TRY(wire_context_new(&home->context, err));
-    TRY(guard_open(&link->guard, home->context, err));
+    TRY(port_open(&local->port, options->fleet, address_of(network->node, ACTOR_LINK, 0), err));
+    TRY(wire_context_new(&local->context, err));
+    TRY(authenticator_open(&link->authenticator, local->context, err));
     for (size_t way = 0; way < WAYS; way++) {
-        TRY(door_open(&home->doors[way], &link->guard, network, way_channel(way), err));
+        TRY(listener_open(&local->listeners[way], &link->authenticator, network, way_channel(way),
+                          err));
     }
-    TRY(door_open(&link->publisher, &link->guard, network, CHANNEL_BROADCAST, err));
-    return file_server_start(&link->file_server, &link->guard, &link->bulletin, options->store,
-                             options->node->cache, err);
+    TRY(listener_open(&link->publisher, &link->authenticator, network, CHANNEL_BROADCAST, err));
+    return file_server_start(&link->file_server, &link->authenticator, &link->shared,
+                             options->store, options->node->cache, err);
 }
 
 status_t link_start(link_t **out, const link_options_t *options, failure_t *err) {
     link_t *link = zalloc(sizeof *link);
-    link->home.node = options->node;
-    link->home.hello = (hello_t){PROTOCOL_VERSION, options->fingerprint};
-    bulletin_init(&link->bulletin, options->network);
+    link->local.node = options->node;
+    link->local.hello = (hello_t){PROTOCOL_VERSION, options->fingerprint};
+    shared_config_init(&link->shared, options->network);
     zmq_msg_init(&link->frame);
     if (open_sockets(link, options, err) || thread_start(&link->thread, run, link, err)) {
         link_destroy(&link);
@@ -266,28 +267,28 @@ void link_destroy(link_t **link) {
         pthread_join(self->thread, NULL);
     }
     file_server_destroy(&self->file_server);
-    for (size_t i = 0; i < self->neighbours.count; i++) {
-        neighbour_close(self->neighbours.items[i]);
-        free(self->neighbours.items[i]);
+    for (size_t i = 0; i < self->peers.count; i++) {
+        peer_link_close(self->peers.items[i]);
+        free(self->peers.items[i]);
     }
     for (size_t way = 0; way < WAYS; way++) {
-        wire_close(&self->home.doors[way].socket);
+        wire_close(&self->local.listeners[way].socket);
     }
     wire_close(&self->publisher.socket);
-    wire_close(&self->guard.socket);
+    wire_close(&self->authenticator.socket);
     zmq_msg_close(&self->frame);
-    wire_context_destroy(&self->home.context);
-    port_destroy(&self->home.port);
-    bulletin_free(&self->bulletin);
-    arena_free(&self->edition.arena);
-    free(self->neighbours.items);
+    wire_context_destroy(&self->local.context);
+    port_destroy(&self->local.port);
+    shared_config_free(&self->shared);
+    arena_free(&self->config.arena);
+    free(self->peers.items);
     free(self->polled.items);
     free(self);
     *link = NULL;
 }
 
 status_t link_reconfigure(link_t *link, const network_t *network, failure_t *err) {
-    edition_t before = bulletin_read(&link->bulletin);
+    network_config_t before = shared_config_read(&link->shared);
     bool has_moved = before.network.node != network->node || before.network.port != network->port ||
                      strcmp(before.network.listen, network->listen) != 0;
     arena_free(&before.arena);
@@ -295,6 +296,6 @@ status_t link_reconfigure(link_t *link, const network_t *network, failure_t *err
         return failure_set(err, STATUS_INVALID,
                            "a node must be restarted to change its id, or where it listens");
     }
-    bulletin_post(&link->bulletin, network);
+    shared_config_set(&link->shared, network);
     return STATUS_OK;
 }

@@ -1,6 +1,6 @@
 /* The link carries a node's messages and cutoffs to and from the other nodes, and serves them its
  * files. Messages between two addresses arrive in order; whenever one may have been lost, the
- * replicas at both ends are sent `broken`. docs/security.md says what is let in. */
+ * replicas at both ends are sent `link_failure`. docs/security.md says what is let in. */
 #pragma once
 
 #include "actors/runtime/roles.h"

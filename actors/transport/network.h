@@ -5,10 +5,10 @@
 
 /* What a node listens for, each on its port plus this number. */
 typedef enum {
-    CHANNEL_STREAM = 1, /* queries and pulses */
+    CHANNEL_STREAM = 1, /* queries and heartbeats */
     CHANNEL_BROADCAST,  /* cutoffs */
     CHANNEL_FILES,      /* copies of files */
-    CHANNEL_BULK,       /* writes, uploads and upkeep */
+    CHANNEL_BULK,       /* writes, uploads and maintenance */
     CHANNEL_LAST = CHANNEL_BULK,
 } channel_t;
 

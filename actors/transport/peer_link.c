@@ -2,8 +2,9 @@
  * once, and theirs by a notice on the connections that they have dialled, by the failure of those,
  * or at the latest by our next hello.
  *
- * A pulse makes a replica trust a node again. So none is sent or taken until both our connections
- * have been welcomed, and a node that is reached only in part stays broken, with its cause. */
+ * A heartbeat makes a replica trust a node again. So none is sent or taken until both our
+ * connections have been welcomed, and a node that is reached only in part stays broken, with its
+ * cause. */
 #include "actors/transport/peer_link.h"
 
 #include "actors/transport/allow_list.h"
@@ -12,55 +13,55 @@
 #define MOST_BACK_OFF_NS SECOND_NS
 #define PONG_INTERVAL_NS (200 * MILLISECOND_NS)
 
-static void hang_up(neighbour_t *neighbour) {
+static void hang_up(peer_link_t *peer) {
     for (size_t way = 0; way < WAYS; way++) {
-        outlet_close(&neighbour->outlets[way]);
+        sender_close(&peer->senders[way]);
     }
-    dial_close(&neighbour->subscription);
-    neighbour->subscribed_ns = 0;
+    dial_close(&peer->subscription);
+    peer->subscribed_ns = 0;
 }
 
-void neighbour_close(neighbour_t *neighbour) {
-    hang_up(neighbour);
+void peer_link_close(peer_link_t *peer) {
+    hang_up(peer);
     for (size_t way = 0; way < WAYS; way++) {
-        inlet_close(&neighbour->inlets[way]);
+        receiver_close(&peer->receivers[way]);
     }
 }
 
-bool neighbour_is_reached(const neighbour_t *neighbour) {
-    return neighbour->outlets[WAY_STREAM].is_welcome && neighbour->outlets[WAY_BULK].is_welcome;
+bool peer_link_is_reached(const peer_link_t *peer) {
+    return peer->senders[WAY_STREAM].is_welcome && peer->senders[WAY_BULK].is_welcome;
 }
 
-static void report(const neighbour_t *neighbour, home_t *home, const failure_t *cause) {
-    port_post(home->port, MESSAGE(broken, address_of(home->network->node, ACTOR_REPLICA, 0), 0,
-                                  .node = neighbour->member->id, .failure = *cause));
+static void report(const peer_link_t *peer, local_end_t *local, const failure_t *cause) {
+    port_post(local->port, MESSAGE(link_failure, address_of(local->network->node, ACTOR_REPLICA, 0),
+                                   0, .node = peer->member->id, .failure = *cause));
 }
 
 /* One that is not reached has been reported already, and with a better cause. */
-static void report_if_reached(const neighbour_t *neighbour, home_t *home, const failure_t *cause) {
-    if (neighbour_is_reached(neighbour)) {
-        report(neighbour, home, cause);
+static void report_if_reached(const peer_link_t *peer, local_end_t *local, const failure_t *cause) {
+    if (peer_link_is_reached(peer)) {
+        report(peer, local, cause);
     }
 }
 
-void neighbour_break(neighbour_t *neighbour, home_t *home, const failure_t *cause) {
-    hang_up(neighbour);
-    neighbour->failed_ns = home->now_ns;
-    neighbour->back_off_ns =
-        MINIMUM(MAXIMUM(2 * neighbour->back_off_ns, LEAST_BACK_OFF_NS), MOST_BACK_OFF_NS);
-    report(neighbour, home, cause);
-    const return_path_t *path = &neighbour->inlets[WAY_STREAM].path;
-    if (path->size && home->doors[WAY_STREAM].socket) {
-        frame_send_failure(home->doors[WAY_STREAM].socket, path, FRAME_NOTICE, cause);
+void peer_link_break(peer_link_t *peer, local_end_t *local, const failure_t *cause) {
+    hang_up(peer);
+    peer->failed_ns = local->now_ns;
+    peer->back_off_ns =
+        MINIMUM(MAXIMUM(2 * peer->back_off_ns, LEAST_BACK_OFF_NS), MOST_BACK_OFF_NS);
+    report(peer, local, cause);
+    const routing_id_t *path = &peer->receivers[WAY_STREAM].path;
+    if (path->size && local->listeners[WAY_STREAM].socket) {
+        frame_send_failure(local->listeners[WAY_STREAM].socket, path, FRAME_NOTICE, cause);
     }
 }
 
 /* Cutoffs are hints, so a subscription that fails breaks nothing. */
-static void tend_subscription(neighbour_t *neighbour, home_t *home) {
-    dial_t *dial = &neighbour->subscription;
-    if (dial_is_closed(dial) && home->now_ns - neighbour->subscribed_ns >= MOST_BACK_OFF_NS) {
-        neighbour->subscribed_ns = home->now_ns;
-        dial_begin(dial, home->context, home->network, neighbour->member, CHANNEL_BROADCAST);
+static void advance_subscription(peer_link_t *peer, local_end_t *local) {
+    dial_t *dial = &peer->subscription;
+    if (dial_is_closed(dial) && local->now_ns - peer->subscribed_ns >= MOST_BACK_OFF_NS) {
+        peer->subscribed_ns = local->now_ns;
+        dial_begin(dial, local->context, local->network, peer->member, CHANNEL_BROADCAST);
     }
     failure_t failure;
     if (!dial_is_closed(dial) && dial_advance(dial, &failure)) {
@@ -68,65 +69,65 @@ static void tend_subscription(neighbour_t *neighbour, home_t *home) {
     }
 }
 
-void neighbour_tend(neighbour_t *neighbour, home_t *home) {
-    if (home->now_ns - neighbour->failed_ns < neighbour->back_off_ns) {
+void peer_link_advance(peer_link_t *peer, local_end_t *local) {
+    if (local->now_ns - peer->failed_ns < peer->back_off_ns) {
         return;
     }
     failure_t notice = {0};
     for (size_t way = 0; way < WAYS; way++) {
-        outlet_t *outlet = &neighbour->outlets[way];
-        if (dial_is_closed(&outlet->dial)) {
-            dial_begin(&outlet->dial, home->context, home->network, neighbour->member,
+        sender_t *sender = &peer->senders[way];
+        if (dial_is_closed(&sender->dial)) {
+            dial_begin(&sender->dial, local->context, local->network, peer->member,
                        way_channel(way));
         }
         failure_t failure;
-        if (outlet_tend(outlet, &home->hello, home->now_ns, &notice, &failure)) {
-            neighbour_break(neighbour, home, &failure);
+        if (sender_advance(sender, &local->hello, local->now_ns, &notice, &failure)) {
+            peer_link_break(peer, local, &failure);
             return;
         }
     }
-    if (neighbour_is_reached(neighbour)) {
-        neighbour->back_off_ns = 0;
-        tend_subscription(neighbour, home);
+    if (peer_link_is_reached(peer)) {
+        peer->back_off_ns = 0;
+        advance_subscription(peer, local);
     }
     if (notice.code) {
-        report_if_reached(neighbour, home, &notice);
+        report_if_reached(peer, local, &notice);
     }
 }
 
-void neighbour_send(neighbour_t *neighbour, home_t *home, const message_t *envelope,
+void peer_link_send(peer_link_t *peer, local_end_t *local, const message_t *envelope,
                     zmq_msg_t *message) {
-    if (envelope->type == MESSAGE_pulse && !neighbour_is_reached(neighbour)) {
+    if (envelope->type == MESSAGE_heartbeat && !peer_link_is_reached(peer)) {
         return;
     }
-    size_t way = customs_channel(envelope) == CHANNEL_STREAM ? WAY_STREAM : WAY_BULK;
+    size_t way = allow_list_channel(envelope) == CHANNEL_STREAM ? WAY_STREAM : WAY_BULK;
     failure_t failure;
-    if (outlet_queue(&neighbour->outlets[way], customs_track(envelope), message, &failure)) {
-        neighbour_break(neighbour, home, &failure);
+    if (sender_queue(&peer->senders[way], allow_list_substream(envelope), message, &failure)) {
+        peer_link_break(peer, local, &failure);
     }
 }
 
 /* The reply is the same whatever we make of the hello, so that each side names the difference. */
-static void greet(neighbour_t *neighbour, home_t *home, size_t way, const return_path_t *path,
+static void greet(peer_link_t *peer, local_end_t *local, size_t way, const routing_id_t *path,
                   slice_t hello) {
-    inlet_t *inlet = &neighbour->inlets[way];
-    bool has_spoken = inlet->received > 1;
-    inlet_close(inlet);
-    frame_send(home->doors[way].socket, path, (frame_header_t){.kind = FRAME_WELCOME},
-               hello_bytes(&home->hello));
+    receiver_t *receiver = &peer->receivers[way];
+    bool has_spoken = receiver->received > 1;
+    receiver_close(receiver);
+    frame_send(local->listeners[way].socket, path, (frame_header_t){.kind = FRAME_WELCOME},
+               hello_bytes(&local->hello));
     failure_t failure;
-    if (hello_check(&home->hello, hello, &failure)) {
-        report(neighbour, home, &failure);
+    if (hello_check(&local->hello, hello, &failure)) {
+        report(peer, local, &failure);
         return;
     }
     if (has_spoken) {
         failure_format(&failure, STATUS_UNAVAILABLE, "it has connected afresh");
-        report_if_reached(neighbour, home, &failure);
+        report_if_reached(peer, local, &failure);
     }
-    inlet->path = *path;
-    inlet->received = 1;
+    receiver->path = *path;
+    receiver->received = 1;
     /* It is up, so there is no more reason to wait before dialling it. */
-    neighbour->back_off_ns = MINIMUM(neighbour->back_off_ns, LEAST_BACK_OFF_NS);
+    peer->back_off_ns = MINIMUM(peer->back_off_ns, LEAST_BACK_OFF_NS);
 }
 
 static bool is_here(const node_t *node, address_t address) {
@@ -138,56 +139,56 @@ static bool is_here(const node_t *node, address_t address) {
     return false;
 }
 
-static status_t deliver(const neighbour_t *neighbour, home_t *home, zmq_msg_t *message,
+static status_t deliver(const peer_link_t *peer, local_end_t *local, zmq_msg_t *message,
                         failure_t *err) {
     message_t envelope;
     TRY(message_peek(&envelope, wire_bytes(message), err));
-    TRY(customs_check(&envelope, neighbour->member->id, err));
-    if (!is_here(home->node, envelope.to)) {
+    TRY(allow_list_check(&envelope, peer->member->id, err));
+    if (!is_here(local->node, envelope.to)) {
         return failure_set(err, STATUS_UNAVAILABLE, "a message is for actor %x, and there is none",
                            envelope.to);
     }
-    bool is_untimely = envelope.type == MESSAGE_pulse && !neighbour_is_reached(neighbour);
-    return is_untimely ? STATUS_OK : port_forward(home->port, envelope.to, message, err);
+    bool is_untimely = envelope.type == MESSAGE_heartbeat && !peer_link_is_reached(peer);
+    return is_untimely ? STATUS_OK : port_forward(local->port, envelope.to, message, err);
 }
 
-static status_t take(neighbour_t *neighbour, home_t *home, size_t way, const return_path_t *path,
+static status_t take(peer_link_t *peer, local_end_t *local, size_t way, const routing_id_t *path,
                      slice_t frame, failure_t *err) {
-    inlet_t *inlet = &neighbour->inlets[way];
+    receiver_t *receiver = &peer->receivers[way];
     frame_header_t header;
     slice_t payload;
     TRY(frame_parse(frame, &header, &payload, err));
     if (header.kind == FRAME_HELLO) {
-        greet(neighbour, home, way, path, payload);
+        greet(peer, local, way, path, payload);
         return STATUS_OK;
     }
-    if (!return_path_equal(path, &inlet->path)) {
+    if (!routing_id_equal(path, &receiver->path)) {
         return failure_set(err, STATUS_UNAVAILABLE, "the connection is not, or no longer, welcome");
     }
-    if (home->now_ns - inlet->ponged_ns >= PONG_INTERVAL_NS) {
-        inlet->ponged_ns = home->now_ns;
-        frame_send(home->doors[way].socket, path, (frame_header_t){.kind = FRAME_PONG},
+    if (local->now_ns - receiver->ponged_ns >= PONG_INTERVAL_NS) {
+        receiver->ponged_ns = local->now_ns;
+        frame_send(local->listeners[way].socket, path, (frame_header_t){.kind = FRAME_PONG},
                    (slice_t){0});
     }
     zmq_msg_t message;
     zmq_msg_init(&message);
-    status_t status = inlet_take(inlet, &header, payload, &message, err);
+    status_t status = receiver_take(receiver, &header, payload, &message, err);
     if (!status && zmq_msg_size(&message)) {
-        status = deliver(neighbour, home, &message, err);
+        status = deliver(peer, local, &message, err);
     }
     zmq_msg_close(&message);
     return status;
 }
 
-void neighbour_hear(neighbour_t *neighbour, home_t *home, size_t way, const return_path_t *path,
-                    slice_t frame) {
+void peer_link_receive(peer_link_t *peer, local_end_t *local, size_t way, const routing_id_t *path,
+                       slice_t frame) {
     failure_t failure;
-    if (!take(neighbour, home, way, path, frame, &failure)) {
+    if (!take(peer, local, way, path, frame, &failure)) {
         return;
     }
-    frame_send_failure(home->doors[way].socket, path, FRAME_REFUSAL, &failure);
-    if (return_path_equal(path, &neighbour->inlets[way].path)) {
-        inlet_close(&neighbour->inlets[way]);
-        report(neighbour, home, &failure);
+    frame_send_failure(local->listeners[way].socket, path, FRAME_REFUSAL, &failure);
+    if (routing_id_equal(path, &peer->receivers[way].path)) {
+        receiver_close(&peer->receivers[way]);
+        report(peer, local, &failure);
     }
 }

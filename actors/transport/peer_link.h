@@ -22,36 +22,36 @@ typedef struct {
     hello_t hello;
     void *context;
     port_t *port;
-    door_t doors[WAYS];
+    channel_listener_t listeners[WAYS];
     int64_t now_ns;
-} home_t;
+} local_end_t;
 
 /* A new one is all zeros but for `member`. */
 typedef struct {
     const network_member_t *member;
-    outlet_t outlets[WAYS];
-    inlet_t inlets[WAYS];
+    sender_t senders[WAYS];
+    receiver_t receivers[WAYS];
     dial_t subscription;
     int64_t subscribed_ns;
     int64_t failed_ns;
     int64_t back_off_ns;
-} neighbour_t;
+} peer_link_t;
 
-void neighbour_close(neighbour_t *neighbour);
+void peer_link_close(peer_link_t *peer);
 
 /* Whether it has welcomed both of our connections. */
-bool neighbour_is_reached(const neighbour_t *neighbour);
+bool peer_link_is_reached(const peer_link_t *peer);
 
 /* Closes our connections to it, tells the replicas at both ends why, and dials again later. */
-void neighbour_break(neighbour_t *neighbour, home_t *home, const failure_t *cause);
+void peer_link_break(peer_link_t *peer, local_end_t *local, const failure_t *cause);
 
 /* Dials, pings and notices failures. It is to be called many times a second. */
-void neighbour_tend(neighbour_t *neighbour, home_t *home);
+void peer_link_advance(peer_link_t *peer, local_end_t *local);
 
 /* Queues a message from one of this node's actors, and may empty `message`. */
-void neighbour_send(neighbour_t *neighbour, home_t *home, const message_t *envelope,
+void peer_link_send(peer_link_t *peer, local_end_t *local, const message_t *envelope,
                     zmq_msg_t *message);
 
-/* Takes a frame that came under its key to one of our doors. */
-void neighbour_hear(neighbour_t *neighbour, home_t *home, size_t way, const return_path_t *path,
-                    slice_t frame);
+/* Takes a frame that came under its key to one of our listeners. */
+void peer_link_receive(peer_link_t *peer, local_end_t *local, size_t way, const routing_id_t *path,
+                       slice_t frame);

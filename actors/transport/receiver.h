@@ -11,17 +11,17 @@ typedef struct {
 
 /* All zeros has no connection. */
 typedef struct {
-    return_path_t path;
+    routing_id_t path;
     uint64_t received; /* frames, the hello included */
     int64_t ponged_ns;
     size_t reserved_bytes;
-    assembly_t assemblies[TRACKS];
-} inlet_t;
+    assembly_t assemblies[SUBSTREAMS];
+} receiver_t;
 
 /* Forgets the connection, and the messages that it has left unfinished. */
-void inlet_close(inlet_t *inlet);
+void receiver_close(receiver_t *receiver);
 
 /* Takes a frame that follows the hello. If that completes a message, it is moved to `message`,
- * which is empty before. After a failure the inlet must be closed. */
-MUST_CHECK status_t inlet_take(inlet_t *inlet, const frame_header_t *header, slice_t payload,
-                               zmq_msg_t *message, failure_t *err);
+ * which is empty before. After a failure the receiver must be closed. */
+MUST_CHECK status_t receiver_take(receiver_t *receiver, const frame_header_t *header,
+                                  slice_t payload, zmq_msg_t *message, failure_t *err);

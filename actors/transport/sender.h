@@ -5,10 +5,10 @@
 #include "actors/transport/frame.h"
 
 typedef struct {
-    struct parcel *first;
-    struct parcel *last;
+    struct queued_message *first;
+    struct queued_message *last;
     size_t sent_bytes; /* of the first */
-} track_t;
+} substream_t;
 
 /* All zeros is closed and empty. The owner begins the dial. */
 typedef struct {
@@ -19,19 +19,19 @@ typedef struct {
     int64_t heard_ns;
     size_t queued_bytes;
     size_t turn;
-    track_t tracks[TRACKS];
-} outlet_t;
+    substream_t substreams[SUBSTREAMS];
+} sender_t;
 
 /* Also drops the messages that wait. */
-void outlet_close(outlet_t *outlet);
+void sender_close(sender_t *sender);
 
 /* Empties `message`, unless it fails because the message or the queue is too large. */
-MUST_CHECK status_t outlet_queue(outlet_t *outlet, uint16_t track, zmq_msg_t *message,
+MUST_CHECK status_t sender_queue(sender_t *sender, uint16_t substream, zmq_msg_t *message,
                                  failure_t *err);
-/* Sends as much as the socket takes. Only for an outlet that is welcome. */
-void outlet_flush(outlet_t *outlet);
+/* Sends as much as the socket takes. Only for a sender that is welcome. */
+void sender_flush(sender_t *sender);
 
-/* Says hello, pings, and reads the replies. After a failure the outlet must be closed. `notice` is
+/* Says hello, pings, and reads the replies. After a failure the sender must be closed. `notice` is
  * set if the other node has told of a failure of its own. */
-MUST_CHECK status_t outlet_tend(outlet_t *outlet, const hello_t *hello, int64_t now_ns,
-                                failure_t *notice, failure_t *err);
+MUST_CHECK status_t sender_advance(sender_t *sender, const hello_t *hello, int64_t now_ns,
+                                   failure_t *notice, failure_t *err);

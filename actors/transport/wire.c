@@ -6,7 +6,7 @@
 /* Encrypting is done on the I/O threads, so each channel that can be busy has its own. */
 enum { THREAD_PROMPT, THREAD_FILES, THREAD_BULK, THREADS };
 
-/* In frames. The link keeps its backlog itself, where a pulse can overtake it. */
+/* In frames. The link keeps its backlog itself, where a heartbeat can overtake it. */
 enum { QUEUE_FRAMES = 256, SHORT_QUEUE_FRAMES = 16 };
 
 status_t wire_context_new(void **out, failure_t *err) {
@@ -69,13 +69,13 @@ void wire_close(void **socket) {
     }
 }
 
-bool wire_send(void *socket, const return_path_t *path, slice_t frame) {
+bool wire_send(void *socket, const routing_id_t *path, slice_t frame) {
     return (!path || TEMP_FAILURE_RETRY(zmq_send(socket, path->bytes, path->size,
                                                  ZMQ_DONTWAIT | ZMQ_SNDMORE)) >= 0) &&
            TEMP_FAILURE_RETRY(zmq_send(socket, frame.data, frame.size, ZMQ_DONTWAIT)) >= 0;
 }
 
-bool wire_receive(void *socket, return_path_t *path, zmq_msg_t *frame) {
+bool wire_receive(void *socket, routing_id_t *path, zmq_msg_t *frame) {
     if (path) {
         long size =
             TEMP_FAILURE_RETRY(zmq_recv(socket, path->bytes, sizeof path->bytes, ZMQ_DONTWAIT));

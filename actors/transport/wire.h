@@ -29,16 +29,16 @@ bool wire_set_text(void *socket, int option, const char *text);
 typedef struct {
     uint8_t size;
     char bytes[UINT8_MAX];
-} return_path_t;
+} routing_id_t;
 
-static inline bool return_path_equal(const return_path_t *a, const return_path_t *b) {
+static inline bool routing_id_equal(const routing_id_t *a, const routing_id_t *b) {
     return slice_equal((slice_t){a->bytes, a->size}, (slice_t){b->bytes, b->size});
 }
 
 /* Neither blocks; false if the frame was not queued, or none has come. `path` is for a ROUTER, and
  * NULL for other sockets. Of a message in several parts, the last is received. */
-bool wire_send(void *socket, const return_path_t *path, slice_t frame);
-bool wire_receive(void *socket, return_path_t *path, zmq_msg_t *frame);
+bool wire_send(void *socket, const routing_id_t *path, slice_t frame);
+bool wire_receive(void *socket, routing_id_t *path, zmq_msg_t *frame);
 
 static inline slice_t wire_bytes(zmq_msg_t *frame) {
     return (slice_t){zmq_msg_data(frame), zmq_msg_size(frame)};

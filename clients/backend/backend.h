@@ -17,14 +17,14 @@ typedef struct {
     const message_t *(*receive)(backend_t *backend, int fd);
 
     /* These two wait for their results, while no other request is in flight. */
-    status_t (*ingest)(backend_t *backend, const ingest_order_t *order, outcome_t *outcome,
+    status_t (*ingest)(backend_t *backend, const ingest_job_t *order, outcome_t *outcome,
                        ingested_t *report, arena_t *arena, failure_t *err);
     /* The answers are those of /v1/tokens. `body` is the limits, nothing, or the id. */
     status_t (*tokens)(backend_t *backend, tokens_action_t action, value_t body, value_t *answer,
                        arena_t *arena, failure_t *err);
 
     /* Waits for background work that no later process may be there to do. */
-    status_t (*tend)(backend_t *backend, failure_t *err);
+    status_t (*await_merges)(backend_t *backend, failure_t *err);
     void (*destroy)(backend_t *backend);
 } backend_methods_t;
 

@@ -35,7 +35,7 @@ static status_t ask(local_t *local, message_t *request, value_t *answer, failure
     return STATUS_OK;
 }
 
-static status_t ingest(backend_t *backend, const ingest_order_t *order, outcome_t *outcome,
+static status_t ingest(backend_t *backend, const ingest_job_t *order, outcome_t *outcome,
                        ingested_t *report, arena_t *arena, failure_t *err) {
     local_t *local = (local_t *)backend;
     message_t request = {.type = MESSAGE_write};
@@ -64,9 +64,9 @@ static status_t tokens(backend_t *backend, tokens_action_t action, value_t body,
     return token_listed(answer, &reply, arena, err);
 }
 
-static status_t tend(backend_t *backend, failure_t *err) {
+static status_t await_merges(backend_t *backend, failure_t *err) {
     local_t *local = (local_t *)backend;
-    return local->wrote ? fleet_tend(local->fleet, err) : STATUS_OK;
+    return local->wrote ? fleet_await_merges(local->fleet, err) : STATUS_OK;
 }
 
 static void destroy(backend_t *backend) {
@@ -76,7 +76,8 @@ static void destroy(backend_t *backend) {
 }
 
 backend_t *local_new(store_t *store, fleet_t *fleet) {
-    static const backend_methods_t methods = {send_request, receive, ingest, tokens, tend, destroy};
+    static const backend_methods_t methods = {send_request, receive,      ingest,
+                                              tokens,       await_merges, destroy};
     local_t *local = zalloc(sizeof *local);
     *local = (local_t){.backend = {&methods, store_scratch(store)}, .store = store, .fleet = fleet};
     return &local->backend;

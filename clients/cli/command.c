@@ -46,8 +46,8 @@ status_t call_connect(call_t *call, bool create, failure_t *err) {
     return STATUS_OK;
 }
 
-status_t call_tend(call_t *call, failure_t *err) {
-    return call->backend ? call->backend->methods->tend(call->backend, err) : STATUS_OK;
+status_t call_await_merges(call_t *call, failure_t *err) {
+    return call->backend ? call->backend->methods->await_merges(call->backend, err) : STATUS_OK;
 }
 
 void call_finish(call_t *call) {

@@ -55,7 +55,7 @@ MUST_CHECK status_t call_name_sidecar(const call_t *call, failure_t *err);
 MUST_CHECK status_t call_connect(call_t *call, bool create, failure_t *err);
 /* After a write, waits for the background work that is due: no later process may be there to do it.
  */
-MUST_CHECK status_t call_tend(call_t *call, failure_t *err);
+MUST_CHECK status_t call_await_merges(call_t *call, failure_t *err);
 void call_finish(call_t *call);
 
 /* `invalid` if a text in `typed` is broken UTF-8, which would silently match other words or none.

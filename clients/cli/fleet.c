@@ -114,53 +114,54 @@ static status_t run_weigh(call_t *call, const char *folder, failure_t *err) {
 static status_t run_reload(call_t *call, const char *folder, failure_t *err) {
     node_plan_t plan;
     TRY(folder_read(&plan, folder, &call->arena, err));
-    TRY(tenancy_ask_reload(folder, &call->arena, err));
+    TRY(folder_lock_ask_reload(folder, &call->arena, err));
     printf(call->json ? "{\"reloaded\":\"%s\"}\n" : "node %s has reloaded\n", plan.config.own.node);
     return STATUS_OK;
 }
 
 /* Any one of them may be the only node that has the last write. */
-static status_t ask_witnesses(courier_t *courier, const network_t *network, recovery_t *recovery,
-                              arena_t *arena, failure_t *err) {
-    witness_t *witnesses = arena_array(arena, witness_t, network->member_count);
-    recovery->witnesses = witnesses;
+static status_t ask_mirrors(file_client_t *client, const network_t *network, recovery_t *recovery,
+                            arena_t *arena, failure_t *err) {
+    mirror_report_t *reports = arena_array(arena, mirror_report_t, network->member_count);
+    recovery->reports = reports;
     for (size_t i = 0; i < network->member_count; i++) {
         const network_member_t *member = &network->members[i];
         if (member->id == network->node) {
             continue;
         }
-        witness_t *witness = &witnesses[recovery->witness_count++];
+        mirror_report_t *report = &reports[recovery->report_count++];
         uint64_t *versions;
-        if (courier_versions(courier, member->id, &versions, &witness->version_count, arena, err) ||
-            courier_current(courier, member->id, &witness->current, arena, err)) {
+        if (file_client_versions(client, member->id, &versions, &report->version_count, arena,
+                                 err) ||
+            file_client_current(client, member->id, &report->current, arena, err)) {
             return failure_wrap(
                 err,
                 "every other node must be running, or be removed from the members if it is gone "
                 "for good, and %s cannot be asked",
                 member->name);
         }
-        witness->node = member->id;
-        witness->name = member->name;
-        witness->versions = versions;
+        report->node = member->id;
+        report->name = member->name;
+        report->versions = versions;
     }
     return STATUS_OK;
 }
 
 static status_t rebuild(call_t *call, const node_plan_t *plan, store_t *store, recovered_t *out,
                         failure_t *err) {
-    courier_t *courier;
-    TRY(courier_open(&courier, &plan->network, err));
+    file_client_t *client;
+    TRY(file_client_open(&client, &plan->network, err));
     progress_bar_t bar = progress_bar_start();
     recovery_t recovery = {.store = store,
                            .journal = plan->journal,
-                           .supplier = courier_supplier(courier),
+                           .file_source = file_client_source(client),
                            .side = arguments_text(&call->arguments, FLAG_SIDE),
                            .accepts_loss = arguments_has(&call->arguments, FLAG_NEWEST_WHOLE),
                            .progress = &bar.progress};
-    bool failed = ask_witnesses(courier, &plan->network, &recovery, &call->arena, err) ||
+    bool failed = ask_mirrors(client, &plan->network, &recovery, &call->arena, err) ||
                   recover_store(&recovery, out, &call->arena, err);
     progress_bar_clear(&bar);
-    courier_destroy(&courier);
+    file_client_destroy(&client);
     return failed ? failure_code(err) : STATUS_OK;
 }
 
@@ -207,14 +208,14 @@ static status_t run_recover(call_t *call, const char *folder, failure_t *err) {
         return failure_set(err, STATUS_INVALID, "the store is on node %s: recover it there",
                            plan.config.store_node);
     }
-    int tenancy;
+    int lock;
     store_t *store = NULL;
     recovered_t recovered = {0};
-    TRY(tenancy_take(&tenancy, folder, &call->arena, err));
+    TRY(folder_lock_take(&lock, folder, &call->arena, err));
     bool failed = store_open(&store, plan.location, true, err) ||
                   rebuild(call, &plan, store, &recovered, err);
     store_destroy(&store);
-    close(tenancy);
+    close(lock);
     if (failed) {
         return failure_code(err);
     }

@@ -5,7 +5,7 @@
 
 #define PREFIX_FLAGS (WITH(DOCUMENT_PREFIX) | WITH(QUERY_PREFIX))
 
-static status_t list_files(call_t *call, ingest_order_t *order, failure_t *err) {
+static status_t list_files(call_t *call, ingest_job_t *order, failure_t *err) {
     const arguments_t *arguments = &call->arguments;
     for (size_t i = 0; i < arguments->flag_count; i++) {
         const char *argument = arguments->flags[i].value;
@@ -136,7 +136,7 @@ static void print_reading(const ingested_t *report) {
 
 static status_t run(call_t *call, failure_t *err) {
     progress_bar_t bar = progress_bar_start();
-    ingest_order_t order = {.collection = call->collection, .progress = &bar.progress};
+    ingest_job_t order = {.collection = call->collection, .progress = &bar.progress};
     TRY(call_expect(call, 1, SIZE_MAX, "the files to read, or - for standard input,", err));
     TRY(read_options(call, &order.options, err));
     TRY(list_files(call, &order, err));

@@ -153,7 +153,7 @@ int main(int argc, char **argv) {
     if (status) {
         print_failure(&call, &failure);
     }
-    if (call_tend(&call, &failure)) {
+    if (call_await_merges(&call, &failure)) {
         fputs("note: the write is safe, but the upkeep after it failed: ", stderr);
         print_text(stderr, slice_of(failure.message), SIZE_MAX);
         fputc('\n', stderr);

@@ -22,14 +22,15 @@ static void reload(void *context) {
     failure_t outcome;
     if (folder_read(&plan, node->folder, &arena, &outcome) ||
         node_plan_allows(&node->plan, &plan, &outcome) ||
-        fleet_reconfigure(node->fleet, &plan.roster, &plan.network, &outcome)) {
+        fleet_reconfigure(node->fleet, &plan.membership, &plan.network, &outcome)) {
         node_log("not reloaded, and going on as before: %s", outcome.message);
     } else {
-        node_log("reloaded: nodes %zu, copies %u", plan.roster.members_count, plan.roster.copies);
+        node_log("reloaded: nodes %zu, copies %u", plan.membership.members_count,
+                 plan.membership.copies);
         outcome = (failure_t){0};
     }
     failure_t failure;
-    if (tenancy_report(node->folder, &outcome, &arena, &failure)) {
+    if (folder_lock_report(node->folder, &outcome, &arena, &failure)) {
         node_log("%s", failure.message);
     }
     arena_free(&arena);
@@ -37,7 +38,7 @@ static void reload(void *context) {
 
 static status_t start_fleet(call_t *call, running_t *node, failure_t *err) {
     const node_plan_t *plan = &node->plan;
-    fleet_options_t options = {.node.roster = &plan->roster, .network = &plan->network};
+    fleet_options_t options = {.node.membership = &plan->membership, .network = &plan->network};
     options.node.scanners = plan->config.own.threads;
     TRY(call_prepare_scanners(call, &options.node.scanners, err));
     setenv("TUTTI_CACHE", path_join(call->location, FOLDER_CACHE, &call->arena), true);
@@ -74,16 +75,16 @@ static status_t serve(call_t *call, running_t *node, failure_t *err) {
 
 static status_t run(call_t *call, failure_t *err) {
     running_t node = {.folder = call->location};
-    int tenancy;
+    int lock;
     setvbuf(stderr, NULL, _IOLBF, 0);
     serve_prepare();
     TRY(call_expect(call, 0, 0, NULL, err));
     TRY(folder_read(&node.plan, node.folder, &call->arena, err));
-    TRY(tenancy_take(&tenancy, node.folder, &call->arena, err));
-    bool failed = tenancy_invite_reloads(tenancy, err) || serve(call, &node, err);
+    TRY(folder_lock_take(&lock, node.folder, &call->arena, err));
+    bool failed = folder_lock_accept_reloads(lock, err) || serve(call, &node, err);
     fleet_destroy(&node.fleet);
     store_destroy(&node.store);
-    close(tenancy);
+    close(lock);
     return failed ? failure_code(err) : STATUS_OK;
 }
 

@@ -140,8 +140,8 @@ typedef struct {
 
 /* Whoever may read an object store need not be its admin, so that token stays on this machine. */
 static status_t place_token(admin_t *admin, const store_t *store, arena_t *arena, failure_t *err) {
-    const char *state = setting_text("XDG_STATE_HOME");
-    const char *home = setting_text("HOME");
+    const char *state = environment_text("XDG_STATE_HOME");
+    const char *home = environment_text("HOME");
     const char *name = "token";
     if (store->folder) {
         admin->folder = store->folder;
@@ -157,7 +157,7 @@ static status_t place_token(admin_t *admin, const store_t *store, arena_t *arena
 }
 
 static status_t choose_token(admin_t *admin, const store_t *store, arena_t *arena, failure_t *err) {
-    const char *given = setting_text("TUTTI_TOKEN");
+    const char *given = environment_text("TUTTI_TOKEN");
     if (given) {
         admin->secret = slice_trim(slice_of(given));
     } else {

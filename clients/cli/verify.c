@@ -141,7 +141,7 @@ static status_t check_document(call_t *call, const schema_t *schema, const value
     return STATUS_OK;
 }
 
-static status_t check_answers(call_t *call, const specimens_t *samples, uint64_t *compared,
+static status_t check_answers(call_t *call, const sampled_ids_t *samples, uint64_t *compared,
                               failure_t *err) {
     arena_t *arena = &call->arena;
     value_t ids = value_array();

@@ -190,7 +190,7 @@ static void return_client(tutti_t *tutti, client_t *client) {
 }
 
 /* As client_call. A cancelled request is still answered, so the client is clean for the next. */
-static status_t call(client_t *client, message_t *request, value_t *body, failure_t *err) {
+static status_t send_and_wait(client_t *client, message_t *request, value_t *body, failure_t *err) {
     TRY(client_send(client, request, err));
     bool cancelled = false;
     const message_t *reply;
@@ -212,28 +212,28 @@ static status_t call(client_t *client, message_t *request, value_t *body, failur
 
 static status_t carry_out(tutti_t *tutti, const char *verb, question_t question, char **response,
                           arena_t *arena, failure_t *err) {
-    errand_t errand;
+    library_call_t call;
     client_t *client;
     if (tutti->forks != forks) {
         return failure_set(err, STATUS_INVALID,
                            "this handle was opened before a fork: open the database again");
     }
-    TRY(verb_prepare(&errand, slice_of(verb ? verb : ""), &question, tutti->store, arena, err));
+    TRY(verb_prepare(&call, slice_of(verb ? verb : ""), &question, tutti->store, arena, err));
     if (borrow_client(tutti, &client, err)) {
-        if (errand.is_ingest) {
-            const change_t *change = &errand.request.write;
+        if (call.is_ingest) {
+            const change_t *change = &call.request.write;
             load_discard(tutti->store, change->files, change->files_count);
         }
         return failure_code(err);
     }
     value_t answer;
-    status_t status = call(client, &errand.request, &answer, err);
+    status_t status = send_and_wait(client, &call.request, &answer, err);
     if (!status) {
-        answer = verb_conclude(&errand, &answer, arena);
+        answer = verb_conclude(&call, &answer, arena);
         *response = text_of(&answer);
     }
     return_client(tutti, client);
-    if (errand.request.type == MESSAGE_write) {
+    if (call.request.type == MESSAGE_write) {
         tutti->wrote = true;
     }
     return status;
@@ -267,7 +267,7 @@ void tutti_close(tutti_t *tutti) {
     }
     if (tutti->wrote && !flag_is_set(NULL)) {
         failure_t ignored; /* the writes are safe, and the next writer merges */
-        ignored.code = fleet_tend(tutti->fleet, &ignored);
+        ignored.code = fleet_await_merges(tutti->fleet, &ignored);
     }
     for (size_t i = 0; i < tutti->idle_count; i++) {
         client_destroy(&tutti->idle[i]);

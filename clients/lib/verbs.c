@@ -2,32 +2,32 @@
 
 #include "core/base/spelling.h"
 
-typedef status_t prepare_fn(errand_t *errand, const question_t *question, store_t *store,
+typedef status_t prepare_fn(library_call_t *call, const question_t *question, store_t *store,
                             arena_t *arena, failure_t *err);
 
-static status_t prepare_write(errand_t *errand, const question_t *question, store_t *store,
+static status_t prepare_write(library_call_t *call, const question_t *question, store_t *store,
                               arena_t *arena, failure_t *err) {
     (void)store;
-    return change_parse(&errand->request.write, question->collection, &question->body, arena, err);
+    return change_parse(&call->request.write, question->collection, &question->body, arena, err);
 }
 
-static status_t prepare_create(errand_t *errand, const question_t *question, store_t *store,
+static status_t prepare_create(library_call_t *call, const question_t *question, store_t *store,
                                arena_t *arena, failure_t *err) {
     (void)store;
-    errand->request.write = (change_t){.collection = question->collection};
-    return change_declare(&errand->request.write, &question->body, arena, err);
+    call->request.write = (change_t){.collection = question->collection};
+    return change_declare(&call->request.write, &question->body, arena, err);
 }
 
-static status_t prepare_drop(errand_t *errand, const question_t *question, store_t *store,
+static status_t prepare_drop(library_call_t *call, const question_t *question, store_t *store,
                              arena_t *arena, failure_t *err) {
     (void)store, (void)arena;
     options_t options = options_of(&question->body, "the request");
-    errand->request.write = (change_t){.collection = question->collection, .drop = true};
+    call->request.write = (change_t){.collection = question->collection, .drop = true};
     return options_finish(&options, err);
 }
 
 /* "-" would be the host's standard input. */
-static status_t add_file(ingest_order_t *order, const value_t *path, slice_t field, arena_t *arena,
+static status_t add_file(ingest_job_t *order, const value_t *path, slice_t field, arena_t *arena,
                          failure_t *err) {
     if (path->kind != VALUE_TEXT || slice_is(path->text, "-") ||
         memchr(path->text.data, 0, path->text.size)) {
@@ -38,11 +38,11 @@ static status_t add_file(ingest_order_t *order, const value_t *path, slice_t fie
     return STATUS_OK;
 }
 
-static status_t prepare_ingest(errand_t *errand, const question_t *question, store_t *store,
+static status_t prepare_ingest(library_call_t *call, const question_t *question, store_t *store,
                                arena_t *arena, failure_t *err) {
     options_t options = options_of(&question->body, "the request");
-    ingest_order_t order = {.collection = question->collection,
-                            .options = ingest_options_read(&options)};
+    ingest_job_t order = {.collection = question->collection,
+                          .options = ingest_options_read(&options)};
     value_t files = options_texts(&options, "files");
     const value_t *vectors = options_value(&options, "vectors", VALUE_OBJECT);
     TRY(options_finish(&options, err));
@@ -55,8 +55,8 @@ static status_t prepare_ingest(errand_t *errand, const question_t *question, sto
     for (size_t i = 0; vectors && i < vectors->count; i++) {
         TRY(add_file(&order, &vectors->members[i].value, vectors->members[i].key, arena, err));
     }
-    errand->is_ingest = true;
-    return ingest_prepare(&errand->request.write, &errand->report, store, &order, arena, err);
+    call->is_ingest = true;
+    return ingest_prepare(&call->request.write, &call->report, store, &order, arena, err);
 }
 
 static const struct {
@@ -81,12 +81,12 @@ static const struct {
     {"ingest", MESSAGE_write, prepare_ingest},
 };
 
-status_t verb_prepare(errand_t *out, slice_t verb, const question_t *question, store_t *store,
+status_t verb_prepare(library_call_t *out, slice_t verb, const question_t *question, store_t *store,
                       arena_t *arena, failure_t *err) {
     spelling_t spelling = {.typed = verb};
     for (size_t i = 0; i < COUNT_OF(VERBS); i++) {
         if (slice_is(verb, VERBS[i].name)) {
-            *out = (errand_t){.request = {.type = VERBS[i].type, .question = *question}};
+            *out = (library_call_t){.request = {.type = VERBS[i].type, .question = *question}};
             return VERBS[i].prepare ? VERBS[i].prepare(out, question, store, arena, err)
                                     : STATUS_OK;
         }
@@ -96,12 +96,12 @@ status_t verb_prepare(errand_t *out, slice_t verb, const question_t *question, s
                        spelling_hint(&spelling));
 }
 
-value_t verb_conclude(const errand_t *errand, const value_t *answer, arena_t *arena) {
-    if (!errand->is_ingest) {
+value_t verb_conclude(const library_call_t *call, const value_t *answer, arena_t *arena) {
+    if (!call->is_ingest) {
         return *answer;
     }
     value_t whole = value_clone(answer, arena);
-    value_t report = record_encode(ingested_record(), &errand->report, arena);
+    value_t report = record_encode(ingested_record(), &call->report, arena);
     for (size_t i = 0; i < report.count; i++) {
         value_add_member(&whole, report.members[i].key, report.members[i].value, arena);
     }

@@ -7,9 +7,9 @@ typedef struct {
     message_t request;
     bool is_ingest;
     ingested_t report; /* of an ingest */
-} errand_t;
+} library_call_t;
 
 /* An ingest reads its files and builds its segments here, on the caller's thread. */
-MUST_CHECK status_t verb_prepare(errand_t *out, slice_t verb, const question_t *question,
+MUST_CHECK status_t verb_prepare(library_call_t *out, slice_t verb, const question_t *question,
                                  store_t *store, arena_t *arena, failure_t *err);
-value_t verb_conclude(const errand_t *errand, const value_t *answer, arena_t *arena);
+value_t verb_conclude(const library_call_t *call, const value_t *answer, arena_t *arena);

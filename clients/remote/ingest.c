@@ -8,9 +8,9 @@
 enum { PART_BYTES = 16 << 20 };
 
 typedef struct {
-    const server_t *server;
-    line_t *line;
-    const ingest_order_t *order;
+    const remote_server_t *server;
+    http_connection_t *connection;
+    const ingest_job_t *order;
     const char *path; /* of the upload */
     size_t part_bytes;
     uint64_t parts;
@@ -20,11 +20,11 @@ typedef struct {
 
 static status_t open_upload(sending_t *sending, failure_t *err) {
     arena_t *arena = sending->arena;
-    exchange_t exchange = {.method = "POST",
-                           .path = server_path(sending->order->collection, "uploads", arena),
-                           .shape = SHAPE_UPLOAD};
+    remote_call_t exchange = {.method = "POST",
+                              .path = server_path(sending->order->collection, "uploads", arena),
+                              .shape = SHAPE_UPLOAD};
     value_t answer;
-    TRY(server_exchange(sending->server, sending->line, &exchange, &answer, arena, err));
+    TRY(server_exchange(sending->server, sending->connection, &exchange, &answer, arena, err));
     const char *id = http_escape(value_get_text(&answer, "upload"), "", arena);
     int64_t most_bytes = value_get(&answer, "part_bytes")->integer;
     sending->path = arena_printf(arena, "%s/%s", exchange.path, id).data;
@@ -34,7 +34,7 @@ static status_t open_upload(sending_t *sending, failure_t *err) {
 
 static status_t send_part(sending_t *sending, slice_t bytes, failure_t *err) {
     arena_t arena = {0};
-    exchange_t exchange = {
+    remote_call_t exchange = {
         .method = "PUT",
         .path = arena_printf(&arena, "%s/%" PRIu64, sending->path, ++sending->parts).data,
         .body = bytes,
@@ -42,7 +42,7 @@ static status_t send_part(sending_t *sending, slice_t bytes, failure_t *err) {
         .shape = SHAPE_ANY};
     value_t answer;
     status_t status =
-        server_exchange(sending->server, sending->line, &exchange, &answer, &arena, err);
+        server_exchange(sending->server, sending->connection, &exchange, &answer, &arena, err);
     arena_free(&arena);
     return status;
 }
@@ -89,28 +89,29 @@ static status_t commit(sending_t *sending, value_t *answer, failure_t *err) {
     arena_t *arena = sending->arena;
     value_t body = ingest_options_write(&sending->order->options, arena);
     value_add(&body, "files", sending->files, arena);
-    exchange_t exchange = {.method = "POST",
-                           .path = arena_printf(arena, "%s/commit", sending->path).data,
-                           .body = server_body(&body, arena),
-                           .effect = EFFECT_KEYED,
-                           .work_ms = LIMIT_TIMEOUT_MS,
-                           .shape = SHAPE_OUTCOME};
-    return server_exchange(sending->server, sending->line, &exchange, answer, arena, err);
+    remote_call_t exchange = {.method = "POST",
+                              .path = arena_printf(arena, "%s/commit", sending->path).data,
+                              .body = server_body(&body, arena),
+                              .effect = EFFECT_KEYED,
+                              .work_ms = LIMIT_TIMEOUT_MS,
+                              .shape = SHAPE_OUTCOME};
+    return server_exchange(sending->server, sending->connection, &exchange, answer, arena, err);
 }
 
 /* If this fails too, the upload expires. */
 static void abandon(sending_t *sending) {
-    exchange_t exchange = {
+    remote_call_t exchange = {
         .method = "DELETE", .path = sending->path, .effect = EFFECT_ONCE, .shape = SHAPE_ANY};
     value_t answer;
     failure_t ignored;
-    ignored.code = server_exchange(sending->server, sending->line, &exchange, &answer,
+    ignored.code = server_exchange(sending->server, sending->connection, &exchange, &answer,
                                    sending->arena, &ignored);
 }
 
-status_t server_ingest(const server_t *server, line_t *line, const ingest_order_t *order,
-                       outcome_t *outcome, ingested_t *report, arena_t *arena, failure_t *err) {
-    sending_t sending = {server, line, order, .files = value_array(), .arena = arena};
+status_t server_ingest(const remote_server_t *server, http_connection_t *connection,
+                       const ingest_job_t *order, outcome_t *outcome, ingested_t *report,
+                       arena_t *arena, failure_t *err) {
+    sending_t sending = {server, connection, order, .files = value_array(), .arena = arena};
     value_t answer;
     TRY(collection_check_name(order->collection, err));
     TRY(open_upload(&sending, err));

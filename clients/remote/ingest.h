@@ -4,6 +4,6 @@
 #include "clients/remote/server.h"
 #include "core/index/ingest/ingest.h"
 
-MUST_CHECK status_t server_ingest(const server_t *server, line_t *line, const ingest_order_t *order,
-                                  outcome_t *outcome, ingested_t *report, arena_t *arena,
-                                  failure_t *err);
+MUST_CHECK status_t server_ingest(const remote_server_t *server, http_connection_t *connection,
+                                  const ingest_job_t *order, outcome_t *outcome, ingested_t *report,
+                                  arena_t *arena, failure_t *err);

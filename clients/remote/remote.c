@@ -17,7 +17,7 @@ enum { MOST_CONNECTIONS = 64 };
 typedef struct trip {
     struct trip *next;
     arena_t arena;
-    exchange_t exchange;
+    remote_call_t exchange;
     size_t ids; /* that a `get` asks for */
     message_t reply;
 } trip_t;
@@ -30,8 +30,8 @@ typedef struct {
 typedef struct {
     backend_t backend;
     arena_t arena;
-    server_t server;
-    line_t *line; /* the command's own thread's */
+    remote_server_t server;
+    http_connection_t *connection; /* the command's own thread's */
     uint64_t last_id;
     size_t in_flight;
     trip_t *lent;
@@ -52,7 +52,7 @@ typedef struct {
     const char *method;
     const char *action;
     const shape_t *shape;
-    bool is_upkeep;
+    bool is_maintenance;
 } verb_t;
 
 static const verb_t VERBS[] = {
@@ -91,10 +91,11 @@ static void trip_destroy(trip_t **trip) {
     }
 }
 
-static status_t travel(const server_t *server, line_t **line, trip_t *trip, failure_t *err) {
+static status_t travel(const remote_server_t *server, http_connection_t **connection, trip_t *trip,
+                       failure_t *err) {
     value_t *body = &trip->reply.answer.body;
-    TRY(*line ? STATUS_OK : line_open(line, err));
-    TRY(server_exchange(server, *line, &trip->exchange, body, &trip->arena, err));
+    TRY(*connection ? STATUS_OK : http_connection_open(connection, err));
+    TRY(server_exchange(server, *connection, &trip->exchange, body, &trip->arena, err));
     const value_t *documents = value_get(body, "documents");
     if (trip->exchange.shape == SHAPE_GET && documents->count != trip->ids) {
         return failure_set(err, STATUS_MISMATCH, "%s gave %zu documents for %zu ids", server->url,
@@ -105,7 +106,7 @@ static status_t travel(const server_t *server, line_t **line, trip_t *trip, fail
 
 static void *work(void *context) {
     remote_t *remote = context;
-    line_t *line = NULL;
+    http_connection_t *connection = NULL;
     pthread_mutex_lock(&remote->lock);
     while (!remote->closing) {
         trip_t *trip = queue_pop(&remote->waiting);
@@ -115,7 +116,7 @@ static void *work(void *context) {
         }
         pthread_mutex_unlock(&remote->lock);
         failure_t failure;
-        if (travel(&remote->server, &line, trip, &failure)) {
+        if (travel(&remote->server, &connection, trip, &failure)) {
             trip->reply.answer.failure = failure;
         }
         pthread_mutex_lock(&remote->lock);
@@ -123,7 +124,7 @@ static void *work(void *context) {
         eventfd_write(remote->bell, 1);
     }
     pthread_mutex_unlock(&remote->lock);
-    line_destroy(&line);
+    http_connection_destroy(&connection);
     return NULL;
 }
 
@@ -148,14 +149,14 @@ static status_t plan_trip(trip_t *trip, message_type_t type, const question_t *q
     if (body.failure.code) {
         return options_finish(&body, err);
     }
-    trip->exchange = (exchange_t){
+    trip->exchange = (remote_call_t){
         .method = verb->method,
         .path = of_all ? arena_printf(&trip->arena, "/v1/%s", verb->action).data
                        : server_path(question->collection, verb->action, &trip->arena),
         .body = server_body(&question->body, &trip->arena),
         .effect = verb->effect,
-        .work_ms = verb->is_upkeep || type == MESSAGE_write ? LIMIT_TIMEOUT_MS
-                                                            : timeout_ms_of(&question->body),
+        .work_ms = verb->is_maintenance || type == MESSAGE_write ? LIMIT_TIMEOUT_MS
+                                                                 : timeout_ms_of(&question->body),
         .shape = verb->shape};
     if (type == MESSAGE_write && value_get_text(&question->body, "idempotency_key").size) {
         trip->exchange.effect = EFFECT_KEYED;
@@ -212,17 +213,17 @@ static const message_t *receive(backend_t *backend, int fd) {
     return &remote->lent->reply;
 }
 
-static status_t ingest(backend_t *backend, const ingest_order_t *order, outcome_t *outcome,
+static status_t ingest(backend_t *backend, const ingest_job_t *order, outcome_t *outcome,
                        ingested_t *report, arena_t *arena, failure_t *err) {
     remote_t *remote = (remote_t *)backend;
-    return server_ingest(&remote->server, remote->line, order, outcome, report, arena, err);
+    return server_ingest(&remote->server, remote->connection, order, outcome, report, arena, err);
 }
 
 static status_t tokens(backend_t *backend, tokens_action_t action, value_t body, value_t *answer,
                        arena_t *arena, failure_t *err) {
     remote_t *remote = (remote_t *)backend;
-    exchange_t exchange = {"GET", "/v1/tokens", .work_ms = DEFAULT_TIMEOUT_MS,
-                           .shape = SHAPE_TOKENS};
+    remote_call_t exchange = {"GET", "/v1/tokens", .work_ms = DEFAULT_TIMEOUT_MS,
+                              .shape = SHAPE_TOKENS};
     if (action == TOKENS_CREATE) {
         exchange.method = "POST";
         exchange.body = server_body(&body, arena);
@@ -234,11 +235,11 @@ static status_t tokens(backend_t *backend, tokens_action_t action, value_t body,
         exchange.shape = SHAPE_REVOKED;
     }
     exchange.effect = action == TOKENS_LIST ? EFFECT_NONE : EFFECT_ONCE;
-    return server_exchange(&remote->server, remote->line, &exchange, answer, arena, err);
+    return server_exchange(&remote->server, remote->connection, &exchange, answer, arena, err);
 }
 
 /* A server does its own. */
-static status_t tend(backend_t *backend, failure_t *err) {
+static status_t await_merges(backend_t *backend, failure_t *err) {
     (void)backend, (void)err;
     return STATUS_OK;
 }
@@ -261,7 +262,7 @@ static void destroy(backend_t *backend) {
     }
     pthread_cond_destroy(&remote->changed);
     pthread_mutex_destroy(&remote->lock);
-    line_destroy(&remote->line);
+    http_connection_destroy(&remote->connection);
     arena_free(&remote->arena);
     free(remote);
 }
@@ -272,13 +273,14 @@ static status_t prepare(remote_t *remote, const char *location, failure_t *err) 
         return failure_errno(err, "make an event descriptor");
     }
     TRY(server_locate(&remote->server, location, &remote->arena, err));
-    return line_open(&remote->line, err);
+    return http_connection_open(&remote->connection, err);
 }
 
 status_t remote_open(backend_t **out, const char *location, failure_t *err) {
-    static const backend_methods_t methods = {send_request, receive, ingest, tokens, tend, destroy};
+    static const backend_methods_t methods = {send_request, receive,      ingest,
+                                              tokens,       await_merges, destroy};
     remote_t *remote = zalloc(sizeof *remote);
-    const char *scratch = setting_text("TMPDIR");
+    const char *scratch = environment_text("TMPDIR");
     remote->backend = (backend_t){&methods, scratch ? scratch : "/var/tmp"};
     pthread_mutex_init(&remote->lock, NULL);
     pthread_cond_init(&remote->changed, NULL);

@@ -23,7 +23,7 @@ bool location_is_server(const char *location) {
     return has_scheme(location, "http://") || has_scheme(location, "https://");
 }
 
-status_t server_locate(server_t *out, const char *location, arena_t *arena, failure_t *err) {
+status_t server_locate(remote_server_t *out, const char *location, arena_t *arena, failure_t *err) {
     size_t size = strcspn(location, "#"); /* as `serve` prints it, with a token for the console */
     size_t scheme_size = strcspn(location, "/") + strlen("//");
     while (size > scheme_size && location[size - 1] == '/') {
@@ -42,13 +42,14 @@ status_t server_locate(server_t *out, const char *location, arena_t *arena, fail
                            "text; use https://",
                            host);
     }
-    slice_t token =
-        slice_trim(slice_of(setting_text("TUTTI_TOKEN") ? setting_text("TUTTI_TOKEN") : ""));
+    slice_t token = slice_trim(
+        slice_of(environment_text("TUTTI_TOKEN") ? environment_text("TUTTI_TOKEN") : ""));
     if (token.size == 0) {
         return failure_set(err, STATUS_UNAUTHORIZED, "set TUTTI_TOKEN to a token of %s", url);
     }
-    *out = (server_t){url, arena_printf(arena, "Bearer %.*s", (int)token.size, token.data).data,
-                      setting_text("TUTTI_CA")};
+    *out =
+        (remote_server_t){url, arena_printf(arena, "Bearer %.*s", (int)token.size, token.data).data,
+                          environment_text("TUTTI_CA")};
     return STATUS_OK;
 }
 
@@ -107,7 +108,7 @@ static status_t interpret(const http_response_t *response, const shape_t *shape,
                        message.data);
 }
 
-static http_request_t request_of(const server_t *server, const exchange_t *exchange,
+static http_request_t request_of(const remote_server_t *server, const remote_call_t *exchange,
                                  arena_t *arena) {
     http_request_t request = {
         .method = exchange->method,
@@ -136,8 +137,9 @@ static int tries_earned(effect_t effect, status_t code, bool understood) {
     return lost ? BROKEN_TRIES : 1;
 }
 
-status_t server_exchange(const server_t *server, line_t *line, const exchange_t *exchange,
-                         value_t *answer, arena_t *arena, failure_t *err) {
+status_t server_exchange(const remote_server_t *server, http_connection_t *connection,
+                         const remote_call_t *exchange, value_t *answer, arena_t *arena,
+                         failure_t *err) {
     http_request_t request = request_of(server, exchange, arena);
     long patience_s = PATIENCE_S + exchange->work_ms / 1000;
     bool in_doubt = false;
@@ -145,7 +147,7 @@ status_t server_exchange(const server_t *server, line_t *line, const exchange_t 
         http_response_t response;
         bool understood = false;
         *answer = (value_t){0};
-        if (!line_transfer(line, &request, patience_s, &response, arena, err) &&
+        if (!http_connection_send(connection, &request, patience_s, &response, arena, err) &&
             !interpret(&response, exchange->shape, answer, &understood, arena, err)) {
             return STATUS_OK;
         }

@@ -9,11 +9,11 @@ typedef struct {
     const char *url; /* with no slash at its end */
     const char *authorization;
     const char *authority_file; /* TUTTI_CA, or NULL */
-} server_t;
+} remote_server_t;
 
 /* Reads TUTTI_TOKEN and TUTTI_CA, and makes no connection. Plain HTTP to anything but loopback is
  * `invalid`. */
-MUST_CHECK status_t server_locate(server_t *out, const char *location, arena_t *arena,
+MUST_CHECK status_t server_locate(remote_server_t *out, const char *location, arena_t *arena,
                                   failure_t *err);
 
 typedef enum {
@@ -30,12 +30,12 @@ typedef struct {
     effect_t effect;
     int64_t work_ms; /* how long the server may be silent while it works */
     const shape_t *shape;
-} exchange_t;
+} remote_call_t;
 
 /* A refusal is the server's own failure, and `answer` is then the report that came with it, or
  * null. A write whose answer was lost is `incomplete`. */
-MUST_CHECK status_t server_exchange(const server_t *server, line_t *line,
-                                    const exchange_t *exchange, value_t *answer, arena_t *arena,
+MUST_CHECK status_t server_exchange(const remote_server_t *server, http_connection_t *connection,
+                                    const remote_call_t *exchange, value_t *answer, arena_t *arena,
                                     failure_t *err);
 
 /* "/v1/collections/NAME/ACTION", for a name that has been checked. */

@@ -4,14 +4,14 @@
 
 #include "core/base/number.h"
 
-const char *setting_text(const char *name) {
+const char *environment_text(const char *name) {
     const char *text = getenv(name);
     return text && *text ? text : NULL;
 }
 
-status_t setting_number(const char *name, int64_t least, int64_t most, int64_t *number,
-                        failure_t *err) {
-    const char *text = setting_text(name);
+status_t environment_number(const char *name, int64_t least, int64_t most, int64_t *number,
+                            failure_t *err) {
+    const char *text = environment_text(name);
     if (text && (!number_parse_int(slice_of(text), number) || *number < least || *number > most)) {
         return failure_set(err, STATUS_INVALID,
                            "%s must be a whole number from %" PRId64 " to %" PRId64 ", not %s",

@@ -4,7 +4,7 @@
 #include "core/base/arena.h"
 
 /* NULL if the variable is unset or empty. */
-const char *setting_text(const char *name);
-/* Leaves `*number` as it is if setting_text is NULL. */
-MUST_CHECK status_t setting_number(const char *name, int64_t least, int64_t most, int64_t *number,
-                                   failure_t *err);
+const char *environment_text(const char *name);
+/* Leaves `*number` as it is if environment_text is NULL. */
+MUST_CHECK status_t environment_number(const char *name, int64_t least, int64_t most,
+                                       int64_t *number, failure_t *err);

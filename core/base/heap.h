@@ -37,7 +37,7 @@ static inline uint64_t heap_pop(heap_t *heap) {
 }
 
 /* For a heap of the greatest `most` numbers that it is shown. */
-static inline void heap_show(heap_t *heap, size_t most, uint64_t number) {
+static inline void heap_offer(heap_t *heap, size_t most, uint64_t number) {
     if (heap->count < most) {
         heap_push(heap, number);
     } else if (heap->count && number > heap->items[0]) {
@@ -46,6 +46,6 @@ static inline void heap_show(heap_t *heap, size_t most, uint64_t number) {
 }
 
 /* What a number must beat to enter such a heap; 0 while it has room. */
-static inline uint64_t heap_bar(const heap_t *heap, size_t most) {
+static inline uint64_t heap_cutoff(const heap_t *heap, size_t most) {
     return heap->count < most ? 0 : heap->items[0];
 }

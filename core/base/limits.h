@@ -45,10 +45,10 @@ enum {
     LIMIT_SPOOLED_WRITE_BYTES = 1 << 30,  /* that wait on disk there */
     LIMIT_TOKEN_UPLOADS = 32,             /* with its loads, of a token that is not an admin's */
     LIMIT_ADMIN_UPLOADS = 64,             /* of LIMIT_UPLOADS, that only an admin can open */
-    LIMIT_UPKEEP_REQUESTS = 16,           /* different ones that wait for a steward */
-    LIMIT_TOKEN_UPKEEP_REQUESTS = 4,      /* of those, for one stored token */
-    LIMIT_UPKEEP_BYTES = 32 << 20,        /* of them all, packed */
-    LIMIT_SHARING_REQUESTS = 64,          /* that wait for one run of upkeep, or for one commit */
+    LIMIT_MAINTENANCE_REQUESTS = 16,      /* different ones that wait for a maintenance worker */
+    LIMIT_TOKEN_MAINTENANCE_REQUESTS = 4, /* of those, for one stored token */
+    LIMIT_MAINTENANCE_BYTES = 32 << 20,   /* of them all, packed */
+    LIMIT_SHARING_REQUESTS = 64, /* that wait for one run of maintenance, or for one commit */
     LIMIT_UPLOAD_PARTS = 100000,
     LIMIT_UPLOAD_IDLE_S = 3600,
     LIMIT_CLAUSES = 8192,            /* words of a query, counted once in each field */

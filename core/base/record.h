@@ -1,9 +1,9 @@
 /* Structs that travel or are stored, declared once: the list of fields yields the struct, and its
  * checked conversion to and from a value, and so to msgpack and JSON.
  *
- *     #define FIELDS_shelf(ONE, MANY) ONE(text, name) MANY(book, books)
- *     RECORD(shelf);          in a header: shelf_t {text_t name; book_t *books; size_t
- * books_count;} RECORD_DEFINE(shelf)    in a source file: shelf_record()
+ *     #define FIELDS_reader_pool(ONE, MANY) ONE(text, name) MANY(book, books)
+ *     RECORD(reader pool);          in a header: reader_pool_t {text_t name; book_t *books; size_t
+ * books_count;} RECORD_DEFINE(reader pool)    in a source file: reader_pool_record()
  *
  * A field's type is any `x` that has an `x_t` and an `x_record()`; a record may hold MANY of
  * itself. A field that is absent decodes as zeros and an unknown one is ignored, so records can

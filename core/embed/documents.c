@@ -13,7 +13,7 @@ static status_t complete_field(member_t *member, const schema_t *stored, arena_t
         value_add(field, "type", value_text(SLICE("vector")), arena);
     }
     if (!value_get(field, "model")) {
-        const char *served = setting_text(SIDECAR_MODEL);
+        const char *served = environment_text(SIDECAR_MODEL);
         value_add(field, "model",
                   value_text(served  ? slice_of(served)
                              : known ? known->model

@@ -29,7 +29,7 @@ static const char *endpoint_of(slice_t url, arena_t *arena) {
 }
 
 static status_t locate(sidecar_t *self, failure_t *err) {
-    const char *given = setting_text(SIDECAR_URL);
+    const char *given = environment_text(SIDECAR_URL);
     if (!given) {
         return failure_set(
             err, STATUS_INVALID,
@@ -48,7 +48,7 @@ static status_t locate(sidecar_t *self, failure_t *err) {
             "the sidecar's address must be http(s)://HOST[:PORT][/PATH], with no user or "
             "query; a key goes in TUTTI_EMBED_KEY");
     }
-    const char *key = setting_text("TUTTI_EMBED_KEY");
+    const char *key = environment_text("TUTTI_EMBED_KEY");
     self->key = key ? arena_copy(&self->arena, slice_trim(slice_of(key))).data : NULL;
     if (self->key && (strpbrk(self->key, "\r\n") || (is_plain && !host_is_loopback(host)))) {
         return failure_set(err, STATUS_INVALID,
@@ -66,8 +66,8 @@ status_t sidecar_open(sidecar_t **out, bool queries, failure_t *err) {
     *request = (http_request_t){.method = "POST",
                                 .tries = queries ? QUERY_TRIES : TRIES,
                                 .timeout_s = queries ? QUERY_TIMEOUT_S : TIMEOUT_S};
-    if (locate(self, err) || setting_number("TUTTI_EMBED_TRIES", 1, 30, &request->tries, err) ||
-        setting_number("TUTTI_EMBED_TIMEOUT_S", 1, 3600, &request->timeout_s, err) ||
+    if (locate(self, err) || environment_number("TUTTI_EMBED_TRIES", 1, 30, &request->tries, err) ||
+        environment_number("TUTTI_EMBED_TIMEOUT_S", 1, 3600, &request->timeout_s, err) ||
         http_open(&self->http, err)) {
         sidecar_destroy(&self);
         return failure_code(err);
@@ -160,7 +160,7 @@ static status_t exchange(sidecar_t *self, slice_t model, const slice_t *texts, s
 
 status_t sidecar_embed(sidecar_t *sidecar, const field_t *field, const slice_t *texts, size_t count,
                        float *vectors, failure_t *err) {
-    const char *served = setting_text(SIDECAR_MODEL);
+    const char *served = environment_text(SIDECAR_MODEL);
     if (served && !slice_is(field->model, served)) {
         return failure_set(err, STATUS_INVALID,
                            "field \"%.*s\" holds vectors of the model \"%.*s\", not of \"%s\"",

@@ -165,8 +165,8 @@ static status_t read_header(csv_rows_t *rows, const schema_t *known, const char 
     return status;
 }
 
-status_t csv_rows_open(csv_rows_t **out, stream_t *stream, source_t *source, const schema_t *known,
-                       const char *id_field, failure_t *err) {
+status_t csv_rows_open(csv_rows_t **out, stream_t *stream, row_source_t *source,
+                       const schema_t *known, const char *id_field, failure_t *err) {
     TRY(stream_want(stream, CSV_SAMPLE_BYTES, err));
     slice_t window = stream_window(stream);
     csv_layout_t layout = csv_layout_find(

@@ -9,10 +9,10 @@ typedef struct {
     slice_t field; /* the collection's id field; the first row settles it, if nothing has */
     bool required; /* a row that has none is an error, rather than given one */
 
-    place_t first;          /* of the ingest */
-    bool generated;         /* as the first row decided */
-    const source_t *source; /* of the last row */
-    buffer_t key;           /* the member that holds that source's ids */
+    place_t first;              /* of the ingest */
+    bool generated;             /* as the first row decided */
+    const row_source_t *source; /* of the last row */
+    buffer_t key;               /* the member that holds that source's ids */
     buffer_t id;
     arena_t arena;
 } ids_t;

@@ -42,7 +42,7 @@ typedef struct {
     uint64_t length_total; /* with those that were not kept */
     uint64_t last_lone_row;
     uint32_t file_dimensions; /* where a file of vectors fills the field */
-    doubt_t doubt;
+    type_warning_t warning;
 } tally_t;
 
 struct inference {
@@ -135,7 +135,7 @@ static void note_value(inference_t *inference, tally_t *tally, const value_t *va
              : value->kind == VALUE_OBJECT ? SEEN_POINT
                                            : SEEN_STRING);
     }
-    doubt_observe(&tally->doubt, value, typed, inference->place, &inference->arena);
+    warning_observe(&tally->warning, value, typed, inference->place, &inference->arena);
 }
 
 static bool is_array_of(const value_t *value, bool (*is_item)(const value_t *)) {
@@ -209,7 +209,7 @@ status_t inference_observe(inference_t *inference, const value_t *row, place_t p
     inference->place = place;
     inference->scratch = arena;
     if (!inference->total_row_note.size) {
-        inference->total_row_note = doubt_total_row(row, place, &inference->arena);
+        inference->total_row_note = warning_total_row(row, place, &inference->arena);
     }
     return leaves_visit(row, inference->known, observe_leaf, inference, err);
 }
@@ -355,7 +355,7 @@ value_t inference_notes(const inference_t *inference, const schema_t *settled, a
     value_t notes = value_array();
     for (uint32_t i = 0; i < inference->tallies.count; i++) {
         slice_t name = intern_key(&inference->names, i);
-        slice_t text = doubt_note(&inference->tallies.items[i].doubt, name, arena);
+        slice_t text = warning_note(&inference->tallies.items[i].warning, name, arena);
         if (text.size && schema_field(settled, name)->type == FIELD_TEXT) {
             value_append(&notes, value_text(text), arena);
         }

@@ -101,10 +101,10 @@ void input_destroy(input_t **input) {
     *input = NULL;
 }
 
-static source_t *add_source(input_t *input, const char *name, const char *unit) {
+static row_source_t *add_source(input_t *input, const char *name, const char *unit) {
     assert(!input->finished);
-    source_t *source = arena_array(&input->arena, source_t, 1);
-    *source = (source_t){.name = arena_copy(&input->arena, slice_of(name)).data, .unit = unit};
+    row_source_t *source = arena_array(&input->arena, row_source_t, 1);
+    *source = (row_source_t){.name = arena_copy(&input->arena, slice_of(name)).data, .unit = unit};
     return source;
 }
 
@@ -181,7 +181,7 @@ static status_t read_file(input_t *input, reader_t *reader, stream_origin_t orig
     const stream_t *stream = reader->stream;
     TRY(stream_want(reader->stream, SNIFFED_BYTES, err));
     TRY(refuse_binary(stream, err));
-    source_t *source = add_source(input, stream_name(stream), "line");
+    row_source_t *source = add_source(input, stream_name(stream), "line");
     if (is_json(origin.name, stream_window(stream))) {
         reader->json = json_rows_new(&reader->stream);
     } else {
@@ -221,7 +221,7 @@ status_t input_add_values(input_t *input, const value_t *documents, const char *
         return failure_set(err, STATUS_INVALID, "%s must be an array of documents, not %s", name,
                            value_kind_name(documents->kind));
     }
-    const source_t *source = add_source(input, name, "document");
+    const row_source_t *source = add_source(input, name, "document");
     for (size_t i = 0; i < documents->count; i++) {
         TRY(add_row(input, documents->items[i], (place_t){source, i + 1}, err));
     }
@@ -230,7 +230,7 @@ status_t input_add_values(input_t *input, const value_t *documents, const char *
 
 status_t input_add_each(input_t *input, size_t count, input_next_fn *next, void *context,
                         const char *name, failure_t *err) {
-    const source_t *source = add_source(input, name, "document");
+    const row_source_t *source = add_source(input, name, "document");
     for (size_t i = 0; i < count; i++) {
         value_t document;
         TRY(next(context, &document, &input->row_arena, err));

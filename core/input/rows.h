@@ -9,10 +9,10 @@ typedef struct {
     const char *name;
     const char *unit; /* what a place in it counts: "line" or "document" */
     notation_t notation;
-} source_t;
+} row_source_t;
 
 typedef struct {
-    const source_t *source;
+    const row_source_t *source;
     uint64_t number;
 } place_t;
 

@@ -16,29 +16,29 @@ static bool looks_like_figure(slice_t text) {
     return balance > 0;
 }
 
-void doubt_observe(doubt_t *doubt, const value_t *value, bool typed, place_t place,
-                   arena_t *arena) {
+void warning_observe(type_warning_t *warning, const value_t *value, bool typed, place_t place,
+                     arena_t *arena) {
     bool string = !typed && value->kind == VALUE_TEXT && value->text.size;
-    doubt->values++;
-    doubt->figures += typed || (string && looks_like_figure(value->text));
-    if (string && !doubt->first_string.size) {
-        doubt->first_string = arena_printf(arena, "%.*s", SLICE_ARGS(value->text));
-        doubt->place = place;
+    warning->values++;
+    warning->figures += typed || (string && looks_like_figure(value->text));
+    if (string && !warning->first_string.size) {
+        warning->first_string = arena_printf(arena, "%.*s", SLICE_ARGS(value->text));
+        warning->place = place;
     }
 }
 
-slice_t doubt_note(const doubt_t *doubt, slice_t field, arena_t *arena) {
-    if (!doubt->first_string.size || 2 * doubt->figures <= doubt->values) {
+slice_t warning_note(const type_warning_t *warning, slice_t field, arena_t *arena) {
+    if (!warning->first_string.size || 2 * warning->figures <= warning->values) {
         return (slice_t){0};
     }
     return arena_printf(arena,
                         "\"%.*s\" is text, which compares letter by letter, because " PLACE_FORMAT
                         " has the string \"%s\"; if it holds numbers or dates, write them as "
                         "-1234.5 or 2024-01-31, and leave missing ones blank",
-                        SLICE_ARGS(field), PLACE_ARGS(doubt->place), doubt->first_string.data);
+                        SLICE_ARGS(field), PLACE_ARGS(warning->place), warning->first_string.data);
 }
 
-slice_t doubt_total_row(const value_t *row, place_t place, arena_t *arena) {
+slice_t warning_total_row(const value_t *row, place_t place, arena_t *arena) {
     static const char *const LABELS[] = {"total", "totals", "total:", "subtotal", "grand total"};
     if (place.source->notation == NOTATION_JSON) {
         return (slice_t){0};

@@ -126,20 +126,20 @@ static void write_live(file_writer_t *writer, uint32_t segment_rows, const uint6
 
 /* Adds fresh shares to those of the earlier file, which come to it one by one. */
 typedef struct {
-    const word_shares_t *fresh;
+    const word_counts_t *fresh;
     size_t next;
     packed_writer_t *ordinals;
     packed_writer_t *counts;
 } adder_t;
 
-static void put_share(adder_t *adder, word_share_t share) {
+static void put_share(adder_t *adder, word_count_t share) {
     packed_writer_add(adder->ordinals, share.ordinal);
     packed_writer_add(adder->counts, share.documents);
 }
 
-static void add_earlier_share(adder_t *adder, word_share_t earlier) {
+static void add_earlier_share(adder_t *adder, word_count_t earlier) {
     for (; adder->next < adder->fresh->count; adder->next++) {
-        word_share_t fresh = adder->fresh->items[adder->next];
+        word_count_t fresh = adder->fresh->items[adder->next];
         if (fresh.ordinal > earlier.ordinal) {
             break;
         }
@@ -153,7 +153,7 @@ static void add_earlier_share(adder_t *adder, word_share_t earlier) {
 }
 
 static void write_shares(file_writer_t *writer, slice_t field, const dead_text_t *earlier,
-                         const word_shares_t *fresh) {
+                         const word_counts_t *fresh) {
     adder_t adder = {fresh, 0, packed_writer_new(writer), packed_writer_new(writer)};
     for (uint64_t block = 0; block * PACKED_BLOCK < earlier->ordinals.count; block++) {
         uint64_t ordinals[PACKED_BLOCK];
@@ -164,7 +164,7 @@ static void write_shares(file_writer_t *writer, slice_t field, const dead_text_t
             break;
         }
         for (size_t i = 0; i < size; i++) {
-            add_earlier_share(&adder, (word_share_t){ordinals[i], counts[i]});
+            add_earlier_share(&adder, (word_count_t){ordinals[i], counts[i]});
         }
     }
     for (; adder.next < fresh->count; adder.next++) {
@@ -174,7 +174,7 @@ static void write_shares(file_writer_t *writer, slice_t field, const dead_text_t
     packed_writer_finish(&adder.counts, writer, COUNTS, field);
 }
 
-static void write_text(file_writer_t *writer, const share_query_t *dying,
+static void write_text(file_writer_t *writer, const word_counts_query_t *dying,
                        const deletions_t *deletions) {
     slice_t field = dying->field->name;
     dead_text_t earlier = deletions_text(deletions, field);
@@ -189,8 +189,8 @@ static void write_text(file_writer_t *writer, const share_query_t *dying,
     }
     file_writer_begin(writer, TOTALS, field);
     file_writer_append(writer, &totals, sizeof totals);
-    word_shares_t fresh = {0};
-    share_find(dying, &fresh);
+    word_counts_t fresh = {0};
+    word_counts_find(dying, &fresh);
     write_shares(writer, field, &earlier, &fresh);
     free(fresh.items);
 }
@@ -207,7 +207,8 @@ status_t deletions_write(file_writer_t *writer, const segment_t *segment,
         const field_t *field = &schema->fields[i];
         text_index_t index = text_index_open(segment_file(segment), field->name);
         if (index.documents) {
-            write_text(writer, &(share_query_t){segment, field, &index, rows, count}, earlier);
+            write_text(writer, &(word_counts_query_t){segment, field, &index, rows, count},
+                       earlier);
         }
     }
     TRY(file_check(segment_file(segment), err));

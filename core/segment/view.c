@@ -5,7 +5,7 @@
 #include "core/segment/postings/text_index.h"
 
 RECORD_DEFINE(term)
-RECORD_DEFINE(tally)
+RECORD_DEFINE(term_stats)
 
 const uint64_t *view_live(const view_t *view) {
     return view->deletions ? deletions_live(view->deletions) : NULL;
@@ -28,25 +28,26 @@ static uint64_t less_dead(uint64_t all, uint64_t gone, const dead_text_t *dead) 
     return all - gone;
 }
 
-static void tally_term(const text_index_t *index, const dead_text_t *dead, slice_t word,
-                       tally_t *tally) {
+static void count_term(const text_index_t *index, const dead_text_t *dead, slice_t word,
+                       term_stats_t *stats) {
     dictionary_cursor_t cursor;
     if (word.size == 0) {
-        tally->documents += less_dead(index->documents, dead->documents, dead);
-        tally->length += less_dead(index->total_length, dead->length, dead);
+        stats->documents += less_dead(index->documents, dead->documents, dead);
+        stats->length += less_dead(index->total_length, dead->length, dead);
     } else if (dictionary_find(&index->words, word, &cursor)) {
-        tally->documents += less_dead(text_index_documents(index, &cursor),
+        stats->documents += less_dead(text_index_documents(index, &cursor),
                                       dead_text_documents(dead, cursor.ordinal), dead);
     }
 }
 
-void view_tally(const view_t *view, const term_t *terms, size_t count, tally_t *tallies) {
+void view_add_term_stats(const view_t *view, const term_t *terms, size_t count,
+                         term_stats_t *term_stats) {
     for (size_t i = 0; i < count;) {
         slice_t field = terms[i].field;
         text_index_t index = text_index_open(segment_file(view->segment), field);
         dead_text_t dead = deletions_text(view->deletions, field);
         for (; i < count && slice_equal(terms[i].field, field); i++) {
-            tally_term(&index, &dead, terms[i].word, &tallies[i]);
+            count_term(&index, &dead, terms[i].word, &term_stats[i]);
         }
     }
 }

@@ -24,13 +24,14 @@ bool view_find(const view_t *view, slice_t id, uint32_t *row);
 RECORD(term);
 
 /* How many live documents have a term; and for a whole field, how many words they have in it. */
-#define FIELDS_tally(ONE, MANY) \
-    ONE(uint64, documents)      \
+#define FIELDS_term_stats(ONE, MANY) \
+    ONE(uint64, documents)           \
     ONE(uint64, length)
-RECORD(tally);
+RECORD(term_stats);
 
-/* Adds this view's share to each term's tally. It walks no postings. */
-void view_tally(const view_t *view, const term_t *terms, size_t count, tally_t *tallies);
+/* Adds this view's share to each term's term statistics. It walks no postings. */
+void view_add_term_stats(const view_t *view, const term_t *terms, size_t count,
+                         term_stats_t *term_stats);
 
 /* `corrupt` if a reader has met damage in the segment or its deletions. */
 MUST_CHECK status_t view_check(const view_t *view, failure_t *err);

@@ -8,7 +8,7 @@
 #include "core/base/pack.h"
 #include "core/text/analyzer.h"
 
-void share_by_walking(const share_query_t *query, word_shares_t *shares) {
+void word_counts_by_walking(const word_counts_query_t *query, word_counts_t *shares) {
     uint64_t *wanted = zalloc_array(bitset_words(query->index->postings.rows), sizeof *wanted);
     for (size_t i = 0; i < query->count && query->rows[i] < query->index->postings.rows; i++) {
         bitset_set(wanted, query->rows[i]);
@@ -22,7 +22,7 @@ void share_by_walking(const share_query_t *query, word_shares_t *shares) {
             documents += bitset_test(wanted, row);
         }
         if (documents) {
-            list_push(shares, (word_share_t){word.ordinal, documents});
+            list_push(shares, (word_count_t){word.ordinal, documents});
         }
     }
     free(wanted);
@@ -34,7 +34,7 @@ typedef struct {
 } mention_t;
 
 typedef struct {
-    const share_query_t *query;
+    const word_counts_query_t *query;
     analyzer_t *analyzer;
     document_reader_t *reader;
     arena_t arena;
@@ -44,7 +44,7 @@ typedef struct {
 
 /* Notes each word of a row. False unless there are as many as were indexed. */
 static bool analyse_row(analysis_t *analysis, uint32_t row) {
-    const share_query_t *query = analysis->query;
+    const word_counts_query_t *query = analysis->query;
     uint32_t length = text_index_length(query->index, row);
     if (length == 0) {
         return true;
@@ -76,11 +76,11 @@ static int compare_mentions(const void *left, const void *right) {
 }
 
 static int compare_ordinals(const void *a, const void *b) {
-    return COMPARE(((const word_share_t *)a)->ordinal, ((const word_share_t *)b)->ordinal);
+    return COMPARE(((const word_count_t *)a)->ordinal, ((const word_count_t *)b)->ordinal);
 }
 
 /* Checks the sorted mentions of one word against its postings, and moves `next` past them. */
-static bool prove_word(const analysis_t *analysis, size_t *next, word_shares_t *shares) {
+static bool prove_word(const analysis_t *analysis, size_t *next, word_counts_t *shares) {
     const text_index_t *index = analysis->query->index;
     const mention_t *mentions = analysis->mentions.items;
     size_t end = analysis->mentions.count;
@@ -91,7 +91,7 @@ static bool prove_word(const analysis_t *analysis, size_t *next, word_shares_t *
     }
     postings_t postings;
     text_index_postings(index, &word, &postings);
-    word_share_t share = {.ordinal = word.ordinal};
+    word_count_t share = {.ordinal = word.ordinal};
     for (; *next < end && mentions[*next].word == number; share.documents++) {
         const mention_t *first = &mentions[*next];
         uint32_t count = 0;
@@ -107,7 +107,7 @@ static bool prove_word(const analysis_t *analysis, size_t *next, word_shares_t *
     return true;
 }
 
-bool share_by_analysis(const share_query_t *query, word_shares_t *shares) {
+bool word_counts_by_analysis(const word_counts_query_t *query, word_counts_t *shares) {
     analysis_t analysis = {.query = query, .reader = document_reader_new()};
     failure_t ignored;
     bool proven = analyzer_new(&analysis.analyzer, query->field->analyzer, &ignored) == STATUS_OK;
@@ -133,7 +133,7 @@ bool share_by_analysis(const share_query_t *query, word_shares_t *shares) {
 /* Rough costs, in postings walked. They choose the way, and never change the result. */
 enum { OPEN_WORD_COST = 20, FETCH_ROW_COST = 10000, PROVE_MENTION_COST = 200 };
 
-static bool analysis_is_cheaper(const share_query_t *query) {
+static bool analysis_is_cheaper(const word_counts_query_t *query) {
     uint64_t cost = 0;
     for (size_t i = 0; i < query->count; i++) {
         uint64_t length = text_index_length(query->index, query->rows[i]);
@@ -142,8 +142,8 @@ static bool analysis_is_cheaper(const share_query_t *query) {
     return cost < query->index->total_length + query->index->words.count * OPEN_WORD_COST;
 }
 
-void share_find(const share_query_t *query, word_shares_t *shares) {
-    if (!analysis_is_cheaper(query) || !share_by_analysis(query, shares)) {
-        share_by_walking(query, shares);
+void word_counts_find(const word_counts_query_t *query, word_counts_t *shares) {
+    if (!analysis_is_cheaper(query) || !word_counts_by_analysis(query, shares)) {
+        word_counts_by_walking(query, shares);
     }
 }

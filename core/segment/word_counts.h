@@ -9,10 +9,10 @@
 typedef struct {
     uint64_t ordinal;   /* in the field's dictionary */
     uint64_t documents; /* how many of the rows have the word: at least one */
-} word_share_t;
+} word_count_t;
 
 /* By ascending ordinal. */
-typedef LIST(word_share_t) word_shares_t;
+typedef LIST(word_count_t) word_counts_t;
 
 typedef struct {
     const segment_t *segment;
@@ -20,14 +20,14 @@ typedef struct {
     const text_index_t *index;
     const uint32_t *rows;
     size_t count;
-} share_query_t;
+} word_counts_query_t;
 
 /* Each of the three fills a list that starts empty. This one takes the cheaper way. */
-void share_find(const share_query_t *query, word_shares_t *shares);
+void word_counts_find(const word_counts_query_t *query, word_counts_t *shares);
 
 /* Reads every posting of the field. */
-void share_by_walking(const share_query_t *query, word_shares_t *shares);
+void word_counts_by_walking(const word_counts_query_t *query, word_counts_t *shares);
 
 /* Analyses the rows' stored texts again. False, with the list still empty, unless the postings
  * prove that this gave the very words that were indexed. */
-bool share_by_analysis(const share_query_t *query, word_shares_t *shares);
+bool word_counts_by_analysis(const word_counts_query_t *query, word_counts_t *shares);

@@ -28,7 +28,7 @@ codec_t *codec_new(size_t dimensions, metric_t metric, code_form_t form) {
     if (matrix_size(dimensions)) {
         codec->matrix = zalloc_array(matrix_size(dimensions), sizeof *codec->matrix);
     } else {
-        codec->mixer = mixer_new(codec->width);
+        codec->rotation = rotation_new(codec->width);
     }
     return codec;
 }
@@ -54,7 +54,7 @@ void codec_destroy(codec_t **codec) {
     free(self->mean);
     free(self->axis);
     free(self->matrix);
-    mixer_destroy(&self->mixer);
+    rotation_destroy(&self->rotation);
     free(self);
     *codec = NULL;
 }
@@ -216,6 +216,6 @@ void codec_transform(const codec_t *codec, const float *directions, size_t count
     }
     for (size_t i = 0; i < count; i++) {
         memcpy(out + i * codec->width, directions + i * dimensions, dimensions * sizeof *out);
-        mixer_apply(codec->mixer, out + i * codec->width);
+        rotation_apply(codec->rotation, out + i * codec->width);
     }
 }

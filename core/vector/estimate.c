@@ -102,7 +102,7 @@ static int32_t decode_levels(const uint8_t *wide, size_t units, int8_t *restrict
 
 /* For two centred vectors a and b, the score is a·b plus a weight times the sum of their offsets,
  * up to a constant and a factor. */
-void likeness_of(likeness_t *out, const coded_t *coded, uint32_t vector) {
+void code_query_of(code_query_t *out, const coded_t *coded, uint32_t vector) {
     const codec_t *codec = coded->codec;
     float weight =
         (float)((codec->header.metric == METRIC_L2 ? -0.5 : codec->mean_length) * HEADROOM);

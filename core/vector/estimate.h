@@ -30,6 +30,6 @@ typedef struct {
     probe_t probe;
     float own_share; /* of an estimate: add it to compare those of different vectors */
     int8_t coordinates[LIMIT_DIMENSIONS];
-} likeness_t;
+} code_query_t;
 
-void likeness_of(likeness_t *out, const coded_t *coded, uint32_t vector);
+void code_query_of(code_query_t *out, const coded_t *coded, uint32_t vector);

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "core/vector/codec.h"
-#include "core/vector/mixer.h"
+#include "core/vector/rotation.h"
 
 enum {
-    /* Above this a dense transform costs a query too much, and a mixer stands in for it. */
+    /* Above this a dense transform costs a query too much, and a rotation stands in for it. */
     DENSE_MOST_DIMENSIONS = 1024,
 };
 
@@ -44,9 +44,9 @@ struct codec {
     size_t width; /* of a transformed vector: the dimensions, rounded up to whole units */
     float *mean;
     double mean_length;
-    double *axis;   /* the mean's direction, or zeros */
-    float *matrix;  /* dimensions x width, or NULL */
-    mixer_t *mixer; /* if there is no matrix */
+    double *axis;         /* the mean's direction, or zeros */
+    float *matrix;        /* dimensions x width, or NULL */
+    rotation_t *rotation; /* if there is no matrix */
     uint64_t digest;
 };
 

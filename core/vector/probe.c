@@ -140,9 +140,9 @@ float probe_score(const probe_t *probe, float estimate) {
     return (float)MINIMUM(MAXIMUM(score, -FLT_MAX), FLT_MAX);
 }
 
-float probe_threshold(const probe_t *probe, float floor) {
-    /* A score that ties with the floor once it is rounded lies above the float before it. */
-    double losing = nextafterf(floor, -INFINITY);
+float probe_threshold(const probe_t *probe, float score_cutoff) {
+    /* A score that ties with the score cutoff once it is rounded lies above the float before it. */
+    double losing = nextafterf(score_cutoff, -INFINITY);
     double threshold = (losing - probe->base) * HEADROOM;
     if (probe->leeway > 0) {
         threshold -= fabs(threshold) * probe->leeway + FLT_MIN;

@@ -19,5 +19,5 @@ probe_t probe_of(const codec_t *codec, const float *query, arena_t *arena);
 void probe_settle_for_estimates(probe_t *probe, size_t part_count);
 float probe_score(const probe_t *probe, float estimate);
 
-/* A vector whose bound is below this has a float32 score below `floor`. */
-float probe_threshold(const probe_t *probe, float floor);
+/* A vector whose bound is below this has a float32 score below `score_cutoff`. */
+float probe_threshold(const probe_t *probe, float score_cutoff);

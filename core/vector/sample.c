@@ -4,7 +4,7 @@
 
 enum {
     DENSE_CAPACITY = 8192,
-    MEAN_CAPACITY = 1024, /* a codec with a mixer learns nothing but the mean */
+    MEAN_CAPACITY = 1024, /* a codec with a rotation learns nothing but the mean */
     MOST_OF_A_DOCUMENT = 256,
     /* Not the hash that routes ids, or the whole sample would come from the first shard. */
     SEED = 0x73616d70,

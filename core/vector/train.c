@@ -158,11 +158,11 @@ static void fill_matrix(codec_t *codec, const float *basis) {
     float *columns = codec->matrix;
     for (size_t part = 0; part < codec->header.part_count; part++) {
         size_t coordinates = (size_t)codec->header.part_units[part] * UNIT_COORDINATES;
-        mixer_t *mixer = mixer_new(coordinates);
+        rotation_t *rotation = rotation_new(coordinates);
         for (size_t row = 0; row < dimensions; row++) {
-            mixer_apply(mixer, columns + row * codec->width);
+            rotation_apply(rotation, columns + row * codec->width);
         }
-        mixer_destroy(&mixer);
+        rotation_destroy(&rotation);
         columns += coordinates;
     }
 }
@@ -199,7 +199,7 @@ codec_t *codec_train(const sample_t *sample, code_form_t form) {
     if (codec->matrix) {
         find_transform(codec, sample);
     } else {
-        /* A mixer puts no direction first, so a scan could not stop early. */
+        /* A rotation puts no direction first, so a scan could not stop early. */
         codec->header.part_count = 1;
         codec->header.part_units[0] = (uint32_t)(codec->width / UNIT_COORDINATES);
     }

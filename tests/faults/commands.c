@@ -70,7 +70,7 @@ static void submit(process_t *process, change_t *change) {
 }
 
 /* Time passes quickly enough for a dead holder's lease to lapse. */
-static status_t await_verdict(process_t *process, failure_t *err) {
+static status_t await_change_result(process_t *process, failure_t *err) {
     const store_t *store = process->database.store;
     injector_run_as(USER);
     for (int turn = 0; !process->answered; turn++) {
@@ -87,7 +87,7 @@ static status_t await_verdict(process_t *process, failure_t *err) {
 
 static status_t commit(process_t *process, change_t *change, failure_t *err) {
     submit(process, change);
-    return await_verdict(process, err);
+    return await_change_result(process, err);
 }
 
 static status_t read_newest(process_t *process, failure_t *err) {
@@ -120,21 +120,21 @@ status_t command_write(const char *location, const value_t *body, failure_t *err
 /* A holder that fails exits at once, and leaves the work to the submitter. */
 static void submit_beside_holder(process_t *process, change_t *change) {
     failure_t failure;
-    intake_t holder = {0};
+    index_writer_t holder = {0};
     if (open_store(&holder.store, process->database.store->location, HOLDER, &failure)) {
         submit(process, change);
         return;
     }
     holder.lease = lease_open(holder.store, new_seed(), DEFAULT_LEASE_NS);
-    bool holds =
-        !intake_claim(&holder, &failure) && holder.lease.held && !intake_assume(&holder, &failure);
+    bool holds = !index_writer_acquire(&holder, &failure) && holder.lease.held &&
+                 !index_writer_take_over(&holder, &failure);
     submit(process, change);
     injector_run_as(HOLDER);
-    round_t round = {0};
-    if (holds && intake_run(&holder, &round, &failure) == STATUS_OK && !injector_struck()) {
+    commit_round_t round = {0};
+    if (holds && index_writer_run(&holder, &round, &failure) == STATUS_OK && !injector_struck()) {
         require(round.batches == 1, "the write did not go through the inbox");
     }
-    intake_close(&holder);
+    index_writer_close(&holder);
     store_destroy(&holder.store);
 }
 
@@ -145,7 +145,7 @@ status_t command_write_beside_holder(const char *location, const value_t *body, 
         return finish(&process, true, err);
     }
     submit_beside_holder(&process, &change);
-    return finish(&process, await_verdict(&process, err), err);
+    return finish(&process, await_change_result(&process, err), err);
 }
 
 status_t command_compact(const char *location, const value_t *body, failure_t *err) {

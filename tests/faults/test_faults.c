@@ -43,7 +43,7 @@ typedef struct {
     /* The contents that may be found. They are equal unless the outcome is in doubt. */
     const char *before;
     const char *after;
-    bool has_witness; /* the document of a later write */
+    bool has_report; /* the document of a later write */
 } trial_t;
 
 #define assert_succeeds(trial, call)                                                    \
@@ -70,7 +70,7 @@ static const char *database_in(const char *folder) {
 
 static void check_contents(const trial_t *trial, const test_database_t *database) {
     char found[] = NOTHING;
-    bool has_witness = false;
+    bool has_report = false;
     if (manifest_collection(snapshot_manifest(database->snapshot), SLICE("default"))) {
         for (size_t i = 0; found[i]; i++) {
             value_t document = test_database_get(database, (slice_t){&"abcdefgh"[i], 1});
@@ -78,11 +78,11 @@ static void check_contents(const trial_t *trial, const test_database_t *database
                 found[i] = (char)('0' + value_get(&document, "n")->integer);
             }
         }
-        has_witness = test_database_get(database, SLICE("witness")).kind != VALUE_NULL;
+        has_report = test_database_get(database, SLICE("witness")).kind != VALUE_NULL;
     }
     require(!strcmp(found, trial->before) || !strcmp(found, trial->after),
             "%s: found %s, expected %s or %s", trial->title, found, trial->before, trial->after);
-    require(has_witness == trial->has_witness, "%s: the next write was lost", trial->title);
+    require(has_report == trial->has_report, "%s: the next write was lost", trial->title);
 }
 
 static void check_nothing_was_applied_twice(const trial_t *trial, const test_database_t *database) {
@@ -117,10 +117,10 @@ static void check(const trial_t *trial) {
     test_database_close(&database);
 }
 
-static void write_witness(trial_t *trial) {
+static void write_report(trial_t *trial) {
     value_t body = test_json("{'upsert':[{'id':'witness'}]}");
     assert_succeeds(trial, command_write(trial->location, &body, &err));
-    trial->has_witness = true;
+    trial->has_report = true;
     check(trial);
 }
 
@@ -142,15 +142,15 @@ static void check_folder(trial_t *trial) {
     cut_power(trial, (writeback_t){0}, "at once");
     cut_power(trial, (writeback_t){.versions = true}, "at once");
     trial_t remains = cut_power(trial, (writeback_t){true, true}, "at once");
-    write_witness(&remains);
+    write_report(&remains);
     assert_succeeds(trial, command_cleanup(trial->location, NULL, &err));
     cut_power(trial, (writeback_t){.others = true}, "after a clean-up");
-    write_witness(trial);
+    write_report(trial);
     cut_power(trial, (writeback_t){0}, "after the next write");
 }
 
 static void check_bucket(trial_t *trial) {
-    write_witness(trial);
+    write_report(trial);
     assert_succeeds(trial, command_cleanup(trial->location, NULL, &err));
     check(trial);
 }

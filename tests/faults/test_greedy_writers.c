@@ -192,8 +192,8 @@ static void a_load_or_a_commit_whose_client_has_gone_is_dropped(void **state) {
     const reply_t *building = send_request(node, about(MESSAGE_upload_commit, NULL, aborted));
     const reply_t *waiting = send_request(node, about(MESSAGE_upload_commit, NULL, queued));
     settle(node);
-    send_cancel(node, load, ACTOR_CLERK);
-    send_cancel(node, waiting, ACTOR_CLERK);
+    send_cancel(node, load, ACTOR_UPLOAD);
+    send_cancel(node, waiting, ACTOR_UPLOAD);
     ask_ok(node, about(MESSAGE_upload_abort, NULL, aborted));
     assert_refused(&building->answer, STATUS_CONFLICT, "given up");
     node->holds_builders = false;

@@ -1,4 +1,4 @@
-/* A disk that fills, background work that fails, and requests for upkeep that pile up. */
+/* A disk that fills, background work that fails, and requests for maintenance that pile up. */
 #include <errno.h>
 
 #include "core/base/limits.h"
@@ -178,16 +178,16 @@ static message_t cleanup_of(int versions, const char *token) {
     return question_of(MESSAGE_cleanup, body);
 }
 
-static void the_queue_of_upkeep_is_bounded(void **state) {
+static void the_queue_of_maintenance_is_bounded(void **state) {
     (void)state;
     writing_node_t *node = writing_node_start();
     ask_ok(node, token_change("t", false));
     const reply_t *last = NULL;
-    for (int i = 0; i <= LIMIT_TOKEN_UPKEEP_REQUESTS; i++) {
+    for (int i = 0; i <= LIMIT_TOKEN_MAINTENANCE_REQUESTS; i++) {
         last = send_request(node, cleanup_of(10 + i, "t"));
     }
     const reply_t *past_token = last;
-    for (int i = LIMIT_TOKEN_UPKEEP_REQUESTS; i <= LIMIT_UPKEEP_REQUESTS; i++) {
+    for (int i = LIMIT_TOKEN_MAINTENANCE_REQUESTS; i <= LIMIT_MAINTENANCE_REQUESTS; i++) {
         last = send_request(node, cleanup_of(10 + i, NULL));
     }
     const reply_t *past_all = last;
@@ -218,7 +218,7 @@ static void equal_verifies_share_a_run_and_a_cancelled_one_stops(void **state) {
     node->files_opened = 0;
     const reply_t *first = send_request(node, verify);
     const reply_t *cancelled = send_request(node, verify);
-    send_cancel(node, cancelled, ACTOR_STEWARD);
+    send_cancel(node, cancelled, ACTOR_MAINTENANCE);
     assert_int_equal(value_get(ask_ok(node, verify), "documents")->integer, 3);
     assert_true(first->answered && !cancelled->answered);
     assert_int_equal(node->files_opened, one_run);
@@ -229,8 +229,8 @@ static void equal_verifies_share_a_run_and_a_cancelled_one_stops(void **state) {
     while (!node->files_opened) {
         take_turns(node);
     }
-    send_cancel(node, waiting, ACTOR_STEWARD);
-    send_cancel(node, running, ACTOR_STEWARD);
+    send_cancel(node, waiting, ACTOR_MAINTENANCE);
+    send_cancel(node, running, ACTOR_MAINTENANCE);
     settle(node);
     assert_in_range(node->files_opened, 1, one_run - 1);
     assert_false(running->answered || waiting->answered);
@@ -238,16 +238,16 @@ static void equal_verifies_share_a_run_and_a_cancelled_one_stops(void **state) {
     writing_node_stop(node);
 }
 
-static void the_upkeep_of_a_revoked_token_does_not_run(void **state) {
+static void the_maintenance_of_a_revoked_token_does_not_run(void **state) {
     (void)state;
     writing_node_t *node = writing_node_start();
     ask_ok(node, token_change("t", false));
     ask_ok(node, upsert_of(1));
-    node->holds_stewards = true;
+    node->holds_maintenance_workers = true;
     const reply_t *reshard =
         send_request(node, question_of(MESSAGE_reshard, test_json("{'shards':2,'token':'t'}")));
     ask_ok(node, token_change("t", true));
-    node->holds_stewards = false;
+    node->holds_maintenance_workers = false;
     settle(node);
     assert_refused(&reshard->answer, STATUS_UNAUTHORIZED, "revoked");
     writing_node_stop(node);
@@ -262,9 +262,9 @@ int main(void) {
         cmocka_unit_test(a_merge_that_finds_no_room_ends_no_cursor),
         cmocka_unit_test(a_full_disk_fails_no_delete_while_others_fill_the_memory),
         cmocka_unit_test(a_failed_cleanup_is_shown_and_tried_again_without_a_write),
-        cmocka_unit_test(the_queue_of_upkeep_is_bounded),
+        cmocka_unit_test(the_queue_of_maintenance_is_bounded),
         cmocka_unit_test(equal_verifies_share_a_run_and_a_cancelled_one_stops),
-        cmocka_unit_test(the_upkeep_of_a_revoked_token_does_not_run),
+        cmocka_unit_test(the_maintenance_of_a_revoked_token_does_not_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

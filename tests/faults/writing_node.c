@@ -19,7 +19,7 @@ static void set_reserve(store_t *store, uint64_t bytes) {
 }
 
 static status_t draft(store_t *store, draft_t *out, failure_t *err) {
-    bool merges = current->merge_errno && address_kind(current->speaker) == ACTOR_STEWARD;
+    bool merges = current->merge_errno && address_kind(current->speaker) == ACTOR_MAINTENANCE;
     if (current->is_over_quota || merges) {
         errno = merges ? current->merge_errno : EDQUOT;
         return failure_errno(err, "write to %s", store->location);
@@ -120,9 +120,9 @@ static bool may_run(const writing_node_t *self, address_t address) {
         return true;
     case ACTOR_PREPARER:
         return !self->holds_preparers;
-    case ACTOR_STEWARD:
-        return !self->holds_stewards;
-    case ACTOR_CLERK:
+    case ACTOR_MAINTENANCE:
+        return !self->holds_maintenance_workers;
+    case ACTOR_UPLOAD:
         return address_index(address) == 0 || !self->holds_builders;
     default:
         return false;

@@ -30,9 +30,9 @@ typedef struct {
     bool is_over_quota;  /* which it does not: no draft can be made, unless the reserve goes */
     bool has_reserve;
     const char *failing_folder; /* whose files cannot be removed */
-    int merge_errno;            /* with which a steward's drafts fail, unless it is 0 */
+    int merge_errno;            /* with which a maintenance worker's drafts fail, unless it is 0 */
     bool holds_preparers;       /* their messages wait */
-    bool holds_stewards;
+    bool holds_maintenance_workers;
     bool holds_builders;
     size_t files_opened;
 } writing_node_t;

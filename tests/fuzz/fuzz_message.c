@@ -63,14 +63,14 @@ void fuzz_prepare(void) {
     }
     value_t given = test_json(SPECIMEN_AGGREGATIONS);
     assert_ok(summary_plan_compile(&aggregations, &given, specimen()->schema, test_arena(), &err));
-    seed(MESSAGE(survey, 1, 2, .inquiry.summary = aggregations));
+    seed(MESSAGE(shard_stats_request, 1, 2, .stats_query.summary = aggregations));
     buffer_t packed = {0};
     summarise(&sources[0], &aggregations, &packed, test_arena());
-    seed(MESSAGE(findings, 1, 2, .summary = buffer_slice(&packed)));
+    seed(MESSAGE(shard_stats, 1, 2, .summary = buffer_slice(&packed)));
     buffer_free(&packed);
 }
 
-static status_t fold(slice_t packed, arena_t *arena, failure_t *err) {
+static status_t sum(slice_t packed, arena_t *arena, failure_t *err) {
     summary_t *summary;
     TRY(summary_new(&summary, &aggregations, err));
     value_t result;
@@ -86,14 +86,14 @@ static status_t obey(const message_t *message, arena_t *arena, failure_t *err) {
         return specimen_scan(&message->rank.source, &specimen()->view, &scores.collector, arena,
                              err);
     }
-    if (message->type == MESSAGE_survey) {
-        const inquiry_t *inquiry = &message->survey.inquiry;
+    if (message->type == MESSAGE_shard_stats_request) {
+        const stats_query_t *stats_query = &message->shard_stats_request.stats_query;
         buffer_t packed = {0};
-        summarise(&inquiry->source, &inquiry->summary, &packed, arena);
+        summarise(&stats_query->source, &stats_query->summary, &packed, arena);
         buffer_free(&packed);
     }
-    return message->type == MESSAGE_findings ? fold(message->findings.summary, arena, err)
-                                             : STATUS_OK;
+    return message->type == MESSAGE_shard_stats ? sum(message->shard_stats.summary, arena, err)
+                                                : STATUS_OK;
 }
 
 void fuzz_run(slice_t input, arena_t *arena) {

@@ -77,9 +77,9 @@ status_t specimen_plan(keyword_plan_t *out, const keyword_request_t *request, co
                  : keyword_plan_compile(out, &query, expansion_lists(expansion, arena), arena, err);
     expansion_destroy(&expansion);
     TRY(status);
-    tally_t *tallies = arena_array(arena, tally_t, out->terms_count);
-    view_tally(view, out->terms, out->terms_count, tallies);
-    keyword_plan_weigh(out, tallies);
+    term_stats_t *term_stats = arena_array(arena, term_stats_t, out->terms_count);
+    view_add_term_stats(view, out->terms, out->terms_count, term_stats);
+    keyword_plan_weigh(out, term_stats);
     return STATUS_OK;
 }
 
@@ -124,26 +124,26 @@ status_t specimen_scan(const source_t *source, const view_t *view, collector_t *
     span_t *span = arena_array(arena, span_t, 1);
     *span =
         (span_t){.view = *view, .end_row = segment_rows(view->segment), .mask = view_live(view)};
-    convoy_t convoy = {0};
+    shared_scan_t shared_scan = {0};
     source_run_t run = {.source = source,
                         .schema = specimen()->schema,
                         .spans = span,
                         .span_count = 1,
                         .collector = collector,
-                        .convoy = &convoy,
+                        .shared_scan = &shared_scan,
                         .arena = arena};
     status_t status = STATUS_OK;
     for (const span_t *worked = span; !status && worked;) {
         status = source_run_step(&run, &worked, err);
     }
     source_run_release(&run);
-    convoy_free(&convoy);
+    shared_scan_free(&shared_scan);
     return status;
 }
 
-static float bar(collector_t *collector, const span_t *span, uint32_t row) {
+static float row_cutoff(collector_t *collector, const span_t *span, uint32_t row) {
     expect(row < span->end_row, "row %u is outside its span", row);
-    return collector->floor;
+    return collector->score_cutoff;
 }
 
 static void offer(collector_t *collector, const span_t *span, uint32_t row, float score,
@@ -155,8 +155,9 @@ static void offer(collector_t *collector, const span_t *span, uint32_t row, floa
     }
 }
 
-scores_t scores_above(float floor) {
-    scores_t scores = {.collector = {.floor = floor, .bar = bar, .offer = offer}};
+scores_t scores_above(float score_cutoff) {
+    scores_t scores = {
+        .collector = {.score_cutoff = score_cutoff, .row_cutoff = row_cutoff, .offer = offer}};
     for (size_t row = 0; row < SPECIMEN_ROWS; row++) {
         scores.scores[row] = NAN;
     }

@@ -36,13 +36,14 @@ MUST_CHECK status_t specimen_plan(keyword_plan_t *out, const keyword_request_t *
 MUST_CHECK status_t specimen_scan(const source_t *source, const view_t *view,
                                   collector_t *collector, arena_t *arena, failure_t *err);
 
-/* Notes the score of each row that it is offered, and NAN for the rest. Its floor never moves. */
+/* Notes the score of each row that it is offered, and NAN for the rest. Its score cutoff never
+ * moves. */
 typedef struct {
     collector_t collector;
     float scores[SPECIMEN_ROWS];
 } scores_t;
 
-scores_t scores_above(float floor);
+scores_t scores_above(float score_cutoff);
 
 /* Runs a source on the specimen with and without pruning, and expects the same scores. */
 scores_t specimen_scan_both_ways(source_t source, arena_t *arena);

@@ -46,9 +46,9 @@ static status_t deliver(cluster_t *cluster, slice_t file, int fd, failure_t *err
     return fd_write(fd, rest, "a copy", err);
 }
 
-static status_t supply(supplier_t *supplier, uint32_t node, const char *name, int fd,
+static status_t supply(file_source_t *file_source, uint32_t node, const char *name, int fd,
                        failure_t *err) {
-    const host_t *host = (host_t *)supplier;
+    const host_t *host = (host_t *)file_source;
     TRY(check_reach(host, node, err));
     arena_t arena = {0};
     slice_t file;
@@ -75,14 +75,14 @@ cluster_t *cluster_new(cluster_plan_t plan) {
     *cluster = (cluster_t){.plan = plan,
                            .sim = sim_new(plan.seed),
                            .random = {~plan.seed},
-                           .roster = {cluster->members, 0, plan.copies, plan.shares_store},
+                           .membership = {cluster->members, 0, plan.copies, plan.shares_store},
                            .place = new_place()};
     for (uint32_t id = 1; id < SIM_NODES; id++) {
         slice_t location = plan.shares_store
                                ? arena_printf(&cluster->arena, "memory://%s", bucket_name(cluster))
                                : arena_printf(&cluster->arena, "%s/n%u", cluster->place, id);
         cluster->hosts[id] = (host_t){
-            .supplier = {supply},
+            .file_source = {supply},
             .cluster = cluster,
             .id = id,
             .location = location.data,
@@ -172,16 +172,17 @@ void cluster_start(cluster_t *cluster, uint32_t node) {
         host->methods.space = space;
         host->methods.set_reserve = NULL;
     }
-    sim_start(cluster->sim,
-              (node_options_t){.store = host->store,
-                               .is_server = true,
-                               .journal = host->journal,
-                               .scanners = 1 + node % 2,
-                               .lease_ns = LEASE_NS,
-                               .node = node,
-                               .roster = &cluster->roster,
-                               .supplier = cluster->plan.shares_store ? NULL : &host->supplier,
-                               .little_bytes = cluster->plan.stocks});
+    sim_start(
+        cluster->sim,
+        (node_options_t){.store = host->store,
+                         .is_server = true,
+                         .journal = host->journal,
+                         .scanners = 1 + node % 2,
+                         .lease_ns = LEASE_NS,
+                         .node = node,
+                         .membership = &cluster->membership,
+                         .file_source = cluster->plan.shares_store ? NULL : &host->file_source,
+                         .little_bytes = cluster->plan.stocks});
 }
 
 void cluster_kill(cluster_t *cluster, uint32_t node) {
@@ -210,8 +211,8 @@ void cluster_heal(cluster_t *cluster) {
 
 void cluster_add(cluster_t *cluster, uint32_t node) {
     bool has_store = node == 1 || cluster->plan.shares_store;
-    cluster->members[cluster->roster.members_count++] = (roster_member_t){
-        node, arena_printf(&cluster->arena, "n%u", node), 1, has_store, has_store};
+    cluster->members[cluster->membership.members_count++] =
+        (fleet_member_t){node, arena_printf(&cluster->arena, "n%u", node), 1, has_store, has_store};
 }
 
 void cluster_remove(cluster_t *cluster, uint32_t node) {
@@ -221,14 +222,14 @@ void cluster_remove(cluster_t *cluster, uint32_t node) {
             cluster->members[kept++] = *member;
         }
     }
-    cluster->roster.members_count = kept;
+    cluster->membership.members_count = kept;
 }
 
-void cluster_enrol(cluster_t *cluster) {
+void cluster_set_membership(cluster_t *cluster) {
     FOR_EACH_MEMBER (member, cluster) {
-        message_t message = {.type = MESSAGE_enrol,
+        message_t message = {.type = MESSAGE_set_membership,
                              .to = address_of(member->id, ACTOR_REPLICA, 0),
-                             .enrol = cluster->roster};
+                             .set_membership = cluster->membership};
         sim_inject(cluster->sim, &message, random_below(&cluster->random, 100) * MILLISECOND_NS);
     }
 }
@@ -282,9 +283,9 @@ static bool looks_calm(cluster_t *cluster, const value_t *view) {
     assert_ok(manifest_read(&manifest, store, manifest.version, &arena, &err));
     const collection_entry_t *collection = manifest_collection(&manifest, SLICE("default"));
     size_t shards = collection ? collection->shards_count : 0;
-    placement_t placement = placement_of(&cluster->roster, SLICE("default"), shards, &arena);
+    placement_t placement = placement_of(&cluster->membership, SLICE("default"), shards, &arena);
     const value_t *nodes = value_get(view, "nodes");
-    bool calm = nodes->count == cluster->roster.members_count;
+    bool calm = nodes->count == cluster->membership.members_count;
     for (size_t i = 0; calm && i < nodes->count; i++) {
         const value_t *seen = &nodes->items[i];
         calm = slice_is(value_get_text(seen, "state"), "ready") &&
@@ -299,7 +300,7 @@ void cluster_await_calm(cluster_t *cluster) {
     int64_t end_ns = sim_now_ns(cluster->sim) + CALM_NS;
     /* A report of an earlier loss may still be on its way. */
     cluster_run_for(cluster, 250 * MILLISECOND_NS);
-    for (size_t calm = 0; calm < cluster->roster.members_count;) {
+    for (size_t calm = 0; calm < cluster->membership.members_count;) {
         value_t view = cluster_view(cluster, cluster->members[calm].id);
         if (looks_calm(cluster, &view)) {
             calm++;

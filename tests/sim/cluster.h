@@ -15,7 +15,7 @@ typedef struct {
 typedef struct cluster cluster_t;
 
 typedef struct {
-    supplier_t supplier;
+    file_source_t file_source;
     cluster_t *cluster;
     uint32_t id;
     const char *location;
@@ -32,8 +32,9 @@ struct cluster {
     sim_t *sim;
     random_t random;
     arena_t arena;
-    roster_t roster; /* that nodes start with; cluster_enrol tells those that are running */
-    roster_member_t members[SIM_NODES];
+    membership_t
+        membership; /* that nodes start with; cluster_set_membership tells those that are running */
+    fleet_member_t members[SIM_NODES];
     host_t hosts[SIM_NODES];
     const char *place; /* the folder of all disks, after which the bucket is named */
 
@@ -44,9 +45,9 @@ struct cluster {
     uint64_t damaged_files;
 };
 
-#define FOR_EACH_MEMBER(member, cluster)               \
-    for (roster_member_t *member = (cluster)->members; \
-         member < (cluster)->members + (cluster)->roster.members_count; member++)
+#define FOR_EACH_MEMBER(member, cluster)              \
+    for (fleet_member_t *member = (cluster)->members; \
+         member < (cluster)->members + (cluster)->membership.members_count; member++)
 
 /* Its members have the weight 1, and none is running yet. */
 cluster_t *cluster_new(cluster_plan_t plan);
@@ -59,11 +60,11 @@ void cluster_wire(cluster_t *cluster, uint32_t node, wire_t wire);
 /* Starts and thaws every member, mends every link, and makes room on every disk. */
 void cluster_heal(cluster_t *cluster);
 
-/* These two change only the roster. */
+/* These two change only the membership. */
 void cluster_add(cluster_t *cluster, uint32_t node);
 void cluster_remove(cluster_t *cluster, uint32_t node);
-/* Each running member gets the roster at a moment of its own, within 100 ms. */
-void cluster_enrol(cluster_t *cluster);
+/* Each running member gets the membership at a moment of its own, within 100 ms. */
+void cluster_set_membership(cluster_t *cluster);
 
 /* sim_run_for, with the bucket's clock keeping up. */
 void cluster_run_for(cluster_t *cluster, int64_t duration_ns);

@@ -109,29 +109,29 @@ const char *disks_list(cluster_t *cluster, uint32_t node) {
     return names;
 }
 
-static witness_t witness_of(cluster_t *cluster, const roster_member_t *member) {
+static mirror_report_t report_of(cluster_t *cluster, const fleet_member_t *member) {
     listing_t files = list(cluster, cluster->hosts[member->id].location, STORE_VERSIONS);
     uint64_t *versions = arena_array(&cluster->arena, uint64_t, files.count);
     for (size_t i = 0; i < files.count; i++) {
         versions[i] = manifest_version_of(files.files[i].name);
     }
-    return (witness_t){member->id, member->name.data, versions, files.count,
-                       snapshot_cache_current(sim_node(cluster->sim, member->id)->cache)};
+    return (mirror_report_t){member->id, member->name.data, versions, files.count,
+                             snapshot_cache_current(sim_node(cluster->sim, member->id)->cache)};
 }
 
 static status_t recover(cluster_t *cluster, bool accepts_loss, const char *side, recovered_t *out,
                         failure_t *err) {
     host_t *host = &cluster->hosts[1];
-    witness_t witnesses[SIM_NODES];
+    mirror_report_t reports[SIM_NODES];
     recovery_t recovery = {.journal = host->journal,
-                           .supplier = &host->supplier,
-                           .witnesses = witnesses,
+                           .file_source = &host->file_source,
+                           .reports = reports,
                            .accepts_loss = accepts_loss,
                            .side = side};
     assert_false(sim_is_running(cluster->sim, 1));
     FOR_EACH_MEMBER (member, cluster) {
         if (member->id != 1) {
-            witnesses[recovery.witness_count++] = witness_of(cluster, member);
+            reports[recovery.report_count++] = report_of(cluster, member);
         }
     }
     TRY(store_open(&recovery.store, host->location, true, err));
@@ -145,5 +145,6 @@ status_t disks_recover(cluster_t *cluster, bool accepts_loss, recovered_t *out, 
 }
 
 status_t disks_recover_side(cluster_t *cluster, uint32_t node, recovered_t *out, failure_t *err) {
-    return recover(cluster, false, roster_find(&cluster->roster, node)->name.data, out, err);
+    return recover(cluster, false, membership_find(&cluster->membership, node)->name.data, out,
+                   err);
 }

@@ -31,7 +31,7 @@ bool history_is_redundant(const history_t *history) {
 bool history_collect(history_t *history) {
     sim_t *sim = history->cluster->sim;
     history->fewest_members =
-        MINIMUM(history->fewest_members, history->cluster->roster.members_count);
+        MINIMUM(history->fewest_members, history->cluster->membership.members_count);
     bool waits = false;
     FOR_EACH_CALL (call, history) {
         if (call->id && sim_is_answered(sim, call->id)) {
@@ -123,8 +123,8 @@ history_t *history_new(cluster_t *cluster, chronicle_t *chronicle) {
     *history = (history_t){.cluster = cluster,
                            .chronicle = chronicle,
                            .world = world_new(shape, (random_t){random_next(&cluster->random)}),
-                           .witness = test_database_open(cluster->hosts[1].location),
-                           .fewest_members = cluster->roster.members_count};
+                           .report = test_database_open(cluster->hosts[1].location),
+                           .fewest_members = cluster->membership.members_count};
     world_t *world = &history->world;
     history->doubtful = arena_array(&world->arena, bool, shape.ids);
     sim_set_watcher(cluster->sim, watch, history);
@@ -146,7 +146,7 @@ void history_destroy(history_t **history) {
     }
     sim_set_watcher(self->cluster->sim, NULL, NULL);
     if (!self->has_lost_store) {
-        test_database_close(&self->witness);
+        test_database_close(&self->report);
     }
     free(self->versions.items);
     world_free(&self->world);

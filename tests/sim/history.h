@@ -34,7 +34,7 @@ typedef struct {
     cluster_t *cluster;
     chronicle_t *chronicle;
     world_t world;
-    test_database_t witness;
+    test_database_t report;
     uint64_t witnessed;      /* the last version that has been looked at */
     uint64_t acknowledged;   /* the highest version */
     LIST(uint64_t) versions; /* all that have been looked at */
@@ -61,7 +61,7 @@ void history_search(history_t *history, uint32_t node);
 void history_suggest(history_t *history, uint32_t node);
 void history_write(history_t *history, uint32_t node);
 void history_upload(history_t *history, uint32_t node);
-void history_upkeep(history_t *history, uint32_t node);
+void history_maintenance(history_t *history, uint32_t node);
 void history_clean_up(history_t *history, uint32_t node);
 /* Commits a write to the store as another process would, with no node's knowledge. */
 void history_write_directly(history_t *history);

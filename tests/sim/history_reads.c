@@ -34,7 +34,7 @@ void history_suggest(history_t *history, uint32_t node) {
 }
 
 /* The reference takes only valid requests, and the document that one is like may not be there. */
-static value_t likeness_error(const value_t *request, const value_t *documents, arena_t *arena) {
+static value_t code_query_error(const value_t *request, const value_t *documents, arena_t *arena) {
     const value_t *like = value_get(value_get(request, "vector"), "like");
     const char *code = like ? "not_found" : NULL;
     for (size_t i = 0; like && i < documents->count; i++) {
@@ -53,7 +53,7 @@ static const char *difference_at(const history_t *history, const call_t *call, u
                                  const answer_t *answer) {
     arena_t arena = {0};
     value_t documents = documents_at(history, version, &arena);
-    value_t whole = likeness_error(&call->meant, &documents, &arena);
+    value_t whole = code_query_error(&call->meant, &documents, &arena);
     if (!whole.count) {
         whole = reference_search_all(reference_new(&history->world.schema, documents, &arena),
                                      &call->meant, &arena);
@@ -68,7 +68,7 @@ static const char *difference_at(const history_t *history, const call_t *call, u
 static bool is_cleaned_up(const history_t *history, uint64_t version) {
     bool exists = false;
     if (!history->has_lost_store) {
-        assert_ok(store_exists(history->witness.store, manifest_name(version).text, &exists, &err));
+        assert_ok(store_exists(history->report.store, manifest_name(version).text, &exists, &err));
     }
     return !exists;
 }

@@ -14,15 +14,15 @@ static bool is_write(const call_t *call) {
 }
 
 static void read_version(history_t *history, uint64_t version) {
-    test_database_t *witness = &history->witness;
+    test_database_t *report = &history->report;
     snapshot_t *next;
-    assert_ok(snapshot_open_version(&next, witness->store, version, witness->snapshot, &err));
-    snapshot_release(&witness->snapshot);
-    witness->snapshot = next;
+    assert_ok(snapshot_open_version(&next, report->store, version, report->snapshot, &err));
+    snapshot_release(&report->snapshot);
+    report->snapshot = next;
     list_push(&history->versions, version);
     FOR_EACH_CALL (call, history) {
         if (is_write(call) && !call->applied && snapshot_manifest(next)->collections_count &&
-            test_database_get(witness, value_get_text(own_document(call), "id")).kind) {
+            test_database_get(report, value_get_text(own_document(call), "id")).kind) {
             check(history, !call->refused, "a refused write is in version %" PRIu64, version);
             call->applied = version;
         }
@@ -32,7 +32,7 @@ static void read_version(history_t *history, uint64_t version) {
 void read_store(history_t *history) {
     uint64_t newest = 0;
     if (!history->has_lost_store) {
-        assert_ok(manifest_find_newest(history->witness.store, history->witnessed, &newest, &err));
+        assert_ok(manifest_find_newest(history->report.store, history->witnessed, &newest, &err));
     }
     while (history->witnessed < newest) {
         read_version(history, ++history->witnessed);
@@ -161,7 +161,7 @@ void history_write_directly(history_t *history) {
     call_t *call = draw_write(history, 0, 0.1, true, &change);
     snapshot_t *newest = NULL;
     outcome_t outcome;
-    assert_ok(change_commit(history->witness.store, &newest, &change, &outcome, &err));
+    assert_ok(change_commit(history->report.store, &newest, &change, &outcome, &err));
     snapshot_release(&newest);
     read_store(history);
     call->acknowledged = true;
@@ -170,7 +170,7 @@ void history_write_directly(history_t *history) {
     release_ids(history, call);
 }
 
-void history_upkeep(history_t *history, uint32_t node) {
+void history_maintenance(history_t *history, uint32_t node) {
     world_t *world = &history->world;
     bool reshards = chance(world, 0.6);
     message_t request = {.question = {.collection = SLICE("default"), .body = value_object()}};
@@ -260,7 +260,7 @@ void judge_change(history_t *history, call_t *call, const answer_t *answer) {
 
 void history_lose_store(history_t *history) {
     read_store(history);
-    test_database_close(&history->witness);
+    test_database_close(&history->report);
     history->has_lost_store = history->had_lost_store = true;
 }
 
@@ -274,7 +274,7 @@ void history_recover(history_t *history, const recovered_t *recovered) {
     }
     history->chronicle->recoveries++;
     history->has_lost_store = false;
-    history->witness = test_database_open(history->cluster->hosts[1].location);
+    history->report = test_database_open(history->cluster->hosts[1].location);
     history->witnessed = recovered->version - 1;
     read_store(history);
 }

@@ -42,7 +42,7 @@ typedef struct {
     bool frozen;
     double bounce_chance;
     wire_t wires[SIM_NODES];      /* to each other node */
-    int64_t notice_ns[SIM_NODES]; /* when the last `broken` about each arrives */
+    int64_t notice_ns[SIM_NODES]; /* when the last `link_failure` about each arrives */
 } machine_t;
 
 struct sim {
@@ -112,9 +112,9 @@ static void report_loss(sim_t *sim, uint32_t node, uint32_t peer) {
     }
     int64_t delay_ns = random_microseconds(sim, 0, NOTICE_MICROSECONDS);
     machine->notice_ns[peer] = sim->now_ns + delay_ns;
-    message_t *report = MESSAGE(broken, address_of(node, ACTOR_REPLICA, 0), 0, .node = peer);
+    message_t *report = MESSAGE(link_failure, address_of(node, ACTOR_REPLICA, 0), 0, .node = peer);
     report->from = address_of(peer, ACTOR_BROADCAST, 0); /* in order with nothing else */
-    failure_format(&report->broken.failure, STATUS_UNAVAILABLE, "the connection was lost");
+    failure_format(&report->link_failure.failure, STATUS_UNAVAILABLE, "the connection was lost");
     sim_inject(sim, report, delay_ns);
 }
 
@@ -480,7 +480,7 @@ status_t sim_search(sim_t *sim, value_t request, value_t *response, failure_t *e
 }
 
 receipt_t *receipt_of(message_t *message) {
-    return message->type == MESSAGE_findings     ? &message->findings.receipt
+    return message->type == MESSAGE_shard_stats  ? &message->shard_stats.receipt
            : message->type == MESSAGE_completion ? &message->completion.receipt
                                                  : &message->fetched.receipt;
 }

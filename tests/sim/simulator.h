@@ -3,7 +3,7 @@
  *
  * Every message goes through the real codec and takes a random time. Those from one address to
  * another stay in order, except cutoffs. When one is lost between nodes, the replicas at both ends
- * hear `broken` within 200 ms. Idle time costs nothing. */
+ * hear `link_failure` within 200 ms. Idle time costs nothing. */
 #pragma once
 
 #include "actors/node/node.h"
@@ -46,7 +46,7 @@ void sim_kill(sim_t *sim, uint32_t node);
 void sim_freeze(sim_t *sim, uint32_t node, bool frozen);
 /* Keeps one actor busy. */
 void sim_stall(sim_t *sim, address_t actor, int64_t duration_ns);
-/* For what a role calls, such as a supplier: makes the turn in hand take longer. */
+/* For what a role calls, such as a file source: makes the turn in hand take longer. */
 void sim_spend(sim_t *sim, int64_t duration_ns);
 /* The chance that a send by one of the node's actors bounces, as when it has no descriptors left.
  */
@@ -63,7 +63,7 @@ int64_t sim_now_ns(const sim_t *sim);
 void sim_set_hook(sim_t *sim, sim_hook_fn *hook, void *context);
 /* Like a hook, but it only looks, and so costs no copy. NULL removes it. */
 void sim_set_watcher(sim_t *sim, sim_watcher_fn *watcher, void *context);
-/* For hooks: the receipt in a scanner's findings, completion frame or documents. */
+/* For hooks: the receipt in a scanner's shard stats, completion frame or documents. */
 receipt_t *receipt_of(message_t *message);
 /* Delivers a message with whatever `from` it has, unseen by the hook. A hook may call this. */
 void sim_inject(sim_t *sim, const message_t *message, int64_t delay_ns);

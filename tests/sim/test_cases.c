@@ -198,14 +198,15 @@ static void lose_a_shard_in_each_phase(scenario_t *run) {
         bool reports;
         const char *cause;
     } phases[] = {
-        {MESSAGE_survey, false, "its statistics did not come within the timeout of 30000 ms"},
-        {MESSAGE_findings, false, "its statistics did not come within the timeout of 30000 ms"},
+        {MESSAGE_shard_stats_request, false,
+         "its statistics did not come within the timeout of 30000 ms"},
+        {MESSAGE_shard_stats, false, "its statistics did not come within the timeout of 30000 ms"},
         {MESSAGE_rank, false, "its completion frame is missing"},
         {MESSAGE_candidates, false, "its completion frame is missing"},
         {MESSAGE_completion, false, "its completion frame is missing"},
         {MESSAGE_fetch, false, "documents are missing"},
         {MESSAGE_fetched, false, "documents are missing"},
-        {MESSAGE_findings, true, "the disk is gone"},
+        {MESSAGE_shard_stats, true, "the disk is gone"},
         {MESSAGE_completion, true, "the disk is gone"},
         {MESSAGE_fetched, true, "the disk is gone"},
     };
@@ -217,7 +218,7 @@ static void lose_a_shard_in_each_phase(scenario_t *run) {
         outage_t outage = {address_of(0, ACTOR_SCANNER, fetches ? 0 : shard), phases[i].type,
                            phases[i].reports, false};
         sim_set_hook(layout->sim, stop_scanner, &outage);
-        assert_refused(run, test_json("{'query':'bob*'}"), /* a prefix needs a survey */
+        assert_refused(run, test_json("{'query':'bob*'}"), /* a prefix needs a stats request */
                        phases[i].reports ? STATUS_IO : STATUS_INCOMPLETE,
                        arena_printf(test_arena(), "shard %u: %s", shard, phases[i].cause).data);
         sim_set_hook(layout->sim, NULL, NULL);
@@ -235,8 +236,9 @@ static void a_lost_shard_is_an_error_and_not_an_empty_page(void **state) {
 
 /* The outage waits for the statistics, and so befalls the summary alone. */
 static void stop_summary(void *context, message_t *message, fate_t *fate) {
-    if ((message->type == MESSAGE_survey && message->survey.inquiry.summarises) ||
-        (message->type == MESSAGE_findings && message->findings.summary.size)) {
+    if ((message->type == MESSAGE_shard_stats_request &&
+         message->shard_stats_request.stats_query.summarises) ||
+        (message->type == MESSAGE_shard_stats && message->shard_stats.summary.size)) {
         stop_scanner(context, message, fate);
     }
 }
@@ -244,9 +246,9 @@ static void stop_summary(void *context, message_t *message, fate_t *fate) {
 static void lose_a_summary(scenario_t *run, value_t request) {
     uint32_t shard = shard_of(SLICE("b"), run->layout.shards);
     address_t scanner = address_of(0, ACTOR_SCANNER, shard);
-    outage_t outages[] = {{scanner, MESSAGE_survey, false, false},
-                          {scanner, MESSAGE_findings, false, false},
-                          {scanner, MESSAGE_findings, true, false}};
+    outage_t outages[] = {{scanner, MESSAGE_shard_stats_request, false, false},
+                          {scanner, MESSAGE_shard_stats, false, false},
+                          {scanner, MESSAGE_shard_stats, true, false}};
     for (size_t i = 0; i < COUNT_OF(outages); i++) {
         sim_set_hook(run->layout.sim, stop_summary, &outages[i]);
         assert_refused(run, request, outages[i].reports ? STATUS_IO : STATUS_INCOMPLETE,

@@ -23,7 +23,7 @@ static void read_world(void) {
 /* Background merges would leave fewer segments, and make versions of their own. */
 static void prevent_merges(void *context, message_t *message, fate_t *fate) {
     (void)context;
-    fate->copies = message->type != MESSAGE_tend;
+    fate->copies = message->type != MESSAGE_merge_due;
 }
 
 static int set_up(void **state) {
@@ -287,7 +287,8 @@ static void change_version(message_t *message) {
 
 static void another_fingerprint_or_version_is_caught_in_every_phase(void **state) {
     (void)state;
-    static const message_type_t replies[] = {MESSAGE_findings, MESSAGE_completion, MESSAGE_fetched};
+    static const message_type_t replies[] = {MESSAGE_shard_stats, MESSAGE_completion,
+                                             MESSAGE_fetched};
     for (size_t i = 0; i < COUNT_OF(replies); i++) {
         mishap_t mishap = {.type = replies[i], .copies = 1, .alter = change_fingerprint};
         assert_each_is_noticed(mishap, STATUS_MISMATCH, "its scoring fingerprint is");
@@ -307,7 +308,7 @@ static void watch_scanners(void *context, message_t *message, fate_t *fate) {
     watch_t *watch = context;
     watch->completions += message->type == MESSAGE_completion;
     watch->reopenings +=
-        message->type == MESSAGE_want && address_kind(message->from) == ACTOR_SCANNER;
+        message->type == MESSAGE_version_request && address_kind(message->from) == ACTOR_SCANNER;
     if (message->type == MESSAGE_rank) {
         watch->ranks++;
         fate->delay_ns = watch->rank_delay_ns;
@@ -347,10 +348,11 @@ typedef struct {
 
 static void watch_tasks(void *context, message_t *message, fate_t *fate) {
     stopwatch_t *watch = context;
-    watch->started |= message->type == MESSAGE_rank ||
-                      (message->type == MESSAGE_survey && message->survey.inquiry.summarises);
-    watch->finished += watch->started &&
-                       (message->type == MESSAGE_completion || message->type == MESSAGE_findings);
+    watch->started |=
+        message->type == MESSAGE_rank || (message->type == MESSAGE_shard_stats_request &&
+                                          message->shard_stats_request.stats_query.summarises);
+    watch->finished += watch->started && (message->type == MESSAGE_completion ||
+                                          message->type == MESSAGE_shard_stats);
     if (message->type == MESSAGE_cancel && address_kind(fate->recipient) == ACTOR_SCANNER) {
         watch->cancelled = true;
         watch->slices_at_cancel = sim_slices(layout.sim);

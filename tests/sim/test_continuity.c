@@ -339,7 +339,7 @@ static void an_empty_mirror_copies_nothing_from_an_unchecked_store(void **state)
     cluster_kill(cluster, 1);
     disks_restore_by_copy(cluster, &backup);
     cluster_start(cluster, 1);
-    sim_stall(cluster->sim, address_of(1, ACTOR_COPIER, COPIER_LOOKING), SECOND_NS);
+    sim_stall(cluster->sim, address_of(1, ACTOR_COPIER, COPIER_POLLING), SECOND_NS);
     give_up_mirror(cluster, 3);
     cluster_run_for(cluster, 3 * SECOND_NS);
     cluster_kill(cluster, 1);

@@ -90,7 +90,8 @@ static size_t count_files(cluster_t *cluster, uint32_t node) {
 static void spares_are_only_the_new_files_and_go_when_the_node_is_back(void **state) {
     (void)state;
     cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .seed = 0});
-    placement_t placement = placement_of(&cluster->roster, SLICE("default"), SHARDS, test_arena());
+    placement_t placement =
+        placement_of(&cluster->membership, SLICE("default"), SHARDS, test_arena());
     char id[] = "a";
     while (placement_has(&placement, shard_of(slice_of(id), SHARDS), 2)) {
         id[0]++;
@@ -238,7 +239,8 @@ static void a_node_that_cannot_be_asked_is_no_reason_to_lose_a_version(void **st
 static void with_no_whole_version_the_other_shards_are_saved(void **state) {
     (void)state;
     cluster_t *cluster = open_fleet((cluster_plan_t){3, 1, .seed = 0});
-    placement_t placement = placement_of(&cluster->roster, SLICE("default"), SHARDS, test_arena());
+    placement_t placement =
+        placement_of(&cluster->membership, SLICE("default"), SHARDS, test_arena());
     int64_t saved = 0;
     for (int i = 0; i < DOCUMENTS; i++) {
         saved +=

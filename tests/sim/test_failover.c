@@ -43,8 +43,8 @@ static void a_write_through_any_node_is_seen_through_all(void **state) {
 
 static void a_query_outlives_a_node_in_every_phase(void **state) {
     (void)state;
-    static const message_type_t phases[] = {MESSAGE_pulse, MESSAGE_survey, MESSAGE_rank,
-                                            MESSAGE_fetch};
+    static const message_type_t phases[] = {MESSAGE_heartbeat, MESSAGE_shard_stats_request,
+                                            MESSAGE_rank, MESSAGE_fetch};
     for (uint32_t scene = 0; scene < COUNT_OF(phases) * 2 * 3; scene++) {
         cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .seed = scene});
         message_t message = request("");
@@ -72,7 +72,8 @@ static void a_query_outlives_a_node_in_every_phase(void **state) {
 static void with_no_copy_left_the_error_names_shard_node_and_cause(void **state) {
     (void)state;
     cluster_t *cluster = open_fleet((cluster_plan_t){3, 1, .seed = 0});
-    placement_t placement = placement_of(&cluster->roster, SLICE("default"), SHARDS, test_arena());
+    placement_t placement =
+        placement_of(&cluster->membership, SLICE("default"), SHARDS, test_arena());
     uint32_t shard = 0;
     while (placement.nodes[shard] != 3) {
         shard++;
@@ -271,9 +272,9 @@ static void a_joining_node_is_ready_only_when_whole(void **state) {
     (void)state;
     cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .stocks = true});
     cluster_add(cluster, 4);
-    cluster_enrol(cluster);
+    cluster_set_membership(cluster);
     cluster_start(cluster, 4);
-    sim_stall(cluster->sim, address_of(4, ACTOR_COPIER, COPIER_STOCKING), 3 * SECOND_NS);
+    sim_stall(cluster->sim, address_of(4, ACTOR_COPIER, COPIER_BACKFILLING), 3 * SECOND_NS);
     cluster->mishap = 0.3;
     int64_t total = DOCUMENTS;
     for (;; cluster_run_for(cluster, 200 * MILLISECOND_NS)) {
@@ -308,19 +309,19 @@ static void shards_move_with_no_failed_query_and_their_files_go(void **state) {
         cluster_t *cluster = open_fleet((cluster_plan_t){3, 1, .stocks = stocks});
         cluster_add(cluster, 4);
         cluster_start(cluster, 4);
-        cluster_enrol(cluster);
+        cluster_set_membership(cluster);
         query_for(cluster, SECOND_NS);
         cluster_await_calm(cluster);
         assert_true(files_of(cluster, 2).count > 0);
         cluster->members[1].weight = 0;
-        cluster_enrol(cluster);
+        cluster_set_membership(cluster);
         query_for(cluster, SECOND_NS);
         cluster_await_calm(cluster);
         cluster_run_for(cluster, 25 * SECOND_NS);
         assert_int_equal(files_of(cluster, 2).count, 0);
 
         cluster_remove(cluster, 3);
-        cluster_enrol(cluster);
+        cluster_set_membership(cluster);
         query_for(cluster, SECOND_NS);
         cluster_kill(cluster, 3);
         cluster_await_calm(cluster);

@@ -173,13 +173,13 @@ typedef struct {
 
 static void watch_flow(void *context, message_t *message, fate_t *fate) {
     flow_t *flow = context;
-    bool is_part = message->type == MESSAGE_findings && message->findings.continues;
+    bool is_part = message->type == MESSAGE_shard_stats && message->shard_stats.continues;
     flow->parts += is_part;
-    if (message->type == MESSAGE_survey) {
-        message->survey.inquiry.part_bytes = 1;
+    if (message->type == MESSAGE_shard_stats_request) {
+        message->shard_stats_request.stats_query.part_bytes = 1;
     }
     if ((message->type == MESSAGE_credit && flow->drops_credits) ||
-        (is_part && message->findings.part == 0 && flow->drops_first_part)) {
+        (is_part && message->shard_stats.part == 0 && flow->drops_first_part)) {
         fate->copies = 0;
     }
 }
@@ -249,12 +249,12 @@ static void withhold_credits(void *context, message_t *message, fate_t *fate) {
     if (address_node(message->from) == address_node(message->to)) {
         return;
     }
-    if (message->type == MESSAGE_survey) {
-        message->survey.inquiry.part_bytes = 0;
+    if (message->type == MESSAGE_shard_stats_request) {
+        message->shard_stats_request.stats_query.part_bytes = 0;
         flow->open_surveys++;
-    } else if (message->type == MESSAGE_findings) {
-        flow->parts += message->findings.continues;
-        flow->open_surveys -= !message->findings.continues;
+    } else if (message->type == MESSAGE_shard_stats) {
+        flow->parts += message->shard_stats.continues;
+        flow->open_surveys -= !message->shard_stats.continues;
     } else if (message->type == MESSAGE_credit) {
         fate->copies = 0;
     }

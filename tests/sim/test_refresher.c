@@ -9,8 +9,8 @@ typedef struct {
 
 static void count_messages(void *context, const message_t *message) {
     sent_t *sent = context;
-    sent->wants += message->type == MESSAGE_want;
-    sent->gathers += message->type == MESSAGE_gather;
+    sent->wants += message->type == MESSAGE_version_request;
+    sent->gathers += message->type == MESSAGE_stats_request;
     sent->ranks += message->type == MESSAGE_rank;
 }
 
@@ -38,7 +38,7 @@ static void versions_are_opened_between_queries_while_both_keep_coming(void **st
         assert_int_equal(search(&layout, (size_t)written).wants, written <= 2);
     }
     write_beside(&layout, 6);
-    search(&layout, 6); /* which the lookout has had no time to see */
+    search(&layout, 6); /* which the refresher has had no time to see */
 
     sim_run_for(layout.sim, 2 * SECOND_NS);
     write_beside(&layout, 7);

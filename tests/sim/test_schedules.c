@@ -50,8 +50,8 @@ static uint32_t draw(schedule_t *schedule, size_t bound) {
     return random_below(&schedule->random, (uint32_t)bound);
 }
 
-static roster_member_t *any_member(schedule_t *schedule) {
-    return &schedule->cluster->members[draw(schedule, schedule->cluster->roster.members_count)];
+static fleet_member_t *any_member(schedule_t *schedule) {
+    return &schedule->cluster->members[draw(schedule, schedule->cluster->membership.members_count)];
 }
 
 static void kill_node(schedule_t *schedule, uint32_t node) {
@@ -61,7 +61,7 @@ static void kill_node(schedule_t *schedule, uint32_t node) {
 
 static void stall_worker(schedule_t *schedule, uint32_t node) {
     const address_t workers[] = {address_of(node, ACTOR_COPIER, COPIER_FOLLOWING),
-                                 address_of(node, ACTOR_COPIER, COPIER_STOCKING),
+                                 address_of(node, ACTOR_COPIER, COPIER_BACKFILLING),
                                  address_of(node, ACTOR_SCANNER, 0),
                                  address_of(1, ACTOR_COMMITTER, 0)};
     sim_stall(schedule->cluster->sim, workers[draw(schedule, COUNT_OF(workers))],
@@ -208,8 +208,8 @@ static void relieve(schedule_t *schedule, uint32_t node) {
 
 static void change_members(schedule_t *schedule) {
     cluster_t *cluster = schedule->cluster;
-    size_t count = cluster->roster.members_count;
-    roster_member_t *member = any_member(schedule);
+    size_t count = cluster->membership.members_count;
+    fleet_member_t *member = any_member(schedule);
     uint32_t node = member->id;
     uint32_t change = draw(schedule, 3);
     schedule->is_troubled = true;
@@ -227,12 +227,13 @@ static void change_members(schedule_t *schedule) {
         tell(schedule, "gets another weight", node);
         member->weight = 1 + draw(schedule, 8);
     }
-    cluster_enrol(cluster);
+    cluster_set_membership(cluster);
 }
 
 /* Half of the faults hit a node just as a search asks something of it. */
 static void cause_fault(schedule_t *schedule, uint32_t asker) {
-    static const message_type_t phases[] = {MESSAGE_survey, MESSAGE_rank, MESSAGE_fetch};
+    static const message_type_t phases[] = {MESSAGE_shard_stats_request, MESSAGE_rank,
+                                            MESSAGE_fetch};
     uint32_t victim = 0;
     if (asker && draw(schedule, 2)) {
         history_search(schedule->history, asker);
@@ -269,7 +270,7 @@ static void send_request(schedule_t *schedule, uint32_t node) {
                     {3, "takes a suggestion", history_suggest},
                     {7, "takes a write", history_write},
                     {2, "takes an upload", history_upload},
-                    {2, "takes a compaction or a reshard", history_upkeep},
+                    {2, "takes a compaction or a reshard", history_maintenance},
                     {2, "takes a clean-up", history_clean_up}};
     uint32_t total = 0;
     for (size_t i = 0; i < COUNT_OF(requests); i++) {

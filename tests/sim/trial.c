@@ -94,8 +94,9 @@ static void observe(void *context, message_t *message, fate_t *fate) {
     }
     if (cuts && message->type == MESSAGE_rank) {
         cut_finer(&message->rank.pieces, &message->rank.pieces_count, &trial->world.arena);
-    } else if (cuts && message->type == MESSAGE_survey) {
-        cut_finer(&message->survey.pieces, &message->survey.pieces_count, &trial->world.arena);
+    } else if (cuts && message->type == MESSAGE_shard_stats_request) {
+        cut_finer(&message->shard_stats_request.pieces, &message->shard_stats_request.pieces_count,
+                  &trial->world.arena);
     }
 }
 

@@ -5,55 +5,57 @@
 #define LEARNING 0.125
 #define FORGETTING 0.999
 
-typedef struct pace {
+typedef struct latency {
     uint32_t node;
     double shard_ns;
-} pace_t;
+} latency_t;
 
-atlas_t atlas_new(const roster_t *roster) {
-    atlas_t atlas = {0};
-    record_clone(roster_record(), &atlas.outlook.roster, roster, &atlas.arena);
-    atlas.outlook.sightings = arena_array(&atlas.arena, sighting_t, roster->members_count);
-    atlas.outlook.sightings_count = roster->members_count;
-    return atlas;
+cluster_state_t cluster_state_new(const membership_t *membership) {
+    cluster_state_t cluster = {0};
+    record_clone(membership_record(), &cluster.cluster_view.membership, membership, &cluster.arena);
+    cluster.cluster_view.peer_statuses =
+        arena_array(&cluster.arena, peer_status_t, membership->members_count);
+    cluster.cluster_view.peer_statuses_count = membership->members_count;
+    return cluster;
 }
 
-void atlas_free(atlas_t *atlas) {
-    arena_free(&atlas->arena);
-    free(atlas->paces.items);
+void cluster_state_free(cluster_state_t *cluster) {
+    arena_free(&cluster->arena);
+    free(cluster->latencies.items);
 }
 
-void atlas_update(atlas_t *atlas, const outlook_t *outlook) {
-    assert(outlook->sightings_count == outlook->roster.members_count);
-    arena_reset(&atlas->arena);
-    record_clone(outlook_record(), &atlas->outlook, outlook, &atlas->arena);
+void cluster_state_update(cluster_state_t *cluster, const cluster_view_t *cluster_view) {
+    assert(cluster_view->peer_statuses_count == cluster_view->membership.members_count);
+    arena_reset(&cluster->arena);
+    record_clone(cluster_view_record(), &cluster->cluster_view, cluster_view, &cluster->arena);
 }
 
-const sighting_t *atlas_sighting(const atlas_t *atlas, uint32_t node) {
-    const roster_t *roster = &atlas->outlook.roster;
-    const roster_member_t *member = roster_find(roster, node);
-    return member ? &atlas->outlook.sightings[member - roster->members] : NULL;
+const peer_status_t *cluster_state_peer(const cluster_state_t *cluster, uint32_t node) {
+    const membership_t *membership = &cluster->cluster_view.membership;
+    const fleet_member_t *member = membership_find(membership, node);
+    return member ? &cluster->cluster_view.peer_statuses[member - membership->members] : NULL;
 }
 
-double atlas_pace_ns(const atlas_t *atlas, uint32_t node) {
-    for (size_t i = 0; i < atlas->paces.count; i++) {
-        if (atlas->paces.items[i].node == node) {
-            return atlas->paces.items[i].shard_ns;
+double cluster_state_latency_ns(const cluster_state_t *cluster, uint32_t node) {
+    for (size_t i = 0; i < cluster->latencies.count; i++) {
+        if (cluster->latencies.items[i].node == node) {
+            return cluster->latencies.items[i].shard_ns;
         }
     }
     return 1;
 }
 
-void atlas_observe(atlas_t *atlas, uint32_t node, int64_t shard_ns) {
+void cluster_state_observe(cluster_state_t *cluster, uint32_t node, int64_t shard_ns) {
     bool known = false;
-    for (size_t i = 0; i < atlas->paces.count; i++) {
-        pace_t *pace = &atlas->paces.items[i];
-        known |= pace->node == node;
-        pace->shard_ns = pace->node == node
-                             ? pace->shard_ns + LEARNING * ((double)shard_ns - pace->shard_ns)
-                             : pace->shard_ns * FORGETTING;
+    for (size_t i = 0; i < cluster->latencies.count; i++) {
+        latency_t *latency = &cluster->latencies.items[i];
+        known |= latency->node == node;
+        latency->shard_ns =
+            latency->node == node
+                ? latency->shard_ns + LEARNING * ((double)shard_ns - latency->shard_ns)
+                : latency->shard_ns * FORGETTING;
     }
     if (!known) {
-        list_push(&atlas->paces, (pace_t){node, (double)shard_ns});
+        list_push(&cluster->latencies, (latency_t){node, (double)shard_ns});
     }
 }

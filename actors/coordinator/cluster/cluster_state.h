@@ -1,23 +1,23 @@
-/* What a coordinator knows of the fleet: its replica's last outlook, and how fast each node has
- * been. */
+/* What a coordinator knows of the fleet: its replica's last cluster view, and how fast each node
+ * has been. */
 #pragma once
 
 #include "proto/message.h"
 
 typedef struct {
     arena_t arena;
-    outlook_t outlook;
-    LIST(struct pace) paces;
-} atlas_t;
+    cluster_view_t cluster_view;
+    LIST(struct latency) latencies;
+} cluster_state_t;
 
-/* Until the first outlook, every member seems well and holds what is placed on it. */
-atlas_t atlas_new(const roster_t *roster);
-void atlas_free(atlas_t *atlas);
-void atlas_update(atlas_t *atlas, const outlook_t *outlook);
+/* Until the first cluster view, every member seems well and holds what is placed on it. */
+cluster_state_t cluster_state_new(const membership_t *membership);
+void cluster_state_free(cluster_state_t *cluster);
+void cluster_state_update(cluster_state_t *cluster, const cluster_view_t *cluster_view);
 
-/* NULL if the node has left the roster. */
-const sighting_t *atlas_sighting(const atlas_t *atlas, uint32_t node);
+/* NULL if the node has left the membership. */
+const peer_status_t *cluster_state_peer(const cluster_state_t *cluster, uint32_t node);
 
 /* About how long the node takes for a shard. One that has not been tried counts as fast. */
-double atlas_pace_ns(const atlas_t *atlas, uint32_t node);
-void atlas_observe(atlas_t *atlas, uint32_t node, int64_t shard_ns);
+double cluster_state_latency_ns(const cluster_state_t *cluster, uint32_t node);
+void cluster_state_observe(cluster_state_t *cluster, uint32_t node, int64_t shard_ns);

@@ -15,8 +15,8 @@ typedef struct visit {
 
 /* A member, as one demand sees it. */
 typedef struct {
-    const roster_member_t *member;
-    const sighting_t *sighting;
+    const fleet_member_t *member;
+    const peer_status_t *peer_status;
     const holding_t
         *holding; /* NULL if it has not said, and is taken to hold what is placed on it */
     visit_t *visit;
@@ -25,7 +25,7 @@ typedef struct {
 } choice_t;
 
 typedef struct {
-    route_t *route;
+    routing_t *routing;
     const demand_t *demand;
     arena_t *arena;
     choice_t *choices;
@@ -33,38 +33,38 @@ typedef struct {
     placement_t placement; /* worked out when first needed */
 } chooser_t;
 
-void route_free(route_t *route) {
-    free(route->visits.items);
+void routing_free(routing_t *routing) {
+    free(routing->visits.items);
 }
 
-static visit_t *visit_of(route_t *route, uint32_t node) {
-    for (size_t i = 0; i < route->visits.count; i++) {
-        if (route->visits.items[i].node == node) {
-            return &route->visits.items[i];
+static visit_t *visit_of(routing_t *routing, uint32_t node) {
+    for (size_t i = 0; i < routing->visits.count; i++) {
+        if (routing->visits.items[i].node == node) {
+            return &routing->visits.items[i];
         }
     }
-    list_push(&route->visits, (visit_t){.node = node});
-    return &route->visits.items[route->visits.count - 1];
+    list_push(&routing->visits, (visit_t){.node = node});
+    return &routing->visits.items[routing->visits.count - 1];
 }
 
-static void use(visit_t *visit, const sighting_t *sighting) {
-    visit->epoch = visit->used ? visit->epoch : sighting->epoch;
+static void use(visit_t *visit, const peer_status_t *peer_status) {
+    visit->epoch = visit->used ? visit->epoch : peer_status->epoch;
     visit->used = true;
 }
 
-static chooser_t chooser_of(route_t *route, const demand_t *demand, arena_t *arena) {
-    const outlook_t *outlook = &route->atlas->outlook;
-    size_t count = outlook->sightings_count;
-    chooser_t chooser = {route, demand, arena, arena_array(arena, choice_t, count), count, {0}};
-    list_reserve(&route->visits, route->visits.count + count); /* so that they stay in place */
+static chooser_t chooser_of(routing_t *routing, const demand_t *demand, arena_t *arena) {
+    const cluster_view_t *cluster_view = &routing->cluster->cluster_view;
+    size_t count = cluster_view->peer_statuses_count;
+    chooser_t chooser = {routing, demand, arena, arena_array(arena, choice_t, count), count, {0}};
+    list_reserve(&routing->visits, routing->visits.count + count); /* so that they stay in place */
     for (size_t i = 0; i < count; i++) {
-        const state_t *state = &outlook->sightings[i].state;
+        const node_state_t *state = &cluster_view->peer_statuses[i].state;
         chooser.choices[i] = (choice_t){
-            .member = &outlook->roster.members[i],
-            .sighting = &outlook->sightings[i],
+            .member = &cluster_view->membership.members[i],
+            .peer_status = &cluster_view->peer_statuses[i],
             .holding = holding_find(state->holdings, state->holdings_count,
                                     demand->collection->name, demand->collection->shards_count),
-            .visit = visit_of(route, outlook->roster.members[i].id)};
+            .visit = visit_of(routing, cluster_view->membership.members[i].id)};
     }
     return chooser;
 }
@@ -72,8 +72,9 @@ static chooser_t chooser_of(route_t *route, const demand_t *demand, arena_t *are
 static bool is_placed(chooser_t *chooser, const choice_t *choice, uint32_t shard) {
     const collection_entry_t *collection = chooser->demand->collection;
     if (!chooser->placement.nodes) {
-        chooser->placement = placement_of(&chooser->route->atlas->outlook.roster, collection->name,
-                                          collection->shards_count, chooser->arena);
+        chooser->placement =
+            placement_of(&chooser->routing->cluster->cluster_view.membership, collection->name,
+                         collection->shards_count, chooser->arena);
     }
     return placement_has(&chooser->placement, shard, choice->member->id);
 }
@@ -84,7 +85,7 @@ static bool holds(chooser_t *chooser, const choice_t *choice, uint32_t shard) {
 }
 
 static bool is_trusted(const choice_t *choice) {
-    return !choice->sighting->trouble.code && choice->visit->failures < MOST_FAILURES;
+    return !choice->peer_status->trouble.code && choice->visit->failures < MOST_FAILURES;
 }
 
 static bool is_better(const chooser_t *chooser, const choice_t *a, const choice_t *b) {
@@ -93,9 +94,9 @@ static bool is_better(const chooser_t *chooser, const choice_t *a, const choice_
     double finish_ns[2];
     for (size_t i = 0; i < 2; i++) {
         doubts[i] = 2 * pair[i]->visit->failures +
-                    (pair[i]->sighting->state.synced < chooser->demand->version);
+                    (pair[i]->peer_status->state.synced < chooser->demand->version);
         finish_ns[i] = (double)(pair[i]->shard_count + 1) *
-                       atlas_pace_ns(chooser->route->atlas, pair[i]->member->id);
+                       cluster_state_latency_ns(chooser->routing->cluster, pair[i]->member->id);
     }
     return doubts[0] != doubts[1] ? doubts[0] < doubts[1] : finish_ns[0] < finish_ns[1];
 }
@@ -104,7 +105,7 @@ static bool is_better(const chooser_t *chooser, const choice_t *a, const choice_
 static bool is_fetching(chooser_t *chooser, const choice_t *choice, uint32_t shard) {
     bool lacks_it =
         !holds(chooser, choice, shard) || choice->visit->failure.code == STATUS_UNAVAILABLE;
-    return !choice->sighting->trouble.code && lacks_it && is_placed(chooser, choice, shard);
+    return !choice->peer_status->trouble.code && lacks_it && is_placed(chooser, choice, shard);
 }
 
 /* While a shard is on its way to a live node, the node with a directory store serves it. */
@@ -116,7 +117,8 @@ static choice_t *stand_in(chooser_t *chooser, uint32_t shard) {
         is_coming |= is_fetching(chooser, choice, shard);
         holder = choice->member->has_store && is_trusted(choice) ? choice : holder;
     }
-    return is_coming && !chooser->route->atlas->outlook.roster.shares_store ? holder : NULL;
+    return is_coming && !chooser->routing->cluster->cluster_view.membership.shares_store ? holder
+                                                                                         : NULL;
 }
 
 static status_t no_copy(chooser_t *chooser, uint32_t shard, failure_t *err) {
@@ -124,21 +126,21 @@ static status_t no_copy(chooser_t *chooser, uint32_t shard, failure_t *err) {
     status_t code = STATUS_UNAVAILABLE;
     for (const choice_t *choice = chooser->choices; choice < chooser->choices + chooser->count;
          choice++) {
-        const sighting_t *sighting = choice->sighting;
+        const peer_status_t *peer_status = choice->peer_status;
         bool has_it = holds(chooser, choice, shard);
         if (!has_it && !is_placed(chooser, choice, shard)) {
             continue;
         }
         buffer_printf(&causes, "%s", causes.size ? "; " : "");
-        if (sighting->trouble.code) {
-            buffer_printf(&causes, "%s", sighting->trouble.message);
-            chooser->route->lost_ns = MAXIMUM(chooser->route->lost_ns, sighting->trouble_ns);
+        if (peer_status->trouble.code) {
+            buffer_printf(&causes, "%s", peer_status->trouble.message);
+            chooser->routing->lost_ns = MAXIMUM(chooser->routing->lost_ns, peer_status->trouble_ns);
         } else if (has_it) {
             buffer_printf(&causes, "%s", choice->visit->failure.message);
             /* Mirrors lose an old version bit by bit, and only the store says why. */
             code = code == STATUS_EXPIRED ? code : choice->visit->failure.code;
         } else {
-            chooser->route->awaits_copy = true;
+            chooser->routing->awaits_copy = true;
             buffer_printf(&causes, "node %.*s is still fetching it",
                           SLICE_ARGS(choice->member->name));
         }
@@ -197,7 +199,7 @@ static uint32_t even_parts(size_t shards, uint32_t scanners) {
 static void deal(const chooser_t *chooser, const choice_t *choice, assignment_t **assignments,
                  size_t *count) {
     const demand_t *demand = chooser->demand;
-    uint32_t scanners = MAXIMUM(choice->sighting->state.scanners, 1);
+    uint32_t scanners = MAXIMUM(choice->peer_status->state.scanners, 1);
     uint32_t most_parts = even_parts(choice->shard_count, scanners);
     /* Full scans that keep every scanner busy give each the same rows, to share its passes. */
     bool fills_all =
@@ -205,7 +207,7 @@ static void deal(const chooser_t *chooser, const choice_t *choice, assignment_t 
         shard_rows(&demand->collection->shards[choice->shards[0]]) / demand->least_rows >=
             most_parts;
     uint32_t turn =
-        fills_all && demand->least_rows == LEAST_ROWS_IN_FULL ? 0 : chooser->route->turn;
+        fills_all && demand->least_rows == LEAST_ROWS_IN_FULL ? 0 : chooser->routing->turn;
     size_t first = *count;
     uint32_t dealt = 0;
     for (size_t i = 0; i < choice->shard_count; i++) {
@@ -229,9 +231,10 @@ static void deal(const chooser_t *chooser, const choice_t *choice, assignment_t 
     }
 }
 
-status_t route_shards(route_t *route, const demand_t *demand, assignment_t **assignments,
-                      size_t *count, arena_t *arena, failure_t *err) {
-    chooser_t chooser = chooser_of(route, demand, arena);
+status_t routing_assign_shards(routing_t *routing, const demand_t *demand,
+                               assignment_t **assignments, size_t *count, arena_t *arena,
+                               failure_t *err) {
+    chooser_t chooser = chooser_of(routing, demand, arena);
     TRY(choose(&chooser, true, err));
     TRY(choose(&chooser, false, err));
     *assignments = NULL;
@@ -239,7 +242,7 @@ status_t route_shards(route_t *route, const demand_t *demand, assignment_t **ass
     for (const choice_t *choice = chooser.choices; choice < chooser.choices + chooser.count;
          choice++) {
         if (choice->shard_count) {
-            use(choice->visit, choice->sighting);
+            use(choice->visit, choice->peer_status);
             deal(&chooser, choice, assignments, count);
         }
     }
@@ -247,11 +250,11 @@ status_t route_shards(route_t *route, const demand_t *demand, assignment_t **ass
 }
 
 /* Why a member cannot take a write now; NULL if it can. */
-static const char *find_hindrance(const roster_member_t *member, const sighting_t *sighting) {
-    if (sighting->trouble.code) {
-        return sighting->trouble.message;
+static const char *find_hindrance(const fleet_member_t *member, const peer_status_t *peer_status) {
+    if (peer_status->trouble.code) {
+        return peer_status->trouble.message;
     }
-    const state_t *state = &sighting->state;
+    const node_state_t *state = &peer_status->state;
     for (size_t i = 0; member->id && i < state->alerts_count; i++) {
         if (slice_is(state->alerts[i].task, "store")) {
             return state->alerts[i].failure.message;
@@ -261,30 +264,31 @@ static const char *find_hindrance(const roster_member_t *member, const sighting_
 }
 
 /* Every coordinator picks the first that it can, so that one ingestor keeps the lease. */
-status_t route_ingestor(route_t *route, uint32_t *node, failure_t *err) {
-    const outlook_t *outlook = &route->atlas->outlook;
-    size_t members = outlook->sightings_count;
+status_t routing_ingestor(routing_t *routing, uint32_t *node, failure_t *err) {
+    const cluster_view_t *cluster_view = &routing->cluster->cluster_view;
+    size_t members = cluster_view->peer_statuses_count;
     size_t live = 0;
     bool has_version = false;
     bool is_starting = false;
-    const roster_member_t *chosen = NULL;
+    const fleet_member_t *chosen = NULL;
     const char *cause = "no node is set to ingest";
     for (size_t i = members; i-- > 0;) {
-        const roster_member_t *member = &outlook->roster.members[i];
-        const sighting_t *sighting = &outlook->sightings[i];
-        live += !sighting->trouble.code;
-        has_version |= sighting->state.current > 0;
+        const fleet_member_t *member = &cluster_view->membership.members[i];
+        const peer_status_t *peer_status = &cluster_view->peer_statuses[i];
+        live += !peer_status->trouble.code;
+        has_version |= peer_status->state.current > 0;
         if (member->ingests && member->has_store) {
-            const char *hindrance = find_hindrance(member, sighting);
+            const char *hindrance = find_hindrance(member, peer_status);
             chosen = hindrance ? chosen : member;
             cause = hindrance ? hindrance : cause;
-            is_starting |= !sighting->trouble.code && !sighting->state.checked;
-            route->lost_ns = sighting->trouble.code ? MAXIMUM(route->lost_ns, sighting->trouble_ns)
-                                                    : route->lost_ns;
+            is_starting |= !peer_status->trouble.code && !peer_status->state.checked;
+            routing->lost_ns = peer_status->trouble.code
+                                   ? MAXIMUM(routing->lost_ns, peer_status->trouble_ns)
+                                   : routing->lost_ns;
         }
     }
     if (!chosen) {
-        route->awaits_copy = is_starting;
+        routing->awaits_copy = is_starting;
         return failure_set(err, STATUS_UNAVAILABLE, "no node can take a write: %s", cause);
     }
     if (2 * live < members) {
@@ -293,47 +297,48 @@ status_t route_ingestor(route_t *route, uint32_t *node, failure_t *err) {
                            members);
     }
     /* A directory that was wiped looks new, and only the other half would know better. */
-    if (2 * live == members && !has_version && !outlook->roster.shares_store) {
+    if (2 * live == members && !has_version && !cluster_view->membership.shares_store) {
         return failure_set(err, STATUS_UNAVAILABLE,
                            "the first write needs more than half of the nodes, in case the others "
                            "have a database already, and %zu of %zu are live",
                            live, members);
     }
     *node = chosen->id;
-    use(visit_of(route, *node), atlas_sighting(route->atlas, *node));
+    use(visit_of(routing, *node), cluster_state_peer(routing->cluster, *node));
     return STATUS_OK;
 }
 
-status_t route_check(const route_t *route, failure_t *err) {
-    for (size_t i = 0; i < route->visits.count; i++) {
-        const visit_t *visit = &route->visits.items[i];
-        const sighting_t *sighting = atlas_sighting(route->atlas, visit->node);
-        if (!visit->used || (sighting && sighting->epoch == visit->epoch)) {
+status_t routing_check(const routing_t *routing, failure_t *err) {
+    for (size_t i = 0; i < routing->visits.count; i++) {
+        const visit_t *visit = &routing->visits.items[i];
+        const peer_status_t *peer_status = cluster_state_peer(routing->cluster, visit->node);
+        if (!visit->used || (peer_status && peer_status->epoch == visit->epoch)) {
             continue;
         }
-        if (!sighting) {
+        if (!peer_status) {
             return failure_set(err, STATUS_UNAVAILABLE, "node number %u has left the fleet",
                                visit->node);
         }
-        slice_t name = roster_find(&route->atlas->outlook.roster, visit->node)->name;
-        return sighting->trouble.code
-                   ? failure_set(err, STATUS_UNAVAILABLE, "%s", sighting->trouble.message)
+        slice_t name =
+            membership_find(&routing->cluster->cluster_view.membership, visit->node)->name;
+        return peer_status->trouble.code
+                   ? failure_set(err, STATUS_UNAVAILABLE, "%s", peer_status->trouble.message)
                    : failure_set(err, STATUS_UNAVAILABLE, "messages to or from node %.*s were lost",
                                  SLICE_ARGS(name));
     }
     return STATUS_OK;
 }
 
-void route_distrust(route_t *route, uint32_t node, const failure_t *failure) {
-    visit_t *visit = visit_of(route, node);
+void routing_distrust(routing_t *routing, uint32_t node, const failure_t *failure) {
+    visit_t *visit = visit_of(routing, node);
     visit->failures++;
     visit->failure = *failure;
 }
 
-void route_restart(route_t *route) {
-    route->lost_ns = 0;
-    route->awaits_copy = false;
-    for (size_t i = 0; i < route->visits.count; i++) {
-        route->visits.items[i].used = false;
+void routing_restart(routing_t *routing) {
+    routing->lost_ns = 0;
+    routing->awaits_copy = false;
+    for (size_t i = 0; i < routing->visits.count; i++) {
+        routing->visits.items[i].used = false;
     }
 }

@@ -5,15 +5,15 @@
 
 /* Set the first two members, and leave the rest zero. */
 typedef struct {
-    const atlas_t *atlas;
+    const cluster_state_t *cluster;
     uint32_t turn; /* differs from job to job, to spread small ones over the scanners */
     LIST(struct visit) visits;
     /* After a shard had no live copy: when the last of them was lost. */
     int64_t lost_ns;
     bool awaits_copy; /* and whether a live node is fetching it, or about to take writes */
-} route_t;
+} routing_t;
 
-void route_free(route_t *route);
+void routing_free(routing_t *routing);
 
 /* The parts that are worth a thread's waking: for work on every row, and for work that skips most.
  */
@@ -29,16 +29,17 @@ typedef struct {
 
 /* Covers every row of the needed shards once. A shard with no live copy is an error that names it,
  * its nodes and what is wrong with them. */
-MUST_CHECK status_t route_shards(route_t *route, const demand_t *demand, assignment_t **assignments,
-                                 size_t *count, arena_t *arena, failure_t *err);
+MUST_CHECK status_t routing_assign_shards(routing_t *routing, const demand_t *demand,
+                                          assignment_t **assignments, size_t *count, arena_t *arena,
+                                          failure_t *err);
 
 /* The node that takes writes. */
-MUST_CHECK status_t route_ingestor(route_t *route, uint32_t *node, failure_t *err);
+MUST_CHECK status_t routing_ingestor(routing_t *routing, uint32_t *node, failure_t *err);
 
 /* `unavailable` if work that was routed to a node may since have been lost. */
-MUST_CHECK status_t route_check(const route_t *route, failure_t *err);
+MUST_CHECK status_t routing_check(const routing_t *routing, failure_t *err);
 
 /* Notes that a node has failed this job, so that other copies are preferred. */
-void route_distrust(route_t *route, uint32_t node, const failure_t *failure);
+void routing_distrust(routing_t *routing, uint32_t node, const failure_t *failure);
 /* Begins another attempt. */
-void route_restart(route_t *route);
+void routing_restart(routing_t *routing);

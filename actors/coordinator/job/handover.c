@@ -2,10 +2,10 @@
 
 #include "proto/api/request.h"
 
-void handover_send(const desk_t *desk, const message_t *request, size_class_t size,
+void handover_send(const job_context_t *context, const message_t *request, size_class_t size,
                    int64_t started_ns, outbox_t *outbox) {
     outbox_send(outbox,
-                MESSAGE(handover, desk_heavy_lane(desk), request->id, .client = request->from,
+                MESSAGE(handover, context_heavy_lane(context), request->id, .client = request->from,
                         .type = request->type, .started_ns = started_ns, .size = size,
                         .collection = request->question.collection,
                         .owner = request->question.owner, .body = request->question.body));

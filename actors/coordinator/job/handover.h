@@ -4,7 +4,7 @@
 #include "actors/coordinator/job/job.h"
 
 /* The request's body may be a value_packed. */
-void handover_send(const desk_t *desk, const message_t *request, size_class_t size,
+void handover_send(const job_context_t *context, const message_t *request, size_class_t size,
                    int64_t started_ns, outbox_t *outbox);
 
 /* The request as its client sent it. It borrows from the handover. */

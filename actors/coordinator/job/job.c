@@ -16,27 +16,27 @@
 enum { MOST_ATTEMPTS = 64 };
 
 static void begin_attempt(job_t *job) {
-    job->id = ++job->desk->last_id;
+    job->id = ++job->context->last_id;
     job->attempts++;
-    job->state = arena_alloc(&job->arena, 1, job->verb->state_size);
+    job->state = arena_alloc(&job->arena, 1, job->pipeline->state_size);
     job->next_step = 0;
     job->culprit = NULL;
     job->answer = (value_t){0};
     job->size = job->next_size;
     if (job->size > SIZE_SMALL) {
-        pool_claim(&job->desk->budget, &job->claim, job_bounds(job)->claim_bytes);
+        pool_claim(&job->context->budget, &job->claim, job_bounds(job)->claim_bytes);
     }
 }
 
-job_t *job_new(desk_t *desk, uint32_t turn, const verb_t *verb, const message_t *request,
-               size_class_t size, int64_t started_ns) {
+job_t *job_new(job_context_t *context, uint32_t turn, const pipeline_t *pipeline,
+               const message_t *request, size_class_t size, int64_t started_ns) {
     job_t *job = zalloc(sizeof *job);
-    job->desk = desk;
-    job->route = (route_t){.atlas = &desk->atlas, .turn = turn};
+    job->context = context;
+    job->routing = (routing_t){.cluster = &context->cluster, .turn = turn};
     job->started_ns = started_ns;
     job->timeout_ms = DEFAULT_TIMEOUT_MS;
     job->next_size = size;
-    job->verb = verb;
+    job->pipeline = pipeline;
     message_clone(&job->request, request, &job->lasting);
     job->claim.owner =
         message_worker(request->type) == ACTOR_COORDINATOR ? request->question.owner : 0;
@@ -49,17 +49,17 @@ job_t *job_new(desk_t *desk, uint32_t turn, const verb_t *verb, const message_t 
     return job;
 }
 
-static void release_errands(job_t *job) {
-    for (; job->errands; job->errands = job->errands->next) {
-        if (job->errands->release) {
-            job->errands->release(job->errands);
+static void release_rpcs(job_t *job) {
+    for (; job->rpcs; job->rpcs = job->rpcs->next) {
+        if (job->rpcs->release) {
+            job->rpcs->release(job->rpcs);
         }
     }
 }
 
 static void end_attempt(job_t *job) {
-    release_errands(job);
-    catalog_release(&job->catalog);
+    release_rpcs(job);
+    version_cache_release(&job->cache);
     arena_free(&job->arena);
     arena_free(&job->lists);
     buffer_free(&job->packed);
@@ -69,22 +69,22 @@ static void end_attempt(job_t *job) {
 void job_destroy(job_t **job) {
     if (*job) {
         end_attempt(*job);
-        route_free(&(*job)->route);
+        routing_free(&(*job)->routing);
         arena_free(&(*job)->lasting);
         free(*job);
         *job = NULL;
     }
 }
 
-void *job_add_errand(job_t *job, size_t size, errand_t functions) {
-    errand_t *errand = arena_alloc(&job->arena, 1, size);
-    *errand = functions;
-    errand->next = job->errands;
-    return job->errands = errand;
+void *job_add_rpc(job_t *job, size_t size, rpc_t functions) {
+    rpc_t *rpc = arena_alloc(&job->arena, 1, size);
+    *rpc = functions;
+    rpc->next = job->rpcs;
+    return job->rpcs = rpc;
 }
 
 void job_go_to(job_t *job, step_fn *step) {
-    for (job->next_step = 0; job->verb->steps[job->next_step] != step;) {
+    for (job->next_step = 0; job->pipeline->steps[job->next_step] != step;) {
         job->next_step++;
     }
 }
@@ -94,7 +94,7 @@ status_t job_blame(job_t *job, const assignment_t *assignment, failure_t *err) {
     return assignment_blame(assignment, err);
 }
 
-void job_starve(const job_t *job, failure_t *err) {
+void job_fail_for_memory(const job_t *job, failure_t *err) {
     failure_format(err, STATUS_OVERLOADED,
                    "other large reads have held the memory that this one needs for its timeout of "
                    "%" PRId64 " ms",
@@ -102,18 +102,18 @@ void job_starve(const job_t *job, failure_t *err) {
 }
 
 static bool is_waiting(const job_t *job) {
-    const errand_t *errand = job->errands;
-    while (errand && errand->ended) {
-        errand = errand->next;
+    const rpc_t *rpc = job->rpcs;
+    while (rpc && rpc->ended) {
+        rpc = rpc->next;
     }
-    return errand;
+    return rpc;
 }
 
 /* If `err` is not NULL, it comes to say whom the job was waiting for. */
-static void abandon_errands(job_t *job, outbox_t *outbox, failure_t *err) {
-    for (errand_t *errand = job->errands; errand; errand = errand->next) {
-        if (!errand->ended) {
-            errand->abandon(errand, job, outbox, err);
+static void abandon_rpcs(job_t *job, outbox_t *outbox, failure_t *err) {
+    for (rpc_t *rpc = job->rpcs; rpc; rpc = rpc->next) {
+        if (!rpc->ended) {
+            rpc->abandon(rpc, job, outbox, err);
             err = NULL;
         }
     }
@@ -136,11 +136,11 @@ static bool is_copys_fault(status_t code) {
 
 /* Only the heavy lane has the memory for a greater class. */
 static bool grow(job_t *job, outbox_t *outbox) {
-    if (desk_lane(job->desk) == LANE_LIGHT) {
-        handover_send(job->desk, &job->request, job->next_size, job->started_ns, outbox);
+    if (context_lane(job->context) == LANE_LIGHT) {
+        handover_send(job->context, &job->request, job->next_size, job->started_ns, outbox);
         return true;
     }
-    route_restart(&job->route);
+    routing_restart(&job->routing);
     end_attempt(job);
     begin_attempt(job);
     return false;
@@ -148,24 +148,24 @@ static bool grow(job_t *job, outbox_t *outbox) {
 
 /* Starts again if that may help, and otherwise answers. `lost` says that a node's work was lost. */
 static bool fail(job_t *job, failure_t *failure, bool lost, outbox_t *outbox) {
-    abandon_errands(job, outbox, NULL);
+    abandon_rpcs(job, outbox, NULL);
     if (job->next_size > job->size) {
         return grow(job, outbox);
     }
     bool copy_failed = job->culprit && is_copys_fault(failure->code);
     bool may_return =
-        job->route.awaits_copy || (job->route.lost_ns && failure->code == STATUS_UNAVAILABLE &&
-                                   outbox->now_ns - job->route.lost_ns < GRACE_NS);
-    bool has_others = job->desk->atlas.outlook.sightings_count > 1;
+        job->routing.awaits_copy || (job->routing.lost_ns && failure->code == STATUS_UNAVAILABLE &&
+                                     outbox->now_ns - job->routing.lost_ns < GRACE_NS);
+    bool has_others = job->context->cluster.cluster_view.peer_statuses_count > 1;
     if (!has_others || job->has_effects || job->attempts >= MOST_ATTEMPTS ||
         !(lost || copy_failed || may_return)) {
         return refuse(job, failure, outbox);
     }
     if (copy_failed) {
-        route_distrust(&job->route, address_node(job->culprit->scanner), failure);
+        routing_distrust(&job->routing, address_node(job->culprit->scanner), failure);
     }
     job->resume_ns = may_return ? outbox->now_ns + PAUSE_NS : 0;
-    route_restart(&job->route);
+    routing_restart(&job->routing);
     end_attempt(job);
     begin_attempt(job);
     return false;
@@ -176,11 +176,11 @@ bool job_receive(job_t *job, const message_t *message, outbox_t *outbox) {
     if (message->type == MESSAGE_cancel) {
         failure_format(&failure, STATUS_INCOMPLETE, "the request was cancelled: %.*s",
                        SLICE_ARGS(message->cancel.reason));
-        abandon_errands(job, outbox, NULL);
+        abandon_rpcs(job, outbox, NULL);
         return refuse(job, &failure, outbox);
     }
-    for (errand_t *errand = job->errands; errand; errand = errand->next) {
-        if (!errand->ended && errand->receive(errand, job, message, outbox->now_ns, &failure)) {
+    for (rpc_t *rpc = job->rpcs; rpc; rpc = rpc->next) {
+        if (!rpc->ended && rpc->receive(rpc, job, message, outbox->now_ns, &failure)) {
             return fail(job, &failure, false, outbox);
         }
     }
@@ -188,8 +188,8 @@ bool job_receive(job_t *job, const message_t *message, outbox_t *outbox) {
 }
 
 static status_t run_step(job_t *job, step_fn *step, outbox_t *outbox, failure_t *err) {
-    if (job->packed_request.size && step == job->verb->steps[0]) {
-        TRY(job->desk->is_server ? handover_check_values(job->packed_request, err) : STATUS_OK);
+    if (job->packed_request.size && step == job->pipeline->steps[0]) {
+        TRY(job->context->is_server ? handover_check_values(job->packed_request, err) : STATUS_OK);
         TRY(pack_parse(&job->request.question.body, job->packed_request, &job->arena, err));
     }
     return step(job, outbox, err);
@@ -200,19 +200,19 @@ bool job_advance(job_t *job, outbox_t *outbox) {
     if (outbox->now_ns >= job_deadline_ns(job)) {
         failure_format(&failure, STATUS_INCOMPLETE,
                        "no complete answer within the timeout of %" PRId64 " ms", job->timeout_ms);
-        abandon_errands(job, outbox, &failure);
+        abandon_rpcs(job, outbox, &failure);
         if (pool_claim_waits(&job->claim) && !is_waiting(job)) {
-            job_starve(job, &failure);
+            job_fail_for_memory(job, &failure);
         }
         return refuse(job, &failure, outbox);
     }
-    if (is_waiting(job) && route_check(&job->route, &failure) &&
+    if (is_waiting(job) && routing_check(&job->routing, &failure) &&
         fail(job, &failure, true, outbox)) {
         return true;
     }
     while (!is_waiting(job) && !pool_claim_waits(&job->claim) && outbox->now_ns >= job->resume_ns) {
-        release_errands(job);
-        step_fn *step = job->verb->steps[job->next_step++];
+        release_rpcs(job);
+        step_fn *step = job->pipeline->steps[job->next_step++];
         if (!step) {
             outbox_send(outbox,
                         MESSAGE(answer, job->request.from, job->request.id, .body = job->answer));
@@ -222,9 +222,9 @@ bool job_advance(job_t *job, outbox_t *outbox) {
             return true;
         }
     }
-    for (errand_t *errand = job->errands; errand; errand = errand->next) {
-        if (!errand->ended && errand->advance) {
-            errand->advance(errand, job, outbox);
+    for (rpc_t *rpc = job->rpcs; rpc; rpc = rpc->next) {
+        if (!rpc->ended && rpc->advance) {
+            rpc->advance(rpc, job, outbox);
         }
     }
     return false;

@@ -1,6 +1,6 @@
 /* One request at the coordinator.
  *
- * Its verb is a list of steps. A step may start errands, which are exchanges with other actors;
+ * Its pipeline is a list of steps. A step may start RPCs, which are exchanges with other actors;
  * the next step runs when all of them have ended. A failure ends the attempt, and the job too
  * unless another copy may do better, or a greater size class. */
 #pragma once
@@ -15,25 +15,25 @@
 typedef struct job job_t;
 typedef status_t step_fn(job_t *job, outbox_t *outbox, failure_t *err);
 
-/* The first member of each kind of errand. It lives in the job's arena. */
-typedef struct errand {
-    /* Sees every message to the job, and ignores those of other errands. Sets `ended`. */
-    status_t (*receive)(struct errand *errand, job_t *job, const message_t *message, int64_t now_ns,
+/* The first member of each kind of RPC. It lives in the job's arena. */
+typedef struct rpc {
+    /* Sees every message to the job, and ignores those of other RPCs. Sets `ended`. */
+    status_t (*receive)(struct rpc *rpc, job_t *job, const message_t *message, int64_t now_ns,
                         failure_t *err);
     /* Optional: called after a batch of messages. */
-    void (*advance)(struct errand *errand, job_t *job, outbox_t *outbox);
+    void (*advance)(struct rpc *rpc, job_t *job, outbox_t *outbox);
     /* Tells those who have not answered to stop, and adds who they are to `err` (if not NULL). */
-    void (*abandon)(struct errand *errand, job_t *job, outbox_t *outbox, failure_t *err);
+    void (*abandon)(struct rpc *rpc, job_t *job, outbox_t *outbox, failure_t *err);
     /* Optional. */
-    void (*release)(struct errand *errand);
+    void (*release)(struct rpc *rpc);
     bool ended;
-    struct errand *next;
-} errand_t;
+    struct rpc *next;
+} rpc_t;
 
 typedef struct {
     size_t state_size;
     step_fn *steps[12]; /* ending with NULL */
-} verb_t;
+} pipeline_t;
 
 /* The state of lookout.c. */
 typedef struct {
@@ -42,8 +42,8 @@ typedef struct {
     int64_t queried_ns;
     int64_t adopted_ns;
     int64_t due_ns;
-    catalog_t *outdated; /* whose answers are yet to be asked for again */
-} lookout_t;
+    version_cache_t *outdated; /* whose answers are yet to be asked for again */
+} refresher_t;
 
 /* What a coordinator's jobs share. */
 typedef struct {
@@ -51,34 +51,34 @@ typedef struct {
     uint64_t fingerprint; /* of the build */
     bool is_server;
     store_t *folder; /* the store, if it is a directory on this node; otherwise NULL */
-    atlas_t atlas;
+    cluster_state_t cluster;
     uint64_t last_id;
-    catalog_t *newest; /* NULL until the first job */
-    lookout_t lookout;
+    version_cache_t *newest; /* NULL until the first job */
+    refresher_t refresher;
     analyzer_t *analyzer; /* `standard`; NULL until a suggestion needs it */
     pool_t budget;        /* for the jobs of its lane */
     pool_t fetch_budget;  /* for the documents of small ones */
-} desk_t;
+} job_context_t;
 
-static inline read_lane_t desk_lane(const desk_t *desk) {
-    return (read_lane_t)address_index(desk->address);
+static inline read_lane_t context_lane(const job_context_t *context) {
+    return (read_lane_t)address_index(context->address);
 }
 
-static inline address_t desk_heavy_lane(const desk_t *desk) {
-    return address_of(address_node(desk->address), ACTOR_COORDINATOR, LANE_HEAVY);
+static inline address_t context_heavy_lane(const job_context_t *context) {
+    return address_of(address_node(context->address), ACTOR_COORDINATOR, LANE_HEAVY);
 }
 
 #define NO_TIMEOUT INT64_C(3000000000000) /* a century */
 
 struct job {
-    desk_t *desk;
-    const verb_t *verb;
+    job_context_t *context;
+    const pipeline_t *pipeline;
     arena_t lasting; /* of the request */
     message_t request;
     slice_t packed_request; /* a large body, which each attempt decodes once it has its memory */
     size_class_t size;
     size_class_t next_size; /* greater, once the attempt has outgrown its class */
-    route_t route;
+    routing_t routing;
     int64_t started_ns;
     int64_t timeout_ms;
     uint32_t attempts;
@@ -88,30 +88,30 @@ struct job {
     /* The rest belongs to one attempt. */
     uint64_t id;
     arena_t arena;
-    arena_t lists;   /* ranked and fetched by errands; a verb may empty it between them */
+    arena_t lists;   /* ranked and fetched by RPCs; a pipeline may empty it between them */
     buffer_t packed; /* for the long array of the answer */
     pool_claim_t claim;
-    void *state; /* the verb's own; zeros at first */
+    void *state; /* the pipeline's own; zeros at first */
     size_t next_step;
-    errand_t *errands;
+    rpc_t *rpcs;
     const assignment_t *culprit;
     value_t answer; /* set by the last step */
 
     /* Set by the steps job_pin and job_find_collection. */
-    catalog_t *catalog;
+    version_cache_t *cache;
     const collection_entry_t *collection;
     target_t target;
     uint64_t fingerprint;
 };
 
-job_t *job_new(desk_t *desk, uint32_t turn, const verb_t *verb, const message_t *request,
-               size_class_t size, int64_t started_ns);
+job_t *job_new(job_context_t *context, uint32_t turn, const pipeline_t *pipeline,
+               const message_t *request, size_class_t size, int64_t started_ns);
 void job_destroy(job_t **job);
 
-/* A zeroed errand of `size` bytes with these functions, which the job now waits for. */
-void *job_add_errand(job_t *job, size_t size, errand_t functions);
+/* A zeroed RPC of `size` bytes with these functions, which the job now waits for. */
+void *job_add_rpc(job_t *job, size_t size, rpc_t functions);
 
-/* Makes this, one of the verb's steps, the next to run. */
+/* Makes this, one of the pipeline's steps, the next to run. */
 void job_go_to(job_t *job, step_fn *step);
 
 /* Puts the assignment's shards and node before the message, and holds the failure against that
@@ -119,7 +119,7 @@ void job_go_to(job_t *job, step_fn *step);
 status_t job_blame(job_t *job, const assignment_t *assignment, failure_t *err);
 
 /* The `overloaded` of a job whose time ran out while it waited for memory. */
-void job_starve(const job_t *job, failure_t *err);
+void job_fail_for_memory(const job_t *job, failure_t *err);
 
 /* Each returns true once the job has answered its client or been handed over, and is only to be
  * destroyed. */

@@ -21,7 +21,7 @@ status_t job_reserve(job_t *job, needs_t needs, failure_t *err) {
     uint64_t bytes = needs.hits * HIT_BYTES + job->lasting.used_bytes * REQUEST_GROWTH +
                      (needs.aggregations ? job_bounds(job)->summary_bytes * SUMMARY_GROWTH : 0);
     if (job->size == SIZE_SMALL && bytes > UNCLAIMED_BYTES && !job_is_about_tokens(job)) {
-        pool_claim(&job->desk->budget, &job->claim, bytes);
+        pool_claim(&job->context->budget, &job->claim, bytes);
     }
     return STATUS_OK;
 }
@@ -54,7 +54,7 @@ bool job_shares_scanners(const job_t *job, const source_t *source) {
 status_t job_route(job_t *job, demand_t demand, bool shares_scanners, assignment_t **assignments,
                    size_t *count, failure_t *err) {
     demand.least_rows = shares_scanners ? demand.least_rows : UINT64_MAX;
-    TRY(route_shards(&job->route, &demand, assignments, count, &job->arena, err));
+    TRY(routing_assign_shards(&job->routing, &demand, assignments, count, &job->arena, err));
     if (shares_scanners) {
         return STATUS_OK;
     }

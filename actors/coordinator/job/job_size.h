@@ -5,14 +5,14 @@
 #include "actors/coordinator/job/job.h"
 
 static inline const bounds_t *job_bounds(const job_t *job) {
-    return bounds_of(job->size, job->desk->is_server);
+    return bounds_of(job->size, job->context->is_server);
 }
 
 /* Fails if the job needs a greater class for this. */
 MUST_CHECK status_t job_fit(job_t *job, needs_t needs, failure_t *err);
 
-/* The same, once a verb has read its request. A small job also claims memory for its lists and any
- * aggregations, and its next step waits until that is granted. */
+/* The same, once a pipeline has read its request. A small job also claims memory for its lists and
+ * any aggregations, and its next step waits until that is granted. */
 MUST_CHECK status_t job_reserve(job_t *job, needs_t needs, failure_t *err);
 
 /* Takes a failure that, if it is `limit`, came of the bounds of the job's class. */
@@ -26,6 +26,7 @@ MUST_CHECK status_t job_check_response(job_t *job, uint64_t bytes, size_t docume
 /* Whether the scanners that small reads use can run this source in short steps. */
 bool job_shares_scanners(const job_t *job, const source_t *source);
 
-/* route_shards; but unless `shares_scanners`, each node's shards all go to its heavy scanner. */
+/* routing_assign_shards; but unless `shares_scanners`, each node's shards all go to its heavy
+ * scanner. */
 MUST_CHECK status_t job_route(job_t *job, demand_t demand, bool shares_scanners,
                               assignment_t **assignments, size_t *count, failure_t *err);

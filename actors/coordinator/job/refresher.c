@@ -7,75 +7,78 @@
 
 enum { LOOKS_PER_AGE = 16, WARMED_ANSWERS = 32 };
 
-static uint64_t newest_version(const desk_t *desk) {
-    return desk->newest ? catalog_manifest(desk->newest)->version : 0;
+static uint64_t newest_version(const job_context_t *context) {
+    return context->newest ? version_cache_manifest(context->newest)->version : 0;
 }
 
-void lookout_note_query(desk_t *desk, int64_t now_ns) {
-    desk->lookout.queried_ns = now_ns;
+void refresher_note_query(job_context_t *context, int64_t now_ns) {
+    context->refresher.queried_ns = now_ns;
 }
 
-void lookout_adopt(desk_t *desk, const manifest_t *manifest, int64_t now_ns) {
-    if (desk->newest && newest_version(desk) >= manifest->version) {
+void refresher_adopt(job_context_t *context, const manifest_t *manifest, int64_t now_ns) {
+    if (context->newest && newest_version(context) >= manifest->version) {
         return;
     }
-    desk->lookout.is_alert = newest_version(desk) > 0;
-    desk->lookout.adopted_ns = now_ns;
-    catalog_release(&desk->lookout.outdated);
-    desk->lookout.outdated = desk->newest;
-    desk->newest = catalog_new(manifest);
+    context->refresher.is_alert = newest_version(context) > 0;
+    context->refresher.adopted_ns = now_ns;
+    version_cache_release(&context->refresher.outdated);
+    context->refresher.outdated = context->newest;
+    context->newest = version_cache_new(manifest);
 }
 
-bool lookout_receive(desk_t *desk, const message_t *message, int64_t now_ns) {
-    lookout_t *lookout = &desk->lookout;
-    if (!lookout->asked || message->id != lookout->asked || message->type != MESSAGE_published) {
+bool refresher_receive(job_context_t *context, const message_t *message, int64_t now_ns) {
+    refresher_t *refresher = &context->refresher;
+    if (!refresher->asked || message->id != refresher->asked ||
+        message->type != MESSAGE_published) {
         return false;
     }
-    lookout->asked = 0;
-    lookout->is_alert = false;
+    refresher->asked = 0;
+    refresher->is_alert = false;
     if (!message->published.failure.code) {
-        lookout_adopt(desk, &message->published.manifest, now_ns);
+        refresher_adopt(context, &message->published.manifest, now_ns);
     }
     return true;
 }
 
 /* The coordinator asks itself, and drops the answers once it has remembered them. */
-static void warm_up(desk_t *desk, outbox_t *outbox) {
+static void warm_up(job_context_t *context, outbox_t *outbox) {
     arena_t arena = {0};
     question_t questions[WARMED_ANSWERS];
-    size_t count = catalog_most_served(desk->lookout.outdated, questions, WARMED_ANSWERS, &arena);
+    size_t count =
+        version_cache_most_served(context->refresher.outdated, questions, WARMED_ANSWERS, &arena);
     for (size_t i = 0; i < count; i++) {
         outbox_send(
             outbox,
-            &(message_t){.type = MESSAGE_suggest, .to = desk->address, .suggest = questions[i]});
+            &(message_t){.type = MESSAGE_suggest, .to = context->address, .suggest = questions[i]});
     }
     arena_free(&arena);
-    catalog_release(&desk->lookout.outdated);
+    version_cache_release(&context->refresher.outdated);
 }
 
-int64_t lookout_advance(desk_t *desk, outbox_t *outbox) {
-    if (desk->lookout.outdated) {
-        warm_up(desk, outbox);
+int64_t refresher_advance(job_context_t *context, outbox_t *outbox) {
+    if (context->refresher.outdated) {
+        warm_up(context, outbox);
     }
-    lookout_t *lookout = &desk->lookout;
+    refresher_t *refresher = &context->refresher;
     int64_t now_ns = outbox->now_ns;
-    if (!desk->folder || !lookout->is_alert || lookout->asked ||
-        now_ns - MINIMUM(lookout->queried_ns, lookout->adopted_ns) >= INTEREST_NS) {
+    if (!context->folder || !refresher->is_alert || refresher->asked ||
+        now_ns - MINIMUM(refresher->queried_ns, refresher->adopted_ns) >= INTEREST_NS) {
         return NEVER_NS;
     }
-    if (now_ns < lookout->due_ns) {
-        return lookout->due_ns;
+    if (now_ns < refresher->due_ns) {
+        return refresher->due_ns;
     }
     bool is_newest = false;
     failure_t failure; /* which the next query will meet, and report */
-    lookout->is_alert =
-        !manifest_is_newest(desk->folder, newest_version(desk), &is_newest, &failure);
-    if (lookout->is_alert && !is_newest) {
-        lookout->asked = ++desk->last_id;
-        outbox_send(outbox, MESSAGE(want, address_sibling(desk->address, ACTOR_REPLICA),
-                                    lookout->asked, .version = 0));
+    refresher->is_alert =
+        !manifest_is_newest(context->folder, newest_version(context), &is_newest, &failure);
+    if (refresher->is_alert && !is_newest) {
+        refresher->asked = ++context->last_id;
+        outbox_send(outbox,
+                    MESSAGE(version_request, address_sibling(context->address, ACTOR_REPLICA),
+                            refresher->asked, .version = 0));
     }
-    lookout->due_ns =
-        now_ns + MAXIMUM((now_ns - lookout->adopted_ns) / LOOKS_PER_AGE, MILLISECOND_NS);
-    return lookout->due_ns;
+    refresher->due_ns =
+        now_ns + MAXIMUM((now_ns - refresher->adopted_ns) / LOOKS_PER_AGE, MILLISECOND_NS);
+    return refresher->due_ns;
 }

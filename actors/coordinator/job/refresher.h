@@ -6,13 +6,13 @@
 #include "actors/coordinator/job/job.h"
 
 /* Notes that a version is wanted now. */
-void lookout_note_query(desk_t *desk, int64_t now_ns);
+void refresher_note_query(job_context_t *context, int64_t now_ns);
 
-/* Makes this the desk's newest catalog, unless it has a later one. */
-void lookout_adopt(desk_t *desk, const manifest_t *manifest, int64_t now_ns);
+/* Makes this the context's newest version cache, unless it has a later one. */
+void refresher_adopt(job_context_t *context, const manifest_t *manifest, int64_t now_ns);
 
-/* True if the message was the replica's answer to the lookout. */
-bool lookout_receive(desk_t *desk, const message_t *message, int64_t now_ns);
+/* True if the message was the replica's answer to the refresher. */
+bool refresher_receive(job_context_t *context, const message_t *message, int64_t now_ns);
 
 /* Returns when to be called again. */
-int64_t lookout_advance(desk_t *desk, outbox_t *outbox);
+int64_t refresher_advance(job_context_t *context, outbox_t *outbox);

@@ -12,36 +12,36 @@ typedef struct {
     uint32_t number;
 } remembered_t;
 
-struct catalog {
+struct version_cache {
     size_t references;
     arena_t arena;
     manifest_t manifest;
     intern_t terms;
-    LIST(tally_t) tallies;
+    LIST(term_stats_t) term_stats;
     buffer_t key;
     intern_t questions;
     LIST(remembered_t) answers;
     arena_t answers_arena;
 };
 
-catalog_t *catalog_new(const manifest_t *manifest) {
-    catalog_t *catalog = zalloc(sizeof *catalog);
-    record_clone(manifest_record(), &catalog->manifest, manifest, &catalog->arena);
-    return catalog_retain(catalog);
+version_cache_t *version_cache_new(const manifest_t *manifest) {
+    version_cache_t *cache = zalloc(sizeof *cache);
+    record_clone(manifest_record(), &cache->manifest, manifest, &cache->arena);
+    return version_cache_retain(cache);
 }
 
-catalog_t *catalog_retain(catalog_t *catalog) {
-    catalog->references++;
-    return catalog;
+version_cache_t *version_cache_retain(version_cache_t *cache) {
+    cache->references++;
+    return cache;
 }
 
-void catalog_release(catalog_t **catalog) {
-    catalog_t *self = *catalog;
-    *catalog = NULL;
+void version_cache_release(version_cache_t **cache) {
+    version_cache_t *self = *cache;
+    *cache = NULL;
     if (self && --self->references == 0) {
         arena_free(&self->arena);
         intern_free(&self->terms);
-        free(self->tallies.items);
+        free(self->term_stats.items);
         buffer_free(&self->key);
         intern_free(&self->questions);
         free(self->answers.items);
@@ -50,62 +50,64 @@ void catalog_release(catalog_t **catalog) {
     }
 }
 
-const manifest_t *catalog_manifest(const catalog_t *catalog) {
-    return &catalog->manifest;
+const manifest_t *version_cache_manifest(const version_cache_t *cache) {
+    return &cache->manifest;
 }
 
-static slice_t key_of(catalog_t *catalog, slice_t collection, const term_t *term) {
-    catalog->key.size = 0;
-    sized_append(&catalog->key, collection);
-    sized_append(&catalog->key, term->field);
-    buffer_append_slice(&catalog->key, term->word);
-    return buffer_slice(&catalog->key);
+static slice_t key_of(version_cache_t *cache, slice_t collection, const term_t *term) {
+    cache->key.size = 0;
+    sized_append(&cache->key, collection);
+    sized_append(&cache->key, term->field);
+    buffer_append_slice(&cache->key, term->word);
+    return buffer_slice(&cache->key);
 }
 
-bool catalog_recall(catalog_t *catalog, slice_t collection, const term_t *term, tally_t *tally) {
-    uint32_t number = intern_find(&catalog->terms, key_of(catalog, collection, term));
+bool version_cache_get_stats(version_cache_t *cache, slice_t collection, const term_t *term,
+                             term_stats_t *stats) {
+    uint32_t number = intern_find(&cache->terms, key_of(cache, collection, term));
     if (number != INTERN_ABSENT) {
-        *tally = catalog->tallies.items[number];
+        *stats = cache->term_stats.items[number];
     }
     return number != INTERN_ABSENT;
 }
 
-void catalog_remember(catalog_t *catalog, slice_t collection, const term_t *term, tally_t tally) {
-    if (catalog->terms.keys.size > REMEMBERED_BYTES) {
-        intern_free(&catalog->terms);
-        catalog->tallies.count = 0;
+void version_cache_put_stats(version_cache_t *cache, slice_t collection, const term_t *term,
+                             term_stats_t stats) {
+    if (cache->terms.keys.size > REMEMBERED_BYTES) {
+        intern_free(&cache->terms);
+        cache->term_stats.count = 0;
     }
-    if (intern_add(&catalog->terms, key_of(catalog, collection, term)) == catalog->tallies.count) {
-        list_push(&catalog->tallies, tally);
+    if (intern_add(&cache->terms, key_of(cache, collection, term)) == cache->term_stats.count) {
+        list_push(&cache->term_stats, stats);
     }
 }
 
-static slice_t packed(catalog_t *catalog, const question_t *question) {
-    catalog->key.size = 0;
-    record_pack(question_record(), question, &catalog->key);
-    return buffer_slice(&catalog->key);
+static slice_t packed(version_cache_t *cache, const question_t *question) {
+    cache->key.size = 0;
+    record_pack(question_record(), question, &cache->key);
+    return buffer_slice(&cache->key);
 }
 
-bool catalog_recall_answer(catalog_t *catalog, const question_t *question, value_t *answer) {
-    uint32_t number = intern_find(&catalog->questions, packed(catalog, question));
+bool version_cache_get_answer(version_cache_t *cache, const question_t *question, value_t *answer) {
+    uint32_t number = intern_find(&cache->questions, packed(cache, question));
     if (number != INTERN_ABSENT) {
-        *answer = catalog->answers.items[number].answer;
-        catalog->answers.items[number].served++;
+        *answer = cache->answers.items[number].answer;
+        cache->answers.items[number].served++;
     }
     return number != INTERN_ABSENT;
 }
 
-void catalog_remember_answer(catalog_t *catalog, const question_t *question,
-                             const value_t *answer) {
-    if (catalog->answers_arena.used_bytes + catalog->questions.keys.size > ANSWERS_BYTES) {
-        intern_free(&catalog->questions);
-        arena_free(&catalog->answers_arena);
-        catalog->answers.count = 0;
+void version_cache_put_answer(version_cache_t *cache, const question_t *question,
+                              const value_t *answer) {
+    if (cache->answers_arena.used_bytes + cache->questions.keys.size > ANSWERS_BYTES) {
+        intern_free(&cache->questions);
+        arena_free(&cache->answers_arena);
+        cache->answers.count = 0;
     }
-    uint32_t number = intern_add(&catalog->questions, packed(catalog, question));
-    if (number == catalog->answers.count) {
-        list_push(&catalog->answers,
-                  (remembered_t){value_clone(answer, &catalog->answers_arena), 0, number});
+    uint32_t number = intern_add(&cache->questions, packed(cache, question));
+    if (number == cache->answers.count) {
+        list_push(&cache->answers,
+                  (remembered_t){value_clone(answer, &cache->answers_arena), 0, number});
     }
 }
 
@@ -113,13 +115,13 @@ static int compare_served(const void *a, const void *b) {
     return COMPARE(((const remembered_t *)b)->served, ((const remembered_t *)a)->served);
 }
 
-size_t catalog_most_served(const catalog_t *catalog, question_t *questions, size_t most,
-                           arena_t *arena) {
+size_t version_cache_most_served(const version_cache_t *cache, question_t *questions, size_t most,
+                                 arena_t *arena) {
     remembered_t *served = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < catalog->answers.count; i++) {
-        if (catalog->answers.items[i].served) {
-            arena_push(arena, served, count, catalog->answers.items[i]);
+    for (size_t i = 0; i < cache->answers.count; i++) {
+        if (cache->answers.items[i].served) {
+            arena_push(arena, served, count, cache->answers.items[i]);
         }
     }
     sort_array(served, count, sizeof *served, compare_served);
@@ -127,7 +129,7 @@ size_t catalog_most_served(const catalog_t *catalog, question_t *questions, size
         failure_t err;
         status_t status =
             record_unpack(question_record(), &questions[i],
-                          intern_key(&catalog->questions, served[i].number), arena, &err);
+                          intern_key(&cache->questions, served[i].number), arena, &err);
         assert(status == STATUS_OK);
     }
     return MINIMUM(count, most);

@@ -61,4 +61,4 @@ static status_t respond(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-const verb_t analyze_verb = {0, {job_pin_newest, job_find_collection, respond}};
+const pipeline_t analyze_pipeline = {0, {job_pin_newest, job_find_collection, respond}};

@@ -14,7 +14,7 @@ static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
     value_t listed = options_texts(&options, "ids");
     projection_t projection = {.vectors = options_flag(&options, "vectors", true)};
     TRY(options_finish(&options, err));
-    if (job->desk->is_server && listed.count > LIMIT_IDS) {
+    if (job->context->is_server && listed.count > LIMIT_IDS) {
         return failure_set(err, STATUS_LIMIT, "there are %zu ids, and the limit is %d",
                            listed.count, LIMIT_IDS);
     }
@@ -42,4 +42,5 @@ static status_t respond(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-const verb_t get_verb = {sizeof(get_t), {job_pin_newest, job_find_collection, fetch, respond}};
+const pipeline_t get_pipeline = {sizeof(get_t),
+                                 {job_pin_newest, job_find_collection, fetch, respond}};

@@ -1,7 +1,7 @@
 /* How this node sees the fleet. It asks nobody, so it answers when nothing else does. */
 #include "actors/coordinator/rpc/rpc.h"
 
-static value_t shards_of(const state_t *state, arena_t *arena) {
+static value_t shards_of(const node_state_t *state, arena_t *arena) {
     value_t collections = value_object();
     for (const holding_t *holding = state->holdings;
          holding < state->holdings + state->holdings_count; holding++) {
@@ -14,7 +14,7 @@ static value_t shards_of(const state_t *state, arena_t *arena) {
     return collections;
 }
 
-static value_t alerts_of(const state_t *state, arena_t *arena) {
+static value_t alerts_of(const node_state_t *state, arena_t *arena) {
     value_t alerts = value_array();
     for (const alert_t *alert = state->alerts; alert < state->alerts + state->alerts_count;
          alert++) {
@@ -30,7 +30,7 @@ static value_t alerts_of(const state_t *state, arena_t *arena) {
 
 /* The fleet in one process opens a version when a query needs it, and so has nothing to catch up
  * with. It is ready unless it cannot read its store. */
-static bool is_ready(const state_t *state, bool is_alone) {
+static bool is_ready(const node_state_t *state, bool is_alone) {
     for (size_t i = 0; i < state->alerts_count; i++) {
         slice_t task = state->alerts[i].task;
         if (slice_is(task, "disk") ||
@@ -42,27 +42,27 @@ static bool is_ready(const state_t *state, bool is_alone) {
 }
 
 value_t job_describe_nodes(job_t *job) {
-    const outlook_t *outlook = &job->desk->atlas.outlook;
+    const cluster_view_t *cluster_view = &job->context->cluster.cluster_view;
     arena_t *arena = &job->arena;
     uint64_t current = 0;
-    for (size_t i = 0; i < outlook->sightings_count; i++) {
-        current = MAXIMUM(current, outlook->sightings[i].state.current);
+    for (size_t i = 0; i < cluster_view->peer_statuses_count; i++) {
+        current = MAXIMUM(current, cluster_view->peer_statuses[i].state.current);
     }
     value_t nodes = value_array();
-    for (size_t i = 0; i < outlook->sightings_count; i++) {
-        const roster_member_t *member = &outlook->roster.members[i];
-        const sighting_t *sighting = &outlook->sightings[i];
-        const state_t *state = &sighting->state;
+    for (size_t i = 0; i < cluster_view->peer_statuses_count; i++) {
+        const fleet_member_t *member = &cluster_view->membership.members[i];
+        const peer_status_t *peer_status = &cluster_view->peer_statuses[i];
+        const node_state_t *state = &peer_status->state;
         value_t node = value_object();
         value_add(&node, "name", value_text(arena_copy(arena, member->name)), arena);
         value_add(&node, "state",
-                  value_text(slice_of(sighting->trouble.code ? "down"
-                                      : state->ready         ? "ready"
-                                                             : "syncing")),
+                  value_text(slice_of(peer_status->trouble.code ? "down"
+                                      : state->ready            ? "ready"
+                                                                : "syncing")),
                   arena);
-        if (sighting->trouble.code) {
+        if (peer_status->trouble.code) {
             value_add(&node, "cause",
-                      value_text(arena_copy(arena, slice_of(sighting->trouble.message))), arena);
+                      value_text(arena_copy(arena, slice_of(peer_status->trouble.message))), arena);
         }
         value_add(&node, "version", value_count(state->synced), arena);
         value_add(&node, "lag", value_count(current - MINIMUM(current, state->synced)), arena);
@@ -78,17 +78,17 @@ value_t job_describe_nodes(job_t *job) {
 
 status_t job_describe_fleet(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox, (void)err;
-    const atlas_t *atlas = &job->desk->atlas;
-    const roster_t *roster = &atlas->outlook.roster;
-    uint32_t self = address_node(job->desk->address);
+    const cluster_state_t *cluster = &job->context->cluster;
+    const membership_t *membership = &cluster->cluster_view.membership;
+    uint32_t self = address_node(job->context->address);
     arena_t *arena = &job->arena;
     job->answer = value_object();
-    value_add(&job->answer, "node", value_text(roster_find(roster, self)->name), arena);
+    value_add(&job->answer, "node", value_text(membership_find(membership, self)->name), arena);
     value_add(&job->answer, "ready",
-              value_bool(is_ready(&atlas_sighting(atlas, self)->state, self == 0)), arena);
-    value_add(&job->answer, "copies", value_int(roster->copies), arena);
+              value_bool(is_ready(&cluster_state_peer(cluster, self)->state, self == 0)), arena);
+    value_add(&job->answer, "copies", value_int(membership->copies), arena);
     value_add(&job->answer, "nodes", job_describe_nodes(job), arena);
     return STATUS_OK;
 }
 
-const verb_t nodes_verb = {0, {job_describe_fleet}};
+const pipeline_t nodes_pipeline = {0, {job_describe_fleet}};

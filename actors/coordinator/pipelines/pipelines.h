@@ -3,11 +3,11 @@
 
 #include "actors/coordinator/job/job.h"
 
-extern const verb_t search_verb;
-extern const verb_t suggest_verb;
-extern const verb_t get_verb;
-extern const verb_t status_verb;
-extern const verb_t overview_verb;
-extern const verb_t analyze_verb;
-extern const verb_t nodes_verb;
-extern const verb_t relay_verb;
+extern const pipeline_t search_pipeline;
+extern const pipeline_t suggest_pipeline;
+extern const pipeline_t get_pipeline;
+extern const pipeline_t status_pipeline;
+extern const pipeline_t overview_pipeline;
+extern const pipeline_t analyze_pipeline;
+extern const pipeline_t nodes_pipeline;
+extern const pipeline_t relay_pipeline;

@@ -9,7 +9,7 @@ typedef struct {
 } relay_t;
 
 static bool is_alone(const job_t *job) {
-    return address_node(job->desk->address) == 0;
+    return address_node(job->context->address) == 0;
 }
 
 /* A node that cannot prove that it is in touch with the fleet must not start a write. */
@@ -17,14 +17,14 @@ static status_t confirm(job_t *job, outbox_t *outbox, failure_t *err) {
     return is_alone(job) ? STATUS_OK : job_pin_newest(job, outbox, err);
 }
 
-static status_t receive(errand_t *errand, job_t *job, const message_t *message, int64_t now_ns,
+static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_t now_ns,
                         failure_t *err) {
     (void)now_ns;
     bool is_answer = message->type == MESSAGE_answer;
     if (!is_answer && message->type != MESSAGE_published) {
         return STATUS_OK;
     }
-    errand->ended = true;
+    rpc->ended = true;
     *err = is_answer ? message->answer.failure : message->published.failure;
     if (is_answer) {
         job->answer = value_clone(&message->answer.body, &job->arena);
@@ -36,21 +36,21 @@ static status_t receive(errand_t *errand, job_t *job, const message_t *message, 
 }
 
 /* The worker decides what a cancel stops. A write that has reached the ingestor goes ahead. */
-static void abandon(errand_t *errand, job_t *job, outbox_t *outbox, failure_t *err) {
-    (void)errand, (void)err;
+static void abandon(rpc_t *rpc, job_t *job, outbox_t *outbox, failure_t *err) {
+    (void)rpc, (void)err;
     outbox_send(outbox, MESSAGE(cancel, ((relay_t *)job->state)->awaited, job->id, .reason = {0}));
 }
 
 static void await(job_t *job, message_t *request, outbox_t *outbox) {
     ((relay_t *)job->state)->awaited = request->to;
-    job_add_errand(job, sizeof(errand_t), (errand_t){.receive = receive, .abandon = abandon});
+    job_add_rpc(job, sizeof(rpc_t), (rpc_t){.receive = receive, .abandon = abandon});
     outbox_send(outbox, request);
 }
 
 /* The request may be large and is never sent twice, so only its envelope is kept. */
 static status_t forward(job_t *job, outbox_t *outbox, failure_t *err) {
     uint32_t node;
-    TRY(route_ingestor(&job->route, &node, err));
+    TRY(routing_ingestor(&job->routing, &node, err));
     job->has_effects = true;
     job->timeout_ms = NO_TIMEOUT;
     message_t request = job->request;
@@ -63,12 +63,12 @@ static status_t forward(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-static status_t spread(job_t *job, outbox_t *outbox, failure_t *err) {
+static status_t replicate(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)err;
     const value_t *version = value_get(&job->answer, "version");
     if (!is_alone(job) && version && version->kind == VALUE_INT && version->integer > 0) {
         address_t replica = address_sibling(((relay_t *)job->state)->awaited, ACTOR_REPLICA);
-        await(job, MESSAGE(spread, replica, job->id, .version = (uint64_t)version->integer),
+        await(job, MESSAGE(replicate, replica, job->id, .version = (uint64_t)version->integer),
               outbox);
     }
     return STATUS_OK;
@@ -84,4 +84,4 @@ static status_t count_copies(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-const verb_t relay_verb = {sizeof(relay_t), {confirm, forward, spread, count_copies}};
+const pipeline_t relay_pipeline = {sizeof(relay_t), {confirm, forward, replicate, count_copies}};

@@ -30,14 +30,14 @@ static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     uint32_t hits = MAXIMUM(request->k, MAXIMUM(request->depth, request->vector.candidates));
     needs_t needs = {.hits = hits, .aggregations = count_aggregations(request->aggregations)};
     TRY(job_reserve(job, needs, err));
-    return job_pin(job, (want_t){.allow_stale = request->allow_stale}, outbox, err);
+    return job_pin(job, (version_request_t){.allow_stale = request->allow_stale}, outbox, err);
 }
 
 /* A first page starts a cursor at the newest version; a later one goes back to its cursor's. */
 static status_t follow_cursor(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     const search_request_t *request = &search->request;
-    const manifest_t *newest = catalog_manifest(job->catalog);
+    const manifest_t *newest = version_cache_manifest(job->cache);
     cursor_t first = {.store = hash_bytes(newest->uuid),
                       .request = hash_seeded(job->request.question.collection, request->identity),
                       .version = newest->version,
@@ -59,8 +59,8 @@ static status_t follow_cursor(job_t *job, outbox_t *outbox, failure_t *err) {
     if (cursor->version == newest->version) {
         return STATUS_OK;
     }
-    catalog_release(&job->catalog);
-    return job_pin(job, (want_t){.version = cursor->version}, outbox, err);
+    version_cache_release(&job->cache);
+    return job_pin(job, (version_request_t){.version = cursor->version}, outbox, err);
 }
 
 static bool has_pool(const search_t *search) {
@@ -91,9 +91,9 @@ static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
     search_plan_t *plan = &search->plan;
     TRY(search_plan_compile(plan, request, &job->collection->schema, &job->arena, err));
     TRY(request->vector.present ? plan_approximation(job, err) : STATUS_OK);
-    inquiry_t prefixes = {.prefixes = plan->query.prefixes,
-                          .prefixes_count = plan->query.prefix_count};
-    TRY(job_inquire(job, &prefixes, &search->expanded, outbox, err));
+    stats_query_t prefixes = {.prefixes = plan->query.prefixes,
+                              .prefixes_count = plan->query.prefix_count};
+    TRY(job_get_stats(job, &prefixes, &search->expanded, outbox, err));
     if (request->vector.text.data && !request->after.data) {
         TRY(job_embed(job, plan->sides[SIDE_VECTOR].field, request->vector.text,
                       &search->cursor.vector, outbox, err));
@@ -115,8 +115,8 @@ static bool scanners_can_weigh(const job_t *job, size_t terms) {
     for (size_t i = 0; i < job->collection->shards_count; i++) {
         segments += job->collection->shards[i].segments_count;
     }
-    return job->desk->atlas.outlook.sightings_count == 1 && segments <= FEW_SEGMENTS &&
-           terms <= FEW_TERMS;
+    return job->context->cluster.cluster_view.peer_statuses_count == 1 &&
+           segments <= FEW_SEGMENTS && terms <= FEW_TERMS;
 }
 
 static status_t count_words(job_t *job, outbox_t *outbox, failure_t *err) {
@@ -137,10 +137,10 @@ static status_t count_words(job_t *job, outbox_t *outbox, failure_t *err) {
         TRY(keyword_plan_compile(keywords, &plan->query, search->expanded.expansions, &job->arena,
                                  err));
         TRY(job_fit(job, (needs_t){.clauses = keywords->clauses_count}, err));
-        inquiry_t terms = {.terms = keywords->terms, .terms_count = keywords->terms_count};
+        stats_query_t terms = {.terms = keywords->terms, .terms_count = keywords->terms_count};
         TRY(scanners_can_weigh(job, keywords->terms_count)
                 ? STATUS_OK
-                : job_inquire(job, &terms, &search->counted, outbox, err));
+                : job_get_stats(job, &terms, &search->counted, outbox, err));
     }
     return STATUS_OK;
 }
@@ -148,8 +148,8 @@ static status_t count_words(job_t *job, outbox_t *outbox, failure_t *err) {
 static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     search_plan_t *plan = &search->plan;
-    if (search->counted.tallies) {
-        keyword_plan_weigh(&plan->sides[SIDE_WORDS].keywords, search->counted.tallies);
+    if (search->counted.term_stats) {
+        keyword_plan_weigh(&plan->sides[SIDE_WORDS].keywords, search->counted.term_stats);
     }
     search->efforts = arena_array(&job->arena, effort_t, job->collection->shards_count);
     for (side_t side = 0; side < SIDES; side++) {
@@ -160,7 +160,7 @@ static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
                            .k = rescores ? search->approximation.candidates
                                          : (uint32_t)search->cursor.depth,
                            .share = search->request.share_cutoff};
-            TRY(job_race(job, &rank, &search->sides[side], search->efforts, outbox, err));
+            TRY(job_top_k(job, &rank, &search->sides[side], search->efforts, outbox, err));
         }
     }
     return STATUS_OK;
@@ -183,7 +183,7 @@ static source_t pool_source(job_t *job, const ranked_t *pool) {
  *
  * A group's best document may be on any shard, so no scanner could tell that a group has been on an
  * earlier page. Under `collapse`, a page is therefore ranked from the top, and cut afterwards. */
-static status_t race_page(job_t *job, const source_t *source, outbox_t *outbox, failure_t *err) {
+static status_t gather_page(job_t *job, const source_t *source, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     rank_t rank = {.list = LIST_PAGE,
                    .source = *source,
@@ -199,7 +199,7 @@ static status_t race_page(job_t *job, const source_t *source, outbox_t *outbox, 
     } else {
         rank.k += (uint32_t)search->cursor.passed;
     }
-    TRY(job_race(job, &rank, &search->page, search->efforts, outbox, err));
+    TRY(job_top_k(job, &rank, &search->page, search->efforts, outbox, err));
     return STATUS_OK;
 }
 
@@ -220,8 +220,9 @@ static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
     }
     source_t covered = has_pool(search) ? pool_source(job, &pool) : *searched;
     if (plan->summarises) {
-        inquiry_t inquiry = {.summarises = true, .source = covered, .summary = plan->summary};
-        TRY(job_inquire(job, &inquiry, &search->summary, outbox, err));
+        stats_query_t stats_query = {
+            .summarises = true, .source = covered, .summary = plan->summary};
+        TRY(job_get_stats(job, &stats_query, &search->summary, outbox, err));
     }
     if (search->request.k == 0) {
         return STATUS_OK;
@@ -236,7 +237,7 @@ static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
     /* A vector's own order goes on past its pool. */
     bool is_confined = search_is_hybrid(search) || !order_is_by_score(&plan->order);
     source_t onward = rescores && !is_confined ? pool_source(job, &search->rescored) : *searched;
-    return race_page(job, is_confined ? &covered : &onward, outbox, err);
+    return gather_page(job, is_confined ? &covered : &onward, outbox, err);
 }
 
 static void cut_page(search_t *search) {
@@ -266,7 +267,7 @@ static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-const verb_t search_verb = {
+const pipeline_t search_pipeline = {
     sizeof(search_t),
     {parse, follow_cursor, job_find_collection, compile, count_words, rank_sides, rank_page, fetch,
      search_respond},

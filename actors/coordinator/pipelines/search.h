@@ -11,15 +11,15 @@ typedef struct {
     cursor_t cursor; /* of this page; on the first, it has passed nothing */
     search_plan_t plan;
     approximation_t approximation;
-    gathered_t expanded;
+    stats_response_t expanded;
     found_t *liked;
-    gathered_t counted;
+    stats_response_t counted;
 
     effort_t *efforts;
     ranked_t sides[SIDES]; /* the best `depth` of each, where there is a pool */
     ranked_t rescored;     /* all the candidates of that mode, in their final order */
     fused_t fused;
-    gathered_t summary;
+    stats_response_t summary;
     ranked_t page;
     bool has_more;
     found_t *found; /* for each hit, or NULL if only ids and scores are wanted */

@@ -30,11 +30,11 @@ static value_t explain_score(const job_t *job, const candidate_t *hit, const fou
                              arena_t *arena) {
     const search_t *search = job->state;
     if (search_is_hybrid(search)) {
-        const standing_t *standings = fused_standings(&search->fused, candidate_id(hit));
+        const side_rank_t *side_ranks = fused_side_ranks(&search->fused, candidate_id(hit));
         value_t sides[SIDES] = {
             spliced(found->explanation),
-            explain_vector(job, standings[SIDE_VECTOR].score, hit->vector, arena)};
-        return fusion_explain(search->request.fusion, hit->score, standings, sides, arena);
+            explain_vector(job, side_ranks[SIDE_VECTOR].score, hit->vector, arena)};
+        return fusion_explain(search->request.fusion, hit->score, side_ranks, sides, arena);
     }
     if (search->plan.has_side[SIDE_VECTOR]) {
         return explain_vector(job, hit->score, hit->vector, arena);

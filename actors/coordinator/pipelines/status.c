@@ -41,7 +41,7 @@ static status_t respond(job_t *job, outbox_t *outbox, failure_t *err) {
         describe(&shard, extent, arena);
         value_append(&layout, shard, arena);
     }
-    const manifest_t *manifest = catalog_manifest(job->catalog);
+    const manifest_t *manifest = version_cache_manifest(job->cache);
     value_t names = value_array();
     for (size_t i = 0; i < manifest->collections_count; i++) {
         if (!collection_is_internal(manifest->collections[i].name)) {
@@ -61,13 +61,14 @@ static status_t respond(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-const verb_t status_verb = {0, {job_pin_newest, job_find_collection, respond}};
+const pipeline_t status_pipeline = {0, {job_pin_newest, job_find_collection, respond}};
 
 static status_t pin_for_overview(job_t *job, outbox_t *outbox, failure_t *err) {
     options_t options = options_of(&job->request.question.body, "the request");
-    want_t want = {.allow_stale = options_flag(&options, "allow_stale", false)};
+    version_request_t version_request = {.allow_stale =
+                                             options_flag(&options, "allow_stale", false)};
     TRY(options_finish(&options, err));
-    return job_pin(job, want, outbox, err);
+    return job_pin(job, version_request, outbox, err);
 }
 
 static value_t outline(const collection_entry_t *collection, arena_t *arena) {
@@ -85,7 +86,7 @@ static value_t outline(const collection_entry_t *collection, arena_t *arena) {
 /* Adds to what `nodes` answers. */
 static status_t list_collections(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox, (void)err;
-    const manifest_t *manifest = catalog_manifest(job->catalog);
+    const manifest_t *manifest = version_cache_manifest(job->cache);
     value_t collections = value_array();
     for (size_t i = 0; i < manifest->collections_count; i++) {
         if (!collection_is_internal(manifest->collections[i].name)) {
@@ -98,4 +99,4 @@ static status_t list_collections(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-const verb_t overview_verb = {0, {pin_for_overview, job_describe_fleet, list_collections}};
+const pipeline_t overview_pipeline = {0, {pin_for_overview, job_describe_fleet, list_collections}};

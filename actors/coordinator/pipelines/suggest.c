@@ -23,13 +23,13 @@ static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest->is_short =
         job->size == SIZE_SMALL && !request->vector.present && request->k <= SHORT_LIST &&
         u8_mbsnlen((const uint8_t *)request->prefix.data, request->prefix.size) <= SHORT_LETTERS;
-    return job_pin(job, (want_t){.allow_stale = request->allow_stale}, outbox, err);
+    return job_pin(job, (version_request_t){.allow_stale = request->allow_stale}, outbox, err);
 }
 
 static status_t read_prefix(job_t *job, failure_t *err) {
     suggest_t *suggest = job->state;
     suggest_plan_t *plan = &suggest->plan;
-    analyzer_t **analyzer = &job->desk->analyzer;
+    analyzer_t **analyzer = &job->context->analyzer;
     TRY(*analyzer ? STATUS_OK : analyzer_new(analyzer, SLICE("standard"), err));
     plan->typed = suggest->request.prefix;
     plan->popularity_weight = suggest->request.popularity_weight;
@@ -98,11 +98,11 @@ static status_t compile_layer(job_t *job, layer_t *layer, failure_t *err) {
 static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox;
     suggest_t *suggest = job->state;
-    const manifest_t *manifest = catalog_manifest(job->catalog);
+    const manifest_t *manifest = version_cache_manifest(job->cache);
     const value_t *names = &suggest->request.layers;
     TRY(job_require_version(manifest->version, suggest->request.min_version, err));
     if (suggest->is_short &&
-        catalog_recall_answer(job->catalog, &job->request.question, &job->answer)) {
+        version_cache_get_answer(job->cache, &job->request.question, &job->answer)) {
         job_go_to(job, NULL);
         return STATUS_OK;
     }
@@ -127,7 +127,7 @@ static status_t seek_liked(job_t *job, outbox_t *outbox, failure_t *err) {
     layer_t *layer = &suggest->layers[--suggest->later];
     projection_t vector = {
         .only = true, .names = &layer->sides[SIDE_VECTOR].field, .names_count = 1, .vectors = true};
-    job_turn_to(job, layer->collection);
+    job_use_collection(job, layer->collection);
     return job_fetch(job, &suggest->request.vector.like, 1, &vector, &suggest->fetched, outbox,
                      err);
 }
@@ -156,7 +156,7 @@ static status_t embed(job_t *job, outbox_t *outbox, failure_t *err) {
         if (layer->has_side[SIDE_VECTOR]) {
             slice_t field = layer->sides[SIDE_VECTOR].field;
             request->model = schema_field(&layer->collection->schema, field)->model;
-            job_turn_to(job, layer->collection);
+            job_use_collection(job, layer->collection);
             return job_embed(job, field, request->text, &suggest->vector, outbox, err);
         }
     }
@@ -184,7 +184,7 @@ static status_t rank_batch(job_t *job, outbox_t *outbox, failure_t *err) {
     const layer_t *layer = &suggest->layers[suggest->layer];
     suggest->asked =
         suggest->after.size ? MINIMUM(4 * suggest->asked, (uint32_t)LIMIT_K) : suggest->wanted;
-    rank_t rank = {.list = suggest->races++,
+    rank_t rank = {.list = suggest->gathers++,
                    .source = layer->sides[suggest->side],
                    .order = {.after = suggest->after, .titled = true},
                    .k = suggest->asked,
@@ -194,9 +194,9 @@ static status_t rank_batch(job_t *job, outbox_t *outbox, failure_t *err) {
     if (!layer->has_side[suggest->side]) {
         return STATUS_OK;
     }
-    job_turn_to(job, layer->collection);
+    job_use_collection(job, layer->collection);
     effort_t *efforts = arena_array(&job->arena, effort_t, layer->collection->shards_count);
-    return job_race(job, &rank, &suggest->batch, efforts, outbox, err);
+    return job_top_k(job, &rank, &suggest->batch, efforts, outbox, err);
 }
 
 static status_t note_end(job_t *job, outbox_t *outbox, failure_t *err) {
@@ -226,7 +226,7 @@ static status_t ask_later_layer(job_t *job, outbox_t *outbox, failure_t *err) {
     if (!kept || ++suggest->later == suggest->layer_count) {
         return STATUS_OK;
     }
-    job_turn_to(job, suggest->layers[suggest->later].collection);
+    job_use_collection(job, suggest->layers[suggest->later].collection);
     job_go_to(job, ask_later_layer);
     return job_fetch(job, ids, kept, &(projection_t){.only = true}, &suggest->fetched, outbox, err);
 }
@@ -278,7 +278,7 @@ static status_t keep_batch(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-const verb_t suggest_verb = {
+const pipeline_t suggest_pipeline = {
     sizeof(suggest_t),
     {parse, compile, seek_liked, take_liked, embed, share_vector, rank_batch, note_end,
      ask_later_layer, keep_batch, suggest_respond},

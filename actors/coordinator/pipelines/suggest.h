@@ -38,9 +38,9 @@ typedef struct {
     size_t layer;
     side_t side;
     uint32_t kept;
-    uint32_t races; /* of all lists */
-    uint32_t asked; /* for, in the last race */
-    slice_t after;  /* the last key of that, unless the list ended there */
+    uint32_t gathers; /* of all lists */
+    uint32_t asked;   /* for, in the last race */
+    slice_t after;    /* the last key of that, unless the list ended there */
     ranked_t batch;
     size_t later; /* the layer that is asked about the batch */
     found_t *fetched;

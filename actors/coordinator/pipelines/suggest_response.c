@@ -26,9 +26,9 @@ static suggestions_t fuse(const suggest_t *suggest, arena_t *arena) {
     buffer_t key = {0};
     for (size_t i = 0; i < list.count; i++) {
         slice_t id = candidate_id(&fused.ranked.hits[i]);
-        const standing_t *standings = fused_standings(&fused, id);
-        side_t side = standings[SIDE_WORDS].rank ? SIDE_WORDS : SIDE_VECTOR;
-        list.items[i] = suggest->found[side].items[standings[side].rank - 1];
+        const side_rank_t *side_ranks = fused_side_ranks(&fused, id);
+        side_t side = side_ranks[SIDE_WORDS].rank ? SIDE_WORDS : SIDE_VECTOR;
+        list.items[i] = suggest->found[side].items[side_ranks[side].rank - 1];
         candidate_t *candidate = &list.items[i].candidate;
         candidate->score = fused.ranked.hits[i].score;
         key.size = 0;
@@ -76,19 +76,20 @@ status_t suggest_respond(job_t *job, outbox_t *outbox, failure_t *err) {
                              : suggest->found[request->vector.present ? SIDE_VECTOR : SIDE_WORDS];
     suggestions_keep_best(&best, request->k);
 
-    marker_t marker = marker_of(&suggest->plan, job->desk->analyzer, arena);
+    marker_t marker = marker_of(&suggest->plan, job->context->analyzer, arena);
     value_t list = value_sized(VALUE_ARRAY, best.count, arena);
     for (size_t i = 0; i < best.count; i++) {
         list.items[i] = describe(&best.items[i], request->layers.count > 0, &marker, arena);
     }
     TRY(job->size == SIZE_SMALL ? STATUS_OK : job_check_response(job, pack_size(&list), 0, err));
     job->answer = value_with("suggestions", list, arena);
-    value_add(&job->answer, "version", value_count(catalog_manifest(job->catalog)->version), arena);
+    value_add(&job->answer, "version", value_count(version_cache_manifest(job->cache)->version),
+              arena);
     if (suggest->is_approximate) {
         value_add(&job->answer, "exact", value_bool(false), arena);
     }
     if (suggest->is_short) {
-        catalog_remember_answer(job->catalog, &job->request.question, &job->answer);
+        version_cache_put_answer(job->cache, &job->request.question, &job->answer);
     }
     return STATUS_OK;
 }

@@ -2,26 +2,25 @@
 #include "actors/coordinator/rpc/rpc.h"
 
 typedef struct {
-    errand_t errand;
+    rpc_t rpc;
     address_t embedder;
     slice_t *vector;
-} embed_errand_t;
+} embed_rpc_t;
 
-static status_t receive(errand_t *errand, job_t *job, const message_t *message, int64_t now_ns,
+static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_t now_ns,
                         failure_t *err) {
     (void)now_ns;
     if (message->type != MESSAGE_embedded) {
         return STATUS_OK;
     }
-    errand->ended = true;
-    *((embed_errand_t *)errand)->vector = arena_copy(&job->arena, message->embedded.vector);
+    rpc->ended = true;
+    *((embed_rpc_t *)rpc)->vector = arena_copy(&job->arena, message->embedded.vector);
     *err = message->embedded.failure;
     return err->code;
 }
 
-static void abandon(errand_t *errand, job_t *job, outbox_t *outbox, failure_t *err) {
-    outbox_send(outbox,
-                MESSAGE(cancel, ((embed_errand_t *)errand)->embedder, job->id, .reason = {0}));
+static void abandon(rpc_t *rpc, job_t *job, outbox_t *outbox, failure_t *err) {
+    outbox_send(outbox, MESSAGE(cancel, ((embed_rpc_t *)rpc)->embedder, job->id, .reason = {0}));
     if (err) {
         failure_prefix(err, "the embedding sidecar has not answered");
     }
@@ -40,10 +39,10 @@ status_t job_embed(job_t *job, slice_t field, slice_t text, slice_t *vector, out
     schema_t alone = schema_default();
     alone.fields = (field_t *)embedded;
     alone.field_count = 1;
-    embed_errand_t *self =
-        job_add_errand(job, sizeof *self, (errand_t){.receive = receive, .abandon = abandon});
-    self->embedder =
-        address_of(address_node(job->desk->address), ACTOR_EMBEDDER, job->route.turn % EMBEDDERS);
+    embed_rpc_t *self =
+        job_add_rpc(job, sizeof *self, (rpc_t){.receive = receive, .abandon = abandon});
+    self->embedder = address_of(address_node(job->context->address), ACTOR_EMBEDDER,
+                                job->routing.turn % EMBEDDERS);
     self->vector = vector;
     outbox_send(outbox, MESSAGE(embed, self->embedder, job->id, .schema = alone, .text = text));
     return STATUS_OK;

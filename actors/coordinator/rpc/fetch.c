@@ -21,7 +21,7 @@ typedef struct {
 } portion_t;
 
 typedef struct {
-    errand_t errand;
+    rpc_t rpc;
     found_t *found;
     portion_t *portions;
     size_t portion_count;
@@ -30,9 +30,9 @@ typedef struct {
     projection_t projection;
     uint64_t bytes_left;
     pool_claim_t claim;
-} fetch_errand_t;
+} fetch_rpc_t;
 
-static portion_t *portion_of(const fetch_errand_t *self, address_t scanner) {
+static portion_t *portion_of(const fetch_rpc_t *self, address_t scanner) {
     for (size_t i = 0; i < self->portions_sent; i++) {
         if (self->portions[i].assignment.scanner == scanner) {
             return &self->portions[i];
@@ -55,10 +55,10 @@ static slice_t keep(job_t *job, slice_t bytes) {
     return bytes.size ? arena_copy(&job->lists, bytes) : bytes;
 }
 
-static status_t receive(errand_t *errand, job_t *job, const message_t *message, int64_t now_ns,
+static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_t now_ns,
                         failure_t *err) {
     (void)now_ns;
-    fetch_errand_t *self = (fetch_errand_t *)errand;
+    fetch_rpc_t *self = (fetch_rpc_t *)rpc;
     portion_t *portion = message->type == MESSAGE_fetched ? portion_of(self, message->from) : NULL;
     if (!portion) {
         return STATUS_OK;
@@ -77,7 +77,7 @@ static status_t receive(errand_t *errand, job_t *job, const message_t *message, 
                        portion->received);
         return job_blame(job, &portion->assignment, err);
     }
-    bool is_remote = address_node(message->from) != address_node(job->desk->address);
+    bool is_remote = address_node(message->from) != address_node(job->context->address);
     for (size_t i = 0; i < fetched->documents_count; i++) {
         const found_t *found = &fetched->documents[i];
         if (found_bytes(found) > self->bytes_left) {
@@ -93,14 +93,14 @@ static status_t receive(errand_t *errand, job_t *job, const message_t *message, 
                       keep(job, found->highlights)};
     }
     self->awaited -= fetched->documents_count;
-    errand->ended = self->awaited == 0;
+    rpc->ended = self->awaited == 0;
     return STATUS_OK;
 }
 
-static void abandon(errand_t *errand, job_t *job, outbox_t *outbox, failure_t *err) {
-    const fetch_errand_t *self = (fetch_errand_t *)errand;
+static void abandon(rpc_t *rpc, job_t *job, outbox_t *outbox, failure_t *err) {
+    const fetch_rpc_t *self = (fetch_rpc_t *)rpc;
     if (err && pool_claim_waits(&self->claim)) {
-        job_starve(job, err);
+        job_fail_for_memory(job, err);
     }
     for (const portion_t *portion = self->portions; portion < self->portions + self->portions_sent;
          portion++) {
@@ -123,7 +123,7 @@ static int compare_wanted(const void *left, const void *right) {
     return a->shard != b->shard ? COMPARE(a->shard, b->shard) : slice_compare(a->id, b->id);
 }
 
-static void send_portion(const fetch_errand_t *self, job_t *job, portion_t *portion,
+static void send_portion(const fetch_rpc_t *self, job_t *job, portion_t *portion,
                          outbox_t *outbox) {
     sort_array(portion->wanted, portion->count, sizeof *portion->wanted, compare_wanted);
 
@@ -137,8 +137,8 @@ static void send_portion(const fetch_errand_t *self, job_t *job, portion_t *port
                                 .most_block_bytes = job_bounds(job)->block_bytes));
 }
 
-static void advance(errand_t *errand, job_t *job, outbox_t *outbox) {
-    fetch_errand_t *self = (fetch_errand_t *)errand;
+static void advance(rpc_t *rpc, job_t *job, outbox_t *outbox) {
+    fetch_rpc_t *self = (fetch_rpc_t *)rpc;
     while (self->portions_sent < self->portion_count && !pool_claim_waits(&self->claim)) {
         portion_t *next = &self->portions[self->portions_sent];
         if (job->size > SIZE_SMALL && self->portions_sent && next[-1].received < next[-1].count) {
@@ -149,11 +149,11 @@ static void advance(errand_t *errand, job_t *job, outbox_t *outbox) {
     }
 }
 
-static void release(errand_t *errand) {
-    pool_release(&((fetch_errand_t *)errand)->claim);
+static void release(rpc_t *rpc) {
+    pool_release(&((fetch_rpc_t *)rpc)->claim);
 }
 
-static void deal_ids(fetch_errand_t *self, job_t *job, const slice_t *ids, const size_t *counts) {
+static void deal_ids(fetch_rpc_t *self, job_t *job, const slice_t *ids, const size_t *counts) {
     size_t shard_count = job->collection->shards_count;
     portion_t **portion_of_shard = arena_array(&job->lists, portion_t *, shard_count);
     for (portion_t *portion = self->portions; portion < self->portions + self->portion_count;
@@ -190,12 +190,12 @@ status_t job_fetch(job_t *job, const slice_t *ids, size_t count, const projectio
     TRY(job_route(job, (demand_t){job->collection, job->target.version, needed, UINT64_MAX},
                   job->size == SIZE_SMALL, &assignments, &portion_count, err));
 
-    fetch_errand_t *self = job_add_errand(job, sizeof *self,
-                                          (errand_t){.receive = receive,
-                                                     .advance = advance,
-                                                     .abandon = abandon,
-                                                     .release = release,
-                                                     .ended = count == 0});
+    fetch_rpc_t *self = job_add_rpc(job, sizeof *self,
+                                    (rpc_t){.receive = receive,
+                                            .advance = advance,
+                                            .abandon = abandon,
+                                            .release = release,
+                                            .ended = count == 0});
     *found = self->found = arena_array(arena, found_t, count);
     self->awaited = count;
     self->projection = *projection;
@@ -211,7 +211,7 @@ status_t job_fetch(job_t *job, const slice_t *ids, size_t count, const projectio
         self->bytes_left =
             MINIMUM(self->bytes_left, SMALL_FETCH_BYTES + count * SMALL_DOCUMENT_BYTES);
         self->claim.owner = job->claim.owner;
-        pool_claim(&job->desk->fetch_budget, &self->claim, self->bytes_left);
+        pool_claim(&job->context->fetch_budget, &self->claim, self->bytes_left);
     }
     return STATUS_OK;
 }

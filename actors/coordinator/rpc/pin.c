@@ -6,61 +6,63 @@
 #include "actors/coordinator/rpc/rpc.h"
 #include "proto/receipt.h"
 
-static uint64_t version_of(const catalog_t *catalog) {
-    return catalog_manifest(catalog)->version;
+static uint64_t version_of(const version_cache_t *cache) {
+    return version_cache_manifest(cache)->version;
 }
 
-static status_t receive(errand_t *errand, job_t *job, const message_t *message, int64_t now_ns,
+static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_t now_ns,
                         failure_t *err) {
 
     if (message->type != MESSAGE_published) {
         return STATUS_OK;
     }
-    errand->ended = true;
+    rpc->ended = true;
     if (message->published.failure.code) {
         *err = message->published.failure;
         return failure_code(err);
     }
     const manifest_t *manifest = &message->published.manifest;
-    lookout_adopt(job->desk, manifest, now_ns);
-    catalog_t *newest = job->desk->newest;
-    job->catalog =
-        version_of(newest) == manifest->version ? catalog_retain(newest) : catalog_new(manifest);
+    refresher_adopt(job->context, manifest, now_ns);
+    version_cache_t *newest = job->context->newest;
+    job->cache = version_of(newest) == manifest->version ? version_cache_retain(newest)
+                                                         : version_cache_new(manifest);
     return STATUS_OK;
 }
 
-static void abandon(errand_t *errand, job_t *job, outbox_t *outbox, failure_t *err) {
-    (void)errand;
-    outbox_send(outbox, MESSAGE(cancel, address_sibling(job->desk->address, ACTOR_REPLICA), job->id,
-                                .reason = {0}));
+static void abandon(rpc_t *rpc, job_t *job, outbox_t *outbox, failure_t *err) {
+    (void)rpc;
+    outbox_send(outbox, MESSAGE(cancel, address_sibling(job->context->address, ACTOR_REPLICA),
+                                job->id, .reason = {0}));
     if (err) {
         failure_prefix(err, "the replica is still confirming or fetching the version");
     }
 }
 
-status_t job_pin(job_t *job, want_t want, outbox_t *outbox, failure_t *err) {
-    desk_t *desk = job->desk;
-    lookout_note_query(desk, outbox->now_ns);
+status_t job_pin(job_t *job, version_request_t version_request, outbox_t *outbox, failure_t *err) {
+    job_context_t *context = job->context;
+    refresher_note_query(context, outbox->now_ns);
     /* Whether a member of a fleet may serve at all is for its replica to say. */
-    uint32_t node = address_node(desk->address);
-    const state_t *own = &atlas_sighting(&desk->atlas, node)->state;
-    bool is_trusted = desk->newest && (node == 0 || (own->checked && !own->failure.code));
-    bool at_hand = is_trusted && want.version && version_of(desk->newest) == want.version;
-    if (is_trusted && version_of(desk->newest) && !want.version && desk->folder) {
-        TRY(manifest_is_newest(desk->folder, version_of(desk->newest), &at_hand, err));
+    uint32_t node = address_node(context->address);
+    const node_state_t *own = &cluster_state_peer(&context->cluster, node)->state;
+    bool is_trusted = context->newest && (node == 0 || (own->checked && !own->failure.code));
+    bool at_hand = is_trusted && version_request.version &&
+                   version_of(context->newest) == version_request.version;
+    if (is_trusted && version_of(context->newest) && !version_request.version && context->folder) {
+        TRY(manifest_is_newest(context->folder, version_of(context->newest), &at_hand, err));
     }
     if (at_hand) {
-        job->catalog = catalog_retain(desk->newest);
+        job->cache = version_cache_retain(context->newest);
         return STATUS_OK;
     }
-    job_add_errand(job, sizeof(errand_t), (errand_t){.receive = receive, .abandon = abandon});
-    outbox_send(outbox, MESSAGE(want, address_sibling(desk->address, ACTOR_REPLICA), job->id,
-                                .version = want.version, .allow_stale = want.allow_stale));
+    job_add_rpc(job, sizeof(rpc_t), (rpc_t){.receive = receive, .abandon = abandon});
+    outbox_send(outbox, MESSAGE(version_request, address_sibling(context->address, ACTOR_REPLICA),
+                                job->id, .version = version_request.version,
+                                .allow_stale = version_request.allow_stale));
     return STATUS_OK;
 }
 
 status_t job_pin_newest(job_t *job, outbox_t *outbox, failure_t *err) {
-    return job_pin(job, (want_t){0}, outbox, err);
+    return job_pin(job, (version_request_t){0}, outbox, err);
 }
 
 /* No name reaches the tokens, only the two requests that are about them. */
@@ -74,18 +76,18 @@ static status_t collection_of(const message_t *request, const manifest_t *manife
                        : failure_set(err, STATUS_NOT_FOUND, "the database has no tokens");
 }
 
-void job_turn_to(job_t *job, const collection_entry_t *collection) {
+void job_use_collection(job_t *job, const collection_entry_t *collection) {
     job->collection = collection;
-    job->target = (target_t){catalog_manifest(job->catalog)->version, collection->name};
-    job->fingerprint = fingerprint_of_collection(job->desk->fingerprint,
-                                                 catalog_manifest(job->catalog), collection);
+    job->target = (target_t){version_cache_manifest(job->cache)->version, collection->name};
+    job->fingerprint = fingerprint_of_collection(job->context->fingerprint,
+                                                 version_cache_manifest(job->cache), collection);
 }
 
 status_t job_find_collection(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox;
     const collection_entry_t *collection;
-    TRY(collection_of(&job->request, catalog_manifest(job->catalog), &collection, err));
-    job_turn_to(job, collection);
+    TRY(collection_of(&job->request, version_cache_manifest(job->cache), &collection, err));
+    job_use_collection(job, collection);
     return STATUS_OK;
 }
 

@@ -1,4 +1,5 @@
-/* Collection-wide figures, from the aggregator. Tallies that the catalog knows are not asked for.
+/* Collection-wide figures, from the aggregator. Term statistics that the version cache knows are
+ * not asked for.
  */
 #include "actors/coordinator/rpc/rpc.h"
 
@@ -6,115 +7,119 @@
 enum { PARTS_BYTES = 16 << 20, LEAST_PART_BYTES = 2 << 20, MOST_PART_BYTES = 8 << 20 };
 
 typedef struct {
-    errand_t errand;
-    gathered_t *gathered;
+    rpc_t rpc;
+    stats_response_t *stats_response;
     bool summarises;
     assignment_t *assignments;
     size_t assignment_count;
-    tally_t *tallies;
-    size_t tally_count;
+    term_stats_t *term_stats;
+    size_t term_stats_count;
     term_t *unknown;
     size_t *places; /* of each unknown term among all */
     size_t unknown_count;
-} inquire_t;
+} stats_rpc_t;
 
 static address_t aggregator_of(const job_t *job) {
-    return address_of(address_node(job->desk->address), ACTOR_AGGREGATOR, desk_lane(job->desk));
+    return address_of(address_node(job->context->address), ACTOR_AGGREGATOR,
+                      context_lane(job->context));
 }
 
-static status_t receive(errand_t *errand, job_t *job, const message_t *message, int64_t now_ns,
+static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_t now_ns,
                         failure_t *err) {
     (void)now_ns;
-    inquire_t *self = (inquire_t *)errand;
-    if (message->type != MESSAGE_gathered) {
+    stats_rpc_t *self = (stats_rpc_t *)rpc;
+    if (message->type != MESSAGE_stats_response) {
         return STATUS_OK;
     }
-    errand->ended = true;
-    const gathered_t *gathered = &message->gathered;
-    if (gathered->failure.code) {
-        *err = gathered->failure;
+    rpc->ended = true;
+    const stats_response_t *stats_response = &message->stats_response;
+    if (stats_response->failure.code) {
+        *err = stats_response->failure;
         /* Past the first class, only a summary has more room in the next. */
         if (self->summarises || job->size == SIZE_SMALL) {
             job_outgrow(job, err);
         }
         for (size_t i = 0; i < self->assignment_count; i++) {
-            if (self->assignments[i].scanner == gathered->culprit) {
+            if (self->assignments[i].scanner == stats_response->culprit) {
                 return job_blame(job, &self->assignments[i], err);
             }
         }
         return failure_code(err);
     }
-    assert(gathered->tallies_count == self->unknown_count);
+    assert(stats_response->term_stats_count == self->unknown_count);
     for (size_t i = 0; i < self->unknown_count; i++) {
-        self->tallies[self->places[i]] = gathered->tallies[i];
-        catalog_remember(job->catalog, job->target.collection, &self->unknown[i],
-                         gathered->tallies[i]);
+        self->term_stats[self->places[i]] = stats_response->term_stats[i];
+        version_cache_put_stats(job->cache, job->target.collection, &self->unknown[i],
+                                stats_response->term_stats[i]);
     }
-    record_clone(gathered_record(), self->gathered, gathered, &job->arena);
-    self->gathered->tallies = self->tallies;
-    self->gathered->tallies_count = self->tally_count;
+    record_clone(stats_response_record(), self->stats_response, stats_response, &job->arena);
+    self->stats_response->term_stats = self->term_stats;
+    self->stats_response->term_stats_count = self->term_stats_count;
     return STATUS_OK;
 }
 
-static void abandon(errand_t *errand, job_t *job, outbox_t *outbox, failure_t *err) {
-    (void)errand;
+static void abandon(rpc_t *rpc, job_t *job, outbox_t *outbox, failure_t *err) {
+    (void)rpc;
     outbox_send(outbox, MESSAGE(cancel, aggregator_of(job), job->id, .reason = {0}));
     if (err) {
         failure_prefix(err, "the stats aggregator has not answered");
     }
 }
 
-static void recall(inquire_t *self, job_t *job, const term_t *terms, size_t count) {
-    self->tallies = self->gathered->tallies = arena_array(&job->arena, tally_t, count);
-    self->tally_count = self->gathered->tallies_count = count;
+static void recall(stats_rpc_t *self, job_t *job, const term_t *terms, size_t count) {
+    self->term_stats = self->stats_response->term_stats =
+        arena_array(&job->arena, term_stats_t, count);
+    self->term_stats_count = self->stats_response->term_stats_count = count;
     self->unknown = arena_array(&job->arena, term_t, count);
     self->places = arena_array(&job->arena, size_t, count);
     for (size_t i = 0; i < count; i++) {
-        if (!catalog_recall(job->catalog, job->target.collection, &terms[i], &self->tallies[i])) {
+        if (!version_cache_get_stats(job->cache, job->target.collection, &terms[i],
+                                     &self->term_stats[i])) {
             self->unknown[self->unknown_count] = terms[i];
             self->places[self->unknown_count++] = i;
         }
     }
 }
 
-static void set_bounds(inquiry_t *inquiry, const job_t *job, size_t scanners) {
+static void set_bounds(stats_query_t *stats_query, const job_t *job, size_t scanners) {
     const bounds_t *bounds = job_bounds(job);
-    inquiry->most_words = bounds->prefix_words;
-    inquiry->summary.budget_bytes = bounds->summary_bytes;
-    inquiry->summary.most_items = bounds->summary_items;
-    inquiry->response_bytes = bounds->response_bytes;
-    size_t share = PARTS_BYTES * job->desk->atlas.outlook.sightings_count / scanners;
-    inquiry->part_bytes = MINIMUM(MAXIMUM(share, LEAST_PART_BYTES), MOST_PART_BYTES);
+    stats_query->most_words = bounds->prefix_words;
+    stats_query->summary.budget_bytes = bounds->summary_bytes;
+    stats_query->summary.most_items = bounds->summary_items;
+    stats_query->response_bytes = bounds->response_bytes;
+    size_t share = PARTS_BYTES * job->context->cluster.cluster_view.peer_statuses_count / scanners;
+    stats_query->part_bytes = MINIMUM(MAXIMUM(share, LEAST_PART_BYTES), MOST_PART_BYTES);
 }
 
-status_t job_inquire(job_t *job, const inquiry_t *inquiry, gathered_t *gathered, outbox_t *outbox,
-                     failure_t *err) {
-    TRY(job_fit(job, (needs_t){.clauses = inquiry->prefixes_count}, err));
-    inquire_t *self =
-        job_add_errand(job, sizeof *self, (errand_t){.receive = receive, .abandon = abandon});
-    self->gathered = gathered;
-    self->summarises = inquiry->summarises;
-    recall(self, job, inquiry->terms, inquiry->terms_count);
-    self->errand.ended = !self->unknown_count && !inquiry->prefixes_count && !inquiry->summarises;
-    if (self->errand.ended) {
+status_t job_get_stats(job_t *job, const stats_query_t *stats_query,
+                       stats_response_t *stats_response, outbox_t *outbox, failure_t *err) {
+    TRY(job_fit(job, (needs_t){.clauses = stats_query->prefixes_count}, err));
+    stats_rpc_t *self =
+        job_add_rpc(job, sizeof *self, (rpc_t){.receive = receive, .abandon = abandon});
+    self->stats_response = stats_response;
+    self->summarises = stats_query->summarises;
+    recall(self, job, stats_query->terms, stats_query->terms_count);
+    self->rpc.ended =
+        !self->unknown_count && !stats_query->prefixes_count && !stats_query->summarises;
+    if (self->rpc.ended) {
         return STATUS_OK;
     }
     demand_t demand = {job->collection, job->target.version,
-                       .least_rows = inquiry->summarises ? LEAST_ROWS_IN_FULL : UINT64_MAX};
-    TRY(job_route(job, demand, job_shares_scanners(job, &inquiry->source), &self->assignments,
+                       .least_rows = stats_query->summarises ? LEAST_ROWS_IN_FULL : UINT64_MAX};
+    TRY(job_route(job, demand, job_shares_scanners(job, &stats_query->source), &self->assignments,
                   &self->assignment_count, err));
     /* The aggregator gives up a little before the job does, since it knows which shard is late. */
     int64_t remaining_ns = job_deadline_ns(job) - outbox->now_ns;
     message_t *request =
-        MESSAGE(gather, aggregator_of(job), job->id, .target = job->target,
+        MESSAGE(stats_request, aggregator_of(job), job->id, .target = job->target,
                 .fingerprint = job->fingerprint, .budget_ns = remaining_ns - remaining_ns / 16,
-                .timeout_ms = job->timeout_ms, .inquiry = *inquiry);
-    gather_t *gather = &request->gather;
-    gather->inquiry.terms = self->unknown;
-    gather->inquiry.terms_count = self->unknown_count;
-    set_bounds(&gather->inquiry, job, self->assignment_count);
-    gather->assignments = self->assignments;
-    gather->assignments_count = self->assignment_count;
+                .timeout_ms = job->timeout_ms, .stats_query = *stats_query);
+    stats_request_t *stats_request = &request->stats_request;
+    stats_request->stats_query.terms = self->unknown;
+    stats_request->stats_query.terms_count = self->unknown_count;
+    set_bounds(&stats_request->stats_query, job, self->assignment_count);
+    stats_request->assignments = self->assignments;
+    stats_request->assignments_count = self->assignment_count;
     outbox_send(outbox, request);
     return STATUS_OK;
 }

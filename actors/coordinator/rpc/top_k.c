@@ -31,7 +31,7 @@ typedef struct {
 } stream_t;
 
 typedef struct {
-    errand_t errand;
+    rpc_t rpc;
     rank_t rank;
     int64_t started_ns;
     bool publishes;
@@ -43,12 +43,12 @@ typedef struct {
     size_t awaited;
     ranked_t *ranked;
     effort_t *efforts;
-} race_t;
+} top_k_rpc_t;
 
-static stream_t *open_stream(const race_t *race, address_t scanner, uint32_t list) {
-    for (size_t i = 0; i < race->stream_count && list == race->rank.list; i++) {
-        if (race->streams[i].assignment->scanner == scanner && !race->streams[i].complete) {
-            return &race->streams[i];
+static stream_t *open_stream(const top_k_rpc_t *gather, address_t scanner, uint32_t list) {
+    for (size_t i = 0; i < gather->stream_count && list == gather->rank.list; i++) {
+        if (gather->streams[i].assignment->scanner == scanner && !gather->streams[i].complete) {
+            return &gather->streams[i];
         }
     }
     return NULL;
@@ -64,12 +64,12 @@ static status_t check_batches(job_t *job, const stream_t *stream, uint32_t sent,
     return STATUS_OK;
 }
 
-static status_t take_candidates(race_t *race, job_t *job, stream_t *stream,
+static status_t take_candidates(top_k_rpc_t *gather, job_t *job, stream_t *stream,
                                 const candidates_t *batch, failure_t *err) {
     TRY(check_batches(job, stream, batch->batch, err));
     stream->batches++;
     stream->credits_due += batch->packed.size >= LARGE_BATCH_BYTES;
-    race->batches_due -= race->batches_due > 0;
+    gather->batches_due -= gather->batches_due > 0;
     slice_t rest = batch->packed;
     for (candidate_t candidate; rest.size;) {
         if (!candidate_take(&rest, &candidate)) {
@@ -77,32 +77,33 @@ static status_t take_candidates(race_t *race, job_t *job, stream_t *stream,
                            batch->batch);
             return job_blame(job, stream->assignment, err);
         }
-        race->risen |= ranking_add(race->ranking, &candidate);
+        gather->risen |= ranking_add(gather->ranking, &candidate);
     }
     return STATUS_OK;
 }
 
-static bool may_hold_a_hit(const race_t *race, const stream_t *stream) {
-    slice_t last = ranking_cutoff(race->ranking);
+static bool may_hold_a_hit(const top_k_rpc_t *gather, const stream_t *stream) {
+    slice_t last = ranking_cutoff(gather->ranking);
     return stream->withheld.size && (!last.size || slice_compare(stream->withheld, last) < 0);
 }
 
-static void reopen_filled_streams(race_t *race) {
-    for (stream_t *stream = race->streams; stream < race->streams + race->stream_count; stream++) {
-        if (stream->k < race->rank.k && stream->filled && may_hold_a_hit(race, stream)) {
-            *stream = (stream_t){stream->assignment, race->rank.k, .due = true,
+static void reopen_filled_streams(top_k_rpc_t *gather) {
+    for (stream_t *stream = gather->streams; stream < gather->streams + gather->stream_count;
+         stream++) {
+        if (stream->k < gather->rank.k && stream->filled && may_hold_a_hit(gather, stream)) {
+            *stream = (stream_t){stream->assignment, gather->rank.k, .due = true,
                                  .withheld = stream->withheld};
-            race->awaited++;
-            race->risen = true;
+            gather->awaited++;
+            gather->risen = true;
         }
     }
 }
 
-static status_t check_withheld(const race_t *race, job_t *job, failure_t *err) {
-    slice_t last = ranking_cutoff(race->ranking);
-    for (const stream_t *stream = race->streams; stream < race->streams + race->stream_count;
+static status_t check_withheld(const top_k_rpc_t *gather, job_t *job, failure_t *err) {
+    slice_t last = ranking_cutoff(gather->ranking);
+    for (const stream_t *stream = gather->streams; stream < gather->streams + gather->stream_count;
          stream++) {
-        if (may_hold_a_hit(race, stream)) {
+        if (may_hold_a_hit(gather, stream)) {
             failure_format(err, STATUS_INCOMPLETE,
                            "it may have withheld a hit: it applied a cutoff %s",
                            last.size ? "above the last hit" : "although the page is not full");
@@ -112,21 +113,21 @@ static status_t check_withheld(const race_t *race, job_t *job, failure_t *err) {
     return STATUS_OK;
 }
 
-static void add_efforts(race_t *race, const job_t *job, const stream_t *stream,
+static void add_efforts(top_k_rpc_t *gather, const job_t *job, const stream_t *stream,
                         const completion_t *completion) {
     for (size_t i = 0; i < completion->efforts_count; i++) {
         const effort_t *effort = &completion->efforts[i];
         if (effort->shard < job->collection->shards_count) {
-            effort_add(&race->efforts[effort->shard], effort);
-            race->efforts[effort->shard].node = stream->assignment->node;
+            effort_add(&gather->efforts[effort->shard], effort);
+            gather->efforts[effort->shard].node = stream->assignment->node;
         }
     }
 }
 
 /* Once a node has finished all its streams, its time is known. */
-static void observe_pace(const race_t *race, job_t *job, uint32_t node, int64_t now_ns) {
+static void observe_latency(const top_k_rpc_t *gather, job_t *job, uint32_t node, int64_t now_ns) {
     int64_t shards = 0;
-    for (const stream_t *stream = race->streams; stream < race->streams + race->stream_count;
+    for (const stream_t *stream = gather->streams; stream < gather->streams + gather->stream_count;
          stream++) {
         const assignment_t *assignment = stream->assignment;
         if (address_node(assignment->scanner) != node) {
@@ -139,13 +140,14 @@ static void observe_pace(const race_t *race, job_t *job, uint32_t node, int64_t 
             shards += assignment->pieces[i].part == 0;
         }
     }
-    atlas_observe(&job->desk->atlas, node, (now_ns - race->started_ns) / MAXIMUM(shards, 1));
+    cluster_state_observe(&job->context->cluster, node,
+                          (now_ns - gather->started_ns) / MAXIMUM(shards, 1));
 }
 
-static status_t take_completion(race_t *race, job_t *job, stream_t *stream,
+static status_t take_completion(top_k_rpc_t *gather, job_t *job, stream_t *stream,
                                 const completion_t *completion, int64_t now_ns, failure_t *err) {
     stream->complete = true;
-    race->batches_due = 0;
+    gather->batches_due = 0;
     if (receipt_check(&completion->receipt, job->target.version, job->fingerprint, err)) {
         job_outgrow(job, err);
         return job_blame(job, stream->assignment, err);
@@ -153,20 +155,20 @@ static status_t take_completion(race_t *race, job_t *job, stream_t *stream,
     TRY(check_batches(job, stream, completion->batches, err));
     stream->withheld = arena_copy(&job->arena, completion->withheld);
     stream->filled = completion->filled;
-    add_efforts(race, job, stream, completion);
-    observe_pace(race, job, address_node(stream->assignment->scanner), now_ns);
-    if (--race->awaited == 0) {
-        reopen_filled_streams(race);
+    add_efforts(gather, job, stream, completion);
+    observe_latency(gather, job, address_node(stream->assignment->scanner), now_ns);
+    if (--gather->awaited == 0) {
+        reopen_filled_streams(gather);
     }
-    if (race->awaited) {
+    if (gather->awaited) {
         return STATUS_OK;
     }
-    race->errand.ended = true;
-    TRY(check_withheld(race, job, err));
-    *race->ranked = ranking_list(race->ranking, &job->lists);
-    const order_t *order = &race->rank.order;
-    for (size_t i = 0; order->titled && i < race->ranked->count; i++) {
-        if (!order_admits_key(order, race->ranked->hits[i].title.size)) {
+    gather->rpc.ended = true;
+    TRY(check_withheld(gather, job, err));
+    *gather->ranked = ranking_list(gather->ranking, &job->lists);
+    const order_t *order = &gather->rank.order;
+    for (size_t i = 0; order->titled && i < gather->ranked->count; i++) {
+        if (!order_admits_key(order, gather->ranked->hits[i].title.size)) {
             order_key_too_long(order, err);
             return job_outgrow(job, err);
         }
@@ -174,73 +176,76 @@ static status_t take_completion(race_t *race, job_t *job, stream_t *stream,
     return STATUS_OK;
 }
 
-static status_t receive(errand_t *errand, job_t *job, const message_t *message, int64_t now_ns,
+static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_t now_ns,
                         failure_t *err) {
-    race_t *race = (race_t *)errand;
+    top_k_rpc_t *gather = (top_k_rpc_t *)rpc;
     if (message->type == MESSAGE_candidates) {
-        stream_t *stream = open_stream(race, message->from, message->candidates.list);
-        return stream ? take_candidates(race, job, stream, &message->candidates, err) : STATUS_OK;
+        stream_t *stream = open_stream(gather, message->from, message->candidates.list);
+        return stream ? take_candidates(gather, job, stream, &message->candidates, err) : STATUS_OK;
     }
     if (message->type == MESSAGE_completion) {
-        stream_t *stream = open_stream(race, message->from, message->completion.list);
-        return stream ? take_completion(race, job, stream, &message->completion, now_ns, err)
+        stream_t *stream = open_stream(gather, message->from, message->completion.list);
+        return stream ? take_completion(gather, job, stream, &message->completion, now_ns, err)
                       : STATUS_OK;
     }
     return STATUS_OK;
 }
 
-static void ask(const race_t *race, stream_t *stream, const job_t *job, outbox_t *outbox) {
-    message_t request = {
-        .type = MESSAGE_rank, .to = stream->assignment->scanner, .id = job->id, .rank = race->rank};
+static void ask(const top_k_rpc_t *gather, stream_t *stream, const job_t *job, outbox_t *outbox) {
+    message_t request = {.type = MESSAGE_rank,
+                         .to = stream->assignment->scanner,
+                         .id = job->id,
+                         .rank = gather->rank};
     rank_t *rank = &request.rank;
     rank->target = job->target;
     rank->pieces = stream->assignment->pieces;
     rank->pieces_count = stream->assignment->pieces_count;
     rank->k = stream->k;
-    rank->stream = race->publishes;
+    rank->stream = gather->publishes;
     rank->order.after = stream->withheld.size ? stream->withheld : rank->order.after;
     outbox_send(outbox, &request);
     stream->due = false;
 }
 
 /* About once for each round of batches, or the messages would grow as the square of the streams. */
-static void publish_cutoff(race_t *race, const job_t *job, outbox_t *outbox) {
-    slice_t key = ranking_cutoff(race->ranking);
-    if (!race->publishes || !race->risen || race->batches_due || !key.size) {
+static void publish_cutoff(top_k_rpc_t *gather, const job_t *job, outbox_t *outbox) {
+    slice_t key = ranking_cutoff(gather->ranking);
+    if (!gather->publishes || !gather->risen || gather->batches_due || !key.size) {
         return;
     }
-    race->risen = false;
-    race->batches_due = race->awaited;
-    message_t *cutoff = MESSAGE(cutoff, address_sibling(job->desk->address, ACTOR_BROADCAST),
-                                job->id, .list = race->rank.list, .key = key);
-    if (desk_lane(job->desk) == LANE_LIGHT) {
+    gather->risen = false;
+    gather->batches_due = gather->awaited;
+    message_t *cutoff = MESSAGE(cutoff, address_sibling(job->context->address, ACTOR_BROADCAST),
+                                job->id, .list = gather->rank.list, .key = key);
+    if (context_lane(job->context) == LANE_LIGHT) {
         outbox_send(outbox, cutoff);
     }
-    for (size_t i = 0; i < race->stream_count; i++) {
-        if (!race->streams[i].complete) {
-            cutoff->to = race->streams[i].assignment->scanner;
+    for (size_t i = 0; i < gather->stream_count; i++) {
+        if (!gather->streams[i].complete) {
+            cutoff->to = gather->streams[i].assignment->scanner;
             outbox_send(outbox, cutoff);
         }
     }
 }
 
-static void advance(errand_t *errand, job_t *job, outbox_t *outbox) {
-    race_t *race = (race_t *)errand;
-    for (stream_t *stream = race->streams; stream < race->streams + race->stream_count; stream++) {
+static void advance(rpc_t *rpc, job_t *job, outbox_t *outbox) {
+    top_k_rpc_t *gather = (top_k_rpc_t *)rpc;
+    for (stream_t *stream = gather->streams; stream < gather->streams + gather->stream_count;
+         stream++) {
         if (stream->due) {
-            ask(race, stream, job, outbox);
+            ask(gather, stream, job, outbox);
         }
         for (; stream->credits_due; stream->credits_due--) {
             outbox_send(outbox, MESSAGE(credit, stream->assignment->scanner, job->id,
-                                        .list = race->rank.list));
+                                        .list = gather->rank.list));
         }
     }
-    publish_cutoff(race, job, outbox);
+    publish_cutoff(gather, job, outbox);
 }
 
-static void abandon(errand_t *errand, job_t *job, outbox_t *outbox, failure_t *err) {
-    const race_t *race = (race_t *)errand;
-    for (const stream_t *stream = race->streams; stream < race->streams + race->stream_count;
+static void abandon(rpc_t *rpc, job_t *job, outbox_t *outbox, failure_t *err) {
+    const top_k_rpc_t *gather = (top_k_rpc_t *)rpc;
+    for (const stream_t *stream = gather->streams; stream < gather->streams + gather->stream_count;
          stream++) {
         if (!stream->complete) {
             outbox_send(outbox,
@@ -254,8 +259,8 @@ static void abandon(errand_t *errand, job_t *job, outbox_t *outbox, failure_t *e
     }
 }
 
-static void release(errand_t *errand) {
-    ranking_destroy(&((race_t *)errand)->ranking);
+static void release(rpc_t *rpc) {
+    ranking_destroy(&((top_k_rpc_t *)rpc)->ranking);
 }
 
 /* Groups are not spread over the shards as ids are. */
@@ -265,20 +270,20 @@ static uint32_t first_quota(const job_t *job, const rank_t *rank, const assignme
     return has_quotas ? quota_of(assignment, job->collection->shards_count, rank->k) : rank->k;
 }
 
-static status_t route(job_t *job, const rank_t *rank, demand_t demand, assignment_t **assignments,
-                      size_t *count, failure_t *err) {
+static status_t routing(job_t *job, const rank_t *rank, demand_t demand, assignment_t **assignments,
+                        size_t *count, failure_t *err) {
     TRY(job_route(job, demand, job_shares_scanners(job, &rank->source), assignments, count, err));
     size_t candidates = 0;
     for (size_t i = 0; i < *count; i++) {
         candidates += first_quota(job, rank, &(*assignments)[i], *count);
     }
-    return candidates <= SHARED_CANDIDATES * job->desk->atlas.outlook.sightings_count
+    return candidates <= SHARED_CANDIDATES * job->context->cluster.cluster_view.peer_statuses_count
                ? STATUS_OK
                : job_route(job, demand, false, assignments, count, err);
 }
 
-status_t job_race(job_t *job, const rank_t *rank, ranked_t *ranked, effort_t *efforts,
-                  outbox_t *outbox, failure_t *err) {
+status_t job_top_k(job_t *job, const rank_t *rank, ranked_t *ranked, effort_t *efforts,
+                   outbox_t *outbox, failure_t *err) {
     TRY(job_fit(job, (needs_t){.hits = rank->k}, err));
     bool reads_all = rank->source.kind == SOURCE_VECTOR || !order_is_by_score(&rank->order);
     demand_t demand = {job->collection, job->target.version,
@@ -288,23 +293,24 @@ status_t job_race(job_t *job, const rank_t *rank, ranked_t *ranked, effort_t *ef
     demand.least_rows = is_whole ? UINT64_MAX : demand.least_rows;
     assignment_t *assignments;
     size_t count;
-    TRY(route(job, rank, demand, &assignments, &count, err));
-    race_t *race = job_add_errand(
-        job, sizeof *race,
-        (errand_t){.receive = receive, .advance = advance, .abandon = abandon, .release = release});
-    race->started_ns = outbox->now_ns;
-    race->stream_count = race->awaited = count;
-    race->streams = arena_array(&job->arena, stream_t, race->stream_count);
-    race->rank = *rank;
+    TRY(routing(job, rank, demand, &assignments, &count, err));
+    top_k_rpc_t *gather = job_add_rpc(
+        job, sizeof *gather,
+        (rpc_t){.receive = receive, .advance = advance, .abandon = abandon, .release = release});
+    gather->started_ns = outbox->now_ns;
+    gather->stream_count = gather->awaited = count;
+    gather->streams = arena_array(&job->arena, stream_t, gather->stream_count);
+    gather->rank = *rank;
     uint64_t key_bytes = MAXIMUM(job_bounds(job)->key_bytes / rank->k, SHORT_KEY_BYTES);
-    race->rank.order.most_key_bytes = (uint32_t)MINIMUM(key_bytes, LIMIT_KEY_BYTES);
-    race->publishes = rank->share && race->stream_count > 1; /* a lone scanner knows it already */
-    race->ranking = ranking_new(rank->k);
-    race->ranked = ranked;
-    race->efforts = efforts;
+    gather->rank.order.most_key_bytes = (uint32_t)MINIMUM(key_bytes, LIMIT_KEY_BYTES);
+    gather->publishes =
+        rank->share && gather->stream_count > 1; /* a lone scanner knows it already */
+    gather->ranking = ranking_new(rank->k);
+    gather->ranked = ranked;
+    gather->efforts = efforts;
     for (size_t i = 0; i < count; i++) {
         uint32_t k = first_quota(job, rank, &assignments[i], count);
-        race->streams[i] = (stream_t){&assignments[i], k, .due = true};
+        gather->streams[i] = (stream_t){&assignments[i], k, .due = true};
     }
     return STATUS_OK;
 }

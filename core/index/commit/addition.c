@@ -8,11 +8,11 @@
 #include "core/index/merge/training.h"
 #include "core/schema/suggest_fields.h"
 
-static status_t open_views(revision_t *revision, const shard_entry_t *shard, view_t **views,
+static status_t open_views(transaction_t *transaction, const shard_entry_t *shard, view_t **views,
                            failure_t *err) {
-    *views = arena_array(revision->workshop.arena, view_t, shard->segments_count);
+    *views = arena_array(transaction->staged.arena, view_t, shard->segments_count);
     for (size_t i = 0; i < shard->segments_count; i++) {
-        TRY(shelf_view(revision->workshop.shelf, &shard->segments[i], &(*views)[i], err));
+        TRY(reader_pool_view(transaction->staged.readers, &shard->segments[i], &(*views)[i], err));
     }
     return STATUS_OK;
 }
@@ -62,13 +62,13 @@ static void digester_free(digester_t *self, size_t segments) {
 }
 
 /* Kills the shard's live rows that have any of the `doomed` ids, and adds their number. */
-static status_t kill_ids(revision_t *revision, const shard_entry_t *shard, id_heap_t *doomed,
-                         uint64_t *killed, digest_t *digest, failure_t *err) {
+static status_t delete_ids(transaction_t *transaction, const shard_entry_t *shard,
+                           id_heap_t *doomed, uint64_t *deleted, digest_t *digest, failure_t *err) {
     if (!id_heap_least(doomed)) {
         return STATUS_OK;
     }
     view_t *views;
-    TRY(open_views(revision, shard, &views, err));
+    TRY(open_views(transaction, shard, &views, err));
     id_heap_t stored = {0};
     add_views(&stored, views, shard->segments_count);
     const id_cursor_t *wanted;
@@ -84,9 +84,9 @@ static status_t kill_ids(revision_t *revision, const shard_entry_t *shard, id_he
         } else if (order > 0) {
             id_heap_skip(&stored, wanted->id);
         } else {
-            bool was_live = revision_kill(revision, &shard->segments[found->run],
-                                          &views[found->run], (uint32_t)found->row);
-            *killed += was_live;
+            bool was_live = transaction_delete_row(transaction, &shard->segments[found->run],
+                                                   &views[found->run], (uint32_t)found->row);
+            *deleted += was_live;
             status = was_live && digest ? digest_row(&digester, found, err) : STATUS_OK;
             id_heap_step(&stored);
         }
@@ -97,10 +97,10 @@ static status_t kill_ids(revision_t *revision, const shard_entry_t *shard, id_he
 }
 
 /* The segments of all shards are walked together, so that the ids are read once. */
-status_t addition_kill_sorted(revision_t *revision, pending_t *pending,
-                              const collection_entry_t *collection, bytes_t ids, uint64_t *killed,
-                              failure_t *err) {
-    arena_t *arena = revision->workshop.arena;
+status_t addition_delete_sorted(transaction_t *transaction, pending_t *pending,
+                                const collection_entry_t *collection, bytes_t ids,
+                                uint64_t *deleted, failure_t *err) {
+    arena_t *arena = transaction->staged.arena;
     packed_list_t list;
     TRY(packed_list_open(&list, ids, err));
     shard_entry_t all = {0};
@@ -110,22 +110,22 @@ status_t addition_kill_sorted(revision_t *revision, pending_t *pending,
         }
     }
     view_t *views;
-    TRY(open_views(revision, &all, &views, err));
+    TRY(open_views(transaction, &all, &views, err));
     id_heap_t stored = {0};
     add_views(&stored, views, all.segments_count);
     status_t status = STATUS_OK;
     slice_t id;
     for (size_t i = 0; i < list.count && !(status = packed_list_next_id(&list, &id, arena, err));
          i++) {
-        *killed += pending_set(pending, collection->name, id, NULL);
+        *deleted += pending_set(pending, collection->name, id, NULL);
         const id_cursor_t *found;
         for (int order;
              (found = id_heap_least(&stored)) && (order = slice_compare(found->id, id)) <= 0;) {
             if (order < 0) {
                 id_heap_skip(&stored, id);
             } else {
-                *killed += revision_kill(revision, &all.segments[found->run], &views[found->run],
-                                         (uint32_t)found->row);
+                *deleted += transaction_delete_row(transaction, &all.segments[found->run],
+                                                   &views[found->run], (uint32_t)found->row);
                 id_heap_step(&stored);
             }
         }
@@ -135,17 +135,18 @@ status_t addition_kill_sorted(revision_t *revision, pending_t *pending,
 }
 
 /* A dead row among the new segments has lost to a live one there, so its id counts all the same. */
-static status_t add_segments(revision_t *revision, shard_entry_t *shard, const shard_entry_t *added,
-                             uint64_t *replaced, digest_t *digest, failure_t *err) {
+static status_t add_segments(transaction_t *transaction, shard_entry_t *shard,
+                             const shard_entry_t *added, uint64_t *replaced, digest_t *digest,
+                             failure_t *err) {
     view_t *views;
-    TRY(open_views(revision, added, &views, err));
+    TRY(open_views(transaction, added, &views, err));
     id_heap_t doomed = {0};
     add_views(&doomed, views, added->segments_count);
-    status_t status = kill_ids(revision, shard, &doomed, replaced, digest, err);
+    status_t status = delete_ids(transaction, shard, &doomed, replaced, digest, err);
     free(doomed.items);
     TRY(status);
     for (size_t i = 0; i < added->segments_count; i++) {
-        arena_push(revision->workshop.arena, shard->segments, shard->segments_count,
+        arena_push(transaction->staged.arena, shard->segments, shard->segments_count,
                    added->segments[i]);
     }
     return check_views(views, added->segments_count, err);
@@ -190,12 +191,12 @@ static bool is_kept(const codec_entry_t *codec, const collection_entry_t *collec
 }
 
 /* The addition, rebuilt if the shards or the codecs that it assumed are out of date. */
-static status_t bring_up_to_date(collection_entry_t *out, workshop_t *workshop,
+static status_t bring_up_to_date(collection_entry_t *out, staged_files_t *staged,
                                  const collection_entry_t *collection, const change_t *change,
                                  failure_t *err) {
     const collection_entry_t *built = &change->addition;
     *out = *built;
-    out->codecs = arena_array(workshop->arena, codec_entry_t, built->codecs_count);
+    out->codecs = arena_array(staged->arena, codec_entry_t, built->codecs_count);
     out->codecs_count = 0;
     for (size_t i = 0; i < built->codecs_count; i++) {
         bool kept = is_kept(&built->codecs[i], collection, change);
@@ -207,16 +208,16 @@ static status_t bring_up_to_date(collection_entry_t *out, workshop_t *workshop,
     if (out->codecs_count == built->codecs_count && out->shards_count == collection->shards_count) {
         return STATUS_OK;
     }
-    return merge_split(workshop, out, collection->shards_count, err);
+    return merge_split(staged, out, collection->shards_count, err);
 }
 
-static status_t displace_pending(revision_t *revision, pending_t *pending, slice_t collection,
+static status_t displace_pending(transaction_t *transaction, pending_t *pending, slice_t collection,
                                  const collection_entry_t *addition, uint64_t *replaced,
                                  failure_t *err) {
     const document_t *document;
     for (size_t at = 0; (document = pending_next(pending, collection, &at));) {
-        location_t location;
-        TRY(revision_find(revision, addition, document->id, &location, err));
+        row_location_t location;
+        TRY(transaction_find(transaction, addition, document->id, &location, err));
         if (location.entry) {
             *replaced += pending_set(pending, collection, document->id, NULL);
         }
@@ -224,28 +225,28 @@ static status_t displace_pending(revision_t *revision, pending_t *pending, slice
     return STATUS_OK;
 }
 
-status_t addition_apply(revision_t *revision, pending_t *pending, collection_entry_t *collection,
-                        const change_t *change, outcome_t *outcome, digest_t *digest,
-                        failure_t *err) {
-    workshop_t *workshop = &revision->workshop;
+status_t addition_apply(transaction_t *transaction, pending_t *pending,
+                        collection_entry_t *collection, const change_t *change, outcome_t *outcome,
+                        digest_t *digest, failure_t *err) {
+    staged_files_t *staged = &transaction->staged;
     schema_t stored = collection->schema;
     collection_entry_t addition;
-    TRY(schema_merge(&collection->schema, &stored, &change->addition.schema, workshop->arena, err));
+    TRY(schema_merge(&collection->schema, &stored, &change->addition.schema, staged->arena, err));
     if (collection_documents(&change->addition) &&
         !suggest_fields_serve(&change->addition.schema, &collection->schema)) {
         return failure_set(err, STATUS_CONFLICT,
                            "the collection's suggestions were set up while these documents were "
                            "being indexed: write them again");
     }
-    TRY(check_files(workshop->store, change, workshop->arena, err));
-    TRY(bring_up_to_date(&addition, workshop, collection, change, err));
-    revision_detach(revision, collection);
-    revision_add_codecs(revision, collection, &addition);
+    TRY(check_files(staged->store, change, staged->arena, err));
+    TRY(bring_up_to_date(&addition, staged, collection, change, err));
+    transaction_detach(transaction, collection);
+    transaction_add_codecs(transaction, collection, &addition);
     uint64_t replaced = 0;
-    TRY(displace_pending(revision, pending, collection->name, &addition, &replaced, err));
+    TRY(displace_pending(transaction, pending, collection->name, &addition, &replaced, err));
     for (size_t i = 0; i < collection->shards_count; i++) {
-        TRY(add_segments(revision, &collection->shards[i], &addition.shards[i], &replaced, digest,
-                         err));
+        TRY(add_segments(transaction, &collection->shards[i], &addition.shards[i], &replaced,
+                         digest, err));
     }
     outcome->replaced += replaced;
     outcome->added += collection_documents(&addition) - replaced;

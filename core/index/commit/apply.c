@@ -14,11 +14,11 @@
 #include "core/search/filter/filter.h"
 
 /* Kills the segment's live rows that pass the filter, and adds their number. */
-static status_t kill_passing(revision_t *revision, const segment_entry_t *entry,
-                             const filter_t *filter, const schema_t *schema, uint64_t *killed,
-                             arena_t *arena, failure_t *err) {
+static status_t delete_passing(transaction_t *transaction, const segment_entry_t *entry,
+                               const filter_t *filter, const schema_t *schema, uint64_t *deleted,
+                               arena_t *arena, failure_t *err) {
     span_t span = {0};
-    TRY(shelf_view(revision->workshop.shelf, entry, &span.view, err));
+    TRY(reader_pool_view(transaction->staged.readers, entry, &span.view, err));
     uint32_t rows = span.end_row = segment_rows(span.view.segment);
     span.mask = view_live(&span.view);
     scan_t *scan;
@@ -27,13 +27,13 @@ static status_t kill_passing(revision_t *revision, const segment_entry_t *entry,
     }
     scan->destroy(scan);
     for (size_t row = 0; (row = bitset_next(span.mask, row, rows)) < rows; row++) {
-        *killed += revision_kill(revision, entry, &span.view, (uint32_t)row);
+        *deleted += transaction_delete_row(transaction, entry, &span.view, (uint32_t)row);
     }
     return view_check(&span.view, err);
 }
 
-static status_t kill_all_passing(revision_t *revision, const collection_entry_t *collection,
-                                 const filter_t *filter, uint64_t *deleted, failure_t *err) {
+static status_t delete_all_passing(transaction_t *transaction, const collection_entry_t *collection,
+                                   const filter_t *filter, uint64_t *deleted, failure_t *err) {
     if (filter->conditions_count == 0) {
         return failure_set(err, STATUS_INVALID,
                            "the filter of a delete is empty; to delete every document, say "
@@ -46,38 +46,40 @@ static status_t kill_all_passing(revision_t *revision, const collection_entry_t 
         const shard_entry_t *shard = &collection->shards[i];
         for (size_t j = 0; !status && j < shard->segments_count; j++) {
             arena_reset(&arena);
-            status = kill_passing(revision, &shard->segments[j], filter, &collection->schema,
-                                  deleted, &arena, err);
+            status = delete_passing(transaction, &shard->segments[j], filter, &collection->schema,
+                                    deleted, &arena, err);
         }
     }
     arena_free(&arena);
     return status;
 }
 
-static status_t delete_where(revision_t *revision, const collection_entry_t *collection,
+static status_t delete_where(transaction_t *transaction, const collection_entry_t *collection,
                              const value_t *where, uint64_t *deleted, failure_t *err) {
     arena_t arena = {0};
     filter_t filter;
     bool failed = filter_compile(&filter, where, &collection->schema, &arena, err) ||
-                  kill_all_passing(revision, collection, &filter, deleted, err);
+                  delete_all_passing(transaction, collection, &filter, deleted, err);
     arena_free(&arena);
     return failed ? failure_code(err) : STATUS_OK;
 }
 
-static status_t delete_ids(const writer_t *writer, bytes_t ids, uint64_t *deleted, failure_t *err) {
+static status_t delete_ids(const document_writer_t *writer, bytes_t ids, uint64_t *deleted,
+                           failure_t *err) {
     packed_list_t list;
     TRY(packed_list_open(&list, ids, err));
     for (size_t i = 0; i < list.count; i++) {
         slice_t id;
-        TRY(packed_list_next_id(&list, &id, writer->revision->workshop.arena, err));
+        TRY(packed_list_next_id(&list, &id, writer->transaction->staged.arena, err));
         TRY(upsert_delete(writer, id, deleted, err));
     }
     return STATUS_OK;
 }
 
 /* Drops the pending documents, and counts those and the stored ones, which the caller drops. */
-static uint64_t clear(revision_t *revision, pending_t *pending, collection_entry_t *collection) {
-    uint64_t documents = revision_documents(revision, collection);
+static uint64_t clear(transaction_t *transaction, pending_t *pending,
+                      collection_entry_t *collection) {
+    uint64_t documents = transaction_documents(transaction, collection);
     const document_t *document;
     for (size_t at = 0; (document = pending_next(pending, collection->name, &at));) {
         documents += pending_set(pending, collection->name, document->id, NULL);
@@ -94,9 +96,9 @@ static bool has_schema(const change_t *change) {
 }
 
 /* An addition was built from the restarted schema, and brings it along. */
-static status_t restart(revision_t *revision, collection_entry_t *collection,
+static status_t restart(transaction_t *transaction, collection_entry_t *collection,
                         const change_t *change, const schema_t *given, failure_t *err) {
-    arena_t *arena = revision->workshop.arena;
+    arena_t *arena = transaction->staged.arena;
     schema_t stored = has_addition(change) ? change->addition.schema : collection->schema;
     size_t shards = change->shards ? change->shards : collection->shards_count;
     *collection = (collection_entry_t){.name = collection->name,
@@ -121,34 +123,35 @@ static status_t declare(collection_entry_t *collection, const change_t *change,
 }
 
 /* The change's collection, which is made if it is missing and the change has what it takes. */
-static status_t find_collection(collection_entry_t **out, revision_t *revision,
+static status_t find_collection(collection_entry_t **out, transaction_t *transaction,
                                 const change_t *change, failure_t *err) {
-    *out = revision_collection(revision, change->collection);
+    *out = transaction_collection(transaction, change->collection);
     if (*out) {
         return STATUS_OK;
     }
     if (!has_addition(change) && !has_schema(change) && !change->packed.upserts.size) {
         const collection_entry_t *missing;
-        TRY(manifest_require(&revision->manifest, change->collection, &missing, err));
+        TRY(manifest_require(&transaction->manifest, change->collection, &missing, err));
     }
     schema_t schema = has_addition(change) ? change->addition.schema : schema_default();
     size_t usual = has_addition(change) ? change->addition.shards_count : change->usual_shards;
     size_t shards = change->shards ? change->shards : MAXIMUM(usual, 1);
-    *out = revision_add_collection(revision, change->collection, &schema, shards);
+    *out = transaction_add_collection(transaction, change->collection, &schema, shards);
     return STATUS_OK;
 }
 
-static status_t prepare(revision_t *revision, pending_t *pending, collection_entry_t *collection,
-                        const change_t *change, outcome_t *outcome, failure_t *err) {
+static status_t prepare(transaction_t *transaction, pending_t *pending,
+                        collection_entry_t *collection, const change_t *change, outcome_t *outcome,
+                        failure_t *err) {
     schema_t given = schema_default();
     if (has_schema(change)) {
-        TRY(schema_parse(&given, &change->schema, revision->workshop.arena, err));
+        TRY(schema_parse(&given, &change->schema, transaction->staged.arena, err));
     }
     if (change->replace) {
-        outcome->deleted = clear(revision, pending, collection);
-        TRY(restart(revision, collection, change, &given, err));
+        outcome->deleted = clear(transaction, pending, collection);
+        TRY(restart(transaction, collection, change, &given, err));
     }
-    return has_schema(change) ? declare(collection, change, &given, revision->workshop.arena, err)
+    return has_schema(change) ? declare(collection, change, &given, transaction->staged.arena, err)
                               : STATUS_OK;
 }
 
@@ -175,15 +178,15 @@ static status_t defer_if_outdated(const change_t *change, status_t status, failu
     return status;
 }
 
-static status_t add_prebuilt(const writer_t *writer, const change_t *change, outcome_t *outcome,
-                             digest_t *digest, failure_t *err) {
-    status_t status = addition_apply(writer->revision, writer->pending, writer->collection, change,
-                                     outcome, digest, err);
+static status_t add_prebuilt(const document_writer_t *writer, const change_t *change,
+                             outcome_t *outcome, digest_t *digest, failure_t *err) {
+    status_t status = addition_apply(writer->transaction, writer->pending, writer->collection,
+                                     change, outcome, digest, err);
     return defer_if_outdated(change, status, err);
 }
 
-status_t change_apply_patched(const writer_t *writer, const change_t *change, outcome_t *outcome,
-                              digest_t *digest, failure_t *err) {
+status_t change_apply_patched(const document_writer_t *writer, const change_t *change,
+                              outcome_t *outcome, digest_t *digest, failure_t *err) {
     change_t patched = *change;
     patched.addition = *change->prepared.patched;
     TRY(collection_check_shards(patched.addition.shards_count, err));
@@ -192,7 +195,7 @@ status_t change_apply_patched(const writer_t *writer, const change_t *change, ou
 
 /* `untouched` says that the collection is just as the patches were prepared for. A document that
  * has gone, or is pending, is missing from the digest. */
-static status_t add_patched(const writer_t *writer, const change_t *change, bool untouched,
+static status_t add_patched(const document_writer_t *writer, const change_t *change, bool untouched,
                             outcome_t *outcome, failure_t *err) {
     digest_t found = 0;
     TRY(change_apply_patched(writer, change, outcome, untouched ? NULL : &found, err));
@@ -202,9 +205,9 @@ static status_t add_patched(const writer_t *writer, const change_t *change, bool
 }
 
 /* Upserts are read first, so that the filter may name the fields that they bring. */
-static status_t edit_documents(const writer_t *writer, const change_t *change, bool untouched,
-                               outcome_t *outcome, failure_t *err) {
-    revision_t *revision = writer->revision;
+static status_t edit_documents(const document_writer_t *writer, const change_t *change,
+                               bool untouched, outcome_t *outcome, failure_t *err) {
+    transaction_t *transaction = writer->transaction;
     collection_entry_t *collection = writer->collection;
     documents_t upserts;
     TRY(upsert_read(writer, change->packed.upserts, &upserts, err));
@@ -212,14 +215,14 @@ static status_t edit_documents(const writer_t *writer, const change_t *change, b
         schema_t stored = collection->schema;
         status_t status = has_addition(change)
                               ? schema_merge(&collection->schema, &stored, &change->addition.schema,
-                                             revision->workshop.arena, err)
+                                             transaction->staged.arena, err)
                               : STATUS_OK;
         TRY(defer_if_outdated(change, status, err));
-        TRY(delete_where(revision, collection, &change->delete_where, &outcome->deleted, err));
+        TRY(delete_where(transaction, collection, &change->delete_where, &outcome->deleted, err));
     }
     bytes_t ids = change->packed.delete_ids;
-    TRY(change->prepared.done ? addition_kill_sorted(revision, writer->pending, collection, ids,
-                                                     &outcome->deleted, err)
+    TRY(change->prepared.done ? addition_delete_sorted(transaction, writer->pending, collection,
+                                                       ids, &outcome->deleted, err)
                               : delete_ids(writer, ids, &outcome->deleted, err));
     TRY(upsert_put(writer, upserts, outcome, err));
     TRY(patch_apply(writer, change->packed.patches, outcome, err));
@@ -241,31 +244,31 @@ static status_t check_preparation(const preparation_t *prepared,
     return STATUS_OK;
 }
 
-status_t change_apply(revision_t *revision, pending_t *pending, const change_t *change,
+status_t change_apply(transaction_t *transaction, pending_t *pending, const change_t *change,
                       outcome_t *outcome, failure_t *err) {
-    collection_entry_t *collection = revision_collection(revision, change->collection);
+    collection_entry_t *collection = transaction_collection(transaction, change->collection);
     const preparation_t *prepared = &change->prepared;
     TRY(check_preparation(prepared, collection, err));
     bool untouched = prepared->patched_count &&
                      prepared->collection_digest == change_digest_collection(collection);
     TRY(collection_check_shards(MAXIMUM(change->shards, change->addition.shards_count), err));
     TRY(collection_check_shards(change->usual_shards, err));
-    TRY(find_collection(&collection, revision, change, err));
+    TRY(find_collection(&collection, transaction, change, err));
     if (change->drop) {
-        outcome->deleted = clear(revision, pending, collection);
-        revision_remove_collection(revision, collection);
+        outcome->deleted = clear(transaction, pending, collection);
+        transaction_remove_collection(transaction, collection);
         return STATUS_OK;
     }
-    if (merge_order_is_set(&change->merge)) {
-        revision_detach(revision, collection);
-        return merge_apply(revision, change->collection, &change->merge, err);
+    if (prepared_merge_is_set(&change->merge)) {
+        transaction_detach(transaction, collection);
+        return merge_apply(transaction, change->collection, &change->merge, err);
     }
     if (change->recalls.field.size) {
-        recall_store(collection, &change->recalls, revision->workshop.arena);
+        recall_store(collection, &change->recalls, transaction->staged.arena);
         return STATUS_OK;
     }
-    TRY(prepare(revision, pending, collection, change, outcome, err));
-    writer_t writer = {revision, pending, collection, change->may_defer};
+    TRY(prepare(transaction, pending, collection, change, outcome, err));
+    document_writer_t writer = {transaction, pending, collection, change->may_defer};
     TRY(edit_documents(&writer, change, untouched, outcome, err));
     collection->churn += outcome->added + outcome->replaced + outcome->deleted;
     /* Once stored, a parameter is no longer one that this write gave. */

@@ -1,4 +1,4 @@
-/* What one change does to a revision. */
+/* What one change does to a transaction. */
 #pragma once
 
 #include "core/index/commit/change.h"
@@ -6,11 +6,11 @@
 
 /* Adds its counts to `outcome`. A failure leaves edits behind, for the caller to undo. A filter or
  * a merge reads segments alone, so before one the collection must have no pending documents. */
-MUST_CHECK status_t change_apply(revision_t *revision, pending_t *pending, const change_t *change,
-                                 outcome_t *outcome, failure_t *err);
+MUST_CHECK status_t change_apply(transaction_t *transaction, pending_t *pending,
+                                 const change_t *change, outcome_t *outcome, failure_t *err);
 
 /* Only adds the patched documents of a prepared change. `digest` is as for addition_apply. */
-MUST_CHECK status_t change_apply_patched(const writer_t *writer, const change_t *change,
+MUST_CHECK status_t change_apply_patched(const document_writer_t *writer, const change_t *change,
                                          outcome_t *outcome, digest_t *digest, failure_t *err);
 
 /* Changes whenever the collection's entry does. It is 0 for NULL alone. */

@@ -105,7 +105,7 @@ status_t change_declare(change_t *change, const value_t *body, arena_t *arena, f
     return change_pack(change, arena, err);
 }
 
-/* Upkeep makes versions too, but nothing that a condition could be about. */
+/* Maintenance makes versions too, but nothing that a condition could be about. */
 status_t change_check_condition(const change_t *change, const manifest_t *manifest,
                                 failure_t *err) {
     if (change->conditional &&

@@ -53,7 +53,7 @@ RECORD(preparation);
  * number is a `conflict`. Only an `internal` change, which no user writes, may name an internal
  * collection.
  *
- * `id` is unique, and names the change's verdict. `base_version` is the newest that its submitter
+ * `id` is unique, and names the change's result. `base_version` is the newest that its submitter
  * knew. A `conditional` change is a `conflict` unless it follows `if_version`. One that repeats an
  * `idempotency_key` gets the first outcome; keys age by `time_s`, seconds since 1970, which the
  * ingestor sets. `files` are those that were put in the store for this change alone.
@@ -84,7 +84,7 @@ RECORD(preparation);
     ONE(uint64, if_version)         \
     ONE(text, idempotency_key)      \
     ONE(int64, time_s)              \
-    ONE(merge_order, merge)         \
+    ONE(prepared_merge, merge)      \
     ONE(value, schema)              \
     ONE(value, delete_where)        \
     MANY(text, delete_ids)          \
@@ -105,8 +105,8 @@ RECORD(preparation);
 RECORD(change);
 
 /* Whether it leaves the documents and the schema as they are. */
-static inline bool change_is_upkeep(const change_t *change) {
-    return merge_order_is_set(&change->merge) || change->recalls.field.size;
+static inline bool change_is_maintenance(const change_t *change) {
+    return prepared_merge_is_set(&change->merge) || change->recalls.field.size;
 }
 
 /* A change that weighs more is not applied in the committer's memory, but prepared. */
@@ -152,16 +152,16 @@ MUST_CHECK status_t change_check_condition(const change_t *change, const manifes
                                            failure_t *err);
 
 /* Applies the first `*decided` (at least one) of the changes, in order, as one version, and returns
- * once that is durable. Each gets a verdict; one that fails does so alone, and leaves no trace. The
+ * once that is durable. Each gets a result; one that fails does so alone, and leaves no trace. The
  * files of decided changes that the version does not need are removed. `newest` is the caller's
  * snapshot (NULL at first), and is brought up to date.
  *
  * If nothing is altered no version is made, unless `record_failures` asks for one, so that other
- * processes can read the verdicts in it. With no changes at all, that only records `generation`.
+ * processes can read the results in it. With no changes at all, that only records `generation`.
  *
  * A failure of the call decides nothing and removes none of the changes' files. It is `conflict` if
  * the newest version has a higher generation. After `incomplete` the version may have been made. */
 MUST_CHECK status_t changes_commit(store_t *store, snapshot_t **newest, uint64_t generation,
                                    const change_t *changes, size_t count, bool record_failures,
-                                   size_t *decided, verdict_t *verdicts, arena_t *arena,
+                                   size_t *decided, change_result_t *verdicts, arena_t *arena,
                                    failure_t *err);

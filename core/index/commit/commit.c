@@ -1,4 +1,4 @@
-/* Group commit. Changes are applied to one revision in turn, and one that fails is undone. Their
+/* Group commit. Changes are applied to one transaction in turn, and one that fails is undone. Their
  * documents wait in memory, so the group pays once for what each would pay alone: a segment for
  * each shard, a deletions file for each segment, the manifest, and syncing them. */
 #include <inttypes.h>
@@ -17,7 +17,7 @@ typedef struct {
     const change_t *changes;
     size_t count;
     bool record_failures;
-    verdict_t *verdicts;
+    change_result_t *verdicts;
     space_t space;
     const failure_t *disk_full; /* what the last try met, or NULL */
 
@@ -29,7 +29,7 @@ typedef struct {
 static bool may_alter(const change_t *change, const outcome_t *outcome) {
     return outcome->added || outcome->replaced || outcome->deleted || change->drop ||
            change->replace || change->schema.kind != VALUE_NULL || change->addition.shards_count ||
-           change->idempotency_key.size || change_is_upkeep(change);
+           change->idempotency_key.size || change_is_maintenance(change);
 }
 
 /* The files of an addition are on the disk already. */
@@ -48,31 +48,31 @@ static status_t require_space(const group_t *group, const store_t *store, const 
 }
 
 /* An outcome's version is set only if a key holds it; the others wait for the commit. */
-static status_t decide(group_t *group, revision_t *revision, const change_t *change,
+static status_t decide(group_t *group, transaction_t *transaction, const change_t *change,
                        outcome_t *outcome, failure_t *err) {
-    uint64_t version = revision->manifest.version;
+    uint64_t version = transaction->manifest.version;
     bool keyed = change->idempotency_key.size > 0;
     bool known = false;
-    if (!merge_order_is_set(&change->merge) && !change->internal) {
+    if (!prepared_merge_is_set(&change->merge) && !change->internal) {
         TRY(collection_check_name(change->collection, err));
     }
-    TRY(tokens_require(revision, &group->pending, change->token, err));
+    TRY(tokens_require(transaction, &group->pending, change->token, err));
     if (keyed) {
-        TRY(keys_recall(revision, &group->pending, change, &known, outcome, err));
+        TRY(idempotency_find(transaction, &group->pending, change, &known, outcome, err));
     }
     if (known) {
         return STATUS_OK;
     }
-    TRY(change_check_condition(change, &revision->manifest, err));
-    TRY(require_space(group, revision->workshop.store, change, err));
-    TRY(change_apply(revision, &group->pending, change, outcome, err));
+    TRY(change_check_condition(change, &transaction->manifest, err));
+    TRY(require_space(group, transaction->staged.store, change, err));
+    TRY(change_apply(transaction, &group->pending, change, outcome, err));
     if (keyed) {
         outcome->version = version + 1;
-        TRY(keys_remember(revision, &group->pending, change, outcome, err));
+        TRY(idempotency_record(transaction, &group->pending, change, outcome, err));
     }
     group->altered |= may_alter(change, outcome);
-    if (may_alter(change, outcome) && !change_is_upkeep(change)) {
-        revision->manifest.written = version + 1;
+    if (may_alter(change, outcome) && !change_is_maintenance(change)) {
+        transaction->manifest.written = version + 1;
     }
     return STATUS_OK;
 }
@@ -82,23 +82,23 @@ static bool next_follows_deferred(const group_t *group) {
            group->verdicts[group->decided - 1].failure.code == STATUS_OVERLOADED;
 }
 
-static status_t take(group_t *group, revision_t *revision, failure_t *err) {
+static status_t take(group_t *group, transaction_t *transaction, failure_t *err) {
     change_t change = group->changes[group->decided];
     failure_t failure;
     failure.code = next_follows_deferred(group)
                        ? failure_set(&failure, STATUS_OVERLOADED, "an earlier write is not ready")
-                       : change_open(&change, revision->workshop.arena, &failure);
-    verdict_t *verdict = &group->verdicts[group->decided++];
-    collection_entry_t *collection = revision_collection(revision, change.collection);
+                       : change_open(&change, transaction->staged.arena, &failure);
+    change_result_t *result = &group->verdicts[group->decided++];
+    collection_entry_t *collection = transaction_collection(transaction, change.collection);
     if (collection && change.delete_where.kind != VALUE_NULL) {
-        TRY(pending_flush(&group->pending, revision, collection, err));
+        TRY(pending_flush(&group->pending, transaction, collection, err));
     }
-    revision_mark(revision);
+    transaction_mark(transaction);
     pending_mark(&group->pending);
-    *verdict = (verdict_t){.change = change.id};
-    if (failure.code || decide(group, revision, &change, &verdict->outcome, &failure)) {
-        *verdict = (verdict_t){.change = change.id, .failure = failure};
-        revision_undo(revision);
+    *result = (change_result_t){.change = change.id};
+    if (failure.code || decide(group, transaction, &change, &result->outcome, &failure)) {
+        *result = (change_result_t){.change = change.id, .failure = failure};
+        transaction_undo(transaction);
         pending_undo(&group->pending);
     }
     return STATUS_OK;
@@ -107,7 +107,7 @@ static status_t take(group_t *group, revision_t *revision, failure_t *err) {
 /* A conditional change must follow a version, and be all that is new in its own: the next condition
  * will name that. A merge must find every earlier write in files. The followers of a deferred
  * change are decided in its version, so that nobody who takes over can apply them first. */
-static bool takes_another(const group_t *group, const revision_t *revision) {
+static bool takes_another(const group_t *group, const transaction_t *transaction) {
     if (group->decided == group->count) {
         return false;
     }
@@ -115,12 +115,12 @@ static bool takes_another(const group_t *group, const revision_t *revision) {
         return true;
     }
     const change_t *next = &group->changes[group->decided];
-    return revision->workshop.arena->used_bytes < GROUP_BYTES &&
+    return transaction->staged.arena->used_bytes < GROUP_BYTES &&
            (!group->altered ||
-            !(next[-1].conditional || next->conditional || merge_order_is_set(&next->merge)));
+            !(next[-1].conditional || next->conditional || prepared_merge_is_set(&next->merge)));
 }
 
-static void set_versions(const group_t *group, verdict_t *verdicts, uint64_t version) {
+static void set_versions(const group_t *group, change_result_t *verdicts, uint64_t version) {
     for (size_t i = 0; i < group->decided; i++) {
         if (!verdicts[i].failure.code && verdicts[i].outcome.version == 0) {
             verdicts[i].outcome.version = version;
@@ -128,9 +128,10 @@ static void set_versions(const group_t *group, verdict_t *verdicts, uint64_t ver
     }
 }
 
-static void record_verdicts(const group_t *group, revision_t *revision) {
-    manifest_t *manifest = &revision->manifest;
-    verdict_t *verdicts = arena_array(revision->workshop.arena, verdict_t, group->decided);
+static void record_results(const group_t *group, transaction_t *transaction) {
+    manifest_t *manifest = &transaction->manifest;
+    change_result_t *verdicts =
+        arena_array(transaction->staged.arena, change_result_t, group->decided);
     for (size_t i = 0; i < group->decided; i++) {
         verdicts[i] = group->verdicts[i];
     }
@@ -143,9 +144,9 @@ static void record_verdicts(const group_t *group, revision_t *revision) {
     }
 }
 
-static status_t edit(revision_t *revision, void *context, failure_t *err) {
+static status_t edit(transaction_t *transaction, void *context, failure_t *err) {
     group_t *group = context;
-    manifest_t *manifest = &revision->manifest;
+    manifest_t *manifest = &transaction->manifest;
     if (manifest->generation > group->generation) {
         return failure_set(err, STATUS_CONFLICT,
                            "another ingestor has taken over: version %" PRIu64
@@ -156,14 +157,14 @@ static status_t edit(revision_t *revision, void *context, failure_t *err) {
     pending_free(&group->pending);
     group->decided = 0;
     group->altered = false;
-    while (takes_another(group, revision)) {
-        TRY(take(group, revision, err));
+    while (takes_another(group, transaction)) {
+        TRY(take(group, transaction, err));
     }
     for (size_t i = 0; i < manifest->collections_count; i++) {
-        TRY(pending_flush(&group->pending, revision, &manifest->collections[i], err));
+        TRY(pending_flush(&group->pending, transaction, &manifest->collections[i], err));
     }
-    record_verdicts(group, revision);
-    revision->forced = group->record_failures;
+    record_results(group, transaction);
+    transaction->forced = group->record_failures;
     return STATUS_OK;
 }
 
@@ -171,8 +172,8 @@ static status_t edit(revision_t *revision, void *context, failure_t *err) {
 static void discard_files(const group_t *group, store_t *store, const manifest_t *keeper) {
     for (size_t i = 0; i < group->decided; i++) {
         const change_t *change = &group->changes[i];
-        const verdict_t *verdict = &group->verdicts[i];
-        if (verdict->failure.code || verdict->outcome.version == keeper->version) {
+        const change_result_t *result = &group->verdicts[i];
+        if (result->failure.code || result->outcome.version == keeper->version) {
             files_discard(store, change->files, change->files_count, keeper);
         }
     }
@@ -196,12 +197,12 @@ static status_t commit_group(group_t *group, store_t *store, snapshot_t **newest
         has_work_for_a_full_disk(group)) {
         store_release_reserve(store);
     }
-    status_t status = revision_commit(store, newest, &editor, err);
+    status_t status = transaction_commit(store, newest, &editor, err);
     if (status == STATUS_IO && failure_is_disk_full(err) && has_work_for_a_full_disk(group)) {
         full = *err;
         store_release_reserve(store);
         group->disk_full = &full;
-        status = revision_commit(store, newest, &editor, err);
+        status = transaction_commit(store, newest, &editor, err);
         group->disk_full = NULL;
     }
     return status;
@@ -209,7 +210,8 @@ static status_t commit_group(group_t *group, store_t *store, snapshot_t **newest
 
 status_t changes_commit(store_t *store, snapshot_t **newest, uint64_t generation,
                         const change_t *changes, size_t count, bool record_failures,
-                        size_t *decided, verdict_t *verdicts, arena_t *arena, failure_t *err) {
+                        size_t *decided, change_result_t *verdicts, arena_t *arena,
+                        failure_t *err) {
     group_t group = {.generation = generation,
                      .changes = changes,
                      .count = count,

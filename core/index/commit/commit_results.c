@@ -3,74 +3,75 @@
 #include <inttypes.h>
 
 /* Past this many, those that are no longer needed are forgotten. */
-enum { ROOMY_VERDICTS = 4096 };
+enum { ROOMY_RESULTS = 4096 };
 
-static void restart(ledger_t *ledger, uint64_t base) {
-    ledger_free(ledger);
-    *ledger = (ledger_t){.after = base, .through = base};
+static void restart(commit_results_t *results, uint64_t base) {
+    commit_results_free(results);
+    *results = (commit_results_t){.after = base, .through = base};
 }
 
-static bool comes_next(const ledger_t *ledger, const manifest_t *manifest) {
-    return manifest->version == ledger->through + 1 &&
-           (ledger->through == ledger->after || manifest->parent_generation == ledger->generation);
+static bool comes_next(const commit_results_t *results, const manifest_t *manifest) {
+    return manifest->version == results->through + 1 &&
+           (results->through == results->after ||
+            manifest->parent_generation == results->generation);
 }
 
-static void append(ledger_t *ledger, const manifest_t *manifest) {
+static void append(commit_results_t *results, const manifest_t *manifest) {
     for (size_t i = 0; i < manifest->verdicts_count; i++) {
-        if (intern_add(&ledger->ids, manifest->verdicts[i].change) == ledger->verdicts.count) {
-            verdict_t verdict = manifest->verdicts[i];
-            verdict.change = arena_copy(&ledger->arena, verdict.change);
-            list_push(&ledger->verdicts, verdict);
+        if (intern_add(&results->ids, manifest->verdicts[i].change) == results->verdicts.count) {
+            change_result_t result = manifest->verdicts[i];
+            result.change = arena_copy(&results->arena, result.change);
+            list_push(&results->verdicts, result);
         }
     }
-    ledger->through = manifest->version;
-    ledger->generation = manifest->generation;
+    results->through = manifest->version;
+    results->generation = manifest->generation;
 }
 
-static status_t read_next(ledger_t *ledger, store_t *store, failure_t *err) {
+static status_t read_next(commit_results_t *results, store_t *store, failure_t *err) {
     arena_t arena = {0};
     manifest_t manifest;
-    status_t status = manifest_read(&manifest, store, ledger->through + 1, &arena, err);
-    if (!status && !comes_next(ledger, &manifest)) {
+    status_t status = manifest_read(&manifest, store, results->through + 1, &arena, err);
+    if (!status && !comes_next(results, &manifest)) {
         status = failure_set(err, STATUS_EXPIRED, "%s no longer has version %" PRIu64,
-                             store->location, ledger->through);
+                             store->location, results->through);
     }
     if (!status) {
-        append(ledger, &manifest);
+        append(results, &manifest);
     }
     arena_free(&arena);
     return status;
 }
 
-status_t ledger_cover(ledger_t *ledger, store_t *store, uint64_t base, uint64_t newest,
-                      failure_t *err) {
-    if (base < ledger->after || base > ledger->through ||
-        (base > ledger->after && ledger->verdicts.count > ROOMY_VERDICTS)) {
-        restart(ledger, base);
+status_t commit_results_cover(commit_results_t *results, store_t *store, uint64_t base,
+                              uint64_t newest, failure_t *err) {
+    if (base < results->after || base > results->through ||
+        (base > results->after && results->verdicts.count > ROOMY_RESULTS)) {
+        restart(results, base);
     }
-    while (ledger->through < newest) {
-        if (read_next(ledger, store, err)) {
-            restart(ledger, base);
+    while (results->through < newest) {
+        if (read_next(results, store, err)) {
+            restart(results, base);
             return failure_code(err);
         }
     }
     return STATUS_OK;
 }
 
-void ledger_note(ledger_t *ledger, const manifest_t *manifest) {
-    if (ledger->verdicts.count <= ROOMY_VERDICTS && comes_next(ledger, manifest)) {
-        append(ledger, manifest);
+void commit_results_note(commit_results_t *results, const manifest_t *manifest) {
+    if (results->verdicts.count <= ROOMY_RESULTS && comes_next(results, manifest)) {
+        append(results, manifest);
     }
 }
 
-const verdict_t *ledger_find(const ledger_t *ledger, slice_t change) {
-    uint32_t number = intern_find(&ledger->ids, change);
-    return number == INTERN_ABSENT ? NULL : &ledger->verdicts.items[number];
+const change_result_t *commit_results_find(const commit_results_t *results, slice_t change) {
+    uint32_t number = intern_find(&results->ids, change);
+    return number == INTERN_ABSENT ? NULL : &results->verdicts.items[number];
 }
 
-void ledger_free(ledger_t *ledger) {
-    intern_free(&ledger->ids);
-    free(ledger->verdicts.items);
-    arena_free(&ledger->arena);
-    *ledger = (ledger_t){0};
+void commit_results_free(commit_results_t *results) {
+    intern_free(&results->ids);
+    free(results->verdicts.items);
+    arena_free(&results->arena);
+    *results = (commit_results_t){0};
 }

@@ -44,7 +44,7 @@ static void append_list(buffer_t *out, bytes_t bytes) {
 
 /* Stored keys hold this digest, so its bytes are fixed: the fields from `id` to `recalls`, with the
  * lists in their places. */
-int64_t keys_digest(const change_t *change) {
+int64_t idempotency_digest(const change_t *change) {
     enum { BEFORE_LISTS = 15, LISTS = 3, AFTER_LISTS = 4 };
     if (change->prepared.done) {
         return change->prepared.request_digest;
@@ -85,10 +85,10 @@ static slice_t key_id(const change_t *change, arena_t *arena) {
 }
 
 /* All zeros if there is none. */
-static status_t find(kept_key_t *out, revision_t *revision, pending_t *pending, slice_t id,
+static status_t find(kept_key_t *out, transaction_t *transaction, pending_t *pending, slice_t id,
                      failure_t *err) {
-    writer_t writer = {revision, pending, revision_collection(revision, SLICE(COLLECTION_KEYS)),
-                       false};
+    document_writer_t writer = {transaction, pending,
+                                transaction_collection(transaction, SLICE(COLLECTION_KEYS)), false};
     value_t document = {0};
     *out = (kept_key_t){0};
     if (writer.collection) {
@@ -96,20 +96,20 @@ static status_t find(kept_key_t *out, revision_t *revision, pending_t *pending, 
     }
     return document.kind == VALUE_NULL
                ? STATUS_OK
-               : record_decode(kept_key_record(), out, &document, revision->workshop.arena, err);
+               : record_decode(kept_key_record(), out, &document, transaction->staged.arena, err);
 }
 
-status_t keys_recall(revision_t *revision, pending_t *pending, const change_t *change, bool *known,
-                     outcome_t *outcome, failure_t *err) {
+status_t idempotency_find(transaction_t *transaction, pending_t *pending, const change_t *change,
+                          bool *known, outcome_t *outcome, failure_t *err) {
     if (change->idempotency_key.size > LIMIT_IDEMPOTENCY_KEY_BYTES) {
         return failure_set(err, STATUS_LIMIT,
                            "the idempotency key has %zu bytes, and the limit is %d",
                            change->idempotency_key.size, LIMIT_IDEMPOTENCY_KEY_BYTES);
     }
     kept_key_t kept;
-    TRY(find(&kept, revision, pending, key_id(change, revision->workshop.arena), err));
+    TRY(find(&kept, transaction, pending, key_id(change, transaction->staged.arena), err));
     *known = kept.id.size > 0;
-    if (*known && kept.digest != keys_digest(change)) {
+    if (*known && kept.digest != idempotency_digest(change)) {
         return failure_set(err, STATUS_CONFLICT,
                            "the idempotency key \"%.*s\" was used for another write, in version "
                            "%" PRIu64,
@@ -120,24 +120,24 @@ status_t keys_recall(revision_t *revision, pending_t *pending, const change_t *c
 }
 
 /* The sweep's filter does not see pending keys, which are new. */
-status_t keys_remember(revision_t *revision, pending_t *pending, const change_t *change,
-                       const outcome_t *outcome, failure_t *err) {
+status_t idempotency_record(transaction_t *transaction, pending_t *pending, const change_t *change,
+                            const outcome_t *outcome, failure_t *err) {
     if (change->time_s <= 0) {
         return failure_set(err, STATUS_INVALID, "a change with an idempotency key needs a time");
     }
-    arena_t *arena = revision->workshop.arena;
-    kept_key_t key = {key_id(change, arena), change->time_s, keys_digest(change), *outcome};
+    arena_t *arena = transaction->staged.arena;
+    kept_key_t key = {key_id(change, arena), change->time_s, idempotency_digest(change), *outcome};
     value_t documents[2] = {record_encode(kept_key_record(), &key, arena)};
     change_t entry = {
         .collection = SLICE(COLLECTION_KEYS), .upserts = documents, .upserts_count = 1};
     kept_key_t sweep;
-    TRY(find(&sweep, revision, pending, SLICE(LAST_SWEEP), err));
-    if (imaxabs(change->time_s - sweep.time_s) >= KEYS_SWEPT_EVERY_S) {
+    TRY(find(&sweep, transaction, pending, SLICE(LAST_SWEEP), err));
+    if (imaxabs(change->time_s - sweep.time_s) >= IDEMPOTENCY_SWEPT_EVERY_S) {
         sweep = (kept_key_t){.id = SLICE(LAST_SWEEP), .time_s = change->time_s};
         documents[entry.upserts_count++] = record_encode(kept_key_record(), &sweep, arena);
-        entry.delete_where =
-            value_text(arena_printf(arena, "time_s < %" PRId64, change->time_s - KEYS_KEPT_S));
+        entry.delete_where = value_text(
+            arena_printf(arena, "time_s < %" PRId64, change->time_s - IDEMPOTENCY_KEPT_S));
     }
     TRY(change_open(&entry, arena, err));
-    return change_apply(revision, pending, &entry, &(outcome_t){0}, err);
+    return change_apply(transaction, pending, &entry, &(outcome_t){0}, err);
 }

@@ -1,5 +1,5 @@
 /* A change in the inbox may have been committed by a holder that died before it removed the file.
- * If so, its verdict is in a version after the one that its submitter knew. Looking there is enough
+ * If so, its result is in a version after the one that its submitter knew. Looking there is enough
  * only if nobody else can commit meanwhile, which is why a contested lease starts with a fence: an
  * empty version of the new generation, past which the old one cannot go. */
 #include "core/index/commit/index_writer.h"
@@ -14,65 +14,66 @@ typedef struct {
     intern_t ids;
 } agenda_t;
 
-void intake_close(intake_t *intake) {
-    lease_close(&intake->lease);
-    snapshot_release(&intake->newest);
-    ledger_free(&intake->ledger);
-    intern_free(&intake->submitters);
+void index_writer_close(index_writer_t *writer) {
+    lease_close(&writer->lease);
+    snapshot_release(&writer->newest);
+    commit_results_free(&writer->results);
+    intern_free(&writer->submitters);
 }
 
-static uint64_t newest_generation(const intake_t *intake) {
-    return intake->newest ? snapshot_manifest(intake->newest)->generation : 0;
+static uint64_t newest_generation(const index_writer_t *writer) {
+    return writer->newest ? snapshot_manifest(writer->newest)->generation : 0;
 }
 
-status_t intake_claim(intake_t *intake, failure_t *err) {
-    return lease_acquire(&intake->lease, newest_generation(intake), err);
+status_t index_writer_acquire(index_writer_t *writer, failure_t *err) {
+    return lease_acquire(&writer->lease, newest_generation(writer), err);
 }
 
-bool intake_is_superseded(const intake_t *intake, status_t status) {
-    return status == STATUS_CONFLICT && !intake->store->folder &&
-           newest_generation(intake) > intake->lease.generation;
+bool index_writer_is_superseded(const index_writer_t *writer, status_t status) {
+    return status == STATUS_CONFLICT && !writer->store->folder &&
+           newest_generation(writer) > writer->lease.generation;
 }
 
-static status_t commit(intake_t *intake, const change_t *changes, size_t count, bool recorded,
-                       size_t *decided, verdict_t *verdicts, arena_t *arena, failure_t *err) {
+static status_t commit(index_writer_t *writer, const change_t *changes, size_t count, bool recorded,
+                       size_t *decided, change_result_t *verdicts, arena_t *arena, failure_t *err) {
     /* A flock cannot be lost, so a directory keeps whatever generation it has. */
     uint64_t generation =
-        intake->store->folder ? newest_generation(intake) : intake->lease.generation;
-    uint64_t before = intake->newest ? snapshot_manifest(intake->newest)->version : 0;
-    status_t status = changes_commit(intake->store, &intake->newest, generation, changes, count,
+        writer->store->folder ? newest_generation(writer) : writer->lease.generation;
+    uint64_t before = writer->newest ? snapshot_manifest(writer->newest)->version : 0;
+    status_t status = changes_commit(writer->store, &writer->newest, generation, changes, count,
                                      recorded, decided, verdicts, arena, err);
     if (status == STATUS_INCOMPLETE) {
-        intake->lease.contested = true; /* by its own commit, which may yet arrive */
+        writer->lease.contested = true; /* by its own commit, which may yet arrive */
     }
     TRY(status);
-    const manifest_t *newest = snapshot_manifest(intake->newest);
-    ledger_note(&intake->ledger, newest);
-    /* Verdicts that made no version rest on the last, whose maker may have died before syncing. */
-    return newest->version == before ? manifest_sync(intake->store, err) : STATUS_OK;
+    const manifest_t *newest = snapshot_manifest(writer->newest);
+    commit_results_note(&writer->results, newest);
+    /* Results that made no version rest on the last, whose maker may have died before syncing. */
+    return newest->version == before ? manifest_sync(writer->store, err) : STATUS_OK;
 }
 
-status_t intake_assume(intake_t *intake, failure_t *err) {
-    if (!intake->lease.contested) {
-        return snapshot_refresh(&intake->newest, intake->store, err);
+status_t index_writer_take_over(index_writer_t *writer, failure_t *err) {
+    if (!writer->lease.contested) {
+        return snapshot_refresh(&writer->newest, writer->store, err);
     }
     arena_t arena = {0};
     size_t none;
-    status_t status = commit(intake, NULL, 0, true, &none, NULL, &arena, err);
+    status_t status = commit(writer, NULL, 0, true, &none, NULL, &arena, err);
     arena_free(&arena);
-    intake->lease.contested = status != STATUS_OK;
+    writer->lease.contested = status != STATUS_OK;
     return status;
 }
 
-static status_t read_undecided(intake_t *intake, slice_t name, batch_t *batch, arena_t *arena,
+static status_t read_undecided(index_writer_t *writer, slice_t name, batch_t *batch, arena_t *arena,
                                failure_t *err) {
-    TRY(inbox_read(intake->store, name, batch, arena, err));
-    uint64_t newest = snapshot_manifest(intake->newest)->version;
+    TRY(inbox_read(writer->store, name, batch, arena, err));
+    uint64_t newest = snapshot_manifest(writer->newest)->version;
     size_t kept = 0;
     for (size_t i = 0; i < batch->changes_count; i++) {
         const change_t *change = &batch->changes[i];
-        TRY(ledger_cover(&intake->ledger, intake->store, change->base_version, newest, err));
-        if (!ledger_find(&intake->ledger, change->id)) {
+        TRY(commit_results_cover(&writer->results, writer->store, change->base_version, newest,
+                                 err));
+        if (!commit_results_find(&writer->results, change->id)) {
             batch->changes[kept++] = *change;
         }
     }
@@ -80,11 +81,11 @@ static status_t read_undecided(intake_t *intake, slice_t name, batch_t *batch, a
     return STATUS_OK;
 }
 
-static status_t take_up(intake_t *intake, agenda_t *agenda, slice_t name, failure_t *err) {
+static status_t take_up(index_writer_t *writer, agenda_t *agenda, slice_t name, failure_t *err) {
     batch_t batch;
-    status_t status = read_undecided(intake, name, &batch, &agenda->arena, err);
+    status_t status = read_undecided(writer, name, &batch, &agenda->arena, err);
     if (status == STATUS_CORRUPT || status == STATUS_MISMATCH || status == STATUS_EXPIRED) {
-        return inbox_reject(intake->store, name, err);
+        return inbox_reject(writer->store, name, err);
     }
     if (status) {
         return status == STATUS_NOT_FOUND ? STATUS_OK : status;
@@ -99,40 +100,41 @@ static status_t take_up(intake_t *intake, agenda_t *agenda, slice_t name, failur
     return STATUS_OK;
 }
 
-static void count_submitters(intake_t *intake, const listing_t *inbox) {
+static void count_submitters(index_writer_t *writer, const listing_t *inbox) {
     intern_t latest = {0};
     for (size_t i = 0; i < inbox->count; i++) {
         slice_t submitter = inbox_submitter(inbox->files[i].name);
         intern_add(&latest, submitter);
-        intern_add(&intake->submitters, submitter);
+        intern_add(&writer->submitters, submitter);
     }
-    intake->crowd = inbox->count ? intern_count(&intake->submitters) : 0;
-    intern_free(&intake->submitters);
-    intake->submitters = latest;
+    writer->crowd = inbox->count ? intern_count(&writer->submitters) : 0;
+    intern_free(&writer->submitters);
+    writer->submitters = latest;
 }
 
-bool intake_expects_more(const intake_t *intake) {
+bool index_writer_expects_more(const index_writer_t *writer) {
     arena_t arena = {0};
     listing_t inbox;
     failure_t left_to_the_round;
-    bool more = intake->crowd && !inbox_list(intake->store, &inbox, &arena, &left_to_the_round) &&
-                inbox.count < intake->crowd;
+    bool more = writer->crowd && !inbox_list(writer->store, &inbox, &arena, &left_to_the_round) &&
+                inbox.count < writer->crowd;
     arena_free(&arena);
     return more;
 }
 
-static status_t draw_up(intake_t *intake, agenda_t *agenda, round_t *round, failure_t *err) {
+static status_t draw_up(index_writer_t *writer, agenda_t *agenda, commit_round_t *round,
+                        failure_t *err) {
     for (size_t i = 0; i < round->own_count; i++) {
         list_push(&agenda->changes, round->own[i]);
     }
     listing_t inbox;
-    TRY(inbox_list(intake->store, &inbox, &agenda->arena, err));
+    TRY(inbox_list(writer->store, &inbox, &agenda->arena, err));
     round->batches = inbox.count;
-    count_submitters(intake, &inbox);
+    count_submitters(writer, &inbox);
     /* The version picks where to start, so that no submitter is always last. */
-    uint64_t first = snapshot_manifest(intake->newest)->version;
+    uint64_t first = snapshot_manifest(writer->newest)->version;
     for (size_t i = 0; i < round->batches && agenda->arena.used_bytes < ROUND_BYTES; i++) {
-        TRY(take_up(intake, agenda, inbox.files[(first + i) % inbox.count].name, err));
+        TRY(take_up(writer, agenda, inbox.files[(first + i) % inbox.count].name, err));
     }
     for (size_t i = 0; i < agenda->changes.count; i++) {
         agenda->changes.items[i].time_s = inbox.now_ns / SECOND_NS;
@@ -140,12 +142,13 @@ static status_t draw_up(intake_t *intake, agenda_t *agenda, round_t *round, fail
     return STATUS_OK;
 }
 
-static status_t decide(intake_t *intake, agenda_t *agenda, round_t *round, failure_t *err) {
+static status_t decide(index_writer_t *writer, agenda_t *agenda, commit_round_t *round,
+                       failure_t *err) {
     size_t count = agenda->changes.count;
-    verdict_t *verdicts = arena_array(&agenda->arena, verdict_t, count);
+    change_result_t *verdicts = arena_array(&agenda->arena, change_result_t, count);
     for (size_t done = 0; done < count;) {
         size_t decided;
-        TRY(commit(intake, agenda->changes.items + done, count - done, count > round->own_count,
+        TRY(commit(writer, agenda->changes.items + done, count - done, count > round->own_count,
                    &decided, verdicts + done, &agenda->arena, err));
         done += decided;
         for (size_t *i = &round->own_decided; *i < MINIMUM(done, round->own_count); ++*i) {
@@ -154,14 +157,14 @@ static status_t decide(intake_t *intake, agenda_t *agenda, round_t *round, failu
         }
     }
     for (size_t i = 0; i < agenda->batches.count; i++) {
-        TRY(inbox_remove(intake->store, agenda->batches.items[i], err));
+        TRY(inbox_remove(writer->store, agenda->batches.items[i], err));
     }
     return STATUS_OK;
 }
 
-status_t intake_run(intake_t *intake, round_t *round, failure_t *err) {
+status_t index_writer_run(index_writer_t *writer, commit_round_t *round, failure_t *err) {
     agenda_t agenda = {0};
-    bool failed = draw_up(intake, &agenda, round, err) || decide(intake, &agenda, round, err);
+    bool failed = draw_up(writer, &agenda, round, err) || decide(writer, &agenda, round, err);
     free(agenda.changes.items);
     free(agenda.batches.items);
     intern_free(&agenda.ids);

@@ -10,7 +10,7 @@
 #include "core/index/commit/id_heap.h"
 #include "core/index/merge/training.h"
 
-/* A product, and how far it has been checked against its sources. */
+/* An output, and how far it has been checked against its sources. */
 typedef struct {
     const segment_entry_t *entry;
     view_t view;
@@ -18,19 +18,19 @@ typedef struct {
 } checked_t;
 
 /* Kills the rows up to the one with this id, which is spared. With NULL, kills all that remain. */
-static void kill_until(revision_t *revision, checked_t *product, const slice_t *id) {
-    while (product->entry && product->row < product->entry->rows) {
-        uint32_t row = product->row++;
-        if (id && slice_equal(segment_id(product->view.segment, row), *id)) {
+static void delete_until(transaction_t *transaction, checked_t *output, const slice_t *id) {
+    while (output->entry && output->row < output->entry->rows) {
+        uint32_t row = output->row++;
+        if (id && slice_equal(segment_id(output->view.segment, row), *id)) {
             return;
         }
-        revision_kill(revision, product->entry, &product->view, row);
+        transaction_delete_row(transaction, output->entry, &output->view, row);
     }
 }
 
-/* Walks the live ids of `sources` and the products' rows together. */
-static void spare_the_living(revision_t *revision, const shard_entry_t *sources,
-                             const view_t *views, checked_t *products, size_t shards) {
+/* Walks the live ids of `sources` and the outputs' rows together. */
+static void spare_the_living(transaction_t *transaction, const shard_entry_t *sources,
+                             const view_t *views, checked_t *outputs, size_t shards) {
     id_heap_t heap = {0};
     for (size_t i = 0; i < sources->segments_count; i++) {
         id_heap_add_segment(&heap, views[i].segment, i);
@@ -38,12 +38,12 @@ static void spare_the_living(revision_t *revision, const shard_entry_t *sources,
     for (const id_cursor_t *at; (at = id_heap_least(&heap)); id_heap_step(&heap)) {
         const uint64_t *live = view_live(&views[at->run]);
         if (!live || bitset_test(live, at->row)) {
-            kill_until(revision, &products[shard_of(at->id, shards)], &at->id);
+            delete_until(transaction, &outputs[shard_of(at->id, shards)], &at->id);
         }
     }
     free(heap.items);
     for (size_t i = 0; i < shards; i++) {
-        kill_until(revision, &products[i], NULL);
+        delete_until(transaction, &outputs[i], NULL);
     }
 }
 
@@ -53,27 +53,27 @@ static uint64_t live_rows(const shard_entry_t *shard) {
 }
 
 /* `sources` are those of the group that are left, as they are now. */
-static status_t carry_deaths(revision_t *revision, const merge_group_t *group,
+static status_t carry_deaths(transaction_t *transaction, const merge_group_t *group,
                              const shard_entry_t *sources, size_t shards, failure_t *err) {
-    workshop_t *workshop = &revision->workshop;
-    checked_t *products = arena_array(workshop->arena, checked_t, shards);
-    for (size_t i = 0; i < group->products_count; i++) {
-        checked_t *product = &products[group->products[i].shard];
-        product->entry = &group->products[i].segment;
-        TRY(shelf_view(workshop->shelf, product->entry, &product->view, err));
+    staged_files_t *staged = &transaction->staged;
+    checked_t *outputs = arena_array(staged->arena, checked_t, shards);
+    for (size_t i = 0; i < group->outputs_count; i++) {
+        checked_t *output = &outputs[group->outputs[i].shard];
+        output->entry = &group->outputs[i].segment;
+        TRY(reader_pool_view(staged->readers, output->entry, &output->view, err));
     }
     if (live_rows(sources) == live_rows(&(shard_entry_t){group->sources, group->sources_count})) {
         return STATUS_OK;
     }
     view_t *views;
-    TRY(shelf_views(workshop->shelf, sources->segments, sources->segments_count, &views,
-                    workshop->arena, err));
-    spare_the_living(revision, sources, views, products, shards);
+    TRY(reader_pool_views(staged->readers, sources->segments, sources->segments_count, &views,
+                          staged->arena, err));
+    spare_the_living(transaction, sources, views, outputs, shards);
     for (size_t i = 0; i < sources->segments_count; i++) {
         TRY(view_check(&views[i], err));
     }
-    for (size_t i = 0; i < group->products_count; i++) {
-        TRY(view_check(&products[group->products[i].shard].view, err));
+    for (size_t i = 0; i < group->outputs_count; i++) {
+        TRY(view_check(&outputs[group->outputs[i].shard].view, err));
     }
     return STATUS_OK;
 }
@@ -102,44 +102,44 @@ static shard_entry_t take_sources(collection_entry_t *collection, const merge_gr
     return taken;
 }
 
-/* Takes the sources out of `collection`, and puts the products in `shards`. */
-static status_t swap(revision_t *revision, collection_entry_t *collection,
+/* Takes the sources out of `collection`, and puts the outputs in `shards`. */
+static status_t swap(transaction_t *transaction, collection_entry_t *collection,
                      const merge_group_t *group, shard_entry_t *shards, size_t shard_count,
                      failure_t *err) {
-    arena_t *arena = revision->workshop.arena;
+    arena_t *arena = transaction->staged.arena;
     shard_entry_t sources = take_sources(collection, group, arena);
     if (sources.segments_count == 0) {
         return STATUS_OK;
     }
-    TRY(carry_deaths(revision, group, &sources, shard_count, err));
-    for (size_t i = 0; i < group->products_count; i++) {
-        shard_entry_t *shard = &shards[group->products[i].shard];
-        arena_push(arena, shard->segments, shard->segments_count, group->products[i].segment);
+    TRY(carry_deaths(transaction, group, &sources, shard_count, err));
+    for (size_t i = 0; i < group->outputs_count; i++) {
+        shard_entry_t *shard = &shards[group->outputs[i].shard];
+        arena_push(arena, shard->segments, shard->segments_count, group->outputs[i].segment);
     }
     return STATUS_OK;
 }
 
-static status_t reshard(revision_t *revision, collection_entry_t *collection,
-                        const merge_order_t *order, failure_t *err) {
-    shard_entry_t *shards = arena_array(revision->workshop.arena, shard_entry_t, order->shards);
+static status_t reshard(transaction_t *transaction, collection_entry_t *collection,
+                        const prepared_merge_t *order, failure_t *err) {
+    shard_entry_t *shards = arena_array(transaction->staged.arena, shard_entry_t, order->shards);
     for (size_t i = 0; i < order->groups_count; i++) {
-        TRY(swap(revision, collection, &order->groups[i], shards, order->shards, err));
+        TRY(swap(transaction, collection, &order->groups[i], shards, order->shards, err));
     }
-    merge_group_t *latecomers = arena_array(revision->workshop.arena, merge_group_t, 1);
-    TRY(merge_resharded(latecomers, &revision->workshop, collection, order->shards, err));
-    TRY(swap(revision, collection, latecomers, shards, order->shards, err));
+    merge_group_t *latecomers = arena_array(transaction->staged.arena, merge_group_t, 1);
+    TRY(merge_resharded(latecomers, &transaction->staged, collection, order->shards, err));
+    TRY(swap(transaction, collection, latecomers, shards, order->shards, err));
     collection->shards = shards;
     collection->shards_count = order->shards;
     return STATUS_OK;
 }
 
 /* An order comes from a message or from the inbox. */
-static bool is_sound(const merge_order_t *order) {
+static bool is_sound(const prepared_merge_t *order) {
     for (size_t i = 0; i < order->groups_count; i++) {
         const merge_group_t *group = &order->groups[i];
-        for (size_t j = 0; j < group->products_count; j++) {
-            if (group->products[j].shard >= order->shards ||
-                (j && group->products[j].shard <= group->products[j - 1].shard)) {
+        for (size_t j = 0; j < group->outputs_count; j++) {
+            if (group->outputs[j].shard >= order->shards ||
+                (j && group->outputs[j].shard <= group->outputs[j - 1].shard)) {
                 return false;
             }
         }
@@ -147,8 +147,8 @@ static bool is_sound(const merge_order_t *order) {
     return order->shards <= LIMIT_SHARDS;
 }
 
-static status_t check_assumptions(const collection_entry_t *collection, const merge_order_t *order,
-                                  failure_t *err) {
+static status_t check_assumptions(const collection_entry_t *collection,
+                                  const prepared_merge_t *order, failure_t *err) {
     if (!is_sound(order)) {
         return failure_set(err, STATUS_INVALID, "the shards of a merge order make no sense");
     }
@@ -171,22 +171,23 @@ static status_t check_assumptions(const collection_entry_t *collection, const me
     return STATUS_OK;
 }
 
-status_t merge_apply(revision_t *revision, slice_t name, const merge_order_t *order,
+status_t merge_apply(transaction_t *transaction, slice_t name, const prepared_merge_t *order,
                      failure_t *err) {
-    collection_entry_t *collection = revision_collection(revision, name);
+    collection_entry_t *collection = transaction_collection(transaction, name);
     if (!collection) {
         return failure_set(err, STATUS_CONFLICT, "collection \"%.*s\" went away during a merge",
                            SLICE_ARGS(name));
     }
     TRY(check_assumptions(collection, order, err));
-    revision_add_codecs(
-        revision, collection,
+    transaction_add_codecs(
+        transaction, collection,
         &(collection_entry_t){.codecs = order->trained, .codecs_count = order->trained_count});
     if (order->shards != order->old_shards) {
-        return reshard(revision, collection, order, err);
+        return reshard(transaction, collection, order, err);
     }
     for (size_t i = 0; i < order->groups_count; i++) {
-        TRY(swap(revision, collection, &order->groups[i], collection->shards, order->shards, err));
+        TRY(swap(transaction, collection, &order->groups[i], collection->shards, order->shards,
+                 err));
     }
     return STATUS_OK;
 }

@@ -10,7 +10,7 @@
 /* Past this much beyond its own size, a document that is patched often is moved to a new arena. */
 enum { GARBAGE_BYTES = 4 << 20 };
 
-static const source_t SOURCE = {.name = "patch", .unit = "document"};
+static const row_source_t SOURCE = {.name = "patch", .unit = "document"};
 
 typedef struct {
     uint32_t offset; /* in the packed patches */
@@ -23,7 +23,7 @@ typedef struct {
 } chain_t;
 
 typedef struct {
-    const writer_t *writer;
+    const document_writer_t *writer;
     bytes_t patches;
     ids_t ids;
     intern_t patched;     /* ids */
@@ -94,7 +94,7 @@ static status_t link_patch(patching_t *self, packed_list_t *list, place_t place,
     return STATUS_OK;
 }
 
-static status_t patching_open(patching_t *self, const writer_t *writer, bytes_t patches,
+static status_t patching_open(patching_t *self, const document_writer_t *writer, bytes_t patches,
                               failure_t *err) {
     *self = (patching_t){.writer = writer,
                          .patches = patches,
@@ -196,7 +196,7 @@ static status_t next_patched(void *context, value_t *document, arena_t *unused, 
     return STATUS_OK;
 }
 
-status_t patch_add_to_input(const writer_t *writer, bytes_t patches, input_t *input,
+status_t patch_add_to_input(const document_writer_t *writer, bytes_t patches, input_t *input,
                             failure_t *err) {
     patching_t patching;
     bool failed =
@@ -206,7 +206,8 @@ status_t patch_add_to_input(const writer_t *writer, bytes_t patches, input_t *in
     return failed ? failure_code(err) : STATUS_OK;
 }
 
-status_t patch_apply(const writer_t *writer, bytes_t patches, outcome_t *outcome, failure_t *err) {
+status_t patch_apply(const document_writer_t *writer, bytes_t patches, outcome_t *outcome,
+                     failure_t *err) {
     input_t *input = NULL;
     documents_t documents = {0};
     bool failed = patches.size && (upsert_new_input(writer, &input, err) ||

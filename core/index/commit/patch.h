@@ -5,9 +5,9 @@
 #include "core/index/commit/upsert.h"
 
 /* Adds its counts to `outcome`. A document counts once, however often it is patched. */
-MUST_CHECK status_t patch_apply(const writer_t *writer, bytes_t patches, outcome_t *outcome,
-                                failure_t *err);
+MUST_CHECK status_t patch_apply(const document_writer_t *writer, bytes_t patches,
+                                outcome_t *outcome, failure_t *err);
 
 /* Only adds the patched documents to an input, with one in memory at a time. */
-MUST_CHECK status_t patch_add_to_input(const writer_t *writer, bytes_t patches, input_t *input,
-                                       failure_t *err);
+MUST_CHECK status_t patch_add_to_input(const document_writer_t *writer, bytes_t patches,
+                                       input_t *input, failure_t *err);

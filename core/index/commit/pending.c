@@ -92,23 +92,23 @@ static int compare_ids(const void *a, const void *b) {
     return slice_compare(((const document_t *)a)->id, ((const document_t *)b)->id);
 }
 
-static status_t add_segment(workshop_t *workshop, collection_entry_t *collection,
+static status_t add_segment(staged_files_t *staged, collection_entry_t *collection,
                             shard_entry_t *shard, batch_t batch, failure_t *err) {
     segment_entry_t entry = {.rows = (uint32_t)batch.count};
     codec_set_t codecs;
     sort_array(batch.documents, batch.count, sizeof(document_t), compare_ids);
-    TRY(shelf_codecs(workshop->shelf, collection, &codecs, workshop->arena, err));
-    TRY(workshop_begin(workshop, err));
-    TRY(segment_build(workshop->writer, batch.documents, entry.rows, &collection->schema, &codecs,
+    TRY(reader_pool_codecs(staged->readers, collection, &codecs, staged->arena, err));
+    TRY(staged_files_begin(staged, err));
+    TRY(segment_build(staged->writer, batch.documents, entry.rows, &collection->schema, &codecs,
                       err));
-    TRY(workshop_finish(workshop, "seg", &entry.file, err));
-    arena_push(workshop->arena, shard->segments, shard->segments_count, entry);
+    TRY(staged_files_finish(staged, "seg", &entry.file, err));
+    arena_push(staged->arena, shard->segments, shard->segments_count, entry);
     return STATUS_OK;
 }
 
-status_t pending_flush(pending_t *pending, revision_t *revision, collection_entry_t *collection,
-                       failure_t *err) {
-    arena_t *arena = revision->workshop.arena;
+status_t pending_flush(pending_t *pending, transaction_t *transaction,
+                       collection_entry_t *collection, failure_t *err) {
+    arena_t *arena = transaction->staged.arena;
     batch_t *batches = arena_array(arena, batch_t, collection->shards_count);
     document_t *document;
     for (size_t at = 0; (document = pending_next(pending, collection->name, &at));) {
@@ -119,7 +119,7 @@ status_t pending_flush(pending_t *pending, revision_t *revision, collection_entr
     }
     for (size_t i = 0; i < collection->shards_count; i++) {
         if (batches[i].count) {
-            TRY(add_segment(&revision->workshop, collection, &collection->shards[i], batches[i],
+            TRY(add_segment(&transaction->staged, collection, &collection->shards[i], batches[i],
                             err));
         }
     }

@@ -15,18 +15,18 @@ void pending_free(pending_t *pending);
 
 /* NULL if there is none. */
 const document_t *pending_get(pending_t *pending, slice_t collection, slice_t id);
-/* Keeps a document, which lives in the revision's arena, or with NULL removes it. Returns whether
- * there was one with that id. */
+/* Keeps a document, which lives in the transaction's arena, or with NULL removes it. Returns
+ * whether there was one with that id. */
 bool pending_set(pending_t *pending, slice_t collection, slice_t id, document_t *document);
 /* The collection's documents in turn, from `*at` = 0, and then NULL. They may be removed meanwhile.
  */
 document_t *pending_next(const pending_t *pending, slice_t collection, size_t *at);
 
-/* As revision_mark and revision_undo. */
+/* As transaction_mark and transaction_undo. */
 void pending_mark(pending_t *pending);
 void pending_undo(pending_t *pending);
 
 /* Moves the collection's documents into one new segment for each shard that has any. It cannot be
  * undone, so it comes before a mark. */
-MUST_CHECK status_t pending_flush(pending_t *pending, revision_t *revision,
+MUST_CHECK status_t pending_flush(pending_t *pending, transaction_t *transaction,
                                   collection_entry_t *collection, failure_t *err);

@@ -6,13 +6,15 @@ static status_t refuse(failure_t *err) {
     return failure_set(err, STATUS_UNAUTHORIZED, "the token has been revoked");
 }
 
-status_t tokens_require(revision_t *revision, pending_t *pending, slice_t token, failure_t *err) {
+status_t tokens_require(transaction_t *transaction, pending_t *pending, slice_t token,
+                        failure_t *err) {
     if (!token.size || pending_get(pending, SLICE(COLLECTION_TOKENS), token)) {
         return STATUS_OK;
     }
-    const collection_entry_t *tokens = revision_collection(revision, SLICE(COLLECTION_TOKENS));
-    location_t location = {0};
-    TRY(tokens ? revision_find(revision, tokens, token, &location, err) : STATUS_OK);
+    const collection_entry_t *tokens =
+        transaction_collection(transaction, SLICE(COLLECTION_TOKENS));
+    row_location_t location = {0};
+    TRY(tokens ? transaction_find(transaction, tokens, token, &location, err) : STATUS_OK);
     return location.entry ? STATUS_OK : refuse(err);
 }
 

@@ -6,7 +6,7 @@
 #include "core/index/commit/pending.h"
 
 /* In a version that is being drafted. */
-MUST_CHECK status_t tokens_require(revision_t *revision, pending_t *pending, slice_t token,
+MUST_CHECK status_t tokens_require(transaction_t *transaction, pending_t *pending, slice_t token,
                                    failure_t *err);
 
 /* In the newest version. `*tokens` is the caller's cache: NULL at first, and to be released. */

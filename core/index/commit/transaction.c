@@ -11,7 +11,7 @@
 #include "core/index/merge/merge.h"
 #include "core/segment/vectors/vectors.h"
 
-struct wound {
+struct pending_deletes {
     uint64_t *dying; /* a bit for each row */
     uint32_t *saved; /* for each word of those, the last mark that has its earlier value */
 };
@@ -21,14 +21,14 @@ struct marked_word {
     uint64_t value;
 };
 
-collection_entry_t *revision_collection(revision_t *revision, slice_t name) {
-    return (collection_entry_t *)manifest_collection(&revision->manifest, name);
+collection_entry_t *transaction_collection(transaction_t *transaction, slice_t name) {
+    return (collection_entry_t *)manifest_collection(&transaction->manifest, name);
 }
 
-collection_entry_t *revision_add_collection(revision_t *revision, slice_t name,
-                                            const schema_t *schema, size_t shard_count) {
-    arena_t *arena = revision->workshop.arena;
-    manifest_t *manifest = &revision->manifest;
+collection_entry_t *transaction_add_collection(transaction_t *transaction, slice_t name,
+                                               const schema_t *schema, size_t shard_count) {
+    arena_t *arena = transaction->staged.arena;
+    manifest_t *manifest = &transaction->manifest;
     collection_entry_t collection = {.name = name,
                                      .schema = *schema,
                                      .shards = arena_array(arena, shard_entry_t, shard_count),
@@ -37,8 +37,8 @@ collection_entry_t *revision_add_collection(revision_t *revision, slice_t name,
     return &manifest->collections[manifest->collections_count - 1];
 }
 
-void revision_remove_collection(revision_t *revision, collection_entry_t *collection) {
-    manifest_t *manifest = &revision->manifest;
+void transaction_remove_collection(transaction_t *transaction, collection_entry_t *collection) {
+    manifest_t *manifest = &transaction->manifest;
     size_t later = --manifest->collections_count - (size_t)(collection - manifest->collections);
     memmove(collection, collection + 1, later * sizeof *collection);
 }
@@ -66,55 +66,58 @@ static void add_codec(collection_entry_t *collection, codec_entry_t codec, arena
     codecs[at] = codec;
 }
 
-void revision_add_codecs(revision_t *revision, collection_entry_t *collection,
-                         const collection_entry_t *source) {
+void transaction_add_codecs(transaction_t *transaction, collection_entry_t *collection,
+                            const collection_entry_t *source) {
     for (size_t i = 0; i < source->codecs_count; i++) {
-        add_codec(collection, source->codecs[i], revision->workshop.arena);
+        add_codec(collection, source->codecs[i], transaction->staged.arena);
     }
 }
 
-bool revision_kill(revision_t *revision, const segment_entry_t *entry, const view_t *view,
-                   uint32_t row) {
+bool transaction_delete_row(transaction_t *transaction, const segment_entry_t *entry,
+                            const view_t *view, uint32_t row) {
     const uint64_t *live = view_live(view);
     if (live && !bitset_test(live, row)) {
         return false;
     }
-    uint32_t number = intern_add(&revision->wounded, entry->file.name);
-    if (number == revision->wounds.count) {
-        arena_t *arena = revision->workshop.arena;
+    uint32_t number = intern_add(&transaction->deleting_from, entry->file.name);
+    if (number == transaction->pending_deletes.count) {
+        arena_t *arena = transaction->staged.arena;
         size_t words = bitset_words(entry->rows);
-        list_push(&revision->wounds, (struct wound){arena_array(arena, uint64_t, words),
-                                                    arena_array(arena, uint32_t, words)});
+        list_push(&transaction->pending_deletes,
+                  (struct pending_deletes){arena_array(arena, uint64_t, words),
+                                           arena_array(arena, uint32_t, words)});
     }
-    const struct wound *wound = &revision->wounds.items[number];
-    if (bitset_test(wound->dying, row)) {
+    const struct pending_deletes *deletes = &transaction->pending_deletes.items[number];
+    if (bitset_test(deletes->dying, row)) {
         return false;
     }
     size_t at = row / 64;
-    if (wound->saved[at] != revision->marks) {
-        wound->saved[at] = revision->marks;
-        list_push(&revision->marked_words,
-                  (struct marked_word){&wound->dying[at], wound->dying[at]});
+    if (deletes->saved[at] != transaction->marks) {
+        deletes->saved[at] = transaction->marks;
+        list_push(&transaction->marked_words,
+                  (struct marked_word){&deletes->dying[at], deletes->dying[at]});
     }
-    bitset_set(wound->dying, row);
+    bitset_set(deletes->dying, row);
     return true;
 }
 
 /* NULL if no row of the segment is. */
-static const uint64_t *dying_rows(const revision_t *revision, const segment_entry_t *entry) {
-    uint32_t number = intern_find(&revision->wounded, entry->file.name);
-    return number < revision->wounds.count ? revision->wounds.items[number].dying : NULL;
+static const uint64_t *dying_rows(const transaction_t *transaction, const segment_entry_t *entry) {
+    uint32_t number = intern_find(&transaction->deleting_from, entry->file.name);
+    return number < transaction->pending_deletes.count
+               ? transaction->pending_deletes.items[number].dying
+               : NULL;
 }
 
 /* Newest first, since a document that was written lately is likely to be written again. */
-status_t revision_find(revision_t *revision, const collection_entry_t *collection, slice_t id,
-                       location_t *out, failure_t *err) {
+status_t transaction_find(transaction_t *transaction, const collection_entry_t *collection,
+                          slice_t id, row_location_t *out, failure_t *err) {
     const shard_entry_t *shard = &collection->shards[shard_of(id, collection->shards_count)];
-    *out = (location_t){0};
+    *out = (row_location_t){0};
     for (size_t i = shard->segments_count; i-- > 0 && !out->entry;) {
-        TRY(shelf_view(revision->workshop.shelf, &shard->segments[i], &out->view, err));
+        TRY(reader_pool_view(transaction->staged.readers, &shard->segments[i], &out->view, err));
         if (view_find(&out->view, id, &out->row)) {
-            const uint64_t *dying = dying_rows(revision, &shard->segments[i]);
+            const uint64_t *dying = dying_rows(transaction, &shard->segments[i]);
             out->entry = dying && bitset_test(dying, out->row) ? NULL : &shard->segments[i];
         }
         TRY(view_check(&out->view, err));
@@ -122,12 +125,13 @@ status_t revision_find(revision_t *revision, const collection_entry_t *collectio
     return STATUS_OK;
 }
 
-uint64_t revision_documents(const revision_t *revision, const collection_entry_t *collection) {
+uint64_t transaction_documents(const transaction_t *transaction,
+                               const collection_entry_t *collection) {
     uint64_t documents = collection_documents(collection);
     for (size_t i = 0; i < collection->shards_count; i++) {
         const shard_entry_t *shard = &collection->shards[i];
         for (size_t j = 0; j < shard->segments_count; j++) {
-            const uint64_t *dying = dying_rows(revision, &shard->segments[j]);
+            const uint64_t *dying = dying_rows(transaction, &shard->segments[j]);
             for (size_t k = 0; dying && k < bitset_words(shard->segments[j].rows); k++) {
                 documents -= (uint64_t)__builtin_popcountll(dying[k]);
             }
@@ -136,21 +140,21 @@ uint64_t revision_documents(const revision_t *revision, const collection_entry_t
     return documents;
 }
 
-void revision_mark(revision_t *revision) {
-    revision->marks++;
-    revision->marked_words.count = 0;
-    revision->marked_collections.count = 0;
-    for (size_t i = 0; i < revision->manifest.collections_count; i++) {
-        list_push(&revision->marked_collections, revision->manifest.collections[i]);
+void transaction_mark(transaction_t *transaction) {
+    transaction->marks++;
+    transaction->marked_words.count = 0;
+    transaction->marked_collections.count = 0;
+    for (size_t i = 0; i < transaction->manifest.collections_count; i++) {
+        list_push(&transaction->marked_collections, transaction->manifest.collections[i]);
     }
 }
 
-void revision_detach(revision_t *revision, collection_entry_t *collection) {
-    arena_t *arena = revision->workshop.arena;
+void transaction_detach(transaction_t *transaction, collection_entry_t *collection) {
+    arena_t *arena = transaction->staged.arena;
     collection_entry_t source = *collection;
     collection->codecs = NULL;
     collection->codecs_count = 0;
-    revision_add_codecs(revision, collection, &source);
+    transaction_add_codecs(transaction, collection, &source);
     collection->shards = arena_array(arena, shard_entry_t, source.shards_count);
     for (size_t i = 0; i < source.shards_count; i++) {
         shard_entry_t *shard = &collection->shards[i];
@@ -160,27 +164,28 @@ void revision_detach(revision_t *revision, collection_entry_t *collection) {
     }
 }
 
-void revision_undo(revision_t *revision) {
-    for (size_t i = 0; i < revision->marked_words.count; i++) {
-        *revision->marked_words.items[i].word = revision->marked_words.items[i].value;
+void transaction_undo(transaction_t *transaction) {
+    for (size_t i = 0; i < transaction->marked_words.count; i++) {
+        *transaction->marked_words.items[i].word = transaction->marked_words.items[i].value;
     }
-    manifest_t *manifest = &revision->manifest;
+    manifest_t *manifest = &transaction->manifest;
     manifest->collections = NULL;
     manifest->collections_count = 0;
-    for (size_t i = 0; i < revision->marked_collections.count; i++) {
-        arena_push(revision->workshop.arena, manifest->collections, manifest->collections_count,
-                   revision->marked_collections.items[i]);
+    for (size_t i = 0; i < transaction->marked_collections.count; i++) {
+        arena_push(transaction->staged.arena, manifest->collections, manifest->collections_count,
+                   transaction->marked_collections.items[i]);
     }
 }
 
-static status_t bury_dying(revision_t *revision, collection_entry_t *collection, failure_t *err) {
+static status_t write_pending_deletes(transaction_t *transaction, collection_entry_t *collection,
+                                      failure_t *err) {
     for (size_t i = 0; i < collection->shards_count; i++) {
         shard_entry_t *shard = &collection->shards[i];
         for (size_t j = 0; j < shard->segments_count; j++) {
-            const uint64_t *dying = dying_rows(revision, &shard->segments[j]);
+            const uint64_t *dying = dying_rows(transaction, &shard->segments[j]);
             if (dying) {
-                TRY(workshop_bury(&revision->workshop, &shard->segments[j], dying,
-                                  &collection->schema, err));
+                TRY(staged_files_write_deletions(&transaction->staged, &shard->segments[j], dying,
+                                                 &collection->schema, err));
             }
         }
         shard_drop_dead(shard);
@@ -190,12 +195,12 @@ static status_t bury_dying(revision_t *revision, collection_entry_t *collection,
 
 /* A segment that cannot be read may be repaired, so it keeps every codec. */
 static bool may_be_in_use(const codec_entry_t *codec, const collection_entry_t *collection,
-                          shelf_t *shelf) {
+                          reader_pool_t *readers) {
     for (size_t i = 0; i < collection->shards_count; i++) {
         for (size_t j = 0; j < collection->shards[i].segments_count; j++) {
             view_t view;
             failure_t damage;
-            if (shelf_view(shelf, &collection->shards[i].segments[j], &view, &damage) ||
+            if (reader_pool_view(readers, &collection->shards[i].segments[j], &view, &damage) ||
                 vectors_open(segment_file(view.segment), codec->field).codec_digest ==
                     codec->digest ||
                 view_check(&view, &damage)) {
@@ -206,12 +211,12 @@ static bool may_be_in_use(const codec_entry_t *codec, const collection_entry_t *
     return false;
 }
 
-static void drop_unused_codecs(collection_entry_t *collection, shelf_t *shelf) {
+static void drop_unused_codecs(collection_entry_t *collection, reader_pool_t *readers) {
     size_t kept = 0;
     for (size_t i = 0; i < collection->codecs_count; i++) {
         const field_t *field = schema_field(&collection->schema, collection->codecs[i].field);
         if ((field && field->codes_only) ||
-            may_be_in_use(&collection->codecs[i], collection, shelf)) {
+            may_be_in_use(&collection->codecs[i], collection, readers)) {
             collection->codecs[kept++] = collection->codecs[i];
         }
     }
@@ -235,10 +240,10 @@ static bool hold_the_same(const manifest_t *a, const manifest_t *b) {
 }
 
 /* Leaves the version as it is if the edits come to nothing. */
-static status_t draft(revision_t *revision, const manifest_t *base, const editor_t *editor,
+static status_t draft(transaction_t *transaction, const manifest_t *base, const editor_t *editor,
                       failure_t *err) {
-    arena_t *arena = revision->workshop.arena;
-    manifest_t *next = &revision->manifest;
+    arena_t *arena = transaction->staged.arena;
+    manifest_t *next = &transaction->manifest;
     *next = (manifest_t){.format = base->format,
                          .uuid = base->uuid,
                          .version = base->version,
@@ -247,19 +252,19 @@ static status_t draft(revision_t *revision, const manifest_t *base, const editor
                          .parent_generation = base->generation};
     for (size_t i = 0; i < base->collections_count; i++) {
         arena_push(arena, next->collections, next->collections_count, base->collections[i]);
-        revision_detach(revision, &next->collections[i]);
+        transaction_detach(transaction, &next->collections[i]);
     }
-    TRY(editor->edit(revision, editor->context, err));
+    TRY(editor->edit(transaction, editor->context, err));
     for (size_t i = 0; i < next->collections_count; i++) {
-        TRY(bury_dying(revision, &next->collections[i], err));
-        TRY(merge_recode(&revision->workshop, &next->collections[i], err));
-        drop_unused_codecs(&next->collections[i], revision->workshop.shelf);
+        TRY(write_pending_deletes(transaction, &next->collections[i], err));
+        TRY(merge_recode(&transaction->staged, &next->collections[i], err));
+        drop_unused_codecs(&next->collections[i], transaction->staged.readers);
     }
-    if (revision->forced || !hold_the_same(next, base)) {
+    if (transaction->forced || !hold_the_same(next, base)) {
         next->uuid = base->version ? base->uuid : manifest_new_uuid(arena);
         next->version++;
         lineage_t parent = lineage_of(base);
-        lineage_extend(next, &parent, revision->workshop.store, arena);
+        lineage_extend(next, &parent, transaction->staged.store, arena);
     }
     return STATUS_OK;
 }
@@ -268,32 +273,32 @@ static status_t attempt(store_t *store, snapshot_t **newest, const editor_t *edi
                         failure_t *err) {
     snapshot_t *base = *newest;
     arena_t arena = {0};
-    revision_t revision = {.workshop = workshop_open(store, base, &arena)};
-    status_t status = draft(&revision, snapshot_manifest(base), editor, err);
-    bool differs = !status && revision.manifest.version > snapshot_manifest(base)->version;
+    transaction_t transaction = {.staged = staged_files_open(store, base, &arena)};
+    status_t status = draft(&transaction, snapshot_manifest(base), editor, err);
+    bool differs = !status && transaction.manifest.version > snapshot_manifest(base)->version;
     if (differs) {
-        status = manifest_write(&revision.manifest, store, err);
+        status = manifest_write(&transaction.manifest, store, err);
     }
     *lost = differs && status == STATUS_CONFLICT;
-    workshop_close(&revision.workshop);
+    staged_files_close(&transaction.staged);
     if (status == STATUS_OK && differs) {
-        *newest = snapshot_new(store, &revision.manifest, base);
+        *newest = snapshot_new(store, &transaction.manifest, base);
         snapshot_release(&base);
     }
     if (status != STATUS_INCOMPLETE) {
-        files_discard(store, revision.workshop.files, revision.workshop.file_count,
+        files_discard(store, transaction.staged.files, transaction.staged.file_count,
                       status ? NULL : snapshot_manifest(*newest));
     }
-    intern_free(&revision.wounded);
-    free(revision.wounds.items);
-    free(revision.marked_collections.items);
-    free(revision.marked_words.items);
+    intern_free(&transaction.deleting_from);
+    free(transaction.pending_deletes.items);
+    free(transaction.marked_collections.items);
+    free(transaction.marked_words.items);
     arena_free(&arena);
     return status;
 }
 
-status_t revision_commit(store_t *store, snapshot_t **newest, const editor_t *editor,
-                         failure_t *err) {
+status_t transaction_commit(store_t *store, snapshot_t **newest, const editor_t *editor,
+                            failure_t *err) {
     status_t status = snapshot_refresh(newest, store, err);
     for (bool lost = !status; lost;) {
         uint64_t version = snapshot_manifest(*newest)->version;

@@ -4,8 +4,8 @@
 #include "core/embed/documents.h"
 #include "core/index/commit/packed_list.h"
 
-static arena_t *arena_of(const writer_t *writer) {
-    return writer->revision->workshop.arena;
+static arena_t *arena_of(const document_writer_t *writer) {
+    return writer->transaction->staged.arena;
 }
 
 static size_t lend_vectors(void *context, slice_t field, const float **vectors,
@@ -22,37 +22,39 @@ static size_t lend_vectors(void *context, slice_t field, const float **vectors,
     return 0;
 }
 
-status_t upsert_fetch(const writer_t *writer, slice_t id, document_reader_t *reader, value_t *out,
-                      arena_t *arena, failure_t *err) {
+status_t upsert_fetch(const document_writer_t *writer, slice_t id, document_reader_t *reader,
+                      value_t *out, arena_t *arena, failure_t *err) {
     const document_t *document = pending_get(writer->pending, writer->collection->name, id);
     if (document) {
         TRY(pack_parse(out, document->stored, arena, err));
         return document_restore(out, lend_vectors, (void *)document, arena, err);
     }
-    location_t location;
-    TRY(revision_find(writer->revision, writer->collection, id, &location, err));
+    row_location_t location;
+    TRY(transaction_find(writer->transaction, writer->collection, id, &location, err));
     *out = (value_t){0};
     return location.entry ? segment_document(location.view.segment, location.row, true, reader, out,
                                              arena, err)
                           : STATUS_OK;
 }
 
-status_t upsert_get(const writer_t *writer, slice_t id, value_t *out, failure_t *err) {
+status_t upsert_get(const document_writer_t *writer, slice_t id, value_t *out, failure_t *err) {
     document_reader_t *reader = document_reader_new();
     status_t status = upsert_fetch(writer, id, reader, out, arena_of(writer), err);
     document_reader_destroy(&reader);
     return status;
 }
 
-status_t upsert_delete(const writer_t *writer, slice_t id, uint64_t *deleted, failure_t *err) {
+status_t upsert_delete(const document_writer_t *writer, slice_t id, uint64_t *deleted,
+                       failure_t *err) {
     if (pending_set(writer->pending, writer->collection->name, id, NULL)) {
         ++*deleted;
         return STATUS_OK;
     }
-    location_t location;
-    TRY(revision_find(writer->revision, writer->collection, id, &location, err));
+    row_location_t location;
+    TRY(transaction_find(writer->transaction, writer->collection, id, &location, err));
     if (location.entry) {
-        *deleted += revision_kill(writer->revision, location.entry, &location.view, location.row);
+        *deleted += transaction_delete_row(writer->transaction, location.entry, &location.view,
+                                           location.row);
     }
     return STATUS_OK;
 }
@@ -69,8 +71,8 @@ static bool has_grown(const schema_t *before, const schema_t *after) {
 }
 
 /* What it gives borrows from the collection's schema, and so outlives the input. */
-static status_t read_documents(const writer_t *writer, input_t *input, document_t *documents,
-                               failure_t *err) {
+static status_t read_documents(const document_writer_t *writer, input_t *input,
+                               document_t *documents, failure_t *err) {
     schema_t *schema = &writer->collection->schema;
     if (has_grown(schema, input_schema(input))) {
         record_clone(schema_record(), schema, input_schema(input), arena_of(writer));
@@ -92,20 +94,20 @@ status_t upsert_defer(const char *reason, failure_t *err) {
     return failure_set(err, STATUS_OVERLOADED, "the write has to be prepared, since %s", reason);
 }
 
-status_t upsert_new_input(const writer_t *writer, input_t **out, failure_t *err) {
+status_t upsert_new_input(const document_writer_t *writer, input_t **out, failure_t *err) {
     input_options_t options = {.stored = &writer->collection->schema,
-                               .scratch = store_scratch(writer->revision->workshop.store),
+                               .scratch = store_scratch(writer->transaction->staged.store),
                                .needs_ids = true};
     return input_new(out, &options, err);
 }
 
-status_t upsert_take_input(const writer_t *writer, input_t *input, documents_t *out,
+status_t upsert_take_input(const document_writer_t *writer, input_t *input, documents_t *out,
                            failure_t *err) {
     TRY(input_finish(input, err));
     bool deferred = false;
     TRY(writer->may_defer ? embed_is_needed(input, &deferred, err) : STATUS_OK);
     TRY(deferred ? upsert_defer("it has text to embed", err) : STATUS_OK);
-    TRY(embed_input(input, store_scratch(writer->revision->workshop.store), NULL, err));
+    TRY(embed_input(input, store_scratch(writer->transaction->staged.store), NULL, err));
     out->count = input_rows(input);
     out->items = arena_array(arena_of(writer), document_t, out->count);
     return read_documents(writer, input, out->items, err);
@@ -132,7 +134,8 @@ static status_t refuse_repeats(const document_t *documents, size_t count, failur
     return status;
 }
 
-status_t upsert_read(const writer_t *writer, bytes_t upserts, documents_t *out, failure_t *err) {
+status_t upsert_read(const document_writer_t *writer, bytes_t upserts, documents_t *out,
+                     failure_t *err) {
     *out = (documents_t){0};
     input_t *input = NULL;
     bool failed = upserts.size && (upsert_new_input(writer, &input, err) ||
@@ -142,7 +145,7 @@ status_t upsert_read(const writer_t *writer, bytes_t upserts, documents_t *out, 
     return failed ? failure_code(err) : refuse_repeats(out->items, out->count, err);
 }
 
-status_t upsert_put(const writer_t *writer, documents_t documents, outcome_t *outcome,
+status_t upsert_put(const document_writer_t *writer, documents_t documents, outcome_t *outcome,
                     failure_t *err) {
     uint64_t replaced = 0;
     for (size_t i = 0; i < documents.count; i++) {

@@ -46,7 +46,7 @@ static const char *string_or_null(slice_t text, arena_t *arena) {
 }
 
 /* Vectors come first, so that a wrong file of them is found before any document is read. */
-static status_t read_files(input_t *input, const ingest_order_t *ingest, failure_t *err) {
+static status_t read_files(input_t *input, const ingest_job_t *ingest, failure_t *err) {
     const ingest_file_t *files = ingest->files;
     for (size_t i = 0; i < ingest->file_count; i++) {
         if (files[i].field.size) {
@@ -81,7 +81,7 @@ static ingested_t report_of(const input_t *input, const schema_t *stored, arena_
 }
 
 static status_t load(change_t *change, store_t *store, const manifest_t *base, input_t *input,
-                     const ingest_order_t *ingest, arena_t *arena, failure_t *err) {
+                     const ingest_job_t *ingest, arena_t *arena, failure_t *err) {
     const ingest_options_t *options = &ingest->options;
     load_options_t loading = {.collection = ingest->collection,
                               .shards = options->shards,
@@ -101,7 +101,7 @@ static status_t load(change_t *change, store_t *store, const manifest_t *base, i
 }
 
 status_t ingest_prepare(change_t *change, ingested_t *report, store_t *store,
-                        const ingest_order_t *ingest, arena_t *arena, failure_t *err) {
+                        const ingest_job_t *ingest, arena_t *arena, failure_t *err) {
     uint64_t version;
     manifest_t base;
     TRY(collection_check_name(ingest->collection, err));

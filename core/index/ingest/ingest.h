@@ -52,10 +52,10 @@ typedef struct {
     uint32_t usual_shards; /* of a new collection; 0 is one */
     size_t budget_bytes;   /* as in load_options_t */
     progress_t *progress;
-} ingest_order_t;
+} ingest_job_t;
 
 /* Reads the files against the newest version, and builds their segments as load_input does. The
  * change and the report borrow nothing. In every phase it stops soon after the thread's
  * cancellation (cancel.h) is requested, and then leaves no file. */
 MUST_CHECK status_t ingest_prepare(change_t *change, ingested_t *report, store_t *store,
-                                   const ingest_order_t *ingest, arena_t *arena, failure_t *err);
+                                   const ingest_job_t *ingest, arena_t *arena, failure_t *err);

@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     const load_options_t *options;
     input_t *input;
-    workshop_t workshop;
+    staged_files_t staged;
     collection_entry_t built;
     codec_set_t codecs;
     batch_t *batches; /* one a shard */
@@ -52,7 +52,7 @@ static status_t refuse_repeat(load_t *load, slice_t id, failure_t *err) {
         TRY(input_advance(load->input, &other, err));
         if (slice_equal(id, other)) {
             slice_t place = slice_of(input_place(load->input));
-            places[found++] = arena_copy(load->workshop.arena, place).data;
+            places[found++] = arena_copy(load->staged.arena, place).data;
         }
     }
     return failure_set(err, STATUS_INVALID, "the id \"%.*s\" comes twice, at %s and at %s%s",
@@ -89,18 +89,18 @@ static status_t sort_batch(load_t *load, batch_t *batch, document_t **sorted, ui
 }
 
 static status_t build_segment(load_t *load, size_t shard_number, failure_t *err) {
-    workshop_t *workshop = &load->workshop;
+    staged_files_t *staged = &load->staged;
     batch_t *batch = &load->batches[shard_number];
     document_t *sorted;
     segment_entry_t entry = {0};
     TRY(memory_turn_take(batch_bytes(batch), err));
     TRY(sort_batch(load, batch, &sorted, &entry.rows, err));
-    TRY(workshop_begin(workshop, err));
-    TRY(segment_build(workshop->writer, sorted, entry.rows, input_schema(load->input),
-                      &load->codecs, err));
-    TRY(workshop_finish(workshop, "seg", &entry.file, err));
+    TRY(staged_files_begin(staged, err));
+    TRY(segment_build(staged->writer, sorted, entry.rows, input_schema(load->input), &load->codecs,
+                      err));
+    TRY(staged_files_finish(staged, "seg", &entry.file, err));
     shard_entry_t *shard = &load->built.shards[shard_number];
-    arena_push(workshop->arena, shard->segments, shard->segments_count, entry);
+    arena_push(staged->arena, shard->segments, shard->segments_count, entry);
     batch_clear(batch);
     memory_turn_release();
     return STATUS_OK;
@@ -184,13 +184,13 @@ static slice_t mark_repeats(const view_t *views, size_t count, uint64_t *const *
 }
 
 static status_t settle_repeats(load_t *load, shard_entry_t *shard, failure_t *err) {
-    workshop_t *workshop = &load->workshop;
+    staged_files_t *staged = &load->staged;
     size_t count = shard->segments_count;
-    view_t *views = arena_array(workshop->arena, view_t, count);
-    uint64_t **dying = arena_array(workshop->arena, uint64_t *, count);
+    view_t *views = arena_array(staged->arena, view_t, count);
+    uint64_t **dying = arena_array(staged->arena, uint64_t *, count);
     for (size_t i = 0; i < count; i++) {
-        TRY(shelf_view(workshop->shelf, &shard->segments[i], &views[i], err));
-        dying[i] = arena_array(workshop->arena, uint64_t, bitset_words(shard->segments[i].rows));
+        TRY(reader_pool_view(staged->readers, &shard->segments[i], &views[i], err));
+        dying[i] = arena_array(staged->arena, uint64_t, bitset_words(shard->segments[i].rows));
     }
     slice_t repeated = mark_repeats(views, count, dying);
     TRY(cancel_check(err));
@@ -201,18 +201,19 @@ static status_t settle_repeats(load_t *load, shard_entry_t *shard, failure_t *er
         return refuse_repeat(load, repeated, err);
     }
     for (size_t i = 0; i < count; i++) {
-        TRY(workshop_bury(workshop, &shard->segments[i], dying[i], &load->built.schema, err));
+        TRY(staged_files_write_deletions(staged, &shard->segments[i], dying[i], &load->built.schema,
+                                         err));
     }
     shard_drop_dead(shard);
     return STATUS_OK;
 }
 
 static status_t build(load_t *load, const snapshot_t *base, failure_t *err) {
-    workshop_t *workshop = &load->workshop;
-    TRY(training_choose_codecs(&load->built, workshop, base, load->input, load->options->progress,
+    staged_files_t *staged = &load->staged;
+    TRY(training_choose_codecs(&load->built, staged, base, load->input, load->options->progress,
                                err));
     TRY(cancel_check(err));
-    TRY(shelf_codecs(workshop->shelf, &load->built, &load->codecs, workshop->arena, err));
+    TRY(reader_pool_codecs(staged->readers, &load->built, &load->codecs, staged->arena, err));
     TRY(build_segments(load, err));
     for (size_t i = 0; i < load->built.shards_count; i++) {
         TRY(settle_repeats(load, &load->built.shards[i], err));
@@ -288,16 +289,16 @@ status_t load_input(change_t *out, store_t *store, const manifest_t *manifest, i
     arena_t working = {0};
     load_t load = {.options = options,
                    .input = input,
-                   .workshop = workshop_open(store, base, &working),
+                   .staged = staged_files_open(store, base, &working),
                    .built = {.name = options->collection,
                              .schema = *input_schema(input),
                              .shards = arena_array(&working, shard_entry_t, shard_count),
                              .shards_count = shard_count},
                    .batches = arena_array(&working, batch_t, shard_count)};
     status_t status = build(&load, base, err);
-    workshop_close(&load.workshop);
+    staged_files_close(&load.staged);
     if (status) {
-        load_discard(store, load.workshop.files, load.workshop.file_count);
+        load_discard(store, load.staged.files, load.staged.file_count);
     } else {
         change_t change = {.base_version = manifest->version,
                            .collection = options->collection,
@@ -305,8 +306,8 @@ status_t load_input(change_t *out, store_t *store, const manifest_t *manifest, i
                            .shards = options->shards,
                            .addition = load.built,
                            .addition_digest = load.digest,
-                           .files = load.workshop.files,
-                           .files_count = load.workshop.file_count};
+                           .files = load.staged.files,
+                           .files_count = load.staged.file_count};
         record_clone(change_record(), out, &change, arena);
     }
     for (size_t i = 0; i < shard_count; i++) {

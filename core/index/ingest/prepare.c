@@ -17,31 +17,32 @@ enum { BUDGET_BYTES = 32 << 20 };
 
 typedef struct {
     store_t *store;
-    revision_t revision;
+    transaction_t transaction;
     pending_t pending; /* stays empty */
     change_t *out;
     arena_t *arena; /* of `out` */
 } preparing_t;
 
-static revision_t open_revision(store_t *store, const snapshot_t *base, arena_t *arena) {
+static transaction_t open_transaction(store_t *store, const snapshot_t *base, arena_t *arena) {
     const manifest_t *stored = snapshot_manifest(base);
-    revision_t revision = {.manifest = {.version = stored->version, .written = stored->written},
-                           .workshop = workshop_open(store, base, arena)};
-    manifest_t *manifest = &revision.manifest;
+    transaction_t transaction = {
+        .manifest = {.version = stored->version, .written = stored->written},
+        .staged = staged_files_open(store, base, arena)};
+    manifest_t *manifest = &transaction.manifest;
     for (size_t i = 0; i < stored->collections_count; i++) {
         arena_push(arena, manifest->collections, manifest->collections_count,
                    stored->collections[i]);
     }
-    return revision;
+    return transaction;
 }
 
-static void close_revision(revision_t *revision) {
-    workshop_t *workshop = &revision->workshop;
-    workshop_close(workshop);
-    load_discard(workshop->store, workshop->files, workshop->file_count);
-    intern_free(&revision->wounded);
-    free(revision->wounds.items);
-    free(revision->marked_words.items);
+static void close_transaction(transaction_t *transaction) {
+    staged_files_t *staged = &transaction->staged;
+    staged_files_close(staged);
+    load_discard(staged->store, staged->files, staged->file_count);
+    intern_free(&transaction->deleting_from);
+    free(transaction->pending_deletes.items);
+    free(transaction->marked_words.items);
 }
 
 static status_t build(preparing_t *self, input_t *input, collection_entry_t *segments,
@@ -54,7 +55,7 @@ static status_t build(preparing_t *self, input_t *input, collection_entry_t *seg
     change_t built;
     TRY(input_finish(input, err));
     TRY(embed_input(input, store_scratch(self->store), NULL, err));
-    TRY(load_input(&built, self->store, &self->revision.manifest, input, &options, self->arena,
+    TRY(load_input(&built, self->store, &self->transaction.manifest, input, &options, self->arena,
                    err));
     *segments = built.addition;
     for (size_t i = 0; i < built.files_count; i++) {
@@ -63,11 +64,12 @@ static status_t build(preparing_t *self, input_t *input, collection_entry_t *seg
     return STATUS_OK;
 }
 
-static writer_t writer_of(preparing_t *self) {
-    return (writer_t){.revision = &self->revision,
-                      .pending = &self->pending,
-                      .collection = revision_collection(&self->revision, self->out->collection),
-                      .may_defer = self->out->may_defer};
+static document_writer_t writer_of(preparing_t *self) {
+    return (document_writer_t){
+        .transaction = &self->transaction,
+        .pending = &self->pending,
+        .collection = transaction_collection(&self->transaction, self->out->collection),
+        .may_defer = self->out->may_defer};
 }
 
 static void note_schema(preparing_t *self) {
@@ -80,7 +82,7 @@ static void note_schema(preparing_t *self) {
 
 static status_t build_upserts(preparing_t *self, bytes_t upserts, failure_t *err) {
     collection_entry_t missing = {.schema = schema_default()};
-    writer_t writer = writer_of(self);
+    document_writer_t writer = writer_of(self);
     writer.collection = writer.collection ? writer.collection : &missing;
     input_t *input = NULL;
     bool failed = upsert_new_input(&writer, &input, err) ||
@@ -92,8 +94,8 @@ static status_t build_upserts(preparing_t *self, bytes_t upserts, failure_t *err
 
 static status_t build_patches(preparing_t *self, bytes_t patches, failure_t *err) {
     preparation_t *prepared = &self->out->prepared;
-    TRY(change_apply(&self->revision, &self->pending, self->out, &(outcome_t){0}, err));
-    writer_t writer = writer_of(self);
+    TRY(change_apply(&self->transaction, &self->pending, self->out, &(outcome_t){0}, err));
+    document_writer_t writer = writer_of(self);
     prepared->patched = arena_array(self->arena, collection_entry_t, prepared->patched_count = 1);
     input_t *input = NULL;
     bool failed = upsert_new_input(&writer, &input, err) ||
@@ -150,7 +152,7 @@ static status_t prepare(preparing_t *self, outcome_t *known, failure_t *err) {
     bool repeats = false;
     TRY(change_open(out, self->arena, err));
     if (out->idempotency_key.size) {
-        TRY(keys_recall(&self->revision, &self->pending, out, &repeats, known, err));
+        TRY(idempotency_find(&self->transaction, &self->pending, out, &repeats, known, err));
     }
     if (repeats) {
         return manifest_sync(self->store, err); /* its maker may have died before that */
@@ -158,10 +160,10 @@ static status_t prepare(preparing_t *self, outcome_t *known, failure_t *err) {
     packed_parts_t parts = out->packed;
     out->prepared =
         (preparation_t){.done = true,
-                        .request_digest = out->idempotency_key.size ? keys_digest(out) : 0,
+                        .request_digest = out->idempotency_key.size ? idempotency_digest(out) : 0,
                         .collection_digest = change_digest_collection(writer_of(self).collection)};
     out->packed = (packed_parts_t){.delete_ids = parts.delete_ids, .weight = parts.delete_ids.size};
-    TRY(change_check_condition(out, &self->revision.manifest, err));
+    TRY(change_check_condition(out, &self->transaction.manifest, err));
     if (parts.upserts.size || parts.patches.size) {
         note_schema(self);
     }
@@ -186,11 +188,11 @@ status_t change_prepare(change_t *out, outcome_t *known, store_t *store, uint64_
 
     arena_t working = {0};
     preparing_t draft = {.store = store,
-                         .revision = open_revision(store, base, &working),
+                         .transaction = open_transaction(store, base, &working),
                          .out = out,
                          .arena = arena};
     status = status ? status : prepare(&draft, known, err);
-    close_revision(&draft.revision);
+    close_transaction(&draft.transaction);
     pending_free(&draft.pending);
     arena_free(&working);
     snapshot_release(&base);

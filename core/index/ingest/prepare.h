@@ -8,7 +8,7 @@
 static inline bool change_is_preparable(const change_t *change) {
     bool has_lists = change_has_documents(change) || change->packed.delete_ids.size;
     return has_lists && !change->packed.schema.size && !change->replace && !change->drop &&
-           !change->addition.shards_count && !change_is_upkeep(change);
+           !change->addition.shards_count && !change_is_maintenance(change);
 }
 
 /* Turns such a change into one with the same effect, whose documents are in the store as segments.

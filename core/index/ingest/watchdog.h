@@ -15,12 +15,12 @@ typedef struct {
     int64_t next_space_ns;
     int64_t next_token_ns;
     failure_t failure;
-} guard_t;
+} watchdog_t;
 
-/* Watches over the calling thread until guard_end, which must follow even if the job may not start.
- * Until then the thread shares `turn`. `token` is an id, as in tokens.h. What the thread watched
- * before is still asked, now and then. */
-MUST_CHECK status_t guard_begin(guard_t *guard, store_t *store, memory_turn_t *turn, slice_t token,
-                                bool adds_data, failure_t *err);
-/* Returns the job's `status`, or the guard's reason if it has stopped the job. */
-MUST_CHECK status_t guard_end(guard_t *guard, status_t status, failure_t *err);
+/* Watches over the calling thread until watchdog_end, which must follow even if the job may not
+ * start. Until then the thread shares `turn`. `token` is an id, as in tokens.h. What the thread
+ * watched before is still asked, now and then. */
+MUST_CHECK status_t watchdog_begin(watchdog_t *watchdog, store_t *store, memory_turn_t *turn,
+                                   slice_t token, bool adds_data, failure_t *err);
+/* Returns the job's `status`, or the watchdog's reason if it has stopped the job. */
+MUST_CHECK status_t watchdog_end(watchdog_t *watchdog, status_t status, failure_t *err);

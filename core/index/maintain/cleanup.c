@@ -121,7 +121,7 @@ static status_t remove_versions(cleanup_t *cleanup, failure_t *err) {
     return STATUS_OK;
 }
 
-/* False for a name that is neither a workshop's nor a draft's. */
+/* False for a name that is neither a staged files's nor a draft's. */
 static bool find_owner(slice_t name, uint64_t *owner) {
     enum { OWNER_DIGITS = 16 };
     const char *digits = name.data + strcspn(name.data, "/") + 1;

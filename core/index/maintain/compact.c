@@ -7,8 +7,8 @@
 
 static merge_plan_t plan_for(const snapshot_t *base, const collection_entry_t *collection,
                              compaction_t how, arena_t *arena) {
-    if (how.when_due && (how.lane == LANE_SMALL || !training_is_due(base, collection))) {
-        return (merge_plan_t){.chosen = tiers_choose(collection, how.lane, arena)};
+    if (how.when_due && (how.lane == MERGE_LANE_SMALL || !training_is_due(base, collection))) {
+        return (merge_plan_t){.chosen = merge_policy_choose(collection, how.lane, arena)};
     }
     return (merge_plan_t){.chosen = collection->shards, .shards = how.shards, .trains = true};
 }
@@ -40,11 +40,11 @@ status_t compact_prepare(change_t *out, store_t *store, const snapshot_t *base,
     uint64_t bytes = estimate_bytes(&plan, collection->shards_count);
     status_t status = bytes ? store_require_space(store, SPACE_TO_MERGE, bytes, err) : STATUS_OK;
     if (!status && plan.chosen) {
-        workshop_t workshop = workshop_open(store, base, &working);
-        status = merge_prepare(&change.merge, &workshop, base, collection, &plan, err);
-        workshop_close(&workshop);
-        change.files = workshop.files;
-        change.files_count = workshop.file_count;
+        staged_files_t staged = staged_files_open(store, base, &working);
+        status = merge_prepare(&change.merge, &staged, base, collection, &plan, err);
+        staged_files_close(&staged);
+        change.files = staged.files;
+        change.files_count = staged.file_count;
     }
     if (status) {
         files_discard(store, change.files, change.files_count, NULL);

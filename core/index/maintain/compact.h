@@ -7,7 +7,7 @@
 typedef struct {
     /* Only what is due in `lane`. Otherwise each shard becomes one segment with no dead rows. */
     bool when_due;
-    lane_t lane;
+    merge_lane_t lane;
     uint32_t shards;     /* 0 to keep their number */
     uint64_t most_bytes; /* as in merge_plan_t */
 } compaction_t;

@@ -30,7 +30,7 @@ typedef struct {
     const field_t *field;
     LIST(span_t) spans;
     LIST(query_t) queries;
-    convoy_t convoy;
+    shared_scan_t shared_scan;
     arena_t scratch; /* of the search in hand */
     arena_t *arena;
     recall_table_t table;
@@ -55,9 +55,9 @@ static status_t rank(profiler_t *self, const query_t *query, vector_mode_t mode,
                               .spans = self->spans.items,
                               .span_count = self->spans.count,
                               .collector = ranker_collector(ranker),
-                              .convoy = &self->convoy,
+                              .shared_scan = &self->shared_scan,
                               .mode = mode,
-                              .revises = mode_ranks_by_estimates(mode),
+                              .rescores = mode_ranks_by_estimates(mode),
                               .walk = walk_plan_of(count, width, collection_rows(self->collection)),
                               .held_out_span = query->span,
                               .held_out_row = query->row};
@@ -250,7 +250,7 @@ status_t profile_measure(recall_table_t *out, const snapshot_t *snapshot,
     *out = self.table;
     free(self.spans.items);
     free(self.queries.items);
-    convoy_free(&self.convoy);
+    shared_scan_free(&self.shared_scan);
     arena_free(&self.scratch);
     return status;
 }

@@ -9,13 +9,13 @@
 #include "core/index/manifest/inventory.h"
 
 RECORD_DEFINE(damage)
-RECORD_DEFINE(specimens)
+RECORD_DEFINE(sampled_ids)
 RECORD_DEFINE(verified)
 
-enum { SPECIMENS = 16, MOST_TRIES = 20 };
+enum { SAMPLE_IDS = 16, MOST_TRIES = 20 };
 
 typedef struct {
-    specimens_t chosen;
+    sampled_ids_t chosen;
     uint64_t stride;
     uint64_t seen;
 } sampler_t;
@@ -28,7 +28,7 @@ struct verifier {
     int tries;
 
     snapshot_t *snapshot; /* NULL until a try has started */
-    shelf_t *shelf;
+    reader_pool_t *readers;
     manifest_t manifest;
     verified_t report;
     intern_t damaged;
@@ -69,7 +69,7 @@ static bool is_blamed(const verifier_t *verifier, slice_t file) {
 
 static status_t check_sums(verifier_t *verifier, const file_entry_t *file, failure_t *err) {
     verifier->report.bytes += file->stamp.size;
-    if (shelf_verify_file(verifier->store, file, err)) {
+    if (reader_pool_verify_file(verifier->store, file, err)) {
         snapshot_explain(verifier->store, verifier->manifest.version, err);
         return note(verifier, file->name, err);
     }
@@ -83,7 +83,7 @@ static status_t open_codecs(verifier_t *verifier, const collection_entry_t *coll
     *codecs = arena_array(verifier->arena, codec_set_t, 1);
     for (size_t i = 0; i < collection->codecs_count; i++) {
         collection_entry_t one = {.codecs = &collection->codecs[i], .codecs_count = 1};
-        if (shelf_codecs(verifier->shelf, &one, *codecs, verifier->arena, err)) {
+        if (reader_pool_codecs(verifier->readers, &one, *codecs, verifier->arena, err)) {
             TRY(note(verifier, one.codecs->file.name, err));
             whole = false;
         }
@@ -92,7 +92,7 @@ static status_t open_codecs(verifier_t *verifier, const collection_entry_t *coll
         *codecs = NULL;
         return STATUS_OK;
     }
-    return shelf_codecs(verifier->shelf, collection, *codecs, verifier->arena, err);
+    return reader_pool_codecs(verifier->readers, collection, *codecs, verifier->arena, err);
 }
 
 /* `view` stays zeros unless both files are sound. */
@@ -104,11 +104,11 @@ static status_t check_segment(verifier_t *verifier, const segment_entry_t *entry
     if (is_blamed(verifier, entry->file.name)) {
         return STATUS_OK;
     }
-    if (shelf_view(verifier->shelf, &opened, &found, err)) {
+    if (reader_pool_view(verifier->readers, &opened, &found, err)) {
         return note(verifier, entry->file.name, err);
     }
     if (!is_blamed(verifier, entry->deletions.name) &&
-        shelf_view(verifier->shelf, entry, &found, err)) {
+        reader_pool_view(verifier->readers, entry, &found, err)) {
         TRY(note(verifier, entry->deletions.name, err));
     }
     found.codecs = codecs;
@@ -170,7 +170,7 @@ static status_t check_next_part(verifier_t *verifier, const collection_entry_t *
     if (!verifier->views && verifier->shard == 0) {
         verifier->sampler =
             (sampler_t){.chosen.collection = arena_copy(verifier->arena, collection->name),
-                        .stride = documents / SPECIMENS + 1};
+                        .stride = documents / SAMPLE_IDS + 1};
         TRY(open_codecs(verifier, collection, &verifier->codecs, err));
     }
     if (!verifier->views) {
@@ -199,7 +199,7 @@ static status_t check_next_part(verifier_t *verifier, const collection_entry_t *
 
 static status_t start_try(verifier_t *verifier, failure_t *err) {
     TRY(snapshot_open(&verifier->snapshot, verifier->store, NULL, err));
-    verifier->shelf = shelf_new(verifier->store, snapshot_shelf(verifier->snapshot));
+    verifier->readers = reader_pool_new(verifier->store, snapshot_reader_pool(verifier->snapshot));
     verifier->manifest = *snapshot_manifest(verifier->snapshot);
     verifier->report.version = verifier->manifest.version;
     TRY(inventory_narrow(&verifier->manifest, verifier->wanted, err));
@@ -210,7 +210,7 @@ static status_t start_try(verifier_t *verifier, failure_t *err) {
 
 static void end_try(verifier_t *verifier) {
     intern_free(&verifier->damaged);
-    shelf_destroy(&verifier->shelf);
+    reader_pool_destroy(&verifier->readers);
     snapshot_release(&verifier->snapshot);
     *verifier = (verifier_t){.store = verifier->store,
                              .wanted = verifier->wanted,

@@ -9,10 +9,10 @@
 RECORD(damage);
 
 /* The ids of some live documents, spread over a collection's segments. */
-#define FIELDS_specimens(ONE, MANY) \
-    ONE(text, collection)           \
+#define FIELDS_sampled_ids(ONE, MANY) \
+    ONE(text, collection)             \
     MANY(text, ids)
-RECORD(specimens);
+RECORD(sampled_ids);
 
 /* `damaged` has each such file once. */
 #define FIELDS_verified(ONE, MANY) \
@@ -21,7 +21,7 @@ RECORD(specimens);
     ONE(uint64, bytes)             \
     ONE(uint64, documents)         \
     MANY(damage, damaged)          \
-    MANY(specimens, samples)
+    MANY(sampled_ids, samples)
 RECORD(verified);
 
 /* Verifies the newest version of one collection, or of all if `collection` is empty. Damage to its

@@ -51,10 +51,10 @@ static void walk_dictionary(const dictionary_t *dictionary) {
     buffer_free(&words[1]);
 }
 
-static bool is_bounded(const peaks_t *peaks, uint32_t count, uint32_t length) {
-    for (size_t i = 0; i < PEAK_COUNT; i++) {
-        if ((peaks->counts[i] >= count || peaks->counts[i] == PEAK_UNBOUNDED) &&
-            peaks->lengths[i] <= length) {
+static bool is_bounded(const impacts_t *impacts, uint32_t count, uint32_t length) {
+    for (size_t i = 0; i < IMPACT_COUNT; i++) {
+        if ((impacts->counts[i] >= count || impacts->counts[i] == IMPACT_UNBOUNDED) &&
+            impacts->lengths[i] <= length) {
             return true;
         }
     }
@@ -81,8 +81,8 @@ static uint64_t walk_postings(text_walk_t *walk, const dictionary_cursor_t *word
         walk->lengths[row] += count;
         dead += walk->live && !bitset_test(walk->live, row);
         expect(!postings.block_count ||
-                   (is_bounded(postings.peaks, count, length) &&
-                    is_bounded(&postings.skips[postings.block].peaks, count, length)),
+                   (is_bounded(postings.impacts, count, length) &&
+                    is_bounded(&postings.skips[postings.block].impacts, count, length)),
                blocks, "a posting is past its block's bound");
         if (walk->field->positions) {
             positions_t positions = postings_positions(&postings);
@@ -105,15 +105,15 @@ static void walk_text(const view_t *view, const field_t *field) {
          dictionary_next(&word)) {
         shares_hold &= walk_postings(&walk, &word) == dead_text_documents(&dead, word.ordinal);
     }
-    tally_t all = {0};
-    tally_t gone = {0};
+    term_stats_t all = {0};
+    term_stats_t gone = {0};
     for (uint32_t row = 0; walk.index.words.count && row < rows; row++) {
         uint32_t length = walk.lengths[row];
         expect(length == text_index_length(&walk.index, row), &walk.index.words.section,
                "a row's length is not that of its postings");
-        all = (tally_t){all.documents + (length > 0), all.length + length};
+        all = (term_stats_t){all.documents + (length > 0), all.length + length};
         if (walk.live && !bitset_test(walk.live, row)) {
-            gone = (tally_t){gone.documents + (length > 0), gone.length + length};
+            gone = (term_stats_t){gone.documents + (length > 0), gone.length + length};
         }
     }
     expect(all.documents == walk.index.documents && all.length == walk.index.total_length,
@@ -196,10 +196,12 @@ static void walk_title_list(const titles_t *titles, const title_list_t *list) {
     unsigned top = title_list_top(list->rows.count);
     for (uint64_t at = 0; at < list->rows.count; at++) {
         uint32_t row = titles_row(titles, list, at);
-        merit_t merit = row == ROW_NONE ? (merit_t){0} : titles_merit(titles, row);
+        title_signals_t signals =
+            row == ROW_NONE ? (title_signals_t){0} : titles_signals(titles, row);
         for (unsigned level = 0; level <= top; level++) {
-            merit_t best = title_list_node(list, level, at >> RUN_BITS * (level + 1));
-            expect(merit.length && best.length <= merit.length && best.fame >= merit.fame,
+            title_signals_t best = title_list_node(list, level, at >> RUN_BITS * (level + 1));
+            expect(signals.length && best.length <= signals.length &&
+                       best.log_popularity >= signals.log_popularity,
                    &list->tree, "a title beats its bound");
         }
     }
@@ -208,7 +210,7 @@ static void walk_title_list(const titles_t *titles, const title_list_t *list) {
 static void walk_keyed_rows(const titles_t *titles, const keyed_rows_t *keyed) {
     for (dictionary_cursor_t key = dictionary_at(&keyed->keys, 0); !dictionary_done(&key);
          dictionary_next(&key)) {
-        stretch_t rows = keyed_rows_of(keyed, (stretch_t){key.ordinal, key.ordinal + 1});
+        index_range_t rows = keyed_rows_of(keyed, (index_range_t){key.ordinal, key.ordinal + 1});
         expect(rows.first < rows.end, &keyed->keys.section, "a word or an alias has no title");
     }
     walk_title_list(titles, &keyed->list);
@@ -221,7 +223,7 @@ static void walk_titles(const segment_t *segment) {
         text.size = 0;
         titles_append_text(&titles, row, &text);
         expect(u8_mbsnlen((const uint8_t *)text.data, text.size) ==
-                   titles_merit(&titles, row).length,
+                   titles_signals(&titles, row).length,
                &titles.lengths.section, "a title does not have its length");
     }
     buffer_free(&text);

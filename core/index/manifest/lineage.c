@@ -37,13 +37,13 @@ void lineage_extend(manifest_t *next, const lineage_t *parent, const store_t *st
     arena_push(arena, next->writers, next->writers_count, own);
 }
 
-static kinship_t agree_if(bool holds) {
+static lineage_relation_t agree_if(bool holds) {
     return holds ? LINEAGES_AGREE : LINEAGES_FORKED;
 }
 
 /* Whether the lineage includes the writer's last version. The writers that it has dropped made
  * theirs before the oldest of their kind that it still lists. */
-static kinship_t find_writer(const lineage_t *lineage, const writer_entry_t *wanted) {
+static lineage_relation_t find_writer(const lineage_t *lineage, const writer_entry_t *wanted) {
     size_t alike = 0;
     uint64_t oldest = 0;
     for (size_t i = lineage->writers_count; i-- > 0;) {
@@ -61,12 +61,13 @@ static kinship_t find_writer(const lineage_t *lineage, const writer_entry_t *wan
 
 /* The last writer made the version itself. If that one has been dropped, an earlier one may still
  * show a fork. */
-static kinship_t compare_writers(const lineage_t *earlier, const lineage_t *later) {
+static lineage_relation_t compare_writers(const lineage_t *earlier, const lineage_t *later) {
     if (later->writers_count == 0 || earlier->version < later->tracked_from) {
         return LINEAGES_UNKNOWN;
     }
     size_t count = earlier->writers_count;
-    kinship_t kinship = count ? find_writer(later, &earlier->writers[count - 1]) : LINEAGES_FORKED;
+    lineage_relation_t kinship =
+        count ? find_writer(later, &earlier->writers[count - 1]) : LINEAGES_FORKED;
     for (size_t i = 0; kinship == LINEAGES_UNKNOWN && i < count; i++) {
         kinship =
             find_writer(later, &earlier->writers[i]) == LINEAGES_FORKED ? LINEAGES_FORKED : kinship;
@@ -74,7 +75,7 @@ static kinship_t compare_writers(const lineage_t *earlier, const lineage_t *late
     return kinship;
 }
 
-kinship_t lineage_compare(const lineage_t *a, const lineage_t *b) {
+lineage_relation_t lineage_compare(const lineage_t *a, const lineage_t *b) {
     const lineage_t *earlier = a->version < b->version ? a : b;
     const lineage_t *later = earlier == a ? b : a;
     if (earlier->version == 0) {
@@ -93,7 +94,7 @@ kinship_t lineage_compare(const lineage_t *a, const lineage_t *b) {
 }
 
 status_t lineage_check(const lineage_t *found, const lineage_t *known, failure_t *err) {
-    kinship_t kinship = lineage_compare(found, known);
+    lineage_relation_t kinship = lineage_compare(found, known);
     if (kinship == LINEAGES_FOREIGN) {
         return failure_set(err, STATUS_MISMATCH,
                            "the store held the database %.*s, and now holds %.*s",

@@ -37,9 +37,9 @@ typedef enum {
     LINEAGES_UNKNOWN, /* the later one no longer lists the writer of the earlier */
     LINEAGES_FORKED,
     LINEAGES_FOREIGN, /* they are of two databases */
-} kinship_t;
+} lineage_relation_t;
 
-kinship_t lineage_compare(const lineage_t *a, const lineage_t *b);
+lineage_relation_t lineage_compare(const lineage_t *a, const lineage_t *b);
 
 /* `mismatch` if the version `found` in a store cannot be of the same history as one that is
  * `known`. */

@@ -16,19 +16,19 @@ RECORD_DEFINE(writer_entry)
 RECORD_DEFINE(manifest)
 
 /* A manifest may hold thousands, so each is written with only the half that it uses. */
-static value_t encode_verdict(const record_type_t *type, const void *in, arena_t *arena) {
-    const verdict_t *verdict = in;
+static value_t encode_change_result(const record_type_t *type, const void *in, arena_t *arena) {
+    const change_result_t *result = in;
     value_t object = record_encode_fields(type, in, arena);
-    object.members[1] = object.members[verdict->failure.code ? 1 : 2];
+    object.members[1] = object.members[result->failure.code ? 1 : 2];
     object.count = 2;
     return object;
 }
 
-const record_type_t *verdict_record(void) {
-    typedef verdict_t self_t;
-    static const record_field_t fields[] = {FIELDS_verdict(RECORD_ONE, RECORD_MANY)};
-    static const record_type_t type = {sizeof(self_t), encode_verdict, record_decode_fields, fields,
-                                       COUNT_OF(fields)};
+const record_type_t *change_result_record(void) {
+    typedef change_result_t self_t;
+    static const record_field_t fields[] = {FIELDS_change_result(RECORD_ONE, RECORD_MANY)};
+    static const record_type_t type = {sizeof(self_t), encode_change_result, record_decode_fields,
+                                       fields, COUNT_OF(fields)};
     return &type;
 }
 

@@ -89,11 +89,11 @@ static inline bool collection_is_internal(slice_t name) {
 RECORD(outcome);
 
 /* What became of the change with the id `change`: a failure, or else an outcome. */
-#define FIELDS_verdict(ONE, MANY) \
-    ONE(text, change)             \
-    ONE(failure, failure)         \
+#define FIELDS_change_result(ONE, MANY) \
+    ONE(text, change)                   \
+    ONE(failure, failure)               \
     ONE(outcome, outcome)
-RECORD(verdict);
+RECORD(change_result);
 
 /* A process that has made versions, and the last of them. See lineage.h. */
 #define FIELDS_writer_entry(ONE, MANY) \
@@ -120,7 +120,7 @@ RECORD(writer_entry);
     ONE(uint64, tracked_from)           \
     MANY(writer_entry, writers)         \
     MANY(collection_entry, collections) \
-    MANY(verdict, verdicts)
+    MANY(change_result, verdicts)
 RECORD(manifest);
 
 /* NULL if there is none. */

@@ -19,18 +19,18 @@ typedef struct {
     codec_t *codec;
 } held_t;
 
-struct shelf {
+struct reader_pool {
     store_t *store;
-    const shelf_t *earlier;
+    const reader_pool_t *earlier;
     intern_t names;
     LIST(held_t *) files; /* by the number of the name; deletions come after their segment */
 };
 
-shelf_t *shelf_new(store_t *store, const shelf_t *earlier) {
-    shelf_t *shelf = zalloc(sizeof *shelf);
-    shelf->store = store;
-    shelf->earlier = earlier;
-    return shelf;
+reader_pool_t *reader_pool_new(store_t *store, const reader_pool_t *earlier) {
+    reader_pool_t *readers = zalloc(sizeof *readers);
+    readers->store = store;
+    readers->earlier = earlier;
+    return readers;
 }
 
 static void release(held_t *held) {
@@ -42,8 +42,8 @@ static void release(held_t *held) {
     }
 }
 
-void shelf_destroy(shelf_t **shelf) {
-    shelf_t *self = *shelf;
+void reader_pool_destroy(reader_pool_t **readers) {
+    reader_pool_t *self = *readers;
     if (!self) {
         return;
     }
@@ -53,7 +53,7 @@ void shelf_destroy(shelf_t **shelf) {
     free(self->files.items);
     intern_free(&self->names);
     free(self);
-    *shelf = NULL;
+    *readers = NULL;
 }
 
 static status_t read_codec(codec_t **out, int fd, const char *name, stamp_t stamp, failure_t *err) {
@@ -129,7 +129,7 @@ static bool uncache(store_t *store, slice_t name) {
     return was_cached;
 }
 
-status_t shelf_verify_file(store_t *store, const file_entry_t *entry, failure_t *err) {
+status_t reader_pool_verify_file(store_t *store, const file_entry_t *entry, failure_t *err) {
     arena_t arena = {0};
     file_t *file = NULL;
     const char *path;
@@ -148,9 +148,9 @@ status_t shelf_verify_file(store_t *store, const file_entry_t *entry, failure_t 
     return status;
 }
 
-static held_t *find(const shelf_t *shelf, slice_t name) {
-    uint32_t number = shelf ? intern_find(&shelf->names, name) : INTERN_ABSENT;
-    return number == INTERN_ABSENT ? NULL : shelf->files.items[number];
+static held_t *find(const reader_pool_t *readers, slice_t name) {
+    uint32_t number = readers ? intern_find(&readers->names, name) : INTERN_ABSENT;
+    return number == INTERN_ABSENT ? NULL : readers->files.items[number];
 }
 
 static bool is_damaged(const held_t *held) {
@@ -159,9 +159,9 @@ static bool is_damaged(const held_t *held) {
            (held->deletions && file_check(deletions_file(held->deletions), &damage));
 }
 
-bool shelf_has_damage(const shelf_t *shelf) {
-    for (size_t i = 0; i < shelf->files.count; i++) {
-        if (is_damaged(shelf->files.items[i])) {
+bool reader_pool_has_damage(const reader_pool_t *readers) {
+    for (size_t i = 0; i < readers->files.count; i++) {
+        if (is_damaged(readers->files.items[i])) {
             return true;
         }
     }
@@ -180,24 +180,24 @@ static status_t open_held(held_t **out, store_t *store, const file_entry_t *file
     return STATUS_OK;
 }
 
-static status_t shelve(shelf_t *shelf, const file_entry_t *file, held_kind_t kind,
+static status_t shelve(reader_pool_t *readers, const file_entry_t *file, held_kind_t kind,
                        const segment_t *segment, failure_t *err) {
-    held_t *held = find(shelf->earlier, file->name);
+    held_t *held = find(readers->earlier, file->name);
     if (held && is_damaged(held)) {
-        uncache(shelf->store, file->name);
+        uncache(readers->store, file->name);
         held = NULL;
     }
     if (held && held->subject == segment) {
         atomic_fetch_add(&held->references, 1);
     } else {
-        status_t status = open_held(&held, shelf->store, file, kind, segment, err);
-        if (status == STATUS_CORRUPT && uncache(shelf->store, file->name)) {
-            status = open_held(&held, shelf->store, file, kind, segment, err);
+        status_t status = open_held(&held, readers->store, file, kind, segment, err);
+        if (status == STATUS_CORRUPT && uncache(readers->store, file->name)) {
+            status = open_held(&held, readers->store, file, kind, segment, err);
         }
         TRY(status);
     }
-    intern_add(&shelf->names, file->name);
-    list_push(&shelf->files, held);
+    intern_add(&readers->names, file->name);
+    list_push(&readers->files, held);
     return STATUS_OK;
 }
 
@@ -206,12 +206,12 @@ static status_t disagrees(const file_entry_t *file, failure_t *err) {
                        SLICE_ARGS(file->name));
 }
 
-static status_t hold(const held_t **out, shelf_t *shelf, const file_entry_t *file, held_kind_t kind,
-                     const segment_t *segment, uint32_t rows, failure_t *err) {
-    if (!find(shelf, file->name)) {
-        TRY(shelve(shelf, file, kind, segment, err));
+static status_t hold(const held_t **out, reader_pool_t *readers, const file_entry_t *file,
+                     held_kind_t kind, const segment_t *segment, uint32_t rows, failure_t *err) {
+    if (!find(readers, file->name)) {
+        TRY(shelve(readers, file, kind, segment, err));
     }
-    const held_t *held = find(shelf, file->name);
+    const held_t *held = find(readers, file->name);
     if (!held || held->kind != kind || held->stamp.checksum != file->stamp.checksum) {
         return disagrees(file, err);
     }
@@ -224,34 +224,35 @@ static status_t hold(const held_t **out, shelf_t *shelf, const file_entry_t *fil
     return STATUS_OK;
 }
 
-status_t shelf_view(shelf_t *shelf, const segment_entry_t *entry, view_t *view, failure_t *err) {
+status_t reader_pool_view(reader_pool_t *readers, const segment_entry_t *entry, view_t *view,
+                          failure_t *err) {
     const held_t *held;
-    TRY(hold(&held, shelf, &entry->file, HELD_SEGMENT, NULL, entry->rows, err));
+    TRY(hold(&held, readers, &entry->file, HELD_SEGMENT, NULL, entry->rows, err));
     *view = (view_t){.segment = held->segment};
     if (entry->deletions.name.size) {
-        TRY(hold(&held, shelf, &entry->deletions, HELD_DELETIONS, view->segment,
+        TRY(hold(&held, readers, &entry->deletions, HELD_DELETIONS, view->segment,
                  entry->rows - entry->dead_rows, err));
         view->deletions = held->deletions;
     }
     return STATUS_OK;
 }
 
-status_t shelf_views(shelf_t *shelf, const segment_entry_t *entries, size_t count, view_t **views,
-                     arena_t *arena, failure_t *err) {
+status_t reader_pool_views(reader_pool_t *readers, const segment_entry_t *entries, size_t count,
+                           view_t **views, arena_t *arena, failure_t *err) {
     *views = arena_array(arena, view_t, count);
     for (size_t i = 0; i < count; i++) {
-        TRY(shelf_view(shelf, &entries[i], &(*views)[i], err));
+        TRY(reader_pool_view(readers, &entries[i], &(*views)[i], err));
     }
     return STATUS_OK;
 }
 
-status_t shelf_codecs(shelf_t *shelf, const collection_entry_t *collection, codec_set_t *codecs,
-                      arena_t *arena, failure_t *err) {
+status_t reader_pool_codecs(reader_pool_t *readers, const collection_entry_t *collection,
+                            codec_set_t *codecs, arena_t *arena, failure_t *err) {
     *codecs = (codec_set_t){arena_array(arena, struct field_codec, collection->codecs_count), 0};
     for (size_t i = 0; i < collection->codecs_count; i++) {
         const codec_entry_t *entry = &collection->codecs[i];
         const held_t *held;
-        TRY(hold(&held, shelf, &entry->file, HELD_CODEC, NULL, 0, err));
+        TRY(hold(&held, readers, &entry->file, HELD_CODEC, NULL, 0, err));
         if (codec_digest(held->codec) != entry->digest) {
             return disagrees(&entry->file, err);
         }

@@ -4,28 +4,30 @@
 #include "core/index/manifest/manifest.h"
 #include "core/segment/view.h"
 
-/* One thread fills a shelf. Once that is over, any thread may use it as `earlier`. */
-typedef struct shelf shelf_t;
+/* One thread fills a reader pool. Once that is over, any thread may use it as `earlier`. */
+typedef struct reader_pool reader_pool_t;
 
-/* `store` and `earlier` (which may be NULL) are lent for as long as the shelf is being filled. */
-shelf_t *shelf_new(store_t *store, const shelf_t *earlier);
-void shelf_destroy(shelf_t **shelf);
+/* `store` and `earlier` (which may be NULL) are lent for as long as the reader pool is being
+ * filled. */
+reader_pool_t *reader_pool_new(store_t *store, const reader_pool_t *earlier);
+void reader_pool_destroy(reader_pool_t **readers);
 
-/* Each lends, for the shelf's lifetime, what it has or `earlier` has, or else opens it. A file that
- * is missing or differs from its entry is `corrupt`. The view has no codecs. */
-MUST_CHECK status_t shelf_view(shelf_t *shelf, const segment_entry_t *entry, view_t *view,
-                               failure_t *err);
-MUST_CHECK status_t shelf_views(shelf_t *shelf, const segment_entry_t *entries, size_t count,
-                                view_t **views, arena_t *arena, failure_t *err);
-MUST_CHECK status_t shelf_codecs(shelf_t *shelf, const collection_entry_t *collection,
-                                 codec_set_t *codecs, arena_t *arena, failure_t *err);
+/* Each lends, for the reader pool's lifetime, what it has or `earlier` has, or else opens it. A
+ * file that is missing or differs from its entry is `corrupt`. The view has no codecs. */
+MUST_CHECK status_t reader_pool_view(reader_pool_t *readers, const segment_entry_t *entry,
+                                     view_t *view, failure_t *err);
+MUST_CHECK status_t reader_pool_views(reader_pool_t *readers, const segment_entry_t *entries,
+                                      size_t count, view_t **views, arena_t *arena, failure_t *err);
+MUST_CHECK status_t reader_pool_codecs(reader_pool_t *readers, const collection_entry_t *collection,
+                                       codec_set_t *codecs, arena_t *arena, failure_t *err);
 
 /* Whether a reader has met damage in any of its files. Such a file is never shared with a later
- * shelf, which opens it again in case it has been repaired. */
-bool shelf_has_damage(const shelf_t *shelf);
+ * reader pool, which opens it again in case it has been repaired. */
+bool reader_pool_has_damage(const reader_pool_t *readers);
 
 /* Reads all of a file from the store, and checks it against its entry. */
-MUST_CHECK status_t shelf_verify_file(store_t *store, const file_entry_t *entry, failure_t *err);
+MUST_CHECK status_t reader_pool_verify_file(store_t *store, const file_entry_t *entry,
+                                            failure_t *err);
 
 /* The one section of a codec's file. */
 #define CODEC_SECTION "codec"

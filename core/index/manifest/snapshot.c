@@ -14,7 +14,7 @@ struct snapshot {
     atomic_size_t references;
     arena_t arena;
     manifest_t manifest;
-    shelf_t *shelf;
+    reader_pool_t *readers;
     open_shard_t **shards;   /* by collection, then by shard */
     bool whole;              /* no shard has a failure */
     const failure_t *expiry; /* if the version was cleaned up before its files were open */
@@ -24,7 +24,7 @@ static status_t open_views(snapshot_t *self, const shard_entry_t *shard, const c
                            view_t **views, failure_t *err) {
     *views = arena_array(&self->arena, view_t, shard->segments_count);
     for (size_t i = 0; i < shard->segments_count; i++) {
-        TRY(shelf_view(self->shelf, &shard->segments[i], &(*views)[i], err));
+        TRY(reader_pool_view(self->readers, &shard->segments[i], &(*views)[i], err));
         (*views)[i].codecs = codecs;
     }
     return STATUS_OK;
@@ -64,8 +64,8 @@ static open_shard_t *open_collection(snapshot_t *self, store_t *store,
             fail_shard(self, &shards[i], &err);
             continue;
         }
-        has_codecs =
-            has_codecs || !shelf_codecs(self->shelf, collection, codecs, &self->arena, &err);
+        has_codecs = has_codecs ||
+                     !reader_pool_codecs(self->readers, collection, codecs, &self->arena, &err);
         if (!has_codecs ||
             open_views(self, &collection->shards[i], codecs, &shards[i].views, &err)) {
             snapshot_explain(store, self->manifest.version, &err);
@@ -80,7 +80,7 @@ static snapshot_t *open_files(store_t *store, manifest_t manifest, arena_t arena
                               const scope_t *scope, const snapshot_t *earlier) {
     snapshot_t *self = zalloc(sizeof *self);
     *self = (snapshot_t){.references = 1, .arena = arena, .manifest = manifest, .whole = true};
-    self->shelf = shelf_new(store, earlier ? earlier->shelf : NULL);
+    self->readers = reader_pool_new(store, earlier ? earlier->readers : NULL);
     self->shards = arena_array(&self->arena, open_shard_t *, manifest.collections_count);
     for (size_t i = 0; i < manifest.collections_count; i++) {
         self->shards[i] = open_collection(self, store, &manifest.collections[i], scope);
@@ -105,7 +105,7 @@ static status_t check_history(const store_t *store, const manifest_t *found,
 status_t snapshot_open_part(snapshot_t **out, store_t *store, uint64_t version,
                             const scope_t *scope, const snapshot_t *earlier, failure_t *err) {
     if (!scope && earlier && earlier->whole && version == earlier->manifest.version &&
-        !shelf_has_damage(earlier->shelf)) {
+        !reader_pool_has_damage(earlier->readers)) {
         *out = snapshot_retain((snapshot_t *)earlier);
         return STATUS_OK;
     }
@@ -168,7 +168,7 @@ void snapshot_release(snapshot_t **snapshot) {
     snapshot_t *self = *snapshot;
     *snapshot = NULL;
     if (self && atomic_fetch_sub(&self->references, 1) == 1) {
-        shelf_destroy(&self->shelf);
+        reader_pool_destroy(&self->readers);
         arena_free(&self->arena);
         free(self);
     }
@@ -178,8 +178,8 @@ const manifest_t *snapshot_manifest(const snapshot_t *snapshot) {
     return &snapshot->manifest;
 }
 
-const shelf_t *snapshot_shelf(const snapshot_t *snapshot) {
-    return snapshot->shelf;
+const reader_pool_t *snapshot_reader_pool(const snapshot_t *snapshot) {
+    return snapshot->readers;
 }
 
 status_t snapshot_shard(const snapshot_t *snapshot, const collection_entry_t *collection,

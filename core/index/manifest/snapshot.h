@@ -38,7 +38,7 @@ void snapshot_release(snapshot_t **snapshot);
 status_t snapshot_explain(store_t *store, uint64_t version, failure_t *err);
 
 const manifest_t *snapshot_manifest(const snapshot_t *snapshot);
-const shelf_t *snapshot_shelf(const snapshot_t *snapshot);
+const reader_pool_t *snapshot_reader_pool(const snapshot_t *snapshot);
 
 /* One view for each of the shard's segments, in the manifest's order. `collection` is from this
  * snapshot's manifest. A file that could not be opened fails here, and so only for its own shard.

@@ -7,62 +7,65 @@
 #include "core/base/cancel.h"
 #include "core/base/system.h"
 
-workshop_t workshop_open(store_t *store, const snapshot_t *base, arena_t *arena) {
-    return (workshop_t){
-        .store = store, .arena = arena, .shelf = shelf_new(store, snapshot_shelf(base))};
+staged_files_t staged_files_open(store_t *store, const snapshot_t *base, arena_t *arena) {
+    return (staged_files_t){.store = store,
+                            .arena = arena,
+                            .readers = reader_pool_new(store, snapshot_reader_pool(base))};
 }
 
-static void abandon(workshop_t *workshop) {
-    if (workshop->writer) {
-        file_writer_destroy(&workshop->writer);
-        store_abandon(workshop->store, workshop->draft);
+static void abandon(staged_files_t *staged) {
+    if (staged->writer) {
+        file_writer_destroy(&staged->writer);
+        store_abandon(staged->store, staged->draft);
     }
 }
 
-void workshop_close(workshop_t *workshop) {
-    abandon(workshop);
-    shelf_destroy(&workshop->shelf);
+void staged_files_close(staged_files_t *staged) {
+    abandon(staged);
+    reader_pool_destroy(&staged->readers);
 }
 
-status_t workshop_begin(workshop_t *workshop, failure_t *err) {
-    abandon(workshop);
-    TRY(store_draft(workshop->store, &workshop->draft, err));
-    workshop->writer = file_writer_new(workshop->draft.fd, store_scratch(workshop->store));
+status_t staged_files_begin(staged_files_t *staged, failure_t *err) {
+    abandon(staged);
+    TRY(store_draft(staged->store, &staged->draft, err));
+    staged->writer = file_writer_new(staged->draft.fd, store_scratch(staged->store));
     return STATUS_OK;
 }
 
-status_t workshop_finish(workshop_t *workshop, const char *extension, file_entry_t *out,
-                         failure_t *err) {
+status_t staged_files_finish(staged_files_t *staged, const char *extension, file_entry_t *out,
+                             failure_t *err) {
     TRY(cancel_check(err)); /* the loops that wrote the file may have ended early */
-    if (file_writer_finish(workshop->writer, &out->stamp, err)) {
-        return failure_wrap(err, "%s", workshop->store->location);
+    if (file_writer_finish(staged->writer, &out->stamp, err)) {
+        return failure_wrap(err, "%s", staged->store->location);
     }
-    file_writer_destroy(&workshop->writer);
-    out->name = arena_printf(workshop->arena, MANIFEST_FILES "/%016" PRIx64 "%016" PRIx64 ".%s",
-                             workshop->store->owner, entropy_u64(), extension);
+    file_writer_destroy(&staged->writer);
+    out->name = arena_printf(staged->arena, MANIFEST_FILES "/%016" PRIx64 "%016" PRIx64 ".%s",
+                             staged->store->owner, entropy_u64(), extension);
     /* Noted first, since a failure may leave the file in place. */
-    arena_push(workshop->arena, workshop->files, workshop->file_count, out->name);
-    return store_publish(workshop->store, workshop->draft, out->name.data, err);
+    arena_push(staged->arena, staged->files, staged->file_count, out->name);
+    return store_publish(staged->store, staged->draft, out->name.data, err);
 }
 
-static status_t write_deletions(workshop_t *workshop, segment_entry_t *entry, const uint32_t *rows,
-                                size_t count, const schema_t *schema, failure_t *err) {
+static status_t write_deletions(staged_files_t *staged, segment_entry_t *entry,
+                                const uint32_t *rows, size_t count, const schema_t *schema,
+                                failure_t *err) {
     view_t view;
-    TRY(shelf_view(workshop->shelf, entry, &view, err));
-    TRY(workshop_begin(workshop, err));
-    TRY(deletions_write(workshop->writer, view.segment, view.deletions, rows, count, schema, err));
-    return workshop_finish(workshop, "del", &entry->deletions, err);
+    TRY(reader_pool_view(staged->readers, entry, &view, err));
+    TRY(staged_files_begin(staged, err));
+    TRY(deletions_write(staged->writer, view.segment, view.deletions, rows, count, schema, err));
+    return staged_files_finish(staged, "del", &entry->deletions, err);
 }
 
-status_t workshop_bury(workshop_t *workshop, segment_entry_t *entry, const uint64_t *dying,
-                       const schema_t *schema, failure_t *err) {
+status_t staged_files_write_deletions(staged_files_t *staged, segment_entry_t *entry,
+                                      const uint64_t *dying, const schema_t *schema,
+                                      failure_t *err) {
     LIST(uint32_t) rows = {0};
     for (size_t row = 0; (row = bitset_next(dying, row, entry->rows)) < entry->rows; row++) {
         list_push(&rows, (uint32_t)row);
     }
     status_t status = STATUS_OK;
     if (rows.count && entry->dead_rows + rows.count < entry->rows) {
-        status = write_deletions(workshop, entry, rows.items, rows.count, schema, err);
+        status = write_deletions(staged, entry, rows.items, rows.count, schema, err);
     }
     entry->dead_rows += (uint32_t)rows.count;
     free(rows.items);

@@ -7,29 +7,30 @@
 typedef struct {
     store_t *store;
     arena_t *arena; /* of the names and entries that it makes */
-    shelf_t *shelf;
+    reader_pool_t *readers;
     text_t *files;
     size_t file_count;
 
     draft_t draft;
     file_writer_t *writer; /* of the file in hand, or NULL */
-} workshop_t;
+} staged_files_t;
 
-/* All three are lent until workshop_close. */
-workshop_t workshop_open(store_t *store, const snapshot_t *base, arena_t *arena);
+/* All three are lent until staged_files_close. */
+staged_files_t staged_files_open(store_t *store, const snapshot_t *base, arena_t *arena);
 /* Leaves the finished files in the store, and `files` valid. */
-void workshop_close(workshop_t *workshop);
+void staged_files_close(staged_files_t *staged);
 
 /* Starts a file for the caller to write through `writer`. One that is not finished is abandoned. */
-MUST_CHECK status_t workshop_begin(workshop_t *workshop, failure_t *err);
+MUST_CHECK status_t staged_files_begin(staged_files_t *staged, failure_t *err);
 /* Publishes it under a new name. */
-MUST_CHECK status_t workshop_finish(workshop_t *workshop, const char *extension, file_entry_t *out,
-                                    failure_t *err);
+MUST_CHECK status_t staged_files_finish(staged_files_t *staged, const char *extension,
+                                        file_entry_t *out, failure_t *err);
 
 /* Records in `entry` that the live rows in the bitset `dying` are dead, and writes its deletions.
  * If no row is left, `dead_rows` equals `rows` and the entry is for shard_drop_dead. */
-MUST_CHECK status_t workshop_bury(workshop_t *workshop, segment_entry_t *entry,
-                                  const uint64_t *dying, const schema_t *schema, failure_t *err);
+MUST_CHECK status_t staged_files_write_deletions(staged_files_t *staged, segment_entry_t *entry,
+                                                 const uint64_t *dying, const schema_t *schema,
+                                                 failure_t *err);
 void shard_drop_dead(shard_entry_t *shard);
 
 /* Removes those of `files` that `keeper` (which may be NULL) does not need. One that cannot be

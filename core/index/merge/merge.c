@@ -8,23 +8,23 @@
 #include "core/segment/merge_memory.h"
 #include "core/segment/vectors/vectors.h"
 
-RECORD_DEFINE(merge_product)
+RECORD_DEFINE(merged_segment)
 RECORD_DEFINE(merge_group)
-RECORD_DEFINE(merge_order)
+RECORD_DEFINE(prepared_merge)
 
 /* Makes segments for `shards` shards. */
 typedef struct {
-    workshop_t *workshop;
+    staged_files_t *staged;
     const schema_t *schema;
     codec_set_t codecs;
     size_t shards;
     uint64_t most_bytes; /* as in merge_plan_t */
 } cutter_t;
 
-static status_t cutter_open(cutter_t *out, workshop_t *workshop,
+static status_t cutter_open(cutter_t *out, staged_files_t *staged,
                             const collection_entry_t *collection, size_t shards, failure_t *err) {
-    *out = (cutter_t){.workshop = workshop, .schema = &collection->schema, .shards = shards};
-    return shelf_codecs(workshop->shelf, collection, &out->codecs, workshop->arena, err);
+    *out = (cutter_t){.staged = staged, .schema = &collection->schema, .shards = shards};
+    return reader_pool_codecs(staged->readers, collection, &out->codecs, staged->arena, err);
 }
 
 /* The inverse of shard_of. One past the last shard, it wraps to 0. */
@@ -32,7 +32,7 @@ static uint64_t least_hash(size_t shard, size_t shards) {
     return (uint64_t)((((__uint128_t)shard << 64) + shards - 1) / shards);
 }
 
-/* For a product that takes `share` of the views' rows. */
+/* For an output that takes `share` of the views' rows. */
 static status_t require_memory(const cutter_t *cutter, const view_t *views, size_t count,
                                double share, failure_t *err) {
     uint64_t bytes =
@@ -50,17 +50,17 @@ static status_t require_memory(const cutter_t *cutter, const view_t *views, size
 /* Adds to `group` a segment of the rows that belong in `shard`, if there are any. */
 static status_t cut(const cutter_t *cutter, const view_t *views, size_t count, size_t shard,
                     merge_group_t *group, failure_t *err) {
-    workshop_t *workshop = cutter->workshop;
-    merge_product_t product = {.shard = (uint32_t)shard};
+    staged_files_t *staged = cutter->staged;
+    merged_segment_t output = {.shard = (uint32_t)shard};
     if (count) {
-        TRY(workshop_begin(workshop, err));
-        TRY(segment_merge(workshop->writer, views, count, least_hash(shard, cutter->shards),
+        TRY(staged_files_begin(staged, err));
+        TRY(segment_merge(staged->writer, views, count, least_hash(shard, cutter->shards),
                           least_hash(shard + 1, cutter->shards) - 1, cutter->schema,
-                          &cutter->codecs, &product.segment.rows, err));
+                          &cutter->codecs, &output.segment.rows, err));
     }
-    if (product.segment.rows) {
-        TRY(workshop_finish(workshop, "seg", &product.segment.file, err));
-        arena_push(workshop->arena, group->products, group->products_count, product);
+    if (output.segment.rows) {
+        TRY(staged_files_finish(staged, "seg", &output.segment.file, err));
+        arena_push(staged->arena, group->outputs, group->outputs_count, output);
     }
     return STATUS_OK;
 }
@@ -68,7 +68,7 @@ static status_t cut(const cutter_t *cutter, const view_t *views, size_t count, s
 /* Each new shard is merged from the old ones whose ranges meet its own. */
 static status_t recut(const cutter_t *cutter, const shard_entry_t *old, size_t old_count,
                       merge_group_t *group, failure_t *err) {
-    arena_t *arena = cutter->workshop->arena;
+    arena_t *arena = cutter->staged->arena;
     size_t *starts = arena_array(arena, size_t, old_count + 1);
     *group = (merge_group_t){0};
     for (size_t i = 0; i < old_count; i++) {
@@ -78,8 +78,8 @@ static status_t recut(const cutter_t *cutter, const shard_entry_t *old, size_t o
         starts[i + 1] = group->sources_count;
     }
     view_t *views;
-    TRY(shelf_views(cutter->workshop->shelf, group->sources, group->sources_count, &views,
-                    cutter->workshop->arena, err));
+    TRY(reader_pool_views(cutter->staged->readers, group->sources, group->sources_count, &views,
+                          cutter->staged->arena, err));
     for (size_t shard = 0; shard < cutter->shards; shard++) {
         size_t first = shard * old_count / cutter->shards;
         size_t end = divide_up((shard + 1) * old_count, cutter->shards);
@@ -104,11 +104,11 @@ static bool has_stale_codes(const view_t *view, const codec_set_t *codecs) {
 }
 
 static status_t merge_shard(const cutter_t *cutter, const shard_entry_t *chosen, size_t shard,
-                            merge_order_t *order, failure_t *err) {
+                            prepared_merge_t *order, failure_t *err) {
     size_t count = chosen->segments_count;
     view_t *views;
-    TRY(shelf_views(cutter->workshop->shelf, chosen->segments, count, &views,
-                    cutter->workshop->arena, err));
+    TRY(reader_pool_views(cutter->staged->readers, chosen->segments, count, &views,
+                          cutter->staged->arena, err));
     if (count == 0) {
         return STATUS_OK;
     }
@@ -118,11 +118,11 @@ static status_t merge_shard(const cutter_t *cutter, const shard_entry_t *chosen,
     merge_group_t group = {.sources = chosen->segments, .sources_count = count};
     TRY(require_memory(cutter, views, count, 1, err));
     TRY(cut(cutter, views, count, shard, &group, err));
-    arena_push(cutter->workshop->arena, order->groups, order->groups_count, group);
+    arena_push(cutter->staged->arena, order->groups, order->groups_count, group);
     return STATUS_OK;
 }
 
-static void note_codecs(merge_order_t *order, const collection_entry_t *coded,
+static void note_codecs(prepared_merge_t *order, const collection_entry_t *coded,
                         const collection_entry_t *stored, arena_t *arena) {
     for (size_t i = 0; i < coded->codecs_count; i++) {
         codec_entry_t codec = coded->codecs[i];
@@ -135,50 +135,49 @@ static void note_codecs(merge_order_t *order, const collection_entry_t *coded,
     }
 }
 
-status_t merge_prepare(merge_order_t *out, workshop_t *workshop, const snapshot_t *base,
+status_t merge_prepare(prepared_merge_t *out, staged_files_t *staged, const snapshot_t *base,
                        const collection_entry_t *collection, const merge_plan_t *plan,
                        failure_t *err) {
     uint32_t old_shards = (uint32_t)collection->shards_count;
-    merge_order_t order = {.old_shards = old_shards,
-                           .shards = plan->shards ? plan->shards : old_shards};
+    prepared_merge_t order = {.old_shards = old_shards,
+                              .shards = plan->shards ? plan->shards : old_shards};
     collection_entry_t coded = {.name = collection->name, .schema = collection->schema};
     if (plan->trains) {
-        TRY(training_choose_codecs(&coded, workshop, base, NULL, NULL, err));
+        TRY(training_choose_codecs(&coded, staged, base, NULL, NULL, err));
     } else {
-        training_keep_codecs(&coded, collection, workshop->arena);
+        training_keep_codecs(&coded, collection, staged->arena);
     }
-    note_codecs(&order, &coded, collection, workshop->arena);
+    note_codecs(&order, &coded, collection, staged->arena);
     cutter_t cutter;
-    TRY(cutter_open(&cutter, workshop, &coded, order.shards, err));
+    TRY(cutter_open(&cutter, staged, &coded, order.shards, err));
     cutter.most_bytes = plan->most_bytes;
     if (order.shards != old_shards) {
-        order.groups = arena_array(workshop->arena, merge_group_t, order.groups_count = 1);
+        order.groups = arena_array(staged->arena, merge_group_t, order.groups_count = 1);
         TRY(recut(&cutter, collection->shards, old_shards, order.groups, err));
     }
     for (size_t i = 0; order.shards == old_shards && i < old_shards; i++) {
         TRY(merge_shard(&cutter, &plan->chosen[i], i, &order, err));
     }
-    *out = order.groups_count || order.trained_count ? order : (merge_order_t){0};
+    *out = order.groups_count || order.trained_count ? order : (prepared_merge_t){0};
     return STATUS_OK;
 }
 
-status_t merge_resharded(merge_group_t *out, workshop_t *workshop,
+status_t merge_resharded(merge_group_t *out, staged_files_t *staged,
                          const collection_entry_t *collection, size_t shard_count, failure_t *err) {
     cutter_t cutter;
-    TRY(cutter_open(&cutter, workshop, collection, shard_count, err));
+    TRY(cutter_open(&cutter, staged, collection, shard_count, err));
     return recut(&cutter, collection->shards, collection->shards_count, out, err);
 }
 
-status_t merge_split(workshop_t *workshop, collection_entry_t *addition, size_t shard_count,
+status_t merge_split(staged_files_t *staged, collection_entry_t *addition, size_t shard_count,
                      failure_t *err) {
     merge_group_t group;
-    TRY(merge_resharded(&group, workshop, addition, shard_count, err));
-    addition->shards = arena_array(workshop->arena, shard_entry_t, shard_count);
+    TRY(merge_resharded(&group, staged, addition, shard_count, err));
+    addition->shards = arena_array(staged->arena, shard_entry_t, shard_count);
     addition->shards_count = shard_count;
-    for (size_t i = 0; i < group.products_count; i++) {
-        shard_entry_t *shard = &addition->shards[group.products[i].shard];
-        arena_push(workshop->arena, shard->segments, shard->segments_count,
-                   group.products[i].segment);
+    for (size_t i = 0; i < group.outputs_count; i++) {
+        shard_entry_t *shard = &addition->shards[group.outputs[i].shard];
+        arena_push(staged->arena, shard->segments, shard->segments_count, group.outputs[i].segment);
     }
     return STATUS_OK;
 }
@@ -186,12 +185,12 @@ status_t merge_split(workshop_t *workshop, collection_entry_t *addition, size_t 
 static status_t recode_segment(const cutter_t *cutter, segment_entry_t *entry, failure_t *err) {
     view_t view;
     merge_group_t group = {0};
-    TRY(shelf_view(cutter->workshop->shelf, entry, &view, err));
+    TRY(reader_pool_view(cutter->staged->readers, entry, &view, err));
     if (has_stale_codes(&view, &cutter->codecs)) {
         TRY(cut(cutter, &view, 1, 0, &group, err));
     }
-    if (group.products_count) {
-        *entry = group.products->segment;
+    if (group.outputs_count) {
+        *entry = group.outputs->segment;
     }
     return STATUS_OK;
 }
@@ -201,9 +200,9 @@ static status_t unless_damage(status_t status) {
     return status == STATUS_CORRUPT ? STATUS_OK : status;
 }
 
-status_t merge_recode(workshop_t *workshop, collection_entry_t *collection, failure_t *err) {
+status_t merge_recode(staged_files_t *staged, collection_entry_t *collection, failure_t *err) {
     cutter_t cutter;
-    status_t status = cutter_open(&cutter, workshop, collection, 1, err);
+    status_t status = cutter_open(&cutter, staged, collection, 1, err);
     for (size_t i = 0; !status && collection->codecs_count && i < collection->shards_count; i++) {
         for (size_t j = 0; j < collection->shards[i].segments_count; j++) {
             TRY(unless_damage(recode_segment(&cutter, &collection->shards[i].segments[j], err)));

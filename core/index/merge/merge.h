@@ -4,28 +4,28 @@
 
 #include "core/index/manifest/staged_files.h"
 
-#define FIELDS_merge_product(ONE, MANY) \
-    ONE(uint32, shard)                  \
+#define FIELDS_merged_segment(ONE, MANY) \
+    ONE(uint32, shard)                   \
     ONE(segment_entry, segment)
-RECORD(merge_product);
+RECORD(merged_segment);
 
-/* The products hold the rows that were live in the sources, as those entries describe them. */
+/* The outputs hold the rows that were live in the sources, as those entries describe them. */
 #define FIELDS_merge_group(ONE, MANY) \
     MANY(segment_entry, sources)      \
-    MANY(merge_product, products)
+    MANY(merged_segment, outputs)
 RECORD(merge_group);
 
-/* The sources lay in `old_shards` shards, and the products lie in `shards`. Their vectors are coded
+/* The sources lay in `old_shards` shards, and the outputs lie in `shards`. Their vectors are coded
  * with the `trained` codecs, which are new, and with the collection's own that are `assumed`. */
-#define FIELDS_merge_order(ONE, MANY) \
-    ONE(uint32, old_shards)           \
-    ONE(uint32, shards)               \
-    MANY(merge_group, groups)         \
-    MANY(codec_entry, trained)        \
+#define FIELDS_prepared_merge(ONE, MANY) \
+    ONE(uint32, old_shards)              \
+    ONE(uint32, shards)                  \
+    MANY(merge_group, groups)            \
+    MANY(codec_entry, trained)           \
     MANY(codec_entry, assumed)
-RECORD(merge_order);
+RECORD(prepared_merge);
 
-static inline bool merge_order_is_set(const merge_order_t *order) {
+static inline bool prepared_merge_is_set(const prepared_merge_t *order) {
     return order->shards != 0;
 }
 
@@ -36,28 +36,28 @@ typedef struct {
     /* Unless it is 0, the collection is cut into this many shards, and all segments are chosen. */
     uint32_t shards;
     bool trains;         /* codecs, where that is due */
-    uint64_t most_bytes; /* of memory for one product, or the merge is `limit`; 0 for no bound */
+    uint64_t most_bytes; /* of memory for one output, or the merge is `limit`; 0 for no bound */
 } merge_plan_t;
 
-/* Writes the products in `workshop`. `collection` is from `base`, and the order borrows from both.
+/* Writes the outputs in `staged`. `collection` is from `base`, and the order borrows from both.
  * A lone segment that would come out the same is left alone, and if that leaves nothing to do, the
  * order is not set. */
-MUST_CHECK status_t merge_prepare(merge_order_t *out, workshop_t *workshop, const snapshot_t *base,
-                                  const collection_entry_t *collection, const merge_plan_t *plan,
-                                  failure_t *err);
+MUST_CHECK status_t merge_prepare(prepared_merge_t *out, staged_files_t *staged,
+                                  const snapshot_t *base, const collection_entry_t *collection,
+                                  const merge_plan_t *plan, failure_t *err);
 
 /* Writes all of a collection's live rows again, as one segment for each of `shard_count` shards. */
-MUST_CHECK status_t merge_resharded(merge_group_t *out, workshop_t *workshop,
+MUST_CHECK status_t merge_resharded(merge_group_t *out, staged_files_t *staged,
                                     const collection_entry_t *collection, size_t shard_count,
                                     failure_t *err);
 
-/* Recuts prebuilt segments for another number of shards. The new lists are in the workshop's arena,
- * and the old ones are not written to. */
-MUST_CHECK status_t merge_split(workshop_t *workshop, collection_entry_t *addition,
+/* Recuts prebuilt segments for another number of shards. The new lists are in the staged files's
+ * arena, and the old ones are not written to. */
+MUST_CHECK status_t merge_split(staged_files_t *staged, collection_entry_t *addition,
                                 size_t shard_count, failure_t *err);
 
 /* Rewrites the segments whose vectors lack the code of their field's newest codec, so that an
  * estimate never depends on where a row lies. The collection's lists are detached, and no row of it
  * is dying. A damaged segment is left as it is. */
-MUST_CHECK status_t merge_recode(workshop_t *workshop, collection_entry_t *collection,
+MUST_CHECK status_t merge_recode(staged_files_t *staged, collection_entry_t *collection,
                                  failure_t *err);

@@ -18,15 +18,15 @@ static size_t tier_of(const segment_entry_t *segment, size_t shards) {
     return tier;
 }
 
-static lane_t lane_of(const segment_entry_t *segment) {
-    return segment->file.stamp.size < TIERS_SMALL_BYTES ? LANE_SMALL : LANE_LARGE;
+static merge_lane_t lane_of(const segment_entry_t *segment) {
+    return segment->file.stamp.size < TIERS_SMALL_BYTES ? MERGE_LANE_SMALL : MERGE_LANE_LARGE;
 }
 
 static bool is_wasteful(const segment_entry_t *segment) {
     return (uint64_t)segment->dead_rows * 100 >= (uint64_t)segment->rows * TIERS_DEAD_PERCENT;
 }
 
-static shard_entry_t choose(const shard_entry_t *shard, size_t shards, lane_t lane,
+static shard_entry_t choose(const shard_entry_t *shard, size_t shards, merge_lane_t lane,
                             arena_t *arena) {
     size_t counts[TIER_SETTLED + 1] = {0};
     for (size_t i = 0; i < shard->segments_count; i++) {
@@ -47,8 +47,8 @@ static shard_entry_t choose(const shard_entry_t *shard, size_t shards, lane_t la
     return chosen;
 }
 
-const shard_entry_t *tiers_choose(const collection_entry_t *collection, lane_t lane,
-                                  arena_t *arena) {
+const shard_entry_t *merge_policy_choose(const collection_entry_t *collection, merge_lane_t lane,
+                                         arena_t *arena) {
     shard_entry_t *chosen = arena_array(arena, shard_entry_t, collection->shards_count);
     bool any = false;
     for (size_t i = 0; i < collection->shards_count; i++) {

@@ -14,9 +14,9 @@ enum {
 };
 
 /* No segment is in both, so that small merges can go on beside a large one. */
-typedef enum { LANE_LARGE, LANE_SMALL } lane_t;
+typedef enum { MERGE_LANE_LARGE, MERGE_LANE_SMALL } merge_lane_t;
 
 /* For each shard, the lane's segments that are due to become one: the tiers that are full, and
  * segments with too many dead rows. NULL if no shard has any. */
-const shard_entry_t *tiers_choose(const collection_entry_t *collection, lane_t lane,
-                                  arena_t *arena);
+const shard_entry_t *merge_policy_choose(const collection_entry_t *collection, merge_lane_t lane,
+                                         arena_t *arena);

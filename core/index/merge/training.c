@@ -14,7 +14,7 @@ enum { COUNTED_ROWS = 4 * CODEC_LEAST_VECTORS };
 enum { MOST_RECODED = TRAINING_GROWTH * CODEC_LEAST_VECTORS };
 
 typedef struct {
-    workshop_t *workshop;
+    staged_files_t *staged;
     const collection_entry_t *stored; /* or NULL */
     LIST(view_t) views;               /* of all its shards */
     LIST(double) live_shares;         /* of each view's rows */
@@ -123,18 +123,18 @@ static status_t sample_input(training_t *training, const field_t *field, sample_
     return STATUS_OK;
 }
 
-static status_t write_codec(workshop_t *workshop, const field_t *field, const sample_t *sample,
+static status_t write_codec(staged_files_t *staged, const field_t *field, const sample_t *sample,
                             codec_entry_t *entry, failure_t *err) {
-    TRY(workshop_begin(workshop, err));
+    TRY(staged_files_begin(staged, err));
     codec_t *codec = codec_train(sample, (code_form_t){field->bits, !field->codes_only});
     buffer_t bytes = {0};
     codec_append(&bytes, codec);
     entry->digest = codec_digest(codec);
-    file_writer_begin(workshop->writer, CODEC_SECTION, (slice_t){0});
-    file_writer_append(workshop->writer, bytes.data, bytes.size);
+    file_writer_begin(staged->writer, CODEC_SECTION, (slice_t){0});
+    file_writer_append(staged->writer, bytes.data, bytes.size);
     buffer_free(&bytes);
     codec_destroy(&codec);
-    return workshop_finish(workshop, "codec", &entry->file, err);
+    return staged_files_finish(staged, "codec", &entry->file, err);
 }
 
 /* The input comes last, so that its rows take the place of those that they replace. */
@@ -151,7 +151,7 @@ static status_t train(training_t *training, const field_t *field, uint64_t count
     }
     if (!status && sampled) {
         *entry = (codec_entry_t){.field = field->name, .trained_on = count};
-        status = write_codec(training->workshop, field, sample, entry, err);
+        status = write_codec(training->staged, field, sample, entry, err);
     }
     sample_destroy(&sample);
     return status;
@@ -179,10 +179,10 @@ static status_t choose(training_t *training, const field_t *field, codec_entry_t
                                               : STATUS_OK;
 }
 
-status_t training_choose_codecs(collection_entry_t *target, workshop_t *workshop,
+status_t training_choose_codecs(collection_entry_t *target, staged_files_t *staged,
                                 const snapshot_t *base, input_t *input, progress_t *progress,
                                 failure_t *err) {
-    training_t training = {.workshop = workshop,
+    training_t training = {.staged = staged,
                            .stored = manifest_collection(snapshot_manifest(base), target->name),
                            .input = input,
                            .progress = progress};
@@ -194,7 +194,7 @@ status_t training_choose_codecs(collection_entry_t *target, workshop_t *workshop
             status = choose(&training, field, &entry, err);
         }
         if (entry.digest) {
-            arena_push(workshop->arena, target->codecs, target->codecs_count, entry);
+            arena_push(staged->arena, target->codecs, target->codecs_count, entry);
         }
     }
     free(training.views.items);

@@ -12,7 +12,7 @@ enum { TRAINING_GROWTH = 10 };
  *
  * The vectors are the live ones of the collection of that name in `base`, and those of `input`.
  * With an `input` (it may be NULL), only the fields that it brings vectors for are trained. */
-MUST_CHECK status_t training_choose_codecs(collection_entry_t *target, workshop_t *workshop,
+MUST_CHECK status_t training_choose_codecs(collection_entry_t *target, staged_files_t *staged,
                                            const snapshot_t *base, input_t *input,
                                            progress_t *progress, failure_t *err);
 /* The same, but it trains none. `stored` may be NULL. */

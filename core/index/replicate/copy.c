@@ -49,13 +49,13 @@ static status_t copy_file(copy_t *copy, const file_entry_t *file, failure_t *err
     TRY(store_exists(copy->target, name, &exists, err));
     if (!exists) {
         int fd;
-        TRY(shelf_verify_file(copy->source, file, err));
+        TRY(reader_pool_verify_file(copy->source, file, err));
         TRY(store_open_file(copy->source, name, &fd, err));
         status_t status = send_from(fd, copy->target, name, file->stamp.size, err);
         close(fd);
         TRY(status);
     }
-    return shelf_verify_file(copy->target, file, err);
+    return reader_pool_verify_file(copy->target, file, err);
 }
 
 static status_t copy_files(copy_t *copy, const manifest_t *manifest, copied_t *copied,

@@ -39,8 +39,8 @@ static file_name_t name_of(const file_entry_t *file) {
 static bool is_here(const mirror_t *mirror, const char *name) {
     bool exists = false;
     failure_t err;
-    return mirror->supplier ? !store_exists(mirror->store, name, &exists, &err) && exists
-                            : store_is_cached(mirror->store, name);
+    return mirror->file_source ? !store_exists(mirror->store, name, &exists, &err) && exists
+                               : store_is_cached(mirror->store, name);
 }
 
 static void no_source(failure_t *err) {
@@ -68,7 +68,7 @@ static status_t fetch_manifest(const mirror_t *mirror, uint32_t node, uint64_t v
     if (fd < 0) {
         return failure_errno(err, "fetch %s", name);
     }
-    status_t status = mirror->supplier->fetch(mirror->supplier, node, name, fd, err);
+    status_t status = mirror->file_source->fetch(mirror->file_source, node, name, fd, err);
     size_t size = status ? 0 : (size_t)lseek(fd, 0, SEEK_END);
     char *data = arena_array(arena, char, size);
     status = status ? status : fd_read_at(fd, data, size, 0, name, err);
@@ -98,7 +98,7 @@ status_t mirror_manifest(const mirror_t *mirror, uint64_t version, manifest_t *o
                          arena_t *arena, failure_t *err) {
     *bytes = (slice_t){0};
     status_t status = manifest_read(out, mirror->store, version, arena, err);
-    if (!status || !mirror->supplier) {
+    if (!status || !mirror->file_source) {
         return status;
     }
     if (status == STATUS_CORRUPT) {
@@ -140,8 +140,8 @@ static status_t fill(const mirror_t *mirror, const file_entry_t *file, int fd, f
     no_source(err);
     for (size_t i = 0; i < mirror->source_count; i++) {
         failure_t failure;
-        if (!mirror->supplier->fetch(mirror->supplier, mirror->sources[i], name.text, fd,
-                                     &failure)) {
+        if (!mirror->file_source->fetch(mirror->file_source, mirror->sources[i], name.text, fd,
+                                        &failure)) {
             if (!verify(fd, file, &failure)) {
                 return STATUS_OK;
             }
@@ -185,8 +185,8 @@ static status_t fetch_if_missing(const mirror_t *mirror, const file_entry_t *fil
     if (intern_find(others, file->name) != INTERN_ABSENT || is_here(mirror, name_of(file).text)) {
         return STATUS_OK;
     }
-    return mirror->supplier ? fetch_from_peers(mirror, file, false, err)
-                            : verify_stored(mirror, file, err);
+    return mirror->file_source ? fetch_from_peers(mirror, file, false, err)
+                               : verify_stored(mirror, file, err);
 }
 
 status_t mirror_fetch(const mirror_t *mirror, const collection_entry_t *collection, uint32_t shard,
@@ -199,22 +199,22 @@ status_t mirror_fetch_except(const mirror_t *mirror, const collection_entry_t *c
     return visit_files(mirror, collection, shard, fetch_if_missing, (void *)others, err);
 }
 
-static status_t mend_file(const mirror_t *mirror, const file_entry_t *file, void *context,
-                          failure_t *err) {
+static status_t repair_file(const mirror_t *mirror, const file_entry_t *file, void *context,
+                            failure_t *err) {
     (void)context;
     if (!verify_stored(mirror, file, err)) {
         return STATUS_OK;
     }
-    if (mirror->supplier) {
+    if (mirror->file_source) {
         return fetch_from_peers(mirror, file, true, err);
     }
     return store_uncache(mirror->store, name_of(file).text) ? verify_stored(mirror, file, err)
                                                             : failure_code(err);
 }
 
-status_t mirror_mend(const mirror_t *mirror, const collection_entry_t *collection, uint32_t shard,
-                     failure_t *err) {
-    return visit_files(mirror, collection, shard, mend_file, NULL, err);
+status_t mirror_repair(const mirror_t *mirror, const collection_entry_t *collection, uint32_t shard,
+                       failure_t *err) {
+    return visit_files(mirror, collection, shard, repair_file, NULL, err);
 }
 
 static status_t add_name(const mirror_t *mirror, const file_entry_t *file, void *names,

@@ -5,17 +5,17 @@
 #include "core/index/manifest/snapshot.h"
 
 /* How files come from other nodes. */
-typedef struct supplier {
+typedef struct file_source {
     /* Appends what `fd` still lacks of the file, judging by its size. It may block for long. A file
      * that the node does not have is `not_found`. */
-    status_t (*fetch)(struct supplier *supplier, uint32_t node, const char *name, int fd,
+    status_t (*fetch)(struct file_source *file_source, uint32_t node, const char *name, int fd,
                       failure_t *err);
-} supplier_t;
+} file_source_t;
 
 typedef struct {
     store_t *store;
-    supplier_t *supplier;    /* NULL where the store is all there is */
-    const uint32_t *sources; /* the nodes to ask, in order */
+    file_source_t *file_source; /* NULL where the store is all there is */
+    const uint32_t *sources;    /* the nodes to ask, in order */
     size_t source_count;
 } mirror_t;
 
@@ -40,8 +40,8 @@ MUST_CHECK status_t mirror_fetch_except(const mirror_t *mirror,
                                         const collection_entry_t *collection, uint32_t shard,
                                         const intern_t *others, failure_t *err);
 /* Verifies the shard's files, and fetches afresh those that fail. */
-MUST_CHECK status_t mirror_mend(const mirror_t *mirror, const collection_entry_t *collection,
-                                uint32_t shard, failure_t *err);
+MUST_CHECK status_t mirror_repair(const mirror_t *mirror, const collection_entry_t *collection,
+                                  uint32_t shard, failure_t *err);
 
 /* Removes the versions before `oldest`, and the files that no wanted shard of another needs. It is
  * only for a directory that is a mirror and no more. */

@@ -19,7 +19,7 @@ RECORD_DEFINE(recovered)
 typedef struct {
     /* Stands in front of the real one. A file counts as lost only if every node has said that it
      * lacks it, or has sent it damaged, and never because a node could not be asked. */
-    supplier_t supplier;
+    file_source_t file_source;
     failure_t interruption;
     bool has_fetched_files;
 
@@ -38,10 +38,10 @@ typedef struct {
     bool journal_differs;    /* the acknowledged writes are of another history than the mirrors */
 } salvage_t;
 
-static status_t fetch(supplier_t *supplier, uint32_t node, const char *name, int fd,
+static status_t fetch(file_source_t *file_source, uint32_t node, const char *name, int fd,
                       failure_t *err) {
-    salvage_t *salvage = (salvage_t *)supplier;
-    supplier_t *real = salvage->recovery->supplier;
+    salvage_t *salvage = (salvage_t *)file_source;
+    file_source_t *real = salvage->recovery->file_source;
     status_t status = real->fetch(real, node, name, fd, err);
     salvage->has_fetched_files |= !status && manifest_allows_file(slice_of(name));
     if (status && status != STATUS_NOT_FOUND) {
@@ -74,39 +74,40 @@ static void raise_tip(salvage_t *salvage, const lineage_t *lineage) {
 }
 
 /* A mirror whose newest manifest is damaged says nothing of its history. */
-static lineage_t lineage_at(salvage_t *salvage, const witness_t *witness) {
-    mirror_t mirror = {salvage->mirror.store, &salvage->supplier, &witness->node, 1};
+static lineage_t lineage_at(salvage_t *salvage, const mirror_report_t *report) {
+    mirror_t mirror = {salvage->mirror.store, &salvage->file_source, &report->node, 1};
     manifest_t manifest;
     slice_t bytes;
     failure_t damage;
-    bool is_read = witness->version_count &&
-                   !mirror_fetch_manifest(&mirror, witness->versions[witness->version_count - 1],
+    bool is_read = report->version_count &&
+                   !mirror_fetch_manifest(&mirror, report->versions[report->version_count - 1],
                                           &manifest, &bytes, salvage->arena, &damage);
     return is_read ? lineage_of(&manifest) : (lineage_t){0};
 }
 
-static void add_witness(salvage_t *salvage, const witness_t *witness, const lineage_t *lineage) {
+static void add_report(salvage_t *salvage, const mirror_report_t *report,
+                       const lineage_t *lineage) {
     uint64_t last = 0;
-    for (size_t i = 0; i < witness->version_count; i++) {
-        add_version(salvage, last = witness->versions[i]);
+    for (size_t i = 0; i < report->version_count; i++) {
+        add_version(salvage, last = report->versions[i]);
     }
     salvage->acknowledged =
-        MAXIMUM(salvage->acknowledged, witness->current ? witness->current : last);
+        MAXIMUM(salvage->acknowledged, report->current ? report->current : last);
     raise_tip(salvage, lineage);
     mirror_t *manifests = &salvage->manifests;
-    ((uint32_t *)manifests->sources)[manifests->source_count++] = witness->node;
+    ((uint32_t *)manifests->sources)[manifests->source_count++] = report->node;
 }
 
 static status_t survey_mirrors(salvage_t *salvage, failure_t *err) {
     const char *side = salvage->recovery->side;
-    const witness_t *witnesses = salvage->recovery->witnesses;
-    size_t count = salvage->recovery->witness_count;
+    const mirror_report_t *reports = salvage->recovery->reports;
+    size_t count = salvage->recovery->report_count;
     lineage_t *lineages = arena_array(salvage->arena, lineage_t, count);
     lineage_t chosen = {0};
     for (size_t i = 0; i < count; i++) {
-        lineages[i] = lineage_at(salvage, &witnesses[i]);
+        lineages[i] = lineage_at(salvage, &reports[i]);
         salvage->highest = MAXIMUM(salvage->highest, lineages[i].version);
-        chosen = side && strcmp(side, witnesses[i].name) == 0 ? lineages[i] : chosen;
+        chosen = side && strcmp(side, reports[i].name) == 0 ? lineages[i] : chosen;
     }
     if (side && chosen.version == 0) {
         return failure_set(err, STATUS_INVALID,
@@ -120,13 +121,13 @@ static status_t survey_mirrors(salvage_t *salvage, failure_t *err) {
             if (!disagree(&lineages[j], &chosen) && disagree(&lineages[j], &lineages[i])) {
                 return failure_set(err, STATUS_MISMATCH,
                                    "the mirrors of %s and %s are of two %s: choose one with --side",
-                                   witnesses[j].name, witnesses[i].name,
+                                   reports[j].name, reports[i].name,
                                    slice_equal(lineages[j].uuid, lineages[i].uuid)
                                        ? "histories that have forked"
                                        : "databases");
             }
         }
-        add_witness(salvage, &witnesses[i], &lineages[i]);
+        add_report(salvage, &reports[i], &lineages[i]);
     }
     return STATUS_OK;
 }
@@ -173,7 +174,7 @@ static status_t survey_journal(salvage_t *salvage, failure_t *err) {
         err->code != STATUS_NOT_FOUND) {
         return failure_wrap(err, "to recover without the journal, move it aside");
     }
-    salvage->is_unsure = entry.lineage.version == 0 && salvage->recovery->witness_count == 1 &&
+    salvage->is_unsure = entry.lineage.version == 0 && salvage->recovery->report_count == 1 &&
                          !salvage->recovery->side;
     salvage->highest = MAXIMUM(salvage->highest, entry.lineage.version);
     if (salvage->recovery->side && disagree(&entry.lineage, &salvage->tip)) {
@@ -259,7 +260,8 @@ static status_t try_version(salvage_t *salvage, uint64_t version, candidate_t *c
         return require_loss(salvage, &failure, err);
     }
     TRY(fetch_files(salvage, mirror_fetch, candidate, err));
-    return candidate->missing_count ? STATUS_OK : fetch_files(salvage, mirror_mend, candidate, err);
+    return candidate->missing_count ? STATUS_OK
+                                    : fetch_files(salvage, mirror_repair, candidate, err);
 }
 
 /* The newest version that can be read, and the newest that is whole. Either may be version 0. */
@@ -316,7 +318,7 @@ static status_t refuse_loss(const salvage_t *salvage, const candidate_t *newest,
 
 /* A collection with no segments left may have lost its codecs too, and needs none. */
 static status_t empty_lost_shards(salvage_t *salvage, candidate_t *candidate, failure_t *err) {
-    TRY(fetch_files(salvage, mirror_mend, candidate, err));
+    TRY(fetch_files(salvage, mirror_repair, candidate, err));
     for (size_t i = 0; i < candidate->missing_count; i++) {
         const lost_shard_t *lost = &candidate->missing[i];
         collection_entry_t *collection =
@@ -333,7 +335,7 @@ static status_t take_newest_tokens(salvage_t *salvage, manifest_t *manifest,
                                    const manifest_t *newest, failure_t *err) {
     const collection_entry_t *tokens = manifest_collection(newest, SLICE(COLLECTION_TOKENS));
     candidate_t trial = {0};
-    TRY(tokens ? fetch_collection(salvage, tokens, mirror_mend, &trial, err) : STATUS_OK);
+    TRY(tokens ? fetch_collection(salvage, tokens, mirror_repair, &trial, err) : STATUS_OK);
     manifest_t earlier = *manifest;
     manifest->collections = NULL;
     manifest->collections_count = 0;
@@ -434,15 +436,15 @@ static status_t commit(salvage_t *salvage, manifest_t *manifest, recovered_t *re
 
 status_t recover_store(const recovery_t *recovery, recovered_t *out, arena_t *arena,
                        failure_t *err) {
-    uint32_t *sources = arena_array(arena, uint32_t, recovery->witness_count);
-    for (size_t i = 0; i < recovery->witness_count; i++) {
-        sources[i] = recovery->witnesses[i].node;
+    uint32_t *sources = arena_array(arena, uint32_t, recovery->report_count);
+    for (size_t i = 0; i < recovery->report_count; i++) {
+        sources[i] = recovery->reports[i].node;
     }
-    salvage_t salvage = {.supplier.fetch = fetch, .recovery = recovery, .arena = arena};
+    salvage_t salvage = {.file_source.fetch = fetch, .recovery = recovery, .arena = arena};
     salvage.mirror =
-        (mirror_t){recovery->store, &salvage.supplier, sources, recovery->witness_count};
-    salvage.manifests = (mirror_t){recovery->store, &salvage.supplier,
-                                   arena_array(arena, uint32_t, recovery->witness_count), 0};
+        (mirror_t){recovery->store, &salvage.file_source, sources, recovery->report_count};
+    salvage.manifests = (mirror_t){recovery->store, &salvage.file_source,
+                                   arena_array(arena, uint32_t, recovery->report_count), 0};
     manifest_t manifest;
     bool failed = survey(&salvage, err) || choose(&salvage, &manifest, out, err) ||
                   commit(&salvage, &manifest, out, err);

@@ -15,7 +15,7 @@ typedef struct {
     const uint64_t *versions; /* ascending */
     size_t version_count;
     uint64_t current; /* the newest that it takes to be current; 0 if it cannot say yet */
-} witness_t;
+} mirror_report_t;
 
 #define FIELDS_lost_shard(ONE, MANY) \
     ONE(text, collection)            \
@@ -43,9 +43,9 @@ RECORD(recovered);
 typedef struct {
     store_t *store;
     const char *journal; /* of the store's node; the file need not exist */
-    supplier_t *supplier;
-    const witness_t *witnesses; /* every other member of the fleet */
-    size_t witness_count;
+    file_source_t *file_source;
+    const mirror_report_t *reports; /* every other member of the fleet */
+    size_t report_count;
     bool accepts_loss;
     const char *side; /* after a fork, the witness whose history is to go on; otherwise NULL */
     progress_t *progress;

@@ -44,12 +44,12 @@ static void load_curl(void) {
     }
 }
 
-struct line {
+struct connection {
     CURL *handle;
     CURLM *driver; /* which also keeps the connections */
 };
 
-status_t line_open(line_t **out, failure_t *err) {
+status_t http_connection_open(http_connection_t **out, failure_t *err) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_curl);
     if (loading.code) {
@@ -63,12 +63,12 @@ status_t line_open(line_t **out, failure_t *err) {
     return STATUS_OK;
 }
 
-void line_destroy(line_t **line) {
-    if (*line) {
-        curl.easy_cleanup((*line)->handle);
-        curl.multi_cleanup((*line)->driver);
-        free(*line);
-        *line = NULL;
+void http_connection_destroy(http_connection_t **connection) {
+    if (*connection) {
+        curl.easy_cleanup((*connection)->handle);
+        curl.multi_cleanup((*connection)->driver);
+        free(*connection);
+        *connection = NULL;
     }
 }
 
@@ -90,7 +90,7 @@ static int status_of(CURL *handle) {
 
 static size_t give_body(char *out, size_t size, size_t count, void *context) {
     transfer_t *transfer = context;
-    const http_body_t *body = &transfer->request->body;
+    const http_payload_t *body = &transfer->request->body;
     size_t bytes = MINIMUM(size * count, body->size - transfer->sent);
     if (body->data) {
         memcpy(out, body->data + transfer->sent, bytes);
@@ -112,17 +112,17 @@ static int rewind_body(void *context, curl_off_t offset, int origin) {
 
 static size_t take_header(char *data, size_t size, size_t count, void *context) {
     transfer_t *transfer = context;
-    slice_t line = {data, size * count};
-    const char *colon = memchr(data, ':', line.size);
-    if (slice_starts_with(line, SLICE("HTTP/"))) {
+    slice_t connection = {data, size * count};
+    const char *colon = memchr(data, ':', connection.size);
+    if (slice_starts_with(connection, SLICE("HTTP/"))) {
         transfer->response->headers = (http_headers_t){0}; /* those of a 100, or of a proxy */
     } else if (colon) {
         slice_t name = {data, (size_t)(colon - data)};
-        slice_t value = slice_trim(slice_from(line, name.size + 1));
+        slice_t value = slice_trim(slice_from(connection, name.size + 1));
         http_add_header(&transfer->response->headers, arena_copy(transfer->arena, name).data,
                         arena_copy(transfer->arena, value).data, transfer->arena);
     }
-    return line.size;
+    return connection.size;
 }
 
 static size_t take_body(char *data, size_t size, size_t count, void *context) {
@@ -174,8 +174,8 @@ static void configure_connection(CURL *handle, bool nearby, long patience_s) {
     if (nearby) {
         curl.easy_setopt(handle, CURLOPT_PROXY, "");
     }
-    if (setting_text("SSL_CERT_FILE")) {
-        curl.easy_setopt(handle, CURLOPT_CAINFO, setting_text("SSL_CERT_FILE"));
+    if (environment_text("SSL_CERT_FILE")) {
+        curl.easy_setopt(handle, CURLOPT_CAINFO, environment_text("SSL_CERT_FILE"));
     }
 }
 
@@ -207,27 +207,27 @@ static void configure_request(transfer_t *transfer, struct curl_slist *headers) 
 }
 
 /* curl_easy_perform, which would look for a cancellation only once a second. */
-static CURLcode drive(const line_t *line) {
+static CURLcode drive(const http_connection_t *connection) {
     int running = 1;
-    CURLMcode trouble = curl.multi_add_handle(line->driver, line->handle);
+    CURLMcode trouble = curl.multi_add_handle(connection->driver, connection->handle);
     while (!trouble && running && !cancel_requested()) {
-        trouble = curl.multi_perform(line->driver, &running);
+        trouble = curl.multi_perform(connection->driver, &running);
         if (!trouble && running) {
-            trouble = curl.multi_poll(line->driver, NULL, 0, CANCEL_POLL_MS, NULL);
+            trouble = curl.multi_poll(connection->driver, NULL, 0, CANCEL_POLL_MS, NULL);
         }
     }
-    const CURLMsg *ending = curl.multi_info_read(line->driver, &(int){0});
+    const CURLMsg *ending = curl.multi_info_read(connection->driver, &(int){0});
     CURLcode code = ending ? ending->data.result : CURLE_ABORTED_BY_CALLBACK;
-    curl.multi_remove_handle(line->driver, line->handle);
+    curl.multi_remove_handle(connection->driver, connection->handle);
     return code;
 }
 
-static status_t perform(const line_t *line, transfer_t *transfer, failure_t *err) {
+static status_t perform(const http_connection_t *connection, transfer_t *transfer, failure_t *err) {
     const int *download = transfer->request->download;
     if (download && (ftruncate(*download, 0) || lseek(*download, 0, SEEK_SET))) {
         return failure_errno(err, "empty the download");
     }
-    CURLcode code = drive(line);
+    CURLcode code = drive(connection);
     long request_bytes = 0;
     curl.easy_getinfo(transfer->handle, CURLINFO_REQUEST_SIZE, &request_bytes);
     transfer->response->was_sent = request_bytes > 0;
@@ -249,19 +249,20 @@ static status_t perform(const line_t *line, transfer_t *transfer, failure_t *err
     return STATUS_OK;
 }
 
-status_t line_transfer(line_t *line, const http_request_t *request, long patience_s,
-                       http_response_t *out, arena_t *arena, failure_t *err) {
+status_t http_connection_send(http_connection_t *connection, const http_request_t *request,
+                              long patience_s, http_response_t *out, arena_t *arena,
+                              failure_t *err) {
     *out = (http_response_t){0};
     transfer_t transfer = {
-        .handle = line->handle, .request = request, .response = out, .arena = arena};
+        .handle = connection->handle, .request = request, .response = out, .arena = arena};
     struct curl_slist *headers = NULL;
     status_t status = list_headers(request, &headers, arena, err);
     if (status == STATUS_OK) {
-        configure_connection(line->handle, request->nearby, patience_s);
-        curl.easy_setopt(line->handle, CURLOPT_TIMEOUT, (long)request->timeout_s);
+        configure_connection(connection->handle, request->nearby, patience_s);
+        curl.easy_setopt(connection->handle, CURLOPT_TIMEOUT, (long)request->timeout_s);
         configure_request(&transfer, headers);
-        status = perform(line, &transfer, err);
-        curl.easy_reset(line->handle);
+        status = perform(connection, &transfer, err);
+        curl.easy_reset(connection->handle);
     }
     curl.slist_free_all(headers);
     buffer_free(&transfer.received);

@@ -4,13 +4,14 @@
 #include "core/io/http/http.h"
 
 /* Keeps its connections open from one request to the next. */
-typedef struct line line_t;
+typedef struct connection http_connection_t;
 
 /* Loads libcurl, the first time. */
-MUST_CHECK status_t line_open(line_t **out, failure_t *err);
-void line_destroy(line_t **line);
+MUST_CHECK status_t http_connection_open(http_connection_t **out, failure_t *err);
+void http_connection_destroy(http_connection_t **connection);
 
 /* Gives up after `patience_s` seconds without progress. The failure is `unavailable` if another try
  * might do better. */
-MUST_CHECK status_t line_transfer(line_t *line, const http_request_t *request, long patience_s,
-                                  http_response_t *out, arena_t *arena, failure_t *err);
+MUST_CHECK status_t http_connection_send(http_connection_t *connection,
+                                         const http_request_t *request, long patience_s,
+                                         http_response_t *out, arena_t *arena, failure_t *err);

@@ -32,13 +32,13 @@ struct http {
     int64_t tries;
     int64_t patience_s;
     pthread_mutex_t lock;
-    LIST(line_t *) idle;
+    LIST(http_connection_t *) idle;
 };
 
 status_t http_open(http_t **out, failure_t *err) {
     http_t http = {.tries = TRIES, .patience_s = PATIENCE_S};
-    TRY(setting_number("TUTTI_STORE_TRIES", 1, 30, &http.tries, err));
-    TRY(setting_number("TUTTI_STORE_TIMEOUT_S", 1, 3600, &http.patience_s, err));
+    TRY(environment_number("TUTTI_STORE_TRIES", 1, 30, &http.tries, err));
+    TRY(environment_number("TUTTI_STORE_TIMEOUT_S", 1, 3600, &http.patience_s, err));
     *out = memcpy(zalloc(sizeof http), &http, sizeof http);
     pthread_mutex_init(&(*out)->lock, NULL);
     return STATUS_OK;
@@ -47,7 +47,7 @@ status_t http_open(http_t **out, failure_t *err) {
 void http_destroy(http_t **http) {
     if (*http) {
         for (size_t i = 0; i < (*http)->idle.count; i++) {
-            line_destroy(&(*http)->idle.items[i]);
+            http_connection_destroy(&(*http)->idle.items[i]);
         }
         free((*http)->idle.items);
         pthread_mutex_destroy(&(*http)->lock);
@@ -56,14 +56,14 @@ void http_destroy(http_t **http) {
     }
 }
 
-static status_t borrow_line(http_t *http, line_t **out, failure_t *err) {
+static status_t borrow_line(http_t *http, http_connection_t **out, failure_t *err) {
     pthread_mutex_lock(&http->lock);
     *out = http->idle.count ? http->idle.items[--http->idle.count] : NULL;
     pthread_mutex_unlock(&http->lock);
-    return *out ? STATUS_OK : line_open(out, err);
+    return *out ? STATUS_OK : http_connection_open(out, err);
 }
 
-static void return_line(http_t *http, line_t *line) {
+static void return_line(http_t *http, http_connection_t *line) {
     pthread_mutex_lock(&http->lock);
     list_push(&http->idle, line);
     pthread_mutex_unlock(&http->lock);
@@ -118,8 +118,9 @@ static bool earns_another_try(const http_request_t *request, const http_response
            (request->is_transient && request->is_transient(request->context, response, arena));
 }
 
-static status_t keep_trying(const http_t *http, line_t *line, const http_request_t *request,
-                            http_response_t *out, arena_t *arena, failure_t *err) {
+static status_t keep_trying(const http_t *http, http_connection_t *line,
+                            const http_request_t *request, http_response_t *out, arena_t *arena,
+                            failure_t *err) {
     int64_t most_tries = request->nearby ? NEARBY_TRIES : http->tries;
     long patience_s = request->nearby ? NEARBY_PATIENCE_S : http->patience_s;
     most_tries = request->tries ? request->tries : most_tries;
@@ -128,7 +129,7 @@ static status_t keep_trying(const http_t *http, line_t *line, const http_request
         http_request_t copy;
         TRY(cancel_check(err));
         TRY(sign_copy(request, &copy, arena, err));
-        status_t status = line_transfer(line, &copy, patience_s, out, arena, err);
+        status_t status = http_connection_send(line, &copy, patience_s, out, arena, err);
         bool again = status ? status == STATUS_UNAVAILABLE : earns_another_try(request, out, arena);
         if (!again || tries == most_tries) {
             slice_t server = server_of(copy.url);
@@ -141,7 +142,7 @@ static status_t keep_trying(const http_t *http, line_t *line, const http_request
 
 status_t http_send(http_t *http, const http_request_t *request, http_response_t *out,
                    arena_t *arena, failure_t *err) {
-    line_t *line;
+    http_connection_t *line;
     TRY(borrow_line(http, &line, err));
     status_t status = keep_trying(http, line, request, out, arena, err);
     return_line(http, line);

@@ -22,7 +22,7 @@ typedef struct {
     int fd;
     uint64_t offset;
     uint64_t size;
-} http_body_t;
+} http_payload_t;
 
 typedef struct {
     int status;
@@ -36,7 +36,7 @@ typedef struct http_request {
     const char *method; /* PUT and POST have a Content-Length; a Content-Type only if given */
     const char *url;    /* sent as it is */
     http_headers_t headers;
-    http_body_t body;
+    http_payload_t body;
     const int *download; /* a file that a 2xx's body replaces the content of, in place of `body` */
 
     /* Both may be NULL. `sign` completes a fresh copy of the request before each try, and its
@@ -77,8 +77,8 @@ static inline bool http_succeeded(const http_response_t *response) {
 const failure_t *http_format_refusal(failure_t *err, const http_response_t *response,
                                      slice_t reason);
 
-static inline http_body_t http_bytes(slice_t bytes) {
-    return (http_body_t){.data = bytes.data, .size = bytes.size};
+static inline http_payload_t http_bytes(slice_t bytes) {
+    return (http_payload_t){.data = bytes.data, .size = bytes.size};
 }
 
 /* Borrows both texts. */

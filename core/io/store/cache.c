@@ -68,7 +68,7 @@ static const char *choose_path(arena_t *arena) {
     static const char *const places[][2] = {
         {"TUTTI_CACHE", ""}, {"XDG_CACHE_HOME", "/tutti"}, {"HOME", "/.cache/tutti"}};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        const char *base = setting_text(places[i][0]);
+        const char *base = environment_text(places[i][0]);
         if (base) {
             return arena_printf(arena, "%s%s/objects", base, places[i][1]).data;
         }
@@ -101,7 +101,7 @@ static status_t open_folder(cache_t *cache, failure_t *err) {
 
 status_t cache_open(cache_t **out, const char *owner, failure_t *err) {
     int64_t bound_mib = BOUND_MIB;
-    TRY(setting_number("TUTTI_CACHE_MIB", 1, 1 << 30, &bound_mib, err));
+    TRY(environment_number("TUTTI_CACHE_MIB", 1, 1 << 30, &bound_mib, err));
     cache_t *cache = zalloc(sizeof *cache);
     cache->path = "/var/tmp";
     cache->folder = -1;

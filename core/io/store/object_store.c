@@ -64,7 +64,7 @@ static status_t read_stamp(object_store_t *self, const char *name, const char **
 
 static status_t create_object(object_store_t *self, const char *name, int fd, uint64_t size,
                               arena_t *arena, failure_t *err) {
-    upload_t upload = {
+    object_upload_t upload = {
         .key = key_of(self, name, arena),
         .fd = fd,
         .size = size,
@@ -339,8 +339,8 @@ static status_t connect_store(object_store_t *self, const char *url, bucket_open
     const char *bucket;
     const char *identity;
     TRY(split_url(self, url, &bucket, err));
-    TRY(setting_number("TUTTI_STORE_PAGE_KEYS", 1, PAGE_KEYS, &self->page_keys, err));
-    TRY(setting_number("TUTTI_STORE_PART_MIB", SMALLEST_PART_MIB, 4000, &self->part_mib, err));
+    TRY(environment_number("TUTTI_STORE_PAGE_KEYS", 1, PAGE_KEYS, &self->page_keys, err));
+    TRY(environment_number("TUTTI_STORE_PART_MIB", SMALLEST_PART_MIB, 4000, &self->part_mib, err));
     if (open_bucket(&self->bucket, bucket, err) ||
         (create ? claim(self, &identity, err) : require_database(self, &identity, err))) {
         return failure_wrap(err, "open %s", self->store.location);

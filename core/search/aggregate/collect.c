@@ -94,7 +94,7 @@ WALK add_to_groups(summary_t *summary, size_t node, uint32_t parent, uint32_t ro
         if (repeats && aggregation->op != AGGREGATE_PERCENTILES) {
             continue;
         }
-        key = summary->ledgers[node].has_strings ? string_number(summary, source, key) : key;
+        key = summary->states[node].has_strings ? string_number(summary, source, key) : key;
         uint32_t group = summary_add_group(summary, node, parent, key, !is_counted);
         if (aggregation->end > node + 1 && !add_to_bucket(summary, node, group, row, depth + 1)) {
             path->steps[depth].cell = i;
@@ -107,26 +107,27 @@ WALK add_to_groups(summary_t *summary, size_t node, uint32_t parent, uint32_t ro
 WALK add_to_aggregation(summary_t *summary, size_t node, uint32_t parent, uint32_t row,
                         unsigned depth, bool resumes) {
     const aggregation_t *aggregation = &summary->tree.items[node];
-    figure_t *figure = &summary->ledgers[node].figures.items[parent];
+    accumulator_t *accumulator = &summary->states[node].accumulators.items[parent];
     if (!aggregation->field) {
-        figure->count++;
+        accumulator->count++;
         return true;
     }
-    span_column_t *source = &summary->columns[summary->ledgers[node].field_number];
+    span_column_t *source = &summary->columns[summary->states[node].field_number];
     cells_t cells = column_row(&source->column, row);
     if (cells.first >= cells.end) {
-        figure->count += aggregation->op == AGGREGATE_HISTOGRAM;
+        accumulator->count += aggregation->op == AGGREGATE_HISTOGRAM;
         return true;
     }
     if (aggregation_has_sum(aggregation)) {
-        add_to_sum(summary, &figure->sum, aggregation->field->type, &source->column, cells);
+        add_to_sum(summary, &accumulator->sum, aggregation->field->type, &source->column, cells);
     } else if (aggregation_has_extreme(aggregation)) {
         uint64_t extreme = aggregation->op == AGGREGATE_MIN ? cells.first : cells.end - 1;
-        figure_add_extreme(figure, aggregation->op, column_cell(&source->column, extreme));
+        accumulator_add_extreme(accumulator, aggregation->op,
+                                column_cell(&source->column, extreme));
     } else if (aggregation->op != AGGREGATE_COUNT) {
         return add_to_groups(summary, node, parent, row, depth, source, cells, resumes);
     }
-    figure->count += cells.end - cells.first;
+    accumulator->count += cells.end - cells.first;
     return true;
 }
 

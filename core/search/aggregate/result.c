@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     size_t node;
     const aggregation_t *aggregation;
-    const figure_t *figure;
+    const accumulator_t *accumulator;
     const group_t *groups;
     const intern_t *strings; /* NULL unless the keys are strings */
     uint32_t *numbers;       /* of its groups, to reorder at will */
@@ -36,15 +36,15 @@ typedef struct {
 } subject_t;
 
 /* A counting sort of the groups by their parents. */
-static void outline_groups(outline_t *outline, const ledger_t *ledger, arena_t *scratch) {
-    const group_t *groups = ledger->groups.list.items;
-    size_t count = ledger->groups.list.count;
-    outline->starts = arena_array(scratch, uint32_t, ledger->figures.count + 1);
+static void outline_groups(outline_t *outline, const aggregation_state_t *state, arena_t *scratch) {
+    const group_t *groups = state->groups.list.items;
+    size_t count = state->groups.list.count;
+    outline->starts = arena_array(scratch, uint32_t, state->accumulators.count + 1);
     outline->numbers = arena_array(scratch, uint32_t, count);
     for (size_t i = 0; i < count; i++) {
         outline->starts[groups[i].parent]++;
     }
-    for (size_t bucket = 0; bucket < ledger->figures.count; bucket++) {
+    for (size_t bucket = 0; bucket < state->accumulators.count; bucket++) {
         outline->starts[bucket + 1] += outline->starts[bucket];
     }
     for (size_t i = count; i-- > 0;) {
@@ -133,7 +133,7 @@ static status_t write_key(writer_t *writer, const subject_t *subject, uint64_t k
 
 static status_t write_quotient(const subject_t *subject, uint64_t divisor, value_t *out,
                                failure_t *err) {
-    *out = value_float(exact_sum_quotient(&subject->figure->sum, divisor));
+    *out = value_float(exact_sum_quotient(&subject->accumulator->sum, divisor));
     if (!isfinite(out->real)) {
         return failure_set(err, STATUS_OVERFLOW,
                            "aggregation \"%.*s\": the sum of \"%.*s\" is too large for a float",
@@ -148,7 +148,7 @@ static status_t write_sum(const subject_t *subject, value_t *out, failure_t *err
         return write_quotient(subject, 1, out, err);
     }
     *out = value_int(0);
-    if (!exact_sum_int(&subject->figure->sum, &out->integer)) {
+    if (!exact_sum_int(&subject->accumulator->sum, &out->integer)) {
         return failure_set(err, STATUS_OVERFLOW,
                            "aggregation \"%.*s\": the sum of \"%.*s\" does not fit in 64 bits; add "
                            "\"as\": \"float\" to get the nearest float",
@@ -160,20 +160,20 @@ static status_t write_sum(const subject_t *subject, value_t *out, failure_t *err
 
 /* `out` starts as null. */
 static status_t write_value(writer_t *writer, const subject_t *subject, value_t *out) {
-    const figure_t *figure = subject->figure;
+    const accumulator_t *accumulator = subject->accumulator;
     aggregate_op_t op = subject->aggregation->op;
     if (op == AGGREGATE_COUNT || op == AGGREGATE_DISTINCT) {
-        *out = value_count(op == AGGREGATE_COUNT ? figure->count : subject->count);
+        *out = value_count(op == AGGREGATE_COUNT ? accumulator->count : subject->count);
         return STATUS_OK;
     }
     if (op == AGGREGATE_SUM) {
         return write_sum(subject, out, writer->err);
     }
-    if (!figure->count) {
+    if (!accumulator->count) {
         return STATUS_OK;
     }
-    return op == AGGREGATE_MEAN ? write_quotient(subject, figure->count, out, writer->err)
-                                : write_key(writer, subject, figure->cell, out);
+    return op == AGGREGATE_MEAN ? write_quotient(subject, accumulator->count, out, writer->err)
+                                : write_key(writer, subject, accumulator->cell, out);
 }
 
 /* Rounding up at each division by ten gives what rounding up once would. */
@@ -234,7 +234,7 @@ static status_t write_buckets(writer_t *writer, subject_t *subject, member_t mem
         members[1] = (member_t){SLICE("other"), value_count(all - sum_of_counts(subject))};
         TRY(spend(writer, subject, subject->count));
     } else {
-        members[1] = (member_t){SLICE("missing"), value_count(subject->figure->count)};
+        members[1] = (member_t){SLICE("missing"), value_count(subject->accumulator->count)};
         TRY(spend(writer, subject, subject->count));
         qsort_r(subject->numbers, subject->count, sizeof *subject->numbers, compare_keys, subject);
     }
@@ -253,13 +253,13 @@ static status_t write_buckets(writer_t *writer, subject_t *subject, member_t mem
 
 static status_t write_aggregation(writer_t *writer, size_t node, uint32_t bucket, value_t *out) {
     const summary_t *summary = writer->summary;
-    const ledger_t *ledger = &summary->ledgers[node];
+    const aggregation_state_t *state = &summary->states[node];
     const outline_t *outline = &writer->outlines[node];
     subject_t subject = {.node = node,
                          .aggregation = &summary->tree.items[node],
-                         .figure = &ledger->figures.items[bucket],
-                         .groups = ledger->groups.list.items,
-                         .strings = ledger->has_strings ? &summary->strings : NULL,
+                         .accumulator = &state->accumulators.items[bucket],
+                         .groups = state->groups.list.items,
+                         .strings = state->has_strings ? &summary->strings : NULL,
                          .numbers = outline->numbers + outline->starts[bucket],
                          .count = outline->starts[bucket + 1] - outline->starts[bucket]};
     TRY(spend(writer, &subject, 1));
@@ -303,7 +303,7 @@ status_t summary_result(summary_t *summary, value_t *out, arena_t *arena, failur
                        .err = err};
     for (size_t node = 1; node < summary->tree.count; node++) {
         writer.outlines[node].name = arena_copy(arena, summary->tree.items[node].name);
-        outline_groups(&writer.outlines[node], &summary->ledgers[node], &scratch);
+        outline_groups(&writer.outlines[node], &summary->states[node], &scratch);
     }
     status_t status = write_children(&writer, 0, 0, 0, out);
     buffer_free(&writer.text);

@@ -16,15 +16,15 @@ typedef struct {
         exact_sum_t sum; /* sum and mean */
         uint64_t cell;   /* min and max, once there is a value */
     };
-} figure_t;
+} accumulator_t;
 
 /* One aggregation's running result in all buckets. */
 typedef struct {
-    LIST(figure_t) figures; /* one for each group of the parent */
-    groups_t groups;        /* distinct, percentiles, terms and histogram */
-    size_t field_number;    /* in the summary's schema */
+    LIST(accumulator_t) accumulators; /* one for each group of the parent */
+    groups_t groups;                  /* distinct, percentiles, terms and histogram */
+    size_t field_number;              /* in the summary's schema */
     bool has_strings;
-} ledger_t;
+} aggregation_state_t;
 
 /* One field of one span. */
 typedef struct {
@@ -52,7 +52,7 @@ struct summary {
     arena_t arena;
     schema_t schema;
     aggregations_t tree;
-    ledger_t *ledgers; /* one for each item of the tree */
+    aggregation_state_t *states; /* one for each item of the tree */
     intern_t strings;
     uint64_t total;
 
@@ -85,9 +85,11 @@ static inline bool aggregation_has_extreme(const aggregation_t *aggregation) {
 }
 
 /* Call it before the figure counts the value. */
-static inline void figure_add_extreme(figure_t *figure, aggregate_op_t op, uint64_t cell) {
-    if (!figure->count || (op == AGGREGATE_MIN ? cell < figure->cell : cell > figure->cell)) {
-        figure->cell = cell;
+static inline void accumulator_add_extreme(accumulator_t *accumulator, aggregate_op_t op,
+                                           uint64_t cell) {
+    if (!accumulator->count ||
+        (op == AGGREGATE_MIN ? cell < accumulator->cell : cell > accumulator->cell)) {
+        accumulator->cell = cell;
     }
 }
 

@@ -13,7 +13,7 @@ RECORD_DEFINE(typed_field)
 RECORD_DEFINE(summary_plan)
 
 /* What each is charged, with its slots in a hash table. */
-enum { GROUP_BYTES = 32, STRING_BYTES = 32, FIGURE_BYTES = 24 };
+enum { GROUP_BYTES = 32, STRING_BYTES = 32, ACCUMULATOR_BYTES = 24 };
 
 status_t summary_plan_compile(summary_plan_t *out, const value_t *given, const schema_t *schema,
                               arena_t *arena, failure_t *err) {
@@ -52,12 +52,12 @@ static status_t read_plan(summary_t *summary, const summary_plan_t *plan, failur
 
 static void open_bucket(summary_t *summary, size_t node) {
     FOR_CHILDREN (child, &summary->tree, node) {
-        list_push(&summary->ledgers[child].figures, (figure_t){0});
-        summary->held_bytes += FIGURE_BYTES;
+        list_push(&summary->states[child].accumulators, (accumulator_t){0});
+        summary->held_bytes += ACCUMULATOR_BYTES;
     }
 }
 
-static float no_bar(collector_t *collector, const span_t *span, uint32_t row) {
+static float no_cutoff(collector_t *collector, const span_t *span, uint32_t row) {
     (void)collector, (void)span, (void)row;
     return -INFINITY;
 }
@@ -69,17 +69,18 @@ status_t summary_new(summary_t **out, const summary_plan_t *plan, failure_t *err
         err->code = STATUS_CORRUPT;
         return failure_wrap(err, "read a plan of aggregations");
     }
-    summary->collector = (collector_t){.floor = -INFINITY, .bar = no_bar, .offer = summary_offer};
+    summary->collector =
+        (collector_t){.score_cutoff = -INFINITY, .row_cutoff = no_cutoff, .offer = summary_offer};
     summary->budget_bytes = MINIMUM(plan->budget_bytes, LIMIT_LOCAL_SUMMARY_BYTES);
     summary->most_items = MINIMUM(plan->most_items, LIMIT_BUCKETS);
     summary->effort_left = INT64_MAX;
     summary->columns = arena_array(&summary->arena, span_column_t, summary->schema.field_count);
-    summary->ledgers = arena_array(&summary->arena, ledger_t, summary->tree.count);
+    summary->states = arena_array(&summary->arena, aggregation_state_t, summary->tree.count);
     for (size_t node = 1; node < summary->tree.count; node++) {
         const field_t *field = summary->tree.items[node].field;
         if (field) {
-            summary->ledgers[node].field_number = (size_t)(field - summary->schema.fields);
-            summary->ledgers[node].has_strings = field_has_strings(field);
+            summary->states[node].field_number = (size_t)(field - summary->schema.fields);
+            summary->states[node].has_strings = field_has_strings(field);
         }
     }
     open_bucket(summary, 0);
@@ -87,18 +88,19 @@ status_t summary_new(summary_t **out, const summary_plan_t *plan, failure_t *err
     return STATUS_OK;
 }
 
-static void ledger_free(ledger_t *ledger, const aggregation_t *aggregation) {
-    for (size_t i = 0; aggregation_has_sum(aggregation) && i < ledger->figures.count; i++) {
-        exact_sum_free(&ledger->figures.items[i].sum);
+static void state_free(aggregation_state_t *state, const aggregation_t *aggregation) {
+    for (size_t i = 0; aggregation_has_sum(aggregation) && i < state->accumulators.count; i++) {
+        exact_sum_free(&state->accumulators.items[i].sum);
     }
-    free(ledger->figures.items);
-    groups_free(&ledger->groups);
-    *ledger = (ledger_t){.field_number = ledger->field_number, .has_strings = ledger->has_strings};
+    free(state->accumulators.items);
+    groups_free(&state->groups);
+    *state = (aggregation_state_t){.field_number = state->field_number,
+                                   .has_strings = state->has_strings};
 }
 
 static void free_counts(summary_t *summary) {
-    for (size_t node = 0; summary->ledgers && node < summary->tree.count; node++) {
-        ledger_free(&summary->ledgers[node], &summary->tree.items[node]);
+    for (size_t node = 0; summary->states && node < summary->tree.count; node++) {
+        state_free(&summary->states[node], &summary->tree.items[node]);
     }
     summary_leave_span(summary);
     intern_free(&summary->strings);
@@ -154,7 +156,7 @@ uint32_t summary_add_string(summary_t *summary, slice_t string) {
 
 uint32_t summary_add_group(summary_t *summary, size_t node, uint32_t parent, uint64_t key,
                            uint64_t count) {
-    groups_t *groups = &summary->ledgers[node].groups;
+    groups_t *groups = &summary->states[node].groups;
     size_t next = groups->list.count;
     uint32_t number = groups_add(groups, parent, key);
     groups->list.items[number].count += count;

@@ -15,19 +15,20 @@ typedef struct {
     numbers_t *groups; /* for each item of the tree */
 } folder_t;
 
-static void append_ledger(buffer_t *out, const ledger_t *ledger, const aggregation_t *aggregation) {
-    for (size_t i = 0; i < ledger->figures.count; i++) {
-        const figure_t *figure = &ledger->figures.items[i];
-        varint_append(out, figure->count);
-        if (figure->count && aggregation_has_sum(aggregation)) {
-            exact_sum_append(out, &figure->sum);
-        } else if (figure->count && aggregation_has_extreme(aggregation)) {
-            varint_append(out, figure->cell);
+static void append_state(buffer_t *out, const aggregation_state_t *state,
+                         const aggregation_t *aggregation) {
+    for (size_t i = 0; i < state->accumulators.count; i++) {
+        const accumulator_t *accumulator = &state->accumulators.items[i];
+        varint_append(out, accumulator->count);
+        if (accumulator->count && aggregation_has_sum(aggregation)) {
+            exact_sum_append(out, &accumulator->sum);
+        } else if (accumulator->count && aggregation_has_extreme(aggregation)) {
+            varint_append(out, accumulator->cell);
         }
     }
-    varint_append(out, ledger->groups.list.count);
-    for (size_t i = 0; i < ledger->groups.list.count; i++) {
-        const group_t *group = &ledger->groups.list.items[i];
+    varint_append(out, state->groups.list.count);
+    for (size_t i = 0; i < state->groups.list.count; i++) {
+        const group_t *group = &state->groups.list.items[i];
         varint_append(out, group->parent);
         varint_append(out, group->key);
         varint_append(out, group->count);
@@ -41,7 +42,7 @@ void summary_append(buffer_t *out, summary_t *summary) {
         sized_append(out, intern_key(&summary->strings, i));
     }
     for (size_t node = 1; node < summary->tree.count; node++) {
-        append_ledger(out, &summary->ledgers[node], &summary->tree.items[node]);
+        append_state(out, &summary->states[node], &summary->tree.items[node]);
     }
 }
 
@@ -62,19 +63,20 @@ static bool fold_strings(folder_t *folder) {
     return true;
 }
 
-static bool fold_figure(folder_t *folder, figure_t *figure, const aggregation_t *aggregation) {
+static bool fold_accumulator(folder_t *folder, accumulator_t *accumulator,
+                             const aggregation_t *aggregation) {
     uint64_t count;
     bool sound = varint_take(&folder->bytes, &count);
     if (sound && count && aggregation_has_sum(aggregation)) {
-        size_t bytes_before = exact_sum_bytes(&figure->sum);
-        sound = exact_sum_fold(&figure->sum, &folder->bytes);
-        folder->summary->held_bytes += exact_sum_bytes(&figure->sum) - bytes_before;
+        size_t bytes_before = exact_sum_bytes(&accumulator->sum);
+        sound = exact_sum_fold(&accumulator->sum, &folder->bytes);
+        folder->summary->held_bytes += exact_sum_bytes(&accumulator->sum) - bytes_before;
     } else if (sound && count && aggregation_has_extreme(aggregation)) {
         uint64_t cell;
         sound = varint_take(&folder->bytes, &cell);
-        figure_add_extreme(figure, aggregation->op, cell);
+        accumulator_add_extreme(accumulator, aggregation->op, cell);
     }
-    figure->count += count;
+    accumulator->count += count;
     return sound && !summary_is_full(folder->summary);
 }
 
@@ -93,8 +95,8 @@ static bool fold_group(folder_t *folder, size_t node) {
     uint64_t key;
     uint64_t count;
     if (!take_number(folder, &folder->groups[summary->tree.items[node].parent], &parent) ||
-        !(summary->ledgers[node].has_strings ? take_number(folder, &folder->strings, &key)
-                                             : varint_take(&folder->bytes, &key)) ||
+        !(summary->states[node].has_strings ? take_number(folder, &folder->strings, &key)
+                                            : varint_take(&folder->bytes, &key)) ||
         !varint_take(&folder->bytes, &count)) {
         return false;
     }
@@ -103,13 +105,13 @@ static bool fold_group(folder_t *folder, size_t node) {
     return !summary_is_full(summary);
 }
 
-static bool fold_ledger(folder_t *folder, size_t node) {
+static bool fold_state(folder_t *folder, size_t node) {
     const aggregation_t *aggregation = &folder->summary->tree.items[node];
     const numbers_t *parents = &folder->groups[aggregation->parent];
-    figure_t *figures = folder->summary->ledgers[node].figures.items;
+    accumulator_t *accumulators = folder->summary->states[node].accumulators.items;
     bool sound = true;
     for (size_t i = 0; sound && i < parents->count; i++) {
-        sound = fold_figure(folder, &figures[parents->items[i]], aggregation);
+        sound = fold_accumulator(folder, &accumulators[parents->items[i]], aggregation);
     }
     uint64_t count = 0;
     sound = sound && varint_take(&folder->bytes, &count);
@@ -128,7 +130,7 @@ status_t summary_fold(summary_t *summary, slice_t bytes, failure_t *err) {
     bool sound = varint_take(&folder.bytes, &total) && fold_strings(&folder);
     summary->total += total;
     for (size_t node = 1; sound && node < summary->tree.count; node++) {
-        sound = fold_ledger(&folder, node);
+        sound = fold_state(&folder, node);
     }
     for (size_t node = 0; node < summary->tree.count; node++) {
         free(folder.groups[node].items);

@@ -5,24 +5,24 @@
 
 /* For a scan that offers estimates, and has exact scores for the rows that turn out to need them.
  * It lasts as long as the scan. */
-typedef struct reviser {
-    void (*prefetch)(struct reviser *reviser, const span_t *span, uint32_t row);
-    void (*revise)(struct reviser *reviser, const span_t *span, uint32_t row, float *score,
-                   uint32_t *vector);
-} reviser_t;
+typedef struct rescorer {
+    void (*prefetch)(struct rescorer *rescorer, const span_t *span, uint32_t row);
+    void (*rescore)(struct rescorer *rescorer, const span_t *span, uint32_t row, float *score,
+                    uint32_t *vector);
+} rescorer_t;
 
 /* The first member of each kind of collector. */
 typedef struct collector {
     /* A row whose float32 score is below this cannot win; a tie can. It only rises: in `offer`, and
      * between steps. It is -INFINITY for as long as every row must be seen. */
-    float floor;
-    /* `floor`, or the next float32 above it if this row and all later rows of the span would lose a
-     * tie on their ids. It reads an id, so ask once a block of rows. */
-    float (*bar)(struct collector *collector, const span_t *span, uint32_t row);
+    float score_cutoff;
+    /* `score_cutoff`, or the next float32 above it if this row and all later rows of the span would
+     * lose a tie on their ids. It reads an id, so ask once a block of rows. */
+    float (*row_cutoff)(struct collector *collector, const span_t *span, uint32_t row);
     /* A row's exact score; each row at most once, in any order. `vector` is 0 unless the row has
      * several and one of them scored: then it counts from 1 to that one (the first of equals). */
     void (*offer)(struct collector *collector, const span_t *span, uint32_t row, float score,
                   uint32_t vector);
     /* Set by the scan. A row then keeps the place that it was offered, and shows the revision. */
-    reviser_t *reviser;
+    rescorer_t *rescorer;
 } collector_t;

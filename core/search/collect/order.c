@@ -157,7 +157,7 @@ void order_append_key(order_reader_t *reader, const segment_t *segment, uint32_t
         key_append_score(key, score);
     }
     if (order->titled) {
-        key_append_length(key, titles_merit(titles_of(reader, segment), row).length);
+        key_append_length(key, titles_signals(titles_of(reader, segment), row).length);
     }
     for (size_t i = 0; i < order->sort_count && order_admits_key(order, key->size); i++) {
         const sort_key_t *sort = &order->sort[i];

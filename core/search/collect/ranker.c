@@ -40,7 +40,7 @@ struct ranker {
     LIST(held_t) held;
     LIST(float)
     scores;      /* the best k that were ever held: once there are so many, a heap from the worst */
-    size_t ties; /* with the floor, among the held */
+    size_t ties; /* with the score cutoff, among the held */
 
     int64_t effort_left; /* in this slice */
     LIST(held_t) deferred;
@@ -61,22 +61,22 @@ void ranker_raise(ranker_t *ranker, slice_t key) {
         if (key.size < KEY_SCORE_BYTES || !isfinite(key_score(key))) {
             return;
         }
-        ranker->collector.floor = MAXIMUM(ranker->collector.floor, key_score(key));
+        ranker->collector.score_cutoff = MAXIMUM(ranker->collector.score_cutoff, key_score(key));
     }
     ranker->cutoff.size = 0;
     buffer_append_slice(&ranker->cutoff, key);
 }
 
 /* Rows are in id order, so once one loses a tie with the cutoff, all later ones do. */
-static float bar(collector_t *collector, const span_t *span, uint32_t row) {
+static float row_cutoff(collector_t *collector, const span_t *span, uint32_t row) {
     const ranker_t *ranker = (ranker_t *)collector;
     if (!order_is_by_score(ranker->order) || !ranker->cutoff.size ||
-        key_score(buffer_slice(&ranker->cutoff)) < collector->floor) {
-        return collector->floor;
+        key_score(buffer_slice(&ranker->cutoff)) < collector->score_cutoff) {
+        return collector->score_cutoff;
     }
     slice_t cutoff_id = slice_from(buffer_slice(&ranker->cutoff), KEY_SCORE_BYTES);
     bool loses_ties = slice_compare(segment_id(span->view.segment, row), cutoff_id) > 0;
-    return loses_ties ? nextafterf(collector->floor, INFINITY) : collector->floor;
+    return loses_ties ? nextafterf(collector->score_cutoff, INFINITY) : collector->score_cutoff;
 }
 
 /* A long group stands for itself by its hash, and a last byte that no string's key ends with. */
@@ -117,9 +117,9 @@ static bool rank(ranker_t *ranker, held_t held) {
     if (!order_admits_key(ranker->order, ranker->title.size)) {
         ranker->title.size = ranker->order->most_key_bytes + 1;
     }
-    reviser_t *reviser = ranker->collector.reviser;
-    if (reviser) {
-        reviser->revise(reviser, held.span, held.row, &held.score, &held.vector);
+    rescorer_t *rescorer = ranker->collector.rescorer;
+    if (rescorer) {
+        rescorer->rescore(rescorer, held.span, held.row, &held.score, &held.vector);
     }
     candidate_t candidate = {key,
                              (uint32_t)id.size,
@@ -140,7 +140,7 @@ static void drop_losers(ranker_t *ranker) {
     size_t kept = 0;
     for (size_t i = 0; i < ranker->held.count; i++) {
         held[kept] = held[i];
-        kept += held[i].score >= ranker->collector.floor;
+        kept += held[i].score >= ranker->collector.score_cutoff;
     }
     ranker->held.count = kept;
 }
@@ -154,14 +154,14 @@ static uint64_t *admitted_of(ranker_t *ranker, uint32_t shard) {
 
 /* Returns how many of the rows the slice had room for. */
 static size_t rank_rows(ranker_t *ranker, const held_t *held, size_t count) {
-    reviser_t *reviser = ranker->collector.reviser;
+    rescorer_t *rescorer = ranker->collector.rescorer;
     size_t next = 0;
     while (next < count && ranker->effort_left > 0) {
         size_t end = MINIMUM(next + IDS_AT_ONCE, count);
         for (size_t i = next; i < end; i++) {
             __builtin_prefetch(segment_id(held[i].span->view.segment, held[i].row).data);
-            if (reviser) {
-                reviser->prefetch(reviser, held[i].span, held[i].row);
+            if (rescorer) {
+                rescorer->prefetch(rescorer, held[i].span, held[i].row);
             }
         }
         for (; next < end && ranker->effort_left > 0; next++) {
@@ -215,7 +215,7 @@ static void sink(float *heap, size_t count, size_t place, float score) {
     heap[place] = score;
 }
 
-static void raise_floor(ranker_t *ranker, float score) {
+static void raise_score_cutoff(ranker_t *ranker, float score) {
     size_t k = ranker->k;
     if (ranker->scores.count < k) {
         list_push(&ranker->scores, score);
@@ -228,15 +228,16 @@ static void raise_floor(ranker_t *ranker, float score) {
     } else {
         sink(ranker->scores.items, k, 0, score);
     }
-    ranker->collector.floor = MAXIMUM(ranker->collector.floor, ranker->scores.items[0]);
+    ranker->collector.score_cutoff =
+        MAXIMUM(ranker->collector.score_cutoff, ranker->scores.items[0]);
 }
 
-/* False for a tie with the floor, which may or may not be among the best. */
+/* False for a tie with the score cutoff, which may or may not be among the best. */
 static bool hold(ranker_t *ranker, held_t held) {
-    bool is_tie = held.score == ranker->collector.floor;
+    bool is_tie = held.score == ranker->collector.score_cutoff;
     list_push(&ranker->held, held);
     if (!is_tie) {
-        raise_floor(ranker, held.score);
+        raise_score_cutoff(ranker, held.score);
     }
     ranker->ties += is_tie;
     if (ranker->ties > ranker->k / 4) {
@@ -251,7 +252,7 @@ static void offer(collector_t *collector, const span_t *span, uint32_t row, floa
                   uint32_t vector) {
     ranker_t *ranker = (ranker_t *)collector;
     /* Only a damaged file can give a score that is not finite, and the scanner checks for that. */
-    if (score < collector->floor || !isfinite(score)) {
+    if (score < collector->score_cutoff || !isfinite(score)) {
         return;
     }
     bool is_held = score < ranker->held_below;
@@ -279,13 +280,14 @@ status_t ranker_new(ranker_t **out, size_t k, const order_t *order, const schema
     order_reader_t *reader;
     TRY(order_reader_new(&reader, order, schema, arena, err));
     *out = zalloc(sizeof **out);
-    **out = (ranker_t){.collector = {.floor = -INFINITY, .bar = bar, .offer = offer},
-                       .order = order,
-                       .reader = reader,
-                       .best = ranking_new(k),
-                       .k = k,
-                       .held_below = held_below(order),
-                       .effort_left = INT64_MAX};
+    **out = (ranker_t){
+        .collector = {.score_cutoff = -INFINITY, .row_cutoff = row_cutoff, .offer = offer},
+        .order = order,
+        .reader = reader,
+        .best = ranking_new(k),
+        .k = k,
+        .held_below = held_below(order),
+        .effort_left = INT64_MAX};
     return STATUS_OK;
 }
 

@@ -40,7 +40,7 @@ status_t builder_check_depth(unsigned depth, failure_t *err) {
     return STATUS_OK;
 }
 
-status_t builder_add_literal(builder_t *builder, comparison_t *comparison, literal_t literal,
+status_t builder_add_literal(filter_builder_t *builder, comparison_t *comparison, literal_t literal,
                              failure_t *err) {
     if (++builder->literal_count > LIMIT_FILTER_VALUES) {
         return failure_set(err, STATUS_LIMIT, "it has %zu values or more, and the limit is %d",
@@ -51,7 +51,8 @@ status_t builder_add_literal(builder_t *builder, comparison_t *comparison, liter
 }
 
 /* Puts a condition before those from `first` on. */
-static status_t insert(builder_t *builder, size_t first, condition_t condition, failure_t *err) {
+static status_t insert(filter_builder_t *builder, size_t first, condition_t condition,
+                       failure_t *err) {
     filter_t *filter = &builder->filter;
     if (filter->conditions_count == LIMIT_FILTER_CONDITIONS) {
         return failure_set(err, STATUS_LIMIT,
@@ -67,7 +68,8 @@ static status_t insert(builder_t *builder, size_t first, condition_t condition, 
     return STATUS_OK;
 }
 
-status_t builder_group(builder_t *builder, size_t first, condition_kind_t kind, failure_t *err) {
+status_t builder_group(filter_builder_t *builder, size_t first, condition_kind_t kind,
+                       failure_t *err) {
     return insert(builder, first, (condition_t){.kind = kind}, err);
 }
 
@@ -95,17 +97,17 @@ static const struct {
 /* Cells. */
 
 static int compare_footprints(const void *a, const void *b) {
-    return COMPARE(((const footprint_t *)a)->first, ((const footprint_t *)b)->first);
+    return COMPARE(((const cell_range_t *)a)->first, ((const cell_range_t *)b)->first);
 }
 
 /* The cells that any of the footprints covers, as a condition holds them. */
-static slice_t unite_cells(footprint_t *footprints, size_t count, arena_t *arena) {
+static slice_t unite_cells(cell_range_t *footprints, size_t count, arena_t *arena) {
     sort_array(footprints, count, sizeof *footprints, compare_footprints);
     interval_t *united = arena_array(arena, interval_t, count);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        rank_t least = MAXIMUM(footprints[i].first, 0);
-        rank_t most = MINIMUM(footprints[i].end - 1, UINT64_MAX);
+        wide_cell_t least = MAXIMUM(footprints[i].first, 0);
+        wide_cell_t most = MINIMUM(footprints[i].end - 1, UINT64_MAX);
         if (least > most) {
             continue;
         }
@@ -125,15 +127,16 @@ static status_t compare_cells(const comparison_t *comparison, const field_t *fie
                            "field \"%.*s\" is of type %s, and STARTS WITH is for strings",
                            SLICE_ARGS(field->name), field_type_name(field->type));
     }
-    footprint_t *footprints = arena_array(arena, footprint_t, comparison->count);
+    cell_range_t *footprints = arena_array(arena, cell_range_t, comparison->count);
     for (size_t i = 0; i < comparison->count; i++) {
-        TRY(literal_footprint(&comparison->literals[i], field, &footprints[i], err));
+        TRY(literal_cell_range(&comparison->literals[i], field, &footprints[i], err));
     }
     size_t count = comparison->count;
     operator_t op = comparison->op;
     if (op != OPERATOR_IN) {
-        rank_t edges[] = {0, footprints->first, footprints[count - 1].end, (rank_t)UINT64_MAX + 1};
-        *footprints = (footprint_t){edges[EDGES[op].first], edges[EDGES[op].end]};
+        wide_cell_t edges[] = {0, footprints->first, footprints[count - 1].end,
+                               (wide_cell_t)UINT64_MAX + 1};
+        *footprints = (cell_range_t){edges[EDGES[op].first], edges[EDGES[op].end]};
         count = 1;
     }
     condition->kind = CONDITION_CELLS;
@@ -146,9 +149,9 @@ static status_t compare_cells(const comparison_t *comparison, const field_t *fie
 typedef struct {
     slice_t first;
     slice_t end;
-} stretch_t;
+} index_range_t;
 
-static void set_bounds(condition_t *condition, stretch_t stretch, arena_t *arena) {
+static void set_bounds(condition_t *condition, index_range_t stretch, arena_t *arena) {
     if (slice_compare(stretch.first, stretch.end) < 0) {
         arena_push(arena, condition->bounds, condition->bounds_count, stretch.first);
         arena_push(arena, condition->bounds, condition->bounds_count, stretch.end);
@@ -199,7 +202,7 @@ static status_t compare_strings(const comparison_t *comparison, const field_t *f
     bool as_prefix = op == OPERATOR_STARTS_WITH;
     slice_t edges[] = {SLICE(""), strings[0],
                        end_of(strings[comparison->count - 1], as_prefix, arena), PAST_ALL_STRINGS};
-    set_bounds(condition, (stretch_t){edges[EDGES[op].first], edges[EDGES[op].end]}, arena);
+    set_bounds(condition, (index_range_t){edges[EDGES[op].first], edges[EDGES[op].end]}, arena);
     return STATUS_OK;
 }
 
@@ -207,7 +210,7 @@ static status_t compare_ids(const comparison_t *comparison, condition_t *conditi
                             failure_t *err) {
     condition->kind = CONDITION_IDS;
     if (comparison->op == OPERATOR_EXISTS) {
-        set_bounds(condition, (stretch_t){SLICE(""), PAST_ALL_STRINGS}, arena);
+        set_bounds(condition, (index_range_t){SLICE(""), PAST_ALL_STRINGS}, arena);
         return STATUS_OK;
     }
     field_t ids = field_default(comparison->field, FIELD_KEYWORD);
@@ -216,19 +219,19 @@ static status_t compare_ids(const comparison_t *comparison, condition_t *conditi
 
 /* Places. */
 
-static footprint_t degrees_between(double least, double most) {
-    return (footprint_t){cell_of_float(least), (rank_t)cell_of_float(most) + 1};
+static cell_range_t degrees_between(double least, double most) {
+    return (cell_range_t){cell_of_float(least), (wide_cell_t)cell_of_float(most) + 1};
 }
 
 static void set_box(condition_t *condition, box_t box, arena_t *arena) {
-    footprint_t latitudes = degrees_between(box.south, box.north);
+    cell_range_t latitudes = degrees_between(box.south, box.north);
     condition->cells = unite_cells(&latitudes, 1, arena);
     bool crosses = box.west > box.east;
     /* The date line has two names, and a box that touches it has both. */
     bool touches = crosses || box.west == -180 || box.east == 180;
-    footprint_t longitudes[] = {degrees_between(box.west, crosses ? 180 : box.east),
-                                degrees_between(-180, crosses ? box.east : -180),
-                                degrees_between(180, 180)};
+    cell_range_t longitudes[] = {degrees_between(box.west, crosses ? 180 : box.east),
+                                 degrees_between(-180, crosses ? box.east : -180),
+                                 degrees_between(180, 180)};
     condition->longitudes = unite_cells(longitudes, touches ? COUNT_OF(longitudes) : 1, arena);
 }
 
@@ -283,7 +286,7 @@ static status_t compare_distance(const comparison_t *comparison, condition_t *co
     return STATUS_OK;
 }
 
-static status_t make_condition(const builder_t *builder, const comparison_t *comparison,
+static status_t make_condition(const filter_builder_t *builder, const comparison_t *comparison,
                                condition_t *condition, failure_t *err) {
     const schema_t *schema = builder->schema;
     slice_t name = comparison->field;
@@ -316,7 +319,8 @@ static status_t make_condition(const builder_t *builder, const comparison_t *com
     return compare_cells(comparison, field, condition, builder->arena, err);
 }
 
-status_t builder_compare(builder_t *builder, const comparison_t *comparison, failure_t *err) {
+status_t builder_compare(filter_builder_t *builder, const comparison_t *comparison,
+                         failure_t *err) {
     size_t first = builder->filter.conditions_count;
     condition_t condition = {0};
     TRY(make_condition(builder, comparison, &condition, err));

@@ -7,7 +7,7 @@ RECORD_DEFINE(ring)
 RECORD_DEFINE(condition)
 RECORD_DEFINE(filter)
 
-static status_t read_given(builder_t *builder, const value_t *given, failure_t *err) {
+static status_t read_given(filter_builder_t *builder, const value_t *given, failure_t *err) {
     if (given->kind != VALUE_TEXT) {
         return given->kind == VALUE_NULL ? STATUS_OK : builder_read_tree(builder, given, err);
     }
@@ -22,7 +22,7 @@ static status_t read_given(builder_t *builder, const value_t *given, failure_t *
 
 status_t filter_compile(filter_t *out, const value_t *given, const schema_t *schema, arena_t *arena,
                         failure_t *err) {
-    builder_t builder = {.schema = schema, .arena = arena};
+    filter_builder_t builder = {.schema = schema, .arena = arena};
     if (read_given(&builder, given, err)) {
         return failure_wrap(err, "filter");
     }

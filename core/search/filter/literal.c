@@ -11,7 +11,7 @@
 #include "core/segment/columns/column.h"
 
 /* Further from 0 than any int. */
-#define FAR ((rank_t)1 << 64)
+#define FAR ((wide_cell_t)1 << 64)
 
 static status_t refuse(const literal_t *literal, const char *expected, failure_t *err) {
     buffer_t json = {0};
@@ -38,16 +38,16 @@ static status_t mismatch(const literal_t *literal, const field_t *field, const c
 /* A number as its distance from 0, which stops at FAR. */
 typedef struct {
     bool negative;
-    rank_t whole;
+    wide_cell_t whole;
     bool fraction;
 } magnitude_t;
 
 static magnitude_t magnitude_of_float(double real) {
     double size = MINIMUM(fabs(real), (double)FAR);
-    return (magnitude_t){real < 0, (rank_t)size, size != floor(size)};
+    return (magnitude_t){real < 0, (wide_cell_t)size, size != floor(size)};
 }
 
-static rank_t append_digit(rank_t number, int digit) {
+static wide_cell_t append_digit(wide_cell_t number, int digit) {
     return MINIMUM(number * 10 + digit, FAR);
 }
 
@@ -64,7 +64,7 @@ static magnitude_t magnitude_of_digits(slice_t text) {
         exponent = INT64_MIN; /* the number is finite, so it is tiny or 0 */
     }
     const char *point = memchr(text.data, '.', end);
-    rank_t whole_digits = (rank_t)exponent + (point ? point - text.data : (ptrdiff_t)end);
+    wide_cell_t whole_digits = (wide_cell_t)exponent + (point ? point - text.data : (ptrdiff_t)end);
     for (size_t i = 0; i < end; i++) {
         if (text.data[i] == '.') {
             continue;
@@ -81,39 +81,40 @@ static magnitude_t magnitude_of_digits(slice_t text) {
     return magnitude;
 }
 
-static footprint_t only(uint64_t cell) {
-    return (footprint_t){cell, (rank_t)cell + 1};
+static cell_range_t only(uint64_t cell) {
+    return (cell_range_t){cell, (wide_cell_t)cell + 1};
 }
 
-static footprint_t among_ints(const literal_t *literal) {
+static cell_range_t among_ints(const literal_t *literal) {
     if (literal->value.kind == VALUE_INT) {
         return only(cell_of_int(literal->value.integer));
     }
     magnitude_t size = literal->digits.size ? magnitude_of_digits(literal->digits)
                                             : magnitude_of_float(literal->value.real);
-    rank_t ceiling = cell_of_int(0) + (size.negative ? -size.whole : size.whole + size.fraction);
-    return (footprint_t){ceiling, ceiling + !size.fraction};
+    wide_cell_t ceiling =
+        cell_of_int(0) + (size.negative ? -size.whole : size.whole + size.fraction);
+    return (cell_range_t){ceiling, ceiling + !size.fraction};
 }
 
-static footprint_t among_floats(const value_t *number) {
+static cell_range_t among_floats(const value_t *number) {
     double nearest = value_number(number);
-    footprint_t footprint = only(cell_of_float(nearest));
-    if (number->kind == VALUE_INT && (rank_t)nearest < number->integer) {
-        footprint.first = footprint.end;
-    } else if (number->kind == VALUE_INT && (rank_t)nearest > number->integer) {
-        footprint.end = footprint.first;
+    cell_range_t range = only(cell_of_float(nearest));
+    if (number->kind == VALUE_INT && (wide_cell_t)nearest < number->integer) {
+        range.first = range.end;
+    } else if (number->kind == VALUE_INT && (wide_cell_t)nearest > number->integer) {
+        range.end = range.first;
     }
-    return footprint;
+    return range;
 }
 
-status_t literal_footprint(const literal_t *literal, const field_t *field, footprint_t *footprint,
-                           failure_t *err) {
+status_t literal_cell_range(const literal_t *literal, const field_t *field, cell_range_t *range,
+                            failure_t *err) {
     const value_t *value = &literal->value;
     if (field->type == FIELD_BOOL) {
         if (value->kind != VALUE_BOOL) {
             return mismatch(literal, field, "true or false", err);
         }
-        *footprint = only(cell_of_int(value->flag));
+        *range = only(cell_of_int(value->flag));
     } else if (field->type == FIELD_DATE) {
         date_t date;
         if (value->kind != VALUE_TEXT || !date_parse(value->text, &date)) {
@@ -121,10 +122,10 @@ status_t literal_footprint(const literal_t *literal, const field_t *field, footp
                             "a real date in ISO 8601, such as 2024-02-29 or 2024-02-29T12:00:00Z",
                             err);
         }
-        *footprint = only(cell_of_int(date.time_us));
-        footprint->end += date.whole_day ? DAY_US - 1 : 0;
+        *range = only(cell_of_int(date.time_us));
+        range->end += date.whole_day ? DAY_US - 1 : 0;
     } else if (value_is_number(value)) {
-        *footprint = field->type == FIELD_INT ? among_ints(literal) : among_floats(value);
+        *range = field->type == FIELD_INT ? among_ints(literal) : among_floats(value);
     } else {
         return mismatch(literal, field, "a number", err);
     }

@@ -10,18 +10,18 @@ typedef struct {
 } literal_t;
 
 /* A cell, or a number beyond the cells on either side. */
-typedef __int128 rank_t;
+typedef __int128 wide_cell_t;
 
 /* The cells before `first` are less than a literal, and those from `end` on are greater. Between
  * them is one cell, or none, or all the instants of a day. */
 typedef struct {
-    rank_t first;
-    rank_t end;
-} footprint_t;
+    wide_cell_t first;
+    wide_cell_t end;
+} cell_range_t;
 
 /* For an int, float, bool or date field. */
-MUST_CHECK status_t literal_footprint(const literal_t *literal, const field_t *field,
-                                      footprint_t *footprint, failure_t *err);
+MUST_CHECK status_t literal_cell_range(const literal_t *literal, const field_t *field,
+                                       cell_range_t *range, failure_t *err);
 
 MUST_CHECK status_t literal_string(const literal_t *literal, const field_t *field, slice_t *string,
                                    failure_t *err);

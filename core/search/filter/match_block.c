@@ -16,19 +16,19 @@ static void subtract(block_bits_t *bits, const block_bits_t *others) {
 }
 
 typedef struct {
-    const sieve_t *sieve;
+    const filter_node_t *node;
     uint64_t *effort;
 } trial_t;
 
 static void test_values(const void *context, uint64_t block, block_bits_t *values) {
     const trial_t *trial = context;
-    const sieve_t *sieve = trial->sieve;
-    uint32_t kind = sieve->condition->kind;
-    *trial->effort += MINIMUM(sieve->stored.count, (size_t)EFFORT_MOST_INTERVALS) +
-                      (sieve->column.padded ? 0 : EFFORT_TRACING);
-    planes_match(&sieve->column.cells, block, sieve->stored, values);
+    const filter_node_t *node = trial->node;
+    uint32_t kind = node->condition->kind;
+    *trial->effort += MINIMUM(node->stored.count, (size_t)EFFORT_MOST_INTERVALS) +
+                      (node->column.padded ? 0 : EFFORT_TRACING);
+    planes_match(&node->column.cells, block, node->stored, values);
     if (kind == CONDITION_BOX || kind == CONDITION_RING) {
-        planes_match(&sieve->column.longitudes, block, sieve->longitudes, values);
+        planes_match(&node->column.longitudes, block, node->longitudes, values);
     }
     if (kind != CONDITION_RING) {
         return;
@@ -36,15 +36,15 @@ static void test_values(const void *context, uint64_t block, block_bits_t *value
     for (size_t bit = 0; (bit = bitset_next(values->words, bit, PLANES_BLOCK)) < PLANES_BLOCK;
          bit++) {
         *trial->effort += EFFORT_DISTANCE;
-        if (!sieve_ring_holds(sieve, block * PLANES_BLOCK + bit)) {
+        if (!filter_node_ring_holds(node, block * PLANES_BLOCK + bit)) {
             bitset_clear(values->words, bit);
         }
     }
 }
 
-static uint64_t keep_ids(const sieve_t *sieve, uint32_t block, block_bits_t *rows) {
+static uint64_t keep_ids(const filter_node_t *node, uint32_t block, block_bits_t *rows) {
     uint64_t base = (uint64_t)block * PLANES_BLOCK;
-    intervals_t passing = intervals_meeting(sieve->stored, base, base + PLANES_BLOCK - 1);
+    intervals_t passing = intervals_meeting(node->stored, base, base + PLANES_BLOCK - 1);
     block_bits_t passed = {0};
     for (size_t i = 0; i < passing.count; i++) {
         block_bits_set(&passed, MAXIMUM(passing.items[i].least, base) - base,
@@ -54,47 +54,49 @@ static uint64_t keep_ids(const sieve_t *sieve, uint32_t block, block_bits_t *row
     return 1;
 }
 
-static uint64_t keep_all(const sieve_t *sieve, uint32_t block, block_bits_t *rows) {
+static uint64_t keep_all(const filter_node_t *node, uint32_t block, block_bits_t *rows) {
     uint64_t effort = 0;
-    for (const sieve_t *operand = sieve + 1; operand < sieve_after(sieve) && block_bits_any(rows);
-         operand = sieve_after(operand)) {
-        effort += sieve_block(operand, block, rows);
+    for (const filter_node_t *operand = node + 1;
+         operand < filter_node_after(node) && block_bits_any(rows);
+         operand = filter_node_after(operand)) {
+        effort += filter_match_block(operand, block, rows);
     }
     return effort;
 }
 
-static uint64_t keep_none(const sieve_t *sieve, uint32_t block, block_bits_t *rows) {
+static uint64_t keep_none(const filter_node_t *node, uint32_t block, block_bits_t *rows) {
     uint64_t effort = 0;
-    for (const sieve_t *operand = sieve + 1; operand < sieve_after(sieve) && block_bits_any(rows);
-         operand = sieve_after(operand)) {
+    for (const filter_node_t *operand = node + 1;
+         operand < filter_node_after(node) && block_bits_any(rows);
+         operand = filter_node_after(operand)) {
         block_bits_t passed = *rows;
-        effort += sieve_block(operand, block, &passed);
+        effort += filter_match_block(operand, block, &passed);
         subtract(rows, &passed);
     }
     return effort;
 }
 
-uint64_t sieve_block(const sieve_t *sieve, uint32_t block, block_bits_t *rows) {
+uint64_t filter_match_block(const filter_node_t *node, uint32_t block, block_bits_t *rows) {
     uint64_t effort = 1;
-    switch (sieve->condition->kind) {
+    switch (node->condition->kind) {
     case CONDITION_AND:
-        return keep_all(sieve, block, rows);
+        return keep_all(node, block, rows);
     case CONDITION_NOT:
-        return keep_none(sieve, block, rows);
+        return keep_none(node, block, rows);
     case CONDITION_OR: {
         block_bits_t failed = *rows;
-        effort = keep_none(sieve, block, &failed);
+        effort = keep_none(node, block, &failed);
         subtract(rows, &failed);
         return effort;
     }
     case CONDITION_IDS:
-        return keep_ids(sieve, block, rows);
+        return keep_ids(node, block, rows);
     case CONDITION_EXISTS:
-        column_select(&sieve->column, block, NULL, NULL, rows);
+        column_select(&node->column, block, NULL, NULL, rows);
         return effort;
     default:
-        if (sieve->stored.count) {
-            column_select(&sieve->column, block, test_values, &(trial_t){sieve, &effort}, rows);
+        if (node->stored.count) {
+            column_select(&node->column, block, test_values, &(trial_t){node, &effort}, rows);
         } else {
             *rows = (block_bits_t){0};
         }

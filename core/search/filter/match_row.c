@@ -19,44 +19,45 @@ static bool within_bounds(const condition_t *condition, slice_t string) {
     return reached % 2;
 }
 
-static bool value_passes(const sieve_t *sieve, uint64_t number, buffer_t *scratch) {
-    const column_t *column = &sieve->column;
-    switch (sieve->condition->kind) {
+static bool value_passes(const filter_node_t *node, uint64_t number, buffer_t *scratch) {
+    const column_t *column = &node->column;
+    switch (node->condition->kind) {
     case CONDITION_CELLS:
-        return intervals_hold(sieve->cells, column_cell(column, number));
+        return intervals_hold(node->cells, column_cell(column, number));
     case CONDITION_STRINGS: {
         dictionary_cursor_t cursor = dictionary_at(&column->strings, column_cell(column, number));
-        return within_bounds(sieve->condition, dictionary_word(&cursor, scratch));
+        return within_bounds(node->condition, dictionary_word(&cursor, scratch));
     }
     case CONDITION_BOX: {
         point_t point = column_point(column, number);
-        return intervals_hold(sieve->cells, cell_of_float(point.lat)) &&
-               intervals_hold(sieve->longitudes, cell_of_float(point.lon));
+        return intervals_hold(node->cells, cell_of_float(point.lat)) &&
+               intervals_hold(node->longitudes, cell_of_float(point.lon));
     }
     case CONDITION_RING:
-        return sieve_ring_holds(sieve, number);
+        return filter_node_ring_holds(node, number);
     default:
         return true;
     }
 }
 
-bool sieve_row(const sieve_t *sieve, const segment_t *segment, uint32_t row, buffer_t *scratch) {
-    uint32_t kind = sieve->condition->kind;
+bool filter_match_row(const filter_node_t *node, const segment_t *segment, uint32_t row,
+                      buffer_t *scratch) {
+    uint32_t kind = node->condition->kind;
     if (kind == CONDITION_IDS) {
-        return within_bounds(sieve->condition, segment_id(segment, row));
+        return within_bounds(node->condition, segment_id(segment, row));
     }
     bool any = false;
-    if (sieve->field) {
-        cells_t cells = column_row(&sieve->column, row);
+    if (node->field) {
+        cells_t cells = column_row(&node->column, row);
         for (uint64_t number = cells.first; number < cells.end; number++) {
-            any |= value_passes(sieve, number, scratch);
+            any |= value_passes(node, number, scratch);
         }
         return any;
     }
     bool all = true;
-    for (const sieve_t *operand = sieve + 1; operand < sieve_after(sieve);
-         operand = sieve_after(operand)) {
-        bool passes = sieve_row(operand, segment, row, scratch);
+    for (const filter_node_t *operand = node + 1; operand < filter_node_after(node);
+         operand = filter_node_after(operand)) {
+        bool passes = filter_match_row(operand, segment, row, scratch);
         any |= passes;
         all &= passes;
     }

@@ -7,14 +7,14 @@ enum { STEP_EFFORT = 2048 };
 typedef struct {
     scan_t scan;
     bool prune;
-    sieve_t *sieves;
-    size_t sieve_count;
+    filter_node_t *nodes;
+    size_t node_count;
     span_t *span;
     span_t *end;
     uint64_t *mask; /* the span's new one; NULL until the span is begun */
     uint32_t block; /* the next */
     arena_t *arena;
-    arena_t resolved; /* for what the sieves know of one segment */
+    arena_t resolved; /* for what the filter nodes know of one segment */
     buffer_t scratch;
 } filter_scan_t;
 
@@ -25,8 +25,8 @@ static size_t mask_words(const span_t *span) {
 static void begin_span(filter_scan_t *scan) {
     const span_t *span = scan->span;
     arena_reset(&scan->resolved);
-    for (size_t i = 0; i < scan->sieve_count; i++) {
-        sieve_resolve(&scan->sieves[i], span->view.segment, &scan->resolved);
+    for (size_t i = 0; i < scan->node_count; i++) {
+        filter_node_resolve(&scan->nodes[i], span->view.segment, &scan->resolved);
     }
     size_t blocks = divide_up(mask_words(span), PLANES_BLOCK_WORDS);
     scan->mask = arena_alloc(scan->arena, blocks, sizeof(block_bits_t));
@@ -50,10 +50,11 @@ static block_bits_t admitted_rows(const span_t *span, uint64_t base) {
     return rows;
 }
 
-static uint64_t sieve_slowly(filter_scan_t *scan, uint64_t base, block_bits_t *rows) {
+static uint64_t match_slowly(filter_scan_t *scan, uint64_t base, block_bits_t *rows) {
     for (size_t bit = 0; bit < PLANES_BLOCK; bit++) {
-        if (bitset_test(rows->words, bit) && !sieve_row(scan->sieves, scan->span->view.segment,
-                                                        (uint32_t)(base + bit), &scan->scratch)) {
+        if (bitset_test(rows->words, bit) &&
+            !filter_match_row(scan->nodes, scan->span->view.segment, (uint32_t)(base + bit),
+                              &scan->scratch)) {
             bitset_clear(rows->words, bit);
         }
     }
@@ -76,8 +77,8 @@ static span_t *step(scan_t *base_scan) {
         uint64_t base = (uint64_t)scan->block * PLANES_BLOCK;
         block_bits_t rows = admitted_rows(span, base);
         if (block_bits_any(&rows)) {
-            effort += scan->prune ? sieve_block(scan->sieves, scan->block, &rows)
-                                  : sieve_slowly(scan, base, &rows);
+            effort += scan->prune ? filter_match_block(scan->nodes, scan->block, &rows)
+                                  : match_slowly(scan, base, &rows);
             memcpy(scan->mask + base / 64, &rows, sizeof rows);
         }
     }
@@ -96,17 +97,17 @@ static void destroy(scan_t *base) {
 
 status_t filter_scan_new(scan_t **out, const filter_t *filter, const schema_t *schema, bool prune,
                          span_t *spans, size_t span_count, arena_t *arena, failure_t *err) {
-    sieve_t *sieves = NULL;
+    filter_node_t *nodes = NULL;
     if (filter->conditions_count) {
-        TRY(sieves_new(&sieves, filter, schema, arena, err));
+        TRY(segment_filter_new(&nodes, filter, schema, arena, err));
     }
     filter_scan_t *scan = zalloc(sizeof *scan);
     *scan = (filter_scan_t){.scan = {step, destroy},
                             .prune = prune,
-                            .sieves = sieves,
-                            .sieve_count = filter->conditions_count,
+                            .nodes = nodes,
+                            .node_count = filter->conditions_count,
                             .span = spans,
-                            .end = sieves ? spans + span_count : spans,
+                            .end = nodes ? spans + span_count : spans,
                             .arena = arena};
     *out = &scan->scan;
     return STATUS_OK;

@@ -55,10 +55,10 @@ static bool suits_field(const condition_t *condition, const field_t *field) {
     }
 }
 
-/* Fills in the sieves of a condition that may take up `room` places, if it makes sense. */
-static bool prepare(sieve_t *sieve, const condition_t *condition, size_t room, unsigned depth,
+/* Fills in the filter nodes of a condition that may take up `room` places, if it makes sense. */
+static bool prepare(filter_node_t *node, const condition_t *condition, size_t room, unsigned depth,
                     const schema_t *schema, arena_t *arena) {
-    sieve->condition = condition;
+    node->condition = condition;
     uint32_t kind = condition->kind;
     if (condition->size == 0 || condition->size > room || depth > MOST_DEPTH) {
         return false;
@@ -66,25 +66,24 @@ static bool prepare(sieve_t *sieve, const condition_t *condition, size_t room, u
     if (kind == CONDITION_AND || kind == CONDITION_OR || kind == CONDITION_NOT) {
         size_t operands = 0;
         for (size_t at = 1; at < condition->size; at += condition[at].size, operands++) {
-            if (!prepare(sieve + at, condition + at, condition->size - at, depth + 1, schema,
+            if (!prepare(node + at, condition + at, condition->size - at, depth + 1, schema,
                          arena)) {
                 return false;
             }
         }
         return kind == CONDITION_NOT ? operands == 1 : operands > 0;
     }
-    sieve->field = kind == CONDITION_IDS ? NULL : schema_field(schema, condition->field);
-    return condition->size == 1 &&
-           (kind == CONDITION_IDS || suits_field(condition, sieve->field)) &&
-           bounds_ascend(condition) && read_intervals(condition->cells, &sieve->cells, arena) &&
-           read_intervals(condition->longitudes, &sieve->longitudes, arena);
+    node->field = kind == CONDITION_IDS ? NULL : schema_field(schema, condition->field);
+    return condition->size == 1 && (kind == CONDITION_IDS || suits_field(condition, node->field)) &&
+           bounds_ascend(condition) && read_intervals(condition->cells, &node->cells, arena) &&
+           read_intervals(condition->longitudes, &node->longitudes, arena);
 }
 
-status_t sieves_new(sieve_t **out, const filter_t *filter, const schema_t *schema, arena_t *arena,
-                    failure_t *err) {
+status_t segment_filter_new(filter_node_t **out, const filter_t *filter, const schema_t *schema,
+                            arena_t *arena, failure_t *err) {
     size_t count = filter->conditions_count;
     if (count && count <= LIMIT_FILTER_CONDITIONS && filter->conditions->size == count) {
-        *out = arena_array(arena, sieve_t, count);
+        *out = arena_array(arena, filter_node_t, count);
         if (prepare(*out, filter->conditions, count, 0, schema, arena)) {
             return STATUS_OK;
         }
@@ -155,30 +154,30 @@ static intervals_t places_within(const condition_t *condition, seeker_t seeker, 
     return (intervals_t){places.items, places.count};
 }
 
-void sieve_resolve(sieve_t *sieve, const segment_t *segment, arena_t *arena) {
-    const condition_t *condition = sieve->condition;
-    if (sieve->field) {
-        sieve->column = column_open(segment_file(segment), sieve->field);
+void filter_node_resolve(filter_node_t *node, const segment_t *segment, arena_t *arena) {
+    const condition_t *condition = node->condition;
+    if (node->field) {
+        node->column = column_open(segment_file(segment), node->field);
     }
     if (condition->kind == CONDITION_IDS) {
         seeker_t ids = {.segment = segment, .count = segment_rows(segment)};
-        sieve->stored = places_within(condition, ids, arena);
+        node->stored = places_within(condition, ids, arena);
     } else if (condition->kind == CONDITION_STRINGS) {
-        const dictionary_t *dictionary = &sieve->column.strings;
+        const dictionary_t *dictionary = &node->column.strings;
         seeker_t strings = {.dictionary = dictionary, .count = dictionary->count};
-        sieve->stored = places_within(condition, strings, arena);
+        node->stored = places_within(condition, strings, arena);
     } else {
-        sieve->stored = column_stored_intervals(&sieve->column, sieve->cells, arena);
+        node->stored = column_stored_intervals(&node->column, node->cells, arena);
     }
 }
 
-bool sieve_ring_holds(const sieve_t *sieve, uint64_t number) {
-    point_t point = column_point(&sieve->column, number);
+bool filter_node_ring_holds(const filter_node_t *node, uint64_t number) {
+    point_t point = column_point(&node->column, number);
     if (!earth_has(point)) {
-        section_damaged(&sieve->column.cells.section, "a point is not on the earth");
+        section_damaged(&node->column.cells.section, "a point is not on the earth");
         return false;
     }
-    const ring_t *ring = &sieve->condition->ring;
+    const ring_t *ring = &node->condition->ring;
     double haversine = earth_haversine((point_t){ring->lat, ring->lon}, point);
     return haversine >= ring->least && haversine <= ring->most;
 }

@@ -13,7 +13,7 @@
 #include "core/search/filter/lexer.h"
 
 typedef struct {
-    builder_t *builder;
+    filter_builder_t *builder;
     slice_t rest;
     lexeme_t next;
     const char *culprit; /* where a failure lies, if not at `next` */
@@ -180,7 +180,7 @@ static status_t read_comparison(parser_t *parser, comparison_t *comparison, fail
 static status_t read_group(parser_t *parser, condition_kind_t kind, unsigned depth, failure_t *err);
 
 static status_t read_operand(parser_t *parser, unsigned depth, failure_t *err) {
-    builder_t *builder = parser->builder;
+    filter_builder_t *builder = parser->builder;
     TRY(builder_check_depth(depth, err));
     if (sees(parser, "not") || sees(parser, "!")) {
         size_t first = builder->filter.conditions_count;
@@ -224,7 +224,7 @@ static status_t read_whole(parser_t *parser, failure_t *err) {
                                            : unexpected(parser, "AND, OR or the end", err);
 }
 
-status_t builder_read_text(builder_t *builder, slice_t text, failure_t *err) {
+status_t builder_read_text(filter_builder_t *builder, slice_t text, failure_t *err) {
     parser_t parser = {.builder = builder, .rest = text};
     if (read_whole(&parser, err) == STATUS_OK) {
         return STATUS_OK;

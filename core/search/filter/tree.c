@@ -59,8 +59,8 @@ static status_t check_keys(const value_t *object, failure_t *err) {
     return STATUS_OK;
 }
 
-static status_t read_values(builder_t *builder, comparison_t *comparison, const value_t *value,
-                            failure_t *err) {
+static status_t read_values(filter_builder_t *builder, comparison_t *comparison,
+                            const value_t *value, failure_t *err) {
     operator_t op = comparison->op;
     if ((op == OPERATOR_EXISTS) != !value) {
         return failure_set(err, STATUS_INVALID, "%s",
@@ -85,7 +85,7 @@ static status_t read_values(builder_t *builder, comparison_t *comparison, const 
     return STATUS_OK;
 }
 
-static status_t read_comparison(builder_t *builder, const value_t *object, failure_t *err) {
+static status_t read_comparison(filter_builder_t *builder, const value_t *object, failure_t *err) {
     const value_t *field = value_get(object, "field");
     const value_t *op = value_get(object, "op");
     if (!field || field->kind != VALUE_TEXT || !op || op->kind != VALUE_TEXT) {
@@ -111,7 +111,8 @@ static status_t read_comparison(builder_t *builder, const value_t *object, failu
     return builder_compare(builder, &comparison, err);
 }
 
-static status_t read_node(builder_t *builder, const value_t *node, unsigned depth, failure_t *err) {
+static status_t read_node(filter_builder_t *builder, const value_t *node, unsigned depth,
+                          failure_t *err) {
     TRY(builder_check_depth(depth, err));
     if (node->kind == VALUE_TEXT && slice_trim(node->text).size) {
         return builder_read_text(builder, node->text, err);
@@ -145,6 +146,6 @@ static status_t read_node(builder_t *builder, const value_t *node, unsigned dept
                : STATUS_OK;
 }
 
-status_t builder_read_tree(builder_t *builder, const value_t *tree, failure_t *err) {
+status_t builder_read_tree(filter_builder_t *builder, const value_t *tree, failure_t *err) {
     return read_node(builder, tree, 0, err);
 }

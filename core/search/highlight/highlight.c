@@ -28,7 +28,7 @@ typedef struct {
     uint32_t position;
     uint32_t next;
     bool marked;
-    byte_range_t bytes;
+    text_range_t bytes;
 } sighting_t;
 
 typedef struct phrase_word {
@@ -55,7 +55,7 @@ typedef struct {
 
 typedef struct {
     size_t value;
-    byte_range_t room; /* what its snippet may show */
+    text_range_t room; /* what its snippet may show */
     size_t first_mark;
     size_t mark_count;
     double weight;
@@ -67,7 +67,7 @@ struct highlighter {
     size_t values_seen;
     size_t passages_seen;
     LIST(sighting_t) sightings; /* of the value in hand */
-    LIST(byte_range_t) marks;   /* of the field in hand */
+    LIST(text_range_t) marks;   /* of the field in hand */
     passage_t best[MOST_PASSAGES + 1];
     size_t best_count;
 };
@@ -262,15 +262,15 @@ static size_t passage_end(const highlighter_t *self, size_t first) {
 }
 
 /* The marks and some text on both sides, no further than halfway to the neighbouring marks. */
-static byte_range_t room_around(const highlighter_t *self, size_t first, size_t end, size_t size) {
+static text_range_t room_around(const highlighter_t *self, size_t first, size_t end, size_t size) {
     const sighting_t *marked = self->sightings.items;
-    byte_range_t core = {marked[first].bytes.start, marked[end - 1].bytes.end};
+    text_range_t core = {marked[first].bytes.start, marked[end - 1].bytes.end};
     uint32_t before = first ? (core.start - marked[first - 1].bytes.end) / 2 : core.start;
     uint32_t after = end < self->sightings.count ? (marked[end].bytes.start - core.end) / 2
                                                  : (uint32_t)size - core.end;
     uint32_t spare = PASSAGE_BYTES - MINIMUM(core.end - core.start, PASSAGE_BYTES);
     before = MINIMUM(before, spare - MINIMUM(after, spare / 2));
-    return (byte_range_t){core.start - before, core.end + MINIMUM(after, spare - before)};
+    return (text_range_t){core.start - before, core.end + MINIMUM(after, spare - before)};
 }
 
 static void consider_value(highlighter_t *self, marked_field_t *field, size_t value, slice_t text) {

@@ -12,8 +12,8 @@ typedef struct {
 } writer_t;
 
 /* An end of the text stays, with any punctuation there. */
-static byte_range_t whole_words(slice_t text, byte_range_t room) {
-    byte_range_t words = {room.start ? room.end : 0, room.end};
+static text_range_t whole_words(slice_t text, text_range_t room) {
+    text_range_t words = {room.start ? room.end : 0, room.end};
     if (room.start == 0 && room.end == text.size) {
         return words;
     }
@@ -53,9 +53,9 @@ static value_t pair(size_t start, size_t end, arena_t *arena) {
     return range;
 }
 
-value_t highlight_snippet(slice_t text, byte_range_t room, const byte_range_t *marks, size_t count,
+value_t highlight_snippet(slice_t text, text_range_t room, const text_range_t *marks, size_t count,
                           arena_t *arena) {
-    byte_range_t shown = whole_words(text, room);
+    text_range_t shown = whole_words(text, room);
     writer_t writer = {.text = text};
     skip_to(&writer, shown.start);
     size_t first_shown = writer.code_points;

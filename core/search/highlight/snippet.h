@@ -6,9 +6,9 @@
 typedef struct {
     uint32_t start;
     uint32_t end;
-} byte_range_t;
+} text_range_t;
 
 /* {snippet, ranges}, with `span` unless it shows the whole text. It shows the whole words of
  * `room`. The marks are words within it, at least one, in order. */
-value_t highlight_snippet(slice_t text, byte_range_t room, const byte_range_t *marks, size_t count,
+value_t highlight_snippet(slice_t text, text_range_t room, const text_range_t *marks, size_t count,
                           arena_t *arena);

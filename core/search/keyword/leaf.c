@@ -130,13 +130,13 @@ uint32_t keyword_leaf_block_end(keyword_leaf_t *leaf, uint32_t start) {
     return block < postings->block_count ? postings->last_rows[block] + 1 : ROW_NONE;
 }
 
-static double peaks_bound(const clause_t *clause, const peaks_t *peaks) {
-    if (peaks->counts[0] == PEAK_UNBOUNDED) {
+static double impacts_bound(const clause_t *clause, const impacts_t *impacts) {
+    if (impacts->counts[0] == IMPACT_UNBOUNDED) {
         return clause->weight;
     }
     double bound = 0;
-    for (size_t i = 0; i < PEAK_COUNT && peaks->counts[i]; i++) {
-        double score = keyword_contribution(clause, peaks->counts[i], peaks->lengths[i]);
+    for (size_t i = 0; i < IMPACT_COUNT && impacts->counts[i]; i++) {
+        double score = keyword_contribution(clause, impacts->counts[i], impacts->lengths[i]);
         bound = MAXIMUM(bound, score);
     }
     return bound;
@@ -151,11 +151,11 @@ static double word_bound(const clause_t *clause, keyword_word_t *word, uint32_t 
     uint32_t block = block_reaching(word, start);
     if (!postings->block_count || (block + BOUNDED_BLOCKS < postings->block_count &&
                                    postings->last_rows[block + BOUNDED_BLOCKS - 1] < end - 1)) {
-        return peaks_bound(clause, postings->peaks);
+        return impacts_bound(clause, postings->impacts);
     }
     double bound = 0;
     for (; block < postings->block_count; block++) {
-        double score = peaks_bound(clause, &postings->skips[block].peaks);
+        double score = impacts_bound(clause, &postings->skips[block].impacts);
         bound = MAXIMUM(bound, score);
         if (postings->last_rows[block] >= end - 1) {
             break;
@@ -164,7 +164,7 @@ static double word_bound(const clause_t *clause, keyword_word_t *word, uint32_t 
     return bound;
 }
 
-/* A phrase occurs no more often than any of its words, so each word's peaks bound it. */
+/* A phrase occurs no more often than any of its words, so each word's impacts bound it. */
 double keyword_leaf_bound(keyword_leaf_t *leaf, uint32_t start, uint32_t end) {
     double bound = leaf->clause->weight;
     for (size_t i = 0; i < leaf->clause->words_count; i++) {

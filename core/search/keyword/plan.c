@@ -36,11 +36,11 @@ double keyword_plan_average(const keyword_plan_t *plan, const clause_t *leaf) {
     return length && documents ? (double)length / (double)documents : 1;
 }
 
-void keyword_plan_weigh(keyword_plan_t *plan, const tally_t *tallies) {
+void keyword_plan_weigh(keyword_plan_t *plan, const term_stats_t *term_stats) {
     plan->weighed = true;
     for (size_t i = 0; i < plan->terms_count; i++) {
-        plan->documents[i] = tallies[i].documents;
-        plan->lengths[i] = tallies[i].length;
+        plan->documents[i] = term_stats[i].documents;
+        plan->lengths[i] = term_stats[i].length;
     }
     for (size_t i = 0; i < plan->clauses_count; i++) {
         clause_t *leaf = &plan->clauses[i];

@@ -30,10 +30,10 @@ typedef enum { OCCUR_SHOULD, OCCUR_MUST, OCCUR_MUST_NOT, OCCUR_COUNT } occur_t;
     ONE(float64, slope)
 RECORD(clause);
 
-/*   terms               those whose tallies keyword_plan_weigh needs, none twice
- *   documents, lengths  the tally of each, kept for explanations; bare numbers travel smaller
- *   clauses             the tree: the root first, and each group before its children
- *   weighed             if not, whoever runs the plan has the whole collection, and weighs it */
+/*   terms               those whose term statistics keyword_plan_weigh needs, none twice
+ *   documents, lengths  the term statistics of each, kept for explanations; bare numbers travel
+ * smaller clauses             the tree: the root first, and each group before its children weighed
+ * if not, whoever runs the plan has the whole collection, and weighs it */
 #define FIELDS_keyword_plan(ONE, MANY) \
     MANY(term, terms)                  \
     MANY(uint64, documents)            \
@@ -44,8 +44,8 @@ RECORD(clause);
     ONE(flag, weighed)
 RECORD(keyword_plan);
 
-/* Takes one tally for each of the plan's terms. */
-void keyword_plan_weigh(keyword_plan_t *plan, const tally_t *tallies);
+/* Takes one term statistics for each of the plan's terms. */
+void keyword_plan_weigh(keyword_plan_t *plan, const term_stats_t *term_stats);
 
 /* Of a weighed plan: the idf of one of a leaf's terms, the sum for all of them, and its avgdl. */
 double keyword_plan_idf(const keyword_plan_t *plan, const clause_t *leaf, uint32_t term);

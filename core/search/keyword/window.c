@@ -65,7 +65,7 @@ struct keyword_window {
     uint32_t start;
     uint32_t end;
     double bound; /* of all leaves */
-    float bar;
+    float row_cutoff;
     double threshold; /* a row whose sum is below this scores below the bar */
     scored_list_t matches;
     scored_list_t candidates;
@@ -233,11 +233,13 @@ static void find_bounds(keyword_window_t *self) {
     self->bound = sum;
 }
 
-/* A score rounds to `bar` or above only if it reaches halfway from the float32 below. */
-static void set_bar(keyword_window_t *self, float bar) {
-    if (bar != self->bar) {
-        self->bar = bar;
-        self->threshold = bar > 0 ? ((double)bar + nextafterf(bar, 0)) / 2 * (1 - MARGIN) : 0;
+/* A score rounds to `row_cutoff` or above only if it reaches halfway from the float32 below. */
+static void set_cutoff(keyword_window_t *self, float row_cutoff) {
+    if (row_cutoff != self->row_cutoff) {
+        self->row_cutoff = row_cutoff;
+        self->threshold = row_cutoff > 0
+                              ? ((double)row_cutoff + nextafterf(row_cutoff, 0)) / 2 * (1 - MARGIN)
+                              : 0;
     }
 }
 
@@ -558,9 +560,9 @@ static void offer_survivors(keyword_window_t *self) {
         double score = exact_score(self, candidate);
         self->effort += self->count + 1;
         self->span->work.scored += score >= 0;
-        if (score >= 0 && (float)score >= self->bar) {
+        if (score >= 0 && (float)score >= self->row_cutoff) {
             collector->offer(collector, self->span, candidate.row, (float)score, 0);
-            set_bar(self, MAXIMUM(self->bar, collector->floor));
+            set_cutoff(self, MAXIMUM(self->row_cutoff, collector->score_cutoff));
         }
     }
 }
@@ -592,10 +594,10 @@ static void consider(keyword_window_t *self) {
     collector_t *collector = self->collector;
     narrow_to_drivers(self); /* those of the window before are a good guess */
     find_bounds(self);
-    set_bar(self, collector->floor);
+    set_cutoff(self, collector->score_cutoff);
     /* Learning how ties go reads an id, which is worth it when a tie is all that is on offer. */
-    if (self->bound >= self->threshold && (float)self->bound <= collector->floor) {
-        set_bar(self, collector->bar(collector, self->span, self->start));
+    if (self->bound >= self->threshold && (float)self->bound <= collector->score_cutoff) {
+        set_cutoff(self, collector->row_cutoff(collector, self->span, self->start));
     }
     if (self->bound >= self->threshold) {
         search(self);

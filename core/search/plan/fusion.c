@@ -9,7 +9,7 @@ enum { RRF_OFFSET = 60 };
 typedef struct fused_document {
     slice_t id;
     uint32_t vector;
-    standing_t standings[SIDES];
+    side_rank_t side_ranks[SIDES];
 } fused_document_t;
 
 static double side_weight(fusion_t fusion, side_t side) {
@@ -51,7 +51,7 @@ static size_t add_side(fused_document_t *documents, size_t count, fusion_t fusio
             [FUSION_WEIGHTED] = side_weight(fusion, side) * scaled(list, hit->score),
             [FUSION_LEXICAL_FIRST] = is_new ? 1.0 / (double)count : 0,
         };
-        document->standings[side] = (standing_t){rank, hit->score, shares[fusion.method]};
+        document->side_ranks[side] = (side_rank_t){rank, hit->score, shares[fusion.method]};
         document->vector = hit->vector;
     }
     sort_array(documents, count, sizeof *documents, compare_ids);
@@ -68,8 +68,8 @@ fused_t fusion_fuse(fusion_t fusion, const ranked_t sides[SIDES], arena_t *arena
     candidate_t *hits = arena_array(arena, candidate_t, count);
     buffer_t key = {0};
     for (size_t i = 0; i < count; i++) {
-        const standing_t *standings = documents[i].standings;
-        float score = (float)(standings[SIDE_WORDS].share + standings[SIDE_VECTOR].share) + 0.0F;
+        const side_rank_t *side_ranks = documents[i].side_ranks;
+        float score = (float)(side_ranks[SIDE_WORDS].share + side_ranks[SIDE_VECTOR].share) + 0.0F;
         key.size = 0;
         key_append_score(&key, score);
         buffer_append_slice(&key, documents[i].id);
@@ -83,30 +83,30 @@ fused_t fusion_fuse(fusion_t fusion, const ranked_t sides[SIDES], arena_t *arena
     return (fused_t){{hits, count}, documents};
 }
 
-const standing_t *fused_standings(const fused_t *fused, slice_t id) {
-    static const standing_t nowhere[SIDES];
+const side_rank_t *fused_side_ranks(const fused_t *fused, slice_t id) {
+    static const side_rank_t nowhere[SIDES];
     const fused_document_t *document = find(fused->documents, fused->ranked.count, id);
-    return document ? document->standings : nowhere;
+    return document ? document->side_ranks : nowhere;
 }
 
-static slice_t describe_share(fusion_t fusion, side_t side, const standing_t *standing,
+static slice_t describe_share(fusion_t fusion, side_t side, const side_rank_t *side_rank,
                               arena_t *arena) {
     const char *list = side == SIDE_WORDS ? "keyword" : "vector";
     if (fusion.method == FUSION_RRF) {
         return arena_printf(arena, "1 / (%d + rank), at rank %u of the %s list, by:", RRF_OFFSET,
-                            standing->rank, list);
+                            side_rank->rank, list);
     }
     if (fusion.method == FUSION_WEIGHTED) {
         return arena_printf(arena,
                             "%g times the score scaled to 0..1 within the %s list, at rank %u, of:",
-                            side_weight(fusion, side), list, standing->rank);
+                            side_weight(fusion, side), list, side_rank->rank);
     }
     return arena_printf(arena, "%s, at rank %u of the %s list, by:",
-                        standing->share > 0 ? "1 / position" : "already placed", standing->rank,
+                        side_rank->share > 0 ? "1 / position" : "already placed", side_rank->rank,
                         list);
 }
 
-value_t fusion_explain(fusion_t fusion, float score, const standing_t standings[SIDES],
+value_t fusion_explain(fusion_t fusion, float score, const side_rank_t side_ranks[SIDES],
                        const value_t explanations[SIDES], arena_t *arena) {
     static const char *const titles[] = {
         [FUSION_RRF] = "reciprocal rank fusion, the sum of:",
@@ -115,10 +115,10 @@ value_t fusion_explain(fusion_t fusion, float score, const standing_t standings[
     };
     value_t root = explain_node(value_float32(score), slice_of(titles[fusion.method]), arena);
     for (side_t side = 0; side < SIDES; side++) {
-        if (standings[side].rank) {
+        if (side_ranks[side].rank) {
             value_t share =
-                explain_node(value_float(standings[side].share),
-                             describe_share(fusion, side, &standings[side], arena), arena);
+                explain_node(value_float(side_ranks[side].share),
+                             describe_share(fusion, side, &side_ranks[side], arena), arena);
             explain_add(&share, explanations[side], arena);
             explain_add(&root, share, arena);
         }

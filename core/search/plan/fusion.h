@@ -18,7 +18,7 @@ typedef struct {
     uint32_t rank; /* from 1; 0 if it was not there */
     float score;
     double share; /* of the fused score */
-} standing_t;
+} side_rank_t;
 
 typedef struct {
     ranked_t ranked;
@@ -28,8 +28,8 @@ typedef struct {
 fused_t fusion_fuse(fusion_t fusion, const ranked_t sides[SIDES], arena_t *arena);
 
 /* The standings, one for each side, of a document of the fused list. */
-const standing_t *fused_standings(const fused_t *fused, slice_t id);
+const side_rank_t *fused_side_ranks(const fused_t *fused, slice_t id);
 
 /* Explains a fused score, given the explanation of each side on which the document stood. */
-value_t fusion_explain(fusion_t fusion, float score, const standing_t standings[SIDES],
+value_t fusion_explain(fusion_t fusion, float score, const side_rank_t side_ranks[SIDES],
                        const value_t explanations[SIDES], arena_t *arena);

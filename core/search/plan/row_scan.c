@@ -26,7 +26,7 @@ static span_t *step(scan_t *base) {
     collector_t *collector = scan->collector;
     uint32_t row = next_admitted(span, MAXIMUM(scan->row, span->first_row));
     for (unsigned offered = 0; offered < STEP_ROWS && row < span->end_row; offered++) {
-        if (scan->prune && collector->bar(collector, span, row) > 0) {
+        if (scan->prune && collector->row_cutoff(collector, span, row) > 0) {
             row = span->end_row;
             break;
         }

@@ -33,9 +33,9 @@ static status_t scan_vectors(source_run_t *run, failure_t *err) {
                               run->spans,
                               run->span_count,
                               run->collector,
-                              run->convoy,
+                              run->shared_scan,
                               .mode = (vector_mode_t)source->mode,
-                              .revises = source->mode == MODE_RESCORE,
+                              .rescores = source->mode == MODE_RESCORE,
                               .walk = *walk};
     return vector_scan_new(&run->scan, &search, err);
 }

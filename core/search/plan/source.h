@@ -39,7 +39,7 @@ typedef struct {
     span_t *spans;
     size_t span_count;
     collector_t *collector;
-    struct convoy *convoy;
+    struct shared_scan *shared_scan;
     arena_t *arena;
 
     scan_t *scan;

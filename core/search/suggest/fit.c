@@ -30,8 +30,9 @@ static double points_of(fit_t fit, uint32_t length) {
     return points;
 }
 
-float fit_score(fit_t fit, merit_t merit, double popularity_weight) {
-    double score = points_of(fit, merit.length) * (1 + 0.5 * popularity_weight * merit.fame);
+float fit_score(fit_t fit, title_signals_t signals, double popularity_weight) {
+    double score =
+        points_of(fit, signals.length) * (1 + 0.5 * popularity_weight * signals.log_popularity);
     return (float)(fit.edits ? 1 - 100 / (100 + score) : score);
 }
 

@@ -43,9 +43,9 @@ typedef struct {
     uint32_t edits;
 } fit_t;
 
-/* It never falls as `base` or the fame rises, or as the edits or the length fall, rounding
- * included. So the score of the best of each is a bound. */
-float fit_score(fit_t fit, merit_t merit, double popularity_weight);
+/* It never falls as `base` or the log popularity rises, or as the edits or the length fall,
+ * rounding included. So the score of the best of each is a bound. */
+float fit_score(fit_t fit, title_signals_t signals, double popularity_weight);
 
 /* Whether `fit` scores more than `other` does on the same title. Either may be no fit. */
 bool fit_beats(fit_t fit, fit_t other);

@@ -1,6 +1,6 @@
 /* Each way to match names stretches of a list of rows, with the best fit that it can give them. The
  * lists' trees then bound every part of a stretch, and the part with the highest bound is opened
- * next, until none reaches the floor. No candidate is ever dropped for another reason.
+ * next, until none reaches the score cutoff. No candidate is ever dropped for another reason.
  *
  * The ways are tried from the best down, on all spans, so a title that has no place by one way has
  * none by a later one. Typos are not even looked up once there are enough direct matches. */
@@ -36,7 +36,7 @@ typedef struct {
     float bound;
     unsigned level;
     fit_t fit;
-    stretch_t positions;
+    index_range_t positions;
 } lead_t;
 
 typedef struct {
@@ -46,7 +46,7 @@ typedef struct {
     collector_t *collector;
     span_t *spans;
     size_t span_count;
-    lookup_t *lookups; /* for each span */
+    title_lookup_t *lookups; /* for each span */
     suggest_reading_t *readings;
     size_t reading_count;
 
@@ -59,8 +59,8 @@ typedef struct {
     buffer_t text; /* an alias or a title */
 } suggest_scan_t;
 
-static float score_of(const suggest_scan_t *self, fit_t fit, merit_t merit) {
-    return fit_score(fit, merit, self->plan->popularity_weight);
+static float score_of(const suggest_scan_t *self, fit_t fit, title_signals_t signals) {
+    return fit_score(fit, signals, self->plan->popularity_weight);
 }
 
 static void push_lead(suggest_scan_t *self, lead_t lead) {
@@ -90,29 +90,29 @@ static lead_t pop_lead(suggest_scan_t *self) {
 }
 
 /* Cuts a stretch at the nodes of a level. */
-static void add_leads(suggest_scan_t *self, stretch_t positions, unsigned level, fit_t fit) {
+static void add_leads(suggest_scan_t *self, index_range_t positions, unsigned level, fit_t fit) {
     unsigned bits = RUN_BITS * (level + 1);
     for (uint64_t first = positions.first, end; first < positions.end; first = end) {
         end = MINIMUM(((first >> bits) + 1) << bits, positions.end);
         float bound = score_of(self, fit, title_list_node(self->list, level, first >> bits));
-        if (bound >= self->collector->floor) {
+        if (bound >= self->collector->score_cutoff) {
             push_lead(self, (lead_t){bound, level, fit, {first, end}});
         }
     }
 }
 
-static void follow(suggest_scan_t *self, stretch_t positions, uint32_t base, uint32_t edits) {
+static void follow(suggest_scan_t *self, index_range_t positions, uint32_t base, uint32_t edits) {
     unsigned top = title_list_top(positions.end - positions.first);
     add_leads(self, positions, top ? top - 1 : 0, (fit_t){BEST_FITS[self->way].kind, base, edits});
 }
 
-static void begin_starts(suggest_scan_t *self, const lookup_t *lookup) {
+static void begin_starts(suggest_scan_t *self, const title_lookup_t *lookup) {
     started_titles_t started = lookup_started(lookup);
     self->list = &lookup->titles.sorted;
-    follow(self, (stretch_t){started.first, started.exact_end}, BASE_EXACT, 0);
-    follow(self, (stretch_t){started.exact_end, started.whole_end},
+    follow(self, (index_range_t){started.first, started.exact_end}, BASE_EXACT, 0);
+    follow(self, (index_range_t){started.exact_end, started.whole_end},
            BASE_PREFIX + (self->readings->count == 1 ? BONUS_WHOLE_WORD : 0), 0);
-    follow(self, (stretch_t){started.whole_end, started.end}, BASE_PREFIX, 0);
+    follow(self, (index_range_t){started.whole_end, started.end}, BASE_PREFIX, 0);
 }
 
 static void begin_aliases(suggest_scan_t *self, const keyed_rows_t *aliases) {
@@ -125,28 +125,29 @@ static void begin_aliases(suggest_scan_t *self, const keyed_rows_t *aliases) {
     }
     key->size -= self->way == WAY_SYNONYM_START;
     bool whole;
-    stretch_t ordinals = keyed_rows_find(aliases, buffer_slice(key), &whole);
+    index_range_t ordinals = keyed_rows_find(aliases, buffer_slice(key), &whole);
     ordinals.end = self->way == WAY_SYNONYM_START ? ordinals.end : ordinals.first + whole;
     self->list = &aliases->list;
     follow(self, keyed_rows_of(aliases, ordinals), BEST_FITS[self->way].base, 0);
 }
 
-static void begin_infixes(suggest_scan_t *self, const lookup_t *lookup) {
+static void begin_infixes(suggest_scan_t *self, const title_lookup_t *lookup) {
     const keyed_rows_t *words = &lookup->titles.words;
-    const meanings_t *rarest = lookup_rarest(lookup, 0);
+    const word_matches_t *rarest = lookup_rarest(lookup, 0);
     uint64_t whole_end = rarest->started.first + (rarest->is_word && self->readings->count == 1);
     self->list = &words->list;
-    follow(self, keyed_rows_of(words, (stretch_t){rarest->started.first, whole_end}),
+    follow(self, keyed_rows_of(words, (index_range_t){rarest->started.first, whole_end}),
            BASE_INFIX + BONUS_WHOLE_WORD, 0);
-    follow(self, keyed_rows_of(words, (stretch_t){whole_end, rarest->started.end}), BASE_INFIX, 0);
+    follow(self, keyed_rows_of(words, (index_range_t){whole_end, rarest->started.end}), BASE_INFIX,
+           0);
 }
 
-static void begin_fuzzy(suggest_scan_t *self, lookup_t *lookup) {
+static void begin_fuzzy(suggest_scan_t *self, title_lookup_t *lookup) {
     const keyed_rows_t *words = &lookup->titles.words;
     lookup_allow_typos(lookup, self->reading_count, &self->arena);
     self->list = &words->list;
     for (size_t reading = 0; reading < self->reading_count; reading++) {
-        const meanings_t *rarest = lookup_rarest(lookup, reading);
+        const word_matches_t *rarest = lookup_rarest(lookup, reading);
         if (reading || self->readings->count > 1) {
             follow(self, keyed_rows_of(words, rarest->started), BASE_EXACT, 1);
         }
@@ -159,15 +160,15 @@ static void begin_fuzzy(suggest_scan_t *self, lookup_t *lookup) {
                 end++;
             }
             follow(self,
-                   keyed_rows_of(words, (stretch_t){near[first].ordinal,
-                                                    near[end - 1].ordinal + UINT64_C(1)}),
+                   keyed_rows_of(words, (index_range_t){near[first].ordinal,
+                                                        near[end - 1].ordinal + UINT64_C(1)}),
                    closeness.whole ? BASE_EXACT : BASE_PREFIX, closeness.edits);
         }
     }
 }
 
 static void begin(suggest_scan_t *self) {
-    lookup_t *lookup = &self->lookups[self->span];
+    title_lookup_t *lookup = &self->lookups[self->span];
     const title_list_t *sorted = &lookup->titles.sorted;
     if (self->way == WAY_START) {
         const segment_t *segment = self->spans[self->span].view.segment;
@@ -178,7 +179,7 @@ static void begin(suggest_scan_t *self) {
     if (!sorted->rows.count || (self->way != WAY_START && !self->readings->count) ||
         score_of(self, BEST_FITS[self->way],
                  title_list_node(sorted, title_list_top(sorted->rows.count), 0)) <
-            self->collector->floor) {
+            self->collector->score_cutoff) {
         return;
     }
     if (self->way == WAY_START) {
@@ -194,7 +195,7 @@ static void begin(suggest_scan_t *self) {
 
 /* An alias counts only where the title does not start with what was typed. */
 static fit_t fit_of(suggest_scan_t *self, uint32_t row) {
-    const lookup_t *lookup = &self->lookups[self->span];
+    const title_lookup_t *lookup = &self->lookups[self->span];
     fit_t fit = lookup_fit(lookup, row, &self->words);
     if (fit.kind != KIND_EXACT && fit.kind != KIND_PREFIX) {
         return self->way > WAY_START && self->way < WAY_INFIX ? BEST_FITS[self->way] : fit;
@@ -211,16 +212,16 @@ static void visit(suggest_scan_t *self, uint32_t row, fit_t best) {
         (span->mask && !bitset_test(span->mask, row))) {
         return;
     }
-    merit_t merit = titles_merit(&self->lookups[self->span].titles, row);
-    if (score_of(self, best, merit) < self->collector->floor) {
+    title_signals_t signals = titles_signals(&self->lookups[self->span].titles, row);
+    if (score_of(self, best, signals) < self->collector->score_cutoff) {
         return;
     }
     fit_t fit = fit_of(self, row);
-    float score = score_of(self, fit, merit);
+    float score = score_of(self, fit, signals);
     span->work.scored++;
     uint64_t place = (uint64_t)self->span << 32 | row;
     uint32_t offered = intern_count(&self->offered);
-    if (fit.base && score >= self->collector->floor &&
+    if (fit.base && score >= self->collector->score_cutoff &&
         intern_add(&self->offered, (slice_t){(const char *)&place, sizeof place}) == offered) {
         self->collector->offer(self->collector, span, row, score, fit.kind);
     }
@@ -245,8 +246,8 @@ static span_t *step(scan_t *scan) {
     if (!self->list) {
         begin(self);
     }
-    for (size_t effort = 0; self->leads.count && self->leads.items->bound >= self->collector->floor;
-         effort++) {
+    for (size_t effort = 0;
+         self->leads.count && self->leads.items->bound >= self->collector->score_cutoff; effort++) {
         if (effort == STEP_EFFORT) {
             return span;
         }
@@ -281,7 +282,7 @@ status_t suggest_scan_new(scan_t **out, const suggest_plan_t *plan, span_t *span
                              .collector = collector,
                              .spans = spans,
                              .span_count = span_count};
-    self->lookups = arena_array(&self->arena, lookup_t, span_count);
+    self->lookups = arena_array(&self->arena, title_lookup_t, span_count);
     self->reading_count = suggest_readings(plan, &self->readings, &self->arena);
     *out = &self->scan;
     return STATUS_OK;

@@ -1,12 +1,14 @@
 /* A walk only nominates rows. The exact scan then ranks them, so every hit has its exact score, and
- * the floor comes from real, distinct rows.
+ * the score cutoff comes from real, distinct rows.
  *
- * The walks of a run take turns, so that each gains from the floor that the others raise. Once a
- * walk's beam is full (the ascent gate), it may stop at the floor, but never above its core, the
- * best part of its beam. A walk that was held to its quota and turns out to be rich goes again,
- * wider. Where a walk would cost as much as a scan, or cannot fill its beam, the span is scanned.
+ * The walks of a run take turns, so that each gains from the score cutoff that the others raise.
+ * Once a walk's beam is full (the ascent gate), it may stop at the score cutoff, but never above
+ * its core, the best part of its beam. A walk that was held to its quota and turns out to be rich
+ * goes again, wider. Where a walk would cost as much as a scan, or cannot fill its beam, the span
+ * is scanned.
  *
- * The quota, the gate and the greediness follow the shared floor of Lucene's pull request 16357. */
+ * The quota, the gate and the greediness follow the shared score cutoff of Lucene's pull request
+ * 16357. */
 #include "core/search/vector/graph_scan.h"
 
 #include <math.h>
@@ -16,8 +18,8 @@
 
 enum {
     STEP_COMPARISONS = 1024,
-    FLOOR_COMPARISONS = 256, /* of a step, where walks share a floor */
-    FLOOR_LEAST_K = 100,     /* below this the floor saves little, and risks the most */
+    CUTOFF_COMPARISONS = 256, /* of a step, where walks share a score cutoff */
+    CUTOFF_LEAST_K = 100,     /* below this the score cutoff saves little, and risks the most */
     CORE_LEAST = 16,
     QUOTA_DEVIATIONS = 16,
     SCOUT_ONE_IN = 16,
@@ -41,11 +43,12 @@ typedef struct {
     uint64_t compared; /* by the span, before its nominees were read again */
 
     size_t width;
-    size_t core_width; /* 0 if it heeds no floor */
+    size_t core_width; /* 0 if it heeds no score cutoff */
     heap_t beam;       /* the first lead of each of the best rows */
     heap_t core;
-    uint64_t *counted;  /* the rows that have had a place there, if one can have several vectors */
-    LIST(lead_t) leads; /* of admitted rows, that were in reach of the beam when they were found */
+    uint64_t *counted; /* the rows that have had a place there, if one can have several vectors */
+    LIST(scored_node_t)
+    leads; /* of admitted rows, that were in reach of the beam when they were found */
 } walker_t;
 
 typedef struct {
@@ -58,8 +61,8 @@ typedef struct {
     scan_t *exact; /* the scout, or the scan of the nominees; NULL between them */
 } graph_scan_t;
 
-static void take_lead(walker_t *walker, lead_t lead) {
-    uint32_t row = vectors_owner(&walker->rows.vectors, lead_vector(lead));
+static void take_lead(walker_t *walker, scored_node_t lead) {
+    uint32_t row = vectors_owner(&walker->rows.vectors, scored_node_vector(lead));
     if (row == ROW_NONE || (walker->mask && !bitset_test(walker->mask, row))) {
         return;
     }
@@ -70,9 +73,9 @@ static void take_lead(walker_t *walker, lead_t lead) {
         }
         bitset_set(walker->counted, row);
     }
-    heap_show(&walker->beam, walker->width, lead);
+    heap_offer(&walker->beam, walker->width, lead);
     if (walker->core_width) {
-        heap_show(&walker->core, walker->core_width, lead);
+        heap_offer(&walker->core, walker->core_width, lead);
     }
 }
 
@@ -97,7 +100,7 @@ static void begin_walk(graph_scan_t *self, walker_t *walker, size_t width, doubl
     /* The first part halves the cost of a step, and a beam with room to spare forgives its errors.
      */
     uint32_t k = self->search.walk.k;
-    bool is_coarse = k < FLOOR_LEAST_K && width >= (size_t)COARSE_PLACES_A_HIT * k;
+    bool is_coarse = k < CUTOFF_LEAST_K && width >= (size_t)COARSE_PLACES_A_HIT * k;
     walker->probe.part_count = is_coarse ? 1 : walker->rows.probe->part_count;
     walker->core_width = core_width < width ? core_width : 0;
     walker->beam.count = walker->core.count = walker->leads.count = 0;
@@ -108,16 +111,17 @@ static void begin_walk(graph_scan_t *self, walker_t *walker, size_t width, doubl
     take_lead(walker, walk_enter(&walker->walk, 0));
 }
 
-static lead_t floor_as_lead(const graph_scan_t *self, const walker_t *walker) {
-    return lead_of(probe_threshold(walker->rows.probe, self->search.collector->floor), 0);
+static scored_node_t score_cutoff_as_lead(const graph_scan_t *self, const walker_t *walker) {
+    return scored_node_of(probe_threshold(walker->rows.probe, self->search.collector->score_cutoff),
+                          0);
 }
 
 static void drop_leads_out_of_reach(walker_t *walker) {
-    lead_t bar = heap_bar(&walker->beam, walker->width);
+    scored_node_t row_cutoff = heap_cutoff(&walker->beam, walker->width);
     size_t kept = 0;
     for (size_t i = 0; i < walker->leads.count; i++) {
         walker->leads.items[kept] = walker->leads.items[i];
-        kept += walker->leads.items[i] >= bar;
+        kept += walker->leads.items[i] >= row_cutoff;
     }
     walker->leads.count = kept;
 }
@@ -125,7 +129,7 @@ static void drop_leads_out_of_reach(walker_t *walker) {
 /* Gives the leads of a coarse walk their estimates from all parts. */
 static void refine_leads(walker_t *walker) {
     const probe_t *probe = walker->rows.probe;
-    lead_t *leads = walker->leads.items;
+    scored_node_t *leads = walker->leads.items;
     for (size_t first = 0, count;
          probe->part_count > walker->probe.part_count && first < walker->leads.count;
          first += count) {
@@ -133,33 +137,33 @@ static void refine_leads(walker_t *walker) {
         float estimates[MOST_ESTIMATES];
         count = MINIMUM(walker->leads.count - first, (size_t)MOST_ESTIMATES);
         for (size_t i = 0; i < count; i++) {
-            vectors[i] = lead_vector(leads[first + i]);
+            vectors[i] = scored_node_vector(leads[first + i]);
         }
         if (!graph_estimate(&walker->graph, probe, vectors, count, estimates)) {
             return;
         }
         for (size_t i = 0; i < count; i++) {
-            leads[first + i] = lead_of(estimates[i], vectors[i]);
+            leads[first + i] = scored_node_of(estimates[i], vectors[i]);
         }
     }
 }
 
 /* Scores as many of its best leads as the walk can expect to have among the hits, and a few more,
- * since that is what raises the floor. */
+ * since that is what raises the score cutoff. */
 static void offer_best(graph_scan_t *self, walker_t *walker) {
     double mean = self->search.walk.k * walker->share;
     size_t most = (size_t)(mean + sqrt(mean * (1 - walker->share))) + 1;
     heap_t best = {0};
-    lead_t floor = floor_as_lead(self, walker);
+    scored_node_t score_cutoff = score_cutoff_as_lead(self, walker);
     for (size_t i = 0; i < walker->leads.count; i++) {
-        if (walker->leads.items[i] >= floor) {
-            heap_show(&best, most, walker->leads.items[i]);
+        if (walker->leads.items[i] >= score_cutoff) {
+            heap_offer(&best, most, walker->leads.items[i]);
         }
     }
     uint32_t *vectors = zalloc_array(best.count + 1, sizeof *vectors);
     size_t count = 0;
     for (size_t i = 0; i < best.count; i++) {
-        vectors[count] = lead_vector(best.items[i]);
+        vectors[count] = scored_node_vector(best.items[i]);
         count += !bitset_test(walker->rows.offered,
                               vectors_owner(&walker->rows.vectors, vectors[count]));
     }
@@ -175,8 +179,8 @@ static void nominate(graph_scan_t *self, walker_t *walker) {
     uint64_t *nominees =
         arena_array(&self->arena, uint64_t, bitset_words(walker->rows.vectors.rows));
     for (size_t i = 0; i < walker->leads.count; i++) {
-        bitset_set(nominees,
-                   vectors_owner(&walker->rows.vectors, lead_vector(walker->leads.items[i])));
+        bitset_set(nominees, vectors_owner(&walker->rows.vectors,
+                                           scored_node_vector(walker->leads.items[i])));
     }
     walker->rows.span->mask = nominees;
     walker->compared = walker->rows.span->work.compared;
@@ -185,17 +189,18 @@ static void nominate(graph_scan_t *self, walker_t *walker) {
 
 static void walk_on(graph_scan_t *self, walker_t *walker) {
     walk_t *walk = &walker->walk;
-    lead_t floor = walker->core_width ? floor_as_lead(self, walker) : 0;
-    uint64_t end = walk->compared + (walker->core_width ? FLOOR_COMPARISONS : STEP_COMPARISONS);
+    scored_node_t score_cutoff = walker->core_width ? score_cutoff_as_lead(self, walker) : 0;
+    uint64_t end = walk->compared + (walker->core_width ? CUTOFF_COMPARISONS : STEP_COMPARISONS);
     bool goes_on = true;
     while (goes_on && walk->compared < end) {
-        lead_t bar = heap_bar(&walker->beam, walker->width);
-        if (bar && walker->core_width) {
-            bar = MAXIMUM(bar, MINIMUM(floor, heap_bar(&walker->core, walker->core_width)));
+        scored_node_t row_cutoff = heap_cutoff(&walker->beam, walker->width);
+        if (row_cutoff && walker->core_width) {
+            row_cutoff = MAXIMUM(
+                row_cutoff, MINIMUM(score_cutoff, heap_cutoff(&walker->core, walker->core_width)));
         }
-        lead_t found[GRAPH_LINKS];
+        scored_node_t found[GRAPH_LINKS];
         size_t count = 0;
-        goes_on = walk_advance(walk, bar, found, &count);
+        goes_on = walk_advance(walk, row_cutoff, found, &count);
         for (size_t i = 0; i < count; i++) {
             take_lead(walker, found[i]);
         }
@@ -249,20 +254,20 @@ static scan_t *start_exact(graph_scan_t *self, bool scouts) {
 
 /* Whether over three quarters of its beam are hits, so that more may lie beyond. */
 static bool is_rich(const graph_scan_t *self, const walker_t *walker) {
-    lead_t floor = floor_as_lead(self, walker);
+    scored_node_t score_cutoff = score_cutoff_as_lead(self, walker);
     size_t hits = 0;
     for (size_t i = 0; i < walker->leads.count; i++) {
-        hits += walker->leads.items[i] >= floor;
+        hits += walker->leads.items[i] >= score_cutoff;
     }
     return 4 * hits > 3 * walker->width;
 }
 
-/* After the nominees are ranked. With no floor, the list is not full. */
+/* After the nominees are ranked. With no score cutoff, the list is not full. */
 static void widen_the_rich(graph_scan_t *self) {
-    bool has_floor = self->search.collector->floor > -INFINITY;
+    bool has_score_cutoff = self->search.collector->score_cutoff > -INFINITY;
     for (size_t i = 0; i < self->search.span_count; i++) {
         walker_t *walker = &self->walkers[i];
-        size_t wider = has_floor
+        size_t wider = has_score_cutoff
                            ? MINIMUM(WIDENING * walker->width, (size_t)self->search.walk.width)
                            : WIDENING * walker->width;
         bool goes_again =
@@ -347,11 +352,11 @@ static void open_walker(graph_scan_t *self, walker_t *walker, const vector_span_
     walker->probe = *rows->probe;
     if (span == self->search.held_out_span) {
         uint32_t row = self->search.held_out_row;
-        walker->walk.shunned = vectors_of_rows(&rows->vectors, row, row + 1);
+        walker->walk.excluded = vectors_of_rows(&rows->vectors, row, row + 1);
     }
-    bool shares_floor = plan->k >= FLOOR_LEAST_K && walker->share < 1;
+    bool shares_score_cutoff = plan->k >= CUTOFF_LEAST_K && walker->share < 1;
     begin_walk(self, walker, plan->quota ? quota_of(plan->width, walker->share) : plan->width,
-               shares_floor ? plan->greediness : 0);
+               shares_score_cutoff ? plan->greediness : 0);
 }
 
 scan_t *graph_scan_new(const vector_search_t *search, const vector_span_t *spans, arena_t arena) {

@@ -1,12 +1,12 @@
 /* Codes only ever prove that a row cannot win. Each row that is offered has its exact score.
  *
- * The floor is low at first, so work that it may yet spare is put off. The scan makes these passes
- * over its spans:
+ * The score cutoff is low at first, so work that it may yet spare is put off. The scan makes these
+ * passes over its spans:
  *
  * 1. Stream the first part of every admitted vector. Read the other parts of those that look like
- *    winners, and score those that still do, since that is what raises the floor.
+ *    winners, and score those that still do, since that is what raises the score cutoff.
  * 2. Score the vectors that have no codes.
- * 3. Read the other parts of the vectors that were put off and still reach the floor.
+ * 3. Read the other parts of the vectors that were put off and still reach the score cutoff.
  * 4. Read the remainders of the survivors, which nearly all prove to lose, and score the rest.
  *
  * Estimates decide the order of the work, and never whether it is done.
@@ -20,7 +20,7 @@
 #include "core/kernels/dispatch.h"
 
 enum {
-    /* Sifts start small, so that few vectors survive for want of a floor. */
+    /* Sifts start small, so that few vectors survive for want of a score cutoff. */
     FIRST_SIFT = 32,
     STEP_BYTES = 1 << 20,
     /* The most vectors put off, on each kind of list. Past that, the work is done at once. */
@@ -56,12 +56,12 @@ typedef struct {
 
 typedef struct {
     scan_t scan;
-    rider_t rider;
-    reviser_t reviser;
+    scan_member_t member;
+    rescorer_t rescorer;
     const vector_span_t *spans;
     bool by_estimates;
     bool prune;
-    convoy_t *convoy;
+    shared_scan_t *shared_scan;
     arena_t arena;
     scorer_t scorer;
     collector_t *collector;
@@ -74,11 +74,12 @@ typedef struct {
 
     size_t sift_vectors;
     size_t waiting_counts[PASS_COUNT]; /* of all sources */
-    shortlist_t list;                  /* on the convoy's workbench */
+    shortlist_t list;                  /* on the shared scan's scratch space */
 } vector_scan_t;
 
 static float threshold_of(const vector_scan_t *self, const source_t *source) {
-    return self->prune ? probe_threshold(source->rows.probe, self->collector->floor) : -INFINITY;
+    return self->prune ? probe_threshold(source->rows.probe, self->collector->score_cutoff)
+                       : -INFINITY;
 }
 
 static waiting_t list_get(const shortlist_t *list, size_t i) {
@@ -100,7 +101,7 @@ static void count_bytes(const source_t *source, size_t stage, size_t count) {
 
 static void sift_stages(vector_scan_t *self, const source_t *source, size_t first, size_t end) {
     shortlist_t *list = &self->list;
-    int32_t *sums = self->convoy->workbench->sums;
+    int32_t *sums = self->shared_scan->scratch->sums;
     for (size_t stage = first; stage < end && list->count; stage++) {
         const part_query_t *query =
             &source->rows.probe->parts[stage % source->rows.probe->part_count];
@@ -118,8 +119,8 @@ static void sift_stages(vector_scan_t *self, const source_t *source, size_t firs
     }
 }
 
-/* Leaves on the shortlist only those that reach the floor `share` of the way from estimate to
- * bound, and has the others wait for a pass; false if too many are waiting already. */
+/* Leaves on the shortlist only those that reach the score cutoff `share` of the way from estimate
+ * to bound, and has the others wait for a pass; false if too many are waiting already. */
 static bool put_off(vector_scan_t *self, source_t *source, pass_t pass, float share) {
     shortlist_t list = self->list;
     if (self->waiting_counts[pass] + list.count > MOST_PUT_OFF) {
@@ -179,22 +180,22 @@ static void read_other_parts(vector_scan_t *self, source_t *source) {
     }
 }
 
-/* Points the rider at the next source that has codes to stream, or ends the pass. */
+/* Points the member at the next source that has codes to stream, or ends the pass. */
 static void ride_on(vector_scan_t *self) {
     for (; self->source < self->source_count; self->source++) {
         source_t *source = &self->sources[self->source];
         if (source->rows.probe && source->rows.unlisted.first < source->rows.unlisted.end) {
-            self->rider.rows = &source->rows;
+            self->member.rows = &source->rows;
             return;
         }
     }
-    self->rider.rows = NULL;
+    self->member.rows = NULL;
     self->pass = PASS_UNCODED;
     self->source = 0;
 }
 
-static void take_block(rider_t *rider, const part_codes_t *part, summed_t block) {
-    vector_scan_t *self = (vector_scan_t *)((char *)rider - offsetof(vector_scan_t, rider));
+static void take_block(scan_member_t *member, const part_codes_t *part, summed_t block) {
+    vector_scan_t *self = (vector_scan_t *)((char *)member - offsetof(vector_scan_t, member));
     source_t *source = &self->sources[self->source];
     count_bytes(source, 0, block.count);
     source->rows.span->work.compared += block.count;
@@ -253,9 +254,9 @@ static bool resume_waiting(vector_scan_t *self, source_t *source) {
 
 static span_t *step(scan_t *scan) {
     vector_scan_t *self = (vector_scan_t *)scan;
-    if (self->rider.rows) {
-        span_t *span = self->rider.rows->span;
-        convoy_advance(self->convoy, &self->rider);
+    if (self->member.rows) {
+        span_t *span = self->member.rows->span;
+        shared_scan_advance(self->shared_scan, &self->member);
         return span;
     }
     for (; self->pass < PASS_COUNT; self->pass++, self->source = 0) {
@@ -276,28 +277,28 @@ static void destroy(scan_t *scan) {
             free(self->sources[i].waiting[pass].items);
         }
     }
-    convoy_leave(self->convoy, &self->rider);
+    shared_scan_leave(self->shared_scan, &self->member);
     arena_free(&self->arena);
     free(self);
 }
 
-static const vector_span_t *span_to_revise(reviser_t *reviser, const span_t *span,
-                                           vector_scan_t **self) {
-    *self = (vector_scan_t *)((char *)reviser - offsetof(vector_scan_t, reviser));
+static const vector_span_t *span_to_rescore(rescorer_t *rescorer, const span_t *span,
+                                            vector_scan_t **self) {
+    *self = (vector_scan_t *)((char *)rescorer - offsetof(vector_scan_t, rescorer));
     return &(*self)->spans[span - (*self)->spans->span];
 }
 
-static void prefetch_row(reviser_t *reviser, const span_t *span, uint32_t row) {
+static void prefetch_row(rescorer_t *rescorer, const span_t *span, uint32_t row) {
     vector_scan_t *self;
-    const vector_span_t *rows = span_to_revise(reviser, span, &self);
+    const vector_span_t *rows = span_to_rescore(rescorer, span, &self);
     uint32_t first = vectors_of_rows(&rows->vectors, row, row + 1).first;
     vector_span_prefetch(rows, &first, 1, 0);
 }
 
-static void revise(reviser_t *reviser, const span_t *span, uint32_t row, float *score,
-                   uint32_t *vector) {
+static void rescore(rescorer_t *rescorer, const span_t *span, uint32_t row, float *score,
+                    uint32_t *vector) {
     vector_scan_t *self;
-    const vector_span_t *rows = span_to_revise(reviser, span, &self);
+    const vector_span_t *rows = span_to_rescore(rescorer, span, &self);
     vector_span_score(rows, row, &self->scorer, score, vector);
 }
 
@@ -306,7 +307,8 @@ static void revise(reviser_t *reviser, const span_t *span, uint32_t row, float *
 static void catch_up(vector_scan_t *self) {
     size_t count = self->source_count;
     for (size_t joined = 0; joined < count; joined++) {
-        const vector_span_t *place = convoy_place(self->convoy, &self->sources[joined].rows);
+        const vector_span_t *place =
+            shared_scan_place(self->shared_scan, &self->sources[joined].rows);
         if (place) {
             source_t *sources = arena_array(&self->arena, source_t, count + 1);
             for (size_t i = 0; i <= count; i++) {
@@ -326,20 +328,20 @@ scan_t *vector_scan_over(const vector_search_t *search, const vector_span_t *spa
     vector_scan_t *self = zalloc(sizeof *self);
     const field_t *field = search->field;
     *self = (vector_scan_t){.scan = {step, destroy},
-                            .rider.take = take_block,
-                            .reviser = {prefetch_row, revise},
+                            .member.take = take_block,
+                            .rescorer = {prefetch_row, rescore},
                             .spans = spans,
                             .by_estimates = mode_ranks_by_estimates(search->mode),
                             .prune = search->prune,
-                            .convoy = search->convoy,
+                            .shared_scan = search->shared_scan,
                             .arena = arena,
                             .scorer = scorer_of(search->query, field->dimensions, field->metric),
                             .collector = search->collector,
                             .source_count = count,
                             .sift_vectors = FIRST_SIFT};
-    self->collector->reviser = search->revises ? &self->reviser : NULL;
-    convoy_join(self->convoy, &self->rider);
-    workbench_t *bench = self->convoy->workbench;
+    self->collector->rescorer = search->rescores ? &self->rescorer : NULL;
+    shared_scan_join(self->shared_scan, &self->member);
+    scan_scratch_t *bench = self->shared_scan->scratch;
     self->list = (shortlist_t){0, bench->vectors, bench->estimates, bench->slacks, bench->bounds};
     self->sources = arena_array(&self->arena, source_t, count);
     for (size_t i = 0; i < count; i++) {

@@ -34,12 +34,12 @@ typedef struct {
     span_t *spans;
     size_t span_count;
     collector_t *collector; /* which may also be offered rows in a step of another scan */
-    struct convoy *convoy;
+    struct shared_scan *shared_scan;
 
     /* MODE_QUANTIZED offers the estimate from all parts of a code, and MODE_RESCORE that from the
      * first. A row without a code has its exact score. */
     vector_mode_t mode;
-    bool revises; /* whether the collector gets a reviser */
+    bool rescores; /* whether the collector gets a rescorer */
     walk_plan_t walk;
     /* A row to search as if it were not there, when measuring recall; or NULL. */
     const span_t *held_out_span;

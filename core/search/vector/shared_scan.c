@@ -3,73 +3,76 @@
 /* A block of wide codes has fewer vectors. */
 enum { BLOCK_BYTES = 1 << 20, SUMS_EACH = BLOCK_VECTORS + 5 * SIFT_GROUP };
 
-void convoy_join(convoy_t *convoy, rider_t *rider) {
-    convoy->workbench = convoy->workbench ? convoy->workbench : zalloc(sizeof *convoy->workbench);
-    rider->next = convoy->riders;
-    convoy->riders = rider;
+void shared_scan_join(shared_scan_t *shared_scan, scan_member_t *member) {
+    shared_scan->scratch =
+        shared_scan->scratch ? shared_scan->scratch : zalloc(sizeof *shared_scan->scratch);
+    member->next = shared_scan->members;
+    shared_scan->members = member;
 }
 
-void convoy_leave(convoy_t *convoy, rider_t *rider) {
-    rider_t **link = &convoy->riders;
-    while (*link != rider) {
+void shared_scan_leave(shared_scan_t *shared_scan, scan_member_t *member) {
+    scan_member_t **link = &shared_scan->members;
+    while (*link != member) {
         link = &(*link)->next;
     }
-    *link = rider->next;
+    *link = member->next;
 }
 
-void convoy_free(convoy_t *convoy) {
-    free(convoy->sums.items);
-    free(convoy->workbench);
+void shared_scan_free(shared_scan_t *shared_scan) {
+    free(shared_scan->sums.items);
+    free(shared_scan->scratch);
 }
 
-const vector_span_t *convoy_place(const convoy_t *convoy, const vector_span_t *rows) {
-    for (const rider_t *rider = convoy->riders; rider; rider = rider->next) {
-        if (rider->rows && vector_span_is_like(rider->rows, rows)) {
-            return rider->rows;
+const vector_span_t *shared_scan_place(const shared_scan_t *shared_scan,
+                                       const vector_span_t *rows) {
+    for (const scan_member_t *member = shared_scan->members; member; member = member->next) {
+        if (member->rows && vector_span_is_like(member->rows, rows)) {
+            return member->rows;
         }
     }
     return NULL;
 }
 
-static size_t find_sharers(const convoy_t *convoy, rider_t *leader,
-                           rider_t *sharers[MOST_SHARERS]) {
+static size_t find_sharers(const shared_scan_t *shared_scan, scan_member_t *leader,
+                           scan_member_t *sharers[MOST_SHARERS]) {
     size_t count = 0;
     sharers[count++] = leader;
-    for (rider_t *rider = convoy->riders; rider && count < MOST_SHARERS; rider = rider->next) {
-        if (rider != leader && rider->rows &&
-            rider->rows->unlisted.first == leader->rows->unlisted.first &&
-            vector_span_is_like(rider->rows, leader->rows)) {
-            sharers[count++] = rider;
+    for (scan_member_t *member = shared_scan->members; member && count < MOST_SHARERS;
+         member = member->next) {
+        if (member != leader && member->rows &&
+            member->rows->unlisted.first == leader->rows->unlisted.first &&
+            vector_span_is_like(member->rows, leader->rows)) {
+            sharers[count++] = member;
         }
     }
     return count;
 }
 
-void convoy_advance(convoy_t *convoy, rider_t *rider) {
-    rider_t *sharers[MOST_SHARERS];
+void shared_scan_advance(shared_scan_t *shared_scan, scan_member_t *member) {
+    scan_member_t *sharers[MOST_SHARERS];
     const part_query_t *queries[MOST_SHARERS];
     int32_t *sums[MOST_SHARERS];
-    size_t sharer_count = find_sharers(convoy, rider, sharers);
-    list_reserve(&convoy->sums, sharer_count * SUMS_EACH);
+    size_t sharer_count = find_sharers(shared_scan, member, sharers);
+    list_reserve(&shared_scan->sums, sharer_count * SUMS_EACH);
     uint32_t end = UINT32_MAX;
     for (size_t i = 0; i < sharer_count; i++) {
         queries[i] = sharers[i]->rows->probe->parts;
-        sums[i] = convoy->sums.items + i * SUMS_EACH;
+        sums[i] = shared_scan->sums.items + i * SUMS_EACH;
         end = MINIMUM(end, sharers[i]->rows->unlisted.end);
     }
 
-    uint32_t *vectors = convoy->workbench->streamed;
-    size_t most = MINIMUM(BLOCK_BYTES / (rider->rows->probe->parts->units * UNIT_BYTES),
+    uint32_t *vectors = shared_scan->scratch->streamed;
+    size_t most = MINIMUM(BLOCK_BYTES / (member->rows->probe->parts->units * UNIT_BYTES),
                           (size_t)BLOCK_VECTORS);
-    size_t count = vector_span_list(rider->rows, end, vectors, most);
+    size_t count = vector_span_list(member->rows, end, vectors, most);
     part_codes_t part = {0};
-    if (count && vector_codes_read_listed(&rider->rows->codes, 0, vectors, count, &part)) {
-        codec_correlate(rider->rows->codes.codec, queries, sharer_count, &part, vectors, count,
+    if (count && vector_codes_read_listed(&member->rows->codes, 0, vectors, count, &part)) {
+        codec_correlate(member->rows->codes.codec, queries, sharer_count, &part, vectors, count,
                         sums);
     } else {
         count = 0;
     }
-    uint32_t next = rider->rows->unlisted.first;
+    uint32_t next = member->rows->unlisted.first;
     for (size_t i = 0; i < sharer_count; i++) {
         sharers[i]->rows->unlisted.first = next;
         sharers[i]->take(sharers[i], &part, (summed_t){count, vectors, sums[i]});

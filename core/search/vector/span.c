@@ -58,7 +58,7 @@ static status_t find_codec(const codec_t **codec, const vector_span_t *self,
                            digest, SLICE_ARGS(field->name));
     }
     if (vectors_lack_originals(&self->vectors) &&
-        (search->mode != MODE_QUANTIZED || search->revises)) {
+        (search->mode != MODE_QUANTIZED || search->rescores)) {
         return field_lacks_originals(field->name, "only the mode \"quantized\" can search it", err);
     }
     /* A commit codes every segment again that it can read. */

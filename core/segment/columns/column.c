@@ -93,10 +93,10 @@ column_t column_open(const file_t *file, const field_t *field) {
     return column;
 }
 
-static ranked_t read_ranked(const column_t *column, uint64_t index) {
-    const ranked_t *ranked =
+static counted_word_t read_ranked(const column_t *column, uint64_t index) {
+    const counted_word_t *ranked =
         section_read(&column->head, sizeof(column_head_t) + index * sizeof *ranked, sizeof *ranked);
-    return ranked ? *ranked : (ranked_t){0};
+    return ranked ? *ranked : (counted_word_t){0};
 }
 
 static uint64_t count_of(uint64_t bits) {
@@ -112,16 +112,16 @@ static bool is_dense(const column_t *column) {
 }
 
 /* Which of the 64 rows of a word are holders. */
-static ranked_t holders_of(const column_t *column, uint64_t word) {
+static counted_word_t holders_of(const column_t *column, uint64_t word) {
     if (word * 64 >= column->rows) {
-        return (ranked_t){0};
+        return (counted_word_t){0};
     }
     if (is_dense(column)) {
-        return (ranked_t){.bits = low_bits(column->rows - word * 64)};
+        return (counted_word_t){.bits = low_bits(column->rows - word * 64)};
     }
-    ranked_t page = read_ranked(column, word / 64);
+    counted_word_t page = read_ranked(column, word / 64);
     if (!bitset_test(&page.bits, word % 64)) {
-        return (ranked_t){0};
+        return (counted_word_t){0};
     }
     uint64_t rank = page.before + count_of(page.bits & low_bits(word % 64));
     return read_ranked(column, page_count(column->rows) + rank);
@@ -158,7 +158,7 @@ static cells_t checked(const column_t *column, cells_t cells) {
 }
 
 cells_t column_row(const column_t *column, uint32_t row) {
-    ranked_t word = holders_of(column, row / 64);
+    counted_word_t word = holders_of(column, row / 64);
     if (!bitset_test(&word.bits, row % 64)) {
         return (cells_t){0};
     }
@@ -280,10 +280,10 @@ static verdicts_t judge_holders(const column_t *column, cells_t cells, value_tes
 }
 
 /* Some of the rows are holders. */
-static void select_listed(const column_t *column, const ranked_t *holders, value_test_fn *test,
-                          const void *context, block_bits_t *rows) {
-    const ranked_t *first = holders;
-    const ranked_t *last = holders + PLANES_BLOCK_WORDS - 1;
+static void select_listed(const column_t *column, const counted_word_t *holders,
+                          value_test_fn *test, const void *context, block_bits_t *rows) {
+    const counted_word_t *first = holders;
+    const counted_word_t *last = holders + PLANES_BLOCK_WORDS - 1;
     while (first < last && !first->bits) {
         first++;
     }
@@ -303,7 +303,7 @@ static void select_listed(const column_t *column, const ranked_t *holders, value
 
 void column_select(const column_t *column, uint32_t block, value_test_fn *test, const void *context,
                    block_bits_t *rows) {
-    ranked_t holders[PLANES_BLOCK_WORDS];
+    counted_word_t holders[PLANES_BLOCK_WORDS];
     bool all_hold = is_dense(column) && block < column->rows / PLANES_BLOCK;
     for (unsigned word = 0; !all_hold && word < PLANES_BLOCK_WORDS; word++) {
         holders[word] = holders_of(column, (uint64_t)block * PLANES_BLOCK_WORDS + word);

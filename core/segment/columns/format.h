@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     uint64_t bits;
     uint64_t before;
-} ranked_t;
+} counted_word_t;
 
 static inline uint64_t page_count(uint32_t rows) {
     return bitset_words(bitset_words(rows));

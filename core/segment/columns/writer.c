@@ -22,8 +22,8 @@ typedef struct {
     file_writer_t *file;
     const field_t *field;
     column_head_t head;
-    ranked_t *pages; /* NULL if every row has one value */
-    LIST(ranked_t) words;
+    counted_word_t *pages; /* NULL if every row has one value */
+    LIST(counted_word_t) words;
     uint64_t values;
     uint64_t row_start; /* the first value of the row that is being added */
     planes_writer_t *cells;
@@ -39,7 +39,7 @@ static sink_t sink_start(file_writer_t *file, const field_t *field, shape_t shap
         .file = file,
         .field = field,
         .head = {field->type, padded ? LAYOUT_PADDED : LAYOUT_LISTED, shape.rows, shape.holders},
-        .pages = dense ? NULL : zalloc_array(page_count(shape.rows), sizeof(ranked_t)),
+        .pages = dense ? NULL : zalloc_array(page_count(shape.rows), sizeof(counted_word_t)),
         .cells = planes_writer_new(file),
         .longitudes = field->type == FIELD_GEO ? planes_writer_new(file) : NULL,
         .lasts = single ? NULL : zalloc_array(bitset_words(shape.values), sizeof(uint64_t)),
@@ -47,13 +47,13 @@ static sink_t sink_start(file_writer_t *file, const field_t *field, shape_t shap
 }
 
 static void note_holder(sink_t *sink, uint32_t row) {
-    ranked_t *page = &sink->pages[row / 64 / 64];
+    counted_word_t *page = &sink->pages[row / 64 / 64];
     if (!page->bits) {
         page->before = sink->words.count;
     }
     if (!bitset_test(&page->bits, row / 64 % 64)) {
         bitset_set(&page->bits, row / 64 % 64);
-        list_push(&sink->words, (ranked_t){.before = sink->row_start});
+        list_push(&sink->words, (counted_word_t){.before = sink->row_start});
     }
     assert(sink->words.count);
     bitset_set(&sink->words.items[sink->words.count - 1].bits, row % 64);
@@ -84,8 +84,8 @@ static void sink_finish(sink_t *sink) {
     file_writer_begin(file, SECTION_COLUMN, name);
     file_writer_append(file, &sink->head, sizeof sink->head);
     if (sink->pages) {
-        file_writer_append(file, sink->pages, page_count(sink->head.rows) * sizeof(ranked_t));
-        file_writer_append(file, sink->words.items, sink->words.count * sizeof(ranked_t));
+        file_writer_append(file, sink->pages, page_count(sink->head.rows) * sizeof(counted_word_t));
+        file_writer_append(file, sink->words.items, sink->words.count * sizeof(counted_word_t));
     }
     planes_writer_finish(&sink->cells, file, SECTION_CELLS, name);
     if (sink->longitudes) {

@@ -111,24 +111,24 @@ static bool open_table(postings_t *postings, slice_t address) {
     }
     uint64_t blocks = divide_up(postings->documents, POSTINGS_BLOCK);
     uint64_t size =
-        blocks * (sizeof(skip_t) + sizeof(uint32_t)) + (blocks > 1 ? sizeof(peaks_t) : 0);
+        blocks * (sizeof(skip_t) + sizeof(uint32_t)) + (blocks > 1 ? sizeof(impacts_t) : 0);
     postings->skips = section_read(&postings->file->blocks, postings->table_offset, size);
     if (!postings->skips) {
         return false;
     }
     postings->block_count = (uint32_t)blocks;
     postings->last_rows = (const uint32_t *)(postings->skips + blocks);
-    postings->peaks =
-        blocks > 1 ? (const peaks_t *)(postings->last_rows + blocks) : &postings->skips->peaks;
+    postings->impacts =
+        blocks > 1 ? (const impacts_t *)(postings->last_rows + blocks) : &postings->skips->impacts;
     postings_enter(postings, 0);
     return true;
 }
 
 void postings_open(postings_t *postings, const postings_file_t *file, slice_t address) {
-    static const peaks_t unbounded = {.counts = {PEAK_UNBOUNDED}};
+    static const impacts_t unbounded = {.counts = {IMPACT_UNBOUNDED}};
     memset(postings, 0, offsetof(postings_t, rows));
     postings->file = file;
-    postings->peaks = &unbounded;
+    postings->impacts = &unbounded;
     postings->documents = take_documents(file, &address);
     if (!postings->documents) {
         finish(postings);

@@ -4,19 +4,20 @@
 #include "core/segment/file/bitpack.h"
 #include "core/segment/file/part.h"
 
-enum { POSTINGS_BLOCK = BITPACK_BLOCK, PEAK_COUNT = 8, PEAK_UNBOUNDED = UINT8_MAX };
+enum { POSTINGS_BLOCK = BITPACK_BLOCK, IMPACT_COUNT = 8, IMPACT_UNBOUNDED = UINT8_MAX };
 
-/* Bounds some postings, whatever the statistics: for each of them, some peak has a count that is no
- * lower (or is PEAK_UNBOUNDED) and a length that is no higher. Spare peaks come last, with count 0.
+/* Bounds some postings, whatever the statistics: for each of them, some impact has a count that is
+ * no lower (or is IMPACT_UNBOUNDED) and a length that is no higher. Spare impacts come last, with
+ * count 0.
  */
 typedef struct {
-    uint16_t lengths[PEAK_COUNT];
-    uint8_t counts[PEAK_COUNT];
-} peaks_t;
+    uint16_t lengths[IMPACT_COUNT];
+    uint8_t counts[IMPACT_COUNT];
+} impacts_t;
 
 typedef struct {
     uint64_t offset; /* of the block */
-    peaks_t peaks;
+    impacts_t impacts;
 } skip_t;
 
 /* The postings of all the words of a field. */
@@ -38,7 +39,7 @@ typedef struct {
     uint32_t block_count;
     const uint32_t *last_rows;
     const skip_t *skips;
-    const peaks_t *peaks; /* of the whole list */
+    const impacts_t *impacts; /* of the whole list */
     uint64_t table_offset;
     uint64_t bytes_read;
 

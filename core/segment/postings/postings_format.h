@@ -6,7 +6,7 @@
  * so that the counts alone lead to any row's.
  *
  * A list is its blocks, padding, and a table: a skip_t for each block, the last row of each block,
- * and the peaks of the whole list if it has several blocks.
+ * and the impacts of the whole list if it has several blocks.
  *
  * An address is the number of rows and the offset of the table, as varints. For a short list, as
  * most are, it is the number of rows and the block itself. */

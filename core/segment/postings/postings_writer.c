@@ -4,14 +4,14 @@
 
 /* For each count, the shortest row that has it. Both are capped, to the safe side. */
 typedef struct {
-    uint32_t lengths[PEAK_UNBOUNDED + 1]; /* UINT32_MAX where no row has the count */
-    uint32_t top_count;                   /* no entry above this is in use */
+    uint32_t lengths[IMPACT_UNBOUNDED + 1]; /* UINT32_MAX where no row has the count */
+    uint32_t top_count;                     /* no entry above this is in use */
 } shortest_t;
 
 typedef struct {
     uint32_t count;
     uint32_t length;
-} peak_t;
+} impact_t;
 
 struct postings_writer {
     file_writer_t *file;
@@ -34,7 +34,7 @@ struct postings_writer {
 };
 
 static void shortest_add(shortest_t *shortest, uint32_t count, uint32_t length) {
-    count = MINIMUM(count, (uint32_t)PEAK_UNBOUNDED);
+    count = MINIMUM(count, (uint32_t)IMPACT_UNBOUNDED);
     length = MINIMUM(length, UINT16_MAX);
     while (shortest->top_count < count) {
         shortest->lengths[++shortest->top_count] = UINT32_MAX;
@@ -42,38 +42,39 @@ static void shortest_add(shortest_t *shortest, uint32_t count, uint32_t length) 
     shortest->lengths[count] = MINIMUM(shortest->lengths[count], length);
 }
 
-/* Replaces the two neighbours whose counts are nearest in ratio by one peak that covers both. */
-static void merge_nearest(peak_t *peaks, size_t count) {
+/* Replaces the two neighbours whose counts are nearest in ratio by one impact that covers both. */
+static void merge_nearest(impact_t *impacts, size_t count) {
     size_t nearest = 0;
     for (size_t i = 1; i + 1 < count; i++) {
-        if (peaks[i].count * peaks[nearest + 1].count < peaks[nearest].count * peaks[i + 1].count) {
+        if (impacts[i].count * impacts[nearest + 1].count <
+            impacts[nearest].count * impacts[i + 1].count) {
             nearest = i;
         }
     }
-    peaks[nearest + 1].count = peaks[nearest].count;
-    memmove(peaks + nearest, peaks + nearest + 1, (count - nearest - 1) * sizeof *peaks);
+    impacts[nearest + 1].count = impacts[nearest].count;
+    memmove(impacts + nearest, impacts + nearest + 1, (count - nearest - 1) * sizeof *impacts);
 }
 
 /* The pairs that no other beats in both count and length, highest count first. Empties
  * `shortest`. */
-static peaks_t take_peaks(shortest_t *shortest) {
-    peak_t frontier[PEAK_UNBOUNDED];
+static impacts_t take_impacts(shortest_t *shortest) {
+    impact_t frontier[IMPACT_UNBOUNDED];
     size_t size = 0;
     for (uint32_t length = UINT32_MAX; shortest->top_count; shortest->top_count--) {
         if (shortest->lengths[shortest->top_count] < length) {
             length = shortest->lengths[shortest->top_count];
-            frontier[size++] = (peak_t){shortest->top_count, length};
+            frontier[size++] = (impact_t){shortest->top_count, length};
         }
     }
-    for (; size > PEAK_COUNT; size--) {
+    for (; size > IMPACT_COUNT; size--) {
         merge_nearest(frontier, size);
     }
-    peaks_t peaks = {0};
+    impacts_t impacts = {0};
     for (size_t i = 0; i < size; i++) {
-        peaks.counts[i] = (uint8_t)frontier[i].count;
-        peaks.lengths[i] = (uint16_t)frontier[i].length;
+        impacts.counts[i] = (uint8_t)frontier[i].count;
+        impacts.lengths[i] = (uint16_t)frontier[i].length;
     }
-    return peaks;
+    return impacts;
 }
 
 postings_writer_t *postings_writer_new(file_writer_t *file, const field_t *field) {
@@ -114,7 +115,7 @@ static void clear_block(postings_writer_t *writer) {
 
 static void write_block(postings_writer_t *writer) {
     pack_block(writer);
-    skip_t skip = {file_writer_offset(writer->file), take_peaks(&writer->block_shortest)};
+    skip_t skip = {file_writer_offset(writer->file), take_impacts(&writer->block_shortest)};
     list_push(&writer->skips, skip);
     list_push(&writer->last_rows, writer->rows[writer->size - 1]);
     file_writer_append(writer->file, writer->bytes.data, writer->bytes.size);
@@ -149,8 +150,8 @@ static uint64_t write_table(postings_writer_t *writer) {
     file_writer_append(file, writer->skips.items, blocks * sizeof(skip_t));
     file_writer_append(file, writer->last_rows.items, blocks * sizeof(uint32_t));
     if (blocks > 1) {
-        peaks_t peaks = take_peaks(&writer->list_shortest);
-        file_writer_append(file, &peaks, sizeof peaks);
+        impacts_t impacts = take_impacts(&writer->list_shortest);
+        file_writer_append(file, &impacts, sizeof impacts);
     }
     return offset;
 }

@@ -175,7 +175,7 @@ static void write_occurrences(sink_t *sink, const occurrence_t *next, const occu
     }
 }
 
-/* The hash table and the tokens are freed as soon as they are spent, which lowers the peak. */
+/* The hash table and the tokens are freed as soon as they are spent, which lowers the impact. */
 static void write_corpus(file_writer_t *writer, const field_rows_t *rows, corpus_t *corpus) {
     free(corpus->words.slots);
     corpus->words.slots = NULL;

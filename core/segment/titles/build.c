@@ -75,7 +75,7 @@ static void add_aliases(builder_t *builder, const field_values_t *values, uint8_
     }
 }
 
-static float fame_of(const field_values_t *values) {
+static float log_popularity_of(const field_values_t *values) {
     double popularity = 0;
     for (size_t i = 0; values && i < values->count; i++) {
         popularity = MAXIMUM(document_number(values, i), popularity);
@@ -83,18 +83,19 @@ static float fame_of(const field_values_t *values) {
     return (float)portable_log1p(popularity) + 0.0F;
 }
 
-static merit_t add_document(builder_t *builder, const document_t *document, const slice_t *roles) {
+static title_signals_t add_document(builder_t *builder, const document_t *document,
+                                    const slice_t *roles) {
     const field_values_t *titles = document_field(document, roles[SUGGEST_TITLE]);
     if (!titles || !slice_trim(titles->texts[0]).size) {
-        return (merit_t){0};
+        return (title_signals_t){0};
     }
     slice_t text = titles->texts[0];
     add_title(builder, text);
     add_aliases(builder, document_field(document, roles[SUGGEST_SYNONYMS]), ALIAS_SYNONYM);
     add_aliases(builder, document_field(document, roles[SUGGEST_ABBREVIATIONS]),
                 ALIAS_ABBREVIATION);
-    return (merit_t){fame_of(document_field(document, roles[SUGGEST_POPULARITY])),
-                     (uint32_t)u8_mbsnlen((const uint8_t *)text.data, text.size)};
+    return (title_signals_t){log_popularity_of(document_field(document, roles[SUGGEST_POPULARITY])),
+                             (uint32_t)u8_mbsnlen((const uint8_t *)text.data, text.size)};
 }
 
 status_t titles_write(file_writer_t *writer, const document_t *documents, uint32_t count,

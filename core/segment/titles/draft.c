@@ -2,32 +2,34 @@
 
 #include "core/base/bits.h"
 
-void titles_draft_end_row(titles_draft_t *draft, merit_t merit) {
+void titles_draft_end_row(titles_draft_t *draft, title_signals_t signals) {
     assert(draft->words.mentions.count <= UINT32_MAX);
     list_push(&draft->word_ends, (uint32_t)draft->words.mentions.count);
-    list_push(&draft->lengths, merit.length);
-    list_push(&draft->fames, load_u32(&merit.fame));
+    list_push(&draft->lengths, signals.length);
+    list_push(&draft->log_popularities, load_u32(&signals.log_popularity));
     list_push(&draft->spelling_ends, draft->spellings.size);
 }
 
-static merit_t merit_of(const titles_draft_t *draft, uint32_t row) {
-    merit_t merit = {.length = draft->lengths.items[row]};
-    memcpy(&merit.fame, &draft->fames.items[row], sizeof merit.fame);
-    return merit;
+static title_signals_t signals_of(const titles_draft_t *draft, uint32_t row) {
+    title_signals_t signals = {.length = draft->lengths.items[row]};
+    memcpy(&signals.log_popularity, &draft->log_popularities.items[row],
+           sizeof signals.log_popularity);
+    return signals;
 }
 
 static void write_list(file_writer_t *writer, list_kinds_t kinds, const titles_draft_t *draft,
                        const uint32_t *rows, size_t count) {
     packed_write(writer, kinds.rows, rows, count);
     file_writer_begin(writer, kinds.tree, SLICE(""));
-    merit_t *nodes = zalloc_array(tree_nodes(count, 0) + 1, sizeof *nodes);
+    title_signals_t *nodes = zalloc_array(tree_nodes(count, 0) + 1, sizeof *nodes);
     for (unsigned level = 0; level <= title_list_top(count); level++) {
         size_t below = level ? tree_nodes(count, level - 1) : count;
         for (size_t i = 0; i < below; i++) {
-            merit_t merit = level ? nodes[i] : merit_of(draft, rows[i]);
-            merit_t best = i % RUN_ROWS ? nodes[i / RUN_ROWS] : merit;
+            title_signals_t signals = level ? nodes[i] : signals_of(draft, rows[i]);
+            title_signals_t best = i % RUN_ROWS ? nodes[i / RUN_ROWS] : signals;
             nodes[i / RUN_ROWS] =
-                (merit_t){MAXIMUM(best.fame, merit.fame), MINIMUM(best.length, merit.length)};
+                (title_signals_t){MAXIMUM(best.log_popularity, signals.log_popularity),
+                                  MINIMUM(best.length, signals.length)};
         }
         file_writer_append(writer, nodes, tree_nodes(count, level) * sizeof *nodes);
     }
@@ -120,7 +122,7 @@ static void write_each_row(file_writer_t *writer, const titles_draft_t *draft) {
     size_t rows = draft->lengths.count;
     packed_write(writer, TITLES_WORD_ENDS, draft->word_ends.items, rows);
     packed_write(writer, TITLES_LENGTHS, draft->lengths.items, rows);
-    packed_write(writer, TITLES_FAMES, draft->fames.items, rows);
+    packed_write(writer, TITLES_LOG_POPULARITIES, draft->log_popularities.items, rows);
     packed_writer_t *ordinals = packed_writer_new(writer);
     for (size_t i = 0; i < draft->words.mentions.count; i++) {
         packed_writer_add(ordinals, draft->words.mentions.items[i].key);
@@ -167,7 +169,7 @@ void titles_draft_finish(titles_draft_t *draft, file_writer_t *writer) {
     free(draft->aliases.mentions.items);
     free(draft->word_ends.items);
     free(draft->lengths.items);
-    free(draft->fames.items);
+    free(draft->log_popularities.items);
     free(draft->spelling_ends.items);
     buffer_free(&draft->spellings);
 }

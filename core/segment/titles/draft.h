@@ -20,13 +20,13 @@ typedef struct {
     mentions_t aliases;
     numbers_t word_ends;
     numbers_t lengths;
-    numbers_t fames; /* the bits of floats */
+    numbers_t log_popularities; /* the bits of floats */
     buffer_t spellings;
     LIST(size_t) spelling_ends;
 } titles_draft_t;
 
 /* Ends the row whose words and spelling have been added. */
-void titles_draft_end_row(titles_draft_t *draft, merit_t merit);
+void titles_draft_end_row(titles_draft_t *draft, title_signals_t signals);
 
 /* Writes the sections, and frees the draft. */
 void titles_draft_finish(titles_draft_t *draft, file_writer_t *writer);

@@ -21,7 +21,7 @@ static const blob_kinds_t TITLES_SPELLINGS = {"titles.spellings", "titles.spelli
 #define TITLES_WORD_ENDS "titles.ends"
 #define TITLES_ORDINALS "titles.ordinals"
 #define TITLES_LENGTHS "titles.lengths"
-#define TITLES_FAMES "titles.fames"
+#define TITLES_LOG_POPULARITIES "titles.fames"
 
 /* A title's text is stored as its *spelling*: varints that say how to write its words, which are in
  * the dictionary already. Most take one byte a word. */

@@ -21,9 +21,9 @@ static uint32_t number_of(input_t *input, uint64_t ordinal, intern_t *words, buf
 
 static void copy_row(titles_draft_t *draft, input_t *input, uint32_t row, buffer_t *buffer) {
     const titles_t *titles = &input->titles;
-    merit_t merit = titles_merit(titles, row);
-    if (merit.length) {
-        stretch_t words = titles_words(titles, row);
+    title_signals_t signals = titles_signals(titles, row);
+    if (signals.length) {
+        index_range_t words = titles_words(titles, row);
         for (uint64_t at = words.first; at < words.end; at++) {
             uint32_t number =
                 number_of(input, packed_get(&titles->ordinals, at), &draft->words.keys, buffer);
@@ -32,7 +32,7 @@ static void copy_row(titles_draft_t *draft, input_t *input, uint32_t row, buffer
         }
         buffer_append_slice(&draft->spellings, blobs_get(&titles->spellings, row));
     }
-    titles_draft_end_row(draft, merit);
+    titles_draft_end_row(draft, signals);
 }
 
 static void copy_aliases(mentions_t *out, const titles_t *titles, const uint32_t *new_rows,
@@ -40,7 +40,7 @@ static void copy_aliases(mentions_t *out, const titles_t *titles, const uint32_t
     const keyed_rows_t *aliases = &titles->aliases;
     for (dictionary_cursor_t key = dictionary_at(&aliases->keys, 0); !dictionary_done(&key);
          dictionary_next(&key)) {
-        stretch_t rows = keyed_rows_of(aliases, (stretch_t){key.ordinal, key.ordinal + 1});
+        index_range_t rows = keyed_rows_of(aliases, (index_range_t){key.ordinal, key.ordinal + 1});
         for (uint64_t at = rows.first; at < rows.end; at++) {
             uint32_t row = titles_row(titles, &aliases->list, at);
             if (row != ROW_NONE && new_rows[row] != ROW_NONE) {

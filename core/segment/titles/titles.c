@@ -4,7 +4,7 @@
 static title_list_t list_open(const file_t *file, list_kinds_t kinds) {
     title_list_t list = {packed_open(file, kinds.rows, SLICE("")),
                          file_section(file, kinds.tree, SLICE(""))};
-    if (list.rows.count > list.tree.size / sizeof(merit_t) * RUN_ROWS) {
+    if (list.rows.count > list.tree.size / sizeof(title_signals_t) * RUN_ROWS) {
         section_damaged(&list.tree, "a list of titles is longer than its tree");
         list.rows.count = 0;
     }
@@ -26,40 +26,40 @@ titles_t titles_open(const file_t *file, uint32_t rows) {
                       .word_ends = packed_open(file, TITLES_WORD_ENDS, SLICE("")),
                       .ordinals = packed_open(file, TITLES_ORDINALS, SLICE("")),
                       .lengths = packed_open(file, TITLES_LENGTHS, SLICE("")),
-                      .fames = packed_open(file, TITLES_FAMES, SLICE("")),
+                      .log_popularities = packed_open(file, TITLES_LOG_POPULARITIES, SLICE("")),
                       .spellings = blobs_open(file, TITLES_SPELLINGS, SLICE(""))};
 }
 
-static stretch_t checked(stretch_t stretch, const packed_t *within) {
+static index_range_t checked(index_range_t stretch, const packed_t *within) {
     if (stretch.first > stretch.end || stretch.end > within->count) {
         section_damaged(&within->section, "a stretch of titles lies outside its list");
-        return (stretch_t){0};
+        return (index_range_t){0};
     }
     return stretch;
 }
 
-stretch_t titles_words(const titles_t *titles, uint32_t row) {
-    stretch_t words = {row ? packed_get(&titles->word_ends, row - 1) : 0,
-                       packed_get(&titles->word_ends, row)};
+index_range_t titles_words(const titles_t *titles, uint32_t row) {
+    index_range_t words = {row ? packed_get(&titles->word_ends, row - 1) : 0,
+                           packed_get(&titles->word_ends, row)};
     return checked(words, &titles->ordinals);
 }
 
-static merit_t checked_merit(merit_t merit, const section_t *section) {
-    if (!(merit.fame >= 0 && merit.fame < 1000)) {
+static title_signals_t checked_signals(title_signals_t signals, const section_t *section) {
+    if (!(signals.log_popularity >= 0 && signals.log_popularity < 1000)) {
         section_damaged(section, "a popularity is out of range");
-        merit.fame = 0;
+        signals.log_popularity = 0;
     }
-    return merit;
+    return signals;
 }
 
-merit_t titles_merit(const titles_t *titles, uint32_t row) {
-    merit_t merit = {0};
+title_signals_t titles_signals(const titles_t *titles, uint32_t row) {
+    title_signals_t signals = {0};
     if (titles->sorted.rows.count) {
-        uint32_t bits = (uint32_t)packed_get(&titles->fames, row);
-        memcpy(&merit.fame, &bits, sizeof bits);
-        merit.length = (uint32_t)packed_get(&titles->lengths, row);
+        uint32_t bits = (uint32_t)packed_get(&titles->log_popularities, row);
+        memcpy(&signals.log_popularity, &bits, sizeof bits);
+        signals.length = (uint32_t)packed_get(&titles->lengths, row);
     }
-    return checked_merit(merit, &titles->fames.section);
+    return checked_signals(signals, &titles->log_popularities.section);
 }
 
 static void append_word(const titles_t *titles, uint64_t position, unsigned way, buffer_t *out) {
@@ -90,16 +90,17 @@ void titles_append_text(const titles_t *titles, uint32_t row, buffer_t *out) {
     }
 }
 
-static stretch_t rows_of(const packed_t *starts, const title_list_t *list, stretch_t ordinals) {
+static index_range_t rows_of(const packed_t *starts, const title_list_t *list,
+                             index_range_t ordinals) {
     if (ordinals.first == ordinals.end) {
-        return (stretch_t){0};
+        return (index_range_t){0};
     }
     return checked(
-        (stretch_t){packed_get(starts, ordinals.first), packed_get(starts, ordinals.end)},
+        (index_range_t){packed_get(starts, ordinals.first), packed_get(starts, ordinals.end)},
         &list->rows);
 }
 
-stretch_t titles_starting(const titles_t *titles, stretch_t ordinals) {
+index_range_t titles_starting(const titles_t *titles, index_range_t ordinals) {
     return rows_of(&titles->sorted_starts, &titles->sorted, ordinals);
 }
 
@@ -120,16 +121,17 @@ unsigned title_list_top(uint64_t count) {
     return level;
 }
 
-merit_t title_list_node(const title_list_t *list, unsigned level, uint64_t node) {
+title_signals_t title_list_node(const title_list_t *list, unsigned level, uint64_t node) {
     for (unsigned below = 0; below < level; below++) {
         node += tree_nodes(list->rows.count, below);
     }
-    const merit_t *merit = section_read(&list->tree, node * sizeof *merit, sizeof *merit);
-    return checked_merit(merit ? *merit : (merit_t){0}, &list->tree);
+    const title_signals_t *signals =
+        section_read(&list->tree, node * sizeof *signals, sizeof *signals);
+    return checked_signals(signals ? *signals : (title_signals_t){0}, &list->tree);
 }
 
 /* No UTF-8 has the byte 0xff, so all that starts alike comes before it. */
-stretch_t keyed_rows_find(const keyed_rows_t *keyed, slice_t start, bool *whole) {
+index_range_t keyed_rows_find(const keyed_rows_t *keyed, slice_t start, bool *whole) {
     dictionary_cursor_t first;
     *whole = dictionary_find(&keyed->keys, start, &first);
     buffer_t past = {0};
@@ -140,9 +142,9 @@ stretch_t keyed_rows_find(const keyed_rows_t *keyed, slice_t start, bool *whole)
         end = dictionary_seek(&keyed->keys, buffer_slice(&past)).ordinal;
     }
     buffer_free(&past);
-    return (stretch_t){first.ordinal, MAXIMUM(first.ordinal, end)};
+    return (index_range_t){first.ordinal, MAXIMUM(first.ordinal, end)};
 }
 
-stretch_t keyed_rows_of(const keyed_rows_t *keyed, stretch_t ordinals) {
+index_range_t keyed_rows_of(const keyed_rows_t *keyed, index_range_t ordinals) {
     return rows_of(&keyed->starts, &keyed->list, ordinals);
 }

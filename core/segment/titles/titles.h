@@ -13,9 +13,9 @@ void titles_merge(file_writer_t *writer, const merge_t *merge);
 
 /* What a score takes from a row; or from several, the best of each. */
 typedef struct {
-    float fame;      /* ln(1 + popularity) */
-    uint32_t length; /* of the title, in code points; 0 if there is none */
-} merit_t;
+    float log_popularity; /* ln(1 + popularity) */
+    uint32_t length;      /* of the title, in code points; 0 if there is none */
+} title_signals_t;
 
 /* A list of rows, with a tree over it. A node of level 0 has the best of RUN_ROWS rows, and one
  * above has the best of as many nodes. */
@@ -47,7 +47,7 @@ typedef struct {
     packed_t word_ends; /* of each row, in `ordinals` */
     packed_t ordinals;
     packed_t lengths;
-    packed_t fames;
+    packed_t log_popularities;
     blobs_t spellings;
 } titles_t;
 
@@ -57,24 +57,24 @@ titles_t titles_open(const file_t *file, uint32_t rows);
 typedef struct {
     uint64_t first;
     uint64_t end;
-} stretch_t;
+} index_range_t;
 
 /* Where a row's words are in `ordinals`. */
-stretch_t titles_words(const titles_t *titles, uint32_t row);
-merit_t titles_merit(const titles_t *titles, uint32_t row);
+index_range_t titles_words(const titles_t *titles, uint32_t row);
+title_signals_t titles_signals(const titles_t *titles, uint32_t row);
 /* Appends the title as it was given. */
 void titles_append_text(const titles_t *titles, uint32_t row, buffer_t *out);
 
 /* The positions in `sorted` of the titles whose first word has one of these ordinals. */
-stretch_t titles_starting(const titles_t *titles, stretch_t ordinals);
+index_range_t titles_starting(const titles_t *titles, index_range_t ordinals);
 
 /* ROW_NONE on damage. */
 uint32_t titles_row(const titles_t *titles, const title_list_t *list, uint64_t position);
 /* The level of the root. */
 unsigned title_list_top(uint64_t count);
-merit_t title_list_node(const title_list_t *list, unsigned level, uint64_t node);
+title_signals_t title_list_node(const title_list_t *list, unsigned level, uint64_t node);
 
 /* The ordinals of the keys that start with `start`; `whole` says whether the first is just that. */
-stretch_t keyed_rows_find(const keyed_rows_t *keyed, slice_t start, bool *whole);
+index_range_t keyed_rows_find(const keyed_rows_t *keyed, slice_t start, bool *whole);
 /* The positions in the list of the rows of some keys. */
-stretch_t keyed_rows_of(const keyed_rows_t *keyed, stretch_t ordinals);
+index_range_t keyed_rows_of(const keyed_rows_t *keyed, index_range_t ordinals);

@@ -78,7 +78,7 @@ static bool estimate(walk_t *walk, const uint32_t *vectors, size_t count, float 
     return graph_estimate(walk->graph, walk->probe, vectors, count, estimates);
 }
 
-void walk_begin(walk_t *walk, unsigned level, lead_t start) {
+void walk_begin(walk_t *walk, unsigned level, scored_node_t start) {
     if (!walk->seen) {
         walk->seen = zalloc_array(bitset_words(walk->graph->count), sizeof *walk->seen);
     }
@@ -86,23 +86,24 @@ void walk_begin(walk_t *walk, unsigned level, lead_t start) {
         walk->seen[walk->trail.items[i] / 64] = 0;
     }
     walk->trail.count = walk->frontier.count = 0;
-    for (uint32_t vector = walk->shunned.first; vector < walk->shunned.end; vector++) {
+    for (uint32_t vector = walk->excluded.first; vector < walk->excluded.end; vector++) {
         bitset_set(walk->seen, vector);
     }
-    bitset_set(walk->seen, lead_vector(start));
-    list_push(&walk->trail, lead_vector(start));
+    bitset_set(walk->seen, scored_node_vector(start));
+    list_push(&walk->trail, scored_node_vector(start));
     heap_push(&walk->frontier, ~start);
     walk->level = level;
 }
 
-bool walk_advance(walk_t *walk, lead_t bar, lead_t found[GRAPH_LINKS], size_t *count) {
+bool walk_advance(walk_t *walk, scored_node_t cutoff, scored_node_t found[GRAPH_LINKS],
+                  size_t *count) {
     heap_t *frontier = &walk->frontier;
-    if (frontier->count == 0 || ~frontier->items[0] < bar) {
+    if (frontier->count == 0 || ~frontier->items[0] < cutoff) {
         return false;
     }
     const uint32_t *links;
     size_t link_count =
-        graph_links(walk->graph, walk->level, lead_vector(~heap_pop(frontier)), &links);
+        graph_links(walk->graph, walk->level, scored_node_vector(~heap_pop(frontier)), &links);
     list_reserve(&walk->trail, walk->trail.count + GRAPH_LINKS);
     uint32_t *fresh = walk->trail.items + walk->trail.count;
     size_t fresh_count = 0;
@@ -119,8 +120,8 @@ bool walk_advance(walk_t *walk, lead_t bar, lead_t found[GRAPH_LINKS], size_t *c
         return true;
     }
     for (size_t i = 0; i < fresh_count; i++) {
-        lead_t lead = lead_of(estimates[i], fresh[i]);
-        if (lead > bar) {
+        scored_node_t lead = scored_node_of(estimates[i], fresh[i]);
+        if (lead > cutoff) {
             prefetch_links(walk->graph, walk->level, fresh[i]);
             heap_push(frontier, ~lead);
             found[(*count)++] = lead;
@@ -129,13 +130,13 @@ bool walk_advance(walk_t *walk, lead_t bar, lead_t found[GRAPH_LINKS], size_t *c
     return true;
 }
 
-lead_t walk_enter(walk_t *walk, unsigned level) {
+scored_node_t walk_enter(walk_t *walk, unsigned level) {
     float first = 0;
     estimate(walk, &(uint32_t){0}, 1, &first);
-    lead_t best = lead_of(first, 0);
+    scored_node_t best = scored_node_of(first, 0);
     for (unsigned above = walk->graph->levels - 1; above > level; above--) {
         walk_begin(walk, above, best);
-        lead_t found[GRAPH_LINKS];
+        scored_node_t found[GRAPH_LINKS];
         for (size_t count; walk_advance(walk, best, found, &count);) {
             for (size_t i = 0; i < count; i++) {
                 best = MAXIMUM(best, found[i]);

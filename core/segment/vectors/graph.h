@@ -46,14 +46,14 @@ bool graph_estimate(const graph_t *graph, const probe_t *probe, const uint32_t *
                     size_t count, float *estimates);
 
 /* A vector with its estimate, as one number that orders by the estimate. */
-typedef uint64_t lead_t;
+typedef uint64_t scored_node_t;
 
-static inline lead_t lead_of(float estimate, uint32_t vector) {
+static inline scored_node_t scored_node_of(float estimate, uint32_t vector) {
     uint32_t bits = load_u32(&estimate);
-    return (lead_t)(bits >> 31 ? ~bits : bits | 1U << 31) << 32 | vector;
+    return (scored_node_t)(bits >> 31 ? ~bits : bits | 1U << 31) << 32 | vector;
 }
 
-static inline uint32_t lead_vector(lead_t lead) {
+static inline uint32_t scored_node_vector(scored_node_t lead) {
     return (uint32_t)lead;
 }
 
@@ -61,7 +61,7 @@ static inline uint32_t lead_vector(lead_t lead) {
 typedef struct {
     const graph_t *graph;
     const probe_t *probe;
-    vector_range_t shunned; /* vectors that it does not step on */
+    vector_range_t excluded; /* vectors that it does not step on */
 
     uint64_t compared; /* vectors so far */
     unsigned level;
@@ -73,13 +73,14 @@ typedef struct {
 void walk_free(walk_t *walk);
 
 /* Begins at the vector that a greedy descent through the levels above `level` finds. */
-lead_t walk_enter(walk_t *walk, unsigned level);
+scored_node_t walk_enter(walk_t *walk, unsigned level);
 /* Begins at a given one. */
-void walk_begin(walk_t *walk, unsigned level, lead_t start);
+void walk_begin(walk_t *walk, unsigned level, scored_node_t start);
 
-/* Follows the links of the best lead that is left, if it reaches `bar`, and lists the new leads
- * that beat `bar`; false if there is no such lead. */
-bool walk_advance(walk_t *walk, lead_t bar, lead_t found[GRAPH_LINKS], size_t *count);
+/* Follows the links of the best lead that is left, if it reaches `cutoff`, and lists the new leads
+ * that beat `cutoff`; false if there is no such lead. */
+bool walk_advance(walk_t *walk, scored_node_t cutoff, scored_node_t found[GRAPH_LINKS],
+                  size_t *count);
 
 /* Collects a field's codes, in the order of the vectors, and then links them. */
 typedef struct graph_builder graph_builder_t;

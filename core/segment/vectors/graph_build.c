@@ -16,8 +16,8 @@ struct graph_builder {
     graph_t graph;
     walk_t walk;
     heap_t beam;
-    likeness_t newcomer;
-    likeness_t other;
+    code_query_t newcomer;
+    code_query_t other;
 };
 
 graph_builder_t *graph_builder_new(const codec_t *codec) {
@@ -40,7 +40,7 @@ void graph_builder_add(graph_builder_t *builder, size_t part, const part_codes_t
 
 static void compare(graph_builder_t *builder, uint32_t vector, const uint32_t *others, size_t count,
                     float *estimates) {
-    likeness_of(&builder->other, &builder->graph.coded, vector);
+    code_query_of(&builder->other, &builder->graph.coded, vector);
     coded_estimate(&builder->graph.coded, &builder->other.probe, others, count, estimates);
     for (size_t i = 0; i < count; i++) {
         estimates[i] += builder->other.own_share;
@@ -98,28 +98,29 @@ static void link_back(graph_builder_t *builder, unsigned level, uint32_t from, u
 }
 
 /* Lists the nearest that a walk from `*best` finds, and returns how many. */
-static size_t find_rivals(graph_builder_t *builder, unsigned level, lead_t *best,
+static size_t find_rivals(graph_builder_t *builder, unsigned level, scored_node_t *best,
                           uint32_t rivals[BUILD_WIDTH]) {
     heap_t *beam = &builder->beam;
     beam->count = 0;
     heap_push(beam, *best);
     walk_begin(&builder->walk, level, *best);
-    lead_t found[GRAPH_LINKS];
-    for (size_t count; walk_advance(&builder->walk, heap_bar(beam, BUILD_WIDTH), found, &count);) {
+    scored_node_t found[GRAPH_LINKS];
+    for (size_t count;
+         walk_advance(&builder->walk, heap_cutoff(beam, BUILD_WIDTH), found, &count);) {
         for (size_t i = 0; i < count; i++) {
-            heap_show(beam, BUILD_WIDTH, found[i]);
+            heap_offer(beam, BUILD_WIDTH, found[i]);
         }
     }
     for (size_t i = 0; i < beam->count; i++) {
         *best = MAXIMUM(*best, beam->items[i]);
-        rivals[i] = lead_vector(beam->items[i]);
+        rivals[i] = scored_node_vector(beam->items[i]);
     }
     return beam->count;
 }
 
 static void insert(graph_builder_t *builder, uint32_t vector, unsigned top) {
-    likeness_of(&builder->newcomer, &builder->graph.coded, vector);
-    lead_t best = walk_enter(&builder->walk, top);
+    code_query_of(&builder->newcomer, &builder->graph.coded, vector);
+    scored_node_t best = walk_enter(&builder->walk, top);
     for (unsigned level = top + 1; level-- > 0;) {
         uint32_t rivals[BUILD_WIDTH];
         size_t count = find_rivals(builder, level, &best, rivals);

@@ -49,39 +49,39 @@ const message_t *station_await(station_t *station, actor_kind_t kind) {
 static bool has_heard(station_t *station, uint64_t id) {
     const message_t *message;
     while ((message = station_receive(station, ACTOR_REPLICA))) {
-        if (message->type == MESSAGE_pulse && message->id == id) {
+        if (message->type == MESSAGE_heartbeat && message->id == id) {
             return true;
         }
     }
     return false;
 }
 
-static void await_pulse(station_t *from, station_t *to) {
+static void await_heartbeat(station_t *from, station_t *to) {
     static uint64_t last_id;
     address_t replica = address_of(to->id, ACTOR_REPLICA, 0);
     uint64_t id = ++last_id;
     UNTIL(has_heard(to, id)) {
-        station_send(from, ACTOR_REPLICA, MESSAGE(pulse, replica, id, .asks = 0));
+        station_send(from, ACTOR_REPLICA, MESSAGE(heartbeat, replica, id, .asks = 0));
     }
 }
 
 void station_await_contact(station_t *a, station_t *b) {
-    await_pulse(a, b);
-    await_pulse(b, a);
+    await_heartbeat(a, b);
+    await_heartbeat(b, a);
 }
 
 static bool is_told(station_t *station, uint32_t node, const char *words) {
     const message_t *message;
     while ((message = station_receive(station, ACTOR_REPLICA))) {
-        if (message->type == MESSAGE_broken && message->broken.node == node &&
-            strstr(message->broken.failure.message, words)) {
+        if (message->type == MESSAGE_link_failure && message->link_failure.node == node &&
+            strstr(message->link_failure.failure.message, words)) {
             return true;
         }
     }
     return false;
 }
 
-void station_await_broken(station_t *station, uint32_t node, const char *words) {
+void station_await_link_failure(station_t *station, uint32_t node, const char *words) {
     int64_t deadline_ns = clock_now_ns() + 20 * SECOND_NS;
     while (!is_told(station, node, words)) {
         loopback_pause(deadline_ns, words);

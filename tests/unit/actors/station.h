@@ -24,7 +24,7 @@ void station_send(station_t *station, actor_kind_t from, message_t *message);
 const message_t *station_receive(station_t *station, actor_kind_t kind);
 const message_t *station_await(station_t *station, actor_kind_t kind);
 
-/* Waits until pulses pass both ways, and drops all that the replicas have been sent. */
+/* Waits until heartbeats pass both ways, and drops all that the replicas have been sent. */
 void station_await_contact(station_t *a, station_t *b);
 /* Waits until its replica is told that `node` is broken, with these words in the cause. */
-void station_await_broken(station_t *station, uint32_t node, const char *words);
+void station_await_link_failure(station_t *station, uint32_t node, const char *words);

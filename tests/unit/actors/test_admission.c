@@ -144,12 +144,12 @@ static void without_the_handler_nobody_gets_in(void **state) {
     scene_t *scene = *state;
     scene->loopback = loopback_new();
     network_t network = loopback_network(&scene->loopback, 1, 3);
-    guard_t guard = {.context = scene->context};
-    door_t door;
-    assert_ok(door_open(&door, &guard, &network, CHANNEL_STREAM, &err));
+    authenticator_t authenticator = {.context = scene->context};
+    channel_listener_t listener;
+    assert_ok(listener_open(&listener, &authenticator, &network, CHANNEL_STREAM, &err));
     dial(scene, loopback_network(&scene->loopback, 2, 3), CHANNEL_STREAM);
     assert_dial_fails(scene, "during the handshake");
-    wire_close(&door.socket);
+    wire_close(&listener.socket);
 }
 
 static void a_member_speaks_only_for_itself(void **state) {
@@ -159,7 +159,7 @@ static void a_member_speaks_only_for_itself(void **state) {
     assert_int_equal(station_await(scene->station, ACTOR_SCANNER)->type, MESSAGE_cutoff);
     send_cutoff_from(scene, 3);
     assert_refused(scene, "claims to be from number 3");
-    station_await_broken(scene->station, 2, "claims to be from number 3");
+    station_await_link_failure(scene->station, 2, "claims to be from number 3");
     send_cutoff_from(scene, 2);
     assert_refused(scene, "no longer");
 }
@@ -173,10 +173,10 @@ static void a_member_reaches_only_what_it_has_business_with(void **state) {
     } cases[] = {
         {MESSAGE_answer, ACTOR_COORDINATOR, ACTOR_CLIENT},
         {MESSAGE_search, ACTOR_CLIENT, ACTOR_COORDINATOR},
-        {MESSAGE_broken, ACTOR_LINK, ACTOR_REPLICA},
-        {MESSAGE_enrol, ACTOR_REPLICA, ACTOR_REPLICA},
-        {MESSAGE_outlook, ACTOR_REPLICA, ACTOR_COORDINATOR},
-        {MESSAGE_alert, ACTOR_STEWARD, ACTOR_REPLICA},
+        {MESSAGE_link_failure, ACTOR_LINK, ACTOR_REPLICA},
+        {MESSAGE_set_membership, ACTOR_REPLICA, ACTOR_REPLICA},
+        {MESSAGE_cluster_view, ACTOR_REPLICA, ACTOR_COORDINATOR},
+        {MESSAGE_alert, ACTOR_MAINTENANCE, ACTOR_REPLICA},
         {MESSAGE_published, ACTOR_REPLICA, ACTOR_SCANNER},
         {MESSAGE_commit, ACTOR_COORDINATOR, ACTOR_COMMITTER},
         {MESSAGE_committed, ACTOR_COMMITTER, ACTOR_INGESTOR},
@@ -199,12 +199,12 @@ static void a_gap_or_a_malformed_frame_ends_the_connection(void **state) {
     scene->sent++;
     send_cutoff_from(scene, 2);
     assert_refused(scene, "frame 2 came where frame 1 was due");
-    station_await_broken(scene->station, 2, "frame 2 came");
+    station_await_link_failure(scene->station, 2, "frame 2 came");
     static const struct {
         frame_header_t header;
         const char *words;
     } cases[] = {
-        {{FRAME_FRAGMENT, .track = TRACKS, .message_bytes = 4}, "no part of a message"},
+        {{FRAME_FRAGMENT, .substream = SUBSTREAMS, .message_bytes = 4}, "no part of a message"},
         {{FRAME_FRAGMENT, .message_bytes = 3}, "no part of a message"},
         {{FRAME_NOTICE, .message_bytes = 4}, "no part of a message"},
         {{FRAME_FRAGMENT, .message_bytes = LIMIT_MESSAGE_BYTES + 1}, "no room"},

@@ -11,12 +11,12 @@
 
 enum { LARGE_BYTES = 2 * MOST_CHUNKS * CHUNK_BYTES + 17 };
 
-/* Node 2's courier reaches node 1 through the relay. */
+/* Node 2's file client reaches node 1 through the relay. */
 typedef struct {
     loopback_t loopback;
     station_t *station;
     relay_t *relay;
-    courier_t *courier;
+    file_client_t *client;
     slice_t content;
 } scene_t;
 
@@ -26,7 +26,7 @@ static int start_scene(void **state) {
     scene->station = station_start(loopback_network(&scene->loopback, 1, 2), STATION_FINGERPRINT);
     network_t network = loopback_network(&scene->loopback, 2, 2);
     scene->relay = relay_start(loopback_member(&network, 1));
-    assert_ok(courier_open(&scene->courier, &network, &err));
+    assert_ok(file_client_open(&scene->client, &network, &err));
     char *bytes = arena_array(test_arena(), char, LARGE_BYTES);
     for (size_t i = 0; i < LARGE_BYTES; i++) {
         bytes[i] = (char)(i % 251);
@@ -38,7 +38,7 @@ static int start_scene(void **state) {
 
 static int stop_scene(void **state) {
     scene_t *scene = *state;
-    courier_destroy(&scene->courier);
+    file_client_destroy(&scene->client);
     station_destroy(&scene->station);
     relay_destroy(&scene->relay);
     return 0;
@@ -51,8 +51,8 @@ static int new_file(void) {
 }
 
 static status_t fetch(const scene_t *scene, const char *name, int fd, failure_t *err) {
-    supplier_t *supplier = courier_supplier(scene->courier);
-    return supplier->fetch(supplier, 1, name, fd, err);
+    file_source_t *file_source = file_client_source(scene->client);
+    return file_source->fetch(file_source, 1, name, fd, err);
 }
 
 /* Also closes it. */
@@ -114,7 +114,7 @@ static void only_manifests_and_their_files_are_served(void **state) {
     assert_holds(fd, SLICE("three"));
     uint64_t *versions;
     size_t count;
-    assert_ok(courier_versions(scene->courier, 1, &versions, &count, test_arena(), &err));
+    assert_ok(file_client_versions(scene->client, 1, &versions, &count, test_arena(), &err));
     assert_true(count == 2 && versions[0] == 3 && versions[1] == 12);
 }
 
@@ -169,7 +169,7 @@ static void a_silent_node_is_given_up_on_and_stopping_does_not_wait(void **state
     assert_holds(copier.fd, SLICE(""));
     start_copier(&copier, scene);
     usleep(50000);
-    courier_stop(scene->courier);
+    file_client_stop(scene->client);
     pthread_join(copier.thread, NULL);
     assert_non_null(strstr(copier.failure.message, "this node is stopping"));
     assert_holds(copier.fd, SLICE(""));

@@ -160,10 +160,10 @@ static void searches_see_whole_versions_and_every_acknowledged_write(void **stat
     writer.fleet = start(&database, 1);
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, delete_one_by_one, &writer), 0);
-    struct sighting {
+    struct peer_status {
         int64_t version;
         int64_t deleted;
-    } *sightings = NULL;
+    } *peer_statuses = NULL;
     size_t count = 0;
     for (bool last = false; !last;) {
         last = writer.finished;
@@ -171,8 +171,8 @@ static void searches_see_whole_versions_and_every_acknowledged_write(void **stat
         value_t response = search(fleet, "red");
         int64_t deleted = DOCUMENTS - (int64_t)hit_count(response);
         assert_true(deleted >= acknowledged);
-        arena_push(test_arena(), sightings, count,
-                   (struct sighting){value_get(&response, "version")->integer, deleted});
+        arena_push(test_arena(), peer_statuses, count,
+                   (struct peer_status){value_get(&response, "version")->integer, deleted});
         slice_t first = value_get(&value_get(&response, "hits")->items[0], "id")->text;
         assert_slice(first, arena_printf(test_arena(), "%d", 10 + (int)deleted).data);
     }
@@ -180,10 +180,10 @@ static void searches_see_whole_versions_and_every_acknowledged_write(void **stat
     require(writer.acknowledged == WRITES, "a write failed: %s", writer.failure.message);
     for (size_t i = 0; i < count; i++) {
         int64_t due = 0;
-        while (due < WRITES && writer.versions[due] <= sightings[i].version) {
+        while (due < WRITES && writer.versions[due] <= peer_statuses[i].version) {
             due++;
         }
-        assert_int_equal(sightings[i].deleted, due);
+        assert_int_equal(peer_statuses[i].deleted, due);
     }
     fleet_destroy(&writer.fleet);
     fleet_destroy(&fleet);

@@ -99,7 +99,7 @@ static void post(outbox_t *outbox, message_t *message) {
             assert_ok(record_decode(outcome_record(), &result->outcome, &message->answer.body,
                                     test_arena(), &err));
         }
-    } else if (address_kind(message->to) == ACTOR_STEWARD) {
+    } else if (address_kind(message->to) == ACTOR_MAINTENANCE) {
         process->tends++;
     } else {
         message_t copy;
@@ -140,7 +140,7 @@ static process_t *process_new(world_t *world) {
 
     role_setup_t setup = {.seed = ++seed,
                           .lease_ns = DEFAULT_LEASE_NS,
-                          .roster = roster_alone(),
+                          .membership = membership_alone(),
                           .store = process->store};
     process->roles[INGESTOR] = ingestor_new(&setup);
     process->roles[COMMITTER] = committer_new(&setup);
@@ -274,7 +274,7 @@ static void writes_that_wait_share_a_commit_and_then_all_rests(void **state) {
     assert_added(third);
     assert_int_equal(second->outcome.version, first->outcome.version + 1);
     assert_int_equal(third->outcome.version, second->outcome.version);
-    assert_int_equal(process->tends, STEWARDS);
+    assert_int_equal(process->tends, MAINTENANCE_WORKERS);
 
     run_after(process, world->bucket ? 2 * SECOND_NS : 0);
     for (size_t i = 0; i < ROLES; i++) {
@@ -300,7 +300,7 @@ static void a_full_queue_is_overloaded(void **state) {
     world_end(world);
 }
 
-static void the_holder_commits_the_inbox_and_each_hears_its_verdict(void **state) {
+static void the_holder_commits_the_inbox_and_each_hears_its_change_result(void **state) {
     world_t *world = world_of(state);
     process_t *waiter = process_new(world);
     process_t *holder = process_new(world);
@@ -545,10 +545,10 @@ static void a_stale_manifest_deceives_no_reader(void **state) {
             assert_int_equal(newest, 2 + rival_writes);
             assert_false(is_newest);
         }
-        ledger_t ledger = {0};
-        assert_fails(ledger_cover(&ledger, world->store, 1, 2 + rival_writes, &err), STATUS_EXPIRED,
-                     "version");
-        ledger_free(&ledger);
+        commit_results_t results = {0};
+        assert_fails(commit_results_cover(&results, world->store, 1, 2 + rival_writes, &err),
+                     STATUS_EXPIRED, "version");
+        commit_results_free(&results);
         world_end(world);
     }
 }
@@ -592,7 +592,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(writes_that_wait_share_a_commit_and_then_all_rests),
         ON(directory, a_full_queue_is_overloaded),
-        ON_BOTH(the_holder_commits_the_inbox_and_each_hears_its_verdict),
+        ON_BOTH(the_holder_commits_the_inbox_and_each_hears_its_change_result),
         ON(directory, the_holder_waits_a_while_for_those_it_has_just_served),
         ON_BOTH(a_waiter_takes_over_from_a_dead_holder),
         ON_BOTH(a_leftover_batch_is_never_applied_twice),

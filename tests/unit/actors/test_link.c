@@ -67,18 +67,19 @@ static void messages_of_any_size_arrive_whole_and_in_order(void **state) {
     }
 }
 
-/* The connection is cut before the reply is through, so the pulse can only have overtaken it. */
-static void a_pulse_overtakes_a_huge_reply(void **state) {
+/* The connection is cut before the reply is through, so the heartbeat can only have overtaken it.
+ */
+static void a_heartbeat_overtakes_a_huge_reply(void **state) {
     pair_t *pair = *state;
-    enum { REPLY_BYTES = 32 << 20, PULSE = 1 << 30 };
+    enum { REPLY_BYTES = 32 << 20, HEARTBEAT = 1 << 30 };
     slice_t reply = noise(REPLY_BYTES);
     relay_hold(pair->relay, CHANNEL_STREAM, true);
     relay_cut_after(pair->relay, CHANNEL_STREAM, REPLY_BYTES / 4 * 3);
     send_batch(pair, 1, reply);
     station_send(pair->a, ACTOR_REPLICA,
-                 MESSAGE(pulse, address_of(2, ACTOR_REPLICA, 0), PULSE, .asks = 0));
+                 MESSAGE(heartbeat, address_of(2, ACTOR_REPLICA, 0), HEARTBEAT, .asks = 0));
     relay_hold(pair->relay, CHANNEL_STREAM, false);
-    UNTIL(station_await(pair->b, ACTOR_REPLICA)->id == PULSE) {}
+    UNTIL(station_await(pair->b, ACTOR_REPLICA)->id == HEARTBEAT) {}
     assert_null(station_receive(pair->b, ACTOR_COORDINATOR));
 }
 
@@ -89,16 +90,16 @@ static void writes_hold_up_no_query_and_a_dead_connection_is_noticed(void **stat
     send_batch(pair, 2, SLICE("hits"));
     assert_int_equal(station_await(pair->b, ACTOR_COORDINATOR)->id, 2);
     assert_null(station_receive(pair->b, ACTOR_INGESTOR));
-    station_await_broken(pair->a, 2, "did not answer");
-    station_await_broken(pair->b, 1, "did not answer");
+    station_await_link_failure(pair->a, 2, "did not answer");
+    station_await_link_failure(pair->b, 1, "did not answer");
 }
 
 static void a_cut_is_noticed_at_both_ends_and_mended(void **state) {
     pair_t *pair = *state;
     relay_cut_after(pair->relay, CHANNEL_STREAM, 300000);
     send_batch(pair, 1, noise(1000000));
-    station_await_broken(pair->a, 2, "the connection was cut");
-    station_await_broken(pair->b, 1, "the connection was cut");
+    station_await_link_failure(pair->a, 2, "the connection was cut");
+    station_await_link_failure(pair->b, 1, "the connection was cut");
     station_await_contact(pair->a, pair->b);
     send_batch(pair, 2, SLICE("hits"));
     send_write(pair, 3);
@@ -109,7 +110,7 @@ static void a_cut_is_noticed_at_both_ends_and_mended(void **state) {
 static void a_restart_is_noticed_and_mended(void **state) {
     pair_t *pair = *state;
     station_destroy(&pair->a);
-    station_await_broken(pair->b, 1, "connection refused");
+    station_await_link_failure(pair->b, 1, "connection refused");
     pair->a = station_start(loopback_network(&pair->loopback, 1, 2), STATION_FINGERPRINT);
     station_await_contact(pair->a, pair->b);
 }
@@ -133,10 +134,10 @@ static void another_fingerprint_is_turned_away_on_both_sides(void **state) {
     station_t *b = station_start(loopback_network(&loopback, 2, 2), 0xbb);
     for (int round = 0; round < 3; round++) {
         send_batch(&(pair_t){.a = a}, 1, SLICE("hits"));
-        station_await_broken(a, 2,
-                             "fingerprint 00000000000000bb, and this node has 00000000000000aa");
-        station_await_broken(b, 1,
-                             "fingerprint 00000000000000aa, and this node has 00000000000000bb");
+        station_await_link_failure(
+            a, 2, "fingerprint 00000000000000bb, and this node has 00000000000000aa");
+        station_await_link_failure(
+            b, 1, "fingerprint 00000000000000aa, and this node has 00000000000000bb");
     }
     assert_null(station_receive(b, ACTOR_COORDINATOR));
     station_destroy(&a);
@@ -154,31 +155,31 @@ static void a_host_that_does_not_resolve_holds_up_no_other(void **state) {
     loopback.members[2].host = "no..such";
     station_t *a = station_start(loopback_network(&loopback, 1, 3), STATION_FINGERPRINT);
     station_t *b = station_start(loopback_network(&loopback, 2, 3), STATION_FINGERPRINT);
-    station_await_broken(a, 3, "look up the host \"no..such\"");
+    station_await_link_failure(a, 3, "look up the host \"no..such\"");
     station_await_contact(a, b);
     station_destroy(&a);
     station_destroy(&b);
 }
 
 /* The messages only claim their sizes: nothing reads them. */
-static status_t queue_sized(outlet_t *outlet, size_t size, failure_t *err) {
+static status_t queue_sized(sender_t *sender, size_t size, failure_t *err) {
     static char byte;
     zmq_msg_t message;
     zmq_msg_init_data(&message, &byte, size, NULL, NULL);
-    status_t status = outlet_queue(outlet, 1, &message, err);
+    status_t status = sender_queue(sender, 1, &message, err);
     zmq_msg_close(&message);
     return status;
 }
 
 static void messages_and_queues_are_bounded(void **state) {
     (void)state;
-    outlet_t outlet = {0};
-    assert_fails(queue_sized(&outlet, LIMIT_MESSAGE_BYTES + 1, &err), STATUS_LIMIT, "a message");
+    sender_t sender = {0};
+    assert_fails(queue_sized(&sender, LIMIT_MESSAGE_BYTES + 1, &err), STATUS_LIMIT, "a message");
     for (int i = 0; i < LIMIT_BACKLOG_BYTES / LIMIT_MESSAGE_BYTES; i++) {
-        assert_ok(queue_sized(&outlet, LIMIT_MESSAGE_BYTES, &err));
+        assert_ok(queue_sized(&sender, LIMIT_MESSAGE_BYTES, &err));
     }
-    assert_fails(queue_sized(&outlet, 1, &err), STATUS_OVERLOADED, "wait for it");
-    outlet_close(&outlet);
+    assert_fails(queue_sized(&sender, 1, &err), STATUS_OVERLOADED, "wait for it");
+    sender_close(&sender);
 }
 
 #define PAIR_TEST(test) cmocka_unit_test_setup_teardown(test, start_pair, stop_pair)
@@ -186,7 +187,7 @@ static void messages_and_queues_are_bounded(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         PAIR_TEST(messages_of_any_size_arrive_whole_and_in_order),
-        PAIR_TEST(a_pulse_overtakes_a_huge_reply),
+        PAIR_TEST(a_heartbeat_overtakes_a_huge_reply),
         PAIR_TEST(writes_hold_up_no_query_and_a_dead_connection_is_noticed),
         PAIR_TEST(a_cut_is_noticed_at_both_ends_and_mended),
         PAIR_TEST(a_restart_is_noticed_and_mended),

@@ -14,22 +14,22 @@ typedef struct {
     fleet_t *nodes[LOOPBACK_NODES];
 } scene_t;
 
-static roster_t *roster_of(const scene_t *scene, size_t count) {
-    roster_t *roster = arena_array(test_arena(), roster_t, 1);
-    roster->copies = 2;
+static membership_t *membership_of(const scene_t *scene, size_t count) {
+    membership_t *membership = arena_array(test_arena(), membership_t, 1);
+    membership->copies = 2;
     for (uint32_t i = 0; i < count; i++) {
-        arena_push(test_arena(), roster->members, roster->members_count,
-                   (roster_member_t){i + 1, slice_of(scene->loopback.members[i].name), 1,
-                                     .has_store = i == 0, .ingests = i == 0});
+        arena_push(test_arena(), membership->members, membership->members_count,
+                   (fleet_member_t){i + 1, slice_of(scene->loopback.members[i].name), 1,
+                                    .has_store = i == 0, .ingests = i == 0});
     }
-    return roster;
+    return membership;
 }
 
 static status_t start_node(scene_t *scene, fleet_t **out, network_t network, failure_t *err) {
     fleet_options_t options = {
         .node = {.store = scene->stores[network.node - 1],
                  .scanners = 2,
-                 .roster = roster_of(scene, network.member_count),
+                 .membership = membership_of(scene, network.member_count),
                  .journal = arena_printf(test_arena(), "%s/journal", test_folder()).data},
         .network = &network};
     return fleet_start(out, &options, err);
@@ -42,7 +42,7 @@ static void start_member(scene_t *scene, uint32_t node, size_t count) {
 
 static status_t reconfigure(scene_t *scene, uint32_t node, size_t count, failure_t *err) {
     network_t network = loopback_network(&scene->loopback, node, count);
-    return fleet_reconfigure(scene->nodes[node - 1], roster_of(scene, count), &network, err);
+    return fleet_reconfigure(scene->nodes[node - 1], membership_of(scene, count), &network, err);
 }
 
 static value_t call(fleet_t *fleet, message_t *request) {
@@ -180,10 +180,10 @@ static void a_bad_network_is_a_clear_error(void **state) {
     assert_fails(start_node(scene, &fleet, network, &err), STATUS_INVALID, "node c: its keys");
     loopback_member(&network, 3)->public_keys = loopback_member(&network, 1)->public_keys;
     assert_fails(start_node(scene, &fleet, network, &err), STATUS_INVALID, "same key as node a");
-    roster_t *roster = roster_of(scene, 3);
-    roster->members[1].has_store = true;
+    membership_t *membership = membership_of(scene, 3);
+    membership->members[1].has_store = true;
     network = loopback_network(&scene->loopback, 2, 3);
-    assert_fails(fleet_reconfigure(scene->nodes[1], roster, &network, &err), STATUS_INVALID,
+    assert_fails(fleet_reconfigure(scene->nodes[1], membership, &network, &err), STATUS_INVALID,
                  "how it reaches the store");
     scene->loopback.members[0].port = scene->loopback.members[3].port;
     assert_fails(reconfigure(scene, 1, 3, &err), STATUS_INVALID, "must be restarted");

@@ -15,12 +15,12 @@ static void what_bounces_arrives_later_and_in_order(void **state) {
     struct rlimit files;
     assert_int_equal(getrlimit(RLIMIT_NOFILE, &files), 0);
     assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, files.rlim_max}), 0);
-    port_post(ports[0], MESSAGE(want, recipient, 1, .version = 0));
+    port_post(ports[0], MESSAGE(version_request, recipient, 1, .version = 0));
     int64_t retry_ns = port_retry(ports[0], 0);
     assert_int_equal(setrlimit(RLIMIT_NOFILE, &files), 0);
     assert_true(retry_ns != NEVER_NS);
 
-    port_post(ports[0], MESSAGE(want, recipient, 2, .version = 0));
+    port_post(ports[0], MESSAGE(version_request, recipient, 2, .version = 0));
     assert_true(port_retry(ports[0], retry_ns) == NEVER_NS);
     for (uint64_t id = 1; id <= 2;) {
         const message_t *message = port_receive(ports[1]);

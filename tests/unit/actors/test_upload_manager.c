@@ -1,4 +1,4 @@
-/* The clerk alone, with the test as its builders, its ingestor and its clock. */
+/* The upload manager alone, with the test as its builders, its ingestor and its clock. */
 #include "actors/ingestor/upload_manager.h"
 #include "core/base/limits.h"
 #include "tests/support/support.h"
@@ -7,8 +7,8 @@ typedef struct {
     outbox_t outbox;
     arena_t arena;
     store_t *store;
-    role_t *clerk;
-    message_t last; /* that the clerk sent */
+    role_t *manager;
+    message_t last; /* that the upload manager sent */
     int64_t wake_ns;
 } desk_t;
 
@@ -20,23 +20,23 @@ static void keep(outbox_t *outbox, message_t *message) {
 static void desk_open(desk_t *desk) {
     *desk = (desk_t){.outbox.send = keep};
     assert_ok(store_open(&desk->store, test_folder(), true, &err));
-    desk->clerk = clerk_new(&(role_setup_t){.store = desk->store});
+    desk->manager = upload_manager_new(&(role_setup_t){.store = desk->store});
 }
 
 static void desk_close(desk_t *desk) {
-    desk->clerk->destroy(desk->clerk);
+    desk->manager->destroy(desk->manager);
     store_destroy(&desk->store);
     arena_free(&desk->arena);
 }
 
 static void wait_s(desk_t *desk, int64_t seconds) {
     desk->outbox.now_ns += seconds * SECOND_NS;
-    desk->wake_ns = desk->clerk->advance(desk->clerk, &desk->outbox);
+    desk->wake_ns = desk->manager->advance(desk->manager, &desk->outbox);
 }
 
 static message_t deliver(desk_t *desk, const message_t *message) {
     desk->last = (message_t){0};
-    desk->clerk->receive(desk->clerk, message, &desk->outbox);
+    desk->manager->receive(desk->manager, message, &desk->outbox);
     wait_s(desk, 0);
     return desk->last;
 }
@@ -75,16 +75,16 @@ static void large_uploads_leave_a_builder_for_loads(void **state) {
     desk_t desk;
     desk_open(&desk);
     message_t first = ask(&desk, MESSAGE_upload_commit, upload(&desk, LIMIT_DOCUMENT_BYTES + 1));
-    assert_int_equal(address_index(first.to), CLERK_LARGE_BUILDER);
+    assert_int_equal(address_index(first.to), UPLOAD_LARGE_BUILDER);
     assert_int_equal(
         ask(&desk, MESSAGE_upload_commit, upload(&desk, LIMIT_DOCUMENT_BYTES + 1)).type, 0);
     assert_int_equal(address_index(ask(&desk, MESSAGE_load, value_object()).to),
-                     CLERK_SMALL_BUILDER);
+                     UPLOAD_SMALL_BUILDER);
     wait_s(&desk, LIMIT_UPLOAD_IDLE_S); /* one that waits its turn is not idle */
     message_t next =
         deliver(&desk, MESSAGE(built, 0, first.id, .failure = {.code = STATUS_INVALID}));
     assert_int_equal(next.type, MESSAGE_build);
-    assert_int_equal(address_index(next.to), CLERK_LARGE_BUILDER);
+    assert_int_equal(address_index(next.to), UPLOAD_LARGE_BUILDER);
     desk_close(&desk);
 }
 
@@ -104,9 +104,10 @@ static void a_commit_in_doubt_is_not_made_again(void **state) {
 
 static void a_new_collection_has_four_shards_for_each_serving_node(void **state) {
     (void)state;
-    roster_member_t members[] = {{.id = 1}, {.id = 2, .weight = 0.5}, {.id = 3, .weight = 8}};
-    assert_int_equal(roster_usual_shards(&(roster_t){.members = members, .members_count = 3}), 8);
-    assert_int_equal(roster_usual_shards(roster_alone()), 1);
+    fleet_member_t members[] = {{.id = 1}, {.id = 2, .weight = 0.5}, {.id = 3, .weight = 8}};
+    assert_int_equal(
+        membership_usual_shards(&(membership_t){.members = members, .members_count = 3}), 8);
+    assert_int_equal(membership_usual_shards(membership_alone()), 1);
 }
 
 int main(void) {

@@ -37,7 +37,7 @@ static const char *write_rows(void) {
 
 static status_t prepare(store_t *store, const char *path, countdown_t *countdown, change_t *change,
                         failure_t *err) {
-    ingest_order_t order = {
+    ingest_job_t order = {
         .collection = SLICE("books"),
         .options = {.schema = test_json("{'suggest': {'field': 'title'}, 'fields': {'v': "
                                         "{'type': 'vector', 'dimensions': 8, 'graph': true}}}"),

@@ -27,7 +27,7 @@ static outcome_t commit(test_database_t *database, change_t change) {
 }
 
 static size_t commit_group(test_database_t *database, const change_t *changes, size_t count,
-                           verdict_t *verdicts) {
+                           change_result_t *verdicts) {
     size_t decided;
     assert_ok(changes_commit(database->store, &database->snapshot, 0, changes, count, false,
                              &decided, verdicts, test_arena(), &err));
@@ -123,7 +123,7 @@ static void patches_merge_and_keep_vectors(void **state) {
         parse("{'upsert':[{'id':7,'o':{'a':1,'b':2},'l':[1,2],'v':[1,2,3,4,5,6,7,8.5]}]}"),
         parse("{'patch':[{'id':'7','o':{'a':null,'c':{'d':3,'e':null}},'l':[9]}]}"),
     };
-    verdict_t verdicts[2];
+    change_result_t verdicts[2];
     commit_group(&database, changes, 2, verdicts);
     assert_outcome(commit(&database, parse("{'patch':[{'id':7,'l':null},{'id':7,'t':true}]}")), 0,
                    1, 0);
@@ -141,7 +141,7 @@ static void a_group_shares_its_files(void **state) {
     test_database_ingest(&database, test_json("[{'id':'a','n':1},{'id':'b'},{'id':'c'}]"), PLAIN);
     change_t changes[] = {parse("{'upsert':[{'id':'a','n':2}]}"), parse("{'delete':['b']}"),
                           parse("{'upsert':[{'id':'d','n':2.5}]}")};
-    verdict_t verdicts[3];
+    change_result_t verdicts[3];
     assert_int_equal(commit_group(&database, changes, 3, verdicts), 3);
     assert_int_equal(count_files(&database, MANIFEST_FILES), 3);
     /* The third change made a float of the first one's int. */
@@ -155,7 +155,7 @@ static void a_conditional_change_has_a_version_to_itself(void **state) {
     change_t changes[] = {
         parse("{'upsert':[{'id':'a'}]}"), parse("{'upsert':[{'id':'b'}],'if_version':0}"),
         parse("{'upsert':[{'id':'c'}],'if_version':1}"), parse("{'upsert':[{'id':'d'}]}")};
-    verdict_t verdicts[4];
+    change_result_t verdicts[4];
     assert_int_equal(commit_group(&database, changes, 4, verdicts), 1);
     assert_int_equal(commit_group(&database, changes + 1, 3, verdicts), 2);
     assert_int_equal(verdicts[0].failure.code, STATUS_CONFLICT);
@@ -173,7 +173,7 @@ static void a_merge_fails_no_condition(void **state) {
     assert_int_equal(test_database_compact(&database).version, 3);
     change_t stale[] = {parse("{'delete':['a'],'if_version':1}"),
                         parse("{'delete':['a'],'if_version':4}")};
-    verdict_t verdicts[2];
+    change_result_t verdicts[2];
     assert_int_equal(commit_group(&database, stale, 2, verdicts), 2);
     assert_int_equal(verdicts[0].failure.code, STATUS_CONFLICT);
     assert_int_equal(verdicts[1].failure.code, STATUS_CONFLICT);
@@ -202,7 +202,7 @@ static void a_key_applies_once(void **state) {
     change_t elsewhere = parse("{'upsert':[{'id':'z'}],'idempotency_key':'k'}");
     elsewhere.collection = SLICE("other");
     change_t twins[] = {elsewhere, elsewhere};
-    verdict_t verdicts[2];
+    change_result_t verdicts[2];
     commit_group(&database, twins, 2, verdicts);
     assert_outcome(verdicts[1].outcome, 1, 0, 0);
     assert_int_equal(verdicts[1].outcome.version, 3);
@@ -224,11 +224,11 @@ static void keys_last_a_day_and_failures_use_none(void **state) {
     uint64_t first = commit(&database, patch).version;
 
     change_t later = parse("{'delete':[],'idempotency_key':'later'}");
-    later.time_s += KEYS_KEPT_S;
+    later.time_s += IDEMPOTENCY_KEPT_S;
     commit(&database, later);
     assert_int_equal(commit(&database, patch).version, first);
     later.idempotency_key = SLICE("latest");
-    later.time_s += KEYS_SWEPT_EVERY_S;
+    later.time_s += IDEMPOTENCY_SWEPT_EVERY_S;
     commit(&database, later);
     assert_int_equal(commit(&database, patch).version, first + 3);
     test_database_close(&database);
@@ -292,7 +292,7 @@ static void collections_are_made_and_dropped(void **state) {
     assert_fails(try_commit(&database, create, &err), STATUS_CONFLICT, "with 4 shards, not 2");
     change_t drop = {.collection = SLICE("default"), .drop = true};
     change_t changes[] = {parse("{'upsert':[{'id':'a','n':1}]}"), drop, drop, create};
-    verdict_t verdicts[4];
+    change_result_t verdicts[4];
     commit_group(&database, changes, 4, verdicts);
     assert_outcome(verdicts[1].outcome, 0, 0, 1);
     assert_int_equal(verdicts[2].failure.code, STATUS_NOT_FOUND);
@@ -329,13 +329,13 @@ static void an_addition_needs_its_own_files_alone(void **state) {
     test_database_close(&database);
 }
 
-static void verdicts_are_recorded_and_old_generations_fenced(void **state) {
+static void results_are_recorded_and_old_generations_fenced(void **state) {
     (void)state;
     test_database_t database = test_database_open(NULL);
     change_t changes[] = {parse("{'delete':['a']}"), parse("{'upsert':[{'id':'a'}]}")};
     changes[0].id = SLICE("fails");
     changes[1].id = SLICE("works");
-    verdict_t verdicts[2];
+    change_result_t verdicts[2];
     size_t decided;
     for (size_t i = 0; i < 2; i++) {
         assert_ok(changes_commit(database.store, &database.snapshot, 5, &changes[i], 1, true,
@@ -372,7 +372,7 @@ int main(void) {
         cmocka_unit_test(replacing_keeps_only_what_was_declared),
         cmocka_unit_test(collections_are_made_and_dropped),
         cmocka_unit_test(an_addition_needs_its_own_files_alone),
-        cmocka_unit_test(verdicts_are_recorded_and_old_generations_fenced),
+        cmocka_unit_test(results_are_recorded_and_old_generations_fenced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

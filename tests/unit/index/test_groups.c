@@ -14,7 +14,7 @@ typedef struct {
     test_database_t database;
     model_t model;
     change_t *change;
-    verdict_t *expected;
+    change_result_t *expected;
 } trial_t;
 
 static bool one_in(trial_t *trial, uint32_t chances) {
@@ -100,7 +100,7 @@ static void draw_change(trial_t *trial) {
     model_t before = trial->model;
     change_t *change = trial->change;
     *change = (change_t){.collection = SLICE("default")};
-    *trial->expected = (verdict_t){0};
+    *trial->expected = (change_result_t){0};
     draw_deletes(trial);
     if (!one_in(trial, 3)) {
         value_t upserts = draw_documents(trial);
@@ -141,8 +141,8 @@ static void check_documents(const trial_t *trial) {
 
 static void commit_group(trial_t *trial) {
     static change_t changes[MOST_CHANGES];
-    static verdict_t expected[MOST_CHANGES];
-    static verdict_t verdicts[MOST_CHANGES];
+    static change_result_t expected[MOST_CHANGES];
+    static change_result_t verdicts[MOST_CHANGES];
     size_t count = 1 + random_below(&trial->random, MOST_CHANGES);
     for (size_t i = 0; i < count; i++) {
         trial->change = &changes[i];

@@ -75,25 +75,25 @@ static void prepare_ingest(model_t *model, pending_t *pending) {
 static void prepare_merge(model_t *model, pending_t *pending) {
     uint32_t choice = random_below(&model->random, 6);
     compaction_t how = {.when_due = choice > 1,
-                        .lane = LANE_SMALL,
+                        .lane = MERGE_LANE_SMALL,
                         .shards = choice ? 0 : 1 + random_below(&model->random, 5)};
     *pending = (pending_t){.change = prepare(&model->database, how)};
-    pending->waits = merge_order_is_set(&pending->change.merge);
+    pending->waits = prepared_merge_is_set(&pending->change.merge);
 }
 
 static void land(model_t *model, pending_t *pending) {
-    const merge_order_t *order = &pending->change.merge;
+    const prepared_merge_t *order = &pending->change.merge;
     size_t shards = test_database_collection(&model->database)->shards_count;
     pending->waits = false;
-    if (merge_order_is_set(order) && order->old_shards != shards) {
+    if (prepared_merge_is_set(order) && order->old_shards != shards) {
         assert_fails(commit(&model->database, &pending->change, &err), STATUS_CONFLICT, "shards");
         return;
     }
     model->late_merges +=
-        merge_order_is_set(order) && pending->change.base_version < version_of(&model->database);
+        prepared_merge_is_set(order) && pending->change.base_version < version_of(&model->database);
     assert_ok(commit(&model->database, &pending->change, &err));
     assert_int_equal(test_database_collection(&model->database)->shards_count,
-                     merge_order_is_set(order) ? order->shards : shards);
+                     prepared_merge_is_set(order) ? order->shards : shards);
     for (size_t id = 0; id < IDS; id++) {
         model->numbers[id] = pending->numbers[id] ? pending->numbers[id] : model->numbers[id];
     }
@@ -230,13 +230,14 @@ static void the_large_lane_trains_a_codec_that_is_due(void **state) {
     }
     assert_ok(commit(&database, &halves[0], &err));
     assert_ok(commit(&database, &halves[1], &err));
-    change_t change = prepare(&database, (compaction_t){.when_due = true, .lane = LANE_SMALL});
-    assert_false(merge_order_is_set(&change.merge));
-    change = prepare(&database, (compaction_t){.when_due = true, .lane = LANE_LARGE});
+    change_t change =
+        prepare(&database, (compaction_t){.when_due = true, .lane = MERGE_LANE_SMALL});
+    assert_false(prepared_merge_is_set(&change.merge));
+    change = prepare(&database, (compaction_t){.when_due = true, .lane = MERGE_LANE_LARGE});
     assert_ok(commit(&database, &change, &err));
     assert_int_equal(test_database_collection(&database)->codecs_count, 1);
-    change = prepare(&database, (compaction_t){.when_due = true, .lane = LANE_LARGE});
-    assert_false(merge_order_is_set(&change.merge));
+    change = prepare(&database, (compaction_t){.when_due = true, .lane = MERGE_LANE_LARGE});
+    assert_false(prepared_merge_is_set(&change.merge));
     test_database_close(&database);
 }
 

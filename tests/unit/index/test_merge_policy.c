@@ -21,9 +21,9 @@ static void add(model_t *model, uint32_t rows, uint32_t dead_rows) {
 }
 
 /* Returns how many segments it merged. */
-static size_t merge(model_t *model, lane_t lane) {
+static size_t merge(model_t *model, merge_lane_t lane) {
     arena_t arena = {0};
-    const shard_entry_t *chosen = tiers_choose(
+    const shard_entry_t *chosen = merge_policy_choose(
         &(collection_entry_t){.shards = &model->shard, .shards_count = 1}, lane, &arena);
     size_t taken = 0;
     size_t kept = 0;
@@ -53,7 +53,7 @@ static void growth_keeps_segments_few_and_rewrites_little(void **state) {
     model_t model = {0};
     for (int i = 0; i < WRITES; i++) {
         add(&model, ROWS, 0);
-        while (merge(&model, LANE_SMALL) || merge(&model, LANE_LARGE)) {
+        while (merge(&model, MERGE_LANE_SMALL) || merge(&model, MERGE_LANE_LARGE)) {
         }
         assert_in_range(model.shard.segments_count, 1, 16);
     }
@@ -68,11 +68,11 @@ static void small_segments_merge_while_the_large_lane_is_busy(void **state) {
     }
     for (int i = 0; i < 5000; i++) {
         add(&model, 1, 0);
-        while (merge(&model, LANE_SMALL)) {
+        while (merge(&model, MERGE_LANE_SMALL)) {
         }
         assert_in_range(model.shard.segments_count, 5, 16);
     }
-    assert_int_equal(merge(&model, LANE_LARGE), 4);
+    assert_int_equal(merge(&model, MERGE_LANE_LARGE), 4);
 }
 
 static void a_bulk_ingest_is_left_alone(void **state) {
@@ -81,7 +81,7 @@ static void a_bulk_ingest_is_left_alone(void **state) {
     for (int i = 0; i < 100; i++) {
         add(&model, 60000, 0);
     }
-    assert_int_equal(merge(&model, LANE_SMALL) + merge(&model, LANE_LARGE), 0);
+    assert_int_equal(merge(&model, MERGE_LANE_SMALL) + merge(&model, MERGE_LANE_LARGE), 0);
 }
 
 static void a_quarter_dead_is_rebuilt(void **state) {
@@ -89,14 +89,14 @@ static void a_quarter_dead_is_rebuilt(void **state) {
     model_t model = {0};
     add(&model, 100, 24);
     add(&model, 60000, 14999);
-    assert_int_equal(merge(&model, LANE_SMALL) + merge(&model, LANE_LARGE), 0);
+    assert_int_equal(merge(&model, MERGE_LANE_SMALL) + merge(&model, MERGE_LANE_LARGE), 0);
     add(&model, 100, 25);
     add(&model, 60000, 15000);
     add(&model, 60000, 15000);
-    assert_int_equal(merge(&model, LANE_SMALL), 1);
-    assert_int_equal(merge(&model, LANE_LARGE), 1);
-    assert_int_equal(merge(&model, LANE_LARGE), 1);
-    assert_int_equal(merge(&model, LANE_SMALL) + merge(&model, LANE_LARGE), 0);
+    assert_int_equal(merge(&model, MERGE_LANE_SMALL), 1);
+    assert_int_equal(merge(&model, MERGE_LANE_LARGE), 1);
+    assert_int_equal(merge(&model, MERGE_LANE_LARGE), 1);
+    assert_int_equal(merge(&model, MERGE_LANE_SMALL) + merge(&model, MERGE_LANE_LARGE), 0);
 }
 
 int main(void) {

@@ -97,17 +97,17 @@ static void assert_agrees(const model_t *model, const test_database_t *database)
     assert_int_equal(collection_documents(collection), documents);
 
     term_t terms[] = {{.field = SLICE("t")}, {SLICE("t"), SLICE("blue")}};
-    tally_t tallies[2] = {0};
+    term_stats_t term_stats[2] = {0};
     for (uint32_t shard = 0; shard < collection->shards_count; shard++) {
         const view_t *views;
         assert_ok(snapshot_shard(database->snapshot, collection, shard, &views, &err));
         for (size_t i = 0; i < collection->shards[shard].segments_count; i++) {
-            view_tally(&views[i], terms, 2, tallies);
+            view_add_term_stats(&views[i], terms, 2, term_stats);
         }
     }
-    assert_int_equal(tallies[0].documents, documents);
-    assert_int_equal(tallies[0].length, documents + blue);
-    assert_int_equal(tallies[1].documents, blue);
+    assert_int_equal(term_stats[0].documents, documents);
+    assert_int_equal(term_stats[0].length, documents + blue);
+    assert_int_equal(term_stats[1].documents, blue);
 }
 
 static void assert_compacts(const model_t *model, test_database_t *database) {

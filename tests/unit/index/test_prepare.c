@@ -286,7 +286,7 @@ static void batches_and_keys_of_format_1_still_hold(void **state) {
         parse(test_json("{'delete_where':'n = "
                         "0','delete':['gone'],'upsert':[{'id':'a','n':1}],'idempotency_key':'k'}"));
     assert_ok(change_open(&change, test_arena(), &err));
-    assert_int_equal(keys_digest(&change), hash_bytes(buffer_slice(&packed)) >> 1);
+    assert_int_equal(idempotency_digest(&change), hash_bytes(buffer_slice(&packed)) >> 1);
 
     buffer_t rest = {0};
     buffer_printf(&rest, "tutti batch 1\n\x91\x91");

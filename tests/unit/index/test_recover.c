@@ -5,16 +5,16 @@
 
 /* Mirrors that have every manifest of two versions, and perhaps only the files of the first. */
 typedef struct {
-    supplier_t supplier;
+    file_source_t file_source;
     test_database_t lost;
     intern_t files;
     store_t *store;
     const char *journal;
 } scene_t;
 
-static status_t fetch(supplier_t *supplier, uint32_t node, const char *name, int fd,
+static status_t fetch(file_source_t *file_source, uint32_t node, const char *name, int fd,
                       failure_t *err) {
-    const scene_t *scene = (scene_t *)supplier;
+    const scene_t *scene = (scene_t *)file_source;
     if (!manifest_version_of(slice_of(name)) &&
         intern_find(&scene->files, slice_of(name)) == INTERN_ABSENT) {
         return failure_set(err, STATUS_NOT_FOUND, "node %u lacks it", node);
@@ -31,7 +31,7 @@ static void spread_files(scene_t *scene) {
 static int set_up(void **state) {
     scene_t *scene = zalloc(sizeof *scene);
     *state = scene;
-    scene->supplier.fetch = fetch;
+    scene->file_source.fetch = fetch;
     scene->lost = test_database_open(NULL);
     test_database_ingest(&scene->lost, test_json("[{'id': 'a'}]"), (test_ingest_t){0});
     spread_files(scene);
@@ -51,15 +51,15 @@ static int tear_down(void **state) {
 }
 
 /* The first witness has both versions and takes `current` to be current. The second is behind. */
-static status_t recover(scene_t *scene, size_t witness_count, uint64_t current, recovered_t *out,
+static status_t recover(scene_t *scene, size_t report_count, uint64_t current, recovered_t *out,
                         failure_t *err) {
     static const uint64_t versions[] = {1, 2};
-    witness_t witnesses[] = {{2, "b", versions, 2, current}, {3, "c", versions, 1, 1}};
+    mirror_report_t reports[] = {{2, "b", versions, 2, current}, {3, "c", versions, 1, 1}};
     return recover_store(&(recovery_t){.store = scene->store,
                                        .journal = scene->journal,
-                                       .supplier = &scene->supplier,
-                                       .witnesses = witnesses,
-                                       .witness_count = witness_count},
+                                       .file_source = &scene->file_source,
+                                       .reports = reports,
+                                       .report_count = report_count},
                          out, test_arena(), err);
 }
 

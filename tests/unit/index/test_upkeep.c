@@ -235,21 +235,21 @@ static void verify_finds_what_checksums_cannot(void **state) {
                  test_database_collection(&database)->shards->segments, test_arena());
     test_database_ingest(&database, test_json("[{'id':'a','t':'z'}]"), (test_ingest_t){0});
     collection_entry_t collection = *test_database_collection(&database);
-    segment_entry_t wounded = collection.shards->segments[0];
+    segment_entry_t deleting_from = collection.shards->segments[0];
     segment_entry_t newer = collection.shards->segments[1];
 
     collection.shards = &(shard_entry_t){(segment_entry_t[]){whole, newer}, 2};
     assert_finds(&database, collection, newer.file.name, "\"a\" is live in");
 
     arena_t arena = {0};
-    workshop_t workshop = workshop_open(database.store, database.snapshot, &arena);
-    assert_ok(workshop_begin(&workshop, &err));
-    assert_ok(deletions_write(workshop.writer, first_view(&database)->segment, NULL,
-                              (uint32_t[]){0}, 1, &(schema_t){0}, &err));
-    assert_ok(workshop_finish(&workshop, "del", &wounded.deletions, &err));
-    workshop_close(&workshop);
-    collection.shards = &(shard_entry_t){&wounded, 1};
-    assert_finds(&database, collection, wounded.deletions.name, "statistics");
+    staged_files_t staged = staged_files_open(database.store, database.snapshot, &arena);
+    assert_ok(staged_files_begin(&staged, &err));
+    assert_ok(deletions_write(staged.writer, first_view(&database)->segment, NULL, (uint32_t[]){0},
+                              1, &(schema_t){0}, &err));
+    assert_ok(staged_files_finish(&staged, "del", &deleting_from.deletions, &err));
+    staged_files_close(&staged);
+    collection.shards = &(shard_entry_t){&deleting_from, 1};
+    assert_finds(&database, collection, deleting_from.deletions.name, "statistics");
     arena_free(&arena);
 
     shard_entry_t shards[2] = {0};

@@ -5,15 +5,16 @@
 
 enum { MOST_MEMBERS = 12 };
 
-static roster_t random_roster(random_t *random, size_t count, uint32_t heaviest, arena_t *arena) {
-    roster_t roster = {.members = arena_array(arena, roster_member_t, count),
-                       .members_count = count,
-                       .copies = 1 + random_below(random, 3)};
+static membership_t random_membership(random_t *random, size_t count, uint32_t heaviest,
+                                      arena_t *arena) {
+    membership_t membership = {.members = arena_array(arena, fleet_member_t, count),
+                               .members_count = count,
+                               .copies = 1 + random_below(random, 3)};
     for (uint32_t i = 0; i < count; i++) {
-        roster.members[i] =
-            (roster_member_t){.id = i + 1, .weight = 1 + random_below(random, heaviest)};
+        membership.members[i] =
+            (fleet_member_t){.id = i + 1, .weight = 1 + random_below(random, heaviest)};
     }
-    return roster;
+    return membership;
 }
 
 static size_t shards_on(const placement_t *placement, size_t shards, uint32_t node) {
@@ -31,14 +32,14 @@ static void copies_are_on_different_members_that_have_weight(void **state) {
         random_t random = test_random(round);
         size_t count = 1 + random_below(&random, MOST_MEMBERS);
         size_t shards = 1 + random_below(&random, 40);
-        roster_t roster = random_roster(&random, count, 30, &arena);
-        roster.members[0].weight *= (double)(round % 2);
-        placement_t placement = placement_of(&roster, SLICE("default"), shards, &arena);
-        assert_int_equal(placement.copies, MINIMUM(roster.copies, count - !(round % 2)));
+        membership_t membership = random_membership(&random, count, 30, &arena);
+        membership.members[0].weight *= (double)(round % 2);
+        placement_t placement = placement_of(&membership, SLICE("default"), shards, &arena);
+        assert_int_equal(placement.copies, MINIMUM(membership.copies, count - !(round % 2)));
         size_t held = 0;
         for (size_t i = 0; i < count; i++) {
-            held += roster.members[i].weight > 0
-                        ? shards_on(&placement, shards, roster.members[i].id)
+            held += membership.members[i].weight > 0
+                        ? shards_on(&placement, shards, membership.members[i].id)
                         : 0;
         }
         assert_int_equal(held, shards * placement.copies);
@@ -54,15 +55,16 @@ static void shares_follow_weights(void **state) {
         /* With so many, no member's share is more than a copy of every shard. */
         size_t count = 9 + random_below(&random, MOST_MEMBERS - 8);
         size_t shards = 1 + random_below(&random, 100);
-        roster_t roster = random_roster(&random, count, 4, &arena);
-        placement_t placement = placement_of(&roster, SLICE("default"), shards, &arena);
+        membership_t membership = random_membership(&random, count, 4, &arena);
+        placement_t placement = placement_of(&membership, SLICE("default"), shards, &arena);
         double total = 0;
         for (size_t i = 0; i < count; i++) {
-            total += roster.members[i].weight;
+            total += membership.members[i].weight;
         }
         for (size_t i = 0; i < count; i++) {
-            double due = (double)(shards * roster.copies) * roster.members[i].weight / total;
-            double held = (double)shards_on(&placement, shards, roster.members[i].id);
+            double due =
+                (double)(shards * membership.copies) * membership.members[i].weight / total;
+            double held = (double)shards_on(&placement, shards, membership.members[i].id);
             require(fabs(held - due) < 1.5, "%g shards, where %g are due", held, due);
         }
         arena_free(&arena);
@@ -71,9 +73,9 @@ static void shares_follow_weights(void **state) {
 
 static void a_light_member_beside_a_heavy_one_gets_its_part(void **state) {
     (void)state;
-    roster_member_t members[] = {{.id = 1, .weight = 7}, {.id = 2, .weight = 1}};
+    fleet_member_t members[] = {{.id = 1, .weight = 7}, {.id = 2, .weight = 1}};
     placement_t placement =
-        placement_of(&(roster_t){members, 2, .copies = 1}, SLICE("default"), 16, test_arena());
+        placement_of(&(membership_t){members, 2, .copies = 1}, SLICE("default"), 16, test_arena());
     assert_int_equal(shards_on(&placement, 16, 1), 14);
     assert_int_equal(shards_on(&placement, 16, 2), 2);
 }
@@ -87,10 +89,11 @@ static void a_new_member_moves_few_copies(void **state) {
         arena_t arena = {0};
         random_t random = test_random(round);
         size_t shards = 8 + random_below(&random, 57);
-        roster_t roster = random_roster(&random, 4 + random_below(&random, 5), 3, &arena);
-        placement_t after = placement_of(&roster, SLICE("default"), shards, &arena);
-        least += shards_on(&after, shards, roster.members[--roster.members_count].id);
-        placement_t before = placement_of(&roster, SLICE("default"), shards, &arena);
+        membership_t membership =
+            random_membership(&random, 4 + random_below(&random, 5), 3, &arena);
+        placement_t after = placement_of(&membership, SLICE("default"), shards, &arena);
+        least += shards_on(&after, shards, membership.members[--membership.members_count].id);
+        placement_t before = placement_of(&membership, SLICE("default"), shards, &arena);
         for (size_t i = 0; i < shards * after.copies; i++) {
             moved += !placement_has(&before, (uint32_t)(i / after.copies), after.nodes[i]);
         }
@@ -107,12 +110,12 @@ static void the_order_of_members_does_not_matter(void **state) {
         random_t random = test_random(round);
         size_t count = 2 + random_below(&random, 6);
         uint32_t shards = 1 + random_below(&random, 20);
-        roster_t roster = random_roster(&random, count, 3, &arena);
-        placement_t listed = placement_of(&roster, SLICE("default"), shards, &arena);
-        roster_member_t first = roster.members[0];
-        roster.members[0] = roster.members[count - 1];
-        roster.members[count - 1] = first;
-        placement_t swapped = placement_of(&roster, SLICE("default"), shards, &arena);
+        membership_t membership = random_membership(&random, count, 3, &arena);
+        placement_t listed = placement_of(&membership, SLICE("default"), shards, &arena);
+        fleet_member_t first = membership.members[0];
+        membership.members[0] = membership.members[count - 1];
+        membership.members[count - 1] = first;
+        placement_t swapped = placement_of(&membership, SLICE("default"), shards, &arena);
         for (size_t i = 0; i < shards * listed.copies; i++) {
             assert_true(placement_has(&swapped, (uint32_t)(i / listed.copies), listed.nodes[i]));
         }

@@ -6,12 +6,12 @@ static bool beats(keyword_hit_t a, keyword_hit_t b) {
     return a.score > b.score || (a.score == b.score && a.row < b.row);
 }
 
-static float bar(collector_t *collector, const span_t *span, uint32_t row) {
+static float row_cutoff(collector_t *collector, const span_t *span, uint32_t row) {
     const keyword_top_t *top = (keyword_top_t *)collector;
     assert_in_range(row, span->first_row, span->end_row - 1);
     bool loses = top->count == top->k &&
-                 beats(top->hits[top->k - 1], (keyword_hit_t){row, collector->floor});
-    return loses ? nextafterf(collector->floor, INFINITY) : collector->floor;
+                 beats(top->hits[top->k - 1], (keyword_hit_t){row, collector->score_cutoff});
+    return loses ? nextafterf(collector->score_cutoff, INFINITY) : collector->score_cutoff;
 }
 
 static void offer(collector_t *collector, const span_t *span, uint32_t row, float score,
@@ -28,19 +28,19 @@ static void offer(collector_t *collector, const span_t *span, uint32_t row, floa
     top->hits[at] = hit;
     top->count = MINIMUM(top->count + 1, top->k);
     if (top->count == top->k) {
-        collector->floor = MAXIMUM(collector->floor, top->hits[top->k - 1].score);
+        collector->score_cutoff = MAXIMUM(collector->score_cutoff, top->hits[top->k - 1].score);
     }
     if (++top->offers == 3) {
-        collector->floor = MAXIMUM(collector->floor, top->late_floor);
+        collector->score_cutoff = MAXIMUM(collector->score_cutoff, top->late_score_cutoff);
     }
 }
 
 keyword_top_t keyword_top(size_t k) {
     return (keyword_top_t){
-        .collector = {.floor = -INFINITY, .bar = bar, .offer = offer},
+        .collector = {.score_cutoff = -INFINITY, .row_cutoff = row_cutoff, .offer = offer},
         .hits = zalloc_array(k + 1, sizeof(keyword_hit_t)),
         .k = k,
-        .late_floor = -INFINITY,
+        .late_score_cutoff = -INFINITY,
     };
 }
 
@@ -63,9 +63,9 @@ status_t keyword_compile(keyword_plan_t *plan, const keyword_request_t *request,
 }
 
 void keyword_weigh(keyword_plan_t *plan, const view_t *view) {
-    tally_t *tallies = arena_array(test_arena(), tally_t, plan->terms_count);
-    view_tally(view, plan->terms, plan->terms_count, tallies);
-    keyword_plan_weigh(plan, tallies);
+    term_stats_t *term_stats = arena_array(test_arena(), term_stats_t, plan->terms_count);
+    view_add_term_stats(view, plan->terms, plan->terms_count, term_stats);
+    keyword_plan_weigh(plan, term_stats);
 }
 
 void keyword_run(const keyword_plan_t *plan, bool prune, span_t *spans, size_t span_count,

@@ -16,8 +16,8 @@ typedef struct {
     keyword_hit_t *hits; /* best first */
     size_t count;
     size_t k;
-    const float *scores; /* if set, what each row must be offered with; negative for no offer */
-    float late_floor;    /* a floor that arrives from elsewhere, after a few offers */
+    const float *scores;     /* if set, what each row must be offered with; negative for no offer */
+    float late_score_cutoff; /* a score cutoff that arrives from elsewhere, after a few offers */
     size_t offers;
 } keyword_top_t;
 

@@ -42,7 +42,8 @@ static walked_t walk(corpus_t *corpus, const float *query, walk_plan_t plan, boo
     recorder_t twin = run(corpus, query, plan.k, false, -INFINITY);
     corpus->mode = MODE_GRAPH;
     corpus->walk = plan;
-    recorder_t fast = run(corpus, query, plan.k, true, told ? twin.collector.floor : -INFINITY);
+    recorder_t fast =
+        run(corpus, query, plan.k, true, told ? twin.collector.score_cutoff : -INFINITY);
     walked_t walked = {0};
     for (size_t i = 0; i < corpus->span_count; i++) {
         assert_ok(view_check(&corpus->spans[i].view, &err));
@@ -52,7 +53,7 @@ static walked_t walk(corpus_t *corpus, const float *query, walk_plan_t plan, boo
             require(!found.offered || (expected.offered && found.score == expected.score &&
                                        found.vector == expected.vector),
                     "row %u", row);
-            walked.recall += found.offered && found.score >= twin.collector.floor;
+            walked.recall += found.offered && found.score >= twin.collector.score_cutoff;
         }
         walked.compared += corpus->spans[i].work.compared;
     }
@@ -89,7 +90,7 @@ static void a_walk_finds_most_hits_among_few_rows(void **state) {
     }
 }
 
-static void the_floor_and_the_quota_spare_work(void **state) {
+static void the_score_cutoff_and_the_quota_spare_work(void **state) {
     (void)state;
     scene_t scene = scene_of(METRIC_L2, CODE_MOST_BITS);
     while (scene.corpus.span_count < 3) {
@@ -97,21 +98,21 @@ static void the_floor_and_the_quota_spare_work(void **state) {
     }
     /* As one scanner of several, with a thirtieth of the rows in each segment. */
     walk_plan_t usual = walk_plan_of(100, 120, 30 * (uint64_t)ROWS);
-    walk_plan_t floor = walk_plan_of(100, 120, 3 * (uint64_t)ROWS);
-    floor.quota = false;
-    walk_plan_t plain = floor;
+    walk_plan_t score_cutoff = walk_plan_of(100, 120, 3 * (uint64_t)ROWS);
+    score_cutoff.quota = false;
+    walk_plan_t plain = score_cutoff;
     plain.greediness = 0;
     walked_t alone = walk_often(&scene, plain, false);
-    walked_t told = walk_often(&scene, floor, true);
-    walked_t untold = walk_often(&scene, floor, false);
+    walked_t told = walk_often(&scene, score_cutoff, true);
+    walked_t untold = walk_often(&scene, score_cutoff, false);
     assert_true(told.compared < alone.compared && told.recall > 0.97 &&
                 untold.recall >= told.recall);
     assert_true(walk_often(&scene, plain, true).recall == alone.recall);
 
     /* Here each has a third of the hits, far past its quota. */
     assert_true(walk_often(&scene, usual, false).recall > 0.97);
-    floor.k = plain.k = 99;
-    assert_int_equal(walk_often(&scene, floor, true).compared,
+    score_cutoff.k = plain.k = 99;
+    assert_int_equal(walk_often(&scene, score_cutoff, true).compared,
                      walk_often(&scene, plain, true).compared);
     usual.scout = true;
     assert_true(walk_often(&scene, usual, false).recall > 0.97);
@@ -178,7 +179,7 @@ static void crafted_links_are_noticed_or_harmless(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_walk_finds_most_hits_among_few_rows),
-        cmocka_unit_test(the_floor_and_the_quota_spare_work),
+        cmocka_unit_test(the_score_cutoff_and_the_quota_spare_work),
         cmocka_unit_test(equal_vectors_and_long_documents_starve_no_page),
         cmocka_unit_test(crafted_links_are_noticed_or_harmless),
     };

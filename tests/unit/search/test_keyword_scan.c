@@ -232,8 +232,8 @@ static void check_fast(const corpus_t *corpus, const keyword_plan_t *plan, const
                           {corpus->view, 0, cut, .mask = mask}};
         keyword_top_t top = keyword_top(k);
         top.scores = scores;
-        top.collector.floor = round == 1 ? expected.collector.floor : -INFINITY;
-        top.late_floor = round == 2 ? expected.collector.floor : -INFINITY;
+        top.collector.score_cutoff = round == 1 ? expected.collector.score_cutoff : -INFINITY;
+        top.late_score_cutoff = round == 2 ? expected.collector.score_cutoff : -INFINITY;
         keyword_run(plan, true, spans, COUNT_OF(spans), &top);
         assert_int_equal(top.count, expected.count);
         assert_memory_equal(top.hits, expected.hits, top.count * sizeof *top.hits);
@@ -311,7 +311,7 @@ static void a_score_that_depends_on_the_order_of_its_sum_is_not_lost(void **stat
         plan.clauses[i].weight = i < 5 ? 0x1p-54 : 1 + 0x3p-24 - 0x1p-52;
     }
     keyword_top_t top = keyword_top(1);
-    top.collector.floor = 1 + 0x1p-22F;
+    top.collector.score_cutoff = 1 + 0x1p-22F;
     keyword_run(&plan, true, &span, 1, &top);
     assert_true(top.count == 1 && top.hits[0].score == 1 + 0x1p-22F);
     free(top.hits);

@@ -44,7 +44,7 @@ static void skipping_changes_no_estimate(void **state) {
             recorder_t twin = run(&corpus, query, DEPTHS[i], false, -INFINITY);
             for (const char *const *name = kernels_available(); *name; name++) {
                 assert_ok(kernels_choose(*name, &err));
-                float outside = random_below(&random, 2) ? twin.collector.floor : -INFINITY;
+                float outside = random_below(&random, 2) ? twin.collector.score_cutoff : -INFINITY;
                 recorder_t fast = run(&corpus, query, DEPTHS[i], true, outside);
                 assert_agrees(&corpus, &fast, &twin);
             }
@@ -92,7 +92,7 @@ static void a_segment_with_another_code_gives_no_estimate(void **state) {
     corpus.spans[0].view.codecs = set_of(codec);
     vector_search_t search = {
         corpus.field, (float[]){1, 1},       true, corpus.spans, 1, &(collector_t){0},
-        &convoy,      .mode = MODE_QUANTIZED};
+        &shared_scan, .mode = MODE_QUANTIZED};
     scan_t *scan;
     assert_fails(vector_scan_new(&scan, &search, &err), STATUS_UNAVAILABLE, "outdated code");
     codec_destroy(&codec);

@@ -50,7 +50,7 @@ static void pruning_changes_no_answer(void **state) {
             recorder_t twin = run(&corpus, query, DEPTHS[i], false, -INFINITY);
             for (const char *const *name = kernels_available(); *name; name++) {
                 assert_ok(kernels_choose(*name, &err));
-                float outside = random_below(&random, 2) ? twin.collector.floor : -INFINITY;
+                float outside = random_below(&random, 2) ? twin.collector.score_cutoff : -INFINITY;
                 recorder_t fast = run(&corpus, query, DEPTHS[i], true, outside);
                 assert_agrees(&corpus, &fast, &twin);
             }
@@ -136,7 +136,7 @@ static void most_rows_go_after_their_first_part(void **state) {
     codec_destroy(&codec);
 }
 
-/* Under a codec that was trained far away, every bound reaches the floor. */
+/* Under a codec that was trained far away, every bound reaches the score cutoff. */
 static void more_survivors_than_can_be_put_off_are_all_scored(void **state) {
     (void)state;
     enum { ROWS = 2000, EACH = 80, DIMENSIONS = 2 };
@@ -170,7 +170,7 @@ static void a_missing_codec_is_an_error(void **state) {
     assert_fails(
         vector_scan_new(&scan,
                         &(vector_search_t){corpus.field, (float[]){1, 1}, true, corpus.spans, 1,
-                                           &(collector_t){0}, &convoy, .mode = MODE_EXACT},
+                                           &(collector_t){0}, &shared_scan, .mode = MODE_EXACT},
                         &err),
         STATUS_CORRUPT, "names the codec");
     codec_destroy(&codec);
@@ -185,7 +185,7 @@ static bool scan_damaged(const fixture_file_t *file, const field_t *field, span_
         return true;
     }
     span.view.segment = segment;
-    recorder_t recorder = {.collector = {.floor = -INFINITY, .offer = record},
+    recorder_t recorder = {.collector = {.score_cutoff = -INFINITY, .offer = record},
                            .spans = &span,
                            .offers = {arena_array(test_arena(), offer_t, span.end_row)},
                            .k = 1,
@@ -194,7 +194,7 @@ static bool scan_damaged(const fixture_file_t *file, const field_t *field, span_
     bool noticed =
         vector_scan_new(&scan,
                         &(vector_search_t){field, query, true, &span, 1, &recorder.collector,
-                                           &convoy, .mode = MODE_EXACT},
+                                           &shared_scan, .mode = MODE_EXACT},
                         &err);
     if (!noticed) {
         while (scan->step(scan)) {

@@ -19,13 +19,13 @@ void record(collector_t *collector, const span_t *span, uint32_t row, float scor
         self->best[at] = self->best[at - 1];
     }
     self->best[at] = score;
-    collector->floor = MAXIMUM(collector->floor, self->best[self->k - 1]);
+    collector->score_cutoff = MAXIMUM(collector->score_cutoff, self->best[self->k - 1]);
 }
 
-convoy_t convoy;
+shared_scan_t shared_scan;
 
 recorder_t recorder_of(corpus_t *corpus, size_t k) {
-    recorder_t self = {.collector = {.floor = -INFINITY, .offer = record},
+    recorder_t self = {.collector = {.score_cutoff = -INFINITY, .offer = record},
                        .spans = corpus->spans,
                        .k = k,
                        .best = arena_array(test_arena(), float, k + 1)};
@@ -47,18 +47,19 @@ scan_t *start(corpus_t *corpus, const float *query, bool prune, recorder_t *reco
                               corpus->spans,
                               corpus->span_count,
                               &recorder->collector,
-                              &convoy,
+                              &shared_scan,
                               .mode = corpus->mode,
                               .walk = corpus->walk};
     assert_ok(vector_scan_new(&scan, &search, &err));
     return scan;
 }
 
-recorder_t run(corpus_t *corpus, const float *query, size_t k, bool prune, float outside_floor) {
+recorder_t run(corpus_t *corpus, const float *query, size_t k, bool prune,
+               float outside_score_cutoff) {
     recorder_t self = recorder_of(corpus, k);
     scan_t *scan = start(corpus, query, prune, &self);
     while (scan->step(scan)) {
-        self.collector.floor = MAXIMUM(self.collector.floor, outside_floor);
+        self.collector.score_cutoff = MAXIMUM(self.collector.score_cutoff, outside_score_cutoff);
     }
     scan->destroy(scan);
     return self;
@@ -70,7 +71,8 @@ void assert_agrees(const corpus_t *corpus, const recorder_t *fast, const recorde
         for (uint32_t row = 0; row < corpus->spans[i].end_row; row++) {
             offer_t found = fast->offers[i][row];
             offer_t expected = twin->offers[i][row];
-            if (found.offered || (expected.offered && expected.score >= twin->collector.floor)) {
+            if (found.offered ||
+                (expected.offered && expected.score >= twin->collector.score_cutoff)) {
                 require(found.offered == expected.offered && found.vector == expected.vector &&
                             load_u32(&found.score) == load_u32(&expected.score),
                         "%s: row %u of span %zu has %a, not %a", kernels_name(), row, i,

@@ -14,7 +14,7 @@ typedef struct {
     uint32_t vector;
 } offer_t;
 
-/* Keeps every offer, and raises the floor to the k-th best. */
+/* Keeps every offer, and raises the score cutoff to the k-th best. */
 typedef struct {
     collector_t collector;
     const span_t *spans;
@@ -32,13 +32,14 @@ typedef struct {
     walk_plan_t walk;
 } corpus_t;
 
-extern convoy_t convoy;
+extern shared_scan_t shared_scan;
 
 void record(collector_t *collector, const span_t *span, uint32_t row, float score, uint32_t vector);
 recorder_t recorder_of(corpus_t *corpus, size_t k);
 scan_t *start(corpus_t *corpus, const float *query, bool prune, recorder_t *recorder);
-/* After its first step, the scan's floor is raised to `outside_floor`. */
-recorder_t run(corpus_t *corpus, const float *query, size_t k, bool prune, float outside_floor);
+/* After its first step, the scan's score cutoff is raised to `outside_score_cutoff`. */
+recorder_t run(corpus_t *corpus, const float *query, size_t k, bool prune,
+               float outside_score_cutoff);
 /* Every row that reaches the k-th score was offered, and every offer is the twin's. */
 void assert_agrees(const corpus_t *corpus, const recorder_t *fast, const recorder_t *twin);
 const schema_t *schema_of(size_t dimensions, metric_t metric);

@@ -6,11 +6,11 @@
 enum { VOCABULARY = 400 };
 static const char *const TEXT_FIELDS[] = {"title", "body", "meta.note"};
 
-static tally_t tally_of(const view_t *view, const char *field, const char *word) {
-    tally_t tally = {0};
-    view_tally(view, &(term_t){slice_of(field), slice_of(word)}, 1, &tally);
+static term_stats_t term_stats_of(const view_t *view, const char *field, const char *word) {
+    term_stats_t stats = {0};
+    view_add_term_stats(view, &(term_t){slice_of(field), slice_of(word)}, 1, &stats);
     assert_ok(view_check(view, &err));
-    return tally;
+    return stats;
 }
 
 static void deleted_documents_do_not_count(void **state) {
@@ -23,37 +23,38 @@ static void deleted_documents_do_not_count(void **state) {
     assert_memory_equal(view_live(&view), &(uint64_t){3}, sizeof(uint64_t));
     uint32_t row;
     assert_true(view_find(&all, SLICE("c"), &row) && !view_find(&view, SLICE("c"), &row));
-    assert_int_equal(tally_of(&all, "body", "red").documents, 3);
-    assert_int_equal(tally_of(&view, "body", "red").documents, 1);
-    assert_int_equal(tally_of(&view, "body", "green").documents, 0);
-    assert_int_equal(tally_of(&view, "title", "").documents, 0);
+    assert_int_equal(term_stats_of(&all, "body", "red").documents, 3);
+    assert_int_equal(term_stats_of(&view, "body", "red").documents, 1);
+    assert_int_equal(term_stats_of(&view, "body", "green").documents, 0);
+    assert_int_equal(term_stats_of(&view, "title", "").documents, 0);
 
-    tally_t sum = {10, 100};
-    view_tally(&view, &(term_t){.field = SLICE("body")}, 1, &sum);
+    term_stats_t sum = {10, 100};
+    view_add_term_stats(&view, &(term_t){.field = SLICE("body")}, 1, &sum);
     assert_true(sum.documents == 12 && sum.length == 102);
 }
 
-/* Adds a document to the tally of each word, and after those to the tally of the whole field. */
-static void count_by_hand(const field_values_t *values, tally_t *tallies) {
+/* Adds a document to the term statistics of each word, and after those to the term statistics of
+ * the whole field. */
+static void count_by_hand(const field_values_t *values, term_stats_t *term_stats) {
     bool seen[VOCABULARY] = {0};
     uint64_t length = 0;
     for (size_t i = 0; i < values->count; i++) {
         const char *text = arena_copy(test_arena(), values->texts[i]).data;
         for (; (text = strchr(text, 'w')); length++) {
             unsigned long word = strtoul(++text, NULL, 10);
-            tallies[word].documents += !seen[word];
+            term_stats[word].documents += !seen[word];
             seen[word] = true;
         }
     }
-    tallies[VOCABULARY].documents += length > 0;
-    tallies[VOCABULARY].length += length;
+    term_stats[VOCABULARY].documents += length > 0;
+    term_stats[VOCABULARY].length += length;
 }
 
-static void assert_tallies(const view_t *view, const document_t *documents, const bool *dead) {
+static void assert_term_stats(const view_t *view, const document_t *documents, const bool *dead) {
     enum { FIELDS = COUNT_OF(TEXT_FIELDS), EACH = VOCABULARY + 1 };
     term_t terms[FIELDS * EACH] = {0};
-    tally_t expected[FIELDS * EACH] = {0};
-    tally_t found[FIELDS * EACH] = {0};
+    term_stats_t expected[FIELDS * EACH] = {0};
+    term_stats_t found[FIELDS * EACH] = {0};
     for (size_t i = 0; i < COUNT_OF(terms); i++) {
         terms[i].field = slice_of(TEXT_FIELDS[i / EACH]);
         if (i % EACH < VOCABULARY) {
@@ -70,12 +71,12 @@ static void assert_tallies(const view_t *view, const document_t *documents, cons
             }
         }
     }
-    view_tally(view, terms, COUNT_OF(terms), found);
+    view_add_term_stats(view, terms, COUNT_OF(terms), found);
     assert_ok(view_check(view, &err));
     assert_memory_equal(found, expected, sizeof expected);
 }
 
-static void tallies_follow_each_wave_of_deletes(void **state) {
+static void term_stats_follow_each_wave_of_deletes(void **state) {
     (void)state;
     /* The largest has enough postings for its few first deletes to be analysed. */
     static const size_t counts[] = {1, 63, 64, 65, 500, 8000};
@@ -87,14 +88,14 @@ static void tallies_follow_each_wave_of_deletes(void **state) {
         view_t view = fixture_view(schema, documents, counts[round], NULL);
         bool *dead = arena_array(test_arena(), bool, counts[round]);
         uint32_t *rows = arena_array(test_arena(), uint32_t, counts[round]);
-        assert_tallies(&view, documents, dead);
+        assert_term_stats(&view, documents, dead);
         for (size_t wave = 0; wave < COUNT_OF(chances); wave++) {
             size_t count = random_live_rows(&random, &view, chances[wave], rows);
             for (size_t i = 0; i < count; i++) {
                 dead[rows[i]] = true;
             }
             view = fixture_delete(view, schema, rows, count);
-            assert_tallies(&view, documents, dead);
+            assert_term_stats(&view, documents, dead);
         }
     }
 }
@@ -110,11 +111,11 @@ static void analysis_and_walking_find_the_same_shares(void **state) {
         text_index_t index = text_index_open(segment_file(view.segment), field->name);
         uint32_t rows[COUNT];
         size_t count = random_live_rows(&random, &view, 1.0 / (1 << round / 3), rows);
-        share_query_t query = {view.segment, field, &index, rows, count};
-        word_shares_t walked = {0};
-        word_shares_t analysed = {0};
-        share_by_walking(&query, &walked);
-        assert_true(share_by_analysis(&query, &analysed));
+        word_counts_query_t query = {view.segment, field, &index, rows, count};
+        word_counts_t walked = {0};
+        word_counts_t analysed = {0};
+        word_counts_by_walking(&query, &walked);
+        assert_true(word_counts_by_analysis(&query, &analysed));
         assert_int_equal(analysed.count, walked.count);
         assert_memory_equal(analysed.items, walked.items, walked.count * sizeof *walked.items);
         free(walked.items);
@@ -143,18 +144,18 @@ static void words_that_were_analysed_otherwise_fail_the_proof(void **state) {
             fixture_document(schema, "a", test_json("{'body': '%s'}", stored[i])).stored;
         view_t view = fixture_view(schema, documents, COUNT_OF(documents), NULL);
         text_index_t index = text_index_open(segment_file(view.segment), SLICE("body"));
-        share_query_t query = {view.segment, schema_field(schema, SLICE("body")), &index,
-                               &(uint32_t){0}, 1};
-        word_shares_t shares = {0};
-        assert_false(share_by_analysis(&query, &shares));
+        word_counts_query_t query = {view.segment, schema_field(schema, SLICE("body")), &index,
+                                     &(uint32_t){0}, 1};
+        word_counts_t shares = {0};
+        assert_false(word_counts_by_analysis(&query, &shares));
         assert_int_equal(shares.count, 0);
         free(shares.items);
 
         view = fixture_delete_id(view, schema, "a");
-        assert_int_equal(tally_of(&view, "body", "red").documents, 0);
-        assert_int_equal(tally_of(&view, "body", "blue").documents, 0);
-        assert_int_equal(tally_of(&view, "body", "green").documents, 1);
-        assert_int_equal(tally_of(&view, "body", "").length, FILLER_WORDS);
+        assert_int_equal(term_stats_of(&view, "body", "red").documents, 0);
+        assert_int_equal(term_stats_of(&view, "body", "blue").documents, 0);
+        assert_int_equal(term_stats_of(&view, "body", "green").documents, 1);
+        assert_int_equal(term_stats_of(&view, "body", "").length, FILLER_WORDS);
     }
 }
 
@@ -175,7 +176,7 @@ static void deletions_open_only_beside_their_own_segment(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(deleted_documents_do_not_count),
-        cmocka_unit_test(tallies_follow_each_wave_of_deletes),
+        cmocka_unit_test(term_stats_follow_each_wave_of_deletes),
         cmocka_unit_test(analysis_and_walking_find_the_same_shares),
         cmocka_unit_test(words_that_were_analysed_otherwise_fail_the_proof),
         cmocka_unit_test(deletions_open_only_beside_their_own_segment),

@@ -51,10 +51,10 @@ static posting_t *random_list(random_t *random, uint32_t size) {
     return list;
 }
 
-static bool covers(const peaks_t *peaks, const posting_t *posting) {
-    for (size_t i = 0; i < PEAK_COUNT; i++) {
-        if ((peaks->counts[i] >= posting->count || peaks->counts[i] == PEAK_UNBOUNDED) &&
-            peaks->lengths[i] <= posting->length) {
+static bool covers(const impacts_t *impacts, const posting_t *posting) {
+    for (size_t i = 0; i < IMPACT_COUNT; i++) {
+        if ((impacts->counts[i] >= posting->count || impacts->counts[i] == IMPACT_UNBOUNDED) &&
+            impacts->lengths[i] <= posting->length) {
             return true;
         }
     }
@@ -64,9 +64,9 @@ static bool covers(const peaks_t *peaks, const posting_t *posting) {
 static void assert_on(postings_t *postings, const posting_t *list, uint32_t at) {
     assert_int_equal(postings->row, list[at].row);
     assert_int_equal(postings_count(postings), list[at].count);
-    assert_true(covers(postings->peaks, &list[at]));
+    assert_true(covers(postings->impacts, &list[at]));
     assert_true(!postings->block_count ||
-                covers(&postings->skips[at / POSTINGS_BLOCK].peaks, &list[at]));
+                covers(&postings->skips[at / POSTINGS_BLOCK].impacts, &list[at]));
     positions_t positions = postings_positions(postings);
     for (uint32_t i = 0; i < list[at].count; i++) {
         assert_true(positions_next(&positions));

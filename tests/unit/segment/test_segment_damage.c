@@ -59,14 +59,14 @@ static status_t fetch(subject_t *subject, const view_t *view, buffer_t *answer, 
     return status ? status : view_check(view, err);
 }
 
-static status_t tally(subject_t *subject, const view_t *view, buffer_t *answer, failure_t *err) {
+static status_t stats(subject_t *subject, const view_t *view, buffer_t *answer, failure_t *err) {
     (void)subject;
     const term_t terms[] = {{SLICE("body"), SLICE("")},    {SLICE("body"), SLICE("w0")},
                             {SLICE("body"), SLICE("w7")},  {SLICE("title"), SLICE("")},
                             {SLICE("title"), SLICE("w1")}, {SLICE("title"), SLICE("w20")}};
-    tally_t tallies[COUNT_OF(terms)] = {0};
-    view_tally(view, terms, COUNT_OF(terms), tallies);
-    buffer_append(answer, tallies, sizeof tallies);
+    term_stats_t term_stats[COUNT_OF(terms)] = {0};
+    view_add_term_stats(view, terms, COUNT_OF(terms), term_stats);
+    buffer_append(answer, term_stats, sizeof term_stats);
     return view_check(view, err);
 }
 
@@ -74,9 +74,9 @@ static status_t analyse(subject_t *subject, const view_t *view, buffer_t *answer
     (void)subject;
     const field_t *field = schema_field(random_documents_schema(), SLICE("body"));
     text_index_t index = text_index_open(segment_file(view->segment), field->name);
-    word_shares_t shares = {0};
-    share_by_analysis(&(share_query_t){view->segment, field, &index, (uint32_t[]){0, 2}, 2},
-                      &shares);
+    word_counts_t shares = {0};
+    word_counts_by_analysis(
+        &(word_counts_query_t){view->segment, field, &index, (uint32_t[]){0, 2}, 2}, &shares);
     buffer_append(answer, shares.items, shares.count * sizeof *shares.items);
     free(shares.items);
     return view_check(view, err);
@@ -152,7 +152,7 @@ static void flip_bytes(subject_t *subject, const fixture_file_t *file, use_fn *u
 }
 
 static void flip_for_each_use(uint32_t rows, uint32_t stride, bool crafted) {
-    use_fn *const uses[] = {fetch, tally, analyse, delete_first, merge};
+    use_fn *const uses[] = {fetch, stats, analyse, delete_first, merge};
     subject_t subject = make_subject(rows);
     for (size_t i = 0; i < COUNT_OF(uses); i++) {
         flip_bytes(&subject, &subject.segment, uses[i], stride, crafted);

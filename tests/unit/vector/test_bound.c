@@ -1,5 +1,5 @@
-/* No vector may be dropped by a floor that equals its own score. On ordinary data the bound has
- * room to spare, so for each of its terms there is also an input that needs nearly all of that
+/* No vector may be dropped by a score cutoff that equals its own score. On ordinary data the bound
+ * has room to spare, so for each of its terms there is also an input that needs nearly all of that
  * term. */
 #include <math.h>
 
@@ -12,7 +12,8 @@
 enum { PART = UNIT_COORDINATES, DIMENSIONS = 2 * PART };
 
 /* Whether the vector at `position` is still listed after every stage. */
-static bool survives(const probe_t *probe, const encoded_t *encoded, size_t position, float floor) {
+static bool survives(const probe_t *probe, const encoded_t *encoded, size_t position,
+                     float score_cutoff) {
     uint32_t vectors[1 + SIFT_GROUP] = {(uint32_t)position};
     float numbers[3][1 + SIFT_GROUP] = {0};
     int32_t sums[1 + 4 * SIFT_GROUP] = {0};
@@ -23,7 +24,7 @@ static bool survives(const probe_t *probe, const encoded_t *encoded, size_t posi
                               stage == 0 ? encoded->offsets : NULL};
         kernels_current()->correlate(&query, 1, &codes, vectors, 1, (int32_t *[]){sums});
         kernels_current()->sift(query, &codes, (summed_t){1, vectors, sums},
-                                probe_threshold(probe, floor), &list);
+                                probe_threshold(probe, score_cutoff), &list);
     }
     return list.count == 1;
 }
@@ -146,7 +147,7 @@ static void the_skew_is_needed(void **state) {
 
 /* So close to the mean, the whole slack is far less than the gap between two float32 scores, and
  * about half of the scores were rounded up past their bounds. */
-static void a_tie_with_the_floor_survives(void **state) {
+static void a_tie_with_the_score_cutoff_survives(void **state) {
     (void)state;
     random_t random = test_random(0);
     const float *mean = test_vectors(&random, CLOUD_NEAR_DUPLICATES, DIMENSIONS, 1);
@@ -213,7 +214,7 @@ int main(void) {
         cmocka_unit_test(the_rounding_of_the_query_is_needed),
         cmocka_unit_test(the_rest_is_needed),
         cmocka_unit_test(the_skew_is_needed),
-        cmocka_unit_test(a_tie_with_the_floor_survives),
+        cmocka_unit_test(a_tie_with_the_score_cutoff_survives),
         cmocka_unit_test(the_rounding_of_the_score_is_needed),
         cmocka_unit_test(the_bound_holds_whatever_the_sample),
     };

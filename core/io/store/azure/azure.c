@@ -66,8 +66,8 @@ static status_t azure_head(bucket_t *bucket, const char *key, const char **stamp
     return STATUS_OK;
 }
 
-static http_request_t creation(const azure_t *self, const upload_t *upload, const char *query,
-                               http_body_t body, arena_t *arena) {
+static http_request_t creation(const azure_t *self, const object_upload_t *upload,
+                               const char *query, http_payload_t body, arena_t *arena) {
     http_request_t request = blob_request(&self->bucket, "PUT", upload->key, query, arena);
     request.body = body;
     http_add_header(&request.headers, "If-None-Match", "*", arena);
@@ -75,8 +75,9 @@ static http_request_t creation(const azure_t *self, const upload_t *upload, cons
     return request;
 }
 
-static status_t put_blob(azure_t *self, const upload_t *upload, arena_t *arena, failure_t *err) {
-    http_body_t body = {.fd = upload->fd, .size = upload->size};
+static status_t put_blob(azure_t *self, const object_upload_t *upload, arena_t *arena,
+                         failure_t *err) {
+    http_payload_t body = {.fd = upload->fd, .size = upload->size};
     http_request_t request = creation(self, upload, "", body, arena);
     http_add_header(&request.headers, "x-ms-blob-type", "BlockBlob", arena);
     http_response_t response;
@@ -85,8 +86,8 @@ static status_t put_blob(azure_t *self, const upload_t *upload, arena_t *arena, 
 
 /* All writers of a name stage their blocks in one place. So ids are random, lest the blocks of two
  * be mixed, and of one length, as the service demands. */
-static status_t stage_blocks(azure_t *self, const upload_t *upload, buffer_t *list, arena_t *arena,
-                             failure_t *err) {
+static status_t stage_blocks(azure_t *self, const object_upload_t *upload, buffer_t *list,
+                             arena_t *arena, failure_t *err) {
     uint64_t block_bytes = MAXIMUM(upload->part_bytes, divide_up(upload->size, BLOCKS_MOST));
     uint64_t writer = entropy_u64();
     buffer_printf(list, "<?xml version=\"1.0\" encoding=\"utf-8\"?><BlockList>");
@@ -95,7 +96,7 @@ static status_t stage_blocks(azure_t *self, const upload_t *upload, buffer_t *li
             base64_encode(arena_printf(arena, "%016" PRIx64 "%016" PRIx64, writer, offset), arena);
         slice_t query = arena_printf(arena, "?comp=block&blockid=%s", http_escape(id, "", arena));
         http_request_t request = blob_request(&self->bucket, "PUT", upload->key, query.data, arena);
-        request.body = (http_body_t){
+        request.body = (http_payload_t){
             .fd = upload->fd,
             .offset = offset,
             .size = MINIMUM(block_bytes, upload->size - offset),
@@ -108,8 +109,8 @@ static status_t stage_blocks(azure_t *self, const upload_t *upload, buffer_t *li
     return STATUS_OK;
 }
 
-static status_t commit_blocks(azure_t *self, const upload_t *upload, slice_t list, arena_t *arena,
-                              failure_t *err) {
+static status_t commit_blocks(azure_t *self, const object_upload_t *upload, slice_t list,
+                              arena_t *arena, failure_t *err) {
     http_request_t request = creation(self, upload, "?comp=blocklist", http_bytes(list), arena);
     http_response_t response = {0};
     status_t status = call(self, request, &response, arena, err);
@@ -124,7 +125,7 @@ static status_t commit_blocks(azure_t *self, const upload_t *upload, slice_t lis
     return status;
 }
 
-static status_t azure_create(bucket_t *bucket, const upload_t *upload, arena_t *arena,
+static status_t azure_create(bucket_t *bucket, const object_upload_t *upload, arena_t *arena,
                              failure_t *err) {
     azure_t *self = (azure_t *)bucket;
     if (upload->size <= upload->part_bytes) {

@@ -39,7 +39,7 @@ static const char *connection_field(const char *connection, const char *name, ar
 }
 
 static settings_t read_settings(arena_t *arena) {
-    const char *connection = setting_text("AZURE_STORAGE_CONNECTION_STRING");
+    const char *connection = environment_text("AZURE_STORAGE_CONNECTION_STRING");
     if (connection) {
         return (settings_t){
             .name = connection_field(connection, "AccountName", arena),
@@ -51,10 +51,10 @@ static settings_t read_settings(arena_t *arena) {
         };
     }
     return (settings_t){
-        .name = setting_text("AZURE_STORAGE_ACCOUNT"),
-        .key = setting_text("AZURE_STORAGE_KEY"),
-        .signature = setting_text("AZURE_STORAGE_SAS_TOKEN"),
-        .endpoint = setting_text("AZURE_STORAGE_SERVICE_ENDPOINT"),
+        .name = environment_text("AZURE_STORAGE_ACCOUNT"),
+        .key = environment_text("AZURE_STORAGE_KEY"),
+        .signature = environment_text("AZURE_STORAGE_SAS_TOKEN"),
+        .endpoint = environment_text("AZURE_STORAGE_SERVICE_ENDPOINT"),
     };
 }
 

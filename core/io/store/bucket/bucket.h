@@ -17,7 +17,7 @@ typedef struct {
     uint64_t size;
     const char *stamp;   /* hex digits, by which a writer whose reply was lost knows its object */
     uint64_t part_bytes; /* a larger object goes in parts of this size, or more if it must */
-} upload_t;
+} object_upload_t;
 
 typedef struct {
     const char *prefix;
@@ -33,7 +33,8 @@ typedef struct {
 
 typedef struct {
     /* Whole or not at all. A key that is taken is `conflict`, whoever took it. */
-    status_t (*create)(bucket_t *bucket, const upload_t *upload, arena_t *arena, failure_t *err);
+    status_t (*create)(bucket_t *bucket, const object_upload_t *upload, arena_t *arena,
+                       failure_t *err);
     /* Into the empty file `fd`. For this and `head`, a missing object is `not_found`. */
     status_t (*get)(bucket_t *bucket, const char *key, int fd, arena_t *arena, failure_t *err);
     /* The stamp is "" if the object has none. */

@@ -76,7 +76,8 @@ static status_t insert(memory_t *self, object_t object, failure_t *err) {
     return STATUS_OK;
 }
 
-static status_t create(bucket_t *bucket, const upload_t *upload, arena_t *arena, failure_t *err) {
+static status_t create(bucket_t *bucket, const object_upload_t *upload, arena_t *arena,
+                       failure_t *err) {
     (void)arena;
     size_t key_size = strlen(upload->key);
     size_t stamp_size = strlen(upload->stamp);

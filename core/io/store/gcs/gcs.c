@@ -62,7 +62,7 @@ static const char *object_url(const bucket_t *bucket, const char *key, const cha
     return arena_printf(arena, "%s/o/%s%s", bucket->address, name, query).data;
 }
 
-static void append_metadata(buffer_t *out, const upload_t *upload, arena_t *arena) {
+static void append_metadata(buffer_t *out, const object_upload_t *upload, arena_t *arena) {
     value_t custom = value_object();
     value_add(&custom, BUCKET_STAMP, value_text(slice_of(upload->stamp)), arena);
     value_t metadata = value_object();
@@ -79,7 +79,7 @@ static status_t post_upload(gcs_t *self, const char *kind, const char *content_t
     return call(self, request, response, arena, err);
 }
 
-static status_t upload_at_once(gcs_t *self, const upload_t *upload, arena_t *arena,
+static status_t upload_at_once(gcs_t *self, const object_upload_t *upload, arena_t *arena,
                                failure_t *err) {
     /* Random, so that no file can hold it. */
     const char *boundary =
@@ -101,7 +101,7 @@ static status_t upload_at_once(gcs_t *self, const upload_t *upload, arena_t *are
     return status;
 }
 
-static status_t start_session(gcs_t *self, const upload_t *upload, const char **session,
+static status_t start_session(gcs_t *self, const object_upload_t *upload, const char **session,
                               arena_t *arena, failure_t *err) {
     buffer_t body = {0};
     append_metadata(&body, upload, arena);
@@ -116,7 +116,7 @@ static status_t start_session(gcs_t *self, const upload_t *upload, const char **
 
 /* The session's URL is its own credential. A chunk may safely be sent twice, since the service
  * ignores bytes that it already has. */
-static status_t send_chunk(gcs_t *self, const upload_t *upload, const char *session,
+static status_t send_chunk(gcs_t *self, const object_upload_t *upload, const char *session,
                            uint64_t offset, http_response_t *response, arena_t *arena,
                            failure_t *err) {
     uint64_t chunk_bytes = divide_up(upload->part_bytes, CHUNK_UNIT_BYTES) * CHUNK_UNIT_BYTES;
@@ -140,7 +140,7 @@ static uint64_t bytes_kept(const http_response_t *response) {
     return dash && number_parse_int(slice_of(dash + 1), &last) ? (uint64_t)last + 1 : 0;
 }
 
-static status_t upload_in_chunks(gcs_t *self, const upload_t *upload, arena_t *arena,
+static status_t upload_in_chunks(gcs_t *self, const object_upload_t *upload, arena_t *arena,
                                  failure_t *err) {
     const char *session;
     TRY(start_session(self, upload, &session, arena, err));
@@ -162,7 +162,7 @@ static status_t upload_in_chunks(gcs_t *self, const upload_t *upload, arena_t *a
     return failure_set(err, STATUS_UNAVAILABLE, "the upload is stuck at byte %" PRIu64, offset);
 }
 
-static status_t gcs_create(bucket_t *bucket, const upload_t *upload, arena_t *arena,
+static status_t gcs_create(bucket_t *bucket, const object_upload_t *upload, arena_t *arena,
                            failure_t *err) {
     gcs_t *self = (gcs_t *)bucket;
     return upload->size <= MINIMUM(upload->part_bytes, SINGLE_REQUEST_BYTES)
@@ -255,7 +255,7 @@ static const bucket_methods_t gcs_methods = {
 
 /* An emulator is often named by its host and port alone. */
 static const char *endpoint_url(const char *emulator, arena_t *arena) {
-    const char *named = emulator ? emulator : setting_text("TUTTI_GCS_ENDPOINT");
+    const char *named = emulator ? emulator : environment_text("TUTTI_GCS_ENDPOINT");
     if (!named) {
         return "https://storage.googleapis.com";
     }
@@ -266,7 +266,7 @@ static const char *endpoint_url(const char *emulator, arena_t *arena) {
 
 status_t gcs_open(bucket_t **out, const char *name, failure_t *err) {
     gcs_t *self = zalloc(sizeof *self);
-    const char *emulator = setting_text("STORAGE_EMULATOR_HOST");
+    const char *emulator = environment_text("STORAGE_EMULATOR_HOST");
     const char *endpoint = endpoint_url(emulator, &self->arena);
     self->bucket.methods = &gcs_methods;
     self->bucket.address = arena_printf(&self->arena, "%s/storage/v1/b/%s", endpoint, name).data;

@@ -105,12 +105,12 @@ static status_t read_credentials(google_credentials_t *self, const char *path, f
 }
 
 static const char *credentials_path(arena_t *arena) {
-    const char *named = setting_text("GOOGLE_APPLICATION_CREDENTIALS");
+    const char *named = environment_text("GOOGLE_APPLICATION_CREDENTIALS");
     if (named) {
         return named;
     }
-    const char *folder = setting_text("CLOUDSDK_CONFIG");
-    const char *home = setting_text("HOME");
+    const char *folder = environment_text("CLOUDSDK_CONFIG");
+    const char *home = environment_text("HOME");
     if (!folder && !home) {
         return NULL;
     }
@@ -122,8 +122,8 @@ static const char *credentials_path(arena_t *arena) {
 
 /* Anywhere but on Google's own machines, a stranger could answer to the server's name. */
 static const char *metadata_host(arena_t *arena) {
-    const char *named = setting_text("GCE_METADATA_HOST");
-    const char *no_check = setting_text("NO_GCE_CHECK");
+    const char *named = environment_text("GCE_METADATA_HOST");
+    const char *no_check = environment_text("NO_GCE_CHECK");
     if (named || (no_check && slice_is_any_case(slice_of(no_check), "true"))) {
         return named;
     }

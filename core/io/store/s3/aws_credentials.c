@@ -93,10 +93,10 @@ static status_t read_trimmed(const char *path, slice_t *text, arena_t *arena, fa
 }
 
 static status_t from_environment(search_t *search, failure_t *err) {
-    const char *id = setting_text("AWS_ACCESS_KEY_ID");
-    const char *secret = setting_text("AWS_SECRET_ACCESS_KEY");
-    const char *token = setting_text("AWS_SECURITY_TOKEN");
-    token = token ? token : setting_text("AWS_SESSION_TOKEN");
+    const char *id = environment_text("AWS_ACCESS_KEY_ID");
+    const char *secret = environment_text("AWS_SECRET_ACCESS_KEY");
+    const char *token = environment_text("AWS_SECURITY_TOKEN");
+    token = token ? token : environment_text("AWS_SESSION_TOKEN");
     return id || secret ? accept_key(search, id, secret, token, NULL, err) : STATUS_OK;
 }
 
@@ -214,7 +214,7 @@ static bool has_boto_key(const char *path, arena_t *arena) {
 static status_t refuse_old_files(search_t *search, failure_t *err) {
     const char *named = getenv("BOTO_CONFIG");
     const char *paths[] = {named ? named : "/etc/boto.cfg", named ? named : "~/.boto"};
-    const char *found = setting_text("AWS_CREDENTIAL_FILE") ? "AWS_CREDENTIAL_FILE" : NULL;
+    const char *found = environment_text("AWS_CREDENTIAL_FILE") ? "AWS_CREDENTIAL_FILE" : NULL;
     for (size_t i = 0; !found && i < COUNT_OF(paths); i++) {
         found = has_boto_key(paths[i], search->arena) ? paths[i] : NULL;
     }
@@ -303,9 +303,9 @@ bool aws_trusts_container_url(const char *url) {
 
 static status_t from_container(search_t *search, failure_t *err) {
     arena_t *arena = search->arena;
-    const char *relative = setting_text("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
+    const char *relative = environment_text("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
     const char *url = relative ? arena_printf(arena, CONTAINER_AGENT "%s", relative).data
-                               : setting_text("AWS_CONTAINER_CREDENTIALS_FULL_URI");
+                               : environment_text("AWS_CONTAINER_CREDENTIALS_FULL_URI");
     if (!url) {
         return STATUS_OK;
     }
@@ -313,8 +313,8 @@ static status_t from_container(search_t *search, failure_t *err) {
         return failure_set(err, STATUS_INVALID,
                            "its URL must be https://, or name loopback or the agent of ECS or EKS");
     }
-    const char *token = setting_text("AWS_CONTAINER_AUTHORIZATION_TOKEN");
-    const char *path = setting_text("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
+    const char *token = environment_text("AWS_CONTAINER_AUTHORIZATION_TOKEN");
+    const char *path = environment_text("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
     if (path) {
         slice_t text;
         TRY(read_trimmed(path, &text, arena, err));
@@ -338,7 +338,7 @@ static bool runs_on_ec2(arena_t *arena) {
 /* NULL unless there is reason to ask: anywhere else, that address may belong to anything. */
 static status_t find_metadata_service(const search_t *search, const char **url, failure_t *err) {
     *url = NULL;
-    const char *disabled = setting_text("AWS_EC2_METADATA_DISABLED");
+    const char *disabled = environment_text("AWS_EC2_METADATA_DISABLED");
     if (disabled && !slice_is_any_case(slice_of(disabled), "false")) {
         return STATUS_OK;
     }

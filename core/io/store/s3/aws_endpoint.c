@@ -47,7 +47,7 @@ const char *aws_domain(const char *region) {
 /* fips-us-east-1 and us-east-1-fips are old ways to ask for FIPS. */
 static status_t read_region(aws_endpoint_t *out, const aws_profile_t *profile, arena_t *arena,
                             failure_t *err) {
-    const char *given = setting_text("AWS_REGION");
+    const char *given = environment_text("AWS_REGION");
     given = given ? given : aws_setting(profile, "AWS_DEFAULT_REGION", "region");
     given = given && strcmp(given, "aws-global") != 0 ? given : "us-east-1";
     slice_t region = slice_of(given);
@@ -65,8 +65,8 @@ static status_t read_region(aws_endpoint_t *out, const aws_profile_t *profile, a
 
 static status_t read_url(aws_endpoint_t *out, const aws_profile_t *profile, const char *service,
                          const char *variable, arena_t *arena, failure_t *err) {
-    const char *url = setting_text(variable);
-    url = url ? url : setting_text("AWS_ENDPOINT_URL");
+    const char *url = environment_text(variable);
+    url = url ? url : environment_text("AWS_ENDPOINT_URL");
     const char *services = aws_setting(profile, NULL, "services");
     if (!url && services && profile->services.count == 0) {
         return failure_set(err, STATUS_INVALID,

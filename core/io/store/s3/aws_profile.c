@@ -32,8 +32,8 @@ static const char *expand_variables(const char *path, arena_t *arena) {
 
 /* Of this process's user, if `user` is empty. NULL if there is none. */
 static const char *home_of(const char *user, arena_t *arena) {
-    if (!*user && setting_text("HOME")) {
-        return setting_text("HOME");
+    if (!*user && environment_text("HOME")) {
+        return environment_text("HOME");
     }
     struct passwd entry;
     struct passwd *found = NULL;
@@ -73,8 +73,8 @@ static status_t read_section(value_t *out, const char *kind, const char *name, a
 
 status_t aws_profile_load(aws_profile_t *out, arena_t *arena, failure_t *err) {
     const char *variable =
-        setting_text("AWS_DEFAULT_PROFILE") ? "AWS_DEFAULT_PROFILE" : "AWS_PROFILE";
-    const char *name = setting_text(variable) ? setting_text(variable) : "default";
+        environment_text("AWS_DEFAULT_PROFILE") ? "AWS_DEFAULT_PROFILE" : "AWS_PROFILE";
+    const char *name = environment_text(variable) ? environment_text(variable) : "default";
     *out = (aws_profile_t){.name = arena_copy(arena, slice_of(name)).data, .variable = variable};
     TRY(read_section(&out->credentials, NULL, name, arena, err));
     TRY(read_section(&out->config, "profile", name, arena, err));
@@ -94,8 +94,8 @@ const char *aws_section_text(const value_t *section, const char *key) {
 }
 
 const char *aws_setting(const aws_profile_t *profile, const char *variable, const char *key) {
-    if (variable && setting_text(variable)) {
-        return setting_text(variable);
+    if (variable && environment_text(variable)) {
+        return environment_text(variable);
     }
     slice_t outer = {key, strcspn(key, ".")};
     const value_t *section =
@@ -114,5 +114,5 @@ status_t aws_flag(const aws_profile_t *profile, const char *variable, const char
     return *flag || slice_is_any_case(slice_of(text), "false")
                ? STATUS_OK
                : failure_set(err, STATUS_INVALID, "%s must be true or false",
-                             variable && setting_text(variable) ? variable : key);
+                             variable && environment_text(variable) ? variable : key);
 }

@@ -39,7 +39,7 @@ static digest_t keyed_hash(const void *key, size_t key_size, const char *text) {
     return digest;
 }
 
-status_t aws_hash_body(const http_body_t *body, aws_digests_t *out, arena_t *arena,
+status_t aws_hash_body(const http_payload_t *body, aws_digests_t *out, arena_t *arena,
                        failure_t *err) {
     EVP_MD_CTX *sha256 = EVP_MD_CTX_new();
     EVP_MD_CTX *md5 = EVP_MD_CTX_new();

@@ -8,7 +8,7 @@ typedef struct {
     const char *md5;    /* in base64; NULL where OpenSSL is set up without MD5 */
 } aws_digests_t;
 
-MUST_CHECK status_t aws_hash_body(const http_body_t *body, aws_digests_t *out, arena_t *arena,
+MUST_CHECK status_t aws_hash_body(const http_payload_t *body, aws_digests_t *out, arena_t *arena,
                                   failure_t *err);
 
 /* Adds the headers that sign the request, and all of its headers. Its URL must be canonical: with a

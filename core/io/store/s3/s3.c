@@ -41,7 +41,7 @@ static void append_escaped(buffer_t *xml, const char *text) {
 }
 
 /* `session` is the query that names the upload. */
-static status_t send_parts(bucket_t *bucket, const upload_t *upload, const char *session,
+static status_t send_parts(bucket_t *bucket, const object_upload_t *upload, const char *session,
                            buffer_t *receipts, arena_t *arena, failure_t *err) {
     uint64_t part_bytes = MAXIMUM(upload->part_bytes, upload->size / MOST_PARTS + 1);
     buffer_printf(receipts, "<CompleteMultipartUpload>");
@@ -68,8 +68,8 @@ static status_t send_parts(bucket_t *bucket, const upload_t *upload, const char 
 }
 
 /* `response` is left with the answer to the completion, if it came to that. */
-static status_t upload_in_parts(bucket_t *bucket, const upload_t *upload, http_response_t *response,
-                                arena_t *arena, failure_t *err) {
+static status_t upload_in_parts(bucket_t *bucket, const object_upload_t *upload,
+                                http_response_t *response, arena_t *arena, failure_t *err) {
     const xml_t *root;
     s3_call_t start = {
         .method = "POST", .key = upload->key, .query = "uploads=", .stamp = upload->stamp};
@@ -99,7 +99,8 @@ static status_t upload_in_parts(bucket_t *bucket, const upload_t *upload, http_r
     return status;
 }
 
-static status_t create(bucket_t *bucket, const upload_t *upload, arena_t *arena, failure_t *err) {
+static status_t create(bucket_t *bucket, const object_upload_t *upload, arena_t *arena,
+                       failure_t *err) {
     if (upload->size <= upload->part_bytes) {
         s3_call_t call = {.method = "PUT",
                           .key = upload->key,

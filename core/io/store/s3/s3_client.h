@@ -11,7 +11,7 @@ typedef struct {
     const char *query; /* NULL, or canonical as aws_sign needs it */
     const char *stamp; /* NULL, or that of the object being made */
     bool create_only;
-    http_body_t body;
+    http_payload_t body;
     const int *download;
 } s3_call_t;
 

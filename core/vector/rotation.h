@@ -3,11 +3,11 @@
 
 #include <stddef.h>
 
-typedef struct mixer mixer_t;
+typedef struct rotation rotation_t;
 
 /* `width` is a multiple of UNIT_COORDINATES, and decides the rotation: it is part of the format. */
-mixer_t *mixer_new(size_t width);
-void mixer_destroy(mixer_t **mixer);
+rotation_t *rotation_new(size_t width);
+void rotation_destroy(rotation_t **rotation);
 
 /* The rotation is exactly orthogonal, and each number is rounded 18 times on its way through. */
-void mixer_apply(const mixer_t *mixer, float *vector);
+void rotation_apply(const rotation_t *rotation, float *vector);

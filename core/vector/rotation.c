@@ -1,6 +1,6 @@
 /* Three rounds of: shuffle, flip signs, and take the Hadamard transform of each 64 coordinates.
  * Two rounds can spread one coordinate over 4,096; the third evens out what they missed. */
-#include "core/vector/mixer.h"
+#include "core/vector/rotation.h"
 
 #include <assert.h>
 #include <string.h>
@@ -14,7 +14,7 @@ enum { ROUNDS = 3, BLOCK = 64 };
 /* One over the root of BLOCK, which is exact. */
 static const float NORMALISER = 0.125F;
 
-struct mixer {
+struct rotation {
     size_t width;
     struct pick {
         uint32_t source;
@@ -22,25 +22,25 @@ struct mixer {
     } picks[]; /* ROUNDS x width */
 };
 
-mixer_t *mixer_new(size_t width) {
+rotation_t *rotation_new(size_t width) {
     assert(width % BLOCK == 0 && width <= LIMIT_DIMENSIONS);
-    mixer_t *mixer = zalloc(sizeof *mixer + ROUNDS * width * sizeof(struct pick));
-    mixer->width = width;
+    rotation_t *rotation = zalloc(sizeof *rotation + ROUNDS * width * sizeof(struct pick));
+    rotation->width = width;
     random_t random = {width};
     for (size_t round = 0; round < ROUNDS; round++) {
-        struct pick *picks = mixer->picks + round * width;
+        struct pick *picks = rotation->picks + round * width;
         for (uint32_t i = 0; i < width; i++) {
             uint32_t other = random_below(&random, i + 1);
             picks[i] = picks[other];
             picks[other] = (struct pick){i, random_below(&random, 2) ? NORMALISER : -NORMALISER};
         }
     }
-    return mixer;
+    return rotation;
 }
 
-void mixer_destroy(mixer_t **mixer) {
-    free(*mixer);
-    *mixer = NULL;
+void rotation_destroy(rotation_t **rotation) {
+    free(*rotation);
+    *rotation = NULL;
 }
 
 /* One of the transform's six stages. All have this same form, which compilers vectorise. */
@@ -51,12 +51,12 @@ static void butterflies(const float *restrict in, float *restrict out) {
     }
 }
 
-void mixer_apply(const mixer_t *mixer, float *vector) {
+void rotation_apply(const rotation_t *rotation, float *vector) {
     float before[LIMIT_DIMENSIONS];
-    const struct pick *pick = mixer->picks;
+    const struct pick *pick = rotation->picks;
     for (size_t round = 0; round < ROUNDS; round++) {
-        memcpy(before, vector, mixer->width * sizeof *vector);
-        for (float *block = vector; block < vector + mixer->width; block += BLOCK) {
+        memcpy(before, vector, rotation->width * sizeof *vector);
+        for (float *block = vector; block < vector + rotation->width; block += BLOCK) {
             for (size_t i = 0; i < BLOCK; i++, pick++) {
                 block[i] = before[pick->source] * pick->factor;
             }
