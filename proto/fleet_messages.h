@@ -80,12 +80,12 @@ RECORD(heartbeat);
     ONE(failure, failure)
 RECORD(link_failure);
 
-/* A member as one replica sees it. `trouble` is why it cannot be used now, and since when. `epoch`
- * rises whenever work that was sent to it may have been lost. */
+/* A member as one replica sees it. `down_cause` is why it cannot be used now, and since when.
+ * `epoch` rises whenever work that was sent to it may have been lost. */
 #define FIELDS_peer_status(ONE, MANY) \
     ONE(node_state, state)            \
-    ONE(failure, trouble)             \
-    ONE(int64, trouble_ns)            \
+    ONE(failure, down_cause)          \
+    ONE(int64, down_since_ns)         \
     ONE(uint64, epoch)
 RECORD(peer_status);
 

@@ -11,14 +11,14 @@ RECORD_DEFINE(fleet_member)
 RECORD_DEFINE(membership)
 RECORD_DEFINE(holding)
 
-const membership_t *membership_alone(void) {
+const membership_t *membership_standalone(void) {
     static fleet_member_t member = {
         .name = {"local", 5}, .weight = 1, .has_store = true, .ingests = true};
     static const membership_t membership = {.members = &member, .members_count = 1, .copies = 1};
     return &membership;
 }
 
-uint32_t membership_usual_shards(const membership_t *membership) {
+uint32_t membership_default_shards(const membership_t *membership) {
     enum { SHARDS_PER_MEMBER = 4 };
     uint32_t shards = 0;
     for (size_t i = 0; i < membership->members_count; i++) {

@@ -21,14 +21,14 @@ RECORD(fleet_member);
 RECORD(membership);
 
 /* The fleet in one process: the member 0, "local". */
-const membership_t *membership_alone(void);
+const membership_t *membership_standalone(void);
 
 /* NULL if there is none. */
 const fleet_member_t *membership_find(const membership_t *membership, uint32_t id);
 
 /* How many shards a new collection gets unless it asks: one alone, and in a fleet four for each
  * member that serves. */
-uint32_t membership_usual_shards(const membership_t *membership);
+uint32_t membership_default_shards(const membership_t *membership);
 
 /* Which members should hold each shard of a collection. */
 typedef struct {

@@ -75,7 +75,7 @@ static EVP_PKEY *parse_public_key(const char *hex) {
     return key;
 }
 
-bool tls_key_is_sound(const char *key) {
+bool tls_key_is_valid(const char *key) {
     EVP_PKEY *parsed = parse_public_key(key);
     bool is_sound = parsed != NULL;
     EVP_PKEY_free(parsed);
@@ -90,7 +90,7 @@ status_t tls_key_public(const char *path, const char **key, arena_t *arena, fail
     char *hex = arena_array(arena, char, 2 * sizeof point + 1);
     bool fits = EVP_PKEY_get_octet_string_param(secret, "pub", point, sizeof point, &size) &&
                 OPENSSL_buf2hexstr_ex(hex, 2 * sizeof point + 1, NULL, point, size, '\0') &&
-                tls_key_is_sound(hex);
+                tls_key_is_valid(hex);
     EVP_PKEY_free(secret);
     *key = hex;
     return fits ? STATUS_OK : failure_set(err, STATUS_INVALID, "%s is no key on " CURVE, path);

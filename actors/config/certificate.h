@@ -10,7 +10,7 @@ MUST_CHECK status_t tls_key_make(const char *path, arena_t *arena, failure_t *er
 /* The public key of a secret one. */
 MUST_CHECK status_t tls_key_public(const char *path, const char **key, arena_t *arena,
                                    failure_t *err);
-bool tls_key_is_sound(const char *key);
+bool tls_key_is_valid(const char *key);
 
 typedef struct authority authority_t;
 

@@ -129,7 +129,7 @@ static status_t check_own(const config_t *config, config_place_t *place, failure
                : STATUS_OK;
 }
 
-status_t config_settle(config_t *config, config_place_t *place, failure_t *err) {
+status_t config_finalize(config_t *config, config_place_t *place, failure_t *err) {
     *place = (config_place_t){0};
     TRY(check_store(config, place, err));
     for (size_t i = 0; i < config->member_count; i++) {

@@ -62,7 +62,7 @@ typedef struct {
 } config_place_t;
 
 /* Fills in the default weights and copies, and looks for contradictions. */
-MUST_CHECK status_t config_settle(config_t *config, config_place_t *place, failure_t *err);
+MUST_CHECK status_t config_finalize(config_t *config, config_place_t *place, failure_t *err);
 
 /* NULL if there is none. */
 const config_member_t *config_member(const config_t *config, const char *name);

@@ -115,7 +115,8 @@ status_t folder_read(node_plan_t *out, const char *folder, arena_t *arena, failu
     return STATUS_OK;
 }
 
-status_t node_plan_allows(const node_plan_t *before, const node_plan_t *after, failure_t *err) {
+status_t node_plan_check_reload(const node_plan_t *before, const node_plan_t *after,
+                                failure_t *err) {
     const config_t *was = &before->config;
     const config_t *is = &after->config;
     const struct {

@@ -35,5 +35,5 @@ MUST_CHECK status_t folder_read(node_plan_t *out, const char *folder, arena_t *a
                                 failure_t *err);
 
 /* `invalid`, naming the key, if a node that runs by `before` must restart to run by `after`. */
-MUST_CHECK status_t node_plan_allows(const node_plan_t *before, const node_plan_t *after,
-                                     failure_t *err);
+MUST_CHECK status_t node_plan_check_reload(const node_plan_t *before, const node_plan_t *after,
+                                           failure_t *err);

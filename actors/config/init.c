@@ -195,7 +195,7 @@ status_t fleet_init(const char *folder, config_t *config, config_t *before, aren
         }
     }
     config_place_t place;
-    TRY(config_settle(config, &place, err));
+    TRY(config_finalize(config, &place, err));
     TRY(write_config(config, NULL, arena, err));
 
     authority_t *authority;

@@ -131,7 +131,7 @@ static status_t read_document(reader_t *reader, setting_scope_t scope, failure_t
 
 static status_t settle(reader_t *reader, failure_t *err) {
     config_place_t place;
-    if (!config_settle(reader->config, &place, err)) {
+    if (!config_finalize(reader->config, &place, err)) {
         return STATUS_OK;
     }
     for (const setting_t *setting = SETTINGS; setting->key; setting++) {

@@ -107,7 +107,7 @@ static const char *fault_of(setting_kind_t kind, slice_t text, arena_t *arena) {
     case SETTING_CURVE_KEY:
         return curve_key_parse(&key, text, &unsound) ? "a key from `tutti fleet keys`" : NULL;
     case SETTING_TLS_KEY:
-        return tls_key_is_sound(text.data) ? NULL : "a key from `tutti fleet keys`";
+        return tls_key_is_valid(text.data) ? NULL : "a key from `tutti fleet keys`";
     case SETTING_TOKEN_HASH:
         return text.size == TOKEN_HASH_DIGITS && strspn(text.data, DIGITS "abcdef") == text.size
                    ? NULL

@@ -55,8 +55,8 @@ static status_t measure(uint32_t threads, double *weight, failure_t *err) {
     return started == threads ? STATUS_OK : failure_code(err);
 }
 
-status_t folder_weigh(const char *folder, uint32_t threads, slice_t *weight, arena_t *arena,
-                      failure_t *err) {
+status_t folder_measure_weight(const char *folder, uint32_t threads, slice_t *weight,
+                               arena_t *arena, failure_t *err) {
     const char *path = path_join(folder, "weight", arena);
     if (!path_exists(path)) {
         double measured;

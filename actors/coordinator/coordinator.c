@@ -73,7 +73,7 @@ static status_t check_room(const coordinator_t *coordinator, const message_t *re
     for (size_t i = 0; i < coordinator->jobs.count; i++) {
         const job_t *job = coordinator->jobs.items[i];
         if (job->pipeline != &relay_pipeline) {
-            bytes += job->lasting.used_bytes;
+            bytes += job->request_arena.used_bytes;
             is_first &= job->claim.owner != request->question.owner;
         }
     }
@@ -119,7 +119,7 @@ static void take_request(coordinator_t *coordinator, const pipeline_t *pipeline,
         return;
     }
     const job_t *job = admit(coordinator, pipeline, request, SIZE_SMALL, outbox->now_ns, outbox);
-    if (job && is_read && job->lasting.used_bytes > SMALL_TREE_BYTES) {
+    if (job && is_read && job->request_arena.used_bytes > SMALL_TREE_BYTES) {
         handover_send(context, request, SIZE_MEDIUM, outbox->now_ns, outbox);
         remove_job(coordinator, coordinator->jobs.count - 1);
     }

@@ -119,7 +119,7 @@ static bool has_timed_out(const connection_t *connection, int64_t now_ns) {
 
 static bool holds_wanted_room(const exchange_t *exchange) {
     for (size_t i = 0; i < POOLS; i++) {
-        if (exchange->claims[i].granted && pool_claim_is_in_the_way(&exchange->claims[i])) {
+        if (exchange->claims[i].granted && pool_claim_blocks_others(&exchange->claims[i])) {
             return true;
         }
     }

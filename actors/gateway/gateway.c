@@ -36,7 +36,7 @@ static void on_answers(evutil_socket_t fd, short what, void *context) {
     server_t *server = context;
     zmq_msg_t frame;
     zmq_msg_init(&frame);
-    for (uint64_t id; client_take(server->client, &frame, &id);) {
+    for (uint64_t id; client_poll_encoded(server->client, &frame, &id);) {
         if (!revocation_take_answer(server, &frame, id)) {
             exchanges_resume(server, &frame, id);
         }

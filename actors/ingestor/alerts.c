@@ -6,15 +6,15 @@
 #define LONGEST_PAUSE_FOR_ROOM_NS (4 * SECOND_NS)
 
 void alerts_free(alerts_t *alerts) {
-    for (size_t i = 0; i < alerts->standing.count; i++) {
-        arena_free(&alerts->standing.items[i].arena);
+    for (size_t i = 0; i < alerts->active.count; i++) {
+        arena_free(&alerts->active.items[i].arena);
     }
-    free(alerts->standing.items);
+    free(alerts->active.items);
 }
 
-const standing_alert_t *alerts_find(const alerts_t *alerts, const char *task, slice_t collection) {
-    for (size_t i = 0; i < alerts->standing.count; i++) {
-        const standing_alert_t *alert = &alerts->standing.items[i];
+const active_alert_t *alerts_find(const alerts_t *alerts, const char *task, slice_t collection) {
+    for (size_t i = 0; i < alerts->active.count; i++) {
+        const active_alert_t *alert = &alerts->active.items[i];
         if (strcmp(alert->task, task) == 0 && slice_equal(alert->collection, collection)) {
             return alert;
         }
@@ -22,7 +22,7 @@ const standing_alert_t *alerts_find(const alerts_t *alerts, const char *task, sl
     return NULL;
 }
 
-static void send_alert(const alerts_t *alerts, const standing_alert_t *alert, outbox_t *outbox) {
+static void send_alert(const alerts_t *alerts, const active_alert_t *alert, outbox_t *outbox) {
     outbox_send(outbox, MESSAGE(alert, alerts->replica, 0, .task = slice_of(alert->task),
                                 .collection = alert->collection, .failure = alert->failure));
 }
@@ -31,10 +31,10 @@ static void send_alert(const alerts_t *alerts, const standing_alert_t *alert, ou
  * all the same, since a replica with too many alerts drops those. */
 void alerts_raise(alerts_t *alerts, const char *task, slice_t collection, const failure_t *failure,
                   outbox_t *outbox) {
-    standing_alert_t *alert = (standing_alert_t *)alerts_find(alerts, task, collection);
+    active_alert_t *alert = (active_alert_t *)alerts_find(alerts, task, collection);
     if (!alert) {
-        list_push(&alerts->standing, (standing_alert_t){.task = task});
-        alert = &alerts->standing.items[alerts->standing.count - 1];
+        list_push(&alerts->active, (active_alert_t){.task = task});
+        alert = &alerts->active.items[alerts->active.count - 1];
         alert->collection = arena_copy(&alert->arena, collection);
     }
     bool lacks_room = failure_is_disk_full(failure);
@@ -49,20 +49,20 @@ void alerts_raise(alerts_t *alerts, const char *task, slice_t collection, const 
     }
 }
 
-void alerts_withdraw(alerts_t *alerts, const char *task, slice_t collection, outbox_t *outbox) {
-    standing_alert_t *alert = (standing_alert_t *)alerts_find(alerts, task, collection);
+void alerts_clear(alerts_t *alerts, const char *task, slice_t collection, outbox_t *outbox) {
+    active_alert_t *alert = (active_alert_t *)alerts_find(alerts, task, collection);
     if (alert) {
         alert->failure = (failure_t){0};
         send_alert(alerts, alert, outbox);
         arena_free(&alert->arena);
-        *alert = alerts->standing.items[--alerts->standing.count];
+        *alert = alerts->active.items[--alerts->active.count];
     }
 }
 
 int64_t alerts_next_retry_ns(const alerts_t *alerts) {
     int64_t retry_ns = NEVER_NS;
-    for (size_t i = 0; i < alerts->standing.count; i++) {
-        retry_ns = MINIMUM(retry_ns, alerts->standing.items[i].retry_ns);
+    for (size_t i = 0; i < alerts->active.count; i++) {
+        retry_ns = MINIMUM(retry_ns, alerts->active.items[i].retry_ns);
     }
     return retry_ns;
 }

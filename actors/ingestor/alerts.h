@@ -15,23 +15,23 @@ typedef struct {
     int64_t pause_ns;
     int64_t retry_ns;
     arena_t arena;
-} standing_alert_t;
+} active_alert_t;
 
 /* Make one with the replica's address, and zeros. */
 typedef struct {
     address_t replica;
-    LIST(standing_alert_t) standing;
+    LIST(active_alert_t) active;
 } alerts_t;
 
 void alerts_free(alerts_t *alerts);
 
 /* NULL if the task has not failed. `collection` may be empty. */
-const standing_alert_t *alerts_find(const alerts_t *alerts, const char *task, slice_t collection);
+const active_alert_t *alerts_find(const alerts_t *alerts, const char *task, slice_t collection);
 /* Each failure in a row doubles the pause before the next try. */
 void alerts_raise(alerts_t *alerts, const char *task, slice_t collection, const failure_t *failure,
                   outbox_t *outbox);
 /* Does nothing if there is no such alert. */
-void alerts_withdraw(alerts_t *alerts, const char *task, slice_t collection, outbox_t *outbox);
+void alerts_clear(alerts_t *alerts, const char *task, slice_t collection, outbox_t *outbox);
 
 /* The earliest time at which a task is to be tried again, or NEVER_NS. */
 int64_t alerts_next_retry_ns(const alerts_t *alerts);

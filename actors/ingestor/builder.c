@@ -83,7 +83,7 @@ static status_t build(const builder_t *builder, const build_t *order, built_t *b
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     builder_t *builder = (builder_t *)role;
     if (message->type == MESSAGE_set_membership) {
-        builder->usual_shards = membership_usual_shards(&message->set_membership);
+        builder->usual_shards = membership_default_shards(&message->set_membership);
     }
     if (message->type != MESSAGE_build ||
         message->from != address_sibling(role->address, ACTOR_UPLOAD)) {
@@ -114,6 +114,6 @@ role_t *builder_new(const role_setup_t *setup, uint32_t index) {
         .role = {address_of(setup->node, ACTOR_UPLOAD, index), receive, advance, destroy},
         .store = setup->store,
         .turn = setup->turn,
-        .usual_shards = membership_usual_shards(setup->membership)};
+        .usual_shards = membership_default_shards(setup->membership)};
     return &builder->role;
 }

@@ -116,7 +116,7 @@ int64_t disk_watch_advance(disk_watch_t *watch, alerts_t *maintenance_alerts, ou
         alerts_raise(&watch->alerts, TASK_DISK, SLICE(""), &cause, outbox);
         return watch->due_ns = outbox->now_ns + SHORT_INTERVAL_NS;
     }
-    alerts_withdraw(&watch->alerts, TASK_DISK, SLICE(""), outbox);
+    alerts_clear(&watch->alerts, TASK_DISK, SLICE(""), outbox);
     if (watch->is_server) {
         store_hold_reserve(watch->store, UINT64_MAX);
     } else if (space_is_tight(store_space(watch->store))) {

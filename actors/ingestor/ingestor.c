@@ -258,7 +258,7 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     if (message->type == MESSAGE_write) {
         admit(ingestor, message, outbox);
     } else if (message->type == MESSAGE_set_membership) {
-        ingestor->usual_shards = membership_usual_shards(&message->set_membership);
+        ingestor->usual_shards = membership_default_shards(&message->set_membership);
     } else if (message->type == MESSAGE_write_permit) {
         ingestor->write_permit = message->write_permit;
     } else if (message->type == MESSAGE_merge_due) {
@@ -456,7 +456,7 @@ role_t *ingestor_new(const role_setup_t *setup) {
     ingestor_t *ingestor = zalloc(sizeof *ingestor);
     ingestor->role =
         (role_t){address_of(setup->node, ACTOR_INGESTOR, 0), receive, advance, destroy};
-    ingestor->usual_shards = membership_usual_shards(setup->membership);
+    ingestor->usual_shards = membership_default_shards(setup->membership);
     ingestor->write_permit.decided = setup->node == 0;
     ingestor->spool.store = setup->store;
     ingestor->last_id = FIRST_ID;

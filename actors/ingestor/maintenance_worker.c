@@ -180,7 +180,7 @@ static void clean_if_due(maintenance_worker_t *worker, outbox_t *outbox) {
     int64_t now_ns = outbox->now_ns;
     uint64_t version = snapshot_manifest(worker->newest)->version;
     uint64_t before = worker->tended_version ? worker->tended_version : version - 1;
-    const standing_alert_t *failed = alerts_find(&worker->alerts, TASK_CLEANUP, SLICE(""));
+    const active_alert_t *failed = alerts_find(&worker->alerts, TASK_CLEANUP, SLICE(""));
     if (worker->lane != MERGE_LANE_SMALL ||
         now_ns < (failed ? failed->retry_ns : worker->next_cleanup_ns)) {
         return;
@@ -197,7 +197,7 @@ static void clean_if_due(maintenance_worker_t *worker, outbox_t *outbox) {
         alerts_raise(&worker->alerts, TASK_CLEANUP, SLICE(""), &failure, outbox);
         return;
     }
-    alerts_withdraw(&worker->alerts, TASK_CLEANUP, SLICE(""), outbox);
+    alerts_clear(&worker->alerts, TASK_CLEANUP, SLICE(""), outbox);
     /* Until a version can go, listing every file that is kept would be for nothing. */
     worker->next_cleanup_ns =
         now_ns + MAXIMUM((int64_t)cleaned.kept_seconds * SECOND_NS, CLEANUP_INTERVAL_NS);
@@ -206,11 +206,11 @@ static void clean_if_due(maintenance_worker_t *worker, outbox_t *outbox) {
 /* That covers the alert with no collection, which says that no version could be opened. */
 static void withdraw_alerts_of_missing_collections(maintenance_worker_t *worker, outbox_t *outbox) {
     const manifest_t *manifest = snapshot_manifest(worker->newest);
-    for (size_t i = worker->alerts.standing.count; i-- > 0;) {
-        const standing_alert_t *alert = &worker->alerts.standing.items[i];
+    for (size_t i = worker->alerts.active.count; i-- > 0;) {
+        const active_alert_t *alert = &worker->alerts.active.items[i];
         if (!manifest_collection(manifest, alert->collection) &&
             strcmp(alert->task, TASK_MERGE) == 0) {
-            alerts_withdraw(&worker->alerts, TASK_MERGE, alert->collection, outbox);
+            alerts_clear(&worker->alerts, TASK_MERGE, alert->collection, outbox);
         }
     }
 }
@@ -219,7 +219,7 @@ static void merge_if_due(maintenance_worker_t *worker, const collection_entry_t 
                          outbox_t *outbox) {
     compaction_t how = {.when_due = true, .lane = worker->lane};
     failure_t failure;
-    const standing_alert_t *failed = alerts_find(&worker->alerts, TASK_MERGE, collection->name);
+    const active_alert_t *failed = alerts_find(&worker->alerts, TASK_MERGE, collection->name);
     if (failed && outbox->now_ns < failed->retry_ns) {
         return;
     }
@@ -232,7 +232,7 @@ static void merge_if_due(maintenance_worker_t *worker, const collection_entry_t 
             alerts_raise(&worker->alerts, TASK_MERGE, collection->name, &failure, outbox);
         }
     } else if (!worker->writing) {
-        alerts_withdraw(&worker->alerts, TASK_MERGE, collection->name, outbox);
+        alerts_clear(&worker->alerts, TASK_MERGE, collection->name, outbox);
     }
 }
 
@@ -256,8 +256,8 @@ static void merge_due(maintenance_worker_t *worker, maintenance_task_t *task, ou
     }
     if (!task->merged) {
         const alerts_t *alerts = &worker->alerts;
-        finish(worker, (value_t){0},
-               alerts->standing.count ? &alerts->standing.items->failure : NULL, outbox);
+        finish(worker, (value_t){0}, alerts->active.count ? &alerts->active.items->failure : NULL,
+               outbox);
         return;
     }
     /* Under steady writes there is always another round, so other requests go first. */
@@ -318,7 +318,7 @@ static void conclude_write(maintenance_worker_t *worker, const answer_t *answer,
         }
     } else if (!status) {
         task->merged = true;
-        alerts_withdraw(&worker->alerts, TASK_MERGE, worker->change.collection, outbox);
+        alerts_clear(&worker->alerts, TASK_MERGE, worker->change.collection, outbox);
     } else if (again) {
         task->merged = true;
     } else {

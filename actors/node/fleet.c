@@ -181,7 +181,7 @@ status_t fleet_await_merges(fleet_t *fleet, failure_t *err) {
     return STATUS_OK;
 }
 
-uint32_t fleet_usual_scanners(void) {
+uint32_t fleet_default_scanners(void) {
     cpu_set_t cores;
     int count = sched_getaffinity(0, sizeof cores, &cores) ? LIMIT_THREADS : CPU_COUNT(&cores);
     return (uint32_t)MINIMUM(count, LIMIT_THREADS);

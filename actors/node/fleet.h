@@ -29,4 +29,4 @@ client_t *fleet_client(fleet_t *fleet);
 MUST_CHECK status_t fleet_await_merges(fleet_t *fleet, failure_t *err);
 
 /* One for each core that this process may use. */
-uint32_t fleet_usual_scanners(void);
+uint32_t fleet_default_scanners(void);

@@ -22,9 +22,9 @@ node_t *node_new(const node_options_t *options) {
                           .lease_ns = options->lease_ns,
                           .now_ns = options->now_ns,
                           .is_server = options->is_server,
-                          .little_bytes = options->little_bytes,
+                          .inline_copy_bytes = options->inline_copy_bytes,
                           .membership =
-                              options->membership ? options->membership : membership_alone(),
+                              options->membership ? options->membership : membership_standalone(),
                           .store = options->store,
                           .journal = options->journal,
                           .file_source = options->file_source,

@@ -22,7 +22,7 @@ typedef struct {
     /* Lent likewise, to two threads; NULL on an object store. */
     file_source_t *file_source;
     /* What a round may fetch of a shard that the node lacks; 0 is the usual. More is stocked. */
-    uint64_t little_bytes;
+    uint64_t inline_copy_bytes;
 } node_options_t;
 
 node_t *node_new(const node_options_t *options);

@@ -13,7 +13,7 @@ typedef struct {
     const char *journal;
     file_source_t *file_source;
     snapshot_cache_t *cache;
-    uint64_t little_bytes;
+    uint64_t inline_copy_bytes;
     bool has_alerted;   /* of a shard that it cannot repair */
     bool is_mirror;     /* of a store that another node has */
     snapshot_t *newest; /* that it has opened, whose files the next will share */
@@ -102,7 +102,7 @@ static status_t take_shards(work_order_t *order, size_t number, failure_t *err) 
         bool kept = keep ? holding_has(keep, shard) : placed;
         bool taken = (kept && copy->in_step) ||
                      ((kept || placed) && mirror_missing_bytes(&order->mirror, collection, shard) <=
-                                              order->copier->little_bytes);
+                                              order->copier->inline_copy_bytes);
         /* A store's own files are fetched, if at all, as they are opened. */
         if (taken && order->copier->is_mirror &&
             mirror_fetch(&order->mirror, collection, shard, err)) {
@@ -336,7 +336,7 @@ role_t *copier_new(const role_setup_t *setup, uint32_t index) {
     copier->journal = setup->journal;
     copier->file_source = setup->file_source;
     copier->cache = setup->cache;
-    copier->little_bytes = setup->little_bytes ? setup->little_bytes : LITTLE_BYTES;
+    copier->inline_copy_bytes = setup->inline_copy_bytes ? setup->inline_copy_bytes : LITTLE_BYTES;
     copier->is_mirror = !membership_find(setup->membership, setup->node)->has_store;
     return &copier->role;
 }

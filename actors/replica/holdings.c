@@ -96,7 +96,7 @@ static void take_copy(replica_t *replica, const copy_result_t *copied, int64_t n
     /* Earlier snapshots lack the shards that this one has gained or mended. */
     if (!replica->complete || replica->copies_new_membership ||
         copied->manifest.version == state->synced) {
-        snapshot_cache_forget(replica->cache, copied->manifest.version);
+        snapshot_cache_evict_all_but(replica->cache, copied->manifest.version);
     }
     replica->copies_new_membership = false;
     lineage_t lineage = lineage_of(&copied->manifest);

@@ -110,19 +110,19 @@ void peers_judge(peers_t *peers, const lineage_t *lineage, int64_t now_ns) {
     FOR_EACH_PEER (peer, peers) {
         peer->heard_ns = MINIMUM(peer->heard_ns + (peer_is_usable(peer) ? missed_ns : 0), now_ns);
         peer_status_t *peer_status = &peer->peer_status;
-        failure_t trouble;
-        if (!find_trouble(peer, peers_name(peers, peer), lineage, now_ns, &trouble)) {
+        failure_t down_cause;
+        if (!find_trouble(peer, peers_name(peers, peer), lineage, now_ns, &down_cause)) {
             peers->changed |= !peer_is_usable(peer);
-            peer_status->trouble.code = STATUS_OK;
+            peer_status->down_cause.code = STATUS_OK;
             continue;
         }
         if (peer_is_usable(peer)) {
-            peer_status->trouble_ns = now_ns;
+            peer_status->down_since_ns = now_ns;
             peer_status->epoch++;
         }
-        peers->changed |=
-            peer_is_usable(peer) || strcmp(trouble.message, peer_status->trouble.message) != 0;
-        peer_status->trouble = trouble;
+        peers->changed |= peer_is_usable(peer) ||
+                          strcmp(down_cause.message, peer_status->down_cause.message) != 0;
+        peer_status->down_cause = down_cause;
     }
 }
 
@@ -151,9 +151,9 @@ void peers_send_cluster_view(peers_t *peers, const node_state_t *own, outbox_t *
     for (size_t i = 0; i < membership->members_count; i++) {
         const peer_t *peer = peers_find(peers, membership->members[i].id);
         peer_statuses[i] =
-            peer ? peer->peer_status : (peer_status_t){.state = *own, .trouble = own->failure};
+            peer ? peer->peer_status : (peer_status_t){.state = *own, .down_cause = own->failure};
         if (!peer && own->failure.code) {
-            failure_prefix(&peer_statuses[i].trouble, "node %.*s",
+            failure_prefix(&peer_statuses[i].down_cause, "node %.*s",
                            SLICE_ARGS(membership->members[i].name));
         }
     }

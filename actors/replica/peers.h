@@ -63,11 +63,11 @@ slice_t peers_name(const peers_t *peers, const peer_t *peer);
 void peers_hear(peers_t *peers, peer_t *peer, const node_state_t *state, int64_t now_ns);
 void peers_break(peers_t *peers, peer_t *peer, const failure_t *failure);
 
-/* Brings each peer's `trouble` up to date. `lineage` is our own. */
+/* Brings each peer's `down_cause` up to date. `lineage` is our own. */
 void peers_judge(peers_t *peers, const lineage_t *lineage, int64_t now_ns);
 
 static inline bool peer_is_usable(const peer_t *peer) {
-    return peer->peer_status.trouble.code == STATUS_OK;
+    return peer->peer_status.down_cause.code == STATUS_OK;
 }
 
 /* Whether it is worth waiting for. One failed copy is no reason to acknowledge a write without it.

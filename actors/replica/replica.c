@@ -219,7 +219,7 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
     wake_ns = MINIMUM(wake_ns, poll_store_ns);
     send_heartbeats(replica, outbox);
     replica->state_changed = false;
-    if (snapshot_cache_clear(replica->cache, now_ns - UNUSED_LIFETIME_NS, replica->state.current)) {
+    if (snapshot_cache_evict(replica->cache, now_ns - UNUSED_LIFETIME_NS, replica->state.current)) {
         wake_ns = MINIMUM(wake_ns, now_ns + UNUSED_LIFETIME_NS);
     }
     return replica_is_alone(replica) ? wake_ns : MINIMUM(wake_ns, replica->heartbeat_ns);

@@ -137,7 +137,7 @@ static status_t confirm_by_peers(replica_t *replica, waiter_t *waiter, bool *con
         return STATUS_OK;
     }
     const char *cause =
-        troubled ? troubled->peer_status.trouble.message : replica->poll_failure.message;
+        troubled ? troubled->peer_status.down_cause.message : replica->poll_failure.message;
     return failure_set(
         err, STATUS_UNAVAILABLE,
         "this node cannot prove that it has the newest version: %zu of %zu nodes vouch for it%s%s; "

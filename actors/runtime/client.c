@@ -105,11 +105,11 @@ static slice_t bytes_of(zmq_msg_t *frame) {
     return (slice_t){zmq_msg_data(frame), zmq_msg_size(frame)};
 }
 
-bool client_take(client_t *client, zmq_msg_t *frame, uint64_t *id) {
+bool client_poll_encoded(client_t *client, zmq_msg_t *frame, uint64_t *id) {
     for (;;) {
-        if (!port_take(client->port, frame)) {
+        if (!port_receive_encoded(client->port, frame)) {
             port_wait(client->port, 0, -1);
-            if (!port_take(client->port, frame)) {
+            if (!port_receive_encoded(client->port, frame)) {
                 return false;
             }
         }

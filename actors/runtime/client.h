@@ -44,7 +44,7 @@ MUST_CHECK status_t client_send_encoded(client_t *client, buffer_t *encoded, boo
                                         failure_t *err);
 
 /* client_poll that leaves the answer encoded, in `frame`, which must have been initialized. */
-bool client_take(client_t *client, zmq_msg_t *frame, uint64_t *id);
+bool client_poll_encoded(client_t *client, zmq_msg_t *frame, uint64_t *id);
 /* Decodes such an answer's failure, and finds the msgpack of its body. */
 MUST_CHECK status_t answer_split(zmq_msg_t *frame, failure_t *failure, slice_t *body,
                                  failure_t *err);

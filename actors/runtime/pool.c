@@ -136,7 +136,7 @@ pool_claim_t *pool_grant_next(pool_t *pool) {
     return NULL;
 }
 
-bool pool_claim_is_in_the_way(const pool_claim_t *claim) {
+bool pool_claim_blocks_others(const pool_claim_t *claim) {
     const pool_t *pool = claim->pool;
     for (size_t i = 0; i < pool->waiting.count; i++) {
         const pool_claim_t *waiting = pool->waiting.items[i];

@@ -48,7 +48,7 @@ static inline bool pool_claim_waits(const pool_claim_t *claim) {
 /* Grants the first waiting claim that may now go. NULL if there is none. */
 pool_claim_t *pool_grant_next(pool_t *pool);
 /* Whether a waiting claim needs the room that this granted one has. */
-bool pool_claim_is_in_the_way(const pool_claim_t *claim);
+bool pool_claim_blocks_others(const pool_claim_t *claim);
 
 uint64_t pool_used_bytes(const pool_t *pool);
 void pool_free(pool_t *pool);

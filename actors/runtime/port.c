@@ -262,7 +262,7 @@ static bool read_frame(void *socket, zmq_msg_t *frame) {
     return true;
 }
 
-bool port_take(port_t *port, zmq_msg_t *frame) {
+bool port_receive_encoded(port_t *port, zmq_msg_t *frame) {
     for (size_t i = 0; i < INPUTS; i++) {
         if (port->readable[i] && read_frame(port->inputs[i], frame)) {
             return true;
@@ -273,7 +273,7 @@ bool port_take(port_t *port, zmq_msg_t *frame) {
 }
 
 const message_t *port_receive(port_t *port) {
-    while (port_take(port, &port->frame)) {
+    while (port_receive_encoded(port, &port->frame)) {
         arena_reset(&port->arena);
         slice_t bytes = {zmq_msg_data(&port->frame), zmq_msg_size(&port->frame)};
         failure_t err;

@@ -42,6 +42,6 @@ enum { PORT_INPUTS = 2 };
 /* port_wait with any number of things to wait for. `items` has room for PORT_INPUTS more. */
 void port_wait_among(port_t *port, int64_t timeout_ns, zmq_pollitem_t *items, size_t count);
 /* As port_receive; false when there are no more. */
-bool port_take(port_t *port, zmq_msg_t *frame);
+bool port_receive_encoded(port_t *port, zmq_msg_t *frame);
 /* As port_send, and on success empties `frame`. */
 MUST_CHECK status_t port_forward(port_t *port, address_t to, zmq_msg_t *frame, failure_t *err);

@@ -27,7 +27,7 @@ typedef struct {
     int64_t lease_ns;
     int64_t now_ns;
     bool is_server;
-    uint64_t little_bytes;
+    uint64_t inline_copy_bytes;
     const membership_t *membership;
     store_t *store;
     const char *journal;

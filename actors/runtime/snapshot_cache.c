@@ -82,7 +82,7 @@ void snapshot_cache_put(snapshot_cache_t *cache, snapshot_t *snapshot, int64_t n
     snapshot_release(&displaced);
 }
 
-bool snapshot_cache_clear(snapshot_cache_t *cache, int64_t since_ns, uint64_t kept_version) {
+bool snapshot_cache_evict(snapshot_cache_t *cache, int64_t since_ns, uint64_t kept_version) {
     snapshot_t *dropped[PLACES] = {0};
     bool others = false;
     pthread_mutex_lock(&cache->mutex);

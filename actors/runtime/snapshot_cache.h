@@ -17,13 +17,13 @@ void snapshot_cache_put(snapshot_cache_t *cache, snapshot_t *snapshot, int64_t n
 
 /* Drops the snapshots not borrowed since `since_ns`, except `kept_version`. Says whether any
  * other remains. */
-bool snapshot_cache_clear(snapshot_cache_t *cache, int64_t since_ns, uint64_t kept_version);
+bool snapshot_cache_evict(snapshot_cache_t *cache, int64_t since_ns, uint64_t kept_version);
 
 /* The newest version that queries may use. The replica sets it before it tells any other node. */
 void snapshot_cache_set_current(snapshot_cache_t *cache, uint64_t version);
 uint64_t snapshot_cache_current(const snapshot_cache_t *cache);
 
 /* Drops all but `kept_version`. */
-static inline void snapshot_cache_forget(snapshot_cache_t *cache, uint64_t kept_version) {
-    snapshot_cache_clear(cache, INT64_MAX, kept_version);
+static inline void snapshot_cache_evict_all_but(snapshot_cache_t *cache, uint64_t kept_version) {
+    snapshot_cache_evict(cache, INT64_MAX, kept_version);
 }

@@ -103,7 +103,8 @@ static void tick(link_t *link) {
 
 /* A message for a node that has left the fleet is dropped: the replica has been told so. */
 static void send_outward(link_t *link) {
-    for (size_t i = 0; i < FRAMES_PER_TURN && port_take(link->local.port, &link->frame); i++) {
+    for (size_t i = 0; i < FRAMES_PER_TURN && port_receive_encoded(link->local.port, &link->frame);
+         i++) {
         slice_t bytes = wire_bytes(&link->frame);
         message_t envelope;
         failure_t err;

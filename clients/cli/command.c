@@ -11,7 +11,7 @@
 #include "core/kernels/dispatch.h"
 
 status_t call_prepare_scanners(const call_t *call, uint32_t *count, failure_t *err) {
-    *count = *count ? *count : fleet_usual_scanners();
+    *count = *count ? *count : fleet_default_scanners();
     TRY(arguments_number(&call->arguments, FLAG_THREADS, 1, LIMIT_THREADS, count, err));
     return kernels_choose(getenv("TUTTI_KERNEL"), err) ? failure_wrap(err, "TUTTI_KERNEL")
                                                        : STATUS_OK;

@@ -106,7 +106,7 @@ static status_t run_weigh(call_t *call, const char *folder, failure_t *err) {
     uint32_t threads = 0;
     slice_t weight;
     TRY(call_prepare_scanners(call, &threads, err));
-    TRY(folder_weigh(folder, threads, &weight, &call->arena, err));
+    TRY(folder_measure_weight(folder, threads, &weight, &call->arena, err));
     printf(call->json ? "{\"weight\":%.*s}\n" : "weight=%.*s\n", SLICE_ARGS(weight));
     return STATUS_OK;
 }

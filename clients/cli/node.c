@@ -21,7 +21,7 @@ static void reload(void *context) {
     node_plan_t plan;
     failure_t outcome;
     if (folder_read(&plan, node->folder, &arena, &outcome) ||
-        node_plan_allows(&node->plan, &plan, &outcome) ||
+        node_plan_check_reload(&node->plan, &plan, &outcome) ||
         fleet_reconfigure(node->fleet, &plan.membership, &plan.network, &outcome)) {
         node_log("not reloaded, and going on as before: %s", outcome.message);
     } else {

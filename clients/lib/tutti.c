@@ -127,7 +127,7 @@ static status_t start(tutti_t *tutti, const char *location, const char *json, ar
     options_t options = options_of(&given, "the options");
     bool create = options_flag(&options, "create", false);
     uint32_t scanners =
-        (uint32_t)options_int(&options, "threads", 1, LIMIT_THREADS, fleet_usual_scanners());
+        (uint32_t)options_int(&options, "threads", 1, LIMIT_THREADS, fleet_default_scanners());
     TRY(options_finish(&options, err));
     tutti->sockets = FLEET_SOCKETS + scanners * SCANNER_SOCKETS;
     if (atomic_fetch_add(&reserved_sockets, tutti->sockets) + tutti->sockets > MOST_SOCKETS) {

@@ -182,7 +182,7 @@ void cluster_start(cluster_t *cluster, uint32_t node) {
                          .node = node,
                          .membership = &cluster->membership,
                          .file_source = cluster->plan.shares_store ? NULL : &host->file_source,
-                         .little_bytes = cluster->plan.stocks});
+                         .inline_copy_bytes = cluster->plan.stocks});
 }
 
 void cluster_kill(cluster_t *cluster, uint32_t node) {

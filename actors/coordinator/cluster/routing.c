@@ -85,7 +85,7 @@ static bool holds(chooser_t *chooser, const choice_t *choice, uint32_t shard) {
 }
 
 static bool is_trusted(const choice_t *choice) {
-    return !choice->peer_status->trouble.code && choice->visit->failures < MOST_FAILURES;
+    return !choice->peer_status->down_cause.code && choice->visit->failures < MOST_FAILURES;
 }
 
 static bool is_better(const chooser_t *chooser, const choice_t *a, const choice_t *b) {
@@ -105,7 +105,7 @@ static bool is_better(const chooser_t *chooser, const choice_t *a, const choice_
 static bool is_fetching(chooser_t *chooser, const choice_t *choice, uint32_t shard) {
     bool lacks_it =
         !holds(chooser, choice, shard) || choice->visit->failure.code == STATUS_UNAVAILABLE;
-    return !choice->peer_status->trouble.code && lacks_it && is_placed(chooser, choice, shard);
+    return !choice->peer_status->down_cause.code && lacks_it && is_placed(chooser, choice, shard);
 }
 
 /* While a shard is on its way to a live node, the node with a directory store serves it. */
@@ -132,9 +132,10 @@ static status_t no_copy(chooser_t *chooser, uint32_t shard, failure_t *err) {
             continue;
         }
         buffer_printf(&causes, "%s", causes.size ? "; " : "");
-        if (peer_status->trouble.code) {
-            buffer_printf(&causes, "%s", peer_status->trouble.message);
-            chooser->routing->lost_ns = MAXIMUM(chooser->routing->lost_ns, peer_status->trouble_ns);
+        if (peer_status->down_cause.code) {
+            buffer_printf(&causes, "%s", peer_status->down_cause.message);
+            chooser->routing->lost_ns =
+                MAXIMUM(chooser->routing->lost_ns, peer_status->down_since_ns);
         } else if (has_it) {
             buffer_printf(&causes, "%s", choice->visit->failure.message);
             /* Mirrors lose an old version bit by bit, and only the store says why. */
@@ -251,8 +252,8 @@ status_t routing_assign_shards(routing_t *routing, const demand_t *demand,
 
 /* Why a member cannot take a write now; NULL if it can. */
 static const char *find_hindrance(const fleet_member_t *member, const peer_status_t *peer_status) {
-    if (peer_status->trouble.code) {
-        return peer_status->trouble.message;
+    if (peer_status->down_cause.code) {
+        return peer_status->down_cause.message;
     }
     const node_state_t *state = &peer_status->state;
     for (size_t i = 0; member->id && i < state->alerts_count; i++) {
@@ -275,15 +276,15 @@ status_t routing_ingestor(routing_t *routing, uint32_t *node, failure_t *err) {
     for (size_t i = members; i-- > 0;) {
         const fleet_member_t *member = &cluster_view->membership.members[i];
         const peer_status_t *peer_status = &cluster_view->peer_statuses[i];
-        live += !peer_status->trouble.code;
+        live += !peer_status->down_cause.code;
         has_version |= peer_status->state.current > 0;
         if (member->ingests && member->has_store) {
             const char *hindrance = find_hindrance(member, peer_status);
             chosen = hindrance ? chosen : member;
             cause = hindrance ? hindrance : cause;
-            is_starting |= !peer_status->trouble.code && !peer_status->state.checked;
-            routing->lost_ns = peer_status->trouble.code
-                                   ? MAXIMUM(routing->lost_ns, peer_status->trouble_ns)
+            is_starting |= !peer_status->down_cause.code && !peer_status->state.checked;
+            routing->lost_ns = peer_status->down_cause.code
+                                   ? MAXIMUM(routing->lost_ns, peer_status->down_since_ns)
                                    : routing->lost_ns;
         }
     }
@@ -321,15 +322,15 @@ status_t routing_check(const routing_t *routing, failure_t *err) {
         }
         slice_t name =
             membership_find(&routing->cluster->cluster_view.membership, visit->node)->name;
-        return peer_status->trouble.code
-                   ? failure_set(err, STATUS_UNAVAILABLE, "%s", peer_status->trouble.message)
+        return peer_status->down_cause.code
+                   ? failure_set(err, STATUS_UNAVAILABLE, "%s", peer_status->down_cause.message)
                    : failure_set(err, STATUS_UNAVAILABLE, "messages to or from node %.*s were lost",
                                  SLICE_ARGS(name));
     }
     return STATUS_OK;
 }
 
-void routing_distrust(routing_t *routing, uint32_t node, const failure_t *failure) {
+void routing_note_failure(routing_t *routing, uint32_t node, const failure_t *failure) {
     visit_t *visit = visit_of(routing, node);
     visit->failures++;
     visit->failure = *failure;

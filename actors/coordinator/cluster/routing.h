@@ -40,6 +40,6 @@ MUST_CHECK status_t routing_ingestor(routing_t *routing, uint32_t *node, failure
 MUST_CHECK status_t routing_check(const routing_t *routing, failure_t *err);
 
 /* Notes that a node has failed this job, so that other copies are preferred. */
-void routing_distrust(routing_t *routing, uint32_t node, const failure_t *failure);
+void routing_note_failure(routing_t *routing, uint32_t node, const failure_t *failure);
 /* Begins another attempt. */
 void routing_restart(routing_t *routing);

@@ -24,7 +24,7 @@ static void begin_attempt(job_t *job) {
     job->answer = (value_t){0};
     job->size = job->next_size;
     if (job->size > SIZE_SMALL) {
-        pool_claim(&job->context->budget, &job->claim, job_bounds(job)->claim_bytes);
+        pool_claim(&job->context->budget, &job->claim, job_limits(job)->claim_bytes);
     }
 }
 
@@ -37,7 +37,7 @@ job_t *job_new(job_context_t *context, uint32_t turn, const pipeline_t *pipeline
     job->timeout_ms = DEFAULT_TIMEOUT_MS;
     job->next_size = size;
     job->pipeline = pipeline;
-    message_clone(&job->request, request, &job->lasting);
+    message_clone(&job->request, request, &job->request_arena);
     job->claim.owner =
         message_worker(request->type) == ACTOR_COORDINATOR ? request->question.owner : 0;
     if (size > SIZE_SMALL) {
@@ -70,7 +70,7 @@ void job_destroy(job_t **job) {
     if (*job) {
         end_attempt(*job);
         routing_free(&(*job)->routing);
-        arena_free(&(*job)->lasting);
+        arena_free(&(*job)->request_arena);
         free(*job);
         *job = NULL;
     }
@@ -162,7 +162,7 @@ static bool fail(job_t *job, failure_t *failure, bool lost, outbox_t *outbox) {
         return refuse(job, failure, outbox);
     }
     if (copy_failed) {
-        routing_distrust(&job->routing, address_node(job->culprit->scanner), failure);
+        routing_note_failure(&job->routing, address_node(job->culprit->scanner), failure);
     }
     job->resume_ns = may_return ? outbox->now_ns + PAUSE_NS : 0;
     routing_restart(&job->routing);

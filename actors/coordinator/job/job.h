@@ -73,7 +73,7 @@ static inline address_t context_heavy_lane(const job_context_t *context) {
 struct job {
     job_context_t *context;
     const pipeline_t *pipeline;
-    arena_t lasting; /* of the request */
+    arena_t request_arena; /* of the request */
     message_t request;
     slice_t packed_request; /* a large body, which each attempt decodes once it has its memory */
     size_class_t size;

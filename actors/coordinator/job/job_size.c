@@ -18,15 +18,15 @@ status_t job_fit(job_t *job, needs_t needs, failure_t *err) {
 
 status_t job_reserve(job_t *job, needs_t needs, failure_t *err) {
     TRY(job_fit(job, needs, err));
-    uint64_t bytes = needs.hits * HIT_BYTES + job->lasting.used_bytes * REQUEST_GROWTH +
-                     (needs.aggregations ? job_bounds(job)->summary_bytes * SUMMARY_GROWTH : 0);
+    uint64_t bytes = needs.hits * HIT_BYTES + job->request_arena.used_bytes * REQUEST_GROWTH +
+                     (needs.aggregations ? job_limits(job)->summary_bytes * SUMMARY_GROWTH : 0);
     if (job->size == SIZE_SMALL && bytes > UNCLAIMED_BYTES && !job_is_about_tokens(job)) {
         pool_claim(&job->context->budget, &job->claim, bytes);
     }
     return STATUS_OK;
 }
 
-status_t job_outgrow(job_t *job, failure_t *err) {
+status_t job_escalate_on_limit(job_t *job, failure_t *err) {
     if (err->code == STATUS_LIMIT && job->size < SIZE_LARGE) {
         job->next_size = job->size + 1;
     }
@@ -34,7 +34,7 @@ status_t job_outgrow(job_t *job, failure_t *err) {
 }
 
 uint64_t job_response_bytes(const job_t *job, size_t documents) {
-    return documents == 1 && job->size == SIZE_LARGE ? INT64_MAX : job_bounds(job)->response_bytes;
+    return documents == 1 && job->size == SIZE_LARGE ? INT64_MAX : job_limits(job)->response_bytes;
 }
 
 status_t job_check_response(job_t *job, uint64_t bytes, size_t documents, failure_t *err) {
@@ -42,7 +42,7 @@ status_t job_check_response(job_t *job, uint64_t bytes, size_t documents, failur
         return STATUS_OK;
     }
     response_too_large(err);
-    return job_outgrow(job, err);
+    return job_escalate_on_limit(job, err);
 }
 
 bool job_shares_scanners(const job_t *job, const source_t *source) {

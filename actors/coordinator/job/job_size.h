@@ -4,8 +4,8 @@
 
 #include "actors/coordinator/job/job.h"
 
-static inline const bounds_t *job_bounds(const job_t *job) {
-    return bounds_of(job->size, job->context->is_server);
+static inline const size_limits_t *job_limits(const job_t *job) {
+    return size_class_limits(job->size, job->context->is_server);
 }
 
 /* Fails if the job needs a greater class for this. */
@@ -16,7 +16,7 @@ MUST_CHECK status_t job_fit(job_t *job, needs_t needs, failure_t *err);
 MUST_CHECK status_t job_reserve(job_t *job, needs_t needs, failure_t *err);
 
 /* Takes a failure that, if it is `limit`, came of the bounds of the job's class. */
-status_t job_outgrow(job_t *job, failure_t *err);
+status_t job_escalate_on_limit(job_t *job, failure_t *err);
 
 /* The bound on a response with so many documents. One document alone always fits the last class. */
 uint64_t job_response_bytes(const job_t *job, size_t documents);

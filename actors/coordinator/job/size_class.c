@@ -4,7 +4,7 @@
 #include "core/base/record.h"
 #include "core/search/aggregate/summary.h"
 
-static const bounds_t BOUNDS[] = {
+static const size_limits_t BOUNDS[] = {
     [SIZE_SMALL] = {.most = {.request_bytes = DEFERRED_BYTES,
                              .hits = 2048,
                              .clauses = 1024,
@@ -35,15 +35,15 @@ static const bounds_t BOUNDS[] = {
                     .claim_bytes = HEAVY_BUDGET_BYTES},
 };
 
-static const bounds_t LARGE_WITHOUT_SERVER = {.response_bytes = INT64_MAX,
-                                              .block_bytes = INT64_MAX,
-                                              .key_bytes = INT64_MAX,
-                                              .prefix_words = 8 * LIMIT_CLAUSES,
-                                              .summary_bytes = LIMIT_LOCAL_SUMMARY_BYTES,
-                                              .summary_items = LIMIT_BUCKETS,
-                                              .claim_bytes = HEAVY_BUDGET_BYTES};
+static const size_limits_t LARGE_WITHOUT_SERVER = {.response_bytes = INT64_MAX,
+                                                   .block_bytes = INT64_MAX,
+                                                   .key_bytes = INT64_MAX,
+                                                   .prefix_words = 8 * LIMIT_CLAUSES,
+                                                   .summary_bytes = LIMIT_LOCAL_SUMMARY_BYTES,
+                                                   .summary_items = LIMIT_BUCKETS,
+                                                   .claim_bytes = HEAVY_BUDGET_BYTES};
 
-const bounds_t *bounds_of(size_class_t size, bool is_server) {
+const size_limits_t *size_class_limits(size_class_t size, bool is_server) {
     return size == SIZE_LARGE && !is_server ? &LARGE_WITHOUT_SERVER : &BOUNDS[size];
 }
 

@@ -33,7 +33,7 @@ typedef struct {
     uint64_t summary_bytes;
     uint64_t summary_items;
     uint64_t claim_bytes; /* of HEAVY_BUDGET_BYTES */
-} bounds_t;
+} size_limits_t;
 
 enum {
     HEAVY_BUDGET_BYTES = 256 << 20,
@@ -47,7 +47,7 @@ enum {
     SMALL_TREE_BYTES = 128 << 10,
 };
 
-const bounds_t *bounds_of(size_class_t size, bool is_server);
+const size_limits_t *size_class_limits(size_class_t size, bool is_server);
 
 /* The least class, from `least` on, that has room. The last has room for anything. */
 size_class_t size_class_for(size_class_t least, needs_t needs);

@@ -56,13 +56,14 @@ value_t job_describe_nodes(job_t *job) {
         value_t node = value_object();
         value_add(&node, "name", value_text(arena_copy(arena, member->name)), arena);
         value_add(&node, "state",
-                  value_text(slice_of(peer_status->trouble.code ? "down"
-                                      : state->ready            ? "ready"
-                                                                : "syncing")),
+                  value_text(slice_of(peer_status->down_cause.code ? "down"
+                                      : state->ready               ? "ready"
+                                                                   : "syncing")),
                   arena);
-        if (peer_status->trouble.code) {
+        if (peer_status->down_cause.code) {
             value_add(&node, "cause",
-                      value_text(arena_copy(arena, slice_of(peer_status->trouble.message))), arena);
+                      value_text(arena_copy(arena, slice_of(peer_status->down_cause.message))),
+                      arena);
         }
         value_add(&node, "version", value_count(state->synced), arena);
         value_add(&node, "lag", value_count(current - MINIMUM(current, state->synced)), arena);

@@ -59,7 +59,7 @@ static status_t forward(job_t *job, outbox_t *outbox, failure_t *err) {
     request.to = address_of(node, message_worker(request.type), 0);
     request.id = job->id;
     await(job, &request, outbox);
-    arena_free(&job->lasting);
+    arena_free(&job->request_arena);
     return STATUS_OK;
 }
 

@@ -66,7 +66,7 @@ static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_
     const fetched_t *fetched = &message->fetched;
     if (receipt_check(&fetched->receipt, job->target.version, job->fingerprint, err)) {
         if (err->code == STATUS_LIMIT) {
-            return job_outgrow(job, err);
+            return job_escalate_on_limit(job, err);
         }
         return job_blame(job, &portion->assignment, err);
     }
@@ -82,7 +82,7 @@ static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_
         const found_t *found = &fetched->documents[i];
         if (found_bytes(found) > self->bytes_left) {
             response_too_large(err);
-            return job_outgrow(job, err);
+            return job_escalate_on_limit(job, err);
         }
         if (is_remote && check_found(found, err)) {
             return job_blame(job, &portion->assignment, err);
@@ -134,7 +134,7 @@ static void send_portion(const fetch_rpc_t *self, job_t *job, portion_t *portion
     outbox_send(outbox, MESSAGE(fetch, portion->assignment.scanner, job->id, .target = job->target,
                                 .ids = ids, .ids_count = portion->count,
                                 .projection = self->projection, .most_bytes = self->bytes_left,
-                                .most_block_bytes = job_bounds(job)->block_bytes));
+                                .most_block_bytes = job_limits(job)->block_bytes));
 }
 
 static void advance(rpc_t *rpc, job_t *job, outbox_t *outbox) {

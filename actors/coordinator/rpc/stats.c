@@ -37,7 +37,7 @@ static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_
         *err = stats_response->failure;
         /* Past the first class, only a summary has more room in the next. */
         if (self->summarises || job->size == SIZE_SMALL) {
-            job_outgrow(job, err);
+            job_escalate_on_limit(job, err);
         }
         for (size_t i = 0; i < self->assignment_count; i++) {
             if (self->assignments[i].scanner == stats_response->culprit) {
@@ -82,7 +82,7 @@ static void recall(stats_rpc_t *self, job_t *job, const term_t *terms, size_t co
 }
 
 static void set_bounds(stats_query_t *stats_query, const job_t *job, size_t scanners) {
-    const bounds_t *bounds = job_bounds(job);
+    const size_limits_t *bounds = job_limits(job);
     stats_query->most_words = bounds->prefix_words;
     stats_query->summary.budget_bytes = bounds->summary_bytes;
     stats_query->summary.most_items = bounds->summary_items;

@@ -149,7 +149,7 @@ static status_t take_completion(top_k_rpc_t *gather, job_t *job, stream_t *strea
     stream->complete = true;
     gather->batches_due = 0;
     if (receipt_check(&completion->receipt, job->target.version, job->fingerprint, err)) {
-        job_outgrow(job, err);
+        job_escalate_on_limit(job, err);
         return job_blame(job, stream->assignment, err);
     }
     TRY(check_batches(job, stream, completion->batches, err));
@@ -170,7 +170,7 @@ static status_t take_completion(top_k_rpc_t *gather, job_t *job, stream_t *strea
     for (size_t i = 0; order->titled && i < gather->ranked->count; i++) {
         if (!order_admits_key(order, gather->ranked->hits[i].title.size)) {
             order_key_too_long(order, err);
-            return job_outgrow(job, err);
+            return job_escalate_on_limit(job, err);
         }
     }
     return STATUS_OK;
@@ -301,7 +301,7 @@ status_t job_top_k(job_t *job, const rank_t *rank, ranked_t *ranked, effort_t *e
     gather->stream_count = gather->awaited = count;
     gather->streams = arena_array(&job->arena, stream_t, gather->stream_count);
     gather->rank = *rank;
-    uint64_t key_bytes = MAXIMUM(job_bounds(job)->key_bytes / rank->k, SHORT_KEY_BYTES);
+    uint64_t key_bytes = MAXIMUM(job_limits(job)->key_bytes / rank->k, SHORT_KEY_BYTES);
     gather->rank.order.most_key_bytes = (uint32_t)MINIMUM(key_bytes, LIMIT_KEY_BYTES);
     gather->publishes =
         rank->share && gather->stream_count > 1; /* a lone scanner knows it already */

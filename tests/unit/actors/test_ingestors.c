@@ -140,7 +140,7 @@ static process_t *process_new(world_t *world) {
 
     role_setup_t setup = {.seed = ++seed,
                           .lease_ns = DEFAULT_LEASE_NS,
-                          .membership = membership_alone(),
+                          .membership = membership_standalone(),
                           .store = process->store};
     process->roles[INGESTOR] = ingestor_new(&setup);
     process->roles[COMMITTER] = committer_new(&setup);

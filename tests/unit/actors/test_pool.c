@@ -113,8 +113,8 @@ static void a_pool_leaves_room_for_other_owners_and_small_claims(void **state) {
     assert_false(pool_claim(&pool, &third, (uint64_t)2 * MIB)); /* it fits, but is behind */
     assert_true(pool_claim(&pool, &small, MIB));
     assert_true(pool_claim(&pool, &others, (uint64_t)10 * MIB));
-    assert_true(pool_claim_is_in_the_way(&first));
-    assert_false(pool_claim_is_in_the_way(&others) || pool_claim_is_in_the_way(&small));
+    assert_true(pool_claim_blocks_others(&first));
+    assert_false(pool_claim_blocks_others(&others) || pool_claim_blocks_others(&small));
     assert_false(pool_claim(&pool, &vast, (uint64_t)99 * MIB));
     assert_null(pool_grant_next(&pool));
 
@@ -135,8 +135,8 @@ static void each_class_has_more_room_than_the_one_before(void **state) {
     (void)state;
     for (int is_server = 0; is_server < 2; is_server++) {
         for (size_class_t size = SIZE_SMALL; size < SIZE_LARGE; size++) {
-            const bounds_t *a = bounds_of(size, is_server);
-            const bounds_t *b = bounds_of(size + 1, is_server);
+            const size_limits_t *a = size_class_limits(size, is_server);
+            const size_limits_t *b = size_class_limits(size + 1, is_server);
             assert_true(
                 a->response_bytes <= b->response_bytes && a->block_bytes <= b->block_bytes &&
                 a->key_bytes <= b->key_bytes && a->prefix_words <= b->prefix_words &&

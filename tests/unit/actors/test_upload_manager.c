@@ -106,8 +106,8 @@ static void a_new_collection_has_four_shards_for_each_serving_node(void **state)
     (void)state;
     fleet_member_t members[] = {{.id = 1}, {.id = 2, .weight = 0.5}, {.id = 3, .weight = 8}};
     assert_int_equal(
-        membership_usual_shards(&(membership_t){.members = members, .members_count = 3}), 8);
-    assert_int_equal(membership_usual_shards(membership_alone()), 1);
+        membership_default_shards(&(membership_t){.members = members, .members_count = 3}), 8);
+    assert_int_equal(membership_default_shards(membership_standalone()), 1);
 }
 
 int main(void) {
