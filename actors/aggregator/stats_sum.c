@@ -19,7 +19,7 @@ void stats_sum_release(stats_sum_t *sum) {
 status_t stats_sum_add(stats_sum_t *sum, const shard_stats_t *shard_stats, failure_t *err) {
     const stats_query_t *stats_query = sum->stats_query;
     if (shard_stats->continues && sum->summary) {
-        return summary_fold(sum->summary, shard_stats->summary, err);
+        return summary_merge(sum->summary, shard_stats->summary, err);
     }
     if (shard_stats->term_stats_count != stats_query->terms_count ||
         shard_stats->expansions_count != stats_query->prefixes_count) {
@@ -30,7 +30,7 @@ status_t stats_sum_add(stats_sum_t *sum, const shard_stats_t *shard_stats, failu
         sum->term_stats[i].length += shard_stats->term_stats[i].length;
     }
     expansion_add_lists(sum->expansion, shard_stats->expansions);
-    return sum->summary ? summary_fold(sum->summary, shard_stats->summary, err) : STATUS_OK;
+    return sum->summary ? summary_merge(sum->summary, shard_stats->summary, err) : STATUS_OK;
 }
 
 status_t stats_sum_finish(stats_sum_t *sum, stats_response_t *out, arena_t *arena, failure_t *err) {

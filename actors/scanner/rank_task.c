@@ -63,7 +63,7 @@ static status_t begin_run(task_t *task, failure_t *err) {
     size_t count = rank->share ? rank->pieces_count : 1;
     TRY(ranker_new(&state->ranker, rank->k, &rank->order, &task->collection->schema, &task->arena,
                    err));
-    ranker_raise(state->ranker, state->early_cutoff);
+    ranker_raise_cutoff(state->ranker, state->early_cutoff);
     TRY(task_start_run(task, &state->run, &rank->source, rank->pieces + state->pieces_begun, count,
                        ranker_collector(state->ranker), err));
     state->pieces_begun += count;
@@ -150,7 +150,7 @@ void rank_task_raise(task_t *task, const cutoff_t *cutoff) {
         return;
     }
     if (state->ranker) {
-        ranker_raise(state->ranker, cutoff->key);
+        ranker_raise_cutoff(state->ranker, cutoff->key);
     } else {
         state->early_cutoff = arena_copy(&task->arena, cutoff->key);
     }

@@ -18,7 +18,7 @@ enum {
     /* Kernels work on this many vectors of a shortlist at a time. */
     SIFT_GROUP = 16,
     /* The most queries that share a reading of some codes. */
-    MOST_SHARERS = 32,
+    MOST_SHARED_QUERIES = 32,
 };
 
 /* The Lloyd-Max quantiser of a normal distribution, on a grid of six bits. */

@@ -112,7 +112,7 @@ status_t codec_parse(codec_t **out, slice_t bytes, failure_t *err) {
         return failure_set(err, STATUS_CORRUPT, "a codec has %zu bytes, expected %zu", bytes.size,
                            expected);
     }
-    codec_t *codec = codec_new(dimensions, (metric_t)header.metric, CODE_FORM_USUAL);
+    codec_t *codec = codec_new(dimensions, (metric_t)header.metric, CODE_FORM_DEFAULT);
     codec->header = header;
     bytes = slice_from(bytes, sizeof header);
     if (!take_floats(&bytes, codec->mean, dimensions, 1e19F) ||

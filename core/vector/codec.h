@@ -27,7 +27,7 @@ typedef struct {
 } code_form_t;
 
 enum { CODE_LEAST_BITS = 2, CODE_MOST_BITS = 4 };
-#define CODE_FORM_USUAL ((code_form_t){CODE_MOST_BITS, true})
+#define CODE_FORM_DEFAULT ((code_form_t){CODE_MOST_BITS, true})
 
 /* The sample holds at least one vector. */
 codec_t *codec_train(const sample_t *sample, code_form_t form);

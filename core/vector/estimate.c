@@ -24,7 +24,7 @@ static void correlate_narrow(unsigned bits, const part_query_t *const queries[],
                         wide + i * units * UNIT_BYTES);
             places[i] = (uint32_t)i;
         }
-        int32_t *batch_sums[MOST_SHARERS];
+        int32_t *batch_sums[MOST_SHARED_QUERIES];
         for (size_t q = 0; q < query_count; q++) {
             batch_sums[q] = sums[q] + first;
         }

@@ -122,7 +122,7 @@ probe_t probe_of(const codec_t *codec, const float *query, arena_t *arena) {
 
 /* What the later parts add to an estimate is at most the length of their rounded query times that
  * of their stand-ins, which are no longer than the parts. */
-void probe_settle_for_estimates(probe_t *probe, size_t part_count) {
+void probe_use_estimates(probe_t *probe, size_t part_count) {
     double later_squares = 0;
     for (size_t i = part_count; i-- > 0;) {
         part_query_t *part = &probe->parts[i];

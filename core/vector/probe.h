@@ -16,7 +16,7 @@ typedef struct {
 probe_t probe_of(const codec_t *codec, const float *query, arena_t *arena);
 
 /* Makes the score the estimate from the first `part_count` parts, and the bounds those on that. */
-void probe_settle_for_estimates(probe_t *probe, size_t part_count);
+void probe_use_estimates(probe_t *probe, size_t part_count);
 float probe_score(const probe_t *probe, float estimate);
 
 /* A vector whose bound is below this has a float32 score below `score_cutoff`. */

@@ -74,7 +74,7 @@ static status_t sum(slice_t packed, arena_t *arena, failure_t *err) {
     summary_t *summary;
     TRY(summary_new(&summary, &aggregations, err));
     value_t result;
-    status_t status = summary_fold(summary, packed, err);
+    status_t status = summary_merge(summary, packed, err);
     status = status ? status : summary_result(summary, &result, arena, err);
     summary_destroy(&summary);
     return status;

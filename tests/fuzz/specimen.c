@@ -40,7 +40,7 @@ __attribute__((destructor)) static void destroy_codec(void) {
 static const codec_set_t *train(const float *vectors) {
     sample_t *sample = sample_new(DIMENSIONS, METRIC_COSINE);
     sample_add(sample, SLICE("a"), vectors, TRAINING_VECTORS);
-    codec = codec_train(sample, CODE_FORM_USUAL);
+    codec = codec_train(sample, CODE_FORM_DEFAULT);
     sample_destroy(&sample);
     static struct field_codec only;
     static const codec_set_t set = {&only, 1};

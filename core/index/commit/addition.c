@@ -3,10 +3,10 @@
 #include "core/index/commit/addition.h"
 
 #include "core/base/hash.h"
-#include "core/index/commit/id_heap.h"
 #include "core/index/commit/packed_list.h"
 #include "core/index/merge/training.h"
 #include "core/schema/suggest_fields.h"
+#include "core/segment/id_merge.h"
 
 static status_t open_views(transaction_t *transaction, const shard_entry_t *shard, view_t **views,
                            failure_t *err) {
@@ -17,9 +17,9 @@ static status_t open_views(transaction_t *transaction, const shard_entry_t *shar
     return STATUS_OK;
 }
 
-static void add_views(id_heap_t *heap, const view_t *views, size_t count) {
+static void add_views(id_merge_t *merged, const view_t *views, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        id_heap_add_segment(heap, views[i].segment, i);
+        id_merge_add_segment(merged, views[i].segment, i);
     }
 }
 
@@ -63,13 +63,14 @@ static void digester_free(digester_t *self, size_t segments) {
 
 /* Kills the shard's live rows that have any of the `doomed` ids, and adds their number. */
 static status_t delete_ids(transaction_t *transaction, const shard_entry_t *shard,
-                           id_heap_t *doomed, uint64_t *deleted, digest_t *digest, failure_t *err) {
-    if (!id_heap_least(doomed)) {
+                           id_merge_t *doomed, uint64_t *deleted, digest_t *digest,
+                           failure_t *err) {
+    if (!id_merge_least(doomed)) {
         return STATUS_OK;
     }
     view_t *views;
     TRY(open_views(transaction, shard, &views, err));
-    id_heap_t stored = {0};
+    id_merge_t stored = {0};
     add_views(&stored, views, shard->segments_count);
     const id_cursor_t *wanted;
     const id_cursor_t *found;
@@ -77,18 +78,18 @@ static status_t delete_ids(transaction_t *transaction, const shard_entry_t *shar
     digester.readers =
         digest ? zalloc_array(shard->segments_count, sizeof *digester.readers) : NULL;
     status_t status = STATUS_OK;
-    while (!status && (wanted = id_heap_least(doomed)) && (found = id_heap_least(&stored))) {
+    while (!status && (wanted = id_merge_least(doomed)) && (found = id_merge_least(&stored))) {
         int order = slice_compare(wanted->id, found->id);
         if (order < 0) {
-            id_heap_skip(doomed, found->id);
+            id_merge_skip(doomed, found->id);
         } else if (order > 0) {
-            id_heap_skip(&stored, wanted->id);
+            id_merge_skip(&stored, wanted->id);
         } else {
             bool was_live = transaction_delete_row(transaction, &shard->segments[found->run],
                                                    &views[found->run], (uint32_t)found->row);
             *deleted += was_live;
             status = was_live && digest ? digest_row(&digester, found, err) : STATUS_OK;
-            id_heap_step(&stored);
+            id_merge_step(&stored);
         }
     }
     free(stored.items);
@@ -111,7 +112,7 @@ status_t addition_delete_sorted(transaction_t *transaction, pending_t *pending,
     }
     view_t *views;
     TRY(open_views(transaction, &all, &views, err));
-    id_heap_t stored = {0};
+    id_merge_t stored = {0};
     add_views(&stored, views, all.segments_count);
     status_t status = STATUS_OK;
     slice_t id;
@@ -120,13 +121,13 @@ status_t addition_delete_sorted(transaction_t *transaction, pending_t *pending,
         *deleted += pending_set(pending, collection->name, id, NULL);
         const id_cursor_t *found;
         for (int order;
-             (found = id_heap_least(&stored)) && (order = slice_compare(found->id, id)) <= 0;) {
+             (found = id_merge_least(&stored)) && (order = slice_compare(found->id, id)) <= 0;) {
             if (order < 0) {
-                id_heap_skip(&stored, id);
+                id_merge_skip(&stored, id);
             } else {
                 *deleted += transaction_delete_row(transaction, &all.segments[found->run],
                                                    &views[found->run], (uint32_t)found->row);
-                id_heap_step(&stored);
+                id_merge_step(&stored);
             }
         }
     }
@@ -140,7 +141,7 @@ static status_t add_segments(transaction_t *transaction, shard_entry_t *shard,
                              failure_t *err) {
     view_t *views;
     TRY(open_views(transaction, added, &views, err));
-    id_heap_t doomed = {0};
+    id_merge_t doomed = {0};
     add_views(&doomed, views, added->segments_count);
     status_t status = delete_ids(transaction, shard, &doomed, replaced, digest, err);
     free(doomed.items);

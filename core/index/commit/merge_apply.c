@@ -7,8 +7,8 @@
 
 #include "core/base/bits.h"
 #include "core/base/limits.h"
-#include "core/index/commit/id_heap.h"
 #include "core/index/merge/training.h"
+#include "core/segment/id_merge.h"
 
 /* An output, and how far it has been checked against its sources. */
 typedef struct {
@@ -31,17 +31,17 @@ static void delete_until(transaction_t *transaction, checked_t *output, const sl
 /* Walks the live ids of `sources` and the outputs' rows together. */
 static void spare_the_living(transaction_t *transaction, const shard_entry_t *sources,
                              const view_t *views, checked_t *outputs, size_t shards) {
-    id_heap_t heap = {0};
+    id_merge_t merged = {0};
     for (size_t i = 0; i < sources->segments_count; i++) {
-        id_heap_add_segment(&heap, views[i].segment, i);
+        id_merge_add_segment(&merged, views[i].segment, i);
     }
-    for (const id_cursor_t *at; (at = id_heap_least(&heap)); id_heap_step(&heap)) {
+    for (const id_cursor_t *at; (at = id_merge_least(&merged)); id_merge_step(&merged)) {
         const uint64_t *live = view_live(&views[at->run]);
         if (!live || bitset_test(live, at->row)) {
             delete_until(transaction, &outputs[shard_of(at->id, shards)], &at->id);
         }
     }
-    free(heap.items);
+    free(merged.items);
     for (size_t i = 0; i < shards; i++) {
         delete_until(transaction, &outputs[i], NULL);
     }

@@ -11,10 +11,10 @@
 #include "core/base/cancel.h"
 #include "core/base/hash.h"
 #include "core/base/memory_turn.h"
-#include "core/index/commit/id_heap.h"
 #include "core/index/merge/training.h"
 #include "core/search/filter/filter.h"
 #include "core/segment/build.h"
+#include "core/segment/id_merge.h"
 
 /* Building a segment needs about as much again. */
 enum { DEFAULT_BUDGET_BYTES = 192 << 20 };
@@ -166,20 +166,20 @@ static status_t build_segments(load_t *load, failure_t *err) {
 
 /* Marks each row whose id comes again in a later segment, and gives one such id, if any. */
 static slice_t mark_repeats(const view_t *views, size_t count, uint64_t *const *dying) {
-    id_heap_t heap = {0};
+    id_merge_t merged = {0};
     for (size_t i = 0; i < count; i++) {
-        id_heap_add_segment(&heap, views[i].segment, i);
+        id_merge_add_segment(&merged, views[i].segment, i);
     }
     slice_t repeated = {0};
-    while (heap.count > 1 && !cancel_requested()) {
-        id_cursor_t earlier = *id_heap_least(&heap);
-        id_heap_step(&heap);
-        if (slice_equal(earlier.id, id_heap_least(&heap)->id)) {
+    while (merged.count > 1 && !cancel_requested()) {
+        id_cursor_t earlier = *id_merge_least(&merged);
+        id_merge_step(&merged);
+        if (slice_equal(earlier.id, id_merge_least(&merged)->id)) {
             bitset_set(dying[earlier.run], earlier.row);
             repeated = earlier.id;
         }
     }
-    free(heap.items);
+    free(merged.items);
     return repeated;
 }
 

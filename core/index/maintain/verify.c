@@ -5,8 +5,8 @@
 #include <inttypes.h>
 
 #include "core/base/bits.h"
-#include "core/index/commit/id_heap.h"
 #include "core/index/manifest/inventory.h"
+#include "core/segment/id_merge.h"
 
 RECORD_DEFINE(damage)
 RECORD_DEFINE(sampled_ids)
@@ -126,14 +126,14 @@ static status_t check_segment(verifier_t *verifier, const segment_entry_t *entry
 static void check_ids(verifier_t *verifier, const collection_entry_t *collection, uint32_t shard,
                       const view_t *views, sampler_t *sampler) {
     const shard_entry_t *entry = &collection->shards[shard];
-    id_heap_t heap = {0};
+    id_merge_t merged = {0};
     for (size_t i = 0; i < entry->segments_count; i++) {
         if (views[i].segment) {
-            id_heap_add_segment(&heap, views[i].segment, i);
+            id_merge_add_segment(&merged, views[i].segment, i);
         }
     }
     id_cursor_t last = {0};
-    for (const id_cursor_t *at; (at = id_heap_least(&heap)); id_heap_step(&heap)) {
+    for (const id_cursor_t *at; (at = id_merge_least(&merged)); id_merge_step(&merged)) {
         slice_t file = entry->segments[at->run].file.name;
         const uint64_t *live = view_live(&views[at->run]);
         failure_t why;
@@ -159,7 +159,7 @@ static void check_ids(verifier_t *verifier, const collection_entry_t *collection
                        arena_copy(verifier->arena, at->id));
         }
     }
-    free(heap.items);
+    free(merged.items);
 }
 
 /* Walks one segment, or after a shard's last, its ids. */

@@ -65,7 +65,7 @@ void exact_sum_append(buffer_t *out, const exact_sum_t *sum) {
     sized_append(out, (slice_t){(const char *)sum->limbs, exact_sum_bytes(sum)});
 }
 
-bool exact_sum_fold(exact_sum_t *sum, slice_t *bytes) {
+bool exact_sum_merge(exact_sum_t *sum, slice_t *bytes) {
     uint64_t first;
     slice_t terms;
     __uint128_t term;

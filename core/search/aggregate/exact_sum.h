@@ -20,7 +20,7 @@ static inline size_t exact_sum_bytes(const exact_sum_t *sum) {
 
 void exact_sum_append(buffer_t *out, const exact_sum_t *sum);
 /* Takes what exact_sum_append wrote off the front of `bytes`, and adds it; false if malformed. */
-bool exact_sum_fold(exact_sum_t *sum, slice_t *bytes);
+bool exact_sum_merge(exact_sum_t *sum, slice_t *bytes);
 
 /* A sum of ints; false if it does not fit. */
 bool exact_sum_int(const exact_sum_t *sum, int64_t *total);

@@ -50,7 +50,7 @@ MUST_CHECK status_t summary_check(const summary_t *summary, failure_t *err);
 /* The form that travels, and adding one in that form. Any bytes are safe. After a failure, a
  * summary is good only for destroying. */
 void summary_append(buffer_t *out, summary_t *summary);
-MUST_CHECK status_t summary_fold(summary_t *summary, slice_t bytes, failure_t *err);
+MUST_CHECK status_t summary_merge(summary_t *summary, slice_t bytes, failure_t *err);
 
 uint64_t summary_total(const summary_t *summary);
 /* The response's "aggregations". It borrows nothing. */

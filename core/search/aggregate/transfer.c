@@ -69,7 +69,7 @@ static bool fold_accumulator(folder_t *folder, accumulator_t *accumulator,
     bool sound = varint_take(&folder->bytes, &count);
     if (sound && count && aggregation_has_sum(aggregation)) {
         size_t bytes_before = exact_sum_bytes(&accumulator->sum);
-        sound = exact_sum_fold(&accumulator->sum, &folder->bytes);
+        sound = exact_sum_merge(&accumulator->sum, &folder->bytes);
         folder->summary->held_bytes += exact_sum_bytes(&accumulator->sum) - bytes_before;
     } else if (sound && count && aggregation_has_extreme(aggregation)) {
         uint64_t cell;
@@ -121,7 +121,7 @@ static bool fold_state(folder_t *folder, size_t node) {
     return sound;
 }
 
-status_t summary_fold(summary_t *summary, slice_t bytes, failure_t *err) {
+status_t summary_merge(summary_t *summary, slice_t bytes, failure_t *err) {
     folder_t folder = {.summary = summary,
                        .bytes = bytes,
                        .groups = zalloc_array(summary->tree.count, sizeof(numbers_t))};

@@ -53,7 +53,7 @@ static bool is_overtaken(const ranker_t *ranker, slice_t key) {
     return ranker->cutoff.size && slice_compare(key, buffer_slice(&ranker->cutoff)) > 0;
 }
 
-void ranker_raise(ranker_t *ranker, slice_t key) {
+void ranker_raise_cutoff(ranker_t *ranker, slice_t key) {
     if (key.size == 0 || is_overtaken(ranker, key)) {
         return;
     }
@@ -131,7 +131,7 @@ static bool rank(ranker_t *ranker, held_t held) {
         return false;
     }
     candidate_append(&ranker->waiting, &candidate);
-    ranker_raise(ranker, ranking_cutoff(ranker->best));
+    ranker_raise_cutoff(ranker, ranking_cutoff(ranker->best));
     return true;
 }
 

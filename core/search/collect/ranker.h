@@ -25,7 +25,7 @@ bool ranker_has_deferred(const ranker_t *ranker);
 MUST_CHECK status_t ranker_check(const ranker_t *ranker, failure_t *err);
 
 /* Takes a cutoff from outside. One that is no better than the present one changes nothing. */
-void ranker_raise(ranker_t *ranker, slice_t key);
+void ranker_raise_cutoff(ranker_t *ranker, slice_t key);
 
 /* After a drain: the best cutoff ever applied, or empty. Every row that was skipped or dropped
  * ranks after it. */

@@ -32,7 +32,7 @@ bool comparison_read_sign(comparison_t *comparison, slice_t sign) {
     return false;
 }
 
-status_t builder_check_depth(unsigned depth, failure_t *err) {
+status_t filter_check_depth(unsigned depth, failure_t *err) {
     if (depth > LIMIT_NESTING) {
         return failure_set(err, STATUS_LIMIT, "it nests %u levels deep, and the limit is %d", depth,
                            LIMIT_NESTING);
@@ -40,8 +40,8 @@ status_t builder_check_depth(unsigned depth, failure_t *err) {
     return STATUS_OK;
 }
 
-status_t builder_add_literal(filter_builder_t *builder, comparison_t *comparison, literal_t literal,
-                             failure_t *err) {
+status_t filter_builder_add_literal(filter_builder_t *builder, comparison_t *comparison,
+                                    literal_t literal, failure_t *err) {
     if (++builder->literal_count > LIMIT_FILTER_VALUES) {
         return failure_set(err, STATUS_LIMIT, "it has %zu values or more, and the limit is %d",
                            builder->literal_count, LIMIT_FILTER_VALUES);
@@ -68,8 +68,8 @@ static status_t insert(filter_builder_t *builder, size_t first, condition_t cond
     return STATUS_OK;
 }
 
-status_t builder_group(filter_builder_t *builder, size_t first, condition_kind_t kind,
-                       failure_t *err) {
+status_t filter_builder_group(filter_builder_t *builder, size_t first, condition_kind_t kind,
+                              failure_t *err) {
     return insert(builder, first, (condition_t){.kind = kind}, err);
 }
 
@@ -319,11 +319,12 @@ static status_t make_condition(const filter_builder_t *builder, const comparison
     return compare_cells(comparison, field, condition, builder->arena, err);
 }
 
-status_t builder_compare(filter_builder_t *builder, const comparison_t *comparison,
-                         failure_t *err) {
+status_t filter_builder_add_comparison(filter_builder_t *builder, const comparison_t *comparison,
+                                       failure_t *err) {
     size_t first = builder->filter.conditions_count;
     condition_t condition = {0};
     TRY(make_condition(builder, comparison, &condition, err));
     TRY(insert(builder, first, condition, err));
-    return comparison->negated ? builder_group(builder, first, CONDITION_NOT, err) : STATUS_OK;
+    return comparison->negated ? filter_builder_group(builder, first, CONDITION_NOT, err)
+                               : STATUS_OK;
 }

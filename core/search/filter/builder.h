@@ -38,21 +38,21 @@ typedef struct {
     size_t literal_count;
 } filter_builder_t;
 
-MUST_CHECK status_t builder_add_literal(filter_builder_t *builder, comparison_t *comparison,
-                                        literal_t literal, failure_t *err);
+MUST_CHECK status_t filter_builder_add_literal(filter_builder_t *builder, comparison_t *comparison,
+                                               literal_t literal, failure_t *err);
 
 /* Appends the conditions of a comparison. */
-MUST_CHECK status_t builder_compare(filter_builder_t *builder, const comparison_t *comparison,
-                                    failure_t *err);
+MUST_CHECK status_t filter_builder_add_comparison(filter_builder_t *builder,
+                                                  const comparison_t *comparison, failure_t *err);
 
 /* Makes the conditions from `first` on the operands of a new AND, OR or NOT. */
-MUST_CHECK status_t builder_group(filter_builder_t *builder, size_t first, condition_kind_t kind,
-                                  failure_t *err);
+MUST_CHECK status_t filter_builder_group(filter_builder_t *builder, size_t first,
+                                         condition_kind_t kind, failure_t *err);
 
 /* `limit` if a condition lies within too many brackets and negations. */
-MUST_CHECK status_t builder_check_depth(unsigned depth, failure_t *err);
+MUST_CHECK status_t filter_check_depth(unsigned depth, failure_t *err);
 
 /* The two notations. Blank text adds nothing. */
-MUST_CHECK status_t builder_read_text(filter_builder_t *builder, slice_t text, failure_t *err);
-MUST_CHECK status_t builder_read_tree(filter_builder_t *builder, const value_t *tree,
-                                      failure_t *err);
+MUST_CHECK status_t filter_read_text(filter_builder_t *builder, slice_t text, failure_t *err);
+MUST_CHECK status_t filter_read_tree(filter_builder_t *builder, const value_t *tree,
+                                     failure_t *err);

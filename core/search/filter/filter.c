@@ -9,15 +9,15 @@ RECORD_DEFINE(filter)
 
 static status_t read_given(filter_builder_t *builder, const value_t *given, failure_t *err) {
     if (given->kind != VALUE_TEXT) {
-        return given->kind == VALUE_NULL ? STATUS_OK : builder_read_tree(builder, given, err);
+        return given->kind == VALUE_NULL ? STATUS_OK : filter_read_tree(builder, given, err);
     }
     /* On a command line, a tree too arrives as text. */
     if (slice_starts_with(slice_trim(given->text), SLICE("{"))) {
         value_t tree;
         TRY(json_parse(&tree, given->text, builder->arena, err));
-        return builder_read_tree(builder, &tree, err);
+        return filter_read_tree(builder, &tree, err);
     }
-    return builder_read_text(builder, given->text, err);
+    return filter_read_text(builder, given->text, err);
 }
 
 status_t filter_compile(filter_t *out, const value_t *given, const schema_t *schema, arena_t *arena,

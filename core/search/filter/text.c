@@ -89,7 +89,7 @@ static status_t read_literal(parser_t *parser, comparison_t *comparison, failure
         literal = (literal_t){.value = value_text(text)};
         TRY(advance(parser, err));
     }
-    return builder_add_literal(parser->builder, comparison, literal, err);
+    return filter_builder_add_literal(parser->builder, comparison, literal, err);
 }
 
 static status_t read_list(parser_t *parser, comparison_t *comparison, failure_t *err) {
@@ -181,12 +181,12 @@ static status_t read_group(parser_t *parser, condition_kind_t kind, unsigned dep
 
 static status_t read_operand(parser_t *parser, unsigned depth, failure_t *err) {
     filter_builder_t *builder = parser->builder;
-    TRY(builder_check_depth(depth, err));
+    TRY(filter_check_depth(depth, err));
     if (sees(parser, "not") || sees(parser, "!")) {
         size_t first = builder->filter.conditions_count;
         TRY(advance(parser, err));
         TRY(read_operand(parser, depth + 1, err));
-        return builder_group(builder, first, CONDITION_NOT, err);
+        return filter_builder_group(builder, first, CONDITION_NOT, err);
     }
     if (sees(parser, "(")) {
         TRY(advance(parser, err));
@@ -196,7 +196,7 @@ static status_t read_operand(parser_t *parser, unsigned depth, failure_t *err) {
     const char *start = parser->next.typed.data;
     comparison_t comparison = {0};
     TRY(read_comparison(parser, &comparison, err));
-    status_t status = builder_compare(builder, &comparison, err);
+    status_t status = filter_builder_add_comparison(builder, &comparison, err);
     parser->culprit = status ? start : NULL;
     return status;
 }
@@ -209,7 +209,7 @@ static status_t read_group(parser_t *parser, condition_kind_t kind, unsigned dep
     for (size_t count = 1;; count++) {
         TRY(all ? read_operand(parser, depth, err) : read_group(parser, CONDITION_AND, depth, err));
         if (!sees(parser, all ? "and" : "or") && !sees(parser, all ? "&&" : "||")) {
-            return count > 1 ? builder_group(parser->builder, first, kind, err) : STATUS_OK;
+            return count > 1 ? filter_builder_group(parser->builder, first, kind, err) : STATUS_OK;
         }
         TRY(advance(parser, err));
     }
@@ -224,7 +224,7 @@ static status_t read_whole(parser_t *parser, failure_t *err) {
                                            : unexpected(parser, "AND, OR or the end", err);
 }
 
-status_t builder_read_text(filter_builder_t *builder, slice_t text, failure_t *err) {
+status_t filter_read_text(filter_builder_t *builder, slice_t text, failure_t *err) {
     parser_t parser = {.builder = builder, .rest = text};
     if (read_whole(&parser, err) == STATUS_OK) {
         return STATUS_OK;

@@ -70,7 +70,7 @@ static status_t read_values(filter_builder_t *builder, comparison_t *comparison,
         return STATUS_OK;
     }
     if (op != OPERATOR_IN && op != OPERATOR_BETWEEN && op != OPERATOR_BOX) {
-        return builder_add_literal(builder, comparison, (literal_t){.value = *value}, err);
+        return filter_builder_add_literal(builder, comparison, (literal_t){.value = *value}, err);
     }
     if (value->kind != VALUE_ARRAY || (op == OPERATOR_BETWEEN && value->count != 2) ||
         (op == OPERATOR_BOX && value->count != 4)) {
@@ -80,7 +80,8 @@ static status_t read_values(filter_builder_t *builder, comparison_t *comparison,
                                                     : "[south, west, north, east]");
     }
     for (size_t i = 0; i < value->count; i++) {
-        TRY(builder_add_literal(builder, comparison, (literal_t){.value = value->items[i]}, err));
+        TRY(filter_builder_add_literal(builder, comparison, (literal_t){.value = value->items[i]},
+                                       err));
     }
     return STATUS_OK;
 }
@@ -108,14 +109,14 @@ static status_t read_comparison(filter_builder_t *builder, const value_t *object
     }
     TRY(read_operator(&comparison, op->text, err));
     TRY(read_values(builder, &comparison, value_get(object, "value"), err));
-    return builder_compare(builder, &comparison, err);
+    return filter_builder_add_comparison(builder, &comparison, err);
 }
 
 static status_t read_node(filter_builder_t *builder, const value_t *node, unsigned depth,
                           failure_t *err) {
-    TRY(builder_check_depth(depth, err));
+    TRY(filter_check_depth(depth, err));
     if (node->kind == VALUE_TEXT && slice_trim(node->text).size) {
-        return builder_read_text(builder, node->text, err);
+        return filter_read_text(builder, node->text, err);
     }
     if (node->kind != VALUE_OBJECT) {
         return failure_set(err, STATUS_INVALID, "expected %san object, found %s",
@@ -126,7 +127,7 @@ static status_t read_node(filter_builder_t *builder, const value_t *node, unsign
     const value_t *negated = value_get(node, "not");
     if (negated) {
         TRY(read_node(builder, negated, depth + 1, err));
-        return builder_group(builder, first, CONDITION_NOT, err);
+        return filter_builder_group(builder, first, CONDITION_NOT, err);
     }
     const value_t *all = value_get(node, "and");
     const value_t *operands = all ? all : value_get(node, "or");
@@ -142,10 +143,10 @@ static status_t read_node(filter_builder_t *builder, const value_t *node, unsign
         TRY(read_node(builder, &operands->items[i], depth + 1, err));
     }
     return operands->count > 1
-               ? builder_group(builder, first, all ? CONDITION_AND : CONDITION_OR, err)
+               ? filter_builder_group(builder, first, all ? CONDITION_AND : CONDITION_OR, err)
                : STATUS_OK;
 }
 
-status_t builder_read_tree(filter_builder_t *builder, const value_t *tree, failure_t *err) {
+status_t filter_read_tree(filter_builder_t *builder, const value_t *tree, failure_t *err) {
     return read_node(builder, tree, 0, err);
 }

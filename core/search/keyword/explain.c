@@ -43,7 +43,7 @@ static value_t explain_rarity(const explainer_t *self, const clause_t *leaf) {
     if (leaf->words_count == 1) {
         return explain_word(self, leaf, leaf->words[0]);
     }
-    value_t node = explain_node(value_float(keyword_plan_rarity(self->plan, leaf)),
+    value_t node = explain_node(value_float(keyword_plan_leaf_idf(self->plan, leaf)),
                                 SLICE("idf of the phrase, the sum of"), self->arena);
     for (size_t i = 0; i < leaf->words_count; i++) {
         explain_add(&node, explain_word(self, leaf, leaf->words[i]), self->arena);
@@ -62,7 +62,7 @@ static value_t explain_frequency(const explainer_t *self, const clause_t *leaf, 
     add_number(&node, "k1", value_float(plan->k1), "how slowly repeats lose worth", arena);
     add_number(&node, "b", value_float(plan->b), "how much length counts", arena);
     add_number(&node, "dl", value_count(seen.length), "the words in the field", arena);
-    add_number(&node, "avgdl", value_float(keyword_plan_average(plan, leaf)), "the average of dl",
+    add_number(&node, "avgdl", value_float(keyword_plan_avgdl(plan, leaf)), "the average of dl",
                arena);
     return node;
 }

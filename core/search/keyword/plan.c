@@ -21,7 +21,7 @@ double keyword_plan_idf(const keyword_plan_t *plan, const clause_t *leaf, uint32
     return portable_log1p(((double)without + 0.5) / ((double)with_word + 0.5));
 }
 
-double keyword_plan_rarity(const keyword_plan_t *plan, const clause_t *leaf) {
+double keyword_plan_leaf_idf(const keyword_plan_t *plan, const clause_t *leaf) {
     double sum = 0;
     for (size_t i = 0; i < leaf->words_count; i++) {
         sum += keyword_plan_idf(plan, leaf, leaf->words[i]);
@@ -30,7 +30,7 @@ double keyword_plan_rarity(const keyword_plan_t *plan, const clause_t *leaf) {
 }
 
 /* A field that no live document has will score no row, whatever its average. */
-double keyword_plan_average(const keyword_plan_t *plan, const clause_t *leaf) {
+double keyword_plan_avgdl(const keyword_plan_t *plan, const clause_t *leaf) {
     uint64_t length = plan->lengths[leaf->totals];
     uint64_t documents = plan->documents[leaf->totals];
     return length && documents ? (double)length / (double)documents : 1;
@@ -45,9 +45,9 @@ void keyword_plan_weigh(keyword_plan_t *plan, const term_stats_t *term_stats) {
     for (size_t i = 0; i < plan->clauses_count; i++) {
         clause_t *leaf = &plan->clauses[i];
         if (leaf->words_count) {
-            leaf->weight = leaf->boost * keyword_plan_rarity(plan, leaf) * (plan->k1 + 1);
+            leaf->weight = leaf->boost * keyword_plan_leaf_idf(plan, leaf) * (plan->k1 + 1);
             leaf->base = plan->k1 * (1 - plan->b);
-            leaf->slope = plan->k1 * plan->b / keyword_plan_average(plan, leaf);
+            leaf->slope = plan->k1 * plan->b / keyword_plan_avgdl(plan, leaf);
         }
     }
 }

@@ -49,8 +49,8 @@ void keyword_plan_weigh(keyword_plan_t *plan, const term_stats_t *term_stats);
 
 /* Of a weighed plan: the idf of one of a leaf's terms, the sum for all of them, and its avgdl. */
 double keyword_plan_idf(const keyword_plan_t *plan, const clause_t *leaf, uint32_t term);
-double keyword_plan_rarity(const keyword_plan_t *plan, const clause_t *leaf);
-double keyword_plan_average(const keyword_plan_t *plan, const clause_t *leaf);
+double keyword_plan_leaf_idf(const keyword_plan_t *plan, const clause_t *leaf);
+double keyword_plan_avgdl(const keyword_plan_t *plan, const clause_t *leaf);
 
 /* For a plan that came in a message: `corrupt` unless it is a tree within the limits. */
 MUST_CHECK status_t keyword_plan_check(const keyword_plan_t *plan, failure_t *err);

@@ -249,7 +249,7 @@ static scan_t *start_exact(graph_scan_t *self, bool scouts) {
         arena_free(&arena);
         return NULL;
     }
-    return vector_scan_over(&self->search, spans, count, arena);
+    return flat_scan_new(&self->search, spans, count, arena);
 }
 
 /* Whether over three quarters of its beam are hits, so that more may lie beyond. */

@@ -308,7 +308,7 @@ static void catch_up(vector_scan_t *self) {
     size_t count = self->source_count;
     for (size_t joined = 0; joined < count; joined++) {
         const vector_span_t *place =
-            shared_scan_place(self->shared_scan, &self->sources[joined].rows);
+            shared_scan_find_peer(self->shared_scan, &self->sources[joined].rows);
         if (place) {
             source_t *sources = arena_array(&self->arena, source_t, count + 1);
             for (size_t i = 0; i <= count; i++) {
@@ -323,8 +323,8 @@ static void catch_up(vector_scan_t *self) {
     }
 }
 
-scan_t *vector_scan_over(const vector_search_t *search, const vector_span_t *spans, size_t count,
-                         arena_t arena) {
+scan_t *flat_scan_new(const vector_search_t *search, const vector_span_t *spans, size_t count,
+                      arena_t arena) {
     vector_scan_t *self = zalloc(sizeof *self);
     const field_t *field = search->field;
     *self = (vector_scan_t){.scan = {step, destroy},

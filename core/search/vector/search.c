@@ -24,6 +24,6 @@ status_t vector_scan_new(scan_t **out, const vector_search_t *search, failure_t 
     }
     *out = search->mode == MODE_GRAPH && search->prune
                ? graph_scan_new(search, spans, arena)
-               : vector_scan_over(search, spans, search->span_count, arena);
+               : flat_scan_new(search, spans, search->span_count, arena);
     return STATUS_OK;
 }

@@ -23,10 +23,10 @@ void shared_scan_free(shared_scan_t *shared_scan) {
     free(shared_scan->scratch);
 }
 
-const vector_span_t *shared_scan_place(const shared_scan_t *shared_scan,
-                                       const vector_span_t *rows) {
+const vector_span_t *shared_scan_find_peer(const shared_scan_t *shared_scan,
+                                           const vector_span_t *rows) {
     for (const scan_member_t *member = shared_scan->members; member; member = member->next) {
-        if (member->rows && vector_span_is_like(member->rows, rows)) {
+        if (member->rows && vector_span_same_rows(member->rows, rows)) {
             return member->rows;
         }
     }
@@ -34,14 +34,14 @@ const vector_span_t *shared_scan_place(const shared_scan_t *shared_scan,
 }
 
 static size_t find_sharers(const shared_scan_t *shared_scan, scan_member_t *leader,
-                           scan_member_t *sharers[MOST_SHARERS]) {
+                           scan_member_t *sharers[MOST_SHARED_QUERIES]) {
     size_t count = 0;
     sharers[count++] = leader;
-    for (scan_member_t *member = shared_scan->members; member && count < MOST_SHARERS;
+    for (scan_member_t *member = shared_scan->members; member && count < MOST_SHARED_QUERIES;
          member = member->next) {
         if (member != leader && member->rows &&
             member->rows->unlisted.first == leader->rows->unlisted.first &&
-            vector_span_is_like(member->rows, leader->rows)) {
+            vector_span_same_rows(member->rows, leader->rows)) {
             sharers[count++] = member;
         }
     }
@@ -49,9 +49,9 @@ static size_t find_sharers(const shared_scan_t *shared_scan, scan_member_t *lead
 }
 
 void shared_scan_advance(shared_scan_t *shared_scan, scan_member_t *member) {
-    scan_member_t *sharers[MOST_SHARERS];
-    const part_query_t *queries[MOST_SHARERS];
-    int32_t *sums[MOST_SHARERS];
+    scan_member_t *sharers[MOST_SHARED_QUERIES];
+    const part_query_t *queries[MOST_SHARED_QUERIES];
+    int32_t *sums[MOST_SHARED_QUERIES];
     size_t sharer_count = find_sharers(shared_scan, member, sharers);
     list_reserve(&shared_scan->sums, sharer_count * SUMS_EACH);
     uint32_t end = UINT32_MAX;

@@ -38,7 +38,8 @@ void shared_scan_leave(shared_scan_t *shared_scan, scan_member_t *member);
 void shared_scan_free(shared_scan_t *shared_scan);
 
 /* Where a member has got to in rows like these; NULL if none is in them. */
-const vector_span_t *shared_scan_place(const shared_scan_t *shared_scan, const vector_span_t *rows);
+const vector_span_t *shared_scan_find_peer(const shared_scan_t *shared_scan,
+                                           const vector_span_t *rows);
 
 /* Reads the next block of a member that is streaming, for it and for those beside it. */
 void shared_scan_advance(shared_scan_t *shared_scan, scan_member_t *member);

@@ -40,7 +40,7 @@ static const probe_t *probe_for(const codec_t *codec, const vector_search_t *sea
     probe_t *probe = arena_array(arena, probe_t, 1);
     *probe = probe_of(codec, search->query, arena);
     if (mode_ranks_by_estimates(search->mode)) {
-        probe_settle_for_estimates(probe, search->mode == MODE_RESCORE ? 1 : probe->part_count);
+        probe_use_estimates(probe, search->mode == MODE_RESCORE ? 1 : probe->part_count);
     }
     return probe;
 }
@@ -165,7 +165,7 @@ size_t vector_span_list(vector_span_t *self, uint32_t end, uint32_t *vectors, si
                                               : list_masked_vectors)(self, end, vectors, most);
 }
 
-bool vector_span_is_like(const vector_span_t *self, const vector_span_t *other) {
+bool vector_span_same_rows(const vector_span_t *self, const vector_span_t *other) {
     return self->vectors.file == other->vectors.file &&
            slice_equal(self->vectors.field, other->vectors.field) &&
            self->span->mask == other->span->mask &&

@@ -23,7 +23,7 @@ MUST_CHECK status_t vector_spans_open(vector_span_t **out, const vector_search_t
 size_t vector_span_list(vector_span_t *self, uint32_t end, uint32_t *vectors, size_t most);
 
 /* Whether the two have the same vectors under the same mask. */
-bool vector_span_is_like(const vector_span_t *self, const vector_span_t *other);
+bool vector_span_same_rows(const vector_span_t *self, const vector_span_t *other);
 
 /* Asks the CPU for the original numbers of those that follow `position` in a list. */
 void vector_span_prefetch(const vector_span_t *self, const uint32_t *vectors, size_t count,

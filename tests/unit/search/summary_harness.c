@@ -69,7 +69,7 @@ status_t summarise(value_t *out, const summary_plan_t *plan, value_t documents, 
         if (!status) {
             bytes->size = 0;
             summary_append(bytes, part);
-            status = summary_fold(whole, buffer_slice(bytes), err);
+            status = summary_merge(whole, buffer_slice(bytes), err);
         }
         summary_destroy(&part);
     }

@@ -64,7 +64,7 @@ static void terms_of_any_size_cancel_across_folds(void **state) {
         }
         exact_sum_t whole = {0};
         for (slice_t bytes = buffer_slice(&buffer); bytes.size;) {
-            assert_true(exact_sum_fold(&whole, &bytes));
+            assert_true(exact_sum_merge(&whole, &bytes));
         }
         expect_bits(exact_sum_quotient(&whole, 1), survivor);
         exact_sum_free(&whole);

@@ -266,7 +266,7 @@ static status_t fold_and_print(const summary_plan_t *plan, slice_t bytes, failur
     summary_t *summary;
     TRY(summary_new(&summary, plan, err));
     value_t out;
-    status_t status = summary_fold(summary, bytes, err);
+    status_t status = summary_merge(summary, bytes, err);
     if (!status && !(status = summary_result(summary, &out, test_arena(), err))) {
         assert_non_null(strstr(test_print(&out), "buckets"));
     }

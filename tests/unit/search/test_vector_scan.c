@@ -94,7 +94,7 @@ static size_t run_together(const corpus_t *corpus, random_t *random, size_t coun
 
 static void scans_share_their_stream_and_change_no_answer(void **state) {
     (void)state;
-    enum { ROWS = 3 * BLOCK_VECTORS, SCANS = MOST_SHARERS + 3 };
+    enum { ROWS = 3 * BLOCK_VECTORS, SCANS = MOST_SHARED_QUERIES + 3 };
     for (size_t round = 0; round < 4; round++) {
         random_t random = test_random(round);
         const schema_t *schema = schema_of(3, METRIC_L2);

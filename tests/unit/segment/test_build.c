@@ -31,7 +31,7 @@ static codec_t *random_codec(random_t *random) {
         float vector[] = {1, (float)random_unit(random), (float)random_unit(random), -1, (float)i};
         sample_add(sample, arena_printf(test_arena(), "%d", i), vector, 1);
     }
-    codec_t *codec = codec_train(sample, CODE_FORM_USUAL);
+    codec_t *codec = codec_train(sample, CODE_FORM_DEFAULT);
     sample_destroy(&sample);
     return codec;
 }

@@ -12,7 +12,7 @@ static const field_t FIELD = {
 static codec_t *random_codec(random_t *random) {
     sample_t *sample = sample_new(DIMENSIONS, FIELD.metric);
     sample_add(sample, SLICE("a"), test_vectors(random, CLOUD_DECAYING, DIMENSIONS, 50), 50);
-    codec_t *codec = codec_train(sample, CODE_FORM_USUAL);
+    codec_t *codec = codec_train(sample, CODE_FORM_DEFAULT);
     sample_destroy(&sample);
     return codec;
 }

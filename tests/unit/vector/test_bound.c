@@ -49,7 +49,7 @@ static void assert_tight(const codec_t *codec, const float *query, const float *
 
 /* Two parts, with a transform that only multiplies by `gain`, so that a test can aim at them. */
 static codec_t *plain_codec(metric_t metric, float gain, const float *mean) {
-    codec_t *codec = codec_new(DIMENSIONS, metric, CODE_FORM_USUAL);
+    codec_t *codec = codec_new(DIMENSIONS, metric, CODE_FORM_DEFAULT);
     codec->header.part_count = 2;
     codec->header.part_units[0] = codec->header.part_units[1] = 1;
     codec->header.skew = fabs(1 - (double)gain * gain);
@@ -200,7 +200,7 @@ static void the_bound_holds_whatever_the_sample(void **state) {
         cloud_t cloud = (cloud_t)(round % CLOUD_COUNT);
         sample_t *sample = sample_new(dimensions, (metric_t)(round % 3));
         sample_add(sample, SLICE("a"), test_vectors(&random, cloud, dimensions, 20), 20);
-        codec_t *codec = codec_train(sample, CODE_FORM_USUAL);
+        codec_t *codec = codec_train(sample, CODE_FORM_DEFAULT);
         assert_all_survive(codec, test_vectors(&random, cloud, dimensions, 8), 8);
         assert_all_survive(codec, test_vectors(&random, CLOUD_MIXED, dimensions, 16), 16);
         codec_destroy(&codec);

@@ -10,7 +10,7 @@ static void add(sample_t *sample, uint32_t id, const float *vectors, size_t coun
 }
 
 static codec_t *train_and_destroy(sample_t *sample) {
-    codec_t *codec = codec_train(sample, CODE_FORM_USUAL);
+    codec_t *codec = codec_train(sample, CODE_FORM_DEFAULT);
     sample_destroy(&sample);
     return codec;
 }

@@ -15,16 +15,16 @@ typedef struct {
 
 /* Release it with free(heap.items). Damage to a segment ends in a wrong walk, never an endless one,
  * so check the segments afterwards. */
-typedef LIST(id_cursor_t) id_heap_t;
+typedef LIST(id_cursor_t) id_merge_t;
 
-void id_heap_add_segment(id_heap_t *heap, const segment_t *segment, size_t run);
-void id_heap_add_array(id_heap_t *heap, const slice_t *ids, size_t count, size_t run);
+void id_merge_add_segment(id_merge_t *heap, const segment_t *segment, size_t run);
+void id_merge_add_array(id_merge_t *heap, const slice_t *ids, size_t count, size_t run);
 
 /* NULL at the end. Valid until the heap next changes. */
-static inline const id_cursor_t *id_heap_least(const id_heap_t *heap) {
+static inline const id_cursor_t *id_merge_least(const id_merge_t *heap) {
     return heap->count ? heap->items : NULL;
 }
 
 /* Both move the least cursor alone: by a row, or on to its first id at or after `id`. */
-void id_heap_step(id_heap_t *heap);
-void id_heap_skip(id_heap_t *heap, slice_t id);
+void id_merge_step(id_merge_t *heap);
+void id_merge_skip(id_merge_t *heap, slice_t id);

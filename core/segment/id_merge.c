@@ -1,6 +1,6 @@
 /* A binary heap of cursors. Skipping gallops, so it costs the logarithm of the distance: joining
  * one id to a segment is a binary search, and joining millions is a merge. */
-#include "core/index/commit/id_heap.h"
+#include "core/segment/id_merge.h"
 
 static slice_t id_at(const id_cursor_t *cursor, size_t row) {
     return cursor->segment ? segment_id(cursor->segment, (uint32_t)row) : cursor->ids[row];
@@ -11,7 +11,7 @@ static bool precedes(const id_cursor_t *a, const id_cursor_t *b) {
     return order ? order < 0 : a->run < b->run;
 }
 
-static void add(id_heap_t *heap, id_cursor_t cursor) {
+static void add(id_merge_t *heap, id_cursor_t cursor) {
     if (cursor.count == 0) {
         return;
     }
@@ -24,15 +24,15 @@ static void add(id_heap_t *heap, id_cursor_t cursor) {
     heap->items[at] = cursor;
 }
 
-void id_heap_add_segment(id_heap_t *heap, const segment_t *segment, size_t run) {
+void id_merge_add_segment(id_merge_t *heap, const segment_t *segment, size_t run) {
     add(heap, (id_cursor_t){.segment = segment, .count = segment_rows(segment), .run = run});
 }
 
-void id_heap_add_array(id_heap_t *heap, const slice_t *ids, size_t count, size_t run) {
+void id_merge_add_array(id_merge_t *heap, const slice_t *ids, size_t count, size_t run) {
     add(heap, (id_cursor_t){.ids = ids, .count = count, .run = run});
 }
 
-static void move_least(id_heap_t *heap, size_t row) {
+static void move_least(id_merge_t *heap, size_t row) {
     id_cursor_t *items = heap->items;
     id_cursor_t moved = items[0];
     if (row < moved.count) {
@@ -52,11 +52,11 @@ static void move_least(id_heap_t *heap, size_t row) {
     items[at] = moved;
 }
 
-void id_heap_step(id_heap_t *heap) {
+void id_merge_step(id_merge_t *heap) {
     move_least(heap, heap->items[0].row + 1);
 }
 
-void id_heap_skip(id_heap_t *heap, slice_t id) {
+void id_merge_skip(id_merge_t *heap, slice_t id) {
     const id_cursor_t *cursor = &heap->items[0];
     size_t before = cursor->row;
     size_t stride = 1;
