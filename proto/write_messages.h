@@ -6,7 +6,7 @@
 #include "proto/address.h"
 
 /* A result for each change of a `commit`, in order. */
-#define FIELDS_committed(ONE, MANY) MANY(change_result, verdicts)
+#define FIELDS_committed(ONE, MANY) MANY(change_result, results)
 RECORD(committed);
 
 #define FIELDS_byte_range(ONE, MANY) \

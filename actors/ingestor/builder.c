@@ -14,7 +14,7 @@ typedef struct {
     role_t role;
     store_t *store;
     memory_turn_t *turn;
-    uint32_t usual_shards;
+    uint32_t default_shards;
 } builder_t;
 
 typedef struct {
@@ -59,7 +59,7 @@ static status_t build(const builder_t *builder, const build_t *order, built_t *b
                            .options = order->options,
                            .files = arena_array(arena, ingest_file_t, order->files_count),
                            .file_count = order->files_count,
-                           .usual_shards = builder->usual_shards,
+                           .default_shards = builder->default_shards,
                            .budget_bytes = is_small ? SMALL_BUDGET_BYTES : LARGE_BUDGET_BYTES};
     reading_t *readings = arena_array(arena, reading_t, order->files_count);
     for (size_t i = 0; i < order->files_count; i++) {
@@ -83,7 +83,7 @@ static status_t build(const builder_t *builder, const build_t *order, built_t *b
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     builder_t *builder = (builder_t *)role;
     if (message->type == MESSAGE_set_membership) {
-        builder->usual_shards = membership_default_shards(&message->set_membership);
+        builder->default_shards = membership_default_shards(&message->set_membership);
     }
     if (message->type != MESSAGE_build ||
         message->from != address_sibling(role->address, ACTOR_UPLOAD)) {
@@ -114,6 +114,6 @@ role_t *builder_new(const role_setup_t *setup, uint32_t index) {
         .role = {address_of(setup->node, ACTOR_UPLOAD, index), receive, advance, destroy},
         .store = setup->store,
         .turn = setup->turn,
-        .usual_shards = membership_default_shards(setup->membership)};
+        .default_shards = membership_default_shards(setup->membership)};
     return &builder->role;
 }

@@ -26,7 +26,7 @@ typedef struct {
     arena_t arena;
     message_t request; /* with no changes while there is none */
     int64_t started_ns;
-    change_result_t *verdicts;
+    change_result_t *results;
     size_t decided; /* the first so many have results */
     batch_t posted; /* those that went to the inbox */
 } commit_job_t;
@@ -67,9 +67,9 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     }
     message_clone(&job->request, message, &job->arena);
     job->started_ns = outbox->now_ns;
-    job->verdicts = arena_array(&job->arena, change_result_t, undecided(job));
+    job->results = arena_array(&job->arena, change_result_t, undecided(job));
     for (size_t i = 0; i < undecided(job); i++) {
-        first_undecided(job)[i].id = inbox_change_id(committer->writer.lease.claimant,
+        first_undecided(job)[i].id = inbox_change_id(committer->writer.lease.holder_id,
                                                      ++committer->last_change, &job->arena);
     }
 }
@@ -104,7 +104,7 @@ static status_t run_round(committer_t *committer, outbox_t *outbox, failure_t *e
     commit_round_t round = {0};
     if (undecided(job) && !job->posted.changes) {
         round.own = first_undecided(job);
-        round.verdicts = job->verdicts + job->decided;
+        round.results = job->results + job->decided;
         round.own_count = undecided(job);
     }
     uint64_t before = snapshot_manifest(committer->writer.newest)->version;
@@ -149,7 +149,7 @@ static status_t read_results(committer_t *committer, failure_t *err) {
     uint64_t read;
     do {
         read = committer->seen;
-        TRY(commit_results_cover(&writer->results, writer->store, base, read, err));
+        TRY(commit_results_load(&writer->results, writer->store, base, read, err));
         TRY(manifest_find_newest(writer->store, read, &committer->seen, err));
     } while (committer->seen > read &&
              !(writer->store->folder &&
@@ -160,8 +160,8 @@ static status_t read_results(committer_t *committer, failure_t *err) {
     const change_result_t *result;
     while (undecided(job) &&
            (result = commit_results_find(&writer->results, first_undecided(job)->id))) {
-        job->verdicts[job->decided] = *result;
-        job->verdicts[job->decided].change = first_undecided(job)->id;
+        job->results[job->decided] = *result;
+        job->results[job->decided].change = first_undecided(job)->id;
         job->decided++;
     }
     return STATUS_OK;
@@ -169,7 +169,7 @@ static status_t read_results(committer_t *committer, failure_t *err) {
 
 static void fail_undecided(commit_job_t *job, const failure_t *failure) {
     for (; undecided(job); job->decided++) {
-        job->verdicts[job->decided] =
+        job->results[job->decided] =
             (change_result_t){.change = first_undecided(job)->id, .failure = *failure};
     }
 }
@@ -230,7 +230,7 @@ static void give_up(committer_t *committer, failure_t *failure) {
 
 static void report(commit_job_t *job, outbox_t *outbox) {
     outbox_send(outbox, MESSAGE(committed, job->request.from, job->request.id,
-                                .verdicts = job->verdicts, .verdicts_count = job->decided));
+                                .results = job->results, .results_count = job->decided));
     arena_free(&job->arena);
     *job = (commit_job_t){0};
 }

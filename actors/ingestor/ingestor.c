@@ -55,7 +55,7 @@ typedef struct {
 
 typedef struct {
     role_t role;
-    uint32_t usual_shards;
+    uint32_t default_shards;
     write_permit_t write_permit;
     LIST(write_t *) writes; /* in the order that they came */
     size_t held_bytes;      /* of their packed parts in memory */
@@ -168,7 +168,7 @@ static status_t store_write(ingestor_t *ingestor, write_t *write, change_t chang
                            LIMIT_QUEUED_WRITES);
     }
     TRY(change_pack(&change, scratch, err));
-    change.usual_shards = ingestor->usual_shards;
+    change.default_shards = ingestor->default_shards;
     change.may_defer = change_is_preparable(&change);
     if (belongs_on_disk(ingestor, &change)) {
         TRY(move_to_disk(ingestor, write, &change, err));
@@ -205,13 +205,13 @@ static void prepare_again(ingestor_t *ingestor, write_t *write, const failure_t 
 }
 
 static void take_results(ingestor_t *ingestor, const committed_t *committed, outbox_t *outbox) {
-    if (committed->verdicts_count != ingestor->committing.count) {
+    if (committed->results_count != ingestor->committing.count) {
         return;
     }
     bool last_deferred = false;
-    for (size_t i = 0; i < committed->verdicts_count; i++) {
+    for (size_t i = 0; i < committed->results_count; i++) {
         write_t *write = ingestor->committing.items[i];
-        const change_result_t *result = &committed->verdicts[i];
+        const change_result_t *result = &committed->results[i];
         const change_t *change = change_to_commit(write);
         bool deferred = result->failure.code == STATUS_OVERLOADED;
         if (deferred && change->follows && (last_deferred || !change->may_defer)) {
@@ -258,7 +258,7 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     if (message->type == MESSAGE_write) {
         admit(ingestor, message, outbox);
     } else if (message->type == MESSAGE_set_membership) {
-        ingestor->usual_shards = membership_default_shards(&message->set_membership);
+        ingestor->default_shards = membership_default_shards(&message->set_membership);
     } else if (message->type == MESSAGE_write_permit) {
         ingestor->write_permit = message->write_permit;
     } else if (message->type == MESSAGE_merge_due) {
@@ -456,7 +456,7 @@ role_t *ingestor_new(const role_setup_t *setup) {
     ingestor_t *ingestor = zalloc(sizeof *ingestor);
     ingestor->role =
         (role_t){address_of(setup->node, ACTOR_INGESTOR, 0), receive, advance, destroy};
-    ingestor->usual_shards = membership_default_shards(setup->membership);
+    ingestor->default_shards = membership_default_shards(setup->membership);
     ingestor->write_permit.decided = setup->node == 0;
     ingestor->spool.store = setup->store;
     ingestor->last_id = FIRST_ID;

@@ -226,7 +226,7 @@ static void merge_if_due(maintenance_worker_t *worker, const collection_entry_t 
     if (start_merge(worker, collection, how, outbox, &failure)) {
         /* A clean-up may have removed files from under it, which says nothing of the next try. */
         uint64_t version = snapshot_manifest(worker->newest)->version;
-        if (snapshot_explain(worker->store, version, &failure) == STATUS_EXPIRED) {
+        if (snapshot_detect_expiry(worker->store, version, &failure) == STATUS_EXPIRED) {
             worker->queue.first->merged = true;
         } else {
             alerts_raise(&worker->alerts, TASK_MERGE, collection->name, &failure, outbox);

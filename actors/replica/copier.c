@@ -40,8 +40,8 @@ static status_t read_manifest(work_order_t *order, failure_t *err) {
     const copy_t *copy = order->copy;
     mirror_t manifests = order->mirror;
     manifests.file_source = order->copier->is_mirror ? manifests.file_source : NULL;
-    status_t status = mirror_manifest(&manifests, copy->version, &order->manifest, &order->fetched,
-                                      &order->arena, err);
+    status_t status = mirror_read_manifest(&manifests, copy->version, &order->manifest,
+                                           &order->fetched, &order->arena, err);
     bool store_was_asked = !order->copier->is_mirror;
     for (size_t i = 0; i < copy->sources_count; i++) {
         store_was_asked |= membership_find(&copy->membership, copy->sources[i])->has_store;
@@ -149,8 +149,8 @@ static status_t take_spares(work_order_t *order, failure_t *err) {
     manifest_t older;
     slice_t bytes;
     status_t status =
-        mirror_manifest(&order->mirror, MINIMUM(asked->since, order->manifest.version), &older,
-                        &bytes, &order->arena, err);
+        mirror_read_manifest(&order->mirror, MINIMUM(asked->since, order->manifest.version), &older,
+                             &bytes, &order->arena, err);
     if (status && status != STATUS_EXPIRED) {
         return status;
     }
@@ -239,7 +239,7 @@ static status_t copy_version(work_order_t *order, int64_t now_ns, failure_t *err
         TRY(take_shards(order, i, err));
     }
     TRY(take_spares(order, err));
-    TRY(mirror_keep(&order->mirror, manifest->version, order->fetched, err));
+    TRY(mirror_store_manifest(&order->mirror, manifest->version, order->fetched, err));
     bool has_other_copy = copier->file_source || !copier->store->folder;
     if (order->copy->repair && copier->newest && has_other_copy) {
         repair(order, copier->newest);
@@ -263,8 +263,8 @@ static status_t copy_version(work_order_t *order, int64_t now_ns, failure_t *err
     snapshot_release(&snapshot);
     if (order->copy->tidy) {
         order->tidy_failure.code =
-            mirror_tidy(&order->mirror, order->copy->oldest,
-                        &(order_scope_t){{is_wanted}, order}.scope, &order->tidy_failure);
+            mirror_prune(&order->mirror, order->copy->oldest,
+                         &(order_scope_t){{is_wanted}, order}.scope, &order->tidy_failure);
     }
     return STATUS_OK;
 }

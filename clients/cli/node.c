@@ -43,7 +43,7 @@ static status_t start_fleet(call_t *call, running_t *node, failure_t *err) {
     TRY(call_prepare_scanners(call, &options.node.scanners, err));
     setenv("TUTTI_CACHE", path_join(call->location, FOLDER_CACHE, &call->arena), true);
     TRY(store_open(&node->store, plan->location, true, err));
-    node->store->is_members = true;
+    node->store->opened_by_node = true;
     options.node.store = node->store;
     options.node.is_server = true;
     options.node.journal = plan->journal;

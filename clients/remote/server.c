@@ -114,9 +114,9 @@ static http_request_t request_of(const remote_server_t *server, const remote_cal
         .method = exchange->method,
         .url = arena_printf(arena, "%s%s", server->url, exchange->path).data,
         .body = http_bytes(exchange->body),
-        .nearby = true, /* no proxy gets to see the token */
+        .is_local = true, /* no proxy gets to see the token */
         .once = exchange->effect == EFFECT_ONCE,
-        .authority_file = server->authority_file,
+        .ca_file = server->ca_file,
         .most_reply_bytes = LIMIT_ANSWER_BYTES,
     };
     http_add_header(&request.headers, "Authorization", server->authorization, arena);

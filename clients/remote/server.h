@@ -8,7 +8,7 @@
 typedef struct {
     const char *url; /* with no slash at its end */
     const char *authorization;
-    const char *authority_file; /* TUTTI_CA, or NULL */
+    const char *ca_file; /* TUTTI_CA, or NULL */
 } remote_server_t;
 
 /* Reads TUTTI_TOKEN and TUTTI_CA, and makes no connection. Plain HTTP to anything but loopback is

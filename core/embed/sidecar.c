@@ -56,7 +56,7 @@ static status_t locate(sidecar_t *self, failure_t *err) {
                            "a loopback address");
     }
     self->request.url = endpoint_of(url, &self->arena);
-    self->request.nearby = host_is_loopback(host);
+    self->request.is_local = host_is_loopback(host);
     return STATUS_OK;
 }
 
@@ -103,7 +103,7 @@ static status_t refusal(sidecar_t *self, const http_response_t *response, failur
     slice_t reason =
         error && error->kind == VALUE_TEXT ? error->text : value_get_text(error, "message");
     bool quotes_key = self->key && memmem(reason.data, reason.size, self->key, strlen(self->key));
-    http_format_refusal(err, response, quotes_key ? SLICE("") : reason);
+    http_format_status_failure(err, response, quotes_key ? SLICE("") : reason);
     bool is_ours = response->status / 100 == 4 && err->code != STATUS_UNAVAILABLE;
     err->code = is_ours ? STATUS_INVALID : STATUS_UNAVAILABLE;
     return failure_code(err);

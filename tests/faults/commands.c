@@ -27,7 +27,7 @@ static void take_message(outbox_t *outbox, message_t *message) {
     process_t *process = (process_t *)outbox;
     if (message->type == MESSAGE_committed) {
         process->answered = true;
-        process->answer = message->committed.verdicts[0].failure;
+        process->answer = message->committed.results[0].failure;
     }
 }
 

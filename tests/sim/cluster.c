@@ -161,7 +161,7 @@ static space_t space(store_t *store) {
 void cluster_start(cluster_t *cluster, uint32_t node) {
     host_t *host = &cluster->hosts[node];
     assert_ok(store_open(&host->store, host->location, true, &err));
-    host->store->is_members = true;
+    host->store->opened_by_node = true;
     host->real_methods = host->store->methods;
     host->methods = *host->real_methods;
     host->store->methods = &host->methods;

@@ -209,7 +209,7 @@ static status_t bring_up_to_date(collection_entry_t *out, staged_files_t *staged
     if (out->codecs_count == built->codecs_count && out->shards_count == collection->shards_count) {
         return STATUS_OK;
     }
-    return merge_split(staged, out, collection->shards_count, err);
+    return merge_reshard_addition(staged, out, collection->shards_count, err);
 }
 
 static status_t displace_pending(transaction_t *transaction, pending_t *pending, slice_t collection,

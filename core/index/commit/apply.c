@@ -134,7 +134,7 @@ static status_t find_collection(collection_entry_t **out, transaction_t *transac
         TRY(manifest_require(&transaction->manifest, change->collection, &missing, err));
     }
     schema_t schema = has_addition(change) ? change->addition.schema : schema_default();
-    size_t usual = has_addition(change) ? change->addition.shards_count : change->usual_shards;
+    size_t usual = has_addition(change) ? change->addition.shards_count : change->default_shards;
     size_t shards = change->shards ? change->shards : MAXIMUM(usual, 1);
     *out = transaction_add_collection(transaction, change->collection, &schema, shards);
     return STATUS_OK;
@@ -252,7 +252,7 @@ status_t change_apply(transaction_t *transaction, pending_t *pending, const chan
     bool untouched = prepared->patched_count &&
                      prepared->collection_digest == change_digest_collection(collection);
     TRY(collection_check_shards(MAXIMUM(change->shards, change->addition.shards_count), err));
-    TRY(collection_check_shards(change->usual_shards, err));
+    TRY(collection_check_shards(change->default_shards, err));
     TRY(find_collection(&collection, transaction, change, err));
     if (change->drop) {
         outcome->deleted = clear(transaction, pending, collection);

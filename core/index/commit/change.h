@@ -48,7 +48,7 @@ RECORD(preparation);
  *   prepared      the segments of documents that were patched ahead of the commit
  *
  * A schema, upserts or an addition make the collection if it is missing, with `shards` shards (0
- * for the addition's number, or else `usual_shards`, which the ingestor sets, or else one).
+ * for the addition's number, or else `default_shards`, which the ingestor sets, or else one).
  * `replace` sets that number too. With a `schema` and no `replace`, a collection that has another
  * number is a `conflict`. Only an `internal` change, which no user writes, may name an internal
  * collection.
@@ -80,7 +80,7 @@ RECORD(preparation);
     ONE(flag, conditional)          \
     ONE(flag, internal)             \
     ONE(uint32, shards)             \
-    ONE(uint32, usual_shards)       \
+    ONE(uint32, default_shards)     \
     ONE(uint64, if_version)         \
     ONE(text, idempotency_key)      \
     ONE(int64, time_s)              \
@@ -163,5 +163,5 @@ MUST_CHECK status_t change_check_condition(const change_t *change, const manifes
  * the newest version has a higher generation. After `incomplete` the version may have been made. */
 MUST_CHECK status_t changes_commit(store_t *store, snapshot_t **newest, uint64_t generation,
                                    const change_t *changes, size_t count, bool record_failures,
-                                   size_t *decided, change_result_t *verdicts, arena_t *arena,
+                                   size_t *decided, change_result_t *results, arena_t *arena,
                                    failure_t *err);

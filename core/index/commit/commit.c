@@ -17,7 +17,7 @@ typedef struct {
     const change_t *changes;
     size_t count;
     bool record_failures;
-    change_result_t *verdicts;
+    change_result_t *results;
     space_t space;
     const failure_t *disk_full; /* what the last try met, or NULL */
 
@@ -79,7 +79,7 @@ static status_t decide(group_t *group, transaction_t *transaction, const change_
 
 static bool next_follows_deferred(const group_t *group) {
     return group->decided && group->changes[group->decided].follows &&
-           group->verdicts[group->decided - 1].failure.code == STATUS_OVERLOADED;
+           group->results[group->decided - 1].failure.code == STATUS_OVERLOADED;
 }
 
 static status_t take(group_t *group, transaction_t *transaction, failure_t *err) {
@@ -88,18 +88,18 @@ static status_t take(group_t *group, transaction_t *transaction, failure_t *err)
     failure.code = next_follows_deferred(group)
                        ? failure_set(&failure, STATUS_OVERLOADED, "an earlier write is not ready")
                        : change_open(&change, transaction->staged.arena, &failure);
-    change_result_t *result = &group->verdicts[group->decided++];
+    change_result_t *result = &group->results[group->decided++];
     collection_entry_t *collection = transaction_collection(transaction, change.collection);
     if (collection && change.delete_where.kind != VALUE_NULL) {
         TRY(pending_flush(&group->pending, transaction, collection, err));
     }
-    transaction_mark(transaction);
-    pending_mark(&group->pending);
+    transaction_savepoint(transaction);
+    pending_savepoint(&group->pending);
     *result = (change_result_t){.change = change.id};
     if (failure.code || decide(group, transaction, &change, &result->outcome, &failure)) {
         *result = (change_result_t){.change = change.id, .failure = failure};
-        transaction_undo(transaction);
-        pending_undo(&group->pending);
+        transaction_rollback(transaction);
+        pending_rollback(&group->pending);
     }
     return STATUS_OK;
 }
@@ -120,26 +120,26 @@ static bool takes_another(const group_t *group, const transaction_t *transaction
             !(next[-1].conditional || next->conditional || prepared_merge_is_set(&next->merge)));
 }
 
-static void set_versions(const group_t *group, change_result_t *verdicts, uint64_t version) {
+static void set_versions(const group_t *group, change_result_t *results, uint64_t version) {
     for (size_t i = 0; i < group->decided; i++) {
-        if (!verdicts[i].failure.code && verdicts[i].outcome.version == 0) {
-            verdicts[i].outcome.version = version;
+        if (!results[i].failure.code && results[i].outcome.version == 0) {
+            results[i].outcome.version = version;
         }
     }
 }
 
 static void record_results(const group_t *group, transaction_t *transaction) {
     manifest_t *manifest = &transaction->manifest;
-    change_result_t *verdicts =
+    change_result_t *results =
         arena_array(transaction->staged.arena, change_result_t, group->decided);
     for (size_t i = 0; i < group->decided; i++) {
-        verdicts[i] = group->verdicts[i];
+        results[i] = group->results[i];
     }
-    set_versions(group, verdicts, manifest->version + 1);
-    manifest->verdicts = verdicts;
+    set_versions(group, results, manifest->version + 1);
+    manifest->verdicts = results;
     for (size_t i = 0; i < group->decided; i++) {
-        if (verdicts[i].change.size) {
-            verdicts[manifest->verdicts_count++] = verdicts[i];
+        if (results[i].change.size) {
+            results[manifest->verdicts_count++] = results[i];
         }
     }
 }
@@ -172,7 +172,7 @@ static status_t edit(transaction_t *transaction, void *context, failure_t *err) 
 static void discard_files(const group_t *group, store_t *store, const manifest_t *keeper) {
     for (size_t i = 0; i < group->decided; i++) {
         const change_t *change = &group->changes[i];
-        const change_result_t *result = &group->verdicts[i];
+        const change_result_t *result = &group->results[i];
         if (result->failure.code || result->outcome.version == keeper->version) {
             files_discard(store, change->files, change->files_count, keeper);
         }
@@ -210,22 +210,21 @@ static status_t commit_group(group_t *group, store_t *store, snapshot_t **newest
 
 status_t changes_commit(store_t *store, snapshot_t **newest, uint64_t generation,
                         const change_t *changes, size_t count, bool record_failures,
-                        size_t *decided, change_result_t *verdicts, arena_t *arena,
-                        failure_t *err) {
+                        size_t *decided, change_result_t *results, arena_t *arena, failure_t *err) {
     group_t group = {.generation = generation,
                      .changes = changes,
                      .count = count,
                      .record_failures = record_failures,
-                     .verdicts = verdicts,
+                     .results = results,
                      .decided = MINIMUM(count, 1)};
     status_t status = commit_group(&group, store, newest, err);
     pending_free(&group.pending);
     *decided = group.decided;
     TRY(status);
-    set_versions(&group, verdicts, snapshot_manifest(*newest)->version);
+    set_versions(&group, results, snapshot_manifest(*newest)->version);
     discard_files(&group, store, snapshot_manifest(*newest));
     for (size_t i = 0; i < group.decided; i++) {
-        verdicts[i].change = arena_copy(arena, verdicts[i].change);
+        results[i].change = arena_copy(arena, results[i].change);
     }
     return STATUS_OK;
 }

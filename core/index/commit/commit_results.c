@@ -18,10 +18,10 @@ static bool comes_next(const commit_results_t *results, const manifest_t *manife
 
 static void append(commit_results_t *results, const manifest_t *manifest) {
     for (size_t i = 0; i < manifest->verdicts_count; i++) {
-        if (intern_add(&results->ids, manifest->verdicts[i].change) == results->verdicts.count) {
+        if (intern_add(&results->ids, manifest->verdicts[i].change) == results->list.count) {
             change_result_t result = manifest->verdicts[i];
             result.change = arena_copy(&results->arena, result.change);
-            list_push(&results->verdicts, result);
+            list_push(&results->list, result);
         }
     }
     results->through = manifest->version;
@@ -43,10 +43,10 @@ static status_t read_next(commit_results_t *results, store_t *store, failure_t *
     return status;
 }
 
-status_t commit_results_cover(commit_results_t *results, store_t *store, uint64_t base,
-                              uint64_t newest, failure_t *err) {
+status_t commit_results_load(commit_results_t *results, store_t *store, uint64_t base,
+                             uint64_t newest, failure_t *err) {
     if (base < results->after || base > results->through ||
-        (base > results->after && results->verdicts.count > ROOMY_RESULTS)) {
+        (base > results->after && results->list.count > ROOMY_RESULTS)) {
         restart(results, base);
     }
     while (results->through < newest) {
@@ -58,20 +58,20 @@ status_t commit_results_cover(commit_results_t *results, store_t *store, uint64_
     return STATUS_OK;
 }
 
-void commit_results_note(commit_results_t *results, const manifest_t *manifest) {
-    if (results->verdicts.count <= ROOMY_RESULTS && comes_next(results, manifest)) {
+void commit_results_add(commit_results_t *results, const manifest_t *manifest) {
+    if (results->list.count <= ROOMY_RESULTS && comes_next(results, manifest)) {
         append(results, manifest);
     }
 }
 
 const change_result_t *commit_results_find(const commit_results_t *results, slice_t change) {
     uint32_t number = intern_find(&results->ids, change);
-    return number == INTERN_ABSENT ? NULL : &results->verdicts.items[number];
+    return number == INTERN_ABSENT ? NULL : &results->list.items[number];
 }
 
 void commit_results_free(commit_results_t *results) {
     intern_free(&results->ids);
-    free(results->verdicts.items);
+    free(results->list.items);
     arena_free(&results->arena);
     *results = (commit_results_t){0};
 }

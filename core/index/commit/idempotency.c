@@ -53,7 +53,7 @@ int64_t idempotency_digest(const change_t *change) {
     request.id = (text_t){0};
     request.base_version = 0;
     request.time_s = 0;
-    request.usual_shards = 0;
+    request.default_shards = 0;
     request.addition = (collection_entry_t){0};
     request.files_count = 0;
     if (change->version_is_derived) {

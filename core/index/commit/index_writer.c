@@ -35,32 +35,32 @@ bool index_writer_is_superseded(const index_writer_t *writer, status_t status) {
 }
 
 static status_t commit(index_writer_t *writer, const change_t *changes, size_t count, bool recorded,
-                       size_t *decided, change_result_t *verdicts, arena_t *arena, failure_t *err) {
+                       size_t *decided, change_result_t *results, arena_t *arena, failure_t *err) {
     /* A flock cannot be lost, so a directory keeps whatever generation it has. */
     uint64_t generation =
         writer->store->folder ? newest_generation(writer) : writer->lease.generation;
     uint64_t before = writer->newest ? snapshot_manifest(writer->newest)->version : 0;
     status_t status = changes_commit(writer->store, &writer->newest, generation, changes, count,
-                                     recorded, decided, verdicts, arena, err);
+                                     recorded, decided, results, arena, err);
     if (status == STATUS_INCOMPLETE) {
-        writer->lease.contested = true; /* by its own commit, which may yet arrive */
+        writer->lease.needs_fence = true; /* by its own commit, which may yet arrive */
     }
     TRY(status);
     const manifest_t *newest = snapshot_manifest(writer->newest);
-    commit_results_note(&writer->results, newest);
+    commit_results_add(&writer->results, newest);
     /* Results that made no version rest on the last, whose maker may have died before syncing. */
     return newest->version == before ? manifest_sync(writer->store, err) : STATUS_OK;
 }
 
 status_t index_writer_take_over(index_writer_t *writer, failure_t *err) {
-    if (!writer->lease.contested) {
+    if (!writer->lease.needs_fence) {
         return snapshot_refresh(&writer->newest, writer->store, err);
     }
     arena_t arena = {0};
     size_t none;
     status_t status = commit(writer, NULL, 0, true, &none, NULL, &arena, err);
     arena_free(&arena);
-    writer->lease.contested = status != STATUS_OK;
+    writer->lease.needs_fence = status != STATUS_OK;
     return status;
 }
 
@@ -71,8 +71,8 @@ static status_t read_undecided(index_writer_t *writer, slice_t name, batch_t *ba
     size_t kept = 0;
     for (size_t i = 0; i < batch->changes_count; i++) {
         const change_t *change = &batch->changes[i];
-        TRY(commit_results_cover(&writer->results, writer->store, change->base_version, newest,
-                                 err));
+        TRY(commit_results_load(&writer->results, writer->store, change->base_version, newest,
+                                err));
         if (!commit_results_find(&writer->results, change->id)) {
             batch->changes[kept++] = *change;
         }
@@ -145,15 +145,15 @@ static status_t draw_up(index_writer_t *writer, agenda_t *agenda, commit_round_t
 static status_t decide(index_writer_t *writer, agenda_t *agenda, commit_round_t *round,
                        failure_t *err) {
     size_t count = agenda->changes.count;
-    change_result_t *verdicts = arena_array(&agenda->arena, change_result_t, count);
+    change_result_t *results = arena_array(&agenda->arena, change_result_t, count);
     for (size_t done = 0; done < count;) {
         size_t decided;
         TRY(commit(writer, agenda->changes.items + done, count - done, count > round->own_count,
-                   &decided, verdicts + done, &agenda->arena, err));
+                   &decided, results + done, &agenda->arena, err));
         done += decided;
         for (size_t *i = &round->own_decided; *i < MINIMUM(done, round->own_count); ++*i) {
-            round->verdicts[*i] = verdicts[*i];
-            round->verdicts[*i].change = round->own[*i].id;
+            round->results[*i] = results[*i];
+            round->results[*i].change = round->own[*i].id;
         }
     }
     for (size_t i = 0; i < agenda->batches.count; i++) {

@@ -27,7 +27,7 @@ MUST_CHECK status_t index_writer_take_over(index_writer_t *writer, failure_t *er
 typedef struct {
     /* From the caller: changes that are not in the inbox, and room for their results. */
     const change_t *own;
-    change_result_t *verdicts;
+    change_result_t *results;
     size_t own_count;
 
     size_t own_decided; /* the first so many have results, even if the round fails */

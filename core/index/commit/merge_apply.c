@@ -126,7 +126,7 @@ static status_t reshard(transaction_t *transaction, collection_entry_t *collecti
         TRY(swap(transaction, collection, &order->groups[i], shards, order->shards, err));
     }
     merge_group_t *latecomers = arena_array(transaction->staged.arena, merge_group_t, 1);
-    TRY(merge_resharded(latecomers, &transaction->staged, collection, order->shards, err));
+    TRY(merge_into_shards(latecomers, &transaction->staged, collection, order->shards, err));
     TRY(swap(transaction, collection, latecomers, shards, order->shards, err));
     collection->shards = shards;
     collection->shards_count = order->shards;

@@ -56,11 +56,11 @@ document_t *pending_next(const pending_t *pending, slice_t collection, size_t *a
     return NULL;
 }
 
-void pending_mark(pending_t *pending) {
+void pending_savepoint(pending_t *pending) {
     pending->displaced.count = 0;
 }
 
-void pending_undo(pending_t *pending) {
+void pending_rollback(pending_t *pending) {
     while (pending->displaced.count) {
         struct displaced displaced = pending->displaced.items[--pending->displaced.count];
         pending->documents.items[displaced.number] = displaced.document;

@@ -22,9 +22,9 @@ bool pending_set(pending_t *pending, slice_t collection, slice_t id, document_t 
  */
 document_t *pending_next(const pending_t *pending, slice_t collection, size_t *at);
 
-/* As transaction_mark and transaction_undo. */
-void pending_mark(pending_t *pending);
-void pending_undo(pending_t *pending);
+/* As transaction_savepoint and transaction_rollback. */
+void pending_savepoint(pending_t *pending);
+void pending_rollback(pending_t *pending);
 
 /* Moves the collection's documents into one new segment for each shard that has any. It cannot be
  * undone, so it comes before a mark. */

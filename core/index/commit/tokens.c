@@ -25,7 +25,8 @@ status_t tokens_require_newest(snapshot_t **tokens, store_t *store, slice_t toke
     bool is_newest = false;
     TRY(*tokens ? manifest_is_newest(store, snapshot_manifest(*tokens)->version, &is_newest, err)
                 : STATUS_OK);
-    TRY(is_newest ? STATUS_OK : inventory_open(tokens, store, &SLICE(COLLECTION_TOKENS), 1, err));
+    TRY(is_newest ? STATUS_OK
+                  : snapshot_refresh_collections(tokens, store, &SLICE(COLLECTION_TOKENS), 1, err));
     const collection_entry_t *collection =
         manifest_collection(snapshot_manifest(*tokens), SLICE(COLLECTION_TOKENS));
     if (!collection) {

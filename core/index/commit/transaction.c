@@ -140,7 +140,7 @@ uint64_t transaction_documents(const transaction_t *transaction,
     return documents;
 }
 
-void transaction_mark(transaction_t *transaction) {
+void transaction_savepoint(transaction_t *transaction) {
     transaction->marks++;
     transaction->marked_words.count = 0;
     transaction->marked_collections.count = 0;
@@ -164,7 +164,7 @@ void transaction_detach(transaction_t *transaction, collection_entry_t *collecti
     }
 }
 
-void transaction_undo(transaction_t *transaction) {
+void transaction_rollback(transaction_t *transaction) {
     for (size_t i = 0; i < transaction->marked_words.count; i++) {
         *transaction->marked_words.items[i].word = transaction->marked_words.items[i].value;
     }

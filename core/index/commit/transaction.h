@@ -47,11 +47,11 @@ MUST_CHECK status_t transaction_find(transaction_t *transaction,
 uint64_t transaction_documents(const transaction_t *transaction,
                                const collection_entry_t *collection);
 
-/* transaction_undo takes back every edit since the last mark. So that a mark need not copy them, a
- * collection's lists may be edited after it only once they have been detached. */
-void transaction_mark(transaction_t *transaction);
+/* transaction_rollback takes back every edit since the last mark. So that a mark need not copy
+ * them, a collection's lists may be edited after it only once they have been detached. */
+void transaction_savepoint(transaction_t *transaction);
 void transaction_detach(transaction_t *transaction, collection_entry_t *collection);
-void transaction_undo(transaction_t *transaction);
+void transaction_rollback(transaction_t *transaction);
 
 typedef struct {
     /* Makes the edits. It is called afresh, on a newer version, whenever a race is lost. */

@@ -85,7 +85,7 @@ static status_t load(change_t *change, store_t *store, const manifest_t *base, i
     const ingest_options_t *options = &ingest->options;
     load_options_t loading = {.collection = ingest->collection,
                               .shards = options->shards,
-                              .usual_shards = ingest->usual_shards,
+                              .default_shards = ingest->default_shards,
                               .keep_last = options->keep_last,
                               .replace = options->replace,
                               .budget_bytes = ingest->budget_bytes,

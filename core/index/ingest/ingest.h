@@ -49,8 +49,8 @@ typedef struct {
     ingest_options_t options;
     ingest_file_t *files;
     size_t file_count;
-    uint32_t usual_shards; /* of a new collection; 0 is one */
-    size_t budget_bytes;   /* as in load_options_t */
+    uint32_t default_shards; /* of a new collection; 0 is one */
+    size_t budget_bytes;     /* as in load_options_t */
     progress_t *progress;
 } ingest_job_t;
 

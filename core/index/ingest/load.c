@@ -254,7 +254,7 @@ static snapshot_t *open_base(store_t *store, const collection_entry_t *stored,
 static status_t count_shards(const collection_entry_t *stored, const load_options_t *options,
                              size_t *count, failure_t *err) {
     TRY(collection_check_shards(options->shards, err));
-    size_t usual = stored ? stored->shards_count : MAXIMUM(options->usual_shards, 1);
+    size_t usual = stored ? stored->shards_count : MAXIMUM(options->default_shards, 1);
     *count = options->shards ? options->shards : usual;
     if (stored && !options->replace && *count != stored->shards_count) {
         return failure_set(err, STATUS_INVALID,

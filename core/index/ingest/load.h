@@ -7,12 +7,12 @@
 
 typedef struct {
     slice_t collection;
-    uint32_t shards;       /* 0 for the collection's own, or `usual_shards` if it is new */
-    uint32_t usual_shards; /* 0 is one */
-    bool keep_last;        /* of the rows that share an id; otherwise that is an error */
-    bool replace;          /* the whole collection; the input `replaces` too, and has rows */
-    bool is_write;         /* which has no --keep-last */
-    size_t budget_bytes;   /* for documents that wait to be built; 0 for the default */
+    uint32_t shards;         /* 0 for the collection's own, or `default_shards` if it is new */
+    uint32_t default_shards; /* 0 is one */
+    bool keep_last;          /* of the rows that share an id; otherwise that is an error */
+    bool replace;            /* the whole collection; the input `replaces` too, and has rows */
+    bool is_write;           /* which has no --keep-last */
+    size_t budget_bytes;     /* for documents that wait to be built; 0 for the default */
     progress_t *progress;
 } load_options_t;
 

@@ -49,7 +49,7 @@ static status_t build(preparing_t *self, input_t *input, collection_entry_t *seg
                       failure_t *err) {
     change_t *out = self->out;
     load_options_t options = {.collection = out->collection,
-                              .usual_shards = out->shards ? out->shards : out->usual_shards,
+                              .default_shards = out->shards ? out->shards : out->default_shards,
                               .is_write = true,
                               .budget_bytes = BUDGET_BYTES};
     change_t built;
@@ -178,8 +178,8 @@ status_t change_prepare(change_t *out, outcome_t *known, store_t *store, uint64_
     TRY(change->internal ? STATUS_OK : collection_check_name(change->collection, err));
     const slice_t names[] = {change->collection, SLICE(COLLECTION_KEYS)};
     snapshot_t *base = snapshot_new(store, &(manifest_t){.version = *version}, NULL);
-    status_t status =
-        inventory_open(&base, store, names, change->idempotency_key.size ? 2 : 1, err);
+    status_t status = snapshot_refresh_collections(&base, store, names,
+                                                   change->idempotency_key.size ? 2 : 1, err);
     *version = snapshot_manifest(base)->version;
     *out = *change;
     out->files_count = 0;
@@ -200,7 +200,7 @@ status_t change_prepare(change_t *out, outcome_t *known, store_t *store, uint64_
         load_discard(store, out->files, out->files_count);
     }
     if (status == STATUS_CORRUPT || status == STATUS_NOT_FOUND) {
-        status = snapshot_explain(store, *version, err);
+        status = snapshot_detect_expiry(store, *version, err);
     }
     if (status == STATUS_EXPIRED) {
         status = err->code = STATUS_OVERLOADED;

@@ -70,7 +70,7 @@ static bool is_blamed(const verifier_t *verifier, slice_t file) {
 static status_t check_sums(verifier_t *verifier, const file_entry_t *file, failure_t *err) {
     verifier->report.bytes += file->stamp.size;
     if (reader_pool_verify_file(verifier->store, file, err)) {
-        snapshot_explain(verifier->store, verifier->manifest.version, err);
+        snapshot_detect_expiry(verifier->store, verifier->manifest.version, err);
         return note(verifier, file->name, err);
     }
     return STATUS_OK;
@@ -202,9 +202,9 @@ static status_t start_try(verifier_t *verifier, failure_t *err) {
     verifier->readers = reader_pool_new(verifier->store, snapshot_reader_pool(verifier->snapshot));
     verifier->manifest = *snapshot_manifest(verifier->snapshot);
     verifier->report.version = verifier->manifest.version;
-    TRY(inventory_narrow(&verifier->manifest, verifier->wanted, err));
+    TRY(manifest_narrow(&verifier->manifest, verifier->wanted, err));
     verifier->report.files =
-        inventory_files(&verifier->manifest, &verifier->files, verifier->arena);
+        manifest_file_entries(&verifier->manifest, &verifier->files, verifier->arena);
     return STATUS_OK;
 }
 

@@ -1,6 +1,6 @@
 #include "core/index/manifest/inventory.h"
 
-status_t inventory_narrow(manifest_t *manifest, slice_t name, failure_t *err) {
+status_t manifest_narrow(manifest_t *manifest, slice_t name, failure_t *err) {
     if (name.size) {
         const collection_entry_t *collection;
         TRY(manifest_require(manifest, name, &collection, err));
@@ -10,7 +10,7 @@ status_t inventory_narrow(manifest_t *manifest, slice_t name, failure_t *err) {
     return STATUS_OK;
 }
 
-size_t inventory_files(const manifest_t *manifest, file_entry_t **files, arena_t *arena) {
+size_t manifest_file_entries(const manifest_t *manifest, file_entry_t **files, arena_t *arena) {
     size_t count = 0;
     *files = NULL;
     for (size_t i = 0; i < manifest->collections_count; i++) {
@@ -31,8 +31,8 @@ size_t inventory_files(const manifest_t *manifest, file_entry_t **files, arena_t
     return count;
 }
 
-status_t inventory_open(snapshot_t **snapshot, store_t *store, const slice_t *names, size_t count,
-                        failure_t *err) {
+status_t snapshot_refresh_collections(snapshot_t **snapshot, store_t *store, const slice_t *names,
+                                      size_t count, failure_t *err) {
     uint64_t version = *snapshot ? snapshot_manifest(*snapshot)->version : 0;
     arena_t arena = {0};
     manifest_t whole;

@@ -16,7 +16,7 @@ static size_t most_writers(bool is_node) {
 
 void lineage_extend(manifest_t *next, const lineage_t *parent, const store_t *store,
                     arena_t *arena) {
-    writer_entry_t own = {store->owner, next->version, store->is_members};
+    writer_entry_t own = {store->owner, next->version, store->opened_by_node};
     size_t alike = 1;
     for (size_t i = 0; i < parent->writers_count; i++) {
         alike += parent->writers[i].is_node == own.is_node && parent->writers[i].id != own.id;

@@ -31,7 +31,7 @@ static status_t open_views(snapshot_t *self, const shard_entry_t *shard, const c
 }
 
 /* Clean-up removes a manifest before its files, so a file of one that is still there is lost. */
-status_t snapshot_explain(store_t *store, uint64_t version, failure_t *err) {
+status_t snapshot_detect_expiry(store_t *store, uint64_t version, failure_t *err) {
     arena_t arena = {0};
     manifest_t manifest;
     failure_t absence;
@@ -68,7 +68,7 @@ static open_shard_t *open_collection(snapshot_t *self, store_t *store,
                      !reader_pool_codecs(self->readers, collection, codecs, &self->arena, &err);
         if (!has_codecs ||
             open_views(self, &collection->shards[i], codecs, &shards[i].views, &err)) {
-            snapshot_explain(store, self->manifest.version, &err);
+            snapshot_detect_expiry(store, self->manifest.version, &err);
             fail_shard(self, &shards[i], &err);
         }
     }

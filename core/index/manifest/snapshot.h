@@ -35,7 +35,7 @@ void snapshot_release(snapshot_t **snapshot);
 
 /* For whoever has failed to read a file of this version: turns the failure into `expired` if the
  * version has been cleaned up meanwhile. Returns its code. */
-status_t snapshot_explain(store_t *store, uint64_t version, failure_t *err);
+status_t snapshot_detect_expiry(store_t *store, uint64_t version, failure_t *err);
 
 const manifest_t *snapshot_manifest(const snapshot_t *snapshot);
 const reader_pool_t *snapshot_reader_pool(const snapshot_t *snapshot);

@@ -162,17 +162,18 @@ status_t merge_prepare(prepared_merge_t *out, staged_files_t *staged, const snap
     return STATUS_OK;
 }
 
-status_t merge_resharded(merge_group_t *out, staged_files_t *staged,
-                         const collection_entry_t *collection, size_t shard_count, failure_t *err) {
+status_t merge_into_shards(merge_group_t *out, staged_files_t *staged,
+                           const collection_entry_t *collection, size_t shard_count,
+                           failure_t *err) {
     cutter_t cutter;
     TRY(cutter_open(&cutter, staged, collection, shard_count, err));
     return recut(&cutter, collection->shards, collection->shards_count, out, err);
 }
 
-status_t merge_split(staged_files_t *staged, collection_entry_t *addition, size_t shard_count,
-                     failure_t *err) {
+status_t merge_reshard_addition(staged_files_t *staged, collection_entry_t *addition,
+                                size_t shard_count, failure_t *err) {
     merge_group_t group;
-    TRY(merge_resharded(&group, staged, addition, shard_count, err));
+    TRY(merge_into_shards(&group, staged, addition, shard_count, err));
     addition->shards = arena_array(staged->arena, shard_entry_t, shard_count);
     addition->shards_count = shard_count;
     for (size_t i = 0; i < group.outputs_count; i++) {

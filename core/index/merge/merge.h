@@ -47,14 +47,14 @@ MUST_CHECK status_t merge_prepare(prepared_merge_t *out, staged_files_t *staged,
                                   const merge_plan_t *plan, failure_t *err);
 
 /* Writes all of a collection's live rows again, as one segment for each of `shard_count` shards. */
-MUST_CHECK status_t merge_resharded(merge_group_t *out, staged_files_t *staged,
-                                    const collection_entry_t *collection, size_t shard_count,
-                                    failure_t *err);
+MUST_CHECK status_t merge_into_shards(merge_group_t *out, staged_files_t *staged,
+                                      const collection_entry_t *collection, size_t shard_count,
+                                      failure_t *err);
 
 /* Recuts prebuilt segments for another number of shards. The new lists are in the staged files's
  * arena, and the old ones are not written to. */
-MUST_CHECK status_t merge_split(staged_files_t *staged, collection_entry_t *addition,
-                                size_t shard_count, failure_t *err);
+MUST_CHECK status_t merge_reshard_addition(staged_files_t *staged, collection_entry_t *addition,
+                                           size_t shard_count, failure_t *err);
 
 /* Rewrites the segments whose vectors lack the code of their field's newest codec, so that an
  * estimate never depends on where a row lies. The collection's lists are detached, and no row of it

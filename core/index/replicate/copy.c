@@ -61,7 +61,7 @@ static status_t copy_file(copy_t *copy, const file_entry_t *file, failure_t *err
 static status_t copy_files(copy_t *copy, const manifest_t *manifest, copied_t *copied,
                            failure_t *err) {
     file_entry_t *files;
-    size_t count = inventory_files(manifest, &files, copy->arena);
+    size_t count = manifest_file_entries(manifest, &files, copy->arena);
     *copied = (copied_t){.version = manifest->version, .files = count};
     for (size_t i = 0; i < count; i++) {
         if (intern_find(&copy->arrived, files[i].name) == INTERN_ABSENT) {
@@ -102,10 +102,10 @@ static status_t copy_newest(copy_t *copy, slice_t collection, copied_t *copied, 
     manifest_t manifest;
     TRY(manifest_find_newest(copy->source, 0, &version, err));
     TRY(manifest_read(&manifest, copy->source, version, copy->arena, err));
-    TRY(inventory_narrow(&manifest, collection, err));
+    TRY(manifest_narrow(&manifest, collection, err));
     leave_tokens(&manifest);
     if (copy_files(copy, &manifest, copied, err)) {
-        return snapshot_explain(copy->source, version, err);
+        return snapshot_detect_expiry(copy->source, version, err);
     }
     copied->uuid = manifest_new_uuid(copy->arena);
     TRY(require_empty(copy->target, err));

@@ -94,8 +94,8 @@ status_t mirror_fetch_manifest(const mirror_t *mirror, uint64_t version, manifes
                : give_up(manifest_name(version).text, err);
 }
 
-status_t mirror_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out, slice_t *bytes,
-                         arena_t *arena, failure_t *err) {
+status_t mirror_read_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
+                              slice_t *bytes, arena_t *arena, failure_t *err) {
     *bytes = (slice_t){0};
     status_t status = manifest_read(out, mirror->store, version, arena, err);
     if (!status || !mirror->file_source) {
@@ -107,7 +107,8 @@ status_t mirror_manifest(const mirror_t *mirror, uint64_t version, manifest_t *o
     return mirror_fetch_manifest(mirror, version, out, bytes, arena, err);
 }
 
-status_t mirror_keep(const mirror_t *mirror, uint64_t version, slice_t bytes, failure_t *err) {
+status_t mirror_store_manifest(const mirror_t *mirror, uint64_t version, slice_t bytes,
+                               failure_t *err) {
     return bytes.size ? store_put(mirror->store, manifest_name(version).text, bytes, err)
                       : STATUS_OK;
 }
@@ -275,8 +276,8 @@ static status_t remove_unwanted(const mirror_t *mirror, uint64_t oldest, const s
     return STATUS_OK;
 }
 
-status_t mirror_tidy(const mirror_t *mirror, uint64_t oldest, const scope_t *scope,
-                     failure_t *err) {
+status_t mirror_prune(const mirror_t *mirror, uint64_t oldest, const scope_t *scope,
+                      failure_t *err) {
     arena_t arena = {0};
     intern_t wanted = {0};
     bool failed = remove_unwanted(mirror, oldest, scope, &wanted, &arena, err) ||

@@ -23,11 +23,11 @@ typedef struct {
 MUST_CHECK status_t mirror_fetch_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
                                           slice_t *bytes, arena_t *arena, failure_t *err);
 /* From the store, which leaves `bytes` empty, or else as above. */
-MUST_CHECK status_t mirror_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
-                                    slice_t *bytes, arena_t *arena, failure_t *err);
+MUST_CHECK status_t mirror_read_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
+                                         slice_t *bytes, arena_t *arena, failure_t *err);
 /* Stores a manifest that was fetched, once its files are here. */
-MUST_CHECK status_t mirror_keep(const mirror_t *mirror, uint64_t version, slice_t bytes,
-                                failure_t *err);
+MUST_CHECK status_t mirror_store_manifest(const mirror_t *mirror, uint64_t version, slice_t bytes,
+                                          failure_t *err);
 
 /* Of the files that a shard needs, its collection's codecs included. */
 uint64_t mirror_missing_bytes(const mirror_t *mirror, const collection_entry_t *collection,
@@ -45,5 +45,5 @@ MUST_CHECK status_t mirror_repair(const mirror_t *mirror, const collection_entry
 
 /* Removes the versions before `oldest`, and the files that no wanted shard of another needs. It is
  * only for a directory that is a mirror and no more. */
-MUST_CHECK status_t mirror_tidy(const mirror_t *mirror, uint64_t oldest, const scope_t *scope,
-                                failure_t *err);
+MUST_CHECK status_t mirror_prune(const mirror_t *mirror, uint64_t oldest, const scope_t *scope,
+                                 failure_t *err);

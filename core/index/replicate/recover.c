@@ -254,7 +254,7 @@ static status_t try_version(salvage_t *salvage, uint64_t version, candidate_t *c
     failure_t failure;
     *candidate = (candidate_t){0};
     salvage->interruption.code = STATUS_OK;
-    if ((salvage->gives_up_store ? mirror_fetch_manifest : mirror_manifest)(
+    if ((salvage->gives_up_store ? mirror_fetch_manifest : mirror_read_manifest)(
             &salvage->manifests, version, &candidate->manifest, &bytes, salvage->arena, &failure)) {
         *candidate = (candidate_t){0};
         return require_loss(salvage, &failure, err);
@@ -370,13 +370,14 @@ static status_t choose(salvage_t *salvage, manifest_t *manifest, recovered_t *ou
     bool partial = whole.manifest.version == 0;
     TRY(partial ? empty_lost_shards(salvage, &newest, err) : STATUS_OK);
     *manifest = partial ? newest.manifest : whole.manifest;
-    *out = (recovered_t){.uuid = manifest->uuid,
-                         .from_version = manifest->version,
-                         .version = MAXIMUM(salvage->newest, salvage->highest) + RECOVERY_LEAP,
-                         .lost_through = loses ? salvage->newest : 0,
-                         .partial = partial,
-                         .missing = newest.missing,
-                         .missing_count = loses ? newest.missing_count : 0};
+    *out =
+        (recovered_t){.uuid = manifest->uuid,
+                      .from_version = manifest->version,
+                      .version = MAXIMUM(salvage->newest, salvage->highest) + RECOVERY_VERSION_GAP,
+                      .lost_through = loses ? salvage->newest : 0,
+                      .partial = partial,
+                      .missing = newest.missing,
+                      .missing_count = loses ? newest.missing_count : 0};
     return loses && !partial ? take_newest_tokens(salvage, manifest, &newest.manifest, err)
                              : STATUS_OK;
 }
@@ -453,7 +454,7 @@ status_t recover_store(const recovery_t *recovery, recovered_t *out, arena_t *ar
         return failure_code(err);
     }
     file_entry_t *files;
-    out->files = inventory_files(&manifest, &files, arena);
+    out->files = manifest_file_entries(&manifest, &files, arena);
     for (size_t i = 0; i < out->files; i++) {
         out->bytes += files[i].stamp.size;
     }

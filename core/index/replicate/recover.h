@@ -6,7 +6,7 @@
 
 /* How far the numbers of versions jump. The lost store may have made versions that reached no
  * mirror, and a number that someone has seen must never mean anything else. */
-enum { RECOVERY_LEAP = 1000000 };
+enum { RECOVERY_VERSION_GAP = 1000000 };
 
 /* What one other node has. */
 typedef struct {

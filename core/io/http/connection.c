@@ -161,7 +161,7 @@ static status_t list_headers(const http_request_t *request, struct curl_slist **
     return STATUS_OK;
 }
 
-static void configure_connection(CURL *handle, bool nearby, long patience_s) {
+static void configure_connection(CURL *handle, bool is_local, long patience_s) {
     curl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl.easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
     curl.easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
@@ -171,7 +171,7 @@ static void configure_connection(CURL *handle, bool nearby, long patience_s) {
     curl.easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl.easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, patience_s);
     curl.easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)BUFFER_BYTES);
-    if (nearby) {
+    if (is_local) {
         curl.easy_setopt(handle, CURLOPT_PROXY, "");
     }
     if (environment_text("SSL_CERT_FILE")) {
@@ -190,8 +190,8 @@ static void configure_request(transfer_t *transfer, struct curl_slist *headers) 
     curl.easy_setopt(handle, CURLOPT_HEADERDATA, transfer);
     curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_body);
     curl.easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
-    if (request->authority_file) {
-        curl.easy_setopt(handle, CURLOPT_CAINFO, request->authority_file);
+    if (request->ca_file) {
+        curl.easy_setopt(handle, CURLOPT_CAINFO, request->ca_file);
         curl.easy_setopt(handle, CURLOPT_CAPATH, NULL);
     }
     if (strcmp(request->method, "HEAD") == 0) {
@@ -258,7 +258,7 @@ status_t http_connection_send(http_connection_t *connection, const http_request_
     struct curl_slist *headers = NULL;
     status_t status = list_headers(request, &headers, arena, err);
     if (status == STATUS_OK) {
-        configure_connection(connection->handle, request->nearby, patience_s);
+        configure_connection(connection->handle, request->is_local, patience_s);
         curl.easy_setopt(connection->handle, CURLOPT_TIMEOUT, (long)request->timeout_s);
         configure_request(&transfer, headers);
         status = perform(connection, &transfer, err);

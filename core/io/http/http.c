@@ -121,8 +121,8 @@ static bool earns_another_try(const http_request_t *request, const http_response
 static status_t keep_trying(const http_t *http, http_connection_t *line,
                             const http_request_t *request, http_response_t *out, arena_t *arena,
                             failure_t *err) {
-    int64_t most_tries = request->nearby ? NEARBY_TRIES : http->tries;
-    long patience_s = request->nearby ? NEARBY_PATIENCE_S : http->patience_s;
+    int64_t most_tries = request->is_local ? NEARBY_TRIES : http->tries;
+    long patience_s = request->is_local ? NEARBY_PATIENCE_S : http->patience_s;
     most_tries = request->tries ? request->tries : most_tries;
     patience_s = request->timeout_s ? request->timeout_s : patience_s;
     for (int tries = 1;; tries++) {
@@ -163,8 +163,8 @@ static status_t code_of(int status) {
     }
 }
 
-const failure_t *http_format_refusal(failure_t *err, const http_response_t *response,
-                                     slice_t reason) {
+const failure_t *http_format_status_failure(failure_t *err, const http_response_t *response,
+                                            slice_t reason) {
     return failure_format(err, code_of(response->status), "HTTP %d%s%.*s", response->status,
                           reason.size ? ", " : "", (int)MINIMUM(reason.size, 400),
                           reason.size ? reason.data : "");

@@ -46,14 +46,14 @@ typedef struct http_request {
     void *context;
 
     /* For a service on this machine or its link: no proxy, short timeouts and few tries. */
-    bool nearby;
+    bool is_local;
     /* Where not 0, these replace the usual. */
     int64_t tries;
     int64_t timeout_s; /* of a whole try, however it progresses */
 
     bool once; /* one try sends its body once at most, even on a connection that proves closed */
-    const char *authority_file; /* the only certificates to trust; NULL for the system's */
-    size_t most_reply_bytes;    /* 0 for LIMIT_REPLY_BYTES */
+    const char *ca_file;     /* the only certificates to trust; NULL for the system's */
+    size_t most_reply_bytes; /* 0 for LIMIT_REPLY_BYTES */
 } http_request_t;
 
 MUST_CHECK status_t http_open(http_t **out, failure_t *err);
@@ -73,9 +73,10 @@ static inline bool http_succeeded(const http_response_t *response) {
 
 /* Records an unwelcome answer, with the service's own `reason` for it. 401 and 403 are `forbidden`,
  * 404 is `not_found`, 412 `conflict`, a transient status `unavailable`, and the rest `io`. */
-#define http_refusal(err, response, reason) failure_code(http_format_refusal(err, response, reason))
-const failure_t *http_format_refusal(failure_t *err, const http_response_t *response,
-                                     slice_t reason);
+#define http_status_failure(err, response, reason) \
+    failure_code(http_format_status_failure(err, response, reason))
+const failure_t *http_format_status_failure(failure_t *err, const http_response_t *response,
+                                            slice_t reason);
 
 static inline http_payload_t http_bytes(slice_t bytes) {
     return (http_payload_t){.data = bytes.data, .size = bytes.size};

@@ -29,8 +29,8 @@ typedef struct {
     int64_t age_ns;
 } tenure_t;
 
-lease_t lease_open(store_t *store, uint64_t claimant, int64_t duration_ns) {
-    return (lease_t){.store = store, .claimant = claimant, .duration_ns = duration_ns, .fd = -1};
+lease_t lease_open(store_t *store, uint64_t holder_id, int64_t duration_ns) {
+    return (lease_t){.store = store, .holder_id = holder_id, .duration_ns = duration_ns, .fd = -1};
 }
 
 void lease_close(lease_t *lease) {
@@ -92,7 +92,7 @@ static status_t claim_generation(lease_t *lease, uint64_t floor, arena_t *arena,
     }
     uint64_t generation = (last.generation > floor ? last.generation : floor) + 1;
     status_t status = store_put(store, arena_printf(arena, GENERATION_NAME, generation).data,
-                                arena_printf(arena, "%016" PRIx64 "\n", lease->claimant), err);
+                                arena_printf(arena, "%016" PRIx64 "\n", lease->holder_id), err);
     if (status) {
         return status == STATUS_CONFLICT ? STATUS_OK : status;
     }
@@ -101,7 +101,7 @@ static status_t claim_generation(lease_t *lease, uint64_t floor, arena_t *arena,
     if (last_tenure(&listing).generation == generation) {
         lease->held = true;
         lease->generation = generation;
-        lease->contested = !last.released;
+        lease->needs_fence = !last.released;
         prune(store, &listing, generation);
     }
     return STATUS_OK;
@@ -128,7 +128,7 @@ void lease_release(lease_t *lease) {
     failure_t lapses;
     if (lease->held && lease->store->folder) {
         flock(lease->fd, LOCK_UN);
-    } else if (lease->held && !lease->contested) {
+    } else if (lease->held && !lease->needs_fence) {
         put_release(lease, &lapses);
     }
     /* A forked child has a copy of the descriptor. If that were locked again and this process then
@@ -138,7 +138,7 @@ void lease_release(lease_t *lease) {
         lease->fd = -1;
     }
     lease->held = false;
-    lease->contested = false;
+    lease->needs_fence = false;
 }
 
 status_t lease_renew(store_t *store, uint64_t generation, uint64_t renewal, failure_t *err) {

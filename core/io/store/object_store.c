@@ -18,7 +18,7 @@
 #include "core/base/host.h"
 #include "core/base/memory.h"
 #include "core/base/system.h"
-#include "core/io/store/cache.h"
+#include "core/io/store/disk_cache.h"
 
 #define MARK "_store/mark"
 
@@ -29,7 +29,7 @@ typedef struct {
     arena_t arena;
     bucket_t *bucket;
     const char *prefix; /* empty, or ends in a slash */
-    cache_t *cache;
+    disk_cache_t *cache;
     int64_t page_keys;
     int64_t part_mib;
     atomic_bool probed;
@@ -110,11 +110,11 @@ static status_t probe(object_store_t *self, arena_t *arena, failure_t *err) {
 }
 
 static status_t start_draft(store_t *store, draft_t *out, failure_t *err) {
-    return cache_draft(self_of(store)->cache, out, err);
+    return disk_cache_draft(self_of(store)->cache, out, err);
 }
 
 static void abandon(store_t *store, draft_t draft) {
-    cache_discard(self_of(store)->cache, draft);
+    disk_cache_discard(self_of(store)->cache, draft);
     close(draft.fd);
 }
 
@@ -133,7 +133,7 @@ static status_t publish(store_t *store, draft_t draft, const char *name, failure
     status_t status = upload_draft(self_of(store), draft, name, &arena, err);
     /* Folders such as _versions hold bookkeeping, which is read with store_get. */
     if (status == STATUS_OK && name[0] != '_') {
-        cache_keep(self_of(store)->cache, draft, name);
+        disk_cache_keep(self_of(store)->cache, draft, name);
         close(draft.fd);
     } else {
         abandon(store, draft);
@@ -152,17 +152,17 @@ static status_t download(object_store_t *self, const char *name, int fd, failure
 
 static status_t open_file(store_t *store, const char *name, int *fd, failure_t *err) {
     object_store_t *self = self_of(store);
-    *fd = cache_find(self->cache, name);
+    *fd = disk_cache_find(self->cache, name);
     if (*fd >= 0) {
         return STATUS_OK;
     }
     draft_t draft;
-    TRY(cache_draft(self->cache, &draft, err));
+    TRY(disk_cache_draft(self->cache, &draft, err));
     if (download(self, name, draft.fd, err)) {
         abandon(store, draft);
         return failure_code(err);
     }
-    cache_keep(self->cache, draft, name);
+    disk_cache_keep(self->cache, draft, name);
     *fd = draft.fd;
     return STATUS_OK;
 }
@@ -241,7 +241,7 @@ static status_t list(store_t *store, const char *folder, listing_t *out, arena_t
 static status_t remove_file(store_t *store, const char *name, failure_t *err) {
     object_store_t *self = self_of(store);
     arena_t arena = {0};
-    cache_drop(self->cache, name);
+    disk_cache_drop(self->cache, name);
     status_t status =
         self->bucket->methods->remove(self->bucket, key_of(self, name, &arena), &arena, err);
     return finish(store, status == STATUS_NOT_FOUND ? STATUS_OK : status, "remove", name, &arena,
@@ -249,11 +249,11 @@ static status_t remove_file(store_t *store, const char *name, failure_t *err) {
 }
 
 static bool is_cached(store_t *store, const char *name) {
-    return self_of(store)->bucket->in_memory || cache_has(self_of(store)->cache, name);
+    return self_of(store)->bucket->in_memory || disk_cache_has(self_of(store)->cache, name);
 }
 
 static bool uncache(store_t *store, const char *name) {
-    return cache_drop(self_of(store)->cache, name);
+    return disk_cache_drop(self_of(store)->cache, name);
 }
 
 static void destroy(store_t *store) {
@@ -261,7 +261,7 @@ static void destroy(store_t *store) {
     if (self->bucket) {
         self->bucket->methods->destroy(self->bucket);
     }
-    cache_destroy(&self->cache);
+    disk_cache_destroy(&self->cache);
     arena_free(&self->arena);
     free(self);
 }
@@ -347,8 +347,8 @@ static status_t connect_store(object_store_t *self, const char *url, bucket_open
     }
     slice_t owner = arena_printf(&self->arena, "%s\n%s\n%s", self->bucket->address,
                                  self->store.location, identity ? identity : "");
-    TRY(cache_open(&self->cache, self->bucket->in_memory ? NULL : owner.data, err));
-    self->store.scratch = cache_scratch(self->cache);
+    TRY(disk_cache_open(&self->cache, self->bucket->in_memory ? NULL : owner.data, err));
+    self->store.scratch = disk_cache_scratch(self->cache);
     return STATUS_OK;
 }
 

@@ -60,7 +60,7 @@ struct store {
     /* Random, below 2^62. While a directory store is open, it holds a read lock on this byte of its
      * folder, by which others can tell that the maker of a file is still at work. */
     uint64_t owner;
-    bool is_members; /* it was opened by a node of a fleet, which sets this */
+    bool opened_by_node; /* it was opened by a node of a fleet, which sets this */
 };
 
 /* `location` is a path or a URL. Without `create`, one that holds no database is `not_found`. With

@@ -281,7 +281,7 @@ static void writes_that_wait_share_a_commit_and_then_all_rests(void **state) {
         assert_true(process->wake_ns[i] == NEVER_NS);
     }
     lease_t lease = squat(world);
-    assert_false(lease.contested);
+    assert_false(lease.needs_fence);
     lease_close(&lease);
     world_end(world);
 }
@@ -366,7 +366,7 @@ static void a_waiter_takes_over_from_a_dead_holder(void **state) {
     run(waiter);
     run_after(waiter, DEFAULT_LEASE_NS - 10 * SECOND_NS);
     assert_false(result->answered);
-    lease.contested = true; /* so that it is not released */
+    lease.needs_fence = true; /* so that it is not released */
     lease_close(&lease);
     run_after(waiter, 11 * SECOND_NS);
     run_after(waiter, SECOND_NS);
@@ -546,7 +546,7 @@ static void a_stale_manifest_deceives_no_reader(void **state) {
             assert_false(is_newest);
         }
         commit_results_t results = {0};
-        assert_fails(commit_results_cover(&results, world->store, 1, 2 + rival_writes, &err),
+        assert_fails(commit_results_load(&results, world->store, 1, 2 + rival_writes, &err),
                      STATUS_EXPIRED, "version");
         commit_results_free(&results);
         world_end(world);

@@ -27,10 +27,10 @@ static outcome_t commit(test_database_t *database, change_t change) {
 }
 
 static size_t commit_group(test_database_t *database, const change_t *changes, size_t count,
-                           change_result_t *verdicts) {
+                           change_result_t *results) {
     size_t decided;
     assert_ok(changes_commit(database->store, &database->snapshot, 0, changes, count, false,
-                             &decided, verdicts, test_arena(), &err));
+                             &decided, results, test_arena(), &err));
     return decided;
 }
 
@@ -123,8 +123,8 @@ static void patches_merge_and_keep_vectors(void **state) {
         parse("{'upsert':[{'id':7,'o':{'a':1,'b':2},'l':[1,2],'v':[1,2,3,4,5,6,7,8.5]}]}"),
         parse("{'patch':[{'id':'7','o':{'a':null,'c':{'d':3,'e':null}},'l':[9]}]}"),
     };
-    change_result_t verdicts[2];
-    commit_group(&database, changes, 2, verdicts);
+    change_result_t results[2];
+    commit_group(&database, changes, 2, results);
     assert_outcome(commit(&database, parse("{'patch':[{'id':7,'l':null},{'id':7,'t':true}]}")), 0,
                    1, 0);
     assert_document(&database, "7",
@@ -141,8 +141,8 @@ static void a_group_shares_its_files(void **state) {
     test_database_ingest(&database, test_json("[{'id':'a','n':1},{'id':'b'},{'id':'c'}]"), PLAIN);
     change_t changes[] = {parse("{'upsert':[{'id':'a','n':2}]}"), parse("{'delete':['b']}"),
                           parse("{'upsert':[{'id':'d','n':2.5}]}")};
-    change_result_t verdicts[3];
-    assert_int_equal(commit_group(&database, changes, 3, verdicts), 3);
+    change_result_t results[3];
+    assert_int_equal(commit_group(&database, changes, 3, results), 3);
     assert_int_equal(count_files(&database, MANIFEST_FILES), 3);
     /* The third change made a float of the first one's int. */
     assert_outcome(commit(&database, parse("{'delete_where':'n = 2'}")), 0, 0, 1);
@@ -155,13 +155,13 @@ static void a_conditional_change_has_a_version_to_itself(void **state) {
     change_t changes[] = {
         parse("{'upsert':[{'id':'a'}]}"), parse("{'upsert':[{'id':'b'}],'if_version':0}"),
         parse("{'upsert':[{'id':'c'}],'if_version':1}"), parse("{'upsert':[{'id':'d'}]}")};
-    change_result_t verdicts[4];
-    assert_int_equal(commit_group(&database, changes, 4, verdicts), 1);
-    assert_int_equal(commit_group(&database, changes + 1, 3, verdicts), 2);
-    assert_int_equal(verdicts[0].failure.code, STATUS_CONFLICT);
-    assert_string_equal(verdicts[0].failure.message,
+    change_result_t results[4];
+    assert_int_equal(commit_group(&database, changes, 4, results), 1);
+    assert_int_equal(commit_group(&database, changes + 1, 3, results), 2);
+    assert_int_equal(results[0].failure.code, STATUS_CONFLICT);
+    assert_string_equal(results[0].failure.message,
                         "the write is for version 0, but the database is at version 1");
-    assert_int_equal(verdicts[1].outcome.version, 2);
+    assert_int_equal(results[1].outcome.version, 2);
     test_database_close(&database);
 }
 
@@ -173,10 +173,10 @@ static void a_merge_fails_no_condition(void **state) {
     assert_int_equal(test_database_compact(&database).version, 3);
     change_t stale[] = {parse("{'delete':['a'],'if_version':1}"),
                         parse("{'delete':['a'],'if_version':4}")};
-    change_result_t verdicts[2];
-    assert_int_equal(commit_group(&database, stale, 2, verdicts), 2);
-    assert_int_equal(verdicts[0].failure.code, STATUS_CONFLICT);
-    assert_int_equal(verdicts[1].failure.code, STATUS_CONFLICT);
+    change_result_t results[2];
+    assert_int_equal(commit_group(&database, stale, 2, results), 2);
+    assert_int_equal(results[0].failure.code, STATUS_CONFLICT);
+    assert_int_equal(results[1].failure.code, STATUS_CONFLICT);
     assert_outcome(commit(&database, parse("{'delete':['a'],'if_version':2}")), 0, 0, 1);
     test_database_close(&database);
 }
@@ -202,10 +202,10 @@ static void a_key_applies_once(void **state) {
     change_t elsewhere = parse("{'upsert':[{'id':'z'}],'idempotency_key':'k'}");
     elsewhere.collection = SLICE("other");
     change_t twins[] = {elsewhere, elsewhere};
-    change_result_t verdicts[2];
-    commit_group(&database, twins, 2, verdicts);
-    assert_outcome(verdicts[1].outcome, 1, 0, 0);
-    assert_int_equal(verdicts[1].outcome.version, 3);
+    change_result_t results[2];
+    commit_group(&database, twins, 2, results);
+    assert_outcome(results[1].outcome, 1, 0, 0);
+    assert_int_equal(results[1].outcome.version, 3);
 
     elsewhere.collection = SLICE(COLLECTION_KEYS);
     assert_fails(try_commit(&database, elsewhere, &err), STATUS_INVALID, "cannot name");
@@ -292,10 +292,10 @@ static void collections_are_made_and_dropped(void **state) {
     assert_fails(try_commit(&database, create, &err), STATUS_CONFLICT, "with 4 shards, not 2");
     change_t drop = {.collection = SLICE("default"), .drop = true};
     change_t changes[] = {parse("{'upsert':[{'id':'a','n':1}]}"), drop, drop, create};
-    change_result_t verdicts[4];
-    commit_group(&database, changes, 4, verdicts);
-    assert_outcome(verdicts[1].outcome, 0, 0, 1);
-    assert_int_equal(verdicts[2].failure.code, STATUS_NOT_FOUND);
+    change_result_t results[4];
+    commit_group(&database, changes, 4, results);
+    assert_outcome(results[1].outcome, 0, 0, 1);
+    assert_int_equal(results[2].failure.code, STATUS_NOT_FOUND);
     assert_int_equal(test_database_collection(&database)->shards_count, 2);
     assert_null(field_of(&database, "n"));
     assert_int_equal(count_files(&database, MANIFEST_FILES), 0);
@@ -335,11 +335,11 @@ static void results_are_recorded_and_old_generations_fenced(void **state) {
     change_t changes[] = {parse("{'delete':['a']}"), parse("{'upsert':[{'id':'a'}]}")};
     changes[0].id = SLICE("fails");
     changes[1].id = SLICE("works");
-    change_result_t verdicts[2];
+    change_result_t results[2];
     size_t decided;
     for (size_t i = 0; i < 2; i++) {
         assert_ok(changes_commit(database.store, &database.snapshot, 5, &changes[i], 1, true,
-                                 &decided, verdicts, test_arena(), &err));
+                                 &decided, results, test_arena(), &err));
         manifest_t manifest;
         assert_ok(manifest_read(&manifest, database.store, i + 1, test_arena(), &err));
         assert_int_equal(manifest.generation, 5);
@@ -350,7 +350,7 @@ static void results_are_recorded_and_old_generations_fenced(void **state) {
         assert_int_equal(manifest.verdicts[0].outcome.version, 2 * i);
     }
     assert_fails(changes_commit(database.store, &database.snapshot, 4, changes, 1, true, &decided,
-                                verdicts, test_arena(), &err),
+                                results, test_arena(), &err),
                  STATUS_CONFLICT, "taken over");
     assert_int_equal(version_of(&database), 2);
     test_database_close(&database);

@@ -142,7 +142,7 @@ static void check_documents(const trial_t *trial) {
 static void commit_group(trial_t *trial) {
     static change_t changes[MOST_CHANGES];
     static change_result_t expected[MOST_CHANGES];
-    static change_result_t verdicts[MOST_CHANGES];
+    static change_result_t results[MOST_CHANGES];
     size_t count = 1 + random_below(&trial->random, MOST_CHANGES);
     for (size_t i = 0; i < count; i++) {
         trial->change = &changes[i];
@@ -153,16 +153,16 @@ static void commit_group(trial_t *trial) {
     uint64_t before = version_of(database);
     size_t decided;
     assert_ok(changes_commit(database->store, &database->snapshot, 0, changes, count, false,
-                             &decided, verdicts, test_arena(), &err));
+                             &decided, results, test_arena(), &err));
     assert_int_equal(decided, count);
     assert_in_range(version_of(database), before, before + 1);
     for (size_t i = 0; i < count; i++) {
-        require(verdicts[i].failure.code == expected[i].failure.code, "change %zu: %s: %s", i,
-                status_name(verdicts[i].failure.code), verdicts[i].failure.message);
+        require(results[i].failure.code == expected[i].failure.code, "change %zu: %s: %s", i,
+                status_name(results[i].failure.code), results[i].failure.message);
         if (!expected[i].failure.code) {
             outcome_t outcome = expected[i].outcome;
-            assert_outcome(verdicts[i].outcome, outcome.added, outcome.replaced, outcome.deleted);
-            assert_int_equal(verdicts[i].outcome.version, version_of(database));
+            assert_outcome(results[i].outcome, outcome.added, outcome.replaced, outcome.deleted);
+            assert_int_equal(results[i].outcome.version, version_of(database));
         }
     }
 }

@@ -29,7 +29,7 @@ static void grow(vertex_t *tree, random_t *random, uint32_t restores_in_100) {
         size_t chosen = random_below(random, COUNT_OF(processes));
         if (!lasts[chosen] || !descends(tree, parent, lasts[chosen]) || random_below(random, 2)) {
             processes[chosen] =
-                (store_t){.owner = random_next(random) >> 2, .is_members = chosen % 2};
+                (store_t){.owner = random_next(random) >> 2, .opened_by_node = chosen % 2};
         }
         lasts[chosen] = i;
         manifest_t manifest = {.checksum = random_next(random),

@@ -87,7 +87,7 @@ static void a_prepared_change_does_what_its_twin_does(void **state) {
         for (uint32_t number = 0; number < WRITES; number++) {
             value_t body = draw_write(&random, number);
             change_t change = parse(body);
-            change.usual_shards = 1 + round;
+            change.default_shards = 1 + round;
             change_t prepared;
             outcome_t expected;
             outcome_t outcome;

@@ -6,7 +6,7 @@
 #include "core/base/system.h"
 #include "core/io/store/bucket/memory.h"
 #include "core/io/store/bucket/xml.h"
-#include "core/io/store/cache.h"
+#include "core/io/store/disk_cache.h"
 #include "core/io/store/s3/aws_signature.h"
 #include "tests/support/support.h"
 
@@ -81,84 +81,85 @@ static void xml_is_read_as_a_tree(void **state) {
         "A: ");
 }
 
-static cache_t *open_cache(const char *owner) {
-    cache_t *cache;
-    assert_ok(cache_open(&cache, owner, &err));
+static disk_cache_t *open_cache(const char *owner) {
+    disk_cache_t *cache;
+    assert_ok(disk_cache_open(&cache, owner, &err));
     return cache;
 }
 
-static draft_t draft_of(cache_t *cache, off_t size) {
+static draft_t draft_of(disk_cache_t *cache, off_t size) {
     draft_t draft;
-    assert_ok(cache_draft(cache, &draft, &err));
+    assert_ok(disk_cache_draft(cache, &draft, &err));
     assert_int_equal(ftruncate(draft.fd, size), 0);
     return draft;
 }
 
-static void keep(cache_t *cache, const char *name, off_t size) {
+static void keep(disk_cache_t *cache, const char *name, off_t size) {
     draft_t draft = draft_of(cache, size);
-    cache_keep(cache, draft, name);
+    disk_cache_keep(cache, draft, name);
     close(draft.fd);
 }
 
 static void the_cache_is_private_and_keeps_stores_apart(void **state) {
     (void)state;
     setenv("TUTTI_CACHE", test_folder(), 1);
-    cache_t *first = open_cache("first");
-    cache_t *again = open_cache("first");
-    cache_t *second = open_cache("second");
+    disk_cache_t *first = open_cache("first");
+    disk_cache_t *again = open_cache("first");
+    disk_cache_t *second = open_cache("second");
     keep(first, "a/x", 1);
-    assert_false(cache_has(second, "a/x"));
+    assert_false(disk_cache_has(second, "a/x"));
     struct stat info;
-    int fd = cache_find(again, "a/x");
+    int fd = disk_cache_find(again, "a/x");
     assert_int_equal(fstat(fd, &info), 0);
     assert_int_equal(info.st_mode & 0777, 0600);
     close(fd);
-    assert_true(cache_drop(again, "a/x"));
-    assert_false(cache_drop(first, "a/x"));
+    assert_true(disk_cache_drop(again, "a/x"));
+    assert_false(disk_cache_drop(first, "a/x"));
 
-    assert_int_equal(chmod(cache_scratch(first), 0777), 0);
-    cache_t *refused;
-    assert_fails(cache_open(&refused, "first", &err), STATUS_INVALID, "other users can write");
-    cache_destroy(&first);
-    cache_destroy(&again);
-    cache_destroy(&second);
+    assert_int_equal(chmod(disk_cache_scratch(first), 0777), 0);
+    disk_cache_t *refused;
+    assert_fails(disk_cache_open(&refused, "first", &err), STATUS_INVALID, "other users can write");
+    disk_cache_destroy(&first);
+    disk_cache_destroy(&again);
+    disk_cache_destroy(&second);
 }
 
 static void the_cache_evicts_what_was_used_longest_ago(void **state) {
     (void)state;
     setenv("TUTTI_CACHE", test_folder(), 1);
     setenv("TUTTI_CACHE_MIB", "1", 1);
-    cache_t *cache = open_cache("store");
+    disk_cache_t *cache = open_cache("store");
     keep(cache, "a/1", 400 << 10);
     keep(cache, "a/2", 400 << 10);
-    close(cache_find(cache, "a/1"));
+    close(disk_cache_find(cache, "a/1"));
     keep(cache, "a/3", 400 << 10);
     keep(cache, "a/too large", 2 << 20);
-    assert_true(cache_has(cache, "a/1") && cache_has(cache, "a/3"));
-    assert_false(cache_has(cache, "a/2") || cache_has(cache, "a/too large"));
-    cache_destroy(&cache);
+    assert_true(disk_cache_has(cache, "a/1") && disk_cache_has(cache, "a/3"));
+    assert_false(disk_cache_has(cache, "a/2") || disk_cache_has(cache, "a/too large"));
+    disk_cache_destroy(&cache);
     unsetenv("TUTTI_CACHE_MIB");
 }
 
 static void the_cache_sweeps_up_only_abandoned_drafts(void **state) {
     (void)state;
     setenv("TUTTI_CACHE", test_folder(), 1);
-    cache_t *cache = open_cache("store");
+    disk_cache_t *cache = open_cache("store");
     draft_t abandoned = draft_of(cache, 1);
     draft_t slow = draft_of(cache, 1);
     const struct timespec long_ago[2] = {{.tv_sec = 1}, {.tv_sec = 1}};
     assert_int_equal(futimens(abandoned.fd, long_ago) | futimens(slow.fd, long_ago), 0);
     close(abandoned.fd);
     keep(cache, "a/1", 1);
-    cache_keep(cache, slow, "a/slow");
+    disk_cache_keep(cache, slow, "a/slow");
     close(slow.fd);
-    assert_true(cache_has(cache, "a/slow"));
+    assert_true(disk_cache_has(cache, "a/slow"));
     glob_t files;
     assert_int_equal(
-        glob(arena_printf(test_arena(), "%s/*", cache_scratch(cache)).data, 0, NULL, &files), 0);
+        glob(arena_printf(test_arena(), "%s/*", disk_cache_scratch(cache)).data, 0, NULL, &files),
+        0);
     assert_int_equal(files.gl_pathc, 2);
     globfree(&files);
-    cache_destroy(&cache);
+    disk_cache_destroy(&cache);
 }
 
 static void the_clock_of_a_memory_store_can_be_advanced(void **state) {

@@ -34,7 +34,7 @@ static status_t refusal(const http_response_t *response, arena_t *arena, failure
     if (line_end) { /* the request's id and time follow */
         reason.size = (size_t)(line_end - reason.data);
     }
-    http_format_refusal(err, response, reason.size ? reason : error_code(response));
+    http_format_status_failure(err, response, reason.size ? reason : error_code(response));
     if (slice_is(error_code(response), "BlobAlreadyExists")) { /* a 409, where HTTP would say 412 */
         err->code = STATUS_CONFLICT;
     }

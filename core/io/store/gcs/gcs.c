@@ -34,7 +34,7 @@ static status_t refusal(const http_response_t *response, arena_t *arena, failure
     bool plain = json_parse(&answer, response->body, arena, err) != STATUS_OK;
     slice_t reason =
         plain ? response->body : value_get_text(value_get(&answer, "error"), "message");
-    return http_refusal(err, response, slice_trim(reason));
+    return http_status_failure(err, response, slice_trim(reason));
 }
 
 static status_t call(gcs_t *self, http_request_t request, http_response_t *response, arena_t *arena,

@@ -250,7 +250,7 @@ static status_t ask_for_token(const google_credentials_t *self, http_response_t 
                         arena);
     } else {
         request.method = "GET";
-        request.nearby = true;
+        request.is_local = true;
         http_add_header(&request.headers, "Metadata-Flavor", "Google", arena);
     }
     return http_send(self->http, &request, response, arena, err);
@@ -269,7 +269,7 @@ static status_t renew_token(google_credentials_t *self, arena_t *arena, failure_
         slice_t reason =
             arena_printf(arena, "%.*s %.*s", SLICE_ARGS(value_get_text(&answer, "error")),
                          SLICE_ARGS(value_get_text(&answer, "error_description")));
-        if (http_refusal(err, &response, slice_trim(reason)) != STATUS_UNAVAILABLE) {
+        if (http_status_failure(err, &response, slice_trim(reason)) != STATUS_UNAVAILABLE) {
             err->code = STATUS_FORBIDDEN; /* OAuth refuses with 400, the metadata server with 404 */
         }
         return failure_code(err);

@@ -75,7 +75,7 @@ static status_t fetch(search_t *search, const http_request_t *request, slice_t *
     *body = response.body;
     return http_succeeded(&response)
                ? STATUS_OK
-               : http_refusal(err, &response, xml_error(response.body, search->arena));
+               : http_status_failure(err, &response, xml_error(response.body, search->arena));
 }
 
 static status_t fetch_key(search_t *search, const http_request_t *request, failure_t *err) {
@@ -115,7 +115,7 @@ static status_t ask_token_service(search_t *search, slice_t form, failure_t *err
                               .url = arena_printf(arena, "%s/", aws_sts_url(&endpoint, arena)).data,
                               .body = http_bytes(form),
                               .is_transient = provider_was_unreachable,
-                              .authority_file = endpoint.authority_file};
+                              .ca_file = endpoint.ca_file};
     http_add_header(&request.headers, "Content-Type", "application/x-www-form-urlencoded", arena);
     slice_t body;
     const xml_t *root;
@@ -320,7 +320,7 @@ static status_t from_container(search_t *search, failure_t *err) {
         TRY(read_trimmed(path, &text, arena, err));
         token = text.data;
     }
-    http_request_t request = {.method = "GET", .url = url, .nearby = true};
+    http_request_t request = {.method = "GET", .url = url, .is_local = true};
     if (token) {
         http_add_header(&request.headers, "Authorization", token, arena);
     }
@@ -368,13 +368,13 @@ static status_t from_instance(search_t *search, failure_t *err) {
     const char *slash = endpoint[strlen(endpoint) - 1] == '/' ? "" : "/";
     const char *root = arena_printf(arena, "%s%slatest", endpoint, slash).data;
     http_request_t session = {
-        .method = "PUT", .url = arena_printf(arena, "%s/api/token", root).data, .nearby = true};
+        .method = "PUT", .url = arena_printf(arena, "%s/api/token", root).data, .is_local = true};
     http_add_header(&session.headers, "X-aws-ec2-metadata-token-ttl-seconds", "300", arena);
     slice_t token;
     TRY(fetch(search, &session, &token, err));
 
     const char *roles = arena_printf(arena, "%s/meta-data/iam/security-credentials/", root).data;
-    http_request_t request = {.method = "GET", .url = roles, .nearby = true};
+    http_request_t request = {.method = "GET", .url = roles, .is_local = true};
     http_add_header(&request.headers, "X-aws-ec2-metadata-token", token.data, arena);
     slice_t role;
     if (fetch(search, &request, &role, err)) {

@@ -98,9 +98,9 @@ static status_t read_authority(aws_endpoint_t *out, const aws_profile_t *profile
     if (!path || (out->url && begins(out->url, "http://"))) {
         return STATUS_OK;
     }
-    out->authority_file = aws_expand_path(path, arena);
-    if (access(out->authority_file, R_OK)) {
-        failure_format_errno(err, "read %s (AWS_CA_BUNDLE or ca_bundle)", out->authority_file);
+    out->ca_file = aws_expand_path(path, arena);
+    if (access(out->ca_file, R_OK)) {
+        failure_format_errno(err, "read %s (AWS_CA_BUNDLE or ca_bundle)", out->ca_file);
         return err->code = STATUS_INVALID;
     }
     return STATUS_OK;

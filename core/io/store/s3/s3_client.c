@@ -151,7 +151,7 @@ static bool is_transient(void *context, const http_response_t *response, arena_t
 static status_t explain(const exchange_t *exchange, const http_response_t *response, arena_t *arena,
                         failure_t *err) {
     slice_t reason = xml_error(response->body, arena);
-    http_format_refusal(err, response, reason);
+    http_format_status_failure(err, response, reason);
     if (slice_starts_with(reason, SLICE("PreconditionFailed:"))) {
         err->code = STATUS_CONFLICT;
     } else if (slice_starts_with(reason, SLICE("NoSuchUpload:"))) {
@@ -177,7 +177,7 @@ status_t s3_send(s3_client_t *client, const s3_call_t *call, http_response_t *ou
                               .sign = sign,
                               .is_transient = is_transient,
                               .context = &exchange,
-                              .authority_file = client->endpoint.authority_file};
+                              .ca_file = client->endpoint.ca_file};
     /* A bucket with Object Lock takes no object or part without a checksum. */
     if (strcmp(call->method, "PUT") == 0 && exchange.digests.md5) {
         http_add_header(&request.headers, "content-md5", exchange.digests.md5, arena);

@@ -3,7 +3,7 @@
  *
  * Eviction has to list the folder. So a process does it with the first file that it keeps, and then
  * each time that it has added a sixteenth of the bound. */
-#include "core/io/store/cache.h"
+#include "core/io/store/disk_cache.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -31,7 +31,7 @@ enum {
     DRAFT_GRACE_S = 60, /* covers the moment between making a draft and locking it */
 };
 
-struct cache {
+struct disk_cache {
     arena_t arena;
     const char *path;
     int folder; /* -1 if nothing is kept */
@@ -50,7 +50,7 @@ typedef struct {
     int64_t bytes;
 } copy_t;
 
-static entry_name_t copy_name(const cache_t *cache, const char *name) {
+static entry_name_t copy_name(const disk_cache_t *cache, const char *name) {
     XXH128_hash_t hash = XXH3_128bits_withSeed(name, strlen(name), cache->owner.low64);
     entry_name_t entry;
     snprintf(entry.text, sizeof entry.text, COPY "%016" PRIx64 "%016" PRIx64,
@@ -76,7 +76,7 @@ static const char *choose_path(arena_t *arena) {
     return NULL;
 }
 
-static status_t open_folder(cache_t *cache, failure_t *err) {
+static status_t open_folder(disk_cache_t *cache, failure_t *err) {
     const char *path = cache->path = choose_path(&cache->arena);
     if (!path) {
         return failure_set(err, STATUS_INVALID, "HOME is not set");
@@ -99,15 +99,15 @@ static status_t open_folder(cache_t *cache, failure_t *err) {
     return STATUS_OK;
 }
 
-status_t cache_open(cache_t **out, const char *owner, failure_t *err) {
+status_t disk_cache_open(disk_cache_t **out, const char *owner, failure_t *err) {
     int64_t bound_mib = BOUND_MIB;
     TRY(environment_number("TUTTI_CACHE_MIB", 1, 1 << 30, &bound_mib, err));
-    cache_t *cache = zalloc(sizeof *cache);
+    disk_cache_t *cache = zalloc(sizeof *cache);
     cache->path = "/var/tmp";
     cache->folder = -1;
     cache->bound_bytes = bound_mib << 20;
     if (owner && open_folder(cache, err)) {
-        cache_destroy(&cache);
+        disk_cache_destroy(&cache);
         err->code = err->code == STATUS_NOT_FOUND ? STATUS_IO : err->code;
         return failure_wrap(err, "open the cache (TUTTI_CACHE names its place)");
     }
@@ -116,7 +116,7 @@ status_t cache_open(cache_t **out, const char *owner, failure_t *err) {
     return STATUS_OK;
 }
 
-void cache_destroy(cache_t **cache) {
+void disk_cache_destroy(disk_cache_t **cache) {
     if (*cache) {
         if ((*cache)->folder >= 0) {
             close((*cache)->folder);
@@ -127,11 +127,11 @@ void cache_destroy(cache_t **cache) {
     }
 }
 
-const char *cache_scratch(const cache_t *cache) {
+const char *disk_cache_scratch(const disk_cache_t *cache) {
     return cache->path;
 }
 
-status_t cache_draft(cache_t *cache, draft_t *out, failure_t *err) {
+status_t disk_cache_draft(disk_cache_t *cache, draft_t *out, failure_t *err) {
     out->key = entropy_u64();
     out->fd = cache->folder < 0 ? memfd_create("draft", MFD_CLOEXEC)
                                 : openat(cache->folder, draft_name(*out).text,
@@ -144,11 +144,12 @@ status_t cache_draft(cache_t *cache, draft_t *out, failure_t *err) {
     return STATUS_OK;
 }
 
-void cache_discard(cache_t *cache, draft_t draft) {
+void disk_cache_discard(disk_cache_t *cache, draft_t draft) {
     unlinkat(cache->folder, draft_name(draft).text, 0);
 }
 
-static void remove_if_abandoned(const cache_t *cache, const char *draft, const struct stat *info) {
+static void remove_if_abandoned(const disk_cache_t *cache, const char *draft,
+                                const struct stat *info) {
     if (info->st_mtime + DRAFT_GRACE_S > clock_wall_ns() / SECOND_NS) {
         return;
     }
@@ -169,7 +170,7 @@ static int newest_first(const void *a, const void *b) {
     return COMPARE(((const copy_t *)b)->used_ns, ((const copy_t *)a)->used_ns);
 }
 
-static void sweep(const cache_t *cache) {
+static void sweep(const disk_cache_t *cache) {
     DIR *stream = opendir(cache->path);
     if (!stream) {
         return;
@@ -210,20 +211,20 @@ static void mark_used(int fd) {
     futimens(fd, (struct timespec[]){now, now});
 }
 
-void cache_keep(cache_t *cache, draft_t draft, const char *name) {
+void disk_cache_keep(disk_cache_t *cache, draft_t draft, const char *name) {
     int folder = cache->folder;
     struct stat info;
     mark_used(draft.fd);
     if (folder < 0 || fstat(draft.fd, &info) || fdatasync(draft.fd) ||
         renameat(folder, draft_name(draft).text, folder, copy_name(cache, name).text)) {
-        cache_discard(cache, draft);
+        disk_cache_discard(cache, draft);
     } else if (atomic_fetch_sub(&cache->bytes_until_sweep, space_for(&info)) < space_for(&info)) {
         cache->bytes_until_sweep = cache->bound_bytes / SWEEPS_PER_BOUND;
         sweep(cache);
     }
 }
 
-int cache_find(cache_t *cache, const char *name) {
+int disk_cache_find(disk_cache_t *cache, const char *name) {
     int fd = openat(cache->folder, copy_name(cache, name).text, O_RDONLY | O_CLOEXEC);
     if (fd >= 0) {
         mark_used(fd);
@@ -231,10 +232,10 @@ int cache_find(cache_t *cache, const char *name) {
     return fd;
 }
 
-bool cache_has(const cache_t *cache, const char *name) {
+bool disk_cache_has(const disk_cache_t *cache, const char *name) {
     return faccessat(cache->folder, copy_name(cache, name).text, R_OK, AT_EACCESS) == 0;
 }
 
-bool cache_drop(cache_t *cache, const char *name) {
+bool disk_cache_drop(disk_cache_t *cache, const char *name) {
     return unlinkat(cache->folder, copy_name(cache, name).text, 0) == 0;
 }
