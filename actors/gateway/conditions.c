@@ -122,7 +122,7 @@ static status_t judge_write(exchange_t *exchange, bool exists, int64_t current, 
 static status_t judge_document(exchange_t *exchange, const answer_t *answer, failure_t *err) {
     TRY(answer_check(answer, err));
     return judge_write(exchange, packed_first_document(exchange->packed).size,
-                       packed_scalar(packed_member(exchange->packed, "version")).integer, err);
+                       pack_scalar(pack_member(exchange->packed, "version")).integer, err);
 }
 
 static status_t judge_collection(exchange_t *exchange, const answer_t *answer, failure_t *err) {

@@ -58,9 +58,9 @@ status_t exchange_get_document(exchange_t *exchange, continuation_fn *continuati
 }
 
 slice_t packed_first_document(slice_t answer) {
-    slice_t documents = packed_member(answer, "documents");
-    packed_enter(&documents);
-    slice_t document = packed_take(&documents);
+    slice_t documents = pack_member(answer, "documents");
+    pack_enter(&documents);
+    slice_t document = pack_take(&documents);
     return slice_is(document, "\xc0") ? (slice_t){0} : document; /* msgpack's null */
 }
 

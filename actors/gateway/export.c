@@ -34,14 +34,14 @@ static status_t send_page(exchange_t *exchange, const answer_t *answer, failure_
     if (!exchange->response.status) {
         exchange_set_version(exchange);
     }
-    slice_t hits = packed_member(exchange->packed, "hits");
-    for (size_t left = packed_enter(&hits); left; left--) {
-        exchange_add_line(exchange, packed_member(packed_take(&hits), "document"));
+    slice_t hits = pack_member(exchange->packed, "hits");
+    for (size_t left = pack_enter(&hits); left; left--) {
+        exchange_add_line(exchange, pack_member(pack_take(&hits), "document"));
     }
-    slice_t next = packed_member(exchange->packed, "next");
+    slice_t next = pack_member(exchange->packed, "next");
     if (next.size) {
         exchange->export.cursor.size = 0;
-        buffer_append_slice(&exchange->export.cursor, packed_scalar(next).text);
+        buffer_append_slice(&exchange->export.cursor, pack_scalar(next).text);
     }
     exchange_send_lines(exchange, "application/x-ndjson", next.size ? ask_page : NULL);
     return STATUS_OK;

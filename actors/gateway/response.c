@@ -71,7 +71,7 @@ void exchange_set_header(exchange_t *exchange, const char *name, const char *val
 
 void exchange_set_version(exchange_t *exchange) {
     arena_t *arena = &exchange->lasting;
-    int64_t version = packed_scalar(packed_member(exchange->packed, "version")).integer;
+    int64_t version = pack_scalar(pack_member(exchange->packed, "version")).integer;
     exchange->response.entity_tag = arena_printf(arena, "\"%" PRId64 "\"", version);
     exchange_set_header(exchange, "Tutti-Version", arena_printf(arena, "%" PRId64, version).data);
     exchange_set_header(exchange, "ETag", exchange->response.entity_tag.data);

@@ -13,7 +13,7 @@ enum { SMALL_BUDGET_BYTES = 32 << 20, LARGE_BUDGET_BYTES = 64 << 20 };
 typedef struct {
     role_t role;
     store_t *store;
-    memory_turn_t *turn;
+    memory_permit_t *memory_permit;
     uint32_t default_shards;
 } builder_t;
 
@@ -73,7 +73,8 @@ static status_t build(const builder_t *builder, const build_t *order, built_t *b
     cancellation_t *before = cancel_watch(&withdrawal.cancel);
     watchdog_t watchdog;
     bool failed =
-        watchdog_begin(&watchdog, builder->store, builder->turn, order->token, true, err) ||
+        watchdog_begin(&watchdog, builder->store, builder->memory_permit, order->token, true,
+                       err) ||
         ingest_prepare(&built->change, &built->report, builder->store, &ingest, arena, err);
     status_t status = watchdog_end(&watchdog, failed ? failure_code(err) : STATUS_OK, err);
     cancel_watch(before);
@@ -113,7 +114,7 @@ role_t *builder_new(const role_setup_t *setup, uint32_t index) {
     *builder = (builder_t){
         .role = {address_of(setup->node, ACTOR_UPLOAD, index), receive, advance, destroy},
         .store = setup->store,
-        .turn = setup->turn,
+        .memory_permit = setup->memory_permit,
         .default_shards = membership_default_shards(setup->membership)};
     return &builder->role;
 }

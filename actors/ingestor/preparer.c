@@ -8,7 +8,7 @@
 typedef struct {
     role_t role;
     store_t *store;
-    memory_turn_t *turn;
+    memory_permit_t *memory_permit;
     uint64_t version; /* the newest that it has seen */
 } preparer_t;
 
@@ -18,7 +18,7 @@ static status_t prepare(preparer_t *preparer, const prepare_t *order, prepared_t
     change.may_defer = address_index(preparer->role.address) != PREPARER_HEAVY;
     TRY(write_spool_read((int)order->fd, order->spooled, &change, arena, err));
     watchdog_t watchdog;
-    bool failed = watchdog_begin(&watchdog, preparer->store, preparer->turn, change.token,
+    bool failed = watchdog_begin(&watchdog, preparer->store, preparer->memory_permit, change.token,
                                  change_adds_data(&change), err) ||
                   change_prepare(&out->change, &out->known, preparer->store, &preparer->version,
                                  &change, arena, err);
@@ -56,6 +56,6 @@ role_t *preparer_new(const role_setup_t *setup, uint32_t index) {
     *preparer = (preparer_t){
         .role = {address_of(setup->node, ACTOR_PREPARER, index), receive, advance, destroy},
         .store = setup->store,
-        .turn = setup->turn};
+        .memory_permit = setup->memory_permit};
     return &preparer->role;
 }

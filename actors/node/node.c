@@ -7,14 +7,14 @@
 
 static void add(node_t *node, role_t *role) {
     node->roles =
-        list_grown(node->roles, &node->role_capacity, node->role_count + 1, sizeof(role_t *));
+        list_grow(node->roles, &node->role_capacity, node->role_count + 1, sizeof(role_t *));
     node->roles[node->role_count++] = role;
 }
 
 node_t *node_new(const node_options_t *options) {
     node_t *node = zalloc(sizeof *node);
     node->cache = snapshot_cache_new();
-    node->turn = memory_turn_new();
+    node->memory_permit = memory_permit_new();
     role_setup_t setup = {.node = options->node,
                           .scanners = options->scanners,
                           .fingerprint = fingerprint_of_build(),
@@ -29,7 +29,7 @@ node_t *node_new(const node_options_t *options) {
                           .journal = options->journal,
                           .file_source = options->file_source,
                           .cache = node->cache,
-                          .turn = node->turn};
+                          .memory_permit = node->memory_permit};
     bool has_store = membership_find(setup.membership, setup.node)->has_store;
     add(node, coordinator_new(&setup, LANE_LIGHT));
     add(node, aggregator_new(&setup, LANE_LIGHT));
@@ -76,7 +76,7 @@ void node_destroy(node_t **node) {
         self->roles[i]->destroy(self->roles[i]);
     }
     snapshot_cache_destroy(&self->cache);
-    memory_turn_destroy(&self->turn);
+    memory_permit_destroy(&self->memory_permit);
     free(self->roles);
     free(self);
     *node = NULL;

@@ -126,13 +126,13 @@ bool client_poll_encoded(client_t *client, zmq_msg_t *frame, uint64_t *id) {
 /* The answer is the envelope's last item, and its fields are the failure and the body. */
 status_t answer_split(zmq_msg_t *frame, failure_t *failure, slice_t *body, failure_t *err) {
     *body = bytes_of(frame);
-    for (size_t left = packed_enter(body); left > 1; left--) {
-        packed_take(body);
+    for (size_t left = pack_enter(body); left > 1; left--) {
+        pack_take(body);
     }
-    size_t fields = packed_enter(body);
+    size_t fields = pack_enter(body);
     assert(fields == 2);
     arena_t arena = {0};
-    status_t status = record_unpack(failure_record(), failure, packed_take(body), &arena, err);
+    status_t status = record_unpack(failure_record(), failure, pack_take(body), &arena, err);
     arena_free(&arena);
     return status;
 }

@@ -5,7 +5,7 @@
 #include "actors/runtime/heavy_lane.h"
 #include "actors/runtime/role.h"
 #include "actors/runtime/snapshot_cache.h"
-#include "core/base/memory_turn.h"
+#include "core/base/memory_permit.h"
 #include "core/index/replicate/mirror.h"
 
 /* The roles of one node, and all that they share. */
@@ -14,7 +14,7 @@ typedef struct {
     size_t role_count;
     size_t role_capacity;
     snapshot_cache_t *cache;
-    memory_turn_t *turn;
+    memory_permit_t *memory_permit;
 } node_t;
 
 /* What a node's roles are made from: see node_options_t. The pointers are lent for their lifetime.
@@ -33,7 +33,7 @@ typedef struct {
     const char *journal;
     file_source_t *file_source;
     snapshot_cache_t *cache;
-    memory_turn_t *turn; /* of the builders and the preparers */
+    memory_permit_t *memory_permit; /* of the builders and the preparers */
 } role_setup_t;
 
 role_t *coordinator_new(const role_setup_t *setup, read_lane_t lane);

@@ -124,7 +124,7 @@ status_t call_expect(const call_t *call, size_t least, size_t most, const char *
 }
 
 static status_t parse_stream(stream_t *stream, value_t *out, arena_t *arena, failure_t *err) {
-    TRY(stream_want(stream, LIMIT_DOCUMENT_BYTES + 1, err));
+    TRY(stream_fill(stream, LIMIT_DOCUMENT_BYTES + 1, err));
     if (stream_window(stream).size > LIMIT_DOCUMENT_BYTES) {
         return failure_set(err, STATUS_LIMIT, "%s is longer than the limit of %d bytes",
                            stream_name(stream), LIMIT_DOCUMENT_BYTES);

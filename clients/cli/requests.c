@@ -106,7 +106,7 @@ static status_t print_ready(run_t *run, failure_t *err) {
 
 static status_t answer_lines(run_t *run, failure_t *err) {
     backend_t *backend = run->call->backend;
-    int input = lines_stop_waiting(run->lines);
+    int input = lines_set_nonblocking(run->lines);
     while (!run->ended || run->printed < run->taken) {
         arena_reset(&run->arena);
         if (!wants_input(run) || !take_line(run)) {

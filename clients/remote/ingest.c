@@ -50,7 +50,7 @@ static status_t send_part(sending_t *sending, slice_t bytes, failure_t *err) {
 static status_t send_stream(sending_t *sending, stream_t *stream, slice_t field, failure_t *err) {
     uint64_t before = sending->parts;
     for (uint64_t sent = 0;;) {
-        TRY(stream_want(stream, sending->part_bytes, err));
+        TRY(stream_fill(stream, sending->part_bytes, err));
         slice_t part = stream_window(stream);
         part.size = MINIMUM(part.size, sending->part_bytes);
         if (part.size == 0) {

@@ -61,7 +61,7 @@ void *arena_alloc(arena_t *arena, size_t count, size_t size) {
 }
 
 /* The capacity is not stored: it is the power of two at or above the count. */
-void *arena_grown(arena_t *arena, void *items, size_t count, size_t size) {
+void *arena_grow(arena_t *arena, void *items, size_t count, size_t size) {
     if (count & (count - 1)) {
         return items;
     }

@@ -16,13 +16,13 @@ void *arena_alloc(arena_t *arena, size_t count, size_t size) __attribute__((retu
 #define arena_array(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
 
 /* Appends to an array that was built by arena_push alone, starting from NULL and 0. */
-#define arena_push(arena, items, count, ...)                         \
-    do {                                                             \
-        (items) = arena_grown(arena, items, count, sizeof *(items)); \
-        (items)[count] = __VA_ARGS__;                                \
-        (count)++;                                                   \
+#define arena_push(arena, items, count, ...)                        \
+    do {                                                            \
+        (items) = arena_grow(arena, items, count, sizeof *(items)); \
+        (items)[count] = __VA_ARGS__;                               \
+        (count)++;                                                  \
     } while (0)
-void *arena_grown(arena_t *arena, void *items, size_t count, size_t size)
+void *arena_grow(arena_t *arena, void *items, size_t count, size_t size)
     __attribute__((returns_nonnull));
 
 /* Both leave a NUL after the text, so `data` is also a C string. */

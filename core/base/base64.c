@@ -15,7 +15,7 @@ static slice_t without_padding(slice_t text) {
     return text;
 }
 
-bool base64_measure(slice_t text, size_t *size) {
+bool base64_decoded_size(slice_t text, size_t *size) {
     text = without_padding(text);
     for (size_t i = 0; i < text.size; i++) {
         if (!offsets[(uint8_t)text.data[i]]) {

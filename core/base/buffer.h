@@ -13,7 +13,7 @@ typedef struct {
 
 /* Room for `extra` more bytes, which the caller fills and then adds to `size`. */
 static inline char *buffer_reserve(buffer_t *buffer, size_t extra) {
-    buffer->data = list_grown(buffer->data, &buffer->capacity, buffer->size + extra, 1);
+    buffer->data = list_grow(buffer->data, &buffer->capacity, buffer->size + extra, 1);
     return buffer->data + buffer->size;
 }
 

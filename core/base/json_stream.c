@@ -23,7 +23,7 @@ static bool is_container(slice_t packed) {
     return is_object(packed) || tag >> 4 == 0x9 || tag == 0xdc || tag == 0xdd;
 }
 
-size_t packed_enter(slice_t *rest) {
+size_t pack_enter(slice_t *rest) {
     assert(is_container(*rest));
     uint8_t tag = (uint8_t)rest->data[0];
     size_t digits = tag < 0xdc ? 0 : tag % 2 ? 4 : 2;
@@ -38,7 +38,7 @@ size_t packed_enter(slice_t *rest) {
 
 static size_t enter_with_keys(slice_t *rest) {
     size_t each = is_object(*rest) ? 2 : 1;
-    return each * packed_enter(rest);
+    return each * pack_enter(rest);
 }
 
 static value_t take_scalar(slice_t *rest) {
@@ -51,12 +51,12 @@ static value_t take_scalar(slice_t *rest) {
     return value;
 }
 
-value_t packed_scalar(slice_t packed) {
+value_t pack_scalar(slice_t packed) {
     assert(!is_container(packed));
     return take_scalar(&packed);
 }
 
-slice_t packed_take(slice_t *rest) {
+slice_t pack_take(slice_t *rest) {
     slice_t all = *rest;
     for (size_t left = 1; left; left--) {
         if (is_container(*rest)) {
@@ -68,10 +68,10 @@ slice_t packed_take(slice_t *rest) {
     return (slice_t){all.data, all.size - rest->size};
 }
 
-slice_t packed_member(slice_t object, const char *key) {
-    for (size_t left = packed_enter(&object); left; left--) {
+slice_t pack_member(slice_t object, const char *key) {
+    for (size_t left = pack_enter(&object); left; left--) {
         bool found = slice_is(take_scalar(&object).text, key);
-        slice_t value = packed_take(&object);
+        slice_t value = pack_take(&object);
         if (found) {
             return value;
         }

@@ -8,13 +8,13 @@
 #include "core/base/value.h"
 
 /* Takes the head of an array or an object off `rest`, and returns how many elements follow. */
-size_t packed_enter(slice_t *rest);
+size_t pack_enter(slice_t *rest);
 /* Takes one whole value off `rest`. */
-slice_t packed_take(slice_t *rest);
+slice_t pack_take(slice_t *rest);
 /* The value of an object's member; empty if there is none. */
-slice_t packed_member(slice_t object, const char *key);
+slice_t pack_member(slice_t object, const char *key);
 /* Decodes a value that is neither an array nor an object. It borrows its text. */
-value_t packed_scalar(slice_t packed);
+value_t pack_scalar(slice_t packed);
 
 /* All zeros is a stream at its end. */
 typedef struct {

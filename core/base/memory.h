@@ -39,7 +39,7 @@ static inline void sort_array(void *items, size_t count, size_t size,
 
 /* Makes room for `total` items in all. */
 #define list_reserve(list, total) \
-    ((list)->items = list_grown((list)->items, &(list)->capacity, total, sizeof *(list)->items))
+    ((list)->items = list_grow((list)->items, &(list)->capacity, total, sizeof *(list)->items))
 
 #define list_push(list, ...)                        \
     do {                                            \
@@ -51,6 +51,6 @@ static inline void sort_array(void *items, size_t count, size_t size,
 void *list_reallocate(void *items, size_t *capacity, size_t total, size_t size)
     __attribute__((returns_nonnull));
 
-static inline void *list_grown(void *items, size_t *capacity, size_t total, size_t size) {
+static inline void *list_grow(void *items, size_t *capacity, size_t total, size_t size) {
     return items && total <= *capacity ? items : list_reallocate(items, capacity, total, size);
 }

@@ -17,7 +17,7 @@ static status_t complete_field(member_t *member, const schema_t *stored, arena_t
         value_add(field, "model",
                   value_text(served  ? slice_of(served)
                              : known ? known->model
-                                     : SLICE(SIDECAR_USUAL_MODEL)),
+                                     : SLICE(SIDECAR_DEFAULT_MODEL)),
                   arena);
     }
     if (value_get(field, "dimensions")) {
@@ -27,7 +27,7 @@ static status_t complete_field(member_t *member, const schema_t *stored, arena_t
     size_t dimensions = known && slice_equal(known->model, model) ? known->dimensions : 0;
     sidecar_t *sidecar = NULL;
     bool failed = !dimensions && (sidecar_open(&sidecar, false, err) ||
-                                  sidecar_measure(sidecar, model, &dimensions, err));
+                                  sidecar_dimensions(sidecar, model, &dimensions, err));
     sidecar_destroy(&sidecar);
     value_add(field, "dimensions", value_count(dimensions), arena);
     return failed ? failure_code(err) : STATUS_OK;

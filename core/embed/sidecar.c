@@ -176,7 +176,7 @@ status_t sidecar_embed(sidecar_t *sidecar, const field_t *field, const slice_t *
     return status ? failure_wrap(err, "the embedding sidecar") : STATUS_OK;
 }
 
-status_t sidecar_measure(sidecar_t *sidecar, slice_t model, size_t *dimensions, failure_t *err) {
+status_t sidecar_dimensions(sidecar_t *sidecar, slice_t model, size_t *dimensions, failure_t *err) {
     const value_t **embeddings;
     if (exchange(sidecar, model, &SLICE("tutti"), 1, &embeddings, err)) {
         return failure_wrap(err, "the embedding sidecar");

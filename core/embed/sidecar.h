@@ -6,7 +6,7 @@
 
 #define SIDECAR_URL "TUTTI_EMBED_URL"
 #define SIDECAR_MODEL "TUTTI_EMBED_MODEL"
-#define SIDECAR_USUAL_MODEL "all-MiniLM-L6-v2"
+#define SIDECAR_DEFAULT_MODEL "all-MiniLM-L6-v2"
 
 /* The most that goes in one request, unless one text is longer. */
 enum { SIDECAR_BATCH_TEXTS = 32, SIDECAR_BATCH_BYTES = 128 << 10 };
@@ -23,5 +23,5 @@ MUST_CHECK status_t sidecar_embed(sidecar_t *sidecar, const field_t *field, cons
                                   size_t count, float *vectors, failure_t *err);
 
 /* How long a model's vectors are. */
-MUST_CHECK status_t sidecar_measure(sidecar_t *sidecar, slice_t model, size_t *dimensions,
-                                    failure_t *err);
+MUST_CHECK status_t sidecar_dimensions(sidecar_t *sidecar, slice_t model, size_t *dimensions,
+                                       failure_t *err);

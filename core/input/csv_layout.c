@@ -29,7 +29,7 @@ static shape_t shape_of(const csv_record_t *record, slice_t text, char delimiter
     shape_t shape = {.width = record->width, .extent = record->extent};
     for (size_t i = 0; i < record->extent; i++) {
         slice_t cell = csv_record_cell(record, i);
-        shape.names_id |= ids_usual_name(cell);
+        shape.names_id |= ids_is_default_name(cell);
         shape.has_blank |= cell.size == 0;
         shape.has_space |= cell.size && memchr(cell.data, ' ', cell.size);
     }

@@ -14,7 +14,7 @@ struct csv_rows {
     stream_t *stream;
     dialect_t dialect;
     csv_record_t record;
-    place_t place; /* of `record` */
+    row_place_t place; /* of `record` */
     uint64_t next_line;
     char previous;
 
@@ -68,7 +68,7 @@ static status_t parse_record(csv_rows_t *rows, slice_t window, bool final, failu
 static status_t read_record(csv_rows_t *rows, failure_t *err) {
     rows->place.number = rows->next_line;
     for (size_t wanted = 1;;) {
-        TRY(stream_want(rows->stream, wanted, err));
+        TRY(stream_fill(rows->stream, wanted, err));
         slice_t window = stream_window(rows->stream);
         bool final = window.size < wanted;
         if (parse_record(rows, window, final, err)) {
@@ -92,7 +92,7 @@ static status_t read_filled_record(csv_rows_t *rows, failure_t *err) {
 static status_t name_columns(csv_rows_t *rows, intern_t *seen, failure_t *err) {
     for (size_t i = 0; i < rows->column_count; i++) {
         slice_t name = slice_trim(csv_record_cell(&rows->record, i));
-        value_t value = cell_scalar(name, rows->place.source->notation);
+        value_t value = csv_cell_scalar(name, rows->place.source->notation);
         if (i == 0 && value_is_number(&value)) {
             return failure_set(err, STATUS_INVALID,
                                "the first row must name the columns, but it begins with the "
@@ -137,8 +137,9 @@ static void describe_columns(csv_rows_t *rows, const schema_t *known, const char
     for (size_t i = 0; i < rows->column_count; i++) {
         slice_t name = rows->names[i];
         const field_t *field = schema_field(known, name);
-        rows->holds_id[i] = id_field ? slice_is(name, id_field)
-                                     : ids_usual_name(name) || slice_equal(name, known->id_field);
+        rows->holds_id[i] = id_field
+                                ? slice_is(name, id_field)
+                                : ids_is_default_name(name) || slice_equal(name, known->id_field);
         bool declared = field && !field->inferred && field->type == FIELD_FLOAT;
         bool degrees =
             rows->lat_column != NO_COLUMN && (i == rows->lat_column || i == rows->lon_column);
@@ -167,7 +168,7 @@ static status_t read_header(csv_rows_t *rows, const schema_t *known, const char 
 
 status_t csv_rows_open(csv_rows_t **out, stream_t *stream, row_source_t *source,
                        const schema_t *known, const char *id_field, failure_t *err) {
-    TRY(stream_want(stream, CSV_SAMPLE_BYTES, err));
+    TRY(stream_fill(stream, CSV_SAMPLE_BYTES, err));
     slice_t window = stream_window(stream);
     csv_layout_t layout = csv_layout_find(
         (slice_t){window.data, MINIMUM(window.size, (size_t)CSV_SAMPLE_BYTES)},
@@ -210,9 +211,9 @@ static status_t add_location(const csv_rows_t *rows, value_t *row, arena_t *aren
     const field_t degrees = {.type = FIELD_FLOAT};
     notation_t notation = rows->place.source->notation;
     value_t lat =
-        cell_value(csv_record_cell(&rows->record, rows->lat_column), notation, &degrees, arena);
+        csv_cell_value(csv_record_cell(&rows->record, rows->lat_column), notation, &degrees, arena);
     value_t lon =
-        cell_value(csv_record_cell(&rows->record, rows->lon_column), notation, &degrees, arena);
+        csv_cell_value(csv_record_cell(&rows->record, rows->lon_column), notation, &degrees, arena);
     if (!value_is_number(&lat) || !value_is_number(&lon)) {
         return STATUS_OK;
     }

@@ -1,16 +1,16 @@
 #include "core/input/decimals.h"
 
-void decimals_observe(decimals_t *column, slice_t cell, place_t place) {
+void decimals_observe(decimals_t *column, slice_t cell, row_place_t place) {
     if (column->words) {
         return;
     }
-    value_t value = cell_scalar(cell, place.source->notation);
+    value_t value = csv_cell_scalar(cell, place.source->notation);
     if (!value_is_number(&value)) {
         column->words = true;
         return;
     }
     bool doubtful;
-    mark_t mark = cell_mark(cell, &doubtful);
+    decimal_mark_t mark = csv_cell_mark(cell, &doubtful);
     if (!doubtful) {
         column->sure[mark] = true;
     } else if (!column->doubtful[mark].place.source) {
@@ -21,16 +21,16 @@ void decimals_observe(decimals_t *column, slice_t cell, place_t place) {
 }
 
 /* MARK_NONE where the cells show both marks, or neither. */
-static mark_t only_mark(const bool *shown) {
+static decimal_mark_t only_mark(const bool *shown) {
     return shown[MARK_POINT] == shown[MARK_COMMA] ? MARK_NONE
            : shown[MARK_POINT]                    ? MARK_POINT
                                                   : MARK_COMMA;
 }
 
-static mark_t file_mark(const decimals_t *columns, size_t count, char delimiter) {
+static decimal_mark_t file_mark(const decimals_t *columns, size_t count, char delimiter) {
     bool sure[MARK_COUNT] = {0};
     for (size_t i = 0; i < count; i++) {
-        for (mark_t mark = MARK_POINT; mark < MARK_COUNT; mark++) {
+        for (decimal_mark_t mark = MARK_POINT; mark < MARK_COUNT; mark++) {
             sure[mark] |= !columns[i].words && columns[i].sure[mark];
         }
     }
@@ -39,9 +39,9 @@ static mark_t file_mark(const decimals_t *columns, size_t count, char delimiter)
     return only_mark(sure);
 }
 
-static mark_t column_mark(const decimals_t *column, mark_t usual) {
+static decimal_mark_t column_mark(const decimals_t *column, decimal_mark_t usual) {
     bool present[MARK_COUNT] = {0};
-    for (mark_t mark = MARK_POINT; mark < MARK_COUNT; mark++) {
+    for (decimal_mark_t mark = MARK_POINT; mark < MARK_COUNT; mark++) {
         present[mark] = column->doubtful[mark].place.source != NULL;
     }
     return only_mark(column->sure) ? only_mark(column->sure)
@@ -51,11 +51,11 @@ static mark_t column_mark(const decimals_t *column, mark_t usual) {
 
 status_t decimals_check(const decimals_t *columns, const slice_t *names, size_t count,
                         char delimiter, failure_t *err) {
-    mark_t usual = file_mark(columns, count, delimiter);
+    decimal_mark_t usual = file_mark(columns, count, delimiter);
     for (size_t i = 0; i < count; i++) {
         const decimals_t *column = &columns[i];
-        mark_t decimal = column_mark(column, usual);
-        for (mark_t mark = MARK_POINT; mark < MARK_COUNT; mark++) {
+        decimal_mark_t decimal = column_mark(column, usual);
+        for (decimal_mark_t mark = MARK_POINT; mark < MARK_COUNT; mark++) {
             if (!column->words && mark != decimal && column->doubtful[mark].place.source) {
                 return failure_set(err, STATUS_INVALID,
                                    PLACE_FORMAT

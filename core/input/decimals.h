@@ -10,12 +10,12 @@ typedef struct {
     bool fractions; /* it is known to hold them, as where a schema says float */
     bool sure[MARK_COUNT];
     struct {
-        place_t place;
+        row_place_t place;
         char text[sizeof "-123.456"];
     } doubtful[MARK_COUNT]; /* the first of each */
 } decimals_t;
 
-void decimals_observe(decimals_t *column, slice_t cell, place_t place);
+void decimals_observe(decimals_t *column, slice_t cell, row_place_t place);
 
 /* At the end of the file. */
 MUST_CHECK status_t decimals_check(const decimals_t *columns, const slice_t *names, size_t count,

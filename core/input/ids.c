@@ -15,7 +15,7 @@ void ids_free(ids_t *ids) {
     arena_free(&ids->arena);
 }
 
-bool ids_usual_name(slice_t name) {
+bool ids_is_default_name(slice_t name) {
     return slice_is_any_case(name, "id") || slice_is_any_case(name, "_id");
 }
 
@@ -43,14 +43,14 @@ static slice_t choose_key(const ids_t *ids, const value_t *row) {
         }
     }
     for (size_t i = 0; i < row->count; i++) {
-        if (ids_usual_name(row->members[i].key)) {
+        if (ids_is_default_name(row->members[i].key)) {
             return row->members[i].key;
         }
     }
     return (slice_t){0};
 }
 
-static status_t settle_key(ids_t *ids, const value_t *row, place_t place, failure_t *err) {
+static status_t settle_key(ids_t *ids, const value_t *row, row_place_t place, failure_t *err) {
     slice_t key = choose_key(ids, row);
     if (!ids->first.source) {
         ids->first = place;
@@ -146,7 +146,7 @@ static status_t rename_key(const ids_t *ids, value_t *row, arena_t *arena, failu
         SLICE_ARGS(ids->field), SLICE_ARGS(key));
 }
 
-status_t ids_assign(ids_t *ids, value_t *row, place_t place, uint64_t number, slice_t *id,
+status_t ids_assign(ids_t *ids, value_t *row, row_place_t place, uint64_t number, slice_t *id,
                     arena_t *arena, failure_t *err) {
     if (ids->generated || place.source != ids->source) {
         TRY(settle_key(ids, row, place, err));

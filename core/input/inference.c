@@ -32,11 +32,11 @@ typedef enum {
 typedef struct {
     size_t length;
     uint64_t count;
-    place_t first;
+    row_place_t first;
 } length_t;
 
 typedef struct {
-    place_t first[SEEN_COUNT];
+    row_place_t first[SEEN_COUNT];
     unsigned seen; /* a bit for each seen_t */
     length_t lengths[LENGTHS_KEPT];
     uint64_t length_total; /* with those that were not kept */
@@ -54,7 +54,7 @@ struct inference {
     arena_t arena;
 
     uint64_t row; /* the one being observed, from 1 */
-    place_t place;
+    row_place_t place;
     arena_t *scratch;
 };
 
@@ -153,7 +153,7 @@ static bool is_number_array(const value_t *value) {
 
 static void note_cell(inference_t *inference, tally_t *tally, slice_t cell) {
     value_t value = {0};
-    bool parsed = cell_json(cell, &value, inference->scratch);
+    bool parsed = csv_cell_json(cell, &value, inference->scratch);
     if (parsed && is_number_array(&value)) {
         note(inference, tally, SEEN_ARRAY_IN_CELL);
         note_value(inference, tally, &value);
@@ -163,7 +163,7 @@ static void note_cell(inference_t *inference, tally_t *tally, slice_t cell) {
             note_value(inference, tally, &value.items[i]);
         }
     } else {
-        value = cell_scalar(slice_trim(cell), inference->place.source->notation);
+        value = csv_cell_scalar(slice_trim(cell), inference->place.source->notation);
         note_value(inference, tally, &value);
     }
     if (cell.size > KEYWORD_BYTES) {
@@ -203,7 +203,7 @@ static status_t observe_leaf(void *context, const leaf_t *leaf, failure_t *err) 
     return STATUS_OK;
 }
 
-status_t inference_observe(inference_t *inference, const value_t *row, place_t place,
+status_t inference_observe(inference_t *inference, const value_t *row, row_place_t place,
                            arena_t *arena, failure_t *err) {
     inference->row++;
     inference->place = place;
@@ -328,7 +328,7 @@ static status_t widen_int(const tally_t *tally, field_t *field, failure_t *err) 
     return STATUS_OK;
 }
 
-status_t inference_settle(const inference_t *inference, schema_t *out, arena_t *arena,
+status_t inference_schema(const inference_t *inference, schema_t *out, arena_t *arena,
                           failure_t *err) {
     const schema_t *known = inference->known;
     *out = *known;
@@ -348,7 +348,7 @@ status_t inference_settle(const inference_t *inference, schema_t *out, arena_t *
             TRY(widen_int(tally, field, err));
         }
     }
-    return schema_arrange(out, err);
+    return schema_sort_fields(out, err);
 }
 
 value_t inference_notes(const inference_t *inference, const schema_t *settled, arena_t *arena) {

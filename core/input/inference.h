@@ -11,7 +11,7 @@ inference_t *inference_new(const schema_t *known);
 void inference_destroy(inference_t **inference);
 
 /* `arena` is for scratch. */
-MUST_CHECK status_t inference_observe(inference_t *inference, const value_t *row, place_t place,
+MUST_CHECK status_t inference_observe(inference_t *inference, const value_t *row, row_place_t place,
                                       arena_t *arena, failure_t *err);
 /* A field that the file `path` fills with vectors. Call it after the last row. */
 MUST_CHECK status_t inference_add_vectors(inference_t *inference, slice_t name, uint32_t dimensions,
@@ -19,7 +19,7 @@ MUST_CHECK status_t inference_add_vectors(inference_t *inference, slice_t name, 
 
 /* The known schema with what was inferred. Values that do not fit a known field, and cannot widen
  * it, are left for document_parse to refuse. */
-MUST_CHECK status_t inference_settle(const inference_t *inference, schema_t *out, arena_t *arena,
+MUST_CHECK status_t inference_schema(const inference_t *inference, schema_t *out, arena_t *arena,
                                      failure_t *err);
 /* The notes of doubts.h, as an array of strings. */
 value_t inference_notes(const inference_t *inference, const schema_t *settled, arena_t *arena);

@@ -6,7 +6,7 @@
 
 #include "core/base/cancel.h"
 #include "core/base/limits.h"
-#include "core/base/memory_turn.h"
+#include "core/base/memory_permit.h"
 #include "core/base/pack.h"
 #include "core/input/csv_rows.h"
 #include "core/input/ids.h"
@@ -58,7 +58,7 @@ static status_t combine_schemas(input_t *input, failure_t *err) {
     }
     if (options->replaces) {
         given.id_field = input->ids.asked;
-        return schema_restart(&input->known, &stored, &given, &input->arena, err);
+        return schema_after_replace(&input->known, &stored, &given, &input->arena, err);
     }
     return schema_merge(&input->known, &stored, &given, &input->arena, err);
 }
@@ -108,7 +108,7 @@ static row_source_t *add_source(input_t *input, const char *name, const char *un
     return source;
 }
 
-static status_t store_row(input_t *input, value_t row, place_t place, failure_t *err) {
+static status_t store_row(input_t *input, value_t row, row_place_t place, failure_t *err) {
     if (row.kind != VALUE_OBJECT) {
         return failure_set(err, STATUS_INVALID, "a document must be an object, not %s",
                            value_kind_name(row.kind));
@@ -128,13 +128,13 @@ static status_t store_row(input_t *input, value_t row, place_t place, failure_t 
     return STATUS_OK;
 }
 
-static status_t add_row(input_t *input, value_t row, place_t place, failure_t *err) {
+static status_t add_row(input_t *input, value_t row, row_place_t place, failure_t *err) {
     TRY(cancel_check(err));
     if (store_row(input, row, place, err)) {
         return failure_wrap(err, PLACE_FORMAT, PLACE_ARGS(place));
     }
     arena_reset(&input->row_arena);
-    memory_turn_release(); /* which the stream takes for a long row */
+    memory_permit_release(); /* which the stream takes for a long row */
     return STATUS_OK;
 }
 
@@ -179,7 +179,7 @@ static status_t read_file(input_t *input, reader_t *reader, stream_origin_t orig
                           failure_t *err) {
     TRY(stream_open_text(&reader->stream, origin, input->options.encoding, err));
     const stream_t *stream = reader->stream;
-    TRY(stream_want(reader->stream, SNIFFED_BYTES, err));
+    TRY(stream_fill(reader->stream, SNIFFED_BYTES, err));
     TRY(refuse_binary(stream, err));
     row_source_t *source = add_source(input, stream_name(stream), "line");
     if (is_json(origin.name, stream_window(stream))) {
@@ -201,7 +201,7 @@ static status_t read_file(input_t *input, reader_t *reader, stream_origin_t orig
             return STATUS_OK;
         }
         uint64_t line = reader->json ? json_rows_line(reader->json) : csv_rows_line(reader->csv);
-        TRY(add_row(input, row, (place_t){source, line}, err));
+        TRY(add_row(input, row, (row_place_t){source, line}, err));
     }
 }
 
@@ -211,7 +211,7 @@ status_t input_add_file(input_t *input, stream_origin_t origin, failure_t *err) 
     json_rows_destroy(&reader.json);
     csv_rows_destroy(&reader.csv);
     stream_destroy(&reader.stream);
-    memory_turn_release();
+    memory_permit_release();
     return status;
 }
 
@@ -223,7 +223,7 @@ status_t input_add_values(input_t *input, const value_t *documents, const char *
     }
     const row_source_t *source = add_source(input, name, "document");
     for (size_t i = 0; i < documents->count; i++) {
-        TRY(add_row(input, documents->items[i], (place_t){source, i + 1}, err));
+        TRY(add_row(input, documents->items[i], (row_place_t){source, i + 1}, err));
     }
     return STATUS_OK;
 }
@@ -234,7 +234,7 @@ status_t input_add_each(input_t *input, size_t count, input_next_fn *next, void 
     for (size_t i = 0; i < count; i++) {
         value_t document;
         TRY(next(context, &document, &input->row_arena, err));
-        TRY(add_row(input, document, (place_t){source, i + 1}, err));
+        TRY(add_row(input, document, (row_place_t){source, i + 1}, err));
     }
     return STATUS_OK;
 }
@@ -261,7 +261,7 @@ status_t input_finish(input_t *input, failure_t *err) {
         TRY(inference_add_vectors(input->inference, vectors->field,
                                   matrix_dimensions(vectors->matrix), vectors->path, err));
     }
-    TRY(inference_settle(input->inference, &input->schema, &input->arena, err));
+    TRY(inference_schema(input->inference, &input->schema, &input->arena, err));
     TRY(suggest_fields_check(&input->schema, err));
     return input->rows.count ? suggest_fields_require(&input->schema, input->options.stored, err)
                              : STATUS_OK;
@@ -305,7 +305,7 @@ static void type_cells(input_t *input, value_t *row, notation_t notation) {
         const field_t *field = schema_field(&input->schema, member->key);
         if (field && member->value.kind == VALUE_TEXT &&
             !slice_equal(member->key, input->schema.id_field)) {
-            member->value = cell_value(member->value.text, notation, field, &input->row_arena);
+            member->value = csv_cell_value(member->value.text, notation, field, &input->row_arena);
         }
     }
 }

@@ -16,8 +16,8 @@ typedef struct {
     const char *id_field;   /* or NULL */
     const char *encoding;   /* of text files; NULL is UTF-8 */
     const char *scratch;    /* a folder for spools */
-    bool replaces;          /* the stored documents, so `stored` counts as in schema_restart */
-    bool needs_ids;         /* rows without them are an error, rather than given some */
+    bool replaces;  /* the stored documents, so `stored` counts as in schema_after_replace */
+    bool needs_ids; /* rows without them are an error, rather than given some */
     progress_t *progress;
 } input_options_t;
 

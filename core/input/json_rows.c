@@ -122,7 +122,7 @@ static status_t parse_object(const scan_t *scan, slice_t text, value_t *row, are
 static status_t read_object(json_rows_t *rows, value_t *row, arena_t *arena, failure_t *err) {
     scan_t scan = {0};
     while (!scan_window(&scan, stream_window(rows->stream)) && scan.size <= LIMIT_DOCUMENT_BYTES) {
-        TRY(stream_want(rows->stream, scan.size + 1, err));
+        TRY(stream_fill(rows->stream, scan.size + 1, err));
         if (stream_window(rows->stream).size == scan.size) {
             break;
         }
@@ -175,7 +175,7 @@ static status_t refuse_text(const json_rows_t *rows, slice_t window, failure_t *
 status_t json_rows_next(json_rows_t *rows, value_t *row, bool *found, arena_t *arena,
                         failure_t *err) {
     for (;;) {
-        TRY(stream_want(rows->stream, 1, err));
+        TRY(stream_fill(rows->stream, 1, err));
         slice_t window = stream_window(rows->stream);
         *found = window.size > 0;
         if (!*found) {

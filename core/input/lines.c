@@ -37,7 +37,7 @@ static status_t take_line(lines_t *lines, slice_t *line, failure_t *err) {
             lines->searched = 0;
             lines->too_long = true;
         }
-        TRY(stream_want(stream, lines->searched + 1, err));
+        TRY(stream_fill(stream, lines->searched + 1, err));
         slice_t window = stream_window(stream);
         if (window.size == lines->searched) {
             break;
@@ -74,6 +74,6 @@ uint64_t lines_number(const lines_t *lines) {
     return lines->number;
 }
 
-int lines_stop_waiting(lines_t *lines) {
-    return stream_stop_waiting(lines->stream);
+int lines_set_nonblocking(lines_t *lines) {
+    return stream_set_nonblocking(lines->stream);
 }

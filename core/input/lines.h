@@ -16,5 +16,5 @@ void lines_destroy(lines_t **lines);
 MUST_CHECK status_t lines_next(lines_t *lines, slice_t *line, bool *found, failure_t *err);
 /* The number of the line last given or refused, from 1. */
 uint64_t lines_number(const lines_t *lines);
-/* As stream_stop_waiting: `unavailable` then means that the next line is not whole yet. */
-int lines_stop_waiting(lines_t *lines);
+/* As stream_set_nonblocking: `unavailable` then means that the next line is not whole yet. */
+int lines_set_nonblocking(lines_t *lines);

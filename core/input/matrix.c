@@ -47,7 +47,7 @@ static status_t copy_to_spool(matrix_t *matrix, const char *scratch, failure_t *
     for (slice_t window; (window = stream_window(matrix->stream)).size;) {
         spool_append(matrix->spool, window.data, window.size);
         stream_skip(matrix->stream, window.size);
-        TRY(stream_want(matrix->stream, 1, err));
+        TRY(stream_fill(matrix->stream, 1, err));
     }
     return STATUS_OK;
 }
@@ -71,7 +71,7 @@ static status_t check_size(matrix_t *matrix, failure_t *err) {
 static status_t prepare(matrix_t *matrix, stream_origin_t origin, const char *scratch,
                         failure_t *err) {
     TRY(stream_open(&matrix->stream, origin, err));
-    TRY(stream_want(matrix->stream, NPY_HEADER_BYTES, err));
+    TRY(stream_fill(matrix->stream, NPY_HEADER_BYTES, err));
     if (read_layout(matrix, origin.name, err)) {
         return failure_wrap(err, "%s", stream_name(matrix->stream));
     }

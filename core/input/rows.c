@@ -9,7 +9,7 @@ void rows_free(rows_t *rows) {
     spool_destroy(&rows->bodies);
 }
 
-void rows_append(rows_t *rows, place_t place, slice_t id, slice_t body) {
+void rows_append(rows_t *rows, row_place_t place, slice_t id, slice_t body) {
     row_t row = {place, spool_size(rows->bodies), (uint32_t)body.size, (uint32_t)id.size};
     spool_append(rows->heads, &row, sizeof row);
     spool_append(rows->heads, id.data, id.size);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/spool.h"
-#include "core/input/cells.h"
+#include "core/input/csv_cell.h"
 
 /* A file, or an array of documents. */
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     const row_source_t *source;
     uint64_t number;
-} place_t;
+} row_place_t;
 
 /* For messages: "a.csv line 7". */
 #define PLACE_FORMAT "%s %s %llu"
@@ -22,7 +22,7 @@ typedef struct {
     (place).source->name, (place).source->unit, (unsigned long long)(place).number
 
 typedef struct {
-    place_t place; /* the spools never leave the process, so they may hold its pointer */
+    row_place_t place; /* the spools never leave the process, so they may hold its pointer */
     uint64_t body_offset;
     uint32_t body_size;
     uint32_t id_size;
@@ -42,7 +42,7 @@ typedef struct {
 rows_t rows_in(const char *scratch);
 void rows_free(rows_t *rows);
 
-void rows_append(rows_t *rows, place_t place, slice_t id, slice_t body);
+void rows_append(rows_t *rows, row_place_t place, slice_t id, slice_t body);
 
 void rows_rewind(rows_t *rows);
 /* Moves to the next row, which must exist. */

@@ -13,7 +13,7 @@
 
 #include "core/base/buffer.h"
 #include "core/base/cancel.h"
-#include "core/base/memory_turn.h"
+#include "core/base/memory_permit.h"
 
 enum { CHUNK_BYTES = 1 << 17, WIDEST_CHARACTER_BYTES = 16 };
 
@@ -53,7 +53,7 @@ void stream_skip(stream_t *stream, size_t size) {
 /* The room that a long row took is not kept for the rest of the file. */
 static void drop_skipped(stream_t *stream) {
     slice_t window = stream_window(stream);
-    if (stream->skipped >= MEMORY_TURN_BYTES) {
+    if (stream->skipped >= MEMORY_PERMIT_BYTES) {
         buffer_t rest = {0};
         buffer_append_slice(&rest, window);
         buffer_free(&stream->bytes);
@@ -65,11 +65,11 @@ static void drop_skipped(stream_t *stream) {
     stream->skipped = 0;
 }
 
-status_t stream_want(stream_t *stream, size_t size, failure_t *err) {
+status_t stream_fill(stream_t *stream, size_t size, failure_t *err) {
     while (stream_window(stream).size < size && !stream->ended) {
         drop_skipped(stream);
         TRY(cancel_check(err));
-        TRY(memory_turn_take(stream->bytes.size, err));
+        TRY(memory_permit_acquire(stream->bytes.size, err));
         TRY(stream->refill(stream, err));
     }
     return STATUS_OK;
@@ -118,7 +118,7 @@ static status_t refill_from_zstd(stream_t *stream, failure_t *err) {
         stream->inside_frame = result != 0;
         return STATUS_OK;
     }
-    TRY(stream_want(stream->source, 1, err));
+    TRY(stream_fill(stream->source, 1, err));
     stream->ended = stream_window(stream->source).size == 0;
     if (stream->ended && stream->inside_frame) {
         return failure_set(err, STATUS_INVALID, "%s: its zstd data is cut short",
@@ -128,7 +128,7 @@ static status_t refill_from_zstd(stream_t *stream, failure_t *err) {
 }
 
 static status_t refill_from_iconv(stream_t *stream, failure_t *err) {
-    TRY(stream_want(stream->source, WIDEST_CHARACTER_BYTES, err));
+    TRY(stream_fill(stream->source, WIDEST_CHARACTER_BYTES, err));
     slice_t window = stream_window(stream->source);
     char *in = (char *)window.data;
     size_t in_left = window.size;
@@ -183,7 +183,7 @@ static status_t open_file(stream_t *stream, stream_origin_t origin, failure_t *e
 static status_t begins_with(stream_t *stream, slice_t prefix, bool *begins, failure_t *err) {
     *begins = true;
     for (size_t size = 1; *begins && size <= prefix.size; size++) {
-        TRY(stream_want(stream, size, err));
+        TRY(stream_fill(stream, size, err));
         *begins = slice_starts_with(stream_window(stream), (slice_t){prefix.data, size});
     }
     return STATUS_OK;
@@ -281,9 +281,9 @@ uint64_t stream_total(const stream_t *stream) {
     return file_of(stream)->total;
 }
 
-int stream_stop_waiting(stream_t *stream) {
+int stream_set_nonblocking(stream_t *stream) {
     stream->impatient = true;
-    return stream->source ? stream_stop_waiting(stream->source) : stream->fd;
+    return stream->source ? stream_set_nonblocking(stream->source) : stream->fd;
 }
 
 int stream_plain_file(const stream_t *stream) {

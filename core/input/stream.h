@@ -22,10 +22,10 @@ void stream_destroy(stream_t **stream);
 slice_t stream_window(const stream_t *stream);
 void stream_skip(stream_t *stream, size_t size);
 /* Reads until the window has `size` bytes or the stream ends, and waits for no more than that. */
-MUST_CHECK status_t stream_want(stream_t *stream, size_t size, failure_t *err);
+MUST_CHECK status_t stream_fill(stream_t *stream, size_t size, failure_t *err);
 /* From now on, where it would wait it is `unavailable`, and loses nothing by that. Returns a
  * descriptor that is readable when it is worth asking again. */
-int stream_stop_waiting(stream_t *stream);
+int stream_set_nonblocking(stream_t *stream);
 
 /* The path, or "standard input". */
 const char *stream_name(const stream_t *stream);

@@ -16,7 +16,7 @@ static bool looks_like_figure(slice_t text) {
     return balance > 0;
 }
 
-void warning_observe(type_warning_t *warning, const value_t *value, bool typed, place_t place,
+void warning_observe(type_warning_t *warning, const value_t *value, bool typed, row_place_t place,
                      arena_t *arena) {
     bool string = !typed && value->kind == VALUE_TEXT && value->text.size;
     warning->values++;
@@ -38,7 +38,7 @@ slice_t warning_note(const type_warning_t *warning, slice_t field, arena_t *aren
                         SLICE_ARGS(field), PLACE_ARGS(warning->place), warning->first_string.data);
 }
 
-slice_t warning_total_row(const value_t *row, place_t place, arena_t *arena) {
+slice_t warning_total_row(const value_t *row, row_place_t place, arena_t *arena) {
     static const char *const LABELS[] = {"total", "totals", "total:", "subtotal", "grand total"};
     if (place.source->notation == NOTATION_JSON) {
         return (slice_t){0};

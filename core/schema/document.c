@@ -8,7 +8,7 @@
 #include "core/base/date.h"
 #include "core/base/json.h"
 #include "core/base/pack.h"
-#include "core/schema/mark.h"
+#include "core/schema/stored_document.h"
 
 /* One value of one field. */
 typedef struct {
@@ -68,7 +68,7 @@ static status_t read_vector(const value_t *value, const field_t *field, float *o
     } else if (value->kind == VALUE_BYTES) {
         TRY(check_bytes(value->text.size, field, err));
         memcpy(out, value->text.data, value->text.size);
-    } else if (value->kind == VALUE_TEXT && base64_measure(value->text, &size)) {
+    } else if (value->kind == VALUE_TEXT && base64_decoded_size(value->text, &size)) {
         TRY(check_bytes(size, field, err));
         base64_decode(value->text, out);
     } else {
@@ -193,7 +193,7 @@ static status_t read_field(field_values_t *out, const entry_t *entries, size_t c
     bool grows = entries->field->type == FIELD_VECTOR;
     char *values = grows ? NULL : arena_alloc(arena, count, size);
     for (size_t i = 0; i < count; i++) {
-        values = grows ? arena_grown(arena, values, i, size) : values;
+        values = grows ? arena_grow(arena, values, i, size) : values;
         TRY(read_entry(&entries[i], values + i * size, arena, err));
     }
     /* Any member of the union would do. */
@@ -258,7 +258,7 @@ static value_t with_marks(const value_t *value, const gathered_t *gathered, size
     }
     if (value == gathered->vectors[*marked]) {
         ++*marked;
-        return mark_for(value);
+        return placeholder_for(value);
     }
     if (value->kind != VALUE_ARRAY && value->kind != VALUE_OBJECT) {
         return *value;

@@ -42,16 +42,3 @@ MUST_CHECK status_t document_vector(const value_t *value, const field_t *field, 
 /* The strings that a stored document has in a text or keyword field, as document_parse gave them.
  */
 size_t document_texts(const value_t *stored, slice_t field, const slice_t **texts, arena_t *arena);
-
-/* Lends a stored document's vectors in one field: sets `vectors` and `dimensions`, and returns
- * how many there are. */
-typedef size_t vector_source_fn(void *context, slice_t field, const float **vectors,
-                                uint32_t *dimensions);
-
-/* Turns the marks of an unpacked `stored` back into vectors; with no `source`, drops them. */
-MUST_CHECK status_t document_restore(value_t *stored, vector_source_fn *source, void *context,
-                                     arena_t *arena, failure_t *err);
-
-/* Only the named fields, nested as in the document. A name covers all that is under it. */
-value_t document_select(const value_t *document, const slice_t *names, size_t count,
-                        arena_t *arena);

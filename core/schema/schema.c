@@ -26,7 +26,7 @@ static int compare_names(const void *a, const void *b) {
     return slice_compare(((const field_t *)a)->name, ((const field_t *)b)->name);
 }
 
-status_t schema_arrange(schema_t *schema, failure_t *err) {
+status_t schema_sort_fields(schema_t *schema, failure_t *err) {
     if (schema->field_count > LIMIT_FIELDS) {
         return failure_set(err, STATUS_LIMIT, "the schema has %zu fields, and the limit is %d",
                            schema->field_count, LIMIT_FIELDS);
@@ -156,14 +156,14 @@ status_t schema_merge(schema_t *out, const schema_t *stored, const schema_t *inc
             merged.fields[merged.field_count++] = *field;
         }
     }
-    TRY(schema_arrange(&merged, err));
+    TRY(schema_sort_fields(&merged, err));
     TRY(suggest_fields_merge(&merged, stored, incoming, err));
     *out = merged;
     return STATUS_OK;
 }
 
-status_t schema_restart(schema_t *out, const schema_t *stored, const schema_t *given,
-                        arena_t *arena, failure_t *err) {
+status_t schema_after_replace(schema_t *out, const schema_t *stored, const schema_t *given,
+                              arena_t *arena, failure_t *err) {
     schema_t kept = {.fields = arena_array(arena, field_t, stored->field_count),
                      .id_field = given->id_field.size ? given->id_field : stored->id_field,
                      .k1 = stored->k1,

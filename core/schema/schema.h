@@ -75,7 +75,7 @@ schema_t schema_default(void);
 field_t field_default(slice_t name, field_type_t type);
 
 /* Puts fields that were added by hand in order, and refuses more than the limit. */
-MUST_CHECK status_t schema_arrange(schema_t *schema, failure_t *err);
+MUST_CHECK status_t schema_sort_fields(schema_t *schema, failure_t *err);
 
 /* From and to the JSON that users write. Each undoes the other, and borrows its text. */
 MUST_CHECK status_t schema_parse(schema_t *out, const value_t *value, arena_t *arena,
@@ -101,8 +101,8 @@ MUST_CHECK status_t schema_merge(schema_t *out, const schema_t *stored, const sc
 
 /* The schema with which a collection starts again once all its documents are replaced: `given`, and
  * what `stored` has from its users that `given` does not overrule. Inferred fields go. */
-MUST_CHECK status_t schema_restart(schema_t *out, const schema_t *stored, const schema_t *given,
-                                   arena_t *arena, failure_t *err);
+MUST_CHECK status_t schema_after_replace(schema_t *out, const schema_t *stored,
+                                         const schema_t *given, arena_t *arena, failure_t *err);
 
 /* Whether inference alone, which adds fields and widens ints, could make `after` of `before`. */
 bool schema_is_inferred_from(const schema_t *after, const schema_t *before);

@@ -149,7 +149,7 @@ status_t schema_parse(schema_t *out, const value_t *value, arena_t *arena, failu
     for (size_t i = 0; i < schema.field_count; i++) {
         TRY(parse_field(&schema.fields[i], &fields->members[i], err));
     }
-    TRY(schema_arrange(&schema, err));
+    TRY(schema_sort_fields(&schema, err));
     TRY(suggest_fields_parse(&schema, suggest, err));
     *out = schema;
     return STATUS_OK;

@@ -62,7 +62,7 @@ static bool has_field(const schema_t *schema, slice_t name) {
 }
 
 /* Contexts are a column like any other, so nothing is built for them. */
-bool suggest_fields_serve(const schema_t *built, const schema_t *schema) {
+bool suggest_fields_compatible(const schema_t *built, const schema_t *schema) {
     bool has_titles = has_field(built, built->suggest[SUGGEST_TITLE]) ||
                       has_field(built, schema->suggest[SUGGEST_TITLE]);
     for (size_t role = 0; has_titles && role < SUGGEST_CONTEXTS; role++) {
@@ -80,7 +80,7 @@ status_t suggest_fields_merge(schema_t *schema, const schema_t *stored, const sc
         schema->suggest[role] =
             incoming->suggest[role].size ? incoming->suggest[role] : stored->suggest[role];
     }
-    if (!suggest_fields_serve(stored, schema)) {
+    if (!suggest_fields_compatible(stored, schema)) {
         return failure_set(err, STATUS_INVALID,
                            "the collection was built with %s suggestions; ingest all of it again "
                            "with --replace, or into a new collection",

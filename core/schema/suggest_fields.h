@@ -17,4 +17,4 @@ MUST_CHECK status_t suggest_fields_require(const schema_t *schema, const schema_
                                            failure_t *err);
 
 /* Whether a segment built under `built` has the suggestions that `schema` would give it. */
-bool suggest_fields_serve(const schema_t *built, const schema_t *schema);
+bool suggest_fields_compatible(const schema_t *built, const schema_t *schema);

@@ -76,18 +76,18 @@ const uint64_t *deletions_live(const deletions_t *deletions) {
     return live;
 }
 
-dead_text_t deletions_text(const deletions_t *deletions, slice_t field) {
+deleted_stats_t deletions_stats(const deletions_t *deletions, slice_t field) {
     section_t section = deletions ? file_section(deletions->file, TOTALS, field) : (section_t){0};
     const totals_t *totals = section.size ? section_read(&section, 0, sizeof *totals) : NULL;
     if (!totals) {
-        return (dead_text_t){0};
+        return (deleted_stats_t){0};
     }
-    return (dead_text_t){totals->documents, totals->length,
-                         packed_open(deletions->file, ORDINALS, field),
-                         packed_open(deletions->file, COUNTS, field)};
+    return (deleted_stats_t){totals->documents, totals->length,
+                             packed_open(deletions->file, ORDINALS, field),
+                             packed_open(deletions->file, COUNTS, field)};
 }
 
-uint64_t dead_text_documents(const dead_text_t *dead, uint64_t ordinal) {
+uint64_t deleted_stats_documents(const deleted_stats_t *dead, uint64_t ordinal) {
     uint64_t first = 0;
     uint64_t end = dead->ordinals.count;
     while (first < end) {
@@ -152,7 +152,7 @@ static void add_earlier_share(adder_t *adder, word_count_t earlier) {
     put_share(adder, earlier);
 }
 
-static void write_shares(file_writer_t *writer, slice_t field, const dead_text_t *earlier,
+static void write_shares(file_writer_t *writer, slice_t field, const deleted_stats_t *earlier,
                          const word_counts_t *fresh) {
     adder_t adder = {fresh, 0, packed_writer_new(writer), packed_writer_new(writer)};
     for (uint64_t block = 0; block * PACKED_BLOCK < earlier->ordinals.count; block++) {
@@ -177,7 +177,7 @@ static void write_shares(file_writer_t *writer, slice_t field, const dead_text_t
 static void write_text(file_writer_t *writer, const word_counts_query_t *dying,
                        const deletions_t *deletions) {
     slice_t field = dying->field->name;
-    dead_text_t earlier = deletions_text(deletions, field);
+    deleted_stats_t earlier = deletions_stats(deletions, field);
     totals_t totals = {earlier.documents, earlier.length};
     for (size_t i = 0; i < dying->count; i++) {
         uint32_t length = text_index_length(dying->index, dying->rows[i]);

@@ -21,12 +21,12 @@ typedef struct {
     uint64_t length;    /* words in all of them */
     packed_t ordinals;  /* of their words in the field's dictionary, ascending */
     packed_t counts;    /* how many of them have each of those */
-} dead_text_t;
+} deleted_stats_t;
 
 /* Cheap, and nothing to release. With NULL for `deletions`, nothing is dead. */
-dead_text_t deletions_text(const deletions_t *deletions, slice_t field);
+deleted_stats_t deletions_stats(const deletions_t *deletions, slice_t field);
 /* How many dead rows have the word with this ordinal. */
-uint64_t dead_text_documents(const dead_text_t *dead, uint64_t ordinal);
+uint64_t deleted_stats_documents(const deleted_stats_t *dead, uint64_t ordinal);
 
 /* Writes the sections of the file that follows `earlier` (which may be NULL) once `rows` have died
  * too. They are ascending, and were live. Damage has been checked for. */

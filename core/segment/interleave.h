@@ -1,7 +1,7 @@
 /* Decides where each row of a merge goes. */
 #pragma once
 
-#include "core/segment/file/part.h"
+#include "core/segment/file/writer_inputs.h"
 #include "core/segment/view.h"
 
 /* Puts in id order the live rows whose ids hash into [least_hash, most_hash]. An id that is out of

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "core/base/pack.h"
+#include "core/schema/stored_document.h"
 #include "core/segment/ids.h"
 #include "core/segment/vectors/vectors.h"
 

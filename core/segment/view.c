@@ -20,7 +20,7 @@ bool view_find(const view_t *view, slice_t id, uint32_t *row) {
     return !live || bitset_test(live, *row);
 }
 
-static uint64_t less_dead(uint64_t all, uint64_t gone, const dead_text_t *dead) {
+static uint64_t less_dead(uint64_t all, uint64_t gone, const deleted_stats_t *dead) {
     if (gone > all) {
         section_damaged(&dead->counts.section, "more has died than the segment holds");
         return 0;
@@ -28,7 +28,7 @@ static uint64_t less_dead(uint64_t all, uint64_t gone, const dead_text_t *dead) 
     return all - gone;
 }
 
-static void count_term(const text_index_t *index, const dead_text_t *dead, slice_t word,
+static void count_term(const text_index_t *index, const deleted_stats_t *dead, slice_t word,
                        term_stats_t *stats) {
     dictionary_cursor_t cursor;
     if (word.size == 0) {
@@ -36,7 +36,7 @@ static void count_term(const text_index_t *index, const dead_text_t *dead, slice
         stats->length += less_dead(index->total_length, dead->length, dead);
     } else if (dictionary_find(&index->words, word, &cursor)) {
         stats->documents += less_dead(text_index_documents(index, &cursor),
-                                      dead_text_documents(dead, cursor.ordinal), dead);
+                                      deleted_stats_documents(dead, cursor.ordinal), dead);
     }
 }
 
@@ -45,7 +45,7 @@ void view_add_term_stats(const view_t *view, const term_t *terms, size_t count,
     for (size_t i = 0; i < count;) {
         slice_t field = terms[i].field;
         text_index_t index = text_index_open(segment_file(view->segment), field);
-        dead_text_t dead = deletions_text(view->deletions, field);
+        deleted_stats_t dead = deletions_stats(view->deletions, field);
         for (; i < count && slice_equal(terms[i].field, field); i++) {
             count_term(&index, &dead, terms[i].word, &term_stats[i]);
         }

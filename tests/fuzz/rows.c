@@ -2,6 +2,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/pack.h"
+#include "core/schema/stored_document.h"
 
 typedef struct {
     slice_t rest;

@@ -234,7 +234,7 @@ status_t addition_apply(transaction_t *transaction, pending_t *pending,
     collection_entry_t addition;
     TRY(schema_merge(&collection->schema, &stored, &change->addition.schema, staged->arena, err));
     if (collection_documents(&change->addition) &&
-        !suggest_fields_serve(&change->addition.schema, &collection->schema)) {
+        !suggest_fields_compatible(&change->addition.schema, &collection->schema)) {
         return failure_set(err, STATUS_CONFLICT,
                            "the collection's suggestions were set up while these documents were "
                            "being indexed: write them again");

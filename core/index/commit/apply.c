@@ -105,8 +105,9 @@ static status_t restart(transaction_t *transaction, collection_entry_t *collecti
                                        .schema = stored,
                                        .shards = arena_array(arena, shard_entry_t, shards),
                                        .shards_count = shards};
-    return has_addition(change) ? STATUS_OK
-                                : schema_restart(&collection->schema, &stored, given, arena, err);
+    return has_addition(change)
+               ? STATUS_OK
+               : schema_after_replace(&collection->schema, &stored, given, arena, err);
 }
 
 static status_t declare(collection_entry_t *collection, const change_t *change,

@@ -71,7 +71,8 @@ static value_t merge_patch(const value_t *target, const value_t *patch, arena_t 
     return merged;
 }
 
-static status_t link_patch(patching_t *self, packed_list_t *list, place_t place, failure_t *err) {
+static status_t link_patch(patching_t *self, packed_list_t *list, row_place_t place,
+                           failure_t *err) {
     uint32_t number = (uint32_t)self->links.count;
     list_push(&self->links,
               (link_t){.offset = (uint32_t)(self->patches.size - list->reader.rest.size)});
@@ -107,7 +108,7 @@ static status_t patching_open(patching_t *self, const document_writer_t *writer,
     packed_list_t list;
     TRY(packed_list_open(&list, patches, err));
     for (size_t i = 0; i < list.count; i++) {
-        place_t place = {&SOURCE, i + 1};
+        row_place_t place = {&SOURCE, i + 1};
         if (link_patch(self, &list, place, err)) {
             return failure_wrap(err, PLACE_FORMAT, PLACE_ARGS(place));
         }
@@ -127,7 +128,7 @@ static void patching_close(patching_t *self) {
 static status_t patch_once(patching_t *self, slice_t id, uint32_t number, value_t *document,
                            failure_t *err) {
     arena_t *arena = &self->arena;
-    place_t place = {&SOURCE, number + 1};
+    row_place_t place = {&SOURCE, number + 1};
     if (document->kind == VALUE_NULL) {
         TRY(upsert_fetch(self->writer, id, self->reader, document, arena, err));
     }
@@ -180,7 +181,7 @@ static status_t next_patched(void *context, value_t *document, arena_t *unused, 
         if (self->arena.used_bytes > 2 * live_bytes + GARBAGE_BYTES) {
             live_bytes = drop_garbage(self, document);
         }
-        place_t place = {&SOURCE, number + 1};
+        row_place_t place = {&SOURCE, number + 1};
         size_t before = self->arena.used_bytes;
         uint64_t counted = 0;
         bool is_last = !self->links.items[number].next;

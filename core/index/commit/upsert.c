@@ -3,6 +3,7 @@
 #include "core/base/pack.h"
 #include "core/embed/documents.h"
 #include "core/index/commit/packed_list.h"
+#include "core/schema/stored_document.h"
 
 static arena_t *arena_of(const document_writer_t *writer) {
     return writer->transaction->staged.arena;

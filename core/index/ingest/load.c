@@ -10,7 +10,7 @@
 #include "core/base/bits.h"
 #include "core/base/cancel.h"
 #include "core/base/hash.h"
-#include "core/base/memory_turn.h"
+#include "core/base/memory_permit.h"
 #include "core/index/merge/training.h"
 #include "core/search/filter/filter.h"
 #include "core/segment/build.h"
@@ -93,7 +93,7 @@ static status_t build_segment(load_t *load, size_t shard_number, failure_t *err)
     batch_t *batch = &load->batches[shard_number];
     document_t *sorted;
     segment_entry_t entry = {0};
-    TRY(memory_turn_take(batch_bytes(batch), err));
+    TRY(memory_permit_acquire(batch_bytes(batch), err));
     TRY(sort_batch(load, batch, &sorted, &entry.rows, err));
     TRY(staged_files_begin(staged, err));
     TRY(segment_build(staged->writer, sorted, entry.rows, input_schema(load->input), &load->codecs,
@@ -102,7 +102,7 @@ static status_t build_segment(load_t *load, size_t shard_number, failure_t *err)
     shard_entry_t *shard = &load->built.shards[shard_number];
     arena_push(staged->arena, shard->segments, shard->segments_count, entry);
     batch_clear(batch);
-    memory_turn_release();
+    memory_permit_release();
     return STATUS_OK;
 }
 
@@ -131,7 +131,7 @@ static digest_t digest_document(const document_t *document, digest_t digest) {
 static status_t take_row(load_t *load, size_t *waiting_bytes, failure_t *err) {
     slice_t id;
     TRY(input_advance(load->input, &id, err));
-    TRY(memory_turn_take(input_row_bytes(load->input), err));
+    TRY(memory_permit_acquire(input_row_bytes(load->input), err));
     batch_t *batch = &load->batches[shard_of(id, load->built.shards_count)];
     size_t before = batch_bytes(batch);
     document_t document;

@@ -33,21 +33,21 @@ static bool is_requested(cancellation_t *cancel) {
     return watchdog->failure.code != STATUS_OK;
 }
 
-status_t watchdog_begin(watchdog_t *watchdog, store_t *store, memory_turn_t *turn, slice_t token,
-                        bool adds_data, failure_t *err) {
+status_t watchdog_begin(watchdog_t *watchdog, store_t *store, memory_permit_t *memory_permit,
+                        slice_t token, bool adds_data, failure_t *err) {
     *watchdog = (watchdog_t){.cancel = {.is_requested = is_requested},
                              .store = store,
                              .token = token,
                              .adds_data = adds_data};
     is_requested(&watchdog->cancel);
     watchdog->outer = cancel_watch(&watchdog->cancel);
-    memory_turn_share(turn);
+    memory_permit_share(memory_permit);
     *err = watchdog->failure;
     return err->code;
 }
 
 status_t watchdog_end(watchdog_t *watchdog, status_t status, failure_t *err) {
-    memory_turn_share(NULL);
+    memory_permit_share(NULL);
     cancel_watch(watchdog->outer);
     snapshot_release(&watchdog->tokens);
     if (status && watchdog->failure.code) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/cancel.h"
-#include "core/base/memory_turn.h"
+#include "core/base/memory_permit.h"
 #include "core/index/manifest/snapshot.h"
 
 typedef struct {
@@ -18,9 +18,10 @@ typedef struct {
 } watchdog_t;
 
 /* Watches over the calling thread until watchdog_end, which must follow even if the job may not
- * start. Until then the thread shares `turn`. `token` is an id, as in tokens.h. What the thread
- * watched before is still asked, now and then. */
-MUST_CHECK status_t watchdog_begin(watchdog_t *watchdog, store_t *store, memory_turn_t *turn,
-                                   slice_t token, bool adds_data, failure_t *err);
+ * start. Until then the thread shares `memory_permit`. `token` is an id, as in tokens.h. What the
+ * thread watched before is still asked, now and then. */
+MUST_CHECK status_t watchdog_begin(watchdog_t *watchdog, store_t *store,
+                                   memory_permit_t *memory_permit, slice_t token, bool adds_data,
+                                   failure_t *err);
 /* Returns the job's `status`, or the watchdog's reason if it has stopped the job. */
 MUST_CHECK status_t watchdog_end(watchdog_t *watchdog, status_t status, failure_t *err);

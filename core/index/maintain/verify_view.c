@@ -98,12 +98,12 @@ static void walk_text(const view_t *view, const field_t *field) {
     uint32_t rows = segment_rows(view->segment);
     text_walk_t walk = {field, text_index_open(segment_file(view->segment), field->name),
                         view_live(view), zalloc_array(rows, sizeof(uint32_t))};
-    dead_text_t dead = deletions_text(view->deletions, field->name);
+    deleted_stats_t dead = deletions_stats(view->deletions, field->name);
     bool shares_hold = true;
     walk_dictionary(&walk.index.words);
     for (dictionary_cursor_t word = dictionary_at(&walk.index.words, 0); !dictionary_done(&word);
          dictionary_next(&word)) {
-        shares_hold &= walk_postings(&walk, &word) == dead_text_documents(&dead, word.ordinal);
+        shares_hold &= walk_postings(&walk, &word) == deleted_stats_documents(&dead, word.ordinal);
     }
     term_stats_t all = {0};
     term_stats_t gone = {0};
@@ -128,11 +128,11 @@ static void walk_text(const view_t *view, const field_t *field) {
 
 static void walk_column(const segment_t *segment, const field_t *field) {
     column_t column = column_open(segment_file(segment), field);
-    uint32_t holders = 0;
+    uint32_t rows_with_value = 0;
     walk_dictionary(&column.strings);
     for (uint32_t row = 0; row < segment_rows(segment); row++) {
         cells_t cells = column_row(&column, row);
-        holders += cells.first < cells.end;
+        rows_with_value += cells.first < cells.end;
         uint64_t previous = 0;
         for (uint64_t i = cells.first; i < cells.end; i++) {
             if (field->type == FIELD_GEO) {
@@ -144,7 +144,8 @@ static void walk_column(const segment_t *segment, const field_t *field) {
             previous = cell;
         }
     }
-    expect(holders == column.holders, &column.head, "the count of rows with a value is wrong");
+    expect(rows_with_value == column.rows_with_value, &column.head,
+           "the count of rows with a value is wrong");
 }
 
 static void walk_codes(const vectors_t *vectors, const codec_set_t *codecs) {
@@ -193,7 +194,7 @@ static void walk_vectors(const view_t *view, const field_t *field) {
 
 /* Every row has a title, and no better merit than any node above it. */
 static void walk_title_list(const titles_t *titles, const title_list_t *list) {
-    unsigned top = title_list_top(list->rows.count);
+    unsigned top = title_list_root_level(list->rows.count);
     for (uint64_t at = 0; at < list->rows.count; at++) {
         uint32_t row = titles_row(titles, list, at);
         title_signals_t signals =

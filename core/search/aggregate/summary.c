@@ -46,7 +46,7 @@ static status_t read_plan(summary_t *summary, const summary_plan_t *plan, failur
         schema->fields[i] = field_default(typed->name, (field_type_t)typed->type);
         schema->fields[i].keyword = typed->type == FIELD_TEXT;
     }
-    TRY(schema_arrange(schema, err));
+    TRY(schema_sort_fields(schema, err));
     return aggregations_parse(&summary->tree, &plan->aggregations, schema, &summary->arena, err);
 }
 

@@ -1,7 +1,7 @@
 /* A scan walks rows and offers them to a collector, a slice of work at a time. */
 #pragma once
 
-#include "core/segment/file/part.h"
+#include "core/segment/file/writer_inputs.h"
 #include "core/segment/view.h"
 
 /* What a scan did, for statistics alone. */

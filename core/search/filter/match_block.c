@@ -44,7 +44,7 @@ static void test_values(const void *context, uint64_t block, block_bits_t *value
 
 static uint64_t keep_ids(const filter_node_t *node, uint32_t block, block_bits_t *rows) {
     uint64_t base = (uint64_t)block * PLANES_BLOCK;
-    intervals_t passing = intervals_meeting(node->stored, base, base + PLANES_BLOCK - 1);
+    intervals_t passing = intervals_overlapping(node->stored, base, base + PLANES_BLOCK - 1);
     block_bits_t passed = {0};
     for (size_t i = 0; i < passing.count; i++) {
         block_bits_set(&passed, MAXIMUM(passing.items[i].least, base) - base,

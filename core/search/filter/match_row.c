@@ -23,15 +23,15 @@ static bool value_passes(const filter_node_t *node, uint64_t number, buffer_t *s
     const column_t *column = &node->column;
     switch (node->condition->kind) {
     case CONDITION_CELLS:
-        return intervals_hold(node->cells, column_cell(column, number));
+        return intervals_contain(node->cells, column_cell(column, number));
     case CONDITION_STRINGS: {
         dictionary_cursor_t cursor = dictionary_at(&column->strings, column_cell(column, number));
         return within_bounds(node->condition, dictionary_word(&cursor, scratch));
     }
     case CONDITION_BOX: {
         point_t point = column_point(column, number);
-        return intervals_hold(node->cells, cell_of_float(point.lat)) &&
-               intervals_hold(node->longitudes, cell_of_float(point.lon));
+        return intervals_contain(node->cells, cell_of_float(point.lat)) &&
+               intervals_contain(node->longitudes, cell_of_float(point.lon));
     }
     case CONDITION_RING:
         return filter_node_ring_holds(node, number);

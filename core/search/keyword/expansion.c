@@ -53,7 +53,7 @@ void expansion_add_view(expansion_t *expansion, const view_t *view) {
     for (size_t i = 0; i < expansion->count && has_room(expansion); i++) {
         term_t prefix = expansion->prefixes[i];
         text_index_t index = text_index_open(segment_file(view->segment), prefix.field);
-        dead_text_t dead = deletions_text(view->deletions, prefix.field);
+        deleted_stats_t dead = deletions_stats(view->deletions, prefix.field);
         dictionary_cursor_t cursor = dictionary_seek(&index.words, prefix.word);
         for (; !dictionary_done(&cursor) && has_room(expansion); dictionary_next(&cursor)) {
             slice_t word = dictionary_word(&cursor, &expansion->word);
@@ -61,7 +61,7 @@ void expansion_add_view(expansion_t *expansion, const view_t *view) {
                 break;
             }
             if (text_index_documents(&index, &cursor) >
-                dead_text_documents(&dead, cursor.ordinal)) {
+                deleted_stats_documents(&dead, cursor.ordinal)) {
                 add_word(expansion, i, word);
             }
         }

@@ -481,7 +481,7 @@ static size_t ask_word(keyword_window_t *self, const keyword_leaf_t *leaf, score
     postings_t *postings = &leaf->lead->postings;
     size_t found = 0;
     for (uint32_t i = 0; i < count && postings->row <= candidates[count - 1].row &&
-                         postings_reach(postings, candidates[i].row);) {
+                         postings_seek_block(postings, candidates[i].row);) {
         size_t first = found;
         for (uint32_t last = postings->rows[postings->size - 1];
              i < count && candidates[i].row <= last; i++) {

@@ -102,7 +102,7 @@ static void add_leads(suggest_scan_t *self, index_range_t positions, unsigned le
 }
 
 static void follow(suggest_scan_t *self, index_range_t positions, uint32_t base, uint32_t edits) {
-    unsigned top = title_list_top(positions.end - positions.first);
+    unsigned top = title_list_root_level(positions.end - positions.first);
     add_leads(self, positions, top ? top - 1 : 0, (fit_t){BEST_FITS[self->way].kind, base, edits});
 }
 
@@ -178,7 +178,7 @@ static void begin(suggest_scan_t *self) {
     self->list = sorted;
     if (!sorted->rows.count || (self->way != WAY_START && !self->readings->count) ||
         score_of(self, BEST_FITS[self->way],
-                 title_list_node(sorted, title_list_top(sorted->rows.count), 0)) <
+                 title_list_node(sorted, title_list_root_level(sorted->rows.count), 0)) <
             self->collector->score_cutoff) {
         return;
     }

@@ -104,7 +104,7 @@ static void begin_walk(graph_scan_t *self, walker_t *walker, size_t width, doubl
     walker->probe.part_count = is_coarse ? 1 : walker->rows.probe->part_count;
     walker->core_width = core_width < width ? core_width : 0;
     walker->beam.count = walker->core.count = walker->leads.count = 0;
-    if (!vectors_one_a_row(&walker->rows.vectors)) {
+    if (!vectors_one_per_row(&walker->rows.vectors)) {
         walker->counted =
             arena_array(&self->arena, uint64_t, bitset_words(walker->rows.vectors.rows));
     }

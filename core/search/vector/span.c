@@ -20,7 +20,7 @@ static vector_span_t open_span(span_t *span, const vector_search_t *search, aren
     }
     self.unlisted = vectors_of_rows(&self.vectors, span->first_row, span->end_row);
     bool holds_out = span == search->held_out_span;
-    if (!vectors_one_a_row(&self.vectors) || search->mode == MODE_GRAPH || holds_out) {
+    if (!vectors_one_per_row(&self.vectors) || search->mode == MODE_GRAPH || holds_out) {
         self.offered = arena_array(arena, uint64_t, bitset_words(span->end_row - span->first_row));
     }
     if (holds_out) {
@@ -161,8 +161,8 @@ size_t vector_span_list(vector_span_t *self, uint32_t end, uint32_t *vectors, si
     if (!self->span->mask) {
         return list_all(self, end, vectors, most);
     }
-    return (vectors_one_a_row(&self->vectors) ? list_masked_rows
-                                              : list_masked_vectors)(self, end, vectors, most);
+    return (vectors_one_per_row(&self->vectors) ? list_masked_rows
+                                                : list_masked_vectors)(self, end, vectors, most);
 }
 
 bool vector_span_same_rows(const vector_span_t *self, const vector_span_t *other) {

@@ -75,7 +75,7 @@ column_t column_open(const file_t *file, const field_t *field) {
     }
     column_t column = {
         .strings = dictionary_open(file, SECTION_STRINGS, field->name),
-        .holders = head->holders,
+        .rows_with_value = head->rows_with_value,
         .rows = head->rows,
         .padded = head->layout == LAYOUT_PADDED,
         .widened = head->type == FIELD_INT && field->type == FIELD_FLOAT,
@@ -108,7 +108,7 @@ static uint64_t low_bits(uint64_t count) {
 }
 
 static bool is_dense(const column_t *column) {
-    return column->padded && column->holders == column->rows;
+    return column->padded && column->rows_with_value == column->rows;
 }
 
 /* Which of the 64 rows of a word are holders. */
@@ -134,16 +134,16 @@ static uint64_t lasts_of(const column_t *column, uint64_t word) {
 }
 
 /* In a listed column, the value that lies some holders on from the first value of one. */
-static uint64_t skip_holders(const column_t *column, uint64_t value, uint64_t holders) {
-    if (holders == 0 || column->lasts.size == 0) {
-        return value + holders;
+static uint64_t skip_holders(const column_t *column, uint64_t value, uint64_t rows_with_value) {
+    if (rows_with_value == 0 || column->lasts.size == 0) {
+        return value + rows_with_value;
     }
     uint64_t word = value / 64;
     uint64_t lasts = lasts_of(column, word) & ~low_bits(value % 64);
-    for (uint64_t count; (count = count_of(lasts)) < holders; holders -= count) {
+    for (uint64_t count; (count = count_of(lasts)) < rows_with_value; rows_with_value -= count) {
         lasts = lasts_of(column, ++word);
     }
-    while (--holders) {
+    while (--rows_with_value) {
         lasts &= lasts - 1;
     }
     return word * 64 + (uint64_t)__builtin_ctzll(lasts) + 1;
@@ -204,7 +204,7 @@ intervals_t column_stored_intervals(const column_t *column, intervals_t interval
     if (!column->widened) {
         return intervals;
     }
-    intervals = intervals_meeting(intervals, widen(0), widen(UINT64_MAX));
+    intervals = intervals_overlapping(intervals, widen(0), widen(UINT64_MAX));
     interval_t *stored = arena_array(arena, interval_t, intervals.count);
     size_t count = 0;
     for (size_t i = 0; i < intervals.count; i++) {
@@ -280,10 +280,10 @@ static verdicts_t judge_holders(const column_t *column, cells_t cells, value_tes
 }
 
 /* Some of the rows are holders. */
-static void select_listed(const column_t *column, const counted_word_t *holders,
+static void select_listed(const column_t *column, const counted_word_t *rows_with_value,
                           value_test_fn *test, const void *context, block_bits_t *rows) {
-    const counted_word_t *first = holders;
-    const counted_word_t *last = holders + PLANES_BLOCK_WORDS - 1;
+    const counted_word_t *first = rows_with_value;
+    const counted_word_t *last = rows_with_value + PLANES_BLOCK_WORDS - 1;
     while (first < last && !first->bits) {
         first++;
     }
@@ -293,25 +293,25 @@ static void select_listed(const column_t *column, const counted_word_t *holders,
     cells_t cells = {first->before, skip_holders(column, last->before, count_of(last->bits))};
     verdicts_t verdicts = judge_holders(column, checked(column, cells), test, context);
     for (uint64_t word = 0, at = 0; word < PLANES_BLOCK_WORDS; word++) {
-        uint64_t count = count_of(holders[word].bits);
+        uint64_t count = count_of(rows_with_value[word].bits);
         const uint64_t *words = verdicts.words + at / 64;
         uint64_t bits = words[0] >> at % 64 | words[1] << 1 << (63 - at % 64);
-        rows->words[word] &= spread_bits(bits & low_bits(count), holders[word].bits);
+        rows->words[word] &= spread_bits(bits & low_bits(count), rows_with_value[word].bits);
         at += count;
     }
 }
 
 void column_select(const column_t *column, uint32_t block, value_test_fn *test, const void *context,
                    block_bits_t *rows) {
-    counted_word_t holders[PLANES_BLOCK_WORDS];
+    counted_word_t rows_with_value[PLANES_BLOCK_WORDS];
     bool all_hold = is_dense(column) && block < column->rows / PLANES_BLOCK;
     for (unsigned word = 0; !all_hold && word < PLANES_BLOCK_WORDS; word++) {
-        holders[word] = holders_of(column, (uint64_t)block * PLANES_BLOCK_WORDS + word);
-        rows->words[word] &= holders[word].bits;
+        rows_with_value[word] = holders_of(column, (uint64_t)block * PLANES_BLOCK_WORDS + word);
+        rows->words[word] &= rows_with_value[word].bits;
     }
     if (test && column->padded) {
         test(context, block, rows);
     } else if (test && block_bits_any(rows)) {
-        select_listed(column, holders, test, context, rows);
+        select_listed(column, rows_with_value, test, context, rows);
     }
 }

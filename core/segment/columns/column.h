@@ -6,7 +6,7 @@
 
 #include "core/segment/columns/planes.h"
 #include "core/segment/file/dictionary.h"
-#include "core/segment/file/part.h"
+#include "core/segment/file/writer_inputs.h"
 
 /* Whether the field has a column: all do but vectors, and text that is not also a keyword. */
 bool field_has_column(const field_t *field);
@@ -32,7 +32,7 @@ void column_merge(file_writer_t *writer, const field_t *field, const merge_t *me
 /* Cursors of `strings` borrow it, so it must stay where it is. */
 typedef struct {
     dictionary_t strings;
-    uint32_t holders; /* rows that have a value */
+    uint32_t rows_with_value; /* rows that have a value */
 
     uint32_t rows;
     bool padded;

@@ -19,7 +19,7 @@ typedef struct {
     uint32_t type; /* of the field, when this was written */
     uint32_t layout;
     uint32_t rows;
-    uint32_t holders; /* if every row of a padded column is one, no pages follow */
+    uint32_t rows_with_value; /* if every row of a padded column is one, no pages follow */
 } column_head_t;
 
 /* The holders are a bitset from which the empty words are left out. A page tells which of 64 words

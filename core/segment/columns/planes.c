@@ -62,14 +62,14 @@ static size_t count_below(intervals_t intervals, uint64_t number) {
     return below;
 }
 
-intervals_t intervals_meeting(intervals_t intervals, uint64_t least, uint64_t most) {
+intervals_t intervals_overlapping(intervals_t intervals, uint64_t least, uint64_t most) {
     size_t first = count_below(intervals, least);
     size_t end = count_below(intervals, most);
     end += end < intervals.count && intervals.items[end].least <= most;
     return first < end ? (intervals_t){intervals.items + first, end - first} : (intervals_t){0};
 }
 
-bool intervals_hold(intervals_t intervals, uint64_t number) {
+bool intervals_contain(intervals_t intervals, uint64_t number) {
     size_t at = count_below(intervals, number);
     return at < intervals.count && intervals.items[at].least <= number;
 }
@@ -217,7 +217,7 @@ static group_bits_t match_group(const uint8_t *group, const head_t *head, coding
         for (uint64_t rest = wanted[word]; rest; rest &= rest - 1) {
             unsigned bit = (unsigned)__builtin_ctzll(rest);
             uint64_t number = head->least + decode(group, coding, 64 * word + bit);
-            found[word] |= (uint64_t)intervals_hold(intervals, number) << bit;
+            found[word] |= (uint64_t)intervals_contain(intervals, number) << bit;
         }
     }
     return found;
@@ -226,7 +226,7 @@ static group_bits_t match_group(const uint8_t *group, const head_t *head, coding
 void planes_match(const planes_t *planes, uint64_t block, intervals_t intervals,
                   block_bits_t *bits) {
     const head_t *head = block_bits_any(bits) ? head_of(planes, block * PLANES_BLOCK) : NULL;
-    intervals = head ? intervals_meeting(intervals, head->least, head->most) : (intervals_t){0};
+    intervals = head ? intervals_overlapping(intervals, head->least, head->most) : (intervals_t){0};
     if (intervals.count == 0) {
         *bits = (block_bits_t){0};
         return;

@@ -41,8 +41,8 @@ typedef struct {
 } intervals_t;
 
 /* Those that have a number from `least` to `most`. */
-intervals_t intervals_meeting(intervals_t intervals, uint64_t least, uint64_t most);
-bool intervals_hold(intervals_t intervals, uint64_t number);
+intervals_t intervals_overlapping(intervals_t intervals, uint64_t least, uint64_t most);
+bool intervals_contain(intervals_t intervals, uint64_t number);
 
 typedef struct {
     section_t section;

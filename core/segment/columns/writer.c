@@ -9,7 +9,7 @@ enum { MOST_PADDING = 4 };
 
 typedef struct {
     uint32_t rows;
-    uint32_t holders;
+    uint32_t rows_with_value;
     uint64_t values;
 } shape_t;
 
@@ -32,13 +32,14 @@ typedef struct {
 } sink_t;
 
 static sink_t sink_start(file_writer_t *file, const field_t *field, shape_t shape) {
-    bool single = shape.values == shape.holders;
+    bool single = shape.values == shape.rows_with_value;
     bool padded = single && shape.values * MOST_PADDING >= shape.rows;
-    bool dense = single && shape.holders == shape.rows;
+    bool dense = single && shape.rows_with_value == shape.rows;
     return (sink_t){
         .file = file,
         .field = field,
-        .head = {field->type, padded ? LAYOUT_PADDED : LAYOUT_LISTED, shape.rows, shape.holders},
+        .head = {field->type, padded ? LAYOUT_PADDED : LAYOUT_LISTED, shape.rows,
+                 shape.rows_with_value},
         .pages = dense ? NULL : zalloc_array(page_count(shape.rows), sizeof(counted_word_t)),
         .cells = planes_writer_new(file),
         .longitudes = field->type == FIELD_GEO ? planes_writer_new(file) : NULL,
@@ -153,7 +154,7 @@ static int compare_entries(const void *left, const void *right) {
 }
 
 void column_write(file_writer_t *writer, const field_rows_t *rows) {
-    shape_t shape = {.rows = rows->segment_rows, .holders = (uint32_t)rows->count};
+    shape_t shape = {.rows = rows->segment_rows, .rows_with_value = (uint32_t)rows->count};
     size_t longest = 0;
     for (size_t i = 0; i < rows->count; i++) {
         shape.values += rows->entries[i].values->count;
@@ -197,7 +198,7 @@ static shape_t survey(input_t *inputs, const merge_t *merge) {
     for (uint32_t row = 0; row < merge->rows; row++) {
         input_t *input = &inputs[merge->origins[row].source];
         cells_t cells = column_row(&input->column, merge->origins[row].row);
-        shape.holders += cells.first < cells.end;
+        shape.rows_with_value += cells.first < cells.end;
         shape.values += cells.end - cells.first;
         for (uint64_t i = cells.first; input->column.strings.count && i < cells.end; i++) {
             input->ordinals[column_cell(&input->column, i)] = true;
@@ -276,10 +277,10 @@ void column_merge(file_writer_t *writer, const field_t *field, const merge_t *me
     for (size_t i = 0; i < merge->source_count; i++) {
         inputs[i].column = column_open(merge->sources[i].file, field);
         inputs[i].ordinals = zalloc_array(inputs[i].column.strings.count, sizeof(uint64_t));
-        held |= inputs[i].column.holders > 0;
+        held |= inputs[i].column.rows_with_value > 0;
     }
     shape_t shape = held ? survey(inputs, merge) : (shape_t){0};
-    if (shape.holders) {
+    if (shape.rows_with_value) {
         merge_strings(writer, field->name, inputs, merge->source_count);
         sink_t sink = sink_start(writer, field, shape);
         merge_rows(&sink, inputs, merge);

@@ -52,7 +52,7 @@ static bool unpack(postings_t *postings, slice_t bytes, uint32_t size, uint32_t 
     return postings->rows[size - 1] < postings->file->rows;
 }
 
-void postings_enter(postings_t *postings, uint32_t block) {
+void postings_load_block(postings_t *postings, uint32_t block) {
     if (block >= postings->block_count) {
         finish(postings);
         return;
@@ -120,7 +120,7 @@ static bool open_table(postings_t *postings, slice_t address) {
     postings->last_rows = (const uint32_t *)(postings->skips + blocks);
     postings->impacts =
         blocks > 1 ? (const impacts_t *)(postings->last_rows + blocks) : &postings->skips->impacts;
-    postings_enter(postings, 0);
+    postings_load_block(postings, 0);
     return true;
 }
 

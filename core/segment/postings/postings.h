@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/segment/file/bitpack.h"
-#include "core/segment/file/part.h"
+#include "core/segment/file/writer_inputs.h"
 
 enum { POSTINGS_BLOCK = BITPACK_BLOCK, IMPACT_COUNT = 8, IMPACT_UNBOUNDED = UINT8_MAX };
 
@@ -64,14 +64,14 @@ uint32_t postings_documents(const postings_file_t *file, slice_t address);
 /* The first block from `block` on that ends at `row` or later; `block_count` if there is none. */
 uint32_t postings_find_block(const postings_t *postings, uint32_t block, uint32_t row);
 /* Moves to the first row of a later block, or past the last row. */
-void postings_enter(postings_t *postings, uint32_t block);
+void postings_load_block(postings_t *postings, uint32_t block);
 
 /* Moves on by `count` rows, which the block must have left. Returns the new row. */
 static inline uint32_t postings_skip(postings_t *postings, uint32_t count) {
     postings->at += count;
     postings->row = postings->rows[postings->at];
     if (postings->row == ROW_NONE) {
-        postings_enter(postings, postings->block + 1);
+        postings_load_block(postings, postings->block + 1);
     }
     return postings->row;
 }
@@ -94,9 +94,9 @@ static inline uint32_t postings_rank(const postings_t *postings, uint32_t row) {
 }
 
 /* Moves on to the block that ends at `row` or later, unless it is there; false if there is none. */
-static inline bool postings_reach(postings_t *postings, uint32_t row) {
+static inline bool postings_seek_block(postings_t *postings, uint32_t row) {
     if (postings->size && postings->rows[postings->size - 1] < row) {
-        postings_enter(postings, postings_find_block(postings, postings->block + 1, row));
+        postings_load_block(postings, postings_find_block(postings, postings->block + 1, row));
     }
     return postings->size;
 }
@@ -106,7 +106,7 @@ static inline uint32_t postings_seek(postings_t *postings, uint32_t row) {
     if (postings->row >= row) {
         return postings->row;
     }
-    postings_reach(postings, row);
+    postings_seek_block(postings, row);
     postings->at = postings_rank(postings, row);
     return postings->row = postings->rows[postings->at];
 }

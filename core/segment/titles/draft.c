@@ -22,7 +22,7 @@ static void write_list(file_writer_t *writer, list_kinds_t kinds, const titles_d
     packed_write(writer, kinds.rows, rows, count);
     file_writer_begin(writer, kinds.tree, SLICE(""));
     title_signals_t *nodes = zalloc_array(tree_nodes(count, 0) + 1, sizeof *nodes);
-    for (unsigned level = 0; level <= title_list_top(count); level++) {
+    for (unsigned level = 0; level <= title_list_root_level(count); level++) {
         size_t below = level ? tree_nodes(count, level - 1) : count;
         for (size_t i = 0; i < below; i++) {
             title_signals_t signals = level ? nodes[i] : signals_of(draft, rows[i]);

@@ -113,7 +113,7 @@ uint32_t titles_row(const titles_t *titles, const title_list_t *list, uint64_t p
     return (uint32_t)row;
 }
 
-unsigned title_list_top(uint64_t count) {
+unsigned title_list_root_level(uint64_t count) {
     unsigned level = 0;
     while (tree_nodes(count, level) > 1) {
         level++;

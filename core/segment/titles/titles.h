@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/segment/file/blobs.h"
-#include "core/segment/file/part.h"
+#include "core/segment/file/writer_inputs.h"
 #include "core/segment/titles/variants.h"
 
 /* Both leave no section if no row has a title. */
@@ -71,7 +71,7 @@ index_range_t titles_starting(const titles_t *titles, index_range_t ordinals);
 /* ROW_NONE on damage. */
 uint32_t titles_row(const titles_t *titles, const title_list_t *list, uint64_t position);
 /* The level of the root. */
-unsigned title_list_top(uint64_t count);
+unsigned title_list_root_level(uint64_t count);
 title_signals_t title_list_node(const title_list_t *list, unsigned level, uint64_t node);
 
 /* The ordinals of the keys that start with `start`; `whole` says whether the first is just that. */

@@ -14,9 +14,9 @@ static bool is_sound(const vectors_t *vectors) {
          (vectors->numbers.size || !vectors->codec_digest))) {
         return false;
     }
-    return vectors_one_a_row(vectors) ? vectors->count == vectors->rows
-                                      : vectors->starts.count == (uint64_t)vectors->rows + 1 &&
-                                            vectors->owners.count == vectors->count;
+    return vectors_one_per_row(vectors) ? vectors->count == vectors->rows
+                                        : vectors->starts.count == (uint64_t)vectors->rows + 1 &&
+                                              vectors->owners.count == vectors->count;
 }
 
 vectors_t vectors_open(const file_t *file, slice_t field) {
@@ -55,7 +55,7 @@ vector_range_t vectors_of_rows(const vectors_t *vectors, uint32_t first_row, uin
     if (vectors->count == 0) {
         return (vector_range_t){0};
     }
-    bool direct = vectors_one_a_row(vectors);
+    bool direct = vectors_one_per_row(vectors);
     uint64_t first = direct ? first_row : packed_get(&vectors->starts, first_row);
     uint64_t end = direct ? end_row : packed_get(&vectors->starts, end_row);
     if (first > end || end > vectors->count) {
@@ -75,7 +75,7 @@ size_t vectors_of_row(const vectors_t *vectors, uint32_t row, const float **numb
 }
 
 uint32_t vectors_owner(const vectors_t *vectors, uint32_t vector) {
-    if (vectors_one_a_row(vectors)) {
+    if (vectors_one_per_row(vectors)) {
         return vector;
     }
     uint64_t row = packed_get(&vectors->owners, vector);

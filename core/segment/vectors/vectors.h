@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/segment/file/packed.h"
-#include "core/segment/file/part.h"
+#include "core/segment/file/writer_inputs.h"
 #include "core/vector/estimate.h"
 
 /* `codec` may be NULL. */
@@ -34,7 +34,7 @@ static inline bool vectors_lack_originals(const vectors_t *vectors) {
     return vectors->count && !vectors->numbers.size;
 }
 
-static inline bool vectors_one_a_row(const vectors_t *vectors) {
+static inline bool vectors_one_per_row(const vectors_t *vectors) {
     return vectors->starts.count == 0;
 }
 

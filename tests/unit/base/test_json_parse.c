@@ -228,9 +228,9 @@ static void packed_arrays_print_as_their_trees_do(void **state) {
         if (!status) {
             buffer_t packed = {0};
             pack_append(&packed, &tree);
-            slice_t array = packed_member(buffer_slice(&packed), "a");
+            slice_t array = pack_member(buffer_slice(&packed), "a");
             assert_true(slice_equal(array, value_get(&packing, "a")->text));
-            assert_int_equal(packed_member(buffer_slice(&packed), "y").size, 0);
+            assert_int_equal(pack_member(buffer_slice(&packed), "y").size, 0);
             check_stream(&tree, buffer_slice(&packed), 1 + random_below(&random, 50));
             buffer_free(&packed);
         }

@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include "core/base/pack.h"
+#include "core/schema/stored_document.h"
 
 static const char *folder(void) {
     static const char *made;

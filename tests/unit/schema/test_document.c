@@ -4,6 +4,7 @@
 #include "core/base/limits.h"
 #include "core/base/pack.h"
 #include "core/schema/document.h"
+#include "core/schema/stored_document.h"
 #include "tests/support/support.h"
 
 static schema_t schema;
@@ -187,14 +188,14 @@ static void base64_goes_both_ways(void **state) {
     for (size_t size = 0; size < sizeof bytes; size++) {
         slice_t text = base64_encode((slice_t){bytes, size}, test_arena());
         size_t measured = 0;
-        assert_true(base64_measure(text, &measured) && measured == size);
+        assert_true(base64_decoded_size(text, &measured) && measured == size);
         char *decoded = arena_alloc(test_arena(), size, 1);
         base64_decode(text, decoded);
         assert_memory_equal(decoded, bytes, size);
         bytes[size] = (char)random_next(&random);
     }
-    assert_false(base64_measure(SLICE("AAAAA"), &(size_t){0}));
-    assert_false(base64_measure(SLICE("AA=A"), &(size_t){0}));
+    assert_false(base64_decoded_size(SLICE("AAAAA"), &(size_t){0}));
+    assert_false(base64_decoded_size(SLICE("AA=A"), &(size_t){0}));
 }
 
 static void selection_keeps_the_nesting(void **state) {

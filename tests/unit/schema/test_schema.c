@@ -80,7 +80,7 @@ static void mistakes_are_named(void **state) {
                  "4096");
     schema.field_count = LIMIT_FIELDS + 1;
     schema.fields = arena_array(test_arena(), field_t, schema.field_count);
-    assert_fails(schema_arrange(&schema, &err), STATUS_LIMIT, "2001 fields");
+    assert_fails(schema_sort_fields(&schema, &err), STATUS_LIMIT, "2001 fields");
 }
 
 static void fields_are_found_by_name(void **state) {

@@ -62,7 +62,7 @@ static void rows_come_back_as_they_were_given(void **state) {
         const field_values_t *rows = random_rows(&random, most == 1, most);
         file_t *file = write_rows(rows, ROWS, NULL, &(stamp_t){0});
         vectors_t vectors = vectors_open(file, FIELD.name);
-        assert_int_equal(vectors_one_a_row(&vectors), most <= 1);
+        assert_int_equal(vectors_one_per_row(&vectors), most <= 1);
         uint32_t total = 0;
         for (uint32_t row = 0; row < ROWS; row++) {
             const float *numbers;

@@ -79,7 +79,7 @@ static status_t find_endpoint(const char **out, const settings_t *settings, aren
 
 static status_t decode_key(slice_t *out, slice_t text, arena_t *arena, failure_t *err) {
     size_t size;
-    if (!base64_measure(text, &size) || size == 0) {
+    if (!base64_decoded_size(text, &size) || size == 0) {
         return failure_set(err, STATUS_INVALID, "the Azure account key is not base64");
     }
     char *key = arena_array(arena, char, size);

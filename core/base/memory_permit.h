@@ -10,18 +10,18 @@
 #include "core/base/failure.h"
 
 /* A step on fewer bytes of input needs no turn. */
-enum { MEMORY_TURN_BYTES = 4 << 20 };
+enum { MEMORY_PERMIT_BYTES = 4 << 20 };
 
-typedef struct memory_turn memory_turn_t;
+typedef struct memory_permit memory_permit_t;
 
-memory_turn_t *memory_turn_new(void);
-void memory_turn_destroy(memory_turn_t **turn);
+memory_permit_t *memory_permit_new(void);
+void memory_permit_destroy(memory_permit_t **memory_permit);
 
 /* For the calling thread; NULL is none. It first releases the turn that it holds, if any. */
-void memory_turn_share(memory_turn_t *turn);
+void memory_permit_share(memory_permit_t *memory_permit);
 
 /* Before a step on so many bytes: waits for those who asked earlier, unless the thread holds the
  * turn already. It fails only if the thread is cancelled. */
-MUST_CHECK status_t memory_turn_take(size_t bytes, failure_t *err);
+MUST_CHECK status_t memory_permit_acquire(size_t bytes, failure_t *err);
 /* Does nothing unless the thread holds the turn. */
-void memory_turn_release(void);
+void memory_permit_release(void);

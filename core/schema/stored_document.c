@@ -1,8 +1,8 @@
-/* From a stored document to what a user is shown. */
+#include "core/schema/stored_document.h"
+
 #include "core/base/base64.h"
 #include "core/base/intern.h"
-#include "core/schema/document.h"
-#include "core/schema/mark.h"
+#include "core/schema/leaves.h"
 
 typedef struct {
     vector_source_fn *source;
@@ -46,7 +46,7 @@ static status_t restore_mark(void *context, const leaf_t *leaf, failure_t *err) 
     }
     /* The leaf is part of the document that the caller gave us to change. */
     *(value_t *)leaf->value = vector_to_value(vectors + number * dimensions, dimensions,
-                                              mark_is_base64(leaf->value), restorer->arena);
+                                              placeholder_is_base64(leaf->value), restorer->arena);
     return STATUS_OK;
 }
 

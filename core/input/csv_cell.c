@@ -1,4 +1,4 @@
-#include "core/input/cells.h"
+#include "core/input/csv_cell.h"
 
 #include <float.h>
 
@@ -11,7 +11,7 @@ enum { LONGEST_NUMBER_BYTES = 64 };
 /* [-]whole[mark fraction][exponent] */
 typedef struct {
     slice_t whole;
-    mark_t mark;
+    decimal_mark_t mark;
     slice_t fraction;
     slice_t exponent; /* all the rest */
 } numeral_t;
@@ -78,7 +78,7 @@ static bool parse_number(slice_t text, notation_t notation, value_t *number) {
     return !whole && number_parse_float((slice_t){copy, text.size}, &number->real);
 }
 
-value_t cell_scalar(slice_t cell, notation_t notation) {
+value_t csv_cell_scalar(slice_t cell, notation_t notation) {
     slice_t text = slice_trim(cell);
     value_t number;
     if (is_plain_number(text) && parse_number(text, notation, &number)) {
@@ -88,7 +88,7 @@ value_t cell_scalar(slice_t cell, notation_t notation) {
     return truth || slice_is_any_case(text, "false") ? value_bool(truth) : value_text(cell);
 }
 
-bool cell_json(slice_t cell, value_t *value, arena_t *arena) {
+bool csv_cell_json(slice_t cell, value_t *value, arena_t *arena) {
     slice_t text = slice_trim(cell);
     failure_t ignored;
     return text.size && (text.data[0] == '[' || text.data[0] == '{') &&
@@ -99,7 +99,7 @@ bool cell_json(slice_t cell, value_t *value, arena_t *arena) {
 static value_t number_value(slice_t cell, notation_t notation, const field_t *field) {
     value_t value;
     if (field->inferred || !parse_number(cell, notation, &value)) {
-        value = cell_scalar(cell, notation);
+        value = csv_cell_scalar(cell, notation);
     }
     if (field->type == FIELD_FLOAT && value.kind == VALUE_INT &&
         leaf_int_fits_float(value.integer)) {
@@ -108,12 +108,12 @@ static value_t number_value(slice_t cell, notation_t notation, const field_t *fi
     return value;
 }
 
-value_t cell_value(slice_t cell, notation_t notation, const field_t *field, arena_t *arena) {
+value_t csv_cell_value(slice_t cell, notation_t notation, const field_t *field, arena_t *arena) {
     if (field->type == FIELD_TEXT || field->type == FIELD_KEYWORD) {
         return value_text(cell);
     }
     value_t value;
-    if (cell_json(cell, &value, arena)) {
+    if (csv_cell_json(cell, &value, arena)) {
         return value;
     }
     cell = slice_trim(cell);
@@ -122,12 +122,12 @@ value_t cell_value(slice_t cell, notation_t notation, const field_t *field, aren
     }
     if (field->type == FIELD_BOOL) {
         bool digit = !field->inferred && (slice_is(cell, "0") || slice_is(cell, "1"));
-        return digit ? value_bool(slice_is(cell, "1")) : cell_scalar(cell, notation);
+        return digit ? value_bool(slice_is(cell, "1")) : csv_cell_scalar(cell, notation);
     }
     return value_text(cell);
 }
 
-mark_t cell_mark(slice_t cell, bool *doubtful) {
+decimal_mark_t csv_cell_mark(slice_t cell, bool *doubtful) {
     numeral_t numeral = split_numeral(slice_trim(cell));
     *doubtful = numeral.whole.size >= 1 && numeral.whole.size <= 3 &&
                 numeral.whole.data[0] != '0' && numeral.fraction.size == 3 &&

@@ -12,16 +12,16 @@ typedef enum {
 
 /* The number or truth value that `cell` spells, or else `cell` as text. Whatever a number would not
  * give back, as in 007, +33 or twenty digits, is text. */
-value_t cell_scalar(slice_t cell, notation_t notation);
+value_t csv_cell_scalar(slice_t cell, notation_t notation);
 
 /* Whether `cell` is a JSON array or object. */
-bool cell_json(slice_t cell, value_t *value, arena_t *arena);
+bool csv_cell_json(slice_t cell, value_t *value, arena_t *arena);
 
 /* `cell` as a value for `field`; as text if it spells none, for document_parse to refuse. */
-value_t cell_value(slice_t cell, notation_t notation, const field_t *field, arena_t *arena);
+value_t csv_cell_value(slice_t cell, notation_t notation, const field_t *field, arena_t *arena);
 
-typedef enum { MARK_NONE, MARK_POINT, MARK_COMMA, MARK_COUNT } mark_t;
+typedef enum { MARK_NONE, MARK_POINT, MARK_COMMA, MARK_COUNT } decimal_mark_t;
 
 /* The decimal mark of a cell that is a number. It is `doubtful` where it could as well separate
  * thousands, as in 1.234. */
-mark_t cell_mark(slice_t cell, bool *doubtful);
+decimal_mark_t csv_cell_mark(slice_t cell, bool *doubtful);

@@ -3,12 +3,12 @@
 #include <stdatomic.h>
 
 #include "core/base/cancel.h"
-#include "core/base/memory_turn.h"
+#include "core/base/memory_permit.h"
 #include "tests/support/support.h"
 
 typedef struct {
     cancellation_t cancel;
-    memory_turn_t *turn;
+    memory_permit_t *memory_permit;
     size_t bytes;
     bool gives_up;
     atomic_bool has_waited;
@@ -28,10 +28,10 @@ static void *ask_for_turn(void *context) {
     rival_t *rival = context;
     failure_t failure;
     cancel_watch(&rival->cancel);
-    memory_turn_share(rival->turn);
-    rival->status = memory_turn_take(rival->bytes, &failure);
+    memory_permit_share(rival->memory_permit);
+    rival->status = memory_permit_acquire(rival->bytes, &failure);
     rival->has_ended = true;
-    memory_turn_share(NULL);
+    memory_permit_share(NULL);
     return NULL;
 }
 
@@ -51,13 +51,15 @@ static status_t finish(rival_t *rival) {
 
 static void only_a_large_step_waits_and_it_can_give_up(void **state) {
     (void)state;
-    memory_turn_t *turn = memory_turn_new();
-    memory_turn_share(turn);
-    assert_ok(memory_turn_take(MEMORY_TURN_BYTES, &err));
-    assert_ok(memory_turn_take(MEMORY_TURN_BYTES, &err));
-    rival_t small = {.turn = turn, .bytes = MEMORY_TURN_BYTES - 1, .gives_up = true};
-    rival_t impatient = {.turn = turn, .bytes = MEMORY_TURN_BYTES, .gives_up = true};
-    rival_t patient = {.turn = turn, .bytes = MEMORY_TURN_BYTES};
+    memory_permit_t *memory_permit = memory_permit_new();
+    memory_permit_share(memory_permit);
+    assert_ok(memory_permit_acquire(MEMORY_PERMIT_BYTES, &err));
+    assert_ok(memory_permit_acquire(MEMORY_PERMIT_BYTES, &err));
+    rival_t small = {
+        .memory_permit = memory_permit, .bytes = MEMORY_PERMIT_BYTES - 1, .gives_up = true};
+    rival_t impatient = {
+        .memory_permit = memory_permit, .bytes = MEMORY_PERMIT_BYTES, .gives_up = true};
+    rival_t patient = {.memory_permit = memory_permit, .bytes = MEMORY_PERMIT_BYTES};
     start(&patient);
     start(&small);
     start(&impatient);
@@ -65,12 +67,12 @@ static void only_a_large_step_waits_and_it_can_give_up(void **state) {
     assert_int_equal(finish(&impatient), STATUS_INCOMPLETE);
     assert_false(patient.has_ended);
 
-    memory_turn_release();
-    assert_ok(memory_turn_take(MEMORY_TURN_BYTES, &err));
+    memory_permit_release();
+    assert_ok(memory_permit_acquire(MEMORY_PERMIT_BYTES, &err));
     assert_true(patient.has_ended);
     assert_int_equal(finish(&patient), STATUS_OK);
-    memory_turn_share(NULL);
-    memory_turn_destroy(&turn);
+    memory_permit_share(NULL);
+    memory_permit_destroy(&memory_permit);
 }
 
 int main(void) {

@@ -1,0 +1,27 @@
+/* What a stored document holds where a vector stood, since the numbers are in the vector index:
+ * one byte, which says how the vector was written. */
+#pragma once
+
+#include "core/base/failure.h"
+#include "core/base/value.h"
+
+static inline value_t placeholder_for(const value_t *vector) {
+    return value_bytes(vector->kind == VALUE_TEXT ? SLICE("b") : SLICE("a"));
+}
+
+static inline bool placeholder_is_base64(const value_t *mark) {
+    return slice_is(mark->text, "b");
+}
+
+/* Lends a stored document's vectors in one field: sets `vectors` and `dimensions`, and returns
+ * how many there are. */
+typedef size_t vector_source_fn(void *context, slice_t field, const float **vectors,
+                                uint32_t *dimensions);
+
+/* Turns the marks of an unpacked `stored` back into vectors; with no `source`, drops them. */
+MUST_CHECK status_t document_restore(value_t *stored, vector_source_fn *source, void *context,
+                                     arena_t *arena, failure_t *err);
+
+/* Only the named fields, nested as in the document. A name covers all that is under it. */
+value_t document_select(const value_t *document, const slice_t *names, size_t count,
+                        arena_t *arena);
