@@ -8,7 +8,6 @@
  * which to give up. */
 #include <inttypes.h>
 
-#include "actors/replica/inspection.h"
 #include "actors/replica/replica.h"
 
 static lineage_relation_t kinship_with(const replica_t *replica, const peer_t *peer) {
@@ -126,8 +125,7 @@ status_t continuity_check(const replica_t *replica, int64_t now_ns, failure_t *e
         return check_mirror(replica, err);
     }
     if (check_database(replica, err) || check_age(replica, err)) {
-        advise_recovery(err, replica_holds_store(replica));
-        return failure_code(err);
+        return lineage_advise_recovery(replica->store, err);
     }
     return check_mirrors(replica, now_ns, err);
 }

@@ -60,7 +60,7 @@ static status_t begin(work_order_t *order, failure_t *err) {
     TRY(read_manifest(order, err));
     lineage_t found = lineage_of(manifest);
     TRY(order->copier->is_mirror ? inspect_ancestry(&order->mirror, &found, &copy->known, err)
-                                 : lineage_check(&found, &copy->known, err));
+                                 : lineage_check(order->copier->store, &found, &copy->known, err));
     order->placements = arena_array(&order->arena, placement_t, manifest->collections_count);
     order->holdings = arena_array(&order->arena, holding_t, manifest->collections_count);
     for (size_t i = 0; i < manifest->collections_count; i++) {

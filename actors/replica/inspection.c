@@ -1,18 +1,9 @@
 #include "actors/replica/inspection.h"
 
-void advise_recovery(failure_t *failure, bool is_directory) {
-    failure_t cause = *failure;
-    failure_format(failure, STATUS_MISMATCH, "%s; %s", cause.message,
-                   is_directory
-                       ? "stop the store's node and run `tutti fleet recover` there"
-                       : "put the store's newest files back, or to give up the writes "
-                         "that it lacks, stop every node and move its file `journal` aside");
-}
-
 status_t inspect_ancestry(const mirror_t *mirror, const lineage_t *found, const lineage_t *known,
                           failure_t *err) {
     if (lineage_compare(found, known) != LINEAGES_UNKNOWN || found->version < known->version) {
-        return lineage_check(found, known, err);
+        return lineage_check(mirror->store, found, known, err);
     }
     arena_t arena = {0};
     manifest_t manifest;
@@ -23,7 +14,7 @@ status_t inspect_ancestry(const mirror_t *mirror, const lineage_t *found, const 
             : manifest_read(&manifest, mirror->store, known->version, &arena, err);
     if (!status) {
         lineage_t ancestor = lineage_of(&manifest);
-        status = lineage_check(&ancestor, known, err);
+        status = lineage_check(mirror->store, &ancestor, known, err);
     }
     arena_free(&arena);
     return status == STATUS_EXPIRED || status == STATUS_CORRUPT ? STATUS_OK : status;
@@ -65,16 +56,11 @@ static status_t check_store(store_t *store, const char *journal, poll_store_t po
     TRY(journal && poll_store.rereads ? manifest_check_place(store, err) : STATUS_OK);
     TRY(find_newest(store, journal, &poll_store, store_polled, arena, err));
     const lineage_t *found = &store_polled->lineage;
-    bool was_read = found->version == store_polled->version;
-    if (was_read &&
-        (lineage_check_newest(found, &poll_store.known, err) ||
-         inspect_ancestry(&(mirror_t){.store = store}, found, &poll_store.known, err))) {
-        if (journal && err->code == STATUS_MISMATCH) {
-            advise_recovery(err, store->folder);
-        }
-        return failure_code(err);
+    if (found->version != store_polled->version) {
+        return STATUS_OK; /* no manifest was read */
     }
-    return STATUS_OK;
+    TRY(lineage_check_newest(store, found, &poll_store.known, err));
+    return inspect_ancestry(&(mirror_t){.store = store}, found, &poll_store.known, err);
 }
 
 store_polled_t inspect_store(store_t *store, const char *journal, const poll_store_t *poll_store,

@@ -13,6 +13,3 @@ store_polled_t inspect_mirror(store_t *mirror, arena_t *arena);
  * number which the store still has, or for a mirror, its sources. */
 MUST_CHECK status_t inspect_ancestry(const mirror_t *mirror, const lineage_t *found,
                                      const lineage_t *known, failure_t *err);
-
-/* Adds to the failure of a node's store what its operator can do about it. */
-void advise_recovery(failure_t *failure, bool is_directory);

@@ -240,6 +240,7 @@ static void destroy(role_t *role) {
 role_t *replica_new(const role_setup_t *setup) {
     replica_t *replica = zalloc(sizeof *replica);
     replica->role = (role_t){address_of(setup->node, ACTOR_REPLICA, 0), receive, advance, destroy};
+    replica->store = setup->store;
     replica->cache = setup->cache;
     replica->repair_ns = NEVER_NS;
     replica->watches = setup->node || setup->is_server;

@@ -24,6 +24,7 @@ typedef struct {
 
 typedef struct {
     role_t role;
+    const store_t *store; /* only to word errors: the copiers do all the I/O */
     snapshot_cache_t *cache;
     peers_t peers;
     uint64_t last_id;

@@ -350,6 +350,47 @@ static void an_empty_mirror_copies_nothing_from_an_unchecked_store(void **state)
     cluster_destroy(&cluster);
 }
 
+/* The third node missed a version. It has been told of that version, but the store is swapped
+ * before its copier fetches the manifest. */
+static void a_mirror_that_fetches_from_a_swapped_store_says_how_to_recover(void **state) {
+    (void)state;
+    cluster_t *cluster = open_fleet((cluster_plan_t){3, 3, .seed = 0});
+    sim_freeze(cluster->sim, 3, true);
+    add_one(cluster, 1, "x");
+    backup_t backup = disks_back_up(cluster, 1);
+    sim_stall(cluster->sim, address_of(3, ACTOR_COPIER, COPIER_FOLLOWING), SECOND_NS);
+    sim_freeze(cluster->sim, 3, false);
+    cluster_run_for(cluster, 300 * MILLISECOND_NS);
+    message_t message = request("");
+    message.to = address_of(3, ACTOR_COORDINATOR, 0);
+    uint64_t id = sim_send(cluster->sim, &message);
+    cluster_run_for(cluster, 100 * MILLISECOND_NS);
+    cluster_kill(cluster, 1);
+    disks_restore_by_copy(cluster, &backup);
+    write_directly(cluster, "foreign", (uint32_t)backup.version);
+    cluster_start(cluster, 1);
+    value_t answer;
+    failure_t failure;
+    assert_int_equal(sim_await(cluster->sim, id, &answer, &failure), STATUS_MISMATCH);
+    assert_non_null(strstr(failure.message, "the store held the database"));
+    assert_non_null(strstr(failure.message, "tutti fleet recover"));
+    cluster_destroy(&cluster);
+}
+
+/* The committer and the maintenance workers may meet the loss before the replica's next poll. */
+static void so_does_a_worker_that_finds_its_store_gone_back(void **state) {
+    (void)state;
+    cluster_t *cluster = open_fleet((cluster_plan_t){2, 2, .seed = 0});
+    add_one(cluster, 1, "x");
+    store_t *store = cluster->hosts[1].store;
+    snapshot_t *snapshot;
+    assert_ok(snapshot_open(&snapshot, store, NULL, &err));
+    assert_ok(store_remove(store, manifest_name(snapshot_manifest(snapshot)->version).text, &err));
+    assert_fails(snapshot_refresh(&snapshot, store, &err), STATUS_MISMATCH, "tutti fleet recover");
+    snapshot_release(&snapshot);
+    cluster_destroy(&cluster);
+}
+
 /* The third node was away during the last write, so only the others can tell it. */
 static void a_bucket_that_has_gone_back_is_refused_by_every_node(void **state) {
     (void)state;
@@ -442,6 +483,8 @@ int main(void) {
         cmocka_unit_test(a_restored_store_that_commands_have_written_to_is_refused),
         cmocka_unit_test(a_mirror_of_another_database_is_down_alone),
         cmocka_unit_test(an_empty_mirror_copies_nothing_from_an_unchecked_store),
+        cmocka_unit_test(a_mirror_that_fetches_from_a_swapped_store_says_how_to_recover),
+        cmocka_unit_test(so_does_a_worker_that_finds_its_store_gone_back),
         cmocka_unit_test(a_bucket_that_has_gone_back_is_refused_by_every_node),
         cmocka_unit_test(a_write_straight_to_the_store_is_seen_by_the_next_search),
         cmocka_unit_test(so_is_one_that_the_fleet_has_already_built_on),

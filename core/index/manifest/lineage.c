@@ -93,32 +93,43 @@ lineage_relation_t lineage_compare(const lineage_t *a, const lineage_t *b) {
     return compare_writers(earlier, later);
 }
 
-status_t lineage_check(const lineage_t *found, const lineage_t *known, failure_t *err) {
-    lineage_relation_t kinship = lineage_compare(found, known);
-    if (kinship == LINEAGES_FOREIGN) {
-        return failure_set(err, STATUS_MISMATCH,
-                           "the store held the database %.*s, and now holds %.*s",
-                           SLICE_ARGS(known->uuid), SLICE_ARGS(found->uuid));
+status_t lineage_advise_recovery(const store_t *store, failure_t *err) {
+    failure_t cause = *err;
+    if (!store->is_members) {
+        return failure_code(err);
     }
-    if (kinship == LINEAGES_FORKED) {
-        return failure_set(err, STATUS_MISMATCH,
-                           "the history has forked: the store's version %" PRIu64
-                           " and the version %" PRIu64 " that it held before have different writes",
-                           found->version, known->version);
-    }
-    return STATUS_OK;
+    return failure_set(err, STATUS_MISMATCH, "%s; %s", cause.message,
+                       store->folder
+                           ? "stop the store's node and run `tutti fleet recover` there"
+                           : "put the store's newest files back, or to give up the writes "
+                             "that it lacks, stop every node and move its file `journal` aside");
 }
 
-status_t lineage_check_newest(const lineage_t *found, const lineage_t *known, failure_t *err) {
-    TRY(lineage_check(found, known, err));
+status_t lineage_check(const store_t *store, const lineage_t *found, const lineage_t *known,
+                       failure_t *err) {
+    lineage_relation_t relation = lineage_compare(found, known);
+    if (relation == LINEAGES_FOREIGN) {
+        failure_format(err, STATUS_MISMATCH, "the store held the database %.*s, and now holds %.*s",
+                       SLICE_ARGS(known->uuid), SLICE_ARGS(found->uuid));
+    } else if (relation == LINEAGES_FORKED) {
+        failure_format(err, STATUS_MISMATCH,
+                       "the history has forked: the store's version %" PRIu64
+                       " and the version %" PRIu64 " that it held before have different writes",
+                       found->version, known->version);
+    } else {
+        return STATUS_OK;
+    }
+    return lineage_advise_recovery(store, err);
+}
+
+status_t lineage_check_newest(const store_t *store, const lineage_t *found, const lineage_t *known,
+                              failure_t *err) {
+    TRY(lineage_check(store, found, known, err));
     if (found->version >= known->version) {
         return STATUS_OK;
     }
-    return found->version
-               ? failure_set(err, STATUS_MISMATCH,
-                             "the store has gone back from version %" PRIu64 " to %" PRIu64,
-                             known->version, found->version)
-               : failure_set(err, STATUS_MISMATCH,
-                             "the store is empty: it has gone back from version %" PRIu64 " to 0",
-                             known->version);
+    failure_format(err, STATUS_MISMATCH,
+                   "the store %s gone back from version %" PRIu64 " to %" PRIu64,
+                   found->version ? "has" : "is empty: it has", known->version, found->version);
+    return lineage_advise_recovery(store, err);
 }

@@ -41,9 +41,14 @@ typedef enum {
 
 lineage_relation_t lineage_compare(const lineage_t *a, const lineage_t *b);
 
-/* `mismatch` if the version `found` in a store cannot be of the same history as one that is
- * `known`. */
-MUST_CHECK status_t lineage_check(const lineage_t *found, const lineage_t *known, failure_t *err);
-/* The same, and `found` may not be the earlier one either. */
-MUST_CHECK status_t lineage_check_newest(const lineage_t *found, const lineage_t *known,
-                                         failure_t *err);
+/* Appends to a `mismatch` how to recover from a lost or forked store, if a node of a fleet opened
+ * `store`. A mirror gets the advice for the directory that it mirrors. Returns the code. */
+status_t lineage_advise_recovery(const store_t *store, failure_t *err);
+
+/* `mismatch`, with that advice, if the version `found` in `store` cannot be of the same history as
+ * the version `known`. */
+MUST_CHECK status_t lineage_check(const store_t *store, const lineage_t *found,
+                                  const lineage_t *known, failure_t *err);
+/* Like lineage_check, but also fails if `found` is older than `known`. */
+MUST_CHECK status_t lineage_check_newest(const store_t *store, const lineage_t *found,
+                                         const lineage_t *known, failure_t *err);

@@ -98,8 +98,9 @@ snapshot_t *snapshot_new(store_t *store, const manifest_t *manifest, const snaps
 static status_t check_history(const store_t *store, const manifest_t *found,
                               const manifest_t *earlier, failure_t *err) {
     lineage_t lineages[] = {lineage_of(found), lineage_of(earlier)};
-    return lineage_check(&lineages[0], &lineages[1], err) ? failure_wrap(err, "%s", store->location)
-                                                          : STATUS_OK;
+    return lineage_check(store, &lineages[0], &lineages[1], err)
+               ? failure_wrap(err, "%s", store->location)
+               : STATUS_OK;
 }
 
 status_t snapshot_open_part(snapshot_t **out, store_t *store, uint64_t version,
@@ -139,9 +140,10 @@ status_t snapshot_open(snapshot_t **out, store_t *store, const snapshot_t *earli
         uint64_t version;
         TRY(manifest_find_newest(store, known, &version, err));
         if (version < known) {
-            return failure_set(err, STATUS_MISMATCH,
-                               "%s has gone back from version %" PRIu64 " to %" PRIu64,
-                               store->location, known, version);
+            failure_format(err, STATUS_MISMATCH,
+                           "%s has gone back from version %" PRIu64 " to %" PRIu64, store->location,
+                           known, version);
+            return lineage_advise_recovery(store, err);
         }
         status_t status = snapshot_open_version(out, store, version, earlier, err);
         if (status != STATUS_EXPIRED || version <= expired) {
