@@ -1,8 +1,8 @@
 /* The messages of writes, uploads, maintenance and embedding. */
 #pragma once
 
-#include "core/index/commit/inbox.h"
-#include "core/index/ingest/ingest.h"
+#include "core/index/commit/change.h"
+#include "core/index/ingest/records.h"
 #include "proto/address.h"
 
 /* A result for each change of a `commit`, in order. */

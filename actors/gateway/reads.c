@@ -1,6 +1,7 @@
 /* The routes that change nothing, and those that only pass a question on. */
 #include "actors/gateway/exchange.h"
 #include "actors/gateway/metrics.h"
+#include "core/base/options.h"
 #include "proto/api/request.h"
 
 static status_t respond(exchange_t *exchange, value_t body) {

@@ -5,6 +5,7 @@
 
 #include "actors/ingestor/upload.h"
 #include "actors/ingestor/upload_manager.h"
+#include "core/index/ingest/ingest.h"
 #include "core/index/ingest/watchdog.h"
 
 /* For documents that wait to be built. Building them takes about as much again. */

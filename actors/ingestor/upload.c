@@ -7,6 +7,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/system.h"
+#include "core/index/ingest/ingest.h"
 
 enum { NOT_GIVEN = -1, NAME_BYTES = 4096 };
 

@@ -2,6 +2,7 @@
  * file, which exists only while it holds any. */
 #pragma once
 
+#include "core/io/store/store.h"
 #include "proto/message.h"
 
 /* Make one with its store, and zeros. */

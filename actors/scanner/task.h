@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actors/runtime/role.h"
+#include "core/index/manifest/snapshot.h"
 #include "core/search/vector/shared_scan.h"
 
 typedef struct task task_t;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "actors/node/fleet.h"
+#include "core/index/ingest/ingest.h"
 
 typedef enum { TOKENS_CREATE, TOKENS_LIST, TOKENS_REVOKE } tokens_action_t;
 

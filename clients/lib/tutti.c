@@ -9,6 +9,7 @@
 #include "clients/lib/verbs.h"
 #include "core/base/cancel.h"
 #include "core/base/json.h"
+#include "core/base/options.h"
 #include "core/base/system.h"
 #include "core/index/ingest/load.h"
 #include "proto/api/request.h"

@@ -1,6 +1,7 @@
 #include "clients/lib/verbs.h"
 
 #include "core/base/spelling.h"
+#include "core/index/ingest/ingest.h"
 
 typedef status_t prepare_fn(library_call_t *call, const question_t *question, store_t *store,
                             arena_t *arena, failure_t *err);

@@ -1,6 +1,7 @@
 /* From what a program asks of the library to a message for the fleet, and back. */
 #pragma once
 
+#include "core/io/store/store.h"
 #include "proto/message.h"
 
 typedef struct {

@@ -10,6 +10,7 @@
 #include "actors/coordinator/job/version_cache.h"
 #include "actors/runtime/heavy_lane.h"
 #include "actors/runtime/pool.h"
+#include "core/io/store/store.h"
 #include "core/text/analyzer.h"
 
 typedef struct job job_t;

@@ -3,6 +3,8 @@
  * them: each query still confirms its version. */
 #include "actors/coordinator/job/refresher.h"
 
+#include "core/index/manifest/versions.h"
+
 #define INTEREST_NS SECOND_NS
 
 enum { LOOKS_PER_AGE = 16, WARMED_ANSWERS = 32 };

@@ -4,6 +4,7 @@
 
 #include "actors/coordinator/job/refresher.h"
 #include "actors/coordinator/rpc/rpc.h"
+#include "core/index/manifest/versions.h"
 #include "proto/receipt.h"
 
 static uint64_t version_of(const version_cache_t *cache) {

@@ -4,6 +4,7 @@
 
 #include "core/base/hash.h"
 #include "core/index/commit/packed_list.h"
+#include "core/index/merge/merge.h"
 #include "core/index/merge/training.h"
 #include "core/schema/suggest_fields.h"
 #include "core/segment/id_merge.h"

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/base/limits.h"
 #include "core/base/options.h"
 #include "core/index/commit/packed_list.h"
 

@@ -1,8 +1,7 @@
 /* A change set: one atomic write to one collection, which only the ingestor applies. */
 #pragma once
 
-#include "core/index/manifest/snapshot.h"
-#include "core/index/merge/merge.h"
+#include "core/index/merge/prepared_merge.h"
 
 /* A change's parts that can be large, each as msgpack, or empty if it is absent. The last three are
  * arrays. `weight` is about how many bytes of memory it takes to apply them at once. */
@@ -104,6 +103,10 @@ RECORD(preparation);
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): stored batches fix the order. */
 RECORD(change);
 
+/* Changes to apply in this order. */
+#define FIELDS_batch(ONE, MANY) MANY(change, changes)
+RECORD(batch);
+
 /* Whether it leaves the documents and the schema as they are. */
 static inline bool change_is_maintenance(const change_t *change) {
     return prepared_merge_is_set(&change->merge) || change->recalls.field.size;
@@ -150,18 +153,3 @@ MUST_CHECK status_t change_declare(change_t *change, const value_t *body, arena_
 /* `conflict` if the change is conditional, and may not follow this version. */
 MUST_CHECK status_t change_check_condition(const change_t *change, const manifest_t *manifest,
                                            failure_t *err);
-
-/* Applies the first `*decided` (at least one) of the changes, in order, as one version, and returns
- * once that is durable. Each gets a result; one that fails does so alone, and leaves no trace. The
- * files of decided changes that the version does not need are removed. `newest` is the caller's
- * snapshot (NULL at first), and is brought up to date.
- *
- * If nothing is altered no version is made, unless `record_failures` asks for one, so that other
- * processes can read the results in it. With no changes at all, that only records `generation`.
- *
- * A failure of the call decides nothing and removes none of the changes' files. It is `conflict` if
- * the newest version has a higher generation. After `incomplete` the version may have been made. */
-MUST_CHECK status_t changes_commit(store_t *store, snapshot_t **newest, uint64_t generation,
-                                   const change_t *changes, size_t count, bool record_failures,
-                                   size_t *decided, change_result_t *results, arena_t *arena,
-                                   failure_t *err);

@@ -1,10 +1,11 @@
 /* Group commit. Changes are applied to one transaction in turn, and one that fails is undone. Their
  * documents wait in memory, so the group pays once for what each would pay alone: a segment for
  * each shard, a deletions file for each segment, the manifest, and syncing them. */
+#include "core/index/commit/commit.h"
+
 #include <inttypes.h>
 
 #include "core/index/commit/apply.h"
-#include "core/index/commit/change.h"
 #include "core/index/commit/idempotency.h"
 #include "core/index/commit/tokens.h"
 #include "core/io/store/space.h"

@@ -1,5 +1,7 @@
 #include "core/index/commit/commit_results.h"
 
+#include "core/index/manifest/versions.h"
+
 #include <inttypes.h>
 
 /* Past this many, those that are no longer needed are forgotten. */

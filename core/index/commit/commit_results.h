@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/index/commit/change.h"
+#include "core/io/store/store.h"
 
 typedef struct {
     uint64_t after;      /* it has the results of the versions after this one… */

@@ -2,13 +2,10 @@
 #pragma once
 
 #include "core/index/commit/change.h"
+#include "core/io/store/store.h"
 
 #define INBOX_FOLDER "_inbox"
 #define REJECTED_FOLDER "_rejected"
-
-/* Changes to apply in this order. The file is named after the id of the first. */
-#define FIELDS_batch(ONE, MANY) MANY(change, changes)
-RECORD(batch);
 
 /* The id of a process's `number`-th change. */
 slice_t inbox_change_id(uint64_t process, uint64_t number, arena_t *arena);

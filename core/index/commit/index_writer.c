@@ -4,6 +4,8 @@
  * empty version of the new generation, past which the old one cannot go. */
 #include "core/index/commit/index_writer.h"
 
+#include "core/index/commit/commit.h"
+
 /* Further batches wait for the next round. */
 enum { ROUND_BYTES = 16 << 20 };
 

@@ -3,6 +3,7 @@
 
 #include "core/index/commit/commit_results.h"
 #include "core/index/commit/inbox.h"
+#include "core/index/manifest/snapshot.h"
 #include "core/io/store/lease.h"
 
 /* Make one with its store and lease, and zeros. */

@@ -86,14 +86,14 @@ static void update_fields(document_t *document, const schema_t *schema, arena_t 
 typedef struct {
     document_t *documents;
     size_t count;
-} batch_t;
+} shard_documents_t;
 
 static int compare_ids(const void *a, const void *b) {
     return slice_compare(((const document_t *)a)->id, ((const document_t *)b)->id);
 }
 
 static status_t add_segment(staged_files_t *staged, collection_entry_t *collection,
-                            shard_entry_t *shard, batch_t batch, failure_t *err) {
+                            shard_entry_t *shard, shard_documents_t batch, failure_t *err) {
     segment_entry_t entry = {.rows = (uint32_t)batch.count};
     codec_set_t codecs;
     sort_array(batch.documents, batch.count, sizeof(document_t), compare_ids);
@@ -109,10 +109,10 @@ static status_t add_segment(staged_files_t *staged, collection_entry_t *collecti
 status_t pending_flush(pending_t *pending, transaction_t *transaction,
                        collection_entry_t *collection, failure_t *err) {
     arena_t *arena = transaction->staged.arena;
-    batch_t *batches = arena_array(arena, batch_t, collection->shards_count);
+    shard_documents_t *batches = arena_array(arena, shard_documents_t, collection->shards_count);
     document_t *document;
     for (size_t at = 0; (document = pending_next(pending, collection->name, &at));) {
-        batch_t *batch = &batches[shard_of(document->id, collection->shards_count)];
+        shard_documents_t *batch = &batches[shard_of(document->id, collection->shards_count)];
         update_fields(document, &collection->schema, arena);
         arena_push(arena, batch->documents, batch->count, *document);
         pending->documents.items[at - 1] = NULL;

@@ -3,6 +3,7 @@
 #include "core/base/limits.h"
 #include "core/embed/documents.h"
 #include "core/index/ingest/load.h"
+#include "core/index/manifest/versions.h"
 
 RECORD_DEFINE(ingest_options)
 RECORD_DEFINE(inferred_field)

@@ -5,39 +5,14 @@
 #include "core/base/options.h"
 #include "core/base/progress.h"
 #include "core/index/commit/change.h"
+#include "core/index/ingest/records.h"
 #include "core/input/origin.h"
-
-/* What the user may ask for. Empty texts, a null `schema` and 0 `shards` were not given. */
-#define FIELDS_ingest_options(ONE, MANY) \
-    ONE(value, schema)                   \
-    ONE(text, id)                        \
-    ONE(text, encoding)                  \
-    ONE(uint32, shards)                  \
-    ONE(flag, keep_last)                 \
-    ONE(flag, replace)                   \
-    ONE(flag, conditional)               \
-    ONE(uint64, if_version)              \
-    ONE(flag, version_is_derived)        \
-    ONE(text, idempotency_key)
-RECORD(ingest_options);
+#include "core/io/store/store.h"
 
 /* Reads those keys of a user's object, and borrows from it. */
 ingest_options_t ingest_options_read(options_t *options);
 /* The object that reads as these options. */
 value_t ingest_options_write(const ingest_options_t *options, arena_t *arena);
-
-/* A field that the ingest added, or `widened`. `type` is in words. */
-#define FIELDS_inferred_field(ONE, MANY) \
-    ONE(text, field)                     \
-    ONE(text, type)                      \
-    ONE(flag, widened)
-RECORD(inferred_field);
-
-/* What the user is told of how the input was read. */
-#define FIELDS_ingested(ONE, MANY) \
-    MANY(inferred_field, inferred) \
-    MANY(text, notes)
-RECORD(ingested);
 
 typedef struct {
     stream_origin_t origin;

@@ -22,7 +22,7 @@ enum { DEFAULT_BUDGET_BYTES = 192 << 20 };
 typedef struct {
     arena_t arena;
     LIST(document_t) documents; /* in the input's order */
-} batch_t;
+} shard_buffer_t;
 
 typedef struct {
     const load_options_t *options;
@@ -30,18 +30,18 @@ typedef struct {
     staged_files_t staged;
     collection_entry_t built;
     codec_set_t codecs;
-    batch_t *batches; /* one a shard */
-    digest_t digest;  /* of the documents so far */
+    shard_buffer_t *batches; /* one a shard */
+    digest_t digest;         /* of the documents so far */
 } load_t;
 
-static size_t batch_bytes(const batch_t *batch) {
+static size_t batch_bytes(const shard_buffer_t *batch) {
     return batch->arena.used_bytes + batch->documents.capacity * sizeof(document_t);
 }
 
-static void batch_clear(batch_t *batch) {
+static void batch_clear(shard_buffer_t *batch) {
     arena_free(&batch->arena);
     free(batch->documents.items);
-    *batch = (batch_t){0};
+    *batch = (shard_buffer_t){0};
 }
 
 static status_t refuse_repeat(load_t *load, slice_t id, failure_t *err) {
@@ -68,7 +68,7 @@ static int compare_documents(const void *left, const void *right) {
     return order ? order : COMPARE(a, b);
 }
 
-static status_t sort_batch(load_t *load, batch_t *batch, document_t **sorted, uint32_t *rows,
+static status_t sort_batch(load_t *load, shard_buffer_t *batch, document_t **sorted, uint32_t *rows,
                            failure_t *err) {
     size_t count = batch->documents.count;
     const document_t **order = arena_array(&batch->arena, const document_t *, count);
@@ -90,7 +90,7 @@ static status_t sort_batch(load_t *load, batch_t *batch, document_t **sorted, ui
 
 static status_t build_segment(load_t *load, size_t shard_number, failure_t *err) {
     staged_files_t *staged = &load->staged;
-    batch_t *batch = &load->batches[shard_number];
+    shard_buffer_t *batch = &load->batches[shard_number];
     document_t *sorted;
     segment_entry_t entry = {0};
     TRY(memory_permit_acquire(batch_bytes(batch), err));
@@ -132,7 +132,7 @@ static status_t take_row(load_t *load, size_t *waiting_bytes, failure_t *err) {
     slice_t id;
     TRY(input_advance(load->input, &id, err));
     TRY(memory_permit_acquire(input_row_bytes(load->input), err));
-    batch_t *batch = &load->batches[shard_of(id, load->built.shards_count)];
+    shard_buffer_t *batch = &load->batches[shard_of(id, load->built.shards_count)];
     size_t before = batch_bytes(batch);
     document_t document;
     TRY(input_document(load->input, &document, &batch->arena, err));
@@ -294,7 +294,7 @@ status_t load_input(change_t *out, store_t *store, const manifest_t *manifest, i
                              .schema = *input_schema(input),
                              .shards = arena_array(&working, shard_entry_t, shard_count),
                              .shards_count = shard_count},
-                   .batches = arena_array(&working, batch_t, shard_count)};
+                   .batches = arena_array(&working, shard_buffer_t, shard_count)};
     status_t status = build(&load, base, err);
     staged_files_close(&load.staged);
     if (status) {

@@ -4,6 +4,7 @@
 
 #include "core/index/commit/change.h"
 #include "core/input/input.h"
+#include "core/io/store/store.h"
 
 typedef struct {
     slice_t collection;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/index/commit/change.h"
+#include "core/io/store/store.h"
 
 /* Whether a packed change is of the kind that can be prepared. */
 static inline bool change_is_preparable(const change_t *change) {

@@ -10,6 +10,7 @@
 
 #include "core/base/system.h"
 #include "core/index/commit/inbox.h"
+#include "core/index/manifest/versions.h"
 
 RECORD_DEFINE(cleaned)
 

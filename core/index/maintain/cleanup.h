@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/index/manifest/manifest.h"
+#include "core/io/store/store.h"
 
 /* A version is kept if it is among the newest `versions` (at least 1), or was the newest within the
  * last `seconds` on the store's clock. */

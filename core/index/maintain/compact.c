@@ -2,6 +2,7 @@
  * field must grow tenfold between two trainings, which keeps that cheap on the whole. */
 #include "core/index/maintain/compact.h"
 
+#include "core/index/merge/merge.h"
 #include "core/index/merge/training.h"
 #include "core/io/store/space.h"
 

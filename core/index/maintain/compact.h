@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/index/commit/change.h"
+#include "core/index/manifest/snapshot.h"
 #include "core/index/merge/policy.h"
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "core/index/manifest/lineage.h"
 
+#include "core/io/store/store.h"
+
 #include <inttypes.h>
 
 RECORD_DEFINE(lineage)

@@ -13,6 +13,8 @@
 
 #include "core/index/manifest/manifest.h"
 
+struct store;
+
 enum { LINEAGE_NODES = 48, LINEAGE_COMMANDS = 16 };
 
 /* The members are the manifest's. All zeros is the empty database, from which all descend. */
@@ -29,7 +31,7 @@ RECORD(lineage);
 lineage_t lineage_of(const manifest_t *manifest);
 
 /* Makes `next`, which has its number, the child of `parent` that this store's process writes. */
-void lineage_extend(manifest_t *next, const lineage_t *parent, const store_t *store,
+void lineage_extend(manifest_t *next, const lineage_t *parent, const struct store *store,
                     arena_t *arena);
 
 typedef enum {

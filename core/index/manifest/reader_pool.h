@@ -1,7 +1,7 @@
 /* A set of open files, by name. Shelves share them, and the last to let go of one closes it. */
 #pragma once
 
-#include "core/index/manifest/manifest.h"
+#include "core/index/manifest/versions.h"
 #include "core/segment/view.h"
 
 /* One thread fills a reader pool. Once that is over, any thread may use it as `earlier`. */

@@ -1,7 +1,7 @@
-/* Manifests in the store: one file a version, numbered without gaps.
- *
- * A file is a line of JSON whose first member is a checksum of all the bytes after it. That much is
- * the same in every format, so damage is never mistaken for a newer format. */
+/* A manifest's file is a line of JSON whose first member is a checksum of all the bytes after it.
+ * That much is the same in every format, so damage is never mistaken for a newer format. */
+#include "core/index/manifest/versions.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -14,7 +14,6 @@
 #include "core/base/limits.h"
 #include "core/base/number.h"
 #include "core/base/system.h"
-#include "core/index/manifest/manifest.h"
 
 #define OPENING "{\"checksum\":\"%016" PRIx64 "\","
 

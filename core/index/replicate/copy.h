@@ -3,6 +3,7 @@
 
 #include "core/base/progress.h"
 #include "core/index/manifest/manifest.h"
+#include "core/io/store/store.h"
 
 #define FIELDS_copied(ONE, MANY) \
     ONE(uint64, version)         \

@@ -10,7 +10,7 @@
 
 #include <stdatomic.h>
 
-#include "core/base/record.h"
+#include "core/segment/file/stamp.h"
 
 enum {
     FILE_FORMAT = 1,
@@ -19,12 +19,6 @@ enum {
      * wide instruction that then ignores it). */
     FILE_ALIGNMENT = 64,
 };
-
-/* What a manifest knows of a file: enough to tell it from any other. */
-#define FIELDS_stamp(ONE, MANY) \
-    ONE(uint64, size)           \
-    ONE(digest, checksum)
-RECORD(stamp);
 
 typedef struct file file_t;
 

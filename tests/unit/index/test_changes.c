@@ -1,4 +1,5 @@
 /* Each part of a change, and what groups, conditions, keys and generations add. */
+#include "core/index/commit/commit.h"
 #include "core/index/commit/idempotency.h"
 #include "core/segment/vectors/vectors.h"
 #include "tests/unit/index/meddling.h"

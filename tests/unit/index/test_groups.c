@@ -1,4 +1,5 @@
 /* Groups of random changes, against a plain map to which they are applied one at a time. */
+#include "core/index/commit/commit.h"
 #include "tests/unit/index/meddling.h"
 
 enum { IDS = 24, GROUPS = 12, MOST_CHANGES = 10, ROUNDS = 6, ABSENT = -1 };

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "core/index/replicate/journal.h"
+#include "core/io/store/store.h"
 #include "tests/support/support.h"
 
 enum { VERSIONS = 300, PAGE_BYTES = 4096 };

@@ -8,6 +8,7 @@
 #include "core/index/commit/inbox.h"
 #include "core/index/maintain/cleanup.h"
 #include "core/index/maintain/verify.h"
+#include "core/index/manifest/staged_files.h"
 #include "core/io/store/bucket/memory.h"
 #include "tests/unit/index/meddling.h"
 

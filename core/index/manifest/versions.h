@@ -1,0 +1,44 @@
+/* Manifests in the store: one file for each version, numbered without gaps. */
+#pragma once
+
+#include "core/index/manifest/manifest.h"
+#include "core/io/store/store.h"
+
+/* Whether `version` is still the newest. On a directory it takes a few microseconds. */
+MUST_CHECK status_t manifest_is_newest(store_t *store, uint64_t version, bool *newest,
+                                       failure_t *err);
+/* The newest version. With a `known` one to start from (else 0), no folder is listed. */
+MUST_CHECK status_t manifest_find_newest(store_t *store, uint64_t known, uint64_t *newest,
+                                         failure_t *err);
+
+/* Damage is `corrupt`, and a newer format `mismatch`. A version that has been removed is `expired`,
+ * and one still to come `not_found`. */
+MUST_CHECK status_t manifest_read(manifest_t *out, store_t *store, uint64_t version, arena_t *arena,
+                                  failure_t *err);
+/* Commits a version, and sets its checksum: `conflict` if it is taken, and `incomplete` if the
+ * store failed in a way that leaves the outcome unknown. After any other failure it is not
+ * committed. */
+MUST_CHECK status_t manifest_write(manifest_t *manifest, store_t *store, failure_t *err);
+/* `mismatch` if the store is a directory that is no longer the one at its path. What was written to
+ * it would be missing when the path is next opened. */
+MUST_CHECK status_t manifest_check_place(store_t *store, failure_t *err);
+/* Makes durable the versions that another process has committed: on a directory they can be read a
+ * moment before they are. */
+MUST_CHECK status_t manifest_sync(store_t *store, failure_t *err);
+
+/* For a new database. Of the random kind in RFC 9562. */
+slice_t manifest_new_uuid(arena_t *arena);
+
+/* 0 for a file that is no manifest. */
+uint64_t manifest_version_of(slice_t name);
+
+enum { VERSION_DIGITS = 20 };
+
+typedef struct {
+    char text[sizeof STORE_VERSIONS "/.json" + VERSION_DIGITS];
+} manifest_name_t;
+
+/* A manifest's file: its name, and what its bytes say. `location` is for messages. */
+manifest_name_t manifest_name(uint64_t version);
+MUST_CHECK status_t manifest_parse(manifest_t *out, slice_t bytes, const char *location,
+                                   uint64_t version, arena_t *arena, failure_t *err);
