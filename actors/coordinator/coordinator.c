@@ -232,7 +232,7 @@ role_t *coordinator_new(const role_setup_t *setup, read_lane_t lane) {
     coordinator->role =
         (role_t){address, is_light ? receive_light : receive_heavy, advance, destroy};
     bool has_folder =
-        setup->store->folder && membership_find(setup->membership, setup->node)->has_store;
+        setup->store->is_local && membership_find(setup->membership, setup->node)->has_store;
     coordinator->context =
         (job_context_t){.address = address,
                         .fingerprint = setup->fingerprint,

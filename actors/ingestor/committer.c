@@ -76,7 +76,7 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
 
 static void tell_renewer(const committer_t *committer, outbox_t *outbox) {
     const lease_t *lease = &committer->writer.lease;
-    if (!committer->writer.store->folder) {
+    if (committer->writer.store->leases_lapse) {
         outbox_send(outbox, MESSAGE(renew, address_sibling(committer->role.address, ACTOR_RENEWER),
                                     0, .generation = lease->held ? lease->generation : 0));
     }
@@ -152,8 +152,8 @@ static status_t read_results(committer_t *committer, failure_t *err) {
         TRY(commit_results_load(&writer->results, writer->store, base, read, err));
         TRY(manifest_find_newest(writer->store, read, &committer->seen, err));
     } while (committer->seen > read &&
-             !(writer->store->folder &&
-               commit_results_find(&writer->results, first_undecided(job)->id)));
+             (writer->store->leases_lapse ||
+              !commit_results_find(&writer->results, first_undecided(job)->id)));
     if (commit_results_find(&writer->results, first_undecided(job)->id)) {
         TRY(manifest_sync(writer->store, err));
     }
@@ -315,7 +315,7 @@ role_t *committer_new(const role_setup_t *setup) {
     committer_t *committer = zalloc(sizeof *committer);
     committer->role =
         (role_t){address_of(setup->node, ACTOR_COMMITTER, 0), receive, advance, destroy};
-    committer->pace = setup->store->folder ? &DIRECTORY_PACE : &OBJECT_PACE;
+    committer->pace = setup->store->is_local ? &DIRECTORY_PACE : &OBJECT_PACE;
     committer->writer = (index_writer_t){
         .store = setup->store, .lease = lease_open(setup->store, setup->seed, setup->lease_ns)};
     return &committer->role;

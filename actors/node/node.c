@@ -61,7 +61,7 @@ node_t *node_new(const node_options_t *options) {
         }
     }
     /* Roles are stopped in this order, and the lease must last through the final commit. */
-    if (!setup.store->folder) {
+    if (setup.store->leases_lapse) {
         add(node, renewer_new(&setup));
     }
     return node;

@@ -200,7 +200,7 @@ static bool is_sound(const snapshot_t *snapshot, const collection_entry_t *colle
 }
 
 static bool has_every_shard(const copier_t *copier) {
-    return copier->store->folder && !copier->is_mirror;
+    return copier->store->is_local && !copier->is_mirror;
 }
 
 /* Says whether any shard was mended. One that cannot be goes on failing its queries, by name. */
@@ -240,7 +240,7 @@ static status_t copy_version(work_order_t *order, int64_t now_ns, failure_t *err
     }
     TRY(take_spares(order, err));
     TRY(mirror_store_manifest(&order->mirror, manifest->version, order->fetched, err));
-    bool has_other_copy = copier->file_source || !copier->store->folder;
+    bool has_other_copy = copier->file_source || !copier->store->is_local;
     if (order->copy->repair && copier->newest && has_other_copy) {
         repair(order, copier->newest);
     }

@@ -53,7 +53,7 @@ static status_t check_store(store_t *store, const char *journal, poll_store_t po
         }
         poll_store = (poll_store_t){store_polled->journal.lineage, .rereads = true};
     }
-    TRY(journal && poll_store.rereads ? manifest_check_place(store, err) : STATUS_OK);
+    TRY(journal && poll_store.rereads ? store_check_path(store, err) : STATUS_OK);
     TRY(find_newest(store, journal, &poll_store, store_polled, arena, err));
     const lineage_t *found = &store_polled->lineage;
     if (found->version != store_polled->version) {

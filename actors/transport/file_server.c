@@ -50,7 +50,7 @@ static status_t open_versions(file_server_t *server, int *fd, failure_t *err) {
 
 /* The caller closes `fd` if it has been set, even after a failure. */
 static status_t open_file(file_server_t *server, slice_t name, int *fd, failure_t *err) {
-    if (!server->store->folder) {
+    if (!server->store->is_local) {
         return failure_set(err, STATUS_NOT_FOUND, "its files are in an object store");
     }
     if (slice_is(name, STORE_VERSIONS)) {

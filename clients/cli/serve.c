@@ -133,8 +133,8 @@ static status_t read_options(call_t *call, gateway_options_t *options, failure_t
 
 typedef struct {
     slice_t secret;
-    const char *folder; /* of its file; NULL if it came from the environment */
-    const char *path;
+    const char *folder; /* to make for its file, or NULL */
+    const char *path;   /* NULL if it came from the environment */
     bool is_new;
 } admin_t;
 
@@ -142,17 +142,17 @@ typedef struct {
 static status_t place_token(admin_t *admin, const store_t *store, arena_t *arena, failure_t *err) {
     const char *state = environment_text("XDG_STATE_HOME");
     const char *home = environment_text("HOME");
-    const char *name = "token";
-    if (store->folder) {
-        admin->folder = store->folder;
-    } else if (state || home) {
-        admin->folder =
-            path_join(state ? state : path_join(home, ".local/state", arena), "tutti", arena);
-        name = arena_printf(arena, "token-%016" PRIx64, hash_bytes(slice_of(store->location))).data;
-    } else {
+    admin->path = store_sidecar_path(store, "token", arena);
+    if (admin->path) {
+        return STATUS_OK;
+    }
+    if (!state && !home) {
         return failure_set(err, STATUS_INVALID, "a token has no place: set TUTTI_TOKEN, or HOME");
     }
-    admin->path = path_join(admin->folder, name, arena);
+    admin->folder =
+        path_join(state ? state : path_join(home, ".local/state", arena), "tutti", arena);
+    slice_t name = arena_printf(arena, "token-%016" PRIx64, hash_bytes(slice_of(store->location)));
+    admin->path = path_join(admin->folder, name.data, arena);
     return STATUS_OK;
 }
 
@@ -179,7 +179,7 @@ static status_t announce(call_t *call, const gateway_t *gateway, const admin_t *
                          failure_t *err) {
     arena_t *arena = &call->arena;
     if (admin->is_new &&
-        (folder_make(admin->folder, arena, err) ||
+        ((admin->folder && folder_make(admin->folder, arena, err)) ||
          secret_file_write(admin->path, arena_printf(arena, "%s\n", admin->secret.data), arena,
                            err))) {
         return failure_wrap(err, "keep a new token (or set TUTTI_TOKEN)");

@@ -76,7 +76,7 @@ static status_t await_change_result(process_t *process, failure_t *err) {
     for (int turn = 0; !process->answered; turn++) {
         require(turn < MOST_TURNS, "the committer never answered");
         process->outbox.now_ns += DEFAULT_LEASE_NS;
-        if (!store->folder) {
+        if (!store->is_local) {
             memory_advance(store->location + strlen("memory://"), DEFAULT_LEASE_NS);
         }
         process->committer->advance(process->committer, &process->outbox);

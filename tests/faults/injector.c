@@ -213,7 +213,7 @@ static status_t list_after(store_t *store, const char *folder, const char *after
 
 void injector_attach(store_t *store) {
     static store_methods_t methods;
-    if (store->folder) {
+    if (store->is_local) {
         return;
     }
     inner = store->methods;

@@ -2,16 +2,11 @@
  * msgpack. */
 #include "core/index/commit/inbox.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "core/base/hash.h"
-#include "core/base/system.h"
 
 RECORD_DEFINE(batch)
 
@@ -52,36 +47,13 @@ static checksum_line_t checksum_line(slice_t file) {
     return line;
 }
 
-static status_t link_unsynced(const store_t *store, draft_t draft, const char *name,
-                              failure_t *err) {
-    char source[sizeof "/proc/self/fd/2147483647"];
-    char folder[PATH_MAX];
-    char target[PATH_MAX];
-    snprintf(source, sizeof source, "/proc/self/fd/%d", draft.fd);
-    snprintf(folder, sizeof folder, "%s/" INBOX_FOLDER, store->folder);
-    snprintf(target, sizeof target, "%s/%s", store->folder, name);
-    if ((mkdir(folder, 0777) && errno != EEXIST) ||
-        linkat(AT_FDCWD, source, AT_FDCWD, target, AT_SYMLINK_FOLLOW)) {
-        return failure_errno(err, "write %s", target);
-    }
-    return STATUS_OK;
-}
-
-static status_t put_unsynced(store_t *store, const char *name, slice_t bytes, failure_t *err) {
-    draft_t draft;
-    TRY(store_draft(store, &draft, err));
-    bool failed = fd_write(draft.fd, bytes, name, err) || link_unsynced(store, draft, name, err);
-    store_abandon(store, draft);
-    return failed ? failure_code(err) : STATUS_OK;
-}
-
 status_t inbox_deposit(store_t *store, const batch_t *batch, failure_t *err) {
     buffer_t bytes = {0};
     buffer_printf(&bytes, "%*s" FORMAT, CHECKSUM_BYTES, "");
     record_pack(batch_record(), batch, &bytes);
     memcpy(bytes.data, checksum_line(buffer_slice(&bytes)).text, CHECKSUM_BYTES);
-    status_t status = (store->folder ? put_unsynced : store_put)(
-        store, file_name(INBOX_FOLDER, batch->changes[0].id).text, buffer_slice(&bytes), err);
+    status_t status = store_put_unsynced(store, file_name(INBOX_FOLDER, batch->changes[0].id).text,
+                                         buffer_slice(&bytes), err);
     buffer_free(&bytes);
     return status;
 }

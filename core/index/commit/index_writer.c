@@ -32,7 +32,7 @@ status_t index_writer_acquire(index_writer_t *writer, failure_t *err) {
 }
 
 bool index_writer_is_superseded(const index_writer_t *writer, status_t status) {
-    return status == STATUS_CONFLICT && !writer->store->folder &&
+    return status == STATUS_CONFLICT && writer->store->leases_lapse &&
            newest_generation(writer) > writer->lease.generation;
 }
 
@@ -40,7 +40,7 @@ static status_t commit(index_writer_t *writer, const change_t *changes, size_t c
                        size_t *decided, change_result_t *results, arena_t *arena, failure_t *err) {
     /* A flock cannot be lost, so a directory keeps whatever generation it has. */
     uint64_t generation =
-        writer->store->folder ? newest_generation(writer) : writer->lease.generation;
+        writer->store->leases_lapse ? writer->lease.generation : newest_generation(writer);
     uint64_t before = writer->newest ? snapshot_manifest(writer->newest)->version : 0;
     status_t status = changes_commit(writer->store, &writer->newest, generation, changes, count,
                                      recorded, decided, results, arena, err);

@@ -5,9 +5,6 @@
  * still needed are all named by the oldest kept one, and the others need not be read. */
 #include "core/index/maintain/cleanup.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "core/base/system.h"
 #include "core/index/commit/inbox.h"
 #include "core/index/manifest/versions.h"
@@ -134,26 +131,15 @@ static bool find_owner(slice_t name, uint64_t *owner) {
     return true;
 }
 
-/* An open directory store locks the byte of its folder that has its owner's number. */
-static bool owner_is_gone(const char *folder, uint64_t owner) {
-    struct flock lock = {.l_type = F_WRLCK, .l_start = (off_t)(owner & INT64_MAX), .l_len = 1};
-    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0) {
-        return false;
-    }
-    bool gone = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
-    close(fd);
-    return gone;
-}
-
 static bool is_abandoned(const cleanup_t *cleanup, const listing_t *files, size_t index) {
     uint64_t owner;
     if (!find_owner(files->files[index].name, &owner) ||
         !is_older(files, index, cleanup->retention.seconds)) {
         return false;
     }
-    return cleanup->store->folder ? owner_is_gone(cleanup->store->folder, owner)
-                                  : is_older(files, index, CLEANUP_ABANDONED_SECONDS);
+    owner_state_t state = store_owner_state(cleanup->store, owner);
+    return state == OWNER_UNKNOWN ? is_older(files, index, CLEANUP_ABANDONED_SECONDS)
+                                  : state == OWNER_GONE;
 }
 
 static void drop_needed(listing_t *files, const intern_t *needed) {
@@ -208,7 +194,7 @@ static status_t remove_files(cleanup_t *cleanup, failure_t *err) {
 /* A killed command's draft may hold documents that have since been deleted. */
 static status_t remove_drafts(cleanup_t *cleanup, failure_t *err) {
     listing_t drafts = {0};
-    if (cleanup->store->folder) {
+    if (cleanup->store->is_local) {
         TRY(store_list(cleanup->store, STORE_DRAFTS, &drafts, &cleanup->arena, err));
     }
     for (size_t i = 0; i < drafts.count; i++) {

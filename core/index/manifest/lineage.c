@@ -1,8 +1,8 @@
 #include "core/index/manifest/lineage.h"
 
-#include "core/io/store/store.h"
-
 #include <inttypes.h>
+
+#include "core/io/store/store.h"
 
 RECORD_DEFINE(lineage)
 
@@ -97,11 +97,11 @@ lineage_relation_t lineage_compare(const lineage_t *a, const lineage_t *b) {
 
 status_t lineage_advise_recovery(const store_t *store, failure_t *err) {
     failure_t cause = *err;
-    if (!store->is_members) {
+    if (!store->opened_by_node) {
         return failure_code(err);
     }
     return failure_set(err, STATUS_MISMATCH, "%s; %s", cause.message,
-                       store->folder
+                       store->is_local
                            ? "stop the store's node and run `tutti fleet recover` there"
                            : "put the store's newest files back, or to give up the writes "
                              "that it lacks, stop every node and move its file `journal` aside");

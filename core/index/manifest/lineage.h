@@ -45,12 +45,12 @@ lineage_relation_t lineage_compare(const lineage_t *a, const lineage_t *b);
 
 /* Appends to a `mismatch` how to recover from a lost or forked store, if a node of a fleet opened
  * `store`. A mirror gets the advice for the directory that it mirrors. Returns the code. */
-status_t lineage_advise_recovery(const store_t *store, failure_t *err);
+status_t lineage_advise_recovery(const struct store *store, failure_t *err);
 
 /* `mismatch`, with that advice, if the version `found` in `store` cannot be of the same history as
  * the version `known`. */
-MUST_CHECK status_t lineage_check(const store_t *store, const lineage_t *found,
+MUST_CHECK status_t lineage_check(const struct store *store, const lineage_t *found,
                                   const lineage_t *known, failure_t *err);
 /* Like lineage_check, but also fails if `found` is older than `known`. */
-MUST_CHECK status_t lineage_check_newest(const store_t *store, const lineage_t *found,
+MUST_CHECK status_t lineage_check_newest(const struct store *store, const lineage_t *found,
                                          const lineage_t *known, failure_t *err);

@@ -2,12 +2,8 @@
  * That much is the same in every format, so damage is never mistaken for a newer format. */
 #include "core/index/manifest/versions.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "core/base/hash.h"
 #include "core/base/json.h"
@@ -61,7 +57,7 @@ static status_t list_newest(store_t *store, uint64_t *newest, failure_t *err) {
  * there, the next was never made. That holds on a directory, where no writer outlives its lease. On
  * an object store one may put back a version that was removed, and only a listing sees past it. */
 status_t manifest_is_newest(store_t *store, uint64_t version, bool *newest, failure_t *err) {
-    if (version == 0 || !store->folder) {
+    if (version == 0 || store->leases_lapse) {
         uint64_t found;
         TRY(manifest_find_newest(store, version, &found, err));
         *newest = found == version;
@@ -75,7 +71,7 @@ status_t manifest_is_newest(store_t *store, uint64_t version, bool *newest, fail
 
 status_t manifest_find_newest(store_t *store, uint64_t known, uint64_t *newest, failure_t *err) {
     bool exists = false;
-    if (known && !store->folder) {
+    if (known && store->leases_lapse) {
         TRY(list_newest_above(store, known - 1, &known, err));
         exists = known != 0;
     } else if (known) {
@@ -220,28 +216,9 @@ static status_t in_doubt(uint64_t version, failure_t *err) {
     return failure_wrap(err, "version %" PRIu64 " may or may not have been committed", version);
 }
 
-status_t manifest_check_place(store_t *store, failure_t *err) {
-    int fd;
-    if (!store->folder) {
-        return STATUS_OK;
-    }
-    TRY(store_open_file(store, ".", &fd, err));
-    struct stat opened;
-    struct stat named;
-    bool is_there = fstat(fd, &opened) == 0 && stat(store->folder, &named) == 0 &&
-                    opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
-    close(fd);
-    return is_there
-               ? STATUS_OK
-               : failure_set(err, STATUS_MISMATCH,
-                             "%s has been moved, removed or replaced since this process opened "
-                             "it; restart the process to use what is there now",
-                             store->location);
-}
-
 /* A file that is there after a failure may not have been synced. */
 static status_t put_in_directory(store_t *store, uint64_t version, slice_t bytes, failure_t *err) {
-    TRY(manifest_check_place(store, err));
+    TRY(store_check_path(store, err));
     status_t status = store_put(store, manifest_name(version).text, bytes, err);
     bool exists;
     failure_t unsure;
@@ -313,26 +290,16 @@ status_t manifest_write(manifest_t *manifest, store_t *store, failure_t *err) {
     arena_t arena = {0};
     buffer_t bytes = {0};
     encode(&bytes, manifest);
-    status_t status = store->folder
-                          ? put_in_directory(store, manifest->version, buffer_slice(&bytes), err)
-                          : write_object(manifest, buffer_slice(&bytes), store, &arena, err);
+    status_t status = store->leases_lapse
+                          ? write_object(manifest, buffer_slice(&bytes), store, &arena, err)
+                          : put_in_directory(store, manifest->version, buffer_slice(&bytes), err);
     buffer_free(&bytes);
     arena_free(&arena);
     return status;
 }
 
 status_t manifest_sync(store_t *store, failure_t *err) {
-    if (!store->folder) {
-        return STATUS_OK;
-    }
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/" STORE_VERSIONS, store->folder);
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    status_t status = fd < 0 || fsync(fd) ? failure_errno(err, "sync %s", path) : STATUS_OK;
-    if (fd >= 0) {
-        close(fd);
-    }
-    return status;
+    return store_sync_folder(store, STORE_VERSIONS, err);
 }
 
 slice_t manifest_new_uuid(arena_t *arena) {

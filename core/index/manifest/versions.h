@@ -19,9 +19,6 @@ MUST_CHECK status_t manifest_read(manifest_t *out, store_t *store, uint64_t vers
  * store failed in a way that leaves the outcome unknown. After any other failure it is not
  * committed. */
 MUST_CHECK status_t manifest_write(manifest_t *manifest, store_t *store, failure_t *err);
-/* `mismatch` if the store is a directory that is no longer the one at its path. What was written to
- * it would be missing when the path is next opened. */
-MUST_CHECK status_t manifest_check_place(store_t *store, failure_t *err);
 /* Makes durable the versions that another process has committed: on a directory they can be read a
  * moment before they are. */
 MUST_CHECK status_t manifest_sync(store_t *store, failure_t *err);

@@ -11,6 +11,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/system.h"
+#include "core/io/store/directory.h"
 
 RECORD_DEFINE(journal_entry)
 
@@ -72,17 +73,6 @@ static status_t write_slot(int fd, const journal_entry_t *entry, uint64_t serial
     return fdatasync(fd) ? failure_errno(err, "sync %s", path) : STATUS_OK;
 }
 
-static status_t sync_folder_of(const char *path, failure_t *err) {
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s", path);
-    int fd = open(dirname(folder), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    status_t status = fd < 0 || fsync(fd) ? failure_errno(err, "sync %s", path) : STATUS_OK;
-    if (fd >= 0) {
-        close(fd);
-    }
-    return status;
-}
-
 /* The file gets its name only once it is whole. */
 static status_t create(const journal_entry_t *entry, const char *path, failure_t *err) {
     char draft[PATH_MAX];
@@ -96,7 +86,11 @@ static status_t create(const journal_entry_t *entry, const char *path, failure_t
     if (failed) {
         return failure_code(err);
     }
-    return rename(draft, path) ? failure_errno(err, "make %s", path) : sync_folder_of(path, err);
+    if (rename(draft, path)) {
+        return failure_errno(err, "make %s", path);
+    }
+    return directory_sync(AT_FDCWD, dirname(draft)) ? STATUS_OK
+                                                    : failure_errno(err, "sync %s", path);
 }
 
 status_t journal_write(const journal_entry_t *entry, const char *path, failure_t *err) {

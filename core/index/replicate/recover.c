@@ -401,8 +401,9 @@ static status_t remove_earlier_versions(salvage_t *salvage, failure_t *err) {
 /* A copy that is there already is from a recovery that was interrupted. */
 static status_t keep_given_up(salvage_t *salvage, recovered_t *recovered, failure_t *err) {
     store_t *store = salvage->mirror.store;
-    recovered->given_up = arena_printf(salvage->arena, "%s/given-up-%" PRIu64, store->location,
-                                       salvage->stored.version);
+    const char *name =
+        arena_printf(salvage->arena, "given-up-%" PRIu64, salvage->stored.version).data;
+    recovered->given_up = slice_of(store_sidecar_path(store, name, salvage->arena));
     store_t *keeper;
     uint64_t kept;
     copied_t copied;

@@ -26,6 +26,7 @@
 typedef struct {
     store_t store;
     arena_t arena;
+    const char *path;
     int root;
     bool tidies;
     LIST(const char *) made; /* the folders that opening made, outermost first */
@@ -43,8 +44,7 @@ static int open_folder(int parent, const char *path) {
     return openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* These three return false with errno set. */
-static bool sync_folder(int parent, const char *path) {
+bool directory_sync(int parent, const char *path) {
     int fd = open_folder(parent, path);
     if (fd < 0) {
         return false;
@@ -54,6 +54,7 @@ static bool sync_folder(int parent, const char *path) {
     return synced;
 }
 
+/* This and read_names return false with errno set. */
 static bool ensure_folder(int root, const char *folder) {
     return mkdirat(root, folder, 0777) == 0 || errno == EEXIST;
 }
@@ -126,24 +127,37 @@ static void abandon(store_t *store, draft_t draft) {
     close(draft.fd);
 }
 
-/* The root is synced every time, since whoever made the folder may not have got that far. */
-static status_t link_draft(store_t *store, draft_t draft, const char *name, failure_t *err) {
+/* Uses up the draft. The root is synced every time, since the process that made the subfolder may
+ * have died before syncing. */
+static status_t link_draft(store_t *store, draft_t draft, const char *name, bool syncs,
+                           failure_t *err) {
     int root = root_of(store);
     char folder[NAME_MAX + 1];
     snprintf(folder, sizeof folder, "%.*s", (int)strcspn(name, "/"), name);
-    if (fsync(draft.fd) == 0 && ensure_folder(root, folder) && fsync(root) == 0 &&
-        linkat(root, draft_name(draft).text, root, name, 0) == 0 && sync_folder(root, folder)) {
-        return STATUS_OK;
-    }
-    return errno == EEXIST
-               ? failure_set(err, STATUS_CONFLICT, "%s/%s exists already", store->location, name)
-               : failure_errno(err, "write %s/%s", store->location, name);
+    bool linked = (!syncs || fsync(draft.fd) == 0) && ensure_folder(root, folder) &&
+                  (!syncs || fsync(root) == 0) &&
+                  linkat(root, draft_name(draft).text, root, name, 0) == 0 &&
+                  (!syncs || directory_sync(root, folder));
+    status_t status = linked            ? STATUS_OK
+                      : errno == EEXIST ? failure_set(err, STATUS_CONFLICT, "%s/%s exists already",
+                                                      store->location, name)
+                                        : failure_errno(err, "write %s/%s", store->location, name);
+    abandon(store, draft);
+    return status;
 }
 
 static status_t publish(store_t *store, draft_t draft, const char *name, failure_t *err) {
-    status_t status = link_draft(store, draft, name, err);
-    abandon(store, draft);
-    return status;
+    return link_draft(store, draft, name, true, err);
+}
+
+static status_t publish_unsynced(store_t *store, draft_t draft, const char *name, failure_t *err) {
+    return link_draft(store, draft, name, false, err);
+}
+
+static status_t sync_folder(store_t *store, const char *folder, failure_t *err) {
+    return directory_sync(root_of(store), folder)
+               ? STATUS_OK
+               : failure_errno(err, "sync %s/%s", store->location, folder);
 }
 
 static status_t open_file(store_t *store, const char *name, int *fd, failure_t *err) {
@@ -191,9 +205,39 @@ static status_t remove_file(store_t *store, const char *name, failure_t *err) {
                : failure_errno(err, "remove %s/%s", store->location, name);
 }
 
-/* A folder that cannot be written is not full, however little is free there. */
+static bool is_still_at(int fd, const char *path) {
+    struct stat held;
+    struct stat named;
+    return fstat(fd, &held) ||
+           (stat(path, &named) == 0 && named.st_dev == held.st_dev && named.st_ino == held.st_ino);
+}
+
+static status_t check_path(store_t *store, failure_t *err) {
+    return is_still_at(root_of(store), ((directory_t *)store)->path)
+               ? STATUS_OK
+               : failure_set(err, STATUS_MISMATCH,
+                             "%s has been moved, removed or replaced since this process opened "
+                             "it; restart the process to use what is there now",
+                             store->location);
+}
+
+/* Each open store holds a read lock on the byte of the root whose offset is its `owner`. The test
+ * takes a new descriptor, since a descriptor never conflicts with its own lock. */
+static owner_state_t owner_state(store_t *store, uint64_t owner) {
+    struct flock lock = {.l_type = F_WRLCK, .l_start = (off_t)(owner & INT64_MAX), .l_len = 1};
+    int fd = open_folder(root_of(store), ".");
+    if (fd < 0) {
+        return OWNER_ALIVE;
+    }
+    bool gone = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
+    close(fd);
+    return gone ? OWNER_GONE : OWNER_ALIVE;
+}
+
+/* A read-only folder never counts as full, however little is free there. */
 static space_t measure_space(store_t *store) {
-    return store->scratch == store->location ? space_of_folder(store->folder) : (space_t){0};
+    const char *path = ((directory_t *)store)->path;
+    return store->scratch == path ? space_of_folder(path) : (space_t){0};
 }
 
 /* Its blocks lie past its end, so a backup sees an empty file. Where the file system cannot do
@@ -278,12 +322,6 @@ static status_t no_database(const char *path, failure_t *err) {
     return failure_set(err, STATUS_NOT_FOUND, "there is no database at %s", path);
 }
 
-static bool is_still_at(int fd, const char *path) {
-    struct stat held;
-    struct stat named;
-    return fstat(fd, &held) || (stat(path, &named) == 0 && named.st_ino == held.st_ino);
-}
-
 static status_t open_root(directory_t *self, bool create, failure_t *err) {
     const char *path = self->store.location;
     for (;;) {
@@ -320,7 +358,7 @@ static bool sync_path(directory_t *self) {
     const char *path = self->store.location;
     for (size_t end = strlen(path); end > 0; end--) {
         if ((!path[end] || path[end] == '/') &&
-            !sync_folder(AT_FDCWD, arena_printf(&self->arena, "%.*s/..", (int)end, path).data) &&
+            !directory_sync(AT_FDCWD, arena_printf(&self->arena, "%.*s/..", (int)end, path).data) &&
             errno != EACCES && errno != EINVAL && errno != EROFS) {
             return false;
         }
@@ -361,6 +399,10 @@ status_t directory_open(store_t **out, const char *path, bool create, failure_t 
         .list = list,
         .remove = remove_file,
         .destroy = destroy,
+        .publish_unsynced = publish_unsynced,
+        .sync_folder = sync_folder,
+        .check_path = check_path,
+        .owner_state = owner_state,
         .space = measure_space,
         .set_reserve = set_reserve,
     };
@@ -371,7 +413,8 @@ status_t directory_open(store_t **out, const char *path, bool create, failure_t 
     self->root = -1;
     self->store.methods = &methods;
     self->store.location = arena_copy(&self->arena, slice_of(path)).data;
-    self->store.folder = self->store.location;
+    self->store.is_local = true;
+    self->path = self->store.location;
     if (open_root(self, create, err) || (create ? claim(self, err) : require_database(self, err))) {
         destroy(&self->store);
         return failure_code(err);
@@ -380,7 +423,7 @@ status_t directory_open(store_t **out, const char *path, bool create, failure_t 
     fcntl(self->root, F_OFD_SETLK,
           &(struct flock){.l_type = F_RDLCK, .l_start = (off_t)self->store.owner, .l_len = 1});
     bool writable = faccessat(self->root, ".", W_OK, AT_EACCESS) == 0;
-    self->store.scratch = writable ? self->store.location : "/var/tmp";
+    self->store.scratch = writable ? self->path : "/var/tmp";
     *out = &self->store;
     return STATUS_OK;
 }

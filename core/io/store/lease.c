@@ -8,9 +8,7 @@
 #include "core/io/store/lease.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -40,11 +38,9 @@ void lease_close(lease_t *lease) {
 /* The folder of versions is what is locked, since every database has it. */
 static status_t lock_directory(lease_t *lease, failure_t *err) {
     if (lease->fd < 0) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/" STORE_VERSIONS, lease->store->folder);
-        lease->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        TRY(store_open_file(lease->store, STORE_VERSIONS, &lease->fd, err));
     }
-    lease->held = lease->fd >= 0 && flock(lease->fd, LOCK_EX | LOCK_NB) == 0;
+    lease->held = flock(lease->fd, LOCK_EX | LOCK_NB) == 0;
     return lease->held || errno == EWOULDBLOCK
                ? STATUS_OK
                : failure_errno(err, "lock %s/" STORE_VERSIONS, lease->store->location);
@@ -109,7 +105,7 @@ static status_t claim_generation(lease_t *lease, uint64_t floor, arena_t *arena,
 
 status_t lease_acquire(lease_t *lease, uint64_t floor, failure_t *err) {
     assert(!lease->held);
-    if (lease->store->folder) {
+    if (!lease->store->leases_lapse) {
         return lock_directory(lease, err);
     }
     arena_t arena = {0};
@@ -126,7 +122,7 @@ static status_t put_release(const lease_t *lease, failure_t *err) {
 
 void lease_release(lease_t *lease) {
     failure_t lapses;
-    if (lease->held && lease->store->folder) {
+    if (lease->held && !lease->store->leases_lapse) {
         flock(lease->fd, LOCK_UN);
     } else if (lease->held && !lease->needs_fence) {
         put_release(lease, &lapses);

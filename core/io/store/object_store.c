@@ -370,6 +370,7 @@ status_t object_store_open(store_t **out, const char *url, bucket_opener_t *open
     };
     object_store_t *self = zalloc(sizeof *self);
     self->store.methods = &methods;
+    self->store.leases_lapse = true;
     self->store.owner = store_new_owner();
     self->page_keys = PAGE_KEYS;
     self->part_mib = PART_MIB;

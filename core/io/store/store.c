@@ -93,6 +93,20 @@ uint64_t store_new_owner(void) {
     return entropy_u64() >> 2;
 }
 
+owner_state_t store_owner_state(store_t *store, uint64_t owner) {
+    return store->methods->owner_state ? store->methods->owner_state(store, owner) : OWNER_UNKNOWN;
+}
+
+status_t store_check_path(store_t *store, failure_t *err) {
+    return store->methods->check_path ? store->methods->check_path(store, err) : STATUS_OK;
+}
+
+const char *store_sidecar_path(const store_t *store, const char *name, arena_t *arena) {
+    const char *slash = store->location[strlen(store->location) - 1] == '/' ? "" : "/";
+    return store->is_local ? arena_printf(arena, "%s%s%s", store->location, slash, name).data
+                           : NULL;
+}
+
 const char *store_scratch(store_t *store) {
     return store->scratch;
 }
@@ -109,14 +123,33 @@ void store_abandon(store_t *store, draft_t draft) {
     store->methods->abandon(store, draft);
 }
 
-status_t store_put(store_t *store, const char *name, slice_t bytes, failure_t *err) {
-    draft_t draft;
-    TRY(store_draft(store, &draft, err));
-    if (fd_write(draft.fd, bytes, name, err)) {
-        store_abandon(store, draft);
+static status_t draft_bytes(store_t *store, const char *name, slice_t bytes, draft_t *draft,
+                            failure_t *err) {
+    TRY(store_draft(store, draft, err));
+    if (fd_write(draft->fd, bytes, name, err)) {
+        store_abandon(store, *draft);
         return failure_code(err);
     }
+    return STATUS_OK;
+}
+
+status_t store_put(store_t *store, const char *name, slice_t bytes, failure_t *err) {
+    draft_t draft;
+    TRY(draft_bytes(store, name, bytes, &draft, err));
     return store_publish(store, draft, name, err);
+}
+
+status_t store_put_unsynced(store_t *store, const char *name, slice_t bytes, failure_t *err) {
+    draft_t draft;
+    TRY(draft_bytes(store, name, bytes, &draft, err));
+    return store->methods->publish_unsynced
+               ? store->methods->publish_unsynced(store, draft, name, err)
+               : store_publish(store, draft, name, err);
+}
+
+status_t store_sync_folder(store_t *store, const char *folder, failure_t *err) {
+    return store->methods->sync_folder ? store->methods->sync_folder(store, folder, err)
+                                       : STATUS_OK;
 }
 
 status_t store_open_file(store_t *store, const char *name, int *fd, failure_t *err) {

@@ -26,6 +26,8 @@ typedef struct {
     uint64_t total_bytes;
 } space_t;
 
+typedef enum { OWNER_UNKNOWN, OWNER_ALIVE, OWNER_GONE } owner_state_t;
+
 /* What a kind of store provides. The function of the same name, below, gives each contract. */
 typedef struct {
     status_t (*draft)(store_t *store, draft_t *out, failure_t *err);
@@ -46,7 +48,11 @@ typedef struct {
     bool (*is_cached)(store_t *store, const char *name);
     bool (*uncache)(store_t *store, const char *name);
 
-    /* A store that cannot fill up leaves these NULL. space.h has their contracts. */
+    /* An object store leaves these NULL. space.h has the contracts of the last two. */
+    status_t (*publish_unsynced)(store_t *store, draft_t draft, const char *name, failure_t *err);
+    status_t (*sync_folder)(store_t *store, const char *folder, failure_t *err);
+    status_t (*check_path)(store_t *store, failure_t *err);
+    owner_state_t (*owner_state)(store_t *store, uint64_t owner);
     space_t (*space)(store_t *store);
     void (*set_reserve)(store_t *store, uint64_t bytes);
 } store_methods_t;
@@ -54,13 +60,14 @@ typedef struct {
 /* The first member of each kind's own struct. */
 struct store {
     const store_methods_t *methods;
-    const char *location; /* for messages */
+    const char *location; /* as the user gave it, for messages */
     const char *scratch;
-    const char *folder; /* the path of a directory store; NULL for an object store */
-    /* Random, below 2^62. While a directory store is open, it holds a read lock on this byte of its
-     * folder, by which others can tell that the maker of a file is still at work. */
-    uint64_t owner;
-    bool opened_by_node; /* it was opened by a node of a fleet, which sets this */
+    /* The files are on this machine's disk, so a call costs microseconds and no request. */
+    bool is_local;
+    /* A lease must be renewed, and a writer whose lease has lapsed may still try to commit. */
+    bool leases_lapse;
+    uint64_t owner; /* identifies this open store in the names of its files; random, below 2^62 */
+    bool opened_by_node; /* set by a node of a fleet, for lineage.h */
 };
 
 /* `location` is a path or a URL. Without `create`, one that holds no database is `not_found`. With
@@ -77,6 +84,17 @@ MUST_CHECK status_t store_classify(const char *location, bool *is_folder, failur
 /* For the `owner` of a store that is being opened. */
 uint64_t store_new_owner(void);
 
+/* Whether the store that had this `owner` is still open, in any process. Object stores cannot tell.
+ */
+owner_state_t store_owner_state(store_t *store, uint64_t owner);
+
+/* `mismatch` if the store's directory has been moved, removed or replaced since it was opened, so
+ * that new files would be missing when the location is next opened. */
+MUST_CHECK status_t store_check_path(store_t *store, failure_t *err);
+/* The path of a file that is kept in the store's directory without being one of its files; NULL for
+ * an object store. It is relative if the location is. */
+const char *store_sidecar_path(const store_t *store, const char *name, arena_t *arena);
+
 /* A folder for spools: on the store's own disk, unless that is read-only. */
 const char *store_scratch(store_t *store);
 
@@ -88,6 +106,12 @@ MUST_CHECK status_t store_publish(store_t *store, draft_t draft, const char *nam
 void store_abandon(store_t *store, draft_t draft);
 /* store_publish for bytes in memory. */
 MUST_CHECK status_t store_put(store_t *store, const char *name, slice_t bytes, failure_t *err);
+/* Like store_put, but a power cut may lose the file, or leave it damaged. */
+MUST_CHECK status_t store_put_unsynced(store_t *store, const char *name, slice_t bytes,
+                                       failure_t *err);
+/* Makes durable the files that other processes have published in `folder`. In a directory, a file
+ * is visible a moment before it is durable. */
+MUST_CHECK status_t store_sync_folder(store_t *store, const char *folder, failure_t *err);
 
 /* A descriptor that can be mapped, for the caller to close. An object store answers from its disk
  * cache without asking whether the file is still there, so the name must never be used twice. */

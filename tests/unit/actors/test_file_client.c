@@ -102,7 +102,7 @@ static void only_manifests_and_their_files_are_served(void **state) {
                            "segments/..",
                            "_versions/../_inbox/waiting",
                            "../beside",
-                           arena_printf(test_arena(), "%s/" LARGE, store->folder).data,
+                           arena_printf(test_arena(), "%s/" LARGE, store->location).data,
                            ""};
     int fd = new_file();
     for (size_t i = 0; i < COUNT_OF(names); i++) {

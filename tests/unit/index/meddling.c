@@ -60,6 +60,10 @@ static status_t remove_file(store_t *store, const char *name, failure_t *err) {
     return store_remove(inner(store), name, err);
 }
 
+static owner_state_t owner_state(store_t *store, uint64_t owner) {
+    return store_owner_state(inner(store), owner);
+}
+
 static void destroy(store_t *store) {
     store_destroy(&((meddler_t *)store)->inner);
     free(store);
@@ -75,6 +79,7 @@ meddler_t *meddle(test_database_t *database) {
         .list = list,
         .remove = remove_file,
         .destroy = destroy,
+        .owner_state = owner_state,
     };
     meddler_t *self = zalloc(sizeof *self);
     self->inner = database->store;
