@@ -1,48 +1,48 @@
 /* An embedder is the coordinator's worker: it blocks while the sidecar turns a query into a vector.
- * Requests wait in its own queue, so that one which is cancelled meanwhile costs nothing. */
+ * It queues requests itself, so that a request that is cancelled while it waits costs nothing. */
 #include "actors/runtime/roles.h"
 #include "core/embed/sidecar.h"
 
 typedef struct {
     arena_t arena;
     message_t request;
-} waiting_t;
+} queued_embed_t;
 
 typedef struct {
     role_t role;
     sidecar_t *sidecar; /* opened for the first request */
-    LIST(waiting_t) queue;
+    LIST(queued_embed_t) queue;
 } embedder_t;
 
-static void remove_waiting(embedder_t *embedder, size_t index) {
-    waiting_t *waiting = &embedder->queue.items[index];
-    arena_free(&waiting->arena);
-    memmove(waiting, waiting + 1, (--embedder->queue.count - index) * sizeof *waiting);
+static void dequeue(embedder_t *embedder, size_t index) {
+    queued_embed_t *queued = &embedder->queue.items[index];
+    arena_free(&queued->arena);
+    memmove(queued, queued + 1, (--embedder->queue.count - index) * sizeof *queued);
 }
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     (void)outbox;
     embedder_t *embedder = (embedder_t *)role;
     if (message->type == MESSAGE_embed && message->embed.schema.field_count == 1) {
-        waiting_t waiting = {0};
-        message_clone(&waiting.request, message, &waiting.arena);
-        list_push(&embedder->queue, waiting);
+        queued_embed_t queued = {0};
+        message_clone(&queued.request, message, &queued.arena);
+        list_push(&embedder->queue, queued);
     }
     for (size_t i = embedder->queue.count; message->type == MESSAGE_cancel && i-- > 0;) {
         const message_t *request = &embedder->queue.items[i].request;
         if (request->from == message->from && request->id == message->id) {
-            remove_waiting(embedder, i);
+            dequeue(embedder, i);
         }
     }
 }
 
-static status_t embed(embedder_t *embedder, waiting_t *waiting, slice_t *out, failure_t *err) {
-    const field_t *field = waiting->request.embed.schema.fields;
-    float *vector = arena_array(&waiting->arena, float, field->dimensions);
+static status_t embed(embedder_t *embedder, queued_embed_t *queued, slice_t *out, failure_t *err) {
+    const field_t *field = queued->request.embed.schema.fields;
+    float *vector = arena_array(&queued->arena, float, field->dimensions);
     buffer_t text = {0};
     buffer_append_slice(&text, field->embed.query_prefix);
-    buffer_append_slice(&text, waiting->request.embed.text);
-    slice_t whole = arena_copy(&waiting->arena, buffer_slice(&text));
+    buffer_append_slice(&text, queued->request.embed.text);
+    slice_t whole = arena_copy(&queued->arena, buffer_slice(&text));
     buffer_free(&text);
     *out = (slice_t){(const char *)vector, field->dimensions * sizeof *vector};
     TRY(embedder->sidecar ? STATUS_OK : sidecar_open(&embedder->sidecar, true, err));
@@ -52,7 +52,7 @@ static status_t embed(embedder_t *embedder, waiting_t *waiting, slice_t *out, fa
 static int64_t advance(role_t *role, outbox_t *outbox) {
     embedder_t *embedder = (embedder_t *)role;
     if (embedder->queue.count) {
-        waiting_t *first = embedder->queue.items;
+        queued_embed_t *first = embedder->queue.items;
         message_t *reply =
             MESSAGE(embedded, first->request.from, first->request.id, .failure = {0});
         failure_t failure;
@@ -60,7 +60,7 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
             reply->embedded = (embedded_t){.failure = failure};
         }
         outbox_send(outbox, reply);
-        remove_waiting(embedder, 0);
+        dequeue(embedder, 0);
     }
     return embedder->queue.count ? outbox->now_ns : NEVER_NS;
 }
@@ -68,7 +68,7 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
 static void destroy(role_t *role) {
     embedder_t *embedder = (embedder_t *)role;
     while (embedder->queue.count) {
-        remove_waiting(embedder, 0);
+        dequeue(embedder, 0);
     }
     free(embedder->queue.items);
     sidecar_destroy(&embedder->sidecar);

@@ -1,9 +1,9 @@
 #include "actors/coordinator/cluster/cluster_state.h"
 
-/* Each answer moves its node's pace an eighth of the way. It also makes all the others seem a
- * little faster, so that a node which was once slow is tried again. */
-#define LEARNING 0.125
-#define FORGETTING 0.999
+/* Latencies are moving averages: each answer moves its node's an eighth of the way. It also makes
+ * all other nodes seem a little faster, so that a node which was once slow is tried again. */
+#define SAMPLE_WEIGHT 0.125
+#define DECAY 0.999
 
 typedef struct latency {
     uint32_t node;
@@ -24,10 +24,10 @@ void cluster_state_free(cluster_state_t *cluster) {
     free(cluster->latencies.items);
 }
 
-void cluster_state_update(cluster_state_t *cluster, const cluster_view_t *cluster_view) {
-    assert(cluster_view->peer_statuses_count == cluster_view->membership.members_count);
+void cluster_state_update(cluster_state_t *cluster, const cluster_view_t *view) {
+    assert(view->peer_statuses_count == view->membership.members_count);
     arena_reset(&cluster->arena);
-    record_clone(cluster_view_record(), &cluster->cluster_view, cluster_view, &cluster->arena);
+    record_clone(cluster_view_record(), &cluster->cluster_view, view, &cluster->arena);
 }
 
 const peer_status_t *cluster_state_peer(const cluster_state_t *cluster, uint32_t node) {
@@ -52,8 +52,8 @@ void cluster_state_observe(cluster_state_t *cluster, uint32_t node, int64_t shar
         known |= latency->node == node;
         latency->shard_ns =
             latency->node == node
-                ? latency->shard_ns + LEARNING * ((double)shard_ns - latency->shard_ns)
-                : latency->shard_ns * FORGETTING;
+                ? latency->shard_ns + SAMPLE_WEIGHT * ((double)shard_ns - latency->shard_ns)
+                : latency->shard_ns * DECAY;
     }
     if (!known) {
         list_push(&cluster->latencies, (latency_t){node, (double)shard_ns});

@@ -5,145 +5,146 @@
 /* A node that has failed a job this often is not asked again. */
 enum { MOST_FAILURES = 2 };
 
-typedef struct visit {
+/* What one job has experienced of one node. */
+typedef struct node_record {
     uint32_t node;
-    bool used; /* in this attempt, since the node's epoch was `epoch` */
+    bool used; /* in this attempt; `epoch` is the node's at its first use */
     uint64_t epoch;
     uint32_t failures;
     failure_t failure;
-} visit_t;
+} node_record_t;
 
-/* A member, as one demand sees it. */
+/* A member, as a candidate for the shards of one request. */
 typedef struct {
     const fleet_member_t *member;
-    const peer_status_t *peer_status;
-    const holding_t
-        *holding; /* NULL if it has not said, and is taken to hold what is placed on it */
-    visit_t *visit;
-    uint32_t *shards; /* that it has been given */
+    const peer_status_t *status;
+    const holding_t *holding; /* NULL if unreported: the placement is then assumed */
+    node_record_t *node_record;
+    uint32_t *shards; /* assigned to it so far */
     size_t shard_count;
-} choice_t;
+} route_option_t;
 
 typedef struct {
     routing_t *routing;
-    const demand_t *demand;
+    const cluster_view_t *view;
+    const route_request_t *request;
     arena_t *arena;
-    choice_t *choices;
+    route_option_t *options;
     size_t count;
     placement_t placement; /* worked out when first needed */
-} chooser_t;
+} router_t;
+
+#define FOR_EACH_OPTION(option, router)                                                            \
+    for (route_option_t *option = (router)->options; option < (router)->options + (router)->count; \
+         option++)
 
 void routing_free(routing_t *routing) {
-    free(routing->visits.items);
+    free(routing->records.items);
 }
 
-static visit_t *visit_of(routing_t *routing, uint32_t node) {
-    for (size_t i = 0; i < routing->visits.count; i++) {
-        if (routing->visits.items[i].node == node) {
-            return &routing->visits.items[i];
+static node_record_t *record_of(routing_t *routing, uint32_t node) {
+    for (size_t i = 0; i < routing->records.count; i++) {
+        if (routing->records.items[i].node == node) {
+            return &routing->records.items[i];
         }
     }
-    list_push(&routing->visits, (visit_t){.node = node});
-    return &routing->visits.items[routing->visits.count - 1];
+    list_push(&routing->records, (node_record_t){.node = node});
+    return &routing->records.items[routing->records.count - 1];
 }
 
-static void use(visit_t *visit, const peer_status_t *peer_status) {
-    visit->epoch = visit->used ? visit->epoch : peer_status->epoch;
-    visit->used = true;
+static void note_use(node_record_t *node_record, const peer_status_t *status) {
+    node_record->epoch = node_record->used ? node_record->epoch : status->epoch;
+    node_record->used = true;
 }
 
-static chooser_t chooser_of(routing_t *routing, const demand_t *demand, arena_t *arena) {
-    const cluster_view_t *cluster_view = &routing->cluster->cluster_view;
-    size_t count = cluster_view->peer_statuses_count;
-    chooser_t chooser = {routing, demand, arena, arena_array(arena, choice_t, count), count, {0}};
-    list_reserve(&routing->visits, routing->visits.count + count); /* so that they stay in place */
+static router_t router_of(routing_t *routing, const route_request_t *request, arena_t *arena) {
+    const cluster_view_t *view = &routing->cluster->cluster_view;
+    size_t count = view->peer_statuses_count;
+    router_t router = {routing, view, request, arena, .count = count};
+    router.options = arena_array(arena, route_option_t, count);
+    list_reserve(&routing->records,
+                 routing->records.count + count); /* so that they stay in place */
     for (size_t i = 0; i < count; i++) {
-        const node_state_t *state = &cluster_view->peer_statuses[i].state;
-        chooser.choices[i] = (choice_t){
-            .member = &cluster_view->membership.members[i],
-            .peer_status = &cluster_view->peer_statuses[i],
+        const node_state_t *state = &view->peer_statuses[i].state;
+        router.options[i] = (route_option_t){
+            .member = &view->membership.members[i],
+            .status = &view->peer_statuses[i],
             .holding = holding_find(state->holdings, state->holdings_count,
-                                    demand->collection->name, demand->collection->shards_count),
-            .visit = visit_of(routing, cluster_view->membership.members[i].id)};
+                                    request->collection->name, request->collection->shards_count),
+            .node_record = record_of(routing, view->membership.members[i].id)};
     }
-    return chooser;
+    return router;
 }
 
-static bool is_placed(chooser_t *chooser, const choice_t *choice, uint32_t shard) {
-    const collection_entry_t *collection = chooser->demand->collection;
-    if (!chooser->placement.nodes) {
-        chooser->placement =
-            placement_of(&chooser->routing->cluster->cluster_view.membership, collection->name,
-                         collection->shards_count, chooser->arena);
+static bool is_placed(router_t *router, const route_option_t *option, uint32_t shard) {
+    const collection_entry_t *collection = router->request->collection;
+    if (!router->placement.nodes) {
+        router->placement = placement_of(&router->view->membership, collection->name,
+                                         collection->shards_count, router->arena);
     }
-    return placement_has(&chooser->placement, shard, choice->member->id);
+    return placement_has(&router->placement, shard, option->member->id);
 }
 
-static bool holds(chooser_t *chooser, const choice_t *choice, uint32_t shard) {
-    return choice->holding ? holding_has(choice->holding, shard)
-                           : is_placed(chooser, choice, shard);
+static bool holds(router_t *router, const route_option_t *option, uint32_t shard) {
+    return option->holding ? holding_has(option->holding, shard) : is_placed(router, option, shard);
 }
 
-static bool is_trusted(const choice_t *choice) {
-    return !choice->peer_status->down_cause.code && choice->visit->failures < MOST_FAILURES;
+static bool is_eligible(const route_option_t *option) {
+    return !option->status->down_cause.code && option->node_record->failures < MOST_FAILURES;
 }
 
-static bool is_better(const chooser_t *chooser, const choice_t *a, const choice_t *b) {
-    const choice_t *pair[] = {a, b};
-    uint32_t doubts[2];
+static bool is_better(const router_t *router, const route_option_t *a, const route_option_t *b) {
+    const route_option_t *pair[] = {a, b};
+    uint32_t penalties[2];
     double finish_ns[2];
     for (size_t i = 0; i < 2; i++) {
-        doubts[i] = 2 * pair[i]->visit->failures +
-                    (pair[i]->peer_status->state.synced < chooser->demand->version);
+        penalties[i] = 2 * pair[i]->node_record->failures +
+                       (pair[i]->status->state.synced < router->request->version);
         finish_ns[i] = (double)(pair[i]->shard_count + 1) *
-                       cluster_state_latency_ns(chooser->routing->cluster, pair[i]->member->id);
+                       cluster_state_latency_ns(router->routing->cluster, pair[i]->member->id);
     }
-    return doubts[0] != doubts[1] ? doubts[0] < doubts[1] : finish_ns[0] < finish_ns[1];
+    return penalties[0] != penalties[1] ? penalties[0] < penalties[1] : finish_ns[0] < finish_ns[1];
 }
 
-/* A node that was taken to hold the shard may have answered that it does not yet. */
-static bool is_fetching(chooser_t *chooser, const choice_t *choice, uint32_t shard) {
+/* A node that was assumed to hold the shard may have answered that it does not have it yet. */
+static bool is_fetching(router_t *router, const route_option_t *option, uint32_t shard) {
     bool lacks_it =
-        !holds(chooser, choice, shard) || choice->visit->failure.code == STATUS_UNAVAILABLE;
-    return !choice->peer_status->down_cause.code && lacks_it && is_placed(chooser, choice, shard);
+        !holds(router, option, shard) || option->node_record->failure.code == STATUS_UNAVAILABLE;
+    return !option->status->down_cause.code && lacks_it && is_placed(router, option, shard);
 }
 
-/* While a shard is on its way to a live node, the node with a directory store serves it. */
-static choice_t *stand_in(chooser_t *chooser, uint32_t shard) {
-    choice_t *holder = NULL;
+/* While a live node is still fetching a shard, the node with the directory store serves it. */
+static route_option_t *find_fallback(router_t *router, uint32_t shard) {
+    route_option_t *store_node = NULL;
     bool is_coming = false;
-    for (choice_t *choice = chooser->choices; choice < chooser->choices + chooser->count;
-         choice++) {
-        is_coming |= is_fetching(chooser, choice, shard);
-        holder = choice->member->has_store && is_trusted(choice) ? choice : holder;
+    FOR_EACH_OPTION (option, router) {
+        is_coming |= is_fetching(router, option, shard);
+        store_node = option->member->has_store && is_eligible(option) ? option : store_node;
     }
-    return is_coming && !chooser->routing->cluster->cluster_view.membership.shares_store ? holder
-                                                                                         : NULL;
+    return is_coming && !router->view->membership.shares_store ? store_node : NULL;
 }
 
-static status_t no_copy(chooser_t *chooser, uint32_t shard, failure_t *err) {
+static status_t fail_without_copy(router_t *router, uint32_t shard, failure_t *err) {
     buffer_t causes = {0};
     status_t code = STATUS_UNAVAILABLE;
-    for (const choice_t *choice = chooser->choices; choice < chooser->choices + chooser->count;
-         choice++) {
-        const peer_status_t *peer_status = choice->peer_status;
-        bool has_it = holds(chooser, choice, shard);
-        if (!has_it && !is_placed(chooser, choice, shard)) {
+    FOR_EACH_OPTION (option, router) {
+        const peer_status_t *status = option->status;
+        bool has_it = holds(router, option, shard);
+        if (!has_it && !is_placed(router, option, shard)) {
             continue;
         }
         buffer_printf(&causes, "%s", causes.size ? "; " : "");
-        if (peer_status->down_cause.code) {
-            buffer_printf(&causes, "%s", peer_status->down_cause.message);
-            chooser->routing->lost_ns =
-                MAXIMUM(chooser->routing->lost_ns, peer_status->down_since_ns);
+        if (status->down_cause.code) {
+            buffer_printf(&causes, "%s", status->down_cause.message);
+            router->routing->lost_ns = MAXIMUM(router->routing->lost_ns, status->down_since_ns);
         } else if (has_it) {
-            buffer_printf(&causes, "%s", choice->visit->failure.message);
-            /* Mirrors lose an old version bit by bit, and only the store says why. */
-            code = code == STATUS_EXPIRED ? code : choice->visit->failure.code;
+            buffer_printf(&causes, "%s", option->node_record->failure.message);
+            /* Mirrors lose an old version file by file; only the store can say `expired`. */
+            code = code == STATUS_EXPIRED ? code : option->node_record->failure.code;
         } else {
-            chooser->routing->awaits_copy = true;
+            router->routing->awaits_copy = true;
             buffer_printf(&causes, "node %.*s is still fetching it",
-                          SLICE_ARGS(choice->member->name));
+                          SLICE_ARGS(option->member->name));
         }
     }
     failure_format(err, code, "shard %u has no live copy: %s", shard,
@@ -152,28 +153,27 @@ static status_t no_copy(chooser_t *chooser, uint32_t shard, failure_t *err) {
     return failure_code(err);
 }
 
-/* Gives out the shards that have one copy to choose from, or else those that have more. */
-static status_t choose(chooser_t *chooser, bool forced, failure_t *err) {
-    const demand_t *demand = chooser->demand;
-    for (uint32_t shard = 0; shard < demand->collection->shards_count; shard++) {
-        if (demand->needed && !demand->needed[shard]) {
+/* With `forced`, assigns the shards that have only one live copy; without, the others. */
+static status_t choose(router_t *router, bool forced, failure_t *err) {
+    const route_request_t *request = router->request;
+    for (uint32_t shard = 0; shard < request->collection->shards_count; shard++) {
+        if (request->needed && !request->needed[shard]) {
             continue;
         }
-        choice_t *best = NULL;
+        route_option_t *best = NULL;
         size_t copies = 0;
-        for (choice_t *choice = chooser->choices; choice < chooser->choices + chooser->count;
-             choice++) {
-            if (is_trusted(choice) && holds(chooser, choice, shard)) {
+        FOR_EACH_OPTION (option, router) {
+            if (is_eligible(option) && holds(router, option, shard)) {
                 copies++;
-                best = !best || is_better(chooser, choice, best) ? choice : best;
+                best = !best || is_better(router, option, best) ? option : best;
             }
         }
-        best = best ? best : stand_in(chooser, shard);
+        best = best ? best : find_fallback(router, shard);
         if (!best) {
-            return no_copy(chooser, shard, err);
+            return fail_without_copy(router, shard, err);
         }
         if ((copies <= 1) == forced) {
-            arena_push(chooser->arena, best->shards, best->shard_count, shard);
+            arena_push(router->arena, best->shards, best->shard_count, shard);
         }
     }
     return STATUS_OK;
@@ -187,7 +187,7 @@ static uint64_t shard_rows(const shard_entry_t *shard) {
     return rows;
 }
 
-/* The fewest parts of each shard that the scanners can share equally. */
+/* The fewest parts to split each shard into, so that all scanners get equally many. */
 static uint32_t even_parts(size_t shards, uint32_t scanners) {
     uint32_t parts = 1;
     while (shards * parts % scanners) {
@@ -196,66 +196,64 @@ static uint32_t even_parts(size_t shards, uint32_t scanners) {
     return parts;
 }
 
-/* Deals a node's shards, in parts, round its scanners. */
-static void deal(const chooser_t *chooser, const choice_t *choice, assignment_t **assignments,
-                 size_t *count) {
-    const demand_t *demand = chooser->demand;
-    uint32_t scanners = MAXIMUM(choice->peer_status->state.scanners, 1);
-    uint32_t most_parts = even_parts(choice->shard_count, scanners);
-    /* Full scans that keep every scanner busy give each the same rows, to share its passes. */
+/* Splits a node's shards into parts, and assigns those to its scanners round-robin. */
+static void assign_scanners(const router_t *router, const route_option_t *option,
+                            assignment_t **assignments, size_t *count) {
+    const route_request_t *request = router->request;
+    uint32_t scanners = MAXIMUM(option->status->state.scanners, 1);
+    uint32_t most_parts = even_parts(option->shard_count, scanners);
+    /* Full scans that occupy all scanners give each the same rows, so they can share a scan. */
     bool fills_all =
-        choice->shard_count >= scanners ||
-        shard_rows(&demand->collection->shards[choice->shards[0]]) / demand->least_rows >=
+        option->shard_count >= scanners ||
+        shard_rows(&request->collection->shards[option->shards[0]]) / request->least_rows >=
             most_parts;
     uint32_t turn =
-        fills_all && demand->least_rows == LEAST_ROWS_IN_FULL ? 0 : chooser->routing->turn;
+        fills_all && request->least_rows == LEAST_ROWS_IN_FULL ? 0 : router->routing->turn;
     size_t first = *count;
-    uint32_t dealt = 0;
-    for (size_t i = 0; i < choice->shard_count; i++) {
-        uint32_t shard = choice->shards[i];
+    uint32_t assigned = 0;
+    for (size_t i = 0; i < option->shard_count; i++) {
+        uint32_t shard = option->shards[i];
         uint64_t worthwhile =
-            MAXIMUM(shard_rows(&demand->collection->shards[shard]) / demand->least_rows, 1);
+            MAXIMUM(shard_rows(&request->collection->shards[shard]) / request->least_rows, 1);
         uint32_t parts = (uint32_t)MINIMUM(worthwhile, most_parts);
-        for (uint32_t part = 0; part < parts; part++, dealt++) {
-            if (dealt < scanners) {
+        for (uint32_t part = 0; part < parts; part++, assigned++) {
+            if (assigned < scanners) {
                 address_t scanner =
-                    address_of(choice->member->id, ACTOR_SCANNER, (dealt + turn) % scanners);
-                arena_push(
-                    chooser->arena, *assignments, *count,
-                    (assignment_t){.scanner = scanner,
-                                   .node = arena_copy(chooser->arena, choice->member->name)});
+                    address_of(option->member->id, ACTOR_SCANNER, (assigned + turn) % scanners);
+                arena_push(router->arena, *assignments, *count,
+                           (assignment_t){.scanner = scanner,
+                                          .node = arena_copy(router->arena, option->member->name)});
             }
-            assignment_t *assignment = &(*assignments)[first + dealt % scanners];
-            arena_push(chooser->arena, assignment->pieces, assignment->pieces_count,
+            assignment_t *assignment = &(*assignments)[first + assigned % scanners];
+            arena_push(router->arena, assignment->pieces, assignment->pieces_count,
                        (piece_t){shard, part, parts});
         }
     }
 }
 
-status_t routing_assign_shards(routing_t *routing, const demand_t *demand,
+status_t routing_assign_shards(routing_t *routing, const route_request_t *request,
                                assignment_t **assignments, size_t *count, arena_t *arena,
                                failure_t *err) {
-    chooser_t chooser = chooser_of(routing, demand, arena);
-    TRY(choose(&chooser, true, err));
-    TRY(choose(&chooser, false, err));
+    router_t router = router_of(routing, request, arena);
+    TRY(choose(&router, true, err));
+    TRY(choose(&router, false, err));
     *assignments = NULL;
     *count = 0;
-    for (const choice_t *choice = chooser.choices; choice < chooser.choices + chooser.count;
-         choice++) {
-        if (choice->shard_count) {
-            use(choice->visit, choice->peer_status);
-            deal(&chooser, choice, assignments, count);
+    FOR_EACH_OPTION (option, &router) {
+        if (option->shard_count) {
+            note_use(option->node_record, option->status);
+            assign_scanners(&router, option, assignments, count);
         }
     }
     return STATUS_OK;
 }
 
-/* Why a member cannot take a write now; NULL if it can. */
-static const char *find_hindrance(const fleet_member_t *member, const peer_status_t *peer_status) {
-    if (peer_status->down_cause.code) {
-        return peer_status->down_cause.message;
+/* Why a member cannot accept a write now; NULL if it can. */
+static const char *why_no_writes(const fleet_member_t *member, const peer_status_t *status) {
+    if (status->down_cause.code) {
+        return status->down_cause.message;
     }
-    const node_state_t *state = &peer_status->state;
+    const node_state_t *state = &status->state;
     for (size_t i = 0; member->id && i < state->alerts_count; i++) {
         if (slice_is(state->alerts[i].task, "store")) {
             return state->alerts[i].failure.message;
@@ -264,27 +262,27 @@ static const char *find_hindrance(const fleet_member_t *member, const peer_statu
     return member->id && !state->checked ? "the store's node is still checking its store" : NULL;
 }
 
-/* Every coordinator picks the first that it can, so that one ingestor keeps the lease. */
+/* Every coordinator picks the first able member, so that the lease stays with one ingestor. */
 status_t routing_ingestor(routing_t *routing, uint32_t *node, failure_t *err) {
-    const cluster_view_t *cluster_view = &routing->cluster->cluster_view;
-    size_t members = cluster_view->peer_statuses_count;
+    const cluster_view_t *view = &routing->cluster->cluster_view;
+    size_t members = view->peer_statuses_count;
     size_t live = 0;
     bool has_version = false;
     bool is_starting = false;
     const fleet_member_t *chosen = NULL;
     const char *cause = "no node is set to ingest";
     for (size_t i = members; i-- > 0;) {
-        const fleet_member_t *member = &cluster_view->membership.members[i];
-        const peer_status_t *peer_status = &cluster_view->peer_statuses[i];
-        live += !peer_status->down_cause.code;
-        has_version |= peer_status->state.current > 0;
+        const fleet_member_t *member = &view->membership.members[i];
+        const peer_status_t *status = &view->peer_statuses[i];
+        live += !status->down_cause.code;
+        has_version |= status->state.current > 0;
         if (member->ingests && member->has_store) {
-            const char *hindrance = find_hindrance(member, peer_status);
-            chosen = hindrance ? chosen : member;
-            cause = hindrance ? hindrance : cause;
-            is_starting |= !peer_status->down_cause.code && !peer_status->state.checked;
-            routing->lost_ns = peer_status->down_cause.code
-                                   ? MAXIMUM(routing->lost_ns, peer_status->down_since_ns)
+            const char *obstacle = why_no_writes(member, status);
+            chosen = obstacle ? chosen : member;
+            cause = obstacle ? obstacle : cause;
+            is_starting |= !status->down_cause.code && !status->state.checked;
+            routing->lost_ns = status->down_cause.code
+                                   ? MAXIMUM(routing->lost_ns, status->down_since_ns)
                                    : routing->lost_ns;
         }
     }
@@ -297,33 +295,33 @@ status_t routing_ingestor(routing_t *routing, uint32_t *node, failure_t *err) {
                            "a write needs half of the nodes, and %zu of %zu are live", live,
                            members);
     }
-    /* A directory that was wiped looks new, and only the other half would know better. */
-    if (2 * live == members && !has_version && !cluster_view->membership.shares_store) {
+    /* A wiped directory looks like a new one, and only the other half of the nodes could tell. */
+    if (2 * live == members && !has_version && !view->membership.shares_store) {
         return failure_set(err, STATUS_UNAVAILABLE,
                            "the first write needs more than half of the nodes, in case the others "
                            "have a database already, and %zu of %zu are live",
                            live, members);
     }
     *node = chosen->id;
-    use(visit_of(routing, *node), cluster_state_peer(routing->cluster, *node));
+    note_use(record_of(routing, *node), cluster_state_peer(routing->cluster, *node));
     return STATUS_OK;
 }
 
 status_t routing_check(const routing_t *routing, failure_t *err) {
-    for (size_t i = 0; i < routing->visits.count; i++) {
-        const visit_t *visit = &routing->visits.items[i];
-        const peer_status_t *peer_status = cluster_state_peer(routing->cluster, visit->node);
-        if (!visit->used || (peer_status && peer_status->epoch == visit->epoch)) {
+    for (size_t i = 0; i < routing->records.count; i++) {
+        const node_record_t *node_record = &routing->records.items[i];
+        const peer_status_t *status = cluster_state_peer(routing->cluster, node_record->node);
+        if (!node_record->used || (status && status->epoch == node_record->epoch)) {
             continue;
         }
-        if (!peer_status) {
+        if (!status) {
             return failure_set(err, STATUS_UNAVAILABLE, "node number %u has left the fleet",
-                               visit->node);
+                               node_record->node);
         }
         slice_t name =
-            membership_find(&routing->cluster->cluster_view.membership, visit->node)->name;
-        return peer_status->down_cause.code
-                   ? failure_set(err, STATUS_UNAVAILABLE, "%s", peer_status->down_cause.message)
+            membership_find(&routing->cluster->cluster_view.membership, node_record->node)->name;
+        return status->down_cause.code
+                   ? failure_set(err, STATUS_UNAVAILABLE, "%s", status->down_cause.message)
                    : failure_set(err, STATUS_UNAVAILABLE, "messages to or from node %.*s were lost",
                                  SLICE_ARGS(name));
     }
@@ -331,15 +329,15 @@ status_t routing_check(const routing_t *routing, failure_t *err) {
 }
 
 void routing_note_failure(routing_t *routing, uint32_t node, const failure_t *failure) {
-    visit_t *visit = visit_of(routing, node);
-    visit->failures++;
-    visit->failure = *failure;
+    node_record_t *node_record = record_of(routing, node);
+    node_record->failures++;
+    node_record->failure = *failure;
 }
 
 void routing_restart(routing_t *routing) {
     routing->lost_ns = 0;
     routing->awaits_copy = false;
-    for (size_t i = 0; i < routing->visits.count; i++) {
-        routing->visits.items[i].used = false;
+    for (size_t i = 0; i < routing->records.count; i++) {
+        routing->records.items[i].used = false;
     }
 }

@@ -1,4 +1,4 @@
-/* Passing a read from a node's first coordinator to that of its heavy lane. */
+/* Passes a read from a node's light-lane coordinator to its heavy-lane coordinator. */
 #pragma once
 
 #include "actors/coordinator/job/job.h"
@@ -10,7 +10,7 @@ void handover_send(const job_context_t *context, const message_t *request, size_
 /* The request as its client sent it. It borrows from the handover. */
 message_t handover_request(const message_t *handover);
 
-/* The `timeout_ms` of a request that is yet to be parsed, or the default. */
+/* The `timeout_ms` of a request that has not been parsed yet, or the default. */
 int64_t handover_timeout_ms(const value_t *body);
 
 /* `limit` if a request's body has too many values for a server to decode. */

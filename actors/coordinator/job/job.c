@@ -109,7 +109,7 @@ static bool is_waiting(const job_t *job) {
     return rpc;
 }
 
-/* If `err` is not NULL, it comes to say whom the job was waiting for. */
+/* If `err` is not NULL, the first unfinished RPC adds to it which actor it was waiting for. */
 static void abandon_rpcs(job_t *job, outbox_t *outbox, failure_t *err) {
     for (rpc_t *rpc = job->rpcs; rpc; rpc = rpc->next) {
         if (!rpc->ended) {
@@ -119,7 +119,7 @@ static void abandon_rpcs(job_t *job, outbox_t *outbox, failure_t *err) {
     }
 }
 
-static bool refuse(job_t *job, failure_t *failure, outbox_t *outbox) {
+static bool answer_failure(job_t *job, failure_t *failure, outbox_t *outbox) {
     if (job->has_effects && failure->code == STATUS_UNAVAILABLE) {
         failure->code = STATUS_INCOMPLETE;
         failure_prefix(failure, "the write may or may not have been applied");
@@ -129,13 +129,13 @@ static bool refuse(job_t *job, failure_t *failure, outbox_t *outbox) {
     return true;
 }
 
-/* What is wrong with the request itself would be wrong on any copy. */
+/* A request that is itself at fault would fail on any copy. */
 static bool is_copys_fault(status_t code) {
     return code != STATUS_INVALID && code != STATUS_LIMIT && code != STATUS_OVERFLOW;
 }
 
 /* Only the heavy lane has the memory for a greater class. */
-static bool grow(job_t *job, outbox_t *outbox) {
+static bool escalate(job_t *job, outbox_t *outbox) {
     if (context_lane(job->context) == LANE_LIGHT) {
         handover_send(job->context, &job->request, job->next_size, job->started_ns, outbox);
         return true;
@@ -146,11 +146,11 @@ static bool grow(job_t *job, outbox_t *outbox) {
     return false;
 }
 
-/* Starts again if that may help, and otherwise answers. `lost` says that a node's work was lost. */
+/* Retries if that may help, or else answers and returns true. `lost`: a node lost its work. */
 static bool fail(job_t *job, failure_t *failure, bool lost, outbox_t *outbox) {
     abandon_rpcs(job, outbox, NULL);
     if (job->next_size > job->size) {
-        return grow(job, outbox);
+        return escalate(job, outbox);
     }
     bool copy_failed = job->culprit && is_copys_fault(failure->code);
     bool may_return =
@@ -159,7 +159,7 @@ static bool fail(job_t *job, failure_t *failure, bool lost, outbox_t *outbox) {
     bool has_others = job->context->cluster.cluster_view.peer_statuses_count > 1;
     if (!has_others || job->has_effects || job->attempts >= MOST_ATTEMPTS ||
         !(lost || copy_failed || may_return)) {
-        return refuse(job, failure, outbox);
+        return answer_failure(job, failure, outbox);
     }
     if (copy_failed) {
         routing_note_failure(&job->routing, address_node(job->culprit->scanner), failure);
@@ -177,7 +177,7 @@ bool job_receive(job_t *job, const message_t *message, outbox_t *outbox) {
         failure_format(&failure, STATUS_INCOMPLETE, "the request was cancelled: %.*s",
                        SLICE_ARGS(message->cancel.reason));
         abandon_rpcs(job, outbox, NULL);
-        return refuse(job, &failure, outbox);
+        return answer_failure(job, &failure, outbox);
     }
     for (rpc_t *rpc = job->rpcs; rpc; rpc = rpc->next) {
         if (!rpc->ended && rpc->receive(rpc, job, message, outbox->now_ns, &failure)) {
@@ -204,7 +204,7 @@ bool job_advance(job_t *job, outbox_t *outbox) {
         if (pool_claim_waits(&job->claim) && !is_waiting(job)) {
             job_fail_for_memory(job, &failure);
         }
-        return refuse(job, &failure, outbox);
+        return answer_failure(job, &failure, outbox);
     }
     if (is_waiting(job) && routing_check(&job->routing, &failure) &&
         fail(job, &failure, true, outbox)) {

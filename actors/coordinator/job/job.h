@@ -1,8 +1,8 @@
 /* One request at the coordinator.
  *
  * Its pipeline is a list of steps. A step may start RPCs, which are exchanges with other actors;
- * the next step runs when all of them have ended. A failure ends the attempt, and the job too
- * unless another copy may do better, or a greater size class. */
+ * the next step runs when all of them have ended. A failure ends the attempt. The job then starts
+ * again if another copy or a greater size class may succeed, and otherwise fails. */
 #pragma once
 
 #include "actors/coordinator/cluster/routing.h"
@@ -23,9 +23,9 @@ typedef struct rpc {
                         failure_t *err);
     /* Optional: called after a batch of messages. */
     void (*advance)(struct rpc *rpc, job_t *job, outbox_t *outbox);
-    /* Tells those who have not answered to stop, and adds who they are to `err` (if not NULL). */
+    /* Cancels the work of the actors that have not answered, and names them in `err` if given. */
     void (*abandon)(struct rpc *rpc, job_t *job, outbox_t *outbox, failure_t *err);
-    /* Optional. */
+    /* Optional: frees what is not in the job's arenas. */
     void (*release)(struct rpc *rpc);
     bool ended;
     struct rpc *next;
@@ -36,14 +36,14 @@ typedef struct {
     step_fn *steps[12]; /* ending with NULL */
 } pipeline_t;
 
-/* The state of lookout.c. */
+/* The state of refresher.c. */
 typedef struct {
-    bool is_alert;  /* a version has followed another */
-    uint64_t asked; /* the id of its question to the replica; 0 if none is open */
+    bool is_polling;     /* a new version has arrived lately, so more may follow */
+    uint64_t request_id; /* the id of its open request to the replica, or 0 */
     int64_t queried_ns;
     int64_t adopted_ns;
     int64_t due_ns;
-    version_cache_t *outdated; /* whose answers are yet to be asked for again */
+    version_cache_t *outdated; /* the previous version's, until its answers are recomputed */
 } refresher_t;
 
 /* What a coordinator's jobs share. */
@@ -74,7 +74,7 @@ static inline address_t context_heavy_lane(const job_context_t *context) {
 struct job {
     job_context_t *context;
     const pipeline_t *pipeline;
-    arena_t request_arena; /* of the request */
+    arena_t request_arena; /* holds `request`, and outlives the attempts */
     message_t request;
     slice_t packed_request; /* a large body, which each attempt decodes once it has its memory */
     size_class_t size;
@@ -89,14 +89,14 @@ struct job {
     /* The rest belongs to one attempt. */
     uint64_t id;
     arena_t arena;
-    arena_t lists;   /* ranked and fetched by RPCs; a pipeline may empty it between them */
+    arena_t lists;   /* what RPCs rank and fetch; a pipeline may empty it between them */
     buffer_t packed; /* for the long array of the answer */
     pool_claim_t claim;
     void *state; /* the pipeline's own; zeros at first */
     size_t next_step;
     rpc_t *rpcs;
-    const assignment_t *culprit;
-    value_t answer; /* set by the last step */
+    const assignment_t *culprit; /* whose scanner caused the failure, if any did */
+    value_t answer;              /* set by the last step */
 
     /* Set by the steps job_pin and job_find_collection. */
     version_cache_t *cache;
@@ -109,25 +109,23 @@ job_t *job_new(job_context_t *context, uint32_t turn, const pipeline_t *pipeline
                const message_t *request, size_class_t size, int64_t started_ns);
 void job_destroy(job_t **job);
 
-/* A zeroed RPC of `size` bytes with these functions, which the job now waits for. */
+/* Allocates a zeroed RPC of `size` bytes with these functions, and makes the job wait for it. */
 void *job_add_rpc(job_t *job, size_t size, rpc_t functions);
 
 /* Makes this, one of the pipeline's steps, the next to run. */
 void job_go_to(job_t *job, step_fn *step);
 
-/* Puts the assignment's shards and node before the message, and holds the failure against that
- * node. */
+/* Prefixes the message with the assignment's shards and node, and blames that node. */
 status_t job_blame(job_t *job, const assignment_t *assignment, failure_t *err);
 
-/* The `overloaded` of a job whose time ran out while it waited for memory. */
+/* Sets the `overloaded` failure of a job whose time ran out while it waited for memory. */
 void job_fail_for_memory(const job_t *job, failure_t *err);
 
-/* Each returns true once the job has answered its client or been handed over, and is only to be
- * destroyed. */
+/* Each returns true once the job has answered or been handed over. The caller then destroys it. */
 bool job_receive(job_t *job, const message_t *message, outbox_t *outbox);
 bool job_advance(job_t *job, outbox_t *outbox);
 
-/* Such a job waits for no memory while it is small, so that the admin can always revoke. */
+/* A small job about tokens never waits for memory, so that the admin can always revoke one. */
 static inline bool job_is_about_tokens(const job_t *job) {
     return job->request.type == MESSAGE_get_tokens || job->request.type == MESSAGE_list_tokens;
 }

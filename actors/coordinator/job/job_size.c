@@ -1,15 +1,14 @@
-/* Keeping a job within its size class. */
 #include "actors/coordinator/job/job_size.h"
 
-/* What a small read is taken to need: for each hit, at the coordinator and a scanner together; for
- * each byte of its decoded request; and for each byte that its summary is charged. */
+/* The estimated memory of a small read: per hit, at the coordinator and a scanner together; per
+ * byte of its decoded request; and per byte that its summary is charged. */
 enum { HIT_BYTES = 512, REQUEST_GROWTH = 8, SUMMARY_GROWTH = 2 };
 
-/* Past these, each scanner would be held for too long by decoding a plan or by a block of rows. */
+/* Past these, decoding the plan or filtering one block would occupy a shared scanner too long. */
 enum { SHARED_REQUEST_BYTES = 256 << 10, SHARED_POOL = 8192, SHARED_CONDITIONS = 1000 };
 enum { UNPRUNED_SLOWDOWN = 16 };
 
-/* A list of tokens asks for all, but there are few. If not, its response outgrows the class. */
+/* Listing tokens asks for all hits, but tokens are few. If not, the response's size escalates. */
 status_t job_fit(job_t *job, needs_t needs, failure_t *err) {
     needs.hits = job_is_about_tokens(job) ? 0 : needs.hits;
     job->next_size = size_class_for(job->size, needs);
@@ -51,24 +50,26 @@ bool job_shares_scanners(const job_t *job, const source_t *source) {
            conditions <= SHARED_CONDITIONS;
 }
 
-status_t job_route(job_t *job, demand_t demand, bool shares_scanners, assignment_t **assignments,
-                   size_t *count, failure_t *err) {
-    demand.least_rows = shares_scanners ? demand.least_rows : UINT64_MAX;
-    TRY(routing_assign_shards(&job->routing, &demand, assignments, count, &job->arena, err));
+status_t job_route(job_t *job, route_request_t request, bool shares_scanners,
+                   assignment_t **assignments, size_t *count, failure_t *err) {
+    request.least_rows = shares_scanners ? request.least_rows : UINT64_MAX;
+    TRY(routing_assign_shards(&job->routing, &request, assignments, count, &job->arena, err));
     if (shares_scanners) {
         return STATUS_OK;
     }
     assignment_t *merged = NULL;
     size_t nodes = 0;
-    for (const assignment_t *dealt = *assignments; dealt < *assignments + *count; dealt++) {
-        address_t scanner = address_of(address_node(dealt->scanner), ACTOR_SCANNER, SCANNER_HEAVY);
+    for (const assignment_t *assigned = *assignments; assigned < *assignments + *count;
+         assigned++) {
+        address_t scanner =
+            address_of(address_node(assigned->scanner), ACTOR_SCANNER, SCANNER_HEAVY);
         if (!nodes || merged[nodes - 1].scanner != scanner) {
             arena_push(&job->arena, merged, nodes,
-                       (assignment_t){.scanner = scanner, .node = dealt->node});
+                       (assignment_t){.scanner = scanner, .node = assigned->node});
         }
         assignment_t *whole = &merged[nodes - 1];
-        for (size_t i = 0; i < dealt->pieces_count; i++) {
-            arena_push(&job->arena, whole->pieces, whole->pieces_count, dealt->pieces[i]);
+        for (size_t i = 0; i < assigned->pieces_count; i++) {
+            arena_push(&job->arena, whole->pieces, whole->pieces_count, assigned->pieces[i]);
         }
     }
     *assignments = merged;

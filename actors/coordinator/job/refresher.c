@@ -1,13 +1,13 @@
-/* It looks only at a directory on this node, where a look is two system calls. Looks grow rarer as
- * the last version ages, and stop a second after the last version or query. Nothing depends on
- * them: each query still confirms its version. */
+/* Only a directory on this node is polled, since that takes just two system calls. Polls grow rarer
+ * as the last version ages, and stop a second after the last version or query. Correctness does not
+ * depend on them: each query still confirms its version. */
 #include "actors/coordinator/job/refresher.h"
 
 #include "core/index/manifest/versions.h"
 
-#define INTEREST_NS SECOND_NS
+#define IDLE_NS SECOND_NS
 
-enum { LOOKS_PER_AGE = 16, WARMED_ANSWERS = 32 };
+enum { POLLS_PER_AGE = 16, WARMED_ANSWERS = 32 };
 
 static uint64_t newest_version(const job_context_t *context) {
     return context->newest ? version_cache_manifest(context->newest)->version : 0;
@@ -21,7 +21,7 @@ void refresher_adopt(job_context_t *context, const manifest_t *manifest, int64_t
     if (context->newest && newest_version(context) >= manifest->version) {
         return;
     }
-    context->refresher.is_alert = newest_version(context) > 0;
+    context->refresher.is_polling = newest_version(context) > 0;
     context->refresher.adopted_ns = now_ns;
     version_cache_release(&context->refresher.outdated);
     context->refresher.outdated = context->newest;
@@ -30,19 +30,19 @@ void refresher_adopt(job_context_t *context, const manifest_t *manifest, int64_t
 
 bool refresher_receive(job_context_t *context, const message_t *message, int64_t now_ns) {
     refresher_t *refresher = &context->refresher;
-    if (!refresher->asked || message->id != refresher->asked ||
+    if (!refresher->request_id || message->id != refresher->request_id ||
         message->type != MESSAGE_published) {
         return false;
     }
-    refresher->asked = 0;
-    refresher->is_alert = false;
+    refresher->request_id = 0;
+    refresher->is_polling = false;
     if (!message->published.failure.code) {
         refresher_adopt(context, &message->published.manifest, now_ns);
     }
     return true;
 }
 
-/* The coordinator asks itself, and drops the answers once it has remembered them. */
+/* The coordinator sends the requests to itself. Their jobs fill the cache. */
 static void warm_up(job_context_t *context, outbox_t *outbox) {
     arena_t arena = {0};
     question_t questions[WARMED_ANSWERS];
@@ -63,8 +63,8 @@ int64_t refresher_advance(job_context_t *context, outbox_t *outbox) {
     }
     refresher_t *refresher = &context->refresher;
     int64_t now_ns = outbox->now_ns;
-    if (!context->folder || !refresher->is_alert || refresher->asked ||
-        now_ns - MINIMUM(refresher->queried_ns, refresher->adopted_ns) >= INTEREST_NS) {
+    if (!context->folder || !refresher->is_polling || refresher->request_id ||
+        now_ns - MINIMUM(refresher->queried_ns, refresher->adopted_ns) >= IDLE_NS) {
         return NEVER_NS;
     }
     if (now_ns < refresher->due_ns) {
@@ -72,15 +72,15 @@ int64_t refresher_advance(job_context_t *context, outbox_t *outbox) {
     }
     bool is_newest = false;
     failure_t failure; /* which the next query will meet, and report */
-    refresher->is_alert =
+    refresher->is_polling =
         !manifest_is_newest(context->folder, newest_version(context), &is_newest, &failure);
-    if (refresher->is_alert && !is_newest) {
-        refresher->asked = ++context->last_id;
+    if (refresher->is_polling && !is_newest) {
+        refresher->request_id = ++context->last_id;
         outbox_send(outbox,
                     MESSAGE(version_request, address_sibling(context->address, ACTOR_REPLICA),
-                            refresher->asked, .version = 0));
+                            refresher->request_id, .version = 0));
     }
     refresher->due_ns =
-        now_ns + MAXIMUM((now_ns - refresher->adopted_ns) / LOOKS_PER_AGE, MILLISECOND_NS);
+        now_ns + MAXIMUM((now_ns - refresher->adopted_ns) / POLLS_PER_AGE, MILLISECOND_NS);
     return refresher->due_ns;
 }

@@ -1,14 +1,14 @@
-/* While both queries and versions keep coming, the coordinator looks for the next version between
- * queries, and has the replica open it, so that a query seldom has to wait for that. On any new
- * version, it asks again for the suggestions that were most in demand. */
+/* While both queries and writes keep coming, the coordinator polls for the next version between
+ * queries and has the replica open it, so that a query seldom waits for that. On each new version
+ * it also recomputes the cached suggestions that were served most often. */
 #pragma once
 
 #include "actors/coordinator/job/job.h"
 
-/* Notes that a version is wanted now. */
+/* Notes that a query has just pinned a version. */
 void refresher_note_query(job_context_t *context, int64_t now_ns);
 
-/* Makes this the context's newest version cache, unless it has a later one. */
+/* Makes a version cache for this manifest the context's newest, if the version is newer. */
 void refresher_adopt(job_context_t *context, const manifest_t *manifest, int64_t now_ns);
 
 /* True if the message was the replica's answer to the refresher. */

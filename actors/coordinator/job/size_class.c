@@ -4,7 +4,7 @@
 #include "core/base/record.h"
 #include "core/search/aggregate/summary.h"
 
-static const size_limits_t BOUNDS[] = {
+static const size_limits_t LIMITS[] = {
     [SIZE_SMALL] = {.most = {.request_bytes = DEFERRED_BYTES,
                              .hits = 2048,
                              .clauses = 1024,
@@ -44,7 +44,7 @@ static const size_limits_t LARGE_WITHOUT_SERVER = {.response_bytes = INT64_MAX,
                                                    .claim_bytes = HEAVY_BUDGET_BYTES};
 
 const size_limits_t *size_class_limits(size_class_t size, bool is_server) {
-    return size == SIZE_LARGE && !is_server ? &LARGE_WITHOUT_SERVER : &BOUNDS[size];
+    return size == SIZE_LARGE && !is_server ? &LARGE_WITHOUT_SERVER : &LIMITS[size];
 }
 
 static bool has_room(needs_t most, needs_t needs) {
@@ -54,7 +54,7 @@ static bool has_room(needs_t most, needs_t needs) {
 
 size_class_t size_class_for(size_class_t least, needs_t needs) {
     size_class_t size = least;
-    while (size < SIZE_LARGE && !has_room(BOUNDS[size].most, needs)) {
+    while (size < SIZE_LARGE && !has_room(LIMITS[size].most, needs)) {
         size++;
     }
     return size;

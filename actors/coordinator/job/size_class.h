@@ -1,10 +1,10 @@
-/* How much one read may make a node hold.
+/* Size classes limit how much memory one read may take on a node.
  *
  * What a read needs is seldom known before it runs. So it starts in the least class that its
- * request allows, and starts again in a greater one if it outgrows that. The bounds of the last
- * class are the limits that users see, and only there is a read refused. Hence `limit` depends on
- * the request and the data alone, and the lesser bounds decide only where the read runs. A command
- * or a program with the library has no other clients to protect, and so a larger last class.
+ * request allows, and starts again in a greater one if it outgrows that. Only the last class
+ * refuses a read, and its limits are those that users see. Hence `limit` depends on the request and
+ * the data alone, and the lesser classes decide only where the read runs. A command, or a program
+ * that uses the library, has no other clients to protect and gets a larger last class.
  *
  * A small read runs in the light lane, where no step may take more than a few milliseconds. The
  * others run in the heavy lane, where each first claims memory for the whole of its class. */
@@ -16,7 +16,7 @@
 
 typedef enum { SIZE_SMALL, SIZE_MEDIUM, SIZE_LARGE } size_class_t;
 
-/* What is known of a read before the work that it asks for. Zeros are nothing. */
+/* What is known of a read's size before it runs. Leave what is unknown zero. */
 typedef struct {
     uint64_t request_bytes; /* in msgpack */
     uint64_t hits;          /* of one ranked list, or ids to fetch */
@@ -49,5 +49,5 @@ enum {
 
 const size_limits_t *size_class_limits(size_class_t size, bool is_server);
 
-/* The least class, from `least` on, that has room. The last has room for anything. */
+/* The least class, from `least` on, that `needs` fits. Anything fits the last. */
 size_class_t size_class_for(size_class_t least, needs_t needs);

@@ -3,14 +3,14 @@
 #include "core/base/bits.h"
 #include "core/base/intern.h"
 
-/* Past so much, all of a kind are forgotten: the common ones are soon learned again. */
-enum { REMEMBERED_BYTES = 4 << 20, ANSWERS_BYTES = 16 << 20 };
+/* A cache that grows past its size is emptied: the common entries soon come back. */
+enum { TERMS_BYTES = 4 << 20, ANSWERS_BYTES = 16 << 20 };
 
 typedef struct {
     value_t answer;
     uint64_t served;
-    uint32_t number;
-} remembered_t;
+    uint32_t number; /* of its question in `questions` */
+} cached_answer_t;
 
 struct version_cache {
     size_t references;
@@ -20,7 +20,7 @@ struct version_cache {
     LIST(term_stats_t) term_stats;
     buffer_t key;
     intern_t questions;
-    LIST(remembered_t) answers;
+    LIST(cached_answer_t) answers;
     arena_t answers_arena;
 };
 
@@ -73,7 +73,7 @@ bool version_cache_get_stats(version_cache_t *cache, slice_t collection, const t
 
 void version_cache_put_stats(version_cache_t *cache, slice_t collection, const term_t *term,
                              term_stats_t stats) {
-    if (cache->terms.keys.size > REMEMBERED_BYTES) {
+    if (cache->terms.keys.size > TERMS_BYTES) {
         intern_free(&cache->terms);
         cache->term_stats.count = 0;
     }
@@ -107,17 +107,17 @@ void version_cache_put_answer(version_cache_t *cache, const question_t *question
     uint32_t number = intern_add(&cache->questions, packed(cache, question));
     if (number == cache->answers.count) {
         list_push(&cache->answers,
-                  (remembered_t){value_clone(answer, &cache->answers_arena), 0, number});
+                  (cached_answer_t){value_clone(answer, &cache->answers_arena), 0, number});
     }
 }
 
 static int compare_served(const void *a, const void *b) {
-    return COMPARE(((const remembered_t *)b)->served, ((const remembered_t *)a)->served);
+    return COMPARE(((const cached_answer_t *)b)->served, ((const cached_answer_t *)a)->served);
 }
 
 size_t version_cache_most_served(const version_cache_t *cache, question_t *questions, size_t most,
                                  arena_t *arena) {
-    remembered_t *served = NULL;
+    cached_answer_t *served = NULL;
     size_t count = 0;
     for (size_t i = 0; i < cache->answers.count; i++) {
         if (cache->answers.items[i].served) {

@@ -1,6 +1,5 @@
-/* What a coordinator knows of one version: its manifest, and the term statistics and the
- * suggestions for short prefixes that it has learned, so that those cost no message.
- * Reference-counted by the jobs that have pinned it. */
+/* What a coordinator caches of one version: the manifest, term statistics, and the suggestions for
+ * short prefixes. Reference-counted by the jobs that have pinned the version. */
 #pragma once
 
 #include "proto/message.h"
@@ -18,10 +17,10 @@ bool version_cache_get_stats(version_cache_t *cache, slice_t collection, const t
 void version_cache_put_stats(version_cache_t *cache, slice_t collection, const term_t *term,
                              term_stats_t stats);
 
-/* The answer is lent until another is remembered. */
+/* The answer is lent until the next version_cache_put_answer. */
 bool version_cache_get_answer(version_cache_t *cache, const question_t *question, value_t *answer);
 void version_cache_put_answer(version_cache_t *cache, const question_t *question,
                               const value_t *answer);
-/* Lists up to `most` of the questions whose answers were recalled, the most often first. */
+/* Lists up to `most` questions that were answered from the cache, most often served first. */
 size_t version_cache_most_served(const version_cache_t *cache, question_t *questions, size_t most,
                                  arena_t *arena);

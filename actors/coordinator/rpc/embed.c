@@ -1,4 +1,4 @@
-/* Having an embedder turn a query's text into its vector. */
+/* The RPC in which an embedder turns a query's text into its vector. */
 #include "actors/coordinator/rpc/rpc.h"
 
 typedef struct {

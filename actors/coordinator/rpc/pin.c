@@ -1,5 +1,5 @@
-/* Pinning a version. The replica confirms which is the newest; but where the store is a directory
- * on this node, asking it takes less time than a message. */
+/* The RPC that pins a version. The replica confirms which version is the newest, except where the
+ * store is a directory on this node: checking that directly takes less time than a message. */
 #include <inttypes.h>
 
 #include "actors/coordinator/job/refresher.h"
@@ -13,7 +13,6 @@ static uint64_t version_of(const version_cache_t *cache) {
 
 static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_t now_ns,
                         failure_t *err) {
-
     if (message->type != MESSAGE_published) {
         return STATUS_OK;
     }
@@ -39,26 +38,25 @@ static void abandon(rpc_t *rpc, job_t *job, outbox_t *outbox, failure_t *err) {
     }
 }
 
-status_t job_pin(job_t *job, version_request_t version_request, outbox_t *outbox, failure_t *err) {
+status_t job_pin(job_t *job, version_request_t wanted, outbox_t *outbox, failure_t *err) {
     job_context_t *context = job->context;
     refresher_note_query(context, outbox->now_ns);
-    /* Whether a member of a fleet may serve at all is for its replica to say. */
+    /* Only its replica can say whether a member of a fleet may serve at all. */
     uint32_t node = address_node(context->address);
     const node_state_t *own = &cluster_state_peer(&context->cluster, node)->state;
     bool is_trusted = context->newest && (node == 0 || (own->checked && !own->failure.code));
-    bool at_hand = is_trusted && version_request.version &&
-                   version_of(context->newest) == version_request.version;
-    if (is_trusted && version_of(context->newest) && !version_request.version && context->folder) {
-        TRY(manifest_is_newest(context->folder, version_of(context->newest), &at_hand, err));
+    bool is_cached = is_trusted && wanted.version && version_of(context->newest) == wanted.version;
+    if (is_trusted && version_of(context->newest) && !wanted.version && context->folder) {
+        TRY(manifest_is_newest(context->folder, version_of(context->newest), &is_cached, err));
     }
-    if (at_hand) {
+    if (is_cached) {
         job->cache = version_cache_retain(context->newest);
         return STATUS_OK;
     }
     job_add_rpc(job, sizeof(rpc_t), (rpc_t){.receive = receive, .abandon = abandon});
-    outbox_send(outbox, MESSAGE(version_request, address_sibling(context->address, ACTOR_REPLICA),
-                                job->id, .version = version_request.version,
-                                .allow_stale = version_request.allow_stale));
+    outbox_send(outbox,
+                MESSAGE(version_request, address_sibling(context->address, ACTOR_REPLICA), job->id,
+                        .version = wanted.version, .allow_stale = wanted.allow_stale));
     return STATUS_OK;
 }
 
@@ -66,11 +64,12 @@ status_t job_pin_newest(job_t *job, outbox_t *outbox, failure_t *err) {
     return job_pin(job, (version_request_t){0}, outbox, err);
 }
 
-/* No name reaches the tokens, only the two requests that are about them. */
-static status_t collection_of(const message_t *request, const manifest_t *manifest,
-                              const collection_entry_t **collection, failure_t *err) {
-    if (request->type != MESSAGE_get_tokens && request->type != MESSAGE_list_tokens) {
-        return manifest_require(manifest, request->question.collection, collection, err);
+/* The tokens' collection cannot be named. Only the two requests about tokens read it. */
+static status_t collection_of(const job_t *job, const collection_entry_t **collection,
+                              failure_t *err) {
+    const manifest_t *manifest = version_cache_manifest(job->cache);
+    if (!job_is_about_tokens(job)) {
+        return manifest_require(manifest, job->request.question.collection, collection, err);
     }
     *collection = manifest_collection(manifest, SLICE(COLLECTION_TOKENS));
     return *collection ? STATUS_OK
@@ -87,15 +86,15 @@ void job_use_collection(job_t *job, const collection_entry_t *collection) {
 status_t job_find_collection(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox;
     const collection_entry_t *collection;
-    TRY(collection_of(&job->request, version_cache_manifest(job->cache), &collection, err));
+    TRY(collection_of(job, &collection, err));
     job_use_collection(job, collection);
     return STATUS_OK;
 }
 
-status_t job_require_version(uint64_t at_hand, uint64_t least, failure_t *err) {
-    return at_hand >= least
+status_t job_require_version(uint64_t pinned, uint64_t least, failure_t *err) {
+    return pinned >= least
                ? STATUS_OK
                : failure_set(err, STATUS_UNAVAILABLE,
                              "\"min_version\" is %" PRIu64 ", and the version at hand is %" PRIu64,
-                             least, at_hand);
+                             least, pinned);
 }

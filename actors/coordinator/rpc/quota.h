@@ -1,4 +1,4 @@
-/* How many of the best k a scanner can be expected to have. */
+/* A scanner's quota: how many of the best k hits its shards can be expected to have. */
 #pragma once
 
 #include <math.h>

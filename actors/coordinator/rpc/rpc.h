@@ -1,37 +1,34 @@
-/* The exchanges that a job's steps can start. Each leaves its result where it is told to, in the
- * job's arena, by the time that the next step runs; job_top_k and job_fetch leave it in `lists`. */
+/* The RPCs that a job's steps can start. Each fills in its output argument before the next step
+ * runs. Results live in the job's `arena`, but those of job_top_k and job_fetch in `lists`. */
 #pragma once
 
 #include "actors/coordinator/job/job_size.h"
 
-/* Pins the version that is wanted. */
-MUST_CHECK status_t job_pin(job_t *job, version_request_t version_request, outbox_t *outbox,
-                            failure_t *err);
-/* The steps that most pipelines start with: pinning the newest version, and finding the collection.
- */
+/* Pins the requested version: the job reads no other, and `job->cache` has its manifest. */
+MUST_CHECK status_t job_pin(job_t *job, version_request_t wanted, outbox_t *outbox, failure_t *err);
+/* The two steps that most pipelines start with. */
 step_fn job_pin_newest;
 step_fn job_find_collection;
-/* Makes the RPCs that follow about this collection of the pinned version. */
+/* Directs the RPCs that follow at this collection of the pinned version. */
 void job_use_collection(job_t *job, const collection_entry_t *collection);
 /* `unavailable` if a request's `min_version` is not reached. */
-MUST_CHECK status_t job_require_version(uint64_t at_hand, uint64_t least, failure_t *err);
+MUST_CHECK status_t job_require_version(uint64_t pinned, uint64_t least, failure_t *err);
 
-/* The whole collection's answer to a stats query. A job makes one at a time. */
-MUST_CHECK status_t job_get_stats(job_t *job, const stats_query_t *stats_query,
-                                  stats_response_t *stats_response, outbox_t *outbox,
-                                  failure_t *err);
+/* Gets the whole collection's answer to a stats query. A job may have only one in flight. */
+MUST_CHECK status_t job_get_stats(job_t *job, const stats_query_t *query,
+                                  stats_response_t *response, outbox_t *outbox, failure_t *err);
 
-/* What is found for each id. */
+/* Fetches the document of each id. */
 MUST_CHECK status_t job_fetch(job_t *job, const slice_t *ids, size_t count,
                               const projection_t *projection, found_t **found, outbox_t *outbox,
                               failure_t *err);
 
-/* The float32s that the sidecar makes of a query's text, for a vector field. */
+/* Has the sidecar embed a query's text for a vector field. `vector` gets the float32s. */
 MUST_CHECK status_t job_embed(job_t *job, slice_t field, slice_t text, slice_t *vector,
                               outbox_t *outbox, failure_t *err);
 
-/* The proven best `rank->k` of the whole collection. The caller sets the rank's list, source,
- * order, k and share. What each shard did is added to `efforts`, which has an entry for each. */
+/* Gets the exact best `rank->k` of the whole collection. The caller sets the rank's list, source,
+ * order, k and share. Each shard's work is added to its entry in `efforts`. */
 MUST_CHECK status_t job_top_k(job_t *job, const rank_t *rank, ranked_t *ranked, effort_t *efforts,
                               outbox_t *outbox, failure_t *err);
 

@@ -1,22 +1,20 @@
-/* Collection-wide figures, from the aggregator. Term statistics that the version cache knows are
- * not asked for.
- */
+/* The RPC that asks the aggregator for collection-wide statistics that are not in the cache. */
 #include "actors/coordinator/rpc/rpc.h"
 
-/* What the scanners of a node may hold of one summary between them, and each at the least. */
+/* How much of one summary a node's scanners may hold together, and the range for each scanner. */
 enum { PARTS_BYTES = 16 << 20, LEAST_PART_BYTES = 2 << 20, MOST_PART_BYTES = 8 << 20 };
 
 typedef struct {
     rpc_t rpc;
-    stats_response_t *stats_response;
+    stats_response_t *response;
     bool summarises;
     assignment_t *assignments;
     size_t assignment_count;
     term_stats_t *term_stats;
     size_t term_stats_count;
-    term_t *unknown;
-    size_t *places; /* of each unknown term among all */
-    size_t unknown_count;
+    term_t *uncached;
+    size_t *places; /* of each uncached term among the query's terms */
+    size_t uncached_count;
 } stats_rpc_t;
 
 static address_t aggregator_of(const job_t *job) {
@@ -32,29 +30,29 @@ static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_
         return STATUS_OK;
     }
     rpc->ended = true;
-    const stats_response_t *stats_response = &message->stats_response;
-    if (stats_response->failure.code) {
-        *err = stats_response->failure;
-        /* Past the first class, only a summary has more room in the next. */
+    const stats_response_t *response = &message->stats_response;
+    if (response->failure.code) {
+        *err = response->failure;
+        /* From the medium class on, a greater class has more room only for summaries. */
         if (self->summarises || job->size == SIZE_SMALL) {
             job_escalate_on_limit(job, err);
         }
         for (size_t i = 0; i < self->assignment_count; i++) {
-            if (self->assignments[i].scanner == stats_response->culprit) {
+            if (self->assignments[i].scanner == response->culprit) {
                 return job_blame(job, &self->assignments[i], err);
             }
         }
         return failure_code(err);
     }
-    assert(stats_response->term_stats_count == self->unknown_count);
-    for (size_t i = 0; i < self->unknown_count; i++) {
-        self->term_stats[self->places[i]] = stats_response->term_stats[i];
-        version_cache_put_stats(job->cache, job->target.collection, &self->unknown[i],
-                                stats_response->term_stats[i]);
+    assert(response->term_stats_count == self->uncached_count);
+    for (size_t i = 0; i < self->uncached_count; i++) {
+        self->term_stats[self->places[i]] = response->term_stats[i];
+        version_cache_put_stats(job->cache, job->target.collection, &self->uncached[i],
+                                response->term_stats[i]);
     }
-    record_clone(stats_response_record(), self->stats_response, stats_response, &job->arena);
-    self->stats_response->term_stats = self->term_stats;
-    self->stats_response->term_stats_count = self->term_stats_count;
+    record_clone(stats_response_record(), self->response, response, &job->arena);
+    self->response->term_stats = self->term_stats;
+    self->response->term_stats_count = self->term_stats_count;
     return STATUS_OK;
 }
 
@@ -66,60 +64,56 @@ static void abandon(rpc_t *rpc, job_t *job, outbox_t *outbox, failure_t *err) {
     }
 }
 
-static void recall(stats_rpc_t *self, job_t *job, const term_t *terms, size_t count) {
-    self->term_stats = self->stats_response->term_stats =
-        arena_array(&job->arena, term_stats_t, count);
-    self->term_stats_count = self->stats_response->term_stats_count = count;
-    self->unknown = arena_array(&job->arena, term_t, count);
+static void look_up_cached(stats_rpc_t *self, job_t *job, const term_t *terms, size_t count) {
+    self->term_stats = self->response->term_stats = arena_array(&job->arena, term_stats_t, count);
+    self->term_stats_count = self->response->term_stats_count = count;
+    self->uncached = arena_array(&job->arena, term_t, count);
     self->places = arena_array(&job->arena, size_t, count);
     for (size_t i = 0; i < count; i++) {
         if (!version_cache_get_stats(job->cache, job->target.collection, &terms[i],
                                      &self->term_stats[i])) {
-            self->unknown[self->unknown_count] = terms[i];
-            self->places[self->unknown_count++] = i;
+            self->uncached[self->uncached_count] = terms[i];
+            self->places[self->uncached_count++] = i;
         }
     }
 }
 
-static void set_bounds(stats_query_t *stats_query, const job_t *job, size_t scanners) {
-    const size_limits_t *bounds = job_limits(job);
-    stats_query->most_words = bounds->prefix_words;
-    stats_query->summary.budget_bytes = bounds->summary_bytes;
-    stats_query->summary.most_items = bounds->summary_items;
-    stats_query->response_bytes = bounds->response_bytes;
+static void set_limits(stats_query_t *query, const job_t *job, size_t scanners) {
+    const size_limits_t *limits = job_limits(job);
+    query->most_words = limits->prefix_words;
+    query->summary.budget_bytes = limits->summary_bytes;
+    query->summary.most_items = limits->summary_items;
+    query->response_bytes = limits->response_bytes;
     size_t share = PARTS_BYTES * job->context->cluster.cluster_view.peer_statuses_count / scanners;
-    stats_query->part_bytes = MINIMUM(MAXIMUM(share, LEAST_PART_BYTES), MOST_PART_BYTES);
+    query->part_bytes = MINIMUM(MAXIMUM(share, LEAST_PART_BYTES), MOST_PART_BYTES);
 }
 
-status_t job_get_stats(job_t *job, const stats_query_t *stats_query,
-                       stats_response_t *stats_response, outbox_t *outbox, failure_t *err) {
-    TRY(job_fit(job, (needs_t){.clauses = stats_query->prefixes_count}, err));
+status_t job_get_stats(job_t *job, const stats_query_t *query, stats_response_t *response,
+                       outbox_t *outbox, failure_t *err) {
+    TRY(job_fit(job, (needs_t){.clauses = query->prefixes_count}, err));
     stats_rpc_t *self =
         job_add_rpc(job, sizeof *self, (rpc_t){.receive = receive, .abandon = abandon});
-    self->stats_response = stats_response;
-    self->summarises = stats_query->summarises;
-    recall(self, job, stats_query->terms, stats_query->terms_count);
-    self->rpc.ended =
-        !self->unknown_count && !stats_query->prefixes_count && !stats_query->summarises;
+    self->response = response;
+    self->summarises = query->summarises;
+    look_up_cached(self, job, query->terms, query->terms_count);
+    self->rpc.ended = !self->uncached_count && !query->prefixes_count && !query->summarises;
     if (self->rpc.ended) {
         return STATUS_OK;
     }
-    demand_t demand = {job->collection, job->target.version,
-                       .least_rows = stats_query->summarises ? LEAST_ROWS_IN_FULL : UINT64_MAX};
-    TRY(job_route(job, demand, job_shares_scanners(job, &stats_query->source), &self->assignments,
+    route_request_t route = {job->collection, job->target.version,
+                             .least_rows = query->summarises ? LEAST_ROWS_IN_FULL : UINT64_MAX};
+    TRY(job_route(job, route, job_shares_scanners(job, &query->source), &self->assignments,
                   &self->assignment_count, err));
     /* The aggregator gives up a little before the job does, since it knows which shard is late. */
     int64_t remaining_ns = job_deadline_ns(job) - outbox->now_ns;
-    message_t *request =
-        MESSAGE(stats_request, aggregator_of(job), job->id, .target = job->target,
-                .fingerprint = job->fingerprint, .budget_ns = remaining_ns - remaining_ns / 16,
-                .timeout_ms = job->timeout_ms, .stats_query = *stats_query);
-    stats_request_t *stats_request = &request->stats_request;
-    stats_request->stats_query.terms = self->unknown;
-    stats_request->stats_query.terms_count = self->unknown_count;
-    set_bounds(&stats_request->stats_query, job, self->assignment_count);
-    stats_request->assignments = self->assignments;
-    stats_request->assignments_count = self->assignment_count;
-    outbox_send(outbox, request);
+    stats_query_t sent = *query;
+    sent.terms = self->uncached;
+    sent.terms_count = self->uncached_count;
+    set_limits(&sent, job, self->assignment_count);
+    outbox_send(outbox, MESSAGE(stats_request, aggregator_of(job), job->id, .target = job->target,
+                                .fingerprint = job->fingerprint,
+                                .budget_ns = remaining_ns - remaining_ns / 16,
+                                .timeout_ms = job->timeout_ms, .assignments = self->assignments,
+                                .assignments_count = self->assignment_count, .stats_query = sent));
     return STATUS_OK;
 }
