@@ -151,7 +151,7 @@ void fleet_destroy(fleet_t **fleet) {
     }
     /* The link goes first, so that the other nodes fail over at once. */
     link_destroy(&self->link);
-    if (self->client) {
+    if (self->file_client) {
         file_client_stop(self->file_client);
     }
     for (size_t i = 0; self->node && i < self->node->role_count; i++) {
