@@ -1,9 +1,9 @@
 /* The messages by which a coordinator, its aggregator and the scanners answer a query. */
 #pragma once
 
-#include "core/search/aggregate/summary.h"
+#include "core/search/aggregate/plan.h"
 #include "core/search/collect/order.h"
-#include "core/search/keyword/expansion.h"
+#include "core/search/collect/work.h"
 #include "core/search/plan/source.h"
 #include "proto/address.h"
 

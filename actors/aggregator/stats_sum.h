@@ -1,6 +1,8 @@
 /* The sum of the shard stats to one stats query. */
 #pragma once
 
+#include "core/search/aggregate/summary.h"
+#include "core/search/keyword/expansion.h"
 #include "proto/message.h"
 
 typedef struct {

@@ -1,6 +1,8 @@
 /* Finds this scanner's part of the answer to a stats query: first what the dictionaries say, a
  * segment a step, and then the summary. A summary that grows large is sent in parts. */
 #include "actors/scanner/task.h"
+#include "core/search/aggregate/summary.h"
+#include "core/search/keyword/expansion.h"
 
 typedef struct {
     source_run_t run;

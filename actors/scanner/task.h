@@ -3,6 +3,7 @@
 
 #include "actors/runtime/role.h"
 #include "core/index/manifest/snapshot.h"
+#include "core/search/plan/run.h"
 #include "core/search/vector/shared_scan.h"
 
 typedef struct task task_t;

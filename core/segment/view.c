@@ -4,9 +4,6 @@
 #include "core/base/bits.h"
 #include "core/segment/postings/text_index.h"
 
-RECORD_DEFINE(term)
-RECORD_DEFINE(term_stats)
-
 const uint64_t *view_live(const view_t *view) {
     return view->deletions ? deletions_live(view->deletions) : NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "core/segment/deletions.h"
 #include "core/segment/segment.h"
+#include "core/text/term.h"
 #include "core/vector/codec.h"
 
 typedef struct {
@@ -16,18 +17,6 @@ const uint64_t *view_live(const view_t *view);
 
 /* The live row that has this id. */
 bool view_find(const view_t *view, slice_t id, uint32_t *row);
-
-/* A word of a text field. With no word, it stands for the field as a whole. */
-#define FIELDS_term(ONE, MANY) \
-    ONE(text, field)           \
-    ONE(bytes, word)
-RECORD(term);
-
-/* How many live documents have a term; and for a whole field, how many words they have in it. */
-#define FIELDS_term_stats(ONE, MANY) \
-    ONE(uint64, documents)           \
-    ONE(uint64, length)
-RECORD(term_stats);
 
 /* Adds this view's share to each term's term statistics. It walks no postings. */
 void view_add_term_stats(const view_t *view, const term_t *terms, size_t count,

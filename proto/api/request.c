@@ -5,6 +5,7 @@
 #include "core/base/hash.h"
 #include "core/base/limits.h"
 #include "core/base/options.h"
+#include "core/schema/leaves.h"
 
 static status_t parse_like(slice_t *id, const value_t *like, arena_t *arena, failure_t *err) {
     if (like->kind == VALUE_INT) {

@@ -5,7 +5,7 @@
 
 #include "core/search/keyword/query.h"
 #include "core/search/plan/fusion.h"
-#include "core/search/vector/search.h"
+#include "core/search/vector/plan.h"
 
 typedef struct {
     bool present;

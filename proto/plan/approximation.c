@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/base/limits.h"
 #include "core/index/manifest/recall.h"
 
 /* Without "candidates" or "recall": so many for each hit, and at least so many. */

@@ -1,6 +1,8 @@
 #include "proto/plan/plan.h"
 
 #include "core/base/limits.h"
+#include "core/schema/document.h"
+#include "core/schema/leaves.h"
 
 static status_t only_vector_field(const schema_t *schema, const field_t **out, failure_t *err) {
     *out = NULL;

@@ -2,6 +2,7 @@
  * types and not meaning, so the plans in a message are then run, as a scanner would run them. */
 #include <math.h>
 
+#include "core/search/aggregate/summary.h"
 #include "proto/message.h"
 #include "tests/fuzz/specimen.h"
 

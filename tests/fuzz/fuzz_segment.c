@@ -4,7 +4,7 @@
 
 #include "core/base/system.h"
 #include "core/search/aggregate/summary.h"
-#include "core/search/collect/order.h"
+#include "core/search/collect/order_reader.h"
 #include "core/search/keyword/explain.h"
 #include "tests/fuzz/specimen.h"
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/base/bits.h"
+#include "core/search/keyword/expansion.h"
 #include "core/search/vector/shared_scan.h"
 #include "tests/support/vectors.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/search/keyword/query.h"
-#include "core/search/plan/source.h"
+#include "core/search/plan/run.h"
 #include "tests/fixture/segments.h"
 #include "tests/fuzz/harness.h"
 

@@ -2,7 +2,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/record.h"
-#include "core/search/aggregate/summary.h"
+#include "core/search/aggregate/plan.h"
 
 static const size_limits_t LIMITS[] = {
     [SIZE_SMALL] = {.most = {.request_bytes = DEFERRED_BYTES,

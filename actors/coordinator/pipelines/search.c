@@ -173,8 +173,8 @@ static source_t pool_source(job_t *job, const ranked_t *pool) {
     for (size_t i = 0; i < pool->count; i++) {
         const candidate_t *hit = &pool->hits[i];
         slice_t id = candidate_id(hit);
-        source.pool[i] =
-            (pooled_t){id, shard_of(id, job->collection->shards_count), hit->score, hit->vector};
+        source.pool[i] = (pooled_t){id, shard_of(id, job->collection->shards_count), hit->score,
+                                    hit->match_detail};
     }
     return source;
 }

@@ -33,11 +33,11 @@ static value_t explain_score(const job_t *job, const candidate_t *hit, const fou
         const side_rank_t *side_ranks = fused_side_ranks(&search->fused, candidate_id(hit));
         value_t sides[SIDES] = {
             spliced(found->explanation),
-            explain_vector(job, side_ranks[SIDE_VECTOR].score, hit->vector, arena)};
+            explain_vector(job, side_ranks[SIDE_VECTOR].score, hit->match_detail, arena)};
         return fusion_explain(search->request.fusion, hit->score, side_ranks, sides, arena);
     }
     if (search->plan.has_side[SIDE_VECTOR]) {
-        return explain_vector(job, hit->score, hit->vector, arena);
+        return explain_vector(job, hit->score, hit->match_detail, arena);
     }
     if (search_request_has_words(&search->request)) {
         return spliced(found->explanation);
@@ -82,8 +82,8 @@ static value_t hit_of(const job_t *job, const candidate_t *candidate, const foun
     const search_t *search = job->state;
     value_t hit = value_with("id", value_text(candidate_id(candidate)), arena);
     value_add(&hit, "score", value_float32(candidate->score), arena);
-    if (candidate->vector) {
-        value_add(&hit, "vector_index", value_int(candidate->vector - 1), arena);
+    if (candidate->match_detail) {
+        value_add(&hit, "vector_index", value_int(candidate->match_detail - 1), arena);
     }
     if (!projection_is_empty(&search->plan.projection)) {
         value_add(&hit, "document", value_packed(found->document), arena);

@@ -47,7 +47,7 @@ static value_t describe(const suggestion_t *suggestion, bool is_layered, marker_
     static const char *const kinds[KIND_COUNT] = {"semantic",     "exact", "prefix", "synonym",
                                                   "abbreviation", "infix", "fuzzy"};
     const candidate_t *candidate = &suggestion->candidate;
-    suggestion_kind_t kind = candidate->vector % KIND_COUNT;
+    suggestion_kind_t kind = candidate->match_detail % KIND_COUNT;
     value_t object = value_with("id", value_text(candidate_id(candidate)), arena);
     value_add(&object, "text", value_text(candidate->title), arena);
     value_add(&object, "score", value_float32(candidate->score), arena);
@@ -66,7 +66,7 @@ status_t suggest_respond(job_t *job, outbox_t *outbox, failure_t *err) {
     arena_t *arena = &job->arena;
     suggestions_t *similar = &suggest->found[SIDE_VECTOR];
     for (size_t i = 0; i < similar->count; i++) {
-        similar->items[i].candidate.vector = KIND_SEMANTIC;
+        similar->items[i].candidate.match_detail = KIND_SEMANTIC;
     }
     for (side_t side = 0; side < SIDES; side++) {
         suggestions_keep_best(&suggest->found[side], suggest->wanted);

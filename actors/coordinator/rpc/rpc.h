@@ -3,6 +3,7 @@
 #pragma once
 
 #include "actors/coordinator/job/job_size.h"
+#include "core/search/collect/candidate.h"
 
 /* Pins the requested version: the job reads no other, and `job->cache` has its manifest. */
 MUST_CHECK status_t job_pin(job_t *job, version_request_t wanted, outbox_t *outbox, failure_t *err);

@@ -11,7 +11,7 @@
 #include "core/index/commit/packed_list.h"
 #include "core/index/commit/patch.h"
 #include "core/index/manifest/recall.h"
-#include "core/search/filter/filter.h"
+#include "core/search/filter/scan.h"
 
 /* Kills the segment's live rows that pass the filter, and adds their number. */
 static status_t delete_passing(transaction_t *transaction, const segment_entry_t *entry,

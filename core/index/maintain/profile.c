@@ -5,7 +5,7 @@
 
 #include "core/index/manifest/recall.h"
 #include "core/search/collect/ranker.h"
-#include "core/search/plan/source.h"
+#include "core/search/plan/run.h"
 #include "core/search/vector/shared_scan.h"
 
 static const uint32_t KS[] = {1, 10, 100, 1000};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/index/manifest/manifest.h"
-#include "core/search/vector/search.h"
+#include "core/search/vector/plan.h"
 
 /* A table with no rows yet, of the collection as it is. */
 recall_table_t recall_begin(const collection_entry_t *collection, slice_t field);

@@ -168,8 +168,8 @@ WALK add_row(summary_t *summary, const span_t *span, uint32_t row, bool resumes)
 }
 
 void summary_offer(collector_t *collector, const span_t *span, uint32_t row, float score,
-                   uint32_t vector) {
-    (void)score, (void)vector;
+                   uint32_t match_detail) {
+    (void)score, (void)match_detail;
     summary_t *summary = (summary_t *)collector;
     summary->total++;
     if (summary->deferred.count || !add_row(summary, span, row, false)) {

@@ -104,4 +104,4 @@ void summary_leave_span(summary_t *summary);
 
 /* The collector's `offer`. */
 void summary_offer(collector_t *collector, const span_t *span, uint32_t row, float score,
-                   uint32_t vector);
+                   uint32_t match_detail);

@@ -1,38 +1,13 @@
 /* Nothing is cut short before the end: each scanner keeps every distinct key with its count, and
- * every sum unrounded, so that folding is plain addition in any order.
- *
- * A plan travels as the user's own JSON, and each summary parses it again. One parser thus guards
- * against both a user's mistake and a peer's. */
+ * every sum unrounded, so that folding is plain addition in any order. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "core/base/limits.h"
 #include "core/search/aggregate/state.h"
 
-RECORD_DEFINE(typed_field)
-RECORD_DEFINE(summary_plan)
-
 /* What each is charged, with its slots in a hash table. */
 enum { GROUP_BYTES = 32, STRING_BYTES = 32, ACCUMULATOR_BYTES = 24 };
-
-status_t summary_plan_compile(summary_plan_t *out, const value_t *given, const schema_t *schema,
-                              arena_t *arena, failure_t *err) {
-    aggregations_t tree;
-    TRY(aggregations_parse(&tree, given, schema, arena, err));
-    *out = (summary_plan_t){.aggregations = given ? *given : (value_t){0},
-                            .budget_bytes = LIMIT_SUMMARY_BYTES,
-                            .most_items = LIMIT_BUCKETS};
-    bool *listed = arena_array(arena, bool, schema->field_count);
-    for (size_t node = 1; node < tree.count; node++) {
-        const field_t *field = tree.items[node].field;
-        if (field && !listed[field - schema->fields]) {
-            listed[field - schema->fields] = true;
-            arena_push(arena, out->fields, out->fields_count,
-                       (typed_field_t){field->name, field->type});
-        }
-    }
-    return STATUS_OK;
-}
 
 static status_t read_plan(summary_t *summary, const summary_plan_t *plan, failure_t *err) {
     schema_t *schema = &summary->schema;

@@ -7,21 +7,21 @@ void candidate_append(buffer_t *out, const candidate_t *candidate) {
     sized_append(out, candidate->group);
     sized_append(out, candidate->title);
     varint_append(out, candidate->id_size);
-    varint_append(out, candidate->vector);
+    varint_append(out, candidate->match_detail);
     buffer_append(out, &candidate->score, sizeof candidate->score);
 }
 
 bool candidate_take(slice_t *bytes, candidate_t *out) {
     uint64_t id_size;
-    uint64_t vector;
+    uint64_t match_detail;
     if (!sized_take(bytes, &out->key) || !sized_take(bytes, &out->group) ||
         !sized_take(bytes, &out->title) || !varint_take(bytes, &id_size) ||
-        !varint_take(bytes, &vector) || id_size > out->key.size ||
+        !varint_take(bytes, &match_detail) || id_size > out->key.size ||
         bytes->size < sizeof out->score) {
         return false;
     }
     out->id_size = (uint32_t)id_size;
-    out->vector = (uint32_t)vector;
+    out->match_detail = (uint32_t)match_detail;
     memcpy(&out->score, bytes->data, sizeof out->score);
     *bytes = slice_from(*bytes, sizeof out->score);
     return isfinite(out->score);

@@ -11,9 +11,12 @@ typedef struct {
     slice_t key;
     uint32_t id_size; /* the id ends the key */
     float score;
-    uint32_t vector; /* as a collector is offered it */
-    slice_t group;   /* under `collapse`; empty for a document that is a group of its own */
-    slice_t title;   /* of a suggestion */
+    /* How the row matched. Only the scan that offered the row gives this a meaning, so only code
+     * that knows the list's source may read it: see vector_scan_new and suggest_scan_new. It is 0
+     * from a scan that has nothing to add. */
+    uint32_t match_detail;
+    slice_t group; /* under `collapse`; empty for a document that is a group of its own */
+    slice_t title; /* of a suggestion */
 } candidate_t;
 
 typedef struct {

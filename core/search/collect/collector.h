@@ -8,7 +8,7 @@
 typedef struct rescorer {
     void (*prefetch)(struct rescorer *rescorer, const span_t *span, uint32_t row);
     void (*rescore)(struct rescorer *rescorer, const span_t *span, uint32_t row, float *score,
-                    uint32_t *vector);
+                    uint32_t *match_detail);
 } rescorer_t;
 
 /* The first member of each kind of collector. */
@@ -19,10 +19,10 @@ typedef struct collector {
     /* `score_cutoff`, or the next float32 above it if this row and all later rows of the span would
      * lose a tie on their ids. It reads an id, so ask once a block of rows. */
     float (*row_cutoff)(struct collector *collector, const span_t *span, uint32_t row);
-    /* A row's exact score; each row at most once, in any order. `vector` is 0 unless the row has
-     * several and one of them scored: then it counts from 1 to that one (the first of equals). */
+    /* Takes a row with its exact score; each row at most once, in any order. `match_detail` is as
+     * in candidate_t: a collector passes it on unread. */
     void (*offer)(struct collector *collector, const span_t *span, uint32_t row, float score,
-                  uint32_t vector);
+                  uint32_t match_detail);
     /* Set by the scan. A row then keeps the place that it was offered, and shows the revision. */
     rescorer_t *rescorer;
 } collector_t;

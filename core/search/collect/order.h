@@ -1,8 +1,7 @@
 /* The order of a ranked list, which of its documents stand for a group, and where a page starts. */
 #pragma once
 
-#include "core/search/collect/candidate.h"
-#include "core/search/collect/scan.h"
+#include "core/schema/schema.h"
 
 typedef enum { SORT_BY_FIELD, SORT_BY_SCORE, SORT_BY_ID } sort_by_t;
 
@@ -28,6 +27,10 @@ RECORD(order);
 MUST_CHECK status_t order_compile(order_t *out, const value_t *sort, slice_t collapse,
                                   const schema_t *schema, arena_t *arena, failure_t *err);
 
+/* Finds a field that has a column and is not of points. `use` is for the error, as in "sort by". */
+MUST_CHECK status_t order_require_field(const schema_t *schema, slice_t name, const char *use,
+                                        const field_t **field, failure_t *err);
+
 /* Whether keys start with the score. Unless `titled`, the id is all that follows. */
 static inline bool order_is_by_score(const order_t *order) {
     return order->sort_count == 0;
@@ -39,21 +42,3 @@ static inline bool order_admits_key(const order_t *order, size_t size) {
 
 /* The `limit` of a key or a title that the order does not admit. */
 status_t order_key_too_long(const order_t *order, failure_t *err);
-
-/* Reads rows' keys and groups from their columns. */
-typedef struct order_reader order_reader_t;
-
-/* The reader lives in `arena`, and borrows the rest. An order that makes no sense is `corrupt`. */
-MUST_CHECK status_t order_reader_new(order_reader_t **out, const order_t *order,
-                                     const schema_t *schema, arena_t *arena, failure_t *err);
-
-/* A key without its id. No such key is the start of another. One that outgrows the order's
- * `most_key_bytes` is left unfinished. */
-void order_append_key(order_reader_t *reader, const segment_t *segment, uint32_t row, float score,
-                      buffer_t *key);
-/* Nothing if the row is a group of its own. */
-void order_append_group(order_reader_t *reader, const segment_t *segment, uint32_t row,
-                        buffer_t *group);
-/* Nothing unless the order is `titled`. */
-void order_append_title(order_reader_t *reader, const segment_t *segment, uint32_t row,
-                        buffer_t *title);

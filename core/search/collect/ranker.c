@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "core/base/hash.h"
+#include "core/search/collect/order_reader.h"
 #include "core/search/collect/ranking.h"
 
 enum { IDS_AT_ONCE = 32 }; /* that are fetched from memory together */
@@ -19,7 +20,7 @@ typedef struct {
     const span_t *span;
     uint32_t row;
     float score;
-    uint32_t vector;
+    uint32_t match_detail;
     bool is_counted; /* among the admitted */
 } held_t;
 
@@ -119,12 +120,12 @@ static bool rank(ranker_t *ranker, held_t held) {
     }
     rescorer_t *rescorer = ranker->collector.rescorer;
     if (rescorer) {
-        rescorer->rescore(rescorer, held.span, held.row, &held.score, &held.vector);
+        rescorer->rescore(rescorer, held.span, held.row, &held.score, &held.match_detail);
     }
     candidate_t candidate = {key,
                              (uint32_t)id.size,
                              held.score,
-                             held.vector,
+                             held.match_detail,
                              buffer_slice(&ranker->group),
                              buffer_slice(&ranker->title)};
     if (!ranking_add(ranker->best, &candidate)) {
@@ -249,14 +250,14 @@ static bool hold(ranker_t *ranker, held_t held) {
 }
 
 static void offer(collector_t *collector, const span_t *span, uint32_t row, float score,
-                  uint32_t vector) {
+                  uint32_t match_detail) {
     ranker_t *ranker = (ranker_t *)collector;
     /* Only a damaged file can give a score that is not finite, and the scanner checks for that. */
     if (score < collector->score_cutoff || !isfinite(score)) {
         return;
     }
     bool is_held = score < ranker->held_below;
-    held_t held = {span, row, score + 0.0F /* never -0 */, vector, is_held};
+    held_t held = {span, row, score + 0.0F /* never -0 */, match_detail, is_held};
     if (is_held || ranker->effort_left > 0) {
         *admitted_of(ranker, span->shard) += (is_held ? hold : rank)(ranker, held);
     } else {

@@ -2,6 +2,7 @@
  * cutoff that it has been told, and holds them until they are sent. */
 #pragma once
 
+#include "core/search/collect/candidate.h"
 #include "core/search/collect/collector.h"
 #include "core/search/collect/order.h"
 

@@ -2,14 +2,8 @@
 #pragma once
 
 #include "core/segment/file/writer_inputs.h"
+#include "core/search/collect/work.h"
 #include "core/segment/view.h"
-
-/* What a scan did, for statistics alone. */
-#define FIELDS_work(ONE, MANY)                                            \
-    ONE(uint64, scored)     /* rows whose exact score was computed */     \
-    ONE(uint64, bytes_read) /* of postings, codes and original vectors */ \
-    ONE(uint64, compared)   /* vectors, by their codes or else their originals */
-RECORD(work);
 
 /* Rows of one segment. */
 typedef struct {

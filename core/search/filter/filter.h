@@ -1,7 +1,7 @@
 /* A condition on a document's typed values: compiled once, and resolved on each segment. */
 #pragma once
 
-#include "core/search/collect/scan.h"
+#include "core/schema/schema.h"
 
 typedef enum {
     CONDITION_AND,
@@ -51,10 +51,3 @@ static inline slice_t filter_id_name(const schema_t *schema) {
  * The filter borrows from both arguments. */
 MUST_CHECK status_t filter_compile(filter_t *out, const value_t *given, const schema_t *schema,
                                    arena_t *arena, failure_t *err);
-
-/* A scan that offers nothing: once it is done, each span's mask (now in `arena`) admits only those
- * of its rows that it admitted before and that pass. All arguments are lent for its lifetime. A
- * filter that makes no sense is `corrupt`. Without `prune`, the slow twin runs. */
-MUST_CHECK status_t filter_scan_new(scan_t **out, const filter_t *filter, const schema_t *schema,
-                                    bool prune, span_t *spans, size_t span_count, arena_t *arena,
-                                    failure_t *err);

@@ -1,4 +1,6 @@
 /* Narrows each span's mask a block of rows at a time, until a step's effort is spent. */
+#include "core/search/filter/scan.h"
+
 #include "core/base/bits.h"
 #include "core/search/filter/segment_filter.h"
 

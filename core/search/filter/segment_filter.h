@@ -3,6 +3,7 @@
 
 #include "core/search/filter/filter.h"
 #include "core/segment/columns/column.h"
+#include "core/segment/segment.h"
 
 /* A filter node for each condition, in the same order, so that its operands follow it. */
 typedef struct filter_node {

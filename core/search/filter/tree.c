@@ -1,5 +1,6 @@
 /* A filter as JSON: {"and": [...]}, {"or": [...]}, {"not": ...}, or {"field", "op", "value"}. */
 #include "core/base/spelling.h"
+#include "core/schema/leaves.h"
 #include "core/search/filter/builder.h"
 
 static const struct word {

@@ -1,6 +1,7 @@
 /* Marks, in a document's own text, the words that a query matched. */
 #pragma once
 
+#include "core/schema/schema.h"
 #include "core/search/keyword/plan.h"
 
 /* Holds analyzers, so it belongs to one thread. */

@@ -5,8 +5,6 @@
 #include "core/base/limits.h"
 #include "core/segment/postings/text_index.h"
 
-RECORD_DEFINE(word_list)
-
 struct expansion {
     const term_t *prefixes;
     size_t count;

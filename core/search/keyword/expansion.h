@@ -4,10 +4,6 @@
 
 #include "core/segment/view.h"
 
-/* Ascending. */
-#define FIELDS_word_list(ONE, MANY) MANY(bytes, words)
-RECORD(word_list);
-
 typedef struct expansion expansion_t;
 
 /* The prefixes are lent for its lifetime. */

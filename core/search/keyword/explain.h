@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/search/keyword/plan.h"
+#include "core/segment/view.h"
 
 /* The tree of explain.h, whose root is the score to the bit; null if the row does not match. The
  * plan is weighed, and has passed keyword_plan_check. Damage is left for view_check. */

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "core/segment/view.h"
+#include "core/text/term.h"
 
 typedef enum { OCCUR_SHOULD, OCCUR_MUST, OCCUR_MUST_NOT, OCCUR_COUNT } occur_t;
 

@@ -2,7 +2,7 @@
  * docs/query-syntax.md gives the syntax, and docs/scoring.md the arithmetic. */
 #pragma once
 
-#include "core/search/keyword/expansion.h"
+#include "core/schema/schema.h"
 #include "core/search/keyword/plan.h"
 
 typedef enum { MATCH_ANY, MATCH_ALL, MATCH_OPTIONAL } match_t;

@@ -8,7 +8,7 @@ enum { RRF_OFFSET = 60 };
 
 typedef struct fused_document {
     slice_t id;
-    uint32_t vector;
+    uint32_t match_detail;
     side_rank_t side_ranks[SIDES];
 } fused_document_t;
 
@@ -52,7 +52,7 @@ static size_t add_side(fused_document_t *documents, size_t count, fusion_t fusio
             [FUSION_LEXICAL_FIRST] = is_new ? 1.0 / (double)count : 0,
         };
         document->side_ranks[side] = (side_rank_t){rank, hit->score, shares[fusion.method]};
-        document->vector = hit->vector;
+        document->match_detail = hit->match_detail;
     }
     sort_array(documents, count, sizeof *documents, compare_ids);
     return count;
@@ -76,7 +76,7 @@ fused_t fusion_fuse(fusion_t fusion, const ranked_t sides[SIDES], arena_t *arena
         hits[i] = (candidate_t){.key = arena_copy(arena, buffer_slice(&key)),
                                 .id_size = (uint32_t)documents[i].id.size,
                                 .score = score,
-                                .vector = documents[i].vector};
+                                .match_detail = documents[i].match_detail};
     }
     buffer_free(&key);
     sort_array(hits, count, sizeof *hits, compare_keys);

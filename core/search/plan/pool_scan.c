@@ -1,7 +1,5 @@
 #include "core/search/plan/pool_scan.h"
 
-RECORD_DEFINE(pooled)
-
 enum { STEP_LOOKUPS = 256 };
 
 typedef struct {
@@ -29,7 +27,7 @@ static span_t *step(scan_t *base) {
         uint32_t row;
         if (view_find(&span->view, pooled->id, &row) && row >= span->first_row &&
             row < span->end_row) {
-            scan->collector->offer(scan->collector, span, row, pooled->score, pooled->vector);
+            scan->collector->offer(scan->collector, span, row, pooled->score, pooled->match_detail);
         }
     }
     if (scan->next == scan->count) {

@@ -3,13 +3,7 @@
 #pragma once
 
 #include "core/search/collect/collector.h"
-
-#define FIELDS_pooled(ONE, MANY) \
-    ONE(text, id)                \
-    ONE(uint32, shard)           \
-    ONE(float32, score)          \
-    ONE(uint32, vector)
-RECORD(pooled);
+#include "core/search/plan/source.h"
 
 /* All arguments are lent for the scan's lifetime. */
 scan_t *pool_scan_new(const pooled_t *pool, size_t count, span_t *spans, size_t span_count,

@@ -4,22 +4,7 @@
 #include <unictype.h>
 #include <unistr.h>
 
-#include "core/base/limits.h"
-
-RECORD_DEFINE(suggest_plan)
-
 enum { PENALISED_LENGTH = 150, SHORTEST_TO_SPLIT = 7, SHORTEST_HALF = 3, PENALTY_RESPELLED = 25 };
-
-status_t suggest_plan_check(const suggest_plan_t *plan, failure_t *err) {
-    bool sound = plan->words_count <= LIMIT_SUGGEST_WORDS && plan->popularity_weight >= 0 &&
-                 plan->popularity_weight <= LIMIT_POPULARITY_WEIGHT;
-    for (size_t i = 0; sound && i < plan->words_count; i++) {
-        sound = plan->words[i].size &&
-                !u8_check((const uint8_t *)plan->words[i].data, plan->words[i].size);
-    }
-    return sound ? STATUS_OK
-                 : failure_set(err, STATUS_CORRUPT, "the plan of a suggestion is malformed");
-}
 
 static double points_of(fit_t fit, uint32_t length) {
     double points = fit.base - 0.1 * MINIMUM(length, (uint32_t)PENALISED_LENGTH);

@@ -1,18 +1,8 @@
 /* How well a title fits what was typed, and its score. docs/suggest.md defines both. */
 #pragma once
 
-#include "core/base/record.h"
+#include "core/search/suggest/plan.h"
 #include "core/segment/titles/titles.h"
-
-/* `words` are those of `typed`, folded. */
-#define FIELDS_suggest_plan(ONE, MANY) \
-    ONE(text, typed)                   \
-    MANY(text, words)                  \
-    ONE(float64, popularity_weight)
-RECORD(suggest_plan);
-
-/* For a plan that came in a message: `corrupt` unless it is within the limits. */
-MUST_CHECK status_t suggest_plan_check(const suggest_plan_t *plan, failure_t *err);
 
 typedef enum {
     KIND_SEMANTIC,

@@ -3,18 +3,6 @@
 #include "core/search/vector/graph_scan.h"
 #include "core/search/vector/scan.h"
 
-RECORD_DEFINE(walk_plan)
-
-const char *const MODE_NAMES[] = {[MODE_EXACT] = "exact",
-                                  [MODE_QUANTIZED] = "quantized",
-                                  [MODE_RESCORE] = "rescore",
-                                  [MODE_GRAPH] = "graph",
-                                  NULL};
-
-walk_plan_t walk_plan_of(uint32_t k, uint32_t width, uint64_t rows) {
-    return (walk_plan_t){.k = k, .width = width, .rows = rows, .quota = true, .greediness = 0.5};
-}
-
 status_t vector_scan_new(scan_t **out, const vector_search_t *search, failure_t *err) {
     arena_t arena = {0};
     vector_span_t *spans;

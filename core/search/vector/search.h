@@ -2,29 +2,7 @@
 #pragma once
 
 #include "core/search/collect/collector.h"
-
-typedef enum { MODE_EXACT, MODE_QUANTIZED, MODE_RESCORE, MODE_GRAPH, MODE_COUNT } vector_mode_t;
-
-/* As users write them, and then NULL. */
-extern const char *const MODE_NAMES[];
-
-static inline bool mode_ranks_by_estimates(vector_mode_t mode) {
-    return mode == MODE_QUANTIZED || mode == MODE_RESCORE;
-}
-
-/* How graphs are walked for the best `k` of a collection of `rows` rows, dead ones included. A walk
- * keeps its best `width` rows, or with `quota` only its segment's share of those. */
-#define FIELDS_walk_plan(ONE, MANY) \
-    ONE(uint32, k)                  \
-    ONE(uint32, width)              \
-    ONE(uint64, rows)               \
-    ONE(flag, quota)                \
-    ONE(float64, greediness)        \
-    ONE(flag, scout)
-RECORD(walk_plan);
-
-/* With the defaults. */
-walk_plan_t walk_plan_of(uint32_t k, uint32_t width, uint64_t rows);
+#include "core/search/vector/plan.h"
 
 /* All is lent for the scan's lifetime. */
 typedef struct {
@@ -46,4 +24,6 @@ typedef struct {
     uint32_t held_out_row;
 } vector_search_t;
 
+/* A row's `match_detail` is 0 if it has one vector. If it has several, it counts from 1 to the one
+ * that scored best (the first of equals). */
 MUST_CHECK status_t vector_scan_new(scan_t **out, const vector_search_t *search, failure_t *err);

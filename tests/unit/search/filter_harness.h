@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/bits.h"
-#include "core/search/filter/filter.h"
+#include "core/search/filter/scan.h"
 #include "tests/fixture/segments.h"
 
 /* Compiled, and then sent through msgpack as it is on its way to a shard. */

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "core/search/keyword/expansion.h"
+
 static bool beats(keyword_hit_t a, keyword_hit_t b) {
     return a.score > b.score || (a.score == b.score && a.row < b.row);
 }

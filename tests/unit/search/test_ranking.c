@@ -53,13 +53,13 @@ static void keys_sort_as_hits_do(void **state) {
 
 static void assert_same(const candidate_t *a, const candidate_t *b) {
     assert_true(slice_equal(a->key, b->key) && a->id_size == b->id_size && a->score == b->score &&
-                a->vector == b->vector && slice_equal(a->group, b->group));
+                a->match_detail == b->match_detail && slice_equal(a->group, b->group));
 }
 
 static void a_packed_candidate_is_whole_or_refused(void **state) {
     (void)state;
     candidate_t sent = candidate_of(-2.5F, SLICE("id"), test_arena());
-    sent.vector = 300;
+    sent.match_detail = 300;
     sent.group = SLICE("group");
     buffer_t packed = {0};
     candidate_append(&packed, &sent);
@@ -90,7 +90,7 @@ static void check_ranking(size_t k, size_t count, bool rising, random_t *random)
         float score =
             rising ? floorf((float)i / 2) : random_score(random, i ? all[i - 1].score : 0);
         all[i] = candidate_of(score, id_of(i, &arena), &arena);
-        all[i].vector = (uint32_t)i;
+        all[i].match_detail = (uint32_t)i;
         slice_t cutoff = ranking_cutoff(ranking);
         assert_int_equal(cutoff.size > 0, i >= k);
         bool beats = i < k || slice_compare(all[i].key, cutoff) < 0;

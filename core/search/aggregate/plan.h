@@ -1,0 +1,26 @@
+/* The aggregations of a request, in the form that travels to the scanners. */
+#pragma once
+
+#include "core/schema/schema.h"
+
+#define FIELDS_typed_field(ONE, MANY) \
+    ONE(text, name)                   \
+    ONE(uint32, type)
+RECORD(typed_field);
+
+/* In place of LIMIT_SUMMARY_BYTES, in a process that is no server. */
+enum { LIMIT_LOCAL_SUMMARY_BYTES = 384 << 20 };
+
+/* The aggregations as the user wrote them, the fields that they name, the memory that they may
+ * hold, and how many buckets and figures they may show. With no aggregations, a summary only
+ * counts. */
+#define FIELDS_summary_plan(ONE, MANY) \
+    ONE(value, aggregations)           \
+    MANY(typed_field, fields)          \
+    ONE(uint64, budget_bytes)          \
+    ONE(uint64, most_items)
+RECORD(summary_plan);
+
+/* `given` is the request's "aggregations", or NULL. The plan borrows from it and the schema. */
+MUST_CHECK status_t summary_plan_compile(summary_plan_t *out, const value_t *given,
+                                         const schema_t *schema, arena_t *arena, failure_t *err);

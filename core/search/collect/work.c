@@ -1,0 +1,3 @@
+#include "core/search/collect/work.h"
+
+RECORD_DEFINE(work)

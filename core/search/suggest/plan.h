@@ -1,0 +1,14 @@
+/* What was typed into a search box, in the form that travels to the scanners. */
+#pragma once
+
+#include "core/base/record.h"
+
+/* `words` are those of `typed`, folded. */
+#define FIELDS_suggest_plan(ONE, MANY) \
+    ONE(text, typed)                   \
+    MANY(text, words)                  \
+    ONE(float64, popularity_weight)
+RECORD(suggest_plan);
+
+/* For a plan that came in a message: `corrupt` unless it is within the limits. */
+MUST_CHECK status_t suggest_plan_check(const suggest_plan_t *plan, failure_t *err);

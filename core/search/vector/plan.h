@@ -1,0 +1,27 @@
+/* The modes of a vector search, and the settings of a graph search. */
+#pragma once
+
+#include "core/base/record.h"
+
+typedef enum { MODE_EXACT, MODE_QUANTIZED, MODE_RESCORE, MODE_GRAPH, MODE_COUNT } vector_mode_t;
+
+/* As users write them, and then NULL. */
+extern const char *const MODE_NAMES[];
+
+static inline bool mode_ranks_by_estimates(vector_mode_t mode) {
+    return mode == MODE_QUANTIZED || mode == MODE_RESCORE;
+}
+
+/* How graphs are walked for the best `k` of a collection of `rows` rows, dead ones included. A walk
+ * keeps its best `width` rows, or with `quota` only its segment's share of those. */
+#define FIELDS_walk_plan(ONE, MANY) \
+    ONE(uint32, k)                  \
+    ONE(uint32, width)              \
+    ONE(uint64, rows)               \
+    ONE(flag, quota)                \
+    ONE(float64, greediness)        \
+    ONE(flag, scout)
+RECORD(walk_plan);
+
+/* With the defaults. */
+walk_plan_t walk_plan_of(uint32_t k, uint32_t width, uint64_t rows);

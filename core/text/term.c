@@ -1,0 +1,5 @@
+#include "core/text/term.h"
+
+RECORD_DEFINE(term)
+RECORD_DEFINE(term_stats)
+RECORD_DEFINE(word_list)
