@@ -1,51 +1,67 @@
-/* A binary heap of numbers, with the least at its root. Release it with free(heap.items). */
+/* A binary heap of any item type, in any order, as inline functions on a LIST.
+ *
+ *     typedef LIST(float) scores_t;
+ *     HEAP_DEFINE(scores, float, a < b)
+ *
+ * The last argument says whether item `a` belongs nearer the root than item `b`, and may also use
+ * `heap`. The root is items[0]; here it is the least score. The example defines:
+ *
+ *     scores_push(heap, item)
+ *     scores_pop(heap)                   removes the root, and returns it
+ *     scores_replace(heap, place, item)  overwrites an item with one that belongs no nearer the
+ * root scores_offer(heap, most, item)     keeps the `most` items that belong furthest from the root
+ */
 #pragma once
 
-#include <stdint.h>
+#include <stdbool.h>
 
 #include "core/base/memory.h"
 
-typedef LIST(uint64_t) heap_t;
+#define HEAP_DEFINE(name, type, precedes) HEAP_DEFINE_TRACKED(name, type, precedes, (void)0)
 
-static inline void heap_push(heap_t *heap, uint64_t number) {
-    list_reserve(heap, heap->count + 1);
-    size_t place = heap->count++;
-    for (; place && number < heap->items[(place - 1) / 2]; place = (place - 1) / 2) {
-        heap->items[place] = heap->items[(place - 1) / 2];
+/* For a heap whose items are indexed elsewhere: `on_put` runs when `item` is stored at `place`. */
+#define HEAP_DEFINE_TRACKED(name, type, precedes, on_put)                                         \
+    HEAP_FUNCTION bool name##_precedes(const name##_t *heap, type a, type b) {                    \
+        (void)heap;                                                                               \
+        return precedes;                                                                          \
+    }                                                                                             \
+    HEAP_FUNCTION void name##_put(name##_t *heap, size_t place, type item) {                      \
+        heap->items[place] = item;                                                                \
+        on_put;                                                                                   \
+    }                                                                                             \
+    HEAP_FUNCTION void name##_push(name##_t *heap, type item) {                                   \
+        list_reserve(heap, heap->count + 1);                                                      \
+        size_t place = heap->count++;                                                             \
+        while (place && name##_precedes(heap, item, heap->items[(place - 1) / 2])) {              \
+            name##_put(heap, place, heap->items[(place - 1) / 2]);                                \
+            place = (place - 1) / 2;                                                              \
+        }                                                                                         \
+        name##_put(heap, place, item);                                                            \
+    }                                                                                             \
+    HEAP_FUNCTION void name##_replace(name##_t *heap, size_t place, type item) {                  \
+        for (size_t count = heap->count, child; (child = 2 * place + 1) < count; place = child) { \
+            child += child + 1 < count &&                                                         \
+                     name##_precedes(heap, heap->items[child + 1], heap->items[child]);           \
+            if (!name##_precedes(heap, heap->items[child], item)) {                               \
+                break;                                                                            \
+            }                                                                                     \
+            name##_put(heap, place, heap->items[child]);                                          \
+        }                                                                                         \
+        name##_put(heap, place, item);                                                            \
+    }                                                                                             \
+    HEAP_FUNCTION type name##_pop(name##_t *heap) {                                               \
+        type root = heap->items[0];                                                               \
+        if (--heap->count) {                                                                      \
+            name##_replace(heap, 0, heap->items[heap->count]);                                    \
+        }                                                                                         \
+        return root;                                                                              \
+    }                                                                                             \
+    HEAP_FUNCTION void name##_offer(name##_t *heap, size_t most, type item) {                     \
+        if (heap->count < most) {                                                                 \
+            name##_push(heap, item);                                                              \
+        } else if (heap->count && name##_precedes(heap, heap->items[0], item)) {                  \
+            name##_replace(heap, 0, item);                                                        \
+        }                                                                                         \
     }
-    heap->items[place] = number;
-}
 
-static inline void heap_replace_least(heap_t *heap, uint64_t number) {
-    uint64_t *items = heap->items;
-    size_t count = heap->count;
-    size_t place = 0;
-    for (size_t child; (child = 2 * place + 1) < count; place = child) {
-        child += child + 1 < count && items[child + 1] < items[child];
-        if (items[child] >= number) {
-            break;
-        }
-        items[place] = items[child];
-    }
-    items[place] = number;
-}
-
-static inline uint64_t heap_pop(heap_t *heap) {
-    uint64_t least = heap->items[0];
-    heap_replace_least(heap, heap->items[--heap->count]);
-    return least;
-}
-
-/* For a heap of the greatest `most` numbers that it is shown. */
-static inline void heap_offer(heap_t *heap, size_t most, uint64_t number) {
-    if (heap->count < most) {
-        heap_push(heap, number);
-    } else if (heap->count && number > heap->items[0]) {
-        heap_replace_least(heap, number);
-    }
-}
-
-/* What a number must beat to enter such a heap; 0 while it has room. */
-static inline uint64_t heap_cutoff(const heap_t *heap, size_t most) {
-    return heap->count < most ? 0 : heap->items[0];
-}
+#define HEAP_FUNCTION static inline __attribute__((unused))

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "core/base/hash.h"
+#include "core/base/heap.h"
 #include "core/search/collect/order_reader.h"
 #include "core/search/collect/ranking.h"
 
@@ -24,6 +25,9 @@ typedef struct {
     bool is_counted; /* among the admitted */
 } held_t;
 
+typedef LIST(float) scores_t;
+HEAP_DEFINE(scores, float, a < b)
+
 struct ranker {
     collector_t collector;
     const order_t *order;
@@ -39,9 +43,8 @@ struct ranker {
     size_t k;
     float held_below; /* the scores that need no key yet */
     LIST(held_t) held;
-    LIST(float)
-    scores;      /* the best k that were ever held: once there are so many, a heap from the worst */
-    size_t ties; /* with the score cutoff, among the held */
+    scores_t scores; /* the best k that were ever held, with the worst at the root */
+    size_t ties;     /* with the score cutoff, among the held */
 
     int64_t effort_left; /* in this slice */
     LIST(held_t) deferred;
@@ -205,32 +208,12 @@ status_t ranker_check(const ranker_t *ranker, failure_t *err) {
     return ranker->met_long_key ? order_key_too_long(ranker->order, err) : STATUS_OK;
 }
 
-static void sink(float *heap, size_t count, size_t place, float score) {
-    for (size_t child; (child = 2 * place + 1) < count; place = child) {
-        child += child + 1 < count && heap[child + 1] < heap[child];
-        if (heap[child] >= score) {
-            break;
-        }
-        heap[place] = heap[child];
-    }
-    heap[place] = score;
-}
-
 static void raise_score_cutoff(ranker_t *ranker, float score) {
-    size_t k = ranker->k;
-    if (ranker->scores.count < k) {
-        list_push(&ranker->scores, score);
-        if (ranker->scores.count < k) {
-            return;
-        }
-        for (size_t place = k / 2; place-- > 0;) {
-            sink(ranker->scores.items, k, place, ranker->scores.items[place]);
-        }
-    } else {
-        sink(ranker->scores.items, k, 0, score);
+    scores_offer(&ranker->scores, ranker->k, score);
+    if (ranker->scores.count == ranker->k) {
+        ranker->collector.score_cutoff =
+            MAXIMUM(ranker->collector.score_cutoff, ranker->scores.items[0]);
     }
-    ranker->collector.score_cutoff =
-        MAXIMUM(ranker->collector.score_cutoff, ranker->scores.items[0]);
 }
 
 /* False for a tie with the score cutoff, which may or may not be among the best. */

@@ -2,6 +2,7 @@
  * when most of it is stale; an entry has its key's first bytes, which settle most comparisons. */
 #include "core/search/collect/ranking.h"
 
+#include "core/base/heap.h"
 #include "core/base/intern.h"
 
 #define NOWHERE UINT32_MAX
@@ -16,7 +17,7 @@ typedef struct {
 
 struct ranking {
     size_t k;
-    LIST(entry_t) heap;
+    LIST(entry_t); /* the heap */
     buffer_t packed;
     size_t stale;       /* candidates in `packed` that have left the heap */
     size_t stale_bytes; /* of their keys, groups and titles */
@@ -33,7 +34,7 @@ ranking_t *ranking_new(size_t k) {
 
 void ranking_destroy(ranking_t **ranking) {
     if (*ranking) {
-        free((*ranking)->heap.items);
+        free((*ranking)->items);
         buffer_free(&(*ranking)->packed);
         intern_free(&(*ranking)->groups);
         free((*ranking)->places.items);
@@ -67,33 +68,13 @@ static bool is_worse(const ranking_t *ranking, entry_t a, entry_t b) {
                                 : slice_compare(key_of(ranking, a), key_of(ranking, b)) > 0;
 }
 
-static void put(ranking_t *ranking, size_t place, entry_t entry) {
-    ranking->heap.items[place] = entry;
+static void note_place(ranking_t *ranking, size_t place, entry_t entry) {
     if (entry.group != NOWHERE) {
         ranking->places.items[entry.group] = (uint32_t)place;
     }
 }
 
-static void sift_up(ranking_t *ranking, size_t place, entry_t entry) {
-    entry_t *heap = ranking->heap.items;
-    for (; place && is_worse(ranking, entry, heap[(place - 1) / 2]); place = (place - 1) / 2) {
-        put(ranking, place, heap[(place - 1) / 2]);
-    }
-    put(ranking, place, entry);
-}
-
-static void sift_down(ranking_t *ranking, size_t place, entry_t entry) {
-    entry_t *heap = ranking->heap.items;
-    size_t count = ranking->heap.count;
-    for (size_t child; (child = 2 * place + 1) < count; place = child) {
-        child += child + 1 < count && is_worse(ranking, heap[child + 1], heap[child]);
-        if (!is_worse(ranking, heap[child], entry)) {
-            break;
-        }
-        put(ranking, place, heap[child]);
-    }
-    put(ranking, place, entry);
-}
+HEAP_DEFINE_TRACKED(ranking, entry_t, is_worse(heap, a, b), note_place(heap, place, item))
 
 static entry_t keep(ranking_t *ranking, const candidate_t *candidate) {
     entry_t entry = {prefix_of(candidate->key), ranking->packed.size, NOWHERE};
@@ -113,9 +94,9 @@ static void sweep(ranking_t *ranking) {
     ranking->stale = ranking->stale_bytes = 0;
     intern_free(&ranking->groups);
     ranking->places.count = 0;
-    for (size_t i = 0; i < ranking->heap.count; i++) {
-        candidate_t candidate = unpack(buffer_slice(&old), ranking->heap.items[i]);
-        put(ranking, i, keep(ranking, &candidate));
+    for (size_t i = 0; i < ranking->count; i++) {
+        candidate_t candidate = unpack(buffer_slice(&old), ranking->items[i]);
+        ranking_put(ranking, i, keep(ranking, &candidate));
     }
     buffer_free(&old);
 }
@@ -127,14 +108,13 @@ static uint32_t place_of_group(const ranking_t *ranking, slice_t group) {
 
 bool ranking_add(ranking_t *ranking, const candidate_t *candidate) {
     uint32_t place = place_of_group(ranking, candidate->group);
-    if (place == NOWHERE && ranking->heap.count < ranking->k) {
-        list_push(&ranking->heap, (entry_t){0});
-        sift_up(ranking, ranking->heap.count - 1, keep(ranking, candidate));
+    if (place == NOWHERE && ranking->count < ranking->k) {
+        ranking_push(ranking, keep(ranking, candidate));
         return true;
     }
     /* It must beat the best of its own group, or failing one, the worst of all. */
     place = place == NOWHERE ? 0 : place;
-    entry_t rival = ranking->heap.items[place];
+    entry_t rival = ranking->items[place];
     candidate_t loser = unpack(buffer_slice(&ranking->packed), rival);
     if (slice_compare(candidate->key, loser.key) >= 0) {
         return false;
@@ -142,7 +122,7 @@ bool ranking_add(ranking_t *ranking, const candidate_t *candidate) {
     if (rival.group != NOWHERE) {
         ranking->places.items[rival.group] = NOWHERE;
     }
-    sift_down(ranking, place, keep(ranking, candidate));
+    ranking_replace(ranking, place, keep(ranking, candidate));
     ranking->stale_bytes += loser.key.size + loser.group.size + loser.title.size;
     if (++ranking->stale > 4 * ranking->k + 1024 ||
         ranking->stale_bytes > ranking->packed.size / 3 + SLACK_BYTES) {
@@ -152,8 +132,7 @@ bool ranking_add(ranking_t *ranking, const candidate_t *candidate) {
 }
 
 slice_t ranking_cutoff(const ranking_t *ranking) {
-    return ranking->heap.count < ranking->k ? (slice_t){0}
-                                            : key_of(ranking, ranking->heap.items[0]);
+    return ranking->count < ranking->k ? (slice_t){0} : key_of(ranking, ranking->items[0]);
 }
 
 static int compare_entries(const void *a, const void *b, void *ranking) {
@@ -161,13 +140,13 @@ static int compare_entries(const void *a, const void *b, void *ranking) {
 }
 
 ranked_t ranking_list(const ranking_t *ranking, arena_t *arena) {
-    size_t count = ranking->heap.count;
+    size_t count = ranking->count;
     ranked_t list = {arena_array(arena, candidate_t, count), count};
     if (count == 0) {
         return list;
     }
     entry_t *sorted = arena_array(arena, entry_t, count);
-    memcpy(sorted, ranking->heap.items, count * sizeof *sorted);
+    memcpy(sorted, ranking->items, count * sizeof *sorted);
     qsort_r(sorted, count, sizeof *sorted, compare_entries, (void *)ranking);
     slice_t packed = arena_copy(arena, buffer_slice(&ranking->packed));
     for (size_t i = 0; i < count; i++) {

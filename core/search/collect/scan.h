@@ -1,8 +1,8 @@
 /* A scan walks rows and offers them to a collector, a slice of work at a time. */
 #pragma once
 
-#include "core/segment/file/writer_inputs.h"
 #include "core/search/collect/work.h"
+#include "core/segment/file/writer_inputs.h"
 #include "core/segment/view.h"
 
 /* Rows of one segment. */

@@ -7,6 +7,7 @@
 #include "core/search/suggest/scan.h"
 
 #include "core/base/bits.h"
+#include "core/base/heap.h"
 #include "core/search/suggest/lookup.h"
 
 enum { STEP_EFFORT = 128 }; /* runs of rows */
@@ -39,6 +40,9 @@ typedef struct {
     index_range_t positions;
 } lead_t;
 
+typedef LIST(lead_t) leads_t;
+HEAP_DEFINE(leads, lead_t, a.bound > b.bound)
+
 typedef struct {
     scan_t scan;
     arena_t arena;
@@ -53,7 +57,7 @@ typedef struct {
     way_t way;
     size_t span;
     const title_list_t *list; /* of this way and span; NULL until it is begun */
-    LIST(lead_t) leads;       /* a heap, from the highest bound */
+    leads_t leads;
     intern_t offered;
     title_words_t words;
     buffer_t text; /* an alias or a title */
@@ -63,32 +67,6 @@ static float score_of(const suggest_scan_t *self, fit_t fit, title_signals_t sig
     return fit_score(fit, signals, self->plan->popularity_weight);
 }
 
-static void push_lead(suggest_scan_t *self, lead_t lead) {
-    list_push(&self->leads, lead);
-    lead_t *heap = self->leads.items;
-    size_t place = self->leads.count - 1;
-    for (; place && heap[(place - 1) / 2].bound < lead.bound; place = (place - 1) / 2) {
-        heap[place] = heap[(place - 1) / 2];
-    }
-    heap[place] = lead;
-}
-
-static lead_t pop_lead(suggest_scan_t *self) {
-    lead_t *heap = self->leads.items;
-    lead_t best = heap[0];
-    size_t count = --self->leads.count;
-    size_t place = 0;
-    for (size_t child; (child = 2 * place + 1) < count; place = child) {
-        child += child + 1 < count && heap[child + 1].bound > heap[child].bound;
-        if (heap[child].bound <= heap[count].bound) {
-            break;
-        }
-        heap[place] = heap[child];
-    }
-    heap[place] = heap[count];
-    return best;
-}
-
 /* Cuts a stretch at the nodes of a level. */
 static void add_leads(suggest_scan_t *self, index_range_t positions, unsigned level, fit_t fit) {
     unsigned bits = RUN_BITS * (level + 1);
@@ -96,7 +74,7 @@ static void add_leads(suggest_scan_t *self, index_range_t positions, unsigned le
         end = MINIMUM(((first >> bits) + 1) << bits, positions.end);
         float bound = score_of(self, fit, title_list_node(self->list, level, first >> bits));
         if (bound >= self->collector->score_cutoff) {
-            push_lead(self, (lead_t){bound, level, fit, {first, end}});
+            leads_push(&self->leads, (lead_t){bound, level, fit, {first, end}});
         }
     }
 }
@@ -251,7 +229,7 @@ static span_t *step(scan_t *scan) {
         if (effort == STEP_EFFORT) {
             return span;
         }
-        open_lead(self, pop_lead(self));
+        open_lead(self, leads_pop(&self->leads));
     }
     self->leads.count = 0;
     self->list = NULL;

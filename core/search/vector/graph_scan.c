@@ -44,8 +44,8 @@ typedef struct {
 
     size_t width;
     size_t core_width; /* 0 if it heeds no score cutoff */
-    heap_t beam;       /* the first lead of each of the best rows */
-    heap_t core;
+    beam_t beam;       /* the first lead of each of the best rows */
+    beam_t core;
     uint64_t *counted; /* the rows that have had a place there, if one can have several vectors */
     LIST(scored_node_t)
     leads; /* of admitted rows, that were in reach of the beam when they were found */
@@ -73,9 +73,9 @@ static void take_lead(walker_t *walker, scored_node_t lead) {
         }
         bitset_set(walker->counted, row);
     }
-    heap_offer(&walker->beam, walker->width, lead);
+    beam_offer(&walker->beam, walker->width, lead);
     if (walker->core_width) {
-        heap_offer(&walker->core, walker->core_width, lead);
+        beam_offer(&walker->core, walker->core_width, lead);
     }
 }
 
@@ -117,7 +117,7 @@ static scored_node_t score_cutoff_as_lead(const graph_scan_t *self, const walker
 }
 
 static void drop_leads_out_of_reach(walker_t *walker) {
-    scored_node_t row_cutoff = heap_cutoff(&walker->beam, walker->width);
+    scored_node_t row_cutoff = beam_cutoff(&walker->beam, walker->width);
     size_t kept = 0;
     for (size_t i = 0; i < walker->leads.count; i++) {
         walker->leads.items[kept] = walker->leads.items[i];
@@ -153,11 +153,11 @@ static void refine_leads(walker_t *walker) {
 static void offer_best(graph_scan_t *self, walker_t *walker) {
     double mean = self->search.walk.k * walker->share;
     size_t most = (size_t)(mean + sqrt(mean * (1 - walker->share))) + 1;
-    heap_t best = {0};
+    beam_t best = {0};
     scored_node_t score_cutoff = score_cutoff_as_lead(self, walker);
     for (size_t i = 0; i < walker->leads.count; i++) {
         if (walker->leads.items[i] >= score_cutoff) {
-            heap_offer(&best, most, walker->leads.items[i]);
+            beam_offer(&best, most, walker->leads.items[i]);
         }
     }
     uint32_t *vectors = zalloc_array(best.count + 1, sizeof *vectors);
@@ -193,10 +193,10 @@ static void walk_on(graph_scan_t *self, walker_t *walker) {
     uint64_t end = walk->compared + (walker->core_width ? CUTOFF_COMPARISONS : STEP_COMPARISONS);
     bool goes_on = true;
     while (goes_on && walk->compared < end) {
-        scored_node_t row_cutoff = heap_cutoff(&walker->beam, walker->width);
+        scored_node_t row_cutoff = beam_cutoff(&walker->beam, walker->width);
         if (row_cutoff && walker->core_width) {
             row_cutoff = MAXIMUM(
-                row_cutoff, MINIMUM(score_cutoff, heap_cutoff(&walker->core, walker->core_width)));
+                row_cutoff, MINIMUM(score_cutoff, beam_cutoff(&walker->core, walker->core_width)));
         }
         scored_node_t found[GRAPH_LINKS];
         size_t count = 0;

@@ -4,6 +4,8 @@
 
 enum { ROW_BYTES = GRAPH_LINKS * sizeof(uint32_t) };
 
+HEAP_DEFINE(frontier, scored_node_t, a > b)
+
 graph_t graph_of(uint32_t count) {
     graph_t graph = {.count = count};
     for (uint64_t rows = count; rows > 1; rows = divide_up(rows, 1 << GRAPH_LEVEL_BITS)) {
@@ -91,19 +93,19 @@ void walk_begin(walk_t *walk, unsigned level, scored_node_t start) {
     }
     bitset_set(walk->seen, scored_node_vector(start));
     list_push(&walk->trail, scored_node_vector(start));
-    heap_push(&walk->frontier, ~start);
+    frontier_push(&walk->frontier, start);
     walk->level = level;
 }
 
 bool walk_advance(walk_t *walk, scored_node_t cutoff, scored_node_t found[GRAPH_LINKS],
                   size_t *count) {
-    heap_t *frontier = &walk->frontier;
-    if (frontier->count == 0 || ~frontier->items[0] < cutoff) {
+    frontier_t *frontier = &walk->frontier;
+    if (frontier->count == 0 || frontier->items[0] < cutoff) {
         return false;
     }
     const uint32_t *links;
     size_t link_count =
-        graph_links(walk->graph, walk->level, scored_node_vector(~heap_pop(frontier)), &links);
+        graph_links(walk->graph, walk->level, scored_node_vector(frontier_pop(frontier)), &links);
     list_reserve(&walk->trail, walk->trail.count + GRAPH_LINKS);
     uint32_t *fresh = walk->trail.items + walk->trail.count;
     size_t fresh_count = 0;
@@ -123,7 +125,7 @@ bool walk_advance(walk_t *walk, scored_node_t cutoff, scored_node_t found[GRAPH_
         scored_node_t lead = scored_node_of(estimates[i], fresh[i]);
         if (lead > cutoff) {
             prefetch_links(walk->graph, walk->level, fresh[i]);
-            heap_push(frontier, ~lead);
+            frontier_push(frontier, lead);
             found[(*count)++] = lead;
         }
     }

@@ -57,6 +57,18 @@ static inline uint32_t scored_node_vector(scored_node_t lead) {
     return (uint32_t)lead;
 }
 
+/* The best nodes so far, with the worst of them at the root. */
+typedef LIST(scored_node_t) beam_t;
+HEAP_DEFINE(beam, scored_node_t, a < b)
+
+/* What a node must beat to enter a beam of this width; 0 while the beam has room. */
+static inline scored_node_t beam_cutoff(const beam_t *beam, size_t width) {
+    return beam->count < width ? 0 : beam->items[0];
+}
+
+/* The nodes whose links have not been followed, with the best at the root. */
+typedef LIST(scored_node_t) frontier_t;
+
 /* A best-first search of one level. Set the first three members, and leave the rest zero. */
 typedef struct {
     const graph_t *graph;
@@ -65,7 +77,7 @@ typedef struct {
 
     uint64_t compared; /* vectors so far */
     unsigned level;
-    heap_t frontier; /* of the complements of leads, so that the best comes first */
+    frontier_t frontier;
     uint64_t *seen;
     LIST(uint32_t) trail; /* the bits that are set in `seen` */
 } walk_t;

@@ -15,7 +15,7 @@ struct graph_builder {
 
     graph_t graph;
     walk_t walk;
-    heap_t beam;
+    beam_t beam;
     code_query_t newcomer;
     code_query_t other;
 };
@@ -100,15 +100,15 @@ static void link_back(graph_builder_t *builder, unsigned level, uint32_t from, u
 /* Lists the nearest that a walk from `*best` finds, and returns how many. */
 static size_t find_rivals(graph_builder_t *builder, unsigned level, scored_node_t *best,
                           uint32_t rivals[BUILD_WIDTH]) {
-    heap_t *beam = &builder->beam;
+    beam_t *beam = &builder->beam;
     beam->count = 0;
-    heap_push(beam, *best);
+    beam_push(beam, *best);
     walk_begin(&builder->walk, level, *best);
     scored_node_t found[GRAPH_LINKS];
     for (size_t count;
-         walk_advance(&builder->walk, heap_cutoff(beam, BUILD_WIDTH), found, &count);) {
+         walk_advance(&builder->walk, beam_cutoff(beam, BUILD_WIDTH), found, &count);) {
         for (size_t i = 0; i < count; i++) {
-            heap_offer(beam, BUILD_WIDTH, found[i]);
+            beam_offer(beam, BUILD_WIDTH, found[i]);
         }
     }
     for (size_t i = 0; i < beam->count; i++) {
