@@ -26,7 +26,7 @@
 typedef struct {
     store_t store;
     arena_t arena;
-    const char *path;
+    const char *path; /* absolute, since the process may change its directory */
     int root;
     bool tidies;
     LIST(const char *) made; /* the folders that opening made, outermost first */
@@ -302,6 +302,13 @@ static void destroy(store_t *store) {
     free(self);
 }
 
+/* A working directory that the user cannot reach from the root leaves the path relative. */
+static const char *absolute_path(const char *path, arena_t *arena) {
+    char base[PATH_MAX];
+    bool has_base = *path != '/' && getcwd(base, sizeof base) && access(base, X_OK) == 0;
+    return has_base ? arena_printf(arena, "%s/%s", base, path).data : path;
+}
+
 static status_t make_path(directory_t *self, const char *path, failure_t *err) {
     slice_t whole = slice_of(path);
     for (size_t end = 1; end <= whole.size; end++) {
@@ -310,7 +317,7 @@ static status_t make_path(directory_t *self, const char *path, failure_t *err) {
         }
         const char *folder = arena_copy(&self->arena, (slice_t){path, end}).data;
         if (mkdir(folder, 0777) == 0) {
-            list_push(&self->made, folder);
+            list_push(&self->made, absolute_path(folder, &self->arena));
         } else if (errno != EEXIST) {
             return failure_errno(err, "make the folder %s", folder);
         }
@@ -414,7 +421,7 @@ status_t directory_open(store_t **out, const char *path, bool create, failure_t 
     self->store.methods = &methods;
     self->store.location = arena_copy(&self->arena, slice_of(path)).data;
     self->store.is_local = true;
-    self->path = self->store.location;
+    self->path = absolute_path(self->store.location, &self->arena);
     if (open_root(self, create, err) || (create ? claim(self, err) : require_database(self, err))) {
         destroy(&self->store);
         return failure_code(err);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <tutti.h>
+#include <unistd.h>
 
 #include "tests/support/support.h"
 
@@ -147,11 +148,36 @@ static void a_flag_cancels_the_calls_of_its_thread(void **state) {
     tutti_close(db);
 }
 
+/* The process ends up in a folder where the relative paths name other things. */
+static void a_relative_path_survives_a_change_of_directory(void **state) {
+    (void)state;
+    char *start = getcwd(NULL, 0);
+    const char *folder = test_folder();
+    require(!chdir(folder) && !mkdir("away", 0777) && !mkdir("away/unused", 0777), "no folder");
+    tutti_t *db = tutti_open("kept", "{\"create\": true, \"threads\": 1}", NULL);
+    tutti_t *unused = tutti_open("unused", "{\"create\": true, \"threads\": 1}", NULL);
+    assert_int_equal(chdir("away"), 0);
+
+    expect(db, "write", "{\"upsert\": [{\"id\": \"a\"}]}", 0, "\"added\":1");
+    expect(db, "write", "{\"upsert\": [{\"id\": \"b\"}]}", 0, "\"added\":1");
+    expect(db, "compact", NULL, 0, "\"version\":3");
+    tutti_close(unused);
+    assert_int_equal(access("unused", F_OK), 0);
+    assert_int_equal(access("../unused", F_OK), -1);
+
+    assert_int_equal(rename("../kept", "../moved"), 0);
+    expect(db, "write", "{\"upsert\": [{\"id\": \"c\"}]}", -1, "\"kept has been moved");
+    tutti_close(db);
+    assert_int_equal(chdir(start), 0);
+    free(start);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_leaves_its_host_alone),
         cmocka_unit_test(each_verb_answers_or_names_its_error),
         cmocka_unit_test(a_flag_cancels_the_calls_of_its_thread),
+        cmocka_unit_test(a_relative_path_survives_a_change_of_directory),
         cmocka_unit_test(threads_share_a_handle_and_handles_are_limited),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
