@@ -1,5 +1,5 @@
-/* A bump allocator over a chain of blocks. Under AddressSanitizer, all that has not been handed
- * out is poisoned, with a gap after each allocation. */
+/* A bump allocator over a chain of blocks. Under AddressSanitizer, memory that is not allocated is
+ * poisoned, with a gap after each allocation. */
 #include "core/base/arena.h"
 
 #include <stdalign.h>

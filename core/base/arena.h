@@ -1,6 +1,5 @@
-/* Memory that is released all at once. All zeros is the empty arena.
- *
- * A function that takes an arena returns memory that nobody frees. */
+/* Memory that is released all at once. All zeros is the empty arena. A function that takes an arena
+ * allocates its result there, so the caller never frees that result by itself. */
 #pragma once
 
 #include "core/base/failure.h"
@@ -25,10 +24,10 @@ void *arena_alloc(arena_t *arena, size_t count, size_t size) __attribute__((retu
 void *arena_grow(arena_t *arena, void *items, size_t count, size_t size)
     __attribute__((returns_nonnull));
 
-/* Both leave a NUL after the text, so `data` is also a C string. */
+/* These two put a NUL after the text, so `data` is also a C string. */
 slice_t arena_copy(arena_t *arena, slice_t slice);
 slice_t arena_printf(arena_t *arena, const char *format, ...) PRINTF_LIKE(2);
 
-/* Takes back everything, and keeps a block for the next use. */
+/* Invalidates every allocation, but keeps one block of memory for reuse. */
 void arena_reset(arena_t *arena);
 void arena_free(arena_t *arena);

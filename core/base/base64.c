@@ -2,7 +2,7 @@
 
 static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-/* For each run of the alphabet, what turns a letter into its value. Zero for any other byte. */
+/* What to add to a base64 character to get its 6-bit value. Zero for any other byte. */
 static const int8_t offsets[256] = {
     ['A' ... 'Z'] = -'A', ['a' ... 'z'] = 26 - 'a', ['0' ... '9'] = 52 - '0',
     ['+'] = 62 - '+',     ['/'] = 63 - '/',

@@ -3,9 +3,9 @@
 
 #include "core/base/arena.h"
 
-/* How many bytes `text` holds, with or without its padding; false if it is not base64. */
+/* Sets `size` to the decoded length. Padding is optional. False if `text` is not base64. */
 bool base64_decoded_size(slice_t text, size_t *size);
-/* Decodes text that base64_decoded_size has passed. */
+/* `text` must have been accepted by base64_decoded_size. */
 void base64_decode(slice_t text, void *out);
 
 slice_t base64_encode(slice_t bytes, arena_t *arena);

@@ -34,7 +34,7 @@ static inline void varint_append(buffer_t *buffer, uint64_t number) {
     buffer_append_byte(buffer, (uint8_t)number);
 }
 
-/* Takes a varint off the front of `bytes`; false if it is cut short or too long. */
+/* Consumes a varint from the front of `bytes`; false if it is truncated or too long. */
 static inline bool varint_take(slice_t *bytes, uint64_t *number) {
     *number = 0;
     for (size_t i = 0; i < bytes->size && i < 10; i++) {
@@ -48,7 +48,7 @@ static inline bool varint_take(slice_t *bytes, uint64_t *number) {
     return false;
 }
 
-/* A slice as its size, then its bytes. */
+/* A length-prefixed string: the size as a varint, then the bytes. */
 static inline void sized_append(buffer_t *buffer, slice_t slice) {
     varint_append(buffer, slice.size);
     buffer_append_slice(buffer, slice);

@@ -11,7 +11,7 @@ typedef struct {
     size_t capacity;
 } buffer_t;
 
-/* Room for `extra` more bytes, which the caller fills and then adds to `size`. */
+/* Returns room for `extra` more bytes. The caller fills it, and then increases `size`. */
 static inline char *buffer_reserve(buffer_t *buffer, size_t extra) {
     buffer->data = list_grow(buffer->data, &buffer->capacity, buffer->size + extra, 1);
     return buffer->data + buffer->size;
@@ -44,7 +44,7 @@ static inline void buffer_free(buffer_t *buffer) {
     *buffer = (buffer_t){0};
 }
 
-/* Empties it for another use, and gives its memory back if the last use made it large. */
+/* Empties the buffer for reuse, and frees its memory if it has grown past 1 MiB. */
 static inline void buffer_clear(buffer_t *buffer) {
     buffer->size = 0;
     if (buffer->capacity > 1 << 20) {

@@ -1,27 +1,27 @@
-/* Stops a long job from outside. A thread watches one cancellation at a time, and the loops and
- * waits below it ask whether that has been requested, so no signature between them has to carry it.
+/* Cooperative cancellation. A thread installs one token at a time with cancel_watch. Loops and
+ * waits further down the stack poll that token, so the functions in between need not pass it on.
  *
- * A request is final for as long as it is watched. So a loop with no error path may just end early,
- * provided that whoever drove it calls cancel_check before using the result. */
+ * A cancelled token stays cancelled. So a loop with no error path may simply end early, provided
+ * that its caller runs cancel_check before using the result. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "core/base/failure.h"
 
-/* The longest that a wait goes without asking. */
+/* The longest that a blocking wait may go without polling the token. */
 enum { CANCEL_POLL_MS = 50 };
 
 typedef struct cancellation {
-    /* Called on the watching thread, as often as once a row, until it is true. */
+    /* Polled on the watching thread, as often as once a row, until it returns true. */
     bool (*is_requested)(struct cancellation *self);
-    bool seen; /* starts false */
+    bool seen; /* `is_requested` has returned true */
 } cancellation_t;
 
-/* Returns the one that this thread watched before, for the caller to put back. Under NULL nothing
- * is cancelled, which is how a cancelled job cleans up. */
+/* Returns the thread's previous token, for the caller to restore. With NULL nothing is cancelled,
+ * which lets a cancelled job clean up. */
 cancellation_t *cancel_watch(cancellation_t *cancel);
 
 bool cancel_requested(void);
-/* `incomplete` once it is requested. */
+/* Fails with `incomplete` once the thread's token is cancelled. */
 MUST_CHECK status_t cancel_check(failure_t *err);

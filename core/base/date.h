@@ -11,9 +11,9 @@ typedef struct {
     bool whole_day; /* no time was given, and `time_us` is the day's first instant */
 } date_t;
 
-/* The whole of `text` as YYYY-MM-DD; then, if wanted, `T` or a space and hh:mm[:ss[.fraction]];
- * then, if wanted, `Z`, ±hh, ±hhmm or ±hh:mm. No zone means UTC, and digits past the microsecond
- * are dropped. False for anything else, and for an instant outside the UTC years 0 to 9999. */
+/* Parses all of `text`: YYYY-MM-DD; optionally `T` or a space and hh:mm[:ss[.fraction]]; and then
+ * optionally `Z`, ±hh, ±hhmm or ±hh:mm. No zone means UTC, and digits past the microsecond are
+ * dropped. False for anything else, and for an instant outside the UTC years 0 to 9999. */
 bool date_parse(slice_t text, date_t *date);
 
 /* Such as 2024-02-29T12:00:00Z, with a fraction of 3 or 6 digits where there is one. */

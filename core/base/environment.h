@@ -5,6 +5,6 @@
 
 /* NULL if the variable is unset or empty. */
 const char *environment_text(const char *name);
-/* Leaves `*number` as it is if environment_text is NULL. */
+/* Leaves `*number` unchanged if the variable is unset or empty. */
 MUST_CHECK status_t environment_number(const char *name, int64_t least, int64_t most,
                                        int64_t *number, failure_t *err);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Writes "<format>: <cause>". The cause is the point, so it is the context that gets cut. */
+/* Writes "<format>: <cause>". If that is too long, the front is cut, to keep the cause. */
 __attribute__((format(printf, 3, 0))) static void
 put_context(failure_t *err, const char *cause, const char *format, va_list arguments) {
     char context[sizeof err->message / 2];
@@ -51,7 +51,7 @@ const char *status_name(status_t code) {
     return names[code];
 }
 
-/* The cause ends the message, and is never the part that is cut. */
+/* This works because put_context ends the message with the cause, and never cuts its end. */
 static bool ends_with_errno(const failure_t *failure, int number) {
     char text[128];
     const char *cause = strerror_r(number, text, sizeof text);

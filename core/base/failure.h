@@ -44,7 +44,7 @@ typedef struct {
         }                          \
     } while (0)
 
-/* Each records or extends a failure and is its code. */
+/* Each of these macros sets or extends a failure, and evaluates to its code. */
 #define failure_set(err, code, ...) failure_code(failure_format(err, code, __VA_ARGS__))
 /* Puts "what we were doing: " before the message, and keeps the code. */
 #define failure_wrap(err, ...) failure_code(failure_prefix(err, __VA_ARGS__))
@@ -67,5 +67,5 @@ const failure_t *failure_format_errno(failure_t *err, const char *format, ...) P
 
 const char *status_name(status_t code);
 
-/* Whether its cause is ENOSPC or EDQUOT: a full disk, or a used-up quota. */
+/* Whether the failure was caused by a full disk or quota: ENOSPC or EDQUOT. */
 bool failure_is_disk_full(const failure_t *failure);

@@ -1,5 +1,5 @@
-/* Linear probing, at most half full. The hash is seeded by the address of the first slots, so that
- * no input collides in every run; nothing that callers see depends on it. */
+/* Linear probing, at most half full. The hash is seeded with the address of the first slot array,
+ * so no fixed input collides in every run. No result that callers see depends on the seed. */
 #include "core/base/intern.h"
 
 #include "core/base/hash.h"

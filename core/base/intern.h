@@ -14,7 +14,7 @@ typedef struct {
     uint64_t seed;
 } intern_t;
 
-/* The key's number. It is new if it equals what intern_count was before the call. */
+/* Returns the key's number. A new key's number is the value of intern_count before the call. */
 uint32_t intern_add(intern_t *table, slice_t key);
 /* The key's number, or INTERN_ABSENT. */
 uint32_t intern_find(const intern_t *table, slice_t key);
@@ -29,7 +29,7 @@ static inline slice_t intern_key(const intern_t *table, uint32_t number) {
     return (slice_t){table->keys.data + start, table->ends.items[number] - start};
 }
 
-/* The numbers of all keys in the keys' byte order, on the heap. */
+/* Returns the numbers of all keys, sorted by the keys' bytes. The caller frees the array. */
 uint32_t *intern_sorted(const intern_t *table);
 
 void intern_free(intern_t *table);

@@ -10,7 +10,7 @@ static bool is_plain(char letter) {
     return (uint8_t)letter >= ' ' && (uint8_t)letter < 0x7f && letter != '"' && letter != '\\';
 }
 
-/* Sixteen bytes at a time while all of them are plain. A byte past 0x7f is negative. */
+/* Tests sixteen bytes at a time. They are signed, so `< ' '` also catches those past 0x7f. */
 size_t json_plain_size(slice_t text) {
     enum { BLOCK = 16 };
     size_t size = 0;

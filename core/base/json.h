@@ -4,7 +4,7 @@
 #include "core/base/buffer.h"
 #include "core/base/value.h"
 
-/* With the keys of objects. Parsing takes up to JSON_VALUE_COST bytes for each, beside its text. */
+/* Object keys count as values. Parsing takes up to JSON_VALUE_COST bytes a value, plus its text. */
 enum { LIMIT_JSON_VALUES = 2500000, JSON_VALUE_COST = 68 };
 
 /* Strict: broken UTF-8, a repeated key, a number out of range and trailing text are `invalid`, and
@@ -12,13 +12,13 @@ enum { LIMIT_JSON_VALUES = 2500000, JSON_VALUE_COST = 68 };
  * `limit`. The value borrows nothing from `text`. */
 MUST_CHECK status_t json_parse(value_t *out, slice_t text, arena_t *arena, failure_t *err);
 
-/* A zero stands for what json_parse does. */
+/* A member that is left zero gets json_parse's default. */
 typedef struct {
     int levels;
     size_t values; /* SIZE_MAX for a text that the process itself or its own user wrote */
-    /* Keys of the outermost object, ending with NULL. An array there comes as VALUE_BYTES, which
-     * holds it as msgpack. Only one of its items is a tree at any time, and counts against
-     * `values`. */
+    /* NULL-terminated keys of the top-level object. An array under such a key is returned as
+     * VALUE_BYTES that hold its msgpack. Its items are parsed one at a time, so only one counts
+     * against `values`. */
     const char *const *packed_keys;
 } json_options_t;
 
@@ -28,7 +28,7 @@ MUST_CHECK status_t json_parse_with(value_t *out, slice_t text, json_options_t o
 /* Appends one line of JSON, with no line end. Bytes print as hex digits, and broken UTF-8 (which
  * only an error message can hold) as U+FFFD. */
 void json_append(buffer_t *out, const value_t *value);
-/* Appends what stands between the quotes of a string. */
+/* Appends `text` as the inside of a JSON string, without the quotes. */
 void json_append_escaped(buffer_t *out, slice_t text);
-/* How many bytes at the start of `text` are ASCII that a string holds with no escape. */
+/* The length of the prefix of `text` that is ASCII and needs no escaping. */
 size_t json_plain_size(slice_t text);

@@ -13,9 +13,9 @@
 #include "core/base/number.h"
 #include "core/base/pack.h"
 
-/* A mark of punctuation is its own kind of token. */
+/* A punctuation token, such as '{', is represented by its own character. */
 enum { TOKEN_END = 256, TOKEN_INVALID, TOKEN_SCALAR };
-enum { LONGEST_QUOTED = 20 }; /* of a token, in a message */
+enum { LONGEST_QUOTED = 20 }; /* the longest token that an error quotes */
 
 typedef struct {
     member_t member;
@@ -38,7 +38,7 @@ typedef struct {
     failure_t *err;
 } parser_t;
 
-/* The place is the end of the current token, in characters. */
+/* Fails with the line and column, in characters, at which the current token ends. */
 static status_t refuse(const parser_t *parser, const char *fault) {
     size_t line = 1;
     size_t column = 0;
@@ -66,7 +66,7 @@ static status_t refuse_byte(const parser_t *parser, const char *fault) {
     return refuse(parser, text);
 }
 
-/* -1 at the end. */
+/* The next byte, or -1 at the end of the text. */
 static int peek(const parser_t *parser) {
     return parser->at < parser->end ? (uint8_t)*parser->at : -1;
 }
@@ -109,7 +109,7 @@ static int hex_digit(int letter) {
 
 static const char ESCAPES[] = "\"\\/bfnrt";
 
-/* After the backslash. */
+/* Checks and skips an escape, whose backslash has been consumed. */
 static status_t skip_escape(parser_t *parser) {
     bool is_unicode = skip(parser, 'u');
     for (int i = 0; i < (is_unicode ? 4 : 1); i++) {
@@ -122,7 +122,7 @@ static status_t skip_escape(parser_t *parser) {
     return STATUS_OK;
 }
 
-/* Of the \uXXXX at `at`. */
+/* Decodes and consumes the \uXXXX at `at`. */
 static ucs4_t take_code_unit(const char **at) {
     ucs4_t unit = 0;
     for (int i = 2; i < 6; i++) {
@@ -151,7 +151,7 @@ static status_t take_code_point(const parser_t *parser, const char **at, ucs4_t 
     return STATUS_OK;
 }
 
-/* No escape is shorter than what it stands for. */
+/* No escape decodes to more bytes than it has, so the input's size is room enough. */
 static status_t unescape(parser_t *parser, slice_t inside) {
     char *text = arena_alloc(parser->arena, inside.size + 1, 1);
     size_t size = 0;
@@ -204,7 +204,7 @@ static bool read_float(slice_t text, double *number) {
     if (number_parse_float(text, number)) {
         return true;
     }
-    /* It is out of range, or has more digits than that function takes. */
+    /* The number is out of range, or has more digits than number_parse_float accepts. */
     buffer_t copy = {0};
     buffer_append_slice(&copy, text);
     buffer_append_byte(&copy, '\0');
@@ -295,7 +295,7 @@ static status_t count_value(parser_t *parser) {
                              parser->options.values);
 }
 
-/* Each of these starts at the first token of a value, and ends at its last. */
+/* Each parse_ function starts on the first token of its value, and ends on the last. */
 static status_t parse_value(parser_t *parser, value_t *out, int depth);
 
 /* Moves past the comma before an item. `more` is false at the array's end. */
@@ -373,7 +373,7 @@ static int compare_members(const void *a, const void *b) {
     return order ? order : COMPARE(left->key_start, right->key_start);
 }
 
-/* By sorting, which no choice of keys can make slow. */
+/* Finds duplicate keys by sorting. Unlike hashing, no choice of keys can make that slow. */
 static status_t check_keys(parser_t *parser, open_member_t *members, size_t count) {
     sort_array(members, count, sizeof *members, compare_members);
     const char *repeated = parser->end;

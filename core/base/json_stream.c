@@ -83,7 +83,7 @@ void json_stream_start(json_stream_t *stream, slice_t packed) {
     stream->rest = packed;
 }
 
-/* A piece ends before the first byte of a character. */
+/* Prints the next piece of a string, without splitting a UTF-8 character. */
 static void append_string_piece(json_stream_t *stream, buffer_t *out) {
     enum { LONGEST_CHARACTER = 4 };
     slice_t text = stream->string;

@@ -1,12 +1,12 @@
-/* The limits that a user can meet, which docs/limits.md lists. Those that only one part knows, such
- * as the gateway's pools, are in its own header. */
+/* The limits that a user can meet, which docs/limits.md lists. A limit that concerns only one
+ * component, such as the gateway's pools, is in that component's header. */
 #pragma once
 
 enum {
     LIMIT_NESTING = 128, /* of arrays and objects, in a document or a request */
     LIMIT_ID_BYTES = 512,
     LIMIT_IDEMPOTENCY_KEY_BYTES = 255,
-    LIMIT_COLLECTION_BYTES = 128,    /* of its name */
+    LIMIT_COLLECTION_BYTES = 128,    /* of a collection's name */
     LIMIT_DOCUMENT_BYTES = 32 << 20, /* also a line of input, and a request */
     LIMIT_FIELDS = 2000,             /* of a collection */
     LIMIT_FIELD_NAME_BYTES = 1024,   /* with its dots */
@@ -27,14 +27,14 @@ enum {
     LIMIT_AGGREGATION_DEPTH = 8,
     LIMIT_AGGREGATION_NAME_BYTES = 256,
     LIMIT_PERCENTS = 1001,           /* of one aggregation */
-    LIMIT_BUCKETS = 1000000,         /* with the figures, in a response */
+    LIMIT_BUCKETS = 1000000,         /* in a response; metrics count too */
     LIMIT_SUMMARY_BYTES = 128 << 20, /* held by the aggregations of a request */
     LIMIT_RESPONSE_BYTES = 64 << 20, /* in msgpack, unless it is one document */
     LIMIT_REQUEST_VALUES = 1 << 21,  /* in the body of a read */
     LIMIT_IDS = 1000000,             /* of a `get` */
     LIMIT_SELECT_NAMES = 10000,
     LIMIT_KEY_BYTES = 1 << 20,      /* of one hit's sort values, or a suggestion's title */
-    LIMIT_ALL_KEY_BYTES = 32 << 20, /* the longest of those, times the number of hits */
+    LIMIT_ALL_KEY_BYTES = 32 << 20, /* the longest such key, times the number of hits */
     LIMIT_WAITING_BYTES = 64 << 20, /* of the requests in the heavy lane */
     LIMIT_TIMEOUT_MS = 24 * 3600 * 1000,
     LIMIT_JOBS = 1024,                    /* requests in flight at one coordinator */
@@ -42,17 +42,17 @@ enum {
     LIMIT_UPLOADS = 256,                  /* open at once, with the bodies that wait to be loaded */
     LIMIT_DOCUMENT_VALUES = 2500000,      /* also of a write's schema, and of its filter */
     LIMIT_WAITING_WRITE_BYTES = 32 << 20, /* in memory at one ingestor; more wait on disk */
-    LIMIT_SPOOLED_WRITE_BYTES = 1 << 30,  /* that wait on disk there */
-    LIMIT_TOKEN_UPLOADS = 32,             /* with its loads, of a token that is not an admin's */
-    LIMIT_ADMIN_UPLOADS = 64,             /* of LIMIT_UPLOADS, that only an admin can open */
-    LIMIT_MAINTENANCE_REQUESTS = 16,      /* different ones that wait for a maintenance worker */
-    LIMIT_TOKEN_MAINTENANCE_REQUESTS = 4, /* of those, for one stored token */
-    LIMIT_MAINTENANCE_BYTES = 32 << 20,   /* of them all, packed */
-    LIMIT_SHARING_REQUESTS = 64, /* that wait for one run of maintenance, or for one commit */
+    LIMIT_SPOOLED_WRITE_BYTES = 1 << 30,  /* waiting on disk at one ingestor */
+    LIMIT_TOKEN_UPLOADS = 32,             /* uploads and loads of one non-admin token */
+    LIMIT_ADMIN_UPLOADS = 64,             /* of LIMIT_UPLOADS, reserved for admins */
+    LIMIT_MAINTENANCE_REQUESTS = 16,      /* distinct requests waiting for a worker */
+    LIMIT_TOKEN_MAINTENANCE_REQUESTS = 4, /* of those, from one stored token */
+    LIMIT_MAINTENANCE_BYTES = 32 << 20,   /* of all those requests, in msgpack */
+    LIMIT_SHARING_REQUESTS = 64, /* that wait for the same maintenance run or commit */
     LIMIT_UPLOAD_PARTS = 100000,
     LIMIT_UPLOAD_IDLE_S = 3600,
     LIMIT_CLAUSES = 8192,            /* words of a query, counted once in each field */
-    LIMIT_PREFIX_WORDS = 1024,       /* that one prefix stands for, in one field */
+    LIMIT_PREFIX_WORDS = 1024,       /* that one prefix expands to, in one field */
     LIMIT_FILTER_CONDITIONS = 10000, /* with each NOT, and each group under AND or OR */
     LIMIT_FILTER_VALUES = 250000,
     LIMIT_REPLY_BYTES = 32 << 20,    /* from an object store, other than a file's content */

@@ -1,7 +1,5 @@
-/* Heap allocation and growable lists.
- *
- * Exhaustion aborts. A size that comes from input is checked against a limit before it gets here.
- */
+/* Heap allocation and growable lists. Running out of memory aborts, so callers check any size that
+ * comes from input against a limit first. */
 #pragma once
 
 #include <stddef.h>
@@ -37,7 +35,6 @@ static inline void sort_array(void *items, size_t count, size_t size,
         size_t capacity; \
     }
 
-/* Makes room for `total` items in all. */
 #define list_reserve(list, total) \
     ((list)->items = list_grow((list)->items, &(list)->capacity, total, sizeof *(list)->items))
 

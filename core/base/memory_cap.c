@@ -11,7 +11,7 @@ static uint64_t resource_limit(int resource) {
     return getrlimit((unsigned)resource, &limit) ? UINT64_MAX : limit.rlim_cur;
 }
 
-/* The least in `file` of a group and of those above it. A file that says "max" sets none. */
+/* The lowest limit in `file` among a cgroup and its ancestors. "max" means no limit. */
 static uint64_t group_limit(const char *root, const char *group, const char *file, arena_t *arena) {
     uint64_t least = UINT64_MAX;
     const char *end = group + strcspn(group, "\n");
@@ -28,7 +28,7 @@ static uint64_t group_limit(const char *root, const char *group, const char *fil
 
 static uint64_t cgroup_limit(arena_t *arena) {
     static const struct {
-        const char *mark; /* which the group's path follows in /proc/self/cgroup */
+        const char *mark; /* precedes the group's path in /proc/self/cgroup */
         const char *root;
         const char *file;
     } versions[] = {{":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes"},

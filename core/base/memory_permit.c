@@ -15,7 +15,7 @@ typedef struct sharer {
 struct memory_permit {
     pthread_mutex_t lock;
     pthread_cond_t moved;
-    sharer_t *first; /* holds the turn */
+    sharer_t *first; /* holds the permit */
 };
 
 static _Thread_local sharer_t self;
@@ -41,7 +41,7 @@ void memory_permit_share(memory_permit_t *memory_permit) {
     self.memory_permit = memory_permit;
 }
 
-/* The link to this thread, or else the end of the queue. */
+/* Returns the queue's link to this thread, or its final NULL link if the thread is not queued. */
 static sharer_t **find_place(void) {
     sharer_t **link = &self.memory_permit->first;
     while (*link && *link != &self) {

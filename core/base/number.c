@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
-/* glibc answers this with a static object: there is nothing to cache or free. */
+/* glibc returns a static object for the "C" locale, so there is nothing to cache or free. */
 static locale_t plain_locale(void) {
     return newlocale(LC_ALL_MASK, "C", (locale_t)0);
 }
@@ -54,7 +54,7 @@ void number_append_by_search(buffer_t *out, double number, bool narrow) {
             break;
         }
     }
-    /* The same digits as a double would have them, which decides where an exponent begins. */
+    /* Print it with a double's precision, which decides when %g switches to an exponent. */
     if (narrow && strstr(text, "e+")) {
         snprintf(text, sizeof text, "%.*g", DBL_DIG, strtod(text, NULL));
     }
@@ -85,16 +85,15 @@ void number_append_int(buffer_t *out, int64_t number) {
     append_digits(out, number < 0, number < 0 ? -(uint64_t)number : (uint64_t)number, 0);
 }
 
-/* A float32's neighbours are half a step away where the bits that it lacks are 1000…. */
+/* Whether the number is exactly halfway between two float32s: its extra 29 bits are 1000…. */
 static bool lies_between_floats(double number) {
     uint64_t bits;
     memcpy(&bits, &number, sizeof bits);
     return (bits & 0x1fffffff) == 0x10000000;
 }
 
-/* The usual case, with no library call. A whole number and a power of ten that a double holds
- * exactly divide to just what strtod reads, so the fewest decimals that read back can be found by
- * trying. */
+/* The fast path, without printf. Dividing an exact integer by an exact power of ten rounds just as
+ * strtod does, so we can try 1, 2, 3… decimals until the number reads back. */
 static bool append_plain(buffer_t *out, double number, bool narrow) {
     double size = fabs(number);
     if (size < 0x1p-13 || size >= 1e6) {

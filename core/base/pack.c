@@ -1,5 +1,5 @@
 /* msgpack-c encodes. We decode, because its decoder allocates whatever count a header claims and
- * stops at 32 levels. Here every element that is claimed must have a byte of input to its name. */
+ * stops at 32 levels. Ours accepts no more elements than the input has bytes. */
 #include "core/base/pack.h"
 
 #include <math.h>
@@ -7,7 +7,7 @@
 
 #include "core/base/limits.h"
 
-/* A message wraps a document or a plan in a few levels of its own, and a plan takes two a level. */
+/* A message adds a few levels around a document or plan, and a plan uses two per nesting level. */
 enum { DEEPEST = 4 * LIMIT_NESTING };
 
 static int write_to_buffer(void *buffer, const char *data, size_t size) {
@@ -175,7 +175,7 @@ static bool read_float(value_t *out, uint64_t bits, bool narrow) {
     return isfinite(out->real);
 }
 
-/* The tags from 0xc0 to 0xdf, most of which a big-endian number follows. */
+/* Reads a value with a tag from 0xc0 to 0xdf. Most are followed by a big-endian number. */
 static bool read_tagged(pack_reader_t *reader, value_t *out, uint8_t tag, int depth) {
     static const uint8_t sizes[32] = {[0x04] = 1, 2, 4, [0x0a] = 4, 8, 1, 2, 4, 8, 1,
                                       2,          4, 8, [0x19] = 1, 2, 4, 2, 4, 2, 4};

@@ -5,7 +5,7 @@
 #include "core/base/value.h"
 
 void pack_append(buffer_t *out, const value_t *value);
-/* How many bytes that would append. */
+/* How many bytes pack_append would append. */
 size_t pack_size(const value_t *value);
 
 /* Decodes the whole of `bytes`, which may be hostile: anything but one well-formed value with
@@ -14,7 +14,7 @@ MUST_CHECK status_t pack_parse(value_t *out, slice_t bytes, arena_t *arena, fail
 
 typedef struct {
     value_kind_t kind;
-    size_t elements; /* of all its arrays and objects */
+    size_t elements; /* in all its arrays and objects, at any depth */
     bool has_bytes;
 } pack_shape_t;
 
@@ -24,11 +24,11 @@ MUST_CHECK status_t pack_check(pack_shape_t *out, slice_t bytes, failure_t *err)
 /* The integer under a key of the object in `bytes`; false if there is none. It builds nothing. */
 bool pack_find_int(slice_t bytes, slice_t key, int64_t *out);
 
-/* For a tree that is written or read piece by piece, as a record is. */
+/* The rest writes and reads a tree piece by piece, as records do. */
 
-/* The items follow. */
+/* Appends an array's header. The caller appends the `count` items. */
 void pack_append_array(buffer_t *out, size_t count);
-/* The same where the count is known only at the end. Give the second what the first returned. */
+/* For an array whose count is known only at the end. `start` is what pack_begin_array returned. */
 size_t pack_begin_array(buffer_t *out);
 void pack_end_array(buffer_t *out, size_t start, uint32_t count);
 
@@ -36,15 +36,15 @@ typedef struct {
     slice_t rest;
     size_t size;
     size_t elements_left;
-    arena_t *arena; /* with none, arrays and objects are checked, and read as empty */
-    bool has_bytes; /* among what has been read */
+    arena_t *arena; /* if NULL, arrays and objects are validated but come out empty */
+    bool has_bytes; /* a VALUE_BYTES has been read */
 } pack_reader_t;
 
 pack_reader_t pack_reader_of(slice_t bytes, arena_t *arena);
 MUST_CHECK status_t pack_read(pack_reader_t *reader, value_t *out, failure_t *err);
 /* Needs no arena. False for anything but an integer. */
 bool pack_read_int(pack_reader_t *reader, int64_t *out);
-/* Reads the head of an array that lies inside `depth` others. */
+/* Reads the header of an array that is nested `depth` levels deep. */
 MUST_CHECK status_t pack_read_array(pack_reader_t *reader, int depth, size_t *count,
                                     failure_t *err);
 /* `corrupt` if any byte is left. */

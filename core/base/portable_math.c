@@ -43,8 +43,7 @@ static double series(double x, int power) {
     return sum;
 }
 
-/* The sine of an angle and some more right angles. In degrees, whole right angles come off with no
- * rounding. */
+/* sin(degrees + 90 * right_angles). In degrees, reducing by multiples of 90 is exact. */
 static double sine(double degrees, int right_angles) {
     assert(fabs(degrees) <= 360);
     int nearest = (int)(degrees / 90 + 4.5) - 4;

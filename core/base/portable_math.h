@@ -1,5 +1,5 @@
-/* Functions that give the same bits on every machine, as the platform's libm does not. They use
- * only operations that IEEE 754 defines exactly, and are within a few units in the last place. */
+/* Functions that give the same bits on every machine, which libm does not guarantee. They use only
+ * operations that IEEE 754 defines exactly, and are within a few units in the last place. */
 #pragma once
 
 /* The natural logarithm of a positive, finite number. */
@@ -8,6 +8,6 @@ double portable_log(double x);
 /* ln(1 + x), accurate however small x is. It must be finite and above -1. */
 double portable_log1p(double x);
 
-/* Of an angle from -360 to 360 degrees. Right angles give exactly 0, 1 or -1. */
+/* The angle must be from -360 to 360 degrees. Multiples of 90 give exactly 0, 1 or -1. */
 double portable_sin_degrees(double degrees);
 double portable_cos_degrees(double degrees);

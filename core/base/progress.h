@@ -1,4 +1,4 @@
-/* How a long job tells its caller where it is. NULL hears nothing. */
+/* A callback through which a long job reports progress. A NULL progress_t discards reports. */
 #pragma once
 
 #include <stdint.h>

@@ -106,7 +106,7 @@ static bool is_digest(const value_t *value) {
     return digits;
 }
 
-/* No failure is null, and any other is [code, message]. */
+/* A failure_t with STATUS_OK encodes as null, and any other as [code, message]. */
 static value_t failure_to_value(const failure_t *failure, arena_t *arena) {
     if (failure->code == STATUS_OK) {
         return (value_t){0};

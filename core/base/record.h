@@ -1,15 +1,14 @@
 /* Structs that travel or are stored, declared once: the list of fields yields the struct, and its
  * checked conversion to and from a value, and so to msgpack and JSON.
  *
- *     #define FIELDS_reader_pool(ONE, MANY) ONE(text, name) MANY(book, books)
- *     RECORD(reader pool);          in a header: reader_pool_t {text_t name; book_t *books; size_t
- * books_count;} RECORD_DEFINE(reader pool)    in a source file: reader_pool_record()
+ *     #define FIELDS_topic(ONE, MANY) ONE(text, name) MANY(book, books)
+ *     RECORD(topic);        in a header: topic_t {text_t name; book_t *books; size_t books_count;}
+ *     RECORD_DEFINE(topic)  in a source file: topic_record()
  *
  * A field's type is any `x` that has an `x_t` and an `x_record()`; a record may hold MANY of
- * itself. A field that is absent decodes as zeros and an unknown one is ignored, so records can
- * grow: at the end, since msgpack has the fields in an array, without names. Decoding checks types,
- * not meaning: an enum or index in a record is checked by its reader.
- */
+ * itself. An absent field decodes as zeros and an unknown one is ignored, so records can grow. Add
+ * fields only at the end, since msgpack has them in an array, without names. Decoding checks types,
+ * not meaning: the code that uses a record must check any enum or index in it. */
 #pragma once
 
 #include <stddef.h>
@@ -25,7 +24,7 @@ typedef struct {
     size_t count_offset; /* 0 unless the field is a list */
 } record_field_t;
 
-/* A type with a form of its own fills in the two functions by hand. */
+/* A type with a custom encoding supplies its own `encode` and `decode`, and has no `fields`. */
 struct record_type {
     size_t size;
     value_t (*encode)(const record_type_t *type, const void *in, arena_t *arena);
@@ -42,8 +41,8 @@ typedef slice_t text_t;    /* UTF-8 */
 typedef slice_t bytes_t;   /* msgpack only */
 typedef uint64_t digest_t; /* shown as 16 hex digits */
 
-/* A value that must be the very last in its message. From msgpack, one of more than DEFERRED_BYTES
- * is left as a value_packed, unchecked, so that whoever only passes it on does not decode it. */
+/* A value that must come last in its message. If its msgpack exceeds DEFERRED_BYTES, unpacking
+ * leaves it as an unchecked value_packed, so that forwarding it costs no decoding. */
 typedef value_t deferred_t;
 enum { DEFERRED_BYTES = 64 << 10 };
 
@@ -60,17 +59,17 @@ const record_type_t *value_record(void);
 const record_type_t *deferred_record(void);
 const record_type_t *failure_record(void);
 
-/* Both results borrow text from their input. A value of the wrong shape is `corrupt`. */
+/* To and from a value, borrowing text from the input. A value of the wrong shape is `corrupt`. */
 value_t record_encode(const record_type_t *type, const void *in, arena_t *arena);
 MUST_CHECK status_t record_decode(const record_type_t *type, void *out, const value_t *value,
                                   arena_t *arena, failure_t *err);
 
-/* The same, all the way to and from msgpack. */
+/* To and from msgpack. The unpacked record borrows its text from `bytes`. */
 void record_pack(const record_type_t *type, const void *in, buffer_t *out);
 MUST_CHECK status_t record_unpack(const record_type_t *type, void *out, slice_t bytes,
                                   arena_t *arena, failure_t *err);
 
-/* The same, of all that a reader has left. */
+/* Unpacks all the bytes that `reader` has left. */
 MUST_CHECK status_t record_read(const record_type_t *type, void *out, pack_reader_t *reader,
                                 failure_t *err);
 

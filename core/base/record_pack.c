@@ -1,5 +1,5 @@
-/* Records to and from msgpack, and copies of them. Every query is several of these, so they walk
- * the fields themselves, and make a value only of each leaf. */
+/* Records to and from msgpack, and deep copies. Every query does several of these, so they walk the
+ * fields directly and build a value_t only for each leaf, never for the whole record. */
 #include "core/base/record.h"
 
 static bool is_leaf(const record_type_t *type) {
@@ -70,7 +70,7 @@ static status_t unpack_field(const record_field_t *field, char *out, pack_reader
     return STATUS_OK;
 }
 
-/* `out` is zeros. */
+/* `out` must be zeroed. */
 static status_t unpack(const record_type_t *type, char *out, pack_reader_t *reader, int depth,
                        failure_t *err) {
     value_t value;
@@ -106,7 +106,7 @@ status_t record_unpack(const record_type_t *type, void *out, slice_t bytes, aren
     return record_read(type, out, &reader, err);
 }
 
-/* Replaces all that a shallow copy borrows. */
+/* Turns a shallow copy into a deep one, by copying all that it points to into `arena`. */
 static void own(const record_type_t *type, char *record, arena_t *arena, arena_t *scratch) {
     if (is_leaf(type)) {
         value_t leaf = record_encode(type, record, scratch);

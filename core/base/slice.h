@@ -1,5 +1,4 @@
-/* A view of bytes that someone else owns. It is not NUL-terminated; all zeros is the empty slice.
- */
+/* Borrowed bytes, not NUL-terminated. All zeros is the empty slice. */
 #pragma once
 
 #include <stdbool.h>

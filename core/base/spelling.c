@@ -10,7 +10,7 @@ static bool same_letter(char a, char b) {
     return (a | 0x20) == (b | 0x20);
 }
 
-/* Edits of bytes, ignoring case; swapping two neighbours is one edit. */
+/* The edit distance in bytes, ignoring case. Swapping two adjacent bytes is one edit. */
 static size_t distance(slice_t a, slice_t b) {
     size_t edits[LONGEST + 1][LONGEST + 1];
     for (size_t i = 0; i <= a.size; i++) {

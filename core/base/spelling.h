@@ -1,4 +1,4 @@
-/* Finds what a user may have meant by a name that does not exist. */
+/* "Did you mean…?": among the names that it is shown, finds the nearest to a mistyped one. */
 #pragma once
 
 #include "core/base/slice.h"

@@ -1,5 +1,5 @@
-/* Bytes to write now and read back later, in bounded memory: past a megabyte they move to a
- * nameless file, which vanishes with the process. */
+/* Bytes to write now and read back later, in bounded memory: past a megabyte they move to an
+ * unlinked temporary file, which vanishes with the process. */
 #pragma once
 
 #include "core/base/buffer.h"
@@ -14,7 +14,6 @@ void spool_destroy(spool_t **spool);
 void spool_append(spool_t *spool, const void *data, size_t size);
 uint64_t spool_size(const spool_t *spool);
 
-/* Lends `size` bytes at `offset` until the next call. Reading in order costs one system call a
- * megabyte. */
+/* Lends `size` bytes at `offset` until the next call. Sequential reads are buffered by the MiB. */
 MUST_CHECK status_t spool_read(spool_t *spool, uint64_t offset, size_t size, slice_t *bytes,
                                failure_t *err);

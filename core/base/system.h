@@ -18,14 +18,13 @@ uint64_t entropy_u64(void);
 /* A temporary file in `folder`, which vanishes when it is closed or the process ends. */
 MUST_CHECK status_t fd_open_nameless(int *fd, const char *folder, failure_t *err);
 
-/* Both go on after short transfers and signals. `what` names the file in an error. */
+/* These two retry after short transfers and signals. `what` names the file in errors. */
 MUST_CHECK status_t fd_write(int fd, slice_t bytes, const char *what, failure_t *err);
 /* Reads `size` bytes at `offset`; the file ending sooner is an error. */
 MUST_CHECK status_t fd_read_at(int fd, void *out, size_t size, uint64_t offset, const char *what,
                                failure_t *err);
 
-/* All that is left to read in a file or a pipe, and all of a named file. A NUL follows the bytes.
- */
+/* Read a descriptor to its end, or a whole file by its path. A NUL follows the bytes. */
 MUST_CHECK status_t fd_read_all(int fd, const char *what, slice_t *bytes, arena_t *arena,
                                 failure_t *err);
 MUST_CHECK status_t path_read_all(const char *path, slice_t *bytes, arena_t *arena, failure_t *err);

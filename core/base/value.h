@@ -73,8 +73,8 @@ static inline value_t value_bytes(slice_t bytes) {
     return (value_t){.kind = VALUE_BYTES, .text = bytes};
 }
 
-/* A value that is msgpack already. pack_append writes the bytes as they are, so whoever decodes the
- * result gets the value itself. */
+/* Wraps a value that is already encoded. pack_append copies the bytes verbatim, so the decoder sees
+ * the original value, not a byte string. */
 static inline value_t value_packed(slice_t msgpack) {
     return (value_t){.kind = VALUE_BYTES, .is_packed = true, .text = msgpack};
 }
@@ -95,28 +95,28 @@ static inline value_t value_object(void) {
 value_t value_sized(value_kind_t kind, size_t count, arena_t *arena);
 
 void value_append(value_t *array, value_t item, arena_t *arena);
-/* Appends a member without looking for its key. */
+/* Appends a member, without checking whether the key is already there. */
 void value_add_member(value_t *object, slice_t key, value_t value, arena_t *arena);
 
 static inline void value_add(value_t *object, const char *key, value_t value, arena_t *arena) {
     value_add_member(object, slice_of(key), value, arena);
 }
 
-/* An object with this one member so far. */
+/* A new object with this one member. */
 static inline value_t value_with(const char *key, value_t value, arena_t *arena) {
     value_t object = value_object();
     value_add(&object, key, value, arena);
     return object;
 }
 
-/* The member's value; NULL if there is none, or if `object` is NULL or no object. */
+/* The member's value; NULL if there is none, or if `object` is NULL or not an object. */
 const value_t *value_member(const value_t *object, slice_t key);
 
 static inline const value_t *value_get(const value_t *object, const char *key) {
     return value_member(object, slice_of(key));
 }
 
-/* The member's text; "" if there is no such member, or it is no string. */
+/* The member's text; "" if there is no such member, or it is not a string. */
 static inline slice_t value_get_text(const value_t *object, const char *key) {
     const value_t *value = value_get(object, key);
     return value && value->kind == VALUE_TEXT ? value->text : SLICE("");

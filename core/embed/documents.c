@@ -46,7 +46,7 @@ status_t embed_complete_schema(value_t *out, const value_t *schema, const schema
     return STATUS_OK;
 }
 
-/* Each of the sources' values on a line of its own, after the prefix; empty if all are blank. */
+/* The text to embed: the prefix, then each source value on its own line. Empty if all are blank. */
 static slice_t text_of(const value_t *document, const field_t *field, arena_t *arena) {
     buffer_t text = {0};
     for (size_t i = 0; i < field->embed.sources.count; i++) {
@@ -68,7 +68,7 @@ typedef struct {
     const field_t *field;
     sidecar_t *sidecar; /* opened for the first text */
     spool_t *vectors;
-    uint64_t next_row; /* that the spool lacks */
+    uint64_t next_row; /* the first row that has no entry in `vectors` */
     arena_t arena;     /* of the batch */
     arena_t row_arena;
     slice_t texts[SIDECAR_BATCH_TEXTS];
@@ -93,7 +93,7 @@ static status_t flush(batch_t *batch, failure_t *err) {
     return STATUS_OK;
 }
 
-/* The next row's text for a field; empty if it has none, or brings a vector. */
+/* The next row's text for a field; empty if it has none, or has its own vector. */
 static status_t next_text(input_t *input, const field_t *field, slice_t *text, arena_t *arena,
                           failure_t *err) {
     slice_t id;

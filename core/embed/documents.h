@@ -1,22 +1,21 @@
-/* Gives documents the vectors that their fields make of their text. */
+/* Computes vectors for the fields that have an "embed", from the text of each document. */
 #pragma once
 
 #include "core/input/input.h"
 
-/* Fills in the "type", "model" and "dimensions" that the fields with an "embed" lack in the JSON of
- * a schema: from `stored` (which may be NULL), or else from the sidecar. `schema` is not written
- * to. */
+/* Copies the JSON of a schema, and fills in the "type", "model" and "dimensions" that fields with
+ * an "embed" lack: from `stored` (which may be NULL), or else from the sidecar. */
 MUST_CHECK status_t embed_complete_schema(value_t *out, const value_t *schema,
                                           const schema_t *stored, arena_t *arena, failure_t *err);
 
-/* Embeds each row of a finished input that has text in such a field's sources, and no vector. */
+/* Embeds each row of a finished input that has text in a field's sources but no vector. */
 MUST_CHECK status_t embed_input(input_t *input, const char *scratch, progress_t *progress,
                                 failure_t *err);
 
 /* Whether embed_input would ask the sidecar. */
 MUST_CHECK status_t embed_is_needed(input_t *input, bool *needed, failure_t *err);
 
-/* Removes from a patched document the vectors whose text the patch has changed and that it does not
- * give itself, so that they are made again. */
+/* Removes a patched document's vectors whose source text the patch changed, so that they are
+ * embedded again. A vector that the patch itself supplies is kept. */
 void embed_drop_outdated(value_t *patched, const value_t *before, const value_t *patch,
                          const schema_t *schema, arena_t *arena);

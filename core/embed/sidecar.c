@@ -14,7 +14,7 @@ struct sidecar {
     http_request_t request; /* without its body */
     const char *key;        /* or NULL */
     arena_t arena;
-    arena_t exchange; /* of the request in hand */
+    arena_t exchange; /* for the current request and its reply */
 };
 
 static const char *endpoint_of(slice_t url, arena_t *arena) {
@@ -91,7 +91,7 @@ void sidecar_destroy(sidecar_t **sidecar) {
     }
 }
 
-/* A service that refuses a key tends to quote some of it. */
+/* Turns an HTTP error into a failure. Services often quote a refused key, so that is hidden. */
 static status_t refusal(sidecar_t *self, const http_response_t *response, failure_t *err) {
     if (response->status == 401 || response->status == 403) {
         return failure_set(err, STATUS_UNAVAILABLE, "HTTP %d: check TUTTI_EMBED_KEY",

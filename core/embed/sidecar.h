@@ -13,15 +13,15 @@ enum { SIDECAR_BATCH_TEXTS = 32, SIDECAR_BATCH_BYTES = 128 << 10 };
 
 typedef struct sidecar sidecar_t;
 
-/* `invalid` if none is set up. For `queries`, it gives up sooner. */
+/* `invalid` if no sidecar is configured. With `queries`, timeouts are shorter and retries fewer. */
 MUST_CHECK status_t sidecar_open(sidecar_t **out, bool queries, failure_t *err);
 void sidecar_destroy(sidecar_t **sidecar);
 
-/* Gives a checked vector of the field for each text, one after another. A sidecar that is down,
- * slow or refusing is `unavailable`, and a wrong reply `mismatch`. */
+/* Writes one validated vector per text to `vectors`. Fails with `unavailable` if the sidecar is
+ * down, slow or refuses access, and with `mismatch` if its reply is wrong. */
 MUST_CHECK status_t sidecar_embed(sidecar_t *sidecar, const field_t *field, const slice_t *texts,
                                   size_t count, float *vectors, failure_t *err);
 
-/* How long a model's vectors are. */
+/* Finds a model's dimensions by embedding one word. */
 MUST_CHECK status_t sidecar_dimensions(sidecar_t *sidecar, slice_t model, size_t *dimensions,
                                        failure_t *err);

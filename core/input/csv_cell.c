@@ -44,7 +44,7 @@ static numeral_t split_numeral(slice_t rest) {
     return numeral;
 }
 
-/* Whether a program would print a number so. 12e34 is a code: they print 1.2e35 or 12e+34. */
+/* Whether programs print numbers this way. 12e34 is an identifier: they print 1.2e35 or 12e+34. */
 static bool is_plain_number(slice_t text) {
     numeral_t numeral = split_numeral(text);
     if (numeral.whole.size > 1 && numeral.whole.data[0] == '0') {
@@ -95,7 +95,7 @@ bool csv_cell_json(slice_t cell, value_t *value, arena_t *arena) {
            json_parse(value, text, arena, &ignored) == STATUS_OK;
 }
 
-/* Whoever declares a column numeric wants 007 and +33 read as numbers. */
+/* In a column that the user declared numeric, 007 and +33 are numbers too. */
 static value_t number_value(slice_t cell, notation_t notation, const field_t *field) {
     value_t value;
     if (field->inferred || !parse_number(cell, notation, &value)) {

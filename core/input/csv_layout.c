@@ -1,14 +1,14 @@
 /* The sample is read with each delimiter, and the reading that looks most like a table wins.
  *
- * Rows above the first one of full width are a title only on evidence. Without it they stay the
- * header, so that the rows below are refused as ragged, and none is dropped in silence. */
+ * Short rows above the first full one are skipped as a title only on evidence. Otherwise the first
+ * is the header and the rows below are refused as ragged, so no row is silently dropped. */
 #include "core/input/csv_layout.h"
 
 #include "core/input/ids.h"
 
 enum { SAMPLE_ROWS = 64, MOST_TITLE_ROWS = 16 };
 
-/* Of a row that is not empty. */
+/* What the heuristics need to know about a row that is not empty. */
 typedef struct {
     size_t offset;
     size_t width;
@@ -65,7 +65,7 @@ static void read_shapes(shapes_t *shapes, slice_t sample, size_t offset, bool fi
     csv_record_free(&record);
 }
 
-/* The commonest extent, and the largest of those. */
+/* The most common extent; on a tie, the largest. */
 static size_t usual_extent(const shapes_t *shapes) {
     size_t usual = 0;
     size_t most = 0;
@@ -90,7 +90,7 @@ static bool is_title(const shape_t *row, const shape_t *header) {
     if (header->names_id || header->after_gap) {
         return true;
     }
-    /* A lone word over two columns may instead head one column, whose cells hold the delimiter. */
+    /* One word above two columns may be the header of one column whose cells hold the delimiter. */
     return row->extent == 1 && (row->has_space || row->width > 1 || header->extent > 2);
 }
 
@@ -116,7 +116,7 @@ static size_t find_header(const shapes_t *shapes) {
     return header;
 }
 
-/* Higher for a likelier table; 0 for a single column. */
+/* Scores how much the rows look like a table; 0 for a single column. */
 static uint64_t likelihood(const shapes_t *shapes, size_t header) {
     const shape_t *head = &shapes->rows[header];
     if (head->extent < 2) {

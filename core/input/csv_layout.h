@@ -10,6 +10,6 @@ typedef struct {
     size_t header_offset; /* past a `sep=` line, titles and empty rows */
 } csv_layout_t;
 
-/* `sample` is the start of the file, and `final` if it is all of it. A file of one column gets the
- * delimiter `usual`. Faults in the rows are left for their reader to report. */
+/* `sample` is the start of the file; `final` says that it is the whole file. A one-column file gets
+ * `default_delimiter`. Malformed rows are left for csv_rows.h to report. */
 csv_layout_t csv_layout_find(slice_t sample, bool final, char usual);

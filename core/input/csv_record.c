@@ -44,7 +44,7 @@ static int is_never(unsigned char letter) {
     return 0;
 }
 
-/* With its line end. */
+/* Includes one byte of line end. */
 static slice_t first_line(slice_t text) {
     size_t size = 0;
     while (size < text.size && text.data[size] != '\n' && text.data[size] != '\r') {
@@ -53,7 +53,7 @@ static slice_t first_line(slice_t text) {
     return (slice_t){text.data, MINIMUM(size + 1, text.size)};
 }
 
-/* False at text after a closing quote. */
+/* Parses one line. False if text follows a closing quote. */
 static bool feed(struct csv_parser *parser, slice_t line, csv_record_t *record) {
     /* libcsv grows its buffer by a fixed step, which must keep up with the cell. */
     csv_set_blk_size(parser, SMALLEST_BLOCK_BYTES + record->size + line.size);

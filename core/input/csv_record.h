@@ -8,11 +8,11 @@ typedef struct {
     bool padded; /* spaces around a cell are layout, as in `a, b, c` */
 } dialect_t;
 
-/* All zeros is ready for use. It can be used again for the next record. */
+/* All zeros is ready for use. Reuse it for each record. */
 typedef struct {
-    size_t size;   /* of its text, with one byte of line end; 0 if the text stops inside it */
+    size_t size;   /* in bytes, with one byte of line end; 0 if the text ends mid-record */
     size_t width;  /* in cells */
-    size_t extent; /* up to the last cell that is not blank; 0 for an empty row */
+    size_t extent; /* cells up to the last that is not blank; 0 for an empty row */
     buffer_t cells;
     LIST(size_t) ends; /* of each cell in `cells` */
     bool complete;
@@ -20,7 +20,7 @@ typedef struct {
 
 void csv_record_free(csv_record_t *record);
 
-/* Reads the record at the start of `text`, which is `final` if the file ends with it. */
+/* Reads the record at the start of `text`. `final` says that the file ends where `text` does. */
 MUST_CHECK status_t csv_record_parse(csv_record_t *record, slice_t text, bool final,
                                      dialect_t dialect, failure_t *err);
 

@@ -31,7 +31,7 @@ static status_t blame(const csv_rows_t *rows, failure_t *err) {
     return failure_wrap(err, PLACE_FORMAT, PLACE_ARGS(rows->place));
 }
 
-/* Moves past `size` bytes, which must be text. */
+/* Consumes `size` bytes, checking that they are UTF-8 and counting their lines. */
 static status_t pass_text(csv_rows_t *rows, size_t size, failure_t *err) {
     const char *text = stream_window(rows->stream).data;
     size_t line_start = 0;
@@ -53,7 +53,7 @@ static status_t pass_text(csv_rows_t *rows, size_t size, failure_t *err) {
 
 static status_t parse_record(csv_rows_t *rows, slice_t window, bool final, failure_t *err) {
     if (csv_record_parse(&rows->record, window, final, rows->dialect, err)) {
-        TRY(utf8_require(buffer_slice(&rows->record.cells), err)); /* the likelier cause */
+        TRY(utf8_require(buffer_slice(&rows->record.cells), err)); /* bad UTF-8 is likelier */
         return failure_code(err);
     }
     if ((rows->record.size ? rows->record.size : window.size) > LIMIT_DOCUMENT_BYTES) {
@@ -64,7 +64,7 @@ static status_t parse_record(csv_rows_t *rows, slice_t window, bool final, failu
     return STATUS_OK;
 }
 
-/* A record that the window cuts short is read again from one twice as long. */
+/* If the window ends inside the record, doubles the window and parses again. */
 static status_t read_record(csv_rows_t *rows, failure_t *err) {
     rows->place.number = rows->next_line;
     for (size_t wanted = 1;;) {
@@ -81,7 +81,7 @@ static status_t read_record(csv_rows_t *rows, failure_t *err) {
     }
 }
 
-/* Leaves an extent of 0 only at the end of the file. */
+/* Skips empty rows, so the record's extent is 0 only at the end of the file. */
 static status_t read_filled_record(csv_rows_t *rows, failure_t *err) {
     do {
         TRY(read_record(rows, err));
@@ -194,7 +194,7 @@ void csv_rows_destroy(csv_rows_t **rows) {
     }
 }
 
-/* As in files that were joined end to end. In one column, it may as well be a value. */
+/* Concatenated files repeat their header. With only one column, such a row is kept as data. */
 static bool repeats_header(const csv_rows_t *rows) {
     bool repeats = rows->column_count > 1 && rows->record.extent == rows->column_count;
     for (size_t i = 0; repeats && i < rows->column_count; i++) {

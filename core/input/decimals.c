@@ -34,7 +34,7 @@ static decimal_mark_t file_mark(const decimals_t *columns, size_t count, char de
             sure[mark] |= !columns[i].words && columns[i].sure[mark];
         }
     }
-    /* Semicolons are the delimiter of those who write decimal commas. */
+    /* Locales that write decimal commas delimit with semicolons, so there no point is assumed. */
     sure[MARK_POINT] |= !sure[MARK_COMMA] && delimiter != ';';
     return only_mark(sure);
 }

@@ -1,22 +1,22 @@
-/* Refuses a CSV file in which a number such as 1.234 could be either of two, a thousand times
- * apart, and the rest of the file does not say which. */
+/* Refuses a CSV file in which a number such as 1.234 could be a fraction or a count of thousands,
+ * and nothing else in the file shows which. */
 #pragma once
 
 #include "core/input/rows.h"
 
-/* What one column's cells have shown. All zeros is the start. */
+/* The evidence from one column's cells. Start with all zeros. */
 typedef struct {
-    bool words;     /* it is no column of numbers */
-    bool fractions; /* it is known to hold them, as where a schema says float */
+    bool words;     /* the column is not numeric */
+    bool fractions; /* the column is known to hold fractions, as when a schema says float */
     bool sure[MARK_COUNT];
     struct {
         row_place_t place;
         char text[sizeof "-123.456"];
-    } doubtful[MARK_COUNT]; /* the first of each */
+    } doubtful[MARK_COUNT]; /* the first such cell with each mark */
 } decimals_t;
 
 void decimals_observe(decimals_t *column, slice_t cell, row_place_t place);
 
-/* At the end of the file. */
+/* Call at the end of the file. `invalid` if an ambiguous cell is still unexplained. */
 MUST_CHECK status_t decimals_check(const decimals_t *columns, const slice_t *names, size_t count,
                                    char delimiter, failure_t *err);

@@ -31,7 +31,7 @@ static const value_t *find_nested(const value_t *object, slice_t name) {
     return found;
 }
 
-/* Empty if the row has no id. */
+/* Picks the member that holds the row's id; empty if there is none. */
 static slice_t choose_key(const ids_t *ids, const value_t *row) {
     if (ids->asked.size) {
         return ids->asked;
@@ -129,7 +129,7 @@ static status_t read_id(ids_t *ids, const value_t *row, slice_t *id, failure_t *
     return STATUS_OK;
 }
 
-/* One name for all keeps ids out of the index, and lets an export be ingested again. */
+/* One name in all documents keeps ids out of the index, and lets an export be ingested again. */
 static status_t rename_key(const ids_t *ids, value_t *row, arena_t *arena, failure_t *err) {
     slice_t key = buffer_slice(&ids->key);
     *row = copy_members(row, 0, arena);

@@ -1,16 +1,16 @@
-/* Gives each row of an ingest its id, and keeps it under one name in the whole collection. */
+/* Finds or generates each row's id, and stores it under the same member name in every document. */
 #pragma once
 
 #include "core/input/rows.h"
 
-/* Set the first three where they are known, and leave the rest zero. */
+/* Set the first three members where they are known, and leave the rest zero. */
 typedef struct {
     slice_t asked; /* the member that the user named */
-    slice_t field; /* the collection's id field; the first row settles it, if nothing has */
-    bool required; /* a row that has none is an error, rather than given one */
+    slice_t field; /* the collection's id field; if empty, the first row sets it */
+    bool required; /* a row without an id is an error, instead of getting a generated one */
 
-    row_place_t first;          /* of the ingest */
-    bool generated;             /* as the first row decided */
+    row_place_t first;          /* the ingest's first row */
+    bool generated;             /* the first row had no id, so all ids are generated */
     const row_source_t *source; /* of the last row */
     buffer_t key;               /* the member that holds that source's ids */
     buffer_t id;
@@ -22,7 +22,7 @@ void ids_free(ids_t *ids);
 /* Whether `name` is `id` or `_id`, in any case. */
 bool ids_is_default_name(slice_t name);
 
-/* Lends the id of the ingest's row `number` until the next call. Where `row` has its id under
- * another name than `field`, or has none, it is replaced by a copy that has it there. */
+/* Lends the id of the ingest's row `number` until the next call. If `row` has no id, or has it
+ * under a name other than `field`, `row` is replaced by a copy that has it under `field`. */
 MUST_CHECK status_t ids_assign(ids_t *ids, value_t *row, row_place_t place, uint64_t number,
                                slice_t *id, arena_t *arena, failure_t *err);

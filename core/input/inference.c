@@ -1,5 +1,5 @@
-/* Each field has a tally of the kinds of value that it held, and of where each first stood. Its
- * type follows from the tally alone. */
+/* For each field we record which kinds of value it held, and where each kind first occurred. The
+ * field's type follows from that summary alone. */
 #include "core/input/inference.h"
 
 #include "core/base/date.h"
@@ -28,7 +28,7 @@ typedef enum {
     SEEN_COUNT,
 } seen_t;
 
-/* How many values were arrays of so many numbers. A row's lone numbers count once, as length 1. */
+/* How many values were arrays of `length` numbers. A row's scalars count once, as length 1. */
 typedef struct {
     size_t length;
     uint64_t count;
@@ -39,7 +39,7 @@ typedef struct {
     row_place_t first[SEEN_COUNT];
     unsigned seen; /* a bit for each seen_t */
     length_t lengths[LENGTHS_KEPT];
-    uint64_t length_total; /* with those that were not kept */
+    uint64_t length_total; /* including lengths that did not fit in `lengths` */
     uint64_t last_lone_row;
     uint32_t file_dimensions; /* where a file of vectors fills the field */
     type_warning_t warning;
@@ -193,7 +193,7 @@ static status_t observe_leaf(void *context, const leaf_t *leaf, failure_t *err) 
     tally_t *tally;
     TRY(find_tally(inference, leaf->name, leaf->field, &tally, err));
     if (leaf->field && leaf->field->type != FIELD_INT) {
-        return STATUS_OK; /* no value changes such a field */
+        return STATUS_OK; /* only an int field can change its type */
     }
     if (leaf->value->kind == VALUE_TEXT && inference->place.source->notation != NOTATION_JSON) {
         note_cell(inference, tally, leaf->value->text);
@@ -250,15 +250,15 @@ static const length_t *usual_length(const tally_t *tally) {
     return usual;
 }
 
-/* Whether arrays that differ in length are vectors with a fault, and not lists of numbers. The
- * more they look like embeddings, the fewer need agree. */
+/* Whether arrays of unequal lengths are vectors with a mistake, rather than lists of numbers. The
+ * more they look like embeddings (fractions, long), the fewer must agree on the length. */
 static bool are_faulty_vectors(const tally_t *tally, const length_t *usual) {
     unsigned signs = (unsigned)saw(tally, SEEN_FLOAT) + (usual->length >= LONG_VECTOR);
     unsigned quarters = signs == 2 ? 2 : 3;
     return signs && 4 * usual->count >= quarters * tally->length_total;
 }
 
-/* Leaves `dimensions` at 0 for a field that is no vector. */
+/* Leaves `dimensions` at 0 for a field that is not a vector field. */
 static status_t infer_dimensions(const tally_t *tally, slice_t name, uint32_t *dimensions,
                                  failure_t *err) {
     const length_t *usual = usual_length(tally);

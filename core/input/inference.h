@@ -1,5 +1,5 @@
-/* The types of an ingest's new fields, and the widening of its old ones. The result does not depend
- * on the order of the rows. */
+/* Infers the types of an ingest's new fields, and which known int fields widen to float. The result
+ * does not depend on the order of the rows. */
 #pragma once
 
 #include "core/input/rows.h"
@@ -13,7 +13,7 @@ void inference_destroy(inference_t **inference);
 /* `arena` is for scratch. */
 MUST_CHECK status_t inference_observe(inference_t *inference, const value_t *row, row_place_t place,
                                       arena_t *arena, failure_t *err);
-/* A field that the file `path` fills with vectors. Call it after the last row. */
+/* Declares a field that the file `path` fills with vectors. Call it after the last row. */
 MUST_CHECK status_t inference_add_vectors(inference_t *inference, slice_t name, uint32_t dimensions,
                                           const char *path, failure_t *err);
 
@@ -21,5 +21,5 @@ MUST_CHECK status_t inference_add_vectors(inference_t *inference, slice_t name, 
  * it, are left for document_parse to refuse. */
 MUST_CHECK status_t inference_schema(const inference_t *inference, schema_t *out, arena_t *arena,
                                      failure_t *err);
-/* The notes of doubts.h, as an array of strings. */
+/* The notes of warnings.h, as an array of strings. `schema` is the result of inference_schema. */
 value_t inference_notes(const inference_t *inference, const schema_t *settled, arena_t *arena);

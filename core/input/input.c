@@ -33,7 +33,7 @@ struct input {
     input_options_t options;
     arena_t arena;
     arena_t row_arena;
-    buffer_t text; /* a packed row, or a place */
+    buffer_t text; /* scratch: a row's msgpack, or input_place's result */
     schema_t known;
     schema_t schema;
     bool finished;
@@ -134,18 +134,18 @@ static status_t add_row(input_t *input, value_t row, row_place_t place, failure_
         return failure_wrap(err, PLACE_FORMAT, PLACE_ARGS(place));
     }
     arena_reset(&input->row_arena);
-    memory_permit_release(); /* which the stream takes for a long row */
+    memory_permit_release(); /* the stream acquires it for a long row */
     return STATUS_OK;
 }
 
-/* One of the two formats is set. */
+/* Either `json` or `csv` is set. */
 typedef struct {
     stream_t *stream;
     json_rows_t *json;
     csv_rows_t *csv;
 } reader_t;
 
-/* Read as CSV, these would be reported as text in a wrong encoding. */
+/* Names common binary formats, which the CSV reader would misreport as text in a wrong encoding. */
 static status_t refuse_binary(const stream_t *stream, failure_t *err) {
     const struct {
         slice_t magic;

@@ -9,15 +9,15 @@
 
 typedef struct input input_t;
 
-/* All of it is lent for the input's lifetime. */
+/* Everything that these point to must outlive the input. */
 typedef struct {
     const schema_t *stored; /* the collection's schema, or NULL for a new one */
     const value_t *schema;  /* the JSON of a schema file, or NULL */
     const char *id_field;   /* or NULL */
     const char *encoding;   /* of text files; NULL is UTF-8 */
     const char *scratch;    /* a folder for spools */
-    bool replaces;  /* the stored documents, so `stored` counts as in schema_after_replace */
-    bool needs_ids; /* rows without them are an error, rather than given some */
+    bool replaces;  /* all stored documents: see schema_after_replace */
+    bool needs_ids; /* a row without an id is an error */
     progress_t *progress;
 } input_options_t;
 
@@ -31,29 +31,29 @@ MUST_CHECK status_t input_add_values(input_t *input, const value_t *documents, c
                                      failure_t *err);
 /* Yields the next document in `arena`, which is reset before the one after. */
 typedef status_t input_next_fn(void *context, value_t *document, arena_t *arena, failure_t *err);
-/* As input_add_values, for `count` documents that come one at a time. */
+/* Adds `count` documents that `next` yields. Errors call their source `name`. */
 MUST_CHECK status_t input_add_each(input_t *input, size_t count, input_next_fn *next, void *context,
                                    const char *name, failure_t *err);
 /* A file with one vector for each row of the whole input, in order. */
 MUST_CHECK status_t input_add_vectors(input_t *input, slice_t field, stream_origin_t origin,
                                       failure_t *err);
 
-/* Ends the adding, and settles the schema: the stored one, the given one and what was inferred. */
+/* Call after the last add. Combines the stored, given and inferred schemas into input_schema. */
 MUST_CHECK status_t input_finish(input_t *input, failure_t *err);
 const schema_t *input_schema(const input_t *input);
 uint64_t input_rows(const input_t *input);
-/* Gives rows vectors of a field of that schema. For each row in turn, the spool has a byte that is
- * 1 if the row gets one, and then room for a vector. It may end early. */
+/* Attaches vectors to the rows, for a field of input_schema. For each row in order, the spool has a
+ * byte (1 if the row gets a vector) and then room for a vector. It may omit the last rows. */
 void input_supply_vectors(input_t *input, const field_t *field, spool_t **spool);
-/* An array of sentences for the user, about readings that may not be what was meant. */
+/* An array of warnings for the user, about values that may not have been read as meant. */
 value_t input_notes(const input_t *input, arena_t *arena);
 
-/* Visiting: rewind, then advance input_rows times. `id` is lent until the next advance. */
+/* To visit the rows: rewind, then advance input_rows times. `id` is lent until the next advance. */
 void input_rewind(input_t *input);
 MUST_CHECK status_t input_advance(input_t *input, slice_t *id, failure_t *err);
-/* The size of that row, in msgpack. */
+/* The size of the current row, in msgpack. */
 size_t input_row_bytes(const input_t *input);
-/* The current row. It borrows only the schema. */
+/* Parses the current row. The document borrows only from the schema. */
 MUST_CHECK status_t input_document(input_t *input, document_t *out, arena_t *arena, failure_t *err);
 /* Where the current row came from, such as "a.csv line 7". Lent until the next call. */
 const char *input_place(input_t *input);

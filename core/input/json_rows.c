@@ -23,9 +23,9 @@ typedef struct {
     size_t line_ends;
     bool in_string;
     bool escaped;
-    char last; /* outside strings, and not white space */
+    char last; /* the last character outside strings that was not white space */
     size_t depth;
-    char brackets[LIMIT_NESTING + 1]; /* that are open */
+    char brackets[LIMIT_NESTING + 1]; /* the stack of open ones */
 } scan_t;
 
 json_rows_t *json_rows_new(stream_t **stream) {
@@ -54,7 +54,7 @@ static bool is_space(char letter) {
     return letter == ' ' || letter == '\n' || letter == '\r' || letter == '\t';
 }
 
-/* Each of these three is true once the object has ended, well or badly. */
+/* The three scan_ functions return true once the object has ended, or is certainly malformed. */
 static bool scan_string(scan_t *scan, slice_t window) {
     size_t at = scan->size + scan->escaped;
     scan->escaped = false;
@@ -139,7 +139,7 @@ static status_t read_object(json_rows_t *rows, value_t *row, arena_t *arena, fai
     return STATUS_OK;
 }
 
-/* False if `letter` may not stand here between two documents. */
+/* Consumes a character between two documents; false if it is not allowed there. */
 static bool pass_separator(json_rows_t *rows, char letter) {
     position_t position = rows->position;
     if (letter == '[' && position == OUTSIDE_ARRAY) {
@@ -157,7 +157,7 @@ static bool pass_separator(json_rows_t *rows, char letter) {
     return true;
 }
 
-/* Shows the ASCII that stands there, which cannot be a broken character or a control. */
+/* Fails on unexpected text. Quotes only printable ASCII, to keep the message valid. */
 static status_t refuse_text(const json_rows_t *rows, slice_t window, failure_t *err) {
     size_t shown = 0;
     while (shown < MINIMUM(window.size, 30U) && window.data[shown] >= ' ' &&

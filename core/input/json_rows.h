@@ -13,7 +13,7 @@ json_rows_t *json_rows_new(stream_t **stream);
 void json_rows_destroy(json_rows_t **rows);
 
 /* The next object, which borrows nothing; at the end, `found` is false. An error names the file and
- * the line, and is final. */
+ * the line, and ends the reading. */
 MUST_CHECK status_t json_rows_next(json_rows_t *rows, value_t *row, bool *found, arena_t *arena,
                                    failure_t *err);
 /* The line on which the last object began, from 1. */

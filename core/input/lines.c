@@ -7,7 +7,7 @@
 struct lines {
     stream_t *stream;
     uint64_t number;
-    size_t searched; /* of the line in hand, for its end */
+    size_t searched; /* bytes of the current line that have been searched for its LF */
     bool too_long;
 };
 
@@ -27,7 +27,7 @@ void lines_destroy(lines_t **lines) {
     }
 }
 
-/* Takes a line with its LF. Of one that is too long, only the end is kept. */
+/* Consumes a line with its LF. If the line is too long, only its end is kept. */
 static status_t take_line(lines_t *lines, slice_t *line, failure_t *err) {
     stream_t *stream = lines->stream;
     const char *end = NULL;

@@ -1,5 +1,5 @@
-/* The lines of a file or of standard input ("-"). It never waits for more than the line that it
- * gives, so a program at the other end of a pipe can wait for each answer. */
+/* The lines of a file or of standard input ("-"). It never blocks for input beyond the line that it
+ * returns, so a program at the other end of a pipe can wait for the answer to each line. */
 #pragma once
 
 #include "core/base/failure.h"

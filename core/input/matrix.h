@@ -8,7 +8,7 @@
 
 typedef struct matrix matrix_t;
 
-/* `scratch` is a folder for a spool, should the file be a pipe or compressed. */
+/* `scratch` is a folder for a spool, in case the file is a pipe or compressed. */
 MUST_CHECK status_t matrix_open(matrix_t **out, stream_origin_t origin, const char *scratch,
                                 failure_t *err);
 void matrix_destroy(matrix_t **matrix);
@@ -16,6 +16,6 @@ void matrix_destroy(matrix_t **matrix);
 uint64_t matrix_rows(const matrix_t *matrix);
 uint32_t matrix_dimensions(const matrix_t *matrix);
 MUST_CHECK status_t matrix_read(matrix_t *matrix, uint64_t row, float *vector, failure_t *err);
-/* The same, as a request has it. */
+/* Reads a row as base64 of float32, which is how a request carries a vector. */
 MUST_CHECK status_t matrix_read_base64(matrix_t *matrix, uint64_t row, value_t *vector,
                                        arena_t *arena, failure_t *err);

@@ -10,7 +10,7 @@ enum { NPY_HEADER_BYTES = 1 << 16 }; /* the most that is read; NumPy writes 128 
 
 typedef struct {
     size_t data_offset;
-    uint64_t rows; /* so few that the file's size fits an int64_t */
+    uint64_t rows; /* small enough that the file's size fits an int64_t */
     uint32_t dimensions;
     uint32_t number_bytes; /* 2, 4 or 8 */
     bool big_endian;

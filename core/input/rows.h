@@ -1,4 +1,4 @@
-/* The rows of an ingest, each with its id and its place, kept on disk and read back in order. */
+/* The rows of an ingest, each with its id and source position, spooled and read back in order. */
 #pragma once
 
 #include "core/base/spool.h"
@@ -7,7 +7,7 @@
 /* A file, or an array of documents. */
 typedef struct {
     const char *name;
-    const char *unit; /* what a place in it counts: "line" or "document" */
+    const char *unit; /* what a row's number counts: "line" or "document" */
     notation_t notation;
 } row_source_t;
 
@@ -22,13 +22,13 @@ typedef struct {
     (place).source->name, (place).source->unit, (unsigned long long)(place).number
 
 typedef struct {
-    row_place_t place; /* the spools never leave the process, so they may hold its pointer */
+    row_place_t place; /* has a pointer, which is safe since spools stay in the process */
     uint64_t body_offset;
     uint32_t body_size;
     uint32_t id_size;
 } row_t;
 
-/* Ids are apart from bodies, so that a pass over the ids reads nothing else. */
+/* Ids are spooled apart from bodies, so that a pass over the ids reads no bodies. */
 typedef struct {
     spool_t *heads; /* each row_t, then its id */
     spool_t *bodies;

@@ -1,4 +1,4 @@
-/* A stream is a chain of up to three links, each refilling its window from the one below: the
+/* A stream is a stack of up to three layers, each refilling its window from the one below: the
  * file, zstd, iconv. A refill makes one read at most, so a pipe is never waited on needlessly. */
 #include "core/input/stream.h"
 
@@ -50,7 +50,7 @@ void stream_skip(stream_t *stream, size_t size) {
     stream->skipped += size;
 }
 
-/* The room that a long row took is not kept for the rest of the file. */
+/* Discards consumed bytes. After a long row, it also frees the large buffer that the row needed. */
 static void drop_skipped(stream_t *stream) {
     slice_t window = stream_window(stream);
     if (stream->skipped >= MEMORY_PERMIT_BYTES) {
@@ -134,7 +134,7 @@ static status_t refill_from_iconv(stream_t *stream, failure_t *err) {
     size_t in_left = window.size;
     char *out = buffer_reserve(&stream->bytes, CHUNK_BYTES);
     size_t out_left = CHUNK_BYTES;
-    /* With no input left, this gives up a letter that was waiting for an accent. */
+    /* With no input left, this flushes a letter that iconv held back in case an accent followed. */
     iconv(stream->iconv, in_left ? &in : NULL, &in_left, &out, &out_left);
     stream->bytes.size += CHUNK_BYTES - out_left;
     stream_skip(stream->source, window.size - in_left);
@@ -164,7 +164,7 @@ static status_t open_file(stream_t *stream, stream_origin_t origin, failure_t *e
         stream->refill = refill_from_origin;
         return STATUS_OK;
     }
-    /* A named pipe's writer is awaited by the first read, which can be cancelled. */
+    /* O_NONBLOCK defers the wait for a named pipe's writer to the first, cancellable read. */
     stream->fd = standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                 : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat about;
@@ -179,7 +179,7 @@ static status_t open_file(stream_t *stream, stream_origin_t origin, failure_t *e
     return STATUS_OK;
 }
 
-/* Waits for another byte only while those that came could still be the prefix. */
+/* Reads a byte at a time and stops at the first mismatch, so as not to block on a short pipe. */
 static status_t begins_with(stream_t *stream, slice_t prefix, bool *begins, failure_t *err) {
     *begins = true;
     for (size_t size = 1; *begins && size <= prefix.size; size++) {

@@ -9,11 +9,11 @@
 typedef struct stream stream_t;
 
 MUST_CHECK status_t stream_open(stream_t **out, stream_origin_t origin, failure_t *err);
-/* The bytes as they are, even if they are zstd. */
+/* Opens without decompressing. */
 MUST_CHECK status_t stream_open_raw(stream_t **out, stream_origin_t origin, failure_t *err);
-/* As stream_open, but as UTF-8 without a byte order mark. `encoding` is a name that iconv knows, or
- * NULL for UTF-8. Nothing is validated here: a byte that `encoding` lacks arrives as broken UTF-8,
- * for the reader to report with its line. */
+/* Like stream_open, but converts to UTF-8 and drops a byte order mark. `encoding` is an iconv name,
+ * or NULL for UTF-8. Nothing is validated here: a byte that is invalid in `encoding` arrives as
+ * broken UTF-8, for the reader to report with its line. */
 MUST_CHECK status_t stream_open_text(stream_t **out, stream_origin_t origin, const char *encoding,
                                      failure_t *err);
 void stream_destroy(stream_t **stream);
@@ -23,8 +23,8 @@ slice_t stream_window(const stream_t *stream);
 void stream_skip(stream_t *stream, size_t size);
 /* Reads until the window has `size` bytes or the stream ends, and waits for no more than that. */
 MUST_CHECK status_t stream_fill(stream_t *stream, size_t size, failure_t *err);
-/* From now on, where it would wait it is `unavailable`, and loses nothing by that. Returns a
- * descriptor that is readable when it is worth asking again. */
+/* From now on, a read that would block fails with `unavailable`, and can be retried. Returns a
+ * descriptor that becomes readable when a retry may succeed. */
 int stream_set_nonblocking(stream_t *stream);
 
 /* The path, or "standard input". */
@@ -38,7 +38,7 @@ int stream_plain_file(const stream_t *stream);
 /* Whether `path` ends in `extension` (such as ".csv") in any case, with or without ".zst". */
 bool path_has_extension(const char *path, const char *extension);
 
-/* Broken UTF-8, or a NUL as UTF-16 has, is `invalid`, with the remedy. */
+/* `invalid`, with the remedy, if `text` is broken UTF-8 or has a NUL (a sign of UTF-16). */
 MUST_CHECK status_t utf8_require(slice_t text, failure_t *err);
 
 /* Whether `letter` begins a line end, given the one before it: LF, CRLF and CR each count once. */

@@ -5,7 +5,7 @@
 
 enum { LONGEST_FIGURE_BYTES = 48 };
 
-/* Such as 1,234, (5), $12, 31/01/2024 and 31 Jan 2024: it has more digits than letters. */
+/* True for 1,234, (5), $12, 31/01/2024 or 31 Jan 2024: text with more digits than letters. */
 static bool looks_like_figure(slice_t text) {
     int balance = 0;
     for (size_t at = 0; at < text.size && text.size <= LONGEST_FIGURE_BYTES;) {

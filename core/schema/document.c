@@ -1,5 +1,5 @@
-/* Taking a document apart: gather its leaves, store it with marks for the vectors, then group the
- * leaves by field and convert each to its field's type. */
+/* Parsing gathers the document's leaves, stores it with placeholders for the vectors, and then
+ * groups the leaves by field and converts each to its field's type. */
 #include "core/schema/document.h"
 
 #include <math.h>
@@ -185,8 +185,8 @@ static size_t value_size(const field_t *field) {
     return field->type == FIELD_VECTOR ? field->dimensions * sizeof(float) : sizes[field->type];
 }
 
-/* Room for vectors is made as they prove good, so that a million short vectors cannot claim the
- * memory of a million whole ones. */
+/* Room for vectors grows only as they pass their checks, so that a million one-number arrays cannot
+ * allocate the memory of a million full vectors. */
 static status_t read_field(field_values_t *out, const entry_t *entries, size_t count,
                            arena_t *arena, failure_t *err) {
     size_t size = value_size(entries->field);
@@ -196,7 +196,7 @@ static status_t read_field(field_values_t *out, const entry_t *entries, size_t c
         values = grows ? arena_grow(arena, values, i, size) : values;
         TRY(read_entry(&entries[i], values + i * size, arena, err));
     }
-    /* Any member of the union would do. */
+    /* The members of the union are all pointers, so setting one sets them all. */
     *out = (field_values_t){.field = entries->field, .count = count, .texts = (void *)values};
     return STATUS_OK;
 }
@@ -250,8 +250,8 @@ static status_t gather(void *context, const leaf_t *leaf, failure_t *err) {
     return STATUS_OK;
 }
 
-/* A copy of `value` with marks for the vectors, which it meets in the order that they were
- * gathered. `marked` counts them. */
+/* Copies `value` with a placeholder for each vector. The walk meets the vectors in the order that
+ * they were gathered, and `replaced` counts them. */
 static value_t with_marks(const value_t *value, const gathered_t *gathered, size_t *marked) {
     if (*marked == gathered->vector_count) {
         return *value;
@@ -335,7 +335,7 @@ size_t document_texts(const value_t *stored, slice_t field, const slice_t **text
     gathered_t gathered = {.arena = arena};
     failure_t err;
     if (leaves_visit(stored, &schema, gather_known, &gathered, &err)) {
-        gathered.entries.count = 0; /* document_parse never stored this */
+        gathered.entries.count = 0; /* cannot be a document that document_parse accepted */
     }
     slice_t *found = arena_array(arena, slice_t, gathered.entries.count);
     size_t count = 0;

@@ -1,4 +1,4 @@
-/* A document taken apart by a schema: the typed values to index, and the bytes to store. */
+/* A document parsed under a schema: the typed values to index, and the bytes to store. */
 #pragma once
 
 #include "core/schema/leaves.h"
@@ -18,18 +18,18 @@ typedef struct {
 
 typedef struct {
     slice_t id;
-    /* The document as given, in msgpack. Where a vector stood there is a VALUE_BYTES mark. */
+    /* The document as given, in msgpack, but with stored_document.h's placeholders for vectors. */
     slice_t stored;
     const field_values_t *fields; /* in the schema's order */
     size_t field_count;
 } document_t;
 
-/* A value that does not fit its field, or that has none, is `invalid` and names the field. The
- * document borrows from `schema`, but nothing from `id` or `object`. */
+/* A value that does not fit its field, or has no field in the schema, is `invalid` and the error
+ * names the field. The document borrows from `schema`, but nothing from `id` or `object`. */
 MUST_CHECK status_t document_parse(document_t *out, slice_t id, const value_t *object,
                                    const schema_t *schema, arena_t *arena, failure_t *err);
 
-/* NULL if the document has no value there. */
+/* NULL if the document has no value in that field. */
 const field_values_t *document_field(const document_t *document, slice_t name);
 /* One value of an int or float field. */
 double document_number(const field_values_t *values, size_t position);
@@ -39,6 +39,6 @@ double document_number(const field_values_t *values, size_t position);
 MUST_CHECK status_t document_vector(const value_t *value, const field_t *field, float *out,
                                     failure_t *err);
 
-/* The strings that a stored document has in a text or keyword field, as document_parse gave them.
- */
+/* Recovers from a stored document the strings that document_parse found in a text or keyword
+ * field. */
 size_t document_texts(const value_t *stored, slice_t field, const slice_t **texts, arena_t *arena);

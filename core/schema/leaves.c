@@ -8,7 +8,7 @@ typedef struct {
     const schema_t *schema;
     leaf_fn *visit;
     void *context;
-    char *name; /* of the value in hand, with room for the longest and then ".lat" */
+    char *name; /* of the current value; has room for the longest name plus ".lat" */
 } walk_t;
 
 bool leaf_point(const value_t *value, point_t *point) {
@@ -42,7 +42,7 @@ static bool is_blank(const value_t *object) {
     return true;
 }
 
-/* A broken point in a geo field is a leaf, so that the visitor can say what is wrong with it. */
+/* An invalid point in a geo field is a leaf too, so that the visitor can report it. */
 static bool object_is_leaf(const walk_t *walk, const leaf_t *leaf) {
     bool point = leaf_point(leaf->value, &(point_t){0});
     bool geo = has_type(leaf, FIELD_GEO);
@@ -53,7 +53,7 @@ static bool object_is_leaf(const walk_t *walk, const leaf_t *leaf) {
            !has_field_below(walk, leaf, SLICE(".lon"));
 }
 
-/* So is a broken vector in a vector field. */
+/* An array of numbers is a leaf. In a vector field, so is any array that starts with a number. */
 static bool array_is_leaf(const leaf_t *leaf) {
     const value_t *array = leaf->value;
     size_t numbers = 0;

@@ -9,8 +9,8 @@
 typedef struct {
     slice_t name;         /* lent for the call */
     const field_t *field; /* the schema's field of that name, or NULL */
-    /* A scalar; a whole array of nothing but numbers, which may be a vector; or an object. An
-     * object is a leaf in a geo field, and where it is a point that the schema says nothing of. */
+    /* A scalar; an array of only numbers, which may be a vector; or an object. An object is a leaf
+     * if its field is geo, or if it is a {lat, lon} point whose members have no fields. */
     const value_t *value;
 } leaf_t;
 

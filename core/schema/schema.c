@@ -94,7 +94,7 @@ static bool indexed_alike(const field_t *a, const field_t *b) {
             (!a->model.size || !b->model.size || slice_equal(a->model, b->model)));
 }
 
-/* Data never overrules a declared int: only a later declaration does. */
+/* Data alone never widens an int that a user declared: only a later declaration does. */
 static bool may_widen(const field_t *stored, const field_t *incoming) {
     if (stored->type == FIELD_INT && incoming->type == FIELD_FLOAT) {
         return stored->inferred || !incoming->inferred;

@@ -17,7 +17,7 @@ typedef enum {
 
 /* How a vector field turns text into vectors, with its model. */
 typedef struct {
-    value_t sources; /* the names of the fields that a document's vector is made of; or null */
+    value_t sources; /* the names of the fields whose text is embedded; or null */
     slice_t document_prefix;
     slice_t query_prefix;
 } embedding_t;
@@ -36,18 +36,18 @@ typedef struct {
     bool positions;   /* text */
     bool keyword;     /* text that also filters, sorts and groups */
 
-    bool wide; /* int: has held a value that a float cannot, so it never widens */
+    bool wide; /* int: has held a value that a float would round, so never becomes a float */
 
     uint32_t dimensions; /* vector */
     metric_t metric;     /* vector */
     slice_t model;       /* vector; may be empty */
-    uint32_t bits;       /* vector: of a coordinate's code */
-    bool codes_only;     /* vector: the originals go once there is a codec, which is then final */
+    uint32_t bits;       /* vector: per coordinate, in its code */
+    bool codes_only;     /* vector: originals are dropped once there is a codec, which is final */
     embedding_t embed;   /* vector */
     bool graph;          /* vector */
 } field_t;
 
-/* What a field is to suggestions. */
+/* The part that a field plays in suggestions. */
 typedef enum {
     SUGGEST_TITLE,
     SUGGEST_POPULARITY,
@@ -63,7 +63,7 @@ typedef struct {
     slice_t id_field; /* the member that holds a document's id; empty until one is written */
     double k1;
     double b;
-    bool k1_given; /* by a user, so that it replaces the stored one in a merge */
+    bool k1_given; /* set by a user, so schema_merge prefers it to the stored value */
     bool b_given;
     slice_t suggest[SUGGEST_ROLES]; /* names of fields, which need not exist yet; empty for none */
 } schema_t;
@@ -74,10 +74,10 @@ schema_t schema_default(void);
 /* A field with the defaults of its type. A vector's dimensions are left for the caller. */
 field_t field_default(slice_t name, field_type_t type);
 
-/* Puts fields that were added by hand in order, and refuses more than the limit. */
+/* Sorts fields that the caller added directly. Fails on a duplicate, or past LIMIT_FIELDS. */
 MUST_CHECK status_t schema_sort_fields(schema_t *schema, failure_t *err);
 
-/* From and to the JSON that users write. Each undoes the other, and borrows its text. */
+/* From and to the JSON that users write. They are inverses, and borrow their text. */
 MUST_CHECK status_t schema_parse(schema_t *out, const value_t *value, arena_t *arena,
                                  failure_t *err);
 value_t schema_to_value(const schema_t *schema, arena_t *arena);
@@ -88,28 +88,28 @@ static inline bool schema_is_id(const schema_t *schema, slice_t name) {
     return schema->id_field.size && slice_equal(schema->id_field, name);
 }
 
-/* NULL if there is none. */
+/* NULL if there is no such field. */
 const field_t *schema_field(const schema_t *schema, slice_t name);
-/* The same for a name that a user typed: an unknown one is `invalid`, with the nearest name. */
+/* Looks up a name that a user typed. An unknown one is `invalid`, and suggests the nearest name. */
 MUST_CHECK status_t schema_require(const schema_t *schema, slice_t name, const field_t **field,
                                    failure_t *err);
 
-/* The schema that serves segments built under either. Where there is none, the error names the
- * field and the remedy. The result borrows its text from both. */
+/* Combines two schemas into one that can read segments built under either. On a conflict, the error
+ * names the field and the remedy. The result borrows its text from both. */
 MUST_CHECK status_t schema_merge(schema_t *out, const schema_t *stored, const schema_t *incoming,
                                  arena_t *arena, failure_t *err);
 
-/* The schema with which a collection starts again once all its documents are replaced: `given`, and
- * what `stored` has from its users that `given` does not overrule. Inferred fields go. */
+/* The schema of a collection after all its documents are replaced: `given`, plus what users
+ * declared in `stored` and `given` does not override. Inferred fields are dropped. */
 MUST_CHECK status_t schema_after_replace(schema_t *out, const schema_t *stored,
                                          const schema_t *given, arena_t *arena, failure_t *err);
 
-/* Whether inference alone, which adds fields and widens ints, could make `after` of `before`. */
+/* Whether inference alone, which adds fields and widens ints, could turn `before` into `after`. */
 bool schema_is_inferred_from(const schema_t *after, const schema_t *before);
 
-/* Of every vector field. */
+/* Whether every vector field keeps its original vectors, and not only their codes. */
 bool schema_keeps_originals(const schema_t *schema);
-/* `invalid`, for what cannot be done because a field keeps no originals. */
+/* Fails with `invalid`, for an operation that needs originals that the field does not keep. */
 MUST_CHECK status_t field_lacks_originals(slice_t name, const char *remedy, failure_t *err);
 
 /* A hash of all that affects a score. */

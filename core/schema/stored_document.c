@@ -50,7 +50,7 @@ static status_t restore_mark(void *context, const leaf_t *leaf, failure_t *err) 
     return STATUS_OK;
 }
 
-/* Returns whether anything of `value` is left. An array of nothing but marks goes whole. */
+/* Returns whether anything of `value` is left. An array of only placeholders is dropped too. */
 static bool drop_marks(value_t *value) {
     size_t kept = 0;
     if (value->kind == VALUE_OBJECT) {

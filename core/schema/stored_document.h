@@ -1,5 +1,5 @@
-/* What a stored document holds where a vector stood, since the numbers are in the vector index:
- * one byte, which says how the vector was written. */
+/* Turns a stored document back into what a user is shown. Vectors live in the vector index, so in
+ * place of each the stored form has a one-byte placeholder that says how it was written. */
 #pragma once
 
 #include "core/base/failure.h"
@@ -18,10 +18,10 @@ static inline bool placeholder_is_base64(const value_t *mark) {
 typedef size_t vector_source_fn(void *context, slice_t field, const float **vectors,
                                 uint32_t *dimensions);
 
-/* Turns the marks of an unpacked `stored` back into vectors; with no `source`, drops them. */
+/* Replaces an unpacked document's placeholders by vectors, or drops them if `source` is NULL. */
 MUST_CHECK status_t document_restore(value_t *stored, vector_source_fn *source, void *context,
                                      arena_t *arena, failure_t *err);
 
-/* Only the named fields, nested as in the document. A name covers all that is under it. */
+/* Keeps only the named fields, nested as in the document. "a" also selects "a.b". */
 value_t document_select(const value_t *document, const slice_t *names, size_t count,
                         arena_t *arena);

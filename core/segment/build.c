@@ -1,6 +1,6 @@
-/* Both ways write the ids, the stored documents, each field's parts in the schema's order, and the
- * titles. Building turns documents into one list of rows for each field; merging decides where each
- * row goes. The parts do the rest. */
+/* Building and merging both write the ids, the stored documents, each field's parts in the schema's
+ * order, and the titles. Building turns documents into one list of rows for each field; merging
+ * decides where each row goes. Each part has its own writer. */
 #include "core/segment/build.h"
 
 #include "core/base/cancel.h"
@@ -11,7 +11,7 @@
 #include "core/segment/titles/titles.h"
 #include "core/segment/vectors/vectors.h"
 
-/* A new kind of part takes a line in each of these two functions. */
+/* To add a kind of per-field index, call it from both write_parts and merge_parts. */
 static status_t write_parts(file_writer_t *writer, const field_rows_t *rows,
                             const codec_set_t *codecs, failure_t *err) {
     const field_t *field = rows->field;
@@ -71,7 +71,7 @@ static void write_documents(file_writer_t *writer, const document_t *documents, 
     stored_writer_finish(&stored);
 }
 
-/* A document may have been parsed under an earlier or another copy of the schema. */
+/* The field's index in `schema`. The document may have been parsed under another copy of it. */
 static size_t field_number(const schema_t *schema, const field_t *field) {
     size_t number = ((uintptr_t)field - (uintptr_t)schema->fields) / sizeof *field;
     if (number < schema->field_count) {
@@ -82,7 +82,7 @@ static size_t field_number(const schema_t *schema, const field_t *field) {
     return (size_t)(ours - schema->fields);
 }
 
-/* The rows of each field of the schema. */
+/* Regroups the values by field: returns a field_rows_t for each field of the schema. */
 static field_rows_t *transpose(const document_t *documents, uint32_t count, const schema_t *schema,
                                arena_t *arena) {
     field_rows_t *fields = arena_array(arena, field_rows_t, schema->field_count);

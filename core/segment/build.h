@@ -5,14 +5,14 @@
 #include "core/base/progress.h"
 #include "core/segment/view.h"
 
-/* There is at least one document, and they are sorted by id, with none twice. */
+/* The documents must be sorted by id, with no duplicates, and there must be at least one. */
 MUST_CHECK status_t segment_build(file_writer_t *writer, const document_t *documents,
                                   uint32_t count, const schema_t *schema, const codec_set_t *codecs,
                                   failure_t *err);
 
 /* Keeps the live rows whose ids hash into [least_hash, most_hash], and sets `rows` to their number;
- * if that is 0, the file is of no use. Vectors take the newest of `codecs`. Nothing is analysed
- * again, and damage has been checked for. */
+ * if that is 0, discard the file. Vectors are coded with the newest of `codecs`. Text is not
+ * analysed again. Fails if a source is damaged. */
 MUST_CHECK status_t segment_merge(file_writer_t *writer, const view_t *views, size_t count,
                                   uint64_t least_hash, uint64_t most_hash, const schema_t *schema,
                                   const codec_set_t *codecs, uint32_t *rows, failure_t *err);

@@ -1,10 +1,10 @@
-/* Each file stands alone: it holds all that died up to its version, so a reader opens only one. */
+/* Each file is cumulative: it has every deletion up to its version, so a reader opens only one. */
 #include "core/segment/deletions.h"
 
 #include "core/base/bits.h"
 #include "core/segment/word_counts.h"
 
-static const char SEGMENT[] = "segment"; /* the checksum in its stamp */
+static const char SEGMENT[] = "segment"; /* the checksum in the segment's stamp */
 static const char LIVE[] = "live";
 static const char TOTALS[] = "dead_totals";
 static const char ORDINALS[] = "dead_ordinals";
@@ -124,7 +124,7 @@ static void write_live(file_writer_t *writer, uint32_t segment_rows, const uint6
     free(live);
 }
 
-/* Adds fresh shares to those of the earlier file, which come to it one by one. */
+/* Merges two lists of word counts by ordinal: `fresh`, and the earlier file's, one at a time. */
 typedef struct {
     const word_counts_t *fresh;
     size_t next;

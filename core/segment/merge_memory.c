@@ -1,5 +1,5 @@
-/* Text and stored documents are streamed. The order of the rows is held throughout, and beside it
- * one graph or the titles at a time. A list that grows may take twice its size. */
+/* Text and stored documents are streamed. The row mapping is held throughout, plus either one graph
+ * or the titles at any time. A growing list may take twice its size. */
 #include "core/segment/merge_memory.h"
 
 #include "core/segment/titles/titles.h"

@@ -1,5 +1,5 @@
-/* A segment holds what every row has, an id and a stored document. Whoever needs the parts of a
- * field opens them from the segment's file. */
+/* segment_t opens only what every row has: an id and a stored document. A field's postings, column
+ * or vectors are opened from segment_file by the code that needs them. */
 #include "core/segment/segment.h"
 
 #include <math.h>
@@ -92,7 +92,7 @@ uint64_t segment_stored_cost(const segment_t *segment, uint32_t row,
 typedef struct {
     const file_t *file;
     uint32_t row;
-    failure_t lack; /* of the originals that were asked for */
+    failure_t lack; /* set if the field keeps no originals */
 } row_place_t;
 
 static size_t lend_vectors(void *context, slice_t field, const float **numbers,
@@ -111,7 +111,7 @@ static size_t lend_vectors(void *context, slice_t field, const float **numbers,
     size_t count = vectors.count ? vectors_of_row(&vectors, place->row, numbers) : 0;
     for (size_t i = 0; i < count * vectors.dimensions; i++) {
         if (!isfinite((*numbers)[i])) {
-            return 0; /* no value may hold it, and a missing vector is damage */
+            return 0; /* a value_t must be finite; the caller reports damage */
         }
     }
     return count;

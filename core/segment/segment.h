@@ -4,7 +4,7 @@
 #include "core/schema/document.h"
 #include "core/segment/stored.h"
 
-/* Any thread may read one. Readers follow the rule of file.h: check for damage afterwards. */
+/* Safe to read from any thread. As file.h requires, call file_check after reading. */
 typedef struct segment segment_t;
 
 MUST_CHECK status_t segment_open(segment_t **out, int fd, const char *name, stamp_t stamp,
@@ -22,24 +22,24 @@ uint32_t segment_seek(const segment_t *segment, slice_t id);
 
 /* A row's `stored` bytes, lent until the reader's next use. Empty on damage. */
 slice_t segment_stored(const segment_t *segment, uint32_t row, document_reader_t *reader);
-/* How many bytes that would decompress. */
+/* How many bytes segment_stored would decompress. */
 uint64_t segment_stored_cost(const segment_t *segment, uint32_t row,
                              const document_reader_t *reader);
 
-/* A row's document as it was given, with or without its vectors. It borrows nothing, and damage
- * has been checked for. Asking for originals that were not kept is `invalid`. */
+/* A row's document as it was given, with or without its vectors. It borrows nothing. Fails on
+ * damage, and with `invalid` if vectors are asked for and their originals were not kept. */
 MUST_CHECK status_t segment_document(const segment_t *segment, uint32_t row, bool with_vectors,
                                      document_reader_t *reader, value_t *out, arena_t *arena,
                                      failure_t *err);
 
 typedef struct {
     bool vectors;
-    bool only; /* the fields `names` */
+    bool only; /* return only the fields in `names` */
     const slice_t *names;
     size_t name_count;
 } selection_t;
 
-/* The same for some of its fields. */
+/* Like segment_document, for a selection of the fields. */
 MUST_CHECK status_t segment_select(const segment_t *segment, uint32_t row, selection_t selection,
                                    document_reader_t *reader, value_t *out, arena_t *arena,
                                    failure_t *err);

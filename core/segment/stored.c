@@ -48,7 +48,7 @@ void document_reader_destroy(document_reader_t **reader) {
 }
 
 static bool decompress(document_reader_t *reader, slice_t frame) {
-    /* zstd's codes for an unknown size and for a broken header are past the limit too. */
+    /* zstd's codes for an unknown size and for a broken header also exceed the limit. */
     uint64_t size = ZSTD_getFrameContentSize(frame.data, frame.size);
     if (size > MOST_BLOCK_BYTES) {
         return false;

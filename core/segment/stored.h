@@ -8,7 +8,7 @@
 enum { STORED_MOST_BYTES = 3 * LIMIT_DOCUMENT_BYTES };
 
 typedef struct {
-    uint64_t serial; /* unlike an address, never used again by this process */
+    uint64_t serial; /* identifies this stored_t; unlike its address, never reused */
     blobs_t blocks;
     packed_t row_blocks; /* the block of each row */
     packed_t first_rows; /* of each block */
@@ -29,12 +29,12 @@ uint64_t stored_read_cost(const stored_t *stored, uint32_t row, const document_r
 /* Lent until the reader's next use. Empty on damage. */
 slice_t stored_read(const stored_t *stored, uint32_t row, document_reader_t *reader);
 
-/* No other section may begin while one lives. */
+/* No other section may begin until stored_writer_finish. */
 typedef struct stored_writer stored_writer_t;
 
 stored_writer_t *stored_writer_new(file_writer_t *file);
-/* The next row's document, of at most STORED_MOST_BYTES. `from` is the reader that has just
- * given it, or NULL: a block that comes through unchanged is not compressed again. */
+/* Adds the next row's document, of at most STORED_MOST_BYTES. In a merge, `from` is the reader that
+ * just returned it, so that an unchanged block is copied without recompression. Else NULL. */
 void stored_writer_add(stored_writer_t *writer, slice_t document, const document_reader_t *from);
 /* Writes what is left, and destroys the writer. */
 void stored_writer_finish(stored_writer_t **writer);

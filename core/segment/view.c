@@ -1,4 +1,4 @@
-/* A live statistic is the segment's figure, less the share that its deletions record. */
+/* A live statistic is the segment's count, minus the count that its deletions file records. */
 #include "core/segment/view.h"
 
 #include "core/base/bits.h"

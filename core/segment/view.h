@@ -18,7 +18,7 @@ const uint64_t *view_live(const view_t *view);
 /* The live row that has this id. */
 bool view_find(const view_t *view, slice_t id, uint32_t *row);
 
-/* Adds this view's share to each term's term statistics. It walks no postings. */
+/* Adds this view's counts for each term to `term_stats`. It reads no postings. */
 void view_add_term_stats(const view_t *view, const term_t *terms, size_t count,
                          term_stats_t *term_stats);
 

@@ -79,7 +79,7 @@ static int compare_ordinals(const void *a, const void *b) {
     return COMPARE(((const word_count_t *)a)->ordinal, ((const word_count_t *)b)->ordinal);
 }
 
-/* Checks the sorted mentions of one word against its postings, and moves `next` past them. */
+/* Checks the sorted occurrences of one word against its postings, and moves `next` past them. */
 static bool prove_word(const analysis_t *analysis, size_t *next, word_counts_t *shares) {
     const text_index_t *index = analysis->query->index;
     const mention_t *mentions = analysis->mentions.items;
@@ -130,7 +130,7 @@ bool word_counts_by_analysis(const word_counts_query_t *query, word_counts_t *sh
     return proven;
 }
 
-/* Rough costs, in postings walked. They choose the way, and never change the result. */
+/* Rough costs, in postings walked. They choose the method, and never change the result. */
 enum { OPEN_WORD_COST = 20, FETCH_ROW_COST = 10000, PROVE_MENTION_COST = 200 };
 
 static bool analysis_is_cheaper(const word_counts_query_t *query) {

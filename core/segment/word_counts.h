@@ -1,6 +1,5 @@
-/* What some rows contribute to the statistics of a text field, found in either of two ways.
- *
- * Both follow the rule of file.h, and take rows that ascend. */
+/* For some rows that are being deleted, counts how many have each word of a text field. The rows
+ * must ascend, and the list must start empty. Call file_check afterwards. */
 #pragma once
 
 #include "core/segment/postings/text_index.h"
@@ -22,12 +21,12 @@ typedef struct {
     size_t count;
 } word_counts_query_t;
 
-/* Each of the three fills a list that starts empty. This one takes the cheaper way. */
+/* Uses whichever of the next two methods is cheaper. */
 void word_counts_find(const word_counts_query_t *query, word_counts_t *shares);
 
 /* Reads every posting of the field. */
 void word_counts_by_walking(const word_counts_query_t *query, word_counts_t *shares);
 
 /* Analyses the rows' stored texts again. False, with the list still empty, unless the postings
- * prove that this gave the very words that were indexed. */
+ * prove that this gave exactly the words that were indexed. */
 bool word_counts_by_analysis(const word_counts_query_t *query, word_counts_t *shares);

@@ -12,7 +12,7 @@
 #include "core/text/splitter.h"
 #include "core/text/stemmer.h"
 
-/* A full cache starts again; the common words are soon back. */
+/* A full cache is emptied. The common words soon return to it. */
 enum { CACHE_WORDS = 1 << 17, CACHED_WORD_BYTES = 48, HASH_DIGITS = 16 };
 
 typedef struct {
@@ -81,7 +81,7 @@ void analyzer_destroy(analyzer_t **analyzer) {
     }
 }
 
-/* The start keeps prefix searches working, and the hash keeps different words apart. */
+/* The prefix keeps prefix searches working, and the hash keeps different words apart. */
 static void abridge(buffer_t *word) {
     uint64_t hash = hash_bytes(buffer_slice(word));
     word->size = LIMIT_WORD_BYTES - HASH_DIGITS;
@@ -91,7 +91,7 @@ static void abridge(buffer_t *word) {
     buffer_printf(word, "%016" PRIx64, hash);
 }
 
-/* Goes on from lower_ascii. */
+/* Folds, stems and shortens the word that lower_ascii left in `analyzer->word`. */
 static slice_t finish_word(analyzer_t *analyzer, slice_t written, bool ascii) {
     buffer_t *word = &analyzer->word;
     if (!ascii) {
@@ -107,7 +107,7 @@ static slice_t finish_word(analyzer_t *analyzer, slice_t written, bool ascii) {
     return buffer_slice(word);
 }
 
-/* Returns whether that was all the folding that the word needs. */
+/* Lowercases ASCII letters. Returns true if the word is all ASCII, and so fully folded. */
 static bool lower_ascii(buffer_t *out, slice_t written) {
     out->size = 0;
     char *lowered = buffer_reserve(out, written.size);
@@ -166,7 +166,7 @@ static uint64_t hash_analysis(const char *language, const char *text, uint64_t h
 }
 
 uint64_t analyzer_fingerprint(void) {
-    /* `standard` ends with a letter from each of Unicode 14, 15 and 16. */
+    /* The sample for `standard` ends with a letter from each of Unicode 14, 15 and 16. */
     static const char *const samples[][2] = {
         {NULL, "O’Neil's 3.14 1,000 a:b a@b x_y İzmir Işık Fußweg cœur ＡＢ１２ ﬁn ½ ΟΔΌΣ йёж שָׁלוֹם "
                "كِتَاب किताब ที่นี่ 北京 ｶﾞギぐ 서울 😀 \U00010570 \U00011f04 \U00010d50"},

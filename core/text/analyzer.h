@@ -1,7 +1,5 @@
-/* Turns text into the words that are indexed and searched. docs/schema.md gives the rules.
- *
- * No word is longer than LIMIT_WORD_BYTES: a longer one becomes its start and a hash of the whole.
- */
+/* Turns text into the words that are indexed and searched. docs/schema.md gives the rules. A word
+ * longer than LIMIT_WORD_BYTES is replaced by its prefix and a hash of the whole word. */
 #pragma once
 
 #include "core/base/failure.h"
@@ -12,11 +10,11 @@ typedef struct analyzer analyzer_t;
 
 typedef struct {
     slice_t word;   /* folded and stemmed, never empty; lent until the next call */
-    uint32_t start; /* the bytes of the text that it came from */
+    uint32_t start; /* its byte range in the original text */
     uint32_t end;
 } token_t;
 
-/* `standard`, or the name of a Snowball language. Any other is `invalid`, and lists them. */
+/* `name` must be `standard` or a Snowball language. Otherwise `invalid`, listing the choices. */
 MUST_CHECK status_t analyzer_check(slice_t name, failure_t *err);
 MUST_CHECK status_t analyzer_new(analyzer_t **out, slice_t name, failure_t *err);
 void analyzer_destroy(analyzer_t **analyzer);
@@ -25,5 +23,5 @@ void analyzer_destroy(analyzer_t **analyzer);
 void analyzer_start(analyzer_t *analyzer, slice_t text);
 bool analyzer_next(analyzer_t *analyzer, token_t *token);
 
-/* A hash of what the analyzers make of a fixed multilingual text. */
+/* A hash of the analyzers' output on fixed multilingual text, which shows if a library differs. */
 uint64_t analyzer_fingerprint(void);

@@ -1,6 +1,6 @@
-/* Unicode's case folding and NFKD lay a word out as plain letters and marks. We drop the marks
- * that people leave off when they type, respell the letters that Unicode does not take apart, and
- * compose what is left, so that a prefix of the result is a prefix to its reader. */
+/* Case folding and NFKD decompose a word into base letters and marks. We drop the marks that people
+ * omit when they type, respell the letters that Unicode does not decompose (æ as ae), and recompose
+ * the rest, so that a prefix in bytes is also a prefix in visible characters. */
 #include "core/text/fold.h"
 
 #include <unicase.h>
@@ -8,7 +8,7 @@
 #include <uninorm.h>
 #include <unistr.h>
 
-/* NULL for a letter that stays. */
+/* The ASCII spelling of a letter, or NULL if the letter is kept. */
 static const char *respelling(ucs4_t letter) {
     static const struct {
         ucs4_t letter;

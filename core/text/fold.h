@@ -1,4 +1,4 @@
-/* Removes the differences that a searcher does not mean: case, accents and compatibility forms. */
+/* Folding: removes differences of case, accents and compatibility forms from a word. */
 #pragma once
 
 #include "core/base/bits.h"
@@ -6,7 +6,7 @@
 /* Appends the folded word, which may be empty. */
 void fold_append(buffer_t *out, slice_t word);
 
-/* All that folding does to ASCII. Other bytes stay as they are. */
+/* Folds an ASCII byte, which only lowercases it. Other bytes are unchanged. */
 static inline char fold_ascii(char byte) {
     return (char)(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
 }

@@ -1,6 +1,5 @@
-/* No word crosses ASCII white space, so the text falls into stretches that can be split apart:
- * long ones of ASCII, where the rules of UAX #29 come down to a table of bytes, and between them
- * the runs that hold anything else, which go to libunistring. */
+/* No word crosses ASCII white space, so the text can be cut there into runs. In a run of pure ASCII
+ * the rules of UAX #29 reduce to a table of byte classes. Other runs go to libunistring. */
 #include "core/text/splitter.h"
 
 #include <unictype.h>
@@ -14,7 +13,7 @@ enum {
     DIGIT = 2,
     CONNECTOR = 4,
     IN_WORD = LETTER | DIGIT | CONNECTOR,
-    /* Shifted down, these two name what must stand on both sides. */
+    /* Punctuation that joins: shifted right, the flag is the class needed on both sides. */
     JOINS_SHIFT = 4,
     JOINS_LETTERS = LETTER << JOINS_SHIFT,
     JOINS_DIGITS = DIGIT << JOINS_SHIFT,
@@ -97,8 +96,8 @@ static bool is_syllable(ucs4_t letter) {
            (script && (strcmp(script->name, "Hangul") == 0 || strcmp(script->name, "Han") == 0));
 }
 
-/* Where we depart from UAX #29, libunistring is shown another character of the same size in UTF-8
- * that breaks as we want. */
+/* To depart from UAX #29, we give libunistring a substitute character that has the same size in
+ * UTF-8 and breaks as we want. */
 static ucs4_t stand_in(ucs4_t letter, ucs4_t previous) {
     enum { THIN_SPACE = 0x2009, MARK = 0x3099, IDEOGRAPH = 0x4e00, FAR_IDEOGRAPH = 0x20000 };
     switch (letter) {

@@ -1,4 +1,4 @@
-/* Finds the words of a text: the stretches between Unicode word breaks that hold a letter or digit.
+/* Finds the words of a text: the spans between Unicode word breaks that hold a letter or digit.
  * Each character of Han, kana, Hangul and the scripts written without spaces is a word.
  *
  * All zeros is a splitter with no text. Broken UTF-8 separates words. */
@@ -16,10 +16,10 @@ typedef struct {
 } splitter_t;
 
 void splitter_start(splitter_t *splitter, slice_t text);
-/* The same words with no ASCII fast path: the twin that tests compare with. */
+/* Gives the same words without the ASCII fast path: the slow twin that tests compare with. */
 void splitter_start_slowly(splitter_t *splitter, slice_t text);
 
-/* `word` is a part of the text. */
+/* `word` points into the text. */
 bool splitter_next(splitter_t *splitter, slice_t *word);
 
 void splitter_free(splitter_t *splitter);

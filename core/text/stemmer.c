@@ -7,7 +7,7 @@
 
 #include "core/text/fold.h"
 
-/* The first that fits is used. */
+/* In each table, the first ending that matches is used. */
 typedef struct {
     const char *folded;
     const char *accented;

@@ -1,5 +1,5 @@
 /* Hyyrö's bit-parallel form of the distance ("A bit-vector algorithm for computing Levenshtein and
- * Damerau edit distances", 2003). It gives the distance to each start of a word on the way. */
+ * Damerau edit distances", 2003). It yields the distance to every prefix along the way. */
 #include "core/text/typos.h"
 
 #include <unictype.h>
@@ -45,14 +45,14 @@ static uint64_t places_of(const typed_word_t *typed, uint32_t letter) {
     return places;
 }
 
-/* Returns the distance to the first `count` letters, and sets the least to any start of them. */
+/* Returns the distance to the first `count` letters. `least` gets the least over all prefixes. */
 static unsigned distance(const typed_word_t *typed, const uint32_t *letters, size_t count,
                          unsigned *least) {
     size_t last = typed->letters.count - 1;
     unsigned edits = *least = (unsigned)typed->letters.count;
-    uint64_t rises = UINT64_MAX; /* down the column of the usual table */
+    uint64_t rises = UINT64_MAX; /* the paper's VP; `falls` is VN */
     uint64_t falls = 0;
-    uint64_t level = 0; /* along its diagonals */
+    uint64_t level = 0; /* the paper's D0 */
     uint64_t before = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t same = places_of(typed, letters[i]);

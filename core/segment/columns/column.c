@@ -1,6 +1,6 @@
-/* Values are compared a block at a time, with no thought of rows. In a padded column the outcome is
- * the rows' own; in a listed one, it is then gathered from values to holders, and spread from
- * holders to rows. */
+/* Filters test a block of values at a time, ignoring rows. In a padded column the result is already
+ * a bit per row. In a listed column it is reduced to a bit per present row, and those bits are then
+ * scattered to the rows' positions. */
 #include "core/segment/columns/column.h"
 
 #include <float.h>
@@ -111,7 +111,7 @@ static bool is_dense(const column_t *column) {
     return column->padded && column->rows_with_value == column->rows;
 }
 
-/* Which of the 64 rows of a word are holders. */
+/* Which of the rows from 64 * `word` on are present. */
 static counted_word_t holders_of(const column_t *column, uint64_t word) {
     if (word * 64 >= column->rows) {
         return (counted_word_t){0};
@@ -127,13 +127,13 @@ static counted_word_t holders_of(const column_t *column, uint64_t word) {
     return read_ranked(column, page_count(column->rows) + rank);
 }
 
-/* Which of 64 values are their holders' last. On damage, all are. */
+/* Which of 64 values are the last of their row. On damage, all are. */
 static uint64_t lasts_of(const column_t *column, uint64_t word) {
     const void *bits = column->lasts.size ? section_read(&column->lasts, word * 8, 8) : NULL;
     return bits ? load_u64(bits) : UINT64_MAX;
 }
 
-/* In a listed column, the value that lies some holders on from the first value of one. */
+/* In a listed column: from the first value of a row, skips the values of `rows` present rows. */
 static uint64_t skip_holders(const column_t *column, uint64_t value, uint64_t rows_with_value) {
     if (rows_with_value == 0 || column->lasts.size == 0) {
         return value + rows_with_value;
@@ -191,7 +191,7 @@ point_t column_point(const column_t *column, uint64_t number) {
                      cell_float(valid_cell(column, planes_get(&column->longitudes, number)))};
 }
 
-/* The greatest int's cell that widens to `cell` or less; there must be one. */
+/* The greatest int cell that widens to `cell` or less. One must exist. */
 static uint64_t narrow(uint64_t cell) {
     uint64_t found = 0;
     for (uint64_t bit = SIGN_BIT; bit; bit >>= 1) {
@@ -216,7 +216,7 @@ intervals_t column_stored_intervals(const column_t *column, intervals_t interval
     return (intervals_t){stored, count};
 }
 
-/* Those of `bits` that lie at `places`, closed up; there are no others. */
+/* Packs the bits at `mask` into the low bits, like x86's PEXT. `bits` is a subset of `mask`. */
 static uint64_t gather_bits(uint64_t bits, uint64_t places) {
     if (bits == places) {
         return low_bits(count_of(bits));
@@ -228,7 +228,7 @@ static uint64_t gather_bits(uint64_t bits, uint64_t places) {
     return gathered;
 }
 
-/* Undoes gather_bits. */
+/* The inverse of gather_bits, like x86's PDEP. */
 static uint64_t spread_bits(uint64_t bits, uint64_t places) {
     if (places == UINT64_MAX) {
         return bits;
@@ -240,15 +240,15 @@ static uint64_t spread_bits(uint64_t bits, uint64_t places) {
     return spread;
 }
 
-/* A bit for each holder in a block of rows, in turn. */
+/* A bit for each present row of a block, in order: whether any of its values passed. */
 typedef struct {
     uint64_t words[PLANES_BLOCK_WORDS + 2];
     uint64_t count;
-    uint64_t carry; /* a value of the next holder has passed already */
+    uint64_t carry; /* a value of the unfinished row has passed */
 } verdicts_t;
 
-/* In a sum with all the values that are not last, one that passed carries up to its holder's last.
- */
+/* ORs each row's bits with one addition: adding ~lasts carries a pass up to the row's last
+ * value. */
 static void add_verdicts(verdicts_t *verdicts, uint64_t passed, uint64_t lasts, uint64_t scope) {
     unsigned __int128 sum = (unsigned __int128)(passed & ~lasts) + ~lasts + verdicts->carry;
     verdicts->carry = (uint64_t)(sum >> 64);
@@ -279,7 +279,7 @@ static verdicts_t judge_holders(const column_t *column, cells_t cells, value_tes
     return verdicts;
 }
 
-/* Some of the rows are holders. */
+/* At least one row of the block must be present. */
 static void select_listed(const column_t *column, const counted_word_t *rows_with_value,
                           value_test_fn *test, const void *context, block_bits_t *rows) {
     const counted_word_t *first = rows_with_value;

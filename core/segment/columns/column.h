@@ -1,7 +1,7 @@
 /* The typed values of one field, by row: what filters, sorting and aggregations read.
  *
- * Each value reads as a uint64 that orders as the values do. For a string that is its ordinal in
- * the segment's own dictionary; for the other types it is the same in every segment. */
+ * Each value reads as a *cell*: a uint64 that sorts as the values do. A string's is its ordinal in
+ * the segment's own dictionary; other types have the same cells in every segment. */
 #pragma once
 
 #include "core/segment/columns/planes.h"
@@ -16,7 +16,7 @@ bool field_has_strings(const field_t *field);
 MUST_CHECK status_t column_require(const schema_t *schema, slice_t name, const char *use,
                                    const field_t **field, failure_t *err);
 
-/* An int, a bool or a date; and a float, with -0 as 0. Each pair undoes the other. */
+/* To and from cells. Bools and dates convert as ints, and -0.0 as 0.0. */
 static inline uint64_t cell_of_int(int64_t integer) {
     return (uint64_t)integer ^ (uint64_t)1 << 63;
 }
@@ -29,15 +29,15 @@ double cell_float(uint64_t cell);
 void column_write(file_writer_t *writer, const field_rows_t *rows);
 void column_merge(file_writer_t *writer, const field_t *field, const merge_t *merge);
 
-/* Cursors of `strings` borrow it, so it must stay where it is. */
+/* Cursors of `strings` point into this struct, so do not move it while they live. */
 typedef struct {
     dictionary_t strings;
-    uint32_t rows_with_value; /* rows that have a value */
+    uint32_t rows_with_value;
 
     uint32_t rows;
     bool padded;
     bool widened;     /* `cells` are those of ints, and the field is now a float */
-    interval_t valid; /* the cells that the field's type has */
+    interval_t valid; /* the range of cells that the field's type allows */
     section_t head;
     planes_t cells; /* of a geo field, those of the latitudes as floats */
     planes_t longitudes;
@@ -48,24 +48,24 @@ typedef struct {
  * of a field that has since widened reads as floats. */
 column_t column_open(const file_t *file, const field_t *field);
 
-/* A row's values are those numbered from `first` to `end`: ascending, with repeats kept. */
+/* A row's values have the indexes [first, end). They are sorted, and duplicates are kept. */
 typedef struct {
     uint64_t first;
     uint64_t end;
 } cells_t;
 
 cells_t column_row(const column_t *column, uint32_t row);
-/* Not for a geo field. Even on damage, it is a cell that the field could have. */
+/* Not for a geo field. Even in a damaged file, the result is a valid cell for the field's type. */
 uint64_t column_cell(const column_t *column, uint64_t number);
 point_t column_point(const column_t *column, uint64_t number);
 
-/* The same cells as `cells` stores them, which differs only if the column is widened. */
+/* Translates intervals to the cells that are stored, which differ only in a widened column. */
 intervals_t column_stored_intervals(const column_t *column, intervals_t intervals, arena_t *arena);
 
-/* Clears the bits of those values that fail, in one block of `cells`. */
+/* Clears the bits of the values that fail the test, in one block of `cells`. */
 typedef void value_test_fn(const void *context, uint64_t block, block_bits_t *values);
 
-/* In a block of PLANES_BLOCK rows, clears the bits of those that have no value that passes. With no
- * `test`, any value does. */
+/* In a block of PLANES_BLOCK rows, clears the bits of the rows in which no value passes `test`. If
+ * `test` is NULL, every value passes. */
 void column_select(const column_t *column, uint32_t block, value_test_fn *test, const void *context,
                    block_bits_t *rows);

@@ -1,10 +1,8 @@
-/* The section holds the blocks, then a head for each block, then the count.
- *
- * A block keeps each number as its distance from the block's least, in as few bytes as the greatest
- * needs, shifted up to fill them. A group of 128 numbers has all their first bytes together (a
- * plane), then all their second bytes, and so on. A comparison goes down the planes sixteen numbers
- * at a time, and stops once none is still tied: mostly after two, however wide the numbers are.
- * That is ByteSlice (Feng, Lo, Kao and Xu, 2015).
+/* The section has the layout of block_table.h. A block keeps each number as its distance from the
+ * block's least, in as few bytes as the greatest needs, shifted up to fill them. A group of 128
+ * numbers has all their first bytes together (a plane), then all their second bytes, and so on. A
+ * comparison goes down the planes sixteen numbers at a time, and stops once none is still tied:
+ * mostly after two, however wide the numbers are. That is ByteSlice (Feng, Lo, Kao and Xu, 2015).
  *
  * We depart from it in the order within a plane. Number 8i + j is lane i of vector j, so that eight
  * comparisons stack up into the bytes of a bitset. That needs no instruction that gathers sign
@@ -18,7 +16,7 @@ enum {
     LANES = 16,
     GROUP = 8 * LANES,
     GROUP_WORDS = GROUP / 64,
-    /* With more intervals than this in a block, it is quicker to look each number up among them. */
+    /* If a block overlaps more intervals than this, a binary search per number is quicker. */
     MOST_COMPARED = 128,
 };
 
@@ -135,8 +133,7 @@ typedef struct {
     group_bits_t equal;
 } order_t;
 
-/* How the `wanted` numbers of a group compare with one that is `distance` above the block's least.
- */
+/* Compares the `wanted` numbers of a group with the block's least plus `distance`. */
 static inline order_t compare(const uint8_t *group, coding_t coding, uint64_t distance,
                               group_bits_t wanted) {
     uint64_t code = distance << coding.shift;
@@ -171,8 +168,8 @@ static group_bits_t within(const uint8_t *group, const head_t *head, coding_t co
     return wanted;
 }
 
-/* For the commonest list: single numbers, in a block of one or two planes. The outcomes for all of
- * them are stacked up only once. It passes over the longer intervals. */
+/* The fast path for a list of single values, in a block of one or two planes. It ORs all their
+ * comparisons, and forms the bitset only once. Intervals of more than one value are ignored. */
 static inline group_bits_t among_singles(const uint8_t *group, const head_t *head, coding_t coding,
                                          intervals_t intervals) {
     lanes_t found[8] = {0};

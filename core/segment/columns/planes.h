@@ -1,5 +1,5 @@
-/* An array of integers that is laid out for comparing: a block of them turns into a bitset at a
- * small part of a cycle each. Any element also reads in constant time. */
+/* An array of integers laid out for range filters: comparing a block of them yields a bitset, at a
+ * fraction of a cycle per number. Any single element also reads in constant time. */
 #pragma once
 
 #include "core/segment/file/file.h"
@@ -28,7 +28,7 @@ static inline bool block_bits_any(const block_bits_t *bits) {
     return any;
 }
 
-/* Both ends belong to it. */
+/* Both ends are inclusive. */
 typedef struct {
     uint64_t least;
     uint64_t most;
@@ -40,7 +40,7 @@ typedef struct {
     size_t count;
 } intervals_t;
 
-/* Those that have a number from `least` to `most`. */
+/* The intervals that overlap [least, most]. */
 intervals_t intervals_overlapping(intervals_t intervals, uint64_t least, uint64_t most);
 bool intervals_contain(intervals_t intervals, uint64_t number);
 

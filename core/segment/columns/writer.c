@@ -4,7 +4,7 @@
 #include "core/segment/columns/column.h"
 #include "core/segment/columns/format.h"
 
-/* Padding makes filters several times quicker, and may multiply the room by up to this. */
+/* Padding makes filters several times quicker. It may multiply a column's size by up to this. */
 enum { MOST_PADDING = 4 };
 
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
     uint64_t values;
     uint64_t row_start; /* the first value of the row that is being added */
     planes_writer_t *cells;
-    planes_writer_t *longitudes; /* NULL but for points */
+    planes_writer_t *longitudes; /* NULL except in a geo field */
     uint64_t *lasts;             /* NULL unless some row has two values */
 } sink_t;
 
@@ -186,8 +186,7 @@ void column_write(file_writer_t *writer, const field_rows_t *rows) {
 
 typedef struct {
     column_t column;
-    /* For each of its strings: at first whether a row that stays has it, and then its new ordinal.
-     */
+    /* By old ordinal: first whether a surviving row has the string, and later its new ordinal. */
     uint64_t *ordinals;
     dictionary_cursor_t cursor;
     buffer_t string;
@@ -236,7 +235,7 @@ static void merge_strings(file_writer_t *file, slice_t field, input_t *inputs, s
     for (input_t *least; (least = least_input(inputs, count)); ordinal++) {
         slice_t string = buffer_slice(&least->string);
         dictionary_writer_add(dictionary, string, (slice_t){0});
-        /* `least` is the first with this string, and lends it, so it moves on last. */
+        /* `string` points into `least`, the first source that has it, so that one advances last. */
         for (size_t i = count; i-- > (size_t)(least - inputs);) {
             input_t *input = &inputs[i];
             if (!dictionary_done(&input->cursor) &&

@@ -18,8 +18,8 @@ static inline uint32_t bitpack_get(const uint8_t *bytes, uint64_t index, unsigne
     return (uint32_t)(load_u64(bytes + bit / 8) >> bit % 8 & (((uint64_t)1 << width) - 1));
 }
 
-/* Packs up to a block of ascending numbers, none below `least`, to be read all at once. Returns
- * their width, which gives their size as it does for bitpack_append. */
+/* Packs up to a block of ascending numbers, none below `least`, to be unpacked all at once. Returns
+ * their width, from which bitpack_bytes gives their size. */
 unsigned bitpack_append_ascending(buffer_t *out, const uint32_t *numbers, size_t count,
                                   uint32_t least);
 

@@ -1,8 +1,7 @@
-/* The section holds blocks of words, then a signpost for each block, then the count.
- *
- * An entry is how many bytes its word shares with the first word of the block, the rest of the
- * word, and the payload. Sharing with the first word, not the one before, costs a little room, but
- * a cursor needs no memory of its own however long the words are. */
+/* The section has the layout of block_table.h. A word's entry is the length of the prefix that it
+ * shares with the first word of its block, the rest of the word, and the payload. Sharing with the
+ * first word, not the one before, costs a little room, but a cursor needs no memory of its own
+ * however long the words are. */
 #include "core/segment/file/dictionary.h"
 
 #include "core/base/bits.h"
@@ -96,7 +95,7 @@ dictionary_cursor_t dictionary_at(const dictionary_t *dictionary, uint64_t ordin
     dictionary_cursor_t cursor = {.dictionary = dictionary,
                                   .ordinal = ordinal - ordinal % BLOCK_WORDS};
     read_entry(&cursor);
-    /* Most entries have three lengths of a byte each, and are passed without being read. */
+    /* Fast path: most entries have three one-byte varints, and can be skipped without decoding. */
     const uint8_t *at = (const uint8_t *)cursor.rest.data;
     size_t left = cursor.rest.size;
     for (; cursor.ordinal + 1 < MINIMUM(ordinal, dictionary->count) && left > 2 &&

@@ -21,7 +21,7 @@ typedef struct {
     uint64_t contents_offset;
     uint64_t contents_size;
     uint64_t body_size;
-    uint64_t body_checksum; /* of the chunks' checksums, so that the stamp names the content */
+    uint64_t body_checksum; /* of the chunks' checksums, so the stamp covers all content */
 } trailer_t;
 
 static const header_t HEADER = {"TUTTI\r\n\x1a", FILE_FORMAT};

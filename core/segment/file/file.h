@@ -1,10 +1,9 @@
 /* An immutable file of named sections, mapped and read in place: segments, deletions and codecs.
  *
  * Opening reads only the table of contents. Each 4 KiB chunk is checked against its checksum when
- * it is first read. Readers never return an error: on damage they get NULL, give up quietly, and
- * the file remembers why. So **whoever has read from a file calls file_check before using the
+ * it is first read. Readers never return an error: on damage they get NULL and stop early, and the
+ * file records the cause. So **after reading from a file, call file_check before using the
  * result**. Checksums do not stop a crafted file, so readers also trust no offset, count or row.
- *
  * Any thread may read a file. */
 #pragma once
 
@@ -15,8 +14,8 @@
 enum {
     FILE_FORMAT = 1,
     FILE_CHUNK_BYTES = 4096,
-    /* Sections start on a multiple of this, and this much past the end of one may be loaded (by a
-     * wide instruction that then ignores it). */
+    /* Sections start on a multiple of this. It is safe to load this many bytes past the end of a
+     * section, as wide instructions do. */
     FILE_ALIGNMENT = 64,
 };
 
@@ -37,16 +36,16 @@ void file_destroy(file_t **file);
 
 /* `corrupt` if any reader has met damage. */
 MUST_CHECK status_t file_check(const file_t *file, failure_t *err);
-/* As file_check, once every chunk that has been read is hashed again. For whoever has copied from
- * the file: a chunk may be damaged long after its first check, and the copy gets new checksums. */
+/* Rehashes every chunk that has been read, then does file_check. Call it after copying from the
+ * file: a chunk may rot long after its first check, and the copy would get valid checksums. */
 MUST_CHECK status_t file_recheck(const file_t *file, failure_t *err);
 /* Checks every chunk now. */
 MUST_CHECK status_t file_verify(const file_t *file, failure_t *err);
 
-/* The section of this kind for this field (or for none). It is empty if the file has none. */
+/* The section of this kind for `field`, which is "" for none. Empty if the file lacks it. */
 section_t file_section(const file_t *file, const char *kind, slice_t field);
 
-/* For a reader that finds nonsense in a section. */
+/* Records that a reader found invalid content in a section, for file_check to report. */
 void section_damaged(const section_t *section, const char *why) __attribute__((cold));
 
 const void *section_verify(const section_t *section, uint64_t offset, uint64_t size);
@@ -77,7 +76,7 @@ file_writer_t *file_writer_new(int fd, const char *scratch);
 void file_writer_destroy(file_writer_t **writer);
 const char *file_writer_scratch(const file_writer_t *writer);
 
-/* Ends the section before, and starts this one. A section that stays empty leaves no trace. */
+/* Ends the previous section, and starts this one. A section that stays empty is omitted. */
 void file_writer_begin(file_writer_t *writer, const char *kind, slice_t field);
 /* A failure to write is reported by file_writer_finish. */
 void file_writer_append(file_writer_t *writer, const void *data, size_t size);
@@ -86,5 +85,5 @@ void file_writer_append_spool(file_writer_t *writer, struct spool *spool);
 /* The size of the current section so far. */
 uint64_t file_writer_offset(const file_writer_t *writer);
 
-/* Does not sync: that is for the store. */
+/* Does not fsync: the store does that. */
 MUST_CHECK status_t file_writer_finish(file_writer_t *writer, stamp_t *stamp, failure_t *err);

@@ -1,4 +1,4 @@
-/* The section holds the blocks' bits, then a block_t for each block, then the count. */
+/* The section has the layout of block_table.h, with a block_range_t for each block. */
 #include "core/segment/file/packed.h"
 
 #include "core/base/bits.h"
@@ -31,7 +31,7 @@ packed_t packed_open(const file_t *file, const char *kind, slice_t field) {
     return packed;
 }
 
-/* NULL unless the block has a number at `place`. */
+/* NULL, and damage, unless the block has a number at `place`. */
 static const block_t *block_of(const packed_t *packed, uint64_t block, uint64_t place) {
     if (block > UINT64_MAX / PACKED_BLOCK || block * PACKED_BLOCK + place >= packed->count) {
         section_damaged(&packed->section, "an index is past the end of its array");

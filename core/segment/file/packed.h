@@ -18,8 +18,7 @@ packed_t packed_open(const file_t *file, const char *kind, slice_t field);
 /* 0 on damage, which includes an index past the end. */
 uint64_t packed_get(const packed_t *packed, uint64_t index);
 
-/* Asks the CPU for what packed_get will read, if the blocks are about equally wide. Any index is
- * harmless. */
+/* Prefetches what packed_get will read, assuming blocks of equal width. Any index is safe. */
 void packed_prefetch(const packed_t *packed, uint64_t index);
 
 /* Unpacks a block and returns its count; 0 on damage. */

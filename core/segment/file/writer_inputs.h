@@ -23,12 +23,12 @@ typedef struct {
 typedef struct {
     const file_t *file;
     uint32_t rows;
-    /* Where each row goes, or ROW_NONE. Rows are in id order, so those that stay keep their order.
-     */
+    /* For each row, its number in the merged segment, or ROW_NONE. Surviving rows keep their
+     * order. */
     const uint32_t *new_rows;
 } merge_source_t;
 
-/* A merge, both ways. Its driver checks the sources for damage when the parts are done. */
+/* A merge's row mapping, both ways. segment_merge checks the sources for damage at the end. */
 typedef struct {
     const merge_source_t *sources;
     size_t source_count;

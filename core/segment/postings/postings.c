@@ -35,7 +35,7 @@ static bool unpack(postings_t *postings, slice_t bytes, uint32_t size, uint32_t 
     memcpy(&head, bytes.data, sizeof head);
     bytes = slice_from(bytes, sizeof head);
     uint64_t row_bytes = bitpack_bytes(size, head.row_width);
-    /* A count of the widest kind could wrap to 0. */
+    /* Counts are stored less one, so a 32-bit one could wrap to 0. */
     if (head.row_width > BITPACK_WIDEST || head.count_width >= BITPACK_WIDEST ||
         head.position_width > BITPACK_WIDEST || !varint_take(&bytes, &postings->positions_offset) ||
         row_bytes + bitpack_bytes(size, head.count_width) > bytes.size) {

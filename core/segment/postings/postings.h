@@ -6,10 +6,9 @@
 
 enum { POSTINGS_BLOCK = BITPACK_BLOCK, IMPACT_COUNT = 8, IMPACT_UNBOUNDED = UINT8_MAX };
 
-/* Bounds some postings, whatever the statistics: for each of them, some impact has a count that is
- * no lower (or is IMPACT_UNBOUNDED) and a length that is no higher. Spare impacts come last, with
- * count 0.
- */
+/* Lucene's impacts: (count, length) pairs that bound the scores of some postings under any
+ * collection statistics. For each posting, some pair has a count that is no lower (or is
+ * IMPACT_UNBOUNDED) and a length that is no higher. Unused pairs come last, with count 0. */
 typedef struct {
     uint16_t lengths[IMPACT_COUNT];
     uint8_t counts[IMPACT_COUNT];
@@ -28,14 +27,14 @@ typedef struct {
 } postings_file_t;
 
 /* A cursor that only moves forward. Its rows ascend and lie in the segment even if the file was
- * crafted; damage ends it. */
+ * crafted. On damage it jumps to the end. */
 typedef struct {
     uint32_t row;       /* the current one, or ROW_NONE past the last */
-    uint32_t documents; /* how many rows the list has, dead ones too */
+    uint32_t documents; /* how many rows the list has, including deleted ones */
     const postings_file_t *file;
 
-    /* What can be known of a block without unpacking it. A very short list has no such table: its
-     * `block_count` is 0, and it is all in `rows`. */
+    /* The skip table, which describes each block without unpacking it. A very short list has none:
+     * its `block_count` is 0, and all its rows are in `rows`. */
     uint32_t block_count;
     const uint32_t *last_rows;
     const skip_t *skips;
@@ -43,7 +42,7 @@ typedef struct {
     uint64_t table_offset;
     uint64_t bytes_read;
 
-    uint32_t block; /* the unpacked one */
+    uint32_t block; /* the block that is unpacked in `rows` */
     uint32_t size;
     uint32_t at; /* where `row` is in `rows` */
     unsigned count_width;
@@ -55,10 +54,10 @@ typedef struct {
     uint32_t rows[POSTINGS_BLOCK + 1]; /* ROW_NONE from `size` on */
 } postings_t;
 
-/* `address` is what postings_writer_end_word gave, in the file; an empty one has no rows. The
- * cursor borrows `file`, and starts on its first row. */
+/* `address` is the bytes from postings_writer_end_word, and must point into the mapped file. An
+ * empty one has no rows. The cursor borrows `file`, and starts on its first row. */
 void postings_open(postings_t *postings, const postings_file_t *file, slice_t address);
-/* The `documents` of that cursor, without opening it. */
+/* The list's document frequency, without opening a cursor. */
 uint32_t postings_documents(const postings_file_t *file, slice_t address);
 
 /* The first block from `block` on that ends at `row` or later; `block_count` if there is none. */
@@ -93,7 +92,7 @@ static inline uint32_t postings_rank(const postings_t *postings, uint32_t row) {
            (uint32_t)(postings->rows[rank + 1] < row);
 }
 
-/* Moves on to the block that ends at `row` or later, unless it is there; false if there is none. */
+/* Moves forward, if need be, to a block that ends at `row` or later; false if there is none. */
 static inline bool postings_seek_block(postings_t *postings, uint32_t row) {
     if (postings->size && postings->rows[postings->size - 1] < row) {
         postings_load_block(postings, postings_find_block(postings, postings->block + 1, row));
@@ -129,7 +128,7 @@ typedef struct {
     uint32_t position; /* the last one read */
 } positions_t;
 
-/* Of the current row, in a field that keeps positions. There are none on damage. */
+/* The current row's positions, in a field that keeps them. There are none on damage. */
 positions_t postings_positions(postings_t *postings);
 
 static inline bool positions_next(positions_t *positions) {
@@ -146,10 +145,10 @@ postings_file_t postings_file_open(const file_t *file, slice_t field, uint32_t r
 typedef struct postings_writer postings_writer_t;
 
 postings_writer_t *postings_writer_new(file_writer_t *file, const field_t *field);
-/* Rows ascend. `length` is the row's, and `count` is at least 1. */
+/* Rows must ascend. `length` is the row's number of words, and `count` is at least 1. */
 void postings_writer_add_row(postings_writer_t *writer, uint32_t row, uint32_t count,
                              uint32_t length);
-/* Each of that row's positions, ascending, if the field keeps them. */
+/* Call for each position in that row, ascending, if the field keeps positions. */
 void postings_writer_add_position(postings_writer_t *writer, uint32_t position);
 /* The list's address, lent until the next call. It is empty if no row was added. */
 slice_t postings_writer_end_word(postings_writer_t *writer);

@@ -2,7 +2,7 @@
 #include "core/base/spool.h"
 #include "core/segment/postings/postings_format.h"
 
-/* For each count, the shortest row that has it. Both are capped, to the safe side. */
+/* For each count, the length of the shortest row that has it. Caps only loosen the bound. */
 typedef struct {
     uint32_t lengths[IMPACT_UNBOUNDED + 1]; /* UINT32_MAX where no row has the count */
     uint32_t top_count;                     /* no entry above this is in use */
@@ -55,8 +55,7 @@ static void merge_nearest(impact_t *impacts, size_t count) {
     memmove(impacts + nearest, impacts + nearest + 1, (count - nearest - 1) * sizeof *impacts);
 }
 
-/* The pairs that no other beats in both count and length, highest count first. Empties
- * `shortest`. */
+/* Empties `shortest`, and returns its Pareto frontier of (count, length), highest count first. */
 static impacts_t take_impacts(shortest_t *shortest) {
     impact_t frontier[IMPACT_UNBOUNDED];
     size_t size = 0;
@@ -140,7 +139,7 @@ void postings_writer_add_position(postings_writer_t *writer, uint32_t position) 
     writer->next_position = position + 1;
 }
 
-/* Returns its offset. */
+/* Writes the list's skip table, and returns its offset. */
 static uint64_t write_table(postings_writer_t *writer) {
     static const char padding[_Alignof(skip_t)] = {0};
     file_writer_t *file = writer->file;

@@ -1,8 +1,8 @@
 /* A text field is a dictionary whose payloads are addresses of postings, and a section of lengths.
  *
- * Building numbers the words as it meets them, and then deals their occurrences out by a counting
- * sort. Merging walks the sources' dictionaries side by side. Both feed the same sink, which is why
- * they give the same bytes. */
+ * Building numbers the words as it meets them, and then groups their occurrences by word with a
+ * counting sort. Merging walks the sources' dictionaries side by side. Both feed the same sink,
+ * which is why they give the same bytes. */
 #include "core/segment/postings/text_index.h"
 
 #include "core/base/cancel.h"
@@ -175,7 +175,7 @@ static void write_occurrences(sink_t *sink, const occurrence_t *next, const occu
     }
 }
 
-/* The hash table and the tokens are freed as soon as they are spent, which lowers the impact. */
+/* The hash table and the tokens are freed as early as possible, which lowers peak memory. */
 static void write_corpus(file_writer_t *writer, const field_rows_t *rows, corpus_t *corpus) {
     free(corpus->words.slots);
     corpus->words.slots = NULL;
@@ -225,7 +225,7 @@ typedef struct {
     dictionary_cursor_t cursor;
     buffer_t word;
     postings_t postings;
-    uint32_t new_row; /* where the postings' row goes; ROW_NONE when they are spent */
+    uint32_t new_row; /* of the current posting, after the merge; ROW_NONE at the end */
 } input_t;
 
 static void skip_dropped_rows(input_t *input) {
@@ -252,7 +252,7 @@ static void sift_down(input_t **heap, size_t count, size_t at) {
     heap[at] = input;
 }
 
-/* Rows are far apart, so where one goes is asked for well ahead, and then its length. */
+/* Postings are sparse, so prefetch a later row's new number, and a nearer row's length. */
 static void prefetch_rows(const sink_t *sink, const input_t *input) {
     enum { AHEAD = 4 };
     const postings_t *postings = &input->postings;

@@ -7,12 +7,12 @@
 /* Positions left empty between the values of an array, so that no phrase spans two. */
 enum { TEXT_VALUE_GAP = 128 };
 
-/* Both leave no section if no row has a word. */
+/* Neither writes a section if no row has a word. */
 MUST_CHECK status_t text_index_write(file_writer_t *writer, const field_rows_t *rows,
                                      failure_t *err);
 void text_index_merge(file_writer_t *writer, const field_t *field, const merge_t *merge);
 
-/* Dead rows count in all its figures. Cursors borrow it, so it must stay where it is. */
+/* Its statistics include deleted rows. Cursors point into it, so do not move it while they live. */
 typedef struct {
     uint64_t documents;    /* rows that have a word */
     uint64_t total_length; /* words in all rows */

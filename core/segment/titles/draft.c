@@ -36,7 +36,7 @@ static void write_list(file_writer_t *writer, list_kinds_t kinds, const titles_d
     free(nodes);
 }
 
-/* Writes the dictionary, and turns each mention's key into its ordinal there. */
+/* Writes the dictionary, and turns each occurrence's key into its ordinal there. */
 static void write_keys(file_writer_t *writer, const char *kind, mentions_t *keyed,
                        const uint32_t *sorted) {
     uint32_t *ordinals = zalloc_array(intern_count(&keyed->keys) + (size_t)1, sizeof *ordinals);
@@ -52,7 +52,7 @@ static void write_keys(file_writer_t *writer, const char *kind, mentions_t *keye
     free(ordinals);
 }
 
-/* Deals the rows out by a counting sort, each once for a key. */
+/* Groups the rows by key with a counting sort, and drops a key's repeated rows. */
 static void write_rows(file_writer_t *writer, list_kinds_t kinds, const titles_draft_t *draft,
                        const mentions_t *keyed) {
     const struct mention *mentions = keyed->mentions.items;

@@ -1,5 +1,5 @@
-/* Titles on their way into a segment. Building and merging fill the same draft, a row at a time,
- * which is why they give the same bytes. All zeros is the empty draft. */
+/* The titles of a new segment, buffered in memory. Building and merging fill the same draft, a row
+ * at a time, which is why they give the same bytes. All zeros is the empty draft. */
 #pragma once
 
 #include "core/segment/titles/format.h"
@@ -10,13 +10,13 @@ typedef struct {
         uint32_t key;
         uint32_t row;
     })
-    mentions; /* each key's by row, repeats allowed */
+    mentions; /* those of one key ascend by row, and may repeat */
 } mentions_t;
 
 typedef LIST(uint32_t) numbers_t;
 
 typedef struct {
-    mentions_t words; /* in the order of the titles, and so their text */
+    mentions_t words; /* in text order, so that they also give each title's words */
     mentions_t aliases;
     numbers_t word_ends;
     numbers_t lengths;

@@ -29,9 +29,9 @@ enum {
     SPELL_AS_IT_IS,
     SPELL_CAPITAL, /* these two change ASCII letters alone */
     SPELL_UPPER,
-    SPELL_LITERAL, /* as many bytes follow as the bits from SPELL_SIZE_SHIFT on say */
+    SPELL_LITERAL, /* raw bytes follow; their count is code >> SPELL_SIZE_SHIFT */
     SPELL_WAYS = 3,
-    /* Before a word: a space. With a literal: that it stands in for a word. */
+    /* On a word: a space precedes it. On a literal: it replaces the next word. */
     SPELL_FLAG = 4,
     SPELL_SIZE_SHIFT = 3,
 };

@@ -3,7 +3,7 @@
 
 typedef struct {
     titles_t titles;
-    uint32_t *numbers; /* in the draft, plus one, of each word that has been met */
+    uint32_t *numbers; /* by ordinal: the word's number in the draft plus one, or 0 if unseen */
 } input_t;
 
 static uint32_t number_of(input_t *input, uint64_t ordinal, intern_t *words, buffer_t *buffer) {

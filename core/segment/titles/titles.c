@@ -130,7 +130,7 @@ title_signals_t title_list_node(const title_list_t *list, unsigned level, uint64
     return checked_signals(signals ? *signals : (title_signals_t){0}, &list->tree);
 }
 
-/* No UTF-8 has the byte 0xff, so all that starts alike comes before it. */
+/* UTF-8 never has the byte 0xff, so `start` + 0xff sorts after every key with that prefix. */
 index_range_t keyed_rows_find(const keyed_rows_t *keyed, slice_t start, bool *whole) {
     dictionary_cursor_t first;
     *whole = dictionary_find(&keyed->keys, start, &first);

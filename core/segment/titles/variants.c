@@ -1,7 +1,7 @@
-/* A *head* is a word's first seven letters, or first five or four: the two shorter ones find the
- * starts of words. Each variant of each head is hashed to a bucket, which gets the ordinal of the
- * first word with that head, and two more bits of the hash. No variant is stored, so whatever is
- * found is checked.
+/* A *head* is a word's first seven letters, or first five or four: the shorter heads serve prefix
+ * matches. Each *variant* (a head with letters deleted) is hashed to a bucket, which gets the
+ * ordinal of the first word with that head, and two more bits of the hash. No variant is stored, so
+ * whatever is found is checked.
  *
  * The pairs of bucket and ordinal ascend, and are stored in Elias and Fano's code. There are as
  * many buckets as pairs, each a one bit for each of its ordinals and then a zero. */
@@ -20,7 +20,7 @@ enum {
     MOST_VARIANTS = 1 + TYPO_HEAD + TYPO_HEAD * (TYPO_HEAD - 1) / 2
 };
 
-/* A typed start of six letters needs none of its own: its variants are among those of seven. */
+/* A typed prefix of six letters needs no head: its variants are among those of seven letters. */
 static const size_t HEADS[] = {TYPO_HEAD, 5, TYPO_SHORTEST_START};
 
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
     uint32_t hashes[MOST_VARIANTS];
 } hashes_t;
 
-/* Deletes from position `from` on. Of equal neighbours, deleting the first is enough. */
+/* Hashes the variants with deletions from `from` on. Of equal neighbours it deletes the first. */
 static void add_variants(hashes_t *out, const uint32_t *letters, size_t count, size_t from,
                          unsigned deletions) {
     if (out->head == TYPO_HEAD || count < out->head) {
@@ -162,7 +162,7 @@ static uint64_t find_zero(const section_t *section, uint64_t bit, uint64_t skipp
 
 typedef LIST(uint32_t) ordinals_t;
 
-/* Each step is taken for all the buckets in turn, so that they wait for memory together. */
+/* Each step runs over all the buckets before the next, so that their cache misses overlap. */
 static void read_buckets(const variants_t *variants, const hashes_t *hashes, ordinals_t *found) {
     uint64_t buckets[MOST_VARIANTS];
     uint64_t starts[MOST_VARIANTS];
@@ -211,7 +211,7 @@ static void check_words(const dictionary_t *words, const typed_word_t *typed, si
                         ordinals_t found, near_words_t *near) {
     buffer_t first = {0};
     buffer_t buffer = {0};
-    uint32_t checked[UINT8_MAX + 1] = {0}; /* ordinals plus one, to spare most repeats */
+    uint32_t checked[UINT8_MAX + 1] = {0}; /* ordinals plus one, to skip most repeats */
     for (size_t i = 0; i < found.count; i++) {
         if (checked[(uint8_t)found.items[i]] == found.items[i] + 1) {
             continue;

@@ -1,5 +1,5 @@
 /* Finds the words of a dictionary that may be a typo away from a typed one, after SymSpell: two
- * words are that close only if deleting as many letters from each can make them equal. */
+ * words are within n edits only if deleting up to n letters from each makes them equal. */
 #pragma once
 
 #include "core/base/intern.h"
@@ -25,6 +25,6 @@ typedef struct {
 
 typedef LIST(near_word_t) near_words_t;
 
-/* Fills a list that starts empty with every word that is one or more edits away, ascending. */
+/* Fills the empty list `near`, by ordinal, with the words that match with one or more typos. */
 void variants_find(const variants_t *variants, const dictionary_t *words, const typed_word_t *typed,
                    near_words_t *near);

@@ -118,8 +118,8 @@ bool vector_codes_read(const vector_codes_t *codes, size_t stage, vector_range_t
     return out->codes && out->shapes && (out->offsets || stage > 0);
 }
 
-/* All in one range, unless most of the file's chunks between them hold none, and need never come
- * from disk. */
+/* Verifies one range over them all, unless they are so sparse that it would read mostly unneeded
+ * chunks from disk. */
 bool vector_codes_read_listed(const vector_codes_t *codes, size_t stage, const uint32_t *vectors,
                               size_t count, part_codes_t *out) {
     vector_range_t all = {vectors[0], vectors[count - 1] + 1};

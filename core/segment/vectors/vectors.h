@@ -44,13 +44,13 @@ typedef struct {
     uint32_t end;
 } vector_range_t;
 
-/* Those of the rows from `first_row` up to `end_row`; none on damage. */
+/* The vectors of the rows [first_row, end_row); none on damage. */
 vector_range_t vectors_of_rows(const vectors_t *vectors, uint32_t first_row, uint32_t end_row);
 
 /* The row that a vector belongs to; ROW_NONE on damage. */
 uint32_t vectors_owner(const vectors_t *vectors, uint32_t vector);
 
-/* Whether they have the field's dimensions. If not, that is damage. */
+/* Whether the vectors have the field's dimensions. If not, the file is marked as damaged. */
 bool vectors_fit(const vectors_t *vectors, const field_t *field);
 
 typedef struct {
@@ -65,16 +65,16 @@ typedef struct {
 /* `codec` is the one that `codec_digest` names. */
 vector_codes_t vector_codes_open(const vectors_t *vectors, const codec_t *codec);
 
-/* Lends one stage of all vectors, and verifies those in `range`: no others may be read. False on
- * damage. */
+/* Lends one stage's codes, indexed by vector number. Only those in `range` are verified, and may be
+ * read. False on damage. */
 bool vector_codes_read(const vector_codes_t *codes, size_t stage, vector_range_t range,
                        part_codes_t *out);
-/* The same for some vectors, ascending, of which there is at least one. */
+/* Like vector_codes_read, for an ascending list of at least one vector. */
 bool vector_codes_read_listed(const vector_codes_t *codes, size_t stage, const uint32_t *vectors,
                               size_t count, part_codes_t *out);
 
-/* For vectors that lie anywhere: lends all parts, of which only those may be read that
- * vector_codes_check has passed. */
+/* For random access: lends the codes of all parts, unverified. Read a vector's codes only after
+ * vector_codes_check has passed it. */
 coded_t vector_codes_unchecked(const vector_codes_t *codes);
 bool vector_codes_check(const vector_codes_t *codes, size_t part_count, const uint32_t *vectors,
                         size_t count);

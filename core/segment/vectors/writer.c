@@ -165,7 +165,7 @@ void vectors_write(file_writer_t *writer, const field_rows_t *rows, const codec_
 
 typedef struct {
     vectors_t vectors;
-    vector_codes_t codes; /* with a codec if they can be copied */
+    vector_codes_t codes; /* has a codec only if the codes can be copied as they are */
 } source_t;
 
 static void copy_codes(vector_writer_t *writer, const source_t *source, uint32_t row) {
@@ -179,7 +179,7 @@ static void copy_codes(vector_writer_t *writer, const source_t *source, uint32_t
     }
 }
 
-/* The encoder takes only what vector_check passes, and a file may hold anything. */
+/* The encoder requires vectors that pass vector_check, and a crafted file may hold others. */
 static bool can_encode(const field_t *field, const source_t *source, const float *numbers,
                        size_t count) {
     for (size_t i = 0; i < count; i++) {

@@ -1,4 +1,4 @@
-/* The test's thread holds the turn, while another asks for it. */
+/* The test's thread holds the permit, while another asks for it. */
 #include <pthread.h>
 #include <stdatomic.h>
 

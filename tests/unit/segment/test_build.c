@@ -44,7 +44,7 @@ typedef struct {
     size_t view_count;
 } layout_t;
 
-/* Source `source` also holds dead rows under ids that are live elsewhere, as after replacements. */
+/* Source `source` also holds deleted rows whose ids are live elsewhere, as after replacements. */
 static void add_source(layout_t *layout, const uint32_t *owners, uint32_t source,
                        const codec_set_t *codecs, random_t *random) {
     const schema_t *schema = random_documents_schema();

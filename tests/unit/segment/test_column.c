@@ -95,7 +95,7 @@ static value_t random_value(random_t *random, field_type_t type) {
     }
 }
 
-/* Each field has its own share of holders, and either one value a row or several. */
+/* Each field has its own share of rows with a value, and either one value a row or several. */
 static value_t *random_objects(random_t *random, const schema_t *schema, size_t count) {
     value_t *objects = arena_array(test_arena(), value_t, count);
     for (size_t row = 0; row < count; row++) {

@@ -1,4 +1,4 @@
-/* Live statistics against counting by hand, and the two ways to find a share against each other. */
+/* Live statistics against counting by hand, and the two ways to count words against each other. */
 #include "core/base/bits.h"
 #include "core/segment/word_counts.h"
 #include "tests/unit/segment/random_documents.h"
@@ -33,8 +33,7 @@ static void deleted_documents_do_not_count(void **state) {
     assert_true(sum.documents == 12 && sum.length == 102);
 }
 
-/* Adds a document to the term statistics of each word, and after those to the term statistics of
- * the whole field. */
+/* Counts a document in the statistics of each word, and last in those of the whole field. */
 static void count_by_hand(const field_values_t *values, term_stats_t *term_stats) {
     bool seen[VOCABULARY] = {0};
     uint64_t length = 0;

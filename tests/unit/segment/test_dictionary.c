@@ -2,7 +2,7 @@
 #include "core/segment/file/dictionary.h"
 #include "tests/fixture/segments.h"
 
-/* Few letters and a long common start, so that words share prefixes and signposts tie. */
+/* Few letters and a long common start, so that words share prefixes and block keys tie. */
 static slice_t random_word(random_t *random) {
     char bytes[16] = "abcdefgh";
     size_t start = random_below(random, 2) * 8;

@@ -40,7 +40,7 @@ static posting_t *random_list(random_t *random, uint32_t size) {
     for (uint32_t i = 0, row = 0; i < size; i++) {
         row += random_below(random, spread);
         uint32_t count = 1 + random_below(random, most_count);
-        /* Length grows with count, so that there are more peaks than room for them. */
+        /* Length grows with count, so that there are more impacts than room for them. */
         list[i] = (posting_t){row++, count, count * 300 + random_below(random, 400),
                               arena_array(test_arena(), uint32_t, count)};
         for (uint32_t j = 0, position = 0; j < count; j++) {
