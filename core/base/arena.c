@@ -24,21 +24,21 @@ typedef struct arena_block {
     size_t capacity;
     size_t used;
     alignas(ALIGNMENT) char bytes[];
-} block_t;
+} arena_block_t;
 
-static block_t *add_block(arena_t *arena, size_t needed) {
-    size_t usual = MINIMUM(arena->used_bytes + SMALLEST_BLOCK_BYTES, (size_t)LARGEST_BLOCK_BYTES);
-    size_t capacity = MAXIMUM(needed, usual);
+static arena_block_t *add_block(arena_t *arena, size_t needed) {
+    size_t step = MINIMUM(arena->used_bytes + SMALLEST_BLOCK_BYTES, (size_t)LARGEST_BLOCK_BYTES);
+    size_t capacity = MAXIMUM(needed, step);
     size_t allocated = 0;
-    block_t *block = list_reallocate(NULL, &allocated, sizeof *block + capacity, 1);
-    *block = (block_t){.older = arena->newest, .capacity = capacity};
+    arena_block_t *block = list_reallocate(NULL, &allocated, sizeof *block + capacity, 1);
+    *block = (arena_block_t){.older = arena->newest, .capacity = capacity};
     ASAN_POISON_MEMORY_REGION(block->bytes, capacity);
     return arena->newest = block;
 }
 
-static void free_blocks(block_t *block) {
+static void free_blocks(arena_block_t *block) {
     while (block) {
-        block_t *older = block->older;
+        arena_block_t *older = block->older;
         free(block);
         block = older;
     }
@@ -49,7 +49,7 @@ void *arena_alloc(arena_t *arena, size_t count, size_t size) {
     bool overflows = __builtin_mul_overflow(count, size, &bytes);
     assert(!overflows && bytes < SIZE_MAX / 2);
     size_t padded = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT + GAP_BYTES;
-    block_t *block = arena->newest;
+    arena_block_t *block = arena->newest;
     if (!block || block->capacity - block->used < padded) {
         block = add_block(arena, padded);
     }
@@ -87,7 +87,7 @@ slice_t arena_printf(arena_t *arena, const char *format, ...) {
 }
 
 void arena_reset(arena_t *arena) {
-    block_t *kept = arena->newest;
+    arena_block_t *kept = arena->newest;
     if (!kept || kept->capacity > LARGEST_BLOCK_BYTES) {
         arena_free(arena);
         return;

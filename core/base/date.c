@@ -37,12 +37,6 @@ civil_t civil_from_day(int64_t day) {
                      (int32_t)(day - days_before_month(months) + 1)};
 }
 
-static bool take_any(slice_t *text, const char *choices) {
-    bool found = text->size && text->data[0] && strchr(choices, text->data[0]);
-    *text = slice_from(*text, found);
-    return found;
-}
-
 static bool take_number(slice_t *text, size_t digits, int32_t most, int32_t *number) {
     *number = 0;
     for (size_t i = 0; i < digits; i++) {
@@ -57,8 +51,8 @@ static bool take_number(slice_t *text, size_t digits, int32_t most, int32_t *num
 
 static bool take_day(slice_t *text, int64_t *time_us) {
     civil_t civil;
-    if (!(take_number(text, 4, LAST_YEAR, &civil.year) && take_any(text, "-") &&
-          take_number(text, 2, 12, &civil.month) && take_any(text, "-") &&
+    if (!(take_number(text, 4, LAST_YEAR, &civil.year) && slice_take_any(text, "-") &&
+          take_number(text, 2, 12, &civil.month) && slice_take_any(text, "-") &&
           take_number(text, 2, 31, &civil.day))) {
         return false;
     }
@@ -74,7 +68,7 @@ static bool take_seconds(slice_t *text, int64_t *time_us) {
         return false;
     }
     *time_us += seconds * SECOND_US;
-    if (!take_any(text, ".,")) {
+    if (!slice_take_any(text, ".,")) {
         return true;
     }
     size_t size_before = text->size;
@@ -88,23 +82,23 @@ static bool take_seconds(slice_t *text, int64_t *time_us) {
 static bool take_clock(slice_t *text, int64_t *time_us) {
     int32_t hours;
     int32_t minutes;
-    if (!(take_number(text, 2, 23, &hours) && take_any(text, ":") &&
+    if (!(take_number(text, 2, 23, &hours) && slice_take_any(text, ":") &&
           take_number(text, 2, 59, &minutes))) {
         return false;
     }
     *time_us += (hours * 60 + minutes) * (60 * SECOND_US);
-    return !take_any(text, ":") || take_seconds(text, time_us);
+    return !slice_take_any(text, ":") || take_seconds(text, time_us);
 }
 
 static bool take_zone(slice_t *text, int64_t *time_us) {
-    if (!text->size || take_any(text, "Zz")) {
+    if (!text->size || slice_take_any(text, "Zz")) {
         return true;
     }
     int64_t sign = text->data[0] == '-' ? -1 : 1;
     int32_t hours;
     int32_t minutes = 0;
-    if (!take_any(text, "+-") || !take_number(text, 2, 23, &hours) ||
-        ((take_any(text, ":") || text->size) && !take_number(text, 2, 59, &minutes))) {
+    if (!slice_take_any(text, "+-") || !take_number(text, 2, 23, &hours) ||
+        ((slice_take_any(text, ":") || text->size) && !take_number(text, 2, 59, &minutes))) {
         return false;
     }
     *time_us -= sign * (hours * 60 + minutes) * (60 * SECOND_US);
@@ -119,7 +113,7 @@ bool date_parse(slice_t text, date_t *date) {
     if (date->whole_day) {
         return true;
     }
-    if (!(take_any(&text, "Tt ") && take_clock(&text, &date->time_us) &&
+    if (!(slice_take_any(&text, "Tt ") && take_clock(&text, &date->time_us) &&
           take_zone(&text, &date->time_us) && text.size == 0)) {
         return false;
     }

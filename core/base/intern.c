@@ -7,11 +7,11 @@
 typedef struct intern_slot {
     uint32_t hash;
     uint32_t number_plus_one; /* 0 in a free slot */
-} slot_t;
+} intern_slot_t;
 
-static slot_t *probe(const intern_t *table, slice_t key, uint32_t hash) {
+static intern_slot_t *probe(const intern_t *table, slice_t key, uint32_t hash) {
     for (size_t i = hash;; i++) {
-        slot_t *slot = &table->slots[i & (table->slot_count - 1)];
+        intern_slot_t *slot = &table->slots[i & (table->slot_count - 1)];
         if (!slot->number_plus_one ||
             (slot->hash == hash &&
              slice_equal(intern_key(table, slot->number_plus_one - 1), key))) {
@@ -22,7 +22,7 @@ static slot_t *probe(const intern_t *table, slice_t key, uint32_t hash) {
 
 static void grow(intern_t *table) {
     size_t count = table->slot_count ? 2 * table->slot_count : 32;
-    slot_t *slots = zalloc_array(count, sizeof *slots);
+    intern_slot_t *slots = zalloc_array(count, sizeof *slots);
     for (size_t old = 0; old < table->slot_count; old++) {
         if (table->slots[old].number_plus_one) {
             size_t i = table->slots[old].hash & (count - 1);
@@ -46,11 +46,11 @@ uint32_t intern_add(intern_t *table, slice_t key) {
         grow(table);
     }
     uint32_t hash = (uint32_t)hash_seeded(key, table->seed);
-    slot_t *slot = probe(table, key, hash);
+    intern_slot_t *slot = probe(table, key, hash);
     if (!slot->number_plus_one) {
         buffer_append_slice(&table->keys, key);
         list_push(&table->ends, table->keys.size);
-        *slot = (slot_t){hash, intern_count(table)};
+        *slot = (intern_slot_t){hash, intern_count(table)};
     }
     return slot->number_plus_one - 1;
 }

@@ -16,9 +16,8 @@ MUST_CHECK status_t json_parse(value_t *out, slice_t text, arena_t *arena, failu
 typedef struct {
     int levels;
     size_t values; /* SIZE_MAX for a text that the process itself or its own user wrote */
-    /* NULL-terminated keys of the top-level object. An array under such a key is returned as
-     * VALUE_BYTES that hold its msgpack. Its items are parsed one at a time, so only one counts
-     * against `values`. */
+    /* NULL-terminated keys of the top-level object, whose arrays are returned as msgpack in a
+     * VALUE_BYTES. Their items are parsed one at a time, so only one counts against `values`. */
     const char *const *packed_keys;
 } json_options_t;
 

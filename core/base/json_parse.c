@@ -36,10 +36,10 @@ typedef struct {
     LIST(open_member_t) members;
     arena_t *arena;
     failure_t *err;
-} parser_t;
+} json_parser_t;
 
 /* Fails with the line and column, in characters, at which the current token ends. */
-static status_t refuse(const parser_t *parser, const char *fault) {
+static status_t refuse(const json_parser_t *parser, const char *problem) {
     size_t line = 1;
     size_t column = 0;
     for (const char *at = parser->text.data; at < parser->at; at++) {
@@ -55,29 +55,29 @@ static status_t refuse(const parser_t *parser, const char *fault) {
     }
     return line > 1 ? failure_set(parser->err, STATUS_INVALID,
                                   "broken JSON in its line %zu, column %zu: %s%s", line, column,
-                                  fault, near)
+                                  problem, near)
                     : failure_set(parser->err, STATUS_INVALID, "broken JSON at column %zu: %s%s",
-                                  column, fault, near);
+                                  column, problem, near);
 }
 
-static status_t refuse_byte(const parser_t *parser, const char *fault) {
+static status_t refuse_byte(const json_parser_t *parser, const char *problem) {
     char text[40];
-    snprintf(text, sizeof text, "%s 0x%x", fault, (uint8_t)*parser->at);
+    snprintf(text, sizeof text, "%s 0x%x", problem, (uint8_t)*parser->at);
     return refuse(parser, text);
 }
 
 /* The next byte, or -1 at the end of the text. */
-static int peek(const parser_t *parser) {
+static int peek(const json_parser_t *parser) {
     return parser->at < parser->end ? (uint8_t)*parser->at : -1;
 }
 
-static bool skip(parser_t *parser, char mark) {
-    bool found = peek(parser) == mark;
+static bool skip(json_parser_t *parser, char expected) {
+    bool found = peek(parser) == expected;
     parser->at += found;
     return found;
 }
 
-static size_t skip_digits(parser_t *parser) {
+static size_t skip_digits(json_parser_t *parser) {
     const char *first = parser->at;
     while (peek(parser) >= '0' && peek(parser) <= '9') {
         parser->at++;
@@ -85,7 +85,7 @@ static size_t skip_digits(parser_t *parser) {
     return (size_t)(parser->at - first);
 }
 
-static status_t skip_character(parser_t *parser) {
+static status_t skip_character(json_parser_t *parser) {
     int size = peek(parser) > 0
                    ? u8_mblen((const uint8_t *)parser->at, (size_t)(parser->end - parser->at))
                    : peek(parser) == 0;
@@ -96,7 +96,7 @@ static status_t skip_character(parser_t *parser) {
     return STATUS_OK;
 }
 
-static slice_t token_text(const parser_t *parser) {
+static slice_t token_text(const json_parser_t *parser) {
     return (slice_t){parser->start, (size_t)(parser->at - parser->start)};
 }
 
@@ -110,7 +110,7 @@ static int hex_digit(int letter) {
 static const char ESCAPES[] = "\"\\/bfnrt";
 
 /* Checks and skips an escape, whose backslash has been consumed. */
-static status_t skip_escape(parser_t *parser) {
+static status_t skip_escape(json_parser_t *parser) {
     bool is_unicode = skip(parser, 'u');
     for (int i = 0; i < (is_unicode ? 4 : 1); i++) {
         int letter = peek(parser);
@@ -132,27 +132,27 @@ static ucs4_t take_code_unit(const char **at) {
     return unit;
 }
 
-static status_t take_code_point(const parser_t *parser, const char **at, ucs4_t *letter) {
-    char fault[40];
+static status_t take_code_point(const json_parser_t *parser, const char **at, ucs4_t *letter) {
+    char problem[40];
     ucs4_t first = *letter = take_code_unit(at);
     if (first < 0xd800 || first > 0xdfff) {
         return STATUS_OK;
     }
     if (first >= 0xdc00 || (*at)[0] != '\\' || (*at)[1] != 'u') {
-        snprintf(fault, sizeof fault, "invalid Unicode '\\u%04X'", first);
-        return refuse(parser, fault);
+        snprintf(problem, sizeof problem, "invalid Unicode '\\u%04X'", first);
+        return refuse(parser, problem);
     }
     ucs4_t second = take_code_unit(at);
     if (second < 0xdc00 || second > 0xdfff) {
-        snprintf(fault, sizeof fault, "invalid Unicode '\\u%04X\\u%04X'", first, second);
-        return refuse(parser, fault);
+        snprintf(problem, sizeof problem, "invalid Unicode '\\u%04X\\u%04X'", first, second);
+        return refuse(parser, problem);
     }
     *letter = 0x10000 + ((first - 0xd800) << 10) + (second - 0xdc00);
     return STATUS_OK;
 }
 
 /* No escape decodes to more bytes than it has, so the input's size is room enough. */
-static status_t unescape(parser_t *parser, slice_t inside) {
+static status_t unescape(json_parser_t *parser, slice_t inside) {
     char *text = arena_alloc(parser->arena, inside.size + 1, 1);
     size_t size = 0;
     for (const char *at = inside.data; at < inside.data + inside.size;) {
@@ -171,7 +171,7 @@ static status_t unescape(parser_t *parser, slice_t inside) {
     return STATUS_OK;
 }
 
-static status_t scan_string(parser_t *parser) {
+static status_t scan_string(json_parser_t *parser) {
     bool has_escapes = false;
     parser->at++;
     for (int byte; (byte = peek(parser)) != '"';) {
@@ -213,7 +213,7 @@ static bool read_float(slice_t text, double *number) {
     return isfinite(*number);
 }
 
-static status_t scan_number(parser_t *parser) {
+static status_t scan_number(json_parser_t *parser) {
     bool negative = skip(parser, '-');
     bool valid = skip(parser, '0') ? peek(parser) < '0' || peek(parser) > '9' : skip_digits(parser);
     const char *whole_end = parser->at;
@@ -240,7 +240,7 @@ static status_t scan_number(parser_t *parser) {
                : refuse(parser, "real number overflow");
 }
 
-static status_t scan_word(parser_t *parser) {
+static status_t scan_word(json_parser_t *parser) {
     while ((peek(parser) | 0x20) >= 'a' && (peek(parser) | 0x20) <= 'z') {
         parser->at++;
     }
@@ -256,7 +256,7 @@ static status_t scan_word(parser_t *parser) {
 }
 
 /* Moves to the next token. */
-static status_t scan(parser_t *parser) {
+static status_t scan(json_parser_t *parser) {
     const char *at = parser->at;
     while (at < parser->end && (*at == ' ' || *at == '\n' || *at == '\t' || *at == '\r')) {
         at++;
@@ -287,7 +287,7 @@ static status_t scan(parser_t *parser) {
     }
 }
 
-static status_t count_value(parser_t *parser) {
+static status_t count_value(json_parser_t *parser) {
     return ++parser->values <= parser->options.values
                ? STATUS_OK
                : failure_set(parser->err, STATUS_LIMIT,
@@ -296,10 +296,10 @@ static status_t count_value(parser_t *parser) {
 }
 
 /* Each parse_ function starts on the first token of its value, and ends on the last. */
-static status_t parse_value(parser_t *parser, value_t *out, int depth);
+static status_t parse_value(json_parser_t *parser, value_t *out, int depth);
 
 /* Moves past the comma before an item. `more` is false at the array's end. */
-static status_t find_item(parser_t *parser, bool is_first, bool *more) {
+static status_t find_item(json_parser_t *parser, bool is_first, bool *more) {
     TRY(scan(parser));
     *more = parser->token != ']';
     if (*more && !is_first) {
@@ -308,7 +308,7 @@ static status_t find_item(parser_t *parser, bool is_first, bool *more) {
     return parser->token == TOKEN_END ? refuse(parser, "']' expected") : STATUS_OK;
 }
 
-static status_t parse_array(parser_t *parser, value_t *out, int depth) {
+static status_t parse_array(json_parser_t *parser, value_t *out, int depth) {
     size_t first = parser->items.count;
     for (bool more;;) {
         TRY(find_item(parser, parser->items.count == first, &more));
@@ -328,7 +328,7 @@ static status_t parse_array(parser_t *parser, value_t *out, int depth) {
     return STATUS_OK;
 }
 
-static status_t pack_items(parser_t *parser, buffer_t *packed, size_t *count, int depth) {
+static status_t pack_items(json_parser_t *parser, buffer_t *packed, size_t *count, int depth) {
     size_t values = parser->values;
     for (bool more;; ++*count) {
         TRY(find_item(parser, !*count, &more));
@@ -343,7 +343,7 @@ static status_t pack_items(parser_t *parser, buffer_t *packed, size_t *count, in
     }
 }
 
-static status_t parse_packed_array(parser_t *parser, value_t *out, int depth) {
+static status_t parse_packed_array(json_parser_t *parser, value_t *out, int depth) {
     arena_t *arena = parser->arena;
     arena_t scratch = {0};
     buffer_t items = {0};
@@ -374,7 +374,7 @@ static int compare_members(const void *a, const void *b) {
 }
 
 /* Finds duplicate keys by sorting. Unlike hashing, no choice of keys can make that slow. */
-static status_t check_keys(parser_t *parser, open_member_t *members, size_t count) {
+static status_t check_keys(json_parser_t *parser, open_member_t *members, size_t count) {
     sort_array(members, count, sizeof *members, compare_members);
     const char *repeated = parser->end;
     for (size_t i = 1; i < count; i++) {
@@ -390,7 +390,7 @@ static status_t check_keys(parser_t *parser, open_member_t *members, size_t coun
     return refuse(parser, "duplicate object key");
 }
 
-static bool is_packed_key(const parser_t *parser, slice_t key) {
+static bool is_packed_key(const json_parser_t *parser, slice_t key) {
     for (const char *const *each = parser->options.packed_keys; each && *each; each++) {
         if (slice_is(key, *each)) {
             return true;
@@ -399,7 +399,7 @@ static bool is_packed_key(const parser_t *parser, slice_t key) {
     return false;
 }
 
-static status_t parse_member(parser_t *parser, int depth) {
+static status_t parse_member(json_parser_t *parser, int depth) {
     if (parser->token != TOKEN_SCALAR || parser->scalar.kind != VALUE_TEXT) {
         return refuse(parser, "string or '}' expected");
     }
@@ -416,7 +416,7 @@ static status_t parse_member(parser_t *parser, int depth) {
     return scan(parser);
 }
 
-static status_t parse_object(parser_t *parser, value_t *out, int depth) {
+static status_t parse_object(json_parser_t *parser, value_t *out, int depth) {
     size_t first = parser->members.count;
     *out = value_object();
     TRY(scan(parser));
@@ -440,7 +440,7 @@ static status_t parse_object(parser_t *parser, value_t *out, int depth) {
     return check_keys(parser, members, out->count);
 }
 
-static status_t parse_value(parser_t *parser, value_t *out, int depth) {
+static status_t parse_value(json_parser_t *parser, value_t *out, int depth) {
     if (depth > parser->options.levels) {
         return failure_set(parser->err, STATUS_LIMIT,
                            "JSON is nested deeper than the limit of %d levels", LIMIT_NESTING);
@@ -460,7 +460,7 @@ static status_t parse_value(parser_t *parser, value_t *out, int depth) {
     }
 }
 
-static status_t parse_text(parser_t *parser, value_t *out) {
+static status_t parse_text(json_parser_t *parser, value_t *out) {
     TRY(scan(parser));
     TRY(parse_value(parser, out, 0));
     TRY(scan(parser));
@@ -472,12 +472,12 @@ status_t json_parse_with(value_t *out, slice_t text, json_options_t options, are
     options.levels = options.levels ? options.levels : LIMIT_NESTING;
     options.values = options.values ? options.values : LIMIT_JSON_VALUES;
     text = text.size ? text : SLICE("");
-    parser_t parser = {.text = text,
-                       .at = text.data,
-                       .end = text.data + text.size,
-                       .options = options,
-                       .arena = arena,
-                       .err = err};
+    json_parser_t parser = {.text = text,
+                            .at = text.data,
+                            .end = text.data + text.size,
+                            .options = options,
+                            .arena = arena,
+                            .err = err};
     value_t value;
     status_t status = parse_text(&parser, &value);
     if (!status) {

@@ -28,7 +28,7 @@ static uint64_t group_limit(const char *root, const char *group, const char *fil
 
 static uint64_t cgroup_limit(arena_t *arena) {
     static const struct {
-        const char *mark; /* precedes the group's path in /proc/self/cgroup */
+        const char *marker; /* precedes the group's path in /proc/self/cgroup */
         const char *root;
         const char *file;
     } versions[] = {{":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes"},
@@ -39,10 +39,10 @@ static uint64_t cgroup_limit(arena_t *arena) {
         return UINT64_MAX;
     }
     for (size_t i = 0; i < COUNT_OF(versions); i++) {
-        const char *mark = strstr(groups.data, versions[i].mark);
-        if (mark) {
-            return group_limit(versions[i].root, mark + strlen(versions[i].mark), versions[i].file,
-                               arena);
+        const char *marker = strstr(groups.data, versions[i].marker);
+        if (marker) {
+            return group_limit(versions[i].root, marker + strlen(versions[i].marker),
+                               versions[i].file, arena);
         }
     }
     return UINT64_MAX;

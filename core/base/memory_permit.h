@@ -16,10 +16,10 @@ enum { MEMORY_PERMIT_BYTES = 4 << 20 };
 typedef struct memory_permit memory_permit_t;
 
 memory_permit_t *memory_permit_new(void);
-void memory_permit_destroy(memory_permit_t **memory_permit);
+void memory_permit_destroy(memory_permit_t **permit);
 
 /* Installs `permit`, or none if NULL, for the calling thread. Releases any permit that it holds. */
-void memory_permit_share(memory_permit_t *memory_permit);
+void memory_permit_share(memory_permit_t *permit);
 
 /* Call before a step on `bytes` of input. Waits behind earlier callers, unless the thread holds the
  * permit already. Fails only if the thread is cancelled. */

@@ -10,6 +10,16 @@ static locale_t plain_locale(void) {
     return newlocale(LC_ALL_MASK, "C", (locale_t)0);
 }
 
+slice_t number_take_digits(slice_t *rest) {
+    slice_t digits = {rest->data, 0};
+    while (digits.size < rest->size && rest->data[digits.size] >= '0' &&
+           rest->data[digits.size] <= '9') {
+        digits.size++;
+    }
+    *rest = slice_from(*rest, digits.size);
+    return digits;
+}
+
 bool number_parse_int(slice_t text, int64_t *number) {
     bool negative = text.size && text.data[0] == '-';
     size_t first = text.size && (negative || text.data[0] == '+') ? 1 : 0;
@@ -39,26 +49,26 @@ bool number_parse_float(slice_t text, double *number) {
     return end == copy + text.size && isfinite(*number);
 }
 
-static bool reads_back(const char *text, double number, bool narrow) {
+static bool reads_back(const char *text, double number, bool is_float32) {
     double read = strtod(text, NULL);
-    return narrow ? (float)read == number && strtof(text, NULL) == number : read == number;
+    return is_float32 ? (float)read == number && strtof(text, NULL) == number : read == number;
 }
 
-void number_append_by_search(buffer_t *out, double number, bool narrow) {
+void number_append_by_search(buffer_t *out, double number, bool is_float32) {
     assert(isfinite(number));
     char text[40];
-    locale_t hosts = uselocale(plain_locale());
-    for (int digits = narrow ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+    locale_t previous = uselocale(plain_locale());
+    for (int digits = is_float32 ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, number);
-        if (reads_back(text, number, narrow)) {
+        if (reads_back(text, number, is_float32)) {
             break;
         }
     }
     /* Print it with a double's precision, which decides when %g switches to an exponent. */
-    if (narrow && strstr(text, "e+")) {
+    if (is_float32 && strstr(text, "e+")) {
         snprintf(text, sizeof text, "%.*g", DBL_DIG, strtod(text, NULL));
     }
-    uselocale(hosts);
+    uselocale(previous);
     buffer_append_slice(out, slice_of(text));
     if (!strpbrk(text, ".e")) {
         buffer_append_slice(out, SLICE(".0"));
@@ -94,7 +104,7 @@ static bool lies_between_floats(double number) {
 
 /* The fast path, without printf. Dividing an exact integer by an exact power of ten rounds just as
  * strtod does, so we can try 1, 2, 3… decimals until the number reads back. */
-static bool append_plain(buffer_t *out, double number, bool narrow) {
+static bool append_plain(buffer_t *out, double number, bool is_float32) {
     double size = fabs(number);
     if (size < 0x1p-13 || size >= 1e6) {
         return false;
@@ -103,7 +113,7 @@ static bool append_plain(buffer_t *out, double number, bool narrow) {
     for (int decimals = 1; size * scale < 1e15; decimals++, scale *= 10) {
         double digits = rint(size * scale);
         double read = digits / scale;
-        if (narrow ? (float)read == size && !lies_between_floats(read) : read == size) {
+        if (is_float32 ? (float)read == size && !lies_between_floats(read) : read == size) {
             append_digits(out, number < 0, (uint64_t)digits, decimals);
             return true;
         }

@@ -73,16 +73,12 @@ static void pack_value(msgpack_packer *packer, const value_t *value) {
 }
 
 void pack_append(buffer_t *out, const value_t *value) {
-    msgpack_packer packer;
-    msgpack_packer_init(&packer, out, write_to_buffer);
-    pack_value(&packer, value);
+    pack_value(&(msgpack_packer){.data = out, .callback = write_to_buffer}, value);
 }
 
 size_t pack_size(const value_t *value) {
     size_t size = 0;
-    msgpack_packer packer;
-    msgpack_packer_init(&packer, &size, add_size);
-    pack_value(&packer, value);
+    pack_value(&(msgpack_packer){.data = &size, .callback = add_size}, value);
     return size;
 }
 
@@ -97,9 +93,7 @@ void pack_end_array(buffer_t *out, size_t start, uint32_t count) {
 }
 
 void pack_append_array(buffer_t *out, size_t count) {
-    msgpack_packer packer;
-    msgpack_packer_init(&packer, out, write_to_buffer);
-    msgpack_pack_array(&packer, count);
+    msgpack_pack_array(&(msgpack_packer){.data = out, .callback = write_to_buffer}, count);
 }
 
 static bool read_value(pack_reader_t *reader, value_t *out, int depth);
@@ -165,13 +159,13 @@ static bool read_elements(pack_reader_t *reader, value_t *out, value_kind_t kind
     return true;
 }
 
-static bool read_float(value_t *out, uint64_t bits, bool narrow) {
+static bool read_float(value_t *out, uint64_t bits, bool is_float32) {
     union {
         uint64_t bits;
         double wide;
         float narrow;
     } number = {bits};
-    *out = narrow ? value_float32(number.narrow) : value_float(number.wide);
+    *out = is_float32 ? value_float32(number.narrow) : value_float(number.wide);
     return isfinite(out->real);
 }
 

@@ -107,7 +107,7 @@ status_t record_unpack(const record_type_t *type, void *out, slice_t bytes, aren
 }
 
 /* Turns a shallow copy into a deep one, by copying all that it points to into `arena`. */
-static void own(const record_type_t *type, char *record, arena_t *arena, arena_t *scratch) {
+static void deepen(const record_type_t *type, char *record, arena_t *arena, arena_t *scratch) {
     if (is_leaf(type)) {
         value_t leaf = record_encode(type, record, scratch);
         if (leaf.kind >= VALUE_TEXT) {
@@ -122,19 +122,19 @@ static void own(const record_type_t *type, char *record, arena_t *arena, arena_t
          field++) {
         const record_type_t *inner = field->type();
         if (!field->count_offset) {
-            own(inner, record + field->offset, arena, scratch);
+            deepen(inner, record + field->offset, arena, scratch);
             continue;
         }
         items_t list = list_of(field, record);
         char *items = make_list(field, record, list.count, arena);
         for (size_t at = 0; at < list.count * inner->size; at += inner->size) {
-            own(inner, memcpy(items + at, list.items + at, inner->size), arena, scratch);
+            deepen(inner, memcpy(items + at, list.items + at, inner->size), arena, scratch);
         }
     }
 }
 
 void record_clone(const record_type_t *type, void *out, const void *in, arena_t *arena) {
     arena_t scratch = {0};
-    own(type, memmove(out, in, type->size), arena, &scratch);
+    deepen(type, memmove(out, in, type->size), arena, &scratch);
     arena_free(&scratch);
 }

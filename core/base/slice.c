@@ -1,9 +1,5 @@
 #include "core/base/slice.h"
 
-static int ascii_lower(char letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
-
 static bool is_space(char letter) {
     return letter == ' ' || (letter >= '\t' && letter <= '\r');
 }

@@ -45,6 +45,17 @@ static inline bool slice_is(slice_t slice, const char *text) {
     return slice_equal(slice, slice_of(text));
 }
 
+static inline char ascii_lower(char byte) {
+    return (char)(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
+}
+
+/* Consumes the first byte of `text` if it is one of `choices`. */
+static inline bool slice_take_any(slice_t *text, const char *choices) {
+    bool found = text->size && text->data[0] && strchr(choices, text->data[0]);
+    *text = slice_from(*text, found);
+    return found;
+}
+
 /* slice_is, ignoring the case of ASCII letters. */
 bool slice_is_any_case(slice_t slice, const char *text);
 

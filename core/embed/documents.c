@@ -75,9 +75,9 @@ typedef struct {
     uint64_t rows[SIDECAR_BATCH_TEXTS];
     size_t count;
     size_t bytes;
-} batch_t;
+} text_batch_t;
 
-static status_t flush(batch_t *batch, failure_t *err) {
+static status_t flush(text_batch_t *batch, failure_t *err) {
     size_t dimensions = batch->field->dimensions;
     float *vectors = arena_array(&batch->arena, float, batch->count *dimensions);
     TRY(batch->sidecar ? STATUS_OK : sidecar_open(&batch->sidecar, false, err));
@@ -107,7 +107,7 @@ static status_t next_text(input_t *input, const field_t *field, slice_t *text, a
     return STATUS_OK;
 }
 
-static status_t take_row(batch_t *batch, input_t *input, uint64_t row, failure_t *err) {
+static status_t take_row(text_batch_t *batch, input_t *input, uint64_t row, failure_t *err) {
     slice_t text;
     TRY(next_text(input, batch->field, &text, &batch->row_arena, err));
     if (!text.size) {
@@ -134,7 +134,8 @@ static status_t check_sources(const field_t *field, const schema_t *schema, fail
     return STATUS_OK;
 }
 
-static status_t embed_rows(batch_t *batch, input_t *input, progress_t *progress, failure_t *err) {
+static status_t embed_rows(text_batch_t *batch, input_t *input, progress_t *progress,
+                           failure_t *err) {
     if (check_sources(batch->field, input_schema(input), err)) {
         return failure_wrap(err, "the source of \"%.*s\"", SLICE_ARGS(batch->field->name));
     }
@@ -152,7 +153,7 @@ status_t embed_input(input_t *input, const char *scratch, progress_t *progress, 
         if (schema->fields[i].embed.sources.count == 0) {
             continue;
         }
-        batch_t batch = {.field = &schema->fields[i], .vectors = spool_new(scratch)};
+        text_batch_t batch = {.field = &schema->fields[i], .vectors = spool_new(scratch)};
         status_t status = embed_rows(&batch, input, progress, err);
         input_supply_vectors(input, batch.field, &batch.vectors);
         sidecar_destroy(&batch.sidecar);

@@ -28,7 +28,7 @@ static const char *endpoint_of(slice_t url, arena_t *arena) {
     return arena_printf(arena, "%.*s%s", SLICE_ARGS(url), rest).data;
 }
 
-static status_t locate(sidecar_t *self, failure_t *err) {
+static status_t read_endpoint(sidecar_t *self, failure_t *err) {
     const char *given = environment_text(SIDECAR_URL);
     if (!given) {
         return failure_set(
@@ -66,7 +66,8 @@ status_t sidecar_open(sidecar_t **out, bool queries, failure_t *err) {
     *request = (http_request_t){.method = "POST",
                                 .tries = queries ? QUERY_TRIES : TRIES,
                                 .timeout_s = queries ? QUERY_TIMEOUT_S : TIMEOUT_S};
-    if (locate(self, err) || environment_number("TUTTI_EMBED_TRIES", 1, 30, &request->tries, err) ||
+    if (read_endpoint(self, err) ||
+        environment_number("TUTTI_EMBED_TRIES", 1, 30, &request->tries, err) ||
         environment_number("TUTTI_EMBED_TIMEOUT_S", 1, 3600, &request->timeout_s, err) ||
         http_open(&self->http, err)) {
         sidecar_destroy(&self);
@@ -104,8 +105,8 @@ static status_t refusal(sidecar_t *self, const http_response_t *response, failur
         error && error->kind == VALUE_TEXT ? error->text : value_get_text(error, "message");
     bool quotes_key = self->key && memmem(reason.data, reason.size, self->key, strlen(self->key));
     http_format_status_failure(err, response, quotes_key ? SLICE("") : reason);
-    bool is_ours = response->status / 100 == 4 && err->code != STATUS_UNAVAILABLE;
-    err->code = is_ours ? STATUS_INVALID : STATUS_UNAVAILABLE;
+    bool is_client_error = response->status / 100 == 4 && err->code != STATUS_UNAVAILABLE;
+    err->code = is_client_error ? STATUS_INVALID : STATUS_UNAVAILABLE;
     return failure_code(err);
 }
 

@@ -16,30 +16,14 @@ typedef struct {
     slice_t exponent; /* all the rest */
 } numeral_t;
 
-static bool take_letter(slice_t *rest, char letter) {
-    bool there = rest->size && rest->data[0] == letter;
-    *rest = slice_from(*rest, there);
-    return there;
-}
-
-static slice_t take_digits(slice_t *rest) {
-    slice_t digits = {rest->data, 0};
-    while (digits.size < rest->size && rest->data[digits.size] >= '0' &&
-           rest->data[digits.size] <= '9') {
-        digits.size++;
-    }
-    *rest = slice_from(*rest, digits.size);
-    return digits;
-}
-
 static numeral_t split_numeral(slice_t rest) {
     numeral_t numeral = {0};
-    take_letter(&rest, '-');
-    numeral.whole = take_digits(&rest);
-    numeral.mark = take_letter(&rest, '.')   ? MARK_POINT
-                   : take_letter(&rest, ',') ? MARK_COMMA
-                                             : MARK_NONE;
-    numeral.fraction = take_digits(&rest);
+    slice_take_any(&rest, "-");
+    numeral.whole = number_take_digits(&rest);
+    numeral.mark = slice_take_any(&rest, ".")   ? MARK_POINT
+                   : slice_take_any(&rest, ",") ? MARK_COMMA
+                                                : MARK_NONE;
+    numeral.fraction = number_take_digits(&rest);
     numeral.exponent = rest;
     return numeral;
 }
@@ -127,10 +111,10 @@ value_t csv_cell_value(slice_t cell, notation_t notation, const field_t *field, 
     return value_text(cell);
 }
 
-decimal_mark_t csv_cell_mark(slice_t cell, bool *doubtful) {
+decimal_mark_t csv_cell_mark(slice_t cell, bool *ambiguous) {
     numeral_t numeral = split_numeral(slice_trim(cell));
-    *doubtful = numeral.whole.size >= 1 && numeral.whole.size <= 3 &&
-                numeral.whole.data[0] != '0' && numeral.fraction.size == 3 &&
-                numeral.exponent.size == 0;
+    *ambiguous = numeral.whole.size >= 1 && numeral.whole.size <= 3 &&
+                 numeral.whole.data[0] != '0' && numeral.fraction.size == 3 &&
+                 numeral.exponent.size == 0;
     return numeral.mark;
 }

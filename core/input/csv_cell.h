@@ -23,4 +23,4 @@ value_t csv_cell_value(slice_t cell, notation_t notation, const field_t *field, 
 typedef enum { MARK_NONE, MARK_POINT, MARK_COMMA, MARK_COUNT } decimal_mark_t;
 
 /* The decimal mark of a numeric cell. `ambiguous` if it could also separate thousands: 1.234. */
-decimal_mark_t csv_cell_mark(slice_t cell, bool *doubtful);
+decimal_mark_t csv_cell_mark(slice_t cell, bool *ambiguous);

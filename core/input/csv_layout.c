@@ -18,15 +18,15 @@ typedef struct {
     bool has_space;
     bool has_blank;
     bool padded; /* a space follows each delimiter */
-} shape_t;
+} row_shape_t;
 
 typedef struct {
-    shape_t rows[SAMPLE_ROWS];
+    row_shape_t rows[SAMPLE_ROWS];
     size_t count;
-} shapes_t;
+} row_shapes_t;
 
-static shape_t shape_of(const csv_record_t *record, slice_t text, char delimiter) {
-    shape_t shape = {.width = record->width, .extent = record->extent};
+static row_shape_t shape_of(const csv_record_t *record, slice_t text, char delimiter) {
+    row_shape_t shape = {.width = record->width, .extent = record->extent};
     for (size_t i = 0; i < record->extent; i++) {
         slice_t cell = csv_record_cell(record, i);
         shape.names_id |= ids_is_default_name(cell);
@@ -41,7 +41,7 @@ static shape_t shape_of(const csv_record_t *record, slice_t text, char delimiter
     return shape;
 }
 
-static void read_shapes(shapes_t *shapes, slice_t sample, size_t offset, bool final,
+static void read_shapes(row_shapes_t *shapes, slice_t sample, size_t offset, bool final,
                         char delimiter) {
     csv_record_t record = {0};
     failure_t ignored;
@@ -53,7 +53,7 @@ static void read_shapes(shapes_t *shapes, slice_t sample, size_t offset, bool fi
             break;
         }
         if (record.extent) {
-            shape_t *shape = &shapes->rows[shapes->count++];
+            row_shape_t *shape = &shapes->rows[shapes->count++];
             *shape = shape_of(&record, (slice_t){rest.data, record.size}, delimiter);
             shape->offset = offset;
             shape->after_gap = gap;
@@ -66,8 +66,8 @@ static void read_shapes(shapes_t *shapes, slice_t sample, size_t offset, bool fi
 }
 
 /* The most common extent; on a tie, the largest. */
-static size_t usual_extent(const shapes_t *shapes) {
-    size_t usual = 0;
+static size_t commonest_extent(const row_shapes_t *shapes) {
+    size_t commonest = 0;
     size_t most = 0;
     for (size_t i = 0; i < shapes->count; i++) {
         size_t extent = shapes->rows[i].extent;
@@ -75,15 +75,15 @@ static size_t usual_extent(const shapes_t *shapes) {
         for (size_t j = 0; j < shapes->count; j++) {
             count += shapes->rows[j].extent == extent;
         }
-        if (count > most || (count == most && extent > usual)) {
+        if (count > most || (count == most && extent > commonest)) {
             most = count;
-            usual = extent;
+            commonest = extent;
         }
     }
-    return usual;
+    return commonest;
 }
 
-static bool is_title(const shape_t *row, const shape_t *header) {
+static bool is_title(const row_shape_t *row, const row_shape_t *header) {
     if (row->names_id) {
         return false;
     }
@@ -94,8 +94,8 @@ static bool is_title(const shape_t *row, const shape_t *header) {
     return row->extent == 1 && (row->has_space || row->width > 1 || header->extent > 2);
 }
 
-static size_t find_header(const shapes_t *shapes) {
-    size_t extent = usual_extent(shapes);
+static size_t find_header(const row_shapes_t *shapes) {
+    size_t extent = commonest_extent(shapes);
     size_t header = 0;
     while (header < shapes->count && shapes->rows[header].extent < extent) {
         header++;
@@ -117,8 +117,8 @@ static size_t find_header(const shapes_t *shapes) {
 }
 
 /* Scores how much the rows look like a table; 0 for a single column. */
-static uint64_t likelihood(const shapes_t *shapes, size_t header) {
-    const shape_t *head = &shapes->rows[header];
+static uint64_t likelihood(const row_shapes_t *shapes, size_t header) {
+    const row_shape_t *head = &shapes->rows[header];
     if (head->extent < 2) {
         return 0;
     }
@@ -132,21 +132,21 @@ static uint64_t likelihood(const shapes_t *shapes, size_t header) {
 
 static csv_layout_t layout_with(slice_t sample, size_t offset, bool final, char delimiter,
                                 uint64_t *score) {
-    shapes_t shapes = {.rows[0].offset = offset};
+    row_shapes_t shapes = {.rows[0].offset = offset};
     read_shapes(&shapes, sample, offset, final, delimiter);
     size_t header = find_header(&shapes);
     *score = likelihood(&shapes, header);
     return (csv_layout_t){{delimiter, shapes.rows[header].padded}, shapes.rows[header].offset};
 }
 
-csv_layout_t csv_layout_find(slice_t sample, bool final, char usual) {
+csv_layout_t csv_layout_find(slice_t sample, bool final, char default_delimiter) {
     uint64_t best_score;
     /* Excel's way to name the delimiter. */
     size_t hint_size = strlen("sep=;");
     if (sample.size > hint_size && slice_is_any_case((slice_t){sample.data, 4}, "sep=")) {
         return layout_with(sample, hint_size, final, sample.data[4], &best_score);
     }
-    csv_layout_t best = layout_with(sample, 0, final, usual, &best_score);
+    csv_layout_t best = layout_with(sample, 0, final, default_delimiter, &best_score);
     for (const char *delimiter = ",\t;|"; *delimiter; delimiter++) {
         uint64_t score;
         csv_layout_t layout = layout_with(sample, 0, final, *delimiter, &score);

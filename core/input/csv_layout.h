@@ -12,4 +12,4 @@ typedef struct {
 
 /* `sample` is the start of the file; `final` says that it is the whole file. A one-column file gets
  * `default_delimiter`. Malformed rows are left for csv_rows.h to report. */
-csv_layout_t csv_layout_find(slice_t sample, bool final, char usual);
+csv_layout_t csv_layout_find(slice_t sample, bool final, char default_delimiter);

@@ -69,10 +69,10 @@ static bool feed(struct csv_parser *parser, slice_t line, csv_record_t *record) 
     }
 }
 
-typedef enum { SPLIT_DONE, SPLIT_STRAY_QUOTE, SPLIT_OPEN_QUOTE } split_t;
+typedef enum { SPLIT_DONE, SPLIT_STRAY_QUOTE, SPLIT_OPEN_QUOTE } split_result_t;
 
-static split_t split(csv_record_t *record, slice_t text, bool final, dialect_t dialect,
-                     unsigned char quote) {
+static split_result_t split(csv_record_t *record, slice_t text, bool final, dialect_t dialect,
+                            unsigned char quote) {
     record->size = record->width = record->extent = record->cells.size = record->ends.count = 0;
     record->complete = false;
     struct csv_parser parser;
@@ -80,7 +80,7 @@ static split_t split(csv_record_t *record, slice_t text, bool final, dialect_t d
     csv_set_delim(&parser, (unsigned char)dialect.delimiter);
     csv_set_quote(&parser, quote);
     csv_set_space_func(&parser, dialect.padded ? is_padding : is_never);
-    split_t outcome = SPLIT_DONE;
+    split_result_t outcome = SPLIT_DONE;
     while (outcome == SPLIT_DONE && !record->complete && record->size < text.size) {
         slice_t line = first_line(slice_from(text, record->size));
         if (feed(&parser, line, record)) {
@@ -102,7 +102,7 @@ static split_t split(csv_record_t *record, slice_t text, bool final, dialect_t d
 
 status_t csv_record_parse(csv_record_t *record, slice_t text, bool final, dialect_t dialect,
                           failure_t *err) {
-    split_t outcome = split(record, text, final, dialect, '"');
+    split_result_t outcome = split(record, text, final, dialect, '"');
     if (outcome == SPLIT_STRAY_QUOTE && dialect.delimiter == '\t') {
         outcome = split(record, text, final, dialect, '\0');
     }

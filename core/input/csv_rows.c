@@ -27,7 +27,7 @@ struct csv_rows {
     arena_t arena;
 };
 
-static status_t blame(const csv_rows_t *rows, failure_t *err) {
+static status_t fail_at_line(const csv_rows_t *rows, failure_t *err) {
     return failure_wrap(err, PLACE_FORMAT, PLACE_ARGS(rows->place));
 }
 
@@ -41,7 +41,7 @@ static status_t pass_text(csv_rows_t *rows, size_t size, failure_t *err) {
         if (line_end || i + 1 == size) {
             if (utf8_require((slice_t){text + line_start, i + 1 - line_start}, err)) {
                 rows->place.number = rows->next_line;
-                return blame(rows, err);
+                return fail_at_line(rows, err);
             }
             line_start = i + 1;
             rows->next_line += line_end;
@@ -72,7 +72,7 @@ static status_t read_record(csv_rows_t *rows, failure_t *err) {
         slice_t window = stream_window(rows->stream);
         bool final = window.size < wanted;
         if (parse_record(rows, window, final, err)) {
-            return blame(rows, err);
+            return fail_at_line(rows, err);
         }
         if (rows->record.size || final) {
             return pass_text(rows, rows->record.size, err);
@@ -144,7 +144,7 @@ static void describe_columns(csv_rows_t *rows, const schema_t *known, const char
         bool degrees =
             rows->lat_column != NO_COLUMN && (i == rows->lat_column || i == rows->lon_column);
         rows->decimals[i].fractions = declared || degrees;
-        rows->decimals[i].words =
+        rows->decimals[i].is_text =
             rows->holds_id[i] || (field && field->type != FIELD_INT && field->type != FIELD_FLOAT);
     }
 }
@@ -157,7 +157,7 @@ static status_t read_header(csv_rows_t *rows, const schema_t *known, const char 
     rows->holds_id = arena_array(&rows->arena, bool, count);
     rows->decimals = arena_array(&rows->arena, decimals_t, count);
     intern_t names = {0};
-    status_t status = name_columns(rows, &names, err) ? blame(rows, err) : STATUS_OK;
+    status_t status = name_columns(rows, &names, err) ? fail_at_line(rows, err) : STATUS_OK;
     if (!status) {
         find_location(rows, known, &names);
         describe_columns(rows, known, id_field);
@@ -262,7 +262,7 @@ status_t csv_rows_next(csv_rows_t *rows, value_t *row, bool *found, arena_t *are
         return decimals_check(rows->decimals, rows->names, rows->column_count,
                               rows->dialect.delimiter, err);
     }
-    return build_row(rows, row, arena, err) ? blame(rows, err) : STATUS_OK;
+    return build_row(rows, row, arena, err) ? fail_at_line(rows, err) : STATUS_OK;
 }
 
 uint64_t csv_rows_line(const csv_rows_t *rows) {

@@ -6,9 +6,8 @@
 
 typedef struct csv_rows csv_rows_t;
 
-/* Reads as far as the header, and sets the source's notation. `known` says which columns have a
- * type already, and `id_field` (or NULL) which one the user named as the id. All must outlive the
- * reader. */
+/* Reads up to the header, and sets the source's notation. `known` says which columns have a type,
+ * and `id_field` (or NULL) names the id column. All arguments must outlive the reader. */
 MUST_CHECK status_t csv_rows_open(csv_rows_t **out, stream_t *stream, row_source_t *source,
                                   const schema_t *known, const char *id_field, failure_t *err);
 void csv_rows_destroy(csv_rows_t **rows);

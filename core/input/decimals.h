@@ -6,13 +6,13 @@
 
 /* The evidence from one column's cells. Start with all zeros. */
 typedef struct {
-    bool words;     /* the column is not numeric */
+    bool is_text;   /* the column is not numeric */
     bool fractions; /* the column is known to hold fractions, as when a schema says float */
-    bool sure[MARK_COUNT];
+    bool certain[MARK_COUNT];
     struct {
         row_place_t place;
         char text[sizeof "-123.456"];
-    } doubtful[MARK_COUNT]; /* the first such cell with each mark */
+    } ambiguous[MARK_COUNT]; /* the first such cell with each mark */
 } decimals_t;
 
 void decimals_observe(decimals_t *column, slice_t cell, row_place_t place);

@@ -33,8 +33,8 @@ static const value_t *find_nested(const value_t *object, slice_t name) {
 
 /* Picks the member that holds the row's id; empty if there is none. */
 static slice_t choose_key(const ids_t *ids, const value_t *row) {
-    if (ids->asked.size) {
-        return ids->asked;
+    if (ids->requested.size) {
+        return ids->requested;
     }
     const slice_t preferred[] = {ids->field, SLICE("id"), SLICE("_id")};
     for (size_t i = 0; i < COUNT_OF(preferred); i++) {
@@ -50,7 +50,7 @@ static slice_t choose_key(const ids_t *ids, const value_t *row) {
     return (slice_t){0};
 }
 
-static status_t settle_key(ids_t *ids, const value_t *row, row_place_t place, failure_t *err) {
+static status_t resolve_key(ids_t *ids, const value_t *row, row_place_t place, failure_t *err) {
     slice_t key = choose_key(ids, row);
     if (!ids->first.source) {
         ids->first = place;
@@ -149,7 +149,7 @@ static status_t rename_key(const ids_t *ids, value_t *row, arena_t *arena, failu
 status_t ids_assign(ids_t *ids, value_t *row, row_place_t place, uint64_t number, slice_t *id,
                     arena_t *arena, failure_t *err) {
     if (ids->generated || place.source != ids->source) {
-        TRY(settle_key(ids, row, place, err));
+        TRY(resolve_key(ids, row, place, err));
     }
     if (ids->generated) {
         *id = generate(ids, row, number, arena);

@@ -5,9 +5,9 @@
 
 /* Set the first three members where they are known, and leave the rest zero. */
 typedef struct {
-    slice_t asked; /* the member that the user named */
-    slice_t field; /* the collection's id field; if empty, the first row sets it */
-    bool required; /* a row without an id is an error, instead of getting a generated one */
+    slice_t requested; /* the member that the user named */
+    slice_t field;     /* the collection's id field; if empty, the first row sets it */
+    bool required;     /* a row without an id is an error, instead of getting a generated one */
 
     row_place_t first;          /* the ingest's first row */
     bool generated;             /* the first row had no id, so all ids are generated */

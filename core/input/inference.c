@@ -40,15 +40,15 @@ typedef struct {
     unsigned seen; /* a bit for each seen_t */
     length_t lengths[LENGTHS_KEPT];
     uint64_t length_total; /* including lengths that did not fit in `lengths` */
-    uint64_t last_lone_row;
+    uint64_t last_scalar_row;
     uint32_t file_dimensions; /* where a file of vectors fills the field */
     type_warning_t warning;
-} tally_t;
+} field_stats_t;
 
 struct inference {
     const schema_t *known;
     intern_t names;
-    LIST(tally_t) tallies;
+    LIST(field_stats_t) fields;
     size_t new_fields;
     slice_t total_row_note; /* of the first such row */
     arena_t arena;
@@ -67,27 +67,27 @@ inference_t *inference_new(const schema_t *known) {
 void inference_destroy(inference_t **inference) {
     if (*inference) {
         intern_free(&(*inference)->names);
-        free((*inference)->tallies.items);
+        free((*inference)->fields.items);
         arena_free(&(*inference)->arena);
         free(*inference);
         *inference = NULL;
     }
 }
 
-static bool saw(const tally_t *tally, seen_t seen) {
-    return tally->seen >> seen & 1;
+static bool saw(const field_stats_t *stats, seen_t seen) {
+    return stats->seen >> seen & 1;
 }
 
-static void note(const inference_t *inference, tally_t *tally, seen_t seen) {
-    if (!saw(tally, seen)) {
-        tally->seen |= 1U << seen;
-        tally->first[seen] = inference->place;
+static void note(const inference_t *inference, field_stats_t *stats, seen_t seen) {
+    if (!saw(stats, seen)) {
+        stats->seen |= 1U << seen;
+        stats->first[seen] = inference->place;
     }
 }
 
-static void note_length(const inference_t *inference, tally_t *tally, size_t length) {
-    tally->length_total++;
-    for (length_t *kept = tally->lengths; kept < tally->lengths + LENGTHS_KEPT; kept++) {
+static void note_length(const inference_t *inference, field_stats_t *stats, size_t length) {
+    stats->length_total++;
+    for (length_t *kept = stats->lengths; kept < stats->lengths + LENGTHS_KEPT; kept++) {
         if (kept->count == 0) {
             *kept = (length_t){.length = length, .first = inference->place};
         }
@@ -98,8 +98,8 @@ static void note_length(const inference_t *inference, tally_t *tally, size_t len
     }
 }
 
-static void note_number(const inference_t *inference, tally_t *tally, const value_t *number) {
-    note(inference, tally,
+static void note_number(const inference_t *inference, field_stats_t *stats, const value_t *number) {
+    note(inference, stats,
          number->kind != VALUE_INT              ? SEEN_FLOAT
          : leaf_int_fits_float(number->integer) ? SEEN_INT
                                                 : SEEN_WIDE_INT);
@@ -112,30 +112,30 @@ static seen_t kind_of_string(slice_t text) {
                                      : SEEN_STRING;
 }
 
-static void note_value(inference_t *inference, tally_t *tally, const value_t *value) {
+static void note_value(inference_t *inference, field_stats_t *stats, const value_t *value) {
     bool typed = value_is_number(value);
     if (value_is_number(value)) {
-        note_number(inference, tally, value);
-        if (tally->last_lone_row != inference->row) {
-            tally->last_lone_row = inference->row;
-            note_length(inference, tally, 1);
+        note_number(inference, stats, value);
+        if (stats->last_scalar_row != inference->row) {
+            stats->last_scalar_row = inference->row;
+            note_length(inference, stats, 1);
         }
     } else if (value->kind == VALUE_ARRAY) {
-        note_length(inference, tally, value->count);
+        note_length(inference, stats, value->count);
         for (size_t i = 0; i < value->count; i++) {
-            note_number(inference, tally, &value->items[i]);
+            note_number(inference, stats, &value->items[i]);
         }
     } else if (value->kind == VALUE_TEXT) {
         seen_t seen = kind_of_string(value->text);
-        note(inference, tally, seen);
+        note(inference, stats, seen);
         typed = seen == SEEN_DATE;
     } else {
-        note(inference, tally,
+        note(inference, stats,
              value->kind == VALUE_BOOL     ? SEEN_BOOL
              : value->kind == VALUE_OBJECT ? SEEN_POINT
                                            : SEEN_STRING);
     }
-    warning_observe(&tally->warning, value, typed, inference->place, &inference->arena);
+    warning_observe(&stats->warning, value, typed, inference->place, &inference->arena);
 }
 
 static bool is_array_of(const value_t *value, bool (*is_item)(const value_t *)) {
@@ -151,31 +151,31 @@ static bool is_number_array(const value_t *value) {
     return is_array_of(value, value_is_number);
 }
 
-static void note_cell(inference_t *inference, tally_t *tally, slice_t cell) {
+static void note_cell(inference_t *inference, field_stats_t *stats, slice_t cell) {
     value_t value = {0};
     bool parsed = csv_cell_json(cell, &value, inference->scratch);
     if (parsed && is_number_array(&value)) {
-        note(inference, tally, SEEN_ARRAY_IN_CELL);
-        note_value(inference, tally, &value);
+        note(inference, stats, SEEN_ARRAY_IN_CELL);
+        note_value(inference, stats, &value);
     } else if (parsed && is_array_of(&value, is_number_array)) {
-        note(inference, tally, SEEN_ARRAY_IN_CELL);
+        note(inference, stats, SEEN_ARRAY_IN_CELL);
         for (size_t i = 0; i < value.count; i++) {
-            note_value(inference, tally, &value.items[i]);
+            note_value(inference, stats, &value.items[i]);
         }
     } else {
         value = csv_cell_scalar(slice_trim(cell), inference->place.source->notation);
-        note_value(inference, tally, &value);
+        note_value(inference, stats, &value);
     }
     if (cell.size > KEYWORD_BYTES) {
-        note(inference, tally, SEEN_LONG_STRING);
+        note(inference, stats, SEEN_LONG_STRING);
     }
 }
 
-static status_t find_tally(inference_t *inference, slice_t name, const field_t *known,
-                           tally_t **tally, failure_t *err) {
+static status_t find_stats(inference_t *inference, slice_t name, const field_t *known,
+                           field_stats_t **stats, failure_t *err) {
     uint32_t number = intern_add(&inference->names, name);
-    if (number == inference->tallies.count) {
-        list_push(&inference->tallies, (tally_t){0});
+    if (number == inference->fields.count) {
+        list_push(&inference->fields, (field_stats_t){0});
         inference->new_fields += !known;
     }
     if (inference->known->field_count + inference->new_fields > LIMIT_FIELDS) {
@@ -184,21 +184,21 @@ static status_t find_tally(inference_t *inference, slice_t name, const field_t *
                            "values, not in keys",
                            SLICE_ARGS(name), LIMIT_FIELDS);
     }
-    *tally = &inference->tallies.items[number];
+    *stats = &inference->fields.items[number];
     return STATUS_OK;
 }
 
 static status_t observe_leaf(void *context, const leaf_t *leaf, failure_t *err) {
     inference_t *inference = context;
-    tally_t *tally;
-    TRY(find_tally(inference, leaf->name, leaf->field, &tally, err));
+    field_stats_t *stats;
+    TRY(find_stats(inference, leaf->name, leaf->field, &stats, err));
     if (leaf->field && leaf->field->type != FIELD_INT) {
         return STATUS_OK; /* only an int field can change its type */
     }
     if (leaf->value->kind == VALUE_TEXT && inference->place.source->notation != NOTATION_JSON) {
-        note_cell(inference, tally, leaf->value->text);
+        note_cell(inference, stats, leaf->value->text);
     } else {
-        note_value(inference, tally, leaf->value);
+        note_value(inference, stats, leaf->value);
     }
     return STATUS_OK;
 }
@@ -233,87 +233,88 @@ status_t inference_add_vectors(inference_t *inference, slice_t name, uint32_t di
                            "%s: field \"%.*s\" has %u dimensions, but these vectors have %u", path,
                            SLICE_ARGS(name), known->dimensions, dimensions);
     }
-    tally_t *tally;
-    TRY(find_tally(inference, name, known, &tally, err));
-    tally->file_dimensions = dimensions;
+    field_stats_t *stats;
+    TRY(find_stats(inference, name, known, &stats, err));
+    stats->file_dimensions = dimensions;
     return STATUS_OK;
 }
 
-static const length_t *usual_length(const tally_t *tally) {
-    const length_t *usual = tally->lengths;
-    for (const length_t *other = usual + 1; other < tally->lengths + LENGTHS_KEPT; other++) {
-        if (other->count != usual->count ? other->count > usual->count
-                                         : other->length > usual->length) {
-            usual = other;
+static const length_t *commonest_length(const field_stats_t *stats) {
+    const length_t *commonest = stats->lengths;
+    for (const length_t *other = commonest + 1; other < stats->lengths + LENGTHS_KEPT; other++) {
+        if (other->count != commonest->count ? other->count > commonest->count
+                                             : other->length > commonest->length) {
+            commonest = other;
         }
     }
-    return usual;
+    return commonest;
 }
 
 /* Whether arrays of unequal lengths are vectors with a mistake, rather than lists of numbers. The
  * more they look like embeddings (fractions, long), the fewer must agree on the length. */
-static bool are_faulty_vectors(const tally_t *tally, const length_t *usual) {
-    unsigned signs = (unsigned)saw(tally, SEEN_FLOAT) + (usual->length >= LONG_VECTOR);
+static bool are_faulty_vectors(const field_stats_t *stats, const length_t *commonest) {
+    unsigned signs = (unsigned)saw(stats, SEEN_FLOAT) + (commonest->length >= LONG_VECTOR);
     unsigned quarters = signs == 2 ? 2 : 3;
-    return signs && 4 * usual->count >= quarters * tally->length_total;
+    return signs && 4 * commonest->count >= quarters * stats->length_total;
 }
 
 /* Leaves `dimensions` at 0 for a field that is not a vector field. */
-static status_t infer_dimensions(const tally_t *tally, slice_t name, uint32_t *dimensions,
+static status_t infer_dimensions(const field_stats_t *stats, slice_t name, uint32_t *dimensions,
                                  failure_t *err) {
-    const length_t *usual = usual_length(tally);
-    *dimensions = tally->file_dimensions;
-    if (usual->length < SHORTEST_VECTOR) {
+    const length_t *commonest = commonest_length(stats);
+    *dimensions = stats->file_dimensions;
+    if (commonest->length < SHORTEST_VECTOR) {
         return STATUS_OK;
     }
-    if (usual->count < tally->length_total) {
-        const length_t *odd = &tally->lengths[usual == tally->lengths ? 1 : 0];
-        return !are_faulty_vectors(tally, usual)
+    if (commonest->count < stats->length_total) {
+        const length_t *odd = &stats->lengths[commonest == stats->lengths ? 1 : 0];
+        return !are_faulty_vectors(stats, commonest)
                    ? STATUS_OK
                    : failure_set(err, STATUS_INVALID,
                                  PLACE_FORMAT ": field \"%.*s\" has a vector of length %zu, but "
                                               "other rows have %zu; if these are not vectors, give "
                                               "the field's type in a schema",
                                  PLACE_ARGS(odd->first), SLICE_ARGS(name), odd->length,
-                                 usual->length);
+                                 commonest->length);
     }
-    if (usual->length > LIMIT_DIMENSIONS) {
+    if (commonest->length > LIMIT_DIMENSIONS) {
         return failure_set(err, STATUS_LIMIT,
                            PLACE_FORMAT ": field \"%.*s\" has %zu dimensions, and the limit is %d; "
                                         "if it is no vector, give its type in a schema",
-                           PLACE_ARGS(usual->first), SLICE_ARGS(name), usual->length,
+                           PLACE_ARGS(commonest->first), SLICE_ARGS(name), commonest->length,
                            LIMIT_DIMENSIONS);
     }
-    *dimensions = (uint32_t)usual->length;
+    *dimensions = (uint32_t)commonest->length;
     return STATUS_OK;
 }
 
-static field_type_t scalar_type(const tally_t *tally) {
+static field_type_t scalar_type(const field_stats_t *stats) {
     const unsigned numbers = 1U << SEEN_INT | 1U << SEEN_WIDE_INT | 1U << SEEN_FLOAT;
-    if (saw(tally, SEEN_POINT)) {
+    if (saw(stats, SEEN_POINT)) {
         return FIELD_GEO;
     }
-    if ((tally->seen & ~numbers) == 0) {
+    if ((stats->seen & ~numbers) == 0) {
         return FIELD_INT; /* until it is widened */
     }
-    return tally->seen == 1U << SEEN_BOOL   ? FIELD_BOOL
-           : tally->seen == 1U << SEEN_DATE ? FIELD_DATE
+    return stats->seen == 1U << SEEN_BOOL   ? FIELD_BOOL
+           : stats->seen == 1U << SEEN_DATE ? FIELD_DATE
                                             : FIELD_TEXT;
 }
 
-static status_t infer_field(const tally_t *tally, slice_t name, field_t *field, failure_t *err) {
+static status_t infer_field(const field_stats_t *stats, slice_t name, field_t *field,
+                            failure_t *err) {
     uint32_t dimensions;
-    TRY(infer_dimensions(tally, name, &dimensions, err));
-    *field = field_default(name, dimensions ? FIELD_VECTOR : scalar_type(tally));
+    TRY(infer_dimensions(stats, name, &dimensions, err));
+    *field = field_default(name, dimensions ? FIELD_VECTOR : scalar_type(stats));
     field->inferred = true;
     field->dimensions = dimensions;
-    field->keyword = field->type == FIELD_TEXT && !saw(tally, SEEN_LONG_STRING);
+    field->keyword = field->type == FIELD_TEXT && !saw(stats, SEEN_LONG_STRING);
     return STATUS_OK;
 }
 
-static status_t widen_int(const tally_t *tally, field_t *field, failure_t *err) {
-    field->wide |= saw(tally, SEEN_WIDE_INT);
-    if (!field->inferred || !saw(tally, SEEN_FLOAT)) {
+static status_t widen_int(const field_stats_t *stats, field_t *field, failure_t *err) {
+    field->wide |= saw(stats, SEEN_WIDE_INT);
+    if (!field->inferred || !saw(stats, SEEN_FLOAT)) {
         return STATUS_OK;
     }
     if (field->wide) {
@@ -322,7 +323,7 @@ static status_t widen_int(const tally_t *tally, field_t *field, failure_t *err) 
                            ": field \"%.*s\" has a fraction here, and elsewhere a whole number too "
                            "large for a float to hold exactly; put one of them in another field, "
                            "or make it a keyword in a new collection's schema",
-                           PLACE_ARGS(tally->first[SEEN_FLOAT]), SLICE_ARGS(field->name));
+                           PLACE_ARGS(stats->first[SEEN_FLOAT]), SLICE_ARGS(field->name));
     }
     field->type = FIELD_FLOAT;
     return STATUS_OK;
@@ -336,27 +337,27 @@ status_t inference_schema(const inference_t *inference, schema_t *out, arena_t *
     for (size_t i = 0; i < known->field_count; i++) {
         out->fields[i] = known->fields[i];
     }
-    for (uint32_t i = 0; i < inference->tallies.count; i++) {
-        const tally_t *tally = &inference->tallies.items[i];
+    for (uint32_t i = 0; i < inference->fields.count; i++) {
+        const field_stats_t *stats = &inference->fields.items[i];
         slice_t name = intern_key(&inference->names, i);
         const field_t *old = schema_field(known, name);
         field_t *field = &out->fields[old ? (size_t)(old - known->fields) : out->field_count++];
         if (!old) {
-            TRY(infer_field(tally, arena_copy(arena, name), field, err));
+            TRY(infer_field(stats, arena_copy(arena, name), field, err));
         }
         if (field->type == FIELD_INT) {
-            TRY(widen_int(tally, field, err));
+            TRY(widen_int(stats, field, err));
         }
     }
     return schema_sort_fields(out, err);
 }
 
-value_t inference_notes(const inference_t *inference, const schema_t *settled, arena_t *arena) {
+value_t inference_notes(const inference_t *inference, const schema_t *schema, arena_t *arena) {
     value_t notes = value_array();
-    for (uint32_t i = 0; i < inference->tallies.count; i++) {
+    for (uint32_t i = 0; i < inference->fields.count; i++) {
         slice_t name = intern_key(&inference->names, i);
-        slice_t text = warning_note(&inference->tallies.items[i].warning, name, arena);
-        if (text.size && schema_field(settled, name)->type == FIELD_TEXT) {
+        slice_t text = warning_note(&inference->fields.items[i].warning, name, arena);
+        if (text.size && schema_field(schema, name)->type == FIELD_TEXT) {
             value_append(&notes, value_text(text), arena);
         }
     }

@@ -22,4 +22,4 @@ MUST_CHECK status_t inference_add_vectors(inference_t *inference, slice_t name, 
 MUST_CHECK status_t inference_schema(const inference_t *inference, schema_t *out, arena_t *arena,
                                      failure_t *err);
 /* The notes of warnings.h, as an array of strings. `schema` is the result of inference_schema. */
-value_t inference_notes(const inference_t *inference, const schema_t *settled, arena_t *arena);
+value_t inference_notes(const inference_t *inference, const schema_t *schema, arena_t *arena);

@@ -22,12 +22,12 @@ typedef struct {
     slice_t field;
     const char *path;
     matrix_t *matrix;
-} vectors_t;
+} vector_file_t;
 
 typedef struct {
     const field_t *field;
     spool_t *spool;
-} supply_t;
+} vector_spool_t;
 
 struct input {
     input_options_t options;
@@ -40,8 +40,8 @@ struct input {
     ids_t ids;
     inference_t *inference;
     rows_t rows;
-    LIST(vectors_t) vectors;
-    LIST(supply_t) supplies;
+    LIST(vector_file_t) vectors;
+    LIST(vector_spool_t) spools;
 };
 
 static status_t combine_schemas(input_t *input, failure_t *err) {
@@ -52,12 +52,12 @@ static status_t combine_schemas(input_t *input, failure_t *err) {
         TRY(schema_parse(&given, options->schema, &input->arena, err));
     }
     if (options->id_field) {
-        input->ids.asked = slice_of(options->id_field);
+        input->ids.requested = slice_of(options->id_field);
     } else if (options->replaces || stored.id_field.size == 0) {
-        input->ids.asked = given.id_field;
+        input->ids.requested = given.id_field;
     }
     if (options->replaces) {
-        given.id_field = input->ids.asked;
+        given.id_field = input->ids.requested;
         return schema_after_replace(&input->known, &stored, &given, &input->arena, err);
     }
     return schema_merge(&input->known, &stored, &given, &input->arena, err);
@@ -87,10 +87,10 @@ void input_destroy(input_t **input) {
         matrix_destroy(&self->vectors.items[i].matrix);
     }
     free(self->vectors.items);
-    for (size_t i = 0; i < self->supplies.count; i++) {
-        spool_destroy(&self->supplies.items[i].spool);
+    for (size_t i = 0; i < self->spools.count; i++) {
+        spool_destroy(&self->spools.items[i].spool);
     }
-    free(self->supplies.items);
+    free(self->spools.items);
     rows_free(&self->rows);
     inference_destroy(&self->inference);
     ids_free(&self->ids);
@@ -143,7 +143,7 @@ typedef struct {
     stream_t *stream;
     json_rows_t *json;
     csv_rows_t *csv;
-} reader_t;
+} row_reader_t;
 
 /* Names common binary formats, which the CSV reader would misreport as text in a wrong encoding. */
 static status_t refuse_binary(const stream_t *stream, failure_t *err) {
@@ -175,7 +175,7 @@ static bool is_json(const char *path, slice_t start) {
            start.data[0] == '[';
 }
 
-static status_t read_file(input_t *input, reader_t *reader, stream_origin_t origin,
+static status_t read_file(input_t *input, row_reader_t *reader, stream_origin_t origin,
                           failure_t *err) {
     TRY(stream_open_text(&reader->stream, origin, input->options.encoding, err));
     const stream_t *stream = reader->stream;
@@ -206,26 +206,13 @@ static status_t read_file(input_t *input, reader_t *reader, stream_origin_t orig
 }
 
 status_t input_add_file(input_t *input, stream_origin_t origin, failure_t *err) {
-    reader_t reader = {0};
+    row_reader_t reader = {0};
     status_t status = read_file(input, &reader, origin, err);
     json_rows_destroy(&reader.json);
     csv_rows_destroy(&reader.csv);
     stream_destroy(&reader.stream);
     memory_permit_release();
     return status;
-}
-
-status_t input_add_values(input_t *input, const value_t *documents, const char *name,
-                          failure_t *err) {
-    if (documents->kind != VALUE_ARRAY) {
-        return failure_set(err, STATUS_INVALID, "%s must be an array of documents, not %s", name,
-                           value_kind_name(documents->kind));
-    }
-    const row_source_t *source = add_source(input, name, "document");
-    for (size_t i = 0; i < documents->count; i++) {
-        TRY(add_row(input, documents->items[i], (row_place_t){source, i + 1}, err));
-    }
-    return STATUS_OK;
 }
 
 status_t input_add_each(input_t *input, size_t count, input_next_fn *next, void *context,
@@ -241,8 +228,8 @@ status_t input_add_each(input_t *input, size_t count, input_next_fn *next, void 
 
 status_t input_add_vectors(input_t *input, slice_t field, stream_origin_t origin, failure_t *err) {
     assert(!input->finished);
-    vectors_t vectors = {.field = arena_copy(&input->arena, field),
-                         .path = arena_copy(&input->arena, slice_of(origin.name)).data};
+    vector_file_t vectors = {.field = arena_copy(&input->arena, field),
+                             .path = arena_copy(&input->arena, slice_of(origin.name)).data};
     TRY(matrix_open(&vectors.matrix, origin, input->options.scratch, err));
     list_push(&input->vectors, vectors);
     return STATUS_OK;
@@ -252,7 +239,7 @@ status_t input_finish(input_t *input, failure_t *err) {
     assert(!input->finished);
     input->finished = true;
     for (size_t i = 0; i < input->vectors.count; i++) {
-        const vectors_t *vectors = &input->vectors.items[i];
+        const vector_file_t *vectors = &input->vectors.items[i];
         if (matrix_rows(vectors->matrix) != input->rows.count) {
             return failure_set(err, STATUS_INVALID,
                                "%s has %" PRIu64 " vectors, but there are %" PRIu64 " documents",
@@ -268,7 +255,7 @@ status_t input_finish(input_t *input, failure_t *err) {
 }
 
 void input_supply_vectors(input_t *input, const field_t *field, spool_t **spool) {
-    list_push(&input->supplies, (supply_t){field, *spool});
+    list_push(&input->spools, (vector_spool_t){field, *spool});
     *spool = NULL;
 }
 
@@ -320,7 +307,7 @@ static void set_vector(input_t *input, value_t *row, slice_t field, slice_t numb
     value_add_member(row, field, value_bytes(numbers), &input->row_arena);
 }
 
-static status_t attach_vector(input_t *input, const vectors_t *vectors, value_t *row,
+static status_t attach_vector(input_t *input, const vector_file_t *vectors, value_t *row,
                               failure_t *err) {
     size_t size = matrix_dimensions(vectors->matrix) * sizeof(float);
     void *numbers = arena_alloc(&input->row_arena, size, 1);
@@ -329,15 +316,16 @@ static status_t attach_vector(input_t *input, const vectors_t *vectors, value_t 
     return STATUS_OK;
 }
 
-static status_t attach_supplied(input_t *input, const supply_t *supply, value_t *row,
+static status_t attach_supplied(input_t *input, const vector_spool_t *supplied, value_t *row,
                                 failure_t *err) {
-    size_t size = 1 + supply->field->dimensions * sizeof(float);
+    size_t size = 1 + supplied->field->dimensions * sizeof(float);
     uint64_t offset = (input->rows.visited - 1) * size;
     slice_t entry = {0};
-    TRY(offset < spool_size(supply->spool) ? spool_read(supply->spool, offset, size, &entry, err)
-                                           : STATUS_OK);
+    TRY(offset < spool_size(supplied->spool)
+            ? spool_read(supplied->spool, offset, size, &entry, err)
+            : STATUS_OK);
     if (entry.size && entry.data[0]) {
-        set_vector(input, row, supply->field->name,
+        set_vector(input, row, supplied->field->name,
                    arena_copy(&input->row_arena, slice_from(entry, 1)));
     }
     return STATUS_OK;
@@ -356,8 +344,8 @@ static status_t parse_current(input_t *input, document_t *out, arena_t *arena, f
     for (size_t i = 0; i < input->vectors.count; i++) {
         TRY(attach_vector(input, &input->vectors.items[i], &row, err));
     }
-    for (size_t i = 0; i < input->supplies.count; i++) {
-        TRY(attach_supplied(input, &input->supplies.items[i], &row, err));
+    for (size_t i = 0; i < input->spools.count; i++) {
+        TRY(attach_supplied(input, &input->spools.items[i], &row, err));
     }
     return document_parse(out, input->rows.current_id, &row, &input->schema, arena, err);
 }

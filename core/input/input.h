@@ -16,8 +16,8 @@ typedef struct {
     const char *id_field;   /* or NULL */
     const char *encoding;   /* of text files; NULL is UTF-8 */
     const char *scratch;    /* a folder for spools */
-    bool replaces;  /* all stored documents: see schema_after_replace */
-    bool needs_ids; /* a row without an id is an error */
+    bool replaces;          /* all stored documents: see schema_after_replace */
+    bool needs_ids;         /* a row without an id is an error */
     progress_t *progress;
 } input_options_t;
 
@@ -26,9 +26,6 @@ void input_destroy(input_t **input);
 
 /* A bad row is an error that names its file, line, field and cause. "-" is standard input. */
 MUST_CHECK status_t input_add_file(input_t *input, stream_origin_t origin, failure_t *err);
-/* An array of documents, which errors call `name`. */
-MUST_CHECK status_t input_add_values(input_t *input, const value_t *documents, const char *name,
-                                     failure_t *err);
 /* Yields the next document in `arena`, which is reset before the one after. */
 typedef status_t input_next_fn(void *context, value_t *document, arena_t *arena, failure_t *err);
 /* Adds `count` documents that `next` yields. Errors call their source `name`. */

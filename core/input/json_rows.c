@@ -26,7 +26,7 @@ typedef struct {
     char last; /* the last character outside strings that was not white space */
     size_t depth;
     char brackets[LIMIT_NESTING + 1]; /* the stack of open ones */
-} scan_t;
+} json_scan_t;
 
 json_rows_t *json_rows_new(stream_t **stream) {
     json_rows_t *rows = zalloc(sizeof *rows);
@@ -55,7 +55,7 @@ static bool is_space(char letter) {
 }
 
 /* The three scan_ functions return true once the object has ended, or is certainly malformed. */
-static bool scan_string(scan_t *scan, slice_t window) {
+static bool scan_string(json_scan_t *scan, slice_t window) {
     size_t at = scan->size + scan->escaped;
     scan->escaped = false;
     while (at < window.size && window.data[at] != '"' && window.data[at] != '\\' &&
@@ -71,7 +71,7 @@ static bool scan_string(scan_t *scan, slice_t window) {
     return (uint8_t)window.data[at] < ' ';
 }
 
-static bool scan_structure(scan_t *scan, slice_t window) {
+static bool scan_structure(json_scan_t *scan, slice_t window) {
     char letter = window.data[scan->size++];
     if (is_space(letter)) {
         scan->line_ends += begins_line_end(window.data[scan->size - 2], letter);
@@ -88,7 +88,7 @@ static bool scan_structure(scan_t *scan, slice_t window) {
     return (letter == '}' || letter == ']') && --scan->depth == 0;
 }
 
-static bool scan_window(scan_t *scan, slice_t window) {
+static bool scan_window(json_scan_t *scan, slice_t window) {
     while (scan->size < window.size) {
         if (scan->in_string ? scan_string(scan, window) : scan_structure(scan, window)) {
             return true;
@@ -97,11 +97,11 @@ static bool scan_window(scan_t *scan, slice_t window) {
     return false;
 }
 
-static status_t blame(const json_rows_t *rows, failure_t *err) {
+static status_t fail_at_line(const json_rows_t *rows, failure_t *err) {
     return failure_wrap(err, "%s line %" PRIu64, stream_name(rows->stream), rows->line);
 }
 
-static status_t parse_object(const scan_t *scan, slice_t text, value_t *row, arena_t *arena,
+static status_t parse_object(const json_scan_t *scan, slice_t text, value_t *row, arena_t *arena,
                              failure_t *err) {
     if (text.size > LIMIT_DOCUMENT_BYTES) {
         return failure_set(err, STATUS_LIMIT, "the document is larger than the limit of %d bytes",
@@ -120,7 +120,7 @@ static status_t parse_object(const scan_t *scan, slice_t text, value_t *row, are
 }
 
 static status_t read_object(json_rows_t *rows, value_t *row, arena_t *arena, failure_t *err) {
-    scan_t scan = {0};
+    json_scan_t scan = {0};
     while (!scan_window(&scan, stream_window(rows->stream)) && scan.size <= LIMIT_DOCUMENT_BYTES) {
         TRY(stream_fill(rows->stream, scan.size + 1, err));
         if (stream_window(rows->stream).size == scan.size) {
@@ -129,7 +129,7 @@ static status_t read_object(json_rows_t *rows, value_t *row, arena_t *arena, fai
     }
     slice_t text = {stream_window(rows->stream).data, scan.size};
     if (parse_object(&scan, text, row, arena, err)) {
-        return blame(rows, err);
+        return fail_at_line(rows, err);
     }
     stream_skip(rows->stream, scan.size);
     rows->row_line = rows->line;
@@ -169,7 +169,7 @@ static status_t refuse_text(const json_rows_t *rows, slice_t window, failure_t *
                        rows->position == AFTER_ELEMENT ? "a comma or ]" : "a document, in { }",
                        (int)shown, window.data);
     }
-    return blame(rows, err);
+    return fail_at_line(rows, err);
 }
 
 status_t json_rows_next(json_rows_t *rows, value_t *row, bool *found, arena_t *arena,
@@ -190,7 +190,7 @@ status_t json_rows_next(json_rows_t *rows, value_t *row, bool *found, arena_t *a
     }
     if (rows->position != OUTSIDE_ARRAY) {
         failure_format(err, STATUS_INVALID, "broken JSON: the file ends before its array does");
-        return blame(rows, err);
+        return fail_at_line(rows, err);
     }
     return STATUS_OK;
 }

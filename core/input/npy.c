@@ -13,7 +13,7 @@ typedef struct {
     bool fortran_order;
     int64_t shape[2];
     size_t axes;
-} dictionary_t;
+} npy_dict_t;
 
 static bool take(slice_t *rest, const char *token) {
     *rest = slice_trim(*rest);
@@ -35,22 +35,17 @@ static bool take_string(slice_t *rest, slice_t *string) {
 }
 
 static bool take_size(slice_t *rest, int64_t *size) {
-    slice_t digits = {rest->data, 0};
-    while (digits.size < rest->size && rest->data[digits.size] >= '0' &&
-           rest->data[digits.size] <= '9') {
-        digits.size++;
-    }
-    *rest = slice_from(*rest, digits.size);
+    slice_t digits = number_take_digits(rest);
     take(rest, "L"); /* Python 2 */
     return number_parse_int(digits, size);
 }
 
-static bool take_shape(slice_t *rest, dictionary_t *dictionary) {
+static bool take_shape(slice_t *rest, npy_dict_t *dict) {
     if (!take(rest, "(")) {
         return false;
     }
-    for (dictionary->axes = 0; !take(rest, ")"); dictionary->axes++) {
-        if (!take_size(rest, &dictionary->shape[dictionary->axes ? 1 : 0])) {
+    for (dict->axes = 0; !take(rest, ")"); dict->axes++) {
+        if (!take_size(rest, &dict->shape[dict->axes ? 1 : 0])) {
             return false;
         }
         take(rest, ",");
@@ -58,23 +53,23 @@ static bool take_shape(slice_t *rest, dictionary_t *dictionary) {
     return true;
 }
 
-static bool take_entry(slice_t *rest, dictionary_t *dictionary) {
+static bool take_entry(slice_t *rest, npy_dict_t *dict) {
     slice_t key;
     if (!take_string(rest, &key) || !take(rest, ":")) {
         return false;
     }
     if (slice_is(key, "fortran_order")) {
-        dictionary->fortran_order = take(rest, "True");
-        return dictionary->fortran_order || take(rest, "False");
+        dict->fortran_order = take(rest, "True");
+        return dict->fortran_order || take(rest, "False");
     }
-    return slice_is(key, "descr") ? take_string(rest, &dictionary->descr)
-                                  : slice_is(key, "shape") && take_shape(rest, dictionary);
+    return slice_is(key, "descr") ? take_string(rest, &dict->descr)
+                                  : slice_is(key, "shape") && take_shape(rest, dict);
 }
 
-static bool parse_dictionary(slice_t rest, dictionary_t *dictionary) {
+static bool parse_dict(slice_t rest, npy_dict_t *dict) {
     bool good = take(&rest, "{");
     while (good && !take(&rest, "}")) {
-        good = take_entry(&rest, dictionary);
+        good = take_entry(&rest, dict);
         take(&rest, ",");
     }
     return good;
@@ -95,13 +90,13 @@ static status_t read_type(npy_header_t *header, slice_t descr, failure_t *err) {
                        SLICE_ARGS(descr));
 }
 
-static status_t read_shape(npy_header_t *header, const dictionary_t *dictionary, failure_t *err) {
-    if (dictionary->axes != 1 && dictionary->axes != 2) {
+static status_t read_shape(npy_header_t *header, const npy_dict_t *dict, failure_t *err) {
+    if (dict->axes != 1 && dict->axes != 2) {
         return failure_set(err, STATUS_INVALID, "its array has %zu axes, not rows and columns",
-                           dictionary->axes);
+                           dict->axes);
     }
-    int64_t rows = dictionary->axes == 2 ? dictionary->shape[0] : 1;
-    int64_t dimensions = dictionary->shape[dictionary->axes - 1];
+    int64_t rows = dict->axes == 2 ? dict->shape[0] : 1;
+    int64_t dimensions = dict->shape[dict->axes - 1];
     if (dimensions < 1 || dimensions > LIMIT_DIMENSIONS) {
         return failure_set(err, dimensions ? STATUS_LIMIT : STATUS_INVALID,
                            "its vectors have %" PRId64 " dimensions, and the limits are 1 and %d",
@@ -110,7 +105,7 @@ static status_t read_shape(npy_header_t *header, const dictionary_t *dictionary,
     if (rows > INT64_MAX / 16 / dimensions) {
         return failure_set(err, STATUS_INVALID, "no file can hold its %" PRId64 " rows", rows);
     }
-    if (dictionary->fortran_order && rows > 1 && dimensions > 1) {
+    if (dict->fortran_order && rows > 1 && dimensions > 1) {
         return failure_set(err, STATUS_INVALID,
                            "its array is in Fortran order; save numpy.ascontiguousarray(array)");
     }
@@ -129,13 +124,12 @@ status_t npy_parse_header(npy_header_t *out, slice_t bytes, failure_t *err) {
     }
     size_t start = version == 1 ? 10 : 12;
     size_t size = load_u32(bytes.data + 8) & (version == 1 ? UINT16_MAX : UINT32_MAX);
-    dictionary_t dictionary = {0};
-    if (size > bytes.size - start ||
-        !parse_dictionary((slice_t){bytes.data + start, size}, &dictionary)) {
+    npy_dict_t dict = {0};
+    if (size > bytes.size - start || !parse_dict((slice_t){bytes.data + start, size}, &dict)) {
         return failure_set(err, STATUS_INVALID,
                            "its .npy header is broken, or is not that of a plain array");
     }
     out->data_offset = start + size;
-    TRY(read_type(out, dictionary.descr, err));
-    return read_shape(out, &dictionary, err);
+    TRY(read_type(out, dict.descr, err));
+    return read_shape(out, &dict, err);
 }

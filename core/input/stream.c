@@ -31,7 +31,7 @@ struct stream {
     stream_origin_t origin;
     int fd;
     bool seekable;
-    bool impatient;
+    bool nonblocking;
     uint64_t position;
     uint64_t total;
 
@@ -77,10 +77,10 @@ status_t stream_fill(stream_t *stream, size_t size, failure_t *err) {
 
 static status_t refill_from_file(stream_t *stream, failure_t *err) {
     struct pollfd file = {stream->fd, POLLIN, 0};
-    if (!stream->seekable && poll(&file, 1, stream->impatient ? 0 : CANCEL_POLL_MS) <= 0) {
-        return stream->impatient ? failure_set(err, STATUS_UNAVAILABLE,
-                                               "%s has nothing to read yet", stream->name)
-                                 : STATUS_OK;
+    if (!stream->seekable && poll(&file, 1, stream->nonblocking ? 0 : CANCEL_POLL_MS) <= 0) {
+        return stream->nonblocking ? failure_set(err, STATUS_UNAVAILABLE,
+                                                 "%s has nothing to read yet", stream->name)
+                                   : STATUS_OK;
     }
     ssize_t size = read(stream->fd, buffer_reserve(&stream->bytes, CHUNK_BYTES), CHUNK_BYTES);
     if (size < 0) {
@@ -146,7 +146,7 @@ static status_t refill_from_iconv(stream_t *stream, failure_t *err) {
     return STATUS_OK;
 }
 
-static stream_t *link_above(stream_t *source, refill_fn *refill) {
+static stream_t *add_layer(stream_t *source, refill_fn *refill) {
     stream_t *stream = zalloc(sizeof *stream);
     stream->source = source;
     stream->refill = refill;
@@ -190,14 +190,14 @@ static status_t begins_with(stream_t *stream, slice_t prefix, bool *begins, fail
 }
 
 static status_t open_bytes(stream_t **stream, stream_origin_t origin, failure_t *err) {
-    *stream = link_above(NULL, refill_from_file);
+    *stream = add_layer(NULL, refill_from_file);
     TRY(open_file(*stream, origin, err));
     bool frame;
     bool skippable_frame; /* as pzstd writes first */
     TRY(begins_with(*stream, SLICE("\x28\xb5\x2f\xfd"), &frame, err));
     TRY(begins_with(*stream, SLICE("\x50\x2a\x4d\x18"), &skippable_frame, err));
     if (frame || skippable_frame) {
-        *stream = link_above(*stream, refill_from_zstd);
+        *stream = add_layer(*stream, refill_from_zstd);
         (*stream)->zstd = ZSTD_createDCtx();
         assert((*stream)->zstd);
     }
@@ -213,17 +213,17 @@ static status_t open_text(stream_t **stream, stream_origin_t origin, const char 
             return failure_set(err, STATUS_INVALID,
                                "unknown encoding \"%s\"; `iconv --list` gives the names", encoding);
         }
-        *stream = link_above(*stream, refill_from_iconv);
+        *stream = add_layer(*stream, refill_from_iconv);
         (*stream)->iconv = converter;
     }
-    slice_t mark = SLICE("\xef\xbb\xbf");
-    bool marked;
-    TRY(begins_with(*stream, mark, &marked, err));
-    stream_skip(*stream, marked ? mark.size : 0);
+    slice_t bom = SLICE("\xef\xbb\xbf");
+    bool has_bom;
+    TRY(begins_with(*stream, bom, &has_bom, err));
+    stream_skip(*stream, has_bom ? bom.size : 0);
     return STATUS_OK;
 }
 
-static status_t hand_over(stream_t **out, stream_t **stream, status_t status) {
+static status_t finish_open(stream_t **out, stream_t **stream, status_t status) {
     if (status) {
         stream_destroy(stream);
     } else {
@@ -234,34 +234,34 @@ static status_t hand_over(stream_t **out, stream_t **stream, status_t status) {
 
 status_t stream_open(stream_t **out, stream_origin_t origin, failure_t *err) {
     stream_t *stream = NULL;
-    return hand_over(out, &stream, open_bytes(&stream, origin, err));
+    return finish_open(out, &stream, open_bytes(&stream, origin, err));
 }
 
 status_t stream_open_raw(stream_t **out, stream_origin_t origin, failure_t *err) {
-    stream_t *stream = link_above(NULL, refill_from_file);
-    return hand_over(out, &stream, open_file(stream, origin, err));
+    stream_t *stream = add_layer(NULL, refill_from_file);
+    return finish_open(out, &stream, open_file(stream, origin, err));
 }
 
 status_t stream_open_text(stream_t **out, stream_origin_t origin, const char *encoding,
                           failure_t *err) {
     stream_t *stream = NULL;
-    return hand_over(out, &stream, open_text(&stream, origin, encoding, err));
+    return finish_open(out, &stream, open_text(&stream, origin, encoding, err));
 }
 
 void stream_destroy(stream_t **stream) {
     while (*stream) {
-        stream_t *link = *stream;
-        *stream = link->source;
-        if (link->fd >= 0) {
-            close(link->fd);
+        stream_t *layer = *stream;
+        *stream = layer->source;
+        if (layer->fd >= 0) {
+            close(layer->fd);
         }
-        if (link->iconv) {
-            iconv_close(link->iconv);
+        if (layer->iconv) {
+            iconv_close(layer->iconv);
         }
-        ZSTD_freeDCtx(link->zstd);
-        buffer_free(&link->bytes);
-        free(link->name);
-        free(link);
+        ZSTD_freeDCtx(layer->zstd);
+        buffer_free(&layer->bytes);
+        free(layer->name);
+        free(layer);
     }
 }
 
@@ -282,7 +282,7 @@ uint64_t stream_total(const stream_t *stream) {
 }
 
 int stream_set_nonblocking(stream_t *stream) {
-    stream->impatient = true;
+    stream->nonblocking = true;
     return stream->source ? stream_set_nonblocking(stream->source) : stream->fd;
 }
 

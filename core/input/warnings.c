@@ -3,12 +3,12 @@
 #include <unictype.h>
 #include <unistr.h>
 
-enum { LONGEST_FIGURE_BYTES = 48 };
+enum { LONGEST_NUMERIC_BYTES = 48 };
 
 /* True for 1,234, (5), $12, 31/01/2024 or 31 Jan 2024: text with more digits than letters. */
-static bool looks_like_figure(slice_t text) {
+static bool looks_numeric(slice_t text) {
     int balance = 0;
-    for (size_t at = 0; at < text.size && text.size <= LONGEST_FIGURE_BYTES;) {
+    for (size_t at = 0; at < text.size && text.size <= LONGEST_NUMERIC_BYTES;) {
         ucs4_t letter;
         at += (size_t)u8_mbtouc(&letter, (const uint8_t *)text.data + at, text.size - at);
         balance += uc_is_property_decimal_digit(letter) ? 1 : -(int)uc_is_alpha(letter);
@@ -20,7 +20,7 @@ void warning_observe(type_warning_t *warning, const value_t *value, bool typed, 
                      arena_t *arena) {
     bool string = !typed && value->kind == VALUE_TEXT && value->text.size;
     warning->values++;
-    warning->figures += typed || (string && looks_like_figure(value->text));
+    warning->numeric += typed || (string && looks_numeric(value->text));
     if (string && !warning->first_string.size) {
         warning->first_string = arena_printf(arena, "%.*s", SLICE_ARGS(value->text));
         warning->place = place;
@@ -28,7 +28,7 @@ void warning_observe(type_warning_t *warning, const value_t *value, bool typed, 
 }
 
 slice_t warning_note(const type_warning_t *warning, slice_t field, arena_t *arena) {
-    if (!warning->first_string.size || 2 * warning->figures <= warning->values) {
+    if (!warning->first_string.size || 2 * warning->numeric <= warning->values) {
         return (slice_t){0};
     }
     return arena_printf(arena,

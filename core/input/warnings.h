@@ -7,7 +7,7 @@
 /* Evidence that a text field was meant to hold numbers or dates. Start with all zeros. */
 typedef struct {
     uint64_t values;
-    uint64_t figures; /* numbers and dates, however they are spelled */
+    uint64_t numeric; /* numbers and dates, however they are spelled */
     slice_t first_string;
     row_place_t place; /* of that string */
 } type_warning_t;

@@ -15,11 +15,11 @@ typedef struct {
     const field_t *field;
     const value_t *value;
     size_t order;
-} entry_t;
+} leaf_entry_t;
 
 typedef struct {
     arena_t *arena;
-    LIST(entry_t) entries; /* on the heap, since the document does not need them */
+    LIST(leaf_entry_t) entries; /* on the heap, since the document does not need them */
     bool unsorted;
     const value_t **vectors; /* in the order given */
     size_t vector_count;
@@ -136,7 +136,7 @@ static bool read_date(const value_t *value, int64_t *out) {
     return true;
 }
 
-static status_t misfit(const entry_t *entry, const char *wanted, failure_t *err) {
+static status_t mismatch(const leaf_entry_t *entry, const char *wanted, failure_t *err) {
     buffer_t json = {0};
     json_append(&json, entry->value);
     failure_format(err, STATUS_INVALID,
@@ -148,27 +148,27 @@ static status_t misfit(const entry_t *entry, const char *wanted, failure_t *err)
     return failure_code(err);
 }
 
-static status_t read_entry(const entry_t *entry, void *out, arena_t *arena, failure_t *err) {
+static status_t read_entry(const leaf_entry_t *entry, void *out, arena_t *arena, failure_t *err) {
     const value_t *value = entry->value;
     switch (entry->field->type) {
     case FIELD_TEXT:
     case FIELD_KEYWORD:
-        return read_text(value, out, arena) ? STATUS_OK : misfit(entry, "strings", err);
+        return read_text(value, out, arena) ? STATUS_OK : mismatch(entry, "strings", err);
     case FIELD_INT:
-        return read_int(value, out) ? STATUS_OK : misfit(entry, "whole numbers", err);
+        return read_int(value, out) ? STATUS_OK : mismatch(entry, "whole numbers", err);
     case FIELD_FLOAT:
         return read_float(value, out) ? STATUS_OK
-                                      : misfit(entry, "numbers that a float holds exactly", err);
+                                      : mismatch(entry, "numbers that a float holds exactly", err);
     case FIELD_BOOL:
-        return read_bool(value, out) ? STATUS_OK : misfit(entry, "true or false", err);
+        return read_bool(value, out) ? STATUS_OK : mismatch(entry, "true or false", err);
     case FIELD_DATE:
         return read_date(value, out)
                    ? STATUS_OK
-                   : misfit(entry, "ISO 8601, such as 2024-02-29 or 2024-02-29T12:00:00Z", err);
+                   : mismatch(entry, "ISO 8601, such as 2024-02-29 or 2024-02-29T12:00:00Z", err);
     case FIELD_GEO:
         return leaf_point(value, out)
                    ? STATUS_OK
-                   : misfit(entry, "{\"lat\": -90 to 90, \"lon\": -180 to 180}", err);
+                   : mismatch(entry, "{\"lat\": -90 to 90, \"lon\": -180 to 180}", err);
     case FIELD_VECTOR:
         break;
     }
@@ -187,7 +187,7 @@ static size_t value_size(const field_t *field) {
 
 /* Room for vectors grows only as they pass their checks, so that a million one-number arrays cannot
  * allocate the memory of a million full vectors. */
-static status_t read_field(field_values_t *out, const entry_t *entries, size_t count,
+static status_t read_field(field_values_t *out, const leaf_entry_t *entries, size_t count,
                            arena_t *arena, failure_t *err) {
     size_t size = value_size(entries->field);
     bool grows = entries->field->type == FIELD_VECTOR;
@@ -202,14 +202,14 @@ static status_t read_field(field_values_t *out, const entry_t *entries, size_t c
 }
 
 static int compare_entries(const void *left, const void *right) {
-    const entry_t *a = left;
-    const entry_t *b = right;
+    const leaf_entry_t *a = left;
+    const leaf_entry_t *b = right;
     return a->field != b->field ? COMPARE(a->field, b->field) : COMPARE(a->order, b->order);
 }
 
 static status_t read_fields(document_t *out, const gathered_t *gathered, size_t most_fields,
                             failure_t *err) {
-    entry_t *entries = gathered->entries.items;
+    leaf_entry_t *entries = gathered->entries.items;
     size_t count = gathered->entries.count;
     sort_array(entries, gathered->unsorted ? count : 0, sizeof *entries, compare_entries);
     field_values_t *fields =
@@ -228,7 +228,7 @@ static status_t read_fields(document_t *out, const gathered_t *gathered, size_t 
 static void add_entry(gathered_t *gathered, const field_t *field, const value_t *value) {
     size_t order = gathered->entries.count;
     gathered->unsorted |= order && gathered->entries.items[order - 1].field > field;
-    list_push(&gathered->entries, (entry_t){field, value, order});
+    list_push(&gathered->entries, (leaf_entry_t){field, value, order});
 }
 
 static status_t gather(void *context, const leaf_t *leaf, failure_t *err) {
@@ -252,12 +252,13 @@ static status_t gather(void *context, const leaf_t *leaf, failure_t *err) {
 
 /* Copies `value` with a placeholder for each vector. The walk meets the vectors in the order that
  * they were gathered, and `replaced` counts them. */
-static value_t with_marks(const value_t *value, const gathered_t *gathered, size_t *marked) {
-    if (*marked == gathered->vector_count) {
+static value_t with_placeholders(const value_t *value, const gathered_t *gathered,
+                                 size_t *replaced) {
+    if (*replaced == gathered->vector_count) {
         return *value;
     }
-    if (value == gathered->vectors[*marked]) {
-        ++*marked;
+    if (value == gathered->vectors[*replaced]) {
+        ++*replaced;
         return placeholder_for(value);
     }
     if (value->kind != VALUE_ARRAY && value->kind != VALUE_OBJECT) {
@@ -266,21 +267,22 @@ static value_t with_marks(const value_t *value, const gathered_t *gathered, size
     value_t copy = value_sized(value->kind, value->count, gathered->arena);
     for (size_t i = 0; i < value->count; i++) {
         if (value->kind == VALUE_ARRAY) {
-            copy.items[i] = with_marks(&value->items[i], gathered, marked);
+            copy.items[i] = with_placeholders(&value->items[i], gathered, replaced);
         } else {
             const member_t *member = &value->members[i];
-            copy.members[i] = (member_t){member->key, with_marks(&member->value, gathered, marked)};
+            copy.members[i] =
+                (member_t){member->key, with_placeholders(&member->value, gathered, replaced)};
         }
     }
     return copy;
 }
 
 static slice_t store(const value_t *object, const gathered_t *gathered) {
-    enum { USUAL_BYTES = 1000 };
-    value_t marked = with_marks(object, gathered, &(size_t){0});
+    enum { TYPICAL_BYTES = 1000 };
+    value_t replaced = with_placeholders(object, gathered, &(size_t){0});
     buffer_t bytes = {0};
-    buffer_reserve(&bytes, USUAL_BYTES);
-    pack_append(&bytes, &marked);
+    buffer_reserve(&bytes, TYPICAL_BYTES);
+    pack_append(&bytes, &replaced);
     slice_t stored = arena_copy(gathered->arena, buffer_slice(&bytes));
     buffer_free(&bytes);
     return stored;

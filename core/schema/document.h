@@ -39,6 +39,5 @@ double document_number(const field_values_t *values, size_t position);
 MUST_CHECK status_t document_vector(const value_t *value, const field_t *field, float *out,
                                     failure_t *err);
 
-/* Recovers from a stored document the strings that document_parse found in a text or keyword
- * field. */
+/* A stored document's strings in a text or keyword field, as document_parse found them. */
 size_t document_texts(const value_t *stored, slice_t field, const slice_t **texts, arena_t *arena);

@@ -9,7 +9,7 @@ typedef struct {
     leaf_fn *visit;
     void *context;
     char *name; /* of the current value; has room for the longest name plus ".lat" */
-} walk_t;
+} leaf_walk_t;
 
 bool leaf_point(const value_t *value, point_t *point) {
     if (value->kind != VALUE_OBJECT || value->count != 2) {
@@ -28,7 +28,7 @@ static bool has_type(const leaf_t *leaf, field_type_t type) {
     return leaf->field && leaf->field->type == type;
 }
 
-static bool has_field_below(const walk_t *walk, const leaf_t *leaf, slice_t suffix) {
+static bool has_field_below(const leaf_walk_t *walk, const leaf_t *leaf, slice_t suffix) {
     memcpy(walk->name + leaf->name.size, suffix.data, suffix.size);
     return schema_field(walk->schema, (slice_t){walk->name, leaf->name.size + suffix.size});
 }
@@ -43,7 +43,7 @@ static bool is_blank(const value_t *object) {
 }
 
 /* An invalid point in a geo field is a leaf too, so that the visitor can report it. */
-static bool object_is_leaf(const walk_t *walk, const leaf_t *leaf) {
+static bool object_is_leaf(const leaf_walk_t *walk, const leaf_t *leaf) {
     bool point = leaf_point(leaf->value, &(point_t){0});
     bool geo = has_type(leaf, FIELD_GEO);
     if (point == geo) {
@@ -64,10 +64,10 @@ static bool array_is_leaf(const leaf_t *leaf) {
     return numbers && numbers == enough;
 }
 
-static status_t visit_members(const walk_t *walk, const value_t *object, size_t prefix_size,
+static status_t visit_members(const leaf_walk_t *walk, const value_t *object, size_t prefix_size,
                               failure_t *err);
 
-static status_t visit_value(const walk_t *walk, leaf_t leaf, failure_t *err) {
+static status_t visit_value(const leaf_walk_t *walk, leaf_t leaf, failure_t *err) {
     const value_t *value = leaf.value;
     if (value->kind == VALUE_OBJECT && !object_is_leaf(walk, &leaf)) {
         walk->name[leaf.name.size] = '.';
@@ -83,7 +83,7 @@ static status_t visit_value(const walk_t *walk, leaf_t leaf, failure_t *err) {
     return value->kind == VALUE_NULL ? STATUS_OK : walk->visit(walk->context, &leaf, err);
 }
 
-static status_t visit_members(const walk_t *walk, const value_t *object, size_t prefix_size,
+static status_t visit_members(const leaf_walk_t *walk, const value_t *object, size_t prefix_size,
                               failure_t *err) {
     for (size_t i = 0; i < object->count; i++) {
         const member_t *member = &object->members[i];
@@ -113,6 +113,6 @@ status_t leaves_visit(const value_t *object, const schema_t *schema, leaf_fn *vi
     }
     static const schema_t no_fields = {0};
     char name[LIMIT_FIELD_NAME_BYTES + sizeof ".lat"];
-    walk_t walk = {schema ? schema : &no_fields, visit, context, name};
+    leaf_walk_t walk = {schema ? schema : &no_fields, visit, context, name};
     return visit_members(&walk, object, 0, err);
 }

@@ -25,7 +25,7 @@ static value_t vector_to_value(const float *vector, size_t dimensions, bool base
     return array;
 }
 
-static status_t restore_mark(void *context, const leaf_t *leaf, failure_t *err) {
+static status_t restore_placeholder(void *context, const leaf_t *leaf, failure_t *err) {
     restorer_t *restorer = context;
     if (leaf->value->kind != VALUE_BYTES) {
         return STATUS_OK;
@@ -51,18 +51,18 @@ static status_t restore_mark(void *context, const leaf_t *leaf, failure_t *err) 
 }
 
 /* Returns whether anything of `value` is left. An array of only placeholders is dropped too. */
-static bool drop_marks(value_t *value) {
+static bool drop_placeholders(value_t *value) {
     size_t kept = 0;
     if (value->kind == VALUE_OBJECT) {
         for (size_t i = 0; i < value->count; i++) {
-            if (drop_marks(&value->members[i].value)) {
+            if (drop_placeholders(&value->members[i].value)) {
                 value->members[kept++] = value->members[i];
             }
         }
         value->count = kept;
     } else if (value->kind == VALUE_ARRAY && value->count) {
         for (size_t i = 0; i < value->count; i++) {
-            if (drop_marks(&value->items[i])) {
+            if (drop_placeholders(&value->items[i])) {
                 value->items[kept++] = value->items[i];
             }
         }
@@ -75,11 +75,11 @@ static bool drop_marks(value_t *value) {
 status_t document_restore(value_t *stored, vector_source_fn *source, void *context, arena_t *arena,
                           failure_t *err) {
     if (!source) {
-        drop_marks(stored);
+        drop_placeholders(stored);
         return STATUS_OK;
     }
     restorer_t restorer = {.source = source, .context = context, .arena = arena};
-    status_t status = leaves_visit(stored, NULL, restore_mark, &restorer, err);
+    status_t status = leaves_visit(stored, NULL, restore_placeholder, &restorer, err);
     intern_free(&restorer.fields);
     free(restorer.restored.items);
     return status;

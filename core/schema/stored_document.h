@@ -9,12 +9,11 @@ static inline value_t placeholder_for(const value_t *vector) {
     return value_bytes(vector->kind == VALUE_TEXT ? SLICE("b") : SLICE("a"));
 }
 
-static inline bool placeholder_is_base64(const value_t *mark) {
-    return slice_is(mark->text, "b");
+static inline bool placeholder_is_base64(const value_t *placeholder) {
+    return slice_is(placeholder->text, "b");
 }
 
-/* Lends a stored document's vectors in one field: sets `vectors` and `dimensions`, and returns
- * how many there are. */
+/* Lends a stored document's vectors in one field, and returns how many there are. */
 typedef size_t vector_source_fn(void *context, slice_t field, const float **vectors,
                                 uint32_t *dimensions);
 

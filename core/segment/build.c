@@ -5,7 +5,6 @@
 
 #include "core/base/cancel.h"
 #include "core/segment/columns/column.h"
-#include "core/segment/ids.h"
 #include "core/segment/interleave.h"
 #include "core/segment/postings/text_index.h"
 #include "core/segment/titles/titles.h"
@@ -59,7 +58,7 @@ static status_t check_sizes(const document_t *documents, uint32_t count, failure
 }
 
 static void write_documents(file_writer_t *writer, const document_t *documents, uint32_t count) {
-    blobs_writer_t ids = ids_begin(writer);
+    blobs_writer_t ids = blobs_begin(writer, ID_KINDS);
     for (uint32_t row = 0; row < count; row++) {
         blobs_add(&ids, documents[row].id);
     }
@@ -121,7 +120,7 @@ status_t segment_build(file_writer_t *writer, const document_t *documents, uint3
 }
 
 static void merge_documents(file_writer_t *writer, const view_t *views, const merge_t *merge) {
-    blobs_writer_t ids = ids_begin(writer);
+    blobs_writer_t ids = blobs_begin(writer, ID_KINDS);
     for (uint32_t row = 0; row < merge->rows; row++) {
         struct row_origin origin = merge->origins[row];
         blobs_add(&ids, segment_id(views[origin.source].segment, origin.row));

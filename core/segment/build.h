@@ -2,7 +2,6 @@
  * schema and codecs, the two give the same bytes. */
 #pragma once
 
-#include "core/base/progress.h"
 #include "core/segment/view.h"
 
 /* The documents must be sorted by id, with no duplicates, and there must be at least one. */

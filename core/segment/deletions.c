@@ -87,14 +87,14 @@ deleted_stats_t deletions_stats(const deletions_t *deletions, slice_t field) {
                              packed_open(deletions->file, COUNTS, field)};
 }
 
-uint64_t deleted_stats_documents(const deleted_stats_t *dead, uint64_t ordinal) {
+uint64_t deleted_stats_documents(const deleted_stats_t *deleted, uint64_t ordinal) {
     uint64_t first = 0;
-    uint64_t end = dead->ordinals.count;
+    uint64_t end = deleted->ordinals.count;
     while (first < end) {
         uint64_t middle = first + (end - first) / 2;
-        uint64_t found = packed_get(&dead->ordinals, middle);
+        uint64_t found = packed_get(&deleted->ordinals, middle);
         if (found == ordinal) {
-            return packed_get(&dead->counts, middle);
+            return packed_get(&deleted->counts, middle);
         }
         if (found < ordinal) {
             first = middle + 1;
@@ -130,31 +130,31 @@ typedef struct {
     size_t next;
     packed_writer_t *ordinals;
     packed_writer_t *counts;
-} adder_t;
+} count_merger_t;
 
-static void put_share(adder_t *adder, word_count_t share) {
-    packed_writer_add(adder->ordinals, share.ordinal);
-    packed_writer_add(adder->counts, share.documents);
+static void put_count(count_merger_t *merger, word_count_t word) {
+    packed_writer_add(merger->ordinals, word.ordinal);
+    packed_writer_add(merger->counts, word.documents);
 }
 
-static void add_earlier_share(adder_t *adder, word_count_t earlier) {
-    for (; adder->next < adder->fresh->count; adder->next++) {
-        word_count_t fresh = adder->fresh->items[adder->next];
+static void add_earlier_count(count_merger_t *merger, word_count_t earlier) {
+    for (; merger->next < merger->fresh->count; merger->next++) {
+        word_count_t fresh = merger->fresh->items[merger->next];
         if (fresh.ordinal > earlier.ordinal) {
             break;
         }
         if (fresh.ordinal == earlier.ordinal) {
             earlier.documents += fresh.documents;
         } else {
-            put_share(adder, fresh);
+            put_count(merger, fresh);
         }
     }
-    put_share(adder, earlier);
+    put_count(merger, earlier);
 }
 
-static void write_shares(file_writer_t *writer, slice_t field, const deleted_stats_t *earlier,
+static void write_counts(file_writer_t *writer, slice_t field, const deleted_stats_t *earlier,
                          const word_counts_t *fresh) {
-    adder_t adder = {fresh, 0, packed_writer_new(writer), packed_writer_new(writer)};
+    count_merger_t merger = {fresh, 0, packed_writer_new(writer), packed_writer_new(writer)};
     for (uint64_t block = 0; block * PACKED_BLOCK < earlier->ordinals.count; block++) {
         uint64_t ordinals[PACKED_BLOCK];
         uint64_t counts[PACKED_BLOCK];
@@ -164,23 +164,23 @@ static void write_shares(file_writer_t *writer, slice_t field, const deleted_sta
             break;
         }
         for (size_t i = 0; i < size; i++) {
-            add_earlier_share(&adder, (word_count_t){ordinals[i], counts[i]});
+            add_earlier_count(&merger, (word_count_t){ordinals[i], counts[i]});
         }
     }
-    for (; adder.next < fresh->count; adder.next++) {
-        put_share(&adder, fresh->items[adder.next]);
+    for (; merger.next < fresh->count; merger.next++) {
+        put_count(&merger, fresh->items[merger.next]);
     }
-    packed_writer_finish(&adder.ordinals, writer, ORDINALS, field);
-    packed_writer_finish(&adder.counts, writer, COUNTS, field);
+    packed_writer_finish(&merger.ordinals, writer, ORDINALS, field);
+    packed_writer_finish(&merger.counts, writer, COUNTS, field);
 }
 
-static void write_text(file_writer_t *writer, const word_counts_query_t *dying,
+static void write_text(file_writer_t *writer, const word_counts_query_t *query,
                        const deletions_t *deletions) {
-    slice_t field = dying->field->name;
+    slice_t field = query->field->name;
     deleted_stats_t earlier = deletions_stats(deletions, field);
     totals_t totals = {earlier.documents, earlier.length};
-    for (size_t i = 0; i < dying->count; i++) {
-        uint32_t length = text_index_length(dying->index, dying->rows[i]);
+    for (size_t i = 0; i < query->count; i++) {
+        uint32_t length = text_index_length(query->index, query->rows[i]);
         totals.documents += length > 0;
         totals.length += length;
     }
@@ -190,8 +190,8 @@ static void write_text(file_writer_t *writer, const word_counts_query_t *dying,
     file_writer_begin(writer, TOTALS, field);
     file_writer_append(writer, &totals, sizeof totals);
     word_counts_t fresh = {0};
-    word_counts_find(dying, &fresh);
-    write_shares(writer, field, &earlier, &fresh);
+    word_counts_find(query, &fresh);
+    write_counts(writer, field, &earlier, &fresh);
     free(fresh.items);
 }
 

@@ -26,7 +26,7 @@ typedef struct {
 /* Cheap, and nothing to release. With NULL for `deletions`, all counts are 0. */
 deleted_stats_t deletions_stats(const deletions_t *deletions, slice_t field);
 /* How many deleted rows have the word with this ordinal. */
-uint64_t deleted_stats_documents(const deleted_stats_t *dead, uint64_t ordinal);
+uint64_t deleted_stats_documents(const deleted_stats_t *deleted, uint64_t ordinal);
 
 /* Writes the sections of a file with the deletions of `earlier` (which may be NULL) plus `rows`,
  * which must be ascending and live. Fails if the segment or `earlier` is damaged. */

@@ -11,7 +11,7 @@ enum {
     PRODUCT_ROW_BYTES = 8,
     VECTOR_BYTES = GRAPH_LINKS * sizeof(uint32_t) + 64, /* beside its code */
     TITLE_BYTES = 32,
-    MENTION_BYTES = 20,
+    OCCURRENCE_BYTES = 20,
     KEY_BYTES = 48,
     VARIANT_BYTES = 24,
 };
@@ -28,7 +28,7 @@ static double graph_bytes(const view_t *views, size_t count, const field_t *fiel
 static double titles_bytes(const view_t *view) {
     titles_t titles = titles_open(segment_file(view->segment), segment_rows(view->segment));
     return (double)(titles.lengths.count * TITLE_BYTES +
-                    (titles.ordinals.count + titles.aliases.list.rows.count) * MENTION_BYTES +
+                    (titles.ordinals.count + titles.aliases.list.rows.count) * OCCURRENCE_BYTES +
                     (titles.words.keys.count + titles.aliases.keys.count) * KEY_BYTES +
                     titles.variants.ordinals.count * VARIANT_BYTES);
 }

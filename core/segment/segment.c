@@ -6,7 +6,6 @@
 
 #include "core/base/pack.h"
 #include "core/schema/stored_document.h"
-#include "core/segment/ids.h"
 #include "core/segment/vectors/vectors.h"
 
 struct segment {
@@ -17,7 +16,7 @@ struct segment {
 };
 
 static status_t open_parts(segment_t *segment, failure_t *err) {
-    segment->ids = ids_open(segment->file);
+    segment->ids = blobs_open(segment->file, ID_KINDS);
     segment->stored = stored_open(segment->file);
     uint64_t rows = segment->ids.ends.count;
     if (rows == 0 || rows >= ROW_NONE || rows != segment->stored.row_blocks.count) {
@@ -92,23 +91,23 @@ uint64_t segment_stored_cost(const segment_t *segment, uint32_t row,
 typedef struct {
     const file_t *file;
     uint32_t row;
-    failure_t lack; /* set if the field keeps no originals */
-} row_place_t;
+    failure_t no_originals; /* set if the field keeps no originals */
+} row_vectors_t;
 
 static size_t lend_vectors(void *context, slice_t field, const float **numbers,
                            uint32_t *dimensions) {
-    row_place_t *place = context;
-    vectors_t vectors = vectors_open(place->file, field);
+    row_vectors_t *source = context;
+    vectors_t vectors = vectors_open(source->file, field);
     *dimensions = vectors.dimensions;
     if (vectors_lack_originals(&vectors)) {
-        place->lack.code =
+        source->no_originals.code =
             field_lacks_originals(field,
                                   "they cannot be shown (--no-vectors leaves them out), used as a "
                                   "query, or carried through a patch",
-                                  &place->lack);
+                                  &source->no_originals);
         return 0;
     }
-    size_t count = vectors.count ? vectors_of_row(&vectors, place->row, numbers) : 0;
+    size_t count = vectors.count ? vectors_of_row(&vectors, source->row, numbers) : 0;
     for (size_t i = 0; i < count * vectors.dimensions; i++) {
         if (!isfinite((*numbers)[i])) {
             return 0; /* a value_t must be finite; the caller reports damage */
@@ -120,18 +119,18 @@ static size_t lend_vectors(void *context, slice_t field, const float **numbers,
 status_t segment_select(const segment_t *segment, uint32_t row, selection_t selection,
                         document_reader_t *reader, value_t *out, arena_t *arena, failure_t *err) {
     slice_t bytes = arena_copy(arena, segment_stored(segment, row, reader));
-    row_place_t place = {.file = segment->file, .row = row};
-    bool sound = !pack_parse(out, bytes, arena, err) && out->kind == VALUE_OBJECT;
-    if (sound && selection.only) {
+    row_vectors_t source = {.file = segment->file, .row = row};
+    bool valid = !pack_parse(out, bytes, arena, err) && out->kind == VALUE_OBJECT;
+    if (valid && selection.only) {
         *out = document_select(out, selection.names, selection.name_count, arena);
     }
-    sound = sound &&
-            !document_restore(out, selection.vectors ? lend_vectors : NULL, &place, arena, err);
-    if (place.lack.code) {
-        *err = place.lack;
+    valid = valid &&
+            !document_restore(out, selection.vectors ? lend_vectors : NULL, &source, arena, err);
+    if (source.no_originals.code) {
+        *err = source.no_originals;
         return failure_code(err);
     }
-    if (!sound) {
+    if (!valid) {
         section_damaged(&segment->stored.blocks.bytes, "a document is malformed");
     }
     return file_check(segment->file, err);

@@ -4,6 +4,8 @@
 #include "core/schema/document.h"
 #include "core/segment/stored.h"
 
+#define ID_KINDS ((blob_kinds_t){"ids", "id_ends"})
+
 /* Safe to read from any thread. As file.h requires, call file_check after reading. */
 typedef struct segment segment_t;
 

@@ -16,7 +16,7 @@ static const char FIRST_ROWS[] = "stored_first_rows";
 
 stored_t stored_open(const file_t *file) {
     static _Atomic uint64_t opened;
-    return (stored_t){atomic_fetch_add(&opened, 1) + 1, blobs_open(file, BLOCK_KINDS, SLICE("")),
+    return (stored_t){atomic_fetch_add(&opened, 1) + 1, blobs_open(file, BLOCK_KINDS),
                       packed_open(file, ROW_BLOCKS, SLICE("")),
                       packed_open(file, FIRST_ROWS, SLICE(""))};
 }
@@ -119,7 +119,7 @@ stored_writer_t *stored_writer_new(file_writer_t *file) {
     stored_writer_t *writer = zalloc(sizeof *writer);
     writer->zstd = ZSTD_createCCtx();
     assert(writer->zstd);
-    writer->blocks = blobs_begin(file, BLOCK_KINDS, SLICE(""));
+    writer->blocks = blobs_begin(file, BLOCK_KINDS);
     writer->row_blocks = packed_writer_new(file);
     writer->first_rows = packed_writer_new(file);
     return writer;

@@ -17,23 +17,23 @@ bool view_find(const view_t *view, slice_t id, uint32_t *row) {
     return !live || bitset_test(live, *row);
 }
 
-static uint64_t less_dead(uint64_t all, uint64_t gone, const deleted_stats_t *dead) {
+static uint64_t live_count(uint64_t all, uint64_t gone, const deleted_stats_t *deleted) {
     if (gone > all) {
-        section_damaged(&dead->counts.section, "more has died than the segment holds");
+        section_damaged(&deleted->counts.section, "more is deleted than the segment holds");
         return 0;
     }
     return all - gone;
 }
 
-static void count_term(const text_index_t *index, const deleted_stats_t *dead, slice_t word,
+static void count_term(const text_index_t *index, const deleted_stats_t *deleted, slice_t word,
                        term_stats_t *stats) {
     dictionary_cursor_t cursor;
     if (word.size == 0) {
-        stats->documents += less_dead(index->documents, dead->documents, dead);
-        stats->length += less_dead(index->total_length, dead->length, dead);
+        stats->documents += live_count(index->documents, deleted->documents, deleted);
+        stats->length += live_count(index->total_length, deleted->length, deleted);
     } else if (dictionary_find(&index->words, word, &cursor)) {
-        stats->documents += less_dead(text_index_documents(index, &cursor),
-                                      deleted_stats_documents(dead, cursor.ordinal), dead);
+        stats->documents += live_count(text_index_documents(index, &cursor),
+                                       deleted_stats_documents(deleted, cursor.ordinal), deleted);
     }
 }
 
@@ -42,9 +42,9 @@ void view_add_term_stats(const view_t *view, const term_t *terms, size_t count,
     for (size_t i = 0; i < count;) {
         slice_t field = terms[i].field;
         text_index_t index = text_index_open(segment_file(view->segment), field);
-        deleted_stats_t dead = deletions_stats(view->deletions, field);
+        deleted_stats_t deleted = deletions_stats(view->deletions, field);
         for (; i < count && slice_equal(terms[i].field, field); i++) {
-            count_term(&index, &dead, terms[i].word, &term_stats[i]);
+            count_term(&index, &deleted, terms[i].word, &term_stats[i]);
         }
     }
 }

@@ -8,7 +8,7 @@
 #include "core/base/pack.h"
 #include "core/text/analyzer.h"
 
-void word_counts_by_walking(const word_counts_query_t *query, word_counts_t *shares) {
+void word_counts_by_walking(const word_counts_query_t *query, word_counts_t *counts) {
     uint64_t *wanted = zalloc_array(bitset_words(query->index->postings.rows), sizeof *wanted);
     for (size_t i = 0; i < query->count && query->rows[i] < query->index->postings.rows; i++) {
         bitset_set(wanted, query->rows[i]);
@@ -22,7 +22,7 @@ void word_counts_by_walking(const word_counts_query_t *query, word_counts_t *sha
             documents += bitset_test(wanted, row);
         }
         if (documents) {
-            list_push(shares, (word_count_t){word.ordinal, documents});
+            list_push(counts, (word_count_t){word.ordinal, documents});
         }
     }
     free(wanted);
@@ -31,7 +31,7 @@ void word_counts_by_walking(const word_counts_query_t *query, word_counts_t *sha
 typedef struct {
     uint32_t word; /* its number in `words` */
     uint32_t row;
-} mention_t;
+} row_word_t;
 
 typedef struct {
     const word_counts_query_t *query;
@@ -39,7 +39,7 @@ typedef struct {
     document_reader_t *reader;
     arena_t arena;
     intern_t words;
-    LIST(mention_t) mentions;
+    LIST(row_word_t) occurrences;
 } analysis_t;
 
 /* Notes each word of a row. False unless there are as many as were indexed. */
@@ -58,20 +58,20 @@ static bool analyse_row(analysis_t *analysis, uint32_t row) {
     }
     const slice_t *texts;
     size_t text_count = document_texts(&stored, query->field->name, &texts, &analysis->arena);
-    size_t before = analysis->mentions.count;
+    size_t before = analysis->occurrences.count;
     for (size_t i = 0; i < text_count; i++) {
         analyzer_start(analysis->analyzer, texts[i]);
         for (token_t token; analyzer_next(analysis->analyzer, &token);) {
-            list_push(&analysis->mentions,
-                      (mention_t){intern_add(&analysis->words, token.word), row});
+            list_push(&analysis->occurrences,
+                      (row_word_t){intern_add(&analysis->words, token.word), row});
         }
     }
-    return analysis->mentions.count - before == length;
+    return analysis->occurrences.count - before == length;
 }
 
-static int compare_mentions(const void *left, const void *right) {
-    const mention_t *a = left;
-    const mention_t *b = right;
+static int compare_occurrences(const void *left, const void *right) {
+    const row_word_t *a = left;
+    const row_word_t *b = right;
     return a->word != b->word ? COMPARE(a->word, b->word) : COMPARE(a->row, b->row);
 }
 
@@ -80,22 +80,22 @@ static int compare_ordinals(const void *a, const void *b) {
 }
 
 /* Checks the sorted occurrences of one word against its postings, and moves `next` past them. */
-static bool prove_word(const analysis_t *analysis, size_t *next, word_counts_t *shares) {
+static bool prove_word(const analysis_t *analysis, size_t *next, word_counts_t *counts) {
     const text_index_t *index = analysis->query->index;
-    const mention_t *mentions = analysis->mentions.items;
-    size_t end = analysis->mentions.count;
-    uint32_t number = mentions[*next].word;
+    const row_word_t *occurrences = analysis->occurrences.items;
+    size_t end = analysis->occurrences.count;
+    uint32_t number = occurrences[*next].word;
     dictionary_cursor_t word;
     if (!dictionary_find(&index->words, intern_key(&analysis->words, number), &word)) {
         return false;
     }
     postings_t postings;
     text_index_postings(index, &word, &postings);
-    word_count_t share = {.ordinal = word.ordinal};
-    for (; *next < end && mentions[*next].word == number; share.documents++) {
-        const mention_t *first = &mentions[*next];
+    word_count_t found = {.ordinal = word.ordinal};
+    for (; *next < end && occurrences[*next].word == number; found.documents++) {
+        const row_word_t *first = &occurrences[*next];
         uint32_t count = 0;
-        for (; *next < end && compare_mentions(&mentions[*next], first) == 0; ++*next) {
+        for (; *next < end && compare_occurrences(&occurrences[*next], first) == 0; ++*next) {
             count++;
         }
         if (postings_seek(&postings, first->row) != first->row ||
@@ -103,26 +103,26 @@ static bool prove_word(const analysis_t *analysis, size_t *next, word_counts_t *
             return false;
         }
     }
-    list_push(shares, share);
+    list_push(counts, found);
     return true;
 }
 
-bool word_counts_by_analysis(const word_counts_query_t *query, word_counts_t *shares) {
+bool word_counts_by_analysis(const word_counts_query_t *query, word_counts_t *counts) {
     analysis_t analysis = {.query = query, .reader = document_reader_new()};
     failure_t ignored;
     bool proven = analyzer_new(&analysis.analyzer, query->field->analyzer, &ignored) == STATUS_OK;
     for (size_t i = 0; proven && i < query->count; i++) {
         proven = analyse_row(&analysis, query->rows[i]);
     }
-    sort_array(analysis.mentions.items, analysis.mentions.count, sizeof(mention_t),
-               compare_mentions);
-    for (size_t next = 0; proven && next < analysis.mentions.count;) {
-        proven = prove_word(&analysis, &next, shares);
+    sort_array(analysis.occurrences.items, analysis.occurrences.count, sizeof(row_word_t),
+               compare_occurrences);
+    for (size_t next = 0; proven && next < analysis.occurrences.count;) {
+        proven = prove_word(&analysis, &next, counts);
     }
-    shares->count = proven ? shares->count : 0;
-    sort_array(shares->items, shares->count, sizeof *shares->items, compare_ordinals);
+    counts->count = proven ? counts->count : 0;
+    sort_array(counts->items, counts->count, sizeof *counts->items, compare_ordinals);
 
-    free(analysis.mentions.items);
+    free(analysis.occurrences.items);
     intern_free(&analysis.words);
     arena_free(&analysis.arena);
     document_reader_destroy(&analysis.reader);
@@ -131,19 +131,19 @@ bool word_counts_by_analysis(const word_counts_query_t *query, word_counts_t *sh
 }
 
 /* Rough costs, in postings walked. They choose the method, and never change the result. */
-enum { OPEN_WORD_COST = 20, FETCH_ROW_COST = 10000, PROVE_MENTION_COST = 200 };
+enum { OPEN_WORD_COST = 20, FETCH_ROW_COST = 10000, PROVE_OCCURRENCE_COST = 200 };
 
 static bool analysis_is_cheaper(const word_counts_query_t *query) {
     uint64_t cost = 0;
     for (size_t i = 0; i < query->count; i++) {
         uint64_t length = text_index_length(query->index, query->rows[i]);
-        cost += length ? FETCH_ROW_COST + length * PROVE_MENTION_COST : 0;
+        cost += length ? FETCH_ROW_COST + length * PROVE_OCCURRENCE_COST : 0;
     }
     return cost < query->index->total_length + query->index->words.count * OPEN_WORD_COST;
 }
 
-void word_counts_find(const word_counts_query_t *query, word_counts_t *shares) {
-    if (!analysis_is_cheaper(query) || !word_counts_by_analysis(query, shares)) {
-        word_counts_by_walking(query, shares);
+void word_counts_find(const word_counts_query_t *query, word_counts_t *counts) {
+    if (!analysis_is_cheaper(query) || !word_counts_by_analysis(query, counts)) {
+        word_counts_by_walking(query, counts);
     }
 }

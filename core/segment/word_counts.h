@@ -22,11 +22,11 @@ typedef struct {
 } word_counts_query_t;
 
 /* Uses whichever of the next two methods is cheaper. */
-void word_counts_find(const word_counts_query_t *query, word_counts_t *shares);
+void word_counts_find(const word_counts_query_t *query, word_counts_t *counts);
 
 /* Reads every posting of the field. */
-void word_counts_by_walking(const word_counts_query_t *query, word_counts_t *shares);
+void word_counts_by_walking(const word_counts_query_t *query, word_counts_t *counts);
 
 /* Analyses the rows' stored texts again. False, with the list still empty, unless the postings
  * prove that this gave exactly the words that were indexed. */
-bool word_counts_by_analysis(const word_counts_query_t *query, word_counts_t *shares);
+bool word_counts_by_analysis(const word_counts_query_t *query, word_counts_t *counts);

@@ -19,20 +19,20 @@ typedef struct {
     intern_t words;
     LIST(slice_t) results; /* by the word's number */
     arena_t arena;
-} cache_t;
+} word_cache_t;
 
 struct analyzer {
     splitter_t splitter;
     stemmer_t *stemmer; /* NULL for `standard` */
     buffer_t word;
-    cache_t cache;
+    word_cache_t cache;
 };
 
-static void cache_free(cache_t *cache) {
+static void cache_free(word_cache_t *cache) {
     intern_free(&cache->words);
     free(cache->results.items);
     arena_free(&cache->arena);
-    *cache = (cache_t){0};
+    *cache = (word_cache_t){0};
 }
 
 static const char *find_language(slice_t name) {
@@ -82,7 +82,7 @@ void analyzer_destroy(analyzer_t **analyzer) {
 }
 
 /* The prefix keeps prefix searches working, and the hash keeps different words apart. */
-static void abridge(buffer_t *word) {
+static void shorten(buffer_t *word) {
     uint64_t hash = hash_bytes(buffer_slice(word));
     word->size = LIMIT_WORD_BYTES - HASH_DIGITS;
     while (((uint8_t)word->data[word->size] & 0xc0) == 0x80) {
@@ -102,7 +102,7 @@ static slice_t finish_word(analyzer_t *analyzer, slice_t written, bool ascii) {
         stemmer_apply(analyzer->stemmer, word);
     }
     if (word->size > LIMIT_WORD_BYTES) {
-        abridge(word);
+        shorten(word);
     }
     return buffer_slice(word);
 }
@@ -114,7 +114,7 @@ static bool lower_ascii(buffer_t *out, slice_t written) {
     unsigned all_bits = 0;
     for (size_t i = 0; i < written.size; i++) {
         all_bits |= (uint8_t)written.data[i];
-        lowered[i] = fold_ascii(written.data[i]);
+        lowered[i] = ascii_lower(written.data[i]);
     }
     out->size = written.size;
     return all_bits < 0x80;
@@ -125,7 +125,7 @@ static slice_t analyze_word(analyzer_t *analyzer, slice_t written) {
     if ((ascii && !analyzer->stemmer) || written.size > CACHED_WORD_BYTES) {
         return finish_word(analyzer, written, ascii);
     }
-    cache_t *cache = &analyzer->cache;
+    word_cache_t *cache = &analyzer->cache;
     if (cache->results.count == CACHE_WORDS) {
         cache_free(cache);
     }

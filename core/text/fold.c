@@ -50,7 +50,7 @@ static bool is_optional(ucs4_t letter, ucs4_t previous) {
     }
 }
 
-static void append_essentials(buffer_t *out, const uint8_t *letters, size_t size) {
+static void append_without_marks(buffer_t *out, const uint8_t *letters, size_t size) {
     ucs4_t previous = 0;
     for (size_t at = 0; at < size;) {
         ucs4_t letter;
@@ -82,7 +82,7 @@ void fold_append(buffer_t *out, slice_t word) {
         u8_casefold((const uint8_t *)word.data, word.size, NULL, UNINORM_NFKD, NULL, &size);
     assert(letters);
     size_t start = out->size;
-    append_essentials(out, letters, size);
+    append_without_marks(out, letters, size);
     free(letters);
     if (ascii_prefix_size(slice_from(buffer_slice(out), start)) < out->size - start) {
         compose_from(out, start);

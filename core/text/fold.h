@@ -6,11 +6,6 @@
 /* Appends the folded word, which may be empty. */
 void fold_append(buffer_t *out, slice_t word);
 
-/* Folds an ASCII byte, which only lowercases it. Other bytes are unchanged. */
-static inline char fold_ascii(char byte) {
-    return (char)(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
-}
-
 /* How many bytes at the start of `text` are ASCII. */
 static inline size_t ascii_prefix_size(slice_t text) {
     size_t size = 0;

@@ -63,7 +63,7 @@ static size_t decode(slice_t text, size_t at, ucs4_t *letter) {
     return (size_t)u8_mbtouc(letter, (const uint8_t *)text.data + at, text.size - at);
 }
 
-static bool has_substance(slice_t piece) {
+static bool has_letter_or_digit(slice_t piece) {
     for (size_t at = 0; at < piece.size;) {
         ucs4_t letter;
         at += decode(piece, at, &letter);
@@ -83,7 +83,7 @@ static bool next_unicode(splitter_t *splitter, slice_t *word) {
         } while (splitter->position < splitter->unicode_end &&
                  !splitter->breaks.data[splitter->position - splitter->ascii_end]);
         *word = (slice_t){splitter->text.data + start, splitter->position - start};
-        if (has_substance(*word)) {
+        if (has_letter_or_digit(*word)) {
             return true;
         }
     }
@@ -98,7 +98,7 @@ static bool is_syllable(ucs4_t letter) {
 
 /* To depart from UAX #29, we give libunistring a substitute character that has the same size in
  * UTF-8 and breaks as we want. */
-static ucs4_t stand_in(ucs4_t letter, ucs4_t previous) {
+static ucs4_t substitute(ucs4_t letter, ucs4_t previous) {
     enum { THIN_SPACE = 0x2009, MARK = 0x3099, IDEOGRAPH = 0x4e00, FAR_IDEOGRAPH = 0x20000 };
     switch (letter) {
     case 0 ... 0x10ff:
@@ -115,12 +115,12 @@ static ucs4_t stand_in(ucs4_t letter, ucs4_t previous) {
 
 static void find_breaks(splitter_t *splitter, size_t start, size_t end) {
     slice_t run = {splitter->text.data + start, end - start};
-    uint8_t *shown = memcpy(buffer_reserve(&splitter->stand_ins, run.size), run.data, run.size);
+    uint8_t *shown = memcpy(buffer_reserve(&splitter->substituted, run.size), run.data, run.size);
     ucs4_t previous = 0;
     for (size_t at = 0; at < run.size;) {
         ucs4_t letter;
         size_t size = decode(run, at, &letter);
-        ucs4_t other = stand_in(letter, previous);
+        ucs4_t other = substitute(letter, previous);
         if (other != letter) {
             u8_uctomb(shown + at, other, (int)size);
         }
@@ -136,7 +136,7 @@ static bool is_blank(char byte) {
     return (uint8_t)byte <= ' ';
 }
 
-static void plan_next_stretch(splitter_t *splitter) {
+static void find_next_run(splitter_t *splitter) {
     slice_t text = splitter->text;
     size_t start = splitter->position + ascii_prefix_size(slice_from(text, splitter->position));
     if (start == text.size) {
@@ -170,12 +170,12 @@ bool splitter_next(splitter_t *splitter, slice_t *word) {
         if (splitter->position == splitter->text.size) {
             return false;
         }
-        plan_next_stretch(splitter);
+        find_next_run(splitter);
     }
     return true;
 }
 
 void splitter_free(splitter_t *splitter) {
     buffer_free(&splitter->breaks);
-    buffer_free(&splitter->stand_ins);
+    buffer_free(&splitter->substituted);
 }

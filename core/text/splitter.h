@@ -12,7 +12,7 @@ typedef struct {
     size_t ascii_end;   /* the text is plain ASCII from `position` to here, */
     size_t unicode_end; /* and from there to here `breaks` describes it */
     buffer_t breaks;
-    buffer_t stand_ins;
+    buffer_t substituted;
 } splitter_t;
 
 void splitter_start(splitter_t *splitter, slice_t text);

@@ -28,21 +28,21 @@ void typed_word_of(typed_word_t *out, slice_t word) {
     letters_of(&out->letters, word);
     out->allowed = out->letters.has_digit ? 0 : typos_allowed(out->letters.count);
     for (size_t i = 0; out->allowed && i < out->letters.count; i++) {
-        if (out->letters.letters[i] < COUNT_OF(out->places)) {
-            out->places[out->letters.letters[i]] |= (uint64_t)1 << i;
+        if (out->letters.letters[i] < COUNT_OF(out->positions)) {
+            out->positions[out->letters.letters[i]] |= (uint64_t)1 << i;
         }
     }
 }
 
-static uint64_t places_of(const typed_word_t *typed, uint32_t letter) {
-    if (letter < COUNT_OF(typed->places)) {
-        return typed->places[letter];
+static uint64_t positions_of(const typed_word_t *typed, uint32_t letter) {
+    if (letter < COUNT_OF(typed->positions)) {
+        return typed->positions[letter];
     }
-    uint64_t places = 0;
+    uint64_t positions = 0;
     for (size_t i = 0; i < typed->letters.count; i++) {
-        places |= (uint64_t)(typed->letters.letters[i] == letter) << i;
+        positions |= (uint64_t)(typed->letters.letters[i] == letter) << i;
     }
-    return places;
+    return positions;
 }
 
 /* Returns the distance to the first `count` letters. `least` gets the least over all prefixes. */
@@ -55,7 +55,7 @@ static unsigned distance(const typed_word_t *typed, const uint32_t *letters, siz
     uint64_t level = 0; /* the paper's D0 */
     uint64_t before = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t same = places_of(typed, letters[i]);
+        uint64_t same = positions_of(typed, letters[i]);
         uint64_t swapped = (~level & same) << 1 & before;
         level = (((same & rises) + rises) ^ rises) | same | falls | swapped;
         uint64_t grows = falls | ~(level | rises);

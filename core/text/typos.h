@@ -35,8 +35,8 @@ static inline unsigned typos_allowed(size_t letters) {
 typedef struct {
     slice_t word;
     letters_t letters;
-    unsigned allowed;        /* edits, for a whole word */
-    uint64_t places[1 << 7]; /* for each ASCII letter, a bitmask of where it occurs */
+    unsigned allowed;           /* edits, for a whole word */
+    uint64_t positions[1 << 7]; /* for each ASCII letter, a bitmask of where it occurs */
 } typed_word_t;
 
 /* `out` borrows `word`. */

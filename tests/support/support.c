@@ -92,3 +92,10 @@ random_t test_random(uint64_t round) {
     return (random_t){
         hash_seeded((slice_t){(const char *)&round, sizeof round}, hash_bytes(slice_of(seed)))};
 }
+
+status_t test_next_item(void *cursor, value_t *item, arena_t *scratch, failure_t *err) {
+    (void)scratch, (void)err;
+    value_t **next = cursor;
+    *item = *(*next)++;
+    return STATUS_OK;
+}

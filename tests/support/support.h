@@ -51,6 +51,8 @@ void test_remove_folder(const char *path);
 /* JSON written with ' for ", and back. */
 value_t test_json(const char *format, ...) PRINTF_LIKE(1);
 const char *test_print(const value_t *value);
+/* Yields the items of an array, for input_add_each. `cursor` points to a pointer to the next. */
+status_t test_next_item(void *cursor, value_t *item, arena_t *scratch, failure_t *err);
 
 /* Seeded by TUTTI_SEED (default 1) and `round`. The seed is printed once. */
 random_t test_random(uint64_t round);

@@ -3,7 +3,6 @@
 #include "core/base/bits.h"
 #include "core/index/maintain/verify.h"
 #include "core/segment/columns/column.h"
-#include "core/segment/ids.h"
 #include "core/segment/postings/text_index.h"
 #include "core/segment/titles/titles.h"
 #include "core/segment/vectors/graph.h"
@@ -17,7 +16,7 @@ static void expect(bool holds, const section_t *section, const char *why) {
 }
 
 static void walk_documents(const segment_t *segment, bool with_vectors) {
-    section_t ids = ids_open(segment_file(segment)).bytes;
+    section_t ids = blobs_open(segment_file(segment), ID_KINDS).bytes;
     document_reader_t *reader = document_reader_new();
     arena_t arena = {0};
     for (uint32_t row = 0; row < segment_rows(segment); row++) {

@@ -93,10 +93,10 @@ column_t column_open(const file_t *file, const field_t *field) {
     return column;
 }
 
-static counted_word_t read_ranked(const column_t *column, uint64_t index) {
-    const counted_word_t *ranked =
-        section_read(&column->head, sizeof(column_head_t) + index * sizeof *ranked, sizeof *ranked);
-    return ranked ? *ranked : (counted_word_t){0};
+static counted_word_t read_counted(const column_t *column, uint64_t index) {
+    const counted_word_t *counted = section_read(
+        &column->head, sizeof(column_head_t) + index * sizeof *counted, sizeof *counted);
+    return counted ? *counted : (counted_word_t){0};
 }
 
 static uint64_t count_of(uint64_t bits) {
@@ -112,19 +112,19 @@ static bool is_dense(const column_t *column) {
 }
 
 /* Which of the rows from 64 * `word` on are present. */
-static counted_word_t holders_of(const column_t *column, uint64_t word) {
+static counted_word_t present_rows(const column_t *column, uint64_t word) {
     if (word * 64 >= column->rows) {
         return (counted_word_t){0};
     }
     if (is_dense(column)) {
         return (counted_word_t){.bits = low_bits(column->rows - word * 64)};
     }
-    counted_word_t page = read_ranked(column, word / 64);
+    counted_word_t page = read_counted(column, word / 64);
     if (!bitset_test(&page.bits, word % 64)) {
         return (counted_word_t){0};
     }
     uint64_t rank = page.before + count_of(page.bits & low_bits(word % 64));
-    return read_ranked(column, page_count(column->rows) + rank);
+    return read_counted(column, page_count(column->rows) + rank);
 }
 
 /* Which of 64 values are the last of their row. On damage, all are. */
@@ -134,16 +134,16 @@ static uint64_t lasts_of(const column_t *column, uint64_t word) {
 }
 
 /* In a listed column: from the first value of a row, skips the values of `rows` present rows. */
-static uint64_t skip_holders(const column_t *column, uint64_t value, uint64_t rows_with_value) {
-    if (rows_with_value == 0 || column->lasts.size == 0) {
-        return value + rows_with_value;
+static uint64_t skip_rows(const column_t *column, uint64_t value, uint64_t rows) {
+    if (rows == 0 || column->lasts.size == 0) {
+        return value + rows;
     }
     uint64_t word = value / 64;
     uint64_t lasts = lasts_of(column, word) & ~low_bits(value % 64);
-    for (uint64_t count; (count = count_of(lasts)) < rows_with_value; rows_with_value -= count) {
+    for (uint64_t count; (count = count_of(lasts)) < rows; rows -= count) {
         lasts = lasts_of(column, ++word);
     }
-    while (--rows_with_value) {
+    while (--rows) {
         lasts &= lasts - 1;
     }
     return word * 64 + (uint64_t)__builtin_ctzll(lasts) + 1;
@@ -158,15 +158,15 @@ static cells_t checked(const column_t *column, cells_t cells) {
 }
 
 cells_t column_row(const column_t *column, uint32_t row) {
-    counted_word_t word = holders_of(column, row / 64);
+    counted_word_t word = present_rows(column, row / 64);
     if (!bitset_test(&word.bits, row % 64)) {
         return (cells_t){0};
     }
     if (column->padded) {
         return checked(column, (cells_t){row, row + UINT64_C(1)});
     }
-    uint64_t first = skip_holders(column, word.before, count_of(word.bits & low_bits(row % 64)));
-    return checked(column, (cells_t){first, skip_holders(column, first, 1)});
+    uint64_t first = skip_rows(column, word.before, count_of(word.bits & low_bits(row % 64)));
+    return checked(column, (cells_t){first, skip_rows(column, first, 1)});
 }
 
 static uint64_t widen(uint64_t cell) {
@@ -217,27 +217,27 @@ intervals_t column_stored_intervals(const column_t *column, intervals_t interval
 }
 
 /* Packs the bits at `mask` into the low bits, like x86's PEXT. `bits` is a subset of `mask`. */
-static uint64_t gather_bits(uint64_t bits, uint64_t places) {
-    if (bits == places) {
+static uint64_t gather_bits(uint64_t bits, uint64_t mask) {
+    if (bits == mask) {
         return low_bits(count_of(bits));
     }
     uint64_t gathered = 0;
-    for (unsigned i = 0; bits; i++, places &= places - 1, bits &= places) {
-        gathered |= (uint64_t)((bits & places & -places) != 0) << i;
+    for (unsigned i = 0; bits; i++, mask &= mask - 1, bits &= mask) {
+        gathered |= (uint64_t)((bits & mask & -mask) != 0) << i;
     }
     return gathered;
 }
 
 /* The inverse of gather_bits, like x86's PDEP. */
-static uint64_t spread_bits(uint64_t bits, uint64_t places) {
-    if (places == UINT64_MAX) {
+static uint64_t scatter_bits(uint64_t bits, uint64_t mask) {
+    if (mask == UINT64_MAX) {
         return bits;
     }
-    uint64_t spread = 0;
-    for (; bits; bits >>= 1, places &= places - 1) {
-        spread |= places & -places & -(bits & 1);
+    uint64_t scattered = 0;
+    for (; bits; bits >>= 1, mask &= mask - 1) {
+        scattered |= mask & -mask & -(bits & 1);
     }
-    return spread;
+    return scattered;
 }
 
 /* A bit for each present row of a block, in order: whether any of its values passed. */
@@ -245,24 +245,23 @@ typedef struct {
     uint64_t words[PLANES_BLOCK_WORDS + 2];
     uint64_t count;
     uint64_t carry; /* a value of the unfinished row has passed */
-} verdicts_t;
+} row_matches_t;
 
-/* ORs each row's bits with one addition: adding ~lasts carries a pass up to the row's last
- * value. */
-static void add_verdicts(verdicts_t *verdicts, uint64_t passed, uint64_t lasts, uint64_t scope) {
-    unsigned __int128 sum = (unsigned __int128)(passed & ~lasts) + ~lasts + verdicts->carry;
-    verdicts->carry = (uint64_t)(sum >> 64);
+/* ORs each row's bits by one addition: adding ~lasts carries a pass to the row's last value. */
+static void add_matches(row_matches_t *matches, uint64_t passed, uint64_t lasts, uint64_t scope) {
+    unsigned __int128 sum = (unsigned __int128)(passed & ~lasts) + ~lasts + matches->carry;
+    matches->carry = (uint64_t)(sum >> 64);
     lasts &= scope;
     uint64_t bits = gather_bits(((uint64_t)sum | passed) & lasts, lasts);
-    uint64_t at = MINIMUM(verdicts->count, (uint64_t)PLANES_BLOCK); /* more only on damage */
-    verdicts->words[at / 64] |= bits << at % 64;
-    verdicts->words[at / 64 + 1] |= bits >> 1 >> (63 - at % 64);
-    verdicts->count += count_of(lasts);
+    uint64_t at = MINIMUM(matches->count, (uint64_t)PLANES_BLOCK); /* more only on damage */
+    matches->words[at / 64] |= bits << at % 64;
+    matches->words[at / 64 + 1] |= bits >> 1 >> (63 - at % 64);
+    matches->count += count_of(lasts);
 }
 
-static verdicts_t judge_holders(const column_t *column, cells_t cells, value_test_fn *test,
+static row_matches_t match_rows(const column_t *column, cells_t cells, value_test_fn *test,
                                 const void *context) {
-    verdicts_t verdicts = {0};
+    row_matches_t matches = {0};
     for (uint64_t at = cells.first; at < cells.end; at += PLANES_BLOCK - at % PLANES_BLOCK) {
         uint64_t base = at - at % PLANES_BLOCK;
         block_bits_t scope = {0};
@@ -271,47 +270,47 @@ static verdicts_t judge_holders(const column_t *column, cells_t cells, value_tes
         test(context, at / PLANES_BLOCK, &passed);
         for (size_t i = 0; i < PLANES_BLOCK_WORDS; i++) {
             if (scope.words[i]) {
-                add_verdicts(&verdicts, passed.words[i], lasts_of(column, base / 64 + i),
-                             scope.words[i]);
+                add_matches(&matches, passed.words[i], lasts_of(column, base / 64 + i),
+                            scope.words[i]);
             }
         }
     }
-    return verdicts;
+    return matches;
 }
 
 /* At least one row of the block must be present. */
-static void select_listed(const column_t *column, const counted_word_t *rows_with_value,
+static void select_listed(const column_t *column, const counted_word_t *present,
                           value_test_fn *test, const void *context, block_bits_t *rows) {
-    const counted_word_t *first = rows_with_value;
-    const counted_word_t *last = rows_with_value + PLANES_BLOCK_WORDS - 1;
+    const counted_word_t *first = present;
+    const counted_word_t *last = present + PLANES_BLOCK_WORDS - 1;
     while (first < last && !first->bits) {
         first++;
     }
     while (first < last && !last->bits) {
         last--;
     }
-    cells_t cells = {first->before, skip_holders(column, last->before, count_of(last->bits))};
-    verdicts_t verdicts = judge_holders(column, checked(column, cells), test, context);
+    cells_t cells = {first->before, skip_rows(column, last->before, count_of(last->bits))};
+    row_matches_t matches = match_rows(column, checked(column, cells), test, context);
     for (uint64_t word = 0, at = 0; word < PLANES_BLOCK_WORDS; word++) {
-        uint64_t count = count_of(rows_with_value[word].bits);
-        const uint64_t *words = verdicts.words + at / 64;
+        uint64_t count = count_of(present[word].bits);
+        const uint64_t *words = matches.words + at / 64;
         uint64_t bits = words[0] >> at % 64 | words[1] << 1 << (63 - at % 64);
-        rows->words[word] &= spread_bits(bits & low_bits(count), rows_with_value[word].bits);
+        rows->words[word] &= scatter_bits(bits & low_bits(count), present[word].bits);
         at += count;
     }
 }
 
 void column_select(const column_t *column, uint32_t block, value_test_fn *test, const void *context,
                    block_bits_t *rows) {
-    counted_word_t rows_with_value[PLANES_BLOCK_WORDS];
-    bool all_hold = is_dense(column) && block < column->rows / PLANES_BLOCK;
-    for (unsigned word = 0; !all_hold && word < PLANES_BLOCK_WORDS; word++) {
-        rows_with_value[word] = holders_of(column, (uint64_t)block * PLANES_BLOCK_WORDS + word);
-        rows->words[word] &= rows_with_value[word].bits;
+    counted_word_t present[PLANES_BLOCK_WORDS];
+    bool all_present = is_dense(column) && block < column->rows / PLANES_BLOCK;
+    for (unsigned word = 0; !all_present && word < PLANES_BLOCK_WORDS; word++) {
+        present[word] = present_rows(column, (uint64_t)block * PLANES_BLOCK_WORDS + word);
+        rows->words[word] &= present[word].bits;
     }
     if (test && column->padded) {
         test(context, block, rows);
     } else if (test && block_bits_any(rows)) {
-        select_listed(column, rows_with_value, test, context, rows);
+        select_listed(column, present, test, context, rows);
     }
 }

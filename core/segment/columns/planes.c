@@ -1,16 +1,17 @@
-/* The section has the layout of block_table.h. A block keeps each number as its distance from the
- * block's least, in as few bytes as the greatest needs, shifted up to fill them. A group of 128
- * numbers has all their first bytes together (a plane), then all their second bytes, and so on. A
- * comparison goes down the planes sixteen numbers at a time, and stops once none is still tied:
- * mostly after two, however wide the numbers are. That is ByteSlice (Feng, Lo, Kao and Xu, 2015).
+/* The section has the layout of block_table.h.
+ *
+ * A block keeps each number as its distance from the block's least, in as few bytes as the greatest
+ * needs, shifted up to fill them. A group of 128 numbers has all their first bytes together (a
+ * plane), then all their second bytes, and so on. A comparison goes down the planes sixteen numbers
+ * at a time, and stops once none is still tied: mostly after two, however wide the numbers are.
+ * That is ByteSlice (Feng, Lo, Kao and Xu, 2015).
  *
  * We depart from it in the order within a plane. Number 8i + j is lane i of vector j, so that eight
  * comparisons stack up into the bytes of a bitset. That needs no instruction that gathers sign
  * bits, which NEON lacks. */
 #include "core/segment/columns/planes.h"
 
-#include "core/base/bits.h"
-#include "core/base/spool.h"
+#include "core/segment/file/block_table.h"
 
 enum {
     LANES = 16,
@@ -24,17 +25,11 @@ typedef uint8_t lanes_t __attribute__((vector_size(LANES)));
 typedef uint64_t group_bits_t __attribute__((vector_size(LANES)));
 
 typedef struct {
-    uint64_t offset;
-    uint64_t least;
-    uint64_t most;
-} head_t;
-
-typedef struct {
     unsigned width; /* in bytes */
     unsigned shift;
 } coding_t;
 
-static coding_t coding_of(const head_t *head) {
+static coding_t coding_of(const block_range_t *head) {
     unsigned bits = bit_width(head->most - head->least);
     return (coding_t){(bits + 7) / 8, -bits % 8};
 }
@@ -74,28 +69,18 @@ bool intervals_contain(intervals_t intervals, uint64_t number) {
 
 planes_t planes_open(const file_t *file, const char *kind, slice_t field) {
     planes_t planes = {.section = file_section(file, kind, field)};
-    uint64_t end = planes.section.size - sizeof planes.count;
-    const void *stored = planes.section.size ? section_read(&planes.section, end, 8) : NULL;
-    if (!stored) {
-        return planes;
-    }
-    uint64_t blocks = divide_up(load_u64(stored), PLANES_BLOCK);
-    if (end % sizeof(uint64_t) || blocks > end / sizeof(head_t)) {
-        section_damaged(&planes.section, "a column is shorter than its count");
-        return planes;
-    }
-    planes.count = load_u64(stored);
-    planes.heads_offset = end - blocks * sizeof(head_t);
+    planes.count = block_table_open(&planes.section, PLANES_BLOCK, sizeof(block_range_t),
+                                    sizeof(uint64_t), &planes.table_offset);
     return planes;
 }
 
-static const head_t *head_of(const planes_t *planes, uint64_t index) {
+static const block_range_t *head_of(const planes_t *planes, uint64_t index) {
     if (index >= planes->count) {
         section_damaged(&planes->section, "an index is past the end of its column");
         return NULL;
     }
-    uint64_t offset = planes->heads_offset + index / PLANES_BLOCK * sizeof(head_t);
-    return section_read(&planes->section, offset, sizeof(head_t));
+    uint64_t offset = planes->table_offset + index / PLANES_BLOCK * sizeof(block_range_t);
+    return section_read(&planes->section, offset, sizeof(block_range_t));
 }
 
 static uint64_t decode(const uint8_t *group, coding_t coding, uint64_t index) {
@@ -107,7 +92,7 @@ static uint64_t decode(const uint8_t *group, coding_t coding, uint64_t index) {
 }
 
 uint64_t planes_get(const planes_t *planes, uint64_t index) {
-    const head_t *head = head_of(planes, index);
+    const block_range_t *head = head_of(planes, index);
     if (!head) {
         return 0;
     }
@@ -131,13 +116,13 @@ static bool any(group_bits_t bits) {
 typedef struct {
     group_bits_t less;
     group_bits_t equal;
-} order_t;
+} group_order_t;
 
 /* Compares the `wanted` numbers of a group with the block's least plus `distance`. */
-static inline order_t compare(const uint8_t *group, coding_t coding, uint64_t distance,
-                              group_bits_t wanted) {
+static inline group_order_t compare(const uint8_t *group, coding_t coding, uint64_t distance,
+                                    group_bits_t wanted) {
     uint64_t code = distance << coding.shift;
-    order_t order = {.equal = wanted};
+    group_order_t order = {.equal = wanted};
     for (unsigned plane = coding.width; plane-- && any(order.equal); group += GROUP) {
         lanes_t pivot = (lanes_t){0} + (uint8_t)(code >> 8 * plane);
         lanes_t not_less = {0};
@@ -154,7 +139,7 @@ static inline order_t compare(const uint8_t *group, coding_t coding, uint64_t di
     return order;
 }
 
-static group_bits_t within(const uint8_t *group, const head_t *head, coding_t coding,
+static group_bits_t within(const uint8_t *group, const block_range_t *head, coding_t coding,
                            interval_t interval, group_bits_t wanted) {
     if (interval.least == interval.most) {
         return compare(group, coding, interval.least - head->least, wanted).equal;
@@ -170,8 +155,8 @@ static group_bits_t within(const uint8_t *group, const head_t *head, coding_t co
 
 /* The fast path for a list of single values, in a block of one or two planes. It ORs all their
  * comparisons, and forms the bitset only once. Intervals of more than one value are ignored. */
-static inline group_bits_t among_singles(const uint8_t *group, const head_t *head, coding_t coding,
-                                         intervals_t intervals) {
+static inline group_bits_t among_singles(const uint8_t *group, const block_range_t *head,
+                                         coding_t coding, intervals_t intervals) {
     lanes_t found[8] = {0};
     for (const interval_t *one = intervals.items; one < intervals.items + intervals.count; one++) {
         uint64_t code = (one->least - head->least) << coding.shift;
@@ -195,7 +180,7 @@ static inline group_bits_t among_singles(const uint8_t *group, const head_t *hea
     return (group_bits_t)stacked;
 }
 
-static group_bits_t match_group(const uint8_t *group, const head_t *head, coding_t coding,
+static group_bits_t match_group(const uint8_t *group, const block_range_t *head, coding_t coding,
                                 intervals_t intervals, group_bits_t wanted) {
     group_bits_t found = {0};
     if (intervals.count <= MOST_COMPARED) {
@@ -222,7 +207,7 @@ static group_bits_t match_group(const uint8_t *group, const head_t *head, coding
 
 void planes_match(const planes_t *planes, uint64_t block, intervals_t intervals,
                   block_bits_t *bits) {
-    const head_t *head = block_bits_any(bits) ? head_of(planes, block * PLANES_BLOCK) : NULL;
+    const block_range_t *head = block_bits_any(bits) ? head_of(planes, block * PLANES_BLOCK) : NULL;
     intervals = head ? intervals_overlapping(intervals, head->least, head->most) : (intervals_t){0};
     if (intervals.count == 0) {
         *bits = (block_bits_t){0};
@@ -245,25 +230,18 @@ void planes_match(const planes_t *planes, uint64_t block, intervals_t intervals,
 }
 
 struct planes_writer {
-    spool_t *blocks;
-    spool_t *heads;
-    uint64_t count;
+    block_spools_t spools;
     uint64_t numbers[PLANES_BLOCK];
 };
 
 planes_writer_t *planes_writer_new(const file_writer_t *file) {
     planes_writer_t *writer = zalloc(sizeof *writer);
-    writer->blocks = spool_new(file_writer_scratch(file));
-    writer->heads = spool_new(file_writer_scratch(file));
+    writer->spools = block_spools_new(file);
     return writer;
 }
 
 static void write_block(planes_writer_t *writer, size_t count) {
-    head_t head = {spool_size(writer->blocks), UINT64_MAX, 0};
-    for (size_t i = 0; i < count; i++) {
-        head.least = MINIMUM(head.least, writer->numbers[i]);
-        head.most = MAXIMUM(head.most, writer->numbers[i]);
-    }
+    block_range_t head = block_spools_add_range(&writer->spools, writer->numbers, count);
     coding_t coding = coding_of(&head);
     for (size_t first = 0; coding.width && first < count; first += GROUP) {
         uint8_t group[sizeof(uint64_t)][GROUP] = {0};
@@ -273,14 +251,13 @@ static void write_block(planes_writer_t *writer, size_t count) {
                 group[plane][place_in_plane(i)] = (uint8_t)code;
             }
         }
-        spool_append(writer->blocks, group, coding.width * GROUP);
+        spool_append(writer->spools.blocks, group, coding.width * GROUP);
     }
-    spool_append(writer->heads, &head, sizeof head);
 }
 
 void planes_writer_add(planes_writer_t *writer, uint64_t number) {
-    writer->numbers[writer->count++ % PLANES_BLOCK] = number;
-    if (writer->count % PLANES_BLOCK == 0) {
+    writer->numbers[writer->spools.count++ % PLANES_BLOCK] = number;
+    if (writer->spools.count % PLANES_BLOCK == 0) {
         write_block(writer, PLANES_BLOCK);
     }
 }
@@ -288,17 +265,10 @@ void planes_writer_add(planes_writer_t *writer, uint64_t number) {
 void planes_writer_finish(planes_writer_t **writer, file_writer_t *file, const char *kind,
                           slice_t field) {
     planes_writer_t *self = *writer;
-    if (self->count % PLANES_BLOCK) {
-        write_block(self, self->count % PLANES_BLOCK);
+    if (self->spools.count % PLANES_BLOCK) {
+        write_block(self, self->spools.count % PLANES_BLOCK);
     }
-    file_writer_begin(file, kind, field);
-    if (self->count) {
-        file_writer_append_spool(file, self->blocks);
-        file_writer_append_spool(file, self->heads);
-        file_writer_append(file, &self->count, sizeof self->count);
-    }
-    spool_destroy(&self->blocks);
-    spool_destroy(&self->heads);
+    block_spools_finish(&self->spools, file, kind, field);
     free(self);
     *writer = NULL;
 }

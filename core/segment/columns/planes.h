@@ -47,7 +47,7 @@ bool intervals_contain(intervals_t intervals, uint64_t number);
 typedef struct {
     section_t section;
     uint64_t count;
-    uint64_t heads_offset;
+    uint64_t table_offset;
 } planes_t;
 
 /* An absent section is the empty array. */

@@ -11,12 +11,12 @@ typedef struct {
     uint32_t rows;
     uint32_t rows_with_value;
     uint64_t values;
-} shape_t;
+} column_shape_t;
 
 typedef struct {
     uint64_t cell;
     uint64_t longitude; /* of a point, whose `cell` is the latitude */
-} entry_t;
+} column_entry_t;
 
 typedef struct {
     file_writer_t *file;
@@ -29,13 +29,13 @@ typedef struct {
     planes_writer_t *cells;
     planes_writer_t *longitudes; /* NULL except in a geo field */
     uint64_t *lasts;             /* NULL unless some row has two values */
-} sink_t;
+} column_sink_t;
 
-static sink_t sink_start(file_writer_t *file, const field_t *field, shape_t shape) {
+static column_sink_t sink_start(file_writer_t *file, const field_t *field, column_shape_t shape) {
     bool single = shape.values == shape.rows_with_value;
     bool padded = single && shape.values * MOST_PADDING >= shape.rows;
     bool dense = single && shape.rows_with_value == shape.rows;
-    return (sink_t){
+    return (column_sink_t){
         .file = file,
         .field = field,
         .head = {field->type, padded ? LAYOUT_PADDED : LAYOUT_LISTED, shape.rows,
@@ -47,7 +47,7 @@ static sink_t sink_start(file_writer_t *file, const field_t *field, shape_t shap
     };
 }
 
-static void note_holder(sink_t *sink, uint32_t row) {
+static void mark_present(column_sink_t *sink, uint32_t row) {
     counted_word_t *page = &sink->pages[row / 64 / 64];
     if (!page->bits) {
         page->before = sink->words.count;
@@ -60,7 +60,7 @@ static void note_holder(sink_t *sink, uint32_t row) {
     bitset_set(&sink->words.items[sink->words.count - 1].bits, row % 64);
 }
 
-static void sink_add(sink_t *sink, uint32_t row, entry_t entry) {
+static void sink_add(column_sink_t *sink, uint32_t row, column_entry_t entry) {
     do {
         planes_writer_add(sink->cells, entry.cell);
         if (sink->longitudes) {
@@ -69,9 +69,9 @@ static void sink_add(sink_t *sink, uint32_t row, entry_t entry) {
     } while (++sink->values <= row && sink->head.layout == LAYOUT_PADDED);
 }
 
-static void sink_end_row(sink_t *sink, uint32_t row) {
+static void sink_end_row(column_sink_t *sink, uint32_t row) {
     if (sink->pages) {
-        note_holder(sink, row);
+        mark_present(sink, row);
     }
     if (sink->lasts) {
         bitset_set(sink->lasts, sink->values - 1);
@@ -79,7 +79,7 @@ static void sink_end_row(sink_t *sink, uint32_t row) {
     sink->row_start = sink->values;
 }
 
-static void sink_finish(sink_t *sink) {
+static void sink_finish(column_sink_t *sink) {
     file_writer_t *file = sink->file;
     slice_t name = sink->field->name;
     file_writer_begin(file, SECTION_COLUMN, name);
@@ -101,13 +101,13 @@ static void sink_finish(sink_t *sink) {
     free(sink->words.items);
 }
 
-static entry_t entry_of_point(point_t point) {
-    return (entry_t){cell_of_float(point.lat), cell_of_float(point.lon)};
+static column_entry_t entry_of_point(point_t point) {
+    return (column_entry_t){cell_of_float(point.lat), cell_of_float(point.lon)};
 }
 
 /* Building. */
 
-/* Writes the dictionary, and returns the ordinal of each value in turn, on the heap. */
+/* Writes the dictionary. Returns each value's ordinal, in an array that the caller frees. */
 static uint32_t *write_strings(file_writer_t *file, const field_rows_t *rows, uint64_t count) {
     intern_t strings = {0};
     uint32_t *ordinals = zalloc_array(count, sizeof *ordinals);
@@ -118,43 +118,41 @@ static uint32_t *write_strings(file_writer_t *file, const field_rows_t *rows, ui
         }
     }
     uint32_t *sorted = intern_sorted(&strings);
-    uint32_t *places = zalloc_array(intern_count(&strings), sizeof *places);
+    uint32_t *ranks = zalloc_array(intern_count(&strings), sizeof *ranks);
     dictionary_writer_t *dictionary = dictionary_writer_new(file);
-    for (uint32_t place = 0; place < intern_count(&strings); place++) {
-        places[sorted[place]] = place;
-        dictionary_writer_add(dictionary, intern_key(&strings, sorted[place]), (slice_t){0});
+    for (uint32_t rank = 0; rank < intern_count(&strings); rank++) {
+        ranks[sorted[rank]] = rank;
+        dictionary_writer_add(dictionary, intern_key(&strings, sorted[rank]), (slice_t){0});
     }
     dictionary_writer_finish(&dictionary, file, SECTION_STRINGS, rows->field->name);
     for (uint64_t i = 0; i < count; i++) {
-        ordinals[i] = places[ordinals[i]];
+        ordinals[i] = ranks[ordinals[i]];
     }
-    free(places);
+    free(ranks);
     free(sorted);
     intern_free(&strings);
     return ordinals;
 }
 
-static entry_t entry_of(const field_t *field, const field_values_t *values, size_t index) {
+static column_entry_t entry_of(const field_t *field, const field_values_t *values, size_t index) {
     if (field->type == FIELD_GEO) {
         return entry_of_point(values->points[index]);
     }
     if (field->type != FIELD_FLOAT) {
-        return (entry_t){.cell = cell_of_int(values->integers[index])};
+        return (column_entry_t){.cell = cell_of_int(values->integers[index])};
     }
-    /* The document may have been parsed before the field widened. */
-    bool whole = values->field->type == FIELD_INT;
-    double real = whole ? (double)values->integers[index] : values->reals[index];
-    return (entry_t){.cell = cell_of_float(real)};
+    /* The values are ints if the document was parsed before the field widened. */
+    return (column_entry_t){.cell = cell_of_float(document_number(values, index))};
 }
 
 static int compare_entries(const void *left, const void *right) {
-    const entry_t *a = left;
-    const entry_t *b = right;
+    const column_entry_t *a = left;
+    const column_entry_t *b = right;
     return a->cell != b->cell ? COMPARE(a->cell, b->cell) : COMPARE(a->longitude, b->longitude);
 }
 
 void column_write(file_writer_t *writer, const field_rows_t *rows) {
-    shape_t shape = {.rows = rows->segment_rows, .rows_with_value = (uint32_t)rows->count};
+    column_shape_t shape = {.rows = rows->segment_rows, .rows_with_value = (uint32_t)rows->count};
     size_t longest = 0;
     for (size_t i = 0; i < rows->count; i++) {
         shape.values += rows->entries[i].values->count;
@@ -163,13 +161,13 @@ void column_write(file_writer_t *writer, const field_rows_t *rows) {
     const field_t *field = rows->field;
     uint32_t *ordinals =
         field_has_strings(field) ? write_strings(writer, rows, shape.values) : NULL;
-    entry_t *entries = zalloc_array(longest, sizeof *entries);
-    sink_t sink = sink_start(writer, field, shape);
+    column_entry_t *entries = zalloc_array(longest, sizeof *entries);
+    column_sink_t sink = sink_start(writer, field, shape);
     for (size_t i = 0, next = 0; i < rows->count; i++) {
         const field_values_t *values = rows->entries[i].values;
         for (size_t j = 0; j < values->count; j++) {
             entries[j] =
-                ordinals ? (entry_t){.cell = ordinals[next++]} : entry_of(field, values, j);
+                ordinals ? (column_entry_t){.cell = ordinals[next++]} : entry_of(field, values, j);
         }
         sort_array(entries, values->count, sizeof *entries, compare_entries);
         for (size_t j = 0; j < values->count; j++) {
@@ -190,12 +188,12 @@ typedef struct {
     uint64_t *ordinals;
     dictionary_cursor_t cursor;
     buffer_t string;
-} input_t;
+} column_input_t;
 
-static shape_t survey(input_t *inputs, const merge_t *merge) {
-    shape_t shape = {.rows = merge->rows};
+static column_shape_t measure(column_input_t *inputs, const merge_t *merge) {
+    column_shape_t shape = {.rows = merge->rows};
     for (uint32_t row = 0; row < merge->rows; row++) {
-        input_t *input = &inputs[merge->origins[row].source];
+        column_input_t *input = &inputs[merge->origins[row].source];
         cells_t cells = column_row(&input->column, merge->origins[row].row);
         shape.rows_with_value += cells.first < cells.end;
         shape.values += cells.end - cells.first;
@@ -206,16 +204,16 @@ static shape_t survey(input_t *inputs, const merge_t *merge) {
     return shape;
 }
 
-static void skip_unused(input_t *input) {
+static void skip_unused(column_input_t *input) {
     while (!dictionary_done(&input->cursor) && !input->ordinals[input->cursor.ordinal]) {
         dictionary_next(&input->cursor);
     }
     dictionary_word(&input->cursor, &input->string);
 }
 
-static input_t *least_input(input_t *inputs, size_t count) {
-    input_t *least = NULL;
-    for (input_t *input = inputs; input < inputs + count; input++) {
+static column_input_t *least_input(column_input_t *inputs, size_t count) {
+    column_input_t *least = NULL;
+    for (column_input_t *input = inputs; input < inputs + count; input++) {
         if (!dictionary_done(&input->cursor) &&
             (!least ||
              slice_compare(buffer_slice(&input->string), buffer_slice(&least->string)) < 0)) {
@@ -225,19 +223,20 @@ static input_t *least_input(input_t *inputs, size_t count) {
     return least;
 }
 
-static void merge_strings(file_writer_t *file, slice_t field, input_t *inputs, size_t count) {
-    for (input_t *input = inputs; input < inputs + count; input++) {
+static void merge_strings(file_writer_t *file, slice_t field, column_input_t *inputs,
+                          size_t count) {
+    for (column_input_t *input = inputs; input < inputs + count; input++) {
         input->cursor = dictionary_at(&input->column.strings, 0);
         skip_unused(input);
     }
     dictionary_writer_t *dictionary = dictionary_writer_new(file);
     uint64_t ordinal = 0;
-    for (input_t *least; (least = least_input(inputs, count)); ordinal++) {
+    for (column_input_t *least; (least = least_input(inputs, count)); ordinal++) {
         slice_t string = buffer_slice(&least->string);
         dictionary_writer_add(dictionary, string, (slice_t){0});
         /* `string` points into `least`, the first source that has it, so that one advances last. */
         for (size_t i = count; i-- > (size_t)(least - inputs);) {
-            input_t *input = &inputs[i];
+            column_input_t *input = &inputs[i];
             if (!dictionary_done(&input->cursor) &&
                 slice_equal(buffer_slice(&input->string), string)) {
                 input->ordinals[input->cursor.ordinal] = ordinal;
@@ -249,17 +248,18 @@ static void merge_strings(file_writer_t *file, slice_t field, input_t *inputs, s
     dictionary_writer_finish(&dictionary, file, SECTION_STRINGS, field);
 }
 
-static entry_t merged_entry(const field_t *field, const input_t *input, uint64_t number) {
+static column_entry_t merged_entry(const field_t *field, const column_input_t *input,
+                                   uint64_t number) {
     if (field->type == FIELD_GEO) {
         return entry_of_point(column_point(&input->column, number));
     }
     uint64_t cell = column_cell(&input->column, number);
-    return (entry_t){.cell = input->column.strings.count ? input->ordinals[cell] : cell};
+    return (column_entry_t){.cell = input->column.strings.count ? input->ordinals[cell] : cell};
 }
 
-static void merge_rows(sink_t *sink, const input_t *inputs, const merge_t *merge) {
+static void merge_rows(column_sink_t *sink, const column_input_t *inputs, const merge_t *merge) {
     for (uint32_t row = 0; row < merge->rows; row++) {
-        const input_t *input = &inputs[merge->origins[row].source];
+        const column_input_t *input = &inputs[merge->origins[row].source];
         cells_t cells = column_row(&input->column, merge->origins[row].row);
         for (uint64_t i = cells.first; i < cells.end; i++) {
             sink_add(sink, row, merged_entry(sink->field, input, i));
@@ -271,17 +271,17 @@ static void merge_rows(sink_t *sink, const input_t *inputs, const merge_t *merge
 }
 
 void column_merge(file_writer_t *writer, const field_t *field, const merge_t *merge) {
-    input_t *inputs = zalloc_array(merge->source_count, sizeof *inputs);
-    bool held = false;
+    column_input_t *inputs = zalloc_array(merge->source_count, sizeof *inputs);
+    bool has_values = false;
     for (size_t i = 0; i < merge->source_count; i++) {
         inputs[i].column = column_open(merge->sources[i].file, field);
         inputs[i].ordinals = zalloc_array(inputs[i].column.strings.count, sizeof(uint64_t));
-        held |= inputs[i].column.rows_with_value > 0;
+        has_values |= inputs[i].column.rows_with_value > 0;
     }
-    shape_t shape = held ? survey(inputs, merge) : (shape_t){0};
+    column_shape_t shape = has_values ? measure(inputs, merge) : (column_shape_t){0};
     if (shape.rows_with_value) {
         merge_strings(writer, field->name, inputs, merge->source_count);
-        sink_t sink = sink_start(writer, field, shape);
+        column_sink_t sink = sink_start(writer, field, shape);
         merge_rows(&sink, inputs, merge);
         sink_finish(&sink);
     }

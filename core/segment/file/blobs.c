@@ -1,7 +1,8 @@
 #include "core/segment/file/blobs.h"
 
-blobs_t blobs_open(const file_t *file, blob_kinds_t kinds, slice_t field) {
-    return (blobs_t){file_section(file, kinds.bytes, field), packed_open(file, kinds.ends, field)};
+blobs_t blobs_open(const file_t *file, blob_kinds_t kinds) {
+    return (blobs_t){file_section(file, kinds.bytes, SLICE("")),
+                     packed_open(file, kinds.ends, SLICE(""))};
 }
 
 slice_t blobs_get(const blobs_t *blobs, uint64_t index) {
@@ -12,9 +13,9 @@ slice_t blobs_get(const blobs_t *blobs, uint64_t index) {
     return bytes ? (slice_t){bytes, size} : SLICE("");
 }
 
-blobs_writer_t blobs_begin(file_writer_t *file, blob_kinds_t kinds, slice_t field) {
-    file_writer_begin(file, kinds.bytes, field);
-    return (blobs_writer_t){file, kinds, field, packed_writer_new(file)};
+blobs_writer_t blobs_begin(file_writer_t *file, blob_kinds_t kinds) {
+    file_writer_begin(file, kinds.bytes, SLICE(""));
+    return (blobs_writer_t){file, kinds, packed_writer_new(file)};
 }
 
 void blobs_add(blobs_writer_t *writer, slice_t blob) {
@@ -23,5 +24,5 @@ void blobs_add(blobs_writer_t *writer, slice_t blob) {
 }
 
 void blobs_finish(blobs_writer_t *writer) {
-    packed_writer_finish(&writer->ends, writer->file, writer->kinds.ends, writer->field);
+    packed_writer_finish(&writer->ends, writer->file, writer->kinds.ends, SLICE(""));
 }

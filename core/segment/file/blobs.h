@@ -14,7 +14,7 @@ typedef struct {
     packed_t ends; /* its count is the count of strings */
 } blobs_t;
 
-blobs_t blobs_open(const file_t *file, blob_kinds_t kinds, slice_t field);
+blobs_t blobs_open(const file_t *file, blob_kinds_t kinds);
 
 /* Empty on damage, which includes an index past the end. */
 slice_t blobs_get(const blobs_t *blobs, uint64_t index);
@@ -23,10 +23,9 @@ slice_t blobs_get(const blobs_t *blobs, uint64_t index);
 typedef struct {
     file_writer_t *file;
     blob_kinds_t kinds;
-    slice_t field;
     packed_writer_t *ends;
 } blobs_writer_t;
 
-blobs_writer_t blobs_begin(file_writer_t *file, blob_kinds_t kinds, slice_t field);
+blobs_writer_t blobs_begin(file_writer_t *file, blob_kinds_t kinds);
 void blobs_add(blobs_writer_t *writer, slice_t blob);
 void blobs_finish(blobs_writer_t *writer);

@@ -4,15 +4,14 @@
  * however long the words are. */
 #include "core/segment/file/dictionary.h"
 
-#include "core/base/bits.h"
-#include "core/base/spool.h"
+#include "core/segment/file/block_table.h"
 
 enum { BLOCK_WORDS = 16 };
 
 typedef struct {
     uint64_t key; /* of the first word, so that a search seldom reads a block */
     uint64_t offset;
-} signpost_t;
+} block_index_t;
 
 /* The first eight bytes, as a number that sorts as they do. */
 static uint64_t key_of(slice_t word) {
@@ -25,37 +24,27 @@ static uint64_t key_of(slice_t word) {
 
 dictionary_t dictionary_open(const file_t *file, const char *kind, slice_t field) {
     dictionary_t dictionary = {.section = file_section(file, kind, field)};
-    uint64_t end = dictionary.section.size - sizeof dictionary.count;
-    const void *count = dictionary.section.size ? section_read(&dictionary.section, end, 8) : NULL;
-    if (!count) {
-        return dictionary;
-    }
-    uint64_t blocks = divide_up(load_u64(count), BLOCK_WORDS);
-    if (blocks > end / sizeof(signpost_t)) {
-        section_damaged(&dictionary.section, "a dictionary is shorter than its count");
-        return dictionary;
-    }
-    dictionary.count = load_u64(count);
-    dictionary.index_offset = end - blocks * sizeof(signpost_t);
+    dictionary.count = block_table_open(&dictionary.section, BLOCK_WORDS, sizeof(block_index_t), 1,
+                                        &dictionary.table_offset);
     return dictionary;
 }
 
-static signpost_t signpost_of(const dictionary_t *dictionary, uint64_t block) {
-    signpost_t signpost = {.offset = dictionary->index_offset};
+static block_index_t index_of(const dictionary_t *dictionary, uint64_t block) {
+    block_index_t index = {.offset = dictionary->table_offset};
     const void *stored =
         block * BLOCK_WORDS < dictionary->count
-            ? section_read(&dictionary->section, dictionary->index_offset + block * sizeof signpost,
-                           sizeof signpost)
+            ? section_read(&dictionary->section, dictionary->table_offset + block * sizeof index,
+                           sizeof index)
             : NULL;
     if (stored) {
-        memcpy(&signpost, stored, sizeof signpost);
+        memcpy(&index, stored, sizeof index);
     }
-    return signpost;
+    return index;
 }
 
 static slice_t block_bytes(const dictionary_t *dictionary, uint64_t block) {
-    uint64_t offset = signpost_of(dictionary, block).offset;
-    uint64_t size = signpost_of(dictionary, block + 1).offset - offset;
+    uint64_t offset = index_of(dictionary, block).offset;
+    uint64_t size = index_of(dictionary, block + 1).offset - offset;
     const char *bytes = section_read(&dictionary->section, offset, size);
     return (slice_t){bytes, bytes ? size : 0};
 }
@@ -127,7 +116,7 @@ dictionary_cursor_t dictionary_seek(const dictionary_t *dictionary, slice_t word
     uint64_t block = 0; /* the last that starts at or before the word, if any does */
     for (uint64_t left = divide_up(dictionary->count, BLOCK_WORDS); left > 1; left -= left / 2) {
         uint64_t middle = block + left / 2;
-        uint64_t found = signpost_of(dictionary, middle).key;
+        uint64_t found = index_of(dictionary, middle).key;
         bool reached =
             found == key
                 ? slice_compare(dictionary_at(dictionary, middle * BLOCK_WORDS).first, word) <= 0
@@ -154,25 +143,22 @@ slice_t dictionary_word(const dictionary_cursor_t *cursor, buffer_t *buffer) {
 }
 
 struct dictionary_writer {
-    spool_t *blocks;
-    spool_t *signposts;
-    uint64_t count;
+    block_spools_t spools;
     buffer_t first;
     buffer_t entry;
 };
 
 dictionary_writer_t *dictionary_writer_new(const file_writer_t *file) {
     dictionary_writer_t *writer = zalloc(sizeof *writer);
-    writer->blocks = spool_new(file_writer_scratch(file));
-    writer->signposts = spool_new(file_writer_scratch(file));
+    writer->spools = block_spools_new(file);
     return writer;
 }
 
 void dictionary_writer_add(dictionary_writer_t *writer, slice_t word, slice_t payload) {
     size_t shared = 0;
-    if (writer->count++ % BLOCK_WORDS == 0) {
-        signpost_t signpost = {key_of(word), spool_size(writer->blocks)};
-        spool_append(writer->signposts, &signpost, sizeof signpost);
+    if (writer->spools.count++ % BLOCK_WORDS == 0) {
+        block_index_t index = {key_of(word), spool_size(writer->spools.blocks)};
+        spool_append(writer->spools.table, &index, sizeof index);
         writer->first.size = 0;
         buffer_append_slice(&writer->first, word);
     } else {
@@ -185,20 +171,13 @@ void dictionary_writer_add(dictionary_writer_t *writer, slice_t word, slice_t pa
     varint_append(&writer->entry, shared);
     sized_append(&writer->entry, slice_from(word, shared));
     sized_append(&writer->entry, payload);
-    spool_append(writer->blocks, writer->entry.data, writer->entry.size);
+    spool_append(writer->spools.blocks, writer->entry.data, writer->entry.size);
 }
 
 void dictionary_writer_finish(dictionary_writer_t **writer, file_writer_t *file, const char *kind,
                               slice_t field) {
     dictionary_writer_t *self = *writer;
-    file_writer_begin(file, kind, field);
-    if (self->count) {
-        file_writer_append_spool(file, self->blocks);
-        file_writer_append_spool(file, self->signposts);
-        file_writer_append(file, &self->count, sizeof self->count);
-    }
-    spool_destroy(&self->blocks);
-    spool_destroy(&self->signposts);
+    block_spools_finish(&self->spools, file, kind, field);
     buffer_free(&self->first);
     buffer_free(&self->entry);
     free(self);

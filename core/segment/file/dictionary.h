@@ -6,7 +6,7 @@
 typedef struct {
     section_t section;
     uint64_t count;
-    uint64_t index_offset;
+    uint64_t table_offset;
 } dictionary_t;
 
 /* Cheap, and nothing to release. An absent section is the empty dictionary. */

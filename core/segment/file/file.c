@@ -26,22 +26,22 @@ typedef struct {
 
 static const header_t HEADER = {"TUTTI\r\n\x1a", FILE_FORMAT};
 
-#define FIELDS_extent(ONE, MANY) \
-    ONE(text, kind)              \
-    ONE(text, field)             \
-    ONE(uint64, offset)          \
+#define FIELDS_toc_entry(ONE, MANY) \
+    ONE(text, kind)                 \
+    ONE(text, field)                \
+    ONE(uint64, offset)             \
     ONE(uint64, size)
-RECORD(extent);
-RECORD_DEFINE(extent)
+RECORD(toc_entry);
+RECORD_DEFINE(toc_entry)
 
 /* Sorted by field, then kind. */
-#define FIELDS_contents(ONE, MANY) MANY(extent, sections)
+#define FIELDS_contents(ONE, MANY) MANY(toc_entry, sections)
 RECORD(contents);
 RECORD_DEFINE(contents)
 
-static int compare_extents(const void *left, const void *right) {
-    const extent_t *a = left;
-    const extent_t *b = right;
+static int compare_entries(const void *left, const void *right) {
+    const toc_entry_t *a = left;
+    const toc_entry_t *b = right;
     int order = slice_compare(a->field, b->field);
     return order ? order : slice_compare(a->kind, b->kind);
 }
@@ -119,12 +119,12 @@ static section_t section_at(const file_t *file, uint64_t offset, uint64_t size) 
 }
 
 section_t file_section(const file_t *file, const char *kind, slice_t field) {
-    extent_t wanted = {.kind = slice_of(kind), .field = field};
+    toc_entry_t wanted = {.kind = slice_of(kind), .field = field};
     const contents_t *contents = &file->contents;
-    const extent_t *found = contents->sections_count == 0
-                                ? NULL
-                                : bsearch(&wanted, contents->sections, contents->sections_count,
-                                          sizeof wanted, compare_extents);
+    const toc_entry_t *found = contents->sections_count == 0
+                                   ? NULL
+                                   : bsearch(&wanted, contents->sections, contents->sections_count,
+                                             sizeof wanted, compare_entries);
     return found ? section_at(file, found->offset, found->size) : section_at(file, 0, 0);
 }
 
@@ -217,9 +217,9 @@ static status_t read_contents(file_t *file, failure_t *err) {
         return failure_wrap(err, "%s is damaged", file->name);
     }
     for (size_t i = 0; i < file->contents.sections_count; i++) {
-        const extent_t *extent = &file->contents.sections[i];
-        if (extent->offset % FILE_ALIGNMENT || extent->offset > body.size ||
-            extent->size > body.size - extent->offset) {
+        const toc_entry_t *entry = &file->contents.sections[i];
+        if (entry->offset % FILE_ALIGNMENT || entry->offset > body.size ||
+            entry->size > body.size - entry->offset) {
             return damaged(file, "a section lies outside it", err);
         }
     }
@@ -262,8 +262,8 @@ struct file_writer {
     int fd;
     const char *scratch;
     arena_t arena;
-    LIST(extent_t) sections;
-    extent_t current; /* its offset is 0 until it has a byte */
+    LIST(toc_entry_t) sections;
+    toc_entry_t current; /* its offset is 0 until it has a byte */
     uint64_t size;
     buffer_t pending;
     LIST(uint64_t) checksums;
@@ -337,8 +337,8 @@ static void end_section(file_writer_t *writer) {
 
 void file_writer_begin(file_writer_t *writer, const char *kind, slice_t field) {
     end_section(writer);
-    writer->current = (extent_t){.kind = arena_copy(&writer->arena, slice_of(kind)),
-                                 .field = arena_copy(&writer->arena, field)};
+    writer->current = (toc_entry_t){.kind = arena_copy(&writer->arena, slice_of(kind)),
+                                    .field = arena_copy(&writer->arena, field)};
 }
 
 void file_writer_append(file_writer_t *writer, const void *data, size_t size) {
@@ -367,7 +367,8 @@ uint64_t file_writer_offset(const file_writer_t *writer) {
 
 status_t file_writer_finish(file_writer_t *writer, stamp_t *stamp, failure_t *err) {
     end_section(writer);
-    sort_array(writer->sections.items, writer->sections.count, sizeof(extent_t), compare_extents);
+    sort_array(writer->sections.items, writer->sections.count, sizeof(toc_entry_t),
+               compare_entries);
     buffer_t contents = {0};
     record_pack(contents_record(), &(contents_t){writer->sections.items, writer->sections.count},
                 &contents);

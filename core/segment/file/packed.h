@@ -9,7 +9,7 @@ enum { PACKED_BLOCK = 128 };
 typedef struct {
     section_t section;
     uint64_t count;
-    uint64_t blocks_offset;
+    uint64_t table_offset;
 } packed_t;
 
 /* An absent section is the empty array. */
@@ -23,9 +23,6 @@ void packed_prefetch(const packed_t *packed, uint64_t index);
 
 /* Unpacks a block and returns its count; 0 on damage. */
 size_t packed_block(const packed_t *packed, uint64_t block, uint64_t numbers[PACKED_BLOCK]);
-
-/* The least and greatest number of a block, without unpacking it; false on damage. */
-bool packed_range(const packed_t *packed, uint64_t block, uint64_t *least, uint64_t *most);
 
 /* Collects numbers in a spool, so that it can fill while another section is being written. */
 typedef struct packed_writer packed_writer_t;

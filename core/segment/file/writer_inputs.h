@@ -23,8 +23,7 @@ typedef struct {
 typedef struct {
     const file_t *file;
     uint32_t rows;
-    /* For each row, its number in the merged segment, or ROW_NONE. Surviving rows keep their
-     * order. */
+    /* Each row's number in the merged segment, or ROW_NONE. Surviving rows keep their order. */
     const uint32_t *new_rows;
 } merge_source_t;
 

@@ -21,7 +21,7 @@ static void finish(postings_t *postings) {
     close_block(postings, 0);
 }
 
-static void give_up(postings_t *postings) {
+static void finish_damaged(postings_t *postings) {
     section_damaged(&postings->file->blocks, "a word's postings are malformed");
     finish(postings);
 }
@@ -70,7 +70,7 @@ void postings_load_block(postings_t *postings, uint32_t block) {
     }
     if (!bytes.data || !moves_forward || !unpack(postings, bytes, size, least) ||
         postings->rows[size - 1] != postings->last_rows[block]) {
-        give_up(postings);
+        finish_damaged(postings);
     }
 }
 
@@ -135,7 +135,7 @@ void postings_open(postings_t *postings, const postings_file_t *file, slice_t ad
     } else if (postings->documents <= SHORT_LIST_ROWS
                    ? !unpack(postings, address, postings->documents, 0)
                    : !open_table(postings, address)) {
-        give_up(postings);
+        finish_damaged(postings);
     }
 }
 

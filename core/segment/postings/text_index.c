@@ -6,6 +6,7 @@
 #include "core/segment/postings/text_index.h"
 
 #include "core/base/cancel.h"
+#include "core/base/heap.h"
 #include "core/base/intern.h"
 #include "core/base/limits.h"
 #include "core/text/analyzer.h"
@@ -67,7 +68,7 @@ typedef struct {
     const uint32_t *lengths;
     postings_writer_t *postings;
     dictionary_writer_t *words;
-} sink_t;
+} text_sink_t;
 
 static void write_lengths(file_writer_t *file, slice_t field, const uint32_t *lengths,
                           uint32_t rows) {
@@ -86,21 +87,21 @@ static void write_lengths(file_writer_t *file, slice_t field, const uint32_t *le
     }
 }
 
-static sink_t sink_start(file_writer_t *file, const field_t *field, const uint32_t *lengths,
-                         uint32_t rows) {
+static text_sink_t sink_start(file_writer_t *file, const field_t *field, const uint32_t *lengths,
+                              uint32_t rows) {
     write_lengths(file, field->name, lengths, rows);
-    return (sink_t){file, field, lengths, postings_writer_new(file, field),
-                    dictionary_writer_new(file)};
+    return (text_sink_t){file, field, lengths, postings_writer_new(file, field),
+                         dictionary_writer_new(file)};
 }
 
-static void sink_end_word(sink_t *sink, slice_t word) {
+static void sink_end_word(text_sink_t *sink, slice_t word) {
     slice_t address = postings_writer_end_word(sink->postings);
     if (address.size) {
         dictionary_writer_add(sink->words, word, address);
     }
 }
 
-static void sink_finish(sink_t *sink) {
+static void sink_finish(text_sink_t *sink) {
     postings_writer_finish(&sink->postings);
     dictionary_writer_finish(&sink->words, sink->file, SECTION_WORDS, sink->field->name);
 }
@@ -160,7 +161,8 @@ static occurrence_t *invert(const corpus_t *corpus, uint32_t rows, size_t *start
     return occurrences;
 }
 
-static void write_occurrences(sink_t *sink, const occurrence_t *next, const occurrence_t *end) {
+static void write_occurrences(text_sink_t *sink, const occurrence_t *next,
+                              const occurrence_t *end) {
     while (next < end) {
         uint32_t count = 1;
         while (next + count < end && next[count].row == next->row) {
@@ -185,7 +187,7 @@ static void write_corpus(file_writer_t *writer, const field_rows_t *rows, corpus
     free(corpus->tokens.items);
     corpus->tokens.items = NULL;
     uint32_t *sorted = intern_sorted(&corpus->words);
-    sink_t sink = sink_start(writer, rows->field, corpus->lengths, rows->segment_rows);
+    text_sink_t sink = sink_start(writer, rows->field, corpus->lengths, rows->segment_rows);
     for (uint32_t i = 0; i < word_count && !cancel_requested(); i++) {
         uint32_t word = sorted[i];
         write_occurrences(&sink, occurrences + starts[word], occurrences + starts[word + 1]);
@@ -226,9 +228,9 @@ typedef struct {
     buffer_t word;
     postings_t postings;
     uint32_t new_row; /* of the current posting, after the merge; ROW_NONE at the end */
-} input_t;
+} text_input_t;
 
-static void skip_dropped_rows(input_t *input) {
+static void skip_dropped_rows(text_input_t *input) {
     input->new_row = ROW_NONE;
     for (postings_t *postings = &input->postings; postings->row < input->source->rows;
          postings_next(postings)) {
@@ -239,21 +241,12 @@ static void skip_dropped_rows(input_t *input) {
     }
 }
 
-/* Restores a heap with the least new row on top, once heap[at] may be too great. */
-static void sift_down(input_t **heap, size_t count, size_t at) {
-    input_t *input = heap[at];
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && heap[child + 1]->new_row < heap[child]->new_row;
-        if (input->new_row <= heap[child]->new_row) {
-            break;
-        }
-        heap[at] = heap[child];
-    }
-    heap[at] = input;
-}
+/* The inputs that have the current word, with the least new row at the root. */
+typedef LIST(text_input_t *) input_heap_t;
+HEAP_DEFINE(input_heap, text_input_t *, a->new_row < b->new_row)
 
 /* Postings are sparse, so prefetch a later row's new number, and a nearer row's length. */
-static void prefetch_rows(const sink_t *sink, const input_t *input) {
+static void prefetch_rows(const text_sink_t *sink, const text_input_t *input) {
     enum { AHEAD = 4 };
     const postings_t *postings = &input->postings;
     uint32_t last = input->source->rows - 1;
@@ -264,7 +257,7 @@ static void prefetch_rows(const sink_t *sink, const input_t *input) {
     __builtin_prefetch(sink->lengths + (new_row == ROW_NONE ? 0 : new_row));
 }
 
-static void copy_row(sink_t *sink, input_t *input) {
+static void copy_row(text_sink_t *sink, text_input_t *input) {
     prefetch_rows(sink, input);
     postings_writer_add_row(sink->postings, input->new_row, postings_count(&input->postings),
                             sink->lengths[input->new_row]);
@@ -275,25 +268,26 @@ static void copy_row(sink_t *sink, input_t *input) {
     }
 }
 
-static void merge_word(sink_t *sink, input_t **heap, size_t count) {
+static void merge_word(text_sink_t *sink, text_input_t **inputs, size_t count) {
+    input_heap_t heap = {inputs, count, count};
     for (size_t i = count; i--;) {
-        text_index_postings(&heap[i]->index, &heap[i]->cursor, &heap[i]->postings);
-        skip_dropped_rows(heap[i]);
-        sift_down(heap, count, i);
+        text_index_postings(&inputs[i]->index, &inputs[i]->cursor, &inputs[i]->postings);
+        skip_dropped_rows(inputs[i]);
+        input_heap_replace(&heap, i, inputs[i]);
     }
-    while (heap[0]->new_row != ROW_NONE) {
-        copy_row(sink, heap[0]);
-        postings_next(&heap[0]->postings);
-        skip_dropped_rows(heap[0]);
-        sift_down(heap, count, 0);
+    while (inputs[0]->new_row != ROW_NONE) {
+        copy_row(sink, inputs[0]);
+        postings_next(&inputs[0]->postings);
+        skip_dropped_rows(inputs[0]);
+        input_heap_replace(&heap, 0, inputs[0]);
     }
-    sink_end_word(sink, buffer_slice(&heap[0]->word));
+    sink_end_word(sink, buffer_slice(&inputs[0]->word));
 }
 
 /* Finds the inputs that are on the least word, and returns how many they are. */
-static size_t find_least(input_t *inputs, size_t input_count, input_t **least) {
+static size_t find_least(text_input_t *inputs, size_t input_count, text_input_t **least) {
     size_t count = 0;
-    for (input_t *input = inputs; input < inputs + input_count; input++) {
+    for (text_input_t *input = inputs; input < inputs + input_count; input++) {
         if (dictionary_done(&input->cursor)) {
             continue;
         }
@@ -308,9 +302,9 @@ static size_t find_least(input_t *inputs, size_t input_count, input_t **least) {
 }
 
 void text_index_merge(file_writer_t *writer, const field_t *field, const merge_t *merge) {
-    input_t *inputs = zalloc_array(merge->source_count, sizeof *inputs);
+    text_input_t *inputs = zalloc_array(merge->source_count, sizeof *inputs);
     for (size_t i = 0; i < merge->source_count; i++) {
-        input_t *input = &inputs[i];
+        text_input_t *input = &inputs[i];
         input->source = &merge->sources[i];
         input->index = text_index_open(input->source->file, field->name);
         input->cursor = dictionary_at(&input->index.words, 0);
@@ -322,8 +316,8 @@ void text_index_merge(file_writer_t *writer, const field_t *field, const merge_t
         lengths[row] = text_index_length(&inputs[origin.source].index, origin.row);
     }
 
-    sink_t sink = sink_start(writer, field, lengths, merge->rows);
-    input_t **least = zalloc_array(merge->source_count, sizeof *least);
+    text_sink_t sink = sink_start(writer, field, lengths, merge->rows);
+    text_input_t **least = zalloc_array(merge->source_count, sizeof *least);
     for (size_t count; (count = find_least(inputs, merge->source_count, least));) {
         merge_word(&sink, least, count);
         for (size_t i = 0; i < count; i++) {

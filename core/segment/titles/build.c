@@ -12,10 +12,10 @@ typedef struct {
     analyzer_t *analyzer;
     buffer_t key;
     uint32_t row;
-} builder_t;
+} titles_builder_t;
 
-static void mention(mentions_t *keyed, slice_t key, uint32_t row) {
-    list_push(&keyed->mentions, (struct mention){intern_add(&keyed->keys, key), row});
+static void add_occurrence(occurrences_t *keyed, slice_t key, uint32_t row) {
+    list_push(&keyed->list, (struct occurrence){intern_add(&keyed->keys, key), row});
 }
 
 static void spell_literal(buffer_t *out, slice_t text, bool is_word) {
@@ -26,42 +26,42 @@ static void spell_literal(buffer_t *out, slice_t text, bool is_word) {
     }
 }
 
-static bool is_spelled(slice_t written, slice_t word, unsigned way) {
+static bool is_spelled(slice_t written, slice_t word, unsigned mode) {
     bool same = written.size == word.size;
     for (size_t i = 0; same && i < word.size; i++) {
-        same = written.data[i] == spell_letter(word.data[i], i, way);
+        same = written.data[i] == spell_letter(word.data[i], i, mode);
     }
     return same;
 }
 
 static void spell_word(buffer_t *out, slice_t gap, slice_t written, slice_t word) {
-    unsigned way = SPELL_AS_IT_IS;
-    while (way < SPELL_LITERAL && !is_spelled(written, word, way)) {
-        way++;
+    unsigned mode = SPELL_AS_IT_IS;
+    while (mode < SPELL_LITERAL && !is_spelled(written, word, mode)) {
+        mode++;
     }
-    if (way == SPELL_LITERAL) {
+    if (mode == SPELL_LITERAL) {
         spell_literal(out, (slice_t){gap.data, gap.size + written.size}, true);
     } else if (slice_is(gap, " ")) {
-        varint_append(out, way | SPELL_FLAG);
+        varint_append(out, mode | SPELL_FLAG);
     } else {
         spell_literal(out, gap, false);
-        varint_append(out, way);
+        varint_append(out, mode);
     }
 }
 
-static void add_title(builder_t *builder, slice_t text) {
+static void add_title(titles_builder_t *builder, slice_t text) {
     buffer_t *spellings = &builder->draft.spellings;
     size_t spelled = 0;
     analyzer_start(builder->analyzer, text);
     for (token_t token; analyzer_next(builder->analyzer, &token); spelled = token.end) {
-        mention(&builder->draft.words, token.word, builder->row);
+        add_occurrence(&builder->draft.words, token.word, builder->row);
         spell_word(spellings, (slice_t){text.data + spelled, token.start - spelled},
                    (slice_t){text.data + token.start, token.end - token.start}, token.word);
     }
     spell_literal(spellings, slice_from(text, spelled), false);
 }
 
-static void add_aliases(builder_t *builder, const field_values_t *values, uint8_t kind) {
+static void add_aliases(titles_builder_t *builder, const field_values_t *values, uint8_t kind) {
     buffer_t *key = &builder->key;
     for (size_t i = 0; values && i < values->count; i++) {
         key->size = 0;
@@ -71,7 +71,7 @@ static void add_aliases(builder_t *builder, const field_values_t *values, uint8_
             buffer_append_slice(key, token.word);
             buffer_append_byte(key, ' ');
         }
-        mention(&builder->draft.aliases, buffer_slice(key), builder->row);
+        add_occurrence(&builder->draft.aliases, buffer_slice(key), builder->row);
     }
 }
 
@@ -83,7 +83,7 @@ static float log_popularity_of(const field_values_t *values) {
     return (float)portable_log1p(popularity) + 0.0F;
 }
 
-static title_signals_t add_document(builder_t *builder, const document_t *document,
+static title_signals_t add_document(titles_builder_t *builder, const document_t *document,
                                     const slice_t *roles) {
     const field_values_t *titles = document_field(document, roles[SUGGEST_TITLE]);
     if (!titles || !slice_trim(titles->texts[0]).size) {
@@ -103,7 +103,7 @@ status_t titles_write(file_writer_t *writer, const document_t *documents, uint32
     if (!schema->suggest[SUGGEST_TITLE].size) {
         return STATUS_OK;
     }
-    builder_t builder = {0};
+    titles_builder_t builder = {0};
     TRY(analyzer_new(&builder.analyzer, SLICE("standard"), err));
     for (; builder.row < count && !cancel_requested(); builder.row++) {
         titles_draft_end_row(&builder.draft,

@@ -3,8 +3,8 @@
 #include "core/base/bits.h"
 
 void titles_draft_end_row(titles_draft_t *draft, title_signals_t signals) {
-    assert(draft->words.mentions.count <= UINT32_MAX);
-    list_push(&draft->word_ends, (uint32_t)draft->words.mentions.count);
+    assert(draft->words.list.count <= UINT32_MAX);
+    list_push(&draft->word_ends, (uint32_t)draft->words.list.count);
     list_push(&draft->lengths, signals.length);
     list_push(&draft->log_popularities, load_u32(&signals.log_popularity));
     list_push(&draft->spelling_ends, draft->spellings.size);
@@ -37,7 +37,7 @@ static void write_list(file_writer_t *writer, list_kinds_t kinds, const titles_d
 }
 
 /* Writes the dictionary, and turns each occurrence's key into its ordinal there. */
-static void write_keys(file_writer_t *writer, const char *kind, mentions_t *keyed,
+static void write_keys(file_writer_t *writer, const char *kind, occurrences_t *keyed,
                        const uint32_t *sorted) {
     uint32_t *ordinals = zalloc_array(intern_count(&keyed->keys) + (size_t)1, sizeof *ordinals);
     dictionary_writer_t *dictionary = dictionary_writer_new(writer);
@@ -46,27 +46,27 @@ static void write_keys(file_writer_t *writer, const char *kind, mentions_t *keye
         ordinals[sorted[ordinal]] = ordinal;
     }
     dictionary_writer_finish(&dictionary, writer, kind, SLICE(""));
-    for (size_t i = 0; i < keyed->mentions.count; i++) {
-        keyed->mentions.items[i].key = ordinals[keyed->mentions.items[i].key];
+    for (size_t i = 0; i < keyed->list.count; i++) {
+        keyed->list.items[i].key = ordinals[keyed->list.items[i].key];
     }
     free(ordinals);
 }
 
 /* Groups the rows by key with a counting sort, and drops a key's repeated rows. */
 static void write_rows(file_writer_t *writer, list_kinds_t kinds, const titles_draft_t *draft,
-                       const mentions_t *keyed) {
-    const struct mention *mentions = keyed->mentions.items;
+                       const occurrences_t *keyed) {
+    const struct occurrence *list = keyed->list.items;
     size_t keys = intern_count(&keyed->keys);
     uint32_t *starts = zalloc_array(keys + 2, sizeof *starts);
-    uint32_t *rows = zalloc_array(keyed->mentions.count + 1, sizeof *rows);
-    for (size_t i = 0; i < keyed->mentions.count; i++) {
-        starts[mentions[i].key + 2]++;
+    uint32_t *rows = zalloc_array(keyed->list.count + 1, sizeof *rows);
+    for (size_t i = 0; i < keyed->list.count; i++) {
+        starts[list[i].key + 2]++;
     }
     for (size_t key = 0; key < keys; key++) {
         starts[key + 2] += starts[key + 1];
     }
-    for (size_t i = 0; i < keyed->mentions.count; i++) {
-        rows[starts[mentions[i].key + 1]++] = mentions[i].row;
+    for (size_t i = 0; i < keyed->list.count; i++) {
+        rows[starts[list[i].key + 1]++] = list[i].row;
     }
     uint32_t kept = 0;
     for (size_t key = 0, next = 0; key < keys; key++) {
@@ -86,7 +86,7 @@ static void write_rows(file_writer_t *writer, list_kinds_t kinds, const titles_d
 static int compare_titles(const void *left, const void *right, void *context) {
     const titles_draft_t *draft = context;
     const uint32_t *ends = draft->word_ends.items;
-    const struct mention *words = draft->words.mentions.items;
+    const struct occurrence *words = draft->words.list.items;
     uint32_t a = *(const uint32_t *)left;
     uint32_t b = *(const uint32_t *)right;
     uint32_t i = a ? ends[a - 1] : 0;
@@ -100,7 +100,7 @@ static int compare_titles(const void *left, const void *right, void *context) {
     return order ? order : COMPARE(a, b);
 }
 
-static void write_sorted(file_writer_t *writer, titles_draft_t *draft, numbers_t titled) {
+static void write_sorted(file_writer_t *writer, titles_draft_t *draft, uint32_list_t titled) {
     qsort_r(titled.items, titled.count, sizeof *titled.items, compare_titles, draft);
     write_list(writer, TITLES_SORTED, draft, titled.items, titled.count);
     packed_writer_t *starts = packed_writer_new(writer);
@@ -108,8 +108,7 @@ static void write_sorted(file_writer_t *writer, titles_draft_t *draft, numbers_t
         for (; at < titled.count; at++) {
             uint32_t row = titled.items[at];
             uint32_t first = row ? draft->word_ends.items[row - 1] : 0;
-            if (first < draft->word_ends.items[row] &&
-                draft->words.mentions.items[first].key >= key) {
+            if (first < draft->word_ends.items[row] && draft->words.list.items[first].key >= key) {
                 break;
             }
         }
@@ -124,11 +123,11 @@ static void write_each_row(file_writer_t *writer, const titles_draft_t *draft) {
     packed_write(writer, TITLES_LENGTHS, draft->lengths.items, rows);
     packed_write(writer, TITLES_LOG_POPULARITIES, draft->log_popularities.items, rows);
     packed_writer_t *ordinals = packed_writer_new(writer);
-    for (size_t i = 0; i < draft->words.mentions.count; i++) {
-        packed_writer_add(ordinals, draft->words.mentions.items[i].key);
+    for (size_t i = 0; i < draft->words.list.count; i++) {
+        packed_writer_add(ordinals, draft->words.list.items[i].key);
     }
     packed_writer_finish(&ordinals, writer, TITLES_ORDINALS, SLICE(""));
-    blobs_writer_t spellings = blobs_begin(writer, TITLES_SPELLINGS, SLICE(""));
+    blobs_writer_t spellings = blobs_begin(writer, TITLES_SPELLINGS);
     for (size_t row = 0, start = 0; row < rows; start = draft->spelling_ends.items[row++]) {
         slice_t all = {draft->spellings.data, draft->spelling_ends.items[row]};
         blobs_add(&spellings, slice_from(all, start));
@@ -136,7 +135,7 @@ static void write_each_row(file_writer_t *writer, const titles_draft_t *draft) {
     blobs_finish(&spellings);
 }
 
-static void write_sections(file_writer_t *writer, titles_draft_t *draft, numbers_t titled) {
+static void write_sections(file_writer_t *writer, titles_draft_t *draft, uint32_list_t titled) {
     uint32_t *sorted = intern_sorted(&draft->words.keys);
     write_keys(writer, TITLES_WORDS.keys, &draft->words, sorted);
     write_rows(writer, TITLES_WORDS, draft, &draft->words);
@@ -153,7 +152,7 @@ static void write_sections(file_writer_t *writer, titles_draft_t *draft, numbers
 }
 
 void titles_draft_finish(titles_draft_t *draft, file_writer_t *writer) {
-    numbers_t titled = {0};
+    uint32_list_t titled = {0};
     for (uint32_t row = 0; row < draft->lengths.count; row++) {
         if (draft->lengths.items[row]) {
             list_push(&titled, row);
@@ -165,8 +164,8 @@ void titles_draft_finish(titles_draft_t *draft, file_writer_t *writer) {
     free(titled.items);
     intern_free(&draft->words.keys);
     intern_free(&draft->aliases.keys);
-    free(draft->words.mentions.items);
-    free(draft->aliases.mentions.items);
+    free(draft->words.list.items);
+    free(draft->aliases.list.items);
     free(draft->word_ends.items);
     free(draft->lengths.items);
     free(draft->log_popularities.items);

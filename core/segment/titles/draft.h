@@ -4,23 +4,24 @@
 
 #include "core/segment/titles/format.h"
 
+struct occurrence {
+    uint32_t key;
+    uint32_t row;
+};
+
 typedef struct {
     intern_t keys;
-    LIST(struct mention {
-        uint32_t key;
-        uint32_t row;
-    })
-    mentions; /* those of one key ascend by row, and may repeat */
-} mentions_t;
+    LIST(struct occurrence) list; /* those of one key ascend by row, and may repeat */
+} occurrences_t;
 
-typedef LIST(uint32_t) numbers_t;
+typedef LIST(uint32_t) uint32_list_t;
 
 typedef struct {
-    mentions_t words; /* in text order, so that they also give each title's words */
-    mentions_t aliases;
-    numbers_t word_ends;
-    numbers_t lengths;
-    numbers_t log_popularities; /* the bits of floats */
+    occurrences_t words; /* in text order, so that they also give each title's words */
+    occurrences_t aliases;
+    uint32_list_t word_ends;
+    uint32_list_t lengths;
+    uint32_list_t log_popularities; /* the bits of floats */
     buffer_t spellings;
     LIST(size_t) spelling_ends;
 } titles_draft_t;

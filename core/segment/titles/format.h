@@ -30,14 +30,14 @@ enum {
     SPELL_CAPITAL, /* these two change ASCII letters alone */
     SPELL_UPPER,
     SPELL_LITERAL, /* raw bytes follow; their count is code >> SPELL_SIZE_SHIFT */
-    SPELL_WAYS = 3,
+    SPELL_MODE_MASK = 3,
     /* On a word: a space precedes it. On a literal: it replaces the next word. */
     SPELL_FLAG = 4,
     SPELL_SIZE_SHIFT = 3,
 };
 
-static inline char spell_letter(char letter, size_t position, unsigned way) {
-    bool is_raised = way == SPELL_UPPER || (way == SPELL_CAPITAL && position == 0);
+static inline char spell_letter(char letter, size_t position, unsigned mode) {
+    bool is_raised = mode == SPELL_UPPER || (mode == SPELL_CAPITAL && position == 0);
     return (char)(is_raised && letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter);
 }
 

@@ -27,15 +27,15 @@ titles_t titles_open(const file_t *file, uint32_t rows) {
                       .ordinals = packed_open(file, TITLES_ORDINALS, SLICE("")),
                       .lengths = packed_open(file, TITLES_LENGTHS, SLICE("")),
                       .log_popularities = packed_open(file, TITLES_LOG_POPULARITIES, SLICE("")),
-                      .spellings = blobs_open(file, TITLES_SPELLINGS, SLICE(""))};
+                      .spellings = blobs_open(file, TITLES_SPELLINGS)};
 }
 
-static index_range_t checked(index_range_t stretch, const packed_t *within) {
-    if (stretch.first > stretch.end || stretch.end > within->count) {
-        section_damaged(&within->section, "a stretch of titles lies outside its list");
+static index_range_t checked(index_range_t range, const packed_t *within) {
+    if (range.first > range.end || range.end > within->count) {
+        section_damaged(&within->section, "a range of titles lies outside its list");
         return (index_range_t){0};
     }
-    return stretch;
+    return range;
 }
 
 index_range_t titles_words(const titles_t *titles, uint32_t row) {
@@ -62,14 +62,14 @@ title_signals_t titles_signals(const titles_t *titles, uint32_t row) {
     return checked_signals(signals, &titles->log_popularities.section);
 }
 
-static void append_word(const titles_t *titles, uint64_t position, unsigned way, buffer_t *out) {
+static void append_word(const titles_t *titles, uint64_t position, unsigned mode, buffer_t *out) {
     dictionary_cursor_t word =
         dictionary_at(&titles->words.keys, packed_get(&titles->ordinals, position));
     size_t start = out->size;
     buffer_append_slice(out, word.head);
     buffer_append_slice(out, word.tail);
     for (size_t at = start; at < out->size; at++) {
-        out->data[at] = spell_letter(out->data[at], at - start, way);
+        out->data[at] = spell_letter(out->data[at], at - start, mode);
     }
 }
 
@@ -77,15 +77,15 @@ void titles_append_text(const titles_t *titles, uint32_t row, buffer_t *out) {
     uint64_t word = titles_words(titles, row).first;
     slice_t rest = blobs_get(&titles->spellings, row);
     for (uint64_t code; varint_take(&rest, &code);) {
-        unsigned way = code & SPELL_WAYS;
+        unsigned mode = code & SPELL_MODE_MASK;
         size_t size = MINIMUM(code >> SPELL_SIZE_SHIFT, rest.size);
-        if (way == SPELL_LITERAL) {
+        if (mode == SPELL_LITERAL) {
             buffer_append(out, rest.data, size);
             rest = slice_from(rest, size);
             word += (code & SPELL_FLAG) != 0;
         } else {
             buffer_append(out, " ", (code & SPELL_FLAG) != 0);
-            append_word(titles, word++, way, out);
+            append_word(titles, word++, mode, out);
         }
     }
 }

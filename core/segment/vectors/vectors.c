@@ -7,7 +7,7 @@ static uint64_t vector_bytes(const vectors_t *vectors) {
     return vectors->dimensions * sizeof(float);
 }
 
-static bool is_sound(const vectors_t *vectors) {
+static bool is_valid(const vectors_t *vectors) {
     if (vectors->dimensions < 1 || vectors->dimensions > LIMIT_DIMENSIONS ||
         vectors->count > UINT32_MAX ||
         (vectors->numbers.size != vectors->count * vector_bytes(vectors) &&
@@ -36,7 +36,7 @@ vectors_t vectors_open(const file_t *file, slice_t field) {
         .starts = packed_open(file, VECTOR_STARTS, field),
         .owners = packed_open(file, VECTOR_OWNERS, field),
     };
-    if (!is_sound(&vectors)) {
+    if (!is_valid(&vectors)) {
         section_damaged(&section, "the counts of a vector field disagree");
         return (vectors_t){0};
     }
@@ -118,8 +118,7 @@ bool vector_codes_read(const vector_codes_t *codes, size_t stage, vector_range_t
     return out->codes && out->shapes && (out->offsets || stage > 0);
 }
 
-/* Verifies one range over them all, unless they are so sparse that it would read mostly unneeded
- * chunks from disk. */
+/* Verifies one range over them all, unless that would read mostly unneeded chunks from disk. */
 bool vector_codes_read_listed(const vector_codes_t *codes, size_t stage, const uint32_t *vectors,
                               size_t count, part_codes_t *out) {
     vector_range_t all = {vectors[0], vectors[count - 1] + 1};
@@ -127,11 +126,11 @@ bool vector_codes_read_listed(const vector_codes_t *codes, size_t stage, const u
     if (all_bytes / FILE_CHUNK_BYTES <= 2 * count) {
         return vector_codes_read(codes, stage, all, out);
     }
-    bool sound = true;
-    for (size_t i = 0; sound && i < count; i++) {
-        sound = vector_codes_read(codes, stage, (vector_range_t){vectors[i], vectors[i] + 1}, out);
+    bool valid = true;
+    for (size_t i = 0; valid && i < count; i++) {
+        valid = vector_codes_read(codes, stage, (vector_range_t){vectors[i], vectors[i] + 1}, out);
     }
-    return sound;
+    return valid;
 }
 
 coded_t vector_codes_unchecked(const vector_codes_t *codes) {
@@ -148,20 +147,20 @@ coded_t vector_codes_unchecked(const vector_codes_t *codes) {
 
 static bool check_each(section_t section, uint64_t bytes_each, const uint32_t *vectors,
                        size_t count) {
-    bool sound = true;
+    bool valid = true;
     for (size_t i = 0; i < count; i++) {
-        sound &= section_read(&section, vectors[i] * bytes_each, bytes_each) != NULL;
+        valid &= section_read(&section, vectors[i] * bytes_each, bytes_each) != NULL;
     }
-    return sound;
+    return valid;
 }
 
 bool vector_codes_check(const vector_codes_t *codes, size_t part_count, const uint32_t *vectors,
                         size_t count) {
-    bool sound = check_each(codes->offsets, sizeof(float), vectors, count);
-    for (size_t part = 0; sound && part < part_count; part++) {
-        sound = check_each(codes->stages[part].codes, codec_stage_bytes(codes->codec, part),
+    bool valid = check_each(codes->offsets, sizeof(float), vectors, count);
+    for (size_t part = 0; valid && part < part_count; part++) {
+        valid = check_each(codes->stages[part].codes, codec_stage_bytes(codes->codec, part),
                            vectors, count) &&
                 check_each(codes->stages[part].shapes, sizeof(part_shape_t), vectors, count);
     }
-    return sound;
+    return valid;
 }

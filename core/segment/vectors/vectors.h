@@ -65,8 +65,7 @@ typedef struct {
 /* `codec` is the one that `codec_digest` names. */
 vector_codes_t vector_codes_open(const vectors_t *vectors, const codec_t *codec);
 
-/* Lends one stage's codes, indexed by vector number. Only those in `range` are verified, and may be
- * read. False on damage. */
+/* Lends one stage's codes, by vector number. Only those in `range` may be read. False on damage. */
 bool vector_codes_read(const vector_codes_t *codes, size_t stage, vector_range_t range,
                        part_codes_t *out);
 /* Like vector_codes_read, for an ascending list of at least one vector. */

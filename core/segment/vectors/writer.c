@@ -11,7 +11,7 @@ typedef struct {
     file_writer_t *file;
     const field_t *field;
     vector_header_t header;
-    bool one_a_row;
+    bool one_per_row;
     packed_writer_t *starts;
     packed_writer_t *owners;
 
@@ -38,7 +38,7 @@ static vector_writer_t writer_begin(file_writer_t *file, const field_t *field,
         .field = field,
         .header = {.dimensions = field->dimensions,
                    .codec_digest = codec ? codec_digest(codec) : 0},
-        .one_a_row = true,
+        .one_per_row = true,
         .starts = packed_writer_new(file),
         .owners = packed_writer_new(file),
         .codec = codec,
@@ -68,7 +68,7 @@ static void add_row(vector_writer_t *writer, const float *numbers, size_t count)
     if (writer->keeps_originals) {
         file_writer_append(writer->file, numbers, count * vector_bytes(writer));
     }
-    writer->one_a_row &= count == 1;
+    writer->one_per_row &= count == 1;
     writer->header.count += count;
     writer->header.rows++;
 }
@@ -133,7 +133,7 @@ static void writer_finish(vector_writer_t *writer) {
     if (writer->graph) {
         graph_builder_finish(&writer->graph, writer->file, name);
     }
-    if (writer->header.count && !writer->one_a_row) {
+    if (writer->header.count && !writer->one_per_row) {
         packed_writer_add(writer->starts, writer->header.count);
         packed_writer_finish(&writer->starts, writer->file, VECTOR_STARTS, name);
         packed_writer_finish(&writer->owners, writer->file, VECTOR_OWNERS, name);
@@ -166,9 +166,9 @@ void vectors_write(file_writer_t *writer, const field_rows_t *rows, const codec_
 typedef struct {
     vectors_t vectors;
     vector_codes_t codes; /* has a codec only if the codes can be copied as they are */
-} source_t;
+} vector_input_t;
 
-static void copy_codes(vector_writer_t *writer, const source_t *source, uint32_t row) {
+static void copy_codes(vector_writer_t *writer, const vector_input_t *source, uint32_t row) {
     encode_batch(writer);
     vector_range_t range = vectors_of_rows(&source->vectors, row, row + 1);
     for (size_t stage = 0; stage < writer->stage_count; stage++) {
@@ -180,7 +180,7 @@ static void copy_codes(vector_writer_t *writer, const source_t *source, uint32_t
 }
 
 /* The encoder requires vectors that pass vector_check, and a crafted file may hold others. */
-static bool can_encode(const field_t *field, const source_t *source, const float *numbers,
+static bool can_encode(const field_t *field, const vector_input_t *source, const float *numbers,
                        size_t count) {
     for (size_t i = 0; i < count; i++) {
         failure_t why;
@@ -192,7 +192,7 @@ static bool can_encode(const field_t *field, const source_t *source, const float
     return true;
 }
 
-static void merge_row(vector_writer_t *writer, const source_t *source, uint32_t row) {
+static void merge_row(vector_writer_t *writer, const vector_input_t *source, uint32_t row) {
     const float *numbers = NULL;
     vector_range_t range = vectors_of_rows(&source->vectors, row, row + 1);
     bool needs_numbers = writer->keeps_originals || !source->codes.codec;
@@ -208,7 +208,7 @@ static void merge_row(vector_writer_t *writer, const source_t *source, uint32_t 
 
 void vectors_merge(file_writer_t *writer, const field_t *field, const merge_t *merge,
                    const codec_t *codec) {
-    source_t *sources = zalloc_array(merge->source_count, sizeof *sources);
+    vector_input_t *sources = zalloc_array(merge->source_count, sizeof *sources);
     for (size_t i = 0; i < merge->source_count; i++) {
         vectors_t vectors = vectors_open(merge->sources[i].file, field->name);
         if (!vectors_fit(&vectors, field)) {

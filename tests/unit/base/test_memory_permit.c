@@ -8,7 +8,7 @@
 
 typedef struct {
     cancellation_t cancel;
-    memory_permit_t *memory_permit;
+    memory_permit_t *permit;
     size_t bytes;
     bool gives_up;
     atomic_bool has_waited;
@@ -28,7 +28,7 @@ static void *ask_for_turn(void *context) {
     rival_t *rival = context;
     failure_t failure;
     cancel_watch(&rival->cancel);
-    memory_permit_share(rival->memory_permit);
+    memory_permit_share(rival->permit);
     rival->status = memory_permit_acquire(rival->bytes, &failure);
     rival->has_ended = true;
     memory_permit_share(NULL);
@@ -51,15 +51,13 @@ static status_t finish(rival_t *rival) {
 
 static void only_a_large_step_waits_and_it_can_give_up(void **state) {
     (void)state;
-    memory_permit_t *memory_permit = memory_permit_new();
-    memory_permit_share(memory_permit);
+    memory_permit_t *permit = memory_permit_new();
+    memory_permit_share(permit);
     assert_ok(memory_permit_acquire(MEMORY_PERMIT_BYTES, &err));
     assert_ok(memory_permit_acquire(MEMORY_PERMIT_BYTES, &err));
-    rival_t small = {
-        .memory_permit = memory_permit, .bytes = MEMORY_PERMIT_BYTES - 1, .gives_up = true};
-    rival_t impatient = {
-        .memory_permit = memory_permit, .bytes = MEMORY_PERMIT_BYTES, .gives_up = true};
-    rival_t patient = {.memory_permit = memory_permit, .bytes = MEMORY_PERMIT_BYTES};
+    rival_t small = {.permit = permit, .bytes = MEMORY_PERMIT_BYTES - 1, .gives_up = true};
+    rival_t impatient = {.permit = permit, .bytes = MEMORY_PERMIT_BYTES, .gives_up = true};
+    rival_t patient = {.permit = permit, .bytes = MEMORY_PERMIT_BYTES};
     start(&patient);
     start(&small);
     start(&impatient);
@@ -72,7 +70,7 @@ static void only_a_large_step_waits_and_it_can_give_up(void **state) {
     assert_true(patient.has_ended);
     assert_int_equal(finish(&patient), STATUS_OK);
     memory_permit_share(NULL);
-    memory_permit_destroy(&memory_permit);
+    memory_permit_destroy(&permit);
 }
 
 int main(void) {

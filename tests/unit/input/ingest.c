@@ -124,7 +124,7 @@ static status_t run(ingested_t *out, input_t *input, const ingest_t *job, failur
     }
     if (job->values) {
         value_t values = test_json("%s", job->values);
-        TRY(input_add_values(input, &values, "batch", err));
+        TRY(input_add_each(input, values.count, test_next_item, &values.items, "batch", err));
     }
     if (job->vectors) {
         TRY(input_add_vectors(input, SLICE("v"), origin_of(job->vectors), err));

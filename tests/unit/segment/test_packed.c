@@ -21,16 +21,9 @@ static void assert_block(const packed_t *packed, uint64_t block, const uint64_t 
     uint64_t unpacked[PACKED_BLOCK];
     assert_int_equal(packed_block(packed, block, unpacked), count);
     assert_memory_equal(unpacked, numbers, count * sizeof *numbers);
-    uint64_t least = UINT64_MAX;
-    uint64_t most = 0;
     for (size_t i = 0; i < count; i++) {
         assert_int_equal(packed_get(packed, block * PACKED_BLOCK + i), numbers[i]);
-        least = MINIMUM(least, numbers[i]);
-        most = MAXIMUM(most, numbers[i]);
     }
-    uint64_t range[2] = {0};
-    assert_true(packed_range(packed, block, &range[0], &range[1]));
-    assert_true(range[0] == least && range[1] == most);
 }
 
 static void numbers_of_every_width_read_back(void **state) {

@@ -101,8 +101,7 @@ static void a_reader_tells_apart_segments_at_one_address(void **state) {
 static void a_block_that_claims_a_terabyte_is_not_decompressed(void **state) {
     (void)state;
     fixture_file_t written = fixture_file_new();
-    blobs_writer_t blocks =
-        blobs_begin(written.writer, (blob_kinds_t){"stored", "stored_ends"}, SLICE(""));
+    blobs_writer_t blocks = blobs_begin(written.writer, (blob_kinds_t){"stored", "stored_ends"});
     blobs_add(&blocks, SLICE("\x28\xb5\x2f\xfd\xc0\x00\0\0\0\0\0\x01\0\0\x01\0\0"));
     blobs_finish(&blocks);
     const char *kinds[] = {"stored_row_blocks", "stored_first_rows"};

@@ -78,7 +78,7 @@ static void ascii_folds_as_unicode_says(void **state) {
         char byte = (char)code;
         folded.size = 0;
         fold_append(&folded, (slice_t){&byte, 1});
-        require(folded.size == 1 && folded.data[0] == fold_ascii(byte), "byte %d", code);
+        require(folded.size == 1 && folded.data[0] == ascii_lower(byte), "byte %d", code);
     }
     buffer_free(&folded);
 }
