@@ -8,9 +8,8 @@
  *
  *     scores_push(heap, item)
  *     scores_pop(heap)                   removes the root, and returns it
- *     scores_replace(heap, place, item)  overwrites an item with one that belongs no nearer the
- * root scores_offer(heap, most, item)     keeps the `most` items that belong furthest from the root
- */
+ *     scores_replace(heap, place, item)  stores an item that can only sink from `place`
+ *     scores_offer(heap, most, item)     keeps the `most` greatest, evicting the root */
 #pragma once
 
 #include <stdbool.h>

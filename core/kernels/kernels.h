@@ -15,9 +15,9 @@ enum {
     UNIT_BYTES = 32,
     /* Code c stands for the odd number 2 * CODE_LEVELS[c] - LEVEL_MOST, times a scale. */
     LEVEL_MOST = 63,
-    /* Kernels work on this many vectors of a shortlist at a time. */
+    /* Kernels work on up to this many vectors at a time, so arrays need this much padding. */
     SIFT_GROUP = 16,
-    /* The most queries that share a reading of some codes. */
+    /* The most queries that one call of `correlate` can serve. */
     MOST_SHARED_QUERIES = 32,
 };
 
@@ -35,13 +35,14 @@ static inline float bfloat_value(bfloat_t number) {
     return value;
 }
 
-/* What is stored beside the code of one part of a vector. The three lengths are rounded up. Beside
- * the code of a part's remainder, `residual` is the change to that length, and the others are 0. */
+/* The correction factors stored beside the code of one part of a vector. The three lengths are
+ * rounded up. For a part's remainder, `residual` is the change to that length, and the other two
+ * lengths are 0. */
 typedef struct {
     bfloat_t scale;
-    bfloat_t residual; /* from the part to what its code stands for */
-    bfloat_t length;   /* of the part */
-    bfloat_t rest;     /* of all later parts together */
+    bfloat_t residual; /* the distance from the part to its decoded code */
+    bfloat_t length;   /* the length of the part */
+    bfloat_t rest;     /* the length of all later parts together */
 } part_shape_t;
 
 /* One part of a query: its rounded coordinates, and a weight for each number of a shape. */
@@ -71,13 +72,14 @@ typedef struct {
     const int32_t *sums;
 } summed_t;
 
-/* The vectors that may yet win. Each array has room for SIFT_GROUP more than `count`. */
+/* The vectors that can still reach the top k. Each array has room for SIFT_GROUP more than
+ * `count`. */
 typedef struct {
     size_t count;
     uint32_t *vectors; /* ascending */
     float *estimates;  /* from the parts read so far */
     float *slacks;     /* by how much those parts can exceed the estimate */
-    float *bounds;     /* the two, and the most that the other parts can add */
+    float *bounds;     /* estimate plus slack, plus the most that the unread parts can add */
 } shortlist_t;
 
 typedef struct {
@@ -88,16 +90,18 @@ typedef struct {
      * term in order. All are row-major, and `columns` is a multiple of UNIT_COORDINATES. */
     void (*multiply)(const float *left, const float *right, size_t rows, size_t inner,
                      size_t columns, float *out);
-    /* Reads one part of `count` vectors, at least one, for queries of equal width. Each query's
-     * `sums` has room for 4 * SIFT_GROUP more than that. */
+    /* Sets sums[q][i] to the dot product of query q and the levels of vectors[i], in one part.
+     * `count` is at least 1, the queries have equal width, and each sums[q] has room for 4 *
+     * SIFT_GROUP more than `count`. */
     void (*correlate)(const part_query_t *const queries[], size_t query_count,
                       const part_codes_t *part, const uint32_t *vectors, size_t count,
                       int32_t *const sums[]);
-    /* Leaves on the list those of `summed` whose bound reaches `threshold`. After the first part,
-     * they are the vectors that the list has. */
+    /* Turns the sums into upper bounds, and leaves on `list` the vectors whose bound reaches
+     * `threshold`. For every part but the first, `summed` must hold the vectors that are on
+     * `list`. */
     void (*sift)(const part_query_t *query, const part_codes_t *part, summed_t summed,
                  float threshold, shortlist_t *list);
 } kernels_t;
 
-/* Each exists on its own architecture alone. */
+/* Each set is defined only on the architecture that can run it. */
 extern const kernels_t KERNELS_SCALAR, KERNELS_AVX2, KERNELS_AVX512, KERNELS_NEON, KERNELS_NEON_DOT;

@@ -38,7 +38,7 @@ static const uint32_t SET_POSITIONS[16] = {0,      0,        0x01,     0x0100,  
                                            0x0201, 0x020100, 0x03,     0x0300,    0x0301, 0x030100,
                                            0x0302, 0x030200, 0x030201, 0x03020100};
 
-/* For level_sums, where a register is no wider than a unit: all but adding up the lanes. */
+/* Most of level_sums, for registers no wider than a unit. The caller adds up the lanes. */
 INLINE void sum_in_lanes(const part_query_t *query, const uint8_t *const codes[4],
                          ints_t totals[4]) {
     for (size_t i = 0; i < 4; i++) {

@@ -11,7 +11,7 @@ enum {
     PANEL_UNITS = 4,
     UNIT_WORDS = UNIT_BYTES / sizeof(int32_t),
     PANEL_QUERIES = 4,
-    /* Fewer do not repay the making of panels. */
+    /* With fewer queries, building panels costs more than it saves. */
     PANEL_LEAST_QUERIES = 3,
 };
 
@@ -22,7 +22,7 @@ INLINE void prefetch_code(const uint8_t *code, size_t code_bytes) {
     }
 }
 
-/* The shapes are for the sift that follows. */
+/* Prefetches what `sift` will read next. */
 INLINE void prefetch_shapes(const part_codes_t *part, const uint32_t *vectors, size_t count) {
     size_t step = vectors[count - 1] - vectors[0] < 2 * count ? 8 : 1;
     for (size_t i = 0; i < count; i += step) {
@@ -51,14 +51,16 @@ INLINE void correlate_four(const part_query_t *query, const uint8_t *codes,
     level_sums(query, four, sums);
 }
 
-/* Takes copies, which no store of a sum can touch, so that they stay in registers. */
+/* Takes the structs by value: then no store to `sums` can alias them, and they stay in
+ * registers. */
 INLINE void correlate_streams(part_query_t query, size_t units, part_codes_t part,
                               const uint32_t *restrict vectors, size_t count,
                               int32_t *restrict sums) {
     query.units = units;
     size_t code_bytes = units * UNIT_BYTES;
     size_t whole = count - count % 4;
-    /* An odd number of fours, so that the streams do not all fall in the same sets of the cache. */
+    /* An odd multiple of four, so that the streams do not all fall in the same sets of the
+     * cache. */
     size_t length = 4 * ((count / 4 / STREAMS + 1) | 1);
     size_t ahead = 4 * (STREAM_AHEAD_BYTES / (4 * code_bytes) + 1);
     for (size_t along = 0; along < MINIMUM(ahead, length); along += 4) {
@@ -161,7 +163,7 @@ INLINE ints_t in_every_lane(const int8_t *four) {
     return (ints_t){0} + word;
 }
 
-/* Adds the panel's share to the sums, from position `first` on, of so many queries. */
+/* Adds the panel's products to the sums of `count` queries, from position `first` on. */
 INLINE void panel_multiply(const panel_t *panel, const part_query_t *const queries[], size_t count,
                            int32_t *const sums[], size_t first) {
     ints_t totals[PANEL_QUERIES][PANEL_REGISTERS];

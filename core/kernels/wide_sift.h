@@ -17,10 +17,10 @@ typedef struct {
     floats_t estimates;
     floats_t slacks;
     floats_t bounds;
-} group_t;
+} lane_bounds_t;
 
-INLINE group_t group_bound(const part_query_t *query, const part_shape_t *shapes,
-                           const int32_t *sums, floats_t estimates, floats_t slacks) {
+INLINE lane_bounds_t group_bound(const part_query_t *query, const part_shape_t *shapes,
+                                 const int32_t *sums, floats_t estimates, floats_t slacks) {
     const words_t *pairs = (const words_t *)shapes;
     words_t scales_and_residuals = __builtin_shufflevector(pairs[0], pairs[1], EVERY_OTHER(0));
     words_t lengths_and_rests = __builtin_shufflevector(pairs[0], pairs[1], EVERY_OTHER(1));
@@ -31,12 +31,13 @@ INLINE group_t group_bound(const part_query_t *query, const part_shape_t *shapes
     slacks += (floats_t)(scales_and_residuals & 0xffff0000) * query->residual +
               (floats_t)(lengths_and_rests << 16) * query->length;
     floats_t rests = (floats_t)(lengths_and_rests & 0xffff0000);
-    return (group_t){estimates, slacks, estimates + (slacks + rests * query->rest)};
+    return (lane_bounds_t){estimates, slacks, estimates + (slacks + rests * query->rest)};
 }
 
-/* Of the `size` vectors from position `first` on. */
-INLINE group_t group_of(const part_query_t *query, const part_codes_t *part, const summed_t *summed,
-                        const shortlist_t *list, size_t first, size_t size) {
+/* The bounds of the `size` vectors from position `first` on. */
+INLINE lane_bounds_t group_of(const part_query_t *query, const part_codes_t *part,
+                              const summed_t *summed, const shortlist_t *list, size_t first,
+                              size_t size) {
     const uint32_t *vectors = summed->vectors + first;
     const part_shape_t *shapes = part->shapes + vectors[0];
     const float *offsets = part->offsets ? part->offsets + vectors[0] : NULL;
@@ -59,7 +60,7 @@ INLINE group_t group_of(const part_query_t *query, const part_codes_t *part, con
                                        *(const floats_t *)(list->slacks + first));
 }
 
-/* The codes that follow a dense run of first parts, which will be wanted next; otherwise NULL. */
+/* In a dense scan of first parts, the codes that the next block will read; otherwise NULL. */
 INLINE const uint8_t *stream_after(const part_query_t *query, const part_codes_t *part,
                                    const summed_t *summed) {
     size_t end = summed->count ? (size_t)summed->vectors[summed->count - 1] + 1 : 0;
@@ -67,10 +68,10 @@ INLINE const uint8_t *stream_after(const part_query_t *query, const part_codes_t
     return is_stream ? part->codes + end * query->units * UNIT_BYTES : NULL;
 }
 
-/* Takes copies, as correlate_streams does. Returns how many vectors it kept. */
+/* Takes the structs by value, as correlate_streams does. Returns how many vectors it kept. */
 INLINE size_t sift_groups(part_query_t query, part_codes_t part, summed_t summed, float threshold,
                           shortlist_t list) {
-    /* Memory would stand idle meanwhile, and brings about this much for each vector. */
+    /* Prefetches the next block: memory delivers about this much in the time to sift a vector. */
     enum { AHEAD_BYTES = 8 };
     const uint8_t *stream = stream_after(&query, &part, &summed);
     size_t kept = 0;
@@ -79,7 +80,7 @@ INLINE size_t sift_groups(part_query_t query, part_codes_t part, summed_t summed
         for (size_t at = 0; stream && at < (size_t)LANES * AHEAD_BYTES; at += CACHE_LINE_BYTES) {
             __builtin_prefetch(stream + first * AHEAD_BYTES + at, 0, 2);
         }
-        group_t group = group_of(&query, &part, &summed, &list, first, size);
+        lane_bounds_t group = group_of(&query, &part, &summed, &list, first, size);
         uint32_t chosen = lanes_reaching(group.bounds, threshold) & ((1U << size) - 1);
         *(ints_t *)(list.vectors + kept) =
             chosen_lanes(*(const ints_t *)(summed.vectors + first), chosen);

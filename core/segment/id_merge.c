@@ -1,5 +1,5 @@
-/* A binary heap of cursors. Skipping gallops, so it costs the logarithm of the distance: joining
- * one id to a segment is a binary search, and joining millions is a merge. */
+/* A heap of cursors. Skipping gallops, so it costs the logarithm of the distance: joining one id to
+ * a segment is a binary search, and joining millions is a merge. */
 #include "core/segment/id_merge.h"
 
 #include "core/base/heap.h"

@@ -68,7 +68,7 @@ void codec_append(buffer_t *out, const codec_t *codec) {
     }
 }
 
-static bool header_is_sound(const codec_header_t *header) {
+static bool header_is_valid(const codec_header_t *header) {
     if (header->dimensions < 1 || header->dimensions > LIMIT_DIMENSIONS ||
         header->metric > METRIC_L2 || header->code_bits < CODE_LEAST_BITS ||
         header->code_bits > CODE_MOST_BITS || header->stages_a_part < 1 ||
@@ -103,7 +103,7 @@ status_t codec_parse(codec_t **out, slice_t bytes, failure_t *err) {
         return failure_set(err, STATUS_CORRUPT, "a codec of %zu bytes is cut short", bytes.size);
     }
     memcpy(&header, bytes.data, sizeof header);
-    if (!header_is_sound(&header)) {
+    if (!header_is_valid(&header)) {
         return failure_set(err, STATUS_CORRUPT, "a codec's header makes no sense");
     }
     size_t dimensions = header.dimensions;

@@ -7,7 +7,8 @@
 /* A field with fewer vectors has no codec, and is scanned on its originals. */
 enum { CODEC_LEAST_VECTORS = 2048 };
 
-/* The vectors whose ids hash lowest, in bounded memory: the same ones in any order of arrival. */
+/* A training sample: the vectors whose ids hash lowest, so the order of arrival does not matter.
+ * Its memory is bounded. */
 typedef struct sample sample_t;
 
 sample_t *sample_new(size_t dimensions, metric_t metric);
@@ -20,7 +21,7 @@ void sample_add(sample_t *sample, slice_t id, const float *vectors, size_t count
 /* Immutable, so threads may share it. */
 typedef struct codec codec_t;
 
-/* How much a code says. Remainders serve only to spare the reading of originals. */
+/* The size of a code. Remainders serve only to spare the reading of originals. */
 typedef struct {
     uint32_t bits; /* of a coordinate */
     bool remainders;
@@ -40,12 +41,11 @@ MUST_CHECK status_t codec_parse(codec_t **out, slice_t bytes, failure_t *err);
 /* A hash of the stored form, never 0: the name by which a segment knows its codec. */
 uint64_t codec_digest(const codec_t *codec);
 
-/* Whether it was trained for such vectors. */
+/* Whether the codec was trained for vectors of these dimensions and this metric. */
 bool codec_fits(const codec_t *codec, size_t dimensions, metric_t metric);
 
-/* A code has stages, which a scan reads in order until it has its proof: first each part of the
- * vector, and then what the code of each part has left over, its remainder, if the form has those.
- */
+/* A code has stages, which a scan reads in order until it can rule the vector out: first each part
+ * of the vector, and then, if the form has them, each part's remainder (its quantisation error). */
 enum { CODEC_MOST_PARTS = 8, CODEC_MOST_STAGES = 2 * CODEC_MOST_PARTS };
 size_t codec_part_count(const codec_t *codec);
 size_t codec_stage_count(const codec_t *codec);
@@ -60,7 +60,7 @@ typedef struct {
     size_t count;
 } codec_set_t;
 
-/* The one that new segments use, or NULL. */
+/* The codec that new segments use for a field, or NULL. */
 const codec_t *codec_set_newest(const codec_set_t *set, slice_t field);
 /* NULL if the set lacks it. */
 const codec_t *codec_set_find(const codec_set_t *set, uint64_t digest);

@@ -16,7 +16,7 @@
 /* The levels, as odd numbers from -63 to 63, suit a normal distribution of this deviation. */
 static const double LEVEL_DEVIATIONS[] = {[2] = 19.3, [3] = 28.4, [4] = 23.06};
 
-/* The nearest code to a number in [i - 64, i - 63). The levels' midpoints are whole numbers. */
+/* Entry i has the nearest code to a number in [i - 64, i - 63). Levels' midpoints are integers. */
 typedef struct {
     unsigned bits;
     uint8_t codes[2 * (LEVEL_MOST + 1)];

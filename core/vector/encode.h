@@ -10,7 +10,7 @@ enum { ENCODE_BATCH = 32 };
 
 /* Each array has an entry for each vector. */
 typedef struct {
-    float *offsets; /* the share of a score that needs no code */
+    float *offsets; /* the term of a score that needs no code; see probe.c */
     struct {
         uint8_t *codes; /* codec_stage_bytes each */
         part_shape_t *shapes;
@@ -18,5 +18,5 @@ typedef struct {
 } encoded_t;
 
 /* `vectors` lie one after another and have passed vector_check. A vector's result depends on
- * neither the CPU nor the others. */
+ * neither the CPU nor the other vectors. */
 encoded_t codec_encode(const codec_t *codec, const float *vectors, size_t count, arena_t *arena);

@@ -83,7 +83,7 @@ void coded_estimate(const coded_t *coded, const probe_t *probe, const uint32_t *
     }
 }
 
-/* Returns their sum. */
+/* Decodes four-bit codes to their levels, and returns the sum of those. */
 static int32_t decode_levels(const uint8_t *wide, size_t units, int8_t *restrict levels) {
     for (size_t unit = 0; unit < units; unit++) {
         for (size_t i = 0; i < UNIT_BYTES; i++) {

@@ -1,4 +1,4 @@
-/* Reads codes of any width against a probe. */
+/* Estimates scores from codes of two, three or four bits. */
 #pragma once
 
 #include "core/base/limits.h"
@@ -9,7 +9,7 @@ void codec_correlate(const codec_t *codec, const part_query_t *const queries[], 
                      const part_codes_t *stage, const uint32_t *vectors, size_t count,
                      int32_t *const sums[]);
 
-/* The parts of some vectors. */
+/* The codes of some vectors, part by part. */
 typedef struct {
     const codec_t *codec;
     part_codes_t parts[CODEC_MOST_PARTS];
@@ -17,10 +17,11 @@ typedef struct {
 
 enum { MOST_ESTIMATES = 256 };
 
-/* Asks the CPU for the first parts of vectors that lie anywhere, all at once. */
+/* Prefetches the first `part_count` parts of scattered vectors. */
 void coded_prefetch(const coded_t *coded, size_t part_count, const uint32_t *vectors, size_t count);
 
-/* For 1 to MOST_ESTIMATES vectors, the same bits that sifting all the probe's parts gives. */
+/* Estimates 1 to MOST_ESTIMATES vectors, to the same bits as sifting all the probe's parts
+ * would. */
 void coded_estimate(const coded_t *coded, const probe_t *probe, const uint32_t *vectors,
                     size_t count, float *estimates);
 
@@ -28,7 +29,7 @@ void coded_estimate(const coded_t *coded, const probe_t *probe, const uint32_t *
  * but for rounding. It bounds nothing. */
 typedef struct {
     probe_t probe;
-    float own_share; /* of an estimate: add it to compare those of different vectors */
+    float own_share; /* add this to compare the estimates of different code queries */
     int8_t coordinates[LIMIT_DIMENSIONS];
 } code_query_t;
 

@@ -57,15 +57,15 @@ void codec_seal(codec_t *codec);
 /* The vector in float64, at unit length if the metric is cosine. */
 void codec_widen(const codec_t *codec, const float *vector, double *wide);
 
-/* The same, less the mean. */
+/* As codec_widen, less the mean. */
 void codec_centre(const codec_t *codec, const float *vector, double *wide);
 
 /* Returns the length of `wide`, and sets `direction` to `wide` over it, or to zeros. Only
  * directions are transformed, so that no magnitude can overflow or underflow float32 there. */
 double codec_direction(const codec_t *codec, const double *wide, float *direction);
 
-/* From count x dimensions to count x width. */
+/* Applies the transform: `directions` is count x dimensions, and `out` is count x width. */
 void codec_transform(const codec_t *codec, const float *directions, size_t count, float *out);
 
-/* In a fixed order. */
+/* A float64 dot product, summed in a fixed order. */
 double wide_dot(const double *a, const double *b, size_t count);

@@ -7,6 +7,6 @@
 /* The four-bit code that a code of so many bits stands for. */
 uint8_t code_widened(unsigned bits, unsigned code);
 
-/* Between the kernels' units, which hold only such codes, and units of 8 bytes for each bit. */
+/* Convert between the kernels' units, holding only widened codes, and units of 8 * `bits` bytes. */
 void units_narrow(unsigned bits, const uint8_t *wide, size_t units, uint8_t *narrow);
 void units_widen(unsigned bits, const uint8_t *narrow, size_t units, uint8_t *wide);

@@ -25,21 +25,21 @@ typedef struct {
     double base;
     double weight;
     double offset_error; /* for each unit of |c| */
-} split_t;
+} score_terms_t;
 
 /* -|Q - X|² = -|p|² - |c|² + 2 p·c, where p is the query less the mean. The offset is |c|². */
-static split_t split_distance(const codec_t *codec, const float *query, double *wide) {
+static score_terms_t split_distance(const codec_t *codec, const float *query, double *wide) {
     size_t dimensions = codec->header.dimensions;
     codec_centre(codec, query, wide);
     double squares = wide_dot(wide, wide, dimensions);
     for (size_t i = 0; i < dimensions; i++) {
         wide[i] *= 2;
     }
-    return (split_t){wide, -squares * (1 - WIDE_ERROR), -(1 - NARROW_ERROR), 0};
+    return (score_terms_t){wide, -squares * (1 - WIDE_ERROR), -(1 - NARROW_ERROR), 0};
 }
 
 /* Q·X = Q·m + a (axis·c) + (Q - a axis)·c. Taking a = Q·axis leaves the least to be bounded. */
-static split_t split_product(const codec_t *codec, const float *query, double *wide) {
+static score_terms_t split_product(const codec_t *codec, const float *query, double *wide) {
     size_t dimensions = codec->header.dimensions;
     codec_widen(codec, query, wide);
     double length = sqrt(wide_dot(wide, wide, dimensions));
@@ -48,7 +48,7 @@ static split_t split_product(const codec_t *codec, const float *query, double *w
         wide[i] -= along * codec->axis[i];
     }
     double base = (along + WIDE_ERROR * length) * codec->mean_length;
-    return (split_t){wide, base, along, NARROW_ERROR * fabs(along)};
+    return (score_terms_t){wide, base, along, NARROW_ERROR * fabs(along)};
 }
 
 /* The most that transforming two vectors can change their product, relative to their lengths. */
@@ -58,8 +58,8 @@ static double distortion(const codec_t *codec) {
     return 1.05 * (codec->header.skew + 2 * roundings * 0x1p-24);
 }
 
-/* A weight of the slack: too high by more than the kernel's sums can lose of it, and never so
- * small that it has lost precision itself. */
+/* Rounds a weight of the slack up, by more than the kernel's sums can lose of it, and never leaves
+ * it so small that it has lost precision itself. */
 static float slack_weight(double weight) {
     return (float)(weight * HEADROOM * (1 + NARROW_ERROR)) + FLT_MIN;
 }
@@ -96,17 +96,17 @@ static part_query_t round_part(const float *direction, size_t units, double leng
 probe_t probe_of(const codec_t *codec, const float *query, arena_t *arena) {
     const codec_header_t *header = &codec->header;
     double *wide = arena_array(arena, double, header->dimensions);
-    split_t split = header->metric == METRIC_L2 ? split_distance(codec, query, wide)
-                                                : split_product(codec, query, wide);
+    score_terms_t terms = header->metric == METRIC_L2 ? split_distance(codec, query, wide)
+                                                      : split_product(codec, query, wide);
     float *direction = arena_array(arena, float, header->dimensions);
     float *transformed = arena_array(arena, float, codec->width);
-    double length = codec_direction(codec, split.rest, direction);
+    double length = codec_direction(codec, terms.rest, direction);
     codec_transform(codec, direction, 1, transformed);
 
     /* The last term covers underflow: in the stored offset, and in the kernel's products. */
     probe_t probe = {.part_count = header->part_count,
-                     .base = split.base + FLT_MIN * (1 + fabs(split.weight))};
-    double margin = (distortion(codec) + NARROW_ERROR) * length + split.offset_error;
+                     .base = terms.base + FLT_MIN * (1 + fabs(terms.weight))};
+    double margin = (distortion(codec) + NARROW_ERROR) * length + terms.offset_error;
     size_t end = codec->width;
     for (size_t i = header->part_count; i-- > 0;) {
         const float *later = transformed + end;
@@ -115,13 +115,13 @@ probe_t probe_of(const codec_t *codec, const float *query, arena_t *arena) {
         probe.parts[i] =
             round_part(transformed + end, header->part_units[i], length, margin, arena);
         probe.parts[i].rest = slack_weight(rest + margin);
-        probe.parts[i].offset = (float)(split.weight * HEADROOM);
+        probe.parts[i].offset = (float)(terms.weight * HEADROOM);
     }
     return probe;
 }
 
-/* What the later parts add to an estimate is at most the length of their rounded query times that
- * of their stand-ins, which are no longer than the parts. */
+/* What the later parts add to an estimate is at most the length of their rounded query times the
+ * length of their decoded codes, which are no longer than the parts. */
 void probe_use_estimates(probe_t *probe, size_t part_count) {
     double later_squares = 0;
     for (size_t i = part_count; i-- > 0;) {
@@ -132,7 +132,7 @@ void probe_use_estimates(probe_t *probe, size_t part_count) {
     }
     probe->parts[part_count - 1].rest = 0;
     probe->part_count = part_count;
-    probe->leeway = 0x1p-20;
+    probe->threshold_margin = 0x1p-20;
 }
 
 float probe_score(const probe_t *probe, float estimate) {
@@ -144,8 +144,8 @@ float probe_threshold(const probe_t *probe, float score_cutoff) {
     /* A score that ties with the score cutoff once it is rounded lies above the float before it. */
     double losing = nextafterf(score_cutoff, -INFINITY);
     double threshold = (losing - probe->base) * HEADROOM;
-    if (probe->leeway > 0) {
-        threshold -= fabs(threshold) * probe->leeway + FLT_MIN;
+    if (probe->threshold_margin > 0) {
+        threshold -= fabs(threshold) * probe->threshold_margin + FLT_MIN;
     }
     return nextafterf((float)threshold, -INFINITY);
 }

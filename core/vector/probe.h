@@ -8,14 +8,16 @@
 typedef struct {
     part_query_t parts[CODEC_MOST_PARTS];
     size_t part_count;
-    double base;   /* the share of a score that is the same for all vectors, rounded up */
-    double leeway; /* the share of a threshold that rounding may take from an estimate */
+    double base; /* the term of a score that is the same for all vectors, rounded up */
+    double
+        threshold_margin; /* the fraction by which a threshold is lowered, for rounded estimates */
 } probe_t;
 
 /* `query` has passed vector_check. */
 probe_t probe_of(const codec_t *codec, const float *query, arena_t *arena);
 
-/* Makes the score the estimate from the first `part_count` parts, and the bounds those on that. */
+/* From now on, the score is the estimate from the first `part_count` parts, and bounds are on
+ * that. */
 void probe_use_estimates(probe_t *probe, size_t part_count);
 float probe_score(const probe_t *probe, float estimate);
 

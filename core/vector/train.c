@@ -40,7 +40,7 @@ static float *matrix_new(const codec_t *codec) {
     return zalloc_array(codec->header.dimensions * codec->width, sizeof(float));
 }
 
-/* Of the directions from the mean, so that a few long vectors cannot decide it. */
+/* The covariance of the directions from the mean, so that a few long vectors cannot decide it. */
 static float *find_covariance(const codec_t *codec, const sample_t *sample) {
     size_t dimensions = sample->dimensions;
     size_t width = codec->width;

@@ -26,7 +26,7 @@ typedef struct {
     aggregate_op_t op;
     const field_t *field; /* NULL for a count of documents */
     size_t parent;
-    size_t end; /* its descendants lie between it and here */
+    size_t end; /* the index after its last descendant */
 
     bool as_float;       /* sum */
     size_t size;         /* terms */

@@ -1,12 +1,12 @@
-/* Takes a row down the tree of aggregations. A string is read and hashed the first time that its
+/* Adds a row to each aggregation in the tree. A string is read and hashed the first time that its
  * ordinal is met in a span, and is a number from then on.
  *
  * Under nested aggregations, one row with many values can make millions of groups. So the walk can
- * stop before any value, and be resumed. It remembers only the way down, and finds the groups on it
- * again, so the summary may be cleared in between. */
+ * stop before any value, and be resumed. It remembers only its path down the tree, and looks the
+ * groups on the path up again, so the summary may be cleared in between. */
 #include "core/search/aggregate/state.h"
 
-/* Effort is counted in values, and in bytes of strings divided by the second of these. */
+/* One unit of effort is one value, or STRING_BYTES_PER_EFFORT bytes of a string. */
 enum { SLICE_EFFORT = 32768, STRING_BYTES_PER_EFFORT = 32 };
 
 /* In a path, for an aggregation that has seen none of the row's values. */
@@ -57,15 +57,14 @@ static void add_to_sum(summary_t *summary, exact_sum_t *sum, field_type_t type,
     summary->held_bytes += exact_sum_bytes(sum) - bytes_before;
 }
 
-/* These return false if the slice has ended, and leave the way to that place in `path`. They are
- * compiled once for rows that begin, where `resumes` is false and costs nothing, and once for any.
- */
+/* These functions return false if the slice has ended, and record where in `path`. Each is inlined
+ * twice: for a new row, where `resumes` is false and costs nothing, and for a resumed walk. */
 #define WALK static inline __attribute__((always_inline)) bool
 
 static bool add_to_bucket(summary_t *summary, size_t node, uint32_t bucket, uint32_t row,
                           unsigned depth);
 
-/* For strings it is the ordinal in the span. */
+/* The group's key for the i-th cell. For a string, that is its ordinal in the span. */
 static uint64_t key_of_cell(const aggregation_t *aggregation, const column_t *column, uint64_t i) {
     uint64_t cell = column_cell(column, i);
     return aggregation->op == AGGREGATE_HISTOGRAM ? bins_key(&aggregation->bins, cell) : cell;

@@ -1,4 +1,4 @@
-/* Numbers as users mean them. An interval of 0.1 is a tenth, though no float is. */
+/* Exact decimals, so that a histogram interval of 0.1 is a tenth, though no float is. */
 #pragma once
 
 #include <stdint.h>

@@ -45,7 +45,7 @@ void exact_sum_add_int(exact_sum_t *sum, int64_t term) {
 
 void exact_sum_add_float(exact_sum_t *sum, double term) {
     if (term == 0) {
-        return; /* which would stretch the limbs down to the subnormals */
+        return; /* a zero would widen the limbs down to the subnormals */
     }
     uint64_t bits = load_u64(&term);
     uint32_t exponent = bits >> FRACTION_BITS & 0x7ff;
@@ -92,8 +92,8 @@ bool exact_sum_int(const exact_sum_t *sum, int64_t *total) {
     return *total == wide;
 }
 
-/* The digits of the sum or its negative, in two's complement; false if that is below zero. */
-static bool settle(const exact_sum_t *sum, bool negate, uint64_t digits[DIGITS]) {
+/* Propagates the carries of the sum, or of its negative, into `digits`; false if it is below 0. */
+static bool propagate_carries(const exact_sum_t *sum, bool negate, uint64_t digits[DIGITS]) {
     __int128_t carry = 0;
     for (uint32_t i = 0; i < DIGITS; i++) {
         __uint128_t column = (negate ? -limb(sum, i) : limb(sum, i)) + (__uint128_t)carry;
@@ -134,9 +134,9 @@ static double nearest_float(const uint64_t digits[DIGITS], bool inexact) {
 
 double exact_sum_quotient(const exact_sum_t *sum, uint64_t divisor) {
     uint64_t digits[DIGITS];
-    bool negative = !settle(sum, false, digits);
+    bool negative = !propagate_carries(sum, false, digits);
     if (negative) {
-        settle(sum, true, digits);
+        propagate_carries(sum, true, digits);
     }
     bool inexact = divide(digits, divisor) != 0;
     double magnitude = nearest_float(digits, inexact);

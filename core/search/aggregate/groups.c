@@ -1,12 +1,12 @@
-/* Linear probing, at most half full, and seeded by an address as an intern_t is. It is apart from
- * that table because a key of fixed size can lie beside its count and be compared in registers. */
+/* Linear probing, at most half full, and seeded by an address as an intern_t is. It does not use
+ * intern_t because a key of fixed size can lie beside its count and be compared in registers. */
 #include "core/search/aggregate/groups.h"
 
 #include "core/base/random.h"
 
 static inline uint32_t *probe(const groups_t *groups, uint32_t parent, uint64_t key) {
-    random_t mixer = {key + groups->seed * (parent + UINT64_C(1))};
-    for (size_t i = random_next(&mixer);; i++) {
+    random_t hash = {key + groups->seed * (parent + UINT64_C(1))};
+    for (size_t i = random_next(&hash);; i++) {
         uint32_t *slot = &groups->slots[i & (groups->slot_count - 1)];
         if (!*slot || (groups->list.items[*slot - 1].key == key &&
                        groups->list.items[*slot - 1].parent == parent)) {

@@ -18,6 +18,6 @@ typedef struct {
     uint64_t seed;
 } groups_t;
 
-/* The group's number; it is made, with a count of 0, if there is none. */
+/* Returns the group's number. A group that does not exist is made, with a count of 0. */
 uint32_t groups_add(groups_t *groups, uint32_t parent, uint64_t key);
 void groups_free(groups_t *groups);

@@ -13,16 +13,16 @@ typedef struct {
     slice_t name; /* in the response's arena */
     uint32_t *starts;
     uint32_t *numbers;
-} outline_t;
+} group_index_t;
 
 typedef struct {
     const summary_t *summary;
-    outline_t *outlines; /* for each item of the tree */
-    size_t item_count;   /* so far, in the response */
+    group_index_t *indexes; /* for each item of the tree */
+    size_t item_count;      /* so far, in the response */
     buffer_t text;
     arena_t *arena;
     failure_t *err;
-} writer_t;
+} result_writer_t;
 
 /* One aggregation in one bucket. */
 typedef struct {
@@ -31,89 +31,90 @@ typedef struct {
     const accumulator_t *accumulator;
     const group_t *groups;
     const intern_t *strings; /* NULL unless the keys are strings */
-    uint32_t *numbers;       /* of its groups, to reorder at will */
+    uint32_t *numbers;       /* of its groups; may be reordered */
     size_t count;
-} subject_t;
+} result_node_t;
 
 /* A counting sort of the groups by their parents. */
-static void outline_groups(outline_t *outline, const aggregation_state_t *state, arena_t *scratch) {
+static void index_groups(group_index_t *index, const aggregation_state_t *state, arena_t *scratch) {
     const group_t *groups = state->groups.list.items;
     size_t count = state->groups.list.count;
-    outline->starts = arena_array(scratch, uint32_t, state->accumulators.count + 1);
-    outline->numbers = arena_array(scratch, uint32_t, count);
+    index->starts = arena_array(scratch, uint32_t, state->accumulators.count + 1);
+    index->numbers = arena_array(scratch, uint32_t, count);
     for (size_t i = 0; i < count; i++) {
-        outline->starts[groups[i].parent]++;
+        index->starts[groups[i].parent]++;
     }
     for (size_t bucket = 0; bucket < state->accumulators.count; bucket++) {
-        outline->starts[bucket + 1] += outline->starts[bucket];
+        index->starts[bucket + 1] += index->starts[bucket];
     }
     for (size_t i = count; i-- > 0;) {
-        outline->numbers[--outline->starts[groups[i].parent]] = (uint32_t)i;
+        index->numbers[--index->starts[groups[i].parent]] = (uint32_t)i;
     }
 }
 
 static int compare_keys(const void *a, const void *b, void *context) {
-    const subject_t *subject = context;
-    uint64_t first = subject->groups[*(const uint32_t *)a].key;
-    uint64_t second = subject->groups[*(const uint32_t *)b].key;
-    if (subject->strings) {
-        return slice_compare(intern_key(subject->strings, (uint32_t)first),
-                             intern_key(subject->strings, (uint32_t)second));
+    const result_node_t *result = context;
+    uint64_t first = result->groups[*(const uint32_t *)a].key;
+    uint64_t second = result->groups[*(const uint32_t *)b].key;
+    if (result->strings) {
+        return slice_compare(intern_key(result->strings, (uint32_t)first),
+                             intern_key(result->strings, (uint32_t)second));
     }
     return COMPARE(first, second);
 }
 
 static int compare_counts(const void *a, const void *b, void *context) {
-    const subject_t *subject = context;
-    int order = COMPARE(subject->groups[*(const uint32_t *)b].count,
-                        subject->groups[*(const uint32_t *)a].count);
+    const result_node_t *result = context;
+    int order = COMPARE(result->groups[*(const uint32_t *)b].count,
+                        result->groups[*(const uint32_t *)a].count);
     return order ? order : compare_keys(a, b, context);
 }
 
-/* Puts the best `size` groups first, in order, and loses the rest. Those that beat the worst of the
- * best gather behind them, until they are as many and all are sorted again. */
-static void keep_top(subject_t *subject, size_t size) {
-    uint32_t *numbers = subject->numbers;
+/* Keeps only the best `size` groups, in order. Groups that beat the worst one kept are appended,
+ * and whenever there are 2 * `size`, all are sorted and cut back to `size`. */
+static void keep_top(result_node_t *result, size_t size) {
+    uint32_t *numbers = result->numbers;
     size_t kept = 0;
     bool culled = false;
-    for (size_t i = 0; i < subject->count; i++) {
-        if (!culled || compare_counts(&numbers[i], &numbers[size - 1], subject) < 0) {
+    for (size_t i = 0; i < result->count; i++) {
+        if (!culled || compare_counts(&numbers[i], &numbers[size - 1], result) < 0) {
             numbers[kept++] = numbers[i];
         }
-        if (kept == 2 * size || i + 1 == subject->count) {
-            qsort_r(numbers, kept, sizeof *numbers, compare_counts, subject);
+        if (kept == 2 * size || i + 1 == result->count) {
+            qsort_r(numbers, kept, sizeof *numbers, compare_counts, result);
             kept = MINIMUM(kept, size);
             culled = true;
         }
     }
-    subject->count = kept;
+    result->count = kept;
 }
 
-static uint64_t sum_of_counts(const subject_t *subject) {
+static uint64_t sum_of_counts(const result_node_t *result) {
     uint64_t sum = 0;
-    for (size_t i = 0; i < subject->count; i++) {
-        sum += subject->groups[subject->numbers[i]].count;
+    for (size_t i = 0; i < result->count; i++) {
+        sum += result->groups[result->numbers[i]].count;
     }
     return sum;
 }
 
-static status_t spend(writer_t *writer, const subject_t *subject, size_t items) {
+static status_t charge_items(result_writer_t *writer, const result_node_t *result, size_t items) {
     writer->item_count += items;
     if (writer->item_count > writer->summary->most_items) {
         return failure_set(writer->err, STATUS_LIMIT,
                            "aggregation \"%.*s\" brings the response to %zu buckets and figures, "
                            "and the limit is %" PRIu64,
-                           SLICE_ARGS(subject->aggregation->name), writer->item_count,
+                           SLICE_ARGS(result->aggregation->name), writer->item_count,
                            writer->summary->most_items);
     }
     return STATUS_OK;
 }
 
-static status_t write_key(writer_t *writer, const subject_t *subject, uint64_t key, value_t *out) {
-    field_type_t type = subject->aggregation->field->type;
-    if (subject->strings) {
-        slice_t string = intern_key(subject->strings, (uint32_t)key);
-        TRY(spend(writer, subject, string.size / KEY_BYTES_PER_ITEM));
+static status_t write_key(result_writer_t *writer, const result_node_t *result, uint64_t key,
+                          value_t *out) {
+    field_type_t type = result->aggregation->field->type;
+    if (result->strings) {
+        slice_t string = intern_key(result->strings, (uint32_t)key);
+        TRY(charge_items(writer, result, string.size / KEY_BYTES_PER_ITEM));
         *out = value_text(arena_copy(writer->arena, string));
     } else if (type == FIELD_DATE) {
         writer->text.size = 0;
@@ -126,54 +127,54 @@ static status_t write_key(writer_t *writer, const subject_t *subject, uint64_t k
     } else {
         return failure_set(writer->err, STATUS_CORRUPT,
                            "aggregation \"%.*s\" was given a float that is not finite",
-                           SLICE_ARGS(subject->aggregation->name));
+                           SLICE_ARGS(result->aggregation->name));
     }
     return STATUS_OK;
 }
 
-static status_t write_quotient(const subject_t *subject, uint64_t divisor, value_t *out,
+static status_t write_quotient(const result_node_t *result, uint64_t divisor, value_t *out,
                                failure_t *err) {
-    *out = value_float(exact_sum_quotient(&subject->accumulator->sum, divisor));
+    *out = value_float(exact_sum_quotient(&result->accumulator->sum, divisor));
     if (!isfinite(out->real)) {
         return failure_set(err, STATUS_OVERFLOW,
                            "aggregation \"%.*s\": the sum of \"%.*s\" is too large for a float",
-                           SLICE_ARGS(subject->aggregation->name),
-                           SLICE_ARGS(subject->aggregation->field->name));
+                           SLICE_ARGS(result->aggregation->name),
+                           SLICE_ARGS(result->aggregation->field->name));
     }
     return STATUS_OK;
 }
 
-static status_t write_sum(const subject_t *subject, value_t *out, failure_t *err) {
-    if (subject->aggregation->as_float) {
-        return write_quotient(subject, 1, out, err);
+static status_t write_sum(const result_node_t *result, value_t *out, failure_t *err) {
+    if (result->aggregation->as_float) {
+        return write_quotient(result, 1, out, err);
     }
     *out = value_int(0);
-    if (!exact_sum_int(&subject->accumulator->sum, &out->integer)) {
+    if (!exact_sum_int(&result->accumulator->sum, &out->integer)) {
         return failure_set(err, STATUS_OVERFLOW,
                            "aggregation \"%.*s\": the sum of \"%.*s\" does not fit in 64 bits; add "
                            "\"as\": \"float\" to get the nearest float",
-                           SLICE_ARGS(subject->aggregation->name),
-                           SLICE_ARGS(subject->aggregation->field->name));
+                           SLICE_ARGS(result->aggregation->name),
+                           SLICE_ARGS(result->aggregation->field->name));
     }
     return STATUS_OK;
 }
 
 /* `out` starts as null. */
-static status_t write_value(writer_t *writer, const subject_t *subject, value_t *out) {
-    const accumulator_t *accumulator = subject->accumulator;
-    aggregate_op_t op = subject->aggregation->op;
+static status_t write_value(result_writer_t *writer, const result_node_t *result, value_t *out) {
+    const accumulator_t *accumulator = result->accumulator;
+    aggregate_op_t op = result->aggregation->op;
     if (op == AGGREGATE_COUNT || op == AGGREGATE_DISTINCT) {
-        *out = value_count(op == AGGREGATE_COUNT ? accumulator->count : subject->count);
+        *out = value_count(op == AGGREGATE_COUNT ? accumulator->count : result->count);
         return STATUS_OK;
     }
     if (op == AGGREGATE_SUM) {
-        return write_sum(subject, out, writer->err);
+        return write_sum(result, out, writer->err);
     }
     if (!accumulator->count) {
         return STATUS_OK;
     }
-    return op == AGGREGATE_MEAN ? write_quotient(subject, accumulator->count, out, writer->err)
-                                : write_key(writer, subject, accumulator->cell, out);
+    return op == AGGREGATE_MEAN ? write_quotient(result, accumulator->count, out, writer->err)
+                                : write_key(writer, result, accumulator->cell, out);
 }
 
 /* Rounding up at each division by ten gives what rounding up once would. */
@@ -199,14 +200,14 @@ static size_t find_rank(const uint64_t *ranks, size_t count, uint64_t rank) {
     return low;
 }
 
-static status_t write_percentiles(writer_t *writer, subject_t *subject, value_t *out) {
-    const aggregation_t *aggregation = subject->aggregation;
-    TRY(spend(writer, subject, aggregation->percent_count));
-    qsort_r(subject->numbers, subject->count, sizeof *subject->numbers, compare_keys, subject);
-    uint64_t *last_ranks = zalloc_array(subject->count, sizeof *last_ranks);
+static status_t write_percentiles(result_writer_t *writer, result_node_t *result, value_t *out) {
+    const aggregation_t *aggregation = result->aggregation;
+    TRY(charge_items(writer, result, aggregation->percent_count));
+    qsort_r(result->numbers, result->count, sizeof *result->numbers, compare_keys, result);
+    uint64_t *last_ranks = zalloc_array(result->count, sizeof *last_ranks);
     uint64_t total = 0;
-    for (size_t i = 0; i < subject->count; i++) {
-        last_ranks[i] = total += subject->groups[subject->numbers[i]].count;
+    for (size_t i = 0; i < result->count; i++) {
+        last_ranks[i] = total += result->groups[result->numbers[i]].count;
     }
     *out = value_sized(VALUE_OBJECT, aggregation->percent_count, writer->arena);
     status_t status = STATUS_OK;
@@ -214,9 +215,8 @@ static status_t write_percentiles(writer_t *writer, subject_t *subject, value_t 
         const percent_t *percent = &aggregation->percents[i];
         out->members[i].key = arena_copy(writer->arena, percent->name);
         if (total) {
-            size_t at =
-                find_rank(last_ranks, subject->count, nearest_rank(percent->decimal, total));
-            status = write_key(writer, subject, subject->groups[subject->numbers[at]].key,
+            size_t at = find_rank(last_ranks, result->count, nearest_rank(percent->decimal, total));
+            status = write_key(writer, result, result->groups[result->numbers[at]].key,
                                &out->members[i].value);
         }
     }
@@ -224,62 +224,63 @@ static status_t write_percentiles(writer_t *writer, subject_t *subject, value_t 
     return status;
 }
 
-static status_t write_children(writer_t *writer, size_t node, uint32_t bucket, size_t skipped,
-                               value_t *out);
+static status_t write_children(result_writer_t *writer, size_t node, uint32_t bucket,
+                               size_t skipped, value_t *out);
 
-static status_t write_buckets(writer_t *writer, subject_t *subject, member_t members[2]) {
-    if (subject->aggregation->op == AGGREGATE_TERMS) {
-        uint64_t all = sum_of_counts(subject);
-        keep_top(subject, subject->aggregation->size);
-        members[1] = (member_t){SLICE("other"), value_count(all - sum_of_counts(subject))};
-        TRY(spend(writer, subject, subject->count));
+static status_t write_buckets(result_writer_t *writer, result_node_t *result, member_t members[2]) {
+    if (result->aggregation->op == AGGREGATE_TERMS) {
+        uint64_t all = sum_of_counts(result);
+        keep_top(result, result->aggregation->size);
+        members[1] = (member_t){SLICE("other"), value_count(all - sum_of_counts(result))};
+        TRY(charge_items(writer, result, result->count));
     } else {
-        members[1] = (member_t){SLICE("missing"), value_count(subject->accumulator->count)};
-        TRY(spend(writer, subject, subject->count));
-        qsort_r(subject->numbers, subject->count, sizeof *subject->numbers, compare_keys, subject);
+        members[1] = (member_t){SLICE("missing"), value_count(result->accumulator->count)};
+        TRY(charge_items(writer, result, result->count));
+        qsort_r(result->numbers, result->count, sizeof *result->numbers, compare_keys, result);
     }
-    value_t buckets = value_sized(VALUE_ARRAY, subject->count, writer->arena);
+    value_t buckets = value_sized(VALUE_ARRAY, result->count, writer->arena);
     members[0] = (member_t){SLICE("buckets"), buckets};
-    for (size_t i = 0; i < subject->count; i++) {
-        const group_t *group = &subject->groups[subject->numbers[i]];
+    for (size_t i = 0; i < result->count; i++) {
+        const group_t *group = &result->groups[result->numbers[i]];
         value_t key;
-        TRY(write_key(writer, subject, group->key, &key));
-        TRY(write_children(writer, subject->node, subject->numbers[i], 2, &buckets.items[i]));
+        TRY(write_key(writer, result, group->key, &key));
+        TRY(write_children(writer, result->node, result->numbers[i], 2, &buckets.items[i]));
         buckets.items[i].members[0] = (member_t){SLICE("key"), key};
         buckets.items[i].members[1] = (member_t){SLICE("count"), value_count(group->count)};
     }
     return STATUS_OK;
 }
 
-static status_t write_aggregation(writer_t *writer, size_t node, uint32_t bucket, value_t *out) {
+static status_t write_aggregation(result_writer_t *writer, size_t node, uint32_t bucket,
+                                  value_t *out) {
     const summary_t *summary = writer->summary;
     const aggregation_state_t *state = &summary->states[node];
-    const outline_t *outline = &writer->outlines[node];
-    subject_t subject = {.node = node,
-                         .aggregation = &summary->tree.items[node],
-                         .accumulator = &state->accumulators.items[bucket],
-                         .groups = state->groups.list.items,
-                         .strings = state->has_strings ? &summary->strings : NULL,
-                         .numbers = outline->numbers + outline->starts[bucket],
-                         .count = outline->starts[bucket + 1] - outline->starts[bucket]};
-    TRY(spend(writer, &subject, 1));
-    aggregate_op_t op = subject.aggregation->op;
+    const group_index_t *index = &writer->indexes[node];
+    result_node_t result = {.node = node,
+                            .aggregation = &summary->tree.items[node],
+                            .accumulator = &state->accumulators.items[bucket],
+                            .groups = state->groups.list.items,
+                            .strings = state->has_strings ? &summary->strings : NULL,
+                            .numbers = index->numbers + index->starts[bucket],
+                            .count = index->starts[bucket + 1] - index->starts[bucket]};
+    TRY(charge_items(writer, &result, 1));
+    aggregate_op_t op = result.aggregation->op;
     bool has_buckets = op == AGGREGATE_TERMS || op == AGGREGATE_HISTOGRAM;
     *out = value_sized(VALUE_OBJECT, has_buckets ? 2 : 1, writer->arena);
     if (has_buckets) {
-        return write_buckets(writer, &subject, out->members);
+        return write_buckets(writer, &result, out->members);
     }
     if (op == AGGREGATE_PERCENTILES) {
         out->members[0].key = SLICE("values");
-        return write_percentiles(writer, &subject, &out->members[0].value);
+        return write_percentiles(writer, &result, &out->members[0].value);
     }
     out->members[0].key = SLICE("value");
-    return write_value(writer, &subject, &out->members[0].value);
+    return write_value(writer, &result, &out->members[0].value);
 }
 
 /* An object of the aggregations under a bucket, after `skipped` members that the caller fills. */
-static status_t write_children(writer_t *writer, size_t node, uint32_t bucket, size_t skipped,
-                               value_t *out) {
+static status_t write_children(result_writer_t *writer, size_t node, uint32_t bucket,
+                               size_t skipped, value_t *out) {
     size_t count = skipped;
     FOR_CHILDREN (child, &writer->summary->tree, node) {
         count++;
@@ -288,7 +289,7 @@ static status_t write_children(writer_t *writer, size_t node, uint32_t bucket, s
     size_t next = skipped;
     FOR_CHILDREN (child, &writer->summary->tree, node) {
         member_t *member = &out->members[next++];
-        member->key = writer->outlines[child].name;
+        member->key = writer->indexes[child].name;
         TRY(write_aggregation(writer, child, bucket, &member->value));
     }
     return STATUS_OK;
@@ -297,13 +298,13 @@ static status_t write_children(writer_t *writer, size_t node, uint32_t bucket, s
 status_t summary_result(summary_t *summary, value_t *out, arena_t *arena, failure_t *err) {
     TRY(summary_check(summary, err));
     arena_t scratch = {0};
-    writer_t writer = {.summary = summary,
-                       .outlines = arena_array(&scratch, outline_t, summary->tree.count),
-                       .arena = arena,
-                       .err = err};
+    result_writer_t writer = {.summary = summary,
+                              .indexes = arena_array(&scratch, group_index_t, summary->tree.count),
+                              .arena = arena,
+                              .err = err};
     for (size_t node = 1; node < summary->tree.count; node++) {
-        writer.outlines[node].name = arena_copy(arena, summary->tree.items[node].name);
-        outline_groups(&writer.outlines[node], &summary->states[node], &scratch);
+        writer.indexes[node].name = arena_copy(arena, summary->tree.items[node].name);
+        index_groups(&writer.indexes[node], &summary->states[node], &scratch);
     }
     status_t status = write_children(&writer, 0, 0, 0, out);
     buffer_free(&writer.text);

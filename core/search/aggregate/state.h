@@ -38,7 +38,7 @@ typedef struct {
 } deferred_row_t;
 
 /* Where a row's walk down the tree has stopped: at each depth, an aggregation and one of the row's
- * values for it. The deepest value is yet to be counted, and those above it have been. */
+ * values for it. The deepest value has not been counted yet; those above it have. */
 typedef struct {
     struct {
         size_t node;
@@ -56,8 +56,8 @@ struct summary {
     intern_t strings;
     uint64_t total;
 
-    /* Only what the final result must also hold is charged, so a part is never over the budget
-     * unless the whole is. */
+    /* Only memory that the final result also needs is charged, so one scanner's summary is never
+     * over the budget unless the merged summary is. */
     uint64_t held_bytes;
     uint64_t budget_bytes;
     uint64_t most_items;
@@ -65,7 +65,7 @@ struct summary {
     int64_t effort_left; /* in this slice */
     LIST(deferred_row_t) deferred;
     size_t next_deferred;
-    walk_path_t path; /* of that row */
+    walk_path_t path; /* of the row at `next_deferred` */
 
     const span_t *span;     /* of the last row */
     span_column_t *columns; /* of that span, by field */
@@ -84,7 +84,7 @@ static inline bool aggregation_has_extreme(const aggregation_t *aggregation) {
     return aggregation->op == AGGREGATE_MIN || aggregation->op == AGGREGATE_MAX;
 }
 
-/* Call it before the figure counts the value. */
+/* Call it before the accumulator's `count` includes the value. */
 static inline void accumulator_add_extreme(accumulator_t *accumulator, aggregate_op_t op,
                                            uint64_t cell) {
     if (!accumulator->count ||
@@ -93,13 +93,13 @@ static inline void accumulator_add_extreme(accumulator_t *accumulator, aggregate
     }
 }
 
-/* The number of a string. */
+/* Interns a string, and returns its number. */
 uint32_t summary_add_string(summary_t *summary, slice_t string);
 /* Adds `count` to a group of the tree's item `node`, and returns the group's number. */
 uint32_t summary_add_group(summary_t *summary, size_t node, uint32_t parent, uint64_t key,
                            uint64_t count);
 
-/* Forgets the span in hand, and the numbers of its strings. */
+/* Forgets the current span, and the mapping from its ordinals to string numbers. */
 void summary_leave_span(summary_t *summary);
 
 /* The collector's `offer`. */

@@ -1,12 +1,12 @@
-/* Nothing is cut short before the end: each scanner keeps every distinct key with its count, and
- * every sum unrounded, so that folding is plain addition in any order. */
+/* Nothing is truncated before the end: each scanner keeps every distinct key with its count, and
+ * every sum unrounded, so that merging is plain addition in any order. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "core/base/limits.h"
 #include "core/search/aggregate/state.h"
 
-/* What each is charged, with its slots in a hash table. */
+/* What each item is charged to the budget, its slots in a hash table included. */
 enum { GROUP_BYTES = 32, STRING_BYTES = 32, ACCUMULATOR_BYTES = 24 };
 
 static status_t read_plan(summary_t *summary, const summary_plan_t *plan, failure_t *err) {

@@ -1,7 +1,8 @@
 /* A row that may belong in an answer, and its place in the order.
  *
- * A key is bytes that sort as the hits do, best first: what the order is by, and then the id. So
- * lists, cutoffs and cursors compare keys with slice_compare, and know nothing else about them. */
+ * A key is bytes that sort as the hits do, best first: the score or the sort values, and then the
+ * id. So lists, cutoffs and cursors compare keys with slice_compare, and know nothing else about
+ * them. */
 #pragma once
 
 #include "core/base/arena.h"
@@ -38,8 +39,8 @@ enum { KEY_SCORE_BYTES = 4 };
 void key_append_score(buffer_t *key, float score);
 /* The score that starts a key of at least KEY_SCORE_BYTES. */
 float key_score(slice_t key);
-/* What follows the score in the key of a suggestion. */
+/* A title's length, which follows the score in the key of a suggestion. */
 void key_append_length(buffer_t *key, uint32_t length);
 
-/* A copy of a list whose keys were of estimates, in the order of its scores. */
+/* A copy of a list, with new keys made of each hit's score and id, and sorted by them. */
 ranked_t ranked_by_score(const ranked_t *list, arena_t *arena);

@@ -1,10 +1,10 @@
-/* Where a scan offers its rows, and learns which it may skip. */
+/* The interface through which a scan offers its rows, and learns which it may skip. */
 #pragma once
 
 #include "core/search/collect/scan.h"
 
-/* For a scan that offers estimates, and has exact scores for the rows that turn out to need them.
- * It lasts as long as the scan. */
+/* A scan that offers estimates provides this, so that the collector can get exact scores for the
+ * few rows that it keeps. It lasts as long as the scan. */
 typedef struct rescorer {
     void (*prefetch)(struct rescorer *rescorer, const span_t *span, uint32_t row);
     void (*rescore)(struct rescorer *rescorer, const span_t *span, uint32_t row, float *score,
@@ -23,6 +23,7 @@ typedef struct collector {
      * in candidate_t: a collector passes it on unread. */
     void (*offer)(struct collector *collector, const span_t *span, uint32_t row, float score,
                   uint32_t match_detail);
-    /* Set by the scan. A row then keeps the place that it was offered, and shows the revision. */
+    /* Set by the scan, or NULL. A row is still ranked by its estimate, but shows its exact
+     * score. */
     rescorer_t *rescorer;
 } collector_t;

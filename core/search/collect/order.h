@@ -1,4 +1,4 @@
-/* The order of a ranked list, which of its documents stand for a group, and where a page starts. */
+/* The order of a ranked list, the field that it collapses on, and where a page starts. */
 #pragma once
 
 #include "core/schema/schema.h"
@@ -11,10 +11,10 @@ typedef enum { SORT_BY_FIELD, SORT_BY_SCORE, SORT_BY_ID } sort_by_t;
     ONE(flag, descending)
 RECORD(sort_key);
 
-/* All zeros is the first page by score. With `collapse`, only the best document of each of that
- * field's values is ranked. Only keys that follow `after` are. With `titled`, a shorter title
- * comes first among equal scores, and candidates have their titles. Unless `most_key_bytes` is 0,
- * no row's key may be longer, without its id, and a longer title is cut to one byte more. */
+/* All zeros is the first page by score. With `collapse`, only the best document for each value of
+ * that field is ranked. Only rows whose keys follow `after` are ranked. With `titled`, a shorter
+ * title comes first among equal scores, and candidates carry their titles. Unless `most_key_bytes`
+ * is 0, it limits a key without its id, and a longer title is cut to one byte over the limit. */
 #define FIELDS_order(ONE, MANY) \
     MANY(sort_key, sort)        \
     ONE(text, collapse)         \
@@ -40,5 +40,5 @@ static inline bool order_admits_key(const order_t *order, size_t size) {
     return !order->most_key_bytes || size <= order->most_key_bytes;
 }
 
-/* The `limit` of a key or a title that the order does not admit. */
+/* Sets the `limit` error for a key or a title that is longer than `most_key_bytes`. */
 status_t order_key_too_long(const order_t *order, failure_t *err);

@@ -50,7 +50,7 @@ static void append_cell(buffer_t *key, uint64_t cell) {
     buffer_append(key, &big_endian, sizeof big_endian);
 }
 
-/* A NUL is followed by 0xff in the string, and by another NUL at its end. */
+/* A NUL within the string becomes 00 ff, so that it sorts after the terminator, 00 00. */
 static inline void append_escaped(buffer_t *key, slice_t text) {
     char *start = buffer_reserve(key, 2 * text.size);
     char *end = start;

@@ -1,6 +1,6 @@
-/* Most rows that enter the best k leave it again, and a key costs a look at the row's id. So where
- * the score decides, rows are held by their scores alone, and get keys only when they are drained
- * or ties have to be broken. */
+/* Most rows that enter the best k leave it again, and making a key means reading the row's id. So
+ * in a list ordered by score, rows are *held* by their scores alone, and get keys only when they
+ * are drained or ties have to be broken. */
 #include "core/search/collect/ranker.h"
 
 #include <math.h>
@@ -10,7 +10,7 @@
 #include "core/search/collect/order_reader.h"
 #include "core/search/collect/ranking.h"
 
-enum { IDS_AT_ONCE = 32 }; /* that are fetched from memory together */
+enum { IDS_AT_ONCE = 32 }; /* how many ids are prefetched together */
 
 /* Effort is counted in bytes of keys, groups and titles, with some more for each row. */
 enum { ROW_EFFORT = 128, SLICE_EFFORT = 512 << 10 };
@@ -22,8 +22,8 @@ typedef struct {
     uint32_t row;
     float score;
     uint32_t match_detail;
-    bool is_counted; /* among the admitted */
-} held_t;
+    bool is_counted; /* already included in `admitted` */
+} offer_row_t;
 
 typedef LIST(float) scores_t;
 HEAP_DEFINE(scores, float, a < b)
@@ -34,31 +34,32 @@ struct ranker {
     order_reader_t *reader;
     ranking_t *best;
     buffer_t cutoff;
-    buffer_t key; /* of the row in hand */
+    buffer_t key; /* scratch space for one row, as are the next two */
     buffer_t group;
     buffer_t title;
     buffer_t waiting;
     LIST(uint64_t) admitted; /* by shard */
 
     size_t k;
-    float held_below; /* the scores that need no key yet */
-    LIST(held_t) held;
+    float held_below; /* a row that scores less than this is held without a key */
+    LIST(offer_row_t) held;
     scores_t scores; /* the best k that were ever held, with the worst at the root */
-    size_t ties;     /* with the score cutoff, among the held */
+    size_t ties;     /* how many held rows tie with the score cutoff */
 
     int64_t effort_left; /* in this slice */
-    LIST(held_t) deferred;
+    LIST(offer_row_t) deferred;
     size_t next_deferred;
     bool met_long_key;
 };
 
-/* A key that is cut short is overtaken only if it is whatever follows. */
-static bool is_overtaken(const ranker_t *ranker, slice_t key) {
+/* Whether a key ranks after the cutoff. It may be asked of a key that still lacks its id: the
+ * answer is then true only if it would be true for every id. */
+static bool is_past_cutoff(const ranker_t *ranker, slice_t key) {
     return ranker->cutoff.size && slice_compare(key, buffer_slice(&ranker->cutoff)) > 0;
 }
 
 void ranker_raise_cutoff(ranker_t *ranker, slice_t key) {
-    if (key.size == 0 || is_overtaken(ranker, key)) {
+    if (key.size == 0 || is_past_cutoff(ranker, key)) {
         return;
     }
     if (order_is_by_score(ranker->order)) {
@@ -83,7 +84,7 @@ static float row_cutoff(collector_t *collector, const span_t *span, uint32_t row
     return loses_ties ? nextafterf(collector->score_cutoff, INFINITY) : collector->score_cutoff;
 }
 
-/* A long group stands for itself by its hash, and a last byte that no string's key ends with. */
+/* Replaces a long group by its hash, and a final byte that no string's key ends with. */
 static void shorten_group(buffer_t *group) {
     if (group->size > LONGEST_GROUP_BYTES) {
         XXH128_canonical_t hash;
@@ -95,7 +96,7 @@ static void shorten_group(buffer_t *group) {
 }
 
 /* Gives a row its key, and returns whether it is among the best. */
-static bool rank(ranker_t *ranker, held_t held) {
+static bool rank(ranker_t *ranker, offer_row_t held) {
     const segment_t *segment = held.span->view.segment;
     ranker->key.size = 0;
     order_append_key(ranker->reader, segment, held.row, held.score, &ranker->key);
@@ -104,13 +105,13 @@ static bool rank(ranker_t *ranker, held_t held) {
         ranker->met_long_key = true;
         return false;
     }
-    if (is_overtaken(ranker, buffer_slice(&ranker->key))) {
+    if (is_past_cutoff(ranker, buffer_slice(&ranker->key))) {
         return false;
     }
     slice_t id = segment_id(segment, held.row);
     buffer_append_slice(&ranker->key, id);
     slice_t key = buffer_slice(&ranker->key);
-    if (is_overtaken(ranker, key) || slice_compare(key, ranker->order->after) <= 0) {
+    if (is_past_cutoff(ranker, key) || slice_compare(key, ranker->order->after) <= 0) {
         return false;
     }
     ranker->group.size = ranker->title.size = 0;
@@ -140,7 +141,7 @@ static bool rank(ranker_t *ranker, held_t held) {
 }
 
 static void drop_losers(ranker_t *ranker) {
-    held_t *held = ranker->held.items;
+    offer_row_t *held = ranker->held.items;
     size_t kept = 0;
     for (size_t i = 0; i < ranker->held.count; i++) {
         held[kept] = held[i];
@@ -156,8 +157,8 @@ static uint64_t *admitted_of(ranker_t *ranker, uint32_t shard) {
     return &ranker->admitted.items[shard];
 }
 
-/* Returns how many of the rows the slice had room for. */
-static size_t rank_rows(ranker_t *ranker, const held_t *held, size_t count) {
+/* Ranks rows until the slice's effort is spent, and returns how many it got through. */
+static size_t rank_rows(ranker_t *ranker, const offer_row_t *held, size_t count) {
     rescorer_t *rescorer = ranker->collector.rescorer;
     size_t next = 0;
     while (next < count && ranker->effort_left > 0) {
@@ -179,7 +180,7 @@ static size_t rank_rows(ranker_t *ranker, const held_t *held, size_t count) {
 
 static void rank_held(ranker_t *ranker) {
     drop_losers(ranker);
-    const held_t *held = ranker->held.items;
+    const offer_row_t *held = ranker->held.items;
     for (size_t i = rank_rows(ranker, held, ranker->held.count); i < ranker->held.count; i++) {
         list_push(&ranker->deferred, held[i]);
     }
@@ -216,8 +217,8 @@ static void raise_score_cutoff(ranker_t *ranker, float score) {
     }
 }
 
-/* False for a tie with the score cutoff, which may or may not be among the best. */
-static bool hold(ranker_t *ranker, held_t held) {
+/* Holds a row without a key. Returns false for a tie with the score cutoff, which may yet lose. */
+static bool hold(ranker_t *ranker, offer_row_t held) {
     bool is_tie = held.score == ranker->collector.score_cutoff;
     list_push(&ranker->held, held);
     if (!is_tie) {
@@ -240,7 +241,7 @@ static void offer(collector_t *collector, const span_t *span, uint32_t row, floa
         return;
     }
     bool is_held = score < ranker->held_below;
-    held_t held = {span, row, score + 0.0F /* never -0 */, match_detail, is_held};
+    offer_row_t held = {span, row, score + 0.0F /* never -0 */, match_detail, is_held};
     if (is_held || ranker->effort_left > 0) {
         *admitted_of(ranker, span->shard) += (is_held ? hold : rank)(ranker, held);
     } else {
@@ -320,7 +321,7 @@ void ranker_drain(ranker_t *ranker, buffer_t *batch) {
     rank_held(ranker);
     slice_t rest = buffer_slice(&ranker->waiting);
     for (candidate_t candidate; candidate_take(&rest, &candidate);) {
-        if (!is_overtaken(ranker, candidate.key)) {
+        if (!is_past_cutoff(ranker, candidate.key)) {
             candidate_append(batch, &candidate);
         }
     }

@@ -1,5 +1,6 @@
-/* A binary heap with the worst at its root. Candidates lie packed in one buffer, which is swept
- * when most of it is stale; an entry has its key's first bytes, which settle most comparisons. */
+/* A heap with the worst candidate at its root. Candidates lie packed in one buffer, which is
+ * compacted once much of it is stale. Each entry has the first bytes of its key, which settle most
+ * comparisons. */
 #include "core/search/collect/ranking.h"
 
 #include "core/base/heap.h"
@@ -7,17 +8,17 @@
 
 #define NOWHERE UINT32_MAX
 
-enum { SLACK_BYTES = 256 << 10 }; /* of stale candidates, which are not worth a sweep */
+enum { SLACK_BYTES = 256 << 10 }; /* of stale candidates, not worth compacting */
 
 typedef struct {
     uint64_t prefix;
     size_t offset;
     uint32_t group; /* its number, or NOWHERE */
-} entry_t;
+} heap_entry_t;
 
 struct ranking {
     size_t k;
-    LIST(entry_t); /* the heap */
+    LIST(heap_entry_t); /* the heap */
     buffer_t packed;
     size_t stale;       /* candidates in `packed` that have left the heap */
     size_t stale_bytes; /* of their keys, groups and titles */
@@ -51,7 +52,7 @@ static uint64_t prefix_of(slice_t key) {
     return __builtin_bswap64(prefix);
 }
 
-static candidate_t unpack(slice_t packed, entry_t entry) {
+static candidate_t unpack(slice_t packed, heap_entry_t entry) {
     slice_t bytes = slice_from(packed, entry.offset);
     candidate_t candidate;
     bool whole = candidate_take(&bytes, &candidate);
@@ -59,25 +60,25 @@ static candidate_t unpack(slice_t packed, entry_t entry) {
     return candidate;
 }
 
-static slice_t key_of(const ranking_t *ranking, entry_t entry) {
+static slice_t key_of(const ranking_t *ranking, heap_entry_t entry) {
     return unpack(buffer_slice(&ranking->packed), entry).key;
 }
 
-static bool is_worse(const ranking_t *ranking, entry_t a, entry_t b) {
+static bool is_worse(const ranking_t *ranking, heap_entry_t a, heap_entry_t b) {
     return a.prefix != b.prefix ? a.prefix > b.prefix
                                 : slice_compare(key_of(ranking, a), key_of(ranking, b)) > 0;
 }
 
-static void note_place(ranking_t *ranking, size_t place, entry_t entry) {
+static void note_place(ranking_t *ranking, size_t place, heap_entry_t entry) {
     if (entry.group != NOWHERE) {
         ranking->places.items[entry.group] = (uint32_t)place;
     }
 }
 
-HEAP_DEFINE_TRACKED(ranking, entry_t, is_worse(heap, a, b), note_place(heap, place, item))
+HEAP_DEFINE_TRACKED(ranking, heap_entry_t, is_worse(heap, a, b), note_place(heap, place, item))
 
-static entry_t keep(ranking_t *ranking, const candidate_t *candidate) {
-    entry_t entry = {prefix_of(candidate->key), ranking->packed.size, NOWHERE};
+static heap_entry_t keep(ranking_t *ranking, const candidate_t *candidate) {
+    heap_entry_t entry = {prefix_of(candidate->key), ranking->packed.size, NOWHERE};
     candidate_append(&ranking->packed, candidate);
     if (candidate->group.size) {
         entry.group = intern_add(&ranking->groups, candidate->group);
@@ -88,7 +89,7 @@ static entry_t keep(ranking_t *ranking, const candidate_t *candidate) {
     return entry;
 }
 
-static void sweep(ranking_t *ranking) {
+static void compact(ranking_t *ranking) {
     buffer_t old = ranking->packed;
     ranking->packed = (buffer_t){0};
     ranking->stale = ranking->stale_bytes = 0;
@@ -112,21 +113,21 @@ bool ranking_add(ranking_t *ranking, const candidate_t *candidate) {
         ranking_push(ranking, keep(ranking, candidate));
         return true;
     }
-    /* It must beat the best of its own group, or failing one, the worst of all. */
+    /* The candidate must beat the entry of its own group, or else the worst entry of all. */
     place = place == NOWHERE ? 0 : place;
-    entry_t rival = ranking->items[place];
-    candidate_t loser = unpack(buffer_slice(&ranking->packed), rival);
+    heap_entry_t displaced = ranking->items[place];
+    candidate_t loser = unpack(buffer_slice(&ranking->packed), displaced);
     if (slice_compare(candidate->key, loser.key) >= 0) {
         return false;
     }
-    if (rival.group != NOWHERE) {
-        ranking->places.items[rival.group] = NOWHERE;
+    if (displaced.group != NOWHERE) {
+        ranking->places.items[displaced.group] = NOWHERE;
     }
     ranking_replace(ranking, place, keep(ranking, candidate));
     ranking->stale_bytes += loser.key.size + loser.group.size + loser.title.size;
     if (++ranking->stale > 4 * ranking->k + 1024 ||
         ranking->stale_bytes > ranking->packed.size / 3 + SLACK_BYTES) {
-        sweep(ranking);
+        compact(ranking);
     }
     return true;
 }
@@ -136,7 +137,7 @@ slice_t ranking_cutoff(const ranking_t *ranking) {
 }
 
 static int compare_entries(const void *a, const void *b, void *ranking) {
-    return is_worse(ranking, *(const entry_t *)a, *(const entry_t *)b) ? 1 : -1;
+    return is_worse(ranking, *(const heap_entry_t *)a, *(const heap_entry_t *)b) ? 1 : -1;
 }
 
 ranked_t ranking_list(const ranking_t *ranking, arena_t *arena) {
@@ -145,7 +146,7 @@ ranked_t ranking_list(const ranking_t *ranking, arena_t *arena) {
     if (count == 0) {
         return list;
     }
-    entry_t *sorted = arena_array(arena, entry_t, count);
+    heap_entry_t *sorted = arena_array(arena, heap_entry_t, count);
     memcpy(sorted, ranking->items, count * sizeof *sorted);
     qsort_r(sorted, count, sizeof *sorted, compare_entries, (void *)ranking);
     slice_t packed = arena_copy(arena, buffer_slice(&ranking->packed));

@@ -5,7 +5,7 @@
 #include "core/segment/file/writer_inputs.h"
 #include "core/segment/view.h"
 
-/* Rows of one segment. */
+/* A range of rows of one segment: the unit that scans work on. */
 typedef struct {
     view_t view;
     uint32_t first_row;

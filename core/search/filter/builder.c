@@ -50,7 +50,7 @@ status_t filter_builder_add_literal(filter_builder_t *builder, comparison_t *com
     return STATUS_OK;
 }
 
-/* Puts a condition before those from `first` on. */
+/* Inserts a condition at `first`. The conditions from there on become its operands. */
 static status_t insert(filter_builder_t *builder, size_t first, condition_t condition,
                        failure_t *err) {
     filter_t *filter = &builder->filter;
@@ -73,11 +73,11 @@ status_t filter_builder_group(filter_builder_t *builder, size_t first, condition
     return insert(builder, first, (condition_t){.kind = kind}, err);
 }
 
-/* Where a comparison may start or stop to hold. */
+/* Where the interval of a comparison may start or end: `a <= 5` is from START to AFTER. */
 typedef enum {
     EDGE_START,
-    EDGE_BEFORE, /* what equals the first literal */
-    EDGE_AFTER,  /* what equals the last */
+    EDGE_BEFORE, /* before all that equals the first literal */
+    EDGE_AFTER,  /* after all that equals the last literal */
     EDGE_PAST,
 } edge_t;
 
@@ -94,20 +94,18 @@ static const struct {
     [OPERATOR_BETWEEN] = {EDGE_BEFORE, EDGE_AFTER},
 };
 
-/* Cells. */
-
-static int compare_footprints(const void *a, const void *b) {
+static int compare_ranges(const void *a, const void *b) {
     return COMPARE(((const cell_range_t *)a)->first, ((const cell_range_t *)b)->first);
 }
 
-/* The cells that any of the footprints covers, as a condition holds them. */
-static slice_t unite_cells(cell_range_t *footprints, size_t count, arena_t *arena) {
-    sort_array(footprints, count, sizeof *footprints, compare_footprints);
+/* The union of the ranges, as the array of interval_t that a condition holds. */
+static slice_t unite_cells(cell_range_t *ranges, size_t count, arena_t *arena) {
+    sort_array(ranges, count, sizeof *ranges, compare_ranges);
     interval_t *united = arena_array(arena, interval_t, count);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        wide_cell_t least = MAXIMUM(footprints[i].first, 0);
-        wide_cell_t most = MINIMUM(footprints[i].end - 1, UINT64_MAX);
+        wide_cell_t least = MAXIMUM(ranges[i].first, 0);
+        wide_cell_t most = MINIMUM(ranges[i].end - 1, UINT64_MAX);
         if (least > most) {
             continue;
         }
@@ -127,34 +125,32 @@ static status_t compare_cells(const comparison_t *comparison, const field_t *fie
                            "field \"%.*s\" is of type %s, and STARTS WITH is for strings",
                            SLICE_ARGS(field->name), field_type_name(field->type));
     }
-    cell_range_t *footprints = arena_array(arena, cell_range_t, comparison->count);
+    cell_range_t *ranges = arena_array(arena, cell_range_t, comparison->count);
     for (size_t i = 0; i < comparison->count; i++) {
-        TRY(literal_cell_range(&comparison->literals[i], field, &footprints[i], err));
+        TRY(literal_cell_range(&comparison->literals[i], field, &ranges[i], err));
     }
     size_t count = comparison->count;
     operator_t op = comparison->op;
     if (op != OPERATOR_IN) {
-        wide_cell_t edges[] = {0, footprints->first, footprints[count - 1].end,
+        wide_cell_t edges[] = {0, ranges->first, ranges[count - 1].end,
                                (wide_cell_t)UINT64_MAX + 1};
-        *footprints = (cell_range_t){edges[EDGES[op].first], edges[EDGES[op].end]};
+        *ranges = (cell_range_t){edges[EDGES[op].first], edges[EDGES[op].end]};
         count = 1;
     }
     condition->kind = CONDITION_CELLS;
-    condition->cells = unite_cells(footprints, count, arena);
+    condition->cells = unite_cells(ranges, count, arena);
     return STATUS_OK;
 }
-
-/* Strings. */
 
 typedef struct {
     slice_t first;
     slice_t end;
-} index_range_t;
+} string_range_t;
 
-static void set_bounds(condition_t *condition, index_range_t stretch, arena_t *arena) {
-    if (slice_compare(stretch.first, stretch.end) < 0) {
-        arena_push(arena, condition->bounds, condition->bounds_count, stretch.first);
-        arena_push(arena, condition->bounds, condition->bounds_count, stretch.end);
+static void set_bounds(condition_t *condition, string_range_t range, arena_t *arena) {
+    if (slice_compare(range.first, range.end) < 0) {
+        arena_push(arena, condition->bounds, condition->bounds_count, range.first);
+        arena_push(arena, condition->bounds, condition->bounds_count, range.end);
     }
 }
 
@@ -168,7 +164,7 @@ static void set_strings(condition_t *condition, slice_t *strings, size_t count) 
     }
 }
 
-/* What follows the string alone, or all that start with it. */
+/* The least string after `string`; or with `as_prefix`, after all strings that start with it. */
 static slice_t end_of(slice_t string, bool as_prefix, arena_t *arena) {
     char *end = arena_alloc(arena, string.size + 1, 1);
     if (string.size) {
@@ -181,7 +177,8 @@ static slice_t end_of(slice_t string, bool as_prefix, arena_t *arena) {
 static status_t compare_strings(const comparison_t *comparison, const field_t *field,
                                 condition_t *condition, arena_t *arena, failure_t *err) {
     operator_t op = comparison->op;
-    /* An integer id is its text. Ids are not in the order of numbers, so that goes no further. */
+    /* An integer literal matches the id that spells it. Ids sort as text, so only = and IN allow
+     * it. */
     bool takes_integers =
         condition->kind == CONDITION_IDS && (op == OPERATOR_EQUAL || op == OPERATOR_IN);
     slice_t *strings = arena_array(arena, slice_t, comparison->count);
@@ -202,7 +199,7 @@ static status_t compare_strings(const comparison_t *comparison, const field_t *f
     bool as_prefix = op == OPERATOR_STARTS_WITH;
     slice_t edges[] = {SLICE(""), strings[0],
                        end_of(strings[comparison->count - 1], as_prefix, arena), PAST_ALL_STRINGS};
-    set_bounds(condition, (index_range_t){edges[EDGES[op].first], edges[EDGES[op].end]}, arena);
+    set_bounds(condition, (string_range_t){edges[EDGES[op].first], edges[EDGES[op].end]}, arena);
     return STATUS_OK;
 }
 
@@ -210,14 +207,12 @@ static status_t compare_ids(const comparison_t *comparison, condition_t *conditi
                             failure_t *err) {
     condition->kind = CONDITION_IDS;
     if (comparison->op == OPERATOR_EXISTS) {
-        set_bounds(condition, (index_range_t){SLICE(""), PAST_ALL_STRINGS}, arena);
+        set_bounds(condition, (string_range_t){SLICE(""), PAST_ALL_STRINGS}, arena);
         return STATUS_OK;
     }
     field_t ids = field_default(comparison->field, FIELD_KEYWORD);
     return compare_strings(comparison, &ids, condition, arena, err);
 }
-
-/* Places. */
 
 static cell_range_t degrees_between(double least, double most) {
     return (cell_range_t){cell_of_float(least), (wide_cell_t)cell_of_float(most) + 1};
@@ -227,7 +222,7 @@ static void set_box(condition_t *condition, box_t box, arena_t *arena) {
     cell_range_t latitudes = degrees_between(box.south, box.north);
     condition->cells = unite_cells(&latitudes, 1, arena);
     bool crosses = box.west > box.east;
-    /* The date line has two names, and a box that touches it has both. */
+    /* The date line is both -180 and 180, so a box that touches it must hold both. */
     bool touches = crosses || box.west == -180 || box.east == 180;
     cell_range_t longitudes[] = {degrees_between(box.west, crosses ? 180 : box.east),
                                  degrees_between(-180, crosses ? box.east : -180),

@@ -19,8 +19,7 @@ typedef enum {
 
 typedef struct {
     slice_t field;
-    const literal_t
-        *centre; /* a latitude and a longitude, if it is the distance that is compared */
+    const literal_t *centre; /* the latitude and longitude of a distance; or NULL */
     bool negated;
     operator_t op;
     literal_t *literals;
@@ -52,7 +51,7 @@ MUST_CHECK status_t filter_builder_group(filter_builder_t *builder, size_t first
 /* `limit` if a condition lies within too many brackets and negations. */
 MUST_CHECK status_t filter_check_depth(unsigned depth, failure_t *err);
 
-/* The two notations. Blank text adds nothing. */
+/* The parsers of a filter's two notations. Blank text adds no condition. */
 MUST_CHECK status_t filter_read_text(filter_builder_t *builder, slice_t text, failure_t *err);
 MUST_CHECK status_t filter_read_tree(filter_builder_t *builder, const value_t *tree,
                                      failure_t *err);

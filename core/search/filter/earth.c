@@ -33,8 +33,8 @@ double earth_haversine_of_distance(double distance_m) {
     return degrees <= 180 ? haversine(degrees) : 2;
 }
 
-/* Neither term of the sum can exceed it. The first bounds the latitude. The second then bounds the
- * longitude, since sin(x / 2) is at least x / 180 up to 180 degrees. */
+/* Neither term of the formula above can exceed the distance's haversine. The first term bounds the
+ * latitude. The second then bounds the longitude, since sin(x / 2) >= x / 180 up to 180 degrees. */
 box_t earth_box_around(point_t centre, double distance_m) {
     double reach = degrees_of(distance_m) + MARGIN_DEGREES;
     box_t box = {MAXIMUM(centre.lat - reach, -90), -180, MINIMUM(centre.lat + reach, 90), 180};

@@ -13,10 +13,10 @@ bool earth_has(point_t point);
 
 /* From 0 to 1. Both points are on the earth. */
 double earth_haversine(point_t a, point_t b);
-/* Past the far side of the earth, it is more than any two points have. */
+/* For a distance over half the circumference, it exceeds the haversine of any two points. */
 double earth_haversine_of_distance(double distance_m);
 
-/* It crosses the date line if `west` is greater than `east`. */
+/* A box crosses the date line if `west` is greater than `east`. */
 typedef struct {
     double south;
     double west;

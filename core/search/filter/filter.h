@@ -10,9 +10,9 @@ typedef enum {
     CONDITION_EXISTS,
     CONDITION_CELLS,   /* a value is in `cells` */
     CONDITION_STRINGS, /* a value is within `bounds`, or one of `strings` */
-    CONDITION_IDS,     /* the same of the id */
+    CONDITION_IDS,     /* as CONDITION_STRINGS, for the document's id */
     CONDITION_BOX,     /* a point has its latitude in `cells`, and its longitude in `longitudes` */
-    CONDITION_RING,    /* a point is in `ring`, around which those two make a box */
+    CONDITION_RING,    /* a point is in `ring`, whose bounding box is as in CONDITION_BOX */
 } condition_kind_t;
 
 /* The points whose haversine from a centre is from `least` to `most`. */
@@ -25,8 +25,8 @@ RECORD(ring);
 
 /* A condition's operands follow it, and `size` counts it and all that are under it.
  *
- * `cells` and `longitudes` are arrays of interval_t. `bounds` ascend in pairs, each from a string
- * that passes up to one that does not. A list of `strings` ascends too, and takes their place. */
+ * `cells` and `longitudes` are arrays of interval_t. `bounds` are ascending pairs, each a half-open
+ * range of strings. A condition has either those or an ascending list of `strings`. */
 #define FIELDS_condition(ONE, MANY) \
     ONE(uint32, kind)               \
     ONE(uint32, size)               \
@@ -42,7 +42,7 @@ RECORD(condition);
 #define FIELDS_filter(ONE, MANY) MANY(condition, conditions)
 RECORD(filter);
 
-/* What a filter calls the ids. */
+/* The field name by which a filter refers to a document's id. */
 static inline slice_t filter_id_name(const schema_t *schema) {
     return schema->id_field.size ? schema->id_field : SLICE("id");
 }

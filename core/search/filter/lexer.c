@@ -35,7 +35,8 @@ static size_t quoted_size(slice_t text) {
     return 0;
 }
 
-/* The escapes are JSON's and two more, so the lexeme is respelt for JSON's reader. */
+/* The escapes are JSON's, plus \' and \`. So the lexeme is rewritten as a JSON string, to be
+ * parsed. */
 static void respell(slice_t inside, char quote, buffer_t *json) {
     buffer_append_byte(json, '"');
     for (size_t at = 0; at < inside.size; at++) {

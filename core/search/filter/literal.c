@@ -1,6 +1,5 @@
 /* No comparison rounds: a number is placed between the two values of the field's type that enclose
- * it. Only against a float field does a fraction mean the nearest float, as it does in a document.
- */
+ * it. Only against a float field does a fraction mean the nearest float, as in a document. */
 #include "core/search/filter/literal.h"
 
 #include <math.h>
@@ -35,7 +34,7 @@ static status_t mismatch(const literal_t *literal, const field_t *field, const c
                         field_type_name(field->type));
 }
 
-/* A number as its distance from 0, which stops at FAR. */
+/* A number's sign, its whole part (at most FAR), and whether it has a fraction. */
 typedef struct {
     bool negative;
     wide_cell_t whole;
@@ -51,7 +50,7 @@ static wide_cell_t append_digit(wide_cell_t number, int digit) {
     return MINIMUM(number * 10 + digit, FAR);
 }
 
-/* Of what number_parse_float accepts. */
+/* `text` is a number that number_parse_float accepts. */
 static magnitude_t magnitude_of_digits(slice_t text) {
     magnitude_t magnitude = {.negative = text.data[0] == '-'};
     text = slice_from(text, text.data[0] == '-' || text.data[0] == '+');

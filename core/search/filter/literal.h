@@ -5,7 +5,7 @@
 
 typedef struct {
     value_t value;
-    /* How a number was typed, which may be more exact than `value`. A tree's numbers have none. */
+    /* A number's text, which may be more exact than `value`. A tree's numbers have none. */
     slice_t digits;
 } literal_t;
 
@@ -26,11 +26,11 @@ MUST_CHECK status_t literal_cell_range(const literal_t *literal, const field_t *
 MUST_CHECK status_t literal_string(const literal_t *literal, const field_t *field, slice_t *string,
                                    failure_t *err);
 
-/* From -`most` to `most`. `what` is such as "a latitude". */
+/* Reads an angle from -`most` to `most`. `what` names it for errors, as in "a latitude". */
 MUST_CHECK status_t literal_degrees(const literal_t *literal, const char *what, double most,
                                     double *degrees, failure_t *err);
 
-/* From a string such as "25km". */
+/* Reads a distance from a string such as "25km". */
 MUST_CHECK status_t literal_distance(const literal_t *literal, double *distance_m, failure_t *err);
 
 /* The metres in a unit of distance; 0 if there is no such unit. */

@@ -1,10 +1,10 @@
-/* Each operand is given only the rows that are still undecided, so it skips what it cannot change.
- */
+/* Matches a block of rows at a time. Each operand is given only the rows that are still
+ * undecided. */
 #include "core/base/bits.h"
 #include "core/search/filter/segment_filter.h"
 
 enum {
-    EFFORT_TRACING = 16, /* values to the rows that hold them */
+    EFFORT_TRACING = 16, /* of mapping values back to the rows that hold them */
     EFFORT_MOST_INTERVALS = 128,
     EFFORT_DISTANCE = 1, /* of one point */
 };
@@ -18,14 +18,14 @@ static void subtract(block_bits_t *bits, const block_bits_t *others) {
 typedef struct {
     const filter_node_t *node;
     uint64_t *effort;
-} trial_t;
+} value_test_t;
 
 static void test_values(const void *context, uint64_t block, block_bits_t *values) {
-    const trial_t *trial = context;
-    const filter_node_t *node = trial->node;
+    const value_test_t *test = context;
+    const filter_node_t *node = test->node;
     uint32_t kind = node->condition->kind;
-    *trial->effort += MINIMUM(node->stored.count, (size_t)EFFORT_MOST_INTERVALS) +
-                      (node->column.padded ? 0 : EFFORT_TRACING);
+    *test->effort += MINIMUM(node->stored.count, (size_t)EFFORT_MOST_INTERVALS) +
+                     (node->column.padded ? 0 : EFFORT_TRACING);
     planes_match(&node->column.cells, block, node->stored, values);
     if (kind == CONDITION_BOX || kind == CONDITION_RING) {
         planes_match(&node->column.longitudes, block, node->longitudes, values);
@@ -35,7 +35,7 @@ static void test_values(const void *context, uint64_t block, block_bits_t *value
     }
     for (size_t bit = 0; (bit = bitset_next(values->words, bit, PLANES_BLOCK)) < PLANES_BLOCK;
          bit++) {
-        *trial->effort += EFFORT_DISTANCE;
+        *test->effort += EFFORT_DISTANCE;
         if (!filter_node_ring_holds(node, block * PLANES_BLOCK + bit)) {
             bitset_clear(values->words, bit);
         }
@@ -54,24 +54,20 @@ static uint64_t keep_ids(const filter_node_t *node, uint32_t block, block_bits_t
     return 1;
 }
 
-static uint64_t keep_all(const filter_node_t *node, uint32_t block, block_bits_t *rows) {
+/* Keeps the rows that pass all of a node's operands; or unless `all`, those that pass none. */
+static uint64_t keep_passing(const filter_node_t *node, uint32_t block, bool all,
+                             block_bits_t *rows) {
     uint64_t effort = 0;
     for (const filter_node_t *operand = node + 1;
          operand < filter_node_after(node) && block_bits_any(rows);
          operand = filter_node_after(operand)) {
-        effort += filter_match_block(operand, block, rows);
-    }
-    return effort;
-}
-
-static uint64_t keep_none(const filter_node_t *node, uint32_t block, block_bits_t *rows) {
-    uint64_t effort = 0;
-    for (const filter_node_t *operand = node + 1;
-         operand < filter_node_after(node) && block_bits_any(rows);
-         operand = filter_node_after(operand)) {
-        block_bits_t passed = *rows;
-        effort += filter_match_block(operand, block, &passed);
-        subtract(rows, &passed);
+        if (all) {
+            effort += filter_match_block(operand, block, rows);
+        } else {
+            block_bits_t passed = *rows;
+            effort += filter_match_block(operand, block, &passed);
+            subtract(rows, &passed);
+        }
     }
     return effort;
 }
@@ -80,12 +76,12 @@ uint64_t filter_match_block(const filter_node_t *node, uint32_t block, block_bit
     uint64_t effort = 1;
     switch (node->condition->kind) {
     case CONDITION_AND:
-        return keep_all(node, block, rows);
+        return keep_passing(node, block, true, rows);
     case CONDITION_NOT:
-        return keep_none(node, block, rows);
+        return keep_passing(node, block, false, rows);
     case CONDITION_OR: {
         block_bits_t failed = *rows;
-        effort = keep_none(node, block, &failed);
+        effort = keep_passing(node, block, false, &failed);
         subtract(rows, &failed);
         return effort;
     }
@@ -96,7 +92,7 @@ uint64_t filter_match_block(const filter_node_t *node, uint32_t block, block_bit
         return effort;
     default:
         if (node->stored.count) {
-            column_select(&node->column, block, test_values, &(trial_t){node, &effort}, rows);
+            column_select(&node->column, block, test_values, &(value_test_t){node, &effort}, rows);
         } else {
             *rows = (block_bits_t){0};
         }

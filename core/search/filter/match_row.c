@@ -1,7 +1,7 @@
 /* The slow twin: one row and one value at a time, comparing strings as strings. */
 #include "core/search/filter/segment_filter.h"
 
-/* A string is within the bounds if it has reached an odd number of them. */
+/* A string is within the bounds if an odd number of them are less than or equal to it. */
 static bool within_bounds(const condition_t *condition, slice_t string) {
     if (condition->strings_count) {
         return bsearch(&string, condition->strings, condition->strings_count, sizeof string,

@@ -13,10 +13,10 @@ typedef struct {
     size_t node_count;
     span_t *span;
     span_t *end;
-    uint64_t *mask; /* the span's new one; NULL until the span is begun */
-    uint32_t block; /* the next */
+    uint64_t *mask; /* the span's new mask; NULL until the span is begun */
+    uint32_t block; /* the next block to match */
     arena_t *arena;
-    arena_t resolved; /* for what the filter nodes know of one segment */
+    arena_t resolved; /* holds what filter_node_resolve makes for the current segment */
     buffer_t scratch;
 } filter_scan_t;
 

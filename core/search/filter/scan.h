@@ -4,9 +4,9 @@
 #include "core/search/collect/scan.h"
 #include "core/search/filter/filter.h"
 
-/* A scan that offers nothing: once it is done, each span's mask (now in `arena`) admits only those
- * of its rows that it admitted before and that pass. All arguments are lent for its lifetime. A
- * filter that makes no sense is `corrupt`. Without `prune`, the slow twin runs. */
+/* A scan that offers no rows. It replaces each span's mask by one in `arena`, without the rows that
+ * fail the filter. All arguments are lent for the scan's lifetime. A malformed filter is `corrupt`.
+ * Without `prune`, the slow twin runs. */
 MUST_CHECK status_t filter_scan_new(scan_t **out, const filter_t *filter, const schema_t *schema,
                                     bool prune, span_t *spans, size_t span_count, arena_t *arena,
                                     failure_t *err);

@@ -55,7 +55,7 @@ static bool suits_field(const condition_t *condition, const field_t *field) {
     }
 }
 
-/* Fills in the filter nodes of a condition that may take up `room` places, if it makes sense. */
+/* Fills in the nodes of a condition and its operands, at most `room` in all; false if malformed. */
 static bool prepare(filter_node_t *node, const condition_t *condition, size_t room, unsigned depth,
                     const schema_t *schema, arena_t *arena) {
     node->condition = condition;
@@ -98,7 +98,7 @@ typedef struct {
     uint64_t count;
     uint64_t place;
     bool has_sought;
-    slice_t string; /* at `place`, once it has */
+    slice_t string; /* the string at `place`, once `has_sought` is set */
     buffer_t buffer;
 } seeker_t;
 

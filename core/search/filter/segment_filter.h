@@ -5,7 +5,7 @@
 #include "core/segment/columns/column.h"
 #include "core/segment/segment.h"
 
-/* A filter node for each condition, in the same order, so that its operands follow it. */
+/* There is a node for each condition, in the same order, so a node's operands follow it. */
 typedef struct filter_node {
     const condition_t *condition;
     const field_t *field; /* NULL for AND, OR, NOT and ids */
@@ -16,18 +16,18 @@ typedef struct filter_node {
     intervals_t stored; /* what passes in this segment: stored cells, or for ids their rows */
 } filter_node_t;
 
-/* A filter that makes no sense, or has no conditions, is `corrupt`. */
+/* A filter that is malformed, or has no conditions, is `corrupt`. */
 MUST_CHECK status_t segment_filter_new(filter_node_t **out, const filter_t *filter,
                                        const schema_t *schema, arena_t *arena, failure_t *err);
 
-/* Sets the last two members. */
+/* Sets `column` and `stored` for a segment. */
 void filter_node_resolve(filter_node_t *node, const segment_t *segment, arena_t *arena);
 
 static inline const filter_node_t *filter_node_after(const filter_node_t *node) {
     return node + node->condition->size;
 }
 
-/* Whether a value of a geo column is in the filter node's ring. */
+/* Whether a value of a geo column is in the node's ring. */
 bool filter_node_ring_holds(const filter_node_t *node, uint64_t number);
 
 /* Clears the bits of those rows of a block that fail. Returns the effort, in units of the

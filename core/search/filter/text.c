@@ -1,13 +1,12 @@
-/* Recursive descent over this grammar:
+/* Parses the text of a filter, by recursive descent over this grammar:
  *
  *     any        = all {OR all}
  *     all        = operand {AND operand}
  *     operand    = NOT operand | "(" any ")" | comparison
  *     comparison = name test | distance(name, lat, lon) test | EXISTS name
  *                | box(name, south, west, north, east)
- *     test       = sign value | [NOT] (IN list | BETWEEN value AND value | STARTS WITH value |
- * EXISTS)
- */
+ *     test       = sign value
+ *                | [NOT] (IN list | BETWEEN value AND value | STARTS WITH value | EXISTS) */
 #include "core/base/number.h"
 #include "core/search/filter/builder.h"
 #include "core/search/filter/lexer.h"
@@ -16,23 +15,23 @@ typedef struct {
     filter_builder_t *builder;
     slice_t rest;
     lexeme_t next;
-    const char *culprit; /* where a failure lies, if not at `next` */
-} parser_t;
+    const char *error_at; /* where a failure lies, if not at `next` */
+} filter_parser_t;
 
-static status_t advance(parser_t *parser, failure_t *err) {
+static status_t advance(filter_parser_t *parser, failure_t *err) {
     return lexeme_take(&parser->rest, &parser->next, parser->builder->arena, err);
 }
 
 /* Whether the next lexeme is this keyword or sign. */
-static bool sees(const parser_t *parser, const char *text) {
+static bool sees(const filter_parser_t *parser, const char *text) {
     return slice_is_any_case(parser->next.typed, text);
 }
 
-static bool sees_call(const parser_t *parser, const char *function) {
+static bool sees_call(const filter_parser_t *parser, const char *function) {
     return sees(parser, function) && slice_starts_with(slice_trim(parser->rest), SLICE("("));
 }
 
-static status_t unexpected(const parser_t *parser, const char *expected, failure_t *err) {
+static status_t unexpected(const filter_parser_t *parser, const char *expected, failure_t *err) {
     const lexeme_t *next = &parser->next;
     if (next->kind == LEXEME_END) {
         return failure_set(err, STATUS_INVALID, "expected %s, found the end", expected);
@@ -42,16 +41,17 @@ static status_t unexpected(const parser_t *parser, const char *expected, failure
                        SLICE_ARGS(next->typed), quote);
 }
 
-static status_t expect(parser_t *parser, const char *text, const char *expected, failure_t *err) {
+static status_t expect(filter_parser_t *parser, const char *text, const char *expected,
+                       failure_t *err) {
     return sees(parser, text) ? advance(parser, err) : unexpected(parser, expected, err);
 }
 
-static bool sees_bare(const parser_t *parser) {
+static bool sees_bare(const filter_parser_t *parser) {
     return parser->next.kind == LEXEME_BARE && !sees(parser, "and") && !sees(parser, "or") &&
            !sees(parser, "not");
 }
 
-static status_t read_name(parser_t *parser, comparison_t *comparison, failure_t *err) {
+static status_t read_name(filter_parser_t *parser, comparison_t *comparison, failure_t *err) {
     if (!sees_bare(parser) && parser->next.kind != LEXEME_NAME) {
         return unexpected(parser, "a field's name, bare or in `backquotes`", err);
     }
@@ -74,7 +74,7 @@ static literal_t bare_literal(slice_t text) {
     return (literal_t){.value = slice_is_any_case(text, "null") ? (value_t){0} : value_text(text)};
 }
 
-static status_t read_literal(parser_t *parser, comparison_t *comparison, failure_t *err) {
+static status_t read_literal(filter_parser_t *parser, comparison_t *comparison, failure_t *err) {
     slice_t text = parser->next.text;
     literal_t literal = {.value = value_text(text)};
     if (sees_bare(parser)) {
@@ -92,7 +92,7 @@ static status_t read_literal(parser_t *parser, comparison_t *comparison, failure
     return filter_builder_add_literal(parser->builder, comparison, literal, err);
 }
 
-static status_t read_list(parser_t *parser, comparison_t *comparison, failure_t *err) {
+static status_t read_list(filter_parser_t *parser, comparison_t *comparison, failure_t *err) {
     bool round = sees(parser, "(");
     const char *close = round ? ")" : "]";
     TRY(expect(parser, round ? "(" : "[", "a list in [] or ()", err));
@@ -105,8 +105,8 @@ static status_t read_list(parser_t *parser, comparison_t *comparison, failure_t 
     return advance(parser, err);
 }
 
-/* A function's bracket, its field, and `count` more arguments. */
-static status_t read_call(parser_t *parser, comparison_t *comparison, size_t count,
+/* Reads a call such as box(...): the function's name, a field, and `count` more arguments. */
+static status_t read_call(filter_parser_t *parser, comparison_t *comparison, size_t count,
                           const char *expected, failure_t *err) {
     TRY(advance(parser, err));
     TRY(advance(parser, err));
@@ -118,7 +118,7 @@ static status_t read_call(parser_t *parser, comparison_t *comparison, size_t cou
     return expect(parser, ")", "\")\"", err);
 }
 
-static status_t read_test(parser_t *parser, comparison_t *comparison, failure_t *err) {
+static status_t read_test(filter_parser_t *parser, comparison_t *comparison, failure_t *err) {
     if (comparison_read_sign(comparison, parser->next.typed)) {
         TRY(advance(parser, err));
         return read_literal(parser, comparison, err);
@@ -152,7 +152,7 @@ static status_t read_test(parser_t *parser, comparison_t *comparison, failure_t 
                   err);
 }
 
-static status_t read_comparison(parser_t *parser, comparison_t *comparison, failure_t *err) {
+static status_t read_comparison(filter_parser_t *parser, comparison_t *comparison, failure_t *err) {
     if (sees_call(parser, "box")) {
         comparison->op = OPERATOR_BOX;
         return read_call(parser, comparison, 4, "\",\" in box(field, south, west, north, east)",
@@ -177,9 +177,10 @@ static status_t read_comparison(parser_t *parser, comparison_t *comparison, fail
     return read_test(parser, comparison, err);
 }
 
-static status_t read_group(parser_t *parser, condition_kind_t kind, unsigned depth, failure_t *err);
+static status_t read_group(filter_parser_t *parser, condition_kind_t kind, unsigned depth,
+                           failure_t *err);
 
-static status_t read_operand(parser_t *parser, unsigned depth, failure_t *err) {
+static status_t read_operand(filter_parser_t *parser, unsigned depth, failure_t *err) {
     filter_builder_t *builder = parser->builder;
     TRY(filter_check_depth(depth, err));
     if (sees(parser, "not") || sees(parser, "!")) {
@@ -197,12 +198,12 @@ static status_t read_operand(parser_t *parser, unsigned depth, failure_t *err) {
     comparison_t comparison = {0};
     TRY(read_comparison(parser, &comparison, err));
     status_t status = filter_builder_add_comparison(builder, &comparison, err);
-    parser->culprit = status ? start : NULL;
+    parser->error_at = status ? start : NULL;
     return status;
 }
 
-/* `any` or `all`. */
-static status_t read_group(parser_t *parser, condition_kind_t kind, unsigned depth,
+/* Reads the grammar's `any` for CONDITION_OR, or its `all` for CONDITION_AND. */
+static status_t read_group(filter_parser_t *parser, condition_kind_t kind, unsigned depth,
                            failure_t *err) {
     bool all = kind == CONDITION_AND;
     size_t first = parser->builder->filter.conditions_count;
@@ -215,7 +216,7 @@ static status_t read_group(parser_t *parser, condition_kind_t kind, unsigned dep
     }
 }
 
-static status_t read_whole(parser_t *parser, failure_t *err) {
+static status_t read_whole(filter_parser_t *parser, failure_t *err) {
     TRY(advance(parser, err));
     if (parser->next.kind != LEXEME_END) {
         TRY(read_group(parser, CONDITION_OR, 0, err));
@@ -225,13 +226,13 @@ static status_t read_whole(parser_t *parser, failure_t *err) {
 }
 
 status_t filter_read_text(filter_builder_t *builder, slice_t text, failure_t *err) {
-    parser_t parser = {.builder = builder, .rest = text};
+    filter_parser_t parser = {.builder = builder, .rest = text};
     if (read_whole(&parser, err) == STATUS_OK) {
         return STATUS_OK;
     }
-    const char *culprit = parser.culprit ? parser.culprit : parser.next.typed.data;
+    const char *error_at = parser.error_at ? parser.error_at : parser.next.typed.data;
     size_t column = 1;
-    for (const char *byte = text.data; byte < culprit; byte++) {
+    for (const char *byte = text.data; byte < error_at; byte++) {
         column += (*byte & 0xc0) != 0x80; /* in code points */
     }
     return failure_wrap(err, "column %zu", column);

@@ -1,6 +1,6 @@
-/* Analyses each value again and keeps its *sightings*, the words that the query seeks in the field.
- * Those that stand alone in the query, or in an occurrence of a phrase, are marked. Marks that are
- * close make a passage, and the best passages become snippets. */
+/* Analyses each value again and keeps the occurrences of the query's words. An occurrence is marked
+ * if the query has the word on its own, or if it is part of a matching phrase. Marks that are close
+ * make a passage, and the best passages become snippets. */
 #include "core/search/highlight/highlight.h"
 
 #include "core/base/intern.h"
@@ -15,13 +15,13 @@ enum { WHOLE_BYTES = 500, PASSAGE_BYTES = 200, MOST_PASSAGES = 5 };
 
 /* A word that the query seeks in a field. */
 typedef struct {
-    bool alone;     /* outside any phrase */
-    double weight;  /* the greatest of its leaves' */
+    bool is_alone;  /* the query has it outside any phrase */
+    double weight;  /* the greatest weight among its leaves */
     size_t value;   /* the number of the latest value that had it */
-    uint32_t first; /* its sightings there, chained by `next` */
+    uint32_t first; /* its occurrences in that value, chained by `next` */
     uint32_t last;
     size_t passage; /* the number of the latest passage that had it */
-} sought_t;
+} query_word_t;
 
 typedef struct {
     uint32_t word;
@@ -29,12 +29,12 @@ typedef struct {
     uint32_t next;
     bool marked;
     text_range_t bytes;
-} sighting_t;
+} word_occurrence_t;
 
 typedef struct phrase_word {
     uint32_t word;
-    const struct phrase_word *twin;
-    const sighting_t *sightings;
+    const struct phrase_word *repeats;
+    const word_occurrence_t *occurrences;
     uint32_t current;
     uint32_t next;
 } phrase_word_t;
@@ -49,7 +49,7 @@ typedef struct {
     slice_t name;
     analyzer_t *analyzer;
     intern_t words;
-    LIST(sought_t) sought; /* by the word's number */
+    LIST(query_word_t) sought; /* by the word's number */
     LIST(phrase_t) phrases;
 } marked_field_t;
 
@@ -66,32 +66,30 @@ struct highlighter {
     LIST(marked_field_t) fields;
     size_t values_seen;
     size_t passages_seen;
-    LIST(sighting_t) sightings; /* of the value in hand */
-    LIST(text_range_t) marks;   /* of the field in hand */
+    LIST(word_occurrence_t) occurrences; /* of the current value */
+    LIST(text_range_t) marks;            /* of the current field */
     passage_t best[MOST_PASSAGES + 1];
     size_t best_count;
 };
 
-/* Reading the plan. */
-
-static uint32_t seek_word(marked_field_t *field, slice_t word, const clause_t *leaf) {
+static uint32_t add_query_word(marked_field_t *field, slice_t word, const clause_t *leaf) {
     uint32_t number = intern_add(&field->words, word);
     if (number == field->sought.count) {
-        list_push(&field->sought, (sought_t){0});
+        list_push(&field->sought, (query_word_t){0});
     }
-    sought_t *sought = &field->sought.items[number];
-    sought->alone |= leaf->words_count == 1;
+    query_word_t *sought = &field->sought.items[number];
+    sought->is_alone |= leaf->words_count == 1;
     sought->weight = MAXIMUM(sought->weight, leaf->weight / (double)leaf->words_count);
     return number;
 }
 
-static void seek_leaf(highlighter_t *self, marked_field_t *field, const term_t *terms,
-                      const clause_t *leaf) {
+static void add_leaf(highlighter_t *self, marked_field_t *field, const term_t *terms,
+                     const clause_t *leaf) {
     phrase_word_t *words = arena_array(&self->arena, phrase_word_t, leaf->words_count);
     for (size_t i = 0; i < leaf->words_count; i++) {
-        words[i].word = seek_word(field, terms[leaf->words[i]].word, leaf);
-        for (size_t earlier = i; earlier-- && !words[i].twin;) {
-            words[i].twin = words[earlier].word == words[i].word ? &words[earlier] : NULL;
+        words[i].word = add_query_word(field, terms[leaf->words[i]].word, leaf);
+        for (size_t earlier = i; earlier-- && !words[i].repeats;) {
+            words[i].repeats = words[earlier].word == words[i].word ? &words[earlier] : NULL;
         }
     }
     if (leaf->words_count > 1) {
@@ -115,7 +113,7 @@ static status_t add_field(highlighter_t *self, const keyword_plan_t *plan, const
         if (clause->occur == OCCUR_MUST_NOT) {
             i += clause->descendants;
         } else if (clause->words_count && slice_equal(plan->terms[clause->totals].field, name)) {
-            seek_leaf(self, &field, plan->terms, clause);
+            add_leaf(self, &field, plan->terms, clause);
         }
     }
     list_push(&self->fields, field);
@@ -148,17 +146,15 @@ void highlighter_destroy(highlighter_t **highlighter) {
         free(field->phrases.items);
     }
     free(self->fields.items);
-    free(self->sightings.items);
+    free(self->occurrences.items);
     free(self->marks.items);
     arena_free(&self->arena);
     free(self);
     *highlighter = NULL;
 }
 
-/* Marking one value. */
-
-static void find_sightings(highlighter_t *self, marked_field_t *field, slice_t text) {
-    self->sightings.count = 0;
+static void find_occurrences(highlighter_t *self, marked_field_t *field, slice_t text) {
+    self->occurrences.count = 0;
     self->values_seen++;
     analyzer_start(field->analyzer, text);
     token_t token;
@@ -167,12 +163,13 @@ static void find_sightings(highlighter_t *self, marked_field_t *field, slice_t t
         if (word == INTERN_ABSENT) {
             continue;
         }
-        sought_t *sought = &field->sought.items[word];
-        uint32_t number = (uint32_t)self->sightings.count;
-        list_push(&self->sightings,
-                  (sighting_t){word, position, NONE, sought->alone, {token.start, token.end}});
+        query_word_t *sought = &field->sought.items[word];
+        uint32_t number = (uint32_t)self->occurrences.count;
+        list_push(
+            &self->occurrences,
+            (word_occurrence_t){word, position, NONE, sought->is_alone, {token.start, token.end}});
         if (sought->value == self->values_seen) {
-            self->sightings.items[sought->last].next = number;
+            self->occurrences.items[sought->last].next = number;
         } else {
             sought->value = self->values_seen;
             sought->first = number;
@@ -187,52 +184,50 @@ static bool advance(void *words, size_t index) {
         return false;
     }
     word->current = word->next;
-    word->next = word->sightings[word->current].next;
+    word->next = word->occurrences[word->current].next;
     return true;
 }
 
 static int64_t position(const void *words, size_t index) {
     const phrase_word_t *word = (const phrase_word_t *)words + index;
-    return word->sightings[word->current].position;
+    return word->occurrences[word->current].position;
 }
 
-static int64_t twin_position(const void *words, size_t index) {
-    const phrase_word_t *twin = ((const phrase_word_t *)words)[index].twin;
-    return twin ? position(twin, 0) : -1;
+static int64_t repeat_position(const void *words, size_t index) {
+    const phrase_word_t *repeats = ((const phrase_word_t *)words)[index].repeats;
+    return repeats ? position(repeats, 0) : -1;
 }
 
 static void mark_phrase(highlighter_t *self, const marked_field_t *field, const phrase_t *phrase) {
     for (phrase_word_t *word = phrase->words; word < phrase->words + phrase->count; word++) {
-        const sought_t *sought = &field->sought.items[word->word];
+        const query_word_t *sought = &field->sought.items[word->word];
         if (sought->value != self->values_seen) {
             return;
         }
-        word->sightings = self->sightings.items;
+        word->occurrences = self->occurrences.items;
         word->next = sought->first;
     }
-    phrase_reader_t reader = {advance, position, twin_position};
+    phrase_reader_t reader = {advance, position, repeat_position};
     while (phrase_next(reader, phrase->words, phrase->count, phrase->slop)) {
         for (size_t i = 0; i < phrase->count; i++) {
-            self->sightings.items[phrase->words[i].current].marked = true;
+            self->occurrences.items[phrase->words[i].current].marked = true;
         }
     }
 }
 
-/* Leaves only the sightings that are marked. */
+/* Finds a value's occurrences, and keeps only the marked ones. */
 static void mark_value(highlighter_t *self, marked_field_t *field, slice_t text) {
-    find_sightings(self, field, text);
-    for (size_t i = 0; i < field->phrases.count && self->sightings.count; i++) {
+    find_occurrences(self, field, text);
+    for (size_t i = 0; i < field->phrases.count && self->occurrences.count; i++) {
         mark_phrase(self, field, &field->phrases.items[i]);
     }
     size_t kept = 0;
-    for (size_t i = 0; i < self->sightings.count; i++) {
-        self->sightings.items[kept] = self->sightings.items[i];
-        kept += self->sightings.items[kept].marked;
+    for (size_t i = 0; i < self->occurrences.count; i++) {
+        self->occurrences.items[kept] = self->occurrences.items[i];
+        kept += self->occurrences.items[kept].marked;
     }
-    self->sightings.count = kept;
+    self->occurrences.count = kept;
 }
-
-/* Choosing passages. */
 
 static bool outweighs(const passage_t *a, const passage_t *b) {
     return a->weight > b->weight || (a->weight == b->weight && a->mark_count > b->mark_count);
@@ -247,11 +242,11 @@ static void consider(highlighter_t *self, passage_t passage) {
     self->best_count = MINIMUM(self->best_count + 1, MOST_PASSAGES);
 }
 
-/* A passage runs over its size rather than part two marks in a row, which may be a phrase. */
+/* A passage may exceed PASSAGE_BYTES so as not to split adjacent marks, which may be a phrase. */
 static size_t passage_end(const highlighter_t *self, size_t first) {
-    const sighting_t *marked = self->sightings.items;
+    const word_occurrence_t *marked = self->occurrences.items;
     size_t end = first + 1;
-    for (; end < self->sightings.count; end++) {
+    for (; end < self->occurrences.count; end++) {
         bool in_a_row = marked[end].position == marked[end - 1].position + 1;
         uint32_t size = marked[end].bytes.end - marked[first].bytes.start;
         if (size > (in_a_row ? WHOLE_BYTES : PASSAGE_BYTES)) {
@@ -263,11 +258,11 @@ static size_t passage_end(const highlighter_t *self, size_t first) {
 
 /* The marks and some text on both sides, no further than halfway to the neighbouring marks. */
 static text_range_t room_around(const highlighter_t *self, size_t first, size_t end, size_t size) {
-    const sighting_t *marked = self->sightings.items;
+    const word_occurrence_t *marked = self->occurrences.items;
     text_range_t core = {marked[first].bytes.start, marked[end - 1].bytes.end};
     uint32_t before = first ? (core.start - marked[first - 1].bytes.end) / 2 : core.start;
-    uint32_t after = end < self->sightings.count ? (marked[end].bytes.start - core.end) / 2
-                                                 : (uint32_t)size - core.end;
+    uint32_t after = end < self->occurrences.count ? (marked[end].bytes.start - core.end) / 2
+                                                   : (uint32_t)size - core.end;
     uint32_t spare = PASSAGE_BYTES - MINIMUM(core.end - core.start, PASSAGE_BYTES);
     before = MINIMUM(before, spare - MINIMUM(after, spare / 2));
     return (text_range_t){core.start - before, core.end + MINIMUM(after, spare - before)};
@@ -276,18 +271,18 @@ static text_range_t room_around(const highlighter_t *self, size_t first, size_t 
 static void consider_value(highlighter_t *self, marked_field_t *field, size_t value, slice_t text) {
     mark_value(self, field, text);
     bool whole = text.size <= WHOLE_BYTES;
-    for (size_t first = 0, end; first < self->sightings.count; first = end) {
-        end = whole ? self->sightings.count : passage_end(self, first);
+    for (size_t first = 0, end; first < self->occurrences.count; first = end) {
+        end = whole ? self->occurrences.count : passage_end(self, first);
         passage_t passage = {value, {0, (uint32_t)text.size}, self->marks.count, end - first, 0};
         if (!whole) {
             passage.room = room_around(self, first, end, text.size);
         }
         self->passages_seen++;
         for (size_t i = first; i < end; i++) {
-            sought_t *sought = &field->sought.items[self->sightings.items[i].word];
+            query_word_t *sought = &field->sought.items[self->occurrences.items[i].word];
             passage.weight += sought->passage == self->passages_seen ? 0 : sought->weight;
             sought->passage = self->passages_seen;
-            list_push(&self->marks, self->sightings.items[i].bytes);
+            list_push(&self->marks, self->occurrences.items[i].bytes);
         }
         consider(self, passage);
     }

@@ -9,9 +9,9 @@ typedef struct {
     uint32_t at;
     size_t code_points; /* before `at` */
     buffer_t html;
-} writer_t;
+} html_writer_t;
 
-/* An end of the text stays, with any punctuation there. */
+/* Shrinks `room` to whole words. Where it reaches an end of the text, it keeps any punctuation. */
 static text_range_t whole_words(slice_t text, text_range_t room) {
     text_range_t words = {room.start ? room.end : 0, room.end};
     if (room.start == 0 && room.end == text.size) {
@@ -31,12 +31,12 @@ static text_range_t whole_words(slice_t text, text_range_t room) {
     return words;
 }
 
-static void skip_to(writer_t *self, uint32_t end) {
+static void skip_to(html_writer_t *self, uint32_t end) {
     self->code_points += u8_mbsnlen((const uint8_t *)self->text.data + self->at, end - self->at);
     self->at = end;
 }
 
-static void write_to(writer_t *self, uint32_t end) {
+static void write_to(html_writer_t *self, uint32_t end) {
     static const char *const entities[256] = {
         ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;"};
     for (const char *byte = self->text.data + self->at; byte < self->text.data + end; byte++) {
@@ -56,7 +56,7 @@ static value_t pair(size_t start, size_t end, arena_t *arena) {
 value_t highlight_snippet(slice_t text, text_range_t room, const text_range_t *marks, size_t count,
                           arena_t *arena) {
     text_range_t shown = whole_words(text, room);
-    writer_t writer = {.text = text};
+    html_writer_t writer = {.text = text};
     skip_to(&writer, shown.start);
     size_t first_shown = writer.code_points;
     value_t ranges = value_array();

@@ -1,4 +1,4 @@
-/* A part of a text as escaped HTML with marks, and where those are in code points. */
+/* Renders part of a text as escaped HTML with <mark> tags, and gives the marks in code points. */
 #pragma once
 
 #include "core/base/value.h"
@@ -8,7 +8,7 @@ typedef struct {
     uint32_t end;
 } text_range_t;
 
-/* {snippet, ranges}, with `span` unless it shows the whole text. It shows the whole words of
- * `room`. The marks are words within it, at least one, in order. */
+/* Returns {snippet, ranges}, with `span` unless it shows the whole text. It shows the whole words
+ * within `room`. `marks` are words within `room`: at least one, in order. */
 value_t highlight_snippet(slice_t text, text_range_t room, const text_range_t *marks, size_t count,
                           arena_t *arena);

@@ -1,4 +1,4 @@
-/* Segments share words, so a count that is true needs the words themselves, even past the limit. */
+/* Segments share words, so a true count needs the words themselves, even past the limit. */
 #include "core/search/keyword/expansion.h"
 
 #include "core/base/intern.h"

@@ -10,7 +10,7 @@ typedef struct expansion expansion_t;
 expansion_t *expansion_new(const term_t *prefixes, size_t count);
 void expansion_destroy(expansion_t **expansion);
 
-/* Makes it stop collecting once the prefixes start more than so many words in all. */
+/* Collecting stops once the prefixes have expanded to more than `most_words` in all. */
 void expansion_set_bound(expansion_t *expansion, size_t most_words);
 
 /* Damage is left for the caller to find with view_check. */
@@ -18,10 +18,9 @@ void expansion_add_view(expansion_t *expansion, const view_t *view);
 /* Takes one list for each prefix. */
 void expansion_add_lists(expansion_t *expansion, const word_list_t *lists);
 
-/* `limit` if it has stopped collecting, as that of the whole collection then would. */
+/* `limit` if collecting has stopped, since the whole collection must then be over the bound too. */
 MUST_CHECK status_t expansion_check_bound(const expansion_t *expansion, failure_t *err);
-/* The same, and `limit` if a prefix has too many words; it names the prefix, its count and the
- * limit. */
+/* As expansion_check_bound, and also `limit` if any one prefix expands to too many words. */
 MUST_CHECK status_t expansion_check(const expansion_t *expansion, failure_t *err);
 /* One list for each prefix. They borrow nothing. */
 word_list_t *expansion_lists(const expansion_t *expansion, arena_t *arena);

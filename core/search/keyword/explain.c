@@ -9,12 +9,12 @@
 typedef struct {
     uint32_t count;
     uint32_t length;
-} sighting_t;
+} leaf_match_t;
 
 typedef struct {
     const keyword_plan_t *plan;
     const double *contributions; /* by clause */
-    const sighting_t *sightings; /* by clause */
+    const leaf_match_t *matches; /* by clause */
     arena_t *arena;
 } explainer_t;
 
@@ -39,7 +39,7 @@ static value_t explain_word(const explainer_t *self, const clause_t *leaf, uint3
     return node;
 }
 
-static value_t explain_rarity(const explainer_t *self, const clause_t *leaf) {
+static value_t explain_idf(const explainer_t *self, const clause_t *leaf) {
     if (leaf->words_count == 1) {
         return explain_word(self, leaf, leaf->words[0]);
     }
@@ -51,7 +51,7 @@ static value_t explain_rarity(const explainer_t *self, const clause_t *leaf) {
     return node;
 }
 
-static value_t explain_frequency(const explainer_t *self, const clause_t *leaf, sighting_t seen) {
+static value_t explain_frequency(const explainer_t *self, const clause_t *leaf, leaf_match_t seen) {
     const keyword_plan_t *plan = self->plan;
     arena_t *arena = self->arena;
     clause_t unweighted = {.weight = plan->k1 + 1, .base = leaf->base, .slope = leaf->slope};
@@ -93,17 +93,16 @@ static value_t explain_leaf(const explainer_t *self, size_t clause) {
                                 self->arena);
     add_number(&node, "boost", value_float(leaf->boost), "from the field and the query",
                self->arena);
-    explain_add(&node, explain_rarity(self, leaf), self->arena);
-    explain_add(&node, explain_frequency(self, leaf, self->sightings[clause]), self->arena);
+    explain_add(&node, explain_idf(self, leaf), self->arena);
+    explain_add(&node, explain_frequency(self, leaf, self->matches[clause]), self->arena);
     return node;
 }
 
-/* The group matches, so no child that matches is an excluded one. */
+/* The group matches, so none of its matching children is a `must_not`. */
 static value_t explain_group(const explainer_t *self, size_t group, value_t score) {
     const keyword_plan_t *plan = self->plan;
     value_t parts = value_array();
-    size_t after = keyword_plan_after(plan, group);
-    for (size_t child = group + 1; child < after; child = keyword_plan_after(plan, child)) {
+    FOR_EACH_CHILD_CLAUSE (child, plan, group) {
         double part = keyword_plan_score(plan, child, self->contributions);
         if (part >= 0) {
             value_t node = plan->clauses[child].words_count
@@ -129,14 +128,14 @@ value_t keyword_explain(const keyword_plan_t *plan, const view_t *view, uint32_t
                         arena_t *arena) {
     arena_t scratch = {0};
     keyword_leaves_t leaves = keyword_leaves_new(plan, &scratch);
-    sighting_t *sightings = arena_array(&scratch, sighting_t, plan->clauses_count);
+    leaf_match_t *matches = arena_array(&scratch, leaf_match_t, plan->clauses_count);
     keyword_leaves_open(&leaves, segment_file(view->segment));
     for (keyword_leaf_t *leaf = leaves.items; leaf < leaves.items + leaves.count; leaf++) {
         uint32_t count = keyword_leaf_count(leaf, row);
-        sightings[leaf->index] = (sighting_t){count, count ? keyword_leaf_length(leaf, row) : 0};
+        matches[leaf->index] = (leaf_match_t){count, count ? keyword_leaf_length(leaf, row) : 0};
         leaves.contributions[leaf->index] = keyword_leaf_contribution(leaf, row, count);
     }
-    explainer_t self = {plan, leaves.contributions, sightings, arena};
+    explainer_t self = {plan, leaves.contributions, matches, arena};
     double score = keyword_plan_score(plan, 0, leaves.contributions);
     value_t tree = score < 0 ? (value_t){0} : explain_group(&self, 0, value_float32((float)score));
     arena_free(&scratch);

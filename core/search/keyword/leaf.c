@@ -3,14 +3,15 @@
 #include "core/search/keyword/phrase.h"
 
 /* A range of more blocks than this takes the bound of the whole list, which is then about as tight
- * and costs one look. */
+ * and costs one read. */
 enum { BOUNDED_BLOCKS = 6 };
 
-/* `latest` has a place for each term, and is left as it came: all NULL. */
-static void find_twins(keyword_leaf_t *leaf, const keyword_word_t **latest) {
+/* Links each repeated word to its previous use. `latest` has a slot a term, all NULL between
+ * calls. */
+static void link_repeats(keyword_leaf_t *leaf, const keyword_word_t **latest) {
     const clause_t *clause = leaf->clause;
     for (size_t i = 0; i < clause->words_count; i++) {
-        leaf->words[i].twin = latest[clause->words[i]];
+        leaf->words[i].repeats = latest[clause->words[i]];
         latest[clause->words[i]] = &leaf->words[i];
     }
     for (size_t i = 0; i < clause->words_count; i++) {
@@ -32,7 +33,7 @@ keyword_leaves_t keyword_leaves_new(const keyword_plan_t *plan, arena_t *arena) 
             keyword_leaf_t *leaf = &leaves.items[leaves.count++];
             *leaf = (keyword_leaf_t){.clause = clause, .index = i};
             leaf->words = arena_array(arena, keyword_word_t, clause->words_count);
-            find_twins(leaf, latest);
+            link_repeats(leaf, latest);
         }
     }
     return leaves;
@@ -100,9 +101,9 @@ static int64_t position(const void *words, size_t word) {
     return ((const keyword_word_t *)words)[word].positions.position;
 }
 
-static int64_t twin_position(const void *words, size_t word) {
-    const keyword_word_t *twin = ((const keyword_word_t *)words)[word].twin;
-    return twin ? position(twin, 0) : -1;
+static int64_t repeat_position(const void *words, size_t word) {
+    const keyword_word_t *repeats = ((const keyword_word_t *)words)[word].repeats;
+    return repeats ? position(repeats, 0) : -1;
 }
 
 uint32_t keyword_phrase_count(keyword_leaf_t *leaf) {
@@ -111,7 +112,7 @@ uint32_t keyword_phrase_count(keyword_leaf_t *leaf) {
         leaf->words[i].positions = postings_positions(&leaf->words[i].postings);
     }
     uint32_t occurrences = 0;
-    phrase_reader_t reader = {advance, position, twin_position};
+    phrase_reader_t reader = {advance, position, repeat_position};
     while (phrase_next(reader, leaf->words, count, leaf->clause->slop)) {
         occurrences++;
     }

@@ -6,8 +6,8 @@
 
 typedef struct keyword_word {
     postings_t postings;
-    uint32_t bounded_block;          /* where keyword_leaf_bound last started */
-    const struct keyword_word *twin; /* the same word, earlier in the phrase; or NULL */
+    uint32_t bounded_block;             /* where keyword_leaf_bound last started */
+    const struct keyword_word *repeats; /* the same word, earlier in the phrase; or NULL */
     positions_t positions;
 } keyword_word_t;
 
@@ -15,7 +15,7 @@ typedef struct {
     const clause_t *clause;
     size_t index; /* of the clause */
     keyword_word_t *words;
-    keyword_word_t *lead; /* the rarest of them. Its row is the leaf's. */
+    keyword_word_t *lead; /* the rarest word, whose row is the leaf's row */
     const uint8_t *lengths;
     unsigned length_width;
 } keyword_leaf_t;
@@ -29,7 +29,7 @@ typedef struct {
     const keyword_plan_t *plan;
     keyword_leaf_t *items; /* in the order of the clauses */
     size_t count;
-    keyword_field_t *fields; /* by the term of their totals */
+    keyword_field_t *fields; /* indexed by a clause's `totals` */
     double *contributions;   /* for keyword_plan_score */
 } keyword_leaves_t;
 
@@ -37,10 +37,10 @@ typedef struct {
 keyword_leaves_t keyword_leaves_new(const keyword_plan_t *plan, arena_t *arena);
 /* Puts every leaf at the start of a segment. */
 void keyword_leaves_open(keyword_leaves_t *leaves, const file_t *file);
-/* Of postings and positions, since the last call. */
+/* The bytes of postings and positions that were read since the last call. */
 uint64_t keyword_leaves_take_bytes_read(keyword_leaves_t *leaves);
 
-/* No row before this one is left to match. */
+/* The leaf's current row: it has no more matches before this one. */
 static inline uint32_t keyword_leaf_row(const keyword_leaf_t *leaf) {
     return leaf->lead->postings.row;
 }
@@ -49,8 +49,8 @@ static inline uint32_t keyword_leaf_length(const keyword_leaf_t *leaf, uint32_t 
     return bitpack_get(leaf->lengths, row, leaf->length_width);
 }
 
-/* Brings a phrase's other words to the lead's row, and returns the least of their counts there,
- * which the phrase's cannot exceed. If one lacks the row, moves the lead on and returns 0. */
+/* Seeks a phrase's other words to the lead's row, and returns the least of their counts there,
+ * which bounds the phrase's count. If a word lacks the row, advances the lead and returns 0. */
 uint32_t keyword_phrase_align(keyword_leaf_t *leaf);
 /* How often an aligned phrase occurs in its row. */
 uint32_t keyword_phrase_count(keyword_leaf_t *leaf);
@@ -80,9 +80,9 @@ static inline double keyword_leaf_score(keyword_leaf_t *leaf, uint32_t row) {
     return keyword_leaf_contribution(leaf, row, keyword_leaf_count(leaf, row));
 }
 
-/* These two unpack nothing, and `start` must not fall from one call to the next. */
+/* The next two functions read only skip data, and `start` must not fall between calls. */
 
-/* Where the lead's block that reaches `start` ends; ROW_NONE if none does. */
+/* The end of the lead's first block that has a row at or after `start`; ROW_NONE if none has. */
 uint32_t keyword_leaf_block_end(keyword_leaf_t *leaf, uint32_t start);
-/* No contribution in [start, end) is greater, but for a few roundings. */
+/* An upper bound, up to a few roundings, on the leaf's contribution in rows [start, end). */
 double keyword_leaf_bound(keyword_leaf_t *leaf, uint32_t start, uint32_t end);

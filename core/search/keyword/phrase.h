@@ -5,12 +5,12 @@
 #include "core/base/memory.h"
 #include "core/base/slice.h"
 
-/* Each is asked about one word of the phrase. A word starts before its first position. */
+/* Each callback is about one word of the phrase. A word starts before its first position. */
 typedef struct {
     bool (*advance)(void *words, size_t word); /* false if it has no more positions */
     int64_t (*position)(const void *words, size_t word);
     /* The position of the same word, earlier in the phrase; or -1. */
-    int64_t (*twin_position)(const void *words, size_t word);
+    int64_t (*repeat_position)(const void *words, size_t word);
 } phrase_reader_t;
 
 /* Moves every word to its place in the next occurrence; false if there is none.
@@ -26,8 +26,8 @@ __attribute__((always_inline)) static inline bool phrase_next(phrase_reader_t re
     }
     int64_t latest_start = INT32_MIN;
     for (size_t i = 0, settled = 0; settled < count; i = i + 1 < count ? i + 1 : 0) {
-        int64_t past_twin = reader.twin_position(words, i) + 1;
-        int64_t least = MAXIMUM(latest_start - slop + (int64_t)i, past_twin);
+        int64_t past_repeat = reader.repeat_position(words, i) + 1;
+        int64_t least = MAXIMUM(latest_start - slop + (int64_t)i, past_repeat);
         settled++;
         while (reader.position(words, i) < least) {
             if (!reader.advance(words, i)) {

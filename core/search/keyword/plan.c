@@ -52,7 +52,7 @@ void keyword_plan_weigh(keyword_plan_t *plan, const term_stats_t *term_stats) {
     }
 }
 
-static bool leaf_is_sound(const keyword_plan_t *plan, const clause_t *leaf) {
+static bool leaf_is_valid(const keyword_plan_t *plan, const clause_t *leaf) {
     for (size_t i = 0; i < leaf->words_count; i++) {
         if (leaf->words[i] >= plan->terms_count) {
             return false;
@@ -63,18 +63,18 @@ static bool leaf_is_sound(const keyword_plan_t *plan, const clause_t *leaf) {
            leaf->slope >= 0;
 }
 
-static bool clause_is_sound(const keyword_plan_t *plan, size_t index, size_t end, unsigned depth) {
+static bool clause_is_valid(const keyword_plan_t *plan, size_t index, size_t end, unsigned depth) {
     const clause_t *clause = &plan->clauses[index];
     size_t after = keyword_plan_after(plan, index);
     if (clause->occur >= OCCUR_COUNT || after > end || depth > GREATEST_DEPTH) {
         return false;
     }
-    for (size_t child = index + 1; child < after; child = keyword_plan_after(plan, child)) {
-        if (!clause_is_sound(plan, child, after, depth + 1)) {
+    FOR_EACH_CHILD_CLAUSE (child, plan, index) {
+        if (!clause_is_valid(plan, child, after, depth + 1)) {
             return false;
         }
     }
-    return !clause->words_count || leaf_is_sound(plan, clause);
+    return !clause->words_count || leaf_is_valid(plan, clause);
 }
 
 status_t keyword_plan_check(const keyword_plan_t *plan, failure_t *err) {
@@ -85,7 +85,7 @@ status_t keyword_plan_check(const keyword_plan_t *plan, failure_t *err) {
     if (!plan->clauses_count || keyword_plan_after(plan, 0) != plan->clauses_count ||
         words > LIMIT_CLAUSES || plan->terms_count > 2 * words ||
         plan->documents_count != plan->terms_count || plan->lengths_count != plan->terms_count ||
-        !clause_is_sound(plan, 0, plan->clauses_count, 0)) {
+        !clause_is_valid(plan, 0, plan->clauses_count, 0)) {
         return failure_set(err, STATUS_CORRUPT, "the plan of a keyword search is malformed");
     }
     return STATUS_OK;
@@ -97,8 +97,7 @@ double keyword_plan_score(const keyword_plan_t *plan, size_t clause, const doubl
     }
     bool matches = plan->clauses[clause].optional;
     double sum = 0;
-    size_t after = keyword_plan_after(plan, clause);
-    for (size_t child = clause + 1; child < after; child = keyword_plan_after(plan, child)) {
+    FOR_EACH_CHILD_CLAUSE (child, plan, clause) {
         double score = keyword_plan_score(plan, child, contributions);
         if (plan->clauses[child].occur == (score < 0 ? OCCUR_MUST : OCCUR_MUST_NOT)) {
             return KEYWORD_NO_MATCH;

@@ -1,5 +1,4 @@
-/* The words of a query, analysed once on the coordinator, and weighed by collection-wide figures.
- */
+/* The words of a query, analysed once on the coordinator, and weighed by global term statistics. */
 #pragma once
 
 #include "core/text/term.h"
@@ -30,10 +29,10 @@ typedef enum { OCCUR_SHOULD, OCCUR_MUST, OCCUR_MUST_NOT, OCCUR_COUNT } occur_t;
     ONE(float64, slope)
 RECORD(clause);
 
-/*   terms               those whose term statistics keyword_plan_weigh needs, none twice
- *   documents, lengths  the term statistics of each, kept for explanations; bare numbers travel
- * smaller clauses             the tree: the root first, and each group before its children weighed
- * if not, whoever runs the plan has the whole collection, and weighs it */
+/* terms               the terms whose statistics keyword_plan_weigh needs, none twice
+ * documents, lengths  each term's statistics, kept for explanations (bare numbers pack smaller)
+ * clauses             the tree: the root first, and each group before its children
+ * weighed             if false, the scanner has the whole collection, and weighs the plan itself */
 #define FIELDS_keyword_plan(ONE, MANY) \
     MANY(term, terms)                  \
     MANY(uint64, documents)            \
@@ -44,10 +43,10 @@ RECORD(clause);
     ONE(flag, weighed)
 RECORD(keyword_plan);
 
-/* Takes one term statistics for each of the plan's terms. */
+/* Sets each leaf's BM25 weights. `term_stats` has an entry for each of the plan's terms. */
 void keyword_plan_weigh(keyword_plan_t *plan, const term_stats_t *term_stats);
 
-/* Of a weighed plan: the idf of one of a leaf's terms, the sum for all of them, and its avgdl. */
+/* For a weighed plan: the idf of one of a leaf's terms, the sum of those idfs, and the avgdl. */
 double keyword_plan_idf(const keyword_plan_t *plan, const clause_t *leaf, uint32_t term);
 double keyword_plan_leaf_idf(const keyword_plan_t *plan, const clause_t *leaf);
 double keyword_plan_avgdl(const keyword_plan_t *plan, const clause_t *leaf);
@@ -59,6 +58,10 @@ MUST_CHECK status_t keyword_plan_check(const keyword_plan_t *plan, failure_t *er
 static inline size_t keyword_plan_after(const keyword_plan_t *plan, size_t clause) {
     return clause + 1 + plan->clauses[clause].descendants;
 }
+
+#define FOR_EACH_CHILD_CLAUSE(child, plan, group)                                   \
+    for (size_t child = (group) + 1, child##_end = keyword_plan_after(plan, group); \
+         child < child##_end; child = keyword_plan_after(plan, child))
 
 /* What a leaf scores in a row of `length` words that has it `count` times. */
 static inline double keyword_contribution(const clause_t *leaf, double count, double length) {

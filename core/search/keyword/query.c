@@ -1,5 +1,5 @@
-/* Parsing makes a tree whose prefixes are still open. Compiling lays it out as clauses, once the
- * collection has said which words those stand for. */
+/* Parsing makes a tree whose prefixes are not yet expanded. Compiling lays the tree out as clauses,
+ * once the scanners have said which words each prefix stands for. */
 #include "core/search/keyword/query.h"
 
 #include "core/base/limits.h"
@@ -35,7 +35,7 @@ typedef struct {
     buffer_t key;
 } compiler_t;
 
-/* Whether a prefix's stem is a word that its expansion cannot hold. */
+/* Whether a prefix's stem does not start with the prefix, so that the expansion cannot hold it. */
 static bool adds_stem(const compiler_t *self, const keyword_node_t *leaf) {
     return !slice_starts_with(leaf->words[leaf->word_count - 1],
                               self->query->prefixes[leaf->prefix - 1].word);

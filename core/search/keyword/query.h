@@ -9,7 +9,7 @@ typedef enum { MATCH_ANY, MATCH_ALL, MATCH_OPTIONAL } match_t;
 
 /* Of `text` and `query`, the one that is absent has NULL for its data. */
 typedef struct {
-    slice_t text; /* never syntax */
+    slice_t text; /* plain words, never parsed as syntax */
     slice_t query;
     value_t fields; /* an array of strings such as "title^2", or null for all text fields */
     match_t match;

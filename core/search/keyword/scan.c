@@ -1,4 +1,4 @@
-/* Takes the spans in turn, with keyword_window.c or with its slow twin, which is here. */
+/* Takes the spans in turn, with window.c or with its slow twin, which is here. */
 #include "core/search/keyword/scan.h"
 
 #include "core/search/keyword/window.h"
@@ -18,7 +18,7 @@ typedef struct {
     uint32_t row;
 } keyword_scan_t;
 
-/* Asks every leaf about a row, and offers it if it matches. */
+/* The slow twin: scores every leaf on one row, and offers the row if it matches. */
 static uint32_t scan_row(keyword_scan_t *self, span_t *span, uint32_t row, size_t *effort) {
     keyword_leaves_t *leaves = &self->leaves;
     *effort += leaves->plan->clauses_count;

@@ -28,11 +28,9 @@ typedef struct {
     size_t groups;
     buffer_t word; /* the latest word or phrase, without its backslashes */
     failure_t *err;
-} parser_t;
+} query_parser_t;
 
-/* Characters. */
-
-static size_t space_size(const parser_t *self, size_t at) {
+static size_t space_size(const query_parser_t *self, size_t at) {
     if (at == self->text.size) {
         return 0;
     }
@@ -41,43 +39,43 @@ static size_t space_size(const parser_t *self, size_t at) {
     return uc_is_property_white_space(letter) ? (size_t)size : 0;
 }
 
-static void skip_space(parser_t *self) {
+static void skip_space(query_parser_t *self) {
     for (size_t size; (size = space_size(self, self->at));) {
         self->at += size;
     }
 }
 
-static bool is_one_of(const parser_t *self, size_t at, const char *signs) {
+static bool is_one_of(const query_parser_t *self, size_t at, const char *signs) {
     return at < self->text.size && self->text.data[at] && strchr(signs, self->text.data[at]);
 }
 
-static bool ends_at(const parser_t *self, size_t at, const char *signs) {
+static bool ends_at(const query_parser_t *self, size_t at, const char *signs) {
     return at == self->text.size || is_one_of(self, at, signs) || space_size(self, at);
 }
 
-static bool take(parser_t *self, const char *signs) {
+static bool take(query_parser_t *self, const char *signs) {
     bool found = is_one_of(self, self->at, signs);
     self->at += found;
     return found;
 }
 
-static bool sees_operator(const parser_t *self, const char *name) {
+static bool sees_operator(const query_parser_t *self, const char *name) {
     return slice_starts_with(slice_from(self->text, self->at), slice_of(name)) &&
            ends_at(self, self->at + strlen(name), ENDS_TERM);
 }
 
-static bool take_operator(parser_t *self, const char *name) {
+static bool take_operator(query_parser_t *self, const char *name) {
     skip_space(self);
     bool found = sees_operator(self, name);
     self->at += found ? strlen(name) : 0;
     return found;
 }
 
-static bool sees_mark(const parser_t *self, const char *signs) {
+static bool sees_mark(const query_parser_t *self, const char *signs) {
     return is_one_of(self, self->at, signs) && !ends_at(self, self->at + 1, ")");
 }
 
-static bool sees_any_operator(const parser_t *self) {
+static bool sees_any_operator(const query_parser_t *self) {
     static const char *const names[] = {"AND", "&&", "OR", "||", "NOT"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (sees_operator(self, names[i])) {
@@ -87,12 +85,12 @@ static bool sees_any_operator(const parser_t *self) {
     return sees_mark(self, "+-!");
 }
 
-static status_t refuse(parser_t *self, size_t at, const char *cause) {
+static status_t refuse(query_parser_t *self, size_t at, const char *cause) {
     self->at = at;
     return failure_set(self->err, STATUS_INVALID, "%s", cause);
 }
 
-static status_t read_word(parser_t *self, bool quoted) {
+static status_t read_word(query_parser_t *self, bool quoted) {
     self->word.size = 0;
     while (quoted ? self->at < self->text.size && !is_one_of(self, self->at, "\"")
                   : !ends_at(self, self->at, ENDS_WORD)) {
@@ -104,7 +102,7 @@ static status_t read_word(parser_t *self, bool quoted) {
     return STATUS_OK;
 }
 
-static slice_t read_number(parser_t *self, const char *ending_signs) {
+static slice_t read_number(query_parser_t *self, const char *ending_signs) {
     size_t start = self->at;
     while (!ends_at(self, self->at, ending_signs)) {
         self->at++;
@@ -112,16 +110,14 @@ static slice_t read_number(parser_t *self, const char *ending_signs) {
     return (slice_t){self->text.data + start, self->at - start};
 }
 
-/* Groups. */
-
-static void add_item(parser_t *self, keyword_node_t *group, keyword_node_t item) {
+static void add_item(query_parser_t *self, keyword_node_t *group, keyword_node_t item) {
     if (!item.blank) {
         arena_push(self->tree->arena, group->children, group->child_count, item);
     }
 }
 
-/* Gives the items that have no mark their part in the group. */
-static status_t close_group(parser_t *self, keyword_node_t *group, occur_t unmarked) {
+/* Sets `occur` on the items that have no mark. A group of negations alone becomes optional. */
+static status_t close_group(query_parser_t *self, keyword_node_t *group, occur_t unmarked) {
     group->optional = group->child_count > 0;
     for (size_t i = 0; i < group->child_count; i++) {
         keyword_node_t *item = &group->children[i];
@@ -136,7 +132,7 @@ static status_t close_group(parser_t *self, keyword_node_t *group, occur_t unmar
 }
 
 /* Turns a negated item into a group that matches all other documents. */
-static status_t stand_alone(parser_t *self, keyword_node_t *item) {
+static status_t stand_alone(query_parser_t *self, keyword_node_t *item) {
     if (item->blank || item->occur != OCCUR_MUST_NOT) {
         return STATUS_OK;
     }
@@ -146,7 +142,7 @@ static status_t stand_alone(parser_t *self, keyword_node_t *item) {
     return close_group(self, item, OCCUR_SHOULD);
 }
 
-static status_t descend(parser_t *self, size_t start) {
+static status_t descend(query_parser_t *self, size_t start) {
     if (++self->depth > LIMIT_NESTING) {
         self->at = start;
         return failure_set(self->err, STATUS_LIMIT,
@@ -156,11 +152,9 @@ static status_t descend(parser_t *self, size_t start) {
     return STATUS_OK;
 }
 
-/* Operands. */
+static status_t parse_items(query_parser_t *self, keyword_node_t *group);
 
-static status_t parse_items(parser_t *self, keyword_node_t *group);
-
-static status_t parse_brackets(parser_t *self, keyword_node_t *out, size_t start) {
+static status_t parse_brackets(query_parser_t *self, keyword_node_t *out, size_t start) {
     TRY(descend(self, start));
     TRY(parse_items(self, out));
     if (!take(self, ")")) {
@@ -176,7 +170,7 @@ static status_t parse_brackets(parser_t *self, keyword_node_t *out, size_t start
     return STATUS_OK;
 }
 
-static status_t parse_phrase(parser_t *self, keyword_term_t *term, size_t start) {
+static status_t parse_phrase(query_parser_t *self, keyword_term_t *term, size_t start) {
     TRY(read_word(self, true));
     if (!take(self, "\"")) {
         return refuse(self, start, "this \" is never closed");
@@ -193,7 +187,7 @@ static status_t parse_phrase(parser_t *self, keyword_term_t *term, size_t start)
     return STATUS_OK;
 }
 
-static status_t parse_word(parser_t *self, keyword_term_t *term) {
+static status_t parse_word(query_parser_t *self, keyword_term_t *term) {
     if (ends_at(self, self->at, "):^") || sees_any_operator(self)) {
         return refuse(self, self->at, "expected a word, a phrase or (");
     }
@@ -212,7 +206,7 @@ static status_t parse_word(parser_t *self, keyword_term_t *term) {
                       : "a term has one field at most; write \\: for a plain colon");
 }
 
-static status_t parse_operand(parser_t *self, keyword_node_t *out) {
+static status_t parse_operand(query_parser_t *self, keyword_node_t *out) {
     size_t start = self->at;
     if (take(self, "(")) {
         return parse_brackets(self, out, start);
@@ -236,7 +230,7 @@ static double multiply_boosts(keyword_node_t *node, double factor) {
     return greatest;
 }
 
-static status_t parse_boost(parser_t *self, keyword_node_t *node) {
+static status_t parse_boost(query_parser_t *self, keyword_node_t *node) {
     size_t caret = self->at;
     if (!take(self, "^")) {
         return STATUS_OK;
@@ -254,7 +248,7 @@ static status_t parse_boost(parser_t *self, keyword_node_t *node) {
     return STATUS_OK;
 }
 
-static status_t parse_fielded(parser_t *self, keyword_node_t *out) {
+static status_t parse_fielded(query_parser_t *self, keyword_node_t *out) {
     size_t start = self->at;
     TRY(read_word(self, false));
     size_t colon = self->at;
@@ -273,9 +267,7 @@ static status_t parse_fielded(parser_t *self, keyword_node_t *out) {
     return status;
 }
 
-/* Operators. */
-
-static status_t parse_marked(parser_t *self, keyword_node_t *out) {
+static status_t parse_marked(query_parser_t *self, keyword_node_t *out) {
     skip_space(self);
     size_t start = self->at;
     occur_t occur = sees_mark(self, "+") ? OCCUR_MUST : OCCUR_MUST_NOT;
@@ -293,10 +285,10 @@ static status_t parse_marked(parser_t *self, keyword_node_t *out) {
     return STATUS_OK;
 }
 
-typedef status_t parse_fn(parser_t *self, keyword_node_t *out);
+typedef status_t parse_fn(query_parser_t *self, keyword_node_t *out);
 
 /* The items that an operator joins. A run of one item is that item, with its mark. */
-static status_t parse_run(parser_t *self, keyword_node_t *out, parse_fn *parse_item,
+static status_t parse_run(query_parser_t *self, keyword_node_t *out, parse_fn *parse_item,
                           const char *name, const char *sign, occur_t unmarked) {
     keyword_node_t first;
     TRY(parse_item(self, &first));
@@ -323,12 +315,12 @@ static status_t parse_run(parser_t *self, keyword_node_t *out, parse_fn *parse_i
     return close_group(self, out, unmarked);
 }
 
-static status_t parse_both(parser_t *self, keyword_node_t *out) {
+static status_t parse_both(query_parser_t *self, keyword_node_t *out) {
     return parse_run(self, out, parse_marked, "AND", "&&", OCCUR_MUST);
 }
 
 /* Stops at the end or at a closing bracket. */
-static status_t parse_items(parser_t *self, keyword_node_t *group) {
+static status_t parse_items(query_parser_t *self, keyword_node_t *group) {
     *group = (keyword_node_t){0};
     for (skip_space(self); !ends_at(self, self->at, ")"); skip_space(self)) {
         keyword_node_t item;
@@ -338,7 +330,7 @@ static status_t parse_items(parser_t *self, keyword_node_t *group) {
     return STATUS_OK;
 }
 
-static status_t parse_query(parser_t *self, keyword_node_t *root) {
+static status_t parse_query(query_parser_t *self, keyword_node_t *root) {
     TRY(parse_items(self, root));
     if (self->at < self->text.size) {
         return refuse(self, self->at, "this ) closes nothing");
@@ -348,7 +340,7 @@ static status_t parse_query(parser_t *self, keyword_node_t *root) {
 
 status_t keyword_syntax_parse(keyword_tree_t *tree, keyword_node_t *root, slice_t query,
                               keyword_targets_t targets, occur_t side_by_side, failure_t *err) {
-    parser_t self = {
+    query_parser_t self = {
         .tree = tree, .text = query, .side_by_side = side_by_side, .targets = targets, .err = err};
     status_t status = parse_query(&self, root);
     buffer_free(&self.word);

@@ -1,5 +1,5 @@
 /* A term becomes a group with a leaf for each field. Analyzers differ only in their stemmers, so
- * the nth word of a text is the same word to them all, and `standard` can count for them all. */
+ * they all split a text at the same places, and `standard` can count its words for all of them. */
 #include "core/search/keyword/tree.h"
 
 #include "core/base/bits.h"
@@ -7,25 +7,25 @@
 #include "core/base/number.h"
 
 /* An analyzer, and what it made of the latest text that it was given. */
-typedef struct keyword_reader {
+typedef struct analyzer_slot {
     slice_t name;
     analyzer_t *analyzer;
     size_t text_number;
     slice_t *words;
-} reader_t;
+} analyzer_slot_t;
 
 /* A text, and its words before stemming. */
 typedef struct {
     slice_t text;
     slice_t *folded; /* NULL if it has none */
     size_t count;
-} reading_t;
+} split_text_t;
 
 void keyword_tree_release(keyword_tree_t *tree) {
-    for (size_t i = 0; i < tree->readers.count; i++) {
-        analyzer_destroy(&tree->readers.items[i].analyzer);
+    for (size_t i = 0; i < tree->analyzers.count; i++) {
+        analyzer_destroy(&tree->analyzers.items[i].analyzer);
     }
-    free(tree->readers.items);
+    free(tree->analyzers.items);
     intern_free(&tree->prefixes);
     buffer_free(&tree->key);
 }
@@ -36,8 +36,6 @@ uint32_t keyword_term_number(intern_t *table, term_t term, buffer_t *key) {
     buffer_append_slice(key, term.word);
     return intern_add(table, buffer_slice(key));
 }
-
-/* Choosing fields. */
 
 status_t keyword_tree_target(keyword_tree_t *tree, keyword_target_t *out, slice_t name,
                              failure_t *err) {
@@ -112,45 +110,44 @@ status_t keyword_tree_targets(keyword_tree_t *tree, keyword_targets_t *out, cons
     return STATUS_OK;
 }
 
-/* Analysing. */
-
-/* The reader is lent until the next call. */
-static status_t find_reader(keyword_tree_t *tree, reader_t **out, slice_t name, failure_t *err) {
+/* Finds or makes the analyzer of this name. `*out` is valid until the next call. */
+static status_t find_analyzer(keyword_tree_t *tree, analyzer_slot_t **out, slice_t name,
+                              failure_t *err) {
     size_t at = 0;
-    while (at < tree->readers.count && !slice_equal(tree->readers.items[at].name, name)) {
+    while (at < tree->analyzers.count && !slice_equal(tree->analyzers.items[at].name, name)) {
         at++;
     }
-    if (at == tree->readers.count) {
-        reader_t reader = {.name = name};
-        TRY(analyzer_new(&reader.analyzer, name, err));
-        list_push(&tree->readers, reader);
+    if (at == tree->analyzers.count) {
+        analyzer_slot_t slot = {.name = name};
+        TRY(analyzer_new(&slot.analyzer, name, err));
+        list_push(&tree->analyzers, slot);
     }
-    *out = &tree->readers.items[at];
+    *out = &tree->analyzers.items[at];
     return STATUS_OK;
 }
 
 /* Returns how many words the text has, and keeps as many as a query may. */
-static size_t analyse(keyword_tree_t *tree, reader_t *reader, slice_t text) {
+static size_t analyse(keyword_tree_t *tree, analyzer_slot_t *slot, slice_t text) {
     size_t kept = 0;
     size_t found = 0;
-    reader->text_number = tree->texts_read;
-    reader->words = NULL;
-    analyzer_start(reader->analyzer, text);
-    for (token_t token; analyzer_next(reader->analyzer, &token);) {
+    slot->text_number = tree->texts_read;
+    slot->words = NULL;
+    analyzer_start(slot->analyzer, text);
+    for (token_t token; analyzer_next(slot->analyzer, &token);) {
         if (++found <= LIMIT_CLAUSES) {
-            arena_push(tree->arena, reader->words, kept, arena_copy(tree->arena, token.word));
+            arena_push(tree->arena, slot->words, kept, arena_copy(tree->arena, token.word));
         }
     }
     return found;
 }
 
-static status_t read_text(keyword_tree_t *tree, reading_t *out, slice_t text, size_t field_count,
+static status_t read_text(keyword_tree_t *tree, split_text_t *out, slice_t text, size_t field_count,
                           failure_t *err) {
-    reader_t *reader;
-    TRY(find_reader(tree, &reader, SLICE("standard"), err));
+    analyzer_slot_t *slot;
+    TRY(find_analyzer(tree, &slot, SLICE("standard"), err));
     tree->texts_read++;
-    size_t count = analyse(tree, reader, text);
-    *out = (reading_t){text, reader->words, count};
+    size_t count = analyse(tree, slot, text);
+    *out = (split_text_t){text, slot->words, count};
     tree->words += count * MAXIMUM(field_count, 1);
     if (tree->words > LIMIT_CLAUSES) {
         return failure_set(err, STATUS_LIMIT,
@@ -160,30 +157,28 @@ static status_t read_text(keyword_tree_t *tree, reading_t *out, slice_t text, si
     return STATUS_OK;
 }
 
-/* Gives `group` a leaf for each target, which holds all the words of the latest reading. */
-static status_t add_leaves(keyword_tree_t *tree, keyword_node_t *group, const reading_t *reading,
+/* Gives `group` a leaf for each target, with all the words of the text last given to read_text. */
+static status_t add_leaves(keyword_tree_t *tree, keyword_node_t *group, const split_text_t *split,
                            keyword_targets_t targets, failure_t *err) {
     group->children = arena_array(tree->arena, keyword_node_t, targets.count);
     group->child_count = targets.count;
     for (size_t i = 0; i < targets.count; i++) {
         const field_t *field = targets.items[i].field;
-        reader_t *reader;
-        TRY(find_reader(tree, &reader, field->analyzer, err));
-        if (reader->text_number != tree->texts_read) {
-            size_t count = analyse(tree, reader, reading->text);
-            assert(count == reading->count);
+        analyzer_slot_t *slot;
+        TRY(find_analyzer(tree, &slot, field->analyzer, err));
+        if (slot->text_number != tree->texts_read) {
+            size_t count = analyse(tree, slot, split->text);
+            assert(count == split->count);
         }
         group->children[i] = (keyword_node_t){.field = field,
-                                              .words = reader->words,
-                                              .word_count = reading->count,
+                                              .words = slot->words,
+                                              .word_count = split->count,
                                               .boost = targets.items[i].boost};
     }
     return STATUS_OK;
 }
 
-/* Plain text. */
-
-/* `whole` is the text in each field. */
+/* Copies `whole`, which has the whole text in a leaf for each field, keeping only one word. */
 static keyword_node_t word_of(keyword_tree_t *tree, const keyword_node_t *whole, size_t position,
                               uint32_t repeats) {
     keyword_node_t word = *whole;
@@ -198,20 +193,20 @@ static keyword_node_t word_of(keyword_tree_t *tree, const keyword_node_t *whole,
     return word;
 }
 
-/* Two words are one if every field makes the same of them. A word that comes again raises the
- * boost of its leaves, so that its postings are read once. */
+/* Two words count as the same if every field analyses them alike. A repeated word raises the boost
+ * of its leaves, so that its postings are read once. */
 status_t keyword_tree_text(keyword_tree_t *tree, keyword_node_t *group, slice_t text,
                            keyword_targets_t targets, occur_t occur, failure_t *err) {
-    reading_t reading;
+    split_text_t split;
     keyword_node_t whole = {.occur = occur};
-    TRY(read_text(tree, &reading, text, targets.count, err));
-    TRY(add_leaves(tree, &whole, &reading, targets, err));
+    TRY(read_text(tree, &split, text, targets.count, err));
+    TRY(add_leaves(tree, &whole, &split, targets, err));
     struct distinct {
         size_t position;
         uint32_t repeats;
-    } *distinct = arena_array(tree->arena, struct distinct, reading.count);
+    } *distinct = arena_array(tree->arena, struct distinct, split.count);
     intern_t seen = {0};
-    for (size_t position = 0; position < reading.count && targets.count; position++) {
+    for (size_t position = 0; position < split.count && targets.count; position++) {
         tree->key.size = 0;
         for (size_t i = 0; i < targets.count; i++) {
             sized_append(&tree->key, whole.children[i].words[position]);
@@ -227,8 +222,6 @@ status_t keyword_tree_text(keyword_tree_t *tree, keyword_node_t *group, slice_t 
     return STATUS_OK;
 }
 
-/* The terms of a query. */
-
 static uint32_t add_prefix(keyword_tree_t *tree, term_t prefix) {
     keyword_query_t *query = tree->query;
     uint32_t number = keyword_term_number(&tree->prefixes, prefix, &tree->key);
@@ -240,18 +233,18 @@ static uint32_t add_prefix(keyword_tree_t *tree, term_t prefix) {
 
 status_t keyword_tree_term(keyword_tree_t *tree, keyword_node_t *out, const keyword_term_t *term,
                            keyword_targets_t targets, failure_t *err) {
-    reading_t reading;
-    TRY(read_text(tree, &reading, term->text, targets.count, err));
+    split_text_t split;
+    TRY(read_text(tree, &split, term->text, targets.count, err));
     *out = (keyword_node_t){0};
-    if (!reading.folded) {
+    if (!split.folded) {
         out->blank = true;
         return term->form == TERM_PREFIX
                    ? failure_set(err, STATUS_INVALID, "a prefix needs a letter or digit before *")
                    : STATUS_OK;
     }
-    TRY(add_leaves(tree, out, &reading, targets, err));
+    TRY(add_leaves(tree, out, &split, targets, err));
     for (keyword_node_t *leaf = out->children; leaf < out->children + out->child_count; leaf++) {
-        if (term->form == TERM_QUOTED && reading.count > 1 && !leaf->field->positions) {
+        if (term->form == TERM_QUOTED && split.count > 1 && !leaf->field->positions) {
             return failure_set(err, STATUS_INVALID,
                                "a phrase needs positions, and field \"%.*s\" keeps none; name "
                                "other fields, or drop the quotes",
@@ -259,7 +252,7 @@ status_t keyword_tree_term(keyword_tree_t *tree, keyword_node_t *out, const keyw
         }
         leaf->slop = term->slop;
         if (term->form == TERM_PREFIX) {
-            term_t prefix = {leaf->field->name, reading.folded[reading.count - 1]};
+            term_t prefix = {leaf->field->name, split.folded[split.count - 1]};
             leaf->prefix = add_prefix(tree, prefix);
         }
     }

@@ -9,7 +9,7 @@
 typedef struct keyword_node {
     occur_t occur;
     bool optional;
-    bool blank; /* was typed, but holds no word, so no group takes it */
+    bool blank; /* holds no word (only punctuation, say), so no group takes it */
     struct keyword_node *children;
     size_t child_count;
 
@@ -17,7 +17,7 @@ typedef struct keyword_node {
     const slice_t *words;
     size_t word_count;
     uint32_t slop;
-    uint32_t prefix; /* if not 0, the last word is a prefix, and this counts from 1 to its term */
+    uint32_t prefix; /* if the last word is a prefix, 1 + its index in `prefixes`; else 0 */
     double boost;
 } keyword_node_t;
 
@@ -26,7 +26,7 @@ typedef struct {
     double boost;
 } keyword_target_t;
 
-/* Where words are sought, in the order of the fields' names. */
+/* The fields to search, in the order of their names. */
 typedef struct {
     keyword_target_t *items;
     size_t count;
@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     keyword_query_t *query; /* has its schema, and gains prefixes */
     arena_t *arena;
-    LIST(struct keyword_reader) readers;
+    LIST(struct analyzer_slot) analyzers;
     size_t texts_read;
     size_t words; /* so far, counted once in each field */
     intern_t prefixes;
@@ -45,10 +45,10 @@ typedef struct {
 
 void keyword_tree_release(keyword_tree_t *tree);
 
-/* From a request's `fields`. */
+/* Reads a request's `fields`. */
 MUST_CHECK status_t keyword_tree_targets(keyword_tree_t *tree, keyword_targets_t *out,
                                          const value_t *fields, failure_t *err);
-/* The one field that a query names. */
+/* Looks up the field that a query names, as in title:word. */
 MUST_CHECK status_t keyword_tree_target(keyword_tree_t *tree, keyword_target_t *out, slice_t name,
                                         failure_t *err);
 

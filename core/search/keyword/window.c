@@ -3,9 +3,9 @@
  * In each window some leaves *drive*: all their postings are scored, and their rows become the
  * candidates. They are the cheaper of two sets, either of which every winner must touch:
  *  - the cover, which follows from the tree: a conjunction is covered by its rarest member;
- *  - the essential leaves, without which the bounds of the rest cannot reach the bar.
+ *  - the essential leaves, without which the bounds of the rest cannot reach the cutoff.
  * The other leaves are then asked about the candidates, one leaf at a time, and after each the
- * candidates that can no longer reach the bar are dropped.
+ * candidates that can no longer reach the cutoff are dropped.
  *
  * Those sums are in whatever order is quickest, so they only filter. Each leaf keeps what it
  * contributed, and a survivor is scored again from that by keyword_plan_score, unless the query is
@@ -19,8 +19,8 @@
 #define MARGIN 0x1p-32
 
 enum {
-    TILE_ROWS = 64 * 64,    /* that several drivers add up at once */
-    WIDENING_ROWS = 512,    /* for the windows of several drivers, whose blocks end anywhere */
+    TILE_ROWS = 64 * 64,    /* the rows for which several drivers' scores are summed at once */
+    WIDENING_ROWS = 512,    /* widens a window of several drivers, whose blocks end anywhere */
     MOST_MATCHES = 1 << 22, /* of all leaves in a window */
 };
 
@@ -36,7 +36,7 @@ typedef struct {
 
 typedef LIST(scored_t) scored_list_t;
 
-/* A leaf, and what it does in the search. */
+/* A clause, and what it does in the search. Only a leaf has `leaf` and the members for a window. */
 typedef struct {
     keyword_leaf_t *leaf;
     bool required;  /* by every match */
@@ -47,15 +47,15 @@ typedef struct {
     double rest;  /* the bounds of the leaves that are asked after it */
     size_t next;  /* its matches in the window are matches[next] to matches[end] */
     size_t end;
-    size_t tiled; /* the first of them that no tile has had */
-} part_t;
+    size_t tiled; /* the first of those matches that is not yet in a tile */
+} clause_state_t;
 
 struct keyword_window {
     keyword_leaves_t *leaves;
     collector_t *collector;
     span_t *span;
-    part_t *parts;  /* by clause */
-    part_t **order; /* the leaves, as they are asked */
+    clause_state_t *states; /* by clause */
+    clause_state_t **order; /* the leaves, as they are asked */
     size_t count;
     uint64_t *cover_costs; /* by clause: postings in its cover */
     uint32_t widest;
@@ -66,7 +66,7 @@ struct keyword_window {
     uint32_t end;
     double bound; /* of all leaves */
     float row_cutoff;
-    double threshold; /* a row whose sum is below this scores below the bar */
+    double threshold; /* a row whose sum is below this scores below the cutoff */
     scored_list_t matches;
     scored_list_t candidates;
     uint64_t tile_rows[TILE_ROWS / 64]; /* the tile is all zeros between uses */
@@ -74,15 +74,14 @@ struct keyword_window {
     LIST(uint32_t) places; /* slots of the tile, or positions among the candidates */
 };
 
-static void assign_parts(keyword_window_t *self, size_t clause, bool required, bool excluding) {
+static void assign_states(keyword_window_t *self, size_t clause, bool required, bool excluding) {
     const keyword_plan_t *plan = self->leaves->plan;
-    self->parts[clause] = (part_t){.required = required, .excluding = excluding};
-    size_t after = keyword_plan_after(plan, clause);
-    for (size_t child = clause + 1; child < after; child = keyword_plan_after(plan, child)) {
+    self->states[clause] = (clause_state_t){.required = required, .excluding = excluding};
+    FOR_EACH_CHILD_CLAUSE (child, plan, clause) {
         uint32_t occur = plan->clauses[child].occur;
         self->is_union &= occur == OCCUR_SHOULD;
-        assign_parts(self, child, required && occur == OCCUR_MUST,
-                     excluding || occur == OCCUR_MUST_NOT);
+        assign_states(self, child, required && occur == OCCUR_MUST,
+                      excluding || occur == OCCUR_MUST_NOT);
     }
 }
 
@@ -91,14 +90,14 @@ keyword_window_t *keyword_window_new(keyword_leaves_t *leaves, collector_t *coll
     self->leaves = leaves;
     self->collector = collector;
     self->count = leaves->count;
-    self->parts = zalloc_array(leaves->plan->clauses_count, sizeof *self->parts);
+    self->states = zalloc_array(leaves->plan->clauses_count, sizeof *self->states);
     self->cover_costs = zalloc_array(leaves->plan->clauses_count, sizeof *self->cover_costs);
     self->order = zalloc_array(self->count, sizeof *self->order);
     self->widest = (uint32_t)(MOST_MATCHES / MAXIMUM(self->count, 1));
     self->is_union = true;
-    assign_parts(self, 0, true, false);
+    assign_states(self, 0, true, false);
     for (size_t i = 0; i < self->count; i++) {
-        self->order[i] = &self->parts[leaves->items[i].index];
+        self->order[i] = &self->states[leaves->items[i].index];
         self->order[i]->leaf = &leaves->items[i];
     }
     return self;
@@ -107,7 +106,7 @@ keyword_window_t *keyword_window_new(keyword_leaves_t *leaves, collector_t *coll
 void keyword_window_destroy(keyword_window_t **window) {
     keyword_window_t *self = *window;
     if (self) {
-        free(self->parts);
+        free(self->states);
         free(self->order);
         free(self->cover_costs);
         free(self->matches.items);
@@ -121,16 +120,15 @@ void keyword_window_destroy(keyword_window_t **window) {
 
 /* Preparing a span. */
 
-static uint32_t cost_of(const part_t *part) {
-    return part->leaf->lead->postings.documents;
+static uint32_t cost_of(const clause_state_t *state) {
+    return state->leaf->lead->postings.documents;
 }
 
 /* The `must` child that is cheapest to cover, or 0 if the group has none. */
 static size_t cheapest_must(const keyword_window_t *self, size_t group) {
     const keyword_plan_t *plan = self->leaves->plan;
     size_t cheapest = 0;
-    size_t after = keyword_plan_after(plan, group);
-    for (size_t child = group + 1; child < after; child = keyword_plan_after(plan, child)) {
+    FOR_EACH_CHILD_CLAUSE (child, plan, group) {
         if (plan->clauses[child].occur == OCCUR_MUST &&
             (!cheapest || self->cover_costs[child] < self->cover_costs[cheapest])) {
             cheapest = child;
@@ -146,8 +144,7 @@ static uint64_t group_cover_cost(const keyword_window_t *self, size_t group) {
         return self->cover_costs[must];
     }
     uint64_t cost = plan->clauses[group].optional ? NO_COVER : 0;
-    size_t after = keyword_plan_after(plan, group);
-    for (size_t child = group + 1; child < after; child = keyword_plan_after(plan, child)) {
+    FOR_EACH_CHILD_CLAUSE (child, plan, group) {
         if (plan->clauses[child].occur == OCCUR_SHOULD) {
             cost += MINIMUM(self->cover_costs[child], NO_COVER - cost);
         }
@@ -157,24 +154,23 @@ static uint64_t group_cover_cost(const keyword_window_t *self, size_t group) {
 
 static void mark_cover(keyword_window_t *self, size_t clause, bool covers) {
     const keyword_plan_t *plan = self->leaves->plan;
-    self->parts[clause].covers = self->parts[clause].drives = covers;
+    self->states[clause].covers = self->states[clause].drives = covers;
     size_t must = cheapest_must(self, clause);
-    size_t after = keyword_plan_after(plan, clause);
-    for (size_t child = clause + 1; child < after; child = keyword_plan_after(plan, child)) {
+    FOR_EACH_CHILD_CLAUSE (child, plan, clause) {
         bool needed = must ? child == must : plan->clauses[child].occur == OCCUR_SHOULD;
         mark_cover(self, child, covers && needed);
     }
 }
 
 /* Required words drop the most candidates, and positions cost the most to read. */
-static int stage_of(const part_t *part) {
-    return part->excluding ? 3 : !part->required ? 2 : part->leaf->clause->words_count > 1;
+static int stage_of(const clause_state_t *state) {
+    return state->excluding ? 3 : !state->required ? 2 : state->leaf->clause->words_count > 1;
 }
 
 /* Within a stage, the most weight for each posting comes first. */
-static int compare_parts(const void *a, const void *b) {
-    const part_t *first = *(part_t *const *)a;
-    const part_t *second = *(part_t *const *)b;
+static int compare_states(const void *a, const void *b) {
+    const clause_state_t *first = *(clause_state_t *const *)a;
+    const clause_state_t *second = *(clause_state_t *const *)b;
     int order = COMPARE(stage_of(first), stage_of(second));
     return order ? order
                  : COMPARE(second->leaf->clause->weight * cost_of(first),
@@ -184,23 +180,24 @@ static int compare_parts(const void *a, const void *b) {
 void keyword_window_begin(keyword_window_t *window, span_t *span) {
     window->span = span;
     for (size_t clause = window->leaves->plan->clauses_count; clause--;) {
-        const part_t *part = &window->parts[clause];
-        window->cover_costs[clause] = part->leaf ? cost_of(part) : group_cover_cost(window, clause);
+        const clause_state_t *state = &window->states[clause];
+        window->cover_costs[clause] =
+            state->leaf ? cost_of(state) : group_cover_cost(window, clause);
     }
     mark_cover(window, 0, window->cover_costs[0] != NO_COVER);
-    sort_array(window->order, window->count, sizeof *window->order, compare_parts);
+    sort_array(window->order, window->count, sizeof *window->order, compare_states);
 }
 
 /* Choosing a window and its drivers. */
 
-/* Passes the rows that the mask, a required leaf or the whole cover is known to lack. */
+/* Skips the rows that the mask, a required leaf or the whole cover is known to lack. */
 static uint32_t first_possible_row(const keyword_window_t *self, uint32_t row) {
     uint32_t covered = self->cover_costs[0] == NO_COVER ? 0 : ROW_NONE;
     for (size_t i = 0; i < self->count; i++) {
-        const part_t *part = self->order[i];
-        uint32_t next = keyword_leaf_row(part->leaf);
-        row = part->required ? MAXIMUM(row, next) : row;
-        covered = part->covers ? MINIMUM(covered, next) : covered;
+        const clause_state_t *state = self->order[i];
+        uint32_t next = keyword_leaf_row(state->leaf);
+        row = state->required ? MAXIMUM(row, next) : row;
+        covered = state->covers ? MINIMUM(covered, next) : covered;
     }
     const span_t *span = self->span;
     row = MINIMUM(MAXIMUM(row, covered), span->end_row);
@@ -226,9 +223,10 @@ static void narrow_to_drivers(keyword_window_t *self) {
 static void find_bounds(keyword_window_t *self) {
     double sum = 0;
     for (size_t i = 0; i < self->count; i++) {
-        part_t *part = self->order[i];
-        part->bound = part->excluding ? 0 : keyword_leaf_bound(part->leaf, self->start, self->end);
-        sum += part->bound;
+        clause_state_t *state = self->order[i];
+        state->bound =
+            state->excluding ? 0 : keyword_leaf_bound(state->leaf, self->start, self->end);
+        sum += state->bound;
     }
     self->bound = sum;
 }
@@ -248,10 +246,10 @@ static bool choose_drivers(keyword_window_t *self) {
     double spared = 0;
     uint64_t cost = 0;
     for (size_t i = self->count; i--;) {
-        part_t *part = self->order[i];
-        part->drives = spared + part->bound >= self->threshold;
-        spared += part->drives ? 0 : part->bound;
-        cost += part->drives ? cost_of(part) : 0;
+        clause_state_t *state = self->order[i];
+        state->drives = spared + state->bound >= self->threshold;
+        spared += state->drives ? 0 : state->bound;
+        cost += state->drives ? cost_of(state) : 0;
     }
     if (self->threshold > 0 && cost < self->cover_costs[0]) {
         return true;
@@ -266,9 +264,9 @@ static bool choose_drivers(keyword_window_t *self) {
 static double sum_rests(keyword_window_t *self) {
     double rest = 0;
     for (size_t i = self->count; i--;) {
-        part_t *part = self->order[i];
-        part->rest = rest;
-        rest += part->drives ? 0 : part->bound;
+        clause_state_t *state = self->order[i];
+        state->rest = rest;
+        rest += state->drives ? 0 : state->bound;
     }
     return rest;
 }
@@ -326,7 +324,7 @@ static bool may_win(const keyword_window_t *self, const keyword_leaf_t *leaf, ui
 }
 
 /* Counts rule out most rows before a position is read. A row that is passed over here may still
- * become a candidate, but it is below the bar with the phrase, and so without it too. */
+ * become a candidate, but it is below the cutoff with the phrase, and so without it too. */
 static void drive_phrase(keyword_window_t *self, keyword_leaf_t *leaf, double others) {
     postings_t *lead = &leaf->lead->postings;
     postings_seek(lead, self->start);
@@ -351,21 +349,21 @@ static void drive_phrase(keyword_window_t *self, keyword_leaf_t *leaf, double ot
 
 /* Returns how many drivers found a row. */
 static size_t drive(keyword_window_t *self) {
-    size_t fruitful = 0;
+    size_t productive = 0;
     self->matches.count = 0;
     for (size_t i = 0; i < self->count; i++) {
-        part_t *part = self->order[i];
-        part->next = self->matches.count;
-        if (part->drives && part->leaf->clause->words_count > 1) {
+        clause_state_t *state = self->order[i];
+        state->next = self->matches.count;
+        if (state->drives && state->leaf->clause->words_count > 1) {
             /* The difference can lose more than a sum does, so it has a margin of its own. */
-            drive_phrase(self, part->leaf, self->bound * (1 + MARGIN) - part->bound);
-        } else if (part->drives) {
-            drive_word(self, part->leaf);
+            drive_phrase(self, state->leaf, self->bound * (1 + MARGIN) - state->bound);
+        } else if (state->drives) {
+            drive_word(self, state->leaf);
         }
-        part->end = self->matches.count;
-        fruitful += part->end > part->next;
+        state->end = self->matches.count;
+        productive += state->end > state->next;
     }
-    return fruitful;
+    return productive;
 }
 
 /* Making candidates: rows, in order, whose sum could reach the threshold with `rest` more. */
@@ -398,16 +396,16 @@ static uint64_t fill_tile(keyword_window_t *self, uint32_t *first) {
     uint64_t touched = 0;
     *first = ROW_NONE;
     for (size_t i = 0; i < self->count; i++) {
-        part_t *part = self->order[i];
-        size_t at = part->tiled;
-        for (size_t end = part->end; at < end && matches[at].row - base < TILE_ROWS; at++) {
+        clause_state_t *state = self->order[i];
+        size_t at = state->tiled;
+        for (size_t end = state->end; at < end && matches[at].row - base < TILE_ROWS; at++) {
             uint32_t slot = matches[at].row - base;
             self->tile_sums[slot] += matches[at].score;
             bitset_set(self->tile_rows, slot);
             touched |= (uint64_t)1 << slot / 64;
         }
-        part->tiled = at;
-        *first = at < part->end ? MINIMUM(*first, matches[at].row) : *first;
+        state->tiled = at;
+        *first = at < state->end ? MINIMUM(*first, matches[at].row) : *first;
     }
     return touched;
 }
@@ -458,8 +456,7 @@ static void take_sums(keyword_window_t *self, double rest) {
 
 /* Asking the other leaves, and scoring the survivors. */
 
-/* Each of these two adds the leaf's matches, lists their candidates' places, and returns how many.
- */
+/* The next two store the leaf's matches and their candidates' positions, and return the count. */
 
 static size_t ask_phrase(keyword_window_t *self, keyword_leaf_t *leaf, scored_t *matches) {
     size_t found = 0;
@@ -486,7 +483,7 @@ static size_t ask_word(keyword_window_t *self, const keyword_leaf_t *leaf, score
         for (uint32_t last = postings->rows[postings->size - 1];
              i < count && candidates[i].row <= last; i++) {
             uint32_t at = postings_rank(postings, candidates[i].row);
-            matches[found].row = at; /* for now */
+            matches[found].row = at; /* a position in the block, until the loop below */
             places[found] = i;
             found += postings->rows[at] == candidates[i].row;
         }
@@ -502,25 +499,25 @@ static size_t ask_word(keyword_window_t *self, const keyword_leaf_t *leaf, score
     return found;
 }
 
-static void ask(keyword_window_t *self, part_t *part) {
+static void ask(keyword_window_t *self, clause_state_t *state) {
     scored_t *candidates = self->candidates.items;
     size_t count = self->candidates.count;
-    bool is_phrase = part->leaf->clause->words_count > 1;
+    bool is_phrase = state->leaf->clause->words_count > 1;
     self->effort += count * (is_phrase ? PHRASE_EFFORT : 2);
     scored_t *matches = room_for(&self->matches, count);
     list_reserve(&self->places, count);
     size_t found =
-        is_phrase ? ask_phrase(self, part->leaf, matches) : ask_word(self, part->leaf, matches);
-    part->next = self->matches.count;
-    part->end = self->matches.count += found;
+        is_phrase ? ask_phrase(self, state->leaf, matches) : ask_word(self, state->leaf, matches);
+    state->next = self->matches.count;
+    state->end = self->matches.count += found;
 
     const uint32_t *places = self->places.items;
-    for (size_t i = 0; i < found && !part->excluding; i++) {
+    for (size_t i = 0; i < found && !state->excluding; i++) {
         candidates[places[i]].score += matches[i].score;
     }
-    double rest = part->rest;
+    double rest = state->rest;
     double threshold = self->threshold;
-    bool required = part->required;
+    bool required = state->required;
     size_t kept = 0;
     for (size_t i = 0; i < (required ? found : count); i++) {
         scored_t candidate = candidates[required ? places[i] : i];
@@ -538,14 +535,14 @@ static double exact_score(keyword_window_t *self, scored_t candidate) {
     uint32_t row = candidate.row;
     const scored_t *matches = self->matches.items;
     for (size_t i = 0; i < self->count; i++) {
-        part_t *part = self->order[i];
-        size_t at = part->next;
-        while (at < part->end && matches[at].row < row) {
+        clause_state_t *state = self->order[i];
+        size_t at = state->next;
+        while (at < state->end && matches[at].row < row) {
             at++;
         }
-        part->next = at;
-        self->leaves->contributions[part->leaf->index] =
-            at < part->end && matches[at].row == row ? matches[at].score : KEYWORD_NO_MATCH;
+        state->next = at;
+        self->leaves->contributions[state->leaf->index] =
+            at < state->end && matches[at].row == row ? matches[at].score : KEYWORD_NO_MATCH;
     }
     return keyword_plan_score(self->leaves->plan, 0, self->leaves->contributions);
 }
@@ -571,12 +568,12 @@ static void search(keyword_window_t *self) {
     bool driven = choose_drivers(self);
     narrow_to_drivers(self);
     double rest = sum_rests(self);
-    size_t fruitful = drive(self);
+    size_t productive = drive(self);
     self->candidates.count = 0;
     if (!driven) {
         self->end = self->start + MINIMUM(self->end - self->start, TILE_ROWS);
         take_every_row(self);
-    } else if (fruitful > 1) {
+    } else if (productive > 1) {
         take_sums(self, rest);
     } else {
         take_matches(self, rest);
@@ -592,10 +589,10 @@ static void search(keyword_window_t *self) {
 /* Searches the window if anything in it may win. */
 static void consider(keyword_window_t *self) {
     collector_t *collector = self->collector;
-    narrow_to_drivers(self); /* those of the window before are a good guess */
+    narrow_to_drivers(self); /* the previous window's drivers are a good guess */
     find_bounds(self);
     set_cutoff(self, collector->score_cutoff);
-    /* Learning how ties go reads an id, which is worth it when a tie is all that is on offer. */
+    /* row_cutoff reads an id, which is worth it only when the window can at best tie. */
     if (self->bound >= self->threshold && (float)self->bound <= collector->score_cutoff) {
         set_cutoff(self, collector->row_cutoff(collector, self->span, self->start));
     }

@@ -13,6 +13,6 @@ void keyword_window_destroy(keyword_window_t **window);
 /* Call it once the leaves are open on the span's segment. */
 void keyword_window_begin(keyword_window_t *window, span_t *span);
 
-/* Offers the rows that may win, from `start` to the row that it returns. Adds to `effort` about
- * one for each posting handled. */
+/* Searches one window from `start`, offers the rows that may win, and returns the window's end.
+ * Adds to `effort` about one for each posting handled. */
 uint32_t keyword_window_scan(keyword_window_t *window, uint32_t start, size_t *effort);

@@ -26,10 +26,6 @@ static int compare_ids(const void *a, const void *b) {
     return slice_compare(((const fused_document_t *)a)->id, ((const fused_document_t *)b)->id);
 }
 
-static int compare_keys(const void *a, const void *b) {
-    return slice_compare(((const candidate_t *)a)->key, ((const candidate_t *)b)->key);
-}
-
 static fused_document_t *find(fused_document_t *documents, size_t count, slice_t id) {
     return bsearch(&(fused_document_t){.id = id}, documents, count, sizeof *documents, compare_ids);
 }
@@ -65,22 +61,18 @@ fused_t fusion_fuse(fusion_t fusion, const ranked_t sides[SIDES], arena_t *arena
     for (side_t side = 0; side < SIDES; side++) {
         count = add_side(documents, count, fusion, side, &sides[side]);
     }
-    candidate_t *hits = arena_array(arena, candidate_t, count);
-    buffer_t key = {0};
+    ranked_t by_id = {zalloc_array(count, sizeof *by_id.hits), count};
     for (size_t i = 0; i < count; i++) {
         const side_rank_t *side_ranks = documents[i].side_ranks;
         float score = (float)(side_ranks[SIDE_WORDS].share + side_ranks[SIDE_VECTOR].share) + 0.0F;
-        key.size = 0;
-        key_append_score(&key, score);
-        buffer_append_slice(&key, documents[i].id);
-        hits[i] = (candidate_t){.key = arena_copy(arena, buffer_slice(&key)),
-                                .id_size = (uint32_t)documents[i].id.size,
-                                .score = score,
-                                .match_detail = documents[i].match_detail};
+        by_id.hits[i] = (candidate_t){.key = documents[i].id,
+                                      .id_size = (uint32_t)documents[i].id.size,
+                                      .score = score,
+                                      .match_detail = documents[i].match_detail};
     }
-    buffer_free(&key);
-    sort_array(hits, count, sizeof *hits, compare_keys);
-    return (fused_t){{hits, count}, documents};
+    fused_t fused = {ranked_by_score(&by_id, arena), documents};
+    free(by_id.hits);
+    return fused;
 }
 
 const side_rank_t *fused_side_ranks(const fused_t *fused, slice_t id) {

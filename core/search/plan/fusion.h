@@ -13,7 +13,7 @@ typedef struct {
 
 typedef enum { SIDE_WORDS, SIDE_VECTOR, SIDES } side_t;
 
-/* How a document of the fused list stood on one side. */
+/* A document's place in the list of one side. */
 typedef struct {
     uint32_t rank; /* from 1; 0 if it was not there */
     float score;
@@ -27,9 +27,9 @@ typedef struct {
 
 fused_t fusion_fuse(fusion_t fusion, const ranked_t sides[SIDES], arena_t *arena);
 
-/* The standings, one for each side, of a document of the fused list. */
+/* The ranks, one for each side, of a document of the fused list. */
 const side_rank_t *fused_side_ranks(const fused_t *fused, slice_t id);
 
-/* Explains a fused score, given the explanation of each side on which the document stood. */
+/* Explains a fused score, given the explanation of each side that ranked the document. */
 value_t fusion_explain(fusion_t fusion, float score, const side_rank_t side_ranks[SIDES],
                        const value_t explanations[SIDES], arena_t *arena);

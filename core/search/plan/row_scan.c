@@ -9,7 +9,7 @@ typedef struct {
     bool prune;
     span_t *span;
     span_t *end;
-    uint32_t row; /* the next, or 0 at the start of a span */
+    uint32_t row; /* the next row, or 0 at the start of a span */
     collector_t *collector;
 } row_scan_t;
 

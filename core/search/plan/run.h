@@ -19,10 +19,10 @@ typedef struct {
     bool filtered;
 } source_run_t;
 
-/* Does a slice, and sets `span` to the one that it worked on, or to NULL when all is done. Damage
- * has been checked for. A source that makes no sense is `corrupt`. */
+/* Does a slice of work, checks for damage, and sets `span` to the span that it worked on, or to
+ * NULL when all is done. A malformed source is `corrupt`. */
 MUST_CHECK status_t source_run_step(source_run_t *run, const span_t **span, failure_t *err);
 void source_run_release(source_run_t *run);
 
-/* `corrupt` if any of them has met damage. */
+/* `corrupt` if a reader of any span has met damage. */
 MUST_CHECK status_t spans_check(const span_t *spans, size_t count, failure_t *err);

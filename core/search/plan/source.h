@@ -22,8 +22,8 @@ typedef enum {
     ONE(uint32, match_detail)
 RECORD(pooled);
 
-/* `vector` is float32s, for the field `field`, in a vector_mode_t `mode`. With `titled`, it is only
- * for rows that have a title. */
+/* `kind` is a source_kind_t. For SOURCE_VECTOR, `vector` is the query as float32s, `field` is the
+ * field to search, `mode` is a vector_mode_t, and `titled` admits only rows that have a title. */
 #define FIELDS_source(ONE, MANY) \
     ONE(uint32, kind)            \
     ONE(flag, prune)             \

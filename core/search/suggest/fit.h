@@ -23,7 +23,6 @@ enum {
     BASE_SYNONYM_START = 60,
     BASE_INFIX = 30,
     BONUS_WHOLE_WORD = 25,
-
 };
 
 /* A `base` of 0 is no fit. */
@@ -33,21 +32,21 @@ typedef struct {
     uint32_t edits;
 } fit_t;
 
-/* It never falls as `base` or the log popularity rises, or as the edits or the length fall,
- * rounding included. So the score of the best of each is a bound. */
+/* The score never falls as `base` or the popularity rises, or as the edits or the length fall,
+ * rounding included. So scoring the best value of each gives an upper bound. */
 float fit_score(fit_t fit, title_signals_t signals, double popularity_weight);
 
 /* Whether `fit` scores more than `other` does on the same title. Either may be no fit. */
 bool fit_beats(fit_t fit, fit_t other);
 
-/* The base of a title that starts with what was typed, once accents and punctuation count too. */
+/* Lowers `base` if the title starts with `typed` only when accents and punctuation are ignored. */
 uint32_t fit_respelled_base(uint32_t base, slice_t typed, slice_t title);
 
-/* One way to read what was typed. Each but the first costs an edit. */
+/* The interpretations of what was typed. Each but the first costs an edit. */
 typedef enum {
     READ_AS_TYPED,
     READ_SHORTENED, /* without a last word that is too short to be corrected */
-    READ_SPLIT,     /* one word as two with no typos, of which the first is whole */
+    READ_SPLIT,     /* one word as two, with no typos; the first must be a whole word */
 } reading_kind_t;
 
 typedef struct {
@@ -56,7 +55,7 @@ typedef struct {
     reading_kind_t kind;
 } suggest_reading_t;
 
-/* Returns how many there are. The first is as typed. */
+/* Lists the readings, and returns their count. The first is READ_AS_TYPED. */
 size_t suggest_readings(const suggest_plan_t *plan, suggest_reading_t **readings, arena_t *arena);
 
 /* How close a word of the reading is to a word of the title. */
@@ -67,6 +66,7 @@ typedef struct {
     closeness_t closeness;
 } pairing_t;
 
-/* Of a title of `word_count` words. Sets a pairing for each word of the reading. */
+/* Fits a reading to a title of `word_count` words, and sets a pairing for each word of the
+ * reading. */
 fit_t fit_title(const suggest_reading_t *reading, relate_fn *relate, const void *context,
                 size_t word_count, pairing_t *pairings);

@@ -48,16 +48,16 @@ void lookup_close(title_lookup_t *lookup) {
 typedef struct {
     const word_matches_t *matches;
     const uint32_t *ordinals;
-} relation_t;
+} ordinal_words_t;
 
 static int compare_near(const void *ordinal, const void *near) {
     return COMPARE(*(const uint32_t *)ordinal, ((const near_word_t *)near)->ordinal);
 }
 
 static closeness_t relate(const void *context, size_t typed, size_t word) {
-    const relation_t *relation = context;
-    const word_matches_t *matches = &relation->matches[typed];
-    uint32_t ordinal = relation->ordinals[word];
+    const ordinal_words_t *title = context;
+    const word_matches_t *matches = &title->matches[typed];
+    uint32_t ordinal = title->ordinals[word];
     if (ordinal >= matches->started.first && ordinal < matches->started.end) {
         return (closeness_t){0, matches->is_word && ordinal == matches->started.first};
     }
@@ -77,14 +77,14 @@ fit_t lookup_fit(const title_lookup_t *lookup, uint32_t row, title_words_t *scra
     fit_t best = {0};
     for (size_t i = 0; i < lookup->reading_count; i++) {
         pairing_t pairings[LIMIT_SUGGEST_WORDS];
-        relation_t relation = {lookup->matches[i], scratch->items};
-        fit_t fit = fit_title(&lookup->readings[i], relate, &relation, scratch->count, pairings);
+        ordinal_words_t title = {lookup->matches[i], scratch->items};
+        fit_t fit = fit_title(&lookup->readings[i], relate, &title, scratch->count, pairings);
         best = fit_beats(fit, best) ? fit : best;
     }
     return best;
 }
 
-/* Of titles whose first word is the key's, the first that does not come before the key. */
+/* A lower bound search for `key`, a list of ordinals, among titles that share its first word. */
 static uint64_t seek_title(const titles_t *titles, index_range_t within, const uint64_t *key,
                            size_t count) {
     while (within.first < within.end) {

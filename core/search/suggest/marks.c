@@ -16,23 +16,23 @@ typedef struct {
     const suggest_reading_t *reading;
     const typed_word_t *typed; /* NULL if there are no typos */
     const token_t *tokens;
-} relation_t;
+} token_words_t;
 
 static closeness_t relate(const void *context, size_t typed, size_t word) {
-    const relation_t *relation = context;
-    slice_t text = relation->tokens[word].word;
-    slice_t start = relation->reading->words[typed];
-    return relation->typed ? typos_closeness(&relation->typed[typed], text)
-                           : (closeness_t){slice_starts_with(text, start) ? 0 : EDITS_TOO_MANY,
-                                           text.size == start.size};
+    const token_words_t *title = context;
+    slice_t text = title->tokens[word].word;
+    slice_t start = title->reading->words[typed];
+    return title->typed ? typos_closeness(&title->typed[typed], text)
+                        : (closeness_t){slice_starts_with(text, start) ? 0 : EDITS_TOO_MANY,
+                                        text.size == start.size};
 }
 
 typedef struct {
     uint32_t word;
     uint32_t end; /* in the text's bytes */
-} mark_t;
+} word_mark_t;
 
-/* How many bytes of a word, as it is written, it takes to fold to `size`, with their accents. */
+/* How many bytes of a word as written fold to its first `size` bytes, trailing accents included. */
 static size_t written_size(slice_t written, size_t size) {
     if (ascii_prefix_size(written) == written.size) {
         return MINIMUM(size, written.size);
@@ -56,20 +56,20 @@ static size_t written_size(slice_t written, size_t size) {
 }
 
 static int compare_marks(const void *a, const void *b) {
-    return COMPARE(((const mark_t *)a)->word, ((const mark_t *)b)->word);
+    return COMPARE(((const word_mark_t *)a)->word, ((const word_mark_t *)b)->word);
 }
 
 /* Returns how many words are marked. */
 static size_t find_marks(const marker_t *marker, bool is_fuzzy, slice_t text, const token_t *tokens,
-                         size_t token_count, mark_t *marks) {
+                         size_t token_count, word_mark_t *marks) {
     fit_t best = {0};
     size_t count = 0;
     for (size_t i = 0; i < (is_fuzzy ? marker->reading_count : 1); i++) {
         const suggest_reading_t *reading = &marker->readings[i];
         pairing_t pairings[LIMIT_SUGGEST_WORDS];
-        relation_t relation = {
+        token_words_t title = {
             reading, is_fuzzy && reading->kind != READ_SPLIT ? marker->typed : NULL, tokens};
-        fit_t fit = fit_title(reading, relate, &relation, token_count, pairings);
+        fit_t fit = fit_title(reading, relate, &title, token_count, pairings);
         if (!fit_beats(fit, best)) {
             continue;
         }
@@ -80,7 +80,7 @@ static size_t find_marks(const marker_t *marker, bool is_fuzzy, slice_t text, co
             size_t size = pairings[count].closeness.whole
                               ? written.size
                               : written_size(written, reading->words[count].size);
-            marks[count] = (mark_t){pairings[count].word, token->start + (uint32_t)size};
+            marks[count] = (word_mark_t){pairings[count].word, token->start + (uint32_t)size};
         }
     }
     sort_array(marks, count, sizeof *marks, compare_marks);
@@ -110,7 +110,7 @@ value_t marker_mark(marker_t *marker, slice_t text, suggestion_kind_t kind, aren
         token.word = arena_copy(&scratch, token.word);
         arena_push(&scratch, tokens, token_count, token);
     }
-    mark_t marks[LIMIT_SUGGEST_WORDS];
+    word_mark_t marks[LIMIT_SUGGEST_WORDS];
     size_t count =
         tokens ? find_marks(marker, kind == KIND_FUZZY, text, tokens, token_count, marks) : 0;
     for (size_t first = 0, last = 0; first < count; first = ++last) {

@@ -13,5 +13,5 @@ typedef struct {
 
 marker_t marker_of(const suggest_plan_t *plan, analyzer_t *analyzer, arena_t *arena);
 
-/* Pairs of a first code point and the one past the last, ascending. An alias marks nothing. */
+/* Ascending [start, end) ranges of code points. A match by an alias or a vector marks nothing. */
 value_t marker_mark(marker_t *marker, slice_t text, suggestion_kind_t kind, arena_t *arena);

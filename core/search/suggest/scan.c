@@ -1,9 +1,11 @@
-/* Each way to match names stretches of a list of rows, with the best fit that it can give them. The
- * lists' trees then bound every part of a stretch, and the part with the highest bound is opened
- * next, until none reaches the score cutoff. No candidate is ever dropped for another reason.
+/* Each tier of matches (title starts, synonyms, ..., typos) gives some ranges of a list of rows,
+ * and the best fit that a row there can have. The list's tree bounds the score of every part of a
+ * range. The part with the highest bound is opened next, until none reaches the score cutoff. No
+ * candidate is ever dropped for another reason.
  *
- * The ways are tried from the best down, on all spans, so a title that has no place by one way has
- * none by a later one. Typos are not even looked up once there are enough direct matches. */
+ * The tiers are tried from the best down, on all spans, so a title that misses the top k in one
+ * tier cannot make it in a later one. Typos are not even looked up once there are enough direct
+ * matches. */
 #include "core/search/suggest/scan.h"
 
 #include "core/base/bits.h"
@@ -13,17 +15,17 @@
 enum { STEP_EFFORT = 128 }; /* runs of rows */
 
 typedef enum {
-    WAY_START,
-    WAY_SYNONYM,
-    WAY_ABBREVIATION,
-    WAY_SYNONYM_START,
-    WAY_INFIX,
-    WAY_FUZZY,
-    WAY_COUNT
-} way_t;
+    TIER_START,
+    TIER_SYNONYM,
+    TIER_ABBREVIATION,
+    TIER_SYNONYM_START,
+    TIER_INFIX,
+    TIER_FUZZY,
+    TIER_COUNT
+} match_tier_t;
 
-/* No row does better by a way, unless it has done so by an earlier one. */
-static const fit_t BEST_FITS[WAY_COUNT] = {
+/* The best fit in each tier. A row with a better fit was found in an earlier tier. */
+static const fit_t BEST_FITS[TIER_COUNT] = {
     {KIND_EXACT, BASE_EXACT, 0},
     {KIND_SYNONYM, BASE_SYNONYM, 0},
     {KIND_ABBREVIATION, BASE_ABBREVIATION, 0},
@@ -38,10 +40,10 @@ typedef struct {
     unsigned level;
     fit_t fit;
     index_range_t positions;
-} lead_t;
+} bounded_range_t;
 
-typedef LIST(lead_t) leads_t;
-HEAP_DEFINE(leads, lead_t, a.bound > b.bound)
+typedef LIST(bounded_range_t) range_queue_t;
+HEAP_DEFINE(range_queue, bounded_range_t, a.bound > b.bound)
 
 typedef struct {
     scan_t scan;
@@ -54,10 +56,10 @@ typedef struct {
     suggest_reading_t *readings;
     size_t reading_count;
 
-    way_t way;
+    match_tier_t tier;
     size_t span;
-    const title_list_t *list; /* of this way and span; NULL until it is begun */
-    leads_t leads;
+    const title_list_t *list; /* of this tier and span; NULL until they are begun */
+    range_queue_t queue;
     intern_t offered;
     title_words_t words;
     buffer_t text; /* an alias or a title */
@@ -67,46 +69,48 @@ static float score_of(const suggest_scan_t *self, fit_t fit, title_signals_t sig
     return fit_score(fit, signals, self->plan->popularity_weight);
 }
 
-/* Cuts a stretch at the nodes of a level. */
-static void add_leads(suggest_scan_t *self, index_range_t positions, unsigned level, fit_t fit) {
+/* Splits a range at the nodes of a level, and queues the parts that can reach the score cutoff. */
+static void queue_parts(suggest_scan_t *self, index_range_t positions, unsigned level, fit_t fit) {
     unsigned bits = RUN_BITS * (level + 1);
     for (uint64_t first = positions.first, end; first < positions.end; first = end) {
         end = MINIMUM(((first >> bits) + 1) << bits, positions.end);
         float bound = score_of(self, fit, title_list_node(self->list, level, first >> bits));
         if (bound >= self->collector->score_cutoff) {
-            leads_push(&self->leads, (lead_t){bound, level, fit, {first, end}});
+            range_queue_push(&self->queue, (bounded_range_t){bound, level, fit, {first, end}});
         }
     }
 }
 
-static void follow(suggest_scan_t *self, index_range_t positions, uint32_t base, uint32_t edits) {
+static void queue_range(suggest_scan_t *self, index_range_t positions, uint32_t base,
+                        uint32_t edits) {
     unsigned top = title_list_root_level(positions.end - positions.first);
-    add_leads(self, positions, top ? top - 1 : 0, (fit_t){BEST_FITS[self->way].kind, base, edits});
+    queue_parts(self, positions, top ? top - 1 : 0,
+                (fit_t){BEST_FITS[self->tier].kind, base, edits});
 }
 
 static void begin_starts(suggest_scan_t *self, const title_lookup_t *lookup) {
     started_titles_t started = lookup_started(lookup);
     self->list = &lookup->titles.sorted;
-    follow(self, (index_range_t){started.first, started.exact_end}, BASE_EXACT, 0);
-    follow(self, (index_range_t){started.exact_end, started.whole_end},
-           BASE_PREFIX + (self->readings->count == 1 ? BONUS_WHOLE_WORD : 0), 0);
-    follow(self, (index_range_t){started.whole_end, started.end}, BASE_PREFIX, 0);
+    queue_range(self, (index_range_t){started.first, started.exact_end}, BASE_EXACT, 0);
+    queue_range(self, (index_range_t){started.exact_end, started.whole_end},
+                BASE_PREFIX + (self->readings->count == 1 ? BONUS_WHOLE_WORD : 0), 0);
+    queue_range(self, (index_range_t){started.whole_end, started.end}, BASE_PREFIX, 0);
 }
 
 static void begin_aliases(suggest_scan_t *self, const keyed_rows_t *aliases) {
     buffer_t *key = &self->text;
     key->size = 0;
-    buffer_append_byte(key, self->way == WAY_ABBREVIATION ? ALIAS_ABBREVIATION : ALIAS_SYNONYM);
+    buffer_append_byte(key, self->tier == TIER_ABBREVIATION ? ALIAS_ABBREVIATION : ALIAS_SYNONYM);
     for (size_t i = 0; i < self->readings->count; i++) {
         buffer_append_slice(key, self->readings->words[i]);
         buffer_append_byte(key, ' ');
     }
-    key->size -= self->way == WAY_SYNONYM_START;
+    key->size -= self->tier == TIER_SYNONYM_START;
     bool whole;
     index_range_t ordinals = keyed_rows_find(aliases, buffer_slice(key), &whole);
-    ordinals.end = self->way == WAY_SYNONYM_START ? ordinals.end : ordinals.first + whole;
+    ordinals.end = self->tier == TIER_SYNONYM_START ? ordinals.end : ordinals.first + whole;
     self->list = &aliases->list;
-    follow(self, keyed_rows_of(aliases, ordinals), BEST_FITS[self->way].base, 0);
+    queue_range(self, keyed_rows_of(aliases, ordinals), BEST_FITS[self->tier].base, 0);
 }
 
 static void begin_infixes(suggest_scan_t *self, const title_lookup_t *lookup) {
@@ -114,10 +118,10 @@ static void begin_infixes(suggest_scan_t *self, const title_lookup_t *lookup) {
     const word_matches_t *rarest = lookup_rarest(lookup, 0);
     uint64_t whole_end = rarest->started.first + (rarest->is_word && self->readings->count == 1);
     self->list = &words->list;
-    follow(self, keyed_rows_of(words, (index_range_t){rarest->started.first, whole_end}),
-           BASE_INFIX + BONUS_WHOLE_WORD, 0);
-    follow(self, keyed_rows_of(words, (index_range_t){whole_end, rarest->started.end}), BASE_INFIX,
-           0);
+    queue_range(self, keyed_rows_of(words, (index_range_t){rarest->started.first, whole_end}),
+                BASE_INFIX + BONUS_WHOLE_WORD, 0);
+    queue_range(self, keyed_rows_of(words, (index_range_t){whole_end, rarest->started.end}),
+                BASE_INFIX, 0);
 }
 
 static void begin_fuzzy(suggest_scan_t *self, title_lookup_t *lookup) {
@@ -127,7 +131,7 @@ static void begin_fuzzy(suggest_scan_t *self, title_lookup_t *lookup) {
     for (size_t reading = 0; reading < self->reading_count; reading++) {
         const word_matches_t *rarest = lookup_rarest(lookup, reading);
         if (reading || self->readings->count > 1) {
-            follow(self, keyed_rows_of(words, rarest->started), BASE_EXACT, 1);
+            queue_range(self, keyed_rows_of(words, rarest->started), BASE_EXACT, 1);
         }
         const near_word_t *near = rarest->near.items;
         for (size_t first = 0, end = 1; first < rarest->near.count; first = end++) {
@@ -137,10 +141,10 @@ static void begin_fuzzy(suggest_scan_t *self, title_lookup_t *lookup) {
                    near[end].closeness.whole == closeness.whole) {
                 end++;
             }
-            follow(self,
-                   keyed_rows_of(words, (index_range_t){near[first].ordinal,
-                                                        near[end - 1].ordinal + UINT64_C(1)}),
-                   closeness.whole ? BASE_EXACT : BASE_PREFIX, closeness.edits);
+            queue_range(self,
+                        keyed_rows_of(words, (index_range_t){near[first].ordinal,
+                                                             near[end - 1].ordinal + UINT64_C(1)}),
+                        closeness.whole ? BASE_EXACT : BASE_PREFIX, closeness.edits);
         }
     }
 }
@@ -148,23 +152,23 @@ static void begin_fuzzy(suggest_scan_t *self, title_lookup_t *lookup) {
 static void begin(suggest_scan_t *self) {
     title_lookup_t *lookup = &self->lookups[self->span];
     const title_list_t *sorted = &lookup->titles.sorted;
-    if (self->way == WAY_START) {
+    if (self->tier == TIER_START) {
         const segment_t *segment = self->spans[self->span].view.segment;
         lookup_open(lookup, segment_file(segment), segment_rows(segment), self->readings,
                     &self->arena);
     }
     self->list = sorted;
-    if (!sorted->rows.count || (self->way != WAY_START && !self->readings->count) ||
-        score_of(self, BEST_FITS[self->way],
+    if (!sorted->rows.count || (self->tier != TIER_START && !self->readings->count) ||
+        score_of(self, BEST_FITS[self->tier],
                  title_list_node(sorted, title_list_root_level(sorted->rows.count), 0)) <
             self->collector->score_cutoff) {
         return;
     }
-    if (self->way == WAY_START) {
+    if (self->tier == TIER_START) {
         begin_starts(self, lookup);
-    } else if (self->way == WAY_INFIX) {
+    } else if (self->tier == TIER_INFIX) {
         begin_infixes(self, lookup);
-    } else if (self->way == WAY_FUZZY) {
+    } else if (self->tier == TIER_FUZZY) {
         begin_fuzzy(self, lookup);
     } else {
         begin_aliases(self, &lookup->titles.aliases);
@@ -176,7 +180,7 @@ static fit_t fit_of(suggest_scan_t *self, uint32_t row) {
     const title_lookup_t *lookup = &self->lookups[self->span];
     fit_t fit = lookup_fit(lookup, row, &self->words);
     if (fit.kind != KIND_EXACT && fit.kind != KIND_PREFIX) {
-        return self->way > WAY_START && self->way < WAY_INFIX ? BEST_FITS[self->way] : fit;
+        return self->tier > TIER_START && self->tier < TIER_INFIX ? BEST_FITS[self->tier] : fit;
     }
     self->text.size = 0;
     titles_append_text(&lookup->titles, row, &self->text);
@@ -205,19 +209,19 @@ static void visit(suggest_scan_t *self, uint32_t row, fit_t best) {
     }
 }
 
-static void open_lead(suggest_scan_t *self, lead_t lead) {
-    if (lead.level) {
-        add_leads(self, lead.positions, lead.level - 1, lead.fit);
+static void open_range(suggest_scan_t *self, bounded_range_t range) {
+    if (range.level) {
+        queue_parts(self, range.positions, range.level - 1, range.fit);
         return;
     }
-    for (uint64_t at = lead.positions.first; at < lead.positions.end; at++) {
-        visit(self, titles_row(&self->lookups[self->span].titles, self->list, at), lead.fit);
+    for (uint64_t at = range.positions.first; at < range.positions.end; at++) {
+        visit(self, titles_row(&self->lookups[self->span].titles, self->list, at), range.fit);
     }
 }
 
 static span_t *step(scan_t *scan) {
     suggest_scan_t *self = (suggest_scan_t *)scan;
-    if (self->way == WAY_COUNT || self->span_count == 0) {
+    if (self->tier == TIER_COUNT || self->span_count == 0) {
         return NULL;
     }
     span_t *span = &self->spans[self->span];
@@ -225,16 +229,16 @@ static span_t *step(scan_t *scan) {
         begin(self);
     }
     for (size_t effort = 0;
-         self->leads.count && self->leads.items->bound >= self->collector->score_cutoff; effort++) {
+         self->queue.count && self->queue.items->bound >= self->collector->score_cutoff; effort++) {
         if (effort == STEP_EFFORT) {
             return span;
         }
-        open_lead(self, leads_pop(&self->leads));
+        open_range(self, range_queue_pop(&self->queue));
     }
-    self->leads.count = 0;
+    self->queue.count = 0;
     self->list = NULL;
     self->span = (self->span + 1) % self->span_count;
-    self->way += self->span == 0;
+    self->tier += self->span == 0;
     return span;
 }
 
@@ -243,7 +247,7 @@ static void destroy(scan_t *scan) {
     for (size_t i = 0; i < self->span_count; i++) {
         lookup_close(&self->lookups[i]);
     }
-    free(self->leads.items);
+    free(self->queue.items);
     free(self->words.items);
     intern_free(&self->offered);
     buffer_free(&self->text);

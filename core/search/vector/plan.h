@@ -5,7 +5,7 @@
 
 typedef enum { MODE_EXACT, MODE_QUANTIZED, MODE_RESCORE, MODE_GRAPH, MODE_COUNT } vector_mode_t;
 
-/* As users write them, and then NULL. */
+/* The names that requests use, ending with NULL. */
 extern const char *const MODE_NAMES[];
 
 static inline bool mode_ranks_by_estimates(vector_mode_t mode) {
@@ -23,5 +23,5 @@ static inline bool mode_ranks_by_estimates(vector_mode_t mode) {
     ONE(flag, scout)
 RECORD(walk_plan);
 
-/* With the defaults. */
+/* A plan whose other settings have their defaults. */
 walk_plan_t walk_plan_of(uint32_t k, uint32_t width, uint64_t rows);

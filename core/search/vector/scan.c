@@ -1,18 +1,17 @@
 /* Codes only ever prove that a row cannot win. Each row that is offered has its exact score.
  *
- * The score cutoff is low at first, so work that it may yet spare is put off. The scan makes these
- * passes over its spans:
+ * The score cutoff is low at first, so work that a higher cutoff may spare is deferred. The scan
+ * makes these passes over its spans:
  *
  * 1. Stream the first part of every admitted vector. Read the other parts of those that look like
  *    winners, and score those that still do, since that is what raises the score cutoff.
  * 2. Score the vectors that have no codes.
- * 3. Read the other parts of the vectors that were put off and still reach the score cutoff.
+ * 3. Read the other parts of the deferred vectors that still reach the score cutoff.
  * 4. Read the remainders of the survivors, which nearly all prove to lose, and score the rest.
  *
- * Estimates decide the order of the work, and never whether it is done.
- *
- * Where the estimate is itself the score, the bounds are on that, and a vector is offered as soon
- * as its parts are read. */
+ * Estimates decide the order of the work, and never whether it is done. In the modes where the
+ * estimate is itself the score, the bounds are on the estimate, and a vector is offered as soon as
+ * its parts are read. */
 #include "core/search/vector/scan.h"
 
 #include <math.h>
@@ -20,26 +19,26 @@
 #include "core/kernels/dispatch.h"
 
 enum {
-    /* Sifts start small, so that few vectors survive for want of a score cutoff. */
+    /* The first sifts are small, since without a score cutoff every vector survives them. */
     FIRST_SIFT = 32,
     STEP_BYTES = 1 << 20,
-    /* The most vectors put off, on each kind of list. Past that, the work is done at once. */
-    MOST_PUT_OFF = 1 << 17,
+    /* The most vectors deferred to any one pass. Past that, the work is done at once. */
+    MOST_DEFERRED = 1 << 17,
 };
 
 /* An estimate's error is typically under a tenth of the way to its bound. */
 static const float LIKELY_SHARE = 0.1F;
 
-/* A vector that was put off, with its numbers from the shortlist. */
+/* A deferred vector, with its numbers from the shortlist. */
 typedef struct {
     uint32_t vector;
     float estimate;
     float slack;
     float bound;
-} waiting_t;
+} deferred_vector_t;
 
-/* A pass after the second works through the list that has its number. The lists must ascend, so the
- * survivors of the first pass and those of the third each have their own. */
+/* Each pass from PASS_UNREAD on works through its own list of deferred vectors. The lists must
+ * ascend, so the survivors of PASS_STREAM and those of PASS_UNREAD cannot share one. */
 typedef enum {
     PASS_STREAM,
     PASS_UNCODED,
@@ -51,8 +50,8 @@ typedef enum {
 
 typedef struct {
     vector_span_t rows;
-    LIST(waiting_t) waiting[PASS_COUNT];
-} source_t;
+    LIST(deferred_vector_t) deferred[PASS_COUNT];
+} scan_input_t;
 
 typedef struct {
     scan_t scan;
@@ -65,163 +64,166 @@ typedef struct {
     arena_t arena;
     scorer_t scorer;
     collector_t *collector;
-    source_t *sources;
-    size_t source_count;
+    scan_input_t *inputs;
+    size_t input_count;
 
     pass_t pass;
-    size_t source;   /* that the pass has reached */
+    size_t input;    /* the one that the pass has reached */
     size_t position; /* in the list that the pass works through */
 
     size_t sift_vectors;
-    size_t waiting_counts[PASS_COUNT]; /* of all sources */
-    shortlist_t list;                  /* on the shared scan's scratch space */
+    size_t deferred_counts[PASS_COUNT]; /* summed over all inputs */
+    shortlist_t list;                   /* on the shared scan's scratch space */
 } vector_scan_t;
 
-static float threshold_of(const vector_scan_t *self, const source_t *source) {
-    return self->prune ? probe_threshold(source->rows.probe, self->collector->score_cutoff)
+static float threshold_of(const vector_scan_t *self, const scan_input_t *input) {
+    return self->prune ? probe_threshold(input->rows.probe, self->collector->score_cutoff)
                        : -INFINITY;
 }
 
-static waiting_t list_get(const shortlist_t *list, size_t i) {
-    return (waiting_t){list->vectors[i], list->estimates[i], list->slacks[i], list->bounds[i]};
+static deferred_vector_t list_get(const shortlist_t *list, size_t i) {
+    return (deferred_vector_t){list->vectors[i], list->estimates[i], list->slacks[i],
+                               list->bounds[i]};
 }
 
-static void list_set(shortlist_t *list, size_t i, waiting_t waiting) {
-    list->vectors[i] = waiting.vector;
-    list->estimates[i] = waiting.estimate;
-    list->slacks[i] = waiting.slack;
-    list->bounds[i] = waiting.bound;
+static void list_set(shortlist_t *list, size_t i, deferred_vector_t deferred) {
+    list->vectors[i] = deferred.vector;
+    list->estimates[i] = deferred.estimate;
+    list->slacks[i] = deferred.slack;
+    list->bounds[i] = deferred.bound;
 }
 
-static void count_bytes(const source_t *source, size_t stage, size_t count) {
-    size_t bytes_each = codec_stage_bytes(source->rows.codes.codec, stage) + sizeof(part_shape_t) +
+static void count_bytes(const scan_input_t *input, size_t stage, size_t count) {
+    size_t bytes_each = codec_stage_bytes(input->rows.codes.codec, stage) + sizeof(part_shape_t) +
                         (stage ? 0 : sizeof(float));
-    source->rows.span->work.bytes_read += count * bytes_each;
+    input->rows.span->work.bytes_read += count * bytes_each;
 }
 
-static void sift_stages(vector_scan_t *self, const source_t *source, size_t first, size_t end) {
+static void sift_stages(vector_scan_t *self, const scan_input_t *input, size_t first, size_t end) {
     shortlist_t *list = &self->list;
     int32_t *sums = self->shared_scan->scratch->sums;
     for (size_t stage = first; stage < end && list->count; stage++) {
         const part_query_t *query =
-            &source->rows.probe->parts[stage % source->rows.probe->part_count];
+            &input->rows.probe->parts[stage % input->rows.probe->part_count];
         part_codes_t codes;
-        if (!vector_codes_read_listed(&source->rows.codes, stage, list->vectors, list->count,
+        if (!vector_codes_read_listed(&input->rows.codes, stage, list->vectors, list->count,
                                       &codes)) {
             list->count = 0;
             return;
         }
-        count_bytes(source, stage, list->count);
-        codec_correlate(source->rows.codes.codec, &query, 1, &codes, list->vectors, list->count,
+        count_bytes(input, stage, list->count);
+        codec_correlate(input->rows.codes.codec, &query, 1, &codes, list->vectors, list->count,
                         &sums);
         kernels_current()->sift(query, &codes, (summed_t){list->count, list->vectors, sums},
-                                threshold_of(self, source), list);
+                                threshold_of(self, input), list);
     }
 }
 
-/* Leaves on the shortlist only those that reach the score cutoff `share` of the way from estimate
- * to bound, and has the others wait for a pass; false if too many are waiting already. */
-static bool put_off(vector_scan_t *self, source_t *source, pass_t pass, float share) {
+/* Keeps on the shortlist the vectors that reach the threshold `share` of the way from estimate to
+ * bound, and defers the others to `pass`. Does nothing, and returns false, if too many are
+ * deferred. */
+static bool defer(vector_scan_t *self, scan_input_t *input, pass_t pass, float share) {
     shortlist_t list = self->list;
-    if (self->waiting_counts[pass] + list.count > MOST_PUT_OFF) {
+    if (self->deferred_counts[pass] + list.count > MOST_DEFERRED) {
         return false;
     }
-    float threshold = threshold_of(self, source);
-    /* Room for the usual share at once, since growing copies. */
-    size_t usual =
-        pass == PASS_UNREAD ? MINIMUM(source->rows.vectors.count / 8, (size_t)MOST_PUT_OFF) : 0;
-    list_reserve(&source->waiting[pass], MAXIMUM(source->waiting[pass].count + list.count, usual));
-    waiting_t *next = source->waiting[pass].items + source->waiting[pass].count;
+    float threshold = threshold_of(self, input);
+    /* Reserves the typical size at once, since growing the list copies it. */
+    size_t typical =
+        pass == PASS_UNREAD ? MINIMUM(input->rows.vectors.count / 8, (size_t)MOST_DEFERRED) : 0;
+    list_reserve(&input->deferred[pass],
+                 MAXIMUM(input->deferred[pass].count + list.count, typical));
+    deferred_vector_t *next = input->deferred[pass].items + input->deferred[pass].count;
     size_t kept = 0;
     for (size_t i = 0; i < list.count; i++) {
-        waiting_t waiting = list_get(&list, i);
-        if (waiting.estimate + share * (waiting.bound - waiting.estimate) >= threshold) {
-            list_set(&list, kept++, waiting);
+        deferred_vector_t deferred = list_get(&list, i);
+        if (deferred.estimate + share * (deferred.bound - deferred.estimate) >= threshold) {
+            list_set(&list, kept++, deferred);
         } else {
-            *next++ = waiting;
+            *next++ = deferred;
         }
     }
-    source->waiting[pass].count += list.count - kept;
-    self->waiting_counts[pass] += list.count - kept;
+    input->deferred[pass].count += list.count - kept;
+    self->deferred_counts[pass] += list.count - kept;
     self->list.count = kept;
     return true;
 }
 
-/* Scores those on the shortlist that can still win when their turn comes. */
-static void score_list(vector_scan_t *self, source_t *source) {
+/* Scores the vectors on the shortlist that can still win when their turn comes. */
+static void score_list(vector_scan_t *self, scan_input_t *input) {
     const shortlist_t *list = &self->list;
     for (size_t i = 0; i < list->count; i++) {
-        vector_span_prefetch(&source->rows, list->vectors, list->count, i);
-        if (list->bounds[i] >= threshold_of(self, source)) {
-            vector_span_offer(&source->rows, list->vectors[i], &self->scorer, self->collector);
+        vector_span_prefetch(&input->rows, list->vectors, list->count, i);
+        if (list->bounds[i] >= threshold_of(self, input)) {
+            vector_span_offer(&input->rows, list->vectors[i], &self->scorer, self->collector);
         }
     }
 }
 
-static void read_remainders(vector_scan_t *self, source_t *source) {
-    sift_stages(self, source, source->rows.probe->part_count,
-                codec_stage_count(source->rows.codes.codec));
-    score_list(self, source);
+static void read_remainders(vector_scan_t *self, scan_input_t *input) {
+    sift_stages(self, input, input->rows.probe->part_count,
+                codec_stage_count(input->rows.codes.codec));
+    score_list(self, input);
 }
 
-static void read_other_parts(vector_scan_t *self, source_t *source) {
-    sift_stages(self, source, 1, source->rows.probe->part_count);
+static void read_other_parts(vector_scan_t *self, scan_input_t *input) {
+    sift_stages(self, input, 1, input->rows.probe->part_count);
     if (self->by_estimates) {
         for (size_t i = 0; i < self->list.count; i++) {
-            vector_span_offer_estimate(&source->rows, self->list.vectors[i],
-                                       self->list.estimates[i], self->collector);
+            vector_span_offer_estimate(&input->rows, self->list.vectors[i], self->list.estimates[i],
+                                       self->collector);
         }
-    } else if (put_off(self, source,
-                       self->pass == PASS_STREAM ? PASS_STREAMED_SURVIVORS : PASS_LATE_SURVIVORS,
-                       0)) {
-        score_list(self, source);
+    } else if (defer(self, input,
+                     self->pass == PASS_STREAM ? PASS_STREAMED_SURVIVORS : PASS_LATE_SURVIVORS,
+                     0)) {
+        score_list(self, input);
     } else {
-        read_remainders(self, source);
+        read_remainders(self, input);
     }
 }
 
-/* Points the member at the next source that has codes to stream, or ends the pass. */
-static void ride_on(vector_scan_t *self) {
-    for (; self->source < self->source_count; self->source++) {
-        source_t *source = &self->sources[self->source];
-        if (source->rows.probe && source->rows.unlisted.first < source->rows.unlisted.end) {
-            self->member.rows = &source->rows;
+/* Points the member at the next input that has codes to stream, or ends the pass. */
+static void stream_next(vector_scan_t *self) {
+    for (; self->input < self->input_count; self->input++) {
+        scan_input_t *input = &self->inputs[self->input];
+        if (input->rows.probe && input->rows.unlisted.first < input->rows.unlisted.end) {
+            self->member.rows = &input->rows;
             return;
         }
     }
     self->member.rows = NULL;
     self->pass = PASS_UNCODED;
-    self->source = 0;
+    self->input = 0;
 }
 
 static void take_block(scan_member_t *member, const part_codes_t *part, summed_t block) {
     vector_scan_t *self = (vector_scan_t *)((char *)member - offsetof(vector_scan_t, member));
-    source_t *source = &self->sources[self->source];
-    count_bytes(source, 0, block.count);
-    source->rows.span->work.compared += block.count;
+    scan_input_t *input = &self->inputs[self->input];
+    count_bytes(input, 0, block.count);
+    input->rows.span->work.compared += block.count;
     for (size_t first = 0, count; first < block.count; first += count) {
         count = MINIMUM(self->sift_vectors, block.count - first);
         self->sift_vectors += count / 2;
-        kernels_current()->sift(source->rows.probe->parts, part,
+        kernels_current()->sift(input->rows.probe->parts, part,
                                 (summed_t){count, block.vectors + first, block.sums + first},
-                                threshold_of(self, source), &self->list);
+                                threshold_of(self, input), &self->list);
         /* Where most survive, the next part is best read now, as a stream. */
-        if (source->rows.probe->part_count > 1 && self->list.count <= count / 2) {
-            put_off(self, source, PASS_UNREAD, LIKELY_SHARE);
+        if (input->rows.probe->part_count > 1 && self->list.count <= count / 2) {
+            defer(self, input, PASS_UNREAD, LIKELY_SHARE);
         }
-        read_other_parts(self, source);
+        read_other_parts(self, input);
     }
-    ride_on(self);
+    stream_next(self);
 }
 
 static size_t originals_in_a_step(const vector_scan_t *self) {
     return MINIMUM(STEP_BYTES / (self->scorer.dimensions * sizeof(float)), (size_t)BLOCK_VECTORS);
 }
 
-/* Each of these does a step of a pass's work on a source, or returns false if none is left. */
+/* Each of these does a step of a pass's work on an input, or returns false if none is left. */
 
-static bool score_uncoded(vector_scan_t *self, source_t *source) {
-    vector_span_t *rows = &source->rows;
+static bool score_uncoded(vector_scan_t *self, scan_input_t *input) {
+    vector_span_t *rows = &input->rows;
     uint32_t *vectors = self->list.vectors;
     size_t count = vector_span_list(rows, rows->unlisted.end, vectors, originals_in_a_step(self));
     for (size_t i = 0; i < count; i++) {
@@ -232,23 +234,23 @@ static bool score_uncoded(vector_scan_t *self, source_t *source) {
     return count > 0;
 }
 
-static bool resume_waiting(vector_scan_t *self, source_t *source) {
-    const waiting_t *waiting = source->waiting[self->pass].items;
-    size_t end = source->waiting[self->pass].count;
+static bool resume_deferred(vector_scan_t *self, scan_input_t *input) {
+    const deferred_vector_t *deferred = input->deferred[self->pass].items;
+    size_t end = input->deferred[self->pass].count;
     if (self->position == end) {
         return false;
     }
-    float threshold = threshold_of(self, source);
+    float threshold = threshold_of(self, input);
     size_t most = MINIMUM(4 * originals_in_a_step(self), (size_t)BLOCK_VECTORS);
     shortlist_t list = self->list;
     size_t position = self->position;
     for (list.count = 0; position < end && list.count < most; position++) {
-        list_set(&list, list.count, waiting[position]);
-        list.count += waiting[position].bound >= threshold;
+        list_set(&list, list.count, deferred[position]);
+        list.count += deferred[position].bound >= threshold;
     }
     self->position = position;
     self->list.count = list.count;
-    (self->pass == PASS_UNREAD ? read_other_parts : read_remainders)(self, source);
+    (self->pass == PASS_UNREAD ? read_other_parts : read_remainders)(self, input);
     return true;
 }
 
@@ -259,11 +261,11 @@ static span_t *step(scan_t *scan) {
         shared_scan_advance(self->shared_scan, &self->member);
         return span;
     }
-    for (; self->pass < PASS_COUNT; self->pass++, self->source = 0) {
-        for (; self->source < self->source_count; self->source++, self->position = 0) {
-            source_t *source = &self->sources[self->source];
-            if ((self->pass == PASS_UNCODED ? score_uncoded : resume_waiting)(self, source)) {
-                return source->rows.span;
+    for (; self->pass < PASS_COUNT; self->pass++, self->input = 0) {
+        for (; self->input < self->input_count; self->input++, self->position = 0) {
+            scan_input_t *input = &self->inputs[self->input];
+            if ((self->pass == PASS_UNCODED ? score_uncoded : resume_deferred)(self, input)) {
+                return input->rows.span;
             }
         }
     }
@@ -272,9 +274,9 @@ static span_t *step(scan_t *scan) {
 
 static void destroy(scan_t *scan) {
     vector_scan_t *self = (vector_scan_t *)scan;
-    for (size_t i = 0; i < self->source_count; i++) {
+    for (size_t i = 0; i < self->input_count; i++) {
         for (size_t pass = 0; pass < PASS_COUNT; pass++) {
-            free(self->sources[i].waiting[pass].items);
+            free(self->inputs[i].deferred[pass].items);
         }
     }
     shared_scan_leave(self->shared_scan, &self->member);
@@ -302,22 +304,22 @@ static void rescore(rescorer_t *rescorer, const span_t *span, uint32_t row, floa
     vector_span_score(rows, row, &self->scorer, score, vector);
 }
 
-/* A scan that begins while another is streaming the same rows starts where that one is, and comes
- * round to the vectors before. */
-static void catch_up(vector_scan_t *self) {
-    size_t count = self->source_count;
+/* A scan that begins while another is streaming the same rows starts at the other's position, and
+ * wraps round to the earlier vectors at the end. */
+static void join_running_scan(vector_scan_t *self) {
+    size_t count = self->input_count;
     for (size_t joined = 0; joined < count; joined++) {
-        const vector_span_t *place =
-            shared_scan_find_peer(self->shared_scan, &self->sources[joined].rows);
-        if (place) {
-            source_t *sources = arena_array(&self->arena, source_t, count + 1);
+        const vector_span_t *peer =
+            shared_scan_find_peer(self->shared_scan, &self->inputs[joined].rows);
+        if (peer) {
+            scan_input_t *inputs = arena_array(&self->arena, scan_input_t, count + 1);
             for (size_t i = 0; i <= count; i++) {
-                sources[i] = self->sources[(joined + i) % count];
+                inputs[i] = self->inputs[(joined + i) % count];
             }
-            sources[0].rows.unlisted.first = sources[count].rows.unlisted.end =
-                MINIMUM(place->unlisted.first, sources[0].rows.unlisted.end);
-            self->sources = sources;
-            self->source_count++;
+            inputs[0].rows.unlisted.first = inputs[count].rows.unlisted.end =
+                MINIMUM(peer->unlisted.first, inputs[0].rows.unlisted.end);
+            self->inputs = inputs;
+            self->input_count++;
             return;
         }
     }
@@ -337,17 +339,18 @@ scan_t *flat_scan_new(const vector_search_t *search, const vector_span_t *spans,
                             .arena = arena,
                             .scorer = scorer_of(search->query, field->dimensions, field->metric),
                             .collector = search->collector,
-                            .source_count = count,
+                            .input_count = count,
                             .sift_vectors = FIRST_SIFT};
     self->collector->rescorer = search->rescores ? &self->rescorer : NULL;
     shared_scan_join(self->shared_scan, &self->member);
-    scan_scratch_t *bench = self->shared_scan->scratch;
-    self->list = (shortlist_t){0, bench->vectors, bench->estimates, bench->slacks, bench->bounds};
-    self->sources = arena_array(&self->arena, source_t, count);
+    scan_scratch_t *scratch = self->shared_scan->scratch;
+    self->list =
+        (shortlist_t){0, scratch->vectors, scratch->estimates, scratch->slacks, scratch->bounds};
+    self->inputs = arena_array(&self->arena, scan_input_t, count);
     for (size_t i = 0; i < count; i++) {
-        self->sources[i].rows = spans[i];
+        self->inputs[i].rows = spans[i];
     }
-    catch_up(self);
-    ride_on(self);
+    join_running_scan(self);
+    stream_next(self);
     return &self->scan;
 }

@@ -4,14 +4,14 @@
 #include "core/search/collect/collector.h"
 #include "core/search/vector/plan.h"
 
-/* All is lent for the scan's lifetime. */
+/* Everything here is lent for the scan's lifetime. */
 typedef struct {
     const field_t *field;
     const float *query; /* has the field's dimensions, and has passed vector_check */
     bool prune;         /* if not, the slow twin runs, and offers every row that has a vector */
     span_t *spans;
     size_t span_count;
-    collector_t *collector; /* which may also be offered rows in a step of another scan */
+    collector_t *collector; /* may also be offered rows during a step of another scan */
     struct shared_scan *shared_scan;
 
     /* MODE_QUANTIZED offers the estimate from all parts of a code, and MODE_RESCORE that from the

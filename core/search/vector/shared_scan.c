@@ -3,29 +3,27 @@
 /* A block of wide codes has fewer vectors. */
 enum { BLOCK_BYTES = 1 << 20, SUMS_EACH = BLOCK_VECTORS + 5 * SIFT_GROUP };
 
-void shared_scan_join(shared_scan_t *shared_scan, scan_member_t *member) {
-    shared_scan->scratch =
-        shared_scan->scratch ? shared_scan->scratch : zalloc(sizeof *shared_scan->scratch);
-    member->next = shared_scan->members;
-    shared_scan->members = member;
+void shared_scan_join(shared_scan_t *self, scan_member_t *member) {
+    self->scratch = self->scratch ? self->scratch : zalloc(sizeof *self->scratch);
+    member->next = self->members;
+    self->members = member;
 }
 
-void shared_scan_leave(shared_scan_t *shared_scan, scan_member_t *member) {
-    scan_member_t **link = &shared_scan->members;
+void shared_scan_leave(shared_scan_t *self, scan_member_t *member) {
+    scan_member_t **link = &self->members;
     while (*link != member) {
         link = &(*link)->next;
     }
     *link = member->next;
 }
 
-void shared_scan_free(shared_scan_t *shared_scan) {
-    free(shared_scan->sums.items);
-    free(shared_scan->scratch);
+void shared_scan_free(shared_scan_t *self) {
+    free(self->sums.items);
+    free(self->scratch);
 }
 
-const vector_span_t *shared_scan_find_peer(const shared_scan_t *shared_scan,
-                                           const vector_span_t *rows) {
-    for (const scan_member_t *member = shared_scan->members; member; member = member->next) {
+const vector_span_t *shared_scan_find_peer(const shared_scan_t *self, const vector_span_t *rows) {
+    for (const scan_member_t *member = self->members; member; member = member->next) {
         if (member->rows && vector_span_same_rows(member->rows, rows)) {
             return member->rows;
         }
@@ -33,11 +31,11 @@ const vector_span_t *shared_scan_find_peer(const shared_scan_t *shared_scan,
     return NULL;
 }
 
-static size_t find_sharers(const shared_scan_t *shared_scan, scan_member_t *leader,
+static size_t find_sharers(const shared_scan_t *self, scan_member_t *leader,
                            scan_member_t *sharers[MOST_SHARED_QUERIES]) {
     size_t count = 0;
     sharers[count++] = leader;
-    for (scan_member_t *member = shared_scan->members; member && count < MOST_SHARED_QUERIES;
+    for (scan_member_t *member = self->members; member && count < MOST_SHARED_QUERIES;
          member = member->next) {
         if (member != leader && member->rows &&
             member->rows->unlisted.first == leader->rows->unlisted.first &&
@@ -48,20 +46,20 @@ static size_t find_sharers(const shared_scan_t *shared_scan, scan_member_t *lead
     return count;
 }
 
-void shared_scan_advance(shared_scan_t *shared_scan, scan_member_t *member) {
+void shared_scan_advance(shared_scan_t *self, scan_member_t *member) {
     scan_member_t *sharers[MOST_SHARED_QUERIES];
     const part_query_t *queries[MOST_SHARED_QUERIES];
     int32_t *sums[MOST_SHARED_QUERIES];
-    size_t sharer_count = find_sharers(shared_scan, member, sharers);
-    list_reserve(&shared_scan->sums, sharer_count * SUMS_EACH);
+    size_t sharer_count = find_sharers(self, member, sharers);
+    list_reserve(&self->sums, sharer_count * SUMS_EACH);
     uint32_t end = UINT32_MAX;
     for (size_t i = 0; i < sharer_count; i++) {
         queries[i] = sharers[i]->rows->probe->parts;
-        sums[i] = shared_scan->sums.items + i * SUMS_EACH;
+        sums[i] = self->sums.items + i * SUMS_EACH;
         end = MINIMUM(end, sharers[i]->rows->unlisted.end);
     }
 
-    uint32_t *vectors = shared_scan->scratch->streamed;
+    uint32_t *vectors = self->scratch->streamed;
     size_t most = MINIMUM(BLOCK_BYTES / (member->rows->probe->parts->units * UNIT_BYTES),
                           (size_t)BLOCK_VECTORS);
     size_t count = vector_span_list(member->rows, end, vectors, most);

@@ -1,5 +1,6 @@
-/* The vector scans of one thread. Those that are at the same place in the same codes read each
- * block of first parts together, whichever of them has the turn. None ever waits for another. */
+/* Lets the vector scans of one thread share their reads. Scans that are at the same position in the
+ * same codes read each block of first parts together, during the step of any one of them. No scan
+ * ever waits for another. */
 #pragma once
 
 #include "core/search/vector/span.h"
@@ -8,7 +9,7 @@ enum { BLOCK_VECTORS = 4096 };
 
 /* A scan, as the shared scan sees it. */
 typedef struct scan_member {
-    vector_span_t *rows; /* that it is streaming; NULL if it is not */
+    vector_span_t *rows; /* the rows that it is streaming, or NULL */
     /* Takes a block, which may be empty, and sets `rows` for the next. */
     void (*take)(struct scan_member *member, const part_codes_t *part, summed_t block);
     struct scan_member *next;
@@ -37,9 +38,9 @@ void shared_scan_join(shared_scan_t *shared_scan, scan_member_t *member);
 void shared_scan_leave(shared_scan_t *shared_scan, scan_member_t *member);
 void shared_scan_free(shared_scan_t *shared_scan);
 
-/* Where a member has got to in rows like these; NULL if none is in them. */
+/* The span of a member that is streaming the same rows, which gives its position; or NULL. */
 const vector_span_t *shared_scan_find_peer(const shared_scan_t *shared_scan,
                                            const vector_span_t *rows);
 
-/* Reads the next block of a member that is streaming, for it and for those beside it. */
+/* Reads a streaming member's next block, for it and for every member at the same position. */
 void shared_scan_advance(shared_scan_t *shared_scan, scan_member_t *member);

@@ -61,7 +61,8 @@ static status_t find_codec(const codec_t **codec, const vector_span_t *self,
         (search->mode != MODE_QUANTIZED || search->rescores)) {
         return field_lacks_originals(field->name, "only the mode \"quantized\" can search it", err);
     }
-    /* A commit codes every segment again that it can read. */
+    /* Estimates must all come from one codec. A commit re-encodes every segment that it can
+     * read. */
     if (mode_ranks_by_estimates(search->mode) && self->vectors.count &&
         *codec != codec_set_newest(codecs, field->name)) {
         return failure_set(err, STATUS_UNAVAILABLE,
@@ -93,7 +94,7 @@ static size_t list_bits(uint64_t bits, uint32_t row, uint32_t *restrict rows) {
         {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
     static const uint8_t COUNTS[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
     size_t count = 0;
-    if (!(bits & bits >> 1 & bits >> 2)) { /* a sign that they are few */
+    if (!(bits & bits >> 1 & bits >> 2)) { /* no three in a row, so the bits are probably few */
         for (; bits; bits &= bits - 1) {
             rows[count++] = row + (uint32_t)__builtin_ctzll(bits);
         }
@@ -110,7 +111,7 @@ static size_t list_bits(uint64_t bits, uint32_t row, uint32_t *restrict rows) {
     return count;
 }
 
-/* The common case, in which rows are vectors, so that a mask is the list already. */
+/* The common case of one vector a row, in which the mask's set bits are the list. */
 static size_t list_masked_rows(vector_span_t *self, uint32_t end, uint32_t *vectors, size_t most) {
     uint32_t row = self->unlisted.first;
     size_t count = 0;
@@ -173,7 +174,7 @@ bool vector_span_same_rows(const vector_span_t *self, const vector_span_t *other
            self->span->end_row == other->span->end_row;
 }
 
-/* A first line is asked for long before the others, since its page may have to be looked up. */
+/* A vector's first and last bytes are prefetched earliest, since their pages may miss the TLB. */
 void vector_span_prefetch(const vector_span_t *self, const uint32_t *vectors, size_t count,
                           size_t position) {
     enum { PAGES_AHEAD = 8, VECTORS_AHEAD = 2 };
@@ -191,7 +192,7 @@ void vector_span_prefetch(const vector_span_t *self, const uint32_t *vectors, si
     }
 }
 
-/* True the first time that it is asked of a row. A crafted file can name any row here. */
+/* Marks a row as offered; false if it already was. A crafted file can name any row here. */
 static bool claim(vector_span_t *self, uint32_t row) {
     const span_t *span = self->span;
     if (row < span->first_row || row >= span->end_row ||

@@ -4,7 +4,7 @@
 #include "core/search/vector/search.h"
 #include "core/segment/vectors/vectors.h"
 
-/* Copies may divide `unlisted` between them. */
+/* `unlisted` is the vectors that vector_span_list has not reached. Copies may divide that range. */
 typedef struct {
     span_t *span;
     vectors_t vectors;
@@ -14,7 +14,7 @@ typedef struct {
     uint64_t *offered; /* a bit for each row of the span, if one can come up twice */
 } vector_span_t;
 
-/* One for each of the search's spans. */
+/* Opens a vector span for each of the search's spans. */
 MUST_CHECK status_t vector_spans_open(vector_span_t **out, const vector_search_t *search,
                                       arena_t *arena, failure_t *err);
 
@@ -25,18 +25,18 @@ size_t vector_span_list(vector_span_t *self, uint32_t end, uint32_t *vectors, si
 /* Whether the two have the same vectors under the same mask. */
 bool vector_span_same_rows(const vector_span_t *self, const vector_span_t *other);
 
-/* Asks the CPU for the original numbers of those that follow `position` in a list. */
+/* Prefetches the originals of the vectors that follow `position` in a list. */
 void vector_span_prefetch(const vector_span_t *self, const uint32_t *vectors, size_t count,
                           size_t position);
 
-/* The exact score of a row's best vector, and which that is, as a collector is told; false if it
- * has none. */
+/* Sets the exact score of a row's best vector, and its match detail; false if the row has none. */
 bool vector_span_score(const vector_span_t *self, uint32_t row, const scorer_t *scorer,
                        float *score, uint32_t *vector);
 
 /* Offers the row of a listed vector with the score of its best one, unless that has been done. */
 void vector_span_offer(vector_span_t *self, uint32_t vector, const scorer_t *scorer,
                        collector_t *collector);
-/* The same with its best estimate for a score, given the estimate of that vector. */
+/* As vector_span_offer, but the score is the row's best estimate. `estimate` is that of
+ * `vector`. */
 void vector_span_offer_estimate(vector_span_t *self, uint32_t vector, float estimate,
                                 collector_t *collector);

@@ -122,11 +122,11 @@ bool walk_advance(walk_t *walk, scored_node_t cutoff, scored_node_t found[GRAPH_
         return true;
     }
     for (size_t i = 0; i < fresh_count; i++) {
-        scored_node_t lead = scored_node_of(estimates[i], fresh[i]);
-        if (lead > cutoff) {
+        scored_node_t node = scored_node_of(estimates[i], fresh[i]);
+        if (node > cutoff) {
             prefetch_links(walk->graph, walk->level, fresh[i]);
-            frontier_push(frontier, lead);
-            found[(*count)++] = lead;
+            frontier_push(frontier, node);
+            found[(*count)++] = node;
         }
     }
     return true;

@@ -22,16 +22,16 @@ typedef struct {
     unsigned levels;
     uint64_t first_rows[GRAPH_MOST_LEVELS + 1]; /* of each level, and then the end */
     coded_t coded;
-    /* It lies either in a file... */
+    /* The graph lies either in a file... */
     section_t section;
     const vector_codes_t *codes;
     /* ...or in the memory of its builder. */
     uint32_t *links;
 } graph_t;
 
-/* The layout for so many vectors. */
+/* An empty graph with the layout for `count` vectors. */
 graph_t graph_of(uint32_t count);
-/* It borrows `codes`. */
+/* The graph borrows `codes`. */
 graph_t graph_open(const vectors_t *vectors, const vector_codes_t *codes);
 
 static inline uint64_t graph_row(const graph_t *graph, unsigned level, uint32_t vector) {
@@ -53,8 +53,8 @@ static inline scored_node_t scored_node_of(float estimate, uint32_t vector) {
     return (scored_node_t)(bits >> 31 ? ~bits : bits | 1U << 31) << 32 | vector;
 }
 
-static inline uint32_t scored_node_vector(scored_node_t lead) {
-    return (uint32_t)lead;
+static inline uint32_t scored_node_vector(scored_node_t node) {
+    return (uint32_t)node;
 }
 
 /* The best nodes so far, with the worst of them at the root. */
@@ -73,7 +73,7 @@ typedef LIST(scored_node_t) frontier_t;
 typedef struct {
     const graph_t *graph;
     const probe_t *probe;
-    vector_range_t excluded; /* vectors that it does not step on */
+    vector_range_t excluded; /* vectors that the walk must not visit */
 
     uint64_t compared; /* vectors so far */
     unsigned level;
@@ -86,11 +86,11 @@ void walk_free(walk_t *walk);
 
 /* Begins at the vector that a greedy descent through the levels above `level` finds. */
 scored_node_t walk_enter(walk_t *walk, unsigned level);
-/* Begins at a given one. */
+/* Begins at `start`. */
 void walk_begin(walk_t *walk, unsigned level, scored_node_t start);
 
-/* Follows the links of the best lead that is left, if it reaches `cutoff`, and lists the new leads
- * that beat `cutoff`; false if there is no such lead. */
+/* Follows the links of the best node in the frontier, and lists the new nodes that beat `cutoff`.
+ * False if no node in the frontier reaches `cutoff`. */
 bool walk_advance(walk_t *walk, scored_node_t cutoff, scored_node_t found[GRAPH_LINKS],
                   size_t *count);
 

@@ -5,7 +5,7 @@
 #include "core/segment/vectors/graph.h"
 
 enum { NEW_LINKS = GRAPH_LINKS / 2, BUILD_WIDTH = 200 };
-_Static_assert((int)BUILD_WIDTH <= (int)MOST_ESTIMATES, "rivals are compared in one call");
+_Static_assert((int)BUILD_WIDTH <= (int)MOST_ESTIMATES, "candidates are compared in one call");
 
 struct graph_builder {
     buffer_t codes[CODEC_MOST_PARTS];
@@ -16,7 +16,7 @@ struct graph_builder {
     graph_t graph;
     walk_t walk;
     beam_t beam;
-    code_query_t newcomer;
+    code_query_t inserted;
     code_query_t other;
 };
 
@@ -54,25 +54,26 @@ static void insert_link(uint32_t *links, size_t count, uint32_t vector) {
     links[count] = vector;
 }
 
-/* Fills a vector's row from `rivals`, nearest first, less each that is nearer to one already chosen
- * than to the vector: a walk gets there through that one. */
+/* HNSW's neighbour heuristic. Fills a vector's row from `candidates`, nearest first, but skips a
+ * candidate that is nearer to a chosen link than to the vector: a walk reaches it through that
+ * link. */
 static void choose_links(graph_builder_t *builder, uint32_t *row, size_t most, uint32_t vector,
-                         uint32_t *rivals, size_t count) {
+                         uint32_t *candidates, size_t count) {
     float nearness[BUILD_WIDTH];
     float to_chosen[BUILD_WIDTH];
-    compare(builder, vector, rivals, count, nearness);
+    compare(builder, vector, candidates, count, nearness);
     memset(row, 0xff, GRAPH_LINKS * sizeof *row);
     for (size_t chosen = 0; count && chosen < most; chosen++) {
         size_t nearest = 0;
         for (size_t i = 1; i < count; i++) {
             nearest = nearness[i] > nearness[nearest] ? i : nearest;
         }
-        uint32_t link = rivals[nearest];
+        uint32_t link = candidates[nearest];
         insert_link(row, chosen, link);
-        compare(builder, link, rivals, count, to_chosen);
+        compare(builder, link, candidates, count, to_chosen);
         size_t kept = 0;
         for (size_t i = 0; i < count; i++) {
-            rivals[kept] = rivals[i];
+            candidates[kept] = candidates[i];
             nearness[kept] = nearness[i];
             kept += (i != nearest) & (to_chosen[i] <= nearness[i]);
         }
@@ -91,15 +92,15 @@ static void link_back(graph_builder_t *builder, unsigned level, uint32_t from, u
         insert_link(row_of(builder, level, from), count, to);
         return;
     }
-    uint32_t rivals[GRAPH_LINKS + 1];
-    memcpy(rivals, links, count * sizeof *links);
-    insert_link(rivals, count, to);
-    choose_links(builder, row_of(builder, level, from), GRAPH_LINKS, from, rivals, count + 1);
+    uint32_t candidates[GRAPH_LINKS + 1];
+    memcpy(candidates, links, count * sizeof *links);
+    insert_link(candidates, count, to);
+    choose_links(builder, row_of(builder, level, from), GRAPH_LINKS, from, candidates, count + 1);
 }
 
-/* Lists the nearest that a walk from `*best` finds, and returns how many. */
-static size_t find_rivals(graph_builder_t *builder, unsigned level, scored_node_t *best,
-                          uint32_t rivals[BUILD_WIDTH]) {
+/* Lists the nearest vectors that a walk from `*best` finds, and returns how many. */
+static size_t find_candidates(graph_builder_t *builder, unsigned level, scored_node_t *best,
+                              uint32_t candidates[BUILD_WIDTH]) {
     beam_t *beam = &builder->beam;
     beam->count = 0;
     beam_push(beam, *best);
@@ -113,19 +114,19 @@ static size_t find_rivals(graph_builder_t *builder, unsigned level, scored_node_
     }
     for (size_t i = 0; i < beam->count; i++) {
         *best = MAXIMUM(*best, beam->items[i]);
-        rivals[i] = scored_node_vector(beam->items[i]);
+        candidates[i] = scored_node_vector(beam->items[i]);
     }
     return beam->count;
 }
 
 static void insert(graph_builder_t *builder, uint32_t vector, unsigned top) {
-    code_query_of(&builder->newcomer, &builder->graph.coded, vector);
+    code_query_of(&builder->inserted, &builder->graph.coded, vector);
     scored_node_t best = walk_enter(&builder->walk, top);
     for (unsigned level = top + 1; level-- > 0;) {
-        uint32_t rivals[BUILD_WIDTH];
-        size_t count = find_rivals(builder, level, &best, rivals);
+        uint32_t candidates[BUILD_WIDTH];
+        size_t count = find_candidates(builder, level, &best, candidates);
         uint32_t *row = row_of(builder, level, vector);
-        choose_links(builder, row, NEW_LINKS, vector, rivals, count);
+        choose_links(builder, row, NEW_LINKS, vector, candidates, count);
         for (size_t i = 0; i < NEW_LINKS && row[i] != ROW_NONE; i++) {
             link_back(builder, level, row[i], vector);
         }
@@ -142,7 +143,7 @@ static void link_all(graph_builder_t *builder, size_t link_bytes) {
                            (const part_shape_t *)builder->shapes[part].data, NULL};
     }
     graph->coded.parts[0].offsets = (const float *)builder->offsets.data;
-    builder->walk = (walk_t){.graph = graph, .probe = &builder->newcomer.probe};
+    builder->walk = (walk_t){.graph = graph, .probe = &builder->inserted.probe};
     for (unsigned level = graph->levels; level-- > 0;) {
         uint64_t stride = (uint64_t)1 << level * GRAPH_LEVEL_BITS;
         for (uint64_t vector = stride; vector < graph->count && !cancel_requested();
