@@ -1,6 +1,5 @@
 /* AVX2. A byte shuffle turns codes into levels, and vpmaddubsw multiplies them by the query. Levels
- * have six bits, so four products (4 * 63 * 127) fit in 16 bits, and a unit is widened just
- * once. */
+ * have six bits, so four products (4 * 63 * 127) fit in 16 bits, and a unit is widened once. */
 #include "core/kernels/kernels.h"
 
 #if defined(__x86_64__) || defined(KERNELS_EMULATED)

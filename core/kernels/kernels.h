@@ -35,9 +35,8 @@ static inline float bfloat_value(bfloat_t number) {
     return value;
 }
 
-/* The correction factors stored beside the code of one part of a vector. The three lengths are
- * rounded up. For a part's remainder, `residual` is the change to that length, and the other two
- * lengths are 0. */
+/* Correction factors for the code of one part of a vector. The three lengths are rounded up. For a
+ * part's remainder, `residual` is the change to that length, and the other two are 0. */
 typedef struct {
     bfloat_t scale;
     bfloat_t residual; /* the distance from the part to its decoded code */
@@ -72,8 +71,7 @@ typedef struct {
     const int32_t *sums;
 } summed_t;
 
-/* The vectors that can still reach the top k. Each array has room for SIFT_GROUP more than
- * `count`. */
+/* The vectors that can still win. Each array has room for SIFT_GROUP more than `count`. */
 typedef struct {
     size_t count;
     uint32_t *vectors; /* ascending */
@@ -97,8 +95,7 @@ typedef struct {
                       const part_codes_t *part, const uint32_t *vectors, size_t count,
                       int32_t *const sums[]);
     /* Turns the sums into upper bounds, and leaves on `list` the vectors whose bound reaches
-     * `threshold`. For every part but the first, `summed` must hold the vectors that are on
-     * `list`. */
+     * `threshold`. After the first part, `summed` must hold the vectors that are on `list`. */
     void (*sift)(const part_query_t *query, const part_codes_t *part, summed_t summed,
                  float threshold, shortlist_t *list);
 } kernels_t;

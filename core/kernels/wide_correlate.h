@@ -51,7 +51,7 @@ INLINE void correlate_four(const part_query_t *query, const uint8_t *codes,
     level_sums(query, four, sums);
 }
 
-/* Takes the structs by value: then no store to `sums` can alias them, and they stay in
+/* The structs come by value, so that no store to `sums` can alias them and they stay in
  * registers. */
 INLINE void correlate_streams(part_query_t query, size_t units, part_codes_t part,
                               const uint32_t *restrict vectors, size_t count,
@@ -59,8 +59,7 @@ INLINE void correlate_streams(part_query_t query, size_t units, part_codes_t par
     query.units = units;
     size_t code_bytes = units * UNIT_BYTES;
     size_t whole = count - count % 4;
-    /* An odd multiple of four, so that the streams do not all fall in the same sets of the
-     * cache. */
+    /* An odd multiple of four, so that the streams do not all fall in the same cache sets. */
     size_t length = 4 * ((count / 4 / STREAMS + 1) | 1);
     size_t ahead = 4 * (STREAM_AHEAD_BYTES / (4 * code_bytes) + 1);
     for (size_t along = 0; along < MINIMUM(ahead, length); along += 4) {

@@ -20,8 +20,7 @@ enum { MOST_ESTIMATES = 256 };
 /* Prefetches the first `part_count` parts of scattered vectors. */
 void coded_prefetch(const coded_t *coded, size_t part_count, const uint32_t *vectors, size_t count);
 
-/* Estimates 1 to MOST_ESTIMATES vectors, to the same bits as sifting all the probe's parts
- * would. */
+/* Estimates 1 to MOST_ESTIMATES vectors, to the same bits as sifting all the probe's parts. */
 void coded_estimate(const coded_t *coded, const probe_t *probe, const uint32_t *vectors,
                     size_t count, float *estimates);
 

@@ -16,8 +16,7 @@ typedef struct {
 /* `query` has passed vector_check. */
 probe_t probe_of(const codec_t *codec, const float *query, arena_t *arena);
 
-/* From now on, the score is the estimate from the first `part_count` parts, and bounds are on
- * that. */
+/* Makes the score the estimate from the first `part_count` parts, and bounds that estimate. */
 void probe_use_estimates(probe_t *probe, size_t part_count);
 float probe_score(const probe_t *probe, float estimate);
 

@@ -12,8 +12,7 @@ RECORD(typed_field);
 enum { LIMIT_LOCAL_SUMMARY_BYTES = 384 << 20 };
 
 /* The aggregations as the user wrote them, the fields that they name, the memory that they may
- * hold, and how many buckets and values they may show. With no aggregations, a summary only
- * counts. */
+ * hold, and how many buckets and values they may show. With none, a summary only counts. */
 #define FIELDS_summary_plan(ONE, MANY) \
     ONE(value, aggregations)           \
     MANY(typed_field, fields)          \

@@ -1,8 +1,7 @@
 /* A row that may belong in an answer, and its place in the order.
  *
  * A key is bytes that sort as the hits do, best first: the score or the sort values, and then the
- * id. So lists, cutoffs and cursors compare keys with slice_compare, and know nothing else about
- * them. */
+ * id. So lists, cutoffs and cursors compare keys with slice_compare, and never parse them. */
 #pragma once
 
 #include "core/base/arena.h"

@@ -23,7 +23,6 @@ typedef struct collector {
      * in candidate_t: a collector passes it on unread. */
     void (*offer)(struct collector *collector, const span_t *span, uint32_t row, float score,
                   uint32_t match_detail);
-    /* Set by the scan, or NULL. A row is still ranked by its estimate, but shows its exact
-     * score. */
+    /* Set by the scan, or NULL. A row is ranked by its estimate, but shows its exact score. */
     rescorer_t *rescorer;
 } collector_t;

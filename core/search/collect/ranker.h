@@ -28,8 +28,7 @@ MUST_CHECK status_t ranker_check(const ranker_t *ranker, failure_t *err);
 /* Applies a cutoff from elsewhere, unless the present cutoff is at least as strict. */
 void ranker_raise_cutoff(ranker_t *ranker, slice_t key);
 
-/* After a drain: the best cutoff ever applied, or empty. Every row that was skipped or dropped
- * ranks after it. */
+/* After a drain: the best cutoff ever applied, or empty. All skipped or dropped rows follow it. */
 slice_t ranker_cutoff(const ranker_t *ranker);
 
 /* Whether ranker_cutoff is this ranker's own k-th best, and not a cutoff from elsewhere. */

@@ -1,6 +1,5 @@
-/* A heap with the worst candidate at its root. Candidates lie packed in one buffer, which is
- * compacted once much of it is stale. Each entry has the first bytes of its key, which settle most
- * comparisons. */
+/* A heap with the worst candidate at its root. Candidates lie packed in one buffer, compacted once
+ * much of it is stale. An entry has its key's first bytes, which settle most comparisons. */
 #include "core/search/collect/ranking.h"
 
 #include "core/base/heap.h"

@@ -1,5 +1,5 @@
-/* The best k candidates so far, at most one of each group: the coordinator's list, and each
- * scanner's own. */
+/* The best k candidates so far, at most one of each group. Coordinator and scanners each keep
+ * one. */
 #pragma once
 
 #include "core/base/arena.h"

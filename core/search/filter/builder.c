@@ -177,8 +177,7 @@ static slice_t end_of(slice_t string, bool as_prefix, arena_t *arena) {
 static status_t compare_strings(const comparison_t *comparison, const field_t *field,
                                 condition_t *condition, arena_t *arena, failure_t *err) {
     operator_t op = comparison->op;
-    /* An integer literal matches the id that spells it. Ids sort as text, so only = and IN allow
-     * it. */
+    /* An integer matches the id that spells it. Ids sort as text, so only = and IN allow one. */
     bool takes_integers =
         condition->kind == CONDITION_IDS && (op == OPERATOR_EQUAL || op == OPERATOR_IN);
     slice_t *strings = arena_array(arena, slice_t, comparison->count);

@@ -35,8 +35,7 @@ static size_t quoted_size(slice_t text) {
     return 0;
 }
 
-/* The escapes are JSON's, plus \' and \`. So the lexeme is rewritten as a JSON string, to be
- * parsed. */
+/* The escapes are JSON's, plus \' and \`, so the lexeme is rewritten for the JSON parser. */
 static void respell(slice_t inside, char quote, buffer_t *json) {
     buffer_append_byte(json, '"');
     for (size_t at = 0; at < inside.size; at++) {

@@ -1,5 +1,4 @@
-/* Matches a block of rows at a time. Each operand is given only the rows that are still
- * undecided. */
+/* Matches a block of rows at a time. Each operand gets only the rows that are still undecided. */
 #include "core/base/bits.h"
 #include "core/search/filter/segment_filter.h"
 

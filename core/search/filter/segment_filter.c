@@ -1,5 +1,5 @@
-/* On a segment, strings become ordinals and ids become rows, so that every comparison is of
- * integers with intervals. */
+/* In a segment, strings become ordinals and ids become rows, so every test is of integer
+ * intervals. */
 #include "core/search/filter/segment_filter.h"
 
 #include "core/base/limits.h"

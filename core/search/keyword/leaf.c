@@ -2,12 +2,11 @@
 
 #include "core/search/keyword/phrase.h"
 
-/* A range of more blocks than this takes the bound of the whole list, which is then about as tight
- * and costs one read. */
+/* A range of more blocks takes the whole list's bound, which is about as tight and costs one
+ * read. */
 enum { BOUNDED_BLOCKS = 6 };
 
-/* Links each repeated word to its previous use. `latest` has a slot a term, all NULL between
- * calls. */
+/* Links each repeated word to its previous use. `latest` is by term, and all NULL between calls. */
 static void link_repeats(keyword_leaf_t *leaf, const keyword_word_t **latest) {
     const clause_t *clause = leaf->clause;
     for (size_t i = 0; i < clause->words_count; i++) {

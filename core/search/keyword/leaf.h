@@ -55,8 +55,7 @@ uint32_t keyword_phrase_align(keyword_leaf_t *leaf);
 /* How often an aligned phrase occurs in its row. */
 uint32_t keyword_phrase_count(keyword_leaf_t *leaf);
 
-/* Moves to `row`, which must be later than the last one asked for, and returns how often the leaf
- * occurs there. */
+/* Moves to `row`, which must follow the last row asked for, and returns the leaf's count there. */
 static inline uint32_t keyword_leaf_count(keyword_leaf_t *leaf, uint32_t row) {
     postings_t *lead = &leaf->lead->postings;
     if (postings_seek(lead, row) != row) {

@@ -63,8 +63,7 @@ static bool is_literal(slice_t typed, slice_t title) {
     return same;
 }
 
-/* A user who types no accents or punctuation may mean any spelling. One who types them means
- * them. */
+/* Text typed without accents or punctuation may mean any spelling; text with them means them. */
 uint32_t fit_respelled_base(uint32_t base, slice_t typed, slice_t title) {
     if (is_literal(typed, title)) {
         return base;

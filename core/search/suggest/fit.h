@@ -66,7 +66,6 @@ typedef struct {
     closeness_t closeness;
 } pairing_t;
 
-/* Fits a reading to a title of `word_count` words, and sets a pairing for each word of the
- * reading. */
+/* Fits a reading to a title of `word_count` words, and sets a pairing for each typed word. */
 fit_t fit_title(const suggest_reading_t *reading, relate_fn *relate, const void *context,
                 size_t word_count, pairing_t *pairings);

@@ -3,9 +3,8 @@
  * range. The part with the highest bound is opened next, until none reaches the score cutoff. No
  * candidate is ever dropped for another reason.
  *
- * The tiers are tried from the best down, on all spans, so a title that misses the top k in one
- * tier cannot make it in a later one. Typos are not even looked up once there are enough direct
- * matches. */
+ * The tiers are tried from the best down, on all spans, so a title that loses in one tier also
+ * loses in later ones. Typos are not looked up once there are enough direct matches. */
 #include "core/search/suggest/scan.h"
 
 #include "core/base/bits.h"

@@ -4,8 +4,8 @@
 #include "core/search/collect/collector.h"
 #include "core/search/suggest/fit.h"
 
-/* All arguments are lent for the scan's lifetime. A row's `match_detail` is its suggestion_kind_t.
- */
+/* The arguments are lent for the scan's lifetime. A row's `match_detail` is its
+ * suggestion_kind_t. */
 MUST_CHECK status_t suggest_scan_new(scan_t **out, const suggest_plan_t *plan, span_t *spans,
                                      size_t span_count, collector_t *collector, failure_t *err);
 

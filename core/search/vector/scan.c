@@ -120,8 +120,7 @@ static void sift_stages(vector_scan_t *self, const scan_input_t *input, size_t f
 }
 
 /* Keeps on the shortlist the vectors that reach the threshold `share` of the way from estimate to
- * bound, and defers the others to `pass`. Does nothing, and returns false, if too many are
- * deferred. */
+ * bound, and defers the others to `pass`. False, with nothing done, if that pass is full. */
 static bool defer(vector_scan_t *self, scan_input_t *input, pass_t pass, float share) {
     shortlist_t list = self->list;
     if (self->deferred_counts[pass] + list.count > MOST_DEFERRED) {

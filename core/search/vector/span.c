@@ -61,8 +61,7 @@ static status_t find_codec(const codec_t **codec, const vector_span_t *self,
         (search->mode != MODE_QUANTIZED || search->rescores)) {
         return field_lacks_originals(field->name, "only the mode \"quantized\" can search it", err);
     }
-    /* Estimates must all come from one codec. A commit re-encodes every segment that it can
-     * read. */
+    /* All estimates must come from one codec. A commit re-encodes each segment that it can read. */
     if (mode_ranks_by_estimates(search->mode) && self->vectors.count &&
         *codec != codec_set_newest(codecs, field->name)) {
         return failure_set(err, STATUS_UNAVAILABLE,

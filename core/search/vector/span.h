@@ -36,7 +36,6 @@ bool vector_span_score(const vector_span_t *self, uint32_t row, const scorer_t *
 /* Offers the row of a listed vector with the score of its best one, unless that has been done. */
 void vector_span_offer(vector_span_t *self, uint32_t vector, const scorer_t *scorer,
                        collector_t *collector);
-/* As vector_span_offer, but the score is the row's best estimate. `estimate` is that of
- * `vector`. */
+/* As vector_span_offer, but with the row's best estimate. `estimate` is that of `vector`. */
 void vector_span_offer_estimate(vector_span_t *self, uint32_t vector, float estimate,
                                 collector_t *collector);

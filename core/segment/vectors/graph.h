@@ -1,8 +1,7 @@
 /* The HNSW graph of a vector field (Malkov and Yashunin, 2018), built and walked on the codes.
  *
  * Level L holds the vectors whose numbers are multiples of 16^L, so no table says where a vector's
- * links are, and every walk enters at vector 0. A row of links ascends, and is filled up with
- * ROW_NONE. */
+ * links are, and every walk enters at vector 0. A row of links ascends, padded with ROW_NONE. */
 #pragma once
 
 #include "core/base/bits.h"

@@ -54,9 +54,8 @@ static void insert_link(uint32_t *links, size_t count, uint32_t vector) {
     links[count] = vector;
 }
 
-/* HNSW's neighbour heuristic. Fills a vector's row from `candidates`, nearest first, but skips a
- * candidate that is nearer to a chosen link than to the vector: a walk reaches it through that
- * link. */
+/* HNSW's neighbour heuristic. Fills a vector's row from `candidates`, nearest first, but skips any
+ * that is nearer to a chosen link than to the vector: a walk reaches it through that link. */
 static void choose_links(graph_builder_t *builder, uint32_t *row, size_t most, uint32_t vector,
                          uint32_t *candidates, size_t count) {
     float nearness[BUILD_WIDTH];
