@@ -21,20 +21,21 @@ typedef enum {
     ACTOR_PREPARER,  /* the ingestor's workers, which embed and index writes ahead of a commit */
 } actor_kind_t;
 
-/* The cutoffs of the node's own coordinator, and those that its link has from the others. */
+/* The indexes of ACTOR_BROADCAST: cutoffs from this node's coordinator, and from other nodes'. */
 enum { BROADCAST_OWN, BROADCAST_RELAYED };
 
-/* Of a node. The first takes clients' requests and the large merges. The second takes the small
- * merges and routine clean-up, and watches the disk. */
+/* A node's maintenance workers. The first takes clients' requests and the large merges. The second
+ * takes the small merges and routine clean-up, and watches the disk. */
 enum { MAINTENANCE_LARGE, MAINTENANCE_SMALL, MAINTENANCE_WORKERS };
 
-/* The first takes the heaviest writes, and so only one of those is in memory at a time. */
+/* Only the first preparer takes the heaviest writes, so only one of those is in memory at a
+ * time. */
 enum { PREPARER_HEAVY, PREPARERS = 3 };
 
 enum { EMBEDDERS = 2 };
 
-/* The copier that follows versions, the one that fetches whole shards meanwhile, and the one that
- * only looks for the newest version, so that no query waits behind a copy. */
+/* One copier copies each new version, one fetches whole shards in the background, and one only
+ * polls for the newest version, so that no query waits behind a copy. */
 enum { COPIER_FOLLOWING, COPIER_BACKFILLING, COPIER_POLLING, COPIERS };
 
 typedef uint32_t address_t;

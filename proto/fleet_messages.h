@@ -1,5 +1,5 @@
-/* The bodies of the messages by which replicas keep a fleet in step. actors/replica/replica.c has
- * the protocol. */
+/* The messages by which replicas keep a fleet in step. actors/replica/replica.c has the
+ * protocol. */
 #pragma once
 
 #include "core/index/replicate/journal.h"
@@ -7,23 +7,23 @@
 
 /* From a worker to its node's replica: background work has failed, or with no `failure`, has
  * succeeded again. `task` is "merge", "cleanup", "disk", "copy" or "store", and `collection` may be
- * empty. The node shows the failure in its status, metrics and log until it is withdrawn. */
+ * empty. The node shows the failure in its status, metrics and log until it is cleared. */
 #define FIELDS_alert(ONE, MANY) \
     ONE(text, task)             \
     ONE(text, collection)       \
     ONE(failure, failure)
 RECORD(alert);
 
-/* From the replica of a member to the actors that change its store: it has checked the store, which
- * may be changed unless there is a `failure`. A request may have been sent to an earlier life of
- * the node, so they hold every one until they have heard this. */
+/* From a member's replica to the actors that write to its store: the store has been checked, and
+ * may be written unless there is a `failure`. A request may date from before the node's restart, so
+ * those actors hold all requests until the first permit. */
 #define FIELDS_write_permit(ONE, MANY) \
     ONE(flag, decided)                 \
     ONE(failure, failure)
 RECORD(write_permit);
 
-/* Shards that the store's node alone has whole among the live nodes. `node` is to keep their files
- * that the version `since` lacks, so that new writes are on two disks all the same. */
+/* A request that `node` keep the files of `shards` that are newer than the version `since`. No live
+ * mirror has those shards, and new writes must still reach two disks: see replica/redundancy.c. */
 #define FIELDS_spares(ONE, MANY) \
     ONE(uint32, node)            \
     ONE(uint64, since)           \
@@ -36,19 +36,19 @@ RECORD(spares);
     ONE(uint64, through)
 RECORD(version_range);
 
-/* What a node says of itself.
+/* What a node reports about itself.
  *
- *   failure    why it can be of no use at present
- *   lineage    of the newest version that it has accepted; all zeros until it has one
- *   target     the version that the fleet is copying
- *   synced     the newest version that it has durably, with `holdings`
- *   current    the newest version that queries may use
- *   recorded   the newest version that it would remember apart from the store, after a restart
- *   own        the last versions that it committed for the fleet's clients alone
- *   checked    it has compared its store with its journal, and with the nodes that are live
- *   stuck      its last attempt to copy or to record failed, so nobody should wait long for it
- *   ready      it has the current version, and every shard that is placed on it
- *   spares     those that the store's node asks for; on a mirror, those that it has of `synced` */
+ *   failure      why it is down
+ *   lineage      of the newest version that it has accepted; all zeros until it has one
+ *   target       the version that the fleet is copying
+ *   synced       the newest version that it has on disk, with the shards in `holdings`
+ *   current      the newest version that queries may use
+ *   recorded     the newest version in its journal or mirror, which survives the store's loss
+ *   own_commits  its latest run of versions that have no write from outside the fleet
+ *   checked      it has compared its store with its journal, and with the live nodes
+ *   stuck        its last copy or journal write failed, so rounds should not wait long for it
+ *   ready        it has the current version, and every shard that is placed on it
+ *   spares       on the store's node, those it asks for; on a mirror, those it has of `synced` */
 #define FIELDS_node_state(ONE, MANY) \
     ONE(failure, failure)            \
     ONE(lineage, lineage)            \
@@ -56,7 +56,7 @@ RECORD(version_range);
     ONE(uint64, synced)              \
     ONE(uint64, current)             \
     ONE(uint64, recorded)            \
-    ONE(version_range, own)          \
+    ONE(version_range, own_commits)  \
     ONE(flag, checked)               \
     ONE(flag, stuck)                 \
     ONE(flag, ready)                 \
@@ -66,12 +66,13 @@ RECORD(version_range);
     MANY(alert, alerts)
 RECORD(node_state);
 
-/* Between replicas, on every change and ten times a second. `answers` repeats the last `asks` that
- * the sender has dealt with, which proves to the recipient that `state` is from after it asked. */
+/* Between replicas, on every change and ten times a second. To have its version confirmed, a node
+ * raises `confirm_request`. A peer echoes that number in `confirm_reply` once its own `current` is
+ * up to date, which proves that the `state` beside it is from after the request. */
 #define FIELDS_heartbeat(ONE, MANY) \
     ONE(node_state, state)          \
-    ONE(uint64, asks)               \
-    ONE(uint64, answers)
+    ONE(uint64, confirm_request)    \
+    ONE(uint64, confirm_reply)
 RECORD(heartbeat);
 
 /* From the link to its replica: messages to or from `node` may have been lost, for this reason. */
@@ -80,8 +81,8 @@ RECORD(heartbeat);
     ONE(failure, failure)
 RECORD(link_failure);
 
-/* A member as one replica sees it. `down_cause` is why it cannot be used now, and since when.
- * `epoch` rises whenever work that was sent to it may have been lost. */
+/* A member as one replica sees it. `down_cause` is why it cannot be used now, if it cannot. `epoch`
+ * rises whenever work that was sent to it may have been lost. */
 #define FIELDS_peer_status(ONE, MANY) \
     ONE(node_state, state)            \
     ONE(failure, down_cause)          \
@@ -89,38 +90,37 @@ RECORD(link_failure);
     ONE(uint64, epoch)
 RECORD(peer_status);
 
-/* From a replica to its coordinator: a peer status for each member of the membership, in its order.
- */
+/* From a replica to its coordinator: the status of each member, in the membership's order. */
 #define FIELDS_cluster_view(ONE, MANY) \
     ONE(membership, membership)        \
     MANY(peer_status, peer_statuses)
 RECORD(cluster_view);
 
-/* Asks for a version to be published; 0 is one that no acknowledged write is missing from, or with
- * `allow_stale`, the newest at hand. As `replicate`, asks a node that has committed the version to
- * answer once the fleet has it. */
+/* Asks the replica to open a version. Version 0 means one that has every acknowledged write, or
+ * with `allow_stale`, the newest that the node has. As `replicate`, it asks the replica of the node
+ * that committed the version to answer once the fleet has it. */
 #define FIELDS_version_request(ONE, MANY) \
     ONE(uint64, version)                  \
     ONE(flag, allow_stale)
 RECORD(version_request);
 
-/* In answer to `replicate`, `copies` is how many disks hold the version's writes at least. */
+/* The answer to both. For `replicate`, at least `copies` disks hold the version's writes. */
 #define FIELDS_published(ONE, MANY) \
     ONE(failure, failure)           \
     ONE(manifest, manifest)         \
     ONE(uint32, copies)
 RECORD(published);
 
-/* Asks a copier for the newest version of the node's own store or mirror. That of a store must
- * descend from `known`, or with `recalls`, from what the journal has. With `rereads`, the manifest
- * is read even if its number is the known one. */
+/* Asks a copier for the newest version in the node's store or mirror. A store's must descend from
+ * `known`, or with `read_journal`, from the journal's. With `force_read`, the manifest is read even
+ * if its number is the known one. */
 #define FIELDS_poll_store(ONE, MANY) \
     ONE(lineage, known)              \
-    ONE(flag, recalls)               \
-    ONE(flag, rereads)
+    ONE(flag, read_journal)          \
+    ONE(flag, force_read)
 RECORD(poll_store);
 
-/* `lineage` is all zeros unless the manifest was read. `journal` is there after a failure too. */
+/* The answer. `lineage` is all zeros unless the manifest was read. `journal` survives a failure. */
 #define FIELDS_store_polled(ONE, MANY) \
     ONE(failure, failure)              \
     ONE(uint64, version)               \
@@ -135,41 +135,39 @@ RECORD(store_polled);
     ONE(uint64, version)
 RECORD(recorded);
 
-/* As `copy`, asks a copier to make a version durable on this node, with some of its shards, and to
- * put its snapshot in the cache. It takes a shard that is placed here or is in `keep`, if little of
- * it is missing. With `in_step` it also takes, however much is missing, those in `keep`, and the
- * placed shards of each collection that `keep` has no holding for.
- *
- * With `repair`, damaged files are first thrown away. With `tidy`, files are afterwards removed
- * that only versions before `oldest` need, or only shards that are neither taken nor placed here.
- *
- * It also fetches the `spares` that are asked of this node, and tidies none of them away. With
- * `partial`, a shard that no source can supply is left out, and fails nothing else. The version
- * must be of the same history as `known`.
- *
- * With `bare`, it only reads the manifest, wherever that is.
- *
+/* As `copy`, asks a copier to make a version durable on this node, and to put its snapshot in the
+ * cache. It takes each shard that is placed here or is `held`, if little of the shard is missing.
  * As `backfill`, asks it only to fetch all that is missing of the placed shards.
  *
- * `sources` are the nodes to fetch from, best first. */
-#define FIELDS_copy(ONE, MANY)  \
-    ONE(uint64, version)        \
-    ONE(lineage, known)         \
-    ONE(membership, membership) \
-    MANY(uint32, sources)       \
-    MANY(holding, keep)         \
-    ONE(spares, spares)         \
-    ONE(flag, partial)          \
-    ONE(flag, in_step)          \
-    ONE(flag, repair)           \
-    ONE(flag, tidy)             \
-    ONE(flag, bare)             \
+ *   known          the version must be of the same history
+ *   sources        the nodes to fetch from, best first
+ *   held           the shards that the node has so far
+ *   spares         if they are asked of this node, it fetches them too, and prunes none
+ *   allow_partial  a shard that no source can supply is left out, and is no failure
+ *   keep_held      it takes the `held` shards however much is missing, and likewise the placed
+ *                  shards of a collection that `held` does not list
+ *   repair         it first replaces damaged files
+ *   prune          it then removes the files that only versions before `oldest` need, or only
+ *                  shards that are neither taken nor placed here
+ *   manifest_only  it only reads the manifest, from wherever that is */
+#define FIELDS_copy_request(ONE, MANY) \
+    ONE(uint64, version)               \
+    ONE(lineage, known)                \
+    ONE(membership, membership)        \
+    MANY(uint32, sources)              \
+    MANY(holding, held)                \
+    ONE(spares, spares)                \
+    ONE(flag, allow_partial)           \
+    ONE(flag, keep_held)               \
+    ONE(flag, repair)                  \
+    ONE(flag, prune)                   \
+    ONE(flag, manifest_only)           \
     ONE(uint64, oldest)
-RECORD(copy);
+RECORD(copy_request);
 
-/* The answer to both. There is a holding for every collection. `complete` says that every placed
- * shard is in them. `spares` are those that were fetched. `is_damaged` says that a shard could not
- * be mended. A failure to tidy fails nothing else. */
+/* The answer to `copy` and `backfill`, with a holding for every collection. `complete` says that
+ * they have every placed shard, and `is_damaged` that a shard could not be repaired. `spares` are
+ * those that were fetched. A failure to prune does not fail the copy. */
 #define FIELDS_copy_result(ONE, MANY) \
     ONE(failure, failure)             \
     ONE(manifest, manifest)           \
@@ -177,8 +175,8 @@ RECORD(copy);
     ONE(flag, complete)               \
     ONE(spares, spares)               \
     ONE(flag, is_damaged)             \
-    ONE(flag, tidied)                 \
-    ONE(failure, tidy_failure)
+    ONE(flag, pruned)                 \
+    ONE(failure, prune_failure)
 RECORD(copy_result);
 
 #define FLEET_MESSAGES(M)                     \
@@ -191,8 +189,8 @@ RECORD(copy_result);
     M(0x16, set_membership, membership)       \
     M(0x17, poll_store, poll_store)           \
     M(0x18, store_polled, store_polled)       \
-    M(0x19, copy, copy)                       \
-    M(0x1a, backfill, copy)                   \
+    M(0x19, copy, copy_request)               \
+    M(0x1a, backfill, copy_request)           \
     M(0x1b, copied, copy_result)              \
     M(0x1c, damaged, version_request)         \
     M(0x1d, alert, alert)                     \

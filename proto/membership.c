@@ -1,6 +1,6 @@
 /* Placement is rendezvous hashing with quotas. Hashing alone would be even only over thousands of
  * shards, so each member is first given its quota of copies. Each shard then goes to the members
- * that like it best among those that have room. */
+ * that score highest for it among those that have room. */
 #include "proto/membership.h"
 
 #include "core/base/hash.h"
@@ -40,29 +40,29 @@ const fleet_member_t *membership_find(const membership_t *membership, uint32_t i
 typedef struct {
     const fleet_member_t *member;
     uint64_t seed;
-    size_t room;       /* for more copies */
+    size_t room;       /* what is left of its quota */
     size_t last_shard; /* that it was given, plus one */
-} bidder_t;
+} placement_node_t;
 
 /* In (0, 1). */
-static double draw(const bidder_t *bidder, uint64_t number) {
-    return ((double)(hash_seeded((slice_t){(const char *)&number, sizeof number}, bidder->seed) >>
-                     12) +
-            0.5) *
-           0x1p-52;
+static double uniform_hash(const placement_node_t *node, uint64_t number) {
+    uint64_t hash = hash_seeded((slice_t){(const char *)&number, sizeof number}, node->seed);
+    return ((double)(hash >> 12) + 0.5) * 0x1p-52;
 }
 
-/* Copies are dealt one at a time, each to the member that is then least loaded for its weight. The
- * draw spreads the odd ones of different collections over different members. */
-static void deal_quotas(bidder_t *bidders, size_t count, size_t shard_count, size_t copies) {
-    for (size_t dealt = 0; dealt < shard_count * copies; dealt++) {
-        bidder_t *best = NULL;
+/* Assigns the copies one at a time, each to the member that is least loaded for its weight. The
+ * hash breaks ties, so that the leftover copies of different collections go to different
+ * members. */
+static void assign_quotas(placement_node_t *nodes, size_t count, size_t shard_count,
+                          size_t copies) {
+    for (size_t assigned = 0; assigned < shard_count * copies; assigned++) {
+        placement_node_t *best = NULL;
         double least = 0;
-        for (bidder_t *bidder = bidders; bidder < bidders + count; bidder++) {
-            double load = ((double)bidder->room + 0.5 + draw(bidder, UINT64_MAX) / 1024) /
-                          bidder->member->weight;
-            if (bidder->room < shard_count && (!best || load < least)) {
-                best = bidder;
+        for (placement_node_t *node = nodes; node < nodes + count; node++) {
+            double load = ((double)node->room + 0.5 + uniform_hash(node, UINT64_MAX) / 1024) /
+                          node->member->weight;
+            if (node->room < shard_count && (!best || load < least)) {
+                best = node;
                 least = load;
             }
         }
@@ -72,20 +72,21 @@ static void deal_quotas(bidder_t *bidders, size_t count, size_t shard_count, siz
 }
 
 /* A member with room for all the remaining shards must take each, or its quota could not be met. */
-static bidder_t *best_bidder(bidder_t *bidders, size_t count, size_t shard, size_t remaining) {
-    bidder_t *best = NULL;
+static placement_node_t *best_node(placement_node_t *nodes, size_t count, size_t shard,
+                                   size_t remaining) {
+    placement_node_t *best = NULL;
     double highest = 0;
-    for (bidder_t *bidder = bidders; bidder < bidders + count; bidder++) {
-        if (bidder->room == 0 || bidder->last_shard == shard + 1) {
+    for (placement_node_t *node = nodes; node < nodes + count; node++) {
+        if (node->room == 0 || node->last_shard == shard + 1) {
             continue;
         }
-        if (bidder->room == remaining) {
-            return bidder;
+        if (node->room == remaining) {
+            return node;
         }
-        double liking = bidder->member->weight / -portable_log(draw(bidder, shard));
-        if (!best || liking > highest) {
-            best = bidder;
-            highest = liking;
+        double score = node->member->weight / -portable_log(uniform_hash(node, shard));
+        if (!best || score > highest) {
+            best = node;
+            highest = score;
         }
     }
     assert(best);
@@ -94,24 +95,24 @@ static bidder_t *best_bidder(bidder_t *bidders, size_t count, size_t shard, size
 
 placement_t placement_of(const membership_t *membership, slice_t collection, size_t shard_count,
                          arena_t *arena) {
-    bidder_t *bidders = arena_array(arena, bidder_t, membership->members_count);
+    placement_node_t *nodes = arena_array(arena, placement_node_t, membership->members_count);
     size_t count = 0;
     for (size_t i = 0; i < membership->members_count; i++) {
         const fleet_member_t *member = &membership->members[i];
         if (member->weight > 0) {
-            bidders[count++] =
-                (bidder_t){.member = member, .seed = hash_seeded(collection, member->id)};
+            nodes[count++] =
+                (placement_node_t){.member = member, .seed = hash_seeded(collection, member->id)};
         }
     }
     size_t copies = MINIMUM(membership->copies, count);
-    deal_quotas(bidders, count, shard_count, copies);
+    assign_quotas(nodes, count, shard_count, copies);
     placement_t placement = {arena_array(arena, uint32_t, shard_count * copies), copies};
     for (size_t shard = 0; shard < shard_count; shard++) {
         for (size_t copy = 0; copy < copies; copy++) {
-            bidder_t *bidder = best_bidder(bidders, count, shard, shard_count - shard);
-            bidder->room--;
-            bidder->last_shard = shard + 1;
-            placement.nodes[shard * copies + copy] = bidder->member->id;
+            placement_node_t *node = best_node(nodes, count, shard, shard_count - shard);
+            node->room--;
+            node->last_shard = shard + 1;
+            placement.nodes[shard * copies + copy] = node->member->id;
         }
     }
     return placement;

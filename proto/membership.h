@@ -3,8 +3,8 @@
 
 #include "core/base/record.h"
 
-/* `id` is the node in an address. A member with `has_store` reaches the store itself: every member
- * does an object store, and one does a directory. A `weight` of 0 holds no shards. */
+/* `id` is the node in an address. `has_store` is set on every member with an object store, and on
+ * exactly one with a directory. A member with a `weight` of 0 holds no shards. */
 #define FIELDS_fleet_member(ONE, MANY) \
     ONE(uint32, id)                    \
     ONE(text, name)                    \
@@ -13,7 +13,7 @@
     ONE(flag, ingests)
 RECORD(fleet_member);
 
-/* Every node has the same membership, but for the moments in which it changes. */
+/* The same on every node, except while a change is being applied. */
 #define FIELDS_membership(ONE, MANY) \
     MANY(fleet_member, members)      \
     ONE(uint32, copies)              \
@@ -26,8 +26,7 @@ const membership_t *membership_standalone(void);
 /* NULL if there is none. */
 const fleet_member_t *membership_find(const membership_t *membership, uint32_t id);
 
-/* How many shards a new collection gets unless it asks: one alone, and in a fleet four for each
- * member that serves. */
+/* A new collection's shards unless it says otherwise: 1 in one process, or 4 per serving member. */
 uint32_t membership_default_shards(const membership_t *membership);
 
 /* Which members should hold each shard of a collection. */
@@ -36,8 +35,8 @@ typedef struct {
     size_t copies;
 } placement_t;
 
-/* A function of its arguments alone. Members get shards in proportion to their weights, as nearly
- * as whole shards allow, and a change of members moves few. */
+/* Deterministic, so every node computes the same. Members get shards in proportion to their
+ * weights, as nearly as whole shards allow, and a change of members moves few. */
 placement_t placement_of(const membership_t *membership, slice_t collection, size_t shard_count,
                          arena_t *arena);
 
@@ -50,7 +49,7 @@ bool placement_has(const placement_t *placement, uint32_t shard, uint32_t node);
     MANY(uint32, shards)
 RECORD(holding);
 
-/* The holding of the collection as it is with so many shards, or NULL. */
+/* The holding with this name and shard count, or NULL. One from before a reshard does not match. */
 const holding_t *holding_find(const holding_t *holdings, size_t count, slice_t collection,
                               size_t shard_count);
 /* `holding` may be NULL. */

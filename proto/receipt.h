@@ -3,11 +3,10 @@
 
 #include "proto/message.h"
 
-/* What two nodes must agree on before their scores can be compared: the scoring revision, and what
- * the analyzers make of a fixed text. */
+/* A hash of what two nodes must agree on before their scores can be compared: the revision of the
+ * scoring code, and the analyzers' output for a fixed text. */
 uint64_t fingerprint_of_build(void);
-/* That, a collection's schema, and the manifest that it is from. After a fork, one version number
- * has two manifests. */
+/* Adds a collection's schema and its manifest, since after a fork one version has two manifests. */
 uint64_t fingerprint_of_collection(uint64_t build, const manifest_t *manifest,
                                    const collection_entry_t *collection);
 

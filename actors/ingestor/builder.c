@@ -101,19 +101,10 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     arena_free(&arena);
 }
 
-static int64_t advance(role_t *role, outbox_t *outbox) {
-    (void)role, (void)outbox;
-    return NEVER_NS;
-}
-
-static void destroy(role_t *role) {
-    free(role);
-}
-
 role_t *builder_new(const role_setup_t *setup, uint32_t index) {
     builder_t *builder = zalloc(sizeof *builder);
     *builder = (builder_t){
-        .role = {address_of(setup->node, ACTOR_UPLOAD, index), receive, advance, destroy},
+        .role = {address_of(setup->node, ACTOR_UPLOAD, index), receive, role_idle, role_free},
         .store = setup->store,
         .memory_permit = setup->memory_permit,
         .default_shards = membership_default_shards(setup->membership)};

@@ -36,13 +36,10 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
     return renewer->due_ns;
 }
 
-static void destroy(role_t *role) {
-    free(role);
-}
-
 role_t *renewer_new(const role_setup_t *setup) {
     renewer_t *renewer = zalloc(sizeof *renewer);
-    renewer->role = (role_t){address_of(setup->node, ACTOR_RENEWER, 0), receive, advance, destroy};
+    renewer->role =
+        (role_t){address_of(setup->node, ACTOR_RENEWER, 0), receive, advance, role_free};
     renewer->store = setup->store;
     renewer->period_ns = setup->lease_ns / RENEWALS_PER_LEASE;
     renewer->due_ns = NEVER_NS;

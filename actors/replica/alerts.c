@@ -1,12 +1,12 @@
-/* The failures of a node's background work stand in its state, so every node's status shows them,
- * until the same work succeeds. */
+/* A failure of background work stays in the node's state until the same work succeeds. Heartbeats
+ * carry the state, so every node's status shows the failure. */
 #include <stdio.h>
 
 #include "actors/replica/replica.h"
 #include "core/base/limits.h"
 
-/* They travel with every heartbeat. A further one about a collection is dropped, and comes again
- * with its next failure. */
+/* Alerts travel with every heartbeat, so their number is limited. Past the limit, an alert about a
+ * collection is dropped; its worker sends it again on the next failure. */
 enum { MOST_ALERTS = 32, TASK_BYTES = 16 };
 
 typedef struct raised_alert {
@@ -14,7 +14,7 @@ typedef struct raised_alert {
     char task[TASK_BYTES];
     char collection[LIMIT_COLLECTION_BYTES + 1];
     failure_t failure;
-} raised_t;
+} raised_alert_t;
 
 static void publish(replica_t *replica) {
     node_state_t *state = &replica->state;
@@ -22,15 +22,15 @@ static void publish(replica_t *replica) {
     state->alerts_count = replica->alerts.count;
     state->alerts = arena_array(&replica->alerts_arena, alert_t, state->alerts_count);
     for (size_t i = 0; i < state->alerts_count; i++) {
-        const raised_t *raised = &replica->alerts.items[i];
+        const raised_alert_t *raised = &replica->alerts.items[i];
         state->alerts[i] =
             (alert_t){slice_of(raised->task), slice_of(raised->collection), raised->failure};
     }
     replica->state_changed = true;
 }
 
-void alerts_take(replica_t *replica, address_t sender, const alert_t *alert) {
-    raised_t *alerts = replica->alerts.items;
+void alerts_receive(replica_t *replica, address_t sender, const alert_t *alert) {
+    raised_alert_t *alerts = replica->alerts.items;
     size_t count = replica->alerts.count;
     size_t at = 0;
     while (at < count && !(alerts[at].sender == sender && slice_is(alert->task, alerts[at].task) &&
@@ -42,7 +42,7 @@ void alerts_take(replica_t *replica, address_t sender, const alert_t *alert) {
     } else if (at < count) {
         memmove(alerts + at, alerts + at + 1, (--replica->alerts.count - at) * sizeof *alerts);
     } else if (alert->failure.code && (count < MOST_ALERTS || alert->collection.size == 0)) {
-        raised_t raised = {.sender = sender, .failure = alert->failure};
+        raised_alert_t raised = {.sender = sender, .failure = alert->failure};
         snprintf(raised.task, sizeof raised.task, "%.*s", SLICE_ARGS(alert->task));
         snprintf(raised.collection, sizeof raised.collection, "%.*s",
                  SLICE_ARGS(alert->collection));
@@ -54,5 +54,5 @@ void alerts_take(replica_t *replica, address_t sender, const alert_t *alert) {
 }
 
 void alerts_set(replica_t *replica, const char *task, const failure_t *failure) {
-    alerts_take(replica, replica->role.address, &(alert_t){slice_of(task), SLICE(""), *failure});
+    alerts_receive(replica, replica->role.address, &(alert_t){slice_of(task), SLICE(""), *failure});
 }

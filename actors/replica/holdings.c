@@ -1,70 +1,74 @@
-/* Keeps the node's files in step with the fleet, by way of its copiers.
+/* Keeps the node's files and journal up to date, through its copiers.
  *
- * One copier follows the rounds with the shards that the node has. The other stocks those that it
- * lacks, which may take hours and holds up no write; the next copy then takes them in. A shard that
- * is no longer placed here is kept until all its new holders have it. */
+ * The following copier copies each round's version, with the shards that the node already has. The
+ * backfilling copier fetches the shards that the node lacks. That may take hours and holds up no
+ * write; the next copy then adds them. A shard that is no longer placed here is kept until all the
+ * nodes on which it is placed have it. */
 #include "actors/replica/replica.h"
 
 #define RETRY_NS (200 * MILLISECOND_NS)
 #define REPAIR_INTERVAL_NS (2 * SECOND_NS)
 #define TIDY_INTERVAL_NS (10 * SECOND_NS)
 
-/* An empty mirror has no history to compare with, and would take whatever a store holds. */
+/* An empty mirror has no history to compare with, so it waits until the store's node has checked
+ * the store. */
 static bool awaits_check(const replica_t *replica, const peer_t *peer) {
-    return peer && peer == peers_holder(&replica->peers) && peer_is_usable(peer) &&
-           !peer->peer_status.state.checked && replica->state.lineage.version == 0;
+    return peer && peer == peers_store_node(&replica->peers) && peer_is_usable(peer) &&
+           !peer->status.state.checked && replica->state.lineage.version == 0;
 }
 
-/* The store's node has every file, but is spared while a peer may have them. */
-static void list_sources(const replica_t *replica, copy_t *copy, bool spares_holder,
+/* The store's node has every file, so it comes first; but last for a backfill, to spare it load. */
+static void list_sources(const replica_t *replica, copy_request_t *copy, bool store_node_last,
                          arena_t *arena) {
-    const peer_t *holder = peers_holder(&replica->peers);
+    const peer_t *store_node = peers_store_node(&replica->peers);
     for (int pass = 0; pass < 2; pass++) {
         FOR_EACH_PEER (peer, &replica->peers) {
             if (peer_is_usable(peer) && !awaits_check(replica, peer) &&
-                ((peer == holder) == spares_holder) == pass) {
+                ((peer == store_node) == store_node_last) == pass) {
                 arena_push(arena, copy->sources, copy->sources_count, peer->id);
             }
         }
     }
 }
 
-/* The state of the node with a directory store, if that is another node and of use. */
-static const node_state_t *state_of_holder(const replica_t *replica) {
-    const peer_t *holder = peers_holder(&replica->peers);
-    return holder && peer_is_usable(holder) ? &holder->peer_status.state : NULL;
+/* The state of the node with the directory store; NULL unless that is a peer and is up. */
+static const node_state_t *store_node_state(const replica_t *replica) {
+    const peer_t *store_node = peers_store_node(&replica->peers);
+    return store_node && peer_is_usable(store_node) ? &store_node->status.state : NULL;
 }
 
-static uint64_t ask_copier(replica_t *replica, message_type_t type, copy_t copy, outbox_t *outbox) {
+static uint64_t ask_copier(replica_t *replica, message_type_t type, copy_request_t copy,
+                           outbox_t *outbox) {
     arena_t arena = {0};
-    bool stocks = type == MESSAGE_backfill;
-    list_sources(replica, &copy, stocks, &arena);
-    /* An empty mirror takes the word of the store's node, whose store may be swapped before the
-     * copy. */
-    const node_state_t *holder = state_of_holder(replica);
-    copy.known =
-        holder && replica->state.lineage.version == 0 ? holder->lineage : replica->state.lineage;
+    bool is_backfill = type == MESSAGE_backfill;
+    list_sources(replica, &copy, is_backfill, &arena);
+    /* An empty mirror expects the lineage that the store's node has reported, in case the store is
+     * swapped before the copy. */
+    const node_state_t *store_node = store_node_state(replica);
+    copy.known = store_node && replica->state.lineage.version == 0 ? store_node->lineage
+                                                                   : replica->state.lineage;
     copy.membership = replica->peers.membership;
-    copy.keep = replica->state.holdings;
-    copy.keep_count = replica->state.holdings_count;
+    copy.held = replica->state.holdings;
+    copy.held_count = replica->state.holdings_count;
     address_t copier = address_of(replica->peers.self, ACTOR_COPIER,
-                                  stocks ? COPIER_BACKFILLING : COPIER_FOLLOWING);
+                                  is_backfill ? COPIER_BACKFILLING : COPIER_FOLLOWING);
     outbox_send(outbox,
                 &(message_t){.type = type, .to = copier, .id = ++replica->last_id, .copy = copy});
     arena_free(&arena);
     return replica->last_id;
 }
 
-/* Without the store, a part of the version may be nowhere. The other shards answer all the same. */
-uint64_t holdings_open(replica_t *replica, uint64_t version, bool bare, outbox_t *outbox) {
-    copy_t copy = {.version = version,
-                   .in_step = replica->state.synced > 0 || replica_is_alone(replica),
-                   .partial = peers_holder(&replica->peers) && !state_of_holder(replica),
-                   .bare = bare};
+/* While the store's node is down, a shard may have no source. The others must still be opened. */
+uint64_t holdings_open(replica_t *replica, uint64_t version, bool manifest_only, outbox_t *outbox) {
+    copy_request_t copy = {.version = version,
+                           .keep_held = replica->state.synced > 0 || replica_is_standalone(replica),
+                           .allow_partial =
+                               peers_store_node(&replica->peers) && !store_node_state(replica),
+                           .manifest_only = manifest_only};
     return ask_copier(replica, MESSAGE_copy, copy, outbox);
 }
 
-/* After a copy or a record. One failure is no alert yet, since the next try comes soon. */
+/* Updates `stuck` after a copy or a journal write. A first failure raises no alert yet. */
 static void note_outcome(replica_t *replica, int64_t now_ns) {
     node_state_t *state = &replica->state;
     const failure_t *failure =
@@ -77,72 +81,74 @@ static void note_outcome(replica_t *replica, int64_t now_ns) {
     }
 }
 
-static void take_copy(replica_t *replica, const copy_result_t *copied, int64_t now_ns) {
+static void receive_copied(replica_t *replica, const copy_result_t *copied, int64_t now_ns) {
     node_state_t *state = &replica->state;
     replica->copy_failure = copied->failure;
     note_outcome(replica, now_ns);
     if (copied->failure.code) {
-        /* A version expires only once there is a later one. */
-        bool is_overtaken = copied->failure.code == STATUS_EXPIRED && replica_is_alone(replica) &&
-                            replica->committed == state->target && replica->expired < state->target;
-        replica->expired = state->target;
-        if (is_overtaken) {
+        /* A version expires only once there is a later one, so poll for that at once. */
+        bool is_superseded =
+            copied->failure.code == STATUS_EXPIRED && replica_is_standalone(replica) &&
+            replica->committed == state->target && replica->failed_target < state->target;
+        replica->failed_target = state->target;
+        if (is_superseded) {
             store_poll_request(replica);
         }
-        replica->copying.not_before_ns = is_overtaken ? 0 : now_ns + RETRY_NS;
-        replica->recopy = !replica_is_alone(replica);
+        replica->copying.not_before_ns = is_superseded ? 0 : now_ns + RETRY_NS;
+        replica->recopy = !replica_is_standalone(replica);
         return;
     }
-    /* Earlier snapshots lack the shards that this one has gained or mended. */
-    if (!replica->complete || replica->copies_new_membership ||
+    /* Earlier snapshots lack the shards that this one has gained or repaired. */
+    if (!replica->has_all_shards || replica->copies_new_membership ||
         copied->manifest.version == state->synced) {
         snapshot_cache_evict_all_but(replica->cache, copied->manifest.version);
     }
     replica->copies_new_membership = false;
     lineage_t lineage = lineage_of(&copied->manifest);
-    replica_accept(replica, &lineage);
+    replica_accept_lineage(replica, &lineage);
     state->synced = lineage.version;
-    replica->complete = copied->complete;
-    arena_reset(&replica->held);
-    record_clone(lineage_record(), &replica->synced, &lineage, &replica->held);
-    state->holdings = arena_array(&replica->held, holding_t, copied->holdings_count);
+    replica->has_all_shards = copied->complete;
+    arena_reset(&replica->holdings_arena);
+    record_clone(lineage_record(), &replica->synced_lineage, &lineage, &replica->holdings_arena);
+    state->holdings = arena_array(&replica->holdings_arena, holding_t, copied->holdings_count);
     state->holdings_count = copied->holdings_count;
     for (size_t i = 0; i < copied->holdings_count; i++) {
-        record_clone(holding_record(), &state->holdings[i], &copied->holdings[i], &replica->held);
+        record_clone(holding_record(), &state->holdings[i], &copied->holdings[i],
+                     &replica->holdings_arena);
     }
     if (!peers_self(&replica->peers)->has_store) {
         state->recorded = state->synced;
-        record_clone(spares_record(), &state->spares, &copied->spares, &replica->held);
+        record_clone(spares_record(), &state->spares, &copied->spares, &replica->holdings_arena);
     }
-    /* Another node may come to have what is needed. */
+    /* A repair that failed may succeed later, when another node has the file. */
     replica->repair_ns = copied->is_damaged ? now_ns + REPAIR_INTERVAL_NS : NEVER_NS;
-    if (copied->tidied) {
-        alerts_set(replica, "cleanup", &copied->tidy_failure);
-        replica->tidied = copied->tidy_failure.code ? 0 : replica->tidied;
+    if (copied->pruned) {
+        alerts_set(replica, "cleanup", &copied->prune_failure);
+        replica->pruned_before = copied->prune_failure.code ? 0 : replica->pruned_before;
     }
 }
 
-static void take_record(replica_t *replica, const recorded_t *recorded, int64_t now_ns) {
+static void receive_recorded(replica_t *replica, const recorded_t *recorded, int64_t now_ns) {
     replica->recording =
         (copier_task_t){.not_before_ns = recorded->failure.code ? now_ns + RETRY_NS : 0};
     replica->record_failure = recorded->failure;
-    replica_raise(replica, &replica->state.recorded, recorded->version);
+    replica_advance_to(replica, &replica->state.recorded, recorded->version);
     note_outcome(replica, now_ns);
 }
 
 void holdings_receive(replica_t *replica, const message_t *message, int64_t now_ns) {
     if (message->type == MESSAGE_damaged) {
-        replica->repair = true;
+        replica->needs_repair = true;
     } else if (message->type == MESSAGE_recorded) {
-        take_record(replica, &message->recorded, now_ns);
+        receive_recorded(replica, &message->recorded, now_ns);
     } else if (message->type == MESSAGE_copied && message->id == replica->copying.id) {
         replica->copying.id = 0;
-        take_copy(replica, &message->copied, now_ns);
+        receive_copied(replica, &message->copied, now_ns);
     } else if (message->type == MESSAGE_copied && message->id == replica->backfilling.id) {
         replica->backfilling = (copier_task_t){.not_before_ns = now_ns + RETRY_NS};
         replica->recopy = true;
-        alerts_take(replica, message->from,
-                    &(alert_t){SLICE("copy"), {0}, message->copied.failure});
+        alerts_receive(replica, message->from,
+                       &(alert_t){SLICE("copy"), {0}, message->copied.failure});
     }
 }
 
@@ -154,7 +160,7 @@ static bool is_held_elsewhere(const replica_t *replica, const holding_t *holding
         if (!peer || !peer_is_usable(peer)) {
             return false;
         }
-        const node_state_t *theirs = &peer->peer_status.state;
+        const node_state_t *theirs = &peer->status.state;
         if (!holding_has(holding_find(theirs->holdings, theirs->holdings_count, holding->collection,
                                       holding->shard_count),
                          shard)) {
@@ -164,6 +170,7 @@ static bool is_held_elsewhere(const replica_t *replica, const holding_t *holding
     return placement->copies > 0;
 }
 
+/* Drops from the holdings each shard that all the nodes on which it is now placed have. */
 static void release_surplus(replica_t *replica) {
     node_state_t *state = &replica->state;
     arena_t arena = {0};
@@ -177,7 +184,7 @@ static void release_surplus(replica_t *replica) {
             uint32_t shard = holding->shards[i];
             if (is_held_elsewhere(replica, holding, &placement, shard)) {
                 replica->state_changed = replica->recopy = true;
-                replica->tidied = 0;
+                replica->pruned_before = 0;
             } else {
                 holding->shards[kept++] = shard;
                 replica->may_have_surplus |= !placement_has(&placement, shard, replica->peers.self);
@@ -188,32 +195,32 @@ static void release_surplus(replica_t *replica) {
     arena_free(&arena);
 }
 
-/* Without the store's node, or before it has said which spares it needs, any file may be the last
+/* Until the store's node is up and has said which spares it needs, any file may be the last
  * copy. */
-static bool is_tidying_due(const replica_t *replica, int64_t now_ns) {
-    const node_state_t *holder = state_of_holder(replica);
-    return holder && holder->ready && now_ns >= replica->tidy_ns &&
-           replica->tidied < replica->state.current && !replica->state.stuck;
+static bool is_pruning_due(const replica_t *replica, int64_t now_ns) {
+    const node_state_t *store_node = store_node_state(replica);
+    return store_node && store_node->ready && now_ns >= replica->prune_ns &&
+           replica->pruned_before < replica->state.current && !replica->state.stuck;
 }
 
 /* A copy fetches the spares that are asked of this node, so a new request needs a new copy. */
 static void follow_spares(replica_t *replica) {
-    const node_state_t *holder = state_of_holder(replica);
-    if (!holder) {
-        replica->spares_seen = 0;
+    const node_state_t *store_node = store_node_state(replica);
+    if (!store_node) {
+        replica->spares_hash = 0;
         return;
     }
-    spares_t asked = holder->spares;
+    spares_t asked = store_node->spares;
     asked.since = 0;
     uint64_t hash = peers_hash(&replica->peers, spares_record(), &asked);
-    bool is_new = hash != replica->spares_seen;
+    bool is_new = hash != replica->spares_hash;
     replica->recopy |= asked.node == replica->peers.self && asked.shards_count &&
-                       (is_new || replica->state.spares.since > holder->spares.since);
-    replica->tidied = is_new && replica->spares_seen ? 0 : replica->tidied;
-    replica->spares_seen = hash;
+                       (is_new || replica->state.spares.since > store_node->spares.since);
+    replica->pruned_before = is_new && replica->spares_hash ? 0 : replica->pruned_before;
+    replica->spares_hash = hash;
 }
 
-/* The version to copy next; 0 for none. A node that is behind first catches up with the queries. */
+/* The version to copy next, or 0. A node that is behind first copies the one that queries use. */
 static uint64_t version_to_copy(const replica_t *replica, int64_t now_ns) {
     const node_state_t *state = &replica->state;
     if (state->synced < state->current && !state->stuck) {
@@ -222,39 +229,41 @@ static uint64_t version_to_copy(const replica_t *replica, int64_t now_ns) {
     if (state->synced < state->target) {
         return state->target;
     }
-    return replica->recopy || replica->repair || is_tidying_due(replica, now_ns) ? state->synced
-                                                                                 : 0;
+    return replica->recopy || replica->needs_repair || is_pruning_due(replica, now_ns)
+               ? state->synced
+               : 0;
 }
 
 static void copy_version(replica_t *replica, uint64_t version, outbox_t *outbox) {
     const node_state_t *state = &replica->state;
-    const node_state_t *holder = state_of_holder(replica);
-    copy_t copy = {.version = version,
-                   .repair = replica->repair,
-                   .spares = holder ? holder->spares : (spares_t){0},
-                   .in_step = replica_holds_store(replica) || state->synced >= state->current,
-                   .tidy = is_tidying_due(replica, outbox->now_ns),
-                   .oldest = MINIMUM(replica->tidy_floor, state->synced)};
-    if (copy.tidy) {
-        /* The last version that is on two disks in full is the one that a recovery may need. */
+    const node_state_t *store_node = store_node_state(replica);
+    copy_request_t copy = {.version = version,
+                           .repair = replica->needs_repair,
+                           .spares = store_node ? store_node->spares : (spares_t){0},
+                           .keep_held =
+                               replica_holds_store(replica) || state->synced >= state->current,
+                           .prune = is_pruning_due(replica, outbox->now_ns),
+                           .oldest = MINIMUM(replica->current_at_prune, state->synced)};
+    if (copy.prune) {
+        /* Keep the last version that is on two disks in full: a recovery may need it. */
         copy.oldest =
             copy.spares.shards_count ? MINIMUM(copy.oldest, copy.spares.since) : copy.oldest;
-        replica->tidy_ns = outbox->now_ns + TIDY_INTERVAL_NS;
-        replica->tidied = copy.oldest;
-        replica->tidy_floor = state->current;
+        replica->prune_ns = outbox->now_ns + TIDY_INTERVAL_NS;
+        replica->pruned_before = copy.oldest;
+        replica->current_at_prune = state->current;
     }
     replica->copying = (copier_task_t){ask_copier(replica, MESSAGE_copy, copy, outbox),
                                        copy.repair ? outbox->now_ns + RETRY_NS : 0};
     replica->copies_new_membership |= replica->has_new_membership;
-    replica->recopy = replica->repair = replica->has_new_membership = false;
+    replica->recopy = replica->needs_repair = replica->has_new_membership = false;
     replica->copy_failure.code = STATUS_OK;
 }
 
-/* The journal has only versions that were current, so a write that failed to spread is no loss to
- * a recovery. It goes to the copier before the next copy, which may take long. */
+/* Journals the synced version once it is current, so that a recovery does not insist on a write
+ * that was never replicated. The request goes ahead of the next copy, which may take long. */
 static void record_if_due(replica_t *replica, outbox_t *outbox) {
     const node_state_t *state = &replica->state;
-    if (replica_is_alone(replica) || state->failure.code || replica->recording.id ||
+    if (replica_is_standalone(replica) || state->failure.code || replica->recording.id ||
         outbox->now_ns < replica->recording.not_before_ns || state->recorded >= state->synced ||
         state->synced > state->current) {
         return;
@@ -262,35 +271,35 @@ static void record_if_due(replica_t *replica, outbox_t *outbox) {
     replica->recording.id = ++replica->last_id;
     outbox_send(outbox,
                 MESSAGE(record, address_of(replica->peers.self, ACTOR_COPIER, COPIER_FOLLOWING),
-                        replica->recording.id, replica->synced, replica->protected));
+                        replica->recording.id, replica->synced_lineage, replica->protected));
 }
 
 int64_t holdings_advance(replica_t *replica, outbox_t *outbox) {
     const node_state_t *state = &replica->state;
     int64_t now_ns = outbox->now_ns;
     record_if_due(replica, outbox);
-    if (replica->watches && now_ns >= replica->repair_ns) {
-        replica->repair = true;
+    if (replica->is_eager && now_ns >= replica->repair_ns) {
+        replica->needs_repair = true;
         replica->repair_ns = NEVER_NS;
     }
     if (replica->peers.changed) {
         follow_spares(replica);
     }
-    bool is_needed = replica->watches || replica->waiters.count || replica->repair;
+    bool is_needed = replica->is_eager || replica->waiters.count || replica->needs_repair;
     if (state->failure.code || replica->copying.id || !is_needed ||
-        awaits_check(replica, peers_holder(&replica->peers)) ||
+        awaits_check(replica, peers_store_node(&replica->peers)) ||
         (state->stuck && replica->polls_done < replica->polls_wanted &&
-         replica_is_alone(replica))) {
+         replica_is_standalone(replica))) {
         return NEVER_NS;
     }
     if (replica->may_have_surplus && now_ns >= replica->surplus_ns) {
         replica->surplus_ns = now_ns + HEARTBEAT_INTERVAL_NS;
         release_surplus(replica);
     }
-    if (state->synced && !replica->complete && !replica->recopy && !replica->backfilling.id &&
+    if (state->synced && !replica->has_all_shards && !replica->recopy && !replica->backfilling.id &&
         now_ns >= replica->backfilling.not_before_ns) {
-        replica->backfilling.id =
-            ask_copier(replica, MESSAGE_backfill, (copy_t){.version = state->synced}, outbox);
+        replica->backfilling.id = ask_copier(replica, MESSAGE_backfill,
+                                             (copy_request_t){.version = state->synced}, outbox);
     }
     uint64_t version = version_to_copy(replica, now_ns);
     if (version && now_ns < replica->copying.not_before_ns) {

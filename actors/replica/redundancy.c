@@ -1,14 +1,15 @@
 /* With a directory store, a write is acknowledged only once it is on a second disk.
  *
- * Usually the nodes on which its shards are placed provide that. When none of a shard's is live and
- * has it, the store's node asks another for spares: the files of that shard that are new since the
- * last version that was `protected`, that is, on a second disk in full. The older files are on the
- * absent node's disk, so the two together can rebuild the store, and no write waits for a whole
- * shard to be copied. Dynamo calls this a hinted handoff.
+ * Usually the nodes on which its shards are placed provide that disk. When no live peer has a
+ * shard, the store's node asks some peer to keep *spares*: the files of that shard that are newer
+ * than the version `protected`, the last one that was on a second disk in full. The older files are
+ * on the absent node's disk, so the two together can rebuild the store, and no write waits for a
+ * whole shard to be copied. Dynamo calls this a hinted handoff.
  *
  * There are two exceptions. With one copy of each shard, those that are placed on the store's own
  * node get no spares. And in a fleet of two, the store's node goes on alone while the other is
- * down; the versions up to `unspared` may then be on one disk until that one has caught up. */
+ * down; the versions up to `single_copy_version` may then be on one disk until the other has caught
+ * up. */
 #include "actors/replica/replica.h"
 
 /* What the live nodes have of one collection. Disks count only at exactly the current version,
@@ -16,15 +17,15 @@
 typedef struct {
     const holding_t *own;
     placement_t placement;
-    uint32_t *disks;    /* for each shard: the other disks that have it whole, or its spares */
-    bool *is_cared_for; /* for each shard: a node has it whole, or will in the round at hand */
+    uint32_t *disks;     /* for each shard: the other disks that have it whole, or its spares */
+    bool *has_full_copy; /* for each shard: a peer has it whole, or will by the end of this round */
 } coverage_t;
 
-/* Nodes at one version list their collections in one order. */
-static const holding_t *find_like(const holding_t *own, size_t place, const holding_t *holdings,
-                                  size_t count) {
+/* Nodes at the same version list their collections in the same order, so `index` is tried first. */
+static const holding_t *find_same_collection(const holding_t *own, size_t index,
+                                             const holding_t *holdings, size_t count) {
     const holding_t *same =
-        place < count ? holding_find(holdings + place, 1, own->collection, own->shard_count) : NULL;
+        index < count ? holding_find(holdings + index, 1, own->collection, own->shard_count) : NULL;
     return same ? same : holding_find(holdings, count, own->collection, own->shard_count);
 }
 
@@ -37,26 +38,27 @@ static const placement_t *placement_for(const replica_t *replica, coverage_t *co
     return &coverage->placement;
 }
 
-static coverage_t find_coverage(const replica_t *replica, size_t place, int64_t now_ns,
+static coverage_t find_coverage(const replica_t *replica, size_t index, int64_t now_ns,
                                 arena_t *arena) {
-    const holding_t *own = &replica->state.holdings[place];
+    const holding_t *own = &replica->state.holdings[index];
     coverage_t coverage = {.own = own,
                            .disks = arena_array(arena, uint32_t, own->shard_count),
-                           .is_cared_for = arena_array(arena, bool, own->shard_count)};
+                           .has_full_copy = arena_array(arena, bool, own->shard_count)};
     FOR_EACH_PEER (peer, &replica->peers) {
-        const node_state_t *theirs = &peer->peer_status.state;
+        const node_state_t *theirs = &peer->status.state;
         if (!peer_keeps_up(peer, now_ns) || theirs->synced < replica->state.current) {
             continue;
         }
-        const holding_t *whole = find_like(own, place, theirs->holdings, theirs->holdings_count);
-        const holding_t *spared =
-            theirs->spares.since <= replica->protected
-                ? find_like(own, place, theirs->spares.shards, theirs->spares.shards_count)
-                : NULL;
+        const holding_t *whole =
+            find_same_collection(own, index, theirs->holdings, theirs->holdings_count);
+        const holding_t *spared = theirs->spares.since <= replica->protected
+                                      ? find_same_collection(own, index, theirs->spares.shards,
+                                                             theirs->spares.shards_count)
+                                      : NULL;
         for (uint32_t shard = 0; shard < own->shard_count; shard++) {
             coverage.disks[shard] += theirs->synced == replica->state.current &&
                                      (holding_has(whole, shard) || holding_has(spared, shard));
-            coverage.is_cared_for[shard] |=
+            coverage.has_full_copy[shard] |=
                 whole ? holding_has(whole, shard)
                       : placement_has(placement_for(replica, &coverage, arena), shard, peer->id);
         }
@@ -71,21 +73,21 @@ static bool is_exempt(const replica_t *replica, coverage_t *coverage, uint32_t s
            (placement->copies == 0 || placement_has(placement, shard, replica->peers.self));
 }
 
-/* The node that has the spares so far keeps the job. One that holds shards comes before one that
- * was given no weight, and one that cannot copy is asked only for lack of another. */
-static uint32_t choose_keeper(const replica_t *replica, int64_t now_ns) {
-    uint32_t keeper = 0;
+/* Prefers, in this order: a peer that is not stuck, the peer that already has the spares, and a
+ * peer with a weight above 0. Returns 0 if no peer is up. */
+static uint32_t choose_spares_node(const replica_t *replica, int64_t now_ns) {
+    uint32_t chosen = 0;
     int best = 0;
     FOR_EACH_PEER (peer, &replica->peers) {
-        int merit = !peer_is_usable(peer)
-                        ? 0
-                        : 1 + (membership_find(&replica->peers.membership, peer->id)->weight > 0) +
-                              2 * (peer->id == replica->state.spares.node) +
-                              4 * peer_keeps_up(peer, now_ns);
-        keeper = merit > best ? peer->id : keeper;
-        best = MAXIMUM(best, merit);
+        int rank = !peer_is_usable(peer)
+                       ? 0
+                       : 1 + (membership_find(&replica->peers.membership, peer->id)->weight > 0) +
+                             2 * (peer->id == replica->state.spares.node) +
+                             4 * peer_keeps_up(peer, now_ns);
+        chosen = rank > best ? peer->id : chosen;
+        best = MAXIMUM(best, rank);
     }
-    return keeper;
+    return chosen;
 }
 
 /* Fills in the spares that are needed, and returns how many disks hold all that is new in the
@@ -94,16 +96,16 @@ static uint32_t assess(const replica_t *replica, spares_t *spares, int64_t now_n
     uint32_t fewest = 1; /* the manifest is new in any case */
     FOR_EACH_PEER (peer, &replica->peers) {
         fewest +=
-            peer_keeps_up(peer, now_ns) && peer->peer_status.state.synced == replica->state.current;
+            peer_keeps_up(peer, now_ns) && peer->status.state.synced == replica->state.current;
     }
     fewest = fewest > 1 ? fewest : 0;
     for (size_t i = 0; i < replica->state.holdings_count; i++) {
         coverage_t coverage = find_coverage(replica, i, now_ns, arena);
         holding_t needed = {coverage.own->collection, coverage.own->shard_count, NULL, 0};
         for (uint32_t shard = 0; shard < needed.shard_count; shard++) {
-            bool is_whole = coverage.disks[shard] && coverage.is_cared_for[shard];
+            bool is_whole = coverage.disks[shard] && coverage.has_full_copy[shard];
             bool is_spared = !is_whole && !is_exempt(replica, &coverage, shard, arena);
-            if (is_spared && !coverage.is_cared_for[shard]) {
+            if (is_spared && !coverage.has_full_copy[shard]) {
                 arena_push(arena, needed.shards, needed.shards_count, shard);
             }
             uint32_t disks = coverage.disks[shard] || !is_spared ? 1 + coverage.disks[shard] : 0;
@@ -117,29 +119,29 @@ static uint32_t assess(const replica_t *replica, spares_t *spares, int64_t now_n
 }
 
 static bool is_worth_assessing(const replica_t *replica) {
-    bool has_news = replica->state_changed || replica->peers.changed;
+    bool has_changed = replica->state_changed || replica->peers.changed;
     FOR_EACH_PEER (peer, &replica->peers) {
-        has_news |= peer->peer_status.state.stuck; /* it may just have been so for too long */
+        has_changed |= peer->status.state.stuck; /* it may just have passed STUCK_NS */
     }
-    return has_news && replica->state.synced && replica->state.synced >= replica->state.current;
+    return has_changed && replica->state.synced && replica->state.synced >= replica->state.current;
 }
 
 void redundancy_advance(replica_t *replica, int64_t now_ns) {
     node_state_t *state = &replica->state;
-    if (replica_is_alone(replica) || !replica_holds_store(replica) ||
+    if (replica_is_standalone(replica) || !replica_holds_store(replica) ||
         !is_worth_assessing(replica)) {
         return;
     }
     arena_t arena = {0};
-    spares_t spares = {.node = choose_keeper(replica, now_ns)};
+    spares_t spares = {.node = choose_spares_node(replica, now_ns)};
     uint32_t disks = assess(replica, &spares, now_ns, &arena);
     if (!spares.node && replica->peers.membership.members_count <= 2) {
         disks = 1;
-        replica->unspared = MAXIMUM(replica->unspared, state->current);
+        replica->single_copy_version = MAXIMUM(replica->single_copy_version, state->current);
     }
     if (disks && state->current >= replica->protected) {
         replica->protected = state->current;
-        replica->disks = disks;
+        replica->protected_disks = disks;
     }
     spares.since = spares.shards_count ? replica->protected : 0;
     if (peers_hash(&replica->peers, spares_record(), &spares) !=
@@ -151,11 +153,11 @@ void redundancy_advance(replica_t *replica, int64_t now_ns) {
     arena_free(&arena);
 }
 
-/* An object store counts as one, however many copies it keeps. */
+/* An object store counts as one disk, however many copies it keeps. */
 uint32_t redundancy_disks(const replica_t *replica, uint64_t version) {
     if (!replica_holds_store(replica) ||
-        (version <= replica->unspared && replica->state.spares.shards_count)) {
+        (version <= replica->single_copy_version && replica->state.spares.shards_count)) {
         return 1;
     }
-    return version <= replica->protected ? replica->disks : 0;
+    return version <= replica->protected ? replica->protected_disks : 0;
 }

@@ -1,9 +1,9 @@
-/* Those who wait on the replica: for a version to be confirmed as the newest, for one to be
- * published on this node, or for one to have spread over the fleet.
+/* The requests that wait at the replica: for a version to be confirmed as the newest, to be opened
+ * on this node, or to be replicated over the fleet.
  *
- * Confirming compares no clocks. It takes an answer, given after the query arrived, from the store,
- * from the node that holds it, or failing those, from more than half of the nodes. Queries that
- * arrive together share it. */
+ * Confirming is like Raft's read index, and compares no clocks. It takes an answer, given after the
+ * query arrived, from the store, from the store's node, or failing those, from a majority of the
+ * nodes. Queries that arrive together share one answer. */
 #include <inttypes.h>
 
 #include "actors/replica/replica.h"
@@ -18,10 +18,10 @@ typedef struct waiter {
     awaits_t awaits;
     int64_t since_ns;
     uint64_t version;
-    uint64_t ask; /* for confirmation by peers; 0 until needed */
+    uint64_t confirm_request; /* for confirmation by peers; 0 until it is sent */
     int64_t asked_ns;
     store_probe_t probe; /* for confirmation by the store */
-    uint64_t copy;       /* that opens its snapshot; likewise */
+    uint64_t copy;       /* the id of the request that opens its snapshot, or 0 */
     bool wants_newest;
     unsigned tries;
     int64_t retry_ns;
@@ -46,13 +46,12 @@ static void reply(waiter_t *waiter, const failure_t *failure, const manifest_t *
 }
 
 static void admit(replica_t *replica, const message_t *message, int64_t now_ns) {
-    const version_request_t *version_request = &message->version_request;
+    const version_request_t *request = &message->version_request;
     waiter_t waiter = {message->from, message->id, AWAITS_SNAPSHOT, now_ns,
-                       .version = version_request->version};
+                       .version = request->version};
     if (message->type == MESSAGE_replicate) {
         waiter.awaits = AWAITS_REPLICATION;
-    } else if (version_request->version == 0 && version_request->allow_stale &&
-               replica->state.synced) {
+    } else if (request->version == 0 && request->allow_stale && replica->state.synced) {
         waiter.version = MINIMUM(replica->state.current, replica->state.synced);
     }
     waiter.awaits = waiter.version ? waiter.awaits : AWAITS_CONFIRMATION;
@@ -61,30 +60,27 @@ static void admit(replica_t *replica, const message_t *message, int64_t now_ns) 
 }
 
 /* A coordinator in a fleet needs only the manifest, since other nodes can do the reading. */
-static bool is_bare(const replica_t *replica, const waiter_t *waiter) {
-    return !replica_is_alone(replica) && address_kind(waiter->address) == ACTOR_COORDINATOR;
+static bool needs_manifest_only(const replica_t *replica, const waiter_t *waiter) {
+    return !replica_is_standalone(replica) && address_kind(waiter->address) == ACTOR_COORDINATOR;
 }
 
-/* A scanner is told of a failure at once, since another copy may be asked in its stead. Whoever
- * asked for the newest version is never told that it has expired: there is a newer one to confirm.
- */
-static void hear_copy(const replica_t *replica, waiter_t *waiter, const copy_result_t *copied,
-                      outbox_t *outbox) {
+/* A scanner is told of a failure at once, since its coordinator can try another copy. A waiter for
+ * the newest version is never told `expired`: it goes back to confirm a newer one. */
+static void receive_copied(const replica_t *replica, waiter_t *waiter, const copy_result_t *copied,
+                           outbox_t *outbox) {
     failure_t failure = copied->failure;
-    bool is_overtaken = failure.code == STATUS_EXPIRED && waiter->wants_newest;
-    failure.code = is_overtaken ? STATUS_UNAVAILABLE : failure.code;
-    if (failure.code != STATUS_UNAVAILABLE || !(is_overtaken || is_bare(replica, waiter)) ||
-        waiter->tries++ == MOST_TRIES) {
+    bool is_superseded = failure.code == STATUS_EXPIRED && waiter->wants_newest;
+    failure.code = is_superseded ? STATUS_UNAVAILABLE : failure.code;
+    if (failure.code != STATUS_UNAVAILABLE ||
+        !(is_superseded || needs_manifest_only(replica, waiter)) || waiter->tries++ == MOST_TRIES) {
         reply(waiter, &failure, &copied->manifest, outbox);
-    } else if (is_overtaken) {
+    } else if (is_superseded) {
+        int64_t retry_ns = outbox->now_ns + (waiter->tries - 1) * HEARTBEAT_INTERVAL_NS;
         *waiter = (waiter_t){waiter->address,
                              waiter->id,
                              AWAITS_CONFIRMATION,
                              outbox->now_ns,
-                             .retry_ns =
-                                 replica_is_alone(replica)
-                                     ? 0
-                                     : outbox->now_ns + (waiter->tries - 1) * HEARTBEAT_INTERVAL_NS,
+                             .retry_ns = replica_is_standalone(replica) ? 0 : retry_ns,
                              .wants_newest = true,
                              .tries = waiter->tries};
     } else {
@@ -103,41 +99,43 @@ void waiters_receive(replica_t *replica, const message_t *message, outbox_t *out
             waiter->done |= message->from == waiter->address && message->id == waiter->id;
         } else if (message->type == MESSAGE_copied && message->id == waiter->copy &&
                    !waiter->done) {
-            hear_copy(replica, waiter, &message->copied, outbox);
+            receive_copied(replica, waiter, &message->copied, outbox);
         }
     }
 }
 
 static bool has_answered(const replica_t *replica, const peer_t *peer, const waiter_t *waiter) {
-    return peer_is_usable(peer) && peer->answered >= waiter->ask && peer->answered <= replica->asks;
+    return peer_is_usable(peer) && peer->acked_request >= waiter->confirm_request &&
+           peer->acked_request <= replica->confirm_request;
 }
 
 static status_t confirm_by_peers(replica_t *replica, waiter_t *waiter, bool *confirmed,
                                  int64_t now_ns, failure_t *err) {
-    const peer_t *holder = peers_holder(&replica->peers);
-    bool by_holder = holder && peer_is_usable(holder);
+    const peer_t *store_node = peers_store_node(&replica->peers);
+    bool by_store_node = store_node && peer_is_usable(store_node);
     bool is_up_to_date = replica_is_up_to_date(replica, &waiter->probe, now_ns);
     size_t answers = is_up_to_date;
-    const peer_t *troubled = holder && !by_holder ? holder : NULL;
+    const peer_t *down_peer = store_node && !by_store_node ? store_node : NULL;
     FOR_EACH_PEER (peer, &replica->peers) {
-        peer->owed |= !waiter->ask && (!by_holder || peer == holder);
-        answers += waiter->ask && has_answered(replica, peer, waiter);
-        troubled = troubled || peer_is_usable(peer) ? troubled : peer;
+        peer->heartbeat_due |= !waiter->confirm_request && (!by_store_node || peer == store_node);
+        answers += waiter->confirm_request && has_answered(replica, peer, waiter);
+        down_peer = down_peer || peer_is_usable(peer) ? down_peer : peer;
     }
-    if (!waiter->ask) {
-        waiter->ask = ++replica->asks;
+    if (!waiter->confirm_request) {
+        waiter->confirm_request = ++replica->confirm_request;
         waiter->asked_ns = now_ns;
     }
     size_t members = replica->peers.membership.members_count;
-    *confirmed = replica->polls_done && (holder || (is_up_to_date && replica->state.checked)) &&
-                 (by_holder ? has_answered(replica, holder, waiter) : 2 * answers > members);
-    /* With an object store, the others too may wait that long for it before they answer. */
-    int64_t patience_ns = holder ? PATIENCE_NS : 2 * PATIENCE_NS;
-    if (*confirmed || by_holder || now_ns - waiter->asked_ns < patience_ns) {
+    *confirmed =
+        replica->polls_done && (store_node || (is_up_to_date && replica->state.checked)) &&
+        (by_store_node ? has_answered(replica, store_node, waiter) : 2 * answers > members);
+    /* With an object store, the peers may first wait that long for the store themselves. */
+    int64_t give_up_ns = store_node ? GIVE_UP_NS : 2 * GIVE_UP_NS;
+    if (*confirmed || by_store_node || now_ns - waiter->asked_ns < give_up_ns) {
         return STATUS_OK;
     }
     const char *cause =
-        troubled ? troubled->peer_status.down_cause.message : replica->poll_failure.message;
+        down_peer ? down_peer->status.down_cause.message : replica->poll_failure.message;
     return failure_set(
         err, STATUS_UNAVAILABLE,
         "this node cannot prove that it has the newest version: %zu of %zu nodes vouch for it%s%s; "
@@ -145,9 +143,9 @@ static status_t confirm_by_peers(replica_t *replica, waiter_t *waiter, bool *con
         answers, members, *cause ? ", and " : "", cause);
 }
 
-/* The node with a directory acknowledges every write itself, so a look is all that it needs. With
- * an object store, a look is enough if it finds nothing new. Otherwise the others must say whether
- * they have acknowledged that version, or the query must wait for it. */
+/* The node with a directory acknowledges every write itself, so a poll is all that it needs. With
+ * an object store, a poll is enough if it finds nothing new. Otherwise the peers must say whether
+ * they have acknowledged the new version, or the query must wait for it. */
 static status_t confirm_by_store(replica_t *replica, waiter_t *waiter, bool *confirmed,
                                  int64_t now_ns, failure_t *err) {
     const store_probe_t *probe = &waiter->probe;
@@ -165,13 +163,14 @@ static status_t confirm_by_store(replica_t *replica, waiter_t *waiter, bool *con
             return status;
         }
     }
-    /* A copy that failed before the waiter came is tried again first. So is one of a version that
-     * was cleaned up, since the next is of a later one. */
-    bool copy_failed = replica->copy_failure.code && replica->copying.not_before_ns > now_ns &&
-                       (replica->copy_failure.code != STATUS_EXPIRED || replica_is_alone(replica));
-    bool poll_store_failed = probe->outcome == PROBE_FAILED && replica->poll_failure.code;
-    if (poll_store_failed || copy_failed) {
-        *err = poll_store_failed ? replica->poll_failure : replica->copy_failure;
+    /* A failed copy fails the waiter only until its retry is due. In a fleet, one that failed as
+     * `expired` never does, since the next copy is of a later version. */
+    bool copy_failed =
+        replica->copy_failure.code && replica->copying.not_before_ns > now_ns &&
+        (replica->copy_failure.code != STATUS_EXPIRED || replica_is_standalone(replica));
+    bool poll_failed = probe->outcome == PROBE_FAILED && replica->poll_failure.code;
+    if (poll_failed || copy_failed) {
+        *err = poll_failed ? replica->poll_failure : replica->copy_failure;
         return failure_code(err);
     }
     return STATUS_OK;
@@ -199,25 +198,25 @@ static void await_snapshot(replica_t *replica, waiter_t *waiter, outbox_t *outbo
     if (waiter->copy || outbox->now_ns < waiter->retry_ns) {
         return;
     }
-    bool bare = is_bare(replica, waiter);
+    bool manifest_only = needs_manifest_only(replica, waiter);
     FOR_EACH_WAITER (other, replica) {
         if (other->copy && other->version == waiter->version && !other->done &&
-            is_bare(replica, other) == bare) {
+            needs_manifest_only(replica, other) == manifest_only) {
             waiter->copy = other->copy;
             return;
         }
     }
-    waiter->copy = holdings_open(replica, waiter->version, bare, outbox);
+    waiter->copy = holdings_open(replica, waiter->version, manifest_only, outbox);
 }
 
 /* A node counts if it will still know the version after a restart. */
-static bool knows(const node_state_t *state, uint64_t version) {
+static bool has_durably(const node_state_t *state, uint64_t version) {
     return state->current >= version && state->recorded >= version;
 }
 
-/* Fails if the version cannot spread far enough while the fleet is as it is. */
-static status_t check_spreading(const replica_t *replica, uint64_t version, int64_t now_ns,
-                                failure_t *err) {
+/* Fails if the version cannot reach enough nodes while the fleet stays as it is. */
+static status_t check_replication(const replica_t *replica, uint64_t version, int64_t now_ns,
+                                  failure_t *err) {
     size_t members = replica->peers.membership.members_count;
     size_t able = 1;
     FOR_EACH_PEER (peer, &replica->peers) {
@@ -234,13 +233,13 @@ static status_t check_spreading(const replica_t *replica, uint64_t version, int6
         return err->code;
     }
     return able == 1 && members > 1 && !redundancy_disks(replica, version) &&
-                   knows(&replica->state, version)
+                   has_durably(&replica->state, version)
                ? failure_set(err, STATUS_INCOMPLETE,
                              "the other node cannot copy it: see its alerts in `tutti status`")
                : STATUS_OK;
 }
 
-static void give_up_spreading(waiter_t *waiter, failure_t failure, outbox_t *outbox) {
+static void fail_replication(waiter_t *waiter, failure_t failure, outbox_t *outbox) {
     failure_t error;
     failure_format(&error, STATUS_INCOMPLETE, "version %" PRIu64 " is in the store, but %s",
                    waiter->version, failure.message);
@@ -248,35 +247,34 @@ static void give_up_spreading(waiter_t *waiter, failure_t failure, outbox_t *out
 }
 
 static void await_replication(replica_t *replica, waiter_t *waiter, outbox_t *outbox) {
-    size_t knowing = 1;
+    size_t nodes_with_it = 1;
     FOR_EACH_PEER (peer, &replica->peers) {
-        knowing += knows(&peer->peer_status.state, waiter->version) &&
-                   lineage_compare(&peer->peer_status.state.lineage, &replica->state.lineage) <
-                       LINEAGES_FORKED;
+        nodes_with_it +=
+            has_durably(&peer->status.state, waiter->version) &&
+            lineage_compare(&peer->status.state.lineage, &replica->state.lineage) < LINEAGES_FORKED;
     }
     uint32_t disks = redundancy_disks(replica, waiter->version);
     failure_t failure;
-    if (disks && knows(&replica->state, waiter->version) &&
-        2 * knowing >= replica->peers.membership.members_count) {
+    if (disks && has_durably(&replica->state, waiter->version) &&
+        2 * nodes_with_it >= replica->peers.membership.members_count) {
         outbox_send(outbox, MESSAGE(published, waiter->address, waiter->id, .copies = disks));
         waiter->done = true;
-    } else if (outbox->now_ns - waiter->since_ns >= PATIENCE_NS &&
-               check_spreading(replica, waiter->version, outbox->now_ns, &failure)) {
-        give_up_spreading(waiter, failure, outbox);
+    } else if (outbox->now_ns - waiter->since_ns >= GIVE_UP_NS &&
+               check_replication(replica, waiter->version, outbox->now_ns, &failure)) {
+        fail_replication(waiter, failure, outbox);
     }
 }
 
-/* A store that only cannot be read just now may still serve a version that is asked for by number.
- */
+/* A node that is down only because its store cannot be read may still serve a version by number. */
 static void refuse_if_down(const replica_t *replica, waiter_t *waiter, outbox_t *outbox) {
     failure_t failure = replica->state.failure;
-    bool is_passing = replica->state.checked && failure.code != STATUS_MISMATCH;
-    if (!failure.code || (waiter->awaits == AWAITS_SNAPSHOT && is_passing)) {
+    bool is_transient = replica->state.checked && failure.code != STATUS_MISMATCH;
+    if (!failure.code || (waiter->awaits == AWAITS_SNAPSHOT && is_transient)) {
         return;
     }
     failure_prefix(&failure, "this node cannot answer");
     if (waiter->awaits == AWAITS_REPLICATION) {
-        give_up_spreading(waiter, failure, outbox);
+        fail_replication(waiter, failure, outbox);
     } else {
         reply(waiter, &failure, NULL, outbox);
     }
@@ -284,7 +282,7 @@ static void refuse_if_down(const replica_t *replica, waiter_t *waiter, outbox_t 
 
 void waiters_advance(replica_t *replica, outbox_t *outbox) {
     bool may_open = peers_self(&replica->peers)->has_store
-                        ? replica->state.checked || replica_is_alone(replica)
+                        ? replica->state.checked || replica_is_standalone(replica)
                         : replica->polls_done > 0;
     FOR_EACH_WAITER (waiter, replica) {
         if (!waiter->done) {

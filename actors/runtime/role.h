@@ -28,3 +28,14 @@ typedef struct role {
     int64_t (*advance)(struct role *role, outbox_t *outbox);
     void (*destroy)(struct role *role);
 } role_t;
+
+/* The `advance` of a role that acts only on messages. */
+static inline int64_t role_idle(role_t *role, outbox_t *outbox) {
+    (void)role, (void)outbox;
+    return NEVER_NS;
+}
+
+/* The `destroy` of a role that owns nothing. */
+static inline void role_free(role_t *role) {
+    free(role);
+}

@@ -61,7 +61,7 @@ static void await_heartbeat(station_t *from, station_t *to) {
     address_t replica = address_of(to->id, ACTOR_REPLICA, 0);
     uint64_t id = ++last_id;
     UNTIL(has_heard(to, id)) {
-        station_send(from, ACTOR_REPLICA, MESSAGE(heartbeat, replica, id, .asks = 0));
+        station_send(from, ACTOR_REPLICA, MESSAGE(heartbeat, replica, id, .confirm_request = 0));
     }
 }
 

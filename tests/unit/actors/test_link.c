@@ -76,8 +76,9 @@ static void a_heartbeat_overtakes_a_huge_reply(void **state) {
     relay_hold(pair->relay, CHANNEL_STREAM, true);
     relay_cut_after(pair->relay, CHANNEL_STREAM, REPLY_BYTES / 4 * 3);
     send_batch(pair, 1, reply);
-    station_send(pair->a, ACTOR_REPLICA,
-                 MESSAGE(heartbeat, address_of(2, ACTOR_REPLICA, 0), HEARTBEAT, .asks = 0));
+    station_send(
+        pair->a, ACTOR_REPLICA,
+        MESSAGE(heartbeat, address_of(2, ACTOR_REPLICA, 0), HEARTBEAT, .confirm_request = 0));
     relay_hold(pair->relay, CHANNEL_STREAM, false);
     UNTIL(station_await(pair->b, ACTOR_REPLICA)->id == HEARTBEAT) {}
     assert_null(station_receive(pair->b, ACTOR_COORDINATOR));
