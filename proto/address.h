@@ -28,8 +28,7 @@ enum { BROADCAST_OWN, BROADCAST_RELAYED };
  * takes the small merges and routine clean-up, and watches the disk. */
 enum { MAINTENANCE_LARGE, MAINTENANCE_SMALL, MAINTENANCE_WORKERS };
 
-/* Only the first preparer takes the heaviest writes, so only one of those is in memory at a
- * time. */
+/* Only the first preparer takes the heaviest writes, so that just one is in memory at a time. */
 enum { PREPARER_HEAVY, PREPARERS = 3 };
 
 enum { EMBEDDERS = 2 };

@@ -1,5 +1,4 @@
-/* The messages by which replicas keep a fleet in step. actors/replica/replica.c has the
- * protocol. */
+/* The messages that keep a fleet in step. actors/replica/replica.c has the protocol. */
 #pragma once
 
 #include "core/index/replicate/journal.h"

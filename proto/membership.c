@@ -51,8 +51,7 @@ static double uniform_hash(const placement_node_t *node, uint64_t number) {
 }
 
 /* Assigns the copies one at a time, each to the member that is least loaded for its weight. The
- * hash breaks ties, so that the leftover copies of different collections go to different
- * members. */
+ * hash breaks ties, so that each collection's leftover copies go to different members. */
 static void assign_quotas(placement_node_t *nodes, size_t count, size_t shard_count,
                           size_t copies) {
     for (size_t assigned = 0; assigned < shard_count * copies; assigned++) {

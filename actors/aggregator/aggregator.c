@@ -1,4 +1,4 @@
-/* The stats aggregator puts a stats query to every shard and adds up the shard stats, so that
+/* The stats aggregator sends a stats query to every shard and adds up the answers, so that
  * statistics, prefixes, limits and aggregations are those of the whole collection. */
 #include <inttypes.h>
 
@@ -10,79 +10,77 @@
 typedef struct {
     arena_t arena;
     message_t request;
-    uint64_t id; /* of its stats requests */
+    uint64_t id; /* of its requests to the scanners */
     int64_t deadline_ns;
-    bool *heard;     /* for each assignment */
-    uint32_t *parts; /* of each one's shard stats, that have come */
+    bool *is_done;   /* for each assignment */
+    uint32_t *parts; /* for each assignment: how many parts have arrived */
     stats_sum_t sum;
     failure_t failure;
     address_t culprit;
     bool cancelled;
-} gathering_t;
+} stats_job_t;
 
 typedef struct {
     role_t role;
     uint64_t last_id;
-    LIST(gathering_t *) gatherings;
+    LIST(stats_job_t *) jobs;
 } aggregator_t;
 
-static void gathering_destroy(gathering_t *gathering) {
-    stats_sum_release(&gathering->sum);
-    arena_free(&gathering->arena);
-    free(gathering);
+static void stats_job_destroy(stats_job_t *job) {
+    stats_sum_release(&job->sum);
+    arena_free(&job->arena);
+    free(job);
 }
 
-static gathering_t *gathering_start(uint64_t id, const message_t *request, outbox_t *outbox) {
-    gathering_t *gathering = zalloc(sizeof *gathering);
-    message_t kept = *request;
-    kept.stats_request.stats_query.source =
-        (source_t){0}; /* which may be large, and is only passed on */
-    message_clone(&gathering->request, &kept, &gathering->arena);
-    const stats_request_t *stats_request = &gathering->request.stats_request;
-    gathering->id = id;
-    gathering->deadline_ns = outbox->now_ns + stats_request->budget_ns;
-    gathering->heard = arena_array(&gathering->arena, bool, stats_request->assignments_count);
-    gathering->parts = arena_array(&gathering->arena, uint32_t, stats_request->assignments_count);
-    if (stats_sum_start(&gathering->sum, &stats_request->stats_query, &gathering->arena,
-                        &gathering->failure)) {
-        return gathering;
+static stats_job_t *stats_job_start(uint64_t id, const message_t *message, outbox_t *outbox) {
+    stats_job_t *job = zalloc(sizeof *job);
+    message_t kept = *message;
+    /* The source may be large, and is only passed on. */
+    kept.stats_request.stats_query.source = (source_t){0};
+    message_clone(&job->request, &kept, &job->arena);
+    const stats_request_t *request = &job->request.stats_request;
+    job->id = id;
+    job->deadline_ns = outbox->now_ns + request->budget_ns;
+    job->is_done = arena_array(&job->arena, bool, request->assignments_count);
+    job->parts = arena_array(&job->arena, uint32_t, request->assignments_count);
+    if (stats_sum_start(&job->sum, &request->stats_query, &job->arena, &job->failure)) {
+        return job;
     }
-    for (size_t i = 0; i < stats_request->assignments_count; i++) {
-        const assignment_t *assignment = &stats_request->assignments[i];
-        outbox_send(outbox, MESSAGE(shard_stats_request, assignment->scanner, id,
-                                    .target = stats_request->target, .pieces = assignment->pieces,
-                                    .pieces_count = assignment->pieces_count,
-                                    .stats_query = request->stats_request.stats_query));
+    for (size_t i = 0; i < request->assignments_count; i++) {
+        const assignment_t *assignment = &request->assignments[i];
+        outbox_send(outbox,
+                    MESSAGE(shard_stats_request, assignment->scanner, id, .target = request->target,
+                            .pieces = assignment->pieces, .pieces_count = assignment->pieces_count,
+                            .stats_query = message->stats_request.stats_query));
     }
-    return gathering;
+    return job;
 }
 
-static status_t check_shard_stats(const stats_request_t *stats_request,
-                                  const shard_stats_t *shard_stats, uint32_t due, failure_t *err) {
-    TRY(receipt_check(&shard_stats->receipt, stats_request->target.version,
-                      stats_request->fingerprint, err));
-    if (shard_stats->part != due) {
+static status_t check_shard_stats(const stats_request_t *request, const shard_stats_t *part,
+                                  uint32_t due, failure_t *err) {
+    TRY(receipt_check(&part->receipt, request->target.version, request->fingerprint, err));
+    if (part->part != due) {
         return failure_set(err, STATUS_INCOMPLETE,
                            "statistics were lost or repeated: part %u came when %u was due",
-                           shard_stats->part, due);
+                           part->part, due);
     }
     return STATUS_OK;
 }
 
-static status_t hear(gathering_t *gathering, const message_t *message, outbox_t *outbox,
-                     failure_t *err) {
-    const stats_request_t *stats_request = &gathering->request.stats_request;
-    const shard_stats_t *shard_stats = &message->shard_stats;
-    for (size_t i = 0; i < stats_request->assignments_count; i++) {
-        if (stats_request->assignments[i].scanner == message->from && !gathering->heard[i]) {
-            gathering->heard[i] = !shard_stats->continues;
-            if (check_shard_stats(stats_request, shard_stats, gathering->parts[i]++, err)) {
-                gathering->culprit = message->from;
+static status_t receive_shard_stats(stats_job_t *job, const message_t *message, outbox_t *outbox,
+                                    failure_t *err) {
+    const stats_request_t *request = &job->request.stats_request;
+    const shard_stats_t *part = &message->shard_stats;
+    for (size_t i = 0; i < request->assignments_count; i++) {
+        if (request->assignments[i].scanner == message->from && !job->is_done[i]) {
+            job->is_done[i] = !part->continues;
+            if (check_shard_stats(request, part, job->parts[i]++, err)) {
+                job->culprit = message->from;
                 return failure_code(err);
             }
-            TRY(stats_sum_add(&gathering->sum, shard_stats, err));
-            if (shard_stats->continues) {
-                outbox_send(outbox, MESSAGE(credit, message->from, gathering->id, .list = 0));
+            TRY(stats_sum_add(&job->sum, part, err));
+            if (part->continues) {
+                outbox_send(outbox, MESSAGE(credit, message->from, job->id, .list = 0));
             }
         }
     }
@@ -92,61 +90,58 @@ static status_t hear(gathering_t *gathering, const message_t *message, outbox_t 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     aggregator_t *aggregator = (aggregator_t *)role;
     if (message->type == MESSAGE_stats_request) {
-        list_push(&aggregator->gatherings, gathering_start(++aggregator->last_id, message, outbox));
+        list_push(&aggregator->jobs, stats_job_start(++aggregator->last_id, message, outbox));
         return;
     }
-    for (size_t i = 0; i < aggregator->gatherings.count; i++) {
-        gathering_t *gathering = aggregator->gatherings.items[i];
-        failure_t *failure = &gathering->failure;
+    for (size_t i = 0; i < aggregator->jobs.count; i++) {
+        stats_job_t *job = aggregator->jobs.items[i];
+        failure_t *failure = &job->failure;
         if (message->type == MESSAGE_cancel) {
-            gathering->cancelled |=
-                message->from == gathering->request.from && message->id == gathering->request.id;
-        } else if (message->id != gathering->id || failure->code) {
-            continue;
-        } else if (message->type == MESSAGE_shard_stats) {
-            failure->code = hear(gathering, message, outbox, failure);
+            job->cancelled |= message->from == job->request.from && message->id == job->request.id;
+        } else if (message->type == MESSAGE_shard_stats && message->id == job->id &&
+                   !failure->code) {
+            failure->code = receive_shard_stats(job, message, outbox, failure);
         }
     }
 }
 
 /* The first assignment that has not answered, or `assignments_count`. */
-static size_t first_awaited(const gathering_t *gathering) {
-    const stats_request_t *stats_request = &gathering->request.stats_request;
+static size_t first_awaited(const stats_job_t *job) {
+    const stats_request_t *request = &job->request.stats_request;
     size_t i = 0;
-    while (i < stats_request->assignments_count && gathering->heard[i]) {
+    while (i < request->assignments_count && job->is_done[i]) {
         i++;
     }
     return i;
 }
 
-/* Replies if the gathering is whole, late or failed. Returns whether it is over. */
-static bool settle(gathering_t *gathering, outbox_t *outbox) {
-    const stats_request_t *stats_request = &gathering->request.stats_request;
-    size_t first = first_awaited(gathering);
-    bool awaited = first < stats_request->assignments_count;
-    failure_t *failure = &gathering->failure;
-    if (awaited && !failure->code && outbox->now_ns >= gathering->deadline_ns) {
+/* Replies if the job is complete, late or failed. Returns whether it is over. */
+static bool try_finish(stats_job_t *job, outbox_t *outbox) {
+    const stats_request_t *request = &job->request.stats_request;
+    size_t first = first_awaited(job);
+    bool awaited = first < request->assignments_count;
+    failure_t *failure = &job->failure;
+    if (awaited && !failure->code && outbox->now_ns >= job->deadline_ns) {
         failure_format(failure, STATUS_INCOMPLETE,
                        "its statistics did not come within the timeout of %" PRId64 " ms",
-                       stats_request->timeout_ms);
-        gathering->culprit = stats_request->assignments[first].scanner;
+                       request->timeout_ms);
+        job->culprit = request->assignments[first].scanner;
     }
-    if (awaited && !failure->code && !gathering->cancelled) {
+    if (awaited && !failure->code && !job->cancelled) {
         return false;
     }
-    for (size_t i = first; i < stats_request->assignments_count; i++) {
-        if (!gathering->heard[i]) {
-            outbox_send(outbox, MESSAGE(cancel, stats_request->assignments[i].scanner,
-                                        gathering->id, .reason = {0}));
+    for (size_t i = first; i < request->assignments_count; i++) {
+        if (!job->is_done[i]) {
+            outbox_send(outbox,
+                        MESSAGE(cancel, request->assignments[i].scanner, job->id, .reason = {0}));
         }
     }
-    if (!gathering->cancelled) {
-        message_t *reply =
-            MESSAGE(stats_response, gathering->request.from, gathering->request.id, .total = 0);
+    if (!job->cancelled) {
+        message_t *reply = MESSAGE(stats_response, job->request.from, job->request.id, .total = 0);
         if (failure->code ||
-            stats_sum_finish(&gathering->sum, &reply->stats_response, &gathering->arena, failure)) {
+            stats_sum_finish(&job->sum, &reply->stats_response, &job->arena, failure)) {
             reply->stats_response =
-                (stats_response_t){.failure = *failure, .culprit = gathering->culprit};
+                (stats_response_t){.failure = *failure, .culprit = job->culprit};
         }
         outbox_send(outbox, reply);
     }
@@ -157,25 +152,25 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
     aggregator_t *aggregator = (aggregator_t *)role;
     int64_t wake_ns = NEVER_NS;
     size_t kept = 0;
-    for (size_t i = 0; i < aggregator->gatherings.count; i++) {
-        gathering_t *gathering = aggregator->gatherings.items[i];
-        if (settle(gathering, outbox)) {
-            gathering_destroy(gathering);
+    for (size_t i = 0; i < aggregator->jobs.count; i++) {
+        stats_job_t *job = aggregator->jobs.items[i];
+        if (try_finish(job, outbox)) {
+            stats_job_destroy(job);
         } else {
-            wake_ns = MINIMUM(wake_ns, gathering->deadline_ns);
-            aggregator->gatherings.items[kept++] = gathering;
+            wake_ns = MINIMUM(wake_ns, job->deadline_ns);
+            aggregator->jobs.items[kept++] = job;
         }
     }
-    aggregator->gatherings.count = kept;
+    aggregator->jobs.count = kept;
     return wake_ns;
 }
 
 static void destroy(role_t *role) {
     aggregator_t *aggregator = (aggregator_t *)role;
-    for (size_t i = 0; i < aggregator->gatherings.count; i++) {
-        gathering_destroy(aggregator->gatherings.items[i]);
+    for (size_t i = 0; i < aggregator->jobs.count; i++) {
+        stats_job_destroy(aggregator->jobs.items[i]);
     }
-    free(aggregator->gatherings.items);
+    free(aggregator->jobs.items);
     free(aggregator);
 }
 

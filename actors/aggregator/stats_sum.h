@@ -1,4 +1,4 @@
-/* The sum of the shard stats to one stats query. */
+/* Adds up the shards' answers to one stats query. */
 #pragma once
 
 #include "core/search/aggregate/summary.h"
@@ -6,19 +6,18 @@
 #include "proto/message.h"
 
 typedef struct {
-    const stats_query_t *stats_query;
+    const stats_query_t *query;
     term_stats_t *term_stats;
     expansion_t *expansion;
-    summary_t *summary; /* NULL unless the stats query summarises */
+    summary_t *summary; /* NULL unless the query summarises */
 } stats_sum_t;
 
-/* The stats query and the arena are lent. After a failure too, the fold is to be released. */
-MUST_CHECK status_t stats_sum_start(stats_sum_t *sum, const stats_query_t *stats_query,
-                                    arena_t *arena, failure_t *err);
+/* The query and the arena are lent. Release the sum even after a failure. */
+MUST_CHECK status_t stats_sum_start(stats_sum_t *sum, const stats_query_t *query, arena_t *arena,
+                                    failure_t *err);
 void stats_sum_release(stats_sum_t *sum);
 
-MUST_CHECK status_t stats_sum_add(stats_sum_t *sum, const shard_stats_t *shard_stats,
-                                  failure_t *err);
+MUST_CHECK status_t stats_sum_add(stats_sum_t *sum, const shard_stats_t *part, failure_t *err);
 /* Checks the collection-wide limits, and fills in all but the failure. */
 MUST_CHECK status_t stats_sum_finish(stats_sum_t *sum, stats_response_t *out, arena_t *arena,
                                      failure_t *err);

@@ -77,9 +77,9 @@ static EVP_PKEY *parse_public_key(const char *hex) {
 
 bool tls_key_is_valid(const char *key) {
     EVP_PKEY *parsed = parse_public_key(key);
-    bool is_sound = parsed != NULL;
+    bool is_valid = parsed != NULL;
     EVP_PKEY_free(parsed);
-    return is_sound;
+    return is_valid;
 }
 
 status_t tls_key_public(const char *path, const char **key, arena_t *arena, failure_t *err) {
@@ -110,9 +110,9 @@ typedef struct {
     const char *name;
     const char *alternative_name;
     EVP_PKEY *key;
-} subject_t;
+} x509_subject_t;
 
-static bool add_extensions(X509 *certificate, X509 *issuer, const subject_t *subject) {
+static bool add_extensions(X509 *certificate, X509 *issuer, const x509_subject_t *subject) {
     bool is_server = subject->alternative_name != NULL;
     const struct {
         int id;
@@ -139,9 +139,9 @@ static bool add_extensions(X509 *certificate, X509 *issuer, const subject_t *sub
     return added;
 }
 
-/* An authority that has no certificate yet signs its own. The name is no common name, which some
- * clients would take for a host's. */
-static bool fill(X509 *certificate, const authority_t *authority, const subject_t *subject) {
+/* An authority that has no certificate yet signs its own. The name goes in the organization field,
+ * since some clients would take a common name for a host's. */
+static bool fill(X509 *certificate, const authority_t *authority, const x509_subject_t *subject) {
     X509 *issuer = authority->certificate ? authority->certificate : certificate;
     int days = authority->certificate ? CERTIFICATE_DAYS : AUTHORITY_DAYS;
     return X509_set_version(certificate, X509_VERSION_3) &&
@@ -156,7 +156,7 @@ static bool fill(X509 *certificate, const authority_t *authority, const subject_
            X509_sign(certificate, authority->key, EVP_sha256());
 }
 
-static status_t issue(const authority_t *authority, const subject_t *subject, const char *path,
+static status_t issue(const authority_t *authority, const x509_subject_t *subject, const char *path,
                       arena_t *arena, failure_t *err) {
     X509 *certificate = X509_new();
     BIO *pem = BIO_new(BIO_s_mem());
@@ -176,7 +176,7 @@ static status_t load_authority(authority_t *authority, const char *key_path,
     TRY(read_key(&authority->key, key_path, arena, err));
     if (is_new) {
         const char *name = arena_printf(arena, "tutti fleet %016" PRIx64, entropy_u64()).data;
-        TRY(issue(authority, &(subject_t){name, NULL, authority->key}, certificate_path, arena,
+        TRY(issue(authority, &(x509_subject_t){name, NULL, authority->key}, certificate_path, arena,
                   err));
     }
     TRY(read_certificate(&authority->certificate, certificate_path, arena, err));
@@ -218,7 +218,7 @@ static bool still_fits(X509 *certificate, const authority_t *authority, const ch
 
 status_t authority_certify(const authority_t *authority, const char *path, const char *name,
                            const char *host, const char *key, arena_t *arena, failure_t *err) {
-    subject_t subject = {
+    x509_subject_t subject = {
         name, arena_printf(arena, "%s:%s", host_is_address(host) ? "IP" : "DNS", host).data,
         parse_public_key(key)};
     X509 *present = NULL;

@@ -1,6 +1,6 @@
 /* The fleet's certificate authority, and the TLS keys and certificates of its nodes.
  *
- * Keys are on P-256, which every browser takes. A public key is its point, in hex. */
+ * Keys are on the curve P-256, which every browser accepts. A public key is its point, in hex. */
 #pragma once
 
 #include "core/base/arena.h"
@@ -19,8 +19,8 @@ MUST_CHECK status_t authority_open(authority_t **out, const char *key_path,
                                    const char *certificate_path, arena_t *arena, failure_t *err);
 void authority_destroy(authority_t **authority);
 
-/* Leaves at `path` a server's certificate for the host and the public key. One that is there is
- * kept if it fits both, and has over a year to run. */
+/* Writes to `path` a server's certificate for the host and the public key. An existing one is kept
+ * if it matches both, and is valid for more than another year. */
 MUST_CHECK status_t authority_certify(const authority_t *authority, const char *path,
                                       const char *name, const char *host, const char *key,
                                       arena_t *arena, failure_t *err);

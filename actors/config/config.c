@@ -1,4 +1,4 @@
-/* What a configuration means, and what it may not say. */
+/* Checks a configuration, and derives its defaults and its membership. */
 #include "actors/config/config.h"
 
 #include "core/base/host.h"
@@ -27,7 +27,7 @@ static bool ingests(const config_t *config, const config_member_t *member) {
     return config_has_store(config, member) && !config_same(member->role, "serve");
 }
 
-static status_t settle_member(const config_t *config, config_member_t *member, failure_t *err) {
+static status_t finalize_member(const config_t *config, config_member_t *member, failure_t *err) {
     bool only_ingests = config_same(member->role, "ingest");
     if (config_same(member->host, "0.0.0.0") || config_same(member->host, "::")) {
         return failure_set(err, STATUS_INVALID,
@@ -93,7 +93,7 @@ static status_t check_store(const config_t *config, config_place_t *place, failu
                : STATUS_OK;
 }
 
-static status_t settle_copies(config_t *config, config_place_t *place, failure_t *err) {
+static status_t finalize_copies(config_t *config, config_place_t *place, failure_t *err) {
     uint32_t serving = 0;
     bool any_ingests = false;
     for (size_t i = 0; i < config->member_count; i++) {
@@ -134,13 +134,13 @@ status_t config_finalize(config_t *config, config_place_t *place, failure_t *err
     TRY(check_store(config, place, err));
     for (size_t i = 0; i < config->member_count; i++) {
         place->member = &config->members[i];
-        TRY(settle_member(config, &config->members[i], err));
+        TRY(finalize_member(config, &config->members[i], err));
         for (size_t earlier = 0; earlier < i; earlier++) {
             TRY(check_distinct(&config->members[earlier], &config->members[i], err));
         }
     }
     place->member = NULL;
-    TRY(settle_copies(config, place, err));
+    TRY(finalize_copies(config, place, err));
     return check_own(config, place, err);
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     const char *host;
     uint32_t port;
     const char *role; /* "ingest" or "serve"; NULL for both */
-    double weight;    /* negative until it is given or settled */
+    double weight;    /* negative until it is given, or config_finalize sets it */
     const char *stream_key;
     const char *broadcast_key;
     const char *tls_key;
@@ -38,7 +38,7 @@ typedef struct {
     const char *store_node; /* NULL for an object store */
     uint32_t copies;
     const char *token_hash;
-    uint32_t last_id; /* that was ever given to a member; only fleet.yaml has it */
+    uint32_t last_id; /* the highest ever given to a member; only fleet.yaml has it */
     config_member_t *members;
     size_t member_count;
 } config_t;
@@ -55,7 +55,7 @@ MUST_CHECK status_t config_print(buffer_t *out, const config_t *config, failure_
 MUST_CHECK status_t config_parse_member(config_member_t *out, slice_t text, arena_t *arena,
                                         failure_t *err);
 
-/* Where a contradiction lies: in a member, or else in the value of a top-level key. */
+/* Where a contradiction is: in a member, or else in the value of a top-level key. */
 typedef struct {
     const config_member_t *member;
     const char *key;
@@ -74,5 +74,5 @@ membership_t config_membership(const config_t *config, arena_t *arena);
 const char *config_listen_host(const config_t *config);
 uint16_t config_listen_port(const config_t *config);
 
-/* Of two values, either of which may be NULL. */
+/* Whether two strings are equal. Either may be NULL. */
 bool config_same(const char *a, const char *b);

@@ -47,7 +47,7 @@ status_t folder_make(const char *path, arena_t *arena, failure_t *err) {
     return STATUS_OK;
 }
 
-/* link() refuses a name that is taken, where rename() replaces it. */
+/* `name` is link, which refuses a name that is taken, or rename, which replaces it. */
 static status_t write_whole(const char *path, slice_t bytes, mode_t mode,
                             int (*name)(const char *, const char *), arena_t *arena,
                             failure_t *err) {

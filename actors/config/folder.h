@@ -11,11 +11,11 @@
 #define FOLDER_CACHE "cache"
 #define FOLDER_JOURNAL "journal"
 
-/* Makes those of the node's three secret keys that neither the folder has nor `member` knows of,
- * and gives `member` the public ones. A key of the folder's replaces that of `member`. */
+/* Generates each of the node's three secret keys unless the folder has it or `member` has its
+ * public key. Then sets `member`'s public key for each secret key in the folder. */
 MUST_CHECK status_t folder_make_keys(const char *folder, config_member_t *member, arena_t *arena,
                                      failure_t *err);
-/* The same, but it makes none. */
+/* Like folder_make_keys, but generates none. */
 MUST_CHECK status_t folder_find_keys(const char *folder, config_member_t *member, arena_t *arena,
                                      failure_t *err);
 
@@ -34,6 +34,6 @@ typedef struct {
 MUST_CHECK status_t folder_read(node_plan_t *out, const char *folder, arena_t *arena,
                                 failure_t *err);
 
-/* `invalid`, naming the key, if a node that runs by `before` must restart to run by `after`. */
+/* `invalid`, naming the key, if going from `before` to `after` takes a restart. */
 MUST_CHECK status_t node_plan_check_reload(const node_plan_t *before, const node_plan_t *after,
                                            failure_t *err);

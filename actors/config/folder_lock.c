@@ -1,5 +1,5 @@
-/* The locks are POSIX record locks, which end with their process and tell others its id. So no
- * stale file can name a process that has since become another. */
+/* The locks are POSIX record locks, which end with their process and reveal its id. Unlike a stale
+ * pid file, they cannot name an id that another process has since been given. */
 #include "actors/config/folder_lock.h"
 
 #include <errno.h>
@@ -17,9 +17,9 @@
 #define OUTCOME_FILE "reloaded.json"
 
 /* Each is a byte of the lock file. */
-typedef enum { LOCK_TENANT, LOCK_NODE, LOCK_ASKER } lock_t;
+typedef enum { LOCK_OWNER, LOCK_NODE, LOCK_RELOADER } lock_t;
 
-enum { PATIENCE_S = 30 };
+enum { RELOAD_TIMEOUT_S = 30 };
 
 static struct flock region_of(lock_t lock) {
     return (struct flock){.l_type = F_WRLCK, .l_start = lock, .l_len = 1};
@@ -46,13 +46,13 @@ static status_t open_lock(int *fd, const char *folder, arena_t *arena, failure_t
 
 status_t folder_lock_take(int *fd, const char *folder, arena_t *arena, failure_t *err) {
     TRY(open_lock(fd, folder, arena, err));
-    if (take(*fd, LOCK_TENANT, F_SETLK)) {
+    if (take(*fd, LOCK_OWNER, F_SETLK)) {
         return STATUS_OK;
     }
-    pid_t tenant;
+    pid_t owner;
     status_t status = failure_errno(err, "lock %s", folder);
-    if (is_held(*fd, LOCK_TENANT, &tenant)) {
-        status = failure_set(err, STATUS_CONFLICT, "%s is in use by process %d", folder, tenant);
+    if (is_held(*fd, LOCK_OWNER, &owner)) {
+        status = failure_set(err, STATUS_CONFLICT, "%s is in use by process %d", folder, owner);
     }
     close(*fd);
     return status;
@@ -74,14 +74,14 @@ status_t folder_lock_report(const char *folder, const failure_t *outcome, arena_
 }
 
 static status_t await_outcome(int fd, const char *path, arena_t *arena, failure_t *err) {
-    int64_t deadline_ns = clock_now_ns() + PATIENCE_S * SECOND_NS;
+    int64_t deadline_ns = clock_now_ns() + RELOAD_TIMEOUT_S * SECOND_NS;
     for (pid_t node; !path_exists(path);) {
         if (!is_held(fd, LOCK_NODE, &node)) {
             return failure_set(err, STATUS_UNAVAILABLE, "the node stopped before it had reloaded");
         }
         if (clock_now_ns() > deadline_ns) {
             return failure_set(err, STATUS_INCOMPLETE, "process %d has not reloaded in %d s", node,
-                               PATIENCE_S);
+                               RELOAD_TIMEOUT_S);
         }
         nanosleep(&(struct timespec){.tv_nsec = 5 * MILLISECOND_NS}, NULL);
     }
@@ -95,9 +95,9 @@ static status_t await_outcome(int fd, const char *path, arena_t *arena, failure_
     return outcome.code ? failure_wrap(err, "the node goes on as it was") : STATUS_OK;
 }
 
-static status_t ask(int fd, const char *folder, arena_t *arena, failure_t *err) {
+static status_t request_reload(int fd, const char *folder, arena_t *arena, failure_t *err) {
     const char *path = path_join(folder, OUTCOME_FILE, arena);
-    if (!take(fd, LOCK_ASKER, F_SETLKW) || (unlink(path) && errno != ENOENT)) {
+    if (!take(fd, LOCK_RELOADER, F_SETLKW) || (unlink(path) && errno != ENOENT)) {
         return failure_errno(err, "write to %s", folder);
     }
     pid_t node;
@@ -113,7 +113,7 @@ static status_t ask(int fd, const char *folder, arena_t *arena, failure_t *err) 
 status_t folder_lock_ask_reload(const char *folder, arena_t *arena, failure_t *err) {
     int fd;
     TRY(open_lock(&fd, folder, arena, err));
-    status_t status = ask(fd, folder, arena, err);
+    status_t status = request_reload(fd, folder, arena, err);
     close(fd);
     return status;
 }

@@ -3,14 +3,13 @@
 
 #include "core/base/arena.h"
 
-/* `conflict` if another process has the folder. It lasts until `fd` is closed. */
+/* `conflict` if another process has the folder. The lock lasts until `fd` is closed. */
 MUST_CHECK status_t folder_lock_take(int *fd, const char *folder, arena_t *arena, failure_t *err);
-/* Says that the tenant is a node, for which SIGHUP means to reload. */
+/* Announces that the lock's holder is a running node, which reloads on SIGHUP. */
 MUST_CHECK status_t folder_lock_accept_reloads(int fd, failure_t *err);
-/* Leaves the outcome of a reload for whoever asked. */
+/* Writes the outcome of a reload where folder_lock_ask_reload waits for it. */
 MUST_CHECK status_t folder_lock_report(const char *folder, const failure_t *outcome, arena_t *arena,
                                        failure_t *err);
 
-/* Has the folder's node reload, and fails as that does. With no node running it is `unavailable`.
- */
+/* Makes the folder's node reload, and returns its outcome; `unavailable` if none is running. */
 MUST_CHECK status_t folder_lock_ask_reload(const char *folder, arena_t *arena, failure_t *err);

@@ -1,4 +1,4 @@
-/* Nodes' folders leave for their hosts, so fleet.yaml remembers the ids and the public keys. */
+/* The nodes' folders are moved to their hosts, so fleet.yaml keeps the ids and the public keys. */
 #include "actors/config/init.h"
 
 #include <unistd.h>
@@ -50,8 +50,7 @@ static status_t place_store(const init_t *init, failure_t *err) {
     if (before->store && !config_same(before->store, config->store)) {
         return failure_set(
             err, STATUS_INVALID,
-            "the store of the fleet in %s is %s, not %s: another store needs another "
-            "fleet",
+            "the store of the fleet in %s is %s, not %s: another store needs another fleet",
             init->folder, before->store, config->store);
     }
     if (before->store && !config_same(before->store_node, config->store_node)) {
@@ -71,8 +70,8 @@ static status_t choose_key(const char **key, const char *in_folder, const char *
     return STATUS_OK;
 }
 
-static status_t recall_keys(const init_t *init, config_member_t *member,
-                            const config_member_t *known, failure_t *err) {
+static status_t load_keys(const init_t *init, config_member_t *member, const config_member_t *known,
+                          failure_t *err) {
     config_member_t found = {0};
     TRY(folder_find_keys(path_of(init, member->name), &found, init->arena, err));
     TRY(choose_key(&member->stream_key, found.stream_key, known->stream_key, "stream_key", err));
@@ -81,8 +80,8 @@ static status_t recall_keys(const init_t *init, config_member_t *member,
     return choose_key(&member->tls_key, found.tls_key, known->tls_key, "tls_key", err);
 }
 
-static status_t recall_own(const init_t *init, const config_member_t *member, config_own_t *own,
-                           failure_t *err) {
+static status_t load_own(const init_t *init, const config_member_t *member, config_own_t *own,
+                         failure_t *err) {
     const char *path = node_path(init, member, FOLDER_CONFIG);
     config_t present = {0};
     if (path_exists(path) && !init->before->store) {
@@ -96,8 +95,8 @@ static status_t recall_own(const init_t *init, const config_member_t *member, co
     return STATUS_OK;
 }
 
-static status_t recall_member(const init_t *init, config_member_t *member, config_own_t *own,
-                              failure_t *err) {
+static status_t load_member(const init_t *init, config_member_t *member, config_own_t *own,
+                            failure_t *err) {
     static const char *const taken[] = {FLEET_TOKEN, FLEET_CONFIG, AUTHORITY_KEY, FOLDER_AUTHORITY};
     for (size_t i = 0; i < COUNT_OF(taken); i++) {
         if (config_same(member->name, taken[i])) {
@@ -110,8 +109,8 @@ static status_t recall_member(const init_t *init, config_member_t *member, confi
                            NETWORK_HIGHEST_ID);
     }
     member->id = known ? known->id : ++init->config->last_id;
-    TRY(recall_keys(init, member, known ? known : &CONFIG_NEW_MEMBER, err));
-    return recall_own(init, member, own, err);
+    TRY(load_keys(init, member, known ? known : &CONFIG_NEW_MEMBER, err));
+    return load_own(init, member, own, err);
 }
 
 /* The operator may take the token away, or put another in its place. */
@@ -190,7 +189,7 @@ status_t fleet_init(const char *folder, config_t *config, config_t *before, aren
     TRY(place_store(&init, err));
     config->last_id = before->last_id;
     for (size_t i = 0; i < config->member_count; i++) {
-        if (recall_member(&init, &config->members[i], &init.owns[i], err)) {
+        if (load_member(&init, &config->members[i], &init.owns[i], err)) {
             return failure_wrap(err, "node %s", config->members[i].name);
         }
     }

@@ -1,4 +1,4 @@
-/* libyaml's emitter writes no comments, so the layout is ours, and only the quoting is its. */
+/* Prints a configuration. libyaml's emitter writes no comments, so it only quotes the strings. */
 #include <yaml.h>
 
 #include "actors/config/settings.h"
@@ -9,7 +9,7 @@ static int append(void *out, unsigned char *bytes, size_t size) {
     return 1;
 }
 
-/* As a document of one scalar, which is one line. */
+/* Emits the text as a YAML document of one scalar, which is one line. */
 static status_t print_quoted(buffer_t *out, const char *key, const char *text, failure_t *err) {
     yaml_emitter_t emitter;
     yaml_document_t document;

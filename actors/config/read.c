@@ -1,5 +1,5 @@
-/* Reads a configuration from libyaml's events, which build no tree: whatever the fixed shape has no
- * place for is refused where it starts. A key decides its value's type, so `name: no` is text. */
+/* Reads a configuration from libyaml's events, and builds no tree: anything unexpected is refused
+ * at the line where it starts. A key decides its value's type, so `name: no` is text. */
 #include <yaml.h>
 
 #include "actors/config/settings.h"
@@ -9,13 +9,13 @@
 typedef struct {
     yaml_parser_t parser;
     yaml_event_t event;
-    uint32_t line; /* to blame */
+    uint32_t line; /* that an error names */
     config_t *config;
     uint32_t key_lines[MOST_SETTINGS]; /* of the top level; 0 for a key that is absent */
     arena_t *arena;
-} reader_t;
+} yaml_reader_t;
 
-static status_t next_event(reader_t *reader, failure_t *err) {
+static status_t next_event(yaml_reader_t *reader, failure_t *err) {
     const yaml_parser_t *parser = &reader->parser;
     yaml_event_delete(&reader->event);
     if (!yaml_parser_parse(&reader->parser, &reader->event)) {
@@ -31,7 +31,7 @@ static status_t next_event(reader_t *reader, failure_t *err) {
     return STATUS_OK;
 }
 
-static status_t expect(reader_t *reader, yaml_event_type_t type, const char *subject,
+static status_t expect(yaml_reader_t *reader, yaml_event_type_t type, const char *subject,
                        const char *shape, failure_t *err) {
     TRY(next_event(reader, err));
     return reader->event.type == type
@@ -39,13 +39,13 @@ static status_t expect(reader_t *reader, yaml_event_type_t type, const char *sub
                : failure_set(err, STATUS_INVALID, "%s must be %s", subject, shape);
 }
 
-static slice_t scalar(const reader_t *reader) {
+static slice_t scalar(const yaml_reader_t *reader) {
     return (slice_t){(const char *)reader->event.data.scalar.value,
                      reader->event.data.scalar.length};
 }
 
-/* The next key of a mapping; NULL at its end, once it is known to lack nothing. */
-static status_t next_key(reader_t *reader, setting_scope_t scope, uint32_t first_line,
+/* The next key of a mapping. At its end, checks for missing keys and gives NULL. */
+static status_t next_key(yaml_reader_t *reader, setting_scope_t scope, uint32_t first_line,
                          uint32_t *key_lines, const setting_t **out, failure_t *err) {
     *out = NULL;
     TRY(next_event(reader, err));
@@ -70,13 +70,13 @@ static status_t next_key(reader_t *reader, setting_scope_t scope, uint32_t first
     return STATUS_OK;
 }
 
-static status_t read_value(reader_t *reader, const setting_t *setting, void *owner,
+static status_t read_value(yaml_reader_t *reader, const setting_t *setting, void *owner,
                            failure_t *err) {
     TRY(expect(reader, YAML_SCALAR_EVENT, setting->key, "a single value", err));
     return setting_parse(setting, owner, scalar(reader), reader->arena, err);
 }
 
-static status_t read_member(reader_t *reader, failure_t *err) {
+static status_t read_member(yaml_reader_t *reader, failure_t *err) {
     config_member_t member = CONFIG_NEW_MEMBER;
     member.line = reader->line;
     uint32_t key_lines[MOST_SETTINGS] = {0};
@@ -92,7 +92,7 @@ static status_t read_member(reader_t *reader, failure_t *err) {
     }
 }
 
-static status_t read_members(reader_t *reader, failure_t *err) {
+static status_t read_members(yaml_reader_t *reader, failure_t *err) {
     TRY(expect(reader, YAML_SEQUENCE_START_EVENT, "nodes", "a list", err));
     for (;;) {
         TRY(next_event(reader, err));
@@ -109,7 +109,7 @@ static status_t read_members(reader_t *reader, failure_t *err) {
     }
 }
 
-static status_t read_document(reader_t *reader, setting_scope_t scope, failure_t *err) {
+static status_t read_document(yaml_reader_t *reader, setting_scope_t scope, failure_t *err) {
     static const yaml_event_type_t opening[] = {YAML_STREAM_START_EVENT, YAML_DOCUMENT_START_EVENT,
                                                 YAML_MAPPING_START_EVENT};
     for (size_t i = 0; i < COUNT_OF(opening); i++) {
@@ -129,7 +129,7 @@ static status_t read_document(reader_t *reader, setting_scope_t scope, failure_t
     return expect(reader, YAML_STREAM_END_EVENT, "the file", "one document", err);
 }
 
-static status_t settle(reader_t *reader, failure_t *err) {
+static status_t finalize(yaml_reader_t *reader, failure_t *err) {
     config_place_t place;
     if (!config_finalize(reader->config, &place, err)) {
         return STATUS_OK;
@@ -148,12 +148,12 @@ static status_t read_file(config_t *out, const char *path, setting_scope_t scope
     slice_t text;
     TRY(path_read_all(path, &text, arena, err));
     *out = (config_t){0};
-    reader_t reader = {.config = out, .arena = arena};
+    yaml_reader_t reader = {.config = out, .arena = arena};
     if (!yaml_parser_initialize(&reader.parser)) {
         abort();
     }
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text.data, text.size);
-    bool failed = read_document(&reader, scope, err) || settle(&reader, err);
+    bool failed = read_document(&reader, scope, err) || finalize(&reader, err);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
     return failed ? failure_wrap(err, "%s, line %u", path, reader.line) : STATUS_OK;

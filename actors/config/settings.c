@@ -88,10 +88,10 @@ static bool is_host(slice_t text) {
     return is_name || host_is_address(text.data);
 }
 
-/* What the text fails to be, or NULL. It is a C string, and not empty. */
-static const char *fault_of(setting_kind_t kind, slice_t text, arena_t *arena) {
+/* What the text should have been, or NULL if it is valid. The text is a C string, and not empty. */
+static const char *expected_form(setting_kind_t kind, slice_t text, arena_t *arena) {
     curve_key_t key;
-    failure_t unsound;
+    failure_t ignored;
     switch (kind) {
     case SETTING_NAME:
         return is_word(text, LIMIT_NODE_NAME_BYTES)
@@ -105,7 +105,7 @@ static const char *fault_of(setting_kind_t kind, slice_t text, arena_t *arena) {
     case SETTING_ROLE:
         return slice_is(text, "ingest") || slice_is(text, "serve") ? NULL : "ingest or serve";
     case SETTING_CURVE_KEY:
-        return curve_key_parse(&key, text, &unsound) ? "a key from `tutti fleet keys`" : NULL;
+        return curve_key_parse(&key, text, &ignored) ? "a key from `tutti fleet keys`" : NULL;
     case SETTING_TLS_KEY:
         return tls_key_is_valid(text.data) ? NULL : "a key from `tutti fleet keys`";
     case SETTING_TOKEN_HASH:
@@ -153,13 +153,13 @@ status_t setting_parse(const setting_t *setting, void *owner, slice_t text, aren
         return failure_set(err, STATUS_INVALID, "%s %s", setting->key,
                            text.size ? "has a NUL in it" : "is empty");
     }
-    const char *fault = fault_of(setting->kind, text, arena);
-    if (fault && setting->kind == SETTING_TOKEN_HASH) { /* it may be the token itself */
-        return failure_set(err, STATUS_INVALID, "%s must be %s", setting->key, fault);
+    const char *expected = expected_form(setting->kind, text, arena);
+    if (expected && setting->kind == SETTING_TOKEN_HASH) { /* it may be the token itself */
+        return failure_set(err, STATUS_INVALID, "%s must be %s", setting->key, expected);
     }
-    if (fault) {
+    if (expected) {
         return failure_set(err, STATUS_INVALID, "%s is \"%.*s\", and must be %s", setting->key,
-                           SLICE_ARGS(text), fault);
+                           SLICE_ARGS(text), expected);
     }
     *(const char **)field = text.data;
     return STATUS_OK;

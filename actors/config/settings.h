@@ -17,7 +17,7 @@ typedef enum {
     SETTING_MEMBERS, /* a list, which the reader and the printer deal with themselves */
 } setting_kind_t;
 
-/* Where a key may stand. */
+/* Where a key may appear. */
 typedef enum {
     IN_NODE_FILE = 1,
     IN_FLEET_FILE = 2,
@@ -33,7 +33,7 @@ typedef struct {
     size_t offset;
     bool required;
     uint32_t most;       /* of a number, whose least is 1 */
-    const char *comment; /* with its marks and line ends */
+    const char *comment; /* printed above the key, with its # marks and newlines */
     const char *example; /* shown, commented out, for a key that is not set */
 } setting_t;
 

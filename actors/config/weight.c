@@ -17,20 +17,20 @@ typedef struct {
     const uint8_t *codes;
     _Atomic uint64_t blocks; /* begun so far */
     int64_t end_ns;
-} trial_t;
+} benchmark_t;
 
 static void *scan(void *context) {
     static const int8_t coordinates[UNITS * UNIT_COORDINATES];
     static const part_shape_t shapes[BLOCK];
-    trial_t *trial = context;
+    benchmark_t *benchmark = context;
     const part_query_t *query = &(part_query_t){.coordinates = coordinates, .units = UNITS};
     uint32_t vectors[BLOCK];
     int32_t sums[BLOCK + 4 * SIFT_GROUP];
     for (uint32_t i = 0; i < BLOCK; i++) {
         vectors[i] = i;
     }
-    while (clock_now_ns() < trial->end_ns) {
-        part_codes_t part = {.codes = trial->codes + trial->blocks++ % BLOCKS * BLOCK_BYTES,
+    while (clock_now_ns() < benchmark->end_ns) {
+        part_codes_t part = {.codes = benchmark->codes + benchmark->blocks++ % BLOCKS * BLOCK_BYTES,
                              .shapes = shapes};
         kernels_current()->correlate(&query, 1, &part, vectors, BLOCK, &(int32_t *){sums});
     }
@@ -41,16 +41,16 @@ static status_t measure(uint32_t threads, double *weight, failure_t *err) {
     size_t bytes = (size_t)BLOCKS * BLOCK_BYTES;
     uint8_t *codes = memset(zalloc(bytes), 0x5a, bytes);
     int64_t start_ns = clock_now_ns();
-    trial_t trial = {.codes = codes, .end_ns = start_ns + SCAN_NS};
+    benchmark_t benchmark = {.codes = codes, .end_ns = start_ns + SCAN_NS};
     pthread_t running[LIMIT_THREADS];
     uint32_t started = 0;
-    while (started < threads && !thread_start(&running[started], scan, &trial, err)) {
+    while (started < threads && !thread_start(&running[started], scan, &benchmark, err)) {
         started++;
     }
     for (uint32_t i = 0; i < started; i++) {
         pthread_join(running[i], NULL);
     }
-    *weight = (double)trial.blocks * BLOCK_BYTES / (double)(clock_now_ns() - start_ns);
+    *weight = (double)benchmark.blocks * BLOCK_BYTES / (double)(clock_now_ns() - start_ns);
     free(codes);
     return started == threads ? STATUS_OK : failure_code(err);
 }

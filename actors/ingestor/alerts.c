@@ -2,8 +2,8 @@
 
 #define FIRST_PAUSE_NS SECOND_NS
 #define LONGEST_PAUSE_NS (60 * SECOND_NS)
-/* Room may come at any moment, and its lack is as a rule found before any work is done. */
-#define LONGEST_PAUSE_FOR_ROOM_NS (4 * SECOND_NS)
+/* Space may come free at any moment, and a full disk is usually found before any work is done. */
+#define LONGEST_DISK_FULL_PAUSE_NS (4 * SECOND_NS)
 
 void alerts_free(alerts_t *alerts) {
     for (size_t i = 0; i < alerts->active.count; i++) {
@@ -27,8 +27,8 @@ static void send_alert(const alerts_t *alerts, const active_alert_t *alert, outb
                                 .collection = alert->collection, .failure = alert->failure));
 }
 
-/* A repeat keeps the first message, so that it cannot flood the log. One about a collection is sent
- * all the same, since a replica with too many alerts drops those. */
+/* A repeated failure keeps its first message, so that it cannot flood the log. An alert about a
+ * collection is sent again all the same, since a replica with too many alerts drops those. */
 void alerts_raise(alerts_t *alerts, const char *task, slice_t collection, const failure_t *failure,
                   outbox_t *outbox) {
     active_alert_t *alert = (active_alert_t *)alerts_find(alerts, task, collection);
@@ -37,11 +37,11 @@ void alerts_raise(alerts_t *alerts, const char *task, slice_t collection, const 
         alert = &alerts->active.items[alerts->active.count - 1];
         alert->collection = arena_copy(&alert->arena, collection);
     }
-    bool lacks_room = failure_is_disk_full(failure);
-    bool is_repeat =
-        alert->failure.code == failure->code && failure_is_disk_full(&alert->failure) == lacks_room;
+    bool is_disk_full = failure_is_disk_full(failure);
+    bool is_repeat = alert->failure.code == failure->code &&
+                     failure_is_disk_full(&alert->failure) == is_disk_full;
     alert->failure = is_repeat ? alert->failure : *failure;
-    int64_t longest_ns = lacks_room ? LONGEST_PAUSE_FOR_ROOM_NS : LONGEST_PAUSE_NS;
+    int64_t longest_ns = is_disk_full ? LONGEST_DISK_FULL_PAUSE_NS : LONGEST_PAUSE_NS;
     alert->pause_ns = MINIMUM(MAXIMUM(2 * alert->pause_ns, FIRST_PAUSE_NS), longest_ns);
     alert->retry_ns = outbox->now_ns + alert->pause_ns;
     if (!is_repeat || collection.size) {

@@ -1,5 +1,5 @@
-/* The failures of a worker's background tasks. It tells its node's replica of each, and of its end,
- * and says when the task is to be tried again. */
+/* The failures of a worker's background tasks. The node's replica is told when each alert is raised
+ * and cleared, and each alert says when to retry its task. */
 #pragma once
 
 #include "actors/runtime/role.h"
@@ -17,7 +17,7 @@ typedef struct {
     arena_t arena;
 } active_alert_t;
 
-/* Make one with the replica's address, and zeros. */
+/* Set `replica`, and leave the rest zero. */
 typedef struct {
     address_t replica;
     LIST(active_alert_t) active;

@@ -1,6 +1,4 @@
-/* A builder is the upload manager's worker: it blocks while it turns the files of an upload into a
- * change.
- */
+/* A builder is the upload manager's worker: it blocks while it turns an upload into a change. */
 #include <sys/stat.h>
 
 #include "actors/ingestor/upload.h"
@@ -8,7 +6,7 @@
 #include "core/index/ingest/ingest.h"
 #include "core/index/ingest/watchdog.h"
 
-/* For documents that wait to be built. Building them takes about as much again. */
+/* For buffered documents. Building a segment of them takes about as much again. */
 enum { SMALL_BUDGET_BYTES = 32 << 20, LARGE_BUDGET_BYTES = 64 << 20 };
 
 typedef struct {
@@ -16,27 +14,27 @@ typedef struct {
     store_t *store;
     memory_permit_t *memory_permit;
     uint32_t default_shards;
-} builder_t;
+} upload_builder_t;
 
 typedef struct {
     int fd;
     const upload_file_t *file;
     size_t range;
     uint64_t taken; /* of that range */
-} reading_t;
+} range_reader_t;
 
 static status_t read_ranges(void *context, char *out, size_t capacity, size_t *size,
                             failure_t *err) {
-    reading_t *reading = context;
-    for (*size = 0; reading->range < reading->file->ranges_count; reading->range++) {
-        byte_range_t range = reading->file->ranges[reading->range];
-        if (reading->taken < range.size) {
-            uint64_t offset = range.offset + reading->taken;
-            *size = MINIMUM(capacity, range.size - reading->taken);
-            reading->taken += *size;
-            return fd_read_at(reading->fd, out, *size, offset, "the upload", err);
+    range_reader_t *reader = context;
+    for (*size = 0; reader->range < reader->file->ranges_count; reader->range++) {
+        byte_range_t range = reader->file->ranges[reader->range];
+        if (reader->taken < range.size) {
+            uint64_t offset = range.offset + reader->taken;
+            *size = MINIMUM(capacity, range.size - reader->taken);
+            reader->taken += *size;
+            return fd_read_at(reader->fd, out, *size, offset, "the upload", err);
         }
-        reading->taken = 0;
+        reader->taken = 0;
     }
     return STATUS_OK;
 }
@@ -45,36 +43,37 @@ typedef struct {
     cancellation_t cancel;
     int fd;
     bool has_bytes;
-} withdrawal_t;
+} upload_cancellation_t;
 
-static bool is_withdrawn(cancellation_t *cancel) {
-    const withdrawal_t *withdrawal = (withdrawal_t *)cancel;
+/* The upload manager cancels a build by truncating the file. */
+static bool is_cancelled(cancellation_t *cancel) {
+    const upload_cancellation_t *cancellation = (upload_cancellation_t *)cancel;
     struct stat info;
-    return withdrawal->has_bytes && fstat(withdrawal->fd, &info) == 0 && info.st_size == 0;
+    return cancellation->has_bytes && fstat(cancellation->fd, &info) == 0 && info.st_size == 0;
 }
 
-static status_t build(const builder_t *builder, const build_t *order, built_t *built,
+static status_t build(const upload_builder_t *builder, const build_t *request, built_t *built,
                       arena_t *arena, failure_t *err) {
     bool is_small = address_index(builder->role.address) == UPLOAD_SMALL_BUILDER;
-    ingest_job_t ingest = {.collection = order->collection,
-                           .options = order->options,
-                           .files = arena_array(arena, ingest_file_t, order->files_count),
-                           .file_count = order->files_count,
+    ingest_job_t ingest = {.collection = request->collection,
+                           .options = request->options,
+                           .files = arena_array(arena, ingest_file_t, request->files_count),
+                           .file_count = request->files_count,
                            .default_shards = builder->default_shards,
                            .budget_bytes = is_small ? SMALL_BUDGET_BYTES : LARGE_BUDGET_BYTES};
-    reading_t *readings = arena_array(arena, reading_t, order->files_count);
-    for (size_t i = 0; i < order->files_count; i++) {
-        const upload_file_t *file = &order->files[i];
-        readings[i] = (reading_t){.fd = (int)order->fd, .file = file};
+    range_reader_t *readers = arena_array(arena, range_reader_t, request->files_count);
+    for (size_t i = 0; i < request->files_count; i++) {
+        const upload_file_t *file = &request->files[i];
+        readers[i] = (range_reader_t){.fd = (int)request->fd, .file = file};
         ingest.files[i] = (ingest_file_t){
-            {arena_copy(arena, file->name).data, read_ranges, &readings[i]}, file->field};
+            {arena_copy(arena, file->name).data, read_ranges, &readers[i]}, file->field};
     }
-    withdrawal_t withdrawal = {
-        {.is_requested = is_withdrawn}, (int)order->fd, build_bytes(order) > 0};
-    cancellation_t *before = cancel_watch(&withdrawal.cancel);
+    upload_cancellation_t cancellation = {
+        {.is_requested = is_cancelled}, (int)request->fd, build_bytes(request) > 0};
+    cancellation_t *before = cancel_watch(&cancellation.cancel);
     watchdog_t watchdog;
     bool failed =
-        watchdog_begin(&watchdog, builder->store, builder->memory_permit, order->token, true,
+        watchdog_begin(&watchdog, builder->store, builder->memory_permit, request->token, true,
                        err) ||
         ingest_prepare(&built->change, &built->report, builder->store, &ingest, arena, err);
     status_t status = watchdog_end(&watchdog, failed ? failure_code(err) : STATUS_OK, err);
@@ -83,7 +82,7 @@ static status_t build(const builder_t *builder, const build_t *order, built_t *b
 }
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
-    builder_t *builder = (builder_t *)role;
+    upload_builder_t *builder = (upload_builder_t *)role;
     if (message->type == MESSAGE_set_membership) {
         builder->default_shards = membership_default_shards(&message->set_membership);
     }
@@ -102,8 +101,8 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
 }
 
 role_t *builder_new(const role_setup_t *setup, uint32_t index) {
-    builder_t *builder = zalloc(sizeof *builder);
-    *builder = (builder_t){
+    upload_builder_t *builder = zalloc(sizeof *builder);
+    *builder = (upload_builder_t){
         .role = {address_of(setup->node, ACTOR_UPLOAD, index), receive, role_idle, role_free},
         .store = setup->store,
         .memory_permit = setup->memory_permit,

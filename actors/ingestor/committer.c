@@ -1,8 +1,9 @@
 /* The committer is the ingestor's worker, and blocks on the store. It has one batch of its node's
  * changes at a time, which keeps them in order.
  *
- * With the lease it commits them, and the inbox with them, until a round finds nothing to do.
- * Without, it leaves them in the inbox and polls: for their results, and for the lease. */
+ * While it holds the lease, it commits its batch and those in the store's inbox, until a round
+ * finds nothing to do. Otherwise it leaves its batch in the inbox, and polls for the results and
+ * the lease. */
 #include <inttypes.h>
 
 #include "actors/runtime/roles.h"
@@ -10,39 +11,41 @@
 #include "core/index/manifest/staged_files.h"
 
 /* How long a batch may wait for its results. */
-enum { PATIENCE_LEASES = 10 };
+enum { TIMEOUT_LEASES = 10 };
 
 typedef struct {
     int64_t shortest_poll_ns;
     int64_t longest_poll_ns;
     int64_t linger_ns; /* how long an idle holder keeps the lease */
-    int64_t longest_gather_ns;
-} pace_t;
+    int64_t longest_delay_ns;
+} commit_timing_t;
 
-static const pace_t DIRECTORY_PACE = {MILLISECOND_NS, 50 * MILLISECOND_NS, 0, 20 * MILLISECOND_NS};
-static const pace_t OBJECT_PACE = {20 * MILLISECOND_NS, 500 * MILLISECOND_NS, SECOND_NS, 0};
+static const commit_timing_t DIRECTORY_TIMING = {MILLISECOND_NS, 50 * MILLISECOND_NS, 0,
+                                                 20 * MILLISECOND_NS};
+static const commit_timing_t OBJECT_TIMING = {20 * MILLISECOND_NS, 500 * MILLISECOND_NS, SECOND_NS,
+                                              0};
 
 typedef struct {
     arena_t arena;
-    message_t request; /* with no changes while there is none */
+    message_t request; /* has no changes while the committer is idle */
     int64_t started_ns;
     change_result_t *results;
-    size_t decided; /* the first so many have results */
-    batch_t posted; /* those that went to the inbox */
+    size_t decided;    /* the first so many have results */
+    batch_t deposited; /* the changes that went to the inbox */
 } commit_job_t;
 
 typedef struct {
     role_t role;
-    const pace_t *pace;
+    const commit_timing_t *timing;
     index_writer_t writer;
     uint64_t last_change;
     commit_job_t job;
     uint64_t seen;     /* the newest version at the last poll */
     bool busy;         /* whether the last round had something to do */
-    int64_t worked_ns; /* when such a round last ended */
+    int64_t worked_ns; /* when a round that had something to do last ended */
     int64_t round_started_ns;
-    int64_t gathered_ns;  /* when the next round starts at the latest */
-    int64_t last_wait_ns; /* of the last batch, for its results */
+    int64_t next_round_ns; /* when the next round starts at the latest */
+    int64_t last_wait_ns;  /* how long the last batch waited for its results */
 } committer_t;
 
 static size_t undecided(const commit_job_t *job) {
@@ -59,8 +62,9 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     if (message->type == MESSAGE_merge_due && committer->writer.newest &&
         !committer->writer.lease.held) {
         /* An old snapshot would keep the space of files that have been cleaned up. */
-        failure_t stays;
-        stays.code = snapshot_refresh(&committer->writer.newest, committer->writer.store, &stays);
+        failure_t ignored;
+        ignored.code =
+            snapshot_refresh(&committer->writer.newest, committer->writer.store, &ignored);
     }
     if (message->type != MESSAGE_commit || undecided(job)) {
         return;
@@ -74,7 +78,7 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     }
 }
 
-static void tell_renewer(const committer_t *committer, outbox_t *outbox) {
+static void notify_renewer(const committer_t *committer, outbox_t *outbox) {
     const lease_t *lease = &committer->writer.lease;
     if (committer->writer.store->leases_lapse) {
         outbox_send(outbox, MESSAGE(renew, address_sibling(committer->role.address, ACTOR_RENEWER),
@@ -82,27 +86,27 @@ static void tell_renewer(const committer_t *committer, outbox_t *outbox) {
     }
 }
 
-static void let_go(committer_t *committer, outbox_t *outbox) {
+static void release_lease(committer_t *committer, outbox_t *outbox) {
     if (committer->writer.lease.held) {
         lease_release(&committer->writer.lease);
-        tell_renewer(committer, outbox);
+        notify_renewer(committer, outbox);
     }
 }
 
-static status_t try_for_lease(committer_t *committer, outbox_t *outbox, failure_t *err) {
+static status_t try_acquire_lease(committer_t *committer, outbox_t *outbox, failure_t *err) {
     TRY(index_writer_acquire(&committer->writer, err));
     if (!committer->writer.lease.held) {
         return STATUS_OK;
     }
     committer->worked_ns = outbox->now_ns;
-    tell_renewer(committer, outbox);
+    notify_renewer(committer, outbox);
     return index_writer_take_over(&committer->writer, err);
 }
 
 static status_t run_round(committer_t *committer, outbox_t *outbox, failure_t *err) {
     commit_job_t *job = &committer->job;
     commit_round_t round = {0};
-    if (undecided(job) && !job->posted.changes) {
+    if (undecided(job) && !job->deposited.changes) {
         round.own = first_undecided(job);
         round.results = job->results + job->decided;
         round.own_count = undecided(job);
@@ -116,8 +120,8 @@ static status_t run_round(committer_t *committer, outbox_t *outbox, failure_t *e
                     MESSAGE(merge_due, address_sibling(committer->role.address, ACTOR_INGESTOR), 0,
                             .body = {0}));
     }
-    /* The fleet need not hold up its queries for a version that nobody has been told of. A round
-     * that changes nothing may end on a version that another process has made. */
+    /* Tells the replica that the version is the fleet's own, so that queries need not wait for it
+     * yet. A round that changes nothing may end on a version that another process made. */
     const manifest_t *newest = snapshot_manifest(committer->writer.newest);
     bool is_own = newest->version > before && newest->writers_count &&
                   newest->writers[newest->writers_count - 1].id == committer->writer.store->owner;
@@ -129,23 +133,23 @@ static status_t run_round(committer_t *committer, outbox_t *outbox, failure_t *e
     return status;
 }
 
-static status_t post(committer_t *committer, failure_t *err) {
+static status_t deposit(committer_t *committer, failure_t *err) {
     const index_writer_t *writer = &committer->writer;
     commit_job_t *job = &committer->job;
     TRY(manifest_find_newest(writer->store, committer->seen, &committer->seen, err));
-    job->posted = (batch_t){first_undecided(job), undecided(job)};
-    for (size_t i = 0; i < job->posted.changes_count; i++) {
-        job->posted.changes[i].base_version = committer->seen;
+    job->deposited = (batch_t){first_undecided(job), undecided(job)};
+    for (size_t i = 0; i < job->deposited.changes_count; i++) {
+        job->deposited.changes[i].base_version = committer->seen;
     }
-    return inbox_deposit(writer->store, &job->posted, err);
+    return inbox_deposit(writer->store, &job->deposited, err);
 }
 
-/* The last version read is taken on trust only while it is the newest, since until then a later one
- * may show that it was a frozen ingestor's. */
+/* The last version read is trusted only if it is still the newest. Otherwise a later version may
+ * show that it came from an ingestor that had frozen and lost its lease. */
 static status_t read_results(committer_t *committer, failure_t *err) {
     index_writer_t *writer = &committer->writer;
     commit_job_t *job = &committer->job;
-    uint64_t base = job->posted.changes[0].base_version;
+    uint64_t base = job->deposited.changes[0].base_version;
     uint64_t read;
     do {
         read = committer->seen;
@@ -174,12 +178,12 @@ static void fail_undecided(commit_job_t *job, const failure_t *failure) {
     }
 }
 
-/* A rejection is looked for first, so that every result given before it is found too. */
+/* Checks for a rejection before it reads the results, so that it misses no result given earlier. */
 static status_t poll_outcome(committer_t *committer, failure_t *err) {
     commit_job_t *job = &committer->job;
     failure_t rejection;
     status_t rejected =
-        inbox_check_rejection(committer->writer.store, job->posted.changes[0].id, &rejection);
+        inbox_check_rejection(committer->writer.store, job->deposited.changes[0].id, &rejection);
     TRY(read_results(committer, err));
     if (rejected == STATUS_CORRUPT) {
         fail_undecided(job, &rejection);
@@ -193,30 +197,30 @@ static status_t poll_outcome(committer_t *committer, failure_t *err) {
 static status_t work(committer_t *committer, outbox_t *outbox, failure_t *err) {
     commit_job_t *job = &committer->job;
     const lease_t *lease = &committer->writer.lease;
-    if (job->posted.changes) {
+    if (job->deposited.changes) {
         TRY(poll_outcome(committer, err));
     }
     if (undecided(job) && !lease->held) {
-        TRY(try_for_lease(committer, outbox, err));
+        TRY(try_acquire_lease(committer, outbox, err));
     }
     if (lease->held) {
         return run_round(committer, outbox, err);
     }
-    return undecided(job) && !job->posted.changes ? post(committer, err) : STATUS_OK;
+    return undecided(job) && !job->deposited.changes ? deposit(committer, err) : STATUS_OK;
 }
 
 static void withdraw(committer_t *committer) {
-    const batch_t *posted = &committer->job.posted;
-    failure_t stays;
-    if (posted->changes) {
-        stays.code = inbox_remove(committer->writer.store, posted->changes[0].id, &stays);
+    const batch_t *deposited = &committer->job.deposited;
+    failure_t ignored;
+    if (deposited->changes) {
+        ignored.code = inbox_remove(committer->writer.store, deposited->changes[0].id, &ignored);
     }
 }
 
-/* A batch that has been in the inbox may be in another process's hands, withdrawn or not. */
+/* Once a batch has been in the inbox, another process may commit it even after it is withdrawn. */
 static void give_up(committer_t *committer, failure_t *failure) {
     commit_job_t *job = &committer->job;
-    if (job->posted.changes) {
+    if (job->deposited.changes) {
         withdraw(committer);
         failure->code = STATUS_INCOMPLETE;
         failure_prefix(failure, "the write may or may not have been applied");
@@ -236,36 +240,36 @@ static void report(commit_job_t *job, outbox_t *outbox) {
 }
 
 /* Polls slow down as the wait grows, which adds at most an eighth to it. */
-static int64_t next_poll_ns(const pace_t *pace, int64_t since_ns, int64_t now_ns) {
-    int64_t pause_ns = MINIMUM((now_ns - since_ns) / 8, pace->longest_poll_ns);
-    return now_ns + MAXIMUM(pause_ns, pace->shortest_poll_ns);
+static int64_t next_poll_ns(const commit_timing_t *timing, int64_t since_ns, int64_t now_ns) {
+    int64_t pause_ns = MINIMUM((now_ns - since_ns) / 8, timing->longest_poll_ns);
+    return now_ns + MAXIMUM(pause_ns, timing->shortest_poll_ns);
 }
 
-/* Submitters that have just been answered are about to write again. To start without them would
- * split the writers into two halves that take turns, so the holder waits for them, though for no
+/* Writers that have just been answered are about to write again. A round without them would split
+ * the writers into two halves that take turns. So the lease holder waits for them, though for no
  * longer than the last round took. */
-static bool is_gathering(committer_t *committer, int64_t now_ns) {
+static bool awaits_more_writes(committer_t *committer, int64_t now_ns) {
     if (committer->busy) {
         int64_t took_ns = now_ns - committer->round_started_ns;
-        committer->gathered_ns = now_ns + MINIMUM(took_ns, committer->pace->longest_gather_ns);
+        committer->next_round_ns = now_ns + MINIMUM(took_ns, committer->timing->longest_delay_ns);
         committer->worked_ns = now_ns;
         committer->busy = false;
     }
-    return committer->writer.lease.held && now_ns < committer->gathered_ns &&
+    return committer->writer.lease.held && now_ns < committer->next_round_ns &&
            index_writer_expects_more(&committer->writer);
 }
 
-static void conclude(committer_t *committer, failure_t *failure, outbox_t *outbox) {
+static void finish_job(committer_t *committer, failure_t *failure, outbox_t *outbox) {
     commit_job_t *job = &committer->job;
     int64_t waited_ns = outbox->now_ns - job->started_ns;
-    int64_t patience_ns = PATIENCE_LEASES * committer->writer.lease.duration_ns;
+    int64_t timeout_ns = TIMEOUT_LEASES * committer->writer.lease.duration_ns;
     if (undecided(job) && failure->code &&
         !index_writer_is_superseded(&committer->writer, failure->code)) {
         give_up(committer, failure);
-    } else if (undecided(job) && !committer->busy && waited_ns >= patience_ns) {
+    } else if (undecided(job) && !committer->busy && waited_ns >= timeout_ns) {
         failure_format(failure, STATUS_UNAVAILABLE,
                        "the holder of the lease of %s gave no verdict in %" PRId64 " ms",
-                       committer->writer.store->location, patience_ns / MILLISECOND_NS);
+                       committer->writer.store->location, timeout_ns / MILLISECOND_NS);
         give_up(committer, failure);
     }
     if (job->decided && !undecided(job)) {
@@ -277,18 +281,18 @@ static void conclude(committer_t *committer, failure_t *failure, outbox_t *outbo
 static int64_t advance(role_t *role, outbox_t *outbox) {
     committer_t *committer = (committer_t *)role;
     const commit_job_t *job = &committer->job;
-    const pace_t *pace = committer->pace;
+    const commit_timing_t *timing = committer->timing;
     int64_t now_ns = outbox->now_ns;
-    if (is_gathering(committer, now_ns)) {
-        return now_ns + pace->shortest_poll_ns;
+    if (awaits_more_writes(committer, now_ns)) {
+        return now_ns + timing->shortest_poll_ns;
     }
     committer->round_started_ns = now_ns;
     failure_t failure;
     failure.code = work(committer, outbox, &failure);
-    if (failure.code || (!committer->busy && now_ns - committer->worked_ns >= pace->linger_ns)) {
-        let_go(committer, outbox);
+    if (failure.code || (!committer->busy && now_ns - committer->worked_ns >= timing->linger_ns)) {
+        release_lease(committer, outbox);
     }
-    conclude(committer, &failure, outbox);
+    finish_job(committer, &failure, outbox);
     bool holds = committer->writer.lease.held;
     if (holds && committer->busy) {
         return now_ns;
@@ -296,11 +300,11 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
     if (undecided(job)) {
         /* A result is unlikely to come much sooner than the last did. */
         int64_t due_ns =
-            job->started_ns + MINIMUM(committer->last_wait_ns / 2, pace->longest_poll_ns);
-        int64_t poll_ns = next_poll_ns(pace, job->started_ns, now_ns);
+            job->started_ns + MINIMUM(committer->last_wait_ns / 2, timing->longest_poll_ns);
+        int64_t poll_ns = next_poll_ns(timing, job->started_ns, now_ns);
         return MAXIMUM(due_ns, poll_ns);
     }
-    return holds ? next_poll_ns(pace, committer->worked_ns, now_ns) : NEVER_NS;
+    return holds ? next_poll_ns(timing, committer->worked_ns, now_ns) : NEVER_NS;
 }
 
 static void destroy(role_t *role) {
@@ -315,7 +319,7 @@ role_t *committer_new(const role_setup_t *setup) {
     committer_t *committer = zalloc(sizeof *committer);
     committer->role =
         (role_t){address_of(setup->node, ACTOR_COMMITTER, 0), receive, advance, destroy};
-    committer->pace = setup->store->is_local ? &DIRECTORY_PACE : &OBJECT_PACE;
+    committer->timing = setup->store->is_local ? &DIRECTORY_TIMING : &OBJECT_TIMING;
     committer->writer = (index_writer_t){
         .store = setup->store, .lease = lease_open(setup->store, setup->seed, setup->lease_ns)};
     return &committer->role;

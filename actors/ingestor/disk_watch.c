@@ -21,7 +21,7 @@ void disk_watch_free(disk_watch_t *watch) {
     alerts_free(&watch->alerts);
 }
 
-/* A server with room to spare looks often enough as it is. */
+/* A server with space to spare checks often enough without this. */
 void disk_watch_note_commit(disk_watch_t *watch) {
     if (!watch->is_server || space_is_tight(store_space(watch->store))) {
         watch->due_ns = INT64_MIN;
@@ -42,8 +42,8 @@ static bool is_full(disk_watch_t *watch, failure_t *cause) {
     return watch->suspect;
 }
 
-/* Old versions go in steps, so that cursors are given up only if they must be. How much a refused
- * write needs is not known, so after one, all go. */
+/* Removes old versions in steps, so that cursors are ended only if they must be. How much space a
+ * refused write needs is not known, so after a refusal all old versions go. */
 static status_t clean_up(disk_watch_t *watch, failure_t *err) {
     const retention_t steps[] = {
         DEFAULT_RETENTION, {.versions = 2, .seconds = 60}, {.versions = 1}};
@@ -54,9 +54,7 @@ static status_t clean_up(disk_watch_t *watch, failure_t *err) {
     return STATUS_OK;
 }
 
-/* A removed file keeps its space while a worker has it open, so they all move to the newest
- * version.
- */
+/* A removed file keeps its space while it is open, so the workers then refresh their snapshots. */
 static void reclaim(disk_watch_t *watch, alerts_t *maintenance_alerts, outbox_t *outbox) {
     uint64_t version = watch->reclaimed_version;
     failure_t failure;
@@ -76,7 +74,7 @@ static void reclaim(disk_watch_t *watch, alerts_t *maintenance_alerts, outbox_t 
                                 .body = {0}));
 }
 
-/* More than the manifest and the files of deletions that a delete writes. A disk may hold many
+/* An upper bound on what a delete writes: a manifest and files of deletions. A disk may hold many
  * databases that no server has open, so each reserves only what it can use. */
 static uint64_t estimate_delete_bytes(store_t *store) {
     enum { LEAST_BYTES = 64 << 10, SEGMENT_BYTES = 8 << 10, SEGMENT_SHARE = 4 };
@@ -100,7 +98,7 @@ static uint64_t estimate_delete_bytes(store_t *store) {
     return bytes;
 }
 
-/* An object store's own files take no room on the disk that is full. */
+/* With an object store, cleaning up would free no space on the full disk, so it is skipped. */
 int64_t disk_watch_advance(disk_watch_t *watch, alerts_t *maintenance_alerts, outbox_t *outbox) {
     if (outbox->now_ns < watch->due_ns) {
         return watch->due_ns;

@@ -1,5 +1,5 @@
-/* Watches the store's disk for a maintenance worker. It holds the reserve, cleans up when space
- * runs short, and has the alert "disk" stand while writes that add data are refused. */
+/* Watches the store's disk for a maintenance worker. It holds the reserve of space, cleans up when
+ * space runs short, and raises the alert "disk" while writes that add data are refused. */
 #pragma once
 
 #include "actors/ingestor/alerts.h"
@@ -11,8 +11,8 @@ typedef struct {
     bool is_server;
     alerts_t alerts;
     int64_t due_ns;
-    bool refused; /* some work has been, since the last look */
-    bool suspect; /* and no probe has been written since */
+    bool refused; /* some work has met a full disk since the last check */
+    bool suspect; /* some has, and no probe file could be written since */
     uint64_t reclaimed_version;
     int64_t next_reclaim_ns;
 } disk_watch_t;
@@ -20,14 +20,14 @@ typedef struct {
 disk_watch_t disk_watch_of(const role_setup_t *setup, address_t worker);
 void disk_watch_free(disk_watch_t *watch);
 
-/* Each brings the next look forward: for a commit, and for work that met a full disk. */
+/* Each makes the next check due now: after a commit, and after work that met a full disk. */
 void disk_watch_note_commit(disk_watch_t *watch);
 void disk_watch_note_refusal(disk_watch_t *watch);
 
-/* Looks, if that is due, and returns when it next is. A clean-up that fails goes among the
- * maintenance worker's `maintenance_alerts`, to be tried again. */
+/* Checks the disk if that is due, and returns when it next is. A clean-up that fails is added to
+ * the worker's `maintenance_alerts`, to be retried. */
 int64_t disk_watch_advance(disk_watch_t *watch, alerts_t *maintenance_alerts, outbox_t *outbox);
 
-/* For any worker at `sender`: tells its node's watch if a full disk is the cause of a failure. That
- * may end cursors, so it is not for a merge, which can wait until old versions go by themselves. */
+/* For any worker at `sender`: tells its node's watch if a failure is due to a full disk. The
+ * clean-up may end cursors, so a merge does not call this: it can wait for versions to expire. */
 void disk_watch_report(address_t sender, const failure_t *failure, outbox_t *outbox);

@@ -1,17 +1,17 @@
-/* The ingestor queues its node's writes, and never waits for the store. Those that come while the
- * committer is at work go to it together, and so share a commit. After commits, it has the
- * maintenance workers look for work.
+/* The ingestor queues its node's writes, and never waits for the store. Writes that arrive while
+ * the committer is busy go to it as one batch, and so share a commit (group commit). After commits,
+ * the ingestor has the maintenance workers check for merges.
  *
  * A write that is heavy, or that the committer defers, goes to a preparer first. Meanwhile other
- * writes overtake it, unless both are of those whose order matters. A write whose preparation is
- * outdated twice becomes a barrier: later writes to its collection wait until it is done. */
+ * writes overtake it, unless the order of both matters. A write whose preparation is outdated twice
+ * becomes a barrier: later writes to its collection wait until it is done. */
 #include "actors/ingestor/disk_watch.h"
 #include "actors/ingestor/write_spool.h"
 #include "actors/runtime/roles.h"
 #include "core/base/limits.h"
 #include "core/index/ingest/prepare.h"
 
-/* The weight of a batch, unless one change has more. */
+/* The most weight in a batch, unless a single change has more. */
 enum { BATCH_BYTES = 2 * CHANGE_LIGHT_BYTES };
 
 /* The most that a preparer other than the heavy one takes. */
@@ -28,12 +28,12 @@ typedef enum {
     WRITE_PREPARING,
     WRITE_COMMITTING,
     WRITE_DONE
-} stage_t;
+} write_stage_t;
 
 typedef struct {
     address_t client;
     uint64_t id;
-    stage_t stage;
+    write_stage_t stage;
     arena_t arena;
     change_t change;      /* as it came */
     byte_range_t spooled; /* its packed parts, unless they are in the arena */
@@ -46,12 +46,12 @@ typedef struct {
 typedef struct {
     write_t *write; /* NULL while it is idle */
     uint64_t id;
-} preparer_watch_t;
+} preparer_slot_t;
 
 typedef struct {
     bool due;
-    bool tending;
-} maintenance_watch_t;
+    bool is_busy;
+} maintenance_slot_t;
 
 typedef struct {
     role_t role;
@@ -62,13 +62,12 @@ typedef struct {
     write_spool_t spool;
     LIST(write_t *) committing;
     uint64_t last_id;  /* of a message to a worker */
-    uint64_t batch_id; /* of the one with the committer */
-    preparer_watch_t preparers[PREPARERS];
-    maintenance_watch_t maintenance_workers[MAINTENANCE_WORKERS];
+    uint64_t batch_id; /* of the batch that the committer has */
+    preparer_slot_t preparers[PREPARERS];
+    maintenance_slot_t maintenance[MAINTENANCE_WORKERS];
 } ingestor_t;
 
-/* A maintenance worker's index is the id of its `merge_due`, so other messages are numbered from
- * above those. */
+/* A `merge_due` has its maintenance worker's index as its id, so other ids start above those. */
 enum { FIRST_ID = MAINTENANCE_WORKERS };
 
 static bool keeps_order(const write_t *write) {
@@ -143,7 +142,7 @@ static bool belongs_on_disk(const ingestor_t *ingestor, const change_t *change) 
            ingestor->held_bytes + size > LIMIT_WAITING_WRITE_BYTES;
 }
 
-/* A delete that finds no room on the disk will find some in memory later. */
+/* If a delete cannot be spooled it is only `overloaded`: there will be room in memory later. */
 static status_t move_to_disk(ingestor_t *ingestor, write_t *write, change_t *change,
                              failure_t *err) {
     bool adds_data = change_adds_data(change);
@@ -157,8 +156,8 @@ static status_t move_to_disk(ingestor_t *ingestor, write_t *write, change_t *cha
     return status;
 }
 
-/* Tokens are revoked, and prebuilt files committed, however long the queue is. The admin and the
- * workers that send those have few at a time. */
+/* Writes of tokens and of prebuilt files are accepted however long the queue is. The admin and the
+ * workers that send them have few at a time. */
 static status_t store_write(ingestor_t *ingestor, write_t *write, change_t change, arena_t *scratch,
                             failure_t *err) {
     size_t waiting = ingestor->writes.count - ingestor->committing.count;
@@ -229,7 +228,7 @@ static void take_results(ingestor_t *ingestor, const committed_t *committed, out
 
 static void take_preparation(ingestor_t *ingestor, const message_t *message, outbox_t *outbox) {
     uint32_t index = address_index(message->from);
-    preparer_watch_t *preparer = &ingestor->preparers[index % PREPARERS];
+    preparer_slot_t *preparer = &ingestor->preparers[index % PREPARERS];
     write_t *write = preparer->write;
     if (!write || preparer->id != message->id) {
         return;
@@ -263,10 +262,10 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
         ingestor->write_permit = message->write_permit;
     } else if (message->type == MESSAGE_merge_due) {
         for (size_t i = 0; i < MAINTENANCE_WORKERS; i++) {
-            ingestor->maintenance_workers[i].due = true;
+            ingestor->maintenance[i].due = true;
         }
     } else if (message->type == MESSAGE_answer && message->id < MAINTENANCE_WORKERS) {
-        ingestor->maintenance_workers[message->id].tending = false;
+        ingestor->maintenance[message->id].is_busy = false;
     } else if (message->type == MESSAGE_committed && message->id == ingestor->batch_id) {
         take_results(ingestor, &message->committed, outbox);
     } else if (message->type == MESSAGE_prepared) {
@@ -274,27 +273,27 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     }
 }
 
-/* A walk over the queue, which knows what the writes that it has passed hold back. */
+/* A pass over the queue in order: what the writes seen so far hold back. */
 typedef struct {
-    intern_t barred; /* collections */
+    intern_t blocked; /* the collections that have a barrier */
     bool order_is_held;
-} walk_t;
+} queue_walk_t;
 
-static bool is_held_back(const walk_t *walk, const write_t *write) {
+static bool is_held_back(const queue_walk_t *walk, const write_t *write) {
     return (keeps_order(write) && walk->order_is_held) ||
-           intern_find(&walk->barred, write->change.collection) != INTERN_ABSENT;
+           intern_find(&walk->blocked, write->change.collection) != INTERN_ABSENT;
 }
 
 /* `waits` says that the write will not be committed before the ones that come next. */
-static void walk_past(walk_t *walk, const write_t *write, bool waits) {
+static void walk_past(queue_walk_t *walk, const write_t *write, bool waits) {
     walk->order_is_held |= waits && keeps_order(write);
     if (waits && is_barrier(write)) {
-        intern_add(&walk->barred, write->change.collection);
+        intern_add(&walk->blocked, write->change.collection);
     }
 }
 
-/* Whether a write to the same collection may yet be committed before a barrier. */
-static bool has_rival(const ingestor_t *ingestor, const write_t *barrier) {
+/* Whether another write to the same collection may still be committed before this barrier. */
+static bool has_write_ahead(const ingestor_t *ingestor, const write_t *barrier) {
     bool is_earlier = true;
     for (size_t i = 0; i < ingestor->writes.count; i++) {
         const write_t *other = ingestor->writes.items[i];
@@ -307,7 +306,7 @@ static bool has_rival(const ingestor_t *ingestor, const write_t *barrier) {
     return false;
 }
 
-/* PREPARERS if none is free. A write that only waits for the sidecar never takes the heavy one. */
+/* PREPARERS if none is free. A write that only needs embedding never takes the heavy preparer. */
 static uint32_t choose_preparer(const ingestor_t *ingestor, const write_t *write) {
     bool fits_any = !write->has_grown && write->change.packed.weight <= MEDIUM_BYTES;
     for (uint32_t i = PREPARER_HEAVY + 1; fits_any && i < PREPARERS; i++) {
@@ -321,21 +320,21 @@ static uint32_t choose_preparer(const ingestor_t *ingestor, const write_t *write
 
 static void start_preparing(ingestor_t *ingestor, write_t *write, outbox_t *outbox) {
     uint32_t index = choose_preparer(ingestor, write);
-    if (index == PREPARERS || (is_barrier(write) && has_rival(ingestor, write))) {
+    if (index == PREPARERS || (is_barrier(write) && has_write_ahead(ingestor, write))) {
         return;
     }
     write->stage = WRITE_PREPARING;
     write->preparations++;
     write->change.follows = false;
-    ingestor->preparers[index] = (preparer_watch_t){write, ++ingestor->last_id};
+    ingestor->preparers[index] = (preparer_slot_t){write, ++ingestor->last_id};
     address_t to = address_of(address_node(ingestor->role.address), ACTOR_PREPARER, index);
     outbox_send(outbox, MESSAGE(prepare, to, ingestor->last_id, .change = write->change,
                                 .fd = (uint32_t)ingestor->spool.fd, .spooled = write->spooled));
 }
 
-/* A write that keeps its order is prepared only once those before it are committed. */
-static void employ_preparers(ingestor_t *ingestor, outbox_t *outbox) {
-    walk_t walk = {0};
+/* An ordered write is prepared only once the ordered writes before it are committed. */
+static void assign_preparers(ingestor_t *ingestor, outbox_t *outbox) {
+    queue_walk_t walk = {0};
     for (size_t i = 0; i < ingestor->writes.count; i++) {
         write_t *write = ingestor->writes.items[i];
         if (write->stage == WRITE_UNPREPARED && !is_held_back(&walk, write)) {
@@ -343,13 +342,13 @@ static void employ_preparers(ingestor_t *ingestor, outbox_t *outbox) {
         }
         walk_past(&walk, write, true);
     }
-    intern_free(&walk.barred);
+    intern_free(&walk.blocked);
 }
 
-/* Those that keep their order come first, each following the one before. One with files follows
- * none, since a deferred change loses its files. */
+/* Ordered writes come first in the batch, each marked to follow the one before. A write with files
+ * never follows another, since it would lose its files if both were deferred. */
 static void choose_batch(ingestor_t *ingestor) {
-    walk_t walk = {0};
+    queue_walk_t walk = {0};
     uint64_t weight = 0;
     size_t ordered = 0;
     for (size_t i = 0; i < ingestor->writes.count; i++) {
@@ -373,11 +372,11 @@ static void choose_batch(ingestor_t *ingestor) {
             *place = write;
         }
     }
-    intern_free(&walk.barred);
+    intern_free(&walk.blocked);
 }
 
 /* If a spooled write cannot be read, it fails, and there is no batch this time. */
-static bool hand_over(ingestor_t *ingestor, outbox_t *outbox) {
+static bool send_batch(ingestor_t *ingestor, outbox_t *outbox) {
     arena_t arena = {0};
     size_t count = ingestor->committing.count;
     change_t *changes = arena_array(&arena, change_t, count);
@@ -425,16 +424,16 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
     if (ingestor->write_permit.failure.code) {
         refuse_waiting(ingestor, outbox);
     }
-    employ_preparers(ingestor, outbox);
+    assign_preparers(ingestor, outbox);
     if (!ingestor->committing.count) {
         choose_batch(ingestor);
-        if (ingestor->committing.count && !hand_over(ingestor, outbox)) {
+        if (ingestor->committing.count && !send_batch(ingestor, outbox)) {
             return outbox->now_ns;
         }
     }
     for (uint32_t i = 0; i < MAINTENANCE_WORKERS; i++) {
-        if (ingestor->maintenance_workers[i].due && !ingestor->maintenance_workers[i].tending) {
-            ingestor->maintenance_workers[i] = (maintenance_watch_t){.tending = true};
+        if (ingestor->maintenance[i].due && !ingestor->maintenance[i].is_busy) {
+            ingestor->maintenance[i] = (maintenance_slot_t){.is_busy = true};
             address_t worker = address_of(address_node(role->address), ACTOR_MAINTENANCE, i);
             outbox_send(outbox, MESSAGE(merge_due, worker, i, .body = {0}));
         }

@@ -12,11 +12,11 @@ typedef struct {
     uint64_t version; /* the newest that it has seen */
 } preparer_t;
 
-static status_t prepare(preparer_t *preparer, const prepare_t *order, prepared_t *out,
+static status_t prepare(preparer_t *preparer, const prepare_t *request, prepared_t *out,
                         arena_t *arena, failure_t *err) {
-    change_t change = order->change;
+    change_t change = request->change;
     change.may_defer = address_index(preparer->role.address) != PREPARER_HEAVY;
-    TRY(write_spool_read((int)order->fd, order->spooled, &change, arena, err));
+    TRY(write_spool_read((int)request->fd, request->spooled, &change, arena, err));
     watchdog_t watchdog;
     bool failed = watchdog_begin(&watchdog, preparer->store, preparer->memory_permit, change.token,
                                  change_adds_data(&change), err) ||

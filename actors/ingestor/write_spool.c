@@ -1,4 +1,4 @@
-/* A write lies there as the sizes of its parts, and then their bytes. */
+/* Each write is stored as the sizes of its parts, followed by their bytes. */
 #include "actors/ingestor/write_spool.h"
 
 #include <fcntl.h>

@@ -14,7 +14,7 @@
 #include "proto/receipt.h"
 
 struct fleet {
-    uint64_t name; /* as for port_open */
+    uint64_t name; /* see port_open */
     uint32_t id;   /* of its node */
     node_t *node;
     shell_t **shells;
@@ -22,14 +22,14 @@ struct fleet {
     /* The fleet in one process has none of these. */
     link_t *link;
     file_client_t *file_client;
-    port_t *enroller;
-    bool has_store; /* these two decided which roles it has */
+    port_t *control_port;
+    bool has_store; /* these two decided its roles, so they cannot be reconfigured */
     bool shares_store;
 };
 
 /* Left alone, czmq takes over SIGINT and SIGTERM, and logs to stdout. It forgets these settings in
  * the child of a fork, so each start makes them again. */
-static void tame_czmq(void) {
+static void configure_czmq(void) {
     zsys_handler_set(NULL);
     zsys_set_logstream(stderr);
 }
@@ -47,7 +47,7 @@ static status_t choose_lease(int64_t *lease_ns, failure_t *err) {
     return STATUS_OK;
 }
 
-/* For tests, which need a node that differs as one with other Unicode tables would. */
+/* Tests set a salt, to get a node whose fingerprint differs as with other Unicode tables. */
 static uint64_t fingerprint_to_show(void) {
     const char *salt = getenv("TUTTI_FINGERPRINT_SALT");
     return fingerprint_of_build() ^ (salt && *salt ? hash_bytes(slice_of(salt)) : 0);
@@ -62,11 +62,11 @@ static status_t check_members(const membership_t *membership, const network_t *n
     }
     return agree ? STATUS_OK
                  : failure_set(err, STATUS_INVALID,
-                               "the roster and the network must have the same members");
+                               "the membership and the network must have the same members");
 }
 
 static status_t make_node(fleet_t *fleet, const fleet_options_t *options, failure_t *err) {
-    node_options_t node = options->node;
+    role_setup_t node = options->node;
     node.seed = entropy_u64();
     node.now_ns = clock_now_ns();
     TRY(choose_lease(&node.lease_ns, err));
@@ -85,7 +85,7 @@ static status_t make_node(fleet_t *fleet, const fleet_options_t *options, failur
 }
 
 static status_t start_link(fleet_t *fleet, const fleet_options_t *options, failure_t *err) {
-    TRY(port_open(&fleet->enroller, fleet->name, address_of(fleet->id, ACTOR_LINK, 1), err));
+    TRY(port_open(&fleet->control_port, fleet->name, address_of(fleet->id, ACTOR_LINK, 1), err));
     link_options_t link = {.fleet = fleet->name,
                            .fingerprint = fingerprint_to_show(),
                            .network = options->network,
@@ -104,7 +104,7 @@ static status_t start_actors(fleet_t *fleet, const fleet_options_t *options, fai
 }
 
 status_t fleet_start(fleet_t **out, const fleet_options_t *options, failure_t *err) {
-    tame_czmq();
+    configure_czmq();
     fleet_t *fleet = zalloc(sizeof *fleet);
     fleet->name = entropy_u64();
     if (make_node(fleet, options, err) || start_actors(fleet, options, err)) {
@@ -115,8 +115,7 @@ status_t fleet_start(fleet_t **out, const fleet_options_t *options, failure_t *e
     return STATUS_OK;
 }
 
-/* The replica places shards by the membership. The others take a new collection's shards from it.
- */
+/* The replica needs it to place shards; the others, for a new collection's number of shards. */
 static status_t set_membership(fleet_t *fleet, const membership_t *membership, failure_t *err) {
     for (size_t i = 0; i < fleet->node->role_count; i++) {
         address_t address = fleet->node->roles[i]->address;
@@ -124,7 +123,7 @@ static status_t set_membership(fleet_t *fleet, const membership_t *membership, f
         if (kind == ACTOR_REPLICA || kind == ACTOR_INGESTOR || kind == ACTOR_UPLOAD) {
             message_t message = {
                 .type = MESSAGE_set_membership, .to = address, .set_membership = *membership};
-            TRY(port_send(fleet->enroller, &message, err));
+            TRY(port_send(fleet->control_port, &message, err));
         }
     }
     return STATUS_OK;
@@ -158,7 +157,7 @@ void fleet_destroy(fleet_t **fleet) {
         shell_destroy(&self->shells[i]);
     }
     client_destroy(&self->client);
-    port_destroy(&self->enroller);
+    port_destroy(&self->control_port);
     node_destroy(&self->node);
     file_client_destroy(&self->file_client);
     free(self->shells);

@@ -7,10 +7,10 @@
 
 typedef struct fleet fleet_t;
 
-/* Of `node`, give `store` and `scanners`, and for a member of a fleet, `membership`; fleet_start
- * fills in the rest. The store is lent for the fleet's lifetime, and all else for the call. */
+/* In `node`, set `store` and `scanners`, and for a member of a fleet, `membership` and `journal`.
+ * The store and the journal's path are lent for the fleet's lifetime, and all else for the call. */
 typedef struct {
-    node_options_t node;
+    role_setup_t node;
     const network_t *network; /* NULL for the fleet in one process */
 } fleet_options_t;
 
@@ -28,5 +28,5 @@ client_t *fleet_client(fleet_t *fleet);
 /* Waits, through that client, for the merges that are due in the fleet in one process. */
 MUST_CHECK status_t fleet_await_merges(fleet_t *fleet, failure_t *err);
 
-/* One for each core that this process may use. */
+/* One scanner for each core that this process may use. */
 uint32_t fleet_default_scanners(void);

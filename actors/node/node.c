@@ -11,25 +11,15 @@ static void add(node_t *node, role_t *role) {
     node->roles[node->role_count++] = role;
 }
 
-node_t *node_new(const node_options_t *options) {
+node_t *node_new(const role_setup_t *options) {
     node_t *node = zalloc(sizeof *node);
     node->cache = snapshot_cache_new();
     node->memory_permit = memory_permit_new();
-    role_setup_t setup = {.node = options->node,
-                          .scanners = options->scanners,
-                          .fingerprint = fingerprint_of_build(),
-                          .seed = options->seed,
-                          .lease_ns = options->lease_ns,
-                          .now_ns = options->now_ns,
-                          .is_server = options->is_server,
-                          .inline_copy_bytes = options->inline_copy_bytes,
-                          .membership =
-                              options->membership ? options->membership : membership_standalone(),
-                          .store = options->store,
-                          .journal = options->journal,
-                          .file_source = options->file_source,
-                          .cache = node->cache,
-                          .memory_permit = node->memory_permit};
+    role_setup_t setup = *options;
+    setup.membership = options->membership ? options->membership : membership_standalone();
+    setup.fingerprint = fingerprint_of_build();
+    setup.cache = node->cache;
+    setup.memory_permit = node->memory_permit;
     bool has_store = membership_find(setup.membership, setup.node)->has_store;
     add(node, coordinator_new(&setup, LANE_LIGHT));
     add(node, aggregator_new(&setup, LANE_LIGHT));

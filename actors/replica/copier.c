@@ -1,5 +1,4 @@
-/* A copier is the replica's worker: it does all that may block on a disk, a store or another
- * node. */
+/* A copier is the replica's worker: it does all that may block on a disk, a store or a peer. */
 #include <inttypes.h>
 
 #include "actors/replica/inspection.h"
@@ -74,8 +73,7 @@ static status_t begin(copy_job_t *job, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Internal collections, such as the tokens, are placed like any other, so a rebuilt store has
- * them. */
+/* Internal collections, such as the tokens, are placed too, so that a rebuilt store has them. */
 static bool is_placed(const copy_job_t *job, size_t collection, uint32_t shard) {
     return placement_has(&job->placements[collection], shard,
                          address_node(job->copier->role.address));
@@ -178,8 +176,7 @@ static bool is_taken(const scope_t *scope, const collection_entry_t *collection,
     return holding_has(holding_of(((const job_scope_t *)scope)->job, collection), shard);
 }
 
-/* Which shards pruning keeps. It keeps all of a collection that has since been dropped or
- * resharded. */
+/* Which shards pruning keeps. It keeps all of a collection that was since dropped or resharded. */
 static bool is_wanted(const scope_t *scope, const collection_entry_t *collection, uint32_t shard) {
     const copy_job_t *job = ((const job_scope_t *)scope)->job;
     const holding_t *holding = holding_of(job, collection);

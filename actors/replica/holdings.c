@@ -8,10 +8,9 @@
 
 #define RETRY_NS (200 * MILLISECOND_NS)
 #define REPAIR_INTERVAL_NS (2 * SECOND_NS)
-#define TIDY_INTERVAL_NS (10 * SECOND_NS)
+#define PRUNE_INTERVAL_NS (10 * SECOND_NS)
 
-/* An empty mirror has no history to compare with, so it waits until the store's node has checked
- * the store. */
+/* An empty mirror has no history to compare with, so it waits for the store to be checked. */
 static bool awaits_check(const replica_t *replica, const peer_t *peer) {
     return peer && peer == peers_store_node(&replica->peers) && peer_is_usable(peer) &&
            !peer->status.state.checked && replica->state.lineage.version == 0;
@@ -195,8 +194,7 @@ static void release_surplus(replica_t *replica) {
     arena_free(&arena);
 }
 
-/* Until the store's node is up and has said which spares it needs, any file may be the last
- * copy. */
+/* Until the store's node is up and has asked for its spares, any file may be the last copy. */
 static bool is_pruning_due(const replica_t *replica, int64_t now_ns) {
     const node_state_t *store_node = store_node_state(replica);
     return store_node && store_node->ready && now_ns >= replica->prune_ns &&
@@ -248,7 +246,7 @@ static void copy_version(replica_t *replica, uint64_t version, outbox_t *outbox)
         /* Keep the last version that is on two disks in full: a recovery may need it. */
         copy.oldest =
             copy.spares.shards_count ? MINIMUM(copy.oldest, copy.spares.since) : copy.oldest;
-        replica->prune_ns = outbox->now_ns + TIDY_INTERVAL_NS;
+        replica->prune_ns = outbox->now_ns + PRUNE_INTERVAL_NS;
         replica->pruned_before = copy.oldest;
         replica->current_at_prune = state->current;
     }

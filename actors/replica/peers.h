@@ -7,8 +7,7 @@
 #define SILENCE_NS (500 * MILLISECOND_NS)
 #define STUCK_NS SECOND_NS
 
-/* A wait for a fresh poll of the store: one that begins after the wait does. Zeroed until
- * started. */
+/* A wait for a poll of the store that begins after the wait does. Zeroed until it is started. */
 typedef struct {
     uint64_t poll; /* the number of the poll */
     int64_t since_ns;

@@ -110,9 +110,8 @@ static void drive_rounds(replica_t *replica, int64_t now_ns) {
     }
 }
 
-/* Answers the peers' requests to confirm the current version. Each peer's are handled one at a
- * time, so that a stream of new ones cannot delay every answer. An answer covers all earlier
- * requests. */
+/* Answers the peers' requests to confirm the current version. A peer's are handled one at a time,
+ * so that new ones cannot keep delaying the answer. An answer covers all earlier requests. */
 static void answer_peers(replica_t *replica, int64_t now_ns) {
     FOR_EACH_PEER (peer, &replica->peers) {
         while (peer->pending_request || peer->our_reply != peer->their_request) {

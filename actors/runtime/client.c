@@ -45,10 +45,8 @@ status_t client_send(client_t *client, message_t *request, failure_t *err) {
 
 void client_cancel(client_t *client, uint64_t id, slice_t reason) {
     address_t coordinator = address_sibling(client->address, ACTOR_COORDINATOR);
-    failure_t failure;
-    if (port_send(client->port, MESSAGE(cancel, coordinator, id, reason), &failure)) {
-        return; /* the request then runs to its end, which costs only work */
-    }
+    failure_t ignored; /* the request then runs to its end, which costs only work */
+    ignored.code = port_send(client->port, MESSAGE(cancel, coordinator, id, reason), &ignored);
 }
 
 int client_descriptor(client_t *client) {
@@ -92,7 +90,7 @@ status_t client_send_encoded(client_t *client, buffer_t *encoded, bool keep, fai
     } else {
         *encoded = (buffer_t){0};
     }
-    /* Relaying a large write copies it, for which small searches should not wait. */
+    /* Relaying a large write copies it, and small searches should not wait for that. */
     bool is_heavy = !keep && message_worker(envelope.type) != ACTOR_COORDINATOR;
     address_t to = is_heavy ? address_of(address_node(envelope.to), ACTOR_COORDINATOR, LANE_HEAVY)
                             : envelope.to;

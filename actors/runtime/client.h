@@ -1,4 +1,4 @@
-/* Puts requests to a fleet, from outside it. A client belongs to one thread. */
+/* Sends requests to a fleet from outside its actors. A client belongs to one thread. */
 #pragma once
 
 #include <zmq.h>
@@ -17,11 +17,11 @@ void client_destroy(client_t **client);
  * request gets exactly one answer. */
 MUST_CHECK status_t client_send(client_t *client, message_t *request, failure_t *err);
 
-/* The request is still answered. */
+/* Asks the coordinator to stop a request. The request still gets an answer. */
 void client_cancel(client_t *client, uint64_t id, slice_t reason);
 
 /* For an event loop: each time that the descriptor becomes readable, call client_poll until it
- * returns NULL. It is client_receive that does not wait. */
+ * returns NULL. client_poll is client_receive without the wait. */
 int client_descriptor(client_t *client);
 const message_t *client_poll(client_t *client);
 
@@ -29,8 +29,7 @@ const message_t *client_poll(client_t *client);
  * -1 and becomes readable first, returns NULL. */
 const message_t *client_receive(client_t *client, int fd);
 
-/* Sends a request and waits, dropping the answers to any others. `body` is lent until the next
- * call. */
+/* Sends a request and waits, dropping all other answers. `body` is lent until the next call. */
 MUST_CHECK status_t client_call(client_t *client, message_t *request, value_t *body,
                                 failure_t *err);
 
@@ -38,8 +37,8 @@ MUST_CHECK status_t client_call(client_t *client, message_t *request, value_t *b
 
 /* The first half of client_send, which any thread may call. */
 void client_encode(client_t *client, message_t *request, buffer_t *encoded);
-/* Its second half. With `keep` the bytes are copied, and can be sent again once they have been
- * answered. Without, which is for large requests, they are consumed. */
+/* The second half. With `keep` the bytes are copied, and may be sent again once they have been
+ * answered. Without it they are consumed, which spares a large request the copy. */
 MUST_CHECK status_t client_send_encoded(client_t *client, buffer_t *encoded, bool keep,
                                         failure_t *err);
 

@@ -43,11 +43,11 @@ static room_t find_room(const pool_claim_t *claim) {
     return used.all_bytes && used.all_bytes + claim->bytes > capacity ? ROOM_LACKING : ROOM_FOUND;
 }
 
-/* Whether the waiting claim at this place may be granted. */
-static bool may_go(const pool_t *pool, size_t place) {
+/* Whether the waiting claim at this position may be granted. */
+static bool may_go(const pool_t *pool, size_t position) {
     pool_claim_t *const *waiting = pool->waiting.items;
-    const pool_claim_t *claim = waiting[place];
-    for (size_t i = 0; i < place; i++) {
+    const pool_claim_t *claim = waiting[position];
+    for (size_t i = 0; i < position; i++) {
         if (!pool->is_held_by_clients ||
             (waiting[i]->owner == claim->owner && compete(waiting[i], claim))) {
             return false;
@@ -56,8 +56,8 @@ static bool may_go(const pool_t *pool, size_t place) {
     if (find_room(claim) != ROOM_FOUND) {
         return false;
     }
-    bool holds_some = place && usage_beside(claim).own_bytes;
-    for (size_t i = 0; holds_some && i < place; i++) {
+    bool holds_some = position && usage_beside(claim).own_bytes;
+    for (size_t i = 0; holds_some && i < position; i++) {
         if (compete(waiting[i], claim) && find_room(waiting[i]) == ROOM_LACKING) {
             return false;
         }
@@ -65,34 +65,35 @@ static bool may_go(const pool_t *pool, size_t place) {
     return true;
 }
 
-/* Returns where it was. */
+/* Returns the position that the claim had. */
 static size_t remove_claim(pool_claim_t **claims, size_t *count, const pool_claim_t *claim) {
-    size_t place = 0;
-    while (claims[place] != claim) {
-        place++;
+    size_t position = 0;
+    while (claims[position] != claim) {
+        position++;
     }
-    memmove(claims + place, claims + place + 1, (--*count - place) * sizeof(pool_claim_t *));
-    return place;
+    memmove(claims + position, claims + position + 1,
+            (--*count - position) * sizeof(pool_claim_t *));
+    return position;
 }
 
-/* Returns its place. */
+/* Returns the claim's position in the queue. */
 static size_t join_queue(pool_t *pool, pool_claim_t *claim) {
     for (size_t i = 0; i < pool->waiting.count; i++) {
         claim->own_ahead += pool->waiting.items[i]->owner == claim->owner;
     }
     list_push(&pool->waiting, claim);
     pool_claim_t **waiting = pool->waiting.items;
-    size_t place = pool->waiting.count - 1;
-    for (; place && waiting[place - 1]->own_ahead > claim->own_ahead; place--) {
-        waiting[place] = waiting[place - 1];
+    size_t position = pool->waiting.count - 1;
+    for (; position && waiting[position - 1]->own_ahead > claim->own_ahead; position--) {
+        waiting[position] = waiting[position - 1];
     }
-    waiting[place] = claim;
-    return place;
+    waiting[position] = claim;
+    return position;
 }
 
 static void leave_queue(pool_t *pool, const pool_claim_t *claim) {
-    size_t place = remove_claim(pool->waiting.items, &pool->waiting.count, claim);
-    for (size_t i = place; i < pool->waiting.count; i++) {
+    size_t position = remove_claim(pool->waiting.items, &pool->waiting.count, claim);
+    for (size_t i = position; i < pool->waiting.count; i++) {
         pool->waiting.items[i]->own_ahead -= pool->waiting.items[i]->owner == claim->owner;
     }
 }

@@ -1,8 +1,8 @@
-/* An amount of memory that requests share. A request claims what it may come to need, and waits its
- * turn if there is no room. A claim to more than there is gets it once it would be alone.
+/* A budget of memory that requests share. A request claims the most that it may need, and waits if
+ * there is no room. A claim that exceeds the whole budget is granted once it would be alone.
  *
- * Owners, which are tokens, take turns: a claim waits for at most as many of another owner's as
- * its own owner has waiting. Each owner's claims are granted in order. */
+ * The queue is fair among owners, which are API tokens: an owner's n-th waiting claim goes before
+ * any other owner's n+1-th. Each owner's claims are granted in order. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +12,7 @@
 
 typedef struct pool pool_t;
 
-/* Give `owner` and `context`, and leave the rest zero. It must not move until it is released. */
+/* Set `owner` and `context`, and leave the rest zero. It must not move until it is released. */
 typedef struct {
     uint64_t owner;
     void *context;
@@ -22,7 +22,7 @@ typedef struct {
     uint32_t own_ahead; /* how many claims of its owner wait before it */
 } pool_claim_t;
 
-/* Give the first three, and leave the rest zero. */
+/* Set the first three members, and leave the rest zero. */
 struct pool {
     uint64_t capacity_bytes;
     const char *name; /* of what it holds, for messages and metrics */
@@ -47,7 +47,7 @@ static inline bool pool_claim_waits(const pool_claim_t *claim) {
 
 /* Grants the first waiting claim that may now go. NULL if there is none. */
 pool_claim_t *pool_grant_next(pool_t *pool);
-/* Whether a waiting claim needs the room that this granted one has. */
+/* Whether a waiting claim needs the room that this granted claim holds. */
 bool pool_claim_blocks_others(const pool_claim_t *claim);
 
 uint64_t pool_used_bytes(const pool_t *pool);

@@ -18,7 +18,7 @@ enum { INPUT_BROADCAST, INPUT_STREAM, INPUTS = PORT_INPUTS };
 typedef struct {
     address_t address;
     void *socket;
-} peer_t;
+} port_peer_t;
 
 struct port {
     uint64_t fleet;
@@ -26,7 +26,7 @@ struct port {
     void *inputs[INPUTS];
     int descriptors[INPUTS]; /* -1 where there is no socket */
     bool readable[INPUTS];   /* until a read has found nothing */
-    LIST(peer_t) peers;
+    LIST(port_peer_t) peers;
     send_queue_t unsent;
     zmq_msg_t frame;
     arena_t arena;
@@ -49,7 +49,7 @@ static void *meeting_point(const void *data, size_t size) {
 #define ANNOUNCE_RECEIVE(data, size)
 #endif
 
-/* The sockets are czmq's plain ones, since zsock_new aborts when descriptors have run out. */
+/* The sockets come from zsys_socket, since zsock_new aborts when descriptors have run out. */
 static void close_socket(void **socket) {
     if (*socket) {
         zsys_close(*socket, __FILE__, __LINE__);
@@ -76,14 +76,13 @@ static inproc_name_t inproc_name(const port_t *port, address_t address) {
 static status_t attach(const port_t *port, void **out, int type, address_t address,
                        failure_t *err) {
     inproc_name_t name = inproc_name(port, address);
-    const char *endpoint = name.text;
     void *socket = zsys_socket(type, __FILE__, __LINE__);
     bool binds = type == ZMQ_ROUTER || type == ZMQ_PUB;
     if (!socket || !set_option(socket, ZMQ_SNDHWM, QUEUE_MESSAGES) ||
         !set_option(socket, ZMQ_RCVHWM, QUEUE_MESSAGES) ||
         (type == ZMQ_SUB && zmq_setsockopt(socket, ZMQ_SUBSCRIBE, "", 0)) ||
-        (binds ? zmq_bind : zmq_connect)(socket, endpoint)) {
-        failure_format(err, STATUS_IO, "open a socket for %s: %s", endpoint, zmq_strerror(errno));
+        (binds ? zmq_bind : zmq_connect)(socket, name.text)) {
+        failure_format(err, STATUS_IO, "open a socket for %s: %s", name.text, zmq_strerror(errno));
         close_socket(&socket);
         return failure_code(err);
     }
@@ -100,7 +99,7 @@ static status_t socket_to(port_t *port, address_t address, void **socket, failur
     }
     TRY(attach(port, socket, address_kind(address) == ACTOR_BROADCAST ? ZMQ_PUB : ZMQ_DEALER,
                address, err));
-    list_push(&port->peers, (peer_t){address, *socket});
+    list_push(&port->peers, (port_peer_t){address, *socket});
     return STATUS_OK;
 }
 

@@ -7,7 +7,7 @@
 
 #define NEVER_NS INT64_MAX
 
-/* All that a role has of the world, for the length of one call. */
+/* A role's only access to the outside, lent for one call. */
 typedef struct outbox {
     int64_t now_ns;
     /* Fills in `from`, and encodes the message before it returns. It never blocks, and a message

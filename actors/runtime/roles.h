@@ -1,5 +1,4 @@
-/* The five roles, and their workers. They know each other only by their messages; this is
- * for whoever wires them. */
+/* The five roles and their workers. They know each other only by messages; node.c wires them. */
 #pragma once
 
 #include "actors/runtime/heavy_lane.h"
@@ -17,21 +16,24 @@ typedef struct {
     memory_permit_t *memory_permit;
 } node_t;
 
-/* What a node's roles are made from: see node_options_t. The pointers are lent for their lifetime.
- */
+/* What a node's roles are made from. The pointers are lent for the node's lifetime. */
 typedef struct {
-    uint32_t node;
+    store_t *store; /* or the directory of its mirror, if the membership gives it no store */
     uint32_t scanners;
-    uint64_t fingerprint; /* of the build */
-    uint64_t seed;
-    int64_t lease_ns;
+    uint64_t seed;    /* for ids of jobs and changes, which must not repeat across processes */
+    int64_t lease_ns; /* how long a lease on an object store lasts */
     int64_t now_ns;
-    bool is_server;
-    uint64_t inline_copy_bytes;
+    bool is_server; /* a server watches its disk even while nobody writes */
+
+    /* For the fleet in one process, leave these zero. */
+    uint32_t node;
     const membership_t *membership;
-    store_t *store;
-    const char *journal;
-    file_source_t *file_source;
+    const char *journal;        /* the path of its journal, if it has the store */
+    file_source_t *file_source; /* used from two threads; NULL with an object store */
+    uint64_t inline_copy_bytes; /* the most of a missing shard that a round fetches; 0: default */
+
+    /* node_new fills these in. */
+    uint64_t fingerprint; /* of the build */
     snapshot_cache_t *cache;
     memory_permit_t *memory_permit; /* of the builders and the preparers */
 } role_setup_t;

@@ -40,7 +40,7 @@ static void free_backlog(backlog_t *backlog) {
     free(backlog->messages.items);
 }
 
-/* Whether all of it has gone. */
+/* Returns whether the whole backlog has been sent. */
 static bool drain(const send_queue_t *queue, backlog_t *backlog) {
     for (; backlog->sent < backlog->messages.count; backlog->sent++) {
         buffer_t *encoded = &backlog->messages.items[backlog->sent];

@@ -1,10 +1,10 @@
-/* What a role has sent and its transport has not yet taken.
+/* The messages that a role has sent and its transport has not yet accepted.
  *
  * A send within a node bounces when the queue to its recipient is full, or when the process has no
- * descriptor left for a socket. Both pass. The message is therefore kept and tried again, in order
- * with the later ones to the same recipient, and no role has to handle a bounce. The limits on
- * requests in flight bound what can wait here. Cutoffs are dropped, since they are hints, and so
- * are heartbeats, since the next says it all again. */
+ * descriptor left for a socket. Both are transient. So the message is kept and tried again, in
+ * order with later ones to the same recipient, and no role has to handle a bounce. The limits on
+ * requests in flight bound what can wait here. Cutoffs are dropped instead, since they are hints,
+ * and so are heartbeats, since the next one repeats the whole state. */
 #pragma once
 
 #include "actors/runtime/role.h"
@@ -12,7 +12,7 @@
 /* False if the message bounced. */
 typedef bool transmit_fn(void *context, address_t to, slice_t encoded);
 
-/* Give `transmit` and `context`, and leave the rest zero. */
+/* Set `transmit` and `context`, and leave the rest zero. */
 typedef struct {
     transmit_fn *transmit;
     void *context;

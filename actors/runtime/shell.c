@@ -51,14 +51,14 @@ static int64_t take_turn(shell_t *shell) {
     return wake_ns == NEVER_NS ? -1 : wake_ns - outbox->now_ns;
 }
 
-static pthread_key_t farewell;
+static pthread_key_t thread_exit_key;
 
 static void post(void *semaphore) {
     sem_post(semaphore);
 }
 
-static void make_farewell(void) {
-    int error = pthread_key_create(&farewell, post);
+static void make_thread_exit_key(void) {
+    int error = pthread_key_create(&thread_exit_key, post);
     assert(!error);
 }
 
@@ -66,8 +66,8 @@ static void make_farewell(void) {
  * sleeps for 200 ms in zsys_shutdown. */
 static void post_when_thread_ends(sem_t *semaphore) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_farewell);
-    pthread_setspecific(farewell, semaphore);
+    pthread_once(&once, make_thread_exit_key);
+    pthread_setspecific(thread_exit_key, semaphore);
 }
 
 static void run(zsock_t *pipe, void *argument) {

@@ -15,15 +15,14 @@ snapshot_t *snapshot_cache_borrow(snapshot_cache_t *cache, uint64_t version, int
 /* Takes a reference of its own. If the cache is full, the snapshot longest unused makes room. */
 void snapshot_cache_put(snapshot_cache_t *cache, snapshot_t *snapshot, int64_t now_ns);
 
-/* Drops the snapshots not borrowed since `since_ns`, except `kept_version`. Says whether any
- * other remains. */
+/* Drops the snapshots not borrowed since `since_ns`, except that of `kept_version`. Returns whether
+ * any other snapshot remains. */
 bool snapshot_cache_evict(snapshot_cache_t *cache, int64_t since_ns, uint64_t kept_version);
 
 /* The newest version that queries may use. The replica sets it before it tells any other node. */
 void snapshot_cache_set_current(snapshot_cache_t *cache, uint64_t version);
 uint64_t snapshot_cache_current(const snapshot_cache_t *cache);
 
-/* Drops all but `kept_version`. */
 static inline void snapshot_cache_evict_all_but(snapshot_cache_t *cache, uint64_t kept_version) {
     snapshot_cache_evict(cache, INT64_MAX, kept_version);
 }

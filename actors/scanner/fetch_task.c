@@ -4,8 +4,8 @@
 #include "core/search/highlight/highlight.h"
 #include "core/search/keyword/explain.h"
 
-/* Effort is counted in bytes that are decompressed or produced, and more for those that are
- * analysed for highlights, and for each clause that is explained. */
+/* A step's effort is counted in bytes decompressed or produced. Bytes that are analysed for
+ * highlights count several times, and each clause that is explained adds a fixed amount. */
 enum { STEP_DOCUMENTS = 16, STEP_EFFORT = 512 << 10, ANALYSIS_EFFORT = 8, CLAUSE_EFFORT = 256 };
 
 enum { BATCH_BYTES = 256 << 10 };
@@ -13,13 +13,13 @@ enum { BATCH_BYTES = 256 << 10 };
 typedef struct {
     document_reader_t *reader;
     highlighter_t *highlighter;
-    arena_t arena; /* of the batch in hand */
+    arena_t arena; /* of the current batch */
     found_t *documents;
     size_t count;
     uint32_t sent;
     uint64_t found_bytes; /* in all batches */
     uint64_t effort;      /* of this step */
-    arena_t trees;        /* of the document in hand */
+    arena_t trees;        /* the values decoded from the current document */
     buffer_t packed;
 } fetch_state_t;
 
@@ -31,7 +31,7 @@ static status_t begin(task_t *task, failure_t *err) {
         TRY(keyword_plan_check(&projection->keywords, err));
     }
     if (projection->explain) {
-        TRY(task_weigh(task, &projection->keywords, err));
+        TRY(task_weigh_plan(task, &projection->keywords, err));
     }
     if (projection->highlight_count) {
         TRY(highlighter_new(&state->highlighter, &projection->keywords, &task->collection->schema,
@@ -40,7 +40,7 @@ static status_t begin(task_t *task, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Into the batch's arena; null becomes nothing. */
+/* Packs a value into the batch's arena. Null becomes an empty slice. */
 static slice_t pack(fetch_state_t *state, value_t value) {
     if (value.kind == VALUE_NULL) {
         return (slice_t){0};
@@ -51,7 +51,7 @@ static slice_t pack(fetch_state_t *state, value_t value) {
     return bytes;
 }
 
-/* A whole document with no mark of a vector in it is shown just as it is stored. */
+/* A whole document with no placeholder for a vector in it is returned just as it is stored. */
 static status_t read_document(fetch_state_t *state, const projection_t *projection,
                               const segment_t *segment, uint32_t row, slice_t *out,
                               failure_t *err) {
@@ -143,7 +143,7 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
     }
     *done = state->sent + state->count == fetch->ids_count;
     if (*done) {
-        document_reader_destroy(&state->reader); /* whose block may be as large as the batch */
+        document_reader_destroy(&state->reader); /* its block may be as large as the batch */
     } else if (state->arena.used_bytes >= BATCH_BYTES) {
         send_batch(task, outbox);
     }

@@ -7,8 +7,8 @@
 
 enum { BATCH_BYTES = 256 << 10, BATCH_GROWTH = 4 };
 
-/* A batch and the cutoffs that it brings cost tens of microseconds, and the k-th best rises only
- * with the logarithm of the work done. So batches come ever further apart. */
+/* A batch and the cutoffs that it causes cost tens of microseconds, and the k-th best rises only
+ * with the logarithm of the work done. So batches are sent ever further apart. */
 #define FIRST_BATCH_NS (300 * MICROSECOND_NS)
 #define LONGEST_BATCH_NS (10 * MILLISECOND_NS)
 
@@ -17,7 +17,7 @@ typedef struct {
     source_run_t run;
     bool is_scanned;      /* the run has offered all its rows */
     ranker_t *ranker;     /* NULL between runs */
-    slice_t early_cutoff; /* one that came before the first */
+    slice_t early_cutoff; /* a cutoff that came while there was no ranker */
     effort_t *efforts;    /* for each piece */
     effort_t *last_effort;
     buffer_t batch;
@@ -68,7 +68,6 @@ static status_t begin_run(task_t *task, failure_t *err) {
                        ranker_collector(state->ranker), err));
     state->pieces_begun += count;
     skip_earlier_pages(rank, &state->run);
-
     return STATUS_OK;
 }
 
@@ -92,7 +91,8 @@ static void release_run(rank_state_t *state) {
 
 static status_t end_run(task_t *task, failure_t *err) {
     rank_state_t *state = task->state;
-    TRY(spans_check(state->run.spans, state->run.span_count, err)); /* draining reads too */
+    TRY(spans_check(state->run.spans, state->run.span_count,
+                    err)); /* draining also reads the files */
     slice_t cutoff = ranker_cutoff(state->ranker);
     if (cutoff.size && (!state->withheld.size || slice_compare(cutoff, state->withheld) < 0)) {
         state->withheld = arena_copy(&task->arena, cutoff);
@@ -143,7 +143,7 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
     return STATUS_OK;
 }
 
-void rank_task_raise(task_t *task, const cutoff_t *cutoff) {
+void rank_task_raise_cutoff(task_t *task, const cutoff_t *cutoff) {
     rank_state_t *state = task->state;
     const rank_t *rank = &task->request.rank;
     if (!rank->share || cutoff->list != rank->list) {

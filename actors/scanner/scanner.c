@@ -1,9 +1,9 @@
 /* The shard scanner takes its tasks in turn, a slice each, so that a long scan never holds up a
- * cutoff, a cancellation or a short query. A task whose version is not yet published waits for the
- * replica: it never reads another.
+ * cutoff, a cancellation or a short query. A task whose version is not yet open waits for the
+ * replica: it never reads another version.
  *
- * Tasks that have already taken long get only a quarter of the time while others can run. So a
- * short task waits for one slice of theirs, however many they are. */
+ * Tasks that have already run long get only a quarter of the time while short ones can run. So a
+ * short task waits for at most one slice of theirs, however many there are. */
 #include "actors/runtime/roles.h"
 #include "actors/scanner/task.h"
 #include "proto/receipt.h"
@@ -23,7 +23,7 @@ typedef struct {
     size_t counts[TASK_LENGTHS];
     int64_t long_due_ns;
     shared_scan_t shared_scan;
-    task_t *stepped; /* in the last slice */
+    task_t *stepped; /* the task that ran last, until its step has been timed */
 } scanner_t;
 
 static task_length_t length_of(const task_t *task) {
@@ -58,7 +58,7 @@ static void pin(scanner_t *scanner, task_t *task, outbox_t *outbox) {
     }
     const manifest_t *manifest = snapshot_manifest(task->snapshot);
     task->receipt.version = manifest->version;
-    slice_t name = task->target->collection; /* which may be an internal one's */
+    slice_t name = task->target->collection; /* may name an internal collection */
     task->collection = manifest_collection(manifest, name);
     if (task->collection ||
         !manifest_require(manifest, name, &task->collection, &task->receipt.failure)) {
@@ -78,12 +78,12 @@ static task_t *task_new(const task_kind_t *kind, const message_t *request) {
     return task;
 }
 
-/* Takes a message about a job that the task belongs to. False if the task is to be dropped. */
-static bool inform(scanner_t *scanner, task_t *task, const message_t *message, outbox_t *outbox) {
-    bool from_asker = message->from == task->request.from;
-    if (message->type == MESSAGE_cutoff && from_asker && task->kind == &rank_task) {
-        rank_task_raise(task, &message->cutoff);
-    } else if (message->type == MESSAGE_credit && from_asker && task->credits_owed) {
+/* Delivers a message that has the task's id. Returns false if the task must be dropped. */
+static bool deliver(scanner_t *scanner, task_t *task, const message_t *message, outbox_t *outbox) {
+    bool from_requester = message->from == task->request.from;
+    if (message->type == MESSAGE_cutoff && from_requester && task->kind == &rank_task) {
+        rank_task_raise_cutoff(task, &message->cutoff);
+    } else if (message->type == MESSAGE_credit && from_requester && task->credits_owed) {
         task->credits_owed -=
             task->kind != &rank_task || task->request.rank.list == message->credit.list;
     } else if (message->type == MESSAGE_published && !task->snapshot &&
@@ -93,7 +93,7 @@ static bool inform(scanner_t *scanner, task_t *task, const message_t *message, o
             pin(scanner, task, outbox);
         }
     }
-    return !(message->type == MESSAGE_cancel && from_asker);
+    return !(message->type == MESSAGE_cancel && from_requester);
 }
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
@@ -112,7 +112,7 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     }
     for (size_t i = scanner->tasks.count; i-- > 0;) {
         task_t *task = scanner->tasks.items[i];
-        if (task->request.id == message->id && !inform(scanner, task, message, outbox)) {
+        if (task->request.id == message->id && !deliver(scanner, task, message, outbox)) {
             remove_task(scanner, i);
         }
     }
@@ -122,7 +122,7 @@ static bool is_paused(const task_t *task) {
     return task->credits_owed >= MOST_CREDITS_OWED;
 }
 
-/* When the task can next have a turn, if no message comes for it. A paused one's is its last. */
+/* When the task can next run if no message comes for it. A paused task runs only to time out. */
 static int64_t ready_ns(const task_t *task) {
     if (is_paused(task)) {
         bool is_remote = address_node(task->request.from) != address_node(task->request.to);
@@ -139,7 +139,7 @@ static int64_t first_ready_ns(const scanner_t *scanner) {
     return first_ns;
 }
 
-/* Moves that length's turn to a task that is not waiting; NULL if there is none. */
+/* Advances the turn of that length to a runnable task and returns it; NULL if there is none. */
 static size_t *find_turn(scanner_t *scanner, task_length_t length, int64_t now_ns) {
     size_t *turn = &scanner->turns[length];
     for (size_t tried = 0; scanner->counts[length] && tried < scanner->tasks.count;

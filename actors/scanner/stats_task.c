@@ -1,5 +1,5 @@
-/* Finds this scanner's part of the answer to a stats query: first what the dictionaries say, a
- * segment a step, and then the summary. A summary that grows large is sent in parts. */
+/* Computes this scanner's part of the answer to a stats query: first the dictionary lookups, one
+ * segment per step, and then the summary. A summary that grows large is sent in parts. */
 #include "actors/scanner/task.h"
 #include "core/search/aggregate/summary.h"
 #include "core/search/keyword/expansion.h"
@@ -12,25 +12,24 @@ typedef struct {
     summary_t *summary;
     bool is_scanned; /* the run has offered all its rows */
     uint32_t parts_sent;
-} stats_task_state_t;
+} stats_state_t;
 
 static status_t begin(task_t *task, failure_t *err) {
-    stats_task_state_t *state = task->state;
-    shard_stats_request_t *shard_stats_request = &task->request.shard_stats_request;
-    stats_query_t *stats_query = &shard_stats_request->stats_query;
-    state->term_stats = arena_array(&task->arena, term_stats_t, stats_query->terms_count);
-    state->expansion = expansion_new(stats_query->prefixes, stats_query->prefixes_count);
-    expansion_set_bound(state->expansion, stats_query->most_words);
-    if (stats_query->summarises) {
-        TRY(summary_new(&state->summary, &stats_query->summary, err));
+    stats_state_t *state = task->state;
+    shard_stats_request_t *request = &task->request.shard_stats_request;
+    stats_query_t *query = &request->stats_query;
+    state->term_stats = arena_array(&task->arena, term_stats_t, query->terms_count);
+    state->expansion = expansion_new(query->prefixes, query->prefixes_count);
+    expansion_set_bound(state->expansion, query->most_words);
+    if (query->summarises) {
+        TRY(summary_new(&state->summary, &query->summary, err));
     }
-    return task_start_run(task, &state->run, &stats_query->source, shard_stats_request->pieces,
-                          shard_stats_request->pieces_count,
+    return task_start_run(task, &state->run, &query->source, request->pieces, request->pieces_count,
                           state->summary ? summary_collector(state->summary) : NULL, err);
 }
 
 static status_t send_part(task_t *task, outbox_t *outbox, failure_t *err) {
-    stats_task_state_t *state = task->state;
+    stats_state_t *state = task->state;
     TRY(spans_check(state->run.spans, state->run.span_count, err));
     buffer_t summary = {0};
     summary_append(&summary, state->summary);
@@ -44,7 +43,7 @@ static status_t send_part(task_t *task, outbox_t *outbox, failure_t *err) {
 }
 
 static status_t summarise(task_t *task, bool *done, outbox_t *outbox, failure_t *err) {
-    stats_task_state_t *state = task->state;
+    stats_state_t *state = task->state;
     if (summary_held_bytes(state->summary) >
         task->request.shard_stats_request.stats_query.part_bytes) {
         TRY(send_part(task, outbox, err));
@@ -59,16 +58,15 @@ static status_t summarise(task_t *task, bool *done, outbox_t *outbox, failure_t 
 }
 
 static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err) {
-    stats_task_state_t *state = task->state;
-    const stats_query_t *stats_query = &task->request.shard_stats_request.stats_query;
+    stats_state_t *state = task->state;
+    const stats_query_t *query = &task->request.shard_stats_request.stats_query;
     if (!state->expansion) {
         TRY(begin(task, err));
     }
     if (state->spans_read < state->run.span_count) {
         const span_t *span = &state->run.spans[state->spans_read++];
         if (span->first_row == 0) { /* a segment that is split is read by its first part */
-            view_add_term_stats(&span->view, stats_query->terms, stats_query->terms_count,
-                                state->term_stats);
+            view_add_term_stats(&span->view, query->terms, query->terms_count, state->term_stats);
             expansion_add_view(state->expansion, &span->view);
         }
         *done = state->spans_read == state->run.span_count && !state->summary;
@@ -80,20 +78,20 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
 }
 
 static void finish(task_t *task, outbox_t *outbox) {
-    const stats_task_state_t *state = task->state;
-    const stats_query_t *stats_query = &task->request.shard_stats_request.stats_query;
+    const stats_state_t *state = task->state;
+    const stats_query_t *query = &task->request.shard_stats_request.stats_query;
     failure_t *failure = &task->receipt.failure;
     shard_stats_t shard_stats = {0};
     buffer_t summary = {0};
     if (!failure->code && state->summary) {
-        summary_append(&summary, state->summary); /* which reads dictionaries */
+        summary_append(&summary, state->summary); /* this reads dictionaries */
         failure->code = spans_check(state->run.spans, state->run.span_count, failure);
     }
     if (!failure->code) {
         shard_stats = (shard_stats_t){.term_stats = state->term_stats,
-                                      .term_stats_count = stats_query->terms_count,
+                                      .term_stats_count = query->terms_count,
                                       .expansions = expansion_lists(state->expansion, &task->arena),
-                                      .expansions_count = stats_query->prefixes_count,
+                                      .expansions_count = query->prefixes_count,
                                       .summary = buffer_slice(&summary),
                                       .part = state->parts_sent};
     }
@@ -106,10 +104,10 @@ static void finish(task_t *task, outbox_t *outbox) {
 }
 
 static void release(task_t *task) {
-    stats_task_state_t *state = task->state;
+    stats_state_t *state = task->state;
     source_run_release(&state->run);
     expansion_destroy(&state->expansion);
     summary_destroy(&state->summary);
 }
 
-const task_kind_t stats_task = {sizeof(stats_task_state_t), step, finish, release};
+const task_kind_t stats_task = {sizeof(stats_state_t), step, finish, release};

@@ -10,7 +10,7 @@ status_t task_views(const task_t *task, uint32_t shard, const view_t **views, si
     return snapshot_shard(task->snapshot, task->collection, shard, views, err);
 }
 
-status_t task_weigh(task_t *task, keyword_plan_t *plan, failure_t *err) {
+status_t task_weigh_plan(task_t *task, keyword_plan_t *plan, failure_t *err) {
     if (plan->weighed) {
         return STATUS_OK;
     }
@@ -35,7 +35,8 @@ static uint32_t part_start(uint32_t rows, uint32_t part, uint32_t parts) {
 
 status_t task_start_run(task_t *task, source_run_t *run, source_t *source, const piece_t *pieces,
                         size_t piece_count, collector_t *collector, failure_t *err) {
-    TRY(source->kind == SOURCE_KEYWORDS ? task_weigh(task, &source->keywords, err) : STATUS_OK);
+    TRY(source->kind == SOURCE_KEYWORDS ? task_weigh_plan(task, &source->keywords, err)
+                                        : STATUS_OK);
     *run = (source_run_t){.source = source,
                           .schema = &task->collection->schema,
                           .collector = collector,

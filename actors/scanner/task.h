@@ -27,24 +27,24 @@ struct task {
     snapshot_t *snapshot; /* NULL while the replica is fetching the version */
     const collection_entry_t *collection;
     receipt_t receipt;
-    int64_t last_step_ns;  /* how long the step before took */
+    int64_t last_step_ns;  /* how long the previous step took */
     int64_t worked_ns;     /* in all its steps so far */
     int64_t stepped_ns;    /* when the last step began */
-    uint32_t credits_owed; /* to it, for what it has sent */
+    uint32_t credits_owed; /* for large replies that the requester has not yet acknowledged */
 };
 
 extern const task_kind_t rank_task;
 extern const task_kind_t stats_task;
 extern const task_kind_t fetch_task;
 
-void rank_task_raise(task_t *task, const cutoff_t *cutoff);
+void rank_task_raise_cutoff(task_t *task, const cutoff_t *cutoff);
 
-/* The views of a shard that a request named. */
+/* The views of one shard of the task's collection. The shard's number is checked. */
 MUST_CHECK status_t task_views(const task_t *task, uint32_t shard, const view_t **views,
                                size_t *count, failure_t *err);
 
-/* Weighs a plan that came without its weights, by the figures of every shard. */
-MUST_CHECK status_t task_weigh(task_t *task, keyword_plan_t *plan, failure_t *err);
+/* If a plan came without its term weights, computes them from the statistics of every shard. */
+MUST_CHECK status_t task_weigh_plan(task_t *task, keyword_plan_t *plan, failure_t *err);
 
 /* Sets up a run of `source` over the live rows of some pieces. */
 MUST_CHECK status_t task_start_run(task_t *task, source_run_t *run, source_t *source,

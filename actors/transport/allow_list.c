@@ -4,13 +4,13 @@
 
 #include "actors/transport/frame.h"
 
-/* Beside these, a coordinator may put a client's request to its worker and cancel it, and the
+/* Besides these, a coordinator may relay a client's request to its worker and cancel it, and the
  * worker may answer. */
 static const struct {
     message_type_t type;
     actor_kind_t from;
     actor_kind_t to;
-} errands[] = {
+} ALLOWED[] = {
     {MESSAGE_heartbeat, ACTOR_REPLICA, ACTOR_REPLICA},
     {MESSAGE_replicate, ACTOR_COORDINATOR, ACTOR_REPLICA},
     {MESSAGE_cancel, ACTOR_COORDINATOR, ACTOR_REPLICA},
@@ -34,9 +34,9 @@ static bool serves_queries(actor_kind_t kind) {
            kind == ACTOR_REPLICA;
 }
 
-static bool is_errand(message_type_t type, actor_kind_t from, actor_kind_t to) {
-    for (size_t i = 0; i < COUNT_OF(errands); i++) {
-        if (errands[i].type == type && errands[i].from == from && errands[i].to == to) {
+static bool is_allowed(message_type_t type, actor_kind_t from, actor_kind_t to) {
+    for (size_t i = 0; i < COUNT_OF(ALLOWED); i++) {
+        if (ALLOWED[i].type == type && ALLOWED[i].from == from && ALLOWED[i].to == to) {
             return true;
         }
     }
@@ -54,7 +54,7 @@ status_t allow_list_check(const message_t *envelope, uint32_t sender, failure_t 
                            "a message under the key of node number %u claims to be from number %u",
                            sender, address_node(envelope->from));
     }
-    if (!is_errand(envelope->type, address_kind(envelope->from), address_kind(envelope->to))) {
+    if (!is_allowed(envelope->type, address_kind(envelope->from), address_kind(envelope->to))) {
         return failure_set(err, STATUS_FORBIDDEN,
                            "a message of type %#x may not pass from actor %" PRIx32
                            " to actor %" PRIx32,

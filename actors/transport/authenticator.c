@@ -1,5 +1,5 @@
-/* CURVE alone admits any key, and so does libzmq when no handler answers, unless told otherwise.
- * The protocol is ZAP, RFC 27 of ZeroMQ. */
+/* CURVE alone admits any key, and by default so does libzmq when no handler answers. The handler
+ * speaks ZAP, the ZeroMQ Authentication Protocol (RFC 27). */
 #include "actors/transport/authenticator.h"
 
 #include <errno.h>
@@ -7,13 +7,13 @@
 
 #include "core/base/memory.h"
 
-/* ZMQ_ZAP_ENFORCE_DOMAIN: no handler, no entry. Stable builds honour it, but do not name it. */
+/* ZMQ_ZAP_ENFORCE_DOMAIN: refuse all if there is no handler. Stable builds have it unnamed. */
 enum { OPTION_ENFORCE_DOMAIN = 93 };
 
 enum { AT_VERSION, AT_ID, AT_DOMAIN, AT_ADDRESS, AT_IDENTITY, AT_MECHANISM, AT_KEY, REQUEST_PARTS };
 
-/* None may be empty: that would skip the handler. */
-static const char *const domains[] = {[CHANNEL_STREAM] = "stream",
+/* No domain may be empty: libzmq would then skip the handler. */
+static const char *const DOMAINS[] = {[CHANNEL_STREAM] = "stream",
                                       [CHANNEL_BROADCAST] = "broadcast",
                                       [CHANNEL_FILES] = "files",
                                       [CHANNEL_BULK] = "bulk"};
@@ -37,18 +37,18 @@ static bool admits(const network_t *network, zmq_msg_t *request, curve_key_t *ke
         return false;
     }
     for (channel_t channel = CHANNEL_STREAM; channel <= CHANNEL_LAST; channel++) {
-        if (slice_is(wire_bytes(&request[AT_DOMAIN]), domains[channel])) {
+        if (slice_is(wire_bytes(&request[AT_DOMAIN]), DOMAINS[channel])) {
             return network_identify(network, channel, key->text);
         }
     }
     return false;
 }
 
-/* The user's id is the key, which authenticator_sender reads back. */
+/* The reply gives the key as the user id, which authenticator_sender reads back. */
 static void answer(authenticator_t *authenticator, const network_t *network, zmq_msg_t *request) {
     curve_key_t key = {0};
-    slice_t verdict = admits(network, request, &key) ? SLICE("200") : SLICE("400");
-    slice_t reply[] = {SLICE("1.0"), wire_bytes(&request[AT_ID]), verdict,
+    slice_t status_code = admits(network, request, &key) ? SLICE("200") : SLICE("400");
+    slice_t reply[] = {SLICE("1.0"), wire_bytes(&request[AT_ID]), status_code,
                        SLICE(""),    slice_of(key.text),          SLICE("")};
     for (size_t i = 0; i < COUNT_OF(reply); i++) {
         TEMP_FAILURE_RETRY(zmq_send(authenticator->socket, reply[i].data, reply[i].size,
@@ -79,7 +79,7 @@ const network_member_t *authenticator_sender(const network_t *network, channel_t
     return network_identify(network, channel, zmq_msg_gets(frame, "User-Id"));
 }
 
-/* Options that are set after binding leave the port in plaintext. */
+/* All options are set before binding. Set after it, they would leave the port in plaintext. */
 static status_t listen_with(channel_listener_t *listener, const network_t *network,
                             failure_t *err) {
     channel_t channel = listener->channel;
@@ -90,7 +90,7 @@ static status_t listen_with(channel_listener_t *listener, const network_t *netwo
                   err));
     if (!wire_set(socket, ZMQ_CURVE_SERVER, 1) ||
         !wire_set_text(socket, ZMQ_CURVE_SECRETKEY, listener->secret_key.text) ||
-        !wire_set_text(socket, ZMQ_ZAP_DOMAIN, domains[channel]) ||
+        !wire_set_text(socket, ZMQ_ZAP_DOMAIN, DOMAINS[channel]) ||
         !wire_set(socket, OPTION_ENFORCE_DOMAIN, 1) || zmq_bind(socket, listener->endpoint.text)) {
         failure_format(err, STATUS_IO, "listen on %s port %u: %s", network->listen,
                        network->port + channel, zmq_strerror(errno));
@@ -108,7 +108,7 @@ status_t listener_open(channel_listener_t *listener, const authenticator_t *auth
     return listen_with(listener, network, err);
 }
 
-void listener_restore(channel_listener_t *listener, const network_t *network) {
+void listener_reopen(channel_listener_t *listener, const network_t *network) {
     if (!curve_key_equal(&listener->secret_key,
                          channel_key(&network->secret_keys, listener->channel))) {
         wire_close(&listener->socket);

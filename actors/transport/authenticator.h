@@ -1,9 +1,9 @@
-/* Who may connect: the ZAP handler, and the only way to make a listening socket. */
+/* Decides who may connect: the ZAP handler, and the only way to make a listening socket. */
 #pragma once
 
 #include "actors/transport/wire.h"
 
-/* One to a context. Close its socket after every listener's. */
+/* One for each ZeroMQ context. Close its socket after those of all listeners. */
 typedef struct {
     void *context;
     void *socket; /* when it is readable, call authenticator_serve */
@@ -12,12 +12,11 @@ typedef struct {
 MUST_CHECK status_t authenticator_open(authenticator_t *authenticator, void *context,
                                        failure_t *err);
 
-/* Answers a handshake that waits. A key is admitted only if it is a member's key for the channel.
- */
+/* Answers a pending handshake. It admits a key only if that is a member's for the channel. */
 void authenticator_serve(authenticator_t *authenticator, const network_t *network);
 
-/* The member whose key a listener's frame came under, or NULL. A connection outlives the removal of
- * its key, so this is asked of every frame. */
+/* The member whose key sent a frame to a listener, or NULL. A connection outlives the removal of
+ * its key from the configuration, so every frame must be checked. */
 const network_member_t *authenticator_sender(const network_t *network, channel_t channel,
                                              const zmq_msg_t *frame);
 
@@ -27,13 +26,13 @@ typedef struct {
     channel_t channel;
     endpoint_t endpoint;
     curve_key_t secret_key;
-    void *socket; /* NULL between being closed and being restored */
+    void *socket; /* NULL from when it is closed until listener_reopen succeeds */
 } channel_listener_t;
 
 MUST_CHECK status_t listener_open(channel_listener_t *listener,
                                   const authenticator_t *authenticator, const network_t *network,
                                   channel_t channel, failure_t *err);
 
-/* Listens afresh if the socket has been closed or the node's key has changed. The port takes a
- * moment to come free, so it is to be called now and then. */
-void listener_restore(channel_listener_t *listener, const network_t *network);
+/* Listens again if the socket has been closed or the node's key has changed. The port takes a
+ * moment to come free, so call this periodically. */
+void listener_reopen(channel_listener_t *listener, const network_t *network);

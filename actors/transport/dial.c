@@ -7,15 +7,14 @@
 
 #include "core/base/system.h"
 
-/* Only failures, of which a dial has a few at most: a monitor that fills up stops the I/O thread.
- */
+/* The monitor gets only failures, which are few: if it filled up, it would block the I/O thread. */
 enum {
-    FAILURES = ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_DISCONNECTED |
-               ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
-               ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL
+    FAILURE_EVENTS = ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_DISCONNECTED |
+                     ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
+                     ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL
 };
 
-/* With reconnection switched off, libzmq would not report a connection that is refused. */
+/* In effect never. With reconnection off, libzmq would not report a refused connection. */
 enum { RECONNECT_MS = 7 * 24 * 3600 * 1000 };
 
 void dial_begin(dial_t *dial, void *context, const network_t *network,
@@ -28,8 +27,8 @@ void dial_begin(dial_t *dial, void *context, const network_t *network,
         .public_key = *channel_key(&network_find(network, network->node)->public_keys, channel),
         .server_key = *channel_key(&member->public_keys, channel),
     };
-    snprintf(dial->place, sizeof dial->place, "%.*s port %u", SLICE_ARGS(slice_of(member->host)),
-             member->port + channel);
+    snprintf(dial->address, sizeof dial->address, "%.*s port %u",
+             SLICE_ARGS(slice_of(member->host)), member->port + channel);
 }
 
 void dial_close(dial_t *dial) {
@@ -41,12 +40,13 @@ void dial_close(dial_t *dial) {
     dns_lookup_destroy(&dial->lookup);
 }
 
-static bool watch(dial_t *dial) {
+static bool open_monitor(dial_t *dial) {
     char name[48];
     snprintf(name, sizeof name, "inproc://monitor-%" PRIx64, entropy_u64());
     dial->monitor = zmq_socket(dial->context, ZMQ_PAIR);
     return dial->monitor && wire_set(dial->monitor, ZMQ_LINGER, 0) &&
-           !zmq_socket_monitor(dial->socket, name, FAILURES) && !zmq_connect(dial->monitor, name);
+           !zmq_socket_monitor(dial->socket, name, FAILURE_EVENTS) &&
+           !zmq_connect(dial->monitor, name);
 }
 
 static status_t connect_to_result(dial_t *dial, failure_t *err) {
@@ -60,9 +60,9 @@ static status_t connect_to_result(dial_t *dial, failure_t *err) {
     if (!wire_set_text(socket, ZMQ_CURVE_SERVERKEY, dial->server_key.text) ||
         !wire_set_text(socket, ZMQ_CURVE_PUBLICKEY, dial->public_key.text) ||
         !wire_set_text(socket, ZMQ_CURVE_SECRETKEY, dial->secret_key.text) ||
-        !wire_set(socket, ZMQ_RECONNECT_IVL, RECONNECT_MS) || !watch(dial) ||
+        !wire_set(socket, ZMQ_RECONNECT_IVL, RECONNECT_MS) || !open_monitor(dial) ||
         zmq_connect(socket, endpoint.text)) {
-        return failure_set(err, STATUS_IO, "connect to %s: %s", dial->place, zmq_strerror(errno));
+        return failure_set(err, STATUS_IO, "connect to %s: %s", dial->address, zmq_strerror(errno));
     }
     return STATUS_OK;
 }
@@ -87,9 +87,9 @@ status_t dial_advance(dial_t *dial, failure_t *err) {
     if (dial->lookup) {
         return dns_lookup_is_done(dial->lookup) ? connect_to_result(dial, err) : STATUS_OK;
     }
-    uint16_t event; /* with which the monitor's message starts */
+    uint16_t event; /* the first two bytes of the monitor's message */
     if (TEMP_FAILURE_RETRY(zmq_recv(dial->monitor, &event, sizeof event, ZMQ_DONTWAIT)) < 0) {
         return STATUS_OK;
     }
-    return failure_set(err, STATUS_UNAVAILABLE, "%s: %s", dial->place, explain(event));
+    return failure_set(err, STATUS_UNAVAILABLE, "%s: %s", dial->address, explain(event));
 }

@@ -1,6 +1,6 @@
-/* One connection to a channel of another node, under pinned keys. It is never made twice: libzmq
- * would hide the hole that a reconnection leaves, and gives up for good once it has been refused.
- * After a failure the owner closes the dial and begins again. */
+/* One outgoing connection to a channel of another node, with both keys pinned. It never reconnects:
+ * libzmq would hide the messages lost in between, and gives up for good once its key has been
+ * refused. After a failure, the owner closes the dial and begins a new one. */
 #pragma once
 
 #include "actors/transport/wire.h"
@@ -15,7 +15,7 @@ typedef struct {
     curve_key_t secret_key;
     curve_key_t public_key;
     curve_key_t server_key;
-    char place[192]; /* host and port, for messages */
+    char address[192]; /* host and port, for error messages */
 } dial_t;
 
 void dial_begin(dial_t *dial, void *context, const network_t *network,
@@ -26,5 +26,5 @@ static inline bool dial_is_closed(const dial_t *dial) {
     return !dial->socket && !dial->lookup;
 }
 
-/* Connects once the host has been looked up, and fails if the connection has. It never blocks. */
+/* Connects once the host has been looked up. Fails if the connection has failed. Never blocks. */
 MUST_CHECK status_t dial_advance(dial_t *dial, failure_t *err);

@@ -7,9 +7,9 @@
 #include "actors/transport/thread.h"
 #include "core/base/memory.h"
 
-/* getaddrinfo cannot be interrupted, so its thread is detached, and the last to let go frees. */
+/* getaddrinfo cannot be interrupted, so its thread is detached and holds a reference. */
 struct dns_lookup {
-    atomic_int holders;
+    atomic_int references;
     endpoint_t endpoint;
     failure_t failure;
     unsigned port;
@@ -59,14 +59,14 @@ dns_lookup_t *dns_lookup_start(const char *host, unsigned port) {
     dns_lookup_t *lookup = zalloc(sizeof *lookup + host_bytes);
     memcpy(lookup->host, host, host_bytes);
     lookup->port = port;
-    lookup->holders = 1;
+    lookup->references = 1;
     if (!resolve(&lookup->endpoint, host, port, AI_NUMERICHOST, &lookup->failure)) {
         return lookup;
     }
-    lookup->holders = 2;
+    lookup->references = 2;
     pthread_t thread;
     if (thread_start(&thread, run, lookup, &lookup->failure)) {
-        lookup->holders = 1;
+        lookup->references = 1;
     } else {
         pthread_detach(thread);
     }
@@ -74,14 +74,14 @@ dns_lookup_t *dns_lookup_start(const char *host, unsigned port) {
 }
 
 void dns_lookup_destroy(dns_lookup_t **lookup) {
-    if (*lookup && atomic_fetch_sub(&(*lookup)->holders, 1) == 1) {
+    if (*lookup && atomic_fetch_sub(&(*lookup)->references, 1) == 1) {
         free(*lookup);
     }
     *lookup = NULL;
 }
 
 bool dns_lookup_is_done(dns_lookup_t *lookup) {
-    return atomic_load(&lookup->holders) == 1;
+    return atomic_load(&lookup->references) == 1;
 }
 
 status_t dns_lookup_result(const dns_lookup_t *lookup, endpoint_t *out, failure_t *err) {

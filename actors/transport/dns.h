@@ -10,15 +10,15 @@ typedef struct {
     bool is_ipv6;
 } endpoint_t;
 
-/* It may block for long. Of a name's addresses it takes the first IPv4 one, if there is one. */
+/* May block for long. If a name has several addresses, it prefers the first IPv4 one. */
 MUST_CHECK status_t endpoint_resolve(endpoint_t *out, const char *host, unsigned port,
                                      failure_t *err);
 
-/* The same without blocking. */
+/* endpoint_resolve on a thread of its own, so that the caller never blocks. */
 typedef struct dns_lookup dns_lookup_t;
 
 dns_lookup_t *dns_lookup_start(const char *host, unsigned port);
-/* May be called at any time. */
+/* May be called before the lookup is done. */
 void dns_lookup_destroy(dns_lookup_t **lookup);
 
 bool dns_lookup_is_done(dns_lookup_t *lookup);

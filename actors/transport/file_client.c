@@ -1,5 +1,5 @@
-/* A fetch borrows a connection from a pool, or dials one, and runs on its caller's thread. It opens
- * with credit for a full window of chunks, and gives credit for one more as each arrives. */
+/* A fetch takes a connection from a pool, or dials one, and runs on its caller's thread. Flow
+ * control is by credit: it requests a full window of chunks, and one more as each arrives. */
 #include "actors/transport/file_client.h"
 
 #include <inttypes.h>
@@ -12,15 +12,15 @@
 
 #define STALL_NS (2 * SECOND_NS)
 
-/* How soon a fetch that waits notices a failed connection, or that it is to stop. */
+/* How soon a waiting fetch notices that its connection has failed, or that it must stop. */
 enum { TICK_MS = 10 };
 
 typedef struct {
     uint32_t node;
-    uint64_t config; /* of the network when it was dialled */
-    uint64_t serial; /* of its last fetch, which tells that one's chunks from earlier ones */
+    uint64_t generation; /* of the configuration under which it was dialled */
+    uint64_t serial;     /* of its latest fetch, to tell its chunks from those of earlier ones */
     dial_t dial;
-} line_t;
+} file_connection_t;
 
 struct file_client {
     file_source_t file_source;
@@ -28,37 +28,37 @@ struct file_client {
     shared_config_t shared;
     atomic_bool stopping;
     pthread_mutex_t lock; /* of `idle` */
-    LIST(line_t) idle;
+    LIST(file_connection_t) idle;
 };
 
 typedef struct {
     file_client_t *client;
-    line_t line;
+    file_connection_t conn;
     const char *name;
     int fd;
     uint64_t received; /* both are offsets in the file */
-    uint64_t asked;
+    uint64_t requested;
     bool is_done;
     zmq_msg_t frame;
     arena_t arena;
-} transfer_t;
+} file_transfer_t;
 
-/* Also closes the lines that were dialled under an earlier network. */
-static bool take_idle(file_client_t *client, uint32_t node, line_t *out) {
+/* Also closes idle connections that have failed, or date from an earlier configuration. */
+static bool take_idle(file_client_t *client, uint32_t node, file_connection_t *out) {
     bool found = false;
     size_t kept = 0;
     pthread_mutex_lock(&client->lock);
     for (size_t i = 0; i < client->idle.count; i++) {
-        line_t *line = &client->idle.items[i];
+        file_connection_t *conn = &client->idle.items[i];
         failure_t failure;
-        if (line->config != atomic_load(&client->shared.number) ||
-            (line->node == node && dial_advance(&line->dial, &failure))) {
-            dial_close(&line->dial);
-        } else if (line->node == node && !found) {
-            *out = *line;
+        if (conn->generation != atomic_load(&client->shared.generation) ||
+            (conn->node == node && dial_advance(&conn->dial, &failure))) {
+            dial_close(&conn->dial);
+        } else if (conn->node == node && !found) {
+            *out = *conn;
             found = true;
         } else {
-            client->idle.items[kept++] = *line;
+            client->idle.items[kept++] = *conn;
         }
     }
     client->idle.count = kept;
@@ -66,23 +66,24 @@ static bool take_idle(file_client_t *client, uint32_t node, line_t *out) {
     return found;
 }
 
-static status_t take_line(file_client_t *client, uint32_t node, line_t *line, failure_t *err) {
-    if (take_idle(client, node, line)) {
+static status_t take_connection(file_client_t *client, uint32_t node, file_connection_t *conn,
+                                failure_t *err) {
+    if (take_idle(client, node, conn)) {
         return STATUS_OK;
     }
     network_config_t config = shared_config_read(&client->shared);
     const network_member_t *member = network_find(&config.network, node);
-    *line = (line_t){.node = node, .config = config.number};
+    *conn = (file_connection_t){.node = node, .generation = config.generation};
     if (member) {
-        dial_begin(&line->dial, client->context, &config.network, member, CHANNEL_FILES);
+        dial_begin(&conn->dial, client->context, &config.network, member, CHANNEL_FILES);
     }
     arena_free(&config.arena);
     return member ? STATUS_OK : failure_set(err, STATUS_UNAVAILABLE, "it is no member");
 }
 
-static void return_line(file_client_t *client, const line_t *line) {
+static void return_connection(file_client_t *client, const file_connection_t *conn) {
     pthread_mutex_lock(&client->lock);
-    list_push(&client->idle, *line);
+    list_push(&client->idle, *conn);
     pthread_mutex_unlock(&client->lock);
 }
 
@@ -92,8 +93,8 @@ static status_t check_running(file_client_t *client, failure_t *err) {
                : STATUS_OK;
 }
 
-static status_t await_socket(transfer_t *transfer, failure_t *err) {
-    dial_t *dial = &transfer->line.dial;
+static status_t await_socket(file_transfer_t *transfer, failure_t *err) {
+    dial_t *dial = &transfer->conn.dial;
     while (!dial->socket) {
         TRY(check_running(transfer->client, err));
         TRY(dial_advance(dial, err));
@@ -102,24 +103,24 @@ static status_t await_socket(transfer_t *transfer, failure_t *err) {
     return STATUS_OK;
 }
 
-static status_t ask(transfer_t *transfer, uint32_t chunks, failure_t *err) {
-    chunk_request_t request = {transfer->line.serial, slice_of(transfer->name), transfer->asked,
+static status_t request_chunks(file_transfer_t *transfer, uint32_t chunks, failure_t *err) {
+    chunk_request_t request = {transfer->conn.serial, slice_of(transfer->name), transfer->requested,
                                chunks};
-    transfer->asked += (uint64_t)chunks * CHUNK_BYTES;
+    transfer->requested += (uint64_t)chunks * CHUNK_BYTES;
     buffer_t packed = {0};
     record_pack(chunk_request_record(), &request, &packed);
-    bool sent = wire_send(transfer->line.dial.socket, NULL, buffer_slice(&packed));
+    bool sent = wire_send(transfer->conn.dial.socket, NULL, buffer_slice(&packed));
     buffer_free(&packed);
     if (!sent) {
-        TRY(dial_advance(&transfer->line.dial, err));
+        TRY(dial_advance(&transfer->conn.dial, err));
         return failure_set(err, STATUS_UNAVAILABLE, "%s takes no requests",
-                           transfer->line.dial.place);
+                           transfer->conn.dial.address);
     }
     return STATUS_OK;
 }
 
-static status_t await_chunk(transfer_t *transfer, chunk_t *chunk, failure_t *err) {
-    dial_t *dial = &transfer->line.dial;
+static status_t await_chunk(file_transfer_t *transfer, chunk_t *chunk, failure_t *err) {
+    dial_t *dial = &transfer->conn.dial;
     for (int64_t deadline_ns = clock_now_ns() + STALL_NS;;) {
         TRY(check_running(transfer->client, err));
         zmq_pollitem_t item = {.socket = dial->socket, .events = ZMQ_POLLIN};
@@ -127,19 +128,19 @@ static status_t await_chunk(transfer_t *transfer, chunk_t *chunk, failure_t *err
             arena_reset(&transfer->arena);
             TRY(record_unpack(chunk_record(), chunk, wire_bytes(&transfer->frame), &transfer->arena,
                               err));
-            if (chunk->serial == transfer->line.serial) {
+            if (chunk->serial == transfer->conn.serial) {
                 return STATUS_OK;
             }
         }
         TRY(dial_advance(dial, err));
         if (clock_now_ns() > deadline_ns) {
             return failure_set(err, STATUS_UNAVAILABLE, "%s did not answer in %" PRId64 " ms",
-                               dial->place, STALL_NS / MILLISECOND_NS);
+                               dial->address, STALL_NS / MILLISECOND_NS);
         }
     }
 }
 
-static status_t take_chunk(transfer_t *transfer, const chunk_t *chunk, failure_t *err) {
+static status_t take_chunk(file_transfer_t *transfer, const chunk_t *chunk, failure_t *err) {
     if (chunk->failure.code) {
         *err = chunk->failure;
         return failure_code(err);
@@ -152,18 +153,18 @@ static status_t take_chunk(transfer_t *transfer, const chunk_t *chunk, failure_t
     TRY(fd_write(transfer->fd, chunk->data, transfer->name, err));
     transfer->received += chunk->data.size;
     transfer->is_done = transfer->received >= chunk->file_bytes;
-    return transfer->asked < chunk->file_bytes ? ask(transfer, 1, err) : STATUS_OK;
+    return transfer->requested < chunk->file_bytes ? request_chunks(transfer, 1, err) : STATUS_OK;
 }
 
-static status_t transfer_file(transfer_t *transfer, failure_t *err) {
+static status_t transfer_file(file_transfer_t *transfer, failure_t *err) {
     off_t size = lseek(transfer->fd, 0, SEEK_END);
     if (size < 0) {
         return failure_errno(err, "resume %s", transfer->name);
     }
-    transfer->received = transfer->asked = (uint64_t)size;
-    transfer->line.serial++;
+    transfer->received = transfer->requested = (uint64_t)size;
+    transfer->conn.serial++;
     TRY(await_socket(transfer, err));
-    TRY(ask(transfer, MOST_CHUNKS, err));
+    TRY(request_chunks(transfer, MOST_CHUNKS, err));
     while (!transfer->is_done) {
         chunk_t chunk = {0};
         TRY(await_chunk(transfer, &chunk, err));
@@ -172,7 +173,7 @@ static status_t transfer_file(transfer_t *transfer, failure_t *err) {
     return STATUS_OK;
 }
 
-static status_t blame(file_client_t *client, uint32_t node, failure_t *err) {
+static status_t name_node(file_client_t *client, uint32_t node, failure_t *err) {
     network_config_t config = shared_config_read(&client->shared);
     const network_member_t *member = network_find(&config.network, node);
     if (member) {
@@ -187,18 +188,18 @@ static status_t blame(file_client_t *client, uint32_t node, failure_t *err) {
 static status_t fetch(file_source_t *file_source, uint32_t node, const char *name, int fd,
                       failure_t *err) {
     file_client_t *client = (file_client_t *)file_source;
-    transfer_t transfer = {.client = client, .name = name, .fd = fd};
+    file_transfer_t transfer = {.client = client, .name = name, .fd = fd};
     zmq_msg_init(&transfer.frame);
-    status_t status = take_line(client, node, &transfer.line, err);
+    status_t status = take_connection(client, node, &transfer.conn, err);
     status = status ? status : transfer_file(&transfer, err);
     if (!status || status == STATUS_NOT_FOUND) {
-        return_line(client, &transfer.line);
+        return_connection(client, &transfer.conn);
     } else {
-        dial_close(&transfer.line.dial);
+        dial_close(&transfer.conn.dial);
     }
     zmq_msg_close(&transfer.frame);
     arena_free(&transfer.arena);
-    return status ? blame(client, node, err) : STATUS_OK;
+    return status ? name_node(client, node, err) : STATUS_OK;
 }
 
 status_t file_client_open(file_client_t **out, const network_t *network, failure_t *err) {

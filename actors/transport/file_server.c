@@ -11,7 +11,7 @@
 RECORD_DEFINE(chunk_request)
 RECORD_DEFINE(chunk)
 
-/* How soon an idle server notices that it is to stop, or has another key. */
+/* How soon an idle server notices that it must stop, or that the node's key has changed. */
 enum { TICK_MS = 50 };
 
 struct file_server {
@@ -20,7 +20,7 @@ struct file_server {
     shared_config_t *shared;
     network_config_t config;
     channel_listener_t listener;
-    routing_id_t asker;
+    routing_id_t requester;
     arena_t arena; /* for one request */
     buffer_t packed;
     pthread_t thread;
@@ -68,18 +68,18 @@ static status_t open_file(file_server_t *server, slice_t name, int *fd, failure_
 static bool send_chunk(file_server_t *server, const chunk_t *chunk) {
     server->packed.size = 0;
     record_pack(chunk_record(), chunk, &server->packed);
-    return wire_send(server->listener.socket, &server->asker, buffer_slice(&server->packed));
+    return wire_send(server->listener.socket, &server->requester, buffer_slice(&server->packed));
 }
 
-/* An asker whose queue is full has gone, or has overdrawn its credit. */
+/* It stops at a full queue: that client has gone, or has asked for more than it can take. */
 static status_t send_chunks(file_server_t *server, const chunk_request_t *request, int fd,
                             failure_t *err) {
-    struct stat facts;
-    if (fstat(fd, &facts)) {
+    struct stat info;
+    if (fstat(fd, &info)) {
         return failure_errno(err, "read the file");
     }
     chunk_t chunk = {.serial = request->serial,
-                     .file_bytes = (uint64_t)facts.st_size,
+                     .file_bytes = (uint64_t)info.st_size,
                      .offset = request->offset,
                      .data = {server->data, 0}};
     uint32_t sent = 0;
@@ -118,7 +118,7 @@ static void *run(void *argument) {
     while (!atomic_load(&server->stopping)) {
         zmq_pollitem_t item = {.socket = listener->socket, .events = ZMQ_POLLIN};
         bool asked = zmq_poll(&item, listener->socket != NULL, TICK_MS) > 0 &&
-                     wire_receive(listener->socket, &server->asker, &frame);
+                     wire_receive(listener->socket, &server->requester, &frame);
         if (shared_config_has_changed(server->shared, &server->config)) {
             arena_free(&server->config.arena);
             server->config = shared_config_read(server->shared);
@@ -129,7 +129,7 @@ static void *run(void *argument) {
             send_chunk(server, &(chunk_t){.serial = request.serial, .failure = failure});
         }
         arena_reset(&server->arena);
-        listener_restore(listener, &server->config.network);
+        listener_reopen(listener, &server->config.network);
     }
     zmq_msg_close(&frame);
     return NULL;

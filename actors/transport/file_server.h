@@ -1,7 +1,7 @@
-/* Serves a node's manifests, and the files that they may name, to the other members.
+/* Serves a node's manifests, and the files that manifests may name, to the other members.
  *
- * It keeps nothing between requests. A request is the asker's credit for so many chunks, so what is
- * on its way is bounded by the asker, and a small file takes one round trip. */
+ * It keeps no state between requests. Each request grants credit for a number of chunks, so the
+ * client bounds what is in flight, and a small file takes one round trip. */
 #pragma once
 
 #include "actors/runtime/snapshot_cache.h"
@@ -24,7 +24,7 @@ enum { CHUNK_BYTES = 256 << 10, MOST_CHUNKS = 16 };
     ONE(uint32, chunks)
 RECORD(chunk_request);
 
-/* Each request gets at least one, which is empty if the file ends before the offset. */
+/* Each request gets at least one chunk, which is empty if the file ends before the offset. */
 #define FIELDS_chunk(ONE, MANY) \
     ONE(uint64, serial)         \
     ONE(failure, failure)       \
@@ -35,7 +35,7 @@ RECORD(chunk);
 
 typedef struct file_server file_server_t;
 
-/* All four are lent for its lifetime. */
+/* The four objects are lent for the server's lifetime. */
 MUST_CHECK status_t file_server_start(file_server_t **out, const authenticator_t *authenticator,
                                       shared_config_t *shared, store_t *store,
                                       const snapshot_cache_t *cache, failure_t *err);

@@ -4,22 +4,22 @@
 
 #include "core/base/record.h"
 
-bool frame_send(void *socket, const routing_id_t *path, frame_header_t header, slice_t payload) {
+bool frame_send(void *socket, const routing_id_t *route, frame_header_t header, slice_t payload) {
     buffer_t frame = {0};
     buffer_reserve(&frame, sizeof header + payload.size);
     buffer_append(&frame, &header, sizeof header);
     buffer_append_slice(&frame, payload);
-    bool sent = wire_send(socket, path, buffer_slice(&frame));
+    bool sent = wire_send(socket, route, buffer_slice(&frame));
     buffer_free(&frame);
     return sent;
 }
 
-bool frame_send_failure(void *socket, const routing_id_t *path, frame_kind_t kind,
+bool frame_send_failure(void *socket, const routing_id_t *route, frame_kind_t kind,
                         const failure_t *failure) {
     buffer_t packed = {0};
     record_pack(failure_record(), failure, &packed);
     bool sent =
-        frame_send(socket, path, (frame_header_t){.kind = (uint16_t)kind}, buffer_slice(&packed));
+        frame_send(socket, route, (frame_header_t){.kind = (uint16_t)kind}, buffer_slice(&packed));
     buffer_free(&packed);
     return sent;
 }

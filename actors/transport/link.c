@@ -1,6 +1,5 @@
-/* One thread moves messages between the node's port and its peers, and reads no more of them
- * than the envelope. Encrypting is done on libzmq's threads, and reading files on the file
- * server's. */
+/* One thread moves messages between the node's port and its peers, and reads only their envelopes.
+ * libzmq's threads do the encrypting, and the file server's thread reads the files. */
 #include "actors/transport/link.h"
 
 #include "actors/transport/allow_list.h"
@@ -12,7 +11,7 @@
 /* Monitors and replies are read on each tick, and not polled, which keeps the poll short. */
 #define TICK_NS (20 * MILLISECOND_NS)
 
-/* From each socket, so that none can starve the others. */
+/* From each socket, so that a busy one cannot starve the others. */
 enum { FRAMES_PER_TURN = 64 };
 
 struct link {
@@ -45,8 +44,9 @@ static bool is_unchanged(const network_member_t *before, const network_member_t 
            memcmp(&before->public_keys, &after->public_keys, sizeof after->public_keys) == 0;
 }
 
-/* Returns whether it is still a member. Only a new PUB socket is rid of a subscriber. */
-static bool review(link_t *link, peer_link_t *peer, const network_t *before) {
+/* Drops a peer's connections if its address or a key has changed. That includes the PUB socket,
+ * which has no other way to lose a subscriber. Returns whether the peer is still a member. */
+static bool update_peer(link_t *link, peer_link_t *peer, const network_t *before) {
     const network_t *after = link->local.network;
     const network_member_t *member = network_find(after, peer->member->id);
     if (!is_unchanged(peer->member, member) ||
@@ -54,7 +54,7 @@ static bool review(link_t *link, peer_link_t *peer, const network_t *before) {
         failure_t cause;
         failure_format(&cause, STATUS_UNAVAILABLE, "%s",
                        member ? "an address or a key has changed" : "a member has been removed");
-        peer_link_break(peer, &link->local, &cause);
+        peer_link_fail(peer, &link->local, &cause);
         peer_link_close(peer);
         wire_close(&link->publisher.socket);
     }
@@ -69,7 +69,7 @@ static void follow_shared_config(link_t *link) {
     size_t kept = 0;
     for (size_t i = 0; i < link->peers.count; i++) {
         peer_link_t *peer = link->peers.items[i];
-        if (review(link, peer, &before.network)) {
+        if (update_peer(link, peer, &before.network)) {
             link->peers.items[kept++] = peer;
         } else {
             free(peer);
@@ -92,9 +92,9 @@ static void tick(link_t *link) {
     local_end_t *local = &link->local;
     link->tick_ns = local->now_ns + TICK_NS;
     port_retry(local->port, local->now_ns);
-    listener_restore(&link->publisher, local->network);
-    for (size_t way = 0; way < WAYS; way++) {
-        listener_restore(&local->listeners[way], local->network);
+    listener_reopen(&link->publisher, local->network);
+    for (size_t conn = 0; conn < CONNS; conn++) {
+        listener_reopen(&local->listeners[conn], local->network);
     }
     for (size_t i = 0; i < link->peers.count; i++) {
         peer_link_advance(link->peers.items[i], local);
@@ -122,25 +122,25 @@ static void send_outward(link_t *link) {
 }
 
 static void flush(peer_link_t *peer) {
-    for (size_t way = 0; peer_link_is_reached(peer) && way < WAYS; way++) {
-        sender_flush(&peer->senders[way]);
+    for (size_t conn = 0; peer_link_is_up(peer) && conn < CONNS; conn++) {
+        sender_flush(&peer->senders[conn]);
     }
 }
 
-static void receive_frames(link_t *link, size_t way) {
+static void receive_frames(link_t *link, size_t conn) {
     local_end_t *local = &link->local;
-    void *socket = local->listeners[way].socket;
-    routing_id_t path;
-    for (size_t i = 0; i < FRAMES_PER_TURN && wire_receive(socket, &path, &link->frame); i++) {
+    void *socket = local->listeners[conn].socket;
+    routing_id_t route;
+    for (size_t i = 0; i < FRAMES_PER_TURN && wire_receive(socket, &route, &link->frame); i++) {
         const network_member_t *sender =
-            authenticator_sender(local->network, way_channel(way), &link->frame);
+            authenticator_sender(local->network, conn_channel(conn), &link->frame);
         peer_link_t *peer = sender ? find_peer_link(link, sender->id) : NULL;
         if (peer) {
-            peer_link_receive(peer, local, way, &path, wire_bytes(&link->frame));
+            peer_link_receive(peer, local, conn, &route, wire_bytes(&link->frame));
         } else {
             failure_t refusal;
             failure_format(&refusal, STATUS_UNAVAILABLE, "key refused: it is no other member's");
-            frame_send_failure(socket, &path, FRAME_REFUSAL, &refusal);
+            frame_send_failure(socket, &route, FRAME_REFUSAL, &refusal);
         }
     }
 }
@@ -154,7 +154,7 @@ static void receive_cutoffs(link_t *link, const peer_link_t *peer) {
         if (!message_peek(&envelope, wire_bytes(&link->frame), &err) &&
             allow_list_is_broadcast(&envelope, peer->member->id) &&
             port_forward(link->local.port, scanners, &link->frame, &err)) {
-            return; /* they are only hints */
+            return; /* the scanners' queue is full, and cutoffs are only hints */
         }
     }
 }
@@ -168,14 +168,14 @@ static void poll_for(link_t *link, void *socket, short events) {
 static void wait_for_work(link_t *link) {
     link->polled.count = 0;
     poll_for(link, link->authenticator.socket, ZMQ_POLLIN);
-    for (size_t way = 0; way < WAYS; way++) {
-        poll_for(link, link->local.listeners[way].socket, ZMQ_POLLIN);
+    for (size_t conn = 0; conn < CONNS; conn++) {
+        poll_for(link, link->local.listeners[conn].socket, ZMQ_POLLIN);
     }
     for (size_t i = 0; i < link->peers.count; i++) {
         const peer_link_t *peer = link->peers.items[i];
         poll_for(link, peer->subscription.socket, ZMQ_POLLIN);
-        for (size_t way = 0; peer_link_is_reached(peer) && way < WAYS; way++) {
-            const sender_t *sender = &peer->senders[way];
+        for (size_t conn = 0; peer_link_is_up(peer) && conn < CONNS; conn++) {
+            const sender_t *sender = &peer->senders[conn];
             poll_for(link, sender->queued_bytes ? sender->dial.socket : NULL, ZMQ_POLLOUT);
         }
     }
@@ -209,9 +209,9 @@ static void take_turn(link_t *link) {
             receive_cutoffs(link, link->peers.items[i]);
         }
     }
-    for (size_t way = 0; way < WAYS; way++) {
-        if (is_ready(link, local->listeners[way].socket)) {
-            receive_frames(link, way);
+    for (size_t conn = 0; conn < CONNS; conn++) {
+        if (is_ready(link, local->listeners[conn].socket)) {
+            receive_frames(link, conn);
         }
     }
     if (is_ready(link, link->authenticator.socket)) {
@@ -234,9 +234,9 @@ static status_t open_sockets(link_t *link, const link_options_t *options, failur
     TRY(port_open(&local->port, options->fleet, address_of(network->node, ACTOR_LINK, 0), err));
     TRY(wire_context_new(&local->context, err));
     TRY(authenticator_open(&link->authenticator, local->context, err));
-    for (size_t way = 0; way < WAYS; way++) {
-        TRY(listener_open(&local->listeners[way], &link->authenticator, network, way_channel(way),
-                          err));
+    for (size_t conn = 0; conn < CONNS; conn++) {
+        TRY(listener_open(&local->listeners[conn], &link->authenticator, network,
+                          conn_channel(conn), err));
     }
     TRY(listener_open(&link->publisher, &link->authenticator, network, CHANNEL_BROADCAST, err));
     return file_server_start(&link->file_server, &link->authenticator, &link->shared,
@@ -272,8 +272,8 @@ void link_destroy(link_t **link) {
         peer_link_close(self->peers.items[i]);
         free(self->peers.items[i]);
     }
-    for (size_t way = 0; way < WAYS; way++) {
-        wire_close(&self->local.listeners[way].socket);
+    for (size_t conn = 0; conn < CONNS; conn++) {
+        wire_close(&self->local.listeners[conn].socket);
     }
     wire_close(&self->publisher.socket);
     wire_close(&self->authenticator.socket);

@@ -9,10 +9,10 @@
 typedef struct link link_t;
 
 typedef struct {
-    uint64_t fleet;           /* as for port_open */
+    uint64_t fleet;           /* see port_open */
     uint64_t fingerprint;     /* that the other nodes must have too */
     const network_t *network; /* has passed network_check, and is copied */
-    /* These two are lent for the link's lifetime. Of the roles it reads only the addresses. */
+    /* These two are lent for the link's lifetime. Of the roles, it reads only their addresses. */
     const node_t *node;
     store_t *store;
 } link_options_t;
@@ -22,6 +22,6 @@ MUST_CHECK status_t link_start(link_t **out, const link_options_t *options, fail
 /* The ports are free once it returns. */
 void link_destroy(link_t **link);
 
-/* `network` has passed network_check, and holds for whatever arrives from now on. One with another
- * node, address or port is `invalid`. */
+/* `network` must have passed network_check, and applies to all that arrives from now on. It is
+ * `invalid` if it changes this node's id, address or port. */
 MUST_CHECK status_t link_reconfigure(link_t *link, const network_t *network, failure_t *err);

@@ -3,7 +3,7 @@
 
 #include "core/base/arena.h"
 
-/* What a node listens for, each on its port plus this number. */
+/* A node listens for each channel on its port plus this number. */
 typedef enum {
     CHANNEL_STREAM = 1, /* queries and heartbeats */
     CHANNEL_BROADCAST,  /* cutoffs */
@@ -28,7 +28,7 @@ MUST_CHECK status_t curve_key_parse(curve_key_t *out, slice_t text, failure_t *e
 MUST_CHECK status_t curve_key_generate(curve_key_t *public_key, curve_key_t *secret_key,
                                        failure_t *err);
 
-/* The first opens every channel but the broadcast, and the second only that. */
+/* One key for the broadcast channel, and one for all the others. */
 typedef struct {
     curve_key_t stream;
     curve_key_t broadcast;
@@ -49,13 +49,13 @@ typedef struct {
 typedef struct {
     uint32_t node;      /* this one, which is among the members */
     const char *listen; /* a name or an address of this machine; 0.0.0.0 or :: for all */
-    uint16_t port;      /* behind a relay, it differs from the one that the others are given */
+    uint16_t port;      /* to bind; behind a relay, not the one that the others dial */
     node_keys_t secret_keys;
     const network_member_t *members;
     size_t member_count;
 } network_t;
 
-/* `invalid` unless ids and keys are sound and distinct, and this node's keys are pairs. */
+/* `invalid` unless ids and keys are valid and distinct, and this node's secret keys match. */
 MUST_CHECK status_t network_check(const network_t *network, failure_t *err);
 
 /* NULL if there is none. */

@@ -1,10 +1,9 @@
-/* A message is lost only when a connection is given up, and then both replicas hear of it: ours at
- * once, and theirs by a notice on the connections that they have dialled, by the failure of those,
- * or at the latest by our next hello.
+/* A message is lost only when a connection is closed, and then both replicas are told. Ours is told
+ * at once. The peer's learns by a notice on the connection that the peer has dialled, by the
+ * failure of that connection, or at the latest by our next hello.
  *
- * A heartbeat makes a replica trust a node again. So none is sent or taken until both our
- * connections have been welcomed, and a node that is reached only in part stays broken, with its
- * cause. */
+ * A heartbeat makes a replica count a node as up again. So none is sent or delivered until both our
+ * connections have been welcomed, and a node that is only partly reachable stays down. */
 #include "actors/transport/peer_link.h"
 
 #include "actors/transport/allow_list.h"
@@ -13,23 +12,23 @@
 #define MOST_BACK_OFF_NS SECOND_NS
 #define PONG_INTERVAL_NS (200 * MILLISECOND_NS)
 
-static void hang_up(peer_link_t *peer) {
-    for (size_t way = 0; way < WAYS; way++) {
-        sender_close(&peer->senders[way]);
+static void close_outgoing(peer_link_t *peer) {
+    for (size_t conn = 0; conn < CONNS; conn++) {
+        sender_close(&peer->senders[conn]);
     }
     dial_close(&peer->subscription);
     peer->subscribed_ns = 0;
 }
 
 void peer_link_close(peer_link_t *peer) {
-    hang_up(peer);
-    for (size_t way = 0; way < WAYS; way++) {
-        receiver_close(&peer->receivers[way]);
+    close_outgoing(peer);
+    for (size_t conn = 0; conn < CONNS; conn++) {
+        receiver_close(&peer->receivers[conn]);
     }
 }
 
-bool peer_link_is_reached(const peer_link_t *peer) {
-    return peer->senders[WAY_STREAM].is_welcome && peer->senders[WAY_BULK].is_welcome;
+bool peer_link_is_up(const peer_link_t *peer) {
+    return peer->senders[CONN_STREAM].is_welcomed && peer->senders[CONN_BULK].is_welcomed;
 }
 
 static void report(const peer_link_t *peer, local_end_t *local, const failure_t *cause) {
@@ -37,26 +36,26 @@ static void report(const peer_link_t *peer, local_end_t *local, const failure_t 
                                    0, .node = peer->member->id, .failure = *cause));
 }
 
-/* One that is not reached has been reported already, and with a better cause. */
-static void report_if_reached(const peer_link_t *peer, local_end_t *local, const failure_t *cause) {
-    if (peer_link_is_reached(peer)) {
+/* A peer that is not up has been reported already, and with a better cause. */
+static void report_if_up(const peer_link_t *peer, local_end_t *local, const failure_t *cause) {
+    if (peer_link_is_up(peer)) {
         report(peer, local, cause);
     }
 }
 
-void peer_link_break(peer_link_t *peer, local_end_t *local, const failure_t *cause) {
-    hang_up(peer);
+void peer_link_fail(peer_link_t *peer, local_end_t *local, const failure_t *cause) {
+    close_outgoing(peer);
     peer->failed_ns = local->now_ns;
     peer->back_off_ns =
         MINIMUM(MAXIMUM(2 * peer->back_off_ns, LEAST_BACK_OFF_NS), MOST_BACK_OFF_NS);
     report(peer, local, cause);
-    const routing_id_t *path = &peer->receivers[WAY_STREAM].path;
-    if (path->size && local->listeners[WAY_STREAM].socket) {
-        frame_send_failure(local->listeners[WAY_STREAM].socket, path, FRAME_NOTICE, cause);
+    const routing_id_t *route = &peer->receivers[CONN_STREAM].route;
+    if (route->size && local->listeners[CONN_STREAM].socket) {
+        frame_send_failure(local->listeners[CONN_STREAM].socket, route, FRAME_NOTICE, cause);
     }
 }
 
-/* Cutoffs are hints, so a subscription that fails breaks nothing. */
+/* Cutoffs are hints, so a failed subscription does not fail the peer link. */
 static void advance_subscription(peer_link_t *peer, local_end_t *local) {
     dial_t *dial = &peer->subscription;
     if (dial_is_closed(dial) && local->now_ns - peer->subscribed_ns >= MOST_BACK_OFF_NS) {
@@ -74,59 +73,59 @@ void peer_link_advance(peer_link_t *peer, local_end_t *local) {
         return;
     }
     failure_t notice = {0};
-    for (size_t way = 0; way < WAYS; way++) {
-        sender_t *sender = &peer->senders[way];
+    for (size_t conn = 0; conn < CONNS; conn++) {
+        sender_t *sender = &peer->senders[conn];
         if (dial_is_closed(&sender->dial)) {
             dial_begin(&sender->dial, local->context, local->network, peer->member,
-                       way_channel(way));
+                       conn_channel(conn));
         }
         failure_t failure;
         if (sender_advance(sender, &local->hello, local->now_ns, &notice, &failure)) {
-            peer_link_break(peer, local, &failure);
+            peer_link_fail(peer, local, &failure);
             return;
         }
     }
-    if (peer_link_is_reached(peer)) {
+    if (peer_link_is_up(peer)) {
         peer->back_off_ns = 0;
         advance_subscription(peer, local);
     }
     if (notice.code) {
-        report_if_reached(peer, local, &notice);
+        report_if_up(peer, local, &notice);
     }
 }
 
 void peer_link_send(peer_link_t *peer, local_end_t *local, const message_t *envelope,
                     zmq_msg_t *message) {
-    if (envelope->type == MESSAGE_heartbeat && !peer_link_is_reached(peer)) {
+    if (envelope->type == MESSAGE_heartbeat && !peer_link_is_up(peer)) {
         return;
     }
-    size_t way = allow_list_channel(envelope) == CHANNEL_STREAM ? WAY_STREAM : WAY_BULK;
+    size_t conn = allow_list_channel(envelope) == CHANNEL_STREAM ? CONN_STREAM : CONN_BULK;
     failure_t failure;
-    if (sender_queue(&peer->senders[way], allow_list_substream(envelope), message, &failure)) {
-        peer_link_break(peer, local, &failure);
+    if (sender_queue(&peer->senders[conn], allow_list_substream(envelope), message, &failure)) {
+        peer_link_fail(peer, local, &failure);
     }
 }
 
-/* The reply is the same whatever we make of the hello, so that each side names the difference. */
-static void greet(peer_link_t *peer, local_end_t *local, size_t way, const routing_id_t *path,
-                  slice_t hello) {
-    receiver_t *receiver = &peer->receivers[way];
-    bool has_spoken = receiver->received > 1;
+/* The welcome is sent even if the hello does not match, so both sides can name the difference. */
+static void receive_hello(peer_link_t *peer, local_end_t *local, size_t conn,
+                          const routing_id_t *route, slice_t hello) {
+    receiver_t *receiver = &peer->receivers[conn];
+    bool has_old_connection = receiver->received > 1;
     receiver_close(receiver);
-    frame_send(local->listeners[way].socket, path, (frame_header_t){.kind = FRAME_WELCOME},
+    frame_send(local->listeners[conn].socket, route, (frame_header_t){.kind = FRAME_WELCOME},
                hello_bytes(&local->hello));
     failure_t failure;
     if (hello_check(&local->hello, hello, &failure)) {
         report(peer, local, &failure);
         return;
     }
-    if (has_spoken) {
+    if (has_old_connection) {
         failure_format(&failure, STATUS_UNAVAILABLE, "it has connected afresh");
-        report_if_reached(peer, local, &failure);
+        report_if_up(peer, local, &failure);
     }
-    receiver->path = *path;
+    receiver->route = *route;
     receiver->received = 1;
-    /* It is up, so there is no more reason to wait before dialling it. */
+    /* The peer is running, so there is no more reason to back off. */
     peer->back_off_ns = MINIMUM(peer->back_off_ns, LEAST_BACK_OFF_NS);
 }
 
@@ -148,26 +147,26 @@ static status_t deliver(const peer_link_t *peer, local_end_t *local, zmq_msg_t *
         return failure_set(err, STATUS_UNAVAILABLE, "a message is for actor %x, and there is none",
                            envelope.to);
     }
-    bool is_untimely = envelope.type == MESSAGE_heartbeat && !peer_link_is_reached(peer);
-    return is_untimely ? STATUS_OK : port_forward(local->port, envelope.to, message, err);
+    bool is_premature = envelope.type == MESSAGE_heartbeat && !peer_link_is_up(peer);
+    return is_premature ? STATUS_OK : port_forward(local->port, envelope.to, message, err);
 }
 
-static status_t take(peer_link_t *peer, local_end_t *local, size_t way, const routing_id_t *path,
-                     slice_t frame, failure_t *err) {
-    receiver_t *receiver = &peer->receivers[way];
+static status_t receive_frame(peer_link_t *peer, local_end_t *local, size_t conn,
+                              const routing_id_t *route, slice_t frame, failure_t *err) {
+    receiver_t *receiver = &peer->receivers[conn];
     frame_header_t header;
     slice_t payload;
     TRY(frame_parse(frame, &header, &payload, err));
     if (header.kind == FRAME_HELLO) {
-        greet(peer, local, way, path, payload);
+        receive_hello(peer, local, conn, route, payload);
         return STATUS_OK;
     }
-    if (!routing_id_equal(path, &receiver->path)) {
+    if (!routing_id_equal(route, &receiver->route)) {
         return failure_set(err, STATUS_UNAVAILABLE, "the connection is not, or no longer, welcome");
     }
     if (local->now_ns - receiver->ponged_ns >= PONG_INTERVAL_NS) {
         receiver->ponged_ns = local->now_ns;
-        frame_send(local->listeners[way].socket, path, (frame_header_t){.kind = FRAME_PONG},
+        frame_send(local->listeners[conn].socket, route, (frame_header_t){.kind = FRAME_PONG},
                    (slice_t){0});
     }
     zmq_msg_t message;
@@ -180,15 +179,15 @@ static status_t take(peer_link_t *peer, local_end_t *local, size_t way, const ro
     return status;
 }
 
-void peer_link_receive(peer_link_t *peer, local_end_t *local, size_t way, const routing_id_t *path,
-                       slice_t frame) {
+void peer_link_receive(peer_link_t *peer, local_end_t *local, size_t conn,
+                       const routing_id_t *route, slice_t frame) {
     failure_t failure;
-    if (!take(peer, local, way, path, frame, &failure)) {
+    if (!receive_frame(peer, local, conn, route, frame, &failure)) {
         return;
     }
-    frame_send_failure(local->listeners[way].socket, path, FRAME_REFUSAL, &failure);
-    if (routing_id_equal(path, &peer->receivers[way].path)) {
-        receiver_close(&peer->receivers[way]);
+    frame_send_failure(local->listeners[conn].socket, route, FRAME_REFUSAL, &failure);
+    if (routing_id_equal(route, &peer->receivers[conn].route)) {
+        receiver_close(&peer->receivers[conn]);
         report(peer, local, &failure);
     }
 }

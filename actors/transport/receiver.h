@@ -1,5 +1,5 @@
-/* The receiving end of a channel from one node: it follows the numbers of that node's newest
- * connection, and puts the fragments together again. */
+/* The receiving end of a channel from one node. It checks the sequence numbers of that node's
+ * newest connection, and reassembles messages from their fragments. */
 #pragma once
 
 #include "actors/transport/frame.h"
@@ -11,7 +11,7 @@ typedef struct {
 
 /* All zeros has no connection. */
 typedef struct {
-    routing_id_t path;
+    routing_id_t route;
     uint64_t received; /* frames, the hello included */
     int64_t ponged_ns;
     size_t reserved_bytes;
@@ -21,7 +21,7 @@ typedef struct {
 /* Forgets the connection, and the messages that it has left unfinished. */
 void receiver_close(receiver_t *receiver);
 
-/* Takes a frame that follows the hello. If that completes a message, it is moved to `message`,
- * which is empty before. After a failure the receiver must be closed. */
+/* Takes a frame that follows the hello. If that completes a message, the message is moved to
+ * `message`, which must be empty. After a failure the receiver must be closed. */
 MUST_CHECK status_t receiver_take(receiver_t *receiver, const frame_header_t *header,
                                   slice_t payload, zmq_msg_t *message, failure_t *err);

@@ -1,5 +1,5 @@
-/* ZeroMQ's own heartbeats lose data and can abort, so the sender pings. That finds a frozen node,
- * and a connection that has died with neither end being told. */
+/* ZeroMQ's own heartbeats lose data and can abort, so the sender pings. Pings detect a frozen node,
+ * and a connection that has died without either end being told. */
 #include "actors/transport/sender.h"
 
 #include <inttypes.h>
@@ -8,7 +8,7 @@
 #include "core/base/system.h"
 
 #define PING_INTERVAL_NS (250 * MILLISECOND_NS)
-#define PATIENCE_NS (3 * SECOND_NS)
+#define REPLY_TIMEOUT_NS (3 * SECOND_NS)
 
 /* So that a fast connection does not keep the link from its other work. */
 enum { FRAMES_PER_TURN = 64 };
@@ -29,10 +29,9 @@ static void drop_first(sender_t *sender, substream_t *substream) {
 
 void sender_close(sender_t *sender) {
     dial_close(&sender->dial);
-    for (substream_t *substream = sender->substreams; substream < sender->substreams + SUBSTREAMS;
-         substream++) {
-        while (substream->first) {
-            drop_first(sender, substream);
+    for (size_t i = 0; i < SUBSTREAMS; i++) {
+        while (sender->substreams[i].first) {
+            drop_first(sender, &sender->substreams[i]);
         }
     }
     *sender = (sender_t){0};
@@ -89,14 +88,14 @@ void sender_flush(sender_t *sender) {
     }
 }
 
-static status_t hear(sender_t *sender, slice_t frame, const hello_t *hello, failure_t *notice,
-                     failure_t *err) {
+static status_t receive_reply(sender_t *sender, slice_t frame, const hello_t *hello,
+                              failure_t *notice, failure_t *err) {
     frame_header_t header;
     slice_t payload;
     TRY(frame_parse(frame, &header, &payload, err));
     if (header.kind == FRAME_WELCOME) {
         TRY(hello_check(hello, payload, err));
-        sender->is_welcome = true;
+        sender->is_welcomed = true;
     } else if (header.kind == FRAME_NOTICE) {
         frame_parse_failure(payload, notice);
         failure_prefix(notice, "its connection to this node failed");
@@ -107,15 +106,15 @@ static status_t hear(sender_t *sender, slice_t frame, const hello_t *hello, fail
     return STATUS_OK;
 }
 
-static status_t hear_all(sender_t *sender, const hello_t *hello, int64_t now_ns, failure_t *notice,
-                         failure_t *err) {
+static status_t receive_replies(sender_t *sender, const hello_t *hello, int64_t now_ns,
+                                failure_t *notice, failure_t *err) {
     zmq_msg_t frame;
     zmq_msg_init(&frame);
     status_t status = STATUS_OK;
     for (size_t i = 0;
          !status && i < FRAMES_PER_TURN && wire_receive(sender->dial.socket, NULL, &frame); i++) {
         sender->heard_ns = now_ns;
-        status = hear(sender, wire_bytes(&frame), hello, notice, err);
+        status = receive_reply(sender, wire_bytes(&frame), hello, notice, err);
     }
     zmq_msg_close(&frame);
     return status;
@@ -131,12 +130,12 @@ status_t sender_advance(sender_t *sender, const hello_t *hello, int64_t now_ns, 
         sender->heard_ns = sender->pinged_ns = now_ns;
         send_next(sender, (frame_header_t){.kind = FRAME_HELLO}, hello_bytes(hello));
     }
-    TRY(hear_all(sender, hello, now_ns, notice, err));
-    if (now_ns - sender->heard_ns > PATIENCE_NS) {
+    TRY(receive_replies(sender, hello, now_ns, notice, err));
+    if (now_ns - sender->heard_ns > REPLY_TIMEOUT_NS) {
         return failure_set(err, STATUS_UNAVAILABLE, "%s did not answer in %" PRId64 " ms",
-                           sender->dial.place, PATIENCE_NS / MILLISECOND_NS);
+                           sender->dial.address, REPLY_TIMEOUT_NS / MILLISECOND_NS);
     }
-    if (sender->is_welcome && now_ns - sender->pinged_ns >= PING_INTERVAL_NS) {
+    if (sender->is_welcomed && now_ns - sender->pinged_ns >= PING_INTERVAL_NS) {
         sender->pinged_ns = now_ns;
         send_next(sender, (frame_header_t){.kind = FRAME_PING}, (slice_t){0});
     }

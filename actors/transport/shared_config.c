@@ -15,13 +15,13 @@ void shared_config_set(shared_config_t *shared, const network_t *network) {
     pthread_mutex_lock(&shared->lock);
     arena_reset(&config->arena);
     config->network = network_clone(network, &config->arena);
-    atomic_store(&shared->number, ++config->number);
+    atomic_store(&shared->generation, ++config->generation);
     pthread_mutex_unlock(&shared->lock);
 }
 
 network_config_t shared_config_read(shared_config_t *shared) {
     pthread_mutex_lock(&shared->lock);
-    network_config_t copy = {.number = shared->config.number};
+    network_config_t copy = {.generation = shared->config.generation};
     copy.network = network_clone(&shared->config.network, &copy.arena);
     pthread_mutex_unlock(&shared->lock);
     return copy;

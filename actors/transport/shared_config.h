@@ -1,5 +1,5 @@
-/* The network as it now is. One thread posts changes, and each of the others works from a
- * configuration of its own, which it brings up to date when it likes. */
+/* The current network configuration, shared between threads. One thread sets it. Each of the others
+ * works from its own copy, which it refreshes at a time that suits it. */
 #pragma once
 
 #include <pthread.h>
@@ -7,9 +7,9 @@
 
 #include "actors/transport/network.h"
 
-/* All zeros is older than any. Release it with arena_free(&configuration.arena). */
+/* One thread's copy. A zeroed one counts as outdated. Release it by freeing its arena. */
 typedef struct {
-    uint64_t number;
+    uint64_t generation;
     network_t network;
     arena_t arena;
 } network_config_t;
@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     pthread_mutex_t lock;
     network_config_t config;
-    _Atomic uint64_t number; /* the configuration's, for a look without the lock */
+    _Atomic uint64_t generation; /* that of `config`, for reading without the lock */
 } shared_config_t;
 
 void shared_config_init(shared_config_t *shared, const network_t *network);
@@ -26,7 +26,7 @@ void shared_config_set(shared_config_t *shared, const network_t *network);
 
 static inline bool shared_config_has_changed(shared_config_t *shared,
                                              const network_config_t *config) {
-    return atomic_load(&shared->number) != config->number;
+    return atomic_load(&shared->generation) != config->generation;
 }
 
 /* A new copy, for the caller to release. */

@@ -1,4 +1,4 @@
-/* The link's threads are not czmq's, which cannot be joined. */
+/* The transport uses plain threads, since czmq's cannot be joined. */
 #pragma once
 
 #include <pthread.h>

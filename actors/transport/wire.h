@@ -25,7 +25,7 @@ void wire_close(void **socket);
 bool wire_set(void *socket, int option, int value);
 bool wire_set_text(void *socket, int option, const char *text);
 
-/* Which connection of a ROUTER a frame came by. All zeros is none. */
+/* Identifies one connection of a ROUTER. All zeros is none. */
 typedef struct {
     uint8_t size;
     char bytes[UINT8_MAX];
@@ -35,10 +35,10 @@ static inline bool routing_id_equal(const routing_id_t *a, const routing_id_t *b
     return slice_equal((slice_t){a->bytes, a->size}, (slice_t){b->bytes, b->size});
 }
 
-/* Neither blocks; false if the frame was not queued, or none has come. `path` is for a ROUTER, and
- * NULL for other sockets. Of a message in several parts, the last is received. */
-bool wire_send(void *socket, const routing_id_t *path, slice_t frame);
-bool wire_receive(void *socket, routing_id_t *path, zmq_msg_t *frame);
+/* Neither blocks: they return false if the frame was not queued, or none has come. `route` is for a
+ * ROUTER, and otherwise NULL. Of a multipart message, only the last part is received. */
+bool wire_send(void *socket, const routing_id_t *route, slice_t frame);
+bool wire_receive(void *socket, routing_id_t *route, zmq_msg_t *frame);
 
 static inline slice_t wire_bytes(zmq_msg_t *frame) {
     return (slice_t){zmq_msg_data(frame), zmq_msg_size(frame)};

@@ -85,7 +85,7 @@ writing_node_t *writing_node_start(void) {
     self->methods.remove = remove_file;
     self->methods.open_file = open_file;
     self->store->methods = &self->methods;
-    self->node = node_new(&(node_options_t){
+    self->node = node_new(&(role_setup_t){
         .store = self->store, .seed = 1, .lease_ns = DEFAULT_LEASE_NS, .is_server = true});
     self->wake_ns = arena_array(test_arena(), int64_t, self->node->role_count);
     self->replies = arena_array(test_arena(), reply_t, MOST_REQUESTS);

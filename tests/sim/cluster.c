@@ -172,17 +172,16 @@ void cluster_start(cluster_t *cluster, uint32_t node) {
         host->methods.space = space;
         host->methods.set_reserve = NULL;
     }
-    sim_start(
-        cluster->sim,
-        (node_options_t){.store = host->store,
-                         .is_server = true,
-                         .journal = host->journal,
-                         .scanners = 1 + node % 2,
-                         .lease_ns = LEASE_NS,
-                         .node = node,
-                         .membership = &cluster->membership,
-                         .file_source = cluster->plan.shares_store ? NULL : &host->file_source,
-                         .inline_copy_bytes = cluster->plan.stocks});
+    sim_start(cluster->sim,
+              (role_setup_t){.store = host->store,
+                             .is_server = true,
+                             .journal = host->journal,
+                             .scanners = 1 + node % 2,
+                             .lease_ns = LEASE_NS,
+                             .node = node,
+                             .membership = &cluster->membership,
+                             .file_source = cluster->plan.shares_store ? NULL : &host->file_source,
+                             .inline_copy_bytes = cluster->plan.stocks});
 }
 
 void cluster_kill(cluster_t *cluster, uint32_t node) {

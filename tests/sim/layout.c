@@ -17,9 +17,9 @@ void layout_restart(layout_t *layout, uint32_t scanners, uint64_t seed) {
     sim_destroy(&layout->sim);
     layout->scanners = scanners;
     layout->sim = sim_new(seed);
-    sim_start(layout->sim, (node_options_t){.store = layout->database.store,
-                                            .scanners = scanners,
-                                            .lease_ns = DEFAULT_LEASE_NS});
+    sim_start(layout->sim, (role_setup_t){.store = layout->database.store,
+                                          .scanners = scanners,
+                                          .lease_ns = DEFAULT_LEASE_NS});
 }
 
 static value_t commit(layout_t *layout, message_t *request) {

@@ -350,7 +350,7 @@ void sim_destroy(sim_t **sim) {
     *sim = NULL;
 }
 
-void sim_start(sim_t *sim, node_options_t options) {
+void sim_start(sim_t *sim, role_setup_t options) {
     machine_t *machine = &sim->machines[options.node];
     assert(!machine->node);
     options.seed = random_next(&sim->random);

@@ -38,7 +38,7 @@ sim_t *sim_new(uint64_t seed);
 void sim_destroy(sim_t **sim);
 
 /* The options' seed and time are filled in. */
-void sim_start(sim_t *sim, node_options_t options);
+void sim_start(sim_t *sim, role_setup_t options);
 /* Ends a node between two turns. What was on its way there is lost, and its requests stay
  * unanswered. */
 void sim_kill(sim_t *sim, uint32_t node);
