@@ -150,8 +150,7 @@ static status_t publish(store_t *store, draft_t draft, const char *name, failure
     return failure_errno(err, "write %s/%s", store->location, name);
 }
 
-/* Half of the time a full disk shows in its figures, and otherwise only when a write fails, as a
- * quota may. */
+/* In half of the runs a full disk shows in its figures; else only writes fail, as with a quota. */
 static space_t space(store_t *store) {
     const host_t *host = host_of(store);
     bool shows = host->is_full && host->cluster->plan.seed % 2;
@@ -181,7 +180,7 @@ void cluster_start(cluster_t *cluster, uint32_t node) {
                              .node = node,
                              .membership = &cluster->membership,
                              .file_source = cluster->plan.shares_store ? NULL : &host->file_source,
-                             .inline_copy_bytes = cluster->plan.stocks});
+                             .inline_copy_bytes = cluster->plan.backfills});
 }
 
 void cluster_kill(cluster_t *cluster, uint32_t node) {

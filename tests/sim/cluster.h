@@ -8,7 +8,7 @@ typedef struct {
     uint32_t nodes;
     uint32_t copies;
     bool shares_store;
-    bool stocks; /* every shard counts as too large to be fetched within a round */
+    bool backfills; /* every shard counts as too large to be fetched within a round */
     uint64_t seed;
 } cluster_plan_t;
 

@@ -123,7 +123,7 @@ history_t *history_new(cluster_t *cluster, chronicle_t *chronicle) {
     *history = (history_t){.cluster = cluster,
                            .chronicle = chronicle,
                            .world = world_new(shape, (random_t){random_next(&cluster->random)}),
-                           .report = test_database_open(cluster->hosts[1].location),
+                           .observer = test_database_open(cluster->hosts[1].location),
                            .fewest_members = cluster->membership.members_count};
     world_t *world = &history->world;
     history->doubtful = arena_array(&world->arena, bool, shape.ids);
@@ -146,7 +146,7 @@ void history_destroy(history_t **history) {
     }
     sim_set_watcher(self->cluster->sim, NULL, NULL);
     if (!self->has_lost_store) {
-        test_database_close(&self->report);
+        test_database_close(&self->observer);
     }
     free(self->versions.items);
     world_free(&self->world);

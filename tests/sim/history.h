@@ -25,7 +25,7 @@ typedef struct {
     uint64_t applied_unacknowledged;
     uint64_t uploads;
     uint64_t direct_writes;
-    uint64_t upkeeps;
+    uint64_t maintenances;
     uint64_t cleaned_versions;
     uint64_t recoveries;
 } chronicle_t;
@@ -34,10 +34,10 @@ typedef struct {
     cluster_t *cluster;
     chronicle_t *chronicle;
     world_t world;
-    test_database_t report;
-    uint64_t witnessed;      /* the last version that has been looked at */
-    uint64_t acknowledged;   /* the highest version */
-    LIST(uint64_t) versions; /* all that have been looked at */
+    test_database_t observer; /* the store, as the judge reads it */
+    uint64_t last_read;       /* the last version that has been read from the store */
+    uint64_t acknowledged;    /* the highest version */
+    LIST(uint64_t) versions;  /* all that have been read */
     size_t fewest_members;
     bool may_have_cleaned;
     bool has_lost_store; /* it is wiped, outdated or foreign, and not yet recovered */

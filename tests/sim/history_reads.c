@@ -68,7 +68,8 @@ static const char *difference_at(const history_t *history, const call_t *call, u
 static bool is_cleaned_up(const history_t *history, uint64_t version) {
     bool exists = false;
     if (!history->has_lost_store) {
-        assert_ok(store_exists(history->report.store, manifest_name(version).text, &exists, &err));
+        assert_ok(
+            store_exists(history->observer.store, manifest_name(version).text, &exists, &err));
     }
     return !exists;
 }

@@ -14,15 +14,15 @@ static bool is_write(const call_t *call) {
 }
 
 static void read_version(history_t *history, uint64_t version) {
-    test_database_t *report = &history->report;
+    test_database_t *observer = &history->observer;
     snapshot_t *next;
-    assert_ok(snapshot_open_version(&next, report->store, version, report->snapshot, &err));
-    snapshot_release(&report->snapshot);
-    report->snapshot = next;
+    assert_ok(snapshot_open_version(&next, observer->store, version, observer->snapshot, &err));
+    snapshot_release(&observer->snapshot);
+    observer->snapshot = next;
     list_push(&history->versions, version);
     FOR_EACH_CALL (call, history) {
         if (is_write(call) && !call->applied && snapshot_manifest(next)->collections_count &&
-            test_database_get(report, value_get_text(own_document(call), "id")).kind) {
+            test_database_get(observer, value_get_text(own_document(call), "id")).kind) {
             check(history, !call->refused, "a refused write is in version %" PRIu64, version);
             call->applied = version;
         }
@@ -32,10 +32,10 @@ static void read_version(history_t *history, uint64_t version) {
 void read_store(history_t *history) {
     uint64_t newest = 0;
     if (!history->has_lost_store) {
-        assert_ok(manifest_find_newest(history->report.store, history->witnessed, &newest, &err));
+        assert_ok(manifest_find_newest(history->observer.store, history->last_read, &newest, &err));
     }
-    while (history->witnessed < newest) {
-        read_version(history, ++history->witnessed);
+    while (history->last_read < newest) {
+        read_version(history, ++history->last_read);
     }
 }
 
@@ -161,7 +161,7 @@ void history_write_directly(history_t *history) {
     call_t *call = draw_write(history, 0, 0.1, true, &change);
     snapshot_t *newest = NULL;
     outcome_t outcome;
-    assert_ok(change_commit(history->report.store, &newest, &change, &outcome, &err));
+    assert_ok(change_commit(history->observer.store, &newest, &change, &outcome, &err));
     snapshot_release(&newest);
     read_store(history);
     call->acknowledged = true;
@@ -221,7 +221,7 @@ static void judge_acknowledgement(history_t *history, call_t *call, const value_
     call->acknowledged = true;
     history->chronicle->acknowledged += is_write(call);
     history->chronicle->uploads += call->lines.size > 0;
-    history->chronicle->upkeeps += !is_write(call);
+    history->chronicle->maintenances += !is_write(call);
 }
 
 /* A merge may lose a race, and so may work on a version that is then cleaned up. An upload ends
@@ -260,7 +260,7 @@ void judge_change(history_t *history, call_t *call, const answer_t *answer) {
 
 void history_lose_store(history_t *history) {
     read_store(history);
-    test_database_close(&history->report);
+    test_database_close(&history->observer);
     history->has_lost_store = history->had_lost_store = true;
 }
 
@@ -274,7 +274,7 @@ void history_recover(history_t *history, const recovered_t *recovered) {
     }
     history->chronicle->recoveries++;
     history->has_lost_store = false;
-    history->report = test_database_open(history->cluster->hosts[1].location);
-    history->witnessed = recovered->version - 1;
+    history->observer = test_database_open(history->cluster->hosts[1].location);
+    history->last_read = recovered->version - 1;
     read_store(history);
 }

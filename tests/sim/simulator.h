@@ -48,8 +48,7 @@ void sim_freeze(sim_t *sim, uint32_t node, bool frozen);
 void sim_stall(sim_t *sim, address_t actor, int64_t duration_ns);
 /* For what a role calls, such as a file source: makes the turn in hand take longer. */
 void sim_spend(sim_t *sim, int64_t duration_ns);
-/* The chance that a send by one of the node's actors bounces, as when it has no descriptors left.
- */
+/* The chance that a send by one of the node's actors bounces, as with no descriptors left. */
 void sim_set_bounces(sim_t *sim, uint32_t node, double chance);
 uint64_t sim_bounces(const sim_t *sim);
 /* NULL while it is not running. */

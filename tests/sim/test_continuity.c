@@ -16,6 +16,11 @@ static void kill_all(cluster_t *cluster) {
     }
 }
 
+static void restart_first_node(cluster_t *cluster) {
+    cluster_kill(cluster, 1);
+    cluster_start(cluster, 1);
+}
+
 static void assert_all_answer(cluster_t *cluster, int64_t total) {
     cluster_heal(cluster);
     cluster_await_calm(cluster);
@@ -51,6 +56,15 @@ static void write_behind_the_coordinator(cluster_t *cluster, bool changes) {
     sim_inject(cluster->sim, write, 0);
 }
 
+/* A stopped fleet, with three writes that the backup of its first node lacks. */
+static cluster_t *open_stopped_fleet(cluster_plan_t plan, backup_t *backup) {
+    cluster_t *cluster = open_fleet(plan);
+    *backup = disks_back_up(cluster, 1);
+    add_some(cluster, "x", 3);
+    kill_all(cluster);
+    return cluster;
+}
+
 typedef enum { OUTDATED, WIPED, FOREIGN, SPOILINGS } spoiling_t;
 
 static const char *spoil(cluster_t *cluster, spoiling_t how, const backup_t *backup) {
@@ -70,11 +84,10 @@ static void a_node_knows_by_itself_that_its_store_is_wrong(void **state) {
     (void)state;
     for (uint32_t scene = 0; scene < 3 * SPOILINGS; scene++) {
         uint32_t nodes = 1 + scene / SPOILINGS;
-        cluster_t *cluster = open_fleet((cluster_plan_t){nodes, nodes, .seed = scene});
-        backup_t backup = disks_back_up(cluster, 1);
-        add_some(cluster, "x", 3);
+        backup_t backup;
+        cluster_t *cluster =
+            open_stopped_fleet((cluster_plan_t){nodes, nodes, .seed = scene}, &backup);
         backup_t newest = disks_back_up(cluster, 1);
-        kill_all(cluster);
         const char *words = spoil(cluster, scene % SPOILINGS, &backup);
         const char *files = disks_list(cluster, 1);
         cluster_start(cluster, 1);
@@ -126,10 +139,9 @@ static void without_a_journal_a_node_waits_for_the_others(void **state) {
     (void)state;
     for (uint32_t scene = 0; scene < 2 * SPOILINGS; scene++) {
         uint32_t nodes = 2 + scene / SPOILINGS;
-        cluster_t *cluster = open_fleet((cluster_plan_t){nodes, nodes, .seed = scene});
-        backup_t backup = disks_back_up(cluster, 1);
-        add_some(cluster, "x", 3);
-        kill_all(cluster);
+        backup_t backup;
+        cluster_t *cluster =
+            open_stopped_fleet((cluster_plan_t){nodes, nodes, .seed = scene}, &backup);
         spoil(cluster, scene % SPOILINGS, &backup);
         disks_lose_journal(cluster, 1);
         cluster_start(cluster, 1);
@@ -164,10 +176,8 @@ static void and_serves_once_they_vouch_for_its_store(void **state) {
 /* It cannot know better by itself, and has answered before it hears of the others. */
 static void a_node_that_was_put_back_whole_stops_at_first_contact(void **state) {
     (void)state;
-    cluster_t *cluster = open_fleet((cluster_plan_t){3, 3, .seed = 0});
-    backup_t backup = disks_back_up(cluster, 1);
-    add_some(cluster, "x", 3);
-    kill_all(cluster);
+    backup_t backup;
+    cluster_t *cluster = open_stopped_fleet((cluster_plan_t){3, 3, .seed = 0}, &backup);
     disks_restore_files(cluster, 1, &backup);
     disks_restore_journal(cluster, 1, &backup);
     cluster_start(cluster, 1);
@@ -205,8 +215,7 @@ static cluster_t *fork_fleet(random_t *random, uint32_t lost, uint32_t kept) {
     }
     for (uint32_t i = 0; i < kept; i++) {
         if (random_below(random, 3) == 0) {
-            cluster_kill(cluster, 1);
-            cluster_start(cluster, 1);
+            restart_first_node(cluster);
         }
         add_one(cluster, 1, arena_printf(test_arena(), "kept%u", i).data);
     }
@@ -331,7 +340,7 @@ static void a_mirror_of_another_database_is_down_alone(void **state) {
     cluster_destroy(&other);
 }
 
-/* The store's node is slow to look at its store, and seems well meanwhile. */
+/* The store's node is slow to poll its store, and seems well meanwhile. */
 static void an_empty_mirror_copies_nothing_from_an_unchecked_store(void **state) {
     (void)state;
     cluster_t *cluster = open_fleet((cluster_plan_t){3, 3, .seed = 0});
@@ -425,7 +434,7 @@ static void a_write_straight_to_the_store_is_seen_by_the_next_search(void **stat
     }
 }
 
-/* The fleet's own write is slow to spread, or changes nothing, and would hide the one before it. */
+/* The fleet's own write is slow to replicate, or changes nothing, and would hide the one before. */
 static void so_is_one_that_the_fleet_has_already_built_on(void **state) {
     (void)state;
     for (int scene = 0; scene < 4; scene++) {
@@ -445,8 +454,7 @@ static void another_node_ingests_while_one_cannot_reach_the_bucket(void **state)
         cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .shares_store = true});
         cluster->hosts[1].is_cut_off = true;
         if (restarts) {
-            cluster_kill(cluster, 1);
-            cluster_start(cluster, 1);
+            restart_first_node(cluster);
         }
         cluster_run_for(cluster, 5 * SECOND_NS);
         add_one(cluster, 3, "x");

@@ -57,7 +57,8 @@ static void the_outcome_counts_the_disks(void **state) {
 static void a_write_without_a_shards_other_node_outlives_the_store(void **state) {
     (void)state;
     for (uint32_t scene = 0; scene < 9; scene++) {
-        cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .stocks = scene % 2, .seed = scene});
+        cluster_t *cluster =
+            open_fleet((cluster_plan_t){3, 2, .backfills = scene % 2, .seed = scene});
         if (scene % 3 == 0) {
             cluster_kill(cluster, 3);
         }

@@ -270,7 +270,7 @@ static size_t shards_held(const value_t *view, size_t member) {
 
 static void a_joining_node_is_ready_only_when_whole(void **state) {
     (void)state;
-    cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .stocks = true});
+    cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .backfills = true});
     cluster_add(cluster, 4);
     cluster_set_membership(cluster);
     cluster_start(cluster, 4);
@@ -305,8 +305,8 @@ static void query_for(cluster_t *cluster, int64_t duration_ns) {
 
 static void shards_move_with_no_failed_query_and_their_files_go(void **state) {
     (void)state;
-    for (int stocks = 0; stocks < 2; stocks++) {
-        cluster_t *cluster = open_fleet((cluster_plan_t){3, 1, .stocks = stocks});
+    for (int backfills = 0; backfills < 2; backfills++) {
+        cluster_t *cluster = open_fleet((cluster_plan_t){3, 1, .backfills = backfills});
         cluster_add(cluster, 4);
         cluster_start(cluster, 4);
         cluster_set_membership(cluster);

@@ -240,7 +240,7 @@ static void candidates_are_sent_no_faster_than_they_are_taken(void **state) {
 }
 
 typedef struct {
-    int open_surveys; /* that n1 has put to other nodes */
+    int open_stats_requests; /* that n1 has put to other nodes */
     unsigned parts;
 } remote_flow_t;
 
@@ -251,10 +251,10 @@ static void withhold_credits(void *context, message_t *message, fate_t *fate) {
     }
     if (message->type == MESSAGE_shard_stats_request) {
         message->shard_stats_request.stats_query.part_bytes = 0;
-        flow->open_surveys++;
+        flow->open_stats_requests++;
     } else if (message->type == MESSAGE_shard_stats) {
         flow->parts += message->shard_stats.continues;
-        flow->open_surveys -= !message->shard_stats.continues;
+        flow->open_stats_requests -= !message->shard_stats.continues;
     } else if (message->type == MESSAGE_credit) {
         fate->copies = 0;
     }
@@ -270,10 +270,10 @@ static void a_task_ends_when_its_asker_is_gone(void **state) {
     sim_send(cluster->sim, MESSAGE(search, address_of(1, ACTOR_COORDINATOR, 0), 0,
                                    .collection = SLICE("default"), .body = body));
     cluster_run_for(cluster, SECOND_NS);
-    assert_true(flow.open_surveys > 0 && flow.parts >= MOST_CREDITS_OWED);
+    assert_true(flow.open_stats_requests > 0 && flow.parts >= MOST_CREDITS_OWED);
     cluster_kill(cluster, 1);
     cluster_run_for(cluster, LIMIT_CREDIT_WAIT_S * SECOND_NS);
-    assert_int_equal(flow.open_surveys, 0);
+    assert_int_equal(flow.open_stats_requests, 0);
     sim_set_hook(cluster->sim, NULL, NULL);
     cluster_destroy(&cluster);
 }

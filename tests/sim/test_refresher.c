@@ -3,14 +3,14 @@
 
 typedef struct {
     unsigned wants;
-    unsigned gathers;
+    unsigned stats_requests;
     unsigned ranks;
 } sent_t;
 
 static void count_messages(void *context, const message_t *message) {
     sent_t *sent = context;
     sent->wants += message->type == MESSAGE_version_request;
-    sent->gathers += message->type == MESSAGE_stats_request;
+    sent->stats_requests += message->type == MESSAGE_stats_request;
     sent->ranks += message->type == MESSAGE_rank;
 }
 
@@ -52,8 +52,8 @@ static void the_aggregator_counts_words_only_in_many_segments_and_only_once(void
     layout_t layout = layout_open(1, 1, test_random(1).state);
     for (int segments = 1; segments <= 18; segments++) {
         write_beside(&layout, segments);
-        assert_int_equal(search(&layout, (size_t)segments).gathers, segments > 16);
-        assert_int_equal(search(&layout, (size_t)segments).gathers, 0);
+        assert_int_equal(search(&layout, (size_t)segments).stats_requests, segments > 16);
+        assert_int_equal(search(&layout, (size_t)segments).stats_requests, 0);
     }
     layout_close(&layout);
 }

@@ -317,15 +317,15 @@ static cluster_t *new_cluster(schedule_t *schedule, uint64_t seed) {
     plan.nodes = 1 + least + draw(schedule, 5 - least);
     plan.copies = least + draw(schedule, 4 - least);
     plan.shares_store = draw(schedule, 4) == 0;
-    plan.stocks = draw(schedule, 2);
+    plan.backfills = draw(schedule, 2);
     cluster_t *cluster = cluster_new(plan);
     FOR_EACH_MEMBER (member, cluster) {
         member->weight = 1 + draw(schedule, 4);
     }
     cluster->members[0].weight *= plan.nodes < 3 || draw(schedule, 4);
     if (replays) {
-        print_message("%u nodes, %u copies, shared %d, stocks %d, gentle %d\n", plan.nodes,
-                      plan.copies, plan.shares_store, plan.stocks, schedule->is_gentle);
+        print_message("%u nodes, %u copies, shared %d, backfills %d, gentle %d\n", plan.nodes,
+                      plan.copies, plan.shares_store, plan.backfills, schedule->is_gentle);
     }
     return cluster;
 }
@@ -407,7 +407,7 @@ static void every_answer_is_exact_or_an_error(void **state) {
     report("refused searches", chronicle->refusals);
     report("acknowledged writes", chronicle->acknowledged);
     report("writes applied without an acknowledgement", chronicle->applied_unacknowledged);
-    report("compactions and reshards", chronicle->upkeeps);
+    report("compactions and reshards", chronicle->maintenances);
     report("loads and uploads", chronicle->uploads);
     report("writes straight to the store", chronicle->direct_writes);
     report("versions cleaned up", chronicle->cleaned_versions);

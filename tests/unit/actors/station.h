@@ -26,5 +26,5 @@ const message_t *station_await(station_t *station, actor_kind_t kind);
 
 /* Waits until heartbeats pass both ways, and drops all that the replicas have been sent. */
 void station_await_contact(station_t *a, station_t *b);
-/* Waits until its replica is told that `node` is broken, with these words in the cause. */
+/* Waits until its replica gets a `link_failure` for `node`, with these words in the cause. */
 void station_await_link_failure(station_t *station, uint32_t node, const char *words);
