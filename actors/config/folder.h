@@ -1,5 +1,4 @@
-/* A node's folder: its configuration, its keys and its copy of the data. Nothing in it says where
- * it is, so it can be moved. */
+/* A node's folder: its configuration, keys and data. It does not name its own path, so can move. */
 #pragma once
 
 #include "actors/config/config.h"

@@ -1,9 +1,8 @@
 /* The committer is the ingestor's worker, and blocks on the store. It has one batch of its node's
  * changes at a time, which keeps them in order.
  *
- * While it holds the lease, it commits its batch and those in the store's inbox, until a round
- * finds nothing to do. Otherwise it leaves its batch in the inbox, and polls for the results and
- * the lease. */
+ * While it holds the lease, it commits its batch and those in the store's inbox, until a round is
+ * empty. Otherwise it leaves its batch in the inbox, and polls for the results and the lease. */
 #include <inttypes.h>
 
 #include "actors/runtime/roles.h"
@@ -245,9 +244,8 @@ static int64_t next_poll_ns(const commit_timing_t *timing, int64_t since_ns, int
     return now_ns + MAXIMUM(pause_ns, timing->shortest_poll_ns);
 }
 
-/* Writers that have just been answered are about to write again. A round without them would split
- * the writers into two halves that take turns. So the lease holder waits for them, though for no
- * longer than the last round took. */
+/* Writers that were just answered are about to write again. A round without them would split the
+ * writers into two halves that take turns, so it waits, but no longer than the last one took. */
 static bool awaits_more_writes(committer_t *committer, int64_t now_ns) {
     if (committer->busy) {
         int64_t took_ns = now_ns - committer->round_started_ns;

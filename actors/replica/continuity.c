@@ -3,9 +3,8 @@
  * journal. Those may have been restored along with it, so the node also compares its lineage with
  * the last that it has heard from each peer, live or not.
  *
- * While a check fails, the node serves nothing, copies nothing and removes nothing. Where the
- * histories have forked, both sides stop: neither has all the writes, and only an operator can say
- * which to give up. */
+ * While a check fails, the node serves, copies and removes nothing. After a fork both sides stop:
+ * neither has all the writes, and only an operator can say which to give up. */
 #include <inttypes.h>
 
 #include "actors/replica/replica.h"
@@ -26,6 +25,7 @@ uint64_t continuity_newest_heard(const replica_t *replica) {
 }
 
 static status_t check_forks(const replica_t *replica, failure_t *err) {
+    bool is_shared = replica->peers.membership.shares_store;
     FOR_EACH_PEER (peer, &replica->peers) {
         if (relation_to(replica, peer) == LINEAGES_FORKED) {
             return failure_set(
@@ -35,8 +35,8 @@ static status_t check_forks(const replica_t *replica, failure_t *err) {
                 "stop each node of the other side, move its %s aside, and start it again%s",
                 replica->state.lineage.version, peer->status.state.lineage.version,
                 SLICE_ARGS(peers_name(&replica->peers, peer)),
-                replica->peers.membership.shares_store ? "file `journal`" : "folder `mirror`",
-                replica->peers.membership.shares_store
+                is_shared ? "file `journal`" : "folder `mirror`",
+                is_shared
                     ? ""
                     : "; to go on with a mirror's, stop the store's node and run `tutti fleet "
                       "recover --side NODE` there");
@@ -121,7 +121,7 @@ status_t continuity_check(const replica_t *replica, int64_t now_ns, failure_t *e
         return failure_code(err);
     }
     TRY(check_forks(replica, err));
-    if (!peers_self(&replica->peers)->has_store) {
+    if (!replica->has_store) {
         return check_mirror(replica, err);
     }
     if (check_database(replica, err) || check_age(replica, err)) {

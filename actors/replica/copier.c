@@ -296,12 +296,11 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     copier_t *copier = (copier_t *)role;
     if (message->type == MESSAGE_poll_store) {
         arena_t arena = {0};
-        store_polled_t polled = copier->is_mirror ? inspect_mirror(copier->store, &arena)
-                                                  : inspect_store(copier->store, copier->journal,
-                                                                  &message->poll_store, &arena);
-        outbox_send(outbox, &(message_t){.type = MESSAGE_store_polled,
-                                         .to = message->from,
-                                         .store_polled = polled});
+        message_t reply = {.type = MESSAGE_store_polled, .to = message->from};
+        reply.store_polled = copier->is_mirror ? inspect_mirror(copier->store, &arena)
+                                               : inspect_store(copier->store, copier->journal,
+                                                               &message->poll_store, &arena);
+        outbox_send(outbox, &reply);
         arena_free(&arena);
     } else if (message->type == MESSAGE_record) {
         message_t *reply = MESSAGE(recorded, message->from, message->id, .version = 0);

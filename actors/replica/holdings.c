@@ -1,9 +1,8 @@
 /* Keeps the node's files and journal up to date, through its copiers.
  *
  * The following copier copies each round's version, with the shards that the node already has. The
- * backfilling copier fetches the shards that the node lacks. That may take hours and holds up no
- * write; the next copy then adds them. A shard that is no longer placed here is kept until all the
- * nodes on which it is placed have it. */
+ * backfilling copier fetches those that it lacks, which may take hours and holds up no write; the
+ * next copy adds them. A shard that has moved away is kept until all its new nodes have it. */
 #include "actors/replica/replica.h"
 
 #define RETRY_NS (200 * MILLISECOND_NS)
@@ -41,8 +40,7 @@ static uint64_t ask_copier(replica_t *replica, message_type_t type, copy_request
     arena_t arena = {0};
     bool is_backfill = type == MESSAGE_backfill;
     list_sources(replica, &copy, is_backfill, &arena);
-    /* An empty mirror expects the lineage that the store's node has reported, in case the store is
-     * swapped before the copy. */
+    /* An empty mirror expects what the store's node reported, in case the store is swapped. */
     const node_state_t *store_node = store_node_state(replica);
     copy.known = store_node && replica->state.lineage.version == 0 ? store_node->lineage
                                                                    : replica->state.lineage;
@@ -59,11 +57,9 @@ static uint64_t ask_copier(replica_t *replica, message_type_t type, copy_request
 
 /* While the store's node is down, a shard may have no source. The others must still be opened. */
 uint64_t holdings_open(replica_t *replica, uint64_t version, bool manifest_only, outbox_t *outbox) {
-    copy_request_t copy = {.version = version,
-                           .keep_held = replica->state.synced > 0 || replica_is_standalone(replica),
-                           .allow_partial =
-                               peers_store_node(&replica->peers) && !store_node_state(replica),
-                           .manifest_only = manifest_only};
+    copy_request_t copy = {.version = version, .manifest_only = manifest_only};
+    copy.keep_held = replica->state.synced > 0 || replica_is_standalone(replica);
+    copy.allow_partial = peers_store_node(&replica->peers) && !store_node_state(replica);
     return ask_copier(replica, MESSAGE_copy, copy, outbox);
 }
 
@@ -100,7 +96,7 @@ static void receive_copied(replica_t *replica, const copy_result_t *copied, int6
     /* Earlier snapshots lack the shards that this one has gained or repaired. */
     if (!replica->has_all_shards || replica->copies_new_membership ||
         copied->manifest.version == state->synced) {
-        snapshot_cache_evict_all_but(replica->cache, copied->manifest.version);
+        snapshot_cache_evict(replica->cache, NEVER_NS, copied->manifest.version);
     }
     replica->copies_new_membership = false;
     lineage_t lineage = lineage_of(&copied->manifest);
@@ -115,7 +111,7 @@ static void receive_copied(replica_t *replica, const copy_result_t *copied, int6
         record_clone(holding_record(), &state->holdings[i], &copied->holdings[i],
                      &replica->holdings_arena);
     }
-    if (!peers_self(&replica->peers)->has_store) {
+    if (!replica->has_store) {
         state->recorded = state->synced;
         record_clone(spares_record(), &state->spares, &copied->spares, &replica->holdings_arena);
     }
@@ -227,9 +223,8 @@ static uint64_t version_to_copy(const replica_t *replica, int64_t now_ns) {
     if (state->synced < state->target) {
         return state->target;
     }
-    return replica->recopy || replica->needs_repair || is_pruning_due(replica, now_ns)
-               ? state->synced
-               : 0;
+    bool again = replica->recopy || replica->needs_repair || is_pruning_due(replica, now_ns);
+    return again ? state->synced : 0;
 }
 
 static void copy_version(replica_t *replica, uint64_t version, outbox_t *outbox) {

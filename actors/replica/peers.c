@@ -13,10 +13,6 @@ peer_t *peers_find(const peers_t *peers, uint32_t id) {
     return NULL;
 }
 
-const fleet_member_t *peers_self(const peers_t *peers) {
-    return membership_find(&peers->membership, peers->self);
-}
-
 slice_t peers_name(const peers_t *peers, const peer_t *peer) {
     return membership_find(&peers->membership, peer->id)->name;
 }

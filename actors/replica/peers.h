@@ -58,7 +58,6 @@ void peers_free(peers_t *peers);
 
 /* NULL for a node that is not a member, and for this node. */
 peer_t *peers_find(const peers_t *peers, uint32_t id);
-const fleet_member_t *peers_self(const peers_t *peers);
 slice_t peers_name(const peers_t *peers, const peer_t *peer);
 
 void peers_receive_state(peers_t *peers, peer_t *peer, const node_state_t *state, int64_t now_ns);

@@ -8,8 +8,7 @@
  *
  * There are two exceptions. With one copy of each shard, those that are placed on the store's own
  * node get no spares. And in a fleet of two, the store's node goes on alone while the other is
- * down; the versions up to `single_copy_version` may then be on one disk until the other has caught
- * up. */
+ * down; the versions up to `single_copy_version` may be on one disk until that has caught up. */
 #include "actors/replica/replica.h"
 
 /* What the live nodes have of one collection. Disks count only at exactly the current version,
@@ -22,8 +21,8 @@ typedef struct {
 } coverage_t;
 
 /* Nodes at the same version list their collections in the same order, so `index` is tried first. */
-static const holding_t *find_same_collection(const holding_t *own, size_t index,
-                                             const holding_t *holdings, size_t count) {
+static const holding_t *find_holding(const holding_t *own, size_t index, const holding_t *holdings,
+                                     size_t count) {
     const holding_t *same =
         index < count ? holding_find(holdings + index, 1, own->collection, own->shard_count) : NULL;
     return same ? same : holding_find(holdings, count, own->collection, own->shard_count);
@@ -49,12 +48,11 @@ static coverage_t find_coverage(const replica_t *replica, size_t index, int64_t 
         if (!peer_keeps_up(peer, now_ns) || theirs->synced < replica->state.current) {
             continue;
         }
-        const holding_t *whole =
-            find_same_collection(own, index, theirs->holdings, theirs->holdings_count);
-        const holding_t *spared = theirs->spares.since <= replica->protected
-                                      ? find_same_collection(own, index, theirs->spares.shards,
-                                                             theirs->spares.shards_count)
-                                      : NULL;
+        const holding_t *whole = find_holding(own, index, theirs->holdings, theirs->holdings_count);
+        const holding_t *spared =
+            theirs->spares.since <= replica->protected
+                ? find_holding(own, index, theirs->spares.shards, theirs->spares.shards_count)
+                : NULL;
         for (uint32_t shard = 0; shard < own->shard_count; shard++) {
             coverage.disks[shard] += theirs->synced == replica->state.current &&
                                      (holding_has(whole, shard) || holding_has(spared, shard));
@@ -79,13 +77,12 @@ static uint32_t choose_spares_node(const replica_t *replica, int64_t now_ns) {
     uint32_t chosen = 0;
     int best = 0;
     FOR_EACH_PEER (peer, &replica->peers) {
-        int rank = !peer_is_usable(peer)
-                       ? 0
-                       : 1 + (membership_find(&replica->peers.membership, peer->id)->weight > 0) +
-                             2 * (peer->id == replica->state.spares.node) +
-                             4 * peer_keeps_up(peer, now_ns);
-        chosen = rank > best ? peer->id : chosen;
-        best = MAXIMUM(best, rank);
+        int rank = 1 + (membership_find(&replica->peers.membership, peer->id)->weight > 0) +
+                   2 * (peer->id == replica->state.spares.node) + 4 * peer_keeps_up(peer, now_ns);
+        if (peer_is_usable(peer) && rank > best) {
+            chosen = peer->id;
+            best = rank;
+        }
     }
     return chosen;
 }

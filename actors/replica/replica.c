@@ -29,7 +29,7 @@ void replica_accept_lineage(replica_t *replica, const lineage_t *lineage) {
 /* A failed poll of an object store is overlooked, so that its outage does not stop all queries. */
 bool replica_is_up_to_date(replica_t *replica, store_probe_t *probe, int64_t now_ns) {
     uint64_t current = replica->state.current;
-    if (!peers_self(&replica->peers)->has_store) {
+    if (!replica->has_store) {
         return replica->has_resumed;
     }
     store_poll_probe(replica, probe, now_ns);
@@ -170,7 +170,7 @@ static void update_state(replica_t *replica, int64_t now_ns) {
     state->checked |= checked;
     if (!state->failure.code && replica->polls_done) {
         follow_peers(replica);
-        if (peers_self(&replica->peers)->has_store) {
+        if (replica->has_store) {
             drive_rounds(replica, now_ns);
         }
         redundancy_advance(replica, now_ns);
@@ -191,7 +191,7 @@ static void update_state(replica_t *replica, int64_t now_ns) {
 static void send_write_permit(replica_t *replica, outbox_t *outbox) {
     const node_state_t *state = &replica->state;
     uint32_t self = replica->peers.self;
-    if (replica_is_standalone(replica) || !peers_self(&replica->peers)->has_store ||
+    if (replica_is_standalone(replica) || !replica->has_store ||
         !(state->checked || state->failure.code) ||
         (replica->write_permit.decided &&
          replica->write_permit.failure.code == state->failure.code)) {
@@ -247,6 +247,7 @@ role_t *replica_new(const role_setup_t *setup) {
     replica_t *replica = zalloc(sizeof *replica);
     replica->role = (role_t){address_of(setup->node, ACTOR_REPLICA, 0), receive, advance, destroy};
     replica->store = setup->store;
+    replica->has_store = membership_find(setup->membership, setup->node)->has_store;
     replica->cache = setup->cache;
     replica->repair_ns = NEVER_NS;
     replica->is_eager = setup->node || setup->is_server;

@@ -25,6 +25,7 @@ typedef struct {
     role_t role;
     const store_t *store; /* only to word errors: the copiers do all the I/O */
     snapshot_cache_t *cache;
+    bool has_store; /* and not a mirror; only a restart can change that */
     peers_t peers;
     uint64_t last_id;
 
@@ -98,7 +99,7 @@ static inline bool replica_is_standalone(const replica_t *replica) {
 
 /* Whether the store is a directory, and this node has it. */
 static inline bool replica_holds_store(const replica_t *replica) {
-    return peers_self(&replica->peers)->has_store && !replica->peers.membership.shares_store;
+    return replica->has_store && !replica->peers.membership.shares_store;
 }
 
 /* Raises one of the versions in `state` to at least `least`. */

@@ -19,7 +19,6 @@ static void load_journal(replica_t *replica, const journal_entry_t *entry) {
 }
 
 void store_poll_receive(replica_t *replica, const store_polled_t *polled) {
-    bool has_store = peers_self(&replica->peers)->has_store;
     replica->polls_done = replica->polls_begun;
     replica->poll_failure = polled->failure;
     if (polled->has_journal) {
@@ -43,14 +42,14 @@ void store_poll_receive(replica_t *replica, const store_polled_t *polled) {
         replica->protected = replica->journal_has_version ? replica->protected : polled->version;
         replica->single_copy_version = replica->protected;
     }
-    replica->has_resumed |= has_store || polled->version > 0;
+    replica->has_resumed |= replica->has_store || polled->version > 0;
     if (replica_is_standalone(replica)) {
         /* It may go back: a version that it could not open, and so never served, may be removed. */
         replica->committed = polled->version;
         replica->version_at_start = MINIMUM(replica->version_at_start, polled->version);
         replica->recopy |= replica->state.target > polled->version;
         replica->state.target = MINIMUM(replica->state.target, polled->version);
-    } else if (has_store) {
+    } else if (replica->has_store) {
         replica->committed = MAXIMUM(replica->committed, polled->version);
     } else {
         replica_advance_to(replica, &replica->state.current, polled->version);
@@ -90,9 +89,8 @@ uint64_t store_poll_newest_from_outside(const replica_t *replica, uint64_t versi
 
 int64_t store_poll_advance(replica_t *replica, outbox_t *outbox) {
     bool is_member = !replica_is_standalone(replica);
-    bool polls = replica->is_eager &&
-                 (!replica->polls_done || replica->poll_failure.code ||
-                  (is_member ? peers_self(&replica->peers)->has_store : replica->state.stuck));
+    bool polls = replica->is_eager && (!replica->polls_done || replica->poll_failure.code ||
+                                       (is_member ? replica->has_store : replica->state.stuck));
     if (polls && outbox->now_ns >= replica->poll_ns) {
         replica->poll_ns = outbox->now_ns + POLL_INTERVAL_NS;
         replica->force_read = replica_holds_store(replica);

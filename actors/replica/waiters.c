@@ -179,8 +179,8 @@ static status_t confirm_by_store(replica_t *replica, waiter_t *waiter, bool *con
 static void await_confirmation(replica_t *replica, waiter_t *waiter, outbox_t *outbox) {
     bool confirmed = false;
     failure_t failure;
-    if ((peers_self(&replica->peers)->has_store ? confirm_by_store : confirm_by_peers)(
-            replica, waiter, &confirmed, outbox->now_ns, &failure)) {
+    if ((replica->has_store ? confirm_by_store : confirm_by_peers)(replica, waiter, &confirmed,
+                                                                   outbox->now_ns, &failure)) {
         reply(waiter, &failure, NULL, outbox);
     } else if (confirmed) {
         waiter->awaits = AWAITS_SNAPSHOT;
@@ -281,9 +281,8 @@ static void refuse_if_down(const replica_t *replica, waiter_t *waiter, outbox_t 
 }
 
 void waiters_advance(replica_t *replica, outbox_t *outbox) {
-    bool may_open = peers_self(&replica->peers)->has_store
-                        ? replica->state.checked || replica_is_standalone(replica)
-                        : replica->polls_done > 0;
+    bool may_open = replica->has_store ? replica->state.checked || replica_is_standalone(replica)
+                                       : replica->polls_done > 0;
     FOR_EACH_WAITER (waiter, replica) {
         if (!waiter->done) {
             refuse_if_down(replica, waiter, outbox);

@@ -99,10 +99,6 @@ status_t client_send_encoded(client_t *client, buffer_t *encoded, bool keep, fai
     return status;
 }
 
-static slice_t bytes_of(zmq_msg_t *frame) {
-    return (slice_t){zmq_msg_data(frame), zmq_msg_size(frame)};
-}
-
 bool client_poll_encoded(client_t *client, zmq_msg_t *frame, uint64_t *id) {
     for (;;) {
         if (!port_receive_encoded(client->port, frame)) {
@@ -113,7 +109,7 @@ bool client_poll_encoded(client_t *client, zmq_msg_t *frame, uint64_t *id) {
         }
         message_t envelope;
         failure_t ignored;
-        if (!message_peek(&envelope, bytes_of(frame), &ignored) &&
+        if (!message_peek(&envelope, frame_bytes(frame), &ignored) &&
             envelope.type == MESSAGE_answer) {
             *id = envelope.id;
             return true;
@@ -123,7 +119,7 @@ bool client_poll_encoded(client_t *client, zmq_msg_t *frame, uint64_t *id) {
 
 /* The answer is the envelope's last item, and its fields are the failure and the body. */
 status_t answer_split(zmq_msg_t *frame, failure_t *failure, slice_t *body, failure_t *err) {
-    *body = bytes_of(frame);
+    *body = frame_bytes(frame);
     for (size_t left = pack_enter(body); left > 1; left--) {
         pack_take(body);
     }

@@ -274,9 +274,8 @@ bool port_receive_encoded(port_t *port, zmq_msg_t *frame) {
 const message_t *port_receive(port_t *port) {
     while (port_receive_encoded(port, &port->frame)) {
         arena_reset(&port->arena);
-        slice_t bytes = {zmq_msg_data(&port->frame), zmq_msg_size(&port->frame)};
         failure_t err;
-        if (!message_decode(&port->message, bytes, &port->arena, &err)) {
+        if (!message_decode(&port->message, frame_bytes(&port->frame), &port->arena, &err)) {
             return &port->message;
         }
         zsys_warning("tutti dropped a message: %s", err.message);

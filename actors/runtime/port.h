@@ -43,3 +43,7 @@ void port_wait_among(port_t *port, int64_t timeout_ns, zmq_pollitem_t *items, si
 bool port_receive_encoded(port_t *port, zmq_msg_t *frame);
 /* Like port_send, for an encoded message. On success it empties `frame`. */
 MUST_CHECK status_t port_forward(port_t *port, address_t to, zmq_msg_t *frame, failure_t *err);
+
+static inline slice_t frame_bytes(zmq_msg_t *frame) {
+    return (slice_t){zmq_msg_data(frame), zmq_msg_size(frame)};
+}

@@ -22,7 +22,3 @@ bool snapshot_cache_evict(snapshot_cache_t *cache, int64_t since_ns, uint64_t ke
 /* The newest version that queries may use. The replica sets it before it tells any other node. */
 void snapshot_cache_set_current(snapshot_cache_t *cache, uint64_t version);
 uint64_t snapshot_cache_current(const snapshot_cache_t *cache);
-
-static inline void snapshot_cache_evict_all_but(snapshot_cache_t *cache, uint64_t kept_version) {
-    snapshot_cache_evict(cache, INT64_MAX, kept_version);
-}

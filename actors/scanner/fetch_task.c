@@ -1,5 +1,4 @@
-/* Reads documents by id, and sends them in batches. They travel as msgpack, which the coordinator
- * splices into its response. */
+/* Reads documents by id, and sends them in batches of msgpack for the coordinator to splice. */
 #include "actors/scanner/task.h"
 #include "core/search/highlight/highlight.h"
 #include "core/search/keyword/explain.h"

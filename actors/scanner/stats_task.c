@@ -81,25 +81,23 @@ static void finish(task_t *task, outbox_t *outbox) {
     const stats_state_t *state = task->state;
     const stats_query_t *query = &task->request.shard_stats_request.stats_query;
     failure_t *failure = &task->receipt.failure;
-    shard_stats_t shard_stats = {0};
+    message_t *reply = MESSAGE(shard_stats, task->request.from, task->request.id, .part = 0);
     buffer_t summary = {0};
     if (!failure->code && state->summary) {
         summary_append(&summary, state->summary); /* this reads dictionaries */
         failure->code = spans_check(state->run.spans, state->run.span_count, failure);
     }
     if (!failure->code) {
-        shard_stats = (shard_stats_t){.term_stats = state->term_stats,
-                                      .term_stats_count = query->terms_count,
-                                      .expansions = expansion_lists(state->expansion, &task->arena),
-                                      .expansions_count = query->prefixes_count,
-                                      .summary = buffer_slice(&summary),
-                                      .part = state->parts_sent};
+        reply->shard_stats =
+            (shard_stats_t){.term_stats = state->term_stats,
+                            .term_stats_count = query->terms_count,
+                            .expansions = expansion_lists(state->expansion, &task->arena),
+                            .expansions_count = query->prefixes_count,
+                            .summary = buffer_slice(&summary),
+                            .part = state->parts_sent};
     }
-    shard_stats.receipt = task->receipt;
-    outbox_send(outbox, &(message_t){.type = MESSAGE_shard_stats,
-                                     .to = task->request.from,
-                                     .id = task->request.id,
-                                     .shard_stats = shard_stats});
+    reply->shard_stats.receipt = task->receipt;
+    outbox_send(outbox, reply);
     buffer_free(&summary);
 }
 

@@ -4,8 +4,7 @@
 
 #include "actors/transport/frame.h"
 
-/* Besides these, a coordinator may relay a client's request to its worker and cancel it, and the
- * worker may answer. */
+/* A coordinator may also relay a client's request to its worker, cancel it, and be answered. */
 static const struct {
     message_type_t type;
     actor_kind_t from;

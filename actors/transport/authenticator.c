@@ -30,14 +30,14 @@ status_t authenticator_open(authenticator_t *authenticator, void *context, failu
 }
 
 static bool admits(const network_t *network, zmq_msg_t *request, curve_key_t *key) {
-    slice_t credential = wire_bytes(&request[AT_KEY]);
-    if (!slice_is(wire_bytes(&request[AT_MECHANISM]), "CURVE") ||
+    slice_t credential = frame_bytes(&request[AT_KEY]);
+    if (!slice_is(frame_bytes(&request[AT_MECHANISM]), "CURVE") ||
         credential.size != CURVE_KEY_BYTES ||
         !zmq_z85_encode(key->text, (const uint8_t *)credential.data, credential.size)) {
         return false;
     }
     for (channel_t channel = CHANNEL_STREAM; channel <= CHANNEL_LAST; channel++) {
-        if (slice_is(wire_bytes(&request[AT_DOMAIN]), DOMAINS[channel])) {
+        if (slice_is(frame_bytes(&request[AT_DOMAIN]), DOMAINS[channel])) {
             return network_identify(network, channel, key->text);
         }
     }
@@ -48,8 +48,8 @@ static bool admits(const network_t *network, zmq_msg_t *request, curve_key_t *ke
 static void answer(authenticator_t *authenticator, const network_t *network, zmq_msg_t *request) {
     curve_key_t key = {0};
     slice_t status_code = admits(network, request, &key) ? SLICE("200") : SLICE("400");
-    slice_t reply[] = {SLICE("1.0"), wire_bytes(&request[AT_ID]), status_code,
-                       SLICE(""),    slice_of(key.text),          SLICE("")};
+    slice_t reply[] = {SLICE("1.0"), frame_bytes(&request[AT_ID]), status_code,
+                       SLICE(""),    slice_of(key.text),           SLICE("")};
     for (size_t i = 0; i < COUNT_OF(reply); i++) {
         TEMP_FAILURE_RETRY(zmq_send(authenticator->socket, reply[i].data, reply[i].size,
                                     i + 1 < COUNT_OF(reply) ? ZMQ_SNDMORE : 0));

@@ -126,8 +126,8 @@ static status_t await_chunk(file_transfer_t *transfer, chunk_t *chunk, failure_t
         zmq_pollitem_t item = {.socket = dial->socket, .events = ZMQ_POLLIN};
         if (zmq_poll(&item, 1, TICK_MS) > 0 && wire_receive(dial->socket, NULL, &transfer->frame)) {
             arena_reset(&transfer->arena);
-            TRY(record_unpack(chunk_record(), chunk, wire_bytes(&transfer->frame), &transfer->arena,
-                              err));
+            TRY(record_unpack(chunk_record(), chunk, frame_bytes(&transfer->frame),
+                              &transfer->arena, err));
             if (chunk->serial == transfer->conn.serial) {
                 return STATUS_OK;
             }

@@ -97,7 +97,7 @@ static status_t send_chunks(file_server_t *server, const chunk_request_t *reques
 
 static status_t serve(file_server_t *server, zmq_msg_t *frame, chunk_request_t *request,
                       failure_t *err) {
-    TRY(record_unpack(chunk_request_record(), request, wire_bytes(frame), &server->arena, err));
+    TRY(record_unpack(chunk_request_record(), request, frame_bytes(frame), &server->arena, err));
     if (!authenticator_sender(&server->config.network, CHANNEL_FILES, frame)) {
         return failure_set(err, STATUS_UNAVAILABLE, "key refused: it is no member's");
     }

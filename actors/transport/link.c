@@ -105,7 +105,7 @@ static void tick(link_t *link) {
 static void send_outward(link_t *link) {
     for (size_t i = 0; i < FRAMES_PER_TURN && port_receive_encoded(link->local.port, &link->frame);
          i++) {
-        slice_t bytes = wire_bytes(&link->frame);
+        slice_t bytes = frame_bytes(&link->frame);
         message_t envelope;
         failure_t err;
         if (message_peek(&envelope, bytes, &err)) {
@@ -136,7 +136,7 @@ static void receive_frames(link_t *link, size_t conn) {
             authenticator_sender(local->network, conn_channel(conn), &link->frame);
         peer_link_t *peer = sender ? find_peer_link(link, sender->id) : NULL;
         if (peer) {
-            peer_link_receive(peer, local, conn, &route, wire_bytes(&link->frame));
+            peer_link_receive(peer, local, conn, &route, frame_bytes(&link->frame));
         } else {
             failure_t refusal;
             failure_format(&refusal, STATUS_UNAVAILABLE, "key refused: it is no other member's");
@@ -151,7 +151,7 @@ static void receive_cutoffs(link_t *link, const peer_link_t *peer) {
     for (size_t i = 0; i < FRAMES_PER_TURN && wire_receive(socket, NULL, &link->frame); i++) {
         message_t envelope;
         failure_t err;
-        if (!message_peek(&envelope, wire_bytes(&link->frame), &err) &&
+        if (!message_peek(&envelope, frame_bytes(&link->frame), &err) &&
             allow_list_is_broadcast(&envelope, peer->member->id) &&
             port_forward(link->local.port, scanners, &link->frame, &err)) {
             return; /* the scanners' queue is full, and cutoffs are only hints */

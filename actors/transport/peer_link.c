@@ -141,7 +141,7 @@ static bool is_here(const node_t *node, address_t address) {
 static status_t deliver(const peer_link_t *peer, local_end_t *local, zmq_msg_t *message,
                         failure_t *err) {
     message_t envelope;
-    TRY(message_peek(&envelope, wire_bytes(message), err));
+    TRY(message_peek(&envelope, frame_bytes(message), err));
     TRY(allow_list_check(&envelope, peer->member->id, err));
     if (!is_here(local->node, envelope.to)) {
         return failure_set(err, STATUS_UNAVAILABLE, "a message is for actor %x, and there is none",

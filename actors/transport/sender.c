@@ -71,7 +71,7 @@ void sender_flush(sender_t *sender) {
             sender->turn = (sender->turn + 1) % SUBSTREAMS;
         }
         substream_t *substream = &sender->substreams[sender->turn];
-        slice_t whole = wire_bytes(&substream->first->message);
+        slice_t whole = frame_bytes(&substream->first->message);
         slice_t fragment = slice_from(whole, substream->sent_bytes);
         fragment.size = MINIMUM(fragment.size, FRAGMENT_BYTES);
         frame_header_t header = {.kind = FRAME_FRAGMENT,
@@ -114,7 +114,7 @@ static status_t receive_replies(sender_t *sender, const hello_t *hello, int64_t 
     for (size_t i = 0;
          !status && i < FRAMES_PER_TURN && wire_receive(sender->dial.socket, NULL, &frame); i++) {
         sender->heard_ns = now_ns;
-        status = receive_reply(sender, wire_bytes(&frame), hello, notice, err);
+        status = receive_reply(sender, frame_bytes(&frame), hello, notice, err);
     }
     zmq_msg_close(&frame);
     return status;

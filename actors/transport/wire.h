@@ -4,8 +4,7 @@
  * ZAP handler and I/O threads, and its ports are free once its context is gone. */
 #pragma once
 
-#include <zmq.h>
-
+#include "actors/runtime/port.h"
 #include "actors/transport/dns.h"
 #include "actors/transport/network.h"
 
@@ -39,7 +38,3 @@ static inline bool routing_id_equal(const routing_id_t *a, const routing_id_t *b
  * ROUTER, and otherwise NULL. Of a multipart message, only the last part is received. */
 bool wire_send(void *socket, const routing_id_t *route, slice_t frame);
 bool wire_receive(void *socket, routing_id_t *route, zmq_msg_t *frame);
-
-static inline slice_t wire_bytes(zmq_msg_t *frame) {
-    return (slice_t){zmq_msg_data(frame), zmq_msg_size(frame)};
-}

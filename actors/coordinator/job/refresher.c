@@ -13,10 +13,6 @@ static uint64_t newest_version(const job_context_t *context) {
     return context->newest ? version_cache_manifest(context->newest)->version : 0;
 }
 
-void refresher_note_query(job_context_t *context, int64_t now_ns) {
-    context->refresher.queried_ns = now_ns;
-}
-
 void refresher_adopt(job_context_t *context, const manifest_t *manifest, int64_t now_ns) {
     if (context->newest && newest_version(context) >= manifest->version) {
         return;

@@ -5,9 +5,6 @@
 
 #include "actors/coordinator/job/job.h"
 
-/* Notes that a query has just pinned a version. */
-void refresher_note_query(job_context_t *context, int64_t now_ns);
-
 /* Makes a version cache for this manifest the context's newest, if the version is newer. */
 void refresher_adopt(job_context_t *context, const manifest_t *manifest, int64_t now_ns);
 

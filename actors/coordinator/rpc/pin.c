@@ -40,7 +40,7 @@ static void abandon(rpc_t *rpc, job_t *job, outbox_t *outbox, failure_t *err) {
 
 status_t job_pin(job_t *job, version_request_t wanted, outbox_t *outbox, failure_t *err) {
     job_context_t *context = job->context;
-    refresher_note_query(context, outbox->now_ns);
+    context->refresher.queried_ns = outbox->now_ns;
     /* Only its replica can say whether a member of a fleet may serve at all. */
     uint32_t node = address_node(context->address);
     const node_state_t *own = &cluster_state_peer(&context->cluster, node)->state;

@@ -55,7 +55,7 @@ static failure_t await_frame(scene_t *scene, frame_kind_t kind) {
     slice_t payload = {0};
     UNTIL(header.kind == kind) {
         if (wire_receive(scene->dial.socket, NULL, &frame)) {
-            assert_ok(frame_parse(wire_bytes(&frame), &header, &payload, &err));
+            assert_ok(frame_parse(frame_bytes(&frame), &header, &payload, &err));
         }
     }
     failure_t failure = {0};
