@@ -245,12 +245,12 @@ static status_t copy_version(copy_job_t *job, int64_t now_ns, failure_t *err) {
     job_scope_t taken = {{is_taken}, job};
     const scope_t *scope = has_every_shard(copier) ? NULL : &taken.scope;
     snapshot_t *snapshot;
-    TRY(snapshot_open_part(&snapshot, copier->store, manifest->version, scope, copier->newest,
-                           err));
+    TRY(snapshot_open_version(&snapshot, copier->store, manifest->version, scope, copier->newest,
+                              err));
     if (has_other_copy && repair(job, snapshot)) {
         snapshot_release(&snapshot);
-        TRY(snapshot_open_part(&snapshot, copier->store, manifest->version, scope, copier->newest,
-                               err));
+        TRY(snapshot_open_version(&snapshot, copier->store, manifest->version, scope,
+                                  copier->newest, err));
     }
     snapshot_cache_put(copier->cache, snapshot, now_ns);
     if (!copier->newest || snapshot_manifest(copier->newest)->version <= manifest->version) {

@@ -16,7 +16,8 @@ static bool is_write(const call_t *call) {
 static void read_version(history_t *history, uint64_t version) {
     test_database_t *observer = &history->observer;
     snapshot_t *next;
-    assert_ok(snapshot_open_version(&next, observer->store, version, observer->snapshot, &err));
+    assert_ok(
+        snapshot_open_version(&next, observer->store, version, NULL, observer->snapshot, &err));
     snapshot_release(&observer->snapshot);
     observer->snapshot = next;
     list_push(&history->versions, version);

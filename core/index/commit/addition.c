@@ -1,5 +1,4 @@
-/* The rows that an addition replaces are found by one join: of its sorted ids with those of a
- * shard's segments. */
+/* Replaced rows are found by a merge join of the new ids with those of the shard's segments. */
 #include "core/index/commit/addition.h"
 
 #include "core/base/hash.h"
@@ -9,26 +8,10 @@
 #include "core/schema/suggest_fields.h"
 #include "core/segment/id_merge.h"
 
-static status_t open_views(transaction_t *transaction, const shard_entry_t *shard, view_t **views,
-                           failure_t *err) {
-    *views = arena_array(transaction->staged.arena, view_t, shard->segments_count);
-    for (size_t i = 0; i < shard->segments_count; i++) {
-        TRY(reader_pool_view(transaction->staged.readers, &shard->segments[i], &(*views)[i], err));
-    }
-    return STATUS_OK;
-}
-
 static void add_views(id_merge_t *merged, const view_t *views, size_t count) {
     for (size_t i = 0; i < count; i++) {
         id_merge_add_segment(merged, views[i].segment, i);
     }
-}
-
-static status_t check_views(const view_t *views, size_t count, failure_t *err) {
-    for (size_t i = 0; i < count; i++) {
-        TRY(view_check(&views[i], err));
-    }
-    return STATUS_OK;
 }
 
 /* Adds up the hashes of the documents that are replaced, in whatever order they come. */
@@ -62,15 +45,16 @@ static void digester_free(digester_t *self, size_t segments) {
     buffer_free(&self->packed);
 }
 
-/* Kills the shard's live rows that have any of the `doomed` ids, and adds their number. */
+/* Deletes the shard's live rows that have any of the ids in `deleting`, and counts them. */
 static status_t delete_ids(transaction_t *transaction, const shard_entry_t *shard,
-                           id_merge_t *doomed, uint64_t *deleted, digest_t *digest,
+                           id_merge_t *deleting, uint64_t *deleted, digest_t *digest,
                            failure_t *err) {
-    if (!id_merge_least(doomed)) {
+    if (!id_merge_least(deleting)) {
         return STATUS_OK;
     }
     view_t *views;
-    TRY(open_views(transaction, shard, &views, err));
+    TRY(reader_pool_views(transaction->staged.readers, shard->segments, shard->segments_count,
+                          &views, transaction->staged.arena, err));
     id_merge_t stored = {0};
     add_views(&stored, views, shard->segments_count);
     const id_cursor_t *wanted;
@@ -79,10 +63,10 @@ static status_t delete_ids(transaction_t *transaction, const shard_entry_t *shar
     digester.readers =
         digest ? zalloc_array(shard->segments_count, sizeof *digester.readers) : NULL;
     status_t status = STATUS_OK;
-    while (!status && (wanted = id_merge_least(doomed)) && (found = id_merge_least(&stored))) {
+    while (!status && (wanted = id_merge_least(deleting)) && (found = id_merge_least(&stored))) {
         int order = slice_compare(wanted->id, found->id);
         if (order < 0) {
-            id_merge_skip(doomed, found->id);
+            id_merge_skip(deleting, found->id);
         } else if (order > 0) {
             id_merge_skip(&stored, wanted->id);
         } else {
@@ -95,7 +79,7 @@ static status_t delete_ids(transaction_t *transaction, const shard_entry_t *shar
     }
     free(stored.items);
     digester_free(&digester, shard->segments_count);
-    return status ? status : check_views(views, shard->segments_count, err);
+    return status ? status : views_check(views, shard->segments_count, err);
 }
 
 /* The segments of all shards are walked together, so that the ids are read once. */
@@ -112,7 +96,8 @@ status_t addition_delete_sorted(transaction_t *transaction, pending_t *pending,
         }
     }
     view_t *views;
-    TRY(open_views(transaction, &all, &views, err));
+    TRY(reader_pool_views(transaction->staged.readers, all.segments, all.segments_count, &views,
+                          arena, err));
     id_merge_t stored = {0};
     add_views(&stored, views, all.segments_count);
     status_t status = STATUS_OK;
@@ -133,25 +118,26 @@ status_t addition_delete_sorted(transaction_t *transaction, pending_t *pending,
         }
     }
     free(stored.items);
-    return status ? status : check_views(views, all.segments_count, err);
+    return status ? status : views_check(views, all.segments_count, err);
 }
 
-/* A dead row among the new segments has lost to a live one there, so its id counts all the same. */
+/* The new segments' dead rows are joined too: each has lost to a live new row with the same id. */
 static status_t add_segments(transaction_t *transaction, shard_entry_t *shard,
                              const shard_entry_t *added, uint64_t *replaced, digest_t *digest,
                              failure_t *err) {
     view_t *views;
-    TRY(open_views(transaction, added, &views, err));
-    id_merge_t doomed = {0};
-    add_views(&doomed, views, added->segments_count);
-    status_t status = delete_ids(transaction, shard, &doomed, replaced, digest, err);
-    free(doomed.items);
+    TRY(reader_pool_views(transaction->staged.readers, added->segments, added->segments_count,
+                          &views, transaction->staged.arena, err));
+    id_merge_t deleting = {0};
+    add_views(&deleting, views, added->segments_count);
+    status_t status = delete_ids(transaction, shard, &deleting, replaced, digest, err);
+    free(deleting.items);
     TRY(status);
     for (size_t i = 0; i < added->segments_count; i++) {
         arena_push(transaction->staged.arena, shard->segments, shard->segments_count,
                    added->segments[i]);
     }
-    return check_views(views, added->segments_count, err);
+    return views_check(views, added->segments_count, err);
 }
 
 /* Asks the store, since a file that is cached or already open would not show that it is gone. */
@@ -178,14 +164,11 @@ static status_t check_files(store_t *store, const change_t *change, arena_t *are
     return status;
 }
 
-/* Any other codec has been let go of since the addition was built, so clean-up may remove it. */
+/* Whether the collection or the change names the codec's file. If not, clean-up may remove it. */
 static bool is_kept(const codec_entry_t *codec, const collection_entry_t *collection,
                     const change_t *change) {
-    bool kept = false;
-    for (size_t i = 0; i < collection->codecs_count; i++) {
-        kept |= collection->codecs[i].digest == codec->digest &&
-                slice_equal(collection->codecs[i].file.name, codec->file.name);
-    }
+    const codec_entry_t *own = collection_find_codec(collection, codec);
+    bool kept = own && slice_equal(own->file.name, codec->file.name);
     for (size_t i = 0; i < change->files_count; i++) {
         kept |= slice_equal(change->files[i], codec->file.name);
     }
@@ -213,9 +196,9 @@ static status_t bring_up_to_date(collection_entry_t *out, staged_files_t *staged
     return merge_reshard_addition(staged, out, collection->shards_count, err);
 }
 
-static status_t displace_pending(transaction_t *transaction, pending_t *pending, slice_t collection,
-                                 const collection_entry_t *addition, uint64_t *replaced,
-                                 failure_t *err) {
+static status_t replace_pending(transaction_t *transaction, pending_t *pending, slice_t collection,
+                                const collection_entry_t *addition, uint64_t *replaced,
+                                failure_t *err) {
     const document_t *document;
     for (size_t at = 0; (document = pending_next(pending, collection, &at));) {
         row_location_t location;
@@ -245,7 +228,7 @@ status_t addition_apply(transaction_t *transaction, pending_t *pending,
     transaction_detach(transaction, collection);
     transaction_add_codecs(transaction, collection, &addition);
     uint64_t replaced = 0;
-    TRY(displace_pending(transaction, pending, collection->name, &addition, &replaced, err));
+    TRY(replace_pending(transaction, pending, collection->name, &addition, &replaced, err));
     for (size_t i = 0; i < collection->shards_count; i++) {
         TRY(add_segments(transaction, &collection->shards[i], &addition.shards[i], &replaced,
                          digest, err));

@@ -1,4 +1,4 @@
-/* A change's parts, in their order. An id is live in one place at most, a segment or the pending
+/* Applies a change's parts in order. An id is live in at most one place, a segment or the pending
  * documents, so writing a document first deletes it wherever it is. */
 #include "core/index/commit/apply.h"
 
@@ -13,7 +13,7 @@
 #include "core/index/manifest/recall.h"
 #include "core/search/filter/scan.h"
 
-/* Kills the segment's live rows that pass the filter, and adds their number. */
+/* Deletes the segment's live rows that pass the filter, and counts them. */
 static status_t delete_passing(transaction_t *transaction, const segment_entry_t *entry,
                                const filter_t *filter, const schema_t *schema, uint64_t *deleted,
                                arena_t *arena, failure_t *err) {
@@ -76,9 +76,9 @@ static status_t delete_ids(const document_writer_t *writer, bytes_t ids, uint64_
     return STATUS_OK;
 }
 
-/* Drops the pending documents, and counts those and the stored ones, which the caller drops. */
-static uint64_t clear(transaction_t *transaction, pending_t *pending,
-                      collection_entry_t *collection) {
+/* Drops the pending documents. Counts them and the stored ones, which the caller drops. */
+static uint64_t clear_documents(transaction_t *transaction, pending_t *pending,
+                                collection_entry_t *collection) {
     uint64_t documents = transaction_documents(transaction, collection);
     const document_t *document;
     for (size_t at = 0; (document = pending_next(pending, collection->name, &at));) {
@@ -95,9 +95,9 @@ static bool has_schema(const change_t *change) {
     return change->schema.kind != VALUE_NULL;
 }
 
-/* An addition was built from the restarted schema, and brings it along. */
-static status_t restart(transaction_t *transaction, collection_entry_t *collection,
-                        const change_t *change, const schema_t *given, failure_t *err) {
+/* For `replace`. An addition was built from the reset schema, and brings that schema along. */
+static status_t reset_collection(transaction_t *transaction, collection_entry_t *collection,
+                                 const change_t *change, const schema_t *given, failure_t *err) {
     arena_t *arena = transaction->staged.arena;
     schema_t stored = has_addition(change) ? change->addition.schema : collection->schema;
     size_t shards = change->shards ? change->shards : collection->shards_count;
@@ -123,7 +123,7 @@ static status_t declare(collection_entry_t *collection, const change_t *change,
     return schema_merge(&collection->schema, &stored, given, arena, err);
 }
 
-/* The change's collection, which is made if it is missing and the change has what it takes. */
+/* Finds the change's collection, or creates it if the change has a schema or documents. */
 static status_t find_collection(collection_entry_t **out, transaction_t *transaction,
                                 const change_t *change, failure_t *err) {
     *out = transaction_collection(transaction, change->collection);
@@ -135,22 +135,22 @@ static status_t find_collection(collection_entry_t **out, transaction_t *transac
         TRY(manifest_require(&transaction->manifest, change->collection, &missing, err));
     }
     schema_t schema = has_addition(change) ? change->addition.schema : schema_default();
-    size_t usual = has_addition(change) ? change->addition.shards_count : change->default_shards;
-    size_t shards = change->shards ? change->shards : MAXIMUM(usual, 1);
+    size_t fallback = has_addition(change) ? change->addition.shards_count : change->default_shards;
+    size_t shards = change->shards ? change->shards : MAXIMUM(fallback, 1);
     *out = transaction_add_collection(transaction, change->collection, &schema, shards);
     return STATUS_OK;
 }
 
-static status_t prepare(transaction_t *transaction, pending_t *pending,
-                        collection_entry_t *collection, const change_t *change, outcome_t *outcome,
-                        failure_t *err) {
+static status_t prepare_collection(transaction_t *transaction, pending_t *pending,
+                                   collection_entry_t *collection, const change_t *change,
+                                   outcome_t *outcome, failure_t *err) {
     schema_t given = schema_default();
     if (has_schema(change)) {
         TRY(schema_parse(&given, &change->schema, transaction->staged.arena, err));
     }
     if (change->replace) {
-        outcome->deleted = clear(transaction, pending, collection);
-        TRY(restart(transaction, collection, change, &given, err));
+        outcome->deleted = clear_documents(transaction, pending, collection);
+        TRY(reset_collection(transaction, collection, change, &given, err));
     }
     return has_schema(change) ? declare(collection, change, &given, transaction->staged.arena, err)
                               : STATUS_OK;
@@ -167,8 +167,7 @@ digest_t change_digest_collection(const collection_entry_t *collection) {
     return digest;
 }
 
-/* Segments that no longer fit the collection were built for a state that has passed, so a prepared
- * change gets another try. */
+/* A prepared change whose segments no longer fit is deferred, to be prepared again. */
 static status_t defer_if_outdated(const change_t *change, status_t status, failure_t *err) {
     bool outdated =
         status == STATUS_INVALID || status == STATUS_CONFLICT || status == STATUS_EXPIRED;
@@ -194,20 +193,20 @@ status_t change_apply_patched(const document_writer_t *writer, const change_t *c
     return add_prebuilt(writer, &patched, outcome, digest, err);
 }
 
-/* `untouched` says that the collection is just as the patches were prepared for. A document that
- * has gone, or is pending, is missing from the digest. */
-static status_t add_patched(const document_writer_t *writer, const change_t *change, bool untouched,
-                            outcome_t *outcome, failure_t *err) {
+/* Unless the collection `is_unchanged` since the preparation, checks by their digest that the
+ * patched documents are still the same. One that is deleted or pending is missing from it. */
+static status_t add_patched(const document_writer_t *writer, const change_t *change,
+                            bool is_unchanged, outcome_t *outcome, failure_t *err) {
     digest_t found = 0;
-    TRY(change_apply_patched(writer, change, outcome, untouched ? NULL : &found, err));
-    return untouched || found == change->prepared.unpatched_digest
+    TRY(change_apply_patched(writer, change, outcome, is_unchanged ? NULL : &found, err));
+    return is_unchanged || found == change->prepared.unpatched_digest
                ? STATUS_OK
                : upsert_defer("a document that it patches has changed", err);
 }
 
 /* Upserts are read first, so that the filter may name the fields that they bring. */
 static status_t edit_documents(const document_writer_t *writer, const change_t *change,
-                               bool untouched, outcome_t *outcome, failure_t *err) {
+                               bool is_unchanged, outcome_t *outcome, failure_t *err) {
     transaction_t *transaction = writer->transaction;
     collection_entry_t *collection = writer->collection;
     documents_t upserts;
@@ -228,7 +227,7 @@ static status_t edit_documents(const document_writer_t *writer, const change_t *
     TRY(upsert_put(writer, upserts, outcome, err));
     TRY(patch_apply(writer, change->packed.patches, outcome, err));
     TRY(has_addition(change) ? add_prebuilt(writer, change, outcome, NULL, err) : STATUS_OK);
-    return change->prepared.patched_count ? add_patched(writer, change, untouched, outcome, err)
+    return change->prepared.patched_count ? add_patched(writer, change, is_unchanged, outcome, err)
                                           : STATUS_OK;
 }
 
@@ -250,14 +249,14 @@ status_t change_apply(transaction_t *transaction, pending_t *pending, const chan
     collection_entry_t *collection = transaction_collection(transaction, change->collection);
     const preparation_t *prepared = &change->prepared;
     TRY(check_preparation(prepared, collection, err));
-    bool untouched = prepared->patched_count &&
-                     prepared->collection_digest == change_digest_collection(collection);
+    bool is_unchanged = prepared->patched_count &&
+                        prepared->collection_digest == change_digest_collection(collection);
     TRY(collection_check_shards(MAXIMUM(change->shards, change->addition.shards_count), err));
     TRY(collection_check_shards(change->default_shards, err));
     TRY(find_collection(&collection, transaction, change, err));
     if (change->drop) {
-        outcome->deleted = clear(transaction, pending, collection);
-        transaction_remove_collection(transaction, collection);
+        outcome->deleted = clear_documents(transaction, pending, collection);
+        manifest_remove_collection(&transaction->manifest, collection);
         return STATUS_OK;
     }
     if (prepared_merge_is_set(&change->merge)) {
@@ -268,9 +267,9 @@ status_t change_apply(transaction_t *transaction, pending_t *pending, const chan
         recall_store(collection, &change->recalls, transaction->staged.arena);
         return STATUS_OK;
     }
-    TRY(prepare(transaction, pending, collection, change, outcome, err));
+    TRY(prepare_collection(transaction, pending, collection, change, outcome, err));
     document_writer_t writer = {transaction, pending, collection, change->may_defer};
-    TRY(edit_documents(&writer, change, untouched, outcome, err));
+    TRY(edit_documents(&writer, change, is_unchanged, outcome, err));
     collection->churn += outcome->added + outcome->replaced + outcome->deleted;
     /* Once stored, a parameter is no longer one that this write gave. */
     collection->schema.k1_given = collection->schema.b_given = false;

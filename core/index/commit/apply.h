@@ -4,8 +4,8 @@
 #include "core/index/commit/change.h"
 #include "core/index/commit/upsert.h"
 
-/* Adds its counts to `outcome`. A failure leaves edits behind, for the caller to undo. A filter or
- * a merge reads segments alone, so before one the collection must have no pending documents. */
+/* Adds its counts to `outcome`. After a failure the caller rolls back. A filter or a merge reads
+ * only segments, so the caller first flushes the collection's pending documents. */
 MUST_CHECK status_t change_apply(transaction_t *transaction, pending_t *pending,
                                  const change_t *change, outcome_t *outcome, failure_t *err);
 
@@ -13,5 +13,5 @@ MUST_CHECK status_t change_apply(transaction_t *transaction, pending_t *pending,
 MUST_CHECK status_t change_apply_patched(const document_writer_t *writer, const change_t *change,
                                          outcome_t *outcome, digest_t *digest, failure_t *err);
 
-/* Changes whenever the collection's entry does. It is 0 for NULL alone. */
+/* A hash of the collection's entry, to detect changes to it. It is 0 only for NULL. */
 digest_t change_digest_collection(const collection_entry_t *collection);

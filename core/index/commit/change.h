@@ -1,4 +1,4 @@
-/* A change set: one atomic write to one collection, which only the ingestor applies. */
+/* A change: one atomic write to one collection, which only the ingestor applies. */
 #pragma once
 
 #include "core/index/merge/prepared_merge.h"
@@ -21,7 +21,7 @@ RECORD(packed_parts);
  *   collection_digest  of the collection as it was then; 0 if it was missing
  *   assumed            the schema under which its documents were read, if there are any
  *   patched            the segments of the patched documents, if there are any
- *   unpatched_digest   of those documents as the patches found them */
+ *   unpatched_digest   of those documents before they were patched */
 #define FIELDS_preparation(ONE, MANY) \
     ONE(flag, done)                   \
     ONE(int64, request_digest)        \
@@ -31,7 +31,7 @@ RECORD(packed_parts);
     ONE(digest, unpatched_digest)
 RECORD(preparation);
 
-/* What it does, in this order. Each part sees all that came before, and any may be absent.
+/* What a change does, in this order. Each part sees all that came before, and any may be absent.
  *
  *   drop          removes the collection; nothing else is done
  *   merge         swaps merged segments in; nothing else is done
@@ -52,24 +52,24 @@ RECORD(preparation);
  * number is a `conflict`. Only an `internal` change, which no user writes, may name an internal
  * collection.
  *
- * `id` is unique, and names the change's result. `base_version` is the newest that its submitter
- * knew. A `conditional` change is a `conflict` unless it follows `if_version`. One that repeats an
- * `idempotency_key` gets the first outcome; keys age by `time_s`, seconds since 1970, which the
- * ingestor sets. `files` are those that were put in the store for this change alone.
+ * `id` is unique, and names the change's result. `base_version` is the newest version that its
+ * submitter knew. A `conditional` change is a `conflict` unless it follows `if_version`. One that
+ * repeats an `idempotency_key` gets the first outcome; keys age by `time_s`, seconds since 1970,
+ * which the ingestor sets. `files` are those that were put in the store for this change alone.
  *
  * If `version_is_derived`, the client did not choose `if_version`: it is the version at which an
  * HTTP precondition was checked. A repeat has another, so its key does not compare the condition.
  *
- * change_pack moves the schema, the filter and the three lists into `packed`, so that whoever only
- * passes the change on neither decodes nor copies a tree.
+ * change_pack moves the schema, the filter and the three lists into `packed`, so that an actor that
+ * only forwards it neither decodes nor copies a tree.
  *
  * `token` is the id of the stored token that sent it, if any; once that is revoked, the change is
  * `unauthorized`. A `concurrent` change comes from a sender that waits for each answer, so it need
  * not keep its place among a node's other writes.
  *
  * A change that `may_defer` is refused as `overloaded` if it would keep the committer long, or if
- * its preparation is out of date. Its ingestor then has it prepared, and submits it again. One that
- * `follows` the change before it is deferred whenever that one is. */
+ * its preparation is out of date. Its ingestor then has it prepared, and submits it again. A change
+ * that `follows` its predecessor is deferred whenever the predecessor is. */
 #define FIELDS_change(ONE, MANY)    \
     ONE(text, id)                   \
     ONE(uint64, base_version)       \
@@ -107,29 +107,29 @@ RECORD(change);
 #define FIELDS_batch(ONE, MANY) MANY(change, changes)
 RECORD(batch);
 
-/* Whether it leaves the documents and the schema as they are. */
+/* Whether the change leaves the documents and the schema as they are. */
 static inline bool change_is_maintenance(const change_t *change) {
     return prepared_merge_is_set(&change->merge) || change->recalls.field.size;
 }
 
 /* A change that weighs more is not applied in the committer's memory, but prepared. */
 enum { CHANGE_LIGHT_BYTES = 4 << 20 };
-/* What an id to delete weighs beside its bytes: not for its memory, but for the time to find it. */
+/* The extra weight of an id to delete. It stands for the time to find the id, not for memory. */
 enum { CHANGE_ID_WEIGHT = 64 };
 
-/* Of a packed change. */
+/* The change must be packed. */
 static inline bool change_has_documents(const change_t *change) {
     return change->packed.upserts.size || change->packed.patches.size;
 }
 
-/* Whether a full disk refuses a packed change. Tokens can be made and revoked all the same. */
+/* Whether a packed change is refused on a full disk. Tokens can still be made and revoked. */
 static inline bool change_adds_data(const change_t *change) {
     bool declares = change->packed.schema.size || change->schema.kind != VALUE_NULL;
     return !change->internal && (change_has_documents(change) || declares ||
                                  change->addition.shards_count || change->prepared.patched_count);
 }
 
-/* Adds what a document's values take as a tree to `weight`; `limit` if they are too many. */
+/* Adds the memory of a document's tree to `weight`. Too many values are `limit`. */
 MUST_CHECK status_t change_weigh_values(const value_t *value, uint64_t *weight, failure_t *err);
 
 /* Packs an array as one `part` of the change, unless it is empty. Errors call its items `name`. */

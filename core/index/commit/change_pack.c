@@ -1,9 +1,9 @@
-/* Packing a change, and weighing it on the way. */
+/* Packs a change's large parts as msgpack, and estimates their weight in memory. */
 #include "core/base/limits.h"
 #include "core/index/commit/change.h"
 #include "core/index/commit/packed_list.h"
 
-/* What a document takes while it waits to be built, beside its bytes and values. */
+/* The memory of a document that waits to be built, beyond its bytes and values. */
 enum { DOCUMENT_WEIGHT = 256 };
 
 static size_t count_values(const value_t *value) {
@@ -24,7 +24,7 @@ status_t change_weigh_values(const value_t *value, uint64_t *weight, failure_t *
                              LIMIT_DOCUMENT_VALUES);
 }
 
-static void keep(change_t *change, bytes_t *part, buffer_t *bytes, arena_t *arena) {
+static void store_part(change_t *change, bytes_t *part, buffer_t *bytes, arena_t *arena) {
     *part = arena_copy(arena, buffer_slice(bytes));
     change->packed.weight += bytes->size;
     buffer_free(bytes);
@@ -40,7 +40,7 @@ static status_t pack_tree(change_t *change, value_t *tree, bytes_t *part, const 
     }
     buffer_t bytes = {0};
     pack_append(&bytes, tree);
-    keep(change, part, &bytes, arena);
+    store_part(change, part, &bytes, arena);
     *tree = (value_t){0};
     return STATUS_OK;
 }
@@ -68,7 +68,7 @@ status_t change_pack_documents(change_t *change, const value_t *documents, bytes
     } else {
         buffer_t bytes = {0};
         pack_append(&bytes, documents);
-        keep(change, part, &bytes, arena);
+        store_part(change, part, &bytes, arena);
     }
     return STATUS_OK;
 }
@@ -80,7 +80,7 @@ static void pack_ids(change_t *change, arena_t *arena) {
         for (size_t i = 0; i < change->delete_ids_count; i++) {
             pack_append(&bytes, &(value_t){.kind = VALUE_TEXT, .text = change->delete_ids[i]});
         }
-        keep(change, &change->packed.delete_ids, &bytes, arena);
+        store_part(change, &change->packed.delete_ids, &bytes, arena);
     }
     change->packed.weight += change->delete_ids_count * CHANGE_ID_WEIGHT;
     change->delete_ids_count = 0;

@@ -1,6 +1,6 @@
-/* Group commit. Changes are applied to one transaction in turn, and one that fails is undone. Their
- * documents wait in memory, so the group pays once for what each would pay alone: a segment for
- * each shard, a deletions file for each segment, the manifest, and syncing them. */
+/* Changes are applied to one transaction in turn, and one that fails is rolled back. Their
+ * documents wait in memory, so the group shares one segment for each shard, one deletions file for
+ * each segment, one manifest, and the syncing of them. */
 #include "core/index/commit/commit.h"
 
 #include <inttypes.h>
@@ -20,12 +20,12 @@ typedef struct {
     bool record_failures;
     change_result_t *results;
     space_t space;
-    const failure_t *disk_full; /* what the last try met, or NULL */
+    const failure_t *disk_full; /* the failure of the previous try, or NULL */
 
     pending_t pending;
     size_t decided;
-    bool altered; /* may be so, by the changes decided so far */
-} group_t;
+    bool altered; /* the changes decided so far may have altered something */
+} commit_group_t;
 
 static bool may_alter(const change_t *change, const outcome_t *outcome) {
     return outcome->added || outcome->replaced || outcome->deleted || change->drop ||
@@ -34,8 +34,8 @@ static bool may_alter(const change_t *change, const outcome_t *outcome) {
 }
 
 /* The files of an addition are on the disk already. */
-static status_t require_space(const group_t *group, const store_t *store, const change_t *change,
-                              failure_t *err) {
+static status_t require_space(const commit_group_t *group, const store_t *store,
+                              const change_t *change, failure_t *err) {
     if (!change_adds_data(change)) {
         return STATUS_OK;
     }
@@ -48,8 +48,8 @@ static status_t require_space(const group_t *group, const store_t *store, const 
                          err);
 }
 
-/* An outcome's version is set only if a key holds it; the others wait for the commit. */
-static status_t decide(group_t *group, transaction_t *transaction, const change_t *change,
+/* Sets the outcome's version only if an idempotency key stores it. Others get it at the commit. */
+static status_t decide(commit_group_t *group, transaction_t *transaction, const change_t *change,
                        outcome_t *outcome, failure_t *err) {
     uint64_t version = transaction->manifest.version;
     bool keyed = change->idempotency_key.size > 0;
@@ -78,12 +78,12 @@ static status_t decide(group_t *group, transaction_t *transaction, const change_
     return STATUS_OK;
 }
 
-static bool next_follows_deferred(const group_t *group) {
+static bool next_follows_deferred(const commit_group_t *group) {
     return group->decided && group->changes[group->decided].follows &&
            group->results[group->decided - 1].failure.code == STATUS_OVERLOADED;
 }
 
-static status_t take(group_t *group, transaction_t *transaction, failure_t *err) {
+static status_t apply_next(commit_group_t *group, transaction_t *transaction, failure_t *err) {
     change_t change = group->changes[group->decided];
     failure_t failure;
     failure.code = next_follows_deferred(group)
@@ -105,10 +105,11 @@ static status_t take(group_t *group, transaction_t *transaction, failure_t *err)
     return STATUS_OK;
 }
 
-/* A conditional change must follow a version, and be all that is new in its own: the next condition
- * will name that. A merge must find every earlier write in files. The followers of a deferred
- * change are decided in its version, so that nobody who takes over can apply them first. */
-static bool takes_another(const group_t *group, const transaction_t *transaction) {
+/* Once anything is altered, a conditional change neither joins the group nor is joined: conditions
+ * name whole versions. Nor does a merge join, since it must find every earlier write in files. The
+ * followers of a deferred change are always decided in the same version, so that an ingestor that
+ * takes over cannot apply them first. */
+static bool has_room_for_next(const commit_group_t *group, const transaction_t *transaction) {
     if (group->decided == group->count) {
         return false;
     }
@@ -121,32 +122,27 @@ static bool takes_another(const group_t *group, const transaction_t *transaction
             !(next[-1].conditional || next->conditional || prepared_merge_is_set(&next->merge)));
 }
 
-static void set_versions(const group_t *group, change_result_t *results, uint64_t version) {
-    for (size_t i = 0; i < group->decided; i++) {
+static void set_versions(change_result_t *results, size_t count, uint64_t version) {
+    for (size_t i = 0; i < count; i++) {
         if (!results[i].failure.code && results[i].outcome.version == 0) {
             results[i].outcome.version = version;
         }
     }
 }
 
-static void record_results(const group_t *group, transaction_t *transaction) {
+static void record_results(const commit_group_t *group, transaction_t *transaction) {
     manifest_t *manifest = &transaction->manifest;
-    change_result_t *results =
-        arena_array(transaction->staged.arena, change_result_t, group->decided);
+    manifest->verdicts = arena_array(transaction->staged.arena, change_result_t, group->decided);
     for (size_t i = 0; i < group->decided; i++) {
-        results[i] = group->results[i];
-    }
-    set_versions(group, results, manifest->version + 1);
-    manifest->verdicts = results;
-    for (size_t i = 0; i < group->decided; i++) {
-        if (results[i].change.size) {
-            results[manifest->verdicts_count++] = results[i];
+        if (group->results[i].change.size) {
+            manifest->verdicts[manifest->verdicts_count++] = group->results[i];
         }
     }
+    set_versions(manifest->verdicts, manifest->verdicts_count, manifest->version + 1);
 }
 
 static status_t edit(transaction_t *transaction, void *context, failure_t *err) {
-    group_t *group = context;
+    commit_group_t *group = context;
     manifest_t *manifest = &transaction->manifest;
     if (manifest->generation > group->generation) {
         return failure_set(err, STATUS_CONFLICT,
@@ -158,8 +154,8 @@ static status_t edit(transaction_t *transaction, void *context, failure_t *err) 
     pending_free(&group->pending);
     group->decided = 0;
     group->altered = false;
-    while (takes_another(group, transaction)) {
-        TRY(take(group, transaction, err));
+    while (has_room_for_next(group, transaction)) {
+        TRY(apply_next(group, transaction, err));
     }
     for (size_t i = 0; i < manifest->collections_count; i++) {
         TRY(pending_flush(&group->pending, transaction, &manifest->collections[i], err));
@@ -169,18 +165,20 @@ static status_t edit(transaction_t *transaction, void *context, failure_t *err) 
     return STATUS_OK;
 }
 
-/* A repeated key's files are left to clean-up: they may be the very ones that were committed. */
-static void discard_files(const group_t *group, store_t *store, const manifest_t *keeper) {
+/* The files of a change that repeats an idempotency key are left to clean-up: they may be the very
+ * ones that were committed the first time. */
+static void discard_files(const commit_group_t *group, store_t *store,
+                          const manifest_t *committed) {
     for (size_t i = 0; i < group->decided; i++) {
         const change_t *change = &group->changes[i];
         const change_result_t *result = &group->results[i];
-        if (result->failure.code || result->outcome.version == keeper->version) {
-            files_discard(store, change->files, change->files_count, keeper);
+        if (result->failure.code || result->outcome.version == committed->version) {
+            files_discard(store, change->files, change->files_count, committed);
         }
     }
 }
 
-static bool has_work_for_a_full_disk(const group_t *group) {
+static bool has_work_for_a_full_disk(const commit_group_t *group) {
     bool found = group->record_failures;
     for (size_t i = 0; !found && i < group->count; i++) {
         found = !change_adds_data(&group->changes[i]);
@@ -188,10 +186,11 @@ static bool has_work_for_a_full_disk(const group_t *group) {
     return found;
 }
 
-/* If the disk turns out to be full, the changes that add data fail for that, and the others get
- * the reserve and another try. */
-static status_t commit_group(group_t *group, store_t *store, snapshot_t **newest, failure_t *err) {
-    const editor_t editor = {edit, group};
+/* If the disk turns out to be full, the changes that add data fail. The reserve is then released,
+ * and the others are tried again. */
+static status_t commit_group(commit_group_t *group, store_t *store, snapshot_t **newest,
+                             failure_t *err) {
+    const transaction_editor_t editor = {edit, group};
     failure_t full;
     group->space = store_space(store);
     if (space_require(group->space, SPACE_TO_MERGE, 0, store->location, &full) &&
@@ -212,17 +211,17 @@ static status_t commit_group(group_t *group, store_t *store, snapshot_t **newest
 status_t changes_commit(store_t *store, snapshot_t **newest, uint64_t generation,
                         const change_t *changes, size_t count, bool record_failures,
                         size_t *decided, change_result_t *results, arena_t *arena, failure_t *err) {
-    group_t group = {.generation = generation,
-                     .changes = changes,
-                     .count = count,
-                     .record_failures = record_failures,
-                     .results = results,
-                     .decided = MINIMUM(count, 1)};
+    commit_group_t group = {.generation = generation,
+                            .changes = changes,
+                            .count = count,
+                            .record_failures = record_failures,
+                            .results = results,
+                            .decided = MINIMUM(count, 1)};
     status_t status = commit_group(&group, store, newest, err);
     pending_free(&group.pending);
     *decided = group.decided;
     TRY(status);
-    set_versions(&group, results, snapshot_manifest(*newest)->version);
+    set_versions(results, group.decided, snapshot_manifest(*newest)->version);
     discard_files(&group, store, snapshot_manifest(*newest));
     for (size_t i = 0; i < group.decided; i++) {
         results[i].change = arena_copy(arena, results[i].change);

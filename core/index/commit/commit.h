@@ -5,7 +5,7 @@
 #include "core/index/manifest/snapshot.h"
 
 /* Applies the first `*decided` (at least one) of the changes, in order, as one version, and returns
- * once that is durable. Each gets a result; one that fails does so alone, and leaves no trace. The
+ * once that is durable. Each gets a result; one that fails leaves no trace and fails no other. The
  * files of decided changes that the version does not need are removed. `newest` is the caller's
  * snapshot (NULL at first), and is brought up to date.
  *

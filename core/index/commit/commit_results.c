@@ -4,12 +4,12 @@
 
 #include <inttypes.h>
 
-/* Past this many, those that are no longer needed are forgotten. */
-enum { ROOMY_RESULTS = 4096 };
+/* Past this many results, those that are no longer needed are forgotten. */
+enum { MOST_KEPT_RESULTS = 4096 };
 
 static void restart(commit_results_t *results, uint64_t base) {
     commit_results_free(results);
-    *results = (commit_results_t){.after = base, .through = base};
+    results->after = results->through = base;
 }
 
 static bool comes_next(const commit_results_t *results, const manifest_t *manifest) {
@@ -48,7 +48,7 @@ static status_t read_next(commit_results_t *results, store_t *store, failure_t *
 status_t commit_results_load(commit_results_t *results, store_t *store, uint64_t base,
                              uint64_t newest, failure_t *err) {
     if (base < results->after || base > results->through ||
-        (base > results->after && results->list.count > ROOMY_RESULTS)) {
+        (base > results->after && results->list.count > MOST_KEPT_RESULTS)) {
         restart(results, base);
     }
     while (results->through < newest) {
@@ -61,7 +61,7 @@ status_t commit_results_load(commit_results_t *results, store_t *store, uint64_t
 }
 
 void commit_results_add(commit_results_t *results, const manifest_t *manifest) {
-    if (results->list.count <= ROOMY_RESULTS && comes_next(results, manifest)) {
+    if (results->list.count <= MOST_KEPT_RESULTS && comes_next(results, manifest)) {
         append(results, manifest);
     }
 }

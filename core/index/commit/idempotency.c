@@ -10,7 +10,7 @@
 #include "core/index/commit/packed_list.h"
 #include "core/index/commit/upsert.h"
 
-/* The document whose time is that of the last sweep. A key's id has a slash. */
+/* The id of the document that holds the time of the last sweep. Every key's id has a slash. */
 #define LAST_SWEEP "sweep"
 
 #define FIELDS_kept_key(ONE, MANY) \
@@ -32,7 +32,7 @@ static void append_fields(buffer_t *out, const change_t *change, size_t first, s
     buffer_free(&packed);
 }
 
-/* Its head may have been packed longer than it need be. A broken list is left to fail later. */
+/* Packs the array's head anew, in its shortest form. A malformed list is left to fail later. */
 static void append_list(buffer_t *out, bytes_t bytes) {
     packed_list_t list;
     failure_t broken;
@@ -84,19 +84,21 @@ static slice_t key_id(const change_t *change, arena_t *arena) {
     return id;
 }
 
-/* All zeros if there is none. */
+/* `out` is all zeros if the key is not stored. */
 static status_t find(kept_key_t *out, transaction_t *transaction, pending_t *pending, slice_t id,
                      failure_t *err) {
     document_writer_t writer = {transaction, pending,
                                 transaction_collection(transaction, SLICE(COLLECTION_KEYS)), false};
     value_t document = {0};
     *out = (kept_key_t){0};
-    if (writer.collection) {
-        TRY(upsert_get(&writer, id, &document, err));
-    }
-    return document.kind == VALUE_NULL
-               ? STATUS_OK
-               : record_decode(kept_key_record(), out, &document, transaction->staged.arena, err);
+    arena_t *arena = transaction->staged.arena;
+    document_reader_t *reader = document_reader_new();
+    status_t status =
+        writer.collection ? upsert_fetch(&writer, id, reader, &document, arena, err) : STATUS_OK;
+    document_reader_destroy(&reader);
+    return status || document.kind == VALUE_NULL
+               ? status
+               : record_decode(kept_key_record(), out, &document, arena, err);
 }
 
 status_t idempotency_find(transaction_t *transaction, pending_t *pending, const change_t *change,

@@ -1,5 +1,4 @@
-/* A batch's file is a line with the checksum of the rest, a line with its format, and the batch in
- * msgpack. */
+/* A batch's file is a line with the checksum of the rest, a line with the format, and msgpack. */
 #include "core/index/commit/inbox.h"
 
 #include <inttypes.h>
@@ -10,7 +9,7 @@
 
 RECORD_DEFINE(batch)
 
-#define ENDING ".batch"
+#define EXTENSION ".batch"
 /* Format 1 is the same without packed parts, which its readers would take for absent. */
 #define FORMAT "tutti batch 2\n"
 #define FORMAT_1 "tutti batch 1\n"
@@ -23,11 +22,11 @@ enum { CHECKSUM_BYTES = sizeof(checksum_line_t) - 1 };
 
 typedef struct {
     char text[sizeof REJECTED_FOLDER "/" + NAME_MAX];
-} file_name_t;
+} batch_name_t;
 
-static file_name_t file_name(const char *folder, slice_t name) {
-    file_name_t file;
-    snprintf(file.text, sizeof file.text, "%s/%.*s" ENDING, folder, (int)name.size, name.data);
+static batch_name_t file_name(const char *folder, slice_t name) {
+    batch_name_t file;
+    snprintf(file.text, sizeof file.text, "%s/%.*s" EXTENSION, folder, (int)name.size, name.data);
     return file;
 }
 
@@ -64,8 +63,8 @@ status_t inbox_list(store_t *store, listing_t *out, arena_t *arena, failure_t *e
     *out = (listing_t){.files = listing.files, .now_ns = listing.now_ns};
     for (size_t i = 0; i < listing.count; i++) {
         slice_t name = slice_from(listing.files[i].name, sizeof INBOX_FOLDER);
-        size_t stem = name.size - MINIMUM(name.size, strlen(ENDING));
-        if (slice_is(slice_from(name, stem), ENDING)) {
+        size_t stem = name.size - MINIMUM(name.size, strlen(EXTENSION));
+        if (slice_is(slice_from(name, stem), EXTENSION)) {
             listing.files[i].name = (slice_t){name.data, stem};
             out->files[out->count++] = listing.files[i];
         }
@@ -90,7 +89,7 @@ static status_t decode(slice_t bytes, batch_t *out, arena_t *arena, failure_t *e
     return STATUS_OK;
 }
 
-static status_t read_batch(store_t *store, file_name_t file, batch_t *out, arena_t *arena,
+static status_t read_batch(store_t *store, batch_name_t file, batch_t *out, arena_t *arena,
                            failure_t *err) {
     slice_t bytes;
     TRY(store_get(store, file.text, &bytes, arena, err));
@@ -119,7 +118,7 @@ status_t inbox_reject(store_t *store, slice_t name, failure_t *err) {
 }
 
 status_t inbox_check_rejection(store_t *store, slice_t name, failure_t *err) {
-    file_name_t file = file_name(REJECTED_FOLDER, name);
+    batch_name_t file = file_name(REJECTED_FOLDER, name);
     bool rejected;
     TRY(store_exists(store, file.text, &rejected, err));
     if (!rejected) {

@@ -1,7 +1,7 @@
 /* A change in the inbox may have been committed by a holder that died before it removed the file.
- * If so, its result is in a version after the one that its submitter knew. Looking there is enough
- * only if nobody else can commit meanwhile, which is why a contested lease starts with a fence: an
- * empty version of the new generation, past which the old one cannot go. */
+ * If so, its result is in a version after its `base_version`. Looking there is enough only if
+ * nobody else can commit meanwhile. So a holder whose predecessor never released the lease first
+ * commits a fence: an empty version of the new generation, past which the old one cannot commit. */
 #include "core/index/commit/index_writer.h"
 
 #include "core/index/commit/commit.h"
@@ -12,12 +12,12 @@ enum { ROUND_BYTES = 16 << 20 };
 typedef struct {
     arena_t arena;
     LIST(change_t) changes;
-    LIST(text_t) batches; /* whose undecided changes are among those */
+    LIST(text_t) batches; /* whose undecided changes are in `changes` */
     intern_t ids;
-} agenda_t;
+} round_changes_t;
 
 void index_writer_close(index_writer_t *writer) {
-    lease_close(&writer->lease);
+    lease_release(&writer->lease);
     snapshot_release(&writer->newest);
     commit_results_free(&writer->results);
     intern_free(&writer->submitters);
@@ -45,12 +45,12 @@ static status_t commit(index_writer_t *writer, const change_t *changes, size_t c
     status_t status = changes_commit(writer->store, &writer->newest, generation, changes, count,
                                      recorded, decided, results, arena, err);
     if (status == STATUS_INCOMPLETE) {
-        writer->lease.needs_fence = true; /* by its own commit, which may yet arrive */
+        writer->lease.needs_fence = true; /* against this very commit, which may yet arrive */
     }
     TRY(status);
     const manifest_t *newest = snapshot_manifest(writer->newest);
     commit_results_add(&writer->results, newest);
-    /* Results that made no version rest on the last, whose maker may have died before syncing. */
+    /* Results that made no version depend on the newest one, which may not be synced yet. */
     return newest->version == before ? manifest_sync(writer->store, err) : STATUS_OK;
 }
 
@@ -83,9 +83,10 @@ static status_t read_undecided(index_writer_t *writer, slice_t name, batch_t *ba
     return STATUS_OK;
 }
 
-static status_t take_up(index_writer_t *writer, agenda_t *agenda, slice_t name, failure_t *err) {
+static status_t gather_batch(index_writer_t *writer, round_changes_t *gathered, slice_t name,
+                             failure_t *err) {
     batch_t batch;
-    status_t status = read_undecided(writer, name, &batch, &agenda->arena, err);
+    status_t status = read_undecided(writer, name, &batch, &gathered->arena, err);
     if (status == STATUS_CORRUPT || status == STATUS_MISMATCH || status == STATUS_EXPIRED) {
         return inbox_reject(writer->store, name, err);
     }
@@ -93,12 +94,12 @@ static status_t take_up(index_writer_t *writer, agenda_t *agenda, slice_t name, 
         return status == STATUS_NOT_FOUND ? STATUS_OK : status;
     }
     for (size_t i = 0; i < batch.changes_count; i++) {
-        uint32_t known = intern_count(&agenda->ids);
-        if (intern_add(&agenda->ids, batch.changes[i].id) == known) {
-            list_push(&agenda->changes, batch.changes[i]);
+        uint32_t known = intern_count(&gathered->ids);
+        if (intern_add(&gathered->ids, batch.changes[i].id) == known) {
+            list_push(&gathered->changes, batch.changes[i]);
         }
     }
-    list_push(&agenda->batches, name);
+    list_push(&gathered->batches, name);
     return STATUS_OK;
 }
 
@@ -109,7 +110,7 @@ static void count_submitters(index_writer_t *writer, const listing_t *inbox) {
         intern_add(&latest, submitter);
         intern_add(&writer->submitters, submitter);
     }
-    writer->crowd = inbox->count ? intern_count(&writer->submitters) : 0;
+    writer->recent_submitters = inbox->count ? intern_count(&writer->submitters) : 0;
     intern_free(&writer->submitters);
     writer->submitters = latest;
 }
@@ -117,59 +118,60 @@ static void count_submitters(index_writer_t *writer, const listing_t *inbox) {
 bool index_writer_expects_more(const index_writer_t *writer) {
     arena_t arena = {0};
     listing_t inbox;
-    failure_t left_to_the_round;
-    bool more = writer->crowd && !inbox_list(writer->store, &inbox, &arena, &left_to_the_round) &&
-                inbox.count < writer->crowd;
+    failure_t ignored;
+    bool more = writer->recent_submitters && !inbox_list(writer->store, &inbox, &arena, &ignored) &&
+                inbox.count < writer->recent_submitters;
     arena_free(&arena);
     return more;
 }
 
-static status_t draw_up(index_writer_t *writer, agenda_t *agenda, commit_round_t *round,
-                        failure_t *err) {
+static status_t gather_changes(index_writer_t *writer, round_changes_t *gathered,
+                               commit_round_t *round, failure_t *err) {
     for (size_t i = 0; i < round->own_count; i++) {
-        list_push(&agenda->changes, round->own[i]);
+        list_push(&gathered->changes, round->own[i]);
     }
     listing_t inbox;
-    TRY(inbox_list(writer->store, &inbox, &agenda->arena, err));
+    TRY(inbox_list(writer->store, &inbox, &gathered->arena, err));
     round->batches = inbox.count;
     count_submitters(writer, &inbox);
     /* The version picks where to start, so that no submitter is always last. */
     uint64_t first = snapshot_manifest(writer->newest)->version;
-    for (size_t i = 0; i < round->batches && agenda->arena.used_bytes < ROUND_BYTES; i++) {
-        TRY(take_up(writer, agenda, inbox.files[(first + i) % inbox.count].name, err));
+    for (size_t i = 0; i < round->batches && gathered->arena.used_bytes < ROUND_BYTES; i++) {
+        TRY(gather_batch(writer, gathered, inbox.files[(first + i) % inbox.count].name, err));
     }
-    for (size_t i = 0; i < agenda->changes.count; i++) {
-        agenda->changes.items[i].time_s = inbox.now_ns / SECOND_NS;
+    for (size_t i = 0; i < gathered->changes.count; i++) {
+        gathered->changes.items[i].time_s = inbox.now_ns / SECOND_NS;
     }
     return STATUS_OK;
 }
 
-static status_t decide(index_writer_t *writer, agenda_t *agenda, commit_round_t *round,
-                       failure_t *err) {
-    size_t count = agenda->changes.count;
-    change_result_t *results = arena_array(&agenda->arena, change_result_t, count);
+static status_t commit_changes(index_writer_t *writer, round_changes_t *gathered,
+                               commit_round_t *round, failure_t *err) {
+    size_t count = gathered->changes.count;
+    change_result_t *results = arena_array(&gathered->arena, change_result_t, count);
     for (size_t done = 0; done < count;) {
         size_t decided;
-        TRY(commit(writer, agenda->changes.items + done, count - done, count > round->own_count,
-                   &decided, results + done, &agenda->arena, err));
+        TRY(commit(writer, gathered->changes.items + done, count - done, count > round->own_count,
+                   &decided, results + done, &gathered->arena, err));
         done += decided;
         for (size_t *i = &round->own_decided; *i < MINIMUM(done, round->own_count); ++*i) {
             round->results[*i] = results[*i];
             round->results[*i].change = round->own[*i].id;
         }
     }
-    for (size_t i = 0; i < agenda->batches.count; i++) {
-        TRY(inbox_remove(writer->store, agenda->batches.items[i], err));
+    for (size_t i = 0; i < gathered->batches.count; i++) {
+        TRY(inbox_remove(writer->store, gathered->batches.items[i], err));
     }
     return STATUS_OK;
 }
 
 status_t index_writer_run(index_writer_t *writer, commit_round_t *round, failure_t *err) {
-    agenda_t agenda = {0};
-    bool failed = draw_up(writer, &agenda, round, err) || decide(writer, &agenda, round, err);
-    free(agenda.changes.items);
-    free(agenda.batches.items);
-    intern_free(&agenda.ids);
-    arena_free(&agenda.arena);
+    round_changes_t gathered = {0};
+    bool failed = gather_changes(writer, &gathered, round, err) ||
+                  commit_changes(writer, &gathered, round, err);
+    free(gathered.changes.items);
+    free(gathered.batches.items);
+    intern_free(&gathered.ids);
+    arena_free(&gathered.arena);
     return failed ? failure_code(err) : STATUS_OK;
 }

@@ -15,10 +15,10 @@ typedef struct {
     const segment_entry_t *entry;
     view_t view;
     uint32_t row;
-} checked_t;
+} output_cursor_t;
 
-/* Kills the rows up to the one with this id, which is spared. With NULL, kills all that remain. */
-static void delete_until(transaction_t *transaction, checked_t *output, const slice_t *id) {
+/* Deletes the rows before the one with this id, and steps past it. NULL deletes all the rest. */
+static void delete_until(transaction_t *transaction, output_cursor_t *output, const slice_t *id) {
     while (output->entry && output->row < output->entry->rows) {
         uint32_t row = output->row++;
         if (id && slice_equal(segment_id(output->view.segment, row), *id)) {
@@ -28,9 +28,9 @@ static void delete_until(transaction_t *transaction, checked_t *output, const sl
     }
 }
 
-/* Walks the live ids of `sources` and the outputs' rows together. */
-static void spare_the_living(transaction_t *transaction, const shard_entry_t *sources,
-                             const view_t *views, checked_t *outputs, size_t shards) {
+/* Deletes each output row whose id is no longer live in `sources`, walking both in id order. */
+static void delete_all_but_live(transaction_t *transaction, const shard_entry_t *sources,
+                                const view_t *views, output_cursor_t *outputs, size_t shards) {
     id_merge_t merged = {0};
     for (size_t i = 0; i < sources->segments_count; i++) {
         id_merge_add_segment(&merged, views[i].segment, i);
@@ -52,13 +52,13 @@ static uint64_t live_rows(const shard_entry_t *shard) {
         &(collection_entry_t){.shards = (shard_entry_t *)shard, .shards_count = 1});
 }
 
-/* `sources` are those of the group that are left, as they are now. */
-static status_t carry_deaths(transaction_t *transaction, const merge_group_t *group,
-                             const shard_entry_t *sources, size_t shards, failure_t *err) {
+/* `sources` are the group's sources that the collection still has, with their current deletions. */
+static status_t carry_over_deletes(transaction_t *transaction, const merge_group_t *group,
+                                   const shard_entry_t *sources, size_t shards, failure_t *err) {
     staged_files_t *staged = &transaction->staged;
-    checked_t *outputs = arena_array(staged->arena, checked_t, shards);
+    output_cursor_t *outputs = arena_array(staged->arena, output_cursor_t, shards);
     for (size_t i = 0; i < group->outputs_count; i++) {
-        checked_t *output = &outputs[group->outputs[i].shard];
+        output_cursor_t *output = &outputs[group->outputs[i].shard];
         output->entry = &group->outputs[i].segment;
         TRY(reader_pool_view(staged->readers, output->entry, &output->view, err));
     }
@@ -68,10 +68,8 @@ static status_t carry_deaths(transaction_t *transaction, const merge_group_t *gr
     view_t *views;
     TRY(reader_pool_views(staged->readers, sources->segments, sources->segments_count, &views,
                           staged->arena, err));
-    spare_the_living(transaction, sources, views, outputs, shards);
-    for (size_t i = 0; i < sources->segments_count; i++) {
-        TRY(view_check(&views[i], err));
-    }
+    delete_all_but_live(transaction, sources, views, outputs, shards);
+    TRY(views_check(views, sources->segments_count, err));
     for (size_t i = 0; i < group->outputs_count; i++) {
         TRY(view_check(&outputs[group->outputs[i].shard].view, err));
     }
@@ -103,15 +101,15 @@ static shard_entry_t take_sources(collection_entry_t *collection, const merge_gr
 }
 
 /* Takes the sources out of `collection`, and puts the outputs in `shards`. */
-static status_t swap(transaction_t *transaction, collection_entry_t *collection,
-                     const merge_group_t *group, shard_entry_t *shards, size_t shard_count,
-                     failure_t *err) {
+static status_t swap_group(transaction_t *transaction, collection_entry_t *collection,
+                           const merge_group_t *group, shard_entry_t *shards, size_t shard_count,
+                           failure_t *err) {
     arena_t *arena = transaction->staged.arena;
     shard_entry_t sources = take_sources(collection, group, arena);
     if (sources.segments_count == 0) {
         return STATUS_OK;
     }
-    TRY(carry_deaths(transaction, group, &sources, shard_count, err));
+    TRY(carry_over_deletes(transaction, group, &sources, shard_count, err));
     for (size_t i = 0; i < group->outputs_count; i++) {
         shard_entry_t *shard = &shards[group->outputs[i].shard];
         arena_push(arena, shard->segments, shard->segments_count, group->outputs[i].segment);
@@ -120,74 +118,74 @@ static status_t swap(transaction_t *transaction, collection_entry_t *collection,
 }
 
 static status_t reshard(transaction_t *transaction, collection_entry_t *collection,
-                        const prepared_merge_t *order, failure_t *err) {
-    shard_entry_t *shards = arena_array(transaction->staged.arena, shard_entry_t, order->shards);
-    for (size_t i = 0; i < order->groups_count; i++) {
-        TRY(swap(transaction, collection, &order->groups[i], shards, order->shards, err));
+                        const prepared_merge_t *merge, failure_t *err) {
+    shard_entry_t *shards = arena_array(transaction->staged.arena, shard_entry_t, merge->shards);
+    for (size_t i = 0; i < merge->groups_count; i++) {
+        TRY(swap_group(transaction, collection, &merge->groups[i], shards, merge->shards, err));
     }
-    merge_group_t *latecomers = arena_array(transaction->staged.arena, merge_group_t, 1);
-    TRY(merge_into_shards(latecomers, &transaction->staged, collection, order->shards, err));
-    TRY(swap(transaction, collection, latecomers, shards, order->shards, err));
+    merge_group_t *added_since = arena_array(transaction->staged.arena, merge_group_t, 1);
+    TRY(merge_into_shards(added_since, &transaction->staged, collection, merge->shards, err));
+    TRY(swap_group(transaction, collection, added_since, shards, merge->shards, err));
     collection->shards = shards;
-    collection->shards_count = order->shards;
+    collection->shards_count = merge->shards;
     return STATUS_OK;
 }
 
-/* An order comes from a message or from the inbox. */
-static bool is_sound(const prepared_merge_t *order) {
-    for (size_t i = 0; i < order->groups_count; i++) {
-        const merge_group_t *group = &order->groups[i];
+/* A prepared merge arrives in a message or through the inbox, so it is not trusted. */
+static bool is_well_formed(const prepared_merge_t *merge) {
+    for (size_t i = 0; i < merge->groups_count; i++) {
+        const merge_group_t *group = &merge->groups[i];
         for (size_t j = 0; j < group->outputs_count; j++) {
-            if (group->outputs[j].shard >= order->shards ||
+            if (group->outputs[j].shard >= merge->shards ||
                 (j && group->outputs[j].shard <= group->outputs[j - 1].shard)) {
                 return false;
             }
         }
     }
-    return order->shards <= LIMIT_SHARDS;
+    return merge->shards <= LIMIT_SHARDS;
 }
 
 static status_t check_assumptions(const collection_entry_t *collection,
-                                  const prepared_merge_t *order, failure_t *err) {
-    if (!is_sound(order)) {
+                                  const prepared_merge_t *merge, failure_t *err) {
+    if (!is_well_formed(merge)) {
         return failure_set(err, STATUS_INVALID, "the shards of a merge order make no sense");
     }
-    if (collection->shards_count != order->old_shards) {
+    if (collection->shards_count != merge->old_shards) {
         return failure_set(err, STATUS_CONFLICT,
                            "collection \"%.*s\" went from %" PRIu32 " shards to %zu during a merge",
-                           SLICE_ARGS(collection->name), order->old_shards,
+                           SLICE_ARGS(collection->name), merge->old_shards,
                            collection->shards_count);
     }
-    for (size_t i = 0; i < order->trained_count; i++) {
-        TRY(training_check_final(collection, &order->trained[i], true, err));
+    for (size_t i = 0; i < merge->trained_count; i++) {
+        TRY(training_check_final(collection, &merge->trained[i], true, err));
     }
-    for (size_t i = 0; i < order->assumed_count; i++) {
-        if (!collection_find_codec(collection, &order->assumed[i])) {
+    for (size_t i = 0; i < merge->assumed_count; i++) {
+        if (!collection_find_codec(collection, &merge->assumed[i])) {
             return failure_set(err, STATUS_CONFLICT,
                                "the codec of field \"%.*s\" changed during a merge",
-                               SLICE_ARGS(order->assumed[i].field));
+                               SLICE_ARGS(merge->assumed[i].field));
         }
     }
     return STATUS_OK;
 }
 
-status_t merge_apply(transaction_t *transaction, slice_t name, const prepared_merge_t *order,
+status_t merge_apply(transaction_t *transaction, slice_t name, const prepared_merge_t *merge,
                      failure_t *err) {
     collection_entry_t *collection = transaction_collection(transaction, name);
     if (!collection) {
         return failure_set(err, STATUS_CONFLICT, "collection \"%.*s\" went away during a merge",
                            SLICE_ARGS(name));
     }
-    TRY(check_assumptions(collection, order, err));
+    TRY(check_assumptions(collection, merge, err));
     transaction_add_codecs(
         transaction, collection,
-        &(collection_entry_t){.codecs = order->trained, .codecs_count = order->trained_count});
-    if (order->shards != order->old_shards) {
-        return reshard(transaction, collection, order, err);
+        &(collection_entry_t){.codecs = merge->trained, .codecs_count = merge->trained_count});
+    if (merge->shards != merge->old_shards) {
+        return reshard(transaction, collection, merge, err);
     }
-    for (size_t i = 0; i < order->groups_count; i++) {
-        TRY(swap(transaction, collection, &order->groups[i], collection->shards, order->shards,
-                 err));
+    for (size_t i = 0; i < merge->groups_count; i++) {
+        TRY(swap_group(transaction, collection, &merge->groups[i], collection->shards,
+                       merge->shards, err));
     }
     return STATUS_OK;
 }

@@ -8,7 +8,7 @@ typedef struct {
     size_t count;
 } packed_list_t;
 
-/* No bytes are the empty list. */
+/* Empty `bytes` are the empty list. */
 static inline MUST_CHECK status_t packed_list_open(packed_list_t *out, slice_t bytes,
                                                    failure_t *err) {
     *out = (packed_list_t){.reader = pack_reader_of(bytes, NULL)};
@@ -23,7 +23,7 @@ static inline MUST_CHECK status_t packed_list_next(void *list, value_t *item, ar
     return pack_read(reader, item, err);
 }
 
-/* The same for a list of ids. */
+/* Reads the next item of a list of ids. */
 static inline MUST_CHECK status_t packed_list_next_id(packed_list_t *list, slice_t *id,
                                                       arena_t *arena, failure_t *err) {
     value_t item;

@@ -15,25 +15,25 @@ static const row_source_t SOURCE = {.name = "patch", .unit = "document"};
 typedef struct {
     uint32_t offset; /* in the packed patches */
     uint32_t next;   /* the next patch for the same id; 0 if there is none */
-} link_t;
+} patch_link_t;
 
 typedef struct {
     uint32_t first;
     uint32_t last;
-} chain_t;
+} patch_chain_t;
 
 typedef struct {
     const document_writer_t *writer;
     bytes_t patches;
     ids_t ids;
-    intern_t patched;     /* ids */
-    LIST(chain_t) chains; /* by the number of the id */
-    LIST(link_t) links;   /* by the number of the patch */
+    intern_t patched;           /* ids */
+    LIST(patch_chain_t) chains; /* by the number of the id */
+    LIST(patch_link_t) links;   /* by the number of the patch */
     uint32_t next_chain;
     uint64_t weight; /* of the work so far */
     document_reader_t *reader;
-    arena_t arena; /* of the patch or the document in hand */
-} patching_t;
+    arena_t arena; /* of the current patch or document */
+} patcher_t;
 
 /* Members keep their places, and new ones follow them. Neither argument is written to. */
 static value_t merge_patch(const value_t *target, const value_t *patch, arena_t *arena) {
@@ -71,11 +71,11 @@ static value_t merge_patch(const value_t *target, const value_t *patch, arena_t 
     return merged;
 }
 
-static status_t link_patch(patching_t *self, packed_list_t *list, row_place_t place,
+static status_t link_patch(patcher_t *self, packed_list_t *list, row_place_t place,
                            failure_t *err) {
     uint32_t number = (uint32_t)self->links.count;
     list_push(&self->links,
-              (link_t){.offset = (uint32_t)(self->patches.size - list->reader.rest.size)});
+              (patch_link_t){.offset = (uint32_t)(self->patches.size - list->reader.rest.size)});
     value_t patch;
     arena_reset(&self->arena);
     TRY(packed_list_next(list, &patch, &self->arena, err));
@@ -87,7 +87,7 @@ static status_t link_patch(patching_t *self, packed_list_t *list, row_place_t pl
     TRY(ids_assign(&self->ids, &patch, place, 0, &id, &self->arena, err));
     uint32_t chain = intern_add(&self->patched, id);
     if (chain == self->chains.count) {
-        list_push(&self->chains, (chain_t){number, number});
+        list_push(&self->chains, (patch_chain_t){number, number});
     } else {
         self->links.items[self->chains.items[chain].last].next = number;
         self->chains.items[chain].last = number;
@@ -95,12 +95,12 @@ static status_t link_patch(patching_t *self, packed_list_t *list, row_place_t pl
     return STATUS_OK;
 }
 
-static status_t patching_open(patching_t *self, const document_writer_t *writer, bytes_t patches,
-                              failure_t *err) {
-    *self = (patching_t){.writer = writer,
-                         .patches = patches,
-                         .ids = {.field = writer->collection->schema.id_field, .required = true},
-                         .reader = document_reader_new()};
+static status_t patcher_open(patcher_t *self, const document_writer_t *writer, bytes_t patches,
+                             failure_t *err) {
+    *self = (patcher_t){.writer = writer,
+                        .patches = patches,
+                        .ids = {.field = writer->collection->schema.id_field, .required = true},
+                        .reader = document_reader_new()};
     if (patches.size > UINT32_MAX) {
         return failure_set(err, STATUS_LIMIT, "the patches take %zu bytes, and the limit is %u",
                            patches.size, UINT32_MAX);
@@ -116,7 +116,7 @@ static status_t patching_open(patching_t *self, const document_writer_t *writer,
     return STATUS_OK;
 }
 
-static void patching_close(patching_t *self) {
+static void patcher_close(patcher_t *self) {
     ids_free(&self->ids);
     intern_free(&self->patched);
     free(self->chains.items);
@@ -125,7 +125,7 @@ static void patching_close(patching_t *self) {
     arena_free(&self->arena);
 }
 
-static status_t patch_once(patching_t *self, slice_t id, uint32_t number, value_t *document,
+static status_t patch_once(patcher_t *self, slice_t id, uint32_t number, value_t *document,
                            failure_t *err) {
     arena_t *arena = &self->arena;
     row_place_t place = {&SOURCE, number + 1};
@@ -141,8 +141,8 @@ static status_t patch_once(patching_t *self, slice_t id, uint32_t number, value_
         pack_reader_of(slice_from(self->patches, self->links.items[number].offset), arena);
     TRY(pack_read(&reader, &patch, err));
     TRY(ids_assign(&self->ids, &patch, place, 0, &found, arena, err));
-    /* The id only says which document is meant. The stored one stays as it was written, be that as
-     * 7 for "7", or inside an object. */
+    /* The patch's id only selects the document. The stored id keeps the form in which it was
+     * written, such as 7 for "7", or nested in an object. */
     value_t changes = value_object();
     for (size_t i = 0; i < patch.count; i++) {
         if (!slice_equal(patch.members[i].key, self->ids.field)) {
@@ -159,8 +159,8 @@ static status_t patch_once(patching_t *self, slice_t id, uint32_t number, value_
     return STATUS_OK;
 }
 
-/* Returns the size that is left. */
-static size_t drop_garbage(patching_t *self, value_t *document) {
+/* Moves the document to a fresh arena, and returns its size there. */
+static size_t drop_garbage(patcher_t *self, value_t *document) {
     arena_t fresh = {0};
     *document = value_clone(document, &fresh);
     arena_free(&self->arena);
@@ -171,7 +171,7 @@ static size_t drop_garbage(patching_t *self, value_t *document) {
 /* An input_next_fn. The document lasts until the next call. */
 static status_t next_patched(void *context, value_t *document, arena_t *unused, failure_t *err) {
     (void)unused;
-    patching_t *self = context;
+    patcher_t *self = context;
     slice_t id = intern_key(&self->patched, self->next_chain);
     uint32_t number = self->chains.items[self->next_chain++].first;
     size_t live_bytes = 0;
@@ -199,11 +199,11 @@ static status_t next_patched(void *context, value_t *document, arena_t *unused, 
 
 status_t patch_add_to_input(const document_writer_t *writer, bytes_t patches, input_t *input,
                             failure_t *err) {
-    patching_t patching;
+    patcher_t patcher;
     bool failed =
-        patching_open(&patching, writer, patches, err) ||
-        input_add_each(input, patching.chains.count, next_patched, &patching, "patched", err);
-    patching_close(&patching);
+        patcher_open(&patcher, writer, patches, err) ||
+        input_add_each(input, patcher.chains.count, next_patched, &patcher, "patched", err);
+    patcher_close(&patcher);
     return failed ? failure_code(err) : STATUS_OK;
 }
 

@@ -8,6 +8,6 @@
 MUST_CHECK status_t patch_apply(const document_writer_t *writer, bytes_t patches,
                                 outcome_t *outcome, failure_t *err);
 
-/* Only adds the patched documents to an input, with one in memory at a time. */
+/* Adds the patched documents to an input instead of writing them, with one in memory at a time. */
 MUST_CHECK status_t patch_add_to_input(const document_writer_t *writer, bytes_t patches,
                                        input_t *input, failure_t *err);

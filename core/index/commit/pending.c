@@ -1,10 +1,9 @@
-/* Documents are routed to shards and given codecs only as they are flushed, and brought up to the
- * schema of that moment. */
+/* Only when documents are flushed are they routed to shards, coded, and fitted to the schema. */
 #include "core/index/commit/pending.h"
 
 #include "core/segment/build.h"
 
-struct displaced {
+struct undo_entry {
     uint32_t number;
     document_t *document;
 };
@@ -12,7 +11,7 @@ struct displaced {
 void pending_free(pending_t *pending) {
     intern_free(&pending->keys);
     free(pending->documents.items);
-    free(pending->displaced.items);
+    free(pending->undo_log.items);
     buffer_free(&pending->key);
     *pending = (pending_t){0};
 }
@@ -39,7 +38,7 @@ bool pending_set(pending_t *pending, slice_t collection, slice_t id, document_t 
         list_push(&pending->documents, NULL);
     }
     document_t *earlier = pending->documents.items[number];
-    list_push(&pending->displaced, (struct displaced){number, earlier});
+    list_push(&pending->undo_log, (struct undo_entry){number, earlier});
     pending->documents.items[number] = document;
     return earlier != NULL;
 }
@@ -57,17 +56,17 @@ document_t *pending_next(const pending_t *pending, slice_t collection, size_t *a
 }
 
 void pending_savepoint(pending_t *pending) {
-    pending->displaced.count = 0;
+    pending->undo_log.count = 0;
 }
 
 void pending_rollback(pending_t *pending) {
-    while (pending->displaced.count) {
-        struct displaced displaced = pending->displaced.items[--pending->displaced.count];
-        pending->documents.items[displaced.number] = displaced.document;
+    while (pending->undo_log.count) {
+        struct undo_entry undo = pending->undo_log.items[--pending->undo_log.count];
+        pending->documents.items[undo.number] = undo.document;
     }
 }
 
-/* A later change may have widened an int field to float, which is all that can befall a field. */
+/* A later change may have widened an int field to float. A field can change in no other way. */
 static void update_fields(document_t *document, const schema_t *schema, arena_t *arena) {
     for (size_t i = 0; i < document->field_count; i++) {
         field_values_t *values = (field_values_t *)&document->fields[i];

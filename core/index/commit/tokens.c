@@ -1,7 +1,5 @@
 #include "core/index/commit/tokens.h"
 
-#include "core/index/manifest/inventory.h"
-
 static status_t refuse(failure_t *err) {
     return failure_set(err, STATUS_UNAUTHORIZED, "the token has been revoked");
 }

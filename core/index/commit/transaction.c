@@ -1,22 +1,18 @@
 /* Optimistic commits. A version is a create-only file, so of two writers exactly one makes it, and
- * the other starts again from there. A race is lost only to a commit, so the whole always advances.
- */
+ * the other starts again from there. A writer loses only to a commit, so one always advances. */
 #include "core/index/commit/transaction.h"
 
-#include <inttypes.h>
-
 #include "core/base/bits.h"
-#include "core/base/system.h"
 #include "core/index/manifest/lineage.h"
 #include "core/index/merge/merge.h"
 #include "core/segment/vectors/vectors.h"
 
 struct pending_deletes {
-    uint64_t *dying; /* a bit for each row */
-    uint32_t *saved; /* for each word of those, the last mark that has its earlier value */
+    uint64_t *deleted;  /* a bit for each row */
+    uint32_t *saved_at; /* for each word of `deleted`, the last savepoint that saved its value */
 };
 
-struct marked_word {
+struct saved_word {
     uint64_t *word;
     uint64_t value;
 };
@@ -37,23 +33,13 @@ collection_entry_t *transaction_add_collection(transaction_t *transaction, slice
     return &manifest->collections[manifest->collections_count - 1];
 }
 
-void transaction_remove_collection(transaction_t *transaction, collection_entry_t *collection) {
-    manifest_t *manifest = &transaction->manifest;
-    size_t later = --manifest->collections_count - (size_t)(collection - manifest->collections);
-    memmove(collection, collection + 1, later * sizeof *collection);
-}
-
 /* Two writers may have trained the same codec, each into a file of its own. */
 static void add_codec(collection_entry_t *collection, codec_entry_t codec, arena_t *arena) {
-    size_t at = 0;
-    while (at < collection->codecs_count &&
-           !(collection->codecs[at].digest == codec.digest &&
-             slice_equal(collection->codecs[at].field, codec.field))) {
-        at++;
-    }
-    if (at == collection->codecs_count) {
+    const codec_entry_t *same = collection_find_codec(collection, &codec);
+    size_t at = same ? (size_t)(same - collection->codecs) : collection->codecs_count;
+    if (!same) {
         arena_push(arena, collection->codecs, collection->codecs_count, codec);
-    } else if (codec.trained_on <= collection->codecs[at].trained_on) {
+    } else if (codec.trained_on <= same->trained_on) {
         return;
     }
     codec_entry_t *codecs = collection->codecs;
@@ -88,24 +74,25 @@ bool transaction_delete_row(transaction_t *transaction, const segment_entry_t *e
                                            arena_array(arena, uint32_t, words)});
     }
     const struct pending_deletes *deletes = &transaction->pending_deletes.items[number];
-    if (bitset_test(deletes->dying, row)) {
+    if (bitset_test(deletes->deleted, row)) {
         return false;
     }
     size_t at = row / 64;
-    if (deletes->saved[at] != transaction->marks) {
-        deletes->saved[at] = transaction->marks;
-        list_push(&transaction->marked_words,
-                  (struct marked_word){&deletes->dying[at], deletes->dying[at]});
+    if (deletes->saved_at[at] != transaction->savepoints) {
+        deletes->saved_at[at] = transaction->savepoints;
+        list_push(&transaction->saved_words,
+                  (struct saved_word){&deletes->deleted[at], deletes->deleted[at]});
     }
-    bitset_set(deletes->dying, row);
+    bitset_set(deletes->deleted, row);
     return true;
 }
 
-/* NULL if no row of the segment is. */
-static const uint64_t *dying_rows(const transaction_t *transaction, const segment_entry_t *entry) {
+/* A bit for each row, or NULL if the segment has no pending deletes. */
+static const uint64_t *pending_deletes_of(const transaction_t *transaction,
+                                          const segment_entry_t *entry) {
     uint32_t number = intern_find(&transaction->deleting_from, entry->file.name);
     return number < transaction->pending_deletes.count
-               ? transaction->pending_deletes.items[number].dying
+               ? transaction->pending_deletes.items[number].deleted
                : NULL;
 }
 
@@ -117,8 +104,8 @@ status_t transaction_find(transaction_t *transaction, const collection_entry_t *
     for (size_t i = shard->segments_count; i-- > 0 && !out->entry;) {
         TRY(reader_pool_view(transaction->staged.readers, &shard->segments[i], &out->view, err));
         if (view_find(&out->view, id, &out->row)) {
-            const uint64_t *dying = dying_rows(transaction, &shard->segments[i]);
-            out->entry = dying && bitset_test(dying, out->row) ? NULL : &shard->segments[i];
+            const uint64_t *deleted = pending_deletes_of(transaction, &shard->segments[i]);
+            out->entry = deleted && bitset_test(deleted, out->row) ? NULL : &shard->segments[i];
         }
         TRY(view_check(&out->view, err));
     }
@@ -131,9 +118,9 @@ uint64_t transaction_documents(const transaction_t *transaction,
     for (size_t i = 0; i < collection->shards_count; i++) {
         const shard_entry_t *shard = &collection->shards[i];
         for (size_t j = 0; j < shard->segments_count; j++) {
-            const uint64_t *dying = dying_rows(transaction, &shard->segments[j]);
-            for (size_t k = 0; dying && k < bitset_words(shard->segments[j].rows); k++) {
-                documents -= (uint64_t)__builtin_popcountll(dying[k]);
+            const uint64_t *deleted = pending_deletes_of(transaction, &shard->segments[j]);
+            for (size_t k = 0; deleted && k < bitset_words(shard->segments[j].rows); k++) {
+                documents -= (uint64_t)__builtin_popcountll(deleted[k]);
             }
         }
     }
@@ -141,11 +128,11 @@ uint64_t transaction_documents(const transaction_t *transaction,
 }
 
 void transaction_savepoint(transaction_t *transaction) {
-    transaction->marks++;
-    transaction->marked_words.count = 0;
-    transaction->marked_collections.count = 0;
+    transaction->savepoints++;
+    transaction->saved_words.count = 0;
+    transaction->saved_collections.count = 0;
     for (size_t i = 0; i < transaction->manifest.collections_count; i++) {
-        list_push(&transaction->marked_collections, transaction->manifest.collections[i]);
+        list_push(&transaction->saved_collections, transaction->manifest.collections[i]);
     }
 }
 
@@ -165,15 +152,15 @@ void transaction_detach(transaction_t *transaction, collection_entry_t *collecti
 }
 
 void transaction_rollback(transaction_t *transaction) {
-    for (size_t i = 0; i < transaction->marked_words.count; i++) {
-        *transaction->marked_words.items[i].word = transaction->marked_words.items[i].value;
+    for (size_t i = 0; i < transaction->saved_words.count; i++) {
+        *transaction->saved_words.items[i].word = transaction->saved_words.items[i].value;
     }
     manifest_t *manifest = &transaction->manifest;
     manifest->collections = NULL;
     manifest->collections_count = 0;
-    for (size_t i = 0; i < transaction->marked_collections.count; i++) {
+    for (size_t i = 0; i < transaction->saved_collections.count; i++) {
         arena_push(transaction->staged.arena, manifest->collections, manifest->collections_count,
-                   transaction->marked_collections.items[i]);
+                   transaction->saved_collections.items[i]);
     }
 }
 
@@ -182,9 +169,9 @@ static status_t write_pending_deletes(transaction_t *transaction, collection_ent
     for (size_t i = 0; i < collection->shards_count; i++) {
         shard_entry_t *shard = &collection->shards[i];
         for (size_t j = 0; j < shard->segments_count; j++) {
-            const uint64_t *dying = dying_rows(transaction, &shard->segments[j]);
-            if (dying) {
-                TRY(staged_files_write_deletions(&transaction->staged, &shard->segments[j], dying,
+            const uint64_t *deleted = pending_deletes_of(transaction, &shard->segments[j]);
+            if (deleted) {
+                TRY(staged_files_write_deletions(&transaction->staged, &shard->segments[j], deleted,
                                                  &collection->schema, err));
             }
         }
@@ -193,7 +180,7 @@ static status_t write_pending_deletes(transaction_t *transaction, collection_ent
     return STATUS_OK;
 }
 
-/* A segment that cannot be read may be repaired, so it keeps every codec. */
+/* A segment that cannot be read may yet be repaired, so it counts as using every codec. */
 static bool may_be_in_use(const codec_entry_t *codec, const collection_entry_t *collection,
                           reader_pool_t *readers) {
     for (size_t i = 0; i < collection->shards_count; i++) {
@@ -223,44 +210,54 @@ static void drop_unused_codecs(collection_entry_t *collection, reader_pool_t *re
     collection->codecs_count = kept;
 }
 
-static void pack_collections(const manifest_t *manifest, buffer_t *out) {
-    for (size_t i = 0; i < manifest->collections_count; i++) {
-        record_pack(collection_entry_record(), &manifest->collections[i], out);
-    }
-}
-
-static bool hold_the_same(const manifest_t *a, const manifest_t *b) {
+static bool have_same_collections(const manifest_t *a, const manifest_t *b) {
     buffer_t packed[2] = {0};
-    pack_collections(a, &packed[0]);
-    pack_collections(b, &packed[1]);
+    for (size_t i = 0; i < MINIMUM(a->collections_count, b->collections_count); i++) {
+        record_pack(collection_entry_record(), &a->collections[i], &packed[0]);
+        record_pack(collection_entry_record(), &b->collections[i], &packed[1]);
+    }
     bool alike = slice_equal(buffer_slice(&packed[0]), buffer_slice(&packed[1]));
     buffer_free(&packed[0]);
     buffer_free(&packed[1]);
-    return alike;
+    return alike && a->collections_count == b->collections_count;
 }
 
-/* Leaves the version as it is if the edits come to nothing. */
-static status_t draft(transaction_t *transaction, const manifest_t *base, const editor_t *editor,
-                      failure_t *err) {
+void transaction_open(transaction_t *out, store_t *store, const snapshot_t *base, arena_t *arena) {
+    const manifest_t *stored = snapshot_manifest(base);
+    *out = (transaction_t){.staged = staged_files_open(store, base, arena)};
+    manifest_t *next = &out->manifest;
+    *next = (manifest_t){.format = stored->format,
+                         .uuid = stored->uuid,
+                         .version = stored->version,
+                         .written = stored->written,
+                         .generation = stored->generation,
+                         .parent_generation = stored->generation};
+    for (size_t i = 0; i < stored->collections_count; i++) {
+        arena_push(arena, next->collections, next->collections_count, stored->collections[i]);
+        transaction_detach(out, &next->collections[i]);
+    }
+}
+
+void transaction_close(transaction_t *transaction) {
+    staged_files_close(&transaction->staged);
+    intern_free(&transaction->deleting_from);
+    free(transaction->pending_deletes.items);
+    free(transaction->saved_collections.items);
+    free(transaction->saved_words.items);
+}
+
+/* Makes the edits. The version's number stays as it is if they change nothing. */
+static status_t draft(transaction_t *transaction, const manifest_t *base,
+                      const transaction_editor_t *editor, failure_t *err) {
     arena_t *arena = transaction->staged.arena;
     manifest_t *next = &transaction->manifest;
-    *next = (manifest_t){.format = base->format,
-                         .uuid = base->uuid,
-                         .version = base->version,
-                         .written = base->written,
-                         .generation = base->generation,
-                         .parent_generation = base->generation};
-    for (size_t i = 0; i < base->collections_count; i++) {
-        arena_push(arena, next->collections, next->collections_count, base->collections[i]);
-        transaction_detach(transaction, &next->collections[i]);
-    }
     TRY(editor->edit(transaction, editor->context, err));
     for (size_t i = 0; i < next->collections_count; i++) {
         TRY(write_pending_deletes(transaction, &next->collections[i], err));
         TRY(merge_recode(&transaction->staged, &next->collections[i], err));
         drop_unused_codecs(&next->collections[i], transaction->staged.readers);
     }
-    if (transaction->forced || !hold_the_same(next, base)) {
+    if (transaction->forced || !have_same_collections(next, base)) {
         next->uuid = base->version ? base->uuid : manifest_new_uuid(arena);
         next->version++;
         lineage_t parent = lineage_of(base);
@@ -269,18 +266,19 @@ static status_t draft(transaction_t *transaction, const manifest_t *base, const 
     return STATUS_OK;
 }
 
-static status_t attempt(store_t *store, snapshot_t **newest, const editor_t *editor, bool *lost,
-                        failure_t *err) {
+static status_t attempt(store_t *store, snapshot_t **newest, const transaction_editor_t *editor,
+                        bool *lost, failure_t *err) {
     snapshot_t *base = *newest;
     arena_t arena = {0};
-    transaction_t transaction = {.staged = staged_files_open(store, base, &arena)};
+    transaction_t transaction;
+    transaction_open(&transaction, store, base, &arena);
     status_t status = draft(&transaction, snapshot_manifest(base), editor, err);
     bool differs = !status && transaction.manifest.version > snapshot_manifest(base)->version;
     if (differs) {
         status = manifest_write(&transaction.manifest, store, err);
     }
     *lost = differs && status == STATUS_CONFLICT;
-    staged_files_close(&transaction.staged);
+    transaction_close(&transaction);
     if (status == STATUS_OK && differs) {
         *newest = snapshot_new(store, &transaction.manifest, base);
         snapshot_release(&base);
@@ -289,15 +287,11 @@ static status_t attempt(store_t *store, snapshot_t **newest, const editor_t *edi
         files_discard(store, transaction.staged.files, transaction.staged.file_count,
                       status ? NULL : snapshot_manifest(*newest));
     }
-    intern_free(&transaction.deleting_from);
-    free(transaction.pending_deletes.items);
-    free(transaction.marked_collections.items);
-    free(transaction.marked_words.items);
     arena_free(&arena);
     return status;
 }
 
-status_t transaction_commit(store_t *store, snapshot_t **newest, const editor_t *editor,
+status_t transaction_commit(store_t *store, snapshot_t **newest, const transaction_editor_t *editor,
                             failure_t *err) {
     status_t status = snapshot_refresh(newest, store, err);
     for (bool lost = !status; lost;) {
@@ -306,7 +300,7 @@ status_t transaction_commit(store_t *store, snapshot_t **newest, const editor_t 
         if (lost && snapshot_refresh(newest, store, err)) {
             status = failure_code(err);
         }
-        /* A store that refuses a version and yet shows no newer one must not keep us here. */
+        /* Do not loop for ever on a store that refuses a version and yet shows no newer one. */
         lost = lost && snapshot_manifest(*newest)->version > version;
     }
     return status;

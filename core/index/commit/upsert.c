@@ -38,13 +38,6 @@ status_t upsert_fetch(const document_writer_t *writer, slice_t id, document_read
                           : STATUS_OK;
 }
 
-status_t upsert_get(const document_writer_t *writer, slice_t id, value_t *out, failure_t *err) {
-    document_reader_t *reader = document_reader_new();
-    status_t status = upsert_fetch(writer, id, reader, out, arena_of(writer), err);
-    document_reader_destroy(&reader);
-    return status;
-}
-
 status_t upsert_delete(const document_writer_t *writer, slice_t id, uint64_t *deleted,
                        failure_t *err) {
     if (pending_set(writer->pending, writer->collection->name, id, NULL)) {
@@ -60,7 +53,7 @@ status_t upsert_delete(const document_writer_t *writer, slice_t id, uint64_t *de
     return STATUS_OK;
 }
 
-/* Whether inference has added to a schema: it names the ids, adds fields and widens ints. */
+/* Whether inference has named the id field, added a field or widened an int. */
 static bool has_grown(const schema_t *before, const schema_t *after) {
     bool grown =
         after->field_count != before->field_count || after->id_field.size != before->id_field.size;
@@ -71,7 +64,7 @@ static bool has_grown(const schema_t *before, const schema_t *after) {
     return grown;
 }
 
-/* What it gives borrows from the collection's schema, and so outlives the input. */
+/* The documents borrow from the collection's schema, and so outlive the input. */
 static status_t read_documents(const document_writer_t *writer, input_t *input,
                                document_t *documents, failure_t *err) {
     schema_t *schema = &writer->collection->schema;

@@ -1,4 +1,4 @@
-/* Reading, writing and deleting single documents, wherever in a transaction they are. */
+/* Reads, writes and deletes single documents, whether they are pending or in a segment. */
 #pragma once
 
 #include "core/index/commit/pending.h"
@@ -16,13 +16,10 @@ typedef struct {
     size_t count;
 } documents_t;
 
-/* The failure by which a change is deferred. */
+/* Fails as `overloaded`, which defers the change until it has been prepared. */
 status_t upsert_defer(const char *reason, failure_t *err);
 
 /* The document as it was given, with its vectors; null if there is none. */
-MUST_CHECK status_t upsert_get(const document_writer_t *writer, slice_t id, value_t *out,
-                               failure_t *err);
-/* The same, for many in turn. */
 MUST_CHECK status_t upsert_fetch(const document_writer_t *writer, slice_t id,
                                  document_reader_t *reader, value_t *out, arena_t *arena,
                                  failure_t *err);
@@ -37,7 +34,7 @@ MUST_CHECK status_t upsert_add_packed(input_t *input, bytes_t upserts, failure_t
 /* Finishes such an input, embeds it, and adds what it infers to the collection's schema. */
 MUST_CHECK status_t upsert_take_input(const document_writer_t *writer, input_t *input,
                                       documents_t *out, failure_t *err);
-/* All three for a change's upserts, in which no id may come twice. */
+/* Does those three steps for a change's upserts, in which no id may come twice. */
 MUST_CHECK status_t upsert_read(const document_writer_t *writer, bytes_t upserts, documents_t *out,
                                 failure_t *err);
 

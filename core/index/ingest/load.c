@@ -1,5 +1,5 @@
-/* Documents wait in memory by shard. Whenever they pass the budget, the fullest shard's become a
- * segment, which keeps segments as large as the budget allows.
+/* Documents wait in memory by shard. Whenever they pass the budget, those of the fullest shard
+ * become a segment, which keeps segments as large as the budget allows.
  *
  * Repeated ids are found by sorting: within a segment as it is built, and between a shard's
  * segments by walking their mapped ids at the end. So no table of all ids is ever held. */
@@ -30,21 +30,21 @@ typedef struct {
     staged_files_t staged;
     collection_entry_t built;
     codec_set_t codecs;
-    shard_buffer_t *batches; /* one a shard */
+    shard_buffer_t *buffers; /* one a shard */
     digest_t digest;         /* of the documents so far */
 } load_t;
 
-static size_t batch_bytes(const shard_buffer_t *batch) {
-    return batch->arena.used_bytes + batch->documents.capacity * sizeof(document_t);
+static size_t buffered_bytes(const shard_buffer_t *buffer) {
+    return buffer->arena.used_bytes + buffer->documents.capacity * sizeof(document_t);
 }
 
-static void batch_clear(shard_buffer_t *batch) {
-    arena_free(&batch->arena);
-    free(batch->documents.items);
-    *batch = (shard_buffer_t){0};
+static void clear_buffer(shard_buffer_t *buffer) {
+    arena_free(&buffer->arena);
+    free(buffer->documents.items);
+    *buffer = (shard_buffer_t){0};
 }
 
-static status_t refuse_repeat(load_t *load, slice_t id, failure_t *err) {
+static status_t refuse_duplicate(load_t *load, slice_t id, failure_t *err) {
     const char *places[2] = {"", ""};
     input_rewind(load->input);
     for (uint64_t row = 0, found = 0; row < input_rows(load->input) && found < 2; row++) {
@@ -60,7 +60,7 @@ static status_t refuse_repeat(load_t *load, slice_t id, failure_t *err) {
                        load->options->is_write ? "" : "; --keep-last keeps the last");
 }
 
-/* By id, and then by place in the batch. */
+/* By id, and then in the input's order. */
 static int compare_documents(const void *left, const void *right) {
     const document_t *a = *(const document_t *const *)left;
     const document_t *b = *(const document_t *const *)right;
@@ -68,21 +68,21 @@ static int compare_documents(const void *left, const void *right) {
     return order ? order : COMPARE(a, b);
 }
 
-static status_t sort_batch(load_t *load, shard_buffer_t *batch, document_t **sorted, uint32_t *rows,
-                           failure_t *err) {
-    size_t count = batch->documents.count;
-    const document_t **order = arena_array(&batch->arena, const document_t *, count);
+static status_t sort_buffer(load_t *load, shard_buffer_t *buffer, document_t **sorted,
+                            uint32_t *rows, failure_t *err) {
+    size_t count = buffer->documents.count;
+    const document_t **order = arena_array(&buffer->arena, const document_t *, count);
     for (size_t i = 0; i < count; i++) {
-        order[i] = &batch->documents.items[i];
+        order[i] = &buffer->documents.items[i];
     }
     sort_array(order, count, sizeof *order, compare_documents);
-    *sorted = arena_array(&batch->arena, document_t, count);
+    *sorted = arena_array(&buffer->arena, document_t, count);
     *rows = 0;
     for (size_t i = 0; i < count; i++) {
         if (i + 1 == count || !slice_equal(order[i]->id, order[i + 1]->id)) {
             (*sorted)[(*rows)++] = *order[i];
         } else if (!load->options->keep_last) {
-            return refuse_repeat(load, order[i]->id, err);
+            return refuse_duplicate(load, order[i]->id, err);
         }
     }
     return STATUS_OK;
@@ -90,18 +90,18 @@ static status_t sort_batch(load_t *load, shard_buffer_t *batch, document_t **sor
 
 static status_t build_segment(load_t *load, size_t shard_number, failure_t *err) {
     staged_files_t *staged = &load->staged;
-    shard_buffer_t *batch = &load->batches[shard_number];
+    shard_buffer_t *buffer = &load->buffers[shard_number];
     document_t *sorted;
     segment_entry_t entry = {0};
-    TRY(memory_permit_acquire(batch_bytes(batch), err));
-    TRY(sort_batch(load, batch, &sorted, &entry.rows, err));
+    TRY(memory_permit_acquire(buffered_bytes(buffer), err));
+    TRY(sort_buffer(load, buffer, &sorted, &entry.rows, err));
     TRY(staged_files_begin(staged, err));
     TRY(segment_build(staged->writer, sorted, entry.rows, input_schema(load->input), &load->codecs,
                       err));
     TRY(staged_files_finish(staged, "seg", &entry.file, err));
     shard_entry_t *shard = &load->built.shards[shard_number];
     arena_push(staged->arena, shard->segments, shard->segments_count, entry);
-    batch_clear(batch);
+    clear_buffer(buffer);
     memory_permit_release();
     return STATUS_OK;
 }
@@ -109,7 +109,7 @@ static status_t build_segment(load_t *load, size_t shard_number, failure_t *err)
 static size_t fullest_shard(const load_t *load) {
     size_t fullest = 0;
     for (size_t i = 1; i < load->built.shards_count; i++) {
-        if (batch_bytes(&load->batches[i]) > batch_bytes(&load->batches[fullest])) {
+        if (buffered_bytes(&load->buffers[i]) > buffered_bytes(&load->buffers[fullest])) {
             fullest = i;
         }
     }
@@ -127,18 +127,18 @@ static digest_t digest_document(const document_t *document, digest_t digest) {
     return hash_seeded(document->stored, digest);
 }
 
-/* The turn that a long row takes is kept until the next segment is built. */
+/* A long row takes the memory turn, which is then kept until the next segment is built. */
 static status_t take_row(load_t *load, size_t *waiting_bytes, failure_t *err) {
     slice_t id;
     TRY(input_advance(load->input, &id, err));
     TRY(memory_permit_acquire(input_row_bytes(load->input), err));
-    shard_buffer_t *batch = &load->batches[shard_of(id, load->built.shards_count)];
-    size_t before = batch_bytes(batch);
+    shard_buffer_t *buffer = &load->buffers[shard_of(id, load->built.shards_count)];
+    size_t before = buffered_bytes(buffer);
     document_t document;
-    TRY(input_document(load->input, &document, &batch->arena, err));
-    list_push(&batch->documents, document);
+    TRY(input_document(load->input, &document, &buffer->arena, err));
+    list_push(&buffer->documents, document);
     load->digest = digest_document(&document, load->digest);
-    *waiting_bytes += batch_bytes(batch) - before;
+    *waiting_bytes += buffered_bytes(buffer) - before;
     return STATUS_OK;
 }
 
@@ -154,8 +154,8 @@ static status_t build_segments(load_t *load, failure_t *err) {
             taken++;
         } else {
             size_t shard = fullest_shard(load);
-            waiting_bytes -= batch_bytes(&load->batches[shard]);
-            built += load->batches[shard].documents.count;
+            waiting_bytes -= buffered_bytes(&load->buffers[shard]);
+            built += load->buffers[shard].documents.count;
             TRY(build_segment(load, shard, err));
         }
         /* Taking a row and building it count for half each. */
@@ -164,8 +164,8 @@ static status_t build_segments(load_t *load, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Marks each row whose id comes again in a later segment, and gives one such id, if any. */
-static slice_t mark_repeats(const view_t *views, size_t count, uint64_t *const *dying) {
+/* Marks each row whose id comes again in a later segment, and returns one such id, if any. */
+static slice_t mark_duplicates(const view_t *views, size_t count, uint64_t *const *deleted) {
     id_merge_t merged = {0};
     for (size_t i = 0; i < count; i++) {
         id_merge_add_segment(&merged, views[i].segment, i);
@@ -175,7 +175,7 @@ static slice_t mark_repeats(const view_t *views, size_t count, uint64_t *const *
         id_cursor_t earlier = *id_merge_least(&merged);
         id_merge_step(&merged);
         if (slice_equal(earlier.id, id_merge_least(&merged)->id)) {
-            bitset_set(dying[earlier.run], earlier.row);
+            bitset_set(deleted[earlier.run], earlier.row);
             repeated = earlier.id;
         }
     }
@@ -183,26 +183,24 @@ static slice_t mark_repeats(const view_t *views, size_t count, uint64_t *const *
     return repeated;
 }
 
-static status_t settle_repeats(load_t *load, shard_entry_t *shard, failure_t *err) {
+static status_t resolve_duplicates(load_t *load, shard_entry_t *shard, failure_t *err) {
     staged_files_t *staged = &load->staged;
     size_t count = shard->segments_count;
     view_t *views = arena_array(staged->arena, view_t, count);
-    uint64_t **dying = arena_array(staged->arena, uint64_t *, count);
+    uint64_t **deleted = arena_array(staged->arena, uint64_t *, count);
     for (size_t i = 0; i < count; i++) {
         TRY(reader_pool_view(staged->readers, &shard->segments[i], &views[i], err));
-        dying[i] = arena_array(staged->arena, uint64_t, bitset_words(shard->segments[i].rows));
+        deleted[i] = arena_array(staged->arena, uint64_t, bitset_words(shard->segments[i].rows));
     }
-    slice_t repeated = mark_repeats(views, count, dying);
+    slice_t repeated = mark_duplicates(views, count, deleted);
     TRY(cancel_check(err));
-    for (size_t i = 0; i < count; i++) {
-        TRY(view_check(&views[i], err));
-    }
+    TRY(views_check(views, count, err));
     if (repeated.data && !load->options->keep_last) {
-        return refuse_repeat(load, repeated, err);
+        return refuse_duplicate(load, repeated, err);
     }
     for (size_t i = 0; i < count; i++) {
-        TRY(staged_files_write_deletions(staged, &shard->segments[i], dying[i], &load->built.schema,
-                                         err));
+        TRY(staged_files_write_deletions(staged, &shard->segments[i], deleted[i],
+                                         &load->built.schema, err));
     }
     shard_drop_dead(shard);
     return STATUS_OK;
@@ -216,22 +214,17 @@ static status_t build(load_t *load, const snapshot_t *base, failure_t *err) {
     TRY(reader_pool_codecs(staged->readers, &load->built, &load->codecs, staged->arena, err));
     TRY(build_segments(load, err));
     for (size_t i = 0; i < load->built.shards_count; i++) {
-        TRY(settle_repeats(load, &load->built.shards[i], err));
+        TRY(resolve_duplicates(load, &load->built.shards[i], err));
     }
     return cancel_check(err);
 }
 
-/* Judged at one vector a document, since counting them would open every segment. */
+/* Whether a new codec may be due. It assumes one vector a document, to avoid opening segments. */
 static bool may_train(const collection_entry_t *stored, const input_t *input) {
     const schema_t *schema = input_schema(input);
     uint64_t vectors = collection_documents(stored) + input_rows(input);
     for (size_t i = 0; vectors >= CODEC_LEAST_VECTORS && i < schema->field_count; i++) {
-        uint64_t trained_on = 0;
-        for (size_t j = 0; j < stored->codecs_count; j++) {
-            if (slice_equal(stored->codecs[j].field, schema->fields[i].name)) {
-                trained_on = stored->codecs[j].trained_on;
-            }
-        }
+        uint64_t trained_on = collection_codec(stored, schema->fields[i].name).trained_on;
         if (schema->fields[i].type == FIELD_VECTOR && vectors / TRAINING_GROWTH >= trained_on) {
             return true;
         }
@@ -254,8 +247,8 @@ static snapshot_t *open_base(store_t *store, const collection_entry_t *stored,
 static status_t count_shards(const collection_entry_t *stored, const load_options_t *options,
                              size_t *count, failure_t *err) {
     TRY(collection_check_shards(options->shards, err));
-    size_t usual = stored ? stored->shards_count : MAXIMUM(options->default_shards, 1);
-    *count = options->shards ? options->shards : usual;
+    size_t fallback = stored ? stored->shards_count : MAXIMUM(options->default_shards, 1);
+    *count = options->shards ? options->shards : fallback;
     if (stored && !options->replace && *count != stored->shards_count) {
         return failure_set(err, STATUS_INVALID,
                            "collection \"%.*s\" has %zu shard%s, not %" PRIu32
@@ -294,7 +287,7 @@ status_t load_input(change_t *out, store_t *store, const manifest_t *manifest, i
                              .schema = *input_schema(input),
                              .shards = arena_array(&working, shard_entry_t, shard_count),
                              .shards_count = shard_count},
-                   .batches = arena_array(&working, shard_buffer_t, shard_count)};
+                   .buffers = arena_array(&working, shard_buffer_t, shard_count)};
     status_t status = build(&load, base, err);
     staged_files_close(&load.staged);
     if (status) {
@@ -311,7 +304,7 @@ status_t load_input(change_t *out, store_t *store, const manifest_t *manifest, i
         record_clone(change_record(), out, &change, arena);
     }
     for (size_t i = 0; i < shard_count; i++) {
-        batch_clear(&load.batches[i]);
+        clear_buffer(&load.buffers[i]);
     }
     arena_free(&working);
     snapshot_release(&base);

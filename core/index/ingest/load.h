@@ -1,5 +1,5 @@
 /* Builds the segments of an ingest, in bounded memory, and puts them in the store. Nobody sees them
- * until the change set is committed. */
+ * until the change is committed. */
 #pragma once
 
 #include "core/index/commit/change.h"
@@ -10,9 +10,9 @@ typedef struct {
     slice_t collection;
     uint32_t shards;         /* 0 for the collection's own, or `default_shards` if it is new */
     uint32_t default_shards; /* 0 is one */
-    bool keep_last;          /* of the rows that share an id; otherwise that is an error */
+    bool keep_last;          /* of rows with the same id; otherwise duplicates are an error */
     bool replace;            /* the whole collection; the input `replaces` too, and has rows */
-    bool is_write;           /* which has no --keep-last */
+    bool is_write;           /* and no ingest, so that errors do not suggest --keep-last */
     size_t budget_bytes;     /* for documents that wait to be built; 0 for the default */
     progress_t *progress;
 } load_options_t;

@@ -1,7 +1,6 @@
 /* The upserts become an addition, as an ingest's documents do. Patches must see the rest of their
- * change, so that is applied to a draft of the next version, which is never committed. The patched
- * documents become a second addition, which holds as long as the documents under it are the same.
- */
+ * change, so the rest is applied to a transaction that is never committed. The patched documents
+ * become a second addition, which stays valid as long as their originals do not change. */
 #include "core/index/ingest/prepare.h"
 
 #include "core/embed/documents.h"
@@ -10,7 +9,6 @@
 #include "core/index/commit/packed_list.h"
 #include "core/index/commit/patch.h"
 #include "core/index/ingest/load.h"
-#include "core/index/manifest/inventory.h"
 
 /* For documents that wait to be built. */
 enum { BUDGET_BYTES = 32 << 20 };
@@ -21,31 +19,9 @@ typedef struct {
     pending_t pending; /* stays empty */
     change_t *out;
     arena_t *arena; /* of `out` */
-} preparing_t;
+} write_preparer_t;
 
-static transaction_t open_transaction(store_t *store, const snapshot_t *base, arena_t *arena) {
-    const manifest_t *stored = snapshot_manifest(base);
-    transaction_t transaction = {
-        .manifest = {.version = stored->version, .written = stored->written},
-        .staged = staged_files_open(store, base, arena)};
-    manifest_t *manifest = &transaction.manifest;
-    for (size_t i = 0; i < stored->collections_count; i++) {
-        arena_push(arena, manifest->collections, manifest->collections_count,
-                   stored->collections[i]);
-    }
-    return transaction;
-}
-
-static void close_transaction(transaction_t *transaction) {
-    staged_files_t *staged = &transaction->staged;
-    staged_files_close(staged);
-    load_discard(staged->store, staged->files, staged->file_count);
-    intern_free(&transaction->deleting_from);
-    free(transaction->pending_deletes.items);
-    free(transaction->marked_words.items);
-}
-
-static status_t build(preparing_t *self, input_t *input, collection_entry_t *segments,
+static status_t build(write_preparer_t *self, input_t *input, collection_entry_t *segments,
                       failure_t *err) {
     change_t *out = self->out;
     load_options_t options = {.collection = out->collection,
@@ -64,7 +40,7 @@ static status_t build(preparing_t *self, input_t *input, collection_entry_t *seg
     return STATUS_OK;
 }
 
-static document_writer_t writer_of(preparing_t *self) {
+static document_writer_t writer_of(write_preparer_t *self) {
     return (document_writer_t){
         .transaction = &self->transaction,
         .pending = &self->pending,
@@ -72,7 +48,7 @@ static document_writer_t writer_of(preparing_t *self) {
         .may_defer = self->out->may_defer};
 }
 
-static void note_schema(preparing_t *self) {
+static void note_schema(write_preparer_t *self) {
     preparation_t *prepared = &self->out->prepared;
     const collection_entry_t *collection = writer_of(self).collection;
     schema_t schema = collection ? collection->schema : schema_default();
@@ -80,7 +56,7 @@ static void note_schema(preparing_t *self) {
     record_clone(schema_record(), prepared->assumed, &schema, self->arena);
 }
 
-static status_t build_upserts(preparing_t *self, bytes_t upserts, failure_t *err) {
+static status_t build_upserts(write_preparer_t *self, bytes_t upserts, failure_t *err) {
     collection_entry_t missing = {.schema = schema_default()};
     document_writer_t writer = writer_of(self);
     writer.collection = writer.collection ? writer.collection : &missing;
@@ -92,7 +68,7 @@ static status_t build_upserts(preparing_t *self, bytes_t upserts, failure_t *err
     return failed ? failure_code(err) : STATUS_OK;
 }
 
-static status_t build_patches(preparing_t *self, bytes_t patches, failure_t *err) {
+static status_t build_patches(write_preparer_t *self, bytes_t patches, failure_t *err) {
     preparation_t *prepared = &self->out->prepared;
     TRY(change_apply(&self->transaction, &self->pending, self->out, &(outcome_t){0}, err));
     document_writer_t writer = writer_of(self);
@@ -107,7 +83,7 @@ static status_t build_patches(preparing_t *self, bytes_t patches, failure_t *err
                                          &prepared->unpatched_digest, err);
 }
 
-/* The id has been read once already. */
+/* Cannot fail, since sort_ids has read every id already. */
 static slice_t id_at(const bytes_t *ids, uint32_t offset) {
     packed_list_t rest = {.reader = pack_reader_of(slice_from(*ids, offset), NULL)};
     slice_t id;
@@ -147,7 +123,7 @@ static status_t sort_ids(bytes_t *ids, arena_t *arena, failure_t *err) {
     return status;
 }
 
-static status_t prepare(preparing_t *self, outcome_t *known, failure_t *err) {
+static status_t prepare(write_preparer_t *self, outcome_t *known, failure_t *err) {
     change_t *out = self->out;
     bool repeats = false;
     TRY(change_open(out, self->arena, err));
@@ -155,7 +131,8 @@ static status_t prepare(preparing_t *self, outcome_t *known, failure_t *err) {
         TRY(idempotency_find(&self->transaction, &self->pending, out, &repeats, known, err));
     }
     if (repeats) {
-        return manifest_sync(self->store, err); /* its maker may have died before that */
+        return manifest_sync(self->store,
+                             err); /* the first commit's writer may not have synced it */
     }
     packed_parts_t parts = out->packed;
     out->prepared =
@@ -187,12 +164,11 @@ status_t change_prepare(change_t *out, outcome_t *known, store_t *store, uint64_
     *known = (outcome_t){0};
 
     arena_t working = {0};
-    preparing_t draft = {.store = store,
-                         .transaction = open_transaction(store, base, &working),
-                         .out = out,
-                         .arena = arena};
+    write_preparer_t draft = {.store = store, .out = out, .arena = arena};
+    transaction_open(&draft.transaction, store, base, &working);
     status = status ? status : prepare(&draft, known, err);
-    close_transaction(&draft.transaction);
+    transaction_close(&draft.transaction);
+    load_discard(store, draft.transaction.staged.files, draft.transaction.staged.file_count);
     pending_free(&draft.pending);
     arena_free(&working);
     snapshot_release(&base);

@@ -12,14 +12,13 @@ static inline bool change_is_preparable(const change_t *change) {
            !change->addition.shards_count && !change_is_maintenance(change);
 }
 
-/* Turns such a change into one with the same effect, whose documents are in the store as segments.
- * It borrows from `change`. If the change repeats an idempotency key, nothing is built, and `known`
- * is the first outcome; otherwise `known` is all zeros.
+/* Turns such a change into an equivalent one whose documents are in the store as segments. `out`
+ * borrows from `change`. If the change repeats an idempotency key, nothing is built, and `known` is
+ * the first outcome; otherwise `known` is all zeros.
  *
  * It fails as the commit would have, or as `overloaded` if it is worth another try, or if the
- * change `may_defer` and patches large documents. Then it leaves no new file. `*version` is the
- * newest that the caller knows of, or 0, and is brought up to date.
- */
+ * change `may_defer` and patches large documents. A failure leaves no new file. `*version` is the
+ * newest version that the caller knows of, or 0, and is brought up to date. */
 MUST_CHECK status_t change_prepare(change_t *out, outcome_t *known, store_t *store,
                                    uint64_t *version, const change_t *change, arena_t *arena,
                                    failure_t *err);

@@ -3,7 +3,7 @@
 
 #include "core/base/record.h"
 
-/* What the user may ask for. Empty texts, a null `schema` and 0 `shards` were not given. */
+/* Empty texts, a null `schema` and 0 `shards` mean that the user did not give the option. */
 #define FIELDS_ingest_options(ONE, MANY) \
     ONE(value, schema)                   \
     ONE(text, id)                        \

@@ -7,8 +7,8 @@
 #define SPACE_INTERVAL_NS (10 * MILLISECOND_NS)
 #define TOKEN_INTERVAL_NS (500 * MILLISECOND_NS)
 
-/* A token that cannot be read now is left to the commit. No check starts during another,
- * though the store's own calls come back here. */
+/* If the tokens cannot be read now, the commit checks them. The store's calls poll for cancellation
+ * and so come back here: `next_token_ns` keeps a check from starting inside another. */
 static bool is_requested(cancellation_t *cancel) {
     watchdog_t *watchdog = (watchdog_t *)cancel;
     int64_t now_ns = clock_now_ns();

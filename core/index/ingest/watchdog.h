@@ -17,9 +17,8 @@ typedef struct {
     failure_t failure;
 } watchdog_t;
 
-/* Watches over the calling thread until watchdog_end, which must follow even if the job may not
- * start. Until then the thread shares `memory_permit`. `token` is an id, as in tokens.h. What the
- * thread watched before is still asked, now and then. */
+/* Watches the calling thread, which shares `turn`, until watchdog_end. Call that even if this
+ * fails. `token` is an id, as in tokens.h. The thread's earlier cancellation is still polled. */
 MUST_CHECK status_t watchdog_begin(watchdog_t *watchdog, store_t *store,
                                    memory_permit_t *memory_permit, slice_t token, bool adds_data,
                                    failure_t *err);

@@ -1,4 +1,4 @@
-/* Manifests go strictly oldest first, which readers and the fencing of writers rely on, and before
+/* Manifests are removed strictly oldest first, which readers and fencing rely on. They go before
  * their files, so that a reader that misses a file can tell `expired` from `corrupt`.
  *
  * A file that has left the manifest never returns. So the files of the removed versions that are
@@ -47,8 +47,8 @@ static size_t count_outdated(const listing_t *versions, retention_t retention) {
     return count;
 }
 
-/* Adds a version's files to `names`. With a `generation`, the version must have it, and it becomes
- * that of the version before. */
+/* Adds a version's files to `names`. Unless `generation` is NULL, the version must be of that
+ * generation, and `*generation` becomes that of its parent. */
 static status_t read_files(store_t *store, uint64_t version, intern_t *names, uint64_t *generation,
                            failure_t *err) {
     arena_t arena = {0};
@@ -68,8 +68,8 @@ static status_t read_files(store_t *store, uint64_t version, intern_t *names, ui
     return status;
 }
 
-/* Goes back from the oldest kept version. Where the trail ends, another clean-up is ahead of this
- * one, or else the files are left to be found abandoned. */
+/* Walks back from the oldest kept version. If a manifest is missing or damaged, either another
+ * clean-up is ahead of this one, or the earlier files will later be found abandoned. */
 static status_t find_retired(cleanup_t *cleanup, uint64_t oldest_kept, failure_t *err) {
     manifest_t kept;
     status_t status = manifest_read(&kept, cleanup->store, oldest_kept, &cleanup->arena, err);
@@ -109,7 +109,7 @@ static status_t remove_versions(cleanup_t *cleanup, failure_t *err) {
     cleanup->cleaned.oldest_version = manifest_version_of(versions.files[outdated].name);
     cleanup->cleaned.kept_seconds = seconds_still_kept(&versions, outdated, cleanup->retention);
     if (outdated) {
-        /* The versions that are kept may be in sight and not yet durable. */
+        /* The versions that are kept may be visible and not yet durable. */
         TRY(manifest_sync(cleanup->store, err));
         TRY(find_retired(cleanup, cleanup->cleaned.oldest_version, err));
     }
@@ -119,7 +119,7 @@ static status_t remove_versions(cleanup_t *cleanup, failure_t *err) {
     return STATUS_OK;
 }
 
-/* False for a name that is neither a staged files's nor a draft's. */
+/* Staged files and drafts are named after their store's `owner`. False for any other name. */
 static bool find_owner(slice_t name, uint64_t *owner) {
     enum { OWNER_DIGITS = 16 };
     const char *digits = name.data + strcspn(name.data, "/") + 1;
@@ -152,8 +152,8 @@ static void drop_needed(listing_t *files, const intern_t *needed) {
     files->count = count;
 }
 
-/* Their makers are gone, so these files can only move from the inbox into a version. Looking in
- * that order cannot miss one. */
+/* The writers of these files are gone, so a file can only move from a batch in the inbox into a
+ * version. Looking at the inbox first, and then at the versions, cannot miss one. */
 static status_t remove_abandoned(cleanup_t *cleanup, listing_t *files, failure_t *err) {
     uint64_t newest;
     TRY(inbox_files(cleanup->store, &cleanup->needed, err));
@@ -162,14 +162,14 @@ static status_t remove_abandoned(cleanup_t *cleanup, listing_t *files, failure_t
     for (uint64_t version = newest; version > 0 && files->count; version--) {
         status_t status = read_files(cleanup->store, version, &cleanup->needed, NULL, err);
         if (status == STATUS_EXPIRED) {
-            /* If even the newest has gone, a later one may have taken them up. */
+            /* If even the newest has gone, a later version may use the files. */
             files->count = version == newest ? 0 : files->count;
             break;
         }
         TRY(status);
         drop_needed(files, &cleanup->needed);
     }
-    /* With no version at all, they may be those of a copy that is under way. */
+    /* With no version at all, the files may be those of a copy that is under way. */
     for (size_t i = 0; newest && i < files->count; i++) {
         TRY(remove_listed(cleanup, &files->files[i], &cleanup->cleaned.files, err));
     }
@@ -180,15 +180,15 @@ static status_t remove_files(cleanup_t *cleanup, failure_t *err) {
     listing_t files;
     TRY(store_list(cleanup->store, MANIFEST_FILES, &files, &cleanup->arena, err));
     drop_needed(&files, &cleanup->needed);
-    listing_t suspects = {.files = files.files};
+    listing_t abandoned = {.files = files.files};
     for (size_t i = 0; i < files.count; i++) {
         if (intern_find(&cleanup->retired, files.files[i].name) != INTERN_ABSENT) {
             TRY(remove_listed(cleanup, &files.files[i], &cleanup->cleaned.files, err));
         } else if (is_abandoned(cleanup, &files, i)) {
-            suspects.files[suspects.count++] = files.files[i];
+            abandoned.files[abandoned.count++] = files.files[i];
         }
     }
-    return suspects.count ? remove_abandoned(cleanup, &suspects, err) : STATUS_OK;
+    return abandoned.count ? remove_abandoned(cleanup, &abandoned, err) : STATUS_OK;
 }
 
 /* A killed command's draft may hold documents that have since been deleted. */

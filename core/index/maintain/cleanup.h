@@ -14,11 +14,11 @@ typedef struct {
 
 #define DEFAULT_RETENTION ((retention_t){.versions = 10, .seconds = 3600})
 
-/* Where no lock can show that a file's maker is gone, this age is taken to. */
+/* An object store cannot tell whether a file's writer is gone, so this age is taken as proof. */
 enum { CLEANUP_ABANDONED_SECONDS = 7 * 24 * 3600 };
 
-/* What was removed, manifests apart from other files; the oldest version that was kept, and the
- * least time for which it still will be. */
+/* `versions` counts the removed manifests, and `files` the other files. `oldest_version` is the
+ * oldest that was kept, and will be kept for at least `kept_seconds`. */
 #define FIELDS_cleaned(ONE, MANY) \
     ONE(uint64, versions)         \
     ONE(uint64, files)            \
@@ -27,6 +27,6 @@ enum { CLEANUP_ABANDONED_SECONDS = 7 * 24 * 3600 };
     ONE(uint64, kept_seconds)
 RECORD(cleaned);
 
-/* What a failure leaves undone, a later clean-up does. */
+/* A later clean-up does whatever a failure leaves undone. */
 MUST_CHECK status_t cleanup_store(store_t *store, retention_t retention, cleaned_t *out,
                                   failure_t *err);

@@ -14,7 +14,7 @@ static merge_plan_t plan_for(const snapshot_t *base, const collection_entry_t *c
     return (merge_plan_t){.chosen = collection->shards, .shards = how.shards, .trains = true};
 }
 
-/* About what the products will take. A lone segment with no dead rows is as a rule left alone. */
+/* Estimates the size of the outputs. A lone segment with no dead rows is usually left alone. */
 static uint64_t estimate_bytes(const merge_plan_t *plan, size_t shards) {
     double bytes = 0;
     for (size_t i = 0; plan->chosen && i < shards; i++) {

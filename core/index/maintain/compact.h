@@ -1,4 +1,4 @@
-/* Compactions, reshards and background merges, each as a change set. */
+/* Compactions, reshards and background merges, each prepared as a change. */
 #pragma once
 
 #include "core/index/commit/change.h"
@@ -6,7 +6,7 @@
 #include "core/index/merge/policy.h"
 
 typedef struct {
-    /* Only what is due in `lane`. Otherwise each shard becomes one segment with no dead rows. */
+    /* Merges only what is due in `lane`. Otherwise each shard becomes one segment of live rows. */
     bool when_due;
     merge_lane_t lane;
     uint32_t shards;     /* 0 to keep their number */
@@ -14,8 +14,8 @@ typedef struct {
 } compaction_t;
 
 /* Writes the merged segments, and trains the codecs that are due, except in the small lane.
- * `collection` is from `base`. The change borrows nothing, and if there is nothing to do its merge
- * order is not set. After a failure, no new file is left in the store. */
+ * `collection` is from `base`. The change borrows nothing, and if there is nothing to do its
+ * `merge` is not set. After a failure, no new file is left in the store. */
 MUST_CHECK status_t compact_prepare(change_t *out, store_t *store, const snapshot_t *base,
                                     const collection_entry_t *collection, compaction_t how,
                                     arena_t *arena, failure_t *err);

@@ -1,4 +1,4 @@
-/* A hit counts if its exact score reaches the k-th best, so a tie is as good as the hit itself. */
+/* A hit counts as found if its exact score reaches the true k-th best, so ties cost no recall. */
 #include "core/index/maintain/profile.h"
 
 #include <math.h>
@@ -23,15 +23,15 @@ typedef struct {
     uint32_t row;
     size_t hits[K_COUNT]; /* of the exact answer */
     float last_scores[K_COUNT];
-} query_t;
+} profile_query_t;
 
 typedef struct {
     const collection_entry_t *collection;
     const field_t *field;
     LIST(span_t) spans;
-    LIST(query_t) queries;
+    LIST(profile_query_t) queries;
     shared_scan_t shared_scan;
-    arena_t scratch; /* of the search in hand */
+    arena_t scratch; /* of the current search */
     arena_t *arena;
     recall_table_t table;
 } profiler_t;
@@ -42,9 +42,9 @@ typedef struct {
     double greatest_loss;
 } recalls_t;
 
-/* The first `count` of a mode's order, with their exact scores. */
-static status_t rank(profiler_t *self, const query_t *query, vector_mode_t mode, uint32_t count,
-                     uint32_t width, ranked_t *out, failure_t *err) {
+/* The best `count` hits in a mode's order, with their exact scores. */
+static status_t rank(profiler_t *self, const profile_query_t *query, vector_mode_t mode,
+                     uint32_t count, uint32_t width, ranked_t *out, failure_t *err) {
     ranker_t *ranker;
     order_t order = {0};
     arena_reset(&self->scratch);
@@ -73,7 +73,7 @@ static status_t rank(profiler_t *self, const query_t *query, vector_mode_t mode,
     return status ? status : spans_check(self->spans.items, self->spans.count, err);
 }
 
-static void add_recall(recalls_t *recalls, const query_t *query, size_t k_number,
+static void add_recall(recalls_t *recalls, const profile_query_t *query, size_t k_number,
                        const ranked_t *list, size_t depth) {
     size_t found = 0;
     for (size_t i = 0; i < MINIMUM(depth, list->count); i++) {
@@ -103,8 +103,8 @@ static bool add_row(profiler_t *self, vector_mode_t mode, uint32_t k, uint32_t d
 }
 
 static status_t find_exact_answers(profiler_t *self, failure_t *err) {
-    for (query_t *query = self->queries.items; query < self->queries.items + self->queries.count;
-         query++) {
+    for (profile_query_t *query = self->queries.items;
+         query < self->queries.items + self->queries.count; query++) {
         ranked_t list;
         TRY(rank(self, query, MODE_EXACT, KS[K_COUNT - 1], 0, &list, err));
         for (size_t i = 0; i < K_COUNT && list.count; i++) {
@@ -119,8 +119,8 @@ static status_t find_exact_answers(profiler_t *self, failure_t *err) {
 static status_t measure_estimates(profiler_t *self, failure_t *err) {
     recalls_t quantized[K_COUNT] = {0};
     recalls_t rescored[K_COUNT][DEPTH_COUNT] = {0};
-    for (query_t *query = self->queries.items; query < self->queries.items + self->queries.count;
-         query++) {
+    for (profile_query_t *query = self->queries.items;
+         query < self->queries.items + self->queries.count; query++) {
         ranked_t list;
         TRY(rank(self, query, MODE_QUANTIZED, KS[K_COUNT - 1], 0, &list, err));
         for (size_t i = 0; i < K_COUNT; i++) {
@@ -174,16 +174,16 @@ static status_t open_spans(profiler_t *self, const snapshot_t *snapshot, failure
     return STATUS_OK;
 }
 
-/* Evenly spaced among the live rows that have a vector. */
+/* Takes queries that are evenly spaced among the live rows that have a vector. */
 static status_t take_stored_queries(profiler_t *self, failure_t *err) {
-    uint64_t holders = 0;
+    uint64_t with_vectors = 0;
     for (size_t i = 0; i < self->spans.count; i++) {
         vectors_t vectors =
             vectors_open(segment_file(self->spans.items[i].view.segment), self->field->name);
-        holders += MINIMUM(vectors.count, vectors.rows);
+        with_vectors += MINIMUM(vectors.count, vectors.rows);
     }
     uint64_t stride =
-        divide_up(MINIMUM(holders, collection_documents(self->collection)), STORED_QUERIES);
+        divide_up(MINIMUM(with_vectors, collection_documents(self->collection)), STORED_QUERIES);
     uint64_t passed = 0;
     uint64_t due = stride / 2;
     for (const span_t *span = self->spans.items; span < self->spans.items + self->spans.count;
@@ -191,7 +191,7 @@ static status_t take_stored_queries(profiler_t *self, failure_t *err) {
         vectors_t vectors = vectors_open(segment_file(span->view.segment), self->field->name);
         uint32_t rows = vectors.count && vectors_fit(&vectors, self->field) ? span->end_row : 0;
         for (uint32_t row = 0; row < rows; row++) {
-            query_t query = {.span = span, .row = row};
+            profile_query_t query = {.span = span, .row = row};
             vector_range_t own = vectors_of_rows(&vectors, row, row + 1);
             if ((!span->mask || bitset_test(span->mask, row)) && own.first < own.end &&
                 passed++ >= due && vectors_of_row(&vectors, row, &query.vector)) {
@@ -217,7 +217,7 @@ static status_t take_given_queries(profiler_t *self, const value_t *queries, fai
         if (document_vector(&queries->items[i], self->field, vector, err)) {
             return failure_wrap(err, "query %zu", i + 1);
         }
-        list_push(&self->queries, (query_t){.vector = vector});
+        list_push(&self->queries, (profile_query_t){.vector = vector});
     }
     return STATUS_OK;
 }

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 
 #include "core/base/bits.h"
-#include "core/index/manifest/inventory.h"
 #include "core/segment/id_merge.h"
 
 RECORD_DEFINE(damage)
@@ -34,18 +33,18 @@ struct verifier {
     intern_t damaged;
     file_entry_t *files;
 
-    /* What comes next. */
+    /* The position of the next step. */
     size_t file;
     size_t collection;
     uint32_t shard;
     size_t segment;
 
-    codec_set_t *codecs; /* these two are of the collection in hand */
+    codec_set_t *codecs; /* this and `sampler` are of the current collection */
     sampler_t sampler;
-    view_t *views; /* of the shard in hand, or NULL between shards */
+    view_t *views; /* of the current shard, or NULL between shards */
 };
 
-static void blame(verifier_t *verifier, slice_t file, const failure_t *failure) {
+static void report_damage(verifier_t *verifier, slice_t file, const failure_t *failure) {
     if (intern_add(&verifier->damaged, file) == verifier->report.damaged_count) {
         damage_t damage = {arena_copy(verifier->arena, file),
                            arena_copy(verifier->arena, slice_of(failure->message))};
@@ -54,16 +53,16 @@ static void blame(verifier_t *verifier, slice_t file, const failure_t *failure) 
     }
 }
 
-/* Only `corrupt` is a finding; any other failure says nothing of the file. */
-static status_t note(verifier_t *verifier, slice_t file, const failure_t *failure) {
+/* Only `corrupt` is damage. Any other failure says nothing of the file, and is returned. */
+static status_t report_if_corrupt(verifier_t *verifier, slice_t file, const failure_t *failure) {
     if (failure->code != STATUS_CORRUPT) {
         return failure_code(failure);
     }
-    blame(verifier, file, failure);
+    report_damage(verifier, file, failure);
     return STATUS_OK;
 }
 
-static bool is_blamed(const verifier_t *verifier, slice_t file) {
+static bool is_reported(const verifier_t *verifier, slice_t file) {
     return intern_find(&verifier->damaged, file) != INTERN_ABSENT;
 }
 
@@ -71,7 +70,7 @@ static status_t check_sums(verifier_t *verifier, const file_entry_t *file, failu
     verifier->report.bytes += file->stamp.size;
     if (reader_pool_verify_file(verifier->store, file, err)) {
         snapshot_detect_expiry(verifier->store, verifier->manifest.version, err);
-        return note(verifier, file->name, err);
+        return report_if_corrupt(verifier, file->name, err);
     }
     return STATUS_OK;
 }
@@ -84,7 +83,7 @@ static status_t open_codecs(verifier_t *verifier, const collection_entry_t *coll
     for (size_t i = 0; i < collection->codecs_count; i++) {
         collection_entry_t one = {.codecs = &collection->codecs[i], .codecs_count = 1};
         if (reader_pool_codecs(verifier->readers, &one, *codecs, verifier->arena, err)) {
-            TRY(note(verifier, one.codecs->file.name, err));
+            TRY(report_if_corrupt(verifier, one.codecs->file.name, err));
             whole = false;
         }
     }
@@ -101,25 +100,25 @@ static status_t check_segment(verifier_t *verifier, const segment_entry_t *entry
                               failure_t *err) {
     segment_entry_t opened = {.file = entry->file, .rows = entry->rows};
     view_t found;
-    if (is_blamed(verifier, entry->file.name)) {
+    if (is_reported(verifier, entry->file.name)) {
         return STATUS_OK;
     }
     if (reader_pool_view(verifier->readers, &opened, &found, err)) {
-        return note(verifier, entry->file.name, err);
+        return report_if_corrupt(verifier, entry->file.name, err);
     }
-    if (!is_blamed(verifier, entry->deletions.name) &&
+    if (!is_reported(verifier, entry->deletions.name) &&
         reader_pool_view(verifier->readers, entry, &found, err)) {
-        TRY(note(verifier, entry->deletions.name, err));
+        TRY(report_if_corrupt(verifier, entry->deletions.name, err));
     }
     found.codecs = codecs;
     verify_view(&found, schema);
     if (file_check(segment_file(found.segment), err)) {
-        return note(verifier, entry->file.name, err);
+        return report_if_corrupt(verifier, entry->file.name, err);
     }
     if (view_check(&found, err)) {
-        return note(verifier, entry->deletions.name, err);
+        return report_if_corrupt(verifier, entry->deletions.name, err);
     }
-    *view = is_blamed(verifier, entry->deletions.name) ? (view_t){0} : found;
+    *view = is_reported(verifier, entry->deletions.name) ? (view_t){0} : found;
     return STATUS_OK;
 }
 
@@ -138,20 +137,20 @@ static void check_ids(verifier_t *verifier, const collection_entry_t *collection
         const uint64_t *live = view_live(&views[at->run]);
         failure_t why;
         if (shard_of(at->id, collection->shards_count) != shard) {
-            blame(verifier, file,
-                  failure_format(&why, STATUS_CORRUPT,
-                                 "%.*s has the id \"%.*s\", which is not of shard %" PRIu32,
-                                 SLICE_ARGS(file), SLICE_ARGS(at->id), shard));
+            report_damage(verifier, file,
+                          failure_format(&why, STATUS_CORRUPT,
+                                         "%.*s has the id \"%.*s\", which is not of shard %" PRIu32,
+                                         SLICE_ARGS(file), SLICE_ARGS(at->id), shard));
         }
         if (live && !bitset_test(live, at->row)) {
             continue;
         }
         if (last.segment && slice_equal(last.id, at->id)) {
-            blame(verifier, file,
-                  failure_format(&why, STATUS_CORRUPT,
-                                 "the id \"%.*s\" is live in %.*s and in %.*s", SLICE_ARGS(at->id),
-                                 SLICE_ARGS(file),
-                                 SLICE_ARGS(entry->segments[last.run].file.name)));
+            report_damage(verifier, file,
+                          failure_format(&why, STATUS_CORRUPT,
+                                         "the id \"%.*s\" is live in %.*s and in %.*s",
+                                         SLICE_ARGS(at->id), SLICE_ARGS(file),
+                                         SLICE_ARGS(entry->segments[last.run].file.name)));
         }
         last = *at;
         if (sampler->seen++ % sampler->stride == 0) {
@@ -162,7 +161,7 @@ static void check_ids(verifier_t *verifier, const collection_entry_t *collection
     free(merged.items);
 }
 
-/* Walks one segment, or after a shard's last, its ids. */
+/* Checks the next segment, or after a shard's last segment, the shard's ids. */
 static status_t check_next_part(verifier_t *verifier, const collection_entry_t *collection,
                                 failure_t *err) {
     uint64_t documents = collection_documents(collection);
@@ -249,18 +248,5 @@ status_t verifier_step(verifier_t *verifier, const verified_t **report, failure_
         end_try(verifier);
         return STATUS_OK;
     }
-    return status;
-}
-
-status_t verify_database(store_t *store, slice_t collection, verified_t *out, arena_t *arena,
-                         failure_t *err) {
-    verifier_t *verifier = verifier_new(store, collection, arena);
-    const verified_t *report = NULL;
-    status_t status = STATUS_OK;
-    while (!status && !report) {
-        status = verifier_step(verifier, &report, err);
-    }
-    *out = verifier->report;
-    verifier_destroy(&verifier);
     return status;
 }

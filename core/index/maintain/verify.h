@@ -14,7 +14,7 @@ RECORD(damage);
     MANY(text, ids)
 RECORD(sampled_ids);
 
-/* `damaged` has each such file once. */
+/* `damaged` has each damaged file once. */
 #define FIELDS_verified(ONE, MANY) \
     ONE(uint64, version)           \
     ONE(uint64, files)             \
@@ -24,13 +24,8 @@ RECORD(sampled_ids);
     MANY(sampled_ids, samples)
 RECORD(verified);
 
-/* Verifies the newest version of one collection, or of all if `collection` is empty. Damage to its
- * files is no failure of the call. */
-MUST_CHECK status_t verify_database(store_t *store, slice_t collection, verified_t *out,
-                                    arena_t *arena, failure_t *err);
-
-/* The same in steps of one file, so that it can be given up. Its arguments are lent for its life.
- */
+/* Verifies the newest version of one collection, or of all if `collection` is empty, a file a step.
+ * Damage is reported, and is no failure of a step. The arguments are lent for its life. */
 typedef struct verifier verifier_t;
 
 verifier_t *verifier_new(store_t *store, slice_t collection, arena_t *arena);

@@ -1,5 +1,5 @@
-/* The readers already refuse an offset that leads nowhere, so most of verifying is reading all that
- * there is. What is left are the orders and sums that a reader takes on trust. */
+/* The readers already refuse a bad offset, so verifying is mostly reading everything. Beyond that,
+ * it checks the sort orders and the totals that readers take on trust. */
 #include "core/base/bits.h"
 #include "core/index/maintain/verify.h"
 #include "core/segment/columns/column.h"
@@ -98,11 +98,12 @@ static void walk_text(const view_t *view, const field_t *field) {
     text_walk_t walk = {field, text_index_open(segment_file(view->segment), field->name),
                         view_live(view), zalloc_array(rows, sizeof(uint32_t))};
     deleted_stats_t dead = deletions_stats(view->deletions, field->name);
-    bool shares_hold = true;
+    bool dead_counts_match = true;
     walk_dictionary(&walk.index.words);
     for (dictionary_cursor_t word = dictionary_at(&walk.index.words, 0); !dictionary_done(&word);
          dictionary_next(&word)) {
-        shares_hold &= walk_postings(&walk, &word) == deleted_stats_documents(&dead, word.ordinal);
+        dead_counts_match &=
+            walk_postings(&walk, &word) == deleted_stats_documents(&dead, word.ordinal);
     }
     term_stats_t all = {0};
     term_stats_t gone = {0};
@@ -118,7 +119,7 @@ static void walk_text(const view_t *view, const field_t *field) {
     expect(all.documents == walk.index.documents && all.length == walk.index.total_length,
            &walk.index.words.section, "the totals are not those of the postings");
     if (view->deletions) {
-        expect(shares_hold && gone.documents == dead.documents && gone.length == dead.length,
+        expect(dead_counts_match && gone.documents == dead.documents && gone.length == dead.length,
                &(section_t){.file = deletions_file(view->deletions)},
                "the statistics are not those of the dead rows");
     }
@@ -191,7 +192,7 @@ static void walk_vectors(const view_t *view, const field_t *field) {
     }
 }
 
-/* Every row has a title, and no better merit than any node above it. */
+/* Every row has a title, whose signals are no better than the bound of any tree node above it. */
 static void walk_title_list(const titles_t *titles, const title_list_t *list) {
     unsigned top = title_list_root_level(list->rows.count);
     for (uint64_t at = 0; at < list->rows.count; at++) {

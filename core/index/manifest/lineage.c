@@ -19,11 +19,11 @@ static size_t most_writers(bool is_node) {
 void lineage_extend(manifest_t *next, const lineage_t *parent, const store_t *store,
                     arena_t *arena) {
     writer_entry_t own = {store->owner, next->version, store->opened_by_node};
-    size_t alike = 1;
+    size_t same_kind = 1;
     for (size_t i = 0; i < parent->writers_count; i++) {
-        alike += parent->writers[i].is_node == own.is_node && parent->writers[i].id != own.id;
+        same_kind += parent->writers[i].is_node == own.is_node && parent->writers[i].id != own.id;
     }
-    bool drops_oldest = alike > most_writers(own.is_node);
+    bool drops_oldest = same_kind > most_writers(own.is_node);
     next->parent = parent->checksum;
     next->tracked_from = parent->writers_count ? parent->tracked_from : parent->version + 1;
     next->writers = NULL;
@@ -43,38 +43,38 @@ static lineage_relation_t agree_if(bool holds) {
     return holds ? LINEAGES_AGREE : LINEAGES_FORKED;
 }
 
-/* Whether the lineage includes the writer's last version. The writers that it has dropped made
- * theirs before the oldest of their kind that it still lists. */
+/* Whether the lineage includes the writer's last version. Any writer that the lineage has dropped
+ * last wrote before the oldest writer of the same kind that it still lists. */
 static lineage_relation_t find_writer(const lineage_t *lineage, const writer_entry_t *wanted) {
-    size_t alike = 0;
+    size_t same_kind = 0;
     uint64_t oldest = 0;
     for (size_t i = lineage->writers_count; i-- > 0;) {
         const writer_entry_t *writer = &lineage->writers[i];
         if (writer->id == wanted->id) {
             return agree_if(writer->last >= wanted->last);
         }
-        alike += writer->is_node == wanted->is_node;
+        same_kind += writer->is_node == wanted->is_node;
         oldest = writer->is_node == wanted->is_node ? writer->last : oldest;
     }
-    bool may_be_dropped = alike >= most_writers(wanted->is_node) && wanted->last < oldest;
+    bool may_be_dropped = same_kind >= most_writers(wanted->is_node) && wanted->last < oldest;
     return may_be_dropped || wanted->last < lineage->tracked_from ? LINEAGES_UNKNOWN
                                                                   : LINEAGES_FORKED;
 }
 
-/* The last writer made the version itself. If that one has been dropped, an earlier one may still
- * show a fork. */
+/* The last writer of `earlier` made that version. If `later` has dropped that writer, another one
+ * may still show a fork. */
 static lineage_relation_t compare_writers(const lineage_t *earlier, const lineage_t *later) {
     if (later->writers_count == 0 || earlier->version < later->tracked_from) {
         return LINEAGES_UNKNOWN;
     }
     size_t count = earlier->writers_count;
-    lineage_relation_t kinship =
+    lineage_relation_t relation =
         count ? find_writer(later, &earlier->writers[count - 1]) : LINEAGES_FORKED;
-    for (size_t i = 0; kinship == LINEAGES_UNKNOWN && i < count; i++) {
-        kinship =
-            find_writer(later, &earlier->writers[i]) == LINEAGES_FORKED ? LINEAGES_FORKED : kinship;
+    for (size_t i = 0; relation == LINEAGES_UNKNOWN && i < count; i++) {
+        relation = find_writer(later, &earlier->writers[i]) == LINEAGES_FORKED ? LINEAGES_FORKED
+                                                                               : relation;
     }
-    return kinship;
+    return relation;
 }
 
 lineage_relation_t lineage_compare(const lineage_t *a, const lineage_t *b) {

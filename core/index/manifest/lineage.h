@@ -1,14 +1,14 @@
 /* Where a version comes from, in a form small enough for a heartbeat. Two lineages tell whether one
- * version descends from the other, or a store was put back and then written to again.
+ * version descends from the other, or a store was restored from a backup and then written to again.
  *
- * A version names its parent by checksum, which decides that for neighbours. Nodes also compare
- * versions that lie far apart, after the manifests between them have been cleaned up. So a version
- * also has a version vector: the processes that wrote its ancestors, each with the last version
- * that it made. A process builds only on versions that descend from its own last, so whatever
- * includes that version includes all its earlier ones.
+ * A version names its parent by checksum, which settles the question for consecutive versions.
+ * Nodes also compare versions that lie far apart, after the manifests between them have been
+ * cleaned up. So a version also has a version vector: the processes that wrote its ancestors, each
+ * with the last version that it made. A process builds only on versions that descend from its own
+ * last, so whatever includes that version includes all its earlier ones.
  *
- * The vector keeps only the latest writers. Nodes and other processes are counted apart, so that
- * no number of short commands pushes out the record of what a fleet has acknowledged. */
+ * The vector keeps only the latest writers. Nodes and other processes are counted apart, so that no
+ * number of short commands pushes out the record of what a fleet has acknowledged. */
 #pragma once
 
 #include "core/index/manifest/manifest.h"
@@ -27,10 +27,10 @@ enum { LINEAGE_NODES = 48, LINEAGE_COMMANDS = 16 };
     MANY(writer_entry, writers)
 RECORD(lineage);
 
-/* It borrows from the manifest. */
+/* The result borrows from the manifest. */
 lineage_t lineage_of(const manifest_t *manifest);
 
-/* Makes `next`, which has its number, the child of `parent` that this store's process writes. */
+/* Records `next`, which already has its number, as a child of `parent` written through `store`. */
 void lineage_extend(manifest_t *next, const lineage_t *parent, const struct store *store,
                     arena_t *arena);
 

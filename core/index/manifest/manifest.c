@@ -15,7 +15,7 @@ RECORD_DEFINE(outcome)
 RECORD_DEFINE(writer_entry)
 RECORD_DEFINE(manifest)
 
-/* A manifest may hold thousands, so each is written with only the half that it uses. */
+/* A manifest may hold thousands of results, so each has only its failure or only its outcome. */
 static value_t encode_change_result(const record_type_t *type, const void *in, arena_t *arena) {
     const change_result_t *result = in;
     value_t object = record_encode_fields(type, in, arena);
@@ -32,7 +32,7 @@ const record_type_t *change_result_record(void) {
     return &type;
 }
 
-/* ASCII letters and digits, and these others. */
+/* Whether the text is not empty, and has only ASCII letters, digits and `others`. */
 static bool is_made_of(slice_t text, const char *others) {
     for (size_t i = 0; i < text.size; i++) {
         char byte = text.data[i];
@@ -115,22 +115,50 @@ status_t manifest_require(const manifest_t *manifest, slice_t name,
     return failure_code(err);
 }
 
-void manifest_files(const manifest_t *manifest, intern_t *names) {
+status_t manifest_narrow(manifest_t *manifest, slice_t name, failure_t *err) {
+    if (name.size) {
+        const collection_entry_t *collection;
+        TRY(manifest_require(manifest, name, &collection, err));
+        manifest->collections += collection - manifest->collections;
+        manifest->collections_count = 1;
+    }
+    return STATUS_OK;
+}
+
+void manifest_remove_collection(manifest_t *manifest, const collection_entry_t *collection) {
+    size_t at = (size_t)(collection - manifest->collections);
+    memmove(&manifest->collections[at], collection + 1,
+            (--manifest->collections_count - at) * sizeof *collection);
+}
+
+size_t manifest_file_entries(const manifest_t *manifest, file_entry_t **files, arena_t *arena) {
+    size_t count = 0;
+    *files = NULL;
     for (size_t i = 0; i < manifest->collections_count; i++) {
         const collection_entry_t *collection = &manifest->collections[i];
         for (size_t j = 0; j < collection->codecs_count; j++) {
-            intern_add(names, collection->codecs[j].file.name);
+            arena_push(arena, *files, count, collection->codecs[j].file);
         }
         for (size_t j = 0; j < collection->shards_count; j++) {
             const shard_entry_t *shard = &collection->shards[j];
             for (size_t k = 0; k < shard->segments_count; k++) {
-                intern_add(names, shard->segments[k].file.name);
+                arena_push(arena, *files, count, shard->segments[k].file);
                 if (shard->segments[k].deletions.name.size) {
-                    intern_add(names, shard->segments[k].deletions.name);
+                    arena_push(arena, *files, count, shard->segments[k].deletions);
                 }
             }
         }
     }
+    return count;
+}
+
+void manifest_files(const manifest_t *manifest, intern_t *names) {
+    arena_t arena = {0};
+    file_entry_t *files;
+    for (size_t i = 0, count = manifest_file_entries(manifest, &files, &arena); i < count; i++) {
+        intern_add(names, files[i].name);
+    }
+    arena_free(&arena);
 }
 
 bool manifest_allows_file(slice_t name) {

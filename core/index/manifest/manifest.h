@@ -46,7 +46,7 @@ RECORD(codec_entry);
 RECORD(recall_row);
 
 /* A mode's rows ascend by `k`, and then by `candidates`. The members between `queries` and `rows`
- * say what was measured, so that the table can be found outdated. */
+ * describe the collection at the time, to tell when the table is outdated. */
 #define FIELDS_recall_table(ONE, MANY) \
     ONE(text, field)                   \
     ONE(uint32, queries)               \
@@ -105,8 +105,8 @@ RECORD(writer_entry);
  * `parent` that of the version before. `writers` ascend by their last versions, and cover those
  * from `tracked_from` on. Release 0.1.0 wrote none of these three. `generation` is that of the
  * lease under which the version was made, and `parent_generation` that of the version before.
- * `verdicts` are of the changes that were decided in it. `written` is the last version that did
- * more than merge. */
+ * `verdicts` are the results of the changes that were decided in it. `written` is the last version
+ * that did more than maintenance. */
 #define FIELDS_manifest(ONE, MANY)      \
     ONE(digest, checksum)               \
     ONE(uint32, format)                 \
@@ -132,14 +132,20 @@ MUST_CHECK status_t manifest_require(const manifest_t *manifest, slice_t name,
 
 MUST_CHECK status_t collection_check_name(slice_t name, failure_t *err);
 MUST_CHECK status_t collection_check_shards(size_t count, failure_t *err);
-/* How many live documents it has. */
+/* The number of live documents. */
 uint64_t collection_documents(const collection_entry_t *collection);
-/* The codec that its new segments use for a field; all zeros if it has none, or is NULL. */
+/* The codec that new segments use for a field; all zeros if there is none, or no collection. */
 codec_entry_t collection_codec(const collection_entry_t *collection, slice_t field);
 
-/* Its codec with the same field and digest, or NULL. */
+/* The collection's codec with the same field and digest, or NULL. */
 const codec_entry_t *collection_find_codec(const collection_entry_t *collection,
                                            const codec_entry_t *wanted);
+
+/* Leaves only the named collection, or all if `name` is empty. Fails as manifest_require does. */
+MUST_CHECK status_t manifest_narrow(manifest_t *manifest, slice_t name, failure_t *err);
+void manifest_remove_collection(manifest_t *manifest, const collection_entry_t *collection);
+/* Lists every file that the manifest needs, and returns their count. */
+size_t manifest_file_entries(const manifest_t *manifest, file_entry_t **files, arena_t *arena);
 /* Adds the name of every file that the manifest needs. */
 void manifest_files(const manifest_t *manifest, intern_t *names);
 /* Whether a manifest may name this file: one directly in MANIFEST_FILES. */

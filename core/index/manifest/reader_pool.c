@@ -6,24 +6,24 @@
 
 #include "core/base/bits.h"
 
-typedef enum { HELD_SEGMENT, HELD_DELETIONS, HELD_CODEC } held_kind_t;
+typedef enum { POOLED_SEGMENT, POOLED_DELETIONS, POOLED_CODEC } pooled_kind_t;
 
 typedef struct {
     atomic_size_t references;
-    held_kind_t kind;
+    pooled_kind_t kind;
     stamp_t stamp;
     uint32_t rows; /* of a segment, or that deletions leave live */
     segment_t *segment;
     deletions_t *deletions;
-    const segment_t *subject; /* of the deletions */
+    const segment_t *deletes_from;
     codec_t *codec;
-} held_t;
+} pooled_file_t;
 
 struct reader_pool {
     store_t *store;
     const reader_pool_t *earlier;
     intern_t names;
-    LIST(held_t *) files; /* by the number of the name; deletions come after their segment */
+    LIST(pooled_file_t *) files; /* by the number of the name; deletions come after their segment */
 };
 
 reader_pool_t *reader_pool_new(store_t *store, const reader_pool_t *earlier) {
@@ -33,12 +33,12 @@ reader_pool_t *reader_pool_new(store_t *store, const reader_pool_t *earlier) {
     return readers;
 }
 
-static void release(held_t *held) {
-    if (atomic_fetch_sub(&held->references, 1) == 1) {
-        deletions_destroy(&held->deletions);
-        segment_destroy(&held->segment);
-        codec_destroy(&held->codec);
-        free(held);
+static void release(pooled_file_t *pooled) {
+    if (atomic_fetch_sub(&pooled->references, 1) == 1) {
+        deletions_destroy(&pooled->deletions);
+        segment_destroy(&pooled->segment);
+        codec_destroy(&pooled->codec);
+        free(pooled);
     }
 }
 
@@ -69,27 +69,27 @@ static status_t read_codec(codec_t **out, int fd, const char *name, stamp_t stam
     return status;
 }
 
-static status_t read_deletions(held_t *held, const segment_t *segment, int fd, const char *name,
-                               failure_t *err) {
-    TRY(deletions_open(&held->deletions, segment, fd, name, held->stamp, err));
-    view_t view = {.segment = segment, .deletions = held->deletions};
+static status_t read_deletions(pooled_file_t *pooled, const segment_t *segment, int fd,
+                               const char *name, failure_t *err) {
+    TRY(deletions_open(&pooled->deletions, segment, fd, name, pooled->stamp, err));
+    view_t view = {.segment = segment, .deletions = pooled->deletions};
     const uint64_t *live = view_live(&view);
     for (size_t i = 0; live && i < bitset_words(segment_rows(segment)); i++) {
-        held->rows += (uint32_t)__builtin_popcountll(live[i]);
+        pooled->rows += (uint32_t)__builtin_popcountll(live[i]);
     }
-    return file_check(deletions_file(held->deletions), err);
+    return file_check(deletions_file(pooled->deletions), err);
 }
 
-static status_t read_file(held_t *held, const segment_t *segment, int fd, const char *name,
+static status_t read_file(pooled_file_t *pooled, const segment_t *segment, int fd, const char *name,
                           failure_t *err) {
-    if (held->kind == HELD_CODEC) {
-        return read_codec(&held->codec, fd, name, held->stamp, err);
+    if (pooled->kind == POOLED_CODEC) {
+        return read_codec(&pooled->codec, fd, name, pooled->stamp, err);
     }
-    if (held->kind == HELD_DELETIONS) {
-        return read_deletions(held, segment, fd, name, err);
+    if (pooled->kind == POOLED_DELETIONS) {
+        return read_deletions(pooled, segment, fd, name, err);
     }
-    TRY(segment_open(&held->segment, fd, name, held->stamp, err));
-    held->rows = segment_rows(held->segment);
+    TRY(segment_open(&pooled->segment, fd, name, pooled->stamp, err));
+    pooled->rows = segment_rows(pooled->segment);
     return STATUS_OK;
 }
 
@@ -106,21 +106,7 @@ static status_t open_named(store_t *store, slice_t name, int *fd, const char **p
                                       : status;
 }
 
-static status_t open_file(held_t *held, store_t *store, slice_t name, const segment_t *segment,
-                          failure_t *err) {
-    arena_t arena = {0};
-    const char *path;
-    int fd;
-    status_t status = open_named(store, name, &fd, &path, &arena, err);
-    if (!status) {
-        status = read_file(held, segment, fd, path, err);
-        close(fd);
-    }
-    arena_free(&arena);
-    return status;
-}
-
-/* So that the next opening gets the store's bytes, in case only the local copy is damaged. */
+/* Drops the cached copy, in case only that is damaged. True if there was one. */
 static bool uncache(store_t *store, slice_t name) {
     arena_t arena = {0};
     bool was_cached =
@@ -148,15 +134,15 @@ status_t reader_pool_verify_file(store_t *store, const file_entry_t *entry, fail
     return status;
 }
 
-static held_t *find(const reader_pool_t *readers, slice_t name) {
+static pooled_file_t *find(const reader_pool_t *readers, slice_t name) {
     uint32_t number = readers ? intern_find(&readers->names, name) : INTERN_ABSENT;
     return number == INTERN_ABSENT ? NULL : readers->files.items[number];
 }
 
-static bool is_damaged(const held_t *held) {
+static bool is_damaged(const pooled_file_t *pooled) {
     failure_t damage;
-    return (held->segment && file_check(segment_file(held->segment), &damage)) ||
-           (held->deletions && file_check(deletions_file(held->deletions), &damage));
+    return (pooled->segment && file_check(segment_file(pooled->segment), &damage)) ||
+           (pooled->deletions && file_check(deletions_file(pooled->deletions), &damage));
 }
 
 bool reader_pool_has_damage(const reader_pool_t *readers) {
@@ -168,36 +154,46 @@ bool reader_pool_has_damage(const reader_pool_t *readers) {
     return false;
 }
 
-static status_t open_held(held_t **out, store_t *store, const file_entry_t *file, held_kind_t kind,
-                          const segment_t *segment, failure_t *err) {
-    held_t *held = zalloc(sizeof *held);
-    *held = (held_t){.references = 1, .kind = kind, .stamp = file->stamp, .subject = segment};
-    if (open_file(held, store, file->name, segment, err)) {
-        release(held);
+static status_t open_pooled(pooled_file_t **out, store_t *store, const file_entry_t *file,
+                            pooled_kind_t kind, const segment_t *segment, failure_t *err) {
+    pooled_file_t *pooled = zalloc(sizeof *pooled);
+    *pooled = (pooled_file_t){
+        .references = 1, .kind = kind, .stamp = file->stamp, .deletes_from = segment};
+    arena_t arena = {0};
+    const char *path;
+    int fd;
+    status_t status = open_named(store, file->name, &fd, &path, &arena, err);
+    if (!status) {
+        status = read_file(pooled, segment, fd, path, err);
+        close(fd);
+    }
+    arena_free(&arena);
+    if (status) {
+        release(pooled);
         return failure_code(err);
     }
-    *out = held;
+    *out = pooled;
     return STATUS_OK;
 }
 
-static status_t shelve(reader_pool_t *readers, const file_entry_t *file, held_kind_t kind,
-                       const segment_t *segment, failure_t *err) {
-    held_t *held = find(readers->earlier, file->name);
-    if (held && is_damaged(held)) {
+static status_t add_file(reader_pool_t *readers, const file_entry_t *file, pooled_kind_t kind,
+                         const segment_t *segment, failure_t *err) {
+    pooled_file_t *pooled = find(readers->earlier, file->name);
+    if (pooled && is_damaged(pooled)) {
         uncache(readers->store, file->name);
-        held = NULL;
+        pooled = NULL;
     }
-    if (held && held->subject == segment) {
-        atomic_fetch_add(&held->references, 1);
+    if (pooled && pooled->deletes_from == segment) {
+        atomic_fetch_add(&pooled->references, 1);
     } else {
-        status_t status = open_held(&held, readers->store, file, kind, segment, err);
+        status_t status = open_pooled(&pooled, readers->store, file, kind, segment, err);
         if (status == STATUS_CORRUPT && uncache(readers->store, file->name)) {
-            status = open_held(&held, readers->store, file, kind, segment, err);
+            status = open_pooled(&pooled, readers->store, file, kind, segment, err);
         }
         TRY(status);
     }
     intern_add(&readers->names, file->name);
-    list_push(&readers->files, held);
+    list_push(&readers->files, pooled);
     return STATUS_OK;
 }
 
@@ -206,33 +202,34 @@ static status_t disagrees(const file_entry_t *file, failure_t *err) {
                        SLICE_ARGS(file->name));
 }
 
-static status_t hold(const held_t **out, reader_pool_t *readers, const file_entry_t *file,
-                     held_kind_t kind, const segment_t *segment, uint32_t rows, failure_t *err) {
+static status_t get_file(const pooled_file_t **out, reader_pool_t *readers,
+                         const file_entry_t *file, pooled_kind_t kind, const segment_t *segment,
+                         uint32_t rows, failure_t *err) {
     if (!find(readers, file->name)) {
-        TRY(shelve(readers, file, kind, segment, err));
+        TRY(add_file(readers, file, kind, segment, err));
     }
-    const held_t *held = find(readers, file->name);
-    if (!held || held->kind != kind || held->stamp.checksum != file->stamp.checksum) {
+    const pooled_file_t *pooled = find(readers, file->name);
+    if (!pooled || pooled->kind != kind || pooled->stamp.checksum != file->stamp.checksum) {
         return disagrees(file, err);
     }
-    if (held->rows != rows) {
+    if (pooled->rows != rows) {
         return failure_set(err, STATUS_CORRUPT,
                            "%.*s has %" PRIu32 " rows, and the manifest says %" PRIu32,
-                           SLICE_ARGS(file->name), held->rows, rows);
+                           SLICE_ARGS(file->name), pooled->rows, rows);
     }
-    *out = held;
+    *out = pooled;
     return STATUS_OK;
 }
 
 status_t reader_pool_view(reader_pool_t *readers, const segment_entry_t *entry, view_t *view,
                           failure_t *err) {
-    const held_t *held;
-    TRY(hold(&held, readers, &entry->file, HELD_SEGMENT, NULL, entry->rows, err));
-    *view = (view_t){.segment = held->segment};
+    const pooled_file_t *pooled;
+    TRY(get_file(&pooled, readers, &entry->file, POOLED_SEGMENT, NULL, entry->rows, err));
+    *view = (view_t){.segment = pooled->segment};
     if (entry->deletions.name.size) {
-        TRY(hold(&held, readers, &entry->deletions, HELD_DELETIONS, view->segment,
-                 entry->rows - entry->dead_rows, err));
-        view->deletions = held->deletions;
+        TRY(get_file(&pooled, readers, &entry->deletions, POOLED_DELETIONS, view->segment,
+                     entry->rows - entry->dead_rows, err));
+        view->deletions = pooled->deletions;
     }
     return STATUS_OK;
 }
@@ -246,17 +243,24 @@ status_t reader_pool_views(reader_pool_t *readers, const segment_entry_t *entrie
     return STATUS_OK;
 }
 
+status_t views_check(const view_t *views, size_t count, failure_t *err) {
+    for (size_t i = 0; i < count; i++) {
+        TRY(view_check(&views[i], err));
+    }
+    return STATUS_OK;
+}
+
 status_t reader_pool_codecs(reader_pool_t *readers, const collection_entry_t *collection,
                             codec_set_t *codecs, arena_t *arena, failure_t *err) {
     *codecs = (codec_set_t){arena_array(arena, struct field_codec, collection->codecs_count), 0};
     for (size_t i = 0; i < collection->codecs_count; i++) {
         const codec_entry_t *entry = &collection->codecs[i];
-        const held_t *held;
-        TRY(hold(&held, readers, &entry->file, HELD_CODEC, NULL, 0, err));
-        if (codec_digest(held->codec) != entry->digest) {
+        const pooled_file_t *pooled;
+        TRY(get_file(&pooled, readers, &entry->file, POOLED_CODEC, NULL, 0, err));
+        if (codec_digest(pooled->codec) != entry->digest) {
             return disagrees(&entry->file, err);
         }
-        codecs->items[codecs->count++] = (struct field_codec){entry->field, held->codec};
+        codecs->items[codecs->count++] = (struct field_codec){entry->field, pooled->codec};
     }
     return STATUS_OK;
 }

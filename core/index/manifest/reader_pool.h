@@ -1,19 +1,18 @@
-/* A set of open files, by name. Shelves share them, and the last to let go of one closes it. */
+/* A set of open files, by name. Pools share files, and the last pool to release one closes it. */
 #pragma once
 
 #include "core/index/manifest/versions.h"
 #include "core/segment/view.h"
 
-/* One thread fills a reader pool. Once that is over, any thread may use it as `earlier`. */
+/* One thread fills a pool. After that, any thread may pass it as `earlier`. */
 typedef struct reader_pool reader_pool_t;
 
-/* `store` and `earlier` (which may be NULL) are lent for as long as the reader pool is being
- * filled. */
+/* `store` and `earlier` (which may be NULL) are lent for as long as the pool is being filled. */
 reader_pool_t *reader_pool_new(store_t *store, const reader_pool_t *earlier);
 void reader_pool_destroy(reader_pool_t **readers);
 
-/* Each lends, for the reader pool's lifetime, what it has or `earlier` has, or else opens it. A
- * file that is missing or differs from its entry is `corrupt`. The view has no codecs. */
+/* Each takes its files from this pool or `earlier`, or else opens them, and lends them for the
+ * pool's life. A file that is missing or unlike its entry is `corrupt`. Views have no codecs. */
 MUST_CHECK status_t reader_pool_view(reader_pool_t *readers, const segment_entry_t *entry,
                                      view_t *view, failure_t *err);
 MUST_CHECK status_t reader_pool_views(reader_pool_t *readers, const segment_entry_t *entries,
@@ -21,8 +20,10 @@ MUST_CHECK status_t reader_pool_views(reader_pool_t *readers, const segment_entr
 MUST_CHECK status_t reader_pool_codecs(reader_pool_t *readers, const collection_entry_t *collection,
                                        codec_set_t *codecs, arena_t *arena, failure_t *err);
 
-/* Whether a reader has met damage in any of its files. Such a file is never shared with a later
- * reader pool, which opens it again in case it has been repaired. */
+/* view_check for each view. */
+MUST_CHECK status_t views_check(const view_t *views, size_t count, failure_t *err);
+/* Whether a reader has met damage in any of the pool's files. A later pool never shares such a
+ * file, but opens it again in case it has been repaired. */
 bool reader_pool_has_damage(const reader_pool_t *readers);
 
 /* Reads all of a file from the store, and checks it against its entry. */

@@ -43,10 +43,9 @@ void recall_store(collection_entry_t *collection, const recall_table_t *table, a
     collection->recalls_count = count;
 }
 
-/* NULL if the table still holds. A walk finds less in one large graph than in several small ones.
- */
-static const char *fault_of(const recall_table_t *table, const collection_entry_t *collection,
-                            vector_mode_t mode) {
+/* NULL if the table is usable. Recall is lower in one large graph than in several small ones. */
+static const char *why_unusable(const recall_table_t *table, const collection_entry_t *collection,
+                                vector_mode_t mode) {
     if (!table) {
         return "is missing";
     }
@@ -70,12 +69,12 @@ status_t recall_rows(const collection_entry_t *collection, slice_t field, vector
     for (size_t i = 0; i < collection->recalls_count; i++) {
         table = slice_equal(collection->recalls[i].field, field) ? &collection->recalls[i] : table;
     }
-    const char *fault = fault_of(table, collection, mode);
-    if (fault) {
+    const char *reason = why_unusable(table, collection, mode);
+    if (reason) {
         return failure_set(err, STATUS_INVALID,
                            "the recall table of field \"%.*s\" %s: run `tutti profile DB "
                            "--collection %.*s --field %.*s`",
-                           SLICE_ARGS(field), fault, SLICE_ARGS(collection->name),
+                           SLICE_ARGS(field), reason, SLICE_ARGS(collection->name),
                            SLICE_ARGS(field));
     }
     *count = 0;

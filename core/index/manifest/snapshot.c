@@ -22,15 +22,15 @@ struct snapshot {
 
 static status_t open_views(snapshot_t *self, const shard_entry_t *shard, const codec_set_t *codecs,
                            view_t **views, failure_t *err) {
-    *views = arena_array(&self->arena, view_t, shard->segments_count);
+    TRY(reader_pool_views(self->readers, shard->segments, shard->segments_count, views,
+                          &self->arena, err));
     for (size_t i = 0; i < shard->segments_count; i++) {
-        TRY(reader_pool_view(self->readers, &shard->segments[i], &(*views)[i], err));
         (*views)[i].codecs = codecs;
     }
     return STATUS_OK;
 }
 
-/* Clean-up removes a manifest before its files, so a file of one that is still there is lost. */
+/* Clean-up removes a manifest before its files. So if the manifest is there, the file is lost. */
 status_t snapshot_detect_expiry(store_t *store, uint64_t version, failure_t *err) {
     arena_t arena = {0};
     manifest_t manifest;
@@ -103,8 +103,8 @@ static status_t check_history(const store_t *store, const manifest_t *found,
                : STATUS_OK;
 }
 
-status_t snapshot_open_part(snapshot_t **out, store_t *store, uint64_t version,
-                            const scope_t *scope, const snapshot_t *earlier, failure_t *err) {
+status_t snapshot_open_version(snapshot_t **out, store_t *store, uint64_t version,
+                               const scope_t *scope, const snapshot_t *earlier, failure_t *err) {
     if (!scope && earlier && earlier->whole && version == earlier->manifest.version &&
         !reader_pool_has_damage(earlier->readers)) {
         *out = snapshot_retain((snapshot_t *)earlier);
@@ -127,12 +127,7 @@ status_t snapshot_open_part(snapshot_t **out, store_t *store, uint64_t version,
     return STATUS_OK;
 }
 
-status_t snapshot_open_version(snapshot_t **out, store_t *store, uint64_t version,
-                               const snapshot_t *earlier, failure_t *err) {
-    return snapshot_open_part(out, store, version, NULL, earlier, err);
-}
-
-/* A version expires only once there is a later one, so each try is at a later one. */
+/* A version expires only once there is a later one, so each retry opens a later version. */
 status_t snapshot_open(snapshot_t **out, store_t *store, const snapshot_t *earlier,
                        failure_t *err) {
     uint64_t known = earlier ? earlier->manifest.version : 0;
@@ -145,7 +140,7 @@ status_t snapshot_open(snapshot_t **out, store_t *store, const snapshot_t *earli
                            known, version);
             return lineage_advise_recovery(store, err);
         }
-        status_t status = snapshot_open_version(out, store, version, earlier, err);
+        status_t status = snapshot_open_version(out, store, version, NULL, earlier, err);
         if (status != STATUS_EXPIRED || version <= expired) {
             return status;
         }
@@ -159,6 +154,31 @@ status_t snapshot_refresh(snapshot_t **snapshot, store_t *store, failure_t *err)
     snapshot_release(snapshot);
     *snapshot = newest;
     return STATUS_OK;
+}
+
+status_t snapshot_refresh_collections(snapshot_t **snapshot, store_t *store, const slice_t *names,
+                                      size_t count, failure_t *err) {
+    uint64_t version = *snapshot ? snapshot_manifest(*snapshot)->version : 0;
+    arena_t arena = {0};
+    manifest_t whole;
+    bool failed = manifest_find_newest(store, version, &version, err) ||
+                  manifest_read(&whole, store, version, &arena, err);
+    if (!failed) {
+        manifest_t part = whole;
+        part.collections = NULL;
+        part.collections_count = part.verdicts_count = 0;
+        for (size_t i = 0; i < count; i++) {
+            const collection_entry_t *collection = manifest_collection(&whole, names[i]);
+            if (collection) {
+                arena_push(&arena, part.collections, part.collections_count, *collection);
+            }
+        }
+        snapshot_t *earlier = *snapshot;
+        *snapshot = snapshot_new(store, &part, earlier);
+        snapshot_release(&earlier);
+    }
+    arena_free(&arena);
+    return failed ? failure_code(err) : STATUS_OK;
 }
 
 snapshot_t *snapshot_retain(snapshot_t *snapshot) {

@@ -1,5 +1,4 @@
-/* One version of a database with its files open. Immutable and reference-counted, so threads may
- * share it. */
+/* One version of a database with its files open. Immutable, reference-counted and thread-safe. */
 #pragma once
 
 #include "core/index/manifest/reader_pool.h"
@@ -9,39 +8,39 @@ typedef struct snapshot snapshot_t;
 /* Opens the newest version, sharing the files that `earlier` (which may be NULL) has open. */
 MUST_CHECK status_t snapshot_open(snapshot_t **out, store_t *store, const snapshot_t *earlier,
                                   failure_t *err);
-/* The same for a given version, with the failures of manifest_read. One that is cleaned up while it
- * is being opened is `expired` too. */
-MUST_CHECK status_t snapshot_open_version(snapshot_t **out, store_t *store, uint64_t version,
-                                          const snapshot_t *earlier, failure_t *err);
 
-/* Which shards to open. It is asked during the call alone. */
+/* Selects the shards to open. It is used only during the call that it is passed to. */
 typedef struct scope {
     bool (*includes)(const struct scope *self, const collection_entry_t *collection,
                      uint32_t shard);
 } scope_t;
 
-/* snapshot_open_version for some shards. The files of the others are never opened, and
- * snapshot_shard fails for them as `unavailable`. A NULL `scope` includes all. */
-MUST_CHECK status_t snapshot_open_part(snapshot_t **out, store_t *store, uint64_t version,
-                                       const scope_t *scope, const snapshot_t *earlier,
-                                       failure_t *err);
+/* Opens a given version, with the failures of manifest_read. It is also `expired` if clean-up
+ * removes it meanwhile. The files of shards outside `scope` (NULL for all) are never opened, and
+ * snapshot_shard fails for those shards as `unavailable`. */
+MUST_CHECK status_t snapshot_open_version(snapshot_t **out, store_t *store, uint64_t version,
+                                          const scope_t *scope, const snapshot_t *earlier,
+                                          failure_t *err);
 
 /* Replaces `*snapshot` (which may be NULL) with the newest version. A failure leaves it alone. */
 MUST_CHECK status_t snapshot_refresh(snapshot_t **snapshot, store_t *store, failure_t *err);
-/* The snapshot of a manifest that the caller already has, and keeps. */
+/* Like snapshot_refresh, but opens only the named collections. */
+MUST_CHECK status_t snapshot_refresh_collections(snapshot_t **snapshot, store_t *store,
+                                                 const slice_t *names, size_t count,
+                                                 failure_t *err);
+/* Opens the files of a manifest that the caller already has. The manifest is copied. */
 snapshot_t *snapshot_new(store_t *store, const manifest_t *manifest, const snapshot_t *earlier);
 snapshot_t *snapshot_retain(snapshot_t *snapshot);
 void snapshot_release(snapshot_t **snapshot);
 
-/* For whoever has failed to read a file of this version: turns the failure into `expired` if the
- * version has been cleaned up meanwhile. Returns its code. */
+/* After a failure to read a file of this version, turns the failure into `expired` if the version
+ * has been cleaned up meanwhile. Returns the failure's code. */
 status_t snapshot_detect_expiry(store_t *store, uint64_t version, failure_t *err);
 
 const manifest_t *snapshot_manifest(const snapshot_t *snapshot);
 const reader_pool_t *snapshot_reader_pool(const snapshot_t *snapshot);
 
 /* One view for each of the shard's segments, in the manifest's order. `collection` is from this
- * snapshot's manifest. A file that could not be opened fails here, and so only for its own shard.
- */
+ * snapshot's manifest. A file that could not be opened fails here, and only for its own shard. */
 MUST_CHECK status_t snapshot_shard(const snapshot_t *snapshot, const collection_entry_t *collection,
                                    uint32_t shard, const view_t **views, failure_t *err);

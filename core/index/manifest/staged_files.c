@@ -57,10 +57,10 @@ static status_t write_deletions(staged_files_t *staged, segment_entry_t *entry,
 }
 
 status_t staged_files_write_deletions(staged_files_t *staged, segment_entry_t *entry,
-                                      const uint64_t *dying, const schema_t *schema,
+                                      const uint64_t *deleted, const schema_t *schema,
                                       failure_t *err) {
     LIST(uint32_t) rows = {0};
-    for (size_t row = 0; (row = bitset_next(dying, row, entry->rows)) < entry->rows; row++) {
+    for (size_t row = 0; (row = bitset_next(deleted, row, entry->rows)) < entry->rows; row++) {
         list_push(&rows, (uint32_t)row);
     }
     status_t status = STATUS_OK;
@@ -82,11 +82,11 @@ void shard_drop_dead(shard_entry_t *shard) {
     shard->segments_count = kept;
 }
 
-void files_discard(store_t *store, const text_t *files, size_t count, const manifest_t *keeper) {
+void files_discard(store_t *store, const text_t *files, size_t count, const manifest_t *committed) {
     arena_t arena = {0};
     intern_t needed = {0};
-    if (keeper && count) {
-        manifest_files(keeper, &needed);
+    if (committed && count) {
+        manifest_files(committed, &needed);
     }
     for (size_t i = 0; i < count; i++) {
         failure_t ignored;

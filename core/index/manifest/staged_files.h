@@ -1,5 +1,5 @@
-/* Where one job makes new files: it writes them one at a time, opens them again, and remembers
- * their names, so that those which no version takes up can be removed. */
+/* The new files of one job. It writes them one at a time, can open them again, and remembers their
+ * names, so that those which no version uses can be removed. */
 #pragma once
 
 #include "core/index/manifest/snapshot.h"
@@ -12,27 +12,27 @@ typedef struct {
     size_t file_count;
 
     draft_t draft;
-    file_writer_t *writer; /* of the file in hand, or NULL */
+    file_writer_t *writer; /* of the file being written, or NULL */
 } staged_files_t;
 
-/* All three are lent until staged_files_close. */
+/* The arguments are lent until staged_files_close. */
 staged_files_t staged_files_open(store_t *store, const snapshot_t *base, arena_t *arena);
 /* Leaves the finished files in the store, and `files` valid. */
 void staged_files_close(staged_files_t *staged);
 
 /* Starts a file for the caller to write through `writer`. One that is not finished is abandoned. */
 MUST_CHECK status_t staged_files_begin(staged_files_t *staged, failure_t *err);
-/* Publishes it under a new name. */
+/* Publishes the file under a new name. */
 MUST_CHECK status_t staged_files_finish(staged_files_t *staged, const char *extension,
                                         file_entry_t *out, failure_t *err);
 
-/* Records in `entry` that the live rows in the bitset `dying` are dead, and writes its deletions.
- * If no row is left, `dead_rows` equals `rows` and the entry is for shard_drop_dead. */
+/* Writes the segment's deletions with the live rows in the bitset `deleted` added, and updates
+ * `entry`. If no row is left, it writes nothing, and shard_drop_dead will remove the entry. */
 MUST_CHECK status_t staged_files_write_deletions(staged_files_t *staged, segment_entry_t *entry,
-                                                 const uint64_t *dying, const schema_t *schema,
+                                                 const uint64_t *deleted, const schema_t *schema,
                                                  failure_t *err);
 void shard_drop_dead(shard_entry_t *shard);
 
-/* Removes those of `files` that `keeper` (which may be NULL) does not need. One that cannot be
- * removed only takes up room, so there is no error. */
-void files_discard(store_t *store, const text_t *files, size_t count, const manifest_t *keeper);
+/* Removes those of `files` that `committed` (which may be NULL) does not need. A file that cannot
+ * be removed only takes up room, so there is no error. */
+void files_discard(store_t *store, const text_t *files, size_t count, const manifest_t *committed);

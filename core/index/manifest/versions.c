@@ -49,13 +49,9 @@ static status_t list_newest_above(store_t *store, uint64_t floor, uint64_t *newe
     return status;
 }
 
-static status_t list_newest(store_t *store, uint64_t *newest, failure_t *err) {
-    return list_newest_above(store, 0, newest, err);
-}
-
-/* Versions are removed oldest first. So if the next one is absent, and after that this one is still
- * there, the next was never made. That holds on a directory, where no writer outlives its lease. On
- * an object store one may put back a version that was removed, and only a listing sees past it. */
+/* Versions are removed oldest first. So if the next version is absent, and after that this one is
+ * still there, the next was never made. But where leases lapse, a stale writer may create again a
+ * version that was removed, and only a listing sees past that one. */
 status_t manifest_is_newest(store_t *store, uint64_t version, bool *newest, failure_t *err) {
     if (version == 0 || store->leases_lapse) {
         uint64_t found;
@@ -82,7 +78,7 @@ status_t manifest_find_newest(store_t *store, uint64_t known, uint64_t *newest, 
         TRY(version_exists(store, known, &exists, err));
     }
     *newest = known;
-    return exists ? STATUS_OK : list_newest(store, newest, err);
+    return exists ? STATUS_OK : list_newest_above(store, 0, newest, err);
 }
 
 static status_t check_shard(const shard_entry_t *shard, failure_t *err) {
@@ -153,7 +149,7 @@ static status_t damaged(const char *location, uint64_t version, failure_t *err) 
 
 static status_t absent(store_t *store, uint64_t version, failure_t *err) {
     uint64_t newest;
-    TRY(list_newest(store, &newest, err));
+    TRY(list_newest_above(store, 0, &newest, err));
     return failure_set(err, version < newest ? STATUS_EXPIRED : STATUS_NOT_FOUND,
                        "%s has no version %" PRIu64 "; its newest is %" PRIu64, store->location,
                        version, newest);
@@ -200,7 +196,7 @@ static void encode(buffer_t *out, manifest_t *manifest) {
     arena_t arena = {0};
     buffer_t json = {0};
     value_t value = record_encode(manifest_record(), manifest, &arena);
-    value.members++, value.count--; /* the checksum, which is of the others */
+    value.members++, value.count--; /* skips the checksum, which covers the other members */
     json_append(&json, &value);
     buffer_append_byte(&json, '\n');
     slice_t members = slice_from(buffer_slice(&json), strlen("{"));
@@ -229,7 +225,7 @@ static status_t put_in_directory(store_t *store, uint64_t version, slice_t bytes
     return status;
 }
 
-/* A put that got no reply may have succeeded, and if it has not, it may yet. */
+/* A put that got no reply may have succeeded, or may still succeed later. */
 static status_t put_object(store_t *store, uint64_t version, slice_t bytes, arena_t *arena,
                            failure_t *err) {
     status_t status = store_put(store, manifest_name(version).text, bytes, err);
@@ -247,8 +243,8 @@ static status_t put_object(store_t *store, uint64_t version, slice_t bytes, aren
                              version);
 }
 
-/* Whether the version's name was free only because clean-up had removed its first owner. The newest
- * version is never removed, so then there is a later one, which does not descend from this. */
+/* Whether the version's name was free only because clean-up had removed the real version. The
+ * newest version is never removed, so there is then a later one, which is not our descendant. */
 static status_t came_too_late(const manifest_t *manifest, store_t *store, bool *late,
                               arena_t *arena, failure_t *err) {
     uint64_t later;
@@ -263,7 +259,7 @@ static status_t came_too_late(const manifest_t *manifest, store_t *store, bool *
         *late = child.parent_generation != manifest->generation;
         return status;
     }
-    /* Had it been the parent, it would have been removed before its child. */
+    /* If ours were the removed child's parent, it would have been removed first. */
     TRY(version_exists(store, manifest->version, late, err));
     return *late ? STATUS_OK : status;
 }

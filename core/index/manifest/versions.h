@@ -7,7 +7,7 @@
 /* Whether `version` is still the newest. On a directory it takes a few microseconds. */
 MUST_CHECK status_t manifest_is_newest(store_t *store, uint64_t version, bool *newest,
                                        failure_t *err);
-/* The newest version. With a `known` one to start from (else 0), no folder is listed. */
+/* Finds the newest version. Starting from a `known` one (else 0) saves listing all versions. */
 MUST_CHECK status_t manifest_find_newest(store_t *store, uint64_t known, uint64_t *newest,
                                          failure_t *err);
 
@@ -15,18 +15,16 @@ MUST_CHECK status_t manifest_find_newest(store_t *store, uint64_t known, uint64_
  * and one still to come `not_found`. */
 MUST_CHECK status_t manifest_read(manifest_t *out, store_t *store, uint64_t version, arena_t *arena,
                                   failure_t *err);
-/* Commits a version, and sets its checksum: `conflict` if it is taken, and `incomplete` if the
- * store failed in a way that leaves the outcome unknown. After any other failure it is not
- * committed. */
+/* Commits a version, and sets its checksum. It is `conflict` if the number is taken, and
+ * `incomplete` if the outcome is unknown. After any other failure it is not committed. */
 MUST_CHECK status_t manifest_write(manifest_t *manifest, store_t *store, failure_t *err);
-/* Makes durable the versions that another process has committed: on a directory they can be read a
- * moment before they are. */
+/* Makes durable the versions that other processes have committed, as store_sync_folder does. */
 MUST_CHECK status_t manifest_sync(store_t *store, failure_t *err);
 
-/* For a new database. Of the random kind in RFC 9562. */
+/* A random (version 4) UUID of RFC 9562, for a new database. */
 slice_t manifest_new_uuid(arena_t *arena);
 
-/* 0 for a file that is no manifest. */
+/* The version that a file's name stands for; 0 if the file is no manifest. */
 uint64_t manifest_version_of(slice_t name);
 
 enum { VERSION_DIGITS = 20 };
@@ -35,7 +33,7 @@ typedef struct {
     char text[sizeof STORE_VERSIONS "/.json" + VERSION_DIGITS];
 } manifest_name_t;
 
-/* A manifest's file: its name, and what its bytes say. `location` is for messages. */
+/* `location` is for messages. */
 manifest_name_t manifest_name(uint64_t version);
 MUST_CHECK status_t manifest_parse(manifest_t *out, slice_t bytes, const char *location,
                                    uint64_t version, arena_t *arena, failure_t *err);

@@ -19,44 +19,44 @@ typedef struct {
     codec_set_t codecs;
     size_t shards;
     uint64_t most_bytes; /* as in merge_plan_t */
-} cutter_t;
+} merger_t;
 
-static status_t cutter_open(cutter_t *out, staged_files_t *staged,
+static status_t merger_open(merger_t *out, staged_files_t *staged,
                             const collection_entry_t *collection, size_t shards, failure_t *err) {
-    *out = (cutter_t){.staged = staged, .schema = &collection->schema, .shards = shards};
+    *out = (merger_t){.staged = staged, .schema = &collection->schema, .shards = shards};
     return reader_pool_codecs(staged->readers, collection, &out->codecs, staged->arena, err);
 }
 
-/* The inverse of shard_of. One past the last shard, it wraps to 0. */
+/* The least hash that shard_of maps to `shard`. One past the last shard, it wraps to 0. */
 static uint64_t least_hash(size_t shard, size_t shards) {
     return (uint64_t)((((__uint128_t)shard << 64) + shards - 1) / shards);
 }
 
-/* For an output that takes `share` of the views' rows. */
-static status_t require_memory(const cutter_t *cutter, const view_t *views, size_t count,
+/* Checks the memory for an output that takes `share` of the views' rows. */
+static status_t require_memory(const merger_t *merger, const view_t *views, size_t count,
                                double share, failure_t *err) {
     uint64_t bytes =
-        cutter->most_bytes ? merge_memory_bytes(views, count, cutter->schema, share) : 0;
-    if (bytes > cutter->most_bytes) {
+        merger->most_bytes ? merge_memory_bytes(views, count, merger->schema, share) : 0;
+    if (bytes > merger->most_bytes) {
         return failure_set(err, STATUS_LIMIT,
                            "merging one shard would take about %" PRIu64
                            " bytes of memory, and this server's limit is %" PRIu64
                            ": reshard into more shards, or give the server more memory",
-                           bytes, cutter->most_bytes);
+                           bytes, merger->most_bytes);
     }
     return STATUS_OK;
 }
 
 /* Adds to `group` a segment of the rows that belong in `shard`, if there are any. */
-static status_t cut(const cutter_t *cutter, const view_t *views, size_t count, size_t shard,
-                    merge_group_t *group, failure_t *err) {
-    staged_files_t *staged = cutter->staged;
+static status_t write_output(const merger_t *merger, const view_t *views, size_t count,
+                             size_t shard, merge_group_t *group, failure_t *err) {
+    staged_files_t *staged = merger->staged;
     merged_segment_t output = {.shard = (uint32_t)shard};
     if (count) {
         TRY(staged_files_begin(staged, err));
-        TRY(segment_merge(staged->writer, views, count, least_hash(shard, cutter->shards),
-                          least_hash(shard + 1, cutter->shards) - 1, cutter->schema,
-                          &cutter->codecs, &output.segment.rows, err));
+        TRY(segment_merge(staged->writer, views, count, least_hash(shard, merger->shards),
+                          least_hash(shard + 1, merger->shards) - 1, merger->schema,
+                          &merger->codecs, &output.segment.rows, err));
     }
     if (output.segment.rows) {
         TRY(staged_files_finish(staged, "seg", &output.segment.file, err));
@@ -65,10 +65,10 @@ static status_t cut(const cutter_t *cutter, const view_t *views, size_t count, s
     return STATUS_OK;
 }
 
-/* Each new shard is merged from the old ones whose ranges meet its own. */
-static status_t recut(const cutter_t *cutter, const shard_entry_t *old, size_t old_count,
-                      merge_group_t *group, failure_t *err) {
-    arena_t *arena = cutter->staged->arena;
+/* Each new shard is merged from the old shards whose hash ranges overlap its own. */
+static status_t reshard(const merger_t *merger, const shard_entry_t *old, size_t old_count,
+                        merge_group_t *group, failure_t *err) {
+    arena_t *arena = merger->staged->arena;
     size_t *starts = arena_array(arena, size_t, old_count + 1);
     *group = (merge_group_t){0};
     for (size_t i = 0; i < old_count; i++) {
@@ -78,15 +78,15 @@ static status_t recut(const cutter_t *cutter, const shard_entry_t *old, size_t o
         starts[i + 1] = group->sources_count;
     }
     view_t *views;
-    TRY(reader_pool_views(cutter->staged->readers, group->sources, group->sources_count, &views,
-                          cutter->staged->arena, err));
-    for (size_t shard = 0; shard < cutter->shards; shard++) {
-        size_t first = shard * old_count / cutter->shards;
-        size_t end = divide_up((shard + 1) * old_count, cutter->shards);
+    TRY(reader_pool_views(merger->staged->readers, group->sources, group->sources_count, &views,
+                          merger->staged->arena, err));
+    for (size_t shard = 0; shard < merger->shards; shard++) {
+        size_t first = shard * old_count / merger->shards;
+        size_t end = divide_up((shard + 1) * old_count, merger->shards);
         size_t count = starts[end] - starts[first];
-        double share = (double)old_count / (double)(cutter->shards * (end - first));
-        TRY(require_memory(cutter, views + starts[first], count, share, err));
-        TRY(cut(cutter, views + starts[first], count, shard, group, err));
+        double share = (double)old_count / (double)(merger->shards * (end - first));
+        TRY(require_memory(merger, views + starts[first], count, share, err));
+        TRY(write_output(merger, views + starts[first], count, shard, group, err));
     }
     return STATUS_OK;
 }
@@ -103,34 +103,34 @@ static bool has_stale_codes(const view_t *view, const codec_set_t *codecs) {
     return false;
 }
 
-static status_t merge_shard(const cutter_t *cutter, const shard_entry_t *chosen, size_t shard,
-                            prepared_merge_t *order, failure_t *err) {
+static status_t merge_shard(const merger_t *merger, const shard_entry_t *chosen, size_t shard,
+                            prepared_merge_t *merge, failure_t *err) {
     size_t count = chosen->segments_count;
     view_t *views;
-    TRY(reader_pool_views(cutter->staged->readers, chosen->segments, count, &views,
-                          cutter->staged->arena, err));
+    TRY(reader_pool_views(merger->staged->readers, chosen->segments, count, &views,
+                          merger->staged->arena, err));
     if (count == 0) {
         return STATUS_OK;
     }
-    if (count == 1 && !views[0].deletions && !has_stale_codes(&views[0], &cutter->codecs)) {
+    if (count == 1 && !views[0].deletions && !has_stale_codes(&views[0], &merger->codecs)) {
         return view_check(&views[0], err);
     }
     merge_group_t group = {.sources = chosen->segments, .sources_count = count};
-    TRY(require_memory(cutter, views, count, 1, err));
-    TRY(cut(cutter, views, count, shard, &group, err));
-    arena_push(cutter->staged->arena, order->groups, order->groups_count, group);
+    TRY(require_memory(merger, views, count, 1, err));
+    TRY(write_output(merger, views, count, shard, &group, err));
+    arena_push(merger->staged->arena, merge->groups, merge->groups_count, group);
     return STATUS_OK;
 }
 
-static void note_codecs(prepared_merge_t *order, const collection_entry_t *coded,
+static void note_codecs(prepared_merge_t *merge, const collection_entry_t *coded,
                         const collection_entry_t *stored, arena_t *arena) {
     for (size_t i = 0; i < coded->codecs_count; i++) {
         codec_entry_t codec = coded->codecs[i];
         const codec_entry_t *own = collection_find_codec(stored, &codec);
         if (own && slice_equal(own->file.name, codec.file.name)) {
-            arena_push(arena, order->assumed, order->assumed_count, codec);
+            arena_push(arena, merge->assumed, merge->assumed_count, codec);
         } else {
-            arena_push(arena, order->trained, order->trained_count, codec);
+            arena_push(arena, merge->trained, merge->trained_count, codec);
         }
     }
 }
@@ -139,7 +139,7 @@ status_t merge_prepare(prepared_merge_t *out, staged_files_t *staged, const snap
                        const collection_entry_t *collection, const merge_plan_t *plan,
                        failure_t *err) {
     uint32_t old_shards = (uint32_t)collection->shards_count;
-    prepared_merge_t order = {.old_shards = old_shards,
+    prepared_merge_t merge = {.old_shards = old_shards,
                               .shards = plan->shards ? plan->shards : old_shards};
     collection_entry_t coded = {.name = collection->name, .schema = collection->schema};
     if (plan->trains) {
@@ -147,27 +147,27 @@ status_t merge_prepare(prepared_merge_t *out, staged_files_t *staged, const snap
     } else {
         training_keep_codecs(&coded, collection, staged->arena);
     }
-    note_codecs(&order, &coded, collection, staged->arena);
-    cutter_t cutter;
-    TRY(cutter_open(&cutter, staged, &coded, order.shards, err));
-    cutter.most_bytes = plan->most_bytes;
-    if (order.shards != old_shards) {
-        order.groups = arena_array(staged->arena, merge_group_t, order.groups_count = 1);
-        TRY(recut(&cutter, collection->shards, old_shards, order.groups, err));
+    note_codecs(&merge, &coded, collection, staged->arena);
+    merger_t merger;
+    TRY(merger_open(&merger, staged, &coded, merge.shards, err));
+    merger.most_bytes = plan->most_bytes;
+    if (merge.shards != old_shards) {
+        merge.groups = arena_array(staged->arena, merge_group_t, merge.groups_count = 1);
+        TRY(reshard(&merger, collection->shards, old_shards, merge.groups, err));
     }
-    for (size_t i = 0; order.shards == old_shards && i < old_shards; i++) {
-        TRY(merge_shard(&cutter, &plan->chosen[i], i, &order, err));
+    for (size_t i = 0; merge.shards == old_shards && i < old_shards; i++) {
+        TRY(merge_shard(&merger, &plan->chosen[i], i, &merge, err));
     }
-    *out = order.groups_count || order.trained_count ? order : (prepared_merge_t){0};
+    *out = merge.groups_count || merge.trained_count ? merge : (prepared_merge_t){0};
     return STATUS_OK;
 }
 
 status_t merge_into_shards(merge_group_t *out, staged_files_t *staged,
                            const collection_entry_t *collection, size_t shard_count,
                            failure_t *err) {
-    cutter_t cutter;
-    TRY(cutter_open(&cutter, staged, collection, shard_count, err));
-    return recut(&cutter, collection->shards, collection->shards_count, out, err);
+    merger_t merger;
+    TRY(merger_open(&merger, staged, collection, shard_count, err));
+    return reshard(&merger, collection->shards, collection->shards_count, out, err);
 }
 
 status_t merge_reshard_addition(staged_files_t *staged, collection_entry_t *addition,
@@ -183,12 +183,12 @@ status_t merge_reshard_addition(staged_files_t *staged, collection_entry_t *addi
     return STATUS_OK;
 }
 
-static status_t recode_segment(const cutter_t *cutter, segment_entry_t *entry, failure_t *err) {
+static status_t recode_segment(const merger_t *merger, segment_entry_t *entry, failure_t *err) {
     view_t view;
     merge_group_t group = {0};
-    TRY(reader_pool_view(cutter->staged->readers, entry, &view, err));
-    if (has_stale_codes(&view, &cutter->codecs)) {
-        TRY(cut(cutter, &view, 1, 0, &group, err));
+    TRY(reader_pool_view(merger->staged->readers, entry, &view, err));
+    if (has_stale_codes(&view, &merger->codecs)) {
+        TRY(write_output(merger, &view, 1, 0, &group, err));
     }
     if (group.outputs_count) {
         *entry = group.outputs->segment;
@@ -196,18 +196,15 @@ static status_t recode_segment(const cutter_t *cutter, segment_entry_t *entry, f
     return STATUS_OK;
 }
 
-/* Damage must not stop the writes to all else. */
-static status_t unless_damage(status_t status) {
-    return status == STATUS_CORRUPT ? STATUS_OK : status;
-}
-
+/* One damaged segment must not stop all writes. */
 status_t merge_recode(staged_files_t *staged, collection_entry_t *collection, failure_t *err) {
-    cutter_t cutter;
-    status_t status = cutter_open(&cutter, staged, collection, 1, err);
+    merger_t merger;
+    status_t status = merger_open(&merger, staged, collection, 1, err);
     for (size_t i = 0; !status && collection->codecs_count && i < collection->shards_count; i++) {
-        for (size_t j = 0; j < collection->shards[i].segments_count; j++) {
-            TRY(unless_damage(recode_segment(&cutter, &collection->shards[i].segments[j], err)));
+        for (size_t j = 0; !status && j < collection->shards[i].segments_count; j++) {
+            status = recode_segment(&merger, &collection->shards[i].segments[j], err);
+            status = status == STATUS_CORRUPT ? STATUS_OK : status;
         }
     }
-    return unless_damage(status);
+    return status == STATUS_CORRUPT ? STATUS_OK : status;
 }

@@ -24,6 +24,6 @@ RECORD(merge_group);
     MANY(codec_entry, assumed)
 RECORD(prepared_merge);
 
-static inline bool prepared_merge_is_set(const prepared_merge_t *order) {
-    return order->shards != 0;
+static inline bool prepared_merge_is_set(const prepared_merge_t *merge) {
+    return merge->shards != 0;
 }

@@ -9,8 +9,8 @@
 /* Of a larger input, about this many rows are read to count its vectors. */
 enum { COUNTED_ROWS = 4 * CODEC_LEAST_VECTORS };
 
-/* The commit of a new codec codes the stored vectors again, and holds up other writes meanwhile.
- * Past this many, an ingest leaves the training to compaction, which holds up none. */
+/* Committing a new codec recodes the stored vectors, and blocks other writes meanwhile. Past this
+ * many stored vectors, an ingest leaves the training to compaction, which blocks none. */
 enum { MOST_RECODED = TRAINING_GROWTH * CODEC_LEAST_VECTORS };
 
 typedef struct {

@@ -15,14 +15,14 @@ enum { TRAINING_GROWTH = 10 };
 MUST_CHECK status_t training_choose_codecs(collection_entry_t *target, staged_files_t *staged,
                                            const snapshot_t *base, input_t *input,
                                            progress_t *progress, failure_t *err);
-/* The same, but it trains none. `stored` may be NULL. */
+/* Gives `target` the newest codecs of `stored` (which may be NULL), and trains none. */
 void training_keep_codecs(collection_entry_t *target, const collection_entry_t *stored,
                           arena_t *arena);
 
 /* Whether a field of this collection of `base` needs a new codec. It reads no vector. */
 bool training_is_due(const snapshot_t *base, const collection_entry_t *collection);
 
-/* Vectors without their originals cannot be coded again. So it is `conflict` to bring them with a
- * codec that is not the collection's, or is no longer kept. */
+/* Vectors that are stored without their originals cannot be coded again. So it is `conflict` to add
+ * such vectors with a codec that is not the collection's, or is no longer kept. */
 MUST_CHECK status_t training_check_final(const collection_entry_t *collection,
                                          const codec_entry_t *codec, bool is_kept, failure_t *err);

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "core/base/system.h"
-#include "core/index/manifest/inventory.h"
 #include "core/index/manifest/staged_files.h"
 
 RECORD_DEFINE(copied)
@@ -18,32 +17,28 @@ typedef struct {
     progress_t *progress;
     arena_t *arena;
     intern_t arrived; /* and verified */
-} copy_t;
-
-static status_t pour(int from, int to, const char *name, uint64_t size, failure_t *err) {
-    char *chunk = zalloc(CHUNK_BYTES);
-    bool failed = false;
-    for (uint64_t at = 0; !failed && at < size; at += CHUNK_BYTES) {
-        slice_t bytes = {chunk, MINIMUM(size - at, (uint64_t)CHUNK_BYTES)};
-        failed =
-            fd_read_at(from, chunk, bytes.size, at, name, err) || fd_write(to, bytes, name, err);
-    }
-    free(chunk);
-    return failed ? failure_code(err) : STATUS_OK;
-}
+} database_copy_t;
 
 static status_t send_from(int fd, store_t *target, const char *name, uint64_t size,
                           failure_t *err) {
     draft_t draft;
     TRY(store_draft(target, &draft, err));
-    if (pour(fd, draft.fd, name, size, err)) {
+    char *chunk = zalloc(CHUNK_BYTES);
+    bool failed = false;
+    for (uint64_t at = 0; !failed && at < size; at += CHUNK_BYTES) {
+        slice_t bytes = {chunk, MINIMUM(size - at, (uint64_t)CHUNK_BYTES)};
+        failed = fd_read_at(fd, chunk, bytes.size, at, name, err) ||
+                 fd_write(draft.fd, bytes, name, err);
+    }
+    free(chunk);
+    if (failed) {
         store_abandon(target, draft);
         return failure_code(err);
     }
     return store_publish(target, draft, name, err);
 }
 
-static status_t copy_file(copy_t *copy, const file_entry_t *file, failure_t *err) {
+static status_t copy_file(database_copy_t *copy, const file_entry_t *file, failure_t *err) {
     const char *name = arena_copy(copy->arena, file->name).data;
     bool exists;
     TRY(store_exists(copy->target, name, &exists, err));
@@ -58,7 +53,7 @@ static status_t copy_file(copy_t *copy, const file_entry_t *file, failure_t *err
     return reader_pool_verify_file(copy->target, file, err);
 }
 
-static status_t copy_files(copy_t *copy, const manifest_t *manifest, copied_t *copied,
+static status_t copy_files(database_copy_t *copy, const manifest_t *manifest, copied_t *copied,
                            failure_t *err) {
     file_entry_t *files;
     size_t count = manifest_file_entries(manifest, &files, copy->arena);
@@ -86,24 +81,17 @@ static status_t require_empty(store_t *target, failure_t *err) {
                    : STATUS_OK;
 }
 
-/* Whoever may use the original is not thereby let into the copy. */
-static void leave_tokens(manifest_t *manifest) {
-    size_t kept = 0;
-    for (size_t i = 0; i < manifest->collections_count; i++) {
-        if (!slice_is(manifest->collections[i].name, COLLECTION_TOKENS)) {
-            manifest->collections[kept++] = manifest->collections[i];
-        }
-    }
-    manifest->collections_count = kept;
-}
-
-static status_t copy_newest(copy_t *copy, slice_t collection, copied_t *copied, failure_t *err) {
+static status_t copy_newest(database_copy_t *copy, slice_t collection, copied_t *copied,
+                            failure_t *err) {
     uint64_t version;
     manifest_t manifest;
     TRY(manifest_find_newest(copy->source, 0, &version, err));
     TRY(manifest_read(&manifest, copy->source, version, copy->arena, err));
     TRY(manifest_narrow(&manifest, collection, err));
-    leave_tokens(&manifest);
+    const collection_entry_t *tokens = manifest_collection(&manifest, SLICE(COLLECTION_TOKENS));
+    if (tokens) { /* access to the original gives no access to the copy */
+        manifest_remove_collection(&manifest, tokens);
+    }
     if (copy_files(copy, &manifest, copied, err)) {
         return snapshot_detect_expiry(copy->source, version, err);
     }
@@ -121,7 +109,8 @@ static status_t copy_newest(copy_t *copy, slice_t collection, copied_t *copied, 
 status_t copy_database(store_t *source, store_t *target, slice_t collection, progress_t *progress,
                        copied_t *out, arena_t *arena, failure_t *err) {
     TRY(require_empty(target, err));
-    copy_t copy = {.source = source, .target = target, .progress = progress, .arena = arena};
+    database_copy_t copy = {
+        .source = source, .target = target, .progress = progress, .arena = arena};
     status_t status = STATUS_EXPIRED;
     for (int tries = 0; status == STATUS_EXPIRED && tries < MOST_TRIES; tries++) {
         status = copy_newest(&copy, collection, out, err);

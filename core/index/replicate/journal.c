@@ -22,14 +22,14 @@ typedef struct {
     uint64_t serial;
     uint64_t size;
     char packed[SLOT_BYTES - 3 * sizeof(uint64_t)];
-} slot_t;
+} journal_slot_t;
 
-static uint64_t checksum_of(const slot_t *slot) {
+static uint64_t checksum_of(const journal_slot_t *slot) {
     return hash_bytes((slice_t){(const char *)&slot->serial, SLOT_BYTES - sizeof slot->checksum});
 }
 
-static status_t read_newest(int fd, const char *path, slot_t *newest, failure_t *err) {
-    slot_t slots[SLOTS];
+static status_t read_newest(int fd, const char *path, journal_slot_t *newest, failure_t *err) {
+    journal_slot_t slots[SLOTS];
     TRY(fd_read_at(fd, slots, sizeof slots, 0, path, err));
     newest->serial = 0;
     for (size_t i = 0; i < SLOTS; i++) {
@@ -47,7 +47,7 @@ status_t journal_read(journal_entry_t *out, const char *path, arena_t *arena, fa
     if (fd < 0) {
         return failure_errno(err, "open %s", path);
     }
-    slot_t *slot = arena_array(arena, slot_t, 1);
+    journal_slot_t *slot = arena_array(arena, journal_slot_t, 1);
     status_t status = read_newest(fd, path, slot, err);
     close(fd);
     TRY(status);
@@ -59,7 +59,7 @@ static status_t write_slot(int fd, const journal_entry_t *entry, uint64_t serial
                            failure_t *err) {
     buffer_t packed = {0};
     record_pack(journal_entry_record(), entry, &packed);
-    slot_t slot = {.serial = serial, .size = packed.size};
+    journal_slot_t slot = {.serial = serial, .size = packed.size};
     memcpy(slot.packed, packed.data, MINIMUM(packed.size, sizeof slot.packed));
     buffer_free(&packed);
     if (slot.size > sizeof slot.packed) {
@@ -98,7 +98,7 @@ status_t journal_write(const journal_entry_t *entry, const char *path, failure_t
     if (fd < 0) {
         return errno == ENOENT ? create(entry, path, err) : failure_errno(err, "open %s", path);
     }
-    slot_t newest;
+    journal_slot_t newest;
     bool failed =
         read_newest(fd, path, &newest, err) || write_slot(fd, entry, newest.serial + 1, path, err);
     close(fd);

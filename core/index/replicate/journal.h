@@ -1,11 +1,10 @@
 /* A node's record of the newest version that it has acknowledged. It is a file apart from the
- * store, so that it still tells the truth after the store has been wiped or put back. */
+ * store, so that it still tells the truth after the store has been wiped or restored. */
 #pragma once
 
 #include "core/index/manifest/lineage.h"
 
-/* `protected` is the newest version whose writes need no further copies: see
- * actors/replica/redundancy.c. */
+/* `protected` is the newest version whose writes need no more copies: see replica/redundancy.c. */
 #define FIELDS_journal_entry(ONE, MANY) \
     ONE(lineage, lineage)               \
     ONE(uint64, protected)

@@ -8,30 +8,22 @@
 #include "core/base/system.h"
 #include "core/io/store/directory.h"
 
-typedef status_t file_fn(const mirror_t *mirror, const file_entry_t *file, void *context,
-                         failure_t *err);
-
-static status_t visit_files(const mirror_t *mirror, const collection_entry_t *collection,
-                            uint32_t shard, file_fn *visit, void *context, failure_t *err) {
-    for (size_t i = 0; i < collection->codecs_count; i++) {
-        TRY(visit(mirror, &collection->codecs[i].file, context, err));
-    }
-    const shard_entry_t *entry = &collection->shards[shard];
-    for (size_t i = 0; i < entry->segments_count; i++) {
-        const segment_entry_t *segment = &entry->segments[i];
-        TRY(visit(mirror, &segment->file, context, err));
-        TRY(segment->deletions.name.size ? visit(mirror, &segment->deletions, context, err)
-                                         : STATUS_OK);
-    }
-    return STATUS_OK;
+/* Lists the files that a shard needs, its collection's codecs first, and returns their count. */
+static size_t shard_files(const collection_entry_t *collection, uint32_t shard,
+                          file_entry_t **files, arena_t *arena) {
+    collection_entry_t part = *collection;
+    part.shards += shard;
+    part.shards_count = 1;
+    return manifest_file_entries(&(manifest_t){.collections = &part, .collections_count = 1}, files,
+                                 arena);
 }
 
 typedef struct {
     char text[256];
-} file_name_t;
+} stored_name_t;
 
-static file_name_t name_of(const file_entry_t *file) {
-    file_name_t name = {0};
+static stored_name_t name_of(const file_entry_t *file) {
+    stored_name_t name = {0};
     memcpy(name.text, file->name.data, MINIMUM(file->name.size, sizeof name.text - 1));
     return name;
 }
@@ -47,15 +39,15 @@ static void no_source(failure_t *err) {
     failure_format(err, STATUS_UNAVAILABLE, "no node that could have it is live");
 }
 
-/* Takes in what one more source said. That it lacks the file is the least telling of failures. */
-static void note_failure(failure_t *telling, size_t source, const failure_t *failure) {
-    if (source == 0 || telling->code == STATUS_NOT_FOUND) {
-        *telling = *failure;
+/* Keeps the most informative of the sources' failures. `not_found` is the least. */
+static void note_failure(failure_t *reported, size_t source, const failure_t *failure) {
+    if (source == 0 || reported->code == STATUS_NOT_FOUND) {
+        *reported = *failure;
     }
 }
 
-/* Whatever went wrong at a source or on the way, another try may do better. */
-static status_t give_up(const char *name, failure_t *err) {
+/* Whatever went wrong at a source or on the way, a retry may succeed. */
+static status_t fail_unavailable(const char *name, failure_t *err) {
     err->code = STATUS_UNAVAILABLE;
     return failure_wrap(err, "fetch %s", name);
 }
@@ -91,7 +83,7 @@ status_t mirror_fetch_manifest(const mirror_t *mirror, uint64_t version, manifes
     return err->code == STATUS_NOT_FOUND
                ? failure_set(err, STATUS_EXPIRED, "no live node has version %" PRIu64 " any more",
                              version)
-               : give_up(manifest_name(version).text, err);
+               : fail_unavailable(manifest_name(version).text, err);
 }
 
 status_t mirror_read_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
@@ -113,17 +105,16 @@ status_t mirror_store_manifest(const mirror_t *mirror, uint64_t version, slice_t
                       : STATUS_OK;
 }
 
-static status_t add_if_missing(const mirror_t *mirror, const file_entry_t *file, void *bytes,
-                               failure_t *err) {
-    (void)err;
-    *(uint64_t *)bytes += is_here(mirror, name_of(file).text) ? 0 : file->stamp.size;
-    return STATUS_OK;
-}
-
 uint64_t mirror_missing_bytes(const mirror_t *mirror, const collection_entry_t *collection,
                               uint32_t shard) {
     uint64_t bytes = 0;
-    visit_files(mirror, collection, shard, add_if_missing, &bytes, NULL);
+    arena_t arena = {0};
+    file_entry_t *files;
+    size_t count = shard_files(collection, shard, &files, &arena);
+    for (size_t i = 0; i < count; i++) {
+        bytes += is_here(mirror, name_of(&files[i]).text) ? 0 : files[i].stamp.size;
+    }
+    arena_free(&arena);
     return bytes;
 }
 
@@ -137,7 +128,7 @@ static status_t verify(int fd, const file_entry_t *entry, failure_t *err) {
 
 /* What has arrived stays in the draft for the next source, unless it turns out to be wrong. */
 static status_t fill(const mirror_t *mirror, const file_entry_t *file, int fd, failure_t *err) {
-    file_name_t name = name_of(file);
+    stored_name_t name = name_of(file);
     no_source(err);
     for (size_t i = 0; i < mirror->source_count; i++) {
         failure_t failure;
@@ -152,13 +143,13 @@ static status_t fill(const mirror_t *mirror, const file_entry_t *file, int fd, f
         }
         note_failure(err, i, &failure);
     }
-    return give_up(name.text, err);
+    return fail_unavailable(name.text, err);
 }
 
 /* A damaged file is removed only once its replacement is whole. */
 static status_t fetch_from_peers(const mirror_t *mirror, const file_entry_t *file, bool replaces,
                                  failure_t *err) {
-    file_name_t name = name_of(file);
+    stored_name_t name = name_of(file);
     draft_t draft;
     TRY(directory_resume_draft(mirror->store, hash_bytes(file->name), &draft, err));
     if (!replaces && is_here(mirror, name.text)) { /* the other copier got it meanwhile */
@@ -181,15 +172,6 @@ static status_t verify_stored(const mirror_t *mirror, const file_entry_t *file, 
     return status;
 }
 
-static status_t fetch_if_missing(const mirror_t *mirror, const file_entry_t *file, void *others,
-                                 failure_t *err) {
-    if (intern_find(others, file->name) != INTERN_ABSENT || is_here(mirror, name_of(file).text)) {
-        return STATUS_OK;
-    }
-    return mirror->file_source ? fetch_from_peers(mirror, file, false, err)
-                               : verify_stored(mirror, file, err);
-}
-
 status_t mirror_fetch(const mirror_t *mirror, const collection_entry_t *collection, uint32_t shard,
                       failure_t *err) {
     return mirror_fetch_except(mirror, collection, shard, &(intern_t){0}, err);
@@ -197,12 +179,22 @@ status_t mirror_fetch(const mirror_t *mirror, const collection_entry_t *collecti
 
 status_t mirror_fetch_except(const mirror_t *mirror, const collection_entry_t *collection,
                              uint32_t shard, const intern_t *others, failure_t *err) {
-    return visit_files(mirror, collection, shard, fetch_if_missing, (void *)others, err);
+    arena_t arena = {0};
+    file_entry_t *files;
+    size_t count = shard_files(collection, shard, &files, &arena);
+    status_t status = STATUS_OK;
+    for (size_t i = 0; !status && i < count; i++) {
+        if (intern_find(others, files[i].name) == INTERN_ABSENT &&
+            !is_here(mirror, name_of(&files[i]).text)) {
+            status = mirror->file_source ? fetch_from_peers(mirror, &files[i], false, err)
+                                         : verify_stored(mirror, &files[i], err);
+        }
+    }
+    arena_free(&arena);
+    return status;
 }
 
-static status_t repair_file(const mirror_t *mirror, const file_entry_t *file, void *context,
-                            failure_t *err) {
-    (void)context;
+static status_t repair_file(const mirror_t *mirror, const file_entry_t *file, failure_t *err) {
     if (!verify_stored(mirror, file, err)) {
         return STATUS_OK;
     }
@@ -215,14 +207,15 @@ static status_t repair_file(const mirror_t *mirror, const file_entry_t *file, vo
 
 status_t mirror_repair(const mirror_t *mirror, const collection_entry_t *collection, uint32_t shard,
                        failure_t *err) {
-    return visit_files(mirror, collection, shard, repair_file, NULL, err);
-}
-
-static status_t add_name(const mirror_t *mirror, const file_entry_t *file, void *names,
-                         failure_t *err) {
-    (void)mirror, (void)err;
-    intern_add(names, file->name);
-    return STATUS_OK;
+    arena_t arena = {0};
+    file_entry_t *files;
+    size_t count = shard_files(collection, shard, &files, &arena);
+    status_t status = STATUS_OK;
+    for (size_t i = 0; !status && i < count; i++) {
+        status = repair_file(mirror, &files[i], err);
+    }
+    arena_free(&arena);
+    return status;
 }
 
 static status_t add_wanted(const mirror_t *mirror, uint64_t version, const scope_t *scope,
@@ -233,8 +226,12 @@ static status_t add_wanted(const mirror_t *mirror, uint64_t version, const scope
     for (size_t i = 0; !status && i < manifest.collections_count; i++) {
         const collection_entry_t *collection = &manifest.collections[i];
         for (uint32_t shard = 0; shard < collection->shards_count; shard++) {
-            if (scope->includes(scope, collection, shard)) {
-                visit_files(mirror, collection, shard, add_name, names, err);
+            file_entry_t *files;
+            size_t count = scope->includes(scope, collection, shard)
+                               ? shard_files(collection, shard, &files, &arena)
+                               : 0;
+            for (size_t j = 0; j < count; j++) {
+                intern_add(names, files[j].name);
             }
         }
     }
@@ -242,7 +239,7 @@ static status_t add_wanted(const mirror_t *mirror, uint64_t version, const scope
     return status;
 }
 
-/* A fetch that was cut off is soon taken up again, unless its file has been merged away. */
+/* A fetch that was cut off is soon resumed, unless its file has been merged away. */
 static status_t remove_stale_drafts(const mirror_t *mirror, arena_t *arena, failure_t *err) {
     listing_t drafts;
     TRY(store_list(mirror->store, STORE_DRAFTS, &drafts, arena, err));

@@ -19,23 +19,23 @@ typedef struct {
     size_t source_count;
 } mirror_t;
 
-/* From the first source that has it; `bytes` is its file. */
+/* Fetches a manifest from the first source that has it. `bytes` is the manifest's file. */
 MUST_CHECK status_t mirror_fetch_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
                                           slice_t *bytes, arena_t *arena, failure_t *err);
-/* From the store, which leaves `bytes` empty, or else as above. */
+/* Reads a manifest from the store, which leaves `bytes` empty, or else fetches it. */
 MUST_CHECK status_t mirror_read_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
                                          slice_t *bytes, arena_t *arena, failure_t *err);
 /* Stores a manifest that was fetched, once its files are here. */
 MUST_CHECK status_t mirror_store_manifest(const mirror_t *mirror, uint64_t version, slice_t bytes,
                                           failure_t *err);
 
-/* Of the files that a shard needs, its collection's codecs included. */
+/* The size of the shard's files that are not here yet, its collection's codecs included. */
 uint64_t mirror_missing_bytes(const mirror_t *mirror, const collection_entry_t *collection,
                               uint32_t shard);
-/* A fetch that was cut off goes on where it stopped. If no source delivers, it is `unavailable`. */
+/* Fetches the missing files, resuming any that was cut off. `unavailable` if no source can. */
 MUST_CHECK status_t mirror_fetch(const mirror_t *mirror, const collection_entry_t *collection,
                                  uint32_t shard, failure_t *err);
-/* The same for only those of its files that are not among `others`. */
+/* Like mirror_fetch, but skips the files in `others`. */
 MUST_CHECK status_t mirror_fetch_except(const mirror_t *mirror,
                                         const collection_entry_t *collection, uint32_t shard,
                                         const intern_t *others, failure_t *err);
@@ -43,7 +43,7 @@ MUST_CHECK status_t mirror_fetch_except(const mirror_t *mirror,
 MUST_CHECK status_t mirror_repair(const mirror_t *mirror, const collection_entry_t *collection,
                                   uint32_t shard, failure_t *err);
 
-/* Removes the versions before `oldest`, and the files that no wanted shard of another needs. It is
- * only for a directory that is a mirror and no more. */
+/* Removes the versions before `oldest`, and the files that no shard in `scope` needs in any
+ * remaining version. Never call it on the fleet's own store. */
 MUST_CHECK status_t mirror_prune(const mirror_t *mirror, uint64_t oldest, const scope_t *scope,
                                  failure_t *err);

@@ -1,7 +1,7 @@
-/* Each mirror has manifests of its time, and the files of its own shards. The versions are tried
- * from the newest down, until one is whole. If the store was lost while a version was spreading, a
- * mirror may lack its part; but then the write was not acknowledged, and the version before will
- * do. Going further down loses writes, and needs the operator's consent.
+/* Each mirror has some recent manifests, and the files of its own shards. The versions are tried
+ * from the newest down, until one is whole. If the store was lost while a version was being
+ * replicated, a mirror may lack its part; but then the write was not acknowledged, and the version
+ * before is enough. Going further down loses writes, and needs the operator's consent.
  *
  * The recovered version is a child of the newest that anyone knows, whichever content it gets. So
  * every mirror takes it as the next version, and none sees a fork. */
@@ -9,7 +9,6 @@
 
 #include <inttypes.h>
 
-#include "core/index/manifest/inventory.h"
 #include "core/index/replicate/copy.h"
 #include "core/index/replicate/journal.h"
 
@@ -17,8 +16,8 @@ RECORD_DEFINE(lost_shard)
 RECORD_DEFINE(recovered)
 
 typedef struct {
-    /* Stands in front of the real one. A file counts as lost only if every node has said that it
-     * lacks it, or has sent it damaged, and never because a node could not be asked. */
+    /* Wraps the real source, to note interruptions. A file counts as lost only if every node lacks
+     * it or has sent it damaged, and never because a node could not be asked. */
     file_source_t file_source;
     failure_t interruption;
     bool has_fetched_files;
@@ -26,87 +25,81 @@ typedef struct {
     const recovery_t *recovery;
     arena_t *arena;
     mirror_t mirror;         /* for files, which any node may have, whatever its side */
-    mirror_t manifests;      /* for those of the history that goes on */
+    mirror_t manifests;      /* for manifests: only the nodes of the chosen history */
     LIST(uint64_t) versions; /* that the store or any mirror has, ascending */
     lineage_t stored;        /* the store's own newest version */
     lineage_t tip;           /* the newest version that anyone knows */
     uint64_t newest;         /* the highest number in that history */
-    uint64_t highest;        /* and in any */
-    bool gives_up_store;     /* its versions are of another history */
-    uint64_t acknowledged;   /* no later version can have been */
+    uint64_t highest;        /* and in any history */
+    bool gives_up_store;     /* the store's versions are of another history */
+    uint64_t acknowledged;   /* no later version can have been acknowledged */
     bool is_unsure;          /* nobody can say which versions were acknowledged */
     bool journal_differs;    /* the acknowledged writes are of another history than the mirrors */
-} salvage_t;
+} recoverer_t;
 
 static status_t fetch(file_source_t *file_source, uint32_t node, const char *name, int fd,
                       failure_t *err) {
-    salvage_t *salvage = (salvage_t *)file_source;
-    file_source_t *real = salvage->recovery->file_source;
+    recoverer_t *self = (recoverer_t *)file_source;
+    file_source_t *real = self->recovery->file_source;
     status_t status = real->fetch(real, node, name, fd, err);
-    salvage->has_fetched_files |= !status && manifest_allows_file(slice_of(name));
+    self->has_fetched_files |= !status && manifest_allows_file(slice_of(name));
     if (status && status != STATUS_NOT_FOUND) {
-        salvage->interruption = *err;
+        self->interruption = *err;
     }
     return status;
 }
 
 /* Fails unless `attempt` failed only because something is lost. */
-static status_t require_loss(salvage_t *salvage, const failure_t *attempt, failure_t *err) {
+static status_t require_loss(recoverer_t *self, const failure_t *attempt, failure_t *err) {
     bool is_loss = attempt->code == STATUS_UNAVAILABLE || attempt->code == STATUS_EXPIRED;
-    if (is_loss && !salvage->interruption.code) {
+    if (is_loss && !self->interruption.code) {
         return STATUS_OK;
     }
-    *err = is_loss ? salvage->interruption : *attempt;
+    *err = is_loss ? self->interruption : *attempt;
     return failure_wrap(err, "the recovery was interrupted, and can be run again");
-}
-
-static void add_version(salvage_t *salvage, uint64_t version) {
-    list_push(&salvage->versions, version);
-    salvage->newest = MAXIMUM(salvage->newest, version);
 }
 
 static bool disagree(const lineage_t *a, const lineage_t *b) {
     return lineage_compare(a, b) >= LINEAGES_FORKED;
 }
 
-static void raise_tip(salvage_t *salvage, const lineage_t *lineage) {
-    salvage->tip = lineage->version > salvage->tip.version ? *lineage : salvage->tip;
+static void raise_tip(recoverer_t *self, const lineage_t *lineage) {
+    self->tip = lineage->version > self->tip.version ? *lineage : self->tip;
 }
 
 /* A mirror whose newest manifest is damaged says nothing of its history. */
-static lineage_t lineage_at(salvage_t *salvage, const mirror_report_t *report) {
-    mirror_t mirror = {salvage->mirror.store, &salvage->file_source, &report->node, 1};
+static lineage_t lineage_at(recoverer_t *self, const mirror_report_t *report) {
+    mirror_t mirror = {self->mirror.store, &self->file_source, &report->node, 1};
     manifest_t manifest;
     slice_t bytes;
     failure_t damage;
     bool is_read = report->version_count &&
                    !mirror_fetch_manifest(&mirror, report->versions[report->version_count - 1],
-                                          &manifest, &bytes, salvage->arena, &damage);
+                                          &manifest, &bytes, self->arena, &damage);
     return is_read ? lineage_of(&manifest) : (lineage_t){0};
 }
 
-static void add_report(salvage_t *salvage, const mirror_report_t *report,
-                       const lineage_t *lineage) {
+static void add_report(recoverer_t *self, const mirror_report_t *report, const lineage_t *lineage) {
     uint64_t last = 0;
     for (size_t i = 0; i < report->version_count; i++) {
-        add_version(salvage, last = report->versions[i]);
+        last = report->versions[i];
+        list_push(&self->versions, last);
     }
-    salvage->acknowledged =
-        MAXIMUM(salvage->acknowledged, report->current ? report->current : last);
-    raise_tip(salvage, lineage);
-    mirror_t *manifests = &salvage->manifests;
+    self->acknowledged = MAXIMUM(self->acknowledged, report->current ? report->current : last);
+    raise_tip(self, lineage);
+    mirror_t *manifests = &self->manifests;
     ((uint32_t *)manifests->sources)[manifests->source_count++] = report->node;
 }
 
-static status_t survey_mirrors(salvage_t *salvage, failure_t *err) {
-    const char *side = salvage->recovery->side;
-    const mirror_report_t *reports = salvage->recovery->reports;
-    size_t count = salvage->recovery->report_count;
-    lineage_t *lineages = arena_array(salvage->arena, lineage_t, count);
+static status_t inspect_mirrors(recoverer_t *self, failure_t *err) {
+    const char *side = self->recovery->side;
+    const mirror_report_t *reports = self->recovery->reports;
+    size_t count = self->recovery->report_count;
+    lineage_t *lineages = arena_array(self->arena, lineage_t, count);
     lineage_t chosen = {0};
     for (size_t i = 0; i < count; i++) {
-        lineages[i] = lineage_at(salvage, &reports[i]);
-        salvage->highest = MAXIMUM(salvage->highest, lineages[i].version);
+        lineages[i] = lineage_at(self, &reports[i]);
+        self->highest = MAXIMUM(self->highest, lineages[i].version);
         chosen = side && strcmp(side, reports[i].name) == 0 ? lineages[i] : chosen;
     }
     if (side && chosen.version == 0) {
@@ -127,31 +120,31 @@ static status_t survey_mirrors(salvage_t *salvage, failure_t *err) {
                                        : "databases");
             }
         }
-        add_report(salvage, &reports[i], &lineages[i]);
+        add_report(self, &reports[i], &lineages[i]);
     }
     return STATUS_OK;
 }
 
-static status_t leave_store(const salvage_t *salvage, const char *why, failure_t *err) {
+static status_t refuse_store(const recoverer_t *self, const char *why, failure_t *err) {
     return failure_set(err, STATUS_INVALID,
                        "%s holds a database at version %" PRIu64
                        " %s, and is left as it is; to replace it, move it aside first",
-                       salvage->mirror.store->location, salvage->stored.version, why);
+                       self->mirror.store->location, self->stored.version, why);
 }
 
-static status_t survey_store(salvage_t *salvage, failure_t *err) {
-    store_t *store = salvage->mirror.store;
+static status_t inspect_own_store(recoverer_t *self, failure_t *err) {
+    store_t *store = self->mirror.store;
     manifest_t manifest;
-    TRY(manifest_find_newest(store, 0, &salvage->stored.version, err));
-    if (manifest_read(&manifest, store, salvage->stored.version, salvage->arena, err)) {
-        return err->code == STATUS_CORRUPT ? leave_store(salvage, "that is damaged", err)
+    TRY(manifest_find_newest(store, 0, &self->stored.version, err));
+    if (manifest_read(&manifest, store, self->stored.version, self->arena, err)) {
+        return err->code == STATUS_CORRUPT ? refuse_store(self, "that is damaged", err)
                                            : failure_code(err);
     }
-    salvage->stored = lineage_of(&manifest);
-    salvage->highest = MAXIMUM(salvage->highest, manifest.version);
-    salvage->gives_up_store = lineage_compare(&salvage->stored, &salvage->tip) != LINEAGES_AGREE;
-    if (salvage->gives_up_store) {
-        return salvage->recovery->side
+    self->stored = lineage_of(&manifest);
+    self->highest = MAXIMUM(self->highest, manifest.version);
+    self->gives_up_store = lineage_compare(&self->stored, &self->tip) != LINEAGES_AGREE;
+    if (self->gives_up_store) {
+        return self->recovery->side
                    ? STATUS_OK
                    : failure_set(
                          err, STATUS_INVALID,
@@ -161,30 +154,30 @@ static status_t survey_store(salvage_t *salvage, failure_t *err) {
                          store->location, manifest.version);
     }
     if (manifest.version) {
-        add_version(salvage, manifest.version);
+        list_push(&self->versions, manifest.version);
     }
-    raise_tip(salvage, &salvage->stored);
+    raise_tip(self, &self->stored);
     return STATUS_OK;
 }
 
-/* The store's node of a fleet of two acknowledges writes that the other has not seen. */
-static status_t survey_journal(salvage_t *salvage, failure_t *err) {
+/* In a fleet of two, the store's node acknowledges writes that the other has not seen. */
+static status_t inspect_journal(recoverer_t *self, failure_t *err) {
     journal_entry_t entry;
-    if (journal_read(&entry, salvage->recovery->journal, salvage->arena, err) &&
+    if (journal_read(&entry, self->recovery->journal, self->arena, err) &&
         err->code != STATUS_NOT_FOUND) {
         return failure_wrap(err, "to recover without the journal, move it aside");
     }
-    salvage->is_unsure = entry.lineage.version == 0 && salvage->recovery->report_count == 1 &&
-                         !salvage->recovery->side;
-    salvage->highest = MAXIMUM(salvage->highest, entry.lineage.version);
-    if (salvage->recovery->side && disagree(&entry.lineage, &salvage->tip)) {
+    self->is_unsure =
+        entry.lineage.version == 0 && self->recovery->report_count == 1 && !self->recovery->side;
+    self->highest = MAXIMUM(self->highest, entry.lineage.version);
+    if (self->recovery->side && disagree(&entry.lineage, &self->tip)) {
         return STATUS_OK;
     }
-    salvage->journal_differs = disagree(&entry.lineage, &salvage->tip);
-    salvage->acknowledged = MAXIMUM(salvage->acknowledged, entry.lineage.version);
-    salvage->newest = MAXIMUM(salvage->newest, salvage->acknowledged);
-    if (!salvage->journal_differs) {
-        raise_tip(salvage, &entry.lineage);
+    self->journal_differs = disagree(&entry.lineage, &self->tip);
+    self->acknowledged = MAXIMUM(self->acknowledged, entry.lineage.version);
+    self->newest = MAXIMUM(self->newest, self->acknowledged);
+    if (!self->journal_differs) {
+        raise_tip(self, &entry.lineage);
     }
     return STATUS_OK;
 }
@@ -193,18 +186,18 @@ static int compare_versions(const void *a, const void *b) {
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static status_t survey(salvage_t *salvage, failure_t *err) {
-    TRY(survey_mirrors(salvage, err));
-    TRY(survey_store(salvage, err));
-    TRY(survey_journal(salvage, err));
-    if (salvage->interruption.code) {
-        return require_loss(salvage, &salvage->interruption, err);
+static status_t inspect_all(recoverer_t *self, failure_t *err) {
+    TRY(inspect_mirrors(self, err));
+    TRY(inspect_own_store(self, err));
+    TRY(inspect_journal(self, err));
+    if (self->interruption.code) {
+        return require_loss(self, &self->interruption, err);
     }
-    if (salvage->versions.count == 0) {
+    if (self->versions.count == 0) {
         return failure_set(err, STATUS_UNAVAILABLE, "no other node has a version of the database");
     }
-    sort_array(salvage->versions.items, salvage->versions.count, sizeof(uint64_t),
-               compare_versions);
+    sort_array(self->versions.items, self->versions.count, sizeof(uint64_t), compare_versions);
+    self->newest = MAXIMUM(self->newest, self->versions.items[self->versions.count - 1]);
     return STATUS_OK;
 }
 
@@ -213,34 +206,35 @@ typedef struct {
     manifest_t manifest;
     lost_shard_t *missing;
     size_t missing_count;
-} candidate_t;
+} candidate_version_t;
 
 typedef status_t shard_fn(const mirror_t *mirror, const collection_entry_t *collection,
                           uint32_t shard, failure_t *err);
 
-static status_t fetch_collection(salvage_t *salvage, const collection_entry_t *collection,
-                                 shard_fn *fetch_shard, candidate_t *candidate, failure_t *err) {
+static status_t fetch_collection(recoverer_t *self, const collection_entry_t *collection,
+                                 shard_fn *fetch_shard, candidate_version_t *candidate,
+                                 failure_t *err) {
     for (uint32_t shard = 0; shard < collection->shards_count; shard++) {
         failure_t failure;
-        salvage->interruption.code = STATUS_OK;
-        if (fetch_shard(&salvage->mirror, collection, shard, &failure)) {
-            TRY(require_loss(salvage, &failure, err));
-            arena_push(salvage->arena, candidate->missing, candidate->missing_count,
+        self->interruption.code = STATUS_OK;
+        if (fetch_shard(&self->mirror, collection, shard, &failure)) {
+            TRY(require_loss(self, &failure, err));
+            arena_push(self->arena, candidate->missing, candidate->missing_count,
                        (lost_shard_t){collection->name, shard,
-                                      arena_copy(salvage->arena, slice_of(failure.message))});
+                                      arena_copy(self->arena, slice_of(failure.message))});
         }
-        progress_report(salvage->recovery->progress, "recovering", shard + 1,
+        progress_report(self->recovery->progress, "recovering", shard + 1,
                         collection->shards_count);
     }
     return STATUS_OK;
 }
 
-static status_t fetch_files(salvage_t *salvage, shard_fn *fetch_shard, candidate_t *candidate,
-                            failure_t *err) {
+static status_t fetch_files(recoverer_t *self, shard_fn *fetch_shard,
+                            candidate_version_t *candidate, failure_t *err) {
     candidate->missing = NULL;
     candidate->missing_count = 0;
     for (size_t i = 0; i < candidate->manifest.collections_count; i++) {
-        TRY(fetch_collection(salvage, &candidate->manifest.collections[i], fetch_shard, candidate,
+        TRY(fetch_collection(self, &candidate->manifest.collections[i], fetch_shard, candidate,
                              err));
     }
     return STATUS_OK;
@@ -248,31 +242,30 @@ static status_t fetch_files(salvage_t *salvage, shard_fn *fetch_shard, candidate
 
 /* Leaves the candidate at version 0 if its manifest is lost. Files that the store had before are
  * verified only for a version that has all its files, since many may have to be tried. */
-static status_t try_version(salvage_t *salvage, uint64_t version, candidate_t *candidate,
+static status_t try_version(recoverer_t *self, uint64_t version, candidate_version_t *candidate,
                             failure_t *err) {
     slice_t bytes;
     failure_t failure;
-    *candidate = (candidate_t){0};
-    salvage->interruption.code = STATUS_OK;
-    if ((salvage->gives_up_store ? mirror_fetch_manifest : mirror_read_manifest)(
-            &salvage->manifests, version, &candidate->manifest, &bytes, salvage->arena, &failure)) {
-        *candidate = (candidate_t){0};
-        return require_loss(salvage, &failure, err);
+    *candidate = (candidate_version_t){0};
+    self->interruption.code = STATUS_OK;
+    if ((self->gives_up_store ? mirror_fetch_manifest : mirror_read_manifest)(
+            &self->manifests, version, &candidate->manifest, &bytes, self->arena, &failure)) {
+        *candidate = (candidate_version_t){0};
+        return require_loss(self, &failure, err);
     }
-    TRY(fetch_files(salvage, mirror_fetch, candidate, err));
-    return candidate->missing_count ? STATUS_OK
-                                    : fetch_files(salvage, mirror_repair, candidate, err);
+    TRY(fetch_files(self, mirror_fetch, candidate, err));
+    return candidate->missing_count ? STATUS_OK : fetch_files(self, mirror_repair, candidate, err);
 }
 
-/* The newest version that can be read, and the newest that is whole. Either may be version 0. */
-static status_t find_whole(salvage_t *salvage, candidate_t *newest, candidate_t *whole,
-                           failure_t *err) {
-    const uint64_t *versions = salvage->versions.items;
-    *newest = *whole = (candidate_t){0};
-    for (size_t i = salvage->versions.count; i-- > 0 && !whole->manifest.version;) {
-        candidate_t candidate = {0};
+/* Finds the newest version that can be read, and the newest that is whole. Either may be 0. */
+static status_t find_whole(recoverer_t *self, candidate_version_t *newest,
+                           candidate_version_t *whole, failure_t *err) {
+    const uint64_t *versions = self->versions.items;
+    *newest = *whole = (candidate_version_t){0};
+    for (size_t i = self->versions.count; i-- > 0 && !whole->manifest.version;) {
+        candidate_version_t candidate = {0};
         if (i == 0 || versions[i - 1] != versions[i]) {
-            TRY(try_version(salvage, versions[i], &candidate, err));
+            TRY(try_version(self, versions[i], &candidate, err));
         }
         *newest = newest->manifest.version ? *newest : candidate;
         *whole = candidate.missing_count ? *whole : candidate;
@@ -280,27 +273,27 @@ static status_t find_whole(salvage_t *salvage, candidate_t *newest, candidate_t 
     return STATUS_OK;
 }
 
-static status_t refuse_loss(const salvage_t *salvage, const candidate_t *newest, uint64_t whole,
-                            failure_t *err) {
+static status_t refuse_loss(const recoverer_t *self, const candidate_version_t *newest,
+                            uint64_t whole, failure_t *err) {
     const char *offer =
-        whole ? arena_printf(salvage->arena,
-                             "recovers version %" PRIu64 ", and loses what followed", whole)
+        whole ? arena_printf(self->arena, "recovers version %" PRIu64 ", and loses what followed",
+                             whole)
                     .data
               : "recovers the other shards, since no version is whole";
-    if (salvage->is_unsure && newest->missing_count == 0) {
+    if (self->is_unsure && newest->missing_count == 0) {
         return failure_set(
             err, STATUS_UNAVAILABLE,
             "the journal is lost too, so there is no telling whether the store's node "
             "acknowledged writes while the other was down; --newest-whole %s",
             offer);
     }
-    if (salvage->journal_differs || newest->missing_count == 0) {
+    if (self->journal_differs || newest->missing_count == 0) {
         return failure_set(err, STATUS_UNAVAILABLE,
                            "version %" PRIu64 " may have been acknowledged, and %s; "
                            "--newest-whole %s",
-                           salvage->acknowledged,
-                           salvage->journal_differs ? "the mirrors are of another history"
-                                                    : "no mirror has it",
+                           self->acknowledged,
+                           self->journal_differs ? "the mirrors are of another history"
+                                                 : "no mirror has it",
                            offer);
     }
     const lost_shard_t *first = newest->missing;
@@ -317,8 +310,9 @@ static status_t refuse_loss(const salvage_t *salvage, const candidate_t *newest,
 }
 
 /* A collection with no segments left may have lost its codecs too, and needs none. */
-static status_t empty_lost_shards(salvage_t *salvage, candidate_t *candidate, failure_t *err) {
-    TRY(fetch_files(salvage, mirror_repair, candidate, err));
+static status_t empty_lost_shards(recoverer_t *self, candidate_version_t *candidate,
+                                  failure_t *err) {
+    TRY(fetch_files(self, mirror_repair, candidate, err));
     for (size_t i = 0; i < candidate->missing_count; i++) {
         const lost_shard_t *lost = &candidate->missing[i];
         collection_entry_t *collection =
@@ -331,67 +325,65 @@ static status_t empty_lost_shards(salvage_t *salvage, candidate_t *candidate, fa
 
 /* An earlier version would let revoked tokens in again. So the tokens are those of the newest, and
  * if its files are lost, there are none. */
-static status_t take_newest_tokens(salvage_t *salvage, manifest_t *manifest,
+static status_t take_newest_tokens(recoverer_t *self, manifest_t *manifest,
                                    const manifest_t *newest, failure_t *err) {
     const collection_entry_t *tokens = manifest_collection(newest, SLICE(COLLECTION_TOKENS));
-    candidate_t trial = {0};
-    TRY(tokens ? fetch_collection(salvage, tokens, mirror_repair, &trial, err) : STATUS_OK);
+    candidate_version_t trial = {0};
+    TRY(tokens ? fetch_collection(self, tokens, mirror_repair, &trial, err) : STATUS_OK);
     manifest_t earlier = *manifest;
     manifest->collections = NULL;
     manifest->collections_count = 0;
     for (size_t i = 0; i < earlier.collections_count; i++) {
         if (!slice_is(earlier.collections[i].name, COLLECTION_TOKENS)) {
-            arena_push(salvage->arena, manifest->collections, manifest->collections_count,
+            arena_push(self->arena, manifest->collections, manifest->collections_count,
                        earlier.collections[i]);
         }
     }
     if (tokens && trial.missing_count == 0) {
-        arena_push(salvage->arena, manifest->collections, manifest->collections_count, *tokens);
+        arena_push(self->arena, manifest->collections, manifest->collections_count, *tokens);
     }
     return STATUS_OK;
 }
 
-static status_t choose(salvage_t *salvage, manifest_t *manifest, recovered_t *out, failure_t *err) {
-    candidate_t newest;
-    candidate_t whole;
-    TRY(find_whole(salvage, &newest, &whole, err));
+static status_t choose(recoverer_t *self, manifest_t *manifest, recovered_t *out, failure_t *err) {
+    candidate_version_t newest;
+    candidate_version_t whole;
+    TRY(find_whole(self, &newest, &whole, err));
     if (newest.manifest.version == 0) {
         return failure_set(err, STATUS_CORRUPT, "every manifest of the mirrors is damaged");
     }
-    if (whole.manifest.version == salvage->newest && salvage->stored.version == salvage->newest &&
-        !salvage->gives_up_store && !salvage->journal_differs && !salvage->has_fetched_files) {
-        return leave_store(salvage, "that is up to date and whole", err);
+    if (whole.manifest.version == self->newest && self->stored.version == self->newest &&
+        !self->gives_up_store && !self->journal_differs && !self->has_fetched_files) {
+        return refuse_store(self, "that is up to date and whole", err);
     }
-    bool loses = whole.manifest.version < MAXIMUM(salvage->acknowledged, 1) ||
-                 salvage->journal_differs || salvage->is_unsure;
-    if (loses && !salvage->recovery->accepts_loss) {
-        return refuse_loss(salvage, &newest, whole.manifest.version, err);
+    bool loses = whole.manifest.version < MAXIMUM(self->acknowledged, 1) || self->journal_differs ||
+                 self->is_unsure;
+    if (loses && !self->recovery->accepts_loss) {
+        return refuse_loss(self, &newest, whole.manifest.version, err);
     }
     bool partial = whole.manifest.version == 0;
-    TRY(partial ? empty_lost_shards(salvage, &newest, err) : STATUS_OK);
+    TRY(partial ? empty_lost_shards(self, &newest, err) : STATUS_OK);
     *manifest = partial ? newest.manifest : whole.manifest;
-    *out =
-        (recovered_t){.uuid = manifest->uuid,
-                      .from_version = manifest->version,
-                      .version = MAXIMUM(salvage->newest, salvage->highest) + RECOVERY_VERSION_GAP,
-                      .lost_through = loses ? salvage->newest : 0,
-                      .partial = partial,
-                      .missing = newest.missing,
-                      .missing_count = loses ? newest.missing_count : 0};
-    return loses && !partial ? take_newest_tokens(salvage, manifest, &newest.manifest, err)
+    *out = (recovered_t){.uuid = manifest->uuid,
+                         .from_version = manifest->version,
+                         .version = MAXIMUM(self->newest, self->highest) + RECOVERY_VERSION_GAP,
+                         .lost_through = loses ? self->newest : 0,
+                         .partial = partial,
+                         .missing = newest.missing,
+                         .missing_count = loses ? newest.missing_count : 0};
+    return loses && !partial ? take_newest_tokens(self, manifest, &newest.manifest, err)
                              : STATUS_OK;
 }
 
-/* Readers look for the number after the one that they know, and would not see past the leap. The
- * versions that go are ancestors of the new one, as those that clean-up removes are, or else the
- * newest of them has been copied. */
-static status_t remove_earlier_versions(salvage_t *salvage, failure_t *err) {
-    store_t *store = salvage->mirror.store;
+/* Readers look for the number after the one that they know, and would not see past the gap. The
+ * removed versions are ancestors of the new one, or else keep_given_up has copied their newest. */
+static status_t remove_earlier_versions(recoverer_t *self, failure_t *err) {
+    store_t *store = self->mirror.store;
     listing_t files;
-    TRY(store_list(store, STORE_VERSIONS, &files, salvage->arena, err));
+    TRY(store_list(store, STORE_VERSIONS, &files, self->arena, err));
     for (size_t i = 0; i < files.count; i++) {
         uint64_t version = manifest_version_of(files.files[i].name);
-        if (version && version <= salvage->stored.version) {
+        if (version && version <= self->stored.version) {
             TRY(store_remove(store, files.files[i].name.data, err));
         }
     }
@@ -399,41 +391,40 @@ static status_t remove_earlier_versions(salvage_t *salvage, failure_t *err) {
 }
 
 /* A copy that is there already is from a recovery that was interrupted. */
-static status_t keep_given_up(salvage_t *salvage, recovered_t *recovered, failure_t *err) {
-    store_t *store = salvage->mirror.store;
-    const char *name =
-        arena_printf(salvage->arena, "given-up-%" PRIu64, salvage->stored.version).data;
-    recovered->given_up = slice_of(store_sidecar_path(store, name, salvage->arena));
-    store_t *keeper;
+static status_t keep_given_up(recoverer_t *self, recovered_t *recovered, failure_t *err) {
+    store_t *store = self->mirror.store;
+    const char *name = arena_printf(self->arena, "given-up-%" PRIu64, self->stored.version).data;
+    recovered->given_up = slice_of(store_sidecar_path(store, name, self->arena));
+    store_t *backup;
     uint64_t kept;
     copied_t copied;
-    TRY(store_open(&keeper, recovered->given_up.data, true, err));
-    bool failed = manifest_find_newest(keeper, 0, &kept, err) ||
-                  (!kept && copy_database(store, keeper, (slice_t){0}, salvage->recovery->progress,
-                                          &copied, salvage->arena, err));
-    store_destroy(&keeper);
+    TRY(store_open(&backup, recovered->given_up.data, true, err));
+    bool failed = manifest_find_newest(backup, 0, &kept, err) ||
+                  (!kept && copy_database(store, backup, (slice_t){0}, self->recovery->progress,
+                                          &copied, self->arena, err));
+    store_destroy(&backup);
     return failed ? failure_wrap(err, "keep a copy of the store's side") : STATUS_OK;
 }
 
-static status_t commit(salvage_t *salvage, manifest_t *manifest, recovered_t *recovered,
+static status_t commit(recoverer_t *self, manifest_t *manifest, recovered_t *recovered,
                        failure_t *err) {
-    store_t *store = salvage->mirror.store;
+    store_t *store = self->mirror.store;
     uint64_t stored;
-    TRY(salvage->gives_up_store ? keep_given_up(salvage, recovered, err) : STATUS_OK);
+    TRY(self->gives_up_store ? keep_given_up(self, recovered, err) : STATUS_OK);
     TRY(manifest_find_newest(store, 0, &stored, err));
-    if (stored != salvage->stored.version) {
+    if (stored != self->stored.version) {
         return failure_set(err, STATUS_CONFLICT, "%s was written to during the recovery",
                            store->location);
     }
     manifest->version = recovered->version;
-    lineage_extend(manifest, &salvage->tip, store, salvage->arena);
+    lineage_extend(manifest, &self->tip, store, self->arena);
     manifest->written = recovered->lost_through ? recovered->version : manifest->written;
     manifest->parent_generation = manifest->generation;
     manifest->verdicts_count = 0;
     TRY(manifest_write(manifest, store, err));
-    TRY(remove_earlier_versions(salvage, err));
+    TRY(remove_earlier_versions(self, err));
     return journal_write(&(journal_entry_t){lineage_of(manifest), manifest->version},
-                         salvage->recovery->journal, err);
+                         self->recovery->journal, err);
 }
 
 status_t recover_store(const recovery_t *recovery, recovered_t *out, arena_t *arena,
@@ -442,15 +433,14 @@ status_t recover_store(const recovery_t *recovery, recovered_t *out, arena_t *ar
     for (size_t i = 0; i < recovery->report_count; i++) {
         sources[i] = recovery->reports[i].node;
     }
-    salvage_t salvage = {.file_source.fetch = fetch, .recovery = recovery, .arena = arena};
-    salvage.mirror =
-        (mirror_t){recovery->store, &salvage.file_source, sources, recovery->report_count};
-    salvage.manifests = (mirror_t){recovery->store, &salvage.file_source,
-                                   arena_array(arena, uint32_t, recovery->report_count), 0};
+    recoverer_t self = {.file_source.fetch = fetch, .recovery = recovery, .arena = arena};
+    self.mirror = (mirror_t){recovery->store, &self.file_source, sources, recovery->report_count};
+    self.manifests = (mirror_t){recovery->store, &self.file_source,
+                                arena_array(arena, uint32_t, recovery->report_count), 0};
     manifest_t manifest;
-    bool failed = survey(&salvage, err) || choose(&salvage, &manifest, out, err) ||
-                  commit(&salvage, &manifest, out, err);
-    free(salvage.versions.items);
+    bool failed = inspect_all(&self, err) || choose(&self, &manifest, out, err) ||
+                  commit(&self, &manifest, out, err);
+    free(self.versions.items);
     if (failed) {
         return failure_code(err);
     }

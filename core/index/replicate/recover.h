@@ -4,17 +4,17 @@
 #include "core/base/progress.h"
 #include "core/index/replicate/mirror.h"
 
-/* How far the numbers of versions jump. The lost store may have made versions that reached no
- * mirror, and a number that someone has seen must never mean anything else. */
+/* How far the version number jumps in a recovery. The lost store may have made versions that
+ * reached no mirror, and a number that a client has seen must never mean anything else. */
 enum { RECOVERY_VERSION_GAP = 1000000 };
 
-/* What one other node has. */
+/* The versions in one other node's mirror. */
 typedef struct {
     uint32_t node;
     const char *name;
     const uint64_t *versions; /* ascending */
     size_t version_count;
-    uint64_t current; /* the newest that it takes to be current; 0 if it cannot say yet */
+    uint64_t current; /* the version that it believes to be current; 0 if it cannot say yet */
 } mirror_report_t;
 
 #define FIELDS_lost_shard(ONE, MANY) \
@@ -47,13 +47,13 @@ typedef struct {
     const mirror_report_t *reports; /* every other member of the fleet */
     size_t report_count;
     bool accepts_loss;
-    const char *side; /* after a fork, the witness whose history is to go on; otherwise NULL */
+    const char *side; /* after a fork, the node whose history is to go on; otherwise NULL */
     progress_t *progress;
 } recovery_t;
 
 /* Every file is verified, and the manifest comes last. Unless it `accepts_loss`, it fails, naming
  * what is missing, rather than lose an acknowledged write; what has arrived by then is kept for the
- * next try. A store that is up to date and whole, or without a `side` of another history, is
- * `invalid` and left as it is. */
+ * next try. It is `invalid`, and changes nothing, if the store is up to date and whole, or is of
+ * another history and no `side` is given. */
 MUST_CHECK status_t recover_store(const recovery_t *recovery, recovered_t *out, arena_t *arena,
                                   failure_t *err);

@@ -15,9 +15,10 @@
 #include "core/base/system.h"
 
 enum {
-    CONNECT_PATIENCE_S = 10,
+    CONNECT_TIMEOUT_S = 10,
     BUFFER_BYTES = 256 << 10,
-    ASK_FIRST_BYTES = 1 << 20, /* a larger body is sent once the server has accepted its headers */
+    EXPECT_CONTINUE_BYTES =
+        1 << 20, /* a larger body is sent once the server has accepted its headers */
 };
 
 // clang-format off
@@ -46,7 +47,7 @@ static void load_curl(void) {
 
 struct connection {
     CURL *handle;
-    CURLM *driver; /* which also keeps the connections */
+    CURLM *multi; /* which also keeps the open sockets */
 };
 
 status_t http_connection_open(http_connection_t **out, failure_t *err) {
@@ -58,15 +59,15 @@ status_t http_connection_open(http_connection_t **out, failure_t *err) {
     }
     *out = zalloc(sizeof **out);
     (*out)->handle = curl.easy_init();
-    (*out)->driver = curl.multi_init();
-    assert((*out)->handle && (*out)->driver);
+    (*out)->multi = curl.multi_init();
+    assert((*out)->handle && (*out)->multi);
     return STATUS_OK;
 }
 
 void http_connection_destroy(http_connection_t **connection) {
     if (*connection) {
         curl.easy_cleanup((*connection)->handle);
-        curl.multi_cleanup((*connection)->driver);
+        curl.multi_cleanup((*connection)->multi);
         free(*connection);
         *connection = NULL;
     }
@@ -80,7 +81,7 @@ typedef struct {
     uint64_t sent;
     buffer_t received;
     failure_t failure; /* of a callback */
-} transfer_t;
+} http_transfer_t;
 
 static int status_of(CURL *handle) {
     long status = 0;
@@ -88,8 +89,8 @@ static int status_of(CURL *handle) {
     return (int)status;
 }
 
-static size_t give_body(char *out, size_t size, size_t count, void *context) {
-    transfer_t *transfer = context;
+static size_t read_body_callback(char *out, size_t size, size_t count, void *context) {
+    http_transfer_t *transfer = context;
     const http_payload_t *body = &transfer->request->body;
     size_t bytes = MINIMUM(size * count, body->size - transfer->sent);
     if (body->data) {
@@ -105,28 +106,28 @@ static size_t give_body(char *out, size_t size, size_t count, void *context) {
 /* libcurl starts again by itself when a connection that it reused turns out to be closed. */
 static int rewind_body(void *context, curl_off_t offset, int origin) {
     assert(origin == SEEK_SET);
-    transfer_t *transfer = context;
+    http_transfer_t *transfer = context;
     transfer->sent = (uint64_t)offset;
     return transfer->request->once ? CURL_SEEKFUNC_FAIL : CURL_SEEKFUNC_OK;
 }
 
-static size_t take_header(char *data, size_t size, size_t count, void *context) {
-    transfer_t *transfer = context;
-    slice_t connection = {data, size * count};
-    const char *colon = memchr(data, ':', connection.size);
-    if (slice_starts_with(connection, SLICE("HTTP/"))) {
+static size_t header_callback(char *data, size_t size, size_t count, void *context) {
+    http_transfer_t *transfer = context;
+    slice_t line = {data, size * count};
+    const char *colon = memchr(data, ':', line.size);
+    if (slice_starts_with(line, SLICE("HTTP/"))) {
         transfer->response->headers = (http_headers_t){0}; /* those of a 100, or of a proxy */
     } else if (colon) {
         slice_t name = {data, (size_t)(colon - data)};
-        slice_t value = slice_trim(slice_from(connection, name.size + 1));
+        slice_t value = slice_trim(slice_from(line, name.size + 1));
         http_add_header(&transfer->response->headers, arena_copy(transfer->arena, name).data,
                         arena_copy(transfer->arena, value).data, transfer->arena);
     }
-    return connection.size;
+    return line.size;
 }
 
-static size_t take_body(char *data, size_t size, size_t count, void *context) {
-    transfer_t *transfer = context;
+static size_t write_body_callback(char *data, size_t size, size_t count, void *context) {
+    http_transfer_t *transfer = context;
     slice_t bytes = {data, size * count};
     const int *download = transfer->request->download;
     if (download && status_of(transfer->handle) / 100 == 2) {
@@ -155,21 +156,21 @@ static status_t list_headers(const http_request_t *request, struct curl_slist **
         *list = curl.slist_append(
             *list, arena_printf(arena, "%s%s%s", header.name, separator, header.value).data);
     }
-    if (request->body.size < ASK_FIRST_BYTES) {
+    if (request->body.size < EXPECT_CONTINUE_BYTES) {
         *list = curl.slist_append(*list, "Expect:");
     }
     return STATUS_OK;
 }
 
-static void configure_connection(CURL *handle, bool is_local, long patience_s) {
+static void configure_connection(CURL *handle, bool is_local, long stall_timeout_s) {
     curl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl.easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
     curl.easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl.easy_setopt(handle, CURLOPT_USERAGENT, "tutti");
-    curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, MINIMUM(patience_s, CONNECT_PATIENCE_S));
+    curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, MINIMUM(stall_timeout_s, CONNECT_TIMEOUT_S));
     curl.easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
     curl.easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl.easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, patience_s);
+    curl.easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, stall_timeout_s);
     curl.easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)BUFFER_BYTES);
     if (is_local) {
         curl.easy_setopt(handle, CURLOPT_PROXY, "");
@@ -179,16 +180,16 @@ static void configure_connection(CURL *handle, bool is_local, long patience_s) {
     }
 }
 
-static void configure_request(transfer_t *transfer, struct curl_slist *headers) {
+static void configure_request(http_transfer_t *transfer, struct curl_slist *headers) {
     CURL *handle = transfer->handle;
     const http_request_t *request = transfer->request;
     curl.easy_setopt(handle, CURLOPT_URL, request->url);
     curl.easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
     curl.easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request->method);
     curl.easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
-    curl.easy_setopt(handle, CURLOPT_HEADERFUNCTION, take_header);
+    curl.easy_setopt(handle, CURLOPT_HEADERFUNCTION, header_callback);
     curl.easy_setopt(handle, CURLOPT_HEADERDATA, transfer);
-    curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_body);
+    curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, write_body_callback);
     curl.easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
     if (request->ca_file) {
         curl.easy_setopt(handle, CURLOPT_CAINFO, request->ca_file);
@@ -199,30 +200,31 @@ static void configure_request(transfer_t *transfer, struct curl_slist *headers) 
     } else if (strcmp(request->method, "PUT") == 0 || strcmp(request->method, "POST") == 0) {
         curl.easy_setopt(handle, CURLOPT_UPLOAD, 1L);
         curl.easy_setopt(handle, CURLOPT_INFILESIZE_LARGE, (curl_off_t)request->body.size);
-        curl.easy_setopt(handle, CURLOPT_READFUNCTION, give_body);
+        curl.easy_setopt(handle, CURLOPT_READFUNCTION, read_body_callback);
         curl.easy_setopt(handle, CURLOPT_READDATA, transfer);
         curl.easy_setopt(handle, CURLOPT_SEEKFUNCTION, rewind_body);
         curl.easy_setopt(handle, CURLOPT_SEEKDATA, transfer);
     }
 }
 
-/* curl_easy_perform, which would look for a cancellation only once a second. */
+/* Like curl_easy_perform, which would check for a cancellation only once a second. */
 static CURLcode drive(const http_connection_t *connection) {
     int running = 1;
-    CURLMcode trouble = curl.multi_add_handle(connection->driver, connection->handle);
-    while (!trouble && running && !cancel_requested()) {
-        trouble = curl.multi_perform(connection->driver, &running);
-        if (!trouble && running) {
-            trouble = curl.multi_poll(connection->driver, NULL, 0, CANCEL_POLL_MS, NULL);
+    CURLMcode multi_error = curl.multi_add_handle(connection->multi, connection->handle);
+    while (!multi_error && running && !cancel_requested()) {
+        multi_error = curl.multi_perform(connection->multi, &running);
+        if (!multi_error && running) {
+            multi_error = curl.multi_poll(connection->multi, NULL, 0, CANCEL_POLL_MS, NULL);
         }
     }
-    const CURLMsg *ending = curl.multi_info_read(connection->driver, &(int){0});
-    CURLcode code = ending ? ending->data.result : CURLE_ABORTED_BY_CALLBACK;
-    curl.multi_remove_handle(connection->driver, connection->handle);
+    const CURLMsg *message = curl.multi_info_read(connection->multi, &(int){0});
+    CURLcode code = message ? message->data.result : CURLE_ABORTED_BY_CALLBACK;
+    curl.multi_remove_handle(connection->multi, connection->handle);
     return code;
 }
 
-static status_t perform(const http_connection_t *connection, transfer_t *transfer, failure_t *err) {
+static status_t perform(const http_connection_t *connection, http_transfer_t *transfer,
+                        failure_t *err) {
     const int *download = transfer->request->download;
     if (download && (ftruncate(*download, 0) || lseek(*download, 0, SEEK_SET))) {
         return failure_errno(err, "empty the download");
@@ -237,9 +239,10 @@ static status_t perform(const http_connection_t *connection, transfer_t *transfe
     }
     if (code != CURLE_OK) {
         TRY(cancel_check(err));
-        bool lasting = code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_URL_MALFORMAT ||
-                       code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
-        return failure_set(err, lasting ? STATUS_IO : STATUS_UNAVAILABLE, "%s",
+        bool is_permanent = code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_URL_MALFORMAT ||
+                            code == CURLE_PEER_FAILED_VERIFICATION ||
+                            code == CURLE_SSL_CACERT_BADFILE;
+        return failure_set(err, is_permanent ? STATUS_IO : STATUS_UNAVAILABLE, "%s",
                            curl.easy_strerror(code));
     }
     http_response_t *response = transfer->response;
@@ -250,15 +253,15 @@ static status_t perform(const http_connection_t *connection, transfer_t *transfe
 }
 
 status_t http_connection_send(http_connection_t *connection, const http_request_t *request,
-                              long patience_s, http_response_t *out, arena_t *arena,
+                              long stall_timeout_s, http_response_t *out, arena_t *arena,
                               failure_t *err) {
     *out = (http_response_t){0};
-    transfer_t transfer = {
+    http_transfer_t transfer = {
         .handle = connection->handle, .request = request, .response = out, .arena = arena};
     struct curl_slist *headers = NULL;
     status_t status = list_headers(request, &headers, arena, err);
     if (status == STATUS_OK) {
-        configure_connection(connection->handle, request->is_local, patience_s);
+        configure_connection(connection->handle, request->is_local, stall_timeout_s);
         curl.easy_setopt(connection->handle, CURLOPT_TIMEOUT, (long)request->timeout_s);
         configure_request(&transfer, headers);
         status = perform(connection, &transfer, err);

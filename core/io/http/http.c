@@ -1,6 +1,6 @@
-/* A request borrows an idle line, or opens one, and tries on it until its answer is a lasting one.
- * Each pause is drawn at random from the upper half of a span that doubles, so that clients which
- * were turned away together do not come back together. */
+/* A request borrows an idle connection, or opens one, and retries on it. The backoff is exponential
+ * with jitter: each pause is drawn from the upper half of a span that doubles, so that clients
+ * which were turned away together do not come back together. */
 #include "core/io/http/http.h"
 
 #include <ctype.h>
@@ -8,9 +8,7 @@
 #include <stdio.h>
 #include <strings.h>
 #include <time.h>
-#include <unistd.h>
 
-#include "core/base/buffer.h"
 #include "core/base/cancel.h"
 #include "core/base/environment.h"
 #include "core/base/host.h"
@@ -22,23 +20,23 @@
 
 enum {
     TRIES = 8,
-    PATIENCE_S = 30,
-    NEARBY_TRIES = 3,
-    NEARBY_PATIENCE_S = 2,
+    STALL_TIMEOUT_S = 30,
+    LOCAL_TRIES = 3,
+    LOCAL_STALL_TIMEOUT_S = 2,
     LONGEST_PAUSE_S = 30,
 };
 
 struct http {
     int64_t tries;
-    int64_t patience_s;
+    int64_t stall_timeout_s;
     pthread_mutex_t lock;
     LIST(http_connection_t *) idle;
 };
 
 status_t http_open(http_t **out, failure_t *err) {
-    http_t http = {.tries = TRIES, .patience_s = PATIENCE_S};
+    http_t http = {.tries = TRIES, .stall_timeout_s = STALL_TIMEOUT_S};
     TRY(environment_number("TUTTI_STORE_TRIES", 1, 30, &http.tries, err));
-    TRY(environment_number("TUTTI_STORE_TIMEOUT_S", 1, 3600, &http.patience_s, err));
+    TRY(environment_number("TUTTI_STORE_TIMEOUT_S", 1, 3600, &http.stall_timeout_s, err));
     *out = memcpy(zalloc(sizeof http), &http, sizeof http);
     pthread_mutex_init(&(*out)->lock, NULL);
     return STATUS_OK;
@@ -54,19 +52,6 @@ void http_destroy(http_t **http) {
         free(*http);
         *http = NULL;
     }
-}
-
-static status_t borrow_line(http_t *http, http_connection_t **out, failure_t *err) {
-    pthread_mutex_lock(&http->lock);
-    *out = http->idle.count ? http->idle.items[--http->idle.count] : NULL;
-    pthread_mutex_unlock(&http->lock);
-    return *out ? STATUS_OK : http_connection_open(out, err);
-}
-
-static void return_line(http_t *http, http_connection_t *line) {
-    pthread_mutex_lock(&http->lock);
-    list_push(&http->idle, line);
-    pthread_mutex_unlock(&http->lock);
 }
 
 static bool is_transient_status(int status) {
@@ -112,25 +97,25 @@ static status_t sign_copy(const http_request_t *request, http_request_t *copy, a
     return request->sign ? request->sign(request->context, copy, arena, err) : STATUS_OK;
 }
 
-static bool earns_another_try(const http_request_t *request, const http_response_t *response,
-                              arena_t *arena) {
+static bool should_retry(const http_request_t *request, const http_response_t *response,
+                         arena_t *arena) {
     return is_transient_status(response->status) ||
            (request->is_transient && request->is_transient(request->context, response, arena));
 }
 
-static status_t keep_trying(const http_t *http, http_connection_t *line,
+static status_t keep_trying(const http_t *http, http_connection_t *connection,
                             const http_request_t *request, http_response_t *out, arena_t *arena,
                             failure_t *err) {
-    int64_t most_tries = request->is_local ? NEARBY_TRIES : http->tries;
-    long patience_s = request->is_local ? NEARBY_PATIENCE_S : http->patience_s;
+    int64_t most_tries = request->is_local ? LOCAL_TRIES : http->tries;
+    long stall_timeout_s = request->is_local ? LOCAL_STALL_TIMEOUT_S : http->stall_timeout_s;
     most_tries = request->tries ? request->tries : most_tries;
-    patience_s = request->timeout_s ? request->timeout_s : patience_s;
+    stall_timeout_s = request->timeout_s ? request->timeout_s : stall_timeout_s;
     for (int tries = 1;; tries++) {
         http_request_t copy;
         TRY(cancel_check(err));
         TRY(sign_copy(request, &copy, arena, err));
-        status_t status = http_connection_send(line, &copy, patience_s, out, arena, err);
-        bool again = status ? status == STATUS_UNAVAILABLE : earns_another_try(request, out, arena);
+        status_t status = http_connection_send(connection, &copy, stall_timeout_s, out, arena, err);
+        bool again = status ? status == STATUS_UNAVAILABLE : should_retry(request, out, arena);
         if (!again || tries == most_tries) {
             slice_t server = server_of(copy.url);
             return status ? failure_wrap(err, "ask %.*s (try %d)", SLICE_ARGS(server), tries)
@@ -142,10 +127,14 @@ static status_t keep_trying(const http_t *http, http_connection_t *line,
 
 status_t http_send(http_t *http, const http_request_t *request, http_response_t *out,
                    arena_t *arena, failure_t *err) {
-    http_connection_t *line;
-    TRY(borrow_line(http, &line, err));
-    status_t status = keep_trying(http, line, request, out, arena, err);
-    return_line(http, line);
+    pthread_mutex_lock(&http->lock);
+    http_connection_t *connection = http->idle.count ? http->idle.items[--http->idle.count] : NULL;
+    pthread_mutex_unlock(&http->lock);
+    TRY(connection ? STATUS_OK : http_connection_open(&connection, err));
+    status_t status = keep_trying(http, connection, request, out, arena, err);
+    pthread_mutex_lock(&http->lock);
+    list_push(&http->idle, connection);
+    pthread_mutex_unlock(&http->lock);
     return status;
 }
 
@@ -174,6 +163,14 @@ void http_add_header(http_headers_t *headers, const char *name, const char *valu
     arena_push(arena, headers->items, headers->count, (struct http_header){name, value});
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const struct http_header *)a)->name, ((const struct http_header *)b)->name);
+}
+
+void http_sort_headers(http_headers_t *headers) {
+    sort_array(headers->items, headers->count, sizeof *headers->items, compare_names);
+}
+
 const char *http_header(const http_headers_t *headers, const char *name) {
     for (size_t i = 0; i < headers->count; i++) {
         if (strcasecmp(headers->items[i].name, name) == 0) {
@@ -183,12 +180,12 @@ const char *http_header(const http_headers_t *headers, const char *name) {
     return NULL;
 }
 
-const char *http_escape(slice_t text, const char *spared, arena_t *arena) {
+const char *http_escape(slice_t text, const char *unescaped, arena_t *arena) {
     char *escaped = arena_alloc(arena, text.size + 1, 3);
     char *out = escaped;
     for (size_t i = 0; i < text.size; i++) {
         char c = text.data[i];
-        if (is_plain_name((slice_t){&c, 1}) || c == '~' || (c && strchr(spared, c))) {
+        if (is_plain_name((slice_t){&c, 1}) || c == '~' || (c && strchr(unescaped, c))) {
             *out++ = c;
         } else {
             out += sprintf(out, "%%%02X", (unsigned char)c);

@@ -1,5 +1,5 @@
-/* HTTP requests that are tried again until they get a lasting answer. Any thread may use a client.
- * A request and its pauses end when the thread is cancelled (cancel.h).
+/* An HTTP client that retries transient failures. Any thread may use a client. A request and its
+ * pauses end when the thread is cancelled (cancel.h).
  *
  * Redirects are not followed. Messages never hold a header, a URL's query or its password. */
 #pragma once
@@ -37,17 +37,17 @@ typedef struct http_request {
     const char *url;    /* sent as it is */
     http_headers_t headers;
     http_payload_t body;
-    const int *download; /* a file that a 2xx's body replaces the content of, in place of `body` */
+    const int *download; /* unless NULL, the file that gets a 2xx's body, and is emptied first */
 
     /* Both may be NULL. `sign` completes a fresh copy of the request before each try, and its
-     * failure is final. `is_transient` adds to the answers that earn another try. */
+     * failure is final. `is_transient` names further answers that are retried. */
     status_t (*sign)(void *context, struct http_request *request, arena_t *arena, failure_t *err);
     bool (*is_transient)(void *context, const http_response_t *response, arena_t *arena);
     void *context;
 
     /* For a service on this machine or its link: no proxy, short timeouts and few tries. */
     bool is_local;
-    /* Where not 0, these replace the usual. */
+    /* Unless 0, these replace the defaults. */
     int64_t tries;
     int64_t timeout_s; /* of a whole try, however it progresses */
 
@@ -64,14 +64,14 @@ void http_destroy(http_t **http);
 MUST_CHECK status_t http_send(http_t *http, const http_request_t *request, http_response_t *out,
                               arena_t *arena, failure_t *err);
 
-/* Sleeps for as long as is due after so many tries, of which the last got `response`. */
+/* Backs off after so many tries, of which the last got `response`. */
 void http_pause(int tries, const http_response_t *response);
 
 static inline bool http_succeeded(const http_response_t *response) {
     return response->status / 100 == 2;
 }
 
-/* Records an unwelcome answer, with the service's own `reason` for it. 401 and 403 are `forbidden`,
+/* Makes a failure of an error response, with the service's `reason`. 401 and 403 are `forbidden`,
  * 404 is `not_found`, 412 `conflict`, a transient status `unavailable`, and the rest `io`. */
 #define http_status_failure(err, response, reason) \
     failure_code(http_format_status_failure(err, response, reason))
@@ -84,12 +84,13 @@ static inline http_payload_t http_bytes(slice_t bytes) {
 
 /* Borrows both texts. */
 void http_add_header(http_headers_t *headers, const char *name, const char *value, arena_t *arena);
+void http_sort_headers(http_headers_t *headers);
 /* NULL if there is none of that name, in any case. */
 const char *http_header(const http_headers_t *headers, const char *name);
 
-/* Percent-encodes all but letters, digits, -._~ and the characters of `spared`. */
-const char *http_escape(slice_t text, const char *spared, arena_t *arena);
-/* Undoes that. A % without two hex digits stays as it is. */
+/* Percent-encodes all but letters, digits, -._~ and the characters of `unescaped`. */
+const char *http_escape(slice_t text, const char *unescaped, arena_t *arena);
+/* Undoes http_escape. A % without two hex digits stays as it is. */
 const char *http_unescape(slice_t text, arena_t *arena);
 /* A date as headers have it, such as "Sun, 06 Nov 1994 08:49:37 GMT"; 0 for NULL or other text. */
 int64_t http_date_ns(const char *text);

@@ -1,9 +1,8 @@
 /* A file is written under _drafts, synced, and then linked to its name: link() refuses a name that
  * is taken, where rename() would replace it.
  *
- * Each open store holds a shared flock on the folder. So one that can make its lock exclusive is
- * alone, and may sweep up the drafts of killed commands, or a folder in which nothing was stored.
- */
+ * Each open store holds a shared flock on the folder. So a store that can make its lock exclusive
+ * is alone, and may remove the drafts of killed commands, or a folder that was never used. */
 #include "core/io/store/directory.h"
 
 #include <dirent.h>
@@ -20,7 +19,7 @@
 #include "core/base/system.h"
 #include "core/io/store/space.h"
 
-/* It lies among the drafts, which no copy takes and any version of tutti may sweep away. */
+/* The reserve lies among the drafts, which no copy takes and any version of tutti may remove. */
 #define RESERVE STORE_DRAFTS "/reserve"
 
 typedef struct {
@@ -240,8 +239,8 @@ static space_t measure_space(store_t *store) {
     return store->scratch == path ? space_of_folder(path) : (space_t){0};
 }
 
-/* Its blocks lie past its end, so a backup sees an empty file. Where the file system cannot do
- * that, there is no reserve. */
+/* The reserve's blocks lie past the file's end, so a backup sees an empty file. Where the file
+ * system cannot do that, there is no reserve. */
 static void set_reserve(store_t *store, uint64_t bytes) {
     int root = root_of(store);
     int fd = bytes && ensure_folder(root, STORE_DRAFTS)
@@ -259,7 +258,7 @@ static void set_reserve(store_t *store, uint64_t bytes) {
     }
 }
 
-/* Whatever fails here only leaves something harmless behind. */
+/* Removes leftover drafts, and the folder if it holds no database. Failures here are harmless. */
 static void tidy(directory_t *self) {
     listing_t names;
     bool is_database =
@@ -359,8 +358,8 @@ static status_t require_database(directory_t *self, failure_t *err) {
     return names.count ? STATUS_OK : no_database(self->store.location, err);
 }
 
-/* Any folder on the way may have been made by a command that was killed. One that cannot be read,
- * or is on a file system that has nothing to sync, is taken to have been there before. */
+/* Syncs every folder on the path, since a killed command may have made any of them. One that cannot
+ * be read, or whose file system cannot sync, is taken to have been there before. */
 static bool sync_path(directory_t *self) {
     const char *path = self->store.location;
     for (size_t end = strlen(path); end > 0; end--) {
@@ -373,7 +372,8 @@ static bool sync_path(directory_t *self) {
     return true;
 }
 
-/* The mark is looked for after the listing, since another process may be making it just now. */
+/* Checks that the folder is empty or ours, and marks it as ours with the folder of versions. The
+ * mark is looked for after the listing, since another process may be making it just now. */
 static status_t claim(directory_t *self, failure_t *err) {
     const char *path = self->store.location;
     listing_t names;

@@ -48,7 +48,7 @@ typedef struct {
     entry_name_t name;
     int64_t used_ns;
     int64_t bytes;
-} copy_t;
+} cached_file_t;
 
 static entry_name_t copy_name(const disk_cache_t *cache, const char *name) {
     XXH128_hash_t hash = XXH3_128bits_withSeed(name, strlen(name), cache->owner.low64);
@@ -138,7 +138,7 @@ status_t disk_cache_draft(disk_cache_t *cache, draft_t *out, failure_t *err) {
                                          O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (out->fd < 0) {
         failure_format_errno(err, "write to the cache in %s", cache->path);
-        return err->code = STATUS_IO; /* `not_found` would speak of the store's file */
+        return err->code = STATUS_IO; /* `not_found` would mean that the store lacks a file */
     }
     flock(out->fd, LOCK_EX | LOCK_NB);
     return STATUS_OK;
@@ -167,7 +167,7 @@ static int64_t space_for(const struct stat *info) {
 }
 
 static int newest_first(const void *a, const void *b) {
-    return COMPARE(((const copy_t *)b)->used_ns, ((const copy_t *)a)->used_ns);
+    return COMPARE(((const cached_file_t *)b)->used_ns, ((const cached_file_t *)a)->used_ns);
 }
 
 static void sweep(const disk_cache_t *cache) {
@@ -175,7 +175,7 @@ static void sweep(const disk_cache_t *cache) {
     if (!stream) {
         return;
     }
-    LIST(copy_t) copies = {0};
+    LIST(cached_file_t) copies = {0};
     for (const struct dirent *entry; (entry = readdir(stream));) {
         slice_t name = slice_of(entry->d_name);
         struct stat info;
@@ -185,8 +185,8 @@ static void sweep(const disk_cache_t *cache) {
         if (slice_starts_with(name, SLICE(DRAFT))) {
             remove_if_abandoned(cache, name.data, &info);
         } else if (slice_starts_with(name, SLICE(COPY)) && name.size < sizeof(entry_name_t)) {
-            copy_t copy = {.used_ns = info.st_mtim.tv_sec * SECOND_NS + info.st_mtim.tv_nsec,
-                           .bytes = space_for(&info)};
+            cached_file_t copy = {.used_ns = info.st_mtim.tv_sec * SECOND_NS + info.st_mtim.tv_nsec,
+                                  .bytes = space_for(&info)};
             memcpy(copy.name.text, name.data, name.size);
             list_push(&copies, copy);
         }

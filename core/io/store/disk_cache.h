@@ -14,10 +14,10 @@ void disk_cache_destroy(disk_cache_t **cache);
 /* On local disk, for spools. */
 const char *disk_cache_scratch(const disk_cache_t *cache);
 
-/* An empty file, open to read and write. It is then kept or discarded, and the caller closes it. */
+/* An empty file, open to read and write. The caller keeps or discards it, and then closes it. */
 MUST_CHECK status_t disk_cache_draft(disk_cache_t *cache, draft_t *out, failure_t *err);
-/* May evict other files, which stay readable by whoever has them open. A failure costs only a later
- * download, so none is reported. */
+/* Caches the draft as `name`. Files that this evicts stay readable through open descriptors. A
+ * failure costs only a later download, so none is reported. */
 void disk_cache_keep(disk_cache_t *cache, draft_t draft, const char *name);
 void disk_cache_discard(disk_cache_t *cache, draft_t draft);
 

@@ -1,5 +1,6 @@
-/* On an object store, whoever creates the file named by the next generation has the lease. Its
- * renewals and its release are files too, named to sort after it and before the next generation:
+/* On an object store, the process that creates the file named by the next generation has the lease.
+ * Its renewals and its release are files too, named to sort after it and before the next
+ * generation:
  *
  *     00000000000000000007   00000000000000000007.00000000000000000002   ….released
  *
@@ -25,14 +26,10 @@ typedef struct {
     uint64_t generation; /* 0 if there has been none */
     bool released;
     int64_t age_ns;
-} tenure_t;
+} lease_state_t;
 
 lease_t lease_open(store_t *store, uint64_t holder_id, int64_t duration_ns) {
     return (lease_t){.store = store, .holder_id = holder_id, .duration_ns = duration_ns, .fd = -1};
-}
-
-void lease_close(lease_t *lease) {
-    lease_release(lease);
 }
 
 /* The folder of versions is what is locked, since every database has it. */
@@ -54,17 +51,17 @@ static uint64_t generation_of(slice_t name) {
     return fits && number > 0 ? (uint64_t)number : 0;
 }
 
-static tenure_t last_tenure(const listing_t *listing) {
+static lease_state_t latest_state(const listing_t *listing) {
     for (size_t i = listing->count; i-- > 0;) {
         const struct listed_file *file = &listing->files[i];
         uint64_t generation = generation_of(file->name);
         if (generation) {
-            return (tenure_t){generation,
-                              slice_is(slice_from(file->name, GENERATION_END), RELEASED),
-                              listing->now_ns - file->modified_ns};
+            return (lease_state_t){generation,
+                                   slice_is(slice_from(file->name, GENERATION_END), RELEASED),
+                                   listing->now_ns - file->modified_ns};
         }
     }
-    return (tenure_t){.released = true};
+    return (lease_state_t){.released = true};
 }
 
 static void prune(store_t *store, const listing_t *listing, uint64_t generation) {
@@ -81,7 +78,7 @@ static status_t claim_generation(lease_t *lease, uint64_t floor, arena_t *arena,
     store_t *store = lease->store;
     listing_t listing;
     TRY(store_list(store, LEASE_FOLDER, &listing, arena, err));
-    tenure_t last = last_tenure(&listing);
+    lease_state_t last = latest_state(&listing);
     if (!last.released && last.age_ns < lease->duration_ns &&
         last.generation != lease->generation) {
         return STATUS_OK;
@@ -94,7 +91,7 @@ static status_t claim_generation(lease_t *lease, uint64_t floor, arena_t *arena,
     }
     /* The name may have been free only because it was pruned. Then a later one is there. */
     TRY(store_list(store, LEASE_FOLDER, &listing, arena, err));
-    if (last_tenure(&listing).generation == generation) {
+    if (latest_state(&listing).generation == generation) {
         lease->held = true;
         lease->generation = generation;
         lease->needs_fence = !last.released;
@@ -114,18 +111,14 @@ status_t lease_acquire(lease_t *lease, uint64_t floor, failure_t *err) {
     return status ? failure_wrap(err, "take the lease") : STATUS_OK;
 }
 
-static status_t put_release(const lease_t *lease, failure_t *err) {
-    char name[GENERATION_END + sizeof RELEASED];
-    snprintf(name, sizeof name, GENERATION_NAME RELEASED, lease->generation);
-    return store_put(lease->store, name, SLICE("\n"), err);
-}
-
 void lease_release(lease_t *lease) {
-    failure_t lapses;
     if (lease->held && !lease->store->leases_lapse) {
         flock(lease->fd, LOCK_UN);
     } else if (lease->held && !lease->needs_fence) {
-        put_release(lease, &lapses);
+        char name[GENERATION_END + sizeof RELEASED];
+        snprintf(name, sizeof name, GENERATION_NAME RELEASED, lease->generation);
+        failure_t ignored;
+        ignored.code = store_put(lease->store, name, SLICE("\n"), &ignored);
     }
     /* A forked child has a copy of the descriptor. If that were locked again and this process then
      * killed, the lock would last as long as the child. */

@@ -13,26 +13,23 @@
 
 typedef struct {
     store_t *store;
-    uint64_t holder_id; /* tells this one's files from any other's */
+    uint64_t holder_id; /* tells this holder's files from any other's */
     int64_t duration_ns;
     int fd; /* of what is flocked, or -1 */
 
     bool held;
     uint64_t generation; /* the last that was held; always 0 on a directory */
-    /* An earlier holder never let go, and may still commit until this one has. The holder clears
-     * it. */
+    /* An earlier holder never released the lease, and can still commit. A fence clears this. */
     bool needs_fence;
 } lease_t;
 
 lease_t lease_open(store_t *store, uint64_t holder_id, int64_t duration_ns);
-/* Releases it first. */
-void lease_close(lease_t *lease);
 
-/* Sets `held`, unless another has the lease; it does not wait. The generation will be above
- * `floor`, for a database that was copied without its leases. */
+/* Sets `held`, unless another process has the lease; it does not wait. The generation will be above
+ * `floor`, which matters for a database that was copied without its lease files. */
 MUST_CHECK status_t lease_acquire(lease_t *lease, uint64_t floor, failure_t *err);
-/* Lets the next one in at once. If that fails, or the lease is `needs_fence`, it is left to lapse,
- * so that the next holder finds it contested. */
+/* Lets the next holder in at once. If that fails, or the lease still `needs_fence`, it is left to
+ * lapse, so that the next holder commits a fence. */
 void lease_release(lease_t *lease);
 
 /* Extends a generation on an object store; `renewal` counts from 1. Any thread may call it, and it

@@ -1,7 +1,8 @@
 /* Everything that object stores have in common, whichever the service.
  *
  * Each upload bears a random stamp. A request that is sent again after its reply was lost finds its
- * key taken, and the stamp then says by whom. The bytes could not: two writers may send the same.
+ * key taken, and the stamp tells by whom. The content could not: two writers may send the same
+ * bytes.
  *
  * One empty object, the mark, does three jobs. It says that the prefix is tutti's. Its stamp tells
  * the cache this database from an earlier one at the same URL. And creating it once more, which
@@ -44,10 +45,10 @@ static const char *key_of(const object_store_t *self, const char *name, arena_t 
 }
 
 /* Ends a call: frees its arena, and says in a failure what was being done. */
-static status_t finish(const store_t *store, status_t status, const char *deed, const char *name,
+static status_t finish(const store_t *store, status_t status, const char *action, const char *name,
                        arena_t *arena, failure_t *err) {
     arena_free(arena);
-    return status ? failure_wrap(err, "%s %s/%s", deed, store->location, name) : STATUS_OK;
+    return status ? failure_wrap(err, "%s %s/%s", action, store->location, name) : STATUS_OK;
 }
 
 /* The stamp is NULL if there is no such file. */
@@ -266,7 +267,7 @@ static void destroy(store_t *store) {
     free(self);
 }
 
-/* Some key that starts so, other than a folder's stand-in; empty if there is none. */
+/* Finds any key with this start, other than a folder's placeholder; empty if there is none. */
 static status_t find_any(object_store_t *self, const char *start, slice_t *key, failure_t *err) {
     page_request_t request = {.prefix = key_of(self, start, &self->arena), .most = 2};
     *key = (slice_t){0};

@@ -106,7 +106,7 @@ status_t store_probe_space(store_t *store, failure_t *err) {
     return status;
 }
 
-/* It leaves half of the headroom, so a reserve that was released is not taken back at once. */
+/* Leaves half of the headroom free, so a reserve that was released is not taken back at once. */
 void store_hold_reserve(store_t *store, uint64_t most_bytes) {
     space_t space = store_space(store);
     uint64_t bytes = MINIMUM(headroom_bytes(space) / 4, most_bytes);

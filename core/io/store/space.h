@@ -18,9 +18,9 @@ uint64_t space_usable_bytes(space_t space);
 bool space_is_tight(space_t space);
 
 typedef enum {
-    SPACE_TO_START,  /* a write: the headroom is free, and half of it will be afterwards */
-    SPACE_TO_FINISH, /* one whose files are written: half of it is free */
-    SPACE_TO_MERGE,  /* which may free space in the end: a quarter will be */
+    SPACE_TO_START,  /* a write: the headroom is free now, and half of it will be afterwards */
+    SPACE_TO_FINISH, /* a write whose files are on the disk: half of the headroom is free */
+    SPACE_TO_MERGE,  /* a merge, which may free space in the end: a quarter will be free */
 } space_purpose_t;
 
 /* Fails as a full disk does, with the numbers, unless `bytes` more may be written at `place`. */
@@ -31,7 +31,7 @@ MUST_CHECK status_t store_require_space(store_t *store, space_purpose_t purpose,
 /* Writes a small draft and abandons it, since not every quota shows in store_space. */
 MUST_CHECK status_t store_probe_space(store_t *store, failure_t *err);
 
-/* Takes a reserve of a quarter of the headroom or `most_bytes`, whichever is less, if there is room
- * for it. Both may be repeated, by any process. */
+/* The reserve is a quarter of the headroom or `most_bytes`, whichever is less, and is held only if
+ * there is room for it. Any process may repeat either call. */
 void store_hold_reserve(store_t *store, uint64_t most_bytes);
 void store_release_reserve(store_t *store);

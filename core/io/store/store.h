@@ -7,7 +7,7 @@
 
 /* A location holds a database once this folder has a file. */
 #define STORE_VERSIONS "_versions"
-/* Of a directory store. A name here is 32 hex digits: a draft's owner, and then its key. */
+/* Only a directory store has this folder. A name in it is 32 hex digits: an owner, then a key. */
 #define STORE_DRAFTS "_drafts"
 
 /* Any thread may use one. */
@@ -28,7 +28,7 @@ typedef struct {
 
 typedef enum { OWNER_UNKNOWN, OWNER_ALIVE, OWNER_GONE } owner_state_t;
 
-/* What a kind of store provides. The function of the same name, below, gives each contract. */
+/* What a kind of store provides. The store_ function of the same name gives each contract. */
 typedef struct {
     status_t (*draft)(store_t *store, draft_t *out, failure_t *err);
     status_t (*publish)(store_t *store, draft_t draft, const char *name, failure_t *err);
@@ -84,8 +84,7 @@ MUST_CHECK status_t store_classify(const char *location, bool *is_folder, failur
 /* For the `owner` of a store that is being opened. */
 uint64_t store_new_owner(void);
 
-/* Whether the store that had this `owner` is still open, in any process. Object stores cannot tell.
- */
+/* Whether the store with this `owner` is still open in any process. Object stores cannot tell. */
 owner_state_t store_owner_state(store_t *store, uint64_t owner);
 
 /* `mismatch` if the store's directory has been moved, removed or replaced since it was opened, so
@@ -95,7 +94,7 @@ MUST_CHECK status_t store_check_path(store_t *store, failure_t *err);
  * an object store. It is relative if the location is. */
 const char *store_sidecar_path(const store_t *store, const char *name, arena_t *arena);
 
-/* A folder for spools: on the store's own disk, unless that is read-only. */
+/* A folder for temporary files: on the store's own disk, unless that is read-only. */
 const char *store_scratch(store_t *store);
 
 /* The caller writes to the draft's `fd`, and then publishes or abandons it. */
@@ -121,7 +120,7 @@ bool store_is_cached(store_t *store, const char *name);
 /* Drops the local copy of a file, such as one found damaged. True if there was one, in which case
  * opening the file again may give other bytes. */
 bool store_uncache(store_t *store, const char *name);
-/* Never from a cache. */
+/* Reads a whole file, never from a cache. */
 MUST_CHECK status_t store_get(store_t *store, const char *name, slice_t *bytes, arena_t *arena,
                               failure_t *err);
 MUST_CHECK status_t store_exists(store_t *store, const char *name, bool *exists, failure_t *err);

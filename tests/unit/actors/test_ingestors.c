@@ -33,7 +33,7 @@ static void writes_that_wait_share_a_commit_and_then_all_rests(void **state) {
     }
     lease_t lease = squat(world);
     assert_false(lease.needs_fence);
-    lease_close(&lease);
+    lease_release(&lease);
     world_end(world);
 }
 
@@ -63,7 +63,7 @@ static void the_holder_commits_the_inbox_and_each_gets_its_result(void **state) 
     const result_t *bad = submit_change(waiter, doomed);
     run(waiter);
     assert_false(good->answered);
-    lease_close(&lease);
+    lease_release(&lease);
 
     write_now(holder, "c");
     assert_int_equal(files_in(world, INBOX_FOLDER), 0);
@@ -87,7 +87,7 @@ static void the_holder_waits_a_while_for_those_it_has_just_served(void **state) 
     lease_t lease = squat(world);
     submit(waiter, "a");
     run(waiter);
-    lease_close(&lease);
+    lease_release(&lease);
     holder->before_commit = take_ten_milliseconds;
     write_now(holder, "b");
 
@@ -118,7 +118,7 @@ static void a_waiter_takes_over_from_a_dead_holder(void **state) {
     run_after(waiter, DEFAULT_LEASE_NS - 10 * SECOND_NS);
     assert_false(result->answered);
     lease.needs_fence = true; /* so that it is not released */
-    lease_close(&lease);
+    lease_release(&lease);
     run_after(waiter, 11 * SECOND_NS);
     run_after(waiter, SECOND_NS);
     assert_added(result);
@@ -135,7 +135,7 @@ static void a_leftover_batch_is_never_applied_twice(void **state) {
     run(waiter);
     batch_t batch;
     assert_ok(inbox_read(world->store, only_batch(world), &batch, test_arena(), &err));
-    lease_close(&lease);
+    lease_release(&lease);
     process_t *first = process_new(world);
     write_now(first, "b");
     slice_t gone = SLICE("a");
@@ -178,7 +178,7 @@ static void a_damaged_batch_is_rejected_and_its_submitter_told(void **state) {
     assert_ok(store_get(world->store, file, &bytes, test_arena(), &err));
     assert_ok(store_remove(world->store, file, &err));
     assert_ok(store_put(world->store, file, (slice_t){bytes.data, bytes.size - 1}, &err));
-    lease_close(&lease);
+    lease_release(&lease);
 
     write_now(process_new(world), "b");
     assert_int_equal(files_in(world, INBOX_FOLDER), 0);
@@ -211,7 +211,7 @@ static void a_waiter_gives_up_in_the_end_and_withdraws(void **state) {
     run_after(waiter, DEFAULT_LEASE_NS);
     assert_failed(result, STATUS_INCOMPLETE, "no verdict in 300000 ms");
     assert_int_equal(files_in(world, INBOX_FOLDER), 0);
-    lease_close(&lease);
+    lease_release(&lease);
     world_end(world);
 }
 

@@ -50,7 +50,7 @@ static int tear_down(void **state) {
     return 0;
 }
 
-/* The first witness has both versions and takes `current` to be current. The second is behind. */
+/* The first mirror has both versions and takes `current` to be current. The second is behind. */
 static status_t recover(scene_t *scene, size_t report_count, uint64_t current, recovered_t *out,
                         failure_t *err) {
     static const uint64_t versions[] = {1, 2};

@@ -56,7 +56,8 @@ static void a_version_lasts_an_hour_after_it_is_superseded(void **state) {
     assert_int_equal(clean(&database, DEFAULT_RETENTION).oldest_version, 6);
     assert_int_equal(count_files(&database, MANIFEST_FILES), 10);
     snapshot_t *old;
-    assert_fails(snapshot_open_version(&old, database.store, 5, NULL, &err), STATUS_EXPIRED, "5");
+    assert_fails(snapshot_open_version(&old, database.store, 5, NULL, NULL, &err), STATUS_EXPIRED,
+                 "5");
     test_database_close(&database);
 }
 
@@ -158,8 +159,8 @@ static void a_reader_that_loses_its_version_is_told_so_or_moves_on(void **state)
     ambush = (ambush_t){.plain = reader.store->methods, .rival = &writer};
     reader.store->methods = &methods;
     snapshot_t *snapshot;
-    assert_fails(snapshot_open_version(&snapshot, reader.store, 1, NULL, &err), STATUS_EXPIRED,
-                 "1");
+    assert_fails(snapshot_open_version(&snapshot, reader.store, 1, NULL, NULL, &err),
+                 STATUS_EXPIRED, "1");
     ambush.rival = &writer;
     snapshot_release(&reader.snapshot);
     assert_ok(snapshot_open(&reader.snapshot, reader.store, NULL, &err));
@@ -181,7 +182,7 @@ static void a_part_opens_only_its_own_shards(void **state) {
     unlink(path_of(&database, test_database_collection(&database)->shards[0].segments->file.name));
     snapshot_t *part;
     const view_t *views;
-    assert_ok(snapshot_open_part(&part, database.store, 1, &(scope_t){is_second}, NULL, &err));
+    assert_ok(snapshot_open_version(&part, database.store, 1, &(scope_t){is_second}, NULL, &err));
     const collection_entry_t *collection = snapshot_manifest(part)->collections;
     assert_ok(snapshot_shard(part, collection, 1, &views, &err));
     assert_fails(snapshot_shard(part, collection, 0, &views, &err), STATUS_UNAVAILABLE, "shard 0");

@@ -164,9 +164,9 @@ static void the_newest_is_found_after_old_versions_are_removed(void **state) {
         assert_int_equal(is_newest(&reader, version), version == 3);
     }
     snapshot_t *none;
-    assert_fails(snapshot_open_version(&none, reader.store, 2, NULL, &err), STATUS_EXPIRED,
+    assert_fails(snapshot_open_version(&none, reader.store, 2, NULL, NULL, &err), STATUS_EXPIRED,
                  "no version 2");
-    assert_fails(snapshot_open_version(&none, reader.store, 4, NULL, &err), STATUS_NOT_FOUND,
+    assert_fails(snapshot_open_version(&none, reader.store, 4, NULL, NULL, &err), STATUS_NOT_FOUND,
                  "no version 4");
     assert_ok(snapshot_refresh(&reader.snapshot, reader.store, &err));
     assert_int_equal(version_of(&reader), 3);

@@ -1,6 +1,5 @@
 /* Block blobs, by the Blob service's REST API. If-None-Match: * makes a write create-only. A large
- * file is staged in blocks, which nobody sees until their list is committed under that condition.
- */
+ * file is staged in blocks, which are invisible until their list is committed in that way. */
 #include "core/io/store/azure/azure.h"
 
 #include "core/base/base64.h"
@@ -14,7 +13,7 @@
 
 #define STAMP_HEADER "x-ms-meta-" BUCKET_STAMP
 
-enum { BLOCKS_MOST = 50000 }; /* of one blob */
+enum { MOST_BLOCKS = 50000 }; /* of one blob */
 
 typedef struct {
     bucket_t bucket;
@@ -28,7 +27,7 @@ static slice_t error_code(const http_response_t *response) {
     return slice_of(code ? code : "");
 }
 
-static status_t refusal(const http_response_t *response, arena_t *arena, failure_t *err) {
+static status_t response_failure(const http_response_t *response, arena_t *arena, failure_t *err) {
     slice_t reason = xml_error(response->body, arena);
     const char *line_end = reason.size ? memchr(reason.data, '\n', reason.size) : NULL;
     if (line_end) { /* the request's id and time follow */
@@ -46,7 +45,7 @@ static status_t call(azure_t *self, http_request_t request, http_response_t *res
     request.sign = azure_account_sign;
     request.context = &self->account;
     TRY(http_send(self->http, &request, response, arena, err));
-    return http_succeeded(response) ? STATUS_OK : refusal(response, arena, err);
+    return http_succeeded(response) ? STATUS_OK : response_failure(response, arena, err);
 }
 
 static http_request_t blob_request(const bucket_t *bucket, const char *method, const char *key,
@@ -66,8 +65,8 @@ static status_t azure_head(bucket_t *bucket, const char *key, const char **stamp
     return STATUS_OK;
 }
 
-static http_request_t creation(const azure_t *self, const object_upload_t *upload,
-                               const char *query, http_payload_t body, arena_t *arena) {
+static http_request_t create_request(const azure_t *self, const object_upload_t *upload,
+                                     const char *query, http_payload_t body, arena_t *arena) {
     http_request_t request = blob_request(&self->bucket, "PUT", upload->key, query, arena);
     request.body = body;
     http_add_header(&request.headers, "If-None-Match", "*", arena);
@@ -78,17 +77,17 @@ static http_request_t creation(const azure_t *self, const object_upload_t *uploa
 static status_t put_blob(azure_t *self, const object_upload_t *upload, arena_t *arena,
                          failure_t *err) {
     http_payload_t body = {.fd = upload->fd, .size = upload->size};
-    http_request_t request = creation(self, upload, "", body, arena);
+    http_request_t request = create_request(self, upload, "", body, arena);
     http_add_header(&request.headers, "x-ms-blob-type", "BlockBlob", arena);
     http_response_t response;
     return call(self, request, &response, arena, err);
 }
 
-/* All writers of a name stage their blocks in one place. So ids are random, lest the blocks of two
- * be mixed, and of one length, as the service demands. */
+/* All writers of a name stage their blocks in one place. So block ids are random, to keep two
+ * writers' blocks apart, and all of one length, as the service demands. */
 static status_t stage_blocks(azure_t *self, const object_upload_t *upload, buffer_t *list,
                              arena_t *arena, failure_t *err) {
-    uint64_t block_bytes = MAXIMUM(upload->part_bytes, divide_up(upload->size, BLOCKS_MOST));
+    uint64_t block_bytes = MAXIMUM(upload->part_bytes, divide_up(upload->size, MOST_BLOCKS));
     uint64_t writer = entropy_u64();
     buffer_printf(list, "<?xml version=\"1.0\" encoding=\"utf-8\"?><BlockList>");
     for (uint64_t offset = 0; offset < upload->size; offset += block_bytes) {
@@ -111,11 +110,12 @@ static status_t stage_blocks(azure_t *self, const object_upload_t *upload, buffe
 
 static status_t commit_blocks(azure_t *self, const object_upload_t *upload, slice_t list,
                               arena_t *arena, failure_t *err) {
-    http_request_t request = creation(self, upload, "?comp=blocklist", http_bytes(list), arena);
+    http_request_t request =
+        create_request(self, upload, "?comp=blocklist", http_bytes(list), arena);
     http_response_t response = {0};
     status_t status = call(self, request, &response, arena, err);
 
-    /* A rival's commit discards our blocks, and the service may complain of that first. */
+    /* Another writer's commit discards our blocks, and the service may complain of that first. */
     const char *stamp;
     failure_t absent;
     if (status && slice_is(error_code(&response), "InvalidBlockList") &&

@@ -123,12 +123,8 @@ static const char *date_now(arena_t *arena) {
         .data;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(((const struct http_header *)a)->name, ((const struct http_header *)b)->name);
-}
-
 static void append_sorted(buffer_t *out, http_headers_t pairs) {
-    sort_array(pairs.items, pairs.count, sizeof *pairs.items, compare_names);
+    http_sort_headers(&pairs);
     for (size_t i = 0; i < pairs.count; i++) {
         buffer_printf(out, "\n%s:%s", pairs.items[i].name, pairs.items[i].value);
     }

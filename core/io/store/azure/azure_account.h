@@ -1,6 +1,4 @@
-/* An Azure storage account: where it is, and how a request proves its right to it.
- *
- * No message holds a key or a signature. */
+/* An Azure storage account: its endpoint, and the signing of requests. No error holds a secret. */
 #pragma once
 
 #include "core/io/http/http.h"

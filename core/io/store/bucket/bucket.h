@@ -1,7 +1,7 @@
 /* What each object service provides; object_store.h makes a store of it. Any thread may use one.
  *
  * Keys are whole, with the database's prefix, and not yet escaped. A failure gives only its cause,
- * since the store adds the deed and the file. The arena is the call's own to fill. */
+ * since the store adds the action and the file. The arena is scratch space for the call. */
 #pragma once
 
 #include "core/io/store/bucket/listing.h"
@@ -32,10 +32,10 @@ typedef struct {
 } page_t;
 
 typedef struct {
-    /* Whole or not at all. A key that is taken is `conflict`, whoever took it. */
+    /* Creates an object atomically. A key that is taken is `conflict`, even if by this upload. */
     status_t (*create)(bucket_t *bucket, const object_upload_t *upload, arena_t *arena,
                        failure_t *err);
-    /* Into the empty file `fd`. For this and `head`, a missing object is `not_found`. */
+    /* Downloads into the empty file `fd`. For this and `head`, a missing object is `not_found`. */
     status_t (*get)(bucket_t *bucket, const char *key, int fd, arena_t *arena, failure_t *err);
     /* The stamp is "" if the object has none. */
     status_t (*head)(bucket_t *bucket, const char *key, const char **stamp, arena_t *arena,

@@ -17,19 +17,19 @@ typedef struct memory {
     struct memory *next;
     LIST(object_t) objects;
     int64_t ahead_ns;
-    bool stopped; /* the clock, at `ahead_ns` */
+    bool stopped; /* the clock stands still at `ahead_ns` */
     char name[];
 } memory_t;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static memory_t *buckets;
 
-static memory_t *enter(bucket_t *bucket) {
+static memory_t *lock_bucket(bucket_t *bucket) {
     pthread_mutex_lock(&lock);
     return (memory_t *)bucket;
 }
 
-static status_t leave(status_t status) {
+static status_t unlock(status_t status) {
     pthread_mutex_unlock(&lock);
     return status;
 }
@@ -38,8 +38,8 @@ static int64_t now_ns(const memory_t *self) {
     return (self->stopped ? 0 : clock_wall_ns()) + self->ahead_ns;
 }
 
-/* Of the first key that is not less. */
-static size_t place_of(const memory_t *self, const char *key) {
+/* The index of the first object whose key is not less than `key`. */
+static size_t lower_bound(const memory_t *self, const char *key) {
     size_t low = 0;
     for (size_t high = self->objects.count; low < high;) {
         size_t middle = low + (high - low) / 2;
@@ -53,7 +53,7 @@ static size_t place_of(const memory_t *self, const char *key) {
 }
 
 static object_t *find(const memory_t *self, const char *key) {
-    size_t place = place_of(self, key);
+    size_t place = lower_bound(self, key);
     return place < self->objects.count && slice_is(self->objects.items[place].file.name, key)
                ? &self->objects.items[place]
                : NULL;
@@ -68,7 +68,7 @@ static status_t insert(memory_t *self, object_t object, failure_t *err) {
         return failure_set(err, STATUS_CONFLICT, "it exists already");
     }
     object.file.modified_ns = now_ns(self);
-    size_t place = place_of(self, object.file.name.data);
+    size_t place = lower_bound(self, object.file.name.data);
     list_reserve(&self->objects, self->objects.count + 1);
     object_t *slot = &self->objects.items[place];
     memmove(slot + 1, slot, (self->objects.count++ - place) * sizeof *slot);
@@ -87,7 +87,7 @@ static status_t create(bucket_t *bucket, const object_upload_t *upload, arena_t 
                        .stamp = memcpy(key + key_size + 1, upload->stamp, stamp_size + 1),
                        .bytes = bytes};
     if (fd_read_at(upload->fd, bytes, upload->size, 0, "the draft", err) ||
-        leave(insert(enter(bucket), object, err))) {
+        unlock(insert(lock_bucket(bucket), object, err))) {
         free(bytes);
         return failure_code(err);
     }
@@ -96,30 +96,30 @@ static status_t create(bucket_t *bucket, const object_upload_t *upload, arena_t 
 
 static status_t get(bucket_t *bucket, const char *key, int fd, arena_t *arena, failure_t *err) {
     (void)arena;
-    const object_t *object = find(enter(bucket), key);
-    return leave(object ? fd_write(fd, (slice_t){object->bytes, object->file.size}, "a copy", err)
-                        : missing(err));
+    const object_t *object = find(lock_bucket(bucket), key);
+    return unlock(object ? fd_write(fd, (slice_t){object->bytes, object->file.size}, "a copy", err)
+                         : missing(err));
 }
 
 static status_t head(bucket_t *bucket, const char *key, const char **stamp, arena_t *arena,
                      failure_t *err) {
-    const object_t *object = find(enter(bucket), key);
+    const object_t *object = find(lock_bucket(bucket), key);
     if (object) {
         *stamp = arena_copy(arena, slice_of(object->stamp)).data;
     }
-    return leave(object ? STATUS_OK : missing(err));
+    return unlock(object ? STATUS_OK : missing(err));
 }
 
 /* A token is the first key of its page. */
 static status_t list(bucket_t *bucket, const page_request_t *request, page_t *out, arena_t *arena,
                      failure_t *err) {
     (void)err;
-    const memory_t *self = enter(bucket);
+    const memory_t *self = lock_bucket(bucket);
     const char *skip_to = request->token ? request->token : request->after;
     const char *from = skip_to && strcmp(skip_to, request->prefix) > 0 ? skip_to : request->prefix;
     listing_t *listing = &out->listing;
     listing->now_ns = now_ns(self);
-    for (size_t i = place_of(self, from); i < self->objects.count && !out->token; i++) {
+    for (size_t i = lower_bound(self, from); i < self->objects.count && !out->token; i++) {
         struct listed_file file = self->objects.items[i].file;
         if (!slice_starts_with(file.name, slice_of(request->prefix))) {
             break;
@@ -131,29 +131,28 @@ static status_t list(bucket_t *bucket, const page_request_t *request, page_t *ou
             arena_push(arena, listing->files, listing->count, file);
         }
     }
-    return leave(STATUS_OK);
+    return unlock(STATUS_OK);
 }
 
 static status_t remove_object(bucket_t *bucket, const char *key, arena_t *arena, failure_t *err) {
     (void)arena;
-    memory_t *self = enter(bucket);
+    memory_t *self = lock_bucket(bucket);
     object_t *object = find(self, key);
     if (object) {
         free(object->bytes);
         const object_t *last = &self->objects.items[--self->objects.count];
         memmove(object, object + 1, (size_t)(last - object) * sizeof *object);
     }
-    return leave(object ? STATUS_OK : missing(err));
+    return unlock(object ? STATUS_OK : missing(err));
 }
 
-static void leave_for_others(bucket_t *bucket) {
+static void keep_bucket(bucket_t *bucket) {
     (void)bucket;
 }
 
-/* Under the lock. */
+/* Finds or makes a bucket. The caller holds the lock. */
 static memory_t *named(const char *name) {
-    static const bucket_methods_t methods = {create, get,           head,
-                                             list,   remove_object, leave_for_others};
+    static const bucket_methods_t methods = {create, get, head, list, remove_object, keep_bucket};
     memory_t *self = buckets;
     while (self && strcmp(self->name, name) != 0) {
         self = self->next;
@@ -172,7 +171,7 @@ status_t memory_open(bucket_t **out, const char *name, failure_t *err) {
     (void)err;
     pthread_mutex_lock(&lock);
     *out = &named(name)->bucket;
-    return leave(STATUS_OK);
+    return unlock(STATUS_OK);
 }
 
 void memory_advance(const char *name, int64_t by_ns) {

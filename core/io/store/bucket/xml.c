@@ -15,11 +15,11 @@ typedef struct {
     arena_t *arena;
     LIST(open_element_t) open;
     buffer_t text; /* since the last start tag */
-} reader_t;
+} xml_reader_t;
 
 static void start_element(void *context, const char *name, const char **attributes) {
     (void)attributes;
-    reader_t *reader = context;
+    xml_reader_t *reader = context;
     xml_t *element = arena_array(reader->arena, xml_t, 1);
     element->name = arena_copy(reader->arena, slice_of(name)).data;
     open_element_t *parent = &reader->open.items[reader->open.count - 1];
@@ -31,27 +31,27 @@ static void start_element(void *context, const char *name, const char **attribut
 
 static void end_element(void *context, const char *name) {
     (void)name;
-    reader_t *reader = context;
+    xml_reader_t *reader = context;
     xml_t *element = reader->open.items[--reader->open.count].element;
     element->text =
         element->first_child ? SLICE("") : arena_copy(reader->arena, buffer_slice(&reader->text));
 }
 
 static void add_text(void *context, const char *text, int size) {
-    buffer_append(&((reader_t *)context)->text, text, (size_t)size);
+    buffer_append(&((xml_reader_t *)context)->text, text, (size_t)size);
 }
 
-/* Without one there are no entities to expand. */
+/* Without a DOCTYPE there are no entities to expand. */
 static void refuse_doctype(void *context, const char *name, const char *system_id,
                            const char *public_id, int has_subset) {
     (void)name, (void)system_id, (void)public_id, (void)has_subset;
-    XML_StopParser(((reader_t *)context)->parser, XML_FALSE);
+    XML_StopParser(((xml_reader_t *)context)->parser, XML_FALSE);
 }
 
 status_t xml_parse(const xml_t **root, slice_t text, arena_t *arena, failure_t *err) {
     text = slice_trim(text); /* S3 sends white space while it works, to keep the connection open */
     xml_t document = {0};
-    reader_t reader = {.parser = XML_ParserCreate(NULL), .arena = arena};
+    xml_reader_t reader = {.parser = XML_ParserCreate(NULL), .arena = arena};
     assert(reader.parser && text.size <= INT_MAX);
     list_push(&reader.open, (open_element_t){&document, &document.first_child});
     XML_SetUserData(reader.parser, &reader);

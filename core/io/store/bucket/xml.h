@@ -13,8 +13,7 @@ typedef struct xml {
 /* Text that is not well formed, or that has a DOCTYPE, is `io`. */
 MUST_CHECK status_t xml_parse(const xml_t **root, slice_t text, arena_t *arena, failure_t *err);
 
-/* The first child, and the next sibling, of that name; NULL if there is none or `parent` is NULL.
- */
+/* The first child, or next sibling, of that name; NULL if there is none or `parent` is NULL. */
 const xml_t *xml_child(const xml_t *parent, const char *name);
 const xml_t *xml_next(const xml_t *element, const char *name);
 /* The text of xml_child, or "". */

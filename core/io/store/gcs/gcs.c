@@ -17,7 +17,7 @@ enum {
     CHUNK_UNIT_BYTES = 256 << 10,   /* each chunk but the last is a multiple */
     SINGLE_REQUEST_BYTES = 4 << 20, /* such a request is put together in memory */
     RESUME_INCOMPLETE = 308,
-    FRUITLESS_CHUNKS_MOST = 5,
+    MOST_STALLED_CHUNKS = 5,
 };
 
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
 } gcs_t;
 
 /* The reason comes as JSON, or for a download as plain text. */
-static status_t refusal(const http_response_t *response, arena_t *arena, failure_t *err) {
+static status_t response_failure(const http_response_t *response, arena_t *arena, failure_t *err) {
     value_t answer;
     bool plain = json_parse(&answer, response->body, arena, err) != STATUS_OK;
     slice_t reason =
@@ -44,7 +44,7 @@ static status_t call(gcs_t *self, http_request_t request, http_response_t *respo
         request.context = self->credentials;
     }
     TRY(http_send(self->http, &request, response, arena, err));
-    return http_succeeded(response) ? STATUS_OK : refusal(response, arena, err);
+    return http_succeeded(response) ? STATUS_OK : response_failure(response, arena, err);
 }
 
 static status_t get_json(gcs_t *self, const char *url, value_t *answer, http_response_t *response,
@@ -145,18 +145,18 @@ static status_t upload_in_chunks(gcs_t *self, const object_upload_t *upload, are
     const char *session;
     TRY(start_session(self, upload, &session, arena, err));
     uint64_t offset = 0;
-    for (int fruitless = 0; fruitless < FRUITLESS_CHUNKS_MOST;) {
+    for (int stalled = 0; stalled < MOST_STALLED_CHUNKS;) {
         http_response_t response;
         TRY(send_chunk(self, upload, session, offset, &response, arena, err));
         if (response.status != RESUME_INCOMPLETE) {
-            return http_succeeded(&response) ? STATUS_OK : refusal(&response, arena, err);
+            return http_succeeded(&response) ? STATUS_OK : response_failure(&response, arena, err);
         }
         uint64_t kept = bytes_kept(&response);
         if (kept > offset && kept < upload->size) {
             offset = kept;
-            fruitless = 0;
+            stalled = 0;
         } else {
-            fruitless++;
+            stalled++;
         }
     }
     return failure_set(err, STATUS_UNAVAILABLE, "the upload is stuck at byte %" PRIu64, offset);
@@ -211,7 +211,7 @@ static status_t add_listed(listing_t *listing, const value_t *item, arena_t *are
 
 static status_t gcs_list(bucket_t *bucket, const page_request_t *request, page_t *out,
                          arena_t *arena, failure_t *err) {
-    /* startOffset takes in the key itself, which the store drops. */
+    /* startOffset includes the key itself, which the store drops. */
     slice_t url = arena_printf(arena, "%s/o?maxResults=%d%s%s%s%s", bucket->address, request->most,
                                parameter("fields", "items(name,size,updated),nextPageToken", arena),
                                parameter("prefix", request->prefix, arena),

@@ -1,7 +1,6 @@
 /* Each source of credentials is a way to ask for an OAuth access token: with a signed claim (RFC
  * 7523) for a service account, with a refresh token (RFC 6749) for a user, or with nothing at the
- * metadata server. All three answer alike. The order of the sources is that of Google's AIP-4110.
- */
+ * metadata server. All three answer alike. They are tried in the order of Google's AIP-4110. */
 #include "core/io/store/gcs/google_credentials.h"
 
 #include "core/base/base64.h"
@@ -120,7 +119,7 @@ static const char *credentials_path(arena_t *arena) {
     return access(path, F_OK) == 0 ? path : NULL;
 }
 
-/* Anywhere but on Google's own machines, a stranger could answer to the server's name. */
+/* NULL off Google's own machines, where anyone could answer to the metadata server's name. */
 static const char *metadata_host(arena_t *arena) {
     const char *named = environment_text("GCE_METADATA_HOST");
     const char *no_check = environment_text("NO_GCE_CHECK");
@@ -197,7 +196,7 @@ static const char *encode_part(const value_t *part, arena_t *arena) {
     return text;
 }
 
-/* A JSON Web Token, short of its signature. */
+/* A JSON Web Token without its signature. */
 static slice_t unsigned_claim(const google_credentials_t *self, arena_t *arena) {
     value_t header = value_object();
     value_add(&header, "alg", value_text(SLICE("RS256")), arena);

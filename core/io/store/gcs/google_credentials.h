@@ -1,6 +1,5 @@
-/* Google's application default credentials, and the access tokens that they earn.
- *
- * Any thread may use them. No message holds a key or a token. */
+/* Google's application default credentials, and the access tokens that are got with them. Any
+ * thread may use them. No message holds a key or a token. */
 #pragma once
 
 #include "core/io/http/http.h"

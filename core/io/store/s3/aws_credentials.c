@@ -29,10 +29,10 @@ typedef struct {
     http_t *http;
     arena_t *arena;
     aws_key_t key;
-} search_t;
+} key_search_t;
 
-static status_t accept_key(search_t *search, const char *id, const char *secret, const char *token,
-                           const char *expiry, failure_t *err) {
+static status_t accept_key(key_search_t *search, const char *id, const char *secret,
+                           const char *token, const char *expiry, failure_t *err) {
     date_t date = {0};
     if (!id || !*id || !secret || !*secret) {
         return failure_set(err, STATUS_INVALID, "the access key's %s is missing",
@@ -59,7 +59,7 @@ static status_t parse_object(value_t *object, slice_t text, arena_t *arena, fail
                : STATUS_OK;
 }
 
-static status_t accept_object(search_t *search, const value_t *object, const char *token_key,
+static status_t accept_object(key_search_t *search, const value_t *object, const char *token_key,
                               failure_t *err) {
     arena_t *arena = search->arena;
     return accept_key(search, member_text(object, "AccessKeyId", arena),
@@ -68,7 +68,7 @@ static status_t accept_object(search_t *search, const value_t *object, const cha
                       member_text(object, "Expiration", arena), err);
 }
 
-static status_t fetch(search_t *search, const http_request_t *request, slice_t *body,
+static status_t fetch(key_search_t *search, const http_request_t *request, slice_t *body,
                       failure_t *err) {
     http_response_t response;
     TRY(http_send(search->http, request, &response, search->arena, err));
@@ -78,7 +78,7 @@ static status_t fetch(search_t *search, const http_request_t *request, slice_t *
                : http_status_failure(err, &response, xml_error(response.body, search->arena));
 }
 
-static status_t fetch_key(search_t *search, const http_request_t *request, failure_t *err) {
+static status_t fetch_key(key_search_t *search, const http_request_t *request, failure_t *err) {
     slice_t body;
     value_t object;
     TRY(fetch(search, request, &body, err));
@@ -92,7 +92,7 @@ static status_t read_trimmed(const char *path, slice_t *text, arena_t *arena, fa
     return STATUS_OK;
 }
 
-static status_t from_environment(search_t *search, failure_t *err) {
+static status_t from_environment(key_search_t *search, failure_t *err) {
     const char *id = environment_text("AWS_ACCESS_KEY_ID");
     const char *secret = environment_text("AWS_SECRET_ACCESS_KEY");
     const char *token = environment_text("AWS_SECURITY_TOKEN");
@@ -107,7 +107,7 @@ static bool provider_was_unreachable(void *context, const http_response_t *respo
     return slice_starts_with(xml_error(response->body, arena), SLICE("IDPCommunicationError:"));
 }
 
-static status_t ask_token_service(search_t *search, slice_t form, failure_t *err) {
+static status_t ask_token_service(key_search_t *search, slice_t form, failure_t *err) {
     arena_t *arena = search->arena;
     aws_endpoint_t endpoint;
     TRY(aws_sts_endpoint(&endpoint, search->profile, arena, err));
@@ -127,7 +127,7 @@ static status_t ask_token_service(search_t *search, slice_t form, failure_t *err
                       xml_text(key, "Expiration").data, err);
 }
 
-static status_t from_web_identity(search_t *search, failure_t *err) {
+static status_t from_web_identity(key_search_t *search, failure_t *err) {
     const aws_profile_t *profile = search->profile;
     arena_t *arena = search->arena;
     const char *path =
@@ -151,8 +151,8 @@ static status_t from_web_identity(search_t *search, failure_t *err) {
     return ask_token_service(search, form, err);
 }
 
-/* Going on to a later source would sign as someone else. */
-static status_t refuse_any(const search_t *search, const char *const *keys, failure_t *err) {
+/* Refuses a profile with any of these keys, since a later source would sign as someone else. */
+static status_t refuse_any(const key_search_t *search, const char *const *keys, failure_t *err) {
     const aws_profile_t *profile = search->profile;
     for (; *keys; keys++) {
         if (aws_setting(profile, NULL, *keys)) {
@@ -166,26 +166,14 @@ static status_t refuse_any(const search_t *search, const char *const *keys, fail
     return STATUS_OK;
 }
 
-static status_t refuse_role(search_t *search, failure_t *err) {
+static status_t refuse_role(key_search_t *search, failure_t *err) {
     return aws_setting(search->profile, NULL, "web_identity_token_file")
                ? STATUS_OK
                : refuse_any(search, (const char *[]){"role_arn", NULL}, err);
 }
 
-static status_t refuse_sso_role(search_t *search, failure_t *err) {
-    return refuse_any(search, (const char *[]){"sso_account_id", "sso_role_name", NULL}, err);
-}
-
-static status_t refuse_login(search_t *search, failure_t *err) {
-    return refuse_any(search, (const char *[]){"login_session", NULL}, err);
-}
-
-static status_t refuse_sso_session(search_t *search, failure_t *err) {
-    return refuse_any(search, (const char *[]){"sso_session", "sso_start_url", NULL}, err);
-}
-
 /* The parts of a key all come from one file. */
-static status_t from_section(search_t *search, const value_t *section, failure_t *err) {
+static status_t from_section(key_search_t *search, const value_t *section, failure_t *err) {
     const char *id = aws_section_text(section, "aws_access_key_id");
     const char *secret = aws_section_text(section, "aws_secret_access_key");
     const char *token = aws_section_text(section, "aws_security_token");
@@ -193,11 +181,11 @@ static status_t from_section(search_t *search, const value_t *section, failure_t
     return id || secret ? accept_key(search, id, secret, token, NULL, err) : STATUS_OK;
 }
 
-static status_t from_credentials_file(search_t *search, failure_t *err) {
+static status_t from_credentials_file(key_search_t *search, failure_t *err) {
     return from_section(search, &search->profile->credentials, err);
 }
 
-static status_t from_config_file(search_t *search, failure_t *err) {
+static status_t from_config_file(key_search_t *search, failure_t *err) {
     return from_section(search, &search->profile->config, err);
 }
 
@@ -211,7 +199,7 @@ static bool has_boto_key(const char *path, arena_t *arena) {
 }
 
 /* The AWS CLI would still sign with a key in one of these. */
-static status_t refuse_old_files(search_t *search, failure_t *err) {
+static status_t refuse_old_files(key_search_t *search, failure_t *err) {
     const char *named = getenv("BOTO_CONFIG");
     const char *paths[] = {named ? named : "/etc/boto.cfg", named ? named : "~/.boto"};
     const char *found = environment_text("AWS_CREDENTIAL_FILE") ? "AWS_CREDENTIAL_FILE" : NULL;
@@ -256,16 +244,17 @@ static status_t run_command(const char *command, slice_t *output, arena_t *arena
         kill(child, SIGKILL);
     }
     close(ends[0]);
-    int ending = 0;
-    if (!started || TEMP_FAILURE_RETRY(waitpid(child, &ending, 0)) < 0 || !WIFEXITED(ending)) {
+    int wait_status = 0;
+    if (!started || TEMP_FAILURE_RETRY(waitpid(child, &wait_status, 0)) < 0 ||
+        !WIFEXITED(wait_status)) {
         return status ? status : failure_set(err, STATUS_IO, "it did not run to its end");
     }
-    return WEXITSTATUS(ending)
-               ? failure_set(err, STATUS_IO, "it exited with status %d", WEXITSTATUS(ending))
+    return WEXITSTATUS(wait_status)
+               ? failure_set(err, STATUS_IO, "it exited with status %d", WEXITSTATUS(wait_status))
                : status;
 }
 
-static status_t from_process(search_t *search, failure_t *err) {
+static status_t from_process(key_search_t *search, failure_t *err) {
     const char *command = aws_setting(search->profile, NULL, "credential_process");
     if (!command) {
         return STATUS_OK;
@@ -301,7 +290,7 @@ bool aws_trusts_container_url(const char *url) {
     return trusted && (*rest == '/' || !*rest);
 }
 
-static status_t from_container(search_t *search, failure_t *err) {
+static status_t from_container(key_search_t *search, failure_t *err) {
     arena_t *arena = search->arena;
     const char *relative = environment_text("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
     const char *url = relative ? arena_printf(arena, CONTAINER_AGENT "%s", relative).data
@@ -336,7 +325,8 @@ static bool runs_on_ec2(arena_t *arena) {
 }
 
 /* NULL unless there is reason to ask: anywhere else, that address may belong to anything. */
-static status_t find_metadata_service(const search_t *search, const char **url, failure_t *err) {
+static status_t find_metadata_service(const key_search_t *search, const char **url,
+                                      failure_t *err) {
     *url = NULL;
     const char *disabled = environment_text("AWS_EC2_METADATA_DISABLED");
     if (disabled && !slice_is_any_case(slice_of(disabled), "false")) {
@@ -358,7 +348,7 @@ static status_t find_metadata_service(const search_t *search, const char **url, 
     return STATUS_OK;
 }
 
-static status_t from_instance(search_t *search, failure_t *err) {
+static status_t from_instance(key_search_t *search, failure_t *err) {
     arena_t *arena = search->arena;
     const char *endpoint;
     TRY(find_metadata_service(search, &endpoint, err));
@@ -389,26 +379,28 @@ status_t aws_find_key(aws_key_t *out, const aws_profile_t *profile, http_t *http
                       failure_t *err) {
     static const struct {
         const char *name;
-        status_t (*look)(search_t *search, failure_t *err);
+        status_t (*find)(key_search_t *search, failure_t *err);
+        const char *refused[3]; /* keys of a source that is not supported, in place of `find` */
     } sources[] = {
-        {"AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", from_environment},
-        {"the profile", refuse_role},
-        {"the web identity", from_web_identity},
-        {"the profile", refuse_sso_role},
-        {"the credentials file", from_credentials_file},
-        {"the profile", refuse_login},
-        {"credential_process", from_process},
-        {"the config file", from_config_file},
-        {"the profile", refuse_sso_session},
-        {"an older tool's file", refuse_old_files},
-        {"the container's agent", from_container},
-        {"the instance metadata service", from_instance},
+        {"AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", .find = from_environment},
+        {"the profile", .find = refuse_role},
+        {"the web identity", .find = from_web_identity},
+        {"the profile", .refused = {"sso_account_id", "sso_role_name"}},
+        {"the credentials file", .find = from_credentials_file},
+        {"the profile", .refused = {"login_session"}},
+        {"credential_process", .find = from_process},
+        {"the config file", .find = from_config_file},
+        {"the profile", .refused = {"sso_session", "sso_start_url"}},
+        {"an older tool's file", .find = refuse_old_files},
+        {"the container's agent", .find = from_container},
+        {"the instance metadata service", .find = from_instance},
     };
-    search_t search = {.profile = profile, .http = http, .arena = arena};
+    key_search_t search = {.profile = profile, .http = http, .arena = arena};
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
-        status_t status = sources[i].look(&search, err);
+        status_t status = sources[i].find ? sources[i].find(&search, err)
+                                          : refuse_any(&search, sources[i].refused, err);
         if (status) {
-            /* To callers, these two would speak of the file that they asked for. */
+            /* Callers would take these two codes to be about the file that they asked for. */
             err->code =
                 status == STATUS_NOT_FOUND || status == STATUS_CONFLICT ? STATUS_IO : status;
             return failure_wrap(err, "get AWS credentials from %s", sources[i].name);

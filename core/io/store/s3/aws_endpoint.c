@@ -92,8 +92,8 @@ static status_t read_url(aws_endpoint_t *out, const aws_profile_t *profile, cons
     return STATUS_OK;
 }
 
-static status_t read_authority(aws_endpoint_t *out, const aws_profile_t *profile, arena_t *arena,
-                               failure_t *err) {
+static status_t read_ca_file(aws_endpoint_t *out, const aws_profile_t *profile, arena_t *arena,
+                             failure_t *err) {
     const char *path = aws_setting(profile, "AWS_CA_BUNDLE", "ca_bundle");
     if (!path || (out->url && begins(out->url, "http://"))) {
         return STATUS_OK;
@@ -118,7 +118,7 @@ static status_t read_endpoint(aws_endpoint_t *out, const aws_profile_t *profile,
                  &ignores_urls, err));
     TRY(read_region(out, profile, arena, err));
     TRY(ignores_urls ? STATUS_OK : read_url(out, profile, service, variable, arena, err));
-    return read_authority(out, profile, arena, err);
+    return read_ca_file(out, profile, arena, err);
 }
 
 status_t aws_sts_endpoint(aws_endpoint_t *out, const aws_profile_t *profile, arena_t *arena,

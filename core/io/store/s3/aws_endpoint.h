@@ -6,7 +6,7 @@
 /* The settings of one service. */
 typedef struct {
     const char *region;  /* us-east-1, unless another is set */
-    const char *url;     /* that stands in for AWS's own, with no slash at its end; or NULL */
+    const char *url;     /* in place of AWS's own, with no slash at its end; or NULL */
     const char *ca_file; /* the only certificates to trust, or NULL */
     bool fips;
     bool dualstack;

@@ -11,17 +11,17 @@ typedef struct {
     slice_t text; /* trimmed; empty at the end of the file */
     size_t indent;
     size_t number;
-} line_t;
+} ini_line_t;
 
 typedef struct {
     slice_t rest;
-    line_t line;
+    ini_line_t line;
     arena_t *arena;
-} reader_t;
+} ini_reader_t;
 
 /* Moves to the next line that is neither blank nor a comment. */
-static void advance(reader_t *reader) {
-    line_t *line = &reader->line;
+static void advance(ini_reader_t *reader) {
+    ini_line_t *line = &reader->line;
     line->text = (slice_t){0};
     while (reader->rest.size && !line->text.size) {
         slice_t whole = {reader->rest.data, 0};
@@ -35,12 +35,12 @@ static void advance(reader_t *reader) {
         slice_t text = slice_trim(whole);
         line->number++;
         if (text.size && text.data[0] != '#' && text.data[0] != ';') {
-            *line = (line_t){text, (size_t)(text.data - whole.data), line->number};
+            *line = (ini_line_t){text, (size_t)(text.data - whole.data), line->number};
         }
     }
 }
 
-static status_t refuse(line_t line, const char *why, failure_t *err) {
+static status_t refuse(ini_line_t line, const char *why, failure_t *err) {
     return failure_set(err, STATUS_INVALID, "line %zu %s", line.number, why);
 }
 
@@ -53,7 +53,7 @@ static slice_t without_comment(slice_t value) {
     return value;
 }
 
-static status_t split_setting(line_t line, slice_t *key, slice_t *value, arena_t *arena,
+static status_t split_setting(ini_line_t line, slice_t *key, slice_t *value, arena_t *arena,
                               failure_t *err) {
     char *text = (char *)arena_copy(arena, line.text).data;
     size_t size = strcspn(text, "=:");
@@ -70,7 +70,7 @@ static status_t split_setting(line_t line, slice_t *key, slice_t *value, arena_t
     return STATUS_OK;
 }
 
-static status_t add_setting(value_t *settings, slice_t key, value_t value, line_t line,
+static status_t add_setting(value_t *settings, slice_t key, value_t value, ini_line_t line,
                             arena_t *arena, failure_t *err) {
     const value_t *earlier = value_member(settings, key);
     if (earlier && (earlier->kind != VALUE_TEXT || value.kind != VALUE_TEXT ||
@@ -81,11 +81,12 @@ static status_t add_setting(value_t *settings, slice_t key, value_t value, line_
     return STATUS_OK;
 }
 
-static bool continues(const reader_t *reader, line_t first) {
+static bool continues(const ini_reader_t *reader, ini_line_t first) {
     return reader->line.text.size && reader->line.indent > first.indent;
 }
 
-static status_t read_nested(reader_t *reader, line_t first, value_t *nested, failure_t *err) {
+static status_t read_nested(ini_reader_t *reader, ini_line_t first, value_t *nested,
+                            failure_t *err) {
     *nested = value_object();
     for (; continues(reader, first); advance(reader)) {
         slice_t key;
@@ -97,9 +98,9 @@ static status_t read_nested(reader_t *reader, line_t first, value_t *nested, fai
     return STATUS_OK;
 }
 
-/* Deeper lines go on with the value, or where that is empty, are settings of the setting. */
-static status_t read_setting(reader_t *reader, value_t *settings, failure_t *err) {
-    line_t first = reader->line;
+/* Lines that are indented further continue the value, or if that is empty, are nested settings. */
+static status_t read_setting(ini_reader_t *reader, value_t *settings, failure_t *err) {
+    ini_line_t first = reader->line;
     slice_t key;
     slice_t text;
     TRY(split_setting(first, &key, &text, reader->arena, err));
@@ -115,14 +116,14 @@ static status_t read_setting(reader_t *reader, value_t *settings, failure_t *err
     return add_setting(settings, key, value, first, reader->arena, err);
 }
 
-static void skip_setting(reader_t *reader) {
-    line_t first = reader->line;
+static void skip_setting(ini_reader_t *reader) {
+    ini_line_t first = reader->line;
     do {
         advance(reader);
     } while (continues(reader, first));
 }
 
-/* As a shell would. */
+/* Removes quotes and backslashes as a shell would. */
 static slice_t unquote(slice_t text, arena_t *arena) {
     char *plain = arena_array(arena, char, text.size + 1);
     size_t size = 0;
@@ -151,8 +152,8 @@ static bool is_wanted(slice_t title, const char *kind, const char *name, arena_t
     return is_bare && slice_is(title, name);
 }
 
-/* A title ends at the last bracket that no comment has. */
-static status_t read_title(line_t line, slice_t *title, failure_t *err) {
+/* A section's title ends at the last bracket outside a comment. */
+static status_t read_title(ini_line_t line, slice_t *title, failure_t *err) {
     slice_t text = without_comment(line.text);
     const char *end = memrchr(text.data, ']', text.size);
     end = end ? end : memrchr(line.text.data, ']', line.text.size);
@@ -166,8 +167,8 @@ static status_t read_title(line_t line, slice_t *title, failure_t *err) {
 status_t aws_ini_section(value_t *out, slice_t text, const char *kind, const char *name,
                          arena_t *arena, failure_t *err) {
     slice_t mark = SLICE("\xef\xbb\xbf");
-    reader_t reader = {.rest = slice_from(text, slice_starts_with(text, mark) ? mark.size : 0),
-                       .arena = arena};
+    ini_reader_t reader = {.rest = slice_from(text, slice_starts_with(text, mark) ? mark.size : 0),
+                           .arena = arena};
     value_t inherited = value_object(); /* every section has the settings of [DEFAULT] */
     value_t *settings = NULL;
     slice_t found = {0};

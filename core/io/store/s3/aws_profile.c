@@ -30,7 +30,7 @@ static const char *expand_variables(const char *path, arena_t *arena) {
     return whole;
 }
 
-/* Of this process's user, if `user` is empty. NULL if there is none. */
+/* The home of `user`, or of this process's user if that is empty. NULL if there is none. */
 static const char *home_of(const char *user, arena_t *arena) {
     if (!*user && environment_text("HOME")) {
         return environment_text("HOME");
@@ -60,8 +60,8 @@ const char *aws_expand_path(const char *path, arena_t *arena) {
 static status_t read_section(value_t *out, const char *kind, const char *name, arena_t *arena,
                              failure_t *err) {
     const char *path = getenv(kind ? "AWS_CONFIG_FILE" : "AWS_SHARED_CREDENTIALS_FILE");
-    const char *usual = kind ? "~/.aws/config" : "~/.aws/credentials";
-    path = aws_expand_path(path ? path : usual, arena);
+    const char *fallback = kind ? "~/.aws/config" : "~/.aws/credentials";
+    path = aws_expand_path(path ? path : fallback, arena);
     slice_t text;
     status_t status = path_read_all(path, &text, arena, err);
     if (status) {

@@ -19,22 +19,22 @@
 
 typedef struct {
     uint8_t bytes[SHA256_DIGEST_LENGTH];
-} digest_t;
+} sha256_t;
 
-static const char *in_hex(digest_t digest, arena_t *arena) {
+static const char *in_hex(sha256_t digest, arena_t *arena) {
     char *text = arena_alloc(arena, 2 * sizeof digest + 1, 1);
     hex_write(text, digest.bytes, sizeof digest.bytes);
     return text;
 }
 
 static const char *hash_of(slice_t bytes, arena_t *arena) {
-    digest_t digest;
+    sha256_t digest;
     SHA256((const uint8_t *)bytes.data, bytes.size, digest.bytes);
     return in_hex(digest, arena);
 }
 
-static digest_t keyed_hash(const void *key, size_t key_size, const char *text) {
-    digest_t digest;
+static sha256_t keyed_hash(const void *key, size_t key_size, const char *text) {
+    sha256_t digest;
     HMAC(EVP_sha256(), key, (int)key_size, (const uint8_t *)text, strlen(text), digest.bytes, NULL);
     return digest;
 }
@@ -61,7 +61,7 @@ status_t aws_hash_body(const http_payload_t *body, aws_digests_t *out, arena_t *
             EVP_DigestUpdate(md5, bytes, size);
         }
     }
-    digest_t digest;
+    sha256_t digest;
     EVP_DigestFinal(sha256, digest.bytes, NULL);
     *out = (aws_digests_t){.sha256 = in_hex(digest, arena)};
     unsigned size;
@@ -75,10 +75,6 @@ status_t aws_hash_body(const http_payload_t *body, aws_digests_t *out, arena_t *
     return status;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(((const struct http_header *)a)->name, ((const struct http_header *)b)->name);
-}
-
 static void put_in_canonical_order(http_headers_t *headers, arena_t *arena) {
     for (size_t i = 0; i < headers->count; i++) {
         const char *name = headers->items[i].name;
@@ -88,7 +84,7 @@ static void put_in_canonical_order(http_headers_t *headers, arena_t *arena) {
         }
         headers->items[i].name = lower;
     }
-    sort_array(headers->items, headers->count, sizeof *headers->items, compare_names);
+    http_sort_headers(headers);
 }
 
 static const char *join_names(const http_headers_t *headers, arena_t *arena) {
@@ -140,7 +136,7 @@ void aws_sign(http_request_t *request, const char *body_hash, const aws_key_t *k
     slice_t statement = arena_printf(arena, ALGORITHM "\n%s\n%s\n%s", instant, scope,
                                      hash_request(request, path, names, body_hash, arena));
     slice_t secret = arena_printf(arena, "AWS4%s", key->secret);
-    digest_t digest = keyed_hash(secret.data, secret.size, day);
+    sha256_t digest = keyed_hash(secret.data, secret.size, day);
     const char *const steps[] = {region, "s3", "aws4_request", statement.data};
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         digest = keyed_hash(digest.bytes, sizeof digest, steps[i]);

@@ -24,7 +24,7 @@ static status_t send_call(bucket_t *bucket, s3_call_t call, arena_t *arena, fail
     return s3_send(client_of(bucket), &call, &response, arena, err);
 }
 
-/* The answer must be the document `name`, so that a page from some proxy passes for nothing. */
+/* The answer's root element must be `name`, so that a proxy's page is not taken for a success. */
 static status_t ask(bucket_t *bucket, s3_call_t call, const char *name, const xml_t **root,
                     http_response_t *response, arena_t *arena, failure_t *err) {
     TRY(s3_send(client_of(bucket), &call, response, arena, err));
@@ -42,9 +42,9 @@ static void append_escaped(buffer_t *xml, const char *text) {
 
 /* `session` is the query that names the upload. */
 static status_t send_parts(bucket_t *bucket, const object_upload_t *upload, const char *session,
-                           buffer_t *receipts, arena_t *arena, failure_t *err) {
+                           buffer_t *completion, arena_t *arena, failure_t *err) {
     uint64_t part_bytes = MAXIMUM(upload->part_bytes, upload->size / MOST_PARTS + 1);
-    buffer_printf(receipts, "<CompleteMultipartUpload>");
+    buffer_printf(completion, "<CompleteMultipartUpload>");
     int number = 1;
     for (uint64_t offset = 0; offset < upload->size; offset += part_bytes, number++) {
         s3_call_t call = {.method = "PUT",
@@ -59,11 +59,11 @@ static status_t send_parts(bucket_t *bucket, const object_upload_t *upload, cons
         if (!tag) {
             return failure_set(err, STATUS_IO, "part %d was given no ETag", number);
         }
-        buffer_printf(receipts, "<Part><PartNumber>%d</PartNumber><ETag>", number);
-        append_escaped(receipts, tag);
-        buffer_printf(receipts, "</ETag></Part>");
+        buffer_printf(completion, "<Part><PartNumber>%d</PartNumber><ETag>", number);
+        append_escaped(completion, tag);
+        buffer_printf(completion, "</ETag></Part>");
     }
-    buffer_printf(receipts, "</CompleteMultipartUpload>");
+    buffer_printf(completion, "</CompleteMultipartUpload>");
     return STATUS_OK;
 }
 
@@ -77,18 +77,18 @@ static status_t upload_in_parts(bucket_t *bucket, const object_upload_t *upload,
     const char *session =
         arena_printf(arena, "uploadId=%s", http_escape(xml_text(root, "UploadId"), "", arena)).data;
 
-    buffer_t receipts = {0};
-    status_t status = send_parts(bucket, upload, session, &receipts, arena, err);
+    buffer_t completion = {0};
+    status_t status = send_parts(bucket, upload, session, &completion, arena, err);
     if (status == STATUS_OK) {
         s3_call_t complete = {.method = "POST",
                               .key = upload->key,
                               .query = session,
                               .create_only = true,
-                              .body = http_bytes(buffer_slice(&receipts))};
+                              .body = http_bytes(buffer_slice(&completion))};
         status =
             ask(bucket, complete, "CompleteMultipartUploadResult", &root, response, arena, err);
     }
-    buffer_free(&receipts);
+    buffer_free(&completion);
     if (status) {
         /* Parts are paid for until their upload is aborted. */
         s3_call_t cancel = {.method = "DELETE", .key = upload->key, .query = session};

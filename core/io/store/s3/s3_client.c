@@ -33,7 +33,7 @@ typedef struct {
     const s3_call_t *call;
     aws_digests_t digests;
     const char *region; /* of the last try */
-} exchange_t;
+} s3_exchange_t;
 
 status_t s3_client_open(s3_client_t **out, const char *bucket, failure_t *err) {
     s3_client_t *client = zalloc(sizeof *client);
@@ -67,8 +67,8 @@ const char *s3_client_address(const s3_client_t *client) {
     return client->address;
 }
 
-/* A source that fails, or hands out the old key again, is asked once more when half of the key's
- * remaining life has passed. Until it ends, the old key serves. */
+/* If the source fails, or hands out the old key again, it is asked once more when half of the key's
+ * remaining life has passed. The old key is used until it expires. */
 static status_t renew_key(s3_client_t *client, failure_t *err) {
     arena_t arena = {0};
     status_t status = aws_find_key(&client->key, &client->profile, client->http, &arena, err);
@@ -95,7 +95,7 @@ static const char *url_of(const s3_client_t *client, const s3_call_t *call, aren
 }
 
 static status_t sign(void *context, http_request_t *request, arena_t *arena, failure_t *err) {
-    exchange_t *exchange = context;
+    s3_exchange_t *exchange = context;
     s3_client_t *client = exchange->client;
     pthread_mutex_lock(&client->lock);
     status_t status = clock_wall_ns() >= client->renew_ns ? renew_key(client, err) : STATUS_OK;
@@ -115,7 +115,7 @@ static status_t sign(void *context, http_request_t *request, arena_t *arena, fai
 }
 
 /* True if the answer says that the bucket is elsewhere, in which case requests now go there. */
-static bool follow_region(const exchange_t *exchange, const http_response_t *response) {
+static bool follow_region(const s3_exchange_t *exchange, const http_response_t *response) {
     s3_client_t *client = exchange->client;
     const char *region = http_header(&response->headers, "x-amz-bucket-region");
     if (!region || strcmp(region, exchange->region) == 0 || !is_plain_name(slice_of(region))) {
@@ -134,12 +134,12 @@ static bool has_failed(const s3_call_t *call, const http_response_t *response, a
 }
 
 static bool is_transient(void *context, const http_response_t *response, arena_t *arena) {
-    const exchange_t *exchange = context;
+    const s3_exchange_t *exchange = context;
     if (!has_failed(exchange->call, response, arena)) {
         return false;
     }
     slice_t reason = xml_error(response->body, arena);
-    /* 409 is a race with another write to the key. A PUT can be repeated; a completion cannot. */
+    /* 409 means a concurrent write to the key. A PUT can be repeated; a completion cannot. */
     return follow_region(exchange, response) ||
            (response->status == 409 && strcmp(exchange->call->method, "PUT") == 0) ||
            slice_starts_with(reason, SLICE("InternalError:")) ||
@@ -148,8 +148,8 @@ static bool is_transient(void *context, const http_response_t *response, arena_t
            slice_starts_with(reason, SLICE("RequestTimeout:"));
 }
 
-static status_t explain(const exchange_t *exchange, const http_response_t *response, arena_t *arena,
-                        failure_t *err) {
+static status_t explain(const s3_exchange_t *exchange, const http_response_t *response,
+                        arena_t *arena, failure_t *err) {
     slice_t reason = xml_error(response->body, arena);
     http_format_status_failure(err, response, reason);
     if (slice_starts_with(reason, SLICE("PreconditionFailed:"))) {
@@ -169,7 +169,7 @@ static status_t explain(const exchange_t *exchange, const http_response_t *respo
 status_t s3_send(s3_client_t *client, const s3_call_t *call, http_response_t *out, arena_t *arena,
                  failure_t *err) {
     *out = (http_response_t){0};
-    exchange_t exchange = {.client = client, .call = call};
+    s3_exchange_t exchange = {.client = client, .call = call};
     TRY(aws_hash_body(&call->body, &exchange.digests, arena, err));
     http_request_t request = {.method = call->method,
                               .body = call->body,
