@@ -19,11 +19,11 @@ typedef struct {
     codec_set_t codecs;
     size_t shards;
     uint64_t most_bytes; /* as in merge_plan_t */
-} merger_t;
+} segment_merger_t;
 
-static status_t merger_open(merger_t *out, staged_files_t *staged,
+static status_t merger_open(segment_merger_t *out, staged_files_t *staged,
                             const collection_entry_t *collection, size_t shards, failure_t *err) {
-    *out = (merger_t){.staged = staged, .schema = &collection->schema, .shards = shards};
+    *out = (segment_merger_t){.staged = staged, .schema = &collection->schema, .shards = shards};
     return reader_pool_codecs(staged->readers, collection, &out->codecs, staged->arena, err);
 }
 
@@ -33,7 +33,7 @@ static uint64_t least_hash(size_t shard, size_t shards) {
 }
 
 /* Checks the memory for an output that takes `share` of the views' rows. */
-static status_t require_memory(const merger_t *merger, const view_t *views, size_t count,
+static status_t require_memory(const segment_merger_t *merger, const view_t *views, size_t count,
                                double share, failure_t *err) {
     uint64_t bytes =
         merger->most_bytes ? merge_memory_bytes(views, count, merger->schema, share) : 0;
@@ -48,7 +48,7 @@ static status_t require_memory(const merger_t *merger, const view_t *views, size
 }
 
 /* Adds to `group` a segment of the rows that belong in `shard`, if there are any. */
-static status_t write_output(const merger_t *merger, const view_t *views, size_t count,
+static status_t write_output(const segment_merger_t *merger, const view_t *views, size_t count,
                              size_t shard, merge_group_t *group, failure_t *err) {
     staged_files_t *staged = merger->staged;
     merged_segment_t output = {.shard = (uint32_t)shard};
@@ -66,7 +66,7 @@ static status_t write_output(const merger_t *merger, const view_t *views, size_t
 }
 
 /* Each new shard is merged from the old shards whose hash ranges overlap its own. */
-static status_t reshard(const merger_t *merger, const shard_entry_t *old, size_t old_count,
+static status_t reshard(const segment_merger_t *merger, const shard_entry_t *old, size_t old_count,
                         merge_group_t *group, failure_t *err) {
     arena_t *arena = merger->staged->arena;
     size_t *starts = arena_array(arena, size_t, old_count + 1);
@@ -103,8 +103,8 @@ static bool has_stale_codes(const view_t *view, const codec_set_t *codecs) {
     return false;
 }
 
-static status_t merge_shard(const merger_t *merger, const shard_entry_t *chosen, size_t shard,
-                            prepared_merge_t *merge, failure_t *err) {
+static status_t merge_shard(const segment_merger_t *merger, const shard_entry_t *chosen,
+                            size_t shard, prepared_merge_t *merge, failure_t *err) {
     size_t count = chosen->segments_count;
     view_t *views;
     TRY(reader_pool_views(merger->staged->readers, chosen->segments, count, &views,
@@ -148,7 +148,7 @@ status_t merge_prepare(prepared_merge_t *out, staged_files_t *staged, const snap
         training_keep_codecs(&coded, collection, staged->arena);
     }
     note_codecs(&merge, &coded, collection, staged->arena);
-    merger_t merger;
+    segment_merger_t merger;
     TRY(merger_open(&merger, staged, &coded, merge.shards, err));
     merger.most_bytes = plan->most_bytes;
     if (merge.shards != old_shards) {
@@ -165,7 +165,7 @@ status_t merge_prepare(prepared_merge_t *out, staged_files_t *staged, const snap
 status_t merge_into_shards(merge_group_t *out, staged_files_t *staged,
                            const collection_entry_t *collection, size_t shard_count,
                            failure_t *err) {
-    merger_t merger;
+    segment_merger_t merger;
     TRY(merger_open(&merger, staged, collection, shard_count, err));
     return reshard(&merger, collection->shards, collection->shards_count, out, err);
 }
@@ -183,7 +183,8 @@ status_t merge_reshard_addition(staged_files_t *staged, collection_entry_t *addi
     return STATUS_OK;
 }
 
-static status_t recode_segment(const merger_t *merger, segment_entry_t *entry, failure_t *err) {
+static status_t recode_segment(const segment_merger_t *merger, segment_entry_t *entry,
+                               failure_t *err) {
     view_t view;
     merge_group_t group = {0};
     TRY(reader_pool_view(merger->staged->readers, entry, &view, err));
@@ -198,7 +199,7 @@ static status_t recode_segment(const merger_t *merger, segment_entry_t *entry, f
 
 /* One damaged segment must not stop all writes. */
 status_t merge_recode(staged_files_t *staged, collection_entry_t *collection, failure_t *err) {
-    merger_t merger;
+    segment_merger_t merger;
     status_t status = merger_open(&merger, staged, collection, 1, err);
     for (size_t i = 0; !status && collection->codecs_count && i < collection->shards_count; i++) {
         for (size_t j = 0; !status && j < collection->shards[i].segments_count; j++) {
