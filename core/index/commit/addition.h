@@ -10,8 +10,7 @@ MUST_CHECK status_t addition_apply(transaction_t *transaction, pending_t *pendin
                                    collection_entry_t *collection, const change_t *change,
                                    outcome_t *outcome, digest_t *digest, failure_t *err);
 
-/* Deletes the documents with these ids, and adds their number to `deleted`. `ids` is an array in
- * msgpack, sorted by bytes. */
+/* Deletes the documents whose ids are in a sorted msgpack array, and counts them in `deleted`. */
 MUST_CHECK status_t addition_delete_sorted(transaction_t *transaction, pending_t *pending,
                                            const collection_entry_t *collection, bytes_t ids,
                                            uint64_t *deleted, failure_t *err);

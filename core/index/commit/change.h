@@ -117,7 +117,7 @@ enum { CHANGE_LIGHT_BYTES = 4 << 20 };
 /* The extra weight of an id to delete. It stands for the time to find the id, not for memory. */
 enum { CHANGE_ID_WEIGHT = 64 };
 
-/* The change must be packed. */
+/* For a packed change. */
 static inline bool change_has_documents(const change_t *change) {
     return change->packed.upserts.size || change->packed.patches.size;
 }

@@ -1,5 +1,4 @@
-/* The documents that a group of changes has written and that are in no segment yet, by collection
- * and id. All zeros is the empty set. */
+/* A group's documents that are in no segment yet, by collection and id. All zeros is empty. */
 #pragma once
 
 #include "core/index/commit/transaction.h"

@@ -1,5 +1,4 @@
-/* The next version of a database, while it is being drafted. Any number of edits can be made to it
- * in order, each seeing those before, and they are committed together. */
+/* The next version of a database, as it is drafted: edits in order, which commit together. */
 #pragma once
 
 #include "core/index/manifest/staged_files.h"

@@ -186,10 +186,10 @@ static slice_t mark_duplicates(const view_t *views, size_t count, uint64_t *cons
 static status_t resolve_duplicates(load_t *load, shard_entry_t *shard, failure_t *err) {
     staged_files_t *staged = &load->staged;
     size_t count = shard->segments_count;
-    view_t *views = arena_array(staged->arena, view_t, count);
+    view_t *views;
     uint64_t **deleted = arena_array(staged->arena, uint64_t *, count);
+    TRY(reader_pool_views(staged->readers, shard->segments, count, &views, staged->arena, err));
     for (size_t i = 0; i < count; i++) {
-        TRY(reader_pool_view(staged->readers, &shard->segments[i], &views[i], err));
         deleted[i] = arena_array(staged->arena, uint64_t, bitset_words(shard->segments[i].rows));
     }
     slice_t repeated = mark_duplicates(views, count, deleted);

@@ -1,5 +1,4 @@
-/* Removes old versions, and the files that nothing needs. It takes no lease, and is safe beside
- * writers, readers and other clean-ups. */
+/* Removes old versions and unneeded files. It takes no lease, and is safe beside all other work. */
 #pragma once
 
 #include "core/index/manifest/manifest.h"

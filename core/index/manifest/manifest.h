@@ -77,8 +77,7 @@ static inline bool collection_is_internal(slice_t name) {
     return slice_is(name, COLLECTION_KEYS) || slice_is(name, COLLECTION_TOKENS);
 }
 
-/* `copies` is how many disks hold the write. It is known only as the write is acknowledged, and is
- * 0 until then. */
+/* `copies` is how many disks hold the write. It is 0 until the write is acknowledged. */
 #define FIELDS_outcome(ONE, MANY) \
     ONE(uint64, version)          \
     ONE(uint64, added)            \

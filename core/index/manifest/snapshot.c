@@ -20,16 +20,6 @@ struct snapshot {
     const failure_t *expiry; /* if the version was cleaned up before its files were open */
 };
 
-static status_t open_views(snapshot_t *self, const shard_entry_t *shard, const codec_set_t *codecs,
-                           view_t **views, failure_t *err) {
-    TRY(reader_pool_views(self->readers, shard->segments, shard->segments_count, views,
-                          &self->arena, err));
-    for (size_t i = 0; i < shard->segments_count; i++) {
-        (*views)[i].codecs = codecs;
-    }
-    return STATUS_OK;
-}
-
 /* Clean-up removes a manifest before its files. So if the manifest is there, the file is lost. */
 status_t snapshot_detect_expiry(store_t *store, uint64_t version, failure_t *err) {
     arena_t arena = {0};
@@ -66,10 +56,15 @@ static open_shard_t *open_collection(snapshot_t *self, store_t *store,
         }
         has_codecs = has_codecs ||
                      !reader_pool_codecs(self->readers, collection, codecs, &self->arena, &err);
-        if (!has_codecs ||
-            open_views(self, &collection->shards[i], codecs, &shards[i].views, &err)) {
+        const shard_entry_t *entry = &collection->shards[i];
+        if (!has_codecs || reader_pool_views(self->readers, entry->segments, entry->segments_count,
+                                             &shards[i].views, &self->arena, &err)) {
             snapshot_detect_expiry(store, self->manifest.version, &err);
             fail_shard(self, &shards[i], &err);
+            continue;
+        }
+        for (size_t j = 0; j < entry->segments_count; j++) {
+            shards[i].views[j].codecs = codecs;
         }
     }
     return shards;

@@ -309,12 +309,9 @@ static const char *absolute_path(const char *path, arena_t *arena) {
 }
 
 static status_t make_path(directory_t *self, const char *path, failure_t *err) {
-    slice_t whole = slice_of(path);
-    for (size_t end = 1; end <= whole.size; end++) {
-        if (end < whole.size && path[end] != '/') {
-            continue;
-        }
-        const char *folder = arena_copy(&self->arena, (slice_t){path, end}).data;
+    for (const char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        const char *folder = arena_copy(&self->arena, (slice_t){path, (size_t)(end - path)}).data;
         if (mkdir(folder, 0777) == 0) {
             list_push(&self->made, absolute_path(folder, &self->arena));
         } else if (errno != EEXIST) {

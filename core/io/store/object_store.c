@@ -119,19 +119,14 @@ static void abandon(store_t *store, draft_t draft) {
     close(draft.fd);
 }
 
-static status_t upload_draft(object_store_t *self, draft_t draft, const char *name, arena_t *arena,
-                             failure_t *err) {
-    struct stat info;
-    if (fstat(draft.fd, &info)) {
-        return failure_errno(err, "measure the draft");
-    }
-    TRY(probe(self, arena, err));
-    return create_object(self, name, draft.fd, (uint64_t)info.st_size, arena, err);
-}
-
 static status_t publish(store_t *store, draft_t draft, const char *name, failure_t *err) {
     arena_t arena = {0};
-    status_t status = upload_draft(self_of(store), draft, name, &arena, err);
+    struct stat info;
+    status_t status = fstat(draft.fd, &info) ? failure_errno(err, "measure the draft")
+                                             : probe(self_of(store), &arena, err);
+    if (!status) {
+        status = create_object(self_of(store), name, draft.fd, (uint64_t)info.st_size, &arena, err);
+    }
     /* Folders such as _versions hold bookkeeping, which is read with store_get. */
     if (status == STATUS_OK && name[0] != '_') {
         disk_cache_keep(self_of(store)->cache, draft, name);

@@ -1,5 +1,4 @@
-/* libcurl can sign too, but Debian 12's neither hashes a body that it streams nor puts a query in
- * canonical form. */
+/* libcurl can sign too, but Debian 12's neither hashes a streamed body nor sorts the query. */
 #include "core/io/store/s3/aws_signature.h"
 
 #include <ctype.h>
