@@ -48,7 +48,7 @@ tutti_folder(core/index/ingest core/index/commit)
 tutti_folder(core/index/maintain core/index/commit core/search/plan)
 
 tutti_folder(proto core/index/ingest core/index/replicate core/search/aggregate core/search/plan)
-tutti_folder(proto/api proto)
+tutti_folder(proto/api proto core/index/maintain)
 tutti_folder(proto/plan proto/api)
 
 tutti_folder(actors/runtime proto PkgConfig::czmq)
@@ -66,7 +66,9 @@ tutti_folder(actors/node actors/coordinator actors/aggregator actors/scanner act
              actors/ingestor actors/transport)
 tutti_folder(actors/config actors/transport proto/api PkgConfig::yaml)
 tutti_folder(actors/gateway/http core/base PkgConfig::zlib PkgConfig::zstd)
-tutti_folder(actors/gateway actors/gateway/http actors/node PkgConfig::event)
+tutti_folder(actors/gateway/server actors/gateway/http actors/runtime proto/api PkgConfig::event)
+tutti_folder(actors/gateway/routes actors/gateway/server)
+tutti_folder(actors/gateway actors/gateway/routes actors/node)
 
 tutti_folder(clients/backend actors/node)
 tutti_folder(clients/remote clients/backend)

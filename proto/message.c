@@ -13,7 +13,10 @@ enum { AT_PROTOCOL, AT_TYPE, AT_FROM, AT_TO, AT_ID, AT_BODY, ENVELOPE_ITEMS };
 /* NULL for an unknown type. */
 static const record_type_t *body_record(int64_t type) {
 #define MESSAGE_RECORD(number, name, body) [number] = body##_record,
-    static const record_type_t *(*const records[])(void) = {MESSAGES(MESSAGE_RECORD)};
+#define READ_RECORD(name, number, ...) [number] = read_question_record,
+#define TASK_RECORD(name, number, ...) [number] = question_record,
+    static const record_type_t *(*const records[])(void) = {
+        MESSAGES(MESSAGE_RECORD) OPERATIONS(READ_RECORD, TASK_RECORD, SKIP_OPERATION)};
     return (uint64_t)type < COUNT_OF(records) && records[type] ? records[type]() : NULL;
 }
 
@@ -79,4 +82,11 @@ void message_clone(message_t *out, const message_t *message, arena_t *arena) {
     *out = (message_t){
         .type = message->type, .from = message->from, .to = message->to, .id = message->id};
     record_clone(body_record(message->type), &out->question, &message->question, arena);
+}
+
+actor_kind_t message_worker(message_type_t type) {
+#define TASK_WORKER(name, number, worker, ...) [number] = (worker),
+    static const actor_kind_t workers[] = {[MESSAGE_write] = ACTOR_INGESTOR,
+                                           OPERATIONS(SKIP_OPERATION, TASK_WORKER, SKIP_OPERATION)};
+    return type < COUNT_OF(workers) && workers[type] ? workers[type] : ACTOR_COORDINATOR;
 }

@@ -1,15 +1,17 @@
-/* Every message, declared once. On the wire it is the msgpack array
- * [protocol, type, from, to, id, body]. */
+/* The envelope, and the list of all messages. On the wire a message is the msgpack array
+ * [protocol, type, from, to, id, body]. Each conversation's bodies have a header of their own, and
+ * operations.h has the requests of clients. */
 #pragma once
 
 #include "proto/fleet_messages.h"
+#include "proto/operations.h"
 #include "proto/query_messages.h"
 #include "proto/write_messages.h"
 
 enum { PROTOCOL_VERSION = 3 };
 
-/* From a client. `body` is what the user wrote, unchecked. Questions with the same `owner` come
- * from one token, and take turns with those of others. */
+/* A client's request. `body` is what the user wrote, unchecked. `owner` stands for the stored token
+ * that sent it, and is 0 for the admin's or none. Different owners take turns. */
 #define FIELDS_question(ONE, MANY) \
     ONE(text, collection)          \
     ONE(uint64, owner)             \
@@ -34,17 +36,22 @@ RECORD(cancel);
     FLEET_MESSAGES(M)
 
 #define MESSAGE_TYPE(number, name, body) MESSAGE_##name = (number),
-typedef enum { MESSAGES(MESSAGE_TYPE) } message_type_t;
+#define REQUEST_TYPE(name, number, ...) MESSAGE_##name = (number),
+typedef enum {
+    MESSAGES(MESSAGE_TYPE) OPERATIONS(REQUEST_TYPE, REQUEST_TYPE, SKIP_OPERATION)
+} message_type_t;
 
 #define MESSAGE_BODY(number, name, body) body##_t name;
+#define REQUEST_BODY(name, ...) question_t name;
 typedef struct {
     message_type_t type;
     address_t from;
     address_t to;
     uint64_t id; /* of the job; a reply repeats it */
     union {
-        question_t question; /* whichever of the questions it is */
+        question_t question; /* any client's request but a write */
         MESSAGES(MESSAGE_BODY)
+        OPERATIONS(REQUEST_BODY, REQUEST_BODY, SKIP_OPERATION)
     };
 } message_t;
 

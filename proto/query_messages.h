@@ -215,12 +215,6 @@ RECORD(fetched);
 RECORD(credit);
 
 #define QUERY_MESSAGES(M)                             \
-    M(0x01, search, read_question)                    \
-    M(0x02, get, read_question)                       \
-    M(0x03, status, question)                         \
-    M(0x04, analyze, read_question)                   \
-    M(0x05, nodes, question)                          \
-    M(0x06, suggest, read_question)                   \
     M(0x20, rank, rank)                               \
     M(0x21, candidates, candidates)                   \
     M(0x22, cutoff, cutoff)                           \
@@ -234,6 +228,5 @@ RECORD(credit);
     M(0x33, stats_response, stats_response)           \
     M(0x40, fetch, fetch)                             \
     M(0x41, fetched, fetched)                         \
-    M(0x80, overview, question)                       \
     M(0x81, get_tokens, question)                     \
     M(0x82, list_tokens, question)

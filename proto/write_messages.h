@@ -23,11 +23,12 @@ RECORD(upload_file);
 
 /* From the upload manager to a builder in its process. The upload manager keeps `fd` open until the
  * reply, and empties the file to stop the builder. `token` is as in a change. */
-#define FIELDS_build(ONE, MANY)  \
-    ONE(text, collection)        \
-    ONE(ingest_options, options) \
-    ONE(uint32, fd)              \
-    MANY(upload_file, files)     \
+#define FIELDS_build(ONE, MANY)   \
+    ONE(text, collection)         \
+    ONE(ingest_options, options)  \
+    ONE(flag, version_is_derived) \
+    ONE(uint32, fd)               \
+    MANY(upload_file, files)      \
     ONE(text, token)
 RECORD(build);
 
@@ -73,26 +74,16 @@ RECORD(embed);
     ONE(bytes, vector)
 RECORD(embedded);
 
-#define WRITE_MESSAGES(M)            \
-    M(0x08, write, change)           \
-    M(0x09, compact, question)       \
-    M(0x0a, merge_due, question)     \
-    M(0x0b, cleanup, question)       \
-    M(0x0c, reshard, question)       \
-    M(0x0d, verify, question)        \
-    M(0x0e, profile, question)       \
-    M(0x42, embed, embed)            \
-    M(0x43, embedded, embedded)      \
-    M(0x58, upload_open, question)   \
-    M(0x59, upload_part, question)   \
-    M(0x5a, upload_commit, question) \
-    M(0x5b, upload_abort, question)  \
-    M(0x5c, load, question)          \
-    M(0x5d, build, build)            \
-    M(0x5e, built, built)            \
-    M(0x60, commit, batch)           \
-    M(0x61, committed, committed)    \
-    M(0x62, renew, renew)            \
-    M(0x63, prepare, prepare)        \
-    M(0x64, prepared, prepared)      \
+#define WRITE_MESSAGES(M)         \
+    M(0x08, write, change)        \
+    M(0x0a, merge_due, question)  \
+    M(0x42, embed, embed)         \
+    M(0x43, embedded, embedded)   \
+    M(0x5d, build, build)         \
+    M(0x5e, built, built)         \
+    M(0x60, commit, batch)        \
+    M(0x61, committed, committed) \
+    M(0x62, renew, renew)         \
+    M(0x63, prepare, prepare)     \
+    M(0x64, prepared, prepared)   \
     M(0x65, reclaim, reclaim)

@@ -16,30 +16,20 @@ typedef struct {
     LIST(job_t *) jobs;
 } coordinator_t;
 
+/* NULL for a message that is no request. */
 static const pipeline_t *pipeline_of(message_type_t type) {
-    switch (type) {
-    case MESSAGE_search:
-    case MESSAGE_list_tokens:
-        return &search_pipeline;
-    case MESSAGE_suggest:
-        return &suggest_pipeline;
-    case MESSAGE_get:
-    case MESSAGE_get_tokens:
-        return &get_pipeline;
-    case MESSAGE_status:
-        return &status_pipeline;
-    case MESSAGE_overview:
-        return &overview_pipeline;
-    case MESSAGE_analyze:
-        return &analyze_pipeline;
-    case MESSAGE_nodes:
-        return &nodes_pipeline;
-    default:
-        return message_worker(type) == ACTOR_COORDINATOR ? NULL : &relay_pipeline;
+#define READ_PIPELINE(name, number, ...) [number] = &name##_pipeline,
+    static const pipeline_t *const reads[] = {
+        [MESSAGE_list_tokens] = &search_pipeline,
+        [MESSAGE_get_tokens] = &get_pipeline,
+        OPERATIONS(READ_PIPELINE, SKIP_OPERATION, SKIP_OPERATION)};
+    if (message_worker(type) != ACTOR_COORDINATOR) {
+        return &relay_pipeline;
     }
+    return type < COUNT_OF(reads) ? reads[type] : NULL;
 }
 
-/* A client with no token can cause these. */
+/* Token look-ups and readiness checks, which a client with no token can cause. */
 static bool is_check(message_type_t type) {
     return type == MESSAGE_get_tokens || type == MESSAGE_nodes;
 }
@@ -60,7 +50,8 @@ static status_t check_count(const coordinator_t *coordinator, message_type_t typ
                                       "%zu requests are in flight, which is the limit", most);
 }
 
-/* An owner's first read is taken whatever the others have waiting. The gateway bounds those. */
+/* Bounds the bytes of the large reads that wait. Each owner may have one whatever the others have,
+ * since the gateway bounds how many owners there are at once. */
 static status_t check_room(const coordinator_t *coordinator, const message_t *request,
                            failure_t *err) {
     TRY(check_count(coordinator, request->type, err));
@@ -139,7 +130,7 @@ static bool is_for(const message_t *message, const job_t *job) {
 }
 
 /* False if no job has the message's id. */
-static bool tell_job(coordinator_t *coordinator, const message_t *message, outbox_t *outbox) {
+static bool deliver_to_job(coordinator_t *coordinator, const message_t *message, outbox_t *outbox) {
     for (size_t i = 0; i < coordinator->jobs.count; i++) {
         if (is_for(message, coordinator->jobs.items[i])) {
             if (job_receive(coordinator->jobs.items[i], message, outbox)) {
@@ -167,7 +158,7 @@ static void receive_light(role_t *role, const message_t *message, outbox_t *outb
     const pipeline_t *pipeline = pipeline_of(message->type);
     if (pipeline) {
         take_request(coordinator, pipeline, message, outbox);
-    } else if (!tell_job(coordinator, message, outbox) && message->type == MESSAGE_cancel) {
+    } else if (!deliver_to_job(coordinator, message, outbox) && message->type == MESSAGE_cancel) {
         outbox_send(outbox, MESSAGE(withdraw, context_heavy_lane(context), message->id,
                                     .client = message->from, .reason = message->cancel.reason));
     }
@@ -184,9 +175,9 @@ static void receive_heavy(role_t *role, const message_t *message, outbox_t *outb
     } else if (message->type == MESSAGE_withdraw) {
         message_t *cancel = MESSAGE(cancel, message->to, message->id, message->withdraw.reason);
         cancel->from = message->withdraw.client;
-        tell_job(coordinator, cancel, outbox);
+        deliver_to_job(coordinator, cancel, outbox);
     } else if (!refresher_receive(&coordinator->context, message, outbox->now_ns)) {
-        tell_job(coordinator, message, outbox);
+        deliver_to_job(coordinator, message, outbox);
     }
 }
 
@@ -203,11 +194,11 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
             i++;
         }
     }
-    int64_t look_ns = refresher_advance(context, outbox);
+    int64_t refresh_ns = refresher_advance(context, outbox);
     while (pool_grant_next(&context->budget) || pool_grant_next(&context->fetch_budget)) {
         wake_ns = outbox->now_ns;
     }
-    return MINIMUM(wake_ns, look_ns);
+    return MINIMUM(wake_ns, refresh_ns);
 }
 
 static void destroy(role_t *role) {

@@ -6,7 +6,7 @@ function(read_bytes path out)
     set(${out} "${bytes}" PARENT_SCOPE)
 endfunction()
 
-read_bytes(${CMAKE_CURRENT_LIST_DIR}/openapi_frame.json bytes)
+read_bytes(${CMAKE_CURRENT_LIST_DIR}/routes/openapi_frame.json bytes)
 file(CONFIGURE OUTPUT generated/openapi_frame.inc CONTENT "${bytes}\n")
 
 set(console ${PROJECT_SOURCE_DIR}/clients/console)
@@ -18,6 +18,6 @@ foreach(name ${names})
 endforeach()
 file(CONFIGURE OUTPUT generated/console.inc CONTENT "${entries}")
 
-target_include_directories(actors_gateway PRIVATE ${CMAKE_BINARY_DIR}/generated)
-set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/openapi.c
+target_include_directories(actors_gateway_routes PRIVATE ${CMAKE_BINARY_DIR}/generated)
+set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/routes/openapi.c
                             PROPERTIES COMPILE_DEFINITIONS TUTTI_VERSION="${PROJECT_VERSION}")

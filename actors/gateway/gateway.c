@@ -6,14 +6,16 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "actors/gateway/connection.h"
-#include "actors/gateway/eviction.h"
-#include "actors/gateway/exchange.h"
-#include "actors/gateway/listener.h"
-#include "actors/gateway/metrics.h"
-#include "actors/gateway/request_log.h"
-#include "actors/gateway/revocation.h"
-#include "actors/gateway/workers.h"
+#include "actors/gateway/gateway.h"
+#include "actors/gateway/routes/handlers.h"
+#include "actors/gateway/server/connection.h"
+#include "actors/gateway/server/eviction.h"
+#include "actors/gateway/server/exchange.h"
+#include "actors/gateway/server/listener.h"
+#include "actors/gateway/server/metrics.h"
+#include "actors/gateway/server/request_log.h"
+#include "actors/gateway/server/revocation.h"
+#include "actors/gateway/server/workers.h"
 #include "core/base/limits.h"
 #include "core/base/system.h"
 
@@ -133,6 +135,7 @@ status_t gateway_start(gateway_t **out, fleet_t *fleet, const gateway_options_t 
     gateway_t *gateway = zalloc(sizeof *gateway);
     gateway->bell_fd = -1;
     gateway->server = (server_t){
+        .dispatch = dispatch_request,
         .listener_fd = -1,
         .limits = limits,
         .admin = options->admin,

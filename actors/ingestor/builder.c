@@ -57,6 +57,7 @@ static status_t build(const upload_builder_t *builder, const build_t *request, b
     bool is_small = address_index(builder->role.address) == UPLOAD_SMALL_BUILDER;
     ingest_job_t ingest = {.collection = request->collection,
                            .options = request->options,
+                           .version_is_derived = request->version_is_derived,
                            .files = arena_array(arena, ingest_file_t, request->files_count),
                            .file_count = request->files_count,
                            .default_shards = builder->default_shards,

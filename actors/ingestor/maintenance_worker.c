@@ -2,19 +2,19 @@
  * nothing itself: a merge goes to the ingestor as a write, and the request goes on when that is
  * answered.
  *
- * There is a maintenance worker for each lane of tiers.h, so that small merges go on beside a large
- * one. Background work that fails raises an alert, and is tried again until it succeeds. */
+ * There is a maintenance worker for each lane of merge/policy.h, so that small merges go on beside
+ * a large one. Background work that fails raises an alert, and is tried again until it succeeds. */
 #include "actors/ingestor/disk_watch.h"
 #include "actors/ingestor/maintenance_queue.h"
 #include "actors/runtime/roles.h"
 #include "core/base/limits.h"
 #include "core/base/memory_cap.h"
-#include "core/base/options.h"
 #include "core/index/commit/tokens.h"
 #include "core/index/maintain/cleanup.h"
 #include "core/index/maintain/compact.h"
 #include "core/index/maintain/profile.h"
 #include "core/index/maintain/verify.h"
+#include "proto/api/maintenance.h"
 #include "proto/plan/plan.h"
 
 /* Routine clean-up waits for both. The versions are counted from 0, not from the last clean-up, so
@@ -46,7 +46,7 @@ typedef struct {
     alerts_t alerts;
     int64_t next_retry_ns; /* none comes sooner */
     disk_watch_t disk;     /* which the small lane alone uses */
-    uint64_t tended_version;
+    uint64_t checked_version;
     int64_t next_cleanup_ns;
 } maintenance_worker_t;
 
@@ -82,81 +82,65 @@ static status_t start_merge(maintenance_worker_t *worker, const collection_entry
     return STATUS_OK;
 }
 
-static status_t compact(maintenance_worker_t *worker, const question_t *request, bool reshards,
-                        value_t *body, outbox_t *outbox, failure_t *err) {
-    compaction_t how = {0};
-    options_t options = options_of(&request->body, "the request");
-    if (reshards) {
-        how.shards = (uint32_t)options_int(&options, "shards", 1, LIMIT_SHARDS, 0);
-    }
-    TRY(options_finish(&options, err));
-    if (reshards && !how.shards) {
-        return failure_set(err, STATUS_INVALID, "a reshard needs the number of shards");
-    }
+/* In the newest version. */
+static status_t find_collection(maintenance_worker_t *worker, const collection_entry_t **out,
+                                failure_t *err) {
+    const maintenance_task_t *task = worker->queue.first;
     TRY(snapshot_refresh(&worker->newest, worker->store, err));
-    const manifest_t *manifest = snapshot_manifest(worker->newest);
+    return manifest_require(snapshot_manifest(worker->newest), task->collection, !task->token.size,
+                            out, err);
+}
+
+/* With 0 for `shards`, their number stays. `body` is the answer if there is nothing to do. */
+static status_t compact(maintenance_worker_t *worker, uint32_t shards, value_t *body,
+                        outbox_t *outbox, failure_t *err) {
+    compaction_t how = {.shards = shards};
     const collection_entry_t *collection;
-    TRY(manifest_require(manifest, request->collection, &collection, err));
-    *body =
-        record_encode(outcome_record(), &(outcome_t){.version = manifest->version}, &worker->arena);
+    TRY(find_collection(worker, &collection, err));
+    outcome_t unchanged = {.version = snapshot_manifest(worker->newest)->version};
+    *body = outcome_encode(&unchanged, &worker->arena);
     return how.shards == collection->shards_count
                ? STATUS_OK
                : start_merge(worker, collection, how, outbox, err);
 }
 
-static status_t profile(maintenance_worker_t *worker, const question_t *request, outbox_t *outbox,
+static status_t profile(maintenance_worker_t *worker, const value_t *given, outbox_t *outbox,
                         failure_t *err) {
-    options_t options = options_of(&request->body, "the request");
-    vector_request_t vector = {.field = options_text(&options, "field")};
-    const value_t *queries = options_value(&options, "queries", VALUE_ARRAY);
-    TRY(options_finish(&options, err));
-    TRY(snapshot_refresh(&worker->newest, worker->store, err));
-    const manifest_t *manifest = snapshot_manifest(worker->newest);
+    profile_request_t request;
     const collection_entry_t *collection;
     const field_t *field;
-    TRY(manifest_require(manifest, request->collection, &collection, err));
-    TRY(search_plan_vector_field(&vector, &collection->schema, &field, err));
-    worker->change = (change_t){.collection = collection->name, .base_version = manifest->version};
+    TRY(profile_request_parse(&request, given, "the request", err));
+    TRY(find_collection(worker, &collection, err));
+    TRY(search_plan_vector_field(&(vector_request_t){.field = request.field}, &collection->schema,
+                                 &field, err));
+    worker->change = (change_t){.collection = collection->name,
+                                .base_version = snapshot_manifest(worker->newest)->version};
     TRY(profile_measure(&worker->change.recalls, worker->newest, collection, field,
-                        queries ? queries : &(value_t){0}, &worker->arena, err));
+                        &request.queries, &worker->arena, err));
     start_write(worker, outbox);
     return STATUS_OK;
 }
 
 static value_t describe_profile(maintenance_worker_t *worker, const value_t *outcome) {
-    arena_t *arena = &worker->arena;
     const recall_table_t *table = &worker->change.recalls;
-    value_t whole = record_encode(recall_table_record(), table, arena);
-    value_t body = value_with("version", *value_get(outcome, "version"), arena);
-    value_add(&body, "field", value_text(table->field), arena);
-    value_add(&body, "queries", value_count(table->queries), arena);
-    value_add(&body, "rows", *value_get(&whole, "rows"), arena);
-    return body;
+    recall_profile_t profile = {(uint64_t)value_get(outcome, "version")->integer, table->field,
+                                table->queries, table->rows, table->rows_count};
+    return recall_profile_encode(&profile, &worker->arena);
 }
 
-static status_t cleanup(maintenance_worker_t *worker, const value_t *request, value_t *body,
+static status_t cleanup(maintenance_worker_t *worker, const value_t *given, value_t *body,
                         failure_t *err) {
-    retention_t keep = DEFAULT_RETENTION;
-    options_t options = options_of(request, "the request");
-    keep.versions = (uint32_t)options_int(&options, "keep_versions", 1, UINT32_MAX, keep.versions);
-    keep.seconds = (uint32_t)options_int(&options, "keep_seconds", 0, UINT32_MAX, keep.seconds);
-    TRY(options_finish(&options, err));
+    cleanup_request_t request;
     cleaned_t cleaned;
-    TRY(cleanup_store(worker->store, keep, &cleaned, err));
-    *body = record_encode(cleaned_record(), &cleaned, &worker->arena);
-    return STATUS_OK;
-}
-
-static status_t start_verify(maintenance_worker_t *worker, const question_t *request,
-                             failure_t *err) {
-    options_t options = options_of(&request->body, "the request");
-    TRY(options_finish(&options, err));
-    worker->verifier = verifier_new(worker->store, request->collection, &worker->arena);
+    TRY(cleanup_request_parse(&request, given, "the request", err));
+    TRY(cleanup_store(worker->store, (retention_t){request.keep_versions, request.keep_seconds},
+                      &cleaned, err));
+    *body = cleaned_encode(&cleaned, &worker->arena);
     return STATUS_OK;
 }
 
 /* With damage, it fails and has a body all the same. */
-static void go_on_verifying(maintenance_worker_t *worker, outbox_t *outbox) {
+static void verify_next_file(maintenance_worker_t *worker, outbox_t *outbox) {
     const verified_t *report;
     failure_t failure = {0};
     if (verifier_step(worker->verifier, &report, &failure)) {
@@ -172,20 +156,19 @@ static void go_on_verifying(maintenance_worker_t *worker, outbox_t *outbox) {
                        damaged == 1 ? "file is" : "files are", report->damaged->message.data,
                        damaged > 1 ? ", and more" : "");
     }
-    finish(worker, record_encode(verified_record(), report, &worker->arena),
-           damaged ? &failure : NULL, outbox);
+    finish(worker, verified_encode(report, &worker->arena), damaged ? &failure : NULL, outbox);
 }
 
 static void clean_if_due(maintenance_worker_t *worker, outbox_t *outbox) {
     int64_t now_ns = outbox->now_ns;
     uint64_t version = snapshot_manifest(worker->newest)->version;
-    uint64_t before = worker->tended_version ? worker->tended_version : version - 1;
+    uint64_t before = worker->checked_version ? worker->checked_version : version - 1;
     const active_alert_t *failed = alerts_find(&worker->alerts, TASK_CLEANUP, SLICE(""));
     if (worker->lane != MERGE_LANE_SMALL ||
         now_ns < (failed ? failed->retry_ns : worker->next_cleanup_ns)) {
         return;
     }
-    worker->tended_version = version;
+    worker->checked_version = version;
     bool is_due = version > DEFAULT_RETENTION.versions &&
                   version / CLEANUP_VERSIONS > before / CLEANUP_VERSIONS;
     if (!is_due && !failed) {
@@ -268,18 +251,28 @@ static void merge_due(maintenance_worker_t *worker, maintenance_task_t *task, ou
 
 static status_t start_request(maintenance_worker_t *worker, const maintenance_task_t *task,
                               value_t *body, outbox_t *outbox, failure_t *err) {
-    question_t request = {.collection = task->collection};
+    value_t request;
+    reshard_request_t reshard;
     TRY(tokens_require_newest(&worker->tokens, worker->store, task->token, err));
-    TRY(pack_parse(&request.body, task->body, &worker->arena, err));
+    TRY(pack_parse(&request, task->body, &worker->arena, err));
     switch (task->type) {
     case MESSAGE_cleanup:
-        return cleanup(worker, &request.body, body, err);
-    case MESSAGE_verify:
-        return start_verify(worker, &request, err);
+        return cleanup(worker, &request, body, err);
     case MESSAGE_profile:
         return profile(worker, &request, outbox, err);
+    case MESSAGE_reshard:
+        TRY(reshard_request_parse(&reshard, &request, "the request", err));
+        return compact(worker, reshard.shards, body, outbox, err);
+    case MESSAGE_compact:
+        TRY(request_parse(NULL, NULL, &request, "the request", err));
+        return compact(worker, 0, body, outbox, err);
+    case MESSAGE_verify:
+        TRY(request_parse(NULL, NULL, &request, "the request", err));
+        worker->verifier =
+            verifier_new(worker->store, task->collection, !task->token.size, &worker->arena);
+        return STATUS_OK;
     default:
-        return compact(worker, &request, task->type == MESSAGE_reshard, body, outbox, err);
+        abort(); /* each TASK for this worker needs a case */
     }
 }
 
@@ -296,7 +289,7 @@ static void work(maintenance_worker_t *worker, maintenance_task_t *task, outbox_
     }
     bool is_wanted = task->requesters.count > 0;
     if (is_wanted && worker->verifier) {
-        go_on_verifying(worker, outbox);
+        verify_next_file(worker, outbox);
     } else if (is_wanted && start_request(worker, task, &body, outbox, &failure)) {
         finish(worker, (value_t){0}, &failure, outbox);
     } else if (!is_wanted || (!worker->writing && !worker->verifier)) {

@@ -8,8 +8,9 @@
 #include "core/base/limits.h"
 #include "core/base/system.h"
 #include "core/index/ingest/ingest.h"
+#include "proto/api/write.h"
 
-enum { NOT_GIVEN = -1, NAME_BYTES = 4096 };
+enum { NAME_BYTES = 4096 };
 
 typedef struct {
     bool present;
@@ -113,33 +114,27 @@ static status_t deal(dealer_t *dealer, upload_file_t file, size_t count, failure
 }
 
 static status_t deal_named(dealer_t *dealer, const value_t *described, failure_t *err) {
-    options_t options = options_of(described, "a file of the commit");
-    upload_file_t file = {.name = options_text(&options, "name")};
-    int64_t count = options_int(&options, "parts", 0, LIMIT_UPLOAD_PARTS, 1);
-    file.field = options_text(&options, "vectors");
-    TRY(options_finish(&options, err));
+    commit_file_t given;
+    TRY(commit_file_parse(&given, described, "a file of the commit", err));
+    upload_file_t file = {.name = given.name, .field = given.vectors};
     if (file.name.size == 0 || file.name.size > NAME_BYTES) {
         return failure_set(err, STATUS_INVALID,
                            "each file of the commit needs a \"name\" of 1 to %d bytes", NAME_BYTES);
     }
-    return deal(dealer, file, (size_t)count, err);
+    return deal(dealer, file, given.parts, err);
 }
 
-static status_t deal_all(dealer_t *dealer, const value_t *files, int64_t count, failure_t *err) {
-    if (files && count != NOT_GIVEN) {
+/* With neither a list of files nor a count, each stored part is a file. */
+static status_t deal_all(dealer_t *dealer, const value_t *files, size_t count, failure_t *err) {
+    if (files->kind && count) {
         return failure_set(err, STATUS_INVALID, "give the commit \"parts\" or \"files\", not both");
     }
-    if (files && files->count > LIMIT_UPLOAD_PARTS) {
-        return failure_set(err, STATUS_LIMIT, "the commit has %zu files, and the limit is %d",
-                           files->count, LIMIT_UPLOAD_PARTS);
-    }
-    for (size_t i = 0; files && i < files->count; i++) {
+    for (size_t i = 0; i < files->count; i++) {
         TRY(deal_named(dealer, &files->items[i], err));
     }
     size_t stored = dealer->parts->slots.count;
-    size_t end =
-        count == NOT_GIVEN ? MAXIMUM(stored, dealer->next + 1) : dealer->next + (size_t)count;
-    while (!files && dealer->next < end) {
+    size_t end = count ? dealer->next + count : MAXIMUM(stored, dealer->next + 1);
+    while (!files->kind && dealer->next < end) {
         upload_file_t file = {.name = arena_printf(dealer->arena, "part %zu", dealer->next)};
         TRY(deal(dealer, file, 1, err));
     }
@@ -153,19 +148,18 @@ static status_t deal_all(dealer_t *dealer, const value_t *files, int64_t count, 
 
 status_t upload_parts_order(const upload_parts_t *parts, const value_t *options, build_t *order,
                             arena_t *arena, failure_t *err) {
-    options_t given = options_of(options, "the commit");
-    *order = (build_t){.options = ingest_options_read(&given), .fd = (uint32_t)parts->fd};
-    const value_t *files = options_value(&given, "files", VALUE_ARRAY);
-    int64_t count = options_int(&given, "parts", 1, LIMIT_UPLOAD_PARTS, NOT_GIVEN);
-    TRY(options_finish(&given, err));
-    return deal_all(&(dealer_t){parts, first_number(parts), order, arena}, files, count, err);
+    commit_request_t request;
+    *order = (build_t){.fd = (uint32_t)parts->fd};
+    TRY(commit_request_parse(&request, options, "the commit", err));
+    TRY(request_parse_part(ingest_options_record(), &order->options, options, "the commit", err));
+    return deal_all(&(dealer_t){parts, first_number(parts), order, arena}, &request.files,
+                    request.parts, err);
 }
 
 status_t upload_parts_order_body(const upload_parts_t *parts, slice_t name, const value_t *options,
                                  build_t *order, arena_t *arena, failure_t *err) {
-    options_t given = options_of(options, "the request");
-    *order = (build_t){.options = ingest_options_read(&given), .fd = (uint32_t)parts->fd};
-    TRY(options_finish(&given, err));
+    *order = (build_t){.fd = (uint32_t)parts->fd};
+    TRY(ingest_options_parse(&order->options, options, "the request", err));
     return deal(&(dealer_t){parts, first_number(parts), order, arena},
                 (upload_file_t){.name = name}, 1, err);
 }

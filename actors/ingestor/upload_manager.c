@@ -18,6 +18,7 @@
 #include "core/base/pack.h"
 #include "core/index/commit/tokens.h"
 #include "core/io/store/space.h"
+#include "proto/api/write.h"
 
 #define IDLE_NS (LIMIT_UPLOAD_IDLE_S * SECOND_NS)
 
@@ -229,9 +230,9 @@ static status_t open_upload(upload_manager_t *manager, const question_t *questio
     TRY(open_case(manager, question, now_ns, &item, err));
     snprintf(item->upload, sizeof item->upload, "%016" PRIx64 "%016" PRIx64, entropy_u64(),
              entropy_u64());
-    value_add(answer, "upload", value_text(slice_of(item->upload)), &manager->arena);
-    value_add(answer, "idle_seconds", value_int(LIMIT_UPLOAD_IDLE_S), &manager->arena);
-    value_add(answer, "most_parts", value_int(LIMIT_UPLOAD_PARTS), &manager->arena);
+    opened_upload_t opened = {slice_of(item->upload), LIMIT_UPLOAD_IDLE_S,
+                              .most_parts = LIMIT_UPLOAD_PARTS};
+    *answer = opened_upload_encode(&opened, &manager->arena);
     return STATUS_OK;
 }
 
@@ -250,8 +251,8 @@ static status_t put_part(upload_manager_t *manager, const question_t *question, 
     TRY(find_upload(manager, question, now_ns, &item, err));
     TRY(require_open(item, err));
     TRY(store_part(manager, item, (uint32_t)part->integer, data, err));
-    value_add(answer, "part", *part, &manager->arena);
-    value_add(answer, "bytes", value_count(data.size), &manager->arena);
+    *answer =
+        stored_part_encode(&(stored_part_t){(uint32_t)part->integer, data.size}, &manager->arena);
     return STATUS_OK;
 }
 
@@ -298,6 +299,7 @@ static uint64_t digest_of(const value_t *options) {
 static void enqueue(upload_manager_t *manager, upload_t *item, build_t order,
                     const message_t *request) {
     order.collection = request->question.collection;
+    order.version_is_derived = value_get(&request->question.body, "version_is_derived");
     order.token = slice_of(item->owner.token);
     record_clone(build_record(), &item->order, &order, &item->arena);
     item->stage = CASE_QUEUED;
@@ -357,15 +359,6 @@ static bool may_have_applied(const upload_t *item) {
            (in_doubt && item->stage == CASE_WRITING && !item->order.options.idempotency_key.size);
 }
 
-static value_t describe_result(const value_t *outcome, const ingested_t *report, arena_t *arena) {
-    value_t result = *outcome;
-    value_t reading = record_encode(ingested_record(), report, arena);
-    for (size_t i = 0; i < reading.count; i++) {
-        value_add_member(&result, reading.members[i].key, reading.members[i].value, arena);
-    }
-    return result;
-}
-
 static void conclude(upload_manager_t *manager, upload_t *item, const answer_t *answer,
                      outbox_t *outbox) {
     if (item->stage == CASE_BUILDING) {
@@ -373,7 +366,7 @@ static void conclude(upload_manager_t *manager, upload_t *item, const answer_t *
     }
     answer_t result = {.failure = answer->failure};
     if (!result.failure.code) {
-        result.body = describe_result(&answer->body, &item->built.report, &manager->arena);
+        result.body = ingest_outcome_of(&answer->body, &item->built.report, &manager->arena);
     }
     arena_t kept = {0};
     record_clone(answer_record(), &item->answer, &result, &kept);

@@ -61,7 +61,7 @@ static void pin(scanner_t *scanner, task_t *task, outbox_t *outbox) {
     slice_t name = task->target->collection; /* may name an internal collection */
     task->collection = manifest_collection(manifest, name);
     if (task->collection ||
-        !manifest_require(manifest, name, &task->collection, &task->receipt.failure)) {
+        !manifest_require(manifest, name, false, &task->collection, &task->receipt.failure)) {
         task->receipt.fingerprint =
             fingerprint_of_collection(scanner->fingerprint, manifest, task->collection);
     }

@@ -1,30 +1,23 @@
-/* Whoever carries out a command's requests: a fleet started in this process, or a server. Both give
- * the same answers, in shapes that a command may rely on. A backend belongs to one thread. */
+/* What carries out a command's requests: a fleet started in this process, or a server. Both give
+ * the same responses. A backend belongs to one thread. */
 #pragma once
 
 #include "actors/node/fleet.h"
 #include "core/index/ingest/ingest.h"
-
-typedef enum { TOKENS_CREATE, TOKENS_LIST, TOKENS_REVOKE } tokens_action_t;
+#include "proto/api/write.h"
 
 typedef struct backend backend_t;
 
 typedef struct {
-    /* Starts a request, which gets exactly one answer under `id`. The body of a `write` is as a
-     * user gives it. */
-    status_t (*send)(backend_t *backend, message_type_t type, const question_t *question,
-                     uint64_t *id, failure_t *err);
-    /* As client_receive. */
+    /* Starts a call, which gets exactly one answer under `id`. A call whose operation has a
+     * `to_response` must be the only one in flight. */
+    status_t (*send)(backend_t *backend, const api_call_t *call, uint64_t *id, failure_t *err);
+    /* As client_receive. The answer's body is the operation's response. */
     const message_t *(*receive)(backend_t *backend, int fd);
-
-    /* These two wait for their results, while no other request is in flight. */
-    status_t (*ingest)(backend_t *backend, const ingest_job_t *order, outcome_t *outcome,
-                       ingested_t *report, arena_t *arena, failure_t *err);
-    /* The answers are those of /v1/tokens. `body` is the limits, nothing, or the id. */
-    status_t (*tokens)(backend_t *backend, tokens_action_t action, value_t body, value_t *answer,
+    /* Waits for its result, an ingest_outcome. No call may be in flight. */
+    status_t (*ingest)(backend_t *backend, const ingest_job_t *job, value_t *outcome,
                        arena_t *arena, failure_t *err);
-
-    /* Waits for background work that no later process may be there to do. */
+    /* Waits for the merges that are due, since no later process may come to do them. */
     status_t (*await_merges)(backend_t *backend, failure_t *err);
     void (*destroy)(backend_t *backend);
 } backend_methods_t;
@@ -35,7 +28,7 @@ struct backend {
     const char *scratch; /* a folder for spools */
 };
 
-/* Both are lent for its lifetime. */
+/* The store and the fleet are lent for its lifetime. */
 backend_t *local_new(store_t *store, fleet_t *fleet);
 
 bool location_is_server(const char *location);

@@ -11,7 +11,7 @@ static status_t run(call_t *call, failure_t *err) {
     arguments_copy(arguments, FLAG_FIELD, &request, "field", &call->arena);
     arguments_copy(arguments, FLAG_ANALYZER, &request, "analyzer", &call->arena);
     value_t answer;
-    TRY(call_ask(call, MESSAGE_analyze, request, &answer, err));
+    TRY(call_ask(call, OPERATION_analyze, request, &answer, err));
     if (call->json) {
         print_json(stdout, &answer);
         return STATUS_OK;

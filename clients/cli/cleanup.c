@@ -21,13 +21,13 @@ static status_t run(call_t *call, failure_t *err) {
     value_add(&request, "keep_versions", value_int(keep.versions), &call->arena);
     value_add(&request, "keep_seconds", value_int(keep.seconds), &call->arena);
     value_t answer;
-    TRY(call_ask(call, MESSAGE_cleanup, request, &answer, err));
+    TRY(call_ask(call, OPERATION_cleanup, request, &answer, err));
     if (call->json) {
         print_json(stdout, &answer);
         return STATUS_OK;
     }
     cleaned_t cleaned;
-    TRY(record_decode(cleaned_record(), &cleaned, &answer, &call->arena, err));
+    TRY(cleaned_decode(&cleaned, &answer, &call->arena, err));
     printf("removed %" PRIu64 " versions and %" PRIu64
            " files (%.1f MB); the oldest version is now "
            "%" PRIu64 "\n",

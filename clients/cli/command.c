@@ -77,14 +77,14 @@ status_t call_require_utf8(value_t typed, failure_t *err) {
                                          "the terminal or script");
 }
 
-status_t call_ask(call_t *call, message_type_t type, value_t body, value_t *answer,
-                  failure_t *err) {
+status_t call_ask_at(call_t *call, operation_id_t operation, value_t path, value_t body,
+                     value_t *answer, failure_t *err) {
     TRY(call_require_utf8(body, err));
     TRY(call_connect(call, false, err));
     backend_t *backend = call->backend;
     uint64_t id;
-    TRY(backend->methods->send(
-        backend, type, &(question_t){.collection = call->collection, .body = body}, &id, err));
+    api_call_t request = {&API[operation], call->collection, path, .body = body};
+    TRY(backend->methods->send(backend, &request, &id, err));
     const message_t *reply;
     do {
         reply = backend->methods->receive(backend, -1);
@@ -94,20 +94,23 @@ status_t call_ask(call_t *call, message_type_t type, value_t body, value_t *answ
     return err->code;
 }
 
-status_t call_tokens(call_t *call, tokens_action_t action, value_t body, value_t *answer,
-                     failure_t *err) {
-    TRY(call_connect(call, false, err));
-    return call->backend->methods->tokens(call->backend, action, body, answer, &call->arena, err);
+status_t call_ask(call_t *call, operation_id_t operation, value_t body, value_t *answer,
+                  failure_t *err) {
+    return call_ask_at(call, operation, (value_t){0}, body, answer, err);
 }
 
-void call_report(call_t *call, const outcome_t *outcome) {
+status_t call_report(call_t *call, const value_t *answer, failure_t *err) {
+    outcome_t outcome;
+    TRY(outcome_decode(&outcome, answer, &call->arena, err));
     if (call->json) {
-        value_t value = record_encode(outcome_record(), outcome, &call->arena);
+        value_t value = outcome_encode(&outcome, &call->arena);
         print_json(stdout, &value);
-        return;
+    } else {
+        printf("version %" PRIu64 ": %" PRIu64 " added, %" PRIu64 " replaced, %" PRIu64
+               " deleted\n",
+               outcome.version, outcome.added, outcome.replaced, outcome.deleted);
     }
-    printf("version %" PRIu64 ": %" PRIu64 " added, %" PRIu64 " replaced, %" PRIu64 " deleted\n",
-           outcome->version, outcome->added, outcome->replaced, outcome->deleted);
+    return STATUS_OK;
 }
 
 status_t call_expect(const call_t *call, size_t least, size_t most, const char *what,

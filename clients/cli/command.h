@@ -63,13 +63,13 @@ void call_finish(call_t *call);
 MUST_CHECK status_t call_require_utf8(value_t typed, failure_t *err);
 /* Sends a request about the call's collection, connecting first if need be. The answer is lent
  * until the next. */
-MUST_CHECK status_t call_ask(call_t *call, message_type_t type, value_t body, value_t *answer,
+MUST_CHECK status_t call_ask(call_t *call, operation_id_t operation, value_t body, value_t *answer,
                              failure_t *err);
-/* See backend.h. */
-MUST_CHECK status_t call_tokens(call_t *call, tokens_action_t action, value_t body, value_t *answer,
-                                failure_t *err);
-/* Prints what a write did. */
-void call_report(call_t *call, const outcome_t *outcome);
+/* The same for an operation whose path has other parameters, which `path` gives by name. */
+MUST_CHECK status_t call_ask_at(call_t *call, operation_id_t operation, value_t path, value_t body,
+                                value_t *answer, failure_t *err);
+/* Prints the outcome of a write. */
+MUST_CHECK status_t call_report(call_t *call, const value_t *answer, failure_t *err);
 
 /* `invalid` unless the call has from `least` to `most` operands, which `what` names. */
 MUST_CHECK status_t call_expect(const call_t *call, size_t least, size_t most, const char *what,

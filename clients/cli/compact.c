@@ -5,11 +5,11 @@
 #include "clients/cli/terminal.h"
 #include "core/base/limits.h"
 
-static status_t merge(call_t *call, message_type_t type, value_t request, const char *done,
+static status_t merge(call_t *call, operation_id_t operation, value_t request, const char *done,
                       failure_t *err) {
     value_t answer;
     TRY(call_expect(call, 0, 0, NULL, err));
-    TRY(call_ask(call, type, request, &answer, err));
+    TRY(call_ask(call, operation, request, &answer, err));
     if (call->json) {
         print_json(stdout, &answer);
     } else {
@@ -19,7 +19,7 @@ static status_t merge(call_t *call, message_type_t type, value_t request, const 
 }
 
 static status_t compact(call_t *call, failure_t *err) {
-    return merge(call, MESSAGE_compact, (value_t){0}, "compacted", err);
+    return merge(call, OPERATION_compact, (value_t){0}, "compacted", err);
 }
 
 static status_t reshard(call_t *call, failure_t *err) {
@@ -32,7 +32,7 @@ static status_t reshard(call_t *call, failure_t *err) {
     value_add(&request, "shards", value_int(shards), &call->arena);
     slice_t done =
         arena_printf(&call->arena, "%" PRIu32 " shard%s", shards, shards == 1 ? "" : "s");
-    return merge(call, MESSAGE_reshard, request, done.data, err);
+    return merge(call, OPERATION_reshard, request, done.data, err);
 }
 
 const command_t compact_command = {

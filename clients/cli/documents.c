@@ -1,6 +1,7 @@
 /* `tutti get` and `tutti delete`. */
 #include "clients/cli/command.h"
 #include "clients/cli/terminal.h"
+#include "proto/api/search.h"
 
 static value_t operands_of(call_t *call) {
     value_t ids = value_array();
@@ -19,9 +20,11 @@ static status_t get(call_t *call, failure_t *err) {
         value_add(&request, "vectors", value_bool(false), &call->arena);
     }
     value_t answer;
-    TRY(call_ask(call, MESSAGE_get, request, &answer, err));
+    TRY(call_ask(call, OPERATION_get, request, &answer, err));
 
-    const value_t *documents = value_get(&answer, "documents");
+    get_results_t results;
+    TRY(get_results_decode(&results, &answer, &call->arena, err));
+    const value_t *documents = &results.documents;
     const char *first_missing = NULL;
     size_t missing = 0;
     for (size_t i = 0; i < documents->count; i++) {
@@ -50,11 +53,8 @@ static status_t delete_documents(call_t *call, failure_t *err) {
     value_add(&request, where ? "delete_where" : "delete",
               where ? value_text(slice_of(where)) : operands_of(call), &call->arena);
     value_t answer;
-    outcome_t outcome;
-    TRY(call_ask(call, MESSAGE_write, request, &answer, err));
-    TRY(record_decode(outcome_record(), &outcome, &answer, &call->arena, err));
-    call_report(call, &outcome);
-    return STATUS_OK;
+    TRY(call_ask(call, OPERATION_write, request, &answer, err));
+    return call_report(call, &answer, err);
 }
 
 const command_t get_command = {"get", "print documents, one a line, as JSON", "DB ID...",

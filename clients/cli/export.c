@@ -8,7 +8,7 @@ enum { PAGE_DOCUMENTS = 500, PAGE_SHRINKAGE = 8, PAGE_TIMEOUT_MS = 600 * 1000 };
 
 static status_t write_schema(call_t *call, const char *path, failure_t *err) {
     value_t status;
-    TRY(call_ask(call, MESSAGE_status, (value_t){0}, &status, err));
+    TRY(call_ask(call, OPERATION_status, (value_t){0}, &status, err));
     FILE *file = fopen(path, "we");
     if (!file) {
         return failure_errno(err, "create %s", path);
@@ -31,7 +31,7 @@ static status_t export_pages(call_t *call, buffer_t *cursor, failure_t *err) {
     int64_t *k = &request.members[1].value.integer;
     for (;;) {
         value_t response;
-        status_t status = call_ask(call, MESSAGE_search, request, &response, err);
+        status_t status = call_ask(call, OPERATION_search, request, &response, err);
         if (status == STATUS_LIMIT && *k > 1) {
             *k = MAXIMUM(*k / PAGE_SHRINKAGE, 1);
             continue;

@@ -141,15 +141,15 @@ static status_t run(call_t *call, failure_t *err) {
     TRY(read_options(call, &order.options, err));
     TRY(list_files(call, &order, err));
     TRY(call_connect(call, true, err));
-    outcome_t outcome = {0};
-    ingested_t report = {0};
+    value_t outcome;
     status_t status =
-        call->backend->methods->ingest(call->backend, &order, &outcome, &report, &call->arena, err);
+        call->backend->methods->ingest(call->backend, &order, &outcome, &call->arena, err);
     progress_bar_clear(&bar);
     TRY(status);
+    ingested_t report;
+    TRY(ingested_decode(&report, &outcome, &call->arena, err));
     print_reading(&report);
-    call_report(call, &outcome);
-    return STATUS_OK;
+    return call_report(call, &outcome, err);
 }
 
 const command_t ingest_command = {

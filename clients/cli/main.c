@@ -7,7 +7,7 @@
 #include "core/base/number.h"
 #include "core/base/spelling.h"
 #include "core/kernels/dispatch.h"
-#include "proto/api/request.h"
+#include "proto/api/search.h"
 
 static const command_t *const COMMANDS[] = {
     &ingest_command,  &search_command,  &suggest_command, &get_command,     &delete_command,

@@ -8,14 +8,15 @@
 #include <unistd.h>
 
 #include "clients/cli/terminal.h"
+#include "proto/api/status.h"
 
 enum { INTERVAL_MS = 250 };
 
 struct health_log {
     client_t *client;
     pthread_t thread;
-    int stop;      /* an eventfd */
-    value_t nodes; /* as last seen */
+    int stop;             /* an eventfd */
+    fleet_status_t fleet; /* as last seen */
     arena_t arena;
 };
 
@@ -31,26 +32,21 @@ void node_log(const char *format, ...) {
     funlockfile(stderr);
 }
 
-static bool agree_on(const value_t *a, const value_t *b, const char *key) {
-    return slice_equal(value_get_text(a, key), value_get_text(b, key));
-}
-
-static const value_t *namesake(const value_t *nodes, const value_t *node) {
-    for (size_t i = 0; i < nodes->count; i++) {
-        if (agree_on(&nodes->items[i], node, "name")) {
-            return &nodes->items[i];
+/* A node with no state and no alerts, if the fleet has none of that name. */
+static node_status_t find_node(const fleet_status_t *fleet, slice_t name) {
+    for (size_t i = 0; i < fleet->nodes_count; i++) {
+        if (slice_equal(fleet->nodes[i].name, name)) {
+            return fleet->nodes[i];
         }
     }
-    return NULL;
+    return (node_status_t){.name = name};
 }
 
-/* An alert whose message changes is not told again, so that a failure which repeats fills no log.
- */
-static bool has_alert(const value_t *node, const value_t *alert) {
-    const value_t *alerts = value_get(node, "alerts");
-    for (size_t i = 0; alerts && i < alerts->count; i++) {
-        if (agree_on(&alerts->items[i], alert, "task") &&
-            agree_on(&alerts->items[i], alert, "collection")) {
+/* Messages are not compared, so that a failure which keeps repeating does not fill the log. */
+static bool has_alert(const node_status_t *node, const node_alert_t *alert) {
+    for (size_t i = 0; i < node->alerts_count; i++) {
+        if (slice_equal(node->alerts[i].task, alert->task) &&
+            slice_equal(node->alerts[i].collection, alert->collection)) {
             return true;
         }
     }
@@ -58,38 +54,35 @@ static bool has_alert(const value_t *node, const value_t *alert) {
 }
 
 /* Logs the alerts that `node` has and `other` lacks. */
-static void log_alerts(const value_t *node, const value_t *other, bool are_new) {
-    const value_t *alerts = value_get(node, "alerts");
-    for (size_t i = 0; alerts && i < alerts->count; i++) {
-        const value_t *alert = &alerts->items[i];
-        slice_t collection = value_get_text(alert, "collection");
-        slice_t message = are_new ? value_get_text(alert, "message") : SLICE("it works again");
+static void log_alerts(const node_status_t *node, const node_status_t *other, bool are_new) {
+    for (size_t i = 0; i < node->alerts_count; i++) {
+        const node_alert_t *alert = &node->alerts[i];
+        slice_t message = are_new ? alert->message : SLICE("it works again");
         if (!has_alert(other, alert)) {
             node_log("%s on %.*s: %.*s%s%.*s: %.*s", are_new ? "alert" : "alert ended",
-                     SLICE_ARGS(value_get_text(node, "name")),
-                     SLICE_ARGS(value_get_text(alert, "task")), collection.size ? " of " : "",
-                     SLICE_ARGS(collection), (int)message.size, message.data);
+                     SLICE_ARGS(node->name), SLICE_ARGS(alert->task),
+                     alert->collection.size ? " of " : "", SLICE_ARGS(alert->collection),
+                     (int)message.size, message.data);
         }
     }
 }
 
-static void log_changes(const value_t *before, const value_t *now, bool tells_states) {
-    for (size_t i = 0; i < now->count; i++) {
-        const value_t *node = &now->items[i];
-        const value_t *earlier = namesake(before, node);
-        slice_t cause = value_get_text(node, "cause");
-        log_alerts(node, earlier, true);
-        log_alerts(earlier, node, false);
-        if (tells_states &&
-            (!agree_on(earlier, node, "state") || !agree_on(earlier, node, "cause"))) {
-            node_log("%.*s is %.*s%s%.*s", SLICE_ARGS(value_get_text(node, "name")),
-                     SLICE_ARGS(value_get_text(node, "state")), cause.size ? ": " : "",
-                     (int)cause.size, cause.data);
+static void log_changes(const fleet_status_t *before, const fleet_status_t *now, bool logs_states) {
+    for (size_t i = 0; i < now->nodes_count; i++) {
+        const node_status_t *node = &now->nodes[i];
+        node_status_t earlier = find_node(before, node->name);
+        slice_t cause = node->cause.size ? node->cause : SLICE("");
+        log_alerts(node, &earlier, true);
+        log_alerts(&earlier, node, false);
+        if (logs_states &&
+            (!slice_equal(earlier.state, node->state) || !slice_equal(earlier.cause, cause))) {
+            node_log("%.*s is %.*s%s%.*s", SLICE_ARGS(node->name), SLICE_ARGS(node->state),
+                     cause.size ? ": " : "", (int)cause.size, cause.data);
         }
     }
-    for (size_t i = 0; i < before->count; i++) {
-        if (!namesake(now, &before->items[i])) {
-            node_log("%.*s has left", SLICE_ARGS(value_get_text(&before->items[i], "name")));
+    for (size_t i = 0; i < before->nodes_count; i++) {
+        if (!find_node(now, before->nodes[i].name).state.size) {
+            node_log("%.*s has left", SLICE_ARGS(before->nodes[i].name));
         }
     }
 }
@@ -100,12 +93,15 @@ static void *watch(void *argument) {
         value_t answer;
         failure_t busy;
         message_t request = {.type = MESSAGE_nodes};
-        if (client_call(log->client, &request, &answer, &busy)) {
-            continue;
+        arena_t arena = {0};
+        fleet_status_t fleet;
+        if (!client_call(log->client, &request, &answer, &busy) &&
+            !fleet_status_decode(&fleet, &answer, &arena, &busy)) {
+            log_changes(&log->fleet, &fleet, address_node(request.to) != 0);
+            arena_reset(&log->arena);
+            record_clone(fleet_status_record(), &log->fleet, &fleet, &log->arena);
         }
-        log_changes(&log->nodes, value_get(&answer, "nodes"), address_node(request.to) != 0);
-        arena_reset(&log->arena);
-        log->nodes = value_clone(value_get(&answer, "nodes"), &log->arena);
+        arena_free(&arena);
     }
     return NULL;
 }
@@ -116,7 +112,7 @@ status_t health_log_start(health_log_t **out, client_t *client, failure_t *err) 
         return failure_errno(err, "start the log");
     }
     health_log_t *log = zalloc(sizeof *log);
-    *log = (health_log_t){.client = client, .stop = stop, .nodes = value_array()};
+    *log = (health_log_t){.client = client, .stop = stop};
     int error = pthread_create(&log->thread, NULL, watch, log);
     if (error) {
         close(stop);

@@ -5,6 +5,7 @@
 #include "clients/cli/terminal.h"
 #include "core/base/limits.h"
 #include "core/input/matrix.h"
+#include "proto/api/maintenance.h"
 
 static status_t read_queries(matrix_t *matrix, const char *path, value_t *queries, arena_t *arena,
                              failure_t *err) {
@@ -30,7 +31,7 @@ static status_t add_queries(call_t *call, const char *path, value_t *request, fa
     return status;
 }
 
-static void print_table(const recall_table_t *table) {
+static void print_table(const recall_profile_t *table) {
     fputs("recall of ", stdout);
     print_text(stdout, table->field, SIZE_MAX);
     printf(", over %" PRIu32 " queries\n%-9s %5s %10s %7s %7s %7s\n", table->queries, "mode", "k",
@@ -50,9 +51,9 @@ static status_t run(call_t *call, failure_t *err) {
     const char *path = arguments_text(&call->arguments, FLAG_QUERY_VECTORS);
     TRY(path ? add_queries(call, path, &request, err) : STATUS_OK);
     value_t answer;
-    recall_table_t table;
-    TRY(call_ask(call, MESSAGE_profile, request, &answer, err));
-    TRY(record_decode(recall_table_record(), &table, &answer, &call->arena, err));
+    recall_profile_t table;
+    TRY(call_ask(call, OPERATION_profile, request, &answer, err));
+    TRY(recall_profile_decode(&table, &answer, &call->arena, err));
     if (call->json) {
         print_json(stdout, &answer);
     } else {

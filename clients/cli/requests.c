@@ -9,7 +9,7 @@
 #include "core/base/json.h"
 #include "core/base/limits.h"
 #include "core/input/lines.h"
-#include "proto/api/request.h"
+#include "proto/api/search.h"
 
 typedef struct {
     uint64_t line;
@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     call_t *call;
-    message_type_t type;
+    operation_id_t operation;
     lines_t *lines;
     bool ended;
     failure_t input_failure; /* reported after the answers to the lines before it */
@@ -58,9 +58,9 @@ static void fill(run_t *run, slot_t *slot, const answer_t *answer) {
 
 static status_t send_line(run_t *run, slice_t line, slot_t *slot, failure_t *err) {
     backend_t *backend = run->call->backend;
-    question_t question = {.collection = run->call->collection};
-    TRY(json_parse(&question.body, line, &run->arena, err));
-    return backend->methods->send(backend, run->type, &question, &slot->id, err);
+    api_call_t request = {&API[run->operation], .collection = run->call->collection};
+    TRY(json_parse(&request.body, line, &run->arena, err));
+    return backend->methods->send(backend, &request, &slot->id, err);
 }
 
 /* False if no whole line is there yet. */
@@ -130,10 +130,10 @@ static status_t answer_lines(run_t *run, failure_t *err) {
     return STATUS_OK;
 }
 
-status_t requests_answer(call_t *call, message_type_t type, failure_t *err) {
-    run_t run = {.call = call, .type = type, .width = 1};
+status_t requests_answer(call_t *call, operation_id_t operation, failure_t *err) {
+    run_t run = {.call = call, .operation = operation, .width = 1};
     TRY(arguments_number(&call->arguments, FLAG_PARALLEL, 1, LIMIT_JOBS, &run.width, err));
-    TRY(call_connect(call, type == MESSAGE_write, err));
+    TRY(call_connect(call, operation == OPERATION_write, err));
     TRY(lines_open(&run.lines, arguments_text(&call->arguments, FLAG_REQUESTS), err));
     run.slots = zalloc_array(run.width, sizeof *run.slots);
     status_t status = answer_lines(&run, err);

@@ -5,4 +5,4 @@
 
 /* Keeps up to --parallel requests in flight; writes may make the database. Goes on after a line
  * that fails, and then fails at the end with that line's code. */
-MUST_CHECK status_t requests_answer(call_t *call, message_type_t type, failure_t *err);
+MUST_CHECK status_t requests_answer(call_t *call, operation_id_t operation, failure_t *err);

@@ -4,7 +4,7 @@
 #include "clients/cli/terminal.h"
 #include "core/base/limits.h"
 #include "core/base/number.h"
-#include "proto/api/request.h"
+#include "proto/api/search.h"
 
 /* The flags that make up a request, which a JSON request would contradict. */
 #define REQUEST_FLAGS                                                                 \
@@ -36,7 +36,7 @@ status_t search_find_embedded(call_t *call, slice_t *field, failure_t *err) {
         return STATUS_OK;
     }
     value_t status;
-    TRY(call_ask(call, MESSAGE_status, (value_t){0}, &status, err));
+    TRY(call_ask(call, OPERATION_status, (value_t){0}, &status, err));
     const value_t *fields = value_get(value_get(&status, "schema"), "fields");
     const char *chosen = arguments_text(&call->arguments, FLAG_FIELD);
     for (size_t i = 0; fields && fields->kind == VALUE_OBJECT && i < fields->count; i++) {
@@ -98,11 +98,11 @@ static status_t search_once(call_t *call, failure_t *err) {
     TRY(path ? call_read_json(call, path, &request, err)
              : search_request_of(call, words, embedded, (value_t){0}, &request, &call->arena, err));
     value_t response;
-    TRY(call_ask(call, MESSAGE_search, request, &response, err));
+    TRY(call_ask(call, OPERATION_search, request, &response, err));
     if (call->json) {
         print_json(stdout, &response);
     } else {
-        search_print(&response);
+        TRY(search_print(&response, &call->arena, err));
     }
     return STATUS_OK;
 }
@@ -124,7 +124,7 @@ static status_t run(call_t *call, failure_t *err) {
         return search_trec(call, err);
     }
     if (arguments_has(arguments, FLAG_REQUESTS)) {
-        return requests_answer(call, MESSAGE_search, err);
+        return requests_answer(call, OPERATION_search, err);
     }
     return search_once(call, err);
 }

@@ -13,7 +13,7 @@ MUST_CHECK status_t search_request_of(const call_t *call, slice_t words, slice_t
 MUST_CHECK status_t search_trec(call_t *call, failure_t *err);
 
 /* A response, for a person. */
-void search_print(const value_t *response);
+MUST_CHECK status_t search_print(const value_t *response, arena_t *arena, failure_t *err);
 
 /* The field that embeds text, and so makes a search by words hybrid; empty if there is none, or the
  * flags ask for something else. */

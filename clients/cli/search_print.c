@@ -5,6 +5,7 @@
 #include "clients/cli/terminal.h"
 #include "core/base/json.h"
 #include "core/base/number.h"
+#include "proto/api/search.h"
 
 enum { INDENT = 5, MOST_FIELDS = 4 };
 
@@ -51,61 +52,59 @@ static double as_written(const value_t *number) {
 }
 
 /* `branches` is what stands to the left of the node's children. */
-static void print_explanation(const value_t *node, buffer_t *branches, const char *stem,
+static void print_explanation(const explanation_t *node, buffer_t *branches, const char *stem,
                               const char *below) {
     printf("%*s%.*s%s", INDENT, "", (int)branches->size, branches->data, stem);
     print_style(STYLE_BOLD);
-    printf("%.7g ", as_written(value_get(node, "value")));
+    printf("%.7g ", as_written(&node->value));
     print_style(STYLE_PLAIN);
-    print_value(stdout, value_get(node, "description"), SIZE_MAX);
+    print_text(stdout, node->description, SIZE_MAX);
     putchar('\n');
     size_t size = branches->size;
     buffer_append_slice(branches, slice_of(below));
-    const value_t *children = value_get(node, "children");
-    for (size_t i = 0; i < children->count; i++) {
-        bool last = i + 1 == children->count;
-        print_explanation(&children->items[i], branches, last ? "└─ " : "├─ ",
-                          last ? "   " : "│  ");
+    for (size_t i = 0; i < node->children_count; i++) {
+        bool last = i + 1 == node->children_count;
+        print_explanation(&node->children[i], branches, last ? "└─ " : "├─ ", last ? "   " : "│  ");
     }
     branches->size = size;
 }
 
-static void print_hit(const value_t *hit, size_t rank) {
-    slice_t id = value_get(hit, "id")->text;
+static status_t print_hit(const value_t *value, size_t rank, arena_t *arena, failure_t *err) {
+    hit_t hit;
+    TRY(hit_decode(&hit, value, arena, err));
     printf("%*zu. ", INDENT - 2, rank);
     print_style(STYLE_BOLD);
-    print_text(stdout, id, SIZE_MAX);
+    print_text(stdout, hit.id, SIZE_MAX);
     print_style(STYLE_PLAIN);
     fputs("  ", stdout);
-    print_value(stdout, value_get(hit, "score"), SIZE_MAX);
+    print_value(stdout, value_get(value, "score"), SIZE_MAX);
     putchar('\n');
-    const value_t *document = value_get(hit, "document");
-    if (document) {
-        print_document(document, id);
-    }
-    const value_t *explanation = value_get(hit, "explain");
-    if (explanation) {
+    print_document(&hit.document, hit.id);
+    if (hit.explain.kind) {
+        explanation_t explanation;
+        TRY(explanation_decode(&explanation, &hit.explain, arena, err));
         buffer_t branches = {0};
         buffer_reserve(&branches, 1);
-        print_explanation(explanation, &branches, "", "");
+        print_explanation(&explanation, &branches, "", "");
         buffer_free(&branches);
     }
+    return STATUS_OK;
 }
 
-void search_print(const value_t *response) {
-    const value_t *hits = value_get(response, "hits");
-    for (size_t i = 0; i < hits->count; i++) {
-        print_hit(&hits->items[i], i + 1);
+status_t search_print(const value_t *response, arena_t *arena, failure_t *err) {
+    search_results_t results;
+    TRY(search_results_decode(&results, response, arena, err));
+    size_t count = results.hits.count;
+    for (size_t i = 0; i < count; i++) {
+        TRY(print_hit(&results.hits.items[i], i + 1, arena, err));
     }
     print_style(STYLE_DIM);
-    printf("%zu hit%s in %.1f ms, at version %" PRId64, hits->count, hits->count == 1 ? "" : "s",
-           value_get(value_get(response, "stats"), "took_ms")->real,
-           value_get(response, "version")->integer);
-    const value_t *recall = value_get(response, "recall");
-    fputs(value_get(response, "mode") ? "; approximate" : "", stdout);
-    if (recall && value_is_number(recall)) {
-        printf(", with a measured recall of %.4f", value_number(recall));
+    printf("%zu hit%s in %.1f ms, at version %" PRIu64 "%s", count, count == 1 ? "" : "s",
+           results.stats.took_ms, results.version, results.mode.size ? "; approximate" : "");
+    if (results.recall.kind) {
+        printf(", with a measured recall of %.4f", value_number(&results.recall));
     }
     putchar('\n');
     print_style(STYLE_PLAIN);
+    return STATUS_OK;
 }

@@ -35,7 +35,7 @@ static status_t print_run(trec_t *trec, slice_t query, const value_t *hits, fail
         buffer_printf(lines, " Q0 ");
         TRY(append_column(lines, value_get(&hits->items[i], "id")->text, err));
         buffer_printf(lines, " %zu ", i + 1);
-        number_append_float32(lines, (float)value_get(&hits->items[i], "score")->real);
+        number_append_float32(lines, (float)value_number(value_get(&hits->items[i], "score")));
         buffer_printf(lines, " tutti");
         puts(lines->data);
     }
@@ -76,7 +76,7 @@ static status_t run_query(call_t *call, trec_t *trec, const value_t *query, fail
                           &request, &trec->arena, err));
     value_add(&request, "select", value_array(), &trec->arena);
     value_t response;
-    TRY(call_ask(call, MESSAGE_search, request, &response, err));
+    TRY(call_ask(call, OPERATION_search, request, &response, err));
     return print_run(trec, id, value_get(&response, "hits"), err);
 }
 

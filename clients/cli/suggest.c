@@ -2,7 +2,7 @@
 #include "clients/cli/requests.h"
 #include "clients/cli/terminal.h"
 #include "core/base/limits.h"
-#include "proto/api/request.h"
+#include "proto/api/search.h"
 
 #define REQUEST_FLAGS (WITH(K) | WITH(CONTEXT) | WITH(LAYERS) | WITH(LIKE))
 
@@ -50,20 +50,20 @@ static status_t request_of_flags(call_t *call, value_t *request, failure_t *err)
     return STATUS_OK;
 }
 
-static void print_suggestions(const value_t *suggestions) {
+static void print_suggestions(const suggest_results_t *results) {
     enum { TEXT_COLUMNS = 48 };
-    for (size_t i = 0; i < suggestions->count; i++) {
-        const value_t *suggestion = &suggestions->items[i];
-        size_t taken = print_text(stdout, value_get_text(suggestion, "text"), terminal_columns());
+    for (size_t i = 0; i < results->suggestions_count; i++) {
+        const suggest_hit_t *suggestion = &results->suggestions[i];
+        size_t taken = print_text(stdout, suggestion->text, terminal_columns());
         print_style(STYLE_DIM);
         printf("%*s  %8.3f  ", (int)(TEXT_COLUMNS - MINIMUM(taken, (size_t)TEXT_COLUMNS)), "",
-               value_number(value_get(suggestion, "score")));
-        printf("%*s", 14 - (int)print_text(stdout, value_get_text(suggestion, "kind"), 12), "");
-        print_text(stdout, value_get_text(suggestion, "id"), SIZE_MAX);
+               suggestion->score);
+        printf("%*s", 14 - (int)print_text(stdout, suggestion->kind, 12), "");
+        print_text(stdout, suggestion->id, SIZE_MAX);
         print_style(STYLE_PLAIN);
         putchar('\n');
     }
-    if (suggestions->count == 0) {
+    if (results->suggestions_count == 0) {
         fputs("no suggestions\n", stderr);
     }
 }
@@ -76,17 +76,19 @@ static status_t run(call_t *call, failure_t *err) {
         TRY(call_expect(call, 0, 0, NULL, err));
     }
     if (arguments_has(arguments, FLAG_REQUESTS)) {
-        return requests_answer(call, MESSAGE_suggest, err);
+        return requests_answer(call, OPERATION_suggest, err);
     }
     value_t request;
     value_t response;
     const char *path = arguments_text(arguments, FLAG_REQUEST);
     TRY(path ? call_read_json(call, path, &request, err) : request_of_flags(call, &request, err));
-    TRY(call_ask(call, MESSAGE_suggest, request, &response, err));
+    TRY(call_ask(call, OPERATION_suggest, request, &response, err));
     if (call->json) {
         print_json(stdout, &response);
     } else {
-        print_suggestions(value_get(&response, "suggestions"));
+        suggest_results_t results;
+        TRY(suggest_results_decode(&results, &response, &call->arena, err));
+        print_suggestions(&results);
     }
     return STATUS_OK;
 }

@@ -1,4 +1,5 @@
 /* `tutti token`. Its verb stands where other commands have the database. */
+#include "proto/api/token.h"
 #include "clients/cli/command.h"
 #include "clients/cli/terminal.h"
 
@@ -18,46 +19,44 @@ static value_t limits_of(call_t *call) {
     return limits;
 }
 
-static void print_member(const value_t *object, const char *key, const char *end) {
-    print_text(stdout, value_get_text(object, key), SIZE_MAX);
-    fputs(end, stdout);
-}
-
-static void print_grant(const value_t *grant) {
-    const value_t *read_only = value_get(grant, "read_only");
-    const value_t *names = value_get(grant, "collections");
-    print_member(grant, "id", "  ");
-    print_member(grant, "created", "  ");
-    fputs(read_only->flag ? "read-only   " : "read-write  ", stdout);
-    for (size_t i = 0; i < names->count; i++) {
+static void print_token(const token_info_t *token) {
+    print_text(stdout, token->id, SIZE_MAX);
+    fputs("  ", stdout);
+    print_text(stdout, token->created, SIZE_MAX);
+    fputs(token->read_only ? "  read-only   " : "  read-write  ", stdout);
+    for (size_t i = 0; i < token->collections_count; i++) {
         fputs(i ? ", " : "", stdout);
-        print_value(stdout, &names->items[i], SIZE_MAX);
+        print_text(stdout, token->collections[i], SIZE_MAX);
     }
-    puts(names->count ? "" : "(all collections)");
+    puts(token->collections_count ? "" : "(all collections)");
 }
 
-static void print_answer(tokens_action_t action, const value_t *answer) {
-    if (action == TOKENS_CREATE) {
-        print_member(answer, "token", "\n");
-    } else if (action == TOKENS_REVOKE) {
-        fputs("revoked ", stdout);
-        print_member(answer, "id", "\n");
-    } else {
-        const value_t *tokens = value_get(answer, "tokens");
-        for (size_t i = 0; i < tokens->count; i++) {
-            print_grant(&tokens->items[i]);
-        }
+static status_t print_answer(operation_id_t operation, const value_t *answer, arena_t *arena,
+                             failure_t *err) {
+    if (operation != OPERATION_list_tokens) {
+        bool is_new = operation == OPERATION_create_token;
+        fputs(is_new ? "" : "revoked ", stdout);
+        print_text(stdout, value_get_text(answer, is_new ? "token" : "id"), SIZE_MAX);
+        putchar('\n');
+        return STATUS_OK;
     }
+    token_list_t list;
+    TRY(token_list_decode(&list, answer, arena, err));
+    for (size_t i = 0; i < list.tokens_count; i++) {
+        print_token(&list.tokens[i]);
+    }
+    return STATUS_OK;
 }
 
 /* Also makes the first operand the call's database. */
-static status_t take_verb(call_t *call, tokens_action_t *action, failure_t *err) {
-    static const char *const verbs[] = {
-        [TOKENS_CREATE] = "create", [TOKENS_LIST] = "list", [TOKENS_REVOKE] = "revoke"};
+static status_t take_verb(call_t *call, operation_id_t *operation, failure_t *err) {
+    static const char *const verbs[] = {"create", "list", "revoke"};
+    static const operation_id_t operations[] = {OPERATION_create_token, OPERATION_list_tokens,
+                                                OPERATION_revoke_token};
     arguments_t *arguments = &call->arguments;
     for (size_t i = 0; arguments->operand_count && i < COUNT_OF(verbs); i++) {
         if (strcmp(call->location, verbs[i]) == 0) {
-            *action = (tokens_action_t)i;
+            *operation = operations[i];
             call->location = *arguments->operands++;
             arguments->operand_count--;
             return STATUS_OK;
@@ -68,26 +67,26 @@ static status_t take_verb(call_t *call, tokens_action_t *action, failure_t *err)
 }
 
 static status_t run(call_t *call, failure_t *err) {
-    tokens_action_t action;
-    TRY(take_verb(call, &action, err));
-    size_t ids = action == TOKENS_REVOKE;
+    operation_id_t operation;
+    TRY(take_verb(call, &operation, err));
+    size_t ids = operation == OPERATION_revoke_token;
     TRY(call_expect(call, ids, ids, "the token's id", err));
-    if (action != TOKENS_CREATE && call->arguments.given & (WITH(READ_ONLY) | WITH(GRANT))) {
+    if (operation != OPERATION_create_token &&
+        call->arguments.given & (WITH(READ_ONLY) | WITH(GRANT))) {
         return failure_set(err, STATUS_INVALID,
                            "--read-only and --collection are for `tutti token create`");
     }
-    value_t body = action == TOKENS_CREATE ? limits_of(call)
-                   : ids                   ? value_text(slice_of(call->arguments.operands[0]))
-                                           : (value_t){0};
+    bool creates = operation == OPERATION_create_token;
+    value_t id = value_text(slice_of(ids ? call->arguments.operands[0] : ""));
     value_t answer;
-    TRY(call_connect(call, action == TOKENS_CREATE, err));
-    TRY(call_tokens(call, action, body, &answer, err));
+    TRY(call_connect(call, creates, err));
+    TRY(call_ask_at(call, operation, value_with("token_id", id, &call->arena),
+                    creates ? limits_of(call) : (value_t){0}, &answer, err));
     if (call->json) {
         print_json(stdout, &answer);
-    } else {
-        print_answer(action, &answer);
+        return STATUS_OK;
     }
-    return STATUS_OK;
+    return print_answer(operation, &answer, &call->arena, err);
 }
 
 const command_t token_command = {

@@ -76,7 +76,7 @@ static status_t ask(call_t *call, value_t request, bool prune, slice_t *outcome,
     value_add(&request, "select", value_array(), arena);
     value_add(&request, "timeout_ms", value_int(LIMIT_TIMEOUT_MS), arena);
     value_add(&request, "prune", value_bool(prune), arena);
-    TRY(call_ask(call, MESSAGE_search, request, &response, err));
+    TRY(call_ask(call, OPERATION_search, request, &response, err));
     buffer_t text = {0};
     json_append(&text, value_get(&response, "hits"));
     if (value_get(&response, "total")) {
@@ -152,12 +152,12 @@ static status_t check_answers(call_t *call, const sampled_ids_t *samples, uint64
     value_add(&request, "ids", ids, arena);
     call->collection = samples->collection;
     value_t answer;
-    TRY(call_ask(call, MESSAGE_status, (value_t){0}, &answer, err));
+    TRY(call_ask(call, OPERATION_status, (value_t){0}, &answer, err));
     value_t given = value_clone(value_get(&answer, "schema"), arena);
     schema_t schema;
     TRY(schema_parse(&schema, &given, arena, err));
     value_add(&request, "vectors", value_bool(schema_keeps_originals(&schema)), arena);
-    TRY(call_ask(call, MESSAGE_get, request, &answer, err));
+    TRY(call_ask(call, OPERATION_get, request, &answer, err));
     value_t documents = value_clone(value_get(&answer, "documents"), arena);
     for (size_t i = 0; i < documents.count; i++) {
         TRY(check_document(call, &schema, &documents.items[i], samples->ids[i], i, compared, err));
@@ -168,7 +168,7 @@ static status_t check_answers(call_t *call, const sampled_ids_t *samples, uint64
 /* `compared` is NULL if no answers were. */
 static void print_report(call_t *call, const verified_t *report, const uint64_t *compared) {
     if (call->json) {
-        value_t value = record_encode(verified_record(), report, &call->arena);
+        value_t value = verified_encode(report, &call->arena);
         value.count -= slice_is(value.members[value.count - 1].key, "samples");
         if (compared) {
             value_add(&value, "answers", value_count(*compared), &call->arena);
@@ -198,11 +198,12 @@ static status_t run(call_t *call, failure_t *err) {
     }
     value_t answer = {0};
     failure_t damage;
-    bool failed = call_ask(call, MESSAGE_verify, (value_t){0}, &answer, &damage);
+    bool failed = call_ask(call, call->collection.size ? OPERATION_verify : OPERATION_verify_all,
+                           (value_t){0}, &answer, &damage);
     verified_t report = {0};
     answer = value_clone(&answer, &call->arena);
     if (answer.kind != VALUE_NULL) {
-        TRY(record_decode(verified_record(), &report, &answer, &call->arena, err));
+        TRY(verified_decode(&report, &answer, &call->arena, err));
     }
     if (failed) {
         if (report.damaged_count) {

@@ -7,7 +7,7 @@ static status_t run(call_t *call, failure_t *err) {
         return failure_set(err, STATUS_INVALID,
                            "give --requests FILE, or --requests - for standard input");
     }
-    return requests_answer(call, MESSAGE_write, err);
+    return requests_answer(call, OPERATION_write, err);
 }
 
 const command_t write_command = {

@@ -9,10 +9,8 @@
 #include "clients/lib/verbs.h"
 #include "core/base/cancel.h"
 #include "core/base/json.h"
-#include "core/base/options.h"
 #include "core/base/system.h"
 #include "core/index/ingest/load.h"
-#include "proto/api/request.h"
 
 /* czmq aborts at its 1,025th socket, so each handle reserves the most that it can come to. */
 enum {
@@ -121,22 +119,25 @@ static status_t start_unnoticed(tutti_t *tutti, uint32_t scanners, failure_t *er
     return status;
 }
 
+#define FIELDS_open_options(ONE, MANY)                    \
+    ONE(flag, create, "The database need not exist yet.") \
+    ONE(uint32, threads, "How many scanners to run.", .least = 1, .most = LIMIT_THREADS)
+REQUEST(open_options)
+
 static status_t start(tutti_t *tutti, const char *location, const char *json, arena_t *arena,
                       failure_t *err) {
     value_t given;
     TRY(parse(&given, json, arena, err));
-    options_t options = options_of(&given, "the options");
-    bool create = options_flag(&options, "create", false);
-    uint32_t scanners =
-        (uint32_t)options_int(&options, "threads", 1, LIMIT_THREADS, fleet_default_scanners());
-    TRY(options_finish(&options, err));
+    open_options_t options;
+    TRY(open_options_parse(&options, &given, "the options", err));
+    uint32_t scanners = options.threads ? options.threads : fleet_default_scanners();
     tutti->sockets = FLEET_SOCKETS + scanners * SCANNER_SOCKETS;
     if (atomic_fetch_add(&reserved_sockets, tutti->sockets) + tutti->sockets > MOST_SOCKETS) {
         return failure_set(
             err, STATUS_LIMIT,
             "this process has too many databases open: close one, or give them fewer threads");
     }
-    TRY(store_open(&tutti->store, location ? location : "", create, err));
+    TRY(store_open(&tutti->store, location ? location : "", options.create, err));
     return start_unnoticed(tutti, scanners, err);
 }
 
@@ -190,8 +191,10 @@ static void return_client(tutti_t *tutti, client_t *client) {
     pthread_mutex_unlock(&tutti->lock);
 }
 
-/* As client_call. A cancelled request is still answered, so the client is clean for the next. */
-static status_t send_and_wait(client_t *client, message_t *request, value_t *body, failure_t *err) {
+/* The answer is lent until the client is next used. A cancelled request is still answered, so no
+ * stray answer is left for the next. */
+static status_t send_and_wait(client_t *client, message_t *request, answer_t *answer,
+                              failure_t *err) {
     TRY(client_send(client, request, err));
     bool cancelled = false;
     const message_t *reply;
@@ -206,9 +209,8 @@ static status_t send_and_wait(client_t *client, message_t *request, value_t *bod
         poll(&(struct pollfd){client_descriptor(client), POLLIN, 0}, 1, CANCEL_POLL_MS);
     }
     assert(reply->id == request->id);
-    *body = reply->answer.body;
-    *err = reply->answer.failure;
-    return err->code;
+    *answer = reply->answer;
+    return STATUS_OK;
 }
 
 static status_t carry_out(tutti_t *tutti, const char *verb, question_t question, char **response,
@@ -227,17 +229,18 @@ static status_t carry_out(tutti_t *tutti, const char *verb, question_t question,
         }
         return failure_code(err);
     }
-    value_t answer;
-    status_t status = send_and_wait(client, &call.request, &answer, err);
-    if (!status) {
-        answer = verb_conclude(&call, &answer, arena);
-        *response = text_of(&answer);
+    answer_t answer;
+    value_t result;
+    bool failed = send_and_wait(client, &call.request, &answer, err) ||
+                  verb_conclude(&result, &call, &answer, arena, err);
+    if (!failed) {
+        *response = text_of(&result);
     }
     return_client(tutti, client);
     if (call.request.type == MESSAGE_write) {
         tutti->wrote = true;
     }
-    return status;
+    return failed ? failure_code(err) : STATUS_OK;
 }
 
 int tutti_request(tutti_t *tutti, const char *verb, const char *collection, const char *request,

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "core/io/store/store.h"
+#include "proto/api/write.h"
 #include "proto/message.h"
 
 typedef struct {
+    api_call_t call; /* unless it is an ingest */
     message_t request;
     bool is_ingest;
     ingested_t report; /* of an ingest */
@@ -13,4 +15,6 @@ typedef struct {
 /* An ingest reads its files and builds its segments here, on the caller's thread. */
 MUST_CHECK status_t verb_prepare(library_call_t *out, slice_t verb, const question_t *question,
                                  store_t *store, arena_t *arena, failure_t *err);
-value_t verb_conclude(const library_call_t *call, const value_t *answer, arena_t *arena);
+/* The response may borrow from the answer. */
+MUST_CHECK status_t verb_conclude(value_t *out, const library_call_t *call, const answer_t *answer,
+                                  arena_t *arena, failure_t *err);

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "core/base/limits.h"
 #include "core/input/stream.h"
+#include "proto/api/write.h"
 
 enum { PART_BYTES = 16 << 20 };
 
@@ -11,38 +11,44 @@ typedef struct {
     const remote_server_t *server;
     http_connection_t *connection;
     const ingest_job_t *order;
-    const char *path; /* of the upload */
+    slice_t upload; /* its id */
     size_t part_bytes;
     uint64_t parts;
     value_t files; /* as the commit lists them */
     arena_t *arena;
 } sending_t;
 
+/* One request about the upload. A `body` of bytes is the next part. */
+static status_t ask(sending_t *sending, operation_id_t operation, value_t body, value_t *response,
+                    arena_t *arena, failure_t *err) {
+    bool is_part = body.kind == VALUE_BYTES;
+    api_call_t call = {&API[operation], sending->order->collection,
+                       value_with("u", value_text(sending->upload), arena),
+                       .body = is_part ? (value_t){0} : body};
+    sending->parts += is_part;
+    value_add(&call.path, "part", value_text(arena_printf(arena, "%" PRIu64, sending->parts)),
+              arena);
+    remote_request_t request;
+    TRY(remote_request_of(&request, &call, arena, err));
+    request.body = is_part ? body.text : request.body;
+    return server_send(sending->server, sending->connection, &request, response, arena, err);
+}
+
 static status_t open_upload(sending_t *sending, failure_t *err) {
-    arena_t *arena = sending->arena;
-    remote_call_t exchange = {.method = "POST",
-                              .path = server_path(sending->order->collection, "uploads", arena),
-                              .shape = SHAPE_UPLOAD};
-    value_t answer;
-    TRY(server_exchange(sending->server, sending->connection, &exchange, &answer, arena, err));
-    const char *id = http_escape(value_get_text(&answer, "upload"), "", arena);
-    int64_t most_bytes = value_get(&answer, "part_bytes")->integer;
-    sending->path = arena_printf(arena, "%s/%s", exchange.path, id).data;
-    sending->part_bytes = (size_t)MAXIMUM(1, MINIMUM(most_bytes, PART_BYTES));
+    value_t response;
+    opened_upload_t opened;
+    TRY(ask(sending, OPERATION_upload_open, (value_t){0}, &response, sending->arena, err));
+    TRY(opened_upload_decode(&opened, &response, sending->arena, err));
+    sending->upload = opened.upload;
+    sending->part_bytes = MAXIMUM(1, MINIMUM(opened.part_bytes, PART_BYTES));
     return STATUS_OK;
 }
 
 static status_t send_part(sending_t *sending, slice_t bytes, failure_t *err) {
     arena_t arena = {0};
-    remote_call_t exchange = {
-        .method = "PUT",
-        .path = arena_printf(&arena, "%s/%" PRIu64, sending->path, ++sending->parts).data,
-        .body = bytes,
-        .is_binary = true,
-        .shape = SHAPE_ANY};
-    value_t answer;
+    value_t response;
     status_t status =
-        server_exchange(sending->server, sending->connection, &exchange, &answer, &arena, err);
+        ask(sending, OPERATION_upload_part, value_bytes(bytes), &response, &arena, err);
     arena_free(&arena);
     return status;
 }
@@ -84,41 +90,21 @@ static status_t send_files(sending_t *sending, failure_t *err) {
     return STATUS_OK;
 }
 
-/* The upload's id serves as its key. */
-static status_t commit(sending_t *sending, value_t *answer, failure_t *err) {
-    arena_t *arena = sending->arena;
-    value_t body = ingest_options_write(&sending->order->options, arena);
-    value_add(&body, "files", sending->files, arena);
-    remote_call_t exchange = {.method = "POST",
-                              .path = arena_printf(arena, "%s/commit", sending->path).data,
-                              .body = server_body(&body, arena),
-                              .effect = EFFECT_KEYED,
-                              .work_ms = LIMIT_TIMEOUT_MS,
-                              .shape = SHAPE_OUTCOME};
-    return server_exchange(sending->server, sending->connection, &exchange, answer, arena, err);
-}
-
-/* If this fails too, the upload expires. */
-static void abandon(sending_t *sending) {
-    remote_call_t exchange = {
-        .method = "DELETE", .path = sending->path, .effect = EFFECT_ONCE, .shape = SHAPE_ANY};
-    value_t answer;
-    failure_t ignored;
-    ignored.code = server_exchange(sending->server, sending->connection, &exchange, &answer,
-                                   sending->arena, &ignored);
-}
-
 status_t server_ingest(const remote_server_t *server, http_connection_t *connection,
-                       const ingest_job_t *order, outcome_t *outcome, ingested_t *report,
-                       arena_t *arena, failure_t *err) {
+                       const ingest_job_t *order, value_t *outcome, arena_t *arena,
+                       failure_t *err) {
     sending_t sending = {server, connection, order, .files = value_array(), .arena = arena};
-    value_t answer;
-    TRY(collection_check_name(order->collection, err));
     TRY(open_upload(&sending, err));
-    if (send_files(&sending, err) || commit(&sending, &answer, err)) {
-        abandon(&sending);
-        return failure_code(err);
+    status_t status = send_files(&sending, err);
+    if (!status) {
+        value_t commit = ingest_options_encode(&order->options, arena);
+        value_add(&commit, "files", sending.files, arena);
+        status = ask(&sending, OPERATION_upload_commit, commit, outcome, arena, err);
     }
-    TRY(record_decode(outcome_record(), outcome, &answer, arena, err));
-    return record_decode(ingested_record(), report, &answer, arena, err);
+    if (status) {
+        failure_t ignored; /* if this fails too, the upload expires */
+        ignored.code =
+            ask(&sending, OPERATION_upload_abort, (value_t){0}, outcome, arena, &ignored);
+    }
+    return status;
 }

@@ -5,5 +5,5 @@
 #include "core/index/ingest/ingest.h"
 
 MUST_CHECK status_t server_ingest(const remote_server_t *server, http_connection_t *connection,
-                                  const ingest_job_t *order, outcome_t *outcome, ingested_t *report,
-                                  arena_t *arena, failure_t *err);
+                                  const ingest_job_t *order, value_t *outcome, arena_t *arena,
+                                  failure_t *err);

@@ -9,15 +9,13 @@
 #include "clients/backend/backend.h"
 #include "clients/remote/ingest.h"
 #include "core/base/environment.h"
-#include "core/base/limits.h"
-#include "proto/api/request.h"
 
 enum { MOST_CONNECTIONS = 64 };
 
 typedef struct trip {
     struct trip *next;
     arena_t arena;
-    remote_call_t exchange;
+    remote_request_t request;
     size_t ids; /* that a `get` asks for */
     message_t reply;
 } trip_t;
@@ -46,31 +44,6 @@ typedef struct {
     bool closing;
 } remote_t;
 
-typedef struct {
-    message_type_t type;
-    effect_t effect;
-    const char *method;
-    const char *action;
-    const shape_t *shape;
-    bool is_maintenance;
-} verb_t;
-
-static const verb_t VERBS[] = {
-    {MESSAGE_search, EFFECT_NONE, "POST", "search", SHAPE_SEARCH, false},
-    {MESSAGE_suggest, EFFECT_NONE, "POST", "suggest", SHAPE_SUGGEST, false},
-    {MESSAGE_get, EFFECT_NONE, "POST", "get", SHAPE_GET, false},
-    {MESSAGE_status, EFFECT_NONE, "GET", "status", SHAPE_STATUS, false},
-    {MESSAGE_nodes, EFFECT_NONE, "GET", "nodes", SHAPE_NODES, false},
-    {MESSAGE_overview, EFFECT_NONE, "GET", "status", SHAPE_OVERVIEW, false},
-    {MESSAGE_analyze, EFFECT_NONE, "POST", "analyze", SHAPE_ANALYZE, false},
-    {MESSAGE_write, EFFECT_ONCE, "POST", "write", SHAPE_OUTCOME, false},
-    {MESSAGE_compact, EFFECT_NONE, "POST", "compact", SHAPE_OUTCOME, true},
-    {MESSAGE_reshard, EFFECT_NONE, "POST", "reshard", SHAPE_OUTCOME, true},
-    {MESSAGE_cleanup, EFFECT_NONE, "POST", "cleanup", SHAPE_CLEANED, true},
-    {MESSAGE_profile, EFFECT_NONE, "POST", "profile", SHAPE_ANY, true},
-    {MESSAGE_verify, EFFECT_NONE, "POST", "verify", SHAPE_VERIFIED, true},
-};
-
 static void queue_push(queue_t *queue, trip_t *trip) {
     trip->next = NULL;
     *(queue->first ? &queue->last->next : &queue->first) = trip;
@@ -95,9 +68,9 @@ static status_t travel(const remote_server_t *server, http_connection_t **connec
                        failure_t *err) {
     value_t *body = &trip->reply.answer.body;
     TRY(*connection ? STATUS_OK : http_connection_open(connection, err));
-    TRY(server_exchange(server, *connection, &trip->exchange, body, &trip->arena, err));
+    TRY(server_send(server, *connection, &trip->request, body, &trip->arena, err));
     const value_t *documents = value_get(body, "documents");
-    if (trip->exchange.shape == SHAPE_GET && documents->count != trip->ids) {
+    if (trip->request.operation == &API[OPERATION_get] && documents->count != trip->ids) {
         return failure_set(err, STATUS_MISMATCH, "%s gave %zu documents for %zu ids", server->url,
                            documents->count, trip->ids);
     }
@@ -128,46 +101,9 @@ static void *work(void *context) {
     return NULL;
 }
 
-static int64_t timeout_ms_of(const value_t *body) {
-    const value_t *given = value_get(body, "timeout_ms");
-    return given && given->kind == VALUE_INT ? MAXIMUM(0, MINIMUM(given->integer, LIMIT_TIMEOUT_MS))
-                                             : DEFAULT_TIMEOUT_MS;
-}
-
-static status_t plan_trip(trip_t *trip, message_type_t type, const question_t *question,
-                          failure_t *err) {
-    const verb_t *verb = VERBS;
-    while (verb->type != type) {
-        verb++;
-        assert(verb < VERBS + COUNT_OF(VERBS));
-    }
-    bool of_all = type == MESSAGE_nodes || type == MESSAGE_overview ||
-                  (type == MESSAGE_verify && !question->collection.size);
-    TRY(of_all ? STATUS_OK : collection_check_name(question->collection, err));
-    options_t body =
-        options_of(&question->body, type == MESSAGE_write ? "the write" : "the request");
-    if (body.failure.code) {
-        return options_finish(&body, err);
-    }
-    trip->exchange = (remote_call_t){
-        .method = verb->method,
-        .path = of_all ? arena_printf(&trip->arena, "/v1/%s", verb->action).data
-                       : server_path(question->collection, verb->action, &trip->arena),
-        .body = server_body(&question->body, &trip->arena),
-        .effect = verb->effect,
-        .work_ms = verb->is_maintenance || type == MESSAGE_write ? LIMIT_TIMEOUT_MS
-                                                                 : timeout_ms_of(&question->body),
-        .shape = verb->shape};
-    if (type == MESSAGE_write && value_get_text(&question->body, "idempotency_key").size) {
-        trip->exchange.effect = EFFECT_KEYED;
-    }
-    trip->ids = type == MESSAGE_get ? value_get(&question->body, "ids")->count : 0;
-    return STATUS_OK;
-}
-
 /* A command sends only writes or none, so one thread keeps writes in order. */
-static status_t staff(remote_t *remote, message_type_t type, failure_t *err) {
-    size_t most = type == MESSAGE_write ? 1 : MOST_CONNECTIONS;
+static status_t staff(remote_t *remote, const operation_t *operation, failure_t *err) {
+    size_t most = operation->effect != EFFECT_NONE ? 1 : MOST_CONNECTIONS;
     if (remote->thread_count <= remote->in_flight && remote->thread_count < most) {
         int error = pthread_create(&remote->threads[remote->thread_count], NULL, work, remote);
         if (error) {
@@ -178,14 +114,16 @@ static status_t staff(remote_t *remote, message_type_t type, failure_t *err) {
     return STATUS_OK;
 }
 
-static status_t send_request(backend_t *backend, message_type_t type, const question_t *question,
-                             uint64_t *id, failure_t *err) {
+static status_t send_call(backend_t *backend, const api_call_t *call, uint64_t *id,
+                          failure_t *err) {
     remote_t *remote = (remote_t *)backend;
     trip_t *trip = zalloc(sizeof *trip);
-    if (plan_trip(trip, type, question, err) || staff(remote, type, err)) {
+    if (remote_request_of(&trip->request, call, &trip->arena, err) ||
+        staff(remote, call->operation, err)) {
         trip_destroy(&trip);
         return failure_code(err);
     }
+    trip->ids = call->operation == &API[OPERATION_get] ? value_get(&call->body, "ids")->count : 0;
     trip->reply.type = MESSAGE_answer;
     trip->reply.id = *id = ++remote->last_id;
     remote->in_flight++;
@@ -213,29 +151,10 @@ static const message_t *receive(backend_t *backend, int fd) {
     return &remote->lent->reply;
 }
 
-static status_t ingest(backend_t *backend, const ingest_job_t *order, outcome_t *outcome,
-                       ingested_t *report, arena_t *arena, failure_t *err) {
-    remote_t *remote = (remote_t *)backend;
-    return server_ingest(&remote->server, remote->connection, order, outcome, report, arena, err);
-}
-
-static status_t tokens(backend_t *backend, tokens_action_t action, value_t body, value_t *answer,
+static status_t ingest(backend_t *backend, const ingest_job_t *order, value_t *outcome,
                        arena_t *arena, failure_t *err) {
     remote_t *remote = (remote_t *)backend;
-    remote_call_t exchange = {"GET", "/v1/tokens", .work_ms = DEFAULT_TIMEOUT_MS,
-                              .shape = SHAPE_TOKENS};
-    if (action == TOKENS_CREATE) {
-        exchange.method = "POST";
-        exchange.body = server_body(&body, arena);
-        exchange.shape = SHAPE_TOKEN;
-    } else if (action == TOKENS_REVOKE) {
-        exchange.method = "DELETE";
-        exchange.path =
-            arena_printf(arena, "/v1/tokens/%s", http_escape(body.text, "", arena)).data;
-        exchange.shape = SHAPE_REVOKED;
-    }
-    exchange.effect = action == TOKENS_LIST ? EFFECT_NONE : EFFECT_ONCE;
-    return server_exchange(&remote->server, remote->connection, &exchange, answer, arena, err);
+    return server_ingest(&remote->server, remote->connection, order, outcome, arena, err);
 }
 
 /* A server does its own. */
@@ -277,8 +196,7 @@ static status_t prepare(remote_t *remote, const char *location, failure_t *err) 
 }
 
 status_t remote_open(backend_t **out, const char *location, failure_t *err) {
-    static const backend_methods_t methods = {send_request, receive,      ingest,
-                                              tokens,       await_merges, destroy};
+    static const backend_methods_t methods = {send_call, receive, ingest, await_merges, destroy};
     remote_t *remote = zalloc(sizeof *remote);
     const char *scratch = environment_text("TMPDIR");
     remote->backend = (backend_t){&methods, scratch ? scratch : "/var/tmp"};

@@ -7,6 +7,7 @@
 #include "core/base/host.h"
 #include "core/base/json.h"
 #include "core/base/limits.h"
+#include "proto/api/search.h"
 
 enum {
     BUSY_TRIES = 8,
@@ -53,18 +54,47 @@ status_t server_locate(remote_server_t *out, const char *location, arena_t *aren
     return STATUS_OK;
 }
 
-const char *server_path(slice_t collection, const char *action, arena_t *arena) {
-    return arena_printf(arena, "/v1/collections/%.*s/%s", SLICE_ARGS(collection), action).data;
+/* Fills the parameters into the operation's path. */
+static const char *path_of(const api_call_t *call, arena_t *arena) {
+    const char *path = "";
+    const char *rest = call->operation->path;
+    for (const char *open; (open = strchr(rest, '{')); rest = strchr(open, '}') + 1) {
+        slice_t name = {open + 1, strcspn(open + 1, "}")};
+        slice_t given =
+            slice_is(name, "c") ? call->collection : value_member(&call->path, name)->text;
+        path = arena_printf(arena, "%s%.*s%s", path, (int)(open - rest), rest,
+                            http_escape(given, "", arena))
+                   .data;
+    }
+    return arena_printf(arena, "%s%s", path, rest).data;
 }
 
-slice_t server_body(const value_t *body, arena_t *arena) {
+static int64_t timeout_ms_of(const value_t *body) {
+    const value_t *given = value_get(body, "timeout_ms");
+    return given && given->kind == VALUE_INT ? MAXIMUM(0, MINIMUM(given->integer, LIMIT_TIMEOUT_MS))
+                                             : DEFAULT_TIMEOUT_MS;
+}
+
+status_t remote_request_of(remote_request_t *out, const api_call_t *call, arena_t *arena,
+                           failure_t *err) {
+    const operation_t *operation = call->operation;
+    bool is_write = operation == &API[OPERATION_write];
+    TRY(strstr(operation->path, "{c}") ? collection_check_name(call->collection, err) : STATUS_OK);
+    TRY(request_parse_part(NULL, NULL, &call->body, is_write ? "the write" : "the request", err));
     buffer_t json = {0};
-    if (body->kind != VALUE_NULL) {
-        json_append(&json, body);
+    if (call->body.kind != VALUE_NULL) {
+        json_append(&json, &call->body);
     }
-    slice_t text = arena_copy(arena, buffer_slice(&json));
+    bool has_key =
+        value_get_text(&call->body, "idempotency_key").size && operation_is_conditional(operation);
+    *out = (remote_request_t){.operation = operation,
+                              .path = path_of(call, arena),
+                              .body = arena_copy(arena, buffer_slice(&json)),
+                              .effect = has_key ? EFFECT_KEYED : operation->effect,
+                              .work_ms = operation->is_slow ? LIMIT_TIMEOUT_MS
+                                                            : timeout_ms_of(&call->body)};
     buffer_free(&json);
-    return text;
+    return STATUS_OK;
 }
 
 /* STATUS_OK if the body is no error of tutti's. */
@@ -79,13 +109,14 @@ static status_t refusal_code(const value_t *body) {
 }
 
 /* `understood` says whether the failure, if any, is the server's own. */
-static status_t interpret(const http_response_t *response, const shape_t *shape, value_t *answer,
-                          bool *understood, arena_t *arena, failure_t *err) {
+static status_t interpret(const http_response_t *response, const operation_t *operation,
+                          value_t *answer, bool *understood, arena_t *arena, failure_t *err) {
     value_t body;
     json_options_t options = {.levels = ANSWER_NESTING, .values = SIZE_MAX};
     bool parsed = !json_parse_with(&body, response->body, options, arena, err);
     if (response->status == 200) {
-        if (!parsed || shape_check(shape, &body, err)) {
+        const record_type_t *type = operation->response ? operation->response() : value_record();
+        if (!parsed || record_decode(type, arena_alloc(arena, 1, type->size), &body, arena, err)) {
             err->code = STATUS_MISMATCH;
             return failure_wrap(err, "its answer is not tutti's");
         }
@@ -108,24 +139,26 @@ static status_t interpret(const http_response_t *response, const shape_t *shape,
                        message.data);
 }
 
-static http_request_t request_of(const remote_server_t *server, const remote_call_t *exchange,
-                                 arena_t *arena) {
-    http_request_t request = {
-        .method = exchange->method,
-        .url = arena_printf(arena, "%s%s", server->url, exchange->path).data,
-        .body = http_bytes(exchange->body),
+static http_request_t http_request_of(const remote_server_t *server,
+                                      const remote_request_t *request, arena_t *arena) {
+    http_request_t http = {
+        .method = request->operation->method,
+        .url = arena_printf(arena, "%s%s", server->url, request->path).data,
+        .body = http_bytes(request->body),
         .is_local = true, /* no proxy gets to see the token */
-        .once = exchange->effect == EFFECT_ONCE,
+        .once = request->effect == EFFECT_ONCE,
         .ca_file = server->ca_file,
         .most_reply_bytes = LIMIT_ANSWER_BYTES,
     };
-    http_add_header(&request.headers, "Authorization", server->authorization, arena);
-    http_add_header(&request.headers, "Content-Type",
-                    exchange->is_binary ? "application/octet-stream" : "application/json", arena);
-    return request;
+    http_add_header(&http.headers, "Authorization", server->authorization, arena);
+    http_add_header(&http.headers, "Content-Type",
+                    request->operation->request_types ? request->operation->request_types
+                                                      : "application/json",
+                    arena);
+    return http;
 }
 
-static int tries_earned(effect_t effect, status_t code, bool understood) {
+static int most_tries(effect_t effect, status_t code, bool understood) {
     if (effect == EFFECT_ONCE) {
         return 1;
     }
@@ -137,29 +170,29 @@ static int tries_earned(effect_t effect, status_t code, bool understood) {
     return lost ? BROKEN_TRIES : 1;
 }
 
-status_t server_exchange(const remote_server_t *server, http_connection_t *connection,
-                         const remote_call_t *exchange, value_t *answer, arena_t *arena,
-                         failure_t *err) {
-    http_request_t request = request_of(server, exchange, arena);
-    long patience_s = PATIENCE_S + exchange->work_ms / 1000;
+status_t server_send(const remote_server_t *server, http_connection_t *connection,
+                     const remote_request_t *request, value_t *response, arena_t *arena,
+                     failure_t *err) {
+    http_request_t http = http_request_of(server, request, arena);
+    long patience_s = PATIENCE_S + request->work_ms / 1000;
     bool in_doubt = false;
     for (int tries = 1;; tries++) {
-        http_response_t response;
+        http_response_t reply;
         bool understood = false;
-        *answer = (value_t){0};
-        if (!http_connection_send(connection, &request, patience_s, &response, arena, err) &&
-            !interpret(&response, exchange->shape, answer, &understood, arena, err)) {
+        *response = (value_t){0};
+        if (!http_connection_send(connection, &http, patience_s, &reply, arena, err) &&
+            !interpret(&reply, request->operation, response, &understood, arena, err)) {
             return STATUS_OK;
         }
         if (!understood) {
             failure_prefix(err, "ask %s", server->url);
         }
-        in_doubt |= exchange->effect != EFFECT_NONE &&
-                    (understood ? err->code == STATUS_INCOMPLETE : response.was_sent);
-        if (tries >= tries_earned(exchange->effect, err->code, understood)) {
+        in_doubt |= request->effect != EFFECT_NONE &&
+                    (understood ? err->code == STATUS_INCOMPLETE : reply.was_sent);
+        if (tries >= most_tries(request->effect, err->code, understood)) {
             break;
         }
-        http_pause(tries, &response);
+        http_pause(tries, &reply);
     }
     if (in_doubt && err->code != STATUS_INCOMPLETE) {
         err->code = STATUS_INCOMPLETE;

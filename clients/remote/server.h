@@ -1,8 +1,8 @@
 /* A tutti server as its client sees it: where it is, and one request to it with its retries. */
 #pragma once
 
-#include "clients/remote/shapes.h"
 #include "core/io/http/connection.h"
+#include "proto/api/operation.h"
 
 /* Immutable, so threads may share it. */
 typedef struct {
@@ -16,29 +16,22 @@ typedef struct {
 MUST_CHECK status_t server_locate(remote_server_t *out, const char *location, arena_t *arena,
                                   failure_t *err);
 
-typedef enum {
-    EFFECT_NONE,  /* on documents, so it may be sent again */
-    EFFECT_KEYED, /* a write that the server applies once, however often it comes */
-    EFFECT_ONCE,  /* any other write, which is never sent again */
-} effect_t;
-
+/* A call as HTTP has it. */
 typedef struct {
-    const char *method;
+    const operation_t *operation;
     const char *path;
     slice_t body;
-    bool is_binary; /* otherwise the body is JSON */
     effect_t effect;
     int64_t work_ms; /* how long the server may be silent while it works */
-    const shape_t *shape;
-} remote_call_t;
+} remote_request_t;
 
-/* A refusal is the server's own failure, and `answer` is then the report that came with it, or
- * null. A write whose answer was lost is `incomplete`. */
-MUST_CHECK status_t server_exchange(const remote_server_t *server, http_connection_t *connection,
-                                    const remote_call_t *exchange, value_t *answer, arena_t *arena,
-                                    failure_t *err);
+/* The request borrows nothing from the call. */
+MUST_CHECK status_t remote_request_of(remote_request_t *out, const api_call_t *call, arena_t *arena,
+                                      failure_t *err);
 
-/* "/v1/collections/NAME/ACTION", for a name that has been checked. */
-const char *server_path(slice_t collection, const char *action, arena_t *arena);
-/* Nothing for null. */
-slice_t server_body(const value_t *body, arena_t *arena);
+/* Sends it, again if that is safe, and checks the response against the operation's record. If the
+ * server refuses, the failure is the server's own, and `response` is the report that came with it,
+ * or null. A write whose answer was lost is `incomplete`. */
+MUST_CHECK status_t server_send(const remote_server_t *server, http_connection_t *connection,
+                                const remote_request_t *request, value_t *response, arena_t *arena,
+                                failure_t *err);

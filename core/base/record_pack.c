@@ -3,7 +3,7 @@
 #include "core/base/record.h"
 
 static bool is_leaf(const record_type_t *type) {
-    return type->encode != record_encode_fields;
+    return !type->fields;
 }
 
 typedef struct {

@@ -2,22 +2,21 @@
  * checks every schema. */
 #include <stdio.h>
 
-#include "core/base/limits.h"
-#include "core/base/options.h"
+#include "core/schema/schema_file.h"
 #include "core/schema/suggest_fields.h"
 #include "core/text/analyzer.h"
 
-static const char *const type_names[] = {
+const char *const FIELD_TYPE_NAMES[] = {
     [FIELD_TEXT] = "text",   [FIELD_KEYWORD] = "keyword", [FIELD_INT] = "int",
     [FIELD_FLOAT] = "float", [FIELD_BOOL] = "bool",       [FIELD_DATE] = "date",
     [FIELD_GEO] = "geo",     [FIELD_VECTOR] = "vector",   NULL,
 };
 
-static const char *const metric_names[] = {
+const char *const METRIC_NAMES[] = {
     [METRIC_COSINE] = "cosine", [METRIC_DOT] = "dot", [METRIC_L2] = "l2", NULL};
 
 const char *field_type_name(field_type_t type) {
-    return type_names[type];
+    return FIELD_TYPE_NAMES[type];
 }
 
 slice_t field_describe(const field_t *field, arena_t *arena) {
@@ -39,7 +38,7 @@ slice_t field_describe(const field_t *field, arena_t *arena) {
                              SLICE_ARGS(embed->document_prefix), SLICE_ARGS(embed->query_prefix));
         }
         return arena_printf(
-            arena, "vector (%u, %s%s%.*s%s%s%s%s)", field->dimensions, metric_names[field->metric],
+            arena, "vector (%u, %s%s%.*s%s%s%s%s)", field->dimensions, METRIC_NAMES[field->metric],
             field->model.size ? ", " : "", SLICE_ARGS(field->model),
             field->bits == CODE_MOST_BITS ? "" : arena_printf(arena, ", %u bits", field->bits).data,
             field->codes_only ? ", no originals" : "", field->graph ? ", graph" : "", made.data);
@@ -47,39 +46,32 @@ slice_t field_describe(const field_t *field, arena_t *arena) {
     return slice_of(field_type_name(field->type));
 }
 
-static void read_settings(field_t *field, options_t *options) {
-    field->inferred = options_flag(options, "inferred", false);
-    if (field->type == FIELD_TEXT) {
-        slice_t analyzer = options_text(options, "analyzer");
-        field->analyzer = analyzer.data ? analyzer : field->analyzer;
-        field->positions = options_flag(options, "positions", field->positions);
-        field->keyword = options_flag(options, "keyword", field->keyword);
-    } else if (field->type == FIELD_INT) {
-        field->wide = options_flag(options, "wide", false);
-    } else if (field->type == FIELD_VECTOR) {
-        field->dimensions = (uint32_t)options_int(options, "dimensions", 1, LIMIT_DIMENSIONS, 0);
-        field->metric = (metric_t)options_choice(options, "metric", metric_names, field->metric);
-        field->model = options_text(options, "model");
-        field->bits =
-            (uint32_t)options_int(options, "bits", CODE_LEAST_BITS, CODE_MOST_BITS, field->bits);
-        field->codes_only = !options_flag(options, "originals", true);
-        field->graph = options_flag(options, "graph", false);
+static field_t field_of(slice_t name, const field_settings_t *given) {
+    field_t field = field_default(name, given->type);
+    field.inferred = given->inferred;
+    field.wide = given->wide;
+    if (field.type == FIELD_TEXT) {
+        field.analyzer = given->analyzer.data ? given->analyzer : field.analyzer;
+        field.positions = given->positions;
+        field.keyword = given->keyword;
+    } else if (field.type == FIELD_VECTOR) {
+        field.dimensions = given->dimensions;
+        field.metric = given->metric;
+        field.model = given->model;
+        field.bits = given->bits;
+        field.codes_only = !given->originals;
+        field.graph = given->graph;
     }
+    return field;
 }
 
 static status_t parse_embedding(field_t *field, const value_t *value, const char *what,
                                 failure_t *err) {
-    options_t options = options_of(value, "\"embed\"");
-    field->embed.sources = options_texts(&options, "source");
-    field->embed.document_prefix = options_text(&options, "document_prefix");
-    field->embed.query_prefix = options_text(&options, "query_prefix");
-    if (options_finish(&options, err)) {
+    embed_settings_t given;
+    if (embed_settings_parse(&given, value, "\"embed\"", err)) {
         return failure_wrap(err, "%s", what);
     }
-    if (field->embed.sources.count > LIMIT_EMBEDDED_SOURCES) {
-        return failure_set(err, STATUS_LIMIT, "%s has %zu sources, and the limit is %d", what,
-                           field->embed.sources.count, LIMIT_EMBEDDED_SOURCES);
-    }
+    field->embed = (embedding_t){given.source, given.document_prefix, given.query_prefix};
     if (embedding_is_set(&field->embed) &&
         (!field->model.size || memchr(field->name.data, '.', field->name.size))) {
         return failure_set(err, STATUS_INVALID,
@@ -101,13 +93,10 @@ static status_t parse_field(field_t *field, const member_t *member, failure_t *e
         return failure_set(err, STATUS_INVALID, "%s needs a \"type\", as in {\"type\": \"text\"}",
                            what);
     }
-    options_t options = options_of(&member->value, what);
-    *field =
-        field_default(member->key, (field_type_t)options_choice(&options, "type", type_names, 0));
-    read_settings(field, &options);
-    const value_t *embed = field->type == FIELD_VECTOR ? options_any(&options, "embed") : NULL;
-    TRY(options_finish(&options, err));
-    TRY(parse_embedding(field, embed, what, err));
+    field_settings_t given;
+    TRY(field_settings_parse(&given, &member->value, what, err));
+    *field = field_of(member->key, &given);
+    TRY(parse_embedding(field, &given.embed, what, err));
     if (field->type == FIELD_VECTOR && !field->dimensions) {
         return failure_set(err, STATUS_INVALID, "%s is a vector, and needs \"dimensions\"", what);
     }
@@ -123,34 +112,22 @@ static status_t parse_field(field_t *field, const member_t *member, failure_t *e
     return STATUS_OK;
 }
 
-static status_t parse_bm25(schema_t *schema, const value_t *value, failure_t *err) {
-    enum { NOT_GIVEN = -1 };
-    options_t options = options_of(value, "\"bm25\"");
-    double k1 = options_number(&options, "k1", 0, LIMIT_K1, NOT_GIVEN);
-    double b = options_number(&options, "b", 0, 1, NOT_GIVEN);
-    schema->k1_given = k1 != NOT_GIVEN;
-    schema->b_given = b != NOT_GIVEN;
-    schema->k1 = schema->k1_given ? k1 : schema->k1;
-    schema->b = schema->b_given ? b : schema->b;
-    return options_finish(&options, err);
-}
-
 status_t schema_parse(schema_t *out, const value_t *value, arena_t *arena, failure_t *err) {
+    schema_file_t file;
+    TRY(schema_file_parse(&file, value, "the schema", err));
     schema_t schema = schema_default();
-    options_t options = options_of(value, "the schema");
-    const value_t *fields = options_value(&options, "fields", VALUE_OBJECT);
-    const value_t *bm25 = options_any(&options, "bm25");
-    const value_t *suggest = options_any(&options, "suggest");
-    schema.id_field = options_text(&options, "id");
-    TRY(options_finish(&options, err));
-    TRY(parse_bm25(&schema, bm25, err));
-    schema.field_count = fields ? fields->count : 0;
+    schema.id_field = file.id;
+    schema.k1_given = file.bm25.k1.kind;
+    schema.b_given = file.bm25.b.kind;
+    schema.k1 = schema.k1_given ? value_number(&file.bm25.k1) : schema.k1;
+    schema.b = schema.b_given ? value_number(&file.bm25.b) : schema.b;
+    schema.field_count = file.fields.count;
     schema.fields = arena_array(arena, field_t, schema.field_count);
     for (size_t i = 0; i < schema.field_count; i++) {
-        TRY(parse_field(&schema.fields[i], &fields->members[i], err));
+        TRY(parse_field(&schema.fields[i], &file.fields.members[i], err));
     }
     TRY(schema_sort_fields(&schema, err));
-    TRY(suggest_fields_parse(&schema, suggest, err));
+    TRY(suggest_fields_parse(&schema, file.suggest.kind ? &file.suggest : NULL, err));
     *out = schema;
     return STATUS_OK;
 }
@@ -179,7 +156,7 @@ static value_t embedding_to_value(const embedding_t *embedding, arena_t *arena) 
 
 static value_t field_to_value(const field_t *field, arena_t *arena) {
     value_t object = value_object();
-    add_text(&object, "type", slice_of(type_names[field->type]), arena);
+    add_text(&object, "type", slice_of(FIELD_TYPE_NAMES[field->type]), arena);
     if (field->type == FIELD_TEXT) {
         add_text(&object, "analyzer", field->analyzer, arena);
         value_add(&object, "positions", value_bool(field->positions), arena);
@@ -188,7 +165,7 @@ static value_t field_to_value(const field_t *field, arena_t *arena) {
         add_if_set(&object, "wide", field->wide, arena);
     } else if (field->type == FIELD_VECTOR) {
         value_add(&object, "dimensions", value_int(field->dimensions), arena);
-        add_text(&object, "metric", slice_of(metric_names[field->metric]), arena);
+        add_text(&object, "metric", slice_of(METRIC_NAMES[field->metric]), arena);
         add_text(&object, "model", field->model, arena);
         if (field->bits != CODE_MOST_BITS) {
             value_add(&object, "bits", value_int(field->bits), arena);

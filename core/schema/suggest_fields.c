@@ -1,16 +1,16 @@
 #include "core/schema/suggest_fields.h"
 
-#include "core/base/options.h"
+#include "core/schema/schema_file.h"
 
-static const char *const KEYS[SUGGEST_ROLES] = {"field", "popularity", "synonyms", "abbreviations",
-                                                "contexts"};
+static const char *key_of(size_t role) {
+    return suggest_settings_record()->fields[role].name.data;
+}
 
 status_t suggest_fields_parse(schema_t *schema, const value_t *value, failure_t *err) {
-    options_t options = options_of(value, "\"suggest\"");
-    for (size_t role = 0; role < SUGGEST_ROLES; role++) {
-        schema->suggest[role] = options_text(&options, KEYS[role]);
-    }
-    TRY(options_finish(&options, err));
+    suggest_settings_t given;
+    TRY(suggest_settings_parse(&given, value, "\"suggest\"", err));
+    static_assert(sizeof given == sizeof schema->suggest, "a key for each role");
+    memcpy(schema->suggest, &given, sizeof given);
     if (value && !schema->suggest[SUGGEST_TITLE].size) {
         return failure_set(err, STATUS_INVALID,
                            "\"suggest\" needs the \"field\" whose text is suggested");
@@ -22,7 +22,7 @@ value_t suggest_fields_to_value(const schema_t *schema, arena_t *arena) {
     value_t block = value_object();
     for (size_t role = 0; role < SUGGEST_ROLES; role++) {
         if (schema->suggest[role].size) {
-            value_add(&block, KEYS[role], value_text(schema->suggest[role]), arena);
+            value_add(&block, key_of(role), value_text(schema->suggest[role]), arena);
         }
     }
     return block;
@@ -38,7 +38,7 @@ status_t suggest_fields_check(const schema_t *schema, failure_t *err) {
             return failure_set(err, STATUS_INVALID,
                                "field \"%.*s\" is of type %s, and the \"%s\" of suggestions must "
                                "be %s; name another, or declare its type in a schema",
-                               SLICE_ARGS(field->name), field_type_name(field->type), KEYS[role],
+                               SLICE_ARGS(field->name), field_type_name(field->type), key_of(role),
                                wants_number ? "an int or a float" : "text or a keyword");
         }
     }
@@ -51,7 +51,7 @@ status_t suggest_fields_require(const schema_t *schema, const schema_t *stored, 
         const field_t *field;
         if (name.size && !(stored && slice_equal(stored->suggest[role], name)) &&
             schema_require(schema, name, &field, err)) {
-            return failure_wrap(err, "the \"%s\" of suggestions", KEYS[role]);
+            return failure_wrap(err, "the \"%s\" of suggestions", key_of(role));
         }
     }
     return STATUS_OK;

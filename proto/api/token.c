@@ -8,7 +8,6 @@
 #include "core/base/date.h"
 #include "core/base/hex.h"
 #include "core/base/limits.h"
-#include "core/base/options.h"
 #include "core/base/system.h"
 
 RECORD_DEFINE(grant)
@@ -57,23 +56,11 @@ static change_t *start_change(message_t *request, arena_t *arena) {
     return &request->write;
 }
 
-/* A stored grant as users see it. */
-static value_t without_hash(const value_t *document, arena_t *arena) {
-    value_t shown = value_object();
-    for (size_t i = 0; i < document->count; i++) {
-        const member_t *member = &document->members[i];
-        if (!slice_is(member->key, "hash")) {
-            value_add_member(&shown, member->key, member->value, arena);
-        }
-    }
-    return shown;
-}
-
 static status_t read_limits(grant_t *grant, const value_t *limits, arena_t *arena, failure_t *err) {
-    options_t options = options_of(limits, "the token");
-    grant->read_only = options_flag(&options, "read_only", false);
-    value_t names = options_texts(&options, "collections");
-    TRY(options_finish(&options, err));
+    token_request_t request;
+    TRY(token_request_parse(&request, limits, "the token", err));
+    grant->read_only = request.read_only;
+    value_t names = request.collections;
     if (names.kind != VALUE_NULL && names.count == 0) {
         return failure_set(err, STATUS_INVALID,
                            "\"collections\" is empty; leave it out for a token that reaches all");
@@ -85,10 +72,9 @@ static status_t read_limits(grant_t *grant, const value_t *limits, arena_t *aren
     return STATUS_OK;
 }
 
-status_t token_create(message_t *request, value_t *issued, const value_t *limits, arena_t *arena,
-                      failure_t *err) {
+status_t create_token_message(message_t *out, api_call_t *call, arena_t *arena, failure_t *err) {
     grant_t grant = {0};
-    TRY(read_limits(&grant, limits, arena, err));
+    TRY(read_limits(&grant, &call->body, arena, err));
     slice_t token = token_generate(arena);
     token_hash_t hash = token_hash(token);
     grant.hash = arena_copy(arena, slice_of(hash.text));
@@ -98,50 +84,65 @@ status_t token_create(message_t *request, value_t *issued, const value_t *limits
     grant.created = arena_copy(arena, buffer_slice(&now));
     buffer_free(&now);
 
-    change_t *change = start_change(request, arena);
+    change_t *change = start_change(out, arena);
     arena_push(arena, change->upserts, change->upserts_count,
                record_encode(grant_record(), &grant, arena));
-    *issued = without_hash(change->upserts, arena);
-    value_add(issued, "token", value_text(token), arena);
+    issued_token_t issued = {grant.id,          grant.read_only,
+                             grant.collections, grant.collections_count,
+                             grant.created,     token};
+    call->kept = issued_token_encode(&issued, arena);
     return STATUS_OK;
 }
 
-void token_revoke(message_t *request, slice_t id, arena_t *arena) {
-    change_t *change = start_change(request, arena);
-    arena_push(arena, change->delete_ids, change->delete_ids_count, id);
+status_t create_token_response(value_t *out, const api_call_t *call, const answer_t *answer,
+                               arena_t *arena, failure_t *err) {
+    (void)arena;
+    *out = call->kept;
+    return answer_check(answer, err);
 }
 
-status_t token_revoked(value_t *out, const value_t *answer, slice_t id, arena_t *arena,
-                       failure_t *err) {
-    if (value_get(answer, "deleted")->integer == 0) {
-        return failure_set(err, STATUS_NOT_FOUND,
-                           "no token has that id; `tutti token list` shows the ids");
-    }
-    *out = value_with("id", value_text(id), arena);
-    value_add(out, "version", *value_get(answer, "version"), arena);
+status_t revoke_token_message(message_t *out, api_call_t *call, arena_t *arena, failure_t *err) {
+    (void)err;
+    change_t *change = start_change(out, arena);
+    arena_push(arena, change->delete_ids, change->delete_ids_count,
+               value_get_text(&call->path, "token_id"));
     return STATUS_OK;
 }
 
-void token_list(message_t *request, arena_t *arena) {
-    *request = (message_t){.type = MESSAGE_list_tokens,
-                           .question.body = value_with("k", value_int(LIMIT_K), arena)};
+status_t revoke_token_response(value_t *out, const api_call_t *call, const answer_t *answer,
+                               arena_t *arena, failure_t *err) {
+    outcome_t outcome;
+    TRY(answer_check(answer, err));
+    TRY(outcome_decode(&outcome, &answer->body, arena, err));
+    revoked_token_t revoked = {value_get_text(&call->path, "token_id"), outcome.version};
+    *out = revoked_token_encode(&revoked, arena);
+    return outcome.deleted ? STATUS_OK
+                           : failure_set(err, STATUS_NOT_FOUND,
+                                         "no token has that id; `tutti token list` shows the ids");
 }
 
-status_t token_listed(value_t *out, const answer_t *answer, arena_t *arena, failure_t *err) {
-    if (answer->failure.code && answer->failure.code != STATUS_NOT_FOUND) {
-        *err = answer->failure;
-        return failure_code(err);
-    }
+status_t list_tokens_message(message_t *out, api_call_t *call, arena_t *arena, failure_t *err) {
+    (void)call, (void)err;
+    *out = *MESSAGE(list_tokens, 0, 0, .body = value_with("k", value_int(LIMIT_K), arena));
+    return STATUS_OK;
+}
+
+/* The answer is that of a search, and is `not_found` in a database that has never had a token. */
+status_t list_tokens_response(value_t *out, const api_call_t *call, const answer_t *answer,
+                              arena_t *arena, failure_t *err) {
+    (void)call;
+    TRY(answer->failure.code == STATUS_NOT_FOUND ? STATUS_OK : answer_check(answer, err));
     if (value_get(&answer->body, "next")) {
         return failure_set(err, STATUS_LIMIT,
                            "there are more than the %d tokens that can be listed", LIMIT_K);
     }
     const value_t *hits = value_get(&answer->body, "hits");
-    value_t tokens = value_array();
-    for (size_t i = 0; hits && i < hits->count; i++) {
-        value_append(&tokens, without_hash(value_get(&hits->items[i], "document"), arena), arena);
+    token_list_t list = {.tokens_count = hits ? hits->count : 0};
+    list.tokens = arena_array(arena, token_info_t, list.tokens_count);
+    for (size_t i = 0; i < list.tokens_count; i++) {
+        TRY(token_info_decode(&list.tokens[i], value_get(&hits->items[i], "document"), arena, err));
     }
-    *out = value_with("tokens", tokens, arena);
+    *out = token_list_encode(&list, arena);
     return STATUS_OK;
 }
 

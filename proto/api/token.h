@@ -1,7 +1,7 @@
 /* Bearer tokens. Only their hashes are kept, as the documents of COLLECTION_TOKENS. */
 #pragma once
 
-#include "proto/message.h"
+#include "proto/api/operation.h"
 
 #define TOKEN_PREFIX "tutti_"
 
@@ -15,7 +15,7 @@ typedef struct {
 /* A new secret of 256 bits; `data` is also a C string. */
 slice_t token_generate(arena_t *arena);
 token_hash_t token_hash(slice_t token);
-/* Takes the same time wherever they differ. */
+/* Compares in constant time. */
 bool token_hash_is(const token_hash_t *hash, slice_t digits);
 
 /* What a stored token may do. With no `collections` it reaches them all, and if it is not
@@ -32,25 +32,37 @@ bool grant_reaches(const grant_t *grant, slice_t collection);
 /* `forbidden` if it does not. */
 MUST_CHECK status_t grant_require(const grant_t *grant, slice_t collection, failure_t *err);
 
-/* Each of these makes a request, and the function after it reads the answer. Asking for tokens is
- * `not_found` in a database that has never had one. */
+#define FIELDS_token_request(ONE, MANY)              \
+    ONE(flag, read_only, "The token may not write.") \
+    ONE(texts, collections, "The only collections that it reaches; by default, all.")
+REQUEST(token_request)
 
-/* `limits` is {"read_only", "collections"}. Once the request has succeeded, `issued` is the answer
- * for the user, and the only place where the secret is. */
-MUST_CHECK status_t token_create(message_t *request, value_t *issued, const value_t *limits,
-                                 arena_t *arena, failure_t *err);
+#define FIELDS_token_info(ONE, MANY)                                         \
+    ONE(text, id, "By which it is revoked.")                                 \
+    ONE(flag, read_only, "It may not write.")                                \
+    MANY(text, collections, "The only ones that it reaches; empty for all.") \
+    ONE(text, created, "A date and time.")
+RESPONSE(token_info)
 
-void token_revoke(message_t *request, slice_t id, arena_t *arena);
-MUST_CHECK status_t token_revoked(value_t *out, const value_t *answer, slice_t id, arena_t *arena,
-                                  failure_t *err);
+#define FIELDS_issued_token(ONE, MANY) \
+    FIELDS_token_info(ONE, MANY) ONE(text, token, "The secret, which is shown only now.")
+RESPONSE(issued_token)
 
-void token_list(message_t *request, arena_t *arena);
-MUST_CHECK status_t token_listed(value_t *out, const answer_t *answer, arena_t *arena,
-                                 failure_t *err);
+#define FIELDS_token_list(ONE, MANY) MANY(token_info, tokens, "In the order of their ids.")
+RESPONSE(token_list)
 
-/* The one failure for a token that is not good, whatever is wrong with it. */
+#define FIELDS_revoked_token(ONE, MANY) \
+    ONE(text, id, "The token's id.")    \
+    ONE(uint64, version, "The first version without it.")
+RESPONSE(revoked_token)
+
+to_message_fn create_token_message, list_tokens_message, revoke_token_message;
+to_response_fn create_token_response, list_tokens_response, revoke_token_response;
+
+/* Sets the one failure for any bad token, which does not say what is wrong with it. */
 MUST_CHECK status_t token_refuse(failure_t *err);
 
+/* Makes the request that looks a token up. token_found reads the answer. */
 void token_find(message_t *request, const token_hash_t *hash, arena_t *arena);
 /* `unauthorized` unless the token is there. The grant borrows nothing from the answer. */
 MUST_CHECK status_t token_found(grant_t *out, const answer_t *answer, const token_hash_t *hash,

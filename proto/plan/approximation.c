@@ -84,29 +84,25 @@ status_t approximation_plan(approximation_t *out, source_t *source, const vector
     if (out->mode != MODE_QUANTIZED && !out->candidates) {
         TRY(choose_depth(out, request, k, field->name, collection, err));
     }
-    source->walk = request->walk;
-    source->walk.k = k;
-    source->walk.width = out->candidates;
-    source->walk.rows = collection_rows(collection);
-    if (!source->filter.conditions_count && !request->tunes_walk) {
+    source->walk = (walk_plan_t){k,
+                                 out->candidates,
+                                 collection_rows(collection),
+                                 request->quota,
+                                 request->greediness,
+                                 request->scout};
+    if (!source->filter.conditions_count && !vector_request_tunes_walk(request)) {
         out->measured = find_measured(out, k, field->name, collection);
     }
     return STATUS_OK;
 }
 
-void approximation_describe(const approximation_t *approximation, value_t *response,
+void approximation_describe(const approximation_t *approximation, search_results_t *results,
                             arena_t *arena) {
-    value_add(response, "exact", value_bool(approximation->mode == MODE_EXACT), arena);
-    if (approximation->mode == MODE_EXACT) {
-        return;
-    }
-    value_add(response, "mode", value_text(slice_of(MODE_NAMES[approximation->mode])), arena);
-    if (approximation->candidates) {
-        value_add(response, "candidates", value_count(approximation->candidates), arena);
-    }
+    results->exact = approximation->mode == MODE_EXACT;
+    results->mode = slice_of(results->exact ? "" : MODE_NAMES[approximation->mode]);
+    results->candidates = approximation->candidates;
     if (approximation->measured) {
-        value_add(response, "recall", value_float32(approximation->measured->mean), arena);
-        value_add(response, "measured",
-                  record_encode(recall_row_record(), approximation->measured, arena), arena);
+        results->recall = value_float32(approximation->measured->mean);
+        results->measured = recall_row_encode(approximation->measured, arena);
     }
 }

@@ -3,12 +3,12 @@
 
 #include "core/index/manifest/manifest.h"
 #include "core/search/plan/source.h"
-#include "proto/api/request.h"
+#include "proto/api/search.h"
 
 typedef struct {
     vector_mode_t mode;
     uint32_t candidates;          /* 0 in the modes that have none */
-    const recall_row_t *measured; /* of a search that is no deeper and for no fewer hits; or NULL */
+    const recall_row_t *measured; /* with at most as many candidates and at least this k; or NULL */
 } approximation_t;
 
 /* Sets the mode of a vector source, of which the best `k` are needed. `out->candidates` is 0, or
@@ -17,6 +17,6 @@ MUST_CHECK status_t approximation_plan(approximation_t *out, source_t *source,
                                        const vector_request_t *request, uint32_t k,
                                        const collection_entry_t *collection, failure_t *err);
 
-/* Adds "exact" to a response, and if that is false, how and how far. */
-void approximation_describe(const approximation_t *approximation, value_t *response,
+/* Sets `exact`, and if that is false, the mode, its depth and its measured recall. */
+void approximation_describe(const approximation_t *approximation, search_results_t *results,
                             arena_t *arena);

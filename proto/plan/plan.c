@@ -57,7 +57,8 @@ status_t search_plan_vector(source_t *source, const vector_request_t *request,
     TRY(search_plan_vector_field(request, schema, &field, err));
     source->kind = SOURCE_VECTOR;
     source->field = field->name;
-    return request->values ? set_vector(source, request->values, field, arena, err) : STATUS_OK;
+    return request->values.kind ? set_vector(source, &request->values, field, arena, err)
+                                : STATUS_OK;
 }
 
 static status_t keep_first_leaf(void *first, const leaf_t *leaf, failure_t *err) {
@@ -144,27 +145,29 @@ static status_t compile_highlight(projection_t *projection, const value_t *names
 static status_t compile_sides(search_plan_t *plan, const search_request_t *request,
                               const schema_t *schema, arena_t *arena, failure_t *err) {
     source_t all = {.kind = SOURCE_ALL, .prune = request->prune};
-    if (request->filter) {
-        TRY(filter_compile(&all.filter, request->filter, schema, arena, err));
+    if (request->filter.kind) {
+        TRY(filter_compile(&all.filter, &request->filter, schema, arena, err));
     }
     plan->sides[SIDE_WORDS] = plan->sides[SIDE_VECTOR] = all;
-    plan->has_side[SIDE_VECTOR] = request->vector.present;
-    plan->has_side[SIDE_WORDS] = search_request_has_words(request) || !request->vector.present;
+    bool has_vector = vector_request_is_set(&request->vector);
+    plan->has_side[SIDE_VECTOR] = has_vector;
+    plan->has_side[SIDE_WORDS] = search_request_has_words(request) || !has_vector;
     if (search_request_has_words(request)) {
         plan->sides[SIDE_WORDS].kind = SOURCE_KEYWORDS;
-        TRY(keyword_query_parse(&plan->query, &request->keywords, schema, arena, err));
+        keyword_request_t words = {request->text, request->query, request->fields, request->match};
+        TRY(keyword_query_parse(&plan->query, &words, schema, arena, err));
     }
-    return request->vector.present
+    return has_vector
                ? search_plan_vector(&plan->sides[SIDE_VECTOR], &request->vector, schema, arena, err)
                : STATUS_OK;
 }
 
 status_t search_plan_compile(search_plan_t *out, const search_request_t *request,
                              const schema_t *schema, arena_t *arena, failure_t *err) {
-    *out = (search_plan_t){.summarises = request->count || request->aggregations};
+    *out = (search_plan_t){.summarises = request->count || request->aggregations.kind};
     TRY(compile_sides(out, request, schema, arena, err));
     TRY(order_compile(&out->order, &request->sort, request->collapse, schema, arena, err));
-    TRY(summary_plan_compile(&out->summary, request->aggregations, schema, arena, err));
+    TRY(summary_plan_compile(&out->summary, &request->aggregations, schema, arena, err));
     projection_t *projection = &out->projection;
     TRY(compile_select(projection, &request->select, schema, arena, err));
     TRY(compile_highlight(projection, &request->highlight, schema, arena, err));

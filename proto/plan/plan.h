@@ -1,7 +1,7 @@
 /* A search request compiled against a schema: what the coordinator sends to the shards. */
 #pragma once
 
-#include "proto/api/request.h"
+#include "proto/api/search.h"
 #include "proto/message.h"
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "core/index/commit/index_writer.h"
 #include "core/index/maintain/cleanup.h"
 #include "core/io/store/bucket/memory.h"
+#include "proto/api/write.h"
 #include "tests/faults/injector.h"
 #include "tests/fixture/database.h"
 

@@ -4,6 +4,7 @@
 
 #include "actors/node/node.h"
 #include "core/io/store/lease.h"
+#include "proto/api/write.h"
 
 static writing_node_t *current;
 

@@ -38,11 +38,10 @@ static void start(void) {
     expect_ok(fleet_start(
         &fleet, &(fleet_options_t){.node = {.store = database.store, .scanners = 1}}, &err));
     message_t request;
-    value_t issued;
-    value_t limits = test_json("{'read_only':true}");
-    expect_ok(token_create(&request, &issued, &limits, test_arena(), &err));
+    api_call_t call = {&API[OPERATION_create_token], .body = test_json("{'read_only':true}")};
+    expect_ok(api_call_message(&request, &call, test_arena(), &err));
     expect_ok(client_call(fleet_client(fleet), &request, &(value_t){0}, &err));
-    token = value_get_text(&issued, "token");
+    token = value_get_text(&call.kept, "token");
     gateway_options_t options = {.host = "127.0.0.1",
                                  .admin = token_hash(token_generate(test_arena())),
                                  .limits.body_bytes = MOST_BYTES,

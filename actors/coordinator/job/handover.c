@@ -1,6 +1,6 @@
 #include "actors/coordinator/job/handover.h"
 
-#include "proto/api/request.h"
+#include "proto/api/search.h"
 
 void handover_send(const job_context_t *context, const message_t *request, size_class_t size,
                    int64_t started_ns, outbox_t *outbox) {

@@ -6,7 +6,7 @@
 
 #include "actors/coordinator/job/handover.h"
 #include "actors/coordinator/job/job_size.h"
-#include "proto/api/request.h"
+#include "proto/api/search.h"
 #include "proto/receipt.h"
 
 /* A node that was lost a moment ago may only have had its connection cut. */
@@ -20,6 +20,7 @@ static void begin_attempt(job_t *job) {
     job->attempts++;
     job->state = arena_alloc(&job->arena, 1, job->pipeline->state_size);
     job->next_step = 0;
+    job->then = NULL;
     job->culprit = NULL;
     job->answer = (value_t){0};
     job->size = job->next_size;
@@ -81,12 +82,6 @@ void *job_add_rpc(job_t *job, size_t size, rpc_t functions) {
     *rpc = functions;
     rpc->next = job->rpcs;
     return job->rpcs = rpc;
-}
-
-void job_go_to(job_t *job, step_fn *step) {
-    for (job->next_step = 0; job->pipeline->steps[job->next_step] != step;) {
-        job->next_step++;
-    }
 }
 
 status_t job_blame(job_t *job, const assignment_t *assignment, failure_t *err) {
@@ -187,11 +182,13 @@ bool job_receive(job_t *job, const message_t *message, outbox_t *outbox) {
     return false;
 }
 
-static status_t run_step(job_t *job, step_fn *step, outbox_t *outbox, failure_t *err) {
-    if (job->packed_request.size && step == job->pipeline->steps[0]) {
+static status_t run_step(job_t *job, outbox_t *outbox, failure_t *err) {
+    if (job->packed_request.size && job->next_step == 0) {
         TRY(job->context->is_server ? handover_check_values(job->packed_request, err) : STATUS_OK);
         TRY(pack_parse(&job->request.question.body, job->packed_request, &job->arena, err));
     }
+    step_fn *step = job->then ? job->then : job->pipeline->steps[job->next_step++];
+    job->then = NULL;
     return step(job, outbox, err);
 }
 
@@ -212,13 +209,12 @@ bool job_advance(job_t *job, outbox_t *outbox) {
     }
     while (!is_waiting(job) && !pool_claim_waits(&job->claim) && outbox->now_ns >= job->resume_ns) {
         release_rpcs(job);
-        step_fn *step = job->pipeline->steps[job->next_step++];
-        if (!step) {
+        if (!job->then && job->next_step == job->pipeline->step_count) {
             outbox_send(outbox,
                         MESSAGE(answer, job->request.from, job->request.id, .body = job->answer));
             return true;
         }
-        if (run_step(job, step, outbox, &failure) && fail(job, &failure, false, outbox)) {
+        if (run_step(job, outbox, &failure) && fail(job, &failure, false, outbox)) {
             return true;
         }
     }

@@ -33,8 +33,13 @@ typedef struct rpc {
 
 typedef struct {
     size_t state_size;
-    step_fn *steps[12]; /* ending with NULL */
+    step_fn *const *steps;
+    size_t step_count;
 } pipeline_t;
+
+/* The initializer of a pipeline with these steps, whose state has this size. */
+#define PIPELINE(state_size, ...) \
+    { state_size, (step_fn *const[]){__VA_ARGS__}, COUNT_OF(((step_fn *[]){__VA_ARGS__})) }
 
 /* The state of refresher.c. */
 typedef struct {
@@ -94,6 +99,7 @@ struct job {
     pool_claim_t claim;
     void *state; /* the pipeline's own; zeros at first */
     size_t next_step;
+    step_fn *then; /* if a step sets this, it runs before the pipeline's next: for loops */
     rpc_t *rpcs;
     const assignment_t *culprit; /* whose scanner caused the failure, if any did */
     value_t answer;              /* set by the last step */
@@ -112,9 +118,6 @@ void job_destroy(job_t **job);
 /* Allocates a zeroed RPC of `size` bytes with these functions, and makes the job wait for it. */
 void *job_add_rpc(job_t *job, size_t size, rpc_t functions);
 
-/* Makes this, one of the pipeline's steps, the next to run. */
-void job_go_to(job_t *job, step_fn *step);
-
 /* Prefixes the message with the assignment's shards and node, and blames that node. */
 status_t job_blame(job_t *job, const assignment_t *assignment, failure_t *err);
 
@@ -124,6 +127,14 @@ void job_fail_for_memory(const job_t *job, failure_t *err);
 /* Each returns true once the job has answered or been handed over. The caller then destroys it. */
 bool job_receive(job_t *job, const message_t *message, outbox_t *outbox);
 bool job_advance(job_t *job, outbox_t *outbox);
+
+/* Finds a collection of the pinned version, by a name that the user gave. */
+MUST_CHECK static inline status_t job_require_collection(const job_t *job, slice_t name,
+                                                         const collection_entry_t **out,
+                                                         failure_t *err) {
+    bool is_admin = job->request.question.owner == 0;
+    return manifest_require(version_cache_manifest(job->cache), name, is_admin, out, err);
+}
 
 /* A small job about tokens never waits for memory, so that the admin can always revoke one. */
 static inline bool job_is_about_tokens(const job_t *job) {

@@ -1,7 +1,6 @@
-/* {"ids": [...], "vectors"} gives {"documents": [...], "version"}, with null for an id that is not
- * there. */
+/* Fetches documents by their ids. */
 #include "actors/coordinator/rpc/rpc.h"
-#include "core/base/options.h"
+#include "proto/api/search.h"
 
 typedef struct {
     found_t *found;
@@ -10,10 +9,10 @@ typedef struct {
 
 static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
     get_t *get = job->state;
-    options_t options = options_of(&job->request.question.body, "the request");
-    value_t listed = options_texts(&options, "ids");
-    projection_t projection = {.vectors = options_flag(&options, "vectors", true)};
-    TRY(options_finish(&options, err));
+    get_request_t request;
+    TRY(get_request_parse(&request, &job->request.question.body, "the request", err));
+    value_t listed = request.ids;
+    projection_t projection = {.vectors = request.vectors};
     if (job->context->is_server && listed.count > LIMIT_IDS) {
         return failure_set(err, STATUS_LIMIT, "there are %zu ids, and the limit is %d",
                            listed.count, LIMIT_IDS);
@@ -37,10 +36,10 @@ static status_t respond(job_t *job, outbox_t *outbox, failure_t *err) {
         pack_append(&job->packed, &item);
     }
     arena_free(&job->lists);
-    job->answer = value_with("documents", value_packed(buffer_slice(&job->packed)), &job->arena);
-    value_add(&job->answer, "version", value_count(job->target.version), &job->arena);
+    get_results_t results = {value_packed(buffer_slice(&job->packed)), job->target.version};
+    job->answer = get_results_encode(&results, &job->arena);
     return STATUS_OK;
 }
 
-const pipeline_t get_pipeline = {sizeof(get_t),
-                                 {job_pin_newest, job_find_collection, fetch, respond}};
+const pipeline_t get_pipeline =
+    PIPELINE(sizeof(get_t), job_pin_newest, job_find_collection, fetch, respond);

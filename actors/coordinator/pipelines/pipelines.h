@@ -1,13 +1,9 @@
-/* The steps of each kind of request. */
+/* The steps that answer each kind of request: one pipeline for each READ of proto/operations.h, and
+ * one that relays all other requests to their workers. */
 #pragma once
 
 #include "actors/coordinator/job/job.h"
 
-extern const pipeline_t search_pipeline;
-extern const pipeline_t suggest_pipeline;
-extern const pipeline_t get_pipeline;
-extern const pipeline_t status_pipeline;
-extern const pipeline_t overview_pipeline;
-extern const pipeline_t analyze_pipeline;
-extern const pipeline_t nodes_pipeline;
+#define DECLARE_PIPELINE(name, ...) extern const pipeline_t name##_pipeline;
+OPERATIONS(DECLARE_PIPELINE, SKIP_OPERATION, SKIP_OPERATION)
 extern const pipeline_t relay_pipeline;

@@ -1,6 +1,6 @@
-/* A write, or other work for the ingestor's node: it is passed on, and answered once the version
- * that it made has spread over the fleet. It is never tried twice, since its outcome may be
- * unknown. */
+/* Passes a write, an upload or maintenance to its worker, on the node that takes writes. The client
+ * is answered once the version that this made is replicated. It is never tried twice, since the
+ * first try's outcome may be unknown. */
 #include "actors/coordinator/rpc/rpc.h"
 
 typedef struct {
@@ -74,14 +74,15 @@ static status_t replicate(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Not every answer is an outcome. */
+/* Adds `copies` to an answer that is an outcome. */
 static status_t count_copies(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox, (void)err;
-    value_t *copies = (value_t *)value_get(&job->answer, "copies");
-    if (copies) {
-        *copies = value_int(MAXIMUM(((relay_t *)job->state)->copies, 1));
+    if (value_get(&job->answer, "added")) {
+        uint32_t copies = MAXIMUM(((relay_t *)job->state)->copies, 1);
+        value_add(&job->answer, "copies", value_int(copies), &job->arena);
     }
     return STATUS_OK;
 }
 
-const pipeline_t relay_pipeline = {sizeof(relay_t), {confirm, forward, replicate, count_copies}};
+const pipeline_t relay_pipeline =
+    PIPELINE(sizeof(relay_t), confirm, forward, replicate, count_copies);

@@ -10,7 +10,7 @@
 
 enum { LIST_PAGE = SIDES, FEW_SEGMENTS = 16, FEW_TERMS = 256 };
 
-/* They are checked only later, against the schema. */
+/* Counts the aggregations, nested ones included. They are checked later, against the schema. */
 static size_t count_aggregations(const value_t *given) {
     size_t count = 0;
     for (size_t i = 0; given && given->kind == VALUE_OBJECT && i < given->count; i++) {
@@ -22,13 +22,13 @@ static size_t count_aggregations(const value_t *given) {
 static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     const search_request_t *request = &search->request;
-    TRY(search_request_parse(&search->request, &job->request.question.body, &job->arena, err));
+    TRY(search_request_read(&search->request, &job->request.question.body, &job->arena, err));
     job->timeout_ms = request->timeout_ms;
     if (request->after.data) {
         TRY(cursor_decode(&search->cursor, request->after, &job->arena, err));
     }
     uint32_t hits = MAXIMUM(request->k, MAXIMUM(request->depth, request->vector.candidates));
-    needs_t needs = {.hits = hits, .aggregations = count_aggregations(request->aggregations)};
+    needs_t needs = {.hits = hits, .aggregations = count_aggregations(&request->aggregations)};
     TRY(job_reserve(job, needs, err));
     return job_pin(job, (version_request_t){.allow_stale = request->allow_stale}, outbox, err);
 }
@@ -39,7 +39,8 @@ static status_t follow_cursor(job_t *job, outbox_t *outbox, failure_t *err) {
     const search_request_t *request = &search->request;
     const manifest_t *newest = version_cache_manifest(job->cache);
     cursor_t first = {.store = hash_bytes(newest->uuid),
-                      .request = hash_seeded(job->request.question.collection, request->identity),
+                      .request = hash_seeded(job->request.question.collection,
+                                             search_request_identity(&job->request.question.body)),
                       .version = newest->version,
                       .depth = request->depth ? request->depth
                                               : MAXIMUM(request->k, (uint32_t)DEFAULT_DEPTH)};
@@ -83,14 +84,14 @@ static status_t plan_approximation(job_t *job, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Also asks for what the plan lacks: the words of its prefixes, and a vector that it does not give.
- */
+/* Compiles the plan, and asks for what it lacks: the words of its prefixes, and a vector that has
+ * to be embedded or fetched. */
 static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     const search_request_t *request = &search->request;
     search_plan_t *plan = &search->plan;
     TRY(search_plan_compile(plan, request, &job->collection->schema, &job->arena, err));
-    TRY(request->vector.present ? plan_approximation(job, err) : STATUS_OK);
+    TRY(plan->has_side[SIDE_VECTOR] ? plan_approximation(job, err) : STATUS_OK);
     stats_query_t prefixes = {.prefixes = plan->query.prefixes,
                               .prefixes_count = plan->query.prefix_count};
     TRY(job_get_stats(job, &prefixes, &search->expanded, outbox, err));
@@ -98,12 +99,12 @@ static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
         TRY(job_embed(job, plan->sides[SIDE_VECTOR].field, request->vector.text,
                       &search->cursor.vector, outbox, err));
     }
-    if (request->vector.like.data) {
+    if (request->vector.like.kind) {
         projection_t vector = {.only = true,
                                .names = &plan->sides[SIDE_VECTOR].field,
                                .names_count = 1,
                                .vectors = true};
-        TRY(job_fetch(job, &request->vector.like, 1, &vector, &search->liked, outbox, err));
+        TRY(job_fetch(job, &request->vector.like.text, 1, &vector, &search->liked, outbox, err));
     }
     return STATUS_OK;
 }
@@ -119,16 +120,17 @@ static bool scanners_can_weigh(const job_t *job, size_t terms) {
            segments <= FEW_SEGMENTS && terms <= FEW_TERMS;
 }
 
-static status_t count_words(job_t *job, outbox_t *outbox, failure_t *err) {
+/* Completes the plan with those answers, and asks for the statistics of its words. */
+static status_t get_term_stats(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     search_plan_t *plan = &search->plan;
     if (search->liked) {
-        TRY(search_plan_like(&plan->sides[SIDE_VECTOR], search->request.vector.like, search->liked,
-                             &job->collection->schema, &job->arena, err));
+        TRY(search_plan_like(&plan->sides[SIDE_VECTOR], search->request.vector.like.text,
+                             search->liked, &job->collection->schema, &job->arena, err));
     }
     if (search->request.vector.text.data) {
         vector_request_t embedded = search->request.vector;
-        embedded.values = &(value_t){.kind = VALUE_BYTES, .text = search->cursor.vector};
+        embedded.values = value_bytes(search->cursor.vector);
         TRY(search_plan_vector(&plan->sides[SIDE_VECTOR], &embedded, &job->collection->schema,
                                &job->arena, err));
     }
@@ -145,6 +147,7 @@ static status_t count_words(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
+/* Ranks each side's own list, where a pool or rescoring needs one. */
 static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     search_plan_t *plan = &search->plan;
@@ -199,10 +202,10 @@ static status_t gather_page(job_t *job, const source_t *source, outbox_t *outbox
     } else {
         rank.k += (uint32_t)search->cursor.passed;
     }
-    TRY(job_top_k(job, &rank, &search->page, search->efforts, outbox, err));
-    return STATUS_OK;
+    return job_top_k(job, &rank, &search->page, search->efforts, outbox, err);
 }
 
+/* Fuses the sides, and asks for the aggregations and the page. */
 static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     const search_plan_t *plan = &search->plan;
@@ -215,7 +218,7 @@ static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
     }
     ranked_t pool = search->sides[SIDE_VECTOR];
     if (search_is_hybrid(search)) {
-        search->fused = fusion_fuse(search->request.fusion, search->sides, &job->lists);
+        search->fused = fusion_fuse(fusion_of(search->request.fusion), search->sides, &job->lists);
         pool = search->fused.ranked;
     }
     source_t covered = has_pool(search) ? pool_source(job, &pool) : *searched;
@@ -234,7 +237,7 @@ static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
         search->page = rescores && !search_is_hybrid(search) ? search->rescored : pool;
         return STATUS_OK;
     }
-    /* A vector's own order goes on past its pool. */
+    /* A vector search in its own order can be paged past its pool. */
     bool is_confined = search_is_hybrid(search) || !order_is_by_score(&plan->order);
     source_t onward = rescores && !is_confined ? pool_source(job, &search->rescored) : *searched;
     return gather_page(job, is_confined ? &covered : &onward, outbox, err);
@@ -263,12 +266,9 @@ static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
     for (size_t i = 0; i < search->page.count; i++) {
         ids[i] = candidate_id(&search->page.hits[i]);
     }
-    TRY(job_fetch(job, ids, search->page.count, projection, &search->found, outbox, err));
-    return STATUS_OK;
+    return job_fetch(job, ids, search->page.count, projection, &search->found, outbox, err);
 }
 
-const pipeline_t search_pipeline = {
-    sizeof(search_t),
-    {parse, follow_cursor, job_find_collection, compile, count_words, rank_sides, rank_page, fetch,
-     search_respond},
-};
+const pipeline_t search_pipeline =
+    PIPELINE(sizeof(search_t), parse, follow_cursor, job_find_collection, compile, get_term_stats,
+             rank_sides, rank_page, fetch, search_respond);

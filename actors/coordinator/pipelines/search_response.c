@@ -34,7 +34,8 @@ static value_t explain_score(const job_t *job, const candidate_t *hit, const fou
         value_t sides[SIDES] = {
             spliced(found->explanation),
             explain_vector(job, side_ranks[SIDE_VECTOR].score, hit->match_detail, arena)};
-        return fusion_explain(search->request.fusion, hit->score, side_ranks, sides, arena);
+        return fusion_explain(fusion_of(search->request.fusion), hit->score, side_ranks, sides,
+                              arena);
     }
     if (search->plan.has_side[SIDE_VECTOR]) {
         return explain_vector(job, hit->score, hit->match_detail, arena);
@@ -80,22 +81,20 @@ static value_t explain_hit(const job_t *job, const candidate_t *hit, const found
 static value_t hit_of(const job_t *job, const candidate_t *candidate, const found_t *found,
                       slice_t filter, arena_t *arena) {
     const search_t *search = job->state;
-    value_t hit = value_with("id", value_text(candidate_id(candidate)), arena);
-    value_add(&hit, "score", value_float32(candidate->score), arena);
+    hit_t hit = {.id = candidate_id(candidate), .score = candidate->score};
     if (candidate->match_detail) {
-        value_add(&hit, "vector_index", value_int(candidate->match_detail - 1), arena);
+        hit.vector_index = value_int(candidate->match_detail - 1);
     }
     if (!projection_is_empty(&search->plan.projection)) {
-        value_add(&hit, "document", value_packed(found->document), arena);
+        hit.document = value_packed(found->document);
     }
     if (search->request.highlight.count) {
-        value_add(&hit, "highlights",
-                  found->highlights.size ? value_packed(found->highlights) : value_object(), arena);
+        hit.highlights = found->highlights.size ? value_packed(found->highlights) : value_object();
     }
     if (search->request.explain) {
-        value_add(&hit, "explain", explain_hit(job, candidate, found, filter, arena), arena);
+        hit.explain = explain_hit(job, candidate, found, filter, arena);
     }
-    return hit;
+    return hit_encode(&hit, arena);
 }
 
 /* The limit is on the hits and the aggregations, which unlike `stats` are the same on any layout.
@@ -104,11 +103,11 @@ static status_t pack_hits(job_t *job, arena_t *scratch, failure_t *err) {
     static const found_t nothing;
     const search_t *search = job->state;
     const search_request_t *request = &search->request;
-    slice_t filter = request->explain && request->filter
-                         ? describe_filter(request->filter, &job->arena)
+    slice_t filter = request->explain && request->filter.kind
+                         ? describe_filter(&request->filter, &job->arena)
                          : (slice_t){0};
-    size_t other_bytes = request->aggregations ? pack_size(&search->summary.aggregations) : 0;
-    size_t documents = request->aggregations ? 0 : search->page.count;
+    size_t other_bytes = request->aggregations.kind ? pack_size(&search->summary.aggregations) : 0;
+    size_t documents = request->aggregations.kind ? 0 : search->page.count;
     pack_append_array(&job->packed, search->page.count);
     for (size_t i = 0; i < search->page.count; i++) {
         const candidate_t *candidate = &search->page.hits[i];
@@ -125,44 +124,40 @@ static status_t pack_hits(job_t *job, arena_t *scratch, failure_t *err) {
     return STATUS_OK;
 }
 
-static value_t next_of(const search_t *search, arena_t *arena) {
+static slice_t next_cursor(const search_t *search, arena_t *arena) {
     cursor_t next = search->cursor;
     next.passed += search->page.count;
     next.key = search->page.hits[search->page.count - 1].key;
-    return value_text(cursor_encode(&next, arena));
+    return cursor_encode(&next, arena);
 }
 
-static value_t milliseconds(int64_t ns) {
+static double milliseconds(int64_t ns) {
     int64_t microseconds = ns / MICROSECOND_NS;
-    return value_float((double)microseconds / 1000);
+    return (double)microseconds / 1000;
 }
 
-static void add_effort(value_t *object, const effort_t *effort, arena_t *arena) {
-    value_add(object, "took_ms", milliseconds(effort->took_ns), arena);
-    value_add(object, "candidates", value_count(effort->candidates), arena);
-    value_add(object, "scored", value_count(effort->work.scored), arena);
-    value_add(object, "compared", value_count(effort->work.compared), arena);
-    value_add(object, "bytes_read", value_count(effort->work.bytes_read), arena);
-}
-
-static value_t stats_of(job_t *job, const effort_t *efforts, int64_t now_ns) {
-    arena_t *arena = &job->arena;
-    effort_t total = {0};
-    value_t shards = value_array();
-    for (size_t i = 0; i < job->collection->shards_count; i++) {
-        effort_add(&total, &efforts[i]);
-        value_t shard = value_object();
-        value_add(&shard, "shard", value_count(i), arena);
-        value_add(&shard, "node", efforts[i].node.size ? value_text(efforts[i].node) : (value_t){0},
-                  arena);
-        add_effort(&shard, &efforts[i], arena);
-        value_append(&shards, shard, arena);
+static search_stats_t stats_of(job_t *job, const effort_t *efforts, int64_t now_ns) {
+    size_t count = job->collection->shards_count;
+    shard_work_t *shards = arena_array(&job->arena, shard_work_t, count);
+    effort_t sum = {0};
+    for (size_t i = 0; i < count; i++) {
+        const effort_t *effort = &efforts[i];
+        effort_add(&sum, effort);
+        shards[i] = (shard_work_t){i,
+                                   effort->node.size ? value_text(effort->node) : (value_t){0},
+                                   milliseconds(effort->took_ns),
+                                   effort->candidates,
+                                   effort->work.scored,
+                                   effort->work.compared,
+                                   effort->work.bytes_read};
     }
-    total.took_ns = now_ns - job->started_ns;
-    value_t stats = value_object();
-    add_effort(&stats, &total, arena);
-    value_add(&stats, "shards", shards, arena);
-    return stats;
+    return (search_stats_t){milliseconds(now_ns - job->started_ns),
+                            sum.candidates,
+                            sum.work.scored,
+                            sum.work.compared,
+                            sum.work.bytes_read,
+                            .shards = shards,
+                            .shards_count = count};
 }
 
 status_t search_respond(job_t *job, outbox_t *outbox, failure_t *err) {
@@ -172,26 +167,23 @@ status_t search_respond(job_t *job, outbox_t *outbox, failure_t *err) {
     status_t status = pack_hits(job, &scratch, err);
     arena_free(&scratch);
     TRY(status);
-    value_t *response = &job->answer;
-    *response = value_object();
-    value_add(response, "hits", value_packed(buffer_slice(&job->packed)), arena);
-    approximation_describe(&search->approximation, response, arena);
-    value_add(response, "version", value_count(job->target.version), arena);
+    search_results_t results = {.hits = value_packed(buffer_slice(&job->packed)),
+                                .version = job->target.version,
+                                .stats = stats_of(job, search->efforts, outbox->now_ns)};
+    approximation_describe(&search->approximation, &results, arena);
     if (search->has_more) {
-        value_add(response, "next", next_of(search, arena), arena);
+        results.next = next_cursor(search, arena);
     }
     if (search->request.count) {
-        value_add(response, "total", value_count(search->summary.total), arena);
+        results.total = value_count(search->summary.total);
     }
-    if (search->request.aggregations) {
-        value_add(response, "aggregations", search->summary.aggregations, arena);
+    if (search->request.aggregations.kind) {
+        results.aggregations = search->summary.aggregations;
     }
     if (search->plan.summarises) {
-        value_add(response, "aggregated_over",
-                  value_text(search->plan.has_side[SIDE_VECTOR] ? SLICE("pool") : SLICE("matches")),
-                  arena);
+        results.aggregated_over = slice_of(search->plan.has_side[SIDE_VECTOR] ? "pool" : "matches");
     }
-    value_add(response, "stats", stats_of(job, search->efforts, outbox->now_ns), arena);
+    job->answer = search_results_encode(&results, arena);
     arena_free(&job->lists); /* to make room for the encoded response */
     return STATUS_OK;
 }

@@ -1,102 +1,164 @@
-/* What the manifest says of a collection, and of them all. */
+/* Describes the fleet, a collection, and the whole database. All comes from this node's view of the
+ * cluster and from the manifest, so no scanner is asked. */
+#include "proto/api/status.h"
+
 #include "actors/coordinator/rpc/rpc.h"
-#include "core/base/options.h"
 
-typedef struct {
-    uint64_t documents;
-    uint64_t deleted;
-    uint64_t segments;
-    uint64_t bytes;
-} extent_t;
-
-static void add_shard(extent_t *extent, const shard_entry_t *shard) {
-    for (size_t i = 0; i < shard->segments_count; i++) {
-        const segment_entry_t *segment = &shard->segments[i];
-        extent->documents += segment->rows - segment->dead_rows;
-        extent->deleted += segment->dead_rows;
-        extent->segments++;
-        extent->bytes += segment->file.stamp.size + segment->deletions.stamp.size;
+static value_t shards_of(const node_state_t *state, arena_t *arena) {
+    value_t collections = value_object();
+    for (const holding_t *holding = state->holdings;
+         holding < state->holdings + state->holdings_count; holding++) {
+        value_t shards = value_sized(VALUE_ARRAY, holding->shards_count, arena);
+        for (size_t i = 0; i < shards.count; i++) {
+            shards.items[i] = value_int(holding->shards[i]);
+        }
+        value_add_member(&collections, holding->collection, shards, arena);
     }
+    return collections;
 }
 
-static void describe(value_t *object, extent_t extent, arena_t *arena) {
-    value_add(object, "documents", value_count(extent.documents), arena);
-    value_add(object, "deleted", value_count(extent.deleted), arena);
-    value_add(object, "segments", value_count(extent.segments), arena);
-    value_add(object, "bytes", value_count(extent.bytes), arena);
+/* `current` is the newest version that any node serves. */
+static node_status_t describe_node(const fleet_member_t *member, const peer_status_t *peer,
+                                   uint64_t current, arena_t *arena) {
+    const node_state_t *state = &peer->state;
+    bool is_down = peer->down_cause.code;
+    node_status_t node = {.name = member->name,
+                          .state = slice_of(is_down        ? "down"
+                                            : state->ready ? "ready"
+                                                           : "syncing"),
+                          .cause = slice_of(is_down ? peer->down_cause.message : ""),
+                          .version = state->synced,
+                          .lag = current - MINIMUM(current, state->synced),
+                          .weight = member->weight,
+                          .threads = state->scanners,
+                          .ingests = member->ingests && member->has_store,
+                          .shards = shards_of(state, arena)};
+    for (size_t i = 0; i < state->alerts_count; i++) {
+        const alert_t *alert = &state->alerts[i];
+        arena_push(arena, node.alerts, node.alerts_count,
+                   (node_alert_t){alert->task, alert->collection,
+                                  slice_of(status_name(alert->failure.code)),
+                                  slice_of(alert->failure.message)});
+    }
+    return node;
 }
 
-static status_t respond(job_t *job, outbox_t *outbox, failure_t *err) {
+/* The fleet in one process opens a version when a query needs it, and so has nothing to catch up
+ * with. It is ready unless it cannot read its store. */
+static bool is_ready(const node_state_t *state, bool is_alone) {
+    for (size_t i = 0; i < state->alerts_count; i++) {
+        slice_t task = state->alerts[i].task;
+        if (slice_is(task, "disk") ||
+            (is_alone && (slice_is(task, "store") || slice_is(task, "copy")))) {
+            return false;
+        }
+    }
+    return is_alone || state->ready;
+}
+
+/* It borrows from the cluster state, so it is for a pipeline's last step. */
+static fleet_status_t describe_fleet(job_t *job) {
+    const cluster_state_t *cluster = &job->context->cluster;
+    const cluster_view_t *view = &cluster->cluster_view;
+    uint32_t self = address_node(job->context->address);
+    fleet_status_t fleet = {.node = membership_find(&view->membership, self)->name,
+                            .ready = is_ready(&cluster_state_peer(cluster, self)->state, self == 0),
+                            .copies = view->membership.copies};
+    uint64_t current = 0;
+    for (size_t i = 0; i < view->peer_statuses_count; i++) {
+        current = MAXIMUM(current, view->peer_statuses[i].state.current);
+    }
+    for (size_t i = 0; i < view->peer_statuses_count; i++) {
+        arena_push(&job->arena, fleet.nodes, fleet.nodes_count,
+                   describe_node(&view->membership.members[i], &view->peer_statuses[i], current,
+                                 &job->arena));
+    }
+    return fleet;
+}
+
+static status_t respond_with_fleet(job_t *job, outbox_t *outbox, failure_t *err) {
+    (void)outbox, (void)err;
+    fleet_status_t fleet = describe_fleet(job);
+    job->answer = fleet_status_encode(&fleet, &job->arena);
+    return STATUS_OK;
+}
+
+/* It pins no version, and so answers even on a node that is cut off. */
+const pipeline_t nodes_pipeline = PIPELINE(0, respond_with_fleet);
+
+static shard_status_t add_up_shards(const shard_entry_t *shards, size_t count) {
+    shard_status_t sum = {0};
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < shards[i].segments_count; j++) {
+            const segment_entry_t *segment = &shards[i].segments[j];
+            sum.documents += segment->rows - segment->dead_rows;
+            sum.deleted += segment->dead_rows;
+            sum.segments++;
+            sum.bytes += segment->file.stamp.size + segment->deletions.stamp.size;
+        }
+    }
+    return sum;
+}
+
+static status_t respond_with_collection(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox, (void)err;
     arena_t *arena = &job->arena;
-    const collection_entry_t *collection = job->collection;
-    extent_t total = {0};
-    value_t layout = value_array();
-    for (size_t i = 0; i < collection->shards_count; i++) {
-        extent_t extent = {0};
-        add_shard(&extent, &collection->shards[i]);
-        add_shard(&total, &collection->shards[i]);
-        value_t shard = value_object();
-        value_add(&shard, "shard", value_count(i), arena);
-        describe(&shard, extent, arena);
-        value_append(&layout, shard, arena);
-    }
     const manifest_t *manifest = version_cache_manifest(job->cache);
-    value_t names = value_array();
+    const collection_entry_t *collection = job->collection;
+    shard_status_t sum = add_up_shards(collection->shards, collection->shards_count);
+    fleet_status_t fleet = describe_fleet(job);
+    collection_status_t status = {collection->name,
+                                  manifest->version,
+                                  sum.documents,
+                                  sum.deleted,
+                                  sum.segments,
+                                  sum.bytes,
+                                  .shards = collection->shards_count,
+                                  .nodes = fleet.nodes,
+                                  .nodes_count = fleet.nodes_count,
+                                  .schema = schema_to_value(&collection->schema, arena)};
+    for (size_t i = 0; i < collection->shards_count; i++) {
+        arena_push(arena, status.layout, status.layout_count,
+                   add_up_shards(&collection->shards[i], 1));
+        status.layout[i].shard = i;
+    }
     for (size_t i = 0; i < manifest->collections_count; i++) {
         if (!collection_is_internal(manifest->collections[i].name)) {
-            value_append(&names, value_text(manifest->collections[i].name), arena);
+            arena_push(arena, status.collections, status.collections_count,
+                       manifest->collections[i].name);
         }
     }
-    value_t *status = &job->answer;
-    *status = value_object();
-    value_add(status, "collection", value_text(collection->name), arena);
-    value_add(status, "version", value_count(manifest->version), arena);
-    describe(status, total, arena);
-    value_add(status, "shards", value_count(collection->shards_count), arena);
-    value_add(status, "layout", layout, arena);
-    value_add(status, "nodes", job_describe_nodes(job), arena);
-    value_add(status, "schema", schema_to_value(&collection->schema, arena), arena);
-    value_add(status, "collections", names, arena);
+    job->answer = collection_status_encode(&status, arena);
     return STATUS_OK;
 }
 
-const pipeline_t status_pipeline = {0, {job_pin_newest, job_find_collection, respond}};
+const pipeline_t status_pipeline =
+    PIPELINE(0, job_pin_newest, job_find_collection, respond_with_collection);
 
 static status_t pin_for_overview(job_t *job, outbox_t *outbox, failure_t *err) {
-    options_t options = options_of(&job->request.question.body, "the request");
-    version_request_t version_request = {.allow_stale =
-                                             options_flag(&options, "allow_stale", false)};
-    TRY(options_finish(&options, err));
-    return job_pin(job, version_request, outbox, err);
+    overview_request_t request;
+    TRY(overview_request_parse(&request, &job->request.question.body, "the request", err));
+    return job_pin(job, (version_request_t){.allow_stale = request.allow_stale}, outbox, err);
 }
 
-static value_t outline(const collection_entry_t *collection, arena_t *arena) {
-    extent_t extent = {0};
-    for (size_t i = 0; i < collection->shards_count; i++) {
-        add_shard(&extent, &collection->shards[i]);
-    }
-    value_t object = value_object();
-    value_add(&object, "name", value_text(collection->name), arena);
-    describe(&object, extent, arena);
-    value_add(&object, "shards", value_count(collection->shards_count), arena);
-    return object;
-}
-
-/* Adds to what `nodes` answers. */
-static status_t list_collections(job_t *job, outbox_t *outbox, failure_t *err) {
+static status_t respond_with_overview(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox, (void)err;
     const manifest_t *manifest = version_cache_manifest(job->cache);
-    value_t collections = value_array();
+    fleet_status_t fleet = describe_fleet(job);
+    overview_t overview = {fleet.node,  fleet.ready,       fleet.copies,
+                           fleet.nodes, fleet.nodes_count, .version = manifest->version};
     for (size_t i = 0; i < manifest->collections_count; i++) {
-        if (!collection_is_internal(manifest->collections[i].name)) {
-            value_append(&collections, outline(&manifest->collections[i], &job->arena),
-                         &job->arena);
+        const collection_entry_t *collection = &manifest->collections[i];
+        shard_status_t sum = add_up_shards(collection->shards, collection->shards_count);
+        if (!collection_is_internal(collection->name)) {
+            arena_push(&job->arena, overview.collections, overview.collections_count,
+                       (collection_summary_t){collection->name, sum.documents, sum.deleted,
+                                              sum.segments, sum.bytes, collection->shards_count});
         }
     }
-    value_add(&job->answer, "version", value_count(manifest->version), &job->arena);
-    value_add(&job->answer, "collections", collections, &job->arena);
+    overview_add_up(&overview);
+    job->answer = overview_encode(&overview, &job->arena);
     return STATUS_OK;
 }
 
-const pipeline_t overview_pipeline = {0, {pin_for_overview, job_describe_fleet, list_collections}};
+const pipeline_t overview_pipeline = PIPELINE(0, pin_for_overview, respond_with_overview);

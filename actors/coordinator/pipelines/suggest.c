@@ -1,27 +1,30 @@
 /* Suggestions, from the request to the best of each layer.
  *
- * A layer's documents lie on other shards than those that override them, and there may be millions
- * of both. So ids are not sent to be masked. A layer's best are looked up in the later layers, and
- * its ranking goes on until enough are left, which gives the same list. */
+ * A later layer's document overrides an earlier one's with the same id. The two lie on different
+ * shards, and there may be millions, so the overriding ids are never sent to the scanners. Instead
+ * a batch of a layer's best is looked up in the later layers, and further batches follow until
+ * enough are left. That loop makes each step after `compile` name its successor, in job->then. */
 #include <unistr.h>
 
 #include "actors/coordinator/pipelines/suggest.h"
 #include "core/base/limits.h"
 #include "proto/plan/approximation.h"
 
-enum { SHORT_LETTERS = 3, SHORT_LIST = 100, TIDY_BYTES = 4 << 20 };
+enum { SHORT_LETTERS = 3, SHORT_LIST = 100, OLD_BATCH_BYTES = 4 << 20 };
 
-static step_fn seek_liked, embed, share_vector, rank_batch, ask_later_layer;
+static step_fn seek_liked, take_liked, embed, share_vector, rank_batch, note_end, ask_later_layer,
+    keep_batch;
 
 static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest_t *suggest = job->state;
     const suggest_request_t *request = &suggest->request;
-    TRY(suggest_request_parse(&suggest->request, &job->request.question.body, &job->arena, err));
+    TRY(suggest_request_read(&suggest->request, &job->request.question.body, &job->arena, err));
     job->timeout_ms = request->timeout_ms;
     suggest->wanted = suggest_is_hybrid(suggest) ? request->depth : request->k;
     TRY(job_reserve(job, (needs_t){.hits = suggest->wanted}, err));
     suggest->is_short =
-        job->size == SIZE_SMALL && !request->vector.present && request->k <= SHORT_LIST &&
+        job->size == SIZE_SMALL && !vector_request_is_set(&request->vector) &&
+        request->k <= SHORT_LIST &&
         u8_mbsnlen((const uint8_t *)request->prefix.data, request->prefix.size) <= SHORT_LETTERS;
     return job_pin(job, (version_request_t){.allow_stale = request->allow_stale}, outbox, err);
 }
@@ -80,10 +83,10 @@ static status_t compile_layer(job_t *job, layer_t *layer, failure_t *err) {
     bool has_words =
         request->prefix.data && (suggest->plan.words_count || !slice_trim(request->prefix).size);
     layer->has_side[SIDE_WORDS] = possible && has_words;
-    layer->has_side[SIDE_VECTOR] = possible && request->vector.present;
+    layer->has_side[SIDE_VECTOR] = possible && vector_request_is_set(&request->vector);
     layer->sides[SIDE_WORDS] = layer->sides[SIDE_VECTOR] = source;
     layer->sides[SIDE_WORDS].suggest = suggest->plan;
-    if (!request->vector.present || !collection_documents(layer->collection)) {
+    if (!vector_request_is_set(&request->vector) || !collection_documents(layer->collection)) {
         return STATUS_OK;
     }
     approximation_t approximation = {0};
@@ -103,7 +106,6 @@ static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
     TRY(job_require_version(manifest->version, suggest->request.min_version, err));
     if (suggest->is_short &&
         version_cache_get_answer(job->cache, &job->request.question, &job->answer)) {
-        job_go_to(job, NULL);
         return STATUS_OK;
     }
     TRY(read_prefix(job, err));
@@ -111,24 +113,25 @@ static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest->layers = arena_array(&job->arena, layer_t, suggest->layer_count);
     for (size_t i = 0; i < suggest->layer_count; i++) {
         slice_t name = names->count ? names->items[i].text : job->request.question.collection;
-        TRY(manifest_require(manifest, name, &suggest->layers[i].collection, err));
+        TRY(job_require_collection(job, name, &suggest->layers[i].collection, err));
         if (compile_layer(job, &suggest->layers[i], err)) {
             return failure_wrap(err, "collection \"%.*s\"", SLICE_ARGS(name));
         }
     }
     const vector_request_t *vector = &suggest->request.vector;
-    job_go_to(job, vector->like.data ? seek_liked : vector->text.data ? embed : rank_batch);
+    job->then = vector->like.kind ? seek_liked : vector->text.data ? embed : rank_batch;
     return STATUS_OK;
 }
 
-/* From the last layer down. */
+/* Fetches the vector of the `like` document, trying the last layer first. */
 static status_t seek_liked(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest_t *suggest = job->state;
+    job->then = take_liked;
     layer_t *layer = &suggest->layers[--suggest->later];
     projection_t vector = {
         .only = true, .names = &layer->sides[SIDE_VECTOR].field, .names_count = 1, .vectors = true};
     job_use_collection(job, layer->collection);
-    return job_fetch(job, &suggest->request.vector.like, 1, &vector, &suggest->fetched, outbox,
+    return job_fetch(job, &suggest->request.vector.like.text, 1, &vector, &suggest->fetched, outbox,
                      err);
 }
 
@@ -136,20 +139,21 @@ static status_t take_liked(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox;
     suggest_t *suggest = job->state;
     if (!suggest->fetched->document.size && suggest->later) {
-        job_go_to(job, seek_liked);
+        job->then = seek_liked;
         return STATUS_OK;
     }
     source_t *liked = &suggest->layers[suggest->later].sides[SIDE_VECTOR];
-    TRY(search_plan_like(liked, suggest->request.vector.like, suggest->fetched,
+    TRY(search_plan_like(liked, suggest->request.vector.like.text, suggest->fetched,
                          &job->collection->schema, &job->arena, err));
     suggest->vector = liked->vector;
-    job_go_to(job, share_vector);
+    job->then = share_vector;
     return STATUS_OK;
 }
 
-/* With the model of the last layer that is searched, which the others must have too. */
+/* Embeds the text with the model of the last searched layer, which the others must have too. */
 static status_t embed(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest_t *suggest = job->state;
+    job->then = share_vector;
     vector_request_t *request = &suggest->request.vector;
     for (size_t i = suggest->layer_count; i-- > 0;) {
         const layer_t *layer = &suggest->layers[i];
@@ -166,9 +170,9 @@ static status_t embed(job_t *job, outbox_t *outbox, failure_t *err) {
 static status_t share_vector(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox;
     suggest_t *suggest = job->state;
+    job->then = rank_batch;
     vector_request_t request = suggest->request.vector;
-    value_t values = value_bytes(suggest->vector);
-    request.values = &values;
+    request.values = value_bytes(suggest->vector);
     for (layer_t *layer = suggest->layers; layer < suggest->layers + suggest->layer_count;
          layer++) {
         TRY(layer->has_side[SIDE_VECTOR]
@@ -181,6 +185,7 @@ static status_t share_vector(job_t *job, outbox_t *outbox, failure_t *err) {
 
 static status_t rank_batch(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest_t *suggest = job->state;
+    job->then = note_end;
     const layer_t *layer = &suggest->layers[suggest->layer];
     suggest->asked =
         suggest->after.size ? MINIMUM(4 * suggest->asked, (uint32_t)LIMIT_K) : suggest->wanted;
@@ -202,6 +207,7 @@ static status_t rank_batch(job_t *job, outbox_t *outbox, failure_t *err) {
 static status_t note_end(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox, (void)err;
     suggest_t *suggest = job->state;
+    job->then = ask_later_layer;
     const ranked_t *batch = &suggest->batch;
     suggest->after = batch->count && batch->count == suggest->asked
                          ? batch->hits[batch->count - 1].key
@@ -210,9 +216,10 @@ static status_t note_end(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Drops what the layer that was last asked has, and asks the next, until there is none. */
+/* Drops from the batch the ids that the last layer asked has, and then asks the next layer. */
 static status_t ask_later_layer(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest_t *suggest = job->state;
+    job->then = keep_batch;
     ranked_t *batch = &suggest->batch;
     slice_t *ids = arena_array(&job->lists, slice_t, batch->count);
     size_t kept = 0;
@@ -227,7 +234,7 @@ static status_t ask_later_layer(job_t *job, outbox_t *outbox, failure_t *err) {
         return STATUS_OK;
     }
     job_use_collection(job, suggest->layers[suggest->later].collection);
-    job_go_to(job, ask_later_layer);
+    job->then = ask_later_layer;
     return job_fetch(job, ids, kept, &(projection_t){.only = true}, &suggest->fetched, outbox, err);
 }
 
@@ -269,17 +276,12 @@ static status_t keep_batch(job_t *job, outbox_t *outbox, failure_t *err) {
         suggest->side = (suggest->side + 1) % SIDES;
         suggest->layer += suggest->side == 0;
     }
-    if (suggest->layer < suggest->layer_count) {
-        job_go_to(job, rank_batch);
-        if (job->lists.used_bytes > TIDY_BYTES) {
-            drop_old_batches(job);
-        }
+    bool has_more = suggest->layer < suggest->layer_count;
+    if (has_more && job->lists.used_bytes > OLD_BATCH_BYTES) {
+        drop_old_batches(job);
     }
+    job->then = has_more ? rank_batch : suggest_respond;
     return STATUS_OK;
 }
 
-const pipeline_t suggest_pipeline = {
-    sizeof(suggest_t),
-    {parse, compile, seek_liked, take_liked, embed, share_vector, rank_batch, note_end,
-     ask_later_layer, keep_batch, suggest_respond},
-};
+const pipeline_t suggest_pipeline = PIPELINE(sizeof(suggest_t), parse, compile);

@@ -28,7 +28,7 @@ typedef struct {
     suggest_plan_t plan;
     slice_t vector; /* of the query, where that had to be fetched or embedded */
     bool is_approximate;
-    bool is_short; /* and so its answer is remembered */
+    bool is_short; /* a short prefix, whose answer is cached */
     layer_t *layers;
     size_t layer_count;
     uint32_t wanted;            /* of each side */
@@ -38,16 +38,16 @@ typedef struct {
     size_t layer;
     side_t side;
     uint32_t kept;
-    uint32_t gathers; /* of all lists */
-    uint32_t asked;   /* for, in the last race */
-    slice_t after;    /* the last key of that, unless the list ended there */
+    uint32_t gathers; /* so far, of all lists */
+    uint32_t asked;   /* how many the last gather asked for */
+    slice_t after;    /* the last key of that batch, unless the list ended there */
     ranked_t batch;
     size_t later; /* the layer that is asked about the batch */
     found_t *fetched;
 } suggest_t;
 
 static inline bool suggest_is_hybrid(const suggest_t *suggest) {
-    return suggest->request.prefix.data && suggest->request.vector.present;
+    return suggest->request.prefix.data && vector_request_is_set(&suggest->request.vector);
 }
 
 step_fn suggest_respond;

@@ -4,7 +4,7 @@
 #include "actors/coordinator/pipelines/suggest.h"
 #include "core/search/suggest/marks.h"
 
-/* A suggestion starts with its key. */
+/* A suggestion_t starts with its key, so it compares as a slice does. */
 void suggestions_keep_best(suggestions_t *list, size_t most) {
     sort_array(list->items, list->count, sizeof *list->items, slice_compare_indirect);
     list->count = MINIMUM(list->count, most);
@@ -21,7 +21,7 @@ static ranked_t ranked_of(const suggestions_t *list, arena_t *arena) {
 static suggestions_t fuse(const suggest_t *suggest, arena_t *arena) {
     ranked_t sides[SIDES] = {ranked_of(&suggest->found[SIDE_WORDS], arena),
                              ranked_of(&suggest->found[SIDE_VECTOR], arena)};
-    fused_t fused = fusion_fuse(suggest->request.fusion, sides, arena);
+    fused_t fused = fusion_fuse(fusion_of(suggest->request.fusion), sides, arena);
     suggestions_t list = {arena_array(arena, suggestion_t, fused.ranked.count), fused.ranked.count};
     buffer_t key = {0};
     for (size_t i = 0; i < list.count; i++) {
@@ -42,21 +42,16 @@ static suggestions_t fuse(const suggest_t *suggest, arena_t *arena) {
     return list;
 }
 
-static value_t describe(const suggestion_t *suggestion, bool is_layered, marker_t *marker,
-                        arena_t *arena) {
-    static const char *const kinds[KIND_COUNT] = {"semantic",     "exact", "prefix", "synonym",
-                                                  "abbreviation", "infix", "fuzzy"};
+static suggest_hit_t describe(const suggestion_t *suggestion, bool is_layered, marker_t *marker,
+                              arena_t *arena) {
     const candidate_t *candidate = &suggestion->candidate;
     suggestion_kind_t kind = candidate->match_detail % KIND_COUNT;
-    value_t object = value_with("id", value_text(candidate_id(candidate)), arena);
-    value_add(&object, "text", value_text(candidate->title), arena);
-    value_add(&object, "score", value_float32(candidate->score), arena);
-    value_add(&object, "kind", value_text(slice_of(kinds[kind])), arena);
-    value_add(&object, "highlights", marker_mark(marker, candidate->title, kind, arena), arena);
-    if (is_layered) {
-        value_add(&object, "layer", value_text(suggestion->layer), arena);
-    }
-    return object;
+    return (suggest_hit_t){.id = candidate_id(candidate),
+                           .text = candidate->title,
+                           .score = candidate->score,
+                           .kind = slice_of(SUGGESTION_KIND_NAMES[kind]),
+                           .highlights = marker_mark(marker, candidate->title, kind, arena),
+                           .layer = is_layered ? suggestion->layer : SLICE("")};
 }
 
 status_t suggest_respond(job_t *job, outbox_t *outbox, failure_t *err) {
@@ -73,21 +68,22 @@ status_t suggest_respond(job_t *job, outbox_t *outbox, failure_t *err) {
     }
     suggestions_t best = suggest_is_hybrid(suggest)
                              ? fuse(suggest, arena)
-                             : suggest->found[request->vector.present ? SIDE_VECTOR : SIDE_WORDS];
+                             : suggest->found[request->prefix.data ? SIDE_WORDS : SIDE_VECTOR];
     suggestions_keep_best(&best, request->k);
 
     marker_t marker = marker_of(&suggest->plan, job->context->analyzer, arena);
-    value_t list = value_sized(VALUE_ARRAY, best.count, arena);
+    suggest_results_t results = {.suggestions = arena_array(arena, suggest_hit_t, best.count),
+                                 .suggestions_count = best.count,
+                                 .version = version_cache_manifest(job->cache)->version,
+                                 .exact =
+                                     suggest->is_approximate ? value_bool(false) : (value_t){0}};
     for (size_t i = 0; i < best.count; i++) {
-        list.items[i] = describe(&best.items[i], request->layers.count > 0, &marker, arena);
+        results.suggestions[i] =
+            describe(&best.items[i], request->layers.count > 0, &marker, arena);
     }
-    TRY(job->size == SIZE_SMALL ? STATUS_OK : job_check_response(job, pack_size(&list), 0, err));
-    job->answer = value_with("suggestions", list, arena);
-    value_add(&job->answer, "version", value_count(version_cache_manifest(job->cache)->version),
-              arena);
-    if (suggest->is_approximate) {
-        value_add(&job->answer, "exact", value_bool(false), arena);
-    }
+    value_t answer = suggest_results_encode(&results, arena);
+    TRY(job->size == SIZE_SMALL ? STATUS_OK : job_check_response(job, pack_size(&answer), 0, err));
+    job->answer = answer;
     if (suggest->is_short) {
         version_cache_put_answer(job->cache, &job->request.question, &job->answer);
     }

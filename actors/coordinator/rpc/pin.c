@@ -67,11 +67,10 @@ status_t job_pin_newest(job_t *job, outbox_t *outbox, failure_t *err) {
 /* The tokens' collection cannot be named. Only the two requests about tokens read it. */
 static status_t collection_of(const job_t *job, const collection_entry_t **collection,
                               failure_t *err) {
-    const manifest_t *manifest = version_cache_manifest(job->cache);
     if (!job_is_about_tokens(job)) {
-        return manifest_require(manifest, job->request.question.collection, collection, err);
+        return job_require_collection(job, job->request.question.collection, collection, err);
     }
-    *collection = manifest_collection(manifest, SLICE(COLLECTION_TOKENS));
+    *collection = manifest_collection(version_cache_manifest(job->cache), SLICE(COLLECTION_TOKENS));
     return *collection ? STATUS_OK
                        : failure_set(err, STATUS_NOT_FOUND, "the database has no tokens");
 }

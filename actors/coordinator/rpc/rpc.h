@@ -32,8 +32,3 @@ MUST_CHECK status_t job_embed(job_t *job, slice_t field, slice_t text, slice_t *
  * order, k and share. Each shard's work is added to its entry in `efforts`. */
 MUST_CHECK status_t job_top_k(job_t *job, const rank_t *rank, ranked_t *ranked, effort_t *efforts,
                               outbox_t *outbox, failure_t *err);
-
-/* The members of the fleet, as this node sees them. It borrows nothing. */
-value_t job_describe_nodes(job_t *job);
-/* Answers {"node", "ready", "copies", "nodes"}. */
-step_fn job_describe_fleet;

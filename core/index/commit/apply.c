@@ -132,7 +132,8 @@ static status_t find_collection(collection_entry_t **out, transaction_t *transac
     }
     if (!has_addition(change) && !has_schema(change) && !change->packed.upserts.size) {
         const collection_entry_t *missing;
-        TRY(manifest_require(&transaction->manifest, change->collection, &missing, err));
+        TRY(manifest_require(&transaction->manifest, change->collection, !change->token.size,
+                             &missing, err));
     }
     schema_t schema = has_addition(change) ? change->addition.schema : schema_default();
     size_t fallback = has_addition(change) ? change->addition.shards_count : change->default_shards;

@@ -141,15 +141,6 @@ MUST_CHECK status_t change_pack(change_t *change, arena_t *arena, failure_t *err
  * filter as values. */
 MUST_CHECK status_t change_open(change_t *change, arena_t *arena, failure_t *err);
 
-/* Reads the body of a `write` into a packed change, which borrows from `collection` and `body`.
- * Each list in it is an array, or a VALUE_BYTES that holds one in msgpack. */
-MUST_CHECK status_t change_parse(change_t *out, slice_t collection, const value_t *body,
-                                 arena_t *arena, failure_t *err);
-
-/* Gives a change the schema and the "shards" of a new collection's body, and packs it. */
-MUST_CHECK status_t change_declare(change_t *change, const value_t *body, arena_t *arena,
-                                   failure_t *err);
-
 /* `conflict` if the change is conditional, and may not follow this version. */
 MUST_CHECK status_t change_check_condition(const change_t *change, const manifest_t *manifest,
                                            failure_t *err);

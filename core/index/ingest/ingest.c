@@ -5,43 +5,6 @@
 #include "core/index/ingest/load.h"
 #include "core/index/manifest/versions.h"
 
-RECORD_DEFINE(ingest_options)
-RECORD_DEFINE(inferred_field)
-RECORD_DEFINE(ingested)
-
-ingest_options_t ingest_options_read(options_t *options) {
-    enum { NOT_GIVEN = -1 };
-    const value_t *schema = options_any(options, "schema");
-    ingest_options_t read = {.schema = schema ? *schema : (value_t){0}};
-    read.id = options_text(options, "id");
-    read.encoding = options_text(options, "encoding");
-    read.shards = (uint32_t)options_int(options, "shards", 1, LIMIT_SHARDS, 0);
-    read.keep_last = options_flag(options, "keep_last", false);
-    read.replace = options_flag(options, "replace", false);
-    int64_t if_version = options_int(options, "if_version", 0, INT64_MAX, NOT_GIVEN);
-    read.conditional = if_version != NOT_GIVEN;
-    read.if_version = (uint64_t)MAXIMUM(if_version, 0);
-    read.version_is_derived = options_flag(options, "version_is_derived", false);
-    read.idempotency_key = options_text(options, "idempotency_key");
-    return read;
-}
-
-value_t ingest_options_write(const ingest_options_t *options, arena_t *arena) {
-    value_t none = {0};
-    value_t object = value_object();
-    value_add(&object, "schema", options->schema, arena);
-    value_add(&object, "id", value_text(options->id), arena);
-    value_add(&object, "encoding", value_text(options->encoding), arena);
-    value_add(&object, "shards", options->shards ? value_int(options->shards) : none, arena);
-    value_add(&object, "keep_last", value_bool(options->keep_last), arena);
-    value_add(&object, "replace", value_bool(options->replace), arena);
-    value_add(&object, "if_version", options->conditional ? value_count(options->if_version) : none,
-              arena);
-    value_add(&object, "idempotency_key",
-              options->idempotency_key.size ? value_text(options->idempotency_key) : none, arena);
-    return object;
-}
-
 static const char *string_or_null(slice_t text, arena_t *arena) {
     return text.size ? arena_copy(arena, text).data : NULL;
 }
@@ -94,9 +57,9 @@ static status_t load(change_t *change, store_t *store, const manifest_t *base, i
     TRY(read_files(input, ingest, err));
     TRY(embed_input(input, store_scratch(store), ingest->progress, err));
     TRY(load_input(change, store, base, input, &loading, arena, err));
-    change->conditional = options->conditional;
-    change->if_version = options->if_version;
-    change->version_is_derived = options->version_is_derived;
+    change->conditional = options->if_version.kind == VALUE_INT;
+    change->if_version = (uint64_t)options->if_version.integer;
+    change->version_is_derived = ingest->version_is_derived;
     change->idempotency_key = arena_copy(arena, options->idempotency_key);
     return STATUS_OK;
 }

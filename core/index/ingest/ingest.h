@@ -2,17 +2,11 @@
 #pragma once
 
 #include "core/base/cancel.h"
-#include "core/base/options.h"
 #include "core/base/progress.h"
 #include "core/index/commit/change.h"
 #include "core/index/ingest/records.h"
 #include "core/input/origin.h"
 #include "core/io/store/store.h"
-
-/* Reads those keys of a user's object, and borrows from it. */
-ingest_options_t ingest_options_read(options_t *options);
-/* The object that reads as these options. */
-value_t ingest_options_write(const ingest_options_t *options, arena_t *arena);
 
 typedef struct {
     stream_origin_t origin;
@@ -22,6 +16,7 @@ typedef struct {
 typedef struct {
     slice_t collection;
     ingest_options_t options;
+    bool version_is_derived; /* as in a change */
     ingest_file_t *files;
     size_t file_count;
     uint32_t default_shards; /* of a new collection; 0 is one */

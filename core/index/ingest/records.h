@@ -1,31 +1,38 @@
 /* The options and the report of an ingest, which travel in messages. */
 #pragma once
 
-#include "core/base/record.h"
+#include "core/schema/schema_file.h"
 
-/* Empty texts, a null `schema` and 0 `shards` mean that the user did not give the option. */
-#define FIELDS_ingest_options(ONE, MANY) \
-    ONE(value, schema)                   \
-    ONE(text, id)                        \
-    ONE(text, encoding)                  \
-    ONE(uint32, shards)                  \
-    ONE(flag, keep_last)                 \
-    ONE(flag, replace)                   \
-    ONE(flag, conditional)               \
-    ONE(uint64, if_version)              \
-    ONE(flag, version_is_derived)        \
-    ONE(text, idempotency_key)
-RECORD(ingest_options);
+#define FIELDS_write_conditions(ONE, MANY)                                                   \
+    ONE(value, if_version, "A `conflict`, if anything has been written since this version.", \
+        .kind = VALUE_INT)                                                                   \
+    ONE(text, idempotency_key, "A repeat with the same key applies nothing.",                \
+        .header = "Idempotency-Key")
+REQUEST(write_conditions)
 
-/* A field that the ingest added, or `widened`. `type` is in words. */
+/* The options that a URL's query can give. */
+#define FIELDS_load_query(ONE, MANY)                                                          \
+    ONE(text, id, "The field that holds the ids.")                                            \
+    ONE(text, encoding, "Of the text, if it is not UTF-8.")                                   \
+    ONE(uint32, shards, "Of a new or replaced collection.", .least = 1, .most = LIMIT_SHARDS) \
+    ONE(flag, keep_last, "Of the rows that share an id, keep the last.")                      \
+    ONE(flag, replace, "Swap the collection's whole content for these documents.")            \
+    FIELDS_write_conditions(ONE, MANY)
+REQUEST(load_query)
+
+#define FIELDS_ingest_options(ONE, MANY)                                          \
+    ONE(value, schema, "Merged into the collection's.", .of = schema_file_record) \
+    FIELDS_load_query(ONE, MANY)
+REQUEST(ingest_options)
+
 #define FIELDS_inferred_field(ONE, MANY) \
-    ONE(text, field)                     \
-    ONE(text, type)                      \
-    ONE(flag, widened)
-RECORD(inferred_field);
+    ONE(text, field, "Its name.")        \
+    ONE(text, type, "In words.")         \
+    ONE(flag, widened, "It was there before, with a narrower type.")
+RESPONSE(inferred_field)
 
-/* What the user is told of how the input was read. */
-#define FIELDS_ingested(ONE, MANY) \
-    MANY(inferred_field, inferred) \
-    MANY(text, notes)
-RECORD(ingested);
+/* How the input was read. */
+#define FIELDS_ingested(ONE, MANY)                                                    \
+    MANY(inferred_field, inferred, "The fields whose types came from the documents.") \
+    MANY(text, notes, "Readings that may not be what was meant.")
+RESPONSE(ingested)

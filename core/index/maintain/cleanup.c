@@ -9,8 +9,6 @@
 #include "core/index/commit/inbox.h"
 #include "core/index/manifest/versions.h"
 
-RECORD_DEFINE(cleaned)
-
 typedef struct {
     store_t *store;
     retention_t retention;

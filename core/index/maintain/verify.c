@@ -7,10 +7,6 @@
 #include "core/base/bits.h"
 #include "core/segment/id_merge.h"
 
-RECORD_DEFINE(damage)
-RECORD_DEFINE(sampled_ids)
-RECORD_DEFINE(verified)
-
 enum { SAMPLE_IDS = 16, MOST_TRIES = 20 };
 
 typedef struct {
@@ -23,6 +19,7 @@ typedef struct {
 struct verifier {
     store_t *store;
     slice_t wanted;
+    bool lists_others; /* as for manifest_require */
     arena_t *arena;
     int tries;
 
@@ -201,7 +198,7 @@ static status_t start_try(verifier_t *verifier, failure_t *err) {
     verifier->readers = reader_pool_new(verifier->store, snapshot_reader_pool(verifier->snapshot));
     verifier->manifest = *snapshot_manifest(verifier->snapshot);
     verifier->report.version = verifier->manifest.version;
-    TRY(manifest_narrow(&verifier->manifest, verifier->wanted, err));
+    TRY(manifest_narrow(&verifier->manifest, verifier->wanted, verifier->lists_others, err));
     verifier->report.files =
         manifest_file_entries(&verifier->manifest, &verifier->files, verifier->arena);
     return STATUS_OK;
@@ -217,9 +214,10 @@ static void end_try(verifier_t *verifier) {
                              .tries = verifier->tries + 1};
 }
 
-verifier_t *verifier_new(store_t *store, slice_t collection, arena_t *arena) {
+verifier_t *verifier_new(store_t *store, slice_t collection, bool lists_others, arena_t *arena) {
     verifier_t *verifier = zalloc(sizeof *verifier);
-    *verifier = (verifier_t){.store = store, .wanted = collection, .arena = arena};
+    *verifier = (verifier_t){
+        .store = store, .wanted = collection, .lists_others = lists_others, .arena = arena};
     return verifier;
 }
 

@@ -8,10 +8,8 @@ RECORD_DEFINE(file_entry)
 RECORD_DEFINE(segment_entry)
 RECORD_DEFINE(shard_entry)
 RECORD_DEFINE(codec_entry)
-RECORD_DEFINE(recall_row)
 RECORD_DEFINE(recall_table)
 RECORD_DEFINE(collection_entry)
-RECORD_DEFINE(outcome)
 RECORD_DEFINE(writer_entry)
 RECORD_DEFINE(manifest)
 
@@ -95,7 +93,7 @@ const collection_entry_t *manifest_collection(const manifest_t *manifest, slice_
     return NULL;
 }
 
-status_t manifest_require(const manifest_t *manifest, slice_t name,
+status_t manifest_require(const manifest_t *manifest, slice_t name, bool lists_others,
                           const collection_entry_t **collection, failure_t *err) {
     TRY(collection_check_name(name, err));
     *collection = manifest_collection(manifest, name);
@@ -103,22 +101,25 @@ status_t manifest_require(const manifest_t *manifest, slice_t name,
         return STATUS_OK;
     }
     buffer_t names = {0};
-    for (size_t i = 0; i < manifest->collections_count; i++) {
+    for (size_t i = 0; lists_others && i < manifest->collections_count; i++) {
         slice_t other = manifest->collections[i].name;
         if (!collection_is_internal(other)) {
             buffer_printf(&names, "%s%.*s", names.size ? ", " : "", SLICE_ARGS(other));
         }
     }
-    failure_format(err, STATUS_NOT_FOUND, "there is no collection \"%.*s\"" COLLECTIONS_LISTED "%s",
-                   SLICE_ARGS(name), names.size ? names.data : "none");
+    failure_format(err, STATUS_NOT_FOUND, "there is no collection \"%.*s\"%s%s", SLICE_ARGS(name),
+                   lists_others ? "; the database has " : "",
+                   names.size     ? names.data
+                   : lists_others ? "none"
+                                  : "");
     buffer_free(&names);
     return failure_code(err);
 }
 
-status_t manifest_narrow(manifest_t *manifest, slice_t name, failure_t *err) {
+status_t manifest_narrow(manifest_t *manifest, slice_t name, bool lists_others, failure_t *err) {
     if (name.size) {
         const collection_entry_t *collection;
-        TRY(manifest_require(manifest, name, &collection, err));
+        TRY(manifest_require(manifest, name, lists_others, &collection, err));
         manifest->collections += collection - manifest->collections;
         manifest->collections_count = 1;
     }

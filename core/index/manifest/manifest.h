@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/intern.h"
+#include "core/base/json_record.h"
 #include "core/schema/schema.h"
 #include "core/segment/file/stamp.h"
 
@@ -34,16 +35,14 @@ RECORD(shard_entry);
     ONE(uint64, trained_on)
 RECORD(codec_entry);
 
-/* The share of the exact best `k` that a mode found, given so many candidates: on average, for the
- * worst query, and the mean less three standard errors. */
-#define FIELDS_recall_row(ONE, MANY) \
-    ONE(text, mode)                  \
-    ONE(uint32, k)                   \
-    ONE(uint32, candidates)          \
-    ONE(float32, mean)               \
-    ONE(float32, worst)              \
-    ONE(float32, assured)
-RECORD(recall_row);
+#define FIELDS_recall_row(ONE, MANY)                                                 \
+    ONE(text, mode, "The approximate mode.")                                         \
+    ONE(uint32, k, "How many hits were asked for.")                                  \
+    ONE(uint32, candidates, "How deep the mode went.")                               \
+    ONE(float32, mean, "The share of the exact best `k` that it found, on average.") \
+    ONE(float32, worst, "That share for the worst query.")                           \
+    ONE(float32, assured, "The mean less three standard errors.")
+RESPONSE(recall_row)
 
 /* A mode's rows ascend by `k`, and then by `candidates`. The members between `queries` and `rows`
  * describe the collection at the time, to tell when the table is outdated. */
@@ -77,14 +76,14 @@ static inline bool collection_is_internal(slice_t name) {
     return slice_is(name, COLLECTION_KEYS) || slice_is(name, COLLECTION_TOKENS);
 }
 
-/* `copies` is how many disks hold the write. It is 0 until the write is acknowledged. */
-#define FIELDS_outcome(ONE, MANY) \
-    ONE(uint64, version)          \
-    ONE(uint64, added)            \
-    ONE(uint64, replaced)         \
-    ONE(uint64, deleted)          \
-    ONE(uint32, copies)
-RECORD(outcome);
+/* What a write did. `copies` is 0 until the write is acknowledged. */
+#define FIELDS_outcome(ONE, MANY)                                     \
+    ONE(uint64, version, "The version that has the write.")           \
+    ONE(uint64, added, "New documents.")                              \
+    ONE(uint64, replaced, "Documents that were replaced or patched.") \
+    ONE(uint64, deleted, "Documents that were deleted.")              \
+    ONE(uint32, copies, "How many disks hold the write.", .optional = true)
+RESPONSE(outcome)
 
 /* What became of the change with the id `change`: a failure, or else an outcome. */
 #define FIELDS_change_result(ONE, MANY) \
@@ -123,10 +122,10 @@ RECORD(manifest);
 
 /* NULL if there is none. */
 const collection_entry_t *manifest_collection(const manifest_t *manifest, slice_t name);
-/* The same for a name that a user typed: `invalid` if it cannot be one, and `not_found` if it is
- * not. That message ends with COLLECTIONS_LISTED and the names that there are. */
-#define COLLECTIONS_LISTED "; the database has "
-MUST_CHECK status_t manifest_require(const manifest_t *manifest, slice_t name,
+/* Finds a collection by a name that a user typed: `invalid` if it cannot be a name, and `not_found`
+ * if there is none. With `lists_others`, that message lists the collections that there are; it must
+ * be false for a request with a stored token, which may not reach them. */
+MUST_CHECK status_t manifest_require(const manifest_t *manifest, slice_t name, bool lists_others,
                                      const collection_entry_t **collection, failure_t *err);
 
 MUST_CHECK status_t collection_check_name(slice_t name, failure_t *err);
@@ -141,7 +140,8 @@ const codec_entry_t *collection_find_codec(const collection_entry_t *collection,
                                            const codec_entry_t *wanted);
 
 /* Leaves only the named collection, or all if `name` is empty. Fails as manifest_require does. */
-MUST_CHECK status_t manifest_narrow(manifest_t *manifest, slice_t name, failure_t *err);
+MUST_CHECK status_t manifest_narrow(manifest_t *manifest, slice_t name, bool lists_others,
+                                    failure_t *err);
 void manifest_remove_collection(manifest_t *manifest, const collection_entry_t *collection);
 /* Lists every file that the manifest needs, and returns their count. */
 size_t manifest_file_entries(const manifest_t *manifest, file_entry_t **files, arena_t *arena);

@@ -87,7 +87,7 @@ static status_t copy_newest(database_copy_t *copy, slice_t collection, copied_t 
     manifest_t manifest;
     TRY(manifest_find_newest(copy->source, 0, &version, err));
     TRY(manifest_read(&manifest, copy->source, version, copy->arena, err));
-    TRY(manifest_narrow(&manifest, collection, err));
+    TRY(manifest_narrow(&manifest, collection, true, err));
     const collection_entry_t *tokens = manifest_collection(&manifest, SLICE(COLLECTION_TOKENS));
     if (tokens) { /* access to the original gives no access to the copy */
         manifest_remove_collection(&manifest, tokens);

@@ -1,6 +1,8 @@
 /* The aggregations of a request, checked against a schema. */
 #pragma once
 
+#include "core/base/json_record.h"
+#include "core/base/limits.h"
 #include "core/search/aggregate/bins.h"
 #include "core/search/aggregate/decimal.h"
 
@@ -15,6 +17,27 @@ typedef enum {
     AGGREGATE_TERMS,
     AGGREGATE_HISTOGRAM,
 } aggregate_op_t;
+
+extern const char *const AGGREGATE_NAMES[], *const SUM_TYPE_NAMES[];
+
+#define FOR_OP(op) .only_for = 1 << AGGREGATE_##op
+
+/* One aggregation as a user writes it. docs/aggregations.md says more. */
+static inline const record_type_t *aggregation_request_record(void);
+#define FIELDS_aggregation_request(ONE, MANY)                                                      \
+    ONE(uint32, op, "What to compute.", .choices = AGGREGATE_NAMES, .required = true)              \
+    ONE(text, field, "Of which field; a `count` may have none.")                                   \
+    ONE(uint32, as, "Sum ints as a float.", .choices = SUM_TYPE_NAMES, .fallback = 1, FOR_OP(SUM)) \
+    ONE(value, percents, "From 0 to 100.", .kind = VALUE_ARRAY, .most = LIMIT_PERCENTS,            \
+        .schema = "{'type':'array','items':{'type':'number'}}", FOR_OP(PERCENTILES))               \
+    ONE(uint32, size, "How many terms.", .least = 1, .most = LIMIT_BUCKETS, .fallback = 10,        \
+        FOR_OP(TERMS))                                                                             \
+    ONE(value, interval, "A bucket's width, or for dates a period such as `month`.",               \
+        .schema = "{'anyOf':[{'type':'number'},{'type':'string'}]}", FOR_OP(HISTOGRAM))            \
+    ONE(value, offset, "Where a bucket starts.", .kind = VALUE_FLOAT, FOR_OP(HISTOGRAM))           \
+    ONE(value, aggregations, "Within each bucket, by name.", .kind = VALUE_OBJECT,                 \
+        .of = aggregation_request_record, FOR_OP(TERMS) | 1 << AGGREGATE_HISTOGRAM)
+REQUEST(aggregation_request)
 
 typedef struct {
     slice_t name; /* in the response */

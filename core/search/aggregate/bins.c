@@ -18,9 +18,10 @@ static int64_t modulo(int64_t number, int64_t divisor) {
     return remainder < 0 ? remainder + divisor : remainder;
 }
 
-static status_t read_period(bins_t *bins, options_t *options, failure_t *err) {
-    static const char *const names[] = {"minute", "hour",    "day",  "week",
-                                        "month",  "quarter", "year", NULL};
+static status_t read_period(bins_t *bins, const value_t *interval, const char *what,
+                            failure_t *err) {
+    static const char *const names[] = {"minute", "hour",    "day", "week",
+                                        "month",  "quarter", "year"};
     static const bins_t periods[] = {
         {.interval = 60 * SECOND_US},
         {.interval = 3600 * SECOND_US},
@@ -30,15 +31,18 @@ static status_t read_period(bins_t *bins, options_t *options, failure_t *err) {
         {.months = 3},
         {.months = 12},
     };
-    unsigned period = options_choice(options, "interval", names, COUNT_OF(periods));
-    TRY(options_finish(options, err));
-    if (period == COUNT_OF(periods)) {
-        return failure_set(err, STATUS_INVALID, "%s needs an \"interval\", such as \"month\"",
-                           options->what);
+    slice_t name = interval->kind == VALUE_TEXT ? interval->text : SLICE("");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (slice_is_any_case(name, names[i])) {
+            *bins = periods[i];
+            bins->type = FIELD_DATE;
+            return STATUS_OK;
+        }
     }
-    *bins = periods[period];
-    bins->type = FIELD_DATE;
-    return STATUS_OK;
+    return failure_set(
+        err, STATUS_INVALID,
+        "%s needs an \"interval\" of minute, hour, day, week, month, quarter or year, not \"%.*s\"",
+        what, SLICE_ARGS(name));
 }
 
 static bool is_whole(const value_t *number, int64_t *whole) {
@@ -79,29 +83,29 @@ static bool set_floats(bins_t *bins, double given_interval, double given_offset)
     return given_interval >= LEAST_INTERVAL;
 }
 
-status_t bins_read(bins_t *bins, options_t *options, field_type_t type, failure_t *err) {
+status_t bins_read(bins_t *bins, const value_t *interval, const value_t *given_offset,
+                   field_type_t type, const char *what, failure_t *err) {
     if (type == FIELD_DATE) {
-        return read_period(bins, options, err);
+        return given_offset->kind ? failure_set(err, STATUS_INVALID,
+                                                "%s is of dates, and so takes no \"offset\"", what)
+                                  : read_period(bins, interval, what, err);
     }
-    const value_t *interval = options_value(options, "interval", VALUE_FLOAT);
-    const value_t *given_offset = options_value(options, "offset", VALUE_FLOAT);
-    value_t offset = given_offset ? *given_offset : value_int(0);
-    TRY(options_finish(options, err));
-    if (!interval || value_number(interval) <= 0) {
-        return failure_set(err, STATUS_INVALID, "%s needs an \"interval\" above 0", options->what);
+    value_t offset = given_offset->kind ? *given_offset : value_int(0);
+    if (!value_is_number(interval) || value_number(interval) <= 0) {
+        return failure_set(err, STATUS_INVALID, "%s needs an \"interval\" above 0", what);
     }
     *bins = (bins_t){.type = type};
     if (type == FIELD_INT && !set_ints(bins, interval, &offset)) {
         return failure_set(err, STATUS_INVALID,
                            "%s reads an int field, so its \"interval\" and \"offset\" must be "
                            "whole numbers of 64 bits",
-                           options->what);
+                           what);
     }
     if (type == FIELD_FLOAT && !set_floats(bins, value_number(interval), value_number(&offset))) {
         return failure_set(err, STATUS_INVALID,
                            "\"interval\" in %s must be %g or more, with at most 18 digits when "
                            "written to the last decimal place of \"offset\"",
-                           options->what, LEAST_INTERVAL);
+                           what, LEAST_INTERVAL);
     }
     return STATUS_OK;
 }

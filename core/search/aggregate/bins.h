@@ -1,7 +1,6 @@
 /* Which bucket of a histogram a value falls in. */
 #pragma once
 
-#include "core/base/options.h"
 #include "core/schema/schema.h"
 
 typedef struct {
@@ -17,8 +16,10 @@ typedef struct {
     double rough_offset;   /* in intervals */
 } bins_t;
 
-/* Reads "interval" and "offset" for an int, float or date field, and finishes the options. */
-MUST_CHECK status_t bins_read(bins_t *bins, options_t *options, field_type_t type, failure_t *err);
+/* From a histogram's "interval" and "offset", for an int, float or date field. The offset is null
+ * or a number, and `what` names the histogram in messages. */
+MUST_CHECK status_t bins_read(bins_t *bins, const value_t *interval, const value_t *given_offset,
+                              field_type_t type, const char *what, failure_t *err);
 
 /* The cell of the greatest edge that is not above `cell`. */
 uint64_t bins_key(const bins_t *bins, uint64_t cell);

@@ -9,5 +9,6 @@ const char *const MODE_NAMES[] = {[MODE_EXACT] = "exact",
                                   NULL};
 
 walk_plan_t walk_plan_of(uint32_t k, uint32_t width, uint64_t rows) {
-    return (walk_plan_t){.k = k, .width = width, .rows = rows, .quota = true, .greediness = 0.5};
+    return (walk_plan_t){
+        .k = k, .width = width, .rows = rows, .quota = true, .greediness = WALK_GREEDINESS};
 }

@@ -23,5 +23,7 @@ static inline bool mode_ranks_by_estimates(vector_mode_t mode) {
     ONE(flag, scout)
 RECORD(walk_plan);
 
+#define WALK_GREEDINESS 0.5
+
 /* A plan whose other settings have their defaults. */
 walk_plan_t walk_plan_of(uint32_t k, uint32_t width, uint64_t rows);

@@ -4,8 +4,9 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "actors/gateway/gateway.h"
 #include "actors/gateway/http/body.h"
-#include "actors/gateway/server.h"
+#include "actors/gateway/server/server.h"
 #include "core/base/system.h"
 #include "tests/fixture/database.h"
 

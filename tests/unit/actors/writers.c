@@ -1,6 +1,7 @@
 #include "tests/unit/actors/writers.h"
 
 #include "core/io/store/bucket/memory.h"
+#include "proto/api/write.h"
 
 static world_t *world_new(bool directory) {
     static int count;

@@ -2,6 +2,7 @@
 #include "core/index/commit/commit.h"
 #include "core/index/commit/idempotency.h"
 #include "core/segment/vectors/vectors.h"
+#include "proto/api/write.h"
 #include "tests/unit/index/meddling.h"
 
 #define PLAIN ((test_ingest_t){0})

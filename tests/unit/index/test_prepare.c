@@ -3,6 +3,7 @@
 #include "core/index/commit/idempotency.h"
 #include "core/index/commit/inbox.h"
 #include "core/index/ingest/prepare.h"
+#include "proto/api/write.h"
 #include "tests/unit/index/meddling.h"
 
 enum { IDS = 12, WRITES = 40, ROUNDS = 3, NOW_S = 1700000000 };

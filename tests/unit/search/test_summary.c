@@ -147,9 +147,9 @@ static void a_float_edge_is_what_a_filter_would_read(void **state) {
         long long n = (int64_t)random_next(&random) >> (12 + random_below(&random, 52));
         value_t given = test_json("{'interval': %llde%d, 'offset': %llde%d}", interval, exponent,
                                   offset, exponent);
-        options_t options = options_of(&given, "a histogram");
         bins_t bins;
-        assert_ok(bins_read(&bins, &options, FIELD_FLOAT, &err));
+        assert_ok(bins_read(&bins, value_get(&given, "interval"), value_get(&given, "offset"),
+                            FIELD_FLOAT, "a histogram", &err));
         double edge = read_decimal(offset + n * interval, exponent);
         double before = read_decimal(offset + (n - 1) * interval, exponent);
         assert_int_equal(bins_key(&bins, cell_of_float(edge)), cell_of_float(edge));

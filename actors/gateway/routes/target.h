@@ -1,0 +1,11 @@
+/* What a request's path and query say. */
+#pragma once
+
+#include "actors/gateway/server/exchange.h"
+
+/* Sets `route`, and `path` with its parameters still encoded. HEAD has the routes of GET. */
+handler_fn target_find_route;
+/* Decodes `path`, and sets `collection`. */
+handler_fn target_read_path;
+/* Sets `query`. */
+handler_fn target_read_query;

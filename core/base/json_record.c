@@ -1,0 +1,85 @@
+/* Encoding and decoding add optional keys to what any record does. json_request.c parses. */
+#include "core/base/json_record.h"
+
+const record_type_t *texts_record(void) {
+    return value_record();
+}
+
+const json_record_t *json_record_of(const record_type_t *type) {
+    return type->encode == json_record_encode ? (const json_record_t *)type : NULL;
+}
+
+value_kind_t json_record_kind(const json_record_t *record, size_t field) {
+    const record_type_t *(*type)(void) = record->type.fields[field].type;
+    if (type == value_record) {
+        return record->keys[field].kind;
+    }
+    return type == text_record || record->keys[field].choices ? VALUE_TEXT
+           : type == flag_record                              ? VALUE_BOOL
+           : type == texts_record                             ? VALUE_ARRAY
+           : type == float32_record || type == float64_record ? VALUE_FLOAT
+           : type()->fields                                   ? VALUE_OBJECT
+                                                              : VALUE_INT;
+}
+
+/* A key of type `value` may be 0 or false on purpose, so only null leaves it out. */
+static bool is_unset(const record_field_t *field, const value_t *value) {
+    if (field->type == value_record || value->kind == VALUE_NULL) {
+        return value->kind == VALUE_NULL;
+    }
+    return value->kind == VALUE_BOOL   ? !value->flag
+           : value->kind == VALUE_TEXT ? !value->text.size
+           : value_is_number(value)    ? value_number(value) == 0
+                                       : !value->count;
+}
+
+value_t json_record_encode(const record_type_t *type, const void *in, arena_t *arena) {
+    const json_record_t *record = json_record_of(type);
+    value_t object = record_encode_fields(type, in, arena);
+    object.count = 0;
+    for (size_t i = 0; i < type->field_count; i++) {
+        bool is_optional = record->is_request || record->keys[i].optional;
+        if (!is_optional || !is_unset(&type->fields[i], &object.members[i].value)) {
+            object.members[object.count++] = object.members[i];
+        }
+    }
+    return object;
+}
+
+/* Checks what a key of type `value` holds. */
+static status_t check_value(const json_key_t *key, const value_t *value, arena_t *arena,
+                            failure_t *err) {
+    if (key->kind && value->kind != key->kind &&
+        !(key->kind == VALUE_FLOAT && value_is_number(value))) {
+        return failure_set(err, STATUS_CORRUPT, "expected %s, found %s", value_kind_name(key->kind),
+                           value_kind_name(value->kind));
+    }
+    if (!key->of || json_record_of(key->of())->is_request) {
+        return STATUS_OK;
+    }
+    void *scratch = arena_alloc(arena, 1, key->of()->size);
+    for (size_t i = 0; i < (key->kind ? value->count : 1); i++) {
+        const value_t *item = key->kind == VALUE_ARRAY    ? &value->items[i]
+                              : key->kind == VALUE_OBJECT ? &value->members[i].value
+                                                          : value;
+        TRY(record_decode(key->of(), scratch, item, arena, err));
+    }
+    return STATUS_OK;
+}
+
+status_t json_record_decode(const record_type_t *type, void *out, const value_t *value,
+                            arena_t *arena, failure_t *err) {
+    const json_key_t *keys = json_record_of(type)->keys;
+    TRY(record_decode_fields(type, out, value, arena, err));
+    for (size_t i = 0; i < type->field_count; i++) {
+        const record_field_t *field = &type->fields[i];
+        const value_t *member = value_member(value, field->name);
+        if (!member && !keys[i].optional && !field->count_offset) {
+            return failure_set(err, STATUS_CORRUPT, "\"%s\" is missing", field->name.data);
+        }
+        if (member && check_value(&keys[i], member, arena, err)) {
+            return failure_wrap(err, "%s", field->name.data);
+        }
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,30 @@
+/* The requests for maintenance. cleanup.h and verify.h declare two of the responses. */
+#pragma once
+
+#include "core/index/maintain/cleanup.h"
+#include "core/index/maintain/verify.h"
+#include "proto/api/operation.h"
+
+#define FIELDS_reshard_request(ONE, MANY) \
+    ONE(uint32, shards, "The new number.", .least = 1, .most = LIMIT_SHARDS, .required = true)
+REQUEST(reshard_request)
+
+#define FIELDS_cleanup_request(ONE, MANY)                                                        \
+    ONE(uint32, keep_versions, "Keep so many of the newest versions.", .least = 1,               \
+        .most = UINT32_MAX, .fallback = DEFAULT_KEPT_VERSIONS)                                   \
+    ONE(uint32, keep_seconds, "And all that were the newest this recently.", .most = UINT32_MAX, \
+        .fallback = DEFAULT_KEPT_SECONDS)
+REQUEST(cleanup_request)
+
+#define FIELDS_profile_request(ONE, MANY)                                                  \
+    ONE(text, field, "The vector field, if the collection has several.")                   \
+    ONE(value, queries, "Vectors; by default, some of those stored.", .kind = VALUE_ARRAY, \
+        .schema = "{'type':'array','items':" VECTOR_VALUES "}")
+REQUEST(profile_request)
+
+#define FIELDS_recall_profile(ONE, MANY)                       \
+    ONE(uint64, version, "The version that stores the table.") \
+    ONE(text, field, "The vector field.")                      \
+    ONE(uint32, queries, "How many were measured.")            \
+    MANY(recall_row, rows, "For each mode, `k` and number of candidates.")
+RESPONSE(recall_profile)

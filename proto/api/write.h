@@ -1,0 +1,62 @@
+/* The requests that change documents, and their responses. docs/writes.md and docs/uploads.md say
+ * more. manifest.h declares the outcome, and ingest/records.h the conditions and an ingest's
+ * options. */
+#pragma once
+
+#include "core/index/ingest/records.h"
+#include "proto/api/operation.h"
+
+#define FIELDS_write_request(ONE, MANY)                                                            \
+    ONE(value, delete_where, "Delete what passes this filter.", .schema = FILTER_TEXT_OR_TREE)     \
+    ONE(value, delete, "Then delete these ids.", .kind = VALUE_ARRAY, .packed = true,              \
+        .schema = "{'type':'array','items':" DOCUMENT_ID "}")                                      \
+    ONE(value, upsert, "Then add or replace these documents.", .kind = VALUE_ARRAY,                \
+        .packed = true, .schema = DOCUMENT_LIST)                                                   \
+    ONE(value, patch, "Then apply these JSON merge patches.", .kind = VALUE_ARRAY, .packed = true, \
+        .schema = DOCUMENT_LIST)                                                                   \
+    FIELDS_write_conditions(ONE, MANY)
+REQUEST(write_request)
+
+#define FIELDS_new_collection(ONE, MANY) \
+    FIELDS_schema_file(ONE, MANY)        \
+        ONE(uint32, shards, "How many shards.", .least = 1, .most = LIMIT_SHARDS)
+REQUEST(new_collection)
+
+/* Reads the body of a `write` into a packed change, which borrows from `collection` and `body`. */
+MUST_CHECK status_t change_parse(change_t *out, slice_t collection, const value_t *body,
+                                 arena_t *arena, failure_t *err);
+/* Sets those of the conditions that are given. */
+void change_add_conditions(change_t *change, write_conditions_t conditions);
+
+to_message_fn write_message, put_collection_message, delete_collection_message;
+
+#define FIELDS_commit_file(ONE, MANY)                                                           \
+    ONE(text, name, "The file's name, whose extension says its format.")                        \
+    ONE(uint32, parts, "How many parts make it up.", .most = LIMIT_UPLOAD_PARTS, .fallback = 1) \
+    ONE(text, vectors, "The field whose vectors it holds, if it is .npy or .fvecs.")
+REQUEST(commit_file)
+
+#define FIELDS_commit_request(ONE, MANY)                                                           \
+    FIELDS_ingest_options(ONE, MANY) ONE(uint32, parts, "How many parts there must be.",           \
+                                         .least = 1, .most = LIMIT_UPLOAD_PARTS)                   \
+    ONE(value, files, "Instead, the files that the parts make up, in order.", .kind = VALUE_ARRAY, \
+        .of = commit_file_record, .most = LIMIT_UPLOAD_PARTS)
+REQUEST(commit_request)
+
+#define FIELDS_opened_upload(ONE, MANY)                                   \
+    ONE(text, upload, "Its id.")                                          \
+    ONE(uint32, idle_seconds, "It ends after so long without a request.") \
+    ONE(uint32, most_parts, "The limit on its parts.")                    \
+    ONE(uint32, part_bytes, "The limit on the size of each.")
+RESPONSE(opened_upload)
+
+#define FIELDS_stored_part(ONE, MANY) \
+    ONE(uint32, part, "Its number.")  \
+    ONE(uint64, bytes, "Its size.")
+RESPONSE(stored_part)
+
+#define FIELDS_ingest_outcome(ONE, MANY) FIELDS_outcome(ONE, MANY) FIELDS_ingested(ONE, MANY)
+RESPONSE(ingest_outcome)
+
+/* An ingest_outcome, from the answer to the ingest's write. */
+value_t ingest_outcome_of(const value_t *outcome, const ingested_t *report, arena_t *arena);
