@@ -23,8 +23,9 @@ def test_the_table_of_routes_is_the_servers(spec):
 
 
 def test_every_key_of_a_request_or_a_response_is_in_the_manual(spec):
-    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
-    code = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`[^`]+`", manual, re.DOTALL))))
+    pages = [page.read_text() for page in DOCS.glob("*.md")]
+    spans = [span[0] for page in pages for span in re.finditer(r"(?s)(`+).*?\1", page)]
+    code = set(re.findall(r"\w+", " ".join(spans)))
     schemas = spec["components"]["schemas"].items()
     keys = {(name, key) for name, schema in schemas for key in schema.get("properties", ())}
     assert len(keys) > 200
