@@ -20,14 +20,15 @@ if(TUTTI_WERROR)
     add_compile_options(-Werror)
 endif()
 
-# Assertions stay on in every build: stopping beats a wrong answer.
-set(CMAKE_C_FLAGS_RELEASE "-O3 -g")
+# Assertions stay on in every build: stopping beats a wrong answer. -g1 gives backtraces their
+# lines, and compiles a sixth sooner than -g. For a debugger, choose the build type Debug.
+set(CMAKE_C_FLAGS_RELEASE "-O3 -g1")
 
 if(TUTTI_SANITIZE)
     set(sanitizers_address address,undefined)
     set(sanitizers_fuzzer address,undefined,fuzzer-no-link)
     set(sanitizers_thread thread)
-    set(CMAKE_C_FLAGS_RELEASE "-O1 -g -fno-omit-frame-pointer")
+    set(CMAKE_C_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer")
     add_compile_options(-fsanitize=${sanitizers_${TUTTI_SANITIZE}} -fno-sanitize-recover=all)
     add_link_options(-fsanitize=${sanitizers_${TUTTI_SANITIZE}})
 endif()
