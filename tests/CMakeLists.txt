@@ -1,6 +1,6 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-# tests/FOLDER/test_x.c is the program test_x, linked with the other sources of its folder.
+# Each test_x.c in the folder is the program test_x, linked with the other sources of its folder.
 # The target tests_LABEL builds all the programs with that label.
 function(tutti_tests folder label)
     if(NOT TARGET tests_${label})
@@ -39,13 +39,13 @@ tutti_tests(unit/actors threads tests_fixture actors_gateway)
 tutti_tests(unit/lib threads library)
 tutti_tests(sim sim tests_fixture actors_node)
 tutti_tests(faults faults tests_fixture actors_node)
-# The longest start first.
-set_tests_properties(test_faults test_schedules PROPERTIES COST 100)
+set_tests_properties(test_schedules PROPERTIES COST 100) # the longest starts first
+set_tests_properties(test_faults PROPERTIES LABELS slow) # left to ./dev test all
 foreach(call open openat read write fstatat mkdir mkdirat linkat unlinkat rmdir fsync)
     target_link_options(test_faults PRIVATE LINKER:--wrap=${call})
 endforeach()
 
-# tests/fuzz/fuzz_x.c is the libFuzzer program fuzz_x. Other builds only compile it.
+# Each fuzz_x.c in tests/fuzz is the libFuzzer program fuzz_x. Other builds only compile it.
 add_library(fuzz_harness STATIC fuzz/harness.c fuzz/rows.c fuzz/specimen.c)
 target_link_libraries(fuzz_harness PUBLIC tests_fixture actors_gateway)
 add_custom_target(fuzzers)

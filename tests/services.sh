@@ -1,15 +1,30 @@
 #!/usr/bin/env bash
 # Installs the servers that tests/system/test_object_stores.py runs: MinIO for S3, Azurite for Azure
 # Blob Storage and fake-gcs-server for Google Cloud Storage. The tests start and stop them.
+# It also installs Go, unless the one on the PATH is recent enough.
 set -euo pipefail
 
 services=${XDG_CACHE_HOME:-$HOME/.cache}/tutti/services
+go_version=1.26 # what fake-gcs-server and oapi-codegen need
 
-# Each takes a folder and a version, and leaves the server's program in the folder's bin.
+has_recent_go() {
+    local found
+    found=$(go env GOVERSION 2>/dev/null) &&
+        printf '%s\n' "go$go_version" "$found" | sort --version-sort --check=quiet
+}
+
+from_conda_forge() {
+    micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "$2"
+}
+
+# Each of these takes a folder and a version, and leaves its program in the folder's bin.
+
+install_go() {
+    from_conda_forge "$1" "go-nocgo=$2"
+}
 
 install_minio() {
-    micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge \
-        "minio-server=$2"
+    from_conda_forge "$1" "minio-server=$2"
 }
 
 install_azurite() {
@@ -42,6 +57,8 @@ if [[ $* != install ]]; then
     echo "usage: $0 install" >&2
     exit 2
 fi
+has_recent_go || ensure go "$go_version" micromamba
+PATH=$services/go/bin:$PATH
 ensure minio 2025.01.20.14.49.07 micromamba
 ensure azurite 3.35.0 npm # 3.37 needs Node.js 22
 ensure fake-gcs-server 1.56.1 go

@@ -9,6 +9,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("TUTTI", str(ROOT / "build/address/bin/tutti"))
+# For the tests that sanitizers would spoil: those under a cap on memory, and those of a fleet.
+RELEASE = os.environ.get("TUTTI_RELEASE", str(ROOT / "build/release/bin/tutti"))
 
 
 class Database:

@@ -10,33 +10,18 @@ node can be silent for long enough to be given up on.
 
 import json
 import os
-import random
 import signal
 import socket
 import subprocess
 import threading
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
-from conftest import lines
+from conftest import RELEASE, lines
+from ports import free_ports
 from services import call
-from test_limits import RELEASE
 
 COLLECTION = "/v1/collections/default"
-PORTS_OF_A_NODE = 5
-# Below those that the kernel hands out, so none is taken while its node is down.
-FIRST_PORTS = list(range(20000, 32000, PORTS_OF_A_NODE))
-random.SystemRandom().shuffle(FIRST_PORTS)
-
-
-def free_ports():
-    """The first of as many free ports as a node takes."""
-    while True:
-        first = FIRST_PORTS.pop()
-        with suppress(OSError), ExitStack() as listeners:
-            for port in range(first, first + PORTS_OF_A_NODE):
-                listeners.enter_context(socket.create_server(("127.0.0.1", port)))
-            return first
 
 
 def eventually(probe, seconds=20):

@@ -5,7 +5,6 @@ import hmac
 import http.client
 import json
 import os
-import socket
 import subprocess
 import threading
 import time
@@ -17,6 +16,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
+from ports import free_ports
 
 INSTALLED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tutti/services"
 BUCKET = "bucket"
@@ -31,11 +31,6 @@ def call(port, method, target, body=None, headers=None):
         return response.status, response.getheaders(), response.read()
     finally:
         connection.close()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def isolate(monkeypatch, home):
@@ -55,7 +50,7 @@ class Service:
 
     def __init__(self, folder):
         self.folder = folder
-        self.port = free_port()
+        self.port = free_ports()
 
     @contextmanager
     def running(self):

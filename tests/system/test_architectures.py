@@ -6,10 +6,11 @@ import shlex
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, Database
+from conftest import RELEASE, ROOT, Database
 from fleet_fixture import Fleet
 from test_fleet_running import DOCUMENTS, REQUESTS, SCHEMA, essence
-from test_limits import RELEASE
+
+pytestmark = pytest.mark.slow
 
 IS_ARM = platform.machine() == "aarch64"
 CPUS = ["max"] if IS_ARM else ["cortex-a72", "cortex-a76"]

@@ -11,8 +11,10 @@ import subprocess
 import time
 from collections import Counter
 
-from conftest import lines
-from test_limits import RELEASE
+import pytest
+from conftest import RELEASE, lines
+
+pytestmark = pytest.mark.slow
 
 KILLS = 200
 IDS = [f"d{number}" for number in range(300)]

@@ -224,6 +224,7 @@ def test_the_newest_whole_version_keeps_revocations(fleet):
     assert [status_with(b, it["token"]) for it in (revoked, kept)] == [401, 200]
 
 
+@pytest.mark.slow
 def test_a_write_straight_to_the_object_store_is_seen_at_once(tmp_path, monkeypatch):
     isolate(monkeypatch, tmp_path)
     with (

@@ -10,7 +10,8 @@ from contextlib import ExitStack, suppress
 
 import pytest
 from conftest import Database, lines
-from fleet_fixture import COLLECTION, Fleet, Forwarder, eventually, free_ports, steadily
+from fleet_fixture import COLLECTION, Fleet, Forwarder, eventually, steadily
+from ports import free_ports
 from services import BUCKET, Minio, isolate
 
 SCHEMA = {
@@ -213,6 +214,7 @@ def test_reads_outlive_the_node_with_the_store(trio, expected):
     check_all(trio["c"], expected)
 
 
+@pytest.mark.slow
 def test_on_an_object_store_another_node_takes_over_writes(tmp_path, monkeypatch, expected):
     isolate(monkeypatch, tmp_path)
     with Minio(tmp_path).running() as minio:

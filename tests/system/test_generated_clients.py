@@ -82,7 +82,8 @@ func main() {
 	text := "whale"
 	for _, filter := range []Filter{asText, asTree} {
 		request := SearchRequest{Text: &text, Filter: &filter}
-		for _, hit := range must(client.SearchWithResponse(ctx, "books", nil, request)).JSON200.Hits {
+		found := must(client.SearchWithResponse(ctx, "books", nil, request))
+		for _, hit := range found.JSON200.Hits {
 			fmt.Println(hit.Id, (*hit.Document)["year"])
 		}
 	}

@@ -8,10 +8,11 @@ import resource
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import Database
+from conftest import RELEASE, Database
 from fleet_fixture import Fleet
 from http_fixture import Server, serve  # noqa: F401
-from test_limits import RELEASE
+
+pytestmark = pytest.mark.slow
 
 ROWS = 100_000
 RESPONSE_LIMIT = str(64 << 20)

@@ -5,16 +5,15 @@ Memory peaks while all 16 are in flight, so the test hangs up after the first fe
 the release build, or TUTTI_RELEASE.
 """
 
-import os
 import sys
 
 import pytest
-from conftest import ROOT
+from conftest import RELEASE, ROOT
 
 sys.path.append(str(ROOT))
 from bench.overload import LOADS, capped_server, measure
 
-RELEASE = os.environ.get("TUTTI_RELEASE", ROOT / "build/release/bin/tutti")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

@@ -4,16 +4,15 @@ Sanitizers cannot run under a cap on memory, so this uses the release build, or 
 """
 
 import json
-import os
 import resource
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, Database
+from conftest import RELEASE, Database
 from http_fixture import BOOKS, serve  # noqa: F401
 
-RELEASE = os.environ.get("TUTTI_RELEASE", str(ROOT / "build/release/bin/tutti"))
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

@@ -4,14 +4,12 @@ Sanitizers cannot run under a cap on memory, so this uses the release build, or 
 """
 
 import json
-import os
 import resource
 import subprocess
 
 import pytest
-from conftest import ROOT, Database
+from conftest import RELEASE, Database
 
-RELEASE = os.environ.get("TUTTI_RELEASE", str(ROOT / "build/release/bin/tutti"))
 DEEP = 1_000_000
 
 
@@ -67,6 +65,7 @@ def test_a_request(loaded, name):
     assert limit in refusal(loaded, "search", "--request", loaded.file("request.json", make()))
 
 
+@pytest.mark.slow
 def test_aggregations_stop_at_their_own_limit_on_memory(loaded):
     """Eight billion buckets, though only three would be shown."""
     request = loaded.file(

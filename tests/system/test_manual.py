@@ -6,9 +6,9 @@ import sys
 
 import pytest
 from conftest import ROOT
-from fleet_fixture import free_ports
 from manual import blocks, run
 from mock_sidecar import sidecar  # noqa: F401
+from ports import free_ports
 
 FILL = "tutti ingest db many.jsonl --schema vectors.json\n"
 PLAIN = {

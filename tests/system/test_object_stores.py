@@ -17,6 +17,8 @@ import pytest
 from conftest import PROGRAM, Database, lines
 from services import BUCKET, Azurite, FakeGcs, Minio, Relay, isolate
 
+pytestmark = pytest.mark.slow
+
 PART_BYTES = 5 << 20  # the least that S3 accepts
 REQUESTS = [
     {"text": "w1 w7 w30", "k": 30},

@@ -14,10 +14,11 @@ import pandas
 import pytest
 import tutti
 from conftest import ROOT
-from fleet_fixture import Forwarder, free_ports
+from fleet_fixture import Forwarder
 from http_fixture import serve  # noqa: F401
 from langchain_tests.integration_tests import VectorStoreIntegrationTests
 from mock_sidecar import sidecar  # noqa: F401
+from ports import free_ports
 from services import Relay
 from tutti.langchain import TuttiVectorStore
 
