@@ -23,10 +23,10 @@ extern const char *const MATCH_NAMES[], *const FUSION_NAMES[], *const SUGGESTION
     ONE(uint32, mode, "How exact to be.", .choices = MODE_NAMES, .fallback = MODE_COUNT)      \
     ONE(uint32, candidates, "How many rows to rescore or keep.", .least = 1, .most = LIMIT_K) \
     ONE(float64, recall, "Instead, the measured recall to reach.", .least = 0.01, .most = 1)  \
-    ONE(flag, quota, "Each graph is searched only for its share.", .fallback = true)          \
-    ONE(float64, greediness, "How soon a graph's search gives way to the others.", .most = 1, \
+    ONE(flag, quota, "Walk each graph only for its share of the hits.", .fallback = true)     \
+    ONE(float64, greediness, "The higher, the sooner a walk obeys the cutoff.", .most = 1,    \
         .fallback = WALK_GREEDINESS)                                                          \
-    ONE(flag, scout, "One graph is searched first, for a cutoff.")
+    ONE(flag, scout, "Scan a part of each segment first, for an early cutoff.")
 REQUEST(vector_request)
 
 #define FIELDS_fusion_request(ONE, MANY)                                          \

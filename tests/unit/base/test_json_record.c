@@ -89,7 +89,7 @@ static void a_response_omits_what_is_unset_and_is_checked_at_every_depth(void **
     (void)state;
     receipt_t receipt = {.change = value_int(0), .items = value_array()};
     value_t value = receipt_encode(&receipt, test_arena());
-    assert_string_equal(test_print(&value), "{\"total\":0,\"change\":0,\"items\":[]}");
+    assert_string_equal(test_print(&value), "{'total':0,'change':0,'items':[]}");
     assert_ok(receipt_decode(&receipt, &value, test_arena(), &err));
     const char *const cases[][2] = {
         {"{'items':[]}", "\"total\" is missing"},
