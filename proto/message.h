@@ -1,6 +1,6 @@
-/* The envelope, and the list of all messages. On the wire a message is the msgpack array
- * [protocol, type, from, to, id, body]. Each conversation's bodies have a header of their own, and
- * operations.h has the requests of clients. */
+/* The envelope, and the list of all messages. On the wire a message is the msgpack array [protocol,
+ * type, from, to, id, body]. Each group of messages has a header for its bodies, and operations.h
+ * has the requests of clients. */
 #pragma once
 
 #include "proto/fleet_messages.h"
@@ -10,8 +10,8 @@
 
 enum { PROTOCOL_VERSION = 3 };
 
-/* A client's request. `body` is what the user wrote, unchecked. `owner` stands for the stored token
- * that sent it, and is 0 for the admin's or none. Different owners take turns. */
+/* A client's request. `body` is what the user wrote, unchecked. `owner` identifies the stored token
+ * that sent it, and is 0 for the admin's or none. Queues are fair among owners. */
 #define FIELDS_question(ONE, MANY) \
     ONE(text, collection)          \
     ONE(uint64, owner)             \
@@ -60,7 +60,7 @@ typedef struct {
     (&(message_t){.type = MESSAGE_##name, .to = (recipient), .id = (job), .name = {__VA_ARGS__}})
 
 void message_encode(buffer_t *out, const message_t *message);
-/* Any bytes are safe. The message borrows from them. */
+/* Safe on untrusted bytes. The message borrows from them. */
 MUST_CHECK status_t message_decode(message_t *out, slice_t bytes, arena_t *arena, failure_t *err);
 /* Fills in all but the body, which it does not read. */
 MUST_CHECK status_t message_peek(message_t *out, slice_t bytes, failure_t *err);
@@ -68,5 +68,5 @@ MUST_CHECK status_t message_peek(message_t *out, slice_t bytes, failure_t *err);
 /* A copy that borrows nothing, for a role that needs a message after `receive` returns. */
 void message_clone(message_t *out, const message_t *message, arena_t *arena);
 
-/* Who does the work of a client's request. A client sends them all to its coordinator. */
+/* Which actor does the work of a client's request. Clients send all requests to a coordinator. */
 actor_kind_t message_worker(message_type_t type);

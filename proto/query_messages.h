@@ -7,8 +7,7 @@
 #include "core/search/plan/source.h"
 #include "proto/address.h"
 
-/* A question_t that asks for a read. Its body is `deferred`, and so a value_packed if it is large.
- */
+/* A question_t for a read. Its body is `deferred`, and so stays a value_packed if it is large. */
 #define FIELDS_read_question(ONE, MANY) \
     ONE(text, collection)               \
     ONE(uint64, owner)                  \
@@ -17,7 +16,7 @@ typedef struct question read_question_t;
 const record_type_t *read_question_record(void);
 
 /* Passes a client's read, a message of `type`, to the heavy lane, which answers the client. The
- * message has the id of the client's own. `size` is the least size class that may do. */
+ * handover has the id of the client's message. `size` is the smallest size class to try. */
 #define FIELDS_handover(ONE, MANY) \
     ONE(address, client)           \
     ONE(uint32, type)              \
@@ -28,19 +27,19 @@ const record_type_t *read_question_record(void);
     ONE(deferred, body)
 RECORD(handover);
 
-/* Passes on a client's `cancel` in the same way. */
+/* Passes a client's `cancel` to the heavy lane. */
 #define FIELDS_withdraw(ONE, MANY) \
     ONE(address, client)           \
     ONE(text, reason)
 RECORD(withdraw);
 
-/* What every request to a scanner is about. */
+/* The version and collection that a request to a scanner is about. */
 #define FIELDS_target(ONE, MANY) \
     ONE(uint64, version)         \
     ONE(text, collection)
 RECORD(target);
 
-/* What a scanner says of the data that it read, so that the asker can check it. */
+/* What a scanner says of the data that it read, so that the requester can check it. */
 #define FIELDS_receipt(ONE, MANY) \
     ONE(failure, failure)         \
     ONE(uint64, version)          \
@@ -80,9 +79,9 @@ RECORD(rank);
     ONE(bytes, packed)
 RECORD(candidates);
 
-/* A batch of this size or more, and each part of a scanner's shard stats but the last, is answered
- * with a `credit`. A scanner pauses a task that is owed so many. It gives up on one that another
- * node leaves paused for long, since a node that has died sends no `cancel`. */
+/* A batch of LARGE_BATCH_BYTES or more, and each part of a scanner's shard stats but the last, is
+ * answered with a `credit`. A scanner pauses a task that is owed MOST_CREDITS_OWED. It drops a task
+ * that another node leaves paused for too long, since a node that has died sends no `cancel`. */
 enum { LARGE_BATCH_BYTES = 64 << 10, MOST_CREDITS_OWED = 2, LIMIT_CREDIT_WAIT_S = 30 };
 
 #define FIELDS_cutoff(ONE, MANY) \
@@ -100,8 +99,8 @@ RECORD(effort);
 
 void effort_add(effort_t *sum, const effort_t *effort);
 
-/* Ends a stream. Every row that was not sent ranks after `withheld`; if that is empty, all were.
- * `filled` says that it is the scanner's own k-th best, and no cutoff that it was told. */
+/* Ends a stream. Every unsent row ranks after the key `withheld`, which is empty if all were sent.
+ * `filled` says that this key is the scanner's own k-th best, not a cutoff that it received. */
 #define FIELDS_completion(ONE, MANY) \
     ONE(receipt, receipt)            \
     ONE(uint32, list)                \
@@ -113,8 +112,8 @@ RECORD(completion);
 
 /* A question to which each shard has part of the answer: the term statistics of `terms`, the words
  * that start with each of `prefixes`, and if it `summarises`, the summary of the rows of `source`.
- * The prefixes may start `most_words` in all. A scanner sends a part of its summary whenever it
- * holds more than `part_bytes`. The aggregations' results may have `response_bytes`. */
+ * The prefixes may expand to `most_words` in all. A scanner sends a part of its summary whenever it
+ * holds more than `part_bytes`. The aggregations' results may take up to `response_bytes`. */
 #define FIELDS_stats_query(ONE, MANY) \
     MANY(term, terms)                 \
     MANY(term, prefixes)              \
@@ -137,7 +136,7 @@ RECORD(stats_query);
     ONE(stats_query, stats_query)
 RECORD(stats_request);
 
-/* `culprit` is the scanner whose failure it is, if any. */
+/* `culprit` is the scanner that caused the failure, if any. */
 #define FIELDS_stats_response(ONE, MANY) \
     ONE(failure, failure)                \
     ONE(address, culprit)                \
@@ -163,8 +162,8 @@ RECORD(shard_stats_request);
     ONE(flag, continues)
 RECORD(shard_stats);
 
-/* What to return of a document: all of it, or with `only`, the fields `names`; its vectors only if
- * asked. Beside it, how it matches `keywords`: explained, and marked in the fields `highlight`. */
+/* What to return of a document: all of it, or with `only`, the fields `names`; vectors only if
+ * asked for. Optionally also how it matches `keywords`: an explanation, and highlights. */
 #define FIELDS_projection(ONE, MANY) \
     ONE(flag, only)                  \
     MANY(text, names)                \
@@ -174,7 +173,7 @@ RECORD(shard_stats);
     MANY(text, highlight)
 RECORD(projection);
 
-/* Whether it wants nothing of the document itself. */
+/* Whether the projection selects nothing of the document itself. */
 static inline bool projection_is_empty(const projection_t *projection) {
     return projection->only && projection->names_count == 0;
 }
@@ -190,8 +189,8 @@ static inline size_t found_bytes(const found_t *found) {
     return found->document.size + found->explanation.size + found->highlights.size;
 }
 
-/* It fails with `limit` once more than `most_bytes` are found, or where a document would take
- * decompressing more than `most_block_bytes`. */
+/* Fetches documents by id. Fails with `limit` once more than `most_bytes` are found, or if a
+ * document would need more than `most_block_bytes` to be decompressed. */
 #define FIELDS_fetch(ONE, MANY) \
     ONE(target, target)         \
     MANY(text, ids)             \
@@ -203,14 +202,14 @@ RECORD(fetch);
 /* The `limit` of a response that has outgrown LIMIT_RESPONSE_BYTES. */
 status_t response_too_large(failure_t *err);
 
-/* The documents from the `first` of the ids on. */
+/* The documents for the ids from index `first` on. */
 #define FIELDS_fetched(ONE, MANY) \
     ONE(receipt, receipt)         \
     ONE(uint32, first)            \
     MANY(found, documents)
 RECORD(fetched);
 
-/* Tells a scanner that a large batch of the list, or a part of its shard stats, has been taken. */
+/* Tells a scanner that a large batch of the list, or a part of its shard stats, was consumed. */
 #define FIELDS_credit(ONE, MANY) ONE(uint32, list)
 RECORD(credit);
 

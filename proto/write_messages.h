@@ -46,15 +46,14 @@ RECORD(built);
     ONE(byte_range, spooled)
 RECORD(prepare);
 
-/* What change_prepare gave. */
+/* The results of change_prepare. */
 #define FIELDS_prepared(ONE, MANY) \
     ONE(failure, failure)          \
     ONE(change, change)            \
     ONE(outcome, known)
 RECORD(prepared);
 
-/* To the maintenance worker that watches the disk: some work has failed, since the disk is too full
- * for it. */
+/* Tells the maintenance worker that watches the disk that some work failed for lack of space. */
 #define FIELDS_reclaim(ONE, MANY) ONE(failure, failure)
 RECORD(reclaim);
 

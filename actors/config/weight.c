@@ -3,10 +3,10 @@
 #include <stdatomic.h>
 
 #include "actors/config/files.h"
-#include "actors/transport/thread.h"
 #include "core/base/limits.h"
 #include "core/base/memory.h"
 #include "core/base/system.h"
+#include "core/base/thread.h"
 #include "core/kernels/dispatch.h"
 
 /* Far more than a cache holds, and little enough for the smallest board. */

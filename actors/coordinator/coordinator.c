@@ -1,9 +1,9 @@
-/* The coordinator turns each request into a job, and hands every reply to the job whose id it has.
- * A reply to a job that has ended finds none, and is dropped.
+/* The coordinator turns each request into a job, and routes each reply to the job with its id. A
+ * reply to a job that has ended is dropped.
  *
- * A node has two. The first takes every request, and hands the reads that are not small over to
- * the second, that of the heavy lane. The gateway sends large writes straight to the second, since
- * relaying one copies it; the gateway also bounds how many there are. */
+ * A node has two coordinators. The light lane's takes every request, and hands the reads that are
+ * not small over to the heavy lane's. The gateway sends large writes straight to the heavy lane,
+ * since relaying a write copies it; the gateway also bounds their number. */
 #include "actors/coordinator/job/handover.h"
 #include "actors/coordinator/job/refresher.h"
 #include "actors/coordinator/pipelines/pipelines.h"
@@ -16,7 +16,7 @@ typedef struct {
     LIST(job_t *) jobs;
 } coordinator_t;
 
-/* NULL for a message that is no request. */
+/* NULL for a message that is not a request. */
 static const pipeline_t *pipeline_of(message_type_t type) {
 #define READ_PIPELINE(name, number, ...) [number] = &name##_pipeline,
     static const pipeline_t *const reads[] = {
@@ -29,13 +29,12 @@ static const pipeline_t *pipeline_of(message_type_t type) {
     return type < COUNT_OF(reads) ? reads[type] : NULL;
 }
 
-/* Token look-ups and readiness checks, which a client with no token can cause. */
+/* Token look-ups and readiness checks: the requests that a client with no token can cause. */
 static bool is_check(message_type_t type) {
     return type == MESSAGE_get_tokens || type == MESSAGE_nodes;
 }
 
-/* Token look-ups and readiness checks are counted apart, so that a busy node still answers them,
- * and a flood of them refuses no other request. */
+/* Checks are counted apart, so that a busy node answers them and a flood of them blocks nothing. */
 static status_t check_count(const coordinator_t *coordinator, message_type_t type, failure_t *err) {
     if (coordinator->jobs.count < LIMIT_JOBS) {
         return STATUS_OK;
@@ -50,10 +49,10 @@ static status_t check_count(const coordinator_t *coordinator, message_type_t typ
                                       "%zu requests are in flight, which is the limit", most);
 }
 
-/* Bounds the bytes of the large reads that wait. Each owner may have one whatever the others have,
- * since the gateway bounds how many owners there are at once. */
-static status_t check_room(const coordinator_t *coordinator, const message_t *request,
-                           failure_t *err) {
+/* Bounds the number of jobs, and the bytes of the large reads that wait. An owner's first large
+ * read is always admitted, since the gateway bounds how many owners there are at once. */
+static status_t check_capacity(const coordinator_t *coordinator, const message_t *request,
+                               failure_t *err) {
     TRY(check_count(coordinator, request->type, err));
     if (context_lane(&coordinator->context) == LANE_LIGHT ||
         pipeline_of(request->type) == &relay_pipeline) {
@@ -82,11 +81,11 @@ static job_t *admit(coordinator_t *coordinator, const pipeline_t *pipeline,
                     const message_t *request, size_class_t size, int64_t started_ns,
                     outbox_t *outbox) {
     failure_t failure;
-    if (check_room(coordinator, request, &failure)) {
+    if (check_capacity(coordinator, request, &failure)) {
         outbox_send(outbox, MESSAGE(answer, request->from, request->id, .failure = failure));
         return NULL;
     }
-    /* A job that is alone starts at the same scanner as the last, whose caches are warm. */
+    /* With no other job running, start at the same scanner each time: its caches are warm. */
     coordinator->turn = coordinator->jobs.count ? coordinator->turn + 1 : 0;
     job_t *job =
         job_new(&coordinator->context, coordinator->turn, pipeline, request, size, started_ns);
@@ -122,7 +121,7 @@ static void take_handover(coordinator_t *coordinator, const message_t *message, 
           message->handover.started_ns, outbox);
 }
 
-/* A client knows a job by the id of its own request. */
+/* A client's `cancel` names a job by the id of the client's request, not by the job's own. */
 static bool is_for(const message_t *message, const job_t *job) {
     return message->type == MESSAGE_cancel
                ? message->from == job->request.from && message->id == job->request.id

@@ -1,8 +1,7 @@
-/* One event loop serves the sockets of clients and the port to the coordinator. All is set up
- * before its thread starts, so a failure is the caller's to report; after that, other threads only
- * ring its bell. */
+/* One event loop serves the clients' sockets and the port to the coordinator. It is set up before
+ * its thread starts, so that the caller gets any failure. Other threads then only ask it to
+ * stop. */
 #include <openssl/ssl.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -18,6 +17,7 @@
 #include "actors/gateway/server/workers.h"
 #include "core/base/limits.h"
 #include "core/base/system.h"
+#include "core/base/thread.h"
 
 enum { GATEWAY_CLIENT = 1, TICK_US = 200000, DRAINING_TICK_US = 20000 };
 
@@ -26,9 +26,9 @@ struct gateway {
     buffer_t url;
     struct event *answers;
     struct event *tick;
-    struct event *bell;
-    int bell_fd;
-    atomic_bool patient; /* whether the bell means to drain, or to stop at once */
+    struct event *stop_event;
+    int stop_fd;
+    atomic_bool drains; /* on a stop: whether to drain, or to stop at once */
     pthread_t thread;
     bool running;
 };
@@ -46,9 +46,9 @@ static void on_answers(evutil_socket_t fd, short what, void *context) {
     zmq_msg_close(&frame);
 }
 
-static void on_room_freed(evutil_socket_t fd, short what, void *context) {
+static void on_memory_freed(evutil_socket_t fd, short what, void *context) {
     (void)fd, (void)what;
-    exchanges_grant_room(context);
+    exchanges_grant_memory(context);
 }
 
 static void on_tick(evutil_socket_t fd, short what, void *context) {
@@ -63,7 +63,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context) {
     }
 }
 
-static void on_bell(evutil_socket_t fd, short what, void *context) {
+static void on_stop(evutil_socket_t fd, short what, void *context) {
     (void)fd, (void)what;
     gateway_t *gateway = context;
     server_t *server = &gateway->server;
@@ -71,12 +71,12 @@ static void on_bell(evutil_socket_t fd, short what, void *context) {
     server_stop_listening(server);
     event_add(gateway->tick, &(struct timeval){.tv_usec = DRAINING_TICK_US});
     event_base_loopexit(server->base,
-                        &(struct timeval){.tv_sec = gateway->patient ? LIMIT_DRAIN_S : 0});
+                        &(struct timeval){.tv_sec = gateway->drains ? LIMIT_DRAIN_S : 0});
 }
 
 static void *run(void *context) {
     server_t *server = context;
-    on_answers(-1, 0, server); /* the descriptor signals only after a look has found nothing */
+    on_answers(-1, 0, server); /* the descriptor signals only after a poll has found nothing */
     event_base_dispatch(server->base);
     return NULL;
 }
@@ -94,22 +94,23 @@ static pool_t pool_for(const char *name, uint64_t bytes) {
 
 static status_t make_loop(gateway_t *gateway, failure_t *err) {
     server_t *server = &gateway->server;
-    gateway->bell_fd = eventfd(0, EFD_CLOEXEC);
+    gateway->stop_fd = eventfd(0, EFD_CLOEXEC);
     server->base = event_base_new();
-    if (gateway->bell_fd < 0 || !server->base) {
+    if (gateway->stop_fd < 0 || !server->base) {
         return failure_errno(err, "make an event loop");
     }
     gateway->answers = event_new(server->base, client_descriptor(server->client),
                                  EV_READ | EV_PERSIST, on_answers, server);
     gateway->tick = event_new(server->base, -1, EV_PERSIST, on_tick, server);
-    gateway->bell = event_new(server->base, gateway->bell_fd, EV_READ, on_bell, gateway);
-    server->room_freed = event_new(server->base, -1, 0, on_room_freed, server);
-    if (!gateway->answers || !gateway->tick || !gateway->bell || !server->room_freed ||
-        event_add(gateway->answers, NULL) || event_add(gateway->bell, NULL) ||
+    gateway->stop_event = event_new(server->base, gateway->stop_fd, EV_READ, on_stop, gateway);
+    server->memory_freed = event_new(server->base, -1, 0, on_memory_freed, server);
+    if (!gateway->answers || !gateway->tick || !gateway->stop_event || !server->memory_freed ||
+        event_add(gateway->answers, NULL) || event_add(gateway->stop_event, NULL) ||
         event_add(gateway->tick, &(struct timeval){.tv_usec = TICK_US})) {
         return failure_errno(err, "make an HTTP server");
     }
-    return workers_start(&server->workers, server->base, exchange_work, exchange_worked, err);
+    return workers_start(&server->workers, server->base, exchange_run_step, exchange_step_done,
+                         err);
 }
 
 static status_t start(gateway_t *gateway, fleet_t *fleet, const gateway_options_t *options,
@@ -123,17 +124,16 @@ static status_t start(gateway_t *gateway, fleet_t *fleet, const gateway_options_
     /* A new descriptor has the lowest free number, which is about how many are open. */
     server->limits.connections =
         connections_affordable(server->limits.connections, server->listener_fd);
-    int refusal = pthread_create(&gateway->thread, NULL, run, server);
-    gateway->running = !refusal;
-    return refusal ? failure_set(err, STATUS_IO, "start a thread: %s", strerror(refusal))
-                   : STATUS_OK;
+    TRY(thread_start(&gateway->thread, run, server, err));
+    gateway->running = true;
+    return STATUS_OK;
 }
 
 status_t gateway_start(gateway_t **out, fleet_t *fleet, const gateway_options_t *options,
                        failure_t *err) {
     gateway_limits_t limits = with_defaults(options->limits);
     gateway_t *gateway = zalloc(sizeof *gateway);
-    gateway->bell_fd = -1;
+    gateway->stop_fd = -1;
     gateway->server = (server_t){
         .dispatch = dispatch_request,
         .listener_fd = -1,
@@ -155,10 +155,10 @@ const char *gateway_url(const gateway_t *gateway) {
     return gateway->url.data;
 }
 
-static void stop(gateway_t *gateway, bool patient) {
+static void stop(gateway_t *gateway, bool drains) {
     if (gateway->running) {
-        gateway->patient = patient;
-        eventfd_write(gateway->bell_fd, 1);
+        gateway->drains = drains;
+        eventfd_write(gateway->stop_fd, 1);
         pthread_join(gateway->thread, NULL);
         gateway->running = false;
     }
@@ -180,7 +180,7 @@ void gateway_destroy(gateway_t **gateway) {
         connection_destroy(server->connections.items[0]);
     }
     workers_destroy(&server->workers);
-    struct event *events[] = {self->answers, self->tick, self->bell, server->room_freed};
+    struct event *events[] = {self->answers, self->tick, self->stop_event, server->memory_freed};
     for (size_t i = 0; i < COUNT_OF(events); i++) {
         if (events[i]) {
             event_free(events[i]);
@@ -189,8 +189,8 @@ void gateway_destroy(gateway_t **gateway) {
     if (server->base) {
         event_base_free(server->base);
     }
-    if (self->bell_fd >= 0) {
-        close(self->bell_fd);
+    if (self->stop_fd >= 0) {
+        close(self->stop_fd);
     }
     for (size_t i = 0; i < POOLS; i++) {
         pool_free(&server->pools[i]);

@@ -8,10 +8,10 @@
 
 typedef struct gateway gateway_t;
 
-/* It is listening when this returns. The fleet must outlive it, and has one gateway at most. */
+/* The gateway is listening on return. The fleet must outlive it, and has one gateway at most. */
 MUST_CHECK status_t gateway_start(gateway_t **out, fleet_t *fleet, const gateway_options_t *options,
                                   failure_t *err);
-/* Such as "https://[::1]:7700", with the port that it got. */
+/* Such as "https://[::1]:7700", with the port that was bound. */
 const char *gateway_url(const gateway_t *gateway);
 
 /* Stops accepting, and returns once the requests in flight have been answered. Those that take

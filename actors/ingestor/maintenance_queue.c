@@ -56,8 +56,8 @@ static maintenance_task_t *find_equal(const maintenance_queue_t *queue,
     return task;
 }
 
-static status_t check_room(const maintenance_queue_t *queue, const maintenance_task_t *added,
-                           failure_t *err) {
+static status_t check_capacity(const maintenance_queue_t *queue, const maintenance_task_t *added,
+                               failure_t *err) {
     size_t count = 0;
     size_t own = 0;
     size_t bytes = added->body.size;
@@ -87,7 +87,7 @@ status_t maintenance_queue_add(maintenance_queue_t *queue, const message_t *requ
     maintenance_task_t *task = find_equal(queue, added);
     status_t status = STATUS_OK;
     if (request->type != MESSAGE_merge_due && !task) {
-        status = check_room(queue, added, err);
+        status = check_capacity(queue, added, err);
     } else if (request->type != MESSAGE_merge_due &&
                task->requesters.count >= LIMIT_SHARING_REQUESTS) {
         status = failure_set(err, STATUS_OVERLOADED,
@@ -100,7 +100,7 @@ status_t maintenance_queue_add(maintenance_queue_t *queue, const message_t *requ
         append(queue, task = added);
     }
     TRY(status);
-    list_push(&task->requesters, (requester_t){request->from, request->id});
+    requesters_add(&task->requesters, request);
     return STATUS_OK;
 }
 
@@ -116,12 +116,7 @@ void maintenance_queue_add_merge_due(maintenance_queue_t *queue) {
 void maintenance_queue_cancel(maintenance_queue_t *queue, const message_t *cancel) {
     for (maintenance_task_t **link = &queue->first; *link; link = &(*link)->next) {
         maintenance_task_t *task = *link;
-        for (size_t i = 0; i < task->requesters.count; i++) {
-            requester_t *requester = &task->requesters.items[i];
-            if (requester->address != cancel->from || requester->id != cancel->id) {
-                continue;
-            }
-            *requester = task->requesters.items[--task->requesters.count];
+        if (requesters_remove(&task->requesters, cancel)) {
             if (!task->requesters.count && !task->started) {
                 remove_task(link);
             }
@@ -132,12 +127,7 @@ void maintenance_queue_cancel(maintenance_queue_t *queue, const message_t *cance
 
 void maintenance_queue_finish(maintenance_queue_t *queue, const answer_t *answer,
                               outbox_t *outbox) {
-    const maintenance_task_t *task = queue->first;
-    for (size_t i = 0; i < task->requesters.count; i++) {
-        requester_t requester = task->requesters.items[i];
-        outbox_send(outbox, MESSAGE(answer, requester.address, requester.id, answer->failure,
-                                    answer->body));
-    }
+    requesters_answer(&queue->first->requesters, answer, outbox);
     remove_task(&queue->first);
 }
 

@@ -1,13 +1,8 @@
-/* The requests that wait for a maintenance worker, of which the first is in hand. Equal ones share
- * a run that has not yet started. All zeros is the empty queue. */
+/* The tasks of a maintenance worker, of which the first is the current one. Equal requests share a
+ * task that has not yet started. All zeros is the empty queue. */
 #pragma once
 
-#include "actors/runtime/role.h"
-
-typedef struct {
-    address_t address;
-    uint64_t id;
-} requester_t;
+#include "actors/ingestor/requesters.h"
 
 typedef struct task {
     struct task *next;
@@ -16,12 +11,12 @@ typedef struct task {
     slice_t collection;
     slice_t token; /* the id of the stored token that asked, or empty */
     slice_t body;  /* packed, without the token */
-    LIST(requester_t) requesters;
+    requesters_t requesters;
 
     /* For the maintenance worker. */
     bool started;
     unsigned conflicts;
-    size_t next_collection; /* that a `merge_due` looks at */
+    size_t next_collection; /* the index that a `merge_due` looks at next */
     bool merged;            /* in this round over the collections */
 } maintenance_task_t;
 
@@ -36,7 +31,7 @@ MUST_CHECK status_t maintenance_queue_add(maintenance_queue_t *queue, const mess
                                           failure_t *err);
 /* Adds a `merge_due` that nobody waits for, unless there is one. */
 void maintenance_queue_add_merge_due(maintenance_queue_t *queue);
-/* Forgets the requester. A task that has not started goes with its last. */
+/* Removes the requester. A task that has not started is dropped with its last requester. */
 void maintenance_queue_cancel(maintenance_queue_t *queue, const message_t *cancel);
 
 /* Answers the first task's requesters, and removes it. */

@@ -1,13 +1,11 @@
-/* A maintenance worker does the slow maintenance of a store, one request at a time. It commits
- * nothing itself: a merge goes to the ingestor as a write, and the request goes on when that is
- * answered.
+/* A maintenance worker does the slow maintenance of a store, one task at a time. It commits nothing
+ * itself: a merge goes to the ingestor as a write, and the task continues when that is answered.
  *
- * There is a maintenance worker for each lane of merge/policy.h, so that small merges go on beside
- * a large one. Background work that fails raises an alert, and is tried again until it succeeds. */
+ * There is a worker for each lane of merge/policy.h, so that small merges proceed beside a large
+ * one. Background work that fails raises an alert, and is retried until it succeeds. */
 #include "actors/ingestor/disk_watch.h"
 #include "actors/ingestor/maintenance_queue.h"
 #include "actors/runtime/roles.h"
-#include "core/base/limits.h"
 #include "core/base/memory_cap.h"
 #include "core/index/commit/tokens.h"
 #include "core/index/maintain/cleanup.h"
@@ -17,14 +15,14 @@
 #include "proto/api/maintenance.h"
 #include "proto/plan/plan.h"
 
-/* Routine clean-up waits for both. The versions are counted from 0, not from the last clean-up, so
- * that short commands take their turns too. */
+/* A routine clean-up needs both this many versions and this interval. The versions are counted from
+ * 0, not from the last clean-up, so that short-lived commands do their share too. */
 enum { CLEANUP_VERSIONS = 8 };
 #define CLEANUP_INTERVAL_NS (60 * SECOND_NS)
 
 enum { MOST_CONFLICTS = 3 };
 
-/* A server's merge may take a third of the memory, so that it cannot end all else. */
+/* A server's merge may take a third of the memory, so that it cannot get the process killed. */
 enum { MERGE_SHARE = 3 };
 
 typedef struct {
@@ -37,15 +35,15 @@ typedef struct {
     snapshot_t *tokens;
     maintenance_queue_t queue;
 
-    arena_t arena;        /* of the step in hand */
+    arena_t arena;        /* of the current step */
     verifier_t *verifier; /* while a `verify` runs */
     change_t change;      /* while its write is not answered */
     bool writing;
     uint64_t write_id;
 
     alerts_t alerts;
-    int64_t next_retry_ns; /* none comes sooner */
-    disk_watch_t disk;     /* which the small lane alone uses */
+    int64_t next_retry_ns; /* the earliest time for a retry */
+    disk_watch_t disk;     /* used only in the small lane */
     uint64_t checked_version;
     int64_t next_cleanup_ns;
 } maintenance_worker_t;
@@ -70,7 +68,7 @@ static void start_write(maintenance_worker_t *worker, outbox_t *outbox) {
                                      .write = worker->change});
 }
 
-/* Sets `writing`, unless there is nothing to merge. */
+/* Prepares a merge and sends it as a write, which sets `writing`, unless there is none to do. */
 static status_t start_merge(maintenance_worker_t *worker, const collection_entry_t *collection,
                             compaction_t how, outbox_t *outbox, failure_t *err) {
     how.most_bytes = worker->most_merge_bytes;
@@ -82,7 +80,7 @@ static status_t start_merge(maintenance_worker_t *worker, const collection_entry
     return STATUS_OK;
 }
 
-/* In the newest version. */
+/* Finds the current task's collection in the newest version. */
 static status_t find_collection(maintenance_worker_t *worker, const collection_entry_t **out,
                                 failure_t *err) {
     const maintenance_task_t *task = worker->queue.first;
@@ -91,7 +89,7 @@ static status_t find_collection(maintenance_worker_t *worker, const collection_e
                             out, err);
 }
 
-/* With 0 for `shards`, their number stays. `body` is the answer if there is nothing to do. */
+/* If `shards` is 0, their number is unchanged. `body` is the answer if there is nothing to do. */
 static status_t compact(maintenance_worker_t *worker, uint32_t shards, value_t *body,
                         outbox_t *outbox, failure_t *err) {
     compaction_t how = {.shards = shards};
@@ -139,7 +137,7 @@ static status_t cleanup(maintenance_worker_t *worker, const value_t *given, valu
     return STATUS_OK;
 }
 
-/* With damage, it fails and has a body all the same. */
+/* After the last file, answers with the report, and also with `corrupt` if there is damage. */
 static void verify_next_file(maintenance_worker_t *worker, outbox_t *outbox) {
     const verified_t *report;
     failure_t failure = {0};
@@ -181,13 +179,13 @@ static void clean_if_due(maintenance_worker_t *worker, outbox_t *outbox) {
         return;
     }
     alerts_clear(&worker->alerts, TASK_CLEANUP, SLICE(""), outbox);
-    /* Until a version can go, listing every file that is kept would be for nothing. */
+    /* Until a version can be removed, listing every kept file would be wasted work. */
     worker->next_cleanup_ns =
         now_ns + MAXIMUM((int64_t)cleaned.kept_seconds * SECOND_NS, CLEANUP_INTERVAL_NS);
 }
 
-/* That covers the alert with no collection, which says that no version could be opened. */
-static void withdraw_alerts_of_missing_collections(maintenance_worker_t *worker, outbox_t *outbox) {
+/* This also clears the alert with no collection, which says that no version could be opened. */
+static void clear_alerts_of_missing_collections(maintenance_worker_t *worker, outbox_t *outbox) {
     const manifest_t *manifest = snapshot_manifest(worker->newest);
     for (size_t i = worker->alerts.active.count; i-- > 0;) {
         const active_alert_t *alert = &worker->alerts.active.items[i];
@@ -207,7 +205,7 @@ static void merge_if_due(maintenance_worker_t *worker, const collection_entry_t 
         return;
     }
     if (start_merge(worker, collection, how, outbox, &failure)) {
-        /* A clean-up may have removed files from under it, which says nothing of the next try. */
+        /* A clean-up may have removed the merge's input. That needs a retry, not an alert. */
         uint64_t version = snapshot_manifest(worker->newest)->version;
         if (snapshot_detect_expiry(worker->store, version, &failure) == STATUS_EXPIRED) {
             worker->queue.first->merged = true;
@@ -219,8 +217,8 @@ static void merge_if_due(maintenance_worker_t *worker, const collection_entry_t 
     }
 }
 
-/* Goes on with a round of one merge for each collection, until a write has to be waited for. The
- * answer is a failure that stands, for a command to print. */
+/* Continues a round of one merge for each collection, until it must wait for a write. The answer is
+ * the failure of an active alert, if any, for a command to print. */
 static void merge_due(maintenance_worker_t *worker, maintenance_task_t *task, outbox_t *outbox) {
     failure_t failure;
     if (snapshot_refresh(&worker->newest, worker->store, &failure)) {
@@ -229,7 +227,7 @@ static void merge_due(maintenance_worker_t *worker, maintenance_task_t *task, ou
         return;
     }
     const manifest_t *manifest = snapshot_manifest(worker->newest);
-    withdraw_alerts_of_missing_collections(worker, outbox);
+    clear_alerts_of_missing_collections(worker, outbox);
     clean_if_due(worker, outbox);
     while (!worker->writing && task->next_collection < manifest->collections_count) {
         merge_if_due(worker, &manifest->collections[task->next_collection++], outbox);
@@ -356,9 +354,9 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
     if (!worker->write_permit.decided || refusal->code) {
         return NEVER_NS;
     }
-    int64_t look_ns = worker->lane == MERGE_LANE_SMALL
-                          ? disk_watch_advance(&worker->disk, &worker->alerts, outbox)
-                          : NEVER_NS;
+    int64_t disk_check_ns = worker->lane == MERGE_LANE_SMALL
+                                ? disk_watch_advance(&worker->disk, &worker->alerts, outbox)
+                                : NEVER_NS;
     if (outbox->now_ns >= retry_due_ns(worker)) {
         worker->next_retry_ns = outbox->now_ns + SECOND_NS;
         maintenance_queue_add_merge_due(&worker->queue);
@@ -367,7 +365,8 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
         work(worker, worker->queue.first, outbox);
     }
     int64_t retry_ns = retry_due_ns(worker);
-    return worker->queue.first && !worker->writing ? outbox->now_ns : MINIMUM(look_ns, retry_ns);
+    return worker->queue.first && !worker->writing ? outbox->now_ns
+                                                   : MINIMUM(disk_check_ns, retry_ns);
 }
 
 static void destroy(role_t *role) {

@@ -14,15 +14,13 @@
  * "files", which docs/uploads.md describes.
  *
  * A question from a stored token also has "token", its id, and "limited": true unless it is an
- * admin's. A `cancel` withdraws a question that waits, and a `merge_due` has the tokens checked at
- * once.
- */
+ * admin's. A `cancel` withdraws a waiting question. A `merge_due` triggers a token check. */
 #pragma once
 
 #include "actors/runtime/roles.h"
 
-/* The upload manager itself never reads documents, so that it is always ready for a part. It has
- * builders for that, of which one takes no large job. */
+/* The upload manager never parses documents, so that it is always ready for a part. Two builders do
+ * that, and one of them is reserved for small jobs. */
 enum { UPLOAD_MANAGER, UPLOAD_SMALL_BUILDER, UPLOAD_LARGE_BUILDER, UPLOAD_ACTORS };
 
 role_t *upload_manager_new(const role_setup_t *setup);

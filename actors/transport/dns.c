@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "actors/transport/thread.h"
 #include "core/base/memory.h"
+#include "core/base/thread.h"
 
 /* getaddrinfo cannot be interrupted, so its thread is detached and holds a reference. */
 struct dns_lookup {

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "actors/transport/thread.h"
 #include "core/base/system.h"
+#include "core/base/thread.h"
 #include "core/index/manifest/manifest.h"
 
 RECORD_DEFINE(chunk_request)

@@ -6,7 +6,7 @@
 #include "actors/transport/file_server.h"
 #include "actors/transport/peer_link.h"
 #include "actors/transport/shared_config.h"
-#include "actors/transport/thread.h"
+#include "core/base/thread.h"
 
 /* Monitors and replies are read on each tick, and not polled, which keeps the poll short. */
 #define TICK_NS (20 * MILLISECOND_NS)

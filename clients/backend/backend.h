@@ -1,5 +1,5 @@
-/* What carries out a command's requests: a fleet started in this process, or a server. Both give
- * the same responses. A backend belongs to one thread. */
+/* A backend carries out a command's requests, on a fleet started in this process or on a server.
+ * Both kinds give the same responses. A backend belongs to one thread. */
 #pragma once
 
 #include "actors/node/fleet.h"
@@ -14,7 +14,7 @@ typedef struct {
     status_t (*send)(backend_t *backend, const api_call_t *call, uint64_t *id, failure_t *err);
     /* As client_receive. The answer's body is the operation's response. */
     const message_t *(*receive)(backend_t *backend, int fd);
-    /* Waits for its result, an ingest_outcome. No call may be in flight. */
+    /* Blocks until the result, an ingest_outcome, is there. No call may be in flight. */
     status_t (*ingest)(backend_t *backend, const ingest_job_t *job, value_t *outcome,
                        arena_t *arena, failure_t *err);
     /* Waits for the merges that are due, since no later process may come to do them. */
@@ -32,5 +32,5 @@ struct backend {
 backend_t *local_new(store_t *store, fleet_t *fleet);
 
 bool location_is_server(const char *location);
-/* It connects when first asked something. */
+/* Connects on the first request. */
 MUST_CHECK status_t remote_open(backend_t **out, const char *location, failure_t *err);

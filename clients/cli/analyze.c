@@ -6,8 +6,8 @@ static status_t run(call_t *call, failure_t *err) {
     const arguments_t *arguments = &call->arguments;
     TRY(call_expect(call, 1, SIZE_MAX, "the text to analyse", err));
     TRY(arguments_exclude(arguments, FLAG_FIELD, WITH(ANALYZER), err));
-    value_t request = value_object();
-    value_add(&request, "text", value_text(arguments_words(arguments, &call->arena)), &call->arena);
+    value_t request =
+        value_with("text", value_text(arguments_words(arguments, &call->arena)), &call->arena);
     arguments_copy(arguments, FLAG_FIELD, &request, "field", &call->arena);
     arguments_copy(arguments, FLAG_ANALYZER, &request, "analyzer", &call->arena);
     value_t answer;

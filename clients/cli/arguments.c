@@ -1,4 +1,4 @@
-/* Not getopt_long, which takes abbreviations: each new flag would break some script's. */
+/* getopt_long is not used, since it accepts abbreviations, which a new flag can break. */
 #include "clients/cli/arguments.h"
 
 #include "core/base/buffer.h"
@@ -92,6 +92,16 @@ const char *arguments_text(const arguments_t *arguments, flag_id_t flag) {
         }
     }
     return NULL;
+}
+
+value_t arguments_list(const arguments_t *arguments, flag_id_t flag, arena_t *arena) {
+    value_t list = value_array();
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        if (arguments->flags[i].flag == flag) {
+            value_append(&list, value_text(slice_of(arguments->flags[i].value)), arena);
+        }
+    }
+    return list;
 }
 
 void arguments_copy(const arguments_t *arguments, flag_id_t flag, value_t *object, const char *key,

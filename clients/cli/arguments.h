@@ -1,4 +1,4 @@
-/* The command line: its options, declared once, and what a call said. */
+/* The command line: its flags, declared once, and the parsed arguments. */
 #pragma once
 
 #include <stdio.h>
@@ -104,6 +104,8 @@ static inline bool arguments_has(const arguments_t *arguments, flag_id_t flag) {
 
 /* The flag's last value, or NULL. */
 const char *arguments_text(const arguments_t *arguments, flag_id_t flag);
+/* All values of a repeatable flag, as an array of texts that end with a NUL. */
+value_t arguments_list(const arguments_t *arguments, flag_id_t flag, arena_t *arena);
 /* Adds the flag's value to `object` under `key`, if it was given. */
 void arguments_copy(const arguments_t *arguments, flag_id_t flag, value_t *object, const char *key,
                     arena_t *arena);

@@ -17,8 +17,7 @@ static status_t run(call_t *call, failure_t *err) {
     }
     TRY(arguments_number(arguments, FLAG_KEEP_VERSIONS, 1, UINT32_MAX, &keep.versions, err));
     TRY(arguments_number(arguments, FLAG_KEEP_SECONDS, 0, UINT32_MAX, &keep.seconds, err));
-    value_t request = value_object();
-    value_add(&request, "keep_versions", value_int(keep.versions), &call->arena);
+    value_t request = value_with("keep_versions", value_int(keep.versions), &call->arena);
     value_add(&request, "keep_seconds", value_int(keep.seconds), &call->arena);
     value_t answer;
     TRY(call_ask(call, OPERATION_cleanup, request, &answer, err));
@@ -29,8 +28,7 @@ static status_t run(call_t *call, failure_t *err) {
     cleaned_t cleaned;
     TRY(cleaned_decode(&cleaned, &answer, &call->arena, err));
     printf("removed %" PRIu64 " versions and %" PRIu64
-           " files (%.1f MB); the oldest version is now "
-           "%" PRIu64 "\n",
+           " files (%.1f MB); the oldest version is now %" PRIu64 "\n",
            cleaned.versions, cleaned.files, (double)cleaned.bytes / 1e6, cleaned.oldest_version);
     return STATUS_OK;
 }

@@ -23,49 +23,31 @@ typedef struct {
     status_t (*run)(call_t *call, failure_t *err);
 } command_t;
 
-extern const command_t ingest_command;
-extern const command_t search_command;
-extern const command_t suggest_command;
-extern const command_t get_command;
-extern const command_t delete_command;
-extern const command_t write_command;
-extern const command_t export_command;
-extern const command_t status_command;
-extern const command_t analyze_command;
-extern const command_t compact_command;
-extern const command_t reshard_command;
-extern const command_t cleanup_command;
-extern const command_t verify_command;
-extern const command_t profile_command;
-extern const command_t copy_command;
-extern const command_t serve_command;
-extern const command_t token_command;
-extern const command_t fleet_command;
-extern const command_t node_command;
+extern const command_t ingest_command, search_command, suggest_command, get_command, delete_command,
+    write_command, export_command, status_command, analyze_command, compact_command,
+    reshard_command, cleanup_command, verify_command, profile_command, copy_command, serve_command,
+    token_command, fleet_command, node_command;
 
-/* Chooses the kernels, and how many scanners to run: --threads, or else `*count` unless it is 0, or
- * else one a core. */
+/* Chooses the kernels, and the number of scanners: --threads, a nonzero `*count`, or one a core. */
 MUST_CHECK status_t call_prepare_scanners(const call_t *call, uint32_t *count, failure_t *err);
 
-/* Puts --embed-url and --embed-model in the environment, where every part looks for them. */
+/* Puts --embed-url and --embed-model in the environment, where the engine reads them. */
 MUST_CHECK status_t call_name_sidecar(const call_t *call, failure_t *err);
 
 /* Finds the server, or opens the store and starts a fleet; with `create`, the database need not
  * exist yet. */
 MUST_CHECK status_t call_connect(call_t *call, bool create, failure_t *err);
-/* After a write, waits for the background work that is due: no later process may be there to do it.
- */
+/* After a write, waits for the merges that are due, since no later process may come to do them. */
 MUST_CHECK status_t call_await_merges(call_t *call, failure_t *err);
 void call_finish(call_t *call);
 
 /* `invalid` if a text in `typed` is broken UTF-8, which would silently match other words or none.
  * JSON is checked as it is parsed, and a path may be any bytes: this is for the other arguments. */
 MUST_CHECK status_t call_require_utf8(value_t typed, failure_t *err);
-/* Sends a request about the call's collection, connecting first if need be. The answer is lent
- * until the next. */
+/* Sends a request about the call's collection, connecting first. The next one frees the answer. */
 MUST_CHECK status_t call_ask(call_t *call, operation_id_t operation, value_t body, value_t *answer,
                              failure_t *err);
-/* The same for an operation whose path has other parameters, which `path` gives by name. */
+/* Like call_ask, for an operation with other parameters in its path, which `path` gives by name. */
 MUST_CHECK status_t call_ask_at(call_t *call, operation_id_t operation, value_t path, value_t body,
                                 value_t *answer, failure_t *err);
 /* Prints the outcome of a write. */

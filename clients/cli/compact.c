@@ -28,8 +28,7 @@ static status_t reshard(call_t *call, failure_t *err) {
     if (!shards) {
         return failure_set(err, STATUS_INVALID, "say how many shards, with --shards N");
     }
-    value_t request = value_object();
-    value_add(&request, "shards", value_int(shards), &call->arena);
+    value_t request = value_with("shards", value_int(shards), &call->arena);
     slice_t done =
         arena_printf(&call->arena, "%" PRIu32 " shard%s", shards, shards == 1 ? "" : "s");
     return merge(call, OPERATION_reshard, request, done.data, err);

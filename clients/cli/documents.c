@@ -14,8 +14,7 @@ static value_t operands_of(call_t *call) {
 static status_t get(call_t *call, failure_t *err) {
     const arguments_t *arguments = &call->arguments;
     TRY(call_expect(call, 1, SIZE_MAX, "the ids to get", err));
-    value_t request = value_object();
-    value_add(&request, "ids", operands_of(call), &call->arena);
+    value_t request = value_with("ids", operands_of(call), &call->arena);
     if (arguments_has(arguments, FLAG_NO_VECTORS)) {
         value_add(&request, "vectors", value_bool(false), &call->arena);
     }
@@ -49,9 +48,9 @@ static status_t delete_documents(call_t *call, failure_t *err) {
     const char *where = arguments_text(arguments, FLAG_WHERE);
     TRY(call_expect(call, where ? 0 : 1, where ? 0 : SIZE_MAX, "the ids to delete, or --where,",
                     err));
-    value_t request = value_object();
-    value_add(&request, where ? "delete_where" : "delete",
-              where ? value_text(slice_of(where)) : operands_of(call), &call->arena);
+    value_t request =
+        value_with(where ? "delete_where" : "delete",
+                   where ? value_text(slice_of(where)) : operands_of(call), &call->arena);
     value_t answer;
     TRY(call_ask(call, OPERATION_write, request, &answer, err));
     return call_report(call, &answer, err);

@@ -20,8 +20,7 @@ static status_t write_schema(call_t *call, const char *path, failure_t *err) {
 
 static status_t export_pages(call_t *call, buffer_t *cursor, failure_t *err) {
     arena_t *arena = &call->arena;
-    value_t request = value_object();
-    value_add(&request, "after", (value_t){0}, arena);
+    value_t request = value_with("after", (value_t){0}, arena);
     value_add(&request, "k", value_int(PAGE_DOCUMENTS), arena);
     if (!arguments_has(&call->arguments, FLAG_NO_VECTORS)) {
         value_add(&request, "select", value_text(SLICE("*")), arena);
@@ -62,7 +61,7 @@ static status_t run(call_t *call, failure_t *err) {
     buffer_t cursor = {0};
     status_t status = export_pages(call, &cursor, err);
     buffer_free(&cursor);
-    /* After the documents, so that it has every field of theirs. */
+    /* The schema is read after the documents, so that it has all their fields. */
     const char *schema_path = arguments_text(&call->arguments, FLAG_SAVE_SCHEMA);
     return !status && schema_path ? write_schema(call, schema_path, err) : status;
 }

@@ -16,18 +16,15 @@
 #define RECOVER_FLAGS (WITH(NEWEST_WHOLE) | WITH(SIDE))
 #define INIT_FLAGS (WITH(STORE) | WITH(NODE) | WITH(COPIES))
 
-static status_t read_wishes(call_t *call, config_t *config, failure_t *err) {
+static status_t read_init_flags(call_t *call, config_t *config, failure_t *err) {
     const arguments_t *arguments = &call->arguments;
     *config = (config_t){.store = arguments_text(arguments, FLAG_STORE)};
     TRY(arguments_number(arguments, FLAG_COPIES, 1, LIMIT_NODES, &config->copies, err));
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        const struct given_flag *given = &arguments->flags[i];
+    value_t nodes = arguments_list(arguments, FLAG_NODE, &call->arena);
+    for (size_t i = 0; i < nodes.count; i++) {
         config_member_t member;
-        if (given->flag != FLAG_NODE) {
-            continue;
-        }
-        if (config_parse_member(&member, slice_of(given->value), &call->arena, err)) {
-            return failure_wrap(err, "--node %.*s", SLICE_ARGS(slice_of(given->value)));
+        if (config_parse_member(&member, nodes.items[i].text, &call->arena, err)) {
+            return failure_wrap(err, "--node %.*s", SLICE_ARGS(nodes.items[i].text));
         }
         arena_push(&call->arena, config->members, config->member_count, member);
     }
@@ -39,7 +36,7 @@ static status_t read_wishes(call_t *call, config_t *config, failure_t *err) {
                : failure_set(err, STATUS_INVALID, "fleet init needs --store and a --node or more");
 }
 
-/* The names of the members that `other` has, or with `in_other` false, lacks. */
+/* The names of the members of `config` that `other` has too, or with `in_other` false, lacks. */
 static value_t names_of(const config_t *config, const config_t *other, bool in_other,
                         arena_t *arena) {
     value_t names = value_array();
@@ -55,8 +52,7 @@ static value_t names_of(const config_t *config, const config_t *other, bool in_o
 static void print_step(const value_t *names, const char *step, const char *folder, arena_t *arena) {
     for (size_t i = 0; i < names->count; i++) {
         fputs(step, stdout);
-        print_text(stdout, slice_of(path_join(folder, names->items[i].text.data, arena)), SIZE_MAX);
-        putchar('\n');
+        print_line(stdout, slice_of(path_join(folder, names->items[i].text.data, arena)));
     }
 }
 
@@ -64,10 +60,9 @@ static status_t run_init(call_t *call, const char *folder, failure_t *err) {
     arena_t *arena = &call->arena;
     config_t config;
     config_t before;
-    TRY(read_wishes(call, &config, err));
+    TRY(read_init_flags(call, &config, err));
     TRY(fleet_init(folder, &config, &before, arena, err));
-    value_t report = value_object();
-    value_add(&report, "added", names_of(&config, &before, false, arena), arena);
+    value_t report = value_with("added", names_of(&config, &before, false, arena), arena);
     value_add(&report, "kept", names_of(&config, &before, true, arena), arena);
     value_add(&report, "removed", names_of(&before, &config, false, arena), arena);
     value_add(&report, "copies", value_int(config.copies), arena);
@@ -94,8 +89,7 @@ static status_t run_keys(call_t *call, const char *folder, failure_t *err) {
                member.broadcast_key, member.tls_key);
         return STATUS_OK;
     }
-    value_t keys = value_object();
-    value_add(&keys, "stream_key", value_text(slice_of(member.stream_key)), arena);
+    value_t keys = value_with("stream_key", value_text(slice_of(member.stream_key)), arena);
     value_add(&keys, "broadcast_key", value_text(slice_of(member.broadcast_key)), arena);
     value_add(&keys, "tls_key", value_text(slice_of(member.tls_key)), arena);
     print_json(stdout, &keys);
@@ -119,7 +113,7 @@ static status_t run_reload(call_t *call, const char *folder, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Any one of them may be the only node that has the last write. */
+/* Every other node must answer, since any of them may be the only one that has the last write. */
 static status_t ask_mirrors(file_client_t *client, const network_t *network, recovery_t *recovery,
                             arena_t *arena, failure_t *err) {
     mirror_report_t *reports = arena_array(arena, mirror_report_t, network->member_count);
@@ -179,8 +173,7 @@ static void print_recovered(const recovered_t *recovered) {
     }
     if (recovered->given_up.size) {
         fputs("what the store held is now the database ", stdout);
-        print_text(stdout, recovered->given_up, SIZE_MAX);
-        putchar('\n');
+        print_line(stdout, recovered->given_up);
     }
     if (recovered->partial) {
         puts("lost: no version was whole, so the shards that are missing are now empty");
@@ -189,8 +182,7 @@ static void print_recovered(const recovered_t *recovered) {
         const lost_shard_t *lost = &recovered->missing[i];
         printf("missing: shard %" PRIu32 " of collection %.*s: ", lost->shard,
                SLICE_ARGS(lost->collection));
-        print_text(stdout, lost->cause, SIZE_MAX);
-        putchar('\n');
+        print_line(stdout, lost->cause);
     }
     if (recovered->lost_through || recovered->given_up.size) {
         puts("A lost write may have revoked a token: check `tutti token list`.");

@@ -5,13 +5,11 @@
 
 #define PREFIX_FLAGS (WITH(DOCUMENT_PREFIX) | WITH(QUERY_PREFIX))
 
-static status_t list_files(call_t *call, ingest_job_t *order, failure_t *err) {
+static status_t list_files(call_t *call, ingest_job_t *job, failure_t *err) {
     const arguments_t *arguments = &call->arguments;
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        const char *argument = arguments->flags[i].value;
-        if (arguments->flags[i].flag != FLAG_VECTORS) {
-            continue;
-        }
+    value_t vectors = arguments_list(arguments, FLAG_VECTORS, &call->arena);
+    for (size_t i = 0; i < vectors.count; i++) {
+        const char *argument = vectors.items[i].text.data;
         const char *equals = strchr(argument, '=');
         if (!equals || equals == argument) {
             return failure_set(err, STATUS_INVALID,
@@ -20,11 +18,11 @@ static status_t list_files(call_t *call, ingest_job_t *order, failure_t *err) {
         }
         slice_t field = {argument, (size_t)(equals - argument)};
         TRY(call_require_utf8(value_text(field), err));
-        arena_push(&call->arena, order->files, order->file_count,
+        arena_push(&call->arena, job->files, job->file_count,
                    (ingest_file_t){origin_of(equals + 1), field});
     }
     for (size_t i = 0; i < arguments->operand_count; i++) {
-        arena_push(&call->arena, order->files, order->file_count,
+        arena_push(&call->arena, job->files, job->file_count,
                    (ingest_file_t){.origin = origin_of(arguments->operands[i])});
     }
     return STATUS_OK;
@@ -56,7 +54,7 @@ static status_t add_suggestions(call_t *call, value_t *schema, failure_t *err) {
     return call_require_utf8(block, err);
 }
 
-/* The member of an object, which is added if it is missing; NULL if either is no object. */
+/* An object's member `key`, added as {} if it is missing. NULL if either is not an object. */
 static value_t *object_in(value_t *object, slice_t key, arena_t *arena) {
     if (object && object->kind == VALUE_OBJECT && !value_member(object, key)) {
         value_add_member(object, key, value_object(), arena);
@@ -108,10 +106,9 @@ static status_t read_options(call_t *call, ingest_options_t *options, failure_t 
     TRY(arguments_number(arguments, FLAG_SHARDS, 1, LIMIT_SHARDS, &options->shards, err));
     const char *schema_path = arguments_text(arguments, FLAG_SCHEMA);
     TRY(schema_path ? call_read_json(call, schema_path, &options->schema, err) : STATUS_OK);
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        const struct given_flag *given = &arguments->flags[i];
-        TRY(given->flag == FLAG_EMBED ? add_embedding(call, given->value, &options->schema, err)
-                                      : STATUS_OK);
+    value_t embeds = arguments_list(arguments, FLAG_EMBED, &call->arena);
+    for (size_t i = 0; i < embeds.count; i++) {
+        TRY(add_embedding(call, embeds.items[i].text.data, &options->schema, err));
     }
     if (arguments->given & PREFIX_FLAGS && !arguments_has(arguments, FLAG_EMBED)) {
         return failure_set(err, STATUS_INVALID, "a prefix needs --embed");
@@ -119,36 +116,34 @@ static status_t read_options(call_t *call, ingest_options_t *options, failure_t 
     return add_suggestions(call, &options->schema, err);
 }
 
-static void print_reading(const ingested_t *report) {
+static void print_ingest_report(const ingested_t *report) {
     for (size_t i = 0; i < report->inferred_count; i++) {
         fputs(report->inferred[i].widened ? "widened  " : "inferred ", stderr);
         print_text(stderr, report->inferred[i].field, SIZE_MAX);
         fputs(": ", stderr);
-        print_text(stderr, report->inferred[i].type, SIZE_MAX);
-        fputc('\n', stderr);
+        print_line(stderr, report->inferred[i].type);
     }
     for (size_t i = 0; i < report->notes_count; i++) {
         fputs("note: ", stderr);
-        print_text(stderr, report->notes[i], SIZE_MAX);
-        fputc('\n', stderr);
+        print_line(stderr, report->notes[i]);
     }
 }
 
 static status_t run(call_t *call, failure_t *err) {
     progress_bar_t bar = progress_bar_start();
-    ingest_job_t order = {.collection = call->collection, .progress = &bar.progress};
+    ingest_job_t job = {.collection = call->collection, .progress = &bar.progress};
     TRY(call_expect(call, 1, SIZE_MAX, "the files to read, or - for standard input,", err));
-    TRY(read_options(call, &order.options, err));
-    TRY(list_files(call, &order, err));
+    TRY(read_options(call, &job.options, err));
+    TRY(list_files(call, &job, err));
     TRY(call_connect(call, true, err));
     value_t outcome;
     status_t status =
-        call->backend->methods->ingest(call->backend, &order, &outcome, &call->arena, err);
+        call->backend->methods->ingest(call->backend, &job, &outcome, &call->arena, err);
     progress_bar_clear(&bar);
     TRY(status);
     ingested_t report;
     TRY(ingested_decode(&report, &outcome, &call->arena, err));
-    print_reading(&report);
+    print_ingest_report(&report);
     return call_report(call, &outcome, err);
 }
 

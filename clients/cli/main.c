@@ -7,7 +7,6 @@
 #include "core/base/number.h"
 #include "core/base/spelling.h"
 #include "core/kernels/dispatch.h"
-#include "proto/api/search.h"
 
 static const command_t *const COMMANDS[] = {
     &ingest_command,  &search_command,  &suggest_command, &get_command,     &delete_command,
@@ -121,13 +120,11 @@ static void print_failure(call_t *call, const failure_t *failure) {
         return;
     }
     fprintf(stderr, "tutti: %s: ", status_name(failure->code));
-    print_text(stderr, slice_of(failure->message), SIZE_MAX);
-    fputc('\n', stderr);
+    print_line(stderr, slice_of(failure->message));
 }
 
-/* A standard stream that was closed would lend its number to the next file or socket, which would
- * then be read as input or printed to. Its stand-in opens the wrong way, so using it still fails.
- */
+/* A closed standard stream's number would go to the next file or socket, which would then be read
+ * as input or printed to. The stand-in has the wrong access mode, so using it still fails. */
 static bool reserve_standard_streams(void) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         if (fcntl(fd, F_GETFD) < 0 &&
@@ -155,8 +152,7 @@ int main(int argc, char **argv) {
     }
     if (call_await_merges(&call, &failure)) {
         fputs("note: the write is safe, but the upkeep after it failed: ", stderr);
-        print_text(stderr, slice_of(failure.message), SIZE_MAX);
-        fputc('\n', stderr);
+        print_line(stderr, slice_of(failure.message));
     }
     call_finish(&call);
     if (status == STATUS_INVALID || status == STATUS_LIMIT || status == STATUS_NOT_FOUND) {

@@ -10,13 +10,13 @@
 
 typedef struct {
     const char *folder;
-    node_plan_t plan; /* that it started by */
+    node_plan_t plan; /* as it was at start-up */
     store_t *store;
     fleet_t *fleet;
-} running_t;
+} running_node_t;
 
 static void reload(void *context) {
-    const running_t *node = context;
+    const running_node_t *node = context;
     arena_t arena = {0};
     node_plan_t plan;
     failure_t outcome;
@@ -36,7 +36,7 @@ static void reload(void *context) {
     arena_free(&arena);
 }
 
-static status_t start_fleet(call_t *call, running_t *node, failure_t *err) {
+static status_t start_fleet(call_t *call, running_node_t *node, failure_t *err) {
     const node_plan_t *plan = &node->plan;
     fleet_options_t options = {.node.membership = &plan->membership, .network = &plan->network};
     options.node.scanners = plan->config.own.threads;
@@ -50,7 +50,7 @@ static status_t start_fleet(call_t *call, running_t *node, failure_t *err) {
     return fleet_start(&node->fleet, &options, err);
 }
 
-static status_t serve(call_t *call, running_t *node, failure_t *err) {
+static status_t serve(call_t *call, running_node_t *node, failure_t *err) {
     const node_plan_t *plan = &node->plan;
     TRY(start_fleet(call, node, err));
     gateway_options_t options = {.host = plan->network.listen,
@@ -74,7 +74,7 @@ static status_t serve(call_t *call, running_t *node, failure_t *err) {
 }
 
 static status_t run(call_t *call, failure_t *err) {
-    running_t node = {.folder = call->location};
+    running_node_t node = {.folder = call->location};
     int lock;
     setvbuf(stderr, NULL, _IOLBF, 0);
     serve_prepare();

@@ -1,13 +1,12 @@
 #include "clients/cli/node_log.h"
 
-#include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "clients/cli/terminal.h"
+#include "core/base/thread.h"
 #include "proto/api/status.h"
 
 enum { INTERVAL_MS = 250 };
@@ -27,12 +26,11 @@ void node_log(const char *format, ...) {
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     flockfile(stderr);
-    print_text(stderr, slice_of(line), SIZE_MAX);
-    fputc('\n', stderr);
+    print_line(stderr, slice_of(line));
     funlockfile(stderr);
 }
 
-/* A node with no state and no alerts, if the fleet has none of that name. */
+/* If the fleet has no node of that name, returns one with no state and no alerts. */
 static node_status_t find_node(const fleet_status_t *fleet, slice_t name) {
     for (size_t i = 0; i < fleet->nodes_count; i++) {
         if (slice_equal(fleet->nodes[i].name, name)) {
@@ -113,12 +111,10 @@ status_t health_log_start(health_log_t **out, client_t *client, failure_t *err) 
     }
     health_log_t *log = zalloc(sizeof *log);
     *log = (health_log_t){.client = client, .stop = stop};
-    int error = pthread_create(&log->thread, NULL, watch, log);
-    if (error) {
+    if (thread_start(&log->thread, watch, log, err)) {
         close(stop);
         free(log);
-        errno = error;
-        return failure_errno(err, "start the log");
+        return failure_code(err);
     }
     *out = log;
     return STATUS_OK;

@@ -1,6 +1,5 @@
-/* Lines that have been read and not yet answered wait in a ring. The only place where this blocks
- * is one that wakes for an answer and for input alike, so the program at the other end of a pipe
- * may wait for any answer before it sends more. */
+/* Lines that are read and not yet answered wait in a ring. The only blocking call wakes for answers
+ * and input alike, so the program at the other end of a pipe may await one before it sends more. */
 #include "clients/cli/requests.h"
 
 #include <inttypes.h>
@@ -9,7 +8,6 @@
 #include "core/base/json.h"
 #include "core/base/limits.h"
 #include "core/input/lines.h"
-#include "proto/api/search.h"
 
 typedef struct {
     uint64_t line;

@@ -3,6 +3,6 @@
 
 #include "clients/cli/command.h"
 
-/* Keeps up to --parallel requests in flight; writes may make the database. Goes on after a line
- * that fails, and then fails at the end with that line's code. */
+/* Keeps up to --parallel requests in flight; writes may create the database. Continues after a line
+ * that fails, and fails at the end with the code of the first such line. */
 MUST_CHECK status_t requests_answer(call_t *call, operation_id_t operation, failure_t *err);

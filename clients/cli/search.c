@@ -59,8 +59,7 @@ status_t search_request_of(const call_t *call, slice_t words, slice_t embedded, 
                            value_t *request, arena_t *arena, failure_t *err) {
     uint32_t k = DEFAULT_K;
     TRY(arguments_number(&call->arguments, FLAG_K, 0, LIMIT_K, &k, err));
-    *request = value_object();
-    value_add(request, "k", value_int(k), arena);
+    *request = value_with("k", value_int(k), arena);
     if (words.data) {
         value_add(request, "text", value_text(words), arena);
     }
@@ -101,10 +100,9 @@ static status_t search_once(call_t *call, failure_t *err) {
     TRY(call_ask(call, OPERATION_search, request, &response, err));
     if (call->json) {
         print_json(stdout, &response);
-    } else {
-        TRY(search_print(&response, &call->arena, err));
+        return STATUS_OK;
     }
-    return STATUS_OK;
+    return search_print(&response, &call->arena, err);
 }
 
 static status_t run(call_t *call, failure_t *err) {

@@ -12,9 +12,8 @@ MUST_CHECK status_t search_request_of(const call_t *call, slice_t words, slice_t
 /* --queries: BEIR queries in, and a TREC run out. */
 MUST_CHECK status_t search_trec(call_t *call, failure_t *err);
 
-/* A response, for a person. */
+/* Prints a response for a person to read. */
 MUST_CHECK status_t search_print(const value_t *response, arena_t *arena, failure_t *err);
 
-/* The field that embeds text, and so makes a search by words hybrid; empty if there is none, or the
- * flags ask for something else. */
+/* Finds the field that embeds text, to make a search hybrid. Empty if none, or if flags opt out. */
 MUST_CHECK status_t search_find_embedded(call_t *call, slice_t *field, failure_t *err);

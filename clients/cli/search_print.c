@@ -41,7 +41,7 @@ static void print_document(const value_t *document, slice_t id) {
     }
 }
 
-/* The number that its JSON stands for, so that it rounds alike whether or not it came as JSON. */
+/* The number as its JSON reads, so that it rounds alike from a local and a remote backend. */
 static double as_written(const value_t *number) {
     buffer_t json = {0};
     double read = 0;
@@ -51,15 +51,14 @@ static double as_written(const value_t *number) {
     return read;
 }
 
-/* `branches` is what stands to the left of the node's children. */
+/* Prints a tree. `branches` holds the lines that the node's ancestors draw to its left. */
 static void print_explanation(const explanation_t *node, buffer_t *branches, const char *stem,
                               const char *below) {
     printf("%*s%.*s%s", INDENT, "", (int)branches->size, branches->data, stem);
     print_style(STYLE_BOLD);
     printf("%.7g ", as_written(&node->value));
     print_style(STYLE_PLAIN);
-    print_text(stdout, node->description, SIZE_MAX);
-    putchar('\n');
+    print_line(stdout, node->description);
     size_t size = branches->size;
     buffer_append_slice(branches, slice_of(below));
     for (size_t i = 0; i < node->children_count; i++) {

@@ -133,13 +133,13 @@ static status_t read_options(call_t *call, gateway_options_t *options, failure_t
 
 typedef struct {
     slice_t secret;
-    const char *folder; /* to make for its file, or NULL */
+    const char *folder; /* to create for the token's file, or NULL */
     const char *path;   /* NULL if it came from the environment */
     bool is_new;
 } admin_t;
 
-/* Whoever may read an object store need not be its admin, so that token stays on this machine. */
-static status_t place_token(admin_t *admin, const store_t *store, arena_t *arena, failure_t *err) {
+/* An object store's readers need not be its admins, so its admin token stays on this machine. */
+static status_t locate_token(admin_t *admin, const store_t *store, arena_t *arena, failure_t *err) {
     const char *state = environment_text("XDG_STATE_HOME");
     const char *home = environment_text("HOME");
     admin->path = store_sidecar_path(store, "token", arena);
@@ -161,7 +161,7 @@ static status_t choose_token(admin_t *admin, const store_t *store, arena_t *aren
     if (given) {
         admin->secret = slice_trim(slice_of(given));
     } else {
-        TRY(place_token(admin, store, arena, err));
+        TRY(locate_token(admin, store, arena, err));
         admin->is_new = !path_exists(admin->path);
         if (admin->is_new) {
             admin->secret = token_generate(arena);
@@ -174,7 +174,7 @@ static status_t choose_token(admin_t *admin, const store_t *store, arena_t *aren
                                             given ? "TUTTI_TOKEN" : admin->path);
 }
 
-/* A new token is kept only now, so that a server that cannot start leaves nothing behind. */
+/* Prints the URL. A new token is saved only now, so that a failed start leaves nothing behind. */
 static status_t announce(call_t *call, const gateway_t *gateway, const admin_t *admin,
                          failure_t *err) {
     arena_t *arena = &call->arena;
@@ -191,8 +191,7 @@ static status_t announce(call_t *call, const gateway_t *gateway, const admin_t *
         value_t line = value_with("url", value_text(url), arena);
         print_json(stdout, &line);
     } else {
-        print_text(stdout, url, SIZE_MAX);
-        putchar('\n');
+        print_line(stdout, url);
     }
     return terminal_flush(err);
 }

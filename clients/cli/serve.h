@@ -4,11 +4,11 @@
 #include "actors/gateway/gateway.h"
 #include "clients/cli/arguments.h"
 
-/* To be called before any thread starts. It holds back the signals for serve_until_stopped, ignores
- * SIGPIPE, takes as many file descriptors as the process is allowed, and sets up the allocator. */
+/* Call this before any thread starts. It blocks the signals for serve_until_stopped, ignores
+ * SIGPIPE, raises the limit on file descriptors, and tunes the allocator. */
 void serve_prepare(void);
 
-/* From LOG_FLAGS. */
+/* Reads LOG_FLAGS. */
 MUST_CHECK status_t serve_read_logs(const arguments_t *arguments, gateway_logs_t *logs,
                                     failure_t *err);
 

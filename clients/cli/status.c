@@ -41,8 +41,7 @@ static void print_nodes(const node_status_t *nodes, size_t count, slice_t collec
         used = print_text(stdout, node->state, strlen("syncing"));
         printf("%*" PRIu64 " %5" PRIu64 " %7g %7zu%s", (int)(17 - used), node->version, node->lag,
                node->weight, shards ? shards->count : 0, node->cause.size ? "  " : "");
-        print_text(stdout, node->cause, SIZE_MAX);
-        putchar('\n');
+        print_line(stdout, node->cause);
     }
 }
 
@@ -60,8 +59,7 @@ static void print_health(const node_status_t *nodes, size_t count, slice_t colle
             fputs(": ", stdout);
             print_text(stdout, node->alerts[i].task, SIZE_MAX);
             fputs(": ", stdout);
-            print_text(stdout, node->alerts[i].message, SIZE_MAX);
-            putchar('\n');
+            print_line(stdout, node->alerts[i].message);
         }
     }
     fputs(printed ? "\n" : "", stdout);
@@ -88,12 +86,11 @@ static void print_fields(const schema_t *schema, arena_t *arena) {
          field++) {
         size_t used = print_text(stdout, field->name, SIZE_MAX);
         printf("%*s ", used < NAME_COLUMNS ? NAME_COLUMNS - (int)used : 0, "");
-        print_text(stdout, field_describe(field, arena), SIZE_MAX);
-        putchar('\n');
+        print_line(stdout, field_describe(field, arena));
     }
 }
 
-/* A node that cannot answer can still say how it sees the others, which is then most wanted. */
+/* A node that cannot answer can still report how it sees the others, which matters most then. */
 static void print_nodes_alone(call_t *call) {
     value_t answer;
     fleet_status_t fleet;
@@ -120,8 +117,7 @@ static status_t show_collections(call_t *call, failure_t *err) {
     for (size_t i = 0; i < overview.collections_count; i++) {
         const collection_summary_t *collection = &overview.collections[i];
         printf("%11" PRIu64 " %7" PRIu64 "  ", collection->documents, collection->shards);
-        print_text(stdout, collection->name, SIZE_MAX);
-        putchar('\n');
+        print_line(stdout, collection->name);
     }
     return STATUS_OK;
 }

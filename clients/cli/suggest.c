@@ -28,24 +28,16 @@ static status_t request_of_flags(call_t *call, value_t *request, failure_t *err)
     if (arguments->operand_count) {
         value_add(request, "prefix", value_text(arguments_words(arguments, arena)), arena);
     }
-    value_t contexts = value_array();
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        if (arguments->flags[i].flag == FLAG_CONTEXT) {
-            value_append(&contexts, value_text(slice_of(arguments->flags[i].value)), arena);
-        }
-    }
-    value_add(request, "contexts", contexts, arena);
+    value_add(request, "contexts", arguments_list(arguments, FLAG_CONTEXT, arena), arena);
     if (arguments_has(arguments, FLAG_LAYERS)) {
         value_t layers = split_layers(arguments_text(arguments, FLAG_LAYERS), arena);
         value_add(request, "layers", layers, arena);
-        call->collection =
-            layers.items->text; /* one that a limited token reaches, if it reaches all */
+        /* A limited token is checked against this collection too, so name one of the layers. */
+        call->collection = layers.items->text;
     }
     if (arguments_has(arguments, FLAG_LIKE)) {
-        value_add(
-            request, "vector",
-            value_with("like", value_text(slice_of(arguments_text(arguments, FLAG_LIKE))), arena),
-            arena);
+        value_t like = value_text(slice_of(arguments_text(arguments, FLAG_LIKE)));
+        value_add(request, "vector", value_with("like", like, arena), arena);
     }
     return STATUS_OK;
 }

@@ -40,6 +40,11 @@ size_t print_text(FILE *out, slice_t text, size_t columns) {
     return used;
 }
 
+void print_line(FILE *out, slice_t text) {
+    print_text(out, text, SIZE_MAX);
+    fputc('\n', out);
+}
+
 size_t print_value(FILE *out, const value_t *value, size_t columns) {
     if (value->kind == VALUE_TEXT) {
         return print_text(out, value->text, columns);

@@ -6,13 +6,14 @@
 #include "core/base/progress.h"
 #include "core/base/value.h"
 
-/* One line. */
+/* Prints one line of JSON. */
 void print_json(FILE *out, const value_t *value);
 
-/* Users' text on one line of at most `columns`, with nothing in it that a terminal would obey.
- * Returns the columns that it took. */
+/* Prints text within `columns`, with control characters as spaces. Returns the columns used. */
 size_t print_text(FILE *out, slice_t text, size_t columns);
-/* The same for any value: a string as it is, and the rest as JSON. */
+/* Like print_text, with no limit on the width, and then ends the line. */
+void print_line(FILE *out, slice_t text);
+/* Like print_text, for any value: a string as it is, and the rest as JSON. */
 size_t print_value(FILE *out, const value_t *value, size_t columns);
 
 typedef enum { STYLE_PLAIN = 0, STYLE_BOLD = 1, STYLE_DIM = 2 } style_t;
@@ -22,7 +23,7 @@ void print_style(style_t style);
 /* The width of standard output. */
 size_t terminal_columns(void);
 
-/* `io` if standard output has failed, so that a cut result never looks whole. */
+/* `io` if standard output has failed, so that a truncated result never looks complete. */
 MUST_CHECK status_t terminal_flush(failure_t *err);
 
 /* Progress on standard error: a bar on a terminal, and elsewhere a line every few seconds. */

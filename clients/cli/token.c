@@ -5,12 +5,7 @@
 
 static value_t limits_of(call_t *call) {
     const arguments_t *arguments = &call->arguments;
-    value_t names = value_array();
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        if (arguments->flags[i].flag == FLAG_GRANT) {
-            value_append(&names, value_text(slice_of(arguments->flags[i].value)), &call->arena);
-        }
-    }
+    value_t names = arguments_list(arguments, FLAG_GRANT, &call->arena);
     value_t limits =
         value_with("read_only", value_bool(arguments_has(arguments, FLAG_READ_ONLY)), &call->arena);
     if (names.count) {
@@ -36,8 +31,7 @@ static status_t print_answer(operation_id_t operation, const value_t *answer, ar
     if (operation != OPERATION_list_tokens) {
         bool is_new = operation == OPERATION_create_token;
         fputs(is_new ? "" : "revoked ", stdout);
-        print_text(stdout, value_get_text(answer, is_new ? "token" : "id"), SIZE_MAX);
-        putchar('\n');
+        print_line(stdout, value_get_text(answer, is_new ? "token" : "id"));
         return STATUS_OK;
     }
     token_list_t list;

@@ -31,8 +31,8 @@ static const value_t *first_value(const value_t *value, slice_t name) {
     return NULL;
 }
 
-/* Cut between two characters. */
-static slice_t opening_of(slice_t text) {
+/* The start of a text, cut at a character boundary. */
+static slice_t start_of(slice_t text) {
     size_t size = MINIMUM(text.size, (size_t)QUERY_BYTES);
     while (size < text.size && (text.data[size] & 0xc0) == 0x80) {
         size++;
@@ -40,13 +40,12 @@ static slice_t opening_of(slice_t text) {
     return (slice_t){text.data, size};
 }
 
-/* Adds to `request` what this value of the document with this id suggests. */
+/* Adds to `request` a clause that this value of the document `id` would match. */
 static void add_clause(value_t *request, const field_t *field, const value_t *value, slice_t id,
                        arena_t *arena) {
-    value_t clause = value_object();
-    value_add(&clause, "field", value_text(field->name), arena);
+    value_t clause = value_with("field", value_text(field->name), arena);
     if (field->type == FIELD_TEXT && value->kind == VALUE_TEXT) {
-        value_add(request, "text", value_text(opening_of(value->text)), arena);
+        value_add(request, "text", value_text(start_of(value->text)), arena);
         return;
     }
     if (field->type == FIELD_VECTOR) {
@@ -67,7 +66,7 @@ static void add_clause(value_t *request, const field_t *field, const value_t *va
     }
 }
 
-/* `outcome` is all of the response that must not depend on pruning. */
+/* `outcome` is the part of the response that must not depend on pruning. */
 static status_t ask(call_t *call, value_t request, bool prune, slice_t *outcome, int64_t *version,
                     failure_t *err) {
     arena_t *arena = &call->arena;
@@ -88,7 +87,7 @@ static status_t ask(call_t *call, value_t request, bool prune, slice_t *outcome,
     return STATUS_OK;
 }
 
-/* Beside a writer, the two answers may be of different versions, and the document may be gone. */
+/* With a concurrent writer, the two answers may differ in version, and the document may be gone. */
 static status_t compare(call_t *call, value_t request, uint64_t *compared, failure_t *err) {
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         slice_t outcomes[2];
@@ -114,8 +113,8 @@ static status_t compare(call_t *call, value_t request, uint64_t *compared, failu
     return failure_set(err, STATUS_INCOMPLETE, "the answers change too fast to be compared");
 }
 
-/* Each document starts at another field, so that a wide schema is covered too. Every other one also
- * puts its last filter on the queries that follow. */
+/* Each document starts at a different field, so that a wide schema is covered too. Every second
+ * document also applies its last filter to the queries that follow. */
 static status_t check_document(call_t *call, const schema_t *schema, const value_t *document,
                                slice_t id, size_t number, uint64_t *compared, failure_t *err) {
     value_t filter = {0};
@@ -145,11 +144,10 @@ static status_t check_answers(call_t *call, const sampled_ids_t *samples, uint64
                               failure_t *err) {
     arena_t *arena = &call->arena;
     value_t ids = value_array();
-    value_t request = value_object();
     for (size_t i = 0; i < samples->ids_count; i++) {
         value_append(&ids, value_text(samples->ids[i]), arena);
     }
-    value_add(&request, "ids", ids, arena);
+    value_t request = value_with("ids", ids, arena);
     call->collection = samples->collection;
     value_t answer;
     TRY(call_ask(call, OPERATION_status, (value_t){0}, &answer, err));
@@ -165,7 +163,7 @@ static status_t check_answers(call_t *call, const sampled_ids_t *samples, uint64
     return STATUS_OK;
 }
 
-/* `compared` is NULL if no answers were. */
+/* `compared` is NULL without --answers. */
 static void print_report(call_t *call, const verified_t *report, const uint64_t *compared) {
     if (call->json) {
         value_t value = verified_encode(report, &call->arena);
@@ -177,8 +175,7 @@ static void print_report(call_t *call, const verified_t *report, const uint64_t 
         return;
     }
     for (size_t i = 0; i < report->damaged_count; i++) {
-        print_text(stdout, report->damaged[i].message, SIZE_MAX);
-        putchar('\n');
+        print_line(stdout, report->damaged[i].message);
     }
     printf("version %" PRIu64 ": %" PRIu64 " documents in %" PRIu64 " files (%.1f MB), %zu damaged",
            report->version, report->documents, report->files, (double)report->bytes / 1e6,

@@ -22,7 +22,7 @@
  * @property {(work: () => Promise<void>) => void} attempt shows any failure
  */
 
-export class Refusal extends Error {
+export class ApiError extends Error {
   /** @param {{code: string, message: string}} error */
   constructor(error) {
     super(`${error.code}: ${error.message}`);
@@ -44,7 +44,7 @@ export async function ask(path, body, signal) {
     signal,
   });
   const answer = await response.json();
-  if (!response.ok) throw new Refusal(answer.error);
+  if (!response.ok) throw new ApiError(answer.error);
   return answer;
 }
 
@@ -53,7 +53,7 @@ const MOST_FACET_VALUES = 300;
 const DAYS = { day: 1, month: 30, year: 365 };
 
 /**
- * One that gives at most about 25 bars, or nothing if the field has too few values for any.
+ * A histogram interval that gives at most about 25 bars, or nothing if the field has too few values.
  * @param {string} type
  * @param {any} least
  * @param {any} most

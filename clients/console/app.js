@@ -1,5 +1,5 @@
-// Ties the form to the views. Whatever changes, the view in hand is drawn afresh.
-import { ask, Refusal, surveyOf } from "./api.js";
+// Ties the form to the views. After any change, the current view is redrawn.
+import { ask, ApiError, surveyOf } from "./api.js";
 import { input, make } from "./dom.js";
 import { fleet } from "./fleet.js";
 import { narrow } from "./narrow.js";
@@ -28,13 +28,13 @@ const conditions = new Set();
 async function attempt(work) {
   try {
     await work();
-    input("trouble").hidden = true;
+    input("error").hidden = true;
   } catch (error) {
     if (error instanceof DOMException && error.name === "AbortError") return;
-    const isLockedOut = error instanceof Refusal && error.code === "unauthorized";
-    input("entrance").hidden = !isLockedOut;
-    input("trouble").hidden = isLockedOut && !sessionStorage.getItem("token");
-    input("trouble").textContent = error instanceof Error ? error.message : String(error);
+    const isLockedOut = error instanceof ApiError && error.code === "unauthorized";
+    input("login").hidden = !isLockedOut;
+    input("error").hidden = isLockedOut && !sessionStorage.getItem("token");
+    input("error").textContent = error instanceof Error ? error.message : String(error);
     input("view").replaceChildren(); // what it showed was the answer to something else
     if (isLockedOut) input("token").focus();
   }
@@ -113,7 +113,7 @@ async function enter() {
     history.replaceState(null, "", location.pathname);
   }
   await ask("nodes");
-  input("entrance").hidden = true;
+  input("login").hidden = true;
   input("views").hidden = false;
   /** @type {Json[]} */
   const collections = (await ask("collections")).collections;
@@ -123,7 +123,7 @@ async function enter() {
   input("words").focus();
 }
 
-input("entrance").addEventListener("submit", (event) => {
+input("login").addEventListener("submit", (event) => {
   event.preventDefault();
   sessionStorage.setItem("token", input("token").value.trim());
   attempt(enter);

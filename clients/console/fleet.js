@@ -11,7 +11,7 @@ function table(heading, columns, rows) {
   return make("section.card.scrolls", {}, make("h2", {}, heading), make("table", {}, head, ...body));
 }
 
-/** A node that is cut off still knows its members. */
+/** A node that is cut off cannot give its status, but still knows the nodes. */
 export async function fleet() {
   const status = await ask("status").catch(() => ask("nodes"));
   const nodes = status.nodes.map((/** @type {Json} */ node) => [

@@ -12,7 +12,7 @@ const SQUARES = 400;
 const PERCENTS = [0, 50, 75, 90, 95, 98, 99, 99.5, 99.9];
 
 /** Conditions on the collection's own values, from wide to narrow. @param {Scene} scene @returns {Promise<string[]>} */
-async function ladder(scene) {
+async function filterSteps(scene) {
   const [measure] = scene.survey.intervals.keys();
   const field = measure ?? scene.survey.facets[0];
   if (!field) return [];
@@ -31,7 +31,7 @@ async function outcome(scene, step, pool) {
     scene.search({ ...scene.request, k: PAGE }, [step]),
   ]);
   const share = passing.total / scene.survey.documents;
-  // A stride that is prime to their number spreads the squares out.
+  // A stride that is coprime to SQUARES spreads the passing squares out.
   const squares = Array.from({ length: SQUARES }, (_, at) => make((at * 149) % SQUARES < share * SQUARES ? "i.passes" : "i"));
   /** @type {Json[]} */
   const hits = exact.hits;
@@ -51,7 +51,7 @@ async function outcome(scene, step, pool) {
 
 /** @param {Scene} scene */
 export async function narrow(scene) {
-  const steps = await ladder(scene);
+  const steps = await filterSteps(scene);
   if (steps.length === 0) return make("p", {}, "There is no number, date or category here to narrow by.");
   const best = await scene.search({ ...scene.request, k: POOL, select: [] });
   const pool = new Set(best.hits.map((/** @type {Json} */ hit) => hit.id));

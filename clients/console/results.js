@@ -63,7 +63,7 @@ function facet(scene, field, buckets) {
   return make("section.card", {}, make("h3", {}, field), ...buttons);
 }
 
-/** Empty buckets are left out of a response, and belong in a picture. @param {Json[]} buckets @param {number | string} interval */
+/** A response omits empty buckets, but a chart needs them. @param {Json[]} buckets @param {number | string} interval */
 function withGaps(buckets, interval) {
   if (typeof interval === "string") return buckets;
   /** @param {Json} bucket */

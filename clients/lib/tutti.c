@@ -1,9 +1,8 @@
-/* A handle is a fleet and some clients of it. Each request borrows a client for its duration. */
+/* A handle is a fleet and a pool of its clients. Each request borrows one client. */
 #include "clients/lib/tutti.h"
 
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 
 #include "actors/node/fleet.h"
 #include "clients/lib/verbs.h"
@@ -12,7 +11,7 @@
 #include "core/base/system.h"
 #include "core/index/ingest/load.h"
 
-/* czmq aborts at its 1,025th socket, so each handle reserves the most that it can come to. */
+/* czmq aborts at its 1,025th socket, so each handle reserves as many as it could ever open. */
 enum {
     MOST_CLIENTS = 16,
     MOST_SOCKETS = 1000,
@@ -24,7 +23,7 @@ struct tutti {
     store_t *store;
     fleet_t *fleet;
     uint32_t sockets;
-    uint32_t forks; /* of the process that opened it */
+    uint32_t forks; /* the process's `forks` when it was opened */
     atomic_bool wrote;
 
     pthread_mutex_t lock; /* of what follows */
@@ -100,9 +99,9 @@ static status_t parse(value_t *out, const char *json, arena_t *arena, failure_t 
                 : STATUS_OK;
 }
 
-/* Threads inherit their maker's mask, so none of the fleet's ever takes a signal of the host's. And
- * czmq seeds random() when it is first used, which must not replace the host's seed. */
-static status_t start_unnoticed(tutti_t *tutti, uint32_t scanners, failure_t *err) {
+/* Threads inherit their creator's signal mask, so the fleet's never take the host program's
+ * signals. czmq seeds random() on first use, so the host's state is set aside meanwhile. */
+static status_t start_fleet(tutti_t *tutti, uint32_t scanners, failure_t *err) {
     static _Alignas(int32_t) char ours[32];
     sigset_t all;
     sigset_t hosts;
@@ -138,7 +137,7 @@ static status_t start(tutti_t *tutti, const char *location, const char *json, ar
             "this process has too many databases open: close one, or give them fewer threads");
     }
     TRY(store_open(&tutti->store, location ? location : "", options.create, err));
-    return start_unnoticed(tutti, scanners, err);
+    return start_fleet(tutti, scanners, err);
 }
 
 tutti_t *tutti_open(const char *location, const char *options, char **error) {
@@ -191,8 +190,8 @@ static void return_client(tutti_t *tutti, client_t *client) {
     pthread_mutex_unlock(&tutti->lock);
 }
 
-/* The answer is lent until the client is next used. A cancelled request is still answered, so no
- * stray answer is left for the next. */
+/* The answer is valid until the client is next used. A cancelled request is still answered, so no
+ * stray answer is left for the next request. */
 static status_t send_and_wait(client_t *client, message_t *request, answer_t *answer,
                               failure_t *err) {
     TRY(client_send(client, request, err));
@@ -213,8 +212,8 @@ static status_t send_and_wait(client_t *client, message_t *request, answer_t *an
     return STATUS_OK;
 }
 
-static status_t carry_out(tutti_t *tutti, const char *verb, question_t question, char **response,
-                          arena_t *arena, failure_t *err) {
+static status_t execute(tutti_t *tutti, const char *verb, question_t question, char **response,
+                        arena_t *arena, failure_t *err) {
     library_call_t call;
     client_t *client;
     if (tutti->forks != forks) {
@@ -223,7 +222,7 @@ static status_t carry_out(tutti_t *tutti, const char *verb, question_t question,
     }
     TRY(verb_prepare(&call, slice_of(verb ? verb : ""), &question, tutti->store, arena, err));
     if (borrow_client(tutti, &client, err)) {
-        if (call.is_ingest) {
+        if (!call.call.operation) {
             const change_t *change = &call.request.write;
             load_discard(tutti->store, change->files, change->files_count);
         }
@@ -252,7 +251,7 @@ int tutti_request(tutti_t *tutti, const char *verb, const char *collection, cons
     cancel_watch(&cancellation);
     bool failed = collection_check_name(question.collection, &failure) ||
                   parse(&question.body, request, &arena, &failure) ||
-                  carry_out(tutti, verb, question, response, &arena, &failure);
+                  execute(tutti, verb, question, response, &arena, &failure);
     cancel_watch(NULL);
     if (failed) {
         *response = text_of_failure(&failure, &arena);

@@ -12,13 +12,13 @@
 REQUEST(library_ingest)
 
 /* "-" would be the host's standard input. */
-static status_t add_file(ingest_job_t *order, const value_t *path, slice_t field, arena_t *arena,
+static status_t add_file(ingest_job_t *job, const value_t *path, slice_t field, arena_t *arena,
                          failure_t *err) {
     if (path->kind != VALUE_TEXT || slice_is(path->text, "-") ||
         memchr(path->text.data, 0, path->text.size)) {
         return failure_set(err, STATUS_INVALID, "an ingest reads files, each named by its path");
     }
-    arena_push(arena, order->files, order->file_count,
+    arena_push(arena, job->files, job->file_count,
                (ingest_file_t){origin_of(arena_copy(arena, path->text).data), field});
     return STATUS_OK;
 }
@@ -26,9 +26,9 @@ static status_t add_file(ingest_job_t *order, const value_t *path, slice_t field
 static status_t prepare_ingest(library_call_t *call, const question_t *question, store_t *store,
                                arena_t *arena, failure_t *err) {
     library_ingest_t request;
-    ingest_job_t order = {.collection = question->collection};
+    ingest_job_t job = {.collection = question->collection};
     TRY(library_ingest_parse(&request, &question->body, "the request", err));
-    TRY(request_parse_part(ingest_options_record(), &order.options, &question->body, "the request",
+    TRY(request_parse_part(ingest_options_record(), &job.options, &question->body, "the request",
                            err));
     value_t files = request.files;
     const value_t *vectors = &request.vectors;
@@ -36,13 +36,13 @@ static status_t prepare_ingest(library_call_t *call, const question_t *question,
         return failure_set(err, STATUS_INVALID, "an ingest needs \"files\"");
     }
     for (size_t i = 0; i < files.count; i++) {
-        TRY(add_file(&order, &files.items[i], (slice_t){0}, arena, err));
+        TRY(add_file(&job, &files.items[i], (slice_t){0}, arena, err));
     }
     for (size_t i = 0; i < vectors->count; i++) {
-        TRY(add_file(&order, &vectors->members[i].value, vectors->members[i].key, arena, err));
+        TRY(add_file(&job, &vectors->members[i].value, vectors->members[i].key, arena, err));
     }
-    *call = (library_call_t){.request.type = MESSAGE_write, .is_ingest = true};
-    return ingest_prepare(&call->request.write, &call->report, store, &order, arena, err);
+    *call = (library_call_t){.request.type = MESSAGE_write};
+    return ingest_prepare(&call->request.write, &call->report, store, &job, arena, err);
 }
 
 status_t verb_prepare(library_call_t *out, slice_t verb, const question_t *question, store_t *store,
@@ -68,7 +68,7 @@ status_t verb_prepare(library_call_t *out, slice_t verb, const question_t *quest
 
 status_t verb_conclude(value_t *out, const library_call_t *call, const answer_t *answer,
                        arena_t *arena, failure_t *err) {
-    if (!call->is_ingest) {
+    if (call->call.operation) {
         return api_call_response(out, &call->call, answer, arena, err);
     }
     TRY(answer_check(answer, err));

@@ -1,4 +1,4 @@
-/* From what a program asks of the library to a message for the fleet, and back. */
+/* Turns a library request into a message for the fleet, and the answer into a response. */
 #pragma once
 
 #include "core/io/store/store.h"
@@ -6,9 +6,8 @@
 #include "proto/message.h"
 
 typedef struct {
-    api_call_t call; /* unless it is an ingest */
+    api_call_t call; /* has no operation if this is an ingest */
     message_t request;
-    bool is_ingest;
     ingested_t report; /* of an ingest */
 } library_call_t;
 

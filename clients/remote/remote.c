@@ -1,78 +1,77 @@
-/* The backend that asks a server. Each request in flight has a thread and a connection, made when
- * first needed. Writes go one at a time, since those on different connections could overtake each
- * other, and must apply in the order given. */
+/* The backend that talks to a server. Each request in flight has a thread and a connection, made on
+ * demand. Writes go one at a time, since on two connections they could overtake each other. */
 #include <poll.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "clients/backend/backend.h"
 #include "clients/remote/ingest.h"
 #include "core/base/environment.h"
+#include "core/base/thread.h"
 
 enum { MOST_CONNECTIONS = 64 };
 
-typedef struct trip {
-    struct trip *next;
+typedef struct remote_call {
+    struct remote_call *next;
     arena_t arena;
     remote_request_t request;
     size_t ids; /* that a `get` asks for */
     message_t reply;
-} trip_t;
+} remote_call_t;
 
 typedef struct {
-    trip_t *first;
-    trip_t *last;
-} queue_t;
+    remote_call_t *first;
+    remote_call_t *last;
+} call_queue_t;
 
 typedef struct {
     backend_t backend;
     arena_t arena;
     remote_server_t server;
-    http_connection_t *connection; /* the command's own thread's */
+    http_connection_t *connection; /* for the caller's own thread */
     uint64_t last_id;
     size_t in_flight;
-    trip_t *lent;
+    remote_call_t *received;
     pthread_t threads[MOST_CONNECTIONS];
     size_t thread_count;
-    int bell; /* counts the trips that have ended */
+    int ended_fd; /* an eventfd that counts the ended requests */
 
     pthread_mutex_t lock; /* of what follows */
     pthread_cond_t changed;
-    queue_t waiting;
-    queue_t ended;
+    call_queue_t waiting;
+    call_queue_t ended;
     bool closing;
 } remote_t;
 
-static void queue_push(queue_t *queue, trip_t *trip) {
-    trip->next = NULL;
-    *(queue->first ? &queue->last->next : &queue->first) = trip;
-    queue->last = trip;
+static void queue_push(call_queue_t *queue, remote_call_t *pending) {
+    pending->next = NULL;
+    *(queue->first ? &queue->last->next : &queue->first) = pending;
+    queue->last = pending;
 }
 
-static trip_t *queue_pop(queue_t *queue) {
-    trip_t *trip = queue->first;
-    queue->first = trip ? trip->next : NULL;
-    return trip;
+static remote_call_t *queue_pop(call_queue_t *queue) {
+    remote_call_t *pending = queue->first;
+    queue->first = pending ? pending->next : NULL;
+    return pending;
 }
 
-static void trip_destroy(trip_t **trip) {
-    if (*trip) {
-        arena_free(&(*trip)->arena);
-        free(*trip);
-        *trip = NULL;
+static void remote_call_destroy(remote_call_t **pending) {
+    if (*pending) {
+        arena_free(&(*pending)->arena);
+        free(*pending);
+        *pending = NULL;
     }
 }
 
-static status_t travel(const remote_server_t *server, http_connection_t **connection, trip_t *trip,
-                       failure_t *err) {
-    value_t *body = &trip->reply.answer.body;
+static status_t perform(const remote_server_t *server, http_connection_t **connection,
+                        remote_call_t *pending, failure_t *err) {
+    value_t *body = &pending->reply.answer.body;
     TRY(*connection ? STATUS_OK : http_connection_open(connection, err));
-    TRY(server_send(server, *connection, &trip->request, body, &trip->arena, err));
+    TRY(server_send(server, *connection, &pending->request, body, &pending->arena, err));
     const value_t *documents = value_get(body, "documents");
-    if (trip->request.operation == &API[OPERATION_get] && documents->count != trip->ids) {
+    if (pending->request.operation == &API[OPERATION_get] && documents->count != pending->ids) {
         return failure_set(err, STATUS_MISMATCH, "%s gave %zu documents for %zu ids", server->url,
-                           documents->count, trip->ids);
+                           documents->count, pending->ids);
     }
     return STATUS_OK;
 }
@@ -82,33 +81,30 @@ static void *work(void *context) {
     http_connection_t *connection = NULL;
     pthread_mutex_lock(&remote->lock);
     while (!remote->closing) {
-        trip_t *trip = queue_pop(&remote->waiting);
-        if (!trip) {
+        remote_call_t *pending = queue_pop(&remote->waiting);
+        if (!pending) {
             pthread_cond_wait(&remote->changed, &remote->lock);
             continue;
         }
         pthread_mutex_unlock(&remote->lock);
         failure_t failure;
-        if (travel(&remote->server, &connection, trip, &failure)) {
-            trip->reply.answer.failure = failure;
+        if (perform(&remote->server, &connection, pending, &failure)) {
+            pending->reply.answer.failure = failure;
         }
         pthread_mutex_lock(&remote->lock);
-        queue_push(&remote->ended, trip);
-        eventfd_write(remote->bell, 1);
+        queue_push(&remote->ended, pending);
+        eventfd_write(remote->ended_fd, 1);
     }
     pthread_mutex_unlock(&remote->lock);
     http_connection_destroy(&connection);
     return NULL;
 }
 
-/* A command sends only writes or none, so one thread keeps writes in order. */
-static status_t staff(remote_t *remote, const operation_t *operation, failure_t *err) {
+/* Adds a thread if all are busy. A command sends only writes or none; one thread orders them. */
+static status_t ensure_thread(remote_t *remote, const operation_t *operation, failure_t *err) {
     size_t most = operation->effect != EFFECT_NONE ? 1 : MOST_CONNECTIONS;
     if (remote->thread_count <= remote->in_flight && remote->thread_count < most) {
-        int error = pthread_create(&remote->threads[remote->thread_count], NULL, work, remote);
-        if (error) {
-            return failure_set(err, STATUS_IO, "start a thread: %s", strerror(error));
-        }
+        TRY(thread_start(&remote->threads[remote->thread_count], work, remote, err));
         remote->thread_count++;
     }
     return STATUS_OK;
@@ -117,18 +113,19 @@ static status_t staff(remote_t *remote, const operation_t *operation, failure_t 
 static status_t send_call(backend_t *backend, const api_call_t *call, uint64_t *id,
                           failure_t *err) {
     remote_t *remote = (remote_t *)backend;
-    trip_t *trip = zalloc(sizeof *trip);
-    if (remote_request_of(&trip->request, call, &trip->arena, err) ||
-        staff(remote, call->operation, err)) {
-        trip_destroy(&trip);
+    remote_call_t *pending = zalloc(sizeof *pending);
+    if (remote_request_of(&pending->request, call, &pending->arena, err) ||
+        ensure_thread(remote, call->operation, err)) {
+        remote_call_destroy(&pending);
         return failure_code(err);
     }
-    trip->ids = call->operation == &API[OPERATION_get] ? value_get(&call->body, "ids")->count : 0;
-    trip->reply.type = MESSAGE_answer;
-    trip->reply.id = *id = ++remote->last_id;
+    pending->ids =
+        call->operation == &API[OPERATION_get] ? value_get(&call->body, "ids")->count : 0;
+    pending->reply.type = MESSAGE_answer;
+    pending->reply.id = *id = ++remote->last_id;
     remote->in_flight++;
     pthread_mutex_lock(&remote->lock);
-    queue_push(&remote->waiting, trip);
+    queue_push(&remote->waiting, pending);
     pthread_cond_signal(&remote->changed);
     pthread_mutex_unlock(&remote->lock);
     return STATUS_OK;
@@ -136,28 +133,28 @@ static status_t send_call(backend_t *backend, const api_call_t *call, uint64_t *
 
 static const message_t *receive(backend_t *backend, int fd) {
     remote_t *remote = (remote_t *)backend;
-    trip_destroy(&remote->lent);
-    struct pollfd watched[] = {{remote->bell, POLLIN, 0}, {fd, POLLIN, 0}};
-    for (eventfd_t one; eventfd_read(remote->bell, &one);) {
+    remote_call_destroy(&remote->received);
+    struct pollfd watched[] = {{remote->ended_fd, POLLIN, 0}, {fd, POLLIN, 0}};
+    for (eventfd_t one; eventfd_read(remote->ended_fd, &one);) {
         if (watched[1].revents) {
             return NULL;
         }
         poll(watched, COUNT_OF(watched), -1);
     }
     pthread_mutex_lock(&remote->lock);
-    remote->lent = queue_pop(&remote->ended);
+    remote->received = queue_pop(&remote->ended);
     pthread_mutex_unlock(&remote->lock);
     remote->in_flight--;
-    return &remote->lent->reply;
+    return &remote->received->reply;
 }
 
-static status_t ingest(backend_t *backend, const ingest_job_t *order, value_t *outcome,
+static status_t ingest(backend_t *backend, const ingest_job_t *job, value_t *outcome,
                        arena_t *arena, failure_t *err) {
     remote_t *remote = (remote_t *)backend;
-    return server_ingest(&remote->server, remote->connection, order, outcome, arena, err);
+    return server_ingest(&remote->server, remote->connection, job, outcome, arena, err);
 }
 
-/* A server does its own. */
+/* A server merges by itself. */
 static status_t await_merges(backend_t *backend, failure_t *err) {
     (void)backend, (void)err;
     return STATUS_OK;
@@ -173,11 +170,11 @@ static void destroy(backend_t *backend) {
         pthread_join(remote->threads[i], NULL);
     }
     do {
-        trip_destroy(&remote->lent);
-        remote->lent = queue_pop(remote->waiting.first ? &remote->waiting : &remote->ended);
-    } while (remote->lent);
-    if (remote->bell >= 0) {
-        close(remote->bell);
+        remote_call_destroy(&remote->received);
+        remote->received = queue_pop(remote->waiting.first ? &remote->waiting : &remote->ended);
+    } while (remote->received);
+    if (remote->ended_fd >= 0) {
+        close(remote->ended_fd);
     }
     pthread_cond_destroy(&remote->changed);
     pthread_mutex_destroy(&remote->lock);
@@ -187,8 +184,8 @@ static void destroy(backend_t *backend) {
 }
 
 static status_t prepare(remote_t *remote, const char *location, failure_t *err) {
-    remote->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE);
-    if (remote->bell < 0) {
+    remote->ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE);
+    if (remote->ended_fd < 0) {
         return failure_errno(err, "make an event descriptor");
     }
     TRY(server_locate(&remote->server, location, &remote->arena, err));

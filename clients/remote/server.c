@@ -12,8 +12,8 @@
 enum {
     BUSY_TRIES = 8,
     BROKEN_TRIES = 3,
-    PATIENCE_S = 30,
-    ANSWER_NESTING = 4 * LIMIT_NESTING, /* it wraps documents, and explains queries */
+    GRACE_S = 30,
+    ANSWER_NESTING = 4 * LIMIT_NESTING, /* answers wrap documents and explain queries */
 };
 
 static bool has_scheme(const char *location, const char *scheme) {
@@ -43,8 +43,8 @@ status_t server_locate(remote_server_t *out, const char *location, arena_t *aren
                            "text; use https://",
                            host);
     }
-    slice_t token = slice_trim(
-        slice_of(environment_text("TUTTI_TOKEN") ? environment_text("TUTTI_TOKEN") : ""));
+    const char *given = environment_text("TUTTI_TOKEN");
+    slice_t token = slice_trim(slice_of(given ? given : ""));
     if (token.size == 0) {
         return failure_set(err, STATUS_UNAUTHORIZED, "set TUTTI_TOKEN to a token of %s", url);
     }
@@ -97,8 +97,8 @@ status_t remote_request_of(remote_request_t *out, const api_call_t *call, arena_
     return STATUS_OK;
 }
 
-/* STATUS_OK if the body is no error of tutti's. */
-static status_t refusal_code(const value_t *body) {
+/* STATUS_OK if the body is not a tutti error. */
+static status_t error_code_of(const value_t *body) {
     slice_t name = value_get_text(value_get(body, "error"), "code");
     for (int code = STATUS_OK + 1; code < STATUS_COUNT; code++) {
         if (slice_is(name, status_name((status_t)code))) {
@@ -108,7 +108,7 @@ static status_t refusal_code(const value_t *body) {
     return STATUS_OK;
 }
 
-/* `understood` says whether the failure, if any, is the server's own. */
+/* Parses a response. Sets `understood` if the answer, or the failure, is tutti's own. */
 static status_t interpret(const http_response_t *response, const operation_t *operation,
                           value_t *answer, bool *understood, arena_t *arena, failure_t *err) {
     value_t body;
@@ -124,7 +124,7 @@ static status_t interpret(const http_response_t *response, const operation_t *op
         *understood = true;
         return STATUS_OK;
     }
-    status_t code = parsed ? refusal_code(&body) : STATUS_OK;
+    status_t code = parsed ? error_code_of(&body) : STATUS_OK;
     if (!code) {
         return failure_set(err, response->status >= 500 ? STATUS_UNAVAILABLE : STATUS_MISMATCH,
                            "its answer is not tutti's: HTTP %d%s", response->status,
@@ -174,13 +174,13 @@ status_t server_send(const remote_server_t *server, http_connection_t *connectio
                      const remote_request_t *request, value_t *response, arena_t *arena,
                      failure_t *err) {
     http_request_t http = http_request_of(server, request, arena);
-    long patience_s = PATIENCE_S + request->work_ms / 1000;
+    long timeout_s = GRACE_S + request->work_ms / 1000;
     bool in_doubt = false;
     for (int tries = 1;; tries++) {
         http_response_t reply;
         bool understood = false;
         *response = (value_t){0};
-        if (!http_connection_send(connection, &http, patience_s, &reply, arena, err) &&
+        if (!http_connection_send(connection, &http, timeout_s, &reply, arena, err) &&
             !interpret(&reply, request->operation, response, &understood, arena, err)) {
             return STATUS_OK;
         }

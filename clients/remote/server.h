@@ -16,7 +16,7 @@ typedef struct {
 MUST_CHECK status_t server_locate(remote_server_t *out, const char *location, arena_t *arena,
                                   failure_t *err);
 
-/* A call as HTTP has it. */
+/* A call in its HTTP form. */
 typedef struct {
     const operation_t *operation;
     const char *path;
@@ -29,9 +29,9 @@ typedef struct {
 MUST_CHECK status_t remote_request_of(remote_request_t *out, const api_call_t *call, arena_t *arena,
                                       failure_t *err);
 
-/* Sends it, again if that is safe, and checks the response against the operation's record. If the
- * server refuses, the failure is the server's own, and `response` is the report that came with it,
- * or null. A write whose answer was lost is `incomplete`. */
+/* Sends the request, with retries where they are safe, and checks the response against the
+ * operation's record. If the server refuses, the failure is the server's own, and `response` is the
+ * report that came with it, or null. A write whose answer was lost is `incomplete`. */
 MUST_CHECK status_t server_send(const remote_server_t *server, http_connection_t *connection,
                                 const remote_request_t *request, value_t *response, arena_t *arena,
                                 failure_t *err);

@@ -7,6 +7,12 @@
 #define MILLISECOND_NS INT64_C(1000000)
 #define SECOND_NS INT64_C(1000000000)
 
+/* Truncates to whole microseconds, so that the number prints short. */
+static inline double ns_to_ms(int64_t ns) {
+    int64_t us = ns / MICROSECOND_NS;
+    return (double)us / 1000;
+}
+
 /* Monotonic. */
 int64_t clock_now_ns(void);
 /* Since 1970. It may step either way. */

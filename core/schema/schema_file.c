@@ -201,7 +201,7 @@ value_t schema_to_value(const schema_t *schema, arena_t *arena) {
     return object;
 }
 
-/* The users' form always shows k1 and b, so it cannot say whether they were given. */
+/* The stored and sent form. The users' form always shows k1 and b, even if they were not given. */
 #define FIELDS_carried_schema(ONE, MANY) \
     ONE(value, file)                     \
     ONE(flag, k1_given)                  \

@@ -5,8 +5,8 @@
 #include "core/base/limits.h"
 #include "core/index/manifest/recall.h"
 
-/* Without "candidates" or "recall": so many for each hit, and at least so many. */
-enum { RESCORED_A_HIT = 10, WALKED_A_HIT = 4, LEAST_CANDIDATES = 100 };
+/* The default depth, without "candidates" or "recall": a multiple of k, and a minimum. */
+enum { RESCORED_PER_HIT = 10, WALKED_PER_HIT = 4, LEAST_CANDIDATES = 100 };
 
 static status_t choose_mode(vector_mode_t *mode, const vector_request_t *request,
                             const field_t *field, const collection_entry_t *collection,
@@ -50,10 +50,10 @@ static status_t choose_depth(approximation_t *out, const vector_request_t *reque
     if (request->recall > 0) {
         return depth_for_recall(out, request->recall, k, field, collection, err);
     }
-    uint32_t usual = k * (out->mode == MODE_GRAPH ? WALKED_A_HIT : RESCORED_A_HIT);
-    out->candidates = request->candidates
-                          ? MAXIMUM(request->candidates, k)
-                          : MINIMUM(MAXIMUM(usual, (uint32_t)LEAST_CANDIDATES), (uint32_t)LIMIT_K);
+    uint32_t by_default = k * (out->mode == MODE_GRAPH ? WALKED_PER_HIT : RESCORED_PER_HIT);
+    out->candidates = request->candidates ? MAXIMUM(request->candidates, k)
+                                          : MINIMUM(MAXIMUM(by_default, (uint32_t)LEAST_CANDIDATES),
+                                                    (uint32_t)LIMIT_K);
     return STATUS_OK;
 }
 

@@ -11,8 +11,8 @@ typedef struct {
     const recall_row_t *measured; /* with at most as many candidates and at least this k; or NULL */
 } approximation_t;
 
-/* Sets the mode of a vector source, of which the best `k` are needed. `out->candidates` is 0, or
- * what an earlier page settled on. It borrows from the collection. */
+/* Sets the mode of a vector source, of which the best `k` are needed. On entry `out->candidates` is
+ * 0, or what an earlier page chose. `out` borrows from the collection. */
 MUST_CHECK status_t approximation_plan(approximation_t *out, source_t *source,
                                        const vector_request_t *request, uint32_t k,
                                        const collection_entry_t *collection, failure_t *err);

@@ -1,4 +1,4 @@
-/* Hex digits of a checksum, the numbers as varints, any vector, and the key. */
+/* A cursor is the hex digits of a checksum, the numbers as varints, any vector, and the key. */
 #include "proto/plan/cursor.h"
 
 #include "core/base/bits.h"
@@ -48,9 +48,8 @@ static bool decode(cursor_t *out, slice_t text, arena_t *arena) {
 }
 
 status_t cursor_decode(cursor_t *out, slice_t text, arena_t *arena, failure_t *err) {
-    if (!decode(out, text, arena)) {
-        return failure_set(err, STATUS_INVALID,
-                           "\"after\" is no cursor: send the last page's \"next\" as it came");
-    }
-    return STATUS_OK;
+    return decode(out, text, arena)
+               ? STATUS_OK
+               : failure_set(err, STATUS_INVALID,
+                             "\"after\" is no cursor: send the last page's \"next\" as it came");
 }

@@ -4,14 +4,14 @@
 #include "core/base/arena.h"
 
 typedef struct {
-    uint64_t store;   /* a hash of its UUID */
+    uint64_t store;   /* a hash of the store's UUID */
     uint64_t request; /* a hash of all that decides the hits and their order */
     uint64_t version;
-    uint64_t depth;      /* of the pool, as the first page settled it */
+    uint64_t depth;      /* of the pool, as the first page chose it */
     uint64_t passed;     /* how many hits the earlier pages had */
     slice_t key;         /* of the last of them */
-    uint64_t candidates; /* that are rescored, as the first page settled it */
-    slice_t vector; /* that the sidecar made of the query, which might not make the same again */
+    uint64_t candidates; /* the approximate depth, as the first page chose it */
+    slice_t vector;      /* the embedded query, which the sidecar might not reproduce */
 } cursor_t;
 
 slice_t cursor_encode(const cursor_t *cursor, arena_t *arena);

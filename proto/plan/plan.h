@@ -6,8 +6,8 @@
 
 typedef struct {
     /* What is searched: the words, the vector, or both. With neither, the words' side has every
-     * document. Its keyword plan is yet to be made from `query`, once its prefixes are expanded;
-     * and a vector that is `like` a document's is yet to be fetched. */
+     * document. The caller makes the keyword plan from `query` once its prefixes are expanded, and
+     * fetches a vector that is `like` a document's. */
     bool has_side[SIDES];
     source_t sides[SIDES];
     keyword_query_t query;
@@ -27,10 +27,10 @@ MUST_CHECK status_t search_plan_vector_field(const vector_request_t *request,
                                              const schema_t *schema, const field_t **out,
                                              failure_t *err);
 
-/* Makes `source` that of a vector, which it still lacks if the request is `like` a document. */
+/* Makes `source` a vector source. For a `like` request, search_plan_like adds the vector later. */
 MUST_CHECK status_t search_plan_vector(source_t *source, const vector_request_t *request,
                                        const schema_t *schema, arena_t *arena, failure_t *err);
 
-/* Gives a vector source the first vector of what was found for the document `id`. */
+/* Sets the source's vector to the first one in `found`, which is the fetched document `id`. */
 MUST_CHECK status_t search_plan_like(source_t *source, slice_t id, const found_t *found,
                                      const schema_t *schema, arena_t *arena, failure_t *err);

@@ -1,6 +1,5 @@
-/* Passes a write, an upload or maintenance to its worker, on the node that takes writes. The client
- * is answered once the version that this made is replicated. It is never tried twice, since the
- * first try's outcome may be unknown. */
+/* Relays a write, an upload or maintenance to its worker, on the node that takes writes, and
+ * answers once the new version is replicated. It never retries: a try's outcome may be unknown. */
 #include "actors/coordinator/rpc/rpc.h"
 
 typedef struct {
@@ -8,13 +7,13 @@ typedef struct {
     uint32_t copies;
 } relay_t;
 
-static bool is_alone(const job_t *job) {
+static bool is_standalone(const job_t *job) {
     return address_node(job->context->address) == 0;
 }
 
 /* A node that cannot prove that it is in touch with the fleet must not start a write. */
 static status_t confirm(job_t *job, outbox_t *outbox, failure_t *err) {
-    return is_alone(job) ? STATUS_OK : job_pin_newest(job, outbox, err);
+    return is_standalone(job) ? STATUS_OK : job_pin_newest(job, outbox, err);
 }
 
 static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_t now_ns,
@@ -66,7 +65,7 @@ static status_t forward(job_t *job, outbox_t *outbox, failure_t *err) {
 static status_t replicate(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)err;
     const value_t *version = value_get(&job->answer, "version");
-    if (!is_alone(job) && version && version->kind == VALUE_INT && version->integer > 0) {
+    if (!is_standalone(job) && version && version->kind == VALUE_INT && version->integer > 0) {
         address_t replica = address_sibling(((relay_t *)job->state)->awaited, ACTOR_REPLICA);
         await(job, MESSAGE(replicate, replica, job->id, .version = (uint64_t)version->integer),
               outbox);
@@ -74,7 +73,7 @@ static status_t replicate(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Adds `copies` to an answer that is an outcome. */
+/* Adds `copies` to the answer, if that is the outcome of a write. */
 static status_t count_copies(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox, (void)err;
     if (value_get(&job->answer, "added")) {

@@ -1,9 +1,8 @@
 /* A search, from the request to its page of hits.
  *
- * Words and filters have matches, and the page and the summary are drawn from all of them. A vector
- * matches everything, so whatever needs a set (fusion, a sort or a summary) gets the pool: the best
- * `depth` of each side. */
-
+ * Words and filters match a set of documents, and the page and the summary are drawn from that
+ * whole set. A vector matches everything, so a step that needs a set (fusion, a sort or a summary)
+ * gets the pool: the best `depth` of each side. */
 #include "actors/coordinator/pipelines/search.h"
 #include "core/base/hash.h"
 #include "core/base/limits.h"
@@ -33,7 +32,7 @@ static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     return job_pin(job, (version_request_t){.allow_stale = request->allow_stale}, outbox, err);
 }
 
-/* A first page starts a cursor at the newest version; a later one goes back to its cursor's. */
+/* The first page starts a cursor at the newest version. Later pages pin the cursor's version. */
 static status_t follow_cursor(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     const search_request_t *request = &search->request;
@@ -84,8 +83,8 @@ static status_t plan_approximation(job_t *job, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Compiles the plan, and asks for what it lacks: the words of its prefixes, and a vector that has
- * to be embedded or fetched. */
+/* Compiles the plan, and requests what it still lacks: the expansions of its prefixes, and a vector
+ * that has to be embedded or fetched. */
 static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     const search_request_t *request = &search->request;
@@ -109,9 +108,9 @@ static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-/* A lone node's scanners can look the words up in every segment. While both are few, that is
- * quicker than a round of messages, and as quick on a new version as on a familiar one. */
-static bool scanners_can_weigh(const job_t *job, size_t terms) {
+/* Whether the scanners can compute the term statistics themselves. On a single node they see every
+ * segment, and with few segments and terms that beats a round of messages, cached or not. */
+static bool scanners_can_count_terms(const job_t *job, size_t terms) {
     size_t segments = 0;
     for (size_t i = 0; i < job->collection->shards_count; i++) {
         segments += job->collection->shards[i].segments_count;
@@ -120,7 +119,7 @@ static bool scanners_can_weigh(const job_t *job, size_t terms) {
            segments <= FEW_SEGMENTS && terms <= FEW_TERMS;
 }
 
-/* Completes the plan with those answers, and asks for the statistics of its words. */
+/* Completes the plan with the expansions and the vector, and requests the term statistics. */
 static status_t get_term_stats(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     search_plan_t *plan = &search->plan;
@@ -140,7 +139,7 @@ static status_t get_term_stats(job_t *job, outbox_t *outbox, failure_t *err) {
                                  err));
         TRY(job_fit(job, (needs_t){.clauses = keywords->clauses_count}, err));
         stats_query_t terms = {.terms = keywords->terms, .terms_count = keywords->terms_count};
-        TRY(scanners_can_weigh(job, keywords->terms_count)
+        TRY(scanners_can_count_terms(job, keywords->terms_count)
                 ? STATUS_OK
                 : job_get_stats(job, &terms, &search->counted, outbox, err));
     }
@@ -182,9 +181,10 @@ static source_t pool_source(job_t *job, const ranked_t *pool) {
     return source;
 }
 
-/* Ranks one hit more than the page has, to learn whether another page follows, if one can.
+/* Ranks one hit more than the page needs, to learn whether another page follows. A graph search has
+ * no further pages.
  *
- * A group's best document may be on any shard, so no scanner could tell that a group has been on an
+ * A group's best document may be on any shard, so a scanner cannot know that a group was on an
  * earlier page. Under `collapse`, a page is therefore ranked from the top, and cut afterwards. */
 static status_t gather_page(job_t *job, const source_t *source, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
@@ -237,10 +237,11 @@ static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
         search->page = rescores && !search_is_hybrid(search) ? search->rescored : pool;
         return STATUS_OK;
     }
-    /* A vector search in its own order can be paged past its pool. */
+    /* A vector search that is sorted by score can be paged past its pool. */
     bool is_confined = search_is_hybrid(search) || !order_is_by_score(&plan->order);
-    source_t onward = rescores && !is_confined ? pool_source(job, &search->rescored) : *searched;
-    return gather_page(job, is_confined ? &covered : &onward, outbox, err);
+    source_t unconfined =
+        rescores && !is_confined ? pool_source(job, &search->rescored) : *searched;
+    return gather_page(job, is_confined ? &covered : &unconfined, outbox, err);
 }
 
 static void cut_page(search_t *search) {

@@ -8,7 +8,7 @@
 
 typedef struct {
     search_request_t request;
-    cursor_t cursor; /* of this page; on the first, it has passed nothing */
+    cursor_t cursor; /* of this page; on the first page, `passed` is 0 */
     search_plan_t plan;
     approximation_t approximation;
     stats_response_t expanded;
@@ -17,7 +17,7 @@ typedef struct {
 
     effort_t *efforts;
     ranked_t sides[SIDES]; /* the best `depth` of each, where there is a pool */
-    ranked_t rescored;     /* all the candidates of that mode, in their final order */
+    ranked_t rescored;     /* in the rescore mode: all candidates, in their final order */
     fused_t fused;
     stats_response_t summary;
     ranked_t page;
@@ -29,5 +29,4 @@ static inline bool search_is_hybrid(const search_t *search) {
     return search->plan.has_side[SIDE_WORDS] && search->plan.has_side[SIDE_VECTOR];
 }
 
-/* The last step: builds the response. */
 step_fn search_respond;

@@ -1,7 +1,7 @@
-/* The response to a search, from what its steps have found. Each hit is packed as soon as it is
- * built, so that a long page is never a tree. */
+/* The response to a search. Each hit is packed once built, so that a long page is never a tree. */
 #include "actors/coordinator/pipelines/search.h"
 #include "core/base/json.h"
+#include "core/base/system.h"
 #include "core/search/collect/explain.h"
 
 enum { FILTER_DESCRIPTION_BYTES = 400 };
@@ -22,7 +22,7 @@ static value_t explain_vector(const job_t *job, float score, uint32_t vector, ar
     return explain_node(value_float32(score), description, arena);
 }
 
-static value_t spliced(slice_t packed) {
+static value_t packed_or_null(slice_t packed) {
     return packed.size ? value_packed(packed) : (value_t){0};
 }
 
@@ -32,7 +32,7 @@ static value_t explain_score(const job_t *job, const candidate_t *hit, const fou
     if (search_is_hybrid(search)) {
         const side_rank_t *side_ranks = fused_side_ranks(&search->fused, candidate_id(hit));
         value_t sides[SIDES] = {
-            spliced(found->explanation),
+            packed_or_null(found->explanation),
             explain_vector(job, side_ranks[SIDE_VECTOR].score, hit->match_detail, arena)};
         return fusion_explain(fusion_of(search->request.fusion), hit->score, side_ranks, sides,
                               arena);
@@ -41,7 +41,7 @@ static value_t explain_score(const job_t *job, const candidate_t *hit, const fou
         return explain_vector(job, hit->score, hit->match_detail, arena);
     }
     if (search_request_has_words(&search->request)) {
-        return spliced(found->explanation);
+        return packed_or_null(found->explanation);
     }
     return explain_node(value_float32(0), SLICE("there are no words and no vector to score by"),
                         arena);
@@ -55,7 +55,7 @@ static slice_t describe_filter(const value_t *filter, arena_t *arena) {
     } else {
         json_append(&text, filter);
     }
-    /* Every hit repeats it, so a long one is cut, between two characters. */
+    /* Every hit repeats the description, so a long one is cut, at a character boundary. */
     size_t size = MINIMUM(text.size, (size_t)FILTER_DESCRIPTION_BYTES);
     while (size < text.size && (text.data[size] & 0xc0) == 0x80) {
         size--;
@@ -97,8 +97,7 @@ static value_t hit_of(const job_t *job, const candidate_t *candidate, const foun
     return hit_encode(&hit, arena);
 }
 
-/* The limit is on the hits and the aggregations, which unlike `stats` are the same on any layout.
- */
+/* The size limit counts the hits and aggregations but not `stats`, which varies with the layout. */
 static status_t pack_hits(job_t *job, arena_t *scratch, failure_t *err) {
     static const found_t nothing;
     const search_t *search = job->state;
@@ -131,11 +130,6 @@ static slice_t next_cursor(const search_t *search, arena_t *arena) {
     return cursor_encode(&next, arena);
 }
 
-static double milliseconds(int64_t ns) {
-    int64_t microseconds = ns / MICROSECOND_NS;
-    return (double)microseconds / 1000;
-}
-
 static search_stats_t stats_of(job_t *job, const effort_t *efforts, int64_t now_ns) {
     size_t count = job->collection->shards_count;
     shard_work_t *shards = arena_array(&job->arena, shard_work_t, count);
@@ -145,13 +139,13 @@ static search_stats_t stats_of(job_t *job, const effort_t *efforts, int64_t now_
         effort_add(&sum, effort);
         shards[i] = (shard_work_t){i,
                                    effort->node.size ? value_text(effort->node) : (value_t){0},
-                                   milliseconds(effort->took_ns),
+                                   ns_to_ms(effort->took_ns),
                                    effort->candidates,
                                    effort->work.scored,
                                    effort->work.compared,
                                    effort->work.bytes_read};
     }
-    return (search_stats_t){milliseconds(now_ns - job->started_ns),
+    return (search_stats_t){ns_to_ms(now_ns - job->started_ns),
                             sum.candidates,
                             sum.work.scored,
                             sum.work.compared,

@@ -1,5 +1,5 @@
-/* Describes the fleet, a collection, and the whole database. All comes from this node's view of the
- * cluster and from the manifest, so no scanner is asked. */
+/* Describes the fleet, a collection, or the whole database, from this node's view of the cluster
+ * and from the manifest. No scanner is asked. */
 #include "proto/api/status.h"
 
 #include "actors/coordinator/rpc/rpc.h"
@@ -43,20 +43,20 @@ static node_status_t describe_node(const fleet_member_t *member, const peer_stat
     return node;
 }
 
-/* The fleet in one process opens a version when a query needs it, and so has nothing to catch up
- * with. It is ready unless it cannot read its store. */
-static bool is_ready(const node_state_t *state, bool is_alone) {
+/* A standalone node opens a version when a query needs it, and so never has to catch up. It is
+ * ready unless it cannot read its store. */
+static bool is_ready(const node_state_t *state, bool is_standalone) {
     for (size_t i = 0; i < state->alerts_count; i++) {
         slice_t task = state->alerts[i].task;
         if (slice_is(task, "disk") ||
-            (is_alone && (slice_is(task, "store") || slice_is(task, "copy")))) {
+            (is_standalone && (slice_is(task, "store") || slice_is(task, "copy")))) {
             return false;
         }
     }
-    return is_alone || state->ready;
+    return is_standalone || state->ready;
 }
 
-/* It borrows from the cluster state, so it is for a pipeline's last step. */
+/* The result borrows from the cluster state, so only a pipeline's last step may call this. */
 static fleet_status_t describe_fleet(job_t *job) {
     const cluster_state_t *cluster = &job->context->cluster;
     const cluster_view_t *view = &cluster->cluster_view;
@@ -83,7 +83,7 @@ static status_t respond_with_fleet(job_t *job, outbox_t *outbox, failure_t *err)
     return STATUS_OK;
 }
 
-/* It pins no version, and so answers even on a node that is cut off. */
+/* Pins no version, and so answers even on a node that is cut off. */
 const pipeline_t nodes_pipeline = PIPELINE(0, respond_with_fleet);
 
 static shard_status_t add_up_shards(const shard_entry_t *shards, size_t count) {

@@ -1,9 +1,9 @@
-/* Suggestions, from the request to the best of each layer.
+/* Suggestions, from the request to the best hits of each layer.
  *
  * A later layer's document overrides an earlier one's with the same id. The two lie on different
  * shards, and there may be millions, so the overriding ids are never sent to the scanners. Instead
  * a batch of a layer's best is looked up in the later layers, and further batches follow until
- * enough are left. That loop makes each step after `compile` name its successor, in job->then. */
+ * enough survive. So each step from `compile` on names its successor in job->then. */
 #include <unistr.h>
 
 #include "actors/coordinator/pipelines/suggest.h"
@@ -12,8 +12,8 @@
 
 enum { SHORT_LETTERS = 3, SHORT_LIST = 100, OLD_BATCH_BYTES = 4 << 20 };
 
-static step_fn seek_liked, take_liked, embed, share_vector, rank_batch, note_end, ask_later_layer,
-    keep_batch;
+static step_fn fetch_liked, take_liked, embed, share_vector, rank_batch, note_batch_end,
+    ask_later_layer, keep_batch;
 
 static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest_t *suggest = job->state;
@@ -79,7 +79,7 @@ static status_t compile_layer(job_t *job, layer_t *layer, failure_t *err) {
     bool possible;
     TRY(compile_contexts(&source.filter, &possible, &request->contexts, schema, &job->arena, err));
     possible &= request->k && collection_documents(layer->collection);
-    /* Nothing typed is the start of every title, but punctuation alone is the start of none. */
+    /* An empty prefix matches every title, but one of punctuation alone matches none. */
     bool has_words =
         request->prefix.data && (suggest->plan.words_count || !slice_trim(request->prefix).size);
     layer->has_side[SIDE_WORDS] = possible && has_words;
@@ -119,12 +119,12 @@ static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
         }
     }
     const vector_request_t *vector = &suggest->request.vector;
-    job->then = vector->like.kind ? seek_liked : vector->text.data ? embed : rank_batch;
+    job->then = vector->like.kind ? fetch_liked : vector->text.data ? embed : rank_batch;
     return STATUS_OK;
 }
 
 /* Fetches the vector of the `like` document, trying the last layer first. */
-static status_t seek_liked(job_t *job, outbox_t *outbox, failure_t *err) {
+static status_t fetch_liked(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest_t *suggest = job->state;
     job->then = take_liked;
     layer_t *layer = &suggest->layers[--suggest->later];
@@ -139,7 +139,7 @@ static status_t take_liked(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox;
     suggest_t *suggest = job->state;
     if (!suggest->fetched->document.size && suggest->later) {
-        job->then = seek_liked;
+        job->then = fetch_liked;
         return STATUS_OK;
     }
     source_t *liked = &suggest->layers[suggest->later].sides[SIDE_VECTOR];
@@ -150,7 +150,7 @@ static status_t take_liked(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Embeds the text with the model of the last searched layer, which the others must have too. */
+/* Embeds the text with the model of the last searched layer. The others must use that model too. */
 static status_t embed(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest_t *suggest = job->state;
     job->then = share_vector;
@@ -185,14 +185,14 @@ static status_t share_vector(job_t *job, outbox_t *outbox, failure_t *err) {
 
 static status_t rank_batch(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest_t *suggest = job->state;
-    job->then = note_end;
+    job->then = note_batch_end;
     const layer_t *layer = &suggest->layers[suggest->layer];
-    suggest->asked =
-        suggest->after.size ? MINIMUM(4 * suggest->asked, (uint32_t)LIMIT_K) : suggest->wanted;
-    rank_t rank = {.list = suggest->gathers++,
+    suggest->batch_k =
+        suggest->after.size ? MINIMUM(4 * suggest->batch_k, (uint32_t)LIMIT_K) : suggest->wanted;
+    rank_t rank = {.list = suggest->requests++,
                    .source = layer->sides[suggest->side],
                    .order = {.after = suggest->after, .titled = true},
-                   .k = suggest->asked,
+                   .k = suggest->batch_k,
                    .share = true};
     suggest->batch = (ranked_t){0};
     suggest->later = suggest->layer;
@@ -204,19 +204,19 @@ static status_t rank_batch(job_t *job, outbox_t *outbox, failure_t *err) {
     return job_top_k(job, &rank, &suggest->batch, efforts, outbox, err);
 }
 
-static status_t note_end(job_t *job, outbox_t *outbox, failure_t *err) {
+static status_t note_batch_end(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox, (void)err;
     suggest_t *suggest = job->state;
     job->then = ask_later_layer;
     const ranked_t *batch = &suggest->batch;
-    suggest->after = batch->count && batch->count == suggest->asked
+    suggest->after = batch->count && batch->count == suggest->batch_k
                          ? batch->hits[batch->count - 1].key
                          : (slice_t){0};
     suggest->fetched = NULL;
     return STATUS_OK;
 }
 
-/* Drops from the batch the ids that the last layer asked has, and then asks the next layer. */
+/* Drops from the batch the ids that the last look-up found, and asks the next layer. */
 static status_t ask_later_layer(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest_t *suggest = job->state;
     job->then = keep_batch;
@@ -238,8 +238,7 @@ static status_t ask_later_layer(job_t *job, outbox_t *outbox, failure_t *err) {
     return job_fetch(job, ids, kept, &(projection_t){.only = true}, &suggest->fetched, outbox, err);
 }
 
-/* Batches pile up where most of a layer is overridden, or there are many layers. This leaves only
- * the best so far. */
+/* Frees all but the best hits. Batches pile up with many layers, or a mostly overridden one. */
 static void drop_old_batches(job_t *job) {
     suggest_t *suggest = job->state;
     arena_t kept = {0};

@@ -1,4 +1,4 @@
-/* The state of a suggestion, which its steps fill in and its response is made from. */
+/* The state of a suggest job, which its steps fill in. */
 #pragma once
 
 #include "actors/coordinator/rpc/rpc.h"
@@ -14,7 +14,7 @@ typedef struct {
     size_t count;
 } suggestions_t;
 
-/* Sorts the list, and cuts it. */
+/* Sorts the list, and truncates it to `most`. */
 void suggestions_keep_best(suggestions_t *list, size_t most);
 
 typedef struct {
@@ -31,18 +31,18 @@ typedef struct {
     bool is_short; /* a short prefix, whose answer is cached */
     layer_t *layers;
     size_t layer_count;
-    uint32_t wanted;            /* of each side */
+    uint32_t wanted;            /* hits of each side */
     suggestions_t found[SIDES]; /* the best of each layer that no later one overrides */
 
-    /* The list in hand, and how far it has got. */
+    /* Progress through the current ranked list, which is one side of one layer. */
     size_t layer;
     side_t side;
     uint32_t kept;
-    uint32_t gathers; /* so far, of all lists */
-    uint32_t asked;   /* how many the last gather asked for */
-    slice_t after;    /* the last key of that batch, unless the list ended there */
+    uint32_t requests; /* top-k requests so far, for all lists */
+    uint32_t batch_k;  /* the k of the last top-k request */
+    slice_t after;     /* the last key of that batch; empty if the list ended there */
     ranked_t batch;
-    size_t later; /* the layer that is asked about the batch */
+    size_t later; /* the layer in which the batch's ids are being looked up */
     found_t *fetched;
 } suggest_t;
 

@@ -117,7 +117,7 @@ bool content_coding_parse(content_coding_t *coding, const char *field) {
     return true;
 }
 
-/* Both decoders fill at most the capacity of `out`, and return what is wrong or NULL. */
+/* Both decoders fill at most the capacity of `out`, and return an error message or NULL. */
 
 static const char *decode_zlib(buffer_t *out, slice_t in, bool is_gzip) {
     enum { GZIP_WRAPPER = 16 };
@@ -133,9 +133,9 @@ static const char *decode_zlib(buffer_t *out, slice_t in, bool is_gzip) {
         inflateReset(&stream); /* one stream may follow another */
     }
     out->size = out->capacity - stream.avail_out;
-    const char *fault = result == Z_STREAM_END ? NULL : stream.msg ? stream.msg : "it is cut off";
+    const char *problem = result == Z_STREAM_END ? NULL : stream.msg ? stream.msg : "it is cut off";
     inflateEnd(&stream);
-    return fault;
+    return problem;
 }
 
 static const char *decode_zstd(buffer_t *out, slice_t in) {
@@ -153,17 +153,17 @@ status_t content_decode(buffer_t *bytes, content_coding_t coding, size_t most, f
     }
     buffer_t decoded = {0};
     buffer_reserve(&decoded, most + 1);
-    const char *fault = coding == CODING_ZSTD
-                            ? decode_zstd(&decoded, buffer_slice(bytes))
-                            : decode_zlib(&decoded, buffer_slice(bytes), coding == CODING_GZIP);
+    const char *problem = coding == CODING_ZSTD
+                              ? decode_zstd(&decoded, buffer_slice(bytes))
+                              : decode_zlib(&decoded, buffer_slice(bytes), coding == CODING_GZIP);
     bool exceeds = decoded.size > most;
-    if (exceeds || fault) {
+    if (exceeds || problem) {
         buffer_free(&decoded);
         return exceeds
                    ? failure_set(err, STATUS_LIMIT,
                                  "the body decompresses to more than the limit of %zu bytes", most)
                    : failure_set(err, STATUS_INVALID,
-                                 "the body is not what its Content-Encoding says: %s", fault);
+                                 "the body is not what its Content-Encoding says: %s", problem);
     }
     buffer_free(bytes);
     *bytes = decoded;

@@ -15,7 +15,7 @@ typedef struct {
 http_body_t http_body_of(const http_head_t *head);
 void http_body_free(http_body_t *body);
 
-/* Takes from `input` until that is empty, the body has ended, or it is known to exceed `most`
+/* Consumes `input` until it is empty, the body has ended, or the body is known to exceed `most`
  * bytes. Chunk extensions and trailers are checked and dropped. */
 MUST_CHECK status_t http_body_feed(http_body_t *body, slice_t *input, size_t most, failure_t *err);
 
@@ -27,9 +27,8 @@ static inline bool http_body_exceeds(const http_body_t *body, size_t most) {
 
 typedef enum { CODING_NONE, CODING_GZIP, CODING_DEFLATE, CODING_ZSTD } content_coding_t;
 
-/* From a Content-Encoding, which may be NULL. False if it is not one of CONTENT_CODINGS. */
+/* Parses a Content-Encoding, which may be NULL. False if it is not one of CONTENT_CODINGS. */
 bool content_coding_parse(content_coding_t *coding, const char *field);
-/* Replaces the bytes with what they decode to. If that is more than `most`, it is `limit`, and they
- * stay as they were. */
+/* Decompresses in place. A result of over `most` bytes is `limit`, and changes nothing. */
 MUST_CHECK status_t content_decode(buffer_t *bytes, content_coding_t coding, size_t most,
                                    failure_t *err);

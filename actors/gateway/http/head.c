@@ -7,7 +7,7 @@ static bool is_digit(char letter) {
     return letter >= '0' && letter <= '9';
 }
 
-/* Whether it has only letters, digits and these marks. */
+/* Whether the text has only letters, digits and the characters in `marks`. */
 static bool consists_of(slice_t text, const char *marks) {
     for (size_t i = 0; i < text.size; i++) {
         char letter = text.data[i];
@@ -110,7 +110,7 @@ static status_t parse_request_line(http_head_t *head, slice_t line, failure_t *e
                            "the request does not start with a line like \"GET /path HTTP/1.1\"");
     }
     if (version.data[5] != '1') {
-        head->refusal = HTTP_VERSION_NOT_SUPPORTED;
+        head->error_status = HTTP_VERSION_NOT_SUPPORTED;
         return failure_set(err, STATUS_INVALID, "this server speaks HTTP/1.1 and 1.0, not %.*s",
                            SLICE_ARGS(version));
     }
@@ -129,7 +129,7 @@ static status_t parse_fields(http_head_t *head, slice_t rest, arena_t *arena, fa
                                head->field_count + 1);
         }
         if (head->field_count == LIMIT_HEADER_FIELDS) {
-            head->refusal = HTTP_HEADERS_TOO_LARGE;
+            head->error_status = HTTP_HEADERS_TOO_LARGE;
             return failure_set(err, STATUS_INVALID,
                                "the request has more than the limit of %d headers",
                                LIMIT_HEADER_FIELDS);
@@ -183,7 +183,7 @@ static status_t read_framing(http_head_t *head, arena_t *arena, failure_t *err) 
         head->chunked = slice_is_any_case(coding, "chunked");
     }
     if (!head->chunked || count > 1) {
-        head->refusal = head->chunked ? HTTP_NOT_IMPLEMENTED : 0;
+        head->error_status = head->chunked ? HTTP_NOT_IMPLEMENTED : 0;
         return failure_set(err, STATUS_INVALID,
                            "the only Transfer-Encoding is chunked; a compressed body has a "
                            "Content-Encoding");
@@ -210,7 +210,7 @@ static status_t read_options(http_head_t *head, arena_t *arena, failure_t *err) 
     for (slice_t list = slice_of(expectation ? expectation : ""), item;
          (item = http_list_take(&list)).size;) {
         if (!slice_is_any_case(item, "100-continue")) {
-            head->refusal = HTTP_EXPECTATION_FAILED;
+            head->error_status = HTTP_EXPECTATION_FAILED;
             return failure_set(err, STATUS_INVALID, "the only Expect is 100-continue");
         }
         head->expects_continue = true;
@@ -224,7 +224,7 @@ status_t http_head_parse(http_head_t *head, slice_t text, arena_t *arena, failur
     *head = (http_head_t){.size = text.size};
     if (text.size > LIMIT_HEADER_BYTES) {
         bool has_line = memchr(text.data, '\n', text.size);
-        head->refusal = has_line ? HTTP_HEADERS_TOO_LARGE : HTTP_URI_TOO_LONG;
+        head->error_status = has_line ? HTTP_HEADERS_TOO_LARGE : HTTP_URI_TOO_LONG;
         return failure_set(err, STATUS_INVALID,
                            "the request's first line and headers exceed the limit of %d bytes",
                            LIMIT_HEADER_BYTES);

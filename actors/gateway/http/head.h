@@ -1,5 +1,5 @@
-/* The head of an HTTP/1 request, as RFC 9112 defines it. Whatever two parsers could read in two
- * ways is refused, so that nothing can be smuggled past a proxy. */
+/* The head of an HTTP/1 request, as RFC 9112 defines it. Anything that two parsers could read
+ * differently is refused, so that no request can be smuggled past a proxy. */
 #pragma once
 
 #include "core/base/arena.h"
@@ -18,7 +18,7 @@ enum {
     HTTP_UNSUPPORTED_MEDIA_TYPE = 415,
     HTTP_EXPECTATION_FAILED = 417,
     HTTP_HEADERS_TOO_LARGE = 431,
-    HTTP_CLIENT_CLOSED = 499, /* for metrics and logs alone, as nginx has it */
+    HTTP_CLIENT_CLOSED = 499, /* nginx's convention; only for metrics and logs */
     HTTP_NOT_IMPLEMENTED = 501,
     HTTP_VERSION_NOT_SUPPORTED = 505,
 };
@@ -40,8 +40,8 @@ typedef struct {
     bool keep_alive;
     bool expects_continue;
     bool chunked;
-    uint64_t length; /* of the body, unless it is chunked */
-    int refusal;     /* after a failure, its status if that is not 400 */
+    uint64_t length;  /* of the body, unless it is chunked */
+    int error_status; /* after a failure, its HTTP status; 0 means 400 */
 } http_head_t;
 
 /* Moves bytes from `input` to `text`. True once `text` is a whole head, or too long to be one. */
@@ -57,7 +57,7 @@ const char *http_head_get(const http_head_t *head, const char *name, arena_t *ar
 bool http_field_parse(http_field_t *field, slice_t line);
 /* Whether there is no control character but the tab. */
 bool http_text_is_valid(slice_t text);
-/* Takes the next item off a list with commas. Empty items are skipped, so one means the end. */
+/* Takes the next item off a comma-separated list, skipping empty ones. Empty at the end. */
 slice_t http_list_take(slice_t *list);
 /* Takes the text before the next `separator`, or all of it, and drops the separator. */
 slice_t http_text_take(slice_t *rest, char separator);

@@ -1,4 +1,4 @@
-/* The default handler: it turns a request into its operation's message, and adds who sent it. */
+/* The default handler: turns a request into its operation's message, and adds who sent it. */
 #include "actors/gateway/routes/handlers.h"
 #include "proto/api/write.h"
 
@@ -23,9 +23,8 @@ static status_t complete_change(change_t *change, const exchange_t *exchange, fa
     return STATUS_OK;
 }
 
-/* Maintenance may wait for long, so its body names the token, and it is dropped if that is revoked.
- */
-static status_t name_token(value_t *body, exchange_t *exchange, failure_t *err) {
+/* Maintenance may queue for long. Its body names the token, so that a revocation can drop it. */
+static status_t add_token_id(value_t *body, exchange_t *exchange, failure_t *err) {
     if (value_get(body, "token")) {
         return failure_set(err, STATUS_INVALID, "the request has an unknown key \"token\"");
     }
@@ -46,7 +45,7 @@ status_t exchange_compose(message_t *out, exchange_t *exchange, const operation_
     }
     out->question.owner = exchange_question_owner(exchange);
     return message_worker(out->type) == ACTOR_MAINTENANCE
-               ? name_token(&out->question.body, exchange, err)
+               ? add_token_id(&out->question.body, exchange, err)
                : STATUS_OK;
 }
 
@@ -66,6 +65,6 @@ status_t handle_call(exchange_t *exchange, failure_t *err) {
     const operation_t *operation = exchange->operation;
     message_t request;
     TRY(exchange_compose(&request, exchange, operation, exchange->body, err));
-    return exchange_ask(exchange, &request,
-                        operation->to_response ? send_converted : exchange_relay, err);
+    return exchange_ask_message(exchange, &request,
+                                operation->to_response ? send_converted : exchange_relay, err);
 }

@@ -1,5 +1,5 @@
-/* Serves the console's files, which hold no data. Its policy lets a page load and ask nothing but
- * this server, and run no script that is written in it. */
+/* Serves the console's static files. The Content-Security-Policy lets the page reach only this
+ * server, and forbids inline scripts. */
 #include "actors/gateway/routes/handlers.h"
 
 static const struct {

@@ -1,6 +1,6 @@
-/* The steps come in this order: find the route, check the token, read the path and the query,
- * receive the body, check the preconditions, decompress, parse, and call the handler. So a stranger
- * can make the server hold no more than a small request, and parse nothing but its head.
+/* Leads a request from its head to its handler: find the route, check the token, read the path and
+ * the query, receive the body, check the preconditions, decompress, and parse. In that order, a
+ * client with no token can make the server hold only a small request, and parse only its head.
  *
  * The functions below stand in the opposite order. */
 #include <inttypes.h>
@@ -13,7 +13,7 @@
 #include "core/base/hash.h"
 #include "core/base/json.h"
 
-/* A route with no body still reads `{}` or `null`, with some white space. */
+/* A route that takes no body still accepts `{}` or `null`, with some white space. */
 enum { UNWANTED_BODY_BYTES = 8192 };
 
 static size_t body_limit(const exchange_t *exchange) {
@@ -90,7 +90,8 @@ static status_t handle_on_worker(exchange_t *exchange, failure_t *err) {
     return exchange_offload(exchange, handle);
 }
 
-/* A value takes at least two bytes of text, and its question is about as large as the body. */
+/* A large body claims memory before it is parsed. A JSON value takes at least two bytes of text,
+ * and the encoded question is about as large as the body. */
 static status_t schedule_handler(exchange_t *exchange, failure_t *err) {
     uint64_t size = exchange->received.bytes.size;
     if (size <= SMALL_BYTES) {
@@ -98,8 +99,8 @@ static status_t schedule_handler(exchange_t *exchange, failure_t *err) {
     }
     uint64_t values =
         exchange->operation->request_types ? 0 : MINIMUM(size / 2, (uint64_t)LIMIT_JSON_VALUES);
-    return exchange_await_room(exchange, POOL_PARSING, size + values * JSON_VALUE_COST,
-                               handle_on_worker);
+    return exchange_await_memory(exchange, POOL_PARSING, size + values * JSON_VALUE_COST,
+                                 handle_on_worker);
 }
 
 static status_t decompress_large(exchange_t *exchange, failure_t *err) {
@@ -123,7 +124,7 @@ static status_t decompress(exchange_t *exchange, failure_t *err) {
     }
     status_t status = content_decode(bytes, exchange->coding, MINIMUM(most, SMALL_BYTES), err);
     if (status == STATUS_LIMIT && most > SMALL_BYTES) {
-        return exchange_await_room(exchange, POOL_BODIES, most, decompress_on_worker);
+        return exchange_await_memory(exchange, POOL_BODIES, most, decompress_on_worker);
     }
     return status ? status : schedule_handler(exchange, err);
 }
@@ -134,16 +135,16 @@ static status_t check_conditions(exchange_t *exchange, failure_t *err) {
 
 static status_t look_up_token(exchange_t *exchange, continuation_fn *continuation, failure_t *err) {
     message_t request;
-    token_find(&request, &exchange->presented, &exchange->arena);
-    return exchange_ask(exchange, &request, continuation, err);
+    token_find(&request, &exchange->bearer_hash, &exchange->arena);
+    return exchange_ask_message(exchange, &request, continuation, err);
 }
 
-static status_t go_on_if_found(exchange_t *exchange, const answer_t *answer, failure_t *err) {
-    TRY(token_found(&(grant_t){0}, answer, &exchange->presented, &exchange->arena, err));
+static status_t continue_if_found(exchange_t *exchange, const answer_t *answer, failure_t *err) {
+    TRY(token_found(&(grant_t){0}, answer, &exchange->bearer_hash, &exchange->arena, err));
     return exchange_return_to_loop(exchange, check_conditions);
 }
 
-/* It comes back to itself after each wait. A body of unknown size claims the greatest. */
+/* This step runs again after each wait. A body of unknown size claims memory for the limit. */
 static status_t receive_body(exchange_t *exchange, failure_t *err) {
     const http_body_t *body = &exchange->received;
     size_t most = body_limit(exchange);
@@ -154,7 +155,7 @@ static status_t receive_body(exchange_t *exchange, failure_t *err) {
     if (body->state == BODY_DONE) {
         /* A stored token may have been revoked meanwhile. */
         return exchange->was_delayed && exchange->grant.id.size
-                   ? look_up_token(exchange, go_on_if_found, err)
+                   ? look_up_token(exchange, continue_if_found, err)
                    : check_conditions(exchange, err);
     }
     exchange->was_delayed = true;
@@ -163,7 +164,7 @@ static status_t receive_body(exchange_t *exchange, failure_t *err) {
     }
     if (!exchange->claims[POOL_BODIES].granted) {
         uint64_t bytes = body->chunked || exchange->coding ? most : exchange->head.length;
-        return exchange_await_room(exchange, POOL_BODIES, bytes, receive_body);
+        return exchange_await_memory(exchange, POOL_BODIES, bytes, receive_body);
     }
     return exchange_await_body(exchange, most, receive_body);
 }
@@ -186,21 +187,22 @@ static status_t read_coding(exchange_t *exchange, failure_t *err) {
         return STATUS_OK;
     }
     exchange_set_header(exchange, "Accept-Encoding", CONTENT_CODINGS);
-    exchange->refusal = HTTP_UNSUPPORTED_MEDIA_TYPE;
+    exchange->error_status = HTTP_UNSUPPORTED_MEDIA_TYPE;
     return failure_set(err, STATUS_INVALID,
                        "the Content-Encoding must be one of " CONTENT_CODINGS ", not \"%.*s\"",
                        SLICE_ARGS(slice_of(field)));
 }
 
-/* Only a request's first question is ever refused, so that an export is not cut half way. Token
- * look-ups and strangers' readiness checks take no places; the connections bound those. */
+/* Bounds the requests that await the coordinator. Only a request's first question is refused, so
+ * that an export is not cut half way. Token look-ups and anonymous readiness checks are not
+ * counted; the limit on connections bounds them. */
 static status_t check_queue(const exchange_t *exchange, failure_t *err) {
     const server_t *server = exchange->server;
     size_t used = 0;
     for (size_t i = 0; i < server->awaiting.count; i++) {
         used += server->awaiting.items[i]->admitted;
     }
-    return exchange_finds_place(exchange, used, server->limits.queries)
+    return exchange_gets_slot(exchange, used, server->limits.queries)
                ? STATUS_OK
                : failure_set(err, STATUS_OVERLOADED,
                              "%" PRIu32 " requests await their answers, which is the limit",
@@ -210,12 +212,12 @@ static status_t check_queue(const exchange_t *exchange, failure_t *err) {
 static status_t admit(exchange_t *exchange, failure_t *err) {
     exchange->admitted = true;
     exchange->checked_ns = exchange->grant.id.size ? exchange->received_ns : 0;
-    exchange->owner = hash_bytes(slice_of(exchange->presented.text));
+    exchange->owner = hash_bytes(slice_of(exchange->bearer_hash.text));
     for (size_t i = 0; i < POOLS; i++) {
         exchange->claims[i].owner = exchange->owner;
     }
     TRY(check_queue(exchange, err));
-    TRY(connection_trust(exchange, err));
+    TRY(connection_authenticate(exchange, err));
     TRY(target_read_path(exchange, err));
     TRY(authorize(exchange, err));
     TRY(target_read_query(exchange, err));
@@ -224,12 +226,13 @@ static status_t admit(exchange_t *exchange, failure_t *err) {
 }
 
 static status_t admit_if_found(exchange_t *exchange, const answer_t *answer, failure_t *err) {
-    TRY(token_found(&exchange->grant, answer, &exchange->presented, &exchange->lasting, err));
+    TRY(token_found(&exchange->grant, answer, &exchange->bearer_hash, &exchange->lifetime_arena,
+                    err));
     return exchange_return_to_loop(exchange, admit);
 }
 
-static bool shows_admin_token(const exchange_t *exchange) {
-    return token_hash_is(&exchange->presented, slice_of(exchange->server->admin.text));
+static bool has_admin_token(const exchange_t *exchange) {
+    return token_hash_is(&exchange->bearer_hash, slice_of(exchange->server->admin.text));
 }
 
 static status_t authenticate(exchange_t *exchange, failure_t *err) {
@@ -237,7 +240,7 @@ static status_t authenticate(exchange_t *exchange, failure_t *err) {
         return failure_set(err, STATUS_UNAUTHORIZED,
                            "the request needs the header \"Authorization: Bearer TOKEN\"");
     }
-    bool is_admin = shows_admin_token(exchange);
+    bool is_admin = has_admin_token(exchange);
     if (!is_admin && !slice_starts_with(exchange->bearer, SLICE(TOKEN_PREFIX))) {
         return token_refuse(err);
     }
@@ -250,17 +253,16 @@ static status_t route_request(exchange_t *exchange, failure_t *err) {
     slice_t rest = slice_of(header ? header : "");
     if (slice_is_any_case(http_text_take(&rest, ' '), "Bearer")) {
         exchange->bearer = slice_trim(rest);
-        exchange->presented = token_hash(exchange->bearer);
+        exchange->bearer_hash = token_hash(exchange->bearer);
     }
     if (exchange->operation->access != ACCESS_OPEN) {
         return authenticate(exchange, err);
     }
-    exchange->admitted = shows_admin_token(exchange);
+    exchange->admitted = has_admin_token(exchange);
     return handler_of(exchange->operation)(exchange, err);
 }
 
-/* A small body is read first, so that its token is checked once, and a refusal leaves the
- * connection open. */
+/* A small body is read first, so that its token is checked once and a refusal keeps the socket. */
 status_t dispatch_request(exchange_t *exchange, failure_t *err) {
     const http_head_t *head = &exchange->head;
     TRY(check_body_size(exchange, err));

@@ -1,6 +1,6 @@
-/* An export pages through a search, whose cursor holds it to one version. The next page is asked
- * for once the last has left, so a slow client costs one page of memory. The response begins only
- * with the first page, so that most failures still get their status. */
+/* An export pages through a search, whose cursor pins one version. The next page is requested once
+ * the last has been sent, so a slow client costs one page of memory. The response begins only with
+ * the first page, so that most failures still get their HTTP status. */
 #include "actors/gateway/routes/handlers.h"
 
 enum { PAGE_DOCUMENTS = 500, PAGE_BYTES = 4 << 20, PAGE_TIMEOUT_MS = 600 * 1000 };
@@ -16,11 +16,11 @@ static status_t ask_page(exchange_t *exchange, failure_t *err) {
     value_add(&request, "k", value_int(exchange->export.page_documents), arena);
     value_add(&request, "select", value_text(SLICE("*")), arena);
     value_add(&request, "timeout_ms", value_int(PAGE_TIMEOUT_MS), arena);
-    return exchange_inquire_packed(exchange, MESSAGE_search, request, send_page, err);
+    return exchange_ask_packed(exchange, MESSAGE_search, request, send_page, err);
 }
 
-/* Pages aim at PAGE_BYTES. One that is too large to be answered is asked for again with fewer
- * documents, and a single document always fits. */
+/* Pages aim at PAGE_BYTES. A page that exceeds the response limit is requested again with fewer
+ * documents; a single document always fits. */
 static status_t send_page(exchange_t *exchange, const answer_t *answer, failure_t *err) {
     enum { SHRINKAGE = 8 };
     int64_t *documents = &exchange->export.page_documents;

@@ -18,7 +18,7 @@ static value_t text_of(const char *text) {
     return value_text(slice_of(text));
 }
 
-/* Parses JSON of our own, in which ' stands for ". */
+/* Parses a JSON literal of this program's, in which ' stands for ". */
 static value_t json_of(const char *quoted, arena_t *arena) {
     slice_t text = arena_copy(arena, slice_of(quoted));
     for (char *at = (char *)text.data; (at = strchr(at, '\''));) {
@@ -101,7 +101,7 @@ static value_t key_schema(openapi_t *openapi, const json_record_t *record, size_
     return schema;
 }
 
-/* A default is given in words, since generators take a key with a `default` to be always there. */
+/* A default goes in the description, since generators treat a key with `default` as required. */
 static value_t key_description(const json_record_t *record, size_t index, arena_t *arena) {
     const json_key_t *key = &record->keys[index];
     if (key->fallback == 0 || key->choices) {
@@ -147,8 +147,8 @@ static value_t object_schema(openapi_t *openapi, const json_record_t *record) {
     return schema;
 }
 
-/* Refers to the record's component, which it adds if need be. The name is taken before the keys are
- * described, since a record may hold itself. */
+/* Returns a reference to the record's component, and adds that on first use. The name is reserved
+ * before the keys are described, since a record may contain itself. */
 static value_t record_schema(openapi_t *openapi, const record_type_t *type) {
     const json_record_t *record = json_record_of(type);
     slice_t name = in_camel_case(record->name, openapi->arena);
@@ -178,7 +178,7 @@ static value_t body_of(openapi_t *openapi, const record_type_t *(*record)(void),
     return value_with("content", content, arena);
 }
 
-/* The frame describes a parameter of a path unless any text will do. */
+/* A path parameter is any text, unless openapi_frame.json describes it. */
 static value_t path_parameter(openapi_t *openapi, slice_t name) {
     if (value_member(section_of(openapi, "parameters"), name)) {
         return reference("parameters", name, openapi->arena);

@@ -1,5 +1,4 @@
-/* The handlers of reads that do more than pass a request on: most hide what a limited token may not
- * see. */
+/* The handlers of reads that need their own. Most hide what a limited token may not see. */
 #include "actors/gateway/routes/handlers.h"
 #include "actors/gateway/server/metrics.h"
 #include "proto/api/search.h"
@@ -39,7 +38,7 @@ static slice_t why_not_ready(const fleet_status_t *fleet) {
     return SLICE("it is catching up");
 }
 
-/* The cause may name nodes and files, so only the admin learns it. */
+/* The cause may name nodes and files, so only the admin sees it. */
 static status_t send_readiness(exchange_t *exchange, const answer_t *answer, failure_t *err) {
     fleet_status_t fleet = {0};
     bool is_draining = exchange->server->draining;
@@ -58,7 +57,7 @@ static status_t send_readiness(exchange_t *exchange, const answer_t *answer, fai
 }
 
 static status_t handle_readiness(exchange_t *exchange, failure_t *err) {
-    return exchange_inquire(exchange, MESSAGE_nodes, (value_t){0}, send_readiness, err);
+    return exchange_ask(exchange, MESSAGE_nodes, (value_t){0}, send_readiness, err);
 }
 
 static status_t handle_openapi(exchange_t *exchange, failure_t *err) {
@@ -71,7 +70,7 @@ static status_t handle_openapi(exchange_t *exchange, failure_t *err) {
 
 /* Leaves out the shards of the collections that the token does not reach. A token that is limited
  * to collections sees no alerts either, since their messages may name any file. */
-static void narrow_nodes(node_status_t *nodes, size_t count, exchange_t *exchange) {
+static void filter_nodes(node_status_t *nodes, size_t count, exchange_t *exchange) {
     for (size_t i = 0; exchange->grant.collections_count && i < count; i++) {
         value_t reached = value_object();
         for (size_t j = 0; j < nodes[i].shards.count; j++) {
@@ -97,7 +96,7 @@ static status_t read_overview(overview_t *out, exchange_t *exchange, const answe
     }
     out->collections_count = kept;
     overview_add_up(out);
-    narrow_nodes(out->nodes, out->nodes_count, exchange);
+    filter_nodes(out->nodes, out->nodes_count, exchange);
     return STATUS_OK;
 }
 
@@ -111,19 +110,19 @@ static status_t send_overview(exchange_t *exchange, const answer_t *answer, fail
 }
 
 static status_t handle_overview(exchange_t *exchange, failure_t *err) {
-    return exchange_inquire(exchange, MESSAGE_overview, (value_t){0}, send_overview, err);
+    return exchange_ask(exchange, MESSAGE_overview, (value_t){0}, send_overview, err);
 }
 
 static status_t send_nodes(exchange_t *exchange, const answer_t *answer, failure_t *err) {
     fleet_status_t fleet;
     TRY(answer_check(answer, err));
     TRY(fleet_status_decode(&fleet, &answer->body, &exchange->arena, err));
-    narrow_nodes(fleet.nodes, fleet.nodes_count, exchange);
+    filter_nodes(fleet.nodes, fleet.nodes_count, exchange);
     return respond(exchange, fleet_status_encode(&fleet, &exchange->arena));
 }
 
 static status_t handle_nodes(exchange_t *exchange, failure_t *err) {
-    return exchange_inquire(exchange, MESSAGE_nodes, (value_t){0}, send_nodes, err);
+    return exchange_ask(exchange, MESSAGE_nodes, (value_t){0}, send_nodes, err);
 }
 
 static status_t send_collection(exchange_t *exchange, const answer_t *answer, failure_t *err) {
@@ -136,15 +135,15 @@ static status_t send_collection(exchange_t *exchange, const answer_t *answer, fa
         kept += grant_reaches(&exchange->grant, status.collections[kept]);
     }
     status.collections_count = kept;
-    narrow_nodes(status.nodes, status.nodes_count, exchange);
+    filter_nodes(status.nodes, status.nodes_count, exchange);
     return respond(exchange, collection_status_encode(&status, &exchange->arena));
 }
 
 static status_t handle_collection(exchange_t *exchange, failure_t *err) {
-    return exchange_inquire(exchange, MESSAGE_status, (value_t){0}, send_collection, err);
+    return exchange_ask(exchange, MESSAGE_status, (value_t){0}, send_collection, err);
 }
 
-/* The metrics so far are in `kept`. An answer that failed says that the store is of no use. */
+/* The metrics so far are in `kept`. A failed answer is reported as the database being down. */
 static status_t send_metrics(exchange_t *exchange, const answer_t *answer, failure_t *err) {
     overview_t overview;
     buffer_t text = {0};
@@ -162,7 +161,7 @@ static void keep_text(exchange_t *exchange, buffer_t *text) {
 
 static status_t ask_database_metrics(exchange_t *exchange, failure_t *err) {
     value_t body = overview_request_encode(&(overview_request_t){true}, &exchange->arena);
-    return exchange_inquire(exchange, MESSAGE_overview, body, send_metrics, err);
+    return exchange_ask(exchange, MESSAGE_overview, body, send_metrics, err);
 }
 
 static status_t add_node_metrics(exchange_t *exchange, const answer_t *answer, failure_t *err) {
@@ -178,8 +177,8 @@ static status_t add_node_metrics(exchange_t *exchange, const answer_t *answer, f
     return ask_database_metrics(exchange, err);
 }
 
-/* Metrics matter most on a node that is cut off or cannot use its store, so each part is given
- * whether or not the next can be had. The request has no body, so this step runs on the loop. */
+/* Metrics matter most on a node that is cut off or cannot use its store, so each part is sent even
+ * if a later one fails. The request has no body, so this step runs on the loop. */
 static status_t handle_metrics(exchange_t *exchange, failure_t *err) {
     if (exchange->grant.collections_count) {
         return ask_database_metrics(exchange, err);
@@ -187,7 +186,7 @@ static status_t handle_metrics(exchange_t *exchange, failure_t *err) {
     buffer_t text = {0};
     metrics_append_server(&text, exchange->server);
     keep_text(exchange, &text);
-    return exchange_inquire(exchange, MESSAGE_nodes, (value_t){0}, add_node_metrics, err);
+    return exchange_ask(exchange, MESSAGE_nodes, (value_t){0}, add_node_metrics, err);
 }
 
 static status_t send_document(exchange_t *exchange, const answer_t *answer, failure_t *err) {
@@ -207,7 +206,7 @@ static status_t handle_document(exchange_t *exchange, failure_t *err) {
     return exchange_get_document(exchange, send_document, err);
 }
 
-/* Damage is an error that has the report beside it. */
+/* Damage is sent as an error, with the report beside it. */
 static status_t send_verified(exchange_t *exchange, const answer_t *answer, failure_t *err) {
     if (answer->failure.code != STATUS_CORRUPT || answer->body.kind == VALUE_NULL) {
         return exchange_relay(exchange, answer, err);
@@ -218,12 +217,12 @@ static status_t send_verified(exchange_t *exchange, const answer_t *answer, fail
     return STATUS_OK;
 }
 
-/* It may queue and run for long, so it holds no memory for its body meanwhile. */
+/* A verification may queue and run for long, so its request's memory is freed meanwhile. */
 static status_t handle_verify(exchange_t *exchange, failure_t *err) {
     message_t request;
     TRY(request_parse(NULL, NULL, &exchange->body, "the request", err));
     TRY(exchange_compose(&request, exchange, exchange->operation, exchange->body, err));
-    TRY(exchange_ask(exchange, &request, send_verified, err));
+    TRY(exchange_ask_message(exchange, &request, send_verified, err));
     exchange->keeps_request = false;
     return STATUS_OK;
 }

@@ -17,8 +17,8 @@ static slice_t skip_separator(slice_t rest) {
     return slice_from(rest, rest.size ? 1 : 0);
 }
 
-/* The parameters are added to `raw` (unless that is NULL) as they were sent, so that an encoded
- * slash never divides a path. */
+/* Adds the path's parameters to `raw`, unless that is NULL. They are still percent-encoded, so that
+ * an encoded slash never divides a path. */
 static bool path_matches(const operation_t *operation, slice_t path, value_t *raw, arena_t *arena) {
     slice_t pattern = slice_of(operation->path);
     while (pattern.size) {
@@ -43,7 +43,7 @@ static bool path_matches(const operation_t *operation, slice_t path, value_t *ra
     return path.size == 0;
 }
 
-/* For a path that no route has under the request's method. */
+/* Fails with 404, or with 405 if the path has a route under another method. */
 static status_t refuse_path(exchange_t *exchange, failure_t *err) {
     slice_t path = exchange->head.path;
     const char *allowed = "";
@@ -59,7 +59,7 @@ static status_t refuse_path(exchange_t *exchange, failure_t *err) {
                            SLICE_ARGS(path));
     }
     exchange_set_header(exchange, "Allow", allowed);
-    exchange->refusal = HTTP_METHOD_NOT_ALLOWED;
+    exchange->error_status = HTTP_METHOD_NOT_ALLOWED;
     return failure_set(err, STATUS_INVALID, "%.*s takes only %s", SLICE_ARGS(path), allowed);
 }
 
@@ -69,7 +69,7 @@ status_t target_find_route(exchange_t *exchange, failure_t *err) {
     for (const operation_t *operation = API; operation < API + OPERATION_COUNT; operation++) {
         exchange->path = value_object();
         if (slice_is(method, operation->method) &&
-            path_matches(operation, head->path, &exchange->path, &exchange->lasting)) {
+            path_matches(operation, head->path, &exchange->path, &exchange->lifetime_arena)) {
             exchange->operation = operation;
             return STATUS_OK;
         }
@@ -106,7 +106,7 @@ static status_t percent_decode(slice_t *text, bool in_query, arena_t *arena, fai
 status_t target_read_path(exchange_t *exchange, failure_t *err) {
     value_t *path = &exchange->path;
     for (size_t i = 0; i < path->count; i++) {
-        TRY(percent_decode(&path->members[i].value.text, false, &exchange->lasting, err));
+        TRY(percent_decode(&path->members[i].value.text, false, &exchange->lifetime_arena, err));
     }
     exchange->collection = value_get_text(path, "c");
     return value_get(path, "c") ? collection_check_name(exchange->collection, err) : STATUS_OK;
@@ -135,7 +135,7 @@ static status_t add_parameter(exchange_t *exchange, const json_record_t *query, 
     for (size_t i = 0; query && i < query->type.field_count; i++) {
         if (slice_equal(name, query->type.fields[i].name) && !query->keys[i].header) {
             TRY(convert(&value, json_record_kind(query, i), name, err));
-            value_add_member(&exchange->query, name, value, &exchange->lasting);
+            value_add_member(&exchange->query, name, value, &exchange->lifetime_arena);
             return STATUS_OK;
         }
     }
@@ -144,7 +144,7 @@ static status_t add_parameter(exchange_t *exchange, const json_record_t *query, 
 }
 
 status_t target_read_query(exchange_t *exchange, failure_t *err) {
-    arena_t *arena = &exchange->lasting;
+    arena_t *arena = &exchange->lifetime_arena;
     const operation_t *operation = exchange->operation;
     const json_record_t *query = operation->query ? json_record_of(operation->query()) : NULL;
     exchange->query = value_object();

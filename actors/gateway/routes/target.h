@@ -1,9 +1,9 @@
-/* What a request's path and query say. */
+/* Parses a request's target: its path and query. */
 #pragma once
 
 #include "actors/gateway/server/exchange.h"
 
-/* Sets `route`, and `path` with its parameters still encoded. HEAD has the routes of GET. */
+/* Sets `operation`, and `path` with its parameters still encoded. HEAD has the routes of GET. */
 handler_fn target_find_route;
 /* Decodes `path`, and sets `collection`. */
 handler_fn target_read_path;

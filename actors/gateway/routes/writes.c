@@ -1,5 +1,4 @@
-/* The handlers that write one document by its path, and those of uploads, whose questions
- * upload_manager.h describes. */
+/* The handlers that write one document by its path, and those of uploads (upload_manager.h). */
 #include <inttypes.h>
 
 #include "actors/gateway/routes/handlers.h"
@@ -12,7 +11,7 @@ static status_t send_one(exchange_t *exchange, const char *key, value_t item, fa
     message_t request;
     TRY(exchange_compose(&request, exchange, &API[OPERATION_write],
                          value_with(key, items, &exchange->arena), err));
-    return exchange_ask(exchange, &request, exchange_relay, err);
+    return exchange_ask_message(exchange, &request, exchange_relay, err);
 }
 
 static status_t handle_delete(exchange_t *exchange, failure_t *err) {
@@ -25,7 +24,7 @@ static bool is_id(const value_t *value, slice_t id, arena_t *arena) {
                : value->kind == VALUE_TEXT && slice_equal(id, value->text);
 }
 
-/* The path says which document is meant, whatever the patch holds. */
+/* The path decides which document is patched. An id in the patch must agree with it. */
 static status_t send_patch(exchange_t *exchange, const answer_t *status, failure_t *err) {
     TRY(answer_check(status, err));
     slice_t field = value_get_text(value_get(&status->body, "schema"), "id");
@@ -42,11 +41,10 @@ static status_t send_patch(exchange_t *exchange, const answer_t *status, failure
 }
 
 static status_t handle_patch(exchange_t *exchange, failure_t *err) {
-    return exchange_inquire(exchange, MESSAGE_status, (value_t){0}, send_patch, err);
+    return exchange_ask(exchange, MESSAGE_status, (value_t){0}, send_patch, err);
 }
 
-/* From a Content-Type. Null leaves the format to the content, as for the form type that curl sends
- * by default. */
+/* The format that a Content-Type names, or null to detect it, as for curl's default form type. */
 static value_t format_of(const char *header) {
     static const char *const formats[][2] = {{"application/json", "json"},
                                              {"application/x-ndjson", "json"},
@@ -61,7 +59,7 @@ static value_t format_of(const char *header) {
 }
 
 /* The members that every question to the upload manager has. */
-static value_t about_upload(exchange_t *exchange) {
+static value_t upload_question(exchange_t *exchange) {
     arena_t *arena = &exchange->arena;
     value_t body = value_with("token", value_text(exchange->grant.id), arena);
     value_add(&body, "limited", value_bool(exchange->grant.collections_count > 0), arena);
@@ -74,11 +72,11 @@ static value_t about_upload(exchange_t *exchange) {
 
 static status_t handle_load(exchange_t *exchange, failure_t *err) {
     arena_t *arena = &exchange->arena;
-    value_t body = about_upload(exchange);
+    value_t body = upload_question(exchange);
     value_add(&body, "data", value_bytes(exchange_bytes(exchange)), arena);
     value_add(&body, "format", format_of(exchange_header(exchange, "Content-Type")), arena);
     value_add(&body, "options", exchange->query, arena);
-    return exchange_inquire(exchange, MESSAGE_load, body, exchange_relay, err);
+    return exchange_ask(exchange, MESSAGE_load, body, exchange_relay, err);
 }
 
 /* Only the gateway knows how large a body may be. */
@@ -93,8 +91,7 @@ static status_t send_opened(exchange_t *exchange, const answer_t *answer, failur
 }
 
 static status_t handle_open(exchange_t *exchange, failure_t *err) {
-    return exchange_inquire(exchange, MESSAGE_upload_open, about_upload(exchange), send_opened,
-                            err);
+    return exchange_ask(exchange, MESSAGE_upload_open, upload_question(exchange), send_opened, err);
 }
 
 static status_t handle_part(exchange_t *exchange, failure_t *err) {
@@ -104,10 +101,10 @@ static status_t handle_part(exchange_t *exchange, failure_t *err) {
         return failure_set(err, STATUS_INVALID, "a part has a number, not \"%.*s\"",
                            SLICE_ARGS(given));
     }
-    value_t body = about_upload(exchange);
+    value_t body = upload_question(exchange);
     value_add(&body, "part", value_int(part), &exchange->arena);
     value_add(&body, "data", value_bytes(exchange_bytes(exchange)), &exchange->arena);
-    return exchange_inquire(exchange, MESSAGE_upload_part, body, exchange_relay, err);
+    return exchange_ask(exchange, MESSAGE_upload_part, body, exchange_relay, err);
 }
 
 static status_t handle_commit(exchange_t *exchange, failure_t *err) {
@@ -116,14 +113,14 @@ static status_t handle_commit(exchange_t *exchange, failure_t *err) {
         const member_t *given = &exchange->query.members[i];
         value_add_member(&exchange->body, given->key, given->value, &exchange->arena);
     }
-    value_t body = about_upload(exchange);
+    value_t body = upload_question(exchange);
     value_add(&body, "options", exchange->body, &exchange->arena);
-    return exchange_inquire(exchange, MESSAGE_upload_commit, body, exchange_relay, err);
+    return exchange_ask(exchange, MESSAGE_upload_commit, body, exchange_relay, err);
 }
 
 static status_t handle_abort(exchange_t *exchange, failure_t *err) {
-    return exchange_inquire(exchange, MESSAGE_upload_abort, about_upload(exchange), exchange_relay,
-                            err);
+    return exchange_ask(exchange, MESSAGE_upload_abort, upload_question(exchange), exchange_relay,
+                        err);
 }
 
 handler_fn *const WRITE_HANDLERS[OPERATION_COUNT] = {

@@ -7,11 +7,11 @@
 enum { NO_VERSION = -1 };
 
 static status_t refuse(exchange_t *exchange, const char *header, const char *why, failure_t *err) {
-    exchange->refusal = HTTP_PRECONDITION_FAILED;
+    exchange->error_status = HTTP_PRECONDITION_FAILED;
     return failure_set(err, STATUS_CONFLICT, "%s is not met: %s", header, why);
 }
 
-/* Whether a field matches a resource that exists and has this tag, which is empty for none. */
+/* Whether a header matches an existing resource with this tag. An empty tag means it has none. */
 static bool matches(const char *field, slice_t tag, bool weakly) {
     for (slice_t list = slice_of(field), item; (item = http_list_take(&list)).size;) {
         bool is_weak = weakly && slice_starts_with(item, SLICE("W/"));
@@ -39,7 +39,7 @@ static bool none_match_fails(exchange_t *exchange, slice_t tag) {
 void conditions_explain_failure(exchange_t *exchange) {
     failure_t *failure = &exchange->failure;
     if (failure->code == STATUS_CONFLICT && (exchange->must_match || exchange->unmet.size)) {
-        exchange->refusal = HTTP_PRECONDITION_FAILED;
+        exchange->error_status = HTTP_PRECONDITION_FAILED;
         if (exchange->unmet.size) {
             failure_format(failure, STATUS_CONFLICT, "%s", exchange->unmet.data);
         }
@@ -55,7 +55,7 @@ void conditions_check_response(exchange_t *exchange) {
     }
 }
 
-/* The newest version up to `current` that the field has as a strong tag. */
+/* The newest version up to `current` that the header lists as a strong tag. */
 static int64_t newest_tag(const char *field, int64_t current) {
     int64_t newest = NO_VERSION;
     for (slice_t list = slice_of(field), item; (item = http_list_take(&list)).size;) {
@@ -70,20 +70,20 @@ static int64_t newest_tag(const char *field, int64_t current) {
     return newest;
 }
 
-/* Of two versions, both hold only if the older one does. NO_VERSION never holds. */
+/* Sets `if_version`. If the request has its own too, the older wins. NO_VERSION never holds. */
 static void require_version(exchange_t *exchange, int64_t version) {
     value_t *query = &exchange->query;
     value_t required = value_int(version == NO_VERSION ? INT64_MAX : version);
     value_t *given = (value_t *)value_get(query, "if_version");
     if (!given) {
-        value_add(query, "if_version", required, &exchange->lasting);
+        value_add(query, "if_version", required, &exchange->lifetime_arena);
     } else if (given->integer > version) {
         *given = required;
     }
     exchange->version_is_derived = true;
 }
 
-/* Finds the version at which the conditions hold. An older tag is left for the commit to judge,
+/* Finds the version at which the conditions hold. An older tag is left for the commit to check,
  * which knows whether the versions since then were only maintenance. */
 static status_t find_version(exchange_t *exchange, bool exists, int64_t current, int64_t *version,
                              failure_t *err) {
@@ -102,37 +102,37 @@ static status_t find_version(exchange_t *exchange, bool exists, int64_t current,
                : STATUS_OK;
 }
 
-/* What was found at `current` must still hold when the write commits. A write with a key may be the
- * repeat of the one that made its condition fail. So it is sent all the same, with a version that
- * lets it get the first answer but never commit. */
-static status_t judge_write(exchange_t *exchange, bool exists, int64_t current, failure_t *err) {
+/* What was true at `current` must still hold when the write commits. A write with an idempotency
+ * key may be a retry of the very write that made its condition fail. So it is sent anyway, with a
+ * version that lets it get the first answer but never commit. */
+static status_t check_write(exchange_t *exchange, bool exists, int64_t current, failure_t *err) {
     int64_t version;
     if (find_version(exchange, exists, current, &version, err)) {
         if (!value_get(&exchange->query, "idempotency_key")) {
             return failure_code(err);
         }
-        exchange->unmet = arena_copy(&exchange->lasting, slice_of(err->message));
-        exchange->refusal = 0;
+        exchange->unmet = arena_copy(&exchange->lifetime_arena, slice_of(err->message));
+        exchange->error_status = 0;
         version = NO_VERSION;
     }
     require_version(exchange, version);
     return exchange_return_to_loop(exchange, exchange->after_conditions);
 }
 
-static status_t judge_document(exchange_t *exchange, const answer_t *answer, failure_t *err) {
+static status_t check_document(exchange_t *exchange, const answer_t *answer, failure_t *err) {
     TRY(answer_check(answer, err));
-    return judge_write(exchange, packed_first_document(exchange->packed).size,
+    return check_write(exchange, packed_first_document(exchange->packed).size,
                        pack_scalar(pack_member(exchange->packed, "version")).integer, err);
 }
 
-static status_t judge_collection(exchange_t *exchange, const answer_t *answer, failure_t *err) {
+static status_t check_collection(exchange_t *exchange, const answer_t *answer, failure_t *err) {
     TRY(answer_check(answer, err));
     const value_t *collections = value_get(&answer->body, "collections");
     bool exists = false;
     for (size_t i = 0; i < collections->count; i++) {
         exists |= slice_equal(value_get_text(&collections->items[i], "name"), exchange->collection);
     }
-    return judge_write(exchange, exists, value_get(&answer->body, "version")->integer, err);
+    return check_write(exchange, exists, value_get(&answer->body, "version")->integer, err);
 }
 
 status_t conditions_check_request(exchange_t *exchange, handler_fn *step, failure_t *err) {
@@ -149,6 +149,6 @@ status_t conditions_check_request(exchange_t *exchange, handler_fn *step, failur
     }
     exchange->after_conditions = step;
     return value_get(&exchange->path, "id")
-               ? exchange_get_document(exchange, judge_document, err)
-               : exchange_inquire(exchange, MESSAGE_overview, (value_t){0}, judge_collection, err);
+               ? exchange_get_document(exchange, check_document, err)
+               : exchange_ask(exchange, MESSAGE_overview, (value_t){0}, check_collection, err);
 }

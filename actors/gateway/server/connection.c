@@ -12,9 +12,9 @@
 enum {
     WRITE_BYTES = 1 << 20,
     PROGRESS_BYTES = 64 << 10,
-    /* Reading goes on while a request is in hand, to notice a hang-up, until this much waits. */
+    /* Reading continues during a request, to notice a hang-up, until this much input waits. */
     READ_AHEAD_BYTES = 8 << 10,
-    COPIED_BYTES = 8 << 10, /* more output than this is handed over, and not copied */
+    COPIED_BYTES = 8 << 10, /* larger output is passed by reference */
 };
 
 static void enter(connection_t *connection, connection_state_t state) {
@@ -48,7 +48,7 @@ static bool is_reading(const connection_t *connection) {
 static void read_head(connection_t *connection, slice_t *input) {
     bool was_idle = !connection->head.size;
     if (!http_head_gather(&connection->head, input)) {
-        if (was_idle && connection->head.size && connection->trusted) {
+        if (was_idle && connection->head.size && connection->authenticated) {
             enter(connection, CONNECTION_HEAD);
         }
         return;
@@ -63,9 +63,9 @@ static void read_body(connection_t *connection, slice_t *input) {
     http_body_t *body = &connection->exchange->received;
     size_t before = body->bytes.size;
     failure_t failure;
-    status_t status = http_body_feed(body, input, connection->body_room, &failure);
+    status_t status = http_body_feed(body, input, connection->body_limit, &failure);
     count_progress(connection, body->bytes.size - before);
-    if (status || body->state == BODY_DONE || http_body_exceeds(body, connection->body_room)) {
+    if (status || body->state == BODY_DONE || http_body_exceeds(body, connection->body_limit)) {
         connection->state = CONNECTION_HELD;
         exchange_received(connection->exchange, status ? &failure : NULL);
     }
@@ -87,7 +87,7 @@ static void read_input(connection_t *connection, struct evbuffer *input) {
     }
 }
 
-/* Does all that the buffers allow. It may destroy the connection. */
+/* Makes all the progress that the buffers allow. May destroy the connection. */
 static void advance(connection_t *connection) {
     struct bufferevent *stream = connection->stream;
     struct evbuffer *input = bufferevent_get_input(stream);
@@ -164,7 +164,7 @@ void connection_destroy(connection_t *connection) {
     }
     connection_t *last = server->connections.items[--server->connections.count];
     server->connections.items[last->index = connection->index] = last;
-    server->trusted_count -= connection->trusted;
+    server->authenticated_count -= connection->authenticated;
     evbuffer_remove_cb(bufferevent_get_output(connection->stream), on_output_changed, connection);
     bufferevent_free(connection->stream);
     event_free(connection->wake);
@@ -174,7 +174,7 @@ void connection_destroy(connection_t *connection) {
 
 void connection_read_body(connection_t *connection, size_t most) {
     enter(connection, CONNECTION_BODY);
-    connection->body_room = most;
+    connection->body_limit = most;
     event_active(connection->wake, 0, 0);
 }
 

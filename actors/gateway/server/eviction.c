@@ -31,15 +31,16 @@ static bool has_stalled(const connection_t *connection, int64_t now_ns) {
            now_ns - connection->progress_ns > LIMIT_STALL_S * SECOND_NS;
 }
 
-/* A stranger whose request is being answered goes last. */
-void evict_stranger(server_t *server) {
+/* A connection whose request is being answered is chosen last. */
+void evict_anonymous(server_t *server) {
     connection_t *chosen = NULL;
     for (size_t i = 0; i < server->connections.count; i++) {
         connection_t *other = server->connections.items[i];
         int order =
             !chosen ? -1
                     : COMPARE(other->state == CONNECTION_HELD, chosen->state == CONNECTION_HELD);
-        if (!other->trusted && (order ? order < 0 : other->progress_ns < chosen->progress_ns)) {
+        if (!other->authenticated &&
+            (order ? order < 0 : other->progress_ns < chosen->progress_ns)) {
             chosen = other;
         }
     }
@@ -52,7 +53,7 @@ static connection_t *find_replaceable(const server_t *server, int64_t now_ns) {
     connection_t *chosen = NULL;
     for (size_t i = 0; i < server->connections.count; i++) {
         connection_t *other = server->connections.items[i];
-        if (other->trusted &&
+        if (other->authenticated &&
             (is_idle(other) || other->state == CONNECTION_LINGERING ||
              has_stalled(other, now_ns)) &&
             (!chosen || other->progress_ns < chosen->progress_ns)) {
@@ -62,9 +63,9 @@ static connection_t *find_replaceable(const server_t *server, int64_t now_ns) {
     return chosen;
 }
 
-bool exchange_finds_place(const exchange_t *exchange, size_t used, uint32_t limit) {
-    enum { EXTRA_PLACES = SPARE_CONNECTIONS / 2, FEW_REQUESTS = 8 };
-    if (used < limit || used >= limit + EXTRA_PLACES) {
+bool exchange_gets_slot(const exchange_t *exchange, size_t used, uint32_t limit) {
+    enum { EXTRA_SLOTS = SPARE_CONNECTIONS / 2, FEW_REQUESTS = 8 };
+    if (used < limit || used >= limit + EXTRA_SLOTS) {
         return used < limit;
     }
     const server_t *server = exchange->server;
@@ -72,34 +73,34 @@ bool exchange_finds_place(const exchange_t *exchange, size_t used, uint32_t limi
     for (size_t i = 0; i < server->connections.count; i++) {
         const exchange_t *other = server->connections.items[i]->exchange;
         own += other && other != exchange &&
-               strcmp(other->presented.text, exchange->presented.text) == 0;
+               strcmp(other->bearer_hash.text, exchange->bearer_hash.text) == 0;
     }
     return own < MINIMUM(limit, (uint32_t)FEW_REQUESTS);
 }
 
-status_t connection_trust(const exchange_t *exchange, failure_t *err) {
+status_t connection_authenticate(const exchange_t *exchange, failure_t *err) {
     connection_t *connection = exchange->connection;
     server_t *server = connection->server;
-    if (connection->trusted) {
+    if (connection->authenticated) {
         return STATUS_OK;
     }
-    if (server->trusted_count >= server->limits.connections) {
+    if (server->authenticated_count >= server->limits.connections) {
         connection_t *replaced = find_replaceable(server, clock_now_ns());
         if (replaced) {
             connection_destroy(replaced);
-        } else if (!exchange_finds_place(exchange, server->trusted_count,
-                                         server->limits.connections)) {
+        } else if (!exchange_gets_slot(exchange, server->authenticated_count,
+                                       server->limits.connections)) {
             return failure_set(err, STATUS_OVERLOADED,
                                "%" PRIu32 " connections are in use, which is the limit",
                                server->limits.connections);
         }
     }
-    connection->trusted = true;
-    server->trusted_count++;
+    connection->authenticated = true;
+    server->authenticated_count++;
     return STATUS_OK;
 }
 
-/* Only a token holder's body or response may take long as a whole. */
+/* A body or a response may trickle only on an authenticated connection. */
 static bool has_timed_out(const connection_t *connection, int64_t now_ns) {
     int64_t idle_ns = connection->server->limits.idle_s * SECOND_NS;
     switch (connection->state) {
@@ -107,7 +108,8 @@ static bool has_timed_out(const connection_t *connection, int64_t now_ns) {
         return now_ns - connection->progress_ns > idle_ns;
     case CONNECTION_BODY:
     case CONNECTION_SENDING:
-        return now_ns - (connection->trusted ? connection->active_ns : connection->progress_ns) >
+        return now_ns -
+                   (connection->authenticated ? connection->active_ns : connection->progress_ns) >
                idle_ns;
     case CONNECTION_LINGERING:
         return now_ns - connection->active_ns > LINGER_S * SECOND_NS ||
@@ -117,7 +119,7 @@ static bool has_timed_out(const connection_t *connection, int64_t now_ns) {
     }
 }
 
-static bool holds_wanted_room(const exchange_t *exchange) {
+static bool holds_wanted_memory(const exchange_t *exchange) {
     for (size_t i = 0; i < POOLS; i++) {
         if (exchange->claims[i].granted && pool_claim_blocks_others(&exchange->claims[i])) {
             return true;
@@ -143,7 +145,7 @@ void evict_overdue(server_t *server, int64_t now_ns) {
         exchange_t *exchange = connection->exchange;
         if (has_timed_out(connection, now_ns) || (server->draining && is_idle(connection))) {
             end_slow_client(connection, "");
-        } else if (exchange && has_stalled(connection, now_ns) && holds_wanted_room(exchange)) {
+        } else if (exchange && has_stalled(connection, now_ns) && holds_wanted_memory(exchange)) {
             end_slow_client(connection, ", while other requests waited for its memory");
         } else if (exchange) {
             exchange_limit_waiting(exchange, now_ns);

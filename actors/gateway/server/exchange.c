@@ -11,22 +11,22 @@
 
 enum {
     UNCOUNTED_ANSWER_BYTES = 16 << 10,
-    KEPT_QUESTION_BYTES = 1 << 20, /* one up to this size is kept, in case it must be repeated */
+    KEPT_QUESTION_BYTES = 1 << 20, /* a question up to this size is kept for a retry */
     JSON_GROWTH = 6,               /* a byte of msgpack prints as at most this many */
 };
 
 /* What steps call. */
 
 const char *exchange_header(exchange_t *exchange, const char *name) {
-    return http_head_get(&exchange->head, name, &exchange->lasting);
+    return http_head_get(&exchange->head, name, &exchange->lifetime_arena);
 }
 
 slice_t exchange_bytes(const exchange_t *exchange) {
     return exchange->received.bytes.size ? buffer_slice(&exchange->received.bytes) : SLICE("");
 }
 
-status_t exchange_ask(exchange_t *exchange, message_t *request, continuation_fn *continuation,
-                      failure_t *err) {
+status_t exchange_ask_message(exchange_t *exchange, message_t *request,
+                              continuation_fn *continuation, failure_t *err) {
     (void)err;
     exchange->question.size = 0;
     client_encode(exchange->server->client, request, &exchange->question);
@@ -37,16 +37,16 @@ status_t exchange_ask(exchange_t *exchange, message_t *request, continuation_fn 
     return STATUS_OK;
 }
 
-status_t exchange_inquire(exchange_t *exchange, message_type_t type, value_t body,
-                          continuation_fn *continuation, failure_t *err) {
+status_t exchange_ask(exchange_t *exchange, message_type_t type, value_t body,
+                      continuation_fn *continuation, failure_t *err) {
     message_t request = {
         .type = type, .question = {exchange->collection, exchange_question_owner(exchange), body}};
-    return exchange_ask(exchange, &request, continuation, err);
+    return exchange_ask_message(exchange, &request, continuation, err);
 }
 
-status_t exchange_inquire_packed(exchange_t *exchange, message_type_t type, value_t body,
-                                 continuation_fn *continuation, failure_t *err) {
-    TRY(exchange_inquire(exchange, type, body, continuation, err));
+status_t exchange_ask_packed(exchange_t *exchange, message_type_t type, value_t body,
+                             continuation_fn *continuation, failure_t *err) {
+    TRY(exchange_ask(exchange, type, body, continuation, err));
     exchange->decodes = false;
     return STATUS_OK;
 }
@@ -54,7 +54,7 @@ status_t exchange_inquire_packed(exchange_t *exchange, message_type_t type, valu
 status_t exchange_get_document(exchange_t *exchange, continuation_fn *continuation,
                                failure_t *err) {
     value_t body = value_with("ids", *value_get(&exchange->path, "id"), &exchange->arena);
-    return exchange_inquire_packed(exchange, MESSAGE_get, body, continuation, err);
+    return exchange_ask_packed(exchange, MESSAGE_get, body, continuation, err);
 }
 
 slice_t packed_first_document(slice_t answer) {
@@ -78,9 +78,9 @@ status_t exchange_await_body(exchange_t *exchange, size_t most, handler_fn *step
     return STATUS_OK;
 }
 
-status_t exchange_await_room(exchange_t *exchange, pool_kind_t pool, uint64_t bytes,
-                             handler_fn *step) {
-    exchange->next = NEXT_ROOM;
+status_t exchange_await_memory(exchange_t *exchange, pool_kind_t pool, uint64_t bytes,
+                               handler_fn *step) {
+    exchange->next = NEXT_MEMORY;
     exchange->wanted_pool = pool;
     exchange->wanted_bytes = bytes;
     exchange->step = step;
@@ -119,7 +119,7 @@ static void free_unneeded(exchange_t *exchange) {
     }
 }
 
-void exchange_work(void *item) {
+void exchange_run_step(void *item) {
     exchange_t *exchange = item;
     failure_t failure;
     exchange->next = NEXT_NOTHING;
@@ -142,12 +142,12 @@ static status_t take_answer(exchange_t *exchange, failure_t *err) {
 
 /* Carrying out what a step asked for, on the loop. */
 
-static void settle(exchange_t *exchange);
+static void act_on_step(exchange_t *exchange);
 
 static void run(exchange_t *exchange, handler_fn *step) {
     exchange->step = step;
-    exchange_work(exchange);
-    settle(exchange);
+    exchange_run_step(exchange);
+    act_on_step(exchange);
 }
 
 static void run_on_worker(exchange_t *exchange, handler_fn *step) {
@@ -161,7 +161,7 @@ static void release(exchange_t *exchange, pool_kind_t kind) {
     if (exchange->claims[kind].pool) {
         pool_release(&exchange->claims[kind]);
         if (server->pools[kind].waiting.count) {
-            event_active(server->room_freed, 0, 0);
+            event_active(server->memory_freed, 0, 0);
         }
     }
 }
@@ -229,17 +229,17 @@ static void fail(exchange_t *exchange) {
     free_unneeded(exchange);
     release(exchange, POOL_ANSWERS);
     if (exchange->response.begun) {
-        /* Too late for a status. The missing last chunk, or the reset, tells the client. */
+        /* Too late for a status. The client sees the last chunk missing, or a reset. */
         exchange->response.status = http_status_of(exchange->failure.code);
         connection_cut(exchange->connection);
         return;
     }
     conditions_explain_failure(exchange);
-    response_refuse(exchange);
+    response_set_failure(exchange);
     respond(exchange);
 }
 
-static void settle(exchange_t *exchange) {
+static void act_on_step(exchange_t *exchange) {
     if (!exchange->failure.code && exchange->next == NEXT_SEND && !exchange->response.begun) {
         conditions_check_response(exchange);
     }
@@ -251,7 +251,7 @@ static void settle(exchange_t *exchange) {
     case NEXT_BODY:
         read_body(exchange);
         break;
-    case NEXT_ROOM:
+    case NEXT_MEMORY:
         if (claim(exchange, exchange->wanted_pool, exchange->wanted_bytes)) {
             run(exchange, exchange->step);
         }
@@ -274,7 +274,7 @@ static void settle(exchange_t *exchange) {
     }
 }
 
-/* What the loop tells an exchange. */
+/* Events from the loop. */
 
 exchange_t *exchange_new(connection_t *connection) {
     exchange_t *exchange = zalloc(sizeof *exchange);
@@ -304,7 +304,7 @@ static void destroy(exchange_t *exchange) {
     }
     server->exchange_count--;
     arena_free(&exchange->arena);
-    arena_free(&exchange->lasting);
+    arena_free(&exchange->lifetime_arena);
     http_body_free(&exchange->received);
     buffer_free(&exchange->question);
     buffer_free(&exchange->export.cursor);
@@ -313,7 +313,7 @@ static void destroy(exchange_t *exchange) {
     free(exchange);
 }
 
-/* NULL if no exchange awaits it. */
+/* Removes and returns the exchange that awaits this answer, or NULL. */
 static exchange_t *stop_awaiting(server_t *server, uint64_t id) {
     for (size_t i = 0; i < server->awaiting.count; i++) {
         exchange_t *exchange = server->awaiting.items[i];
@@ -333,8 +333,8 @@ static void cancel_question(exchange_t *exchange, const char *reason) {
 
 void exchange_begin(exchange_t *exchange, slice_t head) {
     failure_t failure;
-    if (http_head_parse(&exchange->head, head, &exchange->lasting, &failure)) {
-        exchange_interrupt(exchange, exchange->head.refusal, &failure);
+    if (http_head_parse(&exchange->head, head, &exchange->lifetime_arena, &failure)) {
+        exchange_interrupt(exchange, exchange->head.error_status, &failure);
         return;
     }
     exchange->received = http_body_of(&exchange->head);
@@ -378,17 +378,17 @@ void exchange_abandon(exchange_t *exchange) {
     destroy(exchange);
 }
 
-void exchange_interrupt(exchange_t *exchange, int refusal, const failure_t *failure) {
+void exchange_interrupt(exchange_t *exchange, int error_status, const failure_t *failure) {
     assert(!exchange->on_worker);
     if (!exchange->failure.code) {
         cancel_question(exchange, failure->message);
         exchange->failure = *failure;
-        exchange->refusal = refusal;
+        exchange->error_status = error_status;
         fail(exchange);
     }
 }
 
-void exchange_worked(void *item) {
+void exchange_step_done(void *item) {
     exchange_t *exchange = item;
     exchange->on_worker = false;
     if (!exchange->connection) {
@@ -398,10 +398,10 @@ void exchange_worked(void *item) {
     if (exchange->revoked) {
         exchange->failure.code = token_refuse(&exchange->failure);
     }
-    settle(exchange);
+    act_on_step(exchange);
 }
 
-static void refuse_for_room(exchange_t *exchange) {
+static void refuse_for_memory(exchange_t *exchange) {
     const pool_claim_t *wanted = &exchange->claims[exchange->wanted_pool];
     failure_t failure;
     failure_format(&failure, STATUS_OVERLOADED,
@@ -415,14 +415,14 @@ static void refuse_for_room(exchange_t *exchange) {
 /* An export that is under way waits for as long as its client does. */
 void exchange_limit_waiting(exchange_t *exchange, int64_t now_ns) {
     if (exchange->waiting_ns && !exchange->response.begun &&
-        now_ns - exchange->waiting_ns > LIMIT_ROOM_WAIT_S * SECOND_NS) {
-        refuse_for_room(exchange);
+        now_ns - exchange->waiting_ns > LIMIT_MEMORY_WAIT_S * SECOND_NS) {
+        refuse_for_memory(exchange);
     }
 }
 
-/* Nobody knows an answer's size until it is here. A read's answer that finds no room is dropped,
- * and its question is repeated once the room is held. False in that case. */
-static bool find_room_for_answer(exchange_t *exchange, size_t size) {
+/* An answer's size is unknown until it arrives. If there is no memory for a read's answer, this
+ * returns false: the answer is dropped, and the question is repeated once the memory is granted. */
+static bool claim_for_answer(exchange_t *exchange, size_t size) {
     if (size <= UNCOUNTED_ANSWER_BYTES) {
         return true;
     }
@@ -435,7 +435,7 @@ static bool find_room_for_answer(exchange_t *exchange, size_t size) {
         return true;
     }
     if (!exchange->question.size) {
-        refuse_for_room(exchange);
+        refuse_for_memory(exchange);
     }
     return false;
 }
@@ -443,14 +443,14 @@ static bool find_room_for_answer(exchange_t *exchange, size_t size) {
 void exchanges_resume(server_t *server, zmq_msg_t *frame, uint64_t id) {
     exchange_t *exchange = stop_awaiting(server, id);
     size_t size = zmq_msg_size(frame);
-    if (exchange && find_room_for_answer(exchange, size)) {
+    if (exchange && claim_for_answer(exchange, size)) {
         zmq_msg_move(&exchange->frame, frame);
         bool is_large = size > SMALL_BYTES || exchange->claims[POOL_PARSING].granted;
         (is_large ? run_on_worker : run)(exchange, take_answer);
     }
 }
 
-void exchanges_grant_room(server_t *server) {
+void exchanges_grant_memory(server_t *server) {
     for (pool_kind_t kind = 0; kind < POOLS; kind++) {
         for (const pool_claim_t *granted; (granted = pool_grant_next(&server->pools[kind]));) {
             exchange_t *exchange = granted->context;

@@ -1,4 +1,4 @@
-/* Whether TLS is needed is judged on the address that the host resolves to, never on its name. */
+/* Whether TLS is required depends on the address that the host resolves to, never on its name. */
 #include "actors/gateway/server/listener.h"
 
 #include <arpa/inet.h>
@@ -13,7 +13,7 @@
 #include "actors/gateway/server/eviction.h"
 
 /* Few, so that a connection's request is read before a flood of later ones can evict it. */
-enum { ACCEPTS_A_TURN = 8 };
+enum { ACCEPTS_PER_TURN = 8 };
 
 static bool is_loopback(const struct sockaddr *address) {
     if (address->sa_family == AF_INET6) {
@@ -63,19 +63,19 @@ static peer_name_t name_of(const struct sockaddr_storage *address) {
 static void on_ready(evutil_socket_t listener, short what, void *context) {
     (void)what;
     server_t *server = context;
-    for (int i = 0; i < ACCEPTS_A_TURN; i++) {
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         struct sockaddr_storage address = {0};
         int fd = accept4(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address},
                          SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0) {
             if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
-                evict_stranger(server);
+                evict_anonymous(server);
                 event_del(server->listener);
             }
             return;
         }
         if (server->connections.count >= server->limits.connections + SPARE_CONNECTIONS) {
-            evict_stranger(server);
+            evict_anonymous(server);
         }
         connection_open(server, fd, name_of(&address));
     }
@@ -144,11 +144,11 @@ status_t server_listen(server_t *server, const gateway_options_t *options, buffe
     char port[NI_MAXSERV];
     snprintf(port, sizeof port, "%u", options->port);
     struct addrinfo *addresses;
-    int refusal = getaddrinfo(options->host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM},
-                              &addresses);
-    if (refusal) {
+    int error = getaddrinfo(options->host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM},
+                            &addresses);
+    if (error) {
         return failure_set(err, STATUS_INVALID, "find the host \"%s\": %s", options->host,
-                           gai_strerror(refusal));
+                           gai_strerror(error));
     }
     status_t status = bind_address(server, addresses, options, err);
     freeaddrinfo(addresses);

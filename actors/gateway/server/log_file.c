@@ -5,11 +5,12 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "core/base/thread.h"
 
 enum { INTERVAL_MS = 100 };
 
@@ -19,7 +20,7 @@ struct log_file {
     pthread_t thread;
     atomic_bool stopping;
     _Atomic uint64_t dropped;
-    uint64_t reported; /* of those, in the log */
+    uint64_t reported; /* the dropped lines that the log has mentioned */
     bool is_mid_line;  /* after a write that failed half way */
 
     pthread_mutex_t lock;
@@ -30,8 +31,8 @@ static int open_path(const char *path) {
     return open(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0600);
 }
 
-/* Also follows a rotation by another program. If the file cannot be opened again, lines are lost
- * until it can. */
+/* Rotates the file if it is full, and follows a rotation by another program. If the file cannot be
+ * reopened, lines are lost until it can. */
 static void rotate(log_file_t *log, size_t adding) {
     const char *path = log->path.data;
     struct stat opened;
@@ -59,7 +60,7 @@ static void rotate(log_file_t *log, size_t adding) {
     log->fd = open_path(path);
 }
 
-/* Whole lines, and few enough that a pipe which has any room takes them at once. */
+/* Whole lines, and at most PIPE_BUF bytes, which a writable pipe takes without blocking. */
 static size_t next_write_size(slice_t lines) {
     size_t most = MINIMUM(lines.size, (size_t)PIPE_BUF);
     const char *end = memrchr(lines.data, '\n', most);
@@ -139,10 +140,9 @@ status_t log_file_open(log_file_t **out, const char *path, failure_t *err) {
     if (!is_stderr) {
         buffer_printf(&log->path, "%s", path);
     }
-    int refusal = pthread_create(&log->thread, NULL, run, log);
-    if (refusal) {
+    if (thread_start(&log->thread, run, log, err)) {
         free_log(log);
-        return failure_set(err, STATUS_IO, "start a thread: %s", strerror(refusal));
+        return failure_code(err);
     }
     *out = log;
     return STATUS_OK;

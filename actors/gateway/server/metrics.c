@@ -1,5 +1,4 @@
-/* Requests are labelled with their route's pattern, never their path, so the number of series is
- * bounded. */
+/* Requests are labelled by their route's pattern, not their path, to bound the number of series. */
 #include "actors/gateway/server/metrics.h"
 
 #include <inttypes.h>
@@ -15,23 +14,21 @@ static const double BOUNDS_S[] = {0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.0
 typedef struct {
     int status;
     uint64_t count;
-} tallied_t;
+} status_count_t;
 
 typedef struct {
-    LIST(tallied_t) statuses;
+    LIST(status_count_t) statuses;
     uint64_t within[COUNT_OF(BOUNDS_S)];
     uint64_t count;
     double sum_s;
 } series_t;
 
 struct metrics {
-    series_t *series; /* for each route, and then for none */
+    series_t series[OPERATION_COUNT + 1]; /* the last is for requests with no route */
 };
 
 metrics_t *metrics_new(void) {
-    metrics_t *metrics = zalloc(sizeof *metrics);
-    metrics->series = zalloc_array(OPERATION_COUNT + 1, sizeof(series_t));
-    return metrics;
+    return zalloc(sizeof(metrics_t));
 }
 
 void metrics_destroy(metrics_t **metrics) {
@@ -39,7 +36,6 @@ void metrics_destroy(metrics_t **metrics) {
         for (size_t i = 0; i <= OPERATION_COUNT; i++) {
             free((*metrics)->series[i].statuses.items);
         }
-        free((*metrics)->series);
         free(*metrics);
         *metrics = NULL;
     }
@@ -52,7 +48,7 @@ void metrics_count(metrics_t *metrics, const operation_t *operation, int status,
         at++;
     }
     if (at == series->statuses.count) {
-        list_push(&series->statuses, (tallied_t){.status = status});
+        list_push(&series->statuses, (status_count_t){.status = status});
     }
     series->statuses.items[at].count++;
     double took_s = (double)took_ns / SECOND_NS;
@@ -63,12 +59,12 @@ void metrics_count(metrics_t *metrics, const operation_t *operation, int status,
     series->sum_s += took_s;
 }
 
-static void introduce(buffer_t *out, const char *name, const char *type, const char *help) {
+static void declare_metric(buffer_t *out, const char *name, const char *type, const char *help) {
     buffer_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
 static void append_gauge(buffer_t *out, const char *name, const char *help, int64_t number) {
-    introduce(out, name, "gauge", help);
+    declare_metric(out, name, "gauge", help);
     buffer_printf(out, "%s %" PRId64 "\n", name, number);
 }
 
@@ -92,7 +88,7 @@ static void append_labelled(buffer_t *out, const char *name, const char *label, 
 /* A gauge with a sample for each of `count` items: `number` is an expression of `items[i]`. */
 #define APPEND_GAUGES(out, name_text, help, label, items, count, number)     \
     do {                                                                     \
-        introduce(out, name_text, "gauge", help);                            \
+        declare_metric(out, name_text, "gauge", help);                       \
         for (size_t i = 0; i < (count); i++) {                               \
             append_labelled(out, name_text, label, (items)[i].name, number); \
         }                                                                    \
@@ -114,7 +110,7 @@ void metrics_append_database(buffer_t *out, const overview_t *overview) {
                  (int64_t)overview->version);
 }
 
-/* Leaves the labels open. */
+/* Appends a sample's name and route label, and leaves the braces open. */
 static void start_sample(buffer_t *out, const char *name, size_t operation) {
     if (operation == OPERATION_COUNT) {
         buffer_printf(out, "%s{route=\"none\"", name);
@@ -137,15 +133,15 @@ static void append_histogram(buffer_t *out, const series_t *series, size_t opera
 }
 
 static void append_requests(buffer_t *out, const series_t *series) {
-    introduce(out, "tutti_http_requests_total", "counter", "Requests that have ended.");
+    declare_metric(out, "tutti_http_requests_total", "counter", "Requests that have ended.");
     for (size_t operation = 0; operation <= OPERATION_COUNT; operation++) {
         for (size_t i = 0; i < series[operation].statuses.count; i++) {
-            const tallied_t *tallied = &series[operation].statuses.items[i];
+            const status_count_t *entry = &series[operation].statuses.items[i];
             start_sample(out, "tutti_http_requests_total", operation);
-            buffer_printf(out, ",status=\"%d\"} %" PRIu64 "\n", tallied->status, tallied->count);
+            buffer_printf(out, ",status=\"%d\"} %" PRIu64 "\n", entry->status, entry->count);
         }
     }
-    introduce(out, DURATION, "histogram", "From a request's last byte to its response.");
+    declare_metric(out, DURATION, "histogram", "From a request's last byte to its response.");
     for (size_t operation = 0; operation <= OPERATION_COUNT; operation++) {
         if (series[operation].count) {
             append_histogram(out, &series[operation], operation);
@@ -176,30 +172,31 @@ void metrics_append_nodes(buffer_t *out, const fleet_status_t *fleet) {
                   count, all[i].version);
     APPEND_GAUGES(out, "tutti_node_lag", "How many versions a node is behind.", "node", all, count,
                   all[i].lag);
-    introduce(out, "tutti_node_alerts", "gauge", "Background work that is failing.");
+    declare_metric(out, "tutti_node_alerts", "gauge", "Background work that is failing.");
     for (size_t i = 0; i < count; i++) {
         append_alerts(out, &all[i]);
     }
 }
 
 static void append_pools(buffer_t *out, const pool_t *pools) {
-    introduce(out, "tutti_http_memory_bytes", "gauge", "Memory that large requests have claimed.");
+    declare_metric(out, "tutti_http_memory_bytes", "gauge",
+                   "Memory that large requests have claimed.");
     for (const pool_t *pool = pools; pool < pools + POOLS; pool++) {
-        buffer_printf(out, "tutti_http_memory_bytes{pool=\"%s\"} %" PRIu64 "\n", pool->name,
-                      pool_used_bytes(pool));
+        append_labelled(out, "tutti_http_memory_bytes", "pool", slice_of(pool->name),
+                        pool_used_bytes(pool));
     }
-    introduce(out, "tutti_http_requests_waiting", "gauge", "Requests that wait for memory.");
+    declare_metric(out, "tutti_http_requests_waiting", "gauge", "Requests that wait for memory.");
     for (const pool_t *pool = pools; pool < pools + POOLS; pool++) {
-        buffer_printf(out, "tutti_http_requests_waiting{pool=\"%s\"} %zu\n", pool->name,
-                      pool->waiting.count);
+        append_labelled(out, "tutti_http_requests_waiting", "pool", slice_of(pool->name),
+                        pool->waiting.count);
     }
 }
 
 void metrics_append_server(buffer_t *out, const server_t *server) {
     append_requests(out, server->metrics->series);
     append_pools(out, server->pools);
-    introduce(out, "tutti_log_lines_dropped_total", "counter",
-              "Of the access and slow-query logs.");
+    declare_metric(out, "tutti_log_lines_dropped_total", "counter",
+                   "Of the access and slow-query logs.");
     buffer_printf(out, "tutti_log_lines_dropped_total %" PRIu64 "\n",
                   server->log ? request_log_dropped(server->log) : 0);
     append_gauge(out, "tutti_http_connections_limit", "How many may hold a token.",

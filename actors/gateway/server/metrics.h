@@ -9,7 +9,7 @@ typedef struct metrics metrics_t;
 metrics_t *metrics_new(void);
 void metrics_destroy(metrics_t **metrics);
 
-/* `route` is NULL for a request that had none. */
+/* `operation` is NULL for a request that matched no route. */
 void metrics_count(metrics_t *metrics, const operation_t *operation, int status, int64_t took_ns);
 
 /* `overview` is NULL if the node cannot read the database. */

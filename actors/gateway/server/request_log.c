@@ -4,7 +4,6 @@
 #include "actors/gateway/server/request_log.h"
 
 #include <ctype.h>
-#include <stdio.h>
 
 #include "actors/gateway/server/log_file.h"
 #include "core/base/date.h"
@@ -16,10 +15,10 @@ enum { EXCERPT_BYTES = 2 * LIMIT_LOGGED_TEXT_BYTES };
 
 struct request_log {
     log_file_t *access;
-    log_file_t *slow; /* the same one, if the paths are */
+    log_file_t *slow; /* equal to `access` if their paths are equal */
     int64_t slow_ns;
-    int64_t second; /* in which so many strangers' requests have been seen */
-    uint32_t strangers;
+    int64_t second;     /* of the monotonic clock */
+    uint32_t anonymous; /* requests with no valid token in that second */
 };
 
 status_t request_log_open(request_log_t **out, const gateway_logs_t *options, failure_t *err) {
@@ -58,13 +57,13 @@ uint64_t request_log_dropped(const request_log_t *log) {
            (log->slow && log->slow != log->access ? log_file_dropped(log->slow) : 0);
 }
 
-/* Whether it is an admitted read of a collection. */
+/* Whether the exchange is an admitted read of a collection. */
 static bool is_query(const exchange_t *exchange) {
     return exchange->admitted && exchange->operation->access == ACCESS_READ &&
            exchange->collection.size;
 }
 
-static slice_t front_of(slice_t text, size_t most) {
+static slice_t truncated(slice_t text, size_t most) {
     return (slice_t){text.data, MINIMUM(text.size, most)};
 }
 
@@ -72,7 +71,7 @@ void request_log_keep_excerpt(const request_log_t *log, exchange_t *exchange) {
     if (log && log->slow && is_query(exchange)) {
         slice_t body = exchange_bytes(exchange);
         slice_t text = body.size ? body : value_get_text(&exchange->query, "filter");
-        exchange->excerpt = arena_copy(&exchange->lasting, front_of(text, EXCERPT_BYTES));
+        exchange->excerpt = arena_copy(&exchange->lifetime_arena, truncated(text, EXCERPT_BYTES));
     }
 }
 
@@ -85,8 +84,8 @@ static size_t word_size(slice_t text) {
     return size;
 }
 
-/* Of the token that `text` starts with, or 0. The server knows its admin token only by its hash, so
- * it can recognize that one as a whole word, or where the request itself presents it. */
+/* The size of the token that `text` starts with, or 0. The server knows only the hash of the admin
+ * token, so it recognizes that token as a whole word, or where the request itself presents it. */
 static size_t token_size(const exchange_t *exchange, slice_t text, bool starts_word) {
     if (exchange->bearer.size && slice_starts_with(text, exchange->bearer)) {
         return exchange->bearer.size;
@@ -114,19 +113,14 @@ static value_t without_tokens(exchange_t *exchange, slice_t text) {
         buffer_append_slice(&shown, hidden ? SLICE("[token]") : (slice_t){text.data + at, 1});
         at += MAXIMUM(hidden, 1);
     }
-    slice_t cut = front_of(buffer_slice(&shown), LIMIT_LOGGED_TEXT_BYTES);
-    value_t value = value_text(arena_copy(&exchange->lasting, cut));
+    slice_t cut = truncated(buffer_slice(&shown), LIMIT_LOGGED_TEXT_BYTES);
+    value_t value = value_text(arena_copy(&exchange->lifetime_arena, cut));
     buffer_free(&shown);
     return value;
 }
 
-static value_t milliseconds(int64_t ns) {
-    int64_t us = ns / MICROSECOND_NS;
-    return value_float((double)us / 1000);
-}
-
 static value_t describe(exchange_t *exchange, int64_t now_ns) {
-    arena_t *arena = &exchange->lasting;
+    arena_t *arena = &exchange->lifetime_arena;
     const operation_t *operation = exchange->operation;
     buffer_t time = {0};
     date_append(&time, clock_wall_ns() / MICROSECOND_NS);
@@ -149,8 +143,9 @@ static value_t describe(exchange_t *exchange, int64_t now_ns) {
         value_add(&line, "error", value_text(slice_of(status_name(exchange->failure.code))), arena);
     }
     value_add(&line, "bytes", value_count(exchange->response.body_bytes), arena);
-    value_add(&line, "ms", milliseconds(exchange->answered_ns - exchange->received_ns), arena);
-    value_add(&line, "total_ms", milliseconds(now_ns - exchange->started_ns), arena);
+    value_add(&line, "ms", value_float(ns_to_ms(exchange->answered_ns - exchange->received_ns)),
+              arena);
+    value_add(&line, "total_ms", value_float(ns_to_ms(now_ns - exchange->started_ns)), arena);
     return line;
 }
 
@@ -162,16 +157,16 @@ static void add_line(log_file_t *file, const value_t *line) {
     buffer_free(&text);
 }
 
-static bool has_room_for_stranger(request_log_t *log, int64_t now_ns) {
+static bool within_anonymous_rate(request_log_t *log, int64_t now_ns) {
     if (log->second != now_ns / SECOND_NS) {
         log->second = now_ns / SECOND_NS;
-        log->strangers = 0;
+        log->anonymous = 0;
     }
-    return ++log->strangers <= LIMIT_STRANGERS_LINES;
+    return ++log->anonymous <= LIMIT_ANONYMOUS_LINES;
 }
 
 void request_log_add(request_log_t *log, exchange_t *exchange, int64_t now_ns) {
-    if (log->access && !exchange->admitted && !has_room_for_stranger(log, now_ns)) {
+    if (log->access && !exchange->admitted && !within_anonymous_rate(log, now_ns)) {
         log_file_skip(log->access);
         return;
     }
@@ -186,7 +181,7 @@ void request_log_add(request_log_t *log, exchange_t *exchange, int64_t now_ns) {
     }
     if (is_slow) {
         value_add(&line, "request", without_tokens(exchange, exchange->excerpt),
-                  &exchange->lasting);
+                  &exchange->lifetime_arena);
         add_line(log->slow, &line);
     }
 }

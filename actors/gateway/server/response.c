@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <stdio.h>
 #include <time.h>
 
 #include "actors/gateway/server/connection.h"
@@ -16,38 +15,32 @@ int http_status_of(status_t code) {
 }
 
 static const char *reason_of(int status) {
-    static const struct {
-        int status;
-        const char *reason;
-    } reasons[] = {{200, "OK"},
-                   {304, "Not Modified"},
-                   {400, "Bad Request"},
-                   {401, "Unauthorized"},
-                   {403, "Forbidden"},
-                   {404, "Not Found"},
-                   {405, "Method Not Allowed"},
-                   {408, "Request Timeout"},
-                   {409, "Conflict"},
-                   {410, "Gone"},
-                   {412, "Precondition Failed"},
-                   {413, "Content Too Large"},
-                   {414, "URI Too Long"},
-                   {415, "Unsupported Media Type"},
-                   {417, "Expectation Failed"},
-                   {422, "Unprocessable Content"},
-                   {429, "Too Many Requests"},
-                   {431, "Request Header Fields Too Large"},
-                   {500, "Internal Server Error"},
-                   {501, "Not Implemented"},
-                   {503, "Service Unavailable"},
-                   {504, "Gateway Timeout"},
-                   {505, "HTTP Version Not Supported"}};
-    for (size_t i = 0; i < COUNT_OF(reasons); i++) {
-        if (reasons[i].status == status) {
-            return reasons[i].reason;
-        }
-    }
-    return "";
+    static const char *const reasons[] = {
+        [200] = "OK",
+        [304] = "Not Modified",
+        [400] = "Bad Request",
+        [401] = "Unauthorized",
+        [403] = "Forbidden",
+        [404] = "Not Found",
+        [405] = "Method Not Allowed",
+        [408] = "Request Timeout",
+        [409] = "Conflict",
+        [410] = "Gone",
+        [412] = "Precondition Failed",
+        [413] = "Content Too Large",
+        [414] = "URI Too Long",
+        [415] = "Unsupported Media Type",
+        [417] = "Expectation Failed",
+        [422] = "Unprocessable Content",
+        [429] = "Too Many Requests",
+        [431] = "Request Header Fields Too Large",
+        [500] = "Internal Server Error",
+        [501] = "Not Implemented",
+        [503] = "Service Unavailable",
+        [504] = "Gateway Timeout",
+        [505] = "HTTP Version Not Supported",
+    };
+    return (size_t)status < COUNT_OF(reasons) && reasons[status] ? reasons[status] : "";
 }
 
 void response_free(response_t *response) {
@@ -69,7 +62,7 @@ void exchange_set_header(exchange_t *exchange, const char *name, const char *val
 }
 
 void exchange_set_version(exchange_t *exchange) {
-    arena_t *arena = &exchange->lasting;
+    arena_t *arena = &exchange->lifetime_arena;
     int64_t version = pack_scalar(pack_member(exchange->packed, "version")).integer;
     exchange->response.entity_tag = arena_printf(arena, "\"%" PRId64 "\"", version);
     exchange_set_header(exchange, "Tutti-Version", arena_printf(arena, "%" PRId64, version).data);
@@ -129,19 +122,19 @@ void exchange_send_lines(exchange_t *exchange, const char *type, handler_fn *mor
     print_piece(exchange);
 }
 
-void response_refuse(exchange_t *exchange) {
+void response_set_failure(exchange_t *exchange) {
     failure_t *failure = &exchange->failure;
     if (failure->code == STATUS_OVERLOADED) {
         exchange_set_header(exchange, "Retry-After", RETRY_AFTER);
     } else if (failure->code == STATUS_UNAUTHORIZED) {
         exchange_set_header(exchange, "WWW-Authenticate", "Bearer");
     }
-    int status = exchange->refusal ? exchange->refusal : http_status_of(failure->code);
+    int status = exchange->error_status ? exchange->error_status : http_status_of(failure->code);
     value_t error = error_response(failure, &exchange->arena);
     exchange_send_json(exchange, status, &error);
 }
 
-/* The program never leaves the C locale, whose names these must be. */
+/* HTTP needs English day and month names. The program never leaves the C locale, which has them. */
 static const char *date_now(server_t *server) {
     time_t now_s = time(NULL);
     if (now_s != server->date_s) {

@@ -11,7 +11,7 @@ typedef struct token_check {
     uint64_t question_id;
 } token_check_t;
 
-/* A write that may already have committed gets its true outcome. */
+/* A write that may already have committed is not revocable: its client gets the true outcome. */
 static exchange_t *revocable_exchange(const server_t *server, size_t connection) {
     exchange_t *exchange = server->connections.items[connection]->exchange;
     return exchange && exchange->checked_ns && !exchange->may_commit ? exchange : NULL;
@@ -26,7 +26,7 @@ static bool is_being_checked(const server_t *server, const token_hash_t *hash) {
     return false;
 }
 
-/* A look-up that fails is made again by the next call. */
+/* A look-up that fails is retried by a later revocation_check. */
 static void start_check(server_t *server, const token_hash_t *hash) {
     arena_t arena = {0};
     message_t request;
@@ -38,7 +38,7 @@ static void start_check(server_t *server, const token_hash_t *hash) {
     arena_free(&arena);
 }
 
-/* The longest unchecked go first, so that each token has its turn however many there are. */
+/* The token unchecked for longest goes first, so that none starves however many there are. */
 void revocation_check(server_t *server, int64_t now_ns) {
     while (server->token_checks.count < MOST_CHECKS) {
         exchange_t *oldest = NULL;
@@ -54,12 +54,12 @@ void revocation_check(server_t *server, int64_t now_ns) {
         }
         for (size_t i = 0; i < server->connections.count; i++) {
             exchange_t *exchange = revocable_exchange(server, i);
-            if (exchange && strcmp(exchange->presented.text, oldest->presented.text) == 0) {
+            if (exchange && strcmp(exchange->bearer_hash.text, oldest->bearer_hash.text) == 0) {
                 exchange->checked_ns = now_ns;
             }
         }
-        if (!is_being_checked(server, &oldest->presented)) {
-            start_check(server, &oldest->presented);
+        if (!is_being_checked(server, &oldest->bearer_hash)) {
+            start_check(server, &oldest->bearer_hash);
         }
     }
 }
@@ -67,7 +67,7 @@ void revocation_check(server_t *server, int64_t now_ns) {
 static void end_requests(server_t *server, const token_hash_t *hash, const failure_t *failure) {
     for (size_t i = 0; i < server->connections.count; i++) {
         exchange_t *exchange = revocable_exchange(server, i);
-        if (exchange && strcmp(exchange->presented.text, hash->text) == 0) {
+        if (exchange && strcmp(exchange->bearer_hash.text, hash->text) == 0) {
             exchange->revoked = true;
             if (!exchange->on_worker) {
                 exchange_interrupt(exchange, 0, failure);

@@ -10,14 +10,13 @@
 #include "actors/runtime/pool.h"
 
 enum {
-    /* A body or an answer up to this size is handled on the loop, and such a body needs no room. */
+    /* A body or answer up to this size is handled on the loop. Such a body claims no memory. */
     SMALL_BYTES = 64 << 10,
-    LIMIT_BODIES = 3, /* of the greatest size, from their first byte until they are answered */
+    LIMIT_BODIES = 3, /* of the maximum size, from their first byte until they are answered */
     LIMIT_PARSING_BYTES = 192 << 20,
     LIMIT_ANSWERS_BYTES = 96 << 20, /* that are being printed, or wait for their readers */
-    LIMIT_ROOM_WAIT_S = 30,
-    /* A client has stalled once it takes this long over 64 KiB. That matters only to others' room.
-     */
+    LIMIT_MEMORY_WAIT_S = 30,
+    /* A client that takes this long over 64 KiB has stalled, and may be evicted for others. */
     LIMIT_STALL_S = 3,
 };
 
@@ -47,11 +46,11 @@ typedef struct {
     atomic_bool draining;
 
     LIST(connection_t *) connections;
-    size_t trusted_count;        /* of those, the ones that have shown a token */
+    size_t authenticated_count;  /* the connections that have presented a valid token */
     LIST(exchange_t *) awaiting; /* an answer from the coordinator */
     size_t exchange_count;
     pool_t pools[POOLS];
-    struct event *room_freed;
+    struct event *memory_freed;
     LIST(struct token_check) token_checks;
 
     struct metrics *metrics;

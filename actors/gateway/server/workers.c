@@ -1,13 +1,12 @@
 #include "actors/gateway/server/workers.h"
 
-#include <pthread.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "core/base/memory.h"
+#include "core/base/thread.h"
 
 /* The pools let two long parses run at once. The third thread keeps responses flowing. */
 enum { THREADS = 3, NICENESS = 5 };
@@ -79,10 +78,7 @@ static status_t start(workers_t *workers, struct event_base *base, failure_t *er
         return failure_errno(err, "start the gateway's workers");
     }
     for (; workers->thread_count < THREADS; workers->thread_count++) {
-        int refusal = pthread_create(&workers->threads[workers->thread_count], NULL, run, workers);
-        if (refusal) {
-            return failure_set(err, STATUS_IO, "start a thread: %s", strerror(refusal));
-        }
+        TRY(thread_start(&workers->threads[workers->thread_count], run, workers, err));
     }
     return STATUS_OK;
 }

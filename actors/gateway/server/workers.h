@@ -11,8 +11,7 @@ typedef void work_fn(void *item);
 /* For each item, `work` runs on a worker, and then `done` on the loop. */
 MUST_CHECK status_t workers_start(workers_t **out, struct event_base *base, work_fn *work,
                                   work_fn *done, failure_t *err);
-/* Call it once the loop has stopped. It calls `done` for every item that is left, whether or not
- * its work has run. */
+/* Call this once the loop has stopped. It calls `done` for each item left, worked on or not. */
 void workers_destroy(workers_t **workers);
 
 /* Items start in the order of submission. */

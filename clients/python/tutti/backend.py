@@ -10,7 +10,7 @@ from tutti.sources import Progress
 
 class Backend(Protocol):
     def request(self, verb: str, collection: str, body: Json) -> Json:
-        """The verbs are those of tutti.h, but for `ingest`."""
+        """The verbs are those of tutti.h, except `ingest`."""
 
     def ingest(
         self,

@@ -143,7 +143,7 @@ class _Handle:
 
 
 _open_handles: PerProcess[set[_Handle]] = PerProcess(set)
-"""They keep their closers alive, without which no callback would be made."""
+"""Keeps the handles' closers alive: a weak reference that is collected makes no callback."""
 
 
 @atexit.register

@@ -1,4 +1,4 @@
-"""Work that an interrupt may cancel, but never tear.
+"""Runs work that an interrupt may cancel, but never stop half way through a step.
 
 A signal's handler runs on the main thread, between any two of its steps and not during a call into
 C. So the work goes to another thread, while the main one only waits.
@@ -13,7 +13,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 WAKE_S = 0.05
-"""For a signal that another thread received, which does not end the main thread's wait."""
+"""How often the main thread wakes, since a signal that another thread got does not wake it."""
 
 
 def run_cancellable(work: Callable[[c_int], T], grace_s: float = -1) -> T:

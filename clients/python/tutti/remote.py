@@ -33,8 +33,8 @@ from tutti.sources import Progress, to_json
 
 PART_BYTES = 8 << 20
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 30
-PATIENCE_S = 60
-ABORT_PATIENCE_S = 1
+TIMEOUT_S = 60
+ABORT_TIMEOUT_S = 1
 
 _WRITES = {"write": ("POST", "/write"), "create": ("PUT", ""), "drop": ("DELETE", "")}
 _QUERIES = {"search", "suggest", "get", "analyze"}
@@ -53,6 +53,12 @@ def _is_network_failure(error: BaseException) -> bool:
         *_, (raiser, _) = traceback.walk_tb(error.__traceback__)
         return raiser.f_globals.get("__name__") in ("socket", "ssl", "http.client", __name__)
     return isinstance(error, OSError | http.client.HTTPException)
+
+
+def _failure(cause: str, *, may_have_applied: bool) -> TuttiError:
+    if may_have_applied:
+        return IncompleteError("incomplete", cause)
+    return UnavailableError("unavailable", cause)
 
 
 def _hang_up(connection: http.client.HTTPConnection) -> None:
@@ -98,18 +104,17 @@ class Remote:
         return http.client.HTTPConnection(host, port)
 
     def _try(
-        self, method: str, path: str, body: bytes | None, key: str | None, patience_s: float | None
+        self, method: str, path: str, body: bytes | None, key: str | None, timeout_s: float | None
     ) -> tuple[Json | TuttiError, float]:
         """The answer or the failure, and the pause that the server asks for."""
-        headers = {"Authorization": f"Bearer {self._token}"} | (
-            {"Idempotency-Key": key} if key else {}
-        )
+        headers = {"Authorization": f"Bearer {self._token}"}
+        headers |= {"Idempotency-Key": key} if key else {}
         closes, connection, was_sent = self._closes, self._borrow(), False
         try:
             if not connection.sock:
-                connection.timeout = min(patience_s or PATIENCE_S, PATIENCE_S)
+                connection.timeout = min(timeout_s or TIMEOUT_S, TIMEOUT_S)
                 connection.connect()
-            connection.sock.settimeout(patience_s)
+            connection.sock.settimeout(timeout_s)
             was_sent = True
             connection.request(method, self._url.path.rstrip("/") + path, body, headers)
             response = connection.getresponse()
@@ -120,10 +125,7 @@ class Remote:
                 raise
             self._close_idle()
             cause = f"{self._url.hostname}: {error or type(error).__name__}"
-            is_open = was_sent and key
-            return IncompleteError("incomplete", cause) if is_open else UnavailableError(
-                "unavailable", cause
-            ), 0
+            return _failure(cause, may_have_applied=was_sent and bool(key)), 0
         self._idle.get().append(connection)
         if closes != self._closes:
             self._close_idle()
@@ -136,9 +138,7 @@ class Remote:
             cause = f"{self._url.hostname} answered HTTP {response.status}, and not as tutti does"
             if response.status == 413:
                 return InvalidError("limit", "the request is larger than the server takes"), 0
-            return IncompleteError("incomplete", cause) if key else UnavailableError(
-                "unavailable", cause
-            ), pause_s
+            return _failure(cause, may_have_applied=bool(key)), pause_s
 
     def _send(
         self,
@@ -146,12 +146,12 @@ class Remote:
         path: str,
         body: Json | bytes | None = None,
         key: str | None = None,
-        patience_s: float | None = PATIENCE_S,
+        timeout_s: float | None = TIMEOUT_S,
     ) -> Json:
         payload = to_json(body).encode() if isinstance(body, dict) else body
         doubt = None
         for tries in range(1, self._tries + 1):
-            outcome, asked_s = self._try(method, path, payload, key, patience_s)
+            outcome, asked_s = self._try(method, path, payload, key, timeout_s)
             if not isinstance(outcome, TuttiError):
                 return outcome
             # A query that ran out of its time would do so again.
@@ -174,8 +174,8 @@ class Remote:
             body = dict(body)
             key = body.pop("idempotency_key", None) or uuid.uuid4().hex
             return self._send(method, path + action, body or None, key, None)
-        patience_s = PATIENCE_S + (body.get("timeout_ms") or 0) / 1000 if verb in _QUERIES else None
-        return self._send("POST", f"{path}/{verb}", body, patience_s=patience_s)
+        timeout_s = TIMEOUT_S + (body.get("timeout_ms") or 0) / 1000 if verb in _QUERIES else None
+        return self._send("POST", f"{path}/{verb}", body, timeout_s=timeout_s)
 
     def ingest(
         self,
@@ -197,7 +197,7 @@ class Remote:
             if started and this_process() == owner:
                 self._close_idle()
                 self._try(
-                    "DELETE", f"{uploads}/{started[0]['upload']}", None, None, ABORT_PATIENCE_S
+                    "DELETE", f"{uploads}/{started[0]['upload']}", None, None, ABORT_TIMEOUT_S
                 )
 
         def start(interrupted: c_int) -> None:
@@ -208,7 +208,7 @@ class Remote:
 
         listed, parts, sent = [], 0, 0
         try:
-            run_cancellable(start, grace_s=ABORT_PATIENCE_S / 2)
+            run_cancellable(start, grace_s=ABORT_TIMEOUT_S / 2)
             upload = started[0]
             base = f"{uploads}/{upload['upload']}"
             for field, path in files:

@@ -15,7 +15,7 @@ MOST_BYTES, MOST_TEXTS = 64 << 20, 2048
 Encode = Callable[[str], tuple[list[float], int]]
 
 
-def _refusal(status: int, message: str) -> tuple[int, Json]:
+def _error(status: int, message: str) -> tuple[int, Json]:
     return status, {"error": {"message": message, "type": "invalid_request_error"}}
 
 
@@ -27,11 +27,11 @@ def answer(name: str, encode: Encode, body: bytes) -> tuple[int, Json]:
             raise TypeError
         "".join(texts).encode()
     except (ValueError, KeyError, TypeError, RecursionError):
-        return _refusal(400, 'the body must be JSON whose "input" is a string or an array of them')
+        return _error(400, 'the body must be JSON whose "input" is a string or an array of them')
     if request.get("model", name) != name:
-        return _refusal(404, f'this sidecar runs the model "{name}", not "{request["model"]}"')
+        return _error(404, f'this sidecar runs the model "{name}", not "{request["model"]}"')
     if len(texts) > MOST_TEXTS:
-        return _refusal(413, f"there are {len(texts)} texts, and the limit is {MOST_TEXTS}")
+        return _error(413, f"there are {len(texts)} texts, and the limit is {MOST_TEXTS}")
     encoded = [encode(text) for text in texts]
     data = [{"object": "embedding", "index": i, "embedding": it[0]} for i, it in enumerate(encoded)]
     tokens = sum(count for _, count in encoded)
@@ -48,9 +48,9 @@ def serve(name: str, encode: Encode, port: int) -> ThreadingHTTPServer:
         def do_POST(self) -> None:
             length = self.headers.get("Content-Length", "")
             if self.path != "/v1/embeddings":
-                status, reply = _refusal(404, "the only route is /v1/embeddings")
+                status, reply = _error(404, "the only route is /v1/embeddings")
             elif not length.isdecimal() or int(length) > MOST_BYTES:
-                status, reply = _refusal(413, f"give a Content-Length of at most {MOST_BYTES}")
+                status, reply = _error(413, f"give a Content-Length of at most {MOST_BYTES}")
             else:
                 status, reply = answer(name, encode, self.rfile.read(int(length)))
             text = json.dumps(reply).encode()

@@ -19,7 +19,7 @@ from tutti.errors import InvalidError
 from tutti.results import Json
 
 Progress = Callable[[str, int, int | None], None]
-"""Hears a stage, how much of it is done, and of how much, if that is known."""
+"""Is called with a stage, how much of it is done, and its total if that is known."""
 
 BATCH_ROWS = 4096
 BATCH_BYTES = 1 << 20
@@ -61,7 +61,7 @@ def to_json(value: object) -> str:
 
 
 def _without_gaps(row: Mapping[str, Any], *gaps: object) -> Json:
-    """A table has to put something where a row has no value."""
+    """Drops the placeholders that a table has where a row has no value."""
     return {
         str(name): value
         for name, value in row.items()
@@ -98,7 +98,7 @@ def rows_of(documents: Frame | Iterable[Mapping[str, Any]]) -> Iterable[Mapping[
     return documents
 
 
-def _move(pending: bytearray, file: io.FileIO) -> None:
+def _flush(pending: bytearray, file: io.FileIO) -> None:
     """Files are unbuffered, since a forked child would flush its copy of a buffer on exit."""
     while pending:
         del pending[: file.write(pending)]
@@ -112,9 +112,9 @@ def save_matrix(matrix: ArrayLike, path: Path) -> None:
         header, {"descr": "<f4", "fortran_order": False, "shape": numbers.shape}
     )
     with path.open("wb", buffering=0) as file:
-        _move(bytearray(header.getvalue()), file)
+        _flush(bytearray(header.getvalue()), file)
         for start in range(0, len(numbers), BATCH_ROWS):
-            _move(bytearray(numbers[start : start + BATCH_ROWS].astype("<f4").tobytes()), file)
+            _flush(bytearray(numbers[start : start + BATCH_ROWS].astype("<f4").tobytes()), file)
 
 
 def as_file(documents: Documents, folder: Path, progress: Progress) -> Path:
@@ -133,10 +133,10 @@ def as_file(documents: Documents, folder: Path, progress: Progress) -> Path:
             except InvalidError as error:
                 raise InvalidError("invalid", f"document {number}: {error.message}") from None
             if len(pending) >= BATCH_BYTES:
-                _move(pending, file)
+                _flush(pending, file)
             if number % BATCH_ROWS == 0:
                 progress("reading", number, None)
-        _move(pending, file)
+        _flush(pending, file)
     return path
 
 

@@ -1,6 +1,5 @@
 #include "core/index/ingest/ingest.h"
 
-#include "core/base/limits.h"
 #include "core/embed/documents.h"
 #include "core/index/ingest/load.h"
 #include "core/index/manifest/versions.h"
@@ -9,7 +8,7 @@ static const char *string_or_null(slice_t text, arena_t *arena) {
     return text.size ? arena_copy(arena, text).data : NULL;
 }
 
-/* Vectors come first, so that a wrong file of them is found before any document is read. */
+/* Vectors come first, so that a bad file of them is found before any document is read. */
 static status_t read_files(input_t *input, const ingest_job_t *ingest, failure_t *err) {
     const ingest_file_t *files = ingest->files;
     for (size_t i = 0; i < ingest->file_count; i++) {

@@ -68,6 +68,6 @@ typedef struct {
     for (size_t child = (parent) + 1; child < (tree)->items[parent].end; \
          child = (tree)->items[child].end)
 
-/* `given` may be NULL. The tree borrows from it and the schema. */
+/* `given` may be NULL. The tree borrows from `given` and the schema. */
 MUST_CHECK status_t aggregations_parse(aggregations_t *tree, const value_t *given,
                                        const schema_t *schema, arena_t *arena, failure_t *err);

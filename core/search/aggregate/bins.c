@@ -62,7 +62,7 @@ static bool set_ints(bins_t *bins, const value_t *interval, const value_t *offse
     return true;
 }
 
-/* Brings both to the finer one's last decimal place. */
+/* Scales the interval and the offset to the last decimal place of the finer one. */
 static bool set_floats(bins_t *bins, double given_interval, double given_offset) {
     decimal_t interval = decimal_of(given_interval);
     decimal_t offset = given_offset == 0 ? interval : decimal_of(given_offset);

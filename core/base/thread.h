@@ -1,4 +1,4 @@
-/* The transport uses plain threads, since czmq's cannot be joined. */
+/* Starts a plain thread, which unlike a czmq actor can be joined. */
 #pragma once
 
 #include <pthread.h>
