@@ -15,14 +15,15 @@ static bool comes_before(const id_cursor_t *a, const id_cursor_t *b) {
 
 HEAP_DEFINE(id_merge, id_cursor_t, comes_before(&a, &b))
 
-void id_merge_add_segment(id_merge_t *merge, const segment_t *segment, size_t run) {
-    size_t count = segment_rows(segment);
-    if (count) {
-        id_merge_push(merge, (id_cursor_t){segment, run, count, 0, segment_id(segment, 0)});
+void id_merge_add_segment(id_merge_t *merge, const segment_t *segment, size_t run, size_t row) {
+    id_cursor_t cursor = {segment, run, segment_rows(segment), .row = row};
+    if (row < cursor.count) {
+        cursor.id = id_at(&cursor, row);
+        id_merge_push(merge, cursor);
     }
 }
 
-static void move_least(id_merge_t *merge, size_t row) {
+void id_merge_seek(id_merge_t *merge, size_t row) {
     id_cursor_t moved = merge->items[0];
     if (row < moved.count) {
         moved.row = row;
@@ -34,7 +35,7 @@ static void move_least(id_merge_t *merge, size_t row) {
 }
 
 void id_merge_step(id_merge_t *merge) {
-    move_least(merge, merge->items[0].row + 1);
+    id_merge_seek(merge, merge->items[0].row + 1);
 }
 
 void id_merge_skip(id_merge_t *merge, slice_t id) {
@@ -55,5 +56,5 @@ void id_merge_skip(id_merge_t *merge, slice_t id) {
             reached = middle;
         }
     }
-    move_least(merge, reached);
+    id_merge_seek(merge, reached);
 }

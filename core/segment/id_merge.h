@@ -15,13 +15,15 @@ typedef struct {
  * walk, never an endless one, so check the segments afterwards. */
 typedef LIST(id_cursor_t) id_merge_t;
 
-void id_merge_add_segment(id_merge_t *merge, const segment_t *segment, size_t run);
+/* Adds a segment, whose walk starts at `row`. */
+void id_merge_add_segment(id_merge_t *merge, const segment_t *segment, size_t run, size_t row);
 
 /* The cursor with the least id, or NULL at the end. Valid until the merge next changes. */
 static inline const id_cursor_t *id_merge_least(const id_merge_t *merge) {
     return merge->count ? merge->items : NULL;
 }
 
-/* Both move only the least cursor: by one row, or on to its first id at or after `id`. */
+/* Each moves only the least cursor: by one row, to a later row, or to its first id from `id` on. */
 void id_merge_step(id_merge_t *merge);
+void id_merge_seek(id_merge_t *merge, size_t row);
 void id_merge_skip(id_merge_t *merge, slice_t id);

@@ -4,14 +4,19 @@
 #include "core/base/hash.h"
 #include "core/segment/id_merge.h"
 
-static bool stays(const view_t *view, const id_cursor_t *at, uint64_t least_hash,
-                  uint64_t most_hash) {
+/* The first row from `row` on that is live and hashes into the range; past the last if none does.
+ * Skipping here keeps the other rows out of the heap, and a reshard drops most. */
+static size_t next_kept_row(const view_t *view, size_t row, uint64_t least_hash, uint64_t most_hash) {
     const uint64_t *live = view_live(view);
-    if (live && !bitset_test(live, at->row)) {
-        return false;
+    for (size_t rows = segment_rows(view->segment); row < rows; row++) {
+        if (!live || bitset_test(live, row)) {
+            uint64_t hash = hash_bytes(segment_id(view->segment, (uint32_t)row));
+            if (hash >= least_hash && hash <= most_hash) {
+                break;
+            }
+        }
     }
-    uint64_t hash = hash_bytes(at->id);
-    return hash >= least_hash && hash <= most_hash;
+    return row;
 }
 
 status_t interleave_views(merge_t *out, const view_t *views, size_t count, uint64_t least_hash,
@@ -35,16 +40,13 @@ status_t interleave_views(merge_t *out, const view_t *views, size_t count, uint6
 
     id_merge_t ids = {0};
     for (size_t i = 0; i < count; i++) {
-        id_merge_add_segment(&ids, views[i].segment, i);
+        id_merge_add_segment(&ids, views[i].segment, i, next_kept_row(&views[i], 0, least_hash, most_hash));
     }
     struct row_origin *origins = arena_array(arena, struct row_origin, all_rows);
     uint32_t rows = 0;
     slice_t previous = {0};
     status_t status = STATUS_OK;
-    for (const id_cursor_t *at; (at = id_merge_least(&ids)); id_merge_step(&ids)) {
-        if (!stays(&views[at->run], at, least_hash, most_hash)) {
-            continue;
-        }
+    for (const id_cursor_t *at; (at = id_merge_least(&ids));) {
         if (rows && slice_compare(previous, at->id) >= 0) {
             status = failure_set(err, STATUS_CORRUPT,
                                  "the id \"%.*s\" is out of order, or live in two segments",
@@ -54,6 +56,7 @@ status_t interleave_views(merge_t *out, const view_t *views, size_t count, uint6
         previous = at->id;
         origins[rows] = (struct row_origin){(uint32_t)at->run, (uint32_t)at->row};
         new_rows[at->run][at->row] = rows++;
+        id_merge_seek(&ids, next_kept_row(&views[at->run], at->row + 1, least_hash, most_hash));
     }
     free(ids.items);
     *out = (merge_t){sources, count, origins, rows};

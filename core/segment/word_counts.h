@@ -1,5 +1,5 @@
 /* For some rows that are being deleted, counts how many have each word of a text field. The rows
- * must ascend, and the list must start empty. Call file_check afterwards. */
+ * must ascend, and `counts` must start empty. Call file_check afterwards. */
 #pragma once
 
 #include "core/segment/postings/text_index.h"

@@ -10,7 +10,7 @@
 
 static void add_views(id_merge_t *merged, const view_t *views, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        id_merge_add_segment(merged, views[i].segment, i);
+        id_merge_add_segment(merged, views[i].segment, i, 0);
     }
 }
 

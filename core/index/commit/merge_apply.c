@@ -33,7 +33,7 @@ static void delete_all_but_live(transaction_t *transaction, const shard_entry_t 
                                 const view_t *views, output_cursor_t *outputs, size_t shards) {
     id_merge_t merged = {0};
     for (size_t i = 0; i < sources->segments_count; i++) {
-        id_merge_add_segment(&merged, views[i].segment, i);
+        id_merge_add_segment(&merged, views[i].segment, i, 0);
     }
     for (const id_cursor_t *at; (at = id_merge_least(&merged)); id_merge_step(&merged)) {
         const uint64_t *live = view_live(&views[at->run]);

@@ -168,7 +168,7 @@ static status_t build_segments(load_t *load, failure_t *err) {
 static slice_t mark_duplicates(const view_t *views, size_t count, uint64_t *const *deleted) {
     id_merge_t merged = {0};
     for (size_t i = 0; i < count; i++) {
-        id_merge_add_segment(&merged, views[i].segment, i);
+        id_merge_add_segment(&merged, views[i].segment, i, 0);
     }
     slice_t repeated = {0};
     while (merged.count > 1 && !cancel_requested()) {

@@ -125,7 +125,7 @@ static void check_ids(verifier_t *verifier, const collection_entry_t *collection
     id_merge_t merged = {0};
     for (size_t i = 0; i < entry->segments_count; i++) {
         if (views[i].segment) {
-            id_merge_add_segment(&merged, views[i].segment, i);
+            id_merge_add_segment(&merged, views[i].segment, i, 0);
         }
     }
     id_cursor_t last = {0};

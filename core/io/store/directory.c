@@ -207,8 +207,7 @@ static status_t remove_file(store_t *store, const char *name, failure_t *err) {
 static bool is_still_at(int fd, const char *path) {
     struct stat held;
     struct stat named;
-    return fstat(fd, &held) ||
-           (stat(path, &named) == 0 && named.st_dev == held.st_dev && named.st_ino == held.st_ino);
+    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && named.st_dev == held.st_dev && named.st_ino == held.st_ino;
 }
 
 static status_t check_path(store_t *store, failure_t *err) {
@@ -339,6 +338,9 @@ static status_t open_root(directory_t *self, bool create, failure_t *err) {
         }
         /* On a file system without locks, nobody tidies either. */
         TEMP_FAILURE_RETRY(flock(self->root, LOCK_SH));
+        if (fstat(self->root, &(struct stat){0})) {
+            return failure_errno(err, "open %s", path);
+        }
         if (is_still_at(self->root, path)) {
             return STATUS_OK;
         }

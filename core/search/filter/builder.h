@@ -19,7 +19,7 @@ typedef enum {
 
 typedef struct {
     slice_t field;
-    const literal_t *centre; /* the latitude and longitude of a distance; or NULL */
+    const literal_t *centre; /* the point that a distance is measured from; or NULL */
     bool negated;
     operator_t op;
     literal_t *literals;

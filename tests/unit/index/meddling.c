@@ -60,6 +60,14 @@ static status_t remove_file(store_t *store, const char *name, failure_t *err) {
     return store_remove(inner(store), name, err);
 }
 
+static status_t sync_folder(store_t *store, const char *folder, failure_t *err) {
+    return store_sync_folder(inner(store), folder, err);
+}
+
+static status_t check_path(store_t *store, failure_t *err) {
+    return store_check_path(inner(store), err);
+}
+
 static owner_state_t owner_state(store_t *store, uint64_t owner) {
     return store_owner_state(inner(store), owner);
 }
@@ -79,6 +87,8 @@ meddler_t *meddle(test_database_t *database) {
         .list = list,
         .remove = remove_file,
         .destroy = destroy,
+        .sync_folder = sync_folder,
+        .check_path = check_path,
         .owner_state = owner_state,
     };
     meddler_t *self = zalloc(sizeof *self);

@@ -52,14 +52,14 @@ static void a_comparison_is_right_or_says_that_it_cannot_tell(void **state) {
         for (size_t a = 0; a < VERSIONS; a++) {
             for (size_t b = 0; b <= a; b++) {
                 const lineage_t *pair[] = {&tree[a].lineage, &tree[b].lineage};
-                lineage_relation_t kinship = lineage_compare(pair[0], pair[1]);
+                lineage_relation_t relation = lineage_compare(pair[0], pair[1]);
                 const lineage_t *later = pair[pair[1]->version > pair[0]->version];
-                counts[kinship]++;
-                assert_int_equal(kinship, lineage_compare(pair[1], pair[0]));
-                if (kinship == LINEAGES_UNKNOWN) {
+                counts[relation]++;
+                assert_int_equal(relation, lineage_compare(pair[1], pair[0]));
+                if (relation == LINEAGES_UNKNOWN) {
                     assert_true(later->writers_count >= LINEAGE_COMMANDS);
                 } else {
-                    assert_int_equal(kinship,
+                    assert_int_equal(relation,
                                      descends(tree, a, b) ? LINEAGES_AGREE : LINEAGES_FORKED);
                 }
             }
