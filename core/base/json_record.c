@@ -46,23 +46,26 @@ value_t json_record_encode(const record_type_t *type, const void *in, arena_t *a
     return object;
 }
 
+static status_t expect_kind(value_kind_t kind, const value_t *value, failure_t *err) {
+    if (!kind || value->kind == kind || (kind == VALUE_FLOAT && value_is_number(value))) {
+        return STATUS_OK;
+    }
+    return failure_set(err, STATUS_CORRUPT, "expected %s, found %s", value_kind_name(kind),
+                       value_kind_name(value->kind));
+}
+
 /* Checks what a key of type `value` holds. */
 static status_t check_value(const json_key_t *key, const value_t *value, arena_t *arena,
                             failure_t *err) {
-    if (key->kind && value->kind != key->kind &&
-        !(key->kind == VALUE_FLOAT && value_is_number(value))) {
-        return failure_set(err, STATUS_CORRUPT, "expected %s, found %s", value_kind_name(key->kind),
-                           value_kind_name(value->kind));
-    }
-    if (!key->of || json_record_of(key->of())->is_request) {
-        return STATUS_OK;
-    }
-    void *scratch = arena_alloc(arena, 1, key->of()->size);
-    for (size_t i = 0; i < (key->kind ? value->count : 1); i++) {
+    TRY(expect_kind(key->kind, value, err));
+    const record_type_t *of = key->of && !json_record_of(key->of())->is_request ? key->of() : NULL;
+    void *scratch = of ? arena_alloc(arena, 1, of->size) : NULL;
+    for (size_t i = 0; (of || key->item_kind) && i < (key->kind ? value->count : 1); i++) {
         const value_t *item = key->kind == VALUE_ARRAY    ? &value->items[i]
                               : key->kind == VALUE_OBJECT ? &value->members[i].value
                                                           : value;
-        TRY(record_decode(key->of(), scratch, item, arena, err));
+        TRY(of ? record_decode(of, scratch, item, arena, err)
+               : expect_kind(item->kind ? key->item_kind : VALUE_NULL, item, err));
     }
     return STATUS_OK;
 }
@@ -74,7 +77,7 @@ status_t json_record_decode(const record_type_t *type, void *out, const value_t 
     for (size_t i = 0; i < type->field_count; i++) {
         const record_field_t *field = &type->fields[i];
         const value_t *member = value_member(value, field->name);
-        if (!member && !keys[i].optional && !field->count_offset) {
+        if (!member && !keys[i].optional && !keys[i].is_recent) {
             return failure_set(err, STATUS_CORRUPT, "\"%s\" is missing", field->name.data);
         }
         if (member && check_value(&keys[i], member, arena, err)) {

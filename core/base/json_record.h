@@ -27,17 +27,19 @@ typedef struct {
     /* The strings that are allowed, ending with NULL. A uint32 holds the position of one. */
     const char *const *choices;
 
-    /* These three describe a key of type `value`. With VALUE_ARRAY or VALUE_OBJECT for a `kind`,
+    /* These four describe a key of type `value`. With VALUE_ARRAY or VALUE_OBJECT for a `kind`,
      * `of` is the record of each item or member; with no `kind`, it is that of the value itself.
      * Whoever uses a request's value parses those. */
     value_kind_t kind;
     const record_type_t *(*of)(void);
-    const char *schema; /* JSON Schema, with ' for ", for what the others cannot say */
+    value_kind_t item_kind; /* instead of `of`, in a response: what each is, unless it is null */
+    const char *schema;     /* JSON Schema, with ' for ", for what the others cannot say */
 
     /* A request's keys are optional unless `required`, and a response's the other way round. An
      * optional key that is zero, empty or null is left out when it is encoded. */
     bool required;
     bool optional;
+    bool is_recent; /* a response always has it, but one from an earlier release may lack it */
     /* Unless it is 0, a bit for each choice of the request's first key under which this one
      * exists. */
     unsigned only_for;
@@ -75,7 +77,7 @@ MUST_CHECK status_t request_parse_part(const record_type_t *type, void *out, con
     }
 
 /* Decoding is `corrupt` if a key is missing or of the wrong type, at any depth. Unknown keys are
- * ignored, and a missing list is empty. */
+ * ignored. */
 #define RESPONSE(name)                                                                   \
     JSON_RECORD(name, false)                                                             \
     MUST_CHECK static inline status_t name##_decode(name##_t *out, const value_t *value, \

@@ -40,11 +40,11 @@ REQUEST(field_settings)
 REQUEST(bm25_settings)
 
 /* In the order of suggest_role_t. */
-#define FIELDS_suggest_settings(ONE, MANY)                     \
-    ONE(text, field, "The field whose text is suggested.")     \
-    ONE(text, popularity, "A number that lifts a suggestion.") \
-    ONE(text, synonyms, "Other names that lead to it.")        \
-    ONE(text, abbreviations, "Short forms that lead to it.")   \
+#define FIELDS_suggest_settings(ONE, MANY)                                   \
+    ONE(text, field, "The field whose text is suggested.", .required = true) \
+    ONE(text, popularity, "A number that lifts a suggestion.")               \
+    ONE(text, synonyms, "Other names that lead to it.")                      \
+    ONE(text, abbreviations, "Short forms that lead to it.")                 \
     ONE(text, contexts, "Tags by which a request can narrow the suggestions.")
 REQUEST(suggest_settings)
 

@@ -189,6 +189,7 @@ RESPONSE(suggest_results)
 
 #define FIELDS_get_results(ONE, MANY)                                                          \
     ONE(value, documents, "One for each id, or null.", .kind = VALUE_ARRAY,                    \
+        .item_kind = VALUE_OBJECT,                                                             \
         .schema =                                                                              \
             "{'type':'array','items':{'type':['object','null'],'additionalProperties':true}}") \
     ONE(uint64, version, "The version that was read.")

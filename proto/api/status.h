@@ -24,9 +24,11 @@ RESPONSE(node_alert)
     ONE(uint32, threads, "How many scanners it has.")                                         \
     ONE(flag, ingests, "Whether it can take writes.")                                         \
     ONE(value, shards, "Those that it holds, by collection.", .kind = VALUE_OBJECT,           \
+        .item_kind = VALUE_ARRAY,                                                             \
         .schema = "{'type':'object','additionalProperties':{'type':'array','items':{'type':'" \
                   "integer'}}}")                                                              \
-    MANY(node_alert, alerts, "Background work that is failing; empty for a limited token.")
+    MANY(node_alert, alerts, "Background work that is failing; empty for a limited token.",   \
+         .is_recent = true)
 RESPONSE(node_status)
 
 #define FIELDS_fleet_status(ONE, MANY)                     \

@@ -31,7 +31,7 @@ void change_add_conditions(change_t *change, write_conditions_t conditions);
 to_message_fn write_message, put_collection_message, delete_collection_message;
 
 #define FIELDS_commit_file(ONE, MANY)                                                           \
-    ONE(text, name, "The file's name, whose extension says its format.")                        \
+    ONE(text, name, "The file's name, whose extension says its format.", .required = true)      \
     ONE(uint32, parts, "How many parts make it up.", .most = LIMIT_UPLOAD_PARTS, .fallback = 1) \
     ONE(text, vectors, "The field whose vectors it holds, if it is .npy or .fvecs.")
 REQUEST(commit_file)

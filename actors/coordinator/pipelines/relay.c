@@ -73,12 +73,12 @@ static status_t replicate(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Adds `copies` to the answer, if that is the outcome of a write. */
+/* Fills in `copies`, if the answer has it. */
 static status_t count_copies(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox, (void)err;
-    if (value_get(&job->answer, "added")) {
-        uint32_t copies = MAXIMUM(((relay_t *)job->state)->copies, 1);
-        value_add(&job->answer, "copies", value_int(copies), &job->arena);
+    value_t *copies = (value_t *)value_get(&job->answer, "copies");
+    if (copies) {
+        *copies = value_int(MAXIMUM(((relay_t *)job->state)->copies, 1));
     }
     return STATUS_OK;
 }

@@ -58,8 +58,7 @@ static void add_number(value_t *schema, const char *key, double number, arena_t 
     value_add(schema, key, is_whole ? value_int((int64_t)number) : value_float(number), arena);
 }
 
-/* The schema of a key's value, or of each item if the key is a MANY. */
-static value_t key_schema(openapi_t *openapi, const json_record_t *record, size_t index) {
+static value_t key_type(openapi_t *openapi, const json_record_t *record, size_t index) {
     static const char *const types[] = {
         [VALUE_BOOL] = "boolean", [VALUE_INT] = "integer", [VALUE_FLOAT] = "number",
         [VALUE_TEXT] = "string",  [VALUE_ARRAY] = "array", [VALUE_OBJECT] = "object"};
@@ -91,12 +90,9 @@ static value_t key_schema(openapi_t *openapi, const json_record_t *record, size_
                              : field->type == float32_record ? "float"
                                                              : "double";
         value_add(&schema, "format", text_of(format), arena);
-        if (record->is_request) {
+        if (record->is_request && (kind == VALUE_INT || key->most > 0)) {
             add_number(&schema, "minimum", key->least, arena);
         }
-    }
-    if (key->most > 0) {
-        add_number(&schema, kind == VALUE_ARRAY ? "maxItems" : "maximum", key->most, arena);
     }
     return schema;
 }

@@ -210,6 +210,7 @@ static void end_try(verifier_t *verifier) {
     snapshot_release(&verifier->snapshot);
     *verifier = (verifier_t){.store = verifier->store,
                              .wanted = verifier->wanted,
+                             .lists_others = verifier->lists_others,
                              .arena = verifier->arena,
                              .tries = verifier->tries + 1};
 }

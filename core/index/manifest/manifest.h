@@ -82,7 +82,7 @@ static inline bool collection_is_internal(slice_t name) {
     ONE(uint64, added, "New documents.")                              \
     ONE(uint64, replaced, "Documents that were replaced or patched.") \
     ONE(uint64, deleted, "Documents that were deleted.")              \
-    ONE(uint32, copies, "How many disks hold the write.", .optional = true)
+    ONE(uint32, copies, "How many disks hold the write.", .is_recent = true)
 RESPONSE(outcome)
 
 /* What became of the change with the id `change`: a failure, or else an outcome. */
