@@ -3,13 +3,15 @@
  *
  * There are three kinds of row:
  *
- *   READ(name, number, ...)          The coordinator runs name_pipeline for a MESSAGE_name.
- *   TASK(name, number, worker, ...)  It relays a MESSAGE_name to that worker, on the node that
- * takes writes. ROUTE(name, ...)                 It has no message of its own. It names another
- * `.message`, builds one in `.to_message`, or is answered by the gateway.
+ * - READ(name, number, ...) is a MESSAGE_name, for which the coordinator runs name_pipeline.
+ * - TASK(name, number, worker, ...) is a MESSAGE_name too, which the coordinator relays to that
+ *   worker on the node that takes writes.
+ * - ROUTE(name, ...) has no message of its own. It names another `.message`, or builds one in
+ *   `.to_message`, or the gateway has a handler for it.
  *
- * `number` is the message's type on the wire. The method, path, access and summary come next, and
- * then any other members of operation_t (api/operation.h). */
+ * `number` is the message's type on the wire, which no other message may have; those from 0x90 on
+ * are for new rows. The method, path, access and summary come next, and then any other members of
+ * operation_t (api/operation.h). */
 #pragma once
 
 #define COLLECTION_PATH "/v1/collections/{c}"
@@ -86,7 +88,8 @@
          .request = commit_request_record, .response = ingest_outcome_record)                      \
     TASK(upload_part, 0x59, ACTOR_UPLOAD, "PUT", COLLECTION_PATH "/uploads/{u}/{part}",            \
          ACCESS_WRITE, "Send a part of an upload", .id = "put_part",                               \
-         .request_types = "application/octet-stream", .response = stored_part_record)              \
+         .request_types = "application/octet-stream", .request_schema = ANY_BYTES,                 \
+         .response = stored_part_record)                                                           \
     TASK(upload_abort, 0x5b, ACTOR_UPLOAD, "DELETE", COLLECTION_PATH "/uploads/{u}", ACCESS_WRITE, \
          "Give up an upload", .id = "abort_upload", .effect = EFFECT_ONCE,                         \
          .response_schema = ANY_OBJECT)                                                            \

@@ -262,10 +262,8 @@ static status_t start_request(maintenance_worker_t *worker, const maintenance_ta
         TRY(reshard_request_parse(&reshard, &request, "the request", err));
         return compact(worker, reshard.shards, body, outbox, err);
     case MESSAGE_compact:
-        TRY(request_parse(NULL, NULL, &request, "the request", err));
         return compact(worker, 0, body, outbox, err);
     case MESSAGE_verify:
-        TRY(request_parse(NULL, NULL, &request, "the request", err));
         worker->verifier =
             verifier_new(worker->store, task->collection, !task->token.size, &worker->arena);
         return STATUS_OK;

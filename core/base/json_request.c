@@ -147,11 +147,13 @@ status_t request_parse_part(const record_type_t *type, void *out, const value_t 
 }
 
 static status_t check_known(const record_type_t *type, const void *parsed, const value_t *value,
-                            slice_t name, const char *what, failure_t *err) {
+                            const member_t *member, const char *what, failure_t *err) {
+    slice_t name = member->key;
     size_t count = type ? type->field_count : 0;
     for (size_t i = 0; i < count; i++) {
         if (slice_equal(name, type->fields[i].name) &&
-            key_applies(json_record_of(type), i, parsed, value)) {
+            (member->value.kind == VALUE_NULL ||
+             key_applies(json_record_of(type), i, parsed, value))) {
             return STATUS_OK;
         }
     }
@@ -169,7 +171,7 @@ status_t request_parse(const record_type_t *type, void *out, const value_t *valu
                        failure_t *err) {
     TRY(request_parse_part(type, out, value, what, err));
     for (size_t i = 0; value && value->kind == VALUE_OBJECT && i < value->count; i++) {
-        TRY(check_known(type, out, value, value->members[i].key, what, err));
+        TRY(check_known(type, out, value, &value->members[i], what, err));
     }
     /* After the unknown keys, since one of those may be this one misspelled. */
     for (size_t i = 0; type && value && i < type->field_count; i++) {

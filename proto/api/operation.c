@@ -24,6 +24,9 @@ bool operation_is_conditional(const operation_t *operation) {
 
 status_t api_call_message(message_t *out, api_call_t *call, arena_t *arena, failure_t *err) {
     const operation_t *operation = call->operation;
+    if (operation->request_schema && strcmp(operation->request_schema, NO_KEYS) == 0) {
+        TRY(request_parse(NULL, NULL, &call->body, "the request", err));
+    }
     *out = (message_t){.type = operation->message,
                        .question = {.collection = call->collection, .body = call->body}};
     return operation->to_message ? operation->to_message(out, call, arena, err) : STATUS_OK;

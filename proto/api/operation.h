@@ -59,8 +59,10 @@ struct operation {
     to_response_fn *to_response; /* optional; without it, the answer's body is the response */
 };
 
-/* Schemas that openapi_frame.json defines, for the table and for keys. */
+/* Schemas for the table and for keys. openapi_frame.json has those that they refer to. */
 #define ANY_OBJECT "{'type':'object','additionalProperties':true}"
+#define ONE_OF(texts) "{'type':'string','enum':[" texts "]}"
+#define ANY_BYTES "{'contentMediaType':'application/octet-stream'}"
 #define NO_KEYS "{'type':['object','null'],'maxProperties':0}"
 #define DOCUMENT "{'$ref':'#/components/schemas/Document'}"
 #define DOCUMENT_LIST "{'type':'array','items':" DOCUMENT "}"

@@ -68,7 +68,7 @@ static status_t check_vector(vector_request_t *request, const value_t *body, are
 /* A weight alone chooses the method "weighted". */
 static status_t check_fusion(fusion_request_t *request, const value_t *body, failure_t *err) {
     const value_t *given = value_get(body, "fusion");
-    if (!value_get(given, "vector_weight")) {
+    if (!is_given(value_get(given, "vector_weight"))) {
         return STATUS_OK;
     }
     if (is_given(value_get(given, "method")) && request->method != FUSION_WEIGHTED) {

@@ -167,8 +167,9 @@ RESPONSE(search_stats)
     ONE(text, next, "The `after` of the next page, if there is one.", .optional = true)    \
     ONE(value, total, "How many documents match.", .kind = VALUE_INT, .optional = true)    \
     ONE(value, aggregations, "By their names.", .kind = VALUE_OBJECT, .optional = true,    \
-        .schema = "{'type':'object','additionalProperties':" ANY_OBJECT "}")               \
-    ONE(text, aggregated_over, "`matches`, or under a vector, `pool`.", .optional = true)  \
+        .schema = "{'$ref':'#/components/schemas/AggregationResults'}")                    \
+    ONE(text, aggregated_over, "`pool` if there is a vector.",                             \
+        .schema = ONE_OF("'matches','pool'"), .optional = true)                            \
     ONE(search_stats, stats, "The only part that depends on shards or timing.")
 RESPONSE(search_results)
 

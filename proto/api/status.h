@@ -7,16 +7,16 @@
 #define FIELDS_health(ONE, MANY) ONE(flag, ok, "Always true.")
 RESPONSE(health)
 
-#define FIELDS_node_alert(ONE, MANY)                                  \
-    ONE(text, task, "`merge`, `cleanup`, `disk`, `copy` or `store`.") \
-    ONE(text, collection, "Empty if it concerns none.")               \
-    ONE(text, code, "As in an error.")                                \
+#define FIELDS_node_alert(ONE, MANY)                                                          \
+    ONE(text, task, "The work.", .schema = ONE_OF("'merge','cleanup','disk','copy','store'")) \
+    ONE(text, collection, "Empty if it concerns none.")                                       \
+    ONE(text, code, "As in an error.")                                                        \
     ONE(text, message, "The cause.")
 RESPONSE(node_alert)
 
 #define FIELDS_node_status(ONE, MANY)                                                         \
     ONE(text, name, "The node's name.")                                                       \
-    ONE(text, state, "`ready`, `syncing` or `down`.")                                         \
+    ONE(text, state, "Whether it serves.", .schema = ONE_OF("'ready','syncing','down'"))      \
     ONE(text, cause, "Why it is down.", .optional = true)                                     \
     ONE(uint64, version, "The newest version that it has.")                                   \
     ONE(uint64, lag, "How many versions it is behind.")                                       \

@@ -18,6 +18,10 @@ const client = createClient<paths>({
   headers: { Authorization: `Bearer ${process.env.TOKEN}` },
 });
 const params = { path: { c: "books" } };
+await client.PUT("/v1/collections/{c}", {
+  params,
+  body: { fields: { title: { type: "text" }, tags: { type: "keyword" } } },
+});
 const written = await client.POST("/v1/collections/{c}/write", {
   params,
   body: {
@@ -34,6 +38,13 @@ for (const filter of ["year < 1900", { field: "year", op: ">", value: 1900 }]) {
     body: { text: "whale", filter, select: ["year"], match: "all" },
   });
   console.log(found.data?.hits.map((hit) => `${hit.id} ${hit.document?.year}`).join());
+}
+const counted = await client.POST("/v1/collections/{c}/search", {
+  params,
+  body: { aggregations: { tags: { op: "terms", field: "tags" } } },
+});
+for (const bucket of counted.data?.aggregations?.tags.buckets ?? []) {
+  console.log(`${bucket.key} ${bucket.count}`);
 }
 const refused = await client.POST("/v1/collections/{c}/search", { params, body: { filter: "<" } });
 console.log(refused.error?.error.code);
@@ -68,6 +79,11 @@ func main() {
 			request.Header.Set("Authorization", "Bearer "+os.Getenv("TOKEN"))
 			return nil
 		})))
+	fields := map[string]FieldSettings{"title": {Type: "text"}, "tags": {Type: "keyword"}}
+	made := must(client.PutCollectionWithResponse(ctx, "books", nil, NewCollection{Fields: &fields}))
+	if made.JSON200 == nil {
+		panic(string(made.Body))
+	}
 	documents := []Document{
 		{"id": "a", "title": "the white whale", "year": 1851, "tags": []string{"sea"}},
 		{"id": "b", "title": "whales and dolphins", "year": 1990},
@@ -87,12 +103,18 @@ func main() {
 			fmt.Println(hit.Id, (*hit.Document)["year"])
 		}
 	}
+	field := "tags"
+	terms := map[string]AggregationRequest{"tags": {Op: "terms", Field: &field}}
+	counted := must(client.SearchWithResponse(ctx, "books", nil, SearchRequest{Aggregations: &terms}))
+	for _, bucket := range *(*counted.JSON200.Aggregations)["tags"].Buckets {
+		fmt.Println(bucket.Key, bucket.Count)
+	}
 	refused := must(client.SearchWithResponse(ctx, "books", nil, SearchRequest{Filter: &broken}))
 	fmt.Println(refused.JSONDefault.Error.Code)
 }
 """
 
-PRINTED = "2\na 1851\nb 1990\ninvalid\n"
+PRINTED = "2\na 1851\nb 1990\nsea 1\ninvalid\n"
 
 
 @pytest.fixture

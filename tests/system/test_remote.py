@@ -363,6 +363,8 @@ PAGE = {"hits": [{"id": "a", "score": 1.0}], "version": 1, "stats": {"took_ms": 
         ("get a b", FOUND, "mismatch"),
         ("get a", FOUND[:-5], "unavailable"),
         ("get a", reply("Bad Gateway", 502), "unavailable"),
+        ("get a", reply({"documents": [5], "version": 1}), "mismatch"),
+        ("suggest a", reply({"version": 1}), "mismatch"),
         ("delete a", reply({}), "incomplete"),
         *[
             (command, reply({}), "mismatch")

@@ -97,24 +97,33 @@ static value_t key_type(openapi_t *openapi, const json_record_t *record, size_t 
     return schema;
 }
 
+/* The schema of a key's value, or of each item if the key is a MANY. */
+static value_t key_schema(openapi_t *openapi, const json_record_t *record, size_t index) {
+    value_t schema = key_type(openapi, record, index);
+    bool is_list = json_record_kind(record, index) == VALUE_ARRAY;
+    if (record->keys[index].most > 0) {
+        add_number(&schema, is_list ? "maxItems" : "maximum", record->keys[index].most,
+                   openapi->arena);
+    }
+    return schema;
+}
+
 /* A default goes in the description, since generators treat a key with `default` as required. */
 static value_t key_description(const json_record_t *record, size_t index, arena_t *arena) {
     const json_key_t *key = &record->keys[index];
-    if (key->fallback == 0 || key->choices) {
-        return text_of(key->about);
+    const char *fallback = NULL;
+    if (key->choices && record->is_request && !key->required) {
+        fallback = key->choices[(size_t)key->fallback];
+    } else if (key->fallback != 0) {
+        bool is_flag = json_record_kind(record, index) == VALUE_BOOL;
+        fallback = is_flag ? "true" : arena_printf(arena, "%g", key->fallback).data;
     }
-    return value_text(json_record_kind(record, index) == VALUE_BOOL
-                          ? arena_printf(arena, "%s By default, true.", key->about)
-                          : arena_printf(arena, "%s By default, %g.", key->about, key->fallback));
+    return text_of(fallback ? arena_printf(arena, "%s By default, `%s`.", key->about, fallback).data
+                            : key->about);
 }
 
-static value_t or_null(value_t schema, arena_t *arena) {
-    value_t choices = value_array();
-    value_append(&choices, schema, arena);
-    value_append(&choices, json_of("{'type':'null'}", arena), arena);
-    return value_with("anyOf", choices, arena);
-}
-
+/* A request may give null for any optional key. The schema does not say so, since a generated
+ * client would then send a null for every key that is unset. */
 static value_t object_schema(openapi_t *openapi, const json_record_t *record) {
     arena_t *arena = openapi->arena;
     value_t properties = value_object();
@@ -128,8 +137,6 @@ static value_t object_schema(openapi_t *openapi, const json_record_t *record) {
         }
         if (record->is_request ? record->keys[i].required : !record->keys[i].optional) {
             value_append(&required, value_text(field->name), arena);
-        } else if (record->is_request) {
-            schema = or_null(schema, arena);
         }
         value_add(&schema, "description", key_description(record, i, arena), arena);
         value_add_member(&properties, field->name, schema, arena);

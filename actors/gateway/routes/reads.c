@@ -220,7 +220,6 @@ static status_t send_verified(exchange_t *exchange, const answer_t *answer, fail
 /* A verification may queue and run for long, so its request's memory is freed meanwhile. */
 static status_t handle_verify(exchange_t *exchange, failure_t *err) {
     message_t request;
-    TRY(request_parse(NULL, NULL, &exchange->body, "the request", err));
     TRY(exchange_compose(&request, exchange, exchange->operation, exchange->body, err));
     TRY(exchange_ask_message(exchange, &request, send_verified, err));
     exchange->keeps_request = false;

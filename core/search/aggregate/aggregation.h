@@ -29,11 +29,13 @@ static inline const record_type_t *aggregation_request_record(void);
     ONE(text, field, "Of which field; a `count` may have none.")                                   \
     ONE(uint32, as, "Sum ints as a float.", .choices = SUM_TYPE_NAMES, .fallback = 1, FOR_OP(SUM)) \
     ONE(value, percents, "From 0 to 100.", .kind = VALUE_ARRAY, .most = LIMIT_PERCENTS,            \
-        .schema = "{'type':'array','items':{'type':'number'}}", FOR_OP(PERCENTILES))               \
+        .schema = "{'type':'array','items':{'type':'number','format':'double'}}",                  \
+        FOR_OP(PERCENTILES))                                                                       \
     ONE(uint32, size, "How many terms.", .least = 1, .most = LIMIT_BUCKETS, .fallback = 10,        \
         FOR_OP(TERMS))                                                                             \
     ONE(value, interval, "A bucket's width, or for dates a period such as `month`.",               \
-        .schema = "{'anyOf':[{'type':'number'},{'type':'string'}]}", FOR_OP(HISTOGRAM))            \
+        .schema = "{'anyOf':[{'type':'number','format':'double'},{'type':'string'}]}",             \
+        FOR_OP(HISTOGRAM))                                                                         \
     ONE(value, offset, "Where a bucket starts.", .kind = VALUE_FLOAT, FOR_OP(HISTOGRAM))           \
     ONE(value, aggregations, "Within each bucket, by name.", .kind = VALUE_OBJECT,                 \
         .of = aggregation_request_record, FOR_OP(TERMS) | 1 << AGGREGATE_HISTOGRAM)

@@ -69,6 +69,7 @@ static void keys_may_be_required_nested_or_for_one_choice(void **state) {
     assert_true(paint.glossy && paint.order.count == 10);
     assert_fails(read_paint(&paint, "{'glossy':true,'colour':'red'}", &err), STATUS_INVALID,
                  "unknown key \"glossy\"");
+    assert_ok(read_paint(&paint, "{'glossy':null,'colour':'red'}", &err));
     assert_fails(read_paint(&paint, "{'glossy':true}", &err), STATUS_INVALID, "needs \"colour\"");
     assert_fails(read_paint(&paint, "{'color':'red'}", &err), STATUS_INVALID, "mean \"colour\"");
     assert_fails(read_paint(&paint, "{'colour':'red','order':{'count':0}}", &err), STATUS_INVALID,
@@ -78,11 +79,12 @@ static void keys_may_be_required_nested_or_for_one_choice(void **state) {
 #define FIELDS_item(ONE, MANY) ONE(text, name, "")
 RESPONSE(item)
 
-#define FIELDS_receipt(ONE, MANY)                               \
-    ONE(uint64, total, "")                                      \
-    ONE(text, note, "", .optional = true)                       \
-    ONE(value, change, "", .kind = VALUE_INT, .optional = true) \
-    ONE(value, items, "", .kind = VALUE_ARRAY, .of = item_record)
+#define FIELDS_receipt(ONE, MANY)                                 \
+    ONE(uint64, total, "")                                        \
+    ONE(text, note, "", .optional = true)                         \
+    ONE(value, change, "", .kind = VALUE_INT, .optional = true)   \
+    ONE(value, items, "", .kind = VALUE_ARRAY, .of = item_record) \
+    ONE(value, sizes, "", .kind = VALUE_OBJECT, .item_kind = VALUE_ARRAY, .optional = true)
 RESPONSE(receipt)
 
 static void a_response_omits_what_is_unset_and_is_checked_at_every_depth(void **state) {
@@ -92,6 +94,7 @@ static void a_response_omits_what_is_unset_and_is_checked_at_every_depth(void **
     assert_string_equal(test_print(&value), "{'total':0,'change':0,'items':[]}");
     assert_ok(receipt_decode(&receipt, &value, test_arena(), &err));
     const char *const cases[][2] = {
+        {"{'total':1,'items':[],'sizes':{'a':'big'}}", "sizes: expected an array"},
         {"{'items':[]}", "\"total\" is missing"},
         {"{'total':1,'items':{}}", "items: expected an array"},
         {"{'total':1,'items':[],'change':'none'}", "change: expected"},
