@@ -39,6 +39,10 @@ tutti_tests(unit/actors threads tests_fixture actors_gateway)
 tutti_tests(unit/lib threads library)
 tutti_tests(sim sim tests_fixture actors_node)
 tutti_tests(faults faults tests_fixture actors_node)
+# Optimising the kernels that SIMDe emulates would take far longer than running them. They pass wide
+# vectors without AVX, but never out of their own files.
+file(GLOB emulated unit/kernels/emulated_*.c)
+set_source_files_properties(${emulated} PROPERTIES COMPILE_OPTIONS "-O0;-Wno-psabi")
 set_tests_properties(test_schedules PROPERTIES COST 100) # the longest starts first
 set_tests_properties(test_faults PROPERTIES LABELS slow) # left to ./dev test all
 foreach(call open openat read write fstatat mkdir mkdirat linkat unlinkat rmdir fsync)

@@ -1,6 +1,4 @@
 /* The AVX2 kernels, with SIMDe's portable C in place of the instructions. */
-/* Wide vectors are passed without AVX here, but never out of this file. */
-#pragma GCC diagnostic ignored "-Wpsabi"
 
 #define SIMDE_NO_NATIVE
 #define SIMDE_ENABLE_NATIVE_ALIASES
