@@ -80,7 +80,8 @@ func main() {
 			return nil
 		})))
 	fields := map[string]FieldSettings{"title": {Type: "text"}, "tags": {Type: "keyword"}}
-	made := must(client.PutCollectionWithResponse(ctx, "books", nil, NewCollection{Fields: &fields}))
+	schema := NewCollection{Fields: &fields}
+	made := must(client.PutCollectionWithResponse(ctx, "books", nil, schema))
 	if made.JSON200 == nil {
 		panic(string(made.Body))
 	}
@@ -105,7 +106,8 @@ func main() {
 	}
 	field := "tags"
 	terms := map[string]AggregationRequest{"tags": {Op: "terms", Field: &field}}
-	counted := must(client.SearchWithResponse(ctx, "books", nil, SearchRequest{Aggregations: &terms}))
+	byTag := SearchRequest{Aggregations: &terms}
+	counted := must(client.SearchWithResponse(ctx, "books", nil, byTag))
 	for _, bucket := range *(*counted.JSON200.Aggregations)["tags"].Buckets {
 		fmt.Println(bucket.Key, bucket.Count)
 	}
