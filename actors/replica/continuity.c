@@ -46,7 +46,8 @@ static status_t check_forks(const replica_t *replica, failure_t *err) {
 }
 
 /* When a peer has another database, decides which side is wrong. The store is, if a majority of the
- * nodes has another. Failing that, the store is wrong only if no journal backs it and it is outnumbered. */
+ * nodes has another. Failing that, the store is wrong only if no journal backs it and it is
+ * outnumbered. */
 static status_t check_database(const replica_t *replica, failure_t *err) {
     const peer_t *foreign = NULL;
     size_t against = 0;

@@ -44,7 +44,8 @@ void store_poll_receive(replica_t *replica, const store_polled_t *polled) {
     }
     replica->has_resumed |= replica->has_store || polled->version > 0;
     if (replica_is_standalone(replica)) {
-        /* The store's version may go back: one that could not be opened, and so never served, may be removed. */
+        /* The store's version may go back: one that could not be opened, and so never served, may
+         * be removed. */
         replica->committed = polled->version;
         replica->version_at_start = MINIMUM(replica->version_at_start, polled->version);
         replica->recopy |= replica->state.target > polled->version;

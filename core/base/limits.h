@@ -48,7 +48,7 @@ enum {
     LIMIT_MAINTENANCE_REQUESTS = 16,      /* distinct requests waiting for a worker */
     LIMIT_TOKEN_MAINTENANCE_REQUESTS = 4, /* of those, from one stored token */
     LIMIT_MAINTENANCE_BYTES = 32 << 20,   /* of all those requests, in msgpack */
-    LIMIT_SHARING_REQUESTS = 64, /* that wait for the same maintenance run or commit */
+    LIMIT_SHARING_REQUESTS = 64,          /* that wait for the same maintenance run or commit */
     LIMIT_UPLOAD_PARTS = 100000,
     LIMIT_UPLOAD_IDLE_S = 3600,
     LIMIT_CLAUSES = 8192,            /* words of a query, counted once in each field */

@@ -6,7 +6,8 @@
 
 /* The first row from `row` on that is live and hashes into the range; past the last if none does.
  * Skipping here keeps the other rows out of the heap, and a reshard drops most. */
-static size_t next_kept_row(const view_t *view, size_t row, uint64_t least_hash, uint64_t most_hash) {
+static size_t next_kept_row(const view_t *view, size_t row, uint64_t least_hash,
+                            uint64_t most_hash) {
     const uint64_t *live = view_live(view);
     for (size_t rows = segment_rows(view->segment); row < rows; row++) {
         if (!live || bitset_test(live, row)) {
@@ -40,7 +41,8 @@ status_t interleave_views(merge_t *out, const view_t *views, size_t count, uint6
 
     id_merge_t ids = {0};
     for (size_t i = 0; i < count; i++) {
-        id_merge_add_segment(&ids, views[i].segment, i, next_kept_row(&views[i], 0, least_hash, most_hash));
+        id_merge_add_segment(&ids, views[i].segment, i,
+                             next_kept_row(&views[i], 0, least_hash, most_hash));
     }
     struct row_origin *origins = arena_array(arena, struct row_origin, all_rows);
     uint32_t rows = 0;

@@ -8,7 +8,8 @@ enum { HIT_BYTES = 512, REQUEST_GROWTH = 8, SUMMARY_GROWTH = 2 };
 enum { SHARED_REQUEST_BYTES = 256 << 10, SHARED_POOL = 8192, SHARED_CONDITIONS = 1000 };
 enum { UNPRUNED_SLOWDOWN = 16 };
 
-/* Listing tokens asks for all hits, but tokens are few. If there are many, the job starts again in a greater class when its response outgrows this one. */
+/* Listing tokens asks for all hits, but tokens are few. If there are many, the job starts again in
+ * a greater class when its response outgrows this one. */
 status_t job_fit(job_t *job, needs_t needs, failure_t *err) {
     needs.hits = job_is_about_tokens(job) ? 0 : needs.hits;
     job->next_size = size_class_for(job->size, needs);

@@ -50,7 +50,8 @@ static status_t commit(index_writer_t *writer, const change_t *changes, size_t c
     TRY(status);
     const manifest_t *newest = snapshot_manifest(writer->newest);
     commit_results_add(&writer->results, newest);
-    /* Results that made no version depend on the newest one, whose writer may have died before syncing it. */
+    /* Results that made no version depend on the newest one, whose writer may have died before
+     * syncing it. */
     return newest->version == before ? manifest_sync(writer->store, err) : STATUS_OK;
 }
 

@@ -40,7 +40,8 @@ typedef struct {
     uint32_t row;
 } row_location_t;
 
-/* Finds the live row with this id, unless it has a pending delete. `entry` is NULL if there is none. */
+/* Finds the live row with this id, unless it has a pending delete. `entry` is NULL if there is
+ * none. */
 MUST_CHECK status_t transaction_find(transaction_t *transaction,
                                      const collection_entry_t *collection, slice_t id,
                                      row_location_t *out, failure_t *err);

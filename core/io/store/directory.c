@@ -207,7 +207,8 @@ static status_t remove_file(store_t *store, const char *name, failure_t *err) {
 static bool is_still_at(int fd, const char *path) {
     struct stat held;
     struct stat named;
-    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && named.st_dev == held.st_dev &&
+           named.st_ino == held.st_ino;
 }
 
 static status_t check_path(store_t *store, failure_t *err) {

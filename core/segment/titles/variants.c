@@ -29,7 +29,8 @@ typedef struct {
     uint32_t hashes[MOST_VARIANTS];
 } hashes_t;
 
-/* Hashes the variants with deletions from `from` on. Deleting either of two equal neighbours gives the same variant, so it deletes only the first. */
+/* Hashes the variants with deletions from `from` on. Deleting either of two equal neighbours gives
+ * the same variant, so it deletes only the first. */
 static void add_variants(hashes_t *out, const uint32_t *letters, size_t count, size_t from,
                          unsigned deletions) {
     if (out->head == TYPO_HEAD || count < out->head) {

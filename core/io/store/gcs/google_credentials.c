@@ -119,7 +119,8 @@ static const char *credentials_path(arena_t *arena) {
     return access(path, F_OK) == 0 ? path : NULL;
 }
 
-/* NULL off Google's own machines, where anyone could answer to the metadata server's name, unless the environment names a host. */
+/* NULL off Google's own machines, where anyone could answer to the metadata server's name, unless
+ * the environment names a host. */
 static const char *metadata_host(arena_t *arena) {
     const char *named = environment_text("GCE_METADATA_HOST");
     const char *no_check = environment_text("NO_GCE_CHECK");
