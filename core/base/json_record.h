@@ -31,20 +31,20 @@ typedef struct {
      * `of` is the record of each item or member; with no `kind`, it is that of the value itself.
      * Whoever uses a request's value parses those. */
     value_kind_t kind;
-    const record_type_t *(*of)(void);
     value_kind_t item_kind; /* instead of `of`, in a response: what each is, unless it is null */
-    const char *schema;     /* JSON Schema, with ' for ", for what the others cannot say */
+    const record_type_t *(*of)(void);
+    const char *schema; /* JSON Schema, with ' for ", for what the others cannot say */
 
     /* A request's keys are optional unless `required`, and a response's the other way round. An
      * optional key that is zero, empty or null is left out when it is encoded. */
     bool required;
     bool optional;
     bool is_recent; /* a response always has it, but one from an earlier release may lack it */
+    bool per_page;  /* it may change between the pages of a search */
+    bool packed;    /* a large array, which may come as VALUE_BYTES that hold it in msgpack */
     /* Unless it is 0, a bit for each choice of the request's first key under which this one
      * exists. */
     unsigned only_for;
-    bool per_page;      /* it may change between the pages of a search */
-    bool packed;        /* a large array, which may come as VALUE_BYTES that hold it in msgpack */
     const char *header; /* in an operation's query, the HTTP header that carries it instead */
 } json_key_t;
 
@@ -78,11 +78,11 @@ MUST_CHECK status_t request_parse_part(const record_type_t *type, void *out, con
 
 /* Decoding is `corrupt` if a key is missing or of the wrong type, at any depth. Unknown keys are
  * ignored. */
-#define RESPONSE(name)                                                                   \
-    JSON_RECORD(name, false)                                                             \
-    MUST_CHECK static inline status_t name##_decode(name##_t *out, const value_t *value, \
-                                                    arena_t *arena, failure_t *err) {    \
-        return record_decode(name##_record(), out, value, arena, err);                   \
+#define RESPONSE(name)                                                         \
+    JSON_RECORD(name, false)                                                   \
+    MUST_CHECK __attribute__((unused)) static inline status_t name##_decode(   \
+        name##_t *out, const value_t *value, arena_t *arena, failure_t *err) { \
+        return record_decode(name##_record(), out, value, arena, err);         \
     }
 
 #define JSON_RECORD(name, is_request)                                                           \
@@ -101,7 +101,8 @@ MUST_CHECK status_t request_parse_part(const record_type_t *type, void *out, con
             is_request};                                                                        \
         return &record.type;                                                                    \
     }                                                                                           \
-    static inline value_t name##_encode(const name##_t *in, arena_t *arena) {                   \
+    __attribute__((unused)) static inline value_t name##_encode(const name##_t *in,             \
+                                                                arena_t *arena) {               \
         return record_encode(name##_record(), in, arena);                                       \
     }
 

@@ -6,7 +6,12 @@
 #include "proto/api/token.h"
 #include "proto/api/write.h"
 
-#define ROUTE_ROW(row, ...) [OPERATION_##row] = {__VA_ARGS__, .name = #row},
+#define ROUTE_ROW(row, http_method, url, needs, ...) \
+    [OPERATION_##row] = {.name = #row,               \
+                         .method = http_method,      \
+                         .path = url,                \
+                         .access = needs,            \
+                         .summary = __VA_ARGS__},
 #define READ_ROW(row, number, ...) ROUTE_ROW(row, __VA_ARGS__, .message = MESSAGE_##row)
 #define TASK_ROW(row, number, worker, ...) READ_ROW(row, number, __VA_ARGS__)
 

@@ -32,8 +32,9 @@ typedef status_t to_response_fn(value_t *out, const api_call_t *call, const answ
 struct operation {
     const char *method;
     const char *path; /* "{name}" is one segment, but "{id}" is all the rest */
-    access_t access;
     const char *summary;
+    access_t access;
+    effect_t effect;
     const char *name;
     const char *id;   /* in OpenAPI, if it is not `name` */
     const char *verb; /* in the library; NULL if that lacks it */
@@ -49,7 +50,6 @@ struct operation {
     const char *response_types;
     const record_type_t *(*query)(void); /* the parameters after the path; NULL for none */
 
-    effect_t effect;
     bool is_slow;        /* it has no timeout, so a client should wait for long */
     bool is_secret;      /* no cache may keep its response */
     bool has_entity_tag; /* its response has the version as an ETag */

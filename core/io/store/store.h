@@ -66,8 +66,8 @@ struct store {
     bool is_local;
     /* A lease must be renewed, and a writer whose lease has lapsed may still try to commit. */
     bool leases_lapse;
-    uint64_t owner; /* identifies this open store in the names of its files; random, below 2^62 */
     bool opened_by_node; /* set by a node of a fleet, for lineage.h */
+    uint64_t owner; /* identifies this open store in the names of its files; random, below 2^62 */
 };
 
 /* `location` is a path or a URL. Without `create`, one that holds no database is `not_found`. With

@@ -34,13 +34,12 @@ typedef struct scan_scratch {
 } scan_scratch_t;
 
 /* Gives the shared scan its scratch space, if it has none. */
-void shared_scan_join(shared_scan_t *shared_scan, scan_member_t *member);
-void shared_scan_leave(shared_scan_t *shared_scan, scan_member_t *member);
-void shared_scan_free(shared_scan_t *shared_scan);
+void shared_scan_join(shared_scan_t *self, scan_member_t *member);
+void shared_scan_leave(shared_scan_t *self, scan_member_t *member);
+void shared_scan_free(shared_scan_t *self);
 
 /* The span of a member that is streaming the same rows, which gives its position; or NULL. */
-const vector_span_t *shared_scan_find_peer(const shared_scan_t *shared_scan,
-                                           const vector_span_t *rows);
+const vector_span_t *shared_scan_find_peer(const shared_scan_t *self, const vector_span_t *rows);
 
 /* Reads a streaming member's next block, for it and for every member at the same position. */
-void shared_scan_advance(shared_scan_t *shared_scan, scan_member_t *member);
+void shared_scan_advance(shared_scan_t *self, scan_member_t *member);
