@@ -141,10 +141,12 @@ slice_t arguments_words(const arguments_t *arguments, arena_t *arena) {
 
 status_t arguments_exclude(const arguments_t *arguments, flag_id_t flag, flags_t others,
                            failure_t *err) {
-    flags_t clashing = arguments->given & others;
-    if (arguments_has(arguments, flag) && clashing) {
-        return failure_set(err, STATUS_INVALID, "%s does not go with %s", DESCRIPTIONS[flag].dashed,
-                           DESCRIPTIONS[__builtin_ctzll(clashing)].dashed);
+    flags_t clashing = arguments_has(arguments, flag) ? arguments->given & others : 0;
+    for (flag_id_t other = 0; other < FLAG_COUNT; other++) {
+        if (clashing >> other & 1) {
+            return failure_set(err, STATUS_INVALID, "%s does not go with %s",
+                               DESCRIPTIONS[flag].dashed, DESCRIPTIONS[other].dashed);
+        }
     }
     return STATUS_OK;
 }

@@ -74,8 +74,8 @@
 typedef enum { FLAGS(FLAG_NAME) FLAG_COUNT } flag_id_t;
 
 /* A set of flags. */
-typedef uint64_t flags_t;
-static_assert(FLAG_COUNT <= 64, "each flag has a bit");
+typedef __uint128_t flags_t;
+static_assert(FLAG_COUNT <= 128, "each flag has a bit");
 #define WITH(code) ((flags_t)1 << FLAG_##code)
 #define COMMON_FLAGS (WITH(COLLECTION) | WITH(THREADS) | WITH(JSON) | WITH(HELP))
 #define SIDECAR_FLAGS (WITH(EMBED_URL) | WITH(EMBED_MODEL))
