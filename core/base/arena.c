@@ -86,7 +86,26 @@ slice_t arena_printf(arena_t *arena, const char *format, ...) {
     return (slice_t){text, size};
 }
 
+struct arena_deferred {
+    struct arena_deferred *older;
+    void (*release)(void *object);
+    void *object;
+};
+
+void arena_defer(arena_t *arena, void (*release)(void *object), void *object) {
+    struct arena_deferred *deferred = arena_array(arena, struct arena_deferred, 1);
+    *deferred = (struct arena_deferred){arena->deferred, release, object};
+    arena->deferred = deferred;
+}
+
+static void run_deferred(arena_t *arena) {
+    for (; arena->deferred; arena->deferred = arena->deferred->older) {
+        arena->deferred->release(arena->deferred->object);
+    }
+}
+
 void arena_reset(arena_t *arena) {
+    run_deferred(arena);
     arena_block_t *kept = arena->newest;
     if (!kept || kept->capacity > LARGEST_BLOCK_BYTES) {
         arena_free(arena);
@@ -100,6 +119,7 @@ void arena_reset(arena_t *arena) {
 }
 
 void arena_free(arena_t *arena) {
+    run_deferred(arena);
     free_blocks(arena->newest);
     *arena = (arena_t){0};
 }

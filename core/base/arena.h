@@ -7,6 +7,7 @@
 
 typedef struct {
     struct arena_block *newest;
+    struct arena_deferred *deferred;
     size_t used_bytes; /* handed out since the last reset, for callers with a budget */
 } arena_t;
 
@@ -27,6 +28,10 @@ void *arena_grow(arena_t *arena, void *items, size_t count, size_t size)
 /* These two put a NUL after the text, so `data` is also a C string. */
 slice_t arena_copy(arena_t *arena, slice_t slice);
 slice_t arena_printf(arena_t *arena, const char *format, ...) PRINTF_LIKE(2);
+
+/* Calls `release` with `object` when the arena is next reset or freed, so that a result in the
+ * arena can hold a reference to something shared. */
+void arena_defer(arena_t *arena, void (*release)(void *object), void *object);
 
 /* Invalidates every allocation, but keeps one block of memory for reuse. */
 void arena_reset(arena_t *arena);

@@ -57,10 +57,18 @@ struct file {
     _Atomic(failure_t *) damage; /* the first that any reader met */
 };
 
+static _Atomic uint64_t damage_count;
+
+uint64_t file_damage_count(void) {
+    return damage_count;
+}
+
 static void note_damage(const file_t *file, const failure_t *damage) {
     failure_t *none = NULL;
     failure_t *copy = memcpy(zalloc(sizeof *copy), damage, sizeof *copy);
-    if (!atomic_compare_exchange_strong(&((file_t *)file)->damage, &none, copy)) {
+    if (atomic_compare_exchange_strong(&((file_t *)file)->damage, &none, copy)) {
+        damage_count++;
+    } else {
         free(copy);
     }
 }

@@ -36,6 +36,8 @@ void file_destroy(file_t **file);
 
 /* `corrupt` if any reader has met damage. */
 MUST_CHECK status_t file_check(const file_t *file, failure_t *err);
+/* How many files this process has found damaged. While it stays the same, no file_check changes. */
+uint64_t file_damage_count(void);
 /* Rehashes every chunk that has been read, then does file_check. Call it after copying from the
  * file: a chunk may rot long after its first check, and the copy would get valid checksums. */
 MUST_CHECK status_t file_recheck(const file_t *file, failure_t *err);
