@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/hash.h"
-#include "core/text/analyzer.h"
+#include "core/text/analysis.h"
 
 /* Raised by any change to the bits of a score. */
 enum { SCORING_REVISION = 1 };
@@ -13,7 +13,7 @@ static uint64_t combine(uint64_t a, uint64_t b) {
 }
 
 uint64_t fingerprint_of_build(void) {
-    return combine(SCORING_REVISION, analyzer_fingerprint());
+    return combine(SCORING_REVISION, analysis_digest());
 }
 
 uint64_t fingerprint_of_collection(uint64_t build, const manifest_t *manifest,

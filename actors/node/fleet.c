@@ -7,7 +7,6 @@
 #include "actors/runtime/shell.h"
 #include "actors/transport/file_client.h"
 #include "actors/transport/link.h"
-#include "core/base/hash.h"
 #include "core/base/limits.h"
 #include "core/base/number.h"
 #include "core/io/store/lease.h"
@@ -47,12 +46,6 @@ static status_t choose_lease(int64_t *lease_ns, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Tests set a salt, to get a node whose fingerprint differs as with other Unicode tables. */
-static uint64_t fingerprint_to_show(void) {
-    const char *salt = getenv("TUTTI_FINGERPRINT_SALT");
-    return fingerprint_of_build() ^ (salt && *salt ? hash_bytes(slice_of(salt)) : 0);
-}
-
 static status_t check_members(const membership_t *membership, const network_t *network,
                               failure_t *err) {
     TRY(network_check(network, err));
@@ -87,7 +80,7 @@ static status_t make_node(fleet_t *fleet, const fleet_options_t *options, failur
 static status_t start_link(fleet_t *fleet, const fleet_options_t *options, failure_t *err) {
     TRY(port_open(&fleet->control_port, fleet->name, address_of(fleet->id, ACTOR_LINK, 1), err));
     link_options_t link = {.fleet = fleet->name,
-                           .fingerprint = fingerprint_to_show(),
+                           .fingerprint = fingerprint_of_build(),
                            .network = options->network,
                            .node = fleet->node,
                            .store = options->node.store};

@@ -154,35 +154,3 @@ bool analyzer_next(analyzer_t *analyzer, token_t *token) {
     }
     return false;
 }
-
-static uint64_t hash_analysis(const char *language, const char *text, uint64_t hash) {
-    analyzer_t *analyzer = analyzer_of(language);
-    analyzer_start(analyzer, slice_of(text));
-    for (token_t token; analyzer_next(analyzer, &token);) {
-        hash = hash_seeded(token.word, hash + token.start);
-    }
-    analyzer_destroy(&analyzer);
-    return hash;
-}
-
-uint64_t analyzer_fingerprint(void) {
-    /* The sample for `standard` ends with a letter from each of Unicode 14, 15 and 16. */
-    static const char *const samples[][2] = {
-        {NULL, "O’Neil's 3.14 1,000 a:b a@b x_y İzmir Işık Fußweg cœur ＡＢ１２ ﬁn ½ ΟΔΌΣ йёж שָׁלוֹם "
-               "كِتَاب किताब ที่นี่ 北京 ｶﾞギぐ 서울 😀 \U00010570 \U00011f04 \U00010d50"},
-        {"english", "runner's generously added skies universities emergency organization pasted"},
-        {"french", "continuées nationalités chevaux bijoux l'église"},
-        {"german", "Häuser Lehrerinnen Ergebnisse Systeme schoen"},
-        {"spanish", "informaciones comían rápidamente"},
-        {"portuguese", "informações felizmente"},
-        {"italian", "abbandonerà divano"},
-        {"dutch", "lichamelijke opheffende"},
-        {"swedish", "klokheten frihetens"},
-        {"russian", "красивейшими книгами"},
-    };
-    uint64_t hash = 0;
-    for (size_t i = 0; i < COUNT_OF(samples); i++) {
-        hash = hash_analysis(samples[i][0], samples[i][1], hash);
-    }
-    return hash;
-}

@@ -22,6 +22,3 @@ void analyzer_destroy(analyzer_t **analyzer);
 /* `text` is lent until the last token is taken. A token's position is its number in the text. */
 void analyzer_start(analyzer_t *analyzer, slice_t text);
 bool analyzer_next(analyzer_t *analyzer, token_t *token);
-
-/* A hash of the analyzers' output on fixed multilingual text, which shows if a library differs. */
-uint64_t analyzer_fingerprint(void);

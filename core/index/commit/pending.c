@@ -2,6 +2,7 @@
 #include "core/index/commit/pending.h"
 
 #include "core/segment/build.h"
+#include "core/text/analysis.h"
 
 struct undo_entry {
     uint32_t number;
@@ -93,7 +94,7 @@ static int compare_ids(const void *a, const void *b) {
 
 static status_t add_segment(staged_files_t *staged, collection_entry_t *collection,
                             shard_entry_t *shard, shard_documents_t batch, failure_t *err) {
-    segment_entry_t entry = {.rows = (uint32_t)batch.count};
+    segment_entry_t entry = {.rows = (uint32_t)batch.count, .analysis = analysis_digest()};
     codec_set_t codecs;
     sort_array(batch.documents, batch.count, sizeof(document_t), compare_ids);
     TRY(reader_pool_codecs(staged->readers, collection, &codecs, staged->arena, err));

@@ -15,6 +15,7 @@
 #include "core/search/filter/filter.h"
 #include "core/segment/build.h"
 #include "core/segment/id_merge.h"
+#include "core/text/analysis.h"
 
 /* Building a segment needs about as much again. */
 enum { DEFAULT_BUDGET_BYTES = 192 << 20 };
@@ -92,7 +93,7 @@ static status_t build_segment(load_t *load, size_t shard_number, failure_t *err)
     staged_files_t *staged = &load->staged;
     shard_buffer_t *buffer = &load->buffers[shard_number];
     document_t *sorted;
-    segment_entry_t entry = {0};
+    segment_entry_t entry = {.analysis = analysis_digest()};
     TRY(memory_permit_acquire(buffered_bytes(buffer), err));
     TRY(sort_buffer(load, buffer, &sorted, &entry.rows, err));
     TRY(staged_files_begin(staged, err));

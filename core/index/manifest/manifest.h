@@ -17,11 +17,13 @@ enum { MANIFEST_FORMAT = 1 };
     ONE(stamp, stamp)
 RECORD(file_entry);
 
+/* `analysis` is the digest of the analysis that made its words, or 0. See staleness.h. */
 #define FIELDS_segment_entry(ONE, MANY) \
     ONE(file_entry, file)               \
     ONE(uint32, rows)                   \
     ONE(file_entry, deletions)          \
-    ONE(uint32, dead_rows)
+    ONE(uint32, dead_rows)              \
+    ONE(digest, analysis)
 RECORD(segment_entry);
 
 #define FIELDS_shard_entry(ONE, MANY) MANY(segment_entry, segments)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/bits.h"
+#include "core/index/manifest/staleness.h"
 #include "core/index/merge/training.h"
 #include "core/segment/build.h"
 #include "core/segment/merge_memory.h"
@@ -48,10 +49,12 @@ static status_t require_memory(const segment_merger_t *merger, const view_t *vie
 }
 
 /* Adds to `group` a segment of the rows that belong in `shard`, if there are any. */
-static status_t write_output(const segment_merger_t *merger, const view_t *views, size_t count,
-                             size_t shard, merge_group_t *group, failure_t *err) {
+static status_t write_output(const segment_merger_t *merger, const segment_entry_t *sources,
+                             const view_t *views, size_t count, size_t shard, merge_group_t *group,
+                             failure_t *err) {
     staged_files_t *staged = merger->staged;
-    merged_segment_t output = {.shard = (uint32_t)shard};
+    merged_segment_t output = {.shard = (uint32_t)shard,
+                               .segment.analysis = merged_analysis(sources, count, merger->schema)};
     if (count) {
         TRY(staged_files_begin(staged, err));
         TRY(segment_merge(staged->writer, views, count, least_hash(shard, merger->shards),
@@ -86,7 +89,8 @@ static status_t reshard(const segment_merger_t *merger, const shard_entry_t *old
         size_t count = starts[end] - starts[first];
         double share = (double)old_count / (double)(merger->shards * (end - first));
         TRY(require_memory(merger, views + starts[first], count, share, err));
-        TRY(write_output(merger, views + starts[first], count, shard, group, err));
+        TRY(write_output(merger, group->sources + starts[first], views + starts[first], count,
+                         shard, group, err));
     }
     return STATUS_OK;
 }
@@ -117,7 +121,7 @@ static status_t merge_shard(const segment_merger_t *merger, const shard_entry_t 
     }
     merge_group_t group = {.sources = chosen->segments, .sources_count = count};
     TRY(require_memory(merger, views, count, 1, err));
-    TRY(write_output(merger, views, count, shard, &group, err));
+    TRY(write_output(merger, chosen->segments, views, count, shard, &group, err));
     arena_push(merger->staged->arena, merge->groups, merge->groups_count, group);
     return STATUS_OK;
 }
@@ -189,7 +193,7 @@ static status_t recode_segment(const segment_merger_t *merger, segment_entry_t *
     merge_group_t group = {0};
     TRY(reader_pool_view(merger->staged->readers, entry, &view, err));
     if (has_stale_codes(&view, &merger->codecs)) {
-        TRY(write_output(merger, &view, 1, 0, &group, err));
+        TRY(write_output(merger, entry, &view, 1, 0, &group, err));
     }
     if (group.outputs_count) {
         *entry = group.outputs->segment;

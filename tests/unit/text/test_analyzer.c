@@ -175,13 +175,6 @@ static void an_unknown_name_lists_the_choices(void **state) {
     assert_fails(analyzer_check(SLICE(""), &err), STATUS_INVALID, "turkish");
 }
 
-static void the_fingerprint_repeats(void **state) {
-    (void)state;
-    uint64_t first = analyzer_fingerprint();
-    assert_int_not_equal(first, 0);
-    assert_int_equal(first, analyzer_fingerprint());
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(words_break_as_unicode_says),
@@ -195,7 +188,6 @@ int main(void) {
         cmocka_unit_test(long_words_are_abridged_and_stay_distinct),
         cmocka_unit_test(the_cache_changes_nothing_when_it_overflows),
         cmocka_unit_test(an_unknown_name_lists_the_choices),
-        cmocka_unit_test(the_fingerprint_repeats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
