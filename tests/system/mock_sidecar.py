@@ -3,6 +3,7 @@
 import json
 import threading
 import zlib
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -36,16 +37,22 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def sidecar(monkeypatch):
+@contextmanager
+def running_sidecar():
     """Set `behave` to a function of the right data that returns a status, headers and a reply."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.behave = [], lambda _: None
         server.handle_error = lambda *_: None
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def sidecar(monkeypatch):
+    with running_sidecar() as server:
         monkeypatch.setenv("TUTTI_EMBED_URL", server.url)
         for name in ("TUTTI_EMBED_MODEL", "TUTTI_EMBED_KEY"):
             monkeypatch.delenv(name, raising=False)
         yield server
-        server.shutdown()
