@@ -18,11 +18,15 @@ enum { MANIFEST_FORMAT = 1 };
 RECORD(file_entry);
 
 /* `analysis` is the digest of the analysis that made its words, or 0. See staleness.h. */
+/* The `dead_rows` are split among the file `deletions`, the later files `newer_deletions`, and
+ * `inline_deletions`, which has the last few in base64. Each may be absent. */
 #define FIELDS_segment_entry(ONE, MANY) \
     ONE(file_entry, file)               \
     ONE(uint32, rows)                   \
     ONE(file_entry, deletions)          \
     ONE(uint32, dead_rows)              \
+    MANY(file_entry, newer_deletions)   \
+    ONE(text, inline_deletions)         \
     ONE(digest, analysis)
 RECORD(segment_entry);
 
