@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/index/merge/prepared_merge.h"
+#include "core/index/rebuild/step.h"
 
 /* A change's parts that can be large, each as msgpack, or empty if it is absent. The last three are
  * arrays. `weight` is about how many bytes of memory it takes to apply them at once. */
@@ -35,6 +36,7 @@ RECORD(preparation);
  *
  *   drop          removes the collection; nothing else is done
  *   merge         swaps merged segments in; nothing else is done
+ *   rebuild       commits a step of a rebuild; nothing else is done
  *   recalls       stores the recall table of a field; nothing else is done
  *   replace       removes every document, and the fields that were only inferred
  *   schema        the JSON of a schema file, which is merged into the collection's
@@ -99,7 +101,8 @@ RECORD(preparation);
     ONE(flag, may_defer)            \
     ONE(flag, follows)              \
     ONE(flag, version_is_derived)   \
-    ONE(preparation, prepared)
+    ONE(preparation, prepared) \
+ ONE(rebuild_step, rebuild)
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): stored batches fix the order. */
 RECORD(change);
 
@@ -107,9 +110,14 @@ RECORD(change);
 #define FIELDS_batch(ONE, MANY) MANY(change, changes)
 RECORD(batch);
 
+/* Whether the change puts segments in the place of others, and writes no document. */
+static inline bool change_swaps_segments(const change_t *change) {
+    return prepared_merge_is_set(&change->merge) || change->rebuild.kind != STEP_NONE;
+}
+
 /* Whether the change leaves the documents and the schema as they are. */
 static inline bool change_is_maintenance(const change_t *change) {
-    return prepared_merge_is_set(&change->merge) || change->recalls.field.size;
+    return (change_swaps_segments(change) && !rebuild_step_alters(&change->rebuild)) || change->recalls.field.size;
 }
 
 /* A change that weighs more is not applied in the committer's memory, but prepared. */

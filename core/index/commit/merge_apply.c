@@ -156,6 +156,11 @@ static status_t check_assumptions(const collection_entry_t *collection,
                            SLICE_ARGS(collection->name), merge->old_shards,
                            collection->shards_count);
     }
+    if (collection->alterations != merge->alterations) {
+        return failure_set(err, STATUS_CONFLICT,
+                           "collection \"%.*s\" was altered or restored during a merge",
+                           SLICE_ARGS(collection->name));
+    }
     for (size_t i = 0; i < merge->trained_count; i++) {
         TRY(training_check_final(collection, &merge->trained[i], true, err));
     }

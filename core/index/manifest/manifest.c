@@ -140,6 +140,12 @@ size_t manifest_file_entries(const manifest_t *manifest, file_entry_t **files, a
         for (size_t j = 0; j < collection->codecs_count; j++) {
             arena_push(arena, *files, count, collection->codecs[j].file);
         }
+        for (size_t j = 0; collection->rebuild_count && j < collection->rebuild->groups_count; j++) {
+            const rebuild_group_t *group = &collection->rebuild->groups[j];
+            for (size_t k = 0; k < group->outputs_count; k++) {
+                arena_push(arena, *files, count, group->outputs[k].file);
+            }
+        }
         for (size_t j = 0; j < collection->shards_count; j++) {
             const shard_entry_t *shard = &collection->shards[j];
             for (size_t k = 0; k < shard->segments_count; k++) {

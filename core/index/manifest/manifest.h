@@ -3,7 +3,7 @@
 
 #include "core/base/intern.h"
 #include "core/base/json_record.h"
-#include "core/schema/schema.h"
+#include "core/schema/alteration.h"
 #include "core/segment/file/stamp.h"
 
 enum { MANIFEST_FORMAT = 1 };
@@ -62,15 +62,43 @@ RESPONSE(recall_row)
     MANY(recall_row, rows)
 RECORD(recall_table);
 
+/* Segments of one shard that are rebuilt together, in the order of their ids. The outputs hold the
+ * live rows whose ids come before `next_id`, or all once it is `finished`. */
+#define FIELDS_rebuild_group(ONE, MANY) \
+    ONE(uint32, shard)                  \
+    MANY(segment_entry, sources)        \
+    MANY(segment_entry, outputs)        \
+    ONE(text, next_id)                  \
+    ONE(flag, finished)
+RECORD(rebuild_group);
+
+/* How far a collection's segments have been built again from their documents: all of them for its
+ * `alteration`, or if it has none, those that are stale. No search reads the outputs. `wide` names
+ * the int fields in which they have a value that no float holds. `rounds` counts the times that it
+ * caught up but new writes left too much to switch. With a `failure`, it has stopped for good. */
+#define FIELDS_rebuild(ONE, MANY) \
+    MANY(alteration, alteration)  \
+    MANY(rebuild_group, groups)   \
+    MANY(text, wide)              \
+    ONE(uint32, rounds)           \
+    ONE(failure, failure)
+RECORD(rebuild);
+
 /* Codecs are in the order of `trained_on`. An id is live in at most one segment. `churn` counts the
- * documents that were ever added, replaced or deleted. */
+ * documents that were ever added, replaced or deleted.
+ *
+ * `rebuild` and `last_alteration` have one item or none. `alterations` counts the alterations and
+ * restores, which tells whether work that was prepared earlier still fits. */
 #define FIELDS_collection_entry(ONE, MANY) \
     ONE(text, name)                        \
     ONE(schema, schema)                    \
     MANY(shard_entry, shards)              \
     MANY(codec_entry, codecs)              \
     ONE(uint64, churn)                     \
-    MANY(recall_table, recalls)
+    MANY(recall_table, recalls)            \
+    MANY(rebuild, rebuild)                 \
+    ONE(uint64, alterations)               \
+    MANY(alteration, last_alteration)
 RECORD(collection_entry);
 
 /* The collections of idempotency keys and of tokens. No user can type their names, and listings

@@ -144,6 +144,7 @@ status_t merge_prepare(prepared_merge_t *out, staged_files_t *staged, const snap
                        failure_t *err) {
     uint32_t old_shards = (uint32_t)collection->shards_count;
     prepared_merge_t merge = {.old_shards = old_shards,
+                              .alterations = collection->alterations,
                               .shards = plan->shards ? plan->shards : old_shards};
     collection_entry_t coded = {.name = collection->name, .schema = collection->schema};
     if (plan->trains) {

@@ -14,6 +14,7 @@ static size_t shard_files(const collection_entry_t *collection, uint32_t shard,
     collection_entry_t part = *collection;
     part.shards += shard;
     part.shards_count = 1;
+    part.rebuild_count = 0; /* no search reads its outputs */
     return manifest_file_entries(&(manifest_t){.collections = &part, .collections_count = 1}, files,
                                  arena);
 }

@@ -1,0 +1,3 @@
+#include "core/index/rebuild/step.h"
+
+RECORD_DEFINE(rebuild_step)

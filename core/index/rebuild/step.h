@@ -1,0 +1,27 @@
+/* A step of a rebuild whose files have been written, and that waits to be committed. */
+#pragma once
+
+#include "core/index/manifest/manifest.h"
+
+typedef enum {
+    STEP_NONE,
+    STEP_RECORD,  /* stores `next` as the collection's rebuild */
+    STEP_SWITCH,  /* also ends it, unless too much has been written since it was prepared */
+    STEP_AT_ONCE, /* applies the alteration of `next`, which needs no rebuilding */
+    STEP_CANCEL,  /* stops the alteration that is running, if there is one */
+} step_kind_t;
+
+/* `kind` is a step_kind_t. The step was prepared from a collection with the `assumed` schema, whose
+ * rebuild had the digest `follows`. The two lists have one item, or for a cancel none. */
+#define FIELDS_rebuild_step(ONE, MANY) \
+    ONE(uint32, kind)                  \
+    ONE(digest, follows)               \
+    MANY(schema, assumed)              \
+    MANY(rebuild, next)
+RECORD(rebuild_step);
+
+/* Whether the step is meant to change the schema. */
+static inline bool rebuild_step_alters(const rebuild_step_t *step) {
+    return (step->kind == STEP_SWITCH || step->kind == STEP_AT_ONCE) && step->next_count &&
+           step->next->alteration_count;
+}

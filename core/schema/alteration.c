@@ -1,0 +1,3 @@
+#include "core/schema/alteration.h"
+
+RECORD_DEFINE(alteration)
