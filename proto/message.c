@@ -87,6 +87,7 @@ void message_clone(message_t *out, const message_t *message, arena_t *arena) {
 actor_kind_t message_worker(message_type_t type) {
 #define TASK_WORKER(name, number, worker, ...) [number] = (worker),
     static const actor_kind_t workers[] = {[MESSAGE_write] = ACTOR_INGESTOR,
+                                           [MESSAGE_dry_run] = ACTOR_INGESTOR,
                                            OPERATIONS(SKIP_OPERATION, TASK_WORKER, SKIP_OPERATION)};
     return type < COUNT_OF(workers) && workers[type] ? workers[type] : ACTOR_COORDINATOR;
 }

@@ -30,24 +30,25 @@
     ROUTE(metrics, "GET", "/metrics", ACCESS_READ, "Metrics for Prometheus",                       \
           .response_types = "text/plain")                                                          \
     READ(overview, 0x80, "GET", "/v1/status", ACCESS_READ, "The database and its nodes",           \
-         .id = "status", .verb = "collections", .response = overview_record)                       \
+         .id = "status", .verb = "collections", .query = version_query_record,                     \
+         .response = overview_record)                                                              \
     READ(nodes, 0x05, "GET", "/v1/nodes", ACCESS_READ,                                             \
          "The nodes as this one sees them, even while it is cut off",                              \
          .response = fleet_status_record)                                                          \
     ROUTE(list_collections, "GET", "/v1/collections", ACCESS_READ, "List the collections",         \
-          .response = collection_list_record)                                                      \
+          .query = version_query_record, .response = collection_list_record)                       \
                                                                                                    \
     ROUTE(put_collection, "PUT", COLLECTION_PATH, ACCESS_WRITE,                                    \
           "Make a collection, or add to its schema", .verb = "create", COMMITS_A_CHANGE,           \
           .request = new_collection_record, .to_message = put_collection_message)                  \
     READ(status, 0x03, "GET", COLLECTION_PATH, ACCESS_READ,                                        \
          "A collection's schema, size and shards", .id = "get_collection", .verb = "status",       \
-         .response = collection_status_record)                                                     \
+         .query = version_query_record, .response = collection_status_record)                      \
     ROUTE(delete_collection, "DELETE", COLLECTION_PATH, ACCESS_WRITE, "Remove a collection",       \
           .verb = "drop", COMMITS_A_CHANGE, .to_message = delete_collection_message)               \
     ROUTE(collection_status, "GET", COLLECTION_PATH "/status", ACCESS_READ,                        \
           "The same as the collection itself",                           \
-          .response = collection_status_record)                                                    \
+          .query = version_query_record, .response = collection_status_record)                     \
                                                                                                    \
     READ(search, 0x01, "POST", COLLECTION_PATH "/search", ACCESS_READ,                             \
          "Search by words, a vector or both", .verb = "search",                                    \
@@ -65,8 +66,9 @@
           .response_types = "application/x-ndjson", .has_entity_tag = true)                        \
                                                                                                    \
     ROUTE(write, "POST", COLLECTION_PATH "/write", ACCESS_WRITE,                                   \
-          "Delete, upsert and patch, atomically", .verb = "write", COMMITS_A_CHANGE,               \
-          .request = write_request_record, .to_message = write_message)                            \
+          "Delete, upsert and patch, atomically", .verb = "write", .effect = EFFECT_ONCE,          \
+          .is_slow = true, .query = write_conditions_record, .request = write_request_record,      \
+          .response = write_outcome_record, .to_message = write_message)                           \
     TASK(load, 0x5c, ACTOR_UPLOAD, "POST", COLLECTION_PATH "/documents", ACCESS_WRITE,             \
          "Add or replace documents, atomically", .effect = EFFECT_ONCE, .is_slow = true,           \
          .request_types =                                                                          \
@@ -74,7 +76,7 @@
          .request_schema = DOCUMENT_LIST, .query = load_query_record,                              \
          .response = ingest_outcome_record)                                                        \
     ROUTE(get_document, "GET", COLLECTION_PATH "/documents/{id}", ACCESS_READ, "One document",     \
-          .response_schema = DOCUMENT, .has_entity_tag = true)                                     \
+          .query = version_query_record, .response_schema = DOCUMENT, .has_entity_tag = true)      \
     ROUTE(patch_document, "PATCH", COLLECTION_PATH "/documents/{id}", ACCESS_WRITE,                \
           "Apply a JSON merge patch", COMMITS_A_CHANGE, .request_schema = DOCUMENT)                \
     ROUTE(delete_document, "DELETE", COLLECTION_PATH "/documents/{id}", ACCESS_WRITE,              \

@@ -43,14 +43,16 @@ RECORD(built);
 #define FIELDS_prepare(ONE, MANY) \
     ONE(change, change)           \
     ONE(uint32, fd)               \
-    ONE(byte_range, spooled)
+    ONE(byte_range, spooled)      \
+    ONE(flag, is_dry_run)
 RECORD(prepare);
 
-/* The results of change_prepare. */
+/* The results of change_prepare, or for a dry run those of change_dry_run. */
 #define FIELDS_prepared(ONE, MANY) \
     ONE(failure, failure)          \
     ONE(change, change)            \
-    ONE(outcome, known)
+    ONE(outcome, known)            \
+    MANY(text, sample_ids)
 RECORD(prepared);
 
 /* Tells the maintenance worker that watches the disk that some work failed for lack of space. */
@@ -85,4 +87,5 @@ RECORD(embedded);
     M(0x62, renew, renew)         \
     M(0x63, prepare, prepare)     \
     M(0x64, prepared, prepared)   \
-    M(0x65, reclaim, reclaim)
+    M(0x65, reclaim, reclaim)     \
+    M(0xa4, dry_run, change)

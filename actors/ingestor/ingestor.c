@@ -4,12 +4,16 @@
  *
  * A write that is heavy, or that the committer defers, goes to a preparer first. Meanwhile other
  * writes overtake it, unless the order of both matters. A write whose preparation is outdated twice
- * becomes a barrier: later writes to its collection wait until it is done. */
+ * becomes a barrier: later writes to its collection wait until it is done.
+ *
+ * A dry run queues as a write does, but a preparer answers it, and it never reaches the committer.
+ */
 #include "actors/ingestor/disk_watch.h"
 #include "actors/ingestor/write_spool.h"
 #include "actors/runtime/roles.h"
 #include "core/base/limits.h"
 #include "core/index/ingest/prepare.h"
+#include "proto/api/write.h"
 
 /* The most weight in a batch, unless a single change has more. */
 enum { BATCH_BYTES = 2 * CHANGE_LIGHT_BYTES };
@@ -34,6 +38,7 @@ typedef struct {
     address_t client;
     uint64_t id;
     write_stage_t stage;
+    bool is_dry_run;
     arena_t arena;
     change_t change;      /* as it came */
     byte_range_t spooled; /* its packed parts, unless they are in the arena */
@@ -111,6 +116,19 @@ static void fail(ingestor_t *ingestor, write_t *write, const failure_t *failure,
     finish(ingestor, write, &(change_result_t){.failure = *failure}, outbox);
 }
 
+static void finish_dry_run(write_t *write, const prepared_t *prepared, outbox_t *outbox) {
+    write_outcome_t outcome = {.version = prepared->known.version,
+                               .deleted = prepared->known.deleted,
+                               .dry_run = true,
+                               .ids = value_array()};
+    for (size_t i = 0; i < prepared->sample_ids_count; i++) {
+        value_append(&outcome.ids, value_text(prepared->sample_ids[i]), &write->arena);
+    }
+    outbox_send(outbox, MESSAGE(answer, write->client, write->id,
+                                .body = write_outcome_encode(&outcome, &write->arena)));
+    write->stage = WRITE_DONE;
+}
+
 static void free_write(ingestor_t *ingestor, write_t *write) {
     ingestor->held_bytes -= write_spool_size_of(&write->change);
     write_spool_release(&ingestor->spool, write->spooled);
@@ -174,13 +192,15 @@ static status_t store_write(ingestor_t *ingestor, write_t *write, change_t chang
     }
     record_clone(change_record(), &write->change, &change, &write->arena);
     ingestor->held_bytes += write_spool_size_of(&change);
-    write->stage = change.may_defer && is_heavy(write) ? WRITE_UNPREPARED : WRITE_READY;
+    write->stage =
+        write->is_dry_run || (change.may_defer && is_heavy(write)) ? WRITE_UNPREPARED : WRITE_READY;
     return STATUS_OK;
 }
 
 static void admit(ingestor_t *ingestor, const message_t *message, outbox_t *outbox) {
     write_t *write = zalloc(sizeof *write);
-    *write = (write_t){.client = message->from, .id = message->id};
+    *write = (write_t){
+        .client = message->from, .id = message->id, .is_dry_run = message->type == MESSAGE_dry_run};
     arena_t scratch = {0};
     failure_t failure;
     if (store_write(ingestor, write, message->write, &scratch, &failure)) {
@@ -239,6 +259,8 @@ static void take_preparation(ingestor_t *ingestor, const message_t *message, out
         write->preparations -= index != PREPARER_HEAVY;
         write->has_grown = true;
         prepare_again(ingestor, write, &prepared->failure, outbox);
+    } else if (write->is_dry_run && !prepared->failure.code) {
+        finish_dry_run(write, prepared, outbox);
     } else if (prepared->failure.code || prepared->known.version) {
         finish(ingestor, write,
                &(change_result_t){.failure = prepared->failure, .outcome = prepared->known},
@@ -254,7 +276,7 @@ static void take_preparation(ingestor_t *ingestor, const message_t *message, out
 
 static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     ingestor_t *ingestor = (ingestor_t *)role;
-    if (message->type == MESSAGE_write) {
+    if (message->type == MESSAGE_write || message->type == MESSAGE_dry_run) {
         admit(ingestor, message, outbox);
     } else if (message->type == MESSAGE_set_membership) {
         ingestor->default_shards = membership_default_shards(&message->set_membership);
@@ -329,7 +351,8 @@ static void start_preparing(ingestor_t *ingestor, write_t *write, outbox_t *outb
     ingestor->preparers[index] = (preparer_slot_t){write, ++ingestor->last_id};
     address_t to = address_of(address_node(ingestor->role.address), ACTOR_PREPARER, index);
     outbox_send(outbox, MESSAGE(prepare, to, ingestor->last_id, .change = write->change,
-                                .fd = (uint32_t)ingestor->spool.fd, .spooled = write->spooled));
+                                .fd = (uint32_t)ingestor->spool.fd, .spooled = write->spooled,
+                                .is_dry_run = write->is_dry_run));
 }
 
 /* An ordered write is prepared only once the ordered writes before it are committed. */

@@ -1,7 +1,8 @@
 /* A preparer is the ingestor's worker: it blocks while it embeds and indexes one write, so that the
- * committer does not. */
+ * committer does not. It also does dry runs. */
 #include "actors/ingestor/write_spool.h"
 #include "actors/runtime/roles.h"
+#include "core/index/commit/dry_run.h"
 #include "core/index/ingest/prepare.h"
 #include "core/index/ingest/watchdog.h"
 
@@ -12,6 +13,15 @@ typedef struct {
     uint64_t version; /* the newest that it has seen */
 } preparer_t;
 
+static status_t run_dry(const preparer_t *preparer, const change_t *change, prepared_t *out,
+                        arena_t *arena, failure_t *err) {
+    dry_run_t found;
+    TRY(change_dry_run(&found, preparer->store, change, arena, err));
+    *out = (prepared_t){
+        .known = found.outcome, .sample_ids = found.ids, .sample_ids_count = found.id_count};
+    return STATUS_OK;
+}
+
 static status_t prepare(preparer_t *preparer, const prepare_t *request, prepared_t *out,
                         arena_t *arena, failure_t *err) {
     change_t change = request->change;
@@ -20,8 +30,9 @@ static status_t prepare(preparer_t *preparer, const prepare_t *request, prepared
     watchdog_t watchdog;
     bool failed = watchdog_begin(&watchdog, preparer->store, preparer->memory_permit, change.token,
                                  change_adds_data(&change), err) ||
-                  change_prepare(&out->change, &out->known, preparer->store, &preparer->version,
-                                 &change, arena, err);
+                  (request->is_dry_run ? run_dry(preparer, &change, out, arena, err)
+                                       : change_prepare(&out->change, &out->known, preparer->store,
+                                                        &preparer->version, &change, arena, err));
     return watchdog_end(&watchdog, failed ? failure_code(err) : STATUS_OK, err);
 }
 

@@ -1,6 +1,8 @@
 /* getopt_long is not used, since it accepts abbreviations, which a new flag can break. */
 #include "clients/cli/arguments.h"
 
+#include <inttypes.h>
+
 #include "core/base/buffer.h"
 #include "core/base/number.h"
 #include "core/base/spelling.h"
@@ -112,8 +114,8 @@ void arguments_copy(const arguments_t *arguments, flag_id_t flag, value_t *objec
     }
 }
 
-status_t arguments_number(const arguments_t *arguments, flag_id_t flag, uint32_t least,
-                          uint32_t most, uint32_t *number, failure_t *err) {
+status_t arguments_wide_number(const arguments_t *arguments, flag_id_t flag, int64_t least,
+                               int64_t most, uint64_t *number, failure_t *err) {
     const char *text = arguments_text(arguments, flag);
     if (!text) {
         return STATUS_OK;
@@ -122,10 +124,18 @@ status_t arguments_number(const arguments_t *arguments, flag_id_t flag, uint32_t
     bool whole = number_parse_int(slice_of(text), &parsed);
     if (!whole || parsed < least || parsed > most) {
         return failure_set(err, whole && parsed > most ? STATUS_LIMIT : STATUS_INVALID,
-                           "%s is %s, and must be a whole number from %u to %u",
+                           "%s is %s, and must be a whole number from %" PRId64 " to %" PRId64,
                            DESCRIPTIONS[flag].dashed, text, least, most);
     }
-    *number = (uint32_t)parsed;
+    *number = (uint64_t)parsed;
+    return STATUS_OK;
+}
+
+status_t arguments_number(const arguments_t *arguments, flag_id_t flag, uint32_t least,
+                          uint32_t most, uint32_t *number, failure_t *err) {
+    uint64_t wide = *number;
+    TRY(arguments_wide_number(arguments, flag, least, most, &wide, err));
+    *number = (uint32_t)wide;
     return STATUS_OK;
 }
 

@@ -39,6 +39,8 @@
       "only the documents with this context; repeat it for any of several")                        \
     F(LAYERS, "layers", "A,B", "collections, each overriding those before it by id")               \
     F(WHERE, "where", "EXPR", "the documents that pass this filter")                               \
+    F(DRY_RUN, "dry-run", NULL, "only say how many would be deleted, and name a few")              \
+    F(AT_VERSION, "at-version", "N", "read this version, if it is kept (default: the newest)")     \
     F(SAVE_SCHEMA, "save-schema", "FILE", "also write the schema, for ingest --schema")            \
     F(FIELD, "field", "FIELD", "the field to use, where there are several")                        \
     F(ANALYZER, "analyzer", "NAME", "standard, or a language such as english")                     \
@@ -112,6 +114,9 @@ void arguments_copy(const arguments_t *arguments, flag_id_t flag, value_t *objec
 /* Leaves `number` alone if the flag is absent. */
 MUST_CHECK status_t arguments_number(const arguments_t *arguments, flag_id_t flag, uint32_t least,
                                      uint32_t most, uint32_t *number, failure_t *err);
+MUST_CHECK status_t arguments_wide_number(const arguments_t *arguments, flag_id_t flag,
+                                          int64_t least, int64_t most, uint64_t *number,
+                                          failure_t *err);
 /* The operands as one text. `data` is NULL if there are none. */
 slice_t arguments_words(const arguments_t *arguments, arena_t *arena);
 /* `invalid` if any of `others` was given beside `flag`. */

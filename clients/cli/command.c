@@ -77,6 +77,22 @@ status_t call_require_utf8(value_t typed, failure_t *err) {
                                          "the terminal or script");
 }
 
+status_t call_add_version(const call_t *call, api_call_t *request, arena_t *arena, failure_t *err) {
+    value_t *body = &request->body;
+    if (!call->at_version || !operation_has_key(request->operation, "at_version")) {
+        return STATUS_OK;
+    }
+    if (value_member(body, SLICE("at_version"))) {
+        return failure_set(err, STATUS_INVALID,
+                           "the request has an \"at_version\", so leave out --at-version");
+    }
+    *body = body->kind == VALUE_NULL ? value_object() : *body;
+    if (body->kind == VALUE_OBJECT) {
+        value_add(body, "at_version", value_count(call->at_version), arena);
+    }
+    return STATUS_OK;
+}
+
 status_t call_ask_at(call_t *call, operation_id_t operation, value_t path, value_t body,
                      value_t *answer, failure_t *err) {
     TRY(call_require_utf8(body, err));
@@ -84,7 +100,13 @@ status_t call_ask_at(call_t *call, operation_id_t operation, value_t path, value
     backend_t *backend = call->backend;
     uint64_t id;
     api_call_t request = {&API[operation], call->collection, path, .body = body};
-    TRY(backend->methods->send(backend, &request, &id, err));
+    arena_t arena = {0};
+    bool failed = call_add_version(call, &request, &arena, err) ||
+                  backend->methods->send(backend, &request, &id, err);
+    arena_free(&arena);
+    if (failed) {
+        return failure_code(err);
+    }
     const message_t *reply;
     do {
         reply = backend->methods->receive(backend, -1);

@@ -8,6 +8,7 @@ typedef struct {
     arguments_t arguments; /* without the database */
     const char *location;
     slice_t collection;
+    uint64_t at_version; /* that its reads are of; 0 for the newest */
     bool json;
     arena_t arena;
     backend_t *backend; /* once connected */
@@ -44,6 +45,9 @@ void call_finish(call_t *call);
 /* `invalid` if a text in `typed` is broken UTF-8, which would silently match other words or none.
  * JSON is checked as it is parsed, and a path may be any bytes: this is for the other arguments. */
 MUST_CHECK status_t call_require_utf8(value_t typed, failure_t *err);
+/* Adds the call's version, if it has one, to the request of an operation that takes it. */
+MUST_CHECK status_t call_add_version(const call_t *call, api_call_t *request, arena_t *arena,
+                                     failure_t *err);
 /* Sends a request about the call's collection, connecting first. The next one frees the answer. */
 MUST_CHECK status_t call_ask(call_t *call, operation_id_t operation, value_t body, value_t *answer,
                              failure_t *err);

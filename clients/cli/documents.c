@@ -1,7 +1,10 @@
 /* `tutti get` and `tutti delete`. */
+#include <inttypes.h>
+
 #include "clients/cli/command.h"
 #include "clients/cli/terminal.h"
 #include "proto/api/search.h"
+#include "proto/api/write.h"
 
 static value_t operands_of(call_t *call) {
     value_t ids = value_array();
@@ -43,6 +46,25 @@ static status_t get(call_t *call, failure_t *err) {
                : STATUS_OK;
 }
 
+static status_t report_dry_run(call_t *call, const value_t *answer, failure_t *err) {
+    write_outcome_t outcome;
+    TRY(write_outcome_decode(&outcome, answer, &call->arena, err));
+    if (call->json) {
+        print_json(stdout, answer);
+        return STATUS_OK;
+    }
+    printf("dry run at version %" PRIu64 ": %" PRIu64 " would be deleted\n", outcome.version,
+           outcome.deleted);
+    for (size_t i = 0; i < outcome.ids.count; i++) {
+        fputs("  ", stdout);
+        print_line(stdout, outcome.ids.items[i].text);
+    }
+    if (outcome.deleted > outcome.ids.count) {
+        printf("  and %" PRIu64 " more\n", outcome.deleted - outcome.ids.count);
+    }
+    return STATUS_OK;
+}
+
 static status_t delete_documents(call_t *call, failure_t *err) {
     const arguments_t *arguments = &call->arguments;
     const char *where = arguments_text(arguments, FLAG_WHERE);
@@ -51,12 +73,17 @@ static status_t delete_documents(call_t *call, failure_t *err) {
     value_t request =
         value_with(where ? "delete_where" : "delete",
                    where ? value_text(slice_of(where)) : operands_of(call), &call->arena);
+    bool is_dry_run = arguments_has(arguments, FLAG_DRY_RUN);
+    if (is_dry_run) {
+        value_add(&request, "dry_run", value_bool(true), &call->arena);
+    }
     value_t answer;
     TRY(call_ask(call, OPERATION_write, request, &answer, err));
-    return call_report(call, &answer, err);
+    return is_dry_run ? report_dry_run(call, &answer, err) : call_report(call, &answer, err);
 }
 
 const command_t get_command = {"get", "print documents, one a line, as JSON", "DB ID...",
-                               WITH(NO_VECTORS), get};
+                               WITH(NO_VECTORS) | WITH(AT_VERSION), get};
 const command_t delete_command = {"delete", "delete documents, by id or by a filter",
-                                  "DB ID...\nDB --where EXPR", WITH(WHERE), delete_documents};
+                                  "DB ID... [--dry-run]\nDB --where EXPR [--dry-run]",
+                                  WITH(WHERE) | WITH(DRY_RUN), delete_documents};

@@ -58,6 +58,7 @@ static status_t send_line(run_t *run, slice_t line, slot_t *slot, failure_t *err
     backend_t *backend = run->call->backend;
     api_call_t request = {&API[run->operation], .collection = run->call->collection};
     TRY(json_parse(&request.body, line, &run->arena, err));
+    TRY(call_add_version(run->call, &request, &run->arena, err));
     return backend->methods->send(backend, &request, &slot->id, err);
 }
 

@@ -157,4 +157,4 @@ static status_t run(call_t *call, failure_t *err) {
 }
 
 const command_t status_command = {"status", "show a collection's version, nodes, shards and fields",
-                                  "DB", 0, run};
+                                  "DB", WITH(AT_VERSION), run};

@@ -91,6 +91,7 @@ const command_t suggest_command = {
     "DB PREFIX [-k N] [--context TAG]... [--layers A,B] [--like ID]\n"
     "DB --request FILE\n"
     "DB --requests FILE [--parallel N]",
-    REQUEST_FLAGS | WITH(REQUEST) | WITH(REQUESTS) | SIDECAR_FLAGS | WITH(PARALLEL),
+    REQUEST_FLAGS | WITH(REQUEST) | WITH(REQUESTS) | SIDECAR_FLAGS | WITH(PARALLEL) |
+        WITH(AT_VERSION),
     run,
 };

@@ -1,5 +1,6 @@
 #include "clients/remote/server.h"
 
+#include <inttypes.h>
 #include <strings.h>
 
 #include "clients/backend/backend.h"
@@ -69,6 +70,17 @@ static const char *path_of(const api_call_t *call, arena_t *arena) {
     return arena_printf(arena, "%s%s", path, rest).data;
 }
 
+/* A GET has its request's keys in the query. They are all numbers. */
+static const char *add_query(const char *path, const value_t *request, arena_t *arena) {
+    for (size_t i = 0; i < request->count; i++) {
+        const member_t *member = &request->members[i];
+        path = arena_printf(arena, "%s%c%.*s=%" PRId64, path, i ? '&' : '?',
+                            SLICE_ARGS(member->key), member->value.integer)
+                   .data;
+    }
+    return path;
+}
+
 static int64_t timeout_ms_of(const value_t *body) {
     const value_t *given = value_get(body, "timeout_ms");
     return given && given->kind == VALUE_INT ? MAXIMUM(0, MINIMUM(given->integer, LIMIT_TIMEOUT_MS))
@@ -82,13 +94,16 @@ status_t remote_request_of(remote_request_t *out, const api_call_t *call, arena_
     TRY(strstr(operation->path, "{c}") ? collection_check_name(call->collection, err) : STATUS_OK);
     TRY(request_parse_part(NULL, NULL, &call->body, is_write ? "the write" : "the request", err));
     buffer_t json = {0};
-    if (call->body.kind != VALUE_NULL) {
+    const char *path = path_of(call, arena);
+    if (operation_is_get(operation)) {
+        path = add_query(path, &call->body, arena);
+    } else if (call->body.kind != VALUE_NULL) {
         json_append(&json, &call->body);
     }
     bool has_key =
         value_get_text(&call->body, "idempotency_key").size && operation_is_conditional(operation);
     *out = (remote_request_t){.operation = operation,
-                              .path = path_of(call, arena),
+                              .path = path,
                               .body = arena_copy(arena, buffer_slice(&json)),
                               .effect = has_key ? EFFECT_KEYED : operation->effect,
                               .work_ms = operation->is_slow ? LIMIT_TIMEOUT_MS

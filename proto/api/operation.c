@@ -17,14 +17,22 @@
 
 const operation_t API[OPERATION_COUNT] = {OPERATIONS(READ_ROW, TASK_ROW, ROUTE_ROW)};
 
-bool operation_is_conditional(const operation_t *operation) {
-    const record_type_t *query = operation->query ? operation->query() : NULL;
-    for (size_t i = 0; query && i < query->field_count; i++) {
-        if (slice_is(query->fields[i].name, "if_version")) {
+static bool has_key(const record_type_t *(*record)(void), const char *key) {
+    const record_type_t *type = record ? record() : NULL;
+    for (size_t i = 0; type && i < type->field_count; i++) {
+        if (slice_is(type->fields[i].name, key)) {
             return true;
         }
     }
     return false;
+}
+
+bool operation_has_key(const operation_t *operation, const char *key) {
+    return has_key(operation->query, key) || has_key(operation->request, key);
+}
+
+bool operation_is_conditional(const operation_t *operation) {
+    return has_key(operation->query, "if_version");
 }
 
 status_t api_call_message(message_t *out, api_call_t *call, arena_t *arena, failure_t *err) {

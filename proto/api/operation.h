@@ -70,6 +70,15 @@ struct operation {
 #define VECTOR_VALUES "{'$ref':'#/components/schemas/VectorValues'}"
 #define DOCUMENT_ID "{'$ref':'#/components/schemas/DocumentId'}"
 
+/* The key of every read that can be of an earlier version. It is 0 if it is absent. */
+#define AT_VERSION(ONE)                                                                          \
+    ONE(uint64, at_version, "Read this version, if it is kept, and not the newest.", .least = 1, \
+        .per_page = true)
+
+/* What a GET has in its query. The library takes it as the request. */
+#define FIELDS_version_query(ONE, MANY) AT_VERSION(ONE)
+REQUEST(version_query)
+
 #define OPERATION_ID(name, ...) OPERATION_##name,
 typedef enum {
     OPERATIONS(OPERATION_ID, OPERATION_ID, OPERATION_ID) OPERATION_COUNT
@@ -85,6 +94,8 @@ static inline bool operation_takes_body(const operation_t *operation) {
     return operation->request || operation->request_schema || operation->request_types;
 }
 
+/* Whether its query or its request has this key. */
+bool operation_has_key(const operation_t *operation, const char *key);
 /* Whether it takes `if_version` and an Idempotency-Key, and so HTTP's preconditions too. */
 bool operation_is_conditional(const operation_t *operation);
 

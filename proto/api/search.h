@@ -35,6 +35,7 @@ REQUEST(vector_request)
 REQUEST(fusion_request)
 
 #define VERSION_AND_TIMEOUT(ONE)                                                                 \
+    AT_VERSION(ONE)                                                                              \
     ONE(uint64, min_version, "Fail rather than answer from an older version.", .per_page = true) \
     ONE(flag, allow_stale, "Answer even if a newer version may exist.", .per_page = true)        \
     ONE(uint32, timeout_ms, "Past this, the answer is `incomplete`.", .least = 1,                \
@@ -105,9 +106,10 @@ static inline fusion_t fusion_of(fusion_request_t request) {
     return (fusion_t){(fusion_method_t)request.method, request.vector_weight};
 }
 
-#define FIELDS_get_request(ONE, MANY)            \
-    ONE(texts, ids, "The ids of the documents.") \
-    ONE(flag, vectors, "Whether they come with their vectors.", .fallback = true)
+#define FIELDS_get_request(ONE, MANY)                                             \
+    ONE(texts, ids, "The ids of the documents.")                                  \
+    ONE(flag, vectors, "Whether they come with their vectors.", .fallback = true) \
+    AT_VERSION(ONE)
 REQUEST(get_request)
 
 #define FIELDS_analyze_request(ONE, MANY)                                                 \
@@ -116,7 +118,9 @@ REQUEST(get_request)
     ONE(text, analyzer, "Instead, the analyzer's name.")
 REQUEST(analyze_request)
 
-#define FIELDS_export_query(ONE, MANY) ONE(text, filter, "Only the documents that pass.")
+#define FIELDS_export_query(ONE, MANY)                 \
+    ONE(text, filter, "Only the documents that pass.") \
+    AT_VERSION(ONE)
 REQUEST(export_query)
 
 #define FIELDS_explanation(ONE, MANY)                                                  \

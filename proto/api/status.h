@@ -71,9 +71,10 @@ RESPONSE(collection_summary)
     MANY(collection_summary, collections, "Those that the token reaches.")
 RESPONSE(collection_list)
 
-/* Only the gateway sends this, for its metrics. */
-#define FIELDS_overview_request(ONE, MANY) \
-    ONE(flag, allow_stale, "Answer even if a newer version may exist.")
+/* Only the gateway sets `allow_stale`, for its metrics. */
+#define FIELDS_overview_request(ONE, MANY)                              \
+    ONE(flag, allow_stale, "Answer even if a newer version may exist.") \
+    AT_VERSION(ONE)
 REQUEST(overview_request)
 
 #define FIELDS_overview(ONE, MANY)                                   \

@@ -71,9 +71,18 @@ status_t change_parse(change_t *out, slice_t collection, const value_t *body, ar
     return change_pack(out, arena, err);
 }
 
+/* A dry run has a message of its own, so that no node can take it for a write. */
 status_t write_message(message_t *out, api_call_t *call, arena_t *arena, failure_t *err) {
-    out->type = MESSAGE_write;
-    return change_parse(&out->write, call->collection, &call->body, arena, err);
+    TRY(change_parse(&out->write, call->collection, &call->body, arena, err));
+    const value_t *dry_run = value_get(&call->body, "dry_run");
+    out->type =
+        dry_run && dry_run->kind == VALUE_BOOL && dry_run->flag ? MESSAGE_dry_run : MESSAGE_write;
+    if (out->type == MESSAGE_dry_run && change_has_documents(&out->write)) {
+        return failure_set(
+            err, STATUS_INVALID,
+            "\"dry_run\" is for deletes, and does not go with \"upsert\" or \"patch\"");
+    }
+    return STATUS_OK;
 }
 
 /* The body is a schema, with "shards" among its keys. */

@@ -14,8 +14,18 @@
         .packed = true, .schema = DOCUMENT_LIST)                                                   \
     ONE(value, patch, "Then apply these JSON merge patches.", .kind = VALUE_ARRAY, .packed = true, \
         .schema = DOCUMENT_LIST)                                                                   \
+    ONE(flag, dry_run, "Only say what the deletes would remove, and change nothing.")              \
     FIELDS_write_conditions(ONE, MANY)
 REQUEST(write_request)
+
+#define FIELDS_write_outcome(ONE, MANY)                                                            \
+    FIELDS_outcome(ONE, MANY)                                                                      \
+        ONE(flag, dry_run, "Nothing was written, and `version` is the one that was read.",         \
+            .optional = true)                                                                      \
+    ONE(value, ids, "In a dry run, the first few ids that would be deleted.", .kind = VALUE_ARRAY, \
+        .item_kind = VALUE_TEXT, .schema = "{'type':'array','items':{'type':'string'}}",           \
+        .optional = true)
+RESPONSE(write_outcome)
 
 #define FIELDS_new_collection(ONE, MANY) \
     FIELDS_schema_file(ONE, MANY)        \

@@ -113,15 +113,24 @@ static bool is_fetching(router_t *router, const route_option_t *option, uint32_t
     return !option->status->down_cause.code && lacks_it && is_placed(router, option, shard);
 }
 
+/* The node with the directory store has every shard of every version. NULL if none can be asked. */
+static route_option_t *find_store_node(router_t *router) {
+    FOR_EACH_OPTION (option, router) {
+        if (!router->view->membership.shares_store && option->member->has_store &&
+            is_eligible(option)) {
+            return option;
+        }
+    }
+    return NULL;
+}
+
 /* While a live node is still fetching a shard, the node with the directory store serves it. */
 static route_option_t *find_fallback(router_t *router, uint32_t shard) {
-    route_option_t *store_node = NULL;
     bool is_coming = false;
     FOR_EACH_OPTION (option, router) {
         is_coming |= is_fetching(router, option, shard);
-        store_node = option->member->has_store && is_eligible(option) ? option : store_node;
     }
-    return is_coming && !router->view->membership.shares_store ? store_node : NULL;
+    return is_coming ? find_store_node(router) : NULL;
 }
 
 static status_t fail_without_copy(router_t *router, uint32_t shard, failure_t *err) {
@@ -156,6 +165,7 @@ static status_t fail_without_copy(router_t *router, uint32_t shard, failure_t *e
 /* With `forced`, assigns the shards that have only one live copy; without, the others. */
 static status_t choose(router_t *router, bool forced, failure_t *err) {
     const route_request_t *request = router->request;
+    route_option_t *preferred = router->routing->prefers_store ? find_store_node(router) : NULL;
     for (uint32_t shard = 0; shard < request->collection->shards_count; shard++) {
         if (request->needed && !request->needed[shard]) {
             continue;
@@ -168,6 +178,7 @@ static status_t choose(router_t *router, bool forced, failure_t *err) {
                 best = !best || is_better(router, option, best) ? option : best;
             }
         }
+        best = preferred ? preferred : best;
         best = best ? best : find_fallback(router, shard);
         if (!best) {
             return fail_without_copy(router, shard, err);

@@ -3,10 +3,12 @@
 
 #include "actors/coordinator/cluster/cluster_state.h"
 
-/* Set the first two members, and leave the rest zero. */
+/* Set the first three members, and leave the rest zero. */
 typedef struct {
     const cluster_state_t *cluster;
     uint32_t turn; /* differs from job to job, to spread small ones over the scanners */
+    /* For an old version, which mirrors would have to fetch again while new versions wait. */
+    bool prefers_store;
     LIST(struct node_record) records;
     /* Set when routing fails: when the last node that could have done the work went down. */
     int64_t lost_ns;

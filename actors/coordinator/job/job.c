@@ -115,7 +115,8 @@ static void abandon_rpcs(job_t *job, outbox_t *outbox, failure_t *err) {
 }
 
 static bool answer_failure(job_t *job, failure_t *failure, outbox_t *outbox) {
-    if (job->has_effects && failure->code == STATUS_UNAVAILABLE) {
+    if (job->has_effects && job->request.type != MESSAGE_dry_run &&
+        failure->code == STATUS_UNAVAILABLE) {
         failure->code = STATUS_INCOMPLETE;
         failure_prefix(failure, "the write may or may not have been applied");
     }

@@ -5,6 +5,8 @@
  * again if another copy or a greater size class may succeed, and otherwise fails. */
 #pragma once
 
+#include <inttypes.h>
+
 #include "actors/coordinator/cluster/routing.h"
 #include "actors/coordinator/job/size_class.h"
 #include "actors/coordinator/job/version_cache.h"
@@ -87,6 +89,7 @@ struct job {
     routing_t routing;
     int64_t started_ns;
     int64_t timeout_ms;
+    version_request_t wanted; /* as the request says; version 0 is the newest */
     uint32_t attempts;
     int64_t resume_ns; /* before which the next attempt does not begin */
     bool has_effects;  /* a write has been passed on, and may have been applied */
@@ -133,7 +136,11 @@ MUST_CHECK static inline status_t job_require_collection(const job_t *job, slice
                                                          const collection_entry_t **out,
                                                          failure_t *err) {
     bool is_admin = job->request.question.owner == 0;
-    return manifest_require(version_cache_manifest(job->cache), name, is_admin, out, err);
+    status_t status =
+        manifest_require(version_cache_manifest(job->cache), name, is_admin, out, err);
+    return status && job->wanted.version
+               ? failure_wrap(err, "version %" PRIu64, job->wanted.version)
+               : status;
 }
 
 /* A small job about tokens never waits for memory, so that the admin can always revoke one. */

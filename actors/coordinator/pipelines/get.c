@@ -3,16 +3,22 @@
 #include "proto/api/search.h"
 
 typedef struct {
+    get_request_t request;
     found_t *found;
     size_t count;
 } get_t;
 
+static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
+    get_t *get = job->state;
+    TRY(get_request_parse(&get->request, &job->request.question.body, "the request", err));
+    return job_pin_wanted(job, (version_request_t){.version = get->request.at_version}, outbox,
+                          err);
+}
+
 static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
     get_t *get = job->state;
-    get_request_t request;
-    TRY(get_request_parse(&request, &job->request.question.body, "the request", err));
-    value_t listed = request.ids;
-    projection_t projection = {.vectors = request.vectors};
+    value_t listed = get->request.ids;
+    projection_t projection = {.vectors = get->request.vectors};
     if (job->context->is_server && listed.count > LIMIT_IDS) {
         return failure_set(err, STATUS_LIMIT, "there are %zu ids, and the limit is %d",
                            listed.count, LIMIT_IDS);
@@ -41,5 +47,4 @@ static status_t respond(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-const pipeline_t get_pipeline =
-    PIPELINE(sizeof(get_t), job_pin_newest, job_find_collection, fetch, respond);
+const pipeline_t get_pipeline = PIPELINE(sizeof(get_t), parse, job_find_collection, fetch, respond);

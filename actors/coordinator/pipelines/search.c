@@ -29,23 +29,30 @@ static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     uint32_t hits = MAXIMUM(request->k, MAXIMUM(request->depth, request->vector.candidates));
     needs_t needs = {.hits = hits, .aggregations = count_aggregations(&request->aggregations)};
     TRY(job_reserve(job, needs, err));
-    return job_pin(job, (version_request_t){.allow_stale = request->allow_stale}, outbox, err);
+    version_request_t wanted = {.version = request->at_version,
+                                .allow_stale = request->allow_stale};
+    return job_pin_wanted(job, wanted, outbox, err);
 }
 
-/* The first page starts a cursor at the newest version. Later pages pin the cursor's version. */
+/* The first page starts a cursor at the pinned version. Later pages pin the cursor's version. */
 static status_t follow_cursor(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     const search_request_t *request = &search->request;
-    const manifest_t *newest = version_cache_manifest(job->cache);
-    cursor_t first = {.store = hash_bytes(newest->uuid),
+    const manifest_t *pinned = version_cache_manifest(job->cache);
+    cursor_t first = {.store = hash_bytes(pinned->uuid),
                       .request = hash_seeded(job->request.question.collection,
                                              search_request_identity(&job->request.question.body)),
-                      .version = newest->version,
+                      .version = pinned->version,
                       .depth = request->depth ? request->depth
                                               : MAXIMUM(request->k, (uint32_t)DEFAULT_DEPTH)};
     cursor_t *cursor = &search->cursor;
     if (!request->after.data) {
         *cursor = first;
+    } else if (cursor->store == first.store && request->at_version &&
+               cursor->version != request->at_version) {
+        return failure_set(err, STATUS_INVALID,
+                           "the cursor is of version %" PRIu64 ", and \"at_version\" is %" PRIu64,
+                           cursor->version, request->at_version);
     } else if (cursor->store != first.store || cursor->version > first.version) {
         return failure_set(err, STATUS_EXPIRED,
                            "the cursor is from another database: search again from the first page");
@@ -56,11 +63,7 @@ static status_t follow_cursor(job_t *job, outbox_t *outbox, failure_t *err) {
                            "of the hits may change");
     }
     TRY(job_require_version(cursor->version, request->min_version, err));
-    if (cursor->version == newest->version) {
-        return STATUS_OK;
-    }
-    version_cache_release(&job->cache);
-    return job_pin(job, (version_request_t){.version = cursor->version}, outbox, err);
+    return job_pin_earlier(job, cursor->version, outbox, err);
 }
 
 static bool has_pool(const search_t *search) {

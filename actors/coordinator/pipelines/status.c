@@ -100,6 +100,12 @@ static shard_status_t add_up_shards(const shard_entry_t *shards, size_t count) {
     return sum;
 }
 
+static status_t pin_for_collection(job_t *job, outbox_t *outbox, failure_t *err) {
+    version_query_t request;
+    TRY(version_query_parse(&request, &job->request.question.body, "the request", err));
+    return job_pin_wanted(job, (version_request_t){.version = request.at_version}, outbox, err);
+}
+
 static status_t respond_with_collection(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox, (void)err;
     arena_t *arena = &job->arena;
@@ -133,12 +139,13 @@ static status_t respond_with_collection(job_t *job, outbox_t *outbox, failure_t 
 }
 
 const pipeline_t status_pipeline =
-    PIPELINE(0, job_pin_newest, job_find_collection, respond_with_collection);
+    PIPELINE(0, pin_for_collection, job_find_collection, respond_with_collection);
 
 static status_t pin_for_overview(job_t *job, outbox_t *outbox, failure_t *err) {
     overview_request_t request;
     TRY(overview_request_parse(&request, &job->request.question.body, "the request", err));
-    return job_pin(job, (version_request_t){.allow_stale = request.allow_stale}, outbox, err);
+    version_request_t wanted = {.version = request.at_version, .allow_stale = request.allow_stale};
+    return job_pin_wanted(job, wanted, outbox, err);
 }
 
 static status_t respond_with_overview(job_t *job, outbox_t *outbox, failure_t *err) {

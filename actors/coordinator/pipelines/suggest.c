@@ -23,10 +23,12 @@ static status_t parse(job_t *job, outbox_t *outbox, failure_t *err) {
     suggest->wanted = suggest_is_hybrid(suggest) ? request->depth : request->k;
     TRY(job_reserve(job, (needs_t){.hits = suggest->wanted}, err));
     suggest->is_short =
-        job->size == SIZE_SMALL && !vector_request_is_set(&request->vector) &&
-        request->k <= SHORT_LIST &&
+        job->size == SIZE_SMALL && !request->at_version &&
+        !vector_request_is_set(&request->vector) && request->k <= SHORT_LIST &&
         u8_mbsnlen((const uint8_t *)request->prefix.data, request->prefix.size) <= SHORT_LETTERS;
-    return job_pin(job, (version_request_t){.allow_stale = request->allow_stale}, outbox, err);
+    version_request_t wanted = {.version = request->at_version,
+                                .allow_stale = request->allow_stale};
+    return job_pin_wanted(job, wanted, outbox, err);
 }
 
 static status_t read_prefix(job_t *job, failure_t *err) {

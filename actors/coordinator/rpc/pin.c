@@ -11,12 +11,21 @@ static uint64_t version_of(const version_cache_t *cache) {
     return version_cache_manifest(cache)->version;
 }
 
+static status_t fail_as_not_kept(uint64_t version, failure_t *err) {
+    return failure_set(
+        err, STATUS_EXPIRED,
+        "version %" PRIu64 " is no longer kept; `tutti versions` lists those that are", version);
+}
+
 static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_t now_ns,
                         failure_t *err) {
     if (message->type != MESSAGE_published) {
         return STATUS_OK;
     }
     rpc->ended = true;
+    if (message->published.failure.code == STATUS_EXPIRED && job->wanted.version) {
+        return fail_as_not_kept(job->wanted.version, err);
+    }
     if (message->published.failure.code) {
         *err = message->published.failure;
         return failure_code(err);
@@ -62,6 +71,43 @@ status_t job_pin(job_t *job, version_request_t wanted, outbox_t *outbox, failure
 
 status_t job_pin_newest(job_t *job, outbox_t *outbox, failure_t *err) {
     return job_pin(job, (version_request_t){0}, outbox, err);
+}
+
+status_t job_pin_earlier(job_t *job, uint64_t version, outbox_t *outbox, failure_t *err) {
+    if (version == version_of(job->cache)) {
+        return STATUS_OK;
+    }
+    version_cache_release(&job->cache);
+    return job_pin(job, (version_request_t){.version = version}, outbox, err);
+}
+
+/* A version stays open while it is being read. Where asking the store is cheap, that does not let
+ * a new read in after clean-up, which may have been meant to erase documents. */
+static status_t go_back_to_wanted(job_t *job, outbox_t *outbox, failure_t *err) {
+    uint64_t version = job->wanted.version;
+    uint64_t newest = version_of(job->cache);
+    if (version > newest && job->wanted.allow_stale) {
+        return failure_set(err, STATUS_UNAVAILABLE,
+                           "\"at_version\" is %" PRIu64 ", and the version at hand is %" PRIu64,
+                           version, newest);
+    }
+    if (version > newest) {
+        return failure_set(err, STATUS_NOT_FOUND,
+                           "there is no version %" PRIu64 " yet; the newest is %" PRIu64, version,
+                           newest);
+    }
+    bool is_kept = true;
+    if (version < newest && job->context->folder) {
+        TRY(store_exists(job->context->folder, manifest_name(version).text, &is_kept, err));
+    }
+    job->routing.prefers_store = version < newest;
+    return is_kept ? job_pin_earlier(job, version, outbox, err) : fail_as_not_kept(version, err);
+}
+
+status_t job_pin_wanted(job_t *job, version_request_t wanted, outbox_t *outbox, failure_t *err) {
+    job->wanted = wanted;
+    job->then = wanted.version ? go_back_to_wanted : NULL;
+    return job_pin(job, (version_request_t){.allow_stale = wanted.allow_stale}, outbox, err);
 }
 
 /* The tokens' collection cannot be named. Only the two requests about tokens read it. */

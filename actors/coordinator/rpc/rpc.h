@@ -7,6 +7,12 @@
 
 /* Pins the requested version: the job reads no other, and `job->cache` has its manifest. */
 MUST_CHECK status_t job_pin(job_t *job, version_request_t wanted, outbox_t *outbox, failure_t *err);
+/* Pins the version that a user's request names, or the newest. The newest is confirmed first in
+ * either case, since only that tells a version that is gone from one that is still to come. */
+MUST_CHECK status_t job_pin_wanted(job_t *job, version_request_t wanted, outbox_t *outbox,
+                                   failure_t *err);
+/* Moves the job's pin back to `version`, which is no later than the one that it has. */
+MUST_CHECK status_t job_pin_earlier(job_t *job, uint64_t version, outbox_t *outbox, failure_t *err);
 /* The two steps that most pipelines start with. */
 step_fn job_pin_newest;
 step_fn job_find_collection;

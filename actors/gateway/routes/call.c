@@ -40,7 +40,7 @@ status_t exchange_compose(message_t *out, exchange_t *exchange, const operation_
     TRY(exchange_check_repeats(exchange, &body, err));
     TRY(api_call_message(out, &call, &exchange->arena, err));
     exchange->kept = call.kept;
-    if (out->type == MESSAGE_write) {
+    if (message_worker(out->type) == ACTOR_INGESTOR) {
         return complete_change(&out->write, exchange, err);
     }
     out->question.owner = exchange_question_owner(exchange);

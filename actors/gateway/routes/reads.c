@@ -110,7 +110,7 @@ static status_t send_overview(exchange_t *exchange, const answer_t *answer, fail
 }
 
 static status_t handle_overview(exchange_t *exchange, failure_t *err) {
-    return exchange_ask(exchange, MESSAGE_overview, (value_t){0}, send_overview, err);
+    return exchange_ask(exchange, MESSAGE_overview, exchange->query, send_overview, err);
 }
 
 static status_t send_nodes(exchange_t *exchange, const answer_t *answer, failure_t *err) {
@@ -140,7 +140,7 @@ static status_t send_collection(exchange_t *exchange, const answer_t *answer, fa
 }
 
 static status_t handle_collection(exchange_t *exchange, failure_t *err) {
-    return exchange_ask(exchange, MESSAGE_status, (value_t){0}, send_collection, err);
+    return exchange_ask(exchange, MESSAGE_status, exchange->query, send_collection, err);
 }
 
 /* The metrics so far are in `kept`. A failed answer is reported as the database being down. */
@@ -160,7 +160,8 @@ static void keep_text(exchange_t *exchange, buffer_t *text) {
 }
 
 static status_t ask_database_metrics(exchange_t *exchange, failure_t *err) {
-    value_t body = overview_request_encode(&(overview_request_t){true}, &exchange->arena);
+    value_t body =
+        overview_request_encode(&(overview_request_t){.allow_stale = true}, &exchange->arena);
     return exchange_ask(exchange, MESSAGE_overview, body, send_metrics, err);
 }
 

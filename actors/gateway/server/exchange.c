@@ -54,6 +54,10 @@ status_t exchange_ask_packed(exchange_t *exchange, message_type_t type, value_t 
 status_t exchange_get_document(exchange_t *exchange, continuation_fn *continuation,
                                failure_t *err) {
     value_t body = value_with("ids", *value_get(&exchange->path, "id"), &exchange->arena);
+    const value_t *version = value_get(&exchange->query, "at_version");
+    if (version) {
+        value_add(&body, "at_version", *version, &exchange->arena);
+    }
     return exchange_ask_packed(exchange, MESSAGE_get, body, continuation, err);
 }
 

@@ -150,15 +150,20 @@ class Collection:
         patch: Rows = (),
         delete: Iterable[str | int] = (),
         delete_where: Filter | None = None,
+        dry_run: bool = False,
         **conditions: Any,
     ) -> Outcome:
-        """One small atomic write: first the deletes, then the upserts, and then the patches."""
+        """One small atomic write: first the deletes, then the upserts, and then the patches.
+
+        A `dry_run` of deletes changes nothing, and its outcome has the first few `ids`.
+        """
         parts = {
             "upsert": list(rows_of(upsert)),
             "patch": list(rows_of(patch)),
             "delete": _ids(delete),
         }
-        return Outcome.of(self._ask("write", delete_where=delete_where, **parts, **conditions))
+        request = {"delete_where": delete_where, "dry_run": dry_run or None, **parts}
+        return Outcome.of(self._ask("write", **request, **conditions))
 
     def search(
         self,
@@ -194,13 +199,16 @@ class Collection:
         answer = self._ask("suggest", prefix=prefix, vector=_vector_of(vector), k=k, **request)
         return [Suggestion.of(each) for each in answer["suggestions"]]
 
-    def get(self, ids: Iterable[str | int], *, vectors: bool = True) -> list[Json | None]:
+    def get(
+        self, ids: Iterable[str | int], *, vectors: bool = True, at_version: int | None = None
+    ) -> list[Json | None]:
         """None for an id that is not there."""
-        documents: list[Json | None] = self._ask("get", ids=_ids(ids), vectors=vectors)["documents"]
+        answer = self._ask("get", ids=_ids(ids), vectors=vectors, at_version=at_version)
+        documents: list[Json | None] = answer["documents"]
         return documents
 
-    def status(self) -> Json:
-        return self._ask("status")
+    def status(self, *, at_version: int | None = None) -> Json:
+        return self._ask("status", at_version=at_version)
 
     def create(self, schema: Json | None = None, *, shards: int | None = None) -> Outcome:
         """Makes the collection, or adds to its schema."""

@@ -15,7 +15,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from ctypes import c_int
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 from tutti.errors import (
     IncompleteError,
@@ -168,7 +168,8 @@ class Remote:
     def request(self, verb: str, collection: str, body: Json) -> Json:
         path = f"/v1/collections/{collection}"
         if verb in ("collections", "status"):
-            return self._send("GET", path if verb == "status" else "/v1/collections")
+            query = f"?{urlencode(body)}" if body else ""
+            return self._send("GET", (path if verb == "status" else "/v1/collections") + query)
         if verb in _WRITES:
             method, action = _WRITES[verb]
             body = dict(body)

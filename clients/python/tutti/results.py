@@ -67,3 +67,6 @@ class Outcome(_Record):
     """How many disks held the write when it was acknowledged."""
     inferred: list[Json] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    dry_run: bool = False
+    ids: list[str] = field(default_factory=list)
+    """In a dry run, the first few of the ids that would be deleted."""

@@ -72,7 +72,7 @@ static status_t decide(commit_group_t *group, transaction_t *transaction, const 
         TRY(idempotency_record(transaction, &group->pending, change, outcome, err));
     }
     group->altered |= may_alter(change, outcome);
-    if (may_alter(change, outcome) && !change_is_maintenance(change)) {
+    if (may_alter(change, outcome) && !change_is_maintenance(change) && !change->internal) {
         transaction->manifest.written = version + 1;
     }
     return STATUS_OK;

@@ -87,9 +87,8 @@ bool transaction_delete_row(transaction_t *transaction, const segment_entry_t *e
     return true;
 }
 
-/* A bit for each row, or NULL if the segment has no pending deletes. */
-static const uint64_t *pending_deletes_of(const transaction_t *transaction,
-                                          const segment_entry_t *entry) {
+const uint64_t *transaction_pending_deletes(const transaction_t *transaction,
+                                            const segment_entry_t *entry) {
     uint32_t number = intern_find(&transaction->deleting_from, entry->file.name);
     return number < transaction->pending_deletes.count
                ? transaction->pending_deletes.items[number].deleted
@@ -104,7 +103,7 @@ status_t transaction_find(transaction_t *transaction, const collection_entry_t *
     for (size_t i = shard->segments_count; i-- > 0 && !out->entry;) {
         TRY(reader_pool_view(transaction->staged.readers, &shard->segments[i], &out->view, err));
         if (view_find(&out->view, id, &out->row)) {
-            const uint64_t *deleted = pending_deletes_of(transaction, &shard->segments[i]);
+            const uint64_t *deleted = transaction_pending_deletes(transaction, &shard->segments[i]);
             out->entry = deleted && bitset_test(deleted, out->row) ? NULL : &shard->segments[i];
         }
         TRY(view_check(&out->view, err));
@@ -118,7 +117,7 @@ uint64_t transaction_documents(const transaction_t *transaction,
     for (size_t i = 0; i < collection->shards_count; i++) {
         const shard_entry_t *shard = &collection->shards[i];
         for (size_t j = 0; j < shard->segments_count; j++) {
-            const uint64_t *deleted = pending_deletes_of(transaction, &shard->segments[j]);
+            const uint64_t *deleted = transaction_pending_deletes(transaction, &shard->segments[j]);
             for (size_t k = 0; deleted && k < bitset_words(shard->segments[j].rows); k++) {
                 documents -= (uint64_t)__builtin_popcountll(deleted[k]);
             }
@@ -169,7 +168,7 @@ static status_t write_pending_deletes(transaction_t *transaction, collection_ent
     for (size_t i = 0; i < collection->shards_count; i++) {
         shard_entry_t *shard = &collection->shards[i];
         for (size_t j = 0; j < shard->segments_count; j++) {
-            const uint64_t *deleted = pending_deletes_of(transaction, &shard->segments[j]);
+            const uint64_t *deleted = transaction_pending_deletes(transaction, &shard->segments[j]);
             if (deleted) {
                 TRY(staged_files_write_deletions(&transaction->staged, &shard->segments[j], deleted,
                                                  &collection->schema, err));
@@ -231,7 +230,8 @@ void transaction_open(transaction_t *out, store_t *store, const snapshot_t *base
                          .version = stored->version,
                          .written = stored->written,
                          .generation = stored->generation,
-                         .parent_generation = stored->generation};
+                         .parent_generation = stored->generation,
+                         .copied_from = stored->copied_from};
     for (size_t i = 0; i < stored->collections_count; i++) {
         arena_push(arena, next->collections, next->collections_count, stored->collections[i]);
         transaction_detach(out, &next->collections[i]);
@@ -246,10 +246,21 @@ void transaction_close(transaction_t *transaction) {
     free(transaction->saved_words.items);
 }
 
+/* Makes the draft the child of `base`, unless it changes nothing. */
+static void number_draft(transaction_t *transaction, const manifest_t *base) {
+    arena_t *arena = transaction->staged.arena;
+    manifest_t *next = &transaction->manifest;
+    if (transaction->forced || !have_same_collections(next, base)) {
+        next->uuid = base->version ? base->uuid : manifest_new_uuid(arena);
+        next->version++;
+        lineage_t parent = lineage_of(base);
+        lineage_extend(next, &parent, transaction->staged.store, arena);
+    }
+}
+
 /* Makes the edits. The version's number stays as it is if they change nothing. */
 static status_t draft(transaction_t *transaction, const manifest_t *base,
                       const transaction_editor_t *editor, failure_t *err) {
-    arena_t *arena = transaction->staged.arena;
     manifest_t *next = &transaction->manifest;
     TRY(editor->edit(transaction, editor->context, err));
     for (size_t i = 0; i < next->collections_count; i++) {
@@ -257,12 +268,7 @@ static status_t draft(transaction_t *transaction, const manifest_t *base,
         TRY(merge_recode(&transaction->staged, &next->collections[i], err));
         drop_unused_codecs(&next->collections[i], transaction->staged.readers);
     }
-    if (transaction->forced || !have_same_collections(next, base)) {
-        next->uuid = base->version ? base->uuid : manifest_new_uuid(arena);
-        next->version++;
-        lineage_t parent = lineage_of(base);
-        lineage_extend(next, &parent, transaction->staged.store, arena);
-    }
+    number_draft(transaction, base);
     return STATUS_OK;
 }
 
@@ -303,5 +309,25 @@ status_t transaction_commit(store_t *store, snapshot_t **newest, const transacti
         /* Do not loop for ever on a store that refuses a version and yet shows no newer one. */
         lost = lost && snapshot_manifest(*newest)->version > version;
     }
+    return status;
+}
+
+status_t transaction_commit_unopened(store_t *store, uint64_t version,
+                                     const transaction_editor_t *editor, failure_t *err) {
+    snapshot_t *base;
+    TRY(snapshot_open_version(&base, store, version, &NO_SHARDS, NULL, err));
+    arena_t arena = {0};
+    transaction_t transaction;
+    transaction_open(&transaction, store, base, &arena);
+    status_t status = editor->edit(&transaction, editor->context, err);
+    if (!status) {
+        number_draft(&transaction, snapshot_manifest(base));
+    }
+    if (!status && transaction.manifest.version > version) {
+        status = manifest_write(&transaction.manifest, store, err);
+    }
+    transaction_close(&transaction);
+    arena_free(&arena);
+    snapshot_release(&base);
     return status;
 }

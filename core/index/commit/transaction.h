@@ -33,6 +33,9 @@ void transaction_add_codecs(transaction_t *transaction, collection_entry_t *coll
 /* Deletes a row of the segment that `entry` and `view` describe; false if it was dead already. */
 bool transaction_delete_row(transaction_t *transaction, const segment_entry_t *entry,
                             const view_t *view, uint32_t row);
+/* A bit for each row, or NULL if the segment has no pending deletes. */
+const uint64_t *transaction_pending_deletes(const transaction_t *transaction,
+                                            const segment_entry_t *entry);
 
 typedef struct {
     const segment_entry_t *entry;
@@ -65,3 +68,8 @@ typedef struct {
  * for changes_commit. Staged files that the resulting version does not need are removed. */
 MUST_CHECK status_t transaction_commit(store_t *store, snapshot_t **newest,
                                        const transaction_editor_t *editor, failure_t *err);
+/* Commits the child of `version`, for an editor that only swaps in whole collections whose files
+ * are in the store. It opens no segment, and so downloads none from an object store. It tries once,
+ * and fails as manifest_read and manifest_write do. */
+MUST_CHECK status_t transaction_commit_unopened(store_t *store, uint64_t version,
+                                                const transaction_editor_t *editor, failure_t *err);

@@ -11,6 +11,7 @@ RECORD_DEFINE(codec_entry)
 RECORD_DEFINE(recall_table)
 RECORD_DEFINE(collection_entry)
 RECORD_DEFINE(writer_entry)
+RECORD_DEFINE(copy_source)
 RECORD_DEFINE(manifest)
 
 /* A manifest may hold thousands of results, so each has only its failure or only its outcome. */

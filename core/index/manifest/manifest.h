@@ -133,12 +133,23 @@ RECORD(change_result);
     ONE(flag, is_node)
 RECORD(writer_entry);
 
+/* What `tutti copy` last brought into a database: a version of the database `uuid`, with its
+ * checksum and its writer. `arrived` is the copy's own version that got it. All zeros in a database
+ * that is no copy. */
+#define FIELDS_copy_source(ONE, MANY) \
+    ONE(text, uuid)                   \
+    ONE(uint64, version)              \
+    ONE(digest, checksum)             \
+    ONE(writer_entry, writer)         \
+    ONE(uint64, arrived)
+RECORD(copy_source);
+
 /* Version 0 is the empty database, and has no file. `checksum` is that of the version's file, and
  * `parent` that of the version before. `writers` ascend by their last versions, and cover those
  * from `tracked_from` on. Release 0.1.0 wrote none of these three. `generation` is that of the
  * lease under which the version was made, and `parent_generation` that of the version before.
  * `verdicts` are the results of the changes that were decided in it. `written` is the last version
- * that did more than maintenance. */
+ * that did more than maintenance, or than make and revoke tokens. */
 #define FIELDS_manifest(ONE, MANY)      \
     ONE(digest, checksum)               \
     ONE(uint32, format)                 \
@@ -151,7 +162,8 @@ RECORD(writer_entry);
     ONE(uint64, tracked_from)           \
     MANY(writer_entry, writers)         \
     MANY(collection_entry, collections) \
-    MANY(change_result, verdicts)
+    MANY(change_result, verdicts)       \
+    ONE(copy_source, copied_from)
 RECORD(manifest);
 
 /* NULL if there is none. */

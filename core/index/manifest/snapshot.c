@@ -20,6 +20,14 @@ struct snapshot {
     const failure_t *expiry; /* if the version was cleaned up before its files were open */
 };
 
+static bool includes_nothing(const scope_t *scope, const collection_entry_t *collection,
+                             uint32_t shard) {
+    (void)scope, (void)collection, (void)shard;
+    return false;
+}
+
+const scope_t NO_SHARDS = {includes_nothing};
+
 /* Clean-up removes a manifest before its files. So if the manifest is there, the file is lost. */
 status_t snapshot_detect_expiry(store_t *store, uint64_t version, failure_t *err) {
     arena_t arena = {0};

@@ -15,6 +15,9 @@ typedef struct scope {
                      uint32_t shard);
 } scope_t;
 
+/* For a transaction that opens the few files that it needs by itself. */
+extern const scope_t NO_SHARDS;
+
 /* Opens a given version, with the failures of manifest_read. It is also `expired` if clean-up
  * removes it meanwhile. The files of shards outside `scope` (NULL for all) are never opened, and
  * snapshot_shard fails for those shards as `unavailable`. */
