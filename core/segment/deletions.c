@@ -1,100 +1,207 @@
-/* Each file is cumulative: it has every deletion up to its version, so a reader opens only one. */
-#include "core/segment/deletions.h"
-
+/* Opening combines the parts' rows into one bitset, so a scan does not see how many parts there
+ * are. The statistics stay where they are, and a word's count is the sum over the parts. */
 #include "core/base/bits.h"
-#include "core/segment/word_counts.h"
+#include "core/segment/deletions_format.h"
 
-static const char SEGMENT[] = "segment"; /* the checksum in the segment's stamp */
-static const char LIVE[] = "live";
-static const char TOTALS[] = "dead_totals";
-static const char ORDINALS[] = "dead_ordinals";
-static const char COUNTS[] = "dead_counts";
+uint64_t *live_rows_new(uint32_t rows) {
+    size_t words = bitset_words(rows);
+    uint64_t *live = memset(zalloc_array(words, sizeof *live), 0xff, words * sizeof *live);
+    live[words - 1] >>= words * 64 - rows;
+    return live;
+}
 
-typedef struct {
-    uint64_t documents;
-    uint64_t length;
-} totals_t;
-
-struct deletions {
-    file_t *file;
-    uint32_t rows;
-    section_t live;
-    _Atomic(const uint64_t *) verified_live;
-};
-
-static status_t open_parts(deletions_t *deletions, const segment_t *segment, failure_t *err) {
-    deletions->rows = segment_rows(segment);
-    deletions->live = file_section(deletions->file, LIVE, SLICE(""));
-    section_t owner = file_section(deletions->file, SEGMENT, SLICE(""));
-    const uint64_t *checksum = section_read(&owner, 0, sizeof *checksum);
-    if (!checksum || *checksum != segment_stamp(segment).checksum ||
-        deletions->live.size != bitset_words(deletions->rows) * sizeof(uint64_t)) {
-        section_damaged(&owner, "the deletions belong to another segment");
+static uint32_t count_dead(const uint64_t *live, uint32_t rows) {
+    uint32_t dead = rows;
+    for (size_t i = 0, words = bitset_words(rows); i < words; i++) {
+        dead -= (uint32_t)__builtin_popcountll(live[i]);
     }
-    return file_check(deletions->file, err);
+    return dead;
 }
 
-status_t deletions_open(deletions_t **out, const segment_t *segment, int fd, const char *name,
-                        stamp_t stamp, failure_t *err) {
-    deletions_t *deletions = zalloc(sizeof *deletions);
-    if (file_open(&deletions->file, fd, name, stamp, err) || open_parts(deletions, segment, err)) {
-        deletions_destroy(&deletions);
-        return failure_code(err);
-    }
-    *out = deletions;
-    return STATUS_OK;
-}
-
-void deletions_destroy(deletions_t **deletions) {
-    if (*deletions) {
-        file_destroy(&(*deletions)->file);
-        free(*deletions);
-        *deletions = NULL;
-    }
-}
-
-const file_t *deletions_file(const deletions_t *deletions) {
-    return deletions->file;
-}
-
-static const uint64_t *read_live(const deletions_t *deletions) {
-    const uint64_t *live = section_read(&deletions->live, 0, deletions->live.size);
-    size_t end = deletions->live.size * 8;
-    if (live && bitset_next(live, deletions->rows, end) != end) {
-        section_damaged(&deletions->live, "a row past the last is live");
+/* NULL if the file lists its rows instead, and on damage. */
+static const uint64_t *read_bitset(const file_t *file, uint32_t rows) {
+    section_t section = file_section(file, DELETIONS_LIVE, SLICE(""));
+    const uint64_t *live = section.size ? section_read(&section, 0, section.size) : NULL;
+    size_t end = bitset_words(rows) * 64;
+    if (live && (section.size != end / 8 || bitset_next(live, rows, end) != end)) {
+        section_damaged(&section, "the bitset does not fit the segment's rows");
         return NULL;
     }
     return live;
 }
 
-const uint64_t *deletions_live(const deletions_t *deletions) {
-    const uint64_t *live = atomic_load_explicit(&deletions->verified_live, memory_order_relaxed);
-    if (!live) {
-        live = read_live(deletions);
-        atomic_store(&((deletions_t *)deletions)->verified_live, live);
+uint32_t live_rows_subtract(uint64_t *live, uint32_t rows, const file_t *file) {
+    const uint64_t *bitset = read_bitset(file, rows);
+    if (bitset) {
+        for (size_t i = 0, words = bitset_words(rows); i < words; i++) {
+            live[i] &= bitset[i];
+        }
+        return count_dead(bitset, rows);
     }
-    return live;
+    packed_t list = packed_open(file, DELETIONS_ROWS, SLICE(""));
+    uint32_t listed = 0;
+    uint64_t dead[PACKED_BLOCK];
+    for (uint64_t block = 0; block * PACKED_BLOCK < list.count; block++) {
+        size_t count = packed_block(&list, block, dead);
+        for (size_t i = 0; i < count; i++, listed++) {
+            if (dead[i] >= rows || listed == rows) {
+                section_damaged(&list.section, "a dead row is past the last");
+                return listed;
+            }
+            bitset_clear(live, dead[i]);
+        }
+        if (count == 0) {
+            break;
+        }
+    }
+    return listed;
+}
+
+static void check_owner(const file_t *file, const segment_t *segment) {
+    section_t owner = file_section(file, DELETIONS_SEGMENT, SLICE(""));
+    const uint64_t *checksum = section_read(&owner, 0, sizeof *checksum);
+    if (!checksum || *checksum != segment_stamp(segment).checksum) {
+        section_damaged(&owner, "the deletions belong to another segment");
+    }
+}
+
+static void combine_rows(deletions_t *self) {
+    uint32_t rows = segment_rows(self->stored.segment);
+    if (self->stored.file_count == 1 && self->batch.rows.count == 0) {
+        self->live = read_bitset(self->stored.files[0], rows);
+    }
+    if (self->live) {
+        self->dead_rows = self->file_rows[0] = count_dead(self->live, rows);
+        return;
+    }
+    self->live = self->own_live = live_rows_new(rows);
+    uint64_t listed = self->batch.rows.count;
+    for (size_t i = 0; i < self->stored.file_count; i++) {
+        self->file_rows[i] = live_rows_subtract(self->own_live, rows, self->stored.files[i]);
+        listed += self->file_rows[i];
+    }
+    for (size_t i = 0; i < self->batch.rows.count && self->batch.rows.items[i] < rows; i++) {
+        bitset_clear(self->own_live, self->batch.rows.items[i]);
+    }
+    self->dead_rows = count_dead(self->live, rows);
+    if (listed != self->dead_rows) {
+        deletions_damaged(self, "a row is deleted twice, or is past the last");
+    }
+}
+
+status_t deletions_open(deletions_t **out, const deletion_files_t *files, slice_t batch,
+                        slice_t name, failure_t *err) {
+    deletions_t *self = zalloc(sizeof *self + name.size + batch.size);
+    self->stored = *files;
+    self->name = (slice_t){memcpy(self->bytes, name.data, name.size), name.size};
+    if (batch.size) {
+        batch.data = memcpy(self->bytes + name.size, batch.data, batch.size);
+    }
+    if (!deletion_batch_decode(&self->batch, batch)) {
+        deletions_damaged(self, "those in the manifest are malformed");
+    }
+    for (size_t i = 0; i < files->file_count; i++) {
+        check_owner(files->files[i], files->segment);
+    }
+    combine_rows(self);
+    if (deletions_check(self, err)) {
+        deletions_destroy(&self);
+        return failure_code(err);
+    }
+    *out = self;
+    return STATUS_OK;
+}
+
+void deletions_destroy(deletions_t **deletions) {
+    if (*deletions) {
+        deletion_batch_free(&(*deletions)->batch);
+        free((*deletions)->own_live);
+        free(*deletions);
+        *deletions = NULL;
+    }
+}
+
+bool deletions_is_made_of(const deletions_t *deletions, const deletion_files_t *files) {
+    const deletion_files_t *own = &deletions->stored;
+    bool same = own->segment == files->segment && own->file_count == files->file_count;
+    for (size_t i = 0; same && i < own->file_count; i++) {
+        same = own->files[i] == files->files[i];
+    }
+    return same;
+}
+
+const uint64_t *deletions_live(const deletions_t *deletions) {
+    return deletions->live;
+}
+
+uint32_t deletions_dead_rows(const deletions_t *deletions) {
+    return deletions->dead_rows;
+}
+
+void deletions_damaged(const deletions_t *deletions, const char *why) {
+    const char *none = NULL;
+    atomic_compare_exchange_strong(&((deletions_t *)deletions)->damage, &none, why);
+}
+
+/* Damage in a file comes first, since it explains any other. */
+status_t deletions_check(const deletions_t *deletions, failure_t *err) {
+    for (size_t i = 0; i < deletions->stored.file_count; i++) {
+        TRY(file_check(deletions->stored.files[i], err));
+    }
+    const char *why = atomic_load(&deletions->damage);
+    return why ? failure_set(err, STATUS_CORRUPT, "the deletions of %.*s are damaged: %s",
+                             SLICE_ARGS(deletions->name), why)
+               : STATUS_OK;
+}
+
+status_t deletions_recheck(const deletions_t *deletions, failure_t *err) {
+    for (size_t i = 0; i < deletions->stored.file_count; i++) {
+        TRY(file_recheck(deletions->stored.files[i], err));
+    }
+    return deletions_check(deletions, err);
+}
+
+deleted_stats_t deleted_stats_of(const file_t *const *files, size_t count,
+                                 const deletion_batch_t *batch, slice_t field) {
+    const batch_text_t *text = deletion_batch_text(batch, field);
+    deleted_stats_t stats = {0};
+    if (text) {
+        stats.documents = text->documents;
+        stats.length = text->length;
+        stats.batch = text->words;
+    }
+    for (size_t i = 0; i < count; i++) {
+        section_t section = file_section(files[i], DELETIONS_TOTALS, field);
+        const deleted_totals_t *totals =
+            section.size ? section_read(&section, 0, sizeof *totals) : NULL;
+        if (!totals) {
+            continue;
+        }
+        struct deleted_words words = {packed_open(files[i], DELETIONS_ORDINALS, field),
+                                      packed_open(files[i], DELETIONS_COUNTS, field)};
+        stats.documents += totals->documents;
+        stats.length += totals->length;
+        stats.files[stats.file_count++] = words;
+    }
+    return stats;
 }
 
 deleted_stats_t deletions_stats(const deletions_t *deletions, slice_t field) {
-    section_t section = deletions ? file_section(deletions->file, TOTALS, field) : (section_t){0};
-    const totals_t *totals = section.size ? section_read(&section, 0, sizeof *totals) : NULL;
-    if (!totals) {
+    if (!deletions) {
         return (deleted_stats_t){0};
     }
-    return (deleted_stats_t){totals->documents, totals->length,
-                             packed_open(deletions->file, ORDINALS, field),
-                             packed_open(deletions->file, COUNTS, field)};
+    return deleted_stats_of(deletions->stored.files, deletions->stored.file_count,
+                            &deletions->batch, field);
 }
 
-uint64_t deleted_stats_documents(const deleted_stats_t *deleted, uint64_t ordinal) {
+static uint64_t documents_in_file(const struct deleted_words *words, uint64_t ordinal) {
     uint64_t first = 0;
-    uint64_t end = deleted->ordinals.count;
+    uint64_t end = words->ordinals.count;
     while (first < end) {
         uint64_t middle = first + (end - first) / 2;
-        uint64_t found = packed_get(&deleted->ordinals, middle);
+        uint64_t found = packed_get(&words->ordinals, middle);
         if (found == ordinal) {
-            return packed_get(&deleted->counts, middle);
+            return packed_get(&words->counts, middle);
         }
         if (found < ordinal) {
             first = middle + 1;
@@ -105,112 +212,10 @@ uint64_t deleted_stats_documents(const deleted_stats_t *deleted, uint64_t ordina
     return 0;
 }
 
-/* `before` is NULL if every row was live. */
-static void write_live(file_writer_t *writer, uint32_t segment_rows, const uint64_t *before,
-                       const uint32_t *rows, size_t count) {
-    size_t words = bitset_words(segment_rows);
-    uint64_t *live = zalloc_array(words, sizeof *live);
-    for (size_t i = 0; i < words; i++) {
-        live[i] = before ? before[i] : UINT64_MAX;
+uint64_t deleted_stats_documents(const deleted_stats_t *deleted, uint64_t ordinal) {
+    uint64_t documents = word_counts_get(&deleted->batch, ordinal);
+    for (size_t i = 0; i < deleted->file_count; i++) {
+        documents += documents_in_file(&deleted->files[i], ordinal);
     }
-    live[words - 1] &= UINT64_MAX >> (words * 64 - segment_rows);
-    for (size_t i = 0; i < count; i++) {
-        assert(rows[i] < segment_rows && bitset_test(live, rows[i]));
-        assert(i == 0 || rows[i - 1] < rows[i]);
-        bitset_clear(live, rows[i]);
-    }
-    file_writer_begin(writer, LIVE, SLICE(""));
-    file_writer_append(writer, live, words * sizeof *live);
-    free(live);
-}
-
-/* Merges two lists of word counts by ordinal: `fresh`, and the earlier file's, one at a time. */
-typedef struct {
-    const word_counts_t *fresh;
-    size_t next;
-    packed_writer_t *ordinals;
-    packed_writer_t *counts;
-} count_merger_t;
-
-static void put_count(count_merger_t *merger, word_count_t word) {
-    packed_writer_add(merger->ordinals, word.ordinal);
-    packed_writer_add(merger->counts, word.documents);
-}
-
-static void add_earlier_count(count_merger_t *merger, word_count_t earlier) {
-    for (; merger->next < merger->fresh->count; merger->next++) {
-        word_count_t fresh = merger->fresh->items[merger->next];
-        if (fresh.ordinal > earlier.ordinal) {
-            break;
-        }
-        if (fresh.ordinal == earlier.ordinal) {
-            earlier.documents += fresh.documents;
-        } else {
-            put_count(merger, fresh);
-        }
-    }
-    put_count(merger, earlier);
-}
-
-static void write_counts(file_writer_t *writer, slice_t field, const deleted_stats_t *earlier,
-                         const word_counts_t *fresh) {
-    count_merger_t merger = {fresh, 0, packed_writer_new(writer), packed_writer_new(writer)};
-    for (uint64_t block = 0; block * PACKED_BLOCK < earlier->ordinals.count; block++) {
-        uint64_t ordinals[PACKED_BLOCK];
-        uint64_t counts[PACKED_BLOCK];
-        size_t size = packed_block(&earlier->ordinals, block, ordinals);
-        if (packed_block(&earlier->counts, block, counts) != size) {
-            section_damaged(&earlier->counts.section, "the counts do not match the words");
-            break;
-        }
-        for (size_t i = 0; i < size; i++) {
-            add_earlier_count(&merger, (word_count_t){ordinals[i], counts[i]});
-        }
-    }
-    for (; merger.next < fresh->count; merger.next++) {
-        put_count(&merger, fresh->items[merger.next]);
-    }
-    packed_writer_finish(&merger.ordinals, writer, ORDINALS, field);
-    packed_writer_finish(&merger.counts, writer, COUNTS, field);
-}
-
-static void write_text(file_writer_t *writer, const word_counts_query_t *query,
-                       const deletions_t *deletions) {
-    slice_t field = query->field->name;
-    deleted_stats_t earlier = deletions_stats(deletions, field);
-    totals_t totals = {earlier.documents, earlier.length};
-    for (size_t i = 0; i < query->count; i++) {
-        uint32_t length = text_index_length(query->index, query->rows[i]);
-        totals.documents += length > 0;
-        totals.length += length;
-    }
-    if (totals.documents == 0) {
-        return;
-    }
-    file_writer_begin(writer, TOTALS, field);
-    file_writer_append(writer, &totals, sizeof totals);
-    word_counts_t fresh = {0};
-    word_counts_find(query, &fresh);
-    write_counts(writer, field, &earlier, &fresh);
-    free(fresh.items);
-}
-
-status_t deletions_write(file_writer_t *writer, const segment_t *segment,
-                         const deletions_t *earlier, const uint32_t *rows, size_t count,
-                         const schema_t *schema, failure_t *err) {
-    stamp_t stamp = segment_stamp(segment);
-    file_writer_begin(writer, SEGMENT, SLICE(""));
-    file_writer_append(writer, &stamp.checksum, sizeof stamp.checksum);
-    write_live(writer, segment_rows(segment), earlier ? deletions_live(earlier) : NULL, rows,
-               count);
-    for (size_t i = 0; i < schema->field_count; i++) {
-        const field_t *field = &schema->fields[i];
-        text_index_t index = text_index_open(segment_file(segment), field->name);
-        if (index.documents) {
-            write_text(writer, &(word_counts_query_t){segment, field, &index, rows, count},
-                       earlier);
-        }
-    }
-    TRY(file_check(segment_file(segment), err));
-    return earlier ? file_recheck(earlier->file, err) : STATUS_OK;
+    return documents;
 }

@@ -1,4 +1,4 @@
-/* A live statistic is the segment's count, minus the count that its deletions file records. */
+/* A live statistic is the segment's count, minus the count that its deletions record. */
 #include "core/segment/view.h"
 
 #include "core/base/bits.h"
@@ -17,23 +17,23 @@ bool view_find(const view_t *view, slice_t id, uint32_t *row) {
     return !live || bitset_test(live, *row);
 }
 
-static uint64_t live_count(uint64_t all, uint64_t gone, const deleted_stats_t *deleted) {
+static uint64_t live_count(uint64_t all, uint64_t gone, const view_t *view) {
     if (gone > all) {
-        section_damaged(&deleted->counts.section, "more is deleted than the segment holds");
+        deletions_damaged(view->deletions, "more is deleted than the segment holds");
         return 0;
     }
     return all - gone;
 }
 
-static void count_term(const text_index_t *index, const deleted_stats_t *deleted, slice_t word,
-                       term_stats_t *stats) {
+static void count_term(const view_t *view, const text_index_t *index,
+                       const deleted_stats_t *deleted, slice_t word, term_stats_t *stats) {
     dictionary_cursor_t cursor;
     if (word.size == 0) {
-        stats->documents += live_count(index->documents, deleted->documents, deleted);
-        stats->length += live_count(index->total_length, deleted->length, deleted);
+        stats->documents += live_count(index->documents, deleted->documents, view);
+        stats->length += live_count(index->total_length, deleted->length, view);
     } else if (dictionary_find(&index->words, word, &cursor)) {
         stats->documents += live_count(text_index_documents(index, &cursor),
-                                       deleted_stats_documents(deleted, cursor.ordinal), deleted);
+                                       deleted_stats_documents(deleted, cursor.ordinal), view);
     }
 }
 
@@ -44,17 +44,17 @@ void view_add_term_stats(const view_t *view, const term_t *terms, size_t count,
         text_index_t index = text_index_open(segment_file(view->segment), field);
         deleted_stats_t deleted = deletions_stats(view->deletions, field);
         for (; i < count && slice_equal(terms[i].field, field); i++) {
-            count_term(&index, &deleted, terms[i].word, &term_stats[i]);
+            count_term(view, &index, &deleted, terms[i].word, &term_stats[i]);
         }
     }
 }
 
 status_t view_check(const view_t *view, failure_t *err) {
     TRY(file_check(segment_file(view->segment), err));
-    return view->deletions ? file_check(deletions_file(view->deletions), err) : STATUS_OK;
+    return view->deletions ? deletions_check(view->deletions, err) : STATUS_OK;
 }
 
 status_t view_recheck(const view_t *view, failure_t *err) {
     TRY(file_recheck(segment_file(view->segment), err));
-    return view->deletions ? file_recheck(deletions_file(view->deletions), err) : STATUS_OK;
+    return view->deletions ? deletions_recheck(view->deletions, err) : STATUS_OK;
 }

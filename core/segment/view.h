@@ -12,7 +12,7 @@ typedef struct {
     const codec_set_t *codecs;
 } view_t;
 
-/* A bit for each row, set if it is live; NULL if all are, and on damage. */
+/* A bit for each row, set if it is live; NULL if all are. */
 const uint64_t *view_live(const view_t *view);
 
 /* The live row that has this id. */

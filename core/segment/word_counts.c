@@ -79,6 +79,14 @@ static int compare_ordinals(const void *a, const void *b) {
     return COMPARE(((const word_count_t *)a)->ordinal, ((const word_count_t *)b)->ordinal);
 }
 
+uint64_t word_counts_get(const word_counts_t *counts, uint64_t ordinal) {
+    const word_count_t *found =
+        counts->count ? bsearch(&(word_count_t){.ordinal = ordinal}, counts->items, counts->count,
+                                sizeof *counts->items, compare_ordinals)
+                      : NULL;
+    return found ? found->documents : 0;
+}
+
 /* Checks the sorted occurrences of one word against its postings, and moves `next` past them. */
 static bool prove_word(const analysis_t *analysis, size_t *next, word_counts_t *counts) {
     const text_index_t *index = analysis->query->index;

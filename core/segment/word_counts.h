@@ -13,6 +13,9 @@ typedef struct {
 /* By ascending ordinal. */
 typedef LIST(word_count_t) word_counts_t;
 
+/* The count of the word with this ordinal, or 0. */
+uint64_t word_counts_get(const word_counts_t *counts, uint64_t ordinal);
+
 typedef struct {
     const segment_t *segment;
     const field_t *field;

@@ -91,8 +91,7 @@ static status_t delete_first(const view_t *view, arena_t *arena, failure_t *err)
         return STATUS_OK;
     }
     file_writer_t *writer = file_writer_new(sink.fd, scratch);
-    status_t status =
-        deletions_write(writer, view->segment, view->deletions, &row, 1, specimen()->schema, err);
+    status_t status = fixture_write_deletions(writer, view, &row, 1, specimen()->schema, err);
     file_writer_destroy(&writer);
     return status;
 }
@@ -113,12 +112,13 @@ static status_t open_and_use(use_fn *use, arena_t *arena, failure_t *err) {
     segment_t *segment;
     TRY(segment_open(&segment, segment_copy.fd, "segment", segment_copy.stamp, err));
     deletions_t *deletions = NULL;
-    status_t status = deletions_open(&deletions, segment, deletions_copy.fd, "deletions",
-                                     deletions_copy.stamp, err);
+    file_t *opened = NULL;
+    status_t status = fixture_open_deletions(&deletions, &opened, segment, &deletions_copy, err);
     view_t view = {segment, deletions, specimen()->view.codecs};
     status = status ? status : use(&view, arena, err);
     status = status ? status : view_check(&view, err);
     deletions_destroy(&deletions);
+    file_destroy(&opened);
     segment_destroy(&segment);
     return status;
 }
@@ -130,8 +130,9 @@ static void write_files(void) {
                             from->view.codecs, &err));
     fixture_file_finish(&segment_copy);
     deletions_copy = fixture_file_new();
-    assert_ok(deletions_write(deletions_copy.writer, from->view.segment, NULL, (uint32_t[]){1, 9},
-                              2, from->schema, &err));
+    assert_ok(fixture_write_deletions(deletions_copy.writer,
+                                      &(view_t){.segment = from->view.segment}, (uint32_t[]){1, 9},
+                                      2, from->schema, &err));
     fixture_file_finish(&deletions_copy);
     sink = fixture_file_new();
     scratch = test_folder();

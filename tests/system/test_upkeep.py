@@ -54,9 +54,9 @@ def files(db, folder="segments"):
 
 @pytest.fixture
 def worn(db):
-    """Two segments, with deletions and a codec."""
+    """Two segments, with a codec, and deletions both in a file and in the manifest."""
     db.ingest(documents(0, 2100), schema=SCHEMA)
-    db.ingest(documents(2000, 300, seed=2))
+    db.ingest(documents(1700, 600, seed=2))
     db.text("delete", "d1", "d2", "d2200")
     return db
 

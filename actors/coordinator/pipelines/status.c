@@ -3,6 +3,7 @@
 #include "proto/api/status.h"
 
 #include "actors/coordinator/rpc/rpc.h"
+#include "core/index/manifest/deletion_entries.h"
 
 static value_t shards_of(const node_state_t *state, arena_t *arena) {
     value_t collections = value_object();
@@ -94,7 +95,10 @@ static shard_status_t add_up_shards(const shard_entry_t *shards, size_t count) {
             sum.documents += segment->rows - segment->dead_rows;
             sum.deleted += segment->dead_rows;
             sum.segments++;
-            sum.bytes += segment->file.stamp.size + segment->deletions.stamp.size;
+            sum.bytes += segment->file.stamp.size;
+            for (size_t k = 0; k < segment_deletion_file_count(segment); k++) {
+                sum.bytes += segment_deletion_file(segment, k)->stamp.size;
+            }
         }
     }
     return sum;

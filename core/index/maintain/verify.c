@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "core/base/bits.h"
+#include "core/index/manifest/deletion_entries.h"
 #include "core/segment/id_merge.h"
 
 enum { SAMPLE_IDS = 16, MOST_TRIES = 20 };
@@ -91,7 +92,19 @@ static status_t open_codecs(verifier_t *verifier, const collection_entry_t *coll
     return reader_pool_codecs(verifier->readers, collection, *codecs, verifier->arena, err);
 }
 
-/* `view` stays zeros unless both files are sound. */
+/* The file to blame for damage in a segment's deletions: one that has been reported, or else the
+ * oldest, or the segment itself if they are all in the manifest. */
+static slice_t suspect_of_deletions(const verifier_t *verifier, const segment_entry_t *entry) {
+    size_t count = segment_deletion_file_count(entry);
+    for (size_t i = 0; i < count; i++) {
+        if (is_reported(verifier, segment_deletion_file(entry, i)->name)) {
+            return segment_deletion_file(entry, i)->name;
+        }
+    }
+    return count ? entry->deletions.name : entry->file.name;
+}
+
+/* `view` stays zeros unless the segment and its deletions are sound. */
 static status_t check_segment(verifier_t *verifier, const segment_entry_t *entry,
                               const schema_t *schema, const codec_set_t *codecs, view_t *view,
                               failure_t *err) {
@@ -103,9 +116,10 @@ static status_t check_segment(verifier_t *verifier, const segment_entry_t *entry
     if (reader_pool_view(verifier->readers, &opened, &found, err)) {
         return report_if_corrupt(verifier, entry->file.name, err);
     }
-    if (!is_reported(verifier, entry->deletions.name) &&
+    slice_t suspect = suspect_of_deletions(verifier, entry);
+    if (!is_reported(verifier, suspect) &&
         reader_pool_view(verifier->readers, entry, &found, err)) {
-        TRY(report_if_corrupt(verifier, entry->deletions.name, err));
+        TRY(report_if_corrupt(verifier, suspect, err));
     }
     found.codecs = codecs;
     verify_view(&found, schema);
@@ -113,9 +127,9 @@ static status_t check_segment(verifier_t *verifier, const segment_entry_t *entry
         return report_if_corrupt(verifier, entry->file.name, err);
     }
     if (view_check(&found, err)) {
-        return report_if_corrupt(verifier, entry->deletions.name, err);
+        return report_if_corrupt(verifier, suspect, err);
     }
-    *view = is_reported(verifier, entry->deletions.name) ? (view_t){0} : found;
+    *view = is_reported(verifier, suspect) ? (view_t){0} : found;
     return STATUS_OK;
 }
 

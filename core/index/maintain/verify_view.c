@@ -118,10 +118,9 @@ static void walk_text(const view_t *view, const field_t *field) {
     }
     expect(all.documents == walk.index.documents && all.length == walk.index.total_length,
            &walk.index.words.section, "the totals are not those of the postings");
-    if (view->deletions) {
-        expect(dead_counts_match && gone.documents == dead.documents && gone.length == dead.length,
-               &(section_t){.file = deletions_file(view->deletions)},
-               "the statistics are not those of the dead rows");
+    if (view->deletions &&
+        !(dead_counts_match && gone.documents == dead.documents && gone.length == dead.length)) {
+        deletions_damaged(view->deletions, "the statistics are not those of the dead rows");
     }
     free(walk.lengths);
 }

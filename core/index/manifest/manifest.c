@@ -3,6 +3,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/limits.h"
+#include "core/index/manifest/deletion_entries.h"
 
 RECORD_DEFINE(file_entry)
 RECORD_DEFINE(segment_entry)
@@ -151,8 +152,9 @@ size_t manifest_file_entries(const manifest_t *manifest, file_entry_t **files, a
             const shard_entry_t *shard = &collection->shards[j];
             for (size_t k = 0; k < shard->segments_count; k++) {
                 arena_push(arena, *files, count, shard->segments[k].file);
-                if (shard->segments[k].deletions.name.size) {
-                    arena_push(arena, *files, count, shard->segments[k].deletions);
+                for (size_t n = 0; n < segment_deletion_file_count(&shard->segments[k]); n++) {
+                    arena_push(arena, *files, count,
+                               *segment_deletion_file(&shard->segments[k], n));
                 }
             }
         }

@@ -17,8 +17,8 @@ enum { MANIFEST_FORMAT = 1 };
     ONE(stamp, stamp)
 RECORD(file_entry);
 
-/* `analysis` is the digest of the analysis that made its words, or 0. See staleness.h. */
-/* The `dead_rows` are split among the file `deletions`, the later files `newer_deletions`, and
+/* `analysis` is the digest of the analysis that made its words, or 0. See staleness.h.
+ * The `dead_rows` are split among the file `deletions`, the later files `newer_deletions`, and
  * `inline_deletions`, which has the last few in base64. Each may be absent. */
 #define FIELDS_segment_entry(ONE, MANY) \
     ONE(file_entry, file)               \

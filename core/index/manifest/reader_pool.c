@@ -4,18 +4,18 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "core/base/bits.h"
+#include "core/index/manifest/deletion_entries.h"
 
-typedef enum { POOLED_SEGMENT, POOLED_DELETIONS, POOLED_CODEC } pooled_kind_t;
+typedef enum { POOLED_SEGMENT, POOLED_DELETION_FILE, POOLED_DELETIONS, POOLED_CODEC } pooled_kind_t;
 
 typedef struct {
     atomic_size_t references;
     pooled_kind_t kind;
     stamp_t stamp;
-    uint32_t rows; /* of a segment, or that deletions leave live */
+    uint32_t rows; /* of a segment */
     segment_t *segment;
-    deletions_t *deletions;
-    const segment_t *deletes_from;
+    file_t *deletion_file;
+    deletions_t *deletions; /* has no file of its own, but borrows a segment and deletion files */
     codec_t *codec;
 } pooled_file_t;
 
@@ -23,7 +23,7 @@ struct reader_pool {
     store_t *store;
     const reader_pool_t *earlier;
     intern_t names;
-    LIST(pooled_file_t *) files; /* by the number of the name; deletions come after their segment */
+    LIST(pooled_file_t *) files; /* by the number of the name; deletions come after their files */
 };
 
 reader_pool_t *reader_pool_new(store_t *store, const reader_pool_t *earlier) {
@@ -36,6 +36,7 @@ reader_pool_t *reader_pool_new(store_t *store, const reader_pool_t *earlier) {
 static void release(pooled_file_t *pooled) {
     if (atomic_fetch_sub(&pooled->references, 1) == 1) {
         deletions_destroy(&pooled->deletions);
+        file_destroy(&pooled->deletion_file);
         segment_destroy(&pooled->segment);
         codec_destroy(&pooled->codec);
         free(pooled);
@@ -69,24 +70,12 @@ static status_t read_codec(codec_t **out, int fd, const char *name, stamp_t stam
     return status;
 }
 
-static status_t read_deletions(pooled_file_t *pooled, const segment_t *segment, int fd,
-                               const char *name, failure_t *err) {
-    TRY(deletions_open(&pooled->deletions, segment, fd, name, pooled->stamp, err));
-    view_t view = {.segment = segment, .deletions = pooled->deletions};
-    const uint64_t *live = view_live(&view);
-    for (size_t i = 0; live && i < bitset_words(segment_rows(segment)); i++) {
-        pooled->rows += (uint32_t)__builtin_popcountll(live[i]);
-    }
-    return file_check(deletions_file(pooled->deletions), err);
-}
-
-static status_t read_file(pooled_file_t *pooled, const segment_t *segment, int fd, const char *name,
-                          failure_t *err) {
+static status_t read_file(pooled_file_t *pooled, int fd, const char *name, failure_t *err) {
     if (pooled->kind == POOLED_CODEC) {
         return read_codec(&pooled->codec, fd, name, pooled->stamp, err);
     }
-    if (pooled->kind == POOLED_DELETIONS) {
-        return read_deletions(pooled, segment, fd, name, err);
+    if (pooled->kind == POOLED_DELETION_FILE) {
+        return file_open(&pooled->deletion_file, fd, name, pooled->stamp, err);
     }
     TRY(segment_open(&pooled->segment, fd, name, pooled->stamp, err));
     pooled->rows = segment_rows(pooled->segment);
@@ -142,7 +131,8 @@ static pooled_file_t *find(const reader_pool_t *readers, slice_t name) {
 static bool is_damaged(const pooled_file_t *pooled) {
     failure_t damage;
     return (pooled->segment && file_check(segment_file(pooled->segment), &damage)) ||
-           (pooled->deletions && file_check(deletions_file(pooled->deletions), &damage));
+           (pooled->deletion_file && file_check(pooled->deletion_file, &damage)) ||
+           (pooled->deletions && deletions_check(pooled->deletions, &damage));
 }
 
 bool reader_pool_has_damage(const reader_pool_t *readers) {
@@ -155,16 +145,15 @@ bool reader_pool_has_damage(const reader_pool_t *readers) {
 }
 
 static status_t open_pooled(pooled_file_t **out, store_t *store, const file_entry_t *file,
-                            pooled_kind_t kind, const segment_t *segment, failure_t *err) {
+                            pooled_kind_t kind, failure_t *err) {
     pooled_file_t *pooled = zalloc(sizeof *pooled);
-    *pooled = (pooled_file_t){
-        .references = 1, .kind = kind, .stamp = file->stamp, .deletes_from = segment};
+    *pooled = (pooled_file_t){.references = 1, .kind = kind, .stamp = file->stamp};
     arena_t arena = {0};
     const char *path;
     int fd;
     status_t status = open_named(store, file->name, &fd, &path, &arena, err);
     if (!status) {
-        status = read_file(pooled, segment, fd, path, err);
+        status = read_file(pooled, fd, path, err);
         close(fd);
     }
     arena_free(&arena);
@@ -177,18 +166,18 @@ static status_t open_pooled(pooled_file_t **out, store_t *store, const file_entr
 }
 
 static status_t add_file(reader_pool_t *readers, const file_entry_t *file, pooled_kind_t kind,
-                         const segment_t *segment, failure_t *err) {
+                         failure_t *err) {
     pooled_file_t *pooled = find(readers->earlier, file->name);
     if (pooled && is_damaged(pooled)) {
         uncache(readers->store, file->name);
         pooled = NULL;
     }
-    if (pooled && pooled->deletes_from == segment) {
+    if (pooled) {
         atomic_fetch_add(&pooled->references, 1);
     } else {
-        status_t status = open_pooled(&pooled, readers->store, file, kind, segment, err);
+        status_t status = open_pooled(&pooled, readers->store, file, kind, err);
         if (status == STATUS_CORRUPT && uncache(readers->store, file->name)) {
-            status = open_pooled(&pooled, readers->store, file, kind, segment, err);
+            status = open_pooled(&pooled, readers->store, file, kind, err);
         }
         TRY(status);
     }
@@ -203,10 +192,10 @@ static status_t disagrees(const file_entry_t *file, failure_t *err) {
 }
 
 static status_t get_file(const pooled_file_t **out, reader_pool_t *readers,
-                         const file_entry_t *file, pooled_kind_t kind, const segment_t *segment,
-                         uint32_t rows, failure_t *err) {
+                         const file_entry_t *file, pooled_kind_t kind, uint32_t rows,
+                         failure_t *err) {
     if (!find(readers, file->name)) {
-        TRY(add_file(readers, file, kind, segment, err));
+        TRY(add_file(readers, file, kind, err));
     }
     const pooled_file_t *pooled = find(readers, file->name);
     if (!pooled || pooled->kind != kind || pooled->stamp.checksum != file->stamp.checksum) {
@@ -221,17 +210,53 @@ static status_t get_file(const pooled_file_t **out, reader_pool_t *readers,
     return STATUS_OK;
 }
 
+static status_t add_deletions(reader_pool_t *readers, const segment_entry_t *entry,
+                              const segment_t *segment, slice_t key, failure_t *err) {
+    if (!segment_entry_is_consistent(entry)) {
+        return disagrees(&entry->file, err);
+    }
+    deletion_files_t files = {.segment = segment, .file_count = segment_deletion_file_count(entry)};
+    for (size_t i = 0; i < files.file_count; i++) {
+        const pooled_file_t *part;
+        TRY(get_file(&part, readers, segment_deletion_file(entry, i), POOLED_DELETION_FILE, 0,
+                     err));
+        files.files[i] = part->deletion_file;
+    }
+    pooled_file_t *pooled = find(readers->earlier, key);
+    if (pooled && pooled->deletions && deletions_is_made_of(pooled->deletions, &files) &&
+        !is_damaged(pooled)) {
+        atomic_fetch_add(&pooled->references, 1);
+    } else {
+        deletions_t *deletions;
+        TRY(segment_deletions_open(&deletions, entry, &files, err));
+        pooled = zalloc(sizeof *pooled);
+        *pooled =
+            (pooled_file_t){.references = 1, .kind = POOLED_DELETIONS, .deletions = deletions};
+    }
+    intern_add(&readers->names, key);
+    list_push(&readers->files, pooled);
+    return STATUS_OK;
+}
+
+static status_t get_deletions(view_t *view, reader_pool_t *readers, const segment_entry_t *entry,
+                              failure_t *err) {
+    buffer_t key = {0};
+    segment_deletions_key(entry, &key);
+    const pooled_file_t *pooled = find(readers, buffer_slice(&key));
+    if (!pooled && !add_deletions(readers, entry, view->segment, buffer_slice(&key), err)) {
+        pooled = find(readers, buffer_slice(&key));
+    }
+    buffer_free(&key);
+    view->deletions = pooled ? pooled->deletions : NULL;
+    return pooled ? STATUS_OK : failure_code(err);
+}
+
 status_t reader_pool_view(reader_pool_t *readers, const segment_entry_t *entry, view_t *view,
                           failure_t *err) {
     const pooled_file_t *pooled;
-    TRY(get_file(&pooled, readers, &entry->file, POOLED_SEGMENT, NULL, entry->rows, err));
+    TRY(get_file(&pooled, readers, &entry->file, POOLED_SEGMENT, entry->rows, err));
     *view = (view_t){.segment = pooled->segment};
-    if (entry->deletions.name.size) {
-        TRY(get_file(&pooled, readers, &entry->deletions, POOLED_DELETIONS, view->segment,
-                     entry->rows - entry->dead_rows, err));
-        view->deletions = pooled->deletions;
-    }
-    return STATUS_OK;
+    return entry->dead_rows ? get_deletions(view, readers, entry, err) : STATUS_OK;
 }
 
 status_t reader_pool_views(reader_pool_t *readers, const segment_entry_t *entries, size_t count,
@@ -256,7 +281,7 @@ status_t reader_pool_codecs(reader_pool_t *readers, const collection_entry_t *co
     for (size_t i = 0; i < collection->codecs_count; i++) {
         const codec_entry_t *entry = &collection->codecs[i];
         const pooled_file_t *pooled;
-        TRY(get_file(&pooled, readers, &entry->file, POOLED_CODEC, NULL, 0, err));
+        TRY(get_file(&pooled, readers, &entry->file, POOLED_CODEC, 0, err));
         if (codec_digest(pooled->codec) != entry->digest) {
             return disagrees(&entry->file, err);
         }

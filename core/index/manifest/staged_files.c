@@ -6,6 +6,7 @@
 #include "core/base/bits.h"
 #include "core/base/cancel.h"
 #include "core/base/system.h"
+#include "core/index/manifest/deletion_entries.h"
 
 staged_files_t staged_files_open(store_t *store, const snapshot_t *base, arena_t *arena) {
     return (staged_files_t){.store = store,
@@ -46,14 +47,29 @@ status_t staged_files_finish(staged_files_t *staged, const char *extension, file
     return store_publish(staged->store, staged->draft, out->name.data, err);
 }
 
+static status_t store_update(staged_files_t *staged, segment_entry_t *entry,
+                             const deletions_update_t *update, failure_t *err) {
+    file_entry_t written = {0};
+    if (update->inline_batch.size == 0) {
+        TRY(staged_files_begin(staged, err));
+        TRY(deletions_write(staged->writer, update, err));
+        TRY(staged_files_finish(staged, "del", &written, err));
+    }
+    segment_deletions_set(entry, update, written, staged->arena);
+    return STATUS_OK;
+}
+
 static status_t write_deletions(staged_files_t *staged, segment_entry_t *entry,
                                 const uint32_t *rows, size_t count, const schema_t *schema,
                                 failure_t *err) {
     view_t view;
+    deletions_update_t update;
     TRY(reader_pool_view(staged->readers, entry, &view, err));
-    TRY(staged_files_begin(staged, err));
-    TRY(deletions_write(staged->writer, view.segment, view.deletions, rows, count, schema, err));
-    return staged_files_finish(staged, "del", &entry->deletions, err);
+    bool failed =
+        deletions_update(&update, view.segment, view.deletions, rows, count, schema, err) ||
+        store_update(staged, entry, &update, err);
+    deletions_update_free(&update);
+    return failed ? failure_code(err) : STATUS_OK;
 }
 
 status_t staged_files_write_deletions(staged_files_t *staged, segment_entry_t *entry,

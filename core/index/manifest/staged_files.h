@@ -26,8 +26,8 @@ MUST_CHECK status_t staged_files_begin(staged_files_t *staged, failure_t *err);
 MUST_CHECK status_t staged_files_finish(staged_files_t *staged, const char *extension,
                                         file_entry_t *out, failure_t *err);
 
-/* Writes the segment's deletions with the live rows in the bitset `deleted` added, and updates
- * `entry`. If no row is left, it writes nothing, and shard_drop_dead will remove the entry. */
+/* Adds the live rows in the bitset `deleted` to the deletions in `entry`, which may take a new
+ * file. If no row is left, it only counts them, and shard_drop_dead will remove the entry. */
 MUST_CHECK status_t staged_files_write_deletions(staged_files_t *staged, segment_entry_t *entry,
                                                  const uint64_t *deleted, const schema_t *schema,
                                                  failure_t *err);

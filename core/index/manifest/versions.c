@@ -10,6 +10,7 @@
 #include "core/base/limits.h"
 #include "core/base/number.h"
 #include "core/base/system.h"
+#include "core/index/manifest/deletion_entries.h"
 
 #define OPENING "{\"checksum\":\"%016" PRIx64 "\","
 
@@ -84,7 +85,7 @@ status_t manifest_find_newest(store_t *store, uint64_t known, uint64_t *newest, 
 static status_t check_shard(const shard_entry_t *shard, failure_t *err) {
     for (size_t i = 0; i < shard->segments_count; i++) {
         const segment_entry_t *entry = &shard->segments[i];
-        if (entry->dead_rows >= entry->rows || !entry->dead_rows != !entry->deletions.name.size) {
+        if (!segment_entry_is_consistent(entry)) {
             return failure_set(err, STATUS_CORRUPT, "the counts of rows of %.*s make no sense",
                                SLICE_ARGS(entry->file.name));
         }

@@ -7,6 +7,7 @@
 #include "core/index/maintain/cleanup.h"
 #include "core/index/maintain/compact.h"
 #include "core/index/maintain/verify.h"
+#include "core/segment/deletions_writer.h"
 #include "tests/unit/index/meddling.h"
 
 enum { IDS = 80, STEPS = 120, PENDING = 4 };
@@ -259,12 +260,23 @@ static const segment_entry_t *first_segment(const test_database_t *database) {
     return test_database_collection(database)->shards->segments;
 }
 
-/* With one dead row, and all of its files open and read. */
+/* Text with more words than the deletions in a manifest have room for. */
+static const char *long_text(void) {
+    slice_t text = SLICE("");
+    for (int i = 0; i < DELETIONS_INLINE_BYTES; i++) {
+        text = arena_printf(test_arena(), "%s w%d", text.data, i);
+    }
+    return text.data;
+}
+
+/* With one dead row in a file, and all of its files open and read. */
 static test_database_t open_warm(void) {
     test_database_t database = test_database_open(NULL);
-    test_database_ingest(&database,
-                         test_json("[{'id':'a','t':'Quillmark'},{'id':'b'},{'id':'c'},{'id':'d'}]"),
-                         (test_ingest_t){0});
+    test_database_ingest(
+        &database,
+        test_json("[{'id':'a','t':'Quillmark'},{'id':'b','u':'%s'},{'id':'c','u':'%s'},{'id':'d'}]",
+                  long_text(), long_text()),
+        (test_ingest_t){0});
     test_database_delete(&database, test_json("['b']"));
     assert_int_equal(test_database_get(&database, SLICE("a")).kind, VALUE_OBJECT);
     return database;

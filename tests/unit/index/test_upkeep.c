@@ -10,6 +10,7 @@
 #include "core/index/maintain/verify.h"
 #include "core/index/manifest/staged_files.h"
 #include "core/io/store/bucket/memory.h"
+#include "tests/fixture/segments.h"
 #include "tests/unit/index/meddling.h"
 
 static const retention_t LEAST = {.versions = 1};
@@ -246,9 +247,11 @@ static void verify_finds_what_checksums_cannot(void **state) {
     arena_t arena = {0};
     staged_files_t staged = staged_files_open(database.store, database.snapshot, &arena);
     assert_ok(staged_files_begin(&staged, &err));
-    assert_ok(deletions_write(staged.writer, first_view(&database)->segment, NULL, (uint32_t[]){0},
-                              1, &(schema_t){0}, &err));
+    assert_ok(fixture_write_deletions(staged.writer,
+                                      &(view_t){.segment = first_view(&database)->segment},
+                                      (uint32_t[]){0}, 1, &(schema_t){0}, &err));
     assert_ok(staged_files_finish(&staged, "del", &deleting_from.deletions, &err));
+    deleting_from.inline_deletions = SLICE("");
     staged_files_close(&staged);
     collection.shards = &(shard_entry_t){&deleting_from, 1};
     assert_finds(&database, collection, deleting_from.deletions.name, "statistics");

@@ -1,5 +1,7 @@
 /* Live statistics against counting by hand, and the two ways to count words against each other. */
 #include "core/base/bits.h"
+#include "core/segment/deletions_format.h"
+#include "core/segment/deletions_writer.h"
 #include "core/segment/word_counts.h"
 #include "tests/unit/segment/random_documents.h"
 
@@ -99,6 +101,108 @@ static void term_stats_follow_each_wave_of_deletes(void **state) {
     }
 }
 
+/* The twin of the parts is one file that has all the same rows. */
+static void assert_same_as_one_file(const view_t *view, const uint32_t *rows, size_t count) {
+    const schema_t *schema = random_documents_schema();
+    view_t whole = fixture_delete((view_t){.segment = view->segment}, schema, rows, count);
+    assert_memory_equal(view_live(view), view_live(&whole),
+                        bitset_words(segment_rows(view->segment)) * sizeof(uint64_t));
+    for (size_t i = 0; i < COUNT_OF(TEXT_FIELDS); i++) {
+        deleted_stats_t found = deletions_stats(view->deletions, slice_of(TEXT_FIELDS[i]));
+        deleted_stats_t expected = deletions_stats(whole.deletions, slice_of(TEXT_FIELDS[i]));
+        assert_true(found.documents == expected.documents && found.length == expected.length);
+        for (uint64_t ordinal = 0; ordinal < VOCABULARY; ordinal++) {
+            assert_int_equal(deleted_stats_documents(&found, ordinal),
+                             deleted_stats_documents(&expected, ordinal));
+        }
+    }
+}
+
+static void single_deletes_write_few_files_and_few_rows(void **state) {
+    (void)state;
+    enum { COUNT = 2000, DELETES = 900, STRIDE = 617 };
+    const schema_t *schema = random_documents_schema();
+    random_t random = test_random(0);
+    const document_t *documents = random_documents(&random, COUNT, VOCABULARY);
+    view_t view = fixture_view(schema, documents, COUNT, NULL);
+    bool dead[COUNT] = {0};
+    size_t files_written = 0;
+    size_t rows_written = 0;
+    size_t most_files = 0;
+    for (uint32_t i = 0; i < DELETES; i++) {
+        uint32_t row = i * STRIDE % COUNT;
+        dead[row] = true;
+        view = fixture_delete(view, schema, &row, 1);
+        size_t files = view.deletions->stored.file_count;
+        most_files = MAXIMUM(most_files, files);
+        if (view.deletions->batch.rows.count == 0) {
+            files_written++;
+            rows_written += view.deletions->file_rows[files - 1];
+        }
+        if (i % 97 == 0) {
+            uint32_t rows[DELETES];
+            size_t count = 0;
+            for (row = 0; row < COUNT; row++) {
+                if (dead[row]) {
+                    rows[count++] = row;
+                }
+            }
+            assert_same_as_one_file(&view, rows, count);
+            assert_term_stats(&view, documents, dead);
+        }
+    }
+    assert_in_range(most_files, 2, 3);
+    assert_in_range(files_written, 1, DELETES / 2);
+    assert_in_range(rows_written, DELETES, 25 * DELETES);
+}
+
+static status_t try_batch(const view_t *view, slice_t batch, failure_t *err) {
+    deletions_t *deletions = NULL;
+    TRY(deletions_open(&deletions, &view->deletions->stored, batch, SLICE("x.seg"), err));
+    term_t terms[] = {{.field = SLICE("body")}, {SLICE("body"), SLICE("w1")}};
+    view_t opened = {.segment = view->segment, .deletions = deletions};
+    view_add_term_stats(&opened, terms, COUNT_OF(terms), (term_stats_t[COUNT_OF(terms)]){0});
+    status_t status = view_check(&opened, err);
+    deletions_destroy(&deletions);
+    return status;
+}
+
+static void a_crafted_batch_is_corrupt_or_harmless(void **state) {
+    (void)state;
+    enum { COUNT = 400, IN_FILE = 300 };
+    const schema_t *schema = random_documents_schema();
+    random_t random = test_random(0);
+    view_t view = fixture_view(schema, random_documents(&random, COUNT, VOCABULARY), COUNT, NULL);
+    uint32_t rows[IN_FILE];
+    for (uint32_t i = 0; i < IN_FILE; i++) {
+        rows[i] = i;
+    }
+    view = fixture_delete(view, schema, rows, IN_FILE);
+    assert_fails(try_batch(&view, SLICE("\x01\x05"), &err), STATUS_CORRUPT, "deleted twice");
+    assert_fails(try_batch(&view, SLICE("\x01\xff\x7f"), &err), STATUS_CORRUPT, "past the last");
+    assert_fails(try_batch(&view, SLICE("\x02\xac\x02"), &err), STATUS_CORRUPT, "malformed");
+    assert_fails(try_batch(&view,
+                           SLICE("\x01\xac\x02\x04"
+                                 "body\xff\x7f\x01\x00"),
+                           &err),
+                 STATUS_CORRUPT, "x.seg are damaged: more is deleted");
+
+    buffer_t bytes = {0};
+    deletion_batch_t batch = deletion_batch_extend(&(deletion_batch_t){0}, view.segment,
+                                                   (uint32_t[]){310, 350, 399}, 3, schema);
+    assert_true(deletion_batch_encode(&batch, SIZE_MAX, &bytes));
+    assert_ok(try_batch(&view, buffer_slice(&bytes), &err));
+    for (size_t bit = 0; bit < bytes.size * 8; bit++) {
+        failure_t err;
+        ((uint8_t *)bytes.data)[bit / 8] ^= (uint8_t)(1 << bit % 8);
+        status_t status = try_batch(&view, buffer_slice(&bytes), &err);
+        assert_true(status == STATUS_OK || status == STATUS_CORRUPT);
+        ((uint8_t *)bytes.data)[bit / 8] ^= (uint8_t)(1 << bit % 8);
+    }
+    deletion_batch_free(&batch);
+    buffer_free(&bytes);
+}
+
 static void analysis_and_walking_find_the_same_shares(void **state) {
     (void)state;
     enum { COUNT = 1000 };
@@ -164,11 +268,14 @@ static void deletions_open_only_beside_their_own_segment(void **state) {
     view_t own = fixture_view_json(schema, "{'a': {}}");
     view_t other = fixture_view_json(schema, "{'b': {}}");
     fixture_file_t file = fixture_file_new();
-    assert_ok(deletions_write(file.writer, own.segment, NULL, &(uint32_t){0}, 1, schema, &err));
+    assert_ok(fixture_write_deletions(file.writer, &(view_t){.segment = own.segment},
+                                      &(uint32_t){0}, 1, schema, &err));
     fixture_file_finish(&file);
-    deletions_t *deletions;
-    assert_fails(deletions_open(&deletions, other.segment, file.fd, "gone", file.stamp, &err),
+    deletions_t *deletions = NULL;
+    file_t *opened = NULL;
+    assert_fails(fixture_open_deletions(&deletions, &opened, other.segment, &file, &err),
                  STATUS_CORRUPT, "another segment");
+    file_destroy(&opened);
     fixture_file_close(&file);
 }
 
@@ -176,6 +283,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(deleted_documents_do_not_count),
         cmocka_unit_test(term_stats_follow_each_wave_of_deletes),
+        cmocka_unit_test(single_deletes_write_few_files_and_few_rows),
+        cmocka_unit_test(a_crafted_batch_is_corrupt_or_harmless),
         cmocka_unit_test(analysis_and_walking_find_the_same_shares),
         cmocka_unit_test(words_that_were_analysed_otherwise_fail_the_proof),
         cmocka_unit_test(deletions_open_only_beside_their_own_segment),

@@ -23,8 +23,8 @@ static subject_t make_subject(uint32_t count) {
     fixture_file_finish(&subject.segment);
     segment_t *segment;
     assert_ok(segment_open(&segment, subject.segment.fd, "segment", subject.segment.stamp, &err));
-    assert_ok(deletions_write(subject.deletions.writer, segment, NULL, (uint32_t[]){1, 3}, 2,
-                              schema, &err));
+    assert_ok(fixture_write_deletions(subject.deletions.writer, &(view_t){.segment = segment},
+                                      (uint32_t[]){1, 3}, 2, schema, &err));
     fixture_file_finish(&subject.deletions);
     segment_destroy(&segment);
     return subject;
@@ -97,8 +97,8 @@ static status_t delete_first(subject_t *subject, const view_t *view, buffer_t *a
     uint32_t rows = segment_rows(view->segment);
     uint32_t row = live ? (uint32_t)bitset_next(live, 0, rows) : 0;
     file_writer_t *writer = file_writer_new(subject->sink.fd, subject->scratch);
-    status_t status = deletions_write(writer, view->segment, view->deletions, &row, row < rows,
-                                      random_documents_schema(), err);
+    status_t status =
+        fixture_write_deletions(writer, view, &row, row < rows, random_documents_schema(), err);
     return append_stamp(&writer, status, answer, err);
 }
 
@@ -114,17 +114,18 @@ static status_t merge(subject_t *subject, const view_t *view, buffer_t *answer, 
 static status_t try_use(subject_t *subject, use_fn *use, buffer_t *answer) {
     segment_t *segment = NULL;
     deletions_t *deletions = NULL;
+    file_t *opened = NULL;
     failure_t err = {0};
     status_t status =
         segment_open(&segment, subject->segment.fd, "segment", subject->segment.stamp, &err);
     if (!status) {
-        status = deletions_open(&deletions, segment, subject->deletions.fd, "deletions",
-                                subject->deletions.stamp, &err);
+        status = fixture_open_deletions(&deletions, &opened, segment, &subject->deletions, &err);
     }
     if (!status) {
         status = use(subject, &(view_t){segment, deletions, &NO_CODECS}, answer, &err);
     }
     deletions_destroy(&deletions);
+    file_destroy(&opened);
     segment_destroy(&segment);
     return status;
 }
