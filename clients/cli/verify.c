@@ -180,6 +180,10 @@ static void print_report(call_t *call, const verified_t *report, const uint64_t 
     printf("version %" PRIu64 ": %" PRIu64 " documents in %" PRIu64 " files (%.1f MB), %zu damaged",
            report->version, report->documents, report->files, (double)report->bytes / 1e6,
            report->damaged_count);
+    if (report->stale) {
+        printf("; %" PRIu64 " documents were indexed with another analysis, and wait to be rebuilt",
+               report->stale);
+    }
     if (compared) {
         printf("; %" PRIu64 " answers agree with brute force", *compared);
     }

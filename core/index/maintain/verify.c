@@ -6,6 +6,7 @@
 
 #include "core/base/bits.h"
 #include "core/index/manifest/deletion_entries.h"
+#include "core/index/manifest/staleness.h"
 #include "core/segment/id_merge.h"
 
 enum { SAMPLE_IDS = 16, MOST_TRIES = 20 };
@@ -129,6 +130,15 @@ static status_t check_segment(verifier_t *verifier, const segment_entry_t *entry
     if (view_check(&found, err)) {
         return report_if_corrupt(verifier, suspect, err);
     }
+    const field_t *differs =
+        segment_is_stale(entry, schema) ? NULL : verify_words(found.segment, schema);
+    if (differs) {
+        failure_format(
+            err, STATUS_CORRUPT,
+            "%.*s has other words in field \"%.*s\" than this build makes of its documents",
+            SLICE_ARGS(entry->file.name), SLICE_ARGS(differs->name));
+        report_damage(verifier, entry->file.name, err);
+    }
     *view = is_reported(verifier, suspect) ? (view_t){0} : found;
     return STATUS_OK;
 }
@@ -201,6 +211,7 @@ static status_t check_next_part(verifier_t *verifier, const collection_entry_t *
     verifier->collection++;
     if (!collection_is_internal(collection->name)) {
         verifier->report.documents += documents;
+        verifier->report.stale += collection_stale_documents(collection);
         arena_push(verifier->arena, verifier->report.samples, verifier->report.samples_count,
                    verifier->sampler.chosen);
     }

@@ -14,12 +14,15 @@ RESPONSE(damage)
     MANY(text, ids, "Of some live documents, spread over its segments.")
 RESPONSE(sampled_ids)
 
-#define FIELDS_verified(ONE, MANY)                        \
-    ONE(uint64, version, "The version that was checked.") \
-    ONE(uint64, files, "How many files it has.")          \
-    ONE(uint64, bytes, "Their size.")                     \
-    ONE(uint64, documents, "Live documents.")             \
-    MANY(damage, damaged, "Each damaged file, once.")     \
+#define FIELDS_verified(ONE, MANY)                                                         \
+    ONE(uint64, version, "The version that was checked.")                                  \
+    ONE(uint64, files, "How many files it has.")                                           \
+    ONE(uint64, bytes, "Their size.")                                                      \
+    ONE(uint64, documents, "Live documents.")                                              \
+    ONE(uint64, stale,                                                                     \
+        "Those of them that wait to be rebuilt, since another analysis made their words.", \
+        .is_recent = true)                                                                 \
+    MANY(damage, damaged, "Each damaged file, once.")                                      \
     MANY(sampled_ids, samples, "For each collection, documents to make test queries of.")
 RESPONSE(verified)
 
@@ -35,3 +38,5 @@ MUST_CHECK status_t verifier_step(verifier_t *verifier, const verified_t **repor
 /* Follows every offset of a segment and its deletions, and checks that what it finds adds up. The
  * files remember any damage, for view_check. Without `codecs` in the view, codes are not read. */
 void verify_view(const view_t *view, const schema_t *schema);
+/* Analyses a sound segment's texts again, and returns a field whose postings differ, or NULL. */
+const field_t *verify_words(const segment_t *segment, const schema_t *schema);

@@ -7,6 +7,7 @@
 #include "core/segment/titles/titles.h"
 #include "core/segment/vectors/graph.h"
 #include "core/segment/vectors/vectors.h"
+#include "core/segment/word_counts.h"
 #include <unistr.h>
 
 static void expect(bool holds, const section_t *section, const char *why) {
@@ -247,4 +248,35 @@ void verify_view(const view_t *view, const schema_t *schema) {
             walk_vectors(view, field);
         }
     }
+}
+
+/* A few rows at a time, which bounds the memory. */
+static bool has_same_words(const segment_t *segment, const field_t *field) {
+    enum { ROWS_AT_ONCE = 2048, WORDS_AT_ONCE = 1 << 20 };
+    text_index_t index = text_index_open(segment_file(segment), field->name);
+    uint32_t rows[ROWS_AT_ONCE];
+    bool same = true;
+    for (uint32_t row = 0; same && index.documents && row < segment_rows(segment);) {
+        word_counts_query_t query = {segment, field, &index, rows, 0};
+        for (uint64_t words = 0;
+             words < WORDS_AT_ONCE && query.count < ROWS_AT_ONCE && row < segment_rows(segment);
+             row++) {
+            words += text_index_length(&index, row);
+            rows[query.count++] = row;
+        }
+        word_counts_t counts = {0};
+        same = word_counts_by_analysis(&query, &counts);
+        free(counts.items);
+    }
+    return same;
+}
+
+const field_t *verify_words(const segment_t *segment, const schema_t *schema) {
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const field_t *field = &schema->fields[i];
+        if (field->type == FIELD_TEXT && !has_same_words(segment, field)) {
+            return field;
+        }
+    }
+    return NULL;
 }
