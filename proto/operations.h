@@ -96,6 +96,16 @@
          "Give up an upload", .id = "abort_upload", .effect = EFFECT_ONCE,                         \
          .response_schema = ANY_OBJECT)                                                            \
                                                                                                    \
+    TASK(versions, 0x90, ACTOR_MAINTENANCE, "GET", "/v1/versions", ACCESS_READ,                    \
+         "The versions that are kept, and what each changed", .verb = "versions", .is_slow = true, \
+         .query = versions_request_record, .response = version_list_record)                        \
+    ROUTE(restore, "POST", COLLECTION_PATH "/restore", ACCESS_WRITE,                               \
+          "Put a collection back as it was at a version", .verb = "restore", COMMITS_A_CHANGE,     \
+          .request = restore_request_record, .to_message = restore_message)                        \
+    ROUTE(rename, "POST", COLLECTION_PATH "/rename", ACCESS_WRITE,                                 \
+          "Give a collection another name", .verb = "rename", COMMITS_A_CHANGE,                    \
+          .request = rename_request_record, .to_message = rename_message)                          \
+                                                                                                   \
     TASK(compact, 0x09, ACTOR_MAINTENANCE, "POST", COLLECTION_PATH "/compact", ACCESS_WRITE,       \
          "Merge each shard into one segment", .verb = "compact", .is_slow = true,                  \
          .request_schema = NO_KEYS, .response = outcome_record)                                    \

@@ -12,6 +12,7 @@
 #include "core/index/maintain/compact.h"
 #include "core/index/maintain/profile.h"
 #include "core/index/maintain/verify.h"
+#include "proto/api/history.h"
 #include "proto/api/maintenance.h"
 #include "proto/plan/plan.h"
 
@@ -137,6 +138,16 @@ static status_t cleanup(maintenance_worker_t *worker, const value_t *given, valu
     return STATUS_OK;
 }
 
+static status_t list_versions(maintenance_worker_t *worker, const value_t *given, value_t *body,
+                              failure_t *err) {
+    versions_request_t request;
+    version_list_t list;
+    TRY(versions_request_parse(&request, given, "the request", err));
+    TRY(history_list(&list, worker->store, &request, &worker->arena, err));
+    *body = version_list_encode(&list, &worker->arena);
+    return STATUS_OK;
+}
+
 /* After the last file, answers with the report, and also with `corrupt` if there is damage. */
 static void verify_next_file(maintenance_worker_t *worker, outbox_t *outbox) {
     const verified_t *report;
@@ -256,6 +267,8 @@ static status_t start_request(maintenance_worker_t *worker, const maintenance_ta
     switch (task->type) {
     case MESSAGE_cleanup:
         return cleanup(worker, &request, body, err);
+    case MESSAGE_versions:
+        return list_versions(worker, &request, body, err);
     case MESSAGE_profile:
         return profile(worker, &request, outbox, err);
     case MESSAGE_reshard:

@@ -10,7 +10,7 @@
  *
  * "data" is bytes. "format" is "json", "csv" or "tsv", or absent to go by the content. "options" is
  * what the user wrote, unchecked, and may be absent: "schema", "id", "encoding", "shards",
- * "keep_last", "replace", "if_version" and "idempotency_key"; and for an upload "parts" and
+ * "keep_last", "replace", the conditions of a write; and for an upload "parts" and
  * "files", which docs/uploads.md describes.
  *
  * A question from a stored token also has "token", its id, and "limited": true unless it is an

@@ -149,6 +149,14 @@ slice_t arguments_words(const arguments_t *arguments, arena_t *arena) {
     return copy;
 }
 
+status_t arguments_version(const arguments_t *arguments, flag_id_t flag, value_t *version,
+                           failure_t *err) {
+    uint64_t number = 0;
+    TRY(arguments_wide_number(arguments, flag, 0, INT64_MAX, &number, err));
+    *version = arguments_has(arguments, flag) ? value_count(number) : *version;
+    return STATUS_OK;
+}
+
 status_t arguments_exclude(const arguments_t *arguments, flag_id_t flag, flags_t others,
                            failure_t *err) {
     flags_t clashing = arguments_has(arguments, flag) ? arguments->given & others : 0;

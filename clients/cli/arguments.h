@@ -20,7 +20,11 @@
     F(POPULARITY, "popularity", "FIELD", "a number that lifts a suggestion, such as its views")    \
     F(SHARDS, "shards", "N", "how many shards (default: 1, or 4 a node in a fleet)")               \
     F(KEEP_LAST, "keep-last", NULL, "of the rows that share an id, keep the last")                 \
-    F(REPLACE, "replace", NULL, "swap the collection's whole content for these documents")         \
+    F(REPLACE, "replace", NULL, "swap the collection's whole content for the new one")             \
+    F(IF_VERSION, "if-version", "N", "fail if the collection has changed since this version")      \
+    F(VERSION, "version", "N", "the version to go back to")                                        \
+    F(BEFORE, "before", "N", "only the versions before this one")                                  \
+    F(LIMIT, "limit", "N", "only the newest N (default: all)")                                     \
     F(KEEP_VERSIONS, "keep-versions", "N", "keep the newest N versions (default: 10)")             \
     F(KEEP_SECONDS, "keep-seconds", "N",                                                           \
       "and all that were the newest this recently (default: 3600)")                                \
@@ -117,6 +121,9 @@ MUST_CHECK status_t arguments_number(const arguments_t *arguments, flag_id_t fla
 MUST_CHECK status_t arguments_wide_number(const arguments_t *arguments, flag_id_t flag,
                                           int64_t least, int64_t most, uint64_t *number,
                                           failure_t *err);
+/* A version's number, as a request has it. Leaves `version` alone if the flag is absent. */
+MUST_CHECK status_t arguments_version(const arguments_t *arguments, flag_id_t flag,
+                                      value_t *version, failure_t *err);
 /* The operands as one text. `data` is NULL if there are none. */
 slice_t arguments_words(const arguments_t *arguments, arena_t *arena);
 /* `invalid` if any of `others` was given beside `flag`. */

@@ -104,6 +104,7 @@ static status_t read_options(call_t *call, ingest_options_t *options, failure_t 
                                   .keep_last = arguments_has(arguments, FLAG_KEEP_LAST),
                                   .replace = arguments_has(arguments, FLAG_REPLACE)};
     TRY(arguments_number(arguments, FLAG_SHARDS, 1, LIMIT_SHARDS, &options->shards, err));
+    TRY(arguments_version(arguments, FLAG_IF_VERSION, &options->if_collection_version, err));
     const char *schema_path = arguments_text(arguments, FLAG_SCHEMA);
     TRY(schema_path ? call_read_json(call, schema_path, &options->schema, err) : STATUS_OK);
     value_t embeds = arguments_list(arguments, FLAG_EMBED, &call->arena);
@@ -152,7 +153,7 @@ const command_t ingest_command = {
     "add or replace documents, from JSON Lines, JSON, CSV or TSV; all or nothing",
     "DB FILE... [OPTIONS]",
     WITH(SCHEMA) | WITH(ID) | WITH(VECTORS) | WITH(SHARDS) | WITH(KEEP_LAST) | WITH(REPLACE) |
-        WITH(ENCODING) | WITH(SUGGEST) | WITH(POPULARITY) | WITH(EMBED) | PREFIX_FLAGS |
-        SIDECAR_FLAGS,
+        WITH(IF_VERSION) | WITH(ENCODING) | WITH(SUGGEST) | WITH(POPULARITY) | WITH(EMBED) |
+        PREFIX_FLAGS | SIDECAR_FLAGS,
     run,
 };

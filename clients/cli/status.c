@@ -86,7 +86,8 @@ static void print_fields(const schema_t *schema, arena_t *arena) {
          field++) {
         size_t used = print_text(stdout, field->name, SIZE_MAX);
         printf("%*s ", used < NAME_COLUMNS ? NAME_COLUMNS - (int)used : 0, "");
-        print_line(stdout, field_describe(field, arena));
+        print_text(stdout, field_describe(field, arena), SIZE_MAX);
+        puts(field->vacant ? ", vacant" : "");
     }
 }
 

@@ -39,7 +39,9 @@ TUTTI_API tutti_t *tutti_open(const char *location, const char *options, char **
  *     search, suggest, get,     the body of the HTTP route of that name
  *     analyze, write, compact,
  *     reshard, cleanup,
- *     verify, profile
+ *     verify, profile,
+ *     restore, rename
+ *     versions                  the parameters of that route; `collection` is not used
  *     status, collections       none
  *     create                    a schema, with "shards" if wanted
  *     drop                      none

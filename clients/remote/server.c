@@ -70,12 +70,15 @@ static const char *path_of(const api_call_t *call, arena_t *arena) {
     return arena_printf(arena, "%s%s", path, rest).data;
 }
 
-/* A GET has its request's keys in the query. They are all numbers. */
+/* A GET has no body, so its request's texts and numbers go after the path. */
 static const char *add_query(const char *path, const value_t *request, arena_t *arena) {
     for (size_t i = 0; i < request->count; i++) {
         const member_t *member = &request->members[i];
-        path = arena_printf(arena, "%s%c%.*s=%" PRId64, path, i ? '&' : '?',
-                            SLICE_ARGS(member->key), member->value.integer)
+        slice_t text = member->value.kind == VALUE_INT
+                           ? arena_printf(arena, "%" PRId64, member->value.integer)
+                           : member->value.text;
+        path = arena_printf(arena, "%s%c%.*s=%s", path, i ? '&' : '?', SLICE_ARGS(member->key),
+                            http_escape(text, "", arena))
                    .data;
     }
     return path;

@@ -69,6 +69,7 @@ enum {
     LIMIT_BOOST = 1000000,
     LIMIT_SUGGEST_BYTES = 2048, /* of what was typed */
     LIMIT_SUGGEST_WORDS = 128,
+    LIMIT_LISTED_VERSIONS = 1000, /* in one page */
     LIMIT_LAYERS = 16,
     LIMIT_POPULARITY_WEIGHT = 1000,
 };

@@ -7,7 +7,7 @@
 static status_t complete_field(member_t *member, const schema_t *stored, arena_t *arena,
                                failure_t *err) {
     value_t *field = &member->value;
-    const field_t *known = stored ? schema_field(stored, member->key) : NULL;
+    const field_t *known = stored ? schema_field_in_use(stored, member->key) : NULL;
     known = known && known->type == FIELD_VECTOR && known->model.size ? known : NULL;
     if (!value_get(field, "type")) {
         value_add(field, "type", value_text(SLICE("vector")), arena);

@@ -34,7 +34,8 @@ struct input {
     arena_t arena;
     arena_t row_arena;
     buffer_t text; /* scratch: a row's msgpack, or input_place's result */
-    schema_t known;
+    schema_t given;
+    schema_t known; /* has no vacant fields */
     schema_t schema;
     bool finished;
     ids_t ids;
@@ -56,6 +57,9 @@ static status_t combine_schemas(input_t *input, failure_t *err) {
     } else if (options->replaces || stored.id_field.size == 0) {
         input->ids.requested = given.id_field;
     }
+    input->given = given;
+    stored = schema_in_use(&stored, &input->arena);
+    given = schema_in_use(&given, &input->arena);
     if (options->replaces) {
         given.id_field = input->ids.requested;
         return schema_after_replace(&input->known, &stored, &given, &input->arena, err);
@@ -249,6 +253,10 @@ status_t input_finish(input_t *input, failure_t *err) {
                                   matrix_dimensions(vectors->matrix), vectors->path, err));
     }
     TRY(inference_schema(input->inference, &input->schema, &input->arena, err));
+    if (input->options.stored) {
+        schema_keep_known(&input->schema, input->options.stored, &input->arena);
+    }
+    schema_keep_known(&input->schema, &input->given, &input->arena);
     TRY(suggest_fields_check(&input->schema, err));
     return input->rows.count ? suggest_fields_require(&input->schema, input->options.stored, err)
                              : STATUS_OK;
@@ -289,7 +297,7 @@ size_t input_row_bytes(const input_t *input) {
 
 static void type_cells(input_t *input, value_t *row, notation_t notation) {
     for (member_t *member = row->members; member < row->members + row->count; member++) {
-        const field_t *field = schema_field(&input->schema, member->key);
+        const field_t *field = schema_field_in_use(&input->schema, member->key);
         if (field && member->value.kind == VALUE_TEXT &&
             !slice_equal(member->key, input->schema.id_field)) {
             member->value = csv_cell_value(member->value.text, notation, field, &input->row_arena);

@@ -30,7 +30,7 @@ static bool has_type(const leaf_t *leaf, field_type_t type) {
 
 static bool has_field_below(const leaf_walk_t *walk, const leaf_t *leaf, slice_t suffix) {
     memcpy(walk->name + leaf->name.size, suffix.data, suffix.size);
-    return schema_field(walk->schema, (slice_t){walk->name, leaf->name.size + suffix.size});
+    return schema_field_in_use(walk->schema, (slice_t){walk->name, leaf->name.size + suffix.size});
 }
 
 static bool is_blank(const value_t *object) {
@@ -98,7 +98,7 @@ static status_t visit_members(const leaf_walk_t *walk, const value_t *object, si
             memcpy(walk->name + prefix_size, member->key.data, member->key.size);
         }
         if (!schema_is_id(walk->schema, name)) {
-            leaf_t leaf = {name, schema_field(walk->schema, name), &member->value};
+            leaf_t leaf = {name, schema_field_in_use(walk->schema, name), &member->value};
             TRY(visit_value(walk, leaf, err));
         }
     }

@@ -27,6 +27,11 @@ static int compare_names(const void *a, const void *b) {
 }
 
 status_t schema_sort_fields(schema_t *schema, failure_t *err) {
+    for (size_t i = schema->field_count; schema->field_count > LIMIT_FIELDS && i-- > 0;) {
+        if (schema->fields[i].vacant) {
+            schema->fields[i] = schema->fields[--schema->field_count];
+        }
+    }
     if (schema->field_count > LIMIT_FIELDS) {
         return failure_set(err, STATUS_LIMIT, "the schema has %zu fields, and the limit is %d",
                            schema->field_count, LIMIT_FIELDS);
@@ -47,6 +52,11 @@ const field_t *schema_field(const schema_t *schema, slice_t name) {
     }
     field_t key = {.name = name};
     return bsearch(&key, schema->fields, schema->field_count, sizeof key, compare_names);
+}
+
+const field_t *schema_field_in_use(const schema_t *schema, slice_t name) {
+    const field_t *field = schema_field(schema, name);
+    return field && !field->vacant ? field : NULL;
 }
 
 status_t schema_require(const schema_t *schema, slice_t name, const field_t **field,
@@ -104,6 +114,10 @@ static bool may_widen(const field_t *stored, const field_t *incoming) {
 
 static status_t merge_field(field_t *stored, const field_t *incoming, arena_t *arena,
                             failure_t *err) {
+    if (stored->vacant || incoming->vacant) {
+        *stored = incoming->vacant ? *stored : *incoming;
+        return STATUS_OK;
+    }
     bool wide = stored->wide || incoming->wide;
     if (may_widen(stored, incoming)) {
         if (wide) {
@@ -181,7 +195,43 @@ status_t schema_after_replace(schema_t *out, const schema_t *stored, const schem
     return schema_merge(out, &kept, given, arena, err);
 }
 
+void schema_keep_known(schema_t *schema, const schema_t *earlier, arena_t *arena) {
+    field_t *fields = arena_array(arena, field_t, schema->field_count + earlier->field_count);
+    size_t count = 0;
+    for (; count < schema->field_count; count++) {
+        fields[count] = schema->fields[count];
+    }
+    for (size_t i = 0; i < earlier->field_count && count < LIMIT_FIELDS; i++) {
+        field_t field = earlier->fields[i];
+        if (!schema_field(schema, field.name) && !schema_is_id(schema, field.name)) {
+            field.inferred = field.vacant = true;
+            field.wide = false;
+            fields[count++] = field;
+        }
+    }
+    if (count > schema->field_count) {
+        sort_array(fields, count, sizeof *fields, compare_names);
+        schema->fields = fields;
+        schema->field_count = count;
+    }
+}
+
+schema_t schema_in_use(const schema_t *schema, arena_t *arena) {
+    schema_t used = *schema;
+    used.fields = arena_array(arena, field_t, schema->field_count);
+    used.field_count = 0;
+    for (size_t i = 0; i < schema->field_count; i++) {
+        if (!schema->fields[i].vacant) {
+            used.fields[used.field_count++] = schema->fields[i];
+        }
+    }
+    return used;
+}
+
 static bool field_is_inferred_from(const field_t *after, const field_t *before) {
+    if (before->vacant || after->vacant) {
+        return before->vacant && after->inferred;
+    }
     bool widened = before->inferred && before->type == FIELD_INT && after->type == FIELD_FLOAT;
     return after->inferred == before->inferred && (widened || indexed_alike(after, before)) &&
            embedding_is_set(&after->embed) == embedding_is_set(&before->embed) &&

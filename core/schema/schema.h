@@ -31,6 +31,9 @@ typedef struct {
     slice_t name; /* with dots for nested objects */
     field_type_t type;
     bool inferred;
+    /* It was inferred, and the documents that had it have been replaced. Requests may still name
+     * it, but it binds no document: the next one that has it decides its type afresh. */
+    bool vacant;
 
     slice_t analyzer; /* text */
     bool positions;   /* text */
@@ -74,7 +77,8 @@ schema_t schema_default(void);
 /* A field with the defaults of its type. A vector's dimensions are left for the caller. */
 field_t field_default(slice_t name, field_type_t type);
 
-/* Sorts fields that the caller added directly. Fails on a duplicate, or past LIMIT_FIELDS. */
+/* Sorts fields that the caller added directly. Fails on a duplicate, or past LIMIT_FIELDS; vacant
+ * fields are first left out to make room. */
 MUST_CHECK status_t schema_sort_fields(schema_t *schema, failure_t *err);
 
 /* From and to the JSON that users write. They are inverses, and borrow their text. */
@@ -90,6 +94,8 @@ static inline bool schema_is_id(const schema_t *schema, slice_t name) {
 
 /* NULL if there is no such field. */
 const field_t *schema_field(const schema_t *schema, slice_t name);
+/* NULL for a vacant field too. */
+const field_t *schema_field_in_use(const schema_t *schema, slice_t name);
 /* Looks up a name that a user typed. An unknown one is `invalid`, and suggests the nearest name. */
 MUST_CHECK status_t schema_require(const schema_t *schema, slice_t name, const field_t **field,
                                    failure_t *err);
@@ -103,6 +109,11 @@ MUST_CHECK status_t schema_merge(schema_t *out, const schema_t *stored, const sc
  * declared in `stored` and `given` does not override. Inferred fields are dropped. */
 MUST_CHECK status_t schema_after_replace(schema_t *out, const schema_t *stored,
                                          const schema_t *given, arena_t *arena, failure_t *err);
+
+/* Adds each field of `earlier` that the schema lacks, as a vacant one, while there is room. */
+void schema_keep_known(schema_t *schema, const schema_t *earlier, arena_t *arena);
+/* The schema without its vacant fields. */
+schema_t schema_in_use(const schema_t *schema, arena_t *arena);
 
 /* Whether inference alone, which adds fields and widens ints, could turn `before` into `after`. */
 bool schema_is_inferred_from(const schema_t *after, const schema_t *before);

@@ -49,6 +49,7 @@ slice_t field_describe(const field_t *field, arena_t *arena) {
 static field_t field_of(slice_t name, const field_settings_t *given) {
     field_t field = field_default(name, given->type);
     field.inferred = given->inferred;
+    field.vacant = given->inferred && given->vacant;
     field.wide = given->wide;
     if (field.type == FIELD_TEXT) {
         field.analyzer = given->analyzer.data ? given->analyzer : field.analyzer;
@@ -179,6 +180,7 @@ static value_t field_to_value(const field_t *field, arena_t *arena) {
         }
     }
     add_if_set(&object, "inferred", field->inferred, arena);
+    add_if_set(&object, "vacant", field->vacant, arena);
     return object;
 }
 

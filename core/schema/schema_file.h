@@ -19,6 +19,7 @@ REQUEST(embed_settings)
 #define FIELDS_field_settings(ONE, MANY)                                                           \
     ONE(uint32, type, "What it holds.", .choices = FIELD_TYPE_NAMES, .required = true)             \
     ONE(flag, inferred, "The type came from the documents, and may widen.")                        \
+    ONE(flag, vacant, "It was inferred, and no document has had it since a replace.")              \
     ONE(text, analyzer, "`standard`, or a language.", FOR_TEXT)                                    \
     ONE(flag, positions, "Keep what phrases need.", .fallback = true, FOR_TEXT)                    \
     ONE(flag, keyword, "It also filters, sorts and groups.", FOR_TEXT)                             \

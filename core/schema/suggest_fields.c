@@ -31,7 +31,7 @@ value_t suggest_fields_to_value(const schema_t *schema, arena_t *arena) {
 status_t suggest_fields_check(const schema_t *schema, failure_t *err) {
     for (size_t role = 0; role < SUGGEST_ROLES; role++) {
         const field_t *field =
-            schema->suggest[role].size ? schema_field(schema, schema->suggest[role]) : NULL;
+            schema->suggest[role].size ? schema_field_in_use(schema, schema->suggest[role]) : NULL;
         bool wants_number = role == SUGGEST_POPULARITY;
         if (field && (wants_number ? field->type != FIELD_INT && field->type != FIELD_FLOAT
                                    : field->type != FIELD_TEXT && field->type != FIELD_KEYWORD)) {
@@ -58,7 +58,7 @@ status_t suggest_fields_require(const schema_t *schema, const schema_t *stored, 
 }
 
 static bool has_field(const schema_t *schema, slice_t name) {
-    return name.size && schema_field(schema, name);
+    return name.size && schema_field_in_use(schema, name);
 }
 
 /* Contexts are a column like any other, so nothing is built for them. */

@@ -155,7 +155,10 @@ status_t segment_merge(file_writer_t *writer, const view_t *views, size_t count,
     if (!status && merge.rows) {
         merge_documents(writer, views, &merge);
         for (size_t i = 0; i < schema->field_count; i++) {
-            merge_parts(writer, &schema->fields[i], &merge, codecs);
+            /* A vacant field may come back with another type, so nothing is written for it. */
+            if (!schema->fields[i].vacant) {
+                merge_parts(writer, &schema->fields[i], &merge, codecs);
+            }
         }
         titles_merge(writer, &merge);
     }

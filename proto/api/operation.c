@@ -1,5 +1,6 @@
 #include "proto/api/operation.h"
 
+#include "proto/api/history.h"
 #include "proto/api/maintenance.h"
 #include "proto/api/search.h"
 #include "proto/api/status.h"

@@ -39,16 +39,6 @@ static status_t parse_ids(change_t *change, const value_t *ids, arena_t *arena, 
     return failed ? failure_code(err) : STATUS_OK;
 }
 
-void change_add_conditions(change_t *change, write_conditions_t conditions) {
-    if (conditions.if_version.kind) {
-        change->conditional = true;
-        change->if_version = (uint64_t)conditions.if_version.integer;
-    }
-    if (conditions.idempotency_key.data) {
-        change->idempotency_key = conditions.idempotency_key;
-    }
-}
-
 status_t change_parse(change_t *out, slice_t collection, const value_t *body, arena_t *arena,
                       failure_t *err) {
     write_request_t request;
@@ -64,7 +54,9 @@ status_t change_parse(change_t *out, slice_t collection, const value_t *body, ar
         return failure_set(err, STATUS_INVALID, "the write's \"idempotency_key\" is empty");
     }
     *out = (change_t){.collection = collection, .delete_where = request.delete_where};
-    change_add_conditions(out, (write_conditions_t){request.if_version, request.idempotency_key});
+    change_add_conditions(out,
+                          (write_conditions_t){request.if_version, request.if_collection_version,
+                                               request.idempotency_key});
     TRY(parse_ids(out, &request.delete, arena, err));
     TRY(change_pack_documents(out, &request.upsert, &out->packed.upserts, "upsert", arena, err));
     TRY(change_pack_documents(out, &request.patch, &out->packed.patches, "patch", arena, err));

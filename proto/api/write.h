@@ -35,8 +35,6 @@ REQUEST(new_collection)
 /* Reads the body of a `write` into a packed change, which borrows from `collection` and `body`. */
 MUST_CHECK status_t change_parse(change_t *out, slice_t collection, const value_t *body,
                                  arena_t *arena, failure_t *err);
-/* Sets those of the conditions that are given. */
-void change_add_conditions(change_t *change, write_conditions_t conditions);
 
 to_message_fn write_message, put_collection_message, delete_collection_message;
 

@@ -8,15 +8,16 @@ static status_t only_vector_field(const schema_t *schema, const field_t **out, f
     *out = NULL;
     for (const field_t *field = schema->fields; field < schema->fields + schema->field_count;
          field++) {
-        if (field->type == FIELD_VECTOR && *out) {
+        if (field->type != FIELD_VECTOR || field->vacant) {
+            continue;
+        }
+        if (*out) {
             return failure_set(
                 err, STATUS_INVALID,
                 "\"%.*s\" and \"%.*s\" are both vector fields: name one as the vector's \"field\"",
                 SLICE_ARGS((*out)->name), SLICE_ARGS(field->name));
         }
-        if (field->type == FIELD_VECTOR) {
-            *out = field;
-        }
+        *out = field;
     }
     return *out ? STATUS_OK
                 : failure_set(err, STATUS_INVALID, "the collection has no vector field");

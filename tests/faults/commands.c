@@ -2,8 +2,10 @@
 
 #include "actors/runtime/roles.h"
 #include "core/index/commit/index_writer.h"
+#include "core/index/ingest/prepare.h"
 #include "core/index/maintain/cleanup.h"
 #include "core/io/store/bucket/memory.h"
+#include "proto/api/history.h"
 #include "proto/api/write.h"
 #include "tests/faults/injector.h"
 #include "tests/fixture/database.h"
@@ -159,6 +161,33 @@ status_t command_compact(const char *location, const value_t *body, failure_t *e
         compact_prepare(&change, database->store, database->snapshot,
                         test_database_collection(database), (compaction_t){0}, test_arena(), err) ||
         commit(&process, &change, err);
+    return finish(&process, failed, err);
+}
+
+static change_t change_from(to_message_fn *to_message, const char *collection,
+                            const value_t *body) {
+    message_t message;
+    api_call_t call = {.collection = slice_of(collection), .body = *body};
+    assert_ok(to_message(&message, &call, test_arena(), &err));
+    return message.write;
+}
+
+status_t command_restore(const char *location, const value_t *body, failure_t *err) {
+    process_t process;
+    change_t asked = change_from(restore_message, "default", body);
+    change_t change;
+    bool failed = start(&process, location, err) ||
+                  change_prepare(&change, &(outcome_t){0}, process.database.store, &(uint64_t){0},
+                                 &asked, test_arena(), err) ||
+                  commit(&process, &change, err);
+    return finish(&process, failed, err);
+}
+
+status_t command_rename(const char *location, const value_t *body, failure_t *err) {
+    process_t process;
+    bool returns = slice_is(value_get_text(body, "to"), "default");
+    change_t change = change_from(rename_message, returns ? "aside" : "default", body);
+    bool failed = start(&process, location, err) || commit(&process, &change, err);
     return finish(&process, failed, err);
 }
 

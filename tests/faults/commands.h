@@ -13,5 +13,7 @@ command_fn command_ingest;
 command_fn command_write;
 /* The same, while another process has the lease. That one commits the inbox once, and exits. */
 command_fn command_write_beside_holder;
+/* `body` is the request. A rename goes from "default" to "aside", or back. */
+command_fn command_restore, command_rename;
 /* These ignore `body`. The clean-up keeps only the newest version. */
 command_fn command_compact, command_cleanup;

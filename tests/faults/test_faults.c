@@ -33,7 +33,10 @@ static const step_t STEPS[] = {
     {"a write through the inbox", command_write_beside_holder,
      "{'delete_where':'n = 2','upsert':[{'id':'b','n':4},{'id':'c','n':4}]}", "-44113-3"},
     {"a compaction", command_compact, "null", "-44113-3"},
-    {"a clean-up", command_cleanup, "null", "-44113-3"},
+    {"a rename", command_rename, "{'to':'aside'}", NOTHING},
+    {"a rename back", command_rename, "{'to':'default','replace':true}", "-44113-3"},
+    {"a restore", command_restore, "{'version':3}", "2-111323"},
+    {"a clean-up", command_cleanup, "null", "2-111323"},
 };
 
 typedef struct {

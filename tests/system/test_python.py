@@ -35,6 +35,19 @@ def database(request, db):
         yield opened
 
 
+def test_a_collection_is_restored_and_renamed(database):
+    books = database["books"]
+    written = books.write(upsert=[{"id": "a"}]).version
+    books.drop()
+    with pytest.raises(tutti.ConflictError):
+        books.restore(written, if_collection_version=written)
+    assert books.restore(written).added == 1 and books.rename("novels").added == 1
+    assert database.collections() == ["novels"]
+    kinds = [each.changes[0]["kind"] for each in database.versions(collection="books")]
+    assert kinds == ["rename", "restore", "drop", "write"]
+    assert [each.version for each in database.versions(before=2)] == [1]
+
+
 def test_documents_and_numpy_go_in_and_pages_come_out(database):
     books, heard = database["books"], []
     vectors = np.random.default_rng(1).standard_normal((700, 24))

@@ -8,7 +8,7 @@ static status_t analyzer_of(const schema_t *schema, slice_t name, slice_t *analy
     if (!name.data) {
         *analyzer = field_default(name, FIELD_TEXT).analyzer;
         for (size_t i = schema->field_count; i-- > 0;) {
-            if (schema->fields[i].type == FIELD_TEXT) {
+            if (schema->fields[i].type == FIELD_TEXT && !schema->fields[i].vacant) {
                 *analyzer = schema->fields[i].analyzer;
             }
         }

@@ -55,7 +55,9 @@ static status_t forward(job_t *job, outbox_t *outbox, failure_t *err) {
     message_t request = job->request;
     job->request =
         (message_t){.type = request.type, .from = request.from, .to = request.to, .id = request.id};
-    request.to = address_of(node, message_worker(request.type), 0);
+    /* The list of versions is wanted at once after a mistake, so it waits for no large merge. */
+    request.to = address_of(node, message_worker(request.type),
+                            request.type == MESSAGE_versions ? MAINTENANCE_SMALL : 0);
     request.id = job->id;
     await(job, &request, outbox);
     arena_free(&job->request_arena);

@@ -1,6 +1,7 @@
 /* The handlers of reads that need their own. Most hide what a limited token may not see. */
 #include "actors/gateway/routes/handlers.h"
 #include "actors/gateway/server/metrics.h"
+#include "proto/api/history.h"
 #include "proto/api/search.h"
 
 static status_t respond(exchange_t *exchange, value_t body) {
@@ -143,6 +144,49 @@ static status_t handle_collection(exchange_t *exchange, failure_t *err) {
     return exchange_ask(exchange, MESSAGE_status, exchange->query, send_collection, err);
 }
 
+static slice_t name_if_reached(const grant_t *grant, slice_t name) {
+    return grant_reaches(grant, name) ? name : (slice_t){0};
+}
+
+/* Leaves only the versions that changed a collection that the token reaches, with those changes. */
+static void filter_versions(version_list_t *list, const grant_t *grant) {
+    size_t kept = 0;
+    for (size_t i = 0; i < list->versions_count; i++) {
+        kept_version_t version = list->versions[i];
+        version.changes_count = 0;
+        for (size_t j = 0; j < list->versions[i].changes_count; j++) {
+            collection_change_t change = version.changes[j];
+            change.from = name_if_reached(grant, change.from);
+            change.to = name_if_reached(grant, change.to);
+            version.changes[version.changes_count] = change;
+            version.changes_count += grant_reaches(grant, change.collection);
+        }
+        list->versions[kept] = version;
+        kept += version.changes_count > 0;
+    }
+    list->versions_count = kept;
+}
+
+static status_t send_versions(exchange_t *exchange, const answer_t *answer, failure_t *err) {
+    version_list_t list;
+    TRY(answer_check(answer, err));
+    TRY(version_list_decode(&list, &answer->body, &exchange->arena, err));
+    if (exchange->grant.collections_count) {
+        filter_versions(&list, &exchange->grant);
+    }
+    return respond(exchange, version_list_encode(&list, &exchange->arena));
+}
+
+static status_t handle_versions(exchange_t *exchange, failure_t *err) {
+    value_t request = value_clone(&exchange->query, &exchange->arena);
+    slice_t collection = value_get_text(&request, "collection");
+    TRY(collection.size ? grant_require(&exchange->grant, collection, err) : STATUS_OK);
+    if (exchange->grant.id.size) { /* the worker's queue has a share for each token */
+        value_add(&request, "token", value_text(exchange->grant.id), &exchange->arena);
+    }
+    return exchange_ask(exchange, MESSAGE_versions, request, send_versions, err);
+}
+
 /* The metrics so far are in `kept`. A failed answer is reported as the database being down. */
 static status_t send_metrics(exchange_t *exchange, const answer_t *answer, failure_t *err) {
     overview_t overview;
@@ -242,6 +286,7 @@ handler_fn *const READ_HANDLERS[OPERATION_COUNT] = {
     [OPERATION_suggest] = handle_suggest,
     [OPERATION_export] = handle_export,
     [OPERATION_get_document] = handle_document,
+    [OPERATION_versions] = handle_versions,
     [OPERATION_verify] = handle_verify,
     [OPERATION_verify_all] = handle_verify,
 };

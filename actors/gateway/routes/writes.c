@@ -1,8 +1,10 @@
-/* The handlers that write one document by its path, and those of uploads (upload_manager.h). */
+/* The handlers that write one document by its path, that of a rename, and those of uploads
+ * (upload_manager.h). */
 #include <inttypes.h>
 
 #include "actors/gateway/routes/handlers.h"
 #include "core/base/number.h"
+#include "proto/api/history.h"
 #include "proto/api/write.h"
 
 /* Sends a `write` whose list `key` has this one item. */
@@ -42,6 +44,13 @@ static status_t send_patch(exchange_t *exchange, const answer_t *status, failure
 
 static status_t handle_patch(exchange_t *exchange, failure_t *err) {
     return exchange_ask(exchange, MESSAGE_status, (value_t){0}, send_patch, err);
+}
+
+static status_t handle_rename(exchange_t *exchange, failure_t *err) {
+    rename_request_t request;
+    TRY(rename_request_parse(&request, &exchange->body, "the request", err));
+    TRY(grant_require(&exchange->grant, request.to, err));
+    return handle_call(exchange, err);
 }
 
 /* The format that a Content-Type names, or null to detect it, as for curl's default form type. */
@@ -124,11 +133,8 @@ static status_t handle_abort(exchange_t *exchange, failure_t *err) {
 }
 
 handler_fn *const WRITE_HANDLERS[OPERATION_COUNT] = {
-    [OPERATION_patch_document] = handle_patch,
-    [OPERATION_delete_document] = handle_delete,
-    [OPERATION_load] = handle_load,
-    [OPERATION_upload_open] = handle_open,
-    [OPERATION_upload_part] = handle_part,
-    [OPERATION_upload_commit] = handle_commit,
-    [OPERATION_upload_abort] = handle_abort,
+    [OPERATION_patch_document] = handle_patch, [OPERATION_delete_document] = handle_delete,
+    [OPERATION_rename] = handle_rename,        [OPERATION_load] = handle_load,
+    [OPERATION_upload_open] = handle_open,     [OPERATION_upload_part] = handle_part,
+    [OPERATION_upload_commit] = handle_commit, [OPERATION_upload_abort] = handle_abort,
 };

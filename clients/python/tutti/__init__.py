@@ -11,7 +11,7 @@ from tutti.errors import (
     TuttiError,
     UnavailableError,
 )
-from tutti.results import Hit, Outcome, Results, Suggestion
+from tutti.results import Hit, Outcome, Results, Suggestion, Version
 
 __all__ = [
     "Collection",
@@ -28,5 +28,6 @@ __all__ = [
     "Suggestion",
     "TuttiError",
     "UnavailableError",
+    "Version",
     "connect",
 ]

@@ -15,7 +15,7 @@ from tutti.embedded import Embedded
 from tutti.errors import InvalidError
 from tutti.process import temporary_folder
 from tutti.remote import Remote
-from tutti.results import Hit, Json, Outcome, Results, Suggestion
+from tutti.results import Hit, Json, Outcome, Results, Suggestion, Version
 from tutti.scan import Scan
 from tutti.sources import Documents, Frame, Progress, as_file, print_progress, rows_of, save_matrix
 
@@ -58,6 +58,18 @@ class Database:
     def collections(self) -> list[str]:
         listing = self._backend.request("collections", "default", {})
         return [each["name"] for each in listing["collections"]]
+
+    def versions(
+        self, *, collection: str | None = None, before: int | None = None
+    ) -> Iterator[Version]:
+        """The versions that are kept, newest first, fetched as they are needed."""
+        while True:
+            asked = {"collection": collection, "before": before}
+            given = {key: value for key, value in asked.items() if value is not None}
+            page = self._backend.request("versions", "default", given)
+            yield from map(Version.of, page["versions"])
+            if not (before := page.get("next")):
+                return
 
     def close(self) -> None:
         self._backend.close()
@@ -216,6 +228,14 @@ class Collection:
 
     def drop(self) -> Outcome:
         return Outcome.of(self._ask("drop"))
+
+    def restore(self, version: int, **conditions: Any) -> Outcome:
+        """Makes a new version, with the collection as it was at an earlier one."""
+        return Outcome.of(self._ask("restore", version=version, **conditions))
+
+    def rename(self, to: str, *, replace: bool = False, **conditions: Any) -> Outcome:
+        """This object goes on standing for the old name."""
+        return Outcome.of(self._ask("rename", to=to, replace=replace, **conditions))
 
     def compact(self) -> Outcome:
         return Outcome.of(self._ask("compact"))

@@ -36,7 +36,13 @@ FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 30
 TIMEOUT_S = 60
 ABORT_TIMEOUT_S = 1
 
-_WRITES = {"write": ("POST", "/write"), "create": ("PUT", ""), "drop": ("DELETE", "")}
+_WRITES = {
+    "write": ("POST", "/write"),
+    "create": ("PUT", ""),
+    "drop": ("DELETE", ""),
+    "restore": ("POST", "/restore"),
+    "rename": ("POST", "/rename"),
+}
 _QUERIES = {"search", "suggest", "get", "analyze"}
 
 
@@ -170,6 +176,8 @@ class Remote:
         if verb in ("collections", "status"):
             query = f"?{urlencode(body)}" if body else ""
             return self._send("GET", (path if verb == "status" else "/v1/collections") + query)
+        if verb == "versions":
+            return self._send("GET", f"/v1/versions?{urlencode(body)}")
         if verb in _WRITES:
             method, action = _WRITES[verb]
             body = dict(body)

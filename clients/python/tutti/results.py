@@ -70,3 +70,14 @@ class Outcome(_Record):
     dry_run: bool = False
     ids: list[str] = field(default_factory=list)
     """In a dry run, the first few of the ids that would be deleted."""
+
+
+@dataclass(frozen=True)
+class Version(_Record):
+    """A version that is kept, and what it did to each collection."""
+
+    version: int
+    time: str
+    changes: list[Json]
+    unrecorded: bool = False
+    """It has no summary, so `changes` is empty whatever it did."""

@@ -141,8 +141,8 @@ static status_t add_segments(transaction_t *transaction, shard_entry_t *shard,
 }
 
 /* Asks the store, since a file that is cached or already open would not show that it is gone. */
-static status_t check_files(store_t *store, const change_t *change, arena_t *arena,
-                            failure_t *err) {
+status_t addition_check_files(store_t *store, const change_t *change, arena_t *arena,
+                              failure_t *err) {
     intern_t needed = {0};
     collection_entry_t addition = change->addition;
     manifest_files(&(manifest_t){.collections = &addition, .collections_count = 1}, &needed);
@@ -223,7 +223,7 @@ status_t addition_apply(transaction_t *transaction, pending_t *pending,
                            "the collection's suggestions were set up while these documents were "
                            "being indexed: write them again");
     }
-    TRY(check_files(staged->store, change, staged->arena, err));
+    TRY(addition_check_files(staged->store, change, staged->arena, err));
     TRY(bring_up_to_date(&addition, staged, collection, change, err));
     transaction_detach(transaction, collection);
     transaction_add_codecs(transaction, collection, &addition);

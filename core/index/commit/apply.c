@@ -10,6 +10,7 @@
 #include "core/index/commit/merge_apply.h"
 #include "core/index/commit/packed_list.h"
 #include "core/index/commit/patch.h"
+#include "core/index/manifest/rebuild_state.h"
 #include "core/index/manifest/recall.h"
 #include "core/search/filter/scan.h"
 
@@ -99,15 +100,17 @@ static bool has_schema(const change_t *change) {
 static status_t reset_collection(transaction_t *transaction, collection_entry_t *collection,
                                  const change_t *change, const schema_t *given, failure_t *err) {
     arena_t *arena = transaction->staged.arena;
-    schema_t stored = has_addition(change) ? change->addition.schema : collection->schema;
+    schema_t stored = collection->schema;
     size_t shards = change->shards ? change->shards : collection->shards_count;
     *collection = (collection_entry_t){.name = collection->name,
-                                       .schema = stored,
+                                       .schema = change->addition.schema,
                                        .shards = arena_array(arena, shard_entry_t, shards),
                                        .shards_count = shards};
-    return has_addition(change)
-               ? STATUS_OK
-               : schema_after_replace(&collection->schema, &stored, given, arena, err);
+    if (!has_addition(change)) {
+        TRY(schema_after_replace(&collection->schema, &stored, given, arena, err));
+    }
+    schema_keep_known(&collection->schema, &stored, arena);
+    return STATUS_OK;
 }
 
 static status_t declare(collection_entry_t *collection, const change_t *change,
@@ -245,6 +248,68 @@ static status_t check_preparation(const preparation_t *prepared,
     return STATUS_OK;
 }
 
+/* Removes the collection with this name, if there is one, and counts its documents. */
+static uint64_t remove_collection(transaction_t *transaction, pending_t *pending, slice_t name) {
+    collection_entry_t *collection = transaction_collection(transaction, name);
+    if (!collection) {
+        return 0;
+    }
+    uint64_t documents = clear_documents(transaction, pending, collection);
+    manifest_remove_collection(&transaction->manifest, collection);
+    return documents;
+}
+
+/* Puts `entry` in the place of whatever has this name. */
+static void swap_in(transaction_t *transaction, pending_t *pending, slice_t name,
+                    collection_entry_t entry, outcome_t *outcome) {
+    outcome->deleted = remove_collection(transaction, pending, name);
+    collection_entry_t *collection =
+        transaction_add_collection(transaction, name, &entry.schema, entry.shards_count);
+    *collection = entry;
+    collection->name = name;
+    transaction_detach(transaction, collection);
+    outcome->added = transaction_documents(transaction, collection);
+}
+
+static status_t restore_collection(transaction_t *transaction, pending_t *pending,
+                                   const change_t *change, outcome_t *outcome, failure_t *err) {
+    if (!has_addition(change)) {
+        return upsert_defer("it restores files", err);
+    }
+    staged_files_t *staged = &transaction->staged;
+    TRY(defer_if_outdated(change, addition_check_files(staged->store, change, staged->arena, err),
+                          err));
+    collection_entry_t entry = change->addition;
+    rebuild_reset(&entry, manifest_collection(&transaction->manifest, change->collection));
+    swap_in(transaction, pending, change->collection, entry, outcome);
+    return STATUS_OK;
+}
+
+static status_t rename_collection(transaction_t *transaction, pending_t *pending,
+                                  const collection_entry_t *collection, const change_t *change,
+                                  outcome_t *outcome, failure_t *err) {
+    slice_t name = change->rename_to;
+    TRY(collection_check_name(name, err));
+    if (slice_equal(name, change->collection)) {
+        return failure_set(err, STATUS_INVALID, "collection \"%.*s\" has that name already",
+                           SLICE_ARGS(name));
+    }
+    const collection_entry_t *taken = manifest_collection(&transaction->manifest, name);
+    if (taken && !change->replace) {
+        return failure_set(err, STATUS_CONFLICT,
+                           "there is a collection \"%.*s\" already; --replace drops it",
+                           SLICE_ARGS(name));
+    }
+    collection_entry_t entry = *collection;
+    if (taken) { /* what was prepared for the other collection must not seem to fit this one */
+        entry.alterations = MAXIMUM(entry.alterations, taken->alterations) + 1;
+        entry.last_alteration_count = 0;
+    }
+    manifest_remove_collection(&transaction->manifest, collection);
+    swap_in(transaction, pending, name, entry, outcome);
+    return STATUS_OK;
+}
+
 status_t change_apply(transaction_t *transaction, pending_t *pending, const change_t *change,
                       outcome_t *outcome, failure_t *err) {
     collection_entry_t *collection = transaction_collection(transaction, change->collection);
@@ -254,10 +319,15 @@ status_t change_apply(transaction_t *transaction, pending_t *pending, const chan
                         prepared->collection_digest == change_digest_collection(collection);
     TRY(collection_check_shards(MAXIMUM(change->shards, change->addition.shards_count), err));
     TRY(collection_check_shards(change->default_shards, err));
+    if (change->restore) {
+        return restore_collection(transaction, pending, change, outcome, err);
+    }
     TRY(find_collection(&collection, transaction, change, err));
+    if (change->rename_to.size) {
+        return rename_collection(transaction, pending, collection, change, outcome, err);
+    }
     if (change->drop) {
-        outcome->deleted = clear_documents(transaction, pending, collection);
-        manifest_remove_collection(&transaction->manifest, collection);
+        outcome->deleted = remove_collection(transaction, pending, change->collection);
         return STATUS_OK;
     }
     if (prepared_merge_is_set(&change->merge)) {

@@ -4,8 +4,8 @@
 #include "core/index/commit/change.h"
 #include "core/index/commit/upsert.h"
 
-/* Adds its counts to `outcome`. After a failure the caller rolls back. A filter or a merge reads
- * only segments, so the caller first flushes the collection's pending documents. */
+/* Adds its counts to `outcome`. After a failure the caller rolls back. A filter, a merge or a
+ * rename sees only segments, so the caller first flushes the collection's pending documents. */
 MUST_CHECK status_t change_apply(transaction_t *transaction, pending_t *pending,
                                  const change_t *change, outcome_t *outcome, failure_t *err);
 

@@ -4,6 +4,8 @@
 #include "core/index/merge/prepared_merge.h"
 #include "core/index/rebuild/step.h"
 
+struct store;
+
 /* A change's parts that can be large, each as msgpack, or empty if it is absent. The last three are
  * arrays. `weight` is about how many bytes of memory it takes to apply them at once. */
 #define FIELDS_packed_parts(ONE, MANY) \
@@ -35,10 +37,13 @@ RECORD(preparation);
 /* What a change does, in this order. Each part sees all that came before, and any may be absent.
  *
  *   drop          removes the collection; nothing else is done
+ *   restore       puts back the collection of that version, which change_prepare leaves in
+ *                 `addition`; nothing else is done
+ *   rename_to     gives it that name, which may be taken only with `replace`; nothing else is done
  *   merge         swaps merged segments in; nothing else is done
  *   rebuild       commits a step of a rebuild; nothing else is done
  *   recalls       stores the recall table of a field; nothing else is done
- *   replace       removes every document, and the fields that were only inferred
+ *   replace       removes every document, which leaves the inferred fields vacant
  *   schema        the JSON of a schema file, which is merged into the collection's
  *   delete_where  deletes what passes this filter
  *   delete_ids
@@ -59,6 +64,9 @@ RECORD(preparation);
  * repeats an `idempotency_key` gets the first outcome; keys age by `time_s`, seconds since 1970,
  * which the ingestor sets. `files` are those that were put in the store for this change alone.
  *
+ * A `collection_conditional` change is a `conflict` if its own collection has changed since
+ * `if_collection_version`.
+ *
  * If `version_is_derived`, the client did not choose `if_version`: it is the version at which an
  * HTTP precondition was checked. A repeat has another, so its key does not compare the condition.
  *
@@ -72,37 +80,41 @@ RECORD(preparation);
  * A change that `may_defer` is refused as `overloaded` if it would keep the committer long, or if
  * its preparation is out of date. Its ingestor then has it prepared, and submits it again. A change
  * that `follows` its predecessor is deferred whenever the predecessor is. */
-#define FIELDS_change(ONE, MANY)    \
-    ONE(text, id)                   \
-    ONE(uint64, base_version)       \
-    ONE(text, collection)           \
-    ONE(flag, drop)                 \
-    ONE(flag, replace)              \
-    ONE(flag, conditional)          \
-    ONE(flag, internal)             \
-    ONE(uint32, shards)             \
-    ONE(uint32, default_shards)     \
-    ONE(uint64, if_version)         \
-    ONE(text, idempotency_key)      \
-    ONE(int64, time_s)              \
-    ONE(prepared_merge, merge)      \
-    ONE(value, schema)              \
-    ONE(value, delete_where)        \
-    MANY(text, delete_ids)          \
-    MANY(value, upserts)            \
-    MANY(value, patches)            \
-    ONE(collection_entry, addition) \
-    ONE(digest, addition_digest)    \
-    MANY(text, files)               \
-    ONE(recall_table, recalls)      \
-    ONE(packed_parts, packed)       \
-    ONE(text, token)                \
-    ONE(flag, concurrent)           \
-    ONE(flag, may_defer)            \
-    ONE(flag, follows)              \
-    ONE(flag, version_is_derived)   \
-    ONE(preparation, prepared) \
- ONE(rebuild_step, rebuild)
+#define FIELDS_change(ONE, MANY)      \
+    ONE(text, id)                     \
+    ONE(uint64, base_version)         \
+    ONE(text, collection)             \
+    ONE(flag, drop)                   \
+    ONE(flag, replace)                \
+    ONE(flag, conditional)            \
+    ONE(flag, internal)               \
+    ONE(uint32, shards)               \
+    ONE(uint32, default_shards)       \
+    ONE(uint64, if_version)           \
+    ONE(text, idempotency_key)        \
+    ONE(int64, time_s)                \
+    ONE(prepared_merge, merge)        \
+    ONE(value, schema)                \
+    ONE(value, delete_where)          \
+    MANY(text, delete_ids)            \
+    MANY(value, upserts)              \
+    MANY(value, patches)              \
+    ONE(collection_entry, addition)   \
+    ONE(digest, addition_digest)      \
+    MANY(text, files)                 \
+    ONE(recall_table, recalls)        \
+    ONE(packed_parts, packed)         \
+    ONE(text, token)                  \
+    ONE(flag, concurrent)             \
+    ONE(flag, may_defer)              \
+    ONE(flag, follows)                \
+    ONE(flag, version_is_derived)     \
+    ONE(preparation, prepared)        \
+    ONE(rebuild_step, rebuild)        \
+    ONE(uint64, restore)              \
+    ONE(text, rename_to)              \
+    ONE(flag, collection_conditional) \
+    ONE(uint64, if_collection_version)
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): stored batches fix the order. */
 RECORD(change);
 
@@ -117,7 +129,8 @@ static inline bool change_swaps_segments(const change_t *change) {
 
 /* Whether the change leaves the documents and the schema as they are. */
 static inline bool change_is_maintenance(const change_t *change) {
-    return (change_swaps_segments(change) && !rebuild_step_alters(&change->rebuild)) || change->recalls.field.size;
+    return (change_swaps_segments(change) && !rebuild_step_alters(&change->rebuild)) ||
+           change->recalls.field.size;
 }
 
 /* A change that weighs more is not applied in the committer's memory, but prepared. */
@@ -149,6 +162,10 @@ MUST_CHECK status_t change_pack(change_t *change, arena_t *arena, failure_t *err
  * filter as values. */
 MUST_CHECK status_t change_open(change_t *change, arena_t *arena, failure_t *err);
 
-/* `conflict` if the change is conditional, and may not follow this version. */
+static inline bool change_is_conditional(const change_t *change) {
+    return change->conditional || change->collection_conditional;
+}
+
+/* `conflict` if the change is conditional, and may not follow this version of the store. */
 MUST_CHECK status_t change_check_condition(const change_t *change, const manifest_t *manifest,
-                                           failure_t *err);
+                                           struct store *store, failure_t *err);

@@ -7,6 +7,7 @@
 
 #include "core/index/commit/apply.h"
 #include "core/index/commit/idempotency.h"
+#include "core/index/commit/summary.h"
 #include "core/index/commit/tokens.h"
 #include "core/io/store/space.h"
 
@@ -29,8 +30,9 @@ typedef struct {
 
 static bool may_alter(const change_t *change, const outcome_t *outcome) {
     return outcome->added || outcome->replaced || outcome->deleted || change->drop ||
-           change->replace || change->schema.kind != VALUE_NULL || change->addition.shards_count ||
-           change->idempotency_key.size || change_is_maintenance(change);
+           change->replace || change->rename_to.size || change->schema.kind != VALUE_NULL ||
+           change->addition.shards_count || change->idempotency_key.size ||
+           change_is_maintenance(change);
 }
 
 /* The files of an addition are on the disk already. */
@@ -64,13 +66,17 @@ static status_t decide(commit_group_t *group, transaction_t *transaction, const 
     if (known) {
         return STATUS_OK;
     }
-    TRY(change_check_condition(change, &transaction->manifest, err));
+    TRY(change_check_condition(change, &transaction->manifest, transaction->staged.store, err));
     TRY(require_space(group, transaction->staged.store, change, err));
+    const collection_entry_t *found =
+        manifest_collection(&transaction->manifest, change->collection);
+    schema_t before = found ? found->schema : (schema_t){0};
     TRY(change_apply(transaction, &group->pending, change, outcome, err));
     if (keyed) {
         outcome->version = version + 1;
         TRY(idempotency_record(transaction, &group->pending, change, outcome, err));
     }
+    summary_add(transaction, change, outcome, found ? &before : NULL);
     group->altered |= may_alter(change, outcome);
     if (may_alter(change, outcome) && !change_is_maintenance(change) && !change->internal) {
         transaction->manifest.written = version + 1;
@@ -91,7 +97,7 @@ static status_t apply_next(commit_group_t *group, transaction_t *transaction, fa
                        : change_open(&change, transaction->staged.arena, &failure);
     change_result_t *result = &group->results[group->decided++];
     collection_entry_t *collection = transaction_collection(transaction, change.collection);
-    if (collection && change.delete_where.kind != VALUE_NULL) {
+    if (collection && (change.delete_where.kind != VALUE_NULL || change.rename_to.size)) {
         TRY(pending_flush(&group->pending, transaction, collection, err));
     }
     transaction_savepoint(transaction);
@@ -118,8 +124,8 @@ static bool has_room_for_next(const commit_group_t *group, const transaction_t *
     }
     const change_t *next = &group->changes[group->decided];
     return transaction->staged.arena->used_bytes < GROUP_BYTES &&
-           (!group->altered ||
-            !(next[-1].conditional || next->conditional || prepared_merge_is_set(&next->merge)));
+           (!group->altered || !(change_is_conditional(next - 1) || change_is_conditional(next) ||
+                                 prepared_merge_is_set(&next->merge)));
 }
 
 static void set_versions(change_result_t *results, size_t count, uint64_t version) {
@@ -151,6 +157,7 @@ static status_t edit(transaction_t *transaction, void *context, failure_t *err) 
                            manifest->version, manifest->generation, group->generation);
     }
     manifest->generation = group->generation;
+    manifest->time_s = group->count ? group->changes->time_s : 0;
     pending_free(&group->pending);
     group->decided = 0;
     group->altered = false;

@@ -28,7 +28,7 @@ static status_t add_ids(dry_run_t *out, transaction_t *transaction, const segmen
 static status_t apply(dry_run_t *out, transaction_t *transaction, pending_t *pending,
                       change_t change, arena_t *arena, failure_t *err) {
     TRY(change_open(&change, transaction->staged.arena, err));
-    TRY(change_check_condition(&change, &transaction->manifest, err));
+    TRY(change_check_condition(&change, &transaction->manifest, transaction->staged.store, err));
     TRY(change_apply(transaction, pending, &change, &out->outcome, err));
     const collection_entry_t *collection = transaction_collection(transaction, change.collection);
     out->ids = arena_array(arena, text_t, (size_t)2 * DRY_RUN_IDS);

@@ -43,7 +43,7 @@ static void append_list(buffer_t *out, bytes_t bytes) {
 }
 
 /* Stored keys hold this digest, so its bytes are fixed: the fields from `id` to `recalls`, with the
- * lists in their places. */
+ * lists in their places. Later fields count only where they are set. */
 int64_t idempotency_digest(const change_t *change) {
     enum { BEFORE_LISTS = 15, LISTS = 3, AFTER_LISTS = 4 };
     if (change->prepared.done) {
@@ -69,6 +69,11 @@ int64_t idempotency_digest(const change_t *change) {
         append_list(&packed, lists[i]);
     }
     append_fields(&packed, &request, BEFORE_LISTS + LISTS, AFTER_LISTS);
+    if (change->restore || change->rename_to.size || change->collection_conditional) {
+        buffer_printf(&packed, "%" PRIu64 "/%d/%" PRIu64 "/", change->restore,
+                      change->collection_conditional, change->if_collection_version);
+        buffer_append_slice(&packed, change->rename_to);
+    }
     uint64_t hash = hash_bytes(buffer_slice(&packed));
     buffer_free(&packed);
     return (int64_t)(hash >> 1);

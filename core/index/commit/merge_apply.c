@@ -145,6 +145,26 @@ static bool is_well_formed(const prepared_merge_t *merge) {
     return merge->shards <= LIMIT_SHARDS;
 }
 
+/* Whether the merge had sources, and all have gone, as they do in a replace or a restore. */
+static bool has_lost_its_sources(const collection_entry_t *collection,
+                                 const prepared_merge_t *merge) {
+    intern_t names = {0};
+    for (size_t i = 0; i < merge->groups_count; i++) {
+        for (size_t j = 0; j < merge->groups[i].sources_count; j++) {
+            intern_add(&names, merge->groups[i].sources[j].file.name);
+        }
+    }
+    bool lost = intern_count(&names) > 0;
+    for (size_t i = 0; lost && i < collection->shards_count; i++) {
+        const shard_entry_t *shard = &collection->shards[i];
+        for (size_t j = 0; lost && j < shard->segments_count; j++) {
+            lost = intern_find(&names, shard->segments[j].file.name) == INTERN_ABSENT;
+        }
+    }
+    intern_free(&names);
+    return lost;
+}
+
 static status_t check_assumptions(const collection_entry_t *collection,
                                   const prepared_merge_t *merge, failure_t *err) {
     if (!is_well_formed(merge)) {
@@ -160,6 +180,12 @@ static status_t check_assumptions(const collection_entry_t *collection,
         return failure_set(err, STATUS_CONFLICT,
                            "collection \"%.*s\" was altered or restored during a merge",
                            SLICE_ARGS(collection->name));
+    }
+    if (merge->trained_count && has_lost_its_sources(collection, merge)) {
+        return failure_set(
+            err, STATUS_CONFLICT,
+            "the vectors of collection \"%.*s\" were replaced while a codec was trained on them",
+            SLICE_ARGS(collection->name));
     }
     for (size_t i = 0; i < merge->trained_count; i++) {
         TRY(training_check_final(collection, &merge->trained[i], true, err));

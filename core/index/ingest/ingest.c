@@ -29,8 +29,8 @@ static ingested_t report_of(const input_t *input, const schema_t *stored, arena_
     const schema_t *schema = input_schema(input);
     for (size_t i = 0; i < schema->field_count; i++) {
         const field_t *field = &schema->fields[i];
-        const field_t *before = stored ? schema_field(stored, field->name) : NULL;
-        if (field->inferred && (!before || before->type != field->type)) {
+        const field_t *before = stored ? schema_field_in_use(stored, field->name) : NULL;
+        if (field->inferred && !field->vacant && (!before || before->type != field->type)) {
             arena_push(arena, report.inferred, report.inferred_count,
                        (inferred_field_t){arena_copy(arena, field->name),
                                           field_describe(field, arena), before != NULL});
@@ -56,10 +56,10 @@ static status_t load(change_t *change, store_t *store, const manifest_t *base, i
     TRY(read_files(input, ingest, err));
     TRY(embed_input(input, store_scratch(store), ingest->progress, err));
     TRY(load_input(change, store, base, input, &loading, arena, err));
-    change->conditional = options->if_version.kind == VALUE_INT;
-    change->if_version = (uint64_t)options->if_version.integer;
+    change_add_conditions(change,
+                          (write_conditions_t){options->if_version, options->if_collection_version,
+                                               arena_copy(arena, options->idempotency_key)});
     change->version_is_derived = ingest->version_is_derived;
-    change->idempotency_key = arena_copy(arena, options->idempotency_key);
     return STATUS_OK;
 }
 

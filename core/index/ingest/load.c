@@ -226,7 +226,8 @@ static bool may_train(const collection_entry_t *stored, const input_t *input) {
     uint64_t vectors = collection_documents(stored) + input_rows(input);
     for (size_t i = 0; vectors >= CODEC_LEAST_VECTORS && i < schema->field_count; i++) {
         uint64_t trained_on = collection_codec(stored, schema->fields[i].name).trained_on;
-        if (schema->fields[i].type == FIELD_VECTOR && vectors / TRAINING_GROWTH >= trained_on) {
+        if (schema->fields[i].type == FIELD_VECTOR && !schema->fields[i].vacant &&
+            vectors / TRAINING_GROWTH >= trained_on) {
             return true;
         }
     }

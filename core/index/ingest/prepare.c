@@ -9,6 +9,7 @@
 #include "core/index/commit/packed_list.h"
 #include "core/index/commit/patch.h"
 #include "core/index/ingest/load.h"
+#include "core/index/ingest/restore.h"
 
 /* For documents that wait to be built. */
 enum { BUDGET_BYTES = 32 << 20 };
@@ -140,7 +141,11 @@ static status_t prepare(write_preparer_t *self, outcome_t *known, failure_t *err
                         .request_digest = out->idempotency_key.size ? idempotency_digest(out) : 0,
                         .collection_digest = change_digest_collection(writer_of(self).collection)};
     out->packed = (packed_parts_t){.delete_ids = parts.delete_ids, .weight = parts.delete_ids.size};
-    TRY(change_check_condition(out, &self->transaction.manifest, err));
+    TRY(change_check_condition(out, &self->transaction.manifest, self->store, err));
+    if (out->restore) {
+        out->prepared.collection_digest = 0; /* it does not matter what becomes of the collection */
+        return restore_prepare(out, self->store, self->arena, err);
+    }
     if (parts.upserts.size || parts.patches.size) {
         note_schema(self);
     }
@@ -174,6 +179,9 @@ status_t change_prepare(change_t *out, outcome_t *known, store_t *store, uint64_
     snapshot_release(&base);
     if (status) {
         load_discard(store, out->files, out->files_count);
+    }
+    if (change->restore) { /* another try would not bring its version back */
+        return status;
     }
     if (status == STATUS_CORRUPT || status == STATUS_NOT_FOUND) {
         status = snapshot_detect_expiry(store, *version, err);

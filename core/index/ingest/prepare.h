@@ -1,5 +1,6 @@
 /* Does the slow part of a write ahead of its commit, without the lease: embedding its documents,
- * building their segments in bounded memory, and sorting the ids that it deletes. */
+ * building their segments in bounded memory, sorting the ids that it deletes, and bringing back the
+ * files that it restores. */
 #pragma once
 
 #include "core/index/commit/change.h"
@@ -8,8 +9,8 @@
 /* Whether a packed change is of the kind that can be prepared. */
 static inline bool change_is_preparable(const change_t *change) {
     bool has_lists = change_has_documents(change) || change->packed.delete_ids.size;
-    return has_lists && !change->packed.schema.size && !change->replace && !change->drop &&
-           !change->addition.shards_count && !change_is_maintenance(change);
+    return (has_lists || change->restore) && !change->packed.schema.size && !change->replace &&
+           !change->drop && !change->addition.shards_count && !change_is_maintenance(change);
 }
 
 /* Turns such a change into an equivalent one whose documents are in the store as segments. `out`

@@ -3,12 +3,18 @@
 
 #include "core/schema/schema_file.h"
 
-#define FIELDS_write_conditions(ONE, MANY)                                                   \
-    ONE(value, if_version, "A `conflict`, if anything has been written since this version.", \
-        .kind = VALUE_INT)                                                                   \
-    ONE(text, idempotency_key, "A repeat with the same key applies nothing.",                \
+#define FIELDS_write_conditions(ONE, MANY)                                                     \
+    ONE(value, if_version, "A `conflict`, if anything has been written since this version.",   \
+        .kind = VALUE_INT)                                                                     \
+    ONE(value, if_collection_version,                                                          \
+        "A `conflict`, if this collection has changed since this version.", .kind = VALUE_INT) \
+    ONE(text, idempotency_key, "A repeat with the same key applies nothing.",                  \
         .header = "Idempotency-Key")
 REQUEST(write_conditions)
+
+struct change;
+/* Sets those of the conditions that are given. */
+void change_add_conditions(struct change *change, write_conditions_t conditions);
 
 /* The options that a URL's query can give. */
 #define FIELDS_load_query(ONE, MANY)                                                          \

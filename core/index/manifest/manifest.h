@@ -85,7 +85,8 @@ RECORD(rebuild_group);
 RECORD(rebuild);
 
 /* Codecs are in the order of `trained_on`. An id is live in at most one segment. `churn` counts the
- * documents that were ever added, replaced or deleted.
+ * documents that were ever added, replaced or deleted. `written` is the last version that changed
+ * its documents, its schema or its name; 0 if that was not recorded.
  *
  * `rebuild` and `last_alteration` have one item or none. `alterations` counts the alterations and
  * restores, which tells whether work that was prepared earlier still fits. */
@@ -98,7 +99,8 @@ RECORD(rebuild);
     MANY(recall_table, recalls)            \
     MANY(rebuild, rebuild)                 \
     ONE(uint64, alterations)               \
-    MANY(alteration, last_alteration)
+    MANY(alteration, last_alteration)      \
+    ONE(uint64, written)
 RECORD(collection_entry);
 
 /* The collections of idempotency keys and of tokens. No user can type their names, and listings
@@ -126,6 +128,18 @@ RESPONSE(outcome)
     ONE(outcome, outcome)
 RECORD(change_result);
 
+/* What the changes of one kind did to a collection, in one version. */
+#define FIELDS_collection_change(ONE, MANY)                                                   \
+    ONE(text, collection, "Its name.")                                                        \
+    ONE(text, kind, "`write`, `replace`, `schema`, `drop`, `restore`, `rename` or `upkeep`.") \
+    ONE(uint64, added, "New documents.")                                                      \
+    ONE(uint64, replaced, "Documents that were replaced or patched.")                         \
+    ONE(uint64, deleted, "Documents that were deleted.")                                      \
+    ONE(uint64, restored, "The version that it was restored to.", .optional = true)           \
+    ONE(text, from, "The name that it had before a rename.", .optional = true)                \
+    ONE(text, to, "The name that a rename gave it.", .optional = true)
+RESPONSE(collection_change)
+
 /* A process that has made versions, and the last of them. See lineage.h. */
 #define FIELDS_writer_entry(ONE, MANY) \
     ONE(uint64, id)                    \
@@ -149,7 +163,8 @@ RECORD(copy_source);
  * from `tracked_from` on. Release 0.1.0 wrote none of these three. `generation` is that of the
  * lease under which the version was made, and `parent_generation` that of the version before.
  * `verdicts` are the results of the changes that were decided in it. `written` is the last version
- * that did more than maintenance, or than make and revoke tokens. */
+ * that did more than maintenance, or than make and revoke tokens. `changes` sum up what it did to
+ * users' collections, at `time_s`, in seconds since 1970; a version with no time has no summary. */
 #define FIELDS_manifest(ONE, MANY)      \
     ONE(digest, checksum)               \
     ONE(uint32, format)                 \
@@ -163,7 +178,9 @@ RECORD(copy_source);
     MANY(writer_entry, writers)         \
     MANY(collection_entry, collections) \
     MANY(change_result, verdicts)       \
-    ONE(copy_source, copied_from)
+    ONE(copy_source, copied_from)       \
+    ONE(int64, time_s)                  \
+    MANY(collection_change, changes)
 RECORD(manifest);
 
 /* NULL if there is none. */

@@ -33,6 +33,14 @@ status_t staged_files_begin(staged_files_t *staged, failure_t *err) {
     return STATUS_OK;
 }
 
+/* The name is noted before its file is made, since a failure may leave the file in place. */
+static slice_t add_name(staged_files_t *staged, const char *extension) {
+    slice_t name = arena_printf(staged->arena, MANIFEST_FILES "/%016" PRIx64 "%016" PRIx64 ".%s",
+                                staged->store->owner, entropy_u64(), extension);
+    arena_push(staged->arena, staged->files, staged->file_count, name);
+    return name;
+}
+
 status_t staged_files_finish(staged_files_t *staged, const char *extension, file_entry_t *out,
                              failure_t *err) {
     TRY(cancel_check(err)); /* the loops that wrote the file may have ended early */
@@ -40,11 +48,17 @@ status_t staged_files_finish(staged_files_t *staged, const char *extension, file
         return failure_wrap(err, "%s", staged->store->location);
     }
     file_writer_destroy(&staged->writer);
-    out->name = arena_printf(staged->arena, MANIFEST_FILES "/%016" PRIx64 "%016" PRIx64 ".%s",
-                             staged->store->owner, entropy_u64(), extension);
-    /* Noted first, since a failure may leave the file in place. */
-    arena_push(staged->arena, staged->files, staged->file_count, out->name);
+    out->name = add_name(staged, extension);
     return store_publish(staged->store, staged->draft, out->name.data, err);
+}
+
+status_t staged_files_duplicate(staged_files_t *staged, file_entry_t *file, failure_t *err) {
+    TRY(cancel_check(err));
+    TRY(reader_pool_verify_file(staged->store, file, err));
+    const char *from = arena_copy(staged->arena, file->name).data;
+    const char *dot = strrchr(from, '.');
+    file->name = add_name(staged, dot ? dot + 1 : "");
+    return store_duplicate(staged->store, from, file->name.data, file->stamp.size, err);
 }
 
 static status_t store_update(staged_files_t *staged, segment_entry_t *entry,

@@ -26,6 +26,10 @@ MUST_CHECK status_t staged_files_begin(staged_files_t *staged, failure_t *err);
 MUST_CHECK status_t staged_files_finish(staged_files_t *staged, const char *extension,
                                         file_entry_t *out, failure_t *err);
 
+/* Checks all of a stored file, publishes it again under a new name, and puts that in `file`. */
+MUST_CHECK status_t staged_files_duplicate(staged_files_t *staged, file_entry_t *file,
+                                           failure_t *err);
+
 /* Adds the live rows in the bitset `deleted` to the deletions in `entry`, which may take a new
  * file. If no row is left, it only counts them, and shard_drop_dead will remove the entry. */
 MUST_CHECK status_t staged_files_write_deletions(staged_files_t *staged, segment_entry_t *entry,

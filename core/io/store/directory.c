@@ -153,6 +153,17 @@ static status_t publish_unsynced(store_t *store, draft_t draft, const char *name
     return link_draft(store, draft, name, false, err);
 }
 
+/* The kernel may refuse a link to another user's file, or to one that has too many. */
+static status_t link_file(store_t *store, const char *from, const char *to, bool *linked,
+                          failure_t *err) {
+    int root = root_of(store);
+    char folder[NAME_MAX + 1];
+    snprintf(folder, sizeof folder, "%.*s", (int)strcspn(to, "/"), to);
+    *linked = linkat(root, from, root, to, 0) == 0;
+    bool succeeded = *linked ? directory_sync(root, folder) : errno == EPERM || errno == EMLINK;
+    return succeeded ? STATUS_OK : failure_errno(err, "link %s/%s", store->location, from);
+}
+
 static status_t sync_folder(store_t *store, const char *folder, failure_t *err) {
     return directory_sync(root_of(store), folder)
                ? STATUS_OK
@@ -407,6 +418,7 @@ status_t directory_open(store_t **out, const char *path, bool create, failure_t 
         .remove = remove_file,
         .destroy = destroy,
         .publish_unsynced = publish_unsynced,
+        .link = link_file,
         .sync_folder = sync_folder,
         .check_path = check_path,
         .owner_state = owner_state,

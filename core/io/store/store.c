@@ -147,6 +147,39 @@ status_t store_put_unsynced(store_t *store, const char *name, slice_t bytes, fai
                : store_publish(store, draft, name, err);
 }
 
+status_t store_put_from(store_t *store, const char *name, int fd, uint64_t size, failure_t *err) {
+    enum { CHUNK_BYTES = 1 << 20 };
+    draft_t draft;
+    TRY(store_draft(store, &draft, err));
+    char *chunk = zalloc(CHUNK_BYTES);
+    bool failed = false;
+    for (uint64_t at = 0; !failed && at < size; at += CHUNK_BYTES) {
+        slice_t bytes = {chunk, MINIMUM(size - at, (uint64_t)CHUNK_BYTES)};
+        failed = fd_read_at(fd, chunk, bytes.size, at, name, err) ||
+                 fd_write(draft.fd, bytes, name, err);
+    }
+    free(chunk);
+    if (failed) {
+        store_abandon(store, draft);
+        return failure_code(err);
+    }
+    return store_publish(store, draft, name, err);
+}
+
+status_t store_duplicate(store_t *store, const char *from, const char *to, uint64_t size,
+                         failure_t *err) {
+    bool linked = false;
+    TRY(store->methods->link ? store->methods->link(store, from, to, &linked, err) : STATUS_OK);
+    if (linked) {
+        return STATUS_OK;
+    }
+    int fd;
+    TRY(store_open_file(store, from, &fd, err));
+    status_t status = store_put_from(store, to, fd, size, err);
+    close(fd);
+    return status;
+}
+
 status_t store_sync_folder(store_t *store, const char *folder, failure_t *err) {
     return store->methods->sync_folder ? store->methods->sync_folder(store, folder, err)
                                        : STATUS_OK;

@@ -50,6 +50,8 @@ typedef struct {
 
     /* An object store leaves these NULL. space.h has the contracts of the last two. */
     status_t (*publish_unsynced)(store_t *store, draft_t draft, const char *name, failure_t *err);
+    status_t (*link)(store_t *store, const char *from, const char *to, bool *linked,
+                     failure_t *err);
     status_t (*sync_folder)(store_t *store, const char *folder, failure_t *err);
     status_t (*check_path)(store_t *store, failure_t *err);
     owner_state_t (*owner_state)(store_t *store, uint64_t owner);
@@ -108,6 +110,13 @@ MUST_CHECK status_t store_put(store_t *store, const char *name, slice_t bytes, f
 /* Like store_put, but a power cut may lose the file, or leave it damaged. */
 MUST_CHECK status_t store_put_unsynced(store_t *store, const char *name, slice_t bytes,
                                        failure_t *err);
+/* Publishes the first `size` bytes of `fd`. */
+MUST_CHECK status_t store_put_from(store_t *store, const char *name, int fd, uint64_t size,
+                                   failure_t *err);
+/* Publishes the file `from`, of `size` bytes, under a second name in its folder. A directory makes
+ * a hard link if it may; otherwise the bytes are copied. */
+MUST_CHECK status_t store_duplicate(store_t *store, const char *from, const char *to, uint64_t size,
+                                    failure_t *err);
 /* Makes durable the files that other processes have published in `folder`. In a directory, a file
  * is visible a moment before it is durable. */
 MUST_CHECK status_t store_sync_folder(store_t *store, const char *folder, failure_t *err);

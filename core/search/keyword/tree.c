@@ -85,7 +85,7 @@ status_t keyword_tree_targets(keyword_tree_t *tree, keyword_targets_t *out, cons
     *out = (keyword_targets_t){0};
     if (fields->kind == VALUE_NULL) {
         for (size_t i = 0; i < schema->field_count; i++) {
-            if (schema->fields[i].type == FIELD_TEXT) {
+            if (schema->fields[i].type == FIELD_TEXT && !schema->fields[i].vacant) {
                 arena_push(tree->arena, out->items, out->count,
                            (keyword_target_t){&schema->fields[i], 1});
             }

@@ -252,7 +252,7 @@ static void a_keyed_ingest_is_known_by_its_documents(void **state) {
     test_database_close(&database);
 }
 
-static void replacing_keeps_only_what_was_declared(void **state) {
+static void replacing_infers_afresh_what_was_not_declared(void **state) {
     (void)state;
     test_database_t database = test_database_open(NULL);
     value_t schema = test_json("{'id':'sku','bm25':{'k1':2},'fields':{'code':{'type':'int'},"
@@ -270,7 +270,7 @@ static void replacing_keeps_only_what_was_declared(void **state) {
     assert_slice(field_of(&database, "title")->analyzer, "french");
     assert_int_equal(field_of(&database, "code")->type, FIELD_KEYWORD);
     assert_int_equal(field_of(&database, "n")->type, FIELD_BOOL);
-    assert_null(field_of(&database, "old"));
+    assert_true(field_of(&database, "old")->vacant);
     assert_document(&database, "b", "null");
 
     change_t change;
@@ -371,7 +371,7 @@ int main(void) {
         cmocka_unit_test(a_key_applies_once),
         cmocka_unit_test(keys_last_a_day_and_failures_use_none),
         cmocka_unit_test(a_keyed_ingest_is_known_by_its_documents),
-        cmocka_unit_test(replacing_keeps_only_what_was_declared),
+        cmocka_unit_test(replacing_infers_afresh_what_was_not_declared),
         cmocka_unit_test(collections_are_made_and_dropped),
         cmocka_unit_test(an_addition_needs_its_own_files_alone),
         cmocka_unit_test(results_are_recorded_and_old_generations_fenced),

@@ -1,0 +1,60 @@
+/* Every file comes back under a new name, so to everything else a restore is an ingest that
+ * replaces the collection. Clean-up, which takes no lease, may go on removing the old names, and a
+ * merge that is under way finds its sources gone, and not their rows alive again. */
+#include "core/index/ingest/restore.h"
+
+#include <inttypes.h>
+
+#include "core/index/manifest/history.h"
+#include "core/index/manifest/staged_files.h"
+
+/* Duplicates the file of each file_entry in a record, at any depth. */
+static status_t duplicate_files(staged_files_t *staged, const record_type_t *type, void *record,
+                                failure_t *err) {
+    if (type == file_entry_record()) {
+        file_entry_t *file = record;
+        return file->name.size ? staged_files_duplicate(staged, file, err) : STATUS_OK;
+    }
+    for (size_t i = 0; i < type->field_count; i++) {
+        const record_field_t *field = &type->fields[i];
+        char *items = (char *)record + field->offset;
+        size_t count = 1;
+        if (field->count_offset) {
+            memcpy(&count, (char *)record + field->count_offset, sizeof count);
+            memcpy(&items, items, sizeof items);
+        }
+        for (size_t j = 0; j < count; j++) {
+            TRY(duplicate_files(staged, field->type(), items + j * field->type()->size, err));
+        }
+    }
+    return STATUS_OK;
+}
+
+static status_t read_collection(collection_entry_t *out, store_t *store, uint64_t version,
+                                slice_t name, arena_t *arena, failure_t *err) {
+    arena_t scratch = {0};
+    manifest_t manifest;
+    status_t status = history_read(&manifest, store, version, &scratch, err);
+    const collection_entry_t *found = status ? NULL : manifest_collection(&manifest, name);
+    if (found) {
+        record_clone(collection_entry_record(), out, found, arena);
+    } else if (!status) {
+        status =
+            failure_set(err, STATUS_NOT_FOUND, "version %" PRIu64 " has no collection \"%.*s\"",
+                        version, SLICE_ARGS(name));
+    }
+    arena_free(&scratch);
+    return status;
+}
+
+status_t restore_prepare(change_t *change, store_t *store, arena_t *arena, failure_t *err) {
+    TRY(read_collection(&change->addition, store, change->restore, change->collection, arena, err));
+    change->addition.rebuild_count = 0; /* it is not taken up again, so its outputs stay behind */
+    staged_files_t staged = {.store = store, .arena = arena};
+    status_t status = duplicate_files(&staged, collection_entry_record(), &change->addition, err);
+    change->files = staged.files;
+    change->files_count = staged.file_count;
+    return status == STATUS_CORRUPT || status == STATUS_NOT_FOUND
+               ? snapshot_detect_expiry(store, change->restore, err)
+               : status;
+}

@@ -1,0 +1,149 @@
+"""Versions, restores, renames, conditions on one collection, and fields that stay known."""
+
+import json
+import re
+from datetime import UTC, datetime
+
+import pytest
+from conftest import Database, lines
+from http_fixture import ADMIN, BOOKS, serve  # noqa: F401
+
+ROWS = [{"id": str(i), "t": f"whale {'oil ' * i}", "n": i, "v": [i + 0.5] * 8} for i in range(6)]
+
+
+@pytest.fixture(params=["folder", "server"])
+def either(request, db, monkeypatch):
+    if request.param == "folder":
+        return db
+    remote = Database(db.folder)
+    remote.path = request.getfixturevalue("serve")().url
+    monkeypatch.setenv("TUTTI_TOKEN", ADMIN)
+    return remote
+
+
+def summary(versions):
+    return [(each["version"], [change["kind"] for change in each["changes"]]) for each in versions]
+
+
+def test_a_mistake_is_found_and_undone(either):
+    started = datetime.now(UTC).replace(microsecond=0)
+    either.ingest(ROWS, "--shards", 2)
+    before = either.text("export"), either.search(text="oil")["hits"]
+    either.ingest([{"id": "x"}], "--collection", "other")
+    either.text("delete", "--where", "n > 1")
+    versions = either.json("versions", "--collection", "default", "--before", 4)["versions"]
+    assert summary(versions) == [(3, ["write"]), (1, ["write"])]
+    assert versions[0]["changes"][0]["deleted"] == 4
+    assert started <= datetime.fromisoformat(versions[0]["time"]) <= datetime.now(UTC)
+
+    outcome = either.json("restore", "--version", 2)
+    assert (outcome["added"], outcome["deleted"]) == (6, 2)
+    newest = either.text("versions", "--before", outcome["version"] + 1, "--limit", 1)
+    assert newest.endswith("Z  default: restore to version 2, 6 added, 2 deleted\n")
+    either.text("cleanup", "--keep-versions", 1, "--keep-seconds", 0)
+    assert (either.text("export"), either.search(text="oil")["hits"]) == before
+    assert "cleaned up" in either.refuses("restore", "--version", 2, code="expired", status=1)
+    assert "no version 99" in either.refuses("restore", "--version", 99, code="not_found")
+    assert "--version N" in either.refuses("restore")
+
+
+def test_a_collection_is_swapped_in_unless_it_has_changed(either):
+    read = either.ingest(ROWS)["version"]
+    either.ingest(ROWS[:1], "--collection", "next")
+    either.ingest(ROWS[:2], "--if-version", read)
+    late = {"stdin": lines(ROWS), "code": "conflict", "status": 1}
+    assert "changed in version 3" in either.refuses("ingest", "-", "--if-version", read, **late)
+
+    rename = ("rename", "default", "--collection", "next")
+    assert "--replace" in either.refuses(*rename, code="conflict", status=1)
+    assert either.json(*rename, "--replace")["deleted"] == 6
+    assert either.ids() == ["0"]
+    either.refuses(*rename, "--replace", code="not_found")
+    either.refuses("rename", ".tokens")
+    either.refuses("rename", "default", "--replace")
+
+
+def test_a_repeat_applies_nothing_and_a_restore_leaves_tokens_and_keys(serve):  # noqa: F811
+    server = serve()
+    server.call("POST", BOOKS + "/write", {"upsert": ROWS}).ok()
+    token = server.new_token()
+    drop = ("DELETE", BOOKS)
+    dropped = server.call(*drop, headers={"Idempotency-Key": "d"}).ok()
+    server.call("DELETE", f"/v1/tokens/{token['id']}").ok()
+    restore = {"version": 2, "idempotency_key": "r"}
+    restored = server.call("POST", BOOKS + "/restore", restore).ok()
+    server.call("GET", BOOKS, token=token["token"]).error(401, "unauthorized")
+    assert server.call(*drop, headers={"Idempotency-Key": "d"}).ok() == dropped
+
+    server.call("DELETE", BOOKS + "/documents/0").ok()
+    assert server.call("POST", BOOKS + "/restore", restore).ok() == restored
+    server.call("POST", BOOKS + "/restore", restore | {"version": 1}).error(409, "conflict")
+    rename = {"to": "novels", "idempotency_key": "n"}
+    renamed = server.call("POST", BOOKS + "/rename", rename).ok()
+    assert renamed["added"] == 5
+    assert server.call("POST", BOOKS + "/rename", rename).ok() == renamed
+    server.call("POST", BOOKS + "/rename", rename | {"to": "tales"}).error(409, "conflict")
+
+
+def test_a_confined_token_learns_nothing_of_other_collections(serve):  # noqa: F811
+    server = serve()
+    secret = "/v1/collections/secret"
+    server.call("POST", secret + "/write", {"upsert": ROWS}).ok()
+    server.call("POST", secret + "/rename", {"to": "books"}).ok()
+    server.call("POST", secret + "/write", {"upsert": ROWS}).ok()
+    token = server.new_token(collections=["books", "drafts"])["token"]
+    listed = server.call("GET", "/v1/versions", token=token)
+    assert summary(listed.ok()["versions"]) == [(2, ["rename"])] and b"secret" not in listed.body
+    assert b'"from":"secret"' in server.call("GET", "/v1/versions?before=3&limit=1").body
+    for request in [
+        ("GET", "/v1/versions?collection=secret"),
+        ("POST", BOOKS + "/rename", {"to": "secret", "replace": True}),
+        ("POST", secret + "/rename", {"to": "drafts"}),
+        ("POST", secret + "/restore", {"version": 1}),
+    ]:
+        server.call(*request, token=token).error(403, "forbidden")
+    absent = server.call("POST", BOOKS + "/restore", {"version": 1}, token=token)
+    assert absent.error(404, "not_found") == 'version 1 has no collection "books"'
+    server.call("POST", BOOKS + "/rename", {"to": "drafts"}, token=token).ok()
+    reader = server.new_token(read_only=True)["token"]
+    server.call("POST", secret + "/restore", {"version": 1}, token=reader).error(403, "forbidden")
+    server.call("GET", "/v1/versions?limit=1001").error(413, "limit")
+
+
+def test_a_field_stays_known_and_is_inferred_afresh(db):
+    point = {"lat": 1, "lon": 2}
+    db.ingest([{"id": "a", "on_sale": True, "size": 3, "old": [0.5] * 8, "at": point, "t": "x"}])
+    rows = [{"id": "b", "size": "large", "new": [0.5] * 9, "at": {"city": "Oslo"}}]
+    report = db.run("ingest", "-", "--replace", stdin=lines(rows)).stderr
+    assert re.findall(r"inferred (\S+):", report) == ["at.city", "new", "size"]
+    db.text("write", "--requests", "-", stdin=json.dumps({"upsert": [{"id": "c", "more": 1}]}))
+    db.text("compact")
+    requests = [
+        {"filter": "on_sale != true AND size = large"},
+        {"filter": "on_sale = true"},
+        {"vector": {"values": [1] * 9}},
+        {"vector": {"values": [1] * 8, "field": "old"}},
+        {"query": "t:x"},
+    ]
+    found = [[hit["id"] for hit in answer["hits"]] for answer in db.search_all(requests)]
+    assert found == [["b"], [], ["b"], [], []]
+
+    upsert = {"upsert": [{"id": "d", "on_sale": "soon", "t": 5}]}
+    db.text("write", "--requests", "-", stdin=json.dumps(upsert))
+    db.ingest([{"id": "e", "old": 7}])
+    db.text("compact")
+    assert db.ids(filter="on_sale = soon AND t = 5 OR old = 7") == ["d", "e"]
+    fields = db.json("status")["schema"]["fields"]
+    assert [name for name, field in fields.items() if field.get("vacant")] == ["at"]
+    db.text("verify")
+
+
+def test_vacant_fields_make_room_for_new_ones(db):
+    def row(prefix):
+        return {"id": "a"} | {f"{prefix}{i}": i for i in range(1200)}
+
+    db.ingest([row("old")])
+    db.ingest([row("new")], "--replace")
+    db.ingest([{"id": "b", "more": 1}])
+    fields = db.json("status")["schema"]["fields"]
+    assert len(fields) == 2000 and sum(not field.get("vacant") for field in fields.values()) == 1201
