@@ -11,6 +11,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 import manual
 import pytest
@@ -238,6 +239,32 @@ def test_azure_takes_a_key_or_a_signature_from_either_kind_of_setting(remote, se
     assert exported(remote) == documents(0, 3)
     message = remote.refuses("delete", 1, code="forbidden", status=1)
     assert "Permission" in message and read_only.split("sig=")[1] not in message
+
+
+@only(Azurite)
+def test_azure_lists_only_the_versions_from_the_known_one(remote, service):
+    """This Azurite checks the signature of `startFrom` but ignores it, so the relay applies it."""
+    listed = []
+
+    def start_from(request):
+        status, headers, body = request.forward(service.port)
+        query = parse_qs(urlsplit(request.target).query)
+        if query.get("prefix", [""])[0].endswith("/_versions/"):
+            start = query.get("startFrom", [""])[0].encode()
+            blob = re.compile(rb"<Blob><Name>(.*?)</Name>.*?</Blob>")
+            body = blob.sub(lambda found: found[0] if found[1] >= start else b"", body)
+            listed.append(len(blob.findall(body)))
+        return status, headers, body
+
+    remote.text("write", "--requests", "-", stdin=lines({"upsert": [r]} for r in documents(0, 20)))
+    totals = []
+    with remote.relay(start_from):
+        for searches in (1, 11):
+            listed.clear()
+            answers = remote.search_all([{"count": True}] * searches)
+            assert [answer["total"] for answer in answers] == [20] * searches
+            totals.append(sum(listed))
+    assert 0 < totals[1] - totals[0] <= 2 * 10
 
 
 @only(FakeGcs)

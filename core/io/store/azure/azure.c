@@ -167,7 +167,7 @@ static status_t add_listed(listing_t *listing, const xml_t *blob, arena_t *arena
     return STATUS_OK;
 }
 
-/* This version of the API cannot skip to a key. */
+/* `startFrom` takes a whole key, and includes it. Emulators may ignore it, and list everything. */
 static status_t azure_list(bucket_t *bucket, const page_request_t *request, page_t *out,
                            arena_t *arena, failure_t *err) {
     slice_t url = arena_printf(arena, "%s?restype=container&comp=list&maxresults=%d&prefix=%s",
@@ -176,6 +176,9 @@ static status_t azure_list(bucket_t *bucket, const page_request_t *request, page
     if (request->token) {
         url = arena_printf(arena, "%s&marker=%s", url.data,
                            http_escape(slice_of(request->token), "", arena));
+    } else if (request->after) {
+        url = arena_printf(arena, "%s&startFrom=%s", url.data,
+                           http_escape(slice_of(request->after), "", arena));
     }
     http_response_t response;
     TRY(call((azure_t *)bucket, (http_request_t){.method = "GET", .url = url.data}, &response,

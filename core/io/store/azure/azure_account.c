@@ -12,7 +12,8 @@
 #include <openssl/hmac.h>
 #include <time.h>
 
-#define API_VERSION "2021-08-06"
+/* Late enough for `startFrom` in a listing, and early enough for every recent emulator. */
+#define API_VERSION "2023-11-03"
 
 typedef struct {
     const char *name;
@@ -161,7 +162,17 @@ static void append_headers(buffer_t *out, const http_request_t *request, arena_t
     append_sorted(out, own);
 }
 
-/* The path counts as it is sent, and the parameters as they were before their escaping. */
+static const char *lower_case(slice_t name, arena_t *arena) {
+    char *lower = arena_array(arena, char, name.size + 1);
+    for (size_t i = 0; i < name.size; i++) {
+        bool is_capital = name.data[i] >= 'A' && name.data[i] <= 'Z';
+        lower[i] = (char)(name.data[i] + (is_capital ? 'a' - 'A' : 0));
+    }
+    return lower;
+}
+
+/* The path counts as it is sent, the parameters' names in lower case, and their values as they
+ * were before their escaping. */
 static void append_resource(buffer_t *out, const char *account, const char *url, arena_t *arena) {
     const char *path = strstr(url, "://") + strlen("://");
     path += strcspn(path, "/");
@@ -174,8 +185,7 @@ static void append_resource(buffer_t *out, const char *account, const char *url,
         at = name.data + name.size + 1;
         slice_t value = {at, strcspn(at, "&")};
         at += value.size;
-        http_add_header(&parameters, arena_copy(arena, name).data, http_unescape(value, arena),
-                        arena);
+        http_add_header(&parameters, lower_case(name, arena), http_unescape(value, arena), arena);
     }
     append_sorted(out, parameters);
 }

@@ -13,7 +13,7 @@ typedef struct {
 /* From the environment. Settings that are missing or faulty are `invalid`. */
 MUST_CHECK status_t azure_account_find(azure_account_t *out, arena_t *arena, failure_t *err);
 
-/* A `sign` for http_request_t, whose context is the account. The names of the request's parameters
- * and x-ms- headers must be in lower case, and each parameter must have one value. */
+/* A `sign` for http_request_t, whose context is the account. The names of the request's x-ms-
+ * headers must be in lower case, and each parameter must have one value. */
 MUST_CHECK status_t azure_account_sign(void *context, http_request_t *request, arena_t *arena,
                                        failure_t *err);
