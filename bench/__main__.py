@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import filters, fleet, overload, page, relevance, report, soak, store, suggest
+from bench import filters, fleet, growth, overload, page, relevance, report, soak, store, suggest
 from bench.keywords import ingest
 from bench.keywords import suite as keywords
 from bench.report import Result, Verdict
@@ -26,6 +26,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterator[Result]]] = {
     "fleet": fleet.run,
     "filters": filters.run,
     "store": store.run,
+    "growth": growth.run,
     "soak": soak.run,
     "overload": overload.run,
 }
@@ -67,6 +68,7 @@ def parse_options() -> argparse.Namespace:
         "vectors": vectors,
         "filters": filters,
         "store": store,
+        "growth": growth,
         "soak": soak,
         "overload": overload,
     }.items():

@@ -13,7 +13,7 @@ from statistics import median
 
 from bench import report, support, timing, tutti
 from bench.report import Result
-from bench.soak import Session, Target
+from bench.server import Session, Target
 from bench.support import BenchError, Floats, log
 from bench.timing import Answer, Search
 from bench.tutti import Database

@@ -7,13 +7,9 @@ same bits.
 """
 
 import argparse
-import http.client
-import json
 import os
 import random
 import secrets
-import ssl
-import subprocess
 import threading
 import time
 from collections import defaultdict
@@ -21,12 +17,11 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
-from urllib.parse import urlsplit
 
 from bench.report import markdown
-from bench.support import BenchError, log
+from bench.server import Session, Target, memory_bytes, serve
+from bench.support import expect, log
 from bench.tutti import Json, new_database
 
 CLIENTS = 64
@@ -47,50 +42,11 @@ def add_options(parser: argparse._ArgumentGroup) -> None:
 
 
 @dataclass(frozen=True)
-class Target:
-    url: str
-    token: str
-    pid: int | None
-
-
-class Session:
-    """One connection. Any failure ends the soak."""
-
-    def __init__(self, target: Target) -> None:
-        address = urlsplit(target.url)
-        self.headers = {"Authorization": f"Bearer {target.token}"}
-        self.connection = http.client.HTTPConnection(address.netloc, timeout=120)
-        if address.scheme == "https":
-            context = ssl.create_default_context(cafile=os.environ.get("TUTTI_CA"))
-            self.connection = http.client.HTTPSConnection(
-                address.netloc, timeout=120, context=context
-            )
-
-    def call(self, method: str, path: str, body: Json | None = None) -> Json:
-        self.connection.request(
-            method, f"/v1/collections/{path}", json.dumps(body).encode(), self.headers
-        )
-        response = self.connection.getresponse()
-        answer: Json = json.loads(response.read())
-        if response.status != 200:
-            raise BenchError(f"{method} {path} answered {response.status}: {answer}")
-        return answer
-
-    def close(self) -> None:
-        self.connection.close()
-
-
-@dataclass(frozen=True)
 class Workload:
     changing: str
     fixed: str
     known: list[tuple[Json, object]]
     """Requests to the fixed collection, and the hits that they get with no pruning."""
-
-
-def expect(what: str, got: object, wanted: object) -> None:
-    if got != wanted:
-        raise BenchError(f"wrong answer: {what} is {got}, and should be {wanted}")
 
 
 def words(chance: random.Random, count: int) -> str:
@@ -162,24 +118,8 @@ def serving(options: argparse.Namespace) -> Iterator[Target]:
     if options.address:
         yield Target(options.address, os.environ.get("TUTTI_TOKEN", ""), options.pid)
         return
-    token = secrets.token_hex()
-    with (
-        new_database(options.tutti) as database,
-        subprocess.Popen(
-            database.command("serve", "--listen", "127.0.0.1:0"),
-            stdout=subprocess.PIPE,
-            text=True,
-            env=os.environ | {"TUTTI_TOKEN": token},
-        ) as process,
-    ):
-        assert process.stdout
-        try:
-            if url := process.stdout.readline().strip():
-                yield Target(url, token, process.pid)
-        finally:
-            process.terminate()
-    if not url or process.returncode != 0:
-        raise BenchError(f"`tutti serve` exited with {process.returncode}")
+    with new_database(options.tutti) as database, serve(database) as target:
+        yield target
 
 
 @contextmanager
@@ -208,9 +148,7 @@ def memory_mb(pid: int | None) -> list[str]:
     """The heap and stacks; and all that is resident, which counts mapped segments too."""
     if not pid:
         return ["", ""]
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    status = dict(line.split(":", 1) for line in lines)
-    return [f"{int(status[key].split()[0]) * 1024 / 1e6:.1f}" for key in ("RssAnon", "VmRSS")]
+    return [f"{memory_bytes(pid, key) / 1e6:.1f}" for key in ("RssAnon", "VmRSS")]
 
 
 def soak(clients: list[Client], seconds: float, pid: int | None) -> str:

@@ -20,6 +20,11 @@ class BenchError(Exception):
     """A failure whose message tells the user all there is to know."""
 
 
+def expect(what: str, got: object, wanted: object) -> None:
+    if got != wanted:
+        raise BenchError(f"wrong answer: {what} is {got}, and should be {wanted}")
+
+
 def positive(text: str) -> int:
     """The type of an option that counts something."""
     if int(text) < 1:
