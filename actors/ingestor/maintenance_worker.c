@@ -23,14 +23,16 @@ enum { CLEANUP_VERSIONS = 8 };
 
 enum { MOST_CONFLICTS = 3 };
 
-/* A server's merge may take a third of the memory, so that it cannot get the process killed. */
+/* A merge may take a third of the memory, so that it cannot get the process killed. Only one that
+ * a user asks of a process other than a server may take more. */
 enum { MERGE_SHARE = 3 };
 
 typedef struct {
     role_t role;
     store_t *store;
     merge_lane_t lane;
-    uint64_t most_merge_bytes; /* 0 for no bound */
+    bool is_server;
+    uint64_t most_merge_bytes;
     write_permit_t write_permit;
     snapshot_t *newest;
     snapshot_t *tokens;
@@ -72,7 +74,7 @@ static void start_write(maintenance_worker_t *worker, outbox_t *outbox) {
 /* Prepares a merge and sends it as a write, which sets `writing`, unless there is none to do. */
 static status_t start_merge(maintenance_worker_t *worker, const collection_entry_t *collection,
                             compaction_t how, outbox_t *outbox, failure_t *err) {
-    how.most_bytes = worker->most_merge_bytes;
+    how.most_bytes = how.when_due || worker->is_server ? worker->most_merge_bytes : 0;
     TRY(compact_prepare(&worker->change, worker->store, worker->newest, collection, how,
                         &worker->arena, err));
     if (prepared_merge_is_set(&worker->change.merge)) {
@@ -395,15 +397,16 @@ static void destroy(role_t *role) {
 role_t *maintenance_worker_new(const role_setup_t *setup, uint32_t index) {
     maintenance_worker_t *worker = zalloc(sizeof *worker);
     address_t address = address_of(setup->node, ACTOR_MAINTENANCE, index);
-    *worker = (maintenance_worker_t){
-        .role = {address, receive, advance, destroy},
-        .store = setup->store,
-        .lane = index == MAINTENANCE_SMALL ? MERGE_LANE_SMALL : MERGE_LANE_LARGE,
-        .most_merge_bytes = setup->is_server ? memory_cap_bytes() / MERGE_SHARE : 0,
-        .write_permit.decided = setup->node == 0,
-        .alerts.replica = address_sibling(address, ACTOR_REPLICA),
-        .next_retry_ns = INT64_MIN,
-        .disk = disk_watch_of(setup, address),
-        .next_cleanup_ns = INT64_MIN};
+    *worker = (maintenance_worker_t){.role = {address, receive, advance, destroy},
+                                     .store = setup->store,
+                                     .lane = index == MAINTENANCE_SMALL ? MERGE_LANE_SMALL
+                                                                        : MERGE_LANE_LARGE,
+                                     .is_server = setup->is_server,
+                                     .most_merge_bytes = memory_cap_bytes() / MERGE_SHARE,
+                                     .write_permit.decided = setup->node == 0,
+                                     .alerts.replica = address_sibling(address, ACTOR_REPLICA),
+                                     .next_retry_ns = INT64_MIN,
+                                     .disk = disk_watch_of(setup, address),
+                                     .next_cleanup_ns = INT64_MIN};
     return &worker->role;
 }

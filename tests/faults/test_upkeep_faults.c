@@ -95,19 +95,19 @@ static void a_failed_merge_is_shown_and_tried_again_without_a_write(void **state
     (void)state;
     writing_node_t *node = writing_node_start();
     node->merge_errno = EIO;
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < 8; i++) {
         assert_null(find_alert(node, "merge"));
         ask_ok(node, upsert_of(i));
     }
     pass_seconds(node, 60);
     assert_slice(find_alert(node, "merge")->collection, "books");
     assert_int_equal(find_alert(node, "merge")->failure.code, STATUS_IO);
-    assert_int_equal(count_stored(node, STORE_VERSIONS), 4);
+    assert_int_equal(count_stored(node, STORE_VERSIONS), 8);
 
     node->merge_errno = 0;
     pass_seconds(node, 60);
     assert_null(find_alert(node, "merge"));
-    assert_int_equal(count_stored(node, STORE_VERSIONS), 5);
+    assert_int_equal(count_stored(node, STORE_VERSIONS), 9);
     writing_node_stop(node);
 }
 
@@ -115,13 +115,13 @@ static void a_merge_that_finds_no_room_ends_no_cursor(void **state) {
     (void)state;
     writing_node_t *node = writing_node_start();
     node->merge_errno = ENOSPC;
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < 8; i++) {
         ask_ok(node, upsert_of(i));
     }
     assert_refused(ask(node, question_of(MESSAGE_compact, value_object())), STATUS_IO, "No space");
     pass_seconds(node, 60);
     assert_true(failure_is_disk_full(&find_alert(node, "merge")->failure));
-    assert_int_equal(count_stored(node, STORE_VERSIONS), 4);
+    assert_int_equal(count_stored(node, STORE_VERSIONS), 8);
     writing_node_stop(node);
 }
 

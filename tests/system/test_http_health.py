@@ -9,6 +9,8 @@ import pytest
 from fleet_fixture import COLLECTION, Fleet
 from http_fixture import BOOKS, Server, eventually, head, reply_on
 
+MARKS = "".join(random.Random(0).choices("!#$%&()*+,-/:;<=>?@[]^{|}~", k=60000))
+
 
 @contextmanager
 def serving(db):
@@ -25,8 +27,7 @@ def serving(db):
 @pytest.fixture
 def server(db):
     """Its one segment is damaged in a stored document, which only a merge will read."""
-    marks = "".join(random.Random(0).choices("!#$%&()*+,-/:;<=>?@[]^{|}~", k=60000))
-    db.ingest([{"id": "a", "marks": marks}], "--collection", "books")
+    db.ingest([{"id": "a", "marks": MARKS}], "--collection", "books")
     (segment,) = (db.path / "segments").iterdir()
     damaged = bytearray(segment.read_bytes())
     damaged[len(damaged) // 2] ^= 1
@@ -83,8 +84,8 @@ def test_only_the_admin_learns_why_a_node_is_not_ready(db, server):
 def test_an_alert_is_in_the_metrics_and_the_log_but_hidden_from_a_limited_token(db, server):
     limited = server.new_token(collections=["books"])["token"]
     assert alerts(server, "merge") == 0
-    for number in range(20):
-        server.call("POST", BOOKS + "/write", {"upsert": [{"id": number}]}).ok()
+    for number in range(8):
+        server.call("POST", BOOKS + "/write", {"upsert": [{"id": number, "marks": MARKS}]}).ok()
     eventually(lambda: alerts(server, "merge") == 1 and "merge" in server.log.read_text())
     for path in ("/v1/nodes", "/v1/status", BOOKS):
         (alert,) = server.call("GET", path).ok()["nodes"][0]["alerts"]

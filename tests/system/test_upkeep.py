@@ -6,7 +6,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import Database
+from conftest import Database, lines
 
 SCHEMA = {
     "fields": {
@@ -108,10 +108,31 @@ def test_resharding_beside_writers_and_cleanups(worn):
     worn.text("verify")
 
 
+def test_single_updates_write_few_deletion_files_and_keep_the_answers(db):
+    rows = documents(0, 2000)
+    updates = [row | {"text": f"w1 w5 u{row['n']}"} for row in rows[:24]]
+    for row in rows[:24] + rows[100:500]:
+        row["text"] += "".join(f" x{row['n']}y{word}" for word in range(20))
+    db.ingest(rows, schema=SCHEMA)
+    db.text("delete", "--where", "n >= 100 AND n < 500")
+    (first,) = (path for path in files(db) if path.suffix == ".del")
+    db.text("write", "--requests", "-", stdin=lines({"upsert": [row]} for row in updates))
+    sizes = [path.stat().st_size for path in files(db) if path.suffix == ".del" and path != first]
+    assert 0 < len(sizes) <= len(updates) / 5 and sum(sizes) < first.stat().st_size
+    db.text("cleanup", *LEAST)
+    assert first.exists() and db.json("verify")["files"] == len(files(db))
+    fresh = Database(db.folder, "fresh")
+    fresh.ingest(updates + rows[24:100] + rows[500:], schema=SCHEMA)
+    assert answers(db) == answers(fresh)
+    newer = next(path for path in files(db) if path.suffix == ".del" and path != first)
+    newer.write_bytes(flip(newer.read_bytes(), 70))
+    assert damaged(db) == [f"segments/{newer.name}"]
+
+
 def test_small_writes_do_not_pile_up(db):
-    for n in range(12):
+    for n in range(16):
         db.ingest([{"id": str(n), "text": "a"}])
-    assert layout(db)[0]["segments"] <= 3
+    assert layout(db)[0]["segments"] == 2
 
 
 def test_old_versions_go_without_being_asked(db):

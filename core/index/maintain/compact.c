@@ -5,13 +5,53 @@
 #include "core/index/merge/merge.h"
 #include "core/index/merge/training.h"
 #include "core/io/store/space.h"
+#include "core/segment/merge_memory.h"
 
-static merge_plan_t plan_for(const snapshot_t *base, const collection_entry_t *collection,
-                             compaction_t how, arena_t *arena) {
-    if (how.when_due && (how.lane == MERGE_LANE_SMALL || !training_is_due(base, collection))) {
-        return (merge_plan_t){.chosen = merge_policy_choose(collection, how.lane, arena)};
+typedef struct {
+    reader_pool_t *readers;
+    const schema_t *schema;
+} memory_gauge_t;
+
+/* A segment that cannot be opened counts for nothing, so that its merge reports the cause. */
+static uint64_t memory_of(const segment_entry_t *segment, void *context) {
+    const memory_gauge_t *gauge = context;
+    view_t view;
+    failure_t failure;
+    return reader_pool_view(gauge->readers, segment, &view, &failure)
+               ? 0
+               : merge_memory_bytes(&view, 1, gauge->schema, 1);
+}
+
+/* The small lane ignores the disk: one with no room even for that is worth a failure. */
+static merge_plan_t plan_due(store_t *store, const snapshot_t *base,
+                             const collection_entry_t *collection, compaction_t how,
+                             arena_t *arena) {
+    bool is_large = how.lane == MERGE_LANE_LARGE;
+    memory_gauge_t gauge = {reader_pool_new(store, snapshot_reader_pool(base)),
+                            &collection->schema};
+    merge_budget_t budget = {.disk_bytes = UINT64_MAX,
+                             .memory_bytes = how.most_bytes ? how.most_bytes : UINT64_MAX,
+                             .memory_of = memory_of,
+                             .context = &gauge};
+    merge_plan_t plan = {.trains = is_large && training_is_due(base, collection),
+                         .chosen = merge_policy_choose(collection, how.lane, &budget, arena)};
+    /* Asking the disk takes system calls, and most commits leave nothing due. */
+    if (is_large && (plan.trains || plan.chosen)) {
+        budget.disk_bytes = space_merge_bytes(store_scratch_space(store));
+        plan.trains = plan.trains && merge_policy_allows_compaction(collection, &budget);
+        plan.chosen = plan.trains ? collection->shards
+                                  : merge_policy_choose(collection, how.lane, &budget, arena);
     }
-    return (merge_plan_t){.chosen = collection->shards, .shards = how.shards, .trains = true};
+    reader_pool_destroy(&gauge.readers);
+    return plan;
+}
+
+static merge_plan_t plan_for(store_t *store, const snapshot_t *base,
+                             const collection_entry_t *collection, compaction_t how,
+                             arena_t *arena) {
+    return how.when_due
+               ? plan_due(store, base, collection, how, arena)
+               : (merge_plan_t){.chosen = collection->shards, .shards = how.shards, .trains = true};
 }
 
 /* Estimates the size of the outputs. A lone segment with no dead rows is usually left alone. */
@@ -34,7 +74,7 @@ status_t compact_prepare(change_t *out, store_t *store, const snapshot_t *base,
                          const collection_entry_t *collection, compaction_t how, arena_t *arena,
                          failure_t *err) {
     arena_t working = {0};
-    merge_plan_t plan = plan_for(base, collection, how, &working);
+    merge_plan_t plan = plan_for(store, base, collection, how, &working);
     plan.most_bytes = how.most_bytes;
     change_t change = {.collection = collection->name,
                        .base_version = snapshot_manifest(base)->version};

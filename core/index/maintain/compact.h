@@ -6,7 +6,8 @@
 #include "core/index/merge/policy.h"
 
 typedef struct {
-    /* Merges only what is due in `lane`. Otherwise each shard becomes one segment of live rows. */
+    /* Merges only what is due in `lane`, and fits in the memory and on the disk. Otherwise each
+     * shard becomes one segment of live rows. */
     bool when_due;
     merge_lane_t lane;
     uint32_t shards;     /* 0 to keep their number */

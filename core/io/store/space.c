@@ -66,9 +66,16 @@ static uint64_t headroom_bytes(space_t space) {
     return MINIMUM(MAXIMUM(space.total_bytes / 8, LEAST_HEADROOM_BYTES), MOST_HEADROOM_BYTES);
 }
 
+static uint64_t bytes_beyond(space_t space, uint64_t kept) {
+    return space.total_bytes ? space.free_bytes - MINIMUM(space.free_bytes, kept) : UINT64_MAX;
+}
+
 uint64_t space_usable_bytes(space_t space) {
-    return space.total_bytes ? space.free_bytes - MINIMUM(space.free_bytes, headroom_bytes(space))
-                             : UINT64_MAX;
+    return bytes_beyond(space, headroom_bytes(space));
+}
+
+uint64_t space_merge_bytes(space_t space) {
+    return bytes_beyond(space, headroom_bytes(space) / 4);
 }
 
 bool space_is_tight(space_t space) {

@@ -14,6 +14,8 @@ space_t store_scratch_space(store_t *store);
 
 /* What is free beyond the headroom; UINT64_MAX if that is unknown. */
 uint64_t space_usable_bytes(space_t space);
+/* The most that SPACE_TO_MERGE allows; UINT64_MAX if that is unknown. */
+uint64_t space_merge_bytes(space_t space);
 /* Whether so little is free that a store keeps its reserve even while no server has it open. */
 bool space_is_tight(space_t space);
 

@@ -234,6 +234,14 @@ static void the_large_lane_trains_a_codec_that_is_due(void **state) {
     change_t change =
         prepare(&database, (compaction_t){.when_due = true, .lane = MERGE_LANE_SMALL});
     assert_false(prepared_merge_is_set(&change.merge));
+    /* What does not fit in the memory is put off, and only a compaction on demand fails. */
+    compaction_t cramped = {.when_due = true, .lane = MERGE_LANE_LARGE, .most_bytes = 1000};
+    change = prepare(&database, cramped);
+    assert_false(prepared_merge_is_set(&change.merge));
+    cramped.when_due = false;
+    assert_fails(compact_prepare(&change, database.store, database.snapshot,
+                                 test_database_collection(&database), cramped, test_arena(), &err),
+                 STATUS_LIMIT, "memory");
     change = prepare(&database, (compaction_t){.when_due = true, .lane = MERGE_LANE_LARGE});
     assert_ok(commit(&database, &change, &err));
     assert_int_equal(test_database_collection(&database)->codecs_count, 1);
