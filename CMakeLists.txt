@@ -41,10 +41,10 @@ tutti_folder(core/search/plan core/search/keyword core/search/vector core/search
              core/search/suggest)
 
 tutti_folder(core/index/manifest core/io/store core/search/vector)
-tutti_folder(core/index/replicate core/index/manifest)
 tutti_folder(core/index/merge core/index/manifest core/input)
 tutti_folder(core/index/rebuild core/index/merge core/embed)
 tutti_folder(core/index/commit core/index/rebuild core/search/filter)
+tutti_folder(core/index/replicate core/index/commit)
 tutti_folder(core/index/ingest core/index/commit)
 tutti_folder(core/index/maintain core/index/commit core/search/plan)
 

@@ -6,6 +6,18 @@
 #include "clients/cli/command.h"
 #include "clients/cli/terminal.h"
 
+static void print_copied(const copied_t *copied) {
+    printf("copied and verified version %" PRIu64 ": %" PRIu64 " files, %.1f MB", copied->version,
+           copied->sent_files, (double)copied->sent_bytes / 1e6);
+    if (copied->files > copied->sent_files) {
+        printf("; %" PRIu64 " more were there already", copied->files - copied->sent_files);
+    }
+    if (copied->copy_version != copied->version) {
+        printf("; in the copy it is version %" PRIu64, copied->copy_version);
+    }
+    putchar('\n');
+}
+
 static status_t run(call_t *call, failure_t *err) {
     TRY(call_expect(call, 1, 1, "where to copy it", err));
     if (location_is_server(call->location) || location_is_server(call->arguments.operands[0])) {
@@ -20,8 +32,9 @@ static status_t run(call_t *call, failure_t *err) {
     TRY(store_open(&target, call->arguments.operands[0], true, err));
     progress_bar_t bar = progress_bar_start();
     copied_t copied;
-    status_t status = copy_database(call->store, target, narrow ? call->collection : (slice_t){0},
-                                    &bar.progress, &copied, &call->arena, err);
+    copy_options_t options = {narrow ? call->collection : (slice_t){0}, call->at_version,
+                              &bar.progress};
+    status_t status = copy_database(call->store, target, options, &copied, &call->arena, err);
     progress_bar_clear(&bar);
     store_destroy(&target);
     TRY(status);
@@ -29,11 +42,11 @@ static status_t run(call_t *call, failure_t *err) {
         value_t value = record_encode(copied_record(), &copied, &call->arena);
         print_json(stdout, &value);
     } else {
-        printf("copied and verified version %" PRIu64 ": %" PRIu64 " files, %.1f MB\n",
-               copied.version, copied.files, (double)copied.bytes / 1e6);
+        print_copied(&copied);
     }
     return STATUS_OK;
 }
 
-const command_t copy_command = {"copy", "back up, restore or move the newest version, verified",
-                                "DB DB2", 0, run};
+const command_t copy_command = {
+    "copy", "back up, restore or move a version; sends only what an earlier copy lacks",
+    "DB DB2 [--at-version N]", WITH(AT_VERSION), run};

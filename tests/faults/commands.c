@@ -1,9 +1,13 @@
 #include "tests/faults/commands.h"
 
+#include <inttypes.h>
+
 #include "actors/runtime/roles.h"
+#include "core/base/hash.h"
 #include "core/index/commit/index_writer.h"
 #include "core/index/ingest/prepare.h"
 #include "core/index/maintain/cleanup.h"
+#include "core/index/replicate/copy.h"
 #include "core/io/store/bucket/memory.h"
 #include "proto/api/history.h"
 #include "proto/api/write.h"
@@ -189,6 +193,29 @@ status_t command_rename(const char *location, const value_t *body, failure_t *er
     change_t change = change_from(rename_message, returns ? "aside" : "default", body);
     bool failed = start(&process, location, err) || commit(&process, &change, err);
     return finish(&process, failed, err);
+}
+
+static test_database_t write_source(const char *location, const value_t *body) {
+    test_database_t source = test_database_open(
+        arena_printf(test_arena(), "memory://source-%" PRIx64, hash_bytes(slice_of(location)))
+            .data);
+    change_t change = change_of(body);
+    change.time_s = 1;
+    assert_ok(change_commit(source.store, &source.snapshot, &change, &(outcome_t){0}, &err));
+    injector_attach(source.store);
+    return source;
+}
+
+status_t command_copy(const char *location, const value_t *body, failure_t *err) {
+    test_database_t source = write_source(location, body);
+    process_t process = {0};
+    copied_t copied;
+    bool failed = open_store(&process.database.store, location, USER, err) ||
+                  copy_database(source.store, process.database.store, (copy_options_t){0}, &copied,
+                                test_arena(), err);
+    status_t status = finish(&process, failed, err);
+    test_database_close(&source);
+    return status;
 }
 
 status_t command_cleanup(const char *location, const value_t *body, failure_t *err) {

@@ -15,5 +15,8 @@ command_fn command_write;
 command_fn command_write_beside_holder;
 /* `body` is the request. A rename goes from "default" to "aside", or back. */
 command_fn command_restore, command_rename;
+/* Applies the `write` in `body` to a source that belongs to this location, with no fault, and then
+ * copies that source to the location. */
+command_fn command_copy;
 /* These ignore `body`. The clean-up keeps only the newest version. */
 command_fn command_compact, command_cleanup;

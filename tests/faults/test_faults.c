@@ -39,6 +39,17 @@ static const step_t STEPS[] = {
     {"a clean-up", command_cleanup, "null", "2-111323"},
 };
 
+/* The keys let a copy that fails be run again, with no second write to its source. */
+static const step_t COPY_STEPS[] = {
+    {"a first copy", command_copy,
+     "{'upsert':[{'id':'a','n':1},{'id':'b','n':1},{'id':'c','n':1}],'idempotency_key':'1'}",
+     "111-----"},
+    {"an update of a copy", command_copy,
+     "{'delete':['b'],'upsert':[{'id':'d','n':2}],'idempotency_key':'2'}", "1-12----"},
+    {"an update that drops files", command_copy,
+     "{'delete':['a','c'],'upsert':[{'id':'e','n':3}],'idempotency_key':'3'}", "---23---"},
+};
+
 typedef struct {
     const char *title;
     const char *folder; /* holds all else that is on disk */
@@ -166,6 +177,8 @@ static status_t take_step(const trial_t *trial, const step_t *step, failure_t *e
 typedef struct {
     bool in_bucket;
     fault_t fault;
+    const step_t *steps;
+    size_t step_count;
 } plan_t;
 
 static trial_t set_up(const plan_t *plan, const char *parent, const step_t *step) {
@@ -176,7 +189,7 @@ static trial_t set_up(const plan_t *plan, const char *parent, const step_t *step
     trial.location = plan->in_bucket
                          ? arena_printf(test_arena(), "memory:/%s", strrchr(watched, '/')).data
                          : database_in(watched);
-    for (const step_t *earlier = STEPS; earlier < step; earlier++) {
+    for (const step_t *earlier = plan->steps; earlier < step; earlier++) {
         assert_succeeds(&trial, take_step(&trial, earlier, &err));
         trial.before = earlier->contents;
     }
@@ -220,7 +233,7 @@ static void strike_every_call(void **state) {
     const plan_t *plan = *state;
     const char *parent = test_folder();
     size_t trials = 0;
-    for (const step_t *step = STEPS; step < STEPS + COUNT_OF(STEPS); step++) {
+    for (const step_t *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         size_t call = 1;
         while (run_trial(plan, parent, step, call)) {
             call++;
@@ -231,12 +244,15 @@ static void strike_every_call(void **state) {
     print_message("%zu calls struck\n", trials);
 }
 
-#define PLAN(title, in_bucket, fault)                                                 \
+#define PLAN_OF(steps, title, in_bucket, fault)                                       \
     {                                                                                 \
         .name = (title), .test_func = strike_every_call, .initial_state = &(plan_t) { \
-            in_bucket, fault                                                          \
+            in_bucket, fault, steps, COUNT_OF(steps)                                  \
         }                                                                             \
     }
+#define PLAN(title, in_bucket, fault)        \
+    PLAN_OF(STEPS, title, in_bucket, fault), \
+        PLAN_OF(COPY_STEPS, title ", copying", in_bucket, fault)
 
 /* An argument such as "kill*" runs only the tests that match it. */
 int main(int argc, char **argv) {

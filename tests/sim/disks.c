@@ -87,7 +87,7 @@ void disks_restore_by_copy(cluster_t *cluster, const backup_t *backup) {
     disks_wipe(cluster, 1);
     assert_ok(store_open(&source, backup->files, false, &err));
     assert_ok(store_open(&target, cluster->hosts[1].location, true, &err));
-    assert_ok(copy_database(source, target, (slice_t){0}, NULL, &copied, &cluster->arena, &err));
+    assert_ok(copy_database(source, target, (copy_options_t){0}, &copied, &cluster->arena, &err));
     store_destroy(&source);
     store_destroy(&target);
 }

@@ -68,6 +68,20 @@ def failure(db, code, *arguments, **options):
     return json.loads(done.stderr)["error"]["message"]
 
 
+def test_an_update_of_a_copy_downloads_nothing_that_is_there(db, bucket, server, tmp_path):
+    source = Database(tmp_path, "source")
+    source.ingest(DOCUMENTS)
+    source.text("copy", db.path)
+    [first] = keys(bucket, ".seg")
+    shutil.rmtree(tmp_path / "cache")
+    source.ingest([{"id": "c", "text": "word"}])
+    server.requests.clear()
+    source.text("copy", db.path)
+    assert count(server, "PUT", ".seg") == 1
+    assert not [each for each in server.requests if first.rsplit("/")[-1] in each.target]
+    assert ids(db) == ["a", "b", "c"]
+
+
 def test_listings_are_followed_to_their_last_page(db, bucket, server):
     bucket.page_keys = 1
     for name in "abcd":

@@ -227,7 +227,7 @@ def test_a_copy_that_stops_is_no_database_and_can_be_run_again(worn):
     path.write_bytes(whole)
     worn.text("copy", backup.path)
     assert answers(backup) == answers(worn)
-    assert "already" in worn.refuses("copy", backup.path)
+    assert worn.json("copy", backup.path)["sent_files"] == 0
 
 
 def test_a_copy_has_a_history_of_its_own(db):

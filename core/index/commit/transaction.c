@@ -251,7 +251,7 @@ static void number_draft(transaction_t *transaction, const manifest_t *base) {
     arena_t *arena = transaction->staged.arena;
     manifest_t *next = &transaction->manifest;
     if (transaction->forced || !have_same_collections(next, base)) {
-        next->uuid = base->version ? base->uuid : manifest_new_uuid(arena);
+        next->uuid = next->uuid.size ? next->uuid : manifest_new_uuid(arena);
         next->version++;
         lineage_t parent = lineage_of(base);
         lineage_extend(next, &parent, transaction->staged.store, arena);

@@ -5,30 +5,9 @@
 
 #include <inttypes.h>
 
+#include "core/index/manifest/file_walk.h"
 #include "core/index/manifest/history.h"
 #include "core/index/manifest/staged_files.h"
-
-/* Duplicates the file of each file_entry in a record, at any depth. */
-static status_t duplicate_files(staged_files_t *staged, const record_type_t *type, void *record,
-                                failure_t *err) {
-    if (type == file_entry_record()) {
-        file_entry_t *file = record;
-        return file->name.size ? staged_files_duplicate(staged, file, err) : STATUS_OK;
-    }
-    for (size_t i = 0; i < type->field_count; i++) {
-        const record_field_t *field = &type->fields[i];
-        char *items = (char *)record + field->offset;
-        size_t count = 1;
-        if (field->count_offset) {
-            memcpy(&count, (char *)record + field->count_offset, sizeof count);
-            memcpy(&items, items, sizeof items);
-        }
-        for (size_t j = 0; j < count; j++) {
-            TRY(duplicate_files(staged, field->type(), items + j * field->type()->size, err));
-        }
-    }
-    return STATUS_OK;
-}
 
 static status_t read_collection(collection_entry_t *out, store_t *store, uint64_t version,
                                 slice_t name, arena_t *arena, failure_t *err) {
@@ -51,7 +30,12 @@ status_t restore_prepare(change_t *change, store_t *store, arena_t *arena, failu
     TRY(read_collection(&change->addition, store, change->restore, change->collection, arena, err));
     change->addition.rebuild_count = 0; /* it is not taken up again, so its outputs stay behind */
     staged_files_t staged = {.store = store, .arena = arena};
-    status_t status = duplicate_files(&staged, collection_entry_record(), &change->addition, err);
+    file_places_t files = {0};
+    file_places_add(&files, &change->addition, arena);
+    status_t status = STATUS_OK;
+    for (size_t i = 0; !status && i < files.count; i++) {
+        status = staged_files_duplicate(&staged, files.items[i], err);
+    }
     change->files = staged.files;
     change->files_count = staged.file_count;
     return status == STATUS_CORRUPT || status == STATUS_NOT_FOUND

@@ -52,12 +52,16 @@ status_t staged_files_finish(staged_files_t *staged, const char *extension, file
     return store_publish(staged->store, staged->draft, out->name.data, err);
 }
 
+slice_t staged_files_name_like(staged_files_t *staged, slice_t name) {
+    const char *dot = strrchr(arena_copy(staged->arena, name).data, '.');
+    return add_name(staged, dot ? dot + 1 : "");
+}
+
 status_t staged_files_duplicate(staged_files_t *staged, file_entry_t *file, failure_t *err) {
     TRY(cancel_check(err));
     TRY(reader_pool_verify_file(staged->store, file, err));
     const char *from = arena_copy(staged->arena, file->name).data;
-    const char *dot = strrchr(from, '.');
-    file->name = add_name(staged, dot ? dot + 1 : "");
+    file->name = staged_files_name_like(staged, file->name);
     return store_duplicate(staged->store, from, file->name.data, file->stamp.size, err);
 }
 

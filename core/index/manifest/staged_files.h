@@ -26,6 +26,8 @@ MUST_CHECK status_t staged_files_begin(staged_files_t *staged, failure_t *err);
 MUST_CHECK status_t staged_files_finish(staged_files_t *staged, const char *extension,
                                         file_entry_t *out, failure_t *err);
 
+/* Notes a new name with the extension of `name`, for a file that the caller publishes. */
+slice_t staged_files_name_like(staged_files_t *staged, slice_t name);
 /* Checks all of a stored file, publishes it again under a new name, and puts that in `file`. */
 MUST_CHECK status_t staged_files_duplicate(staged_files_t *staged, file_entry_t *file,
                                            failure_t *err);

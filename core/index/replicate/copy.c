@@ -1,120 +1,247 @@
-/* Files keep their names, and never change. So a copy that starts again, after an interruption or
- * because its version was cleaned up, sends only what the target lacks. */
+/* A copy records which version of which database it holds. That shows whether a later copy may go
+ * on top of it. The later one is an ordinary commit, so the copy's readers follow it as any other,
+ * and its version is numbered by the copy's own history. */
 #include "core/index/replicate/copy.h"
 
-#include <unistd.h>
+#include <inttypes.h>
 
-#include "core/base/system.h"
-#include "core/index/manifest/staged_files.h"
+#include "core/index/commit/apply.h"
+#include "core/index/manifest/file_walk.h"
+#include "core/index/manifest/history.h"
+#include "core/index/manifest/lineage.h"
+#include "core/index/replicate/shipment.h"
 
 RECORD_DEFINE(copied)
 
-enum { CHUNK_BYTES = 1 << 20, MOST_TRIES = 20 };
+enum { MOST_TRIES = 20 };
 
+/* One try. It is given up if its version is cleaned up, or the target gets another. */
 typedef struct {
-    store_t *source;
-    store_t *target;
-    progress_t *progress;
-    arena_t *arena;
-    intern_t arrived; /* and verified */
+    shipment_t *shipment;
+    copy_options_t options;
+    arena_t arena;
+    manifest_t base;   /* the target's newest version */
+    manifest_t wanted; /* the source's */
+    collection_entry_t
+        *collections; /* those to copy, in the end with the target's names of files */
+    size_t collection_count;
+    copied_t copied;
+    bool may_retry;
 } database_copy_t;
 
-static status_t send_from(int fd, store_t *target, const char *name, uint64_t size,
-                          failure_t *err) {
-    draft_t draft;
-    TRY(store_draft(target, &draft, err));
-    char *chunk = zalloc(CHUNK_BYTES);
-    bool failed = false;
-    for (uint64_t at = 0; !failed && at < size; at += CHUNK_BYTES) {
-        slice_t bytes = {chunk, MINIMUM(size - at, (uint64_t)CHUNK_BYTES)};
-        failed = fd_read_at(fd, chunk, bytes.size, at, name, err) ||
-                 fd_write(draft.fd, bytes, name, err);
-    }
-    free(chunk);
-    if (failed) {
-        store_abandon(target, draft);
-        return failure_code(err);
-    }
-    return store_publish(target, draft, name, err);
+static status_t read_newest(manifest_t *out, store_t *store, arena_t *arena, failure_t *err) {
+    uint64_t version;
+    TRY(manifest_find_newest(store, 0, &version, err));
+    return manifest_read(out, store, version, arena, err);
 }
 
-static status_t copy_file(database_copy_t *copy, const file_entry_t *file, failure_t *err) {
-    const char *name = arena_copy(copy->arena, file->name).data;
-    bool exists;
-    TRY(store_exists(copy->target, name, &exists, err));
-    if (!exists) {
-        int fd;
-        TRY(reader_pool_verify_file(copy->source, file, err));
-        TRY(store_open_file(copy->source, name, &fd, err));
-        status_t status = send_from(fd, copy->target, name, file->stamp.size, err);
-        close(fd);
-        TRY(status);
+static status_t check_is_copy(const manifest_t *base, const manifest_t *source, failure_t *err) {
+    slice_t original = base->copied_from.uuid;
+    if (slice_equal(original, source->uuid)) {
+        return STATUS_OK;
     }
-    return reader_pool_verify_file(copy->target, file, err);
+    return failure_set(err, STATUS_INVALID, "it holds a database already, which %s",
+                       slice_equal(base->uuid, source->uuid)
+                           ? "is the source, or a duplicate of its files"
+                       : original.size ? "is a copy of another"
+                                       : "is no copy, or is one that release 0.1.0 made without "
+                                         "recording its source");
 }
 
-static status_t copy_files(database_copy_t *copy, const manifest_t *manifest, copied_t *copied,
-                           failure_t *err) {
-    file_entry_t *files;
-    size_t count = manifest_file_entries(manifest, &files, copy->arena);
-    *copied = (copied_t){.version = manifest->version, .files = count};
-    for (size_t i = 0; i < count; i++) {
-        if (intern_find(&copy->arrived, files[i].name) == INTERN_ABSENT) {
-            TRY(copy_file(copy, &files[i], err));
-            intern_add(&copy->arrived, files[i].name);
-        }
-        copied->bytes += files[i].stamp.size;
-        progress_report(copy->progress, "copying", i + 1, count);
+/* `conflict` if the copy has anything that is not in the source's history. */
+static status_t check_loses_nothing(const manifest_t *base, const manifest_t *source,
+                                    failure_t *err) {
+    copy_source_t from = base->copied_from;
+    if (base->written > from.arrived) {
+        return failure_set(
+            err, STATUS_CONFLICT,
+            "it is a copy that has been written to since, last in its version %" PRIu64
+            ", and those writes would be lost",
+            base->written);
     }
-    for (size_t i = 0; i < manifest->collections_count; i++) {
-        copied->collections += !collection_is_internal(manifest->collections[i].name);
+    lineage_t held = {from.uuid, from.version, from.checksum, .writers = &from.writer,
+                      .writers_count = from.writer.last > 0};
+    lineage_t now = lineage_of(source);
+    if (now.version < held.version || lineage_compare(&now, &held) == LINEAGES_FORKED) {
+        return failure_set(
+            err, STATUS_CONFLICT,
+            "it is a copy of version %" PRIu64 ", which the source, at version %" PRIu64
+            ", does not descend from: the source has been put back to an earlier state",
+            held.version, now.version);
     }
     return STATUS_OK;
 }
 
-static status_t require_empty(store_t *target, failure_t *err) {
-    uint64_t version;
-    TRY(manifest_find_newest(target, 0, &version, err));
-    return version ? failure_set(err, STATUS_INVALID,
-                                 "%s holds a database already: copy to a new or empty place",
-                                 target->location)
-                   : STATUS_OK;
+static status_t read_versions(database_copy_t *copy, failure_t *err) {
+    store_t *source = copy->shipment->source;
+    store_t *target = copy->shipment->target;
+    const manifest_t *base = &copy->base;
+    manifest_t *wanted = &copy->wanted;
+    if (read_newest(&copy->base, target, &copy->arena, err) ||
+        read_newest(wanted, source, &copy->arena, err)) {
+        copy->may_retry = err->code == STATUS_EXPIRED;
+        return failure_code(err);
+    }
+    if (base->version &&
+        (check_is_copy(base, wanted, err) || check_loses_nothing(base, wanted, err))) {
+        failure_t cause = *err;
+        return failure_set(err, cause.code, "%s is left as it is: %s. Copy to a new or empty place",
+                           target->location, cause.message);
+    }
+    uint64_t version = copy->options.version;
+    return version ? history_read(wanted, source, version, &copy->arena, err) : STATUS_OK;
 }
 
-static status_t copy_newest(database_copy_t *copy, slice_t collection, copied_t *copied,
-                            failure_t *err) {
-    uint64_t version;
-    manifest_t manifest;
-    TRY(manifest_find_newest(copy->source, 0, &version, err));
-    TRY(manifest_read(&manifest, copy->source, version, copy->arena, err));
-    TRY(manifest_narrow(&manifest, collection, true, err));
-    const collection_entry_t *tokens = manifest_collection(&manifest, SLICE(COLLECTION_TOKENS));
-    if (tokens) { /* access to the original gives no access to the copy */
-        manifest_remove_collection(&manifest, tokens);
-    }
-    if (copy_files(copy, &manifest, copied, err)) {
-        return snapshot_detect_expiry(copy->source, version, err);
-    }
-    copied->uuid = manifest_new_uuid(copy->arena);
-    TRY(require_empty(copy->target, err));
-    return manifest_write(&(manifest_t){.format = manifest.format,
-                                        .uuid = copied->uuid,
-                                        .version = version,
-                                        .written = version,
-                                        .collections = manifest.collections,
-                                        .collections_count = manifest.collections_count},
-                          copy->target, err);
+/* Access to the original gives no access to the copy, which keeps any tokens of its own. */
+static bool is_covered(const database_copy_t *copy, slice_t name) {
+    return copy->options.collection.size ? slice_equal(name, copy->options.collection)
+                                         : !slice_is(name, COLLECTION_TOKENS);
 }
 
-status_t copy_database(store_t *source, store_t *target, slice_t collection, progress_t *progress,
-                       copied_t *out, arena_t *arena, failure_t *err) {
-    TRY(require_empty(target, err));
-    database_copy_t copy = {
-        .source = source, .target = target, .progress = progress, .arena = arena};
-    status_t status = STATUS_EXPIRED;
-    for (int tries = 0; status == STATUS_EXPIRED && tries < MOST_TRIES; tries++) {
-        status = copy_newest(&copy, collection, out, err);
+/* Gives copies of the entries, which may be edited. */
+static size_t covered_collections(database_copy_t *copy, const manifest_t *manifest,
+                                  collection_entry_t **out) {
+    size_t count = 0;
+    *out = arena_array(&copy->arena, collection_entry_t, manifest->collections_count);
+    for (size_t i = 0; i < manifest->collections_count; i++) {
+        const collection_entry_t *collection = &manifest->collections[i];
+        if (is_covered(copy, collection->name)) {
+            record_clone(collection_entry_record(), &(*out)[count], collection, &copy->arena);
+            (*out)[count++].rebuild_count = 0; /* a rebuild's outputs stay behind */
+        }
     }
-    intern_free(&copy.arrived);
+    return count;
+}
+
+static file_places_t files_of(collection_entry_t *collections, size_t count, arena_t *arena) {
+    file_places_t files = {0};
+    for (size_t i = 0; i < count; i++) {
+        file_places_add(&files, &collections[i], arena);
+    }
+    return files;
+}
+
+static status_t deliver_files(database_copy_t *copy, failure_t *err) {
+    if (copy->base.version) {
+        collection_entry_t *held;
+        size_t count = covered_collections(copy, &copy->base, &held);
+        TRY(shipment_begin_update(copy->shipment, files_of(held, count, &copy->arena), err));
+    }
+    file_places_t files = files_of(copy->collections, copy->collection_count, &copy->arena);
+    copy->copied.files = files.count;
+    for (size_t i = 0; i < files.count; i++) {
+        if (shipment_deliver(copy->shipment, files.items[i], err)) {
+            snapshot_detect_expiry(copy->shipment->source, copy->wanted.version, err);
+            copy->may_retry = err->code == STATUS_EXPIRED && !copy->options.version;
+            return failure_code(err);
+        }
+        copy->copied.bytes += files.items[i]->stamp.size;
+        progress_report(copy->options.progress, "copying", i + 1, files.count);
+    }
+    return STATUS_OK;
+}
+
+/* Fits an entry to the copy's own history, and returns false if the copy has it already. An update
+ * may bring dead rows back, so it counts as an alteration, after which no prepared merge fits. */
+static bool renumber(collection_entry_t *collection, const manifest_t *base) {
+    const collection_entry_t *held = manifest_collection(base, collection->name);
+    if (held) {
+        collection->written = held->written;
+        collection->alterations = held->alterations;
+        collection->last_alteration = held->last_alteration;
+        collection->last_alteration_count = held->last_alteration_count;
+    }
+    if (change_digest_collection(collection) == change_digest_collection(held)) {
+        return false;
+    }
+    collection->written = base->version + 1;
+    collection->alterations++;
+    collection->last_alteration_count = 0;
+    return true;
+}
+
+static status_t put_collections(transaction_t *transaction, void *context, failure_t *err) {
+    (void)err;
+    database_copy_t *copy = context;
+    const manifest_t *base = &copy->base;
+    const manifest_t *wanted = &copy->wanted;
+    manifest_t *next = &transaction->manifest;
+    bool differs = base->version == 0;
+    collection_entry_t *held;
+    for (size_t i = 0, count = covered_collections(copy, base, &held); i < count; i++) {
+        if (!manifest_collection(wanted, held[i].name)) {
+            manifest_remove_collection(next, transaction_collection(transaction, held[i].name));
+            differs = true;
+        }
+    }
+    for (size_t i = 0; i < copy->collection_count; i++) {
+        collection_entry_t *collection = &copy->collections[i];
+        copy->copied.collections += !collection_is_internal(collection->name);
+        if (base->version == 0 || renumber(collection, base)) {
+            collection_entry_t *entry = transaction_collection(transaction, collection->name);
+            entry = entry ? entry
+                          : transaction_add_collection(transaction, collection->name,
+                                                       &collection->schema, 1);
+            *entry = *collection;
+            differs = true;
+        }
+    }
+    if (base->version == 0) {
+        next->uuid = manifest_new_uuid(&copy->arena);
+        next->version = wanted->version - 1;
+    }
+    transaction->forced = differs;
+    next->written = copy->copied.copy_version = next->version + differs;
+    next->copied_from = (copy_source_t){
+        wanted->uuid, wanted->version, wanted->checksum,
+        wanted->writers_count ? wanted->writers[wanted->writers_count - 1] : (writer_entry_t){0},
+        next->written};
+    copy->copied.uuid = arena_copy(copy->shipment->arena, next->uuid);
+    return STATUS_OK;
+}
+
+/* A first version's number is not 1, so its name being free does not show that the target is empty.
+ * If nothing is new, the version that has it all may be that of a copy that died before syncing. */
+static status_t commit(database_copy_t *copy, failure_t *err) {
+    store_t *target = copy->shipment->target;
+    bool is_newest;
+    TRY(manifest_is_newest(target, copy->base.version, &is_newest, err));
+    status_t status =
+        is_newest ? transaction_commit_unopened(target, copy->base.version,
+                                                &(transaction_editor_t){put_collections, copy}, err)
+                  : failure_set(err, STATUS_CONFLICT, "%s keeps changing during the copy",
+                                target->location);
+    copy->may_retry = status == STATUS_CONFLICT || status == STATUS_EXPIRED;
+    TRY(status);
+    return copy->copied.copy_version == copy->base.version ? manifest_sync(target, err) : STATUS_OK;
+}
+
+static status_t try_copy(database_copy_t *copy, failure_t *err) {
+    TRY(read_versions(copy, err));
+    if (copy->options.collection.size) {
+        const collection_entry_t *named;
+        TRY(manifest_require(&copy->wanted, copy->options.collection, true, &named, err));
+    }
+    copy->copied.version = copy->wanted.version;
+    copy->collection_count = covered_collections(copy, &copy->wanted, &copy->collections);
+    TRY(deliver_files(copy, err));
+    return commit(copy, err);
+}
+
+status_t copy_database(store_t *source, store_t *target, copy_options_t options, copied_t *out,
+                       arena_t *arena, failure_t *err) {
+    shipment_t shipment = {.source = source, .target = target, .arena = arena};
+    status_t status;
+    bool may_retry = true;
+    for (int tries = 0; may_retry && tries < MOST_TRIES; tries++) {
+        database_copy_t copy = {.shipment = &shipment, .options = options};
+        status = try_copy(&copy, err);
+        may_retry = copy.may_retry;
+        *out = copy.copied;
+        arena_free(&copy.arena);
+    }
+    out->sent_files = shipment.sent.count;
+    out->sent_bytes = shipment.sent_bytes;
+    shipment_close(&shipment, status == STATUS_OK || status == STATUS_INCOMPLETE);
     return status;
 }

@@ -400,7 +400,8 @@ static status_t keep_given_up(recoverer_t *self, recovered_t *recovered, failure
     copied_t copied;
     TRY(store_open(&backup, recovered->given_up.data, true, err));
     bool failed = manifest_find_newest(backup, 0, &kept, err) ||
-                  (!kept && copy_database(store, backup, (slice_t){0}, self->recovery->progress,
+                  (!kept && copy_database(store, backup,
+                                          (copy_options_t){.progress = self->recovery->progress},
                                           &copied, self->arena, err));
     store_destroy(&backup);
     return failed ? failure_wrap(err, "keep a copy of the store's side") : STATUS_OK;
