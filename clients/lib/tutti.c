@@ -220,6 +220,12 @@ static status_t execute(tutti_t *tutti, const char *verb, question_t question, c
         return failure_set(err, STATUS_INVALID,
                            "this handle was opened before a fork: open the database again");
     }
+    value_t result;
+    if (verb && strcmp(verb, COPY_VERB) == 0) {
+        TRY(verb_copy(&result, &question.body, tutti->store, arena, err));
+        *response = text_of(&result);
+        return STATUS_OK;
+    }
     TRY(verb_prepare(&call, slice_of(verb ? verb : ""), &question, tutti->store, arena, err));
     if (borrow_client(tutti, &client, err)) {
         if (!call.call.operation) {
@@ -229,7 +235,6 @@ static status_t execute(tutti_t *tutti, const char *verb, question_t question, c
         return failure_code(err);
     }
     answer_t answer;
-    value_t result;
     bool failed = send_and_wait(client, &call.request, &answer, err) ||
                   verb_conclude(&result, &call, &answer, arena, err);
     if (!failed) {

@@ -42,9 +42,11 @@ TUTTI_API tutti_t *tutti_open(const char *location, const char *options, char **
  *     verify, profile,
  *     restore, rename
  *     versions                  the parameters of that route; `collection` is not used
- *     status, collections       none
+ *     status, collections       none, or {"at_version": N}
  *     create                    a schema, with "shards" if wanted
  *     drop                      none
+ *     copy                      {"to": LOCATION}, with "collection" and "at_version" if wanted;
+ *                               the argument `collection` is not used
  *     ingest                    {"files": [PATH], "vectors": {FIELD: PATH}}, and the options of an
  *                               upload's commit; all or nothing
  *
@@ -58,6 +60,8 @@ TUTTI_API void tutti_free(char *json);
 /* From now on, this thread's calls stop within a second once `*flag` is not 0, and fail as
  * "incomplete". A signal handler or another thread may set it. NULL ends the watch, which must
  * happen before the flag's lifetime does.
+ *
+ * A copy stops after the file that it is sending.
  *
  * An ingest that stops has stored nothing and leaves no file, unless its commit had begun. Then the
  * message says that it may have been applied, as for any other write that was under way. */

@@ -2,8 +2,9 @@
 
 #include "core/base/spelling.h"
 #include "core/index/ingest/ingest.h"
+#include "core/index/replicate/copy.h"
 
-/* Every other verb is a row of proto/operations.h. */
+/* Every verb but this one and COPY_VERB is a row of proto/operations.h. */
 #define INGEST_VERB "ingest"
 
 #define FIELDS_library_ingest(ONE, MANY)                                              \
@@ -45,6 +46,31 @@ static status_t prepare_ingest(library_call_t *call, const question_t *question,
     return ingest_prepare(&call->request.write, &call->report, store, &job, arena, err);
 }
 
+#define FIELDS_library_copy(ONE, MANY)                                  \
+    ONE(text, to, "The path or the URL of the copy.", .required = true) \
+    ONE(text, collection, "The one to copy; by default, all.")          \
+    AT_VERSION(ONE)
+REQUEST(library_copy)
+
+status_t verb_copy(value_t *out, const value_t *body, store_t *store, arena_t *arena,
+                   failure_t *err) {
+    library_copy_t request;
+    TRY(library_copy_parse(&request, body, "the request", err));
+    TRY(request.collection.data ? collection_check_name(request.collection, err) : STATUS_OK);
+    if (memchr(request.to.data, 0, request.to.size)) {
+        return failure_set(err, STATUS_INVALID, "\"to\" has a NUL in it");
+    }
+    store_t *target;
+    TRY(store_open(&target, arena_copy(arena, request.to).data, true, err));
+    copied_t copied;
+    copy_options_t options = {.collection = request.collection, .version = request.at_version};
+    status_t status = copy_database(store, target, options, &copied, arena, err);
+    store_destroy(&target);
+    TRY(status);
+    *out = record_encode(copied_record(), &copied, arena);
+    return STATUS_OK;
+}
+
 status_t verb_prepare(library_call_t *out, slice_t verb, const question_t *question, store_t *store,
                       arena_t *arena, failure_t *err) {
     if (slice_is(verb, INGEST_VERB)) {
@@ -52,6 +78,7 @@ status_t verb_prepare(library_call_t *out, slice_t verb, const question_t *quest
     }
     spelling_t spelling = {.typed = verb};
     spelling_consider(&spelling, SLICE(INGEST_VERB));
+    spelling_consider(&spelling, SLICE(COPY_VERB));
     for (const operation_t *operation = API; operation < API + OPERATION_COUNT; operation++) {
         if (operation->verb && slice_is(verb, operation->verb)) {
             *out =

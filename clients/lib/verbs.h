@@ -11,6 +11,11 @@ typedef struct {
     ingested_t report; /* of an ingest */
 } library_call_t;
 
+/* A copy moves files between two stores, and so is done on the caller's thread, with no fleet. */
+#define COPY_VERB "copy"
+MUST_CHECK status_t verb_copy(value_t *out, const value_t *body, store_t *store, arena_t *arena,
+                              failure_t *err);
+
 /* An ingest reads its files and builds its segments here, on the caller's thread. */
 MUST_CHECK status_t verb_prepare(library_call_t *out, slice_t verb, const question_t *question,
                                  store_t *store, arena_t *arena, failure_t *err);

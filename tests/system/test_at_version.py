@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from conftest import Database
 from fleet_fixture import COLLECTION, Fleet
 from http_fixture import BOOKS, serve  # noqa: F401
@@ -114,6 +115,7 @@ def test_python(database):  # noqa: F811
     assert shelf.status(at_version=version)["documents"] == 5
 
 
+@pytest.mark.slow
 def test_a_fleet_whose_mirrors_lack_the_version(tmp_path):
     store = Database(tmp_path, "store")
     store.ingest(books(0, 40), "--shards", 3)

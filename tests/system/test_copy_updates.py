@@ -3,8 +3,10 @@
 import shutil
 
 import pytest
+import tutti
 from conftest import Database
-from http_fixture import Server
+from http_fixture import Server, serve  # noqa: F401
+from test_python import database, sidecar  # noqa: F401
 
 LEAST = ("--keep-versions", 1, "--keep-seconds", 0)
 SEARCH = "/v1/collections/default/search"
@@ -65,6 +67,7 @@ def test_only_what_is_new_is_read_and_sent(db, backup):
     backup.ingest(rows(0, 1), "--if-version", 3)
 
 
+@pytest.mark.slow
 def test_a_server_on_the_copy_follows_and_keeps_its_tokens(db, backup):
     server = Server(backup)
     try:
@@ -96,6 +99,7 @@ def test_files_that_come_back_outlive_a_clean_up(db, backup):
     db.refuses("copy", backup.path, "--at-version", 1, code="expired", status=1)
 
 
+@pytest.mark.slow
 def test_collections(db, backup):
     for name in ("twin", "other"):
         db.ingest(rows(0, 200), "--shards", 2, "--collection", name)
@@ -134,3 +138,19 @@ def test_nothing_else_is_overwritten(db, backup):
         earlier.ingest(rows(0, 1))
     backup.text("delete", "d2")
     assert "written to since" in refusal(db, backup, **conflict)
+
+
+def test_python(database, db, request):  # noqa: F811
+    target = db.folder / "backup"
+    if request.node.callspec.params["database"] == "server":
+        with pytest.raises(tutti.InvalidError, match="its store"):
+            database.copy(target)
+        return
+    with pytest.raises(tutti.NotFoundError, match="no version"):
+        database.copy(target)
+    for first in (0, 5):
+        database["books"].ingest(rows(first, first + 5))
+    assert database.copy(target, collection="books", at_version=1)["sent_files"] == 1
+    assert database.copy(target)["sent_files"] == 1
+    with tutti.connect(target) as copy:
+        assert copy["books"].status()["documents"] == 10

@@ -88,6 +88,7 @@ def test_python(database):  # noqa: F811
     assert books.write(delete_where="n > 297").deleted == 2
 
 
+@pytest.mark.slow
 def test_through_any_node_of_a_fleet(tmp_path):
     with Fleet(tmp_path) as fleet:
         fleet.launch("a", "b")

@@ -71,6 +71,18 @@ class Database:
             if not (before := page.get("next")):
                 return
 
+    def copy(
+        self,
+        to: str | os.PathLike[str],
+        *,
+        collection: str | None = None,
+        at_version: int | None = None,
+    ) -> Json:
+        """Backs up to a folder or an object store. An earlier copy gets only what is new."""
+        asked = {"to": os.fspath(to), "collection": collection, "at_version": at_version}
+        given = {key: value for key, value in asked.items() if value is not None}
+        return self._backend.request("copy", "default", given)
+
     def close(self) -> None:
         self._backend.close()
 

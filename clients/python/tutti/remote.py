@@ -176,6 +176,10 @@ class Remote:
         if verb in ("collections", "status"):
             query = f"?{urlencode(body)}" if body else ""
             return self._send("GET", (path if verb == "status" else "/v1/collections") + query)
+        if verb == "copy":
+            raise InvalidError(
+                "invalid", "a server does not hand out its files: connect to its store"
+            )
         if verb == "versions":
             return self._send("GET", f"/v1/versions?{urlencode(body)}")
         if verb in _WRITES:

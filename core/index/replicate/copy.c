@@ -27,6 +27,7 @@ typedef struct {
     size_t collection_count;
     copied_t copied;
     bool may_retry;
+    bool may_have_committed;
 } database_copy_t;
 
 static status_t read_newest(manifest_t *out, store_t *store, arena_t *arena, failure_t *err) {
@@ -212,6 +213,7 @@ static status_t commit(database_copy_t *copy, failure_t *err) {
                   : failure_set(err, STATUS_CONFLICT, "%s keeps changing during the copy",
                                 target->location);
     copy->may_retry = status == STATUS_CONFLICT || status == STATUS_EXPIRED;
+    copy->may_have_committed = status == STATUS_OK || status == STATUS_INCOMPLETE;
     TRY(status);
     return copy->copied.copy_version == copy->base.version ? manifest_sync(target, err) : STATUS_OK;
 }
@@ -222,6 +224,10 @@ static status_t try_copy(database_copy_t *copy, failure_t *err) {
         const collection_entry_t *named;
         TRY(manifest_require(&copy->wanted, copy->options.collection, true, &named, err));
     }
+    if (copy->wanted.version == 0) {
+        return failure_set(err, STATUS_NOT_FOUND, "%s has no version to copy yet",
+                           copy->shipment->source->location);
+    }
     copy->copied.version = copy->wanted.version;
     copy->collection_count = covered_collections(copy, &copy->wanted, &copy->collections);
     TRY(deliver_files(copy, err));
@@ -231,17 +237,19 @@ static status_t try_copy(database_copy_t *copy, failure_t *err) {
 status_t copy_database(store_t *source, store_t *target, copy_options_t options, copied_t *out,
                        arena_t *arena, failure_t *err) {
     shipment_t shipment = {.source = source, .target = target, .arena = arena};
-    status_t status;
+    status_t status = STATUS_OK;
     bool may_retry = true;
+    bool may_have_committed = false;
     for (int tries = 0; may_retry && tries < MOST_TRIES; tries++) {
         database_copy_t copy = {.shipment = &shipment, .options = options};
         status = try_copy(&copy, err);
         may_retry = copy.may_retry;
+        may_have_committed = copy.may_have_committed;
         *out = copy.copied;
         arena_free(&copy.arena);
     }
     out->sent_files = shipment.sent.count;
     out->sent_bytes = shipment.sent_bytes;
-    shipment_close(&shipment, status == STATUS_OK || status == STATUS_INCOMPLETE);
+    shipment_close(&shipment, may_have_committed);
     return status;
 }

@@ -8,6 +8,8 @@
 
 #include <unistd.h>
 
+#include "core/base/cancel.h"
+
 /* Files with the same bytes. Each may stand in only one place of a manifest. */
 struct alike_files {
     text_t *names;
@@ -92,6 +94,7 @@ static status_t deliver_first(shipment_t *shipment, const file_entry_t *file, fa
 }
 
 status_t shipment_deliver(shipment_t *shipment, file_entry_t *file, failure_t *err) {
+    TRY(cancel_check(err));
     if (!shipment->is_update) {
         return deliver_first(shipment, file, err);
     }
