@@ -93,6 +93,15 @@ status_t call_add_version(const call_t *call, api_call_t *request, arena_t *aren
     return STATUS_OK;
 }
 
+status_t call_add_condition(call_t *call, value_t *request, failure_t *err) {
+    value_t unchanged_since = {0};
+    TRY(arguments_version(&call->arguments, FLAG_IF_VERSION, &unchanged_since, err));
+    if (unchanged_since.kind) {
+        value_add(request, "if_collection_version", unchanged_since, &call->arena);
+    }
+    return STATUS_OK;
+}
+
 status_t call_ask_at(call_t *call, operation_id_t operation, value_t path, value_t body,
                      value_t *answer, failure_t *err) {
     TRY(call_require_utf8(body, err));

@@ -48,6 +48,8 @@ MUST_CHECK status_t call_require_utf8(value_t typed, failure_t *err);
 /* Adds the call's version, if it has one, to the request of an operation that takes it. */
 MUST_CHECK status_t call_add_version(const call_t *call, api_call_t *request, arena_t *arena,
                                      failure_t *err);
+/* Adds --if-version, if it was given, to the request of a write. */
+MUST_CHECK status_t call_add_condition(call_t *call, value_t *request, failure_t *err);
 /* Sends a request about the call's collection, connecting first. The next one frees the answer. */
 MUST_CHECK status_t call_ask(call_t *call, operation_id_t operation, value_t body, value_t *answer,
                              failure_t *err);

@@ -73,6 +73,7 @@ static status_t delete_documents(call_t *call, failure_t *err) {
     value_t request =
         value_with(where ? "delete_where" : "delete",
                    where ? value_text(slice_of(where)) : operands_of(call), &call->arena);
+    TRY(call_add_condition(call, &request, err));
     bool is_dry_run = arguments_has(arguments, FLAG_DRY_RUN);
     if (is_dry_run) {
         value_add(&request, "dry_run", value_bool(true), &call->arena);
@@ -86,4 +87,4 @@ const command_t get_command = {"get", "print documents, one a line, as JSON", "D
                                WITH(NO_VECTORS) | WITH(AT_VERSION), get};
 const command_t delete_command = {"delete", "delete documents, by id or by a filter",
                                   "DB ID... [--dry-run]\nDB --where EXPR [--dry-run]",
-                                  WITH(WHERE) | WITH(DRY_RUN), delete_documents};
+                                  WITH(WHERE) | WITH(DRY_RUN) | WITH(IF_VERSION), delete_documents};

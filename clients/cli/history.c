@@ -87,11 +87,7 @@ static status_t versions(call_t *call, failure_t *err) {
 }
 
 static status_t commit(call_t *call, operation_id_t operation, value_t request, failure_t *err) {
-    value_t unchanged_since = {0};
-    TRY(arguments_version(&call->arguments, FLAG_IF_VERSION, &unchanged_since, err));
-    if (unchanged_since.kind) {
-        value_add(&request, "if_collection_version", unchanged_since, &call->arena);
-    }
+    TRY(call_add_condition(call, &request, err));
     value_t answer;
     TRY(call_ask(call, operation, request, &answer, err));
     return call_report(call, &answer, err);

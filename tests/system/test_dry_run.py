@@ -53,7 +53,8 @@ def test_the_command_changes_nothing_and_has_the_same_errors(db, serve):  # noqa
         assert (dry.returncode, dry.stderr) == (2, real.stderr)
     remote = Remote(db.folder, serve(token=TOKEN).url)
     assert remote.text("delete", "--where", "n < 12", "--dry-run").splitlines() == printed
-    assert remote.json("status")["version"] == 1
+    assert remote.json("delete", "1", "--if-version", 1)["version"] == 2
+    remote.refuses("delete", "2", "--if-version", 1, code="conflict", status=1)
 
 
 def test_conditions_keys_and_tokens(serve):  # noqa: F811
