@@ -149,6 +149,7 @@ void history_destroy(history_t **history) {
         test_database_close(&self->observer);
     }
     free(self->versions.items);
+    free(self->returns.items);
     world_free(&self->world);
     free(self->calls.items);
     free(self);

@@ -26,9 +26,16 @@ typedef struct {
     uint64_t uploads;
     uint64_t direct_writes;
     uint64_t maintenances;
+    uint64_t restores;
     uint64_t cleaned_versions;
     uint64_t recoveries;
 } chronicle_t;
+
+/* A restore or a recovery, which made `version` with the documents of an `earlier` one. */
+struct return_to {
+    uint64_t version;
+    uint64_t earlier;
+};
 
 typedef struct {
     cluster_t *cluster;
@@ -38,6 +45,7 @@ typedef struct {
     uint64_t last_read;       /* the last version that has been read from the store */
     uint64_t acknowledged;    /* the highest version */
     LIST(uint64_t) versions;  /* all that have been read */
+    LIST(struct return_to) returns;
     size_t fewest_members;
     bool may_have_cleaned;
     bool has_lost_store; /* it is wiped, outdated or foreign, and not yet recovered */
@@ -62,6 +70,7 @@ void history_suggest(history_t *history, uint32_t node);
 void history_write(history_t *history, uint32_t node);
 void history_upload(history_t *history, uint32_t node);
 void history_maintenance(history_t *history, uint32_t node);
+void history_restore(history_t *history, uint32_t node);
 void history_clean_up(history_t *history, uint32_t node);
 /* Commits a write to the store as another process would, with no node's knowledge. */
 void history_write_directly(history_t *history);

@@ -19,12 +19,12 @@ typedef struct call {
 
     value_t upserts; /* the last is the write's own document */
     value_t deletes;
-    uint64_t applied;  /* in this version */
-    uint64_t reverted; /* by a recovery, from this version on */
-    slice_t upload;    /* its id, once it is open */
-    slice_t lines;     /* the upserts, for a load or an upload */
-    bool refused;      /* for certain */
+    uint64_t applied; /* in this version */
+    slice_t upload;   /* its id, once it is open */
+    slice_t lines;    /* the upserts, for a load or an upload */
+    bool refused;     /* for certain */
     bool acknowledged;
+    bool restores;
 
     ask_t ask;
     value_t meant;

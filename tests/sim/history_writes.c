@@ -21,6 +21,14 @@ static void read_version(history_t *history, uint64_t version) {
     snapshot_release(&observer->snapshot);
     observer->snapshot = next;
     list_push(&history->versions, version);
+    const manifest_t *manifest = snapshot_manifest(next);
+    for (size_t i = 0; i < manifest->changes_count; i++) {
+        if (manifest->changes[i].restored) {
+            list_push(&history->returns,
+                      (struct return_to){version, manifest->changes[i].restored});
+            history->chronicle->restores++;
+        }
+    }
     FOR_EACH_CALL (call, history) {
         if (is_write(call) && !call->applied && snapshot_manifest(next)->collections_count &&
             test_database_get(observer, value_get_text(own_document(call), "id")).kind) {
@@ -40,13 +48,21 @@ void read_store(history_t *history) {
     }
 }
 
+/* Whether the version has the write, which a restore or a recovery may have undone. */
+static bool has_write(const history_t *history, uint64_t version, const call_t *write) {
+    for (size_t i = history->returns.count; i-- > 0;) {
+        struct return_to back = history->returns.items[i];
+        version = write->applied < back.version && back.version <= version ? back.earlier : version;
+    }
+    return write->applied && write->applied <= version;
+}
+
 /* A write touches no id that an undecided one does, so the order of sending is the true one. */
 value_t documents_at(const history_t *history, uint64_t version, arena_t *arena) {
     value_t *by_number = arena_array(arena, value_t, history->world.shape.ids);
     value_t documents = value_array();
     FOR_EACH_CALL (call, history) {
-        if (!call->applied || call->applied > version ||
-            (call->reverted && call->reverted <= version)) {
+        if (!has_write(history, version, call)) {
             continue;
         }
         for (size_t i = 0; i < call->deletes.count; i++) {
@@ -182,6 +198,19 @@ void history_maintenance(history_t *history, uint32_t node) {
               &request);
 }
 
+/* The condition gives it a version of its own, so that no write is undone before it is seen. */
+void history_restore(history_t *history, uint32_t node) {
+    size_t count = history->versions.count;
+    size_t back = below(&history->world, (uint32_t)MINIMUM(count, (size_t)4));
+    call_t *call = call_new(history, MESSAGE_write, node);
+    call->restores = true;
+    call_send(history, call,
+              &(message_t){.write = {.collection = SLICE("default"),
+                                     .restore = history->versions.items[count - 1 - back],
+                                     .collection_conditional = true,
+                                     .if_collection_version = history->last_read}});
+}
+
 void history_clean_up(history_t *history, uint32_t node) {
     world_t *world = &history->world;
     value_t body = value_with("keep_seconds", value_int(0), &world->arena);
@@ -222,17 +251,19 @@ static void judge_acknowledgement(history_t *history, call_t *call, const value_
     call->acknowledged = true;
     history->chronicle->acknowledged += is_write(call);
     history->chronicle->uploads += call->lines.size > 0;
-    history->chronicle->maintenances += !is_write(call);
+    history->chronicle->maintenances += !is_write(call) && !call->restores;
 }
 
 /* A merge may lose a race, and so may work on a version that is then cleaned up. An upload ends
- * with the node that took it. */
+ * with the node that took it. A restore may name a version that a recovery has removed, or one from
+ * before the collection. */
 static void judge_failure(history_t *history, call_t *call, const failure_t *failure) {
     status_t code = failure->code;
     check(history,
           history_explains(history, failure) || (code == STATUS_CONFLICT && !is_write(call)) ||
               (code == STATUS_EXPIRED && history->may_have_cleaned) ||
-              (code == STATUS_NOT_FOUND && call->upload.size),
+              (code == STATUS_EXPIRED && call->restores && history->had_lost_store) ||
+              (code == STATUS_NOT_FOUND && (call->upload.size || call->restores)),
           "n%u fails a write with %s: %s", call->node, status_name(code), failure->message);
     call->refused = code != STATUS_INCOMPLETE;
     check(history, !call->refused || !call->applied, "a write was applied, and refused: %s",
@@ -270,9 +301,7 @@ void history_recover(history_t *history, const recovered_t *recovered) {
     check(history, !loses || (recovered->lost_through && !history_is_redundant(history)),
           "version %" PRIu64 " is recovered, and %" PRIu64 " was acknowledged",
           recovered->from_version, history->acknowledged);
-    FOR_EACH_CALL (call, history) {
-        call->reverted = call->applied > recovered->from_version ? recovered->version : 0;
-    }
+    list_push(&history->returns, (struct return_to){recovered->version, recovered->from_version});
     history->chronicle->recoveries++;
     history->has_lost_store = false;
     history->observer = test_database_open(history->cluster->hosts[1].location);

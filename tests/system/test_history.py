@@ -2,10 +2,12 @@
 
 import json
 import re
+import shutil
 from datetime import UTC, datetime
 
 import pytest
 from conftest import Database, lines
+from format1_fixture import FOLDER, contents
 from http_fixture import ADMIN, BOOKS, serve  # noqa: F401
 
 ROWS = [{"id": str(i), "t": f"whale {'oil ' * i}", "n": i, "v": [i + 0.5] * 8} for i in range(6)]
@@ -108,6 +110,19 @@ def test_a_confined_token_learns_nothing_of_other_collections(serve):  # noqa: F
     reader = server.new_token(read_only=True)["token"]
     server.call("POST", secret + "/restore", {"version": 1}, token=reader).error(403, "forbidden")
     server.call("GET", "/v1/versions?limit=1001").error(413, "limit")
+
+
+def test_a_version_of_release_0_1_0_is_listed_and_restored(db):
+    shutil.copytree(FOLDER / "database", db.path, ignore=shutil.ignore_patterns("_inbox"))
+    before = contents(db, "points")
+    (old,) = db.json("versions", "--limit", 1)["versions"]
+    assert old["unrecorded"] and datetime.fromisoformat(old["time"]).year > 2000
+    points = ("--collection", "points")
+    db.text("delete", "--where", "id EXISTS", *points)
+    db.json("restore", "--version", old["version"], *points)
+    db.text("cleanup", "--keep-versions", 1, "--keep-seconds", 0)
+    assert contents(db, "points") == before
+    db.text("verify")
 
 
 def test_a_field_stays_known_and_is_inferred_afresh(db):
