@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 from conftest import Database, lines
+from fleet_fixture import COLLECTION, Fleet
 from format1_fixture import FOLDER, contents
 from http_fixture import ADMIN, BOOKS, serve  # noqa: F401
 
@@ -162,3 +163,18 @@ def test_vacant_fields_make_room_for_new_ones(db):
     db.ingest([{"id": "b", "more": 1}])
     fields = db.json("status")["schema"]["fields"]
     assert len(fields) == 2000 and sum(not field.get("vacant") for field in fields.values()) == 1201
+
+
+@pytest.mark.slow
+def test_any_node_of_a_fleet_lists_restores_and_renames(tmp_path):
+    with Fleet(tmp_path) as fleet:
+        fleet.launch("a", "b", "c")
+        a, b, c = fleet
+        a.load(ROWS)
+        before = a.search(text="oil")["hits"]
+        mistake = b.ask("POST", COLLECTION + "/write", {"delete_where": "n > 0"})["version"]
+        assert (mistake, ["write"]) in summary(c.ask("GET", "/v1/versions")["versions"])
+        assert b.ask("POST", COLLECTION + "/restore", {"version": mistake - 1})["copies"] > 1
+        c.ask("POST", COLLECTION + "/rename", {"to": "books"})
+        for node in fleet:
+            assert node.ask("POST", BOOKS + "/search", {"text": "oil"})["hits"] == before

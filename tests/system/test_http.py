@@ -103,7 +103,11 @@ def test_every_route_answers_as_openapi_says(db, server):
     assert (call("status")["documents"], call("status")["shards"]) == (3, 5)
     assert 'tutti_documents{collection="books"} 3\n' in call("metrics")
     assert [node["state"] for node in call("nodes")["nodes"]] == ["ready"]
-    call("delete_collection", c="more")
+    dropped = call("delete_collection", c="more")["version"]
+    call("restore", {"version": dropped - 1}, c="more")
+    call("rename", {"to": "titles"}, c="more")
+    assert call("versions")["versions"][0]["changes"][1]["from"] == "more"
+    call("delete_collection", c="titles")
     call("put_collection", {"suggest": {"field": "t"}}, c="titles")
     call("write", {"upsert": [{"id": "1", "t": "Moby Dick"}]}, c="titles")
     (found,) = call("suggest", {"prefix": "mobi", "layers": ["titles"]})["suggestions"]

@@ -69,7 +69,7 @@ def test_a_limited_token_learns_of_no_other_collection(server):
     token = new_token(server, collections=["books", "2024-01-01"])
     for method, path in routes(server, "secret"):
         reply = server.call(method, path, token=token)
-        if path in ("/metrics", "/v1/status", "/v1/collections"):
+        if path in ("/metrics", "/v1/status", "/v1/collections", "/v1/versions"):
             assert b"books" in reply.body and b"secret" not in reply.body
         elif path == "/v1/nodes":
             assert reply.status == 200 and b"secret" not in reply.body
