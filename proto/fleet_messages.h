@@ -103,10 +103,11 @@ RECORD(cluster_view);
     ONE(flag, allow_stale)
 RECORD(version_request);
 
-/* The answer to both. For `replicate`, at least `copies` disks hold the version's writes. */
+/* The answer to both. The version's manifest is then in the node's snapshot cache, unless it has
+ * been evicted again. For `replicate`, at least `copies` disks hold the version's writes. */
 #define FIELDS_published(ONE, MANY) \
     ONE(failure, failure)           \
-    ONE(manifest, manifest)         \
+    ONE(uint64, version)            \
     ONE(uint32, copies)
 RECORD(published);
 
@@ -164,12 +165,13 @@ RECORD(recorded);
     ONE(uint64, oldest)
 RECORD(copy_request);
 
-/* The answer to `copy` and `backfill`, with a holding for every collection. `complete` says that
+/* The answer to `copy` and `backfill`, with a holding for every collection, in the order of
+ * their names; a standalone node holds everything, and lists nothing. `complete` says that
  * they have every placed shard, and `is_damaged` that a shard could not be repaired. `spares` are
  * those that were fetched. A failure to prune does not fail the copy. */
 #define FIELDS_copy_result(ONE, MANY) \
     ONE(failure, failure)             \
-    ONE(manifest, manifest)           \
+    ONE(lineage, lineage)             \
     MANY(holding, holdings)           \
     ONE(flag, complete)               \
     ONE(spares, spares)               \

@@ -126,15 +126,16 @@ bool placement_has(const placement_t *placement, uint32_t shard, uint32_t node) 
     return false;
 }
 
+static int compare_holdings(const void *a, const void *b) {
+    return slice_compare(((const holding_t *)a)->collection, ((const holding_t *)b)->collection);
+}
+
 const holding_t *holding_find(const holding_t *holdings, size_t count, slice_t collection,
                               size_t shard_count) {
-    for (size_t i = 0; i < count; i++) {
-        if (holdings[i].shard_count == shard_count &&
-            slice_equal(holdings[i].collection, collection)) {
-            return &holdings[i];
-        }
-    }
-    return NULL;
+    holding_t key = {.collection = collection};
+    const holding_t *found =
+        count ? bsearch(&key, holdings, count, sizeof key, compare_holdings) : NULL;
+    return found && found->shard_count == shard_count ? found : NULL;
 }
 
 static int compare_shards(const void *a, const void *b) {

@@ -49,7 +49,8 @@ bool placement_has(const placement_t *placement, uint32_t shard, uint32_t node);
     MANY(uint32, shards)
 RECORD(holding);
 
-/* The holding with this name and shard count, or NULL. One from before a reshard does not match. */
+/* The holding with this name and shard count, or NULL. One from before a reshard does not match.
+ * The holdings are in the order of their names. */
 const holding_t *holding_find(const holding_t *holdings, size_t count, slice_t collection,
                               size_t shard_count);
 /* `holding` may be NULL. */

@@ -228,6 +228,7 @@ role_t *coordinator_new(const role_setup_t *setup, read_lane_t lane) {
                         .fingerprint = setup->fingerprint,
                         .is_server = setup->is_server,
                         .folder = has_folder ? setup->store : NULL,
+                        .snapshots = setup->cache,
                         .cluster = cluster_state_new(setup->membership),
                         .last_id = lane_first_id(lane, setup->seed),
                         .budget.capacity_bytes = is_light ? LIGHT_BUDGET_BYTES : HEAVY_BUDGET_BYTES,

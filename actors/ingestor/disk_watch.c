@@ -85,8 +85,9 @@ static uint64_t estimate_delete_bytes(store_t *store) {
     bool is_read = !manifest_find_newest(store, 0, &version, &failure) &&
                    !manifest_read(&manifest, store, version, &arena, &failure);
     uint64_t bytes = LEAST_BYTES;
-    for (size_t i = 0; is_read && i < manifest.collections_count; i++) {
-        const collection_entry_t *collection = &manifest.collections[i];
+    collections_t all = is_read ? manifest_collections(&manifest, &arena) : (collections_t){0};
+    for (size_t i = 0; i < all.count; i++) {
+        const collection_entry_t *collection = all.items[i];
         for (size_t j = 0; j < collection->shards_count; j++) {
             const shard_entry_t *shard = &collection->shards[j];
             for (size_t k = 0; k < shard->segments_count; k++) {

@@ -16,8 +16,8 @@ typedef struct task {
     /* For the maintenance worker. */
     bool started;
     unsigned conflicts;
-    size_t next_collection; /* the index that a `merge_due` looks at next */
-    bool merged;            /* in this round over the collections */
+    bool is_in_round; /* a `merge_due` has started a round over the collections */
+    bool merged;      /* in that round */
 } maintenance_task_t;
 
 typedef struct {

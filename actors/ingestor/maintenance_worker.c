@@ -5,6 +5,7 @@
  * one. Background work that fails raises an alert, and is retried until it succeeds. */
 #include "actors/ingestor/disk_watch.h"
 #include "actors/ingestor/maintenance_queue.h"
+#include "actors/ingestor/merge_backlog.h"
 #include "actors/runtime/roles.h"
 #include "core/base/memory_cap.h"
 #include "core/index/commit/tokens.h"
@@ -37,6 +38,7 @@ typedef struct {
     snapshot_t *newest;
     snapshot_t *tokens;
     maintenance_queue_t queue;
+    merge_backlog_t backlog;
 
     arena_t arena;        /* of the current step */
     verifier_t *verifier; /* while a `verify` runs */
@@ -220,7 +222,7 @@ static void merge_if_due(maintenance_worker_t *worker, const collection_entry_t 
     if (start_merge(worker, collection, how, outbox, &failure)) {
         /* A clean-up may have removed the merge's input. That needs a retry, not an alert. */
         uint64_t version = snapshot_manifest(worker->newest)->version;
-        if (snapshot_detect_expiry(worker->store, version, &failure) == STATUS_EXPIRED) {
+        if (manifest_detect_expiry(worker->store, version, &failure) == STATUS_EXPIRED) {
             worker->queue.first->merged = true;
         } else {
             alerts_raise(&worker->alerts, TASK_MERGE, collection->name, &failure, outbox);
@@ -230,8 +232,8 @@ static void merge_if_due(maintenance_worker_t *worker, const collection_entry_t 
     }
 }
 
-/* Continues a round of one merge for each collection, until it must wait for a write. The answer is
- * the failure of an active alert, if any, for a command to print. */
+/* Continues a round of one merge for each collection in the backlog, until it must wait for a
+ * write. The answer is the failure of an active alert, if any, for a command to print. */
 static void merge_due(maintenance_worker_t *worker, maintenance_task_t *task, outbox_t *outbox) {
     failure_t failure;
     if (snapshot_refresh(&worker->newest, worker->store, &failure)) {
@@ -242,8 +244,16 @@ static void merge_due(maintenance_worker_t *worker, maintenance_task_t *task, ou
     const manifest_t *manifest = snapshot_manifest(worker->newest);
     clear_alerts_of_missing_collections(worker, outbox);
     clean_if_due(worker, outbox);
-    while (!worker->writing && task->next_collection < manifest->collections_count) {
-        merge_if_due(worker, &manifest->collections[task->next_collection++], outbox);
+    if (!task->is_in_round) {
+        merge_backlog_start_round(&worker->backlog, manifest);
+        task->is_in_round = true;
+    }
+    const collection_entry_t *collection;
+    while (!worker->writing && (collection = merge_backlog_take(&worker->backlog, manifest))) {
+        merge_if_due(worker, collection, outbox);
+        if (worker->writing || alerts_find(&worker->alerts, TASK_MERGE, collection->name)) {
+            merge_backlog_add(&worker->backlog, collection->name);
+        }
     }
     if (worker->writing) {
         return;
@@ -255,7 +265,7 @@ static void merge_due(maintenance_worker_t *worker, maintenance_task_t *task, ou
         return;
     }
     /* Under steady writes there is always another round, so other requests go first. */
-    task->next_collection = 0;
+    task->is_in_round = false;
     task->merged = false;
     maintenance_queue_rotate(&worker->queue);
 }
@@ -388,6 +398,7 @@ static void destroy(role_t *role) {
     maintenance_queue_free(&worker->queue);
     snapshot_release(&worker->newest);
     snapshot_release(&worker->tokens);
+    merge_backlog_free(&worker->backlog);
     alerts_free(&worker->alerts);
     disk_watch_free(&worker->disk);
     arena_free(&worker->arena);

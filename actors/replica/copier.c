@@ -27,13 +27,18 @@ typedef struct {
     arena_t arena;
     manifest_t manifest;
     slice_t fetched;         /* the manifest's bytes, if it had to be fetched */
-    placement_t *placements; /* these two for each collection */
+    collections_t placed;    /* all collections, or on a standalone node none */
+    placement_t *placements; /* these two for each of those */
     holding_t *holdings;
     bool complete;
     spares_t spares;
     failure_t prune_failure;
     failure_t damage; /* that could not be repaired */
 } copy_job_t;
+
+static bool is_standalone(const copier_t *copier) {
+    return address_node(copier->role.address) == 0;
+}
 
 /* Mirrors skip versions, so only the store can show that one has expired. */
 static status_t read_manifest(copy_job_t *job, failure_t *err) {
@@ -61,10 +66,13 @@ static status_t begin(copy_job_t *job, failure_t *err) {
     lineage_t found = lineage_of(manifest);
     TRY(job->copier->is_mirror ? inspect_ancestry(&job->mirror, &found, &copy->known, err)
                                : lineage_check(job->copier->store, &found, &copy->known, err));
-    job->placements = arena_array(&job->arena, placement_t, manifest->collections_count);
-    job->holdings = arena_array(&job->arena, holding_t, manifest->collections_count);
-    for (size_t i = 0; i < manifest->collections_count; i++) {
-        const collection_entry_t *collection = &manifest->collections[i];
+    if (!is_standalone(job->copier)) {
+        job->placed = manifest_collections(manifest, &job->arena);
+    }
+    job->placements = arena_array(&job->arena, placement_t, job->placed.count);
+    job->holdings = arena_array(&job->arena, holding_t, job->placed.count);
+    for (size_t i = 0; i < job->placed.count; i++) {
+        const collection_entry_t *collection = job->placed.items[i];
         job->placements[i] = placement_of(&copy->membership, collection->name,
                                           collection->shards_count, &job->arena);
         job->holdings[i] = (holding_t){.collection = collection->name,
@@ -80,8 +88,8 @@ static bool is_placed(const copy_job_t *job, size_t collection, uint32_t shard) 
 }
 
 static status_t backfill(copy_job_t *job, failure_t *err) {
-    for (size_t i = 0; i < job->manifest.collections_count; i++) {
-        const collection_entry_t *collection = &job->manifest.collections[i];
+    for (size_t i = 0; i < job->placed.count; i++) {
+        const collection_entry_t *collection = job->placed.items[i];
         for (uint32_t shard = 0; shard < collection->shards_count; shard++) {
             TRY(is_placed(job, i, shard) ? mirror_fetch(&job->mirror, collection, shard, err)
                                          : STATUS_OK);
@@ -92,7 +100,7 @@ static status_t backfill(copy_job_t *job, failure_t *err) {
 
 static status_t take_shards(copy_job_t *job, size_t number, failure_t *err) {
     const copy_request_t *copy = job->copy;
-    const collection_entry_t *collection = &job->manifest.collections[number];
+    const collection_entry_t *collection = job->placed.items[number];
     const holding_t *held =
         holding_find(copy->held, copy->held_count, collection->name, collection->shards_count);
     holding_t *holding = &job->holdings[number];
@@ -122,8 +130,8 @@ static const holding_t *spares_of(const copy_job_t *job, const collection_entry_
 }
 
 static status_t fetch_spares(copy_job_t *job, const intern_t *older_files, failure_t *err) {
-    for (size_t i = 0; i < job->manifest.collections_count; i++) {
-        const collection_entry_t *collection = &job->manifest.collections[i];
+    for (size_t i = 0; i < job->placed.count; i++) {
+        const collection_entry_t *collection = job->placed.items[i];
         const holding_t *asked = spares_of(job, collection);
         for (size_t j = 0; asked && j < asked->shards_count; j++) {
             TRY(asked->shards[j] < collection->shards_count
@@ -163,7 +171,7 @@ static status_t take_spares(copy_job_t *job, failure_t *err) {
 }
 
 static const holding_t *holding_of(const copy_job_t *job, const collection_entry_t *collection) {
-    return holding_find(job->holdings, job->manifest.collections_count, collection->name,
+    return holding_find(job->holdings, job->placed.count, collection->name,
                         collection->shards_count);
 }
 
@@ -197,15 +205,15 @@ static bool is_intact(const snapshot_t *snapshot, const collection_entry_t *coll
 }
 
 static bool has_every_shard(const copier_t *copier) {
-    return copier->store->is_local && !copier->is_mirror;
+    return is_standalone(copier) || (copier->store->is_local && !copier->is_mirror);
 }
 
 /* Returns whether it repaired any shard. Queries of one that stays damaged fail, and name it. */
 static bool repair(copy_job_t *job, const snapshot_t *snapshot) {
-    const manifest_t *manifest = snapshot_manifest(snapshot);
+    collections_t damaged = snapshot_damaged_collections(snapshot, &job->arena);
     bool repaired = false;
-    for (size_t i = 0; i < manifest->collections_count; i++) {
-        const collection_entry_t *collection = &manifest->collections[i];
+    for (size_t i = 0; i < damaged.count; i++) {
+        const collection_entry_t *collection = damaged.items[i];
         for (uint32_t shard = 0; shard < collection->shards_count; shard++) {
             failure_t failure;
             bool is_here =
@@ -229,10 +237,11 @@ static status_t copy_version(copy_job_t *job, int64_t now_ns, failure_t *err) {
     copier_t *copier = job->copier;
     const manifest_t *manifest = &job->manifest;
     if (job->copy->manifest_only) {
+        snapshot_cache_put_manifest(copier->cache, manifest, now_ns);
         return STATUS_OK;
     }
     job->complete = true;
-    for (size_t i = 0; i < manifest->collections_count; i++) {
+    for (size_t i = 0; i < job->placed.count; i++) {
         TRY(take_shards(job, i, err));
     }
     TRY(take_spares(job, err));
@@ -282,13 +291,13 @@ static void run_job(copier_t *copier, const message_t *message, outbox_t *outbox
         outbox_send(outbox, MESSAGE(alert, message->from, 0, SLICE("copy"), {0}, job.damage));
         copier->has_alerted = job.damage.code;
     }
-    outbox_send(outbox, failed ? MESSAGE(copied, message->from, message->id, .failure = failure)
-                               : MESSAGE(copied, message->from, message->id,
-                                         .manifest = job.manifest, .holdings = job.holdings,
-                                         .holdings_count = job.manifest.collections_count,
-                                         .complete = job.complete, .spares = job.spares,
-                                         .is_damaged = job.damage.code, .pruned = copy->prune,
-                                         .prune_failure = job.prune_failure));
+    outbox_send(outbox,
+                failed ? MESSAGE(copied, message->from, message->id, .failure = failure)
+                       : MESSAGE(copied, message->from, message->id,
+                                 .lineage = lineage_of(&job.manifest), .holdings = job.holdings,
+                                 .holdings_count = job.placed.count, .complete = job.complete,
+                                 .spares = job.spares, .is_damaged = job.damage.code,
+                                 .pruned = copy->prune, .prune_failure = job.prune_failure));
     arena_free(&job.arena);
 }
 

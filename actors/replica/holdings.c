@@ -95,11 +95,11 @@ static void receive_copied(replica_t *replica, const copy_result_t *copied, int6
     }
     /* Earlier snapshots lack the shards that this one has gained or repaired. */
     if (!replica->has_all_shards || replica->copies_new_membership ||
-        copied->manifest.version == state->synced) {
-        snapshot_cache_evict(replica->cache, NEVER_NS, copied->manifest.version);
+        copied->lineage.version == state->synced) {
+        snapshot_cache_evict(replica->cache, NEVER_NS, copied->lineage.version);
     }
     replica->copies_new_membership = false;
-    lineage_t lineage = lineage_of(&copied->manifest);
+    lineage_t lineage = copied->lineage;
     replica_accept_lineage(replica, &lineage);
     state->synced = lineage.version;
     replica->has_all_shards = copied->complete;

@@ -10,8 +10,8 @@ status_t inspect_ancestry(const mirror_t *mirror, const lineage_t *found, const 
     slice_t bytes;
     status_t status =
         mirror->file_source
-            ? mirror_fetch_manifest(mirror, known->version, &manifest, &bytes, &arena, err)
-            : manifest_read(&manifest, mirror->store, known->version, &arena, err);
+            ? mirror_fetch_head(mirror, known->version, &manifest, &bytes, &arena, err)
+            : manifest_read_head(&manifest, mirror->store, known->version, &arena, err);
     if (!status) {
         lineage_t ancestor = lineage_of(&manifest);
         status = lineage_check(mirror->store, &ancestor, known, err);
@@ -31,7 +31,7 @@ static status_t find_newest(store_t *store, bool is_member, const poll_store_t *
             return STATUS_OK;
         }
         manifest_t manifest;
-        status_t status = manifest_read(&manifest, store, polled->version, arena, err);
+        status_t status = manifest_read_head(&manifest, store, polled->version, arena, err);
         if (!status) {
             polled->lineage = lineage_of(&manifest);
         }
@@ -80,7 +80,7 @@ store_polled_t inspect_mirror(store_t *mirror, arena_t *arena) {
     manifest_t manifest;
     failure_t damage;
     if (!manifest_find_newest(mirror, 0, &polled.version, &polled.failure) &&
-        !manifest_read(&manifest, mirror, polled.version, arena, &damage)) {
+        !manifest_read_head(&manifest, mirror, polled.version, arena, &damage)) {
         polled.lineage = lineage_of(&manifest);
     }
     return polled;

@@ -20,14 +20,6 @@ typedef struct {
     bool *has_full_copy; /* for each shard: a peer has it whole, or will by the end of this round */
 } coverage_t;
 
-/* Nodes at the same version list their collections in the same order, so `index` is tried first. */
-static const holding_t *find_holding(const holding_t *own, size_t index, const holding_t *holdings,
-                                     size_t count) {
-    const holding_t *same =
-        index < count ? holding_find(holdings + index, 1, own->collection, own->shard_count) : NULL;
-    return same ? same : holding_find(holdings, count, own->collection, own->shard_count);
-}
-
 static const placement_t *placement_for(const replica_t *replica, coverage_t *coverage,
                                         arena_t *arena) {
     if (!coverage->placement.nodes) {
@@ -48,10 +40,12 @@ static coverage_t find_coverage(const replica_t *replica, size_t index, int64_t 
         if (!peer_keeps_up(peer, now_ns) || theirs->synced < replica->state.current) {
             continue;
         }
-        const holding_t *whole = find_holding(own, index, theirs->holdings, theirs->holdings_count);
+        const holding_t *whole = holding_find(theirs->holdings, theirs->holdings_count,
+                                              own->collection, own->shard_count);
         const holding_t *spared =
             theirs->spares.since <= replica->protected
-                ? find_holding(own, index, theirs->spares.shards, theirs->spares.shards_count)
+                ? holding_find(theirs->spares.shards, theirs->spares.shards_count, own->collection,
+                               own->shard_count)
                 : NULL;
         for (uint32_t shard = 0; shard < own->shard_count; shard++) {
             coverage.disks[shard] += theirs->synced == replica->state.current &&

@@ -32,16 +32,10 @@ typedef struct waiter {
     for (waiter_t *waiter = (replica)->waiters.items; \
          waiter && waiter != (replica)->waiters.items + (replica)->waiters.count; waiter++)
 
-static void reply(waiter_t *waiter, const failure_t *failure, const manifest_t *manifest,
-                  outbox_t *outbox) {
-    message_t *message =
-        MESSAGE(published, waiter->address, waiter->id, .manifest.version = waiter->version);
-    if (failure && failure->code) {
-        message->published.failure = *failure;
-    } else if (manifest) {
-        message->published.manifest = *manifest;
-    }
-    outbox_send(outbox, message);
+static void reply(waiter_t *waiter, const failure_t *failure, outbox_t *outbox) {
+    outbox_send(outbox, MESSAGE(published, waiter->address, waiter->id,
+                                .failure = failure ? *failure : (failure_t){0},
+                                .version = waiter->version));
     waiter->done = true;
 }
 
@@ -73,7 +67,7 @@ static void receive_copied(const replica_t *replica, waiter_t *waiter, const cop
     failure.code = is_superseded ? STATUS_UNAVAILABLE : failure.code;
     if (failure.code != STATUS_UNAVAILABLE ||
         !(is_superseded || needs_manifest_only(replica, waiter)) || waiter->tries++ == MOST_TRIES) {
-        reply(waiter, &failure, &copied->manifest, outbox);
+        reply(waiter, &failure, outbox);
     } else if (is_superseded) {
         int64_t retry_ns = outbox->now_ns + (waiter->tries - 1) * HEARTBEAT_INTERVAL_NS;
         *waiter = (waiter_t){waiter->address,
@@ -181,7 +175,7 @@ static void await_confirmation(replica_t *replica, waiter_t *waiter, outbox_t *o
     failure_t failure;
     if ((replica->has_store ? confirm_by_store : confirm_by_peers)(replica, waiter, &confirmed,
                                                                    outbox->now_ns, &failure)) {
-        reply(waiter, &failure, NULL, outbox);
+        reply(waiter, &failure, outbox);
     } else if (confirmed) {
         waiter->awaits = AWAITS_SNAPSHOT;
         waiter->version = replica->state.current;
@@ -191,7 +185,7 @@ static void await_confirmation(replica_t *replica, waiter_t *waiter, outbox_t *o
 static void await_snapshot(replica_t *replica, waiter_t *waiter, outbox_t *outbox) {
     snapshot_t *snapshot = snapshot_cache_borrow(replica->cache, waiter->version, outbox->now_ns);
     if (snapshot || waiter->version == 0) {
-        reply(waiter, NULL, snapshot ? snapshot_manifest(snapshot) : NULL, outbox);
+        reply(waiter, NULL, outbox);
         snapshot_release(&snapshot);
         return;
     }
@@ -243,7 +237,7 @@ static void fail_replication(waiter_t *waiter, failure_t failure, outbox_t *outb
     failure_t error;
     failure_format(&error, STATUS_INCOMPLETE, "version %" PRIu64 " is in the store, but %s",
                    waiter->version, failure.message);
-    reply(waiter, &error, NULL, outbox);
+    reply(waiter, &error, outbox);
 }
 
 static void await_replication(replica_t *replica, waiter_t *waiter, outbox_t *outbox) {
@@ -276,7 +270,7 @@ static void refuse_if_down(const replica_t *replica, waiter_t *waiter, outbox_t 
     if (waiter->awaits == AWAITS_REPLICATION) {
         fail_replication(waiter, failure, outbox);
     } else {
-        reply(waiter, &failure, NULL, outbox);
+        reply(waiter, &failure, outbox);
     }
 }
 

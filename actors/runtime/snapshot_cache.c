@@ -7,6 +7,7 @@ enum { SLOTS = 32 };
 typedef struct {
     snapshot_t *snapshot;
     int64_t used_ns;
+    bool is_manifest_only; /* the snapshot has no file open */
 } snapshot_slot_t;
 
 struct snapshot_cache {
@@ -45,16 +46,30 @@ static bool holds(const snapshot_slot_t *slot, uint64_t version) {
     return slot->snapshot && snapshot_manifest(slot->snapshot)->version == version;
 }
 
-snapshot_t *snapshot_cache_borrow(snapshot_cache_t *cache, uint64_t version, int64_t now_ns) {
+static snapshot_t *borrow(snapshot_cache_t *cache, uint64_t version, bool needs_files,
+                          int64_t now_ns) {
     snapshot_t *found = NULL;
     pthread_mutex_lock(&cache->mutex);
     for (snapshot_slot_t *slot = cache->slots; slot < cache->slots + SLOTS && !found; slot++) {
-        if (holds(slot, version)) {
+        if (holds(slot, version) && !(needs_files && slot->is_manifest_only)) {
             slot->used_ns = now_ns;
             found = snapshot_retain(slot->snapshot);
         }
     }
     pthread_mutex_unlock(&cache->mutex);
+    return found;
+}
+
+snapshot_t *snapshot_cache_borrow(snapshot_cache_t *cache, uint64_t version, int64_t now_ns) {
+    return borrow(cache, version, true, now_ns);
+}
+
+bool snapshot_cache_get_manifest(snapshot_cache_t *cache, uint64_t version, int64_t now_ns,
+                                 manifest_t *out, arena_t *arena) {
+    snapshot_t *snapshot = borrow(cache, version, false, now_ns);
+    bool found = snapshot || version == 0;
+    *out = snapshot ? manifest_copy(snapshot_manifest(snapshot), arena) : (manifest_t){0};
+    snapshot_release(&snapshot);
     return found;
 }
 
@@ -73,13 +88,26 @@ static snapshot_slot_t *slot_for(snapshot_cache_t *cache, uint64_t version) {
 
 /* Snapshots are released outside the lock, since the last release unmaps files. */
 
-void snapshot_cache_put(snapshot_cache_t *cache, snapshot_t *snapshot, int64_t now_ns) {
+static void put(snapshot_cache_t *cache, snapshot_slot_t added) {
+    uint64_t version = snapshot_manifest(added.snapshot)->version;
     pthread_mutex_lock(&cache->mutex);
-    snapshot_slot_t *slot = slot_for(cache, snapshot_manifest(snapshot)->version);
-    snapshot_t *displaced = slot->snapshot;
-    *slot = (snapshot_slot_t){snapshot_retain(snapshot), now_ns};
+    snapshot_slot_t *slot = slot_for(cache, version);
+    snapshot_t *displaced = added.snapshot;
+    if (!added.is_manifest_only || !holds(slot, version)) {
+        displaced = slot->snapshot;
+        *slot = added;
+    }
     pthread_mutex_unlock(&cache->mutex);
     snapshot_release(&displaced);
+}
+
+void snapshot_cache_put(snapshot_cache_t *cache, snapshot_t *snapshot, int64_t now_ns) {
+    put(cache, (snapshot_slot_t){snapshot_retain(snapshot), now_ns, false});
+}
+
+void snapshot_cache_put_manifest(snapshot_cache_t *cache, const manifest_t *manifest,
+                                 int64_t now_ns) {
+    put(cache, (snapshot_slot_t){snapshot_of_manifest(manifest), now_ns, true});
 }
 
 bool snapshot_cache_evict(snapshot_cache_t *cache, int64_t since_ns, uint64_t kept_version) {

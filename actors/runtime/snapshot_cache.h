@@ -1,5 +1,6 @@
-/* The snapshots that a node's replica has published, for its scanners to borrow. It is the only
- * thing that actors share, and any thread may use it. */
+/* The snapshots that a node's replica has published, for its scanners to borrow, and their
+ * manifests for its coordinators. It is the only thing that actors share, and any thread may use
+ * it. */
 #pragma once
 
 #include "core/index/manifest/snapshot.h"
@@ -14,6 +15,13 @@ snapshot_t *snapshot_cache_borrow(snapshot_cache_t *cache, uint64_t version, int
 
 /* Takes a reference of its own. If the cache is full, the snapshot longest unused makes room. */
 void snapshot_cache_put(snapshot_cache_t *cache, snapshot_t *snapshot, int64_t now_ns);
+
+/* Copies the manifest of a snapshot that is here, or one that was put by itself. */
+bool snapshot_cache_get_manifest(snapshot_cache_t *cache, uint64_t version, int64_t now_ns,
+                                 manifest_t *out, arena_t *arena);
+/* Keeps a copy, for a coordinator that needs a version which this node need not open. */
+void snapshot_cache_put_manifest(snapshot_cache_t *cache, const manifest_t *manifest,
+                                 int64_t now_ns);
 
 /* Drops the snapshots not borrowed since `since_ns`, except that of `kept_version`. Returns whether
  * any other snapshot remains. */

@@ -121,15 +121,6 @@ void deletions_destroy(deletions_t **deletions) {
     }
 }
 
-bool deletions_is_made_of(const deletions_t *deletions, const deletion_files_t *files) {
-    const deletion_files_t *own = &deletions->stored;
-    bool same = own->segment == files->segment && own->file_count == files->file_count;
-    for (size_t i = 0; same && i < own->file_count; i++) {
-        same = own->files[i] == files->files[i];
-    }
-    return same;
-}
-
 const uint64_t *deletions_live(const deletions_t *deletions) {
     return deletions->live;
 }

@@ -23,9 +23,6 @@ MUST_CHECK status_t deletions_open(deletions_t **out, const deletion_files_t *fi
                                    slice_t name, failure_t *err);
 void deletions_destroy(deletions_t **deletions);
 
-/* Whether it borrows exactly this open segment and these open files. */
-bool deletions_is_made_of(const deletions_t *deletions, const deletion_files_t *files);
-
 /* A bit for each row, set if it is live. */
 const uint64_t *deletions_live(const deletions_t *deletions);
 uint32_t deletions_dead_rows(const deletions_t *deletions);

@@ -30,7 +30,8 @@ static void read_version(history_t *history, uint64_t version) {
         }
     }
     FOR_EACH_CALL (call, history) {
-        if (is_write(call) && !call->applied && snapshot_manifest(next)->collections_count &&
+        if (is_write(call) && !call->applied &&
+            manifest_collections(snapshot_manifest(next), test_arena()).count &&
             test_database_get(observer, value_get_text(own_document(call), "id")).kind) {
             check(history, !call->refused, "a refused write is in version %" PRIu64, version);
             call->applied = version;

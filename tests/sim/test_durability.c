@@ -176,8 +176,9 @@ static status_t count_others(cluster_t *cluster, uint32_t node, int64_t total, f
     return STATUS_OK;
 }
 
-/* The store and then the new files of the only other disk that had them. */
-static cluster_t *lose_last_version(void) {
+/* The store and then the new files of the only other disk that had them. That disk keeps the
+ * manifest, and unless it `loses_checkpoints`, can still read it. */
+static cluster_t *lose_last_version(bool loses_checkpoints) {
     cluster_t *cluster = open_fleet((cluster_plan_t){3, 2, .seed = 0});
     value_t answer;
     value_t documents = test_json("[{'id':1},{'id':2},{'id':3},{'id':4},{'id':5},{'id':6}]");
@@ -194,17 +195,32 @@ static cluster_t *lose_last_version(void) {
     store_t *mirror = cluster->hosts[2].store;
     assert_ok(store_list(mirror, MANIFEST_FILES, &files, test_arena(), &err));
     for (size_t i = 0; i < files.count; i++) {
-        if (!strstr(older, files.files[i].name.data)) {
-            assert_ok(store_remove(mirror, files.files[i].name.data, &err));
+        const char *name = files.files[i].name.data;
+        if (!strstr(older, name) && (loses_checkpoints || !strstr(name, ".checkpoint"))) {
+            assert_ok(store_remove(mirror, name, &err));
         }
     }
     revive(cluster, 3);
     return cluster;
 }
 
+static void a_version_whose_checkpoint_is_lost_is_given_up_only_with_consent(void **state) {
+    (void)state;
+    cluster_t *cluster = lose_last_version(true);
+    assert_fails(count_others(cluster, 3, 6, &err), STATUS_UNAVAILABLE, ".checkpoint");
+    cluster_run_for(cluster, 60 * SECOND_NS);
+    recovered_t recovered;
+    assert_fails(disks_recover(cluster, false, &recovered, &err), STATUS_UNAVAILABLE,
+                 "--newest-whole recovers version");
+    assert_ok(disks_recover(cluster, true, &recovered, &err));
+    assert_comes_back(cluster, DOCUMENTS);
+    assert_ok(count_others(cluster, 1, 6, &err));
+    cluster_destroy(&cluster);
+}
+
 static void a_lost_version_costs_only_its_own_writes(void **state) {
     (void)state;
-    cluster_t *cluster = lose_last_version();
+    cluster_t *cluster = lose_last_version(false);
     value_t response;
     for (uint32_t node = 2; node <= 3; node++) {
         assert_ok(count_others(cluster, node, 6, &err));
@@ -335,6 +351,7 @@ int main(void) {
         cmocka_unit_test(of_two_live_nodes_both_must_have_a_write),
         cmocka_unit_test(writes_that_one_of_two_took_alone_are_given_up_only_on_request),
         cmocka_unit_test(a_drop_counts_only_the_disks_that_have_it),
+        cmocka_unit_test(a_version_whose_checkpoint_is_lost_is_given_up_only_with_consent),
         cmocka_unit_test(a_lost_version_costs_only_its_own_writes),
         cmocka_unit_test(a_node_that_cannot_be_asked_is_no_reason_to_lose_a_version),
         cmocka_unit_test(with_no_whole_version_the_other_shards_are_saved),

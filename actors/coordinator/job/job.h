@@ -12,7 +12,7 @@
 #include "actors/coordinator/job/version_cache.h"
 #include "actors/runtime/heavy_lane.h"
 #include "actors/runtime/pool.h"
-#include "core/io/store/store.h"
+#include "actors/runtime/snapshot_cache.h"
 #include "core/text/analyzer.h"
 
 typedef struct job job_t;
@@ -59,6 +59,7 @@ typedef struct {
     uint64_t fingerprint; /* of the build */
     bool is_server;
     store_t *folder; /* the store, if it is a directory on this node; otherwise NULL */
+    snapshot_cache_t *snapshots;
     cluster_state_t cluster;
     uint64_t last_id;
     version_cache_t *newest; /* NULL until the first job */

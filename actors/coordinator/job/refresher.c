@@ -13,15 +13,25 @@ static uint64_t newest_version(const job_context_t *context) {
     return context->newest ? version_cache_manifest(context->newest)->version : 0;
 }
 
-void refresher_adopt(job_context_t *context, const manifest_t *manifest, int64_t now_ns) {
-    if (context->newest && newest_version(context) >= manifest->version) {
-        return;
+version_cache_t *refresher_take(job_context_t *context, uint64_t version, int64_t now_ns) {
+    if (context->newest && newest_version(context) == version) {
+        return version_cache_retain(context->newest);
     }
-    context->refresher.is_polling = newest_version(context) > 0;
-    context->refresher.adopted_ns = now_ns;
-    version_cache_release(&context->refresher.outdated);
-    context->refresher.outdated = context->newest;
-    context->newest = version_cache_new(manifest);
+    arena_t arena = {0};
+    manifest_t manifest;
+    version_cache_t *cache =
+        snapshot_cache_get_manifest(context->snapshots, version, now_ns, &manifest, &arena)
+            ? version_cache_new(&manifest)
+            : NULL;
+    arena_free(&arena);
+    if (cache && (!context->newest || newest_version(context) < version)) {
+        context->refresher.is_polling = newest_version(context) > 0;
+        context->refresher.adopted_ns = now_ns;
+        version_cache_release(&context->refresher.outdated);
+        context->refresher.outdated = context->newest;
+        context->newest = version_cache_retain(cache);
+    }
+    return cache;
 }
 
 bool refresher_receive(job_context_t *context, const message_t *message, int64_t now_ns) {
@@ -33,7 +43,8 @@ bool refresher_receive(job_context_t *context, const message_t *message, int64_t
     refresher->request_id = 0;
     refresher->is_polling = false;
     if (!message->published.failure.code) {
-        refresher_adopt(context, &message->published.manifest, now_ns);
+        version_cache_t *cache = refresher_take(context, message->published.version, now_ns);
+        version_cache_release(&cache);
     }
     return true;
 }

@@ -5,8 +5,9 @@
 
 #include "actors/coordinator/job/job.h"
 
-/* Makes a version cache for this manifest the context's newest, if the version is newer. */
-void refresher_adopt(job_context_t *context, const manifest_t *manifest, int64_t now_ns);
+/* A new reference to the cache of a version that the replica has published, which becomes the
+ * context's newest if it is newer. NULL if its manifest has been evicted meanwhile. */
+version_cache_t *refresher_take(job_context_t *context, uint64_t version, int64_t now_ns);
 
 /* True if the message was the replica's answer to the refresher. */
 bool refresher_receive(job_context_t *context, const message_t *message, int64_t now_ns);

@@ -26,7 +26,7 @@ struct version_cache {
 
 version_cache_t *version_cache_new(const manifest_t *manifest) {
     version_cache_t *cache = zalloc(sizeof *cache);
-    record_clone(manifest_record(), &cache->manifest, manifest, &cache->arena);
+    cache->manifest = manifest_copy(manifest, &cache->arena);
     return version_cache_retain(cache);
 }
 

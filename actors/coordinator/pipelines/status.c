@@ -18,6 +18,27 @@ static value_t shards_of(const node_state_t *state, arena_t *arena) {
     return collections;
 }
 
+/* A standalone node reports no holdings, since it has every shard of its version. */
+static value_t all_shards(const job_t *job, uint64_t version, arena_t *arena) {
+    manifest_t manifest;
+    if (job->cache) {
+        manifest = *version_cache_manifest(job->cache);
+    } else {
+        snapshot_cache_get_manifest(job->context->snapshots, version, job->started_ns, &manifest,
+                                    arena);
+    }
+    collections_t all = manifest_collections(&manifest, arena);
+    value_t collections = value_object();
+    for (size_t i = 0; i < all.count; i++) {
+        value_t shards = value_sized(VALUE_ARRAY, all.items[i]->shards_count, arena);
+        for (size_t shard = 0; shard < shards.count; shard++) {
+            shards.items[shard] = value_count(shard);
+        }
+        value_add_member(&collections, all.items[i]->name, shards, arena);
+    }
+    return collections;
+}
+
 /* `current` is the newest version that any node serves. */
 static node_status_t describe_node(const fleet_member_t *member, const peer_status_t *peer,
                                    uint64_t current, arena_t *arena) {
@@ -73,6 +94,9 @@ static fleet_status_t describe_fleet(job_t *job) {
         arena_push(&job->arena, fleet.nodes, fleet.nodes_count,
                    describe_node(&view->membership.members[i], &view->peer_statuses[i], current,
                                  &job->arena));
+    }
+    if (self == 0) {
+        fleet.nodes->shards = all_shards(job, fleet.nodes->version, &job->arena);
     }
     return fleet;
 }
@@ -132,10 +156,10 @@ static status_t respond_with_collection(job_t *job, outbox_t *outbox, failure_t 
                    add_up_shards(&collection->shards[i], 1));
         status.layout[i].shard = i;
     }
-    for (size_t i = 0; i < manifest->collections_count; i++) {
-        if (!collection_is_internal(manifest->collections[i].name)) {
-            arena_push(arena, status.collections, status.collections_count,
-                       manifest->collections[i].name);
+    collections_t all = manifest_collections(manifest, arena);
+    for (size_t i = 0; i < all.count; i++) {
+        if (!collection_is_internal(all.items[i]->name)) {
+            arena_push(arena, status.collections, status.collections_count, all.items[i]->name);
         }
     }
     job->answer = collection_status_encode(&status, arena);
@@ -158,8 +182,9 @@ static status_t respond_with_overview(job_t *job, outbox_t *outbox, failure_t *e
     fleet_status_t fleet = describe_fleet(job);
     overview_t overview = {fleet.node,  fleet.ready,       fleet.copies,
                            fleet.nodes, fleet.nodes_count, .version = manifest->version};
-    for (size_t i = 0; i < manifest->collections_count; i++) {
-        const collection_entry_t *collection = &manifest->collections[i];
+    collections_t all = manifest_collections(manifest, &job->arena);
+    for (size_t i = 0; i < all.count; i++) {
+        const collection_entry_t *collection = all.items[i];
         shard_status_t sum = add_up_shards(collection->shards, collection->shards_count);
         if (!collection_is_internal(collection->name)) {
             arena_push(&job->arena, overview.collections, overview.collections_count,

@@ -17,12 +17,18 @@ static status_t fail_as_not_kept(uint64_t version, failure_t *err) {
         "version %" PRIu64 " is no longer kept; `tutti versions` lists those that are", version);
 }
 
+typedef struct {
+    rpc_t rpc;
+    version_request_t wanted;
+    bool is_asking;
+} pin_t;
+
 static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_t now_ns,
                         failure_t *err) {
     if (message->type != MESSAGE_published) {
         return STATUS_OK;
     }
-    rpc->ended = true;
+    rpc->ended = message->published.failure.code;
     if (message->published.failure.code == STATUS_EXPIRED && job->wanted.version) {
         return fail_as_not_kept(job->wanted.version, err);
     }
@@ -30,12 +36,22 @@ static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_
         *err = message->published.failure;
         return failure_code(err);
     }
-    const manifest_t *manifest = &message->published.manifest;
-    refresher_adopt(job->context, manifest, now_ns);
-    version_cache_t *newest = job->context->newest;
-    job->cache = version_of(newest) == manifest->version ? version_cache_retain(newest)
-                                                         : version_cache_new(manifest);
+    job->cache = refresher_take(job->context, message->published.version, now_ns);
+    rpc->ended = job->cache;
+    ((pin_t *)rpc)->is_asking = false;
     return STATUS_OK;
+}
+
+/* Asks again if the manifest was evicted before the answer came. */
+static void ask(rpc_t *rpc, job_t *job, outbox_t *outbox) {
+    pin_t *pin = (pin_t *)rpc;
+    if (!pin->is_asking && !rpc->ended) {
+        pin->is_asking = true;
+        outbox_send(outbox,
+                    MESSAGE(version_request, address_sibling(job->context->address, ACTOR_REPLICA),
+                            job->id, .version = pin->wanted.version,
+                            .allow_stale = pin->wanted.allow_stale));
+    }
 }
 
 static void abandon(rpc_t *rpc, job_t *job, outbox_t *outbox, failure_t *err) {
@@ -62,10 +78,10 @@ status_t job_pin(job_t *job, version_request_t wanted, outbox_t *outbox, failure
         job->cache = version_cache_retain(context->newest);
         return STATUS_OK;
     }
-    job_add_rpc(job, sizeof(rpc_t), (rpc_t){.receive = receive, .abandon = abandon});
-    outbox_send(outbox,
-                MESSAGE(version_request, address_sibling(context->address, ACTOR_REPLICA), job->id,
-                        .version = wanted.version, .allow_stale = wanted.allow_stale));
+    pin_t *pin = job_add_rpc(job, sizeof *pin,
+                             (rpc_t){.receive = receive, .advance = ask, .abandon = abandon});
+    pin->wanted = wanted;
+    ask(&pin->rpc, job, outbox);
     return STATUS_OK;
 }
 

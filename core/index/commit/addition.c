@@ -144,8 +144,7 @@ static status_t add_segments(transaction_t *transaction, shard_entry_t *shard,
 status_t addition_check_files(store_t *store, const change_t *change, arena_t *arena,
                               failure_t *err) {
     intern_t needed = {0};
-    collection_entry_t addition = change->addition;
-    manifest_files(&(manifest_t){.collections = &addition, .collections_count = 1}, &needed);
+    collection_files(&change->addition, &needed);
     status_t status = STATUS_OK;
     for (size_t i = 0; !status && i < change->files_count; i++) {
         slice_t name = arena_copy(arena, change->files[i]);

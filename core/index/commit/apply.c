@@ -255,7 +255,7 @@ static uint64_t remove_collection(transaction_t *transaction, pending_t *pending
         return 0;
     }
     uint64_t documents = clear_documents(transaction, pending, collection);
-    manifest_remove_collection(&transaction->manifest, collection);
+    collection_remove(collection);
     return documents;
 }
 
@@ -286,7 +286,7 @@ static status_t restore_collection(transaction_t *transaction, pending_t *pendin
 }
 
 static status_t rename_collection(transaction_t *transaction, pending_t *pending,
-                                  const collection_entry_t *collection, const change_t *change,
+                                  collection_entry_t *collection, const change_t *change,
                                   outcome_t *outcome, failure_t *err) {
     slice_t name = change->rename_to;
     TRY(collection_check_name(name, err));
@@ -305,7 +305,7 @@ static status_t rename_collection(transaction_t *transaction, pending_t *pending
         entry.alterations = MAXIMUM(entry.alterations, taken->alterations) + 1;
         entry.last_alteration_count = 0;
     }
-    manifest_remove_collection(&transaction->manifest, collection);
+    collection_remove(collection);
     swap_in(transaction, pending, name, entry, outcome);
     return STATUS_OK;
 }

@@ -164,12 +164,27 @@ static status_t edit(transaction_t *transaction, void *context, failure_t *err) 
     while (has_room_for_next(group, transaction)) {
         TRY(apply_next(group, transaction, err));
     }
-    for (size_t i = 0; i < manifest->collections_count; i++) {
-        TRY(pending_flush(&group->pending, transaction, &manifest->collections[i], err));
+    for (size_t i = 0; i < manifest->edits_count; i++) {
+        TRY(pending_flush(&group->pending, transaction, manifest->edits[i], err));
     }
     record_results(group, transaction);
     transaction->forced = group->record_failures;
     return STATUS_OK;
+}
+
+/* Whether the change's own collection took all its files, which spares a look at the others. */
+static bool took_every_file(const change_t *change, const manifest_t *committed) {
+    const collection_entry_t *collection = manifest_collection(committed, change->collection);
+    intern_t taken = {0};
+    if (collection && change->files_count) {
+        collection_files(collection, &taken);
+    }
+    bool took = true;
+    for (size_t i = 0; took && i < change->files_count; i++) {
+        took = intern_find(&taken, change->files[i]) != INTERN_ABSENT;
+    }
+    intern_free(&taken);
+    return took;
 }
 
 /* The files of a change that repeats an idempotency key are left to clean-up: they may be the very
@@ -179,7 +194,8 @@ static void discard_files(const commit_group_t *group, store_t *store,
     for (size_t i = 0; i < group->decided; i++) {
         const change_t *change = &group->changes[i];
         const change_result_t *result = &group->results[i];
-        if (result->failure.code || result->outcome.version == committed->version) {
+        if ((result->failure.code || result->outcome.version == committed->version) &&
+            !took_every_file(change, committed)) {
             files_discard(store, change->files, change->files_count, committed);
         }
     }

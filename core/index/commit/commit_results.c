@@ -33,7 +33,7 @@ static void append(commit_results_t *results, const manifest_t *manifest) {
 static status_t read_next(commit_results_t *results, store_t *store, failure_t *err) {
     arena_t arena = {0};
     manifest_t manifest;
-    status_t status = manifest_read(&manifest, store, results->through + 1, &arena, err);
+    status_t status = manifest_read_head(&manifest, store, results->through + 1, &arena, err);
     if (!status && !comes_next(results, &manifest)) {
         status = failure_set(err, STATUS_EXPIRED, "%s no longer has version %" PRIu64,
                              store->location, results->through);

@@ -60,7 +60,7 @@ status_t change_dry_run(dry_run_t *out, store_t *store, const change_t *change, 
         snapshot_release(&base);
     }
     if (status == STATUS_CORRUPT) {
-        status = snapshot_detect_expiry(store, out->outcome.version, err);
+        status = manifest_detect_expiry(store, out->outcome.version, err);
     }
     if (status == STATUS_EXPIRED) {
         status = err->code = STATUS_OVERLOADED;

@@ -18,19 +18,27 @@ struct saved_word {
 };
 
 collection_entry_t *transaction_collection(transaction_t *transaction, slice_t name) {
-    return (collection_entry_t *)manifest_collection(&transaction->manifest, name);
+    manifest_t *manifest = &transaction->manifest;
+    if (!manifest_collection(manifest, name)) {
+        return NULL;
+    }
+    size_t edits = manifest->edits_count;
+    collection_entry_t *collection = manifest_edit(manifest, name, transaction->staged.arena);
+    if (manifest->edits_count > edits) {
+        transaction_detach(transaction, collection);
+    }
+    return collection;
 }
 
 collection_entry_t *transaction_add_collection(transaction_t *transaction, slice_t name,
                                                const schema_t *schema, size_t shard_count) {
     arena_t *arena = transaction->staged.arena;
-    manifest_t *manifest = &transaction->manifest;
-    collection_entry_t collection = {.name = name,
-                                     .schema = *schema,
-                                     .shards = arena_array(arena, shard_entry_t, shard_count),
-                                     .shards_count = shard_count};
-    arena_push(arena, manifest->collections, manifest->collections_count, collection);
-    return &manifest->collections[manifest->collections_count - 1];
+    collection_entry_t *collection = manifest_edit(&transaction->manifest, name, arena);
+    *collection = (collection_entry_t){.name = collection->name,
+                                       .schema = *schema,
+                                       .shards = arena_array(arena, shard_entry_t, shard_count),
+                                       .shards_count = shard_count};
+    return collection;
 }
 
 /* Two writers may have trained the same codec, each into a file of its own. */
@@ -130,8 +138,8 @@ void transaction_savepoint(transaction_t *transaction) {
     transaction->savepoints++;
     transaction->saved_words.count = 0;
     transaction->saved_collections.count = 0;
-    for (size_t i = 0; i < transaction->manifest.collections_count; i++) {
-        list_push(&transaction->saved_collections, transaction->manifest.collections[i]);
+    for (size_t i = 0; i < transaction->manifest.edits_count; i++) {
+        list_push(&transaction->saved_collections, *transaction->manifest.edits[i]);
     }
 }
 
@@ -155,11 +163,9 @@ void transaction_rollback(transaction_t *transaction) {
         *transaction->saved_words.items[i].word = transaction->saved_words.items[i].value;
     }
     manifest_t *manifest = &transaction->manifest;
-    manifest->collections = NULL;
-    manifest->collections_count = 0;
-    for (size_t i = 0; i < transaction->saved_collections.count; i++) {
-        arena_push(transaction->staged.arena, manifest->collections, manifest->collections_count,
-                   transaction->saved_collections.items[i]);
+    manifest->edits_count = transaction->saved_collections.count;
+    for (size_t i = 0; i < manifest->edits_count; i++) {
+        *manifest->edits[i] = transaction->saved_collections.items[i];
     }
 }
 
@@ -209,21 +215,9 @@ static void drop_unused_codecs(collection_entry_t *collection, reader_pool_t *re
     collection->codecs_count = kept;
 }
 
-static bool have_same_collections(const manifest_t *a, const manifest_t *b) {
-    buffer_t packed[2] = {0};
-    for (size_t i = 0; i < MINIMUM(a->collections_count, b->collections_count); i++) {
-        record_pack(collection_entry_record(), &a->collections[i], &packed[0]);
-        record_pack(collection_entry_record(), &b->collections[i], &packed[1]);
-    }
-    bool alike = slice_equal(buffer_slice(&packed[0]), buffer_slice(&packed[1]));
-    buffer_free(&packed[0]);
-    buffer_free(&packed[1]);
-    return alike && a->collections_count == b->collections_count;
-}
-
 void transaction_open(transaction_t *out, store_t *store, const snapshot_t *base, arena_t *arena) {
     const manifest_t *stored = snapshot_manifest(base);
-    *out = (transaction_t){.staged = staged_files_open(store, base, arena)};
+    *out = (transaction_t){.staged = staged_files_open(store, arena)};
     manifest_t *next = &out->manifest;
     *next = (manifest_t){.format = stored->format,
                          .uuid = stored->uuid,
@@ -232,10 +226,9 @@ void transaction_open(transaction_t *out, store_t *store, const snapshot_t *base
                          .generation = stored->generation,
                          .parent_generation = stored->generation,
                          .copied_from = stored->copied_from};
-    for (size_t i = 0; i < stored->collections_count; i++) {
-        arena_push(arena, next->collections, next->collections_count, stored->collections[i]);
-        transaction_detach(out, &next->collections[i]);
-    }
+    next->catalog = stored->catalog;
+    next->checkpoint = stored->checkpoint;
+    *next = manifest_copy(next, arena);
 }
 
 void transaction_close(transaction_t *transaction) {
@@ -250,7 +243,7 @@ void transaction_close(transaction_t *transaction) {
 static void number_draft(transaction_t *transaction, const manifest_t *base) {
     arena_t *arena = transaction->staged.arena;
     manifest_t *next = &transaction->manifest;
-    if (transaction->forced || !have_same_collections(next, base)) {
+    if (manifest_settle(next, arena) || transaction->forced) {
         next->uuid = next->uuid.size ? next->uuid : manifest_new_uuid(arena);
         next->version++;
         lineage_t parent = lineage_of(base);
@@ -263,10 +256,10 @@ static status_t draft(transaction_t *transaction, const manifest_t *base,
                       const transaction_editor_t *editor, failure_t *err) {
     manifest_t *next = &transaction->manifest;
     TRY(editor->edit(transaction, editor->context, err));
-    for (size_t i = 0; i < next->collections_count; i++) {
-        TRY(write_pending_deletes(transaction, &next->collections[i], err));
-        TRY(merge_recode(&transaction->staged, &next->collections[i], err));
-        drop_unused_codecs(&next->collections[i], transaction->staged.readers);
+    for (size_t i = 0; i < next->edits_count; i++) {
+        TRY(write_pending_deletes(transaction, next->edits[i], err));
+        TRY(merge_recode(&transaction->staged, next->edits[i], err));
+        drop_unused_codecs(next->edits[i], transaction->staged.readers);
     }
     number_draft(transaction, base);
     return STATUS_OK;
@@ -281,17 +274,19 @@ static status_t attempt(store_t *store, snapshot_t **newest, const transaction_e
     status_t status = draft(&transaction, snapshot_manifest(base), editor, err);
     bool differs = !status && transaction.manifest.version > snapshot_manifest(base)->version;
     if (differs) {
-        status = manifest_write(&transaction.manifest, store, err);
+        status = manifest_write(&transaction.manifest, store, &arena, err);
     }
     *lost = differs && status == STATUS_CONFLICT;
-    transaction_close(&transaction);
     if (status == STATUS_OK && differs) {
         *newest = snapshot_new(store, &transaction.manifest, base);
         snapshot_release(&base);
     }
+    transaction_close(&transaction);
     if (status != STATUS_INCOMPLETE) {
+        manifest_t edited = {.edits = transaction.manifest.edits,
+                             .edits_count = transaction.manifest.edits_count};
         files_discard(store, transaction.staged.files, transaction.staged.file_count,
-                      status ? NULL : snapshot_manifest(*newest));
+                      status ? NULL : &edited);
     }
     arena_free(&arena);
     return status;
@@ -324,7 +319,7 @@ status_t transaction_commit_unopened(store_t *store, uint64_t version,
         number_draft(&transaction, snapshot_manifest(base));
     }
     if (!status && transaction.manifest.version > version) {
-        status = manifest_write(&transaction.manifest, store, err);
+        status = manifest_write(&transaction.manifest, store, &arena, err);
     }
     transaction_close(&transaction);
     arena_free(&arena);

@@ -22,7 +22,7 @@ typedef struct {
 void transaction_open(transaction_t *out, store_t *store, const snapshot_t *base, arena_t *arena);
 void transaction_close(transaction_t *transaction);
 
-/* NULL if there is none. The entry may be edited, and is valid until a collection is added. */
+/* NULL if there is none. The entry may be edited, and stays in place. */
 collection_entry_t *transaction_collection(transaction_t *transaction, slice_t name);
 collection_entry_t *transaction_add_collection(transaction_t *transaction, slice_t name,
                                                const schema_t *schema, size_t shard_count);

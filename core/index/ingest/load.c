@@ -239,10 +239,12 @@ static bool may_train(const collection_entry_t *stored, const input_t *input) {
 static snapshot_t *open_base(store_t *store, const collection_entry_t *stored,
                              const input_t *input) {
     collection_entry_t needed = stored ? *stored : (collection_entry_t){0};
+    shard_entry_t empty = {0};
     if (stored && !may_train(stored, input)) {
-        needed.shards_count = 0;
+        needed.shards = &empty;
+        needed.shards_count = 1;
     }
-    manifest_t manifest = {.collections = &needed, .collections_count = stored ? 1 : 0};
+    manifest_t manifest = {.edits = (collection_entry_t *[]){&needed}, .edits_count = 1};
     return snapshot_new(store, &manifest, NULL);
 }
 
@@ -284,7 +286,7 @@ status_t load_input(change_t *out, store_t *store, const manifest_t *manifest, i
     arena_t working = {0};
     load_t load = {.options = options,
                    .input = input,
-                   .staged = staged_files_open(store, base, &working),
+                   .staged = staged_files_open(store, &working),
                    .built = {.name = options->collection,
                              .schema = *input_schema(input),
                              .shards = arena_array(&working, shard_entry_t, shard_count),

@@ -184,7 +184,7 @@ status_t change_prepare(change_t *out, outcome_t *known, store_t *store, uint64_
         return status;
     }
     if (status == STATUS_CORRUPT || status == STATUS_NOT_FOUND) {
-        status = snapshot_detect_expiry(store, *version, err);
+        status = manifest_detect_expiry(store, *version, err);
     }
     if (status == STATUS_EXPIRED) {
         status = err->code = STATUS_OVERLOADED;

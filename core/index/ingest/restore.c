@@ -39,6 +39,6 @@ status_t restore_prepare(change_t *change, store_t *store, arena_t *arena, failu
     change->files = staged.files;
     change->files_count = staged.file_count;
     return status == STATUS_CORRUPT || status == STATUS_NOT_FOUND
-               ? snapshot_detect_expiry(store, change->restore, err)
+               ? manifest_detect_expiry(store, change->restore, err)
                : status;
 }

@@ -45,40 +45,46 @@ static size_t count_outdated(const listing_t *versions, retention_t retention) {
     return count;
 }
 
-/* Adds a version's files to `names`. Unless `generation` is NULL, the version must be of that
- * generation, and `*generation` becomes that of its parent. */
-static status_t read_files(store_t *store, uint64_t version, intern_t *names, uint64_t *generation,
-                           failure_t *err) {
+/* A walk from a version back through those before it, which gathers their files. It holds two
+ * manifests at a time, and looks only at the collections in which they differ. */
+typedef struct {
+    store_t *store;
+    manifest_t manifest; /* the last that it read; all zeros at first */
+    arena_t arena;
+} version_walk_t;
+
+/* With `is_parent`, the version must be the parent of the last one. */
+static status_t walk_to(version_walk_t *walk, uint64_t version, bool is_parent, intern_t *names,
+                        failure_t *err) {
     arena_t arena = {0};
     manifest_t manifest;
-    status_t status = manifest_read(&manifest, store, version, &arena, err);
+    status_t status = manifest_read(&manifest, walk->store, version, &arena, err);
     /* The stale manifest of a fenced writer may name the files of changes that others commit. */
-    if (!status && generation && manifest.generation != *generation) {
+    if (!status && is_parent && manifest.generation != walk->manifest.parent_generation) {
         status = failure_set(err, STATUS_EXPIRED, "it was never part of the database");
     }
-    if (!status) {
-        manifest_files(&manifest, names);
+    if (status) {
+        arena_free(&arena);
+        return status;
     }
-    if (!status && generation) {
-        *generation = manifest.parent_generation;
-    }
-    arena_free(&arena);
-    return status;
+    manifest_files_beyond(&manifest, &walk->manifest, names);
+    arena_free(&walk->arena);
+    *walk = (version_walk_t){walk->store, manifest, arena};
+    return STATUS_OK;
 }
 
 /* Walks back from the oldest kept version. If a manifest is missing or damaged, either another
  * clean-up is ahead of this one, or the earlier files will later be found abandoned. */
 static status_t find_retired(cleanup_t *cleanup, uint64_t oldest_kept, failure_t *err) {
-    manifest_t kept;
-    status_t status = manifest_read(&kept, cleanup->store, oldest_kept, &cleanup->arena, err);
+    version_walk_t walk = {.store = cleanup->store};
+    status_t status = walk_to(&walk, oldest_kept, false, &cleanup->needed, err);
     if (status) {
         return status == STATUS_EXPIRED ? STATUS_OK : status;
     }
-    manifest_files(&kept, &cleanup->needed);
-    uint64_t generation = kept.parent_generation;
     for (uint64_t version = oldest_kept - 1; !status && version > 0; version--) {
-        status = read_files(cleanup->store, version, &cleanup->retired, &generation, err);
+        status = walk_to(&walk, version, true, &cleanup->retired, err);
     }
+    arena_free(&walk.arena);
     return status == STATUS_EXPIRED || status == STATUS_CORRUPT ? STATUS_OK : status;
 }
 
@@ -157,16 +163,22 @@ static status_t remove_abandoned(cleanup_t *cleanup, listing_t *files, failure_t
     TRY(inbox_files(cleanup->store, &cleanup->needed, err));
     drop_needed(files, &cleanup->needed);
     TRY(manifest_find_newest(cleanup->store, 0, &newest, err));
-    for (uint64_t version = newest; version > 0 && files->count; version--) {
-        status_t status = read_files(cleanup->store, version, &cleanup->needed, NULL, err);
-        if (status == STATUS_EXPIRED) {
-            /* If even the newest has gone, a later version may use the files. */
-            files->count = version == newest ? 0 : files->count;
-            break;
+    version_walk_t walk = {.store = cleanup->store};
+    status_t status = STATUS_OK;
+    for (uint64_t version = newest; !status && version > 0 && files->count; version--) {
+        status = walk_to(&walk, version, false, &cleanup->needed, err);
+        if (status == STATUS_EXPIRED && version == newest) {
+            files->count = 0; /* even the newest has gone, and a later version may use the files */
         }
-        TRY(status);
-        drop_needed(files, &cleanup->needed);
+        /* Only the last file is looked up, so that a version costs no pass over them all. */
+        while (files->count && intern_find(&cleanup->needed, files->files[files->count - 1].name) !=
+                                   INTERN_ABSENT) {
+            files->count--;
+        }
     }
+    arena_free(&walk.arena);
+    TRY(status == STATUS_EXPIRED ? STATUS_OK : status);
+    drop_needed(files, &cleanup->needed);
     /* With no version at all, the files may be those of a copy that is under way. */
     for (size_t i = 0; newest && i < files->count; i++) {
         TRY(remove_listed(cleanup, &files->files[i], &cleanup->cleaned.files, err));

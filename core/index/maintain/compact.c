@@ -27,8 +27,7 @@ static merge_plan_t plan_due(store_t *store, const snapshot_t *base,
                              const collection_entry_t *collection, compaction_t how,
                              arena_t *arena) {
     bool is_large = how.lane == MERGE_LANE_LARGE;
-    memory_gauge_t gauge = {reader_pool_new(store, snapshot_reader_pool(base)),
-                            &collection->schema};
+    memory_gauge_t gauge = {reader_pool_new(store), &collection->schema};
     merge_budget_t budget = {.disk_bytes = UINT64_MAX,
                              .memory_bytes = how.most_bytes ? how.most_bytes : UINT64_MAX,
                              .memory_of = memory_of,
@@ -81,7 +80,7 @@ status_t compact_prepare(change_t *out, store_t *store, const snapshot_t *base,
     uint64_t bytes = estimate_bytes(&plan, collection->shards_count);
     status_t status = bytes ? store_require_space(store, SPACE_TO_MERGE, bytes, err) : STATUS_OK;
     if (!status && plan.chosen) {
-        staged_files_t staged = staged_files_open(store, base, &working);
+        staged_files_t staged = staged_files_open(store, &working);
         status = merge_prepare(&change.merge, &staged, base, collection, &plan, err);
         staged_files_close(&staged);
         change.files = staged.files;

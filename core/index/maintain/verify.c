@@ -28,6 +28,7 @@ struct verifier {
     snapshot_t *snapshot; /* NULL until a try has started */
     reader_pool_t *readers;
     manifest_t manifest;
+    collections_t collections;
     verified_t report;
     intern_t damaged;
     file_entry_t *files;
@@ -68,7 +69,7 @@ static bool is_reported(const verifier_t *verifier, slice_t file) {
 static status_t check_sums(verifier_t *verifier, const file_entry_t *file, failure_t *err) {
     verifier->report.bytes += file->stamp.size;
     if (reader_pool_verify_file(verifier->store, file, err)) {
-        snapshot_detect_expiry(verifier->store, verifier->manifest.version, err);
+        manifest_detect_expiry(verifier->store, verifier->manifest.version, err);
         return report_if_corrupt(verifier, file->name, err);
     }
     return STATUS_OK;
@@ -220,10 +221,12 @@ static status_t check_next_part(verifier_t *verifier, const collection_entry_t *
 
 static status_t start_try(verifier_t *verifier, failure_t *err) {
     TRY(snapshot_open(&verifier->snapshot, verifier->store, NULL, err));
-    verifier->readers = reader_pool_new(verifier->store, snapshot_reader_pool(verifier->snapshot));
+    verifier->readers = reader_pool_new(verifier->store);
     verifier->manifest = *snapshot_manifest(verifier->snapshot);
     verifier->report.version = verifier->manifest.version;
-    TRY(manifest_narrow(&verifier->manifest, verifier->wanted, verifier->lists_others, err));
+    TRY(manifest_narrow(&verifier->manifest, verifier->wanted, verifier->lists_others,
+                        verifier->arena, err));
+    verifier->collections = manifest_collections(&verifier->manifest, verifier->arena);
     verifier->report.files =
         manifest_file_entries(&verifier->manifest, &verifier->files, verifier->arena);
     return STATUS_OK;
@@ -256,15 +259,14 @@ void verifier_destroy(verifier_t **verifier) {
 }
 
 status_t verifier_step(verifier_t *verifier, const verified_t **report, failure_t *err) {
-    const manifest_t *manifest = &verifier->manifest;
     status_t status = STATUS_OK;
     *report = NULL;
     if (!verifier->snapshot) {
         status = start_try(verifier, err);
     } else if (verifier->file < verifier->report.files) {
         status = check_sums(verifier, &verifier->files[verifier->file++], err);
-    } else if (verifier->collection < manifest->collections_count) {
-        status = check_next_part(verifier, &manifest->collections[verifier->collection], err);
+    } else if (verifier->collection < verifier->collections.count) {
+        status = check_next_part(verifier, verifier->collections.items[verifier->collection], err);
     } else {
         *report = &verifier->report;
     }

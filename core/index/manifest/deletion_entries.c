@@ -20,16 +20,6 @@ bool segment_entry_is_consistent(const segment_entry_t *entry) {
            entry->newer_deletions_count < (has_file ? DELETIONS_MOST_FILES : 1);
 }
 
-void segment_deletions_key(const segment_entry_t *entry, buffer_t *key) {
-    buffer_append_byte(key, 0);
-    varint_append(key, entry->dead_rows);
-    sized_append(key, entry->file.name);
-    sized_append(key, entry->inline_deletions);
-    for (size_t i = 0; i < segment_deletion_file_count(entry); i++) {
-        sized_append(key, segment_deletion_file(entry, i)->name);
-    }
-}
-
 status_t segment_deletions_open(deletions_t **out, const segment_entry_t *entry,
                                 const deletion_files_t *files, failure_t *err) {
     char batch[DELETIONS_INLINE_BYTES];

@@ -11,10 +11,6 @@ const file_entry_t *segment_deletion_file(const segment_entry_t *entry, size_t i
 /* Whether some row is live, and the entry has parts, within their bounds, just if some are dead. */
 bool segment_entry_is_consistent(const segment_entry_t *entry);
 
-/* Appends a key that is the same for two entries just if they have the same segment and parts. It
- * is never a file's name. */
-void segment_deletions_key(const segment_entry_t *entry, buffer_t *key);
-
 /* `files` are the entry's segment and deletion files, which the result borrows. Fails as `corrupt`
  * unless they and the inline batch delete as many rows as the entry says. */
 MUST_CHECK status_t segment_deletions_open(deletions_t **out, const segment_entry_t *entry,

@@ -21,7 +21,7 @@ static status_t read_kept(manifest_t *out, store_t *store, uint64_t version, are
         return STATUS_OK;
     }
     manifest_t child;
-    status_t status = manifest_read(&child, store, version + 1, arena, err);
+    status_t status = manifest_read_head(&child, store, version + 1, arena, err);
     if (status) {
         return status == STATUS_NOT_FOUND ? STATUS_OK : status;
     }
@@ -87,7 +87,7 @@ static status_t read_page(version_list_t *out, store_t *store, const listing_t *
     for (size_t i = top + 1; !status && i-- > first;) {
         manifest_t manifest = {0};
         arena_reset(&scratch);
-        status = manifest_read(&manifest, store, oldest + i, &scratch, err);
+        status = manifest_read_head(&manifest, store, oldest + i, &scratch, err);
         if (status == STATUS_EXPIRED || (!status && i < top && manifest.generation != generation)) {
             out->oldest = oldest + i + 1;
             out->next = 0;

@@ -1,4 +1,4 @@
-/* What a manifest says. versions.c keeps manifests in the store. */
+/* A manifest's entries. collections.c finds them, and versions.c keeps manifests in the store. */
 #include "core/index/manifest/manifest.h"
 
 #include "core/base/hash.h"
@@ -86,89 +86,84 @@ uint64_t collection_documents(const collection_entry_t *collection) {
     return documents;
 }
 
-const collection_entry_t *manifest_collection(const manifest_t *manifest, slice_t name) {
-    for (size_t i = 0; i < manifest->collections_count; i++) {
-        if (slice_equal(manifest->collections[i].name, name)) {
-            return &manifest->collections[i];
-        }
-    }
-    return NULL;
+void collection_remove(collection_entry_t *collection) {
+    *collection = (collection_entry_t){.name = collection->name};
 }
 
-status_t manifest_require(const manifest_t *manifest, slice_t name, bool lists_others,
-                          const collection_entry_t **collection, failure_t *err) {
-    TRY(collection_check_name(name, err));
-    *collection = manifest_collection(manifest, name);
-    if (*collection) {
-        return STATUS_OK;
+void collection_file_entries(const collection_entry_t *collection, file_entry_t **files,
+                             size_t *count, arena_t *arena) {
+    for (size_t j = 0; j < collection->codecs_count; j++) {
+        arena_push(arena, *files, *count, collection->codecs[j].file);
     }
-    buffer_t names = {0};
-    for (size_t i = 0; lists_others && i < manifest->collections_count; i++) {
-        slice_t other = manifest->collections[i].name;
-        if (!collection_is_internal(other)) {
-            buffer_printf(&names, "%s%.*s", names.size ? ", " : "", SLICE_ARGS(other));
+    for (size_t j = 0; collection->rebuild_count && j < collection->rebuild->groups_count; j++) {
+        const rebuild_group_t *group = &collection->rebuild->groups[j];
+        for (size_t k = 0; k < group->outputs_count; k++) {
+            arena_push(arena, *files, *count, group->outputs[k].file);
         }
     }
-    failure_format(err, STATUS_NOT_FOUND, "there is no collection \"%.*s\"%s%s", SLICE_ARGS(name),
-                   lists_others ? "; the database has " : "",
-                   names.size     ? names.data
-                   : lists_others ? "none"
-                                  : "");
-    buffer_free(&names);
-    return failure_code(err);
+    for (size_t j = 0; j < collection->shards_count; j++) {
+        const shard_entry_t *shard = &collection->shards[j];
+        for (size_t k = 0; k < shard->segments_count; k++) {
+            arena_push(arena, *files, *count, shard->segments[k].file);
+            for (size_t n = 0; n < segment_deletion_file_count(&shard->segments[k]); n++) {
+                arena_push(arena, *files, *count, *segment_deletion_file(&shard->segments[k], n));
+            }
+        }
+    }
 }
 
-status_t manifest_narrow(manifest_t *manifest, slice_t name, bool lists_others, failure_t *err) {
-    if (name.size) {
-        const collection_entry_t *collection;
-        TRY(manifest_require(manifest, name, lists_others, &collection, err));
-        manifest->collections += collection - manifest->collections;
-        manifest->collections_count = 1;
+void collection_files(const collection_entry_t *collection, intern_t *names) {
+    arena_t arena = {0};
+    file_entry_t *files = NULL;
+    size_t count = 0;
+    collection_file_entries(collection, &files, &count, &arena);
+    for (size_t i = 0; i < count; i++) {
+        intern_add(names, files[i].name);
+    }
+    arena_free(&arena);
+}
+
+static status_t check_shard(const shard_entry_t *shard, failure_t *err) {
+    for (size_t i = 0; i < shard->segments_count; i++) {
+        const segment_entry_t *entry = &shard->segments[i];
+        if (!segment_entry_is_consistent(entry)) {
+            return failure_set(err, STATUS_CORRUPT, "the counts of rows of %.*s make no sense",
+                               SLICE_ARGS(entry->file.name));
+        }
     }
     return STATUS_OK;
 }
 
-void manifest_remove_collection(manifest_t *manifest, const collection_entry_t *collection) {
-    size_t at = (size_t)(collection - manifest->collections);
-    memmove(&manifest->collections[at], collection + 1,
-            (--manifest->collections_count - at) * sizeof *collection);
+static status_t check_file_names(const collection_entry_t *collection, failure_t *err) {
+    intern_t names = {0};
+    collection_files(collection, &names);
+    status_t status = STATUS_OK;
+    for (uint32_t i = 0; !status && i < intern_count(&names); i++) {
+        status = manifest_check_file(intern_key(&names, i), err);
+    }
+    intern_free(&names);
+    return status;
 }
 
-size_t manifest_file_entries(const manifest_t *manifest, file_entry_t **files, arena_t *arena) {
-    size_t count = 0;
-    *files = NULL;
-    for (size_t i = 0; i < manifest->collections_count; i++) {
-        const collection_entry_t *collection = &manifest->collections[i];
-        for (size_t j = 0; j < collection->codecs_count; j++) {
-            arena_push(arena, *files, count, collection->codecs[j].file);
-        }
-        for (size_t j = 0; collection->rebuild_count && j < collection->rebuild->groups_count; j++) {
-            const rebuild_group_t *group = &collection->rebuild->groups[j];
-            for (size_t k = 0; k < group->outputs_count; k++) {
-                arena_push(arena, *files, count, group->outputs[k].file);
-            }
-        }
-        for (size_t j = 0; j < collection->shards_count; j++) {
-            const shard_entry_t *shard = &collection->shards[j];
-            for (size_t k = 0; k < shard->segments_count; k++) {
-                arena_push(arena, *files, count, shard->segments[k].file);
-                for (size_t n = 0; n < segment_deletion_file_count(&shard->segments[k]); n++) {
-                    arena_push(arena, *files, count,
-                               *segment_deletion_file(&shard->segments[k], n));
-                }
-            }
-        }
+status_t collection_check(const collection_entry_t *collection, failure_t *err) {
+    if (!collection_is_internal(collection->name)) {
+        TRY(collection_check_name(collection->name, err));
     }
-    return count;
+    if (collection->shards_count == 0 || collection->shards_count > LIMIT_SHARDS) {
+        return failure_set(err, STATUS_CORRUPT, "collection \"%.*s\" has %zu shards",
+                           SLICE_ARGS(collection->name), collection->shards_count);
+    }
+    for (size_t i = 0; i < collection->shards_count; i++) {
+        TRY(check_shard(&collection->shards[i], err));
+    }
+    return check_file_names(collection, err);
 }
 
-void manifest_files(const manifest_t *manifest, intern_t *names) {
-    arena_t arena = {0};
-    file_entry_t *files;
-    for (size_t i = 0, count = manifest_file_entries(manifest, &files, &arena); i < count; i++) {
-        intern_add(names, files[i].name);
-    }
-    arena_free(&arena);
+status_t manifest_check_file(slice_t name, failure_t *err) {
+    return manifest_allows_file(name)
+               ? STATUS_OK
+               : failure_set(err, STATUS_CORRUPT, "\"%.*s\" is no file in " MANIFEST_FILES "/",
+                             SLICE_ARGS(name));
 }
 
 bool manifest_allows_file(slice_t name) {

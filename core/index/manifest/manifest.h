@@ -6,7 +6,7 @@
 #include "core/schema/alteration.h"
 #include "core/segment/file/stamp.h"
 
-enum { MANIFEST_FORMAT = 1 };
+enum { MANIFEST_FORMAT = 2 };
 
 /* The folder of every file that a manifest names. */
 #define MANIFEST_FILES "segments"
@@ -165,23 +165,53 @@ RECORD(copy_source);
  * `verdicts` are the results of the changes that were decided in it. `written` is the last version
  * that did more than maintenance, or than make and revoke tokens. `changes` sum up what it did to
  * users' collections, at `time_s`, in seconds since 1970; a version with no time has no summary. */
-#define FIELDS_manifest(ONE, MANY)      \
-    ONE(digest, checksum)               \
-    ONE(uint32, format)                 \
-    ONE(text, uuid)                     \
-    ONE(uint64, version)                \
-    ONE(uint64, written)                \
-    ONE(uint64, generation)             \
-    ONE(uint64, parent_generation)      \
-    ONE(digest, parent)                 \
-    ONE(uint64, tracked_from)           \
-    MANY(writer_entry, writers)         \
-    MANY(collection_entry, collections) \
-    MANY(change_result, verdicts)       \
-    ONE(copy_source, copied_from)       \
-    ONE(int64, time_s)                  \
+#define FIELDS_manifest(ONE, MANY) \
+    ONE(digest, checksum)          \
+    ONE(uint32, format)            \
+    ONE(text, uuid)                \
+    ONE(uint64, version)           \
+    ONE(uint64, written)           \
+    ONE(uint64, generation)        \
+    ONE(uint64, parent_generation) \
+    ONE(digest, parent)            \
+    ONE(uint64, tracked_from)      \
+    MANY(writer_entry, writers)    \
+    MANY(file_entry, checkpoints)  \
+    MANY(change_result, verdicts)  \
+    ONE(copy_source, copied_from)  \
+    ONE(int64, time_s)             \
     MANY(collection_change, changes)
-RECORD(manifest);
+
+/* The fields above are the *head*. The collections are those of `catalog`, but for any that have
+ * an entry in `edits`, where one with no shards stands for a collection that is removed. The arena
+ * that the manifest lives in holds the references to `catalog` and `checkpoint`. */
+typedef struct manifest {
+    struct shared_map *catalog;    /* see catalog.h */
+    struct checkpoint *checkpoint; /* the last of `checkpoints`; see checkpoint.h */
+    collection_entry_t **edits;
+    size_t edits_count;
+    FIELDS_manifest(RECORD_MEMBER, RECORD_LIST)
+} manifest_t;
+
+/* Of the head alone. */
+const record_type_t *manifest_record(void);
+
+/* A copy that borrows nothing, and has no edits: they are in its catalog. */
+manifest_t manifest_copy(const manifest_t *manifest, arena_t *arena);
+/* Puts copies of the edits in the catalog, and returns whether that altered it. */
+bool manifest_settle(manifest_t *manifest, arena_t *arena);
+
+typedef struct {
+    const collection_entry_t **items;
+    size_t count;
+} collections_t;
+
+/* All collections, in the order of their names. */
+collections_t manifest_collections(const manifest_t *manifest, arena_t *arena);
+/* Those that `other` may have differently, or not at all, in the same order. Between versions that
+ * are close, this costs about as much as has changed. It looks at the catalogs alone. */
+collections_t manifest_changed_collections(const manifest_t *manifest, const manifest_t *other,
+                                           arena_t *arena);
 
 /* NULL if there is none. */
 const collection_entry_t *manifest_collection(const manifest_t *manifest, slice_t name);
@@ -202,16 +232,32 @@ codec_entry_t collection_codec(const collection_entry_t *collection, slice_t fie
 const codec_entry_t *collection_find_codec(const collection_entry_t *collection,
                                            const codec_entry_t *wanted);
 
+/* The collection's entry among the edits, where it is added if need be. The entry stays in place.
+ * It has no shards if there is no such collection, and otherwise shares the catalog's lists. */
+collection_entry_t *manifest_edit(manifest_t *manifest, slice_t name, arena_t *arena);
 /* Leaves only the named collection, or all if `name` is empty. Fails as manifest_require does. */
 MUST_CHECK status_t manifest_narrow(manifest_t *manifest, slice_t name, bool lists_others,
-                                    failure_t *err);
-void manifest_remove_collection(manifest_t *manifest, const collection_entry_t *collection);
-/* Lists every file that the manifest needs, and returns their count. */
+                                    arena_t *arena, failure_t *err);
+/* Takes an entry of the edits. */
+void collection_remove(collection_entry_t *collection);
+
+/* `corrupt` if an entry makes no sense. */
+MUST_CHECK status_t collection_check(const collection_entry_t *collection, failure_t *err);
+/* Appends every file that the collection needs to a list that is built by arena_push. */
+void collection_file_entries(const collection_entry_t *collection, file_entry_t **files,
+                             size_t *count, arena_t *arena);
+/* Adds the names of those files. */
+void collection_files(const collection_entry_t *collection, intern_t *names);
+/* Lists every file that the manifest needs, its checkpoints too, and returns their count. */
 size_t manifest_file_entries(const manifest_t *manifest, file_entry_t **files, arena_t *arena);
 /* Adds the name of every file that the manifest needs. */
 void manifest_files(const manifest_t *manifest, intern_t *names);
+/* Adds the names of all files that the manifest needs and `other` does not, and perhaps more. */
+void manifest_files_beyond(const manifest_t *manifest, const manifest_t *other, intern_t *names);
 /* Whether a manifest may name this file: one directly in MANIFEST_FILES. */
 bool manifest_allows_file(slice_t name);
+/* `corrupt` if it may not. */
+MUST_CHECK status_t manifest_check_file(slice_t name, failure_t *err);
 
 /* Shards are equal ranges of the hash of the id. */
 uint32_t shard_of(slice_t id, size_t shard_count);

@@ -5,11 +5,12 @@
 #include <unistd.h>
 
 #include "core/index/manifest/deletion_entries.h"
+#include "core/index/manifest/open_files.h"
 
 typedef enum { POOLED_SEGMENT, POOLED_DELETION_FILE, POOLED_DELETIONS, POOLED_CODEC } pooled_kind_t;
 
 typedef struct {
-    atomic_size_t references;
+    open_file_t open;
     pooled_kind_t kind;
     stamp_t stamp;
     uint32_t rows; /* of a segment */
@@ -21,26 +22,23 @@ typedef struct {
 
 struct reader_pool {
     store_t *store;
-    const reader_pool_t *earlier;
     intern_t names;
     LIST(pooled_file_t *) files; /* by the number of the name; deletions come after their files */
 };
 
-reader_pool_t *reader_pool_new(store_t *store, const reader_pool_t *earlier) {
+reader_pool_t *reader_pool_new(store_t *store) {
     reader_pool_t *readers = zalloc(sizeof *readers);
     readers->store = store;
-    readers->earlier = earlier;
     return readers;
 }
 
-static void release(pooled_file_t *pooled) {
-    if (atomic_fetch_sub(&pooled->references, 1) == 1) {
-        deletions_destroy(&pooled->deletions);
-        file_destroy(&pooled->deletion_file);
-        segment_destroy(&pooled->segment);
-        codec_destroy(&pooled->codec);
-        free(pooled);
-    }
+static void destroy(open_file_t *file) {
+    pooled_file_t *pooled = (pooled_file_t *)file;
+    deletions_destroy(&pooled->deletions);
+    file_destroy(&pooled->deletion_file);
+    segment_destroy(&pooled->segment);
+    codec_destroy(&pooled->codec);
+    free(pooled);
 }
 
 void reader_pool_destroy(reader_pool_t **readers) {
@@ -49,7 +47,7 @@ void reader_pool_destroy(reader_pool_t **readers) {
         return;
     }
     for (size_t i = self->files.count; i-- > 0;) {
-        release(self->files.items[i]);
+        open_file_release(&self->files.items[i]->open);
     }
     free(self->files.items);
     intern_free(&self->names);
@@ -57,16 +55,26 @@ void reader_pool_destroy(reader_pool_t **readers) {
     *readers = NULL;
 }
 
-static status_t read_codec(codec_t **out, int fd, const char *name, stamp_t stamp, failure_t *err) {
+static status_t read_section(slice_t *out, int fd, const char *name, stamp_t stamp,
+                             const char *kind, arena_t *arena, failure_t *err) {
     file_t *file;
     TRY(file_open(&file, fd, name, stamp, err));
-    section_t section = file_section(file, CODEC_SECTION, (slice_t){0});
-    slice_t bytes = {section_read(&section, 0, section.size), section.size};
+    section_t section = file_section(file, kind, (slice_t){0});
+    const char *bytes = section_read(&section, 0, section.size);
+    *out = arena_copy(arena, (slice_t){bytes, bytes ? section.size : 0});
     status_t status = file_check(file, err);
+    file_destroy(&file);
+    return status;
+}
+
+static status_t read_codec(codec_t **out, int fd, const char *name, stamp_t stamp, failure_t *err) {
+    arena_t arena = {0};
+    slice_t bytes;
+    status_t status = read_section(&bytes, fd, name, stamp, CODEC_SECTION, &arena, err);
     if (!status && codec_parse(out, bytes, err)) {
         status = failure_wrap(err, "%s", name);
     }
-    file_destroy(&file);
+    arena_free(&arena);
     return status;
 }
 
@@ -85,10 +93,7 @@ static status_t read_file(pooled_file_t *pooled, int fd, const char *name, failu
 /* `path` is for messages. */
 static status_t open_named(store_t *store, slice_t name, int *fd, const char **path, arena_t *arena,
                            failure_t *err) {
-    if (!manifest_allows_file(name)) {
-        return failure_set(err, STATUS_CORRUPT, "\"%.*s\" is no file in " MANIFEST_FILES "/",
-                           SLICE_ARGS(name));
-    }
+    TRY(manifest_check_file(name, err));
     *path = arena_printf(arena, "%s/%.*s", store->location, SLICE_ARGS(name)).data;
     status_t status = store_open_file(store, arena_copy(arena, name).data, fd, err);
     return status == STATUS_NOT_FOUND ? failure_set(err, STATUS_CORRUPT, "%s is missing", *path)
@@ -123,8 +128,26 @@ status_t reader_pool_verify_file(store_t *store, const file_entry_t *entry, fail
     return status;
 }
 
+static status_t open_and_read(store_t *store, const file_entry_t *entry, const char *kind,
+                              slice_t *out, arena_t *arena, failure_t *err) {
+    const char *path;
+    int fd;
+    TRY(open_named(store, entry->name, &fd, &path, arena, err));
+    status_t status = read_section(out, fd, path, entry->stamp, kind, arena, err);
+    close(fd);
+    return status;
+}
+
+status_t reader_pool_read_section(store_t *store, const file_entry_t *entry, const char *kind,
+                                  slice_t *out, arena_t *arena, failure_t *err) {
+    status_t status = open_and_read(store, entry, kind, out, arena, err);
+    return status == STATUS_CORRUPT && uncache(store, entry->name)
+               ? open_and_read(store, entry, kind, out, arena, err)
+               : status;
+}
+
 static pooled_file_t *find(const reader_pool_t *readers, slice_t name) {
-    uint32_t number = readers ? intern_find(&readers->names, name) : INTERN_ABSENT;
+    uint32_t number = intern_find(&readers->names, name);
     return number == INTERN_ABSENT ? NULL : readers->files.items[number];
 }
 
@@ -144,10 +167,10 @@ bool reader_pool_has_damage(const reader_pool_t *readers) {
     return false;
 }
 
-static status_t open_pooled(pooled_file_t **out, store_t *store, const file_entry_t *file,
+static status_t open_pooled(open_file_t **out, store_t *store, const file_entry_t *file,
                             pooled_kind_t kind, failure_t *err) {
     pooled_file_t *pooled = zalloc(sizeof *pooled);
-    *pooled = (pooled_file_t){.references = 1, .kind = kind, .stamp = file->stamp};
+    *pooled = (pooled_file_t){.open.destroy = destroy, .kind = kind, .stamp = file->stamp};
     arena_t arena = {0};
     const char *path;
     int fd;
@@ -158,35 +181,48 @@ static status_t open_pooled(pooled_file_t **out, store_t *store, const file_entr
     }
     arena_free(&arena);
     if (status) {
-        release(pooled);
+        destroy(&pooled->open);
         return failure_code(err);
     }
-    *out = pooled;
+    *out = open_file_add(&pooled->open, store, file->name);
     return STATUS_OK;
+}
+
+/* What the process has open under this name, unless it is damaged. */
+static open_file_t *find_shared(store_t *store, slice_t name) {
+    open_file_t *shared = open_file_find(store, name);
+    if (shared && shared->destroy == destroy && is_damaged((pooled_file_t *)shared)) {
+        open_file_forget(shared);
+        uncache(store, name);
+        return NULL;
+    }
+    return shared;
+}
+
+static void keep(reader_pool_t *readers, open_file_t *shared) {
+    intern_add(&readers->names, shared->name);
+    list_push(&readers->files, (pooled_file_t *)shared);
 }
 
 static status_t add_file(reader_pool_t *readers, const file_entry_t *file, pooled_kind_t kind,
                          failure_t *err) {
-    pooled_file_t *pooled = find(readers->earlier, file->name);
-    if (pooled && is_damaged(pooled)) {
-        uncache(readers->store, file->name);
-        pooled = NULL;
-    }
-    if (pooled) {
-        atomic_fetch_add(&pooled->references, 1);
-    } else {
-        status_t status = open_pooled(&pooled, readers->store, file, kind, err);
+    open_file_t *shared = find_shared(readers->store, file->name);
+    if (!shared) {
+        status_t status = open_pooled(&shared, readers->store, file, kind, err);
         if (status == STATUS_CORRUPT && uncache(readers->store, file->name)) {
-            status = open_pooled(&pooled, readers->store, file, kind, err);
+            status = open_pooled(&shared, readers->store, file, kind, err);
         }
         TRY(status);
     }
-    intern_add(&readers->names, file->name);
-    list_push(&readers->files, pooled);
+    if (shared->destroy != destroy) { /* it is a checkpoint */
+        open_file_release(shared);
+        return reader_pool_disagrees(file, err);
+    }
+    keep(readers, shared);
     return STATUS_OK;
 }
 
-static status_t disagrees(const file_entry_t *file, failure_t *err) {
+status_t reader_pool_disagrees(const file_entry_t *file, failure_t *err) {
     return failure_set(err, STATUS_CORRUPT, "%.*s is not the file that the manifest describes",
                        SLICE_ARGS(file->name));
 }
@@ -199,7 +235,7 @@ static status_t get_file(const pooled_file_t **out, reader_pool_t *readers,
     }
     const pooled_file_t *pooled = find(readers, file->name);
     if (!pooled || pooled->kind != kind || pooled->stamp.checksum != file->stamp.checksum) {
-        return disagrees(file, err);
+        return reader_pool_disagrees(file, err);
     }
     if (pooled->rows != rows) {
         return failure_set(err, STATUS_CORRUPT,
@@ -211,39 +247,42 @@ static status_t get_file(const pooled_file_t **out, reader_pool_t *readers,
 }
 
 static status_t add_deletions(reader_pool_t *readers, const segment_entry_t *entry,
-                              const segment_t *segment, slice_t key, failure_t *err) {
-    if (!segment_entry_is_consistent(entry)) {
-        return disagrees(&entry->file, err);
+                              const deletion_files_t *files, slice_t key, failure_t *err) {
+    open_file_t *shared = find_shared(readers->store, key);
+    if (!shared) {
+        deletions_t *deletions;
+        TRY(segment_deletions_open(&deletions, entry, files, err));
+        pooled_file_t *pooled = zalloc(sizeof *pooled);
+        *pooled = (pooled_file_t){
+            .open.destroy = destroy, .kind = POOLED_DELETIONS, .deletions = deletions};
+        shared = open_file_add(&pooled->open, readers->store, key);
     }
-    deletion_files_t files = {.segment = segment, .file_count = segment_deletion_file_count(entry)};
+    keep(readers, shared);
+    return STATUS_OK;
+}
+
+/* Deletions are named by the addresses of what they borrow, so only pools that hold those very
+ * files share them. The first byte keeps that name apart from any file's. */
+static status_t get_deletions(view_t *view, reader_pool_t *readers, const segment_entry_t *entry,
+                              failure_t *err) {
+    if (!segment_entry_is_consistent(entry)) {
+        return reader_pool_disagrees(&entry->file, err);
+    }
+    deletion_files_t files = {.segment = view->segment,
+                              .file_count = segment_deletion_file_count(entry)};
     for (size_t i = 0; i < files.file_count; i++) {
         const pooled_file_t *part;
         TRY(get_file(&part, readers, segment_deletion_file(entry, i), POOLED_DELETION_FILE, 0,
                      err));
         files.files[i] = part->deletion_file;
     }
-    pooled_file_t *pooled = find(readers->earlier, key);
-    if (pooled && pooled->deletions && deletions_is_made_of(pooled->deletions, &files) &&
-        !is_damaged(pooled)) {
-        atomic_fetch_add(&pooled->references, 1);
-    } else {
-        deletions_t *deletions;
-        TRY(segment_deletions_open(&deletions, entry, &files, err));
-        pooled = zalloc(sizeof *pooled);
-        *pooled =
-            (pooled_file_t){.references = 1, .kind = POOLED_DELETIONS, .deletions = deletions};
-    }
-    intern_add(&readers->names, key);
-    list_push(&readers->files, pooled);
-    return STATUS_OK;
-}
-
-static status_t get_deletions(view_t *view, reader_pool_t *readers, const segment_entry_t *entry,
-                              failure_t *err) {
     buffer_t key = {0};
-    segment_deletions_key(entry, &key);
+    buffer_append_byte(&key, 0);
+    buffer_append(&key, &files, sizeof files);
+    buffer_append(&key, &entry->dead_rows, sizeof entry->dead_rows);
+    buffer_append_slice(&key, entry->inline_deletions);
     const pooled_file_t *pooled = find(readers, buffer_slice(&key));
-    if (!pooled && !add_deletions(readers, entry, view->segment, buffer_slice(&key), err)) {
+    if (!pooled && !add_deletions(readers, entry, &files, buffer_slice(&key), err)) {
         pooled = find(readers, buffer_slice(&key));
     }
     buffer_free(&key);
@@ -283,7 +322,7 @@ status_t reader_pool_codecs(reader_pool_t *readers, const collection_entry_t *co
         const pooled_file_t *pooled;
         TRY(get_file(&pooled, readers, &entry->file, POOLED_CODEC, 0, err));
         if (codec_digest(pooled->codec) != entry->digest) {
-            return disagrees(&entry->file, err);
+            return reader_pool_disagrees(&entry->file, err);
         }
         codecs->items[codecs->count++] = (struct field_codec){entry->field, pooled->codec};
     }

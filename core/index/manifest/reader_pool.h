@@ -1,17 +1,18 @@
-/* A set of open files, by name. Pools share files, and the last pool to release one closes it. */
+/* The open files that one job or collection holds, by name. All pools share one mapping of each
+ * file (open_files.h), and the last to release it closes it. */
 #pragma once
 
 #include "core/index/manifest/versions.h"
 #include "core/segment/view.h"
 
-/* One thread fills a pool. After that, any thread may pass it as `earlier`. */
+/* One thread fills a pool. */
 typedef struct reader_pool reader_pool_t;
 
-/* `store` and `earlier` (which may be NULL) are lent for as long as the pool is being filled. */
-reader_pool_t *reader_pool_new(store_t *store, const reader_pool_t *earlier);
+/* `store` is lent for as long as the pool is being filled. */
+reader_pool_t *reader_pool_new(store_t *store);
 void reader_pool_destroy(reader_pool_t **readers);
 
-/* Each takes its files from this pool or `earlier`, or else opens them, and lends them for the
+/* Each takes its files from this pool or another, or else opens them, and lends them for the
  * pool's life. A file that is missing or unlike its entry is `corrupt`. Views have no codecs. */
 MUST_CHECK status_t reader_pool_view(reader_pool_t *readers, const segment_entry_t *entry,
                                      view_t *view, failure_t *err);
@@ -29,6 +30,13 @@ bool reader_pool_has_damage(const reader_pool_t *readers);
 /* Reads all of a file from the store, and checks it against its entry. */
 MUST_CHECK status_t reader_pool_verify_file(store_t *store, const file_entry_t *entry,
                                             failure_t *err);
+
+/* Copies a section of a file that need not stay open. */
+MUST_CHECK status_t reader_pool_read_section(store_t *store, const file_entry_t *entry,
+                                             const char *kind, slice_t *out, arena_t *arena,
+                                             failure_t *err);
+/* Fails as `corrupt`, for a file that is sound but unlike its entry. */
+status_t reader_pool_disagrees(const file_entry_t *file, failure_t *err);
 
 /* The one section of a codec's file. */
 #define CODEC_SECTION "codec"

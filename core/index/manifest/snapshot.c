@@ -1,8 +1,11 @@
-/* A snapshot opens all its files at once, so that clean-up cannot take one from under it. */
+/* A snapshot opens all its files at once, so that clean-up cannot take one from under it. It shares
+ * with an earlier snapshot the collections that have not changed, so a new version costs only as
+ * much as its commit did. */
 #include "core/index/manifest/snapshot.h"
 
 #include <inttypes.h>
 
+#include "core/index/manifest/catalog.h"
 #include "core/index/manifest/lineage.h"
 
 typedef struct {
@@ -10,14 +13,21 @@ typedef struct {
     const failure_t *failure; /* NULL if every file opened */
 } open_shard_t;
 
+typedef struct {
+    shared_item_t item;
+    arena_t arena;
+    reader_pool_t *readers;
+    open_shard_t *shards;
+} open_collection_t;
+
 struct snapshot {
     atomic_size_t references;
     arena_t arena;
     manifest_t manifest;
-    reader_pool_t *readers;
-    open_shard_t **shards;   /* by collection, then by shard */
-    bool whole;              /* no shard has a failure */
-    const failure_t *expiry; /* if the version was cleaned up before its files were open */
+    shared_map_t *collections; /* of open_collection_t */
+    shared_map_t *partial;     /* those of them in which a shard has a failure */
+    uint64_t damage_count;     /* file_damage_count before it opened anything */
+    const failure_t *expiry;   /* if the version was cleaned up before its files were open */
 };
 
 static bool includes_nothing(const scope_t *scope, const collection_entry_t *collection,
@@ -28,30 +38,26 @@ static bool includes_nothing(const scope_t *scope, const collection_entry_t *col
 
 const scope_t NO_SHARDS = {includes_nothing};
 
-/* Clean-up removes a manifest before its files. So if the manifest is there, the file is lost. */
-status_t snapshot_detect_expiry(store_t *store, uint64_t version, failure_t *err) {
-    arena_t arena = {0};
-    manifest_t manifest;
-    failure_t absence;
-    if (manifest_read(&manifest, store, version, &arena, &absence) == STATUS_EXPIRED) {
-        *err = absence;
-    }
-    arena_free(&arena);
-    return failure_code(err);
+static void close_collection(shared_item_t *item) {
+    open_collection_t *open = (open_collection_t *)item;
+    reader_pool_destroy(&open->readers);
+    arena_free(&open->arena);
+    free(open);
 }
 
-static void fail_shard(snapshot_t *self, open_shard_t *shard, const failure_t *failure) {
-    shard->failure = memcpy(arena_array(&self->arena, failure_t, 1), failure, sizeof *failure);
-    self->whole = false;
+static void fail_shard(snapshot_t *self, open_collection_t *open, uint32_t shard,
+                       const failure_t *failure) {
+    failure_t *kept = memcpy(arena_array(&open->arena, failure_t, 1), failure, sizeof *failure);
+    open->shards[shard].failure = kept;
+    shared_map_put(&self->partial, &open->item);
     if (failure->code == STATUS_EXPIRED) {
-        self->expiry = shard->failure;
+        self->expiry = kept;
     }
 }
 
-static open_shard_t *open_collection(snapshot_t *self, store_t *store,
-                                     const collection_entry_t *collection, const scope_t *scope) {
-    open_shard_t *shards = arena_array(&self->arena, open_shard_t, collection->shards_count);
-    codec_set_t *codecs = arena_array(&self->arena, codec_set_t, 1);
+static void open_shards(snapshot_t *self, open_collection_t *open, store_t *store,
+                        const collection_entry_t *collection, const scope_t *scope) {
+    codec_set_t *codecs = arena_array(&open->arena, codec_set_t, 1);
     bool has_codecs = false;
     for (uint32_t i = 0; i < collection->shards_count; i++) {
         failure_t err;
@@ -59,43 +65,94 @@ static open_shard_t *open_collection(snapshot_t *self, store_t *store,
             failure_format(&err, STATUS_UNAVAILABLE,
                            "shard %" PRIu32 " of collection \"%.*s\" is not open here", i,
                            SLICE_ARGS(collection->name));
-            fail_shard(self, &shards[i], &err);
+            fail_shard(self, open, i, &err);
             continue;
         }
         has_codecs = has_codecs ||
-                     !reader_pool_codecs(self->readers, collection, codecs, &self->arena, &err);
+                     !reader_pool_codecs(open->readers, collection, codecs, &open->arena, &err);
         const shard_entry_t *entry = &collection->shards[i];
-        if (!has_codecs || reader_pool_views(self->readers, entry->segments, entry->segments_count,
-                                             &shards[i].views, &self->arena, &err)) {
-            snapshot_detect_expiry(store, self->manifest.version, &err);
-            fail_shard(self, &shards[i], &err);
+        if (!has_codecs || reader_pool_views(open->readers, entry->segments, entry->segments_count,
+                                             &open->shards[i].views, &open->arena, &err)) {
+            manifest_detect_expiry(store, self->manifest.version, &err);
+            fail_shard(self, open, i, &err);
             continue;
         }
         for (size_t j = 0; j < entry->segments_count; j++) {
-            shards[i].views[j].codecs = codecs;
+            open->shards[i].views[j].codecs = codecs;
         }
     }
-    return shards;
 }
 
-/* Takes over the arena that the manifest lives in. */
-static snapshot_t *open_files(store_t *store, manifest_t manifest, arena_t arena,
-                              const scope_t *scope, const snapshot_t *earlier) {
-    snapshot_t *self = zalloc(sizeof *self);
-    *self = (snapshot_t){.references = 1, .arena = arena, .manifest = manifest, .whole = true};
-    self->readers = reader_pool_new(store, earlier ? earlier->readers : NULL);
-    self->shards = arena_array(&self->arena, open_shard_t *, manifest.collections_count);
-    for (size_t i = 0; i < manifest.collections_count; i++) {
-        self->shards[i] = open_collection(self, store, &manifest.collections[i], scope);
+/* The open collection borrows from its entry. Every snapshot that shares it shares that entry too.
+ */
+static void reopen(snapshot_t *self, store_t *store, slice_t name, const scope_t *scope) {
+    const collection_entry_t *collection = catalog_get(self->manifest.catalog, name);
+    if (!collection) {
+        shared_map_remove(&self->collections, name);
+        return;
     }
+    open_collection_t *open = zalloc(sizeof *open);
+    open->item.key = collection->name;
+    open->item.destroy = close_collection;
+    open->readers = reader_pool_new(store);
+    open->shards = arena_array(&open->arena, open_shard_t, collection->shards_count);
+    shared_map_put(&self->collections, &open->item);
+    open_shards(self, open, store, collection, scope);
+}
+
+static bool may_have_new_damage(const snapshot_t *snapshot) {
+    return snapshot->damage_count != file_damage_count();
+}
+
+collections_t snapshot_damaged_collections(const snapshot_t *snapshot, arena_t *arena) {
+    const shared_map_t *suspects =
+        may_have_new_damage(snapshot) ? snapshot->collections : snapshot->partial;
+    slice_t *names;
+    size_t count = shared_map_differences(suspects, NULL, &names, arena);
+    collections_t damaged = {0};
+    for (size_t i = 0; i < count; i++) {
+        const shared_item_t *open = shared_map_get(suspects, names[i]);
+        if (shared_map_get(snapshot->partial, names[i]) ||
+            reader_pool_has_damage(((const open_collection_t *)open)->readers)) {
+            arena_push(arena, damaged.items, damaged.count,
+                       catalog_get(snapshot->manifest.catalog, names[i]));
+        }
+    }
+    return damaged;
+}
+
+snapshot_t *snapshot_of_manifest(const manifest_t *manifest) {
+    snapshot_t *self = zalloc(sizeof *self);
+    *self = (snapshot_t){.references = 1, .damage_count = file_damage_count()};
+    self->manifest = manifest_copy(manifest, &self->arena);
+    return self;
+}
+
+static snapshot_t *open_files(store_t *store, const manifest_t *manifest, const scope_t *scope,
+                              const snapshot_t *earlier) {
+    snapshot_t *self = snapshot_of_manifest(manifest);
+    earlier = scope ? NULL : earlier;
+    self->collections = earlier ? shared_map_retain(earlier->collections) : NULL;
+    const shared_map_t *before = earlier ? earlier->manifest.catalog : NULL;
+    arena_t arena = {0};
+    slice_t *changed;
+    size_t count = shared_map_differences(self->manifest.catalog, before, &changed, &arena);
+    collections_t damaged =
+        earlier ? snapshot_damaged_collections(earlier, &arena) : (collections_t){0};
+    for (size_t i = 0; i < count; i++) {
+        reopen(self, store, changed[i], scope);
+    }
+    for (size_t i = 0; i < damaged.count; i++) { /* it may have been repaired */
+        if (catalog_get(self->manifest.catalog, damaged.items[i]->name) == damaged.items[i]) {
+            reopen(self, store, damaged.items[i]->name, scope);
+        }
+    }
+    arena_free(&arena);
     return self;
 }
 
 snapshot_t *snapshot_new(store_t *store, const manifest_t *manifest, const snapshot_t *earlier) {
-    arena_t arena = {0};
-    manifest_t copy;
-    record_clone(manifest_record(), &copy, manifest, &arena);
-    return open_files(store, copy, arena, NULL, earlier);
+    return open_files(store, manifest, NULL, earlier);
 }
 
 static status_t check_history(const store_t *store, const manifest_t *found,
@@ -108,8 +165,8 @@ static status_t check_history(const store_t *store, const manifest_t *found,
 
 status_t snapshot_open_version(snapshot_t **out, store_t *store, uint64_t version,
                                const scope_t *scope, const snapshot_t *earlier, failure_t *err) {
-    if (!scope && earlier && earlier->whole && version == earlier->manifest.version &&
-        !reader_pool_has_damage(earlier->readers)) {
+    if (!scope && earlier && !earlier->partial && version == earlier->manifest.version &&
+        !may_have_new_damage(earlier)) {
         *out = snapshot_retain((snapshot_t *)earlier);
         return STATUS_OK;
     }
@@ -120,7 +177,8 @@ status_t snapshot_open_version(snapshot_t **out, store_t *store, uint64_t versio
         arena_free(&arena);
         return failure_code(err);
     }
-    snapshot_t *self = open_files(store, manifest, arena, scope, earlier);
+    snapshot_t *self = open_files(store, &manifest, scope, earlier);
+    arena_free(&arena);
     if (self->expiry) {
         *err = *self->expiry;
         snapshot_release(&self);
@@ -168,12 +226,12 @@ status_t snapshot_refresh_collections(snapshot_t **snapshot, store_t *store, con
                   manifest_read(&whole, store, version, &arena, err);
     if (!failed) {
         manifest_t part = whole;
-        part.collections = NULL;
-        part.collections_count = part.verdicts_count = 0;
+        part.catalog = NULL;
+        part.verdicts_count = 0;
         for (size_t i = 0; i < count; i++) {
             const collection_entry_t *collection = manifest_collection(&whole, names[i]);
             if (collection) {
-                arena_push(&arena, part.collections, part.collections_count, *collection);
+                *manifest_edit(&part, names[i], &arena) = *collection;
             }
         }
         snapshot_t *earlier = *snapshot;
@@ -193,7 +251,8 @@ void snapshot_release(snapshot_t **snapshot) {
     snapshot_t *self = *snapshot;
     *snapshot = NULL;
     if (self && atomic_fetch_sub(&self->references, 1) == 1) {
-        reader_pool_destroy(&self->readers);
+        shared_map_release(&self->partial);
+        shared_map_release(&self->collections);
         arena_free(&self->arena);
         free(self);
     }
@@ -203,15 +262,12 @@ const manifest_t *snapshot_manifest(const snapshot_t *snapshot) {
     return &snapshot->manifest;
 }
 
-const reader_pool_t *snapshot_reader_pool(const snapshot_t *snapshot) {
-    return snapshot->readers;
-}
-
 status_t snapshot_shard(const snapshot_t *snapshot, const collection_entry_t *collection,
                         uint32_t shard, const view_t **views, failure_t *err) {
-    size_t position = (size_t)(collection - snapshot->manifest.collections);
-    assert(position < snapshot->manifest.collections_count && shard < collection->shards_count);
-    const open_shard_t *open = &snapshot->shards[position][shard];
+    assert(collection == catalog_get(snapshot->manifest.catalog, collection->name) &&
+           shard < collection->shards_count);
+    const shared_item_t *found = shared_map_get(snapshot->collections, collection->name);
+    const open_shard_t *open = &((const open_collection_t *)found)->shards[shard];
     if (open->failure) {
         *err = *open->failure;
         return failure_code(err);

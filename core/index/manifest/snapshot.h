@@ -5,7 +5,7 @@
 
 typedef struct snapshot snapshot_t;
 
-/* Opens the newest version, sharing the files that `earlier` (which may be NULL) has open. */
+/* Opens the newest version, sharing the collections that `earlier` (which may be NULL) has open. */
 MUST_CHECK status_t snapshot_open(snapshot_t **out, store_t *store, const snapshot_t *earlier,
                                   failure_t *err);
 
@@ -33,15 +33,15 @@ MUST_CHECK status_t snapshot_refresh_collections(snapshot_t **snapshot, store_t 
                                                  failure_t *err);
 /* Opens the files of a manifest that the caller already has. The manifest is copied. */
 snapshot_t *snapshot_new(store_t *store, const manifest_t *manifest, const snapshot_t *earlier);
+/* A snapshot that opens nothing, and serves only to share a copy of the manifest. */
+snapshot_t *snapshot_of_manifest(const manifest_t *manifest);
 snapshot_t *snapshot_retain(snapshot_t *snapshot);
 void snapshot_release(snapshot_t **snapshot);
 
-/* After a failure to read a file of this version, turns the failure into `expired` if the version
- * has been cleaned up meanwhile. Returns the failure's code. */
-status_t snapshot_detect_expiry(store_t *store, uint64_t version, failure_t *err);
-
 const manifest_t *snapshot_manifest(const snapshot_t *snapshot);
-const reader_pool_t *snapshot_reader_pool(const snapshot_t *snapshot);
+
+/* The collections in which a shard is not open, or a reader has met damage. */
+collections_t snapshot_damaged_collections(const snapshot_t *snapshot, arena_t *arena);
 
 /* One view for each of the shard's segments, in the manifest's order. `collection` is from this
  * snapshot's manifest. A file that could not be opened fails here, and only for its own shard. */

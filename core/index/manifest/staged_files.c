@@ -8,10 +8,8 @@
 #include "core/base/system.h"
 #include "core/index/manifest/deletion_entries.h"
 
-staged_files_t staged_files_open(store_t *store, const snapshot_t *base, arena_t *arena) {
-    return (staged_files_t){.store = store,
-                            .arena = arena,
-                            .readers = reader_pool_new(store, snapshot_reader_pool(base))};
+staged_files_t staged_files_open(store_t *store, arena_t *arena) {
+    return (staged_files_t){.store = store, .arena = arena, .readers = reader_pool_new(store)};
 }
 
 static void abandon(staged_files_t *staged) {

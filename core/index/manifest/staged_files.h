@@ -16,7 +16,7 @@ typedef struct {
 } staged_files_t;
 
 /* The arguments are lent until staged_files_close. */
-staged_files_t staged_files_open(store_t *store, const snapshot_t *base, arena_t *arena);
+staged_files_t staged_files_open(store_t *store, arena_t *arena);
 /* Leaves the finished files in the store, and `files` valid. */
 void staged_files_close(staged_files_t *staged);
 

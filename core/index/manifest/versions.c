@@ -7,10 +7,9 @@
 
 #include "core/base/hash.h"
 #include "core/base/json.h"
-#include "core/base/limits.h"
 #include "core/base/number.h"
 #include "core/base/system.h"
-#include "core/index/manifest/deletion_entries.h"
+#include "core/index/manifest/checkpoint.h"
 
 #define OPENING "{\"checksum\":\"%016" PRIx64 "\","
 
@@ -82,56 +81,17 @@ status_t manifest_find_newest(store_t *store, uint64_t known, uint64_t *newest, 
     return exists ? STATUS_OK : list_newest_above(store, 0, newest, err);
 }
 
-static status_t check_shard(const shard_entry_t *shard, failure_t *err) {
-    for (size_t i = 0; i < shard->segments_count; i++) {
-        const segment_entry_t *entry = &shard->segments[i];
-        if (!segment_entry_is_consistent(entry)) {
-            return failure_set(err, STATUS_CORRUPT, "the counts of rows of %.*s make no sense",
-                               SLICE_ARGS(entry->file.name));
-        }
-    }
-    return STATUS_OK;
-}
-
-static status_t check_collection(const collection_entry_t *collection, failure_t *err) {
-    if (!collection_is_internal(collection->name)) {
-        TRY(collection_check_name(collection->name, err));
-    }
-    if (collection->shards_count == 0 || collection->shards_count > LIMIT_SHARDS) {
-        return failure_set(err, STATUS_CORRUPT, "collection \"%.*s\" has %zu shards",
-                           SLICE_ARGS(collection->name), collection->shards_count);
-    }
-    for (size_t i = 0; i < collection->shards_count; i++) {
-        TRY(check_shard(&collection->shards[i], err));
-    }
-    return STATUS_OK;
-}
-
-static status_t check_file_names(const manifest_t *manifest, failure_t *err) {
-    intern_t names = {0};
-    manifest_files(manifest, &names);
-    status_t status = STATUS_OK;
-    for (uint32_t i = 0; !status && i < intern_count(&names); i++) {
-        if (!manifest_allows_file(intern_key(&names, i))) {
-            status = failure_set(err, STATUS_CORRUPT, "\"%.*s\" is no file in " MANIFEST_FILES "/",
-                                 SLICE_ARGS(intern_key(&names, i)));
-        }
-    }
-    intern_free(&names);
-    return status;
-}
-
-static status_t check(const manifest_t *manifest, uint64_t version, failure_t *err) {
-    if (manifest->format != MANIFEST_FORMAT || !manifest->uuid.size) {
+static status_t check_head(const manifest_t *manifest, uint64_t version, failure_t *err) {
+    if (!manifest->format || !manifest->uuid.size) {
         return failure_set(err, STATUS_CORRUPT, "it lacks a format or a uuid");
     }
     if (manifest->version != version) {
         return failure_set(err, STATUS_CORRUPT, "it holds version %" PRIu64, manifest->version);
     }
-    for (size_t i = 0; i < manifest->collections_count; i++) {
-        TRY(check_collection(&manifest->collections[i], err));
+    for (size_t i = 0; i < manifest->checkpoints_count; i++) {
+        TRY(manifest_check_file(manifest->checkpoints[i].name, err));
     }
-    return check_file_names(manifest, err);
+    return STATUS_OK;
 }
 
 static bool checksum_holds(slice_t bytes) {
@@ -156,21 +116,9 @@ static status_t absent(store_t *store, uint64_t version, failure_t *err) {
                        version, newest);
 }
 
-status_t manifest_read(manifest_t *out, store_t *store, uint64_t version, arena_t *arena,
-                       failure_t *err) {
-    if (version == 0) {
-        *out = (manifest_t){.format = MANIFEST_FORMAT};
-        return STATUS_OK;
-    }
-    slice_t bytes;
-    if (store_get(store, manifest_name(version).text, &bytes, arena, err)) {
-        return err->code == STATUS_NOT_FOUND ? absent(store, version, err) : failure_code(err);
-    }
-    return manifest_parse(out, bytes, store->location, version, arena, err);
-}
-
-status_t manifest_parse(manifest_t *out, slice_t bytes, const char *location, uint64_t version,
-                        arena_t *arena, failure_t *err) {
+/* `delta` is NULL if the file has none. */
+static status_t parse_head(manifest_t *out, const value_t **delta, slice_t bytes,
+                           const char *location, uint64_t version, arena_t *arena, failure_t *err) {
     if (!checksum_holds(bytes)) {
         failure_format(err, STATUS_CORRUPT, "its checksum does not match its %zu bytes",
                        bytes.size);
@@ -187,16 +135,76 @@ status_t manifest_parse(manifest_t *out, slice_t bytes, const char *location, ui
                            ", and this tutti reads format %d: upgrade it",
                            location, manifest_name(version).text, format->integer, MANIFEST_FORMAT);
     }
-    if (record_decode(manifest_record(), out, &value, arena, err) || check(out, version, err)) {
+    if (record_decode(manifest_record(), out, &value, arena, err) ||
+        check_head(out, version, err)) {
         return damaged(location, version, err);
+    }
+    *delta = value_get(&value, "collections");
+    return STATUS_OK;
+}
+
+status_t manifest_parse_head(manifest_t *out, slice_t bytes, const char *location, uint64_t version,
+                             arena_t *arena, failure_t *err) {
+    const value_t *delta;
+    return parse_head(out, &delta, bytes, location, version, arena, err);
+}
+
+status_t manifest_parse(manifest_t *out, slice_t bytes, store_t *store, uint64_t version,
+                        arena_t *arena, failure_t *err) {
+    const value_t *delta;
+    TRY(parse_head(out, &delta, bytes, store->location, version, arena, err));
+    status_t status = checkpoints_load(out, delta, store, arena, err);
+    return status == STATUS_CORRUPT ? damaged(store->location, version, err) : status;
+}
+
+static status_t get_bytes(slice_t *bytes, store_t *store, uint64_t version, arena_t *arena,
+                          failure_t *err) {
+    status_t status = store_get(store, manifest_name(version).text, bytes, arena, err);
+    return status == STATUS_NOT_FOUND ? absent(store, version, err) : status;
+}
+
+status_t manifest_read_head(manifest_t *out, store_t *store, uint64_t version, arena_t *arena,
+                            failure_t *err) {
+    slice_t bytes;
+    *out = (manifest_t){.format = MANIFEST_FORMAT};
+    if (version == 0) {
+        return STATUS_OK;
+    }
+    TRY(get_bytes(&bytes, store, version, arena, err));
+    return manifest_parse_head(out, bytes, store->location, version, arena, err);
+}
+
+status_t manifest_read(manifest_t *out, store_t *store, uint64_t version, arena_t *arena,
+                       failure_t *err) {
+    slice_t bytes;
+    if (version == 0) {
+        return manifest_read_head(out, store, version, arena, err);
+    }
+    TRY(get_bytes(&bytes, store, version, arena, err));
+    if (manifest_parse(out, bytes, store, version, arena, err)) {
+        return err->code == STATUS_CORRUPT ? manifest_detect_expiry(store, version, err)
+                                           : failure_code(err);
     }
     return STATUS_OK;
 }
 
-static void encode(buffer_t *out, manifest_t *manifest) {
+/* Clean-up removes a manifest before its files. So if the manifest is there, the file is lost. */
+status_t manifest_detect_expiry(store_t *store, uint64_t version, failure_t *err) {
+    arena_t arena = {0};
+    manifest_t manifest;
+    failure_t absence;
+    if (manifest_read_head(&manifest, store, version, &arena, &absence) == STATUS_EXPIRED) {
+        *err = absence;
+    }
+    arena_free(&arena);
+    return failure_code(err);
+}
+
+static void encode(buffer_t *out, manifest_t *manifest, value_t delta) {
     arena_t arena = {0};
     buffer_t json = {0};
     value_t value = record_encode(manifest_record(), manifest, &arena);
+    value_add(&value, "collections", delta, &arena);
     value.members++, value.count--; /* skips the checksum, which covers the other members */
     json_append(&json, &value);
     buffer_append_byte(&json, '\n');
@@ -255,7 +263,7 @@ static status_t came_too_late(const manifest_t *manifest, store_t *store, bool *
         return STATUS_OK;
     }
     manifest_t child = {0};
-    status_t status = manifest_read(&child, store, manifest->version + 1, arena, err);
+    status_t status = manifest_read_head(&child, store, manifest->version + 1, arena, err);
     if (status != STATUS_EXPIRED) {
         *late = child.parent_generation != manifest->generation;
         return status;
@@ -280,18 +288,33 @@ static status_t write_object(const manifest_t *manifest, slice_t bytes, store_t 
                        manifest->version);
 }
 
-status_t manifest_write(manifest_t *manifest, store_t *store, failure_t *err) {
-    if (check(manifest, manifest->version, err)) {
+static status_t check_draft(const manifest_t *manifest, failure_t *err) {
+    for (size_t i = 0; i < manifest->edits_count; i++) {
+        TRY(manifest->edits[i]->shards_count ? collection_check(manifest->edits[i], err)
+                                             : STATUS_OK);
+    }
+    return check_head(manifest, manifest->version, err);
+}
+
+status_t manifest_write(manifest_t *manifest, store_t *store, arena_t *arena, failure_t *err) {
+    manifest->format = MANIFEST_FORMAT;
+    if (check_draft(manifest, err)) {
         return failure_wrap(err, "make version %" PRIu64, manifest->version);
     }
-    arena_t arena = {0};
+    value_t delta;
+    slice_t checkpoint;
+    manifest_settle(manifest, arena);
+    TRY(checkpoints_save(manifest, store, &delta, &checkpoint, arena, err));
     buffer_t bytes = {0};
-    encode(&bytes, manifest);
+    encode(&bytes, manifest, delta);
     status_t status = store->leases_lapse
-                          ? write_object(manifest, buffer_slice(&bytes), store, &arena, err)
+                          ? write_object(manifest, buffer_slice(&bytes), store, arena, err)
                           : put_in_directory(store, manifest->version, buffer_slice(&bytes), err);
     buffer_free(&bytes);
-    arena_free(&arena);
+    if (status && status != STATUS_INCOMPLETE && checkpoint.size) {
+        failure_t ignored;
+        ignored.code = store_remove(store, checkpoint.data, &ignored);
+    }
     return status;
 }
 

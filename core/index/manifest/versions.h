@@ -15,9 +15,17 @@ MUST_CHECK status_t manifest_find_newest(store_t *store, uint64_t known, uint64_
  * and one still to come `not_found`. */
 MUST_CHECK status_t manifest_read(manifest_t *out, store_t *store, uint64_t version, arena_t *arena,
                                   failure_t *err);
-/* Commits a version, and sets its checksum. It is `conflict` if the number is taken, and
- * `incomplete` if the outcome is unknown. After any other failure it is not committed. */
-MUST_CHECK status_t manifest_write(manifest_t *manifest, store_t *store, failure_t *err);
+/* Like manifest_read, but leaves out the collections, and so reads no checkpoint. */
+MUST_CHECK status_t manifest_read_head(manifest_t *out, store_t *store, uint64_t version,
+                                       arena_t *arena, failure_t *err);
+/* After a failure to read a file of this version, turns the failure into `expired` if the version
+ * has been cleaned up meanwhile. Returns the failure's code. */
+status_t manifest_detect_expiry(store_t *store, uint64_t version, failure_t *err);
+/* Commits a version, and sets its format, checkpoints and checksum. It is `conflict` if the number
+ * is taken, and `incomplete` if the outcome is unknown. After any other failure it is not
+ * committed. */
+MUST_CHECK status_t manifest_write(manifest_t *manifest, store_t *store, arena_t *arena,
+                                   failure_t *err);
 /* Makes durable the versions that other processes have committed, as store_sync_folder does. */
 MUST_CHECK status_t manifest_sync(store_t *store, failure_t *err);
 
@@ -33,7 +41,10 @@ typedef struct {
     char text[sizeof STORE_VERSIONS "/.json" + VERSION_DIGITS];
 } manifest_name_t;
 
-/* `location` is for messages. */
 manifest_name_t manifest_name(uint64_t version);
-MUST_CHECK status_t manifest_parse(manifest_t *out, slice_t bytes, const char *location,
-                                   uint64_t version, arena_t *arena, failure_t *err);
+/* These two take the bytes of a manifest's file. `location` is for messages, and `store` must have
+ * the manifest's checkpoints. */
+MUST_CHECK status_t manifest_parse_head(manifest_t *out, slice_t bytes, const char *location,
+                                        uint64_t version, arena_t *arena, failure_t *err);
+MUST_CHECK status_t manifest_parse(manifest_t *out, slice_t bytes, store_t *store, uint64_t version,
+                                   arena_t *arena, failure_t *err);

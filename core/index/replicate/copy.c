@@ -103,9 +103,10 @@ static bool is_covered(const database_copy_t *copy, slice_t name) {
 static size_t covered_collections(database_copy_t *copy, const manifest_t *manifest,
                                   collection_entry_t **out) {
     size_t count = 0;
-    *out = arena_array(&copy->arena, collection_entry_t, manifest->collections_count);
-    for (size_t i = 0; i < manifest->collections_count; i++) {
-        const collection_entry_t *collection = &manifest->collections[i];
+    collections_t all = manifest_collections(manifest, &copy->arena);
+    *out = arena_array(&copy->arena, collection_entry_t, all.count);
+    for (size_t i = 0; i < all.count; i++) {
+        const collection_entry_t *collection = all.items[i];
         if (is_covered(copy, collection->name)) {
             record_clone(collection_entry_record(), &(*out)[count], collection, &copy->arena);
             (*out)[count++].rebuild_count = 0; /* a rebuild's outputs stay behind */
@@ -132,7 +133,7 @@ static status_t deliver_files(database_copy_t *copy, failure_t *err) {
     copy->copied.files = files.count;
     for (size_t i = 0; i < files.count; i++) {
         if (shipment_deliver(copy->shipment, files.items[i], err)) {
-            snapshot_detect_expiry(copy->shipment->source, copy->wanted.version, err);
+            manifest_detect_expiry(copy->shipment->source, copy->wanted.version, err);
             copy->may_retry = err->code == STATUS_EXPIRED && !copy->options.version;
             return failure_code(err);
         }
@@ -171,7 +172,7 @@ static status_t put_collections(transaction_t *transaction, void *context, failu
     collection_entry_t *held;
     for (size_t i = 0, count = covered_collections(copy, base, &held); i < count; i++) {
         if (!manifest_collection(wanted, held[i].name)) {
-            manifest_remove_collection(next, transaction_collection(transaction, held[i].name));
+            collection_remove(transaction_collection(transaction, held[i].name));
             differs = true;
         }
     }

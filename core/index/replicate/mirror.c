@@ -15,8 +15,10 @@ static size_t shard_files(const collection_entry_t *collection, uint32_t shard,
     part.shards += shard;
     part.shards_count = 1;
     part.rebuild_count = 0; /* no search reads its outputs */
-    return manifest_file_entries(&(manifest_t){.collections = &part, .collections_count = 1}, files,
-                                 arena);
+    size_t count = 0;
+    *files = NULL;
+    collection_file_entries(&part, files, &count, arena);
+    return count;
 }
 
 typedef struct {
@@ -53,8 +55,8 @@ static status_t fail_unavailable(const char *name, failure_t *err) {
     return failure_wrap(err, "fetch %s", name);
 }
 
-static status_t fetch_manifest(const mirror_t *mirror, uint32_t node, uint64_t version,
-                               manifest_t *out, slice_t *bytes, arena_t *arena, failure_t *err) {
+static status_t fetch_head(const mirror_t *mirror, uint32_t node, uint64_t version, manifest_t *out,
+                           slice_t *bytes, arena_t *arena, failure_t *err) {
     manifest_name_t file = manifest_name(version);
     const char *name = file.text;
     int fd = memfd_create("manifest", MFD_CLOEXEC);
@@ -68,15 +70,15 @@ static status_t fetch_manifest(const mirror_t *mirror, uint32_t node, uint64_t v
     close(fd);
     *bytes = (slice_t){data, size};
     return status ? status
-                  : manifest_parse(out, *bytes, "another node's store", version, arena, err);
+                  : manifest_parse_head(out, *bytes, "another node's store", version, arena, err);
 }
 
-status_t mirror_fetch_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
-                               slice_t *bytes, arena_t *arena, failure_t *err) {
+status_t mirror_fetch_head(const mirror_t *mirror, uint64_t version, manifest_t *out,
+                           slice_t *bytes, arena_t *arena, failure_t *err) {
     no_source(err);
     for (size_t i = 0; i < mirror->source_count; i++) {
         failure_t failure;
-        if (!fetch_manifest(mirror, mirror->sources[i], version, out, bytes, arena, &failure)) {
+        if (!fetch_head(mirror, mirror->sources[i], version, out, bytes, arena, &failure)) {
             return STATUS_OK;
         }
         note_failure(err, i, &failure);
@@ -85,19 +87,6 @@ status_t mirror_fetch_manifest(const mirror_t *mirror, uint64_t version, manifes
                ? failure_set(err, STATUS_EXPIRED, "no live node has version %" PRIu64 " any more",
                              version)
                : fail_unavailable(manifest_name(version).text, err);
-}
-
-status_t mirror_read_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
-                              slice_t *bytes, arena_t *arena, failure_t *err) {
-    *bytes = (slice_t){0};
-    status_t status = manifest_read(out, mirror->store, version, arena, err);
-    if (!status || !mirror->file_source) {
-        return status;
-    }
-    if (status == STATUS_CORRUPT) {
-        TRY(store_remove(mirror->store, manifest_name(version).text, err));
-    }
-    return mirror_fetch_manifest(mirror, version, out, bytes, arena, err);
 }
 
 status_t mirror_store_manifest(const mirror_t *mirror, uint64_t version, slice_t bytes,
@@ -206,6 +195,13 @@ static status_t repair_file(const mirror_t *mirror, const file_entry_t *file, fa
                                                             : failure_code(err);
 }
 
+static status_t repair_checkpoints(const mirror_t *mirror, const manifest_t *head, failure_t *err) {
+    for (size_t i = 0; i < head->checkpoints_count; i++) {
+        TRY(repair_file(mirror, &head->checkpoints[i], err));
+    }
+    return STATUS_OK;
+}
+
 status_t mirror_repair(const mirror_t *mirror, const collection_entry_t *collection, uint32_t shard,
                        failure_t *err) {
     arena_t arena = {0};
@@ -219,13 +215,52 @@ status_t mirror_repair(const mirror_t *mirror, const collection_entry_t *collect
     return status;
 }
 
+/* Checkpoints that are here already are verified only if the manifest cannot be loaded. */
+status_t mirror_fetch_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
+                               slice_t *bytes, arena_t *arena, failure_t *err) {
+    manifest_t head;
+    TRY(mirror_fetch_head(mirror, version, &head, bytes, arena, err));
+    for (size_t i = 0; i < head.checkpoints_count; i++) {
+        const file_entry_t *file = &head.checkpoints[i];
+        TRY(is_here(mirror, name_of(file).text) ? STATUS_OK
+                                                : fetch_from_peers(mirror, file, false, err));
+    }
+    status_t status = manifest_parse(out, *bytes, mirror->store, version, arena, err);
+    if (status != STATUS_CORRUPT) {
+        return status;
+    }
+    TRY(repair_checkpoints(mirror, &head, err));
+    return manifest_parse(out, *bytes, mirror->store, version, arena, err);
+}
+
+status_t mirror_read_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
+                              slice_t *bytes, arena_t *arena, failure_t *err) {
+    *bytes = (slice_t){0};
+    status_t status = manifest_read(out, mirror->store, version, arena, err);
+    if (!status || !mirror->file_source) {
+        return status;
+    }
+    if (status == STATUS_CORRUPT) {
+        TRY(store_remove(mirror->store, manifest_name(version).text, err));
+    }
+    return mirror_fetch_manifest(mirror, version, out, bytes, arena, err);
+}
+
+/* `previous` is the manifest that was last added, and lives in `held`. This one takes its place. */
 static status_t add_wanted(const mirror_t *mirror, uint64_t version, const scope_t *scope,
-                           intern_t *names, failure_t *err) {
+                           manifest_t *previous, arena_t *held, intern_t *names, failure_t *err) {
     arena_t arena = {0};
     manifest_t manifest;
-    status_t status = manifest_read(&manifest, mirror->store, version, &arena, err);
-    for (size_t i = 0; !status && i < manifest.collections_count; i++) {
-        const collection_entry_t *collection = &manifest.collections[i];
+    if (manifest_read(&manifest, mirror->store, version, &arena, err)) {
+        arena_free(&arena);
+        return failure_code(err);
+    }
+    for (size_t i = 0; i < manifest.checkpoints_count; i++) {
+        intern_add(names, manifest.checkpoints[i].name);
+    }
+    collections_t changed = manifest_changed_collections(&manifest, previous, &arena);
+    for (size_t i = 0; i < changed.count; i++) {
+        const collection_entry_t *collection = changed.items[i];
         for (uint32_t shard = 0; shard < collection->shards_count; shard++) {
             file_entry_t *files;
             size_t count = scope->includes(scope, collection, shard)
@@ -236,8 +271,10 @@ static status_t add_wanted(const mirror_t *mirror, uint64_t version, const scope
             }
         }
     }
-    arena_free(&arena);
-    return status;
+    arena_free(held);
+    *held = arena;
+    *previous = manifest;
+    return STATUS_OK;
 }
 
 /* A fetch that was cut off is soon resumed, unless its file has been merged away. */
@@ -258,13 +295,19 @@ static status_t remove_unwanted(const mirror_t *mirror, uint64_t oldest, const s
     listing_t versions;
     TRY(store_list(mirror->store, MANIFEST_FILES, &files, arena, err));
     TRY(store_list(mirror->store, STORE_VERSIONS, &versions, arena, err));
-    for (size_t i = 0; i < versions.count; i++) {
+    manifest_t previous = {0};
+    arena_t held = {0};
+    status_t status = STATUS_OK;
+    for (size_t i = 0; !status && i < versions.count; i++) {
         uint64_t version = manifest_version_of(versions.files[i].name);
         if (version) {
-            TRY(version < oldest ? store_remove(mirror->store, versions.files[i].name.data, err)
-                                 : add_wanted(mirror, version, scope, wanted, err));
+            status = version < oldest
+                         ? store_remove(mirror->store, versions.files[i].name.data, err)
+                         : add_wanted(mirror, version, scope, &previous, &held, wanted, err);
         }
     }
+    arena_free(&held);
+    TRY(status);
     for (size_t i = 0; i < files.count; i++) {
         slice_t name = files.files[i].name;
         if (intern_find(wanted, name) == INTERN_ABSENT) {

@@ -19,7 +19,11 @@ typedef struct {
     size_t source_count;
 } mirror_t;
 
-/* Fetches a manifest from the first source that has it. `bytes` is the manifest's file. */
+/* Fetches a manifest's head from the first source that has it, and stores nothing. `bytes` is the
+ * manifest's file. */
+MUST_CHECK status_t mirror_fetch_head(const mirror_t *mirror, uint64_t version, manifest_t *out,
+                                      slice_t *bytes, arena_t *arena, failure_t *err);
+/* Fetches the whole manifest, and stores its checkpoints. */
 MUST_CHECK status_t mirror_fetch_manifest(const mirror_t *mirror, uint64_t version, manifest_t *out,
                                           slice_t *bytes, arena_t *arena, failure_t *err);
 /* Reads a manifest from the store, which leaves `bytes` empty, or else fetches it. */

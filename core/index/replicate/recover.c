@@ -74,8 +74,8 @@ static lineage_t lineage_at(recoverer_t *self, const mirror_report_t *report) {
     slice_t bytes;
     failure_t damage;
     bool is_read = report->version_count &&
-                   !mirror_fetch_manifest(&mirror, report->versions[report->version_count - 1],
-                                          &manifest, &bytes, self->arena, &damage);
+                   !mirror_fetch_head(&mirror, report->versions[report->version_count - 1],
+                                      &manifest, &bytes, self->arena, &damage);
     return is_read ? lineage_of(&manifest) : (lineage_t){0};
 }
 
@@ -136,7 +136,7 @@ static status_t inspect_own_store(recoverer_t *self, failure_t *err) {
     store_t *store = self->mirror.store;
     manifest_t manifest;
     TRY(manifest_find_newest(store, 0, &self->stored.version, err));
-    if (manifest_read(&manifest, store, self->stored.version, self->arena, err)) {
+    if (manifest_read_head(&manifest, store, self->stored.version, self->arena, err)) {
         return err->code == STATUS_CORRUPT ? refuse_store(self, "that is damaged", err)
                                            : failure_code(err);
     }
@@ -233,9 +233,9 @@ static status_t fetch_files(recoverer_t *self, shard_fn *fetch_shard,
                             candidate_version_t *candidate, failure_t *err) {
     candidate->missing = NULL;
     candidate->missing_count = 0;
-    for (size_t i = 0; i < candidate->manifest.collections_count; i++) {
-        TRY(fetch_collection(self, &candidate->manifest.collections[i], fetch_shard, candidate,
-                             err));
+    collections_t all = manifest_collections(&candidate->manifest, self->arena);
+    for (size_t i = 0; i < all.count; i++) {
+        TRY(fetch_collection(self, all.items[i], fetch_shard, candidate, err));
     }
     return STATUS_OK;
 }
@@ -298,8 +298,9 @@ static status_t refuse_loss(const recoverer_t *self, const candidate_version_t *
     }
     const lost_shard_t *first = newest->missing;
     size_t shards = 0;
-    for (size_t i = 0; i < newest->manifest.collections_count; i++) {
-        shards += newest->manifest.collections[i].shards_count;
+    collections_t all = manifest_collections(&newest->manifest, self->arena);
+    for (size_t i = 0; i < all.count; i++) {
+        shards += all.items[i]->shards_count;
     }
     return failure_set(err, STATUS_UNAVAILABLE,
                        "version %" PRIu64
@@ -316,7 +317,8 @@ static status_t empty_lost_shards(recoverer_t *self, candidate_version_t *candid
     for (size_t i = 0; i < candidate->missing_count; i++) {
         const lost_shard_t *lost = &candidate->missing[i];
         collection_entry_t *collection =
-            (collection_entry_t *)manifest_collection(&candidate->manifest, lost->collection);
+            manifest_edit(&candidate->manifest, lost->collection, self->arena);
+        record_clone(collection_entry_record(), collection, collection, self->arena);
         collection->shards[lost->shard].segments_count = 0;
         collection->codecs_count = collection_documents(collection) ? collection->codecs_count : 0;
     }
@@ -330,17 +332,11 @@ static status_t take_newest_tokens(recoverer_t *self, manifest_t *manifest,
     const collection_entry_t *tokens = manifest_collection(newest, SLICE(COLLECTION_TOKENS));
     candidate_version_t trial = {0};
     TRY(tokens ? fetch_collection(self, tokens, mirror_repair, &trial, err) : STATUS_OK);
-    manifest_t earlier = *manifest;
-    manifest->collections = NULL;
-    manifest->collections_count = 0;
-    for (size_t i = 0; i < earlier.collections_count; i++) {
-        if (!slice_is(earlier.collections[i].name, COLLECTION_TOKENS)) {
-            arena_push(self->arena, manifest->collections, manifest->collections_count,
-                       earlier.collections[i]);
-        }
-    }
+    collection_entry_t *taken = manifest_edit(manifest, SLICE(COLLECTION_TOKENS), self->arena);
     if (tokens && trial.missing_count == 0) {
-        arena_push(self->arena, manifest->collections, manifest->collections_count, *tokens);
+        *taken = *tokens;
+    } else {
+        collection_remove(taken);
     }
     return STATUS_OK;
 }
@@ -422,7 +418,7 @@ static status_t commit(recoverer_t *self, manifest_t *manifest, recovered_t *rec
     manifest->written = recovered->lost_through ? recovered->version : manifest->written;
     manifest->parent_generation = manifest->generation;
     manifest->verdicts_count = 0;
-    TRY(manifest_write(manifest, store, err));
+    TRY(manifest_write(manifest, store, self->arena, err));
     TRY(remove_earlier_versions(self, err));
     return journal_write(&(journal_entry_t){lineage_of(manifest), manifest->version},
                          self->recovery->journal, err);

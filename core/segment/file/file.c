@@ -4,13 +4,13 @@
 #include "core/segment/file/file.h"
 
 #include <inttypes.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "core/base/bits.h"
 #include "core/base/hash.h"
 #include "core/base/spool.h"
 #include "core/base/system.h"
+#include "core/segment/file/mapping.h"
 
 typedef struct {
     char magic[8];
@@ -49,8 +49,7 @@ static int compare_entries(const void *left, const void *right) {
 struct file {
     arena_t arena;
     const char *name;
-    uint8_t *mapping;
-    uint64_t size;
+    mapping_t mapping;
     trailer_t trailer;
     contents_t contents;
     _Atomic uint8_t *verified;
@@ -87,8 +86,9 @@ static bool is_verified(const file_t *file, uint64_t chunk) {
 static bool verify_chunk(const file_t *file, uint64_t chunk) {
     uint64_t start = chunk * FILE_CHUNK_BYTES;
     uint64_t size = MINIMUM((uint64_t)FILE_CHUNK_BYTES, file->trailer.body_size - start);
-    uint64_t expected = load_u64(file->mapping + file->trailer.body_size + chunk * sizeof expected);
-    uint64_t found = hash_bytes((slice_t){(const char *)file->mapping + start, size}) + chunk;
+    uint64_t expected =
+        load_u64(file->mapping.bytes + file->trailer.body_size + chunk * sizeof expected);
+    uint64_t found = hash_bytes((slice_t){(const char *)file->mapping.bytes + start, size}) + chunk;
     if (found != expected) {
         failure_t damage;
         failure_format(&damage, STATUS_CORRUPT,
@@ -123,7 +123,7 @@ const void *section_verify(const section_t *section, uint64_t offset, uint64_t s
 }
 
 static section_t section_at(const file_t *file, uint64_t offset, uint64_t size) {
-    return (section_t){file, file->mapping, file->verified, offset, size};
+    return (section_t){file, file->mapping.bytes, file->verified, offset, size};
 }
 
 section_t file_section(const file_t *file, const char *kind, slice_t field) {
@@ -175,19 +175,13 @@ static status_t map(file_t *file, int fd, uint64_t size, failure_t *err) {
                            "%s is damaged: it has %jd bytes, expected %" PRIu64, file->name,
                            (intmax_t)info.st_size, size);
     }
-    void *mapping = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
-    if (mapping == MAP_FAILED) {
-        return failure_errno(err, "map %s", file->name);
-    }
-    file->mapping = mapping;
-    file->size = size;
-    return STATUS_OK;
+    return mapping_open(&file->mapping, fd, size, file->name, err);
 }
 
 static status_t read_trailer(file_t *file, uint64_t checksum, failure_t *err) {
     trailer_t *trailer = &file->trailer;
-    uint64_t start = file->size - sizeof *trailer;
-    memcpy(trailer, file->mapping + start, sizeof *trailer);
+    uint64_t start = file->mapping.size - sizeof *trailer;
+    memcpy(trailer, file->mapping.bytes + start, sizeof *trailer);
     uint64_t found = hash_bytes((slice_t){(const char *)trailer, sizeof *trailer});
     if (found != checksum) {
         return failure_set(err, STATUS_CORRUPT,
@@ -251,9 +245,7 @@ void file_destroy(file_t **file) {
     if (!self) {
         return;
     }
-    if (self->mapping) {
-        munmap(self->mapping, self->size);
-    }
+    mapping_close(&self->mapping);
     free(atomic_load(&self->damage));
     free(self->verified);
     arena_free(&self->arena);

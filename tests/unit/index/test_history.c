@@ -316,7 +316,7 @@ static void a_fenced_writers_manifest_is_no_version(void **state) {
     clean_up(&database);
     manifest_t stale = {
         .format = MANIFEST_FORMAT, .uuid = SLICE("u"), .version = 1, .generation = 7};
-    assert_ok(manifest_write(&stale, database.store, &err));
+    assert_ok(manifest_write(&stale, database.store, test_arena(), &err));
     database.store->leases_lapse = true;
     assert_fails(history_read(&stale, database.store, 1, test_arena(), &err), STATUS_EXPIRED,
                  "cleaned up");

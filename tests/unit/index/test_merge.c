@@ -191,7 +191,8 @@ static void late_orders_agree_with_the_model(void **state) {
         assert_merges_as_built(&model, 3);
         assert_merges_as_built(&model, 1);
         clean(&model.database);
-        assert_int_equal(count_files(&model.database, MANIFEST_FILES), 1);
+        assert_int_equal(count_files(&model.database, MANIFEST_FILES),
+                         1 + snapshot_manifest(model.database.snapshot)->checkpoints_count);
         test_database_close(&model.database);
     }
 }

@@ -70,7 +70,8 @@ static void assert_recovers(scene_t *scene, uint64_t current, uint64_t from_vers
     assert_int_equal(recovered.from_version, from_version);
     assert_ok(manifest_read(&manifest, scene->store, 2 + RECOVERY_VERSION_GAP, test_arena(), &err));
     assert_true(slice_equal(manifest.uuid, snapshot_manifest(scene->lost.snapshot)->uuid));
-    assert_int_equal(collection_documents(&manifest.collections[0]), from_version);
+    assert_int_equal(collection_documents(manifest_collections(&manifest, test_arena()).items[0]),
+                     from_version);
     assert_fails(recover(scene, 2, current, &recovered, &err), STATUS_INVALID, "left as it is");
 }
 

@@ -126,7 +126,7 @@ static void a_stale_manifest_takes_no_file_with_it(void **state) {
     manifest_t stale = *snapshot_manifest(database.snapshot);
     stale.version = 2;
     stale.generation = 7;
-    assert_ok(manifest_write(&stale, database.store, &err));
+    assert_ok(manifest_write(&stale, database.store, test_arena(), &err));
     cleaned_t cleaned = clean(&database, (retention_t){.versions = 2});
     assert_int_equal(cleaned.versions, 1);
     assert_int_equal(cleaned.files, 0);
@@ -155,6 +155,7 @@ static void a_reader_that_loses_its_version_is_told_so_or_moves_on(void **state)
     test_database_t writer = test_database_open(NULL);
     rewrite(&writer, 1);
     test_database_t reader = test_database_open(writer.path);
+    snapshot_release(&reader.snapshot);
     store_methods_t methods = *reader.store->methods;
     methods.open_file = open_late;
     ambush = (ambush_t){.plain = reader.store->methods, .rival = &writer};
@@ -163,7 +164,6 @@ static void a_reader_that_loses_its_version_is_told_so_or_moves_on(void **state)
     assert_fails(snapshot_open_version(&snapshot, reader.store, 1, NULL, NULL, &err),
                  STATUS_EXPIRED, "1");
     ambush.rival = &writer;
-    snapshot_release(&reader.snapshot);
     assert_ok(snapshot_open(&reader.snapshot, reader.store, NULL, &err));
     assert_int_equal(version_of(&reader), 3);
     assert_int_not_equal(number_of(&reader, "d1"), -1);
@@ -184,7 +184,8 @@ static void a_part_opens_only_its_own_shards(void **state) {
     snapshot_t *part;
     const view_t *views;
     assert_ok(snapshot_open_version(&part, database.store, 1, &(scope_t){is_second}, NULL, &err));
-    const collection_entry_t *collection = snapshot_manifest(part)->collections;
+    const collection_entry_t *collection =
+        manifest_collections(snapshot_manifest(part), test_arena()).items[0];
     assert_ok(snapshot_shard(part, collection, 1, &views, &err));
     assert_fails(snapshot_shard(part, collection, 0, &views, &err), STATUS_UNAVAILABLE, "shard 0");
     snapshot_release(&part);
@@ -218,8 +219,8 @@ static void assert_finds(test_database_t *database, collection_entry_t collectio
     manifest_t manifest = *snapshot_manifest(database->snapshot);
     assert_ok(manifest_find_newest(database->store, 0, &manifest.version, &err));
     manifest.version++;
-    manifest.collections = &collection;
-    assert_ok(manifest_write(&manifest, database->store, &err));
+    *manifest_edit(&manifest, collection.name, test_arena()) = collection;
+    assert_ok(manifest_write(&manifest, database->store, test_arena(), &err));
     verified_t report;
     assert_ok(verify_database(database->store, (slice_t){0}, &report, test_arena(), &err));
     require(report.damaged_count == 1, "%zu files are damaged", report.damaged_count);
@@ -245,7 +246,7 @@ static void verify_finds_what_checksums_cannot(void **state) {
     assert_finds(&database, collection, newer.file.name, "\"a\" is live in");
 
     arena_t arena = {0};
-    staged_files_t staged = staged_files_open(database.store, database.snapshot, &arena);
+    staged_files_t staged = staged_files_open(database.store, &arena);
     assert_ok(staged_files_begin(&staged, &err));
     assert_ok(fixture_write_deletions(staged.writer,
                                       &(view_t){.segment = first_view(&database)->segment},

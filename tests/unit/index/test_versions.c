@@ -39,14 +39,19 @@ static slice_t flipped(slice_t bytes, size_t offset) {
     return copy;
 }
 
+/* Through a store of its own, which shares no open file with the database's. */
 static status_t open_shard(const test_database_t *database, uint32_t shard, failure_t *err) {
-    snapshot_t *snapshot;
-    TRY(snapshot_open(&snapshot, database->store, NULL, err));
+    store_t *store;
+    snapshot_t *snapshot = NULL;
     const view_t *views;
-    status_t status =
-        snapshot_shard(snapshot, snapshot_manifest(snapshot)->collections, shard, &views, err);
+    TRY(store_open(&store, database->path, false, err));
+    bool failed =
+        snapshot_open(&snapshot, store, NULL, err) ||
+        snapshot_shard(snapshot, manifest_collection(snapshot_manifest(snapshot), SLICE("default")),
+                       shard, &views, err);
     snapshot_release(&snapshot);
-    return status;
+    store_destroy(&store);
+    return failed ? failure_code(err) : STATUS_OK;
 }
 
 static void a_damaged_manifest_is_named(void **state) {
@@ -82,7 +87,7 @@ static void a_manifest_is_checked_beyond_its_checksum(void **state) {
         status_t code;
         const char *words;
     } edits[] = {
-        {"\"format\":1", "\"format\":2", STATUS_MISMATCH, "has format 2"},
+        {"\"format\":2", "\"format\":3", STATUS_MISMATCH, "has format 3"},
         {"segments/", "segments/../../", STATUS_CORRUPT, "is no file in segments/"},
         {"segments/", "/", STATUS_CORRUPT, "is no file in segments/"},
         {"\"shards\"", "\"shreds\"", STATUS_CORRUPT, "has 0 shards"},
@@ -202,7 +207,9 @@ static int lowest_free_descriptor(void) {
 
 static const view_t *first_view(const snapshot_t *snapshot) {
     const view_t *views;
-    assert_ok(snapshot_shard(snapshot, snapshot_manifest(snapshot)->collections, 0, &views, &err));
+    assert_ok(snapshot_shard(
+        snapshot, manifest_collections(snapshot_manifest(snapshot), test_arena()).items[0], 0,
+        &views, &err));
     return views;
 }
 

@@ -1,0 +1,74 @@
+#include "core/segment/file/mapping.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "core/base/bits.h"
+#include "core/base/system.h"
+
+enum { DEFAULT_LIMIT = 65530, SMALL_BYTES = 256 << 10, CACHE_LINE_BYTES = 64 };
+
+static _Atomic uint64_t limit;
+static _Atomic uint64_t mapped;
+
+void mapping_set_limit(uint64_t mappings) {
+    limit = mappings;
+}
+
+static uint64_t find_limit(void) {
+    if (!limit) {
+        char text[32] = "";
+        FILE *file = fopen("/proc/sys/vm/max_map_count", "re");
+        uint64_t found = file && fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
+        limit = found ? found : DEFAULT_LIMIT;
+        if (file) {
+            fclose(file);
+        }
+    }
+    return limit;
+}
+
+static status_t read_whole(mapping_t *out, int fd, uint64_t size, const char *name,
+                           failure_t *err) {
+    *out = (mapping_t){
+        aligned_alloc(CACHE_LINE_BYTES, divide_up(size, CACHE_LINE_BYTES) * CACHE_LINE_BYTES), size,
+        true};
+    status_t status = out->bytes ? fd_read_at(fd, out->bytes, size, 0, name, err)
+                                 : failure_errno(err, "read %s", name);
+    if (status) {
+        mapping_close(out);
+    }
+    return status;
+}
+
+status_t mapping_open(mapping_t *out, int fd, uint64_t size, const char *name, failure_t *err) {
+    uint64_t most = find_limit();
+    if (mapped >= most / 2 && size <= SMALL_BYTES) {
+        return read_whole(out, fd, size, name, err);
+    }
+    if (mapped >= most - most / 8) {
+        return failure_set(err, STATUS_LIMIT,
+                           "%s cannot be opened, since this process has mapped %" PRIu64
+                           " files: raise vm.max_map_count, which is %" PRIu64,
+                           name, (uint64_t)mapped, most);
+    }
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    if (bytes == MAP_FAILED) {
+        return failure_errno(err, "map %s", name);
+    }
+    mapped++;
+    *out = (mapping_t){bytes, size, false};
+    return STATUS_OK;
+}
+
+void mapping_close(mapping_t *mapping) {
+    if (mapping->is_read) {
+        free(mapping->bytes);
+    } else if (mapping->bytes) {
+        munmap(mapping->bytes, mapping->size);
+        mapped--;
+    }
+    *mapping = (mapping_t){0};
+}
