@@ -3,6 +3,7 @@
 
 #include "actors/replica/inspection.h"
 #include "actors/runtime/roles.h"
+#include "core/index/manifest/history.h"
 
 /* Fetching this much of a shard does not hold up a round. More is left to a backfill. */
 #define INLINE_COPY_BYTES (UINT64_C(16) << 20)
@@ -40,9 +41,13 @@ static bool is_standalone(const copier_t *copier) {
     return address_node(copier->role.address) == 0;
 }
 
-/* Mirrors skip versions, so only the store can show that one has expired. */
+/* Mirrors skip versions, so only the store can show that one has expired. In an object store, an
+ * old number may be that of a manifest which a fenced writer left behind. */
 static status_t read_manifest(copy_job_t *job, failure_t *err) {
     const copy_request_t *copy = job->copy;
+    if (job->copier->store->leases_lapse && copy->version < copy->known.version) {
+        return history_read(&job->manifest, job->copier->store, copy->version, &job->arena, err);
+    }
     mirror_t manifests = job->mirror;
     manifests.file_source = job->copier->is_mirror ? manifests.file_source : NULL;
     status_t status = mirror_read_manifest(&manifests, copy->version, &job->manifest, &job->fetched,

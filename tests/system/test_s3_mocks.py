@@ -80,6 +80,7 @@ def test_an_update_of_a_copy_downloads_nothing_that_is_there(db, bucket, server,
     assert count(server, "PUT", ".seg") == 1
     assert not [each for each in server.requests if first.rsplit("/")[-1] in each.target]
     assert ids(db) == ["a", "b", "c"]
+    assert sorted(db.ids(at_version=1)) == ["a", "b"]
 
 
 def test_listings_are_followed_to_their_last_page(db, bucket, server):

@@ -12,7 +12,7 @@ static void add_record(file_places_t *places, const record_type_t *type, void *r
         size_t count = 1;
         if (field->count_offset) {
             memcpy(&count, (char *)record + field->count_offset, sizeof count);
-            memcpy(&items, items, sizeof items);
+            memcpy(&items, (char *)record + field->offset, sizeof(void *));
         }
         for (size_t j = 0; j < count; j++) {
             add_record(places, field->type(), items + j * field->type()->size, arena);
