@@ -112,6 +112,15 @@
     TASK(reshard, 0x0c, ACTOR_MAINTENANCE, "POST", COLLECTION_PATH "/reshard", ACCESS_WRITE,       \
          "Change the number of shards", .verb = "reshard", .is_slow = true,                        \
          .request = reshard_request_record, .response = outcome_record)                            \
+    TASK(alter, 0x98, ACTOR_MAINTENANCE, "PATCH", COLLECTION_PATH, ACCESS_WRITE,                   \
+         "Change the schema by a JSON merge patch", .id = "alter_collection", .verb = "alter",     \
+         .is_slow = true, .request_schema = SCHEMA_PATCH, .response = outcome_record)              \
+    TASK(rebuild, 0x99, ACTOR_MAINTENANCE, "POST", COLLECTION_PATH "/rebuild", ACCESS_WRITE,       \
+         "Finish the rebuild that is running or due", .verb = "rebuild", .is_slow = true,          \
+         .request_schema = NO_KEYS, .response = outcome_record)                                    \
+    ROUTE(cancel_alter, "DELETE", COLLECTION_PATH "/rebuild", ACCESS_WRITE,                        \
+          "Stop the alteration that is running", .verb = "cancel_alter", COMMITS_A_CHANGE,         \
+          .to_message = cancel_alter_message)                                                      \
     TASK(profile, 0x0e, ACTOR_MAINTENANCE, "POST", COLLECTION_PATH "/profile", ACCESS_WRITE,       \
          "Measure the recall of the approximate modes", .verb = "profile", .is_slow = true,        \
          .request = profile_request_record, .response = recall_profile_record)                     \

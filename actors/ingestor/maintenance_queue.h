@@ -16,6 +16,10 @@ typedef struct task {
     /* For the maintenance worker. */
     bool started;
     unsigned conflicts;
+    uint64_t conflict_version; /* from which the write was prepared that conflicted last */
+    alteration_t *alteration;  /* that it waits for, once that is known */
+    uint64_t alterations;      /* the collection's count of them before that one */
+    bool has_stepped;          /* its rebuild has been in a version */
     bool is_in_round; /* a `merge_due` has started a round over the collections */
     bool merged;      /* in that round */
 } maintenance_task_t;

@@ -2,17 +2,21 @@
  * itself: a merge goes to the ingestor as a write, and the task continues when that is answered.
  *
  * There is a worker for each lane of merge/policy.h, so that small merges proceed beside a large
- * one. Background work that fails raises an alert, and is retried until it succeeds. */
+ * one. A rebuild takes its turn in the large lane, one step at a time, and a server goes on with it
+ * though nobody waits. Background work that fails raises an alert, and is retried until it
+ * succeeds. */
 #include "actors/ingestor/disk_watch.h"
 #include "actors/ingestor/maintenance_queue.h"
 #include "actors/ingestor/merge_backlog.h"
 #include "actors/runtime/roles.h"
 #include "core/base/memory_cap.h"
 #include "core/index/commit/tokens.h"
+#include "core/index/maintain/alter.h"
 #include "core/index/maintain/cleanup.h"
 #include "core/index/maintain/compact.h"
 #include "core/index/maintain/profile.h"
 #include "core/index/maintain/verify.h"
+#include "core/index/rebuild/schema_patch.h"
 #include "proto/api/history.h"
 #include "proto/api/maintenance.h"
 #include "proto/plan/plan.h"
@@ -33,6 +37,7 @@ typedef struct {
     store_t *store;
     merge_lane_t lane;
     bool is_server;
+    bool has_looked; /* for a rebuild that an earlier process left */
     uint64_t most_merge_bytes;
     write_permit_t write_permit;
     snapshot_t *newest;
@@ -85,6 +90,17 @@ static status_t start_merge(maintenance_worker_t *worker, const collection_entry
     return STATUS_OK;
 }
 
+/* Like start_merge, for the next step of a rebuild. `wanted` is as for rebuild_prepare. */
+static status_t start_step(maintenance_worker_t *worker, const collection_entry_t *collection,
+                           const alteration_t *wanted, outbox_t *outbox, failure_t *err) {
+    TRY(rebuild_prepare(&worker->change, worker->store, worker->newest, collection, wanted,
+                        REBUILD_STEP_BYTES, &worker->arena, err));
+    if (worker->change.rebuild.kind != STEP_NONE) {
+        start_write(worker, outbox);
+    }
+    return STATUS_OK;
+}
+
 /* Finds the current task's collection in the newest version. */
 static status_t find_collection(maintenance_worker_t *worker, const collection_entry_t **out,
                                 failure_t *err) {
@@ -105,6 +121,58 @@ static status_t compact(maintenance_worker_t *worker, uint32_t shards, value_t *
     return how.shards == collection->shards_count
                ? STATUS_OK
                : start_merge(worker, collection, how, outbox, err);
+}
+
+static void await_alteration(maintenance_task_t *task, const alteration_t *alteration,
+                             const collection_entry_t *collection) {
+    task->alteration = arena_array(&task->arena, alteration_t, 1);
+    record_clone(alteration_record(), task->alteration, alteration, &task->arena);
+    task->alterations = collection->alterations;
+}
+
+/* Each call takes one step. Anyone may take the others, so only the manifest tells how it stands.
+ */
+static status_t alter(maintenance_worker_t *worker, const collection_entry_t *collection,
+                      const value_t *patch, outbox_t *outbox, failure_t *err) {
+    maintenance_task_t *task = worker->queue.first;
+    bool done = false;
+    if (!task->alteration) {
+        alteration_t alteration;
+        TRY(schema_patch_parse(&alteration, patch, collection, &worker->arena, err));
+        await_alteration(task, &alteration, collection);
+    }
+    task->has_stepped |= rebuild_is_for(collection_running_rebuild(collection), task->alteration);
+    TRY(task->has_stepped
+            ? alteration_check(task->alteration, task->alterations, collection, &done, err)
+            : STATUS_OK);
+    return done ? STATUS_OK : start_step(worker, collection, task->alteration, outbox, err);
+}
+
+/* An alteration that stops is an error, unless stale segments are left to rebuild without it. */
+static status_t rebuild(maintenance_worker_t *worker, const collection_entry_t *collection,
+                        outbox_t *outbox, failure_t *err) {
+    maintenance_task_t *task = worker->queue.first;
+    const rebuild_t *running = collection_running_rebuild(collection);
+    if (!task->alteration && running && running->alteration_count) {
+        await_alteration(task, running->alteration, collection);
+    }
+    if (task->alteration && collection->rebuild_count && !rebuild_is_due(collection)) {
+        *err = collection->rebuild->failure;
+        return err->code;
+    }
+    return start_step(worker, collection, NULL, outbox, err);
+}
+
+/* `body` is the answer if no step is left. */
+static status_t continue_rebuild(maintenance_worker_t *worker, const value_t *request,
+                                 value_t *body, outbox_t *outbox, failure_t *err) {
+    const maintenance_task_t *task = worker->queue.first;
+    const collection_entry_t *collection;
+    TRY(find_collection(worker, &collection, err));
+    outcome_t outcome = {.version = snapshot_manifest(worker->newest)->version};
+    *body = outcome_encode(&outcome, &worker->arena);
+    return task->type == MESSAGE_alter ? alter(worker, collection, request, outbox, err)
+                                       : rebuild(worker, collection, outbox, err);
 }
 
 static status_t profile(maintenance_worker_t *worker, const value_t *given, outbox_t *outbox,
@@ -211,6 +279,14 @@ static void clear_alerts_of_missing_collections(maintenance_worker_t *worker, ou
     }
 }
 
+/* A mere command would have to wait for it, but nobody can ask for an internal collection's. */
+static bool rebuilds_unasked(const maintenance_worker_t *worker,
+                             const collection_entry_t *collection) {
+    return worker->lane == MERGE_LANE_LARGE &&
+           (worker->is_server || collection_is_internal(collection->name)) &&
+           rebuild_is_due(collection);
+}
+
 static void merge_if_due(maintenance_worker_t *worker, const collection_entry_t *collection,
                          outbox_t *outbox) {
     compaction_t how = {.when_due = true, .lane = worker->lane};
@@ -219,7 +295,9 @@ static void merge_if_due(maintenance_worker_t *worker, const collection_entry_t 
     if (failed && outbox->now_ns < failed->retry_ns) {
         return;
     }
-    if (start_merge(worker, collection, how, outbox, &failure)) {
+    if (start_merge(worker, collection, how, outbox, &failure) ||
+        (!worker->writing && rebuilds_unasked(worker, collection) &&
+         start_step(worker, collection, NULL, outbox, &failure))) {
         /* A clean-up may have removed the merge's input. That needs a retry, not an alert. */
         uint64_t version = snapshot_manifest(worker->newest)->version;
         if (manifest_detect_expiry(worker->store, version, &failure) == STATUS_EXPIRED) {
@@ -288,6 +366,9 @@ static status_t start_request(maintenance_worker_t *worker, const maintenance_ta
         return compact(worker, reshard.shards, body, outbox, err);
     case MESSAGE_compact:
         return compact(worker, 0, body, outbox, err);
+    case MESSAGE_alter:
+    case MESSAGE_rebuild:
+        return continue_rebuild(worker, &request, body, outbox, err);
     case MESSAGE_verify:
         worker->verifier =
             verifier_new(worker->store, task->collection, !task->token.size, &worker->arena);
@@ -322,10 +403,18 @@ static void work(maintenance_worker_t *worker, maintenance_task_t *task, outbox_
 static void conclude_write(maintenance_worker_t *worker, const answer_t *answer, outbox_t *outbox) {
     maintenance_task_t *task = worker->queue.first;
     status_t status = answer->failure.code;
+    bool is_step = worker->change.rebuild.kind != STEP_NONE;
+    if (is_step && worker->change.base_version != task->conflict_version) {
+        task->conflicts = 0; /* it may lose any number of times to others who take the same step */
+        task->conflict_version = worker->change.base_version;
+    }
     bool again = status == STATUS_CONFLICT && task->conflicts++ < MOST_CONFLICTS;
     worker->writing = false;
     if (task->type == MESSAGE_profile && !status) {
         finish(worker, describe_profile(worker, &answer->body), NULL, outbox);
+    } else if (is_step && task->type != MESSAGE_merge_due && !status) {
+        task->has_stepped = true;
+        maintenance_queue_rotate(&worker->queue);
     } else if (task->type != MESSAGE_merge_due) {
         if (!again) {
             finish(worker, answer->body, &answer->failure, outbox);
@@ -380,6 +469,10 @@ static int64_t advance(role_t *role, outbox_t *outbox) {
     int64_t disk_check_ns = worker->lane == MERGE_LANE_SMALL
                                 ? disk_watch_advance(&worker->disk, &worker->alerts, outbox)
                                 : NEVER_NS;
+    if (worker->is_server && worker->lane == MERGE_LANE_LARGE && !worker->has_looked) {
+        worker->has_looked = true;
+        maintenance_queue_add_merge_due(&worker->queue);
+    }
     if (outbox->now_ns >= retry_due_ns(worker)) {
         worker->next_retry_ns = outbox->now_ns + SECOND_NS;
         maintenance_queue_add_merge_due(&worker->queue);

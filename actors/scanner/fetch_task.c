@@ -61,8 +61,10 @@ static status_t read_document(fetch_state_t *state, const projection_t *projecti
         *out = arena_copy(&state->arena, stored);
         return STATUS_OK;
     }
-    selection_t selection = {projection->vectors, projection->only, projection->names,
-                             projection->names_count};
+    selection_t selection = {.vectors = projection->vectors,
+                             .only = projection->only,
+                             .names = projection->names,
+                             .name_count = projection->names_count};
     value_t document;
     TRY(segment_select(segment, row, selection, state->reader, &document, &state->trees, err));
     *out = pack(state, document);

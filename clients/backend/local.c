@@ -19,7 +19,8 @@ static status_t send_call(backend_t *backend, const api_call_t *call, uint64_t *
     local->call = *call;
     TRY(api_call_message(&request, &local->call, &local->arena, err));
     TRY(client_send(fleet_client(local->fleet), &request, err));
-    local->wrote |= request.type == MESSAGE_write;
+    local->wrote |= request.type == MESSAGE_write || request.type == MESSAGE_alter ||
+                    request.type == MESSAGE_rebuild;
     *id = request.id;
     return STATUS_OK;
 }

@@ -25,6 +25,7 @@
     F(VERSION, "version", "N", "the version to go back to")                                        \
     F(BEFORE, "before", "N", "only the versions before this one")                                  \
     F(LIMIT, "limit", "N", "only the newest N (default: all)")                                     \
+    F(CANCEL, "cancel", NULL, "stop the alteration that is running")                               \
     F(KEEP_VERSIONS, "keep-versions", "N", "keep the newest N versions (default: 10)")             \
     F(KEEP_SECONDS, "keep-seconds", "N",                                                           \
       "and all that were the newest this recently (default: 3600)")                                \

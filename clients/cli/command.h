@@ -26,8 +26,9 @@ typedef struct {
 
 extern const command_t ingest_command, search_command, suggest_command, get_command, delete_command,
     write_command, export_command, status_command, analyze_command, compact_command,
-    reshard_command, cleanup_command, verify_command, profile_command, copy_command, serve_command,
-    versions_command, restore_command, rename_command, token_command, fleet_command, node_command;
+    reshard_command, alter_command, rebuild_command, cleanup_command, verify_command,
+    profile_command, copy_command, serve_command, versions_command, restore_command, rename_command,
+    token_command, fleet_command, node_command;
 
 /* Chooses the kernels, and the number of scanners: --threads, a nonzero `*count`, or one a core. */
 MUST_CHECK status_t call_prepare_scanners(const call_t *call, uint32_t *count, failure_t *err);

@@ -9,11 +9,11 @@
 #include "core/kernels/dispatch.h"
 
 static const command_t *const COMMANDS[] = {
-    &ingest_command,   &search_command,  &suggest_command, &get_command,     &delete_command,
-    &write_command,    &export_command,  &status_command,  &analyze_command, &compact_command,
-    &reshard_command,  &cleanup_command, &verify_command,  &profile_command, &copy_command,
-    &versions_command, &restore_command, &rename_command,  &serve_command,   &token_command,
-    &fleet_command,    &node_command,
+    &ingest_command,  &search_command, &suggest_command,  &get_command,     &delete_command,
+    &write_command,   &export_command, &status_command,   &analyze_command, &compact_command,
+    &reshard_command, &alter_command,  &rebuild_command,  &cleanup_command, &verify_command,
+    &profile_command, &copy_command,   &versions_command, &restore_command, &rename_command,
+    &serve_command,   &token_command,  &fleet_command,    &node_command,
 };
 
 static void print_overview(FILE *out) {

@@ -91,6 +91,21 @@ static void print_fields(const schema_t *schema, arena_t *arena) {
     }
 }
 
+static status_t print_rebuild(const value_t *described, arena_t *arena, failure_t *err) {
+    rebuild_status_t rebuild;
+    TRY(rebuild_status_decode(&rebuild, described, arena, err));
+    if (rebuild.stopped.size) {
+        fputs("the last alter changed nothing: ", stdout);
+        print_line(stdout, rebuild.stopped);
+    } else {
+        printf("rebuilding for %s: %" PRIu64 " of %" PRIu64 " documents\n",
+               slice_is(rebuild.reason, "alter") ? "an alter" : "a new analysis", rebuild.done,
+               rebuild.total);
+    }
+    putchar('\n');
+    return STATUS_OK;
+}
+
 /* A node that cannot answer can still report how it sees the others, which matters most then. */
 static void print_nodes_alone(call_t *call) {
     value_t answer;
@@ -147,6 +162,7 @@ static status_t run(call_t *call, failure_t *err) {
     printf("collection %.*s at version %" PRIu64 ": %" PRIu64 " documents\n\n",
            SLICE_ARGS(call->collection), status.version, status.documents);
     print_health(status.nodes, status.nodes_count, call->collection);
+    TRY(status.rebuild.kind ? print_rebuild(&status.rebuild, &call->arena, err) : STATUS_OK);
     print_layout(&status);
     putchar('\n');
     print_fields(&schema, &call->arena);

@@ -44,6 +44,8 @@ TUTTI_API tutti_t *tutti_open(const char *location, const char *options, char **
  *     versions                  the parameters of that route; `collection` is not used
  *     status, collections       none, or {"at_version": N}
  *     create                    a schema, with "shards" if wanted
+ *     alter                     a JSON merge patch of the schema
+ *     rebuild, cancel_alter     none
  *     drop                      none
  *     copy                      {"to": LOCATION}, with "collection" and "at_version" if wanted;
  *                               the argument `collection` is not used

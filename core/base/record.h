@@ -73,6 +73,9 @@ MUST_CHECK status_t record_unpack(const record_type_t *type, void *out, slice_t 
 MUST_CHECK status_t record_read(const record_type_t *type, void *out, pack_reader_t *reader,
                                 failure_t *err);
 
+/* Whether two records pack to the same bytes. */
+bool record_equal(const record_type_t *type, const void *a, const void *b);
+
 /* A deep copy that borrows nothing. */
 void record_clone(const record_type_t *type, void *out, const void *in, arena_t *arena);
 

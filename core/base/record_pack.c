@@ -138,3 +138,13 @@ void record_clone(const record_type_t *type, void *out, const void *in, arena_t 
     deepen(type, memmove(out, in, type->size), arena, &scratch);
     arena_free(&scratch);
 }
+
+bool record_equal(const record_type_t *type, const void *a, const void *b) {
+    buffer_t packed[2] = {0};
+    record_pack(type, a, &packed[0]);
+    record_pack(type, b, &packed[1]);
+    bool equal = slice_equal(buffer_slice(&packed[0]), buffer_slice(&packed[1]));
+    buffer_free(&packed[0]);
+    buffer_free(&packed[1]);
+    return equal;
+}

@@ -2,7 +2,6 @@
 
 #include "core/base/environment.h"
 #include "core/base/spool.h"
-#include "core/embed/sidecar.h"
 
 static status_t complete_field(member_t *member, const schema_t *stored, arena_t *arena,
                                failure_t *err) {
@@ -46,8 +45,7 @@ status_t embed_complete_schema(value_t *out, const value_t *schema, const schema
     return STATUS_OK;
 }
 
-/* The text to embed: the prefix, then each source value on its own line. Empty if all are blank. */
-static slice_t text_of(const value_t *document, const field_t *field, arena_t *arena) {
+slice_t embed_text(const value_t *document, const field_t *field, arena_t *arena) {
     buffer_t text = {0};
     for (size_t i = 0; i < field->embed.sources.count; i++) {
         const slice_t *values;
@@ -103,7 +101,7 @@ static status_t next_text(input_t *input, const field_t *field, slice_t *text, a
     TRY(input_advance(input, &id, err));
     TRY(input_document(input, &document, arena, err));
     TRY(pack_parse(&stored, document.stored, arena, err));
-    *text = document_field(&document, field->name) ? SLICE("") : text_of(&stored, field, arena);
+    *text = document_field(&document, field->name) ? SLICE("") : embed_text(&stored, field, arena);
     return STATUS_OK;
 }
 
@@ -122,7 +120,7 @@ static status_t take_row(text_batch_t *batch, input_t *input, uint64_t row, fail
     return STATUS_OK;
 }
 
-static status_t check_sources(const field_t *field, const schema_t *schema, failure_t *err) {
+static status_t check_each_source(const field_t *field, const schema_t *schema, failure_t *err) {
     for (size_t i = 0; i < field->embed.sources.count; i++) {
         const field_t *source;
         TRY(schema_require(schema, field->embed.sources.items[i].text, &source, err));
@@ -134,11 +132,15 @@ static status_t check_sources(const field_t *field, const schema_t *schema, fail
     return STATUS_OK;
 }
 
+status_t embed_check_sources(const field_t *field, const schema_t *schema, failure_t *err) {
+    return check_each_source(field, schema, err)
+               ? failure_wrap(err, "the source of \"%.*s\"", SLICE_ARGS(field->name))
+               : STATUS_OK;
+}
+
 static status_t embed_rows(text_batch_t *batch, input_t *input, progress_t *progress,
                            failure_t *err) {
-    if (check_sources(batch->field, input_schema(input), err)) {
-        return failure_wrap(err, "the source of \"%.*s\"", SLICE_ARGS(batch->field->name));
-    }
+    TRY(embed_check_sources(batch->field, input_schema(input), err));
     input_rewind(input);
     for (uint64_t row = 0; row < input_rows(input); row++) {
         TRY(take_row(batch, input, row, err));
@@ -160,6 +162,52 @@ status_t embed_input(input_t *input, const char *scratch, progress_t *progress, 
         arena_free(&batch.arena);
         arena_free(&batch.row_arena);
         TRY(status);
+    }
+    return STATUS_OK;
+}
+
+/* A null or an empty array is no vector. */
+static bool has_vector(const value_t *value) {
+    return value && value->kind != VALUE_NULL && (value->kind != VALUE_ARRAY || value->count);
+}
+
+static void set_vector(value_t *document, const field_t *field, const float *vector,
+                       arena_t *arena) {
+    value_t bytes =
+        value_bytes((slice_t){(const char *)vector, field->dimensions * sizeof *vector});
+    value_t *blank = (value_t *)value_member(document, field->name);
+    if (blank) {
+        *blank = bytes;
+    } else {
+        value_add_member(document, field->name, bytes, arena);
+    }
+}
+
+status_t embed_documents(value_t *documents, size_t count, const field_t *field,
+                         sidecar_t **sidecar, arena_t *arena, failure_t *err) {
+    slice_t *texts = arena_array(arena, slice_t, count);
+    value_t **owners = arena_array(arena, value_t *, count);
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!has_vector(value_member(&documents[i], field->name))) {
+            owners[found] = &documents[i];
+            texts[found] = embed_text(&documents[i], field, arena);
+            found += texts[found].size > 0;
+        }
+    }
+    float *vectors = arena_alloc(arena, found * field->dimensions, sizeof *vectors);
+    for (size_t first = 0, end = 0; first < found; first = end) {
+        size_t bytes = texts[end++].size;
+        while (end < found && end - first < SIDECAR_BATCH_TEXTS &&
+               (bytes += texts[end].size) <= SIDECAR_BATCH_BYTES) {
+            end++;
+        }
+        TRY(*sidecar ? STATUS_OK : sidecar_open(sidecar, false, err));
+        TRY(sidecar_embed(*sidecar, field, texts + first, end - first,
+                          vectors + first * field->dimensions, err));
+    }
+    for (size_t i = 0; i < found; i++) {
+        set_vector(owners[i], field, vectors + i * field->dimensions, arena);
     }
     return STATUS_OK;
 }
@@ -189,7 +237,7 @@ void embed_drop_outdated(value_t *patched, const value_t *before, const value_t 
         member_t member = patched->members[i];
         const field_t *field = schema_field(schema, member.key);
         if (!field || !field->embed.sources.count || value_member(patch, member.key) ||
-            slice_equal(text_of(before, field, arena), text_of(patched, field, arena))) {
+            slice_equal(embed_text(before, field, arena), embed_text(patched, field, arena))) {
             value_add_member(&kept, member.key, member.value, arena);
         }
     }

@@ -322,7 +322,7 @@ static status_t widen_int(const field_stats_t *stats, field_t *field, failure_t 
                            PLACE_FORMAT
                            ": field \"%.*s\" has a fraction here, and elsewhere a whole number too "
                            "large for a float to hold exactly; put one of them in another field, "
-                           "or make it a keyword in a new collection's schema",
+                           "or make it a keyword with `alter`",
                            PLACE_ARGS(stats->first[SEEN_FLOAT]), SLICE_ARGS(field->name));
     }
     field->type = FIELD_FLOAT;

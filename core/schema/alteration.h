@@ -12,12 +12,11 @@
     ONE(flag, sets_suggest)
 RECORD(alteration);
 
-/* It is `invalid` if suggestions or an embedded field would be left without a field that they use. */
+/* It is `invalid` if suggestions or an embedded field would be left without a field that they use.
+ */
 MUST_CHECK status_t alteration_apply(schema_t *out, const alteration_t *alteration,
                                      const schema_t *stored, arena_t *arena, failure_t *err);
 
-/* Whether they ask for the same. */
-bool alteration_equal(const alteration_t *a, const alteration_t *b);
 /* Whether it asks for nothing but BM25 parameters. */
 static inline bool alteration_keeps_fields(const alteration_t *alteration) {
     return !alteration->declared.field_count && !alteration->dropped_count &&

@@ -21,6 +21,7 @@ typedef struct {
     arena_t *arena;
     LIST(leaf_entry_t) entries; /* on the heap, since the document does not need them */
     bool unsorted;
+    bool keeps_placeholders;
     const value_t **vectors; /* in the order given */
     size_t vector_count;
 } gathered_t;
@@ -141,7 +142,7 @@ static status_t mismatch(const leaf_entry_t *entry, const char *wanted, failure_
     json_append(&json, entry->value);
     failure_format(err, STATUS_INVALID,
                    "field \"%.*s\" is of type %s and takes %s, not %.*s; change the value, "
-                   "or declare another type in a new collection's schema",
+                   "or give the field another type with `alter`",
                    SLICE_ARGS(entry->field->name), field_type_name(entry->field->type), wanted,
                    SLICE_ARGS(buffer_slice(&json)));
     buffer_free(&json);
@@ -237,6 +238,9 @@ static status_t gather(void *context, const leaf_t *leaf, failure_t *err) {
         return failure_set(err, STATUS_INVALID, "field \"%.*s\" is not in the schema",
                            SLICE_ARGS(leaf->name));
     }
+    if (gathered->keeps_placeholders && is_placeholder(leaf->value)) {
+        return STATUS_OK;
+    }
     if (leaf->field->type == FIELD_VECTOR) {
         arena_push(gathered->arena, gathered->vectors, gathered->vector_count, leaf->value);
         add_entry(gathered, leaf->field, leaf->value);
@@ -315,16 +319,27 @@ static status_t check_popularity(const document_t *document, const schema_t *sch
     return STATUS_OK;
 }
 
-status_t document_parse(document_t *out, slice_t id, const value_t *object, const schema_t *schema,
-                        arena_t *arena, failure_t *err) {
-    gathered_t gathered = {.arena = arena};
+static status_t parse(document_t *out, slice_t id, const value_t *object, const schema_t *schema,
+                      gathered_t gathered, failure_t *err) {
     status_t status = leaves_visit(object, schema, gather, &gathered, err);
     if (!status) {
-        *out = (document_t){.id = arena_copy(arena, id), .stored = store(object, &gathered)};
+        *out =
+            (document_t){.id = arena_copy(gathered.arena, id), .stored = store(object, &gathered)};
         status = read_fields(out, &gathered, schema->field_count, err);
     }
     free(gathered.entries.items);
     return status ? status : check_popularity(out, schema, err);
+}
+
+status_t document_parse(document_t *out, slice_t id, const value_t *object, const schema_t *schema,
+                        arena_t *arena, failure_t *err) {
+    return parse(out, id, object, schema, (gathered_t){.arena = arena}, err);
+}
+
+status_t document_parse_stored(document_t *out, slice_t id, const value_t *object,
+                               const schema_t *schema, arena_t *arena, failure_t *err) {
+    return parse(out, id, object, schema, (gathered_t){.arena = arena, .keeps_placeholders = true},
+                 err);
 }
 
 static status_t gather_known(void *context, const leaf_t *leaf, failure_t *err) {

@@ -29,6 +29,11 @@ typedef struct {
 MUST_CHECK status_t document_parse(document_t *out, slice_t id, const value_t *object,
                                    const schema_t *schema, arena_t *arena, failure_t *err);
 
+/* Like document_parse, for a stored document in which some vectors are still placeholders. Those
+ * stay in `stored`, and are missing from `fields`. */
+MUST_CHECK status_t document_parse_stored(document_t *out, slice_t id, const value_t *object,
+                                          const schema_t *schema, arena_t *arena, failure_t *err);
+
 /* NULL if the document has no value in that field. */
 const field_values_t *document_field(const document_t *document, slice_t name);
 /* One value of an int or float field. */

@@ -7,8 +7,6 @@
 #include "core/base/spelling.h"
 #include "core/schema/suggest_fields.h"
 
-#define REBUILD "ingest into a new collection, or with --replace"
-
 schema_t schema_default(void) {
     return (schema_t){.k1 = 1.2, .b = 0.75};
 }
@@ -130,7 +128,7 @@ static status_t merge_field(field_t *stored, const field_t *incoming, arena_t *a
     } else if (!indexed_alike(stored, incoming)) {
         return failure_set(err, STATUS_INVALID,
                            "field \"%.*s\" is %s in the collection, and cannot become %s; use "
-                           "another field name, or " REBUILD,
+                           "another field name, or change the field with `alter`",
                            SLICE_ARGS(stored->name), field_describe(stored, arena).data,
                            field_describe(incoming, arena).data);
     }
@@ -147,7 +145,7 @@ status_t schema_merge(schema_t *out, const schema_t *stored, const schema_t *inc
         !slice_equal(stored->id_field, incoming->id_field)) {
         return failure_set(err, STATUS_INVALID,
                            "the collection has its ids in \"%.*s\", not in \"%.*s\"; rename that "
-                           "member, or " REBUILD,
+                           "member, or ingest into a new collection, or with --replace",
                            SLICE_ARGS(stored->id_field), SLICE_ARGS(incoming->id_field));
     }
     schema_t merged = {

@@ -38,6 +38,9 @@ static status_t restore_placeholder(void *context, const leaf_t *leaf, failure_t
     const float *vectors = NULL;
     uint32_t dimensions = 0;
     size_t count = restorer->source(restorer->context, leaf->name, &vectors, &dimensions);
+    if (count == KEEP_PLACEHOLDERS) {
+        return STATUS_OK;
+    }
     if (number >= count) {
         return failure_set(
             err, STATUS_CORRUPT,

@@ -9,11 +9,17 @@ static inline value_t placeholder_for(const value_t *vector) {
     return value_bytes(vector->kind == VALUE_TEXT ? SLICE("b") : SLICE("a"));
 }
 
+static inline bool is_placeholder(const value_t *value) {
+    return value->kind == VALUE_BYTES && value->text.size == 1;
+}
+
 static inline bool placeholder_is_base64(const value_t *placeholder) {
     return slice_is(placeholder->text, "b");
 }
 
-/* Lends a stored document's vectors in one field, and returns how many there are. */
+/* Lends a stored document's vectors in one field, and returns how many there are; or
+ * KEEP_PLACEHOLDERS, to leave that field's as they are. */
+#define KEEP_PLACEHOLDERS SIZE_MAX
 typedef size_t vector_source_fn(void *context, slice_t field, const float **vectors,
                                 uint32_t *dimensions);
 

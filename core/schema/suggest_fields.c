@@ -81,10 +81,10 @@ status_t suggest_fields_merge(schema_t *schema, const schema_t *stored, const sc
             incoming->suggest[role].size ? incoming->suggest[role] : stored->suggest[role];
     }
     if (!suggest_fields_compatible(stored, schema)) {
-        return failure_set(err, STATUS_INVALID,
-                           "the collection was built with %s suggestions; ingest all of it again "
-                           "with --replace, or into a new collection",
-                           stored->suggest[SUGGEST_TITLE].size ? "other fields for its" : "no");
+        return failure_set(
+            err, STATUS_INVALID,
+            "the collection was built with %s suggestions; set \"suggest\" with `alter`",
+            stored->suggest[SUGGEST_TITLE].size ? "other fields for its" : "no");
     }
     return suggest_fields_check(schema, err);
 }

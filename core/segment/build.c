@@ -104,8 +104,20 @@ static field_rows_t *transpose(const document_t *documents, uint32_t count, cons
     return fields;
 }
 
-status_t segment_build(file_writer_t *writer, const document_t *documents, uint32_t count,
-                       const schema_t *schema, const codec_set_t *codecs, failure_t *err) {
+static void copy_vectors(file_writer_t *writer, const field_t *field, uint32_t rows,
+                         const copied_vectors_t *copied, const codec_set_t *codecs,
+                         arena_t *arena) {
+    merge_source_t *sources = arena_array(arena, merge_source_t, copied->view_count);
+    for (size_t i = 0; i < copied->view_count; i++) {
+        sources[i].file = segment_file(copied->views[i].segment);
+    }
+    vectors_merge(writer, field, &(merge_t){sources, copied->view_count, copied->origins, rows},
+                  codec_set_newest(codecs, field->name));
+}
+
+status_t segment_rebuild(file_writer_t *writer, const document_t *documents, uint32_t count,
+                         const schema_t *schema, const codec_set_t *codecs,
+                         const copied_vectors_t *copied, failure_t *err) {
     assert(count > 0 && count < ROW_NONE);
     TRY(check_sizes(documents, count, err));
     write_documents(writer, documents, count);
@@ -113,10 +125,22 @@ status_t segment_build(file_writer_t *writer, const document_t *documents, uint3
     const field_rows_t *fields = transpose(documents, count, schema, &arena);
     status_t status = STATUS_OK;
     for (size_t i = 0; !status && i < schema->field_count; i++) {
-        status = fields[i].count ? write_parts(writer, &fields[i], codecs, err) : STATUS_OK;
+        if (copied->fields && copied->fields[i]) {
+            copy_vectors(writer, &schema->fields[i], count, copied, codecs, &arena);
+        } else if (fields[i].count) {
+            status = write_parts(writer, &fields[i], codecs, err);
+        }
     }
     arena_free(&arena);
+    for (size_t i = 0; i < copied->view_count; i++) {
+        TRY(view_recheck(&copied->views[i], err));
+    }
     return status ? status : titles_write(writer, documents, count, schema, err);
+}
+
+status_t segment_build(file_writer_t *writer, const document_t *documents, uint32_t count,
+                       const schema_t *schema, const codec_set_t *codecs, failure_t *err) {
+    return segment_rebuild(writer, documents, count, schema, codecs, &(copied_vectors_t){0}, err);
 }
 
 static void merge_documents(file_writer_t *writer, const view_t *views, const merge_t *merge) {

@@ -91,12 +91,25 @@ uint64_t segment_stored_cost(const segment_t *segment, uint32_t row,
 typedef struct {
     const file_t *file;
     uint32_t row;
+    selection_t selection;
     failure_t no_originals; /* set if the field keeps no originals */
 } row_vectors_t;
+
+static bool is_named(const selection_t *selection, slice_t field) {
+    for (size_t i = 0; i < selection->name_count; i++) {
+        if (slice_equal(selection->names[i], field)) {
+            return true;
+        }
+    }
+    return false;
+}
 
 static size_t lend_vectors(void *context, slice_t field, const float **numbers,
                            uint32_t *dimensions) {
     row_vectors_t *source = context;
+    if (source->selection.keeps_other_placeholders && !is_named(&source->selection, field)) {
+        return KEEP_PLACEHOLDERS;
+    }
     vectors_t vectors = vectors_open(source->file, field);
     *dimensions = vectors.dimensions;
     if (vectors_lack_originals(&vectors)) {
@@ -119,7 +132,7 @@ static size_t lend_vectors(void *context, slice_t field, const float **numbers,
 status_t segment_select(const segment_t *segment, uint32_t row, selection_t selection,
                         document_reader_t *reader, value_t *out, arena_t *arena, failure_t *err) {
     slice_t bytes = arena_copy(arena, segment_stored(segment, row, reader));
-    row_vectors_t source = {.file = segment->file, .row = row};
+    row_vectors_t source = {.file = segment->file, .row = row, .selection = selection};
     bool valid = !pack_parse(out, bytes, arena, err) && out->kind == VALUE_OBJECT;
     if (valid && selection.only) {
         *out = document_select(out, selection.names, selection.name_count, arena);

@@ -39,6 +39,7 @@ typedef struct {
     bool only; /* return only the fields in `names` */
     const slice_t *names;
     size_t name_count;
+    bool keeps_other_placeholders; /* restore only the vectors of the fields in `names` */
 } selection_t;
 
 /* Like segment_document, for a selection of the fields. */

@@ -5,6 +5,12 @@
 #include "core/index/maintain/verify.h"
 #include "proto/api/operation.h"
 
+/* The keys of a schema. A null removes one, or drops a field. */
+#define SCHEMA_PATCH                                                                               \
+    "{'type':'object','additionalProperties':false,'properties':{'id':{'type':['string','null']}," \
+    "'fields':{'type':'object','additionalProperties':{'type':['object','null']}},"                \
+    "'bm25':{'type':['object','null']},'suggest':{'type':['object','null']}}}"
+
 #define FIELDS_reshard_request(ONE, MANY) \
     ONE(uint32, shards, "The new number.", .least = 1, .most = LIMIT_SHARDS, .required = true)
 REQUEST(reshard_request)

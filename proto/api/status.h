@@ -49,15 +49,24 @@ RESPONSE(fleet_status)
     SIZES(ONE)
 RESPONSE(shard_status)
 
-#define FIELDS_collection_status(ONE, MANY)                                   \
-    ONE(text, collection, "Its name.")                                        \
-    ONE(uint64, version, "The version that was read.")                        \
-    SIZES(ONE)                                                                \
-    ONE(uint64, shards, "How many shards.")                                   \
-    MANY(shard_status, layout, "Each shard.")                                 \
-    MANY(node_status, nodes, "Every member of the fleet.")                    \
-    ONE(value, schema, "With the inferred fields.", .of = schema_file_record) \
-    MANY(text, collections, "The names of all collections.")
+#define FIELDS_rebuild_status(ONE, MANY)                                         \
+    ONE(text, reason, "What it is for.", .schema = ONE_OF("'alter','analysis'")) \
+    ONE(uint64, done, "Documents that have been rebuilt.")                       \
+    ONE(uint64, total, "Documents to rebuild, those included.")                  \
+    ONE(text, stopped, "Why it has stopped for good, and changed nothing.", .optional = true)
+RESPONSE(rebuild_status)
+
+#define FIELDS_collection_status(ONE, MANY)                                    \
+    ONE(text, collection, "Its name.")                                         \
+    ONE(uint64, version, "The version that was read.")                         \
+    SIZES(ONE)                                                                 \
+    ONE(uint64, shards, "How many shards.")                                    \
+    MANY(shard_status, layout, "Each shard.")                                  \
+    MANY(node_status, nodes, "Every member of the fleet.")                     \
+    ONE(value, schema, "With the inferred fields.", .of = schema_file_record)  \
+    MANY(text, collections, "The names of all collections.")                   \
+    ONE(value, rebuild, "The rebuild that is running or due, or has stopped.", \
+        .of = rebuild_status_record, .optional = true)
 RESPONSE(collection_status)
 
 #define FIELDS_collection_summary(ONE, MANY)  \

@@ -99,6 +99,12 @@ status_t delete_collection_message(message_t *out, api_call_t *call, arena_t *ar
     return request_parse(NULL, NULL, &call->body, "the request", err);
 }
 
+status_t cancel_alter_message(message_t *out, api_call_t *call, arena_t *arena, failure_t *err) {
+    (void)arena;
+    *out = *MESSAGE(write, 0, 0, .collection = call->collection, .rebuild.kind = STEP_CANCEL);
+    return request_parse(NULL, NULL, &call->body, "the request", err);
+}
+
 value_t ingest_outcome_of(const value_t *outcome, const ingested_t *report, arena_t *arena) {
     value_t whole = value_clone(outcome, arena);
     value_t reading = ingested_encode(report, arena);

@@ -36,7 +36,8 @@ REQUEST(new_collection)
 MUST_CHECK status_t change_parse(change_t *out, slice_t collection, const value_t *body,
                                  arena_t *arena, failure_t *err);
 
-to_message_fn write_message, put_collection_message, delete_collection_message;
+to_message_fn write_message, put_collection_message, delete_collection_message,
+    cancel_alter_message;
 
 #define FIELDS_commit_file(ONE, MANY)                                                           \
     ONE(text, name, "The file's name, whose extension says its format.", .required = true)      \

@@ -19,11 +19,9 @@ static status_t choose_mode(vector_mode_t *mode, const vector_request_t *request
         return field_lacks_originals(field->name, "only the mode \"quantized\" can search it", err);
     }
     if (*mode == MODE_GRAPH && !field->graph) {
-        return failure_set(
-            err, STATUS_INVALID,
-            "field \"%.*s\" has no graph: give it \"graph\": true in the schema, and "
-            "ingest with --replace",
-            SLICE_ARGS(field->name));
+        return failure_set(err, STATUS_INVALID,
+                           "field \"%.*s\" has no graph: give it \"graph\": true with `alter`",
+                           SLICE_ARGS(field->name));
     }
     return STATUS_OK;
 }

@@ -12,7 +12,7 @@
 #include "proto/api/history.h"
 #include "proto/api/write.h"
 #include "tests/faults/injector.h"
-#include "tests/fixture/database.h"
+#include "tests/fixture/alter.h"
 
 enum { USER = NO_PROCESS + 1, HOLDER };
 enum { SHARDS = 2, MOST_TURNS = 100 };
@@ -165,6 +165,33 @@ status_t command_compact(const char *location, const value_t *body, failure_t *e
         compact_prepare(&change, database->store, database->snapshot,
                         test_database_collection(database), (compaction_t){0}, test_arena(), err) ||
         commit(&process, &change, err);
+    return finish(&process, failed, err);
+}
+
+static status_t take_steps(process_t *process, const value_t *patch,
+                           void (*meanwhile)(void *context), void *context, failure_t *err) {
+    enum { STEP_BYTES = 3000 };
+    test_database_t *database = &process->database;
+    const alteration_t *alteration = test_alteration(database, test_print(patch));
+    for (;;) {
+        change_t change;
+        TRY(test_database_step(database, alteration, STEP_BYTES, &change, err));
+        if (change.rebuild.kind == STEP_NONE) {
+            return STATUS_OK;
+        }
+        injector_run_as(NO_PROCESS);
+        meanwhile(context);
+        process->answered = false;
+        TRY(commit(process, &change, err));
+        TRY(read_newest(process, err));
+    }
+}
+
+status_t command_alter(const char *location, const value_t *body, void (*meanwhile)(void *context),
+                       void *context, failure_t *err) {
+    process_t process;
+    bool failed = start(&process, location, err) || read_newest(&process, err) ||
+                  take_steps(&process, body, meanwhile, context, err);
     return finish(&process, failed, err);
 }
 

@@ -18,5 +18,9 @@ command_fn command_restore, command_rename;
 /* Applies the `write` in `body` to a source that belongs to this location, with no fault, and then
  * copies that source to the location. */
 command_fn command_copy;
+/* `body` is a patch of the schema. Each step takes a few rows. Between the preparation of a step
+ * and its commit, `meanwhile` runs with no fault. */
+status_t command_alter(const char *location, const value_t *body, void (*meanwhile)(void *context),
+                       void *context, failure_t *err);
 /* These ignore `body`. The clean-up keeps only the newest version. */
 command_fn command_compact, command_cleanup;

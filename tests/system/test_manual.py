@@ -12,6 +12,7 @@ from ports import free_ports
 
 FILL = "tutti ingest db many.jsonl --schema vectors.json\n"
 PLAIN = {
+    "alter": "altered",
     "approximate": "Moby-Dick",
     "commands": "Moby-Dick",
     "filters": "3000 deleted",

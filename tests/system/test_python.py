@@ -48,6 +48,17 @@ def test_a_collection_is_restored_and_renamed(database):
     assert [each.version for each in database.versions(before=2)] == [1]
 
 
+def test_a_schema_is_altered(database):
+    books = database["books"]
+    books.write(upsert=[{"id": "a", "year": 1851, "note": "x"}])
+    with pytest.raises(tutti.InvalidError, match='document "a"'):
+        books.alter({"fields": {"note": {"type": "int"}}})
+    version = books.alter({"fields": {"year": {"type": "keyword"}, "note": None}}).version
+    assert books.get(["a"]) == [{"id": "a", "year": 1851}]
+    assert books.status()["schema"]["fields"] == {"year": {"type": "keyword"}}
+    assert books.rebuild().version == version <= books.cancel_alter().version
+
+
 def test_documents_and_numpy_go_in_and_pages_come_out(database):
     books, heard = database["books"], []
     vectors = np.random.default_rng(1).standard_normal((700, 24))

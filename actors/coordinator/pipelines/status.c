@@ -4,6 +4,7 @@
 
 #include "actors/coordinator/rpc/rpc.h"
 #include "core/index/manifest/deletion_entries.h"
+#include "core/index/manifest/rebuild_state.h"
 
 static value_t shards_of(const node_state_t *state, arena_t *arena) {
     value_t collections = value_object();
@@ -134,6 +135,19 @@ static status_t pin_for_collection(job_t *job, outbox_t *outbox, failure_t *err)
     return job_pin_wanted(job, (version_request_t){.version = request.at_version}, outbox, err);
 }
 
+/* Null if there is none. */
+static value_t describe_rebuild(const collection_entry_t *collection, arena_t *arena) {
+    if (!collection->rebuild_count && !rebuild_is_due(collection)) {
+        return (value_t){0};
+    }
+    const rebuild_t *rebuild = collection->rebuild_count ? collection->rebuild : &(rebuild_t){0};
+    rebuild_progress_t progress = rebuild_progress(collection);
+    rebuild_status_t status = {slice_of(rebuild->alteration_count ? "alter" : "analysis"),
+                               progress.done, progress.total,
+                               arena_copy(arena, slice_of(rebuild->failure.message))};
+    return rebuild_status_encode(&status, arena);
+}
+
 static status_t respond_with_collection(job_t *job, outbox_t *outbox, failure_t *err) {
     (void)outbox, (void)err;
     arena_t *arena = &job->arena;
@@ -150,7 +164,8 @@ static status_t respond_with_collection(job_t *job, outbox_t *outbox, failure_t 
                                   .shards = collection->shards_count,
                                   .nodes = fleet.nodes,
                                   .nodes_count = fleet.nodes_count,
-                                  .schema = schema_to_value(&collection->schema, arena)};
+                                  .schema = schema_to_value(&collection->schema, arena),
+                                  .rebuild = describe_rebuild(collection, arena)};
     for (size_t i = 0; i < collection->shards_count; i++) {
         arena_push(arena, status.layout, status.layout_count,
                    add_up_shards(&collection->shards[i], 1));

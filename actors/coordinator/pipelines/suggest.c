@@ -73,9 +73,9 @@ static status_t compile_layer(job_t *job, layer_t *layer, failure_t *err) {
     const suggest_request_t *request = &suggest->request;
     const schema_t *schema = &layer->collection->schema;
     if (!schema->suggest[SUGGEST_TITLE].size) {
-        return failure_set(err, STATUS_INVALID,
-                           "it has no suggestions; ingest it with --suggest FIELD --replace, or "
-                           "with a \"suggest\" block in its schema");
+        return failure_set(
+            err, STATUS_INVALID,
+            "it has no suggestions; give its schema a \"suggest\" block with `alter`");
     }
     source_t source = {.kind = SOURCE_SUGGEST, .prune = true, .titled = true};
     bool possible;

@@ -238,6 +238,20 @@ class Collection:
         """Makes the collection, or adds to its schema."""
         return Outcome.of(self._ask("create", **(schema or {}), shards=shards))
 
+    def alter(self, patch: Json) -> Outcome:
+        """Changes the schema by a JSON merge patch, in which None drops a field.
+
+        It returns once the documents have been rebuilt. Meanwhile `status()` has the progress.
+        """
+        return Outcome.of(self._backend.request("alter", self.name, patch))
+
+    def cancel_alter(self) -> Outcome:
+        return Outcome.of(self._ask("cancel_alter"))
+
+    def rebuild(self) -> Outcome:
+        """Finishes an interrupted `alter`, and indexes again what an upgrade has outdated."""
+        return Outcome.of(self._ask("rebuild"))
+
     def drop(self) -> Outcome:
         return Outcome.of(self._ask("drop"))
 

@@ -42,6 +42,7 @@ _WRITES = {
     "drop": ("DELETE", ""),
     "restore": ("POST", "/restore"),
     "rename": ("POST", "/rename"),
+    "cancel_alter": ("DELETE", "/rebuild"),
 }
 _QUERIES = {"search", "suggest", "get", "analyze"}
 
@@ -182,6 +183,8 @@ class Remote:
             )
         if verb == "versions":
             return self._send("GET", f"/v1/versions?{urlencode(body)}")
+        if verb == "alter":
+            return self._send("PATCH", path, body, timeout_s=None)
         if verb in _WRITES:
             method, action = _WRITES[verb]
             body = dict(body)

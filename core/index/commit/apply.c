@@ -10,6 +10,8 @@
 #include "core/index/commit/merge_apply.h"
 #include "core/index/commit/packed_list.h"
 #include "core/index/commit/patch.h"
+#include "core/index/commit/rebuild_apply.h"
+#include "core/index/commit/unembedded.h"
 #include "core/index/manifest/rebuild_state.h"
 #include "core/index/manifest/recall.h"
 #include "core/search/filter/scan.h"
@@ -105,7 +107,12 @@ static status_t reset_collection(transaction_t *transaction, collection_entry_t 
     *collection = (collection_entry_t){.name = collection->name,
                                        .schema = change->addition.schema,
                                        .shards = arena_array(arena, shard_entry_t, shards),
-                                       .shards_count = shards};
+                                       .shards_count = shards,
+                                       .rebuild = collection->rebuild,
+                                       .rebuild_count = collection->rebuild_count,
+                                       .alterations = collection->alterations,
+                                       .last_alteration = collection->last_alteration,
+                                       .last_alteration_count = collection->last_alteration_count};
     if (!has_addition(change)) {
         TRY(schema_after_replace(&collection->schema, &stored, given, arena, err));
     }
@@ -317,6 +324,8 @@ status_t change_apply(transaction_t *transaction, pending_t *pending, const chan
     TRY(check_preparation(prepared, collection, err));
     bool is_unchanged = prepared->patched_count &&
                         prepared->collection_digest == change_digest_collection(collection);
+    bool crosses_alteration = collection && has_addition(change) && !prepared->done &&
+                              change->addition.alterations != collection->alterations;
     TRY(collection_check_shards(MAXIMUM(change->shards, change->addition.shards_count), err));
     TRY(collection_check_shards(change->default_shards, err));
     if (change->restore) {
@@ -334,13 +343,23 @@ status_t change_apply(transaction_t *transaction, pending_t *pending, const chan
         transaction_detach(transaction, collection);
         return merge_apply(transaction, change->collection, &change->merge, err);
     }
+    if (change->rebuild.kind != STEP_NONE) {
+        return rebuild_apply(transaction, collection, &change->rebuild, err);
+    }
     if (change->recalls.field.size) {
         recall_store(collection, &change->recalls, transaction->staged.arena);
         return STATUS_OK;
     }
+    change_t fitted = *change;
+    if (crosses_alteration) {
+        TRY(rebuild_addition(&transaction->staged, &fitted.addition, collection, err));
+        change = &fitted;
+    }
+    schema_t before = collection->schema;
     TRY(prepare_collection(transaction, pending, collection, change, outcome, err));
     document_writer_t writer = {transaction, pending, collection, change->may_defer};
     TRY(edit_documents(&writer, change, is_unchanged, outcome, err));
+    TRY(change->replace ? STATUS_OK : unembedded_check(&writer, &before, err));
     collection->churn += outcome->added + outcome->replaced + outcome->deleted;
     /* Once stored, a parameter is no longer one that this write gave. */
     collection->schema.k1_given = collection->schema.b_given = false;

@@ -32,7 +32,7 @@ static bool may_alter(const change_t *change, const outcome_t *outcome) {
     return outcome->added || outcome->replaced || outcome->deleted || change->drop ||
            change->replace || change->rename_to.size || change->schema.kind != VALUE_NULL ||
            change->addition.shards_count || change->idempotency_key.size ||
-           change_is_maintenance(change);
+           change_is_maintenance(change) || change_swaps_segments(change);
 }
 
 /* The files of an addition are on the disk already. */
@@ -56,7 +56,7 @@ static status_t decide(commit_group_t *group, transaction_t *transaction, const 
     uint64_t version = transaction->manifest.version;
     bool keyed = change->idempotency_key.size > 0;
     bool known = false;
-    if (!prepared_merge_is_set(&change->merge) && !change->internal) {
+    if (!change_swaps_segments(change) && !change->internal) {
         TRY(collection_check_name(change->collection, err));
     }
     TRY(tokens_require(transaction, &group->pending, change->token, err));
@@ -112,9 +112,9 @@ static status_t apply_next(commit_group_t *group, transaction_t *transaction, fa
 }
 
 /* Once anything is altered, a conditional change neither joins the group nor is joined: conditions
- * name whole versions. Nor does a merge join, since it must find every earlier write in files. The
- * followers of a deferred change are always decided in the same version, so that an ingestor that
- * takes over cannot apply them first. */
+ * name whole versions. Nor does a merge or a rebuild join, since it must find every earlier write
+ * in files. The followers of a deferred change are always decided in the same version, so that an
+ * ingestor that takes over cannot apply them first. */
 static bool has_room_for_next(const commit_group_t *group, const transaction_t *transaction) {
     if (group->decided == group->count) {
         return false;
@@ -125,7 +125,7 @@ static bool has_room_for_next(const commit_group_t *group, const transaction_t *
     const change_t *next = &group->changes[group->decided];
     return transaction->staged.arena->used_bytes < GROUP_BYTES &&
            (!group->altered || !(change_is_conditional(next - 1) || change_is_conditional(next) ||
-                                 prepared_merge_is_set(&next->merge)));
+                                 change_swaps_segments(next)));
 }
 
 static void set_versions(change_result_t *results, size_t count, uint64_t version) {

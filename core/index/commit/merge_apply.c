@@ -17,25 +17,34 @@ typedef struct {
     uint32_t row;
 } output_cursor_t;
 
-/* Deletes the rows before the one with this id, and steps past it. NULL deletes all the rest. */
+static bool is_at_end(const output_cursor_t *output) {
+    return !output->entry || output->row == output->entry->rows;
+}
+
+/* Deletes the rows whose ids come before this one, and steps past it. NULL deletes all the rest. */
 static void delete_until(transaction_t *transaction, output_cursor_t *output, const slice_t *id) {
-    while (output->entry && output->row < output->entry->rows) {
-        uint32_t row = output->row++;
-        if (id && slice_equal(segment_id(output->view.segment, row), *id)) {
+    while (!is_at_end(output)) {
+        int order = id ? slice_compare(segment_id(output->view.segment, output->row), *id) : -1;
+        if (order >= 0) {
+            output->row += order == 0;
             return;
         }
-        transaction_delete_row(transaction, output->entry, &output->view, row);
+        transaction_delete_row(transaction, output->entry, &output->view, output->row++);
     }
 }
 
-/* Deletes each output row whose id is no longer live in `sources`, walking both in id order. */
+/* Deletes each output row whose id is no longer live in `sources`, walking both in id order. A lone
+ * output may hold only a range of the ids, and then only that range is walked. */
 static void delete_all_but_live(transaction_t *transaction, const shard_entry_t *sources,
                                 const view_t *views, output_cursor_t *outputs, size_t shards) {
+    bool is_lone = shards == 1 && outputs->entry;
+    slice_t first = is_lone ? segment_id(outputs->view.segment, 0) : SLICE("");
     id_merge_t merged = {0};
     for (size_t i = 0; i < sources->segments_count; i++) {
-        id_merge_add_segment(&merged, views[i].segment, i, 0);
+        id_merge_add_segment(&merged, views[i].segment, i, segment_seek(views[i].segment, first));
     }
-    for (const id_cursor_t *at; (at = id_merge_least(&merged)); id_merge_step(&merged)) {
+    for (const id_cursor_t *at; (at = id_merge_least(&merged)) && !(is_lone && is_at_end(outputs));
+         id_merge_step(&merged)) {
         const uint64_t *live = view_live(&views[at->run]);
         if (!live || bitset_test(live, at->row)) {
             delete_until(transaction, &outputs[shard_of(at->id, shards)], &at->id);
@@ -52,9 +61,8 @@ static uint64_t live_rows(const shard_entry_t *shard) {
         &(collection_entry_t){.shards = (shard_entry_t *)shard, .shards_count = 1});
 }
 
-/* `sources` are the group's sources that the collection still has, with their current deletions. */
-static status_t carry_over_deletes(transaction_t *transaction, const merge_group_t *group,
-                                   const shard_entry_t *sources, size_t shards, failure_t *err) {
+status_t merge_carry_over_deletes(transaction_t *transaction, const merge_group_t *group,
+                                  const shard_entry_t *sources, size_t shards, failure_t *err) {
     staged_files_t *staged = &transaction->staged;
     output_cursor_t *outputs = arena_array(staged->arena, output_cursor_t, shards);
     for (size_t i = 0; i < group->outputs_count; i++) {
@@ -109,7 +117,7 @@ static status_t swap_group(transaction_t *transaction, collection_entry_t *colle
     if (sources.segments_count == 0) {
         return STATUS_OK;
     }
-    TRY(carry_over_deletes(transaction, group, &sources, shard_count, err));
+    TRY(merge_carry_over_deletes(transaction, group, &sources, shard_count, err));
     for (size_t i = 0; i < group->outputs_count; i++) {
         shard_entry_t *shard = &shards[group->outputs[i].shard];
         arena_push(arena, shard->segments, shard->segments_count, group->outputs[i].segment);

@@ -2,16 +2,6 @@
  * touches, and not with its writes. */
 #include "core/index/commit/summary.h"
 
-static bool is_same_schema(const schema_t *a, const schema_t *b) {
-    buffer_t packed[2] = {0};
-    record_pack(schema_record(), a, &packed[0]);
-    record_pack(schema_record(), b, &packed[1]);
-    bool same = slice_equal(buffer_slice(&packed[0]), buffer_slice(&packed[1]));
-    buffer_free(&packed[0]);
-    buffer_free(&packed[1]);
-    return same;
-}
-
 /* NULL if the change made no difference. `after` is NULL if it has left no collection. */
 static const char *kind_of(const change_t *change, const outcome_t *outcome, const schema_t *before,
                            const collection_entry_t *after) {
@@ -24,7 +14,7 @@ static const char *kind_of(const change_t *change, const outcome_t *outcome, con
     if (outcome->added || outcome->replaced || outcome->deleted) {
         return "write";
     }
-    if (!before || !is_same_schema(before, &after->schema)) {
+    if (!before || !record_equal(schema_record(), before, &after->schema)) {
         return "schema";
     }
     return change_is_maintenance(change) ? "upkeep" : NULL;

@@ -290,7 +290,8 @@ status_t load_input(change_t *out, store_t *store, const manifest_t *manifest, i
                    .built = {.name = options->collection,
                              .schema = *input_schema(input),
                              .shards = arena_array(&working, shard_entry_t, shard_count),
-                             .shards_count = shard_count},
+                             .shards_count = shard_count,
+                             .alterations = stored ? stored->alterations : 0},
                    .buffers = arena_array(&working, shard_buffer_t, shard_count)};
     status_t status = build(&load, base, err);
     staged_files_close(&load.staged);

@@ -2,10 +2,24 @@
  * field must grow tenfold between two trainings, which keeps that cheap on the whole. */
 #include "core/index/maintain/compact.h"
 
+#include "core/index/manifest/rebuild_state.h"
 #include "core/index/merge/merge.h"
 #include "core/index/merge/training.h"
 #include "core/io/store/space.h"
 #include "core/segment/merge_memory.h"
+
+/* To merge a source of a rebuild would throw its output away. */
+static collection_entry_t without_rebuilt(const collection_entry_t *collection, arena_t *arena) {
+    intern_t sources = {0};
+    rebuild_add_sources(collection_running_rebuild(collection), &sources);
+    collection_entry_t rest = *collection;
+    rest.shards = arena_array(arena, shard_entry_t, rest.shards_count);
+    for (size_t i = 0; i < rest.shards_count; i++) {
+        rest.shards[i] = shard_without(&collection->shards[i], &sources, arena);
+    }
+    intern_free(&sources);
+    return rest;
+}
 
 typedef struct {
     reader_pool_t *readers;
@@ -27,19 +41,21 @@ static merge_plan_t plan_due(store_t *store, const snapshot_t *base,
                              const collection_entry_t *collection, compaction_t how,
                              arena_t *arena) {
     bool is_large = how.lane == MERGE_LANE_LARGE;
+    bool is_rebuilding = collection_running_rebuild(collection);
+    collection_entry_t rest = is_rebuilding ? without_rebuilt(collection, arena) : *collection;
     memory_gauge_t gauge = {reader_pool_new(store), &collection->schema};
     merge_budget_t budget = {.disk_bytes = UINT64_MAX,
                              .memory_bytes = how.most_bytes ? how.most_bytes : UINT64_MAX,
                              .memory_of = memory_of,
                              .context = &gauge};
-    merge_plan_t plan = {.trains = is_large && training_is_due(base, collection),
-                         .chosen = merge_policy_choose(collection, how.lane, &budget, arena)};
+    merge_plan_t plan = {.trains = is_large && !is_rebuilding && training_is_due(base, collection),
+                         .chosen = merge_policy_choose(&rest, how.lane, &budget, arena)};
     /* Asking the disk takes system calls, and most commits leave nothing due. */
     if (is_large && (plan.trains || plan.chosen)) {
         budget.disk_bytes = space_merge_bytes(store_scratch_space(store));
         plan.trains = plan.trains && merge_policy_allows_compaction(collection, &budget);
-        plan.chosen = plan.trains ? collection->shards
-                                  : merge_policy_choose(collection, how.lane, &budget, arena);
+        plan.chosen =
+            plan.trains ? collection->shards : merge_policy_choose(&rest, how.lane, &budget, arena);
     }
     reader_pool_destroy(&gauge.readers);
     return plan;

@@ -8,7 +8,7 @@ typedef enum {
     STEP_RECORD,  /* stores `next` as the collection's rebuild */
     STEP_SWITCH,  /* also ends it, unless too much has been written since it was prepared */
     STEP_AT_ONCE, /* applies the alteration of `next`, which needs no rebuilding */
-    STEP_CANCEL,  /* stops the alteration that is running, if there is one */
+    STEP_CANCEL,  /* stops the alteration that is running, or forgets one that has stopped */
 } step_kind_t;
 
 /* `kind` is a step_kind_t. The step was prepared from a collection with the `assumed` schema, whose

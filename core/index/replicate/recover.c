@@ -403,6 +403,18 @@ static status_t keep_given_up(recoverer_t *self, recovered_t *recovered, failure
     return failed ? failure_wrap(err, "keep a copy of the store's side") : STATUS_OK;
 }
 
+/* No mirror has the outputs of a rebuild, so it starts again. */
+static void restart_rebuilds(manifest_t *manifest, arena_t *arena) {
+    collections_t all = manifest_collections(manifest, arena);
+    for (size_t i = 0; i < all.count; i++) {
+        if (all.items[i]->rebuild_count) {
+            collection_entry_t *collection = manifest_edit(manifest, all.items[i]->name, arena);
+            record_clone(collection_entry_record(), collection, collection, arena);
+            collection->rebuild->groups_count = 0;
+        }
+    }
+}
+
 static status_t commit(recoverer_t *self, manifest_t *manifest, recovered_t *recovered,
                        failure_t *err) {
     store_t *store = self->mirror.store;
@@ -413,6 +425,7 @@ static status_t commit(recoverer_t *self, manifest_t *manifest, recovered_t *rec
         return failure_set(err, STATUS_CONFLICT, "%s was written to during the recovery",
                            store->location);
     }
+    restart_rebuilds(manifest, self->arena);
     manifest->version = recovered->version;
     lineage_extend(manifest, &self->tip, store, self->arena);
     manifest->written = recovered->lost_through ? recovered->version : manifest->written;

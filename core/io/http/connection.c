@@ -197,7 +197,8 @@ static void configure_request(http_transfer_t *transfer, struct curl_slist *head
     }
     if (strcmp(request->method, "HEAD") == 0) {
         curl.easy_setopt(handle, CURLOPT_NOBODY, 1L);
-    } else if (strcmp(request->method, "PUT") == 0 || strcmp(request->method, "POST") == 0) {
+    } else if (strcmp(request->method, "PUT") == 0 || strcmp(request->method, "POST") == 0 ||
+               strcmp(request->method, "PATCH") == 0) {
         curl.easy_setopt(handle, CURLOPT_UPLOAD, 1L);
         curl.easy_setopt(handle, CURLOPT_INFILESIZE_LARGE, (curl_off_t)request->body.size);
         curl.easy_setopt(handle, CURLOPT_READFUNCTION, read_body_callback);

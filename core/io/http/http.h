@@ -33,7 +33,7 @@ typedef struct {
 } http_response_t;
 
 typedef struct http_request {
-    const char *method; /* PUT and POST have a Content-Length; a Content-Type only if given */
+    const char *method; /* PUT, POST and PATCH have a body; a Content-Type only if given */
     const char *url;    /* sent as it is */
     http_headers_t headers;
     http_payload_t body;

@@ -30,8 +30,7 @@ status_t column_require(const schema_t *schema, slice_t name, const char *use,
     }
     return failure_set(err, STATUS_INVALID,
                        "cannot %s \"%.*s\", which is text that is indexed only by its words; "
-                       "search it with `query`, or declare it {\"type\": \"text\", \"keyword\": "
-                       "true} in a schema and ingest again with --replace",
+                       "search it with `query`, or give it {\"keyword\": true} with `alter`",
                        use, SLICE_ARGS(name));
 }
 

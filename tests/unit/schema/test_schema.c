@@ -124,7 +124,7 @@ static void contradictions_name_the_field_and_a_remedy(void **state) {
     (void)state;
     static const char *const cases[][3] = {
         {"'int'", "'float','inferred':true", "is int in the collection, and cannot become float"},
-        {"'float'", "'int'", "a new collection"},
+        {"'float'", "'int'", "with `alter`"},
         {"'int','wide':true", "'float'", "separate fields"},
         {"'float'", "'int','wide':true,'inferred':true", "separate fields"},
         {"'date','inferred':true", "'text','inferred':true", "field \"x\""},

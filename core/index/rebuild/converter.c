@@ -1,0 +1,180 @@
+#include "core/index/rebuild/converter.h"
+
+#include "core/base/json.h"
+#include "core/base/limits.h"
+#include "core/embed/documents.h"
+#include "core/schema/alteration.h"
+
+/* A batch ends once its documents take this much memory. */
+enum { BATCH_BYTES = 1 << 20 };
+
+static vector_fate_t fate_of(const converter_t *converter, const field_t *field) {
+    return vector_fate(schema_field(converter->before, field->name), field);
+}
+
+static bool is_embedded(const converter_t *converter, const field_t *field) {
+    return field->embed.sources.count && fate_of(converter, field) != VECTORS_KEPT;
+}
+
+converter_t converter_open(const schema_t *before, const schema_t *after) {
+    converter_t converter = {.before = before,
+                             .after = after,
+                             .copied = zalloc_array(after->field_count + 1, sizeof(bool)),
+                             .wide = zalloc_array(after->field_count + 1, sizeof(bool))};
+    size_t kept = 0;
+    for (size_t i = 0; i < after->field_count; i++) {
+        const field_t *field = &after->fields[i];
+        const field_t *known = schema_field(before, field->name);
+        vector_fate_t fate = vector_fate(known, field);
+        converter.copied[i] = fate == VECTORS_KEPT;
+        converter.embeds |= is_embedded(&converter, field);
+        if (known && known->type == FIELD_VECTOR &&
+            (fate == VECTORS_FILLED || fate == VECTORS_REREAD)) {
+            list_push(&converter.reread, field->name);
+        }
+        kept += known != NULL;
+    }
+    converter.drops = kept < before->field_count;
+    return converter;
+}
+
+void converter_clear(converter_t *converter) {
+    converter->documents.count = 0;
+    arena_free(&converter->arena);
+}
+
+void converter_close(converter_t *converter) {
+    converter_clear(converter);
+    free(converter->copied);
+    free(converter->wide);
+    free(converter->documents.items);
+    free(converter->reread.items);
+    free(converter->ids.items);
+    free(converter->batch.items);
+    arena_free(&converter->batch_arena);
+    sidecar_destroy(&converter->sidecar);
+}
+
+/* What was a vector is read as the numbers that an export shows, not as their float32 values. */
+static status_t read_as_printed(value_t *value, arena_t *arena, failure_t *err) {
+    buffer_t json = {0};
+    json_append(&json, value);
+    status_t status = json_parse(value, buffer_slice(&json), arena, err);
+    buffer_free(&json);
+    return status;
+}
+
+/* Each leaf had a field when it was stored. So one that has none now is of a dropped field. */
+static status_t convert_leaf(void *context, const leaf_t *leaf, failure_t *err) {
+    converter_t *converter = context;
+    value_t *value = (value_t *)leaf->value; /* part of the converter's own document */
+    if (!leaf->field) {
+        *value = value->kind == VALUE_OBJECT ? value_object() : (value_t){0};
+    } else if (leaf->field->type != FIELD_VECTOR && value->kind == VALUE_ARRAY &&
+               value->items->kind == VALUE_FLOAT32) {
+        return read_as_printed(value, &converter->batch_arena, err);
+    }
+    return STATUS_OK;
+}
+
+static bool is_blank(const value_t *value) {
+    bool is_object = value->kind == VALUE_OBJECT;
+    if (!is_object && value->kind != VALUE_ARRAY) {
+        return value->kind == VALUE_NULL;
+    }
+    for (size_t i = 0; i < value->count; i++) {
+        if (!is_blank(is_object ? &value->members[i].value : &value->items[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Removes the members of dropped fields, which convert_leaf has emptied, and those whose vectors
+ * are replaced. `prefix` is the dotted name of `value`, with a last dot. */
+static void remove_members(converter_t *converter, value_t *value, slice_t prefix) {
+    for (size_t i = 0; value->kind == VALUE_ARRAY && i < value->count; i++) {
+        remove_members(converter, &value->items[i], prefix);
+    }
+    if (value->kind != VALUE_OBJECT) {
+        return;
+    }
+    size_t kept = 0;
+    for (member_t *member = value->members; member < value->members + value->count; member++) {
+        char *text = arena_array(&converter->batch_arena, char, prefix.size + member->key.size + 1);
+        slice_t name = {text, prefix.size + member->key.size};
+        memcpy(text, prefix.data, prefix.size);
+        memcpy(text + prefix.size, member->key.size ? member->key.data : "", member->key.size);
+        text[name.size] = '.';
+        const field_t *known = schema_field(converter->before, name);
+        const field_t *field = schema_field(converter->after, name);
+        if (field ? vector_fate(known, field) != VECTORS_REPLACED
+                  : !known || !is_blank(&member->value)) {
+            remove_members(converter, &member->value, (slice_t){text, name.size + 1});
+            value->members[kept++] = *member;
+        }
+    }
+    value->count = kept;
+}
+
+static status_t note_misfit(converter_t *converter, slice_t id, failure_t *err) {
+    converter->met_misfit = err->code == STATUS_INVALID || err->code == STATUS_LIMIT;
+    return converter->met_misfit ? failure_wrap(err, "document \"%.*s\"", SLICE_ARGS(id))
+                                 : failure_code(err);
+}
+
+status_t converter_add(converter_t *converter, const segment_t *segment, uint32_t row,
+                       document_reader_t *reader, failure_t *err) {
+    slice_t id = segment_id(segment, row);
+    selection_t selection = {.vectors = true,
+                             .keeps_other_placeholders = true,
+                             .names = converter->reread.items,
+                             .name_count = converter->reread.count};
+    value_t document;
+    bool edits = converter->drops || converter->reread.count;
+    if (segment_select(segment, row, selection, reader, &document, &converter->batch_arena, err) ||
+        (edits && leaves_visit(&document, converter->after, convert_leaf, converter, err))) {
+        return note_misfit(converter, id, err);
+    }
+    if (converter->drops || converter->embeds) {
+        remove_members(converter, &document, SLICE(""));
+    }
+    list_push(&converter->ids, id);
+    list_push(&converter->batch, document);
+    bool is_full = converter->batch.count == SIDECAR_BATCH_TEXTS ||
+                   converter->batch_arena.used_bytes > BATCH_BYTES;
+    return is_full ? converter_flush(converter, err) : STATUS_OK;
+}
+
+static void note_wide_ints(converter_t *converter, const document_t *document) {
+    for (size_t i = 0; i < document->field_count; i++) {
+        const field_values_t *values = &document->fields[i];
+        for (size_t j = 0; values->field->type == FIELD_INT && j < values->count; j++) {
+            converter->wide[values->field - converter->after->fields] |=
+                !leaf_int_fits_float(values->integers[j]);
+        }
+    }
+}
+
+status_t converter_flush(converter_t *converter, failure_t *err) {
+    const schema_t *schema = converter->after;
+    for (size_t i = 0; converter->embeds && i < schema->field_count; i++) {
+        if (is_embedded(converter, &schema->fields[i])) {
+            TRY(embed_documents(converter->batch.items, converter->batch.count, &schema->fields[i],
+                                &converter->sidecar, &converter->batch_arena, err));
+        }
+    }
+    for (size_t i = 0; i < converter->batch.count; i++) {
+        document_t document;
+        slice_t id = converter->ids.items[i];
+        if (document_parse_stored(&document, id, &converter->batch.items[i], schema,
+                                  &converter->arena, err)) {
+            return note_misfit(converter, id, err);
+        }
+        note_wide_ints(converter, &document);
+        list_push(&converter->documents, document);
+    }
+    converter->ids.count = converter->batch.count = 0;
+    arena_reset(&converter->batch_arena);
+    return STATUS_OK;
+}

@@ -1,0 +1,103 @@
+/* The parts of the schema that the patch names are merged with it, and the result is read as a
+ * schema file. So a patch is checked by the same rules as any schema. */
+#include "core/index/rebuild/schema_patch.h"
+
+#include "core/base/merge_patch.h"
+#include "core/embed/documents.h"
+#include "core/schema/schema_file.h"
+#include "core/schema/suggest_fields.h"
+
+static bool changes_text(const value_t *stored, const value_t *patch, const char *key) {
+    return value_get(patch, key) &&
+           !slice_equal(value_get_text(patch, key), value_get_text(stored, key));
+}
+
+/* A field that is named becomes declared. `stored` is NULL for a new field. */
+static value_t patch_field(const value_t *stored, const value_t *patch, arena_t *arena) {
+    value_t reset = value_object();
+    value_add(&reset, "inferred", (value_t){0}, arena);
+    value_add(&reset, "vacant", (value_t){0}, arena);
+    value_add(&reset, "wide", (value_t){0}, arena);
+    if (value_get(stored, "embed") && changes_text(stored, patch, "model")) {
+        value_add(&reset, "dimensions", (value_t){0}, arena);
+    }
+    value_t kept = stored && !changes_text(stored, patch, "type")
+                       ? merge_patch(stored, &reset, arena)
+                       : value_object();
+    return merge_patch(&kept, patch, arena);
+}
+
+static status_t patch_fields(alteration_t *out, value_t *fields, const value_t *patch,
+                             const schema_t *stored, const value_t *file, arena_t *arena,
+                             failure_t *err) {
+    *fields = value_object();
+    if (patch && patch->kind == VALUE_NULL) {
+        return failure_set(err, STATUS_INVALID,
+                           "\"fields\" cannot be null: give null for each field to drop");
+    }
+    for (size_t i = 0; patch && i < patch->count; i++) {
+        const member_t *member = &patch->members[i];
+        const value_t *known = value_member(value_get(file, "fields"), member->key);
+        if (member->value.kind != VALUE_NULL) {
+            value_add_member(fields, member->key, patch_field(known, &member->value, arena), arena);
+        } else if (schema_is_id(stored, member->key)) {
+            return failure_set(err, STATUS_INVALID, "\"%.*s\" holds the ids, and cannot be dropped",
+                               SLICE_ARGS(member->key));
+        } else if (known) {
+            arena_push(arena, out->dropped, out->dropped_count, member->key);
+        }
+    }
+    return STATUS_OK;
+}
+
+/* A null brings back the default. */
+static void patch_parameter(double *value, bool *given, const value_t *bm25, const char *key,
+                            double fallback) {
+    const value_t *patch = bm25 && bm25->kind == VALUE_OBJECT ? value_get(bm25, key) : bm25;
+    *given = patch != NULL;
+    *value = patch && patch->kind != VALUE_NULL ? value_number(patch) : fallback;
+}
+
+/* With documents in the collection, a name that is no field is a mistake, not a plan. */
+static status_t require_named_fields(const alteration_t *alteration, const schema_t *stored,
+                                     arena_t *arena, failure_t *err) {
+    schema_t schema;
+    TRY(alteration_apply(&schema, alteration, stored, arena, err));
+    for (size_t i = 0; i < alteration->declared.field_count; i++) {
+        TRY(embed_check_sources(&alteration->declared.fields[i], &schema, err));
+    }
+    return suggest_fields_require(&schema, stored, err);
+}
+
+status_t schema_patch_parse(alteration_t *out, const value_t *patch,
+                            const collection_entry_t *collection, arena_t *arena, failure_t *err) {
+    const schema_t *stored = &collection->schema;
+    schema_file_t keys;
+    TRY(schema_file_parse(&keys, patch, "the schema", err));
+    if (value_get(patch, "id") && stored->id_field.size && !schema_is_id(stored, keys.id)) {
+        return failure_set(err, STATUS_INVALID,
+                           "the collection has its ids in \"%.*s\", which cannot be altered; "
+                           "ingest into a new collection, or with --replace",
+                           SLICE_ARGS(stored->id_field));
+    }
+    const value_t *suggest = value_get(patch, "suggest");
+    *out = (alteration_t){.sets_suggest = suggest != NULL};
+    value_t file = schema_to_value(stored, arena);
+    value_t fields;
+    TRY(patch_fields(out, &fields, value_get(patch, "fields"), stored, &file, arena, err));
+    value_t named = value_with("fields", fields, arena);
+    if (suggest && suggest->kind != VALUE_NULL) {
+        value_t known = suggest_fields_to_value(stored, arena);
+        value_add(&named, "suggest", merge_patch(&known, suggest, arena), arena);
+    }
+    schema_t *declared = &out->declared;
+    value_t complete;
+    TRY(embed_complete_schema(&complete, &named, stored, arena, err));
+    TRY(schema_parse(declared, &complete, arena, err));
+    declared->id_field = keys.id;
+    const value_t *bm25 = value_get(patch, "bm25");
+    patch_parameter(&declared->k1, &declared->k1_given, bm25, "k1", schema_default().k1);
+    patch_parameter(&declared->b, &declared->b_given, bm25, "b", schema_default().b);
+    return collection_documents(collection) ? require_named_fields(out, stored, arena, err)
+                                            : STATUS_OK;
+}

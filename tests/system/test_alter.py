@@ -1,0 +1,227 @@
+"""Changing a schema while the collection is in use."""
+
+import json
+import random
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+from conftest import Database, lines
+from http_fixture import eventually, serve  # noqa: F401
+from mock_sidecar import embedding, sidecar  # noqa: F401
+
+PATH = "/v1/collections/default"
+WORDS = ["running", "runs", "whale", "whales", "woods", "maison", "maisons", "voyage", "the", "of"]
+EMBEDDED = {"fields": {"v": {"embed": {"source": "title"}}}}
+# A step embeds about 500 documents, in requests of 32.
+ROWS, REQUESTS_PAST_A_STEP = 700, 18
+
+
+def book(number, salt=0):
+    title = " ".join(random.Random(number + salt).choices(WORDS, k=4))
+    return {"id": f"{number:03}", "title": title, "year": 1800 + number % 50, "note": "x"}
+
+
+def books(count):
+    return [book(number) for number in range(count)]
+
+
+def alter(db, patch, run="json", **options):
+    return getattr(db, run)("alter", "--schema", "-", stdin=json.dumps(patch), **options)
+
+
+def exported(db):
+    return [json.loads(line) for line in db.text("export").splitlines()]
+
+
+def assert_answers_as_fresh(db, documents, requests):
+    fresh = Database(db.folder, "fresh")
+    fresh.ingest(documents, schema=db.json("status")["schema"])
+    assert db.text("export") == fresh.text("export")
+    found, expected = (
+        [(it["hits"], it.get("aggregations")) for it in each.search_all(requests)]
+        for each in (db, fresh)
+    )
+    assert found == expected and all(hits for hits, _ in found)
+
+
+@contextmanager
+def stalled_after_a_step(mock):
+    """The sidecar leaves one request of the second step unanswered until the end."""
+    reached, released = threading.Event(), threading.Event()
+    last = len(mock.requests) + REQUESTS_PAST_A_STEP
+
+    def behave(_):
+        if len(mock.requests) > last and not reached.is_set():
+            reached.set()
+            released.wait()
+
+    mock.behave = behave
+    try:
+        yield reached
+    finally:
+        released.set()
+
+
+@pytest.fixture
+def mock(request):
+    return request.getfixturevalue("sidecar")
+
+
+def test_types_analyzers_fields_and_suggestions_change(db):
+    db.ingest(books(60), "--shards", 2)
+    assert "`alter`" in db.refuses("suggest", "wha")
+    keyword = db.file("keyword.json", {"fields": {"year": {"type": "keyword"}}})
+    assert "`alter`" in db.refuses("ingest", "-", "--schema", keyword)
+    fields = {"title": {"analyzer": "french"}, "year": {"type": "keyword"}, "note": None}
+    assert alter(db, {"fields": fields, "suggest": {"field": "title"}})["version"] == 2
+    assert db.json("status")["schema"]["fields"] == {
+        "title": {"type": "text", "analyzer": "french", "positions": True, "keyword": True},
+        "year": {"type": "keyword"},
+    }
+    assert db.json("suggest", "whal")["suggestions"]
+    kept = [{key: it[key] for key in ("id", "title", "year")} for it in books(60)]
+    assert_answers_as_fresh(db, kept, [{"text": "maisons the"}, {"filter": "year = '1801'"}])
+    assert alter(db, {"fields": fields})["version"] == 2
+
+    files = sorted((db.path / "segments").iterdir())
+    assert alter(db, {"bm25": {"k1": 0.5}, "fields": {"due": {"type": "date"}}})["version"] == 3
+    assert db.json("status")["schema"]["bm25"] == {"k1": 0.5, "b": 0.75}
+    assert sorted((db.path / "segments").iterdir()) == files
+
+
+@pytest.mark.parametrize(
+    ("patch", "words"),
+    [
+        ({"fields": {"title": {"type": "int"}}}, 'document "000": field "title"'),
+        ({"fields": {"title": None}}, '"suggest" names it'),
+        ({"fields": {"title": {"analyser": "french"}}}, "did you mean"),
+        ({"fields": {"new": {"keyword": True}}}, 'needs a "type"'),
+        ({"fields": None}, "each field to drop"),
+        ({"fields": {"id": None}}, "holds the ids"),
+        ({"id": "title"}, "cannot be altered"),
+        ({"suggest": {"popularity": "yeer"}}, "did you mean"),
+        ({"bm25": {"b": 2}}, '"b"'),
+        ([], "object"),
+    ],
+)
+def test_a_refused_patch_changes_nothing(db, patch, words):
+    db.ingest(books(3), "--suggest", "title")
+    if "document" in words:
+        patch |= {"suggest": None}
+    assert words in alter(db, patch, "refuses")
+    assert db.json("status")["version"] == 1
+
+
+def test_an_embedded_field_is_filled_and_a_dropped_one_asks_no_model(db, mock):
+    db.ingest([*books(3), {"id": "blank"}], "--embed", "old=title", "--embed-model", "first")
+    message = db.refuses("ingest", "-", "--embed", "v=title", stdin=lines([book(9)]))
+    assert '"000"' in message and "`alter`" in message
+    asked = len(mock.requests)
+    alter(db, {"fields": {"old": None, "v": {"model": "second", "embed": {"source": "title"}}}})
+    db.ingest([book(9)])
+    assert {it["model"] for it in mock.requests[asked:]} == {"second"}
+    assert exported(db) == [
+        *(it | {"v": pytest.approx(embedding(it["title"]))} for it in [*books(3), book(9)]),
+        {"id": "blank"},
+    ]
+    alter(db, {"fields": {"v": {"embed": {"document_prefix": "passage: "}}}})
+    assert db.json("get", "009")["v"] == pytest.approx(embedding("passage: " + book(9)["title"]))
+    assert "embeds" in alter(db, {"fields": {"title": None}}, "refuses")
+    db.ingest([*books(3), book(9)], "--embed", "w=title")
+
+
+@pytest.mark.parametrize("resumer", ["alter", "rebuild", "serve"])
+def test_a_killed_alter_resumes(db, mock, serve, resumer):  # noqa: F811
+    db.ingest(books(ROWS))
+    with stalled_after_a_step(mock) as reached:
+        process = subprocess.Popen(db.argv("alter", "--schema", db.file("patch.json", EMBEDDED)))
+        try:
+            assert reached.wait(60)
+            db.ingest([book(ROWS)])
+        finally:
+            process.kill()
+            process.wait()
+    status = db.json("status")
+    done = status["rebuild"]["done"]
+    assert 0 < done < ROWS and "v" not in status["schema"]["fields"]
+    assert f"{done} of {ROWS + 1} documents" in db.text("status")
+
+    asked = len(mock.requests)
+    if resumer == "serve":
+        server = serve()
+        eventually(lambda: "rebuild" not in server.call("GET", PATH).ok())
+    elif resumer == "alter":
+        alter(db, EMBEDDED)
+    else:
+        db.text("rebuild")
+    probes = resumer == "alter"  # for the model's dimensions
+    assert sum(len(it["input"]) for it in mock.requests[asked:]) == ROWS + 1 - done + probes
+    assert_answers_as_fresh(db, books(ROWS + 1), [{"vector": {"text": "whale woods"}}])
+
+
+def test_one_runs_at_a_time_and_can_be_cancelled(db, mock):
+    db.ingest(books(ROWS))
+    with ThreadPoolExecutor() as pool:
+        with stalled_after_a_step(mock) as reached:
+            waiting = pool.submit(alter, db, EMBEDDED, "refuses", code="conflict", status=1)
+            assert reached.wait(60)
+            other = {"fields": {"note": None}}
+            assert "under way" in alter(db, other, "refuses", code="conflict", status=1)
+            alter(db, {"bm25": {"b": 0.5}})
+            db.text("alter", "--cancel")
+        assert "cancelled" in waiting.result()
+    status = db.json("status")
+    assert "cancelled" in status["rebuild"]["stopped"] and "v" not in status["schema"]["fields"]
+    alter(db, other)
+    assert "rebuild" not in db.json("status")
+
+
+@pytest.mark.usefixtures("mock")
+def test_no_write_is_lost_or_refused_while_a_server_alters(db, serve):  # noqa: F811
+    db.ingest(books(ROWS), "--shards", 2)
+    server, stop = serve(), threading.Event()
+    expected = {it["id"]: it for it in books(ROWS)}
+
+    def keep_writing(parity):
+        rng, count = random.Random(parity), 0
+        while not stop.is_set():
+            count += 1
+            written, deleted = (book(2 * rng.randrange(ROWS) + parity, count) for _ in range(2))
+            if parity:
+                body = {"delete": [deleted["id"]], "upsert": [written]}
+                server.call("POST", PATH + "/write", body).ok()
+                expected.pop(deleted["id"], None)
+            else:
+                server.call("POST", PATH + "/documents", [written]).ok()
+            expected[written["id"]] = written
+            assert server.call("POST", PATH + "/search", {"text": "whale"}).ok()["hits"]
+        return count
+
+    fields = {"title": {"analyzer": "standard"}, "year": {"type": "keyword"}}
+    with ThreadPoolExecutor() as pool:
+        writers = [pool.submit(keep_writing, parity) for parity in (0, 1)]
+        try:
+            server.call("PATCH", PATH, {"fields": fields | EMBEDDED["fields"]}).ok()
+        finally:
+            stop.set()
+        assert all(each.result() for each in writers)
+    requests = [{"text": "whales runs", "k": 50}, {"vector": {"text": "woods"}}]
+    assert_answers_as_fresh(db, list(expected.values()), requests)
+
+
+def test_a_token_needs_to_write_the_collection(db, serve):  # noqa: F811
+    db.ingest(books(1))
+    server = serve()
+    for limits in ({"read_only": True}, {"collections": ["other"]}):
+        token = server.new_token(**limits)["token"]
+        for method, path in (("PATCH", ""), ("POST", "/rebuild"), ("DELETE", "/rebuild")):
+            server.call(method, PATH + path, {}, token=token).error(403, "forbidden")
+    env = {"TUTTI_TOKEN": server.new_token(collections=["default"])["token"]}
+    remote = Database(db.folder)
+    remote.path = server.url
+    alter(remote, {"fields": {"note": None}}, env=env)
+    assert "note" not in remote.json("get", "000", env=env)
+    server.call("PATCH", "/v1/collections/none", {}).error(404, "not_found")
