@@ -13,6 +13,13 @@
 /* Contents are written as the "n" of the documents "a" to "h", with - for one that is absent. */
 #define NOTHING "--------"
 
+/* A document with so many words takes a file of deletions when it is replaced or deleted. */
+#define WORDS_4(start) start "a " start "b " start "c " start "d "
+#define WORDS_16(start) WORDS_4(start "a") WORDS_4(start "b") WORDS_4(start "c") WORDS_4(start "d")
+#define WORDS_64(start) \
+    WORDS_16(start "a") WORDS_16(start "b") WORDS_16(start "c") WORDS_16(start "d")
+#define WORDY "'t':'" WORDS_64("w1") WORDS_64("w2") WORDS_64("w3") WORDS_64("w4") "'"
+
 typedef struct {
     const char *name;
     command_fn *command;
@@ -22,7 +29,8 @@ typedef struct {
 
 static const step_t STEPS[] = {
     {"the first ingest", command_ingest,
-     "[{'id':'a','n':1},{'id':'b','n':1},{'id':'c','n':1},{'id':'d','n':1},{'id':'e','n':1}]",
+     "[{'id':'a','n':1," WORDY "},{'id':'b','n':1," WORDY "},"
+     "{'id':'c','n':1},{'id':'d','n':1},{'id':'e','n':1}]",
      "11111---"},
     {"an ingest", command_ingest,
      "[{'id':'a','n':2},{'id':'f','n':2,'t':'a fox'},{'id':'g','n':2}]", "2111122-"},

@@ -145,7 +145,7 @@ static void a_group_shares_its_files(void **state) {
                           parse("{'upsert':[{'id':'d','n':2.5}]}")};
     change_result_t results[3];
     assert_int_equal(commit_group(&database, changes, 3, results), 3);
-    assert_int_equal(count_files(&database, MANIFEST_FILES), 3);
+    assert_int_equal(count_files(&database, MANIFEST_FILES), 2);
     /* The third change made a float of the first one's int. */
     assert_outcome(commit(&database, parse("{'delete_where':'n = 2'}")), 0, 0, 1);
     test_database_close(&database);

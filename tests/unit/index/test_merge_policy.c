@@ -1,7 +1,8 @@
 /* The merge policy, played out on entries alone. */
 #include "core/base/bits.h"
 #include "core/index/merge/policy.h"
-#include "tests/support/support.h"
+#include "core/text/analysis.h"
+#include "tests/fixture/segments.h"
 
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
@@ -224,6 +225,21 @@ static void a_quarter_dead_is_rebuilt(void **state) {
     assert_int_equal(merge(model, MERGE_LANE_SMALL) + merge(model, MERGE_LANE_LARGE), 0);
 }
 
+static void stale_segments_are_left_to_the_rebuild(void **state) {
+    (void)state;
+    model_t *model = model_of(12, 1);
+    collection_entry_t collection = {.schema = *fixture_schema("{'fields':{'t':{'type':'text'}}}"),
+                                     .shards = &model->shard,
+                                     .shards_count = 1};
+    assert_null(merge_policy_choose(&collection, MERGE_LANE_SMALL, &model->budget, test_arena()));
+    for (size_t i = 0; i < 9; i++) {
+        model->segments[i].analysis = analysis_digest();
+    }
+    const shard_entry_t *chosen =
+        merge_policy_choose(&collection, MERGE_LANE_SMALL, &model->budget, test_arena());
+    assert_int_equal(chosen->segments_count, 9);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stream_of_batches_leaves_at_most_twenty_segments),
@@ -236,6 +252,7 @@ int main(void) {
         cmocka_unit_test(merges_keep_within_the_limits_of_a_segment),
         cmocka_unit_test(the_shards_share_the_room_on_the_disk),
         cmocka_unit_test(a_quarter_dead_is_rebuilt),
+        cmocka_unit_test(stale_segments_are_left_to_the_rebuild),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
