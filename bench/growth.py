@@ -180,8 +180,9 @@ def _neighbours(program: Path, divide: int) -> Iterator[Result]:
         rows.append([f"{count:,}", *ms, f"{size / writes:,.0f}"])
     yield report.markdown(rows)
     work = f"a write beside {counts[1]:,} collections"
-    for name, (few, many) in {"time": list(map(fmean, seconds)), "bytes": sizes}.items():
-        yield report.at_most(work, many / few, MOST_WRITE_RATIO, f"the {name} beside ten")
+    ratios = {"time": fmean(seconds[1]) / fmean(seconds[0]), "bytes": sizes[1] / sizes[0]}
+    for name, ratio in ratios.items():
+        yield report.at_most(work, ratio, MOST_WRITE_RATIO, f"the {name} beside ten")
 
 
 def _collections(program: Path, divide: int) -> Iterator[Result]:

@@ -118,6 +118,16 @@ def test_three_nodes_equal_one_process(trio, expected):
         node.stop()
 
 
+def test_mirrors_get_the_deletions_in_files_and_in_the_manifest(trio, expected):
+    trio["a"].write(upsert=DOCUMENTS[:500])
+    trio["a"].write(upsert=DOCUMENTS[500:505])
+    trio.settle()
+    assert any(path.suffix == ".del" for path in trio["b"].segments())
+    trio["a"].kill()
+    eventually(lambda: trio["b"].sees()["a"]["state"] == "down")
+    check_all(trio["b"], expected)
+
+
 def test_status_shows_nodes_and_copies(trio):
     placed = shards_by_node(trio["a"])
     trio["c"].kill()
