@@ -38,12 +38,12 @@ static status_t check_collection(slice_t name, uint64_t since, const manifest_t 
     if (!collection) {
         return check_still_absent(name, since, store, err);
     }
-    uint64_t written = collection->written ? collection->written : manifest->written;
+    uint64_t written = collection->written;
     if (written > since) {
-        return failure_set(
-            err, STATUS_CONFLICT,
-            "the write is for version %" PRIu64 ", but collection \"%.*s\" %s in version %" PRIu64,
-            since, SLICE_ARGS(name), collection->written ? "changed" : "may have changed", written);
+        return failure_set(err, STATUS_CONFLICT,
+                           "the write is for version %" PRIu64
+                           ", but collection \"%.*s\" changed in version %" PRIu64,
+                           since, SLICE_ARGS(name), written);
     }
     return STATUS_OK;
 }

@@ -9,6 +9,7 @@
 #include "core/base/json.h"
 #include "core/base/number.h"
 #include "core/base/system.h"
+#include "core/index/format1/manifest.h"
 #include "core/index/manifest/checkpoint.h"
 
 #define OPENING "{\"checksum\":\"%016" PRIx64 "\","
@@ -134,6 +135,9 @@ static status_t parse_head(manifest_t *out, const value_t **delta, slice_t bytes
                            "%s/%s has format %" PRId64
                            ", and this tutti reads format %d: upgrade it",
                            location, manifest_name(version).text, format->integer, MANIFEST_FORMAT);
+    }
+    if (format && format->kind == VALUE_INT && format->integer == 1) {
+        format1_upgrade_manifest(&value, arena);
     }
     if (record_decode(manifest_record(), out, &value, arena, err) ||
         check_head(out, version, err)) {

@@ -415,6 +415,19 @@ static void restart_rebuilds(manifest_t *manifest, arena_t *arena) {
     }
 }
 
+/* No mirror has the outputs of a rebuild. Any collection may have lost writes, if any were lost. */
+static void renew_collections(recoverer_t *self, manifest_t *manifest,
+                              const recovered_t *recovered) {
+    collections_t all = manifest_collections(manifest, self->arena);
+    for (size_t i = 0; i < all.count; i++) {
+        if (all.items[i]->rebuild_count || recovered->lost_through) {
+            collection_entry_t *entry = manifest_edit(manifest, all.items[i]->name, self->arena);
+            entry->rebuild_count = 0;
+            entry->written = recovered->lost_through ? recovered->version : entry->written;
+        }
+    }
+}
+
 static status_t commit(recoverer_t *self, manifest_t *manifest, recovered_t *recovered,
                        failure_t *err) {
     store_t *store = self->mirror.store;
@@ -430,7 +443,9 @@ static status_t commit(recoverer_t *self, manifest_t *manifest, recovered_t *rec
     lineage_extend(manifest, &self->tip, store, self->arena);
     manifest->written = recovered->lost_through ? recovered->version : manifest->written;
     manifest->parent_generation = manifest->generation;
-    manifest->verdicts_count = 0;
+    manifest->verdicts_count = manifest->changes_count = 0;
+    manifest->time_s = 0;
+    renew_collections(self, manifest, recovered);
     TRY(manifest_write(manifest, store, self->arena, err));
     TRY(remove_earlier_versions(self, err));
     return journal_write(&(journal_entry_t){lineage_of(manifest), manifest->version},
