@@ -42,10 +42,20 @@ static void append_list(buffer_t *out, bytes_t bytes) {
     }
 }
 
+/* The members that say nothing of a request, as release 0.1.0 packed them when they were empty.
+ * They are spelled out, since their records grow. */
+// clang-format off
+#define NO_MERGE "\x95\0\0\x90\x90\x90"
+#define NO_ADDITION                                                                        \
+    "\x96\xa0\x83\xa4" "file\x82\xa6" "fields\x80\xa4" "bm25\x82\xa2k1\xcb\0\0\0\0\0\0\0\0" \
+    "\xa1" "b\xcb\0\0\0\0\0\0\0\0\xa8k1_given\xc2\xa7" "b_given\xc2\x90\x90\0\x90"
+#define NO_FILES_OR_RECALLS "\x90\x97\xa0\0\xb0" "0000000000000000\0\0\0\x90"
+// clang-format on
+
 /* Stored keys hold this digest, so its bytes are fixed: the fields from `id` to `recalls`, with the
  * lists in their places. Later fields count only where they are set. */
 int64_t idempotency_digest(const change_t *change) {
-    enum { BEFORE_LISTS = 15, LISTS = 3, AFTER_LISTS = 4 };
+    enum { AT_MERGE = 12, AT_SCHEMA = 13, LISTS = 3, AT_ADDITION_DIGEST = 19, FIXED_FIELDS = 22 };
     if (change->prepared.done) {
         return change->prepared.request_digest;
     }
@@ -54,8 +64,6 @@ int64_t idempotency_digest(const change_t *change) {
     request.base_version = 0;
     request.time_s = 0;
     request.default_shards = 0;
-    request.addition = (collection_entry_t){0};
-    request.files_count = 0;
     if (change->version_is_derived) {
         request.conditional = false;
         request.if_version = 0;
@@ -63,12 +71,16 @@ int64_t idempotency_digest(const change_t *change) {
     const packed_parts_t *parts = &change->packed;
     const bytes_t lists[LISTS] = {parts->delete_ids, parts->upserts, parts->patches};
     buffer_t packed = {0};
-    pack_append_array(&packed, BEFORE_LISTS + LISTS + AFTER_LISTS);
-    append_fields(&packed, &request, 0, BEFORE_LISTS);
+    pack_append_array(&packed, FIXED_FIELDS);
+    append_fields(&packed, &request, 0, AT_MERGE);
+    buffer_append_slice(&packed, SLICE(NO_MERGE));
+    append_fields(&packed, &request, AT_SCHEMA, 2);
     for (size_t i = 0; i < LISTS; i++) {
         append_list(&packed, lists[i]);
     }
-    append_fields(&packed, &request, BEFORE_LISTS + LISTS, AFTER_LISTS);
+    buffer_append_slice(&packed, SLICE(NO_ADDITION));
+    append_fields(&packed, &request, AT_ADDITION_DIGEST, 1);
+    buffer_append_slice(&packed, SLICE(NO_FILES_OR_RECALLS));
     if (change->restore || change->rename_to.size || change->collection_conditional) {
         buffer_printf(&packed, "%" PRIu64 "/%d/%" PRIu64 "/", change->restore,
                       change->collection_conditional, change->if_collection_version);

@@ -262,21 +262,17 @@ static void a_document_survives_many_patches_in_one_write(void **state) {
     test_database_close(&database);
 }
 
-/* The bytes of a batch of format 1, with one change: its 22 fields in msgpack. The digest of an
- * idempotency key is the hash of the same bytes. */
+/* A change as release 0.1.0 packed it: 22 fields in msgpack. The digest of an idempotency key is
+ * the hash of the same bytes. */
 static void append_format_1_change(buffer_t *out) {
-    value_t upsert = test_json("{'id':'a','n':1}");
-    slice_t id = SLICE("gone");
-    change_t change = {.collection = SLICE("default"),
-                       .idempotency_key = SLICE("k"),
-                       .delete_where = test_json("'n = 0'"),
-                       .delete_ids = &id,
-                       .delete_ids_count = 1,
-                       .upserts = &upsert,
-                       .upserts_count = 1};
-    record_type_t older = *change_record();
-    older.field_count = 22;
-    record_pack(&older, &change, out);
+    // clang-format off
+    buffer_append_slice(out, SLICE(
+        "\xdc\0\x16\xa0\0\xa7" "default\xc2\xc2\xc2\xc2\0\0\0\xa1k\0\x95\0\0\x90\x90\x90\xc0"
+        "\xa5n = 0\x91\xa4gone\x91\x82\xa2id\xa1" "a\xa1n\x01\x90"
+        "\x96\xa0\x83\xa4" "file\x82\xa6" "fields\x80\xa4" "bm25\x82\xa2k1\xcb\0\0\0\0\0\0\0\0"
+        "\xa1" "b\xcb\0\0\0\0\0\0\0\0\xa8k1_given\xc2\xa7" "b_given\xc2\x90\x90\0\x90"
+        "\xb0" "0000000000000000\x90\x97\xa0\0\xb0" "0000000000000000\0\0\0\x90"));
+    // clang-format on
 }
 
 static void batches_and_keys_of_format_1_still_hold(void **state) {
