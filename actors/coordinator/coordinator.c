@@ -227,6 +227,7 @@ role_t *coordinator_new(const role_setup_t *setup, read_lane_t lane) {
         (job_context_t){.address = address,
                         .fingerprint = setup->fingerprint,
                         .is_server = setup->is_server,
+                        .location = setup->is_server ? "DB" : setup->store->location,
                         .folder = has_folder ? setup->store : NULL,
                         .snapshots = setup->cache,
                         .cluster = cluster_state_new(setup->membership),

@@ -17,7 +17,8 @@ node_t *node_new(const role_setup_t *options) {
     node->memory_permit = memory_permit_new();
     role_setup_t setup = *options;
     setup.membership = options->membership ? options->membership : membership_standalone();
-    setup.fingerprint = fingerprint_of_build();
+    /* A lone node agrees with itself, so a command that needs no words computes no digest. */
+    setup.fingerprint = options->membership ? fingerprint_of_build() : 0;
     setup.cache = node->cache;
     setup.memory_permit = node->memory_permit;
     bool has_store = membership_find(setup.membership, setup.node)->has_store;

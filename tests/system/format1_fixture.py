@@ -21,7 +21,8 @@ from mock_sidecar import running_sidecar
 FOLDER = ROOT / "tests" / "fixture" / "format1"
 COLLECTIONS = ["books", "points", "numbers", "notes"]
 KEYED_WRITE = {"upsert": [{"id": "b3", "title": "A keyed whale"}], "idempotency_key": "once"}
-WORDS = "whale whales harbour running lantern Straße café ܏ܝܗ 北京 O’Neil 3.14 orchard storm".split()
+WORDS = ["whale", "whales", "harbour", "running", "lantern", "Straße", "café", "\u070fܝܗ", "北京"]
+WORDS += ["O\u2019Neil", "3.14", "orchard", "storm"]
 
 BOOKS = {
     "fields": {

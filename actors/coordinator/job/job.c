@@ -21,6 +21,7 @@ static void begin_attempt(job_t *job) {
     job->state = arena_alloc(&job->arena, 1, job->pipeline->state_size);
     job->next_step = 0;
     job->then = NULL;
+    job->starts_over = false;
     job->culprit = NULL;
     job->answer = (value_t){0};
     job->size = job->next_size;
@@ -65,6 +66,12 @@ static void end_attempt(job_t *job) {
     arena_free(&job->lists);
     buffer_free(&job->packed);
     pool_release(&job->claim);
+}
+
+static void start_over(job_t *job) {
+    routing_restart(&job->routing);
+    end_attempt(job);
+    begin_attempt(job);
 }
 
 void job_destroy(job_t **job) {
@@ -136,9 +143,7 @@ static bool escalate(job_t *job, outbox_t *outbox) {
         handover_send(job->context, &job->request, job->next_size, job->started_ns, outbox);
         return true;
     }
-    routing_restart(&job->routing);
-    end_attempt(job);
-    begin_attempt(job);
+    start_over(job);
     return false;
 }
 
@@ -161,9 +166,7 @@ static bool fail(job_t *job, failure_t *failure, bool lost, outbox_t *outbox) {
         routing_note_failure(&job->routing, address_node(job->culprit->scanner), failure);
     }
     job->resume_ns = may_return ? outbox->now_ns + PAUSE_NS : 0;
-    routing_restart(&job->routing);
-    end_attempt(job);
-    begin_attempt(job);
+    start_over(job);
     return false;
 }
 
@@ -210,6 +213,10 @@ bool job_advance(job_t *job, outbox_t *outbox) {
     }
     while (!is_waiting(job) && !pool_claim_waits(&job->claim) && outbox->now_ns >= job->resume_ns) {
         release_rpcs(job);
+        if (job->starts_over) {
+            start_over(job);
+            continue;
+        }
         if (!job->then && job->next_step == job->pipeline->step_count) {
             outbox_send(outbox,
                         MESSAGE(answer, job->request.from, job->request.id, .body = job->answer));

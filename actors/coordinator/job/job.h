@@ -58,7 +58,8 @@ typedef struct {
     address_t address;
     uint64_t fingerprint; /* of the build */
     bool is_server;
-    store_t *folder; /* the store, if it is a directory on this node; otherwise NULL */
+    const char *location; /* what to call the database, in a command that an error advises */
+    store_t *folder;      /* the store, if it is a directory on this node; otherwise NULL */
     snapshot_cache_t *snapshots;
     cluster_state_t cluster;
     uint64_t last_id;
@@ -92,6 +93,7 @@ struct job {
     int64_t timeout_ms;
     version_request_t wanted; /* as the request says; version 0 is the newest */
     uint32_t attempts;
+    uint32_t rebuilds; /* that it has waited for */
     int64_t resume_ns; /* before which the next attempt does not begin */
     bool has_effects;  /* a write has been passed on, and may have been applied */
 
@@ -103,7 +105,8 @@ struct job {
     pool_claim_t claim;
     void *state; /* the pipeline's own; zeros at first */
     size_t next_step;
-    step_fn *then; /* if a step sets this, it runs before the pipeline's next: for loops */
+    step_fn *then;    /* if a step sets this, it runs before the pipeline's next: for loops */
+    bool starts_over; /* if an RPC sets this, a new attempt takes the place of the next step */
     rpc_t *rpcs;
     const assignment_t *culprit; /* whose scanner caused the failure, if any did */
     value_t answer;              /* set by the last step */

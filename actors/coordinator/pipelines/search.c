@@ -6,6 +6,7 @@
 #include "actors/coordinator/pipelines/search.h"
 #include "core/base/hash.h"
 #include "core/base/limits.h"
+#include "core/index/manifest/staleness.h"
 
 enum { LIST_PAGE = SIDES, FEW_SEGMENTS = 16, FEW_TERMS = 256 };
 
@@ -93,6 +94,13 @@ static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
     const search_request_t *request = &search->request;
     search_plan_t *plan = &search->plan;
     TRY(search_plan_compile(plan, request, &job->collection->schema, &job->arena, err));
+    if (search_request_has_words(request) && collection_stale_documents(job->collection)) {
+        return request->after.data
+                   ? failure_set(err, STATUS_EXPIRED,
+                                 "the cursor's version was indexed by another release of tutti or "
+                                 "of its libraries: search again from the first page")
+                   : job_await_rebuild(job, job->collection, outbox, err);
+    }
     TRY(plan->has_side[SIDE_VECTOR] ? plan_approximation(job, err) : STATUS_OK);
     stats_query_t prefixes = {.prefixes = plan->query.prefixes,
                               .prefixes_count = plan->query.prefix_count};

@@ -8,6 +8,7 @@
 
 #include "actors/coordinator/pipelines/suggest.h"
 #include "core/base/limits.h"
+#include "core/index/manifest/staleness.h"
 #include "proto/plan/approximation.h"
 
 enum { SHORT_LETTERS = 3, SHORT_LIST = 100, OLD_BATCH_BYTES = 4 << 20 };
@@ -101,7 +102,6 @@ static status_t compile_layer(job_t *job, layer_t *layer, failure_t *err) {
 }
 
 static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
-    (void)outbox;
     suggest_t *suggest = job->state;
     const manifest_t *manifest = version_cache_manifest(job->cache);
     const value_t *names = &suggest->request.layers;
@@ -118,6 +118,9 @@ static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
         TRY(job_require_collection(job, name, &suggest->layers[i].collection, err));
         if (compile_layer(job, &suggest->layers[i], err)) {
             return failure_wrap(err, "collection \"%.*s\"", SLICE_ARGS(name));
+        }
+        if (collection_stale_documents(suggest->layers[i].collection)) {
+            return job_await_rebuild(job, suggest->layers[i].collection, outbox, err);
         }
     }
     const vector_request_t *vector = &suggest->request.vector;

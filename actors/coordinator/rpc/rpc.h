@@ -21,6 +21,11 @@ void job_use_collection(job_t *job, const collection_entry_t *collection);
 /* `unavailable` if a request's `min_version` is not reached. */
 MUST_CHECK status_t job_require_version(uint64_t pinned, uint64_t least, failure_t *err);
 
+/* For a job that needs the words of a collection with stale segments. It waits until they are
+ * rebuilt, and then starts the job over at the new version. At an `at_version` it fails. */
+MUST_CHECK status_t job_await_rebuild(job_t *job, const collection_entry_t *collection,
+                                      outbox_t *outbox, failure_t *err);
+
 /* Gets the whole collection's answer to a stats query. A job may have only one in flight. */
 MUST_CHECK status_t job_get_stats(job_t *job, const stats_query_t *query,
                                   stats_response_t *response, outbox_t *outbox, failure_t *err);

@@ -1,0 +1,109 @@
+"""A database of release 0.1.0 opens whole, and gives that release's answers."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+from conftest import Database, lines
+from format1_fixture import (
+    COLLECTIONS,
+    FOLDER,
+    KEYED_WRITE,
+    WITH_WORDS,
+    WITHOUT_WORDS,
+    ask,
+    contents,
+    write,
+)
+from http_fixture import BOOKS, eventually, serve, writes_held_up  # noqa: F401
+
+KNOWN = json.loads((FOLDER / "answers.json").read_text())
+WITH_TEXT = ["books", "points", "notes"]
+
+
+@pytest.fixture
+def db(tmp_path):
+    database = Database(tmp_path)
+    shutil.copytree(FOLDER / "database", database.path)
+    return database
+
+
+class Reader(Database):
+    """The program, without root's right to write to any file."""
+
+    def argv(self, *arguments):
+        dropped = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+        return dropped + super().argv(*arguments)
+
+
+def permit(db, mode):
+    subprocess.run(["chmod", "-R", mode, db.path], check=True)
+
+
+def files_of(folder):
+    return {it.relative_to(folder): it.read_bytes() for it in folder.rglob("*") if it.is_file()}
+
+
+def test_a_reader_gets_all_but_words_and_is_told_the_command_for_those(db):
+    reader = Reader(db.folder)
+    permit(db, "a-w")
+    try:
+        assert [ask(reader, *it) for it in WITHOUT_WORDS] == KNOWN["without_words"]
+        assert {name: contents(reader, name) for name in COLLECTIONS} == KNOWN["contents"]
+        report = reader.json("verify")
+        assert report["damaged"] == []
+        assert report["stale"] == sum(KNOWN["contents"][name][1] for name in WITH_TEXT)
+        for command in ("search", "suggest"):
+            message = reader.refuses(
+                command, "whale", "--collection", "books", code="mismatch", status=1
+            )
+            assert f"`tutti rebuild {db.path}`" in message and "Permission denied" in message
+    finally:
+        permit(db, "u+w")
+    assert files_of(db.path) == files_of(FOLDER / "database")
+    db.text("rebuild")
+    permit(db, "a-w")
+    try:
+        assert [ask(reader, *it) for it in WITH_WORDS[::5]] == KNOWN["with_words"][::5]
+    finally:
+        permit(db, "u+w")
+
+
+def test_a_search_migrates_it_and_nothing_is_lost(db):
+    assert [ask(db, *it) for it in WITH_WORDS] == KNOWN["with_words"]
+    assert [ask(db, *it) for it in WITHOUT_WORDS] == KNOWN["without_words"]
+    for name in ("books", "points", "numbers"):
+        assert contents(db, name) == KNOWN["contents"][name]
+    found = ask(db, "search", "notes", {"text": "note"})["hits"]
+    assert sorted(hit["id"] for hit in found) == ["first", "ingested", "written"]
+
+    repeated = write(db, "books", KEYED_WRITE)
+    assert KNOWN["keyed_outcome"].items() <= repeated.items()
+    other = lines([KEYED_WRITE | {"delete": ["b5"]}])
+    refused = db.run("write", "--collection", "books", "--requests", "-", stdin=other)
+    assert json.loads(refused.stdout)["error"]["code"] == "conflict"
+
+    db.json("cleanup", "--keep-versions", 1, "--keep-seconds", 0)
+    report = db.json("verify")
+    assert (report["damaged"], report["stale"]) == ([], 0)
+
+
+def test_a_server_migrates_it_unasked_and_answers_meanwhile(db, serve):  # noqa: F811
+    search = f"{BOOKS}/search"
+    with writes_held_up(db):
+        server = serve()
+        reply = server.call("POST", search, WITHOUT_WORDS[0][2], token=KNOWN["reader"])
+        assert reply.ok()["hits"] == KNOWN["without_words"][0]["hits"]
+        assert server.call("GET", "/readyz").status == 200
+        reply = server.call("POST", search, {"text": "whale", "timeout_ms": 50})
+        count = KNOWN["contents"]["books"][1]
+        assert f"being rebuilt; 0 of {count} documents" in reply.error(504, "incomplete")
+    eventually(lambda: server.call("POST", "/v1/verify", {}).ok()["stale"] == 0)
+
+    reply = server.call("POST", search, WITH_WORDS[0][2], token=KNOWN["reader"])
+    assert reply.ok()["hits"] == KNOWN["with_words"][0]["hits"]
+    server.call("POST", search, {}, token=KNOWN["revoked"]).error(401, "unauthorized")
+    server.call("GET", "/v1/collections/points", token=KNOWN["reader"]).error(403, "forbidden")
+    server.call("DELETE", BOOKS, token=KNOWN["reader"]).error(403, "forbidden")
