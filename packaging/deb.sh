@@ -33,6 +33,7 @@ Architecture: $architecture
 Maintainer: The tutti project
 Installed-Size: $(du -sk "$root" | cut -f 1)
 Depends: $depends, libcurl4 (>= 7.85), adduser, ca-certificates
+Tutti-Protocol: $("$native" fleet protocol)
 Section: database
 Priority: optional
 Description: exact keyword, vector and hybrid search

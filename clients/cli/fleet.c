@@ -12,6 +12,7 @@
 #include "clients/cli/terminal.h"
 #include "core/base/limits.h"
 #include "core/index/replicate/recover.h"
+#include "proto/receipt.h"
 
 #define RECOVER_FLAGS (WITH(NEWEST_WHOLE) | WITH(SIDE))
 #define INIT_FLAGS (WITH(STORE) | WITH(NODE) | WITH(COPIES))
@@ -220,6 +221,20 @@ static status_t run_recover(call_t *call, const char *folder, failure_t *err) {
     return STATUS_OK;
 }
 
+/* Two builds can serve in one fleet only if they print the same. */
+static status_t run_protocol(call_t *call, failure_t *err) {
+    TRY(call_expect(call, 0, 0, NULL, err));
+    slice_t protocol =
+        arena_printf(&call->arena, "%d-%016" PRIx64, PROTOCOL_VERSION, fingerprint_of_build());
+    if (call->json) {
+        value_t value = value_with("protocol", value_text(protocol), &call->arena);
+        print_json(stdout, &value);
+    } else {
+        print_line(stdout, protocol);
+    }
+    return STATUS_OK;
+}
+
 static status_t run(call_t *call, failure_t *err) {
     static const struct {
         const char *name;
@@ -230,6 +245,9 @@ static status_t run(call_t *call, failure_t *err) {
                  {"reload", run_reload},
                  {"recover", run_recover}};
     const arguments_t *arguments = &call->arguments;
+    if (strcmp(call->location, "protocol") == 0) {
+        return run_protocol(call, err);
+    }
     for (size_t i = 0; i < COUNT_OF(verbs); i++) {
         if (strcmp(call->location, verbs[i].name) != 0) {
             continue;
@@ -249,7 +267,7 @@ static status_t run(call_t *call, failure_t *err) {
         return verbs[i].run(call, arguments->operands[0], err);
     }
     return failure_set(err, STATUS_INVALID,
-                       "fleet takes init, keys, weigh, reload or recover, not \"%s\"",
+                       "fleet takes init, keys, weigh, reload, recover or protocol, not \"%s\"",
                        call->location);
 }
 
@@ -259,5 +277,6 @@ const command_t fleet_command = {
     "keys DIR/NAME\n"
     "weigh DIR/NAME\n"
     "reload DIR/NAME\n"
-    "recover DIR/NAME [--newest-whole] [--side NODE]",
+    "recover DIR/NAME [--newest-whole] [--side NODE]\n"
+    "protocol",
     INIT_FLAGS | RECOVER_FLAGS, run};

@@ -164,15 +164,28 @@ def test_a_mistake_stops_the_playbook_and_leaves_the_fleet_alone(site):
     assert before == (site.processes(), site.each("cat /var/lib/tutti/node/node.yaml"))
 
 
-def test_an_upgrade_fails_no_query(site):
+def offer(site, revision, **env):
     for architecture, build in (("amd64", "release"), ("arm64", "foreign")):
         command = ["packaging/deb.sh", architecture, f"build/{build}", "build/release"]
-        run(*command, site.packages, cwd=ROOT, env=os.environ | {"TUTTI_REVISION": "100000"})
+        run(*command, site.packages, cwd=ROOT, env=os.environ | {"TUTTI_REVISION": revision} | env)
+
+
+def test_an_upgrade_fails_no_query(site):
+    offer(site, "100000")
     before = site.processes()
     with site.under_queries():
         site.play("upgrade.yml")
     assert all(each.endswith("-100000") for each in site.each("dpkg-query -W tutti"))
     assert not set(before) & set(site.processes())
+
+
+def test_a_package_with_another_protocol_stops_all_nodes_before_it_starts_any(site):
+    offer(site, "100001", TUTTI_FINGERPRINT_SALT="another protocol")
+    expected = site.hits("big")
+    output = site.play("upgrade.yml")
+    assert re.findall(r"TASK \[tutti : (Stop|Start) the node", output) == ["Stop", "Start"]
+    assert all(each.endswith("-100001") for each in site.each("dpkg-query -W tutti"))
+    assert [site.hits(name) for name in FIRST] == [expected] * 3
 
 
 def test_a_rotation_fails_no_query_and_no_secret_is_logged(site):

@@ -1,9 +1,6 @@
 ---
 - name: Bring the package
-  ansible.builtin.copy:
-    src: "{{ tutti_package }}"
-    dest: /var/cache/tutti.deb
-    mode: "0644"
+  ansible.builtin.import_tasks: bring.yml
 
 - name: Install it
   block:
