@@ -44,11 +44,13 @@ tutti_tests(faults faults tests_fixture actors_node)
 file(GLOB emulated unit/kernels/emulated_*.c)
 set_source_files_properties(${emulated} PROPERTIES COMPILE_OPTIONS "-O0;-Wno-psabi")
 set_tests_properties(test_schedules PROPERTIES COST 100) # the longest starts first
-set_tests_properties(test_faults test_alter_faults PROPERTIES LABELS slow) # left to ./dev test all
-foreach(call open openat read write fstatat mkdir mkdirat linkat unlinkat rmdir fsync)
-    target_link_options(test_faults PRIVATE LINKER:--wrap=${call})
-    target_link_options(test_alter_faults PRIVATE LINKER:--wrap=${call})
+foreach(program test_faults test_alter_faults test_migration)
+    set_tests_properties(${program} PROPERTIES LABELS slow) # left to ./dev test all
+    foreach(call open openat read write fstatat mkdir mkdirat linkat unlinkat rmdir fsync)
+        target_link_options(${program} PRIVATE LINKER:--wrap=${call})
+    endforeach()
 endforeach()
+target_compile_definitions(test_migration PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 
 # Each fuzz_x.c in tests/fuzz is the libFuzzer program fuzz_x. Other builds only compile it.
 add_library(fuzz_harness STATIC fuzz/harness.c fuzz/rows.c fuzz/specimen.c)

@@ -6,6 +6,7 @@
 #include "core/base/hash.h"
 #include "core/index/commit/index_writer.h"
 #include "core/index/ingest/prepare.h"
+#include "core/index/maintain/alter.h"
 #include "core/index/maintain/cleanup.h"
 #include "core/index/replicate/copy.h"
 #include "core/io/store/bucket/memory.h"
@@ -252,5 +253,27 @@ status_t command_cleanup(const char *location, const value_t *body, failure_t *e
     bool failed =
         start(&process, location, err) ||
         cleanup_store(process.database.store, (retention_t){.versions = 1}, &cleaned, err);
+    return finish(&process, failed, err);
+}
+
+static status_t rebuild(process_t *process, slice_t name, failure_t *err) {
+    const test_database_t *database = &process->database;
+    for (;;) {
+        change_t change;
+        TRY(read_newest(process, err));
+        TRY(rebuild_prepare(&change, database->store, database->snapshot,
+                            manifest_collection(snapshot_manifest(database->snapshot), name), NULL,
+                            REBUILD_STEP_BYTES, test_arena(), err));
+        if (change.rebuild.kind == STEP_NONE) {
+            return STATUS_OK;
+        }
+        process->answered = false;
+        TRY(commit(process, &change, err));
+    }
+}
+
+status_t command_rebuild(const char *location, const value_t *body, failure_t *err) {
+    process_t process;
+    bool failed = start(&process, location, err) || rebuild(&process, body->text, err);
     return finish(&process, failed, err);
 }

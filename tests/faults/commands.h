@@ -22,5 +22,7 @@ command_fn command_copy;
  * and its commit, `meanwhile` runs with no fault. */
 status_t command_alter(const char *location, const value_t *body, void (*meanwhile)(void *context),
                        void *context, failure_t *err);
+/* `body` is the name of a collection, whose stale segments are rebuilt. */
+command_fn command_rebuild;
 /* These ignore `body`. The clean-up keeps only the newest version. */
 command_fn command_compact, command_cleanup;
