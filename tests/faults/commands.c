@@ -180,7 +180,7 @@ static status_t take_steps(process_t *process, const value_t *patch,
         if (change.rebuild.kind == STEP_NONE) {
             return STATUS_OK;
         }
-        injector_run_as(NO_PROCESS);
+        injector_run_as(BYSTANDER);
         meanwhile(context);
         process->answered = false;
         TRY(commit(process, &change, err));

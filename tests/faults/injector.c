@@ -53,7 +53,8 @@ static fate_t fate_of(const char *call, effect_t effect) {
     if (injector_has_killed(injector.running)) {
         return (fate_t){false, EIO};
     }
-    if (injector.running == NO_PROCESS || !can_touch(injector.fault, effect)) {
+    if (injector.running == NO_PROCESS || injector.running == BYSTANDER ||
+        !can_touch(injector.fault, effect)) {
         return (fate_t){true, 0};
     }
     bool strikes = injector.calls_left && --injector.calls_left == 0;

@@ -15,8 +15,9 @@ void injector_arm(fault_t fault, size_t call);
 /* The name of the call that was struck, or NULL if there were too few. */
 const char *injector_struck(void);
 
-/* Calls are made on behalf of this process from now on. Those of NO_PROCESS are left alone. */
-enum { NO_PROCESS };
+/* Calls are made on behalf of this process from now on. Those of NO_PROCESS are left alone. Those
+ * of a BYSTANDER meet no fault either, but what it syncs outlasts a power cut. */
+enum { BYSTANDER = -1, NO_PROCESS };
 void injector_run_as(int process);
 bool injector_has_killed(int process);
 

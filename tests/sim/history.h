@@ -70,6 +70,7 @@ void history_suggest(history_t *history, uint32_t node);
 void history_write(history_t *history, uint32_t node);
 void history_upload(history_t *history, uint32_t node);
 void history_maintenance(history_t *history, uint32_t node);
+void history_alter(history_t *history, uint32_t node);
 void history_restore(history_t *history, uint32_t node);
 void history_clean_up(history_t *history, uint32_t node);
 /* Commits a write to the store as another process would, with no node's knowledge. */

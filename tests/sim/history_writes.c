@@ -199,6 +199,14 @@ void history_maintenance(history_t *history, uint32_t node) {
               &request);
 }
 
+/* To add or drop a field of points takes a rebuild, and changes no answer. */
+void history_alter(history_t *history, uint32_t node) {
+    value_t patch = test_json("{'fields':{'spare':%s}}",
+                              chance(&history->world, 0.6) ? "{'type':'geo'}" : "null");
+    call_send(history, call_new(history, MESSAGE_alter, node),
+              &(message_t){.question = {.collection = SLICE("default"), .body = patch}});
+}
+
 /* The condition gives it a version of its own, so that no write is undone before it is seen. */
 void history_restore(history_t *history, uint32_t node) {
     size_t count = history->versions.count;

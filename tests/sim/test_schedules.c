@@ -271,6 +271,7 @@ static void send_request(schedule_t *schedule, uint32_t node) {
                     {7, "takes a write", history_write},
                     {2, "takes an upload", history_upload},
                     {2, "takes a compaction or a reshard", history_maintenance},
+                    {1, "takes an alteration", history_alter},
                     {1, "takes a restore", history_restore},
                     {2, "takes a clean-up", history_clean_up}};
     uint32_t total = 0;
@@ -409,7 +410,7 @@ static void every_answer_is_exact_or_an_error(void **state) {
     report("acknowledged writes", chronicle->acknowledged);
     report("writes applied without an acknowledgement", chronicle->applied_unacknowledged);
     report("restores", chronicle->restores);
-    report("compactions and reshards", chronicle->maintenances);
+    report("compactions, reshards and alterations", chronicle->maintenances);
     report("loads and uploads", chronicle->uploads);
     report("writes straight to the store", chronicle->direct_writes);
     report("versions cleaned up", chronicle->cleaned_versions);

@@ -90,6 +90,8 @@ def test_every_route_answers_as_openapi_says(db, server):
     )
     call("abort_upload", u=call("open_upload")["upload"])
 
+    altered = call("alter_collection", {"fields": {"title": {"analyzer": "standard"}}})["version"]
+    assert altered <= call("rebuild")["version"] <= call("cancel_alter")["version"]
     call("reshard", {"shards": 3})
     call("compact")
     assert call("profile", {"queries": [[1, 2]]})["rows"][0]["mean"] == 1

@@ -142,6 +142,8 @@ def test_each_command_prints_what_it_does_locally(db, server):
         (2, "write --requests writes"),
         (0, "export --filter year>1900"),
         (0, "status"),
+        (0, "rebuild"),
+        (0, "alter --cancel"),
         (0, "compact"),
         (0, "reshard --shards 3"),
         (0, "verify --answers"),
