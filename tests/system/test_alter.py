@@ -92,26 +92,27 @@ def test_types_analyzers_fields_and_suggestions_change(db):
     assert sorted((db.path / "segments").iterdir()) == files
 
 
-@pytest.mark.parametrize(
-    ("patch", "words"),
-    [
-        ({"fields": {"title": {"type": "int"}}}, 'document "000": field "title"'),
+def test_a_refused_patch_changes_nothing(db, serve):  # noqa: F811
+    db.ingest(books(3), "--suggest", "title")
+    assert 'document "000": field "note"' in alter(
+        db, {"fields": {"note": {"type": "int"}}}, "refuses"
+    )
+    server = serve()
+    for patch, words in [
         ({"fields": {"title": None}}, '"suggest" names it'),
         ({"fields": {"title": {"analyser": "french"}}}, "did you mean"),
         ({"fields": {"new": {"keyword": True}}}, 'needs a "type"'),
+        ({"fields": {"year": "int"}}, 'needs a "type"'),
         ({"fields": None}, "each field to drop"),
         ({"fields": {"id": None}}, "holds the ids"),
         ({"id": "title"}, "cannot be altered"),
         ({"suggest": {"popularity": "yeer"}}, "did you mean"),
+        ({"suggest": {"field": None}}, '"field"'),
+        ({"suggest": 7}, '"suggest"'),
         ({"bm25": {"b": 2}}, '"b"'),
-        ([], "object"),
-    ],
-)
-def test_a_refused_patch_changes_nothing(db, patch, words):
-    db.ingest(books(3), "--suggest", "title")
-    if "document" in words:
-        patch |= {"suggest": None}
-    assert words in alter(db, patch, "refuses")
+        ({"bm25": 7}, "bm25"),
+    ]:
+        assert words in server.call("PATCH", PATH, patch).error(400, "invalid")
     assert db.json("status")["version"] == 1
 
 
@@ -133,7 +134,9 @@ def test_an_embedded_field_is_filled_and_a_dropped_one_asks_no_model(db, mock):
     db.ingest([*books(3), book(9)], "--embed", "w=title")
 
 
-@pytest.mark.parametrize("resumer", ["alter", "rebuild", "serve"])
+@pytest.mark.parametrize(
+    "resumer", ["alter", *(pytest.param(it, marks=pytest.mark.slow) for it in ("rebuild", "serve"))]
+)
 def test_a_killed_alter_resumes(db, mock, serve, resumer):  # noqa: F811
     db.ingest(books(ROWS))
     with stalled_after_a_step(mock) as reached:
@@ -162,6 +165,7 @@ def test_a_killed_alter_resumes(db, mock, serve, resumer):  # noqa: F811
     assert_answers_as_fresh(db, books(ROWS + 1), [{"vector": {"text": "whale woods"}}])
 
 
+@pytest.mark.slow
 def test_one_runs_at_a_time_and_can_be_cancelled(db, mock):
     db.ingest(books(ROWS))
     with ThreadPoolExecutor() as pool:

@@ -150,7 +150,7 @@ def test_unknown_paths_and_methods(server):
         reply.error(405, "invalid")
         assert reply.headers["Allow"] == "POST"
     server.call("BREW", BOOKS).error(405, "invalid")
-    assert server.call("POST", BOOKS).headers["Allow"] == "PUT, GET, HEAD, DELETE"
+    assert server.call("POST", BOOKS).headers["Allow"] == "PUT, GET, HEAD, DELETE, PATCH"
 
 
 def test_an_unread_body_is_never_taken_for_a_request(server):

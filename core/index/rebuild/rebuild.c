@@ -6,12 +6,14 @@
 #include "core/base/bits.h"
 #include "core/base/cancel.h"
 #include "core/base/hash.h"
+#include "core/base/memory_cap.h"
 #include "core/index/manifest/staleness.h"
 #include "core/index/merge/merge.h"
 #include "core/index/rebuild/converter.h"
 #include "core/index/rebuild/step.h"
 #include "core/segment/build.h"
 #include "core/segment/id_merge.h"
+#include "core/segment/merge_memory.h"
 #include "core/text/analysis.h"
 
 RECORD_DEFINE(rebuild_step)
@@ -22,8 +24,8 @@ enum { EMBEDDING_BYTES = 32 << 10 };
 /* What the committer may rebuild in the first round. */
 enum { REMAINDER_ROWS = 4096, EMBEDDED_REMAINDER_ROWS = 128, MOST_DOUBLINGS = 20 };
 
-/* So many outputs of a like size are merged, up to a size that takes little memory to merge. */
-enum { MERGED_OUTPUTS = 8, MOST_MERGED_BYTES = 512 << 20 };
+/* So many outputs of a like size are merged, if that takes neither long nor much of the memory. */
+enum { MERGED_OUTPUTS = 8, MOST_MERGED_BYTES = 512 << 20, MEMORY_SHARE = 4 };
 
 typedef struct {
     staged_files_t *staged;
@@ -239,8 +241,7 @@ static bool last_outputs_are_due(const rebuild_group_t *group) {
     for (size_t i = 0; i < MERGED_OUTPUTS; i++) {
         bytes += last[i].file.stamp.size;
     }
-    /* The first is at most twice the mean, so it is not the result of a merge of the others' like.
-     */
+    /* A first one that is far above the mean has been merged already, and waits for its like. */
     return bytes <= MOST_MERGED_BYTES && last->file.stamp.size * MERGED_OUTPUTS <= 2 * bytes;
 }
 
@@ -248,6 +249,13 @@ static bool last_outputs_are_due(const rebuild_group_t *group) {
 static status_t merge_outputs(rebuilder_t *self, rebuild_group_t *group, failure_t *err) {
     while (last_outputs_are_due(group)) {
         size_t first = group->outputs_count - MERGED_OUTPUTS;
+        view_t *views;
+        TRY(reader_pool_views(self->staged->readers, group->outputs + first, MERGED_OUTPUTS, &views,
+                              self->staged->arena, err));
+        if (merge_memory_bytes(views, MERGED_OUTPUTS, &self->target.schema, 1) >
+            memory_cap_bytes() / MEMORY_SHARE) {
+            break;
+        }
         collection_entry_t part = self->target;
         part.shards = &(shard_entry_t){group->outputs + first, MERGED_OUTPUTS};
         part.shards_count = 1;
