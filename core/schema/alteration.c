@@ -101,6 +101,21 @@ vector_fate_t vector_fate(const field_t *before, const field_t *after) {
     return embeds && !embedded ? VECTORS_FILLED : VECTORS_KEPT;
 }
 
+static bool is_embedded(const field_t *field) {
+    return field && field->embed.sources.count;
+}
+
+const field_t *schema_newly_embedded(const schema_t *before, const schema_t *after,
+                                     const field_t *last) {
+    for (size_t i = last ? (size_t)(last - after->fields) + 1 : 0; i < after->field_count; i++) {
+        const field_t *field = &after->fields[i];
+        if (is_embedded(field) && !is_embedded(schema_field(before, field->name))) {
+            return field;
+        }
+    }
+    return NULL;
+}
+
 static bool field_needs_rebuild(const field_t *before, const field_t *after) {
     if (before->type != after->type) {
         return before->type != FIELD_INT || after->type != FIELD_FLOAT || before->wide;

@@ -34,5 +34,10 @@ typedef enum {
 /* Either may be NULL, or of another type. */
 vector_fate_t vector_fate(const field_t *before, const field_t *after);
 
+/* The next field that `after` embeds and `before` does not, from the start or after `last`. NULL if
+ * there is none. */
+const field_t *schema_newly_embedded(const schema_t *before, const schema_t *after,
+                                     const field_t *last);
+
 /* Whether segments that were built under `before` would give wrong answers under `after`. */
 bool schema_needs_rebuild(const schema_t *before, const schema_t *after);

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 from conftest import Database, lines
+from fleet_fixture import COLLECTION, Fleet
 from http_fixture import eventually, serve  # noqa: F401
 from mock_sidecar import embedding, sidecar  # noqa: F401
 
@@ -214,6 +215,23 @@ def test_no_write_is_lost_or_refused_while_a_server_alters(db, serve):  # noqa: 
         assert all(each.result() for each in writers)
     requests = [{"text": "whales runs", "k": 50}, {"vector": {"text": "woods"}}]
     assert_answers_as_fresh(db, list(expected.values()), requests)
+
+
+@pytest.mark.slow
+def test_any_node_of_a_fleet_alters_and_all_agree(tmp_path):
+    with Fleet(tmp_path) as fleet:
+        fleet.launch("a", "b", "c")
+        a, b, _ = fleet
+        a.load(books(ROWS))
+        patch = {"fields": {"title": {"analyzer": "standard"}, "note": None}}
+        assert b.ask("PATCH", COLLECTION, patch)["copies"] > 1
+        fresh = Database(tmp_path, "fresh")
+        kept = [{key: it[key] for key in ("id", "title", "year")} for it in books(ROWS)]
+        fresh.ingest(kept, schema=b.ask("GET", COLLECTION)["schema"])
+        for node in fleet:
+            assert (
+                node.search(text="whales runs")["hits"] == fresh.search(text="whales runs")["hits"]
+            )
 
 
 def test_a_token_needs_to_write_the_collection(db, serve):  # noqa: F811

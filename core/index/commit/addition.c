@@ -222,6 +222,14 @@ status_t addition_apply(transaction_t *transaction, pending_t *pending,
                            "the collection's suggestions were set up while these documents were "
                            "being indexed: write them again");
     }
+    const field_t *embedded =
+        schema_newly_embedded(&change->addition.schema, &collection->schema, NULL);
+    if (embedded && collection_documents(&change->addition)) {
+        return failure_set(err, STATUS_CONFLICT,
+                           "field \"%.*s\" became embedded while these documents were being "
+                           "indexed: write them again",
+                           SLICE_ARGS(embedded->name));
+    }
     TRY(addition_check_files(staged->store, change, staged->arena, err));
     TRY(bring_up_to_date(&addition, staged, collection, change, err));
     transaction_detach(transaction, collection);

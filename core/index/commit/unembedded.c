@@ -69,16 +69,12 @@ static status_t check_field(unembedded_search_t *search, failure_t *err) {
 status_t unembedded_check(const document_writer_t *writer, const schema_t *before, failure_t *err) {
     const schema_t *schema = &writer->collection->schema;
     status_t status = STATUS_OK;
-    for (size_t i = 0; !status && schema->fields != before->fields && i < schema->field_count;
-         i++) {
-        const field_t *field = &schema->fields[i];
-        const field_t *known = schema_field(before, field->name);
-        if (field->embed.sources.count && !(known && known->embed.sources.count)) {
-            unembedded_search_t search = {writer, field, .reader = document_reader_new()};
-            status = check_field(&search, err);
-            document_reader_destroy(&search.reader);
-            arena_free(&search.arena);
-        }
+    for (const field_t *field = NULL;
+         !status && (field = schema_newly_embedded(before, schema, field));) {
+        unembedded_search_t search = {writer, field, .reader = document_reader_new()};
+        status = check_field(&search, err);
+        document_reader_destroy(&search.reader);
+        arena_free(&search.arena);
     }
     return status;
 }

@@ -437,6 +437,20 @@ static void an_int_that_no_float_holds_is_noted(void **state) {
     test_database_close(&database);
 }
 
+static void an_ingest_does_not_slip_past_a_new_embedded_field(void **state) {
+    (void)state;
+    test_database_t database = test_database_open(NULL);
+    change_t early;
+    assert_ok(test_database_load(&database, test_json("[{'id':'a','t':'whale'}]"),
+                                 (test_ingest_t){0}, &early, &err));
+    change_t declaration = {.collection = SLICE("default"),
+                            .schema = test_json("{'fields':{'v':{'type':'vector','dimensions':8,'"
+                                                "model':'m','embed':{'source':'t'}}}}")};
+    assert_ok(try_commit(&database, &declaration, &err));
+    assert_fails(try_commit(&database, &early, &err), STATUS_CONFLICT, "became embedded");
+    test_database_close(&database);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(whatever_crosses_an_alteration_the_result_is_a_fresh_ingest),
@@ -451,6 +465,7 @@ int main(void) {
         cmocka_unit_test(a_field_that_is_coded_otherwise_loses_its_codec),
         cmocka_unit_test(a_dropped_field_leaves_the_documents_however_it_was_written),
         cmocka_unit_test(an_int_that_no_float_holds_is_noted),
+        cmocka_unit_test(an_ingest_does_not_slip_past_a_new_embedded_field),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
