@@ -9,6 +9,7 @@ import first_release
 import pytest
 from conftest import RELEASE
 from fleet_fixture import COLLECTION, Fleet, eventually, steadily
+from services import BUCKET, Minio, isolate
 
 pytestmark = pytest.mark.slow
 
@@ -24,6 +25,17 @@ PAUSES = {"unavailable", "incomplete"}
 @pytest.fixture(scope="module")
 def old_program():
     return first_release.program() or pytest.skip(f"needs commit {first_release.COMMIT} in git")
+
+
+@pytest.fixture
+def store(request, tmp_path, monkeypatch):
+    """The first arguments of a Fleet."""
+    if request.param == "directory":
+        yield [tmp_path]
+        return
+    isolate(monkeypatch, tmp_path)
+    with Minio(tmp_path).running() as minio:
+        yield [tmp_path, f"s3://{BUCKET}/db", minio.settings(minio.port)]
 
 
 class Client:
@@ -60,11 +72,15 @@ def upgrade(fleet, order):
     fleet.text("rebuild", fleet["a"].url)
 
 
-@pytest.mark.parametrize("order", ["abc", "cba"])
-def test_an_upgrade_loses_no_write_and_gives_no_wrong_answer(tmp_path, old_program, order):
+@pytest.mark.parametrize(
+    ("store", "order"),
+    [("directory", "abc"), ("directory", "cba"), ("bucket", "abc")],
+    indirect=["store"],
+)
+def test_an_upgrade_loses_no_write_and_gives_no_wrong_answer(store, old_program, order):
     """Ansible takes each step on all hosts together, so a step may reach the store's node first
     or last."""
-    with Fleet(tmp_path, program=old_program) as fleet:
+    with Fleet(*store, program=old_program) as fleet:
         fleet.launch("a", "b", "c")
         fleet["b"].load(DOCUMENTS)
         fleet["c"].write(delete=[3, 5, 8])

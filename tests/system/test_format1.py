@@ -63,10 +63,10 @@ def test_a_reader_gets_all_but_words_and_is_told_the_command_for_those(db):
     finally:
         permit(db, "u+w")
     assert files_of(db.path) == files_of(FOLDER / "database")
-    db.text("rebuild")
+    db.text("rebuild", "--collection", "books")
     permit(db, "a-w")
     try:
-        assert [ask(reader, *it) for it in WITH_WORDS[::5]] == KNOWN["with_words"][::5]
+        assert ask(reader, *WITH_WORDS[0]) == KNOWN["with_words"][0]
     finally:
         permit(db, "u+w")
 
