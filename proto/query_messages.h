@@ -11,6 +11,7 @@
 #define FIELDS_read_question(ONE, MANY) \
     ONE(text, collection)               \
     ONE(uint64, owner)                  \
+    ONE(uint64, first_version)          \
     ONE(deferred, body)
 typedef struct question read_question_t;
 const record_type_t *read_question_record(void);
@@ -24,6 +25,7 @@ const record_type_t *read_question_record(void);
     ONE(uint32, size)              \
     ONE(text, collection)          \
     ONE(uint64, owner)             \
+    ONE(uint64, first_version)     \
     ONE(deferred, body)
 RECORD(handover);
 

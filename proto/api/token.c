@@ -170,7 +170,22 @@ status_t token_found(grant_t *out, const answer_t *answer, const token_hash_t *h
     if (!token_hash_is(hash, value_get_text(&document, "hash"))) {
         return token_refuse(err);
     }
-    return record_decode(grant_record(), out, &document, arena, err);
+    TRY(record_decode(grant_record(), out, &document, arena, err));
+    /* Release 0.1.0 recorded no first version, but any token of its making was there in its last.
+     */
+    if (out->collections_count && !out->first_version) {
+        out->first_version = (uint64_t)value_get(&answer->body, "last_untracked")->integer;
+    }
+    return STATUS_OK;
+}
+
+status_t grant_require_version(uint64_t first_version, uint64_t version, failure_t *err) {
+    return version >= first_version
+               ? STATUS_OK
+               : failure_set(err, STATUS_FORBIDDEN,
+                             "version %" PRIu64 " is from before the token's time: it reaches "
+                             "those from %" PRIu64 " on",
+                             version, first_version);
 }
 
 status_t grant_require(const grant_t *grant, slice_t collection, failure_t *err) {

@@ -19,18 +19,23 @@ token_hash_t token_hash(slice_t token);
 bool token_hash_is(const token_hash_t *hash, slice_t digits);
 
 /* What a stored token may do. With no `collections` it reaches them all, and if it is not
- * `read_only` either, it is an admin's. */
+ * `read_only` either, it is an admin's. It reaches no version below `first_version`, which the
+ * writer sets; see commit/tokens.h. */
 #define FIELDS_grant(ONE, MANY) \
     ONE(text, id)               \
     ONE(text, hash)             \
     ONE(flag, read_only)        \
     MANY(text, collections)     \
-    ONE(text, created)
+    ONE(text, created)          \
+    ONE(uint64, first_version)
 RECORD(grant);
 
 bool grant_reaches(const grant_t *grant, slice_t collection);
 /* `forbidden` if it does not. */
 MUST_CHECK status_t grant_require(const grant_t *grant, slice_t collection, failure_t *err);
+
+/* `forbidden` if the version is below a grant's `first_version`. */
+MUST_CHECK status_t grant_require_version(uint64_t first_version, uint64_t version, failure_t *err);
 
 #define FIELDS_token_request(ONE, MANY)              \
     ONE(flag, read_only, "The token may not write.") \
@@ -62,7 +67,8 @@ to_response_fn create_token_response, list_tokens_response, revoke_token_respons
 /* Sets the one failure for any bad token, which does not say what is wrong with it. */
 MUST_CHECK status_t token_refuse(failure_t *err);
 
-/* Makes the request that looks a token up. token_found reads the answer. */
+/* Makes the request that looks a token up. token_found reads the answer, which is that of a `get`,
+ * and has `last_untracked` too, as lineage.h defines it. */
 void token_find(message_t *request, const token_hash_t *hash, arena_t *arena);
 /* `unauthorized` unless the token is there. The grant borrows nothing from the answer. */
 MUST_CHECK status_t token_found(grant_t *out, const answer_t *answer, const token_hash_t *hash,

@@ -54,7 +54,7 @@ def test_versions_that_cannot_be_read(db):
     assert "leave out" in db.refuses("search", "--request", request, "--at-version", 2)
     db.text("cleanup", *LEAST)
     message = db.refuses("get", "d1", "--at-version", 1, code="expired", status=1)
-    assert "version 1 is no longer kept" in message
+    assert "version 1 has been cleaned up" in message
 
 
 def test_requests_and_their_cursors(serve):  # noqa: F811
@@ -79,7 +79,7 @@ def test_requests_and_their_cursors(serve):  # noqa: F811
     assert [json.loads(line) for line in export.splitlines()] == books(0, 3)
     assert server.call("GET", "/v1/status?at_version=1").ok()["documents"] == 3
     server.call("POST", BOOKS + "/cleanup", {"keep_versions": 1, "keep_seconds": 0}).ok()
-    assert "no longer kept" in search(at_version=1).error(410, "expired")
+    assert "cleaned up" in search(at_version=1).error(410, "expired")
 
 
 def test_tokens_are_judged_by_the_newest_version(serve):  # noqa: F811
@@ -98,7 +98,9 @@ def test_tokens_are_judged_by_the_newest_version(serve):  # noqa: F811
     ask("POST", BOOKS + "/suggest", {"prefix": "w", "layers": ["secret"], "at_version": 2}).error(
         403, "forbidden"
     )
-    assert "secret" not in ask("GET", BOOKS + "?at_version=1").error(404, "not_found")
+    ask("GET", BOOKS + "?at_version=1").error(403, "forbidden")
+    server.call("POST", BOOKS + "/rename", {"to": "secret"}).ok()
+    assert "secret" not in ask("GET", BOOKS + "?at_version=5").error(404, "not_found")
     for path in (BOOKS, "/v1/collections", "/v1/status"):
         assert "secret" not in json.dumps(ask("GET", path + "?at_version=2").ok())
     server.call("DELETE", f"/v1/tokens/{token['id']}").ok()
@@ -131,7 +133,7 @@ def test_a_fleet_whose_mirrors_lack_the_version(tmp_path):
         assert c.refusal(at_version=3)["code"] == "not_found"
         b.write(delete=["d0"])
         c.ask("POST", COLLECTION + "/cleanup", {"keep_versions": 2, "keep_seconds": 0})
-        assert "no longer kept" in a.refusal(at_version=1)["message"]
+        assert "cleaned up" in a.refusal(at_version=1)["message"]
         a.stop()
         assert len(c.search(at_version=2)["hits"]) == 5
         assert "the store's is not live" in c.refusal(at_version=1)["message"]

@@ -91,13 +91,13 @@ def test_a_repeat_applies_nothing_and_a_restore_leaves_tokens_and_keys(serve):  
 def test_a_confined_token_learns_nothing_of_other_collections(serve):  # noqa: F811
     server = serve()
     secret = "/v1/collections/secret"
+    token = server.new_token(collections=["books", "drafts"])["token"]
     server.call("POST", secret + "/write", {"upsert": ROWS}).ok()
     server.call("POST", secret + "/rename", {"to": "books"}).ok()
     server.call("POST", secret + "/write", {"upsert": ROWS}).ok()
-    token = server.new_token(collections=["books", "drafts"])["token"]
     listed = server.call("GET", "/v1/versions", token=token)
-    assert summary(listed.ok()["versions"]) == [(2, ["rename"])] and b"secret" not in listed.body
-    assert b'"from":"secret"' in server.call("GET", "/v1/versions?before=3&limit=1").body
+    assert summary(listed.ok()["versions"]) == [(3, ["rename"])] and b"secret" not in listed.body
+    assert b'"from":"secret"' in server.call("GET", "/v1/versions?before=4&limit=1").body
     for request in [
         ("GET", "/v1/versions?collection=secret"),
         ("POST", BOOKS + "/rename", {"to": "secret", "replace": True}),
@@ -111,6 +111,72 @@ def test_a_confined_token_learns_nothing_of_other_collections(serve):  # noqa: F
     reader = server.new_token(read_only=True)["token"]
     server.call("POST", secret + "/restore", {"version": 1}, token=reader).error(403, "forbidden")
     server.call("GET", "/v1/versions?limit=1001").error(413, "limit")
+
+
+def assert_reaches_from(server, token, first):
+    """The token reads `books` at the version `first`, and cannot get at the one before."""
+    cursor = server.call("POST", BOOKS + "/search", {"k": 1, "at_version": first - 1}).ok()["next"]
+    earlier = {"at_version": first - 1}
+    query = f"?at_version={first - 1}"
+    for request in [
+        ("POST", BOOKS + "/search", earlier),
+        ("POST", BOOKS + "/search", earlier | {"k": 10_000}),  # in the heavy lane
+        ("POST", BOOKS + "/search", {"k": 1, "after": cursor}),
+        ("POST", BOOKS + "/suggest", earlier | {"prefix": "w"}),
+        ("POST", BOOKS + "/get", earlier | {"ids": ["0"]}),
+        ("GET", BOOKS + "/documents/0" + query),
+        ("GET", BOOKS + "/export" + query),
+        ("GET", BOOKS + query),
+        ("GET", "/v1/collections" + query),
+        ("GET", "/v1/status" + query),
+    ]:
+        assert f"from {first} on" in server.call(*request, token=token).error(403, "forbidden")
+    server.call("POST", BOOKS + "/search", {"at_version": first}, token=token).ok()
+    listed = server.call("GET", "/v1/versions", token=token).ok()
+    assert listed["oldest"] == first and listed["versions"][-1]["version"] > first
+
+
+def test_a_confined_token_does_not_reach_what_its_name_held_before(serve):  # noqa: F811
+    server = serve()
+    server.call("POST", BOOKS + "/write", {"upsert": ROWS}).ok()
+    server.call("DELETE", BOOKS).ok()
+    before_any = server.new_token(collections=["books"])["token"]
+    server.call("POST", BOOKS + "/restore", {"version": 1}, token=before_any).error(
+        403, "forbidden"
+    )
+    assert server.call("GET", "/v1/versions?limit=1", token=before_any).ok() == {
+        "versions": [],
+        "oldest": 3,
+    }
+
+    server.call("POST", BOOKS + "/write", {"upsert": ROWS}).ok()
+    first = server.call("POST", BOOKS + "/write", {"delete": ["0", "1"]}).ok()["version"]
+    names = ["books"] * 200_000  # so many that the token is prepared, as any large write is
+    tokens = [server.new_token(collections=each)["token"] for each in (names[:1], names)]
+    mistake = server.call("DELETE", BOOKS, token=tokens[0]).ok()["version"]
+    listed = summary(server.call("GET", "/v1/versions", token=tokens[0]).ok()["versions"])
+    assert [each for each in listed if each[1] != ["upkeep"]] == [(mistake, ["drop"])]
+    for token in tokens:
+        restore = BOOKS + "/restore"
+        server.call("POST", restore, {"version": first - 1}, token=token).error(403, "forbidden")
+        assert server.call("POST", restore, {"version": first}, token=token).ok()["added"] == 4
+    assert_reaches_from(server, tokens[0], first)
+    server.call(
+        "GET", BOOKS + "?at_version=1", token=server.new_token(read_only=True)["token"]
+    ).ok()
+
+
+def test_a_confined_token_of_release_0_1_0_reaches_that_releases_last_version(db, serve):  # noqa: F811
+    shutil.copytree(FOLDER / "database", db.path, ignore=shutil.ignore_patterns("_inbox"))
+    token = json.loads((FOLDER / "answers.json").read_text())["reader"]
+    last = db.json("versions", "--limit", 1)["versions"][0]["version"]
+    server = serve()
+    cursor = server.call("POST", BOOKS + "/search", {"k": 1, "at_version": last}, token=token)
+    for name in ("b1", "b2"):
+        server.call("DELETE", BOOKS + "/documents/" + name).ok()
+    server.call("POST", BOOKS + "/search", {"k": 1, "after": cursor.ok()["next"]}, token=token).ok()
+    earlier = server.call("GET", BOOKS + f"?at_version={last - 1}", token=token)
+    assert f"from {last} on" in earlier.error(403, "forbidden")
 
 
 def test_a_version_of_release_0_1_0_is_listed_and_restored(db):

@@ -67,6 +67,7 @@ def test_a_token_must_reach_every_layer(server):
 
 def test_a_limited_token_learns_of_no_other_collection(server):
     token = new_token(server, collections=["books", "2024-01-01"])
+    server.call("PUT", BOOKS, {"fields": {"isbn": {"type": "keyword"}}}).ok()  # a version to list
     for method, path in routes(server, "secret"):
         reply = server.call(method, path, token=token)
         if path in ("/metrics", "/v1/status", "/v1/collections", "/v1/versions"):

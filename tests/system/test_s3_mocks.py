@@ -83,6 +83,26 @@ def test_an_update_of_a_copy_downloads_nothing_that_is_there(db, bucket, server,
     assert sorted(db.ids(at_version=1)) == ["a", "b"]
 
 
+def test_a_fenced_writers_manifest_is_not_read_as_a_version(db, bucket):
+    """Version 2 is put again after clean-up, by a writer whose lease had lapsed."""
+    db.ingest(DOCUMENTS)
+    before = dict(bucket.objects)
+    db.ingest([{"id": "fenced", "text": "word"}])
+    stale = {
+        key: bucket.objects[key] for key in bucket.objects.keys() - before if "lease" not in key
+    }
+    for key in stale:
+        del bucket.objects[key]
+    for name in "cd":
+        db.ingest([{"id": name, "text": "word"}])
+    db.text("cleanup", "--keep-versions", 1, "--keep-seconds", 0)
+    bucket.objects |= before | stale
+    for command in ("search", "export", "status"):
+        failure(db, "expired", command, "--at-version", 2)
+    failure(db, "expired", "restore", "--version", 2)
+    assert [each["version"] for each in db.json("versions")["versions"]] == [3]
+
+
 def test_listings_are_followed_to_their_last_page(db, bucket, server):
     bucket.page_keys = 1
     for name in "abcd":

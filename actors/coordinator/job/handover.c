@@ -4,11 +4,12 @@
 
 void handover_send(const job_context_t *context, const message_t *request, size_class_t size,
                    int64_t started_ns, outbox_t *outbox) {
-    outbox_send(outbox,
-                MESSAGE(handover, context_heavy_lane(context), request->id, .client = request->from,
-                        .type = request->type, .started_ns = started_ns, .size = size,
-                        .collection = request->question.collection,
-                        .owner = request->question.owner, .body = request->question.body));
+    outbox_send(
+        outbox,
+        MESSAGE(handover, context_heavy_lane(context), request->id, .client = request->from,
+                .type = request->type, .started_ns = started_ns, .size = size,
+                .collection = request->question.collection, .owner = request->question.owner,
+                .first_version = request->question.first_version, .body = request->question.body));
 }
 
 message_t handover_request(const message_t *handover) {
@@ -17,7 +18,7 @@ message_t handover_request(const message_t *handover) {
                        .to = handover->to,
                        .id = handover->id,
                        .question = {handover->handover.collection, handover->handover.owner,
-                                    handover->handover.body}};
+                                    handover->handover.first_version, handover->handover.body}};
 }
 
 int64_t handover_timeout_ms(const value_t *body) {

@@ -1,5 +1,6 @@
 /* Fetches documents by their ids. */
 #include "actors/coordinator/rpc/rpc.h"
+#include "core/index/manifest/lineage.h"
 #include "proto/api/search.h"
 
 typedef struct {
@@ -44,6 +45,10 @@ static status_t respond(job_t *job, outbox_t *outbox, failure_t *err) {
     arena_free(&job->lists);
     get_results_t results = {value_packed(buffer_slice(&job->packed)), job->target.version};
     job->answer = get_results_encode(&results, &job->arena);
+    if (job_is_about_tokens(job)) {
+        uint64_t last = lineage_last_untracked(version_cache_manifest(job->cache));
+        value_add(&job->answer, "last_untracked", value_count(last), &job->arena);
+    }
     return STATUS_OK;
 }
 

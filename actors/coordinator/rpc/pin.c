@@ -4,17 +4,12 @@
 
 #include "actors/coordinator/job/refresher.h"
 #include "actors/coordinator/rpc/rpc.h"
-#include "core/index/manifest/versions.h"
+#include "core/index/manifest/history.h"
+#include "proto/api/token.h"
 #include "proto/receipt.h"
 
 static uint64_t version_of(const version_cache_t *cache) {
     return version_cache_manifest(cache)->version;
-}
-
-static status_t fail_as_not_kept(uint64_t version, failure_t *err) {
-    return failure_set(
-        err, STATUS_EXPIRED,
-        "version %" PRIu64 " is no longer kept; `tutti versions` lists those that are", version);
 }
 
 typedef struct {
@@ -30,7 +25,7 @@ static status_t receive(rpc_t *rpc, job_t *job, const message_t *message, int64_
     }
     rpc->ended = message->published.failure.code;
     if (message->published.failure.code == STATUS_EXPIRED && job->wanted.version) {
-        return fail_as_not_kept(job->wanted.version, err);
+        return history_refuse_expired(job->wanted.version, err);
     }
     if (message->published.failure.code) {
         *err = message->published.failure;
@@ -90,6 +85,7 @@ status_t job_pin_newest(job_t *job, outbox_t *outbox, failure_t *err) {
 }
 
 status_t job_pin_earlier(job_t *job, uint64_t version, outbox_t *outbox, failure_t *err) {
+    TRY(grant_require_version(job->request.question.first_version, version, err));
     if (version == version_of(job->cache)) {
         return STATUS_OK;
     }
@@ -117,7 +113,8 @@ static status_t go_back_to_wanted(job_t *job, outbox_t *outbox, failure_t *err) 
         TRY(store_exists(job->context->folder, manifest_name(version).text, &is_kept, err));
     }
     job->routing.prefers_store = version < newest;
-    return is_kept ? job_pin_earlier(job, version, outbox, err) : fail_as_not_kept(version, err);
+    return is_kept ? job_pin_earlier(job, version, outbox, err)
+                   : history_refuse_expired(version, err);
 }
 
 status_t job_pin_wanted(job_t *job, version_request_t wanted, outbox_t *outbox, failure_t *err) {

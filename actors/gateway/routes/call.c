@@ -43,7 +43,7 @@ status_t exchange_compose(message_t *out, exchange_t *exchange, const operation_
     if (message_worker(out->type) == ACTOR_INGESTOR) {
         return complete_change(&out->write, exchange, err);
     }
-    out->question.owner = exchange_question_owner(exchange);
+    exchange_add_sender(exchange, &out->question);
     return message_worker(out->type) == ACTOR_MAINTENANCE
                ? add_token_id(&out->question.body, exchange, err)
                : STATUS_OK;

@@ -148,9 +148,17 @@ static slice_t name_if_reached(const grant_t *grant, slice_t name) {
     return grant_reaches(grant, name) ? name : (slice_t){0};
 }
 
-/* Leaves only the versions that changed a collection that the token reaches, with those changes. */
+/* What the token's first version replaced or deleted was there before the token's time. */
+static bool may_see(const grant_t *grant, uint64_t version, const collection_change_t *change) {
+    uint64_t first = grant->first_version + (change->replaced || change->deleted);
+    return version >= first && grant_reaches(grant, change->collection);
+}
+
+/* Leaves only the changes that the token may see, and the versions that have any. */
 static void filter_versions(version_list_t *list, const grant_t *grant) {
     size_t kept = 0;
+    list->oldest = MAXIMUM(list->oldest, grant->first_version);
+    list->next = list->next > list->oldest ? list->next : 0;
     for (size_t i = 0; i < list->versions_count; i++) {
         kept_version_t version = list->versions[i];
         version.changes_count = 0;
@@ -159,7 +167,7 @@ static void filter_versions(version_list_t *list, const grant_t *grant) {
             change.from = name_if_reached(grant, change.from);
             change.to = name_if_reached(grant, change.to);
             version.changes[version.changes_count] = change;
-            version.changes_count += grant_reaches(grant, change.collection);
+            version.changes_count += may_see(grant, version.version, &change);
         }
         list->versions[kept] = version;
         kept += version.changes_count > 0;

@@ -1,5 +1,5 @@
-/* The handlers that write one document by its path, that of a rename, and those of uploads
- * (upload_manager.h). */
+/* The handlers that write one document by its path, those of a restore and a rename, and those of
+ * uploads (upload_manager.h). */
 #include <inttypes.h>
 
 #include "actors/gateway/routes/handlers.h"
@@ -44,6 +44,14 @@ static status_t send_patch(exchange_t *exchange, const answer_t *status, failure
 
 static status_t handle_patch(exchange_t *exchange, failure_t *err) {
     return exchange_ask(exchange, MESSAGE_status, (value_t){0}, send_patch, err);
+}
+
+static status_t handle_restore(exchange_t *exchange, failure_t *err) {
+    restore_request_t request;
+    TRY(restore_request_parse(&request, &exchange->body, "the request", err));
+    TRY(grant_require_version(exchange->grant.first_version, (uint64_t)request.version.integer,
+                              err));
+    return handle_call(exchange, err);
 }
 
 static status_t handle_rename(exchange_t *exchange, failure_t *err) {
@@ -133,8 +141,13 @@ static status_t handle_abort(exchange_t *exchange, failure_t *err) {
 }
 
 handler_fn *const WRITE_HANDLERS[OPERATION_COUNT] = {
-    [OPERATION_patch_document] = handle_patch, [OPERATION_delete_document] = handle_delete,
-    [OPERATION_rename] = handle_rename,        [OPERATION_load] = handle_load,
-    [OPERATION_upload_open] = handle_open,     [OPERATION_upload_part] = handle_part,
-    [OPERATION_upload_commit] = handle_commit, [OPERATION_upload_abort] = handle_abort,
+    [OPERATION_patch_document] = handle_patch,
+    [OPERATION_delete_document] = handle_delete,
+    [OPERATION_restore] = handle_restore,
+    [OPERATION_rename] = handle_rename,
+    [OPERATION_load] = handle_load,
+    [OPERATION_upload_open] = handle_open,
+    [OPERATION_upload_part] = handle_part,
+    [OPERATION_upload_commit] = handle_commit,
+    [OPERATION_upload_abort] = handle_abort,
 };

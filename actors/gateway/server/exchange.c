@@ -39,8 +39,8 @@ status_t exchange_ask_message(exchange_t *exchange, message_t *request,
 
 status_t exchange_ask(exchange_t *exchange, message_type_t type, value_t body,
                       continuation_fn *continuation, failure_t *err) {
-    message_t request = {
-        .type = type, .question = {exchange->collection, exchange_question_owner(exchange), body}};
+    message_t request = {.type = type, .question = {exchange->collection, .body = body}};
+    exchange_add_sender(exchange, &request.question);
     return exchange_ask_message(exchange, &request, continuation, err);
 }
 

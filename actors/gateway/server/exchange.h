@@ -82,9 +82,10 @@ int http_status_of(status_t code);
 
 /* These are for steps. */
 
-/* The `owner` of the exchange's questions, as in message.h. */
-static inline uint64_t exchange_question_owner(const exchange_t *exchange) {
-    return exchange->grant.id.size ? exchange->owner : 0;
+/* Adds to a question what message.h says of the token that sent it. */
+static inline void exchange_add_sender(const exchange_t *exchange, question_t *question) {
+    question->owner = exchange->grant.id.size ? exchange->owner : 0;
+    question->first_version = exchange->grant.first_version;
 }
 
 /* NULL if the request has no such header. */

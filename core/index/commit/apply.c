@@ -303,14 +303,17 @@ static status_t rename_collection(transaction_t *transaction, pending_t *pending
     }
     const collection_entry_t *taken = manifest_collection(&transaction->manifest, name);
     if (taken && !change->replace) {
-        return failure_set(err, STATUS_CONFLICT,
-                           "there is a collection \"%.*s\" already; --replace drops it",
-                           SLICE_ARGS(name));
+        return failure_set(
+            err, STATUS_CONFLICT,
+            "there is a collection \"%.*s\" already; \"replace\" (--replace) drops it",
+            SLICE_ARGS(name));
     }
     collection_entry_t entry = *collection;
-    if (taken) { /* what was prepared for the other collection must not seem to fit this one */
+    /* What was prepared for the name must not seem to fit this collection, nor be made to fit by
+     * an alteration that was never meant for it. */
+    entry.last_alteration_count = 0;
+    if (taken) {
         entry.alterations = MAXIMUM(entry.alterations, taken->alterations) + 1;
-        entry.last_alteration_count = 0;
     }
     collection_remove(collection);
     swap_in(transaction, pending, name, entry, outcome);

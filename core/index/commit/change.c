@@ -23,13 +23,17 @@ static status_t check_still_absent(slice_t name, uint64_t since, store_t *store,
     return status;
 }
 
+static status_t refuse_version(uint64_t wanted, const manifest_t *manifest, failure_t *err) {
+    return failure_set(err, STATUS_CONFLICT,
+                       "the write is for version %" PRIu64
+                       ", but the database is at version %" PRIu64,
+                       wanted, manifest->version);
+}
+
 static status_t check_collection(slice_t name, uint64_t since, const manifest_t *manifest,
                                  store_t *store, failure_t *err) {
     if (since > manifest->version) {
-        return failure_set(err, STATUS_CONFLICT,
-                           "the write is for version %" PRIu64
-                           ", but the database is at version %" PRIu64,
-                           since, manifest->version);
+        return refuse_version(since, manifest, err);
     }
     if (since >= manifest->written) {
         return STATUS_OK;
@@ -53,10 +57,7 @@ status_t change_check_condition(const change_t *change, const manifest_t *manife
                                 failure_t *err) {
     if (change->conditional &&
         (change->if_version < manifest->written || change->if_version > manifest->version)) {
-        return failure_set(err, STATUS_CONFLICT,
-                           "the write is for version %" PRIu64
-                           ", but the database is at version %" PRIu64,
-                           change->if_version, manifest->version);
+        return refuse_version(change->if_version, manifest, err);
     }
     return change->collection_conditional
                ? check_collection(change->collection, change->if_collection_version, manifest,

@@ -51,7 +51,7 @@ static status_t require_space(const commit_group_t *group, const store_t *store,
 }
 
 /* Sets the outcome's version only if an idempotency key stores it. Others get it at the commit. */
-static status_t decide(commit_group_t *group, transaction_t *transaction, const change_t *change,
+static status_t decide(commit_group_t *group, transaction_t *transaction, change_t *change,
                        outcome_t *outcome, failure_t *err) {
     uint64_t version = transaction->manifest.version;
     bool keyed = change->idempotency_key.size > 0;
@@ -68,6 +68,7 @@ static status_t decide(commit_group_t *group, transaction_t *transaction, const 
     }
     TRY(change_check_condition(change, &transaction->manifest, transaction->staged.store, err));
     TRY(require_space(group, transaction->staged.store, change, err));
+    TRY(tokens_set_first_version(change, &transaction->manifest, transaction->staged.arena, err));
     const collection_entry_t *found =
         manifest_collection(&transaction->manifest, change->collection);
     schema_t before = found ? found->schema : (schema_t){0};

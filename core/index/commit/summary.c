@@ -1,5 +1,5 @@
-/* Writes to one collection share an entry, so a summary grows with the collections that a version
- * touches, and not with its writes. */
+/* A run of changes of one kind to one collection shares an entry. No change adds more than two, so
+ * a summary is bounded as a commit's group of changes is. */
 #include "core/index/commit/summary.h"
 
 /* NULL if the change made no difference. `after` is NULL if it has left no collection. */

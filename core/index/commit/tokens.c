@@ -1,5 +1,39 @@
 #include "core/index/commit/tokens.h"
 
+#include "core/base/pack.h"
+
+/* A collection that is missing may have been dropped in any version so far. */
+static uint64_t first_version_of(const value_t *names, const manifest_t *manifest) {
+    uint64_t first = 0;
+    for (size_t i = 0; names && i < names->count; i++) {
+        const collection_entry_t *collection = manifest_collection(manifest, names->items[i].text);
+        uint64_t since = collection ? collection->written : manifest->version + 1;
+        first = MAXIMUM(first, since);
+    }
+    return first;
+}
+
+status_t tokens_set_first_version(change_t *change, const manifest_t *manifest, arena_t *arena,
+                                  failure_t *err) {
+    if (!slice_is(change->collection, COLLECTION_TOKENS) || !change->packed.upserts.size) {
+        return STATUS_OK;
+    }
+    value_t tokens;
+    TRY(pack_parse(&tokens, change->packed.upserts, arena, err));
+    for (size_t i = 0; i < tokens.count; i++) {
+        value_t *token = &tokens.items[i];
+        value_t *first = (value_t *)value_get(token, "first_version");
+        if (first) {
+            *first = value_count(first_version_of(value_get(token, "collections"), manifest));
+        }
+    }
+    buffer_t packed = {0};
+    pack_append(&packed, &tokens);
+    change->packed.upserts = arena_copy(arena, buffer_slice(&packed));
+    buffer_free(&packed);
+    return STATUS_OK;
+}
+
 static status_t refuse(failure_t *err) {
     return failure_set(err, STATUS_UNAUTHORIZED, "the token has been revoked");
 }

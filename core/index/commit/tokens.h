@@ -1,8 +1,16 @@
-/* Checks that the token that asked for some work is still in COLLECTION_TOKENS; a revoked one is
- * `unauthorized`. `token` is an id. It is empty, and passes, if no stored token was used. */
+/* What a writer does about COLLECTION_TOKENS. The checks are that the token that asked for some
+ * work is still there; a revoked one is `unauthorized`. `token` is an id. It is empty, and passes,
+ * if no stored token was used. */
 #pragma once
 
+#include "core/index/commit/change.h"
 #include "core/index/commit/pending.h"
+
+/* A collection's name may have been another's before, so a token that is limited to collections
+ * reaches only the versions in which they were as it first finds them, and later ones. This sets
+ * the `first_version` of the tokens that an opened change makes on top of `manifest`. */
+MUST_CHECK status_t tokens_set_first_version(change_t *change, const manifest_t *manifest,
+                                             arena_t *arena, failure_t *err);
 
 /* Checks in the version that is being drafted. */
 MUST_CHECK status_t tokens_require(transaction_t *transaction, pending_t *pending, slice_t token,

@@ -8,6 +8,7 @@
 #include "core/index/commit/idempotency.h"
 #include "core/index/commit/packed_list.h"
 #include "core/index/commit/patch.h"
+#include "core/index/commit/tokens.h"
 #include "core/index/ingest/load.h"
 #include "core/index/ingest/restore.h"
 
@@ -135,6 +136,7 @@ static status_t prepare(write_preparer_t *self, outcome_t *known, failure_t *err
         return manifest_sync(self->store,
                              err); /* the first commit's writer may not have synced it */
     }
+    TRY(tokens_set_first_version(out, &self->transaction.manifest, self->arena, err));
     packed_parts_t parts = out->packed;
     out->prepared =
         (preparation_t){.done = true,

@@ -7,7 +7,10 @@
 #include "core/base/date.h"
 #include "core/base/system.h"
 
-static status_t refuse_expired(uint64_t version, failure_t *err) {
+/* A page ends with the version that brings it to this many changes. */
+enum { PAGE_CHANGES = 10000 };
+
+status_t history_refuse_expired(uint64_t version, failure_t *err) {
     return failure_set(err, STATUS_EXPIRED,
                        "version %" PRIu64
                        " has been cleaned up; `tutti versions` lists those that are kept",
@@ -25,13 +28,14 @@ static status_t read_kept(manifest_t *out, store_t *store, uint64_t version, are
     if (status) {
         return status == STATUS_NOT_FOUND ? STATUS_OK : status;
     }
-    return child.parent_generation == out->generation ? STATUS_OK : refuse_expired(version, err);
+    return child.parent_generation == out->generation ? STATUS_OK
+                                                      : history_refuse_expired(version, err);
 }
 
 status_t history_read(manifest_t *out, store_t *store, uint64_t version, arena_t *arena,
                       failure_t *err) {
     status_t status = read_kept(out, store, version, arena, err);
-    return status == STATUS_EXPIRED ? refuse_expired(version, err) : status;
+    return status == STATUS_EXPIRED ? history_refuse_expired(version, err) : status;
 }
 
 /* The manifests up to the newest, from the last gap on. */
@@ -73,14 +77,15 @@ static void add_version(version_list_t *list, const manifest_t *manifest,
     arena_push(arena, list->versions, list->versions_count, version);
 }
 
-/* Reads the kept versions below the index `end`, newest first. The version above the
- * page is read only for its parent's generation. */
+/* Reads the kept versions below the index `end`, newest first. The version above the page is read
+ * only for its parent's generation. */
 static status_t read_page(version_list_t *out, store_t *store, const listing_t *kept, size_t end,
                           const versions_request_t *request, arena_t *arena, failure_t *err) {
     size_t first = end - MINIMUM(end, request->limit);
     size_t top = MINIMUM(end, kept->count - 1);
     uint64_t oldest = out->oldest;
     uint64_t generation = 0;
+    size_t changes = 0;
     arena_t scratch = {0};
     status_t status = STATUS_OK;
     out->next = first ? oldest + first : 0;
@@ -97,6 +102,11 @@ static status_t read_page(version_list_t *out, store_t *store, const listing_t *
         generation = manifest.parent_generation;
         if (!status && i < end) {
             add_version(out, &manifest, &kept->files[i], request->collection, arena);
+            changes += manifest.changes_count;
+        }
+        if (changes >= PAGE_CHANGES && i > first) {
+            out->next = oldest + i;
+            break;
         }
     }
     arena_free(&scratch);

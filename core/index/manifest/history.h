@@ -9,10 +9,13 @@
 MUST_CHECK status_t history_read(manifest_t *out, store_t *store, uint64_t version, arena_t *arena,
                                  failure_t *err);
 
+/* Fails as `expired`, for a version that a user names. */
+MUST_CHECK status_t history_refuse_expired(uint64_t version, failure_t *err);
+
 #define FIELDS_versions_request(ONE, MANY)                                                \
     ONE(value, before, "Only the versions before this one; by default, from the newest.", \
         .kind = VALUE_INT)                                                                \
-    ONE(uint32, limit, "How many versions the page covers.", .least = 1,                  \
+    ONE(uint32, limit, "How many versions the page covers at most.", .least = 1,          \
         .most = LIMIT_LISTED_VERSIONS, .fallback = 100)                                   \
     ONE(text, collection, "Of those, only the ones that changed this collection.")
 REQUEST(versions_request)

@@ -12,6 +12,10 @@ lineage_t lineage_of(const manifest_t *manifest) {
                        manifest->writers_count};
 }
 
+uint64_t lineage_last_untracked(const manifest_t *manifest) {
+    return manifest->tracked_from ? manifest->tracked_from - 1 : manifest->version;
+}
+
 static size_t most_writers(bool is_node) {
     return is_node ? LINEAGE_NODES : LINEAGE_COMMANDS;
 }

@@ -30,6 +30,9 @@ RECORD(lineage);
 /* The result borrows from the manifest. */
 lineage_t lineage_of(const manifest_t *manifest);
 
+/* The last of this version and its ancestors that release 0.1.0 made; 0 if it made none. */
+uint64_t lineage_last_untracked(const manifest_t *manifest);
+
 /* Records `next`, which already has its number, as a child of `parent` written through `store`. */
 void lineage_extend(manifest_t *next, const lineage_t *parent, const struct store *store,
                     arena_t *arena);

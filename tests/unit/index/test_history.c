@@ -6,6 +6,7 @@
 #include "core/index/maintain/cleanup.h"
 #include "proto/api/history.h"
 #include "proto/api/write.h"
+#include "tests/fixture/alter.h"
 #include "tests/unit/index/meddling.h"
 
 enum { NOW_S = 1700000000 };
@@ -236,6 +237,22 @@ static void a_rename_takes_along_the_writes_of_its_group(void **state) {
     test_database_close(&database);
 }
 
+/* An ingest that spans an alteration is altered too, but this one was another collection's. */
+static void a_rename_brings_no_alteration_to_an_ingest_under_way(void **state) {
+    (void)state;
+    test_database_t database = test_database_open(NULL);
+    change_t ingest;
+    assert_ok(test_database_load(&database, test_json("[{'id':'b','n':2}]"), (test_ingest_t){0},
+                                 &ingest, &err));
+    ingest.collection = SLICE("next");
+    commit(&database, write_of("{'upsert':[{'id':'a','n':1,'m':1}]}"));
+    test_database_alter(&database, test_alteration(&database, "{'fields':{'n':null}}"),
+                        REBUILD_STEP_BYTES);
+    commit(&database, rename_of("default", "next", false));
+    assert_int_equal(status_of(&database, ingest), STATUS_CONFLICT);
+    test_database_close(&database);
+}
+
 static bool is_unchanged_since(test_database_t *database, const char *collection,
                                uint64_t version) {
     change_t change = {.collection = slice_of(collection),
@@ -307,6 +324,27 @@ static void pages_cover_each_kept_version_once(void **state) {
     test_database_close(&database);
 }
 
+static void a_page_ends_once_it_has_many_changes(void **state) {
+    (void)state;
+    enum { NEWEST = 5, CHANGES = 4000 };
+    test_database_t database = test_database_open(NULL);
+    manifest_t manifest = {.uuid = SLICE("u"), .time_s = NOW_S};
+    while (manifest.changes_count < CHANGES) {
+        arena_push(test_arena(), manifest.changes, manifest.changes_count,
+                   (collection_change_t){.collection = SLICE("c"), .kind = SLICE("drop")});
+    }
+    while (++manifest.version <= NEWEST) {
+        assert_ok(manifest_write(&manifest, database.store, test_arena(), &err));
+    }
+    version_list_t list = list_versions(&database, (versions_request_t){.limit = NEWEST});
+    assert_int_equal(list.versions_count, 3);
+    list = list_versions(&database, (versions_request_t){value_count(list.next), .limit = NEWEST});
+    assert_int_equal(list.versions_count, 2);
+    assert_int_equal(list.versions->version, 2);
+    assert_int_equal(list.next, 0);
+    test_database_close(&database);
+}
+
 /* A writer that froze has put version 1, after clean-up had removed the real one. */
 static void a_fenced_writers_manifest_is_no_version(void **state) {
     (void)state;
@@ -332,8 +370,10 @@ int main(void) {
         cmocka_unit_test(a_restore_names_what_it_lacks),
         cmocka_unit_test(work_that_spans_a_restore_is_not_applied_blindly),
         cmocka_unit_test(a_rename_takes_along_the_writes_of_its_group),
+        cmocka_unit_test(a_rename_brings_no_alteration_to_an_ingest_under_way),
         cmocka_unit_test(a_condition_sees_only_its_own_collection),
         cmocka_unit_test(pages_cover_each_kept_version_once),
+        cmocka_unit_test(a_page_ends_once_it_has_many_changes),
         cmocka_unit_test(a_fenced_writers_manifest_is_no_version),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
