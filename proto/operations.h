@@ -129,9 +129,9 @@
          .request = cleanup_request_record, .response = cleaned_record)                            \
     TASK(verify, 0x0d, ACTOR_MAINTENANCE, "POST", COLLECTION_PATH "/verify", ACCESS_READ,          \
          "Check a collection's files", .verb = "verify", .is_slow = true,                          \
-         .request_schema = NO_KEYS, .response = verified_record)                                   \
+         .request = verify_request_record, .response = verified_record)                                   \
     ROUTE(verify_all, "POST", "/v1/verify", ACCESS_ADMIN, "Check all files",                       \
-          .message = MESSAGE_verify, .is_slow = true, .request_schema = NO_KEYS,                   \
+          .message = MESSAGE_verify, .is_slow = true, .request = verify_request_record,                   \
           .response = verified_record)                                                             \
                                                                                                    \
     ROUTE(create_token, "POST", "/v1/tokens", ACCESS_ADMIN, "Make a token", .effect = EFFECT_ONCE, \

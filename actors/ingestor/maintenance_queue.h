@@ -3,6 +3,7 @@
 #pragma once
 
 #include "actors/ingestor/requesters.h"
+#include "core/index/maintain/alteration_wait.h"
 
 typedef struct task {
     struct task *next;
@@ -17,9 +18,7 @@ typedef struct task {
     bool started;
     unsigned conflicts;
     uint64_t conflict_version; /* from which the write was prepared that conflicted last */
-    alteration_t *alteration;  /* that it waits for, once that is known */
-    uint64_t alterations;      /* the collection's count of them before that one */
-    bool has_stepped;          /* its rebuild has been in a version */
+    alteration_wait_t wait;
     bool is_in_round; /* a `merge_due` has started a round over the collections */
     bool merged;      /* in that round */
 } maintenance_task_t;

@@ -16,7 +16,6 @@
 #include "core/index/maintain/compact.h"
 #include "core/index/maintain/profile.h"
 #include "core/index/maintain/verify.h"
-#include "core/index/rebuild/schema_patch.h"
 #include "proto/api/history.h"
 #include "proto/api/maintenance.h"
 #include "proto/plan/plan.h"
@@ -123,56 +122,21 @@ static status_t compact(maintenance_worker_t *worker, uint32_t shards, value_t *
                : start_merge(worker, collection, how, outbox, err);
 }
 
-static void await_alteration(maintenance_task_t *task, const alteration_t *alteration,
-                             const collection_entry_t *collection) {
-    task->alteration = arena_array(&task->arena, alteration_t, 1);
-    record_clone(alteration_record(), task->alteration, alteration, &task->arena);
-    task->alterations = collection->alterations;
-}
-
-/* Each call takes one step. Anyone may take the others, so only the manifest tells how it stands.
- */
-static status_t alter(maintenance_worker_t *worker, const collection_entry_t *collection,
-                      const value_t *patch, outbox_t *outbox, failure_t *err) {
-    maintenance_task_t *task = worker->queue.first;
-    bool done = false;
-    if (!task->alteration) {
-        alteration_t alteration;
-        TRY(schema_patch_parse(&alteration, patch, collection, &worker->arena, err));
-        await_alteration(task, &alteration, collection);
-    }
-    task->has_stepped |= rebuild_is_for(collection_running_rebuild(collection), task->alteration);
-    TRY(task->has_stepped
-            ? alteration_check(task->alteration, task->alterations, collection, &done, err)
-            : STATUS_OK);
-    return done ? STATUS_OK : start_step(worker, collection, task->alteration, outbox, err);
-}
-
-/* An alteration that stops is an error, unless stale segments are left to rebuild without it. */
-static status_t rebuild(maintenance_worker_t *worker, const collection_entry_t *collection,
-                        outbox_t *outbox, failure_t *err) {
-    maintenance_task_t *task = worker->queue.first;
-    const rebuild_t *running = collection_running_rebuild(collection);
-    if (!task->alteration && running && running->alteration_count) {
-        await_alteration(task, running->alteration, collection);
-    }
-    if (task->alteration && collection->rebuild_count && !rebuild_is_due(collection)) {
-        *err = collection->rebuild->failure;
-        return err->code;
-    }
-    return start_step(worker, collection, NULL, outbox, err);
-}
-
 /* `body` is the answer if no step is left. */
 static status_t continue_rebuild(maintenance_worker_t *worker, const value_t *request,
                                  value_t *body, outbox_t *outbox, failure_t *err) {
-    const maintenance_task_t *task = worker->queue.first;
+    maintenance_task_t *task = worker->queue.first;
     const collection_entry_t *collection;
     TRY(find_collection(worker, &collection, err));
     outcome_t outcome = {.version = snapshot_manifest(worker->newest)->version};
     *body = outcome_encode(&outcome, &worker->arena);
-    return task->type == MESSAGE_alter ? alter(worker, collection, request, outbox, err)
-                                       : rebuild(worker, collection, outbox, err);
+    if (task->type == MESSAGE_rebuild) {
+        TRY(alteration_wait_for_running(&task->wait, collection, &task->arena, err));
+        return start_step(worker, collection, NULL, outbox, err);
+    }
+    bool done;
+    TRY(alteration_wait_for_patch(&task->wait, request, collection, &done, &task->arena, err));
+    return done ? STATUS_OK : start_step(worker, collection, task->wait.alteration, outbox, err);
 }
 
 static status_t profile(maintenance_worker_t *worker, const value_t *given, outbox_t *outbox,
@@ -217,6 +181,15 @@ static status_t list_versions(maintenance_worker_t *worker, const value_t *given
     TRY(versions_request_parse(&request, given, "the request", err));
     TRY(history_list(&list, worker->store, &request, &worker->arena, err));
     *body = version_list_encode(&list, &worker->arena);
+    return STATUS_OK;
+}
+
+static status_t start_verifier(maintenance_worker_t *worker, const maintenance_task_t *task,
+                               const value_t *given, failure_t *err) {
+    verify_request_t request;
+    TRY(verify_request_parse(&request, given, "the request", err));
+    worker->verifier = verifier_new(worker->store, task->collection, !task->token.size,
+                                    request.all_words, &worker->arena);
     return STATUS_OK;
 }
 
@@ -370,9 +343,7 @@ static status_t start_request(maintenance_worker_t *worker, const maintenance_ta
     case MESSAGE_rebuild:
         return continue_rebuild(worker, &request, body, outbox, err);
     case MESSAGE_verify:
-        worker->verifier =
-            verifier_new(worker->store, task->collection, !task->token.size, &worker->arena);
-        return STATUS_OK;
+        return start_verifier(worker, task, &request, err);
     default:
         abort(); /* each TASK for this worker needs a case */
     }
@@ -413,7 +384,7 @@ static void conclude_write(maintenance_worker_t *worker, const answer_t *answer,
     if (task->type == MESSAGE_profile && !status) {
         finish(worker, describe_profile(worker, &answer->body), NULL, outbox);
     } else if (is_step && task->type != MESSAGE_merge_due && !status) {
-        task->has_stepped = true;
+        task->wait.has_begun = true;
         maintenance_queue_rotate(&worker->queue);
     } else if (task->type != MESSAGE_merge_due) {
         if (!again) {

@@ -29,6 +29,7 @@
     F(KEEP_VERSIONS, "keep-versions", "N", "keep the newest N versions (default: 10)")             \
     F(KEEP_SECONDS, "keep-seconds", "N",                                                           \
       "and all that were the newest this recently (default: 3600)")                                \
+    F(ALL_WORDS, "all-words", NULL, "analyse every text again, not a sample")                      \
     F(ANSWERS, "answers", NULL, "also compare sample queries with brute force")                    \
     F(ENCODING, "encoding", "NAME", "of the text files, such as windows-1252 (default: UTF-8)")    \
     F(K, "k", "N", "how many hits (default: 10)")                                                  \

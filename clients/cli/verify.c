@@ -199,8 +199,10 @@ static status_t run(call_t *call, failure_t *err) {
     }
     value_t answer = {0};
     failure_t damage;
+    value_t request = value_with(
+        "all_words", value_bool(arguments_has(&call->arguments, FLAG_ALL_WORDS)), &call->arena);
     bool failed = call_ask(call, call->collection.size ? OPERATION_verify : OPERATION_verify_all,
-                           (value_t){0}, &answer, &damage);
+                           request, &answer, &damage);
     verified_t report = {0};
     answer = value_clone(&answer, &call->arena);
     if (answer.kind != VALUE_NULL) {
@@ -222,5 +224,6 @@ static status_t run(call_t *call, failure_t *err) {
     return STATUS_OK;
 }
 
-const command_t verify_command = {"verify", "check every checksum and offset", "DB [--answers]",
-                                  WITH(ANSWERS), run};
+const command_t verify_command = {"verify", "check every checksum and offset",
+                                  "DB [--all-words] [--answers]", WITH(ALL_WORDS) | WITH(ANSWERS),
+                                  run};

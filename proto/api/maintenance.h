@@ -22,6 +22,10 @@ REQUEST(reshard_request)
         .fallback = DEFAULT_KEPT_SECONDS)
 REQUEST(cleanup_request)
 
+#define FIELDS_verify_request(ONE, MANY) \
+    ONE(flag, all_words, "Analyse every text again, not a sample.")
+REQUEST(verify_request)
+
 #define FIELDS_profile_request(ONE, MANY)                                                  \
     ONE(text, field, "The vector field, if the collection has several.")                   \
     ONE(value, queries, "Vectors; by default, some of those stored.", .kind = VALUE_ARRAY, \

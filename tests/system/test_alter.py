@@ -117,6 +117,62 @@ def test_a_refused_patch_changes_nothing(db, serve):  # noqa: F811
     assert db.json("status")["version"] == 1
 
 
+def test_strings_become_numbers_as_the_cells_of_a_csv_file_do(db):
+    path = db.folder / "rows.csv"
+    path.write_text("id,n,x,b\na,96,1.5,TRUE\nb,007,2,0\nc,n/a,n/a,n/a\n")
+    db.json("ingest", path)
+    patch = {"fields": {"n": {"type": "int"}, "x": {"type": "float"}, "b": {"type": "bool"}}}
+    assert 'document "c"' in alter(db, patch, "refuses")
+    db.json("delete", "c")
+    alter(db, patch)
+    path.write_text("id,n,x,b\na,96,1.5,TRUE\nb,007,2,0\n")
+    fresh = Database(db.folder, "fresh")
+    fresh.json("ingest", path, "--schema", db.file("schema.json", patch))
+    assert db.text("export") == fresh.text("export")
+    assert db.ids(filter="n = 7 AND x > 1.5 AND b = false") == ["b"]
+
+
+@pytest.mark.usefixtures("mock")
+def test_vacant_fields_are_dropped_and_declared(db):
+    db.ingest([book(0) | {"old": 1, "older": 2, "v": "no vector"}])
+    db.ingest(books(3), "--replace")
+    files = sorted((db.path / "segments").iterdir())
+    alter(db, {"fields": {"old": None}})
+    assert sorted((db.path / "segments").iterdir()) == files
+    assert 'no field "old"' in db.refuses("search", "--filter", "old = 1")
+    alter(db, {"fields": {"older": None} | EMBEDDED["fields"]})
+    assert sorted(db.json("status")["schema"]["fields"]) == ["note", "title", "v", "year"]
+    assert_answers_as_fresh(db, books(3), [{"vector": {"text": "whale woods"}}])
+
+
+@pytest.mark.slow
+def test_the_switch_does_not_hold_writes_for_a_silent_sidecar(db, mock, serve):  # noqa: F811
+    db.ingest(books(3))
+    server = serve()
+    late = {"id": "late", "title": "written during the last step"}
+    switching, released = threading.Event(), threading.Event()
+
+    def behave(_):
+        texts = mock.requests[-1]["input"]
+        if len(texts) == 3:
+            server.call("POST", PATH + "/documents", [late]).ok()
+        elif texts == [late["title"]]:
+            switching.set()
+            released.wait()
+
+    mock.behave = behave
+    with ThreadPoolExecutor() as pool:
+        altering = pool.submit(server.call, "PATCH", PATH, EMBEDDED)
+        try:
+            assert switching.wait(60)
+            server.call("POST", PATH + "/documents", [book(3)]).ok()
+            assert "v" not in server.call("GET", PATH).ok()["schema"]["fields"]
+        finally:
+            released.set()
+        altering.result().ok()
+    assert_answers_as_fresh(db, [*books(4), late], [{"vector": {"text": "whale woods"}}])
+
+
 def test_an_embedded_field_is_filled_and_a_dropped_one_asks_no_model(db, mock):
     db.ingest([*books(3), {"id": "blank"}], "--embed", "old=title", "--embed-model", "first")
     message = db.refuses("ingest", "-", "--embed", "v=title", stdin=lines([book(9)]))

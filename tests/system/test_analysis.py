@@ -74,6 +74,15 @@ def test_verify_finds_a_difference_that_the_digest_misses(db):
     assert db.json("verify")["damaged"] == []
 
 
+def test_verify_analyses_a_sample_unless_asked_for_all_words(db):
+    texts = ["some zebras"] * 999 + ["some quaggas"]
+    rows = [{"id": f"{n:03}", "text": text} for n, text in enumerate(texts)]
+    ingest(db, rows, "--shards", 1, env=with_library(db, "one rare stem"))
+    assert db.json("verify")["damaged"] == []
+    done = db.run("verify", "--all-words")
+    assert done.returncode == 1 and 'other words in field "text"' in done.stdout
+
+
 def test_writes_and_merges_before_the_rebuild_leave_the_answers_of_a_fresh_ingest(db):
     ingest(db, documents(range(40)), "--shards", 2, env=with_library(db, "breaks"))
     ingest(db, documents(range(35, 50)))

@@ -71,13 +71,27 @@ static status_t carry_over_deletes(transaction_t *transaction, const collection_
     return STATUS_OK;
 }
 
-/* If the remainder is large or fails, the step is only recorded. The next one then meets the same
- * failure, outside the committer, and reports it. */
+/* Writes that outpace the steps wait here while the committer makes up for them. If that fails, the
+ * next step meets the same failure, outside the committer, and reports it. */
+static void record_step(transaction_t *transaction, collection_entry_t *collection,
+                        const rebuild_step_t *step) {
+    rebuild_t rebuild = *step->next;
+    rebuild_run_t run = {.step_bytes = REBUILD_STEP_BYTES,
+                         .holds_writes = true,
+                         .most_rows = rebuild_shortfall(step, collection)};
+    failure_t failure;
+    bool made_up = run.most_rows &&
+                   !rebuild_advance(&rebuild, &run, &transaction->staged, collection, &failure);
+    set_rebuild(collection, made_up ? &rebuild : step->next, transaction->staged.arena);
+    collection->rebuild->rounds += made_up;
+}
+
+/* If the remainder is large or fails, the step is only recorded, and the next one takes it on. */
 static status_t try_switch(transaction_t *transaction, collection_entry_t *collection,
                            const rebuild_t *prepared, failure_t *err) {
     arena_t *arena = transaction->staged.arena;
     rebuild_t rebuild = *prepared;
-    rebuild_run_t run = {.step_bytes = REBUILD_STEP_BYTES, .to_the_end = true};
+    rebuild_run_t run = {.step_bytes = REBUILD_STEP_BYTES, .holds_writes = true};
     failure_t failure;
     if (!rebuild_is_nearly_done(&rebuild, collection) ||
         rebuild_advance(&rebuild, &run, &transaction->staged, collection, &failure)) {
@@ -134,7 +148,7 @@ status_t rebuild_apply(transaction_t *transaction, collection_entry_t *collectio
         return fail_outdated(collection, err);
     }
     if (step->kind == STEP_RECORD) {
-        set_rebuild(collection, step->next, arena);
+        record_step(transaction, collection, step);
         return STATUS_OK;
     }
     return step->kind == STEP_SWITCH ? try_switch(transaction, collection, step->next, err)
@@ -160,7 +174,7 @@ status_t rebuild_addition(staged_files_t *staged, collection_entry_t *addition,
     collection_entry_t target;
     TRY(rebuild_target(&target, &rebuild, addition, staged->arena, err));
     if (schema_needs_rebuild(&addition->schema, &target.schema)) {
-        rebuild_run_t run = {.step_bytes = REBUILD_STEP_BYTES, .to_the_end = true};
+        rebuild_run_t run = {.step_bytes = REBUILD_STEP_BYTES, .holds_writes = true};
         TRY(rebuild_is_nearly_done(&rebuild, addition) ? STATUS_OK : fail_altered(collection, err));
         TRY(rebuild_advance(&rebuild, &run, staged, addition, err));
         swap_segments(addition, &rebuild, staged->arena);

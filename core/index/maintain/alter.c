@@ -71,6 +71,8 @@ static status_t take_step(rebuild_step_t *step, staged_files_t *staged,
     TRY(require_space(staged->store, collection, next, err));
     if (!rebuild_advance(next, &run, staged, collection, err)) {
         step->kind = run.caught_up ? STEP_SWITCH : STEP_RECORD;
+        step->rows = run.rows;
+        step->backlog = rebuild_backlog(next, collection);
         return STATUS_OK;
     }
     if (!run.met_misfit || !is_running || !next->alteration_count) {
@@ -139,10 +141,9 @@ status_t alteration_check(const alteration_t *alteration, uint64_t alterations,
     *done = !alteration_apply(&target, alteration, &collection->schema, &arena, err) &&
             record_equal(schema_record(), &target, &collection->schema);
     arena_free(&arena);
-    return *done
-               ? STATUS_OK
-               : failure_set(err, STATUS_CONFLICT,
-                             "the alteration has stopped, since collection \"%.*s\" was restored, "
-                             "renamed over or made anew meanwhile",
-                             SLICE_ARGS(collection->name));
+    return *done ? STATUS_OK
+                 : failure_set(err, STATUS_CONFLICT,
+                               "the alteration has stopped: collection \"%.*s\" was restored, "
+                               "renamed over or made anew, or another rebuild has begun",
+                               SLICE_ARGS(collection->name));
 }

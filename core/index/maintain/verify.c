@@ -22,6 +22,7 @@ struct verifier {
     store_t *store;
     slice_t wanted;
     bool lists_others; /* as for manifest_require */
+    bool all_words;    /* as for verify_words */
     arena_t *arena;
     int tries;
 
@@ -131,8 +132,9 @@ static status_t check_segment(verifier_t *verifier, const segment_entry_t *entry
     if (view_check(&found, err)) {
         return report_if_corrupt(verifier, suspect, err);
     }
-    const field_t *differs =
-        segment_is_stale(entry, schema) ? NULL : verify_words(found.segment, schema);
+    const field_t *differs = segment_is_stale(entry, schema)
+                                 ? NULL
+                                 : verify_words(found.segment, schema, verifier->all_words);
     if (differs) {
         failure_format(
             err, STATUS_CORRUPT,
@@ -243,10 +245,14 @@ static void end_try(verifier_t *verifier) {
                              .tries = verifier->tries + 1};
 }
 
-verifier_t *verifier_new(store_t *store, slice_t collection, bool lists_others, arena_t *arena) {
+verifier_t *verifier_new(store_t *store, slice_t collection, bool lists_others, bool all_words,
+                         arena_t *arena) {
     verifier_t *verifier = zalloc(sizeof *verifier);
-    *verifier = (verifier_t){
-        .store = store, .wanted = collection, .lists_others = lists_others, .arena = arena};
+    *verifier = (verifier_t){.store = store,
+                             .wanted = collection,
+                             .lists_others = lists_others,
+                             .all_words = all_words,
+                             .arena = arena};
     return verifier;
 }
 

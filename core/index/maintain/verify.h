@@ -30,7 +30,8 @@ RESPONSE(verified)
  * Damage is reported, and is no failure of a step. The arguments are lent for its life. */
 typedef struct verifier verifier_t;
 
-verifier_t *verifier_new(store_t *store, slice_t collection, bool lists_others, arena_t *arena);
+verifier_t *verifier_new(store_t *store, slice_t collection, bool lists_others, bool all_words,
+                         arena_t *arena);
 void verifier_destroy(verifier_t **verifier);
 /* `*report` is NULL until the last step. No step may follow that one, or a failure. */
 MUST_CHECK status_t verifier_step(verifier_t *verifier, const verified_t **report, failure_t *err);
@@ -38,5 +39,6 @@ MUST_CHECK status_t verifier_step(verifier_t *verifier, const verified_t **repor
 /* Follows every offset of a segment and its deletions, and checks that what it finds adds up. The
  * files remember any damage, for view_check. Without `codecs` in the view, codes are not read. */
 void verify_view(const view_t *view, const schema_t *schema);
-/* Analyses a sound segment's texts again, and returns a field whose postings differ, or NULL. */
-const field_t *verify_words(const segment_t *segment, const schema_t *schema);
+/* Analyses a sound segment's texts again, `all` of them or a sample, and returns a field whose
+ * postings differ, or NULL. */
+const field_t *verify_words(const segment_t *segment, const schema_t *schema, bool all);

@@ -250,13 +250,14 @@ void verify_view(const view_t *view, const schema_t *schema) {
     }
 }
 
-/* A few rows at a time, which bounds the memory. */
-static bool has_same_words(const segment_t *segment, const field_t *field) {
-    enum { ROWS_AT_ONCE = 2048, WORDS_AT_ONCE = 1 << 20 };
+/* A few rows at a time, which bounds the memory. A sample is one such run in every few: neighbours
+ * are stored in the same compressed block. */
+static bool has_same_words(const segment_t *segment, const field_t *field, bool all) {
+    enum { ROWS_AT_ONCE = 512, WORDS_AT_ONCE = 1 << 18, RUNS_PER_SAMPLE = 32 };
     text_index_t index = text_index_open(segment_file(segment), field->name);
     uint32_t rows[ROWS_AT_ONCE];
     bool same = true;
-    for (uint32_t row = 0; same && index.documents && row < segment_rows(segment);) {
+    for (uint32_t row = 0, run = 0; same && index.documents && row < segment_rows(segment); run++) {
         word_counts_query_t query = {segment, field, &index, rows, 0};
         for (uint64_t words = 0;
              words < WORDS_AT_ONCE && query.count < ROWS_AT_ONCE && row < segment_rows(segment);
@@ -264,17 +265,19 @@ static bool has_same_words(const segment_t *segment, const field_t *field) {
             words += text_index_length(&index, row);
             rows[query.count++] = row;
         }
-        word_counts_t counts = {0};
-        same = word_counts_by_analysis(&query, &counts);
-        free(counts.items);
+        if (all || run % RUNS_PER_SAMPLE == 0) {
+            word_counts_t counts = {0};
+            same = word_counts_by_analysis(&query, &counts);
+            free(counts.items);
+        }
     }
     return same;
 }
 
-const field_t *verify_words(const segment_t *segment, const schema_t *schema) {
+const field_t *verify_words(const segment_t *segment, const schema_t *schema, bool all) {
     for (size_t i = 0; i < schema->field_count; i++) {
         const field_t *field = &schema->fields[i];
-        if (field->type == FIELD_TEXT && !has_same_words(segment, field)) {
+        if (field->type == FIELD_TEXT && !has_same_words(segment, field, all)) {
             return field;
         }
     }

@@ -74,8 +74,8 @@ RECORD(rebuild_group);
 
 /* How far a collection's segments have been built again from their documents: all of them for its
  * `alteration`, or if it has none, those that are stale. No search reads the outputs. `wide` names
- * the int fields in which they have a value that no float holds. `rounds` counts the times that it
- * caught up but new writes left too much to switch. With a `failure`, it has stopped for good. */
+ * the int fields in which they have a value that no float holds. `rounds` counts the times that new
+ * writes outpaced a step or put the switch off. With a `failure`, it has stopped for good. */
 #define FIELDS_rebuild(ONE, MANY) \
     MANY(alteration, alteration)  \
     MANY(rebuild_group, groups)   \

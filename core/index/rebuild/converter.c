@@ -1,8 +1,11 @@
 #include "core/index/rebuild/converter.h"
 
+#include "core/base/cancel.h"
 #include "core/base/json.h"
 #include "core/base/limits.h"
+#include "core/base/system.h"
 #include "core/embed/documents.h"
+#include "core/input/csv_cell.h"
 #include "core/schema/alteration.h"
 
 /* A batch ends once its documents take this much memory. */
@@ -14,6 +17,16 @@ static vector_fate_t fate_of(const converter_t *converter, const field_t *field)
 
 static bool is_embedded(const converter_t *converter, const field_t *field) {
     return field->embed.sources.count && fate_of(converter, field) != VECTORS_KEPT;
+}
+
+static bool is_textual(const field_t *field) {
+    return field && (field->type == FIELD_TEXT || field->type == FIELD_KEYWORD);
+}
+
+/* Whether a field that held strings now takes numbers or booleans. */
+static bool parses_strings(const field_t *before, const field_t *after) {
+    return is_textual(before) &&
+           (after->type == FIELD_INT || after->type == FIELD_FLOAT || after->type == FIELD_BOOL);
 }
 
 converter_t converter_open(const schema_t *before, const schema_t *after) {
@@ -28,6 +41,7 @@ converter_t converter_open(const schema_t *before, const schema_t *after) {
         vector_fate_t fate = vector_fate(known, field);
         converter.copied[i] = fate == VECTORS_KEPT;
         converter.embeds |= is_embedded(&converter, field);
+        converter.retypes |= known && known->type != field->type;
         if (known && known->type == FIELD_VECTOR &&
             (fate == VECTORS_FILLED || fate == VECTORS_REREAD)) {
             list_push(&converter.reread, field->name);
@@ -64,12 +78,23 @@ static status_t read_as_printed(value_t *value, arena_t *arena, failure_t *err) 
     return status;
 }
 
+/* A string is read as a CSV cell is. One that spells no number or boolean stays, to be refused. */
+static void read_as_cell(value_t *value, const field_t *field, arena_t *arena) {
+    value_t read = csv_cell_value(value->text, NOTATION_CELLS, field, arena);
+    if (value_is_number(&read) || read.kind == VALUE_BOOL) {
+        *value = read;
+    }
+}
+
 /* Each leaf had a field when it was stored. So one that has none now is of a dropped field. */
 static status_t convert_leaf(void *context, const leaf_t *leaf, failure_t *err) {
     converter_t *converter = context;
     value_t *value = (value_t *)leaf->value; /* part of the converter's own document */
     if (!leaf->field) {
         *value = value->kind == VALUE_OBJECT ? value_object() : (value_t){0};
+    } else if (value->kind == VALUE_TEXT &&
+               parses_strings(schema_field(converter->before, leaf->name), leaf->field)) {
+        read_as_cell(value, leaf->field, &converter->batch_arena);
     } else if (leaf->field->type != FIELD_VECTOR && value->kind == VALUE_ARRAY &&
                value->items->kind == VALUE_FLOAT32) {
         return read_as_printed(value, &converter->batch_arena, err);
@@ -131,7 +156,7 @@ status_t converter_add(converter_t *converter, const segment_t *segment, uint32_
                              .names = converter->reread.items,
                              .name_count = converter->reread.count};
     value_t document;
-    bool edits = converter->drops || converter->reread.count;
+    bool edits = converter->drops || converter->retypes || converter->reread.count;
     if (segment_select(segment, row, selection, reader, &document, &converter->batch_arena, err) ||
         (edits && leaves_visit(&document, converter->after, convert_leaf, converter, err))) {
         return note_misfit(converter, id, err);
@@ -156,13 +181,44 @@ static void note_wide_ints(converter_t *converter, const document_t *document) {
     }
 }
 
-status_t converter_flush(converter_t *converter, failure_t *err) {
+static status_t embed_batch(converter_t *converter, failure_t *err) {
     const schema_t *schema = converter->after;
-    for (size_t i = 0; converter->embeds && i < schema->field_count; i++) {
+    for (size_t i = 0; i < schema->field_count; i++) {
         if (is_embedded(converter, &schema->fields[i])) {
             TRY(embed_documents(converter->batch.items, converter->batch.count, &schema->fields[i],
                                 &converter->sidecar, &converter->batch_arena, err));
         }
+    }
+    return STATUS_OK;
+}
+
+typedef struct {
+    cancellation_t token;
+    int64_t end_ns;
+} deadline_t;
+
+static bool is_past(cancellation_t *token) {
+    return clock_now_ns() >= ((deadline_t *)token)->end_ns;
+}
+
+static status_t embed_batch_in_time(converter_t *converter, failure_t *err) {
+    int64_t start_ns = clock_now_ns();
+    deadline_t deadline = {{.is_requested = is_past},
+                           start_ns + converter->most_wait_ns - converter->waited_ns};
+    cancellation_t *outer = cancel_watch(&deadline.token);
+    status_t status = embed_batch(converter, err);
+    cancel_watch(outer);
+    converter->waited_ns += clock_now_ns() - start_ns;
+    return status && deadline.token.seen
+               ? failure_set(err, STATUS_UNAVAILABLE, "the embedding sidecar was too slow")
+               : status;
+}
+
+status_t converter_flush(converter_t *converter, failure_t *err) {
+    const schema_t *schema = converter->after;
+    if (converter->embeds) {
+        TRY(converter->most_wait_ns ? embed_batch_in_time(converter, err)
+                                    : embed_batch(converter, err));
     }
     for (size_t i = 0; i < converter->batch.count; i++) {
         document_t document;

@@ -1,5 +1,6 @@
 /* Turns the stored rows of one schema into the documents that an ingest would make of them under
- * another: without the fields that are gone, and with the vectors that are new. */
+ * another: without the fields that are gone, with the vectors that are new, and with numbers and
+ * booleans for the strings that spell them. */
 #pragma once
 
 #include "core/embed/sidecar.h"
@@ -13,17 +14,20 @@ typedef struct {
     bool *copied;
     bool *wide;
     bool embeds;
-    bool met_misfit; /* the last failure was the fault of a document, so it would come again */
+    bool met_misfit;      /* the last failure was the fault of a document, so it would come again */
+    int64_t most_wait_ns; /* for the sidecar, in all; the caller may set it, and 0 is no bound */
 
     LIST(document_t) documents; /* in the order that they were added */
     arena_t arena;              /* of those */
 
     bool drops;
+    bool retypes;
     LIST(slice_t) reread; /* the vector fields whose values are needed */
     LIST(slice_t) ids;    /* of the batch, which waits to be embedded */
     LIST(value_t) batch;
     arena_t batch_arena;
     sidecar_t *sidecar;
+    int64_t waited_ns;
 } converter_t;
 
 /* The schemas are lent until converter_close. */

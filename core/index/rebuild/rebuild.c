@@ -7,10 +7,10 @@
 #include "core/base/cancel.h"
 #include "core/base/hash.h"
 #include "core/base/memory_cap.h"
+#include "core/base/system.h"
 #include "core/index/manifest/staleness.h"
 #include "core/index/merge/merge.h"
 #include "core/index/rebuild/converter.h"
-#include "core/index/rebuild/step.h"
 #include "core/segment/build.h"
 #include "core/segment/id_merge.h"
 #include "core/segment/merge_memory.h"
@@ -21,8 +21,9 @@ RECORD_DEFINE(rebuild_step)
 /* Embedding a document takes as long as indexing about this many bytes, and so weighs as much. */
 enum { EMBEDDING_BYTES = 32 << 10 };
 
-/* What the committer may rebuild in the first round. */
+/* What the committer may rebuild in the first round, and how long it may wait for the sidecar. */
 enum { REMAINDER_ROWS = 4096, EMBEDDED_REMAINDER_ROWS = 128, MOST_DOUBLINGS = 20 };
+#define SIDECAR_WAIT_NS (2 * SECOND_NS)
 
 /* So many outputs of a like size are merged, if that takes neither long nor much of the memory. */
 enum { MERGED_OUTPUTS = 8, MOST_MERGED_BYTES = 512 << 20, MEMORY_SHARE = 4 };
@@ -34,7 +35,7 @@ typedef struct {
     collection_entry_t target;
     codec_set_t codecs;
     converter_t converter;
-    size_t step_bytes;
+    rebuild_run_t *run;
     size_t spent_bytes; /* in this step */
 } rebuilder_t;
 
@@ -120,21 +121,50 @@ static rebuild_group_t next_group(const rebuild_t *rebuild, const collection_ent
     return largest;
 }
 
-bool rebuild_is_nearly_done(const rebuild_t *rebuild, const collection_entry_t *collection) {
+uint64_t rebuild_backlog(const rebuild_t *rebuild, const collection_entry_t *collection) {
     arena_t arena = {0};
     uint64_t rows;
     next_group(rebuild, collection, &rows, &arena);
+    arena_free(&arena);
+    return rows;
+}
+
+static uint64_t doubled_by_rounds(uint64_t first, const rebuild_t *rebuild) {
+    return first << MINIMUM(rebuild->rounds, MOST_DOUBLINGS);
+}
+
+static bool needs_sidecar(const rebuild_t *rebuild, const collection_entry_t *collection) {
+    arena_t arena = {0};
     collection_entry_t target;
-    failure_t failure;
-    bool is_near = !rebuild_target(&target, rebuild, collection, &arena, &failure);
-    if (is_near) {
+    failure_t failure; /* rebuild_advance reports it */
+    bool embeds = false;
+    if (!rebuild_target(&target, rebuild, collection, &arena, &failure)) {
         converter_t converter = converter_open(&collection->schema, &target.schema);
-        uint64_t most = converter.embeds ? EMBEDDED_REMAINDER_ROWS : REMAINDER_ROWS;
-        is_near = rows <= most << MINIMUM(rebuild->rounds, MOST_DOUBLINGS);
+        embeds = converter.embeds;
         converter_close(&converter);
     }
     arena_free(&arena);
-    return is_near;
+    return embeds;
+}
+
+/* Writes that outpace the sidecar could not go on after the switch, so they are not held for it. */
+uint64_t rebuild_shortfall(const rebuild_step_t *step, const collection_entry_t *collection) {
+    uint64_t backlog = step->rows ? rebuild_backlog(step->next, collection) : 0;
+    uint64_t written = backlog - MINIMUM(backlog, step->backlog);
+    return written < step->rows || needs_sidecar(step->next, collection)
+               ? 0
+               : MINIMUM(written, doubled_by_rounds(step->rows, step->next));
+}
+
+bool rebuild_is_nearly_done(const rebuild_t *rebuild, const collection_entry_t *collection) {
+    uint64_t first = needs_sidecar(rebuild, collection) ? EMBEDDED_REMAINDER_ROWS : REMAINDER_ROWS;
+    return rebuild_backlog(rebuild, collection) <= doubled_by_rounds(first, rebuild);
+}
+
+static bool is_spent(const rebuilder_t *self) {
+    const rebuild_run_t *run = self->run;
+    return self->spent_bytes >= MAXIMUM(run->step_bytes, 1) ||
+           (run->most_rows && run->rows >= run->most_rows);
 }
 
 /* The rows of one output, as they are read from a group's sources. */
@@ -155,6 +185,7 @@ static status_t take_row(rebuilder_t *self, output_rows_t *rows, const id_cursor
                            SLICE_ARGS(at->id));
     }
     rows->last_id = at->id;
+    self->run->rows++;
     list_push(&rows->origins, (struct row_origin){(uint32_t)at->run, (uint32_t)at->row});
     if (!rows->readers[at->run]) {
         rows->readers[at->run] = document_reader_new();
@@ -183,7 +214,7 @@ static status_t read_rows(rebuilder_t *self, rebuild_group_t *group, output_rows
         if (live && !bitset_test(live, at->row)) {
             continue;
         }
-        if (self->spent_bytes >= self->step_bytes) {
+        if (is_spent(self)) {
             break;
         }
         TRY(take_row(self, rows, at, err));
@@ -290,7 +321,8 @@ static void detach(rebuild_t *rebuild, const collection_entry_t *collection, are
 }
 
 /* Only the last group can be unfinished. */
-static status_t run_steps(rebuilder_t *self, rebuild_run_t *run, failure_t *err) {
+static status_t run_steps(rebuilder_t *self, failure_t *err) {
+    rebuild_run_t *run = self->run;
     arena_t *arena = self->staged->arena;
     rebuild_t *rebuild = self->rebuild;
     for (;;) {
@@ -301,8 +333,8 @@ static status_t run_steps(rebuilder_t *self, rebuild_run_t *run, failure_t *err)
             added = next_group(rebuild, self->collection, &(uint64_t){0}, arena);
             run->caught_up = added.sources_count == 0;
         }
-        self->spent_bytes = run->to_the_end ? 0 : self->spent_bytes;
-        if (run->caught_up || self->spent_bytes >= self->step_bytes) {
+        self->spent_bytes = run->holds_writes ? 0 : self->spent_bytes;
+        if (run->caught_up || is_spent(self)) {
             return STATUS_OK;
         }
         if (added.sources_count) {
@@ -317,11 +349,9 @@ static status_t run_steps(rebuilder_t *self, rebuild_run_t *run, failure_t *err)
 
 status_t rebuild_advance(rebuild_t *rebuild, rebuild_run_t *run, staged_files_t *staged,
                          const collection_entry_t *collection, failure_t *err) {
-    rebuilder_t self = {.staged = staged,
-                        .collection = collection,
-                        .rebuild = rebuild,
-                        .step_bytes = MAXIMUM(run->step_bytes, 1)};
+    rebuilder_t self = {.staged = staged, .collection = collection, .rebuild = rebuild, .run = run};
     const schema_t *schema = &self.target.schema;
+    run->rows = 0;
     run->caught_up = false;
     run->met_misfit = rebuild_target(&self.target, rebuild, collection, staged->arena, err);
     TRY(run->met_misfit ? failure_code(err) : STATUS_OK);
@@ -330,7 +360,9 @@ status_t rebuild_advance(rebuild_t *rebuild, rebuild_run_t *run, staged_files_t 
     schema_t before = schema_in_use(&collection->schema, staged->arena);
     self.target.schema = schema_in_use(schema, staged->arena);
     self.converter = converter_open(&before, schema);
-    status_t status = run_steps(&self, run, err);
+    self.converter.most_wait_ns =
+        run->holds_writes ? (int64_t)doubled_by_rounds(SIDECAR_WAIT_NS, rebuild) : 0;
+    status_t status = run_steps(&self, err);
     for (size_t i = 0; i < schema->field_count; i++) {
         if (self.converter.wide[i] && !schema->fields[i].wide) {
             arena_push(staged->arena, rebuild->wide, rebuild->wide_count, schema->fields[i].name);

@@ -21,9 +21,9 @@ static value_t patch_field(const value_t *stored, const value_t *patch, arena_t 
     if (value_get(stored, "embed") && changes_text(stored, patch, "model")) {
         value_add(&reset, "dimensions", (value_t){0}, arena);
     }
-    value_t kept = stored && !changes_text(stored, patch, "type")
-                       ? merge_patch(stored, &reset, arena)
-                       : value_object();
+    bool starts_anew = !stored || changes_text(stored, patch, "type") ||
+                       (value_get(stored, "vacant") && value_get(patch, "embed"));
+    value_t kept = starts_anew ? value_object() : merge_patch(stored, &reset, arena);
     return merge_patch(&kept, patch, arena);
 }
 

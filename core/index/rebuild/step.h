@@ -12,12 +12,15 @@ typedef enum {
 } step_kind_t;
 
 /* `kind` is a step_kind_t. The step was prepared from a collection with the `assumed` schema, whose
- * rebuild had the digest `follows`. The two lists have one item, or for a cancel none. */
+ * rebuild had the digest `follows`. The two lists have one item, or for a cancel none. It rebuilt
+ * `rows`, and left `backlog` as rebuild_backlog counts it. */
 #define FIELDS_rebuild_step(ONE, MANY) \
     ONE(uint32, kind)                  \
     ONE(digest, follows)               \
     MANY(schema, assumed)              \
-    MANY(rebuild, next)
+    MANY(rebuild, next)                \
+    ONE(uint64, rows)                  \
+    ONE(uint64, backlog)
 RECORD(rebuild_step);
 
 /* Whether the step is meant to change the schema. */

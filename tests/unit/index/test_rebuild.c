@@ -296,6 +296,24 @@ static void heavy_writes_put_the_switch_off_only_for_a_while(void **state) {
     test_database_close(&database);
 }
 
+static void writes_that_outpace_the_steps_wait_for_them(void **state) {
+    (void)state;
+    enum { FIRST = 20, PER_STEP = 8 };
+    test_database_t database = database_of(numbered_documents(0, FIRST), "{}");
+    const alteration_t *alteration = test_alteration(&database, TO_KEYWORD);
+    size_t count = FIRST;
+    for (size_t steps = 0; field_in(&database, "n")->type == FIELD_INT; steps++) {
+        require(steps < 100, "the rebuild does not gain on the writes");
+        change_t step;
+        assert_ok(test_database_step(&database, alteration, ONE_ROW, &step, &err));
+        test_database_ingest(&database, numbered_documents(count, PER_STEP), (test_ingest_t){0});
+        count += PER_STEP;
+        assert_ok(try_commit(&database, &step, &err));
+    }
+    assert_same_as_fresh(&database, numbered_documents(0, count), "outpaced");
+    test_database_close(&database);
+}
+
 static void a_restore_ends_it_and_outdates_its_steps(void **state) {
     (void)state;
     test_database_t database = database_of(vector_documents(0, 6), "{}");
@@ -458,6 +476,7 @@ int main(void) {
         cmocka_unit_test(a_value_that_does_not_fit_stops_it_and_changes_nothing),
         cmocka_unit_test(a_value_that_is_written_just_before_the_switch_must_fit_too),
         cmocka_unit_test(heavy_writes_put_the_switch_off_only_for_a_while),
+        cmocka_unit_test(writes_that_outpace_the_steps_wait_for_them),
         cmocka_unit_test(a_restore_ends_it_and_outdates_its_steps),
         cmocka_unit_test(it_follows_a_rename_and_keeps_what_is_inferred_meanwhile),
         cmocka_unit_test(merges_leave_its_sources_alone),
