@@ -104,6 +104,7 @@ def test_a_refused_patch_changes_nothing(db, serve):  # noqa: F811
         ({"fields": {"title": {"analyser": "french"}}}, "did you mean"),
         ({"fields": {"new": {"keyword": True}}}, 'needs a "type"'),
         ({"fields": {"year": "int"}}, 'needs a "type"'),
+        ({"fields": {"note": {"inferred": True, "vacant": True}}}, "is in use"),
         ({"fields": None}, "each field to drop"),
         ({"fields": {"id": None}}, "holds the ids"),
         ({"id": "title"}, "cannot be altered"),
@@ -137,6 +138,7 @@ def test_vacant_fields_are_dropped_and_declared(db):
     db.ingest([book(0) | {"old": 1, "older": 2, "v": "no vector"}])
     db.ingest(books(3), "--replace")
     files = sorted((db.path / "segments").iterdir())
+    assert alter(db, db.json("status")["schema"])["version"] == 2
     alter(db, {"fields": {"old": None}})
     assert sorted((db.path / "segments").iterdir()) == files
     assert 'no field "old"' in db.refuses("search", "--filter", "old = 1")

@@ -50,6 +50,25 @@ static status_t patch_fields(alteration_t *out, value_t *fields, const value_t *
     return STATUS_OK;
 }
 
+/* A patch may be an edited copy of the schema, with its vacant fields. Those declare nothing, since
+ * a write may fill them at any time. */
+static status_t leave_out_vacant(schema_t *declared, const schema_t *stored, failure_t *err) {
+    size_t kept = 0;
+    for (size_t i = 0; i < declared->field_count; i++) {
+        field_t field = declared->fields[i];
+        if (!field.vacant) {
+            declared->fields[kept++] = field;
+        } else if (schema_field_in_use(stored, field.name)) {
+            return failure_set(err, STATUS_INVALID,
+                               "field \"%.*s\" is in use, and cannot be made \"vacant\": leave "
+                               "that key out, or give null to drop the field",
+                               SLICE_ARGS(field.name));
+        }
+    }
+    declared->field_count = kept;
+    return STATUS_OK;
+}
+
 /* A null brings back the default. */
 static void patch_parameter(double *value, bool *given, const value_t *bm25, const char *key,
                             double fallback) {
@@ -94,6 +113,7 @@ status_t schema_patch_parse(alteration_t *out, const value_t *patch,
     value_t complete;
     TRY(embed_complete_schema(&complete, &named, stored, arena, err));
     TRY(schema_parse(declared, &complete, arena, err));
+    TRY(leave_out_vacant(declared, stored, err));
     declared->id_field = keys.id;
     const value_t *bm25 = value_get(patch, "bm25");
     patch_parameter(&declared->k1, &declared->k1_given, bm25, "k1", schema_default().k1);
