@@ -74,8 +74,8 @@ static void reclaim(disk_watch_t *watch, alerts_t *maintenance_alerts, outbox_t 
                                 .body = {0}));
 }
 
-/* An upper bound on what a delete writes: a manifest and files of deletions. A disk may hold many
- * databases that no server has open, so each reserves only what it can use. */
+/* An upper bound on what a delete writes: a manifest, a checkpoint and files of deletions. A disk
+ * may hold many databases that no server has open, so each reserves only what it can use. */
 static uint64_t estimate_delete_bytes(store_t *store) {
     enum { LEAST_BYTES = 64 << 10, SEGMENT_BYTES = 8 << 10, SEGMENT_SHARE = 4 };
     arena_t arena = {0};

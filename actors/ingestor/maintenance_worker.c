@@ -16,6 +16,7 @@
 #include "core/index/maintain/compact.h"
 #include "core/index/maintain/profile.h"
 #include "core/index/maintain/verify.h"
+#include "core/index/manifest/checkpoint.h"
 #include "proto/api/history.h"
 #include "proto/api/maintenance.h"
 #include "proto/plan/plan.h"
@@ -228,6 +229,7 @@ static void clean_if_due(maintenance_worker_t *worker, outbox_t *outbox) {
     if (!is_due && !failed) {
         return;
     }
+    checkpoints_verify(snapshot_manifest(worker->newest), worker->store);
     cleaned_t cleaned;
     failure_t failure;
     if (cleanup_store(worker->store, DEFAULT_RETENTION, &cleaned, &failure)) {
@@ -262,7 +264,8 @@ static bool rebuilds_unasked(const maintenance_worker_t *worker,
 
 static void merge_if_due(maintenance_worker_t *worker, const collection_entry_t *collection,
                          outbox_t *outbox) {
-    compaction_t how = {.when_due = true, .lane = worker->lane};
+    bool lacks_space = false;
+    compaction_t how = {.when_due = true, .lane = worker->lane, .lacks_space = &lacks_space};
     failure_t failure;
     const active_alert_t *failed = alerts_find(&worker->alerts, TASK_MERGE, collection->name);
     if (failed && outbox->now_ns < failed->retry_ns) {
@@ -280,6 +283,9 @@ static void merge_if_due(maintenance_worker_t *worker, const collection_entry_t 
         }
     } else if (!worker->writing) {
         alerts_clear(&worker->alerts, TASK_MERGE, collection->name, outbox);
+    }
+    if (lacks_space) {
+        merge_backlog_add(&worker->backlog, collection->name);
     }
 }
 

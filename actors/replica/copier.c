@@ -272,10 +272,12 @@ static status_t copy_version(copy_job_t *job, int64_t now_ns, failure_t *err) {
         copier->newest = snapshot_retain(snapshot);
     }
     snapshot_release(&snapshot);
-    if (job->copy->prune) {
-        job->prune_failure.code =
-            mirror_prune(&job->mirror, job->copy->oldest, &(job_scope_t){{is_wanted}, job}.scope,
-                         &job->prune_failure);
+    /* A process reads each checkpoint once, so no query would meet damage in one. */
+    failure_t failure;
+    if (job->copy->prune && (mirror_prune(&job->mirror, job->copy->oldest,
+                                          &(job_scope_t){{is_wanted}, job}.scope, &failure) ||
+                             mirror_repair_checkpoints(&job->mirror, manifest, &failure))) {
+        job->prune_failure = failure;
     }
     return STATUS_OK;
 }

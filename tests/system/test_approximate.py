@@ -168,7 +168,7 @@ def test_settings_that_do_not_go_together_are_refused(db):
     assert 'not "quantized"' in refusal(db, mode="quantized", candidates=20)
     assert 'for the mode "graph"' in refusal(db, greediness=0.1)
     for settings, cause in (
-        ({"bits": 3}, "--replace"),
+        ({"bits": 3}, "`alter`"),
         ({"graph": True, "originals": False}, "without its originals"),
     ):
         schema = {"fields": {"v": {"type": "vector", "dimensions": DIMENSIONS, **settings}}}

@@ -27,7 +27,7 @@ def test_a_key_outlasts_its_process_merges_and_clean_up(db):
 def test_replace_changes_a_type_and_refuses_an_empty_input(db):
     db.ingest([{"id": "a", "code": 1}, {"id": "b", "code": 2}], "--shards", 2)
     schema = {"fields": {"code": {"type": "keyword"}}}
-    assert "--replace" in db.refuses("ingest", "-", "--schema", db.file("s.json", schema))
+    assert "`alter`" in db.refuses("ingest", "-", "--schema", db.file("s.json", schema))
     outcome = db.ingest([{"id": "c", "code": "x"}], "--replace", schema=schema)
     assert (outcome["added"], outcome["deleted"]) == (1, 2)
     assert "no documents" in db.refuses("ingest", "-", "--replace")

@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 import pytest
 from conftest import Database, lines
 from fleet_fixture import COLLECTION, Fleet, Forwarder, eventually, steadily
+from manifests import newest_collections
 from ports import free_ports
 from services import BUCKET, Minio, isolate
 
@@ -388,10 +389,9 @@ def test_nodes_join_and_leave_under_queries_and_writes(trio, expected):
     assert trio["d"].ask("POST", f"{others}/search", {"count": True})["total"] == next(numbers)
 
     held = trio["d"].sees()["d"]["shards"]
-    manifest = json.loads(max((trio["d"].folder / "mirror/_versions").iterdir()).read_text())
     names = [
         segment["file"]["name"]
-        for collection in manifest["collections"]
+        for collection in newest_collections(trio["d"].folder / "mirror").values()
         for shard in held[collection["name"]]
         for segment in collection["shards"][shard].get("segments", [])
     ]

@@ -241,7 +241,7 @@ def test_a_conditional_write(server, method, path, body):
     tag = renew()
     for headers in ({"If-None-Match": "*"}, {"If-Match": '"nonsense"'}):
         assert "is not met" in write(headers | {"Idempotency-Key": tag}).error(412, "conflict")
-    assert server.call("GET", notes + "/documents/a").headers["ETag"] == tag
+    write({"If-Match": tag}).ok()  # nothing was written since, though the keys may have been merged
 
 
 def test_conditions_on_whether_the_target_exists(server):

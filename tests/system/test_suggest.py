@@ -209,9 +209,9 @@ def test_a_wrong_set_up_is_named_and_stores_nothing(db):
     assert "--suggest" in db.refuses("ingest", rows, "--popularity", "n")
     assert not db.path.exists()
     db.json("ingest", rows)
-    assert "--suggest" in db.refuses("suggest", "x")
-    assert "--replace" in db.refuses("ingest", rows, "--suggest", "name")
+    assert "`alter`" in db.refuses("suggest", "x")
+    assert "`alter`" in db.refuses("ingest", rows, "--suggest", "name")
     db.json("ingest", rows, "--suggest", "name", "--replace")
-    assert "--replace" in db.refuses("ingest", rows, "--suggest", "name", "--popularity", "n")
+    assert "`alter`" in db.refuses("ingest", rows, "--suggest", "name", "--popularity", "n")
     db.text("write", "--requests", "-", stdin=lines([{"patch": [{"id": "a", "name": "xy"}]}]))
     assert texts(db, "x") == ["xy"]

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 from conftest import lines
+from manifests import newest_collections
 
 
 def upsert(name, **fields):
@@ -149,5 +150,4 @@ def test_an_ingest_waits_in_the_inbox_until_the_lease_is_free(db):
 def test_commands_alone_keep_the_segments_few(db):
     for n in range(30):
         db.ingest([{"id": str(n), "text": "word"}])
-    manifest = json.loads(max((db.path / "_versions").iterdir()).read_text())
-    assert len(manifest["collections"][0]["shards"][0]["segments"]) < 15
+    assert len(newest_collections(db.path)["default"]["shards"][0]["segments"]) < 15

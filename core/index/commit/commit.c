@@ -1,6 +1,6 @@
 /* Changes are applied to one transaction in turn, and one that fails is rolled back. Their
- * documents wait in memory, so the group shares one segment for each shard, one deletions file for
- * each segment, one manifest, and the syncing of them. */
+ * documents wait in memory, so the group shares one segment for each shard, one update of each
+ * segment's deletions, one manifest, and the syncing of them. */
 #include "core/index/commit/commit.h"
 
 #include <inttypes.h>

@@ -56,6 +56,9 @@ static merge_plan_t plan_due(store_t *store, const snapshot_t *base,
         plan.trains = plan.trains && merge_policy_allows_compaction(collection, &budget);
         plan.chosen =
             plan.trains ? collection->shards : merge_policy_choose(&rest, how.lane, &budget, arena);
+        if (!plan.chosen && how.lacks_space) {
+            *how.lacks_space = true;
+        }
     }
     reader_pool_destroy(&gauge.readers);
     return plan;

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "core/base/bits.h"
+#include "core/index/manifest/checkpoint.h"
 #include "core/index/manifest/deletion_entries.h"
 #include "core/index/manifest/staleness.h"
 #include "core/segment/id_merge.h"
@@ -226,6 +227,7 @@ static status_t start_try(verifier_t *verifier, failure_t *err) {
     verifier->readers = reader_pool_new(verifier->store);
     verifier->manifest = *snapshot_manifest(verifier->snapshot);
     verifier->report.version = verifier->manifest.version;
+    checkpoints_verify(&verifier->manifest, verifier->store);
     TRY(manifest_narrow(&verifier->manifest, verifier->wanted, verifier->lists_others,
                         verifier->arena, err));
     verifier->collections = manifest_collections(&verifier->manifest, verifier->arena);

@@ -19,6 +19,7 @@ typedef struct checkpoint {
     stamp_t stamp;
     struct checkpoint *previous;
     shared_map_t *catalog;
+    atomic_bool is_damaged; /* in the store, since it was read */
 } checkpoint_t;
 
 static void release(void *checkpoint) {
@@ -45,7 +46,7 @@ static shared_map_t *catalog_of(const checkpoint_t *checkpoint) {
 static open_file_t *share(store_t *store, const file_entry_t *entry, checkpoint_t *previous,
                           shared_map_t *catalog) {
     checkpoint_t *checkpoint = zalloc(sizeof *checkpoint);
-    *checkpoint = (checkpoint_t){{.destroy = destroy}, entry->stamp, previous, catalog};
+    *checkpoint = (checkpoint_t){{.destroy = destroy}, entry->stamp, previous, catalog, false};
     open_file_retain((open_file_t *)previous);
     return open_file_add(&checkpoint->open, store, entry->name);
 }
@@ -142,9 +143,24 @@ static void list_chain(manifest_t *manifest, const checkpoint_t *last, arena_t *
     }
 }
 
+void checkpoints_verify(const manifest_t *manifest, store_t *store) {
+    for (checkpoint_t *each = manifest->checkpoint; each; each = each->previous) {
+        failure_t failure;
+        if (reader_pool_verify_file(store, &(file_entry_t){each->open.name, each->stamp},
+                                    &failure) == STATUS_CORRUPT) {
+            each->is_damaged = true;
+        }
+    }
+}
+
+static bool can_be_extended(const checkpoint_t *last, const store_t *store) {
+    return !last || (open_file_is_from(&last->open, store) && !last->is_damaged &&
+                     can_be_extended(last->previous, store));
+}
+
 status_t checkpoints_save(manifest_t *manifest, store_t *store, value_t *delta, slice_t *added,
                           arena_t *arena, failure_t *err) {
-    if (manifest->checkpoint && !open_file_is_from(&manifest->checkpoint->open, store)) {
+    if (!can_be_extended(manifest->checkpoint, store)) {
         manifest->checkpoint = NULL;
     }
     *delta = catalog_delta(catalog_of(manifest->checkpoint), manifest->catalog, arena);

@@ -17,5 +17,9 @@ MUST_CHECK status_t checkpoints_load(manifest_t *manifest, const value_t *delta,
 MUST_CHECK status_t checkpoints_save(manifest_t *manifest, store_t *store, value_t *delta,
                                      slice_t *added, arena_t *arena, failure_t *err);
 
+/* Reads the manifest's checkpoints from the store again. If one is damaged, this process's next
+ * commit starts a new chain from the collections that it has in memory. */
+void checkpoints_verify(const manifest_t *manifest, store_t *store);
+
 /* Makes the arena hold a reference to a checkpoint, which may be NULL, and returns it. */
 struct checkpoint *checkpoint_hold(struct checkpoint *checkpoint, arena_t *arena);

@@ -19,17 +19,17 @@ status_t history_refuse_expired(uint64_t version, failure_t *err) {
 
 static status_t read_kept(manifest_t *out, store_t *store, uint64_t version, arena_t *arena,
                           failure_t *err) {
-    TRY(manifest_read(out, store, version, arena, err));
-    if (!store->leases_lapse || version == 0) {
-        return STATUS_OK;
-    }
     manifest_t child;
-    status_t status = manifest_read_head(&child, store, version + 1, arena, err);
-    if (status) {
-        return status == STATUS_NOT_FOUND ? STATUS_OK : status;
+    status_t status = STATUS_NOT_FOUND;
+    if (store->leases_lapse && version) {
+        TRY(manifest_read_head(out, store, version, arena, err));
+        status = manifest_read_head(&child, store, version + 1, arena, err);
     }
-    return child.parent_generation == out->generation ? STATUS_OK
-                                                      : history_refuse_expired(version, err);
+    TRY(status == STATUS_NOT_FOUND ? STATUS_OK : status);
+    if (!status && child.parent_generation != out->generation) {
+        return history_refuse_expired(version, err);
+    }
+    return manifest_read(out, store, version, arena, err);
 }
 
 status_t history_read(manifest_t *out, store_t *store, uint64_t version, arena_t *arena,

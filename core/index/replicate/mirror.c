@@ -195,7 +195,7 @@ static status_t repair_file(const mirror_t *mirror, const file_entry_t *file, fa
                                                             : failure_code(err);
 }
 
-static status_t repair_checkpoints(const mirror_t *mirror, const manifest_t *head, failure_t *err) {
+status_t mirror_repair_checkpoints(const mirror_t *mirror, const manifest_t *head, failure_t *err) {
     for (size_t i = 0; i < head->checkpoints_count; i++) {
         TRY(repair_file(mirror, &head->checkpoints[i], err));
     }
@@ -229,7 +229,7 @@ status_t mirror_fetch_manifest(const mirror_t *mirror, uint64_t version, manifes
     if (status != STATUS_CORRUPT) {
         return status;
     }
-    TRY(repair_checkpoints(mirror, &head, err));
+    TRY(mirror_repair_checkpoints(mirror, &head, err));
     return manifest_parse(out, *bytes, mirror->store, version, arena, err);
 }
 
@@ -240,7 +240,13 @@ status_t mirror_read_manifest(const mirror_t *mirror, uint64_t version, manifest
     if (!status || !mirror->file_source) {
         return status;
     }
-    if (status == STATUS_CORRUPT) {
+    manifest_t head;
+    if (status == STATUS_CORRUPT &&
+        !manifest_read_head(&head, mirror->store, version, arena, err)) {
+        TRY(mirror_repair_checkpoints(mirror, &head, err));
+        return manifest_read(out, mirror->store, version, arena, err);
+    }
+    if (status == STATUS_CORRUPT && err->code == STATUS_CORRUPT) {
         TRY(store_remove(mirror->store, manifest_name(version).text, err));
     }
     return mirror_fetch_manifest(mirror, version, out, bytes, arena, err);

@@ -43,6 +43,9 @@ MUST_CHECK status_t mirror_fetch(const mirror_t *mirror, const collection_entry_
 MUST_CHECK status_t mirror_fetch_except(const mirror_t *mirror,
                                         const collection_entry_t *collection, uint32_t shard,
                                         const intern_t *others, failure_t *err);
+/* Like mirror_repair, for the checkpoints of a manifest. */
+MUST_CHECK status_t mirror_repair_checkpoints(const mirror_t *mirror, const manifest_t *head,
+                                              failure_t *err);
 /* Verifies the shard's files, and fetches afresh those that fail. */
 MUST_CHECK status_t mirror_repair(const mirror_t *mirror, const collection_entry_t *collection,
                                   uint32_t shard, failure_t *err);

@@ -403,28 +403,20 @@ static status_t keep_given_up(recoverer_t *self, recovered_t *recovered, failure
     return failed ? failure_wrap(err, "keep a copy of the store's side") : STATUS_OK;
 }
 
-/* No mirror has the outputs of a rebuild, so it starts again. */
-static void restart_rebuilds(manifest_t *manifest, arena_t *arena) {
+/* No mirror has the outputs of a rebuild, so it starts again. If writes were lost, any collection
+ * may have changed. */
+static void renew_collections(manifest_t *manifest, const recovered_t *recovered, arena_t *arena) {
     collections_t all = manifest_collections(manifest, arena);
     for (size_t i = 0; i < all.count; i++) {
-        if (all.items[i]->rebuild_count) {
-            collection_entry_t *collection = manifest_edit(manifest, all.items[i]->name, arena);
-            record_clone(collection_entry_record(), collection, collection, arena);
+        if (!all.items[i]->rebuild_count && !recovered->lost_through) {
+            continue;
+        }
+        collection_entry_t *collection = manifest_edit(manifest, all.items[i]->name, arena);
+        record_clone(collection_entry_record(), collection, collection, arena);
+        if (collection->rebuild_count) {
             collection->rebuild->groups_count = 0;
         }
-    }
-}
-
-/* No mirror has the outputs of a rebuild. Any collection may have lost writes, if any were lost. */
-static void renew_collections(recoverer_t *self, manifest_t *manifest,
-                              const recovered_t *recovered) {
-    collections_t all = manifest_collections(manifest, self->arena);
-    for (size_t i = 0; i < all.count; i++) {
-        if (all.items[i]->rebuild_count || recovered->lost_through) {
-            collection_entry_t *entry = manifest_edit(manifest, all.items[i]->name, self->arena);
-            entry->rebuild_count = 0;
-            entry->written = recovered->lost_through ? recovered->version : entry->written;
-        }
+        collection->written = recovered->lost_through ? recovered->version : collection->written;
     }
 }
 
@@ -438,14 +430,13 @@ static status_t commit(recoverer_t *self, manifest_t *manifest, recovered_t *rec
         return failure_set(err, STATUS_CONFLICT, "%s was written to during the recovery",
                            store->location);
     }
-    restart_rebuilds(manifest, self->arena);
     manifest->version = recovered->version;
     lineage_extend(manifest, &self->tip, store, self->arena);
     manifest->written = recovered->lost_through ? recovered->version : manifest->written;
     manifest->parent_generation = manifest->generation;
     manifest->verdicts_count = manifest->changes_count = 0;
     manifest->time_s = 0;
-    renew_collections(self, manifest, recovered);
+    renew_collections(manifest, recovered, self->arena);
     TRY(manifest_write(manifest, store, self->arena, err));
     TRY(remove_earlier_versions(self, err));
     return journal_write(&(journal_entry_t){lineage_of(manifest), manifest->version},

@@ -6,12 +6,15 @@
 #include <sys/mman.h>
 
 #include "core/base/bits.h"
+#include "core/base/memory_cap.h"
 #include "core/base/system.h"
 
-enum { DEFAULT_LIMIT = 65530, SMALL_BYTES = 256 << 10, CACHE_LINE_BYTES = 64 };
+enum { DEFAULT_LIMIT = 65530, SMALL_BYTES = 256 << 10, CACHE_LINE_BYTES = 64, MEMORY_SHARE = 4 };
 
 static _Atomic uint64_t limit;
 static _Atomic uint64_t mapped;
+static _Atomic uint64_t read_bytes;
+static _Atomic uint64_t most_read_bytes;
 
 void mapping_set_limit(uint64_t mappings) {
     limit = mappings;
@@ -30,11 +33,19 @@ static uint64_t find_limit(void) {
     return limit;
 }
 
+static bool may_read(uint64_t size) {
+    if (!most_read_bytes) {
+        most_read_bytes = memory_cap_bytes() / MEMORY_SHARE;
+    }
+    return size <= SMALL_BYTES && read_bytes + size <= most_read_bytes;
+}
+
 static status_t read_whole(mapping_t *out, int fd, uint64_t size, const char *name,
                            failure_t *err) {
     *out = (mapping_t){
         aligned_alloc(CACHE_LINE_BYTES, divide_up(size, CACHE_LINE_BYTES) * CACHE_LINE_BYTES), size,
         true};
+    read_bytes += size;
     status_t status = out->bytes ? fd_read_at(fd, out->bytes, size, 0, name, err)
                                  : failure_errno(err, "read %s", name);
     if (status) {
@@ -45,7 +56,7 @@ static status_t read_whole(mapping_t *out, int fd, uint64_t size, const char *na
 
 status_t mapping_open(mapping_t *out, int fd, uint64_t size, const char *name, failure_t *err) {
     uint64_t most = find_limit();
-    if (mapped >= most / 2 && size <= SMALL_BYTES) {
+    if (mapped >= most / 2 && may_read(size)) {
         return read_whole(out, fd, size, name, err);
     }
     if (mapped >= most - most / 8) {
@@ -66,6 +77,7 @@ status_t mapping_open(mapping_t *out, int fd, uint64_t size, const char *name, f
 void mapping_close(mapping_t *mapping) {
     if (mapping->is_read) {
         free(mapping->bytes);
+        read_bytes -= mapping->size;
     } else if (mapping->bytes) {
         munmap(mapping->bytes, mapping->size);
         mapped--;

@@ -1,6 +1,6 @@
 /* Puts a whole file in memory, read-only. Linux allows a process only vm.max_map_count mappings,
- * and malloc needs some too. So once files have half of them, small files are read instead of
- * mapped, and at seven eighths a large one is refused as `limit`. */
+ * and malloc needs some too. So once files have half of them, small files are read instead, into up
+ * to a quarter of the memory. At seven eighths, any other file is refused as `limit`. */
 #pragma once
 
 #include <stdint.h>

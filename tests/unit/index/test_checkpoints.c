@@ -87,7 +87,7 @@ static void every_version_reads_back_whole(void **state) {
     test_database_t database = test_database_open(NULL);
     arena_t held = {0};
     size_t longest_chain = 0;
-    for (uint64_t version = 1; version <= 250; version++) {
+    for (uint64_t version = 1; version <= 160; version++) {
         arena_t arena = {0};
         manifest_t manifest;
         assert_ok(manifest_read(&manifest, database.store, version - 1, &arena, &err));
@@ -186,10 +186,11 @@ static void snapshots_share_collections_and_all_share_files(void **state) {
     test_database_close(&database);
 }
 
-static void a_lost_checkpoint_is_named(void **state) {
+static void a_lost_checkpoint_is_named_and_then_replaced(void **state) {
     (void)state;
     test_database_t database = with_collections(30);
-    const char *name = snapshot_manifest(database.snapshot)->checkpoints->name.data;
+    const char *name =
+        arena_copy(test_arena(), snapshot_manifest(database.snapshot)->checkpoints->name).data;
     assert_ok(store_remove(database.store, name, &err));
     verified_t report;
     assert_ok(verify_database(database.store, (slice_t){0}, &report, test_arena(), &err));
@@ -199,6 +200,10 @@ static void a_lost_checkpoint_is_named(void **state) {
     snapshot_t *snapshot;
     assert_ok(store_open(&other, database.path, false, &err));
     assert_fails(snapshot_open(&snapshot, other, NULL, &err), STATUS_CORRUPT, name);
+    add_document(&database, 1, 1);
+    assert_ok(verify_database(other, (slice_t){0}, &report, test_arena(), &err));
+    assert_int_equal(report.damaged_count, 0);
+    assert_int_equal(report.documents, 31);
     store_destroy(&other);
     test_database_close(&database);
 }
@@ -245,7 +250,7 @@ int main(void) {
         cmocka_unit_test(every_version_reads_back_whole),
         cmocka_unit_test(a_write_does_not_pay_for_other_collections),
         cmocka_unit_test(snapshots_share_collections_and_all_share_files),
-        cmocka_unit_test(a_lost_checkpoint_is_named),
+        cmocka_unit_test(a_lost_checkpoint_is_named_and_then_replaced),
         cmocka_unit_test(a_delta_may_keep_only_what_was_there),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -80,6 +80,22 @@ static void the_newest_version_is_taken_if_it_is_whole(void **state) {
     assert_recovers(*state, 1, 2);
 }
 
+/* The store alone has the newest version, and has lost a checkpoint that the mirrors have too. */
+static void a_lost_checkpoint_costs_no_version(void **state) {
+    scene_t *scene = *state;
+    test_ingest_t wide = {.collection = "wide", .shards = 200};
+    test_database_ingest(&scene->lost, test_json("[{'id': 'c'}]"), wide);
+    spread_files(scene);
+    const manifest_t *manifest = snapshot_manifest(scene->lost.snapshot);
+    assert_int_equal(manifest->checkpoints_count, 1);
+    slice_t bytes;
+    assert_ok(store_get(scene->lost.store, manifest_name(3).text, &bytes, test_arena(), &err));
+    assert_ok(store_put(scene->store, manifest_name(3).text, bytes, &err));
+    recovered_t recovered;
+    assert_ok(recover(scene, 2, 2, &recovered, &err));
+    assert_int_equal(recovered.from_version, 3);
+}
+
 static void an_unfinished_round_is_dropped(void **state) {
     assert_recovers(*state, 1, 1);
 }
@@ -100,6 +116,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SCENE(the_newest_version_is_taken_if_it_is_whole),
         SCENE(an_unfinished_round_is_dropped),
+        SCENE(a_lost_checkpoint_costs_no_version),
         SCENE(a_version_that_may_have_been_acknowledged_is_never_dropped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
