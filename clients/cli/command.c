@@ -151,8 +151,10 @@ status_t call_expect(const call_t *call, size_t least, size_t most, const char *
         return failure_set(err, STATUS_INVALID, "give %s after the database", what);
     }
     if (arguments->operand_count > most) {
-        return failure_set(err, STATUS_INVALID, "\"%s\" is one argument too many",
-                           arguments->operands[most]);
+        return failure_set(err, STATUS_INVALID,
+                           "\"%s\" is one argument too many; usage: tutti %s %.*s",
+                           arguments->operands[most], call->command->name,
+                           (int)strcspn(call->command->usage, "\n"), call->command->usage);
     }
     return STATUS_OK;
 }

@@ -5,6 +5,7 @@
 #include "clients/cli/arguments.h"
 
 typedef struct {
+    const struct command *command;
     arguments_t arguments; /* without the database */
     const char *location;
     slice_t collection;
@@ -16,7 +17,7 @@ typedef struct {
     fleet_t *fleet;
 } call_t;
 
-typedef struct {
+typedef struct command {
     const char *name;
     const char *summary;
     const char *usage; /* a line for each form, after "tutti NAME " */

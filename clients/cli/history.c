@@ -80,6 +80,10 @@ static status_t versions(call_t *call, failure_t *err) {
         print_json(stdout, &value);
         return STATUS_OK;
     }
+    if (list.versions_count == 0 && request.collection.size) {
+        fprintf(stderr, "note: none of these versions changed a collection \"%.*s\"\n",
+                SLICE_ARGS(request.collection));
+    }
     for (size_t i = 0; i < list.versions_count; i++) {
         print_version(&list.versions[i], snprintf(NULL, 0, "%" PRIu64, list.versions->version));
     }
@@ -114,11 +118,11 @@ static status_t rename_collection(call_t *call, failure_t *err) {
 }
 
 const command_t versions_command = {
-    "versions", "list the versions that are kept, and what each changed",
+    "versions", "list the versions that are kept, and what each changed in any collection",
     "DB [--before N] [--limit N]", WITH(BEFORE) | WITH(LIMIT), versions};
 const command_t restore_command = {"restore",
                                    "put a collection back as it was at an earlier version",
                                    "DB --version N", WITH(VERSION) | WITH(IF_VERSION), restore};
 const command_t rename_command = {"rename", "give a collection another name, atomically",
-                                  "DB NEW [--replace]", WITH(REPLACE) | WITH(IF_VERSION),
-                                  rename_collection};
+                                  "DB NEW [--collection OLD] [--replace]",
+                                  WITH(REPLACE) | WITH(IF_VERSION), rename_collection};

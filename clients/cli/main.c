@@ -75,6 +75,7 @@ static status_t run_command(call_t *call, int argc, char **argv, failure_t *err)
     const command_t *command;
     arguments_t *arguments = &call->arguments;
     TRY(find_command(argv[0], &command, err));
+    call->command = command;
     status_t status =
         arguments_parse(arguments, argc - 1, argv + 1, flags_of(command), &call->arena, err);
     call->json = arguments->given & (WITH(JSON) | WITH(REQUEST) | WITH(REQUESTS));

@@ -31,11 +31,26 @@ static size_t distance(slice_t a, slice_t b) {
     return edits[a.size][b.size];
 }
 
+/* Whether the name, less any dashes before it, is the last word of what was typed: "version" is
+ * that of "at_version". */
+static bool is_last_word(slice_t name, slice_t typed) {
+    while (slice_starts_with(name, SLICE("-"))) {
+        name = slice_from(name, 1);
+    }
+    if (name.size < 3 || typed.size <= name.size) {
+        return false;
+    }
+    char before = typed.data[typed.size - name.size - 1];
+    return (before == '-' || before == '_') &&
+           slice_equal(slice_from(typed, typed.size - name.size), name);
+}
+
 void spelling_consider(spelling_t *spelling, slice_t name) {
     if (spelling->typed.size > LONGEST || name.size > LONGEST) {
         return;
     }
     size_t edits = distance(spelling->typed, name);
+    edits = is_last_word(name, spelling->typed) ? MINIMUM(edits, 1) : edits;
     bool near = 2 * edits <= MAXIMUM(spelling->typed.size, name.size) ||
                 (spelling->typed.size >= 3 && slice_starts_with(name, spelling->typed));
     if (near && (!spelling->nearest.data || edits < spelling->distance)) {

@@ -244,3 +244,11 @@ def test_any_node_of_a_fleet_lists_restores_and_renames(tmp_path):
         c.ask("POST", COLLECTION + "/rename", {"to": "books"})
         for node in fleet:
             assert node.ask("POST", BOOKS + "/search", {"text": "oil"})["hits"] == before
+
+
+def test_slips_are_pointed_to_the_right_option(db):
+    db.ingest([{"id": "a"}])
+    assert 'did you mean "--version"' in db.refuses("restore", "--at-version", "1")
+    assert "--version N" in db.refuses("restore", "1")
+    assert "--collection OLD" in db.refuses("rename", "default", "next")
+    assert '"nope"' in db.run("versions", "--collection", "nope").stderr
