@@ -22,8 +22,8 @@ RECORD(merge_group);
     ONE(uint32, shards)                  \
     MANY(merge_group, groups)            \
     MANY(codec_entry, trained)           \
-    MANY(codec_entry, assumed) \
- ONE(uint64, alterations)
+    MANY(codec_entry, assumed)           \
+    ONE(uint64, alterations)
 RECORD(prepared_merge);
 
 static inline bool prepared_merge_is_set(const prepared_merge_t *merge) {
