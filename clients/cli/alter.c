@@ -7,6 +7,7 @@
 #include "clients/cli/command.h"
 #include "clients/cli/terminal.h"
 #include "core/base/system.h"
+#include "core/schema/schema_file.h"
 #include "proto/api/status.h"
 
 #define POLL_NS (250 * MILLISECOND_NS)
@@ -76,6 +77,54 @@ static void report(const call_t *call, const value_t *outcome, const char *done)
     }
 }
 
+static status_t read_schema(call_t *call, schema_t *schema, failure_t *err) {
+    value_t status;
+    TRY(call_ask(call, OPERATION_status, (value_t){0}, &status, err));
+    status = value_clone(&status, &call->arena);
+    return schema_parse(schema, value_get(&status, "schema"), &call->arena, err);
+}
+
+static bool is_same_field(const field_t *a, const field_t *b) {
+    return record_equal(schema_record(), &(schema_t){.fields = (field_t *)a, .field_count = 1},
+                        &(schema_t){.fields = (field_t *)b, .field_count = 1});
+}
+
+/* Writes may have inferred fields meanwhile. Those are not the alteration's doing. */
+static void print_changed_fields(const schema_t *before, const schema_t *after, arena_t *arena) {
+    for (size_t i = 0; i < after->field_count; i++) {
+        const field_t *field = &after->fields[i];
+        const field_t *known = schema_field(before, field->name);
+        if (known ? !is_same_field(known, field) : !field->inferred) {
+            printf("%s %.*s: %s\n", known ? "changed" : "added", SLICE_ARGS(field->name),
+                   field_describe(field, arena).data);
+        }
+    }
+    for (size_t i = 0; i < before->field_count; i++) {
+        if (!schema_field(after, before->fields[i].name)) {
+            printf("dropped %.*s\n", SLICE_ARGS(before->fields[i].name));
+        }
+    }
+}
+
+static status_t apply_patch(call_t *call, value_t patch, failure_t *err) {
+    schema_t before;
+    schema_t after;
+    value_t answer;
+    TRY(read_schema(call, &before, err));
+    TRY(ask_with_progress(call, OPERATION_alter, patch, &answer, err));
+    /* The alteration is done, even if the schema cannot be read again. */
+    if (call->json || read_schema(call, &after, err)) {
+        report(call, &answer, "altered");
+        return STATUS_OK;
+    }
+    print_changed_fields(&before, &after, &call->arena);
+    report(call, &answer,
+           record_equal(schema_record(), &before, &after)
+               ? "nothing changed, since the schema is like that already"
+               : "altered");
+    return STATUS_OK;
+}
+
 static status_t alter(call_t *call, failure_t *err) {
     const char *path = arguments_text(&call->arguments, FLAG_SCHEMA);
     value_t patch;
@@ -86,11 +135,10 @@ static status_t alter(call_t *call, failure_t *err) {
     }
     if (path) {
         TRY(call_read_json(call, path, &patch, err));
-        TRY(ask_with_progress(call, OPERATION_alter, patch, &answer, err));
-    } else {
-        TRY(call_ask(call, OPERATION_cancel_alter, (value_t){0}, &answer, err));
+        return apply_patch(call, patch, err);
     }
-    report(call, &answer, path ? "altered" : "no alteration is running");
+    TRY(call_ask(call, OPERATION_cancel_alter, (value_t){0}, &answer, err));
+    report(call, &answer, "no alteration is running");
     return STATUS_OK;
 }
 

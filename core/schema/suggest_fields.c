@@ -35,11 +35,12 @@ status_t suggest_fields_check(const schema_t *schema, failure_t *err) {
         bool wants_number = role == SUGGEST_POPULARITY;
         if (field && (wants_number ? field->type != FIELD_INT && field->type != FIELD_FLOAT
                                    : field->type != FIELD_TEXT && field->type != FIELD_KEYWORD)) {
-            return failure_set(err, STATUS_INVALID,
-                               "field \"%.*s\" is of type %s, and the \"%s\" of suggestions must "
-                               "be %s; name another, or declare its type in a schema",
-                               SLICE_ARGS(field->name), field_type_name(field->type), key_of(role),
-                               wants_number ? "an int or a float" : "text or a keyword");
+            return failure_set(
+                err, STATUS_INVALID,
+                "field \"%.*s\" would be of type %s, and the \"%s\" of suggestions must "
+                "be %s; give it that type in the schema, or name another in \"suggest\"",
+                SLICE_ARGS(field->name), field_type_name(field->type), key_of(role),
+                wants_number ? "an int or a float" : "text or a keyword");
         }
     }
     return STATUS_OK;

@@ -265,13 +265,15 @@ static void judge_acknowledgement(history_t *history, call_t *call, const value_
 
 /* A merge may lose a race, and so may work on a version that is then cleaned up. An upload ends
  * with the node that took it. A restore may name a version that a recovery has removed, or one from
- * before the collection. */
+ * before the collection. An alteration may drop a field that is not there. */
 static void judge_failure(history_t *history, call_t *call, const failure_t *failure) {
     status_t code = failure->code;
     check(history,
           history_explains(history, failure) || (code == STATUS_CONFLICT && !is_write(call)) ||
               (code == STATUS_EXPIRED && history->may_have_cleaned) ||
               (code == STATUS_EXPIRED && call->restores && history->had_lost_store) ||
+              (code == STATUS_INVALID && call->type == MESSAGE_alter &&
+               strstr(failure->message, "no field \"spare\"")) ||
               (code == STATUS_NOT_FOUND && (call->upload.size || call->restores)),
           "n%u fails a write with %s: %s", call->node, status_name(code), failure->message);
     call->refused = code != STATUS_INCOMPLETE;

@@ -105,6 +105,9 @@ def test_a_refused_patch_changes_nothing(db, serve):  # noqa: F811
         ({"fields": {"new": {"keyword": True}}}, 'needs a "type"'),
         ({"fields": {"year": "int"}}, 'needs a "type"'),
         ({"fields": {"note": {"inferred": True, "vacant": True}}}, "is in use"),
+        ({"fields": {"titel": {"analyzer": "french"}}}, 'did you mean "title"'),
+        ({"fields": {"noet": None}}, 'did you mean "note"'),
+        ({"fields": {"title": {"type": "int"}}}, "suggestions must be text or a keyword"),
         ({"fields": None}, "each field to drop"),
         ({"fields": {"id": None}}, "holds the ids"),
         ({"id": "title"}, "cannot be altered"),
@@ -116,6 +119,20 @@ def test_a_refused_patch_changes_nothing(db, serve):  # noqa: F811
     ]:
         assert words in server.call("PATCH", PATH, patch).error(400, "invalid")
     assert db.json("status")["version"] == 1
+
+
+def test_an_object_is_dropped_whole_and_the_command_says_what_changed(db):
+    db.ingest([{"id": "a", "n": 1, "c": {"n": 2, "m": {"x": 3}}, "cc": 4}])
+    patch = {"fields": {"c": None, "n": {"type": "keyword"}, "due": {"type": "date"}}}
+    assert alter(db, patch, "text").splitlines() == [
+        "added due: date",
+        "changed n: keyword",
+        "dropped c.m.x",
+        "dropped c.n",
+        "version 2: altered",
+    ]
+    assert exported(db) == [{"id": "a", "n": 1, "c": {"m": {}}, "cc": 4}]
+    assert alter(db, patch, "text").startswith("version 2: nothing changed")
 
 
 def test_strings_become_numbers_as_the_cells_of_a_csv_file_do(db):

@@ -27,25 +27,65 @@ static value_t patch_field(const value_t *stored, const value_t *patch, arena_t 
     return merge_patch(&kept, patch, arena);
 }
 
+/* Whether `key` is this name, or that of an object that has it. */
+static bool is_named_by(slice_t name, slice_t key) {
+    return slice_starts_with(name, key) && (name.size == key.size || name.data[key.size] == '.');
+}
+
+/* A name that is no field is a mistake, unless the last alteration dropped it: whoever did not hear
+ * the answer to that one may send it again. */
+static status_t drop_fields(alteration_t *out, slice_t key, const value_t *patch,
+                            const collection_entry_t *collection, arena_t *arena, failure_t *err) {
+    const schema_t *stored = &collection->schema;
+    if (schema_is_id(stored, key)) {
+        return failure_set(err, STATUS_INVALID, "\"%.*s\" holds the ids, and cannot be dropped",
+                           SLICE_ARGS(key));
+    }
+    if (schema_field(stored, key)) {
+        arena_push(arena, out->dropped, out->dropped_count, key);
+        return STATUS_OK;
+    }
+    bool is_known = false;
+    for (size_t i = 0; i < stored->field_count; i++) {
+        slice_t name = stored->fields[i].name;
+        is_known |= is_named_by(name, key);
+        if (is_named_by(name, key) && !value_member(patch, name)) {
+            arena_push(arena, out->dropped, out->dropped_count, name);
+        }
+    }
+    const alteration_t *last = collection->last_alteration;
+    for (size_t i = 0; collection->last_alteration_count && i < last->dropped_count; i++) {
+        is_known |= is_named_by(last->dropped[i], key);
+    }
+    return is_known ? STATUS_OK : schema_require(stored, key, &(const field_t *){0}, err);
+}
+
+/* Settings with no type are meant for a field that exists. */
+static status_t require_type(const member_t *member, const schema_t *stored, failure_t *err) {
+    if (value_get(&member->value, "type") || value_get(&member->value, "embed") ||
+        !schema_require(stored, member->key, &(const field_t *){0}, err)) {
+        return STATUS_OK;
+    }
+    return failure_wrap(err, "a new field needs a \"type\"");
+}
+
 static status_t patch_fields(alteration_t *out, value_t *fields, const value_t *patch,
-                             const schema_t *stored, const value_t *file, arena_t *arena,
-                             failure_t *err) {
+                             const collection_entry_t *collection, arena_t *arena, failure_t *err) {
     *fields = value_object();
     if (patch && patch->kind == VALUE_NULL) {
         return failure_set(err, STATUS_INVALID,
                            "\"fields\" cannot be null: give null for each field to drop");
     }
+    value_t file = schema_to_value(&collection->schema, arena);
     for (size_t i = 0; patch && i < patch->count; i++) {
         const member_t *member = &patch->members[i];
-        const value_t *known = value_member(value_get(file, "fields"), member->key);
-        if (member->value.kind != VALUE_NULL) {
-            value_add_member(fields, member->key, patch_field(known, &member->value, arena), arena);
-        } else if (schema_is_id(stored, member->key)) {
-            return failure_set(err, STATUS_INVALID, "\"%.*s\" holds the ids, and cannot be dropped",
-                               SLICE_ARGS(member->key));
-        } else if (known) {
-            arena_push(arena, out->dropped, out->dropped_count, member->key);
+        if (member->value.kind == VALUE_NULL) {
+            TRY(drop_fields(out, member->key, patch, collection, arena, err));
+            continue;
         }
+        TRY(require_type(member, &collection->schema, err));
+        const value_t *known = value_member(value_get(&file, "fields"), member->key);
+        value_add_member(fields, member->key, patch_field(known, &member->value, arena), arena);
     }
     return STATUS_OK;
 }
@@ -101,9 +141,8 @@ status_t schema_patch_parse(alteration_t *out, const value_t *patch,
     }
     const value_t *suggest = value_get(patch, "suggest");
     *out = (alteration_t){.sets_suggest = suggest != NULL};
-    value_t file = schema_to_value(stored, arena);
     value_t fields;
-    TRY(patch_fields(out, &fields, value_get(patch, "fields"), stored, &file, arena, err));
+    TRY(patch_fields(out, &fields, value_get(patch, "fields"), collection, arena, err));
     value_t named = value_with("fields", fields, arena);
     if (suggest && suggest->kind != VALUE_NULL) {
         value_t known = suggest_fields_to_value(stored, arena);

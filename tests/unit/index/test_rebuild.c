@@ -113,6 +113,7 @@ static void prepare_late(model_t *model, late_change_t *late) {
 }
 
 static void begin_next_alteration(model_t *model) {
+    write_some(model); /* so that there is a "junk.a" to drop */
     model->alteration =
         test_alteration(&model->database, PATCHES[model->alterations % COUNT_OF(PATCHES)]);
 }
