@@ -96,7 +96,7 @@ static fleet_status_t describe_fleet(job_t *job) {
                    describe_node(&view->membership.members[i], &view->peer_statuses[i], current,
                                  &job->arena));
     }
-    if (self == 0) {
+    if (self == 0 && fleet.nodes) {
         fleet.nodes->shards = all_shards(job, fleet.nodes->version, &job->arena);
     }
     return fleet;

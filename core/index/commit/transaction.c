@@ -148,7 +148,9 @@ void transaction_detach(transaction_t *transaction, collection_entry_t *collecti
     collection_entry_t source = *collection;
     collection->codecs = NULL;
     collection->codecs_count = 0;
-    transaction_add_codecs(transaction, collection, &source);
+    for (size_t i = 0; i < source.codecs_count; i++) {
+        arena_push(arena, collection->codecs, collection->codecs_count, source.codecs[i]);
+    }
     collection->shards = arena_array(arena, shard_entry_t, source.shards_count);
     for (size_t i = 0; i < source.shards_count; i++) {
         shard_entry_t *shard = &collection->shards[i];

@@ -59,8 +59,9 @@ static status_t require_space(store_t *store, const collection_entry_t *collecti
         }
     }
     double left = (double)(progress.total - progress.done);
-    return left ? store_require_space(store, SPACE_TO_MERGE, (uint64_t)(bytes * left / rows), err)
-                : STATUS_OK;
+    return left > 0
+               ? store_require_space(store, SPACE_TO_MERGE, (uint64_t)(bytes * left / rows), err)
+               : STATUS_OK;
 }
 
 static status_t take_step(rebuild_step_t *step, staged_files_t *staged,
@@ -105,9 +106,10 @@ status_t rebuild_prepare(change_t *out, store_t *store, const snapshot_t *base,
     arena_t working = {0};
     schema_t assumed = collection->schema;
     rebuild_t next = {0};
-    change_t change = {.collection = collection->name,
-                       .base_version = snapshot_manifest(base)->version,
-                       .rebuild = {STEP_NONE, rebuild_digest(collection), &assumed, 1, &next, 1}};
+    change_t change = {
+        .collection = collection->name,
+        .base_version = snapshot_manifest(base)->version,
+        .rebuild = {STEP_NONE, rebuild_digest(collection), &assumed, 1, &next, 1, .rows = 0}};
     staged_files_t staged = staged_files_open(store, &working);
     status_t status = prepare_step(&change.rebuild, &staged, collection, wanted, step_bytes, err);
     staged_files_close(&staged);
