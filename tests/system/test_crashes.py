@@ -129,5 +129,7 @@ def test_killed_commands_lose_nothing_and_leave_nothing_half_done(tmp_path):
 
     history.run("compact")
     history.run("cleanup", "--keep-versions", "1", "--keep-seconds", "0")
-    assert len(list((tmp_path / "db/segments").iterdir())) == 2
+    (manifest,) = (tmp_path / "db/_versions").iterdir()
+    checkpoints = json.loads(manifest.read_text())["checkpoints"]
+    assert len(list((tmp_path / "db/segments").iterdir())) == 2 + len(checkpoints)
     history.check([history.documents])
