@@ -13,6 +13,8 @@ from fleet_fixture import COLLECTION, Fleet
 from http_fixture import eventually, serve  # noqa: F401
 from mock_sidecar import embedding, sidecar  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 PATH = "/v1/collections/default"
 WORDS = ["running", "runs", "whale", "whales", "woods", "maison", "maisons", "voyage", "the", "of"]
 EMBEDDED = {"fields": {"v": {"embed": {"source": "title"}}}}
@@ -164,7 +166,6 @@ def test_vacant_fields_are_dropped_and_declared(db):
     assert_answers_as_fresh(db, books(3), [{"vector": {"text": "whale woods"}}])
 
 
-@pytest.mark.slow
 def test_the_switch_does_not_hold_writes_for_a_silent_sidecar(db, mock, serve):  # noqa: F811
     db.ingest(books(3))
     server = serve()
@@ -241,7 +242,6 @@ def test_a_killed_alter_resumes(db, mock, serve, resumer):  # noqa: F811
     assert_answers_as_fresh(db, books(ROWS + 1), [{"vector": {"text": "whale woods"}}])
 
 
-@pytest.mark.slow
 def test_one_runs_at_a_time_and_can_be_cancelled(db, mock):
     db.ingest(books(ROWS))
     with ThreadPoolExecutor() as pool:
@@ -292,7 +292,6 @@ def test_no_write_is_lost_or_refused_while_a_server_alters(db, serve):  # noqa: 
     assert_answers_as_fresh(db, list(expected.values()), requests)
 
 
-@pytest.mark.slow
 def test_any_node_of_a_fleet_alters_and_all_agree(tmp_path):
     with Fleet(tmp_path) as fleet:
         fleet.launch("a", "b", "c")

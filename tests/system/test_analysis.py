@@ -5,6 +5,8 @@ import subprocess
 import pytest
 from conftest import Database, lines
 
+pytestmark = pytest.mark.slow
+
 SYRIAC = "\u070fܝܗ"
 SALTED = {"TUTTI_FINGERPRINT_SALT": "another build"}
 

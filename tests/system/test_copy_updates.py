@@ -8,6 +8,8 @@ from conftest import Database
 from http_fixture import Server, serve  # noqa: F401
 from test_python import database, sidecar  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 LEAST = ("--keep-versions", 1, "--keep-seconds", 0)
 SEARCH = "/v1/collections/default/search"
 
@@ -67,7 +69,6 @@ def test_only_what_is_new_is_read_and_sent(db, backup):
     backup.ingest(rows(0, 1), "--if-version", 3)
 
 
-@pytest.mark.slow
 def test_a_server_on_the_copy_follows_and_keeps_its_tokens(db, backup):
     server = Server(backup)
     try:
@@ -99,7 +100,6 @@ def test_files_that_come_back_outlive_a_clean_up(db, backup):
     db.refuses("copy", backup.path, "--at-version", 1, code="expired", status=1)
 
 
-@pytest.mark.slow
 def test_collections(db, backup):
     for name in ("twin", "other"):
         db.ingest(rows(0, 200), "--shards", 2, "--collection", name)

@@ -19,6 +19,8 @@ from format1_fixture import (
 )
 from http_fixture import BOOKS, eventually, serve, writes_held_up  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 KNOWN = json.loads((FOLDER / "answers.json").read_text())
 WITH_TEXT = ["books", "points", "notes"]
 
