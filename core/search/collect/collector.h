@@ -23,6 +23,11 @@ typedef struct collector {
      * in candidate_t: a collector passes it on unread. */
     void (*offer)(struct collector *collector, const span_t *span, uint32_t row, float score,
                   uint32_t match_detail);
+    /* Set by a collector that needs no scores, or NULL. A scan may then call it in place of
+     * `offer`, with the rows `first_row` + i for each bit i of the `words`. `first_row` is a
+     * multiple of 64, and a span's rows come in ascending order. */
+    void (*offer_rows)(struct collector *collector, const span_t *span, uint32_t first_row,
+                       const uint64_t *bits, size_t words);
     /* Set by the scan, or NULL. A row is ranked by its estimate, but shows its exact score. */
     rescorer_t *rescorer;
 } collector_t;
