@@ -33,9 +33,10 @@ tutti_folder(core/segment core/segment/postings core/segment/columns core/segmen
              core/segment/titles PkgConfig::zstd)
 
 tutti_folder(core/search/collect core/segment)
-foreach(part keyword vector filter suggest aggregate)
+foreach(part score vector filter suggest aggregate)
     tutti_folder(core/search/${part} core/search/collect)
 endforeach()
+tutti_folder(core/search/keyword core/search/score)
 tutti_folder(core/search/highlight core/search/keyword)
 tutti_folder(core/search/plan core/search/keyword core/search/vector core/search/filter
              core/search/suggest)

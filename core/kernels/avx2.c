@@ -10,9 +10,20 @@
 #define REGISTER_BYTES 32
 #include "core/kernels/wide.h"
 
-INLINE ints_t levels_of(ints_t codes) {
-    const __m256i levels = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)CODE_LEVELS));
-    return (ints_t)_mm256_shuffle_epi8(levels, (__m256i)(codes & 0x0f0f0f0f));
+INLINE bytes_t load_slices(const uint8_t *const starts[SLICES]) {
+    return (bytes_t)_mm256_loadu2_m128i((const void *)starts[1], (const void *)starts[0]);
+}
+
+INLINE bytes_t shuffle(bytes_t table, bytes_t indexes) {
+    return (bytes_t)_mm256_shuffle_epi8((__m256i)table, (__m256i)indexes);
+}
+
+INLINE bytes_t add_saturating(bytes_t a, bytes_t b) {
+    return (bytes_t)_mm256_adds_epu8((__m256i)a, (__m256i)b);
+}
+
+INLINE uint64_t bytes_reaching(bytes_t bytes, uint8_t least) {
+    return (uint32_t)_mm256_movemask_epi8((__m256i)(bytes >= least));
 }
 
 INLINE ints_t add_products(ints_t totals, ints_t low, ints_t front, ints_t high, ints_t back) {
@@ -42,5 +53,5 @@ INLINE ints_t chosen_lanes(ints_t lanes, uint32_t bits) {
         (__m256i)lanes, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)positions)));
 }
 
-const kernels_t KERNELS_AVX2 = {"avx2", dot, squared_distance, multiply, correlate, sift};
+const kernels_t KERNELS_AVX2 = KERNELS_NAMED("avx2");
 #endif

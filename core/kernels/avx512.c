@@ -39,9 +39,22 @@ INLINE void level_sums(const part_query_t *query, const uint8_t *const codes[4],
                                                  _mm256_extracti128_si256(halves, 1)));
 }
 
-INLINE ints_t levels_of(ints_t codes) {
-    const __m512i levels = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)CODE_LEVELS));
-    return (ints_t)_mm512_shuffle_epi8(levels, (__m512i)(codes & 0x0f0f0f0f));
+INLINE bytes_t load_slices(const uint8_t *const starts[SLICES]) {
+    __m256i lower = _mm256_loadu2_m128i((const void *)starts[1], (const void *)starts[0]);
+    __m256i upper = _mm256_loadu2_m128i((const void *)starts[3], (const void *)starts[2]);
+    return (bytes_t)_mm512_inserti64x4(_mm512_castsi256_si512(lower), upper, 1);
+}
+
+INLINE bytes_t shuffle(bytes_t table, bytes_t indexes) {
+    return (bytes_t)_mm512_shuffle_epi8((__m512i)table, (__m512i)indexes);
+}
+
+INLINE bytes_t add_saturating(bytes_t a, bytes_t b) {
+    return (bytes_t)_mm512_adds_epu8((__m512i)a, (__m512i)b);
+}
+
+INLINE uint64_t bytes_reaching(bytes_t bytes, uint8_t least) {
+    return _mm512_cmpge_epu8_mask((__m512i)bytes, _mm512_set1_epi8((char)least));
 }
 
 INLINE ints_t add_products(ints_t totals, ints_t low, ints_t front, ints_t high, ints_t back) {
@@ -57,5 +70,5 @@ INLINE ints_t chosen_lanes(ints_t lanes, uint32_t bits) {
     return (ints_t)_mm512_maskz_compress_epi32((uint16_t)bits, (__m512i)lanes);
 }
 
-const kernels_t KERNELS_AVX512 = {"avx512", dot, squared_distance, multiply, correlate, sift};
+const kernels_t KERNELS_AVX512 = KERNELS_NAMED("avx512");
 #endif

@@ -1,4 +1,4 @@
-/* The inner loops of vector search. scalar.c defines each; every other set gives the same bits. */
+/* The inner loops of a search. scalar.c defines each; every other set gives the same bits. */
 #pragma once
 
 #include <stddef.h>
@@ -19,6 +19,11 @@ enum {
     SIFT_GROUP = 16,
     /* The most queries that one call of `correlate` can serve. */
     MOST_SHARED_QUERIES = 32,
+    /* Nibbles come in groups. Byte i of a group holds number i in its low four bits, and number
+     * i + NIBBLE_GROUP / 2 in its high four. */
+    NIBBLE_GROUP = 128,
+    /* How far `spread` may read past its last byte, and `list_bits` write past its last row. */
+    BITS_PADDING = 16,
 };
 
 /* The Lloyd-Max quantiser of a normal distribution, on a grid of six bits. */
@@ -80,6 +85,25 @@ typedef struct {
     float *bounds;     /* estimate plus slack, plus the most that the unread parts can add */
 } shortlist_t;
 
+static inline unsigned nibble_at(const uint8_t *nibbles, size_t index) {
+    enum { HALF = NIBBLE_GROUP / 2 };
+    return nibbles[index / NIBBLE_GROUP * HALF + index % HALF] >> index / HALF % 2 * 4 & 15;
+}
+
+/* a + b, or 255 if that is less. */
+static inline uint8_t byte_sum(uint8_t a, uint8_t b) {
+    uint8_t sum = (uint8_t)(a + b);
+    return sum | (uint8_t) - (sum < a);
+}
+
+/* A stored bitset, which can say how many set bits come before any bit. Neither array is aligned.
+ */
+typedef struct {
+    const uint8_t *words; /* 64 bits each */
+    const uint8_t *ranks; /* for each word, a 32-bit count of the set bits before it */
+    uint32_t count;       /* of all set bits */
+} ranked_bits_t;
+
 typedef struct {
     const char *name;
     double (*dot)(const float *a, const float *b, size_t count);
@@ -98,7 +122,30 @@ typedef struct {
      * `threshold`. After the first part, `summed` must hold the vectors that are on `list`. */
     void (*sift)(const part_query_t *query, const part_codes_t *part, summed_t summed,
                  float threshold, shortlist_t *list);
+
+    /* Sets bytes[i] to the table's entry for nibble i. */
+    void (*translate)(const uint8_t *nibbles, size_t groups, const uint8_t table[16],
+                      uint8_t *bytes);
+    /* Adds bytes[n] to sums[i], where i is the n-th set bit. A sum stops at 255. */
+    void (*spread)(const uint8_t *bits, size_t words, const uint8_t *bytes, uint8_t *sums);
+    /* Sets bit i of `bits` if that of `mask` is set and bytes[i] is at least `least`, and clears it
+     * otherwise. Returns how many it has set. `bits` may be `mask`. */
+    size_t (*reaching)(const uint8_t *bytes, size_t words, uint8_t least, const uint64_t *mask,
+                       uint64_t *bits);
+    size_t (*count_bits)(const uint64_t *bits, size_t words);
+    /* Lists `first` + i for each set bit i, and returns how many they are. */
+    size_t (*list_bits)(const uint64_t *bits, size_t words, uint32_t first, uint32_t *rows);
+    /* Sets ranks[i] to the number of set bits before bit rows[i], which is below bits->count
+     * whatever is stored; or to UINT32_MAX if that bit is clear. */
+    void (*rank)(const ranked_bits_t *bits, const uint32_t *rows, size_t count, uint32_t *ranks);
 } kernels_t;
+
+/* Each set gives its functions the names of the members. */
+#define KERNELS_NAMED(name)                                                                  \
+    {                                                                                        \
+        name, dot, squared_distance, multiply, correlate, sift, translate, spread, reaching, \
+            count_bits, list_bits, rank                                                      \
+    }
 
 /* Each set is defined only on the architecture that can run it. */
 extern const kernels_t KERNELS_SCALAR, KERNELS_AVX2, KERNELS_AVX512, KERNELS_NEON, KERNELS_NEON_DOT;

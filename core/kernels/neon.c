@@ -13,5 +13,5 @@ INLINE ints_t add_products(ints_t totals, ints_t low, ints_t front, ints_t high,
     return (ints_t)vpadalq_s16((int32x4_t)totals, vpaddq_s16(lower, upper));
 }
 
-const kernels_t KERNELS_NEON = {"neon", dot, squared_distance, multiply, correlate, sift};
+const kernels_t KERNELS_NEON = KERNELS_NAMED("neon");
 #endif

@@ -8,8 +8,21 @@
 #define REGISTER_BYTES 16
 #include "core/kernels/wide.h"
 
-INLINE ints_t levels_of(ints_t codes) {
-    return (ints_t)vqtbl1q_u8(vld1q_u8(CODE_LEVELS), (uint8x16_t)(codes & 0x0f0f0f0f));
+INLINE bytes_t load_slices(const uint8_t *const starts[SLICES]) {
+    return (bytes_t)vld1q_u8(starts[0]);
+}
+
+INLINE bytes_t shuffle(bytes_t table, bytes_t indexes) {
+    return (bytes_t)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)indexes);
+}
+
+INLINE bytes_t add_saturating(bytes_t a, bytes_t b) {
+    return (bytes_t)vqaddq_u8((uint8x16_t)a, (uint8x16_t)b);
+}
+
+INLINE uint64_t bytes_reaching(bytes_t bytes, uint8_t least) {
+    uint8x16_t bits = (uint8x16_t)((bytes_t)(bytes >= least) & load_table(OWN_BITS));
+    return vaddv_u8(vget_low_u8(bits)) | (uint64_t)vaddv_u8(vget_high_u8(bits)) << 8;
 }
 
 INLINE void level_sums(const part_query_t *query, const uint8_t *const codes[4], int32_t sums[4]) {

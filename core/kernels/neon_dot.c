@@ -9,5 +9,5 @@ INLINE ints_t add_products(ints_t totals, ints_t low, ints_t front, ints_t high,
     return (ints_t)vdotq_s32(sums, (int8x16_t)high, (int8x16_t)back);
 }
 
-const kernels_t KERNELS_NEON_DOT = {"neon-dot", dot, squared_distance, multiply, correlate, sift};
+const kernels_t KERNELS_NEON_DOT = KERNELS_NAMED("neon-dot");
 #endif

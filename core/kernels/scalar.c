@@ -1,4 +1,5 @@
 /* The definition of each kernel, one number at a time. */
+#include "core/base/bits.h"
 #include "core/kernels/kernels.h"
 
 static double fold(double lanes[SUM_LANES]) {
@@ -88,4 +89,59 @@ static void sift(const part_query_t *query, const part_codes_t *part, summed_t s
     list->count = kept;
 }
 
-const kernels_t KERNELS_SCALAR = {"scalar", dot, squared_distance, multiply, correlate, sift};
+static void translate(const uint8_t *nibbles, size_t groups, const uint8_t table[16],
+                      uint8_t *bytes) {
+    for (size_t i = 0; i < groups * NIBBLE_GROUP; i++) {
+        bytes[i] = table[nibble_at(nibbles, i)];
+    }
+}
+
+static void spread(const uint8_t *bits, size_t words, const uint8_t *bytes, uint8_t *sums) {
+    for (size_t word = 0; word < words; word++) {
+        for (uint64_t left = load_u64(bits + 8 * word); left; left &= left - 1) {
+            uint8_t *sum = &sums[64 * word + (size_t)__builtin_ctzll(left)];
+            *sum = byte_sum(*sum, *bytes++);
+        }
+    }
+}
+
+static size_t count_bits(const uint64_t *bits, size_t words) {
+    size_t count = 0;
+    for (size_t word = 0; word < words; word++) {
+        count += (size_t)__builtin_popcountll(bits[word]);
+    }
+    return count;
+}
+
+static size_t reaching(const uint8_t *bytes, size_t words, uint8_t least, const uint64_t *mask,
+                       uint64_t *bits) {
+    for (size_t word = 0; word < words; word++) {
+        uint64_t found = 0;
+        for (size_t i = 0; i < 64; i++) {
+            found |= (uint64_t)(bytes[64 * word + i] >= least) << i;
+        }
+        bits[word] = found & mask[word];
+    }
+    return count_bits(bits, words);
+}
+
+static size_t list_bits(const uint64_t *bits, size_t words, uint32_t first, uint32_t *rows) {
+    size_t count = 0;
+    for (size_t bit = 0; (bit = bitset_next(bits, bit, 64 * words)) < 64 * words; bit++) {
+        rows[count++] = first + (uint32_t)bit;
+    }
+    return count;
+}
+
+static void rank(const ranked_bits_t *bits, const uint32_t *rows, size_t count, uint32_t *ranks) {
+    for (size_t i = 0; i < count; i++) {
+        size_t word = rows[i] / 64;
+        uint64_t own = (uint64_t)1 << rows[i] % 64;
+        uint64_t all = load_u64(bits->words + 8 * word);
+        uint32_t before =
+            load_u32(bits->ranks + 4 * word) + (uint32_t)__builtin_popcountll(all & (own - 1));
+        ranks[i] = all & own && before < bits->count ? before : UINT32_MAX;
+    }
+}
+
+const kernels_t KERNELS_SCALAR = KERNELS_NAMED("scalar");

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 
+#include "core/base/bits.h"
 #include "core/base/memory.h"
 #include "core/kernels/kernels.h"
 
@@ -15,14 +16,36 @@
 /* Each may be loaded from any array of its elements. */
 typedef float floats_t __attribute__((vector_size(REGISTER_BYTES), aligned(4), may_alias));
 typedef int32_t ints_t __attribute__((vector_size(REGISTER_BYTES), aligned(1), may_alias));
+typedef uint8_t bytes_t __attribute__((vector_size(REGISTER_BYTES), aligned(1), may_alias));
 
-enum { LANES = REGISTER_BYTES / sizeof(float) };
+/* A byte shuffle works within each 16 bytes of a register, which are a *slice* of it. */
+enum { LANES = REGISTER_BYTES / sizeof(float), SLICES = REGISTER_BYTES / 16 };
 
 /* For each of four codes, the sum of its levels times the query's coordinates. */
 INLINE void level_sums(const part_query_t *query, const uint8_t *const codes[4], int32_t sums[4]);
 
+/* A register whose slice i is the 16 bytes at starts[i]. */
+INLINE bytes_t load_slices(const uint8_t *const starts[SLICES]);
+
+/* For each index, that byte of the table's same slice; or 0 for an index of 128. */
+INLINE bytes_t shuffle(bytes_t table, bytes_t indexes);
+
+/* byte_sum of each pair of bytes. */
+INLINE bytes_t add_saturating(bytes_t a, bytes_t b);
+
+/* A bit for each byte that is at least `least`. */
+INLINE uint64_t bytes_reaching(bytes_t bytes, uint8_t least);
+
+/* A register with the same 16 bytes in each slice. */
+INLINE bytes_t load_table(const uint8_t table[16]) {
+    const uint8_t *starts[] = {table, table, table, table};
+    return load_slices(starts);
+}
+
 /* The level of the code in the low four bits of each byte. */
-INLINE ints_t levels_of(ints_t codes);
+INLINE ints_t levels_of(ints_t codes) {
+    return (ints_t)shuffle(load_table(CODE_LEVELS), (bytes_t)codes & 15);
+}
 
 /* Adds to each lane the products of its own eight bytes: `low` by `front`, and `high` by `back`. */
 INLINE ints_t add_products(ints_t totals, ints_t low, ints_t front, ints_t high, ints_t back);
@@ -57,6 +80,7 @@ INLINE void sum_in_lanes(const part_query_t *query, const uint8_t *const codes[4
     }
 }
 
+#include "core/kernels/wide_bounds.h"
 #include "core/kernels/wide_correlate.h"
 #include "core/kernels/wide_floats.h"
 #include "core/kernels/wide_sift.h"

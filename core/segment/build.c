@@ -11,12 +11,12 @@
 #include "core/segment/vectors/vectors.h"
 
 /* To add a kind of per-field index, call it from both write_parts and merge_parts. */
-static status_t write_parts(file_writer_t *writer, const field_rows_t *rows,
+static status_t write_parts(file_writer_t *writer, const schema_t *schema, const field_rows_t *rows,
                             const codec_set_t *codecs, failure_t *err) {
     const field_t *field = rows->field;
     TRY(cancel_check(err));
     if (field->type == FIELD_TEXT) {
-        TRY(text_index_write(writer, rows, err));
+        TRY(text_index_write(writer, schema, rows, err));
     }
     if (field_has_column(field)) {
         column_write(writer, rows);
@@ -27,10 +27,10 @@ static status_t write_parts(file_writer_t *writer, const field_rows_t *rows,
     return STATUS_OK;
 }
 
-static void merge_parts(file_writer_t *writer, const field_t *field, const merge_t *merge,
-                        const codec_set_t *codecs) {
+static void merge_parts(file_writer_t *writer, const schema_t *schema, const field_t *field,
+                        const merge_t *merge, const codec_set_t *codecs) {
     if (field->type == FIELD_TEXT) {
-        text_index_merge(writer, field, merge);
+        text_index_merge(writer, schema, field, merge);
     }
     if (field_has_column(field)) {
         column_merge(writer, field, merge);
@@ -128,7 +128,7 @@ status_t segment_rebuild(file_writer_t *writer, const document_t *documents, uin
         if (copied->fields && copied->fields[i]) {
             copy_vectors(writer, &schema->fields[i], count, copied, codecs, &arena);
         } else if (fields[i].count) {
-            status = write_parts(writer, &fields[i], codecs, err);
+            status = write_parts(writer, schema, &fields[i], codecs, err);
         }
     }
     arena_free(&arena);
@@ -181,7 +181,7 @@ status_t segment_merge(file_writer_t *writer, const view_t *views, size_t count,
         for (size_t i = 0; i < schema->field_count; i++) {
             /* A vacant field may come back with another type, so nothing is written for it. */
             if (!schema->fields[i].vacant) {
-                merge_parts(writer, &schema->fields[i], &merge, codecs);
+                merge_parts(writer, schema, &schema->fields[i], &merge, codecs);
             }
         }
         titles_merge(writer, &merge);

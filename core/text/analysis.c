@@ -12,8 +12,9 @@
 #include "core/text/analyzer.h"
 #include "core/text/stemmer.h"
 
-/* Raise this with any change to the rules in this folder or in core/segment/titles. */
-enum { RULES_REVISION = 1 };
+/* Raise this with any change to the rules in this folder or in core/segment/titles, or to how
+ * postings are stored. */
+enum { RULES_REVISION = 2 };
 
 /* Unicode never changes how a letter folds once it is assigned. So a table of foldings can differ
  * only in new letters, and those show here. */

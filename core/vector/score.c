@@ -29,25 +29,25 @@ status_t vector_check(const float *vector, size_t dimensions, metric_t metric, f
     return STATUS_OK;
 }
 
-scorer_t scorer_of(const float *query, size_t dimensions, metric_t metric) {
-    return (scorer_t){query, dimensions, metric, kernels_current()->dot(query, query, dimensions)};
+similarity_t similarity_of(const float *query, size_t dimensions, metric_t metric) {
+    return (similarity_t){query, dimensions, metric, kernels_current()->dot(query, query, dimensions)};
 }
 
-static double unrounded_score(const scorer_t *scorer, const float *vector) {
+static double unrounded_score(const similarity_t *similarity, const float *vector) {
     const kernels_t *kernels = kernels_current();
-    if (scorer->metric == METRIC_L2) {
-        return -kernels->squared_distance(scorer->numbers, vector, scorer->dimensions);
+    if (similarity->metric == METRIC_L2) {
+        return -kernels->squared_distance(similarity->numbers, vector, similarity->dimensions);
     }
-    double product = kernels->dot(scorer->numbers, vector, scorer->dimensions);
-    if (scorer->metric == METRIC_DOT) {
+    double product = kernels->dot(similarity->numbers, vector, similarity->dimensions);
+    if (similarity->metric == METRIC_DOT) {
         return product;
     }
     /* One root of the product, so that a vector's cosine with itself is exactly 1. */
     return product /
-           sqrt(scorer->squared_length * kernels->dot(vector, vector, scorer->dimensions));
+           sqrt(similarity->squared_length * kernels->dot(vector, vector, similarity->dimensions));
 }
 
-float scorer_score(const scorer_t *scorer, const float *vector) {
-    float score = (float)unrounded_score(scorer, vector);
+float similarity_score(const similarity_t *similarity, const float *vector) {
+    float score = (float)unrounded_score(similarity, vector);
     return score == 0 ? 0 : score;
 }

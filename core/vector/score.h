@@ -18,9 +18,9 @@ typedef struct {
     size_t dimensions;
     metric_t metric;
     double squared_length;
-} scorer_t;
+} similarity_t;
 
-scorer_t scorer_of(const float *query, size_t dimensions, metric_t metric);
+similarity_t similarity_of(const float *query, size_t dimensions, metric_t metric);
 
 /* The same bits on every CPU, and never -0. It is finite if both vectors pass vector_check. */
-float scorer_score(const scorer_t *scorer, const float *vector);
+float similarity_score(const similarity_t *similarity, const float *vector);

@@ -64,13 +64,26 @@ static bool is_bounded(const impacts_t *impacts, uint32_t count, uint32_t length
 typedef struct {
     const field_t *field;
     text_index_t index;
+    impact_coder_t coder;
     const uint64_t *live;
     uint32_t *lengths; /* of each row, as the postings have it */
 } text_walk_t;
 
+static bool ranks_are_right(const postings_t *postings) {
+    uint64_t rank = 0;
+    for (size_t word = 0; word < bitset_words(postings->file->rows); word++) {
+        if (load_u32(postings->bitmap.ranks + sizeof(uint32_t) * word) != rank) {
+            return false;
+        }
+        rank += (uint64_t)__builtin_popcountll(
+            load_u64(postings->bitmap.words + sizeof(uint64_t) * word));
+    }
+    return rank == postings->documents;
+}
+
 /* Returns how many dead rows have the word. */
 static uint64_t walk_postings(text_walk_t *walk, const dictionary_cursor_t *word) {
-    const section_t *blocks = &walk->index.postings.blocks;
+    const section_t *lists = &walk->index.postings.lists;
     postings_t postings;
     uint32_t rows = 0;
     uint64_t dead = 0;
@@ -80,15 +93,16 @@ static uint64_t walk_postings(text_walk_t *walk, const dictionary_cursor_t *word
         uint32_t length = text_index_length(&walk->index, row);
         walk->lengths[row] += count;
         dead += walk->live && !bitset_test(walk->live, row);
-        expect(!postings.block_count ||
-                   (is_bounded(postings.impacts, count, length) &&
-                    is_bounded(&postings.skips[postings.block].impacts, count, length)),
-               blocks, "a posting is past its block's bound");
+        expect(is_bounded(&postings.impacts, count, length) &&
+                   nibble_at(postings.codes, rows) >= impact_code(&walk->coder, count, length),
+               lists, "a posting is past its bound");
         if (walk->field->positions) {
             positions_t positions = postings_positions(&postings);
-            expect(positions.end - positions.index == count, blocks, "positions are missing");
+            expect(positions.end - positions.index == count, lists, "positions are missing");
         }
     }
+    expect(!postings.bitmap.words || ranks_are_right(&postings), lists,
+           "a bitmap's ranks are wrong");
     expect(rows && rows == text_index_documents(&walk->index, word), &walk->index.words.section,
            "a word's count of rows is wrong");
     return dead;
@@ -96,8 +110,9 @@ static uint64_t walk_postings(text_walk_t *walk, const dictionary_cursor_t *word
 
 static void walk_text(const view_t *view, const field_t *field) {
     uint32_t rows = segment_rows(view->segment);
-    text_walk_t walk = {field, text_index_open(segment_file(view->segment), field->name),
-                        view_live(view), zalloc_array(rows, sizeof(uint32_t))};
+    text_index_t index = text_index_open(segment_file(view->segment), field->name);
+    text_walk_t walk = {field, index, impact_coder(index.norm), view_live(view),
+                        zalloc_array(rows, sizeof(uint32_t))};
     deleted_stats_t dead = deletions_stats(view->deletions, field->name);
     bool dead_counts_match = true;
     walk_dictionary(&walk.index.words);
@@ -238,7 +253,7 @@ void verify_view(const view_t *view, const schema_t *schema) {
     walk_titles(view->segment);
     for (size_t i = 0; i < schema->field_count; i++) {
         const field_t *field = &schema->fields[i];
-        if (field->type == FIELD_TEXT) {
+        if (field->type == FIELD_TEXT && text_index_is_readable(segment_file(view->segment))) {
             walk_text(view, field);
         }
         if (field_has_column(field)) {

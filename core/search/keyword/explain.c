@@ -1,4 +1,3 @@
-/* Scores the row as the scan's slow twin does, and keeps what each step found. */
 #include "core/search/keyword/explain.h"
 
 #include <inttypes.h>
@@ -13,8 +12,6 @@ typedef struct {
 
 typedef struct {
     const keyword_plan_t *plan;
-    const double *contributions; /* by clause */
-    const leaf_match_t *matches; /* by clause */
     arena_t *arena;
 } explainer_t;
 
@@ -87,57 +84,25 @@ static slice_t describe_leaf(const explainer_t *self, const clause_t *leaf) {
     return description;
 }
 
-static value_t explain_leaf(const explainer_t *self, size_t clause) {
-    const clause_t *leaf = &self->plan->clauses[clause];
-    value_t node = explain_node(value_float(self->contributions[clause]), describe_leaf(self, leaf),
-                                self->arena);
-    add_number(&node, "boost", value_float(leaf->boost), "from the field and the query",
-               self->arena);
-    explain_add(&node, explain_idf(self, leaf), self->arena);
-    explain_add(&node, explain_frequency(self, leaf, self->matches[clause]), self->arena);
-    return node;
-}
-
-/* The group matches, so none of its matching children is a `must_not`. */
-static value_t explain_group(const explainer_t *self, size_t group, value_t score) {
-    const keyword_plan_t *plan = self->plan;
-    value_t parts = value_array();
-    FOR_EACH_CHILD_CLAUSE (child, plan, group) {
-        double part = keyword_plan_score(plan, child, self->contributions);
-        if (part >= 0) {
-            value_t node = plan->clauses[child].words_count
-                               ? explain_leaf(self, child)
-                               : explain_group(self, child, value_float(part));
-            value_append(&parts, node, self->arena);
-        }
-    }
-    if (group && parts.count == 1) {
-        return parts.items[0];
-    }
-    slice_t text = !parts.count ? SLICE("matches, with no word to score")
-                   : group      ? SLICE("the sum of")
-                                : SLICE("BM25, the sum of");
-    value_t node = explain_node(score, text, self->arena);
-    for (size_t i = 0; i < parts.count; i++) {
-        explain_add(&node, parts.items[i], self->arena);
-    }
+value_t keyword_leaf_explain(scorer_t *scorer, uint32_t row, arena_t *arena) {
+    keyword_leaf_t *leaf = (keyword_leaf_t *)scorer;
+    const clause_t *clause = leaf->clause;
+    explainer_t self = {leaf->plan, arena};
+    leaf_match_t seen = {keyword_leaf_count(leaf, row), keyword_leaf_length(leaf, row)};
+    value_t node = explain_node(value_float(keyword_contribution(clause, seen.count, seen.length)),
+                                describe_leaf(&self, clause), arena);
+    add_number(&node, "boost", value_float(clause->boost), "from the field and the query", arena);
+    explain_add(&node, explain_idf(&self, clause), arena);
+    explain_add(&node, explain_frequency(&self, clause, seen), arena);
     return node;
 }
 
 value_t keyword_explain(const keyword_plan_t *plan, const view_t *view, uint32_t row,
                         arena_t *arena) {
     arena_t scratch = {0};
-    keyword_leaves_t leaves = keyword_leaves_new(plan, &scratch);
-    leaf_match_t *matches = arena_array(&scratch, leaf_match_t, plan->clauses_count);
-    keyword_leaves_open(&leaves, segment_file(view->segment));
-    for (keyword_leaf_t *leaf = leaves.items; leaf < leaves.items + leaves.count; leaf++) {
-        uint32_t count = keyword_leaf_count(leaf, row);
-        matches[leaf->index] = (leaf_match_t){count, count ? keyword_leaf_length(leaf, row) : 0};
-        leaves.contributions[leaf->index] = keyword_leaf_contribution(leaf, row, count);
-    }
-    explainer_t self = {plan, leaves.contributions, matches, arena};
-    double score = keyword_plan_score(plan, 0, leaves.contributions);
-    value_t tree = score < 0 ? (value_t){0} : explain_group(&self, 0, value_float32((float)score));
+    score_tree_t tree = keyword_plan_tree(plan, &scratch);
+    score_tree_open(&tree, view);
+    value_t explanation = score_tree_explain(&tree, row, SLICE("BM25, the sum of"), arena);
     arena_free(&scratch);
-    return tree;
+    return explanation;
 }

@@ -2,94 +2,47 @@
 
 #include "core/search/keyword/phrase.h"
 
-/* A range of more blocks takes the whole list's bound, which is about as tight and costs one
- * read. */
-enum { BOUNDED_BLOCKS = 6 };
+static int compare_rarity(const void *a, const void *b) {
+    return COMPARE((*(keyword_word_t *const *)a)->postings.documents,
+                   (*(keyword_word_t *const *)b)->postings.documents);
+}
 
-/* Links each repeated word to its previous use. `latest` is by term, and all NULL between calls. */
-static void link_repeats(keyword_leaf_t *leaf, const keyword_word_t **latest) {
+/* A phrase occurs no more often than any of its words, so each word's impacts bound it. */
+static void open_leaf(scorer_t *scorer, const view_t *view) {
+    keyword_leaf_t *leaf = (keyword_leaf_t *)scorer;
     const clause_t *clause = leaf->clause;
+    const term_t *terms = leaf->plan->terms;
+    const file_t *file = segment_file(view->segment);
+    keyword_field_t *field = leaf->field;
+    if (field->index.lengths.file != file) {
+        field->index = text_index_open(file, terms[clause->totals].field);
+        if (field->index.documents && field->index.postings.rows != segment_rows(view->segment)) {
+            section_damaged(&field->index.lengths, "a field does not have the segment's rows");
+            field->index.postings.rows = 0;
+        }
+        field->lengths = field->index.documents ? text_index_lengths(&field->index) : NULL;
+    }
+    double impact = 1;
     for (size_t i = 0; i < clause->words_count; i++) {
-        leaf->words[i].repeats = latest[clause->words[i]];
-        latest[clause->words[i]] = &leaf->words[i];
-    }
-    for (size_t i = 0; i < clause->words_count; i++) {
-        latest[clause->words[i]] = NULL;
-    }
-}
-
-keyword_leaves_t keyword_leaves_new(const keyword_plan_t *plan, arena_t *arena) {
-    keyword_leaves_t leaves = {
-        .plan = plan,
-        .items = arena_array(arena, keyword_leaf_t, plan->clauses_count),
-        .fields = arena_array(arena, keyword_field_t, plan->terms_count),
-        .contributions = arena_array(arena, double, plan->clauses_count),
-    };
-    const keyword_word_t **latest = arena_array(arena, const keyword_word_t *, plan->terms_count);
-    for (size_t i = 0; i < plan->clauses_count; i++) {
-        const clause_t *clause = &plan->clauses[i];
-        if (clause->words_count) {
-            keyword_leaf_t *leaf = &leaves.items[leaves.count++];
-            *leaf = (keyword_leaf_t){.clause = clause, .index = i};
-            leaf->words = arena_array(arena, keyword_word_t, clause->words_count);
-            link_repeats(leaf, latest);
-        }
-    }
-    return leaves;
-}
-
-static void open_leaf(keyword_leaf_t *leaf, const text_index_t *index, const term_t *terms) {
-    leaf->lead = leaf->words;
-    for (size_t i = 0; i < leaf->clause->words_count; i++) {
-        keyword_word_t *word = &leaf->words[i];
-        dictionary_cursor_t entry;
-        bool found = leaf->lengths &&
-                     dictionary_find(&index->words, terms[leaf->clause->words[i]].word, &entry);
-        postings_open(&word->postings, &index->postings, found ? entry.payload : (slice_t){0});
-        word->bounded_block = 0;
-        if (word->postings.documents < leaf->lead->postings.documents) {
-            leaf->lead = word;
-        }
-    }
-}
-
-void keyword_leaves_open(keyword_leaves_t *leaves, const file_t *file) {
-    const term_t *terms = leaves->plan->terms;
-    for (keyword_leaf_t *leaf = leaves->items; leaf < leaves->items + leaves->count; leaf++) {
-        keyword_field_t *field = &leaves->fields[leaf->clause->totals];
-        if (field->index.lengths.file != file) {
-            field->index = text_index_open(file, terms[leaf->clause->totals].field);
-            field->lengths = text_index_lengths(&field->index);
-        }
-        leaf->lengths = field->lengths;
-        leaf->length_width = field->index.length_width;
-        open_leaf(leaf, &field->index, terms);
-    }
-}
-
-uint64_t keyword_leaves_take_bytes_read(keyword_leaves_t *leaves) {
-    uint64_t bytes = 0;
-    for (keyword_leaf_t *leaf = leaves->items; leaf < leaves->items + leaves->count; leaf++) {
-        for (size_t i = 0; i < leaf->clause->words_count; i++) {
-            bytes += leaf->words[i].postings.bytes_read;
-            leaf->words[i].postings.bytes_read = 0;
-        }
-    }
-    return bytes;
-}
-
-uint32_t keyword_phrase_align(keyword_leaf_t *leaf) {
-    uint32_t row = keyword_leaf_row(leaf);
-    uint32_t least = UINT32_MAX;
-    for (size_t i = 0; i < leaf->clause->words_count; i++) {
         postings_t *postings = &leaf->words[i].postings;
-        if (postings_seek(postings, row) != row) {
-            postings_seek(&leaf->lead->postings, postings->row);
-            return 0;
-        }
-        least = MINIMUM(least, postings_count(postings));
+        dictionary_cursor_t entry;
+        bool found = field->lengths &&
+                     dictionary_find(&field->index.words, terms[clause->words[i]].word, &entry);
+        postings_open(postings, &field->index.postings, found ? entry.payload : (slice_t){0});
+        double own = impacts_bound(&postings->impacts, keyword_norm(clause));
+        impact = MINIMUM(impact, own);
     }
-    return least;
+    sort_array(leaf->by_rarity, clause->words_count, sizeof *leaf->by_rarity, compare_rarity);
+    const postings_t *rarest = &leaf->by_rarity[0]->postings;
+    scorer->most = clause->weight * impact;
+    scorer->matches = rarest->documents;
+    scorer->bitmap = scorer->is_approximate ? NULL : rarest->bitmap.words;
+    leaf->unit = 0;
+}
+
+static uint32_t next_row(scorer_t *scorer, uint32_t row) {
+    postings_t *rarest = &((keyword_leaf_t *)scorer)->by_rarity[0]->postings;
+    return rarest->bitmap.words ? row : postings_seek(rarest, row);
 }
 
 static bool advance(void *words, size_t word) {
@@ -105,10 +58,11 @@ static int64_t repeat_position(const void *words, size_t word) {
     return repeats ? position(repeats, 0) : -1;
 }
 
-uint32_t keyword_phrase_count(keyword_leaf_t *leaf) {
+/* How often a phrase occurs in the row whose ordinals are at `index`. */
+static uint32_t count_phrase(keyword_leaf_t *leaf, size_t index) {
     size_t count = leaf->clause->words_count;
-    for (size_t i = 0; i < count; i++) {
-        leaf->words[i].positions = postings_positions(&leaf->words[i].postings);
+    for (keyword_word_t *word = leaf->words; word < leaf->words + count; word++) {
+        word->positions = postings_positions_of(&word->postings, word->ordinals[index]);
     }
     uint32_t occurrences = 0;
     phrase_reader_t reader = {advance, position, repeat_position};
@@ -118,58 +72,111 @@ uint32_t keyword_phrase_count(keyword_leaf_t *leaf) {
     return occurrences;
 }
 
-static uint32_t block_reaching(keyword_word_t *word, uint32_t start) {
-    const postings_t *postings = &word->postings;
-    uint32_t block = MAXIMUM(word->bounded_block, postings->block);
-    return word->bounded_block = postings_find_block(postings, block, start);
-}
-
-uint32_t keyword_leaf_block_end(keyword_leaf_t *leaf, uint32_t start) {
-    const postings_t *postings = &leaf->lead->postings;
-    uint32_t block = block_reaching(leaf->lead, start);
-    return block < postings->block_count ? postings->last_rows[block] + 1 : ROW_NONE;
-}
-
-static double impacts_bound(const clause_t *clause, const impacts_t *impacts) {
-    if (impacts->counts[0] == IMPACT_UNBOUNDED) {
-        return clause->weight;
-    }
-    double bound = 0;
-    for (size_t i = 0; i < IMPACT_COUNT && impacts->counts[i]; i++) {
-        double score = keyword_contribution(clause, impacts->counts[i], impacts->lengths[i]);
-        bound = MAXIMUM(bound, score);
-    }
-    return bound;
-}
-
-static double word_bound(const clause_t *clause, keyword_word_t *word, uint32_t start,
-                         uint32_t end) {
-    const postings_t *postings = &word->postings;
-    if (postings->row >= end) {
-        return 0;
-    }
-    uint32_t block = block_reaching(word, start);
-    if (!postings->block_count || (block + BOUNDED_BLOCKS < postings->block_count &&
-                                   postings->last_rows[block + BOUNDED_BLOCKS - 1] < end - 1)) {
-        return impacts_bound(clause, postings->impacts);
-    }
-    double bound = 0;
-    for (; block < postings->block_count; block++) {
-        double score = impacts_bound(clause, &postings->skips[block].impacts);
-        bound = MAXIMUM(bound, score);
-        if (postings->last_rows[block] >= end - 1) {
-            break;
+/* Sets bit i of the result, and counts[i], for each row in which the leaf occurs. */
+static uint64_t count_in_rows(keyword_leaf_t *leaf, const uint32_t *rows, size_t count,
+                              uint32_t *counts) {
+    uint64_t found = UINT64_MAX;
+    for (size_t i = 0; i < leaf->clause->words_count && found; i++) {
+        keyword_word_t *word = leaf->by_rarity[i];
+        postings_locate(&word->postings, rows, count, word->ordinals);
+        uint64_t present = 0;
+        for (size_t row = count; row--;) {
+            present = 2 * present + (word->ordinals[row] != ORDINAL_NONE);
         }
+        found &= present;
     }
-    return bound;
+    for (uint64_t left = found; left; left &= left - 1) {
+        size_t i = (size_t)__builtin_ctzll(left);
+        counts[i] = leaf->scorer.is_approximate
+                        ? count_phrase(leaf, i)
+                        : postings_count_of(&leaf->words->postings, leaf->words->ordinals[i]);
+        found ^= (uint64_t)(counts[i] == 0) << i;
+    }
+    return found;
 }
 
-/* A phrase occurs no more often than any of its words, so each word's impacts bound it. */
-double keyword_leaf_bound(keyword_leaf_t *leaf, uint32_t start, uint32_t end) {
-    double bound = leaf->clause->weight;
-    for (size_t i = 0; i < leaf->clause->words_count; i++) {
-        double score = word_bound(leaf->clause, &leaf->words[i], start, end);
-        bound = MINIMUM(bound, score);
+uint32_t keyword_leaf_count(keyword_leaf_t *leaf, uint32_t row) {
+    uint32_t count = 0;
+    count_in_rows(leaf, &row, 1, &count);
+    return count;
+}
+
+static uint64_t score(scorer_t *scorer, const uint32_t *rows, size_t count, double *sums) {
+    keyword_leaf_t *leaf = (keyword_leaf_t *)scorer;
+    uint32_t counts[SCORE_BATCH];
+    uint64_t found = count_in_rows(leaf, rows, count, counts);
+    for (uint64_t left = found; left; left &= left - 1) {
+        int i = __builtin_ctzll(left);
+        sums[i] +=
+            keyword_contribution(leaf->clause, counts[i], keyword_leaf_length(leaf, rows[i]));
     }
-    return bound;
+    return found;
+}
+
+static uint64_t bytes_read(const scorer_t *scorer) {
+    const keyword_leaf_t *leaf = (const keyword_leaf_t *)scorer;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < leaf->clause->words_count; i++) {
+        bytes += leaf->words[i].postings.bytes_read;
+    }
+    return bytes;
+}
+
+static const scorer_kind_t KEYWORD_LEAF = {
+    .open = open_leaf,
+    .next_row = next_row,
+    .list_bounds = keyword_leaf_list_bounds,
+    .probe_bounds = keyword_leaf_probe_bounds,
+    .add_bounds = keyword_leaf_add_bounds,
+    .score = score,
+    .explain = keyword_leaf_explain,
+    .bytes_read = bytes_read,
+};
+
+/* Links each repeated word to its previous use. `latest` is by term, and all NULL between calls. */
+static void link_repeats(keyword_leaf_t *leaf, const keyword_word_t **latest) {
+    const clause_t *clause = leaf->clause;
+    for (size_t i = 0; i < clause->words_count; i++) {
+        leaf->words[i].repeats = latest[clause->words[i]];
+        latest[clause->words[i]] = &leaf->words[i];
+    }
+    for (size_t i = 0; i < clause->words_count; i++) {
+        latest[clause->words[i]] = NULL;
+    }
+}
+
+static keyword_leaf_t *leaf_new(const keyword_plan_t *plan, const clause_t *clause,
+                                keyword_field_t *field, arena_t *arena) {
+    keyword_leaf_t *leaf = arena_array(arena, keyword_leaf_t, 1);
+    leaf->scorer = (scorer_t){.kind = &KEYWORD_LEAF, .is_approximate = clause->words_count > 1};
+    leaf->plan = plan;
+    leaf->clause = clause;
+    leaf->field = field;
+    leaf->words = arena_array(arena, keyword_word_t, clause->words_count);
+    leaf->by_rarity = arena_array(arena, keyword_word_t *, clause->words_count);
+    for (size_t i = 0; i < clause->words_count; i++) {
+        leaf->by_rarity[i] = &leaf->words[i];
+    }
+    return leaf;
+}
+
+score_tree_t keyword_plan_tree(const keyword_plan_t *plan, arena_t *arena) {
+    score_node_t *nodes = arena_array(arena, score_node_t, plan->clauses_count);
+    keyword_field_t **fields = arena_array(arena, keyword_field_t *, plan->terms_count);
+    const keyword_word_t **latest = arena_array(arena, const keyword_word_t *, plan->terms_count);
+    for (size_t i = 0; i < plan->clauses_count; i++) {
+        const clause_t *clause = &plan->clauses[i];
+        nodes[i] =
+            (score_node_t){.occur = (occur_t)clause->occur, .descendants = clause->descendants};
+        if (!clause->words_count) {
+            nodes[i].optional = clause->optional;
+            continue;
+        }
+        keyword_field_t **field = &fields[clause->totals];
+        *field = *field ? *field : arena_array(arena, keyword_field_t, 1);
+        keyword_leaf_t *leaf = leaf_new(plan, clause, *field, arena);
+        link_repeats(leaf, latest);
+        nodes[i].scorer = &leaf->scorer;
+    }
+    return score_tree_init(nodes, plan->clauses_count, arena);
 }

@@ -1,87 +1,53 @@
-/* The leaves of a plan, as cursors over one segment at a time. */
+/* A word or a phrase in one field, as a scorer. */
 #pragma once
 
 #include "core/search/keyword/plan.h"
+#include "core/search/score/tree.h"
 #include "core/segment/postings/text_index.h"
 
-typedef struct keyword_word {
-    postings_t postings;
-    uint32_t bounded_block;             /* where keyword_leaf_bound last started */
-    const struct keyword_word *repeats; /* the same word, earlier in the phrase; or NULL */
-    positions_t positions;
-} keyword_word_t;
+/* The tree of a plan that is weighed and has passed keyword_plan_check. It borrows the plan. */
+score_tree_t keyword_plan_tree(const keyword_plan_t *plan, arena_t *arena);
 
-typedef struct {
-    const clause_t *clause;
-    size_t index; /* of the clause */
-    keyword_word_t *words;
-    keyword_word_t *lead; /* the rarest word, whose row is the leaf's row */
-    const uint8_t *lengths;
-    unsigned length_width;
-} keyword_leaf_t;
+/* The rest is for the files that make up the scorer. */
 
+/* What the leaves of one field share, in the open segment. */
 typedef struct {
     text_index_t index;
     const uint8_t *lengths;
 } keyword_field_t;
 
+typedef struct keyword_word {
+    postings_t postings;
+    uint32_t ordinals[SCORE_BATCH];     /* of the rows that are being scored */
+    const struct keyword_word *repeats; /* the same word, earlier in the phrase; or NULL */
+    positions_t positions;
+} keyword_word_t;
+
 typedef struct {
+    scorer_t scorer;
     const keyword_plan_t *plan;
-    keyword_leaf_t *items; /* in the order of the clauses */
-    size_t count;
-    keyword_field_t *fields; /* indexed by a clause's `totals` */
-    double *contributions;   /* for keyword_plan_score */
-} keyword_leaves_t;
+    const clause_t *clause;
+    keyword_field_t *field;
+    keyword_word_t *words;
+    keyword_word_t **by_rarity;
 
-/* The plan has passed keyword_plan_check. */
-keyword_leaves_t keyword_leaves_new(const keyword_plan_t *plan, arena_t *arena);
-/* Puts every leaf at the start of a segment. */
-void keyword_leaves_open(keyword_leaves_t *leaves, const file_t *file);
-/* The bytes of postings and positions that were read since the last call. */
-uint64_t keyword_leaves_take_bytes_read(keyword_leaves_t *leaves);
+    double unit; /* that `bounds` is in, or 0 */
+    uint8_t bounds[IMPACT_CODES];
+} keyword_leaf_t;
 
-/* The leaf's current row: it has no more matches before this one. */
-static inline uint32_t keyword_leaf_row(const keyword_leaf_t *leaf) {
-    return leaf->lead->postings.row;
-}
+/* How often the leaf occurs in a row. */
+uint32_t keyword_leaf_count(keyword_leaf_t *leaf, uint32_t row);
 
 static inline uint32_t keyword_leaf_length(const keyword_leaf_t *leaf, uint32_t row) {
-    return bitpack_get(leaf->lengths, row, leaf->length_width);
+    return bitpack_get(leaf->field->lengths, row, leaf->field->index.length_width);
 }
 
-/* Seeks a phrase's other words to the lead's row, and returns the least of their counts there,
- * which bounds the phrase's count. If a word lacks the row, advances the lead and returns 0. */
-uint32_t keyword_phrase_align(keyword_leaf_t *leaf);
-/* How often an aligned phrase occurs in its row. */
-uint32_t keyword_phrase_count(keyword_leaf_t *leaf);
+/* In bounds.c. */
+void keyword_leaf_list_bounds(scorer_t *scorer, const window_t *window, uint8_t least,
+                              bounded_rows_t *out);
+void keyword_leaf_probe_bounds(scorer_t *scorer, const window_t *window, const uint32_t *rows,
+                               size_t count, uint8_t *bounds);
+void keyword_leaf_add_bounds(scorer_t *scorer, const window_t *window, uint8_t *sums);
 
-/* Moves to `row`, which must follow the last row asked for, and returns the leaf's count there. */
-static inline uint32_t keyword_leaf_count(keyword_leaf_t *leaf, uint32_t row) {
-    postings_t *lead = &leaf->lead->postings;
-    if (postings_seek(lead, row) != row) {
-        return 0;
-    }
-    if (leaf->clause->words_count > 1) {
-        return keyword_phrase_align(leaf) ? keyword_phrase_count(leaf) : 0;
-    }
-    return postings_count(lead);
-}
-
-/* KEYWORD_NO_MATCH for a count of 0. */
-static inline double keyword_leaf_contribution(const keyword_leaf_t *leaf, uint32_t row,
-                                               uint32_t count) {
-    return count ? keyword_contribution(leaf->clause, count, keyword_leaf_length(leaf, row))
-                 : KEYWORD_NO_MATCH;
-}
-
-/* Moves as keyword_leaf_count does, and returns the contribution. */
-static inline double keyword_leaf_score(keyword_leaf_t *leaf, uint32_t row) {
-    return keyword_leaf_contribution(leaf, row, keyword_leaf_count(leaf, row));
-}
-
-/* The next two functions read only skip data, and `start` must not fall between calls. */
-
-/* The end of the lead's first block that has a row at or after `start`; ROW_NONE if none has. */
-uint32_t keyword_leaf_block_end(keyword_leaf_t *leaf, uint32_t start);
-/* An upper bound, up to a few roundings, on the leaf's contribution in rows [start, end). */
-double keyword_leaf_bound(keyword_leaf_t *leaf, uint32_t start, uint32_t end);
+/* In explain.c. */
+value_t keyword_leaf_explain(scorer_t *scorer, uint32_t row, arena_t *arena);

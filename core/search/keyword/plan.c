@@ -46,8 +46,9 @@ void keyword_plan_weigh(keyword_plan_t *plan, const term_stats_t *term_stats) {
         clause_t *leaf = &plan->clauses[i];
         if (leaf->words_count) {
             leaf->weight = leaf->boost * keyword_plan_leaf_idf(plan, leaf) * (plan->k1 + 1);
-            leaf->base = plan->k1 * (1 - plan->b);
-            leaf->slope = plan->k1 * plan->b / keyword_plan_avgdl(plan, leaf);
+            length_norm_t norm = length_norm(plan->k1, plan->b, keyword_plan_avgdl(plan, leaf));
+            leaf->base = norm.base;
+            leaf->slope = norm.slope;
         }
     }
 }
@@ -82,28 +83,12 @@ status_t keyword_plan_check(const keyword_plan_t *plan, failure_t *err) {
     for (size_t i = 0; i < plan->clauses_count; i++) {
         words += plan->clauses[i].words_count;
     }
-    if (!plan->clauses_count || keyword_plan_after(plan, 0) != plan->clauses_count ||
-        words > LIMIT_CLAUSES || plan->terms_count > 2 * words ||
-        plan->documents_count != plan->terms_count || plan->lengths_count != plan->terms_count ||
+    if (!plan->clauses_count || plan->clauses->words_count ||
+        keyword_plan_after(plan, 0) != plan->clauses_count || words > LIMIT_CLAUSES ||
+        plan->terms_count > 2 * words || plan->documents_count != plan->terms_count ||
+        plan->lengths_count != plan->terms_count ||
         !clause_is_valid(plan, 0, plan->clauses_count, 0)) {
         return failure_set(err, STATUS_CORRUPT, "the plan of a keyword search is malformed");
     }
     return STATUS_OK;
-}
-
-double keyword_plan_score(const keyword_plan_t *plan, size_t clause, const double *contributions) {
-    if (plan->clauses[clause].words_count) {
-        return contributions[clause];
-    }
-    bool matches = plan->clauses[clause].optional;
-    double sum = 0;
-    FOR_EACH_CHILD_CLAUSE (child, plan, clause) {
-        double score = keyword_plan_score(plan, child, contributions);
-        if (plan->clauses[child].occur == (score < 0 ? OCCUR_MUST : OCCUR_MUST_NOT)) {
-            return KEYWORD_NO_MATCH;
-        }
-        matches |= score >= 0;
-        sum += MAXIMUM(score, 0);
-    }
-    return matches ? sum : KEYWORD_NO_MATCH;
 }

@@ -1,14 +1,11 @@
 /* The words of a query, analysed once on the coordinator, and weighed by global term statistics. */
 #pragma once
 
+#include "core/search/score/occur.h"
+#include "core/segment/postings/impacts.h"
 #include "core/text/term.h"
 
-typedef enum { OCCUR_SHOULD, OCCUR_MUST, OCCUR_MUST_NOT, OCCUR_COUNT } occur_t;
-
-/* A node of the query's tree: a leaf if it has words, and otherwise a group.
- *
- * A group matches a row if every `must` child does and no `must_not` child does; and, unless it has
- * a `must` child or is optional, some `should` child does. It scores the sum of those that match.
+/* A node of the query's tree: a leaf if it has words, and otherwise a group, as in score/tree.h.
  *
  *   occur        an occur_t: what the clause is to its group
  *   descendants  of a group: how many of the clauses that follow it are under it
@@ -63,13 +60,11 @@ static inline size_t keyword_plan_after(const keyword_plan_t *plan, size_t claus
     for (size_t child = (group) + 1, child##_end = keyword_plan_after(plan, group); \
          child < child##_end; child = keyword_plan_after(plan, child))
 
-/* What a leaf scores in a row of `length` words that has it `count` times. */
-static inline double keyword_contribution(const clause_t *leaf, double count, double length) {
-    return leaf->weight * (count / (count + (leaf->base + leaf->slope * length)));
+static inline length_norm_t keyword_norm(const clause_t *leaf) {
+    return (length_norm_t){leaf->base, leaf->slope};
 }
 
-#define KEYWORD_NO_MATCH (-1.0)
-
-/* A clause's score in a row, from the contribution (or KEYWORD_NO_MATCH) of each leaf, indexed as
- * the clauses are. Every score that is offered is summed here, in the order of the clauses. */
-double keyword_plan_score(const keyword_plan_t *plan, size_t clause, const double *contributions);
+/* What a leaf scores in a row of `length` words that has it `count` times. */
+static inline double keyword_contribution(const clause_t *leaf, double count, double length) {
+    return leaf->weight * impact_of(keyword_norm(leaf), count, length);
+}

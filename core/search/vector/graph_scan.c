@@ -53,7 +53,7 @@ typedef struct {
     scan_t scan;
     vector_search_t search;
     arena_t arena;
-    scorer_t scorer;
+    similarity_t similarity;
     walker_t *walkers;
     size_t turn;
     scan_t *exact; /* the scout, or the scan of the nominees; NULL between them */
@@ -166,7 +166,7 @@ static void offer_best(graph_scan_t *self, walker_t *walker) {
     }
     for (size_t i = 0; i < count; i++) {
         vector_span_prefetch(&walker->rows, vectors, count, i);
-        vector_span_offer(&walker->rows, vectors[i], &self->scorer, self->search.collector);
+        vector_span_offer(&walker->rows, vectors[i], &self->similarity, self->search.collector);
     }
     free(vectors);
     free(best.items);
@@ -360,7 +360,7 @@ scan_t *graph_scan_new(const vector_search_t *search, const vector_span_t *spans
     *self = (graph_scan_t){.scan = {step, destroy},
                            .search = *search,
                            .arena = arena,
-                           .scorer = scorer_of(search->query, field->dimensions, field->metric)};
+                           .similarity = similarity_of(search->query, field->dimensions, field->metric)};
     self->walkers = arena_array(&self->arena, walker_t, search->span_count);
     for (size_t i = 0; i < search->span_count; i++) {
         open_walker(self, &self->walkers[i], &spans[i]);

@@ -62,7 +62,7 @@ typedef struct {
     bool prune;
     shared_scan_t *shared_scan;
     arena_t arena;
-    scorer_t scorer;
+    similarity_t similarity;
     collector_t *collector;
     scan_input_t *inputs;
     size_t input_count;
@@ -154,7 +154,7 @@ static void score_list(vector_scan_t *self, scan_input_t *input) {
     for (size_t i = 0; i < list->count; i++) {
         vector_span_prefetch(&input->rows, list->vectors, list->count, i);
         if (list->bounds[i] >= threshold_of(self, input)) {
-            vector_span_offer(&input->rows, list->vectors[i], &self->scorer, self->collector);
+            vector_span_offer(&input->rows, list->vectors[i], &self->similarity, self->collector);
         }
     }
 }
@@ -216,7 +216,7 @@ static void take_block(scan_member_t *member, const part_codes_t *part, summed_t
 }
 
 static size_t originals_in_a_step(const vector_scan_t *self) {
-    return MINIMUM(STEP_BYTES / (self->scorer.dimensions * sizeof(float)), (size_t)BLOCK_VECTORS);
+    return MINIMUM(STEP_BYTES / (self->similarity.dimensions * sizeof(float)), (size_t)BLOCK_VECTORS);
 }
 
 /* Each of these does a step of a pass's work on an input, or returns false if none is left. */
@@ -227,7 +227,7 @@ static bool score_uncoded(vector_scan_t *self, scan_input_t *input) {
     size_t count = vector_span_list(rows, rows->unlisted.end, vectors, originals_in_a_step(self));
     for (size_t i = 0; i < count; i++) {
         vector_span_prefetch(rows, vectors, count, i);
-        vector_span_offer(rows, vectors[i], &self->scorer, self->collector);
+        vector_span_offer(rows, vectors[i], &self->similarity, self->collector);
     }
     rows->span->work.compared += count;
     return count > 0;
@@ -300,7 +300,7 @@ static void rescore(rescorer_t *rescorer, const span_t *span, uint32_t row, floa
                     uint32_t *vector) {
     vector_scan_t *self;
     const vector_span_t *rows = span_to_rescore(rescorer, span, &self);
-    vector_span_score(rows, row, &self->scorer, score, vector);
+    vector_span_score(rows, row, &self->similarity, score, vector);
 }
 
 /* A scan that begins while another is streaming the same rows starts at the other's position, and
@@ -336,7 +336,7 @@ scan_t *flat_scan_new(const vector_search_t *search, const vector_span_t *spans,
                             .prune = search->prune,
                             .shared_scan = search->shared_scan,
                             .arena = arena,
-                            .scorer = scorer_of(search->query, field->dimensions, field->metric),
+                            .similarity = similarity_of(search->query, field->dimensions, field->metric),
                             .collector = search->collector,
                             .input_count = count,
                             .sift_vectors = FIRST_SIFT};

@@ -204,12 +204,12 @@ static bool claim(vector_span_t *self, uint32_t row) {
     return first;
 }
 
-bool vector_span_score(const vector_span_t *self, uint32_t row, const scorer_t *scorer,
+bool vector_span_score(const vector_span_t *self, uint32_t row, const similarity_t *similarity,
                        float *score, uint32_t *vector) {
     const float *numbers;
     size_t count = vectors_of_row(&self->vectors, row, &numbers);
     for (uint32_t i = 0; i < count; i++) {
-        float own = scorer_score(scorer, numbers + i * scorer->dimensions);
+        float own = similarity_score(similarity, numbers + i * similarity->dimensions);
         if (!isfinite(own)) {
             section_damaged(&self->vectors.numbers, "a vector has no finite score");
             return false;
@@ -220,17 +220,17 @@ bool vector_span_score(const vector_span_t *self, uint32_t row, const scorer_t *
         }
     }
     self->span->work.scored += count > 0;
-    self->span->work.bytes_read += count * scorer->dimensions * sizeof *numbers;
+    self->span->work.bytes_read += count * similarity->dimensions * sizeof *numbers;
     return count > 0;
 }
 
-void vector_span_offer(vector_span_t *self, uint32_t vector, const scorer_t *scorer,
+void vector_span_offer(vector_span_t *self, uint32_t vector, const similarity_t *similarity,
                        collector_t *collector) {
     uint32_t row = vectors_owner(&self->vectors, vector);
     float score = 0;
     uint32_t best = 0;
     if ((!self->offered || claim(self, row)) &&
-        vector_span_score(self, row, scorer, &score, &best)) {
+        vector_span_score(self, row, similarity, &score, &best)) {
         collector->offer(collector, self->span, row, score, best);
     }
 }

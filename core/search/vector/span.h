@@ -30,11 +30,11 @@ void vector_span_prefetch(const vector_span_t *self, const uint32_t *vectors, si
                           size_t position);
 
 /* Sets the exact score of a row's best vector, and its match detail; false if the row has none. */
-bool vector_span_score(const vector_span_t *self, uint32_t row, const scorer_t *scorer,
+bool vector_span_score(const vector_span_t *self, uint32_t row, const similarity_t *similarity,
                        float *score, uint32_t *vector);
 
 /* Offers the row of a listed vector with the score of its best one, unless that has been done. */
-void vector_span_offer(vector_span_t *self, uint32_t vector, const scorer_t *scorer,
+void vector_span_offer(vector_span_t *self, uint32_t vector, const similarity_t *similarity,
                        collector_t *collector);
 /* As vector_span_offer, but with the row's best estimate. `estimate` is that of `vector`. */
 void vector_span_offer_estimate(vector_span_t *self, uint32_t vector, float estimate,

@@ -34,6 +34,31 @@ unsigned bitpack_append(buffer_t *out, const uint32_t *numbers, size_t count,
     return width;
 }
 
+/* The sum of all the numbers in a word, by adding neighbours until each sum has a byte. */
+static uint64_t sum_word(uint64_t word, unsigned width) {
+    static const uint64_t HALVES[] = {0x5555555555555555, 0x3333333333333333, 0x0f0f0f0f0f0f0f0f};
+    for (; width < 8; width *= 2) {
+        word = (word & HALVES[width / 2]) + (word >> width & HALVES[width / 2]);
+    }
+    return word * 0x0101010101010101 >> 56;
+}
+
+uint64_t bitpack_sum(const uint8_t *bytes, uint32_t count, unsigned width) {
+    uint64_t sum = 0;
+    if (width == 3 || width > 4) {
+        for (uint32_t i = 0; i < count; i++) {
+            sum += bitpack_get(bytes, i, width);
+        }
+        return sum;
+    }
+    for (uint64_t bits = (uint64_t)count * width; bits; bytes += 8) {
+        uint64_t taken = MINIMUM(bits, 64U);
+        sum += sum_word(load_u64(bytes) & UINT64_MAX >> (64 - taken), width);
+        bits -= taken;
+    }
+    return sum;
+}
+
 static unsigned append_lanes(buffer_t *out, const uint32_t *gaps) {
     unsigned width = width_of(gaps, BITPACK_BLOCK);
     uint32_t words[BITPACK_BLOCK] = {0};

@@ -50,6 +50,7 @@ struct file {
     arena_t arena;
     const char *name;
     mapping_t mapping;
+    uint64_t format;
     trailer_t trailer;
     contents_t contents;
     _Atomic uint8_t *verified;
@@ -136,6 +137,10 @@ section_t file_section(const file_t *file, const char *kind, slice_t field) {
     return found ? section_at(file, found->offset, found->size) : section_at(file, 0, 0);
 }
 
+uint64_t file_format(const file_t *file) {
+    return file->format;
+}
+
 status_t file_check(const file_t *file, failure_t *err) {
     const failure_t *damage = atomic_load(&file->damage);
     if (damage) {
@@ -210,11 +215,12 @@ static status_t read_contents(file_t *file, failure_t *err) {
     if (memcmp(header->magic, HEADER.magic, sizeof HEADER.magic) != 0) {
         return damaged(file, "it is not a tutti file", err);
     }
-    if (header->format != FILE_FORMAT) {
+    if (header->format == 0 || header->format > FILE_FORMAT) {
         return failure_set(err, STATUS_MISMATCH,
                            "%s has format %" PRIu64 ", and this tutti reads format %d: upgrade it",
                            file->name, header->format, FILE_FORMAT);
     }
+    file->format = header->format;
     if (record_unpack(contents_record(), &file->contents, bytes, &file->arena, err)) {
         return failure_wrap(err, "%s is damaged", file->name);
     }

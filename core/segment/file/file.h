@@ -12,7 +12,7 @@
 #include "core/segment/file/stamp.h"
 
 enum {
-    FILE_FORMAT = 1,
+    FILE_FORMAT = 2,
     FILE_CHUNK_BYTES = 4096,
     /* Sections start on a multiple of this. It is safe to load this many bytes past the end of a
      * section, as wide instructions do. */
@@ -33,6 +33,9 @@ typedef struct {
 MUST_CHECK status_t file_open(file_t **out, int fd, const char *name, stamp_t stamp,
                               failure_t *err);
 void file_destroy(file_t **file);
+
+/* The format that it was written in: FILE_FORMAT, or an earlier one. */
+uint64_t file_format(const file_t *file);
 
 /* `corrupt` if any reader has met damage. */
 MUST_CHECK status_t file_check(const file_t *file, failure_t *err);

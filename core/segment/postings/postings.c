@@ -1,5 +1,6 @@
 /* Reads the lists of postings_format.h. Only rows are unpacked, a block at a time; a count or a
  * position is picked out of its bits when it is wanted. */
+#include "core/kernels/dispatch.h"
 #include "core/segment/postings/postings_format.h"
 
 postings_file_t postings_file_open(const file_t *file, slice_t field, uint32_t rows) {
@@ -7,94 +8,124 @@ postings_file_t postings_file_open(const file_t *file, slice_t field, uint32_t r
                              file_section(file, SECTION_POSITIONS, field), rows};
 }
 
-static void close_block(postings_t *postings, uint32_t size) {
-    memset(postings->rows + size, 0xff, (POSTINGS_BLOCK + 1 - size) * sizeof *postings->rows);
-    postings->size = size;
-    postings->at = 0;
-    postings->row = postings->rows[0];
-    postings->summed = 0;
-    postings->summed_counts = 0;
+static void report_damage(const postings_t *postings) {
+    section_damaged(&postings->file->lists, "a word's postings are malformed");
 }
 
-static void finish(postings_t *postings) {
-    postings->block = postings->block_count;
-    close_block(postings, 0);
+/* Blocks. */
+
+static uint32_t last_row_of(const postings_t *postings, uint32_t block) {
+    return block + 1 < postings->block_count
+               ? load_u32(postings->last_rows + sizeof(uint32_t) * block)
+               : ROW_NONE;
 }
 
-static void finish_damaged(postings_t *postings) {
-    section_damaged(&postings->file->blocks, "a word's postings are malformed");
-    finish(postings);
+static uint64_t end_of(const postings_t *postings, uint32_t block) {
+    return block + 1 < postings->block_count ? load_u64(postings->ends + sizeof(uint64_t) * block)
+                                             : postings->blocks.size;
 }
 
-static bool unpack(postings_t *postings, slice_t bytes, uint32_t size, uint32_t least) {
+static inline bool find_parts(const postings_t *postings, uint32_t block, postings_block_t *parts) {
+    uint64_t start = block ? end_of(postings, block - 1) : 0;
+    uint64_t end = end_of(postings, block);
     block_head_t head;
-    if (bytes.size < sizeof head) {
+    if (start > end || end > postings->blocks.size || end - start < sizeof head) {
         return false;
     }
-    postings->bytes_read += bytes.size;
-    memcpy(&head, bytes.data, sizeof head);
-    bytes = slice_from(bytes, sizeof head);
-    uint64_t row_bytes = bitpack_bytes(size, head.row_width);
+    memcpy(&head, postings->blocks.data + start, sizeof head);
+    slice_t bytes = {postings->blocks.data + start + sizeof head, end - start - sizeof head};
+    uint32_t size = MINIMUM(postings->documents - block * POSTINGS_BLOCK, (uint32_t)POSTINGS_BLOCK);
+    uint64_t count_bytes = bitpack_bytes(size, head.count_width);
     /* Counts are stored less one, so a 32-bit one could wrap to 0. */
     if (head.row_width > BITPACK_WIDEST || head.count_width >= BITPACK_WIDEST ||
-        head.position_width > BITPACK_WIDEST || !varint_take(&bytes, &postings->positions_offset) ||
-        row_bytes + bitpack_bytes(size, head.count_width) > bytes.size) {
+        head.position_width > BITPACK_WIDEST ||
+        count_bytes + bitpack_bytes(size, head.row_width) > bytes.size) {
         return false;
     }
-    const uint8_t *rows = (const uint8_t *)bytes.data;
-    if (!bitpack_read_ascending(rows, head.row_width, postings->rows, size, least)) {
+    *parts = (postings_block_t){size,
+                                head.count_width,
+                                head.row_width,
+                                head.position_width,
+                                (const uint8_t *)bytes.data,
+                                slice_from(bytes, count_bytes)};
+    return true;
+}
+
+static bool read_rows_of_bitmap(postings_t *postings) {
+    size_t words = bitset_words(postings->file->rows);
+    uint64_t wanted = UINT64_MAX << postings->least_row % 64;
+    uint32_t *next = postings->rows;
+    const uint32_t *end = next + postings->parts.size;
+    for (size_t word = postings->least_row / 64; word < words && next < end; word++) {
+        uint64_t bits = load_u64(postings->bitmap.words + sizeof bits * word) & wanted;
+        for (; bits && next < end; bits &= bits - 1) {
+            *next++ = (uint32_t)(64 * word) + (uint32_t)__builtin_ctzll(bits);
+        }
+        wanted = UINT64_MAX;
+    }
+    return next == end;
+}
+
+static bool read_rows(postings_t *postings) {
+    const postings_block_t *parts = &postings->parts;
+    if (postings->bitmap.words
+            ? !read_rows_of_bitmap(postings)
+            : !bitpack_read_ascending((const uint8_t *)parts->rest.data, parts->row_width,
+                                      postings->rows, parts->size, postings->least_row)) {
         return false;
     }
-    postings->counts = rows + row_bytes;
-    postings->count_width = head.count_width;
-    postings->position_width = head.position_width;
-    close_block(postings, size);
-    return postings->rows[size - 1] < postings->file->rows;
+    uint32_t last = postings->rows[parts->size - 1];
+    bool is_last = postings->block + 1 == postings->block_count;
+    postings->bytes_read += parts->rest.size;
+    return last < postings->file->rows && (is_last || last == postings->most_row);
 }
 
 void postings_load_block(postings_t *postings, uint32_t block) {
+    if (block < postings->block_count) {
+        postings->block = block;
+        postings->least_row = block ? last_row_of(postings, block - 1) + 1 : 0;
+        postings->most_row = last_row_of(postings, block);
+        if (!find_parts(postings, block, &postings->parts) || !read_rows(postings)) {
+            report_damage(postings);
+            postings->block_count = 0;
+        }
+    }
     if (block >= postings->block_count) {
-        finish(postings);
-        return;
+        postings->block = postings->block_count;
+        postings->least_row = postings->block_count ? ROW_NONE : 0;
+        postings->most_row = ROW_NONE;
+        postings->parts.size = 0;
     }
-    bool is_last = block + 1 == postings->block_count;
-    uint64_t offset = postings->skips[block].offset;
-    uint64_t end = is_last ? postings->table_offset : postings->skips[block + 1].offset;
-    slice_t bytes = {section_read(&postings->file->blocks, offset, end - offset), end - offset};
-    uint32_t size = is_last ? postings->documents - block * POSTINGS_BLOCK : POSTINGS_BLOCK;
-    uint32_t least = block ? postings->last_rows[block - 1] + 1 : 0;
-    bool moves_forward = !postings->size || least > postings->rows[postings->size - 1];
-    postings->block = block;
-    for (uint64_t ahead = 0; ahead < MINIMUM(bytes.size, 256U); ahead += 64) {
-        section_prefetch(&postings->file->blocks, end + ahead);
+    postings->rows[POSTINGS_BLOCK] = ROW_NONE;
+    for (uint32_t at = postings->parts.size; at < POSTINGS_BLOCK; at++) {
+        postings->rows[at] = ROW_NONE;
     }
-    if (!bytes.data || !moves_forward || !unpack(postings, bytes, size, least) ||
-        postings->rows[size - 1] != postings->last_rows[block]) {
-        finish_damaged(postings);
-    }
+    postings->row = postings->rows[0];
+    postings->at = postings->summed = 0;
+    postings->summed_counts = 0;
 }
 
-uint32_t postings_find_block(const postings_t *postings, uint32_t block, uint32_t row) {
-    uint32_t end = block;
-    for (uint32_t stride = 1; end < postings->block_count && postings->last_rows[end] < row;
-         stride *= 2) {
-        block = end + 1;
-        end += stride;
+uint32_t postings_find_block(const postings_t *postings, uint32_t row) {
+    uint32_t first = 0;
+    uint32_t last = MAXIMUM(postings->block_count, 1U) - 1;
+    if (row > postings->most_row) {
+        first = postings->block + 1;
+        last = row <= last_row_of(postings, first) ? first : last;
     }
-    end = MINIMUM(end, postings->block_count);
-    while (block < end) {
-        uint32_t middle = block + (end - block) / 2;
-        bool before = postings->last_rows[middle] < row;
-        block = before ? middle + 1 : block;
-        end = before ? end : middle;
+    for (uint32_t count = last - first + 1; count > 1; count -= count / 2) {
+        uint32_t middle = first + count / 2;
+        first =
+            load_u32(postings->last_rows + sizeof(uint32_t) * (middle - 1)) < row ? middle : first;
     }
-    return end;
+    return first;
 }
+
+/* Opening. */
 
 static uint32_t take_documents(const postings_file_t *file, slice_t *address) {
     uint64_t documents = 0;
     if (address->size && (!varint_take(address, &documents) || documents > file->rows)) {
-        section_damaged(&file->blocks, "a word has more rows than its segment");
+        section_damaged(&file->lists, "a word has more rows than its segment");
         return 0;
     }
     return (uint32_t)documents;
@@ -104,61 +135,144 @@ uint32_t postings_documents(const postings_file_t *file, slice_t address) {
     return take_documents(file, &address);
 }
 
-static bool open_table(postings_t *postings, slice_t address) {
-    if (!varint_take(&address, &postings->table_offset) ||
-        postings->table_offset % _Alignof(skip_t)) {
+/* Removes a part from the end of `list`. An empty part is NULL. */
+static const uint8_t *take_part(slice_t *list, uint64_t size) {
+    list->size -= size;
+    return size ? (const uint8_t *)list->data + list->size : NULL;
+}
+
+static bool open_table(postings_t *postings, slice_t list) {
+    table_sizes_t sizes = table_sizes(postings->documents, postings->file->rows);
+    if (sizes.codes + sizes.last_rows + sizes.ends + sizes.impacts + sizes.bitmap + sizes.ranks >
+        list.size) {
         return false;
     }
-    uint64_t blocks = divide_up(postings->documents, POSTINGS_BLOCK);
-    uint64_t size =
-        blocks * (sizeof(skip_t) + sizeof(uint32_t)) + (blocks > 1 ? sizeof(impacts_t) : 0);
-    postings->skips = section_read(&postings->file->blocks, postings->table_offset, size);
-    if (!postings->skips) {
-        return false;
+    postings->bitmap.count = postings->documents;
+    postings->bitmap.ranks = take_part(&list, sizes.ranks);
+    postings->bitmap.words = take_part(&list, sizes.bitmap);
+    if (sizes.impacts) {
+        memcpy(&postings->impacts, take_part(&list, sizes.impacts), sizeof postings->impacts);
     }
-    postings->block_count = (uint32_t)blocks;
-    postings->last_rows = (const uint32_t *)(postings->skips + blocks);
-    postings->impacts =
-        blocks > 1 ? (const impacts_t *)(postings->last_rows + blocks) : &postings->skips->impacts;
-    postings_load_block(postings, 0);
+    postings->ends = take_part(&list, sizes.ends);
+    postings->last_rows = take_part(&list, sizes.last_rows);
+    postings->codes = take_part(&list, sizes.codes);
+    postings->blocks = list;
+    postings->block_count = (uint32_t)divide_up(postings->documents, POSTINGS_BLOCK);
     return true;
 }
 
-void postings_open(postings_t *postings, const postings_file_t *file, slice_t address) {
-    static const impacts_t unbounded = {.counts = {IMPACT_UNBOUNDED}};
-    memset(postings, 0, offsetof(postings_t, rows));
-    postings->file = file;
-    postings->impacts = &unbounded;
-    postings->documents = take_documents(file, &address);
-    if (!postings->documents) {
-        finish(postings);
-    } else if (postings->documents <= SHORT_LIST_ROWS
-                   ? !unpack(postings, address, postings->documents, 0)
-                   : !open_table(postings, address)) {
-        finish_damaged(postings);
+static bool open_list(postings_t *postings, slice_t address) {
+    if (!varint_take(&address, &postings->positions_start)) {
+        return false;
     }
+    if (postings->documents <= SHORT_LIST_ROWS) {
+        return open_table(postings, address);
+    }
+    uint64_t offset;
+    uint64_t size;
+    if (!varint_take(&address, &offset) || !varint_take(&address, &size)) {
+        return false;
+    }
+    slice_t list = {section_read(&postings->file->lists, offset, size), size};
+    return list.data && open_table(postings, list);
 }
 
-positions_t postings_positions(postings_t *postings) {
-    uint64_t first = postings->summed_counts;
-    for (uint32_t at = postings->summed; at < postings->at; at++) {
-        first += postings_count_at(postings, at);
+void postings_open(postings_t *postings, const postings_file_t *file, slice_t address) {
+    memset(postings, 0, offsetof(postings_t, rows));
+    postings->file = file;
+    postings->impacts.counts[0] = IMPACT_UNBOUNDED;
+    postings->documents = take_documents(file, &address);
+    if (postings->documents && !open_list(postings, address)) {
+        report_damage(postings);
+        postings->documents = 0;
     }
-    postings->summed = postings->at;
-    postings->summed_counts = first;
+    postings_load_block(postings, 0);
+}
 
+/* Positions. */
+
+/* The `count` positions that follow the first `skipped` of a block. */
+static positions_t read_positions(postings_t *postings, const postings_block_t *parts,
+                                  uint64_t skipped, uint32_t count) {
+    slice_t tail = slice_from(parts->rest, bitpack_bytes(parts->size, parts->row_width));
+    uint64_t offset;
     /* The writer packs no position into 0 bits, so the file's size bounds every count. */
-    unsigned width = postings->position_width;
-    if (!width) {
-        section_damaged(&postings->file->blocks, "a word's positions are missing");
+    unsigned width = parts->position_width;
+    if (!width || !varint_take(&tail, &offset)) {
+        section_damaged(&postings->file->lists, "a word's positions are missing");
         return (positions_t){0};
     }
     /* Eight numbers of any width end on a byte. */
-    positions_t positions = {.index = first % 8, .width = width, .position = UINT32_MAX};
-    positions.end = positions.index + postings_count(postings);
+    positions_t positions = {.index = skipped % 8, .width = width, .position = UINT32_MAX};
+    positions.end = positions.index + count;
     uint64_t size = bitpack_bytes(positions.end, width);
     positions.bits = section_read(&postings->file->positions,
-                                  postings->positions_offset + first / 8 * width, size);
+                                  postings->positions_start + offset + skipped / 8 * width, size);
     postings->bytes_read += size;
     return positions.bits ? positions : (positions_t){0};
+}
+
+positions_t postings_positions(postings_t *postings) {
+    const postings_block_t *parts = &postings->parts;
+    if (postings->summed > postings->at) {
+        postings->summed_counts = postings->summed = 0;
+    }
+    for (; postings->summed < postings->at; postings->summed++) {
+        postings->summed_counts +=
+            bitpack_get(parts->counts, postings->summed, parts->count_width) + 1;
+    }
+    return read_positions(postings, parts, postings->summed_counts, postings_count(postings));
+}
+
+/* Ordinals. */
+
+/* Within a block the searches neither branch nor wait for each other. */
+static void locate_in_blocks(postings_t *postings, const uint32_t *rows, size_t count,
+                             uint32_t *ordinals) {
+    for (size_t i = 0; i < count;) {
+        postings_load_block_of(postings, rows[i]);
+        uint32_t first = postings->block * POSTINGS_BLOCK;
+        uint32_t most_row = postings->most_row;
+        do {
+            uint32_t at = postings_rank(postings, rows[i]);
+            ordinals[i] = (first + at) | -(uint32_t)(postings->rows[at] != rows[i]);
+        } while (++i < count && rows[i] <= most_row);
+    }
+}
+
+void postings_locate(postings_t *postings, const uint32_t *rows, size_t count, uint32_t *ordinals) {
+    if (postings->bitmap.words) {
+        postings->bytes_read += count * sizeof(uint64_t);
+        kernels_current()->rank(&postings->bitmap, rows, count, ordinals);
+    } else if (count && postings_seek(postings, rows[0]) > rows[count - 1]) {
+        memset(ordinals, 0xff, count * sizeof *ordinals);
+    } else {
+        locate_in_blocks(postings, rows, count, ordinals);
+    }
+}
+
+static inline bool find_parts_of(postings_t *postings, uint32_t ordinal, postings_block_t *parts) {
+    uint32_t block = ordinal / POSTINGS_BLOCK;
+    if (block < postings->block_count && find_parts(postings, block, parts)) {
+        return true;
+    }
+    report_damage(postings);
+    return false;
+}
+
+uint32_t postings_count_of(postings_t *postings, uint32_t ordinal) {
+    postings_block_t parts;
+    return find_parts_of(postings, ordinal, &parts)
+               ? bitpack_get(parts.counts, ordinal % POSTINGS_BLOCK, parts.count_width) + 1
+               : 1;
+}
+
+positions_t postings_positions_of(postings_t *postings, uint32_t ordinal) {
+    postings_block_t parts;
+    if (!find_parts_of(postings, ordinal, &parts)) {
+        return (positions_t){0};
+    }
+    uint32_t at = ordinal % POSTINGS_BLOCK;
+    return read_positions(postings, &parts, at + bitpack_sum(parts.counts, at, parts.count_width),
+                          bitpack_get(parts.counts, at, parts.count_width) + 1);
 }

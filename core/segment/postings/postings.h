@@ -1,83 +1,81 @@
-/* A word's postings: the rows that have it, how often, and at which positions. */
+/* A word's postings: the rows that have it, how often, and at which positions.
+ *
+ * They can be read in order, with a cursor, or at random by their *ordinals*: their places in the
+ * list. Rows lie in the segment, and ascend within a block, even if the file was crafted. After
+ * damage the list reads as empty. */
 #pragma once
 
+#include "core/kernels/kernels.h"
 #include "core/segment/file/bitpack.h"
 #include "core/segment/file/writer_inputs.h"
+#include "core/segment/postings/impacts.h"
 
-enum { POSTINGS_BLOCK = BITPACK_BLOCK, IMPACT_COUNT = 8, IMPACT_UNBOUNDED = UINT8_MAX };
+enum { POSTINGS_BLOCK = BITPACK_BLOCK };
 
-/* Lucene's impacts: (count, length) pairs that bound the scores of some postings under any
- * collection statistics. For each posting, some pair has a count that is no lower (or is
- * IMPACT_UNBOUNDED) and a length that is no higher. Unused pairs come last, with count 0. */
-typedef struct {
-    uint16_t lengths[IMPACT_COUNT];
-    uint8_t counts[IMPACT_COUNT];
-} impacts_t;
-
-typedef struct {
-    uint64_t offset; /* of the block */
-    impacts_t impacts;
-} skip_t;
+#define ORDINAL_NONE UINT32_MAX
 
 /* The postings of all the words of a field. */
 typedef struct {
-    section_t blocks;
+    section_t lists;
     section_t positions;
     uint32_t rows; /* of the segment */
 } postings_file_t;
 
-/* A cursor that only moves forward. Its rows ascend and lie in the segment even if the file was
- * crafted. On damage it jumps to the end. */
+/* Where the parts of a block lie. */
 typedef struct {
-    uint32_t row;       /* the current one, or ROW_NONE past the last */
-    uint32_t documents; /* how many rows the list has, including deleted ones */
-    const postings_file_t *file;
-
-    /* The skip table, which describes each block without unpacking it. A very short list has none:
-     * its `block_count` is 0, and all its rows are in `rows`. */
-    uint32_t block_count;
-    const uint32_t *last_rows;
-    const skip_t *skips;
-    const impacts_t *impacts; /* of the whole list */
-    uint64_t table_offset;
-    uint64_t bytes_read;
-
-    uint32_t block; /* the block that is unpacked in `rows` */
     uint32_t size;
-    uint32_t at; /* where `row` is in `rows` */
     unsigned count_width;
+    unsigned row_width;
     unsigned position_width;
     const uint8_t *counts;
-    uint64_t positions_offset;
+    slice_t rest; /* the rows, and what follows them */
+} postings_block_t;
+
+typedef struct {
+    uint32_t row;       /* the cursor's, or ROW_NONE past the last */
+    uint32_t documents; /* how many rows the list has, including deleted ones */
+    const postings_file_t *file;
+    uint64_t bytes_read;
+
+    uint32_t block_count;
+    slice_t blocks;
+    const uint8_t *last_rows;
+    const uint8_t *ends;
+    uint64_t positions_start;
+    const uint8_t *codes; /* of impacts.h: a nibble for each ordinal, in whole groups */
+    impacts_t impacts;
+    ranked_bits_t bitmap; /* the rows of a common word; for any other, `words` is NULL */
+
+    /* One block is unpacked. It holds all of the list's rows from `least_row` to `most_row`. */
+    uint32_t block;
+    uint32_t least_row;
+    uint32_t most_row;
+    postings_block_t parts;
+    uint32_t at;                       /* where `row` is in `rows` */
     uint32_t summed;                   /* this many postings of the block... */
     uint64_t summed_counts;            /* ...have this many positions */
-    uint32_t rows[POSTINGS_BLOCK + 1]; /* ROW_NONE from `size` on */
+    uint32_t rows[POSTINGS_BLOCK + 1]; /* ROW_NONE past the block's size */
 } postings_t;
 
+postings_file_t postings_file_open(const file_t *file, slice_t field, uint32_t rows);
+
 /* `address` is the bytes from postings_writer_end_word, and must point into the mapped file. An
- * empty one has no rows. The cursor borrows `file`, and starts on its first row. */
+ * empty one has no rows. The list borrows `file`, and its cursor starts on its first row. */
 void postings_open(postings_t *postings, const postings_file_t *file, slice_t address);
-/* The list's document frequency, without opening a cursor. */
+/* The list's document frequency, without opening it. */
 uint32_t postings_documents(const postings_file_t *file, slice_t address);
 
-/* The first block from `block` on that ends at `row` or later; `block_count` if there is none. */
-uint32_t postings_find_block(const postings_t *postings, uint32_t block, uint32_t row);
-/* Moves to the first row of a later block, or past the last row. */
+/* Blocks. Unpacking one moves the cursor to its first row. */
+
+/* The only block that can have `row`. */
+uint32_t postings_find_block(const postings_t *postings, uint32_t row);
+/* Unpacks a block; past the last, an empty one. */
 void postings_load_block(postings_t *postings, uint32_t block);
 
-/* Moves on by `count` rows, which the block must have left. Returns the new row. */
-static inline uint32_t postings_skip(postings_t *postings, uint32_t count) {
-    postings->at += count;
-    postings->row = postings->rows[postings->at];
-    if (postings->row == ROW_NONE) {
-        postings_load_block(postings, postings->block + 1);
+static inline void postings_load_block_of(postings_t *postings, uint32_t row) {
+    if (row < postings->least_row || row > postings->most_row) {
+        postings_load_block(postings, postings_find_block(postings, row));
     }
-    return postings->row;
-}
-
-/* The cursor must be on a row. */
-static inline uint32_t postings_next(postings_t *postings) {
-    return postings_skip(postings, 1);
 }
 
 /* How many rows of the unpacked block are below `row`. Searches without a branch. */
@@ -92,31 +90,27 @@ static inline uint32_t postings_rank(const postings_t *postings, uint32_t row) {
            (uint32_t)(postings->rows[rank + 1] < row);
 }
 
-/* Moves forward, if need be, to a block that ends at `row` or later; false if there is none. */
-static inline bool postings_seek_block(postings_t *postings, uint32_t row) {
-    if (postings->size && postings->rows[postings->size - 1] < row) {
-        postings_load_block(postings, postings_find_block(postings, postings->block + 1, row));
+/* The cursor. */
+
+/* It must be on a row. Returns the next one. */
+static inline uint32_t postings_next(postings_t *postings) {
+    postings->row = postings->rows[++postings->at];
+    if (postings->row == ROW_NONE) {
+        postings_load_block(postings, postings->block + 1);
     }
-    return postings->size;
+    return postings->row;
 }
 
-/* Moves to the first row that is `row` or later, and returns it. */
+/* Moves, forward or back, to the first row that is `row` or later, and returns it. */
 static inline uint32_t postings_seek(postings_t *postings, uint32_t row) {
-    if (postings->row >= row) {
-        return postings->row;
-    }
-    postings_seek_block(postings, row);
+    postings_load_block_of(postings, row);
     postings->at = postings_rank(postings, row);
     return postings->row = postings->rows[postings->at];
 }
 
-/* How often the word is in rows[at]: at least once. */
-static inline uint32_t postings_count_at(const postings_t *postings, uint32_t at) {
-    return bitpack_get(postings->counts, at, postings->count_width) + 1;
-}
-
+/* How often the word is in the cursor's row: at least once. */
 static inline uint32_t postings_count(const postings_t *postings) {
-    return postings_count_at(postings, postings->at);
+    return bitpack_get(postings->parts.counts, postings->at, postings->parts.count_width) + 1;
 }
 
 /* The positions of a word in one row, read one at a time. */
@@ -139,12 +133,21 @@ static inline bool positions_next(positions_t *positions) {
     return true;
 }
 
-postings_file_t postings_file_open(const file_t *file, slice_t field, uint32_t rows);
+/* Ordinals. */
+
+/* Gives the ordinal of each row, or ORDINAL_NONE if the list lacks it. The rows ascend, and lie in
+ * the segment. It may move the cursor. */
+void postings_locate(postings_t *postings, const uint32_t *rows, size_t count, uint32_t *ordinals);
+/* As postings_count and postings_positions, for an ordinal that postings_locate gave. */
+uint32_t postings_count_of(postings_t *postings, uint32_t ordinal);
+positions_t postings_positions_of(postings_t *postings, uint32_t ordinal);
 
 /* Writes the lists of a field, one after another. No other section may begin in the meantime. */
 typedef struct postings_writer postings_writer_t;
 
-postings_writer_t *postings_writer_new(file_writer_t *file, const field_t *field);
+/* `rows` is the size of the segment, and `norm` is what the codes are made under. */
+postings_writer_t *postings_writer_new(file_writer_t *file, const field_t *field, uint32_t rows,
+                                       length_norm_t norm);
 /* Rows must ascend. `length` is the row's number of words, and `count` is at least 1. */
 void postings_writer_add_row(postings_writer_t *writer, uint32_t row, uint32_t count,
                              uint32_t length);

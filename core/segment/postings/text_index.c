@@ -5,6 +5,8 @@
  * which is why they give the same bytes. */
 #include "core/segment/postings/text_index.h"
 
+#include <math.h>
+
 #include "core/base/cancel.h"
 #include "core/base/heap.h"
 #include "core/base/intern.h"
@@ -24,13 +26,24 @@ typedef struct {
     uint64_t total_length;
     uint32_t rows;
     uint32_t width;
+    length_norm_t norm;
 } lengths_head_t;
 
+static bool is_valid(const lengths_head_t *head) {
+    return head->width <= BITPACK_WIDEST && head->norm.base >= 0 && head->norm.slope >= 0 &&
+           isfinite(head->norm.base + head->norm.slope);
+}
+
 text_index_t text_index_open(const file_t *file, slice_t field) {
+    if (!text_index_is_readable(file)) {
+        section_t nothing = file_section(file, "", field);
+        return (text_index_t){
+            .words = {nothing}, .postings = {nothing, nothing}, .lengths = nothing};
+    }
     section_t lengths = file_section(file, SECTION_LENGTHS, field);
     const lengths_head_t *stored = lengths.size ? section_read(&lengths, 0, sizeof *stored) : NULL;
     lengths_head_t head = stored ? *stored : (lengths_head_t){0};
-    if (head.width > BITPACK_WIDEST) {
+    if (!is_valid(&head)) {
         section_damaged(&lengths, "the lengths of a field are malformed");
         head = (lengths_head_t){0};
     }
@@ -41,6 +54,7 @@ text_index_t text_index_open(const file_t *file, slice_t field) {
         .postings = postings_file_open(file, field, head.rows),
         .lengths = lengths,
         .length_width = head.width,
+        .norm = head.norm,
     };
 }
 
@@ -70,8 +84,9 @@ typedef struct {
     dictionary_writer_t *words;
 } text_sink_t;
 
-static void write_lengths(file_writer_t *file, slice_t field, const uint32_t *lengths,
-                          uint32_t rows) {
+/* Returns the norm under the segment's own statistics. */
+static length_norm_t write_lengths(file_writer_t *file, const schema_t *schema, slice_t field,
+                                   const uint32_t *lengths, uint32_t rows) {
     lengths_head_t head = {.rows = rows};
     for (uint32_t row = 0; row < rows; row++) {
         head.documents += lengths[row] > 0;
@@ -79,18 +94,21 @@ static void write_lengths(file_writer_t *file, slice_t field, const uint32_t *le
     }
     if (head.documents) {
         buffer_t bits = {0};
+        head.norm =
+            length_norm(schema->k1, schema->b, (double)head.total_length / (double)head.documents);
         head.width = bitpack_append(&bits, lengths, rows, 0);
         file_writer_begin(file, SECTION_LENGTHS, field);
         file_writer_append(file, &head, sizeof head);
         file_writer_append(file, bits.data, bits.size);
         buffer_free(&bits);
     }
+    return head.norm;
 }
 
-static text_sink_t sink_start(file_writer_t *file, const field_t *field, const uint32_t *lengths,
-                              uint32_t rows) {
-    write_lengths(file, field->name, lengths, rows);
-    return (text_sink_t){file, field, lengths, postings_writer_new(file, field),
+static text_sink_t sink_start(file_writer_t *file, const schema_t *schema, const field_t *field,
+                              const uint32_t *lengths, uint32_t rows) {
+    length_norm_t norm = write_lengths(file, schema, field->name, lengths, rows);
+    return (text_sink_t){file, field, lengths, postings_writer_new(file, field, rows, norm),
                          dictionary_writer_new(file)};
 }
 
@@ -178,7 +196,8 @@ static void write_occurrences(text_sink_t *sink, const occurrence_t *next,
 }
 
 /* The hash table and the tokens are freed as early as possible, which lowers peak memory. */
-static void write_corpus(file_writer_t *writer, const field_rows_t *rows, corpus_t *corpus) {
+static void write_corpus(file_writer_t *writer, const schema_t *schema, const field_rows_t *rows,
+                         corpus_t *corpus) {
     free(corpus->words.slots);
     corpus->words.slots = NULL;
     uint32_t word_count = intern_count(&corpus->words);
@@ -187,7 +206,7 @@ static void write_corpus(file_writer_t *writer, const field_rows_t *rows, corpus
     free(corpus->tokens.items);
     corpus->tokens.items = NULL;
     uint32_t *sorted = intern_sorted(&corpus->words);
-    text_sink_t sink = sink_start(writer, rows->field, corpus->lengths, rows->segment_rows);
+    text_sink_t sink = sink_start(writer, schema, rows->field, corpus->lengths, rows->segment_rows);
     for (uint32_t i = 0; i < word_count && !cancel_requested(); i++) {
         uint32_t word = sorted[i];
         write_occurrences(&sink, occurrences + starts[word], occurrences + starts[word + 1]);
@@ -199,7 +218,8 @@ static void write_corpus(file_writer_t *writer, const field_rows_t *rows, corpus
     free(starts);
 }
 
-status_t text_index_write(file_writer_t *writer, const field_rows_t *rows, failure_t *err) {
+status_t text_index_write(file_writer_t *writer, const schema_t *schema, const field_rows_t *rows,
+                          failure_t *err) {
     analyzer_t *analyzer;
     TRY(analyzer_new(&analyzer, rows->field->analyzer, err));
     corpus_t corpus = {.lengths = zalloc_array(rows->segment_rows, sizeof(uint32_t))};
@@ -211,7 +231,7 @@ status_t text_index_write(file_writer_t *writer, const field_rows_t *rows, failu
     }
     analyzer_destroy(&analyzer);
     if (corpus.tokens.count && !cancel_requested()) {
-        write_corpus(writer, rows, &corpus);
+        write_corpus(writer, schema, rows, &corpus);
     }
     intern_free(&corpus.words);
     free(corpus.tokens.items);
@@ -250,8 +270,8 @@ static void prefetch_rows(const text_sink_t *sink, const text_input_t *input) {
     enum { AHEAD = 4 };
     const postings_t *postings = &input->postings;
     uint32_t last = input->source->rows - 1;
-    uint32_t near = postings->rows[MINIMUM(postings->at + AHEAD, postings->size - 1)];
-    uint32_t far = postings->rows[MINIMUM(postings->at + 2 * AHEAD, postings->size - 1)];
+    uint32_t near = postings->rows[MINIMUM(postings->at + AHEAD, postings->parts.size - 1)];
+    uint32_t far = postings->rows[MINIMUM(postings->at + 2 * AHEAD, postings->parts.size - 1)];
     __builtin_prefetch(input->source->new_rows + MINIMUM(far, last));
     uint32_t new_row = input->source->new_rows[MINIMUM(near, last)];
     __builtin_prefetch(sink->lengths + (new_row == ROW_NONE ? 0 : new_row));
@@ -301,7 +321,8 @@ static size_t find_least(text_input_t *inputs, size_t input_count, text_input_t 
     return count;
 }
 
-void text_index_merge(file_writer_t *writer, const field_t *field, const merge_t *merge) {
+void text_index_merge(file_writer_t *writer, const schema_t *schema, const field_t *field,
+                      const merge_t *merge) {
     text_input_t *inputs = zalloc_array(merge->source_count, sizeof *inputs);
     for (size_t i = 0; i < merge->source_count; i++) {
         text_input_t *input = &inputs[i];
@@ -316,7 +337,7 @@ void text_index_merge(file_writer_t *writer, const field_t *field, const merge_t
         lengths[row] = text_index_length(&inputs[origin.source].index, origin.row);
     }
 
-    text_sink_t sink = sink_start(writer, field, lengths, merge->rows);
+    text_sink_t sink = sink_start(writer, schema, field, lengths, merge->rows);
     text_input_t **least = zalloc_array(merge->source_count, sizeof *least);
     for (size_t count; (count = find_least(inputs, merge->source_count, least));) {
         merge_word(&sink, least, count);

@@ -8,9 +8,10 @@
 enum { TEXT_VALUE_GAP = 128 };
 
 /* Neither writes a section if no row has a word. */
-MUST_CHECK status_t text_index_write(file_writer_t *writer, const field_rows_t *rows,
-                                     failure_t *err);
-void text_index_merge(file_writer_t *writer, const field_t *field, const merge_t *merge);
+MUST_CHECK status_t text_index_write(file_writer_t *writer, const schema_t *schema,
+                                     const field_rows_t *rows, failure_t *err);
+void text_index_merge(file_writer_t *writer, const schema_t *schema, const field_t *field,
+                      const merge_t *merge);
 
 /* Its statistics include deleted rows. Cursors point into it, so do not move it while they live. */
 typedef struct {
@@ -20,9 +21,17 @@ typedef struct {
     postings_file_t postings;
     section_t lengths;
     unsigned length_width;
+    length_norm_t norm; /* that the postings' codes were made under */
 } text_index_t;
 
-/* Cheap, and nothing to release. If the segment lacks the field, the index is empty. */
+/* False for a segment of format 1. It is stale, so its words are never searched, and nothing reads
+ * its postings. */
+static inline bool text_index_is_readable(const file_t *file) {
+    return file_format(file) > 1;
+}
+
+/* Cheap, and nothing to release. The index is empty if the segment lacks the field, or is not
+ * readable. */
 text_index_t text_index_open(const file_t *file, slice_t field);
 
 /* How many words a row has; 0 on damage. */

@@ -174,6 +174,95 @@ static bool sifts_agree(const kernels_t *kernels, random_t *random, size_t units
     return same;
 }
 
+/* With `padding` more bytes. Each bit is set with the chance `density`. */
+static void *random_bits(random_t *random, size_t bytes, size_t padding, double density) {
+    uint8_t *bits = zalloc(bytes + padding + !(bytes + padding));
+    for (size_t bit = 0; bit < 8 * bytes; bit++) {
+        bits[bit / 8] |= (uint8_t)((random_unit(random) < density) << bit % 8);
+    }
+    return bits;
+}
+
+static double random_density(random_t *random) {
+    static const double DENSITIES[] = {0, 0.002, 0.05, 0.5, 0.95, 1};
+    return DENSITIES[random_below(random, COUNT_OF(DENSITIES))];
+}
+
+static bool translations_agree(const kernels_t *kernels, random_t *random) {
+    size_t groups = random_below(random, 4);
+    uint8_t *nibbles = random_bits(random, groups * NIBBLE_GROUP / 2 + 1, 0, 0.5);
+    uint8_t *table = random_bits(random, 16, 0, 0.5);
+    uint8_t found[3 * NIBBLE_GROUP] = {0};
+    uint8_t expected[3 * NIBBLE_GROUP] = {0};
+    kernels->translate(nibbles + 1, groups, table, found);
+    KERNELS_SCALAR.translate(nibbles + 1, groups, table, expected);
+    free(nibbles);
+    free(table);
+    return same_bits(found, expected, sizeof found);
+}
+
+static bool spreads_agree(const kernels_t *kernels, random_t *random) {
+    enum { MOST_WORDS = 5 };
+    size_t words = random_below(random, MOST_WORDS + 1);
+    uint8_t *bits = random_bits(random, 8 * words + 1, 0, random_density(random));
+    size_t count = 0;
+    for (size_t i = 1; i <= 8 * words; i++) {
+        count += (size_t)__builtin_popcount(bits[i]);
+    }
+    uint8_t *bytes = random_bits(random, count, BITS_PADDING, 0.5);
+    uint8_t *found = random_bits(random, 64 * words, 0, 0.5);
+    uint8_t expected[64 * MOST_WORDS];
+    memcpy(expected, found, 64 * words);
+    kernels->spread(bits + 1, words, bytes, found);
+    KERNELS_SCALAR.spread(bits + 1, words, bytes, expected);
+    bool same = same_bits(found, expected, 64 * words);
+    free(bits);
+    free(bytes);
+    free(found);
+    return same;
+}
+
+static bool bitsets_agree(const kernels_t *kernels, random_t *random) {
+    enum { MOST_WORDS = 130 };
+    size_t words = random_below(random, random_below(random, 8) ? 4 : MOST_WORDS + 1);
+    uint8_t *bytes = random_bits(random, 64 * words, 0, random_density(random));
+    uint64_t *mask = random_bits(random, 8 * words, 0, random_density(random));
+    uint8_t least = (uint8_t[]){0, 1, 127, 128, 200, 255}[random_below(random, 6)];
+    uint64_t expected[MOST_WORDS];
+    size_t count = KERNELS_SCALAR.reaching(bytes, words, least, mask, expected);
+    uint32_t *rows = zalloc_array(count + BITS_PADDING, sizeof *rows);
+    uint32_t *expected_rows = zalloc_array(count + 1, sizeof *rows);
+    bool same = kernels->reaching(bytes, words, least, mask, mask) == count &&
+                same_bits(mask, expected, 8 * words) && kernels->count_bits(mask, words) == count &&
+                kernels->list_bits(mask, words, 640, rows) == count &&
+                KERNELS_SCALAR.list_bits(mask, words, 640, expected_rows) == count &&
+                same_bits(rows, expected_rows, count * sizeof *rows);
+    free(bytes);
+    free(mask);
+    free(rows);
+    free(expected_rows);
+    return same;
+}
+
+/* The stored ranks are random, as those of a crafted file may be. */
+static bool ranks_agree(const kernels_t *kernels, random_t *random) {
+    enum { WORDS = 3, ROWS = 64 * WORDS };
+    uint8_t *words = random_bits(random, ROWS / 8 + 1, 0, random_density(random));
+    uint8_t *ranks = random_bits(random, 4 * WORDS + 1, 0, random_density(random));
+    ranked_bits_t bits = {words + 1, ranks + 1, (uint32_t)random_next(random) >> random_below(random, 32)};
+    uint32_t rows[ROWS];
+    for (uint32_t row = 0; row < ROWS; row++) {
+        rows[row] = row;
+    }
+    uint32_t found[ROWS];
+    uint32_t expected[ROWS];
+    kernels->rank(&bits, rows, ROWS, found);
+    KERNELS_SCALAR.rank(&bits, rows, ROWS, expected);
+    free(words);
+    free(ranks);
+    return same_bits(found, expected, sizeof found);
+}
+
 const char *kernels_difference(const kernels_t *kernels, random_t *random) {
     for (size_t round = 0; round < 100; round++) {
         if (!sums_agree(kernels, random, round) || !sums_agree(kernels, random, 4096 - round)) {
@@ -184,6 +273,12 @@ const char *kernels_difference(const kernels_t *kernels, random_t *random) {
         }
         if (!sifts_agree(kernels, random, 1 + round % 7, 0)) {
             return "correlate or sift";
+        }
+        if (!translations_agree(kernels, random) || !spreads_agree(kernels, random)) {
+            return "translate or spread";
+        }
+        if (!bitsets_agree(kernels, random) || !ranks_agree(kernels, random)) {
+            return "reaching, count_bits, list_bits or rank";
         }
     }
     bool same = sifts_agree(kernels, random, 64, 0) && sifts_agree(kernels, random, 64, 127) &&

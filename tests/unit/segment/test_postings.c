@@ -33,9 +33,56 @@ static void ascending_numbers_of_every_width_read_back(void **state) {
     }
 }
 
-static posting_t *random_list(random_t *random, uint32_t size) {
+static void packed_numbers_of_every_width_add_up(void **state) {
+    (void)state;
+    random_t random = test_random(2);
+    for (uint32_t round = 0; round < 400; round++) {
+        unsigned width = round % 10;
+        uint32_t most = (1U << width) - 1;
+        uint32_t numbers[BITPACK_BLOCK];
+        uint32_t count = random_below(&random, BITPACK_BLOCK + 1);
+        uint64_t sum = 0;
+        for (uint32_t i = 0; i < BITPACK_BLOCK; i++) {
+            numbers[i] = round < 100 ? most : random_below(&random, most + 1);
+            sum += i < count ? numbers[i] : 0;
+        }
+        buffer_t bytes = {0};
+        assert_int_equal(bitpack_append(&bytes, numbers, BITPACK_BLOCK, width), width);
+        assert_int_equal(bitpack_sum((const uint8_t *)bytes.data, count, width), sum);
+        buffer_free(&bytes);
+    }
+}
+
+static length_norm_t random_norm(random_t *random) {
+    return length_norm((double[]){1.2, 1.2, 0, 9}[random_below(random, 4)],
+                       (double[]){0.75, 0.4, 0, 1}[random_below(random, 4)],
+                       1 + random_unit(random) * (1 << random_below(random, 12)));
+}
+
+static void a_code_bounds_its_posting_under_any_statistics(void **state) {
+    (void)state;
+    random_t random = test_random(3);
+    for (uint32_t round = 0; round < 2000; round++) {
+        impact_coder_t coder = impact_coder(random_norm(&random));
+        bool are_own = round % 2;
+        length_norm_t norm = are_own ? coder.norm : random_norm(&random);
+        double bounds[IMPACT_CODES];
+        impact_code_bounds(coder.norm, norm, bounds);
+        for (uint32_t i = 0; i < 100; i++) {
+            uint32_t count = 1 + random_below(&random, 1U << random_below(&random, 10));
+            uint32_t length = count + random_below(&random, 1U << random_below(&random, 16));
+            double slack = bounds[impact_code(&coder, count, length)] - impact_of(norm, count, length);
+            assert_true(slack >= -1e-15);
+            assert_true(!are_own || slack < 0.14);
+        }
+    }
+}
+
+/* The rows lie below `rows`. */
+static posting_t *random_list(random_t *random, uint32_t size, uint32_t rows) {
     posting_t *list = arena_array(test_arena(), posting_t, size);
     uint32_t spread = 1U << random_below(random, 20);
+    spread = MINIMUM(spread, rows / (size + 1));
     uint32_t most_count = (uint32_t[]){1, 3, 40, 300}[random_below(random, size > 300 ? 3 : 4)];
     for (uint32_t i = 0, row = 0; i < size; i++) {
         row += random_below(random, spread);
@@ -61,18 +108,49 @@ static bool covers(const impacts_t *impacts, const posting_t *posting) {
     return false;
 }
 
+static const length_norm_t NORM = {0.3, 0.003};
+
+static void assert_positions(positions_t positions, const posting_t *posting) {
+    for (uint32_t i = 0; i < posting->count; i++) {
+        assert_true(positions_next(&positions));
+        assert_int_equal(positions.position, posting->positions[i]);
+    }
+    assert_false(positions_next(&positions));
+}
+
 static void assert_on(postings_t *postings, const posting_t *list, uint32_t at) {
     assert_int_equal(postings->row, list[at].row);
     assert_int_equal(postings_count(postings), list[at].count);
-    assert_true(covers(postings->impacts, &list[at]));
-    assert_true(!postings->block_count ||
-                covers(&postings->skips[at / POSTINGS_BLOCK].impacts, &list[at]));
-    positions_t positions = postings_positions(postings);
-    for (uint32_t i = 0; i < list[at].count; i++) {
-        assert_true(positions_next(&positions));
-        assert_int_equal(positions.position, list[at].positions[i]);
+    assert_true(covers(&postings->impacts, &list[at]));
+    assert_positions(postings_positions(postings), &list[at]);
+}
+
+/* Asks for some rows from a random place on, whether the list has them or not. */
+static void look_up(postings_t *postings, const posting_t *list, uint32_t size, random_t *random) {
+    enum { ASKED = 40 };
+    impact_coder_t coder = impact_coder(NORM);
+    uint32_t rows[ASKED];
+    uint32_t expected[ASKED];
+    size_t count = 0;
+    uint32_t stride = 1U << random_below(random, 9);
+    for (uint32_t at = random_below(random, size); at < size && count < ASKED;
+         at += 1 + random_below(random, stride)) {
+        bool misses = random_below(random, 2) && (at + 1 == size || list[at + 1].row > list[at].row + 1);
+        rows[count] = list[at].row + misses;
+        expected[count++] = misses ? ORDINAL_NONE : at;
     }
-    assert_false(positions_next(&positions));
+    uint32_t ordinals[ASKED];
+    postings_locate(postings, rows, count, ordinals);
+    assert_memory_equal(ordinals, expected, count * sizeof *ordinals);
+    for (size_t i = 0; i < count; i++) {
+        if (ordinals[i] != ORDINAL_NONE) {
+            const posting_t *posting = &list[ordinals[i]];
+            assert_int_equal(postings_count_of(postings, ordinals[i]), posting->count);
+            assert_int_equal(nibble_at(postings->codes, ordinals[i]),
+                             impact_code(&coder, posting->count, posting->length));
+            assert_positions(postings_positions_of(postings, ordinals[i]), posting);
+        }
+    }
 }
 
 /* Goes on by up to `stride` rows at a time, aiming at a row or just past the one before it. */
@@ -93,19 +171,19 @@ static void walk(postings_t *postings, const posting_t *list, uint32_t size, uin
     assert_int_equal(postings_seek(postings, ROW_NONE), ROW_NONE);
 }
 
-static void postings_agree_with_plain_arrays(void **state) {
-    (void)state;
+/* Returns how many of the lists have a bitmap. */
+static size_t check_lists(uint32_t rows) {
     static const uint32_t sizes[] = {0, 1, 6, 7, 127, 128, 129, 256, 257, 3000};
     enum { LISTS = 8 * COUNT_OF(sizes) };
     random_t random = test_random(1);
     field_t field = field_default(SLICE("f"), FIELD_TEXT);
     fixture_file_t written = fixture_file_new();
-    postings_writer_t *writer = postings_writer_new(written.writer, &field);
+    postings_writer_t *writer = postings_writer_new(written.writer, &field, rows, NORM);
     const posting_t *lists[LISTS];
     slice_t addresses[LISTS];
     for (size_t i = 0; i < LISTS; i++) {
         uint32_t size = sizes[i % COUNT_OF(sizes)];
-        lists[i] = random_list(&random, size);
+        lists[i] = random_list(&random, size, rows);
         for (const posting_t *posting = lists[i]; posting < lists[i] + size; posting++) {
             postings_writer_add_row(writer, posting->row, posting->count, posting->length);
             for (uint32_t j = 0; j < posting->count; j++) {
@@ -122,7 +200,8 @@ static void postings_agree_with_plain_arrays(void **state) {
 
     file_t *file;
     assert_ok(file_open(&file, written.fd, "test", written.stamp, &err));
-    postings_file_t all = postings_file_open(file, field.name, ROW_NONE);
+    postings_file_t all = postings_file_open(file, field.name, rows);
+    size_t bitmaps = 0;
     for (size_t i = 0; i < LISTS; i++) {
         uint32_t size = sizes[i % COUNT_OF(sizes)];
         assert_int_equal(postings_documents(&all, addresses[i]), size);
@@ -130,17 +209,35 @@ static void postings_agree_with_plain_arrays(void **state) {
             postings_t postings;
             postings_open(&postings, &all, addresses[i]);
             walk(&postings, lists[i], size, stride, &random);
+            for (int round = 0; round < 3 && size; round++) {
+                look_up(&postings, lists[i], size, &random);
+            }
+            bitmaps += stride == 1 && postings.bitmap.words;
         }
     }
     assert_ok(file_check(file, &err));
     file_destroy(&file);
     fixture_file_close(&written);
+    return bitmaps;
+}
+
+static void postings_agree_with_plain_arrays(void **state) {
+    (void)state;
+    assert_int_equal(check_lists(ROW_NONE), 0);
+}
+
+static void so_do_those_of_common_words(void **state) {
+    (void)state;
+    assert_int_equal(check_lists(4100), 4 * 8);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ascending_numbers_of_every_width_read_back),
+        cmocka_unit_test(packed_numbers_of_every_width_add_up),
+        cmocka_unit_test(a_code_bounds_its_posting_under_any_statistics),
         cmocka_unit_test(postings_agree_with_plain_arrays),
+        cmocka_unit_test(so_do_those_of_common_words),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

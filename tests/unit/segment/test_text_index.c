@@ -13,7 +13,8 @@ static fixture_file_t write_rows(const field_t *field, const field_values_t *row
         }
     }
     fixture_file_t written = fixture_file_new();
-    assert_ok(text_index_write(written.writer, &all, &err));
+    schema_t schema = schema_default();
+    assert_ok(text_index_write(written.writer, &schema, &all, &err));
     fixture_file_finish(&written);
     return written;
 }
@@ -109,7 +110,8 @@ static void check_merge(const field_t *field, uint32_t count, random_t *random) 
         fixture_file_close(&written);
     }
     fixture_file_t merged = fixture_file_new();
-    text_index_merge(merged.writer, field, &(merge_t){sources, SOURCES, origins, kept});
+    schema_t schema = schema_default();
+    text_index_merge(merged.writer, &schema, field, &(merge_t){sources, SOURCES, origins, kept});
     fixture_file_finish(&merged);
     fixture_file_t direct = write_rows(field, rows, kept);
     assert_memory_equal(&merged.stamp, &direct.stamp, sizeof direct.stamp);

@@ -30,8 +30,8 @@ static bool survives(const probe_t *probe, const encoded_t *encoded, size_t posi
 }
 
 static float score_of(const codec_t *codec, const float *query, const float *vector) {
-    scorer_t scorer = scorer_of(query, codec->header.dimensions, (metric_t)codec->header.metric);
-    return scorer_score(&scorer, vector);
+    similarity_t similarity = similarity_of(query, codec->header.dimensions, (metric_t)codec->header.metric);
+    return similarity_score(&similarity, vector);
 }
 
 /* The bound lies between the score and `room` above it, on every kernel. */

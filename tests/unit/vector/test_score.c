@@ -5,8 +5,8 @@
 #include "tests/support/vectors.h"
 
 static float score(metric_t metric, const float *query, const float *vector, size_t dimensions) {
-    scorer_t scorer = scorer_of(query, dimensions, metric);
-    return scorer_score(&scorer, vector);
+    similarity_t similarity = similarity_of(query, dimensions, metric);
+    return similarity_score(&similarity, vector);
 }
 
 static void assert_bits(float found, float expected) {
