@@ -1,4 +1,7 @@
-"""One fleet's life, from the first deploy on. The tests run in order: `./dev test deploy`."""
+"""One fleet's life, from the first deploy on, and then the upgrade of a fleet of release 0.1.0.
+
+The tests run in order: `./dev test deploy`.
+"""
 
 import http.client
 import itertools
@@ -12,24 +15,28 @@ import subprocess
 import threading
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+import first_release
 import pytest
 from hosts import hosts_in, run
+from upgrade_load import under_load
 
 ROOT = Path(__file__).resolve().parents[2]
 FIRST = ["big", "pi", "small"]
+OLD = ["old1", "old2", "old3"]
 QUERY = {"text": "word3 word5", "vector": {"like": "7"}, "select": []}
 
 
 class Site:
-    def __init__(self, folder, hosts):
-        self.folder, self.hosts = folder, hosts
+    def __init__(self, folder, hosts, names):
+        self.folder, self.hosts, self.names = folder, hosts, names
         self.packages = shutil.copytree(ROOT / "build/packages", folder / "packages")
         self.output = ""
 
-    def play(self, playbook, *arguments, names=FIRST, fails=False, **variables):
-        hosts = {name: {"ansible_host": self.hosts[name].address} for name in names}
+    def play(self, playbook, *arguments, names=None, source=ROOT, fails=False, **variables):
+        hosts = {name: {"ansible_host": self.hosts[name].address} for name in names or self.names}
         variables = {
             "tutti_store": "/srv/tutti",
             "tutti_packages": str(self.packages),
@@ -43,7 +50,7 @@ class Site:
         inventory.write_text(json.dumps({"tutti": {"hosts": hosts, "vars": given}}))
         done = subprocess.run(
             ["ansible-playbook", "-v", "-i", inventory, playbook, *arguments],
-            cwd=ROOT / "ansible",
+            cwd=source / "ansible",
             env=os.environ | {"ANSIBLE_SSH_CONTROL_PATH_DIR": "/run/ansible"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -57,17 +64,20 @@ class Site:
     def token(self):
         return (self.folder / "tutti-credentials/token").read_text().strip()
 
-    def ask(self, name, path, body=None):
+    def request(self, name, method, path, body):
         trust = ssl.create_default_context(cafile=self.folder / "tutti-credentials/ca.pem")
         connection = http.client.HTTPSConnection(self.hosts[name].address, 7700, context=trust)
         try:
             headers = {"Authorization": f"Bearer {self.token}"}
-            connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
+            connection.request(method, path, None if body is None else json.dumps(body), headers)
             response = connection.getresponse()
-            answer = json.loads(response.read())
+            return response.status, json.loads(response.read())
         finally:
             connection.close()
-        assert response.status == 200, (name, answer)
+
+    def ask(self, name, path, body=None):
+        status, answer = self.request(name, "POST" if body else "GET", path, body)
+        assert status == 200, (name, answer)
         return answer
 
     def hits(self, name):
@@ -77,7 +87,7 @@ class Site:
         return {node["name"]: node for node in self.ask("big", "/v1/status")["nodes"]}
 
     def each(self, command):
-        return [self.hosts[name].shell(command) for name in FIRST]
+        return [self.hosts[name].shell(command) for name in self.names]
 
     def processes(self):
         return self.each("systemctl show --property MainPID --value tutti")
@@ -112,11 +122,19 @@ def changes(output):
     return sum(map(int, re.findall(r"changed=(\d+)", output)))
 
 
+def stops_and_starts(output):
+    return re.findall(r"TASK \[tutti : (Stop|Start) the node", output)
+
+
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    with hosts_in(folder, [*FIRST, "late"], arm64=["pi"]) as hosts:
-        yield Site(folder, hosts)
+def hosts(tmp_path_factory):
+    with hosts_in(tmp_path_factory.mktemp("hosts"), [*FIRST, "late", *OLD], arm64=["pi"]) as hosts:
+        yield hosts
+
+
+@pytest.fixture(scope="module")
+def site(hosts, tmp_path_factory):
+    return Site(tmp_path_factory.mktemp("site"), hosts, FIRST)
 
 
 def test_one_playbook_makes_a_fleet_and_a_second_run_changes_nothing(site):
@@ -183,7 +201,7 @@ def test_a_package_with_another_protocol_stops_all_nodes_before_it_starts_any(si
     offer(site, "100001", TUTTI_FINGERPRINT_SALT="another protocol")
     expected = site.hits("big")
     output = site.play("upgrade.yml")
-    assert re.findall(r"TASK \[tutti : (Stop|Start) the node", output) == ["Stop", "Start"]
+    assert stops_and_starts(output) == ["Stop", "Start"]
     assert all(each.endswith("-100001") for each in site.each("dpkg-query -W tutti"))
     assert [site.hits(name) for name in FIRST] == [expected] * 3
 
@@ -210,3 +228,23 @@ def test_a_node_joins_and_leaves_with_no_failed_query(site):
     assert {name: node["state"] for name, node in site.nodes().items()} == dict.fromkeys(
         FIRST, "ready"
     )
+
+
+def test_a_fleet_of_the_first_release_upgrades_with_no_lost_write_and_no_wrong_answer(
+    hosts, tmp_path
+):
+    """That release's own script makes its package, and its own playbook deploys it."""
+    assert first_release.build(), f"this needs commit {first_release.COMMIT} in git"
+    site, source, packages = Site(tmp_path, hosts, OLD), first_release.SOURCE, tmp_path / "old"
+    command = ["packaging/deb.sh", "amd64", "build", "build", packages]
+    run(*command, cwd=source, env=os.environ | {"TUTTI_REVISION": "1"})
+    site.play("deploy.yml", source=source, tutti_packages=str(packages))
+    installed = "dpkg-query -W -f '${Version} ${Tutti-Protocol}' tutti"
+    assert site.each(installed) == ["0.1.0-1"] * 3
+
+    with under_load([partial(site.request, name) for name in OLD]):
+        output = site.play("upgrade.yml")
+        assert site.ask("old1", "/v1/verify", {"all_words": True})["stale"] == 0
+    assert stops_and_starts(output) == ["Stop", "Start"]
+    protocol = run(ROOT / "build/release/bin/tutti", "fleet", "protocol").strip()
+    assert [each.split()[1] for each in site.each(installed)] == [protocol] * 3
