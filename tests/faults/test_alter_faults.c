@@ -3,7 +3,7 @@
 #include "proto/api/write.h"
 #include "tests/faults/commands.h"
 #include "tests/faults/disk.h"
-#include "tests/faults/injector.h"
+#include "tests/faults/strikes.h"
 #include "tests/fixture/alter.h"
 
 enum { IDS = 8 };
@@ -91,10 +91,8 @@ static bool run_trial(plan_t *plan, size_t call) {
     const char *folders[] = {test_folder(), test_folder(), test_folder()};
     disk_watch(folders[0]);
     setenv("TUTTI_CACHE", folders[1], true);
-    written_t written = {
-        plan->in_bucket ? arena_printf(test_arena(), "memory:/%s", strrchr(folders[0], '/')).data
-                        : folders[0],
-        .numbers = {1, 2, 3, 4, 5, 6, 7, 8}};
+    written_t written = {plan->in_bucket ? bucket_named_after(folders[0]) : folders[0],
+                         .numbers = {1, 2, 3, 4, 5, 6, 7, 8}};
     value_t documents = documents_of(&written, true);
     assert_ok(command_ingest(written.location, &documents, &err));
 
@@ -102,14 +100,8 @@ static bool run_trial(plan_t *plan, size_t call) {
     failure_t failure;
     injector_arm(plan->fault, call);
     status_t status = command_alter(written.location, &patch, write_next, &written, &failure);
-    const char *struck = injector_struck();
-    injector_arm(plan->fault, 0);
-    const char *title = arena_printf(test_arena(), "struck at call %zu (%s), said \"%s\"", call,
-                                     struck ? struck : "none", status ? failure.message : "ok")
-                            .data;
-    require(!status || (struck && (status == STATUS_IO || status == STATUS_UNAVAILABLE ||
-                                   status == STATUS_INCOMPLETE)),
-            "%s, as %s", title, status_name(status));
+    strike_t strike = strike_conclude("an alteration", call, status, &failure);
+    const char *title = strike.title;
 
     written_t remains = written;
     remains.location = folders[2];
@@ -124,7 +116,7 @@ static bool run_trial(plan_t *plan, size_t call) {
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         test_remove_folder(folders[i]);
     }
-    return struck;
+    return strike.struck;
 }
 
 static void strike_every_call(void **state) {
@@ -137,24 +129,10 @@ static void strike_every_call(void **state) {
     print_message("%zu calls struck, and %zu resumed part-way\n", call - 1, plan->resumed);
 }
 
-#define PLAN(title, in_bucket, fault)                                                 \
-    {                                                                                 \
-        .name = (title), .test_func = strike_every_call, .initial_state = &(plan_t) { \
-            in_bucket, fault, 0                                                       \
-        }                                                                             \
-    }
-
 /* An argument such as "kill*" runs only the tests that match it. */
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        PLAN("kill in a folder", false, FAULT_KILL),
-        PLAN("failure in a folder", false, FAULT_FAILURE),
-        PLAN("lost reply in a folder", false, FAULT_LOST_REPLY),
-        PLAN("full disk in a folder", false, FAULT_FULL_DISK),
-        PLAN("kill in a bucket", true, FAULT_KILL),
-        PLAN("failure in a bucket", true, FAULT_FAILURE),
-        PLAN("lost reply in a bucket", true, FAULT_LOST_REPLY),
-        PLAN("full disk in a bucket", true, FAULT_FULL_DISK),
+        STRIKE_TESTS("", .resumed = 0),
     };
     cmocka_set_test_filter(argc > 1 ? argv[1] : NULL);
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,7 +7,7 @@
 #include "core/index/maintain/verify.h"
 #include "tests/faults/commands.h"
 #include "tests/faults/disk.h"
-#include "tests/faults/injector.h"
+#include "tests/faults/strikes.h"
 #include "tests/fixture/database.h"
 
 /* Contents are written as the "n" of the documents "a" to "h", with - for one that is absent. */
@@ -194,9 +194,7 @@ static trial_t set_up(const plan_t *plan, const char *parent, const step_t *step
     const char *watched = new_folder(trial.folder);
     disk_watch(watched);
     setenv("TUTTI_CACHE", new_folder(trial.folder), true);
-    trial.location = plan->in_bucket
-                         ? arena_printf(test_arena(), "memory:/%s", strrchr(watched, '/')).data
-                         : database_in(watched);
+    trial.location = plan->in_bucket ? bucket_named_after(watched) : database_in(watched);
     for (const step_t *earlier = plan->steps; earlier < step; earlier++) {
         assert_succeeds(&trial, take_step(&trial, earlier, &err));
         trial.before = earlier->contents;
@@ -211,15 +209,8 @@ static bool run_trial(const plan_t *plan, const char *parent, const step_t *step
     failure_t failure;
     injector_arm(plan->fault, call);
     status_t status = take_step(&trial, step, &failure);
-    const char *struck = injector_struck();
-    injector_arm(plan->fault, 0);
-
-    trial.title = arena_printf(test_arena(), "%s, struck at call %zu (%s), said \"%s\"", step->name,
-                               call, struck ? struck : "none", status ? failure.message : "ok")
-                      .data;
-    require(!status || (struck && (status == STATUS_IO || status == STATUS_UNAVAILABLE ||
-                                   status == STATUS_INCOMPLETE)),
-            "%s, as %s", trial.title, status_name(status));
+    strike_t strike = strike_conclude(step->name, call, status, &failure);
+    trial.title = strike.title;
     if (status == STATUS_OK) {
         trial.before = trial.after;
     } else if (status != STATUS_INCOMPLETE) {
@@ -234,7 +225,7 @@ static bool run_trial(const plan_t *plan, const char *parent, const step_t *step
 
     disk_forget();
     assert_int_equal(nftw(trial.folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
-    return struck;
+    return strike.struck;
 }
 
 static void strike_every_call(void **state) {
@@ -252,27 +243,11 @@ static void strike_every_call(void **state) {
     print_message("%zu calls struck\n", trials);
 }
 
-#define PLAN_OF(steps, title, in_bucket, fault)                                       \
-    {                                                                                 \
-        .name = (title), .test_func = strike_every_call, .initial_state = &(plan_t) { \
-            in_bucket, fault, steps, COUNT_OF(steps)                                  \
-        }                                                                             \
-    }
-#define PLAN(title, in_bucket, fault)        \
-    PLAN_OF(STEPS, title, in_bucket, fault), \
-        PLAN_OF(COPY_STEPS, title ", copying", in_bucket, fault)
-
 /* An argument such as "kill*" runs only the tests that match it. */
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        PLAN("kill in a folder", false, FAULT_KILL),
-        PLAN("failure in a folder", false, FAULT_FAILURE),
-        PLAN("lost reply in a folder", false, FAULT_LOST_REPLY),
-        PLAN("full disk in a folder", false, FAULT_FULL_DISK),
-        PLAN("kill in a bucket", true, FAULT_KILL),
-        PLAN("failure in a bucket", true, FAULT_FAILURE),
-        PLAN("lost reply in a bucket", true, FAULT_LOST_REPLY),
-        PLAN("full disk in a bucket", true, FAULT_FULL_DISK),
+        STRIKE_TESTS("", .steps = STEPS, .step_count = COUNT_OF(STEPS)),
+        STRIKE_TESTS(", copying", .steps = COPY_STEPS, .step_count = COUNT_OF(COPY_STEPS)),
     };
     cmocka_set_test_filter(argc > 1 ? argv[1] : NULL);
     return cmocka_run_group_tests(tests, NULL, NULL);

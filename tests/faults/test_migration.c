@@ -10,7 +10,7 @@
 #include "core/index/manifest/staleness.h"
 #include "tests/faults/commands.h"
 #include "tests/faults/disk.h"
-#include "tests/faults/injector.h"
+#include "tests/faults/strikes.h"
 #include "tests/fixture/database.h"
 
 #define FIXTURE SOURCE_FOLDER "/tests/fixture/format1/database"
@@ -136,9 +136,8 @@ static bool run_trial(const plan_t *plan, size_t call) {
     const char *folder = test_folder();
     disk_watch(folder);
     setenv("TUTTI_CACHE", folder, true);
-    const char *location = plan->in_bucket
-                               ? arena_printf(test_arena(), "memory:/%s", strrchr(folder, '/')).data
-                               : arena_printf(test_arena(), "%s/db", folder).data;
+    const char *location = plan->in_bucket ? bucket_named_after(folder)
+                                           : arena_printf(test_arena(), "%s/db", folder).data;
     copy_fixture(location);
     uint64_t contents = hash_contents(location);
 
@@ -146,14 +145,8 @@ static bool run_trial(const plan_t *plan, size_t call) {
     value_t name = value_text(slice_of(plan->collection));
     injector_arm(plan->fault, call);
     status_t status = command_rebuild(location, &name, &failure);
-    const char *struck = injector_struck();
-    injector_arm(plan->fault, 0);
-    const char *title = arena_printf(test_arena(), "struck at call %zu (%s), said \"%s\"", call,
-                                     struck ? struck : "none", status ? failure.message : "ok")
-                            .data;
-    require(!status || (struck && (status == STATUS_IO || status == STATUS_UNAVAILABLE ||
-                                   status == STATUS_INCOMPLETE)),
-            "%s, as %s", title, status_name(status));
+    strike_t strike = strike_conclude("a rebuild", call, status, &failure);
+    const char *title = strike.title;
 
     if (!plan->in_bucket) {
         const char *remains = test_folder();
@@ -165,7 +158,7 @@ static bool run_trial(const plan_t *plan, size_t call) {
     finish_and_check(plan, location, contents, title);
     disk_forget();
     test_remove_folder(folder);
-    return struck;
+    return strike.struck;
 }
 
 static void strike_every_call(void **state) {
@@ -177,25 +170,11 @@ static void strike_every_call(void **state) {
     print_message("%zu calls struck\n", call - 1);
 }
 
-#define PLAN(title, ...)                                                              \
-    {                                                                                 \
-        .name = (title), .test_func = strike_every_call, .initial_state = &(plan_t) { \
-            __VA_ARGS__                                                               \
-        }                                                                             \
-    }
-
 /* An argument such as "kill*" runs only the tests that match it. */
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        PLAN("kill in a folder", false, FAULT_KILL, "books"),
-        PLAN("failure in a folder", false, FAULT_FAILURE, "books"),
-        PLAN("lost reply in a folder", false, FAULT_LOST_REPLY, "books"),
-        PLAN("full disk in a folder", false, FAULT_FULL_DISK, "books"),
-        PLAN("kill in a bucket", true, FAULT_KILL, "books"),
-        PLAN("failure in a bucket", true, FAULT_FAILURE, "books"),
-        PLAN("lost reply in a bucket", true, FAULT_LOST_REPLY, "books"),
-        PLAN("full disk in a bucket", true, FAULT_FULL_DISK, "books"),
-        PLAN("kill with codes and graphs", true, FAULT_KILL, "points"),
+        STRIKE_TESTS("", .collection = "books"),
+        STRIKE_TEST("kill with codes and graphs", true, FAULT_KILL, "points"),
     };
     cmocka_set_test_filter(argc > 1 ? argv[1] : NULL);
     return cmocka_run_group_tests(tests, NULL, NULL);
