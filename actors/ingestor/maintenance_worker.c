@@ -264,8 +264,8 @@ static bool rebuilds_unasked(const maintenance_worker_t *worker,
 
 static void merge_if_due(maintenance_worker_t *worker, const collection_entry_t *collection,
                          outbox_t *outbox) {
-    bool lacks_space = false;
-    compaction_t how = {.when_due = true, .lane = worker->lane, .lacks_space = &lacks_space};
+    failure_t put_off = {0};
+    compaction_t how = {.when_due = true, .lane = worker->lane, .put_off = &put_off};
     failure_t failure;
     const active_alert_t *failed = alerts_find(&worker->alerts, TASK_MERGE, collection->name);
     if (failed && outbox->now_ns < failed->retry_ns) {
@@ -281,11 +281,10 @@ static void merge_if_due(maintenance_worker_t *worker, const collection_entry_t 
         } else {
             alerts_raise(&worker->alerts, TASK_MERGE, collection->name, &failure, outbox);
         }
+    } else if (!worker->writing && put_off.code) {
+        alerts_raise(&worker->alerts, TASK_MERGE, collection->name, &put_off, outbox);
     } else if (!worker->writing) {
         alerts_clear(&worker->alerts, TASK_MERGE, collection->name, outbox);
-    }
-    if (lacks_space) {
-        merge_backlog_add(&worker->backlog, collection->name);
     }
 }
 

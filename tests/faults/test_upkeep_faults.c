@@ -125,6 +125,40 @@ static void a_merge_that_finds_no_room_ends_no_cursor(void **state) {
     writing_node_stop(node);
 }
 
+/* Its text does not compress, so a few hundred make a segment of the large lane. */
+static value_t bulky_document(int id, random_t *random) {
+    enum { BYTES = 16 << 10 };
+    char *text = arena_array(test_arena(), char, BYTES + 1);
+    for (size_t i = 0; i < BYTES; i++) {
+        text[i] = i % 16 == 15 ? ' ' : (char)('a' + random_below(random, 26));
+    }
+    return test_json("{'id':%d,'n':%d,'t':'%s'}", id, id, text);
+}
+
+static void a_merge_that_is_put_off_is_shown_until_there_is_room(void **state) {
+    (void)state;
+    writing_node_t *node = writing_node_start();
+    random_t random = test_random(0);
+    message_t bulk = write_of("{'upsert':[]}");
+    for (int id = 0; id < 100; id++) {
+        arena_push(test_arena(), bulk.write.upserts, bulk.write.upserts_count,
+                   bulky_document(id, &random));
+    }
+    ask_ok(node, bulk);
+    node->free_bytes = 0;
+    ask_ok(node, write_of("{'delete_where':'n < 30'}"));
+    pass_seconds(node, 60);
+    assert_true(failure_is_disk_full(&find_alert(node, "merge")->failure));
+    assert_non_null(strstr(find_alert(node, "merge")->failure.message, "put off"));
+    size_t versions = count_stored(node, STORE_VERSIONS);
+
+    node->free_bytes = DISK_BYTES;
+    pass_seconds(node, 60);
+    assert_null(find_alert(node, "merge"));
+    assert_int_equal(count_stored(node, STORE_VERSIONS), versions + 1);
+    writing_node_stop(node);
+}
+
 static message_t delete_of(size_t bytes) {
     static char id[LIMIT_ID_BYTES];
     message_t request = write_of("{'delete':[]}");
@@ -260,6 +294,7 @@ int main(void) {
         cmocka_unit_test(an_upload_that_finds_no_room_can_be_committed_again),
         cmocka_unit_test(a_failed_merge_is_shown_and_tried_again_without_a_write),
         cmocka_unit_test(a_merge_that_finds_no_room_ends_no_cursor),
+        cmocka_unit_test(a_merge_that_is_put_off_is_shown_until_there_is_room),
         cmocka_unit_test(a_full_disk_fails_no_delete_while_others_fill_the_memory),
         cmocka_unit_test(a_failed_cleanup_is_shown_and_tried_again_without_a_write),
         cmocka_unit_test(the_queue_of_maintenance_is_bounded),

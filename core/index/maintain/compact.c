@@ -1,7 +1,11 @@
 /* A new codec is of use only once the vectors are coded with it, so training merges everything. A
  * field must grow tenfold between two trainings, which keeps that cheap on the whole. */
+#include <errno.h>
+#include <inttypes.h>
+
 #include "core/index/maintain/compact.h"
 
+#include "core/index/commit/staged_change.h"
 #include "core/index/manifest/rebuild_state.h"
 #include "core/index/merge/merge.h"
 #include "core/index/merge/training.h"
@@ -36,29 +40,53 @@ static uint64_t memory_of(const segment_entry_t *segment, void *context) {
                : merge_memory_bytes(&view, 1, gauge->schema, 1);
 }
 
-/* The small lane ignores the disk: one with no room even for that is worth a failure. */
+/* `trains` says whether a codec is due. The plan has nothing chosen if no merge is due and fits. */
+static merge_plan_t plan_within(const merge_budget_t *budget, const collection_entry_t *collection,
+                                merge_lane_t lane, bool trains, arena_t *arena) {
+    return trains && merge_policy_allows_compaction(collection, budget)
+               ? (merge_plan_t){.chosen = collection->shards, .trains = true}
+               : (merge_plan_t){.chosen = merge_policy_choose(collection, lane, budget, arena)};
+}
+
+static void say_why_put_off(failure_t *out, const merge_budget_t *budget, bool fits_in_memory,
+                            const store_t *store) {
+    if (fits_in_memory) {
+        errno = ENOSPC;
+        failure_format_errno(
+            out, "a merge is put off, since the disk of %s has only %" PRIu64 " bytes to spare",
+            store->location, budget->disk_bytes);
+    } else {
+        failure_format(out, STATUS_LIMIT,
+                       "a merge is put off, since it needs more than its %" PRIu64
+                       " bytes of memory: give the process more, or `reshard` into more shards",
+                       budget->memory_bytes);
+    }
+}
+
+/* The bounds are applied one by one, to tell which of them puts a merge off. The small lane ignores
+ * the disk: one with no room even for that is worth a failure. */
 static merge_plan_t plan_due(store_t *store, const snapshot_t *base,
                              const collection_entry_t *collection, compaction_t how,
                              arena_t *arena) {
     bool is_large = how.lane == MERGE_LANE_LARGE;
     bool is_rebuilding = collection_running_rebuild(collection);
+    bool trains = is_large && !is_rebuilding && training_is_due(base, collection);
     collection_entry_t rest = is_rebuilding ? without_rebuilt(collection, arena) : *collection;
     memory_gauge_t gauge = {reader_pool_new(store), &collection->schema};
-    merge_budget_t budget = {.disk_bytes = UINT64_MAX,
-                             .memory_bytes = how.most_bytes ? how.most_bytes : UINT64_MAX,
-                             .memory_of = memory_of,
-                             .context = &gauge};
-    merge_plan_t plan = {.trains = is_large && !is_rebuilding && training_is_due(base, collection),
-                         .chosen = merge_policy_choose(&rest, how.lane, &budget, arena)};
-    /* Asking the disk takes system calls, and most commits leave nothing due. */
-    if (is_large && (plan.trains || plan.chosen)) {
+    merge_budget_t budget = {UINT64_MAX, UINT64_MAX, memory_of, &gauge};
+    merge_plan_t plan = plan_within(&budget, &rest, how.lane, trains, arena);
+    bool is_due = plan.chosen;
+    if (is_due && how.most_bytes) {
+        budget.memory_bytes = how.most_bytes;
+        plan = plan_within(&budget, &rest, how.lane, trains, arena);
+    }
+    bool fits_in_memory = plan.chosen;
+    if (fits_in_memory && is_large) {
         budget.disk_bytes = space_merge_bytes(store_scratch_space(store));
-        plan.trains = plan.trains && merge_policy_allows_compaction(collection, &budget);
-        plan.chosen =
-            plan.trains ? collection->shards : merge_policy_choose(&rest, how.lane, &budget, arena);
-        if (!plan.chosen && how.lacks_space) {
-            *how.lacks_space = true;
-        }
+        plan = plan_within(&budget, &rest, how.lane, trains, arena);
+    }
+    if (is_due && !plan.chosen && how.put_off) {
+        say_why_put_off(how.put_off, &budget, fits_in_memory, store);
     }
     reader_pool_destroy(&gauge.readers);
     return plan;
@@ -98,18 +126,11 @@ status_t compact_prepare(change_t *out, store_t *store, const snapshot_t *base,
                        .base_version = snapshot_manifest(base)->version};
     uint64_t bytes = estimate_bytes(&plan, collection->shards_count);
     status_t status = bytes ? store_require_space(store, SPACE_TO_MERGE, bytes, err) : STATUS_OK;
+    staged_files_t staged = staged_files_open(store, &working);
     if (!status && plan.chosen) {
-        staged_files_t staged = staged_files_open(store, &working);
         status = merge_prepare(&change.merge, &staged, base, collection, &plan, err);
-        staged_files_close(&staged);
-        change.files = staged.files;
-        change.files_count = staged.file_count;
     }
-    if (status) {
-        files_discard(store, change.files, change.files_count, NULL);
-    } else {
-        record_clone(change_record(), out, &change, arena);
-    }
+    status = staged_change_finish(out, &change, &staged, status, arena);
     arena_free(&working);
     return status;
 }

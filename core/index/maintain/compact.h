@@ -12,8 +12,9 @@ typedef struct {
     merge_lane_t lane;
     uint32_t shards;     /* 0 to keep their number */
     uint64_t most_bytes; /* as in merge_plan_t */
-    bool *
-        lacks_space; /* optional; set if work is due and all of it must wait for room on the disk */
+    /* Optional. It is set if merges are due, and all must wait for memory or for room on the disk.
+     */
+    failure_t *put_off;
 } compaction_t;
 
 /* Writes the merged segments, and trains the codecs that are due, except in the small lane.

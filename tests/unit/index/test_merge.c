@@ -236,9 +236,13 @@ static void the_large_lane_trains_a_codec_that_is_due(void **state) {
         prepare(&database, (compaction_t){.when_due = true, .lane = MERGE_LANE_SMALL});
     assert_false(prepared_merge_is_set(&change.merge));
     /* What does not fit in the memory is put off, and only a compaction on demand fails. */
-    compaction_t cramped = {.when_due = true, .lane = MERGE_LANE_LARGE, .most_bytes = 1000};
+    failure_t put_off = {0};
+    compaction_t cramped = {
+        .when_due = true, .lane = MERGE_LANE_LARGE, .most_bytes = 1000, .put_off = &put_off};
     change = prepare(&database, cramped);
     assert_false(prepared_merge_is_set(&change.merge));
+    assert_int_equal(put_off.code, STATUS_LIMIT);
+    assert_non_null(strstr(put_off.message, "1000 bytes of memory"));
     cramped.when_due = false;
     assert_fails(compact_prepare(&change, database.store, database.snapshot,
                                  test_database_collection(&database), cramped, test_arena(), &err),
