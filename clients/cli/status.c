@@ -97,7 +97,8 @@ static status_t print_rebuild(const value_t *described, arena_t *arena, failure_
     if (rebuild.stopped.size) {
         fputs("the last alter changed nothing: ", stdout);
         print_line(stdout, rebuild.stopped);
-    } else {
+    }
+    if (!rebuild.stopped.size || slice_is(rebuild.reason, "analysis")) {
         printf("rebuilding for %s: %" PRIu64 " of %" PRIu64 " documents\n",
                slice_is(rebuild.reason, "alter") ? "an alter" : "a new analysis", rebuild.done,
                rebuild.total);

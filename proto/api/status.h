@@ -53,7 +53,7 @@ RESPONSE(shard_status)
     ONE(text, reason, "What it is for.", .schema = ONE_OF("'alter','analysis'")) \
     ONE(uint64, done, "Documents that have been rebuilt.")                       \
     ONE(uint64, total, "Documents to rebuild, those included.")                  \
-    ONE(text, stopped, "Why it has stopped for good, and changed nothing.", .optional = true)
+    ONE(text, stopped, "Why the last alteration changed nothing.", .optional = true)
 RESPONSE(rebuild_status)
 
 #define FIELDS_collection_status(ONE, MANY)                                    \

@@ -21,6 +21,8 @@ EMBEDDED = {"fields": {"v": {"embed": {"source": "title"}}}}
 # A step embeds about 500 documents, in requests of 32.
 ROWS, REQUESTS_PAST_A_STEP = 700, 18
 
+ANOTHER_ANALYSIS = {"TUTTI_FINGERPRINT_SALT": "another build"}
+
 
 def book(number, salt=0):
     title = " ".join(random.Random(number + salt).choices(WORDS, k=4))
@@ -257,6 +259,38 @@ def test_one_runs_at_a_time_and_can_be_cancelled(db, mock):
     assert "cancelled" in status["rebuild"]["stopped"] and "v" not in status["schema"]["fields"]
     alter(db, other)
     assert "rebuild" not in db.json("status")
+
+
+def test_the_rebuild_of_stale_segments_does_not_hide_why_it_stopped(db, mock):
+    documents = [*(it | {"note": "1"} for it in books(ROWS)), book(ROWS)]
+    db.json("ingest", "-", "--shards", 1, stdin=lines(documents), env=ANOTHER_ANALYSIS)
+    patch = {"fields": EMBEDDED["fields"] | {"note": {"type": "int"}}}
+    misfit = f'document "{ROWS}": field "note"'
+    with ThreadPoolExecutor() as pool:
+        with stalled_after_a_step(mock) as reached:
+            waiting = pool.submit(alter, db, patch, "refuses")
+            assert reached.wait(60)
+            assert db.ids(text="whale")
+        assert misfit in waiting.result()
+    assert misfit in db.json("status")["rebuild"]["stopped"]
+    db.text("alter", "--cancel")
+    assert "rebuild" not in db.json("status")
+
+
+@pytest.mark.parametrize("is_cancelled", [False, True])
+def test_stale_words_wait_for_it_unless_it_is_cancelled(db, mock, is_cancelled):
+    db.json("ingest", "-", stdin=lines(books(ROWS)), env=ANOTHER_ANALYSIS)
+    with stalled_after_a_step(mock) as reached:
+        process = subprocess.Popen(db.argv("alter", "--schema", db.file("patch.json", EMBEDDED)))
+        try:
+            assert reached.wait(60)
+        finally:
+            process.kill()
+            process.wait()
+    if is_cancelled:
+        db.text("alter", "--cancel")
+    assert db.ids(text="whale")
+    assert ("v" in db.json("status")["schema"]["fields"]) != is_cancelled
 
 
 @pytest.mark.usefixtures("mock")

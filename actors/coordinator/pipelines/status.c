@@ -137,14 +137,15 @@ static status_t pin_for_collection(job_t *job, outbox_t *outbox, failure_t *err)
 
 /* Null if there is none. */
 static value_t describe_rebuild(const collection_entry_t *collection, arena_t *arena) {
-    if (!collection->rebuild_count && !rebuild_is_due(collection)) {
+    if (!collection->stopped_count && !rebuild_is_due(collection)) {
         return (value_t){0};
     }
-    const rebuild_t *rebuild = collection->rebuild_count ? collection->rebuild : &(rebuild_t){0};
+    const rebuild_t *running = collection_running_rebuild(collection);
+    bool is_for_alter = running ? running->alteration_count : !rebuild_is_due(collection);
+    const char *stopped = collection->stopped_count ? collection->stopped->failure.message : "";
     rebuild_progress_t progress = rebuild_progress(collection);
-    rebuild_status_t status = {slice_of(rebuild->alteration_count ? "alter" : "analysis"),
-                               progress.done, progress.total,
-                               arena_copy(arena, slice_of(rebuild->failure.message))};
+    rebuild_status_t status = {slice_of(is_for_alter ? "alter" : "analysis"), progress.done,
+                               progress.total, arena_copy(arena, slice_of(stopped))};
     return rebuild_status_encode(&status, arena);
 }
 

@@ -110,6 +110,8 @@ static status_t reset_collection(transaction_t *transaction, collection_entry_t 
                                        .shards_count = shards,
                                        .rebuild = collection->rebuild,
                                        .rebuild_count = collection->rebuild_count,
+                                       .stopped = collection->stopped,
+                                       .stopped_count = collection->stopped_count,
                                        .alterations = collection->alterations,
                                        .last_alteration = collection->last_alteration,
                                        .last_alteration_count = collection->last_alteration_count};

@@ -116,19 +116,27 @@ static status_t alter_at_once(collection_entry_t *collection, const rebuild_t *r
                               arena_t *arena, failure_t *err) {
     schema_t before = collection->schema;
     TRY(take_schema(collection, rebuild, arena, err));
-    collection->rebuild_count = collection_running_rebuild(collection) ? 1 : 0;
     return schema_needs_rebuild(&before, &collection->schema) ? fail_outdated(collection, err)
                                                               : STATUS_OK;
 }
 
+static bool is_altering(const collection_entry_t *collection) {
+    return collection->rebuild_count && collection->rebuild->alteration_count;
+}
+
+static void stop_alteration(collection_entry_t *collection, const failure_t *failure,
+                            arena_t *arena) {
+    collection->stopped = arena_array(arena, stopped_alteration_t, collection->stopped_count = 1);
+    *collection->stopped = (stopped_alteration_t){*collection->rebuild->alteration, *failure};
+    collection->rebuild_count = 0;
+}
+
 static void cancel(collection_entry_t *collection, arena_t *arena) {
-    const rebuild_t *running = collection_running_rebuild(collection);
-    if (running && running->alteration_count) {
-        rebuild_t stopped = {.alteration = running->alteration, .alteration_count = 1};
-        failure_format(&stopped.failure, STATUS_CONFLICT, "the alteration was cancelled");
-        set_rebuild(collection, &stopped, arena);
-    } else if (!running) {
-        collection->rebuild_count = 0;
+    collection->stopped_count = 0;
+    if (is_altering(collection)) {
+        failure_t failure;
+        failure_format(&failure, STATUS_CONFLICT, "the alteration was cancelled");
+        stop_alteration(collection, &failure, arena);
     }
 }
 
@@ -140,12 +148,21 @@ status_t rebuild_apply(transaction_t *transaction, collection_entry_t *collectio
         return STATUS_OK;
     }
     /* A step arrives in a message or through the inbox, so it is not trusted. */
-    if (step->kind > STEP_CANCEL || step->assumed_count != 1 || step->next_count != 1) {
+    if (step->kind > STEP_STOP || step->assumed_count != 1 || step->next_count != 1 ||
+        (step->kind == STEP_STOP && (step->failure_count != 1 || !step->failure->code))) {
         return failure_set(err, STATUS_INVALID, "a step of a rebuild makes no sense");
     }
     if (step->follows != rebuild_digest(collection) ||
-        !schema_is_inferred_from(&collection->schema, step->assumed)) {
+        !schema_is_inferred_from(&collection->schema, step->assumed) ||
+        (step->kind == STEP_STOP && !is_altering(collection))) {
         return fail_outdated(collection, err);
+    }
+    if (step->kind == STEP_STOP) {
+        stop_alteration(collection, step->failure, arena);
+        return STATUS_OK;
+    }
+    if (step->next->alteration_count) {
+        collection->stopped_count = 0;
     }
     if (step->kind == STEP_RECORD) {
         record_step(transaction, collection, step);

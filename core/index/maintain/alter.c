@@ -1,5 +1,6 @@
 #include "core/index/maintain/alter.h"
 
+#include "core/index/commit/staged_change.h"
 #include "core/io/store/space.h"
 
 bool rebuild_is_for(const rebuild_t *rebuild, const alteration_t *alteration) {
@@ -79,8 +80,9 @@ static status_t take_step(rebuild_step_t *step, staged_files_t *staged,
     if (!run.met_misfit || !is_running || !next->alteration_count) {
         return failure_code(err);
     }
-    *next = (rebuild_t){.alteration = next->alteration, .alteration_count = 1, .failure = *err};
-    step->kind = STEP_RECORD;
+    next->groups_count = 0; /* the outputs are given up */
+    step->kind = STEP_STOP;
+    arena_push(staged->arena, step->failure, step->failure_count, *err);
     return STATUS_OK;
 }
 
@@ -112,30 +114,22 @@ status_t rebuild_prepare(change_t *out, store_t *store, const snapshot_t *base,
         .rebuild = {STEP_NONE, rebuild_digest(collection), &assumed, 1, &next, 1, .rows = 0}};
     staged_files_t staged = staged_files_open(store, &working);
     status_t status = prepare_step(&change.rebuild, &staged, collection, wanted, step_bytes, err);
-    staged_files_close(&staged);
-    change.files = staged.files;
-    change.files_count = staged.file_count;
-    if (status) {
-        files_discard(store, change.files, change.files_count, NULL);
-    } else {
-        record_clone(change_record(), out, &change, arena);
-    }
+    status = staged_change_finish(out, &change, &staged, status, arena);
     arena_free(&working);
     return status;
 }
 
-/* Another alteration may have followed it already. It is done then too, if it would change nothing.
- */
+/* If another alteration has followed it, it counts as done when it would change nothing. */
 status_t alteration_check(const alteration_t *alteration, uint64_t alterations,
                           const collection_entry_t *collection, bool *done, failure_t *err) {
-    const rebuild_t *rebuild = collection->rebuild_count ? collection->rebuild : NULL;
     *done = collection->alterations > alterations && collection->last_alteration_count &&
             record_equal(alteration_record(), collection->last_alteration, alteration);
-    if (*done) {
+    if (*done || rebuild_is_for(collection_running_rebuild(collection), alteration)) {
         return STATUS_OK;
     }
-    if (rebuild_is_for(rebuild, alteration)) {
-        *err = rebuild->failure;
+    if (collection->stopped_count &&
+        record_equal(alteration_record(), &collection->stopped->alteration, alteration)) {
+        *err = collection->stopped->failure;
         return err->code;
     }
     arena_t arena = {0};

@@ -1,6 +1,7 @@
 #include "core/index/maintain/alteration_wait.h"
 
 #include "core/index/maintain/alter.h"
+#include "core/index/manifest/staleness.h"
 #include "core/index/rebuild/schema_patch.h"
 
 static void begin_waiting(alteration_wait_t *wait, const alteration_t *alteration,
@@ -31,8 +32,9 @@ status_t alteration_wait_for_running(alteration_wait_t *wait, const collection_e
     if (!wait->alteration && running && running->alteration_count) {
         begin_waiting(wait, running->alteration, collection, arena);
     }
-    if (wait->alteration && collection->rebuild_count && !rebuild_is_due(collection)) {
-        *err = collection->rebuild->failure;
+    wait->met_stale |= collection_stale_documents(collection) > 0;
+    if (wait->alteration && collection->stopped_count && !wait->met_stale) {
+        *err = collection->stopped->failure;
         return err->code;
     }
     return STATUS_OK;

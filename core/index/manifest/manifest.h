@@ -75,21 +75,27 @@ RECORD(rebuild_group);
 /* How far a collection's segments have been built again from their documents: all of them for its
  * `alteration`, or if it has none, those that are stale. No search reads the outputs. `wide` names
  * the int fields in which they have a value that no float holds. `rounds` counts the times that new
- * writes outpaced a step or put the switch off. With a `failure`, it has stopped for good. */
+ * writes outpaced a step or put the switch off. */
 #define FIELDS_rebuild(ONE, MANY) \
     MANY(alteration, alteration)  \
     MANY(rebuild_group, groups)   \
     MANY(text, wide)              \
-    ONE(uint32, rounds)           \
-    ONE(failure, failure)
+    ONE(uint32, rounds)
 RECORD(rebuild);
+
+/* An alteration that has ended with nothing changed, and why. */
+#define FIELDS_stopped_alteration(ONE, MANY) \
+    ONE(alteration, alteration)              \
+    ONE(failure, failure)
+RECORD(stopped_alteration);
 
 /* Codecs are in the order of `trained_on`. An id is live in at most one segment. `churn` counts the
  * documents that were ever added, replaced or deleted. `written` is the last version that changed
  * its documents, its schema or its name; 0 if that was not recorded.
  *
- * `rebuild` and `last_alteration` have one item or none. `alterations` counts the alterations and
- * restores, which tells whether work that was prepared earlier still fits. */
+ * `rebuild`, `last_alteration` and `stopped` have one item or none. `alterations` counts the
+ * alterations and restores, which tells whether work that was prepared earlier still fits.
+ * `stopped` stays until the next alteration begins, through any rebuild of stale segments. */
 #define FIELDS_collection_entry(ONE, MANY) \
     ONE(text, name)                        \
     ONE(schema, schema)                    \
@@ -100,7 +106,8 @@ RECORD(rebuild);
     MANY(rebuild, rebuild)                 \
     ONE(uint64, alterations)               \
     MANY(alteration, last_alteration)      \
-    ONE(uint64, written)
+    ONE(uint64, written)                   \
+    MANY(stopped_alteration, stopped)
 RECORD(collection_entry);
 
 /* The collections of idempotency keys and of tokens. No user can type their names, and listings

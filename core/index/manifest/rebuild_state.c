@@ -4,6 +4,7 @@
 
 RECORD_DEFINE(rebuild_group)
 RECORD_DEFINE(rebuild)
+RECORD_DEFINE(stopped_alteration)
 
 bool rebuild_is_due(const collection_entry_t *collection) {
     return collection_running_rebuild(collection) || collection_stale_documents(collection);
@@ -64,7 +65,7 @@ rebuild_progress_t rebuild_progress(const collection_entry_t *collection) {
 void rebuild_reset(collection_entry_t *restored, const collection_entry_t *current) {
     static alteration_t nothing;
     uint64_t alterations = current ? current->alterations : restored->alterations;
-    restored->rebuild_count = 0;
+    restored->rebuild_count = restored->stopped_count = 0;
     restored->last_alteration = &nothing;
     restored->last_alteration_count = alterations == restored->alterations;
     restored->alterations = MAXIMUM(alterations, restored->alterations) + 1;

@@ -3,10 +3,9 @@
 
 #include "core/index/manifest/manifest.h"
 
-/* NULL if there is none, or if it has stopped. */
+/* NULL if there is none. */
 static inline const rebuild_t *collection_running_rebuild(const collection_entry_t *collection) {
-    return collection->rebuild_count && !collection->rebuild->failure.code ? collection->rebuild
-                                                                           : NULL;
+    return collection->rebuild_count ? collection->rebuild : NULL;
 }
 
 /* Whether a rebuild is running, or stale segments call for one. */

@@ -9,18 +9,21 @@ typedef enum {
     STEP_SWITCH,  /* also ends it, unless too much has been written since it was prepared */
     STEP_AT_ONCE, /* applies the alteration of `next`, which needs no rebuilding */
     STEP_CANCEL,  /* stops the alteration that is running, or forgets one that has stopped */
+    STEP_STOP,    /* ends the running alteration for good, with the `failure` of a document */
 } step_kind_t;
 
 /* `kind` is a step_kind_t. The step was prepared from a collection with the `assumed` schema, whose
- * rebuild had the digest `follows`. The two lists have one item, or for a cancel none. It rebuilt
- * `rows`, and left `backlog` as rebuild_backlog counts it. */
+ * rebuild had the digest `follows`. `assumed` and `next` have one item, or for a cancel none.
+ * It rebuilt `rows`, and left `backlog` as rebuild_backlog counts it. Only a stop has a `failure`.
+ */
 #define FIELDS_rebuild_step(ONE, MANY) \
     ONE(uint32, kind)                  \
     ONE(digest, follows)               \
     MANY(schema, assumed)              \
     MANY(rebuild, next)                \
     ONE(uint64, rows)                  \
-    ONE(uint64, backlog)
+    ONE(uint64, backlog)               \
+    MANY(failure, failure)
 RECORD(rebuild_step);
 
 /* Whether the step is meant to change the schema. */

@@ -109,7 +109,8 @@ static size_t covered_collections(database_copy_t *copy, const manifest_t *manif
         const collection_entry_t *collection = all.items[i];
         if (is_covered(copy, collection->name)) {
             record_clone(collection_entry_record(), &(*out)[count], collection, &copy->arena);
-            (*out)[count++].rebuild_count = 0; /* a rebuild's outputs stay behind */
+            (*out)[count].rebuild_count = 0; /* an unfinished alteration stays behind */
+            (*out)[count++].stopped_count = 0;
         }
     }
     return count;
