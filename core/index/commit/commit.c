@@ -197,7 +197,10 @@ static void discard_files(const commit_group_t *group, store_t *store,
         const change_result_t *result = &group->results[i];
         if ((result->failure.code || result->outcome.version == committed->version) &&
             !took_every_file(change, committed)) {
-            files_discard(store, change->files, change->files_count, committed);
+            intern_t needed = {0};
+            manifest_files(committed, &needed);
+            files_discard(store, change->files, change->files_count, &needed);
+            intern_free(&needed);
         }
     }
 }

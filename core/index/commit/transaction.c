@@ -2,6 +2,8 @@
  * the other starts again from there. A writer loses only to a commit, so one always advances. */
 #include "core/index/commit/transaction.h"
 
+#include <inttypes.h>
+
 #include "core/base/bits.h"
 #include "core/index/manifest/lineage.h"
 #include "core/index/merge/merge.h"
@@ -242,15 +244,20 @@ void transaction_close(transaction_t *transaction) {
 }
 
 /* Makes the draft the child of `base`, unless it changes nothing. */
-static void number_draft(transaction_t *transaction, const manifest_t *base) {
+static status_t number_draft(transaction_t *transaction, const manifest_t *base, failure_t *err) {
     arena_t *arena = transaction->staged.arena;
     manifest_t *next = &transaction->manifest;
-    if (manifest_settle(next, arena) || transaction->forced) {
+    bool altered;
+    if (manifest_settle(next, &altered, arena, err)) {
+        return failure_wrap(err, "make version %" PRIu64, next->version + 1);
+    }
+    if (altered || transaction->forced) {
         next->uuid = next->uuid.size ? next->uuid : manifest_new_uuid(arena);
         next->version++;
         lineage_t parent = lineage_of(base);
         lineage_extend(next, &parent, transaction->staged.store, arena);
     }
+    return STATUS_OK;
 }
 
 /* Makes the edits. The version's number stays as it is if they change nothing. */
@@ -263,8 +270,7 @@ static status_t draft(transaction_t *transaction, const manifest_t *base,
         TRY(merge_recode(&transaction->staged, next->edits[i], err));
         drop_unused_codecs(next->edits[i], transaction->staged.readers);
     }
-    number_draft(transaction, base);
-    return STATUS_OK;
+    return number_draft(transaction, base, err);
 }
 
 static status_t attempt(store_t *store, snapshot_t **newest, const transaction_editor_t *editor,
@@ -279,17 +285,19 @@ static status_t attempt(store_t *store, snapshot_t **newest, const transaction_e
         status = manifest_write(&transaction.manifest, store, &arena, err);
     }
     *lost = differs && status == STATUS_CONFLICT;
-    if (status == STATUS_OK && differs) {
+    intern_t needed = {0};
+    if (!status && transaction.staged.file_count) {
+        manifest_files_beyond(&transaction.manifest, snapshot_manifest(base), &needed);
+    }
+    if (!status && differs) {
         *newest = snapshot_new(store, &transaction.manifest, base);
         snapshot_release(&base);
     }
     transaction_close(&transaction);
     if (status != STATUS_INCOMPLETE) {
-        manifest_t edited = {.edits = transaction.manifest.edits,
-                             .edits_count = transaction.manifest.edits_count};
-        files_discard(store, transaction.staged.files, transaction.staged.file_count,
-                      status ? NULL : &edited);
+        files_discard(store, transaction.staged.files, transaction.staged.file_count, &needed);
     }
+    intern_free(&needed);
     arena_free(&arena);
     return status;
 }
@@ -318,7 +326,7 @@ status_t transaction_commit_unopened(store_t *store, uint64_t version,
     transaction_open(&transaction, store, base, &arena);
     status_t status = editor->edit(&transaction, editor->context, err);
     if (!status) {
-        number_draft(&transaction, snapshot_manifest(base));
+        status = number_draft(&transaction, snapshot_manifest(base), err);
     }
     if (!status && transaction.manifest.version > version) {
         status = manifest_write(&transaction.manifest, store, &arena, err);

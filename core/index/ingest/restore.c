@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 
-#include "core/index/manifest/file_walk.h"
 #include "core/index/manifest/history.h"
 #include "core/index/manifest/staged_files.h"
 
@@ -30,8 +29,8 @@ status_t restore_prepare(change_t *change, store_t *store, arena_t *arena, failu
     TRY(read_collection(&change->addition, store, change->restore, change->collection, arena, err));
     change->addition.rebuild_count = 0; /* it is not taken up again, so its outputs stay behind */
     staged_files_t staged = {.store = store, .arena = arena};
-    file_places_t files = {0};
-    file_places_add(&files, &change->addition, arena);
+    file_entries_t files = {0};
+    collection_file_entries(&change->addition, &files, arena);
     status_t status = STATUS_OK;
     for (size_t i = 0; !status && i < files.count; i++) {
         status = staged_files_duplicate(&staged, files.items[i], err);

@@ -33,7 +33,7 @@ struct verifier {
     collections_t collections;
     verified_t report;
     intern_t damaged;
-    file_entry_t *files;
+    file_entries_t files;
 
     /* The position of the next step. */
     size_t file;
@@ -222,17 +222,27 @@ static status_t check_next_part(verifier_t *verifier, const collection_entry_t *
     return STATUS_OK;
 }
 
+static status_t choose_collections(verifier_t *verifier, failure_t *err) {
+    if (!verifier->wanted.size) {
+        verifier->collections = manifest_collections(&verifier->manifest, verifier->arena);
+        return STATUS_OK;
+    }
+    verifier->collections =
+        (collections_t){arena_array(verifier->arena, const collection_entry_t *, 1), 1};
+    return manifest_require(&verifier->manifest, verifier->wanted, verifier->lists_others,
+                            verifier->collections.items, err);
+}
+
 static status_t start_try(verifier_t *verifier, failure_t *err) {
     TRY(snapshot_open(&verifier->snapshot, verifier->store, NULL, err));
     verifier->readers = reader_pool_new(verifier->store);
     verifier->manifest = *snapshot_manifest(verifier->snapshot);
     verifier->report.version = verifier->manifest.version;
     checkpoints_verify(&verifier->manifest, verifier->store);
-    TRY(manifest_narrow(&verifier->manifest, verifier->wanted, verifier->lists_others,
-                        verifier->arena, err));
-    verifier->collections = manifest_collections(&verifier->manifest, verifier->arena);
-    verifier->report.files =
-        manifest_file_entries(&verifier->manifest, &verifier->files, verifier->arena);
+    TRY(choose_collections(verifier, err));
+    verifier->files =
+        manifest_file_entries(&verifier->manifest, verifier->collections, verifier->arena);
+    verifier->report.files = verifier->files.count;
     return STATUS_OK;
 }
 
@@ -243,6 +253,7 @@ static void end_try(verifier_t *verifier) {
     *verifier = (verifier_t){.store = verifier->store,
                              .wanted = verifier->wanted,
                              .lists_others = verifier->lists_others,
+                             .all_words = verifier->all_words,
                              .arena = verifier->arena,
                              .tries = verifier->tries + 1};
 }
@@ -272,7 +283,7 @@ status_t verifier_step(verifier_t *verifier, const verified_t **report, failure_
     if (!verifier->snapshot) {
         status = start_try(verifier, err);
     } else if (verifier->file < verifier->report.files) {
-        status = check_sums(verifier, &verifier->files[verifier->file++], err);
+        status = check_sums(verifier, verifier->files.items[verifier->file++], err);
     } else if (verifier->collection < verifier->collections.count) {
         status = check_next_part(verifier, verifier->collections.items[verifier->collection], err);
     } else {

@@ -55,19 +55,9 @@ static void omit_equal_members(value_t *record, const value_t *other) {
     record->count = kept;
 }
 
-static bool says_the_same(const collection_entry_t *stored, const collection_entry_t *entry) {
-    if (!stored || entry->shards_count == 0) {
-        return !stored && entry->shards_count == 0;
-    }
-    arena_t arena = {0};
-    value_t values[] = {encode(stored, &arena), encode(entry, &arena)};
-    bool same = are_equal(&values[0], &values[1]);
-    arena_free(&arena);
-    return same;
-}
-
 bool catalog_put(shared_map_t **catalog, const collection_entry_t *entry) {
-    if (says_the_same(catalog_get(*catalog, entry->name), entry)) {
+    const collection_entry_t *stored = catalog_get(*catalog, entry->name);
+    if (stored ? record_equal(collection_entry_record(), stored, entry) : !entry->shards_count) {
         return false;
     }
     if (entry->shards_count == 0) {

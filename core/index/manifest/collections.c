@@ -29,23 +29,33 @@ collection_entry_t *manifest_edit(manifest_t *manifest, slice_t name, arena_t *a
     return edit;
 }
 
-bool manifest_settle(manifest_t *manifest, arena_t *arena) {
+/* Returns whether that altered the catalog. */
+static bool apply_edits(manifest_t *manifest, arena_t *arena) {
     shared_map_t *catalog = shared_map_retain(manifest->catalog);
     bool altered = false;
     for (size_t i = 0; i < manifest->edits_count; i++) {
         altered |= catalog_put(&catalog, manifest->edits[i]);
     }
     manifest->catalog = shared_map_keep_in(catalog, arena);
+    manifest->edits = NULL;
+    manifest->edits_count = 0;
     return altered;
+}
+
+status_t manifest_settle(manifest_t *manifest, bool *altered, arena_t *arena, failure_t *err) {
+    for (size_t i = 0; i < manifest->edits_count; i++) {
+        TRY(manifest->edits[i]->shards_count ? collection_check(manifest->edits[i], err)
+                                             : STATUS_OK);
+    }
+    *altered = apply_edits(manifest, arena);
+    return STATUS_OK;
 }
 
 manifest_t manifest_copy(const manifest_t *manifest, arena_t *arena) {
     manifest_t copy;
     record_clone(manifest_record(), &copy, manifest, arena);
-    manifest_settle(&copy, arena);
+    apply_edits(&copy, arena);
     checkpoint_hold(copy.checkpoint, arena);
-    copy.edits = NULL;
-    copy.edits_count = 0;
     return copy;
 }
 
@@ -63,7 +73,7 @@ collections_t manifest_changed_collections(const manifest_t *manifest, const man
 
 collections_t manifest_collections(const manifest_t *manifest, arena_t *arena) {
     manifest_t settled = *manifest;
-    manifest_settle(&settled, arena);
+    apply_edits(&settled, arena);
     return manifest_changed_collections(&settled, &(manifest_t){0}, arena);
 }
 
@@ -99,36 +109,22 @@ status_t manifest_require(const manifest_t *manifest, slice_t name, bool lists_o
     return failure_code(err);
 }
 
-status_t manifest_narrow(manifest_t *manifest, slice_t name, bool lists_others, arena_t *arena,
-                         failure_t *err) {
-    if (name.size) {
-        const collection_entry_t *collection;
-        TRY(manifest_require(manifest, name, lists_others, &collection, err));
-        manifest->catalog = NULL;
-        manifest->edits = NULL;
-        manifest->edits_count = 0;
-        *manifest_edit(manifest, name, arena) = *collection;
-    }
-    return STATUS_OK;
-}
-
-size_t manifest_file_entries(const manifest_t *manifest, file_entry_t **files, arena_t *arena) {
-    collections_t all = manifest_collections(manifest, arena);
-    size_t count = 0;
-    *files = NULL;
+file_entries_t manifest_file_entries(const manifest_t *manifest, collections_t collections,
+                                     arena_t *arena) {
+    file_entries_t files = {0};
     for (size_t i = 0; i < manifest->checkpoints_count; i++) {
-        arena_push(arena, *files, count, manifest->checkpoints[i]);
+        arena_push(arena, files.items, files.count, &manifest->checkpoints[i]);
     }
-    for (size_t i = 0; i < all.count; i++) {
-        collection_file_entries(all.items[i], files, &count, arena);
+    for (size_t i = 0; i < collections.count; i++) {
+        collection_file_entries(collections.items[i], &files, arena);
     }
-    return count;
+    return files;
 }
 
 void manifest_files_beyond(const manifest_t *manifest, const manifest_t *other, intern_t *names) {
     arena_t arena = {0};
     manifest_t settled = *manifest;
-    manifest_settle(&settled, &arena);
+    apply_edits(&settled, &arena);
     collections_t changed = manifest_changed_collections(&settled, other, &arena);
     for (size_t i = 0; i < manifest->checkpoints_count; i++) {
         intern_add(names, manifest->checkpoints[i].name);

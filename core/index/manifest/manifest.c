@@ -90,23 +90,24 @@ void collection_remove(collection_entry_t *collection) {
     *collection = (collection_entry_t){.name = collection->name};
 }
 
-void collection_file_entries(const collection_entry_t *collection, file_entry_t **files,
-                             size_t *count, arena_t *arena) {
+void collection_file_entries(const collection_entry_t *collection, file_entries_t *files,
+                             arena_t *arena) {
     for (size_t j = 0; j < collection->codecs_count; j++) {
-        arena_push(arena, *files, *count, collection->codecs[j].file);
+        arena_push(arena, files->items, files->count, &collection->codecs[j].file);
     }
     for (size_t j = 0; collection->rebuild_count && j < collection->rebuild->groups_count; j++) {
         const rebuild_group_t *group = &collection->rebuild->groups[j];
         for (size_t k = 0; k < group->outputs_count; k++) {
-            arena_push(arena, *files, *count, group->outputs[k].file);
+            arena_push(arena, files->items, files->count, &group->outputs[k].file);
         }
     }
     for (size_t j = 0; j < collection->shards_count; j++) {
         const shard_entry_t *shard = &collection->shards[j];
         for (size_t k = 0; k < shard->segments_count; k++) {
-            arena_push(arena, *files, *count, shard->segments[k].file);
+            arena_push(arena, files->items, files->count, &shard->segments[k].file);
             for (size_t n = 0; n < segment_deletion_file_count(&shard->segments[k]); n++) {
-                arena_push(arena, *files, *count, *segment_deletion_file(&shard->segments[k], n));
+                arena_push(arena, files->items, files->count,
+                           (file_entry_t *)segment_deletion_file(&shard->segments[k], n));
             }
         }
     }
@@ -114,11 +115,10 @@ void collection_file_entries(const collection_entry_t *collection, file_entry_t 
 
 void collection_files(const collection_entry_t *collection, intern_t *names) {
     arena_t arena = {0};
-    file_entry_t *files = NULL;
-    size_t count = 0;
-    collection_file_entries(collection, &files, &count, &arena);
-    for (size_t i = 0; i < count; i++) {
-        intern_add(names, files[i].name);
+    file_entries_t files = {0};
+    collection_file_entries(collection, &files, &arena);
+    for (size_t i = 0; i < files.count; i++) {
+        intern_add(names, files.items[i]->name);
     }
     arena_free(&arena);
 }

@@ -205,8 +205,10 @@ const record_type_t *manifest_record(void);
 
 /* A copy that borrows nothing, and has no edits: they are in its catalog. */
 manifest_t manifest_copy(const manifest_t *manifest, arena_t *arena);
-/* Puts copies of the edits in the catalog, and returns whether that altered it. */
-bool manifest_settle(manifest_t *manifest, arena_t *arena);
+/* Checks the edits as collection_check does, and moves them into the catalog. The manifest then has
+ * none. `altered` tells whether they made a difference. */
+MUST_CHECK status_t manifest_settle(manifest_t *manifest, bool *altered, arena_t *arena,
+                                    failure_t *err);
 
 typedef struct {
     const collection_entry_t **items;
@@ -242,21 +244,26 @@ const codec_entry_t *collection_find_codec(const collection_entry_t *collection,
 /* The collection's entry among the edits, where it is added if need be. The entry stays in place.
  * It has no shards if there is no such collection, and otherwise shares the catalog's lists. */
 collection_entry_t *manifest_edit(manifest_t *manifest, slice_t name, arena_t *arena);
-/* Leaves only the named collection, or all if `name` is empty. Fails as manifest_require does. */
-MUST_CHECK status_t manifest_narrow(manifest_t *manifest, slice_t name, bool lists_others,
-                                    arena_t *arena, failure_t *err);
 /* Takes an entry of the edits. */
 void collection_remove(collection_entry_t *collection);
 
 /* `corrupt` if an entry makes no sense. */
 MUST_CHECK status_t collection_check(const collection_entry_t *collection, failure_t *err);
-/* Appends every file that the collection needs to a list that is built by arena_push. */
-void collection_file_entries(const collection_entry_t *collection, file_entry_t **files,
-                             size_t *count, arena_t *arena);
+
+/* These point into a manifest, so whoever owns its entries can give the files new names. */
+typedef struct {
+    file_entry_t **items;
+    size_t count;
+} file_entries_t;
+
+/* Appends every file that the collection needs, its codecs first. */
+void collection_file_entries(const collection_entry_t *collection, file_entries_t *files,
+                             arena_t *arena);
 /* Adds the names of those files. */
 void collection_files(const collection_entry_t *collection, intern_t *names);
-/* Lists every file that the manifest needs, its checkpoints too, and returns their count. */
-size_t manifest_file_entries(const manifest_t *manifest, file_entry_t **files, arena_t *arena);
+/* The manifest's checkpoints, and every file that these of its collections need. */
+file_entries_t manifest_file_entries(const manifest_t *manifest, collections_t collections,
+                                     arena_t *arena);
 /* Adds the name of every file that the manifest needs. */
 void manifest_files(const manifest_t *manifest, intern_t *names);
 /* Adds the names of all files that the manifest needs and `other` does not, and perhaps more. */

@@ -114,18 +114,14 @@ void shard_drop_dead(shard_entry_t *shard) {
     shard->segments_count = kept;
 }
 
-void files_discard(store_t *store, const text_t *files, size_t count, const manifest_t *committed) {
+void files_discard(store_t *store, const text_t *files, size_t count, const intern_t *needed) {
     arena_t arena = {0};
-    intern_t needed = {0};
-    if (committed && count) {
-        manifest_files(committed, &needed);
-    }
     for (size_t i = 0; i < count; i++) {
         failure_t ignored;
-        if (manifest_allows_file(files[i]) && intern_find(&needed, files[i]) == INTERN_ABSENT) {
+        if (manifest_allows_file(files[i]) &&
+            (!needed || intern_find(needed, files[i]) == INTERN_ABSENT)) {
             ignored.code = store_remove(store, arena_copy(&arena, files[i]).data, &ignored);
         }
     }
-    intern_free(&needed);
     arena_free(&arena);
 }

@@ -39,6 +39,6 @@ MUST_CHECK status_t staged_files_write_deletions(staged_files_t *staged, segment
                                                  failure_t *err);
 void shard_drop_dead(shard_entry_t *shard);
 
-/* Removes those of `files` that `committed` (which may be NULL) does not need. A file that cannot
+/* Removes those of `files` that are not among `needed`, which may be NULL. A file that cannot
  * be removed only takes up room, so there is no error. */
-void files_discard(store_t *store, const text_t *files, size_t count, const manifest_t *committed);
+void files_discard(store_t *store, const text_t *files, size_t count, const intern_t *needed);

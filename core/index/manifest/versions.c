@@ -292,22 +292,14 @@ static status_t write_object(const manifest_t *manifest, slice_t bytes, store_t 
                        manifest->version);
 }
 
-static status_t check_draft(const manifest_t *manifest, failure_t *err) {
-    for (size_t i = 0; i < manifest->edits_count; i++) {
-        TRY(manifest->edits[i]->shards_count ? collection_check(manifest->edits[i], err)
-                                             : STATUS_OK);
-    }
-    return check_head(manifest, manifest->version, err);
-}
-
 status_t manifest_write(manifest_t *manifest, store_t *store, arena_t *arena, failure_t *err) {
     manifest->format = MANIFEST_FORMAT;
-    if (check_draft(manifest, err)) {
+    if (manifest_settle(manifest, &(bool){0}, arena, err) ||
+        check_head(manifest, manifest->version, err)) {
         return failure_wrap(err, "make version %" PRIu64, manifest->version);
     }
     value_t delta;
     slice_t checkpoint;
-    manifest_settle(manifest, arena);
     TRY(checkpoints_save(manifest, store, &delta, &checkpoint, arena, err));
     buffer_t bytes = {0};
     encode(&bytes, manifest, delta);

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 
 #include "core/index/commit/apply.h"
-#include "core/index/manifest/file_walk.h"
 #include "core/index/manifest/history.h"
 #include "core/index/manifest/lineage.h"
 #include "core/index/replicate/shipment.h"
@@ -116,10 +115,10 @@ static size_t covered_collections(database_copy_t *copy, const manifest_t *manif
     return count;
 }
 
-static file_places_t files_of(collection_entry_t *collections, size_t count, arena_t *arena) {
-    file_places_t files = {0};
+static file_entries_t files_of(collection_entry_t *collections, size_t count, arena_t *arena) {
+    file_entries_t files = {0};
     for (size_t i = 0; i < count; i++) {
-        file_places_add(&files, &collections[i], arena);
+        collection_file_entries(&collections[i], &files, arena);
     }
     return files;
 }
@@ -130,7 +129,7 @@ static status_t deliver_files(database_copy_t *copy, failure_t *err) {
         size_t count = covered_collections(copy, &copy->base, &held);
         TRY(shipment_begin_update(copy->shipment, files_of(held, count, &copy->arena), err));
     }
-    file_places_t files = files_of(copy->collections, copy->collection_count, &copy->arena);
+    file_entries_t files = files_of(copy->collections, copy->collection_count, &copy->arena);
     copy->copied.files = files.count;
     for (size_t i = 0; i < files.count; i++) {
         if (shipment_deliver(copy->shipment, files.items[i], err)) {

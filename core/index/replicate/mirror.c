@@ -8,17 +8,16 @@
 #include "core/base/system.h"
 #include "core/io/store/directory.h"
 
-/* Lists the files that a shard needs, its collection's codecs first, and returns their count. */
-static size_t shard_files(const collection_entry_t *collection, uint32_t shard,
-                          file_entry_t **files, arena_t *arena) {
+/* The files that a shard needs, its collection's codecs first. */
+static file_entries_t shard_files(const collection_entry_t *collection, uint32_t shard,
+                                  arena_t *arena) {
     collection_entry_t part = *collection;
     part.shards += shard;
     part.shards_count = 1;
     part.rebuild_count = 0; /* no search reads its outputs */
-    size_t count = 0;
-    *files = NULL;
-    collection_file_entries(&part, files, &count, arena);
-    return count;
+    file_entries_t files = {0};
+    collection_file_entries(&part, &files, arena);
+    return files;
 }
 
 typedef struct {
@@ -99,10 +98,9 @@ uint64_t mirror_missing_bytes(const mirror_t *mirror, const collection_entry_t *
                               uint32_t shard) {
     uint64_t bytes = 0;
     arena_t arena = {0};
-    file_entry_t *files;
-    size_t count = shard_files(collection, shard, &files, &arena);
-    for (size_t i = 0; i < count; i++) {
-        bytes += is_here(mirror, name_of(&files[i]).text) ? 0 : files[i].stamp.size;
+    file_entries_t files = shard_files(collection, shard, &arena);
+    for (size_t i = 0; i < files.count; i++) {
+        bytes += is_here(mirror, name_of(files.items[i]).text) ? 0 : files.items[i]->stamp.size;
     }
     arena_free(&arena);
     return bytes;
@@ -170,14 +168,13 @@ status_t mirror_fetch(const mirror_t *mirror, const collection_entry_t *collecti
 status_t mirror_fetch_except(const mirror_t *mirror, const collection_entry_t *collection,
                              uint32_t shard, const intern_t *others, failure_t *err) {
     arena_t arena = {0};
-    file_entry_t *files;
-    size_t count = shard_files(collection, shard, &files, &arena);
+    file_entries_t files = shard_files(collection, shard, &arena);
     status_t status = STATUS_OK;
-    for (size_t i = 0; !status && i < count; i++) {
-        if (intern_find(others, files[i].name) == INTERN_ABSENT &&
-            !is_here(mirror, name_of(&files[i]).text)) {
-            status = mirror->file_source ? fetch_from_peers(mirror, &files[i], false, err)
-                                         : verify_stored(mirror, &files[i], err);
+    for (size_t i = 0; !status && i < files.count; i++) {
+        if (intern_find(others, files.items[i]->name) == INTERN_ABSENT &&
+            !is_here(mirror, name_of(files.items[i]).text)) {
+            status = mirror->file_source ? fetch_from_peers(mirror, files.items[i], false, err)
+                                         : verify_stored(mirror, files.items[i], err);
         }
     }
     arena_free(&arena);
@@ -205,11 +202,10 @@ status_t mirror_repair_checkpoints(const mirror_t *mirror, const manifest_t *hea
 status_t mirror_repair(const mirror_t *mirror, const collection_entry_t *collection, uint32_t shard,
                        failure_t *err) {
     arena_t arena = {0};
-    file_entry_t *files;
-    size_t count = shard_files(collection, shard, &files, &arena);
+    file_entries_t files = shard_files(collection, shard, &arena);
     status_t status = STATUS_OK;
-    for (size_t i = 0; !status && i < count; i++) {
-        status = repair_file(mirror, &files[i], err);
+    for (size_t i = 0; !status && i < files.count; i++) {
+        status = repair_file(mirror, files.items[i], err);
     }
     arena_free(&arena);
     return status;
@@ -268,12 +264,11 @@ static status_t add_wanted(const mirror_t *mirror, uint64_t version, const scope
     for (size_t i = 0; i < changed.count; i++) {
         const collection_entry_t *collection = changed.items[i];
         for (uint32_t shard = 0; shard < collection->shards_count; shard++) {
-            file_entry_t *files;
-            size_t count = scope->includes(scope, collection, shard)
-                               ? shard_files(collection, shard, &files, &arena)
-                               : 0;
-            for (size_t j = 0; j < count; j++) {
-                intern_add(names, files[j].name);
+            file_entries_t files = scope->includes(scope, collection, shard)
+                                       ? shard_files(collection, shard, &arena)
+                                       : (file_entries_t){0};
+            for (size_t j = 0; j < files.count; j++) {
+                intern_add(names, files.items[j]->name);
             }
         }
     }

@@ -460,10 +460,11 @@ status_t recover_store(const recovery_t *recovery, recovered_t *out, arena_t *ar
     if (failed) {
         return failure_code(err);
     }
-    file_entry_t *files;
-    out->files = manifest_file_entries(&manifest, &files, arena);
-    for (size_t i = 0; i < out->files; i++) {
-        out->bytes += files[i].stamp.size;
+    file_entries_t files =
+        manifest_file_entries(&manifest, manifest_collections(&manifest, arena), arena);
+    out->files = files.count;
+    for (size_t i = 0; i < files.count; i++) {
+        out->bytes += files.items[i]->stamp.size;
     }
     return STATUS_OK;
 }

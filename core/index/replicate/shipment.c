@@ -32,7 +32,7 @@ static void offer(shipment_t *shipment, const file_entry_t *file) {
 }
 
 /* The listing shows the files that have been lost or cut short, which are sent again. */
-status_t shipment_begin_update(shipment_t *shipment, file_places_t held, failure_t *err) {
+status_t shipment_begin_update(shipment_t *shipment, file_entries_t held, failure_t *err) {
     listing_t listing;
     TRY(store_list(shipment->target, MANIFEST_FILES, &listing, shipment->arena, err));
     if (!shipment->is_update) { /* another first copy may have finished ahead of this one */

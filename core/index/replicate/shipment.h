@@ -1,7 +1,6 @@
 /* Gets the files of a copy into its target, and sends only those that the target lacks. */
 #pragma once
 
-#include "core/index/manifest/file_walk.h"
 #include "core/index/manifest/staged_files.h"
 
 /* Set the first three members, and leave the rest zero. */
@@ -21,7 +20,8 @@ typedef struct {
 } shipment_t;
 
 /* Begins a try, in which the target's files among `held` may be used again. */
-MUST_CHECK status_t shipment_begin_update(shipment_t *shipment, file_places_t held, failure_t *err);
+MUST_CHECK status_t shipment_begin_update(shipment_t *shipment, file_entries_t held,
+                                          failure_t *err);
 /* Sees that the target has the source's file, and sets the name that it has there. */
 MUST_CHECK status_t shipment_deliver(shipment_t *shipment, file_entry_t *file, failure_t *err);
 /* If an update certainly made no version, pass `false`, and the files that it sent are removed. */
