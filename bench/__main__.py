@@ -21,6 +21,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterator[Result]]] = {
     "ingest": ingest.run,
     "keywords": keywords.run,
     "suggest": suggest.run,
+    "tenfold": keywords.run_tenfold,
     "approximate": approximate.run,
     "relevance": relevance.run,
     "fleet": fleet.run,

@@ -40,6 +40,10 @@ class Answer:
     seconds: float
     stats: Mapping[str, float] = field(default_factory=dict)
     """What tutti says of its own work."""
+    total: int | None = None
+    """How many documents match, if that was asked."""
+    facet: Mapping[str, int] = field(default_factory=dict)
+    """How many of them have each value of a field, if that was asked."""
 
 
 Search = Callable[[Query, int], Answer]

@@ -146,7 +146,12 @@ def answer_of(response: Json, seconds: float) -> Answer:
         raise BenchError(f"tutti answered with an error: {json.dumps(response['error'])}")
     hits = response["hits"] if "hits" in response else response["suggestions"]
     rows = np.array([int(hit["id"]) for hit in hits], np.int64)
-    return Answer(rows, seconds, response.get("stats", {}))
+    facet = {
+        bucket["key"]: bucket["count"]
+        for aggregation in response.get("aggregations", {}).values()
+        for bucket in aggregation.get("buckets", ())
+    }
+    return Answer(rows, seconds, response.get("stats", {}), response.get("total"), facet)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -20,17 +21,20 @@ Reader = Callable[[Path], Iterator[str]]
 
 
 def path() -> Path:
-    """The corpus as JSON Lines of `{"id", "text"}`, shuffled, so any prefix is a fair sample."""
-    return cached("data/passages.jsonl", _write)
+    """The corpus as JSON Lines of `{"text", "source"}`, shuffled, so any prefix is a fair sample.
+
+    The source is the package that has the passage; of several, the first that is read.
+    """
+    return cached("data/sourced-passages.jsonl", _write)
 
 
-def first(count: int | None) -> list[str]:
-    """The texts of the first `count` passages; with None, of all."""
+def first(count: int | None, key: Literal["text", "source"] = "text") -> list[str]:
+    """The texts, or the sources, of the first `count` passages; with None, of all."""
     with path().open(encoding="utf-8") as lines:
-        texts = [json.loads(line)["text"] for line in islice(lines, count)]
-    if count and len(texts) < count:
-        raise BenchError(f"{path()} has {len(texts):,} passages, and {count:,} are needed")
-    return texts
+        found = [json.loads(line)[key] for line in islice(lines, count)]
+    if count and len(found) < count:
+        raise BenchError(f"{path()} has {len(found):,} passages, and {count:,} are needed")
+    return found
 
 
 def _files(root: Path, pattern: str) -> list[Path]:
@@ -82,7 +86,7 @@ def _sources() -> dict[str, Reader]:
 
 
 def _write(file: Path) -> None:
-    distinct: set[str] = set()
+    sources: dict[str, str] = {}
     for package, read in _sources().items():
         with unpacked(package) as root:
             paragraphs = map(str.split, read(root))
@@ -90,9 +94,9 @@ def _write(file: Path) -> None:
         if not found:
             raise BenchError(f"found no paragraphs in {package}")
         log(f"  {package}: {len(found):,} passages")
-        distinct |= found
-    texts = sorted(distinct)
+        sources = dict.fromkeys(found, package) | sources
+    texts = sorted(sources)
     random.Random(SEED).shuffle(texts)
     with file.open("w", encoding="utf-8") as out:
-        for number, text in enumerate(texts):
-            print(json.dumps({"id": str(number), "text": text}, ensure_ascii=False), file=out)
+        for text in texts:
+            print(json.dumps({"text": text, "source": sources[text]}, ensure_ascii=False), file=out)

@@ -1,5 +1,6 @@
 """Lucene and tantivy: one segment, stored text, positions, no query cache and no total count.
 
+Only a faceted query counts its matches, and only Lucene answers one.
 Each is timed in its own process around the search alone, without parsing or fetching ids.
 """
 
@@ -107,13 +108,22 @@ def _driver_command(java: Java) -> list[str | Path]:
     return [java.home / "bin/java", *options, DRIVER.stem]
 
 
-def lucene_index(java: Java, documents: Path) -> Path:
-    def build(folder: Path) -> None:
-        with documents.open() as lines:
-            texts = "".join(json.loads(line)["text"] + "\n" for line in lines)
-        run(*_driver_command(java), "index", folder, stdin=texts)
+def lucene_index(java: Java, sourced_documents: Path, copies: int = 1) -> Path:
+    """An index of the documents, so many times over."""
 
-    return cached(f"indexes/words-{_digest(documents)}/lucene-{LUCENE_VERSION}", build)
+    def build(folder: Path) -> None:
+        with sourced_documents.open() as lines:
+            rows = "".join(f"{row['source']} {row['text']}\n" for row in map(json.loads, lines))
+        run(*_driver_command(java), "index", folder, stdin=rows)
+
+    name = f"indexes/words-{_digest(sourced_documents)}/lucene-{LUCENE_VERSION}"
+    once = cached(name, build)
+    if copies == 1:
+        return once
+    return cached(
+        f"{name}-{copies}x",
+        lambda folder: run(*_driver_command(java), "repeat", folder, once, str(copies)),
+    )
 
 
 @contextmanager
@@ -125,9 +135,11 @@ def open_lucene(java: Java, index: Path) -> Iterator[Search[Query]]:
         def search(query: Query, k: int) -> Answer:
             assert process.stdin and process.stdout
             print(k, query.kind, query.words, file=process.stdin, flush=True)
-            numbers = np.array(process.stdout.readline().split(), np.int64)
-            if not numbers.size:
+            line = process.stdout.readline()
+            if not line:
                 raise BenchError(f"Lucene exited with {process.wait()}")
-            return Answer(numbers[1:], int(numbers[0]) / 1e9)
+            reply = json.loads(line)
+            rows, seconds = np.array(reply["rows"], np.int64), reply["nanoseconds"] / 1e9
+            return Answer(rows, seconds, total=reply.get("total"), facet=reply.get("facet", {}))
 
         yield search

@@ -1,138 +1,149 @@
-"""The keyword suite: BM25 over the passages, beside Lucene and tantivy."""
+"""The keyword suites: BM25 over the passages, and over ten times as many, beside the peers."""
 
 import argparse
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
-from statistics import fmean
+import json
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
-import numpy as np
-
-from bench import report, timing
-from bench.keywords import corpus, ingest, peers
+from bench import report, timing, tutti
+from bench.keywords import corpus, peers
 from bench.keywords.corpus import Query
+from bench.keywords.workload import INSIDE, Target, Workload, measure, warm_up
 from bench.report import Plot, Result, Verdict
-from bench.support import BenchError, Rows, log
-from bench.timing import Answer, Search
+from bench.support import expect, log
+from bench.timing import Search
 
-QUESTIONS = "questions"
-QUESTION_KS, WEB_KS = (10, 1000), (10,)
-QUESTIONS_TARGET = 1.5
-MESSAGES_MICROSECONDS = 50
-"""What tutti is allowed on a short query for the messages, which the peers do not send."""
+SCHEMA = {
+    "fields": {"text": {"type": "text", "analyzer": "standard"}, "source": {"type": "keyword"}}
+}
 
-JIT_SECONDS = 15
-MIN_PEER_OVERLAP = 0.85
-"""The peers round lengths, which reorders close scores. Less than this is a wrong set-up."""
+QUESTION_TARGETS = {10: Target(2.5), 1000: Target(1.5)}
+UNION_TARGETS = {10: Target(1)}
+SHORT_TARGETS = {10: Target(1, peers=("Lucene", "tantivy"), allowed_us=25)}
 
-INSIDE = "tutti, `took_ms`"
+TENFOLD_COPIES = 10
+TENFOLD_TARGETS = {10: Target(2)}
+TENFOLD_CHECKED_ONE_IN = 10
 
-
-@dataclass(frozen=True)
-class Workload:
-    name: str
-    queries: Sequence[Query]
-    ks: Sequence[int]
+Times = dict[str, dict[str, float]]
+"""Microseconds, by work and by engine."""
 
 
 def run(options: argparse.Namespace) -> Iterator[Result]:
-    documents = corpus.documents(options.rows)
-    questions = corpus.questions(documents)[: options.queries]
-    workloads = [Workload(QUESTIONS, questions, options.k or QUESTION_KS)]
-    for kind in "union", "intersection", "phrase":
-        queries = corpus.web(kind)[: options.queries]
-        workloads.append(Workload(f"web {kind}s", queries, options.k or WEB_KS))
-    database, _ = ingest.load(options.tutti, documents)
-    java = peers.find_java()
-    lucene = (
-        f"Lucene {peers.LUCENE_VERSION} on Java {java.version}"
-        if java
-        else f"**Lucene is skipped**, for want of a JDK {peers.LEAST_JAVA} or later in /usr/lib/jvm"
-    )
-    yield "## Keyword search"
-    yield (
-        f"One core of {timing.cpu_name()}, warm caches; {database.ask('status')['documents']:,} "
-        f"passages. tantivy {peers.TANTIVY_VERSION}; {lucene}. Each figure is the mean, in "
-        f"microseconds, of each query's best of {timing.WARM_RUNS} runs."
-    )
-
-    times = {}
-    with timing.cores(1), ExitStack() as stack:
-        send = stack.enter_context(database.searching())
-        engines: dict[str, Search[Query]] = {
-            "tutti": lambda query, k: send({"query": query.syntax()}, k),
-            "tantivy": peers.open_tantivy(documents),
-        }
-        if java:
-            index = peers.lucene_index(java, documents)
-            engines["Lucene"] = stack.enter_context(peers.open_lucene(java, index))
-            _warm_up(engines["Lucene"], workloads)
-        for workload in workloads:
-            log(f"timing {workload.name}")
-            requests = [{"query": query.syntax(), "prune": False} for query in workload.queries]
-            truths = [send(request, max(workload.ks)).rows for request in requests]
-            for k in workload.ks:
-                runs = timing.warm_runs(engines, workload.queries, k)
-                _check(runs, workload.queries, [rows[:k] for rows in truths])
-                work = f"{workload.name}, top {k:,}"
-                times[work] = _microseconds(runs)
-                yield from _verdict(work, workload, k, times[work])
-
-    columns = next(iter(times.values()))
-    rows = [[work, *(f"{us:,.0f}" for us in each.values())] for work, each in times.items()]
-    yield report.markdown([["Queries", *columns], *rows])
-    bars = {work: {name: each[name] for name in engines} for work, each in times.items()}
+    plain = [
+        *_questions(options, QUESTION_TARGETS),
+        Workload("web unions", corpus.web("union"), UNION_TARGETS),
+        Workload("web intersections", corpus.web("intersection"), SHORT_TARGETS),
+        Workload("web phrases", corpus.web("phrase"), SHORT_TARGETS),
+    ]
+    faceted = [
+        Workload("web unions with `count` and a facet", corpus.web("faceted"), UNION_TARGETS)
+    ]
+    tantivy = {"tantivy": peers.open_tantivy(corpus.documents(options.rows))}
+    with _loaded(options, copies=1) as database:
+        yield "## Keyword search"
+        yield (
+            f"{_conditions(database)} tantivy is {peers.TANTIVY_VERSION}. The facet is the package "
+            "that a passage comes from, which Lucene counts from sorted doc values."
+        )
+        times = yield from _compare(options, database, 1, plain, tantivy)
+        times |= yield from _compare(options, database, 1, faceted, {})
+    yield _table(times)
+    bars = {
+        work: {name: us for name, us in each.items() if name != INSIDE}
+        for work, each in times.items()
+    }
     yield Plot("keywords", "Microseconds a query; only tutti's include a round trip", bars)
 
 
-def _warm_up(search: Search[Query], workloads: Sequence[Workload]) -> None:
-    """Gives Java the time to compile every kind of query."""
-    log("warming Lucene up")
-    cases = [(each.queries, k) for each in workloads for k in each.ks]
-    deadline = time.monotonic() + JIT_SECONDS
-    number = 0
-    while time.monotonic() < deadline:
-        for queries, k in cases:
-            search(queries[number % len(queries)], k)
-        number += 1
+def run_tenfold(options: argparse.Namespace) -> Iterator[Result]:
+    workloads = [
+        replace(each, checked_one_in=TENFOLD_CHECKED_ONE_IN)
+        for each in _questions(options, TENFOLD_TARGETS)
+    ]
+    with _loaded(options, TENFOLD_COPIES) as database:
+        yield "## Keyword search on ten times the passages"
+        yield (
+            f"{_conditions(database)} The passages are repeated under new ids, so the top 10 are "
+            "mostly the copies of one. Every answer is checked against Lucene's, and one in "
+            f"{TENFOLD_CHECKED_ONE_IN} against `prune: false`."
+        )
+        times = yield from _compare(options, database, TENFOLD_COPIES, workloads, {})
+    yield _table(times)
 
 
-def _check(
-    runs: Mapping[str, Sequence[Sequence[Answer]]], queries: Sequence[Query], truths: Sequence[Rows]
-) -> None:
-    """`truths` are tutti's hits when it skips nothing. The peers vouch for those."""
-    for name, each in runs.items():
-        found = 0
-        for query, truth, answers in zip(queries, truths, each, strict=True):
-            if name == "tutti" and not all(np.array_equal(a.rows, truth) for a in answers):
-                raise BenchError(f"tutti's hits for {query.syntax()} change with `prune: false`")
-            if len(answers[0].rows) != len(truth):
-                counts = f"{len(answers[0].rows):,} hits, and tutti {len(truth):,},"
-                raise BenchError(f"{name} has {counts} for {query.syntax()}")
-            found += int(np.isin(truth, answers[0].rows).sum())
-        total = sum(map(len, truths))
-        if found < MIN_PEER_OVERLAP * total:
-            raise BenchError(f"{name} finds only {found:,} of tutti's {total:,} hits")
+def _questions(options: argparse.Namespace, targets: Mapping[int, Target]) -> list[Workload]:
+    return [
+        Workload("questions", corpus.questions(corpus.documents(options.rows)), targets),
+        Workload("Cranfield's questions", corpus.cranfield(), targets),
+    ]
 
 
-def _microseconds(runs: Mapping[str, Sequence[Sequence[Answer]]]) -> dict[str, float]:
-    outside = {
-        name: fmean(min(answer.seconds for answer in answers) for answers in each) * 1e6
-        for name, each in runs.items()
-    }
-    inside = fmean(min(answer.stats["took_ms"] for answer in each) for each in runs["tutti"]) * 1e3
-    return {"tutti": outside["tutti"], INSIDE: inside} | outside
+@contextmanager
+def _loaded(options: argparse.Namespace, copies: int) -> Iterator[tutti.Database]:
+    documents = corpus.sourced_documents(options.rows, copies)
+    with tutti.new_database(options.tutti) as database:
+        log("ingesting the passages with their sources")
+        schema = database.folder / "schema.json"
+        schema.write_text(json.dumps(SCHEMA))
+        database.ask("ingest", documents, "--schema", schema)
+        database.ask("compact")
+        segments = sum(shard["segments"] for shard in database.ask("status")["layout"])
+        expect("the number of tutti's segments", segments, 1)
+        yield database
 
 
-def _verdict(work: str, workload: Workload, k: int, us: Mapping[str, float]) -> Iterator[Verdict]:
-    if k not in (QUESTION_KS if workload.name == QUESTIONS else WEB_KS):
-        return
-    if "Lucene" not in us:
-        yield Verdict(work, "needs Lucene", "skipped", met=False)
-    elif workload.name == QUESTIONS:
-        yield report.at_least(work, us["Lucene"] / us["tutti"], QUESTIONS_TARGET, "Lucene")
-    else:
-        allowed = min(us["Lucene"], us["tantivy"]) + MESSAGES_MICROSECONDS
-        of = f"the faster peer, with {MESSAGES_MICROSECONDS} µs allowed"
-        yield report.at_least(work, allowed / us["tutti"], 1, of)
+def _conditions(database: tutti.Database) -> str:
+    text = (
+        f"One core of {timing.cpu_name()}, warm caches; {database.ask('status')['documents']:,} "
+        "passages in one segment. Each figure is the mean, in microseconds, of each query's best "
+        f"of {timing.WARM_RUNS} runs. "
+    )
+    if not corpus.CRANFIELD.is_file():
+        text += "**Cranfield's questions are skipped**, for want of ../shared/data/cranfield. "
+    if java := peers.find_java():
+        return f"{text}Lucene is {peers.LUCENE_VERSION}, on Java {java.version}."
+    jdk = f"a JDK {peers.LEAST_JAVA} or later in /usr/lib/jvm"
+    return f"{text}**Lucene is skipped**, for want of {jdk}."
+
+
+def _compare(
+    options: argparse.Namespace,
+    database: tutti.Database,
+    copies: int,
+    workloads: Sequence[Workload],
+    other_peers: Mapping[str, Search[Query]],
+) -> Generator[Verdict, None, Times]:
+    """Each call starts a Lucene of its own, which Java then compiles for these workloads alone."""
+    for absent in (each for each in workloads if not each.queries):
+        for k in absent.targets:
+            yield Verdict(absent.work(k), "needs the queries", "skipped", met=False)
+    present = [
+        replace(each, queries=each.queries[: options.queries]) for each in workloads if each.queries
+    ]
+    times = {}
+    with ExitStack() as stack:
+        engines = dict(other_peers)
+        java = peers.find_java()
+        index = java and peers.lucene_index(java, corpus.sourced_documents(options.rows), copies)
+        stack.enter_context(timing.cores(1))
+        if java and index:
+            engines["Lucene"] = stack.enter_context(peers.open_lucene(java, index))
+            warm_up(engines["Lucene"], present, options.k)
+        send = stack.enter_context(database.searching())
+        for workload in present:
+            for k, us in measure(workload, options.k or list(workload.targets), send, engines):
+                times[workload.work(k)] = us
+                if k in workload.targets:
+                    yield workload.targets[k].verdict(workload.work(k), us)
+    return times
+
+
+def _table(times: Times) -> str:
+    columns = list(next(iter(times.values())))
+    rows = [
+        [work, *(f"{us[name]:,.0f}" if name in us else "" for name in columns)]
+        for work, us in times.items()
+    ]
+    return report.markdown([["Queries", *columns], *rows])
