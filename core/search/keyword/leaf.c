@@ -72,43 +72,70 @@ static uint32_t count_phrase(keyword_leaf_t *leaf, size_t index) {
     return occurrences;
 }
 
-/* Sets bit i of the result, and counts[i], for each row in which the leaf occurs. */
-static uint64_t count_in_rows(keyword_leaf_t *leaf, const uint32_t *rows, size_t count,
-                              uint32_t *counts) {
+/* Those of a batch of rows in which a leaf occurs. */
+typedef struct {
+    size_t count;
+    uint8_t indexes[SCORE_BATCH]; /* in the batch */
+    uint32_t counts[SCORE_BATCH]; /* how often it occurs in each */
+} leaf_matches_t;
+
+/* Sets bit i if rows[i] has all of the leaf's words. */
+static uint64_t locate_words(keyword_leaf_t *leaf, const uint32_t *rows, size_t count) {
     uint64_t found = UINT64_MAX;
-    for (size_t i = 0; i < leaf->clause->words_count && found; i++) {
-        keyword_word_t *word = leaf->by_rarity[i];
+    for (size_t rarity = 0; rarity < leaf->clause->words_count && found; rarity++) {
+        keyword_word_t *word = leaf->by_rarity[rarity];
         postings_locate(&word->postings, rows, count, word->ordinals);
         uint64_t present = 0;
-        for (size_t row = count; row--;) {
-            present = 2 * present + (word->ordinals[row] != ORDINAL_NONE);
+        for (size_t i = count; i--;) {
+            present = 2 * present + (word->ordinals[i] != ORDINAL_NONE);
         }
         found &= present;
-    }
-    for (uint64_t left = found; left; left &= left - 1) {
-        size_t i = (size_t)__builtin_ctzll(left);
-        counts[i] = leaf->scorer.is_approximate
-                        ? count_phrase(leaf, i)
-                        : postings_count_of(&leaf->words->postings, leaf->words->ordinals[i]);
-        found ^= (uint64_t)(counts[i] == 0) << i;
     }
     return found;
 }
 
-uint32_t keyword_leaf_count(keyword_leaf_t *leaf, uint32_t row) {
-    uint32_t count = 0;
-    count_in_rows(leaf, &row, 1, &count);
-    return count;
+static void find_matches(keyword_leaf_t *leaf, const uint32_t *rows, size_t count,
+                         leaf_matches_t *out) {
+    uint64_t found = locate_words(leaf, rows, count);
+    size_t kept = 0;
+    if (leaf->clause->words_count == 1) {
+        for (; found; found &= found - 1, kept++) {
+            out->indexes[kept] = (uint8_t)__builtin_ctzll(found);
+            out->counts[kept] = leaf->words->ordinals[__builtin_ctzll(found)];
+        }
+        postings_counts_of(&leaf->words->postings, out->counts, kept, out->counts);
+    }
+    for (; found; found &= found - 1) {
+        out->indexes[kept] = (uint8_t)__builtin_ctzll(found);
+        out->counts[kept] = count_phrase(leaf, out->indexes[kept]);
+        kept += out->counts[kept] != 0;
+    }
+    out->count = kept;
 }
 
+uint32_t keyword_leaf_count(keyword_leaf_t *leaf, uint32_t row) {
+    leaf_matches_t matches;
+    find_matches(leaf, &row, 1, &matches);
+    return matches.count ? matches.counts[0] : 0;
+}
+
+/* In separate loops: the first waits for many lengths at once, and the second is vectorised. */
 static uint64_t score(scorer_t *scorer, const uint32_t *rows, size_t count, double *sums) {
     keyword_leaf_t *leaf = (keyword_leaf_t *)scorer;
-    uint32_t counts[SCORE_BATCH];
-    uint64_t found = count_in_rows(leaf, rows, count, counts);
-    for (uint64_t left = found; left; left &= left - 1) {
-        int i = __builtin_ctzll(left);
-        sums[i] +=
-            keyword_contribution(leaf->clause, counts[i], keyword_leaf_length(leaf, rows[i]));
+    const clause_t clause = *leaf->clause;
+    leaf_matches_t matches;
+    find_matches(leaf, rows, count, &matches);
+    double values[SCORE_BATCH];
+    for (size_t i = 0; i < matches.count; i++) {
+        values[i] = keyword_leaf_length(leaf, rows[matches.indexes[i]]);
+    }
+    for (size_t i = 0; i < matches.count; i++) {
+        values[i] = keyword_contribution(&clause, matches.counts[i], values[i]);
+    }
+    uint64_t found = 0;
+    for (size_t i = 0; i < matches.count; i++) {
+        sums[matches.indexes[i]] += values[i];
+        found |= (uint64_t)1 << matches.indexes[i];
     }
     return found;
 }

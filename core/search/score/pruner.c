@@ -380,9 +380,16 @@ static double cost_by_sums(const pruner_t *self, size_t essential) {
     if (root->is_union && self->needed) {
         return cost_to_add_first(self, essential);
     }
-    /* The matcher goes first. It costs about as much as adding the cover, or less with bitmaps. */
+    /* The matcher goes first, so a leaf without a bitmap is read twice. */
     double covered = (double)root->cover_matches * self->extent.share;
-    return 3 * cost_of_pass(self) + 4 * MINIMUM(covered, self->extent.rows / 32);
+    double cost = 4 * cost_of_pass(self);
+    for (size_t i = 0; i < self->leaves.count; i++) {
+        const scorer_t *scorer = self->leaves.items[i].scorer;
+        double once = MINIMUM(cost_to_add(scorer, self->extent),
+                              cost_to_probe(scorer, self->extent, covered));
+        cost += scorer->bitmap ? once : 2 * once;
+    }
+    return cost;
 }
 
 const bounded_rows_t *pruner_run(pruner_t *pruner, const window_t *window, const span_t *span,

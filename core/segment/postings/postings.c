@@ -251,25 +251,31 @@ void postings_locate(postings_t *postings, const uint32_t *rows, size_t count, u
     }
 }
 
-static inline bool find_parts_of(postings_t *postings, uint32_t ordinal, postings_block_t *parts) {
-    uint32_t block = ordinal / POSTINGS_BLOCK;
-    if (block < postings->block_count && find_parts(postings, block, parts)) {
-        return true;
+/* Checks only as much of each block as leads to the count. */
+void postings_counts_of(postings_t *postings, const uint32_t *ordinals, size_t count,
+                        uint32_t *counts) {
+    const uint8_t *blocks = (const uint8_t *)postings->blocks.data;
+    uint64_t size = postings->blocks.size;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t block = ordinals[i] / POSTINGS_BLOCK;
+        uint32_t at = ordinals[i] % POSTINGS_BLOCK;
+        uint64_t start = block ? end_of(postings, block - 1) : 0;
+        unsigned width =
+            start < size ? blocks[start + offsetof(block_head_t, count_width)] : BITPACK_WIDEST;
+        if (width >= BITPACK_WIDEST || at * width / 8 > size - start) {
+            report_damage(postings);
+            counts[i] = 1;
+        } else {
+            counts[i] = bitpack_get(blocks + start + sizeof(block_head_t), at, width) + 1;
+        }
     }
-    report_damage(postings);
-    return false;
-}
-
-uint32_t postings_count_of(postings_t *postings, uint32_t ordinal) {
-    postings_block_t parts;
-    return find_parts_of(postings, ordinal, &parts)
-               ? bitpack_get(parts.counts, ordinal % POSTINGS_BLOCK, parts.count_width) + 1
-               : 1;
 }
 
 positions_t postings_positions_of(postings_t *postings, uint32_t ordinal) {
     postings_block_t parts;
-    if (!find_parts_of(postings, ordinal, &parts)) {
+    uint32_t block = ordinal / POSTINGS_BLOCK;
+    if (block >= postings->block_count || !find_parts(postings, block, &parts)) {
+        report_damage(postings);
         return (positions_t){0};
     }
     uint32_t at = ordinal % POSTINGS_BLOCK;

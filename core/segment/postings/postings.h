@@ -138,8 +138,10 @@ static inline bool positions_next(positions_t *positions) {
 /* Gives the ordinal of each row, or ORDINAL_NONE if the list lacks it. The rows ascend, and lie in
  * the segment. It may move the cursor. */
 void postings_locate(postings_t *postings, const uint32_t *rows, size_t count, uint32_t *ordinals);
-/* As postings_count and postings_positions, for an ordinal that postings_locate gave. */
-uint32_t postings_count_of(postings_t *postings, uint32_t ordinal);
+/* As postings_count and postings_positions, for ordinals that postings_locate gave. `counts` may be
+ * `ordinals`. */
+void postings_counts_of(postings_t *postings, const uint32_t *ordinals, size_t count,
+                        uint32_t *counts);
 positions_t postings_positions_of(postings_t *postings, uint32_t ordinal);
 
 /* Writes the lists of a field, one after another. No other section may begin in the meantime. */

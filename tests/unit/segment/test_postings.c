@@ -71,7 +71,8 @@ static void a_code_bounds_its_posting_under_any_statistics(void **state) {
         for (uint32_t i = 0; i < 100; i++) {
             uint32_t count = 1 + random_below(&random, 1U << random_below(&random, 10));
             uint32_t length = count + random_below(&random, 1U << random_below(&random, 16));
-            double slack = bounds[impact_code(&coder, count, length)] - impact_of(norm, count, length);
+            double slack =
+                bounds[impact_code(&coder, count, length)] - impact_of(norm, count, length);
             assert_true(slack >= -1e-15);
             assert_true(!are_own || slack < 0.14);
         }
@@ -135,7 +136,8 @@ static void look_up(postings_t *postings, const posting_t *list, uint32_t size, 
     uint32_t stride = 1U << random_below(random, 9);
     for (uint32_t at = random_below(random, size); at < size && count < ASKED;
          at += 1 + random_below(random, stride)) {
-        bool misses = random_below(random, 2) && (at + 1 == size || list[at + 1].row > list[at].row + 1);
+        bool misses =
+            random_below(random, 2) && (at + 1 == size || list[at + 1].row > list[at].row + 1);
         rows[count] = list[at].row + misses;
         expected[count++] = misses ? ORDINAL_NONE : at;
     }
@@ -145,7 +147,9 @@ static void look_up(postings_t *postings, const posting_t *list, uint32_t size, 
     for (size_t i = 0; i < count; i++) {
         if (ordinals[i] != ORDINAL_NONE) {
             const posting_t *posting = &list[ordinals[i]];
-            assert_int_equal(postings_count_of(postings, ordinals[i]), posting->count);
+            uint32_t found;
+            postings_counts_of(postings, &ordinals[i], 1, &found);
+            assert_int_equal(found, posting->count);
             assert_int_equal(nibble_at(postings->codes, ordinals[i]),
                              impact_code(&coder, posting->count, posting->length));
             assert_positions(postings_positions_of(postings, ordinals[i]), posting);
