@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/base/bits.h"
 #include "core/search/keyword/expansion.h"
 
 static bool beats(keyword_hit_t a, keyword_hit_t b) {
@@ -46,6 +47,29 @@ keyword_top_t keyword_top(size_t k) {
     };
 }
 
+static void offer_rows(collector_t *collector, const span_t *span, uint32_t first_row,
+                       const uint64_t *bits, size_t words) {
+    assert_true(first_row % 64 == 0 && first_row / 64 + words <= bitset_words(span->end_row));
+    for (size_t i = 0; i < words; i++) {
+        uint64_t *word = &((keyword_matches_t *)collector)->bits[first_row / 64 + i];
+        assert_false(*word & bits[i]);
+        *word |= bits[i];
+    }
+}
+
+keyword_matches_t keyword_matches(uint32_t rows) {
+    return (keyword_matches_t){{.score_cutoff = -INFINITY, .offer_rows = offer_rows},
+                               rows,
+                               zalloc_array(bitset_words(rows), sizeof(uint64_t))};
+}
+
+void keyword_matches_check(keyword_matches_t *matches, const float *scores) {
+    for (uint32_t row = 0; row < matches->rows; row++) {
+        require(bitset_test(matches->bits, row) == (scores[row] >= 0), "row %u", row);
+    }
+    free(matches->bits);
+}
+
 status_t keyword_compile(keyword_plan_t *plan, const keyword_request_t *request,
                          const schema_t *schema, const view_t *views, size_t view_count,
                          failure_t *err) {
@@ -71,9 +95,9 @@ void keyword_weigh(keyword_plan_t *plan, const view_t *view) {
 }
 
 void keyword_run(const keyword_plan_t *plan, bool prune, span_t *spans, size_t span_count,
-                 keyword_top_t *top) {
+                 collector_t *collector) {
     scan_t *scan;
-    assert_ok(keyword_scan_new(&scan, plan, prune, spans, span_count, &top->collector, &err));
+    assert_ok(keyword_scan_new(&scan, plan, prune, spans, span_count, collector, &err));
     for (const span_t *span; (span = scan->step(scan));) {
         assert_ok(view_check(&span->view, &err));
     }
@@ -86,7 +110,7 @@ const char *keyword_hits(keyword_plan_t *plan, view_t view) {
     record_clone(keyword_plan_record(), &received, plan, test_arena());
     span_t span = {.view = view, .end_row = segment_rows(view.segment), .mask = view_live(&view)};
     keyword_top_t top = keyword_top(10);
-    keyword_run(&received, true, &span, 1, &top);
+    keyword_run(&received, true, &span, 1, &top.collector);
     const char *text = "";
     for (size_t i = 0; i < top.count; i++) {
         slice_t id = segment_id(view.segment, top.hits[i].row);

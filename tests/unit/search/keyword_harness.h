@@ -24,6 +24,17 @@ typedef struct {
 /* Release `hits` with free(). */
 keyword_top_t keyword_top(size_t k);
 
+/* Takes the matching rows of one segment in bulk. */
+typedef struct {
+    collector_t collector;
+    uint32_t rows;
+    uint64_t *bits;
+} keyword_matches_t;
+
+keyword_matches_t keyword_matches(uint32_t rows);
+/* Fails unless it got exactly the rows whose score is not negative. Releases it. */
+void keyword_matches_check(keyword_matches_t *matches, const float *scores);
+
 /* Parses, expands prefixes over the views as scanners and an aggregator do, and compiles. */
 MUST_CHECK status_t keyword_compile(keyword_plan_t *plan, const keyword_request_t *request,
                                     const schema_t *schema, const view_t *views, size_t view_count,
@@ -31,7 +42,7 @@ MUST_CHECK status_t keyword_compile(keyword_plan_t *plan, const keyword_request_
 
 void keyword_weigh(keyword_plan_t *plan, const view_t *view);
 void keyword_run(const keyword_plan_t *plan, bool prune, span_t *spans, size_t span_count,
-                 keyword_top_t *top);
+                 collector_t *collector);
 
 /* The best ten, such as "b=0.69315 a=0.28768", once the plan has been through a message. */
 const char *keyword_hits(keyword_plan_t *plan, view_t view);

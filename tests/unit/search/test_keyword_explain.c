@@ -111,7 +111,7 @@ static void the_root_is_the_scans_score_and_the_parts_add_up(void **state) {
         keyword_plan_t plan = weighed(
             (keyword_request_t){.query = buffer_slice(&query), .match = round % 3}, &span.view);
         keyword_top_t top = keyword_top(ROWS);
-        keyword_run(&plan, true, &span, 1, &top);
+        keyword_run(&plan, true, &span, 1, &top.collector);
         value_t trees[ROWS];
         size_t matches = 0;
         for (uint32_t row = 0; row < ROWS; row++) {

@@ -45,7 +45,7 @@ static slice_t add_text(corpus_t *corpus, size_t field, const words_t *text) {
 }
 
 /* Texts are short, so that many rows tie and bounds are met exactly. They come in runs of one
- * greatest length, so that blocks differ in their bounds. */
+ * greatest length, so that windows differ in their bounds. */
 static corpus_t random_corpus(random_t *random, uint32_t rows) {
     const schema_t *schema = fixture_schema("{'fields': {'body': {'type': 'text'},"
                                             "'title': {'type': 'text', 'analyzer': 'standard'}}}");
@@ -207,7 +207,7 @@ static float *slow_scores(const corpus_t *corpus, const keyword_plan_t *plan,
     for (uint32_t row = 0; row < corpus->rows; row += 200) {
         span_t span = {corpus->view, row, MINIMUM(row + 200, corpus->rows), .mask = mask};
         keyword_top_t all = keyword_top(200);
-        keyword_run(plan, false, &span, 1, &all);
+        keyword_run(plan, false, &span, 1, &all.collector);
         for (size_t i = 0; i < all.count; i++) {
             scores[all.hits[i].row] = all.hits[i].score;
         }
@@ -234,12 +234,22 @@ static void check_fast(const corpus_t *corpus, const keyword_plan_t *plan, const
         top.scores = scores;
         top.collector.score_cutoff = round == 1 ? expected.collector.score_cutoff : -INFINITY;
         top.late_score_cutoff = round == 2 ? expected.collector.score_cutoff : -INFINITY;
-        keyword_run(plan, true, spans, COUNT_OF(spans), &top);
+        keyword_run(plan, true, spans, COUNT_OF(spans), &top.collector);
         assert_int_equal(top.count, expected.count);
         assert_memory_equal(top.hits, expected.hits, top.count * sizeof *top.hits);
         free(top.hits);
     }
     free(expected.hits);
+}
+
+static void check_matches(const corpus_t *corpus, const keyword_plan_t *plan, const uint64_t *mask,
+                          const float *scores, random_t *random) {
+    uint32_t cut = random_below(random, corpus->rows);
+    span_t spans[] = {{corpus->view, 0, cut, .mask = mask},
+                      {corpus->view, cut, corpus->rows, .mask = mask}};
+    keyword_matches_t all = keyword_matches(corpus->rows);
+    keyword_run(plan, true, spans, COUNT_OF(spans), &all.collector);
+    keyword_matches_check(&all, scores);
 }
 
 static void check_random_trees(uint32_t rows, uint32_t rounds) {
@@ -260,6 +270,7 @@ static void check_random_trees(uint32_t rows, uint32_t rounds) {
         }
         check_fast(&corpus, &plan, mask, scores, 1 + random_below(&random, 3), &random);
         check_fast(&corpus, &plan, mask, scores, 1 + random_below(&random, 100), &random);
+        check_matches(&corpus, &plan, mask, scores, &random);
         free(scores);
     }
 }
@@ -291,7 +302,7 @@ static void rows_that_would_lose_a_tie_are_skipped(void **state) {
     assert_ok(keyword_compile(&plan, &request, schema, NULL, 0, &err));
     keyword_weigh(&plan, &span.view);
     keyword_top_t top = keyword_top(10);
-    keyword_run(&plan, true, &span, 1, &top);
+    keyword_run(&plan, true, &span, 1, &top.collector);
     assert_int_equal(top.hits[9].row, 9);
     assert_in_range(span.work.scored, 10, ROWS / 10);
     assert_true(span.work.bytes_read > 0);
@@ -312,7 +323,7 @@ static void a_score_that_depends_on_the_order_of_its_sum_is_not_lost(void **stat
     }
     keyword_top_t top = keyword_top(1);
     top.collector.score_cutoff = 1 + 0x1p-22F;
-    keyword_run(&plan, true, &span, 1, &top);
+    keyword_run(&plan, true, &span, 1, &top.collector);
     assert_true(top.count == 1 && top.hits[0].score == 1 + 0x1p-22F);
     free(top.hits);
 }
