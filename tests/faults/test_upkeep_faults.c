@@ -130,7 +130,7 @@ static value_t bulky_document(int id, random_t *random) {
     enum { BYTES = 16 << 10 };
     char *text = arena_array(test_arena(), char, BYTES + 1);
     for (size_t i = 0; i < BYTES; i++) {
-        text[i] = i % 16 == 15 ? ' ' : (char)('a' + random_below(random, 26));
+        text[i] = (char)(i % 16 == 15 ? ' ' : 'a' + random_below(random, 26));
     }
     return test_json("{'id':%d,'n':%d,'t':'%s'}", id, id, text);
 }
