@@ -69,10 +69,10 @@ static status_t sort(const view_t *view, arena_t *arena, failure_t *err) {
     return STATUS_OK;
 }
 
-static status_t aggregate(const view_t *view, arena_t *arena, failure_t *err) {
+static status_t summarise(const view_t *view, bool prune, arena_t *arena, failure_t *err) {
     summary_t *summary;
     TRY(summary_new(&summary, &aggregations, err));
-    status_t status = specimen_scan(&(source_t){.kind = SOURCE_ALL}, view,
+    status_t status = specimen_scan(&(source_t){.kind = SOURCE_ALL, .prune = prune}, view,
                                     summary_collector(summary), arena, err);
     status = status ? status : summary_check(summary, err);
     if (!status) {
@@ -82,6 +82,11 @@ static status_t aggregate(const view_t *view, arena_t *arena, failure_t *err) {
     }
     summary_destroy(&summary);
     return status;
+}
+
+static status_t aggregate(const view_t *view, arena_t *arena, failure_t *err) {
+    status_t by_blocks = summarise(view, true, arena, err);
+    return by_blocks ? by_blocks : summarise(view, false, arena, err);
 }
 
 static status_t delete_first(const view_t *view, arena_t *arena, failure_t *err) {

@@ -30,12 +30,23 @@ typedef struct {
 typedef struct {
     column_t column;
     uint32_t *strings; /* by ordinal: the number of the string plus one, or 0 until it is met */
+    uint64_t reads;    /* of strings, while `strings` is NULL */
 } span_column_t;
 
 typedef struct {
     const span_t *span;
     uint32_t row;
 } deferred_row_t;
+
+/* Some rows of one block of a span, and how far their adding has come. */
+typedef struct {
+    const span_t *span;
+    uint32_t block;
+    uint32_t row_count;
+    block_bits_t rows;
+    size_t node;       /* the child of the root that is due */
+    uint32_t next_row; /* in the block, if that child walks the rows */
+} block_work_t;
 
 /* Where a row's walk down the tree has stopped: at each depth, an aggregation and one of the row's
  * values for it. The deepest value has not been counted yet; those above it have. */
@@ -63,9 +74,11 @@ struct summary {
     uint64_t most_items;
 
     int64_t effort_left; /* in this slice */
-    LIST(deferred_row_t) deferred;
+    /* One of the two lists is empty. */
+    LIST(deferred_row_t) deferred_rows;
+    LIST(block_work_t) deferred_blocks;
     size_t next_deferred;
-    walk_path_t path; /* of the row at `next_deferred` */
+    walk_path_t path; /* of the row at which the work has stopped */
 
     const span_t *span;     /* of the last row */
     span_column_t *columns; /* of that span, by field */
@@ -84,6 +97,20 @@ static inline bool aggregation_has_extreme(const aggregation_t *aggregation) {
     return aggregation->op == AGGREGATE_MIN || aggregation->op == AGGREGATE_MAX;
 }
 
+/* The key of a cell's group, unless the cell is a string's. */
+static inline uint64_t aggregation_key(const aggregation_t *aggregation, uint64_t cell) {
+    return aggregation->op == AGGREGATE_HISTOGRAM ? bins_key(&aggregation->bins, cell) : cell;
+}
+
+static inline void accumulator_add_term(accumulator_t *accumulator, field_type_t type,
+                                        uint64_t cell) {
+    if (type == FIELD_FLOAT) {
+        exact_sum_add_float(&accumulator->sum, cell_float(cell));
+    } else {
+        exact_sum_add_int(&accumulator->sum, cell_int(cell));
+    }
+}
+
 /* Call it before the accumulator's `count` includes the value. */
 static inline void accumulator_add_extreme(accumulator_t *accumulator, aggregate_op_t op,
                                            uint64_t cell) {
@@ -99,9 +126,39 @@ uint32_t summary_add_string(summary_t *summary, slice_t string);
 uint32_t summary_add_group(summary_t *summary, size_t node, uint32_t parent, uint64_t key,
                            uint64_t count);
 
+/* span_columns.c */
+
+void summary_open_span(summary_t *summary, const span_t *span);
 /* Forgets the current span, and the mapping from its ordinals to string numbers. */
 void summary_leave_span(summary_t *summary);
+uint32_t summary_read_string(summary_t *summary, span_column_t *source, uint64_t ordinal);
+
+static inline void summary_enter_span(summary_t *summary, const span_t *span) {
+    if (span != summary->span) {
+        summary_open_span(summary, span);
+    }
+}
+
+static inline uint32_t summary_string_number(summary_t *summary, span_column_t *source,
+                                             uint64_t ordinal) {
+    return source->strings && source->strings[ordinal]
+               ? source->strings[ordinal] - 1
+               : summary_read_string(summary, source, ordinal);
+}
+
+/* walk.c */
 
 /* The collector's `offer`. */
 void summary_offer(collector_t *collector, const span_t *span, uint32_t row, float score,
                    uint32_t match_detail);
+/* Works on the deferred rows until they are done or the slice has ended. */
+void summary_resume_rows(summary_t *summary);
+/* Adds a row of the current span to one child of the root. Returns false if the slice has ended, in
+ * which case the next call must be for the same child and row. */
+bool summary_walk(summary_t *summary, size_t node, uint32_t row);
+
+/* blocks.c: the same for `offer_rows`. */
+
+void summary_offer_rows(collector_t *collector, const span_t *span, uint32_t first_row,
+                        const uint64_t *bits, size_t words);
+void summary_resume_blocks(summary_t *summary);

@@ -9,6 +9,9 @@
 /* What each item is charged to the budget, its slots in a hash table included. */
 enum { GROUP_BYTES = 32, STRING_BYTES = 32, ACCUMULATOR_BYTES = 24 };
 
+/* One unit of effort is about one value. */
+enum { SLICE_EFFORT = 32768 };
+
 static status_t read_plan(summary_t *summary, const summary_plan_t *plan, failure_t *err) {
     schema_t *schema = &summary->schema;
     schema->fields = arena_array(&summary->arena, field_t, plan->fields_count);
@@ -44,8 +47,10 @@ status_t summary_new(summary_t **out, const summary_plan_t *plan, failure_t *err
         err->code = STATUS_CORRUPT;
         return failure_wrap(err, "read a plan of aggregations");
     }
-    summary->collector =
-        (collector_t){.score_cutoff = -INFINITY, .row_cutoff = no_cutoff, .offer = summary_offer};
+    summary->collector = (collector_t){.score_cutoff = -INFINITY,
+                                       .row_cutoff = no_cutoff,
+                                       .offer = summary_offer,
+                                       .offer_rows = summary_offer_rows};
     summary->budget_bytes = MINIMUM(plan->budget_bytes, LIMIT_LOCAL_SUMMARY_BYTES);
     summary->most_items = MINIMUM(plan->most_items, LIMIT_BUCKETS);
     summary->effort_left = INT64_MAX;
@@ -97,7 +102,8 @@ void summary_destroy(summary_t **handle) {
         return;
     }
     free_counts(summary);
-    free(summary->deferred.items);
+    free(summary->deferred_rows.items);
+    free(summary->deferred_blocks.items);
     buffer_free(&summary->word);
     arena_free(&summary->arena);
     free(summary);
@@ -106,6 +112,23 @@ void summary_destroy(summary_t **handle) {
 
 collector_t *summary_collector(summary_t *summary) {
     return &summary->collector;
+}
+
+bool summary_has_deferred(const summary_t *summary) {
+    return summary->deferred_rows.count || summary->deferred_blocks.count;
+}
+
+bool summary_begin_slice(summary_t *summary) {
+    summary->effort_left = SLICE_EFFORT;
+    if (!summary_has_deferred(summary)) {
+        return false;
+    }
+    if (summary->deferred_rows.count) {
+        summary_resume_rows(summary);
+    } else {
+        summary_resume_blocks(summary);
+    }
+    return true;
 }
 
 uint64_t summary_total(const summary_t *summary) {

@@ -12,7 +12,8 @@ typedef struct summary summary_t;
 MUST_CHECK status_t summary_new(summary_t **out, const summary_plan_t *plan, failure_t *err);
 void summary_destroy(summary_t **handle);
 
-/* Takes every row that it is offered. The spans must stay where they are until the last row. */
+/* Takes every row that it is offered, either all by `offer` or all by `offer_rows`. The spans must
+ * stay where they are until the last row. */
 collector_t *summary_collector(summary_t *summary);
 /* For a caller that works in time slices. Once this has been called, a summary does a few
  * milliseconds of work in each slice and defers the rest, even within a row. Returns true if there

@@ -180,9 +180,21 @@ static uint64_t valid_cell(const column_t *column, uint64_t cell) {
     return cell;
 }
 
+static uint64_t cell_of_stored(const column_t *column, uint64_t stored) {
+    return valid_cell(column, column->widened ? widen(stored) : stored);
+}
+
 uint64_t column_cell(const column_t *column, uint64_t number) {
-    uint64_t cell = planes_get(&column->cells, number);
-    return valid_cell(column, column->widened ? widen(cell) : cell);
+    return cell_of_stored(column, planes_get(&column->cells, number));
+}
+
+size_t column_tally(const column_t *column, uint32_t block, const block_bits_t *rows,
+                    tally_t tallies[PLANES_BLOCK]) {
+    size_t count = planes_tally(&column->cells, block, rows, tallies);
+    for (size_t i = 0; i < count; i++) {
+        tallies[i].number = cell_of_stored(column, tallies[i].number);
+    }
+    return count;
 }
 
 point_t column_point(const column_t *column, uint64_t number) {

@@ -35,7 +35,7 @@ typedef struct {
     uint32_t rows_with_value;
 
     uint32_t rows;
-    bool padded;
+    bool padded;      /* no row has more than one value, and value i is that of row i */
     bool widened;     /* `cells` are those of ints, and the field is now a float */
     interval_t valid; /* the range of cells that the field's type allows */
     section_t head;
@@ -58,6 +58,11 @@ cells_t column_row(const column_t *column, uint32_t row);
 /* Not for a geo field. Even in a damaged file, the result is a valid cell for the field's type. */
 uint64_t column_cell(const column_t *column, uint64_t number);
 point_t column_point(const column_t *column, uint64_t number);
+
+/* As planes_tally, for the cells of some rows of a block of PLANES_BLOCK rows. The column is padded
+ * and not of a geo field, and each of the rows has a value. */
+size_t column_tally(const column_t *column, uint32_t block, const block_bits_t *rows,
+                    tally_t tallies[PLANES_BLOCK]);
 
 /* Translates intervals to the cells that are stored, which differ only in a widened column. */
 intervals_t column_stored_intervals(const column_t *column, intervals_t intervals, arena_t *arena);

@@ -11,6 +11,7 @@
  * bits, which NEON lacks. */
 #include "core/segment/columns/planes.h"
 
+#include "core/kernels/dispatch.h"
 #include "core/segment/file/block_table.h"
 
 enum {
@@ -19,6 +20,9 @@ enum {
     GROUP_WORDS = GROUP / 64,
     /* If a block overlaps more intervals than this, a binary search per number is quicker. */
     MOST_COMPARED = 128,
+    /* Counting one number in a whole block takes as long as reading this many elements. */
+    READS_PER_PASS = 8,
+    MOST_PASSES = 128,
 };
 
 typedef uint8_t lanes_t __attribute__((vector_size(LANES)));
@@ -227,6 +231,114 @@ void planes_match(const planes_t *planes, uint64_t block, intervals_t intervals,
         wanted = match_group(bytes + group * group_bytes, head, coding, intervals, wanted);
         memcpy(bits->words + group * GROUP_WORDS, &wanted, sizeof wanted);
     }
+}
+
+/* A block's stored bytes. */
+typedef struct {
+    const uint8_t *bytes;
+    uint64_t groups;
+    coding_t coding;
+    uint64_t least;
+    uint64_t range; /* the greatest number's distance from the least */
+} block_t;
+
+static uint32_t sum_of_lanes(lanes_t lanes) {
+    uint32_t sum = 0;
+    for (unsigned i = 0; i < LANES; i++) {
+        sum += lanes[i];
+    }
+    return sum;
+}
+
+/* For a block of one plane and at most MOST_PASSES numbers: compares it with each in turn. Its
+ * codes are shifted by a bit or more, so an odd byte can stand for an element that is not chosen.
+ */
+static void count_by_passes(const block_t *block, const block_bits_t *chosen, uint32_t *counts) {
+    lanes_t codes[PLANES_BLOCK / LANES];
+    for (size_t group = 0; group < block->groups; group++) {
+        lanes_t bits = load_lanes((const uint8_t *)chosen->words, (unsigned)group);
+        for (unsigned i = 0; i < 8; i++) {
+            codes[8 * group + i] = load_lanes(block->bytes + group * GROUP, i) |
+                                   (lanes_t)((bits & (uint8_t)(1 << i)) == 0);
+        }
+    }
+    for (uint64_t distance = 0; distance <= block->range; distance++) {
+        lanes_t code = (lanes_t){0} + (uint8_t)(distance << block->coding.shift);
+        lanes_t found = {0};
+        for (const lanes_t *group = codes; group < codes + 8 * block->groups; group += 8) {
+            lanes_t equal = {0};
+            for (unsigned i = 0; i < 8; i++) {
+                equal += (lanes_t)(group[i] == code);
+            }
+            found -= equal;
+        }
+        counts[distance] = sum_of_lanes(found);
+    }
+}
+
+static void count_by_reads(const block_t *block, const block_bits_t *chosen, uint32_t *counts) {
+    uint32_t indexes[PLANES_BLOCK + BITS_PADDING];
+    size_t count = kernels_current()->list_bits(chosen->words, PLANES_BLOCK_WORDS, 0, indexes);
+    coding_t coding = {1, block->coding.shift};
+    for (size_t i = 0; i < count; i++) {
+        counts[decode(block->bytes + indexes[i] / GROUP * GROUP, coding, indexes[i])]++;
+    }
+}
+
+/* For a block of one plane. */
+static size_t tally_by_number(const block_t *block, const block_bits_t *chosen, size_t count,
+                              tally_t *tallies) {
+    uint32_t counts[UINT8_MAX + 1];
+    if (block->range < MOST_PASSES && block->range * READS_PER_PASS < count) {
+        count_by_passes(block, chosen, counts);
+    } else {
+        memset(counts, 0, (COUNT_OF(counts) >> block->coding.shift) * sizeof *counts);
+        count_by_reads(block, chosen, counts);
+    }
+    size_t found = 0;
+    for (uint64_t distance = 0; distance <= block->range; distance++) {
+        tallies[found] = (tally_t){block->least + distance, counts[distance]};
+        found += counts[distance] != 0;
+    }
+    return found;
+}
+
+static size_t tally_by_element(const block_t *block, const block_bits_t *chosen, tally_t *tallies) {
+    uint32_t indexes[PLANES_BLOCK + BITS_PADDING];
+    size_t count = kernels_current()->list_bits(chosen->words, PLANES_BLOCK_WORDS, 0, indexes);
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *group = block->bytes + indexes[i] / GROUP * GROUP * block->coding.width;
+        tallies[i] = (tally_t){block->least + decode(group, block->coding, indexes[i]), 1};
+    }
+    return count;
+}
+
+size_t planes_tally(const planes_t *planes, uint64_t block, const block_bits_t *chosen,
+                    tally_t tallies[PLANES_BLOCK]) {
+    size_t count = kernels_current()->count_bits(chosen->words, PLANES_BLOCK_WORDS);
+    const block_range_t *head = count ? head_of(planes, block * PLANES_BLOCK) : NULL;
+    if (!head) {
+        return 0;
+    }
+    uint64_t size = MINIMUM(planes->count - block * PLANES_BLOCK, (uint64_t)PLANES_BLOCK);
+    if (bitset_next(chosen->words, size, PLANES_BLOCK) < PLANES_BLOCK) {
+        section_damaged(&planes->section, "an index is past the end of its column");
+        return 0;
+    }
+    block_t stored = {NULL, divide_up(size, GROUP), coding_of(head), head->least,
+                      head->most - head->least};
+    if (stored.range == 0) {
+        tallies[0] = (tally_t){head->least, (uint32_t)count};
+        return 1;
+    }
+    stored.bytes =
+        section_read(&planes->section, head->offset, stored.groups * stored.coding.width * GROUP);
+    if (!stored.bytes) {
+        return 0;
+    }
+    return stored.coding.width == 1 && stored.range < count
+               ? tally_by_number(&stored, chosen, count, tallies)
+               : tally_by_element(&stored, chosen, tallies);
 }
 
 struct planes_writer {

@@ -60,6 +60,16 @@ uint64_t planes_get(const planes_t *planes, uint64_t index);
 void planes_match(const planes_t *planes, uint64_t block, intervals_t intervals,
                   block_bits_t *bits);
 
+typedef struct {
+    uint64_t number;
+    uint32_t count; /* at least 1 */
+} tally_t;
+
+/* Counts how often each number occurs among the `chosen` elements of a block, and returns how many
+ * tallies that takes. They are in no order, and one number may be spread over several. */
+size_t planes_tally(const planes_t *planes, uint64_t block, const block_bits_t *chosen,
+                    tally_t tallies[PLANES_BLOCK]);
+
 /* Collects numbers in a spool, so that it can fill while another section is being written. */
 typedef struct planes_writer planes_writer_t;
 

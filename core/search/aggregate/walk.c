@@ -1,60 +1,21 @@
-/* Adds a row to each aggregation in the tree. A string is read and hashed the first time that its
- * ordinal is met in a span, and is a number from then on.
+/* Adds a row to each aggregation in the tree.
  *
  * Under nested aggregations, one row with many values can make millions of groups. So the walk can
  * stop before any value, and be resumed. It remembers only its path down the tree, and looks the
  * groups on the path up again, so the summary may be cleared in between. */
 #include "core/search/aggregate/state.h"
 
-/* One unit of effort is one value, or STRING_BYTES_PER_EFFORT bytes of a string. */
-enum { SLICE_EFFORT = 32768, STRING_BYTES_PER_EFFORT = 32 };
-
 /* In a path, for an aggregation that has seen none of the row's values. */
 #define NOT_BEGUN UINT64_MAX
 
-void summary_leave_span(summary_t *summary) {
-    for (size_t i = 0; summary->span && i < summary->schema.field_count; i++) {
-        free(summary->columns[i].strings);
-    }
-    summary->span = NULL;
-}
-
-static void enter_span(summary_t *summary, const span_t *span) {
-    summary_leave_span(summary);
-    const schema_t *schema = &summary->schema;
-    for (size_t i = 0; i < schema->field_count; i++) {
-        summary->columns[i] = (span_column_t){
-            .column = column_open(segment_file(span->view.segment), &schema->fields[i])};
-    }
-    summary->span = span;
-}
-
-static uint32_t string_number(summary_t *summary, span_column_t *source, uint64_t ordinal) {
-    const dictionary_t *dictionary = &source->column.strings;
-    if (!source->strings) {
-        source->strings = zalloc_array(dictionary->count, sizeof *source->strings);
-    }
-    if (!source->strings[ordinal]) {
-        dictionary_cursor_t cursor = dictionary_at(dictionary, ordinal);
-        slice_t string = dictionary_word(&cursor, &summary->word);
-        source->strings[ordinal] = 1 + summary_add_string(summary, string);
-        summary->effort_left -= 1 + (int64_t)(string.size / STRING_BYTES_PER_EFFORT);
-    }
-    return source->strings[ordinal] - 1;
-}
-
-static void add_to_sum(summary_t *summary, exact_sum_t *sum, field_type_t type,
+static void add_to_sum(summary_t *summary, accumulator_t *accumulator, field_type_t type,
                        const column_t *column, cells_t cells) {
     summary->effort_left -= (int64_t)(cells.end - cells.first);
-    size_t bytes_before = exact_sum_bytes(sum);
+    size_t bytes_before = exact_sum_bytes(&accumulator->sum);
     for (uint64_t i = cells.first; i < cells.end; i++) {
-        if (type == FIELD_FLOAT) {
-            exact_sum_add_float(sum, cell_float(column_cell(column, i)));
-        } else {
-            exact_sum_add_int(sum, cell_int(column_cell(column, i)));
-        }
+        accumulator_add_term(accumulator, type, column_cell(column, i));
     }
-    summary->held_bytes += exact_sum_bytes(sum) - bytes_before;
+    summary->held_bytes += exact_sum_bytes(&accumulator->sum) - bytes_before;
 }
 
 /* These functions return false if the slice has ended, and record where in `path`. Each is inlined
@@ -64,10 +25,8 @@ static void add_to_sum(summary_t *summary, exact_sum_t *sum, field_type_t type,
 static bool add_to_bucket(summary_t *summary, size_t node, uint32_t bucket, uint32_t row,
                           unsigned depth);
 
-/* The group's key for the i-th cell. For a string, that is its ordinal in the span. */
 static uint64_t key_of_cell(const aggregation_t *aggregation, const column_t *column, uint64_t i) {
-    uint64_t cell = column_cell(column, i);
-    return aggregation->op == AGGREGATE_HISTOGRAM ? bins_key(&aggregation->bins, cell) : cell;
+    return aggregation_key(aggregation, column_cell(column, i));
 }
 
 /* A row's values ascend, so those that share a key are neighbours. */
@@ -93,7 +52,7 @@ WALK add_to_groups(summary_t *summary, size_t node, uint32_t parent, uint32_t ro
         if (repeats && aggregation->op != AGGREGATE_PERCENTILES) {
             continue;
         }
-        key = summary->states[node].has_strings ? string_number(summary, source, key) : key;
+        key = summary->states[node].has_strings ? summary_string_number(summary, source, key) : key;
         uint32_t group = summary_add_group(summary, node, parent, key, !is_counted);
         if (aggregation->end > node + 1 && !add_to_bucket(summary, node, group, row, depth + 1)) {
             path->steps[depth].cell = i;
@@ -118,7 +77,7 @@ WALK add_to_aggregation(summary_t *summary, size_t node, uint32_t parent, uint32
         return true;
     }
     if (aggregation_has_sum(aggregation)) {
-        add_to_sum(summary, &accumulator->sum, aggregation->field->type, &source->column, cells);
+        add_to_sum(summary, accumulator, aggregation->field->type, &source->column, cells);
     } else if (aggregation_has_extreme(aggregation)) {
         uint64_t extreme = aggregation->op == AGGREGATE_MIN ? cells.first : cells.end - 1;
         accumulator_add_extreme(accumulator, aggregation->op,
@@ -160,37 +119,34 @@ static bool add_to_bucket(summary_t *summary, size_t node, uint32_t bucket, uint
 }
 
 WALK add_row(summary_t *summary, const span_t *span, uint32_t row, bool resumes) {
-    if (span != summary->span) {
-        enter_span(summary, span);
-    }
+    summary_enter_span(summary, span);
     return add_to_children(summary, 0, 0, row, 0, resumes);
+}
+
+bool summary_walk(summary_t *summary, size_t node, uint32_t row) {
+    if (summary->path.depth) {
+        return add_to_aggregation(summary, node, 0, row, 0, true);
+    }
+    return summary->effort_left-- > 0 && add_to_aggregation(summary, node, 0, row, 0, false);
 }
 
 void summary_offer(collector_t *collector, const span_t *span, uint32_t row, float score,
                    uint32_t match_detail) {
     (void)score, (void)match_detail;
     summary_t *summary = (summary_t *)collector;
+    assert(!summary->deferred_blocks.count);
     summary->total++;
-    if (summary->deferred.count || !add_row(summary, span, row, false)) {
-        list_push(&summary->deferred, (deferred_row_t){span, row});
+    if (summary->deferred_rows.count || !add_row(summary, span, row, false)) {
+        list_push(&summary->deferred_rows, (deferred_row_t){span, row});
     }
 }
 
-bool summary_has_deferred(const summary_t *summary) {
-    return summary->deferred.count;
-}
-
-bool summary_begin_slice(summary_t *summary) {
-    summary->effort_left = SLICE_EFFORT;
-    if (!summary->deferred.count) {
-        return false;
-    }
-    for (; summary->next_deferred < summary->deferred.count; summary->next_deferred++) {
-        deferred_row_t next = summary->deferred.items[summary->next_deferred];
+void summary_resume_rows(summary_t *summary) {
+    for (; summary->next_deferred < summary->deferred_rows.count; summary->next_deferred++) {
+        deferred_row_t next = summary->deferred_rows.items[summary->next_deferred];
         if (!add_row(summary, next.span, next.row, summary->path.depth)) {
-            return true;
+            return;
         }
     }
-    summary->next_deferred = summary->deferred.count = 0;
-    return true;
+    summary->next_deferred = summary->deferred_rows.count = 0;
 }

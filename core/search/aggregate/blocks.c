@@ -1,0 +1,130 @@
+/* Adds rows a block at a time, and within a block one aggregation at a time.
+ *
+ * Where a field has one value a row and nothing is nested, the column tallies the block, and each
+ * tally is added once. Any other aggregation walks the block's rows, as in walk.c. The work can
+ * stop between aggregations or within a walk, and the block is then deferred. */
+#include "core/base/bits.h"
+#include "core/kernels/dispatch.h"
+#include "core/search/aggregate/state.h"
+
+enum { TALLIED_ROWS_PER_EFFORT = 16 };
+
+static size_t count_rows(const block_bits_t *rows) {
+    return kernels_current()->count_bits(rows->words, PLANES_BLOCK_WORDS);
+}
+
+static void add_tally(summary_t *summary, size_t node, span_column_t *source, tally_t tally) {
+    const aggregation_t *aggregation = &summary->tree.items[node];
+    accumulator_t *accumulator = summary->states[node].accumulators.items;
+    if (aggregation_has_sum(aggregation)) {
+        summary->effort_left -= tally.count;
+        size_t bytes_before = exact_sum_bytes(&accumulator->sum);
+        for (uint32_t i = 0; i < tally.count; i++) {
+            accumulator_add_term(accumulator, aggregation->field->type, tally.number);
+        }
+        summary->held_bytes += exact_sum_bytes(&accumulator->sum) - bytes_before;
+        accumulator->count += tally.count;
+    } else if (aggregation_has_extreme(aggregation)) {
+        accumulator_add_extreme(accumulator, aggregation->op, tally.number);
+        accumulator->count += tally.count;
+    } else {
+        uint64_t key = summary->states[node].has_strings
+                           ? summary_string_number(summary, source, tally.number)
+                           : aggregation_key(aggregation, tally.number);
+        summary_add_group(summary, node, 0, key, tally.count);
+    }
+}
+
+static void add_by_tallies(summary_t *summary, size_t node, span_column_t *source,
+                           const block_work_t *work) {
+    aggregate_op_t op = summary->tree.items[node].op;
+    accumulator_t *accumulator = summary->states[node].accumulators.items;
+    block_bits_t present = work->rows;
+    column_select(&source->column, work->block, NULL, NULL, &present);
+    if (op == AGGREGATE_COUNT) {
+        accumulator->count += count_rows(&present);
+        return;
+    }
+    if (op == AGGREGATE_HISTOGRAM) {
+        accumulator->count += work->row_count - count_rows(&present);
+    }
+    tally_t tallies[PLANES_BLOCK];
+    size_t count = column_tally(&source->column, work->block, &present, tallies);
+    summary->effort_left -= (int64_t)(count + work->row_count / TALLIED_ROWS_PER_EFFORT);
+    for (size_t i = 0; i < count && !summary_is_full(summary); i++) {
+        add_tally(summary, node, source, tallies[i]);
+    }
+}
+
+/* These functions return false if the slice has ended, and record where in `work`. */
+
+static bool add_by_rows(summary_t *summary, block_work_t *work) {
+    for (uint32_t *at = &work->next_row;
+         (*at = (uint32_t)bitset_next(work->rows.words, *at, PLANES_BLOCK)) < PLANES_BLOCK; ++*at) {
+        if (!summary_walk(summary, work->node, work->block * PLANES_BLOCK + *at)) {
+            return false;
+        }
+    }
+    work->next_row = 0;
+    return true;
+}
+
+static bool add_block(summary_t *summary, block_work_t *work) {
+    const aggregation_t *items = summary->tree.items;
+    summary_enter_span(summary, work->span);
+    for (; work->node < summary->tree.count && !summary_is_full(summary);
+         work->node = items[work->node].end) {
+        size_t node = work->node;
+        if (summary->effort_left-- <= 0) {
+            return false;
+        }
+        if (!items[node].field) {
+            summary->states[node].accumulators.items->count += work->row_count;
+            continue;
+        }
+        span_column_t *source = &summary->columns[summary->states[node].field_number];
+        if (source->column.padded && items[node].end == node + 1) {
+            add_by_tallies(summary, node, source, work);
+        } else if (!add_by_rows(summary, work)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void summary_offer_rows(collector_t *collector, const span_t *span, uint32_t first_row,
+                        const uint64_t *bits, size_t words) {
+    summary_t *summary = (summary_t *)collector;
+    assert(!summary->deferred_rows.count);
+    const kernels_t *kernels = kernels_current();
+    if (summary->tree.count == 1) {
+        summary->total += kernels->count_bits(bits, words);
+        return;
+    }
+    for (size_t done = 0, taken; done < words; done += taken) {
+        size_t word = first_row / 64 + done;
+        taken = MINIMUM(words - done, PLANES_BLOCK_WORDS - word % PLANES_BLOCK_WORDS);
+        uint32_t count = (uint32_t)kernels->count_bits(bits + done, taken);
+        if (!count) {
+            continue;
+        }
+        summary->total += count;
+        block_work_t work = {.span = span,
+                             .block = (uint32_t)(word / PLANES_BLOCK_WORDS),
+                             .row_count = count,
+                             .node = 1};
+        memcpy(work.rows.words + word % PLANES_BLOCK_WORDS, bits + done, taken * sizeof *bits);
+        if (summary->deferred_blocks.count || !add_block(summary, &work)) {
+            list_push(&summary->deferred_blocks, work);
+        }
+    }
+}
+
+void summary_resume_blocks(summary_t *summary) {
+    for (; summary->next_deferred < summary->deferred_blocks.count; summary->next_deferred++) {
+        if (!add_block(summary, &summary->deferred_blocks.items[summary->next_deferred])) {
+            return;
+        }
+    }
+    summary->next_deferred = summary->deferred_blocks.count = 0;
+}
