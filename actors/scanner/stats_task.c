@@ -14,6 +14,13 @@ typedef struct {
     uint32_t parts_sent;
 } stats_state_t;
 
+/* Which rows match does not depend on the statistics of the words, so none are looked up. */
+static status_t weigh_without_stats(task_t *task, keyword_plan_t *plan, failure_t *err) {
+    TRY(keyword_plan_check(plan, err));
+    keyword_plan_weigh(plan, arena_array(&task->arena, term_stats_t, plan->terms_count));
+    return STATUS_OK;
+}
+
 static status_t begin(task_t *task, failure_t *err) {
     stats_state_t *state = task->state;
     shard_stats_request_t *request = &task->request.shard_stats_request;
@@ -23,6 +30,9 @@ static status_t begin(task_t *task, failure_t *err) {
     expansion_set_bound(state->expansion, query->most_words);
     if (query->summarises) {
         TRY(summary_new(&state->summary, &query->summary, err));
+    }
+    if (query->source.kind == SOURCE_KEYWORDS) {
+        TRY(weigh_without_stats(task, &query->source.keywords, err));
     }
     return task_start_run(task, &state->run, &query->source, request->pieces, request->pieces_count,
                           state->summary ? summary_collector(state->summary) : NULL, err);

@@ -150,7 +150,8 @@ static status_t get_term_stats(job_t *job, outbox_t *outbox, failure_t *err) {
                                  err));
         TRY(job_fit(job, (needs_t){.clauses = keywords->clauses_count}, err));
         stats_query_t terms = {.terms = keywords->terms, .terms_count = keywords->terms_count};
-        TRY(scanners_can_count_terms(job, keywords->terms_count)
+        bool ranks_words = search->request.k || search_is_hybrid(search);
+        TRY(!ranks_words || scanners_can_count_terms(job, keywords->terms_count)
                 ? STATUS_OK
                 : job_get_stats(job, &terms, &search->counted, outbox, err));
     }

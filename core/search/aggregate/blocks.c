@@ -92,6 +92,17 @@ static bool add_block(summary_t *summary, block_work_t *work) {
     return true;
 }
 
+/* Puts `count` words at the block's word `first`, and zeros elsewhere. Most blocks come whole, and a
+ * copy of a fixed size is several times quicker. */
+static void place_words(block_bits_t *rows, size_t first, const uint64_t *words, size_t count) {
+    if (count == PLANES_BLOCK_WORDS) {
+        memcpy(rows->words, words, sizeof rows->words);
+    } else {
+        *rows = (block_bits_t){0};
+        memcpy(rows->words + first, words, count * sizeof *words);
+    }
+}
+
 void summary_offer_rows(collector_t *collector, const span_t *span, uint32_t first_row,
                         const uint64_t *bits, size_t words) {
     summary_t *summary = (summary_t *)collector;
@@ -101,19 +112,19 @@ void summary_offer_rows(collector_t *collector, const span_t *span, uint32_t fir
         summary->total += kernels->count_bits(bits, words);
         return;
     }
+    block_work_t work = {.span = span};
     for (size_t done = 0, taken; done < words; done += taken) {
         size_t word = first_row / 64 + done;
         taken = MINIMUM(words - done, PLANES_BLOCK_WORDS - word % PLANES_BLOCK_WORDS);
-        uint32_t count = (uint32_t)kernels->count_bits(bits + done, taken);
-        if (!count) {
+        work.row_count = (uint32_t)kernels->count_bits(bits + done, taken);
+        if (!work.row_count) {
             continue;
         }
-        summary->total += count;
-        block_work_t work = {.span = span,
-                             .block = (uint32_t)(word / PLANES_BLOCK_WORDS),
-                             .row_count = count,
-                             .node = 1};
-        memcpy(work.rows.words + word % PLANES_BLOCK_WORDS, bits + done, taken * sizeof *bits);
+        summary->total += work.row_count;
+        work.block = (uint32_t)(word / PLANES_BLOCK_WORDS);
+        work.node = 1;
+        work.next_row = 0;
+        place_words(&work.rows, word % PLANES_BLOCK_WORDS, bits + done, taken);
         if (summary->deferred_blocks.count || !add_block(summary, &work)) {
             list_push(&summary->deferred_blocks, work);
         }
