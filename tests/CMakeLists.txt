@@ -36,6 +36,7 @@ tutti_tests(unit/search unit tests_fixture core_search_plan core_search_aggregat
 tutti_tests(unit/index unit tests_fixture proto_api)
 tutti_tests(unit/proto unit proto_plan)
 tutti_tests(unit/actors threads tests_fixture actors_gateway)
+tutti_tests(unit/parallel threads tests_fixture)
 tutti_tests(unit/lib threads library)
 tutti_tests(sim sim tests_fixture actors_node)
 tutti_tests(faults faults tests_fixture actors_node)

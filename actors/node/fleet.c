@@ -8,6 +8,7 @@
 #include "actors/transport/file_client.h"
 #include "actors/transport/link.h"
 #include "core/base/limits.h"
+#include "core/base/memory_cap.h"
 #include "core/base/number.h"
 #include "core/io/store/lease.h"
 #include "proto/receipt.h"
@@ -17,6 +18,7 @@ struct fleet {
     uint32_t id;   /* of its node */
     node_t *node;
     shell_t **shells;
+    thread_pool_t *pool;
     client_t *client;
     /* The fleet in one process has none of these. */
     link_t *link;
@@ -58,6 +60,20 @@ static status_t check_members(const membership_t *membership, const network_t *n
                                "the membership and the network must have the same members");
 }
 
+/* Each thread that indexes needs memory of its own, so a small cap on memory allows fewer. */
+static thread_pool_t *make_pool(const role_setup_t *node) {
+    enum { CAP_FOR_A_THREAD = 256 << 20 };
+    uint64_t most = node->scanners > 1 ? memory_cap_bytes() / CAP_FOR_A_THREAD : 1;
+    return thread_pool_new(MINIMUM(node->scanners, most), node->is_server);
+}
+
+/* The workers that build or merge segments. The committer is not one: every write waits for it, so
+ * it must not wait for a helper of low priority. */
+static bool uses_pool(const role_t *role) {
+    actor_kind_t kind = address_kind(role->address);
+    return kind == ACTOR_UPLOAD || kind == ACTOR_PREPARER || kind == ACTOR_MAINTENANCE;
+}
+
 static status_t make_node(fleet_t *fleet, const fleet_options_t *options, failure_t *err) {
     role_setup_t node = options->node;
     node.seed = entropy_u64();
@@ -73,6 +89,7 @@ static status_t make_node(fleet_t *fleet, const fleet_options_t *options, failur
     }
     fleet->id = node.node;
     fleet->node = node_new(&node);
+    fleet->pool = make_pool(&node);
     fleet->shells = zalloc_array(fleet->node->role_count, sizeof(shell_t *));
     return STATUS_OK;
 }
@@ -91,7 +108,9 @@ static status_t start_actors(fleet_t *fleet, const fleet_options_t *options, fai
     TRY(options->network ? start_link(fleet, options, err) : STATUS_OK);
     TRY(client_open(&fleet->client, fleet->name, address_of(fleet->id, ACTOR_CLIENT, 0), err));
     for (size_t i = 0; i < fleet->node->role_count; i++) {
-        TRY(shell_start(&fleet->shells[i], fleet->name, fleet->node->roles[i], err));
+        role_t *role = fleet->node->roles[i];
+        TRY(shell_start(&fleet->shells[i], fleet->name, role, uses_pool(role) ? fleet->pool : NULL,
+                        err));
     }
     return STATUS_OK;
 }
@@ -149,6 +168,7 @@ void fleet_destroy(fleet_t **fleet) {
     for (size_t i = 0; self->node && i < self->node->role_count; i++) {
         shell_destroy(&self->shells[i]);
     }
+    thread_pool_destroy(&self->pool);
     client_destroy(&self->client);
     port_destroy(&self->control_port);
     node_destroy(&self->node);
@@ -160,6 +180,10 @@ void fleet_destroy(fleet_t **fleet) {
 
 client_t *fleet_client(fleet_t *fleet) {
     return fleet->client;
+}
+
+thread_pool_t *fleet_pool(fleet_t *fleet) {
+    return fleet->pool;
 }
 
 /* The small merges come first, since they may make a large one due. */

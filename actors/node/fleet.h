@@ -4,6 +4,7 @@
 #include "actors/node/node.h"
 #include "actors/runtime/client.h"
 #include "actors/transport/network.h"
+#include "core/base/parallel.h"
 
 typedef struct fleet fleet_t;
 
@@ -25,6 +26,8 @@ void fleet_destroy(fleet_t **fleet);
 
 /* The fleet's own client, for one thread at a time. */
 client_t *fleet_client(fleet_t *fleet);
+/* The helpers of its workers, for an ingest that runs on another thread of this process. */
+thread_pool_t *fleet_pool(fleet_t *fleet);
 /* Waits, through that client, for the merges that are due in the fleet in one process. */
 MUST_CHECK status_t fleet_await_merges(fleet_t *fleet, failure_t *err);
 

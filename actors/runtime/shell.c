@@ -16,6 +16,7 @@ struct shell {
     outbox_t outbox;
     uint64_t fleet;
     role_t *role;
+    thread_pool_t *pool;
     zactor_t *actor;
     port_t *port;
     failure_t start_failure;
@@ -72,6 +73,7 @@ static void post_when_thread_ends(sem_t *semaphore) {
 
 static void run(zsock_t *pipe, void *argument) {
     shell_t *shell = argument;
+    thread_pool_install(shell->pool);
     bool running =
         !port_open(&shell->port, shell->fleet, shell->role->address, &shell->start_failure);
     zsock_signal(pipe, 0);
@@ -86,11 +88,13 @@ static void run(zsock_t *pipe, void *argument) {
     post_when_thread_ends(&shell->milestone);
 }
 
-status_t shell_start(shell_t **out, uint64_t fleet, role_t *role, failure_t *err) {
+status_t shell_start(shell_t **out, uint64_t fleet, role_t *role, thread_pool_t *pool,
+                     failure_t *err) {
     shell_t *shell = zalloc(sizeof *shell);
     shell->outbox.send = send_message;
     shell->fleet = fleet;
     shell->role = role;
+    shell->pool = pool;
     sem_init(&shell->milestone, 0, 0);
     shell->actor = zactor_new(run, shell);
     TEMP_FAILURE_RETRY(sem_wait(&shell->milestone));

@@ -43,7 +43,10 @@ static status_t ingest(backend_t *backend, const ingest_job_t *job, value_t *out
     local_t *local = (local_t *)backend;
     message_t request = {.type = MESSAGE_write};
     ingested_t report;
-    TRY(ingest_prepare(&request.write, &report, local->store, job, arena, err));
+    thread_pool_install(fleet_pool(local->fleet));
+    status_t status = ingest_prepare(&request.write, &report, local->store, job, arena, err);
+    thread_pool_install(NULL);
+    TRY(status);
     TRY(client_call(fleet_client(local->fleet), &request, outcome, err));
     local->wrote = true;
     *outcome = ingest_outcome_of(outcome, &report, arena);

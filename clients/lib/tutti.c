@@ -226,7 +226,11 @@ static status_t execute(tutti_t *tutti, const char *verb, question_t question, c
         *response = text_of(&result);
         return STATUS_OK;
     }
-    TRY(verb_prepare(&call, slice_of(verb ? verb : ""), &question, tutti->store, arena, err));
+    thread_pool_install(fleet_pool(tutti->fleet));
+    status_t status =
+        verb_prepare(&call, slice_of(verb ? verb : ""), &question, tutti->store, arena, err);
+    thread_pool_install(NULL);
+    TRY(status);
     if (borrow_client(tutti, &client, err)) {
         if (!call.call.operation) {
             const change_t *change = &call.request.write;

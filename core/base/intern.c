@@ -3,6 +3,7 @@
 #include "core/base/intern.h"
 
 #include "core/base/hash.h"
+#include "core/base/string_sort.h"
 
 typedef struct intern_slot {
     uint32_t hash;
@@ -62,19 +63,12 @@ uint32_t intern_find(const intern_t *table, slice_t key) {
     return probe(table, key, (uint32_t)hash_seeded(key, table->seed))->number_plus_one - 1;
 }
 
-static int compare_keys(const void *a, const void *b, void *table) {
-    return slice_compare(intern_key(table, *(const uint32_t *)a),
-                         intern_key(table, *(const uint32_t *)b));
+static slice_t key_at(const void *table, uint32_t number) {
+    return intern_key(table, number);
 }
 
 uint32_t *intern_sorted(const intern_t *table) {
-    uint32_t count = intern_count(table);
-    uint32_t *numbers = zalloc_array(count, sizeof *numbers);
-    for (uint32_t i = 0; i < count; i++) {
-        numbers[i] = i;
-    }
-    qsort_r(numbers, count, sizeof *numbers, compare_keys, (void *)table);
-    return numbers;
+    return string_sort(table, intern_count(table), key_at);
 }
 
 void intern_free(intern_t *table) {

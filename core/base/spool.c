@@ -96,3 +96,16 @@ status_t spool_read(spool_t *spool, uint64_t offset, size_t size, slice_t *bytes
     *bytes = (slice_t){window->data + (offset - spool->window_offset), size};
     return STATUS_OK;
 }
+
+void spool_append_spool(spool_t *spool, spool_t *other) {
+    uint64_t size = spool_size(other);
+    for (uint64_t at = 0; at < size; at += BUFFER_BYTES) {
+        size_t step = MINIMUM((uint64_t)BUFFER_BYTES, size - at);
+        slice_t bytes;
+        if (spool->failure.code || spool_read(other, at, step, &bytes, &spool->failure)) {
+            spool->file_bytes += step; /* so that there is a read to report the failure */
+        } else {
+            spool_append(spool, bytes.data, bytes.size);
+        }
+    }
+}

@@ -12,6 +12,7 @@ void spool_destroy(spool_t **spool);
 
 /* A failure to write is reported by the next read. */
 void spool_append(spool_t *spool, const void *data, size_t size);
+void spool_append_spool(spool_t *spool, spool_t *other);
 uint64_t spool_size(const spool_t *spool);
 
 /* Lends `size` bytes at `offset` until the next call. Sequential reads are buffered by the MiB. */

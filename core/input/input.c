@@ -11,7 +11,7 @@
 #include "core/input/csv_rows.h"
 #include "core/input/ids.h"
 #include "core/input/inference.h"
-#include "core/input/json_rows.h"
+#include "core/input/json_batches.h"
 #include "core/input/matrix.h"
 #include "core/input/npy.h"
 #include "core/schema/suggest_fields.h"
@@ -112,42 +112,81 @@ static row_source_t *add_source(input_t *input, const char *name, const char *un
     return source;
 }
 
-static status_t store_row(input_t *input, value_t row, row_place_t place, failure_t *err) {
+/* `packed` is the row's msgpack, or else empty. */
+static status_t store_row(input_t *input, value_t row, slice_t packed, row_place_t place,
+                          failure_t *err) {
     if (row.kind != VALUE_OBJECT) {
         return failure_set(err, STATUS_INVALID, "a document must be an object, not %s",
                            value_kind_name(row.kind));
     }
     slice_t id;
+    const member_t *given = row.members;
     TRY(ids_assign(&input->ids, &row, place, input->rows.count, &id, &input->row_arena, err));
     input->known.id_field = input->ids.field;
     TRY(inference_observe(input->inference, &row, place, &input->row_arena, err));
-    input->text.size = 0;
-    pack_append(&input->text, &row);
-    if (input->text.size > LIMIT_DOCUMENT_BYTES) {
-        return failure_set(err, STATUS_LIMIT, "the document takes %zu bytes, and the limit is %d",
-                           input->text.size, LIMIT_DOCUMENT_BYTES);
+    if (!packed.size || row.members != given) {
+        input->text.size = 0;
+        pack_append(&input->text, &row);
+        packed = buffer_slice(&input->text);
     }
-    rows_append(&input->rows, place, id, buffer_slice(&input->text));
+    if (packed.size > LIMIT_DOCUMENT_BYTES) {
+        return failure_set(err, STATUS_LIMIT, "the document takes %zu bytes, and the limit is %d",
+                           packed.size, LIMIT_DOCUMENT_BYTES);
+    }
+    rows_append(&input->rows, place, id, packed);
     buffer_clear(&input->text);
     return STATUS_OK;
 }
 
-static status_t add_row(input_t *input, value_t row, row_place_t place, failure_t *err) {
+static status_t add_row(input_t *input, value_t row, slice_t packed, row_place_t place,
+                        failure_t *err) {
     TRY(cancel_check(err));
-    if (store_row(input, row, place, err)) {
+    if (store_row(input, row, packed, place, err)) {
         return failure_wrap(err, PLACE_FORMAT, PLACE_ARGS(place));
     }
     arena_reset(&input->row_arena);
-    memory_permit_release(); /* the stream acquires it for a long row */
     return STATUS_OK;
 }
 
-/* Either `json` or `csv` is set. */
 typedef struct {
-    stream_t *stream;
-    json_rows_t *json;
+    input_t *input;
+    const row_source_t *source;
+    stream_t *stream; /* NULL once `json` owns it */
+    const stream_t *watched;
+    uint64_t reported;
+    json_rows_t *json; /* either this or `csv` is set */
     csv_rows_t *csv;
 } row_reader_t;
+
+static void report_progress(row_reader_t *reader) {
+    if (stream_position(reader->watched) != reader->reported) {
+        reader->reported = stream_position(reader->watched);
+        progress_report(reader->input->options.progress, "reading", reader->reported,
+                        stream_total(reader->watched));
+    }
+}
+
+static status_t add_json_row(void *context, const json_row_t *row, failure_t *err) {
+    row_reader_t *reader = context;
+    report_progress(reader);
+    return add_row(reader->input, row->value, row->packed, (row_place_t){reader->source, row->line},
+                   err);
+}
+
+static status_t read_csv(row_reader_t *reader, failure_t *err) {
+    for (;;) {
+        value_t row;
+        bool found;
+        TRY(csv_rows_next(reader->csv, &row, &found, &reader->input->row_arena, err));
+        if (!found) {
+            return STATUS_OK;
+        }
+        report_progress(reader);
+        TRY(add_row(reader->input, row, (slice_t){0},
+                    (row_place_t){reader->source, csv_rows_line(reader->csv)}, err));
+        memory_permit_release(); /* the stream acquires it for a long row */
+    }
+}
 
 /* Names common binary formats, which the CSV reader would misreport as text in a wrong encoding. */
 static status_t refuse_binary(const stream_t *stream, failure_t *err) {
@@ -182,35 +221,25 @@ static bool is_json(const char *path, slice_t start) {
 static status_t read_file(input_t *input, row_reader_t *reader, stream_origin_t origin,
                           failure_t *err) {
     TRY(stream_open_text(&reader->stream, origin, input->options.encoding, err));
-    const stream_t *stream = reader->stream;
+    const stream_t *stream = reader->watched = reader->stream;
     TRY(stream_fill(reader->stream, SNIFFED_BYTES, err));
     TRY(refuse_binary(stream, err));
     row_source_t *source = add_source(input, stream_name(stream), "line");
+    reader->source = source;
     if (is_json(origin.name, stream_window(stream))) {
         reader->json = json_rows_new(&reader->stream);
+        TRY(json_batches_read(reader->json, source->name, add_json_row, reader, err));
     } else {
         TRY(csv_rows_open(&reader->csv, reader->stream, source, &input->known,
                           input->options.id_field, err));
+        TRY(read_csv(reader, err));
     }
-    for (uint64_t reported = 0;;) {
-        value_t row;
-        bool found;
-        TRY(reader->json ? json_rows_next(reader->json, &row, &found, &input->row_arena, err)
-                         : csv_rows_next(reader->csv, &row, &found, &input->row_arena, err));
-        if (stream_position(stream) != reported) {
-            reported = stream_position(stream);
-            progress_report(input->options.progress, "reading", reported, stream_total(stream));
-        }
-        if (!found) {
-            return STATUS_OK;
-        }
-        uint64_t line = reader->json ? json_rows_line(reader->json) : csv_rows_line(reader->csv);
-        TRY(add_row(input, row, (row_place_t){source, line}, err));
-    }
+    report_progress(reader);
+    return STATUS_OK;
 }
 
 status_t input_add_file(input_t *input, stream_origin_t origin, failure_t *err) {
-    row_reader_t reader = {0};
+    row_reader_t reader = {.input = input};
     status_t status = read_file(input, &reader, origin, err);
     json_rows_destroy(&reader.json);
     csv_rows_destroy(&reader.csv);
@@ -225,7 +254,7 @@ status_t input_add_each(input_t *input, size_t count, input_next_fn *next, void 
     for (size_t i = 0; i < count; i++) {
         value_t document;
         TRY(next(context, &document, &input->row_arena, err));
-        TRY(add_row(input, document, (row_place_t){source, i + 1}, err));
+        TRY(add_row(input, document, (slice_t){0}, (row_place_t){source, i + 1}, err));
     }
     return STATUS_OK;
 }
@@ -295,37 +324,27 @@ size_t input_row_bytes(const input_t *input) {
     return input->rows.current.body_size;
 }
 
-static void type_cells(input_t *input, value_t *row, notation_t notation) {
-    for (member_t *member = row->members; member < row->members + row->count; member++) {
-        const field_t *field = schema_field_in_use(&input->schema, member->key);
-        if (field && member->value.kind == VALUE_TEXT &&
-            !slice_equal(member->key, input->schema.id_field)) {
-            member->value = csv_cell_value(member->value.text, notation, field, &input->row_arena);
-        }
-    }
+static status_t fail_at_row(const input_row_t *row, failure_t *err) {
+    return failure_wrap(err, PLACE_FORMAT ", id \"%.*s\"", PLACE_ARGS(row->place),
+                        SLICE_ARGS(row->id));
 }
 
-static void set_vector(input_t *input, value_t *row, slice_t field, slice_t numbers) {
-    for (size_t i = 0; i < row->count; i++) {
-        if (slice_equal(row->members[i].key, field)) { /* a null or an empty array */
-            row->members[i].value = value_bytes(numbers);
-            return;
-        }
-    }
-    value_add_member(row, field, value_bytes(numbers), &input->row_arena);
+static void attach(input_row_t *row, slice_t field, slice_t numbers, arena_t *arena) {
+    arena_push(arena, row->vectors, row->vector_count, (member_t){field, value_bytes(numbers)});
+    row->bytes += numbers.size;
 }
 
-static status_t attach_vector(input_t *input, const vector_file_t *vectors, value_t *row,
-                              failure_t *err) {
+static status_t attach_from_file(input_t *input, const vector_file_t *vectors, input_row_t *row,
+                                 arena_t *arena, failure_t *err) {
     size_t size = matrix_dimensions(vectors->matrix) * sizeof(float);
-    void *numbers = arena_alloc(&input->row_arena, size, 1);
+    void *numbers = arena_alloc(arena, size, 1);
     TRY(matrix_read(vectors->matrix, input->rows.visited - 1, numbers, err));
-    set_vector(input, row, vectors->field, (slice_t){numbers, size});
+    attach(row, vectors->field, (slice_t){numbers, size}, arena);
     return STATUS_OK;
 }
 
-static status_t attach_supplied(input_t *input, const vector_spool_t *supplied, value_t *row,
-                                failure_t *err) {
+static status_t attach_supplied(input_t *input, const vector_spool_t *supplied, input_row_t *row,
+                                arena_t *arena, failure_t *err) {
     size_t size = 1 + supplied->field->dimensions * sizeof(float);
     uint64_t offset = (input->rows.visited - 1) * size;
     slice_t entry = {0};
@@ -333,38 +352,71 @@ static status_t attach_supplied(input_t *input, const vector_spool_t *supplied, 
             ? spool_read(supplied->spool, offset, size, &entry, err)
             : STATUS_OK);
     if (entry.size && entry.data[0]) {
-        set_vector(input, row, supplied->field->name,
-                   arena_copy(&input->row_arena, slice_from(entry, 1)));
+        attach(row, supplied->field->name, arena_copy(arena, slice_from(entry, 1)), arena);
     }
     return STATUS_OK;
 }
 
-static status_t parse_current(input_t *input, document_t *out, arena_t *arena, failure_t *err) {
-    slice_t body;
-    value_t row;
-    arena_reset(&input->row_arena);
-    TRY(rows_body(&input->rows, &body, err));
-    TRY(pack_parse(&row, body, &input->row_arena, err));
-    notation_t notation = input->rows.current.place.source->notation;
-    if (notation != NOTATION_JSON) {
-        type_cells(input, &row, notation);
-    }
+static status_t read_row(input_t *input, input_row_t *row, arena_t *arena, failure_t *err) {
+    TRY(rows_body(&input->rows, &row->body, err));
     for (size_t i = 0; i < input->vectors.count; i++) {
-        TRY(attach_vector(input, &input->vectors.items[i], &row, err));
+        TRY(attach_from_file(input, &input->vectors.items[i], row, arena, err));
     }
     for (size_t i = 0; i < input->spools.count; i++) {
-        TRY(attach_supplied(input, &input->spools.items[i], &row, err));
+        TRY(attach_supplied(input, &input->spools.items[i], row, arena, err));
     }
-    return document_parse(out, input->rows.current_id, &row, &input->schema, arena, err);
+    return STATUS_OK;
+}
+
+status_t input_read_row(input_t *input, input_row_t *out, arena_t *arena, failure_t *err) {
+    assert(input->finished && input->rows.visited);
+    *out = (input_row_t){.place = input->rows.current.place,
+                         .id = input->rows.current_id,
+                         .bytes = input_row_bytes(input)};
+    return read_row(input, out, arena, err) ? fail_at_row(out, err) : STATUS_OK;
+}
+
+static void type_cells(const schema_t *schema, value_t *row, notation_t notation, arena_t *arena) {
+    for (member_t *member = row->members; member < row->members + row->count; member++) {
+        const field_t *field = schema_field_in_use(schema, member->key);
+        if (field && member->value.kind == VALUE_TEXT &&
+            !slice_equal(member->key, schema->id_field)) {
+            member->value = csv_cell_value(member->value.text, notation, field, arena);
+        }
+    }
+}
+
+static void set_vector(value_t *row, member_t vector, arena_t *arena) {
+    for (size_t i = 0; i < row->count; i++) {
+        if (slice_equal(row->members[i].key, vector.key)) { /* a null or an empty array */
+            row->members[i].value = vector.value;
+            return;
+        }
+    }
+    value_add_member(row, vector.key, vector.value, arena);
+}
+
+status_t input_parse_row(const schema_t *schema, const input_row_t *row, document_t *out,
+                         arena_t *arena, arena_t *scratch, failure_t *err) {
+    value_t value;
+    if (pack_parse(&value, row->body, scratch, err)) {
+        return fail_at_row(row, err);
+    }
+    if (row->place.source->notation != NOTATION_JSON) {
+        type_cells(schema, &value, row->place.source->notation, scratch);
+    }
+    for (size_t i = 0; i < row->vector_count; i++) {
+        set_vector(&value, row->vectors[i], scratch);
+    }
+    return document_parse(out, row->id, &value, schema, arena, err) ? fail_at_row(row, err)
+                                                                    : STATUS_OK;
 }
 
 status_t input_document(input_t *input, document_t *out, arena_t *arena, failure_t *err) {
-    assert(input->finished && input->rows.visited);
-    if (parse_current(input, out, arena, err)) {
-        return failure_wrap(err, "%s, id \"%.*s\"", input_place(input),
-                            SLICE_ARGS(input->rows.current_id));
-    }
-    return STATUS_OK;
+    input_row_t row;
+    arena_reset(&input->row_arena);
+    TRY(input_read_row(input, &row, &input->row_arena, err));
+    return input_parse_row(&input->schema, &row, out, arena, &input->row_arena, err);
 }
 
 const char *input_place(input_t *input) {

@@ -5,6 +5,7 @@
 #include "core/base/progress.h"
 #include "core/base/spool.h"
 #include "core/input/origin.h"
+#include "core/input/rows.h"
 #include "core/schema/document.h"
 
 typedef struct input input_t;
@@ -52,5 +53,21 @@ MUST_CHECK status_t input_advance(input_t *input, slice_t *id, failure_t *err);
 size_t input_row_bytes(const input_t *input);
 /* Parses the current row. The document borrows only from the schema. */
 MUST_CHECK status_t input_document(input_t *input, document_t *out, arena_t *arena, failure_t *err);
+
+typedef struct {
+    row_place_t place;
+    slice_t id;        /* this and `body` are lent until the input next advances */
+    slice_t body;      /* in msgpack */
+    member_t *vectors; /* that are attached to it, by field */
+    size_t vector_count;
+    size_t bytes; /* of the body and the vectors */
+} input_row_t;
+
+/* input_document in two steps, so that any thread can take the second. `schema` is input_schema. */
+MUST_CHECK status_t input_read_row(input_t *input, input_row_t *out, arena_t *arena,
+                                   failure_t *err);
+MUST_CHECK status_t input_parse_row(const schema_t *schema, const input_row_t *row, document_t *out,
+                                    arena_t *arena, arena_t *scratch, failure_t *err);
+
 /* Where the current row came from, such as "a.csv line 7". Lent until the next call. */
 const char *input_place(input_t *input);

@@ -58,6 +58,7 @@ static bool is_space(char letter) {
 static bool scan_string(json_scan_t *scan, slice_t window) {
     size_t at = scan->size + scan->escaped;
     scan->escaped = false;
+    at += json_plain_size(slice_from(window, at));
     while (at < window.size && window.data[at] != '"' && window.data[at] != '\\' &&
            (uint8_t)window.data[at] >= ' ') {
         at++;
@@ -101,9 +102,8 @@ static status_t fail_at_line(const json_rows_t *rows, failure_t *err) {
     return failure_wrap(err, "%s line %" PRIu64, stream_name(rows->stream), rows->line);
 }
 
-static status_t parse_object(const json_scan_t *scan, slice_t text, value_t *row, arena_t *arena,
-                             failure_t *err) {
-    if (text.size > LIMIT_DOCUMENT_BYTES) {
+static status_t check_limits(const json_scan_t *scan, failure_t *err) {
+    if (scan->size > LIMIT_DOCUMENT_BYTES) {
         return failure_set(err, STATUS_LIMIT, "the document is larger than the limit of %d bytes",
                            LIMIT_DOCUMENT_BYTES);
     }
@@ -112,6 +112,10 @@ static status_t parse_object(const json_scan_t *scan, slice_t text, value_t *row
                            "the document is nested deeper than the limit of %d levels",
                            LIMIT_NESTING);
     }
+    return STATUS_OK;
+}
+
+status_t json_rows_parse(value_t *row, slice_t text, arena_t *arena, failure_t *err) {
     status_t status = json_parse(row, text, arena, err);
     if (status) {
         TRY(utf8_require(text, err));
@@ -119,7 +123,7 @@ static status_t parse_object(const json_scan_t *scan, slice_t text, value_t *row
     return status;
 }
 
-static status_t read_object(json_rows_t *rows, value_t *row, arena_t *arena, failure_t *err) {
+static status_t read_object(json_rows_t *rows, slice_t *text, failure_t *err) {
     json_scan_t scan = {0};
     while (!scan_window(&scan, stream_window(rows->stream)) && scan.size <= LIMIT_DOCUMENT_BYTES) {
         TRY(stream_fill(rows->stream, scan.size + 1, err));
@@ -127,8 +131,8 @@ static status_t read_object(json_rows_t *rows, value_t *row, arena_t *arena, fai
             break;
         }
     }
-    slice_t text = {stream_window(rows->stream).data, scan.size};
-    if (parse_object(&scan, text, row, arena, err)) {
+    *text = (slice_t){stream_window(rows->stream).data, scan.size};
+    if (check_limits(&scan, err)) {
         return fail_at_line(rows, err);
     }
     stream_skip(rows->stream, scan.size);
@@ -172,17 +176,16 @@ static status_t refuse_text(const json_rows_t *rows, slice_t window, failure_t *
     return fail_at_line(rows, err);
 }
 
-status_t json_rows_next(json_rows_t *rows, value_t *row, bool *found, arena_t *arena,
-                        failure_t *err) {
+status_t json_rows_next_text(json_rows_t *rows, slice_t *text, failure_t *err) {
+    *text = (slice_t){0};
     for (;;) {
         TRY(stream_fill(rows->stream, 1, err));
         slice_t window = stream_window(rows->stream);
-        *found = window.size > 0;
-        if (!*found) {
+        if (!window.size) {
             break;
         }
         if (window.data[0] == '{' && rows->position != AFTER_ELEMENT) {
-            return read_object(rows, row, arena, err);
+            return read_object(rows, text, err);
         }
         if (!pass_separator(rows, window.data[0])) {
             return refuse_text(rows, window, err);
@@ -191,6 +194,17 @@ status_t json_rows_next(json_rows_t *rows, value_t *row, bool *found, arena_t *a
     if (rows->position != OUTSIDE_ARRAY) {
         failure_format(err, STATUS_INVALID, "broken JSON: the file ends before its array does");
         return fail_at_line(rows, err);
+    }
+    return STATUS_OK;
+}
+
+status_t json_rows_next(json_rows_t *rows, value_t *row, bool *found, arena_t *arena,
+                        failure_t *err) {
+    slice_t text;
+    TRY(json_rows_next_text(rows, &text, err));
+    *found = text.size > 0;
+    if (*found && json_rows_parse(row, text, arena, err)) {
+        return failure_wrap(err, "%s line %" PRIu64, stream_name(rows->stream), rows->row_line);
     }
     return STATUS_OK;
 }

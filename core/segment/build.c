@@ -1,14 +1,57 @@
-/* Building and merging both write the ids, the stored documents, each field's parts in the schema's
- * order, and the titles. Building turns documents into one list of rows for each field; merging
- * decides where each row goes. Each part has its own writer. */
+/* Building and merging both write the ids, the stored documents, the columns, the other parts of
+ * each field in the schema's order, and the titles. Building turns documents into one list of rows
+ * for each field; merging decides where each row goes. Each part has its own writer. The columns
+ * are written side by side, and the other large parts spread their own work over the threads. */
 #include "core/segment/build.h"
 
 #include "core/base/cancel.h"
+#include "core/base/parallel.h"
 #include "core/segment/columns/column.h"
 #include "core/segment/interleave.h"
 #include "core/segment/postings/text_index.h"
 #include "core/segment/titles/titles.h"
 #include "core/segment/vectors/vectors.h"
+
+typedef struct {
+    file_writer_t *writer;
+    const schema_t *schema;
+    const field_rows_t *fields; /* to build from; NULL in a merge */
+    const merge_t *merge;
+} columns_job_t;
+
+typedef struct {
+    size_t field;
+    file_writer_t *part;
+} column_task_t;
+
+static void write_column(void *context, void *argument, size_t thread) {
+    (void)thread;
+    const columns_job_t *job = context;
+    const column_task_t *task = argument;
+    if (job->fields) {
+        column_write(task->part, &job->fields[task->field]);
+    } else {
+        column_merge(task->part, &job->schema->fields[task->field], job->merge);
+    }
+}
+
+static void append_column(void *context, void *task) {
+    file_writer_append_part(((columns_job_t *)context)->writer, &((column_task_t *)task)->part);
+}
+
+static void write_columns(columns_job_t job) {
+    static const task_type_t type = {sizeof(column_task_t), write_column, append_column, NULL};
+    task_queue_t *queue = task_queue_new(&type, &job);
+    for (size_t i = 0; i < job.schema->field_count && !cancel_requested(); i++) {
+        const field_t *field = &job.schema->fields[i];
+        if (field_has_column(field) && (job.fields ? job.fields[i].count > 0 : !field->vacant)) {
+            column_task_t *task = task_queue_next(queue);
+            *task = (column_task_t){i, file_writer_new_part(file_writer_scratch(job.writer))};
+            task_queue_submit(queue);
+        }
+    }
+    task_queue_destroy(&queue);
+}
 
 /* To add a kind of per-field index, call it from both write_parts and merge_parts. */
 static status_t write_parts(file_writer_t *writer, const schema_t *schema, const field_rows_t *rows,
@@ -17,9 +60,6 @@ static status_t write_parts(file_writer_t *writer, const schema_t *schema, const
     TRY(cancel_check(err));
     if (field->type == FIELD_TEXT) {
         TRY(text_index_write(writer, schema, rows, err));
-    }
-    if (field_has_column(field)) {
-        column_write(writer, rows);
     }
     if (field->type == FIELD_VECTOR) {
         vectors_write(writer, rows, codec_set_newest(codecs, field->name));
@@ -31,9 +71,6 @@ static void merge_parts(file_writer_t *writer, const schema_t *schema, const fie
                         const merge_t *merge, const codec_set_t *codecs) {
     if (field->type == FIELD_TEXT) {
         text_index_merge(writer, schema, field, merge);
-    }
-    if (field_has_column(field)) {
-        column_merge(writer, field, merge);
     }
     if (field->type == FIELD_VECTOR) {
         vectors_merge(writer, field, merge, codec_set_newest(codecs, field->name));
@@ -65,7 +102,7 @@ static void write_documents(file_writer_t *writer, const document_t *documents, 
     blobs_finish(&ids);
     stored_writer_t *stored = stored_writer_new(writer);
     for (uint32_t row = 0; row < count && !cancel_requested(); row++) {
-        stored_writer_add(stored, documents[row].stored, NULL);
+        stored_writer_add(stored, documents[row].stored);
     }
     stored_writer_finish(&stored);
 }
@@ -123,6 +160,7 @@ status_t segment_rebuild(file_writer_t *writer, const document_t *documents, uin
     write_documents(writer, documents, count);
     arena_t arena = {0};
     const field_rows_t *fields = transpose(documents, count, schema, &arena);
+    write_columns((columns_job_t){.writer = writer, .schema = schema, .fields = fields});
     status_t status = STATUS_OK;
     for (size_t i = 0; !status && i < schema->field_count; i++) {
         if (copied->fields && copied->fields[i]) {
@@ -150,24 +188,7 @@ static void merge_documents(file_writer_t *writer, const view_t *views, const me
         blobs_add(&ids, segment_id(views[origin.source].segment, origin.row));
     }
     blobs_finish(&ids);
-
-    /* With a reader for each source, each block is decompressed once. */
-    document_reader_t **readers = zalloc_array(merge->source_count, sizeof *readers);
-    for (size_t i = 0; i < merge->source_count; i++) {
-        readers[i] = document_reader_new();
-    }
-    stored_writer_t *stored = stored_writer_new(writer);
-    for (uint32_t row = 0; row < merge->rows; row++) {
-        struct row_origin origin = merge->origins[row];
-        document_reader_t *reader = readers[origin.source];
-        stored_writer_add(stored, segment_stored(views[origin.source].segment, origin.row, reader),
-                          reader);
-    }
-    stored_writer_finish(&stored);
-    for (size_t i = 0; i < merge->source_count; i++) {
-        document_reader_destroy(&readers[i]);
-    }
-    free(readers);
+    stored_merge(writer, merge);
 }
 
 status_t segment_merge(file_writer_t *writer, const view_t *views, size_t count,
@@ -178,6 +199,7 @@ status_t segment_merge(file_writer_t *writer, const view_t *views, size_t count,
     status_t status = interleave_views(&merge, views, count, least_hash, most_hash, &arena, err);
     if (!status && merge.rows) {
         merge_documents(writer, views, &merge);
+        write_columns((columns_job_t){.writer = writer, .schema = schema, .merge = &merge});
         for (size_t i = 0; i < schema->field_count; i++) {
             /* A vacant field may come back with another type, so nothing is written for it. */
             if (!schema->fields[i].vacant) {

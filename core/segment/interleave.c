@@ -9,9 +9,10 @@
 static size_t next_kept_row(const view_t *view, size_t row, uint64_t least_hash,
                             uint64_t most_hash) {
     const uint64_t *live = view_live(view);
+    bool keeps_all = least_hash == 0 && most_hash == UINT64_MAX;
     for (size_t rows = segment_rows(view->segment); row < rows; row++) {
         if (!live || bitset_test(live, row)) {
-            uint64_t hash = hash_bytes(segment_id(view->segment, (uint32_t)row));
+            uint64_t hash = keeps_all ? 0 : hash_bytes(segment_id(view->segment, (uint32_t)row));
             if (hash >= least_hash && hash <= most_hash) {
                 break;
             }

@@ -1,18 +1,22 @@
-/* Text and stored documents are streamed. The row mapping is held throughout, plus either one graph
- * or the titles at any time. A growing list may take twice its size. */
+/* Stored documents are streamed, and so is text but for one word's list. The row mapping is held
+ * throughout, plus at any time either the columns, a list, one graph or the titles. A growing list
+ * may take twice its size. The few megabytes of each thread are not counted. */
 #include "core/segment/merge_memory.h"
 
+#include "core/segment/columns/column.h"
+#include "core/segment/postings/postings_writer.h"
 #include "core/segment/titles/titles.h"
 #include "core/segment/vectors/graph.h"
 #include "core/segment/vectors/vectors.h"
 
 enum {
     SOURCE_ROW_BYTES = 20,
+    STRING_BYTES = 8,
     PRODUCT_ROW_BYTES = 8,
     VECTOR_BYTES = GRAPH_LINKS * sizeof(uint32_t) + 64, /* beside its code */
     TITLE_BYTES = 32,
     OCCURRENCE_BYTES = 20,
-    KEY_BYTES = 48,
+    KEY_BYTES = 72,
     VARIANT_BYTES = 24,
 };
 
@@ -23,6 +27,18 @@ static double graph_bytes(const view_t *views, size_t count, const field_t *fiel
     }
     uint64_t code_bytes = (uint64_t)field->dimensions * field->bits / 8;
     return (double)vectors * (double)(VECTOR_BYTES + 2 * code_bytes);
+}
+
+/* Several columns are merged at once. */
+static double columns_bytes(const view_t *view, const schema_t *schema) {
+    uint64_t strings = 0;
+    for (const field_t *field = schema->fields; field < schema->fields + schema->field_count;
+         field++) {
+        if (field_has_column(field) && field_has_strings(field) && !field->vacant) {
+            strings += column_open(segment_file(view->segment), field).strings.count;
+        }
+    }
+    return (double)strings * STRING_BYTES;
 }
 
 static double titles_bytes(const view_t *view) {
@@ -36,14 +52,18 @@ static double titles_bytes(const view_t *view) {
 uint64_t merge_memory_bytes(const view_t *views, size_t count, const schema_t *schema,
                             double share) {
     double rows = 0;
+    double columns = 0;
     double largest_part = 0;
     for (size_t i = 0; i < count; i++) {
         rows += segment_rows(views[i].segment);
+        columns += columns_bytes(&views[i], schema);
         largest_part += titles_bytes(&views[i]);
     }
     for (size_t i = 0; i < schema->field_count; i++) {
         double graph = schema->fields[i].graph ? graph_bytes(views, count, &schema->fields[i]) : 0;
-        largest_part = MAXIMUM(largest_part, graph);
+        double list = schema->fields[i].type == FIELD_TEXT ? rows * POSTING_BYTES : 0;
+        largest_part = MAXIMUM(largest_part, MAXIMUM(graph, list));
     }
-    return (uint64_t)(rows * SOURCE_ROW_BYTES + share * (rows * PRODUCT_ROW_BYTES + largest_part));
+    return (uint64_t)(rows * SOURCE_ROW_BYTES + share * rows * PRODUCT_ROW_BYTES +
+                      MAXIMUM(columns, share * largest_part));
 }

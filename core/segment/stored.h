@@ -3,6 +3,7 @@
 
 #include "core/base/limits.h"
 #include "core/segment/file/blobs.h"
+#include "core/segment/file/writer_inputs.h"
 
 /* msgpack can outgrow the JSON that it came from: "1e1," takes nine bytes. */
 enum { STORED_MOST_BYTES = 3 * LIMIT_DOCUMENT_BYTES };
@@ -33,8 +34,10 @@ slice_t stored_read(const stored_t *stored, uint32_t row, document_reader_t *rea
 typedef struct stored_writer stored_writer_t;
 
 stored_writer_t *stored_writer_new(file_writer_t *file);
-/* Adds the next row's document, of at most STORED_MOST_BYTES. In a merge, `from` is the reader that
- * just returned it, so that an unchanged block is copied without recompression. Else NULL. */
-void stored_writer_add(stored_writer_t *writer, slice_t document, const document_reader_t *from);
+/* Adds the next row's document, of at most STORED_MOST_BYTES. */
+void stored_writer_add(stored_writer_t *writer, slice_t document);
 /* Writes what is left, and destroys the writer. */
 void stored_writer_finish(stored_writer_t **writer);
+
+/* A block that comes out the same as one of a source's is copied, and not compressed again. */
+void stored_merge(file_writer_t *file, const merge_t *merge);

@@ -9,8 +9,9 @@
 
 #include "core/base/bits.h"
 #include "core/base/cancel.h"
-#include "core/base/hash.h"
 #include "core/base/memory_permit.h"
+#include "core/base/string_sort.h"
+#include "core/index/ingest/shard_buffers.h"
 #include "core/index/merge/training.h"
 #include "core/search/filter/filter.h"
 #include "core/segment/build.h"
@@ -20,10 +21,9 @@
 /* Building a segment needs about as much again. */
 enum { DEFAULT_BUDGET_BYTES = 192 << 20 };
 
-typedef struct {
-    arena_t arena;
-    LIST(document_t) documents; /* in the input's order */
-} shard_buffer_t;
+/* Rows are taken in steps of this share of the budget, since parsing may make them many times
+ * larger. */
+enum { STEPS_PER_BUDGET = 64 };
 
 typedef struct {
     const load_options_t *options;
@@ -31,19 +31,8 @@ typedef struct {
     staged_files_t staged;
     collection_entry_t built;
     codec_set_t codecs;
-    shard_buffer_t *buffers; /* one a shard */
-    digest_t digest;         /* of the documents so far */
+    shard_buffers_t *buffers;
 } load_t;
-
-static size_t buffered_bytes(const shard_buffer_t *buffer) {
-    return buffer->arena.used_bytes + buffer->documents.capacity * sizeof(document_t);
-}
-
-static void clear_buffer(shard_buffer_t *buffer) {
-    arena_free(&buffer->arena);
-    free(buffer->documents.items);
-    *buffer = (shard_buffer_t){0};
-}
 
 static status_t refuse_duplicate(load_t *load, slice_t id, failure_t *err) {
     const char *places[2] = {"", ""};
@@ -61,106 +50,65 @@ static status_t refuse_duplicate(load_t *load, slice_t id, failure_t *err) {
                        load->options->is_write ? "" : "; --keep-last keeps the last");
 }
 
-/* By id, and then in the input's order. */
-static int compare_documents(const void *left, const void *right) {
-    const document_t *a = *(const document_t *const *)left;
-    const document_t *b = *(const document_t *const *)right;
-    int order = slice_compare(a->id, b->id);
-    return order ? order : COMPARE(a, b);
+static slice_t id_at(const void *documents, uint32_t number) {
+    return ((const document_t *)documents)[number].id;
 }
 
-static status_t sort_buffer(load_t *load, shard_buffer_t *buffer, document_t **sorted,
+/* `sorted` has room for all of the buffer's documents. */
+static status_t sort_buffer(load_t *load, const shard_buffer_t *buffer, document_t *sorted,
                             uint32_t *rows, failure_t *err) {
-    size_t count = buffer->documents.count;
-    const document_t **order = arena_array(&buffer->arena, const document_t *, count);
-    for (size_t i = 0; i < count; i++) {
-        order[i] = &buffer->documents.items[i];
-    }
-    sort_array(order, count, sizeof *order, compare_documents);
-    *sorted = arena_array(&buffer->arena, document_t, count);
+    const document_t *documents = buffer->documents.items;
+    uint32_t count = (uint32_t)buffer->documents.count;
+    uint32_t *order = string_sort(documents, count, id_at);
+    status_t status = STATUS_OK;
     *rows = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (i + 1 == count || !slice_equal(order[i]->id, order[i + 1]->id)) {
-            (*sorted)[(*rows)++] = *order[i];
+    for (uint32_t i = 0; !status && i < count; i++) {
+        const document_t *document = &documents[order[i]];
+        if (i + 1 == count || !slice_equal(document->id, documents[order[i + 1]].id)) {
+            sorted[(*rows)++] = *document;
         } else if (!load->options->keep_last) {
-            return refuse_duplicate(load, order[i]->id, err);
+            status = refuse_duplicate(load, document->id, err);
         }
     }
-    return STATUS_OK;
+    free(order);
+    return status;
 }
 
 static status_t build_segment(load_t *load, size_t shard_number, failure_t *err) {
     staged_files_t *staged = &load->staged;
-    shard_buffer_t *buffer = &load->buffers[shard_number];
-    document_t *sorted;
+    const shard_buffer_t *buffer = &load->buffers->shards[shard_number];
     segment_entry_t entry = {.analysis = analysis_digest()};
-    TRY(memory_permit_acquire(buffered_bytes(buffer), err));
-    TRY(sort_buffer(load, buffer, &sorted, &entry.rows, err));
-    TRY(staged_files_begin(staged, err));
-    TRY(segment_build(staged->writer, sorted, entry.rows, input_schema(load->input), &load->codecs,
-                      err));
-    TRY(staged_files_finish(staged, "seg", &entry.file, err));
+    TRY(memory_permit_acquire(buffer->bytes, err));
+    document_t *sorted = zalloc_array(buffer->documents.count, sizeof *sorted);
+    bool failed = sort_buffer(load, buffer, sorted, &entry.rows, err) ||
+                  staged_files_begin(staged, err) ||
+                  segment_build(staged->writer, sorted, entry.rows, input_schema(load->input),
+                                &load->codecs, err);
+    free(sorted);
+    shard_buffers_clear(load->buffers, shard_number);
+    TRY(failed ? failure_code(err) : staged_files_finish(staged, "seg", &entry.file, err));
     shard_entry_t *shard = &load->built.shards[shard_number];
     arena_push(staged->arena, shard->segments, shard->segments_count, entry);
-    clear_buffer(buffer);
     memory_permit_release();
-    return STATUS_OK;
-}
-
-static size_t fullest_shard(const load_t *load) {
-    size_t fullest = 0;
-    for (size_t i = 1; i < load->built.shards_count; i++) {
-        if (buffered_bytes(&load->buffers[i]) > buffered_bytes(&load->buffers[fullest])) {
-            fullest = i;
-        }
-    }
-    return fullest;
-}
-
-static digest_t digest_document(const document_t *document, digest_t digest) {
-    for (size_t i = 0; i < document->field_count; i++) {
-        const field_values_t *values = &document->fields[i];
-        if (values->field->type == FIELD_VECTOR) {
-            size_t size = values->count * values->field->dimensions * sizeof(float);
-            digest = hash_seeded((slice_t){(const char *)values->vectors, size}, digest);
-        }
-    }
-    return hash_seeded(document->stored, digest);
-}
-
-/* A long row takes the memory turn, which is then kept until the next segment is built. */
-static status_t take_row(load_t *load, size_t *waiting_bytes, failure_t *err) {
-    slice_t id;
-    TRY(input_advance(load->input, &id, err));
-    TRY(memory_permit_acquire(input_row_bytes(load->input), err));
-    shard_buffer_t *buffer = &load->buffers[shard_of(id, load->built.shards_count)];
-    size_t before = buffered_bytes(buffer);
-    document_t document;
-    TRY(input_document(load->input, &document, &buffer->arena, err));
-    list_push(&buffer->documents, document);
-    load->digest = digest_document(&document, load->digest);
-    *waiting_bytes += buffered_bytes(buffer) - before;
     return STATUS_OK;
 }
 
 static status_t build_segments(load_t *load, failure_t *err) {
     const load_options_t *options = load->options;
+    shard_buffers_t *buffers = load->buffers;
     size_t budget_bytes = options->budget_bytes ? options->budget_bytes : DEFAULT_BUDGET_BYTES;
-    size_t waiting_bytes = 0;
     uint64_t rows = input_rows(load->input);
     input_rewind(load->input);
-    for (uint64_t taken = 0, built = 0; built < rows;) {
-        if (taken < rows && waiting_bytes <= budget_bytes) {
-            TRY(take_row(load, &waiting_bytes, err));
-            taken++;
+    for (uint64_t built = 0; built < rows;) {
+        if (buffers->taken < rows && buffers->bytes <= budget_bytes) {
+            TRY(shard_buffers_fill(buffers, budget_bytes / STEPS_PER_BUDGET, err));
         } else {
-            size_t shard = fullest_shard(load);
-            waiting_bytes -= buffered_bytes(&load->buffers[shard]);
-            built += load->buffers[shard].documents.count;
+            size_t shard = shard_buffers_fullest(buffers);
+            built += buffers->shards[shard].documents.count;
             TRY(build_segment(load, shard, err));
         }
         /* Taking a row and building it count for half each. */
-        progress_report(options->progress, "indexing", (taken + built) / 2, rows);
+        progress_report(options->progress, "indexing", (buffers->taken + built) / 2, rows);
     }
     return STATUS_OK;
 }
@@ -292,7 +240,7 @@ status_t load_input(change_t *out, store_t *store, const manifest_t *manifest, i
                              .shards = arena_array(&working, shard_entry_t, shard_count),
                              .shards_count = shard_count,
                              .alterations = stored ? stored->alterations : 0},
-                   .buffers = arena_array(&working, shard_buffer_t, shard_count)};
+                   .buffers = shard_buffers_new(input, shard_count)};
     status_t status = build(&load, base, err);
     staged_files_close(&load.staged);
     if (status) {
@@ -303,14 +251,12 @@ status_t load_input(change_t *out, store_t *store, const manifest_t *manifest, i
                            .replace = options->replace,
                            .shards = options->shards,
                            .addition = load.built,
-                           .addition_digest = load.digest,
+                           .addition_digest = load.buffers->digest,
                            .files = load.staged.files,
                            .files_count = load.staged.file_count};
         record_clone(change_record(), out, &change, arena);
     }
-    for (size_t i = 0; i < shard_count; i++) {
-        clear_buffer(&load.buffers[i]);
-    }
+    shard_buffers_destroy(&load.buffers);
     arena_free(&working);
     snapshot_release(&base);
     return status;

@@ -3,6 +3,7 @@
  * Nothing needs to check the list of checksums: a damaged one fails its own chunk. */
 #include "core/segment/file/file.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -266,10 +267,11 @@ enum { WRITE_BYTES = 2 << 20 };
 
 struct file_writer {
     int fd;
+    spool_t *part; /* where a part has its bytes, instead of `fd` */
     const char *scratch;
     arena_t arena;
     LIST(toc_entry_t) sections;
-    toc_entry_t current; /* its offset is 0 until it has a byte */
+    toc_entry_t current; /* has no offset until it has a byte */
     uint64_t size;
     buffer_t pending;
     LIST(uint64_t) checksums;
@@ -295,12 +297,18 @@ static void flush(file_writer_t *writer) {
 
 static void put(file_writer_t *writer, slice_t bytes) {
     writer->size += bytes.size;
+    if (writer->part) {
+        spool_append(writer->part, bytes.data, bytes.size);
+        return;
+    }
     while (bytes.size) {
         size_t step = MINIMUM(bytes.size, WRITE_BYTES - writer->pending.size);
         buffer_append(&writer->pending, bytes.data, step);
         bytes = slice_from(bytes, step);
         if (writer->pending.size == WRITE_BYTES) {
             flush(writer);
+            /* Only a hint: the disk can start now on what the store will sync. */
+            sync_file_range(writer->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
         }
     }
 }
@@ -318,12 +326,20 @@ file_writer_t *file_writer_new(int fd, const char *scratch) {
     return writer;
 }
 
+file_writer_t *file_writer_new_part(const char *scratch) {
+    file_writer_t *writer = zalloc(sizeof *writer);
+    writer->part = spool_new(scratch);
+    writer->scratch = scratch;
+    return writer;
+}
+
 void file_writer_destroy(file_writer_t **writer) {
     file_writer_t *self = *writer;
     if (!self) {
         return;
     }
     arena_free(&self->arena);
+    spool_destroy(&self->part);
     buffer_free(&self->pending);
     free(self->sections.items);
     free(self->checksums.items);
@@ -348,7 +364,7 @@ void file_writer_begin(file_writer_t *writer, const char *kind, slice_t field) {
 }
 
 void file_writer_append(file_writer_t *writer, const void *data, size_t size) {
-    if (size && !writer->current.offset) {
+    if (size && !writer->current.size) {
         put_zeros(writer, -writer->size % FILE_ALIGNMENT);
         writer->current.offset = writer->size;
     }
@@ -356,15 +372,32 @@ void file_writer_append(file_writer_t *writer, const void *data, size_t size) {
     writer->current.size += size;
 }
 
-void file_writer_append_spool(file_writer_t *writer, spool_t *spool) {
-    uint64_t size = spool_size(spool);
-    for (uint64_t at = 0; at < size && !writer->failure.code; at += WRITE_BYTES) {
+static void append_range(file_writer_t *writer, spool_t *spool, uint64_t start, uint64_t end) {
+    for (uint64_t at = start; at < end && !writer->failure.code; at += WRITE_BYTES) {
         slice_t bytes;
-        if (!spool_read(spool, at, MINIMUM((uint64_t)WRITE_BYTES, size - at), &bytes,
+        if (!spool_read(spool, at, MINIMUM((uint64_t)WRITE_BYTES, end - at), &bytes,
                         &writer->failure)) {
             file_writer_append(writer, bytes.data, bytes.size);
         }
     }
+}
+
+void file_writer_append_spool(file_writer_t *writer, spool_t *spool) {
+    append_range(writer, spool, 0, spool_size(spool));
+}
+
+void file_writer_append_part(file_writer_t *writer, file_writer_t **part) {
+    file_writer_t *from = *part;
+    end_section(from);
+    if (!writer->failure.code) {
+        writer->failure = from->failure;
+    }
+    for (size_t i = 0; i < from->sections.count; i++) {
+        const toc_entry_t *section = &from->sections.items[i];
+        file_writer_begin(writer, section->kind.data, section->field);
+        append_range(writer, from->part, section->offset, section->offset + section->size);
+    }
+    file_writer_destroy(part);
 }
 
 uint64_t file_writer_offset(const file_writer_t *writer) {

@@ -90,5 +90,11 @@ void file_writer_append_spool(file_writer_t *writer, struct spool *spool);
 /* The size of the current section so far. */
 uint64_t file_writer_offset(const file_writer_t *writer);
 
+/* A writer whose sections wait in a spool, so that another thread can write them. */
+file_writer_t *file_writer_new_part(const char *scratch);
+/* Gives `writer` the same bytes as if the part's sections had been written to it. Destroys the
+ * part. */
+void file_writer_append_part(file_writer_t *writer, file_writer_t **part);
+
 /* Does not fsync: the store does that. */
 MUST_CHECK status_t file_writer_finish(file_writer_t *writer, stamp_t *stamp, failure_t *err);

@@ -193,7 +193,7 @@ void postings_open(postings_t *postings, const postings_file_t *file, slice_t ad
 
 /* The `count` positions that follow the first `skipped` of a block. */
 static positions_t read_positions(postings_t *postings, const postings_block_t *parts,
-                                  uint64_t skipped, uint32_t count) {
+                                  uint64_t skipped, uint64_t count) {
     slice_t tail = slice_from(parts->rest, bitpack_bytes(parts->size, parts->row_width));
     uint64_t offset;
     /* The writer packs no position into 0 bits, so the file's size bounds every count. */
@@ -222,6 +222,10 @@ positions_t postings_positions(postings_t *postings) {
             bitpack_get(parts->counts, postings->summed, parts->count_width) + 1;
     }
     return read_positions(postings, parts, postings->summed_counts, postings_count(postings));
+}
+
+positions_t postings_block_positions(postings_t *postings, uint64_t count) {
+    return read_positions(postings, &postings->parts, 0, count);
 }
 
 /* Ordinals. */

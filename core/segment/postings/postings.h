@@ -59,7 +59,7 @@ typedef struct {
 
 postings_file_t postings_file_open(const file_t *file, slice_t field, uint32_t rows);
 
-/* `address` is the bytes from postings_writer_end_word, and must point into the mapped file. An
+/* `address` is the word's payload in its dictionary, and must point into the mapped file. An
  * empty one has no rows. The list borrows `file`, and its cursor starts on its first row. */
 void postings_open(postings_t *postings, const postings_file_t *file, slice_t address);
 /* The list's document frequency, without opening it. */
@@ -125,6 +125,9 @@ typedef struct {
 /* The current row's positions, in a field that keeps them. There are none on damage. */
 positions_t postings_positions(postings_t *postings);
 
+/* The gaps of all the `count` positions in the unpacked block, from index 0, for bitpack_get. */
+positions_t postings_block_positions(postings_t *postings, uint64_t count);
+
 static inline bool positions_next(positions_t *positions) {
     if (positions->index == positions->end) {
         return false;
@@ -143,19 +146,3 @@ void postings_locate(postings_t *postings, const uint32_t *rows, size_t count, u
 void postings_counts_of(postings_t *postings, const uint32_t *ordinals, size_t count,
                         uint32_t *counts);
 positions_t postings_positions_of(postings_t *postings, uint32_t ordinal);
-
-/* Writes the lists of a field, one after another. No other section may begin in the meantime. */
-typedef struct postings_writer postings_writer_t;
-
-/* `rows` is the size of the segment, and `norm` is what the codes are made under. */
-postings_writer_t *postings_writer_new(file_writer_t *file, const field_t *field, uint32_t rows,
-                                       length_norm_t norm);
-/* Rows must ascend. `length` is the row's number of words, and `count` is at least 1. */
-void postings_writer_add_row(postings_writer_t *writer, uint32_t row, uint32_t count,
-                             uint32_t length);
-/* Call for each position in that row, ascending, if the field keeps positions. */
-void postings_writer_add_position(postings_writer_t *writer, uint32_t position);
-/* The list's address, lent until the next call. It is empty if no row was added. */
-slice_t postings_writer_end_word(postings_writer_t *writer);
-/* Writes what is left, and destroys the writer. */
-void postings_writer_finish(postings_writer_t **writer);

@@ -1,6 +1,7 @@
 /* Writes a vector field in one pass over its rows. The originals go straight to the file, and every
  * other section waits in a spool. Building and merging differ only in where a row comes from. */
 #include "core/base/cancel.h"
+#include "core/base/parallel.h"
 #include "core/base/spool.h"
 #include "core/segment/vectors/format.h"
 #include "core/segment/vectors/graph.h"
@@ -24,10 +25,15 @@ typedef struct {
     } stages[CODEC_MOST_STAGES];
     graph_builder_t *graph; /* NULL if the field has none */
     bool keeps_originals;
-    buffer_t batch; /* vectors that wait to be encoded */
-    uint32_t batch_count;
-    arena_t arena;
+    task_queue_t *encodings; /* NULL until a vector is to be encoded */
 } vector_writer_t;
+
+typedef struct {
+    buffer_t vectors;
+    uint32_t count;
+    encoded_t encoded;
+    arena_t arena;
+} encoding_task_t;
 
 static vector_writer_t writer_begin(file_writer_t *file, const field_t *field,
                                     const codec_t *codec) {
@@ -89,29 +95,53 @@ static void add_stage(vector_writer_t *writer, size_t stage, const part_codes_t 
     }
 }
 
-static void encode_batch(vector_writer_t *writer) {
-    uint32_t count = writer->batch_count;
-    if (count == 0) {
-        return;
-    }
-    encoded_t encoded =
-        codec_encode(writer->codec, (const float *)writer->batch.data, count, &writer->arena);
+static void encode_batch(void *context, void *argument, size_t thread) {
+    (void)thread;
+    encoding_task_t *task = argument;
+    task->encoded = codec_encode(((const vector_writer_t *)context)->codec,
+                                 (const float *)task->vectors.data, task->count, &task->arena);
+}
+
+static void add_batch(void *context, void *argument) {
+    vector_writer_t *writer = context;
+    encoding_task_t *task = argument;
+    const encoded_t *encoded = &task->encoded;
     for (size_t stage = 0; stage < writer->stage_count; stage++) {
-        part_codes_t codes = {encoded.stages[stage].codes, encoded.stages[stage].shapes,
-                              encoded.offsets};
-        add_stage(writer, stage, &codes, (vector_range_t){0, count});
+        part_codes_t codes = {encoded->stages[stage].codes, encoded->stages[stage].shapes,
+                              encoded->offsets};
+        add_stage(writer, stage, &codes, (vector_range_t){0, task->count});
     }
-    writer->batch.size = writer->batch_count = 0;
-    arena_reset(&writer->arena);
+    task->vectors.size = task->count = 0;
+    arena_reset(&task->arena);
+}
+
+static void release_batch(void *argument) {
+    encoding_task_t *task = argument;
+    buffer_free(&task->vectors);
+    arena_free(&task->arena);
 }
 
 static void encode(vector_writer_t *writer, const float *numbers, size_t count) {
+    static const task_type_t type = {sizeof(encoding_task_t), encode_batch, add_batch,
+                                     release_batch};
     for (size_t i = 0; writer->codec && i < count; i++) {
-        buffer_append(&writer->batch, numbers + i * writer->field->dimensions,
+        writer->encodings = writer->encodings ? writer->encodings : task_queue_new(&type, writer);
+        encoding_task_t *task = task_queue_next(writer->encodings);
+        buffer_append(&task->vectors, numbers + i * writer->field->dimensions,
                       vector_bytes(writer));
-        if (++writer->batch_count == ENCODE_BATCH) {
-            encode_batch(writer);
+        if (++task->count == ENCODE_BATCH) {
+            task_queue_submit(writer->encodings);
         }
+    }
+}
+
+/* Adds the codes of all the vectors that still wait for them. */
+static void finish_encoding(vector_writer_t *writer) {
+    if (writer->encodings) {
+        if (((encoding_task_t *)task_queue_next(writer->encodings))->count) {
+            task_queue_submit(writer->encodings);
+        }
+        task_queue_drain(writer->encodings);
     }
 }
 
@@ -124,7 +154,7 @@ static void write_spool(const vector_writer_t *writer, const char *kind, spool_t
 static void writer_finish(vector_writer_t *writer) {
     slice_t name = writer->field->name;
     assert(writer->header.count <= UINT32_MAX);
-    encode_batch(writer);
+    finish_encoding(writer);
     write_spool(writer, VECTOR_OFFSETS, &writer->offsets);
     for (size_t stage = 0; stage < writer->stage_count; stage++) {
         write_spool(writer, VECTOR_STAGES[stage].codes, &writer->stages[stage].codes);
@@ -144,8 +174,7 @@ static void writer_finish(vector_writer_t *writer) {
     }
     packed_writer_destroy(&writer->starts);
     packed_writer_destroy(&writer->owners);
-    buffer_free(&writer->batch);
-    arena_free(&writer->arena);
+    task_queue_destroy(&writer->encodings);
 }
 
 void vectors_write(file_writer_t *writer, const field_rows_t *rows, const codec_t *codec) {
@@ -169,7 +198,7 @@ typedef struct {
 } vector_input_t;
 
 static void copy_codes(vector_writer_t *writer, const vector_input_t *source, uint32_t row) {
-    encode_batch(writer);
+    finish_encoding(writer);
     vector_range_t range = vectors_of_rows(&source->vectors, row, row + 1);
     for (size_t stage = 0; stage < writer->stage_count; stage++) {
         part_codes_t codes;

@@ -1,4 +1,4 @@
-#include "core/segment/postings/postings.h"
+#include "core/segment/postings/postings_writer.h"
 #include "tests/fixture/segments.h"
 
 typedef struct {
@@ -175,6 +175,17 @@ static void walk(postings_t *postings, const posting_t *list, uint32_t size, uin
     assert_int_equal(postings_seek(postings, ROW_NONE), ROW_NONE);
 }
 
+static void add_list(postings_batch_t *batch, uint8_t word, const posting_t *list, uint32_t size) {
+    for (const posting_t *posting = list; posting < list + size; posting++) {
+        uint32_t *gaps =
+            postings_batch_add_row(batch, posting->row, posting->count, posting->length);
+        for (uint32_t i = 0; i < posting->count; i++) {
+            gaps[i] = posting->positions[i] - (i ? posting->positions[i - 1] + 1 : 0);
+        }
+    }
+    postings_batch_end_word(batch, (slice_t){(const char *)&word, 1});
+}
+
 /* Returns how many of the lists have a bitmap. */
 static size_t check_lists(uint32_t rows) {
     static const uint32_t sizes[] = {0, 1, 6, 7, 127, 128, 129, 256, 257, 3000};
@@ -182,36 +193,38 @@ static size_t check_lists(uint32_t rows) {
     random_t random = test_random(1);
     field_t field = field_default(SLICE("f"), FIELD_TEXT);
     fixture_file_t written = fixture_file_new();
-    postings_writer_t *writer = postings_writer_new(written.writer, &field, rows, NORM);
+    dictionary_writer_t *words = dictionary_writer_new(written.writer);
+    postings_writer_t *writer = postings_writer_new(written.writer, field.name, words);
     const posting_t *lists[LISTS];
-    slice_t addresses[LISTS];
-    for (size_t i = 0; i < LISTS; i++) {
-        uint32_t size = sizes[i % COUNT_OF(sizes)];
-        lists[i] = random_list(&random, size, rows);
-        for (const posting_t *posting = lists[i]; posting < lists[i] + size; posting++) {
-            postings_writer_add_row(writer, posting->row, posting->count, posting->length);
-            for (uint32_t j = 0; j < posting->count; j++) {
-                postings_writer_add_position(writer, posting->positions[j]);
-            }
-        }
-        slice_t address = postings_writer_end_word(writer);
-        char *padded = arena_alloc(test_arena(), address.size + FILE_ALIGNMENT, 1);
-        addresses[i] =
-            (slice_t){size ? memcpy(padded, address.data, address.size) : NULL, address.size};
+    for (size_t i = 0; i < LISTS;) {
+        postings_batch_t *batch =
+            postings_batch_new(&field, rows, NORM, file_writer_scratch(written.writer));
+        do {
+            uint32_t size = sizes[i % COUNT_OF(sizes)];
+            lists[i] = random_list(&random, size, rows);
+            add_list(batch, (uint8_t)i, lists[i], size);
+        } while (++i < LISTS && random_below(&random, 8));
+        postings_batch_close(batch);
+        postings_writer_add(writer, &batch);
     }
     postings_writer_finish(&writer);
+    dictionary_writer_finish(&words, written.writer, "words", field.name);
     fixture_file_finish(&written);
 
     file_t *file;
     assert_ok(file_open(&file, written.fd, "test", written.stamp, &err));
     postings_file_t all = postings_file_open(file, field.name, rows);
+    dictionary_t dictionary = dictionary_open(file, "words", field.name);
     size_t bitmaps = 0;
     for (size_t i = 0; i < LISTS; i++) {
         uint32_t size = sizes[i % COUNT_OF(sizes)];
-        assert_int_equal(postings_documents(&all, addresses[i]), size);
+        dictionary_cursor_t word;
+        bool found = dictionary_find(&dictionary, (slice_t){&(char){(char)i}, 1}, &word);
+        slice_t address = found ? word.payload : (slice_t){0};
+        assert_int_equal(postings_documents(&all, address), size);
         for (uint32_t stride = 1; stride < 5000; stride *= 4) {
             postings_t postings;
-            postings_open(&postings, &all, addresses[i]);
+            postings_open(&postings, &all, address);
             walk(&postings, lists[i], size, stride, &random);
             for (int round = 0; round < 3 && size; round++) {
                 look_up(&postings, lists[i], size, &random);

@@ -1,0 +1,133 @@
+/* The reading thread finds where each object ends, and copies the short ones into batches for tasks
+ * to parse. A long one can take many times its size to parse, so it is parsed in place, and alone.
+ */
+#include "core/input/json_batches.h"
+
+#include <inttypes.h>
+
+#include "core/base/memory_permit.h"
+#include "core/base/pack.h"
+#include "core/base/parallel.h"
+
+enum { BATCH_BYTES = 64 << 10 };
+
+typedef struct {
+    const char *name;
+    json_row_fn *take;
+    void *context;
+    failure_t failure; /* the first, in the file's order */
+} batch_reader_t;
+
+typedef struct {
+    buffer_t texts;
+    buffer_t packed;
+    LIST(struct batched_row {
+        size_t text_size;
+        json_row_t row;
+    })
+    rows;
+    size_t parsed; /* how many rows; `failure` is that of the next, if there is one */
+    failure_t failure;
+    arena_t arena;
+} json_batch_t;
+
+static status_t parse_row(const batch_reader_t *reader, json_row_t *row, slice_t text,
+                          arena_t *arena, failure_t *err) {
+    return json_rows_parse(&row->value, text, arena, err)
+               ? failure_wrap(err, "%s line %" PRIu64, reader->name, row->line)
+               : STATUS_OK;
+}
+
+static void parse_batch(void *reader, void *task, size_t thread) {
+    (void)thread;
+    json_batch_t *batch = task;
+    const char *text = batch->texts.data;
+    for (batch->parsed = 0; batch->parsed < batch->rows.count; batch->parsed++) {
+        struct batched_row *next = &batch->rows.items[batch->parsed];
+        if (parse_row(reader, &next->row, (slice_t){text, next->text_size}, &batch->arena,
+                      &batch->failure)) {
+            break;
+        }
+        text += next->text_size;
+        size_t before = batch->packed.size;
+        pack_append(&batch->packed, &next->row.value);
+        next->row.packed.size = batch->packed.size - before;
+    }
+}
+
+static void take_batch(void *context, void *task) {
+    batch_reader_t *reader = context;
+    json_batch_t *batch = task;
+    failure_t *failure = &reader->failure;
+    const char *packed = batch->packed.data;
+    for (size_t i = 0; i < batch->parsed && !failure->code; i++) {
+        json_row_t *row = &batch->rows.items[i].row;
+        row->packed.data = packed;
+        packed += row->packed.size;
+        failure->code = reader->take(reader->context, row, failure);
+    }
+    if (!failure->code && batch->parsed < batch->rows.count) {
+        *failure = batch->failure;
+    }
+    batch->texts.size = batch->packed.size = batch->rows.count = 0;
+    arena_reset(&batch->arena);
+}
+
+static void release_batch(void *task) {
+    json_batch_t *batch = task;
+    buffer_free(&batch->texts);
+    buffer_free(&batch->packed);
+    free(batch->rows.items);
+    arena_free(&batch->arena);
+}
+
+static status_t take_long_row(const batch_reader_t *reader, json_row_t *row, slice_t text,
+                              failure_t *err) {
+    arena_t arena = {0};
+    bool failed =
+        parse_row(reader, row, text, &arena, err) || reader->take(reader->context, row, err);
+    arena_free(&arena);
+    memory_permit_release(); /* which the stream may have acquired for the row */
+    return failed ? failure_code(err) : STATUS_OK;
+}
+
+/* Stops early once the reader has a failure. */
+static status_t submit_rows(batch_reader_t *reader, json_rows_t *rows, task_queue_t *queue,
+                            failure_t *err) {
+    while (!reader->failure.code) {
+        slice_t text;
+        TRY(json_rows_next_text(rows, &text, err));
+        json_row_t row = {.line = json_rows_line(rows)};
+        if (!text.size) {
+            break;
+        }
+        if (text.size > 2 * BATCH_BYTES) {
+            task_queue_submit(queue);
+            task_queue_drain(queue);
+            TRY(reader->failure.code ? STATUS_OK : take_long_row(reader, &row, text, err));
+            continue;
+        }
+        json_batch_t *batch = task_queue_next(queue);
+        buffer_append_slice(&batch->texts, text);
+        list_push(&batch->rows, (struct batched_row){text.size, row});
+        if (batch->texts.size >= BATCH_BYTES) {
+            task_queue_submit(queue);
+        }
+    }
+    return STATUS_OK;
+}
+
+status_t json_batches_read(json_rows_t *rows, const char *name, json_row_fn *take, void *context,
+                           failure_t *err) {
+    static const task_type_t type = {sizeof(json_batch_t), parse_batch, take_batch, release_batch};
+    batch_reader_t reader = {.name = name, .take = take, .context = context};
+    task_queue_t *queue = task_queue_new(&type, &reader);
+    status_t status = submit_rows(&reader, rows, queue, err);
+    task_queue_submit(queue);
+    task_queue_destroy(&queue);
+    if (reader.failure.code) { /* it lies before whatever stopped the reading */
+        *err = reader.failure;
+        return failure_code(err);
+    }
+    return status;
+}

@@ -1,0 +1,18 @@
+/* Parses the objects of a JSON file on several threads, and hands them over in the file's order. */
+#pragma once
+
+#include "core/input/json_rows.h"
+
+typedef struct {
+    value_t value;
+    slice_t packed; /* its msgpack; empty for a long row, to save memory */
+    uint64_t line;
+} json_row_t;
+
+/* Called on the reading thread. The row is lent for the call. */
+typedef status_t json_row_fn(void *context, const json_row_t *row, failure_t *err);
+
+/* Calls `take` with each row, until the file's first error or the first of `take`'s own. `name` is
+ * the file's, for errors. */
+MUST_CHECK status_t json_batches_read(json_rows_t *rows, const char *name, json_row_fn *take,
+                                      void *context, failure_t *err);

@@ -1,0 +1,177 @@
+/* A run numbers its words as it meets them, sorts them, and then groups their occurrences by word
+ * with a counting sort. */
+#include "core/segment/postings/inversion.h"
+
+#include "core/base/cancel.h"
+#include "core/base/intern.h"
+#include "core/base/parallel.h"
+#include "core/segment/postings/text_index.h"
+#include "core/text/analyzer.h"
+
+enum { LEAST_RUN_BYTES = 32 << 10, MOST_RUN_BYTES = 4 << 20, RUNS_PER_THREAD = 4 };
+
+#define VALUE_END UINT32_MAX
+
+typedef struct {
+    const field_rows_t *rows;
+    inversion_t *out;
+    analyzer_t **analyzers; /* one for each thread */
+} inverter_t;
+
+typedef struct {
+    const struct field_entry *first;
+    const struct field_entry *end;
+    inverted_run_t run;
+} inversion_task_t;
+
+typedef struct {
+    intern_t words;
+    LIST(uint32_t) tokens; /* the number of each word, with VALUE_END after a value's last */
+} corpus_t;
+
+/* Returns how many words the text has. */
+static uint32_t read_value(corpus_t *corpus, analyzer_t *analyzer, slice_t text) {
+    size_t before = corpus->tokens.count;
+    analyzer_start(analyzer, text);
+    for (token_t token; analyzer_next(analyzer, &token);) {
+        list_push(&corpus->tokens, intern_add(&corpus->words, token.word));
+    }
+    uint32_t length = (uint32_t)(corpus->tokens.count - before);
+    if (length) {
+        list_push(&corpus->tokens, VALUE_END);
+    }
+    return length;
+}
+
+/* Fills in the run's words. Returns, by each word's number, where its occurrences start. */
+static uint32_t *sort_words(inverted_run_t *run, const corpus_t *corpus) {
+    run->word_count = intern_count(&corpus->words);
+    uint32_t *places = zalloc_array(run->word_count, sizeof *places);
+    for (size_t i = 0; i < corpus->tokens.count; i++) {
+        if (corpus->tokens.items[i] != VALUE_END) {
+            places[corpus->tokens.items[i]]++;
+        }
+    }
+    uint32_t *sorted = intern_sorted(&corpus->words);
+    run->starts = zalloc_array(run->word_count + 1, sizeof *run->starts);
+    run->letters = zalloc(corpus->words.keys.size);
+    for (uint32_t i = 0; i < run->word_count; i++) {
+        slice_t word = intern_key(&corpus->words, sorted[i]);
+        struct word_start start = run->starts[i];
+        memcpy(run->letters + start.letter, word.data, word.size);
+        run->starts[i + 1] = (struct word_start){start.letter + (uint32_t)word.size,
+                                                 start.occurrence + places[sorted[i]]};
+        places[sorted[i]] = start.occurrence;
+    }
+    free(sorted);
+    return places;
+}
+
+static void place_occurrences(inversion_task_t *task, const uint32_t *token, uint32_t *places,
+                              const uint32_t *lengths) {
+    inverted_run_t *run = &task->run;
+    run->occurrences = zalloc_array(run->starts[run->word_count].occurrence, sizeof(occurrence_t));
+    for (const struct field_entry *entry = task->first; entry < task->end; entry++) {
+        occurrence_t next = {.row = entry->row};
+        for (uint32_t left = lengths[next.row]; left; left--) {
+            run->occurrences[places[*token++]++] = next;
+            next.position++;
+            if (*token == VALUE_END) {
+                next.position += TEXT_VALUE_GAP;
+                token++;
+            }
+        }
+    }
+}
+
+static void invert_run(void *context, void *argument, size_t thread) {
+    const inverter_t *inverter = context;
+    inversion_task_t *task = argument;
+    uint32_t *lengths = inverter->out->lengths;
+    corpus_t corpus = {0};
+    for (const struct field_entry *entry = task->first; entry < task->end; entry++) {
+        for (size_t i = 0; i < entry->values->count && !cancel_requested(); i++) {
+            lengths[entry->row] +=
+                read_value(&corpus, inverter->analyzers[thread], entry->values->texts[i]);
+        }
+    }
+    uint32_t *places = sort_words(&task->run, &corpus);
+    intern_free(&corpus.words);
+    if (corpus.tokens.count) {
+        place_occurrences(task, corpus.tokens.items, places, lengths);
+    }
+    free(corpus.tokens.items);
+    free(places);
+}
+
+static void keep_run(void *context, void *argument) {
+    const inverter_t *inverter = context;
+    inversion_task_t *task = argument;
+    list_push(&inverter->out->runs, task->run);
+    task->run = (inverted_run_t){0};
+}
+
+static size_t text_bytes(const struct field_entry *entry) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < entry->values->count; i++) {
+        bytes += entry->values->texts[i].size;
+    }
+    return bytes;
+}
+
+/* Estimated from a sample of the rows, since it only decides where to cut. */
+static size_t choose_run_bytes(const field_rows_t *rows) {
+    size_t step = rows->count / 1024 + 1;
+    size_t total = 0;
+    for (size_t i = 0; i < rows->count; i += step) {
+        total += step * text_bytes(&rows->entries[i]);
+    }
+    size_t threads = parallel_threads();
+    size_t share = threads == 1 ? MOST_RUN_BYTES : total / (threads * RUNS_PER_THREAD);
+    return MINIMUM(MAXIMUM(share, (size_t)LEAST_RUN_BYTES), (size_t)MOST_RUN_BYTES);
+}
+
+static void invert_runs(inverter_t *inverter) {
+    static const task_type_t type = {sizeof(inversion_task_t), invert_run, keep_run, NULL};
+    const field_rows_t *rows = inverter->rows;
+    size_t run_bytes = choose_run_bytes(rows);
+    task_queue_t *queue = task_queue_new(&type, inverter);
+    for (size_t next = 0; next < rows->count && !cancel_requested();) {
+        inversion_task_t *task = task_queue_next(queue);
+        task->first = rows->entries + next;
+        for (size_t bytes = 0; next < rows->count && bytes < run_bytes; next++) {
+            bytes += text_bytes(&rows->entries[next]);
+        }
+        task->end = rows->entries + next;
+        task_queue_submit(queue);
+    }
+    task_queue_destroy(&queue);
+}
+
+status_t inversion_build(inversion_t *out, const field_rows_t *rows, failure_t *err) {
+    *out = (inversion_t){.lengths = zalloc_array(rows->segment_rows, sizeof *out->lengths)};
+    size_t threads = parallel_threads();
+    inverter_t inverter = {rows, out, zalloc_array(threads, sizeof(analyzer_t *))};
+    status_t status = STATUS_OK;
+    for (size_t i = 0; !status && i < threads; i++) {
+        status = analyzer_new(&inverter.analyzers[i], rows->field->analyzer, err);
+    }
+    if (!status) {
+        invert_runs(&inverter);
+    }
+    for (size_t i = 0; i < threads; i++) {
+        analyzer_destroy(&inverter.analyzers[i]);
+    }
+    free(inverter.analyzers);
+    return status ? status : cancel_check(err);
+}
+
+void inversion_free(inversion_t *inversion) {
+    for (size_t i = 0; i < inversion->runs.count; i++) {
+        free(inversion->runs.items[i].starts);
+        free(inversion->runs.items[i].letters);
+        free(inversion->runs.items[i].occurrences);
+    }
+    free(inversion->runs.items);
+    free(inversion->lengths);
+}
