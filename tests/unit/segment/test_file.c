@@ -98,7 +98,7 @@ static void the_wrong_file_is_refused(void **state) {
     assert_fails(open_and_verify(file.fd, other, &err), STATUS_CORRUPT, "checksum");
     fixture_file_flip(&file, 8, 0x40, true);
     assert_fails(open_and_verify(file.fd, file.stamp, &err), STATUS_MISMATCH,
-                 "sample has format 65, and this tutti reads format 1");
+                 "sample has format 66, and this tutti reads format 2");
     fixture_file_flip(&file, 0, 1, true);
     assert_fails(open_and_verify(file.fd, file.stamp, &err), STATUS_CORRUPT, "not a tutti file");
     assert_int_equal(ftruncate(file.fd, 200), 0);
