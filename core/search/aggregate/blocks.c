@@ -7,10 +7,24 @@
 #include "core/kernels/dispatch.h"
 #include "core/search/aggregate/state.h"
 
-enum { TALLIED_ROWS_PER_EFFORT = 16 };
+enum {
+    LEAST_TALLIED_ROWS = 4, /* fewer are quicker to walk */
+    TALLIED_ROWS_PER_EFFORT = 16,
+};
 
 static size_t count_rows(const block_bits_t *rows) {
     return kernels_current()->count_bits(rows->words, PLANES_BLOCK_WORDS);
+}
+
+/* Block after block brings the same keys, so a key's group is mostly found without hashing. */
+static void add_to_group(summary_t *summary, size_t node, uint64_t key, uint32_t count) {
+    aggregation_state_t *state = &summary->states[node];
+    uint32_t *recent = &state->recent_groups[key % COUNT_OF(state->recent_groups)];
+    if (*recent < state->groups.list.count && state->groups.list.items[*recent].key == key) {
+        state->groups.list.items[*recent].count += count;
+    } else {
+        *recent = summary_add_group(summary, node, 0, key, count);
+    }
 }
 
 static void add_tally(summary_t *summary, size_t node, span_column_t *source, tally_t tally) {
@@ -31,7 +45,7 @@ static void add_tally(summary_t *summary, size_t node, span_column_t *source, ta
         uint64_t key = summary->states[node].has_strings
                            ? summary_string_number(summary, source, tally.number)
                            : aggregation_key(aggregation, tally.number);
-        summary_add_group(summary, node, 0, key, tally.count);
+        add_to_group(summary, node, key, tally.count);
     }
 }
 
@@ -59,13 +73,15 @@ static void add_by_tallies(summary_t *summary, size_t node, span_column_t *sourc
 /* These functions return false if the slice has ended, and record where in `work`. */
 
 static bool add_by_rows(summary_t *summary, block_work_t *work) {
-    for (uint32_t *at = &work->next_row;
-         (*at = (uint32_t)bitset_next(work->rows.words, *at, PLANES_BLOCK)) < PLANES_BLOCK; ++*at) {
-        if (!summary_walk(summary, work->node, work->block * PLANES_BLOCK + *at)) {
+    uint32_t rows[PLANES_BLOCK + BITS_PADDING];
+    size_t count = kernels_current()->list_bits(work->rows.words, PLANES_BLOCK_WORDS,
+                                                work->block * PLANES_BLOCK, rows);
+    for (; work->rows_walked < count; work->rows_walked++) {
+        if (!summary_walk(summary, work->node, rows[work->rows_walked])) {
             return false;
         }
     }
-    work->next_row = 0;
+    work->rows_walked = 0;
     return true;
 }
 
@@ -83,7 +99,8 @@ static bool add_block(summary_t *summary, block_work_t *work) {
             continue;
         }
         span_column_t *source = &summary->columns[summary->states[node].field_number];
-        if (source->column.padded && items[node].end == node + 1) {
+        if (source->column.padded && items[node].end == node + 1 &&
+            work->row_count >= LEAST_TALLIED_ROWS) {
             add_by_tallies(summary, node, source, work);
         } else if (!add_by_rows(summary, work)) {
             return false;
@@ -92,8 +109,8 @@ static bool add_block(summary_t *summary, block_work_t *work) {
     return true;
 }
 
-/* Puts `count` words at the block's word `first`, and zeros elsewhere. Most blocks come whole, and a
- * copy of a fixed size is several times quicker. */
+/* Puts `count` words at the block's word `first`, and zeros elsewhere. Most blocks come whole, and
+ * a copy of a fixed size is several times quicker. */
 static void place_words(block_bits_t *rows, size_t first, const uint64_t *words, size_t count) {
     if (count == PLANES_BLOCK_WORDS) {
         memcpy(rows->words, words, sizeof rows->words);
@@ -123,7 +140,7 @@ void summary_offer_rows(collector_t *collector, const span_t *span, uint32_t fir
         summary->total += work.row_count;
         work.block = (uint32_t)(word / PLANES_BLOCK_WORDS);
         work.node = 1;
-        work.next_row = 0;
+        work.rows_walked = 0;
         place_words(&work.rows, word % PLANES_BLOCK_WORDS, bits + done, taken);
         if (summary->deferred_blocks.count || !add_block(summary, &work)) {
             list_push(&summary->deferred_blocks, work);

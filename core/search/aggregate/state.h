@@ -24,6 +24,8 @@ typedef struct {
     groups_t groups;                  /* distinct, percentiles, terms and histogram */
     size_t field_number;              /* in the summary's schema */
     bool has_strings;
+    /* For a child of the root: by a key's low bits, a guess at the number of its group. */
+    uint32_t recent_groups[64];
 } aggregation_state_t;
 
 /* One field of one span. */
@@ -44,8 +46,8 @@ typedef struct {
     uint32_t block;
     uint32_t row_count;
     block_bits_t rows;
-    size_t node;       /* the child of the root that is due */
-    uint32_t next_row; /* in the block, if that child walks the rows */
+    size_t node;          /* the child of the root that is due */
+    uint32_t rows_walked; /* for that child */
 } block_work_t;
 
 /* Where a row's walk down the tree has stopped: at each depth, an aggregation and one of the row's
