@@ -1,6 +1,9 @@
 /* Encoding and decoding add optional keys to what any record does. json_request.c parses. */
 #include "core/base/json_record.h"
 
+#include "core/base/json_record_pack.h"
+#include "core/base/pack_inline.h"
+
 const record_type_t *texts_record(void) {
     return value_record();
 }
@@ -44,6 +47,63 @@ value_t json_record_encode(const record_type_t *type, const void *in, arena_t *a
         }
     }
     return object;
+}
+
+static void pack_field(const record_field_t *field, const char *in, buffer_t *out,
+                       arena_t *scratch) {
+    const void *member = in + field->offset;
+    if (field->count_offset) {
+        const char *items;
+        memcpy(&items, member, sizeof items);
+        size_t count = *(const size_t *)(in + field->count_offset);
+        pack_append_array(out, count);
+        for (size_t i = 0; i < count; i++) {
+            json_record_pack(field->type(), items + i * field->type()->size, out, scratch);
+        }
+    } else if (field->type == text_record) {
+        pack_append_text(out, *(const text_t *)member);
+    } else if (field->type == float32_record) {
+        pack_append_float32(out, *(const float32_t *)member);
+    } else if (field->type == uint64_record) {
+        pack_append_int(out, *(const int64_t *)member);
+    } else {
+        json_record_pack(field->type(), member, out, scratch);
+    }
+}
+
+static bool has_key(const json_record_t *record, size_t index, const char *in, arena_t *scratch) {
+    const record_field_t *field = &record->type.fields[index];
+    if (!record->is_request && !record->keys[index].optional) {
+        return true;
+    }
+    if (field->count_offset) {
+        return *(const size_t *)(in + field->count_offset);
+    }
+    if (field->type == value_record) {
+        return ((const value_t *)(in + field->offset))->kind != VALUE_NULL;
+    }
+    value_t value = record_encode(field->type(), in + field->offset, scratch);
+    return !is_unset(field, &value);
+}
+
+void json_record_pack(const record_type_t *type, const void *in, buffer_t *out, arena_t *scratch) {
+    const json_record_t *record = json_record_of(type);
+    if (!record || type->field_count > PACK_FIXCOUNT_MOST) {
+        value_t value = record_encode(type, in, scratch);
+        pack_append(out, &value);
+        return;
+    }
+    size_t header = out->size;
+    uint8_t count = 0;
+    buffer_append_byte(out, PACK_FIXMAP);
+    for (size_t i = 0; i < type->field_count; i++) {
+        if (has_key(record, i, in, scratch)) {
+            pack_append_text(out, type->fields[i].name);
+            pack_field(&type->fields[i], in, out, scratch);
+            count++;
+        }
+    }
+    out->data[header] = (char)(PACK_FIXMAP | count);
 }
 
 static status_t expect_kind(value_kind_t kind, const value_t *value, failure_t *err) {

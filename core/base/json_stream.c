@@ -1,9 +1,14 @@
 #include "core/base/json_stream.h"
 
 #include "core/base/json.h"
-#include "core/base/pack.h"
+#include "core/base/number.h"
+#include "core/base/pack_inline.h"
 
 enum { STRING_PIECE_BYTES = 4096 };
+
+/* The bytes that need no escape: printable ASCII, but for the quote and the backslash. */
+static const bool PLAIN_BYTES[UINT8_MAX + 1] = {
+    [' ' ... '!'] = true, ['#' ... '['] = true, [']' ... '~'] = true};
 
 /* An open array or object. Keys count as elements. */
 typedef struct json_level {
@@ -59,6 +64,9 @@ value_t pack_scalar(slice_t packed) {
 slice_t pack_take(slice_t *rest) {
     slice_t all = *rest;
     for (size_t left = 1; left; left--) {
+        if (pack_take_fixstr(rest, &(slice_t){0}) || pack_take_float32(rest, &(float){0})) {
+            continue;
+        }
         if (is_container(*rest)) {
             left += enter_with_keys(rest);
         } else {
@@ -99,6 +107,40 @@ static void append_string_piece(json_stream_t *stream, buffer_t *out) {
     }
 }
 
+static inline void append_short_string(buffer_t *out, slice_t text) {
+    char *to = buffer_reserve(out, text.size + 2);
+    bool is_plain = true;
+    to[0] = '"';
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = (uint8_t)(to[1 + i] = text.data[i]);
+        is_plain &= PLAIN_BYTES[byte];
+    }
+    to[1 + text.size] = '"';
+    if (is_plain) {
+        out->size += text.size + 2;
+    } else {
+        value_t value = value_text(text);
+        json_append(out, &value);
+    }
+}
+
+/* Prints a short string, a score or a small integer: most of a response. False for all else. */
+static inline bool append_common(slice_t *rest, buffer_t *out) {
+    slice_t text;
+    float score;
+    uint8_t integer;
+    if (pack_take_fixstr(rest, &text)) {
+        append_short_string(out, text);
+    } else if (pack_take_float32(rest, &score)) {
+        number_append_float32(out, score);
+    } else if (pack_take_fixint(rest, &integer)) {
+        number_append_int(out, integer);
+    } else {
+        return false;
+    }
+    return true;
+}
+
 static void begin_value(json_stream_t *stream, buffer_t *out) {
     if (is_container(stream->rest)) {
         level_t level = {.is_object = is_object(stream->rest)};
@@ -116,18 +158,24 @@ static void begin_value(json_stream_t *stream, buffer_t *out) {
     }
 }
 
-static void continue_level(json_stream_t *stream, buffer_t *out) {
+/* Prints the innermost level's common elements, up to its end or the start of another kind. */
+static void continue_level(json_stream_t *stream, buffer_t *out, size_t most) {
     level_t *level = &stream->levels.items[stream->levels.count - 1];
-    if (level->printed == level->count) {
-        buffer_append_byte(out, level->is_object ? '}' : ']');
-        stream->levels.count--;
-        return;
+    while (level->printed < level->count) {
+        if (level->printed) {
+            buffer_append_byte(out, level->is_object && level->printed % 2 ? ':' : ',');
+        }
+        level->printed++;
+        if (!append_common(&stream->rest, out)) {
+            begin_value(stream, out);
+            return;
+        }
+        if (out->size >= most) {
+            return;
+        }
     }
-    if (level->printed) {
-        buffer_append_byte(out, level->is_object && level->printed % 2 ? ':' : ',');
-    }
-    level->printed++;
-    begin_value(stream, out);
+    buffer_append_byte(out, level->is_object ? '}' : ']');
+    stream->levels.count--;
 }
 
 bool json_stream_append(json_stream_t *stream, buffer_t *out, size_t most) {
@@ -135,11 +183,26 @@ bool json_stream_append(json_stream_t *stream, buffer_t *out, size_t most) {
         if (out->size >= most) {
             return false;
         }
-        (stream->string.data    ? append_string_piece
-         : stream->levels.count ? continue_level
-                                : begin_value)(stream, out);
+        if (stream->string.data) {
+            append_string_piece(stream, out);
+        } else if (stream->levels.count) {
+            continue_level(stream, out, most);
+        } else {
+            begin_value(stream, out);
+        }
     }
     return true;
+}
+
+void json_append_any(buffer_t *out, const value_t *value) {
+    if (!value_is_packed(value)) {
+        json_append(out, value);
+        return;
+    }
+    json_stream_t stream = {.rest = value->text};
+    buffer_reserve(out, value->text.size + value->text.size / 2);
+    json_stream_append(&stream, out, SIZE_MAX);
+    json_stream_free(&stream);
 }
 
 void json_stream_free(json_stream_t *stream) {

@@ -26,3 +26,6 @@ void json_stream_start(json_stream_t *stream, slice_t packed);
 /* Appends until `out` has about `most` bytes. Returns true once the whole value is printed. */
 bool json_stream_append(json_stream_t *stream, buffer_t *out, size_t most);
 void json_stream_free(json_stream_t *stream);
+
+/* json_append for a value that may be a value_packed as a whole. */
+void json_append_any(buffer_t *out, const value_t *value);

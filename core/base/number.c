@@ -103,18 +103,28 @@ static bool lies_between_floats(double number) {
 }
 
 /* The fast path, without printf. Dividing an exact integer by an exact power of ten rounds just as
- * strtod does, so we can try 1, 2, 3… decimals until the number reads back. */
+ * strtod does, so we can try more and more decimals until the number reads back. The first try has
+ * FLT_DIG or DBL_DIG digits: if fewer would do, it is those with zeros after them. */
 static bool append_plain(buffer_t *out, double number, bool is_float32) {
+    static const double scales[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+                                    1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
     double size = fabs(number);
     if (size < 0x1p-13 || size >= 1e6) {
         return false;
     }
-    double scale = 10;
-    for (int decimals = 1; size * scale < 1e15; decimals++, scale *= 10) {
-        double digits = rint(size * scale);
-        double read = digits / scale;
+    int decimals = (is_float32 ? FLT_DIG : DBL_DIG) + 3;
+    for (size_t i = 1; size * 1e4 >= scales[i] && decimals > 1; i++) {
+        decimals--;
+    }
+    for (; size * scales[decimals] < 1e15; decimals++) {
+        double digits = rint(size * scales[decimals]);
+        double read = digits / scales[decimals];
         if (is_float32 ? (float)read == size && !lies_between_floats(read) : read == size) {
-            append_digits(out, number < 0, (uint64_t)digits, decimals);
+            uint64_t magnitude = (uint64_t)(int64_t)digits;
+            for (; decimals > 1 && magnitude % 10 == 0; decimals--) {
+                magnitude /= 10;
+            }
+            append_digits(out, number < 0, magnitude, decimals);
             return true;
         }
     }

@@ -6,6 +6,7 @@
 #include <msgpack.h>
 
 #include "core/base/limits.h"
+#include "core/base/pack_inline.h"
 
 /* A message adds a few levels around a document or plan, and a plan uses two per nesting level. */
 enum { DEEPEST = 4 * LIMIT_NESTING };
@@ -21,16 +22,14 @@ static int add_size(void *total, const char *data, size_t size) {
     return 0;
 }
 
-static void pack_raw(msgpack_packer *packer, slice_t bytes) {
+static inline void pack_raw(msgpack_packer *packer, slice_t bytes) {
     packer->callback(packer->data, bytes.data, bytes.size);
 }
 
-static void pack_text(msgpack_packer *packer, slice_t text) {
-    msgpack_pack_str(packer, text.size);
-    pack_raw(packer, text);
-}
-
-static void pack_value(msgpack_packer *packer, const value_t *value) {
+/* Packs a value, but of an array or an object only the header. It is inlined, so that the compiler
+ * sees which callback the packer has. */
+static inline __attribute__((always_inline)) void pack_head(msgpack_packer *packer,
+                                                            const value_t *value) {
     switch (value->kind) {
     case VALUE_NULL:
         msgpack_pack_nil(packer);
@@ -48,7 +47,8 @@ static void pack_value(msgpack_packer *packer, const value_t *value) {
         msgpack_pack_float(packer, (float)value->real);
         break;
     case VALUE_TEXT:
-        pack_text(packer, value->text);
+        msgpack_pack_str(packer, value->text.size);
+        pack_raw(packer, value->text);
         break;
     case VALUE_BYTES:
         if (!value->is_packed) {
@@ -58,27 +58,34 @@ static void pack_value(msgpack_packer *packer, const value_t *value) {
         break;
     case VALUE_ARRAY:
         msgpack_pack_array(packer, value->count);
-        for (size_t i = 0; i < value->count; i++) {
-            pack_value(packer, &value->items[i]);
-        }
         break;
     case VALUE_OBJECT:
         msgpack_pack_map(packer, value->count);
-        for (size_t i = 0; i < value->count; i++) {
-            pack_text(packer, value->members[i].key);
-            pack_value(packer, &value->members[i].value);
-        }
         break;
     }
 }
 
 void pack_append(buffer_t *out, const value_t *value) {
-    pack_value(&(msgpack_packer){.data = out, .callback = write_to_buffer}, value);
+    pack_head(&(msgpack_packer){.data = out, .callback = write_to_buffer}, value);
+    for (size_t i = 0; value->kind == VALUE_ARRAY && i < value->count; i++) {
+        pack_append(out, &value->items[i]);
+    }
+    for (size_t i = 0; value->kind == VALUE_OBJECT && i < value->count; i++) {
+        pack_append_text(out, value->members[i].key);
+        pack_append(out, &value->members[i].value);
+    }
 }
 
 size_t pack_size(const value_t *value) {
     size_t size = 0;
-    pack_value(&(msgpack_packer){.data = &size, .callback = add_size}, value);
+    pack_head(&(msgpack_packer){.data = &size, .callback = add_size}, value);
+    for (size_t i = 0; value->kind == VALUE_ARRAY && i < value->count; i++) {
+        size += pack_size(&value->items[i]);
+    }
+    for (size_t i = 0; value->kind == VALUE_OBJECT && i < value->count; i++) {
+        value_t key = value_text(value->members[i].key);
+        size += pack_size(&key) + pack_size(&value->members[i].value);
+    }
     return size;
 }
 

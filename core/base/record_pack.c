@@ -1,5 +1,7 @@
 /* Records to and from msgpack, and deep copies. Every query does several of these, so they walk the
- * fields directly and build a value_t only for each leaf, never for the whole record. */
+ * fields directly. The commonest kinds of field are handled in place, and any other leaf goes
+ * through a value_t. */
+#include "core/base/pack_inline.h"
 #include "core/base/record.h"
 
 static bool is_leaf(const record_type_t *type) {
@@ -24,6 +26,24 @@ static char *make_list(const record_field_t *field, char *record, size_t count, 
     return items;
 }
 
+/* False unless the field is of a common kind. */
+static inline bool pack_common(const record_field_t *field, const void *in, buffer_t *out) {
+    if (field->type == uint32_record) {
+        pack_append_int(out, *(const uint32_t *)in);
+    } else if (field->type == uint64_record || field->type == int64_record) {
+        pack_append_int(out, *(const int64_t *)in);
+    } else if (field->type == text_record) {
+        pack_append_text(out, *(const text_t *)in);
+    } else if (field->type == flag_record) {
+        buffer_append_byte(out, *(const flag_t *)in ? PACK_TRUE : PACK_FALSE);
+    } else if (field->type == failure_record && !((const failure_t *)in)->code) {
+        buffer_append_byte(out, PACK_NIL);
+    } else {
+        return false;
+    }
+    return true;
+}
+
 static void pack(const record_type_t *type, const char *in, buffer_t *out, arena_t *scratch) {
     if (is_leaf(type)) {
         value_t leaf = record_encode(type, in, scratch);
@@ -33,14 +53,16 @@ static void pack(const record_type_t *type, const char *in, buffer_t *out, arena
     pack_append_array(out, type->field_count);
     for (const record_field_t *field = type->fields; field < type->fields + type->field_count;
          field++) {
-        const record_type_t *inner = field->type();
         if (!field->count_offset) {
-            pack(inner, in + field->offset, out, scratch);
+            if (!pack_common(field, in + field->offset, out)) {
+                pack(field->type(), in + field->offset, out, scratch);
+            }
             continue;
         }
         items_t list = list_of(field, in);
         pack_append_array(out, list.count);
         for (size_t i = 0; i < list.count; i++) {
+            const record_type_t *inner = field->type();
             pack(inner, list.items + i * inner->size, out, scratch);
         }
     }
@@ -55,12 +77,32 @@ void record_pack(const record_type_t *type, const void *in, buffer_t *out) {
 static status_t unpack(const record_type_t *type, char *out, pack_reader_t *reader, int depth,
                        failure_t *err);
 
-static status_t unpack_field(const record_field_t *field, char *out, pack_reader_t *reader,
-                             int depth, failure_t *err) {
-    const record_type_t *type = field->type();
-    if (!field->count_offset) {
-        return unpack(type, out + field->offset, reader, depth, err);
+/* False, with nothing consumed, unless the field is of a common kind and has its shortest form. */
+static inline bool unpack_common(const record_field_t *field, void *out, slice_t *rest) {
+    uint8_t number;
+    if (field->type == uint32_record && pack_take_fixint(rest, &number)) {
+        *(uint32_t *)out = number;
+    } else if (field->type == uint64_record && pack_take_fixint(rest, &number)) {
+        *(uint64_t *)out = number;
+    } else if (field->type == flag_record) {
+        *(flag_t *)out = pack_take_tag(rest, PACK_TRUE);
+        return *(flag_t *)out || pack_take_tag(rest, PACK_FALSE);
+    } else if (field->type == text_record) {
+        return pack_take_fixstr(rest, out);
+    } else {
+        return field->type == failure_record && pack_take_tag(rest, PACK_NIL);
     }
+    return true;
+}
+
+static inline status_t unpack_field(const record_field_t *field, char *out, pack_reader_t *reader,
+                                    int depth, failure_t *err) {
+    if (!field->count_offset) {
+        return unpack_common(field, out + field->offset, &reader->rest)
+                   ? STATUS_OK
+                   : unpack(field->type(), out + field->offset, reader, depth, err);
+    }
+    const record_type_t *type = field->type();
     size_t count;
     TRY(pack_read_array(reader, depth, &count, err));
     char *items = make_list(field, out, count, reader->arena);
@@ -106,6 +148,11 @@ status_t record_unpack(const record_type_t *type, void *out, slice_t bytes, aren
     return record_read(type, out, &reader, err);
 }
 
+static bool points_nowhere(const record_field_t *field) {
+    return field->type == uint32_record || field->type == uint64_record ||
+           field->type == flag_record || field->type == float32_record;
+}
+
 /* Turns a shallow copy into a deep one, by copying all that it points to into `arena`. */
 static void deepen(const record_type_t *type, char *record, arena_t *arena, arena_t *scratch) {
     if (is_leaf(type)) {
@@ -120,11 +167,17 @@ static void deepen(const record_type_t *type, char *record, arena_t *arena, aren
     }
     for (const record_field_t *field = type->fields; field < type->fields + type->field_count;
          field++) {
-        const record_type_t *inner = field->type();
         if (!field->count_offset) {
-            deepen(inner, record + field->offset, arena, scratch);
+            void *member = record + field->offset;
+            if (field->type == text_record || field->type == bytes_record) {
+                slice_t *text = member;
+                *text = text->size ? arena_copy(arena, *text) : SLICE("");
+            } else if (!points_nowhere(field)) {
+                deepen(field->type(), member, arena, scratch);
+            }
             continue;
         }
+        const record_type_t *inner = field->type();
         items_t list = list_of(field, record);
         char *items = make_list(field, record, list.count, arena);
         for (size_t at = 0; at < list.count * inner->size; at += inner->size) {

@@ -1,10 +1,13 @@
 /* The response to a search. Each hit is packed once built, so that a long page is never a tree. */
 #include "actors/coordinator/pipelines/search.h"
 #include "core/base/json.h"
+#include "core/base/json_record_pack.h"
 #include "core/base/system.h"
 #include "core/search/collect/explain.h"
 
 enum { FILTER_DESCRIPTION_BYTES = 400 };
+
+enum { BARE_HIT_BYTES = 32 }; /* the usual size of a packed id and score */
 
 static value_t explain_vector(const job_t *job, float score, uint32_t vector, arena_t *arena) {
     static const char *const measures[] = {[METRIC_COSINE] = "cosine of",
@@ -78,8 +81,8 @@ static value_t explain_hit(const job_t *job, const candidate_t *hit, const found
     return root;
 }
 
-static value_t hit_of(const job_t *job, const candidate_t *candidate, const found_t *found,
-                      slice_t filter, arena_t *arena) {
+static void pack_hit(job_t *job, const candidate_t *candidate, const found_t *found, slice_t filter,
+                     arena_t *arena) {
     const search_t *search = job->state;
     hit_t hit = {.id = candidate_id(candidate), .score = candidate->score};
     if (candidate->match_detail) {
@@ -94,7 +97,7 @@ static value_t hit_of(const job_t *job, const candidate_t *candidate, const foun
     if (search->request.explain) {
         hit.explain = explain_hit(job, candidate, found, filter, arena);
     }
-    return hit_encode(&hit, arena);
+    json_record_pack(hit_record(), &hit, &job->packed, arena);
 }
 
 /* The size limit counts the hits and aggregations but not `stats`, which varies with the layout. */
@@ -107,6 +110,7 @@ static status_t pack_hits(job_t *job, arena_t *scratch, failure_t *err) {
                          : (slice_t){0};
     size_t other_bytes = request->aggregations.kind ? pack_size(&search->summary.aggregations) : 0;
     size_t documents = request->aggregations.kind ? 0 : search->page.count;
+    buffer_reserve(&job->packed, search->page.count * BARE_HIT_BYTES);
     pack_append_array(&job->packed, search->page.count);
     for (size_t i = 0; i < search->page.count; i++) {
         const candidate_t *candidate = &search->page.hits[i];
@@ -115,9 +119,10 @@ static status_t pack_hits(job_t *job, arena_t *scratch, failure_t *err) {
             return failure_set(err, STATUS_MISMATCH, "the hit \"%.*s\" has no document",
                                SLICE_ARGS(candidate_id(candidate)));
         }
-        value_t hit = hit_of(job, candidate, found, filter, scratch);
-        pack_append(&job->packed, &hit);
-        arena_reset(scratch);
+        pack_hit(job, candidate, found, filter, scratch);
+        if (scratch->used_bytes) {
+            arena_reset(scratch);
+        }
         TRY(job_check_response(job, job->packed.size + other_bytes, documents, err));
     }
     return STATUS_OK;

@@ -1,4 +1,6 @@
+#include "core/base/json_stream.h"
 #include "core/base/limits.h"
+#include "core/base/pack.h"
 #include "tests/support/support.h"
 
 static const char *reprinted(const char *json) {
@@ -23,6 +25,31 @@ static void bytes_and_broken_text_print_as_json(void **state) {
     value_t broken = value_text(SLICE("a\xff\"\xe2\x82"));
     assert_string_equal(test_print(&bytes), "'00ff'");
     assert_string_equal(test_print(&broken), "'a\\ufffd\\'\\ufffd'");
+}
+
+static void a_packed_value_prints_as_the_value_does(void **state) {
+    (void)state;
+    random_t random = test_random(0);
+    value_t list = value_array();
+    for (int byte = 0; byte <= UINT8_MAX; byte++) {
+        slice_t text = arena_printf(test_arena(), "%*c", byte % 40, byte);
+        value_t member = value_object();
+        value_add_member(&member, text, value_float32((float)(random_unit(&random) * byte)), test_arena());
+        value_add(&member, "n", value_int(byte - 64), test_arena());
+        value_append(&list, member, test_arena());
+    }
+    buffer_t packed = {0};
+    buffer_t fast = {0};
+    buffer_t slow = {0};
+    pack_append(&packed, &list);
+    value_t wrapped = value_packed(buffer_slice(&packed));
+    json_append_any(&fast, &wrapped);
+    json_append(&slow, &list);
+    assert_true(slice_equal(buffer_slice(&fast), buffer_slice(&slow)));
+    assert_int_equal(pack_take(&wrapped.text).size, packed.size);
+    buffer_free(&packed);
+    buffer_free(&fast);
+    buffer_free(&slow);
 }
 
 static void broken_json_names_the_place(void **state) {
@@ -59,6 +86,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(printing_undoes_parsing),
         cmocka_unit_test(bytes_and_broken_text_print_as_json),
+        cmocka_unit_test(a_packed_value_prints_as_the_value_does),
         cmocka_unit_test(broken_json_names_the_place),
         cmocka_unit_test(nesting_has_a_limit),
     };

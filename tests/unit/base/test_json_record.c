@@ -1,5 +1,6 @@
 #include "core/base/json_record.h"
 
+#include "core/base/json_record_pack.h"
 #include "tests/support/support.h"
 
 static const char *const COLOURS[] = {"red", "green", "blue", NULL};
@@ -106,12 +107,58 @@ static void a_response_omits_what_is_unset_and_is_checked_at_every_depth(void **
     }
 }
 
+#define FIELDS_sample(ONE, MANY)              \
+    ONE(text, name, "")                       \
+    ONE(float32, score, "")                   \
+    ONE(uint64, total, "")                    \
+    ONE(text, note, "", .optional = true)     \
+    ONE(uint64, extra, "", .optional = true)  \
+    ONE(value, anything, "", .optional = true) \
+    ONE(order, order, "", .optional = true)   \
+    MANY(sample, parts, "", .optional = true)
+RESPONSE(sample)
+
+static sample_t random_sample(random_t *random, uint32_t most_parts) {
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyz0123456789";
+    sample_t sample = {.parts_count = random_below(random, most_parts + 1)};
+    sample.name = (slice_t){letters, random_below(random, sizeof letters)};
+    sample.score = (float)random_unit(random);
+    sample.total = random_next(random) >> random_below(random, 64);
+    sample.note = (slice_t){letters, random_below(random, 2)};
+    sample.extra = random_below(random, 2);
+    sample.anything = random_below(random, 2) ? value_int(0) : (value_t){0};
+    sample.order.count = random_below(random, 2);
+    sample.parts = arena_array(test_arena(), sample_t, sample.parts_count);
+    for (size_t i = 0; i < sample.parts_count; i++) {
+        sample.parts[i] = random_sample(random, most_parts - 1);
+    }
+    return sample;
+}
+
+static void a_response_packs_as_its_value_does(void **state) {
+    (void)state;
+    random_t random = test_random(0);
+    for (int round = 0; round < 500; round++) {
+        sample_t sample = random_sample(&random, 2);
+        value_t value = sample_encode(&sample, test_arena());
+        buffer_t fast = {0};
+        buffer_t slow = {0};
+        json_record_pack(sample_record(), &sample, &fast, test_arena());
+        pack_append(&slow, &value);
+        assert_true(slice_equal(buffer_slice(&fast), buffer_slice(&slow)));
+        assert_int_equal(pack_size(&value), fast.size);
+        buffer_free(&fast);
+        buffer_free(&slow);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_give_their_values_or_the_fallbacks),
         cmocka_unit_test(the_first_mistake_is_named),
         cmocka_unit_test(keys_may_be_required_nested_or_for_one_choice),
         cmocka_unit_test(a_response_omits_what_is_unset_and_is_checked_at_every_depth),
+        cmocka_unit_test(a_response_packs_as_its_value_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -95,9 +95,50 @@ static void a_wrong_shape_names_its_path(void **state) {
     assert_fails(decode(reply_record(), &reply, "{'score':1e39}", &err), STATUS_CORRUPT, "float32");
 }
 
+#define FIELDS_common(ONE, MANY) \
+    ONE(uint32, narrow)          \
+    ONE(uint64, wide)            \
+    ONE(int64, offset)           \
+    ONE(text, name)              \
+    ONE(flag, is_set)            \
+    ONE(failure, failure)
+RECORD(common);
+RECORD_DEFINE(common)
+
+/* The twin packs each field's value. */
+static void common_fields_pack_as_their_values_do(void **state) {
+    (void)state;
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyz0123456789";
+    random_t random = test_random(0);
+    for (int round = 0; round < 2000; round++) {
+        uint64_t number = random_next(&random) >> random_below(&random, 64);
+        common_t sent = {(uint32_t)number, number, (int64_t)(round % 2 ? number : ~number),
+                         {letters, random_below(&random, sizeof letters)}, round % 3,
+                         {round % 5 ? STATUS_OK : STATUS_IO, ""}};
+        value_t value = record_encode(common_record(), &sent, test_arena());
+        buffer_t fast = {0};
+        buffer_t slow = {0};
+        record_pack(common_record(), &sent, &fast);
+        pack_append_array(&slow, value.count);
+        for (size_t i = 0; i < value.count; i++) {
+            pack_append(&slow, &value.members[i].value);
+        }
+        assert_true(slice_equal(buffer_slice(&fast), buffer_slice(&slow)));
+
+        common_t got;
+        slice_t cut = {fast.data, random_below(&random, (uint32_t)fast.size)};
+        assert_fails(record_unpack(common_record(), &got, cut, test_arena(), &err), STATUS_CORRUPT, "broken msgpack");
+        assert_ok(record_unpack(common_record(), &got, buffer_slice(&fast), test_arena(), &err));
+        assert_true(record_equal(common_record(), &got, &sent));
+        buffer_free(&fast);
+        buffer_free(&slow);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tree_survives_cloning),
+        cmocka_unit_test(common_fields_pack_as_their_values_do),
         cmocka_unit_test(extremes_survive_msgpack),
         cmocka_unit_test(members_may_be_absent_unknown_or_out_of_order),
         cmocka_unit_test(packed_fields_may_be_fewer_or_more),
