@@ -65,6 +65,10 @@ slice_t segment_id(const segment_t *segment, uint32_t row) {
     return id;
 }
 
+void segment_prefetch_id(const segment_t *segment, uint32_t row) {
+    packed_prefetch(&segment->ids.ends, row);
+}
+
 uint32_t segment_seek(const segment_t *segment, slice_t id) {
     uint32_t first = 0;
     uint32_t end = segment_rows(segment);

@@ -19,6 +19,8 @@ uint32_t segment_rows(const segment_t *segment);
 
 /* Points into the file. Empty on damage. */
 slice_t segment_id(const segment_t *segment, uint32_t row);
+/* Prefetches the entry that tells segment_id where the id is. */
+void segment_prefetch_id(const segment_t *segment, uint32_t row);
 /* The first row whose id is `id` or later; segment_rows if there is none. */
 uint32_t segment_seek(const segment_t *segment, slice_t id);
 

@@ -2,28 +2,46 @@
 
 #include <math.h>
 
+static inline char *write_varint(char *to, uint64_t number) {
+    for (; number >= 0x80; number >>= 7) {
+        *to++ = (char)(number | 0x80);
+    }
+    *to++ = (char)number;
+    return to;
+}
+
+static inline char *write_sized(char *to, slice_t bytes) {
+    to = write_varint(to, bytes.size);
+    return bytes.size ? mempcpy(to, bytes.data, bytes.size) : to;
+}
+
 void candidate_append(buffer_t *out, const candidate_t *candidate) {
-    sized_append(out, candidate->key);
-    sized_append(out, candidate->group);
-    sized_append(out, candidate->title);
-    varint_append(out, candidate->id_size);
-    varint_append(out, candidate->match_detail);
-    buffer_append(out, &candidate->score, sizeof candidate->score);
+    enum { MOST_NUMBER_BYTES = 5 * 10 + sizeof(float) };
+    char *to = buffer_reserve(out, candidate->key.size + candidate->group.size +
+                                       candidate->title.size + MOST_NUMBER_BYTES);
+    to = write_sized(to, candidate->key);
+    to = write_sized(to, candidate->group);
+    to = write_sized(to, candidate->title);
+    to = write_varint(to, candidate->id_size);
+    to = write_varint(to, candidate->match_detail);
+    memcpy(to, &candidate->score, sizeof candidate->score);
+    out->size = (size_t)(to - out->data) + sizeof candidate->score;
 }
 
 bool candidate_take(slice_t *bytes, candidate_t *out) {
+    slice_t rest = *bytes;
     uint64_t id_size;
     uint64_t match_detail;
-    if (!sized_take(bytes, &out->key) || !sized_take(bytes, &out->group) ||
-        !sized_take(bytes, &out->title) || !varint_take(bytes, &id_size) ||
-        !varint_take(bytes, &match_detail) || id_size > out->key.size ||
-        bytes->size < sizeof out->score) {
+    if (!sized_take(&rest, &out->key) || !sized_take(&rest, &out->group) ||
+        !sized_take(&rest, &out->title) || !varint_take(&rest, &id_size) ||
+        !varint_take(&rest, &match_detail) || id_size > out->key.size ||
+        rest.size < sizeof out->score) {
         return false;
     }
     out->id_size = (uint32_t)id_size;
     out->match_detail = (uint32_t)match_detail;
-    memcpy(&out->score, bytes->data, sizeof out->score);
-    *bytes = slice_from(*bytes, sizeof out->score);
+    memcpy(&out->score, rest.data, sizeof out->score);
+    *bytes = slice_from(rest, sizeof out->score);
     return isfinite(out->score);
 }
 

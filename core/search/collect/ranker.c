@@ -6,7 +6,7 @@
 #include <math.h>
 
 #include "core/base/hash.h"
-#include "core/base/heap.h"
+#include "core/search/collect/best_scores.h"
 #include "core/search/collect/order_reader.h"
 #include "core/search/collect/ranking.h"
 
@@ -17,6 +17,8 @@ enum { ROW_EFFORT = 128, SLICE_EFFORT = 512 << 10 };
 
 enum { LONGEST_GROUP_BYTES = 64 };
 
+enum { HELD_PER_HIT = 2 }; /* past this, the rows that have lost are dropped */
+
 typedef struct {
     const span_t *span;
     uint32_t row;
@@ -24,9 +26,6 @@ typedef struct {
     uint32_t match_detail;
     bool is_counted; /* already included in `admitted` */
 } offer_row_t;
-
-typedef LIST(float) scores_t;
-HEAP_DEFINE(scores, float, a < b)
 
 struct ranker {
     collector_t collector;
@@ -43,8 +42,8 @@ struct ranker {
     size_t k;
     float held_below; /* a row that scores less than this is held without a key */
     LIST(offer_row_t) held;
-    scores_t scores; /* the best k that were ever held, with the worst at the root */
-    size_t ties;     /* how many held rows tie with the score cutoff */
+    best_scores_t scores; /* of the rows that were ever held */
+    size_t ties;          /* how many held rows tie with the score cutoff */
 
     int64_t effort_left; /* in this slice */
     LIST(offer_row_t) deferred;
@@ -95,8 +94,9 @@ static void shorten_group(buffer_t *group) {
     }
 }
 
-/* Gives a row its key, and returns whether it is among the best. */
-static bool rank(ranker_t *ranker, offer_row_t held) {
+/* Gives a row its key, and returns whether it is among the best. The id is read here if need be,
+ * unless it is given. */
+static bool rank(ranker_t *ranker, offer_row_t held, slice_t id) {
     const segment_t *segment = held.span->view.segment;
     ranker->key.size = 0;
     order_append_key(ranker->reader, segment, held.row, held.score, &ranker->key);
@@ -108,7 +108,7 @@ static bool rank(ranker_t *ranker, offer_row_t held) {
     if (is_past_cutoff(ranker, buffer_slice(&ranker->key))) {
         return false;
     }
-    slice_t id = segment_id(segment, held.row);
+    id = id.data ? id : segment_id(segment, held.row);
     buffer_append_slice(&ranker->key, id);
     slice_t key = buffer_slice(&ranker->key);
     if (is_past_cutoff(ranker, key) || slice_compare(key, ranker->order->after) <= 0) {
@@ -164,13 +164,18 @@ static size_t rank_rows(ranker_t *ranker, const offer_row_t *held, size_t count)
     while (next < count && ranker->effort_left > 0) {
         size_t end = MINIMUM(next + IDS_AT_ONCE, count);
         for (size_t i = next; i < end; i++) {
-            __builtin_prefetch(segment_id(held[i].span->view.segment, held[i].row).data);
+            segment_prefetch_id(held[i].span->view.segment, held[i].row);
+        }
+        slice_t ids[IDS_AT_ONCE];
+        for (size_t i = next; i < end; i++) {
+            ids[i % IDS_AT_ONCE] = segment_id(held[i].span->view.segment, held[i].row);
+            __builtin_prefetch(ids[i % IDS_AT_ONCE].data);
             if (rescorer) {
                 rescorer->prefetch(rescorer, held[i].span, held[i].row);
             }
         }
         for (; next < end && ranker->effort_left > 0; next++) {
-            if (rank(ranker, held[next]) && !held[next].is_counted) {
+            if (rank(ranker, held[next], ids[next % IDS_AT_ONCE]) && !held[next].is_counted) {
                 ++*admitted_of(ranker, held[next].span->shard);
             }
         }
@@ -210,15 +215,13 @@ status_t ranker_check(const ranker_t *ranker, failure_t *err) {
 }
 
 static void raise_score_cutoff(ranker_t *ranker, float score) {
-    scores_offer(&ranker->scores, ranker->k, score);
-    if (ranker->scores.count == ranker->k) {
-        ranker->collector.score_cutoff =
-            MAXIMUM(ranker->collector.score_cutoff, ranker->scores.items[0]);
-    }
+    best_scores_add(&ranker->scores, score);
+    float lowest = best_scores_lowest(&ranker->scores);
+    ranker->collector.score_cutoff = MAXIMUM(ranker->collector.score_cutoff, lowest);
 }
 
 /* Holds a row without a key. Returns false for a tie with the score cutoff, which may yet lose. */
-static bool hold(ranker_t *ranker, offer_row_t held) {
+static inline bool hold(ranker_t *ranker, offer_row_t held) {
     bool is_tie = held.score == ranker->collector.score_cutoff;
     list_push(&ranker->held, held);
     if (!is_tie) {
@@ -227,7 +230,7 @@ static bool hold(ranker_t *ranker, offer_row_t held) {
     ranker->ties += is_tie;
     if (ranker->ties > ranker->k / 4) {
         rank_held(ranker);
-    } else if (ranker->held.count > 4 * ranker->k) {
+    } else if (ranker->held.count > HELD_PER_HIT * ranker->k) {
         drop_losers(ranker);
     }
     return !is_tie;
@@ -243,7 +246,8 @@ static void offer(collector_t *collector, const span_t *span, uint32_t row, floa
     bool is_held = score < ranker->held_below;
     offer_row_t held = {span, row, score + 0.0F /* never -0 */, match_detail, is_held};
     if (is_held || ranker->effort_left > 0) {
-        *admitted_of(ranker, span->shard) += (is_held ? hold : rank)(ranker, held);
+        *admitted_of(ranker, span->shard) +=
+            is_held ? hold(ranker, held) : rank(ranker, held, (slice_t){0});
     } else {
         list_push(&ranker->deferred, held);
     }
@@ -271,8 +275,14 @@ status_t ranker_new(ranker_t **out, size_t k, const order_t *order, const schema
         .reader = reader,
         .best = ranking_new(k),
         .k = k,
+        .scores = {.k = k},
         .held_below = held_below(order),
         .effort_left = INT64_MAX};
+    size_t expected = MINIMUM(k, (size_t)RESERVED_ROWS);
+    list_reserve(&(*out)->held, HELD_PER_HIT * expected + 1);
+    list_reserve(&(*out)->scores.nodes, 2 * expected);
+    buffer_reserve(&(*out)->waiting, expected * USUAL_CANDIDATE_BYTES);
+    buffer_reserve(&(*out)->key, USUAL_CANDIDATE_BYTES);
     return STATUS_OK;
 }
 
@@ -289,7 +299,7 @@ void ranker_destroy(ranker_t **ranker) {
     buffer_free(&self->waiting);
     free(self->admitted.items);
     free(self->held.items);
-    free(self->scores.items);
+    free(self->scores.nodes.items);
     free(self->deferred.items);
     free(self);
     *ranker = NULL;
@@ -320,9 +330,11 @@ size_t ranker_waiting_bytes(const ranker_t *ranker) {
 void ranker_drain(ranker_t *ranker, buffer_t *batch) {
     rank_held(ranker);
     slice_t rest = buffer_slice(&ranker->waiting);
-    for (candidate_t candidate; candidate_take(&rest, &candidate);) {
+    buffer_reserve(batch, rest.size);
+    const char *start = rest.data;
+    for (candidate_t candidate; candidate_take(&rest, &candidate); start = rest.data) {
         if (!is_past_cutoff(ranker, candidate.key)) {
-            candidate_append(batch, &candidate);
+            buffer_append(batch, start, (size_t)(rest.data - start));
         }
     }
     ranker->waiting.size = 0;

@@ -1,5 +1,6 @@
-/* A heap with the worst candidate at its root. Candidates lie packed in one buffer, compacted once
- * much of it is stale. An entry has its key's first bytes, which settle most comparisons. */
+/* A list that becomes a heap, with the worst candidate at its root, once it is full. Candidates lie
+ * packed in one buffer, compacted once much of it is stale. An entry has its key's first bytes,
+ * which settle most comparisons. */
 #include "core/search/collect/ranking.h"
 
 #include "core/base/heap.h"
@@ -8,6 +9,8 @@
 #define NOWHERE UINT32_MAX
 
 enum { SLACK_BYTES = 256 << 10 }; /* of stale candidates, not worth compacting */
+
+enum { FEW_ENTRIES = 24 }; /* to sort by insertion */
 
 typedef struct {
     uint64_t prefix;
@@ -29,6 +32,9 @@ ranking_t *ranking_new(size_t k) {
     assert(k > 0);
     ranking_t *ranking = zalloc(sizeof *ranking);
     ranking->k = k;
+    size_t expected = MINIMUM(k, (size_t)RESERVED_ROWS);
+    list_reserve(ranking, expected);
+    buffer_reserve(&ranking->packed, expected * USUAL_CANDIDATE_BYTES);
     return ranking;
 }
 
@@ -45,8 +51,10 @@ void ranking_destroy(ranking_t **ranking) {
 
 static uint64_t prefix_of(slice_t key) {
     uint64_t prefix = 0;
-    if (key.size) {
-        memcpy(&prefix, key.data, MINIMUM(key.size, sizeof prefix));
+    if (key.size >= sizeof prefix) {
+        prefix = load_u64(key.data);
+    } else if (key.size) {
+        memcpy(&prefix, key.data, key.size);
     }
     return __builtin_bswap64(prefix);
 }
@@ -60,7 +68,11 @@ static candidate_t unpack(slice_t packed, heap_entry_t entry) {
 }
 
 static slice_t key_of(const ranking_t *ranking, heap_entry_t entry) {
-    return unpack(buffer_slice(&ranking->packed), entry).key;
+    slice_t bytes = slice_from(buffer_slice(&ranking->packed), entry.offset);
+    slice_t key;
+    bool whole = sized_take(&bytes, &key); /* a packed candidate starts with its key */
+    assert(whole);
+    return key;
 }
 
 static bool is_worse(const ranking_t *ranking, heap_entry_t a, heap_entry_t b) {
@@ -106,10 +118,18 @@ static uint32_t place_of_group(const ranking_t *ranking, slice_t group) {
     return number == INTERN_ABSENT ? NOWHERE : ranking->places.items[number];
 }
 
+static void append(ranking_t *ranking, heap_entry_t entry) {
+    list_reserve(ranking, ranking->count + 1);
+    ranking_put(ranking, ranking->count++, entry);
+    for (size_t i = ranking->count == ranking->k ? ranking->k / 2 : 0; i-- > 0;) {
+        ranking_replace(ranking, i, ranking->items[i]);
+    }
+}
+
 bool ranking_add(ranking_t *ranking, const candidate_t *candidate) {
     uint32_t place = place_of_group(ranking, candidate->group);
     if (place == NOWHERE && ranking->count < ranking->k) {
-        ranking_push(ranking, keep(ranking, candidate));
+        append(ranking, keep(ranking, candidate));
         return true;
     }
     /* The candidate must beat the entry of its own group, or else the worst entry of all. */
@@ -122,7 +142,8 @@ bool ranking_add(ranking_t *ranking, const candidate_t *candidate) {
     if (displaced.group != NOWHERE) {
         ranking->places.items[displaced.group] = NOWHERE;
     }
-    ranking_replace(ranking, place, keep(ranking, candidate));
+    (ranking->count < ranking->k ? ranking_put : ranking_replace)(ranking, place,
+                                                                  keep(ranking, candidate));
     ranking->stale_bytes += loser.key.size + loser.group.size + loser.title.size;
     if (++ranking->stale > 4 * ranking->k + 1024 ||
         ranking->stale_bytes > ranking->packed.size / 3 + SLACK_BYTES) {
@@ -139,18 +160,69 @@ static int compare_entries(const void *a, const void *b, void *ranking) {
     return is_worse(ranking, *(const heap_entry_t *)a, *(const heap_entry_t *)b) ? 1 : -1;
 }
 
+static void insertion_sort(const ranking_t *ranking, heap_entry_t *entries, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        heap_entry_t entry = entries[i];
+        size_t place = i;
+        for (; place && is_worse(ranking, entries[place - 1], entry); place--) {
+            entries[place] = entries[place - 1];
+        }
+        entries[place] = entry;
+    }
+}
+
+/* Sorts by the upper half of the prefixes, which in most lists is the score. */
+static void radix_sort(heap_entry_t *entries, heap_entry_t *spare, size_t count) {
+    for (unsigned shift = 32; shift < 64; shift += 8) {
+        uint32_t starts[UINT8_MAX + 2] = {0};
+        for (size_t i = 0; i < count; i++) {
+            starts[(uint8_t)(entries[i].prefix >> shift) + 1]++;
+        }
+        for (size_t digit = 1; digit <= UINT8_MAX; digit++) {
+            starts[digit] += starts[digit - 1];
+        }
+        for (size_t i = 0; i < count; i++) {
+            spare[starts[(uint8_t)(entries[i].prefix >> shift)]++] = entries[i];
+        }
+        heap_entry_t *sorted = spare;
+        spare = entries;
+        entries = sorted;
+    }
+}
+
+static void sort_entries(const ranking_t *ranking, heap_entry_t *entries, heap_entry_t *spare,
+                         size_t count) {
+    if (count <= FEW_ENTRIES) {
+        insertion_sort(ranking, entries, count);
+        return;
+    }
+    radix_sort(entries, spare, count);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && entries[end].prefix >> 32 == entries[first].prefix >> 32) {
+            end++;
+        }
+        if (end - first <= FEW_ENTRIES) {
+            insertion_sort(ranking, entries + first, end - first);
+        } else {
+            qsort_r(entries + first, end - first, sizeof *entries, compare_entries,
+                    (void *)ranking);
+        }
+    }
+}
+
 ranked_t ranking_list(const ranking_t *ranking, arena_t *arena) {
     size_t count = ranking->count;
     ranked_t list = {arena_array(arena, candidate_t, count), count};
     if (count == 0) {
         return list;
     }
-    heap_entry_t *sorted = arena_array(arena, heap_entry_t, count);
+    heap_entry_t *sorted = zalloc_array(2 * count, sizeof *sorted);
     memcpy(sorted, ranking->items, count * sizeof *sorted);
-    qsort_r(sorted, count, sizeof *sorted, compare_entries, (void *)ranking);
+    sort_entries(ranking, sorted, sorted + count, count);
     slice_t packed = arena_copy(arena, buffer_slice(&ranking->packed));
     for (size_t i = 0; i < count; i++) {
         list.hits[i] = unpack(packed, sorted[i]);
     }
+    free(sorted);
     return list;
 }

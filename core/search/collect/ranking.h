@@ -5,6 +5,9 @@
 #include "core/base/arena.h"
 #include "core/search/collect/candidate.h"
 
+/* Room is made at the start for a list of up to so many candidates of this packed size. */
+enum { RESERVED_ROWS = 1024, USUAL_CANDIDATE_BYTES = 32 };
+
 typedef struct ranking ranking_t;
 
 /* `k` is at least 1. */

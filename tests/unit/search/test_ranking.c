@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "core/search/collect/best_scores.h"
 #include "tests/support/support.h"
 
 static candidate_t candidate_of(float score, slice_t id, arena_t *arena) {
@@ -174,11 +175,35 @@ static void a_ranking_has_only_the_best_of_each_group(void **state) {
     }
 }
 
+static void the_lowest_of_the_best_scores_is_the_kth(void **state) {
+    (void)state;
+    static const size_t sizes[] = {1, 2, 3, 7, 8, 11, 100};
+    random_t random = test_random(3);
+    for (size_t size = 0; size < COUNT_OF(sizes); size++) {
+        best_scores_t best = {.k = sizes[size]};
+        float sorted[600]; /* all so far, best first */
+        for (size_t i = 0; i < COUNT_OF(sorted); i++) {
+            float score = random_score(&random, i ? sorted[MINIMUM(i, best.k) - 1] : 0);
+            if (score >= best_scores_lowest(&best)) {
+                best_scores_add(&best, score);
+            }
+            size_t place = i;
+            for (; place && sorted[place - 1] < score; place--) {
+                sorted[place] = sorted[place - 1];
+            }
+            sorted[place] = score;
+            assert_true(best_scores_lowest(&best) == (i + 1 < best.k ? -INFINITY : sorted[best.k - 1]));
+        }
+        free(best.nodes.items);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_sort_as_hits_do),
         cmocka_unit_test(a_packed_candidate_is_whole_or_refused),
         cmocka_unit_test(a_ranking_is_the_start_of_the_sorted_list),
+        cmocka_unit_test(the_lowest_of_the_best_scores_is_the_kth),
         cmocka_unit_test(a_ranking_has_only_the_best_of_each_group),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
