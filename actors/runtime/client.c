@@ -9,6 +9,8 @@ struct client {
     uint64_t fleet;
     address_t address;
     _Atomic uint64_t last_id;
+    zmq_msg_t frame; /* of `packed` */
+    message_t packed;
 };
 
 status_t client_open(client_t **out, uint64_t fleet, address_t address, failure_t *err) {
@@ -16,6 +18,7 @@ status_t client_open(client_t **out, uint64_t fleet, address_t address, failure_
     TRY(port_open(&port, fleet, address, err));
     *out = zalloc(sizeof **out);
     **out = (client_t){.port = port, .fleet = fleet, .address = address};
+    zmq_msg_init(&(*out)->frame);
     return STATUS_OK;
 }
 
@@ -28,6 +31,7 @@ status_t client_open_sibling(client_t **out, const client_t *client, uint32_t in
 void client_destroy(client_t **client) {
     if (*client) {
         port_destroy(&(*client)->port);
+        zmq_msg_close(&(*client)->frame);
         free(*client);
         *client = NULL;
     }
@@ -53,17 +57,34 @@ int client_descriptor(client_t *client) {
     return port_descriptor(client->port);
 }
 
-const message_t *client_poll(client_t *client) {
-    for (;;) {
-        const message_t *message = port_receive(client->port);
-        if (!message) {
-            port_wait(client->port, 0, -1);
-            message = port_receive(client->port);
-        }
-        if (!message || message->type == MESSAGE_answer) {
-            return message;
-        }
+static const message_t *poll_packed(client_t *client) {
+    message_t *reply = &client->packed;
+    if (!client_poll_encoded(client, &client->frame, &reply->id)) {
+        return NULL;
     }
+    slice_t body;
+    failure_t broken;
+    if (answer_split(&client->frame, &reply->answer.failure, &body, &broken)) {
+        reply->answer.failure = broken;
+    }
+    reply->type = MESSAGE_answer;
+    reply->answer.body = value_packed(body);
+    return reply;
+}
+
+const message_t *client_poll(client_t *client, body_form_t form) {
+    if (form == BODY_PACKED) {
+        return poll_packed(client);
+    }
+    const message_t *message;
+    do {
+        message = port_receive(client->port);
+    } while (message && message->type != MESSAGE_answer);
+    return message;
+}
+
+void client_wait(client_t *client, int64_t timeout_ns) {
+    port_wait(client->port, timeout_ns);
 }
 
 void client_encode(client_t *client, message_t *request, buffer_t *encoded) {
@@ -100,13 +121,7 @@ status_t client_send_encoded(client_t *client, buffer_t *encoded, bool keep, fai
 }
 
 bool client_poll_encoded(client_t *client, zmq_msg_t *frame, uint64_t *id) {
-    for (;;) {
-        if (!port_receive_encoded(client->port, frame)) {
-            port_wait(client->port, 0, -1);
-            if (!port_receive_encoded(client->port, frame)) {
-                return false;
-            }
-        }
+    while (port_receive_encoded(client->port, frame)) {
         message_t envelope;
         failure_t ignored;
         if (!message_peek(&envelope, frame_bytes(frame), &ignored) &&
@@ -115,6 +130,7 @@ bool client_poll_encoded(client_t *client, zmq_msg_t *frame, uint64_t *id) {
             return true;
         }
     }
+    return false;
 }
 
 /* The answer is the envelope's last item, and its fields are the failure and the body. */
@@ -131,13 +147,17 @@ status_t answer_split(zmq_msg_t *frame, failure_t *failure, slice_t *body, failu
     return status;
 }
 
-const message_t *client_receive(client_t *client, int fd) {
+const message_t *client_receive(client_t *client, body_form_t form, int fd) {
     for (bool readable = false;;) {
-        const message_t *message = port_receive(client->port);
-        if (message ? message->type == MESSAGE_answer : readable) {
+        const message_t *message = client_poll(client, form);
+        if (message || readable) {
             return message;
         }
-        readable = port_wait(client->port, -1, fd);
+        if (fd < 0) {
+            port_wait(client->port, -1);
+        } else {
+            readable = port_wait_or_read(client->port, fd);
+        }
     }
 }
 
@@ -145,7 +165,7 @@ status_t client_call(client_t *client, message_t *request, value_t *body, failur
     TRY(client_send(client, request, err));
     const message_t *reply;
     do {
-        reply = client_receive(client, -1);
+        reply = client_receive(client, BODY_DECODED, -1);
     } while (reply->id != request->id);
     *body = reply->answer.body;
     *err = reply->answer.failure;

@@ -20,14 +20,17 @@ MUST_CHECK status_t client_send(client_t *client, message_t *request, failure_t 
 /* Asks the coordinator to stop a request. The request still gets an answer. */
 void client_cancel(client_t *client, uint64_t id, slice_t reason);
 
-/* For an event loop: each time that the descriptor becomes readable, call client_poll until it
- * returns NULL. client_poll is client_receive without the wait. */
-int client_descriptor(client_t *client);
-const message_t *client_poll(client_t *client);
+/* A caller that only prints an answer's body, with json_append_any, need not have it decoded. */
+typedef enum { BODY_DECODED, BODY_PACKED } body_form_t;
 
 /* Waits for the next answer, to whichever request; it is lent until the next call. If `fd` is not
  * -1 and becomes readable first, returns NULL. */
-const message_t *client_receive(client_t *client, int fd);
+const message_t *client_receive(client_t *client, body_form_t form, int fd);
+
+/* The two halves of client_receive. client_poll returns NULL if there is no answer yet, and
+ * client_wait returns when there may be one, or the time is up. */
+const message_t *client_poll(client_t *client, body_form_t form);
+void client_wait(client_t *client, int64_t timeout_ns);
 
 /* Sends a request and waits, dropping all other answers. `body` is lent until the next call. */
 MUST_CHECK status_t client_call(client_t *client, message_t *request, value_t *body,
@@ -42,6 +45,8 @@ void client_encode(client_t *client, message_t *request, buffer_t *encoded);
 MUST_CHECK status_t client_send_encoded(client_t *client, buffer_t *encoded, bool keep,
                                         failure_t *err);
 
+/* Each time that the descriptor becomes readable, call client_poll_encoded until it is false. */
+int client_descriptor(client_t *client);
 /* client_poll that leaves the answer encoded, in `frame`, which must have been initialized. */
 bool client_poll_encoded(client_t *client, zmq_msg_t *frame, uint64_t *id);
 /* Decodes such an answer's failure, and finds the msgpack of its body. */

@@ -1,12 +1,14 @@
 /* One actor's sockets: a ROUTER on which it receives, and a DEALER to each actor that it has sent
- * to. A coordinator also has a PUB socket for its cutoffs, and a scanner a SUB socket to that.
- * Messages for other nodes go to this node's link, which also relays those nodes' cutoffs.
+ * to. A coordinator also has a ROUTER for its clients and a PUB socket for its cutoffs, and a
+ * scanner has a SUB socket to that. Messages for other nodes go to this node's link, which also
+ * relays those nodes' cutoffs. A sender wakes the recipient by its doorbell.
  *
  * A port belongs to one thread. */
 #pragma once
 
 #include <zmq.h>
 
+#include "actors/runtime/doorbell.h"
 #include "proto/message.h"
 
 typedef struct port port_t;
@@ -21,21 +23,28 @@ MUST_CHECK status_t port_send(port_t *port, message_t *message, failure_t *err);
  * send_queue.h describes. Call port_retry afterwards, and again at the time that it returns. */
 void port_post(port_t *port, message_t *message);
 int64_t port_retry(port_t *port, int64_t now_ns);
+/* Wakes the recipients of what port_post and port_retry have sent, each once. A wait does this
+ * first. */
+void port_flush(port_t *port);
 
-/* Waits until a message may have come, `fd` (unless it is -1) is readable, or the time is up; -1 is
- * no limit. Returns whether `fd` is readable. */
-bool port_wait(port_t *port, int64_t timeout_ns, int fd);
+/* Waits until a message may have come, or the time is up; -1 is no limit. */
+void port_wait(port_t *port, int64_t timeout_ns);
+/* Makes port_wait return at once, now and from now on. Any thread may call it. */
+void port_interrupt(port_t *port);
+bool port_is_interrupted(const port_t *port);
 
-/* For another event loop to watch. It signals only a change, so after each signal call port_wait,
- * and then port_receive until there is nothing more. */
-int port_descriptor(port_t *port);
-
-/* The next message after a port_wait; NULL when there are no more. Lent until the next call. */
+/* The next message; NULL when there are no more. Lent until the next call. */
 const message_t *port_receive(port_t *port);
 
-/* The rest is for the link, which passes messages on as they are encoded. */
+/* These two are for a client, which has just one socket to read. */
 
-enum { PORT_INPUTS = 2 };
+/* Waits until a message may have come or `fd` is readable, and returns whether `fd` is. */
+bool port_wait_or_read(port_t *port, int fd);
+/* For another event loop to watch, in place of port_wait. It signals only a change, so call
+ * port_receive until there is nothing more: at first, and after each signal. */
+int port_descriptor(port_t *port);
+
+/* The rest is for the link, which passes messages on as they are encoded. */
 
 /* port_wait with any number of things to wait for. `items` has room for PORT_INPUTS more. */
 void port_wait_among(port_t *port, int64_t timeout_ns, zmq_pollitem_t *items, size_t count);

@@ -25,8 +25,24 @@ struct shell {
     sem_t milestone;
 };
 
+/* These roles wake their recipients after each slice, so that messages that were sent together cost
+ * one wake-up. Any other may block after a send. */
+static bool works_in_slices(const role_t *role) {
+    return address_kind(role->address) == ACTOR_SCANNER ||
+           role->address == address_sibling(role->address, ACTOR_COORDINATOR);
+}
+
+static int64_t advance(shell_t *shell) {
+    port_flush(shell->port);
+    return shell->role->advance(shell->role, &shell->outbox);
+}
+
 static void send_message(outbox_t *outbox, message_t *message) {
-    port_post(((shell_t *)outbox)->port, message);
+    shell_t *shell = (shell_t *)outbox;
+    port_post(shell->port, message);
+    if (!works_in_slices(shell->role)) {
+        port_flush(shell->port);
+    }
 }
 
 /* Returns how long the role may sleep. */
@@ -40,9 +56,9 @@ static int64_t take_turn(shell_t *shell) {
     }
     outbox->now_ns = clock_now_ns();
     int64_t end_ns = outbox->now_ns + TURN_NS;
-    int64_t wake_ns = role->advance(role, outbox);
+    int64_t wake_ns = advance(shell);
     while (wake_ns <= outbox->now_ns && (outbox->now_ns = clock_now_ns()) < end_ns) {
-        wake_ns = role->advance(role, outbox);
+        wake_ns = advance(shell);
     }
     int64_t retry_ns = port_retry(shell->port, outbox->now_ns);
     wake_ns = MINIMUM(wake_ns, retry_ns);
@@ -78,13 +94,13 @@ static void run(zsock_t *pipe, void *argument) {
         !port_open(&shell->port, shell->fleet, shell->role->address, &shell->start_failure);
     zsock_signal(pipe, 0);
     sem_post(&shell->milestone);
-    /* $TERM is all that comes on the pipe. */
-    int terminate = zsock_fd(pipe);
-    while (running && !(zsock_events(pipe) & ZMQ_POLLIN)) {
-        while (!port_wait(shell->port, take_turn(shell), terminate)) {
-        }
+    while (running && !port_is_interrupted(shell->port)) {
+        port_wait(shell->port, take_turn(shell));
     }
-    port_destroy(&shell->port);
+    /* $TERM is all that comes on the pipe. */
+    if (running) {
+        TEMP_FAILURE_RETRY(zmq_recv(zsock_resolve(pipe), NULL, 0, 0));
+    }
     post_when_thread_ends(&shell->milestone);
 }
 
@@ -112,8 +128,12 @@ void shell_destroy(shell_t **shell) {
     if (!self) {
         return;
     }
+    if (!self->start_failure.code) {
+        port_interrupt(self->port);
+    }
     zactor_destroy(&self->actor);
     TEMP_FAILURE_RETRY(sem_wait(&self->milestone));
+    port_destroy(&self->port);
     sem_destroy(&self->milestone);
     free(self);
     *shell = NULL;

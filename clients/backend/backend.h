@@ -26,6 +26,7 @@ typedef struct {
 struct backend {
     const backend_methods_t *methods;
     const char *scratch; /* a folder for spools */
+    bool may_pack;       /* set by a caller that can take a value_packed for an answer's body */
 };
 
 /* The store and the fleet are lent for its lifetime. */

@@ -27,7 +27,10 @@ static status_t send_call(backend_t *backend, const api_call_t *call, uint64_t *
 
 static const message_t *receive(backend_t *backend, int fd) {
     local_t *local = (local_t *)backend;
-    const message_t *reply = client_receive(fleet_client(local->fleet), fd);
+    const operation_t *operation = local->call.operation;
+    bool packs = backend->may_pack && operation && !operation->to_response;
+    const message_t *reply =
+        client_receive(fleet_client(local->fleet), packs ? BODY_PACKED : BODY_DECODED, fd);
     if (!reply || !local->call.operation->to_response) {
         return reply;
     }
@@ -67,6 +70,7 @@ static void destroy(backend_t *backend) {
 backend_t *local_new(store_t *store, fleet_t *fleet) {
     static const backend_methods_t methods = {send_call, receive, ingest, await_merges, destroy};
     local_t *local = zalloc(sizeof *local);
-    *local = (local_t){.backend = {&methods, store_scratch(store)}, .store = store, .fleet = fleet};
+    *local = (local_t){
+        .backend = {&methods, .scratch = store_scratch(store)}, .store = store, .fleet = fleet};
     return &local->backend;
 }

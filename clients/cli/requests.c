@@ -6,6 +6,7 @@
 
 #include "clients/cli/terminal.h"
 #include "core/base/json.h"
+#include "core/base/json_stream.h"
 #include "core/base/limits.h"
 #include "core/input/lines.h"
 
@@ -50,7 +51,7 @@ static void fill(run_t *run, slot_t *slot, const answer_t *answer) {
             run->first_line = slot->line;
         }
     }
-    json_append(&slot->answer, &body);
+    json_append_any(&slot->answer, &body);
     buffer_append_byte(&slot->answer, '\n');
 }
 
@@ -98,14 +99,16 @@ static status_t print_ready(run_t *run, failure_t *err) {
     for (; run->printed < run->taken && slot_at(run, run->printed)->answer.size; run->printed++) {
         buffer_t *answer = &slot_at(run, run->printed)->answer;
         fwrite(answer->data, 1, answer->size, stdout);
-        buffer_free(answer);
+        (run->width == 1 ? buffer_clear : buffer_free)(answer);
     }
     return terminal_flush(err);
 }
 
 static status_t answer_lines(run_t *run, failure_t *err) {
     backend_t *backend = run->call->backend;
-    int input = lines_set_nonblocking(run->lines);
+    backend->may_pack = true;
+    /* With one request at a time, no answer can come while a line is awaited. */
+    int input = run->width > 1 ? lines_set_nonblocking(run->lines) : -1;
     while (!run->ended || run->printed < run->taken) {
         arena_reset(&run->arena);
         if (!wants_input(run) || !take_line(run)) {

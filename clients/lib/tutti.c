@@ -1,13 +1,13 @@
 /* A handle is a fleet and a pool of its clients. Each request borrows one client. */
 #include "clients/lib/tutti.h"
 
-#include <poll.h>
 #include <pthread.h>
 
 #include "actors/node/fleet.h"
 #include "clients/lib/verbs.h"
 #include "core/base/cancel.h"
 #include "core/base/json.h"
+#include "core/base/json_stream.h"
 #include "core/base/system.h"
 #include "core/index/ingest/load.h"
 
@@ -78,7 +78,7 @@ const char *tutti_version(void) {
 
 static char *text_of(const value_t *value) {
     buffer_t text = {0};
-    json_append(&text, value);
+    json_append_any(&text, value);
     buffer_append_byte(&text, '\0');
     return text.data;
 }
@@ -192,12 +192,15 @@ static void return_client(tutti_t *tutti, client_t *client) {
 
 /* The answer is valid until the client is next used. A cancelled request is still answered, so no
  * stray answer is left for the next request. */
-static status_t send_and_wait(client_t *client, message_t *request, answer_t *answer,
+static status_t send_and_wait(client_t *client, library_call_t *call, answer_t *answer,
                               failure_t *err) {
+    message_t *request = &call->request;
+    const operation_t *operation = call->call.operation;
+    body_form_t form = operation && !operation->to_response ? BODY_PACKED : BODY_DECODED;
     TRY(client_send(client, request, err));
     bool cancelled = false;
     const message_t *reply;
-    while (!(reply = client_poll(client))) {
+    while (!(reply = client_poll(client, form))) {
         if (!cancelled && cancel_requested()) {
             cancelled = true;
             client_cancel(client, request->id,
@@ -205,7 +208,7 @@ static status_t send_and_wait(client_t *client, message_t *request, answer_t *an
                               ? SLICE("the write may or may not have been applied")
                               : SLICE("its caller gave up"));
         }
-        poll(&(struct pollfd){client_descriptor(client), POLLIN, 0}, 1, CANCEL_POLL_MS);
+        client_wait(client, CANCEL_POLL_MS * MILLISECOND_NS);
     }
     assert(reply->id == request->id);
     *answer = reply->answer;
@@ -239,7 +242,7 @@ static status_t execute(tutti_t *tutti, const char *verb, question_t question, c
         return failure_code(err);
     }
     answer_t answer;
-    bool failed = send_and_wait(client, &call.request, &answer, err) ||
+    bool failed = send_and_wait(client, &call, &answer, err) ||
                   verb_conclude(&result, &call, &answer, arena, err);
     if (!failed) {
         *response = text_of(&result);

@@ -196,7 +196,7 @@ status_t remote_open(backend_t **out, const char *location, failure_t *err) {
     static const backend_methods_t methods = {send_call, receive, ingest, await_merges, destroy};
     remote_t *remote = zalloc(sizeof *remote);
     const char *scratch = environment_text("TMPDIR");
-    remote->backend = (backend_t){&methods, scratch ? scratch : "/var/tmp"};
+    remote->backend = (backend_t){&methods, .scratch = scratch ? scratch : "/var/tmp"};
     pthread_mutex_init(&remote->lock, NULL);
     pthread_cond_init(&remote->changed, NULL);
     if (prepare(remote, location, err)) {

@@ -8,6 +8,10 @@ cancellation_t *cancel_watch(cancellation_t *cancel) {
     return before;
 }
 
+bool cancel_is_watched(void) {
+    return watched;
+}
+
 bool cancel_requested(void) {
     cancellation_t *cancel = watched;
     if (cancel && !cancel->seen) {

@@ -22,6 +22,8 @@ typedef struct cancellation {
  * which lets a cancelled job clean up. */
 cancellation_t *cancel_watch(cancellation_t *cancel);
 
+/* Whether the thread has a token. If not, its waits need not poll. */
+bool cancel_is_watched(void);
 bool cancel_requested(void);
 /* Fails with `incomplete` once the thread's token is cancelled. */
 MUST_CHECK status_t cancel_check(failure_t *err);

@@ -32,6 +32,7 @@ struct stream {
     int fd;
     bool seekable;
     bool nonblocking;
+    bool read_waits; /* as far as is known, a read waits for bytes rather than fail with EAGAIN */
     uint64_t position;
     uint64_t total;
 
@@ -77,13 +78,16 @@ status_t stream_fill(stream_t *stream, size_t size, failure_t *err) {
 
 static status_t refill_from_file(stream_t *stream, failure_t *err) {
     struct pollfd file = {stream->fd, POLLIN, 0};
-    if (!stream->seekable && poll(&file, 1, stream->nonblocking ? 0 : CANCEL_POLL_MS) <= 0) {
+    bool may_wait = stream->read_waits && !stream->nonblocking && !cancel_is_watched();
+    if (!stream->seekable && !may_wait &&
+        poll(&file, 1, stream->nonblocking ? 0 : CANCEL_POLL_MS) <= 0) {
         return stream->nonblocking ? failure_set(err, STATUS_UNAVAILABLE,
                                                  "%s has nothing to read yet", stream->name)
                                    : STATUS_OK;
     }
     ssize_t size = read(stream->fd, buffer_reserve(&stream->bytes, CHUNK_BYTES), CHUNK_BYTES);
     if (size < 0) {
+        stream->read_waits &= errno != EAGAIN;
         return errno == EINTR || errno == EAGAIN ? STATUS_OK
                                                  : failure_errno(err, "read %s", stream->name);
     }
@@ -174,6 +178,7 @@ static status_t open_file(stream_t *stream, stream_origin_t origin, failure_t *e
     if (S_ISDIR(about.st_mode)) {
         return failure_set(err, STATUS_INVALID, "%s is a folder; name the files in it", name);
     }
+    stream->read_waits = standard_input;
     stream->seekable = S_ISREG(about.st_mode) && lseek(stream->fd, 0, SEEK_CUR) == 0;
     stream->total = stream->seekable ? (uint64_t)about.st_size : 0;
     return STATUS_OK;

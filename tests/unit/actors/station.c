@@ -36,7 +36,6 @@ void station_send(station_t *station, actor_kind_t from, message_t *message) {
 }
 
 const message_t *station_receive(station_t *station, actor_kind_t kind) {
-    port_wait(station->ports[kind], 0, -1);
     return port_receive(station->ports[kind]);
 }
 

@@ -111,7 +111,7 @@ static void each_request_in_flight_gets_its_own_answer(void **state) {
     }
     bool answered[REQUESTS] = {0};
     for (size_t i = 0; i < REQUESTS; i++) {
-        const message_t *reply = client_receive(fleet_client(fleet), -1);
+        const message_t *reply = client_receive(fleet_client(fleet), BODY_DECODED, -1);
         uint64_t number = reply->id - first_id;
         require(number < REQUESTS && !answered[number], "an answer came that was not due");
         answered[number] = true;
@@ -243,7 +243,7 @@ static void fleets_that_write_at_once_lose_nothing(void **state) {
 }
 
 static const message_t *receive_within(port_t *port, int64_t timeout_ns) {
-    port_wait(port, timeout_ns, -1);
+    port_wait(port, timeout_ns);
     return port_receive(port);
 }
 

@@ -1,10 +1,13 @@
-/* A send that really bounces, because the process has no descriptor left for its socket. */
+/* Real ports: no message is lost, and no thread sleeps through one. */
+#include <pthread.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "actors/runtime/port.h"
 #include "actors/runtime/role.h"
 #include "tests/support/support.h"
 
+/* The send bounces because the process has no descriptor left for its socket. */
 static void what_bounces_arrives_later_and_in_order(void **state) {
     (void)state;
     address_t recipient = address_of(0, ACTOR_REPLICA, 0);
@@ -27,14 +30,99 @@ static void what_bounces_arrives_later_and_in_order(void **state) {
         if (message) {
             assert_int_equal(message->id, id++);
         } else {
-            port_wait(ports[1], -1, -1);
+            port_wait(ports[1], -1);
         }
     }
     port_destroy(&ports[0]);
     port_destroy(&ports[1]);
 }
 
+static const message_t *await_message(port_t *port) {
+    const message_t *message;
+    while (!(message = port_receive(port))) {
+        port_wait(port, -1);
+    }
+    return message;
+}
+
+enum { ECHO_FLEET = 2, ECHO_CALLERS = 6, ECHOES = 2000 };
+
+/* The callers use both of a coordinator's ROUTERs, and wait in both ways. */
+static void *call_echo(void *argument) {
+    uint32_t index = *(uint32_t *)argument;
+    address_t echo = address_of(0, ACTOR_COORDINATOR, 0);
+    port_t *port;
+    failure_t failure;
+    status_t status = port_open(
+        &port, ECHO_FLEET, address_of(0, index % 2 ? ACTOR_CLIENT : ACTOR_COPIER, index), &failure);
+    int silent[2];
+    require(!status && !pipe(silent), "caller %u cannot start", index);
+    for (uint64_t id = 0; id < ECHOES; id++) {
+        status = port_send(port, MESSAGE(credit, echo, id, .list = index), &failure);
+        const message_t *reply;
+        while (!(reply = port_receive(port))) {
+            if (id % 7 < index) {
+                port_wait_or_read(port, silent[0]);
+            } else {
+                port_wait(port, -1);
+            }
+        }
+        require(!status && reply->id == id && reply->credit.list == index, "a wrong echo");
+    }
+    close(silent[0]);
+    close(silent[1]);
+    port_destroy(&port);
+    return NULL;
+}
+
+/* Nobody has a timeout, so one lost wake-up would hang this. */
+static void every_message_wakes_its_recipient(void **state) {
+    (void)state;
+    pthread_t threads[ECHO_CALLERS];
+    uint32_t indexes[ECHO_CALLERS];
+    for (uint32_t i = 0; i < ECHO_CALLERS; i++) {
+        indexes[i] = i;
+        assert_int_equal(pthread_create(&threads[i], NULL, call_echo, &indexes[i]), 0);
+    }
+    port_t *echo;
+    assert_ok(port_open(&echo, ECHO_FLEET, address_of(0, ACTOR_COORDINATOR, 0), &err));
+    for (int i = 0; i < ECHO_CALLERS * ECHOES; i++) {
+        message_t reply = *await_message(echo);
+        reply.to = reply.from;
+        port_post(echo, &reply);
+    }
+    port_flush(echo);
+    for (size_t i = 0; i < ECHO_CALLERS; i++) {
+        assert_int_equal(pthread_join(threads[i], NULL), 0);
+    }
+    assert_null(port_receive(echo));
+    port_destroy(&echo);
+}
+
+static void a_message_may_be_sent_before_its_port_opens(void **state) {
+    (void)state;
+    address_t address = address_of(0, ACTOR_REPLICA, 0);
+    port_t *sender;
+    port_t *port;
+    port_t *twin;
+    assert_ok(port_open(&sender, 3, address_of(0, ACTOR_COPIER, 0), &err));
+    assert_ok(port_send(sender, MESSAGE(credit, address, 1, .list = 0), &err));
+    assert_ok(port_open(&port, 3, address, &err));
+    assert_int_equal(await_message(port)->id, 1);
+
+    /* A failed attempt at the same address leaves its doorbell to new senders. */
+    assert_fails(port_open(&twin, 3, address, &err), STATUS_IO, "open a socket");
+    assert_ok(port_send(port, MESSAGE(credit, address, 2, .list = 0), &err));
+    assert_non_null(port_receive(port));
+    port_destroy(&sender);
+    port_destroy(&port);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(what_bounces_arrives_later_and_in_order)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_bounces_arrives_later_and_in_order),
+        cmocka_unit_test(every_message_wakes_its_recipient),
+        cmocka_unit_test(a_message_may_be_sent_before_its_port_opens),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
