@@ -22,7 +22,8 @@ size_t json_plain_size(slice_t text) {
         bytes = (bytes < ' ') | (bytes == 0x7f) | (bytes == '"') | (bytes == '\\');
         memcpy(special, &bytes, BLOCK);
         if (special[0] | special[1]) {
-            break;
+            return size + (special[0] ? 0 : BLOCK / 2) +
+                   (size_t)__builtin_ctzll(special[0] ? special[0] : special[1]) / 8;
         }
     }
     while (size < text.size && is_plain(text.data[size])) {

@@ -121,6 +121,9 @@ static bool lower_ascii(buffer_t *out, slice_t written) {
 }
 
 static slice_t analyze_word(analyzer_t *analyzer, slice_t written) {
+    if (analyzer->splitter.is_folded && !analyzer->stemmer && written.size <= LIMIT_WORD_BYTES) {
+        return written;
+    }
     bool ascii = lower_ascii(&analyzer->word, written);
     if ((ascii && !analyzer->stemmer) || written.size > CACHED_WORD_BYTES) {
         return finish_word(analyzer, written, ascii);

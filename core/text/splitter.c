@@ -12,6 +12,7 @@ enum {
     LETTER = 1,
     DIGIT = 2,
     CONNECTOR = 4,
+    CAPITAL = 8,
     IN_WORD = LETTER | DIGIT | CONNECTOR,
     /* Punctuation that joins: shifted right, the flag is the class needed on both sides. */
     JOINS_SHIFT = 4,
@@ -21,7 +22,7 @@ enum {
 
 static const uint8_t ascii_classes[128] = {
     ['a' ... 'z'] = LETTER,
-    ['A' ... 'Z'] = LETTER,
+    ['A' ... 'Z'] = LETTER | CAPITAL,
     ['0' ... '9'] = DIGIT,
     ['_'] = CONNECTOR,
     [':'] = JOINS_LETTERS,
@@ -52,6 +53,7 @@ static bool next_ascii(splitter_t *splitter, slice_t *word) {
         if (seen & (LETTER | DIGIT)) {
             *word = (slice_t){text + start, at - start};
             splitter->position = at;
+            splitter->is_folded = !(seen & CAPITAL);
             return true;
         }
     }
@@ -84,6 +86,7 @@ static bool next_unicode(splitter_t *splitter, slice_t *word) {
                  !splitter->breaks.data[splitter->position - splitter->ascii_end]);
         *word = (slice_t){splitter->text.data + start, splitter->position - start};
         if (has_letter_or_digit(*word)) {
+            splitter->is_folded = false;
             return true;
         }
     }

@@ -11,6 +11,7 @@ typedef struct {
     size_t position;
     size_t ascii_end;   /* the text is plain ASCII from `position` to here, */
     size_t unicode_end; /* and from there to here `breaks` describes it */
+    bool is_folded;     /* the last word is known to be ASCII with no capital */
     buffer_t breaks;
     buffer_t substituted;
 } splitter_t;
