@@ -1,6 +1,6 @@
-/* Stored documents are streamed, and so is text but for one word's list. The row mapping is held
- * throughout, plus at any time either the columns, a list, one graph or the titles. A growing list
- * may take twice its size. The few megabytes of each thread are not counted. */
+/* Stored documents are streamed, and so is text but for one word's list. The row mapping and the
+ * columns' strings are held throughout, plus at any time either a list, one graph or the titles. A
+ * growing list may take twice its size. The few megabytes of each thread are not counted. */
 #include "core/segment/merge_memory.h"
 
 #include "core/segment/columns/column.h"
@@ -10,7 +10,7 @@
 #include "core/segment/vectors/vectors.h"
 
 enum {
-    SOURCE_ROW_BYTES = 20,
+    SOURCE_ROW_BYTES = 12,
     STRING_BYTES = 8,
     PRODUCT_ROW_BYTES = 8,
     VECTOR_BYTES = GRAPH_LINKS * sizeof(uint32_t) + 64, /* beside its code */
@@ -64,6 +64,6 @@ uint64_t merge_memory_bytes(const view_t *views, size_t count, const schema_t *s
         double list = schema->fields[i].type == FIELD_TEXT ? rows * POSTING_BYTES : 0;
         largest_part = MAXIMUM(largest_part, MAXIMUM(graph, list));
     }
-    return (uint64_t)(rows * SOURCE_ROW_BYTES + share * rows * PRODUCT_ROW_BYTES +
-                      MAXIMUM(columns, share * largest_part));
+    return (uint64_t)(rows * SOURCE_ROW_BYTES + share * rows * PRODUCT_ROW_BYTES + columns +
+                      share * largest_part);
 }

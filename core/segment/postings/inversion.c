@@ -8,7 +8,7 @@
 #include "core/segment/postings/text_index.h"
 #include "core/text/analyzer.h"
 
-enum { LEAST_RUN_BYTES = 32 << 10, MOST_RUN_BYTES = 4 << 20, RUNS_PER_THREAD = 4 };
+enum { LEAST_RUN_BYTES = 32 << 10, MOST_RUN_BYTES = 4 << 20, RUNS_PER_THREAD = 2 };
 
 #define VALUE_END UINT32_MAX
 
@@ -119,28 +119,36 @@ static size_t text_bytes(const struct field_entry *entry) {
     return bytes;
 }
 
-/* Estimated from a sample of the rows, since it only decides where to cut. */
-static size_t choose_run_bytes(const field_rows_t *rows) {
+/* From a sample of the rows, since it only decides where to cut. */
+static size_t estimate_bytes(const field_rows_t *rows) {
     size_t step = rows->count / 1024 + 1;
     size_t total = 0;
     for (size_t i = 0; i < rows->count; i += step) {
         total += step * text_bytes(&rows->entries[i]);
     }
+    return total;
+}
+
+/* Long runs repeat fewer words. Towards the end they get shorter, so that the threads finish
+ * together. */
+static size_t choose_run_bytes(size_t total, size_t taken) {
     size_t threads = parallel_threads();
-    size_t share = threads == 1 ? MOST_RUN_BYTES : total / (threads * RUNS_PER_THREAD);
+    size_t left = MAXIMUM(total - MINIMUM(taken, total), total / 16);
+    size_t share = threads == 1 ? MOST_RUN_BYTES : left / (threads * RUNS_PER_THREAD);
     return MINIMUM(MAXIMUM(share, (size_t)LEAST_RUN_BYTES), (size_t)MOST_RUN_BYTES);
 }
 
 static void invert_runs(inverter_t *inverter) {
     static const task_type_t type = {sizeof(inversion_task_t), invert_run, keep_run, NULL};
     const field_rows_t *rows = inverter->rows;
-    size_t run_bytes = choose_run_bytes(rows);
+    size_t total = estimate_bytes(rows);
     task_queue_t *queue = task_queue_new(&type, inverter);
-    for (size_t next = 0; next < rows->count && !cancel_requested();) {
+    for (size_t next = 0, taken = 0; next < rows->count && !cancel_requested();) {
         inversion_task_t *task = task_queue_next(queue);
         task->first = rows->entries + next;
-        for (size_t bytes = 0; next < rows->count && bytes < run_bytes; next++) {
-            bytes += text_bytes(&rows->entries[next]);
+        for (size_t end = taken + choose_run_bytes(total, taken); next < rows->count && taken < end;
+             next++) {
+            taken += text_bytes(&rows->entries[next]);
         }
         task->end = rows->entries + next;
         task_queue_submit(queue);

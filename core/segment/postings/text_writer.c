@@ -6,7 +6,7 @@
 
 /* A task's words are counted once in each source. Tasks are many, since their lists differ in
  * length. */
-enum { TASKS_PER_THREAD = 16, LEAST_TASK_WORDS = 256, MOST_TASK_WORDS = 8192, LEAST_STEP = 32 };
+enum { TASKS_PER_THREAD = 16, LEAST_TASK_WORDS = 256, MOST_TASK_WORDS = 4096, LEAST_STEP = 32 };
 
 typedef struct {
     text_sources_t *sources;

@@ -21,6 +21,23 @@ static void keys_keep_their_numbers_as_the_table_grows(void **state) {
     intern_free(&table);
 }
 
+/* Short keys are read with overlapping loads, which must cover every byte and no more. */
+static void keys_that_differ_in_one_byte_stay_apart(void **state) {
+    (void)state;
+    intern_t table = {0};
+    for (size_t round = 0; round < 2; round++) {
+        uint32_t expected = 0;
+        for (size_t size = 0; size < 20; size++) {
+            for (size_t changed = 0; changed <= size; changed++) {
+                char *key = arena_alloc(test_arena(), size, 1);
+                memset(key + changed, 'x', changed < size);
+                assert_int_equal(intern_add(&table, (slice_t){key, size}), expected++);
+            }
+        }
+    }
+    intern_free(&table);
+}
+
 static void keys_sort_by_unsigned_bytes(void **state) {
     (void)state;
     intern_t table = {0};
@@ -38,6 +55,7 @@ static void keys_sort_by_unsigned_bytes(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_keep_their_numbers_as_the_table_grows),
+        cmocka_unit_test(keys_that_differ_in_one_byte_stay_apart),
         cmocka_unit_test(keys_sort_by_unsigned_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
