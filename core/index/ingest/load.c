@@ -54,39 +54,41 @@ static slice_t id_at(const void *documents, uint32_t number) {
     return ((const document_t *)documents)[number].id;
 }
 
-/* `sorted` has room for all of the buffer's documents. */
-static status_t sort_buffer(load_t *load, const shard_buffer_t *buffer, document_t *sorted,
-                            uint32_t *rows, failure_t *err) {
-    const document_t *documents = buffer->documents.items;
+/* Sorts the documents by id, and leaves one of each. */
+static status_t sort_buffer(load_t *load, shard_buffer_t *buffer, failure_t *err) {
+    document_t *documents = buffer->documents.items;
     uint32_t count = (uint32_t)buffer->documents.count;
     uint32_t *order = string_sort(documents, count, id_at);
+    document_t *sorted = zalloc_array(count, sizeof *sorted);
     status_t status = STATUS_OK;
-    *rows = 0;
+    size_t kept = 0;
     for (uint32_t i = 0; !status && i < count; i++) {
         const document_t *document = &documents[order[i]];
         if (i + 1 == count || !slice_equal(document->id, documents[order[i + 1]].id)) {
-            sorted[(*rows)++] = *document;
+            sorted[kept++] = *document;
         } else if (!load->options->keep_last) {
             status = refuse_duplicate(load, document->id, err);
         }
     }
     free(order);
+    free(documents);
+    buffer->documents.items = sorted;
+    buffer->documents.count = buffer->documents.capacity = kept;
     return status;
 }
 
 static status_t build_segment(load_t *load, size_t shard_number, failure_t *err) {
     staged_files_t *staged = &load->staged;
-    const shard_buffer_t *buffer = &load->buffers->shards[shard_number];
-    segment_entry_t entry = {.analysis = analysis_digest()};
+    shard_buffer_t *buffer = &load->buffers->shards[shard_number];
     TRY(memory_permit_acquire(buffer->bytes, err));
-    document_t *sorted = zalloc_array(buffer->documents.count, sizeof *sorted);
-    bool failed = sort_buffer(load, buffer, sorted, &entry.rows, err) ||
-                  staged_files_begin(staged, err) ||
-                  segment_build(staged->writer, sorted, entry.rows, input_schema(load->input),
-                                &load->codecs, err);
-    free(sorted);
+    TRY(buffer->is_unsorted ? sort_buffer(load, buffer, err) : STATUS_OK);
+    segment_entry_t entry = {.analysis = analysis_digest(),
+                             .rows = (uint32_t)buffer->documents.count};
+    TRY(staged_files_begin(staged, err));
+    TRY(segment_build(staged->writer, buffer->documents.items, entry.rows,
+                      input_schema(load->input), &load->codecs, err));
     shard_buffers_clear(load->buffers, shard_number);
-    TRY(failed ? failure_code(err) : staged_files_finish(staged, "seg", &entry.file, err));
+    TRY(staged_files_finish(staged, "seg", &entry.file, err));
     shard_entry_t *shard = &load->built.shards[shard_number];
     arena_push(staged->arena, shard->segments, shard->segments_count, entry);
     memory_permit_release();

@@ -60,7 +60,11 @@ static uint64_t digest_document(const document_t *document, uint64_t digest) {
 
 static void add_document(shard_buffers_t *buffers, const loaded_row_t *loaded) {
     shard_buffer_t *shard = &buffers->shards[loaded->shard];
+    size_t count = shard->documents.count;
     size_t capacity = shard->documents.capacity;
+    shard->is_unsorted =
+        shard->is_unsorted ||
+        (count && slice_compare(shard->documents.items[count - 1].id, loaded->document.id) >= 0);
     list_push(&shard->documents, loaded->document);
     size_t bytes = loaded->bytes + (shard->documents.capacity - capacity) * sizeof(document_t);
     shard->bytes += bytes;

@@ -7,6 +7,7 @@
 typedef struct {
     LIST(document_t) documents; /* in the input's order */
     size_t bytes;
+    bool is_unsorted; /* false while each id is above the one before, as in an export */
 } shard_buffer_t;
 
 typedef struct {
