@@ -29,7 +29,7 @@ const setting_t SETTINGS[] = {
      .comment = "# Where it listens, if that is not where the others reach it.\n"},
     {OWN(listen_port, SETTING_NUMBER), .most = HIGHEST_PORT, .example = "7700"},
     {OWN(threads, SETTING_NUMBER), .most = LIMIT_THREADS, .example = "4",
-     .comment = "# How many scanners it runs: one a core, unless this is set.\n"},
+     .comment = "# How many threads search, and how many index: one a core, unless this is set.\n"},
     {OWN(tls_certificate, SETTING_TEXT), .example = "/etc/ssl/search.pem",
      .comment = "# A certificate for HTTPS, in place of the one from the fleet's CA.\n"},
     {OWN(tls_secret_key, SETTING_TEXT), .example = "/etc/ssl/private/search.key"},

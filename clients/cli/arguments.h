@@ -74,7 +74,7 @@
     F(NEWEST_WHOLE, "newest-whole", NULL, "accept losing the versions that are not whole")         \
     F(SIDE, "side", "NODE", "after a fork, go on with the history of this node's mirror")          \
     F(COLLECTION, "collection", "NAME", "the collection (default: default)")                       \
-    F(THREADS, "threads", "N", "how many scanners (default: one a core)")                          \
+    F(THREADS, "threads", "N", "to search and to index (default: one a core)")                     \
     F(JSON, "json", NULL, "print JSON")                                                            \
     F(HELP, "help", NULL, "print this help")
 

@@ -120,7 +120,7 @@ static status_t start_fleet(tutti_t *tutti, uint32_t scanners, failure_t *err) {
 
 #define FIELDS_open_options(ONE, MANY)                    \
     ONE(flag, create, "The database need not exist yet.") \
-    ONE(uint32, threads, "How many scanners to run.", .least = 1, .most = LIMIT_THREADS)
+    ONE(uint32, threads, "How many threads search, and index.", .least = 1, .most = LIMIT_THREADS)
 REQUEST(open_options)
 
 static status_t start(tutti_t *tutti, const char *location, const char *json, arena_t *arena,

@@ -27,7 +27,7 @@ TUTTI_API const char *tutti_version(void);
 /* Opens the database at a path or an object store's URL. `options` is NULL, or a JSON object:
  *
  *     "create"   true if the database need not exist yet
- *     "threads"  how many scanners to run; one a core by default
+ *     "threads"  how many threads search, and how many index; one a core by default
  *
  * On failure it returns NULL, and sets `*error` to {"error": {"code", "message"}}, for tutti_free.
  * `error` may be NULL. */
