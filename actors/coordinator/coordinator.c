@@ -211,6 +211,7 @@ static void destroy(role_t *role) {
     pool_free(&coordinator->context.budget);
     pool_free(&coordinator->context.fetch_budget);
     cluster_state_free(&coordinator->context.cluster);
+    spare_arenas_free(&coordinator->context.spares);
     free(coordinator->jobs.items);
     free(coordinator);
 }

@@ -5,6 +5,7 @@
  * Tasks that have already run long get only a quarter of the time while short ones can run. So a
  * short task waits for at most one slice of theirs, however many there are. */
 #include "actors/runtime/roles.h"
+#include "actors/runtime/spare_arenas.h"
 #include "actors/scanner/task.h"
 #include "proto/receipt.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     int64_t long_due_ns;
     shared_scan_t shared_scan;
     task_t *stepped; /* the task that ran last, until its step has been timed */
+    spare_arenas_t spares;
 } scanner_t;
 
 static task_length_t length_of(const task_t *task) {
@@ -41,7 +43,7 @@ static void remove_task(scanner_t *scanner, size_t index) {
 
     task->kind->release(task);
     snapshot_release(&task->snapshot);
-    arena_free(&task->arena);
+    spare_arenas_give(&scanner->spares, &task->arena);
     scanner->stepped = scanner->stepped == task ? NULL : scanner->stepped;
     free(task);
 }
@@ -67,9 +69,11 @@ static void pin(scanner_t *scanner, task_t *task, outbox_t *outbox) {
     }
 }
 
-static task_t *task_new(const task_kind_t *kind, const message_t *request) {
+static task_t *task_new(scanner_t *scanner, const task_kind_t *kind, const message_t *request) {
     task_t *task = zalloc(sizeof *task);
     task->kind = kind;
+    task->shared_scan = &scanner->shared_scan;
+    task->arena = spare_arenas_take(&scanner->spares);
     task->state = arena_alloc(&task->arena, 1, kind->state_size);
     message_clone(&task->request, request, &task->arena);
     task->target = kind == &rank_task    ? &task->request.rank.target
@@ -103,8 +107,7 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
                               : message->type == MESSAGE_fetch               ? &fetch_task
                                                                              : NULL;
     if (kind) {
-        task_t *task = task_new(kind, message);
-        task->shared_scan = &scanner->shared_scan;
+        task_t *task = task_new(scanner, kind, message);
         list_push(&scanner->tasks, task);
         scanner->counts[TASK_SHORT]++;
         pin(scanner, task, outbox);
@@ -204,6 +207,7 @@ static void destroy(role_t *role) {
     }
     free(scanner->tasks.items);
     shared_scan_free(&scanner->shared_scan);
+    spare_arenas_free(&scanner->spares);
     free(scanner);
 }
 

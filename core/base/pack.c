@@ -127,11 +127,13 @@ static bool read_text(pack_reader_t *reader, value_t *out, value_kind_t kind, ui
 }
 
 static bool read_member(pack_reader_t *reader, member_t *member, int depth) {
-    value_t key;
-    if (!read_value(reader, &key, depth) || key.kind != VALUE_TEXT) {
-        return false;
+    if (!pack_take_fixstr(&reader->rest, &member->key)) {
+        value_t key;
+        if (!read_value(reader, &key, depth) || key.kind != VALUE_TEXT) {
+            return false;
+        }
+        member->key = key.text;
     }
-    member->key = key.text;
     return read_value(reader, &member->value, depth);
 }
 
@@ -296,6 +298,11 @@ bool pack_find_int(slice_t bytes, slice_t key, int64_t *out) {
 }
 
 bool pack_read_int(pack_reader_t *reader, int64_t *out) {
+    uint8_t small;
+    if (pack_take_fixint(&reader->rest, &small)) {
+        *out = small;
+        return true;
+    }
     value_t item = {0};
     bool fits = read_value(reader, &item, DEEPEST) && item.kind == VALUE_INT;
     *out = fits ? item.integer : 0;

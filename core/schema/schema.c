@@ -269,6 +269,7 @@ status_t field_lacks_originals(slice_t name, const char *remedy, failure_t *err)
 
 uint64_t schema_fingerprint(const schema_t *schema) {
     buffer_t bytes = {0};
+    buffer_reserve(&bytes, 512); /* enough for most schemas; each query comes here twice */
     buffer_append(&bytes, &schema->k1, sizeof schema->k1);
     buffer_append(&bytes, &schema->b, sizeof schema->b);
     for (size_t i = 0; i < schema->field_count; i++) {

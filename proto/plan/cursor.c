@@ -12,6 +12,7 @@ slice_t cursor_encode(const cursor_t *cursor, arena_t *arena) {
                                 cursor->depth, cursor->passed,  cursor->candidates};
     uint32_t checksum = 0;
     buffer_t bytes = {0};
+    buffer_reserve(&bytes, sizeof numbers + cursor->vector.size + cursor->key.size);
     buffer_append(&bytes, &checksum, sizeof checksum);
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         varint_append(&bytes, numbers[i]);

@@ -18,6 +18,8 @@ enum { MOST_ATTEMPTS = 64 };
 static void begin_attempt(job_t *job) {
     job->id = ++job->context->last_id;
     job->attempts++;
+    job->arena = spare_arenas_take(&job->context->spares);
+    job->lists = spare_arenas_take(&job->context->spares);
     job->state = arena_alloc(&job->arena, 1, job->pipeline->state_size);
     job->next_step = 0;
     job->then = NULL;
@@ -39,6 +41,7 @@ job_t *job_new(job_context_t *context, uint32_t turn, const pipeline_t *pipeline
     job->timeout_ms = DEFAULT_TIMEOUT_MS;
     job->next_size = size;
     job->pipeline = pipeline;
+    job->request_arena = spare_arenas_take(&context->spares);
     message_clone(&job->request, request, &job->request_arena);
     job->claim.owner =
         message_worker(request->type) == ACTOR_COORDINATOR ? request->question.owner : 0;
@@ -62,8 +65,8 @@ static void release_rpcs(job_t *job) {
 static void end_attempt(job_t *job) {
     release_rpcs(job);
     version_cache_release(&job->cache);
-    arena_free(&job->arena);
-    arena_free(&job->lists);
+    spare_arenas_give(&job->context->spares, &job->lists);
+    spare_arenas_give(&job->context->spares, &job->arena);
     buffer_free(&job->packed);
     pool_release(&job->claim);
 }
@@ -78,7 +81,7 @@ void job_destroy(job_t **job) {
     if (*job) {
         end_attempt(*job);
         routing_free(&(*job)->routing);
-        arena_free(&(*job)->request_arena);
+        spare_arenas_give(&(*job)->context->spares, &(*job)->request_arena);
         free(*job);
         *job = NULL;
     }

@@ -13,6 +13,7 @@
 #include "actors/runtime/heavy_lane.h"
 #include "actors/runtime/pool.h"
 #include "actors/runtime/snapshot_cache.h"
+#include "actors/runtime/spare_arenas.h"
 #include "core/text/analyzer.h"
 
 typedef struct job job_t;
@@ -68,6 +69,7 @@ typedef struct {
     analyzer_t *analyzer; /* `standard`; NULL until a suggestion needs it */
     pool_t budget;        /* for the jobs of its lane */
     pool_t fetch_budget;  /* for the documents of small ones */
+    spare_arenas_t spares;
 } job_context_t;
 
 static inline read_lane_t context_lane(const job_context_t *context) {

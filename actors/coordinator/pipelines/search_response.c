@@ -183,6 +183,8 @@ status_t search_respond(job_t *job, outbox_t *outbox, failure_t *err) {
         results.aggregated_over = slice_of(search->plan.has_side[SIDE_VECTOR] ? "pool" : "matches");
     }
     job->answer = search_results_encode(&results, arena);
-    arena_free(&job->lists); /* to make room for the encoded response */
+    if (job->lists.used_bytes > SPARE_ARENA_BYTES) {
+        arena_free(&job->lists); /* to make room for the encoded response */
+    }
     return STATUS_OK;
 }

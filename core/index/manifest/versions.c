@@ -16,9 +16,12 @@
 
 enum { OPENING_BYTES = sizeof "{\"checksum\":\"\"," - 1 + 16 };
 
+/* Without printf, since each query makes two. */
 manifest_name_t manifest_name(uint64_t version) {
-    manifest_name_t name;
-    snprintf(name.text, sizeof name.text, STORE_VERSIONS "/%020" PRIu64 ".json", version);
+    manifest_name_t name = {STORE_VERSIONS "/00000000000000000000.json"};
+    for (char *digit = name.text + sizeof STORE_VERSIONS + VERSION_DIGITS; version; version /= 10) {
+        *--digit = (char)('0' + version % 10);
+    }
     return name;
 }
 
