@@ -103,6 +103,7 @@ static void start_helpers(thread_pool_t *pool) {
         if (pthread_create(&helper->thread, &attributes, help, helper)) {
             break;
         }
+        pthread_setname_np(helper->thread, "tutti-helper");
     }
     pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &own, NULL);
