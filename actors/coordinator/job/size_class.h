@@ -20,7 +20,7 @@ typedef enum { SIZE_SMALL, SIZE_MEDIUM, SIZE_LARGE } size_class_t;
 typedef struct {
     uint64_t request_bytes; /* in msgpack */
     uint64_t hits;          /* of one ranked list, or ids to fetch */
-    uint64_t clauses;       /* of its keyword plan */
+    uint64_t clauses;       /* of its keyword plan, or their words if those are more */
     uint64_t aggregations;  /* nested ones included */
 } needs_t;
 

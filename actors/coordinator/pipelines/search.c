@@ -148,7 +148,8 @@ static status_t get_term_stats(job_t *job, outbox_t *outbox, failure_t *err) {
         keyword_plan_t *keywords = &plan->sides[SIDE_WORDS].keywords;
         TRY(keyword_plan_compile(keywords, &plan->query, search->expanded.expansions, &job->arena,
                                  err));
-        TRY(job_fit(job, (needs_t){.clauses = keywords->clauses_count}, err));
+        size_t words = keyword_plan_words(keywords);
+        TRY(job_fit(job, (needs_t){.clauses = MAXIMUM(keywords->clauses_count, words)}, err));
         stats_query_t terms = {.terms = keywords->terms, .terms_count = keywords->terms_count};
         bool ranks_words = search->request.k || search_is_hybrid(search);
         TRY(!ranks_words || scanners_can_count_terms(job, keywords->terms_count)

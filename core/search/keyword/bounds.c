@@ -48,7 +48,7 @@ static void probe_word(postings_t *postings, const uint8_t *table, const uint32_
  * the rows that still reach `least`, and returns how many they are. */
 static size_t narrow_by_words(keyword_leaf_t *leaf, size_t word, uint8_t least, uint32_t *rows,
                               uint8_t *bounds, size_t count) {
-    for (; word < leaf->clause->words_count; word++) {
+    for (; word < leaf->clause->words_count && count; word++) {
         size_t kept = 0;
         for (size_t first = 0; first < count; first += CHUNK_ROWS) {
             size_t size = MINIMUM(count - first, (size_t)CHUNK_ROWS);
@@ -110,6 +110,10 @@ static void list_block(postings_t *postings, uint32_t block, const window_t *win
     uint32_t end = rows[POSTINGS_BLOCK - 1] < window->end_row
                        ? POSTINGS_BLOCK
                        : postings_rank(postings, window->end_row);
+    if (out->count && rows[first] <= out->rows[out->count - 1]) {
+        section_damaged(&postings->file->lists, "a word's blocks are out of order");
+        return;
+    }
     bounded_rows_reserve(out, POSTINGS_BLOCK);
     if ((wanted[0] & wanted[1]) == UINT64_MAX) {
         memcpy(out->rows + out->count, rows + first, (end - first) * sizeof *rows);
@@ -151,7 +155,7 @@ static void list_word(postings_t *postings, const uint8_t *table, const window_t
     }
 }
 
-/* Appends the rows that are in the bitmaps of all of a phrase's words, with no bounds yet. */
+/* Lists the rows that are in the bitmaps of all of a phrase's words, with no bounds yet. */
 static void list_common_rows(keyword_leaf_t *leaf, const window_t *window, bounded_rows_t *out) {
     const kernels_t *kernels = kernels_current();
     uint32_t base = window_base(window);
@@ -165,9 +169,8 @@ static void list_common_rows(keyword_leaf_t *leaf, const window_t *window, bound
         }
     }
     bounded_rows_reserve(out, kernels->count_bits(bits, words));
-    size_t count = kernels->list_bits(bits, words, base, out->rows + out->count);
-    memset(out->bounds + out->count, UINT8_MAX, count);
-    out->count += count;
+    out->count = kernels->list_bits(bits, words, base, out->rows);
+    memset(out->bounds, UINT8_MAX, out->count);
 }
 
 void keyword_leaf_list_bounds(scorer_t *scorer, const window_t *window, uint8_t least,
@@ -176,16 +179,14 @@ void keyword_leaf_list_bounds(scorer_t *scorer, const window_t *window, uint8_t 
     const uint8_t *table = bounds_table(leaf, window);
     postings_t *rarest = &leaf->by_rarity[0]->postings;
     bool all_are_common = scorer->is_approximate && rarest->bitmap.words;
-    size_t first = out->count;
+    out->count = 0;
     if (all_are_common) {
         list_common_rows(leaf, window, out);
     } else {
         list_word(rarest, table, window, least, out);
     }
-    if (out->count > first) {
-        out->count = first + narrow_by_words(leaf, all_are_common ? 0 : 1, least, out->rows + first,
-                                             out->bounds + first, out->count - first);
-    }
+    out->count =
+        narrow_by_words(leaf, all_are_common ? 0 : 1, least, out->rows, out->bounds, out->count);
 }
 
 /* Adding. */

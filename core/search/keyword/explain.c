@@ -101,7 +101,8 @@ value_t keyword_explain(const keyword_plan_t *plan, const view_t *view, uint32_t
                         arena_t *arena) {
     arena_t scratch = {0};
     score_tree_t tree = keyword_plan_tree(plan, &scratch);
-    score_tree_open(&tree, view);
+    for (double cost = 0; !score_tree_open(&tree, view, &cost);) {
+    }
     value_t explanation = score_tree_explain(&tree, row, SLICE("BM25, the sum of"), arena);
     arena_free(&scratch);
     return explanation;

@@ -7,6 +7,11 @@ static int compare_rarity(const void *a, const void *b) {
                    (*(keyword_word_t *const *)b)->postings.documents);
 }
 
+/* To find a row's positions, and to read as many as the word has in a row that has many. */
+static double effort_of_positions(const postings_t *postings) {
+    return 3 + (postings->block_count > 1 ? postings->impacts.counts[0] / 16.0 : 0);
+}
+
 /* A phrase occurs no more often than any of its words, so each word's impacts bound it. */
 static void open_leaf(scorer_t *scorer, const view_t *view) {
     keyword_leaf_t *leaf = (keyword_leaf_t *)scorer;
@@ -23,6 +28,7 @@ static void open_leaf(scorer_t *scorer, const view_t *view) {
         field->lengths = field->index.documents ? text_index_lengths(&field->index) : NULL;
     }
     double impact = 1;
+    double positions_effort = 0;
     for (size_t i = 0; i < clause->words_count; i++) {
         postings_t *postings = &leaf->words[i].postings;
         dictionary_cursor_t entry;
@@ -31,11 +37,14 @@ static void open_leaf(scorer_t *scorer, const view_t *view) {
         postings_open(postings, &field->index.postings, found ? entry.payload : (slice_t){0});
         double own = impacts_bound(&postings->impacts, keyword_norm(clause));
         impact = MINIMUM(impact, own);
+        positions_effort += effort_of_positions(postings);
     }
     sort_array(leaf->by_rarity, clause->words_count, sizeof *leaf->by_rarity, compare_rarity);
     const postings_t *rarest = &leaf->by_rarity[0]->postings;
     scorer->most = clause->weight * impact;
     scorer->matches = rarest->documents;
+    scorer->bound_effort = (double)clause->words_count;
+    scorer->score_effort = scorer->is_approximate ? positions_effort : 1;
     scorer->bitmap = scorer->is_approximate ? NULL : rarest->bitmap.words;
     leaf->unit = 0;
 }
@@ -45,28 +54,38 @@ static uint32_t next_row(scorer_t *scorer, uint32_t row) {
     return rarest->bitmap.words ? row : postings_seek(rarest, row);
 }
 
-static bool advance(void *words, size_t word) {
-    return positions_next(&((keyword_word_t *)words)[word].positions);
+/* A phrase in one row. Most rows fail at an early word, so the later ones' positions wait. */
+typedef struct {
+    keyword_word_t *words;
+    size_t index;  /* of the row's ordinals */
+    size_t opened; /* how many words, from the first, have their positions */
+} phrase_row_t;
+
+static bool advance(void *phrase, size_t word) {
+    phrase_row_t *row = phrase;
+    keyword_word_t *own = &row->words[word];
+    if (word == row->opened) {
+        own->positions = postings_positions_of(&own->postings, own->ordinals[row->index]);
+        row->opened++;
+    }
+    return positions_next(&own->positions);
 }
 
-static int64_t position(const void *words, size_t word) {
-    return ((const keyword_word_t *)words)[word].positions.position;
+static int64_t position(const void *phrase, size_t word) {
+    return ((const phrase_row_t *)phrase)->words[word].positions.position;
 }
 
-static int64_t repeat_position(const void *words, size_t word) {
-    const keyword_word_t *repeats = ((const keyword_word_t *)words)[word].repeats;
-    return repeats ? position(repeats, 0) : -1;
+static int64_t repeat_position(const void *phrase, size_t word) {
+    const keyword_word_t *repeats = ((const phrase_row_t *)phrase)->words[word].repeats;
+    return repeats ? (int64_t)repeats->positions.position : -1;
 }
 
 /* How often a phrase occurs in the row whose ordinals are at `index`. */
 static uint32_t count_phrase(keyword_leaf_t *leaf, size_t index) {
-    size_t count = leaf->clause->words_count;
-    for (keyword_word_t *word = leaf->words; word < leaf->words + count; word++) {
-        word->positions = postings_positions_of(&word->postings, word->ordinals[index]);
-    }
-    uint32_t occurrences = 0;
+    phrase_row_t row = {leaf->words, index, 0};
     phrase_reader_t reader = {advance, position, repeat_position};
-    while (phrase_next(reader, leaf->words, count, leaf->clause->slop)) {
+    uint32_t occurrences = 0;
+    while (phrase_next(reader, &row, leaf->clause->words_count, leaf->clause->slop)) {
         occurrences++;
     }
     return occurrences;

@@ -19,13 +19,12 @@ typedef struct {
  * must, until those starts are within the slop of each other and no two words share a position. */
 __attribute__((always_inline)) static inline bool phrase_next(phrase_reader_t reader, void *words,
                                                               size_t count, uint32_t slop) {
-    for (size_t i = 0; i < count; i++) {
-        if (!reader.advance(words, i)) {
+    int64_t latest_start = INT32_MIN;
+    size_t moved = 0; /* each word moves at least once, but only when its turn first comes */
+    for (size_t i = 0, settled = 0; settled < count; i = i + 1 < count ? i + 1 : 0) {
+        if (i == moved && !reader.advance(words, moved++)) {
             return false;
         }
-    }
-    int64_t latest_start = INT32_MIN;
-    for (size_t i = 0, settled = 0; settled < count; i = i + 1 < count ? i + 1 : 0) {
         int64_t past_repeat = reader.repeat_position(words, i) + 1;
         int64_t least = MAXIMUM(latest_start - slop + (int64_t)i, past_repeat);
         settled++;

@@ -78,11 +78,16 @@ static bool clause_is_valid(const keyword_plan_t *plan, size_t index, size_t end
     return !clause->words_count || leaf_is_valid(plan, clause);
 }
 
-status_t keyword_plan_check(const keyword_plan_t *plan, failure_t *err) {
+size_t keyword_plan_words(const keyword_plan_t *plan) {
     size_t words = 0;
     for (size_t i = 0; i < plan->clauses_count; i++) {
         words += plan->clauses[i].words_count;
     }
+    return words;
+}
+
+status_t keyword_plan_check(const keyword_plan_t *plan, failure_t *err) {
+    size_t words = keyword_plan_words(plan);
     if (!plan->clauses_count || plan->clauses->words_count ||
         keyword_plan_after(plan, 0) != plan->clauses_count || words > LIMIT_CLAUSES ||
         plan->terms_count > 2 * words || plan->documents_count != plan->terms_count ||

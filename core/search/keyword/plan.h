@@ -48,6 +48,9 @@ double keyword_plan_idf(const keyword_plan_t *plan, const clause_t *leaf, uint32
 double keyword_plan_leaf_idf(const keyword_plan_t *plan, const clause_t *leaf);
 double keyword_plan_avgdl(const keyword_plan_t *plan, const clause_t *leaf);
 
+/* Of all its leaves, so that a phrase counts as its length. */
+size_t keyword_plan_words(const keyword_plan_t *plan);
+
 /* For a plan that came in a message: `corrupt` unless it is a tree within the limits. */
 MUST_CHECK status_t keyword_plan_check(const keyword_plan_t *plan, failure_t *err);
 

@@ -4,9 +4,23 @@
 
 #include "core/search/score/scorer.h"
 
-#define COST_OF_PASS_PER_ROW 0.03 /* to clear the sums, or to compare them */
-#define COST_OF_CANDIDATE 6.0     /* to put a row on a list */
-#define COST_OF_SCORE 25.0        /* of one leaf in one row */
+#define COST_OF_PASS_PER_ROW 0.03  /* to clear the sums, or to compare them */
+#define COST_OF_SPREAD_PER_ROW 0.2 /* to add the bounds of a scorer with a bitmap */
+#define COST_OF_LOOKUP 2000.0      /* of a word in a dictionary */
+#define COST_OF_CANDIDATE 6.0      /* to put a row on a list */
+
+/* Each for one posting of a word. */
+#define COST_OF_OPENING 0.5 /* which checks it, the first time */
+#define COST_OF_UNPACKING 1.0
+#define COST_OF_UNPACKING_BITMAP 4.0
+#define COST_OF_ADDING 3.0
+
+/* Each for one word in one row. */
+#define COST_OF_PROBE 20.0
+#define COST_OF_PROBE_BITMAP 10.0
+#define COST_OF_SCORE 25.0
+
+enum { POSTINGS_UNPACKED_TOGETHER = 128 };
 
 /* A window's size, and its share of the segment. */
 typedef struct {
@@ -21,14 +35,19 @@ static inline extent_t extent_of(const window_t *window, const span_t *span) {
 
 /* To unpack the blocks that hold `wanted` of a scorer's rows. */
 static inline double cost_to_unpack(const scorer_t *scorer, extent_t extent, double wanted) {
-    double postings = scorer->matches * extent.share;
-    return MINIMUM(postings, 128 * wanted) * (scorer->bitmap ? 4 : 1);
+    double postings = MINIMUM(scorer->matches * extent.share, POSTINGS_UNPACKED_TOGETHER * wanted);
+    return postings * scorer->bound_effort *
+           (scorer->bitmap ? COST_OF_UNPACKING_BITMAP : COST_OF_UNPACKING);
 }
 
 static inline double cost_to_add(const scorer_t *scorer, extent_t extent) {
-    return scorer->bitmap ? 0.2 * extent.rows : 3 * scorer->matches * extent.share;
+    double for_each = COST_OF_ADDING + COST_OF_PROBE_BITMAP * (scorer->bound_effort - 1);
+    return scorer->bitmap ? COST_OF_SPREAD_PER_ROW * extent.rows
+                          : for_each * scorer->matches * extent.share;
 }
 
 static inline double cost_to_probe(const scorer_t *scorer, extent_t extent, double rows) {
-    return scorer->bitmap ? 10 * rows : 20 * rows + cost_to_unpack(scorer, extent, rows);
+    return scorer->bitmap
+               ? COST_OF_PROBE_BITMAP * rows
+               : COST_OF_PROBE * scorer->bound_effort * rows + cost_to_unpack(scorer, extent, rows);
 }

@@ -67,7 +67,7 @@ static void match_leaf(match_run_t *run, scorer_t *scorer, row_set_t within, uin
         if (scorer->is_approximate && run->exactly) {
             matches =
                 scorer->kind->score(scorer, list->rows + first, count, (double[SCORE_BATCH]){0});
-            run->cost += 8 * COST_OF_SCORE * (double)count;
+            run->cost += COST_OF_SCORE * scorer->score_effort * (double)count;
         }
         for (; matches; matches &= matches - 1) {
             bitset_set(out, list->rows[first + (size_t)__builtin_ctzll(matches)] - base);

@@ -245,9 +245,8 @@ static void list_leaf(pruner_t *self, const pruner_leaf_t *leaf) {
     if (least > leaf->bound) {
         return;
     }
-    self->found.count = 0;
     leaf->scorer->kind->list_bounds(leaf->scorer, self->window, (uint8_t)least, &self->found);
-    self->cost += cost_to_unpack(leaf->scorer, self->extent, (double)self->found.count);
+    self->cost += cost_to_add(leaf->scorer, self->extent);
     if (self->span->mask) {
         keep_admitted(&self->found, self->span->mask);
     }
@@ -287,7 +286,6 @@ static void add(pruner_t *self, scorer_t *scorer) {
         scorer->kind->add_bounds(scorer, self->window, self->sums.items);
         return;
     }
-    self->found.count = 0;
     scorer->kind->list_bounds(scorer, self->window, 1, &self->found);
     bounded_rows_t found = self->found;
     uint8_t *sums = self->sums.items;
@@ -354,8 +352,8 @@ static void search_by_sums(pruner_t *self, size_t essential) {
     const uint64_t *bits = self->admitted.items;
     size_t count = self->kernels->count_bits(bits, words);
     size_t added = 0;
-    if (self->needed &&
-        cost_to_add_first(self, essential) < 3 * COST_OF_CANDIDATE * (double)(count * essential)) {
+    double to_probe = (COST_OF_CANDIDATE + COST_OF_PROBE_BITMAP) * (double)(count * essential);
+    if (self->needed && cost_to_add_first(self, essential) < to_probe) {
         added = add_leaves(self, essential, &count);
         bits = self->reaching.items;
     }

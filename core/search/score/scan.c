@@ -10,6 +10,7 @@
 #include "core/search/score/pruner.h"
 
 #define STEP_COST 600e3
+#define MOST_WINDOW_COST (3 * STEP_COST)
 #define WINDOW_COST_PER_NODE 30.0
 
 enum {
@@ -18,7 +19,6 @@ enum {
     /* The first window has about this many matches. Each later one is twice as wide, since the
      * cutoff rises as much in it as in all before. */
     FIRST_WINDOW_MATCHES = 64,
-    MOST_WINDOW_POSTINGS = 1 << 19,
 };
 
 typedef struct score_scan {
@@ -35,6 +35,8 @@ typedef struct score_scan {
     window_t window;
     uint32_t width;
     uint32_t widest;
+    uint32_t batch_rows;
+    double row_cost; /* to score one exactly */
     float row_cutoff;
     double threshold; /* a row whose bounds add up to less than this scores below `row_cutoff` */
     pruner_t *pruner;
@@ -54,7 +56,7 @@ static double offer_batch(score_scan_t *self, const uint32_t *rows, size_t count
             self->collector->offer(self->collector, self->span, rows[i], (float)scores[i], 0);
         }
     }
-    return COST_OF_SCORE * (double)((count + 1) * self->tree.count);
+    return self->row_cost * (double)(count + 1);
 }
 
 /* The slow twin. */
@@ -63,8 +65,7 @@ static double score_every_row(score_scan_t *self) {
     uint32_t rows[SCORE_BATCH];
     size_t count = 0;
     uint32_t row = self->window.end_row;
-    for (uint32_t end = row + MINIMUM(span->end_row - row, (uint32_t)SCORE_BATCH); row < end;
-         row++) {
+    for (uint32_t end = row + MINIMUM(span->end_row - row, self->batch_rows); row < end; row++) {
         if (!span->mask || bitset_test(span->mask, row)) {
             rows[count++] = row;
         }
@@ -88,29 +89,47 @@ static bool next_window(score_scan_t *self) {
     return window->first_row < window->end_row;
 }
 
-/* The width of a window that has about `wanted` of `total` things, which are spread over a span's
- * segment. */
-static uint32_t width_for(const span_t *span, uint64_t wanted, uint64_t total) {
-    uint64_t rows = wanted * segment_rows(span->view.segment) / MAXIMUM(total, 1U);
-    return (uint32_t)MINIMUM(rows / 64 * 64 + 64, (uint64_t)WINDOW_ROWS);
+/* The width of a window that has about `wanted` of a `total` that is spread over the segment. */
+static uint32_t width_for(const span_t *span, double wanted, double total) {
+    double rows = wanted * segment_rows(span->view.segment) / MAXIMUM(total, 1);
+    return rows < WINDOW_ROWS ? (uint32_t)rows / 64 * 64 + 64 : WINDOW_ROWS;
 }
 
-static void open_span(score_scan_t *self) {
-    const span_t *span = self->span;
-    score_tree_open(&self->tree, &span->view);
-    if (self->pruner) {
+/* Sizes windows and batches so that none takes much longer than a step. */
+static void fit_to_segment(score_scan_t *self) {
+    extent_t whole = {segment_rows(self->span->view.segment), 1};
+    double segment_cost = 0;
+    self->row_cost = COST_OF_SCORE;
+    for (size_t i = 0; i < self->tree.count; i++) {
+        const scorer_t *scorer = self->tree.nodes[i].scorer;
+        if (scorer) {
+            double to_score = COST_OF_SCORE * scorer->score_effort;
+            bool window_scores_it = scorer->is_approximate && self->collector->offer_rows;
+            segment_cost +=
+                cost_to_add(scorer, whole) + (window_scores_it ? to_score * scorer->matches : 0);
+            self->row_cost += to_score;
+        }
+    }
+    self->batch_rows =
+        (uint32_t)MINIMUM(1 + MOST_WINDOW_COST / self->row_cost, (double)SCORE_BATCH);
+    self->widest = width_for(self->span, MOST_WINDOW_COST, segment_cost);
+    if (!self->width) {
+        self->width =
+            width_for(self->span, FIRST_WINDOW_MATCHES, (double)self->tree.nodes->cover_matches);
+    }
+}
+
+static double open_span(score_scan_t *self) {
+    double cost = 0;
+    self->is_open = score_tree_open(&self->tree, &self->span->view, &cost);
+    if (self->is_open) {
+        fit_to_segment(self);
+        self->window.end_row = self->span->first_row;
+    }
+    if (self->is_open && self->pruner) {
         pruner_begin(self->pruner);
     }
-    uint64_t postings = 0;
-    for (size_t i = 0; i < self->tree.count; i++) {
-        postings += self->tree.nodes[i].scorer ? self->tree.nodes[i].scorer->matches : 0;
-    }
-    self->widest = width_for(span, MOST_WINDOW_POSTINGS, postings);
-    if (!self->width) {
-        self->width = width_for(span, FIRST_WINDOW_MATCHES, self->tree.nodes->cover_matches);
-    }
-    self->window.end_row = span->first_row;
-    self->is_open = true;
+    return cost;
 }
 
 static double offer_matches(score_scan_t *self) {
@@ -182,7 +201,7 @@ static double score_candidates(score_scan_t *self) {
     uint32_t rows[SCORE_BATCH];
     size_t count = 0;
     size_t next = self->next_candidate;
-    for (; next < candidates->count && count < SCORE_BATCH; next++) {
+    for (; next < candidates->count && count < self->batch_rows; next++) {
         rows[count] = candidates->rows[next];
         count += candidates->bounds[next] >= needed;
     }
@@ -198,7 +217,7 @@ static double score_winners(score_scan_t *self) {
 /* The scan. */
 
 static bool span_is_done(const score_scan_t *self) {
-    return self->window.end_row >= self->span->end_row && !self->candidates;
+    return self->is_open && self->window.end_row >= self->span->end_row && !self->candidates;
 }
 
 static span_t *step(scan_t *scan) {
@@ -207,11 +226,8 @@ static span_t *step(scan_t *scan) {
     if (span == self->spans_end) {
         return NULL;
     }
-    if (!self->is_open) {
-        open_span(self);
-    }
     for (double cost = 0; cost < STEP_COST && !span_is_done(self);) {
-        cost += self->search(self);
+        cost += self->is_open ? self->search(self) : open_span(self);
     }
     if (span_is_done(self)) {
         span->work.bytes_read += score_tree_bytes_read(&self->tree);

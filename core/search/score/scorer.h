@@ -64,7 +64,7 @@ typedef struct {
     /* No row from `row` on matches before the one that this returns, which may be ROW_NONE. */
     uint32_t (*next_row)(scorer_t *scorer, uint32_t row);
 
-    /* Bounds, three ways. The first appends the window's rows whose bound is `least` or more;
+    /* Bounds, three ways. The first sets `out` to the window's rows whose bound is `least` or more;
      * `least` is not 0. The second gives the bounds of some rows. */
     void (*list_bounds)(scorer_t *scorer, const window_t *window, uint8_t least,
                         bounded_rows_t *out);
@@ -90,5 +90,7 @@ struct scorer {
     /* For the open segment. */
     double most;           /* that it adds to any row */
     uint32_t matches;      /* at most so many rows have a bound */
+    double bound_effort;   /* what a row's bound costs, where that of a word is 1 */
+    double score_effort;   /* the same for its exact value */
     const uint8_t *bitmap; /* exactly the rows that match, in words that are not aligned; or NULL */
 };

@@ -1,6 +1,7 @@
 #include "core/search/score/tree.h"
 
 #include "core/search/collect/explain.h"
+#include "core/search/score/costs.h"
 
 static void describe(score_tree_t *tree, score_node_t *node) {
     tree->depth = MAXIMUM(tree->depth, node->depth);
@@ -59,16 +60,21 @@ static void mark_cover(score_node_t *node, bool covers) {
     }
 }
 
-void score_tree_open(score_tree_t *tree, const view_t *view) {
-    for (size_t i = tree->count; i--;) {
-        score_node_t *node = &tree->nodes[i];
-        if (node->scorer) {
-            node->scorer->kind->open(node->scorer, view);
-        }
-        node->cover_matches = node->scorer ? node->scorer->matches : cover_matches_of(node);
-        node->next_row = 0;
+bool score_tree_open(score_tree_t *tree, const view_t *view, double *cost) {
+    score_node_t *node = &tree->nodes[tree->count - ++tree->opened];
+    scorer_t *scorer = node->scorer;
+    if (scorer) {
+        scorer->kind->open(scorer, view);
+        *cost += COST_OF_LOOKUP + COST_OF_OPENING * scorer->matches;
     }
-    mark_cover(tree->nodes, tree->nodes->cover_matches != NO_COVER);
+    node->cover_matches = scorer ? scorer->matches : cover_matches_of(node);
+    node->next_row = 0;
+    if (tree->opened < tree->count) {
+        return false;
+    }
+    tree->opened = 0;
+    mark_cover(node, node->cover_matches != NO_COVER);
+    return true;
 }
 
 uint64_t score_tree_bytes_read(const score_tree_t *tree) {

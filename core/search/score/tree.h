@@ -36,6 +36,7 @@ typedef struct {
     size_t count;
     unsigned depth;               /* of the deepest node; the root's is 0 */
     double (*parts)[SCORE_BATCH]; /* by depth: a group's sums */
+    size_t opened; /* how many nodes, from the last, score_tree_open has got through */
 } score_tree_t;
 
 /* The root is a group. The tree borrows the nodes. */
@@ -45,8 +46,8 @@ score_tree_t score_tree_init(score_node_t *nodes, size_t count, arena_t *arena);
     for (score_node_t *child = (group) + 1; child <= (group) + (group)->descendants; \
          child += 1 + child->descendants)
 
-/* Turns every scorer to a segment. */
-void score_tree_open(score_tree_t *tree, const view_t *view);
+/* Turns the scorers to a segment, one at a time. Call it until it returns true. Adds to `cost`. */
+bool score_tree_open(score_tree_t *tree, const view_t *view, double *cost);
 uint64_t score_tree_bytes_read(const score_tree_t *tree);
 
 /* The group's `must` child that is cheapest to cover, or NULL if it has none. */

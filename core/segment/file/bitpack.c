@@ -43,18 +43,19 @@ static uint64_t sum_word(uint64_t word, unsigned width) {
     return word * 0x0101010101010101 >> 56;
 }
 
-uint64_t bitpack_sum(const uint8_t *bytes, uint32_t count, unsigned width) {
+uint64_t bitpack_sum(const uint8_t *bytes, uint32_t first, uint32_t end, unsigned width) {
     uint64_t sum = 0;
     if (width == 3 || width > 4) {
-        for (uint32_t i = 0; i < count; i++) {
+        for (uint32_t i = first; i < end; i++) {
             sum += bitpack_get(bytes, i, width);
         }
         return sum;
     }
-    for (uint64_t bits = (uint64_t)count * width; bits; bytes += 8) {
-        uint64_t taken = MINIMUM(bits, 64U);
-        sum += sum_word(load_u64(bytes) & UINT64_MAX >> (64 - taken), width);
-        bits -= taken;
+    enum { BITS_AT_ONCE = 56 }; /* a load has at least so many from any bit of its first byte */
+    uint64_t end_bit = (uint64_t)end * width;
+    for (uint64_t bit = (uint64_t)first * width; bit < end_bit; bit += BITS_AT_ONCE) {
+        uint64_t wanted = ((uint64_t)1 << MINIMUM(end_bit - bit, (uint64_t)BITS_AT_ONCE)) - 1;
+        sum += sum_word(load_u64(bytes + bit / 8) >> bit % 8 & wanted, width);
     }
     return sum;
 }

@@ -18,8 +18,8 @@ static inline uint32_t bitpack_get(const uint8_t *bytes, uint64_t index, unsigne
     return (uint32_t)(load_u64(bytes + bit / 8) >> bit % 8 & (((uint64_t)1 << width) - 1));
 }
 
-/* The sum of the first `count` numbers. It is quickest for a width of 1, 2 or 4. */
-uint64_t bitpack_sum(const uint8_t *bytes, uint32_t count, unsigned width);
+/* The sum of the numbers from `first` to before `end`. It is quickest for a width of 1, 2 or 4. */
+uint64_t bitpack_sum(const uint8_t *bytes, uint32_t first, uint32_t end, unsigned width);
 
 /* Packs up to a block of ascending numbers, none below `least`, to be unpacked all at once. Returns
  * their width, from which bitpack_bytes gives their size. */

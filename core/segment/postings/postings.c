@@ -101,8 +101,7 @@ void postings_load_block(postings_t *postings, uint32_t block) {
         postings->rows[at] = ROW_NONE;
     }
     postings->row = postings->rows[0];
-    postings->at = postings->summed = 0;
-    postings->summed_counts = 0;
+    postings->at = 0;
 }
 
 uint32_t postings_find_block(const postings_t *postings, uint32_t row) {
@@ -189,45 +188,6 @@ void postings_open(postings_t *postings, const postings_file_t *file, slice_t ad
     postings_load_block(postings, 0);
 }
 
-/* Positions. */
-
-/* The `count` positions that follow the first `skipped` of a block. */
-static positions_t read_positions(postings_t *postings, const postings_block_t *parts,
-                                  uint64_t skipped, uint64_t count) {
-    slice_t tail = slice_from(parts->rest, bitpack_bytes(parts->size, parts->row_width));
-    uint64_t offset;
-    /* The writer packs no position into 0 bits, so the file's size bounds every count. */
-    unsigned width = parts->position_width;
-    if (!width || !varint_take(&tail, &offset)) {
-        section_damaged(&postings->file->lists, "a word's positions are missing");
-        return (positions_t){0};
-    }
-    /* Eight numbers of any width end on a byte. */
-    positions_t positions = {.index = skipped % 8, .width = width, .position = UINT32_MAX};
-    positions.end = positions.index + count;
-    uint64_t size = bitpack_bytes(positions.end, width);
-    positions.bits = section_read(&postings->file->positions,
-                                  postings->positions_start + offset + skipped / 8 * width, size);
-    postings->bytes_read += size;
-    return positions.bits ? positions : (positions_t){0};
-}
-
-positions_t postings_positions(postings_t *postings) {
-    const postings_block_t *parts = &postings->parts;
-    if (postings->summed > postings->at) {
-        postings->summed_counts = postings->summed = 0;
-    }
-    for (; postings->summed < postings->at; postings->summed++) {
-        postings->summed_counts +=
-            bitpack_get(parts->counts, postings->summed, parts->count_width) + 1;
-    }
-    return read_positions(postings, parts, postings->summed_counts, postings_count(postings));
-}
-
-positions_t postings_block_positions(postings_t *postings, uint64_t count) {
-    return read_positions(postings, &postings->parts, 0, count);
-}
-
 /* Ordinals. */
 
 /* Within a block the searches neither branch nor wait for each other. */
@@ -275,14 +235,57 @@ void postings_counts_of(postings_t *postings, const uint32_t *ordinals, size_t c
     }
 }
 
-positions_t postings_positions_of(postings_t *postings, uint32_t ordinal) {
-    postings_block_t parts;
-    uint32_t block = ordinal / POSTINGS_BLOCK;
-    if (block >= postings->block_count || !find_parts(postings, block, &parts)) {
+/* Positions. */
+
+static bool enter_positions_block(postings_t *postings, uint32_t block) {
+    positions_block_t entered = {.block = block};
+    if (block >= postings->block_count || !find_parts(postings, block, &entered.parts)) {
         report_damage(postings);
+        return false;
+    }
+    const postings_block_t *parts = &entered.parts;
+    slice_t tail = slice_from(parts->rest, bitpack_bytes(parts->size, parts->row_width));
+    /* The writer packs no position into 0 bits, so the file's size bounds every count. */
+    if (!parts->position_width || !varint_take(&tail, &entered.offset)) {
+        section_damaged(&postings->file->lists, "a word's positions are missing");
+        return false;
+    }
+    entered.offset += postings->positions_start;
+    postings->positions = entered;
+    return true;
+}
+
+/* The `count` positions that follow the first `skipped` of that block. */
+static positions_t read_positions(postings_t *postings, uint64_t skipped, uint64_t count) {
+    /* Eight numbers of any width end on a byte. */
+    unsigned width = postings->positions.parts.position_width;
+    positions_t positions = {.index = skipped % 8, .width = width, .position = UINT32_MAX};
+    positions.end = positions.index + count;
+    uint64_t size = bitpack_bytes(positions.end, width);
+    positions.bits = section_read(&postings->file->positions,
+                                  postings->positions.offset + skipped / 8 * width, size);
+    postings->bytes_read += size;
+    return positions.bits ? positions : (positions_t){0};
+}
+
+positions_t postings_positions_of(postings_t *postings, uint32_t ordinal) {
+    positions_block_t *block = &postings->positions;
+    uint32_t at = ordinal % POSTINGS_BLOCK;
+    bool lies_ahead =
+        block->parts.size && block->block == ordinal / POSTINGS_BLOCK && block->summed <= at;
+    if (!lies_ahead && !enter_positions_block(postings, ordinal / POSTINGS_BLOCK)) {
         return (positions_t){0};
     }
-    uint32_t at = ordinal % POSTINGS_BLOCK;
-    return read_positions(postings, &parts, at + bitpack_sum(parts.counts, at, parts.count_width),
-                          bitpack_get(parts.counts, at, parts.count_width) + 1);
+    const postings_block_t *parts = &block->parts;
+    uint64_t skipped = block->summed_counts + (at - block->summed) +
+                       bitpack_sum(parts->counts, block->summed, at, parts->count_width);
+    uint32_t count = bitpack_get(parts->counts, at, parts->count_width) + 1;
+    block->summed = at + 1;
+    block->summed_counts = skipped + count;
+    return read_positions(postings, skipped, count);
+}
+
+positions_t postings_block_positions(postings_t *postings, uint64_t count) {
+    return enter_positions_block(postings, postings->block) ? read_positions(postings, 0, count)
+                                                            : (positions_t){0};
 }

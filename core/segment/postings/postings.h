@@ -1,8 +1,8 @@
 /* A word's postings: the rows that have it, how often, and at which positions.
  *
  * They can be read in order, with a cursor, or at random by their *ordinals*: their places in the
- * list. Rows lie in the segment, and ascend within a block, even if the file was crafted. After
- * damage the list reads as empty. */
+ * list. Rows lie in the segment, and ascend within a block, even if the file was crafted. Damage
+ * ends the cursor, and is left for file_check. */
 #pragma once
 
 #include "core/kernels/kernels.h"
@@ -31,6 +31,15 @@ typedef struct {
     slice_t rest; /* the rows, and what follows them */
 } postings_block_t;
 
+/* The block whose positions were last read. */
+typedef struct {
+    uint32_t block;
+    postings_block_t parts; /* of size 0 at first */
+    uint64_t offset;
+    uint32_t summed;        /* this many of its postings... */
+    uint64_t summed_counts; /* ...have this many positions */
+} positions_block_t;
+
 typedef struct {
     uint32_t row;       /* the cursor's, or ROW_NONE past the last */
     uint32_t documents; /* how many rows the list has, including deleted ones */
@@ -51,9 +60,9 @@ typedef struct {
     uint32_t least_row;
     uint32_t most_row;
     postings_block_t parts;
-    uint32_t at;                       /* where `row` is in `rows` */
-    uint32_t summed;                   /* this many postings of the block... */
-    uint64_t summed_counts;            /* ...have this many positions */
+    uint32_t at; /* where `row` is in `rows` */
+
+    positions_block_t positions;
     uint32_t rows[POSTINGS_BLOCK + 1]; /* ROW_NONE past the block's size */
 } postings_t;
 
@@ -122,12 +131,6 @@ typedef struct {
     uint32_t position; /* the last one read */
 } positions_t;
 
-/* The current row's positions, in a field that keeps them. There are none on damage. */
-positions_t postings_positions(postings_t *postings);
-
-/* The gaps of all the `count` positions in the unpacked block, from index 0, for bitpack_get. */
-positions_t postings_block_positions(postings_t *postings, uint64_t count);
-
 static inline bool positions_next(positions_t *positions) {
     if (positions->index == positions->end) {
         return false;
@@ -141,8 +144,16 @@ static inline bool positions_next(positions_t *positions) {
 /* Gives the ordinal of each row, or ORDINAL_NONE if the list lacks it. The rows ascend, and lie in
  * the segment. It may move the cursor. */
 void postings_locate(postings_t *postings, const uint32_t *rows, size_t count, uint32_t *ordinals);
-/* As postings_count and postings_positions, for ordinals that postings_locate gave. `counts` may be
- * `ordinals`. */
+/* As postings_count, for ordinals that postings_locate gave. `counts` may be `ordinals`. */
 void postings_counts_of(postings_t *postings, const uint32_t *ordinals, size_t count,
                         uint32_t *counts);
+/* A posting's positions, in a field that keeps them. There are none on damage. */
 positions_t postings_positions_of(postings_t *postings, uint32_t ordinal);
+
+/* The gaps of all the `count` positions in the unpacked block, from index 0, for bitpack_get. */
+positions_t postings_block_positions(postings_t *postings, uint64_t count);
+
+/* The positions in the cursor's row. */
+static inline positions_t postings_positions(postings_t *postings) {
+    return postings_positions_of(postings, postings->block * POSTINGS_BLOCK + postings->at);
+}

@@ -10,6 +10,8 @@ enum { TEXT_VALUE_GAP = 128 };
 /* Neither writes a section if no row has a word. */
 MUST_CHECK status_t text_index_write(file_writer_t *writer, const schema_t *schema,
                                      const field_rows_t *rows, failure_t *err);
+/* A source that is not readable gives no words. It is stale, and so is whatever it is merged into.
+ */
 void text_index_merge(file_writer_t *writer, const schema_t *schema, const field_t *field,
                       const merge_t *merge);
 

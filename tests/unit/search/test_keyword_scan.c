@@ -309,6 +309,39 @@ static void rows_that_would_lose_a_tie_are_skipped(void **state) {
     free(top.hits);
 }
 
+/* A step that scored many rows of such a phrase would hold up the scanner's other searches. */
+static void a_long_phrase_is_scored_a_few_rows_at_a_step(void **state) {
+    (void)state;
+    enum { ROWS = 300, PHRASE_WORDS = 2000 };
+    const schema_t *schema = fixture_schema("{'fields': {'body': {'type': 'text'}}}");
+    buffer_t phrase = {0};
+    for (size_t i = 0; i < PHRASE_WORDS; i++) {
+        buffer_printf(&phrase, "%sb%zu%s", i ? " " : "\"", i, i + 1 < PHRASE_WORDS ? "" : "\"");
+    }
+    document_t *documents = arena_array(test_arena(), document_t, ROWS);
+    for (uint32_t row = 0; row < ROWS; row++) {
+        value_t object = value_object();
+        value_add(&object, "body", value_text(buffer_slice(&phrase)), test_arena());
+        documents[row] =
+            fixture_document(schema, arena_printf(test_arena(), "%04u", row).data, object);
+    }
+    span_t span = {fixture_view(schema, documents, ROWS, NULL), .end_row = ROWS};
+    keyword_plan_t plan;
+    keyword_request_t request = {.query = buffer_slice(&phrase)};
+    assert_ok(keyword_compile(&plan, &request, schema, NULL, 0, &err));
+    keyword_weigh(&plan, &span.view);
+    keyword_top_t top = keyword_top(ROWS);
+    scan_t *scan;
+    assert_ok(keyword_scan_new(&scan, &plan, true, &span, 1, &top.collector, &err));
+    for (size_t before = 0; scan->step(scan); before = top.count) {
+        assert_in_range(top.count - before, 0, 16);
+    }
+    assert_int_equal(top.count, ROWS);
+    scan->destroy(scan);
+    free(top.hits);
+    buffer_free(&phrase);
+}
+
 /* With k1 = 0 a leaf contributes its weight. In the plan's order, four crumbs lift the last weight
  * to halfway between two float32s, and so to the upper one. Added after it, they vanish. */
 static void a_score_that_depends_on_the_order_of_its_sum_is_not_lost(void **state) {
@@ -333,6 +366,7 @@ int main(void) {
         cmocka_unit_test(random_trees_score_alike_in_small_segments),
         cmocka_unit_test(random_trees_score_alike_across_many_windows),
         cmocka_unit_test(rows_that_would_lose_a_tie_are_skipped),
+        cmocka_unit_test(a_long_phrase_is_scored_a_few_rows_at_a_step),
         cmocka_unit_test(a_score_that_depends_on_the_order_of_its_sum_is_not_lost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,7 +16,9 @@ typedef struct {
 } array_scorer_t;
 
 static void open_array(scorer_t *scorer, const view_t *view) {
-    (void)scorer, (void)view;
+    (void)view;
+    scorer->bound_effort = 1;
+    scorer->score_effort = scorer->is_approximate ? 2000 : 1; /* so that batches differ in size */
 }
 
 static uint32_t next_row(scorer_t *scorer, uint32_t row) {
@@ -32,6 +34,7 @@ static uint8_t bound_of(const scorer_t *scorer, const window_t *window, uint32_t
 
 static void list_bounds(scorer_t *scorer, const window_t *window, uint8_t least,
                         bounded_rows_t *out) {
+    out->count = 0;
     for (uint32_t row = next_row(scorer, window->first_row); row < window->end_row;
          row = next_row(scorer, row + 1)) {
         bounded_rows_reserve(out, 1);

@@ -41,14 +41,15 @@ static void packed_numbers_of_every_width_add_up(void **state) {
         uint32_t most = (1U << width) - 1;
         uint32_t numbers[BITPACK_BLOCK];
         uint32_t count = random_below(&random, BITPACK_BLOCK + 1);
+        uint32_t first = random_below(&random, count + 1);
         uint64_t sum = 0;
         for (uint32_t i = 0; i < BITPACK_BLOCK; i++) {
             numbers[i] = round < 100 ? most : random_below(&random, most + 1);
-            sum += i < count ? numbers[i] : 0;
+            sum += i >= first && i < count ? numbers[i] : 0;
         }
         buffer_t bytes = {0};
         assert_int_equal(bitpack_append(&bytes, numbers, BITPACK_BLOCK, width), width);
-        assert_int_equal(bitpack_sum((const uint8_t *)bytes.data, count, width), sum);
+        assert_int_equal(bitpack_sum((const uint8_t *)bytes.data, first, count, width), sum);
         buffer_free(&bytes);
     }
 }
