@@ -17,8 +17,6 @@ enum { ROW_EFFORT = 128, SLICE_EFFORT = 512 << 10 };
 
 enum { LONGEST_GROUP_BYTES = 64 };
 
-enum { HELD_PER_HIT = 2 }; /* past this, the rows that have lost are dropped */
-
 typedef struct {
     const span_t *span;
     uint32_t row;
@@ -42,6 +40,7 @@ struct ranker {
     size_t k;
     float held_below; /* a row that scores less than this is held without a key */
     LIST(offer_row_t) held;
+    size_t newly_held;    /* since the rows that had lost were last dropped */
     best_scores_t scores; /* of the rows that were ever held */
     size_t ties;          /* how many held rows tie with the score cutoff */
 
@@ -94,8 +93,8 @@ static void shorten_group(buffer_t *group) {
     }
 }
 
-/* Gives a row its key, and returns whether it is among the best. The id is read here if need be,
- * unless it is given. */
+/* Gives a row its key, and returns whether it is among the best. `id` is all zeros if the caller
+ * has not read it, and is then read only if the rest of the key does not rule the row out. */
 static bool rank(ranker_t *ranker, offer_row_t held, slice_t id) {
     const segment_t *segment = held.span->view.segment;
     ranker->key.size = 0;
@@ -148,6 +147,7 @@ static void drop_losers(ranker_t *ranker) {
         kept += held[i].score >= ranker->collector.score_cutoff;
     }
     ranker->held.count = kept;
+    ranker->newly_held = 0;
 }
 
 static uint64_t *admitted_of(ranker_t *ranker, uint32_t shard) {
@@ -220,7 +220,10 @@ static void raise_score_cutoff(ranker_t *ranker, float score) {
     ranker->collector.score_cutoff = MAXIMUM(ranker->collector.score_cutoff, lowest);
 }
 
-/* Holds a row without a key. Returns false for a tie with the score cutoff, which may yet lose. */
+/* Holds a row without a key. Returns false for a tie with the score cutoff, which may yet lose.
+ *
+ * With ties, over 2k rows can outlast a drop of the losers. So a drop is due after k more rows, and
+ * not at some length of the list, which every further row might pass again. */
 static inline bool hold(ranker_t *ranker, offer_row_t held) {
     bool is_tie = held.score == ranker->collector.score_cutoff;
     list_push(&ranker->held, held);
@@ -230,7 +233,7 @@ static inline bool hold(ranker_t *ranker, offer_row_t held) {
     ranker->ties += is_tie;
     if (ranker->ties > ranker->k / 4) {
         rank_held(ranker);
-    } else if (ranker->held.count > HELD_PER_HIT * ranker->k) {
+    } else if (++ranker->newly_held > ranker->k) {
         drop_losers(ranker);
     }
     return !is_tie;
@@ -279,7 +282,7 @@ status_t ranker_new(ranker_t **out, size_t k, const order_t *order, const schema
         .held_below = held_below(order),
         .effort_left = INT64_MAX};
     size_t expected = MINIMUM(k, (size_t)RESERVED_ROWS);
-    list_reserve(&(*out)->held, HELD_PER_HIT * expected + 1);
+    list_reserve(&(*out)->held, 2 * expected + 2);
     list_reserve(&(*out)->scores.nodes, 2 * expected);
     buffer_reserve(&(*out)->waiting, expected * USUAL_CANDIDATE_BYTES);
     buffer_reserve(&(*out)->key, USUAL_CANDIDATE_BYTES);

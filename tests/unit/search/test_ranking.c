@@ -3,7 +3,9 @@
 #include <float.h>
 #include <math.h>
 
+#include "core/base/limits.h"
 #include "core/search/collect/best_scores.h"
+#include "core/search/collect/ranker.h"
 #include "tests/support/support.h"
 
 static candidate_t candidate_of(float score, slice_t id, arena_t *arena) {
@@ -192,10 +194,31 @@ static void the_lowest_of_the_best_scores_is_the_kth(void **state) {
                 sorted[place] = sorted[place - 1];
             }
             sorted[place] = score;
-            assert_true(best_scores_lowest(&best) == (i + 1 < best.k ? -INFINITY : sorted[best.k - 1]));
+            assert_true(best_scores_lowest(&best) ==
+                        (i + 1 < best.k ? -INFINITY : sorted[best.k - 1]));
         }
         free(best.nodes.items);
     }
+}
+
+/* The rows of one score stay held until k have beaten them. A ranker that looked for losers after
+ * each of those would take minutes here. No row needs a key, so the span has no segment. */
+static void the_cutoff_climbs_plateaus_of_equal_scores(void **state) {
+    (void)state;
+    enum { K = LIMIT_K, PLATEAUS = 10, TIES = K / 4 / PLATEAUS };
+    order_t by_score = {0};
+    span_t span = {0};
+    ranker_t *ranker;
+    assert_ok(ranker_new(&ranker, K, &by_score, &(schema_t){0}, test_arena(), &err));
+    collector_t *collector = ranker_collector(ranker);
+    for (int plateau = 0; plateau < PLATEAUS; plateau++) {
+        for (uint32_t row = 0; row < K + TIES; row++) {
+            assert_int_equal(collector->score_cutoff == (float)plateau, row >= K);
+            collector->offer(collector, &span, row, (float)plateau, 0);
+        }
+    }
+    assert_int_equal(ranker_take_admitted(ranker, 0), K * PLATEAUS);
+    ranker_destroy(&ranker);
 }
 
 int main(void) {
@@ -204,6 +227,7 @@ int main(void) {
         cmocka_unit_test(a_packed_candidate_is_whole_or_refused),
         cmocka_unit_test(a_ranking_is_the_start_of_the_sorted_list),
         cmocka_unit_test(the_lowest_of_the_best_scores_is_the_kth),
+        cmocka_unit_test(the_cutoff_climbs_plateaus_of_equal_scores),
         cmocka_unit_test(a_ranking_has_only_the_best_of_each_group),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
