@@ -118,11 +118,58 @@ static void a_message_may_be_sent_before_its_port_opens(void **state) {
     port_destroy(&port);
 }
 
+enum { CUTOFF_FLEET = 4, CUTOFFS = 500 };
+
+/* Acknowledges each cutoff, until it is interrupted. */
+static void *acknowledge_cutoffs(void *argument) {
+    port_t *port = argument;
+    while (!port_is_interrupted(port)) {
+        for (const message_t *cutoff; (cutoff = port_receive(port));) {
+            port_post(port, MESSAGE(credit, cutoff->from, cutoff->id, .list = 0));
+        }
+        port_wait(port, -1);
+    }
+    return NULL;
+}
+
+/* A cutoff is only a hint, so no search would show that its scanners had slept through it. */
+static void a_cutoff_wakes_every_scanner_and_so_does_an_interrupt(void **state) {
+    (void)state;
+    port_t *coordinator;
+    port_t *scanners[2];
+    pthread_t threads[COUNT_OF(scanners)];
+    assert_ok(port_open(&coordinator, CUTOFF_FLEET, address_of(0, ACTOR_COORDINATOR, 0), &err));
+    for (uint32_t i = 0; i < COUNT_OF(scanners); i++) {
+        assert_ok(port_open(&scanners[i], CUTOFF_FLEET, address_of(0, ACTOR_SCANNER, i), &err));
+        assert_int_equal(pthread_create(&threads[i], NULL, acknowledge_cutoffs, scanners[i]), 0);
+    }
+    address_t broadcast = address_of(0, ACTOR_BROADCAST, BROADCAST_OWN);
+    for (uint64_t id = 0; id < CUTOFFS; id++) {
+        port_post(coordinator, MESSAGE(cutoff, broadcast, id, .list = 0));
+        for (size_t i = 0; i < COUNT_OF(scanners); i++) {
+            assert_int_equal(await_message(coordinator)->id, id);
+        }
+    }
+    for (uint32_t i = 0; i < COUNT_OF(scanners); i++) {
+        port_interrupt(scanners[i]);
+        assert_int_equal(pthread_join(threads[i], NULL), 0);
+
+        /* A count that outlived its messages would keep an idle scanner spinning. */
+        doorbell_t *bell = doorbell_acquire(CUTOFF_FLEET, address_of(0, ACTOR_SCANNER, i));
+        assert_null(port_receive(scanners[i]));
+        assert_int_equal(doorbell_unread(bell, INPUT_BROADCAST), 0);
+        doorbell_release(&bell);
+        port_destroy(&scanners[i]);
+    }
+    port_destroy(&coordinator);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_bounces_arrives_later_and_in_order),
         cmocka_unit_test(every_message_wakes_its_recipient),
         cmocka_unit_test(a_message_may_be_sent_before_its_port_opens),
+        cmocka_unit_test(a_cutoff_wakes_every_scanner_and_so_does_an_interrupt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
