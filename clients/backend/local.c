@@ -27,11 +27,11 @@ static status_t send_call(backend_t *backend, const api_call_t *call, uint64_t *
 
 static const message_t *receive(backend_t *backend, int fd) {
     local_t *local = (local_t *)backend;
-    const operation_t *operation = local->call.operation;
-    bool packs = backend->may_pack && operation && !operation->to_response;
-    const message_t *reply =
-        client_receive(fleet_client(local->fleet), packs ? BODY_PACKED : BODY_DECODED, fd);
-    if (!reply || !local->call.operation->to_response) {
+    /* There is no operation yet while the first line of input is awaited. */
+    bool converts = local->call.operation && local->call.operation->to_response;
+    body_form_t form = backend->may_pack && !converts ? BODY_PACKED : BODY_DECODED;
+    const message_t *reply = client_receive(fleet_client(local->fleet), form, fd);
+    if (!reply || !converts) {
         return reply;
     }
     local->converted = *MESSAGE(answer, reply->to, reply->id, .body = {0});

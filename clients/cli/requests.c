@@ -1,5 +1,5 @@
-/* Lines that are read and not yet answered wait in a ring. The only blocking call wakes for answers
- * and input alike, so the program at the other end of a pipe may await one before it sends more. */
+/* Lines that are read and not yet answered wait in a ring. While an answer is due, a wait for input
+ * also ends at the answer, so the sender of the lines may await it before it sends more. */
 #include "clients/cli/requests.h"
 
 #include <inttypes.h>
