@@ -23,7 +23,7 @@ UNION_TARGETS = {10: Target(1)}
 SHORT_TARGETS = {10: Target(1, peers=("Lucene", "tantivy"), allowed_us=25)}
 
 TENFOLD_COPIES = 10
-TENFOLD_TARGETS = {10: Target(2)}
+TENFOLD_TARGETS = {10: Target(2), 100: Target(2)}
 TENFOLD_CHECKED_ONE_IN = 10
 
 Times = dict[str, dict[str, float]]
@@ -66,7 +66,8 @@ def run_tenfold(options: argparse.Namespace) -> Iterator[Result]:
         yield "## Keyword search on ten times the passages"
         yield (
             f"{_conditions(database)} The passages are repeated under new ids, so the top 10 are "
-            "mostly the copies of one. Every answer is checked against Lucene's, and one in "
+            "mostly the copies of one, which flatters both engines; the top 100 are about ten "
+            "different ones. Every answer is checked against Lucene's, and one in "
             f"{TENFOLD_CHECKED_ONE_IN} against `prune: false`."
         )
         times = yield from _compare(options, database, TENFOLD_COPIES, workloads, {})
