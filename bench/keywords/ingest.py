@@ -58,7 +58,7 @@ def _tutti(program: Path, documents: Path, count: int, cores: int) -> Build:
         return Build(seconds, index_bytes, _answers(database, documents))
 
 
-def _tantivy(documents: Path) -> Build:
+def _tantivy(documents: Path, count: int) -> Build:
     log("ingesting the passages into tantivy")
     with tempfile.TemporaryDirectory(prefix=".db.", dir=cache_root()) as scratch, timing.cores(1):
         folder = Path(scratch) / "index"
@@ -66,6 +66,9 @@ def _tantivy(documents: Path) -> Build:
         start = time.perf_counter()
         peers.build_tantivy(documents, folder)
         seconds = time.perf_counter() - start
+        held = peers.tantivy_documents(folder)
+        if held != count:
+            raise BenchError(f"tantivy holds {held:,} passages, not {count:,}")
         return Build(seconds, sum(file.stat().st_size for file in folder.iterdir()))
 
 
@@ -81,7 +84,7 @@ def run(options: argparse.Namespace) -> Iterator[Result]:
     for _ in range(ROUNDS):
         for cores, builds in ours.items():
             builds.append(_tutti(options.tutti, documents, count, cores))
-        theirs.append(_tantivy(documents))
+        theirs.append(_tantivy(documents, count))
     if len({(build.index_bytes, build.answers) for each in ours.values() for build in each}) != 1:
         raise BenchError("tutti's databases of the same passages differ in size or in answers")
     best = {cores: _fastest(builds) for cores, builds in ours.items()}

@@ -51,6 +51,17 @@ def build_tantivy(documents: Path, folder: Path) -> None:
     writer.wait_merging_threads()
 
 
+def _one_segment(index: tantivy.Index) -> tantivy.Searcher:
+    searcher = index.searcher()
+    if searcher.num_segments != 1:
+        raise BenchError(f"tantivy made {searcher.num_segments} segments, not one")
+    return searcher
+
+
+def tantivy_documents(folder: Path) -> int:
+    return _one_segment(tantivy.Index.open(str(folder))).num_docs
+
+
 def _tantivy_syntax(query: Query) -> str:
     """tantivy's parser drops a word that comes again, which tutti and Lucene count each time."""
     if query.kind == "phrase":
@@ -62,9 +73,7 @@ def _tantivy_syntax(query: Query) -> str:
 def open_tantivy(documents: Path) -> Search[Query]:
     name = f"indexes/words-{_digest(documents)}/tantivy-{TANTIVY_VERSION}"
     index = tantivy.Index.open(str(cached(name, lambda draft: build_tantivy(documents, draft))))
-    searcher = index.searcher()
-    if searcher.num_segments != 1:
-        raise BenchError(f"tantivy made {searcher.num_segments} segments, not one")
+    searcher = _one_segment(index)
 
     def search(query: Query, k: int) -> Answer:
         parsed = index.parse_query(_tantivy_syntax(query), ["text"])

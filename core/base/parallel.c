@@ -17,7 +17,7 @@ typedef struct task_slot {
     task_queue_t *queue;
     void *task;
     struct task_slot *next_waiting;
-    atomic_bool has_run;
+    atomic_bool has_run; /* the job peeks at it without the lock */
 } task_slot_t;
 
 typedef struct {
@@ -65,8 +65,8 @@ static bool run_waiting(thread_pool_t *pool, const task_queue_t *queue, size_t t
     pthread_mutex_unlock(&pool->lock);
     owner->type->run(owner->context, slot->task, thread);
     pthread_mutex_lock(&pool->lock);
+    slot->has_run = true; /* the job takes the lock before it collects, so its queue still exists */
     pthread_cond_signal(&owner->progressed);
-    slot->has_run = true; /* last, since the job may then destroy its queue */
     return true;
 }
 

@@ -228,7 +228,7 @@ static status_t read_file(input_t *input, row_reader_t *reader, stream_origin_t 
     reader->source = source;
     if (is_json(origin.name, stream_window(stream))) {
         reader->json = json_rows_new(&reader->stream);
-        TRY(json_batches_read(reader->json, source->name, add_json_row, reader, err));
+        TRY(json_batches_read(reader->json, add_json_row, reader, err));
     } else {
         TRY(csv_rows_open(&reader->csv, reader->stream, source, &input->known,
                           input->options.id_field, err));

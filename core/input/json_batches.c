@@ -3,8 +3,6 @@
  */
 #include "core/input/json_batches.h"
 
-#include <inttypes.h>
-
 #include "core/base/memory_permit.h"
 #include "core/base/pack.h"
 #include "core/base/parallel.h"
@@ -12,7 +10,8 @@
 enum { BATCH_BYTES = 64 << 10 };
 
 typedef struct {
-    const char *name;
+    json_rows_t *rows;
+    task_queue_t *queue;
     json_row_fn *take;
     void *context;
     failure_t failure; /* the first, in the file's order */
@@ -31,21 +30,15 @@ typedef struct {
     arena_t arena;
 } json_batch_t;
 
-static status_t parse_row(const batch_reader_t *reader, json_row_t *row, slice_t text,
-                          arena_t *arena, failure_t *err) {
-    return json_rows_parse(&row->value, text, arena, err)
-               ? failure_wrap(err, "%s line %" PRIu64, reader->name, row->line)
-               : STATUS_OK;
-}
-
-static void parse_batch(void *reader, void *task, size_t thread) {
+static void parse_batch(void *context, void *task, size_t thread) {
     (void)thread;
+    const batch_reader_t *reader = context;
     json_batch_t *batch = task;
     const char *text = batch->texts.data;
     for (batch->parsed = 0; batch->parsed < batch->rows.count; batch->parsed++) {
         struct batched_row *next = &batch->rows.items[batch->parsed];
-        if (parse_row(reader, &next->row, (slice_t){text, next->text_size}, &batch->arena,
-                      &batch->failure)) {
+        if (json_rows_parse(reader->rows, (slice_t){text, next->text_size}, next->row.line,
+                            &next->row.value, &batch->arena, &batch->failure)) {
             break;
         }
         text += next->text_size;
@@ -84,50 +77,56 @@ static void release_batch(void *task) {
 static status_t take_long_row(const batch_reader_t *reader, json_row_t *row, slice_t text,
                               failure_t *err) {
     arena_t arena = {0};
-    bool failed =
-        parse_row(reader, row, text, &arena, err) || reader->take(reader->context, row, err);
+    bool failed = json_rows_parse(reader->rows, text, row->line, &row->value, &arena, err) ||
+                  reader->take(reader->context, row, err);
     arena_free(&arena);
     memory_permit_release(); /* which the stream may have acquired for the row */
     return failed ? failure_code(err) : STATUS_OK;
 }
 
+/* Hands over all the rows that have been read. */
+static status_t catch_up(void *context, failure_t *err) {
+    batch_reader_t *reader = context;
+    task_queue_submit(reader->queue);
+    task_queue_drain(reader->queue);
+    if (reader->failure.code) {
+        *err = reader->failure;
+    }
+    return reader->failure.code;
+}
+
 /* Stops early once the reader has a failure. */
-static status_t submit_rows(batch_reader_t *reader, json_rows_t *rows, task_queue_t *queue,
-                            failure_t *err) {
+static status_t submit_rows(batch_reader_t *reader, failure_t *err) {
     while (!reader->failure.code) {
         slice_t text;
-        TRY(json_rows_next_text(rows, &text, err));
-        json_row_t row = {.line = json_rows_line(rows)};
+        TRY(json_rows_next_text(reader->rows, &text, err));
+        json_row_t row = {.line = json_rows_line(reader->rows)};
         if (!text.size) {
             break;
         }
         if (text.size > 2 * BATCH_BYTES) {
-            task_queue_submit(queue);
-            task_queue_drain(queue);
-            TRY(reader->failure.code ? STATUS_OK : take_long_row(reader, &row, text, err));
+            TRY(catch_up(reader, err));
+            TRY(take_long_row(reader, &row, text, err));
             continue;
         }
-        json_batch_t *batch = task_queue_next(queue);
+        json_batch_t *batch = task_queue_next(reader->queue);
         buffer_append_slice(&batch->texts, text);
         list_push(&batch->rows, (struct batched_row){text.size, row});
         if (batch->texts.size >= BATCH_BYTES) {
-            task_queue_submit(queue);
+            task_queue_submit(reader->queue);
         }
     }
     return STATUS_OK;
 }
 
-status_t json_batches_read(json_rows_t *rows, const char *name, json_row_fn *take, void *context,
-                           failure_t *err) {
+status_t json_batches_read(json_rows_t *rows, json_row_fn *take, void *context, failure_t *err) {
     static const task_type_t type = {sizeof(json_batch_t), parse_batch, take_batch, release_batch};
-    batch_reader_t reader = {.name = name, .take = take, .context = context};
-    task_queue_t *queue = task_queue_new(&type, &reader);
-    status_t status = submit_rows(&reader, rows, queue, err);
-    task_queue_submit(queue);
-    task_queue_destroy(&queue);
-    if (reader.failure.code) { /* it lies before whatever stopped the reading */
-        *err = reader.failure;
-        return failure_code(err);
-    }
-    return status;
+    batch_reader_t reader = {.rows = rows, .take = take, .context = context};
+    reader.queue = task_queue_new(&type, &reader);
+    stream_on_idle(json_rows_stream(rows), catch_up, &reader);
+    status_t reading = submit_rows(&reader, err);
+    stream_on_idle(json_rows_stream(rows), NULL, NULL);
+    status_t earlier = catch_up(&reader, err); /* its rows lie before what stopped the reading */
+    task_queue_destroy(&reader.queue);
+    return earlier ? earlier : reading;
 }

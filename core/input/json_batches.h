@@ -12,7 +12,7 @@ typedef struct {
 /* Called on the reading thread. The row is lent for the call. */
 typedef status_t json_row_fn(void *context, const json_row_t *row, failure_t *err);
 
-/* Calls `take` with each row, until the file's first error or the first of `take`'s own. `name` is
- * the file's, for errors. */
-MUST_CHECK status_t json_batches_read(json_rows_t *rows, const char *name, json_row_fn *take,
-                                      void *context, failure_t *err);
+/* Calls `take` with each row, until the file's first error or the first of `take`'s own. It catches
+ * up whenever a pipe pauses, so that an error does not wait for more input. */
+MUST_CHECK status_t json_batches_read(json_rows_t *rows, json_row_fn *take, void *context,
+                                      failure_t *err);

@@ -98,8 +98,8 @@ static bool scan_window(json_scan_t *scan, slice_t window) {
     return false;
 }
 
-static status_t fail_at_line(const json_rows_t *rows, failure_t *err) {
-    return failure_wrap(err, "%s line %" PRIu64, stream_name(rows->stream), rows->line);
+static status_t fail_at_line(const json_rows_t *rows, uint64_t line, failure_t *err) {
+    return failure_wrap(err, "%s line %" PRIu64, stream_name(rows->stream), line);
 }
 
 static status_t check_limits(const json_scan_t *scan, failure_t *err) {
@@ -115,12 +115,17 @@ static status_t check_limits(const json_scan_t *scan, failure_t *err) {
     return STATUS_OK;
 }
 
-status_t json_rows_parse(value_t *row, slice_t text, arena_t *arena, failure_t *err) {
+static status_t parse_text(value_t *row, slice_t text, arena_t *arena, failure_t *err) {
     status_t status = json_parse(row, text, arena, err);
     if (status) {
         TRY(utf8_require(text, err));
     }
     return status;
+}
+
+status_t json_rows_parse(const json_rows_t *rows, slice_t text, uint64_t line, value_t *row,
+                         arena_t *arena, failure_t *err) {
+    return parse_text(row, text, arena, err) ? fail_at_line(rows, line, err) : STATUS_OK;
 }
 
 static status_t read_object(json_rows_t *rows, slice_t *text, failure_t *err) {
@@ -133,7 +138,7 @@ static status_t read_object(json_rows_t *rows, slice_t *text, failure_t *err) {
     }
     *text = (slice_t){stream_window(rows->stream).data, scan.size};
     if (check_limits(&scan, err)) {
-        return fail_at_line(rows, err);
+        return fail_at_line(rows, rows->line, err);
     }
     stream_skip(rows->stream, scan.size);
     rows->row_line = rows->line;
@@ -173,7 +178,7 @@ static status_t refuse_text(const json_rows_t *rows, slice_t window, failure_t *
                        rows->position == AFTER_ELEMENT ? "a comma or ]" : "a document, in { }",
                        (int)shown, window.data);
     }
-    return fail_at_line(rows, err);
+    return fail_at_line(rows, rows->line, err);
 }
 
 status_t json_rows_next_text(json_rows_t *rows, slice_t *text, failure_t *err) {
@@ -193,7 +198,7 @@ status_t json_rows_next_text(json_rows_t *rows, slice_t *text, failure_t *err) {
     }
     if (rows->position != OUTSIDE_ARRAY) {
         failure_format(err, STATUS_INVALID, "broken JSON: the file ends before its array does");
-        return fail_at_line(rows, err);
+        return fail_at_line(rows, rows->line, err);
     }
     return STATUS_OK;
 }
@@ -203,10 +208,11 @@ status_t json_rows_next(json_rows_t *rows, value_t *row, bool *found, arena_t *a
     slice_t text;
     TRY(json_rows_next_text(rows, &text, err));
     *found = text.size > 0;
-    if (*found && json_rows_parse(row, text, arena, err)) {
-        return failure_wrap(err, "%s line %" PRIu64, stream_name(rows->stream), rows->row_line);
-    }
-    return STATUS_OK;
+    return *found ? json_rows_parse(rows, text, rows->row_line, row, arena, err) : STATUS_OK;
+}
+
+stream_t *json_rows_stream(const json_rows_t *rows) {
+    return rows->stream;
 }
 
 uint64_t json_rows_line(const json_rows_t *rows) {

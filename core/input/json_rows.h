@@ -17,10 +17,12 @@ void json_rows_destroy(json_rows_t **rows);
 MUST_CHECK status_t json_rows_next(json_rows_t *rows, value_t *row, bool *found, arena_t *arena,
                                    failure_t *err);
 /* json_rows_next in two steps, so that other threads can take the second. The first finds the next
- * object's text, which is empty at the end, and lent until the next call. The second's error does
- * not name the file or the line. */
+ * object's text, which is empty at the end, and lent until the next call. The second is given the
+ * text's `line`, for its error. */
 MUST_CHECK status_t json_rows_next_text(json_rows_t *rows, slice_t *text, failure_t *err);
-MUST_CHECK status_t json_rows_parse(value_t *row, slice_t text, arena_t *arena, failure_t *err);
+MUST_CHECK status_t json_rows_parse(const json_rows_t *rows, slice_t text, uint64_t line,
+                                    value_t *row, arena_t *arena, failure_t *err);
 
+stream_t *json_rows_stream(const json_rows_t *rows);
 /* The line on which the last object began, from 1. */
 uint64_t json_rows_line(const json_rows_t *rows);

@@ -17,6 +17,9 @@
 
 enum { CHUNK_BYTES = 1 << 17, WIDEST_CHARACTER_BYTES = 16 };
 
+/* Long enough for a fast writer to refill a pipe that was just emptied. */
+enum { IDLE_MS = 2 };
+
 /* Appends to the stream's bytes, perhaps nothing, or marks it ended. */
 typedef status_t refill_fn(stream_t *stream, failure_t *err);
 
@@ -33,6 +36,8 @@ struct stream {
     bool seekable;
     bool nonblocking;
     bool read_waits; /* as far as is known, a read waits for bytes rather than fail with EAGAIN */
+    stream_idle_fn *idle;
+    void *idle_context;
     uint64_t position;
     uint64_t total;
 
@@ -78,6 +83,9 @@ status_t stream_fill(stream_t *stream, size_t size, failure_t *err) {
 
 static status_t refill_from_file(stream_t *stream, failure_t *err) {
     struct pollfd file = {stream->fd, POLLIN, 0};
+    if (stream->idle && !stream->seekable && poll(&file, 1, IDLE_MS) == 0) {
+        TRY(stream->idle(stream->idle_context, err));
+    }
     bool may_wait = stream->read_waits && !stream->nonblocking && !cancel_is_watched();
     if (!stream->seekable && !may_wait &&
         poll(&file, 1, stream->nonblocking ? 0 : CANCEL_POLL_MS) <= 0) {
@@ -289,6 +297,13 @@ uint64_t stream_total(const stream_t *stream) {
 int stream_set_nonblocking(stream_t *stream) {
     stream->nonblocking = true;
     return stream->source ? stream_set_nonblocking(stream->source) : stream->fd;
+}
+
+void stream_on_idle(stream_t *stream, stream_idle_fn *idle, void *context) {
+    for (; stream; stream = stream->source) {
+        stream->idle = idle;
+        stream->idle_context = context;
+    }
 }
 
 int stream_plain_file(const stream_t *stream) {

@@ -27,6 +27,12 @@ MUST_CHECK status_t stream_fill(stream_t *stream, size_t size, failure_t *err);
  * descriptor that becomes readable when a retry may succeed. */
 int stream_set_nonblocking(stream_t *stream);
 
+/* Lets a reader finish the work that it has put off, instead of just waiting. An error ends the
+ * read. It must not read from the stream. */
+typedef status_t stream_idle_fn(void *context, failure_t *err);
+/* From now on, a read calls `idle`, unless that is NULL, when a pipe stays empty for a moment. */
+void stream_on_idle(stream_t *stream, stream_idle_fn *idle, void *context);
+
 /* The path, or "standard input". */
 const char *stream_name(const stream_t *stream);
 /* Bytes of the file itself: read so far, and in all (0 for a pipe). */

@@ -1,4 +1,4 @@
-"""`--threads` decides how many threads an ingest uses."""
+"""`--threads` decides how many threads an ingest uses, and delays no error."""
 
 import json
 import subprocess
@@ -20,3 +20,15 @@ def test_an_ingest_starts_a_helper_for_each_further_thread(tmp_path, threads):
         outcome = json.loads(ingest.communicate()[0])
     assert names.count("tutti-helper\n") == threads - 1
     assert outcome["added"] == len(rows)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("rest", ["", '{"a": "half a li'])
+def test_a_bad_line_is_reported_while_its_pipe_stays_open(tmp_path, threads, rest):
+    command = [PROGRAM, "ingest", tmp_path / "db", "-", "--json", "--threads", str(threads)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as ingest:
+        ingest.stdin.write(('{"a": 1}\n' * 1000 + '{"a": tru}\n' + rest).encode())
+        ingest.stdin.flush()
+        assert ingest.wait(timeout=120) == 2
+        error = json.loads(ingest.stderr.read())["error"]
+    assert error["message"].startswith("standard input line 1001: broken JSON")

@@ -135,8 +135,9 @@ static status_t submit_row(shard_buffers_t *buffers, size_t *bytes, failure_t *e
     }
     list_push(&batch->rows, (loaded_row_t){.row = row});
     buffers->taken++;
-    *bytes += row.bytes;
-    batch->bytes += row.bytes;
+    size_t held = sizeof(loaded_row_t) + row.id.size + row.bytes; /* a body may be one byte */
+    *bytes += held;
+    batch->bytes += held;
     if (batch->bytes >= BATCH_BYTES) {
         task_queue_submit(buffers->queue);
     }

@@ -28,7 +28,7 @@ typedef struct {
 shard_buffers_t *shard_buffers_new(input_t *input, size_t shard_count);
 void shard_buffers_destroy(shard_buffers_t **buffers);
 
-/* Takes the input's next rows, until they come to more than `bytes` before parsing, or it ends. An
+/* Takes the input's next rows, until they hold more than `bytes` before parsing, or it ends. An
  * error is that of the first bad row. A long row takes the memory permit, for the caller to
  * release. */
 MUST_CHECK status_t shard_buffers_fill(shard_buffers_t *buffers, size_t bytes, failure_t *err);

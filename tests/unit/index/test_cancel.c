@@ -4,19 +4,9 @@
 #include "core/index/ingest/ingest.h"
 #include "core/vector/codec.h"
 #include "tests/fixture/database.h"
+#include "tests/support/countdown.h"
 
 enum { ROWS = CODEC_LEAST_VECTORS + 50, DIMENSIONS = 8, POINTS = 16 };
-
-typedef struct {
-    cancellation_t cancellation;
-    uint64_t asked;
-    uint64_t due; /* it is requested when it has been asked this often */
-} countdown_t;
-
-static bool is_due(cancellation_t *cancellation) {
-    countdown_t *countdown = (countdown_t *)cancellation;
-    return ++countdown->asked >= countdown->due;
-}
 
 /* Enough to train a codec and build a graph, and with ids that come again in a later segment. */
 static const char *write_rows(void) {
@@ -45,7 +35,6 @@ static status_t prepare(store_t *store, const char *path, countdown_t *countdown
         .files = &(ingest_file_t){.origin = origin_of(path)},
         .file_count = 1,
         .budget_bytes = 400 << 10};
-    countdown->cancellation = (cancellation_t){.is_requested = is_due};
     cancel_watch(&countdown->cancellation);
     status_t status = ingest_prepare(change, &(ingested_t){0}, store, &order, test_arena(), err);
     cancel_watch(NULL);
@@ -64,7 +53,7 @@ static void a_cancelled_ingest_leaves_nothing(void **state) {
     test_database_t database = test_database_open(NULL);
     store_t *store = database.store;
     change_t change;
-    countdown_t whole = {.due = UINT64_MAX};
+    countdown_t whole = countdown_from(UINT64_MAX);
     assert_ok(prepare(store, path, &whole, &change, &err));
     assert_int_equal(change.addition.codecs_count, 1);
     assert_true(change.addition.shards[0].segments_count > 1);
@@ -72,7 +61,7 @@ static void a_cancelled_ingest_leaves_nothing(void **state) {
     load_discard(store, change.files, change.files_count);
 
     for (uint64_t point = 0; point <= POINTS; point++) {
-        countdown_t countdown = {.due = whole.asked * point / POINTS};
+        countdown_t countdown = countdown_from(whole.asked * point / POINTS);
         assert_fails(prepare(store, path, &countdown, &change, &err), STATUS_INCOMPLETE,
                      "cancelled");
         assert_int_equal(count_files(store, MANIFEST_FILES) + count_files(store, STORE_DRAFTS), 0);

@@ -1,9 +1,11 @@
-/* The number of threads changes no stored byte and no error. */
+/* The number of threads changes no stored byte and no error, and a cancelled job leaves nothing. */
 #include <stdio.h>
 
 #include "core/base/parallel.h"
 #include "core/index/ingest/ingest.h"
+#include "core/index/maintain/compact.h"
 #include "tests/fixture/database.h"
+#include "tests/support/countdown.h"
 
 enum { ROWS = 2400, IDS = 2300, LONG_ROW = 1500 };
 
@@ -53,8 +55,9 @@ static status_t prepare(store_t *store, const char *path, size_t budget_bytes, c
                         failure_t *err) {
     ingest_job_t job = {
         .collection = SLICE("default"),
-        .options = {.schema = test_json("{'fields': {'body': {'type': 'text', 'analyzer': 'english'}, "
-                                        "'n': {'type': 'int'}}}"),
+        .options = {.schema =
+                        test_json("{'fields': {'body': {'type': 'text', 'analyzer': 'english'}, "
+                                  "'n': {'type': 'int'}}}"),
                     .shards = 2,
                     .keep_last = true},
         .files = &(ingest_file_t){.origin = origin_of(path)},
@@ -85,7 +88,8 @@ static void describe_life(buffer_t *out, const char *path) {
         assert_ok(prepare(database.store, path, round ? 0 : 900 << 10, &change, &err));
         assert_int_equal(change.addition.codecs_count, 1);
         buffer_printf(out, "%llx ", (unsigned long long)change.addition_digest);
-        assert_ok(change_commit(database.store, &database.snapshot, &change, &(outcome_t){0}, &err));
+        assert_ok(
+            change_commit(database.store, &database.snapshot, &change, &(outcome_t){0}, &err));
         assert_in_range(describe_segments(out, &database), round ? 2 : 4, round ? 2 : 20);
         if (!round) {
             test_database_compact(&database);
@@ -112,7 +116,8 @@ static void the_stored_bytes_are_the_same(void **state) {
     }
 }
 
-/* The second bad row is one that an earlier step of the same pass finds, so it is often found first. */
+/* The second bad row is one that an earlier step of the same pass finds, so it is often found
+ * first. */
 static void the_first_bad_row_is_the_error(void **state) {
     (void)state;
     static const char *const pairs[][3] = {
@@ -124,8 +129,8 @@ static void the_first_bad_row_is_the_error(void **state) {
     test_database_t database = test_database_open(NULL);
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         size_t row = 900 + random_below(&random, 700);
-        const char *path = write_rows(
-            (bad_row_t[2]){{row, pairs[i][0]}, {row + 1 + random_below(&random, 600), pairs[i][1]}});
+        const char *path = write_rows((bad_row_t[2]){
+            {row, pairs[i][0]}, {row + 1 + random_below(&random, 600), pairs[i][1]}});
         const char *place = arena_printf(test_arena(), "rows.jsonl line %zu", row).data;
         failure_t failures[COUNT_OF(THREAD_COUNTS)];
         for (size_t j = 0; j < COUNT_OF(THREAD_COUNTS); j++) {
@@ -143,10 +148,60 @@ static void the_first_bad_row_is_the_error(void **state) {
     test_database_close(&database);
 }
 
+static size_t count_files(store_t *store) {
+    listing_t files;
+    listing_t drafts;
+    assert_ok(store_list(store, MANIFEST_FILES, &files, test_arena(), &err));
+    assert_ok(store_list(store, STORE_DRAFTS, &drafts, test_arena(), &err));
+    return files.count + drafts.count;
+}
+
+/* Prepares an ingest of `path`, or a compaction if that is NULL, and returns how often it polled.
+ * That varies with the tasks that this thread gets, so a late cancellation may go unseen. */
+static uint64_t cancel_after(uint64_t polls, const test_database_t *database, const char *path) {
+    store_t *store = database->store;
+    size_t files = count_files(store);
+    countdown_t countdown = countdown_from(polls);
+    change_t change;
+    failure_t failure;
+    cancel_watch(&countdown.cancellation);
+    status_t status = path ? prepare(store, path, 0, &change, &failure)
+                           : compact_prepare(&change, store, database->snapshot,
+                                             test_database_collection(database), (compaction_t){0},
+                                             test_arena(), &failure);
+    cancel_watch(NULL);
+    assert_int_equal(status, countdown.cancellation.seen ? STATUS_INCOMPLETE : STATUS_OK);
+    assert_int_equal(count_files(store), files + (status ? 0 : change.files_count));
+    return countdown.asked;
+}
+
+static void a_job_that_is_cancelled_among_helpers_leaves_nothing(void **state) {
+    (void)state;
+    enum { POINTS = 6 };
+    const char *path = write_rows((bad_row_t[2]){0});
+    thread_pool_t *pool = thread_pool_new(5, false);
+    thread_pool_install(pool);
+    test_database_t database = test_database_open(NULL);
+    change_t change;
+    assert_ok(prepare(database.store, path, 900 << 10, &change, &err));
+    assert_ok(change_commit(database.store, &database.snapshot, &change, &(outcome_t){0}, &err));
+    const char *jobs[] = {path, NULL};
+    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+        uint64_t polls = cancel_after(UINT64_MAX, &database, jobs[i]);
+        for (uint64_t point = 1; point < POINTS; point++) {
+            cancel_after(polls * point / POINTS, &database, jobs[i]);
+        }
+    }
+    test_database_close(&database);
+    thread_pool_install(NULL);
+    thread_pool_destroy(&pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_stored_bytes_are_the_same),
         cmocka_unit_test(the_first_bad_row_is_the_error),
+        cmocka_unit_test(a_job_that_is_cancelled_among_helpers_leaves_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/base/parallel.h"
@@ -68,10 +69,44 @@ static void jobs_that_share_a_pool_each_collect_in_order(void **state) {
         pthread_join(threads[i], NULL);
         assert_int_equal(jobs[i].faults, 0);
         assert_int_equal(jobs[i].collected, TASKS);
-        assert_int_equal(jobs[i].runs[0] + jobs[i].runs[1] + jobs[i].runs[2] + jobs[i].runs[3], TASKS);
+        assert_int_equal(jobs[i].runs[0] + jobs[i].runs[1] + jobs[i].runs[2] + jobs[i].runs[3],
+                         TASKS);
     }
     assert_int_equal(jobs[2].runs[0], TASKS);
     thread_pool_destroy(&pool);
+}
+
+enum { CANNOT_FORBID = 77, NOBODY = 65534 };
+
+static void *do_nothing(void *argument) {
+    return argument;
+}
+
+/* Returns an exit status. The limit does not bind root. */
+static int count_squares_with_threads_forbidden(void) {
+    pthread_t thread;
+    if ((getuid() == 0 && setuid(NOBODY)) || setrlimit(RLIMIT_NPROC, &(struct rlimit){0}) ||
+        pthread_create(&thread, NULL, do_nothing, NULL) == 0) {
+        return CANNOT_FORBID;
+    }
+    counting_job_t job = {.pool = thread_pool_new(THREADS, false)};
+    count_squares(&job);
+    thread_pool_destroy(&job.pool);
+    return job.faults || job.collected != TASKS || job.runs[0] != TASKS;
+}
+
+static void a_job_whose_helpers_cannot_start_runs_its_tasks_itself(void **state) {
+    (void)state;
+    pid_t child = fork();
+    if (child == 0) {
+        _exit(count_squares_with_threads_forbidden());
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == CANNOT_FORBID) {
+        skip();
+    }
+    assert_int_equal(status, 0);
 }
 
 typedef struct {
@@ -114,6 +149,7 @@ static void all_threads_work_at_once_and_helpers_yield(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(jobs_that_share_a_pool_each_collect_in_order),
+        cmocka_unit_test(a_job_whose_helpers_cannot_start_runs_its_tasks_itself),
         cmocka_unit_test(all_threads_work_at_once_and_helpers_yield),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
