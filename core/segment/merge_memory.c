@@ -1,7 +1,7 @@
 /* Stored documents are streamed, and so is text but for one word's list. The row mapping and the
  * columns' strings are held throughout, plus at any time either a list, one graph or the titles. A
- * growing list may take twice its size. What each thread needs is not counted: it has
- * a bound of its own, and the size of the pool allows for it. */
+ * growing list may take twice its size. The size of the pool allows for what each
+ * thread needs, which is not counted here. */
 #include "core/segment/merge_memory.h"
 
 #include "core/segment/columns/column.h"

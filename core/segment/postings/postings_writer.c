@@ -4,8 +4,8 @@
 #include "core/base/spool.h"
 #include "core/segment/postings/postings_format.h"
 
-/* After a list with more rows than this, a batch frees the memory that it needed. */
-enum { KEPT_ROWS = 1 << 16 };
+/* After a list that needed room for more rows or gaps than this, a batch frees that room. */
+enum { KEPT_ROWS = 1 << 16, KEPT_GAPS = 1 << 18 };
 
 typedef struct {
     uint64_t offset;
@@ -214,7 +214,7 @@ void postings_batch_end_word(postings_batch_t *batch, slice_t word) {
     } else {
         spool_append(batch->lists, list->bytes.data, list->bytes.size);
     }
-    if (list->size > KEPT_ROWS) {
+    if (list->size > KEPT_ROWS || list->gaps.capacity > KEPT_GAPS) {
         postings_batch_close(batch);
     }
     list->blocks.count = list->ends.count = list->size = 0;

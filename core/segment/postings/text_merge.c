@@ -7,9 +7,10 @@
 #include "core/segment/postings/text_index.h"
 #include "core/segment/postings/text_writer.h"
 
-/* A batch holds its current list in memory, so lists with more rows than this are merged one at a
- * time. */
-enum { LONG_LIST_ROWS = 2 << 20 };
+/* A batch holds its current list in memory, and the positions of that list's last block. So *long*
+ * lists are merged one at a time: those with more rows than this, or with a row that has the word
+ * more often than this. */
+enum { LONG_LIST_ROWS = 2 << 20, LONG_LIST_COUNT = LONG_LIST_ROWS / POSTINGS_BLOCK };
 
 typedef struct {
     text_sources_t sources;
@@ -33,6 +34,7 @@ typedef struct {
     uint32_t new_row; /* of kept[at]; ROW_NONE at the end */
     uint32_t at;
     uint32_t size;
+    uint32_t highest_count;
     struct kept_posting {
         uint32_t new_row;
         uint32_t count;
@@ -47,6 +49,7 @@ static void read_block(const text_merger_t *merger, text_input_t *input) {
     postings_t *postings = &input->postings;
     const postings_block_t *parts = &postings->parts;
     uint32_t size = 0;
+    uint32_t highest_count = 0;
     uint64_t gaps = 0;
     for (uint32_t i = 0; i < parts->size && postings->rows[i] < input->source->rows; i++) {
         uint32_t new_row = input->source->new_rows[postings->rows[i]];
@@ -54,6 +57,7 @@ static void read_block(const text_merger_t *merger, text_input_t *input) {
         input->kept[size] = (struct kept_posting){new_row, count, 0, gaps};
         size += new_row != ROW_NONE;
         gaps += count;
+        highest_count = MAXIMUM(highest_count, count);
     }
     for (uint32_t i = 0; i < size; i++) {
         input->kept[i].length = merger->lengths[input->kept[i].new_row];
@@ -64,6 +68,7 @@ static void read_block(const text_merger_t *merger, text_input_t *input) {
     }
     input->at = 0;
     input->size = size;
+    input->highest_count = highest_count;
 }
 
 /* Reads the unpacked block, or the first later one that has a posting to keep. */
@@ -111,10 +116,12 @@ static void merge_word(text_merger_t *merger, text_input_t **inputs, size_t coun
         find_kept(merger, inputs[i]);
         input_heap_replace(&heap, i, inputs[i]);
     }
-    if (rows > LONG_LIST_ROWS) {
-        pthread_mutex_lock(&merger->long_list);
-    }
+    bool is_long = false;
     while (inputs[0]->new_row != ROW_NONE) {
+        if (!is_long && (rows > LONG_LIST_ROWS || inputs[0]->highest_count > LONG_LIST_COUNT)) {
+            is_long = true;
+            pthread_mutex_lock(&merger->long_list);
+        }
         uint32_t limit = ROW_NONE;
         for (size_t child = 1; child < MINIMUM(count, 3U); child++) {
             limit = MINIMUM(limit, inputs[child]->new_row);
@@ -123,7 +130,7 @@ static void merge_word(text_merger_t *merger, text_input_t **inputs, size_t coun
         input_heap_replace(&heap, 0, inputs[0]);
     }
     postings_batch_end_word(batch, buffer_slice(&inputs[0]->word));
-    if (rows > LONG_LIST_ROWS) {
+    if (is_long) {
         pthread_mutex_unlock(&merger->long_list);
     }
 }

@@ -27,6 +27,9 @@ static void print_words(FILE *file, random_t *random, uint32_t count) {
 static void print_row(FILE *file, random_t *random, size_t row, bool is_long) {
     fprintf(file, "{\"id\": \"d%zu\", \"body\": [\"", row * 7919 % IDS);
     print_words(file, random, is_long ? 20000 : random_below(random, 30));
+    for (int i = 0; is_long && i < 17000; i++) {
+        fputs("b z ", file); /* a merge takes the lists of such words one at a time */
+    }
     fprintf(file, "\", \"end\"], \"tag\": \"t%u\", \"n\": %u, \"v\": [1", random_below(random, 300),
             random_below(random, 1000));
     for (int i = 1; i < 8; i++) {
