@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tutti VERSION 0.1.0 LANGUAGES C)
+project(tutti VERSION 0.2.0 LANGUAGES C)
 
 option(TUTTI_TESTS "Build the tests" OFF)
 option(TUTTI_WERROR "Treat warnings as errors" OFF)

@@ -21,7 +21,7 @@ extern "C" {
 
 typedef struct tutti tutti_t;
 
-/* Such as "0.1.0". */
+/* Such as "0.2.0". */
 TUTTI_API const char *tutti_version(void);
 
 /* Opens the database at a path or an object store's URL. `options` is NULL, or a JSON object:
