@@ -7,9 +7,10 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import filters, fleet, growth, overload, page, relevance, report, soak, store, suggest
+from bench import filters, fleet, growth, overload, page, report, soak, store, suggest
 from bench.keywords import ingest
 from bench.keywords import suite as keywords
+from bench.relevance import suite as relevance
 from bench.report import Result, Verdict
 from bench.support import BenchError, log, positive
 from bench.vectors import approximate, scaling

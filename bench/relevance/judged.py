@@ -15,7 +15,7 @@ from bench.report import Result, Verdict
 from bench.support import BenchError, log
 from bench.support import run as run_command
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 SCIFACT = ROOT.parent / "shared/data/scifact"
 WEIGHTS = "onnx/model_quantized.onnx"
 

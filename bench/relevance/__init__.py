@@ -1,0 +1,1 @@
+"""How well tutti ranks: on judged queries, and on catalogues beside Meilisearch."""
