@@ -21,6 +21,13 @@ static status_t run(call_t *call, failure_t *err) {
         print_value(stdout, value_get(&tokens->items[i], "word"), SIZE_MAX);
         putchar('\n');
     }
+    /* Only the words go to standard output, which programs read. */
+    const value_t *terms = value_get(&answer, "terms");
+    for (size_t i = 0; terms && i < terms->count; i++) {
+        fputs(i ? " " : "also found by: ", stderr);
+        print_value(stderr, value_get(&terms->items[i], "word"), SIZE_MAX);
+        fputs(i + 1 < terms->count ? "" : "\n", stderr);
+    }
     return STATUS_OK;
 }
 

@@ -97,7 +97,7 @@ static status_t visit_members(const leaf_walk_t *walk, const value_t *object, si
         if (member->key.size) {
             memcpy(walk->name + prefix_size, member->key.data, member->key.size);
         }
-        if (!schema_is_id(walk->schema, name)) {
+        if (!schema_is_bare_id(walk->schema, name)) {
             leaf_t leaf = {name, schema_field_in_use(walk->schema, name), &member->value};
             TRY(visit_value(walk, leaf, err));
         }

@@ -57,12 +57,20 @@ const field_t *schema_field_in_use(const schema_t *schema, slice_t name) {
     return field && !field->vacant ? field : NULL;
 }
 
+bool schema_is_bare_id(const schema_t *schema, slice_t name) {
+    if (!schema_is_id(schema, name)) {
+        return false;
+    }
+    const field_t *field = schema_field_in_use(schema, name);
+    return !field || field->type != FIELD_TEXT;
+}
+
 status_t schema_require(const schema_t *schema, slice_t name, const field_t **field,
                         failure_t *err) {
-    if (schema_is_id(schema, name)) {
+    if (schema_is_bare_id(schema, name)) {
         return failure_set(err, STATUS_INVALID,
                            "\"%.*s\" holds the ids, which are not indexed; get documents by id, or "
-                           "copy the id into another field",
+                           "declare it as a text field",
                            SLICE_ARGS(name));
     }
     *field = schema_field(schema, name);
@@ -184,7 +192,7 @@ status_t schema_after_replace(schema_t *out, const schema_t *stored, const schem
         field_t field = stored->fields[i];
         field.wide = false;
         if (!field.inferred && !schema_field(given, field.name) &&
-            !schema_is_id(&kept, field.name)) {
+            (field.type == FIELD_TEXT || !schema_is_id(&kept, field.name))) {
             kept.fields[kept.field_count++] = field;
         }
     }

@@ -64,6 +64,7 @@ typedef struct {
     field_t *fields; /* in the order of their names' bytes */
     size_t field_count;
     slice_t id_field; /* the member that holds a document's id; empty until one is written */
+    slice_t title;    /* the text field that names a document; empty for none */
     double k1;
     double b;
     bool k1_given; /* set by a user, so schema_merge prefers it to the stored value */
@@ -87,7 +88,8 @@ MUST_CHECK status_t schema_parse(schema_t *out, const value_t *value, arena_t *a
 value_t schema_to_value(const schema_t *schema, arena_t *arena);
 const record_type_t *schema_record(void);
 
-/* Whether `name` is the member that holds the ids, which is stored but never indexed. */
+/* Whether `name` is the member that holds the ids, which is stored, and is indexed only if the
+ * schema has a text field of that name. */
 static inline bool schema_is_id(const schema_t *schema, slice_t name) {
     return schema->id_field.size && slice_equal(schema->id_field, name);
 }
@@ -96,6 +98,8 @@ static inline bool schema_is_id(const schema_t *schema, slice_t name) {
 const field_t *schema_field(const schema_t *schema, slice_t name);
 /* NULL for a vacant field too. */
 const field_t *schema_field_in_use(const schema_t *schema, slice_t name);
+/* Whether `name` is the member that holds the ids, and no text field. */
+bool schema_is_bare_id(const schema_t *schema, slice_t name);
 /* Looks up a name that a user typed. An unknown one is `invalid`, and suggests the nearest name. */
 MUST_CHECK status_t schema_require(const schema_t *schema, slice_t name, const field_t **field,
                                    failure_t *err);

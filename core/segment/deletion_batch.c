@@ -69,7 +69,9 @@ deletion_batch_t deletion_batch_extend(const deletion_batch_t *earlier, const se
         const field_t *field = &schema->fields[i];
         text_index_t index = text_index_open(segment_file(segment), field->name);
         if (index.documents) {
-            add_text(&batch, &(word_counts_query_t){segment, field, &index, rows, count}, earlier);
+            word_counts_query_t query = {segment, field, &index,
+                                         rows,    count, text_index_has_names(schema, field)};
+            add_text(&batch, &query, earlier);
         }
     }
     return batch;

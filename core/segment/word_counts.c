@@ -1,12 +1,11 @@
 /* Analysis alone cannot be trusted, since another Unicode library may have written the segment.
- * But a row's length is the sum of its words' counts in the postings. So if each word that we find
- * has the same count there, and those counts add up to the length, the row has no other word. */
+ * But a row's length and extras add up to the sum of its counts in the postings. So if each word
+ * that we find has the same count there, and those counts make that sum, the row has no other. */
 #include "core/segment/word_counts.h"
 
 #include "core/base/bits.h"
-#include "core/base/intern.h"
 #include "core/base/pack.h"
-#include "core/text/analyzer.h"
+#include "core/segment/postings/corpus.h"
 
 void word_counts_by_walking(const word_counts_query_t *query, word_counts_t *counts) {
     uint64_t *wanted = zalloc_array(bitset_words(query->index->postings.rows), sizeof *wanted);
@@ -29,16 +28,16 @@ void word_counts_by_walking(const word_counts_query_t *query, word_counts_t *cou
 }
 
 typedef struct {
-    uint32_t word; /* its number in `words` */
+    uint32_t word; /* its number in the corpus */
     uint32_t row;
 } row_word_t;
 
 typedef struct {
     const word_counts_query_t *query;
-    analyzer_t *analyzer;
+    packed_t extras;
     document_reader_t *reader;
     arena_t arena;
-    intern_t words;
+    corpus_t corpus;
     LIST(row_word_t) occurrences;
 } analysis_t;
 
@@ -58,15 +57,17 @@ static bool analyse_row(analysis_t *analysis, uint32_t row) {
     }
     const slice_t *texts;
     size_t text_count = document_texts(&stored, query->field->name, &texts, &analysis->arena);
-    size_t before = analysis->occurrences.count;
+    corpus_t *corpus = &analysis->corpus;
+    corpus->entries.count = 0;
+    uint32_t words = 0;
     for (size_t i = 0; i < text_count; i++) {
-        analyzer_start(analysis->analyzer, texts[i]);
-        for (token_t token; analyzer_next(analysis->analyzer, &token);) {
-            list_push(&analysis->occurrences,
-                      (row_word_t){intern_add(&analysis->words, token.word), row});
-        }
+        words += corpus_add(corpus, texts[i]);
     }
-    return analysis->occurrences.count - before == length;
+    for (size_t i = 0; i < corpus->entries.count; i++) {
+        list_push(&analysis->occurrences, (row_word_t){entry_term(corpus->entries.items[i]), row});
+    }
+    return words == length &&
+           corpus->entries.count - words == text_extras_of(&analysis->extras, row);
 }
 
 static int compare_occurrences(const void *left, const void *right) {
@@ -94,7 +95,7 @@ static bool prove_word(const analysis_t *analysis, size_t *next, word_counts_t *
     size_t end = analysis->occurrences.count;
     uint32_t number = occurrences[*next].word;
     dictionary_cursor_t word;
-    if (!dictionary_find(&index->words, intern_key(&analysis->words, number), &word)) {
+    if (!dictionary_find(&index->words, intern_key(&analysis->corpus.terms, number), &word)) {
         return false;
     }
     postings_t postings;
@@ -116,9 +117,15 @@ static bool prove_word(const analysis_t *analysis, size_t *next, word_counts_t *
 }
 
 bool word_counts_by_analysis(const word_counts_query_t *query, word_counts_t *counts) {
-    analysis_t analysis = {.query = query, .reader = document_reader_new()};
+    analysis_t analysis = {.query = query,
+                           .extras =
+                               text_extras_open(segment_file(query->segment), query->field->name),
+                           .reader = document_reader_new(),
+                           .corpus = {.has_written_forms = analyzer_stems(query->field->analyzer),
+                                      .has_names = query->has_names}};
     failure_t ignored;
-    bool proven = analyzer_new(&analysis.analyzer, query->field->analyzer, &ignored) == STATUS_OK;
+    bool proven =
+        analyzer_new(&analysis.corpus.analyzer, query->field->analyzer, &ignored) == STATUS_OK;
     for (size_t i = 0; proven && i < query->count; i++) {
         proven = analyse_row(&analysis, query->rows[i]);
     }
@@ -131,10 +138,10 @@ bool word_counts_by_analysis(const word_counts_query_t *query, word_counts_t *co
     sort_array(counts->items, counts->count, sizeof *counts->items, compare_ordinals);
 
     free(analysis.occurrences.items);
-    intern_free(&analysis.words);
+    corpus_free(&analysis.corpus);
     arena_free(&analysis.arena);
     document_reader_destroy(&analysis.reader);
-    analyzer_destroy(&analysis.analyzer);
+    analyzer_destroy(&analysis.corpus.analyzer);
     return proven;
 }
 

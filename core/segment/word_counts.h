@@ -22,6 +22,7 @@ typedef struct {
     const text_index_t *index;
     const uint32_t *rows;
     size_t count;
+    bool has_names; /* as text_index_has_names says */
 } word_counts_query_t;
 
 /* Uses whichever of the next two methods is cheaper. */

@@ -10,18 +10,20 @@
 
 #include "core/base/hash.h"
 #include "core/text/analyzer.h"
+#include "core/text/letters.h"
 #include "core/text/stemmer.h"
 
 /* Raise this with any change to the rules in this folder or in core/segment/titles, or to how
  * postings are stored. */
-enum { RULES_REVISION = 2 };
+enum { RULES_REVISION = 3 };
 
 /* Unicode never changes how a letter folds once it is assigned. So a table of foldings can differ
  * only in new letters, and those show here. */
 static uint8_t properties_of(ucs4_t letter) {
     bool is_in_word =
         uc_is_general_category_withtable(letter, UC_CATEGORY_MASK_L | UC_CATEGORY_MASK_N);
-    return (uint8_t)(uc_wordbreak_property(letter) << 1 | is_in_word);
+    return (uint8_t)(uc_wordbreak_property(letter) << 2 | letter_is_emoji(letter) << 1 |
+                     is_in_word);
 }
 
 /* The large blocks of ideographs and syllables are uniform, so a step passes over most of them. */
@@ -54,7 +56,7 @@ static uint64_t hash_words(const char *analyzer_name, slice_t text, uint64_t has
         return hash;
     }
     analyzer_start(analyzer, text);
-    for (token_t token; analyzer_next(analyzer, &token);) {
+    for (token_t token; analyzer_next_term(analyzer, &token);) {
         hash = hash_seeded(token.word, hash + token.start);
     }
     analyzer_destroy(&analyzer);
@@ -91,6 +93,8 @@ static uint64_t hash_samples(uint64_t hash) {
         {"standard",
          "O’Neil's 3.14 1,000 a:b a@b x_y İzmir Işık Fußweg cœur ＡＢ１２ ﬁn ½ ΟΔΌΣ йёж "
          "שָׁלוֹם كِتَاب \u070fܝܗ किताब ที่นี่ 北京 ｶﾞギぐ 서울 😀"},
+        {"standard", "log.getHTTPServer ÉtéÀParis WH-1000XM5 a_b‐c l’été don't C++ C# x86 ٣٫٤x "
+                     "❤️ 👍🏽 👩‍🚀 🇫🇷🇯🇵 ©"},
         {"arabic", "والمكتبات يكتبون"},
         {"armenian", "գրքերում աշխատանքները"},
         {"basque", "etxeetako liburuarekin"},

@@ -1,5 +1,6 @@
-/* Split, fold, stem. Stemming a word, or folding one that is not ASCII, costs many times more than
- * looking it up, and texts repeat their words, so the results are remembered. */
+/* Split, fold, stem. Each word may have parts, and end joined forms, which are folded and stemmed
+ * alike. Stemming a word, or folding one that is not ASCII, costs many times more than looking it
+ * up, and texts repeat their words, so the results are remembered. */
 #include "core/text/analyzer.h"
 
 #include <inttypes.h>
@@ -9,11 +10,17 @@
 #include "core/base/intern.h"
 #include "core/base/limits.h"
 #include "core/text/fold.h"
+#include "core/text/joins.h"
+#include "core/text/parts.h"
 #include "core/text/splitter.h"
 #include "core/text/stemmer.h"
+#include "core/text/term.h"
 
 /* A full cache is emptied. The common words soon return to it. */
 enum { CACHE_WORDS = 1 << 17, CACHED_WORD_BYTES = 48, HASH_DIGITS = 16 };
+
+/* Well short of any word that ends in a hash. */
+enum { MOST_STEMMED_BYTES = 200 };
 
 typedef struct {
     intern_t words;
@@ -24,8 +31,15 @@ typedef struct {
 struct analyzer {
     splitter_t splitter;
     stemmer_t *stemmer; /* NULL for `standard` */
-    buffer_t word;
-    word_cache_t cache;
+    uint32_t words;     /* of the text, so far */
+    word_chain_t chain;
+    tokens_t others; /* that end with the latest word */
+    size_t others_taken;
+    buffer_t folded;
+    buffer_t joined;
+    buffer_t stem;
+    word_cache_t foldings;
+    word_cache_t stems;
 };
 
 static void cache_free(word_cache_t *cache) {
@@ -33,6 +47,18 @@ static void cache_free(word_cache_t *cache) {
     free(cache->results.items);
     arena_free(&cache->arena);
     *cache = (word_cache_t){0};
+}
+
+/* The word's result, for the caller to fill in if its data is NULL. */
+static slice_t *cache_find(word_cache_t *cache, slice_t word) {
+    if (cache->results.count == CACHE_WORDS) {
+        cache_free(cache);
+    }
+    uint32_t number = intern_add(&cache->words, word);
+    if (number == cache->results.count) {
+        list_push(&cache->results, (slice_t){0});
+    }
+    return &cache->results.items[number];
 }
 
 static const char *find_language(slice_t name) {
@@ -74,8 +100,12 @@ void analyzer_destroy(analyzer_t **analyzer) {
     if (*analyzer) {
         splitter_free(&(*analyzer)->splitter);
         stemmer_destroy(&(*analyzer)->stemmer);
-        buffer_free(&(*analyzer)->word);
-        cache_free(&(*analyzer)->cache);
+        free((*analyzer)->others.items);
+        buffer_free(&(*analyzer)->folded);
+        buffer_free(&(*analyzer)->joined);
+        buffer_free(&(*analyzer)->stem);
+        cache_free(&(*analyzer)->foldings);
+        cache_free(&(*analyzer)->stems);
         free(*analyzer);
         *analyzer = NULL;
     }
@@ -91,22 +121,6 @@ static void shorten(buffer_t *word) {
     buffer_printf(word, "%016" PRIx64, hash);
 }
 
-/* Folds, stems and shortens the word that lower_ascii left in `analyzer->word`. */
-static slice_t finish_word(analyzer_t *analyzer, slice_t written, bool ascii) {
-    buffer_t *word = &analyzer->word;
-    if (!ascii) {
-        word->size = 0;
-        fold_append(word, written);
-    }
-    if (analyzer->stemmer && word->size && word->size <= LIMIT_WORD_BYTES) {
-        stemmer_apply(analyzer->stemmer, word);
-    }
-    if (word->size > LIMIT_WORD_BYTES) {
-        shorten(word);
-    }
-    return buffer_slice(word);
-}
-
 /* Lowercases ASCII letters. Returns true if the word is all ASCII, and so fully folded. */
 static bool lower_ascii(buffer_t *out, slice_t written) {
     out->size = 0;
@@ -120,40 +134,136 @@ static bool lower_ascii(buffer_t *out, slice_t written) {
     return all_bits < 0x80;
 }
 
-static slice_t analyze_word(analyzer_t *analyzer, slice_t written) {
-    if (analyzer->splitter.is_folded && !analyzer->stemmer && written.size <= LIMIT_WORD_BYTES) {
+static slice_t fold_afresh(buffer_t *folded, slice_t text, bool is_lowered) {
+    if (!is_lowered) {
+        folded->size = 0;
+        fold_append(folded, text);
+    }
+    if (folded->size > LIMIT_WORD_BYTES) {
+        shorten(folded);
+    }
+    return buffer_slice(folded);
+}
+
+static slice_t fold(analyzer_t *analyzer, slice_t text) {
+    bool ascii = lower_ascii(&analyzer->folded, text);
+    if (ascii || text.size > CACHED_WORD_BYTES) {
+        return fold_afresh(&analyzer->folded, text, ascii);
+    }
+    slice_t *known = cache_find(&analyzer->foldings, buffer_slice(&analyzer->folded));
+    if (!known->data) {
+        *known = arena_copy(&analyzer->foldings.arena, fold_afresh(&analyzer->folded, text, false));
+    }
+    return *known;
+}
+
+static slice_t stem_afresh(analyzer_t *analyzer, slice_t written) {
+    analyzer->stem.size = 0;
+    buffer_append_slice(&analyzer->stem, written);
+    stemmer_apply(analyzer->stemmer, &analyzer->stem);
+    return buffer_slice(&analyzer->stem);
+}
+
+slice_t analyzer_stem(analyzer_t *analyzer, slice_t written) {
+    if (!analyzer->stemmer || !written.size || written.size > MOST_STEMMED_BYTES) {
         return written;
     }
-    bool ascii = lower_ascii(&analyzer->word, written);
-    if ((ascii && !analyzer->stemmer) || written.size > CACHED_WORD_BYTES) {
-        return finish_word(analyzer, written, ascii);
+    if (written.size > CACHED_WORD_BYTES) {
+        return stem_afresh(analyzer, written);
     }
-    word_cache_t *cache = &analyzer->cache;
-    if (cache->results.count == CACHE_WORDS) {
-        cache_free(cache);
+    slice_t *known = cache_find(&analyzer->stems, written);
+    if (!known->data) {
+        *known = arena_copy(&analyzer->stems.arena, stem_afresh(analyzer, written));
     }
-    uint32_t number = intern_add(&cache->words, buffer_slice(&analyzer->word));
-    if (number == cache->results.count) {
-        list_push(&cache->results,
-                  arena_copy(&cache->arena, finish_word(analyzer, written, ascii)));
-    }
-    return cache->results.items[number];
+    return *known;
 }
 
 void analyzer_start(analyzer_t *analyzer, slice_t text) {
     assert(text.size <= UINT32_MAX);
     splitter_start(&analyzer->splitter, text);
+    analyzer->words = 0;
+    analyzer->chain = (word_chain_t){0};
+    analyzer->others.count = analyzer->others_taken = 0;
 }
 
-bool analyzer_next(analyzer_t *analyzer, token_t *token) {
-    slice_t written;
-    while (splitter_next(&analyzer->splitter, &written)) {
-        slice_t word = analyze_word(analyzer, written);
-        if (word.size) {
-            uint32_t start = (uint32_t)(written.data - analyzer->splitter.text.data);
-            *token = (token_t){word, start, start + (uint32_t)written.size};
+static inline bool next_word(analyzer_t *analyzer, token_t *token) {
+    splitter_t *splitter = &analyzer->splitter;
+    for (slice_t word; splitter_next(splitter, &word);) {
+        bool is_ready = splitter->is_folded && word.size <= LIMIT_WORD_BYTES;
+        slice_t written = is_ready ? word : fold(analyzer, word);
+        if (written.size) {
+            uint32_t start = (uint32_t)(word.data - splitter->text.data);
+            *token = (token_t){.written = written,
+                               .start = start,
+                               .end = start + (uint32_t)word.size,
+                               .position = analyzer->words++,
+                               .span = 1};
             return true;
         }
     }
     return false;
+}
+
+static bool next_other(analyzer_t *analyzer, token_t *token) {
+    while (analyzer->others_taken < analyzer->others.count) {
+        *token = analyzer->others.items[analyzer->others_taken++];
+        slice_t text = {analyzer->splitter.text.data + token->start, token->end - token->start};
+        token->written = fold(analyzer, text);
+        if (token->kind == TOKEN_JOINED) {
+            analyzer->joined.size = 0;
+            joins_append(&analyzer->joined, token->written);
+            token->written = buffer_slice(&analyzer->joined);
+        }
+        if (token->written.size) {
+            return true;
+        }
+    }
+    analyzer->others.count = analyzer->others_taken = 0;
+    return false;
+}
+
+/* Most words are plain and stand between spaces, so they need no second look. */
+bool analyzer_next_written(analyzer_t *analyzer, token_t *token) {
+    if (analyzer->others.count && next_other(analyzer, token)) {
+        return true;
+    }
+    if (!next_word(analyzer, token)) {
+        return false;
+    }
+    slice_t text = analyzer->splitter.text;
+    if (!analyzer->splitter.is_plain) {
+        parts_find(&analyzer->others, text, token);
+    }
+    if (analyzer->chain.next_start || (token->end < text.size && text.data[token->end] != ' ')) {
+        joins_find(&analyzer->others, &analyzer->chain, text, token);
+    }
+    return true;
+}
+
+static bool add_stem(analyzer_t *analyzer, token_t *token) {
+    token->word = analyzer_stem(analyzer, token->written);
+    return true;
+}
+
+bool analyzer_next(analyzer_t *analyzer, token_t *token) {
+    return next_word(analyzer, token) && add_stem(analyzer, token);
+}
+
+bool analyzer_next_term(analyzer_t *analyzer, token_t *token) {
+    return analyzer_next_written(analyzer, token) && add_stem(analyzer, token);
+}
+
+bool name_append(buffer_t *out, slice_t text) {
+    size_t before = out->size;
+    buffer_append_byte(out, TERM_NAME);
+    size_t start = out->size;
+    analyzer_t *analyzer = analyzer_of(NULL);
+    analyzer_start(analyzer, text);
+    for (token_t token; out->size - start <= LIMIT_WORD_BYTES && next_word(analyzer, &token);) {
+        joins_append(out, token.written);
+    }
+    analyzer_destroy(&analyzer);
+    bool is_name = out->size > start && out->size - start <= LIMIT_WORD_BYTES;
+    out->size = is_name ? out->size : before;
+    return is_name;
 }

@@ -40,7 +40,8 @@ static bool is_optional(ucs4_t letter, ucs4_t previous) {
     case 0x1dc0 ... 0x1dff:
     case 0x20d0 ... 0x20ff:
     case 0xfe20 ... 0xfe2f:
-    case 0x640: /* the stroke that stretches Arabic */
+    case 0x1f3fb ... 0x1f3ff: /* the skin tones of emoji */
+    case 0x640:               /* the stroke that stretches Arabic */
         return true;
     case 0x591 ... 0x5c7: /* the vowel points of Hebrew and Arabic */
     case 0x64b ... 0x670:

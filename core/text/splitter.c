@@ -7,6 +7,7 @@
 #include <uniwbrk.h>
 
 #include "core/text/fold.h"
+#include "core/text/letters.h"
 
 enum {
     LETTER = 1,
@@ -40,6 +41,17 @@ static bool joins_neighbours(const char *at) {
     return class_of(at[0]) >> JOINS_SHIFT & class_of(at[-1]) & class_of(at[1]);
 }
 
+static bool is_plain(slice_t word, unsigned seen) {
+    if (seen != (LETTER | CAPITAL)) {
+        return seen == LETTER || seen == DIGIT;
+    }
+    size_t at = 1;
+    while (at < word.size && class_of(word.data[at]) == LETTER) {
+        at++;
+    }
+    return at == word.size;
+}
+
 static bool next_ascii(splitter_t *splitter, slice_t *word) {
     const char *text = splitter->text.data;
     size_t end = splitter->ascii_end;
@@ -54,6 +66,7 @@ static bool next_ascii(splitter_t *splitter, slice_t *word) {
             *word = (slice_t){text + start, at - start};
             splitter->position = at;
             splitter->is_folded = !(seen & CAPITAL);
+            splitter->is_plain = is_plain(*word, seen);
             return true;
         }
     }
@@ -77,6 +90,12 @@ static bool has_letter_or_digit(slice_t piece) {
     return false;
 }
 
+static bool starts_with_emoji(slice_t piece) {
+    ucs4_t letter;
+    decode(piece, 0, &letter);
+    return letter_is_emoji(letter);
+}
+
 static bool next_unicode(splitter_t *splitter, slice_t *word) {
     while (splitter->position < splitter->unicode_end) {
         size_t start = splitter->position;
@@ -85,8 +104,8 @@ static bool next_unicode(splitter_t *splitter, slice_t *word) {
         } while (splitter->position < splitter->unicode_end &&
                  !splitter->breaks.data[splitter->position - splitter->ascii_end]);
         *word = (slice_t){splitter->text.data + start, splitter->position - start};
-        if (has_letter_or_digit(*word)) {
-            splitter->is_folded = false;
+        if (has_letter_or_digit(*word) || starts_with_emoji(*word)) {
+            splitter->is_folded = splitter->is_plain = false;
             return true;
         }
     }
@@ -168,12 +187,33 @@ void splitter_start_slowly(splitter_t *splitter, slice_t text) {
     }
 }
 
+/* How many bytes of `rest`, which follows `word`, are signs that belong to it: ++ after a letter,
+ * or # after a lone one. In a#b and page#top, it only separates. */
+static size_t signs_after(slice_t word, slice_t rest) {
+    if (!class_is_letter(letter_at(word, word.size - 1).class)) {
+        return 0;
+    }
+    if (slice_starts_with(rest, SLICE("++"))) {
+        return slice_starts_with(rest, SLICE("+++")) ? 0 : 2;
+    }
+    bool is_lone = word.size == 1 || strchr("._:", word.data[word.size - 2]);
+    letter_t next = letter_at(rest, 1);
+    return rest.data[0] == '#' && is_lone && next.code != '#' && !class_is_letter(next.class);
+}
+
 bool splitter_next(splitter_t *splitter, slice_t *word) {
     while (!next_ascii(splitter, word) && !next_unicode(splitter, word)) {
         if (splitter->position == splitter->text.size) {
             return false;
         }
         find_next_run(splitter);
+    }
+    slice_t rest = slice_from(splitter->text, splitter->position);
+    if (rest.size && (rest.data[0] == '+' || rest.data[0] == '#')) {
+        size_t signs = signs_after(*word, rest);
+        word->size += signs;
+        splitter->position += signs;
+        splitter->is_plain &= !signs;
     }
     return true;
 }

@@ -1,5 +1,6 @@
-/* Finds the words of a text: the spans between Unicode word breaks that hold a letter or digit.
- * Each character of Han, kana, Hangul and the scripts written without spaces is a word.
+/* Finds the words of a text: the spans between Unicode word breaks that hold a letter or digit,
+ * or are an emoji. Each character of Han, kana, Hangul and the scripts written without spaces is a
+ * word. The signs of C++ and C# belong to their words.
  *
  * All zeros is a splitter with no text. Broken UTF-8 separates words. */
 #pragma once
@@ -12,6 +13,7 @@ typedef struct {
     size_t ascii_end;   /* the text is plain ASCII from `position` to here, */
     size_t unicode_end; /* and from there to here `breaks` describes it */
     bool is_folded;     /* the last word is known to be ASCII with no capital */
+    bool is_plain;      /* it is known to have no parts: letters, as in word or Word, or a number */
     buffer_t breaks;
     buffer_t substituted;
 } splitter_t;

@@ -1,7 +1,24 @@
 /* Terms and their statistics, as plans and messages carry them. */
 #pragma once
 
+#include "core/base/buffer.h"
 #include "core/base/record.h"
+
+/* The first byte of a term that is a word as it was written, before stemming, or the name of a
+ * whole value. No other term starts with these. Such *marked* terms have no positions. */
+enum { TERM_WRITTEN = 1, TERM_NAME = 2 };
+
+static inline bool term_is_marked(slice_t term) {
+    return term.size && (term.data[0] == TERM_WRITTEN || term.data[0] == TERM_NAME);
+}
+
+/* Makes a marked term in `scratch`, in place of what that held. */
+static inline slice_t term_mark(buffer_t *scratch, uint8_t marker, slice_t form) {
+    scratch->size = 0;
+    buffer_append_byte(scratch, marker);
+    buffer_append_slice(scratch, form);
+    return buffer_slice(scratch);
+}
 
 /* A word of a text field. With no word, the term stands for the field as a whole. */
 #define FIELDS_term(ONE, MANY) \

@@ -206,7 +206,16 @@ RESPONSE(get_results)
     ONE(uint32, end, "The byte after its last.")
 RESPONSE(analyzed_word)
 
-#define FIELDS_analyze_results(ONE, MANY)         \
-    ONE(text, analyzer, "The one that was used.") \
-    ONE(value, tokens, "In the text's order.", .kind = VALUE_ARRAY, .of = analyzed_word_record)
+#define FIELDS_analyzed_term(ONE, MANY)               \
+    ONE(text, word, "As it is indexed.")              \
+    ONE(text, kind, "piece, part or joined.")         \
+    ONE(uint32, start, "Its first byte in the text.") \
+    ONE(uint32, end, "The byte after its last.")
+RESPONSE(analyzed_term)
+
+#define FIELDS_analyze_results(ONE, MANY)                                                       \
+    ONE(text, analyzer, "The one that was used.")                                               \
+    ONE(value, tokens, "In the text's order.", .kind = VALUE_ARRAY, .of = analyzed_word_record) \
+    ONE(value, terms, "What else finds the text: the parts of its words, and joined forms.",    \
+        .kind = VALUE_ARRAY, .of = analyzed_term_record, .optional = true)
 RESPONSE(analyze_results)

@@ -52,13 +52,19 @@ static value_t id_of(world_t *world, uint32_t number) {
         arena_printf(&world->arena, "%s%u", prefixes[number % COUNT_OF(prefixes)], number));
 }
 
-/* Early words are far more common, and some are one word to a stemmer and two without. */
+/* Early words are far more common, and some are one word to a stemmer and two without. A few
+ * are joined names, codes or neighbouring ideographs, mostly made of the common ones. */
 value_t generate_text(world_t *world, uint32_t words) {
     static const char *const common[] = {"the", "run", "Running", "café", "runs", "CAFE", "猫"};
+    static const char *const joined[] = {
+        "the.runRunning", "run_run", "run-s", "W-7", "l’café", "theRun", "therun",
+        "猫犬",           "犬猫",    "C++",   "c",   "🚀",      "w8w9"};
     buffer_t text = {0};
     for (uint32_t i = 0; i < words; i++) {
         uint32_t word = below(world, 1 + below(world, 1 + below(world, world->vocabulary)));
-        if (word < COUNT_OF(common)) {
+        if (chance(world, 0.08)) {
+            buffer_printf(&text, "%s ", PICK(world, joined));
+        } else if (word < COUNT_OF(common)) {
             buffer_printf(&text, "%s ", common[word]);
         } else {
             buffer_printf(&text, "w%u, ", word);

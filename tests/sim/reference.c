@@ -32,6 +32,7 @@ reference_t *reference_new(const value_t *schema, value_t documents, arena_t *ar
     for (size_t i = 0; i < fields->count; i++) {
         reference_field_t field = {.name = fields->members[i].key,
                                    .definition = &fields->members[i].value};
+        field.is_title = slice_equal(field.name, text_or(schema, "title", ""));
         if (!field_is(&field, "vector")) {
             field.values = read_field(&field, documents, arena);
         }

@@ -1,5 +1,5 @@
 /* What is shown of a hit: its selected fields, and its highlights. Each text is short enough to be
- * one snippet, has nothing to escape, and has no words that touch. */
+ * one snippet, and has nothing to escape. */
 #include "tests/sim/reference_parts.h"
 
 static bool is_within(slice_t path, slice_t name) {
@@ -65,18 +65,27 @@ static value_t highlight_of(const reference_field_t *field, const row_t *row, si
     slice_t text = values->items[number].text;
     const char *snippet = "";
     value_t ranges = value_array();
-    uint32_t done = 0;
-    for (const word_t *word = words->words; words->count && word < words->words + words->count;
-         word++) {
+    bool *marked = arena_array(arena, bool, text.size + 1);
+    for (size_t i = 0; i < words->count; i++) {
+        const word_t *word = &words->words[i];
         if (word->value == number && is_marked(row, word)) {
-            snippet = arena_printf(arena, "%s%.*s<mark>%.*s</mark>", snippet,
-                                   (int)(word->start - done), text.data + done,
-                                   (int)(word->end - word->start), text.data + word->start)
+            memset(marked + word->start, true, word->end - word->start);
+        }
+    }
+    size_t done = 0;
+    for (size_t start = 0; start < text.size; start++) {
+        if (marked[start] && start >= done) {
+            size_t end = start;
+            while (marked[end]) {
+                end++;
+            }
+            snippet = arena_printf(arena, "%s%.*s<mark>%.*s</mark>", snippet, (int)(start - done),
+                                   text.data + done, (int)(end - start), text.data + start)
                           .data;
-            done = word->end;
+            done = end;
             value_t range = value_array();
-            value_append(&range, code_points_before(text, word->start), arena);
-            value_append(&range, code_points_before(text, word->end), arena);
+            value_append(&range, code_points_before(text, start), arena);
+            value_append(&range, code_points_before(text, end), arena);
             value_append(&ranges, range, arena);
         }
     }

@@ -2,18 +2,25 @@
  * them, and each later stage narrows or orders the list. */
 #pragma once
 
+#include "core/text/token.h"
 #include "tests/sim/reference.h"
 
+/* A token, or in a field's text, any term that is indexed. */
 typedef struct {
-    slice_t word;
+    slice_t word;   /* with its marker, if it has one */
     size_t value;   /* which of the field's values it is in */
-    uint32_t start; /* its bytes there */
+    uint32_t start; /* its bytes there; a name has none */
     uint32_t end;
+    slice_t written;
+    token_kind_t kind;
+    size_t position; /* how many words come before it, in all the values */
+    size_t span;
 } word_t;
 
 typedef struct {
     word_t *words;
     size_t count;
+    size_t length; /* how many of them are the text's own words */
 } words_t;
 
 typedef struct {
@@ -22,7 +29,10 @@ typedef struct {
     /* For each document, an array of its values. Dates are microseconds, and a float field has only
      * floats. */
     value_t *values;
-    words_t *texts; /* of a text field, for each document */
+    /* Of a text field: each document's terms, by position. One that a word gives twice, as foo_foo
+     * does, is listed twice and counts once. */
+    words_t *texts;
+    bool is_title;
 } reference_field_t;
 
 struct reference {

@@ -4,44 +4,8 @@
 #include <math.h>
 
 #include "core/base/portable_math.h"
-#include "core/text/analyzer.h"
 
 enum { MOST_PHRASE_WORDS = 8 };
-
-slice_t analyzer_of(const reference_field_t *field) {
-    return text_or(field->definition, "analyzer", "english");
-}
-
-static void add_words(words_t *out, analyzer_t *analyzer, slice_t text, size_t value,
-                      arena_t *arena) {
-    analyzer_start(analyzer, text);
-    for (token_t token; analyzer_next(analyzer, &token);) {
-        arena_push(arena, out->words, out->count,
-                   (word_t){arena_copy(arena, token.word), value, token.start, token.end});
-    }
-}
-
-words_t analyze_text(slice_t analyzer, slice_t text, arena_t *arena) {
-    analyzer_t *opened;
-    assert_ok(analyzer_new(&opened, analyzer, &err));
-    words_t words = {0};
-    add_words(&words, opened, text, 0, arena);
-    analyzer_destroy(&opened);
-    return words;
-}
-
-words_t *analyze_field(const reference_field_t *field, size_t documents, arena_t *arena) {
-    words_t *texts = arena_array(arena, words_t, documents);
-    analyzer_t *analyzer;
-    assert_ok(analyzer_new(&analyzer, analyzer_of(field), &err));
-    for (size_t i = 0; i < documents; i++) {
-        for (size_t j = 0; j < field->values[i].count; j++) {
-            add_words(&texts[i], analyzer, field->values[i].items[j].text, j, arena);
-        }
-    }
-    analyzer_destroy(&analyzer);
-    return texts;
-}
 
 double boost_of(const word_search_t *search, const reference_field_t *field) {
     const value_t *listed = value_get(search->request, "fields");
@@ -61,9 +25,9 @@ static bool fits(const reference_leaf_t *leaf, const words_t *text, const size_t
     bool fitting = slice_equal(word->word, leaf->words.words[last].word);
     for (size_t i = 0; fitting && i < last; i++) {
         const word_t *earlier = &text->words[at[i]];
-        long stray = ((long)at[last] - (long)last) - ((long)at[i] - (long)i);
+        long stray = ((long)word->position - (long)last) - ((long)earlier->position - (long)i);
         fitting = earlier->value == word->value && (size_t)labs(stray) <= leaf->slop &&
-                  (at[i] < at[last] || !slice_equal(earlier->word, word->word));
+                  (earlier->position < word->position || !slice_equal(earlier->word, word->word));
     }
     return fitting;
 }
@@ -91,9 +55,13 @@ static double count_occurrences(const word_search_t *search, const reference_lea
     size_t count = 0;
     for (; find_occurrence(leaf, text, from, at, 0); count++) {
         for (size_t i = 0; i < leaf->words.count; i++) {
-            from[i] = at[i] + 1;
-            if (leaf->marked) {
-                arena_push(search->arena, marks->words, marks->count, &text->words[at[i]]);
+            const word_t *found = &text->words[at[i]];
+            for (from[i] = at[i];
+                 from[i] < text->count && text->words[from[i]].position == found->position;
+                 from[i]++) {
+                if (leaf->marked && slice_equal(text->words[from[i]].word, found->word)) {
+                    arena_push(search->arena, marks->words, marks->count, &text->words[from[i]]);
+                }
             }
         }
     }
@@ -123,8 +91,8 @@ verdict_t *score_leaf(const word_search_t *search, const reference_leaf_t *leaf)
     double n = 0;
     double length = 0;
     for (size_t i = 0; i < documents; i++) {
-        n += texts[i].count > 0;
-        length += (double)texts[i].count;
+        n += texts[i].length > 0;
+        length += (double)texts[i].length;
     }
     double idf = 0;
     double textbook_idf = 0;
@@ -141,7 +109,7 @@ verdict_t *score_leaf(const word_search_t *search, const reference_leaf_t *leaf)
     for (size_t i = 0; i < documents; i++) {
         double tf = count_occurrences(search, leaf, i);
         if (tf > 0) {
-            double dl = (double)texts[i].count;
+            double dl = (double)texts[i].length;
             double avgdl = length / n;
             verdicts[i] = (verdict_t){
                 true, weight * (tf / (tf + (k1 * (1 - b) + (k1 * b) / avgdl * dl))),

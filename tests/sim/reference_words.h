@@ -26,6 +26,8 @@ typedef struct {
     bool marked;
 } reference_leaf_t;
 
+/* All the tokens of a text, in the analyzer's order; and its words alone. */
+words_t analyze_tokens(slice_t analyzer, slice_t text, arena_t *arena);
 words_t analyze_text(slice_t analyzer, slice_t text, arena_t *arena);
 slice_t analyzer_of(const reference_field_t *field);
 /* Negative if the request's `fields` leave it out, or if it is no text field. */

@@ -66,7 +66,8 @@ typedef struct {
     text_index_t index;
     impact_coder_t coder;
     const uint64_t *live;
-    uint32_t *lengths; /* of each row, as the postings have it */
+    uint32_t *counts; /* the sum of each row's */
+    buffer_t word;
 } text_walk_t;
 
 static bool ranks_are_right(const postings_t *postings) {
@@ -87,16 +88,18 @@ static uint64_t walk_postings(text_walk_t *walk, const dictionary_cursor_t *word
     postings_t postings;
     uint32_t rows = 0;
     uint64_t dead = 0;
+    bool has_positions =
+        walk->field->positions && !term_is_marked(dictionary_word(word, &walk->word));
     text_index_postings(&walk->index, word, &postings);
     for (uint32_t row = postings.row; row != ROW_NONE; row = postings_next(&postings), rows++) {
         uint32_t count = postings_count(&postings);
         uint32_t length = text_index_length(&walk->index, row);
-        walk->lengths[row] += count;
+        walk->counts[row] += count;
         dead += walk->live && !bitset_test(walk->live, row);
         expect(is_bounded(&postings.impacts, count, length) &&
                    nibble_at(postings.codes, rows) >= impact_code(&walk->coder, count, length),
                lists, "a posting is past its bound");
-        if (walk->field->positions) {
+        if (has_positions) {
             positions_t positions = postings_positions(&postings);
             expect(positions.end - positions.index == count, lists, "positions are missing");
         }
@@ -111,8 +114,11 @@ static uint64_t walk_postings(text_walk_t *walk, const dictionary_cursor_t *word
 static void walk_text(const view_t *view, const field_t *field) {
     uint32_t rows = segment_rows(view->segment);
     text_index_t index = text_index_open(segment_file(view->segment), field->name);
-    text_walk_t walk = {field, index, impact_coder(index.norm), view_live(view),
-                        zalloc_array(rows, sizeof(uint32_t))};
+    text_walk_t walk = {.field = field,
+                        .index = index,
+                        .coder = impact_coder(index.norm),
+                        .live = view_live(view),
+                        .counts = zalloc_array(rows, sizeof(uint32_t))};
     deleted_stats_t dead = deletions_stats(view->deletions, field->name);
     bool dead_counts_match = true;
     walk_dictionary(&walk.index.words);
@@ -121,11 +127,12 @@ static void walk_text(const view_t *view, const field_t *field) {
         dead_counts_match &=
             walk_postings(&walk, &word) == deleted_stats_documents(&dead, word.ordinal);
     }
+    packed_t extras = text_extras_open(segment_file(view->segment), field->name);
     term_stats_t all = {0};
     term_stats_t gone = {0};
     for (uint32_t row = 0; walk.index.words.count && row < rows; row++) {
-        uint32_t length = walk.lengths[row];
-        expect(length == text_index_length(&walk.index, row), &walk.index.words.section,
+        uint32_t length = text_index_length(&walk.index, row);
+        expect(walk.counts[row] == length + text_extras_of(&extras, row), &walk.index.words.section,
                "a row's length is not that of its postings");
         all = (term_stats_t){all.documents + (length > 0), all.length + length};
         if (walk.live && !bitset_test(walk.live, row)) {
@@ -138,7 +145,8 @@ static void walk_text(const view_t *view, const field_t *field) {
         !(dead_counts_match && gone.documents == dead.documents && gone.length == dead.length)) {
         deletions_damaged(view->deletions, "the statistics are not those of the dead rows");
     }
-    free(walk.lengths);
+    free(walk.counts);
+    buffer_free(&walk.word);
 }
 
 static void walk_column(const segment_t *segment, const field_t *field) {
@@ -267,13 +275,15 @@ void verify_view(const view_t *view, const schema_t *schema) {
 
 /* A few rows at a time, which bounds the memory. A sample is one such run in every few: neighbours
  * are stored in the same compressed block. */
-static bool has_same_words(const segment_t *segment, const field_t *field, bool all) {
+static bool has_same_words(const segment_t *segment, const schema_t *schema, const field_t *field,
+                           bool all) {
     enum { ROWS_AT_ONCE = 512, WORDS_AT_ONCE = 1 << 18, RUNS_PER_SAMPLE = 32 };
     text_index_t index = text_index_open(segment_file(segment), field->name);
     uint32_t rows[ROWS_AT_ONCE];
     bool same = true;
     for (uint32_t row = 0, run = 0; same && index.documents && row < segment_rows(segment); run++) {
-        word_counts_query_t query = {segment, field, &index, rows, 0};
+        word_counts_query_t query = {segment, field, &index,
+                                     rows,    0,     text_index_has_names(schema, field)};
         for (uint64_t words = 0;
              words < WORDS_AT_ONCE && query.count < ROWS_AT_ONCE && row < segment_rows(segment);
              row++) {
@@ -292,7 +302,7 @@ static bool has_same_words(const segment_t *segment, const field_t *field, bool 
 const field_t *verify_words(const segment_t *segment, const schema_t *schema, bool all) {
     for (size_t i = 0; i < schema->field_count; i++) {
         const field_t *field = &schema->fields[i];
-        if (field->type == FIELD_TEXT && !has_same_words(segment, field, all)) {
+        if (field->type == FIELD_TEXT && !has_same_words(segment, schema, field, all)) {
             return field;
         }
     }

@@ -285,8 +285,8 @@ static status_t make_condition(const filter_builder_t *builder, const comparison
     const schema_t *schema = builder->schema;
     slice_t name = comparison->field;
     bool spatial = comparison->centre || comparison->op == OPERATOR_BOX;
-    if (!spatial && !schema_field(schema, name) &&
-        (slice_is(name, "id") || slice_equal(name, filter_id_name(schema)))) {
+    if (!spatial &&
+        (schema_is_id(schema, name) || (slice_is(name, "id") && !schema_field(schema, name)))) {
         return compare_ids(comparison, condition, builder->arena, err);
     }
     const field_t *field;

@@ -1,6 +1,7 @@
-/* Analyses each value again and keeps the occurrences of the query's words. An occurrence is marked
- * if the query has the word on its own, or if it is part of a matching phrase. Marks that are close
- * make a passage, and the best passages become snippets. */
+/* Analyses each value again and keeps the occurrences of the query's words, among its tokens and
+ * their written forms. An occurrence is marked if the query has the word on its own, or if it is
+ * part of a matching phrase. Marks that are close make a passage, and the best passages become
+ * snippets. */
 #include "core/search/highlight/highlight.h"
 
 #include "core/base/intern.h"
@@ -13,7 +14,7 @@ enum { WHOLE_BYTES = 500, PASSAGE_BYTES = 200, MOST_PASSAGES = 5 };
 
 #define NONE UINT32_MAX
 
-/* A word that the query seeks in a field. */
+/* A word or a prefix that the query seeks in a field. */
 typedef struct {
     bool is_alone;  /* the query has it outside any phrase */
     double weight;  /* the greatest weight among its leaves */
@@ -27,6 +28,7 @@ typedef struct {
     uint32_t word;
     uint32_t position;
     uint32_t next;
+    uint32_t first; /* the first occurrence of its word at its position: itself, but in foo_foo */
     bool marked;
     text_range_t bytes;
 } word_occurrence_t;
@@ -48,8 +50,10 @@ typedef struct {
 typedef struct {
     slice_t name;
     analyzer_t *analyzer;
-    intern_t words;
+    intern_t words;            /* a prefix is followed by a NUL, which no word has */
     LIST(query_word_t) sought; /* by the word's number */
+    LIST(uint32_t) prefixes;   /* their numbers */
+    bool seeks_written_forms;
     LIST(phrase_t) phrases;
 } marked_field_t;
 
@@ -64,6 +68,7 @@ typedef struct {
 struct highlighter {
     arena_t arena;
     LIST(marked_field_t) fields;
+    buffer_t term;
     size_t values_seen;
     size_t passages_seen;
     LIST(word_occurrence_t) occurrences; /* of the current value */
@@ -72,10 +77,23 @@ struct highlighter {
     size_t best_count;
 };
 
-static uint32_t add_query_word(marked_field_t *field, slice_t word, const clause_t *leaf) {
-    uint32_t number = intern_add(&field->words, word);
+static bool is_prefix(const term_t *term) {
+    (void)term;
+    return false;
+}
+
+static uint32_t add_query_word(highlighter_t *self, marked_field_t *field, const term_t *term,
+                               const clause_t *leaf) {
+    self->term.size = 0;
+    buffer_append_slice(&self->term, term->word);
+    buffer_append(&self->term, "", is_prefix(term));
+    uint32_t number = intern_add(&field->words, buffer_slice(&self->term));
     if (number == field->sought.count) {
         list_push(&field->sought, (query_word_t){0});
+        if (is_prefix(term)) {
+            list_push(&field->prefixes, number);
+        }
+        field->seeks_written_forms |= term->word.size && term->word.data[0] == TERM_WRITTEN;
     }
     query_word_t *sought = &field->sought.items[number];
     sought->is_alone |= leaf->words_count == 1;
@@ -87,7 +105,7 @@ static void add_leaf(highlighter_t *self, marked_field_t *field, const term_t *t
                      const clause_t *leaf) {
     phrase_word_t *words = arena_array(&self->arena, phrase_word_t, leaf->words_count);
     for (size_t i = 0; i < leaf->words_count; i++) {
-        words[i].word = add_query_word(field, terms[leaf->words[i]].word, leaf);
+        words[i].word = add_query_word(self, field, &terms[leaf->words[i]], leaf);
         for (size_t earlier = i; earlier-- && !words[i].repeats;) {
             words[i].repeats = words[earlier].word == words[i].word ? &words[earlier] : NULL;
         }
@@ -143,38 +161,79 @@ void highlighter_destroy(highlighter_t **highlighter) {
         analyzer_destroy(&field->analyzer);
         intern_free(&field->words);
         free(field->sought.items);
+        free(field->prefixes.items);
         free(field->phrases.items);
     }
     free(self->fields.items);
     free(self->occurrences.items);
     free(self->marks.items);
+    buffer_free(&self->term);
     arena_free(&self->arena);
     free(self);
     *highlighter = NULL;
+}
+
+static void add_occurrence(highlighter_t *self, const marked_field_t *field, uint32_t word,
+                           const token_t *token) {
+    list_push(&self->occurrences, (word_occurrence_t){.word = word,
+                                                      .position = token->position,
+                                                      .next = NONE,
+                                                      .marked = field->sought.items[word].is_alone,
+                                                      .bytes = {token->start, token->end}});
+}
+
+static void match_term(highlighter_t *self, const marked_field_t *field, slice_t term,
+                       const token_t *token) {
+    uint32_t word = intern_find(&field->words, term);
+    if (word != INTERN_ABSENT) {
+        add_occurrence(self, field, word, token);
+    }
+    for (size_t i = 0; i < field->prefixes.count; i++) {
+        slice_t prefix = intern_key(&field->words, field->prefixes.items[i]);
+        if (slice_starts_with(term, (slice_t){prefix.data, prefix.size - 1})) {
+            add_occurrence(self, field, field->prefixes.items[i], token);
+        }
+    }
+}
+
+/* By their first bytes, which is also by position. */
+static int compare_occurrences(const void *left, const void *right) {
+    const word_occurrence_t *a = left;
+    const word_occurrence_t *b = right;
+    if (a->bytes.start != b->bytes.start) {
+        return COMPARE(a->bytes.start, b->bytes.start);
+    }
+    return a->bytes.end != b->bytes.end ? COMPARE(b->bytes.end, a->bytes.end)
+                                        : COMPARE(a->word, b->word);
+}
+
+static void chain_occurrence(highlighter_t *self, marked_field_t *field, uint32_t number) {
+    word_occurrence_t *occurrences = self->occurrences.items;
+    query_word_t *sought = &field->sought.items[occurrences[number].word];
+    if (sought->value != self->values_seen) {
+        sought->value = self->values_seen;
+        sought->first = sought->last = number;
+    } else if (occurrences[sought->last].position < occurrences[number].position) {
+        occurrences[sought->last].next = number;
+        sought->last = number;
+    }
+    occurrences[number].first = sought->last;
 }
 
 static void find_occurrences(highlighter_t *self, marked_field_t *field, slice_t text) {
     self->occurrences.count = 0;
     self->values_seen++;
     analyzer_start(field->analyzer, text);
-    token_t token;
-    for (uint32_t position = 0; analyzer_next(field->analyzer, &token); position++) {
-        uint32_t word = intern_find(&field->words, token.word);
-        if (word == INTERN_ABSENT) {
-            continue;
+    for (token_t token; analyzer_next_term(field->analyzer, &token);) {
+        match_term(self, field, token.word, &token);
+        if (field->seeks_written_forms) {
+            match_term(self, field, term_mark(&self->term, TERM_WRITTEN, token.written), &token);
         }
-        query_word_t *sought = &field->sought.items[word];
-        uint32_t number = (uint32_t)self->occurrences.count;
-        list_push(
-            &self->occurrences,
-            (word_occurrence_t){word, position, NONE, sought->is_alone, {token.start, token.end}});
-        if (sought->value == self->values_seen) {
-            self->occurrences.items[sought->last].next = number;
-        } else {
-            sought->value = self->values_seen;
-            sought->first = number;
-        }
-        sought->last = number;
+    }
+    sort_array(self->occurrences.items, self->occurrences.count, sizeof(word_occurrence_t),
+               compare_occurrences);
+    for (uint32_t number = 0; number < self->occurrences.count; number++) {
+        chain_occurrence(self, field, number);
     }
 }
 
@@ -215,16 +274,26 @@ static void mark_phrase(highlighter_t *self, const marked_field_t *field, const 
     }
 }
 
-/* Finds a value's occurrences, and keeps only the marked ones. */
+/* Finds a value's occurrences, and keeps only the marked ones. Where those overlap, the later
+ * loses the bytes that they share, and may be left with none. */
 static void mark_value(highlighter_t *self, marked_field_t *field, slice_t text) {
     find_occurrences(self, field, text);
     for (size_t i = 0; i < field->phrases.count && self->occurrences.count; i++) {
         mark_phrase(self, field, &field->phrases.items[i]);
     }
-    size_t kept = 0;
+    word_occurrence_t *occurrences = self->occurrences.items;
     for (size_t i = 0; i < self->occurrences.count; i++) {
-        self->occurrences.items[kept] = self->occurrences.items[i];
-        kept += self->occurrences.items[kept].marked;
+        occurrences[i].marked = occurrences[occurrences[i].first].marked;
+    }
+    size_t kept = 0;
+    uint32_t covered = 0;
+    for (size_t i = 0; i < self->occurrences.count; i++) {
+        text_range_t *bytes = &occurrences[i].bytes;
+        if (occurrences[i].marked) {
+            *bytes = (text_range_t){MAXIMUM(bytes->start, covered), MAXIMUM(bytes->end, covered)};
+            covered = bytes->end;
+            occurrences[kept++] = occurrences[i];
+        }
     }
     self->occurrences.count = kept;
 }
@@ -247,9 +316,10 @@ static size_t passage_end(const highlighter_t *self, size_t first) {
     const word_occurrence_t *marked = self->occurrences.items;
     size_t end = first + 1;
     for (; end < self->occurrences.count; end++) {
-        bool in_a_row = marked[end].position == marked[end - 1].position + 1;
+        bool in_a_row = marked[end].position <= marked[end - 1].position + 1;
         uint32_t size = marked[end].bytes.end - marked[first].bytes.start;
-        if (size > (in_a_row ? WHOLE_BYTES : PASSAGE_BYTES)) {
+        if (marked[end].bytes.end > marked[end - 1].bytes.end &&
+            size > (in_a_row ? WHOLE_BYTES : PASSAGE_BYTES)) {
             break;
         }
     }
@@ -273,7 +343,7 @@ static void consider_value(highlighter_t *self, marked_field_t *field, size_t va
     bool whole = text.size <= WHOLE_BYTES;
     for (size_t first = 0, end; first < self->occurrences.count; first = end) {
         end = whole ? self->occurrences.count : passage_end(self, first);
-        passage_t passage = {value, {0, (uint32_t)text.size}, self->marks.count, end - first, 0};
+        passage_t passage = {value, {0, (uint32_t)text.size}, self->marks.count, 0, 0};
         if (!whole) {
             passage.room = room_around(self, first, end, text.size);
         }
@@ -282,7 +352,11 @@ static void consider_value(highlighter_t *self, marked_field_t *field, size_t va
             query_word_t *sought = &field->sought.items[self->occurrences.items[i].word];
             passage.weight += sought->passage == self->passages_seen ? 0 : sought->weight;
             sought->passage = self->passages_seen;
-            list_push(&self->marks, self->occurrences.items[i].bytes);
+            text_range_t bytes = self->occurrences.items[i].bytes;
+            if (bytes.start < bytes.end) {
+                list_push(&self->marks, bytes);
+                passage.mark_count++;
+            }
         }
         consider(self, passage);
     }

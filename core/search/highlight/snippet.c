@@ -56,6 +56,8 @@ static value_t pair(size_t start, size_t end, arena_t *arena) {
 value_t highlight_snippet(slice_t text, text_range_t room, const text_range_t *marks, size_t count,
                           arena_t *arena) {
     text_range_t shown = whole_words(text, room);
+    shown.start = MINIMUM(shown.start, marks[0].start);
+    shown.end = MAXIMUM(shown.end, marks[count - 1].end);
     html_writer_t writer = {.text = text};
     skip_to(&writer, shown.start);
     size_t first_shown = writer.code_points;

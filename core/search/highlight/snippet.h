@@ -9,6 +9,7 @@ typedef struct {
 } text_range_t;
 
 /* Returns {snippet, ranges}, with `span` unless it shows the whole text. It shows the whole words
- * within `room`. `marks` are words within `room`: at least one, in order. */
+ * within `room`, and the `marks`. Those lie within `room`: at least one, in order, and with no
+ * overlap. */
 value_t highlight_snippet(slice_t text, text_range_t room, const text_range_t *marks, size_t count,
                           arena_t *arena);

@@ -3,17 +3,15 @@
 #include "core/segment/postings/inversion.h"
 
 #include "core/base/cancel.h"
-#include "core/base/intern.h"
 #include "core/base/parallel.h"
+#include "core/segment/postings/corpus.h"
 #include "core/segment/postings/text_index.h"
-#include "core/text/analyzer.h"
 
 enum { LEAST_RUN_BYTES = 32 << 10, MOST_RUN_BYTES = 4 << 20, RUNS_PER_THREAD = 2 };
 
-#define VALUE_END UINT32_MAX
-
 typedef struct {
     const field_rows_t *rows;
+    bool has_names;
     inversion_t *out;
     analyzer_t **analyzers; /* one for each thread */
 } inverter_t;
@@ -24,39 +22,24 @@ typedef struct {
     inverted_run_t run;
 } inversion_task_t;
 
+/* A value that has words. */
 typedef struct {
-    intern_t words;
-    LIST(uint32_t) tokens; /* the number of each word, with VALUE_END after a value's last */
-} corpus_t;
-
-/* Returns how many words the text has. */
-static uint32_t read_value(corpus_t *corpus, analyzer_t *analyzer, slice_t text) {
-    size_t before = corpus->tokens.count;
-    analyzer_start(analyzer, text);
-    for (token_t token; analyzer_next(analyzer, &token);) {
-        list_push(&corpus->tokens, intern_add(&corpus->words, token.word));
-    }
-    uint32_t length = (uint32_t)(corpus->tokens.count - before);
-    if (length) {
-        list_push(&corpus->tokens, VALUE_END);
-    }
-    return length;
-}
+    uint32_t row;
+    uint32_t entries; /* how many of the corpus's are its */
+} value_entries_t;
 
 /* Fills in the run's words. Returns, by each word's number, where its occurrences start. */
 static uint32_t *sort_words(inverted_run_t *run, const corpus_t *corpus) {
-    run->word_count = intern_count(&corpus->words);
+    run->word_count = intern_count(&corpus->terms);
     uint32_t *places = zalloc_array(run->word_count, sizeof *places);
-    for (size_t i = 0; i < corpus->tokens.count; i++) {
-        if (corpus->tokens.items[i] != VALUE_END) {
-            places[corpus->tokens.items[i]]++;
-        }
+    for (size_t i = 0; i < corpus->entries.count; i++) {
+        places[entry_term(corpus->entries.items[i])]++;
     }
-    uint32_t *sorted = intern_sorted(&corpus->words);
+    uint32_t *sorted = intern_sorted(&corpus->terms);
     run->starts = zalloc_array(run->word_count + 1, sizeof *run->starts);
-    run->letters = zalloc(corpus->words.keys.size);
+    run->letters = zalloc(corpus->terms.keys.size);
     for (uint32_t i = 0; i < run->word_count; i++) {
-        slice_t word = intern_key(&corpus->words, sorted[i]);
+        slice_t word = intern_key(&corpus->terms, sorted[i]);
         struct word_start start = run->starts[i];
         memcpy(run->letters + start.letter, word.data, word.size);
         run->starts[i + 1] = (struct word_start){start.letter + (uint32_t)word.size,
@@ -67,19 +50,17 @@ static uint32_t *sort_words(inverted_run_t *run, const corpus_t *corpus) {
     return places;
 }
 
-static void place_occurrences(inversion_task_t *task, const uint32_t *token, uint32_t *places,
-                              const uint32_t *lengths) {
-    inverted_run_t *run = &task->run;
+static void place_occurrences(inverted_run_t *run, const uint32_t *entry, uint32_t *places,
+                              const value_entries_t *values, size_t value_count) {
     run->occurrences = zalloc_array(run->starts[run->word_count].occurrence, sizeof(occurrence_t));
-    for (const struct field_entry *entry = task->first; entry < task->end; entry++) {
-        occurrence_t next = {.row = entry->row};
-        for (uint32_t left = lengths[next.row]; left; left--) {
-            run->occurrences[places[*token++]++] = next;
-            next.position++;
-            if (*token == VALUE_END) {
-                next.position += TEXT_VALUE_GAP;
-                token++;
-            }
+    occurrence_t last = {.row = ROW_NONE};
+    for (size_t i = 0; i < value_count; i++) {
+        /* A row's first word comes one after UINT32_MAX, at 0. */
+        last.position = values[i].row == last.row ? last.position + TEXT_VALUE_GAP : UINT32_MAX;
+        last.row = values[i].row;
+        for (const uint32_t *end = entry + values[i].entries; entry < end; entry++) {
+            last.position += !(*entry & ENTRY_SHARES_POSITION);
+            run->occurrences[places[entry_term(*entry)]++] = last;
         }
     }
 }
@@ -87,20 +68,28 @@ static void place_occurrences(inversion_task_t *task, const uint32_t *token, uin
 static void invert_run(void *context, void *argument, size_t thread) {
     const inverter_t *inverter = context;
     inversion_task_t *task = argument;
-    uint32_t *lengths = inverter->out->lengths;
-    corpus_t corpus = {0};
+    corpus_t corpus = {.analyzer = inverter->analyzers[thread],
+                       .has_written_forms = analyzer_stems(inverter->rows->field->analyzer),
+                       .has_names = inverter->has_names};
+    LIST(value_entries_t) values = {0};
     for (const struct field_entry *entry = task->first; entry < task->end; entry++) {
         for (size_t i = 0; i < entry->values->count && !cancel_requested(); i++) {
-            lengths[entry->row] +=
-                read_value(&corpus, inverter->analyzers[thread], entry->values->texts[i]);
+            size_t before = corpus.entries.count;
+            uint32_t words = corpus_add(&corpus, entry->values->texts[i]);
+            uint32_t entries = (uint32_t)(corpus.entries.count - before);
+            if (words) {
+                list_push(&values, (value_entries_t){entry->row, entries});
+                inverter->out->lengths[entry->row] += words;
+                inverter->out->extras[entry->row] += entries - words;
+            }
         }
     }
     uint32_t *places = sort_words(&task->run, &corpus);
-    intern_free(&corpus.words);
-    if (corpus.tokens.count) {
-        place_occurrences(task, corpus.tokens.items, places, lengths);
+    if (values.count) {
+        place_occurrences(&task->run, corpus.entries.items, places, values.items, values.count);
     }
-    free(corpus.tokens.items);
+    corpus_free(&corpus);
+    free(values.items);
     free(places);
 }
 
@@ -156,10 +145,12 @@ static void invert_runs(inverter_t *inverter) {
     task_queue_destroy(&queue);
 }
 
-status_t inversion_build(inversion_t *out, const field_rows_t *rows, failure_t *err) {
-    *out = (inversion_t){.lengths = zalloc_array(rows->segment_rows, sizeof *out->lengths)};
+status_t inversion_build(inversion_t *out, const field_rows_t *rows, bool has_names,
+                         failure_t *err) {
+    *out = (inversion_t){.lengths = zalloc_array(rows->segment_rows, sizeof *out->lengths),
+                         .extras = zalloc_array(rows->segment_rows, sizeof *out->extras)};
     size_t threads = parallel_threads();
-    inverter_t inverter = {rows, out, zalloc_array(threads, sizeof(analyzer_t *))};
+    inverter_t inverter = {rows, has_names, out, zalloc_array(threads, sizeof(analyzer_t *))};
     status_t status = STATUS_OK;
     for (size_t i = 0; !status && i < threads; i++) {
         status = analyzer_new(&inverter.analyzers[i], rows->field->analyzer, err);
@@ -182,4 +173,5 @@ void inversion_free(inversion_t *inversion) {
     }
     free(inversion->runs.items);
     free(inversion->lengths);
+    free(inversion->extras);
 }

@@ -25,11 +25,14 @@ typedef struct {
 
 typedef struct {
     LIST(inverted_run_t) runs; /* by ascending rows */
-    uint32_t *lengths;         /* how many words each row of the segment has */
+    /* For each row of the segment: how many words it has, and how many occurrences besides. */
+    uint32_t *lengths;
+    uint32_t *extras;
 } inversion_t;
 
 /* Fails if the thread is cancelled. Free `out` either way. */
-MUST_CHECK status_t inversion_build(inversion_t *out, const field_rows_t *rows, failure_t *err);
+MUST_CHECK status_t inversion_build(inversion_t *out, const field_rows_t *rows, bool has_names,
+                                    failure_t *err);
 void inversion_free(inversion_t *inversion);
 
 static inline slice_t inverted_run_word(const inverted_run_t *run, uint64_t ordinal) {

@@ -36,7 +36,8 @@ typedef struct {
 } open_list_t;
 
 struct postings_batch {
-    bool has_positions;
+    bool field_has_positions;
+    bool has_positions; /* of the list */
     uint32_t segment_rows;
     impact_coder_t coder;
     open_list_t list;
@@ -52,12 +53,16 @@ struct postings_batch {
 postings_batch_t *postings_batch_new(const field_t *field, uint32_t rows, length_norm_t norm,
                                      const char *scratch) {
     postings_batch_t *batch = zalloc(sizeof *batch);
-    batch->has_positions = field->positions;
+    batch->has_positions = batch->field_has_positions = field->positions;
     batch->segment_rows = rows;
     batch->coder = impact_coder(norm);
     batch->lists = spool_new(scratch);
     batch->positions = spool_new(scratch);
     return batch;
+}
+
+void postings_batch_keep_positions(postings_batch_t *batch, bool keeps) {
+    batch->has_positions = batch->field_has_positions && keeps;
 }
 
 void postings_batch_close(postings_batch_t *batch) {

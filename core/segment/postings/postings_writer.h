@@ -13,7 +13,9 @@ postings_batch_t *postings_batch_new(const field_t *field, uint32_t rows, length
                                      const char *scratch);
 enum { POSTING_BYTES = 16 };
 
-/* Rows must ascend. `length` is the row's number of words, and `count` is at least 1. If the field
+/* Whether the lists from the next row on keep positions, where the field does. At first they do. */
+void postings_batch_keep_positions(postings_batch_t *batch, bool keeps);
+/* Rows must ascend. `length` is the row's number of words, and `count` is at least 1. If the list
  * keeps positions, it returns room for the caller to fill with `count` gaps: how many positions lie
  * before the word's first one, and between each of the others and the one before. Otherwise it
  * returns NULL. */

@@ -5,6 +5,7 @@
 #include "core/segment/postings/inversion.h"
 #include "core/segment/postings/text_index.h"
 #include "core/segment/postings/text_writer.h"
+#include "core/text/term.h"
 
 typedef struct {
     text_sources_t sources;
@@ -66,6 +67,7 @@ static void pack(text_sources_t *sources, const word_range_t *ranges, postings_b
     uint32_t *order = string_sort(words.items, (uint32_t)words.count, run_word_at);
     for (size_t i = 0; i < words.count; i++) {
         const run_word_t *word = &words.items[order[i]];
+        postings_batch_keep_positions(batch, !term_is_marked(word->word));
         add_occurrences(batch, word->first, word->end, lengths);
         if (i + 1 == words.count || !slice_equal(word->word, words.items[order[i + 1]].word)) {
             postings_batch_end_word(batch, word->word);
@@ -78,9 +80,11 @@ static void pack(text_sources_t *sources, const word_range_t *ranges, postings_b
 status_t text_index_write(file_writer_t *writer, const schema_t *schema, const field_rows_t *rows,
                           failure_t *err) {
     run_sources_t runs;
-    status_t status = inversion_build(&runs.inversion, rows, err);
+    status_t status =
+        inversion_build(&runs.inversion, rows, text_index_has_names(schema, rows->field), err);
     if (!status) {
         runs.sources = (text_sources_t){runs.inversion.runs.count, word_count, word_at, pack};
+        text_write_extras(writer, rows->field, runs.inversion.extras, rows->segment_rows);
         text_write(writer, schema, rows->field, runs.inversion.lengths, rows->segment_rows,
                    &runs.sources);
     }

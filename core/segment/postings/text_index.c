@@ -56,3 +56,7 @@ const uint8_t *text_index_lengths(const text_index_t *index) {
                                bitpack_bytes(rows, index->length_width))
                 : NULL;
 }
+
+packed_t text_extras_open(const file_t *file, slice_t field) {
+    return packed_open(file, SECTION_EXTRAS, field);
+}

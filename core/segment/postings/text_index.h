@@ -1,11 +1,19 @@
-/* One text field of a segment: its words, their postings, and the length of each row. */
+/* One text field of a segment: its words, their postings, and the length of each row.
+ *
+ * To the dictionary every term of corpus.h is a word, but a row's length counts only the words of
+ * its text. Its occurrences of all other terms are its *extras*. */
 #pragma once
 
 #include "core/segment/file/dictionary.h"
+#include "core/segment/file/packed.h"
 #include "core/segment/postings/postings.h"
 
 /* Positions left empty between the values of an array, so that no phrase spans two. */
 enum { TEXT_VALUE_GAP = 128 };
+
+static inline bool text_index_has_names(const schema_t *schema, const field_t *field) {
+    return schema->title.size && slice_equal(schema->title, field->name);
+}
 
 /* Neither writes a section if no row has a word. */
 MUST_CHECK status_t text_index_write(file_writer_t *writer, const schema_t *schema,
@@ -41,6 +49,13 @@ uint32_t text_index_length(const text_index_t *index, uint32_t row);
 
 /* The lengths of all rows, for bitpack_get with `length_width`; NULL on damage or with no rows. */
 const uint8_t *text_index_lengths(const text_index_t *index);
+
+/* A row's length and its extras add up to the sum of its counts. No search reads them. */
+packed_t text_extras_open(const file_t *file, slice_t field);
+
+static inline uint32_t text_extras_of(const packed_t *extras, uint32_t row) {
+    return row < extras->count ? (uint32_t)packed_get(extras, row) : 0;
+}
 
 /* How many rows have the word that a cursor of `words` is on. */
 static inline uint32_t text_index_documents(const text_index_t *index,

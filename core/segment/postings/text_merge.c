@@ -6,6 +6,7 @@
 #include "core/base/heap.h"
 #include "core/segment/postings/text_index.h"
 #include "core/segment/postings/text_writer.h"
+#include "core/text/term.h"
 
 /* A batch holds its current list in memory, and the positions of that list's last block. So *long*
  * lists are merged one at a time: those with more rows than this, or with a row that has the word
@@ -62,7 +63,7 @@ static void read_block(const text_merger_t *merger, text_input_t *input) {
     for (uint32_t i = 0; i < size; i++) {
         input->kept[i].length = merger->lengths[input->kept[i].new_row];
     }
-    if (size && merger->field->positions) {
+    if (size && merger->field->positions && !term_is_marked(buffer_slice(&input->word))) {
         input->positions = postings_block_positions(postings, gaps);
         size = input->positions.bits ? size : 0; /* damage, which the merge reports */
     }
@@ -116,6 +117,7 @@ static void merge_word(text_merger_t *merger, text_input_t **inputs, size_t coun
         find_kept(merger, inputs[i]);
         input_heap_replace(&heap, i, inputs[i]);
     }
+    postings_batch_keep_positions(batch, !term_is_marked(buffer_slice(&inputs[0]->word)));
     bool is_long = false;
     while (inputs[0]->new_row != ROW_NONE) {
         if (!is_long && (rows > LONG_LIST_ROWS || inputs[0]->highest_count > LONG_LIST_COUNT)) {
@@ -189,6 +191,21 @@ static slice_t word_at(const text_sources_t *sources, size_t source, uint64_t or
     return dictionary_word(&cursor, buffer);
 }
 
+static void merge_extras(file_writer_t *writer, const text_merger_t *merger) {
+    const merge_t *merge = merger->merge;
+    packed_t *sources = zalloc_array(merge->source_count, sizeof *sources);
+    for (size_t i = 0; i < merge->source_count; i++) {
+        sources[i] = text_extras_open(merge->sources[i].file, merger->field->name);
+    }
+    uint32_t *extras = zalloc_array(merge->rows, sizeof *extras);
+    for (uint32_t row = 0; row < merge->rows; row++) {
+        extras[row] = text_extras_of(&sources[merge->origins[row].source], merge->origins[row].row);
+    }
+    text_write_extras(writer, merger->field, extras, merge->rows);
+    free(extras);
+    free(sources);
+}
+
 void text_index_merge(file_writer_t *writer, const schema_t *schema, const field_t *field,
                       const merge_t *merge) {
     text_merger_t merger = {.sources = {merge->source_count, word_count, word_at, pack},
@@ -200,6 +217,7 @@ void text_index_merge(file_writer_t *writer, const schema_t *schema, const field
     for (size_t i = 0; i < merge->source_count; i++) {
         merger.indexes[i] = text_index_open(merge->sources[i].file, field->name);
     }
+    merge_extras(writer, &merger);
     for (uint32_t row = 0; row < merge->rows; row++) {
         struct row_origin origin = merge->origins[row];
         merger.lengths[row] = text_index_length(&merger.indexes[origin.source], origin.row);

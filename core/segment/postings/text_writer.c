@@ -2,6 +2,7 @@
 
 #include "core/base/cancel.h"
 #include "core/base/parallel.h"
+#include "core/segment/file/packed.h"
 #include "core/segment/postings/text_format.h"
 
 /* A task's words are counted once in each source. Tasks are many, since their lists differ in
@@ -41,6 +42,20 @@ static length_norm_t write_lengths(file_writer_t *file, const schema_t *schema, 
         buffer_free(&bits);
     }
     return head.norm;
+}
+
+void text_write_extras(file_writer_t *file, const field_t *field, const uint32_t *extras,
+                       uint32_t rows) {
+    while (rows && !extras[rows - 1]) {
+        rows--;
+    }
+    if (rows) {
+        packed_writer_t *packed = packed_writer_new(file);
+        for (uint32_t row = 0; row < rows; row++) {
+            packed_writer_add(packed, extras[row]);
+        }
+        packed_writer_finish(&packed, file, SECTION_EXTRAS, field->name);
+    }
 }
 
 static double choose_task_share(const text_sources_t *sources) {

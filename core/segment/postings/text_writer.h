@@ -24,3 +24,6 @@ typedef struct text_sources {
 /* `lengths` has how many words each of the segment's rows has. It ends early if it is cancelled. */
 void text_write(file_writer_t *file, const schema_t *schema, const field_t *field,
                 const uint32_t *lengths, uint32_t rows, text_sources_t *sources);
+/* Writes each row's extra occurrences (see text_index.h), unless no row has any. */
+void text_write_extras(file_writer_t *file, const field_t *field, const uint32_t *extras,
+                       uint32_t rows);

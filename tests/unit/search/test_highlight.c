@@ -39,6 +39,25 @@ static void ranges_count_code_points_and_snippets_are_escaped(void **state) {
                       "{'body': [{'snippet': '東京と<mark>北京</mark>', 'ranges': [[3, 5]]}]}");
 }
 
+static void assert_snippet(const char *query, const char *text, const char *expected) {
+    value_t found = highlight(query, test_json("{'body': '%s'}", text));
+    assert_slice(value_get(value_get(&found, "body")->items, "snippet")->text, expected);
+}
+
+static void parts_and_joined_forms_are_marked_by_their_own_bytes(void **state) {
+    (void)state;
+    assert_snippet("logger", "log.getLoggers()", "log.get<mark>Loggers</mark>()");
+    assert_snippet("get getlogger logger", "log.getLogger", "log.<mark>getLogger</mark>");
+    assert_snippet("wifi fi", "a Wi-Fi b", "a <mark>Wi-Fi</mark> b");
+    assert_snippet("\"x go\"", "x go_go go", "<mark>x</mark> <mark>go</mark>_<mark>go</mark> go");
+}
+
+static void a_snippet_shows_a_part_of_a_word_that_is_too_long_for_it(void **state) {
+    (void)state;
+    const char *text = arena_printf(test_arena(), "%0400d %0120d_cat_%0120d z", 0, 0, 0).data;
+    assert_snippet("cat", text, "<mark>cat</mark>");
+}
+
 static void only_what_was_sought_in_the_field_is_marked(void **state) {
     (void)state;
     const char *document = "{'body': 'Dogs ran', 'about': {'title': 'dog runway'}}";
@@ -110,6 +129,8 @@ static void a_text_of_nothing_but_marks_is_cut_too(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranges_count_code_points_and_snippets_are_escaped),
+        cmocka_unit_test(parts_and_joined_forms_are_marked_by_their_own_bytes),
+        cmocka_unit_test(a_snippet_shows_a_part_of_a_word_that_is_too_long_for_it),
         cmocka_unit_test(only_what_was_sought_in_the_field_is_marked),
         cmocka_unit_test(a_phrase_is_marked_where_it_occurs),
         cmocka_unit_test(a_long_value_gives_its_best_passages_in_whole_words),

@@ -214,7 +214,7 @@ static void analysis_and_walking_find_the_same_shares(void **state) {
         text_index_t index = text_index_open(segment_file(view.segment), field->name);
         uint32_t rows[COUNT];
         size_t count = random_live_rows(&random, &view, 1.0 / (1 << round / 3), rows);
-        word_counts_query_t query = {view.segment, field, &index, rows, count};
+        word_counts_query_t query = {view.segment, field, &index, rows, count, false};
         word_counts_t walked = {0};
         word_counts_t analysed = {0};
         word_counts_by_walking(&query, &walked);
@@ -237,18 +237,19 @@ static void words_that_were_analysed_otherwise_fail_the_proof(void **state) {
         buffer_printf(&filler, "green ");
     }
     document_t documents[] = {
-        fixture_document(schema, "a", test_json("{'body': 'red red blue'}")),
+        fixture_document(schema, "a", test_json("{'body': 'red-red blue'}")),
         fixture_document(schema, "b", test_json("{'body': '%s'}", filler.data))};
     buffer_free(&filler);
-    const char *stored[] = {"red red",       "red red red",  "red blue blue",
-                            "red red green", "red red pink", "red red blue blue"};
+    /* The last has all the words, and lacks only their joined form. */
+    const char *stored[] = {"red-red",      "red-red red",       "red-blue blue", "red-red green",
+                            "red-red pink", "red-red blue blue", "red red blue"};
     for (size_t i = 0; i < COUNT_OF(stored); i++) {
         documents[0].stored =
             fixture_document(schema, "a", test_json("{'body': '%s'}", stored[i])).stored;
         view_t view = fixture_view(schema, documents, COUNT_OF(documents), NULL);
         text_index_t index = text_index_open(segment_file(view.segment), SLICE("body"));
-        word_counts_query_t query = {view.segment, schema_field(schema, SLICE("body")), &index,
-                                     &(uint32_t){0}, 1};
+        word_counts_query_t query = {
+            view.segment, schema_field(schema, SLICE("body")), &index, &(uint32_t){0}, 1, false};
         word_counts_t shares = {0};
         assert_false(word_counts_by_analysis(&query, &shares));
         assert_int_equal(shares.count, 0);

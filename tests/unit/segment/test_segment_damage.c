@@ -76,7 +76,8 @@ static status_t analyse(subject_t *subject, const view_t *view, buffer_t *answer
     text_index_t index = text_index_open(segment_file(view->segment), field->name);
     word_counts_t shares = {0};
     word_counts_by_analysis(
-        &(word_counts_query_t){view->segment, field, &index, (uint32_t[]){0, 2}, 2}, &shares);
+        &(word_counts_query_t){view->segment, field, &index, (uint32_t[]){0, 2}, 2, false},
+        &shares);
     buffer_append(answer, shares.items, shares.count * sizeof *shares.items);
     free(shares.items);
     return view_check(view, err);

@@ -4,6 +4,15 @@
 static const field_t body = {
     .name = {"body", 4}, .type = FIELD_TEXT, .analyzer = {"standard", 8}, .positions = true};
 
+static const field_t title = {
+    .name = {"title", 5}, .type = FIELD_TEXT, .analyzer = {"english", 7}, .positions = true};
+
+static schema_t titled_schema(void) {
+    schema_t schema = schema_default();
+    schema.title = title.name;
+    return schema;
+}
+
 /* A row with no values lacks the field. */
 static fixture_file_t write_rows(const field_t *field, const field_values_t *rows, uint32_t count) {
     field_rows_t all = {field, count, arena_array(test_arena(), struct field_entry, count), 0};
@@ -13,7 +22,7 @@ static fixture_file_t write_rows(const field_t *field, const field_values_t *row
         }
     }
     fixture_file_t written = fixture_file_new();
-    schema_t schema = schema_default();
+    schema_t schema = titled_schema();
     assert_ok(text_index_write(written.writer, &schema, &all, &err));
     fixture_file_finish(&written);
     return written;
@@ -41,6 +50,33 @@ static field_values_t *random_rows(random_t *random, uint32_t count) {
     return rows;
 }
 
+/* The words from `first` on, each with its number of rows, and its positions or else its counts. */
+static slice_t list_words(const text_index_t *index, const char *first) {
+    buffer_t seen = {0};
+    buffer_t word = {0};
+    for (dictionary_cursor_t at = dictionary_seek(&index->words, slice_of(first));
+         !dictionary_done(&at); dictionary_next(&at)) {
+        slice_t text = dictionary_word(&at, &word);
+        buffer_printf(&seen, "%.*s/%u", SLICE_ARGS(text), text_index_documents(index, &at));
+        postings_t postings;
+        for (text_index_postings(index, &at, &postings); postings.row != ROW_NONE;
+             postings_next(&postings)) {
+            if (!postings.parts.position_width) {
+                buffer_printf(&seen, " %ux%u", postings.row, postings_count(&postings));
+                continue;
+            }
+            for (positions_t in = postings_positions(&postings); positions_next(&in);) {
+                buffer_printf(&seen, " %u@%u", postings.row, in.position);
+            }
+        }
+        buffer_printf(&seen, ";");
+    }
+    slice_t kept = arena_copy(test_arena(), buffer_slice(&seen));
+    buffer_free(&seen);
+    buffer_free(&word);
+    return kept;
+}
+
 static void words_lengths_and_positions_read_back(void **state) {
     (void)state;
     const field_values_t rows[] = {
@@ -57,26 +93,28 @@ static void words_lengths_and_positions_read_back(void **state) {
     for (uint32_t row = 0; row < COUNT_OF(rows); row++) {
         assert_int_equal(text_index_length(&index, row), ((uint32_t[]){4, 0, 0, 1})[row]);
     }
-    buffer_t seen = {0};
-    buffer_t word = {0};
-    for (dictionary_cursor_t at = dictionary_seek(&index.words, SLICE("b")); !dictionary_done(&at);
-         dictionary_next(&at)) {
-        slice_t text = dictionary_word(&at, &word);
-        buffer_printf(&seen, "%.*s/%u", SLICE_ARGS(text), text_index_documents(&index, &at));
-        postings_t postings;
-        for (text_index_postings(&index, &at, &postings); postings.row != ROW_NONE;
-             postings_next(&postings)) {
-            for (positions_t in = postings_positions(&postings); positions_next(&in);) {
-                buffer_printf(&seen, " %u@%u", postings.row, in.position);
-            }
-        }
-        buffer_printf(&seen, ";");
-    }
-    assert_slice(buffer_slice(&seen), "pear/1 0@131;red/2 0@0 0@2 3@0;");
+    assert_slice(list_words(&index, "b"), "pear/1 0@131;red/2 0@0 0@2 3@0;");
     assert_int_equal(text_index_open(file, SLICE("other")).documents, 0);
     assert_ok(file_check(file, &err));
-    buffer_free(&seen);
-    buffer_free(&word);
+    file_destroy(&file);
+    fixture_file_close(&written);
+}
+
+static void other_terms_share_their_words_position_and_add_no_length(void **state) {
+    (void)state;
+    const field_values_t rows[] = {
+        {.count = 2, .texts = (slice_t[]){SLICE("Run-s go_go"), SLICE("go")}}};
+    fixture_file_t written = write_rows(&title, rows, 1);
+    file_t *file = open_written(&written);
+    text_index_t index = text_index_open(file, title.name);
+    assert_int_equal(text_index_length(&index, 0), 4);
+    assert_slice(list_words(&index, ""),
+                 "\1go/1 0x2;\1go_go/1 0x1;\1gogo/1 0x1;\1run/1 0x1;\1runs/1 0x1;\1s/1 0x1;"
+                 "\2go/1 0x1;\2runsgogo/1 0x1;"
+                 "go/1 0@2 0@131;go_go/1 0@2;gogo/1 0@2;run/1 0@0;s/1 0@1;");
+    packed_t extras = text_extras_open(file, title.name);
+    assert_int_equal(text_extras_of(&extras, 0), 11);
+    assert_ok(file_check(file, &err));
     file_destroy(&file);
     fixture_file_close(&written);
 }
@@ -110,7 +148,7 @@ static void check_merge(const field_t *field, uint32_t count, random_t *random) 
         fixture_file_close(&written);
     }
     fixture_file_t merged = fixture_file_new();
-    schema_t schema = schema_default();
+    schema_t schema = titled_schema();
     text_index_merge(merged.writer, &schema, field, &(merge_t){sources, SOURCES, origins, kept});
     fixture_file_finish(&merged);
     fixture_file_t direct = write_rows(field, rows, kept);
@@ -127,7 +165,7 @@ static void merging_gives_the_bytes_of_writing(void **state) {
     (void)state;
     for (uint32_t round = 0; round < 26; round++) {
         random_t random = test_random(round);
-        field_t field = body;
+        field_t field = round % 3 ? body : title;
         field.positions = round % 2;
         check_merge(&field, 1U << round / 2, &random);
     }
@@ -175,6 +213,7 @@ static void a_crafted_file_keeps_rows_ascending_and_in_range(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(words_lengths_and_positions_read_back),
+        cmocka_unit_test(other_terms_share_their_words_position_and_add_no_length),
         cmocka_unit_test(merging_gives_the_bytes_of_writing),
         cmocka_unit_test(a_crafted_file_keeps_rows_ascending_and_in_range),
     };

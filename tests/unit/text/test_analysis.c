@@ -19,7 +19,7 @@ static uint64_t hash_every_character(void) {
         text.size = 0;
         buffer_printf(&text, "%.*s a%.*sb", SLICE_ARGS(written), SLICE_ARGS(written));
         analyzer_start(analyzer, buffer_slice(&text));
-        for (token_t token; analyzer_next(analyzer, &token);) {
+        for (token_t token; analyzer_next_term(analyzer, &token);) {
             hash = hash_seeded(token.word, hash + token.start);
         }
     }

@@ -36,12 +36,23 @@ static void words_break_as_unicode_says(void **state) {
     (void)state;
     assert_standard("The bill of e-mail, v1.2 (3,000.5) snake_case U.S.A.",
                     "the|bill|of|e|mail|v1.2|3,000.5|snake_case|u.s.a");
-    assert_standard("??? ___ 😀 — \u0301", "");
+    assert_standard("??? ___ © ™ ++ # — \u0301", "");
     assert_standard("", "");
     assert_standard("quoi\u202f? 10\u202fkm", "quoi|10|km");
     assert_standard("broken\xff"
                     "text\xe4",
                     "broken|text");
+}
+
+static void signs_and_emoji_make_words(void **state) {
+    (void)state;
+    assert_standard("C C++ C#, F#. g++-12 C#.NET lang:c# libsigc++",
+                    "c|c++|c#|f#|g++|12|c#|net|lang:c#|libsigc++");
+    assert_standard("a+b 1++ a+++ a#b c## page#top issue#12 é C++",
+                    "a|b|1|a|a|b|c|page|top|issue|12|e|c++");
+    assert_standard("Launch🚀🚀 now Acme®", "launch|🚀|🚀|now|acme");
+    assert_standard("❤\ufe0f ❤ 👍🏽 🏽 👩\u200d🚀 🇫🇷🇯🇵",
+                    "❤|❤|👍|👩🚀|🇫🇷|🇯🇵");
 }
 
 static void unspaced_scripts_give_single_characters(void **state) {
@@ -86,7 +97,7 @@ static void ascii_folds_as_unicode_says(void **state) {
 static void tokens_point_at_their_bytes(void **state) {
     (void)state;
     analyzer_t *analyzer = open_analyzer("german");
-    analyzer_start(analyzer, SLICE("😀 Große Tür"));
+    analyzer_start(analyzer, SLICE("—- Große Tür"));
     token_t token;
     assert_true(analyzer_next(analyzer, &token) && analyzer_next(analyzer, &token));
     assert_slice(token.word, "tur");
@@ -178,6 +189,7 @@ static void an_unknown_name_lists_the_choices(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(words_break_as_unicode_says),
+        cmocka_unit_test(signs_and_emoji_make_words),
         cmocka_unit_test(unspaced_scripts_give_single_characters),
         cmocka_unit_test(case_and_accents_fold),
         cmocka_unit_test(marks_that_make_letters_stay),

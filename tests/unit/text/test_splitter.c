@@ -42,10 +42,10 @@ static void every_ascii_byte_splits_as_unicode_says(void **state) {
 static void mixed_text_splits_as_its_twin_does(void **state) {
     (void)state;
     static const char *const pieces[] = {
-        "a",  "Word",   "7",      "42",     "_",      ".",  "'",  ":",    ",",        ";",
-        "\"", "-",      " ",      " ",      " ",      "\n", "\r", "\t",   "é",        "\u0301",
-        "’",  "\u00ad", "\u200d", "\u00a0", "\u202f", "א",  "٣",  "京",   "カ",       "ﾞ",
-        "の", "한",     "\u1161", "ก",      "\u0e34", "😀",  "🇫",  "\xff", "\xe4\xba",
+        "a",      "Word",   "7",      "42", "_",    ".",        "'",  ":", ",",      ";",  "\"",
+        "-",      " ",      " ",      " ",  "\n",   "\r",       "\t", "é", "\u0301", "’",  "\u00ad",
+        "\u200d", "\u00a0", "\u202f", "א",  "٣",    "京",       "カ", "ﾞ", "の",     "한", "\u1161",
+        "ก",      "\u0e34", "😀",      "🇫",  "\xff", "\xe4\xba", "++", "#", "🏽",
     };
     splitter_t fast = {0};
     splitter_t slow = {0};
