@@ -56,7 +56,7 @@ static verdict_t *score_term(const word_search_t *search, const reference_leaf_t
     verdict_t *has_all = all_match(search);
     for (size_t i = 0; i < term->words.count; i++) {
         reference_leaf_t leaf = *term;
-        leaf.words = (words_t){&term->words.words[i], 1};
+        leaf.words = (words_t){&term->words.words[i], 1, 1};
         const verdict_t *word = score_leaf(search, &leaf);
         add_child(search, sum, word);
         keep_only(search, has_all, word, true);

@@ -153,7 +153,7 @@ static verdict_t *score_word(const word_search_t *search, readings_t readings, s
     for (size_t i = 0; i < readings.count; i++) {
         reference_leaf_t leaf = readings.fields[i];
         leaf.boost *= (double)repeats_of(readings, position, leaf.words.count);
-        leaf.words = (words_t){&leaf.words.words[position], 1};
+        leaf.words = (words_t){&leaf.words.words[position], 1, 1};
         add_child(search, word, score_leaf(search, &leaf));
     }
     return word;
