@@ -4,6 +4,7 @@
 #include "core/search/aggregate/plan.h"
 #include "core/search/collect/order.h"
 #include "core/search/collect/work.h"
+#include "core/search/keyword/lookup.h"
 #include "core/search/plan/source.h"
 #include "proto/address.h"
 
@@ -113,16 +114,15 @@ void effort_add(effort_t *sum, const effort_t *effort);
 RECORD(completion);
 
 /* A question to which each shard has part of the answer: the term statistics of `terms`, the words
- * that start with each of `prefixes`, and if it `summarises`, the summary of the rows of `source`.
- * The prefixes may expand to `most_words` in all. A scanner sends a part of its summary whenever it
+ * that each of `lookups` finds, and if it `summarises`, the summary of the rows of `source`.
+ * A scanner sends a part of its summary whenever it
  * holds more than `part_bytes`. The aggregations' results may take up to `response_bytes`. */
 #define FIELDS_stats_query(ONE, MANY) \
     MANY(term, terms)                 \
-    MANY(term, prefixes)              \
+    MANY(word_lookup, lookups)        \
     ONE(flag, summarises)             \
     ONE(source, source)               \
     ONE(summary_plan, summary)        \
-    ONE(uint32, most_words)           \
     ONE(uint64, part_bytes)           \
     ONE(uint64, response_bytes)
 RECORD(stats_query);
@@ -143,7 +143,7 @@ RECORD(stats_request);
     ONE(failure, failure)                \
     ONE(address, culprit)                \
     MANY(term_stats, term_stats)         \
-    MANY(word_list, expansions)          \
+    MANY(word_list, found)               \
     ONE(uint64, total)                   \
     ONE(deferred, aggregations)
 RECORD(stats_response);
@@ -158,7 +158,7 @@ RECORD(shard_stats_request);
 #define FIELDS_shard_stats(ONE, MANY) \
     ONE(receipt, receipt)             \
     MANY(term_stats, term_stats)      \
-    MANY(word_list, expansions)       \
+    MANY(word_list, found)            \
     ONE(bytes, summary)               \
     ONE(uint32, part)                 \
     ONE(flag, continues)

@@ -1,5 +1,5 @@
 /* The stats aggregator sends a stats query to every shard and adds up the answers, so that
- * statistics, prefixes, limits and aggregations are those of the whole collection. */
+ * statistics, corrections, limits and aggregations are those of the whole collection. */
 #include <inttypes.h>
 
 #include "actors/aggregator/stats_sum.h"

@@ -4,13 +4,12 @@ status_t stats_sum_start(stats_sum_t *sum, const stats_query_t *query, arena_t *
                          failure_t *err) {
     *sum = (stats_sum_t){.query = query,
                          .term_stats = arena_array(arena, term_stats_t, query->terms_count),
-                         .expansion = expansion_new(query->prefixes, query->prefixes_count)};
-    expansion_set_bound(sum->expansion, query->most_words);
+                         .finder = word_finder_new(query->lookups, query->lookups_count)};
     return query->summarises ? summary_new(&sum->summary, &query->summary, err) : STATUS_OK;
 }
 
 void stats_sum_release(stats_sum_t *sum) {
-    expansion_destroy(&sum->expansion);
+    word_finder_destroy(&sum->finder);
     summary_destroy(&sum->summary);
 }
 
@@ -19,20 +18,18 @@ status_t stats_sum_add(stats_sum_t *sum, const shard_stats_t *part, failure_t *e
     if (part->continues && sum->summary) {
         return summary_merge(sum->summary, part->summary, err);
     }
-    if (part->term_stats_count != query->terms_count ||
-        part->expansions_count != query->prefixes_count) {
+    if (part->term_stats_count != query->terms_count || part->found_count != query->lookups_count) {
         return failure_set(err, STATUS_MISMATCH, "a shard's statistics do not match the query");
     }
     for (size_t i = 0; i < query->terms_count; i++) {
         sum->term_stats[i].documents += part->term_stats[i].documents;
         sum->term_stats[i].length += part->term_stats[i].length;
     }
-    expansion_add_lists(sum->expansion, part->expansions);
+    word_finder_join(sum->finder, part->found);
     return sum->summary ? summary_merge(sum->summary, part->summary, err) : STATUS_OK;
 }
 
 status_t stats_sum_finish(stats_sum_t *sum, stats_response_t *out, arena_t *arena, failure_t *err) {
-    TRY(expansion_check(sum->expansion, err));
     if (sum->summary) {
         TRY(summary_result(sum->summary, &out->aggregations, arena, err));
         out->total = summary_total(sum->summary);
@@ -43,7 +40,7 @@ status_t stats_sum_finish(stats_sum_t *sum, stats_response_t *out, arena_t *aren
     }
     out->term_stats = sum->term_stats;
     out->term_stats_count = sum->query->terms_count;
-    out->expansions = expansion_lists(sum->expansion, arena);
-    out->expansions_count = sum->query->prefixes_count;
+    out->found = word_finder_found(sum->finder, arena);
+    out->found_count = sum->query->lookups_count;
     return STATUS_OK;
 }

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "core/search/aggregate/summary.h"
-#include "core/search/keyword/expansion.h"
 #include "proto/message.h"
 
 typedef struct {
     const stats_query_t *query;
     term_stats_t *term_stats;
-    expansion_t *expansion;
+    word_finder_t *finder;
     summary_t *summary; /* NULL unless the query summarises */
 } stats_sum_t;
 

@@ -4,7 +4,8 @@
 #include "core/search/keyword/explain.h"
 
 /* A step's effort is counted in bytes decompressed or produced. Bytes that are analysed for
- * highlights count several times, and each clause that is explained adds a fixed amount. */
+ * highlights count several times, and each clause that is explained adds a fixed amount. A prefix
+ * is explained by reading all its words, so that is a whole step. */
 enum { STEP_DOCUMENTS = 16, STEP_EFFORT = 512 << 10, ANALYSIS_EFFORT = 8, CLAUSE_EFFORT = 256 };
 
 enum { BATCH_BYTES = 256 << 10 };
@@ -91,6 +92,7 @@ static status_t read_row(task_t *task, const view_t *view, uint32_t row, found_t
     }
     if (projection->explain) {
         state->effort += projection->keywords.clauses_count * CLAUSE_EFFORT;
+        state->effort += keyword_plan_prefix_bytes(&projection->keywords, 1) ? STEP_EFFORT : 0;
         found->explanation = pack(state, keyword_explain(&projection->keywords, view, row, trees));
     }
     TRY(read_document(state, projection, view->segment, row, &found->document, err));

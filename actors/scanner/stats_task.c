@@ -1,14 +1,17 @@
-/* Computes this scanner's part of the answer to a stats query: first the dictionary lookups, one
- * segment per step, and then the summary. A summary that grows large is sent in parts. */
+/* Computes this scanner's part of the answer to a stats query: first the term statistics, then the
+ * lookups, and then the summary. A summary that grows large is sent in parts. */
 #include "actors/scanner/task.h"
 #include "core/search/aggregate/summary.h"
-#include "core/search/keyword/expansion.h"
 
 typedef struct {
     source_run_t run;
-    size_t spans_read;
+    view_t *views; /* of the segments whose dictionaries this scanner reads */
+    size_t view_count;
+    size_t views_counted;
+    term_progress_t progress;
     term_stats_t *term_stats;
-    expansion_t *expansion;
+    word_finder_t *finder;
+    bool has_found;
     summary_t *summary;
     bool is_scanned; /* the run has offered all its rows */
     uint32_t parts_sent;
@@ -26,16 +29,22 @@ static status_t begin(task_t *task, failure_t *err) {
     shard_stats_request_t *request = &task->request.shard_stats_request;
     stats_query_t *query = &request->stats_query;
     state->term_stats = arena_array(&task->arena, term_stats_t, query->terms_count);
-    state->expansion = expansion_new(query->prefixes, query->prefixes_count);
-    expansion_set_bound(state->expansion, query->most_words);
+    state->finder = word_finder_new(query->lookups, query->lookups_count);
     if (query->summarises) {
         TRY(summary_new(&state->summary, &query->summary, err));
     }
     if (query->source.kind == SOURCE_KEYWORDS) {
         TRY(weigh_without_stats(task, &query->source.keywords, err));
     }
-    return task_start_run(task, &state->run, &query->source, request->pieces, request->pieces_count,
-                          state->summary ? summary_collector(state->summary) : NULL, err);
+    TRY(task_start_run(task, &state->run, &query->source, request->pieces, request->pieces_count,
+                       state->summary ? summary_collector(state->summary) : NULL, err));
+    for (size_t i = 0; i < state->run.span_count; i++) {
+        const span_t *span = &state->run.spans[i];
+        if (span->first_row == 0) { /* a segment that is split is read by its first part */
+            arena_push(&task->arena, state->views, state->view_count, span->view);
+        }
+    }
+    return STATUS_OK;
 }
 
 static status_t send_part(task_t *task, outbox_t *outbox, failure_t *err) {
@@ -70,21 +79,22 @@ static status_t summarise(task_t *task, bool *done, outbox_t *outbox, failure_t 
 static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err) {
     stats_state_t *state = task->state;
     const stats_query_t *query = &task->request.shard_stats_request.stats_query;
-    if (!state->expansion) {
+    if (!state->finder) {
         TRY(begin(task, err));
     }
-    if (state->spans_read < state->run.span_count) {
-        const span_t *span = &state->run.spans[state->spans_read++];
-        if (span->first_row == 0) { /* a segment that is split is read by its first part */
-            view_add_term_stats(&span->view, query->terms, query->terms_count, state->term_stats);
-            expansion_add_view(state->expansion, &span->view);
-        }
-        *done = state->spans_read == state->run.span_count && !state->summary;
-        TRY(view_check(&span->view, err));
-        return expansion_check_bound(state->expansion, err);
+    if (query->terms_count && state->views_counted < state->view_count) {
+        const view_t *view = &state->views[state->views_counted];
+        state->views_counted += view_add_some_term_stats(view, query->terms, query->terms_count,
+                                                         state->term_stats, &state->progress);
+        return view_check(view, err);
     }
-    *done = !state->summary;
-    return state->summary ? summarise(task, done, outbox, err) : STATUS_OK;
+    if (!state->has_found) {
+        state->has_found = word_finder_search(state->finder, state->views, state->view_count);
+        *done = state->has_found && !state->summary;
+        return state->has_found ? spans_check(state->run.spans, state->run.span_count, err)
+                                : STATUS_OK;
+    }
+    return summarise(task, done, outbox, err);
 }
 
 static void finish(task_t *task, outbox_t *outbox) {
@@ -101,8 +111,8 @@ static void finish(task_t *task, outbox_t *outbox) {
         reply->shard_stats =
             (shard_stats_t){.term_stats = state->term_stats,
                             .term_stats_count = query->terms_count,
-                            .expansions = expansion_lists(state->expansion, &task->arena),
-                            .expansions_count = query->prefixes_count,
+                            .found = word_finder_found(state->finder, &task->arena),
+                            .found_count = query->lookups_count,
                             .summary = buffer_slice(&summary),
                             .part = state->parts_sent};
     }
@@ -114,7 +124,7 @@ static void finish(task_t *task, outbox_t *outbox) {
 static void release(task_t *task) {
     stats_state_t *state = task->state;
     source_run_release(&state->run);
-    expansion_destroy(&state->expansion);
+    word_finder_destroy(&state->finder);
     summary_destroy(&state->summary);
 }
 

@@ -52,7 +52,7 @@ enum {
     LIMIT_UPLOAD_PARTS = 100000,
     LIMIT_UPLOAD_IDLE_S = 3600,
     LIMIT_CLAUSES = 8192,            /* words of a query, counted once in each field */
-    LIMIT_PREFIX_WORDS = 1024,       /* that one prefix expands to, in one field */
+    LIMIT_PREFIX_BYTES = 1 << 30,    /* that scanners gather for the prefixes of a query */
     LIMIT_FILTER_CONDITIONS = 10000, /* with each NOT, and each group under AND or OR */
     LIMIT_FILTER_VALUES = 250000,
     LIMIT_REPLY_BYTES = 32 << 20,    /* from an object store, other than a file's content */

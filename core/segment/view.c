@@ -4,6 +4,8 @@
 #include "core/base/bits.h"
 #include "core/segment/postings/text_index.h"
 
+enum { SLICE_WORDS = 4096 }; /* of prefixes */
+
 const uint64_t *view_live(const view_t *view) {
     return view->deletions ? deletions_live(view->deletions) : NULL;
 }
@@ -25,27 +27,72 @@ static uint64_t live_count(uint64_t all, uint64_t gone, const view_t *view) {
     return all - gone;
 }
 
-static void count_term(const view_t *view, const text_index_t *index,
-                       const deleted_stats_t *deleted, slice_t word, term_stats_t *stats) {
+typedef struct {
+    const view_t *view;
+    text_index_t index;
+    deleted_stats_t deleted;
+} counted_field_t;
+
+static uint64_t live_documents(const counted_field_t *field, const dictionary_cursor_t *word) {
+    return live_count(text_index_documents(&field->index, word),
+                      deleted_stats_documents(&field->deleted, word->ordinal), field->view);
+}
+
+static void count_term(const counted_field_t *field, slice_t word, term_stats_t *stats) {
     dictionary_cursor_t cursor;
     if (word.size == 0) {
-        stats->documents += live_count(index->documents, deleted->documents, view);
-        stats->length += live_count(index->total_length, deleted->length, view);
-    } else if (dictionary_find(&index->words, word, &cursor)) {
-        stats->documents += live_count(text_index_documents(index, &cursor),
-                                       deleted_stats_documents(deleted, cursor.ordinal), view);
+        stats->documents +=
+            live_count(field->index.documents, field->deleted.documents, field->view);
+        stats->length += live_count(field->index.total_length, field->deleted.length, field->view);
+    } else if (dictionary_find(&field->index.words, word, &cursor)) {
+        stats->documents += live_documents(field, &cursor);
     }
+}
+
+/* Goes on from `ordinal`, for at most `budget` words. Returns where to go on, or 0 at the end. */
+static uint64_t count_prefix(const counted_field_t *field, slice_t prefix, uint64_t ordinal,
+                             int *budget, term_stats_t *stats) {
+    const dictionary_t *words = &field->index.words;
+    dictionary_cursor_t cursor =
+        ordinal ? dictionary_at(words, ordinal) : dictionary_seek(words, prefix);
+    for (; !dictionary_done(&cursor) && dictionary_starts_with(&cursor, prefix);
+         dictionary_next(&cursor)) {
+        stats->documents += live_documents(field, &cursor);
+        if (--*budget <= 0) {
+            return cursor.ordinal + 1;
+        }
+    }
+    return 0;
+}
+
+bool view_add_some_term_stats(const view_t *view, const term_t *terms, size_t count,
+                              term_stats_t *term_stats, term_progress_t *progress) {
+    int budget = SLICE_WORDS;
+    for (size_t i = progress->term; i < count;) {
+        slice_t name = terms[i].field;
+        counted_field_t field = {view, text_index_open(segment_file(view->segment), name),
+                                 deletions_stats(view->deletions, name)};
+        for (; i < count && slice_equal(terms[i].field, name); i++) {
+            if (!terms[i].prefix) {
+                count_term(&field, terms[i].word, &term_stats[i]);
+                continue;
+            }
+            progress->term = i;
+            progress->ordinal =
+                count_prefix(&field, terms[i].word, progress->ordinal, &budget, &term_stats[i]);
+            if (progress->ordinal) {
+                return false;
+            }
+        }
+    }
+    *progress = (term_progress_t){0};
+    return true;
 }
 
 void view_add_term_stats(const view_t *view, const term_t *terms, size_t count,
                          term_stats_t *term_stats) {
-    for (size_t i = 0; i < count;) {
-        slice_t field = terms[i].field;
-        text_index_t index = text_index_open(segment_file(view->segment), field);
-        deleted_stats_t deleted = deletions_stats(view->deletions, field);
-        for (; i < count && slice_equal(terms[i].field, field); i++) {
-            count_term(view, &index, &deleted, terms[i].word, &term_stats[i]);
-        }
+    term_progress_t progress = {0};
+    while (!view_add_some_term_stats(view, terms, count, term_stats, &progress)) {
     }
 }
 

@@ -22,6 +22,16 @@ bool view_find(const view_t *view, slice_t id, uint32_t *row);
 void view_add_term_stats(const view_t *view, const term_t *terms, size_t count,
                          term_stats_t *term_stats);
 
+/* How far a count has got. Start with zeros. */
+typedef struct {
+    size_t term;
+    uint64_t ordinal; /* in a prefix: of its next word, or 0 before the first */
+} term_progress_t;
+
+/* A slice of the same, since a prefix may have many words. Call it until it returns true. */
+bool view_add_some_term_stats(const view_t *view, const term_t *terms, size_t count,
+                              term_stats_t *term_stats, term_progress_t *progress);
+
 /* `corrupt` if a reader has met damage in the segment or its deletions. */
 MUST_CHECK status_t view_check(const view_t *view, failure_t *err);
 /* file_recheck for both. */

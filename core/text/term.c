@@ -2,4 +2,3 @@
 
 RECORD_DEFINE(term)
 RECORD_DEFINE(term_stats)
-RECORD_DEFINE(word_list)

@@ -20,10 +20,12 @@ static inline slice_t term_mark(buffer_t *scratch, uint8_t marker, slice_t form)
     return buffer_slice(scratch);
 }
 
-/* A word of a text field. With no word, the term stands for the field as a whole. */
+/* A word of a text field. With no word, the term stands for the field as a whole. With `prefix`, it
+ * stands for all the terms that start with `word`, and its statistic is the sum of theirs. */
 #define FIELDS_term(ONE, MANY) \
     ONE(text, field)           \
-    ONE(bytes, word)
+    ONE(bytes, word)           \
+    ONE(flag, prefix)
 RECORD(term);
 
 /* How many live documents have a term; and for a whole field, how many words they have in it. */
@@ -31,7 +33,3 @@ RECORD(term);
     ONE(uint64, documents)           \
     ONE(uint64, length)
 RECORD(term_stats);
-
-/* The words that a prefix expands to, ascending. */
-#define FIELDS_word_list(ONE, MANY) MANY(bytes, words)
-RECORD(word_list);

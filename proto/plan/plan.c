@@ -155,7 +155,10 @@ static status_t compile_sides(search_plan_t *plan, const search_request_t *reque
     plan->has_side[SIDE_WORDS] = search_request_has_words(request) || !has_vector;
     if (search_request_has_words(request)) {
         plan->sides[SIDE_WORDS].kind = SOURCE_KEYWORDS;
-        keyword_request_t words = {request->text, request->query, request->fields, request->match};
+        keyword_request_t words = {.text = request->text,
+                                   .query = request->query,
+                                   .fields = request->fields,
+                                   .match = request->match};
         TRY(keyword_query_parse(&plan->query, &words, schema, arena, err));
     }
     return has_vector

@@ -6,7 +6,7 @@
 
 typedef struct {
     /* What is searched: the words, the vector, or both. With neither, the words' side has every
-     * document. The caller makes the keyword plan from `query` once its prefixes are expanded, and
+     * document. The caller makes the keyword plan from `query`, and
      * fetches a vector that is `like` a document's. */
     bool has_side[SIDES];
     source_t sides[SIDES];

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "core/base/bits.h"
-#include "core/search/keyword/expansion.h"
 #include "core/search/vector/shared_scan.h"
 #include "tests/support/vectors.h"
 
@@ -70,14 +69,7 @@ status_t specimen_plan(keyword_plan_t *out, const keyword_request_t *request, co
                        arena_t *arena, failure_t *err) {
     keyword_query_t query;
     TRY(keyword_query_parse(&query, request, specimen()->schema, arena, err));
-    expansion_t *expansion = expansion_new(query.prefixes, query.prefix_count);
-    expansion_add_view(expansion, view);
-    status_t status = expansion_check(expansion, err);
-    status = status
-                 ? status
-                 : keyword_plan_compile(out, &query, expansion_lists(expansion, arena), arena, err);
-    expansion_destroy(&expansion);
-    TRY(status);
+    TRY(keyword_plan_compile(out, &query, arena, err));
     term_stats_t *term_stats = arena_array(arena, term_stats_t, out->terms_count);
     view_add_term_stats(view, out->terms, out->terms_count, term_stats);
     keyword_plan_weigh(out, term_stats);

@@ -28,7 +28,7 @@ const source_t *specimen_sources(void);
     "'d':{'op':'distinct','field':'title'},'e':{'op':'min','field':'filed'},"            \
     "'f':{'op':'percentiles','field':'fee'},'g':{'op':'terms','field':'open'}}"
 
-/* Parses, expands, compiles and weighs, as a coordinator does. */
+/* Parses, compiles and weighs, as a coordinator does. */
 MUST_CHECK status_t specimen_plan(keyword_plan_t *out, const keyword_request_t *request,
                                   const view_t *view, arena_t *arena, failure_t *err);
 

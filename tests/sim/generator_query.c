@@ -33,8 +33,9 @@ static value_t leaf_of(world_t *world, const char *kind, slice_t words) {
 }
 
 static value_t generate_leaf(context_t context) {
-    static const char *const prefixes[] = {"w1",  "w",    "ru",     "RUN",   "running",
-                                           "Caf", "none", "the-ru", "run-w2"};
+    static const char *const prefixes[] = {"w1",      "w",     "ru",       "RUN",
+                                           "running", "Caf",   "none",     "the-ru",
+                                           "run-w2",  "runni", "the-runn", "run-ru"};
     world_t *world = context.world;
     if (chance(world, 0.2)) {
         return leaf_of(world, "prefix", slice_of(PICK(world, prefixes)));

@@ -1,4 +1,5 @@
 /* What the tree of a query matches and scores, by docs/query-syntax.md and docs/scoring.md. */
+#include "core/text/analyzer.h"
 #include "tests/sim/reference_words.h"
 
 /* A node, and all that it lies within. */
@@ -57,6 +58,7 @@ static verdict_t *score_term(const word_search_t *search, const reference_leaf_t
     for (size_t i = 0; i < term->words.count; i++) {
         reference_leaf_t leaf = *term;
         leaf.words = (words_t){&term->words.words[i], 1, 1};
+        leaf.prefix &= i + 1 == term->words.count;
         const verdict_t *word = score_leaf(search, &leaf);
         add_child(search, sum, word);
         keep_only(search, has_all, word, true);
@@ -65,36 +67,32 @@ static verdict_t *score_term(const word_search_t *search, const reference_leaf_t
     return sum;
 }
 
-/* The least word of the field that starts with `prefix` and follows `after`; empty if none does. */
-static slice_t next_word(const word_search_t *search, const reference_field_t *field,
-                         slice_t prefix, slice_t after) {
-    slice_t next = {0};
-    for (size_t i = 0; i < search->reference->documents.count; i++) {
-        for (size_t j = 0; j < field->texts[i].count; j++) {
-            slice_t word = field->texts[i].words[j].word;
-            if (slice_starts_with(word, prefix) && slice_compare(word, after) > 0 &&
-                (!next.size || slice_compare(word, next) < 0)) {
-                next = word;
-            }
-        }
-    }
-    return next;
-}
-
 static verdict_t *score_prefix(const word_search_t *search, const reference_leaf_t *term,
                                slice_t text) {
-    words_t folded = analyze_text(SLICE("standard"), text, search->arena);
-    slice_t prefix = folded.words[folded.count - 1].word;
-    slice_t *last = &term->words.words[term->words.count - 1].word;
-    slice_t stem = *last;
+    reference_leaf_t prefix = *term;
+    prefix.prefix = true;
+    prefix.words = analyze_text(analyzer_of(term->field), text, search->arena);
+    word_t *last = &prefix.words.words[prefix.words.count - 1];
+    last->word = written_term(search, term->field, last->written);
+    verdict_t *sum = score_term(search, &prefix);
+    if (analyzer_stems(analyzer_of(term->field))) {
+        add_child(search, sum, score_term(search, term));
+    }
+    return sum;
+}
+
+static verdict_t *score_quoted(const word_search_t *search, const reference_leaf_t *term) {
+    const verdict_t *stems = score_term(search, term);
     verdict_t *sum = no_matches(search);
-    for (*last = SLICE(""); (*last = next_word(search, term->field, prefix, *last)).size;) {
-        add_child(search, sum, score_term(search, term));
+    add_child(search, sum, stems);
+    bool adds_written = analyzer_stems(analyzer_of(term->field)) &&
+                        !slice_is(text_or(search->request, "ranking", ""), "bm25");
+    for (size_t i = 0; adds_written && i < term->words.count; i++) {
+        word_t word = {.word = written_term(search, term->field, term->words.words[i].written)};
+        reference_leaf_t leaf = {term->field, {.words = &word, .count = 1}, .boost = term->boost};
+        add_child(search, sum, score_leaf(search, &leaf));
     }
-    if (!slice_starts_with(stem, prefix)) {
-        *last = stem;
-        add_child(search, sum, score_term(search, term));
-    }
+    keep_only(search, sum, stems, true);
     return sum;
 }
 
@@ -111,9 +109,11 @@ static verdict_t *score_in_fields(const word_search_t *search, const scope_t *sc
         if (leaf.words.count == 0) {
             return NULL;
         }
-        bool is_prefix = slice_is(text_or(scope->node, "kind", ""), "prefix");
+        slice_t kind = text_or(scope->node, "kind", "");
         add_child(search, sum,
-                  is_prefix ? score_prefix(search, &leaf, text) : score_term(search, &leaf));
+                  slice_is(kind, "prefix")   ? score_prefix(search, &leaf, text)
+                  : slice_is(kind, "phrase") ? score_quoted(search, &leaf)
+                                             : score_term(search, &leaf));
     }
     return sum;
 }

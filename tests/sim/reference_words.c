@@ -46,8 +46,8 @@ static bool find_occurrence(const reference_leaf_t *leaf, const words_t *text, c
     return false;
 }
 
-static double count_occurrences(const word_search_t *search, const reference_leaf_t *leaf,
-                                size_t document) {
+double count_occurrences(const word_search_t *search, const reference_leaf_t *leaf,
+                         size_t document) {
     const words_t *text = &leaf->field->texts[document];
     marks_t *marks = &search->rows[document].marks;
     size_t from[MOST_PHRASE_WORDS] = {0};
@@ -97,7 +97,9 @@ verdict_t *score_leaf(const word_search_t *search, const reference_leaf_t *leaf)
     double idf = 0;
     double textbook_idf = 0;
     for (size_t i = 0; i < leaf->words.count; i++) {
-        double df = documents_with(texts, documents, leaf->words.words[i].word);
+        double df = leaf->prefix && i + 1 == leaf->words.count
+                        ? fmin(prefix_documents(search, leaf), n)
+                        : documents_with(texts, documents, leaf->words.words[i].word);
         idf += portable_log1p(((n - df) + 0.5) / (df + 0.5));
         textbook_idf += log(1 + (n - df + 0.5) / (df + 0.5));
     }
@@ -107,8 +109,12 @@ verdict_t *score_leaf(const word_search_t *search, const reference_leaf_t *leaf)
     double weight = (leaf->boost * idf) * (k1 + 1);
     verdict_t *verdicts = no_matches(search);
     for (size_t i = 0; i < documents; i++) {
-        double tf = count_occurrences(search, leaf, i);
-        if (tf > 0) {
+        double tf =
+            leaf->prefix ? prefix_count(search, leaf, i) : count_occurrences(search, leaf, i);
+        if (tf > 0 && leaf->by_share) {
+            verdicts[i] = (verdict_t){true, weight * (tf / 255),
+                                      leaf->boost * textbook_idf * (k1 + 1) * tf / 255};
+        } else if (tf > 0) {
             double dl = (double)texts[i].length;
             double avgdl = length / n;
             verdicts[i] = (verdict_t){

@@ -24,6 +24,8 @@ typedef struct {
     size_t slop;
     double boost;
     bool marked;
+    bool prefix; /* the last word is one, with any marker */
+    bool by_share;
 } reference_leaf_t;
 
 /* All the tokens of a text, in the analyzer's order; and its words alone. */
@@ -34,9 +36,17 @@ slice_t analyzer_of(const reference_field_t *field);
 double boost_of(const word_search_t *search, const reference_field_t *field);
 
 verdict_t *no_matches(const word_search_t *search);
+double count_occurrences(const word_search_t *search, const reference_leaf_t *leaf,
+                         size_t document);
 verdict_t *score_leaf(const word_search_t *search, const reference_leaf_t *leaf);
 /* Adds a child to a node that matches where any child does. */
 void add_child(const word_search_t *search, verdict_t *node, const verdict_t *child);
+
+/* reference_prefix.c */
+slice_t written_term(const word_search_t *search, const reference_field_t *field, slice_t written);
+/* The sum of the df of the prefix's words; and the leaf's tf, or its share. */
+double prefix_documents(const word_search_t *search, const reference_leaf_t *leaf);
+double prefix_count(const word_search_t *search, const reference_leaf_t *leaf, size_t document);
 
 /* reference_query.c */
 verdict_t *score_query(const word_search_t *search, const value_t *query);

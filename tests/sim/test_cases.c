@@ -125,21 +125,11 @@ static value_t mazurka_among(int others) {
     return documents;
 }
 
-static void a_prefix_is_whole_or_an_error(void **state) {
+static void a_prefix_has_no_limit_on_its_words(void **state) {
     (void)state;
     value_t request = test_json("{'query':'green AND ma*'}");
-    for (scenario_t run = {.documents = mazurka_among(500)}; scenario_next(&run);) {
+    for (scenario_t run = {.documents = mazurka_among(1500)}; scenario_next(&run);) {
         assert_ids(&run, request, "t");
-    }
-    value_t crowd = mazurka_among(LIMIT_PREFIX_WORDS);
-    for (scenario_t run = {.documents = crowd}; scenario_next(&run);) {
-        assert_refused(&run, request, STATUS_LIMIT,
-                       arena_printf(test_arena(), "%d", LIMIT_PREFIX_WORDS + 1).data);
-        assert_refused(&run, request, STATUS_LIMIT,
-                       arena_printf(test_arena(), "%d", LIMIT_PREFIX_WORDS).data);
-        layout_delete(&run.layout, test_json("['7']"));
-        assert_ids(&run, request, "t");
-        layout_ingest(&run.layout, NULL, test_json("[{'id':'7','t':'ma007'}]"));
     }
 }
 
@@ -276,7 +266,7 @@ int main(void) {
         cmocka_unit_test(the_statistics_of_each_shard_would_give_another_answer),
         cmocka_unit_test(deleted_documents_do_not_count),
         cmocka_unit_test(fusion_is_by_ranks_in_the_whole_collection),
-        cmocka_unit_test(a_prefix_is_whole_or_an_error),
+        cmocka_unit_test(a_prefix_has_no_limit_on_its_words),
         cmocka_unit_test(a_filter_does_not_starve_a_vector_search),
         cmocka_unit_test(a_plain_question_is_not_syntax),
         cmocka_unit_test(a_lost_shard_is_an_error_and_not_an_empty_page),

@@ -163,8 +163,8 @@ def test_long_values_to_sort_or_collapse_by(server):
 
 
 def test_prefixes_that_start_many_words(server):
-    assert "65536 words" in search(server, query="w*").error(413, "limit")
-    assert "starts 11111 words" in search(server, query="w1*").error(413, "limit")
+    assert search(server, query="w*", count=True).ok()["total"] == ROWS
+    assert search(server, query="w1*", count=True).ok()["total"] == 11111
     query = " ".join(f"w{i}*" for i in range(100, 160))
     assert search(server, query=query, k=0, count=True).ok()["total"] == 60 * 111
 

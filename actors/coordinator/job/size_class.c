@@ -8,28 +8,27 @@ static const size_limits_t LIMITS[] = {
     [SIZE_SMALL] = {.most = {.request_bytes = DEFERRED_BYTES,
                              .hits = 2048,
                              .clauses = 1024,
-                             .aggregations = 64},
+                             .aggregations = 64,
+                             .prefix_bytes = 4 << 20},
                     .response_bytes = 4 << 20,
                     .block_bytes = 512 << 10,
                     .key_bytes = 256 << 10,
-                    .prefix_words = 2 * LIMIT_PREFIX_WORDS,
                     .summary_bytes = 2 << 20,
                     .summary_items = 1 << 14},
     [SIZE_MEDIUM] = {.most = {.request_bytes = 1 << 20,
                               .hits = 32768,
                               .clauses = UINT64_MAX,
-                              .aggregations = UINT64_MAX},
+                              .aggregations = UINT64_MAX,
+                              .prefix_bytes = HEAVY_BUDGET_BYTES / 4},
                      .response_bytes = LIMIT_RESPONSE_BYTES / 4,
                      .block_bytes = 4 << 20,
                      .key_bytes = LIMIT_ALL_KEY_BYTES / 8,
-                     .prefix_words = 8 * LIMIT_CLAUSES,
                      .summary_bytes = LIMIT_SUMMARY_BYTES / 8,
                      .summary_items = LIMIT_BUCKETS / 8,
                      .claim_bytes = HEAVY_BUDGET_BYTES / 4},
     [SIZE_LARGE] = {.response_bytes = LIMIT_RESPONSE_BYTES,
                     .block_bytes = INT64_MAX,
                     .key_bytes = LIMIT_ALL_KEY_BYTES,
-                    .prefix_words = 8 * LIMIT_CLAUSES,
                     .summary_bytes = LIMIT_SUMMARY_BYTES,
                     .summary_items = LIMIT_BUCKETS,
                     .claim_bytes = HEAVY_BUDGET_BYTES},
@@ -38,7 +37,6 @@ static const size_limits_t LIMITS[] = {
 static const size_limits_t LARGE_WITHOUT_SERVER = {.response_bytes = INT64_MAX,
                                                    .block_bytes = INT64_MAX,
                                                    .key_bytes = INT64_MAX,
-                                                   .prefix_words = 8 * LIMIT_CLAUSES,
                                                    .summary_bytes = LIMIT_LOCAL_SUMMARY_BYTES,
                                                    .summary_items = LIMIT_BUCKETS,
                                                    .claim_bytes = HEAVY_BUDGET_BYTES};
@@ -49,7 +47,8 @@ const size_limits_t *size_class_limits(size_class_t size, bool is_server) {
 
 static bool has_room(needs_t most, needs_t needs) {
     return needs.request_bytes <= most.request_bytes && needs.hits <= most.hits &&
-           needs.clauses <= most.clauses && needs.aggregations <= most.aggregations;
+           needs.clauses <= most.clauses && needs.aggregations <= most.aggregations &&
+           needs.prefix_bytes <= most.prefix_bytes;
 }
 
 size_class_t size_class_for(size_class_t least, needs_t needs) {

@@ -22,6 +22,7 @@ typedef struct {
     uint64_t hits;          /* of one ranked list, or ids to fetch */
     uint64_t clauses;       /* of its keyword plan, or their words if those are more */
     uint64_t aggregations;  /* nested ones included */
+    uint64_t prefix_bytes;  /* that the scanners gather for its prefixes */
 } needs_t;
 
 typedef struct {
@@ -29,7 +30,6 @@ typedef struct {
     uint64_t response_bytes;
     uint64_t block_bytes; /* of stored documents, decompressed at once */
     uint64_t key_bytes;   /* the longest sort key or title, times the hits */
-    uint32_t prefix_words;
     uint64_t summary_bytes;
     uint64_t summary_items;
     uint64_t claim_bytes; /* of HEAVY_BUDGET_BYTES */

@@ -57,6 +57,7 @@ const manifest_t *version_cache_manifest(const version_cache_t *cache) {
 static slice_t key_of(version_cache_t *cache, slice_t collection, const term_t *term) {
     cache->key.size = 0;
     sized_append(&cache->key, collection);
+    buffer_append_byte(&cache->key, term->prefix);
     sized_append(&cache->key, term->field);
     buffer_append_slice(&cache->key, term->word);
     return buffer_slice(&cache->key);

@@ -8,7 +8,7 @@
 #include "core/base/limits.h"
 #include "core/index/manifest/staleness.h"
 
-enum { LIST_PAGE = SIDES, FEW_SEGMENTS = 16, FEW_TERMS = 256 };
+enum { LIST_PAGE = SIDES, FEW_SEGMENTS = 16, FEW_TERMS = 256, FEW_PREFIX_BYTES = 1 << 20 };
 
 /* Counts the aggregations, nested ones included. They are checked later, against the schema. */
 static size_t count_aggregations(const value_t *given) {
@@ -87,8 +87,7 @@ static status_t plan_approximation(job_t *job, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Compiles the plan, and requests what it still lacks: the expansions of its prefixes, and a vector
- * that has to be embedded or fetched. */
+/* Compiles the plan, and requests a vector that has to be embedded or fetched. */
 static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     const search_request_t *request = &search->request;
@@ -102,9 +101,6 @@ static status_t compile(job_t *job, outbox_t *outbox, failure_t *err) {
                    : job_await_rebuild(job, job->collection, outbox, err);
     }
     TRY(plan->has_side[SIDE_VECTOR] ? plan_approximation(job, err) : STATUS_OK);
-    stats_query_t prefixes = {.prefixes = plan->query.prefixes,
-                              .prefixes_count = plan->query.prefix_count};
-    TRY(job_get_stats(job, &prefixes, &search->expanded, outbox, err));
     if (request->vector.text.data && !request->after.data) {
         TRY(job_embed(job, plan->sides[SIDE_VECTOR].field, request->vector.text,
                       &search->cursor.vector, outbox, err));
@@ -130,7 +126,29 @@ static bool scanners_can_count_terms(const job_t *job, size_t terms) {
            segments <= FEW_SEGMENTS && terms <= FEW_TERMS;
 }
 
-/* Completes the plan with the expansions and the vector, and requests the term statistics. */
+static uint64_t prefix_bytes(const job_t *job, const keyword_plan_t *keywords) {
+    return keyword_plan_prefix_bytes(keywords, collection_documents(job->collection));
+}
+
+/* Such prefixes are always counted by the aggregator, which tells how much memory they really take.
+ */
+static bool has_large_prefixes(const job_t *job, const keyword_plan_t *keywords) {
+    return prefix_bytes(job, keywords) > FEW_PREFIX_BYTES;
+}
+
+static status_t fit_prefixes(job_t *job, const keyword_plan_t *keywords, failure_t *err) {
+    uint64_t bytes = prefix_bytes(job, keywords);
+    if (bytes > LIMIT_PREFIX_BYTES) {
+        return failure_set(
+            err, STATUS_LIMIT,
+            "the query's prefixes need %" PRIu64
+            " bytes of memory, and the limit is %d; use fewer or longer ones, or fewer fields",
+            bytes, LIMIT_PREFIX_BYTES);
+    }
+    return job_fit(job, (needs_t){.prefix_bytes = bytes}, err);
+}
+
+/* Completes the plan with the vector, and requests the term statistics. */
 static status_t get_term_stats(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     search_plan_t *plan = &search->plan;
@@ -146,15 +164,15 @@ static status_t get_term_stats(job_t *job, outbox_t *outbox, failure_t *err) {
     }
     if (search_request_has_words(&search->request)) {
         keyword_plan_t *keywords = &plan->sides[SIDE_WORDS].keywords;
-        TRY(keyword_plan_compile(keywords, &plan->query, search->expanded.expansions, &job->arena,
-                                 err));
+        TRY(keyword_plan_compile(keywords, &plan->query, &job->arena, err));
         size_t words = keyword_plan_words(keywords);
         TRY(job_fit(job, (needs_t){.clauses = MAXIMUM(keywords->clauses_count, words)}, err));
         stats_query_t terms = {.terms = keywords->terms, .terms_count = keywords->terms_count};
         bool ranks_words = search->request.k || search_is_hybrid(search);
-        TRY(!ranks_words || scanners_can_count_terms(job, keywords->terms_count)
-                ? STATUS_OK
-                : job_get_stats(job, &terms, &search->counted, outbox, err));
+        if (has_large_prefixes(job, keywords) ||
+            (ranks_words && !scanners_can_count_terms(job, keywords->terms_count))) {
+            TRY(job_get_stats(job, &terms, &search->counted, outbox, err));
+        }
     }
     return STATUS_OK;
 }
@@ -165,6 +183,7 @@ static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
     search_plan_t *plan = &search->plan;
     if (search->counted.term_stats) {
         keyword_plan_weigh(&plan->sides[SIDE_WORDS].keywords, search->counted.term_stats);
+        TRY(fit_prefixes(job, &plan->sides[SIDE_WORDS].keywords, err));
     }
     search->efforts = arena_array(&job->arena, effort_t, job->collection->shards_count);
     for (side_t side = 0; side < SIDES; side++) {

@@ -11,7 +11,6 @@ typedef struct {
     cursor_t cursor; /* of this page; on the first page, `passed` is 0 */
     search_plan_t plan;
     approximation_t approximation;
-    stats_response_t expanded;
     found_t *liked;
     stats_response_t counted;
 

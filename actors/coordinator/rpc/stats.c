@@ -4,6 +4,8 @@
 /* How much of one summary a node's scanners may hold together, and the range for each scanner. */
 enum { PARTS_BYTES = 16 << 20, LEAST_PART_BYTES = 2 << 20, MOST_PART_BYTES = 8 << 20 };
 
+enum { LOOKUP_CLAUSES = 4 }; /* what a lookup counts as, for the size class */
+
 typedef struct {
     rpc_t rpc;
     stats_response_t *response;
@@ -80,7 +82,6 @@ static void look_up_cached(stats_rpc_t *self, job_t *job, const term_t *terms, s
 
 static void set_limits(stats_query_t *query, const job_t *job, size_t scanners) {
     const size_limits_t *limits = job_limits(job);
-    query->most_words = limits->prefix_words;
     query->summary.budget_bytes = limits->summary_bytes;
     query->summary.most_items = limits->summary_items;
     query->response_bytes = limits->response_bytes;
@@ -90,13 +91,13 @@ static void set_limits(stats_query_t *query, const job_t *job, size_t scanners) 
 
 status_t job_get_stats(job_t *job, const stats_query_t *query, stats_response_t *response,
                        outbox_t *outbox, failure_t *err) {
-    TRY(job_fit(job, (needs_t){.clauses = query->prefixes_count}, err));
+    TRY(job_fit(job, (needs_t){.clauses = LOOKUP_CLAUSES * query->lookups_count}, err));
     stats_rpc_t *self =
         job_add_rpc(job, sizeof *self, (rpc_t){.receive = receive, .abandon = abandon});
     self->response = response;
     self->summarises = query->summarises;
     look_up_cached(self, job, query->terms, query->terms_count);
-    self->rpc.ended = !self->uncached_count && !query->prefixes_count && !query->summarises;
+    self->rpc.ended = !self->uncached_count && !query->lookups_count && !query->summarises;
     if (self->rpc.ended) {
         return STATUS_OK;
     }

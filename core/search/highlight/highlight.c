@@ -77,20 +77,15 @@ struct highlighter {
     size_t best_count;
 };
 
-static bool is_prefix(const term_t *term) {
-    (void)term;
-    return false;
-}
-
 static uint32_t add_query_word(highlighter_t *self, marked_field_t *field, const term_t *term,
                                const clause_t *leaf) {
     self->term.size = 0;
     buffer_append_slice(&self->term, term->word);
-    buffer_append(&self->term, "", is_prefix(term));
+    buffer_append(&self->term, "", term->prefix);
     uint32_t number = intern_add(&field->words, buffer_slice(&self->term));
     if (number == field->sought.count) {
         list_push(&field->sought, (query_word_t){0});
-        if (is_prefix(term)) {
+        if (term->prefix) {
             list_push(&field->prefixes, number);
         }
         field->seeks_written_forms |= term->word.size && term->word.data[0] == TERM_WRITTEN;
@@ -130,7 +125,8 @@ static status_t add_field(highlighter_t *self, const keyword_plan_t *plan, const
         const clause_t *clause = &plan->clauses[i];
         if (clause->occur == OCCUR_MUST_NOT) {
             i += clause->descendants;
-        } else if (clause->words_count && slice_equal(plan->terms[clause->totals].field, name)) {
+        } else if (clause->words_count && !clause->unmarked &&
+                   slice_equal(plan->terms[clause->totals].field, name)) {
             add_leaf(self, &field, plan->terms, clause);
         }
     }

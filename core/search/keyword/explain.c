@@ -23,16 +23,27 @@ static void add_number(value_t *node, const char *name, value_t number, const ch
     explain_add(node, explain_node(number, text, arena), arena);
 }
 
+/* A term as one would write it: without its marker, and with a star if it is a prefix. */
+static slice_t spell_term(const explainer_t *self, uint32_t number) {
+    term_t term = self->plan->terms[number];
+    slice_t word = slice_from(term.word, term_is_marked(term.word));
+    return arena_printf(self->arena, "%.*s%s", (int)word.size, word.data, term.prefix ? "*" : "");
+}
+
 static value_t explain_word(const explainer_t *self, const clause_t *leaf, uint32_t term) {
     const keyword_plan_t *plan = self->plan;
     arena_t *arena = self->arena;
-    slice_t word = plan->terms[term].word;
+    slice_t word = spell_term(self, term);
     slice_t text = arena_printf(arena, "idf of \"%.*s\": ln(1 + (N - df + 0.5) / (df + 0.5))",
                                 (int)word.size, word.data);
     value_t node = explain_node(value_float(keyword_plan_idf(plan, leaf, term)), text, arena);
     add_number(&node, "N", value_count(plan->documents[leaf->totals]),
                "the live documents with any word in the field", arena);
-    add_number(&node, "df", value_count(plan->documents[term]), "those with this word", arena);
+    add_number(&node, "df", value_count(plan->documents[term]),
+               plan->terms[term].prefix
+                   ? "the sum of the df of the words that start so, or N if that is less"
+                   : "those with this word",
+               arena);
     return node;
 }
 
@@ -55,7 +66,10 @@ static value_t explain_frequency(const explainer_t *self, const clause_t *leaf, 
     value_t node =
         explain_node(value_float(keyword_contribution(&unweighted, seen.count, seen.length)),
                      SLICE("tf * (k1 + 1) / (tf + k1 * (1 - b + b * dl / avgdl))"), arena);
-    add_number(&node, "tf", value_count(seen.count), "its occurrences in the field", arena);
+    add_number(&node, "tf", value_count(seen.count),
+               leaf->prefix ? "the occurrences of its most frequent word in the field, up to 255"
+                            : "its occurrences in the field",
+               arena);
     add_number(&node, "k1", value_float(plan->k1), "how slowly repeats lose worth", arena);
     add_number(&node, "b", value_float(plan->b), "how much length counts", arena);
     add_number(&node, "dl", value_count(seen.length), "the words in the field", arena);
@@ -72,11 +86,16 @@ static slice_t describe_leaf(const explainer_t *self, const clause_t *leaf) {
     buffer_append_slice(&text, terms[leaf->totals].field);
     buffer_printf(&text, ":%s", quote);
     for (size_t i = 0; i < leaf->words_count; i++) {
-        buffer_append_slice(&text, terms[leaf->words[i]].word);
+        buffer_append_slice(&text, spell_term(self, leaf->words[i]));
         buffer_printf(&text, "%s", i + 1 < leaf->words_count ? " " : quote);
     }
     if (leaf->slop && leaf->words_count > 1) {
         buffer_printf(&text, "~%u", leaf->slop);
+    }
+    slice_t first = terms[leaf->words[0]].word;
+    int marker = term_is_marked(first) ? first.data[0] : 0;
+    if (marker == TERM_NAME || (marker == TERM_WRITTEN && !leaf->prefix)) {
+        buffer_printf(&text, marker == TERM_NAME ? " as a name" : " as written");
     }
     buffer_printf(&text, ", the product of");
     slice_t description = arena_copy(self->arena, buffer_slice(&text));
@@ -84,16 +103,30 @@ static slice_t describe_leaf(const explainer_t *self, const clause_t *leaf) {
     return description;
 }
 
-value_t keyword_leaf_explain(scorer_t *scorer, uint32_t row, arena_t *arena) {
-    keyword_leaf_t *leaf = (keyword_leaf_t *)scorer;
+static value_t explain_share(const explainer_t *self, uint32_t share) {
+    clause_t unweighted = {.weight = self->plan->k1 + 1};
+    value_t node = explain_node(value_float(keyword_share_contribution(&unweighted, share)),
+                                SLICE("(k1 + 1) * share / 255"), self->arena);
+    add_number(&node, "share", value_count(share), "the 255ths of the term that the prefix covers",
+               self->arena);
+    add_number(&node, "k1", value_float(self->plan->k1), "as in BM25", self->arena);
+    return node;
+}
+
+value_t keyword_leaf_explain_count(const keyword_leaf_t *leaf, uint32_t row, uint32_t count,
+                                   arena_t *arena) {
     const clause_t *clause = leaf->clause;
     explainer_t self = {leaf->plan, arena};
-    leaf_match_t seen = {keyword_leaf_count(leaf, row), keyword_leaf_length(leaf, row)};
-    value_t node = explain_node(value_float(keyword_contribution(clause, seen.count, seen.length)),
-                                describe_leaf(&self, clause), arena);
+    leaf_match_t seen = {count, keyword_leaf_length(leaf, row)};
+    double value = clause->by_share ? keyword_share_contribution(clause, count)
+                                    : keyword_contribution(clause, count, seen.length);
+    value_t node = explain_node(value_float(value), describe_leaf(&self, clause), arena);
     add_number(&node, "boost", value_float(clause->boost), "from the field and the query", arena);
     explain_add(&node, explain_idf(&self, clause), arena);
-    explain_add(&node, explain_frequency(&self, clause, seen), arena);
+    explain_add(&node,
+                clause->by_share ? explain_share(&self, count)
+                                 : explain_frequency(&self, clause, seen),
+                arena);
     return node;
 }
 
@@ -101,7 +134,8 @@ value_t keyword_explain(const keyword_plan_t *plan, const view_t *view, uint32_t
                         arena_t *arena) {
     arena_t scratch = {0};
     score_tree_t tree = keyword_plan_tree(plan, &scratch);
-    for (double cost = 0; !score_tree_open(&tree, view, &cost);) {
+    span_t span = {.view = *view, .first_row = row, .end_row = row + 1};
+    for (double cost = 0; !score_tree_open(&tree, &span, &cost);) {
     }
     value_t explanation = score_tree_explain(&tree, row, SLICE("BM25, the sum of"), arena);
     arena_free(&scratch);

@@ -1,6 +1,7 @@
 #include "core/search/keyword/leaf.h"
 
 #include "core/search/keyword/phrase.h"
+#include "core/search/score/costs.h"
 
 static int compare_rarity(const void *a, const void *b) {
     return COMPARE((*(keyword_word_t *const *)a)->postings.documents,
@@ -12,34 +13,48 @@ static double effort_of_positions(const postings_t *postings) {
     return 3 + (postings->block_count > 1 ? postings->impacts.counts[0] / 16.0 : 0);
 }
 
-/* A phrase occurs no more often than any of its words, so each word's impacts bound it. */
-static void open_leaf(scorer_t *scorer, const view_t *view) {
-    keyword_leaf_t *leaf = (keyword_leaf_t *)scorer;
-    const clause_t *clause = leaf->clause;
-    const term_t *terms = leaf->plan->terms;
+static void open_field(keyword_field_t *field, slice_t name, const view_t *view) {
     const file_t *file = segment_file(view->segment);
-    keyword_field_t *field = leaf->field;
     if (field->index.lengths.file != file) {
-        field->index = text_index_open(file, terms[clause->totals].field);
+        field->index = text_index_open(file, name);
         if (field->index.documents && field->index.postings.rows != segment_rows(view->segment)) {
             section_damaged(&field->index.lengths, "a field does not have the segment's rows");
             field->index.postings.rows = 0;
         }
         field->lengths = field->index.documents ? text_index_lengths(&field->index) : NULL;
     }
+}
+
+void keyword_leaf_open_word(keyword_leaf_t *leaf, size_t index, slice_t word) {
+    const keyword_field_t *field = leaf->field;
+    dictionary_cursor_t entry;
+    bool found = field->lengths && dictionary_find(&field->index.words, word, &entry);
+    postings_open(&leaf->words[index].postings, &field->index.postings,
+                  found ? entry.payload : (slice_t){0});
+}
+
+void keyword_leaf_open_words(keyword_leaf_t *leaf, const view_t *view, size_t count) {
+    const term_t *terms = leaf->plan->terms;
+    open_field(leaf->field, terms[leaf->clause->totals].field, view);
+    for (size_t i = 0; i < count; i++) {
+        keyword_leaf_open_word(leaf, i, terms[leaf->clause->words[i]].word);
+    }
+    sort_array(leaf->by_rarity, count, sizeof *leaf->by_rarity, compare_rarity);
+}
+
+/* A phrase occurs no more often than any of its words, so each word's impacts bound it. */
+static bool open_leaf(scorer_t *scorer, const span_t *span, double *cost) {
+    keyword_leaf_t *leaf = (keyword_leaf_t *)scorer;
+    const clause_t *clause = leaf->clause;
+    keyword_leaf_open_words(leaf, &span->view, clause->words_count);
     double impact = 1;
     double positions_effort = 0;
     for (size_t i = 0; i < clause->words_count; i++) {
-        postings_t *postings = &leaf->words[i].postings;
-        dictionary_cursor_t entry;
-        bool found = field->lengths &&
-                     dictionary_find(&field->index.words, terms[clause->words[i]].word, &entry);
-        postings_open(postings, &field->index.postings, found ? entry.payload : (slice_t){0});
+        const postings_t *postings = &leaf->words[i].postings;
         double own = impacts_bound(&postings->impacts, keyword_norm(clause));
         impact = MINIMUM(impact, own);
         positions_effort += effort_of_positions(postings);
     }
-    sort_array(leaf->by_rarity, clause->words_count, sizeof *leaf->by_rarity, compare_rarity);
     const postings_t *rarest = &leaf->by_rarity[0]->postings;
     scorer->most = clause->weight * impact;
     scorer->matches = rarest->documents;
@@ -47,6 +62,8 @@ static void open_leaf(scorer_t *scorer, const view_t *view) {
     scorer->score_effort = scorer->is_approximate ? positions_effort : 1;
     scorer->bitmap = scorer->is_approximate ? NULL : rarest->bitmap.words;
     leaf->unit = 0;
+    *cost += COST_OF_LOOKUP * (double)clause->words_count + COST_OF_OPENING * scorer->matches;
+    return true;
 }
 
 static uint32_t next_row(scorer_t *scorer, uint32_t row) {
@@ -91,13 +108,6 @@ static uint32_t count_phrase(keyword_leaf_t *leaf, size_t index) {
     return occurrences;
 }
 
-/* Those of a batch of rows in which a leaf occurs. */
-typedef struct {
-    size_t count;
-    uint8_t indexes[SCORE_BATCH]; /* in the batch */
-    uint32_t counts[SCORE_BATCH]; /* how often it occurs in each */
-} leaf_matches_t;
-
 /* Sets bit i if rows[i] has all of the leaf's words. */
 static uint64_t locate_words(keyword_leaf_t *leaf, const uint32_t *rows, size_t count) {
     uint64_t found = UINT64_MAX;
@@ -113,8 +123,8 @@ static uint64_t locate_words(keyword_leaf_t *leaf, const uint32_t *rows, size_t 
     return found;
 }
 
-static void find_matches(keyword_leaf_t *leaf, const uint32_t *rows, size_t count,
-                         leaf_matches_t *out) {
+void keyword_leaf_match(keyword_leaf_t *leaf, const uint32_t *rows, size_t count,
+                        leaf_matches_t *out) {
     uint64_t found = locate_words(leaf, rows, count);
     size_t kept = 0;
     if (leaf->clause->words_count == 1) {
@@ -132,18 +142,12 @@ static void find_matches(keyword_leaf_t *leaf, const uint32_t *rows, size_t coun
     out->count = kept;
 }
 
-uint32_t keyword_leaf_count(keyword_leaf_t *leaf, uint32_t row) {
-    leaf_matches_t matches;
-    find_matches(leaf, &row, 1, &matches);
-    return matches.count ? matches.counts[0] : 0;
-}
-
 /* In separate loops: the first waits for many lengths at once, and the second is vectorised. */
 static uint64_t score(scorer_t *scorer, const uint32_t *rows, size_t count, double *sums) {
     keyword_leaf_t *leaf = (keyword_leaf_t *)scorer;
     const clause_t clause = *leaf->clause;
     leaf_matches_t matches;
-    find_matches(leaf, rows, count, &matches);
+    keyword_leaf_match(leaf, rows, count, &matches);
     double values[SCORE_BATCH];
     for (size_t i = 0; i < matches.count; i++) {
         values[i] = keyword_leaf_length(leaf, rows[matches.indexes[i]]);
@@ -159,7 +163,14 @@ static uint64_t score(scorer_t *scorer, const uint32_t *rows, size_t count, doub
     return found;
 }
 
-static uint64_t bytes_read(const scorer_t *scorer) {
+static value_t explain(scorer_t *scorer, uint32_t row, arena_t *arena) {
+    keyword_leaf_t *leaf = (keyword_leaf_t *)scorer;
+    leaf_matches_t matches;
+    keyword_leaf_match(leaf, &row, 1, &matches);
+    return keyword_leaf_explain_count(leaf, row, matches.count ? matches.counts[0] : 0, arena);
+}
+
+uint64_t keyword_leaf_bytes_read(const scorer_t *scorer) {
     const keyword_leaf_t *leaf = (const keyword_leaf_t *)scorer;
     uint64_t bytes = 0;
     for (size_t i = 0; i < leaf->clause->words_count; i++) {
@@ -175,8 +186,8 @@ static const scorer_kind_t KEYWORD_LEAF = {
     .probe_bounds = keyword_leaf_probe_bounds,
     .add_bounds = keyword_leaf_add_bounds,
     .score = score,
-    .explain = keyword_leaf_explain,
-    .bytes_read = bytes_read,
+    .explain = explain,
+    .bytes_read = keyword_leaf_bytes_read,
 };
 
 /* Links each repeated word to its previous use. `latest` is by term, and all NULL between calls. */
@@ -191,10 +202,16 @@ static void link_repeats(keyword_leaf_t *leaf, const keyword_word_t **latest) {
     }
 }
 
-static keyword_leaf_t *leaf_new(const keyword_plan_t *plan, const clause_t *clause,
-                                keyword_field_t *field, arena_t *arena) {
+static keyword_leaf_t *word_leaf_new(const clause_t *clause, arena_t *arena) {
     keyword_leaf_t *leaf = arena_array(arena, keyword_leaf_t, 1);
     leaf->scorer = (scorer_t){.kind = &KEYWORD_LEAF, .is_approximate = clause->words_count > 1};
+    return leaf;
+}
+
+static keyword_leaf_t *leaf_new(const keyword_plan_t *plan, const clause_t *clause,
+                                keyword_field_t *field, arena_t *arena) {
+    keyword_leaf_t *leaf =
+        clause->prefix ? prefix_leaf_new(clause, arena) : word_leaf_new(clause, arena);
     leaf->plan = plan;
     leaf->clause = clause;
     leaf->field = field;

@@ -35,8 +35,21 @@ typedef struct {
     uint8_t bounds[IMPACT_CODES];
 } keyword_leaf_t;
 
-/* How often the leaf occurs in a row. */
-uint32_t keyword_leaf_count(keyword_leaf_t *leaf, uint32_t row);
+/* Turns to a segment, and opens the postings of the leaf's first `count` words. */
+void keyword_leaf_open_words(keyword_leaf_t *leaf, const view_t *view, size_t count);
+/* Opens the postings of `word` as those of the leaf's word number `index`. */
+void keyword_leaf_open_word(keyword_leaf_t *leaf, size_t index, slice_t word);
+
+/* Those of a batch of rows in which a leaf occurs. */
+typedef struct {
+    size_t count;
+    uint8_t indexes[SCORE_BATCH]; /* in the batch */
+    uint32_t counts[SCORE_BATCH]; /* how often it occurs in each */
+} leaf_matches_t;
+
+void keyword_leaf_match(keyword_leaf_t *leaf, const uint32_t *rows, size_t count,
+                        leaf_matches_t *out);
+uint64_t keyword_leaf_bytes_read(const scorer_t *scorer);
 
 static inline uint32_t keyword_leaf_length(const keyword_leaf_t *leaf, uint32_t row) {
     return bitpack_get(leaf->field->lengths, row, leaf->field->index.length_width);
@@ -49,5 +62,9 @@ void keyword_leaf_probe_bounds(scorer_t *scorer, const window_t *window, const u
                                size_t count, uint8_t *bounds);
 void keyword_leaf_add_bounds(scorer_t *scorer, const window_t *window, uint8_t *sums);
 
-/* In explain.c. */
-value_t keyword_leaf_explain(scorer_t *scorer, uint32_t row, arena_t *arena);
+/* In prefix.c. Sets only the leaf's `scorer`. */
+keyword_leaf_t *prefix_leaf_new(const clause_t *clause, arena_t *arena);
+
+/* In explain.c. `count` is the leaf's tf in the row, or its share. */
+value_t keyword_leaf_explain_count(const keyword_leaf_t *leaf, uint32_t row, uint32_t count,
+                                   arena_t *arena);

@@ -1,9 +1,13 @@
 /* The words of a query, analysed once on the coordinator, and weighed by global term statistics. */
 #pragma once
 
+#include "core/base/limits.h"
 #include "core/search/score/occur.h"
 #include "core/segment/postings/impacts.h"
 #include "core/text/term.h"
+
+/* A word of a query may be in its plan twice: as its stem, and as it was written. */
+enum { PLAN_MOST_WORDS = 2 * LIMIT_CLAUSES };
 
 /* A node of the query's tree: a leaf if it has words, and otherwise a group, as in score/tree.h.
  *
@@ -12,6 +16,10 @@
  *   words        of a leaf: its word, or the words of its phrase, as indexes of the plan's terms
  *   totals       the index of the term that stands for the field of those words
  *   slop         how far a phrase's words may stray
+ *   prefix       the leaf's last term is a prefix
+ *   by_share     of a lone prefix: it scores by keyword_share_contribution
+ *   unmarked     of a leaf: highlights leave it out
+ *   analyzer     of a phrase that ends in a prefix of written forms: what stems those
  *   weight, base, slope    set by keyword_plan_weigh, for keyword_contribution */
 #define FIELDS_clause(ONE, MANY) \
     ONE(uint32, occur)           \
@@ -20,6 +28,10 @@
     MANY(uint32, words)          \
     ONE(uint32, totals)          \
     ONE(uint32, slop)            \
+    ONE(flag, prefix)            \
+    ONE(flag, by_share)          \
+    ONE(flag, unmarked)          \
+    ONE(text, analyzer)          \
     ONE(float64, boost)          \
     ONE(float64, weight)         \
     ONE(float64, base)           \
@@ -51,6 +63,10 @@ double keyword_plan_avgdl(const keyword_plan_t *plan, const clause_t *leaf);
 /* Of all its leaves, so that a phrase counts as its length. */
 size_t keyword_plan_words(const keyword_plan_t *plan);
 
+/* About how much memory the plan's prefixes take while so many documents are scanned. Until the
+ * plan is weighed, each prefix is taken to be in all of them. */
+uint64_t keyword_plan_prefix_bytes(const keyword_plan_t *plan, uint64_t documents);
+
 /* For a plan that came in a message: `corrupt` unless it is a tree within the limits. */
 MUST_CHECK status_t keyword_plan_check(const keyword_plan_t *plan, failure_t *err);
 
@@ -70,4 +86,10 @@ static inline length_norm_t keyword_norm(const clause_t *leaf) {
 /* What a leaf scores in a row of `length` words that has it `count` times. */
 static inline double keyword_contribution(const clause_t *leaf, double count, double length) {
     return leaf->weight * impact_of(keyword_norm(leaf), count, length);
+}
+
+/* What a leaf with `by_share` scores, where its prefix is `share` 255ths of the row's shortest
+ * term. */
+static inline double keyword_share_contribution(const clause_t *leaf, double share) {
+    return leaf->weight * (share / 255);
 }

@@ -1,8 +1,6 @@
-/* Parsing makes a tree whose prefixes are not yet expanded. Compiling lays the tree out as clauses,
- * once the scanners have said which words each prefix stands for. */
+/* Parsing makes a tree, and compiling lays it out as clauses. */
 #include "core/search/keyword/query.h"
 
-#include "core/base/limits.h"
 #include "core/search/keyword/syntax.h"
 
 static status_t grow_tree(keyword_tree_t *tree, keyword_node_t *root,
@@ -20,7 +18,7 @@ status_t keyword_query_parse(keyword_query_t *out, const keyword_request_t *requ
                              const schema_t *schema, arena_t *arena, failure_t *err) {
     keyword_node_t *root = arena_array(arena, keyword_node_t, 1);
     *out = (keyword_query_t){.root = root, .schema = schema};
-    keyword_tree_t tree = {.query = out, .arena = arena};
+    keyword_tree_t tree = {.query = out, .arena = arena, .ranking = request->ranking};
     status_t status = grow_tree(&tree, root, request, err);
     keyword_tree_release(&tree);
     return status;
@@ -28,32 +26,20 @@ status_t keyword_query_parse(keyword_query_t *out, const keyword_request_t *requ
 
 typedef struct {
     keyword_plan_t plan;
-    const keyword_query_t *query;
-    const word_list_t *expansions;
     arena_t *arena;
     intern_t terms;
     buffer_t key;
 } compiler_t;
 
-/* Whether a prefix's stem does not start with the prefix, so that the expansion cannot hold it. */
-static bool adds_stem(const compiler_t *self, const keyword_node_t *leaf) {
-    return !slice_starts_with(leaf->words[leaf->word_count - 1],
-                              self->query->prefixes[leaf->prefix - 1].word);
-}
-
-static size_t count_words(const compiler_t *self, const keyword_node_t *node) {
+static size_t count_words(const keyword_node_t *node) {
     size_t count = node->word_count;
-    if (node->prefix) {
-        count *= self->expansions[node->prefix - 1].words_count + adds_stem(self, node);
-    }
     for (size_t i = 0; i < node->child_count; i++) {
-        count += count_words(self, &node->children[i]);
+        count += count_words(&node->children[i]);
     }
     return count;
 }
 
-static uint32_t add_term(compiler_t *self, slice_t field, slice_t word) {
-    term_t term = {field, word};
+static uint32_t add_term(compiler_t *self, term_t term) {
     uint32_t number = keyword_term_number(&self->terms, term, &self->key);
     if (number == self->plan.terms_count) {
         arena_push(self->arena, self->plan.terms, self->plan.terms_count, term);
@@ -70,18 +56,24 @@ static void end_group(compiler_t *self, size_t group) {
     self->plan.clauses[group].descendants = (uint32_t)(self->plan.clauses_count - group - 1);
 }
 
-/* Adds a leaf's words, with `last` in place of the last. */
-static void add_words(compiler_t *self, const keyword_node_t *leaf, slice_t last, occur_t occur) {
+static void add_leaf(compiler_t *self, const keyword_node_t *leaf, occur_t occur) {
     slice_t field = leaf->field->name;
     size_t count = leaf->word_count;
     clause_t clause = {.occur = occur, .words_count = count, .slop = leaf->slop};
     clause.boost = leaf->boost;
-    clause.totals = add_term(self, field, (slice_t){0});
+    clause.prefix = leaf->prefix;
+    clause.unmarked = leaf->unmarked;
+    clause.by_share = leaf->by_share;
+    clause.totals = add_term(self, (term_t){.field = field});
     clause.words = arena_array(self->arena, uint32_t, count);
     for (size_t i = 0; i < count; i++) {
-        clause.words[i] = add_term(self, field, i + 1 < count ? leaf->words[i] : last);
+        clause.words[i] =
+            add_term(self, (term_t){field, leaf->words[i], leaf->prefix && i + 1 == count});
     }
     if (count == 1 || leaf->field->positions) {
+        if (count > 1 && term_is_marked(leaf->words[count - 1])) {
+            clause.analyzer = leaf->field->analyzer;
+        }
         add_clause(self, clause);
         return;
     }
@@ -89,24 +81,8 @@ static void add_words(compiler_t *self, const keyword_node_t *leaf, slice_t last
     clause.occur = OCCUR_MUST;
     clause.words_count = 1;
     for (size_t i = 0; i < count; i++, clause.words++) {
+        clause.prefix = leaf->prefix && i + 1 == count;
         add_clause(self, clause);
-    }
-    end_group(self, group);
-}
-
-static void add_leaf(compiler_t *self, const keyword_node_t *leaf, occur_t occur) {
-    slice_t last = leaf->words[leaf->word_count - 1];
-    if (!leaf->prefix) {
-        add_words(self, leaf, last, occur);
-        return;
-    }
-    size_t group = add_clause(self, (clause_t){.occur = occur});
-    const word_list_t *expansion = &self->expansions[leaf->prefix - 1];
-    for (size_t i = 0; i < expansion->words_count; i++) {
-        add_words(self, leaf, expansion->words[i], OCCUR_SHOULD);
-    }
-    if (adds_stem(self, leaf)) {
-        add_words(self, leaf, last, OCCUR_SHOULD);
     }
     end_group(self, group);
 }
@@ -126,18 +102,15 @@ static void add_group(compiler_t *self, const keyword_node_t *node) {
     end_group(self, group);
 }
 
-status_t keyword_plan_compile(keyword_plan_t *out, const keyword_query_t *query,
-                              const word_list_t *expansions, arena_t *arena, failure_t *err) {
-    compiler_t self = {.plan = {.k1 = query->schema->k1, .b = query->schema->b},
-                       .query = query,
-                       .expansions = expansions,
-                       .arena = arena};
-    size_t words = count_words(&self, query->root);
-    if (words > LIMIT_CLAUSES) {
+status_t keyword_plan_compile(keyword_plan_t *out, const keyword_query_t *query, arena_t *arena,
+                              failure_t *err) {
+    compiler_t self = {.plan = {.k1 = query->schema->k1, .b = query->schema->b}, .arena = arena};
+    size_t words = count_words(query->root);
+    if (words > PLAN_MOST_WORDS) {
         return failure_set(err, STATUS_LIMIT,
-                           "with its prefixes expanded the query has %zu words, counted once in "
-                           "each field, and the limit is %d",
-                           words, LIMIT_CLAUSES);
+                           "with all their forms the query has %zu words, counted once in each "
+                           "field, and the limit is %d",
+                           words, PLAN_MOST_WORDS);
     }
     add_group(&self, query->root);
     intern_free(&self.terms);

@@ -7,17 +7,18 @@
 
 typedef enum { MATCH_ANY, MATCH_ALL, MATCH_OPTIONAL } match_t;
 
+typedef enum { RANKING_DEFAULT, RANKING_BM25 } ranking_kind_t;
+
 /* Of `text` and `query`, the one that is absent has NULL for its data. */
 typedef struct {
     slice_t text; /* plain words, never parsed as syntax */
     slice_t query;
     value_t fields; /* an array of strings such as "title^2", or null for all text fields */
     match_t match;
+    ranking_kind_t ranking;
 } keyword_request_t;
 
 typedef struct {
-    term_t *prefixes; /* to be expanded over the whole collection; none twice */
-    size_t prefix_count;
     const struct keyword_node *root;
     const schema_t *schema;
 } keyword_query_t;
@@ -26,7 +27,6 @@ typedef struct {
 MUST_CHECK status_t keyword_query_parse(keyword_query_t *out, const keyword_request_t *request,
                                         const schema_t *schema, arena_t *arena, failure_t *err);
 
-/* Takes a list for each of the query's prefixes. The plan borrows from both. */
+/* The plan borrows from the query. */
 MUST_CHECK status_t keyword_plan_compile(keyword_plan_t *out, const keyword_query_t *query,
-                                         const word_list_t *expansions, arena_t *arena,
-                                         failure_t *err);
+                                         arena_t *arena, failure_t *err);

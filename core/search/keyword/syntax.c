@@ -14,6 +14,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/number.h"
+#include "core/search/keyword/foreign.h"
 
 #define ENDS_TERM "()\""
 #define ENDS_WORD ENDS_TERM ":^~*"
@@ -94,6 +95,14 @@ static status_t read_word(query_parser_t *self, bool quoted) {
     self->word.size = 0;
     while (quoted ? self->at < self->text.size && !is_one_of(self, self->at, "\"")
                   : !ends_at(self, self->at, ENDS_WORD)) {
+        if (is_one_of(self, self->at, "*?") && is_wildcard(self->text, self->at)) {
+            return refuse(self, self->at,
+                          is_one_of(self, self->at, "*")
+                              ? "a phrase takes no wildcard; spell the word out, join the words as "
+                                "in due-proc*, or write \\* for a plain star"
+                              : "? is no wildcard; end the word with * instead, or write \\? for a "
+                                "plain one");
+        }
         if (take(self, "\\") && self->at == self->text.size) {
             return refuse(self, self->at - 1, "nothing follows this backslash");
         }
@@ -191,7 +200,19 @@ static status_t parse_word(query_parser_t *self, keyword_term_t *term) {
     if (ends_at(self, self->at, "):^") || sees_any_operator(self)) {
         return refuse(self, self->at, "expected a word, a phrase or (");
     }
+    size_t start = self->at;
+    slice_t rest = slice_from(self->text, start);
+    if (starts_with_range(rest)) {
+        return refuse(self, start,
+                      "a query takes no range; use a filter such as year >= 1990, or put \\ before "
+                      "this for plain words");
+    }
     TRY(read_word(self, false));
+    if (!is_one_of(self, self->at, "*") && starts_with_proximity(rest, self->at - start)) {
+        return refuse(self, start,
+                      "this is no operator; write \"a b\"~5 for words near each other, or put \\ "
+                      "before it for a plain word");
+    }
     *term = (keyword_term_t){.text = buffer_slice(&self->word),
                              .form = take(self, "*") ? TERM_PREFIX : TERM_BARE};
     if (ends_at(self, self->at, ENDS_TERM "^")) {
@@ -202,7 +223,8 @@ static status_t parse_word(query_parser_t *self, keyword_term_t *term) {
     }
     return refuse(self, self->at,
                   is_one_of(self, self->at, "~")
-                      ? "~ may only follow a phrase; write \\~ for a plain one"
+                      ? "~ may only follow a phrase; search with \"text\" to allow typos, or write "
+                        "\\~ for a plain one"
                       : "a term has one field at most; write \\: for a plain colon");
 }
 

@@ -26,12 +26,12 @@ void keyword_tree_release(keyword_tree_t *tree) {
         analyzer_destroy(&tree->analyzers.items[i].analyzer);
     }
     free(tree->analyzers.items);
-    intern_free(&tree->prefixes);
     buffer_free(&tree->key);
 }
 
 uint32_t keyword_term_number(intern_t *table, term_t term, buffer_t *key) {
     key->size = 0;
+    buffer_append_byte(key, term.prefix);
     sized_append(key, term.field);
     buffer_append_slice(key, term.word);
     return intern_add(table, buffer_slice(key));
@@ -222,13 +222,49 @@ status_t keyword_tree_text(keyword_tree_t *tree, keyword_node_t *group, slice_t 
     return STATUS_OK;
 }
 
-static uint32_t add_prefix(keyword_tree_t *tree, term_t prefix) {
-    keyword_query_t *query = tree->query;
-    uint32_t number = keyword_term_number(&tree->prefixes, prefix, &tree->key);
-    if (number == query->prefix_count) {
-        arena_push(tree->arena, query->prefixes, query->prefix_count, prefix);
+slice_t keyword_tree_written(keyword_tree_t *tree, const field_t *field, slice_t written) {
+    return analyzer_stems(field->analyzer)
+               ? arena_copy(tree->arena, term_mark(&tree->key, TERM_WRITTEN, written))
+               : written;
+}
+
+/* Makes a leaf's last word a prefix of written forms. In a field that stems, the leaf as it was
+ * stays beside it, so that running* finds "runs" as running does. */
+static keyword_node_t with_prefix(keyword_tree_t *tree, keyword_node_t leaf,
+                                  const split_text_t *split) {
+    size_t last = split->count - 1;
+    slice_t *words = arena_array(tree->arena, slice_t, split->count);
+    memcpy(words, leaf.words, last * sizeof *words);
+    words[last] = keyword_tree_written(tree, leaf.field, split->folded[last]);
+    keyword_node_t prefix = leaf;
+    prefix.words = words;
+    prefix.prefix = true;
+    if (!analyzer_stems(leaf.field->analyzer)) {
+        return prefix;
     }
-    return number + 1;
+    keyword_node_t group = {0};
+    arena_push(tree->arena, group.children, group.child_count, prefix);
+    arena_push(tree->arena, group.children, group.child_count, leaf);
+    return group;
+}
+
+/* The leaf decides what matches, and each word that a document has just as it was written adds. */
+static keyword_node_t with_written_forms(keyword_tree_t *tree, keyword_node_t leaf,
+                                         const split_text_t *split) {
+    keyword_node_t group = {0};
+    leaf.occur = OCCUR_MUST;
+    arena_push(tree->arena, group.children, group.child_count, leaf);
+    slice_t *words = arena_array(tree->arena, slice_t, split->count);
+    for (size_t i = 0; i < split->count; i++) {
+        words[i] = keyword_tree_written(tree, leaf.field, split->folded[i]);
+        arena_push(tree->arena, group.children, group.child_count,
+                   (keyword_node_t){.field = leaf.field,
+                                    .words = &words[i],
+                                    .word_count = 1,
+                                    .unmarked = true,
+                                    .boost = leaf.boost});
+    }
+    return group;
 }
 
 status_t keyword_tree_term(keyword_tree_t *tree, keyword_node_t *out, const keyword_term_t *term,
@@ -252,8 +288,10 @@ status_t keyword_tree_term(keyword_tree_t *tree, keyword_node_t *out, const keyw
         }
         leaf->slop = term->slop;
         if (term->form == TERM_PREFIX) {
-            term_t prefix = {leaf->field->name, split.folded[split.count - 1]};
-            leaf->prefix = add_prefix(tree, prefix);
+            *leaf = with_prefix(tree, *leaf, &split);
+        } else if (term->form == TERM_QUOTED && tree->ranking != RANKING_BM25 &&
+                   analyzer_stems(leaf->field->analyzer)) {
+            *leaf = with_written_forms(tree, *leaf, &split);
         }
     }
     return STATUS_OK;

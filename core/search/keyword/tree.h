@@ -1,4 +1,4 @@
-/* The tree that both `text` and `query` become: analysed words, with prefixes not yet expanded. */
+/* The tree that both `text` and `query` become: groups of analysed words. */
 #pragma once
 
 #include "core/base/intern.h"
@@ -17,7 +17,9 @@ typedef struct keyword_node {
     const slice_t *words;
     size_t word_count;
     uint32_t slop;
-    uint32_t prefix; /* if the last word is a prefix, 1 + its index in `prefixes`; else 0 */
+    bool prefix;   /* the last word is the start of terms, with any marker that they have */
+    bool by_share; /* this and the next are as in clause_t */
+    bool unmarked;
     double boost;
 } keyword_node_t;
 
@@ -32,14 +34,14 @@ typedef struct {
     size_t count;
 } keyword_targets_t;
 
-/* Set `query` and `arena`, and leave the rest zero. */
+/* Set `query`, `arena` and `ranking`, and leave the rest zero. */
 typedef struct {
-    keyword_query_t *query; /* has its schema, and gains prefixes */
+    keyword_query_t *query; /* has its schema */
     arena_t *arena;
+    ranking_kind_t ranking;
     LIST(struct analyzer_slot) analyzers;
     size_t texts_read;
     size_t words; /* so far, counted once in each field */
-    intern_t prefixes;
     buffer_t key;
 } keyword_tree_t;
 
@@ -55,6 +57,9 @@ MUST_CHECK status_t keyword_tree_target(keyword_tree_t *tree, keyword_target_t *
 /* Gives `group` a child for each distinct word of plain text. */
 MUST_CHECK status_t keyword_tree_text(keyword_tree_t *tree, keyword_node_t *group, slice_t text,
                                       keyword_targets_t targets, occur_t occur, failure_t *err);
+
+/* The term that a field has for a folded word as it was written. */
+slice_t keyword_tree_written(keyword_tree_t *tree, const field_t *field, slice_t written);
 
 typedef struct {
     slice_t text;

@@ -121,7 +121,7 @@ static void fit_to_segment(score_scan_t *self) {
 
 static double open_span(score_scan_t *self) {
     double cost = 0;
-    self->is_open = score_tree_open(&self->tree, &self->span->view, &cost);
+    self->is_open = score_tree_open(&self->tree, self->span, &cost);
     if (self->is_open) {
         fit_to_segment(self);
         self->window.end_row = self->span->first_row;

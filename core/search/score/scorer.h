@@ -57,10 +57,11 @@ void bounded_rows_free(bounded_rows_t *list);
 
 typedef struct scorer scorer_t;
 
-/* Rows that are passed in ascend, and lie in the segment. Damage is left for view_check. */
+/* Rows that are passed in ascend, and lie in the span. Damage is left for view_check. */
 typedef struct {
-    /* Turns to a segment, and sets the scorer's members. */
-    void (*open)(scorer_t *scorer, const view_t *view);
+    /* Turns to a span, and sets the scorer's members. One that has much to do does a slice of it,
+     * adds to `cost` (see costs.h) and returns false, and is then called again. */
+    bool (*open)(scorer_t *scorer, const span_t *span, double *cost);
     /* No row from `row` on matches before the one that this returns, which may be ROW_NONE. */
     uint32_t (*next_row)(scorer_t *scorer, uint32_t row);
 

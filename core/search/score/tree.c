@@ -60,16 +60,15 @@ static void mark_cover(score_node_t *node, bool covers) {
     }
 }
 
-bool score_tree_open(score_tree_t *tree, const view_t *view, double *cost) {
-    score_node_t *node = &tree->nodes[tree->count - ++tree->opened];
+bool score_tree_open(score_tree_t *tree, const span_t *span, double *cost) {
+    score_node_t *node = &tree->nodes[tree->count - 1 - tree->opened];
     scorer_t *scorer = node->scorer;
-    if (scorer) {
-        scorer->kind->open(scorer, view);
-        *cost += COST_OF_LOOKUP + COST_OF_OPENING * scorer->matches;
+    if (scorer && !scorer->kind->open(scorer, span, cost)) {
+        return false;
     }
     node->cover_matches = scorer ? scorer->matches : cover_matches_of(node);
     node->next_row = 0;
-    if (tree->opened < tree->count) {
+    if (++tree->opened < tree->count) {
         return false;
     }
     tree->opened = 0;

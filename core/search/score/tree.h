@@ -46,8 +46,8 @@ score_tree_t score_tree_init(score_node_t *nodes, size_t count, arena_t *arena);
     for (score_node_t *child = (group) + 1; child <= (group) + (group)->descendants; \
          child += 1 + child->descendants)
 
-/* Turns the scorers to a segment, one at a time. Call it until it returns true. Adds to `cost`. */
-bool score_tree_open(score_tree_t *tree, const view_t *view, double *cost);
+/* Turns the scorers to a span, a slice at a time. Call it until it returns true. Adds to `cost`. */
+bool score_tree_open(score_tree_t *tree, const span_t *span, double *cost);
 uint64_t score_tree_bytes_read(const score_tree_t *tree);
 
 /* The group's `must` child that is cheapest to cover, or NULL if it has none. */

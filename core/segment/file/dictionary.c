@@ -111,28 +111,68 @@ static int compare_word(const dictionary_cursor_t *cursor, slice_t word) {
                : slice_compare(cursor->head, word);
 }
 
-dictionary_cursor_t dictionary_seek(const dictionary_t *dictionary, slice_t word) {
+/* Whether a block starts at or before the word, whose key is `key`. */
+static bool starts_by(const dictionary_t *dictionary, uint64_t block, uint64_t key, slice_t word) {
+    uint64_t found = index_of(dictionary, block).key;
+    return found == key
+               ? slice_compare(dictionary_at(dictionary, block * BLOCK_WORDS).first, word) <= 0
+               : found < key;
+}
+
+/* A cursor on the last of `count` blocks from `block` that starts at or before the word, if any
+ * does. */
+static dictionary_cursor_t find_block(const dictionary_t *dictionary, uint64_t block,
+                                      uint64_t count, slice_t word) {
     uint64_t key = key_of(word);
-    uint64_t block = 0; /* the last that starts at or before the word, if any does */
-    for (uint64_t left = divide_up(dictionary->count, BLOCK_WORDS); left > 1; left -= left / 2) {
-        uint64_t middle = block + left / 2;
-        uint64_t found = index_of(dictionary, middle).key;
-        bool reached =
-            found == key
-                ? slice_compare(dictionary_at(dictionary, middle * BLOCK_WORDS).first, word) <= 0
-                : found < key;
-        block = reached ? middle : block;
+    for (; count > 1; count -= count / 2) {
+        uint64_t middle = block + count / 2;
+        block = starts_by(dictionary, middle, key, word) ? middle : block;
     }
-    dictionary_cursor_t cursor = dictionary_at(dictionary, block * BLOCK_WORDS);
-    while (!dictionary_done(&cursor) && compare_word(&cursor, word) < 0) {
-        dictionary_next(&cursor);
+    return dictionary_at(dictionary, block * BLOCK_WORDS);
+}
+
+static void step_to(dictionary_cursor_t *cursor, slice_t word) {
+    while (!dictionary_done(cursor) && compare_word(cursor, word) < 0) {
+        dictionary_next(cursor);
     }
+}
+
+dictionary_cursor_t dictionary_seek(const dictionary_t *dictionary, slice_t word) {
+    dictionary_cursor_t cursor =
+        find_block(dictionary, 0, divide_up(dictionary->count, BLOCK_WORDS), word);
+    step_to(&cursor, word);
     return cursor;
+}
+
+/* Gallops over the blocks. */
+void dictionary_advance(dictionary_cursor_t *cursor, slice_t word) {
+    if (dictionary_done(cursor) || compare_word(cursor, word) >= 0) {
+        return;
+    }
+    const dictionary_t *dictionary = cursor->dictionary;
+    uint64_t key = key_of(word);
+    uint64_t blocks = divide_up(dictionary->count, BLOCK_WORDS);
+    uint64_t block = cursor->ordinal / BLOCK_WORDS;
+    uint64_t stride = 1;
+    for (; block + stride < blocks && starts_by(dictionary, block + stride, key, word);
+         stride *= 2) {
+        block += stride;
+    }
+    if (stride > 1) {
+        *cursor = find_block(dictionary, block, MINIMUM(stride, blocks - block), word);
+    }
+    step_to(cursor, word);
 }
 
 bool dictionary_find(const dictionary_t *dictionary, slice_t word, dictionary_cursor_t *cursor) {
     *cursor = dictionary_seek(dictionary, word);
     return !dictionary_done(cursor) && compare_word(cursor, word) == 0;
+}
+
+bool dictionary_starts_with(const dictionary_cursor_t *cursor, slice_t prefix) {
+    return slice_starts_with(cursor->head, prefix) ||
+           (slice_starts_with(prefix, cursor->head) &&
+            slice_starts_with(cursor->tail, slice_from(prefix, cursor->head.size)));
 }
 
 slice_t dictionary_word(const dictionary_cursor_t *cursor, buffer_t *buffer) {

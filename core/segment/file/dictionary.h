@@ -29,10 +29,15 @@ dictionary_cursor_t dictionary_seek(const dictionary_t *dictionary, slice_t word
 /* Seeks as dictionary_seek does, and returns whether the cursor is on `word` itself. */
 bool dictionary_find(const dictionary_t *dictionary, slice_t word, dictionary_cursor_t *cursor);
 void dictionary_next(dictionary_cursor_t *cursor);
+/* Moves on to the first word that is `word` or later, unless it is there already. The nearer that
+ * is, the less it costs. */
+void dictionary_advance(dictionary_cursor_t *cursor, slice_t word);
 
 static inline bool dictionary_done(const dictionary_cursor_t *cursor) {
     return cursor->ordinal >= cursor->dictionary->count;
 }
+
+bool dictionary_starts_with(const dictionary_cursor_t *cursor, slice_t prefix);
 
 /* Copies the cursor's word into `buffer`, replacing its contents. */
 slice_t dictionary_word(const dictionary_cursor_t *cursor, buffer_t *buffer);

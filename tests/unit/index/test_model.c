@@ -96,7 +96,7 @@ static void assert_agrees(const model_t *model, const test_database_t *database)
     const collection_entry_t *collection = test_database_collection(database);
     assert_int_equal(collection_documents(collection), documents);
 
-    term_t terms[] = {{.field = SLICE("t")}, {SLICE("t"), SLICE("blue")}};
+    term_t terms[] = {{.field = SLICE("t")}, {.field = SLICE("t"), .word = SLICE("blue")}};
     term_stats_t term_stats[2] = {0};
     for (uint32_t shard = 0; shard < collection->shards_count; shard++) {
         const view_t *views;

@@ -102,12 +102,12 @@ static void the_bytes_are_as_published(void **state) {
     assert_bytes(
         MESSAGE(search, coordinator, 1, .collection = SLICE("c"), .body = test_json("{'k':3}")), 0,
         SLICE("\226\003\001\000\315\020\000\001\224\241c\000\000\201\241k\003"));
-    word_list_t words = {&SLICE("ab"), 1};
-    assert_bytes(MESSAGE(stats_response, coordinator, 7, .expansions = &words,
-                         .expansions_count = 1, .total = 5, .aggregations = test_json("{}")),
+    word_list_t words = {&SLICE("ab"), 1, .edits = 2};
+    assert_bytes(MESSAGE(stats_response, coordinator, 7, .found = &words, .found_count = 1,
+                         .total = 5, .aggregations = test_json("{}")),
                  0,
                  SLICE("\226\003\063\000\315\020\000\007\226\300\000\220"
-                       "\221\221\221\304\002ab\005\200"));
+                       "\221\223\221\304\002ab\002\302\005\200"));
     assert_bytes(MESSAGE(cancel, scanner, 7, .reason = SLICE("late")), coordinator,
                  SLICE("\226\003\120\315\020\000\316\000\002\060\005\007"
                        "\221\244late"));

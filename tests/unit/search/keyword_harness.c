@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "core/base/bits.h"
-#include "core/search/keyword/expansion.h"
 
 static bool beats(keyword_hit_t a, keyword_hit_t b) {
     return a.score > b.score || (a.score == b.score && a.row < b.row);
@@ -71,21 +70,10 @@ void keyword_matches_check(keyword_matches_t *matches, const float *scores) {
 }
 
 status_t keyword_compile(keyword_plan_t *plan, const keyword_request_t *request,
-                         const schema_t *schema, const view_t *views, size_t view_count,
-                         failure_t *err) {
+                         const schema_t *schema, failure_t *err) {
     keyword_query_t query;
     TRY(keyword_query_parse(&query, request, schema, test_arena(), err));
-    expansion_t *joined = expansion_new(query.prefixes, query.prefix_count);
-    for (size_t i = 0; i < view_count; i++) {
-        expansion_t *part = expansion_new(query.prefixes, query.prefix_count);
-        expansion_add_view(part, &views[i]);
-        expansion_add_lists(joined, expansion_lists(part, test_arena()));
-        expansion_destroy(&part);
-    }
-    status_t status = expansion_check(joined, err);
-    const word_list_t *lists = expansion_lists(joined, test_arena());
-    expansion_destroy(&joined);
-    return status ? status : keyword_plan_compile(plan, &query, lists, test_arena(), err);
+    return keyword_plan_compile(plan, &query, test_arena(), err);
 }
 
 void keyword_weigh(keyword_plan_t *plan, const view_t *view) {

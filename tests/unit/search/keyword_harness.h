@@ -35,10 +35,9 @@ keyword_matches_t keyword_matches(uint32_t rows);
 /* Fails unless it got exactly the rows whose score is not negative. Releases it. */
 void keyword_matches_check(keyword_matches_t *matches, const float *scores);
 
-/* Parses, expands prefixes over the views as scanners and an aggregator do, and compiles. */
+/* Parses and compiles. */
 MUST_CHECK status_t keyword_compile(keyword_plan_t *plan, const keyword_request_t *request,
-                                    const schema_t *schema, const view_t *views, size_t view_count,
-                                    failure_t *err);
+                                    const schema_t *schema, failure_t *err);
 
 void keyword_weigh(keyword_plan_t *plan, const view_t *view);
 void keyword_run(const keyword_plan_t *plan, bool prune, span_t *spans, size_t span_count,

@@ -10,7 +10,7 @@ static value_t highlight(const char *query, value_t document) {
     view_t view = fixture_view(schema, &parsed, 1, NULL);
     keyword_plan_t plan;
     keyword_request_t request = {.query = slice_of(query)};
-    assert_ok(keyword_compile(&plan, &request, schema, &view, 1, &err));
+    assert_ok(keyword_compile(&plan, &request, schema, &err));
     keyword_weigh(&plan, &view);
     highlighter_t *highlighter;
     slice_t fields[] = {SLICE("body"), SLICE("about.title"), SLICE("body")};

@@ -37,7 +37,7 @@ static damage_subject_t subject_of(const char *(*text_of)(uint32_t row)) {
 static keyword_plan_t plan_of(const damage_subject_t *subject, const char *query) {
     keyword_plan_t plan;
     keyword_request_t request = {.query = slice_of(query)};
-    assert_ok(keyword_compile(&plan, &request, subject->schema, &subject->sound, 1, &err));
+    assert_ok(keyword_compile(&plan, &request, subject->schema, &err));
     keyword_weigh(&plan, &subject->sound);
     return plan;
 }

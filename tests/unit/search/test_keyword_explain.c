@@ -9,7 +9,7 @@ static const schema_t *schema(void) {
 
 static keyword_plan_t weighed(keyword_request_t request, const view_t *view) {
     keyword_plan_t plan;
-    assert_ok(keyword_compile(&plan, &request, schema(), view, 1, &err));
+    assert_ok(keyword_compile(&plan, &request, schema(), &err));
     keyword_weigh(&plan, view);
     return plan;
 }

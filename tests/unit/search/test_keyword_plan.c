@@ -10,7 +10,7 @@ static status_t compile(keyword_plan_t *plan, const char *text, const char *fiel
                         failure_t *err) {
     keyword_request_t request = {
         .text = slice_of(text), .fields = test_json("%s", fields), .match = match};
-    return keyword_compile(plan, &request, schema(), NULL, 0, err);
+    return keyword_compile(plan, &request, schema(), err);
 }
 
 static const char *search(view_t view, const char *text, const char *fields, match_t match) {
@@ -22,7 +22,7 @@ static const char *search(view_t view, const char *text, const char *fields, mat
 static const char *search_phrase(view_t view, const char *text, uint32_t slop) {
     keyword_plan_t plan;
     keyword_request_t request = {.query = arena_printf(test_arena(), "\"%s\"~%u", text, slop)};
-    assert_ok(keyword_compile(&plan, &request, schema(), NULL, 0, &err));
+    assert_ok(keyword_compile(&plan, &request, schema(), &err));
     return keyword_hits(&plan, view);
 }
 

@@ -7,14 +7,13 @@ static const schema_t *schema(void) {
                           "'the tags': {'type': 'text', 'positions': false}}}");
 }
 
-static status_t compile(keyword_plan_t *plan, const char *query, match_t match, const view_t *views,
-                        size_t view_count, failure_t *err) {
+static status_t compile(keyword_plan_t *plan, const char *query, match_t match, failure_t *err) {
     keyword_request_t request = {
         .query = slice_of(query), .fields = test_json("['body']"), .match = match};
-    return keyword_compile(plan, &request, schema(), views, view_count, err);
+    return keyword_compile(plan, &request, schema(), err);
 }
 
-/* An optional group starts with ?, and the body goes unnamed. */
+/* An optional group starts with ?, a written form with =, and the body goes unnamed. */
 static void print_clause(buffer_t *out, const keyword_plan_t *plan, size_t index) {
     const clause_t *clause = &plan->clauses[index];
     buffer_printf(out, "%s", (const char *[]){"", "+", "-"}[clause->occur]);
@@ -33,7 +32,10 @@ static void print_clause(buffer_t *out, const keyword_plan_t *plan, size_t index
         buffer_printf(out, "%.*s:", SLICE_ARGS(field));
     }
     for (size_t i = 0; i < clause->words_count; i++) {
-        buffer_printf(out, "%s%.*s", i ? "_" : "", SLICE_ARGS(plan->terms[clause->words[i]].word));
+        term_t term = plan->terms[clause->words[i]];
+        bool is_written = term_is_marked(term.word);
+        buffer_printf(out, "%s%s%.*s%s", i ? "_" : "", is_written ? "=" : "",
+                      SLICE_ARGS(slice_from(term.word, is_written)), term.prefix ? "*" : "");
     }
     if (clause->slop) {
         buffer_printf(out, "~%u", clause->slop);
@@ -75,17 +77,24 @@ static void queries_become_trees(void **state) {
         {"-a AND -b", "(?(-a -b))", MATCH_ANY},
         {"a - b + ??? AND c -\"\" (!)", "(a b c)", MATCH_ANY},
         {"-???", "()", MATCH_ANY},
-        {"wi-fi C++ 北京\xe3\x80\x80猫", "(wi_fi c 北_京 猫)", MATCH_ANY},
-        {"\"Running \\\"dogs\" \"a b\"~2^3", "(run_dog a_b~2^3)", MATCH_ANY},
+        {"wi-fi C++ 北京\xe3\x80\x80猫", "(wi_fi c++ 北_京 猫)", MATCH_ANY},
+        {"\"Running \\\"dogs\" \"a b\"~2^3", "(((+run_dog =running =dogs)) ((+a_b~2^3 =a^3 =b^3)))",
+         MATCH_ANY},
+        {"title:\"a b\" title:a-b* RÜNS*^2", "(title:a_b title:a_b* ((=runs*^2 run^2)))",
+         MATCH_ANY},
+        {"the\\ tags:a-b*", "((((+the tags:a +the tags:=b*) (+the tags:a +the tags:b))))",
+         MATCH_ANY},
+        {"near \\NEAR w/o why? a\\?b [a b] title:\"a * b\\*\"",
+         "(near near w_o whi a_b a b title:a_b)", MATCH_ANY},
         {"title:dogs dogs title: (dogs body:dogs)", "(title:dogs dog (title:dogs dog))", MATCH_ANY},
         {"(a^2 b)^1.5 c^0", "((a^3 b^1.5) c^0)", MATCH_ANY},
         {"12\\:30 \\-a \\(b\\*", "(12_30 a b)", MATCH_ANY},
-        {"the\\ tags:wi-fi the\\ tags:\"a\"", "((+the tags:wi +the tags:fi) the tags:a)",
-         MATCH_ANY},
+        {"the\\ tags:wi-fi the\\ tags:\"a\"",
+         "((+the tags:wi +the tags:fi) ((+the tags:a the tags:=a)))", MATCH_ANY},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         keyword_plan_t plan;
-        assert_ok(compile(&plan, cases[i].query, cases[i].match, NULL, 0, &err));
+        assert_ok(compile(&plan, cases[i].query, cases[i].match, &err));
         assert_plan(&plan, cases[i].tree);
     }
 }
@@ -95,12 +104,12 @@ static void a_term_is_sought_in_each_field_and_listed_once(void **state) {
     keyword_plan_t plan;
     keyword_request_t request = {.query = SLICE("-dogs^2 title:dogs dog"),
                                  .fields = test_json("['title^3', 'body']")};
-    assert_ok(keyword_compile(&plan, &request, schema(), NULL, 0, &err));
+    assert_ok(keyword_compile(&plan, &request, schema(), &err));
     assert_plan(&plan, "(-(dog^2 title:dogs^6) title:dogs (dog title:dog^3))");
     assert_int_equal(plan.terms_count, 5);
 
     request = (keyword_request_t){.query = SLICE("\"a b\"")};
-    assert_fails(keyword_compile(&plan, &request, schema(), NULL, 0, &err), STATUS_INVALID,
+    assert_fails(keyword_compile(&plan, &request, schema(), &err), STATUS_INVALID,
                  "column 1: a phrase needs positions, and field \"the tags\" keeps none");
 }
 
@@ -128,6 +137,21 @@ static void errors_give_the_column(void **state) {
         {"a*b", STATUS_INVALID, "column 2: * may only end a word"},
         {"a *", STATUS_INVALID, "column 3: a prefix needs a letter"},
         {"a~2", STATUS_INVALID, "column 2: ~ may only follow a phrase"},
+        {"\"neg* defendant\"~5", STATUS_INVALID, "column 5: a phrase takes no wildcard"},
+        {"\"a *ant\"", STATUS_INVALID, "column 4: a phrase takes no wildcard"},
+        {"wom??n", STATUS_INVALID, "column 4: ? is no wildcard"},
+        {"\"a té?t\"", STATUS_INVALID, "column 6: ? is no wildcard"},
+        {"title:[a TO b]", STATUS_INVALID, "column 7: a query takes no range"},
+        {"a {* TO 5}", STATUS_INVALID, "column 3: a query takes no range"},
+        {"price >=10", STATUS_INVALID, "column 7: a query takes no range"},
+        {"negligence NEAR/5 zebra", STATUS_INVALID,
+         "column 12: this is no operator; write \"a b\"~5"},
+        {"NEAR(a b)", STATUS_INVALID, "column 1: this is no operator"},
+        {"a w/10 b", STATUS_INVALID, "column 3: this is no operator"},
+        {"a /p b", STATUS_INVALID, "column 3: this is no operator"},
+        {"a ADJ3 b", STATUS_INVALID, "column 3: this is no operator"},
+        {"a AROUND(3) b", STATUS_INVALID, "column 3: this is no operator"},
+        {"a <-> b", STATUS_INVALID, "column 3: this is no operator"},
         {"\"a b\"~", STATUS_INVALID, "column 6: the slop"},
         {"\"a b\"~101", STATUS_LIMIT, "from 0 to 100"},
         {"a^-1", STATUS_INVALID, "column 2: the boost"},
@@ -135,7 +159,7 @@ static void errors_give_the_column(void **state) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         keyword_plan_t plan;
-        assert_fails(compile(&plan, cases[i].query, MATCH_ANY, NULL, 0, &err), cases[i].status,
+        assert_fails(compile(&plan, cases[i].query, MATCH_ANY, &err), cases[i].status,
                      cases[i].words);
     }
 }
@@ -155,24 +179,23 @@ static void size_and_nesting_are_limited(void **state) {
     keyword_plan_t plan;
     const char *deepest =
         wrapped("a b OR c AND (", "a b OR c AND the\\ tags:d-es*", ")", LIMIT_NESTING);
-    assert_ok(compile(&plan, deepest, MATCH_ANY, NULL, 0, &err));
+    assert_ok(compile(&plan, deepest, MATCH_ANY, &err));
     assert_ok(keyword_plan_check(&plan, &err));
-    assert_fails(compile(&plan, wrapped("(", "a", ")", 100000), MATCH_ANY, NULL, 0, &err),
-                 STATUS_LIMIT,
+    assert_fails(compile(&plan, wrapped("(", "a", ")", 100000), MATCH_ANY, &err), STATUS_LIMIT,
                  "column 129: brackets and marks nest 129 deep, and the limit is 128");
-    assert_fails(compile(&plan, wrapped("-", "a", "", 100000), MATCH_ANY, NULL, 0, &err),
-                 STATUS_LIMIT, "nest 129 deep");
-    assert_ok(compile(&plan, wrapped("a ", "", "", LIMIT_CLAUSES), MATCH_ANY, NULL, 0, &err));
-    assert_fails(compile(&plan, wrapped("a ", "", "", 100000), MATCH_ANY, NULL, 0, &err),
-                 STATUS_LIMIT, "reach 8193, and the limit is 8192");
-    assert_fails(compile(&plan, wrapped("----a ", "", "", 4000), MATCH_ANY, NULL, 0, &err),
-                 STATUS_LIMIT, "the groups reach 8193");
+    assert_fails(compile(&plan, wrapped("-", "a", "", 100000), MATCH_ANY, &err), STATUS_LIMIT,
+                 "nest 129 deep");
+    assert_ok(compile(&plan, wrapped("a ", "", "", LIMIT_CLAUSES), MATCH_ANY, &err));
+    assert_fails(compile(&plan, wrapped("a ", "", "", 100000), MATCH_ANY, &err), STATUS_LIMIT,
+                 "reach 8193, and the limit is 8192");
+    assert_fails(compile(&plan, wrapped("----a ", "", "", 4000), MATCH_ANY, &err), STATUS_LIMIT,
+                 "the groups reach 8193");
 }
 
 /* The ids of the hits, best first. */
 static const char *search(view_t view, const char *query) {
     keyword_plan_t plan;
-    assert_ok(compile(&plan, query, MATCH_ANY, &view, 1, &err));
+    assert_ok(compile(&plan, query, MATCH_ANY, &err));
     const char *ids = "";
     for (const char *hit = keyword_hits(&plan, view); (hit = strchr(hit, '=')); hit++) {
         ids = arena_printf(test_arena(), "%s%c", ids, hit[-1]).data;
@@ -185,7 +208,7 @@ static void negation_alone_finds_the_rest(void **state) {
     view_t view = fixture_view_json(
         schema(), "{'a': {'body': 'red'}, 'b': {'body': 'red blue'}, 'c': {'year': 1}}");
     keyword_plan_t plan;
-    assert_ok(compile(&plan, "-blue", MATCH_ANY, NULL, 0, &err));
+    assert_ok(compile(&plan, "-blue", MATCH_ANY, &err));
     assert_string_equal(keyword_hits(&plan, view), "a=0.00000 c=0.00000");
     assert_string_equal(search(view, "blue OR NOT red"), "bc");
     assert_string_equal(search(view, "red NOT blue"), "a");
@@ -204,46 +227,32 @@ static void chinese_and_japanese_words_are_found(void **state) {
     assert_string_equal(search(view, "iphone15"), "c");
 }
 
-static void a_prefix_stands_for_live_words_and_its_stem(void **state) {
+static void a_prefix_finds_written_forms_and_its_stem(void **state) {
     (void)state;
-    view_t view = fixture_view_json(schema(), "{'a': {'body': 'running'}, 'b': {'body': 'runway'},"
-                                              "'c': {'body': 'rung'}, 'd': {'body': 'ruse'}}");
-    view = fixture_delete_id(view, schema(), "c");
-    keyword_plan_t plan;
-    assert_ok(compile(&plan, "RÜN*^2 running* +x* a-run*", MATCH_ANY, &view, 1, &err));
-    assert_plan(&plan, "((run^2 runway^2) (run) +() (a_run a_runway))");
-    assert_string_equal(search(view, "running*"), "a");
+    view_t view =
+        fixture_view_json(schema(), "{'a': {'body': 'a running'}, 'b': {'body': 'a runway'},"
+                                    "'c': {'body': 'maintenance'}, 'd': {'body': 'a runs'}}");
+    assert_string_equal(search(view, "maintena*"), "c");
+    assert_string_equal(search(view, "runni*"), "a");
+    assert_string_equal(search(view, "running*"), "ad");
+    assert_string_equal(search(view, "a-runni*"), "a");
+    assert_string_equal(search(view, "a-ru*"), "abd");
     assert_string_equal(search(view, "ru* -runw*"), "ad");
     assert_string_equal(search(view, "ru* AND x*"), "");
 }
 
-/* One-word documents from ma`first` to before ma`end`, and t. */
-static view_t numbered_words(uint32_t first, uint32_t end) {
-    document_t *documents = arena_array(test_arena(), document_t, end - first + 1);
-    const schema_t *fields = schema();
-    for (uint32_t i = first; i < end; i++) {
-        documents[i - first] = fixture_document(fields, arena_printf(test_arena(), "%04u", i).data,
-                                                test_json("{'body': 'ma%04u'}", i));
-    }
-    documents[end - first] = fixture_document(fields, "t", test_json("{'body': 'green mazurka'}"));
-    return fixture_view(fields, documents, end - first + 1, NULL);
-}
-
-static void a_prefix_is_never_cut_short(void **state) {
+static void quotes_prefer_the_written_form(void **state) {
     (void)state;
-    view_t views[] = {numbered_words(0, 500), numbered_words(400, LIMIT_PREFIX_WORDS + 1)};
-    assert_string_equal(search(views[0], "green AND ma*"), "t");
+    view_t view = fixture_view_json(
+        schema(), "{'a': {'body': 'organ donation'}, 'b': {'body': 'an organization'}}");
+    assert_string_equal(search(view, "\"organization\""), "ba");
+    assert_string_equal(search(view, "\"organ\""), "ab");
+    assert_string_equal(search(view, "organization"), "ab");
 
     keyword_plan_t plan;
-    assert_fails(compile(&plan, "green AND ma*", MATCH_ANY, views, 2, &err), STATUS_LIMIT,
-                 "\"ma*\" starts 1026 words in field \"body\", and the limit is 1024");
-    /* The other view keeps ma0450 alive. */
-    views[0] = fixture_delete(views[0], schema(), (uint32_t[]){0, 450}, 2);
-    assert_fails(compile(&plan, "ma*", MATCH_ANY, views, 2, &err), STATUS_LIMIT, "1025 words");
-    views[0] = fixture_delete(views[0], schema(), (uint32_t[]){1}, 1);
-    assert_ok(compile(&plan, wrapped("ma* ", "", "", 8), MATCH_ANY, views, 2, &err));
-    assert_fails(compile(&plan, wrapped("ma* ", "", "", 9), MATCH_ANY, views, 2, &err),
-                 STATUS_LIMIT, "has 9216 words");
+    keyword_request_t request = {.query = SLICE("body:\"organization\""), .ranking = RANKING_BM25};
+    assert_ok(keyword_compile(&plan, &request, schema(), &err));
+    assert_plan(&plan, "(organ)");
 }
 
 int main(void) {
@@ -254,8 +263,8 @@ int main(void) {
         cmocka_unit_test(size_and_nesting_are_limited),
         cmocka_unit_test(negation_alone_finds_the_rest),
         cmocka_unit_test(chinese_and_japanese_words_are_found),
-        cmocka_unit_test(a_prefix_stands_for_live_words_and_its_stem),
-        cmocka_unit_test(a_prefix_is_never_cut_short),
+        cmocka_unit_test(a_prefix_finds_written_forms_and_its_stem),
+        cmocka_unit_test(quotes_prefer_the_written_form),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

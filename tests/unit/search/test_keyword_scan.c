@@ -72,7 +72,7 @@ static corpus_t random_corpus(random_t *random, uint32_t rows) {
 }
 
 static uint32_t term_of(keyword_plan_t *plan, size_t field, slice_t word) {
-    term_t term = {slice_of(field_names[field]), word};
+    term_t term = {.field = slice_of(field_names[field]), .word = word};
     for (uint32_t i = 0; i < plan->terms_count; i++) {
         if (slice_equal(plan->terms[i].field, term.field) &&
             slice_equal(plan->terms[i].word, word)) {
@@ -299,7 +299,7 @@ static void rows_that_would_lose_a_tie_are_skipped(void **state) {
     span_t span = {fixture_view(schema, documents, ROWS, NULL), .end_row = ROWS};
     keyword_plan_t plan;
     keyword_request_t request = {.text = SLICE("red")};
-    assert_ok(keyword_compile(&plan, &request, schema, NULL, 0, &err));
+    assert_ok(keyword_compile(&plan, &request, schema, &err));
     keyword_weigh(&plan, &span.view);
     keyword_top_t top = keyword_top(10);
     keyword_run(&plan, true, &span, 1, &top.collector);
@@ -328,7 +328,7 @@ static void a_long_phrase_is_scored_a_few_rows_at_a_step(void **state) {
     span_t span = {fixture_view(schema, documents, ROWS, NULL), .end_row = ROWS};
     keyword_plan_t plan;
     keyword_request_t request = {.query = buffer_slice(&phrase)};
-    assert_ok(keyword_compile(&plan, &request, schema, NULL, 0, &err));
+    assert_ok(keyword_compile(&plan, &request, schema, &err));
     keyword_weigh(&plan, &span.view);
     keyword_top_t top = keyword_top(ROWS);
     scan_t *scan;
@@ -350,7 +350,7 @@ static void a_score_that_depends_on_the_order_of_its_sum_is_not_lost(void **stat
     span_t span = {fixture_view_json(schema, "{'x': {'body': 'a b c d e'}}"), .end_row = 1};
     keyword_plan_t plan;
     keyword_request_t request = {.text = SLICE("a b c d e")};
-    assert_ok(keyword_compile(&plan, &request, schema, NULL, 0, &err));
+    assert_ok(keyword_compile(&plan, &request, schema, &err));
     for (size_t i = 1; i <= 5; i++) {
         plan.clauses[i].weight = i < 5 ? 0x1p-54 : 1 + 0x3p-24 - 0x1p-52;
     }

@@ -15,10 +15,12 @@ typedef struct {
     uint64_t *bitmap;
 } array_scorer_t;
 
-static void open_array(scorer_t *scorer, const view_t *view) {
-    (void)view;
+static bool open_array(scorer_t *scorer, const span_t *span, double *cost) {
+    (void)span;
+    *cost += 1;
     scorer->bound_effort = 1;
     scorer->score_effort = scorer->is_approximate ? 2000 : 1; /* so that batches differ in size */
+    return true;
 }
 
 static uint32_t next_row(scorer_t *scorer, uint32_t row) {

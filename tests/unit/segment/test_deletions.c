@@ -10,7 +10,8 @@ static const char *const TEXT_FIELDS[] = {"title", "body", "meta.note"};
 
 static term_stats_t term_stats_of(const view_t *view, const char *field, const char *word) {
     term_stats_t stats = {0};
-    view_add_term_stats(view, &(term_t){slice_of(field), slice_of(word)}, 1, &stats);
+    view_add_term_stats(view, &(term_t){.field = slice_of(field), .word = slice_of(word)}, 1,
+                        &stats);
     assert_ok(view_check(view, &err));
     return stats;
 }
@@ -159,7 +160,7 @@ static void single_deletes_write_few_files_and_few_rows(void **state) {
 static status_t try_batch(const view_t *view, slice_t batch, failure_t *err) {
     deletions_t *deletions = NULL;
     TRY(deletions_open(&deletions, &view->deletions->stored, batch, SLICE("x.seg"), err));
-    term_t terms[] = {{.field = SLICE("body")}, {SLICE("body"), SLICE("w1")}};
+    term_t terms[] = {{.field = SLICE("body")}, {.field = SLICE("body"), .word = SLICE("w1")}};
     view_t opened = {.segment = view->segment, .deletions = deletions};
     view_add_term_stats(&opened, terms, COUNT_OF(terms), (term_stats_t[COUNT_OF(terms)]){0});
     status_t status = view_check(&opened, err);

@@ -61,9 +61,12 @@ static status_t fetch(subject_t *subject, const view_t *view, buffer_t *answer, 
 
 static status_t stats(subject_t *subject, const view_t *view, buffer_t *answer, failure_t *err) {
     (void)subject;
-    const term_t terms[] = {{SLICE("body"), SLICE("")},    {SLICE("body"), SLICE("w0")},
-                            {SLICE("body"), SLICE("w7")},  {SLICE("title"), SLICE("")},
-                            {SLICE("title"), SLICE("w1")}, {SLICE("title"), SLICE("w20")}};
+    const term_t terms[] = {{.field = SLICE("body"), .word = SLICE("")},
+                            {.field = SLICE("body"), .word = SLICE("w0")},
+                            {.field = SLICE("body"), .word = SLICE("w7")},
+                            {.field = SLICE("title"), .word = SLICE("")},
+                            {.field = SLICE("title"), .word = SLICE("w1")},
+                            {.field = SLICE("title"), .word = SLICE("w20")}};
     term_stats_t term_stats[COUNT_OF(terms)] = {0};
     view_add_term_stats(view, terms, COUNT_OF(terms), term_stats);
     buffer_append(answer, term_stats, sizeof term_stats);
