@@ -41,7 +41,7 @@ tutti_folder(core/search/highlight core/search/keyword)
 tutti_folder(core/search/plan core/search/keyword core/search/vector core/search/filter
              core/search/suggest)
 
-tutti_folder(core/index/format1 core/base)
+tutti_folder(core/index/format1 core/schema)
 tutti_folder(core/index/manifest core/index/format1 core/io/store core/search/vector)
 tutti_folder(core/index/merge core/index/manifest core/input)
 tutti_folder(core/index/rebuild core/index/merge core/embed)

@@ -118,6 +118,10 @@ static status_t apply_patch(call_t *call, value_t patch, failure_t *err) {
         return STATUS_OK;
     }
     print_changed_fields(&before, &after, &call->arena);
+    if (!slice_equal(before.title, after.title)) {
+        printf("the title is now %.*s\n",
+               SLICE_ARGS(after.title.size ? after.title : SLICE("none")));
+    }
     report(call, &answer,
            record_equal(schema_record(), &before, &after)
                ? "nothing changed, since the schema is like that already"

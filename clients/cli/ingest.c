@@ -124,6 +124,10 @@ static void print_ingest_report(const ingested_t *report) {
         fputs(": ", stderr);
         print_line(stderr, report->inferred[i].type);
     }
+    if (report->title.size) {
+        fputs("inferred the title, which names a document: ", stderr);
+        print_line(stderr, report->title);
+    }
     for (size_t i = 0; i < report->notes_count; i++) {
         fputs("note: ", stderr);
         print_line(stderr, report->notes[i]);

@@ -87,7 +87,8 @@ static void print_fields(const schema_t *schema, arena_t *arena) {
         size_t used = print_text(stdout, field->name, SIZE_MAX);
         printf("%*s ", used < NAME_COLUMNS ? NAME_COLUMNS - (int)used : 0, "");
         print_text(stdout, field_describe(field, arena), SIZE_MAX);
-        puts(field->vacant ? ", vacant" : "");
+        bool is_title = schema->title.size && slice_equal(field->name, schema->title);
+        puts(field->vacant ? ", vacant" : is_title ? ", the title" : "");
     }
 }
 

@@ -22,6 +22,10 @@ enum {
     LIMIT_COLLAPSED_HITS = 1000000, /* over all pages */
     LIMIT_PROFILE_QUERIES = 10000,
     LIMIT_EMBEDDED_SOURCES = 64, /* of a vector field */
+    LIMIT_SYNONYMS = 100000,     /* entries, in all the groups of a schema */
+    LIMIT_GROUP_SYNONYMS = 256,
+    LIMIT_SYNONYM_BYTES = 256,
+    LIMIT_ALL_SYNONYM_BYTES = 4 << 20,
     LIMIT_SORT_KEYS = 32,
     LIMIT_AGGREGATIONS = 1000, /* in a request, nested ones included */
     LIMIT_AGGREGATION_DEPTH = 8,

@@ -5,8 +5,10 @@
 #include "core/base/date.h"
 #include "core/base/intern.h"
 #include "core/base/limits.h"
+#include "core/input/name_tally.h"
 #include "core/input/warnings.h"
 #include "core/schema/leaves.h"
+#include "core/schema/title.h"
 
 enum {
     KEYWORD_BYTES = 256,
@@ -43,6 +45,8 @@ typedef struct {
     uint64_t last_scalar_row;
     uint32_t file_dimensions; /* where a file of vectors fills the field */
     type_warning_t warning;
+    name_tally_t names; /* kept only while the title is open */
+    uint64_t places;    /* the sum of its strings' places among the leaves of their rows */
 } field_stats_t;
 
 struct inference {
@@ -53,7 +57,8 @@ struct inference {
     slice_t total_row_note; /* of the first such row */
     arena_t arena;
 
-    uint64_t row; /* the one being observed, from 1 */
+    uint64_t row;  /* the one being observed, from 1 */
+    uint64_t leaf; /* likewise, in the row */
     row_place_t place;
     arena_t *scratch;
 };
@@ -192,6 +197,12 @@ static status_t observe_leaf(void *context, const leaf_t *leaf, failure_t *err) 
     inference_t *inference = context;
     field_stats_t *stats;
     TRY(find_stats(inference, leaf->name, leaf->field, &stats, err));
+    inference->leaf++;
+    if (title_is_open(inference->known) && leaf->value->kind == VALUE_TEXT &&
+        leaf->value->text.size) {
+        name_tally_add(&stats->names, leaf->value->text, inference->row, &inference->arena);
+        stats->places += inference->leaf;
+    }
     if (leaf->field && leaf->field->type != FIELD_INT) {
         return STATUS_OK; /* only an int field can change its type */
     }
@@ -206,6 +217,7 @@ static status_t observe_leaf(void *context, const leaf_t *leaf, failure_t *err) 
 status_t inference_observe(inference_t *inference, const value_t *row, row_place_t place,
                            arena_t *arena, failure_t *err) {
     inference->row++;
+    inference->leaf = 0;
     inference->place = place;
     inference->scratch = arena;
     if (!inference->total_row_note.size) {
@@ -301,11 +313,14 @@ static field_type_t scalar_type(const field_stats_t *stats) {
                                             : FIELD_TEXT;
 }
 
-static status_t infer_field(const field_stats_t *stats, slice_t name, field_t *field,
+/* A declared title is text, even if all its values so far are numbers or dates. */
+static status_t infer_field(const field_stats_t *stats, slice_t name, bool is_title, field_t *field,
                             failure_t *err) {
     uint32_t dimensions;
     TRY(infer_dimensions(stats, name, &dimensions, err));
-    *field = field_default(name, dimensions ? FIELD_VECTOR : scalar_type(stats));
+    *field = field_default(name, dimensions ? FIELD_VECTOR
+                                 : is_title ? FIELD_TEXT
+                                            : scalar_type(stats));
     field->inferred = true;
     field->dimensions = dimensions;
     field->keyword = field->type == FIELD_TEXT && !saw(stats, SEEN_LONG_STRING);
@@ -343,13 +358,66 @@ status_t inference_schema(const inference_t *inference, schema_t *out, arena_t *
         const field_t *old = schema_field(known, name);
         field_t *field = &out->fields[old ? (size_t)(old - known->fields) : out->field_count++];
         if (!old) {
-            TRY(infer_field(stats, arena_copy(arena, name), field, err));
+            bool is_title = name.size && slice_equal(name, known->title);
+            TRY(infer_field(stats, arena_copy(arena, name), is_title, field, err));
         }
         if (field->type == FIELD_INT) {
             TRY(widen_int(stats, field, err));
         }
     }
     return schema_sort_fields(out, err);
+}
+
+static bool is_name_of_prose(slice_t name) {
+    static const char *const usual[] = {"text",    "body",    "content",  "contents",
+                                        "passage", "chunk",   "sentence", "description",
+                                        "summary", "message", "comment"};
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        if (slice_is_any_case(name, usual[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_text(const schema_t *schema) {
+    for (size_t i = 0; i < schema->field_count; i++) {
+        if (schema->fields[i].type == FIELD_TEXT && !schema->fields[i].vacant) {
+            return true;
+        }
+    }
+    return false;
+}
+
+typedef struct {
+    const inference_t *inference;
+    bool values_suffice; /* without a usual name */
+} title_evidence_t;
+
+/* A usual name with values that look like names comes first, then the name alone, and then the
+ * values alone, of which the field that comes earliest in the rows wins. */
+static uint64_t judge_title(const void *context, const schema_t *schema, slice_t name) {
+    const title_evidence_t *evidence = context;
+    const inference_t *inference = evidence->inference;
+    uint32_t number = intern_find(&inference->names, name);
+    const field_stats_t *stats = number == INTERN_ABSENT ? NULL : &inference->fields.items[number];
+    bool has_names = stats && name_tally_has_names(&stats->names, inference->row);
+    uint64_t rank = title_name_rank(schema, name);
+    if (rank) {
+        bool is_borne_out = has_names || schema_is_id(schema, name) ||
+                            slice_equal(name, schema->suggest[SUGGEST_TITLE]);
+        return (uint64_t)is_borne_out << 48 | rank << 32;
+    }
+    return has_names && evidence->values_suffice && !is_name_of_prose(name)
+               ? UINT32_MAX - stats->places / stats->names.values
+               : 0;
+}
+
+status_t inference_title(const inference_t *inference, schema_t *schema, const schema_t *stored,
+                         arena_t *arena, failure_t *err) {
+    title_evidence_t evidence = {inference, !has_text(stored)};
+    TRY(title_settle(schema, arena, err));
+    return title_infer(schema, stored, judge_title, &evidence, arena, err);
 }
 
 value_t inference_notes(const inference_t *inference, const schema_t *schema, arena_t *arena) {

@@ -1,5 +1,5 @@
-/* Infers the types of an ingest's new fields, and which known int fields widen to float. The result
- * does not depend on the order of the rows. */
+/* Infers the types of an ingest's new fields, which known int fields widen to float, and the
+ * title. The result does not depend on the order of the rows. */
 #pragma once
 
 #include "core/input/rows.h"
@@ -21,5 +21,10 @@ MUST_CHECK status_t inference_add_vectors(inference_t *inference, slice_t name, 
  * it, are left for document_parse to refuse. */
 MUST_CHECK status_t inference_schema(const inference_t *inference, schema_t *out, arena_t *arena,
                                      failure_t *err);
+/* Gives the result of inference_schema a title, if it is open and a field is fit that the documents
+ * under `stored` cannot have. Values alone choose one only among a collection's first text fields.
+ */
+MUST_CHECK status_t inference_title(const inference_t *inference, schema_t *schema,
+                                    const schema_t *stored, arena_t *arena, failure_t *err);
 /* The notes of warnings.h, as an array of strings. `schema` is the result of inference_schema. */
 value_t inference_notes(const inference_t *inference, const schema_t *schema, arena_t *arena);

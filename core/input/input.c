@@ -15,6 +15,7 @@
 #include "core/input/matrix.h"
 #include "core/input/npy.h"
 #include "core/schema/suggest_fields.h"
+#include "core/schema/title.h"
 
 enum { SNIFFED_BYTES = 4096 };
 
@@ -282,13 +283,17 @@ status_t input_finish(input_t *input, failure_t *err) {
                                   matrix_dimensions(vectors->matrix), vectors->path, err));
     }
     TRY(inference_schema(input->inference, &input->schema, &input->arena, err));
-    if (input->options.stored) {
-        schema_keep_known(&input->schema, input->options.stored, &input->arena);
+    const schema_t *stored = input->options.stored;
+    schema_t empty = schema_default();
+    TRY(inference_title(input->inference, &input->schema,
+                        stored && !input->options.replaces ? stored : &empty, &input->arena, err));
+    if (stored) {
+        schema_keep_known(&input->schema, stored, &input->arena);
     }
     schema_keep_known(&input->schema, &input->given, &input->arena);
     TRY(suggest_fields_check(&input->schema, err));
-    return input->rows.count ? suggest_fields_require(&input->schema, input->options.stored, err)
-                             : STATUS_OK;
+    TRY(input->rows.count ? title_require(&input->schema, stored, err) : STATUS_OK);
+    return input->rows.count ? suggest_fields_require(&input->schema, stored, err) : STATUS_OK;
 }
 
 void input_supply_vectors(input_t *input, const field_t *field, spool_t **spool) {

@@ -1,6 +1,7 @@
 #include "core/schema/alteration.h"
 
 #include "core/schema/suggest_fields.h"
+#include "core/schema/title.h"
 
 RECORD_DEFINE(alteration)
 
@@ -40,6 +41,11 @@ static status_t check_uses(const schema_t *schema, const alteration_t *alteratio
                                SLICE_ARGS(schema->suggest[role]));
         }
     }
+    if (schema->title_declared && schema->title.size && is_dropped(alteration, schema->title)) {
+        return failure_set(err, STATUS_INVALID,
+                           "field \"%.*s\" cannot be dropped while \"title\" names it",
+                           SLICE_ARGS(schema->title));
+    }
     return suggest_fields_check(schema, err);
 }
 
@@ -67,7 +73,13 @@ status_t alteration_apply(schema_t *out, const alteration_t *alteration, const s
     if (alteration->sets_suggest) {
         memcpy(schema.suggest, declared->suggest, sizeof schema.suggest);
     }
+    if (declared->title_declared) {
+        schema.title = declared->title;
+        schema.title_declared = true;
+    }
+    schema.synonyms = declared->synonyms_given ? declared->synonyms : stored->synonyms;
     TRY(schema_sort_fields(&schema, err));
+    TRY(title_settle(&schema, arena, err));
     TRY(check_uses(&schema, alteration, err));
     *out = schema;
     return STATUS_OK;
@@ -144,5 +156,5 @@ bool schema_needs_rebuild(const schema_t *before, const schema_t *after) {
             return true;
         }
     }
-    return !suggest_fields_compatible(before, after);
+    return !suggest_fields_compatible(before, after) || !title_compatible(before, after);
 }

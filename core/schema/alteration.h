@@ -3,24 +3,25 @@
 
 #include "core/schema/schema.h"
 
-/* `declared` has the whole definition of each field that is added or changed, the BM25 parameters
- * that are given, and, if `sets_suggest`, the whole `suggest` block. Since it names only what
- * changes, an alteration still applies after writes have added other fields. */
+/* `declared` has the whole definition of each field that is added or changed, the BM25 parameters,
+ * title and synonyms that are given, and, if `sets_suggest`, the whole `suggest` block. Since it
+ * names only what changes, an alteration still applies after writes have added other fields. */
 #define FIELDS_alteration(ONE, MANY) \
     ONE(schema, declared)            \
     MANY(text, dropped)              \
     ONE(flag, sets_suggest)
 RECORD(alteration);
 
-/* It is `invalid` if suggestions or an embedded field would be left without a field that they use.
+/* It is `invalid` if suggestions, a declared title or an embedded field would be left without a
+ * field that they use.
  */
 MUST_CHECK status_t alteration_apply(schema_t *out, const alteration_t *alteration,
                                      const schema_t *stored, arena_t *arena, failure_t *err);
 
-/* Whether it asks for nothing but BM25 parameters. */
+/* Whether it asks for nothing but BM25 parameters and synonyms. */
 static inline bool alteration_keeps_fields(const alteration_t *alteration) {
     return !alteration->declared.field_count && !alteration->dropped_count &&
-           !alteration->sets_suggest;
+           !alteration->sets_suggest && !alteration->declared.title_declared;
 }
 
 /* What becomes of the vectors that documents have in a field. */

@@ -6,6 +6,7 @@
 #include "core/base/limits.h"
 #include "core/base/spelling.h"
 #include "core/schema/suggest_fields.h"
+#include "core/schema/title.h"
 
 schema_t schema_default(void) {
     return (schema_t){.k1 = 1.2, .b = 0.75};
@@ -163,6 +164,8 @@ status_t schema_merge(schema_t *out, const schema_t *stored, const schema_t *inc
         .b = incoming->b_given ? incoming->b : stored->b,
         .k1_given = incoming->k1_given,
         .b_given = incoming->b_given,
+        .synonyms = incoming->synonyms_given ? incoming->synonyms : stored->synonyms,
+        .synonyms_given = incoming->synonyms_given,
     };
     for (size_t i = 0; i < stored->field_count; i++) {
         merged.fields[merged.field_count++] = stored->fields[i];
@@ -172,12 +175,14 @@ status_t schema_merge(schema_t *out, const schema_t *stored, const schema_t *inc
         const field_t *known = schema_field(stored, field->name);
         if (known) {
             TRY(merge_field(&merged.fields[known - stored->fields], field, arena, err));
-        } else {
+        } else if (!field->inferred || !schema_is_id(stored, field->name)) {
+            /* An inferred field of the ids comes only with a title that is taken up. */
             merged.fields[merged.field_count++] = *field;
         }
     }
     TRY(schema_sort_fields(&merged, err));
     TRY(suggest_fields_merge(&merged, stored, incoming, err));
+    TRY(title_merge(&merged, stored, incoming, arena, err));
     *out = merged;
     return STATUS_OK;
 }
@@ -187,7 +192,8 @@ status_t schema_after_replace(schema_t *out, const schema_t *stored, const schem
     schema_t kept = {.fields = arena_array(arena, field_t, stored->field_count),
                      .id_field = given->id_field.size ? given->id_field : stored->id_field,
                      .k1 = stored->k1,
-                     .b = stored->b};
+                     .b = stored->b,
+                     .synonyms = stored->synonyms};
     for (size_t i = 0; i < stored->field_count; i++) {
         field_t field = stored->fields[i];
         field.wide = false;
@@ -198,6 +204,9 @@ status_t schema_after_replace(schema_t *out, const schema_t *stored, const schem
     }
     memcpy(kept.suggest, (given->suggest[SUGGEST_TITLE].size ? given : stored)->suggest,
            sizeof kept.suggest);
+    const schema_t *titled = given->title_declared ? given : stored;
+    kept.title = titled->title_declared ? titled->title : (slice_t){0};
+    kept.title_declared = titled->title_declared;
     return schema_merge(out, &kept, given, arena, err);
 }
 
@@ -249,6 +258,8 @@ bool schema_is_inferred_from(const schema_t *after, const schema_t *before) {
     for (size_t i = 0; holds && i < SUGGEST_ROLES; i++) {
         holds = slice_equal(after->suggest[i], before->suggest[i]);
     }
+    holds &= slice_equal(after->title, before->title) ||
+             (title_is_open(before) && title_is_unused(before, after->title));
     size_t kept = 0;
     for (size_t i = 0; holds && i < after->field_count; i++) {
         const field_t *field = &after->fields[i];
@@ -298,6 +309,8 @@ uint64_t schema_fingerprint(const schema_t *schema) {
     for (size_t role = 0; role < SUGGEST_ROLES; role++) {
         sized_append(&bytes, schema->suggest[role]);
     }
+    sized_append(&bytes, schema->title);
+    varint_append(&bytes, schema->synonyms.digest);
     uint64_t hash = hash_bytes(buffer_slice(&bytes));
     buffer_free(&bytes);
     return hash;

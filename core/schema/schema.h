@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/record.h"
+#include "core/schema/synonyms.h"
 #include "core/vector/codec.h"
 
 typedef enum {
@@ -64,12 +65,15 @@ typedef struct {
     field_t *fields; /* in the order of their names' bytes */
     size_t field_count;
     slice_t id_field; /* the member that holds a document's id; empty until one is written */
-    slice_t title;    /* the text field that names a document; empty for none */
     double k1;
     double b;
     bool k1_given; /* set by a user, so schema_merge prefers it to the stored value */
     bool b_given;
     slice_t suggest[SUGGEST_ROLES]; /* names of fields, which need not exist yet; empty for none */
+    slice_t title;       /* the text field that names a document, or empty. See title.h */
+    bool title_declared; /* a user named it, or said that there is none */
+    synonyms_t synonyms;
+    bool synonyms_given; /* as `k1_given` */
 } schema_t;
 
 /* No fields, and the default BM25 parameters. */
@@ -119,7 +123,8 @@ void schema_keep_known(schema_t *schema, const schema_t *earlier, arena_t *arena
 /* The schema without its vacant fields. */
 schema_t schema_in_use(const schema_t *schema, arena_t *arena);
 
-/* Whether inference alone, which adds fields and widens ints, could turn `before` into `after`. */
+/* Whether inference alone, which adds fields and a title and widens ints, could turn `before` into
+ * `after`. */
 bool schema_is_inferred_from(const schema_t *after, const schema_t *before);
 
 /* Whether every vector field keeps its original vectors, and not only their codes. */

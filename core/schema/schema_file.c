@@ -4,6 +4,7 @@
 
 #include "core/schema/schema_file.h"
 #include "core/schema/suggest_fields.h"
+#include "core/schema/title.h"
 #include "core/text/analyzer.h"
 
 const char *const FIELD_TYPE_NAMES[] = {
@@ -129,6 +130,11 @@ status_t schema_parse(schema_t *out, const value_t *value, arena_t *arena, failu
     }
     TRY(schema_sort_fields(&schema, err));
     TRY(suggest_fields_parse(&schema, file.suggest.kind ? &file.suggest : NULL, err));
+    schema.title = file.title;
+    schema.title_declared = value_get(value, "title") && !file.title_inferred;
+    TRY(title_settle(&schema, arena, err));
+    schema.synonyms_given = value_get(value, "synonyms");
+    TRY(synonyms_parse(&schema.synonyms, &file.synonyms, arena, err));
     *out = schema;
     return STATUS_OK;
 }
@@ -195,26 +201,36 @@ value_t schema_to_value(const schema_t *schema, arena_t *arena) {
     value_add(&bm25, "b", value_float(schema->b), arena);
     value_t object = value_object();
     add_text(&object, "id", schema->id_field, arena);
+    if (!title_is_open(schema)) {
+        value_add(&object, "title", schema->title.size ? value_text(schema->title) : (value_t){0},
+                  arena);
+        add_if_set(&object, "title_inferred", !schema->title_declared, arena);
+    }
     value_add(&object, "fields", fields, arena);
     value_add(&object, "bm25", bm25, arena);
+    if (schema->synonyms.count) {
+        value_add(&object, "synonyms", schema->synonyms.json, arena);
+    }
     if (schema->suggest[SUGGEST_TITLE].size) {
         value_add(&object, "suggest", suggest_fields_to_value(schema, arena), arena);
     }
     return object;
 }
 
-/* The stored and sent form. The users' form always shows k1 and b, even if they were not given. */
+/* The stored and sent form. The users' form shows the settings that hold, given or not. */
 #define FIELDS_carried_schema(ONE, MANY) \
     ONE(value, file)                     \
     ONE(flag, k1_given)                  \
-    ONE(flag, b_given)
+    ONE(flag, b_given)                   \
+    ONE(flag, synonyms_given)
 RECORD(carried_schema);
 RECORD_DEFINE(carried_schema)
 
 static value_t encode_schema(const record_type_t *type, const void *in, arena_t *arena) {
     (void)type;
     const schema_t *schema = in;
-    carried_schema_t carried = {schema_to_value(schema, arena), schema->k1_given, schema->b_given};
+    carried_schema_t carried = {schema_to_value(schema, arena), schema->k1_given, schema->b_given,
+                                schema->synonyms_given};
     return record_encode(carried_schema_record(), &carried, arena);
 }
 
@@ -230,6 +246,7 @@ static status_t decode_schema(const record_type_t *type, void *out, const value_
     }
     schema->k1_given = carried.k1_given;
     schema->b_given = carried.b_given;
+    schema->synonyms_given = carried.synonyms_given;
     return STATUS_OK;
 }
 

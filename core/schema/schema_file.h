@@ -49,10 +49,15 @@ REQUEST(bm25_settings)
     ONE(text, contexts, "Tags by which a request can narrow the suggestions.")
 REQUEST(suggest_settings)
 
-#define FIELDS_schema_file(ONE, MANY)                                                         \
-    ONE(text, id, "The member that holds a document's id.")                                   \
-    ONE(value, fields, "By their names, with dots for nested objects.", .kind = VALUE_OBJECT, \
-        .of = field_settings_record)                                                          \
-    ONE(bm25_settings, bm25, "The parameters of keyword scores.")                             \
+#define FIELDS_schema_file(ONE, MANY)                                                           \
+    ONE(text, id, "The member that holds a document's id.")                                     \
+    ONE(value, fields, "By their names, with dots for nested objects.", .kind = VALUE_OBJECT,   \
+        .of = field_settings_record)                                                            \
+    ONE(text, title, "The text field that names a document; null for none.")                    \
+    ONE(flag, title_inferred, "Nobody declared the title.")                                     \
+    ONE(value, synonyms, "Groups of words or phrases that mean the same.", .kind = VALUE_ARRAY, \
+        .schema =                                                                               \
+            "{'type':'array','items':{'type':'array','items':{'type':'string'},'minItems':2}}") \
+    ONE(bm25_settings, bm25, "The parameters of keyword scores.")                               \
     ONE(value, suggest, "The fields that make up suggestions.", .of = suggest_settings_record)
 REQUEST(schema_file)

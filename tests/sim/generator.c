@@ -9,6 +9,22 @@ uint64_t world_rounds(uint64_t usual) {
     return usual * (factor ? strtoull(factor, NULL, 10) : 1);
 }
 
+/* Groups of words and phrases that generate_text makes, with a few that it never does. */
+static value_t generate_synonyms(world_t *world) {
+    static const char *const entries[] = {"run",        "Running", "Café",    "猫",      "w7",
+                                          "w8",         "w9",      "w20",     "the run", "w7 the",
+                                          "runs w8 w7", "absent",  "not here"};
+    value_t groups = value_array();
+    for (uint32_t count = 1 + below(world, 3); count; count--) {
+        value_t group = value_sized(VALUE_ARRAY, 2 + below(world, 2), &world->arena);
+        for (size_t i = 0; i < group.count; i++) {
+            group.items[i] = value_text(slice_of(PICK(world, entries)));
+        }
+        value_append(&groups, group, &world->arena);
+    }
+    return groups;
+}
+
 static value_t generate_schema(world_t *world) {
     static const char *const analyzers[] = {"standard", "english"};
     static const char *const parameters[] = {"{}", "{'k1':0.9,'b':0.4}", "{'k1':0,'b':1}",
@@ -29,6 +45,11 @@ static value_t generate_schema(world_t *world) {
     value_t schema = value_object();
     value_add(&schema, "fields", fields, &world->arena);
     value_add(&schema, "bm25", test_json("%s", PICK(world, parameters)), &world->arena);
+    static const char *const titles[] = {"'title'", "'title'", "'body'", "null"};
+    value_add(&schema, "title", test_json("%s", PICK(world, titles)), &world->arena);
+    if (chance(world, 0.5)) {
+        value_add(&schema, "synonyms", generate_synonyms(world), &world->arena);
+    }
     return schema;
 }
 

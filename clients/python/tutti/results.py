@@ -70,6 +70,8 @@ class Outcome(_Record):
     dry_run: bool = False
     ids: list[str] = field(default_factory=list)
     """In a dry run, the first few of the ids that would be deleted."""
+    title: str | None = None
+    """The field that names a document, if this ingest inferred it."""
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,11 @@
 
 #include "core/base/hash.h"
 #include "core/index/commit/packed_list.h"
+#include "core/index/commit/rebuild_apply.h"
 #include "core/index/merge/merge.h"
 #include "core/index/merge/training.h"
 #include "core/schema/suggest_fields.h"
+#include "core/schema/title.h"
 #include "core/segment/id_merge.h"
 
 static void add_views(id_merge_t *merged, const view_t *views, size_t count) {
@@ -232,6 +234,9 @@ status_t addition_apply(transaction_t *transaction, pending_t *pending,
     }
     TRY(addition_check_files(staged->store, change, staged->arena, err));
     TRY(bring_up_to_date(&addition, staged, collection, change, err));
+    if (!title_compatible(&addition.schema, &collection->schema)) {
+        TRY(rebuild_addition_under(staged, &addition, &collection->schema, err));
+    }
     transaction_detach(transaction, collection);
     transaction_add_codecs(transaction, collection, &addition);
     uint64_t replaced = 0;

@@ -14,6 +14,7 @@
 #include "core/index/commit/unembedded.h"
 #include "core/index/manifest/rebuild_state.h"
 #include "core/index/manifest/recall.h"
+#include "core/schema/title.h"
 #include "core/search/filter/scan.h"
 
 /* Deletes the segment's live rows that pass the filter, and counts them. */
@@ -116,7 +117,9 @@ static status_t reset_collection(transaction_t *transaction, collection_entry_t 
                                        .last_alteration = collection->last_alteration,
                                        .last_alteration_count = collection->last_alteration_count};
     if (!has_addition(change)) {
+        schema_t empty = schema_default();
         TRY(schema_after_replace(&collection->schema, &stored, given, arena, err));
+        TRY(title_infer(&collection->schema, &empty, NULL, NULL, arena, err));
     }
     schema_keep_known(&collection->schema, &stored, arena);
     return STATUS_OK;
@@ -132,7 +135,8 @@ static status_t declare(collection_entry_t *collection, const change_t *change,
                            collection->shards_count == 1 ? "" : "s", change->shards);
     }
     schema_t stored = collection->schema;
-    return schema_merge(&collection->schema, &stored, given, arena, err);
+    TRY(schema_merge(&collection->schema, &stored, given, arena, err));
+    return title_infer(&collection->schema, &stored, NULL, NULL, arena, err);
 }
 
 /* Finds the change's collection, or creates it if the change has a schema or documents. */
@@ -366,7 +370,8 @@ status_t change_apply(transaction_t *transaction, pending_t *pending, const chan
     TRY(edit_documents(&writer, change, is_unchanged, outcome, err));
     TRY(change->replace ? STATUS_OK : unembedded_check(&writer, &before, err));
     collection->churn += outcome->added + outcome->replaced + outcome->deleted;
-    /* Once stored, a parameter is no longer one that this write gave. */
+    /* Once stored, a setting is no longer one that this write gave. */
     collection->schema.k1_given = collection->schema.b_given = false;
+    collection->schema.synonyms_given = false;
     return STATUS_OK;
 }

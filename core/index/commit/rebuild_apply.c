@@ -198,3 +198,14 @@ status_t rebuild_addition(staged_files_t *staged, collection_entry_t *addition,
     }
     return take_schema(addition, &rebuild, staged->arena, err);
 }
+
+status_t rebuild_addition_under(staged_files_t *staged, collection_entry_t *addition,
+                                const schema_t *schema, failure_t *err) {
+    alteration_t nothing = {0};
+    rebuild_t rebuild = {.alteration = &nothing, .alteration_count = 1};
+    rebuild_run_t run = {.step_bytes = REBUILD_STEP_BYTES, .holds_writes = true};
+    addition->schema = *schema;
+    TRY(rebuild_advance(&rebuild, &run, staged, addition, err));
+    swap_segments(addition, &rebuild, staged->arena);
+    return STATUS_OK;
+}

@@ -16,3 +16,8 @@ MUST_CHECK status_t rebuild_apply(transaction_t *transaction, collection_entry_t
  * keep the committer long. The addition's old lists are not written to. */
 MUST_CHECK status_t rebuild_addition(staged_files_t *staged, collection_entry_t *addition,
                                      const collection_entry_t *collection, failure_t *err);
+
+/* Builds prebuilt segments again under `schema`, which has been merged with theirs. It is for a
+ * write that lost a race to choose the title, and it takes as long as building them did. */
+MUST_CHECK status_t rebuild_addition_under(staged_files_t *staged, collection_entry_t *addition,
+                                           const schema_t *schema, failure_t *err);

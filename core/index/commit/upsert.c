@@ -53,10 +53,12 @@ status_t upsert_delete(const document_writer_t *writer, slice_t id, uint64_t *de
     return STATUS_OK;
 }
 
-/* Whether inference has named the id field, added or filled a field, or widened an int. */
+/* Whether inference has named the id field or the title, added or filled a field, or widened an
+ * int. */
 static bool has_grown(const schema_t *before, const schema_t *after) {
-    bool grown =
-        after->field_count != before->field_count || after->id_field.size != before->id_field.size;
+    bool grown = after->field_count != before->field_count ||
+                 after->id_field.size != before->id_field.size ||
+                 after->title.size != before->title.size;
     for (size_t i = 0; !grown && i < before->field_count; i++) {
         grown = after->fields[i].type != before->fields[i].type ||
                 after->fields[i].wide != before->fields[i].wide ||

@@ -36,6 +36,9 @@ static ingested_t report_of(const input_t *input, const schema_t *stored, arena_
                                           field_describe(field, arena), before != NULL});
         }
     }
+    if (schema->title.size && !schema->title_declared && !(stored && stored->title.size)) {
+        report.title = arena_copy(arena, schema->title);
+    }
     value_t notes = input_notes(input, arena);
     for (size_t i = 0; i < notes.count; i++) {
         arena_push(arena, report.notes, report.notes_count, arena_copy(arena, notes.items[i].text));

@@ -38,7 +38,8 @@ REQUEST(ingest_options)
 RESPONSE(inferred_field)
 
 /* How the input was read. */
-#define FIELDS_ingested(ONE, MANY)                                                    \
-    MANY(inferred_field, inferred, "The fields whose types came from the documents.") \
+#define FIELDS_ingested(ONE, MANY)                                                                 \
+    MANY(inferred_field, inferred, "The fields whose types came from the documents.")              \
+    ONE(text, title, "The field that names a document, if it was inferred now.", .optional = true) \
     MANY(text, notes, "Readings that may not be what was meant.")
 RESPONSE(ingested)

@@ -6,6 +6,7 @@
 #include "core/embed/documents.h"
 #include "core/schema/schema_file.h"
 #include "core/schema/suggest_fields.h"
+#include "core/schema/title.h"
 
 static bool changes_text(const value_t *stored, const value_t *patch, const char *key) {
     return value_get(patch, key) &&
@@ -125,6 +126,7 @@ static status_t require_named_fields(const alteration_t *alteration, const schem
     for (size_t i = 0; i < alteration->declared.field_count; i++) {
         TRY(embed_check_sources(&alteration->declared.fields[i], &schema, err));
     }
+    TRY(title_require(&schema, stored, err));
     return suggest_fields_require(&schema, stored, err);
 }
 
@@ -154,6 +156,12 @@ status_t schema_patch_parse(alteration_t *out, const value_t *patch,
     TRY(schema_parse(declared, &complete, arena, err));
     TRY(leave_out_vacant(declared, stored, err));
     declared->id_field = keys.id;
+    /* An edited copy of the schema that leaves an inferred title as it is declares none. */
+    declared->title_declared = value_get(patch, "title") &&
+                               !(keys.title_inferred && slice_equal(keys.title, stored->title));
+    declared->title = declared->title_declared ? keys.title : (slice_t){0};
+    declared->synonyms_given = value_get(patch, "synonyms");
+    TRY(synonyms_parse(&declared->synonyms, &keys.synonyms, arena, err));
     const value_t *bm25 = value_get(patch, "bm25");
     patch_parameter(&declared->k1, &declared->k1_given, bm25, "k1", schema_default().k1);
     patch_parameter(&declared->b, &declared->b_given, bm25, "b", schema_default().b);

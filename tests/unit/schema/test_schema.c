@@ -181,6 +181,41 @@ static void the_fingerprint_follows_what_affects_scores(void **state) {
                      fingerprint(with_field("'int','inferred':true,'wide':true")));
 }
 
+static void the_title_and_the_synonyms_print_and_are_fingerprinted(void **state) {
+    (void)state;
+    static const char *const different[] = {
+        "{'title':'a','fields':{},'bm25':{'k1':1.2,'b':0.75}}",
+        "{'title':null,'fields':{},'bm25':{'k1':1.2,'b':0.75}}",
+        "{'fields':{},'bm25':{'k1':1.2,'b':0.75},'synonyms':[['a','b'],['c','d']]}",
+        "{'fields':{},'bm25':{'k1':1.2,'b':0.75},'synonyms':[['a','b','c','d']]}",
+    };
+    for (size_t i = 0; i < COUNT_OF(different); i++) {
+        schema_t schema = parsed(different[i]);
+        schema_t copy;
+        record_clone(schema_record(), &copy, &schema, test_arena());
+        assert_schema(&copy, different[i]);
+        for (size_t j = 0; j < i; j++) {
+            assert_int_not_equal(fingerprint(different[i]), fingerprint(different[j]));
+        }
+    }
+}
+
+static void synonyms_are_checked_and_folded(void **state) {
+    (void)state;
+    schema_t schema = parsed("{'synonyms':[['TV','telly'],['Wi-Fi',' Réseau  sans fil!']]}");
+    assert_int_equal(schema.synonyms.count, 4);
+    assert_true(slice_is(schema.synonyms.entries[2].folded, "wi fi"));
+    assert_true(slice_is(schema.synonyms.entries[3].folded, "reseau sans fil"));
+    assert_int_equal(schema.synonyms.entries[3].group, 1);
+    assert_fails(parse(&schema, "{'synonyms':['a','b']}", &err), STATUS_INVALID, "two or more");
+    assert_fails(parse(&schema, "{'synonyms':[['a','b'],['c']]}", &err), STATUS_INVALID, "group 2");
+    assert_fails(parse(&schema, "{'synonyms':[['a',1]]}", &err), STATUS_INVALID, "a string");
+    assert_fails(parse(&schema, "{'synonyms':[['a','?']]}", &err), STATUS_INVALID, "no word");
+    slice_t json =
+        arena_printf(test_arena(), "{'synonyms':[['a','%0*d']]}", LIMIT_SYNONYM_BYTES + 1, 0);
+    assert_fails(parse(&schema, json.data, &err), STATUS_LIMIT, "257 bytes");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_schema_prints_as_it_parses),
@@ -191,6 +226,8 @@ int main(void) {
         cmocka_unit_test(contradictions_name_the_field_and_a_remedy),
         cmocka_unit_test(only_given_parameters_replace_stored_ones),
         cmocka_unit_test(the_fingerprint_follows_what_affects_scores),
+        cmocka_unit_test(the_title_and_the_synonyms_print_and_are_fingerprinted),
+        cmocka_unit_test(synonyms_are_checked_and_folded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
