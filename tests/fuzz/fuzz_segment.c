@@ -66,6 +66,7 @@ static status_t sort(const view_t *view, arena_t *arena, failure_t *err) {
         order_append_group(reader, view->segment, row, &keys);
     }
     buffer_free(&keys);
+    order_reader_close(reader);
     return STATUS_OK;
 }
 

@@ -1,10 +1,56 @@
 /* `sort` and `collapse`, as docs/search.md defines them. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "core/text/fold.h"
 #include "tests/sim/reference_parts.h"
 
 typedef struct {
     const reference_t *reference;
     const value_t *sort;
 } ordering_t;
+
+static bool read_integer(slice_t id, int64_t *number) {
+    char text[64];
+    snprintf(text, sizeof text, "%.*s", (int)MINIMUM(id.size, sizeof text - 1), id.data);
+    *number = strtoll(text, NULL, 10);
+    snprintf(text, sizeof text, "%" PRId64, *number);
+    return slice_is(id, text);
+}
+
+static int compare_ids(slice_t a, slice_t b) {
+    int64_t left;
+    int64_t right;
+    bool left_is_integer = read_integer(a, &left);
+    bool right_is_integer = read_integer(b, &right);
+    if (left_is_integer != right_is_integer) {
+        return left_is_integer ? -1 : 1;
+    }
+    return left_is_integer ? COMPARE(left, right) : slice_compare(a, b);
+}
+
+static int compare_alphabetically(const value_t *a, const value_t *b) {
+    buffer_t left = {0};
+    buffer_t right = {0};
+    fold_append(&left, a->text);
+    fold_append(&right, b->text);
+    int order = slice_compare(buffer_slice(&left), buffer_slice(&right));
+    buffer_free(&left);
+    buffer_free(&right);
+    return order ? order : slice_compare(a->text, b->text);
+}
+
+typedef int compare_fn(const value_t *a, const value_t *b);
+
+static const value_t *first_of(const value_t *values, compare_fn *compare, int sign) {
+    const value_t *first = NULL;
+    for (size_t i = 0; i < values->count; i++) {
+        if (!first || sign * compare(&values->items[i], first) < 0) {
+            first = &values->items[i];
+        }
+    }
+    return first;
+}
 
 static int compare_by(const reference_t *reference, slice_t key, const row_t *a, const row_t *b) {
     bool descending = key.data[0] == '-';
@@ -14,12 +60,14 @@ static int compare_by(const reference_t *reference, slice_t key, const row_t *a,
         return sign * COMPARE(a->score, b->score);
     }
     if (slice_is(name, "id")) {
-        return sign * slice_compare(a->id, b->id);
+        return sign * compare_ids(a->id, b->id);
     }
-    const value_t *values = field_named(reference, name)->values;
-    const value_t *left = extreme_of(&values[a->document], descending);
-    const value_t *right = extreme_of(&values[b->document], descending);
-    return left && right ? sign * compare_values(left, right) : COMPARE(!left, !right);
+    const reference_field_t *field = field_named(reference, name);
+    bool is_text = slice_is(value_get_text(field->definition, "type"), "text");
+    compare_fn *compare = is_text ? compare_alphabetically : compare_values;
+    const value_t *left = first_of(&field->values[a->document], compare, sign);
+    const value_t *right = first_of(&field->values[b->document], compare, sign);
+    return left && right ? sign * compare(left, right) : COMPARE(!left, !right);
 }
 
 static int compare_rows(const void *left, const void *right, void *context) {

@@ -38,7 +38,8 @@ enum { KEY_SCORE_BYTES = 4 };
 void key_append_score(buffer_t *key, float score);
 /* The score that starts a key of at least KEY_SCORE_BYTES. */
 float key_score(slice_t key);
-/* A title's length, which follows the score in the key of a suggestion. */
+/* A length, of which the less sorts first. In the key of a suggestion, the title's follows the
+ * score. */
 void key_append_length(buffer_t *key, uint32_t length);
 
 /* A copy of a list, with new keys made of each hit's score and id, and sorted by them. */

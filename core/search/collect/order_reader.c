@@ -1,12 +1,15 @@
 /* Each sort value becomes bytes that compare as it does: a mark that puts missing values last, then
- * a big-endian cell or an escaped, terminated string, inverted if the order is descending. */
+ * a big-endian cell or an escaped, terminated string, inverted if the order is descending. Text is
+ * two strings: as it is folded, and then as it is. */
 #include "core/search/collect/order_reader.h"
 
 #include "core/search/collect/candidate.h"
 #include "core/segment/columns/column.h"
 #include "core/segment/titles/titles.h"
+#include "core/text/fold.h"
 
 enum { MARK_PRESENT, MARK_MISSING };
+enum { ID_NEGATIVE, ID_NATURAL, ID_OTHER };
 
 typedef struct {
     const field_t *field;
@@ -20,6 +23,8 @@ struct order_reader {
     const order_t *order;
     open_column_t *sort;
     open_column_t collapse;
+    buffer_t text; /* scratch space for one value, as is the next */
+    buffer_t folded;
 };
 
 status_t order_reader_new(order_reader_t **out, const order_t *order, const schema_t *schema,
@@ -43,6 +48,17 @@ status_t order_reader_new(order_reader_t **out, const order_t *order, const sche
     }
     *out = reader;
     return STATUS_OK;
+}
+
+void order_reader_close(order_reader_t *reader) {
+    buffer_free(&reader->text);
+    buffer_free(&reader->folded);
+}
+
+static void invert_from(buffer_t *key, size_t start) {
+    for (size_t at = start; at < key->size; at++) {
+        key->data[at] = (char)~key->data[at];
+    }
 }
 
 static void append_cell(buffer_t *key, uint64_t cell) {
@@ -69,14 +85,86 @@ static void append_string(buffer_t *key, slice_t head, slice_t tail) {
     buffer_append(key, "\0", 2);
 }
 
-/* Appends the row's least or greatest value; false if it has none. */
-static bool append_extreme(open_column_t *open, const segment_t *segment, uint32_t row,
-                           bool greatest, buffer_t *key) {
+/* Whether it is a whole number above 0, written without a sign or leading zeros. */
+static bool is_positive(slice_t digits) {
+    for (size_t i = 0; i < digits.size; i++) {
+        if (digits.data[i] < (i ? '0' : '1') || digits.data[i] > '9') {
+            return false;
+        }
+    }
+    return digits.size;
+}
+
+/* Integers come first. Their magnitudes compare by their lengths, and then by their digits. */
+static void append_id(buffer_t *key, slice_t id) {
+    slice_t digits = id;
+    bool negative = slice_take_any(&digits, "-");
+    if (!is_positive(digits) && !slice_is(id, "0")) {
+        buffer_append_byte(key, ID_OTHER);
+        append_string(key, id, (slice_t){0});
+        return;
+    }
+    buffer_append_byte(key, negative ? ID_NEGATIVE : ID_NATURAL);
+    size_t start = key->size;
+    key_append_length(key, (uint32_t)digits.size);
+    buffer_append_slice(key, digits);
+    if (negative) {
+        invert_from(key, start);
+    }
+}
+
+static cells_t cells_of(open_column_t *open, const segment_t *segment, uint32_t row) {
     if (open->segment != segment) {
         open->segment = segment;
         open->column = column_open(segment_file(segment), open->field);
     }
-    cells_t cells = column_row(&open->column, row);
+    return column_row(&open->column, row);
+}
+
+static void append_text(order_reader_t *reader, dictionary_cursor_t string, buffer_t *key) {
+    reader->text.size = reader->folded.size = 0;
+    buffer_append_slice(&reader->text, string.head);
+    buffer_append_slice(&reader->text, string.tail);
+    slice_t text = buffer_slice(&reader->text);
+    if (ascii_prefix_size(text) < text.size) {
+        fold_append(&reader->folded, text);
+        append_string(key, buffer_slice(&reader->folded), (slice_t){0});
+    } else {
+        size_t start = key->size;
+        append_string(key, text, (slice_t){0});
+        for (size_t at = start; at < key->size; at++) {
+            key->data[at] = ascii_lower(key->data[at]);
+        }
+    }
+    append_string(key, text, (slice_t){0});
+}
+
+/* As append_extreme, in alphabetical order. A column has its strings in the order of their bytes,
+ * so each is appended in turn, and the better of it and the best so far is kept. */
+static bool append_extreme_text(order_reader_t *reader, open_column_t *open,
+                                const segment_t *segment, uint32_t row, bool greatest,
+                                buffer_t *key) {
+    cells_t cells = cells_of(open, segment, row);
+    size_t start = key->size;
+    for (uint64_t i = cells.first; i < cells.end; i++) {
+        size_t best_end = key->size;
+        append_text(reader, dictionary_at(&open->column.strings, column_cell(&open->column, i)),
+                    key);
+        if (best_end > start) {
+            slice_t best = {key->data + start, best_end - start};
+            slice_t next = slice_from(buffer_slice(key), best_end);
+            slice_t kept = (slice_compare(next, best) > 0) == greatest ? next : best;
+            memmove(key->data + start, kept.data, kept.size);
+            key->size = start + kept.size;
+        }
+    }
+    return key->size > start;
+}
+
+/* Appends the row's least or greatest value; false if it has none. */
+static bool append_extreme(open_column_t *open, const segment_t *segment, uint32_t row,
+                           bool greatest, buffer_t *key) {
+    cells_t cells = cells_of(open, segment, row);
     if (cells.first == cells.end) {
         return false;
     }
@@ -88,6 +176,13 @@ static bool append_extreme(open_column_t *open, const segment_t *segment, uint32
         append_cell(key, cell);
     }
     return true;
+}
+
+static bool append_sorted(order_reader_t *reader, open_column_t *open, const segment_t *segment,
+                          uint32_t row, bool greatest, buffer_t *key) {
+    return open->field->type == FIELD_TEXT
+               ? append_extreme_text(reader, open, segment, row, greatest, key)
+               : append_extreme(open, segment, row, greatest, key);
 }
 
 static const titles_t *titles_of(order_reader_t *reader, const segment_t *segment) {
@@ -114,12 +209,12 @@ void order_append_key(order_reader_t *reader, const segment_t *segment, uint32_t
         if (sort->by == SORT_BY_SCORE) {
             append_cell(key, cell_of_float(score));
         } else if (sort->by == SORT_BY_ID) {
-            append_string(key, segment_id(segment, row), (slice_t){0});
-        } else if (!append_extreme(&reader->sort[i], segment, row, sort->descending, key)) {
+            append_id(key, segment_id(segment, row));
+        } else if (!append_sorted(reader, &reader->sort[i], segment, row, sort->descending, key)) {
             key->data[mark] = MARK_MISSING;
         }
-        for (size_t at = mark + 1; sort->descending && at < key->size; at++) {
-            key->data[at] = (char)~key->data[at];
+        if (sort->descending) {
+            invert_from(key, mark + 1);
         }
     }
 }

@@ -9,6 +9,8 @@ typedef struct order_reader order_reader_t;
 /* The reader lives in `arena`, and borrows the rest. A malformed order is `corrupt`. */
 MUST_CHECK status_t order_reader_new(order_reader_t **out, const order_t *order,
                                      const schema_t *schema, arena_t *arena, failure_t *err);
+/* Frees the reader's scratch space. */
+void order_reader_close(order_reader_t *reader);
 
 /* Appends a row's key, without its id. No such key is a prefix of another. A key that outgrows the
  * order's `most_key_bytes` is left unfinished. */

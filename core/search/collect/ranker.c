@@ -295,6 +295,7 @@ void ranker_destroy(ranker_t **ranker) {
         return;
     }
     ranking_destroy(&self->best);
+    order_reader_close(self->reader);
     buffer_free(&self->cutoff);
     buffer_free(&self->key);
     buffer_free(&self->group);
