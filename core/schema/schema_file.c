@@ -202,7 +202,7 @@ value_t schema_to_value(const schema_t *schema, arena_t *arena) {
     value_t object = value_object();
     add_text(&object, "id", schema->id_field, arena);
     if (!title_is_open(schema)) {
-        value_add(&object, "title", schema->title.size ? value_text(schema->title) : (value_t){0},
+        value_add(&object, "title", value_text(schema->title.size ? schema->title : SLICE("")),
                   arena);
         add_if_set(&object, "title_inferred", !schema->title_declared, arena);
     }

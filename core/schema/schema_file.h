@@ -53,7 +53,7 @@ REQUEST(suggest_settings)
     ONE(text, id, "The member that holds a document's id.")                                     \
     ONE(value, fields, "By their names, with dots for nested objects.", .kind = VALUE_OBJECT,   \
         .of = field_settings_record)                                                            \
-    ONE(text, title, "The text field that names a document; null for none.")                    \
+    ONE(text, title, "The text field that names a document; null or empty for none.")           \
     ONE(flag, title_inferred, "Nobody declared the title.")                                     \
     ONE(value, synonyms, "Groups of words or phrases that mean the same.", .kind = VALUE_ARRAY, \
         .schema =                                                                               \

@@ -9,6 +9,8 @@
 #define SCHEMA_PATCH                                                                               \
     "{'type':'object','additionalProperties':false,'properties':{'id':{'type':['string','null']}," \
     "'fields':{'type':'object','additionalProperties':{'type':['object','null']}},"                \
+    "'title':{'type':'string'},'title_inferred':{'type':'boolean'},"                               \
+    "'synonyms':{'type':'array','items':{'type':'array','items':{'type':'string'}}},"              \
     "'bm25':{'type':['object','null']},'suggest':{'type':['object','null']}}}"
 
 #define FIELDS_reshard_request(ONE, MANY) \

@@ -93,7 +93,7 @@ rows_t order_collapse(const reference_t *reference, slice_t field, rows_t rows, 
     value_t seen = value_array();
     rows_t leaders = {0};
     for (size_t i = 0; i < rows.count; i++) {
-        const value_t *group = extreme_of(&values[rows.items[i].document], false);
+        const value_t *group = first_of(&values[rows.items[i].document], compare_values, 1);
         bool leads = true;
         for (size_t j = 0; group && j < seen.count; j++) {
             leads &= compare_values(group, &seen.items[j]) != 0;

@@ -80,8 +80,6 @@ const reference_field_t *field_named(const reference_t *reference, slice_t name)
 value_t *read_field(const reference_field_t *field, value_t documents, arena_t *arena);
 /* Two strings, two flags or two numbers. An int and a float are compared exactly. */
 int compare_values(const value_t *a, const value_t *b);
-/* The least of an array, or with `greatest`, the greatest; NULL if it is empty. */
-const value_t *extreme_of(const value_t *values, bool greatest);
 int64_t microseconds_of(slice_t date);
 
 /* The sources. Each sets `matches` and `score` in the row of every document. */

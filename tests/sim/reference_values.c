@@ -80,13 +80,3 @@ int compare_values(const value_t *a, const value_t *b) {
     }
     return a->kind == VALUE_BOOL ? COMPARE(a->flag, b->flag) : COMPARE(widest(a), widest(b));
 }
-
-const value_t *extreme_of(const value_t *values, bool greatest) {
-    const value_t *extreme = NULL;
-    for (size_t i = 0; i < values->count; i++) {
-        if (!extreme || (compare_values(&values->items[i], extreme) > 0) == greatest) {
-            extreme = &values->items[i];
-        }
-    }
-    return extreme;
-}

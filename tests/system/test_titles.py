@@ -68,7 +68,7 @@ def test_only_a_new_field_becomes_the_title_of_a_collection_with_documents(db):
 def test_a_declared_title_or_none_outlasts_a_replace(db):
     db.ingest(tools(), schema={"title": None})
     db.ingest(tools("title"), "--replace")
-    assert title_of(db) == (None, False)
+    assert title_of(db) == ("", False)
     db.ingest([{"id": "a", "film": 1984}], "--replace", schema={"title": "film"})
     db.ingest(tools("film", title="x"), "--replace")
     assert title_of(db) == ("film", False)
@@ -98,7 +98,7 @@ def test_alter_moves_the_title(db):
     assert "must be text" in alter(db, {"fields": {"label": {"type": "keyword"}}}, "refuses")
     assert '"label"' in alter(db, {"title": "lable"}, "refuses")
     alter(db, {"title": None})
-    assert title_of(db) == (None, False)
+    assert title_of(db) == ("", False)
     assert_built_with_its_title(db)
     db.text("restore", "--version", "1")
     assert title_of(db) == ("name", True)
@@ -111,7 +111,7 @@ def test_alter_moves_the_title(db):
 def test_an_ingest_takes_the_title_that_was_chosen_meanwhile(db, meanwhile):
     db.ingest([{"id": "first", "about": "git"}])
     # More than a pipe holds, so the ingest has read the schema once this is written.
-    late = tools("title", name="git") + [{"id": "long", "about": "long " * 100_000}]
+    late = [*tools("title", name="git"), {"id": "long", "about": "long " * 100_000}]
     with subprocess.Popen(db.argv("ingest", "-"), stdin=subprocess.PIPE, text=True) as slow:
         slow.stdin.write(lines(late))
         slow.stdin.flush()

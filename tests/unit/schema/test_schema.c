@@ -185,7 +185,7 @@ static void the_title_and_the_synonyms_print_and_are_fingerprinted(void **state)
     (void)state;
     static const char *const different[] = {
         "{'title':'a','fields':{},'bm25':{'k1':1.2,'b':0.75}}",
-        "{'title':null,'fields':{},'bm25':{'k1':1.2,'b':0.75}}",
+        "{'title':'','fields':{},'bm25':{'k1':1.2,'b':0.75}}",
         "{'fields':{},'bm25':{'k1':1.2,'b':0.75},'synonyms':[['a','b'],['c','d']]}",
         "{'fields':{},'bm25':{'k1':1.2,'b':0.75},'synonyms':[['a','b','c','d']]}",
     };
