@@ -1,6 +1,7 @@
 #include "core/input/name_tally.h"
 
 #include "core/base/hash.h"
+#include "core/base/memory.h"
 
 enum {
     FEWEST_ROWS = 10,

@@ -1,5 +1,6 @@
 #include "core/schema/synonyms.h"
 
+#include "core/base/buffer.h"
 #include "core/base/hash.h"
 #include "core/base/limits.h"
 #include "core/text/analyzer.h"
