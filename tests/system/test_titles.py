@@ -22,6 +22,12 @@ def schema_of(db, *arguments):
     return db.json("status", *arguments)["schema"]
 
 
+def printed_title(db, documents, *arguments):
+    done = db.run("ingest", "-", *arguments, stdin=lines(documents))
+    assert done.returncode == 0, done.stderr
+    return done.stderr.partition("inferred the title, which names a document: ")[2].strip()
+
+
 def title_of(db, *arguments):
     schema = schema_of(db, *arguments)
     return schema.get("title", "open"), schema.get("title_inferred", False)
@@ -46,21 +52,20 @@ def assert_built_with_its_title(db):
 
 
 def test_an_inferred_title_is_printed_once_and_stays(db):
-    done = db.run("ingest", "-", stdin=lines(tools()))
-    assert "inferred the title, which names a document: name\n" in done.stderr
-    assert "title" not in db.ingest(tools("title"))
+    assert printed_title(db, tools()) == "name"
+    assert printed_title(db, tools("title")) == ""
     assert title_of(db) == ("name", True)
     assert "text (english, keyword), the title\n" in db.text("status")
     message = db.refuses("ingest", "-", "--schema", db.file("s", {"title": "title"}), stdin="{}")
     assert 'built with the title "name"' in message and "`alter`" in message
-    assert db.ingest(tools("title"), "--replace")["title"] == "title"
+    assert printed_title(db, tools("title"), "--replace") == "title"
 
 
 @pytest.mark.slow
 def test_only_a_new_field_becomes_the_title_of_a_collection_with_documents(db):
     db.ingest([{"id": "a", "about": "git"}])
     assert title_of(db) == ("open", False)
-    assert db.ingest(tools("Headline"))["title"] == "Headline"
+    assert printed_title(db, tools("Headline")) == "Headline"
     assert_built_with_its_title(db)
 
 
@@ -80,7 +85,7 @@ def test_a_declared_title_or_none_outlasts_a_replace(db):
 
 @pytest.mark.slow
 def test_a_name_that_is_also_the_id_is_searchable(db):
-    assert db.ingest([{"Package": name} for name in TOOLS], "--id", "Package")["title"] == "Package"
+    assert printed_title(db, [{"Package": it} for it in TOOLS], "--id", "Package") == "Package"
     assert db.ids(text="lfs") == ["git lfs"]
     assert_built_with_its_title(db)
 
