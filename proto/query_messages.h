@@ -165,12 +165,13 @@ RECORD(shard_stats_request);
 RECORD(shard_stats);
 
 /* What to return of a document: all of it, or with `only`, the fields `names`; vectors only if
- * asked for. Optionally also how it matches `keywords`: an explanation, and highlights. */
+ * asked for. Optionally also how it matches the words and boosts of `source`: an explanation, and
+ * highlights. */
 #define FIELDS_projection(ONE, MANY) \
     ONE(flag, only)                  \
     MANY(text, names)                \
     ONE(flag, vectors)               \
-    ONE(keyword_plan, keywords)      \
+    ONE(source, source)              \
     ONE(flag, explain)               \
     MANY(text, highlight)
 RECORD(projection);

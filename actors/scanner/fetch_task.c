@@ -1,7 +1,7 @@
 /* Reads documents by id, and sends them in batches of msgpack for the coordinator to splice. */
 #include "actors/scanner/task.h"
 #include "core/search/highlight/highlight.h"
-#include "core/search/keyword/explain.h"
+#include "core/search/plan/source_tree.h"
 
 /* A step's effort is counted in bytes decompressed or produced. Bytes that are analysed for
  * highlights count several times, and each clause that is explained adds a fixed amount. A prefix
@@ -27,15 +27,16 @@ static status_t begin(task_t *task, failure_t *err) {
     fetch_state_t *state = task->state;
     projection_t *projection = &task->request.fetch.projection;
     state->reader = document_reader_new();
-    if (projection->explain || projection->highlight_count) {
-        TRY(keyword_plan_check(&projection->keywords, err));
+    if (projection->highlight_count) {
+        TRY(keyword_plan_check(&projection->source.keywords, err));
     }
     if (projection->explain) {
-        TRY(task_weigh_plan(task, &projection->keywords, err));
+        TRY(task_weigh_source(task, &projection->source, err));
     }
     if (projection->highlight_count) {
-        TRY(highlighter_new(&state->highlighter, &projection->keywords, &task->collection->schema,
-                            projection->highlight, projection->highlight_count, err));
+        TRY(highlighter_new(&state->highlighter, &projection->source.keywords,
+                            &task->collection->schema, projection->highlight,
+                            projection->highlight_count, err));
     }
     return STATUS_OK;
 }
@@ -91,9 +92,13 @@ static status_t read_row(task_t *task, const view_t *view, uint32_t row, found_t
         arena_reset(trees);
     }
     if (projection->explain) {
-        state->effort += projection->keywords.clauses_count * CLAUSE_EFFORT;
-        state->effort += keyword_plan_prefix_bytes(&projection->keywords, 1) ? STEP_EFFORT : 0;
-        found->explanation = pack(state, keyword_explain(&projection->keywords, view, row, trees));
+        state->effort += projection->source.keywords.clauses_count * CLAUSE_EFFORT;
+        state->effort +=
+            keyword_plan_prefix_bytes(&projection->source.keywords, 1) ? STEP_EFFORT : 0;
+        value_t explanation;
+        TRY(source_explain(&explanation, &projection->source, &task->collection->schema, view, row,
+                           trees, err));
+        found->explanation = pack(state, explanation);
     }
     TRY(read_document(state, projection, view->segment, row, &found->document, err));
     arena_reset(trees);

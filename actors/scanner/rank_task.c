@@ -38,8 +38,8 @@ static effort_t *effort_of(const task_t *task, uint32_t shard) {
 /* Where every score is 0 the order is that of the rows, so a later page can start at its cursor. */
 static void skip_earlier_pages(const rank_t *rank, const source_run_t *run) {
     const order_t *order = &rank->order;
-    if (rank->source.kind != SOURCE_ALL || !rank->source.prune || !order_is_by_score(order) ||
-        order->after.size < KEY_SCORE_BYTES) {
+    if (rank->source.kind != SOURCE_ALL || rank->source.boosts_count || !rank->source.prune ||
+        !order_is_by_score(order) || order->after.size < KEY_SCORE_BYTES) {
         return;
     }
     for (span_t *span = run->spans; span < run->spans + run->span_count; span++) {

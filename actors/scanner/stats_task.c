@@ -17,7 +17,8 @@ typedef struct {
     uint32_t parts_sent;
 } stats_state_t;
 
-/* Which rows match does not depend on the statistics of the words, so none are looked up. */
+/* Without a `min_score`, which rows match does not depend on the statistics of the words, so none
+ * are looked up. */
 static status_t weigh_without_stats(task_t *task, keyword_plan_t *plan, failure_t *err) {
     TRY(keyword_plan_check(plan, err));
     keyword_plan_weigh(plan, arena_array(&task->arena, term_stats_t, plan->terms_count));
@@ -33,7 +34,7 @@ static status_t begin(task_t *task, failure_t *err) {
     if (query->summarises) {
         TRY(summary_new(&state->summary, &query->summary, err));
     }
-    if (query->source.kind == SOURCE_KEYWORDS) {
+    if (query->source.kind == SOURCE_KEYWORDS && !query->source.has_min_score) {
         TRY(weigh_without_stats(task, &query->source.keywords, err));
     }
     TRY(task_start_run(task, &state->run, &query->source, request->pieces, request->pieces_count,
@@ -84,8 +85,12 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
     }
     if (query->terms_count && state->views_counted < state->view_count) {
         const view_t *view = &state->views[state->views_counted];
-        state->views_counted += view_add_some_term_stats(view, query->terms, query->terms_count,
-                                                         state->term_stats, &state->progress);
+        if (view_add_some_term_stats(view, query->terms, query->terms_count, state->term_stats,
+                                     &state->progress)) {
+            typed_value_add_stats(view, &task->collection->schema, query->terms, query->terms_count,
+                                  state->term_stats);
+            state->views_counted++;
+        }
         return view_check(view, err);
     }
     if (!state->has_found) {

@@ -10,22 +10,27 @@ status_t task_views(const task_t *task, uint32_t shard, const view_t **views, si
     return snapshot_shard(task->snapshot, task->collection, shard, views, err);
 }
 
-status_t task_weigh_plan(task_t *task, keyword_plan_t *plan, failure_t *err) {
-    if (plan->weighed) {
+status_t task_weigh_source(task_t *task, source_t *source, failure_t *err) {
+    if (!source_has_words(source) || source->keywords.weighed) {
         return STATUS_OK;
     }
-    TRY(keyword_plan_check(plan, err));
-    term_stats_t *term_stats = arena_array(&task->arena, term_stats_t, plan->terms_count);
+    TRY(keyword_plan_check(&source->keywords, err));
+    size_t term_count;
+    const term_t *terms = source_terms(source, &term_count, &task->arena);
+    term_stats_t *term_stats = arena_array(&task->arena, term_stats_t, term_count);
+    size_t words = source->keywords.terms_count;
     for (uint32_t shard = 0; shard < task->collection->shards_count; shard++) {
         const view_t *views = NULL;
         size_t count = 0;
         TRY(task_views(task, shard, &views, &count, err));
         for (const view_t *view = views; view < views + count; view++) {
-            view_add_term_stats(view, plan->terms, plan->terms_count, term_stats);
+            view_add_term_stats(view, terms, words, term_stats);
+            typed_value_add_stats(view, &task->collection->schema, terms + words,
+                                  term_count - words, term_stats + words);
             TRY(view_check(view, err));
         }
     }
-    keyword_plan_weigh(plan, term_stats);
+    source_weigh(source, term_stats, &task->arena);
     return STATUS_OK;
 }
 
@@ -35,8 +40,7 @@ static uint32_t part_start(uint32_t rows, uint32_t part, uint32_t parts) {
 
 status_t task_start_run(task_t *task, source_run_t *run, source_t *source, const piece_t *pieces,
                         size_t piece_count, collector_t *collector, failure_t *err) {
-    TRY(source->kind == SOURCE_KEYWORDS ? task_weigh_plan(task, &source->keywords, err)
-                                        : STATUS_OK);
+    TRY(task_weigh_source(task, source, err));
     *run = (source_run_t){.source = source,
                           .schema = &task->collection->schema,
                           .collector = collector,

@@ -43,8 +43,9 @@ void rank_task_raise_cutoff(task_t *task, const cutoff_t *cutoff);
 MUST_CHECK status_t task_views(const task_t *task, uint32_t shard, const view_t **views,
                                size_t *count, failure_t *err);
 
-/* If a plan came without its term weights, computes them from the statistics of every shard. */
-MUST_CHECK status_t task_weigh_plan(task_t *task, keyword_plan_t *plan, failure_t *err);
+/* If a source came without the weights of its words, computes them from the statistics of every
+ * shard. */
+MUST_CHECK status_t task_weigh_source(task_t *task, source_t *source, failure_t *err);
 
 /* Sets up a run of `source` over the live rows of some pieces. */
 MUST_CHECK status_t task_start_run(task_t *task, source_run_t *run, source_t *source,

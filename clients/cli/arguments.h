@@ -36,6 +36,8 @@
     F(LIKE, "like", "ID", "find the documents whose vectors are nearest to this one's")            \
     F(QUERY, "query", "QUERY", "words with syntax: +must -not \"a phrase\" prefix* title:word")    \
     F(FILTER, "filter", "EXPR", "only the documents that pass, such as \"year >= 1990\"")          \
+    F(BOOST, "boost", "FIELD", "favour its great or new values; or a boost as JSON")               \
+    F(MIN_SCORE, "min-score", "SCORE", "only the documents that score this or more")               \
     F(SORT, "sort", "FIELD", "order by this field; -FIELD is descending")                          \
     F(MODE, "mode", "MODE", "of a vector search: exact, quantized, rescore or graph")              \
     F(RECALL, "recall", "SHARE", "go as deep as `tutti profile` found this recall to need")        \
@@ -88,7 +90,8 @@ static_assert(FLAG_COUNT <= 128, "each flag has a bit");
 #define COMMON_FLAGS (WITH(COLLECTION) | WITH(THREADS) | WITH(JSON) | WITH(HELP))
 #define SIDECAR_FLAGS (WITH(EMBED_URL) | WITH(EMBED_MODEL))
 #define LOG_FLAGS (WITH(ACCESS_LOG) | WITH(SLOW_LOG) | WITH(SLOW_MS))
-#define REPEATABLE_FLAGS (WITH(VECTORS) | WITH(EMBED) | WITH(NODE) | WITH(GRANT) | WITH(CONTEXT))
+#define REPEATABLE_FLAGS \
+    (WITH(VECTORS) | WITH(EMBED) | WITH(NODE) | WITH(GRANT) | WITH(CONTEXT) | WITH(BOOST))
 
 typedef struct {
     flags_t given;

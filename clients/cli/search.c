@@ -2,14 +2,15 @@
 
 #include "clients/cli/requests.h"
 #include "clients/cli/terminal.h"
+#include "core/base/json.h"
 #include "core/base/limits.h"
 #include "core/base/number.h"
 #include "proto/api/search.h"
 
 /* The flags that make up a request, which a JSON request would contradict. */
-#define REQUEST_FLAGS                                                                 \
-    (WITH(K) | WITH(LIKE) | WITH(QUERY) | WITH(FILTER) | WITH(SORT) | WITH(EXPLAIN) | \
-     WITH(FIELD) | WITH(MODE) | WITH(RECALL) | WITH(KEYWORDS))
+#define REQUEST_FLAGS                                                                    \
+    (WITH(BOOST) | WITH(MIN_SCORE) | WITH(K) | WITH(LIKE) | WITH(QUERY) | WITH(FILTER) | \
+     WITH(SORT) | WITH(EXPLAIN) | WITH(FIELD) | WITH(MODE) | WITH(RECALL) | WITH(KEYWORDS))
 #define TREC_FLAGS (WITH(QUERIES) | WITH(QUERY_VECTORS) | WITH(TREC))
 
 static status_t add_mode(const arguments_t *arguments, value_t *vector, arena_t *arena,
@@ -27,6 +28,31 @@ static status_t add_mode(const arguments_t *arguments, value_t *vector, arena_t 
         value_add(vector, "recall", value_float(share), arena);
     }
     arguments_copy(arguments, FLAG_MODE, vector, "mode", arena);
+    return STATUS_OK;
+}
+
+static status_t add_boosts(const arguments_t *arguments, value_t *request, arena_t *arena,
+                           failure_t *err) {
+    value_t boosts = arguments_list(arguments, FLAG_BOOST, arena);
+    for (size_t i = 0; i < boosts.count; i++) {
+        slice_t given = boosts.items[i].text;
+        if (!slice_starts_with(slice_trim(given), SLICE("{"))) {
+            boosts.items[i] = value_with("field", value_text(given), arena);
+        } else if (json_parse(&boosts.items[i], given, arena, err)) {
+            return failure_wrap(err, "--boost");
+        }
+    }
+    if (boosts.count) {
+        value_add(request, "boost", boosts, arena);
+    }
+    const char *least = arguments_text(arguments, FLAG_MIN_SCORE);
+    double score = 0;
+    if (least && !number_parse_float(slice_of(least), &score)) {
+        return failure_set(err, STATUS_INVALID, "--min-score is %s, and must be a number", least);
+    }
+    if (least) {
+        value_add(request, "min_score", value_float(score), arena);
+    }
     return STATUS_OK;
 }
 
@@ -67,6 +93,7 @@ status_t search_request_of(const call_t *call, slice_t words, slice_t embedded, 
     arguments_copy(&call->arguments, FLAG_FILTER, request, "filter", arena);
     arguments_copy(&call->arguments, FLAG_SORT, request, "sort", arena);
     value_add(request, "explain", value_bool(arguments_has(&call->arguments, FLAG_EXPLAIN)), arena);
+    TRY(add_boosts(&call->arguments, request, arena, err));
     value_t vector = value_object();
     arguments_copy(&call->arguments, FLAG_LIKE, &vector, "like", arena);
     if (values.kind != VALUE_NULL) {

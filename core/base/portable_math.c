@@ -33,6 +33,36 @@ double portable_log1p(double x) {
     return portable_log(1 + x);
 }
 
+/* 2^x = 2^n e^(f ln 2), where n is the nearest integer. Taylor's series to the power 13, nested,
+ * then leaves out less than a rounding error. */
+double portable_exp2(double x) {
+    assert(!(x > 0));
+    if (!(x >= -1000)) {
+        return 0;
+    }
+    int nearest = (int)(x - 0.5);
+    double y = (x - nearest) * M_LN2;
+    double sum = 1;
+    for (int power = 13; power > 0; power--) {
+        sum = 1 + sum * (y * (1.0 / power));
+    }
+    return ldexp(sum, nearest); /* only moves bits */
+}
+
+/* Taylor's series to the power 49, nested, which is enough up to 1/2. */
+static double arcsine_series(double x) {
+    double sum = 1;
+    for (int power = 49; power > 1; power -= 2) {
+        sum = 1 + sum * (x * x * ((power - 2.0) * (power - 2) / (power * (power - 1))));
+    }
+    return x * sum;
+}
+
+double portable_asin(double x) {
+    assert(x >= 0 && x <= 1);
+    return x <= 0.5 ? arcsine_series(x) : M_PI_2 - 2 * arcsine_series(sqrt((1 - x) / 2));
+}
+
 /* Taylor's series, nested: sin(x) / x from the power 17 down, or cos(x) from 18. Up to 45 degrees,
  * what is left out is less than a rounding error. */
 static double series(double x, int power) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/search/aggregate/aggregation.h"
+#include "core/search/boost/plan.h"
 #include "core/search/keyword/query.h"
 #include "core/search/plan/fusion.h"
 #include "core/search/vector/plan.h"
@@ -48,6 +49,9 @@ REQUEST(fusion_request)
     ONE(uint32, match, "Which of the words a document must have.", .choices = MATCH_NAMES)        \
     ONE(vector_request, vector, "A vector to search by.")                                         \
     ONE(value, filter, "Only the documents that pass.", .schema = FILTER_TEXT_OR_TREE)            \
+    ONE(value, boost, "What else raises the score of a match.", .kind = VALUE_ARRAY,              \
+        .of = boost_request_record, .most = LIMIT_BOOSTS)                                         \
+    ONE(value, min_score, "Only the documents that score this or more.", .kind = VALUE_FLOAT)     \
     ONE(fusion_request, fusion, "For a search by both words and a vector.")                       \
     ONE(uint32, depth, "How many of each list are fused.", .least = 1, .most = LIMIT_K)           \
     ONE(texts, sort, "The fields to order by; `-year` is descending.")                            \

@@ -1,5 +1,8 @@
 #include "proto/plan/plan.h"
 
+#include <float.h>
+#include <math.h>
+
 #include "core/base/limits.h"
 #include "core/schema/document.h"
 #include "core/schema/leaves.h"
@@ -160,24 +163,45 @@ static status_t compile_sides(search_plan_t *plan, const search_request_t *reque
                                    .fields = request->fields,
                                    .match = request->match};
         TRY(keyword_query_parse(&plan->query, &words, schema, arena, err));
+        if (keyword_request_takes_values(&words)) {
+            plan->sides[SIDE_WORDS].typed = typed_value_of(request->text, schema, arena);
+        }
     }
     return has_vector
                ? search_plan_vector(&plan->sides[SIDE_VECTOR], &request->vector, schema, arena, err)
                : STATUS_OK;
 }
 
+static status_t compile_boosts(search_plan_t *plan, const search_request_t *request,
+                               const schema_t *schema, arena_t *arena, failure_t *err) {
+    if (request->boost.count && !plan->has_side[SIDE_WORDS]) {
+        return failure_set(err, STATUS_INVALID, "\"boost\" does not go with a vector alone");
+    }
+    source_t *source = &plan->sides[SIDE_WORDS];
+    return boosts_compile(&source->boosts, &source->boosts_count, &request->boost, schema, arena,
+                          err);
+}
+
+/* It is rounded as scores are, so that a score that was printed admits its own hit. */
+static float min_score_of_request(const search_request_t *request) {
+    double least = request->min_score.kind ? value_number(&request->min_score) : -INFINITY;
+    return least < -FLT_MAX ? -INFINITY : (float)MINIMUM(least, FLT_MAX);
+}
+
 status_t search_plan_compile(search_plan_t *out, const search_request_t *request,
                              const schema_t *schema, arena_t *arena, failure_t *err) {
     *out = (search_plan_t){.summarises = request->count || request->aggregations.kind};
     TRY(compile_sides(out, request, schema, arena, err));
+    TRY(compile_boosts(out, request, schema, arena, err));
+    out->min_score = min_score_of_request(request);
     TRY(order_compile(&out->order, &request->sort, request->collapse, schema, arena, err));
     TRY(summary_plan_compile(&out->summary, &request->aggregations, schema, arena, err));
     projection_t *projection = &out->projection;
     TRY(compile_select(projection, &request->select, schema, arena, err));
     TRY(compile_highlight(projection, &request->highlight, schema, arena, err));
-    /* Without words, the shards have nothing to explain or mark. */
+    /* Without words, the shards have nothing to mark, and only boosts to explain. */
     bool has_words = search_request_has_words(request);
-    projection->explain = has_words && request->explain;
+    projection->explain = (has_words || request->boost.count) && request->explain;
     projection->highlight_count = has_words ? projection->highlight_count : 0;
     return STATUS_OK;
 }

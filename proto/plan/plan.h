@@ -12,6 +12,7 @@ typedef struct {
     source_t sides[SIDES];
     keyword_query_t query;
 
+    float min_score; /* of the final list; -INFINITY if there is none */
     order_t order;
     bool summarises;
     summary_plan_t summary;

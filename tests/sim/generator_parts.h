@@ -39,6 +39,9 @@ void generate_columns(world_t *world, value_t *document);
 /* A column of one of these kinds. */
 const world_column_t *pick_column(world_t *world, unsigned kinds);
 
+/* Perhaps adds `boost` and `min_score`, and perhaps makes the `text` a value. */
+void generate_boosts(world_t *world, value_t *request);
+
 void spell_filter(world_t *world, const value_t *filter, buffer_t *out);
 
 /* `fields` is the request's array, which may be empty. */

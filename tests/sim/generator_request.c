@@ -147,6 +147,7 @@ value_t world_search(world_t *world, ask_t ask) {
     if (chance(world, 0.4)) {
         value_add(&request, "aggregations", generate_aggregations(world, 2), arena);
     }
+    generate_boosts(world, &request);
     ask_order(world, &request);
     ask_display(world, &request);
     return request;

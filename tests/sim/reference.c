@@ -87,6 +87,8 @@ static found_rows_t find_rows(const reference_t *reference, const value_t *reque
     row_t *by_words = every_row(reference, arena);
     if (has_words) {
         score_words(reference, request, by_words, arena);
+    } else {
+        score_boosts(reference, request, by_words, arena);
     }
     if (!vector) {
         rows_t matches = matches_of(reference, request, by_words, arena);
@@ -104,6 +106,16 @@ static found_rows_t find_rows(const reference_t *reference, const value_t *reque
         pool = fuse_rows(value_get(request, "fusion"), matches, pool, arena);
     }
     return (found_rows_t){has_words || value_get(request, "sort") ? pool : nearest, pool};
+}
+
+static rows_t at_least(const value_t *request, rows_t rows, arena_t *arena) {
+    rows_t kept = {arena_array(arena, row_t, rows.count), 0};
+    for (size_t i = 0; i < rows.count; i++) {
+        if (rows.items[i].score >= (float)number_or(request, "min_score", -INFINITY)) {
+            kept.items[kept.count++] = rows.items[i];
+        }
+    }
+    return kept;
 }
 
 /* False if a sum overflows. */
@@ -128,6 +140,8 @@ static bool summarise(value_t *response, const reference_t *reference, const val
 static value_t respond(const reference_t *reference, const value_t *request, size_t most,
                        arena_t *arena) {
     found_rows_t found = find_rows(reference, request, arena);
+    found = (found_rows_t){at_least(request, found.listed, arena),
+                           at_least(request, found.covered, arena)};
     value_t response = value_object();
     if (!summarise(&response, reference, request, found.covered, arena)) {
         return test_json("{'error':'overflow'}");

@@ -1,6 +1,6 @@
 /* What a search must answer, by brute force: a function of the schema, the live documents and the
  * request, all as JSON. It follows the manual, and shares only the analyzers and the portable
- * logarithm with the engine. Requests must be valid, with `filter` and `query` as the trees of
+ * functions with the engine. Requests must be valid, with `filter` and `query` as the trees of
  * generator.h: the reference parses nothing. */
 #pragma once
 

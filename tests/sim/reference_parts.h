@@ -88,6 +88,9 @@ int64_t microseconds_of(slice_t date);
 float settle_score(double defined, double textbook, double noise);
 words_t *analyze_field(const reference_field_t *field, size_t documents, arena_t *arena);
 void score_words(const reference_t *reference, const value_t *request, row_t *rows, arena_t *arena);
+/* For a request with no words. */
+void score_boosts(const reference_t *reference, const value_t *request, row_t *rows,
+                  arena_t *arena);
 void score_vectors(const reference_t *reference, const value_t *vector, row_t *rows);
 
 /* The stages, each in the file of its name. */

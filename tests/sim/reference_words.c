@@ -107,6 +107,8 @@ verdict_t *score_leaf(const word_search_t *search, const reference_leaf_t *leaf)
     double k1 = number_or(bm25, "k1", 1.2);
     double b = number_or(bm25, "b", 0.75);
     double weight = (leaf->boost * idf) * (k1 + 1);
+    search->totals->scale += idf;
+    search->totals->most += weight;
     verdict_t *verdicts = no_matches(search);
     for (size_t i = 0; i < documents; i++) {
         double tf =
@@ -198,12 +200,15 @@ static verdict_t *score_text(const word_search_t *search, slice_t text) {
 
 void score_words(const reference_t *reference, const value_t *request, row_t *rows,
                  arena_t *arena) {
-    word_search_t search = {reference, request, rows, arena};
+    word_totals_t totals = {0};
+    word_search_t search = {reference, request, rows, arena, &totals};
     const value_t *query = value_get(request, "query");
-    const verdict_t *root =
+    verdict_t *root =
         query ? score_query(&search, query) : score_text(&search, text_or(request, "text", ""));
+    add_typed_value(&search, totals.most, root);
+    add_boosts(&search, totals.scale, root);
     for (size_t i = 0; i < reference->documents.count; i++) {
         rows[i].matches = root[i].matches;
-        rows[i].score = settle_score(root[i].score, root[i].textbook, 0);
+        rows[i].score = settle_score(root[i].score, root[i].textbook, LEAST_NORMAL_SCORE);
     }
 }

@@ -3,11 +3,18 @@
 
 #include "tests/sim/reference_parts.h"
 
+/* What a good match of the words scores, and the most that they can. */
+typedef struct {
+    double scale;
+    double most;
+} word_totals_t;
+
 typedef struct {
     const reference_t *reference;
     const value_t *request;
     row_t *rows;
     arena_t *arena;
+    word_totals_t *totals;
 } word_search_t;
 
 /* How one document stands at one node. Each node has an array of them. */
@@ -50,3 +57,8 @@ double prefix_count(const word_search_t *search, const reference_leaf_t *leaf, s
 
 /* reference_query.c */
 verdict_t *score_query(const word_search_t *search, const value_t *query);
+
+/* reference_boosts.c. A boost may leave a score so small that a float32 has too few bits for it. */
+#define LEAST_NORMAL_SCORE 0x1p-126
+void add_typed_value(const word_search_t *search, double most, verdict_t *root);
+void add_boosts(const word_search_t *search, double scale, verdict_t *root);

@@ -46,7 +46,11 @@ status_t job_check_response(job_t *job, uint64_t bytes, size_t documents, failur
 }
 
 bool job_shares_scanners(const job_t *job, const source_t *source) {
-    size_t conditions = source->filter.conditions_count * (source->prune ? 1 : UNPRUNED_SLOWDOWN);
+    size_t conditions = source->filter.conditions_count;
+    for (size_t i = 0; i < source->boosts_count; i++) {
+        conditions += source->boosts[i].filter.conditions_count;
+    }
+    conditions *= source->prune ? 1 : UNPRUNED_SLOWDOWN;
     return job->packed_request.size <= SHARED_REQUEST_BYTES && source->pool_count <= SHARED_POOL &&
            conditions <= SHARED_CONDITIONS;
 }

@@ -18,6 +18,8 @@ struct version_cache {
     manifest_t manifest;
     intern_t terms;
     LIST(term_stats_t) term_stats;
+    intern_t fields; /* no more than the manifest has */
+    LIST(value_range_t) ranges;
     buffer_t key;
     intern_t questions;
     LIST(cached_answer_t) answers;
@@ -42,6 +44,8 @@ void version_cache_release(version_cache_t **cache) {
         arena_free(&self->arena);
         intern_free(&self->terms);
         free(self->term_stats.items);
+        intern_free(&self->fields);
+        free(self->ranges.items);
         buffer_free(&self->key);
         intern_free(&self->questions);
         free(self->answers.items);
@@ -80,6 +84,24 @@ void version_cache_put_stats(version_cache_t *cache, slice_t collection, const t
     }
     if (intern_add(&cache->terms, key_of(cache, collection, term)) == cache->term_stats.count) {
         list_push(&cache->term_stats, stats);
+    }
+}
+
+bool version_cache_get_range(version_cache_t *cache, slice_t collection, slice_t field,
+                             value_range_t *range) {
+    uint32_t number =
+        intern_find(&cache->fields, key_of(cache, collection, &(term_t){.field = field}));
+    if (number != INTERN_ABSENT) {
+        *range = cache->ranges.items[number];
+    }
+    return number != INTERN_ABSENT;
+}
+
+void version_cache_put_range(version_cache_t *cache, slice_t collection, slice_t field,
+                             value_range_t range) {
+    if (intern_add(&cache->fields, key_of(cache, collection, &(term_t){.field = field})) ==
+        cache->ranges.count) {
+        list_push(&cache->ranges, range);
     }
 }
 

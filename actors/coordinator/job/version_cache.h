@@ -1,5 +1,6 @@
-/* What a coordinator caches of one version: the manifest, term statistics, and the suggestions for
- * short prefixes. Reference-counted by the jobs that have pinned the version. */
+/* What a coordinator caches of one version: the manifest, term statistics, the ranges of boosted
+ * fields, and the suggestions for short prefixes. Reference-counted by the jobs that have pinned
+ * the version. */
 #pragma once
 
 #include "proto/message.h"
@@ -16,6 +17,11 @@ bool version_cache_get_stats(version_cache_t *cache, slice_t collection, const t
                              term_stats_t *stats);
 void version_cache_put_stats(version_cache_t *cache, slice_t collection, const term_t *term,
                              term_stats_t stats);
+
+bool version_cache_get_range(version_cache_t *cache, slice_t collection, slice_t field,
+                             value_range_t *range);
+void version_cache_put_range(version_cache_t *cache, slice_t collection, slice_t field,
+                             value_range_t range);
 
 /* The answer is lent until the next version_cache_put_answer. */
 bool version_cache_get_answer(version_cache_t *cache, const question_t *question, value_t *answer);

@@ -167,10 +167,12 @@ static status_t get_term_stats(job_t *job, outbox_t *outbox, failure_t *err) {
         TRY(keyword_plan_compile(keywords, &plan->query, &job->arena, err));
         size_t words = keyword_plan_words(keywords);
         TRY(job_fit(job, (needs_t){.clauses = MAXIMUM(keywords->clauses_count, words)}, err));
-        stats_query_t terms = {.terms = keywords->terms, .terms_count = keywords->terms_count};
-        bool ranks_words = search->request.k || search_is_hybrid(search);
+        stats_query_t terms = {0};
+        terms.terms = source_terms(&plan->sides[SIDE_WORDS], &terms.terms_count, &job->arena);
+        bool ranks_words =
+            search->request.k || search_is_hybrid(search) || search->request.min_score.kind;
         if (has_large_prefixes(job, keywords) ||
-            (ranks_words && !scanners_can_count_terms(job, keywords->terms_count))) {
+            (ranks_words && !scanners_can_count_terms(job, terms.terms_count))) {
             TRY(job_get_stats(job, &terms, &search->counted, outbox, err));
         }
     }
@@ -182,7 +184,7 @@ static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     search_plan_t *plan = &search->plan;
     if (search->counted.term_stats) {
-        keyword_plan_weigh(&plan->sides[SIDE_WORDS].keywords, search->counted.term_stats);
+        source_weigh(&plan->sides[SIDE_WORDS], search->counted.term_stats, &job->arena);
         TRY(fit_prefixes(job, &plan->sides[SIDE_WORDS].keywords, err));
     }
     search->efforts = arena_array(&job->arena, effort_t, job->collection->shards_count);
@@ -237,11 +239,20 @@ static status_t gather_page(job_t *job, const source_t *source, outbox_t *outbox
     return job_top_k(job, &rank, &search->page, search->efforts, outbox, err);
 }
 
+/* Of a list in order of score, the hits that reach `least`. */
+static ranked_t cut_at_score(ranked_t list, float least) {
+    while (list.count && list.hits[list.count - 1].score < least) {
+        list.count--;
+    }
+    return list;
+}
+
 /* Fuses the sides, and asks for the aggregations and the page. */
 static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     const search_plan_t *plan = &search->plan;
-    const source_t *searched = &plan->sides[plan->has_side[SIDE_VECTOR] ? SIDE_VECTOR : SIDE_WORDS];
+    source_t searched = plan->sides[plan->has_side[SIDE_VECTOR] ? SIDE_VECTOR : SIDE_WORDS];
+    source_set_min_score(&searched, plan->min_score);
     bool rescores = search->approximation.mode == MODE_RESCORE;
     if (rescores) {
         search->rescored = ranked_by_score(&search->sides[SIDE_VECTOR], &job->lists);
@@ -253,10 +264,13 @@ static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
         search->fused = fusion_fuse(fusion_of(search->request.fusion), search->sides, &job->lists);
         pool = search->fused.ranked;
     }
-    source_t covered = has_pool(search) ? pool_source(job, &pool) : *searched;
+    pool = cut_at_score(pool, plan->min_score);
+    search->rescored = cut_at_score(search->rescored, plan->min_score);
+    source_t covered = has_pool(search) ? pool_source(job, &pool) : searched;
     if (plan->summarises) {
         stats_query_t stats_query = {
             .summarises = true, .source = covered, .summary = plan->summary};
+        stats_query.source.boosts_count = covered.has_min_score ? covered.boosts_count : 0;
         TRY(job_get_stats(job, &stats_query, &search->summary, outbox, err));
     }
     if (search->request.k == 0) {
@@ -271,8 +285,7 @@ static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
     }
     /* A vector search that is sorted by score can be paged past its pool. */
     bool is_confined = search_is_hybrid(search) || !order_is_by_score(&plan->order);
-    source_t unconfined =
-        rescores && !is_confined ? pool_source(job, &search->rescored) : *searched;
+    source_t unconfined = rescores && !is_confined ? pool_source(job, &search->rescored) : searched;
     return gather_page(job, is_confined ? &covered : &unconfined, outbox, err);
 }
 
@@ -291,7 +304,8 @@ static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
     cut_page(search);
     projection_t *projection = &search->plan.projection;
     if (projection->explain || projection->highlight_count) {
-        projection->keywords = search->plan.sides[SIDE_WORDS].keywords;
+        projection->source = search->plan.sides[SIDE_WORDS];
+        projection->source.filter = (filter_t){0};
     } else if (projection_is_empty(projection)) {
         return STATUS_OK;
     }
@@ -303,5 +317,5 @@ static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
 }
 
 const pipeline_t search_pipeline =
-    PIPELINE(sizeof(search_t), parse, follow_cursor, job_find_collection, compile, get_term_stats,
-             rank_sides, rank_page, fetch, search_respond);
+    PIPELINE(sizeof(search_t), parse, follow_cursor, job_find_collection, compile,
+             search_measure_boosts, get_term_stats, rank_sides, rank_page, fetch, search_respond);

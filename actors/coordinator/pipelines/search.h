@@ -12,6 +12,7 @@ typedef struct {
     search_plan_t plan;
     approximation_t approximation;
     found_t *liked;
+    stats_response_t measured; /* the ranges of boosted fields */
     stats_response_t counted;
 
     effort_t *efforts;
@@ -28,4 +29,5 @@ static inline bool search_is_hybrid(const search_t *search) {
     return search->plan.has_side[SIDE_WORDS] && search->plan.has_side[SIDE_VECTOR];
 }
 
+step_fn search_measure_boosts;
 step_fn search_respond;

@@ -43,7 +43,7 @@ static value_t explain_score(const job_t *job, const candidate_t *hit, const fou
     if (search->plan.has_side[SIDE_VECTOR]) {
         return explain_vector(job, hit->score, hit->match_detail, arena);
     }
-    if (search_request_has_words(&search->request)) {
+    if (search->plan.projection.explain) {
         return packed_or_null(found->explanation);
     }
     return explain_node(value_float32(0), SLICE("there are no words and no vector to score by"),

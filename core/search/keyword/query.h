@@ -18,6 +18,11 @@ typedef struct {
     ranking_kind_t ranking;
 } keyword_request_t;
 
+/* Whether its text also finds the documents whose id, keyword or number it is. */
+static inline bool keyword_request_takes_values(const keyword_request_t *request) {
+    return request->text.data && request->ranking == RANKING_DEFAULT && !request->fields.kind;
+}
+
 typedef struct {
     const struct keyword_node *root;
     const schema_t *schema;

@@ -1,9 +1,10 @@
 #include "core/search/plan/run.h"
 
 #include "core/search/filter/scan.h"
-#include "core/search/keyword/scan.h"
 #include "core/search/plan/pool_scan.h"
 #include "core/search/plan/row_scan.h"
+#include "core/search/plan/source_tree.h"
+#include "core/search/score/scan.h"
 #include "core/search/suggest/scan.h"
 #include "core/search/vector/search.h"
 
@@ -40,16 +41,34 @@ static status_t scan_vectors(source_run_t *run, failure_t *err) {
     return vector_scan_new(&run->scan, &search, err);
 }
 
+static status_t scan_tree(source_run_t *run, failure_t *err) {
+    arena_t arena = {0};
+    score_tree_t tree;
+    if (source_tree_new(&tree, run->source, run->schema, &arena, err)) {
+        arena_free(&arena);
+        return failure_code(err);
+    }
+    run->scan = score_scan_new(tree, arena, run->source->prune, run->spans, run->span_count,
+                               run->collector);
+    return STATUS_OK;
+}
+
 static status_t start_scan(source_run_t *run, failure_t *err) {
     const source_t *source = run->source;
     run->filtered = true;
+    if (source->has_min_score) {
+        run->min_score = min_score_of(run->collector, source->min_score);
+        run->collector = &run->min_score.collector;
+    }
     switch (source->kind) {
     case SOURCE_ALL:
+        if (source->boosts_count) {
+            return scan_tree(run, err);
+        }
         run->scan = row_scan_new(source->prune, run->spans, run->span_count, run->collector);
         return STATUS_OK;
     case SOURCE_KEYWORDS:
-        return keyword_scan_new(&run->scan, &source->keywords, source->prune, run->spans,
-                                run->span_count, run->collector, err);
+        return scan_tree(run, err);
     case SOURCE_VECTOR:
         return scan_vectors(run, err);
     case SOURCE_POOL:
@@ -64,6 +83,13 @@ static status_t start_scan(source_run_t *run, failure_t *err) {
     }
 }
 
+static span_t *step_scan(source_run_t *run) {
+    if (run->min_score.inner) {
+        min_score_update(&run->min_score);
+    }
+    return run->scan->step(run->scan);
+}
+
 status_t source_run_step(source_run_t *run, const span_t **span, failure_t *err) {
     const source_t *source = run->source;
     if (!run->scan) {
@@ -72,11 +98,11 @@ status_t source_run_step(source_run_t *run, const span_t **span, failure_t *err)
                                   run->spans, run->span_count, run->arena, err)
                 : start_scan(run, err));
     }
-    *span = run->scan->step(run->scan);
+    *span = step_scan(run);
     if (!*span && !run->filtered) {
         source_run_release(run);
         TRY(start_scan(run, err));
-        *span = run->scan->step(run->scan);
+        *span = step_scan(run);
     }
     return *span ? spans_check(*span, 1, err) : spans_check(run->spans, run->span_count, err);
 }

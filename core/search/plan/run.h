@@ -1,11 +1,11 @@
 /* Runs a source: chooses its scans, and steps them. */
 #pragma once
 
-#include "core/search/collect/collector.h"
+#include "core/search/collect/min_score.h"
 #include "core/search/plan/source.h"
 
 /* A source at work on some spans: first its filter narrows their masks, and then its scan runs.
- * Set all but the last two members, which start as zeros; the pointers are lent. */
+ * Set all but the last three members, which start as zeros; the pointers are lent. */
 typedef struct {
     const source_t *source;
     const schema_t *schema;
@@ -17,6 +17,7 @@ typedef struct {
 
     scan_t *scan;
     bool filtered;
+    min_score_t min_score;
 } source_run_t;
 
 /* Does a slice of work, checks for damage, and sets `span` to the span that it worked on, or to

@@ -1,4 +1,30 @@
 #include "core/search/plan/source.h"
 
+#include <math.h>
+
 RECORD_DEFINE(pooled)
 RECORD_DEFINE(source)
+
+void source_set_min_score(source_t *source, float least) {
+    if (least > (source->has_min_score ? source->min_score : -INFINITY)) {
+        source->has_min_score = true;
+        source->min_score = least;
+    }
+}
+
+term_t *source_terms(const source_t *source, size_t *count, arena_t *arena) {
+    size_t words = source->keywords.terms_count;
+    *count = words + source->typed.terms_count;
+    term_t *terms = arena_array(arena, term_t, *count);
+    for (size_t i = 0; i < *count; i++) {
+        terms[i] = i < words ? source->keywords.terms[i] : source->typed.terms[i - words];
+    }
+    return terms;
+}
+
+void source_weigh(source_t *source, const term_stats_t *term_stats, arena_t *arena) {
+    keyword_plan_weigh(&source->keywords, term_stats);
+    if (source->typed.terms_count) {
+        typed_value_weigh(&source->typed, term_stats + source->keywords.terms_count, arena);
+    }
+}

@@ -4,10 +4,11 @@
 
 #include "core/search/score/scorer.h"
 
-#define COST_OF_PASS_PER_ROW 0.03  /* to clear the sums, or to compare them */
-#define COST_OF_SPREAD_PER_ROW 0.2 /* to add the bounds of a scorer with a bitmap */
-#define COST_OF_LOOKUP 2000.0      /* of a word in a dictionary */
-#define COST_OF_CANDIDATE 6.0      /* to put a row on a list */
+#define COST_OF_PASS_PER_ROW 0.03   /* to clear the sums, or to compare them */
+#define COST_OF_SPREAD_PER_ROW 0.2  /* to add the bounds of a scorer with a bitmap */
+#define COST_OF_LOOKUP 2000.0       /* of a word in a dictionary */
+#define COST_OF_FILTER_EFFORT 250.0 /* one condition on a block of a column */
+#define COST_OF_CANDIDATE 6.0       /* to put a row on a list */
 
 /* Each for one posting of a word. */
 #define COST_OF_OPENING 0.5 /* which checks it, the first time */

@@ -8,7 +8,10 @@
  *    sum is high enough. Further leaves are added for as long as that is cheaper than probing them;
  *  - by lists, for few. The essential leaves, or the cover, list their rows, and those are merged.
  * The remaining leaves are then probed for the candidates' bounds, one leaf at a time, and after
- * each the candidates that can no longer reach the cutoff are dropped. */
+ * each the candidates that can no longer reach the cutoff are dropped.
+ *
+ * A dense leaf, such as a boost, comes last in the order, so that it is seldom essential. It is
+ * probed first if its bound is large, since it then drops the most candidates. */
 #include "core/search/score/pruner.h"
 
 #include <math.h>
@@ -28,6 +31,7 @@ typedef struct {
 struct pruner {
     const score_tree_t *tree;
     const kernels_t *kernels;
+    bool matches_a_union;
     LIST(const score_node_t *) order; /* the leaves that can add to a score */
     LIST(pruner_leaf_t) leaves;       /* those in the window, in that order */
     LIST(pruner_leaf_t) cover_first;  /* the same, in the order for a search by the cover */
@@ -47,10 +51,23 @@ struct pruner {
     LIST(uint64_t) reaching;
 };
 
+/* Whether a group matches wherever one union does: itself, or its only child that is no `should`.
+ */
+static bool matches_a_union(score_node_t *group) {
+    size_t deciding = 0;
+    bool is_union = false;
+    FOR_EACH_CHILD_NODE(child, group) {
+        deciding += child->occur != OCCUR_SHOULD;
+        is_union |= child->occur == OCCUR_MUST && child->is_union;
+    }
+    return group->is_union || (is_union && deciding == 1);
+}
+
 pruner_t *pruner_new(const score_tree_t *tree) {
     pruner_t *self = zalloc(sizeof *self);
     self->tree = self->matcher.tree = tree;
     self->kernels = kernels_current();
+    self->matches_a_union = matches_a_union(tree->nodes);
     for (const score_node_t *node = tree->nodes; node < tree->nodes + tree->count; node++) {
         if (node->scorer && !node->is_excluded) {
             list_push(&self->order, node);
@@ -84,6 +101,9 @@ static int compare_leaves(const void *a, const void *b) {
                                    *(const score_node_t *const *)b};
     const scorer_t *first = nodes[0]->scorer;
     const scorer_t *second = nodes[1]->scorer;
+    if (first->is_dense != second->is_dense) {
+        return COMPARE(first->is_dense, second->is_dense);
+    }
     int order =
         COMPARE(second->most / (second->matches + 1.0), first->most / (first->matches + 1.0));
     return order ? order : COMPARE(nodes[0], nodes[1]);
@@ -169,6 +189,23 @@ static void probe(pruner_t *self, const pruner_leaf_t *leaf) {
         kept += stays;
     }
     candidates->count = kept;
+}
+
+/* Probes the leaves from `first` on. */
+static void probe_rest(pruner_t *self, const pruner_leaf_t *leaves, size_t first) {
+    size_t count = self->leaves.count;
+    int rest = first < count ? leaves[first].bound + leaves[first].rest : 0;
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = first; i < count; i++) {
+            pruner_leaf_t leaf = leaves[i];
+            bool is_early = leaf.scorer->is_dense &&
+                            leaf.bound > leaf.scorer->bound_effort * leaves[first].bound;
+            if (is_early == (pass == 0)) {
+                leaf.rest = rest -= leaf.bound;
+                probe(self, &leaf);
+            }
+        }
+    }
 }
 
 /* Candidates by lists. */
@@ -258,15 +295,25 @@ static void list_leaf(pruner_t *self, const pruner_leaf_t *leaf) {
 }
 
 static void search_by_lists(pruner_t *self, const pruner_leaf_t *leaves, size_t listed) {
-    for (size_t i = 0; i < self->leaves.count; i++) {
+    for (size_t i = 0; i < listed; i++) {
         probe(self, &leaves[i]);
-        if (i < listed) {
-            list_leaf(self, &leaves[i]);
-        }
+        list_leaf(self, &leaves[i]);
     }
+    probe_rest(self, leaves, listed);
 }
 
 /* Candidates by sums. */
+
+/* Whether nearly every row whose sum is high enough will match, so that the matcher would be a
+ * waste. */
+static bool sums_imply_matches(const pruner_t *self) {
+    int without_a_match = 0;
+    for (size_t i = 0; i < self->leaves.count; i++) {
+        const pruner_leaf_t *leaf = &self->leaves.items[i];
+        without_a_match += leaf->scorer->is_dense && !leaf->node->covers ? leaf->bound : 0;
+    }
+    return self->matches_a_union && self->needed > without_a_match;
+}
 
 static double cost_of_pass(const pruner_t *self) {
     return COST_OF_PASS_PER_ROW * self->extent.rows;
@@ -343,7 +390,7 @@ static void search_by_sums(pruner_t *self, size_t essential) {
     list_reserve(&self->admitted, words);
     list_reserve(&self->reaching, words);
     memset(self->sums.items, 0, 64 * words);
-    if (self->tree->nodes->is_union && self->needed) {
+    if (sums_imply_matches(self)) {
         window_admit(self->window, self->span->mask, self->admitted.items);
     } else {
         self->cost +=
@@ -366,16 +413,14 @@ static void search_by_sums(pruner_t *self, size_t essential) {
         candidates->bounds[i] = sums[candidates->rows[i] - base];
     }
     self->cost += COST_OF_CANDIDATE * (double)count + cost_of_pass(self);
-    for (; added < self->leaves.count; added++) {
-        probe(self, &self->leaves.items[added]);
-    }
+    probe_rest(self, self->leaves.items, added);
 }
 
 /* Choosing. */
 
 static double cost_by_sums(const pruner_t *self, size_t essential) {
     const score_node_t *root = self->tree->nodes;
-    if (root->is_union && self->needed) {
+    if (sums_imply_matches(self)) {
         return cost_to_add_first(self, essential);
     }
     /* The matcher goes first, so a leaf without a bitmap is read twice. */

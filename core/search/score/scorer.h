@@ -89,9 +89,10 @@ struct scorer {
     bool is_approximate; /* a row that has a bound may still not match */
 
     /* For the open segment. */
-    double most;           /* that it adds to any row */
-    uint32_t matches;      /* at most so many rows have a bound */
-    double bound_effort;   /* what a row's bound costs, where that of a word is 1 */
-    double score_effort;   /* the same for its exact value */
+    double most;         /* that it adds to any row */
+    uint32_t matches;    /* about so many rows have a bound; 0 only if none has */
+    double bound_effort; /* what a row's bound costs, where that of a word is 1 */
+    double score_effort; /* the same for its exact value */
+    bool is_dense;       /* so many rows have a bound, and no bitmap, that it is best only probed */
     const uint8_t *bitmap; /* exactly the rows that match, in words that are not aligned; or NULL */
 };

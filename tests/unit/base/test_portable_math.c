@@ -49,9 +49,23 @@ static void sines_and_cosines_are_accurate(void **state) {
     }
 }
 
+static void powers_and_arcsines_are_accurate(void **state) {
+    (void)state;
+    random_t random = test_random(2);
+    for (int i = 0; i < 50000; i++) {
+        double x = ldexp(random_unit(&random), i % 2 ? 0 : -(i % 60));
+        assert_near(portable_exp2(-1000 * x), exp2l(-1000 * x), -1000 * x);
+        require(fabsl(portable_asin(x) - asinl(x)) <= 4 * DBL_EPSILON * asinl(x), "at %a", x);
+    }
+    assert_true(portable_exp2(0) == 1 && portable_exp2(-3) == 0.125);
+    assert_true(portable_exp2(-1001) == 0 && portable_exp2(-INFINITY) == 0);
+    assert_true(portable_asin(0) == 0 && portable_asin(1) == M_PI_2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(logarithms_are_accurate_at_every_scale),
+        cmocka_unit_test(powers_and_arcsines_are_accurate),
         cmocka_unit_test(simple_values_are_exact),
         cmocka_unit_test(sines_and_cosines_are_accurate),
     };
