@@ -136,7 +136,7 @@ static void a_skip_table_that_goes_back_is_damage(void **state) {
     (void)state;
     damage_subject_t subject = subject_of(three_blocks);
     text_index_t index = text_index_open(segment_file(subject.sound.segment), SLICE("t"));
-    dictionary_cursor_t word = dictionary_at(&index.words, 0);
+    dictionary_cursor_t word = dictionary_seek(&index.words, SLICE("b"));
     postings_t postings;
     text_index_postings(&index, &word, &postings);
     uint64_t second_last_row = (uint64_t)(postings.last_rows + 4 - index.lengths.mapping);

@@ -36,6 +36,7 @@ static void a_digest_always_stands_for_the_same_words(void **state) {
         uint64_t words;
     } known[] = {
         {0x9056dc63d75ba0b5, 0xb46038b0f42d4559}, /* revision 1, libunistring 1.0, libstemmer 2.2 */
+        {0x2f00f666bcf9a2a9, 0xf428f7c3ba3814e1}, /* revision 3, the same libraries */
     };
     uint64_t words = hash_every_character();
     for (size_t i = 0; i < COUNT_OF(known); i++) {
