@@ -68,6 +68,7 @@ def parse_options() -> argparse.Namespace:
     add("--rows", type=positive, metavar="N", help="of each data set (all; fleet: a million)")
     for name, module in {
         "vectors": vectors,
+        "relevance": relevance,
         "filters": filters,
         "store": store,
         "growth": growth,

@@ -6,6 +6,7 @@ import os
 import secrets
 import ssl
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,7 +29,10 @@ class Session:
 
     def __init__(self, target: Target) -> None:
         address = urlsplit(target.url)
-        self.headers = {"Authorization": f"Bearer {target.token}"}
+        self.headers = {
+            "Authorization": f"Bearer {target.token}",
+            "Content-Type": "application/json",
+        }
         self.connection = http.client.HTTPConnection(address.netloc, timeout=120)
         if address.scheme == "https":
             context = ssl.create_default_context(cafile=os.environ.get("TUTTI_CA"))
@@ -36,15 +40,23 @@ class Session:
                 address.netloc, timeout=120, context=context
             )
 
-    def call(self, method: str, path: str, body: Json | None = None) -> Json:
-        self.connection.request(
-            method, f"/v1/collections/{path}", json.dumps(body).encode(), self.headers
-        )
+    def exchange(
+        self, method: str, path: str, body: object = None, status: int = 200
+    ) -> tuple[Json, float]:
+        """The answer, and the seconds from sending the request to having read all of it."""
+        data = None if method == "GET" else json.dumps(body).encode()
+        start = time.perf_counter()
+        self.connection.request(method, path, data, self.headers)
         response = self.connection.getresponse()
-        answer: Json = json.loads(response.read())
-        if response.status != 200:
+        reply = response.read()
+        seconds = time.perf_counter() - start
+        answer: Json = json.loads(reply)
+        if response.status != status:
             raise BenchError(f"{method} {path} answered {response.status}: {answer}")
-        return answer
+        return answer, seconds
+
+    def call(self, method: str, path: str, body: Json | None = None) -> Json:
+        return self.exchange(method, f"/v1/collections/{path}", body)[0]
 
     def close(self) -> None:
         self.connection.close()
