@@ -201,6 +201,10 @@ static void lose_a_shard_in_each_phase(scenario_t *run) {
         {MESSAGE_fetched, true, "the disk is gone"},
     };
     uint32_t shard = shard_of(SLICE("b"), layout->shards);
+    slice_t words = SLICE("bob"); /* and too many more for the scanners to count by themselves */
+    for (int i = 0; i < 300; i++) {
+        words = arena_printf(test_arena(), "%s %d", words.data, i);
+    }
     for (size_t i = 0; i < COUNT_OF(phases); i++) {
         layout_restart(layout, layout->shards, test_random(i).state);
         /* Shards are dealt to the scanners in order, and a fetch deals only those of its hits. */
@@ -208,7 +212,7 @@ static void lose_a_shard_in_each_phase(scenario_t *run) {
         outage_t outage = {address_of(0, ACTOR_SCANNER, fetches ? 0 : shard), phases[i].type,
                            phases[i].reports, false};
         sim_set_hook(layout->sim, stop_scanner, &outage);
-        assert_refused(run, test_json("{'query':'bob*'}"), /* a prefix needs a stats request */
+        assert_refused(run, test_json("{'query':'%s'}", words.data),
                        phases[i].reports ? STATUS_IO : STATUS_INCOMPLETE,
                        arena_printf(test_arena(), "shard %u: %s", shard, phases[i].cause).data);
         sim_set_hook(layout->sim, NULL, NULL);

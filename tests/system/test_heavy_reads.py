@@ -169,6 +169,14 @@ def test_prefixes_that_start_many_words(server):
     assert search(server, query=query, k=0, count=True).ok()["total"] == 60 * 111
 
 
+def test_the_memory_of_prefixes_is_limited(db, serve):  # noqa: F811
+    db.ingest([{"id": i, "text": "red" if i else "blue"} for i in range(140_000)])
+    small = serve()
+    assert str(1 << 30) in search(small, query="r* " * 8000).error(413, "limit")
+    assert search(small, query="r* " * 100, count=True).ok()["total"] == 139_999
+    assert search(small, query="b* " * 8000, count=True).ok()["total"] == 1
+
+
 def test_long_lists_in_a_request(server):
     assert "10000" in search(server, select=["n"] * 10_001).error(413, "limit")
     assert "1000000" in ask(server, "get", {"ids": [""] * 1_000_001}).error(413, "limit")

@@ -37,6 +37,23 @@ def test_options_on_the_terminal(books, arguments, ids):
     assert re.findall(r"^ +\d+\. (\w) ", output, re.MULTILINE) == list(ids)
 
 
+def test_prefixes_and_quotes_go_by_written_forms(db):
+    texts = ["organ donation", "an organization", "negligence of the defendant in maintenance"]
+    db.ingest([{"id": i, "text": text} for i, text in zip("abc", texts, strict=True)])
+
+    def search(query, *options):
+        return db.json("search", "--query", query, *options)["hits"]
+
+    assert [hit["id"] for hit in search('"organization"')] == ["b", "a"]
+    assert [hit["id"] for hit in search('"organ"')] == ["a", "b"]
+    [hit] = search("maintena*", "--explain", "--highlight", "text")
+    assert hit["highlights"]["text"][0]["ranges"] == [[31, 42]]
+    assert hit["explain"]["value"] == hit["score"]
+    assert "text:maintena*" in json.dumps(hit["explain"])
+    assert "no wildcard" in db.refuses("search", "--query", '"neg* defendant"~5')
+    assert '"a b"~5' in db.refuses("search", "--query", "negligence NEAR/5 zebra")
+
+
 def test_a_mistyped_field_is_placed_and_corrected(books):
     message = books.refuses("search", "--filter", "year > 1 AND yaer < 2")
     assert "column 14" in message and '"year"' in message

@@ -11,8 +11,9 @@
 
 /* In the cycles of costs.h. */
 #define SLICE_COST 200e3
-#define COST_OF_WORD 250.0
-#define COST_OF_GATHERING 8.0 /* one posting */
+#define COST_OF_SHORT_LIST 100.0
+#define COST_OF_LONG_LIST 400.0 /* to open it */
+#define COST_OF_GATHERING 8.0   /* one posting */
 
 typedef struct {
     keyword_leaf_t leaf;
@@ -25,8 +26,9 @@ typedef struct {
     /* While it opens. */
     bool is_opening;
     dictionary_cursor_t cursor; /* on the next term */
-    buffer_t term;              /* the current one */
-    postings_t postings;        /* of that term; without a row once it has been gathered */
+    postings_t postings;        /* of the current term; without a row once it has been gathered */
+    uint8_t share;              /* of that term, under `by_share`; otherwise 0 */
+    buffer_t term;              /* its bytes, in a phrase */
 } prefix_leaf_t;
 
 static slice_t word_of(const prefix_leaf_t *self, size_t index) {
@@ -59,27 +61,31 @@ static uint8_t capped(uint64_t count) {
     return (uint8_t)MINIMUM(count, UINT8_MAX);
 }
 
-/* The next three gather the postings from `first` to before `end` of the current block. */
-
-static void gather_shares(prefix_leaf_t *self, uint32_t first, uint32_t end) {
-    size_t share = UINT8_MAX * word_of(self, 0).size / self->term.size;
-    uint8_t byte = capped(MAXIMUM(share, 1));
-    for (uint32_t i = first; i < end; i++) {
-        row_bytes_raise(&self->gathered, self->postings.rows[i], byte);
-    }
-    raise_most(self, keyword_share_contribution(self->leaf.clause, byte));
+/* Gathers one row, whose value no impact bounds. */
+static void gather_row(prefix_leaf_t *self, uint32_t row, uint32_t count) {
+    uint8_t byte = self->share ? self->share : capped(count);
+    row_bytes_raise(&self->gathered, row, byte);
+    raise_most(self, value_of(self, row, byte));
 }
+
+static void gather_short_list(prefix_leaf_t *self, const short_list_t *list) {
+    for (uint32_t i = 0; i < list->size; i++) {
+        if (list->rows[i] >= self->first_row && list->rows[i] < self->end_row) {
+            gather_row(self, list->rows[i], list->counts[i]);
+        }
+    }
+    add_matches(self, list->size);
+}
+
+/* The next two gather the postings from `first` to before `end` of the current block. */
 
 static void gather_counts(prefix_leaf_t *self, uint32_t first, uint32_t end) {
     const postings_t *postings = &self->postings;
     postings_block_t block = postings->parts;
-    bool has_impacts = postings->impacts.counts[0] != IMPACT_UNBOUNDED;
+    uint8_t share = self->share;
     for (uint32_t i = first; i < end; i++) {
         uint8_t count = capped(bitpack_get(block.counts, i, block.count_width) + 1);
-        row_bytes_raise(&self->gathered, postings->rows[i], count);
-        if (!has_impacts) {
-            raise_most(self, value_of(self, postings->rows[i], count));
-        }
+        row_bytes_raise(&self->gathered, postings->rows[i], share ? share : count);
     }
 }
 
@@ -90,9 +96,7 @@ static void gather_phrases(prefix_leaf_t *self, uint32_t first, uint32_t end) {
         keyword_leaf_match(&self->leaf, rows, MINIMUM(end - first, (uint32_t)SCORE_BATCH),
                            &matches);
         for (size_t i = 0; i < matches.count; i++) {
-            uint32_t row = rows[matches.indexes[i]];
-            row_bytes_raise(&self->gathered, row, capped(matches.counts[i]));
-            raise_most(self, value_of(self, row, capped(matches.counts[i])));
+            gather_row(self, rows[matches.indexes[i]], matches.counts[i]);
         }
         add_matches(self, (uint32_t)matches.count);
     }
@@ -106,8 +110,6 @@ static double gather_block(prefix_leaf_t *self) {
     size_t words = self->leaf.clause->words_count;
     if (words > 1) {
         gather_phrases(self, first, end);
-    } else if (self->leaf.clause->by_share) {
-        gather_shares(self, first, end);
     } else {
         gather_counts(self, first, end);
     }
@@ -119,11 +121,11 @@ static double gather_block(prefix_leaf_t *self) {
     return (end - first) * (words > 1 ? 4 * COST_OF_SCORE * (double)words : COST_OF_GATHERING);
 }
 
-/* Makes the current term the phrase's last word. A written form has no positions, so those of its
+/* Makes the cursor's term the phrase's last word. A written form has no positions, so those of its
  * stem stand in, in the rows that have the written form. */
 static void end_phrase_in_term(prefix_leaf_t *self) {
     keyword_leaf_t *leaf = &self->leaf;
-    slice_t word = buffer_slice(&self->term);
+    slice_t word = dictionary_word(&self->cursor, &self->term);
     word = self->analyzer ? analyzer_stem(self->analyzer, slice_from(word, 1)) : word;
     keyword_word_t *last = &leaf->words[last_word(self)];
     self->bytes_read += last->postings.bytes_read;
@@ -134,28 +136,34 @@ static void end_phrase_in_term(prefix_leaf_t *self) {
     }
 }
 
-/* Turns to the next term that starts with the prefix. False if there is none. */
-static bool next_term(prefix_leaf_t *self) {
-    if (dictionary_done(&self->cursor) ||
-        !slice_starts_with(dictionary_word(&self->cursor, &self->term),
-                           word_of(self, last_word(self)))) {
-        return false;
-    }
+/* Gathers the cursor's term at once, or opens its postings. Returns what that cost. */
+static double begin_term(prefix_leaf_t *self) {
     const clause_t *clause = self->leaf.clause;
+    const text_index_t *index = &self->leaf.field->index;
+    const dictionary_cursor_t *term = &self->cursor;
+    if (clause->by_share) {
+        size_t share = UINT8_MAX * word_of(self, 0).size / (term->head.size + term->tail.size);
+        self->share = capped(MAXIMUM(share, 1));
+    }
+    short_list_t list;
+    if (clause->words_count == 1 && postings_read_short(&index->postings, term->payload, &list)) {
+        self->bytes_read += term->payload.size;
+        gather_short_list(self, &list);
+        return COST_OF_SHORT_LIST;
+    }
     postings_t *postings = &self->postings;
     self->bytes_read += postings->bytes_read;
-    text_index_postings(&self->leaf.field->index, &self->cursor, postings);
+    text_index_postings(index, term, postings);
     postings_load_block_of(postings, self->first_row);
-    dictionary_next(&self->cursor);
     if (clause->words_count > 1) {
         end_phrase_in_term(self);
-        return true;
+        return 2 * COST_OF_LOOKUP;
     }
     add_matches(self, postings->documents);
-    if (!clause->by_share && postings->impacts.counts[0] != IMPACT_UNBOUNDED) {
-        raise_most(self, clause->weight * impacts_bound(&postings->impacts, keyword_norm(clause)));
-    }
-    return true;
+    raise_most(self, self->share ? keyword_share_contribution(clause, self->share)
+                                 : clause->weight *
+                                       impacts_bound(&postings->impacts, keyword_norm(clause)));
+    return COST_OF_LONG_LIST;
 }
 
 /* False if nothing in the segment can match. */
@@ -180,9 +188,12 @@ static bool open_prefix(scorer_t *scorer, const span_t *span, double *cost) {
     for (double limit = *cost + SLICE_COST; self->is_opening && *cost < limit;) {
         if (self->postings.row != ROW_NONE) {
             *cost += gather_block(self);
+        } else if (!dictionary_done(&self->cursor) &&
+                   dictionary_starts_with(&self->cursor, word_of(self, last_word(self)))) {
+            *cost += begin_term(self);
+            dictionary_next(&self->cursor);
         } else {
-            self->is_opening = next_term(self);
-            *cost += last_word(self) ? 2 * COST_OF_LOOKUP : COST_OF_WORD;
+            self->is_opening = false;
         }
     }
     return !self->is_opening;

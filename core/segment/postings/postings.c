@@ -25,16 +25,14 @@ static uint64_t end_of(const postings_t *postings, uint32_t block) {
                                              : postings->blocks.size;
 }
 
-static inline bool find_parts(const postings_t *postings, uint32_t block, postings_block_t *parts) {
-    uint64_t start = block ? end_of(postings, block - 1) : 0;
-    uint64_t end = end_of(postings, block);
+/* `bytes` are those of a block with `size` postings. */
+static inline bool split_block(slice_t bytes, uint32_t size, postings_block_t *parts) {
     block_head_t head;
-    if (start > end || end > postings->blocks.size || end - start < sizeof head) {
+    if (bytes.size < sizeof head) {
         return false;
     }
-    memcpy(&head, postings->blocks.data + start, sizeof head);
-    slice_t bytes = {postings->blocks.data + start + sizeof head, end - start - sizeof head};
-    uint32_t size = MINIMUM(postings->documents - block * POSTINGS_BLOCK, (uint32_t)POSTINGS_BLOCK);
+    memcpy(&head, bytes.data, sizeof head);
+    bytes = slice_from(bytes, sizeof head);
     uint64_t count_bytes = bitpack_bytes(size, head.count_width);
     /* Counts are stored less one, so a 32-bit one could wrap to 0. */
     if (head.row_width > BITPACK_WIDEST || head.count_width >= BITPACK_WIDEST ||
@@ -49,6 +47,14 @@ static inline bool find_parts(const postings_t *postings, uint32_t block, postin
                                 (const uint8_t *)bytes.data,
                                 slice_from(bytes, count_bytes)};
     return true;
+}
+
+static inline bool find_parts(const postings_t *postings, uint32_t block, postings_block_t *parts) {
+    uint64_t start = block ? end_of(postings, block - 1) : 0;
+    uint64_t end = end_of(postings, block);
+    uint32_t size = MINIMUM(postings->documents - block * POSTINGS_BLOCK, (uint32_t)POSTINGS_BLOCK);
+    return start <= end && end <= postings->blocks.size &&
+           split_block((slice_t){postings->blocks.data + start, end - start}, size, parts);
 }
 
 static bool read_rows_of_bitmap(postings_t *postings) {
@@ -186,6 +192,22 @@ void postings_open(postings_t *postings, const postings_file_t *file, slice_t ad
         postings->documents = 0;
     }
     postings_load_block(postings, 0);
+}
+
+bool postings_read_short(const postings_file_t *file, slice_t address, short_list_t *out) {
+    uint32_t size = out->size = take_documents(file, &address);
+    uint64_t positions_start;
+    postings_block_t parts;
+    if (size == 0 || size > SHORT_LIST_ROWS || !varint_take(&address, &positions_start) ||
+        !split_block(address, size, &parts) ||
+        !bitpack_read_ascending((const uint8_t *)parts.rest.data, parts.row_width, out->rows, size,
+                                0)) {
+        return false;
+    }
+    for (uint32_t i = 0; i < size; i++) {
+        out->counts[i] = bitpack_get(parts.counts, i, parts.count_width) + 1;
+    }
+    return out->rows[size - 1] < file->rows;
 }
 
 /* Ordinals. */

@@ -10,7 +10,7 @@
 #include "core/segment/file/writer_inputs.h"
 #include "core/segment/postings/impacts.h"
 
-enum { POSTINGS_BLOCK = BITPACK_BLOCK };
+enum { POSTINGS_BLOCK = BITPACK_BLOCK, SHORT_LIST_ROWS = 6 };
 
 #define ORDINAL_NONE UINT32_MAX
 
@@ -73,6 +73,16 @@ postings_file_t postings_file_open(const file_t *file, slice_t field, uint32_t r
 void postings_open(postings_t *postings, const postings_file_t *file, slice_t address);
 /* The list's document frequency, without opening it. */
 uint32_t postings_documents(const postings_file_t *file, slice_t address);
+
+typedef struct {
+    uint32_t size;
+    uint32_t rows[SHORT_LIST_ROWS];
+    uint32_t counts[SHORT_LIST_ROWS];
+} short_list_t;
+
+/* Reads a list of 1 to SHORT_LIST_ROWS rows, as most are, in a fraction of the time that opening it
+ * takes. False for any other list, and for a damaged one, which postings_open then reports. */
+bool postings_read_short(const postings_file_t *file, slice_t address, short_list_t *out);
 
 /* Blocks. Unpacking one moves the cursor to its first row. */
 

@@ -17,7 +17,7 @@
 #define SECTION_POSTINGS "postings"
 #define SECTION_POSITIONS "positions"
 
-enum { SHORT_LIST_ROWS = 6, BITMAP_ONE_ROW_IN = 32 };
+enum { BITMAP_ONE_ROW_IN = 32 };
 
 _Static_assert((int)POSTINGS_BLOCK == NIBBLE_GROUP, "a block's codes are one group");
 

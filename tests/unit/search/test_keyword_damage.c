@@ -104,7 +104,8 @@ static void crafted_postings_offer_no_row_twice_or_outside_the_span(void **state
     (void)state;
     damage_subject_t subject = subject_of(lists_of_every_kind);
     keyword_plan_t plans[] = {plan_of(&subject, "b c d m n r s"), plan_of(&subject, "+m +b n"),
-                              plan_of(&subject, "\"d b\" \"m n\"~2 -s"), plan_of(&subject, "m n")};
+                              plan_of(&subject, "\"d b\" \"m n\"~2 -s"), plan_of(&subject, "m n"),
+                              plan_of(&subject, "b* r* d-b*")};
     text_index_t index = text_index_open(segment_file(subject.sound.segment), SLICE("t"));
     random_t random = test_random(0);
     size_t reported = 0;

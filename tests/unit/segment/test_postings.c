@@ -187,6 +187,18 @@ static void add_list(postings_batch_t *batch, uint8_t word, const posting_t *lis
     postings_batch_end_word(batch, (slice_t){(const char *)&word, 1});
 }
 
+static void check_short_list(const postings_file_t *file, slice_t address) {
+    postings_t postings;
+    postings_open(&postings, file, address);
+    short_list_t list;
+    bool is_short = postings_read_short(file, address, &list);
+    assert_int_equal(is_short, postings.documents && postings.documents <= SHORT_LIST_ROWS);
+    for (uint32_t i = 0; is_short && i < postings.documents; i++, postings_next(&postings)) {
+        assert_int_equal(list.rows[i], postings.row);
+        assert_int_equal(list.counts[i], postings_count(&postings));
+    }
+}
+
 /* Returns how many of the lists have a bitmap. */
 static size_t check_lists(uint32_t rows) {
     static const uint32_t sizes[] = {0, 1, 6, 7, 127, 128, 129, 256, 257, 3000};
@@ -223,6 +235,7 @@ static size_t check_lists(uint32_t rows) {
         bool found = dictionary_find(&dictionary, (slice_t){&(char){(char)i}, 1}, &word);
         slice_t address = found ? word.payload : (slice_t){0};
         assert_int_equal(postings_documents(&all, address), size);
+        check_short_list(&all, address);
         for (uint32_t stride = 1; stride < 5000; stride *= 4) {
             postings_t postings;
             postings_open(&postings, &all, address);
