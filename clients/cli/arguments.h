@@ -35,6 +35,9 @@
     F(K, "k", "N", "how many hits (default: 10)")                                                  \
     F(LIKE, "like", "ID", "find the documents whose vectors are nearest to this one's")            \
     F(QUERY, "query", "QUERY", "words with syntax: +must -not \"a phrase\" prefix* title:word")    \
+    F(RANKING, "ranking", "NAME", "default, or bm25 for the plain formula")                        \
+    F(NO_TYPOS, "no-typos", NULL, "correct no word")                                               \
+    F(AS_YOU_TYPE, "as-you-type", NULL, "the last word may be unfinished")                         \
     F(FILTER, "filter", "EXPR", "only the documents that pass, such as \"year >= 1990\"")          \
     F(BOOST, "boost", "FIELD", "favour its great or new values; or a boost as JSON")               \
     F(MIN_SCORE, "min-score", "SCORE", "only the documents that score this or more")               \

@@ -10,11 +10,11 @@
 /* The flags that make up a request, which a JSON request would contradict. */
 #define REQUEST_FLAGS                                                                    \
     (WITH(BOOST) | WITH(MIN_SCORE) | WITH(K) | WITH(LIKE) | WITH(QUERY) | WITH(FILTER) | \
-     WITH(SORT) | WITH(EXPLAIN) | WITH(FIELD) | WITH(MODE) | WITH(RECALL) | WITH(KEYWORDS))
+     WITH(SORT) | WITH(EXPLAIN) | WITH(FIELD) | WITH(MODE) | WITH(RECALL) | WITH(KEYWORDS) | WITH(RANKING) | WITH(NO_TYPOS) | WITH(AS_YOU_TYPE))
 #define TREC_FLAGS (WITH(QUERIES) | WITH(QUERY_VECTORS) | WITH(TREC))
 
-static status_t add_mode(const arguments_t *arguments, value_t *vector, arena_t *arena,
-                         failure_t *err) {
+    static status_t
+    add_mode(const arguments_t *arguments, value_t *vector, arena_t *arena, failure_t *err) {
     const char *recall = arguments_text(arguments, FLAG_RECALL);
     double share = 0;
     if (!vector->count && arguments->given & (WITH(MODE) | WITH(RECALL))) {
@@ -90,6 +90,13 @@ status_t search_request_of(const call_t *call, slice_t words, slice_t embedded, 
         value_add(request, "text", value_text(words), arena);
     }
     arguments_copy(&call->arguments, FLAG_QUERY, request, "query", arena);
+    arguments_copy(&call->arguments, FLAG_RANKING, request, "ranking", arena);
+    if (arguments_has(&call->arguments, FLAG_NO_TYPOS)) {
+        value_add(request, "typos", value_bool(false), arena);
+    }
+    if (arguments_has(&call->arguments, FLAG_AS_YOU_TYPE)) {
+        value_add(request, "as_you_type", value_bool(true), arena);
+    }
     arguments_copy(&call->arguments, FLAG_FILTER, request, "filter", arena);
     arguments_copy(&call->arguments, FLAG_SORT, request, "sort", arena);
     value_add(request, "explain", value_bool(arguments_has(&call->arguments, FLAG_EXPLAIN)), arena);

@@ -90,9 +90,28 @@ static status_t print_hit(const value_t *value, size_t rank, arena_t *arena, fai
     return STATUS_OK;
 }
 
+static status_t print_correction(const value_t *value, arena_t *arena, failure_t *err) {
+    correction_t correction;
+    TRY(correction_decode(&correction, value, arena, err));
+    buffer_t line = {0};
+    buffer_append_slice(&line, correction.from);
+    for (size_t i = 0; i < correction.to_count; i++) {
+        buffer_printf(&line, "%s", i ? ", " : " is read as ");
+        buffer_append_slice(&line, correction.to[i]);
+    }
+    print_style(STYLE_DIM);
+    print_line(stdout, buffer_slice(&line));
+    print_style(STYLE_PLAIN);
+    buffer_free(&line);
+    return STATUS_OK;
+}
+
 status_t search_print(const value_t *response, arena_t *arena, failure_t *err) {
     search_results_t results;
     TRY(search_results_decode(&results, response, arena, err));
+    for (size_t i = 0; i < results.corrections.count; i++) {
+        TRY(print_correction(&results.corrections.items[i], arena, err));
+    }
     size_t count = results.hits.count;
     for (size_t i = 0; i < count; i++) {
         TRY(print_hit(&results.hits.items[i], i + 1, arena, err));

@@ -8,6 +8,7 @@
 
 const char *const MATCH_NAMES[] = {
     [MATCH_ANY] = "any", [MATCH_ALL] = "all", [MATCH_OPTIONAL] = "optional", NULL};
+const char *const RANKING_NAMES[] = {[RANKING_DEFAULT] = "default", [RANKING_BM25] = "bm25", NULL};
 const char *const FUSION_NAMES[] = {[FUSION_RRF] = "rrf",
                                     [FUSION_WEIGHTED] = "weighted",
                                     [FUSION_LEXICAL_FIRST] = "lexical_first",
@@ -91,6 +92,10 @@ status_t search_request_read(search_request_t *out, const value_t *body, arena_t
     TRY(search_request_parse(out, body, "the request", err));
     if (out->text.data && out->query.data) {
         return failure_set(err, STATUS_INVALID, "a request has \"text\" or \"query\", not both");
+    }
+    if (out->as_you_type && out->query.data) {
+        return failure_set(err, STATUS_INVALID,
+                           "\"as_you_type\" is for \"text\"; in a \"query\", end the word with *");
     }
     TRY(check_versions(out->at_version, out->min_version, err));
     TRY(check_fusion(&out->fusion, body, err));

@@ -13,7 +13,8 @@
 
 enum { DEFAULT_K = 10, DEFAULT_DEPTH = 100, DEFAULT_TIMEOUT_MS = 30000 };
 
-extern const char *const MATCH_NAMES[], *const FUSION_NAMES[], *const SUGGESTION_KIND_NAMES[];
+extern const char *const MATCH_NAMES[], *const RANKING_NAMES[], *const FUSION_NAMES[],
+                                                                    *const SUGGESTION_KIND_NAMES[];
 
 #define FIELDS_vector_request(ONE, MANY)                                                      \
     ONE(text, field, "The vector field, if the collection has several.")                      \
@@ -47,6 +48,9 @@ REQUEST(fusion_request)
     ONE(text, query, "Instead, words with syntax.")                                               \
     ONE(texts, fields, "The text fields to search, with boosts as in `title^2`.")                 \
     ONE(uint32, match, "Which of the words a document must have.", .choices = MATCH_NAMES)        \
+    ONE(uint32, ranking, "`bm25` is the plain formula.", .choices = RANKING_NAMES)                \
+    ONE(flag, typos, "False corrects no word of `text`.", .fallback = true)                       \
+    ONE(flag, as_you_type, "The last word of `text` may be unfinished.")                          \
     ONE(vector_request, vector, "A vector to search by.")                                         \
     ONE(value, filter, "Only the documents that pass.", .schema = FILTER_TEXT_OR_TREE)            \
     ONE(value, boost, "What else raises the score of a match.", .kind = VALUE_ARRAY,              \
@@ -163,10 +167,17 @@ RESPONSE(shard_work)
 #define FIELDS_search_stats(ONE, MANY) WORK_DONE(ONE) MANY(shard_work, shards, "For each shard.")
 RESPONSE(search_stats)
 
+#define FIELDS_correction(ONE, MANY)   \
+    ONE(text, from, "What was typed.") \
+    MANY(text, to, "What stands in for it.")
+RESPONSE(correction)
+
 /* The long lists here and below are built as one value_packed. */
 #define FIELDS_search_results(ONE, MANY)                                                   \
     ONE(value, hits, "Best first.", .kind = VALUE_ARRAY, .of = hit_record)                 \
     ONE(flag, exact, "False if the vector's mode is approximate.")                         \
+    ONE(value, corrections, "Of the words that no document has.", .kind = VALUE_ARRAY,     \
+        .of = correction_record, .optional = true)                                         \
     ONE(text, mode, "That mode.", .choices = MODE_NAMES, .optional = true)                 \
     ONE(uint32, candidates, "How deep it went.", .optional = true)                         \
     ONE(value, recall, "Its measured mean recall.", .kind = VALUE_FLOAT, .optional = true) \

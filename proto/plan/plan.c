@@ -161,7 +161,10 @@ static status_t compile_sides(search_plan_t *plan, const search_request_t *reque
         keyword_request_t words = {.text = request->text,
                                    .query = request->query,
                                    .fields = request->fields,
-                                   .match = request->match};
+                                   .match = request->match,
+                                   .ranking = request->ranking,
+                                   .typos = request->typos,
+                                   .as_you_type = request->as_you_type};
         TRY(keyword_query_parse(&plan->query, &words, schema, arena, err));
         if (keyword_request_takes_values(&words)) {
             plan->sides[SIDE_WORDS].typed = typed_value_of(request->text, schema, arena);

@@ -1,6 +1,50 @@
 /* Requests. Each key is chosen by itself, so that all their combinations turn up. */
 #include "tests/sim/generator_parts.h"
 
+/* Perhaps with a byte of ASCII lost, doubled, swapped or parted from the next, or with its end cut.
+ */
+static slice_t mistype(world_t *world, slice_t text) {
+    size_t at = below(world, (uint32_t)text.size + 1);
+    if (at + 2 > text.size || (text.data[at] | text.data[at + 1]) & 0x80) {
+        return text;
+    }
+    const char *own = text.data + at;
+    slice_t middles[] = {{own + 1, 1},
+                         arena_printf(&world->arena, "%c%.2s", *own, own),
+                         arena_printf(&world->arena, "%c%c", own[1], own[0]),
+                         arena_printf(&world->arena, "%c %c", own[0], own[1]),
+                         {own, 1}};
+    size_t kind = below(world, COUNT_OF(middles));
+    slice_t rest = slice_from(text, kind + 1 == COUNT_OF(middles) ? text.size : at + 2);
+    return arena_printf(&world->arena, "%.*s%.*s%.*s", (int)at, text.data, (int)middles[kind].size,
+                        middles[kind].data, (int)rest.size, rest.data);
+}
+
+/* Words of the documents, a document's title, or words that only a correction finds. */
+static value_t generate_typed_text(world_t *world) {
+    static const char *const unknown[] = {"runnign",     "runni",     "rrunningg",
+                                          "thecafe the", "caf e run", "cafa cafa"};
+    const value_t *title = value_get(&world->documents[below(world, world->shape.ids)], "title");
+    uint32_t words = chance(world, 0.2) ? below(world, 20) : 1 + below(world, 3);
+    value_t text = title && title->kind == VALUE_TEXT && chance(world, 0.25) ? *title
+                   : chance(world, 0.1) ? text_of(PICK(world, unknown))
+                                        : generate_text(world, words);
+    slice_t typed = chance(world, 0.5) ? slice_trim(text.text) : text.text;
+    return value_text(chance(world, 0.3) ? mistype(world, typed) : typed);
+}
+
+static void ask_ranking(world_t *world, value_t *request) {
+    if (chance(world, 0.15)) {
+        value_add(request, "ranking", text_of("bm25"), &world->arena);
+    }
+    if (chance(world, 0.1)) {
+        value_add(request, "typos", value_bool(false), &world->arena);
+    }
+    if (chance(world, 0.2)) {
+        value_add(request, "as_you_type", value_bool(true), &world->arena);
+    }
+}
+
 static void ask_words(world_t *world, ask_t ask, value_t *request) {
     static const char *const matches[] = {"any", "all", "all", "optional"};
     static const char *const boosts[] = {"", "", "^2", "^0.3", "^0", "^1000000"};
@@ -23,8 +67,8 @@ static void ask_words(world_t *world, ask_t ask, value_t *request) {
     if (ask == ASK_QUERY) {
         value_add(request, "query", generate_query(world, &fields), arena);
     } else {
-        uint32_t words = chance(world, 0.2) ? below(world, 20) : 1 + below(world, 3);
-        value_add(request, "text", generate_text(world, words), arena);
+        value_add(request, "text", generate_typed_text(world), arena);
+        ask_ranking(world, request);
     }
 }
 

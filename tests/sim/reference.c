@@ -156,6 +156,10 @@ static value_t respond(const reference_t *reference, const value_t *request, siz
         value_append(&hits, hit_of(reference, request, &rows.items[i], arena), arena);
     }
     value_add(&response, "hits", hits, arena);
+    value_t corrections = corrections_of(reference, request, arena);
+    if (corrections.count) {
+        value_add(&response, "corrections", corrections, arena);
+    }
     value_add(&response, "exact", value_bool(true), arena);
     if (hits.count && hits.count < rows.count) {
         value_add(&response, "next", value_bool(true), arena);

@@ -91,6 +91,8 @@ void score_words(const reference_t *reference, const value_t *request, row_t *ro
 /* For a request with no words. */
 void score_boosts(const reference_t *reference, const value_t *request, row_t *rows,
                   arena_t *arena);
+/* The response's `corrections`, or null. */
+value_t corrections_of(const reference_t *reference, const value_t *request, arena_t *arena);
 void score_vectors(const reference_t *reference, const value_t *vector, row_t *rows);
 
 /* The stages, each in the file of its name. */

@@ -84,39 +84,60 @@ verdict_t *no_matches(const word_search_t *search) {
     return arena_array(search->arena, verdict_t, search->reference->documents.count);
 }
 
+static double documents_in(const word_search_t *search, const reference_field_t *field) {
+    double n = 0;
+    for (size_t i = 0; i < search->reference->documents.count; i++) {
+        n += field->texts[i].length > 0;
+    }
+    return n;
+}
+
+double leaf_df(const word_search_t *search, const reference_leaf_t *leaf, size_t word) {
+    return leaf->prefix && word + 1 == leaf->words.count
+               ? fmin(prefix_documents(search, leaf), documents_in(search, leaf->field))
+               : documents_with(leaf->field->texts, search->reference->documents.count,
+                                leaf->words.words[word].word);
+}
+
+verdict_t leaf_idf(const word_search_t *search, const reference_leaf_t *leaf) {
+    double n = documents_in(search, leaf->field);
+    verdict_t idf = {0};
+    for (size_t i = 0; i < leaf->words.count; i++) {
+        double df = leaf_df(search, leaf, i);
+        idf.score += portable_log1p(((n - df) + 0.5) / (df + 0.5));
+        idf.textbook += log(1 + (n - df + 0.5) / (df + 0.5));
+    }
+    return leaf->most_idf > 0 && idf.score > leaf->most_idf
+               ? (verdict_t){.score = leaf->most_idf, .textbook = leaf->most_idf}
+               : idf;
+}
+
+double leaf_weight(const word_search_t *search, const reference_leaf_t *leaf) {
+    double k1 = number_or(value_get(search->reference->schema, "bm25"), "k1", 1.2);
+    return (leaf->boost * leaf_idf(search, leaf).score) * (k1 + 1);
+}
+
 verdict_t *score_leaf(const word_search_t *search, const reference_leaf_t *leaf) {
     require(leaf->words.count && leaf->words.count <= MOST_PHRASE_WORDS, "a phrase does not fit");
     size_t documents = search->reference->documents.count;
     const words_t *texts = leaf->field->texts;
-    double n = 0;
+    double n = documents_in(search, leaf->field);
     double length = 0;
     for (size_t i = 0; i < documents; i++) {
-        n += texts[i].length > 0;
         length += (double)texts[i].length;
-    }
-    double idf = 0;
-    double textbook_idf = 0;
-    for (size_t i = 0; i < leaf->words.count; i++) {
-        double df = leaf->prefix && i + 1 == leaf->words.count
-                        ? fmin(prefix_documents(search, leaf), n)
-                        : documents_with(texts, documents, leaf->words.words[i].word);
-        idf += portable_log1p(((n - df) + 0.5) / (df + 0.5));
-        textbook_idf += log(1 + (n - df + 0.5) / (df + 0.5));
     }
     const value_t *bm25 = value_get(search->reference->schema, "bm25");
     double k1 = number_or(bm25, "k1", 1.2);
     double b = number_or(bm25, "b", 0.75);
-    double weight = (leaf->boost * idf) * (k1 + 1);
-    search->totals->scale += idf;
-    search->totals->most += weight;
+    double textbook_idf = leaf_idf(search, leaf).textbook;
+    double weight = leaf_weight(search, leaf);
+    search->totals->is_searched[leaf->field - search->reference->fields] = true;
+    search->totals->weight += leaf->marked && leaf->most_idf == 0 ? weight : 0;
     verdict_t *verdicts = no_matches(search);
     for (size_t i = 0; i < documents; i++) {
         double tf =
             leaf->prefix ? prefix_count(search, leaf, i) : count_occurrences(search, leaf, i);
-        if (tf > 0 && leaf->by_share) {
-            verdicts[i] = (verdict_t){true, weight * (tf / 255),
-                                      leaf->boost * textbook_idf * (k1 + 1) * tf / 255};
-        } else if (tf > 0) {
+        if (tf > 0) {
             double dl = (double)texts[i].length;
             double avgdl = length / n;
             verdicts[i] = (verdict_t){
@@ -136,77 +157,20 @@ void add_child(const word_search_t *search, verdict_t *node, const verdict_t *ch
     }
 }
 
-/* All the words of `text`, as each searched field reads them. */
-typedef struct {
-    reference_leaf_t *fields;
-    size_t count;
-} readings_t;
-
-/* How many of the text's first `end` words every field reads as it does the one at `position`. */
-static size_t repeats_of(readings_t readings, size_t position, size_t end) {
-    size_t repeats = 0;
-    for (size_t other = 0; other < end; other++) {
-        bool same = true;
-        for (size_t i = 0; i < readings.count; i++) {
-            const word_t *words = readings.fields[i].words.words;
-            same &= slice_equal(words[position].word, words[other].word);
-        }
-        repeats += same;
-    }
-    return repeats;
-}
-
-static verdict_t *score_word(const word_search_t *search, readings_t readings, size_t position) {
-    verdict_t *word = no_matches(search);
-    for (size_t i = 0; i < readings.count; i++) {
-        reference_leaf_t leaf = readings.fields[i];
-        leaf.boost *= (double)repeats_of(readings, position, leaf.words.count);
-        leaf.words = (words_t){&leaf.words.words[position], 1, 1};
-        add_child(search, word, score_leaf(search, &leaf));
-    }
-    return word;
-}
-
-static verdict_t *score_text(const word_search_t *search, slice_t text) {
-    const reference_t *reference = search->reference;
-    readings_t readings = {0};
-    for (size_t i = 0; i < reference->field_count; i++) {
-        reference_leaf_t reading = {.field = &reference->fields[i], .marked = true};
-        reading.boost = boost_of(search, reading.field);
-        if (reading.boost >= 0) {
-            reading.words = analyze_text(analyzer_of(reading.field), text, search->arena);
-            arena_push(search->arena, readings.fields, readings.count, reading);
-        }
-    }
-    verdict_t *root = no_matches(search);
-    bool *lacks_a_word = arena_array(search->arena, bool, reference->documents.count);
-    for (size_t position = 0; readings.count && position < readings.fields->words.count;
-         position++) {
-        if (repeats_of(readings, position, position) == 0) {
-            const verdict_t *word = score_word(search, readings, position);
-            add_child(search, root, word);
-            for (size_t i = 0; i < reference->documents.count; i++) {
-                lacks_a_word[i] |= !word[i].matches;
-            }
-        }
-    }
-    slice_t match = text_or(search->request, "match", "any");
-    for (size_t i = 0; i < reference->documents.count; i++) {
-        root[i].matches = slice_is(match, "optional") ||
-                          (root[i].matches && !(slice_is(match, "all") && lacks_a_word[i]));
-    }
-    return root;
-}
-
 void score_words(const reference_t *reference, const value_t *request, row_t *rows,
                  arena_t *arena) {
-    word_totals_t totals = {0};
+    word_totals_t totals = {.is_searched = arena_array(arena, bool, reference->field_count)};
     word_search_t search = {reference, request, rows, arena, &totals};
     const value_t *query = value_get(request, "query");
-    verdict_t *root =
-        query ? score_query(&search, query) : score_text(&search, text_or(request, "text", ""));
-    add_typed_value(&search, totals.most, root);
-    add_boosts(&search, totals.scale, root);
+    scored_t scored = query ? (scored_t){score_query(&search, query), 0} : score_text(&search);
+    verdict_t *root = scored.verdicts;
+    double fields = 0;
+    for (size_t i = 0; i < reference->field_count; i++) {
+        fields += totals.is_searched[i];
+    }
+    double k1 = number_or(value_get(reference->schema, "bm25"), "k1", 1.2);
+    add_typed_value(&search, scored.most, root);
+    add_boosts(&search, totals.weight > 0 ? totals.weight / ((k1 + 1) * fields) : 1, root);
     for (size_t i = 0; i < reference->documents.count; i++) {
         rows[i].matches = root[i].matches;
         rows[i].score = settle_score(root[i].score, root[i].textbook, LEAST_NORMAL_SCORE);

@@ -3,10 +3,10 @@
 
 #include "tests/sim/reference_parts.h"
 
-/* What a good match of the words scores, and the most that they can. */
+/* What the `scale` of the words is made of. */
 typedef struct {
-    double scale;
-    double most;
+    double weight;
+    bool *is_searched; /* by field */
 } word_totals_t;
 
 typedef struct {
@@ -30,6 +30,7 @@ typedef struct {
     words_t words;
     size_t slop;
     double boost;
+    double most_idf; /* 0 for no cap */
     bool marked;
     bool prefix; /* the last word is one, with any marker */
     bool by_share;
@@ -45,6 +46,9 @@ double boost_of(const word_search_t *search, const reference_field_t *field);
 verdict_t *no_matches(const word_search_t *search);
 double count_occurrences(const word_search_t *search, const reference_leaf_t *leaf,
                          size_t document);
+double leaf_df(const word_search_t *search, const reference_leaf_t *leaf, size_t word);
+verdict_t leaf_idf(const word_search_t *search, const reference_leaf_t *leaf);
+double leaf_weight(const word_search_t *search, const reference_leaf_t *leaf);
 verdict_t *score_leaf(const word_search_t *search, const reference_leaf_t *leaf);
 /* Adds a child to a node that matches where any child does. */
 void add_child(const word_search_t *search, verdict_t *node, const verdict_t *child);
@@ -54,6 +58,16 @@ slice_t written_term(const word_search_t *search, const reference_field_t *field
 /* The sum of the df of the prefix's words; and the leaf's tf, or its share. */
 double prefix_documents(const word_search_t *search, const reference_leaf_t *leaf);
 double prefix_count(const word_search_t *search, const reference_leaf_t *leaf, size_t document);
+
+/* reference_text.c */
+
+/* A node of the tree of a `text`. */
+typedef struct {
+    verdict_t *verdicts;
+    double most; /* that its words can score */
+} scored_t;
+
+scored_t score_text(const word_search_t *search);
 
 /* reference_query.c */
 verdict_t *score_query(const word_search_t *search, const value_t *query);

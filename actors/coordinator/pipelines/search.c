@@ -317,5 +317,5 @@ static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
 }
 
 const pipeline_t search_pipeline =
-    PIPELINE(sizeof(search_t), parse, follow_cursor, job_find_collection, compile,
+    PIPELINE(sizeof(search_t), parse, follow_cursor, job_find_collection, compile, search_correct,
              search_measure_boosts, get_term_stats, rank_sides, rank_page, fetch, search_respond);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actors/coordinator/rpc/rpc.h"
+#include "core/search/keyword/corrector.h"
 #include "proto/plan/approximation.h"
 #include "proto/plan/cursor.h"
 #include "proto/plan/plan.h"
@@ -13,6 +14,8 @@ typedef struct {
     approximation_t approximation;
     found_t *liked;
     stats_response_t measured; /* the ranges of boosted fields */
+    corrector_t *corrector;
+    stats_response_t corrector_response;
     stats_response_t counted;
 
     effort_t *efforts;
@@ -30,4 +33,5 @@ static inline bool search_is_hybrid(const search_t *search) {
 }
 
 step_fn search_measure_boosts;
+step_fn search_correct;
 step_fn search_respond;

@@ -159,6 +159,18 @@ static search_stats_t stats_of(job_t *job, const effort_t *efforts, int64_t now_
                             .shards_count = count};
 }
 
+/* Null if there are none. */
+static value_t corrections_of(const search_t *search, arena_t *arena) {
+    const word_correction_t *made;
+    size_t count = corrector_corrections(search->corrector, &made);
+    value_t list = count ? value_array() : (value_t){0};
+    for (size_t i = 0; i < count; i++) {
+        correction_t correction = {made[i].from, made[i].to, made[i].count};
+        value_append(&list, correction_encode(&correction, arena), arena);
+    }
+    return list;
+}
+
 status_t search_respond(job_t *job, outbox_t *outbox, failure_t *err) {
     const search_t *search = job->state;
     arena_t *arena = &job->arena;
@@ -170,6 +182,7 @@ status_t search_respond(job_t *job, outbox_t *outbox, failure_t *err) {
                                 .version = job->target.version,
                                 .stats = stats_of(job, search->efforts, outbox->now_ns)};
     approximation_describe(&search->approximation, &results, arena);
+    results.corrections = corrections_of(search, arena);
     if (search->has_more) {
         results.next = next_cursor(search, arena);
     }

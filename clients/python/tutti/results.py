@@ -37,6 +37,7 @@ class Results(_Record):
     total: int | None = None
     aggregations: Json = field(default_factory=dict)
     recall: float | None = None
+    corrections: list[Json] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[Hit]:
         return iter(self.hits)

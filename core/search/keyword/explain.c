@@ -103,13 +103,26 @@ static slice_t describe_leaf(const explainer_t *self, const clause_t *leaf) {
     return description;
 }
 
-static value_t explain_share(const explainer_t *self, uint32_t share) {
-    clause_t unweighted = {.weight = self->plan->k1 + 1};
-    value_t node = explain_node(value_float(keyword_share_contribution(&unweighted, share)),
-                                SLICE("(k1 + 1) * share / 255"), self->arena);
-    add_number(&node, "share", value_count(share), "the 255ths of the term that the prefix covers",
-               self->arena);
-    add_number(&node, "k1", value_float(self->plan->k1), "as in BM25", self->arena);
+static value_t explain_capped_idf(const explainer_t *self, const clause_t *leaf) {
+    if (leaf->idf == keyword_plan_leaf_idf(self->plan, leaf)) {
+        return explain_idf(self, leaf);
+    }
+    slice_t text =
+        SLICE("idf of the commonest word for the one that was typed, which is less than");
+    value_t node = explain_node(value_float(leaf->idf), text, self->arena);
+    explain_add(&node, explain_idf(self, leaf), self->arena);
+    return node;
+}
+
+/* `count` is the share, if the leaf scores by one. */
+static value_t explain_name(const explainer_t *self, const clause_t *leaf, uint32_t count) {
+    arena_t *arena = self->arena;
+    double value = leaf->by_share ? keyword_share_contribution(leaf, count) : leaf->weight;
+    value_t node = explain_node(value_float(value), describe_leaf(self, leaf), arena);
+    add_number(&node, "share", value_float(leaf->by_share ? count / 255.0 : leaf->boost),
+               "2 for the very name, or else how much of it was typed right", arena);
+    add_number(&node, "most", value_float(keyword_plan_most(self->plan)),
+               "that the words can score", arena);
     return node;
 }
 
@@ -117,16 +130,15 @@ value_t keyword_leaf_explain_count(const keyword_leaf_t *leaf, uint32_t row, uin
                                    arena_t *arena) {
     const clause_t *clause = leaf->clause;
     explainer_t self = {leaf->plan, arena};
+    if (clause->is_name) {
+        return explain_name(&self, clause, count);
+    }
     leaf_match_t seen = {count, keyword_leaf_length(leaf, row)};
-    double value = clause->by_share ? keyword_share_contribution(clause, count)
-                                    : keyword_contribution(clause, count, seen.length);
-    value_t node = explain_node(value_float(value), describe_leaf(&self, clause), arena);
+    value_t node = explain_node(value_float(keyword_contribution(clause, count, seen.length)),
+                                describe_leaf(&self, clause), arena);
     add_number(&node, "boost", value_float(clause->boost), "from the field and the query", arena);
-    explain_add(&node, explain_idf(&self, clause), arena);
-    explain_add(&node,
-                clause->by_share ? explain_share(&self, count)
-                                 : explain_frequency(&self, clause, seen),
-                arena);
+    explain_add(&node, explain_capped_idf(&self, clause), arena);
+    explain_add(&node, explain_frequency(&self, clause, seen), arena);
     return node;
 }
 

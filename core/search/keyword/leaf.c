@@ -233,6 +233,7 @@ score_tree_t keyword_plan_tree(const keyword_plan_t *plan, arena_t *arena) {
             (score_node_t){.occur = (occur_t)clause->occur, .descendants = clause->descendants};
         if (!clause->words_count) {
             nodes[i].optional = clause->optional;
+            nodes[i].takes_best = clause->takes_best;
             continue;
         }
         keyword_field_t **field = &fields[clause->totals];

@@ -1,6 +1,8 @@
 /* docs/scoring.md gives the arithmetic. */
 #include "core/search/keyword/plan.h"
 
+#include <math.h>
+
 #include "core/base/portable_math.h"
 #include "core/search/keyword/row_bytes.h"
 #include "core/text/analyzer.h"
@@ -38,24 +40,97 @@ double keyword_plan_avgdl(const keyword_plan_t *plan, const clause_t *leaf) {
     return length && documents ? (double)length / (double)documents : 1;
 }
 
+static double most_of(const keyword_plan_t *plan, size_t index) {
+    const clause_t *clause = &plan->clauses[index];
+    double most = clause->words_count && !clause->is_name ? clause->weight : 0;
+    FOR_EACH_CHILD_CLAUSE (child, plan, index) {
+        double own = plan->clauses[child].occur == OCCUR_MUST_NOT ? 0 : most_of(plan, child);
+        most = clause->takes_best ? MAXIMUM(most, own) : most + own;
+    }
+    return most;
+}
+
+double keyword_plan_most(const keyword_plan_t *plan) {
+    return plan->clauses_count ? most_of(plan, 0) : 0;
+}
+
+double keyword_plan_scale(const keyword_plan_t *plan) {
+    size_t fields = 0;
+    for (size_t i = 0; i < plan->terms_count; i++) {
+        fields += !plan->terms[i].word.size;
+    }
+    double weight = 0;
+    for (size_t i = 0; i < plan->clauses_count; i++) {
+        const clause_t *clause = &plan->clauses[i];
+        if (clause->occur == OCCUR_MUST_NOT) {
+            i += clause->descendants;
+        } else if (clause->words_count && !clause->stands_in && !clause->unmarked) {
+            weight += clause->weight;
+        }
+    }
+    return weight > 0 ? weight / ((plan->k1 + 1) * (double)fields) : 1;
+}
+
+/* Otherwise a rare synonym would outscore the typed word, and a rare misspelling the right one.
+ * `least` is by field, and all infinite between calls. */
+static void cap_stand_ins(keyword_plan_t *plan, size_t group, double *least) {
+    clause_t *first = &plan->clauses[group];
+    clause_t *end = &plan->clauses[keyword_plan_after(plan, group)];
+    for (const clause_t *leaf = first; leaf < end; leaf++) {
+        if (leaf->words_count == 1 && !leaf->prefix) {
+            least[leaf->totals] = MINIMUM(least[leaf->totals], leaf->idf);
+        }
+    }
+    for (clause_t *leaf = first; leaf < end; leaf++) {
+        if (leaf->words_count && leaf->stands_in) {
+            leaf->idf = MINIMUM(leaf->idf, least[leaf->totals]);
+        }
+    }
+    for (const clause_t *leaf = first; leaf < end; leaf++) {
+        least[leaf->words_count ? leaf->totals : 0] = INFINITY;
+    }
+}
+
+static void set_idfs(keyword_plan_t *plan) {
+    for (clause_t *leaf = plan->clauses; leaf < plan->clauses + plan->clauses_count; leaf++) {
+        if (leaf->words_count && leaf->prefix) {
+            uint64_t *with_prefix = &plan->documents[leaf->words[leaf->words_count - 1]];
+            *with_prefix = MINIMUM(*with_prefix, plan->documents[leaf->totals]);
+        }
+        leaf->idf = keyword_plan_leaf_idf(plan, leaf);
+    }
+    double *least = zalloc_array(plan->terms_count + 1, sizeof *least);
+    for (size_t i = 0; i < plan->terms_count; i++) {
+        least[i] = INFINITY;
+    }
+    for (size_t i = 0; i < plan->clauses_count; i++) {
+        if (plan->clauses[i].takes_best) {
+            cap_stand_ins(plan, i, least);
+        }
+    }
+    free(least);
+}
+
 void keyword_plan_weigh(keyword_plan_t *plan, const term_stats_t *term_stats) {
     plan->weighed = true;
     for (size_t i = 0; i < plan->terms_count; i++) {
         plan->documents[i] = term_stats[i].documents;
         plan->lengths[i] = term_stats[i].length;
     }
-    for (size_t i = 0; i < plan->clauses_count; i++) {
-        clause_t *leaf = &plan->clauses[i];
-        if (leaf->words_count && leaf->prefix) {
-            uint64_t *with_prefix = &plan->documents[leaf->words[leaf->words_count - 1]];
-            *with_prefix = MINIMUM(*with_prefix, plan->documents[leaf->totals]);
-        }
-        if (leaf->words_count) {
-            leaf->weight = leaf->boost * keyword_plan_leaf_idf(plan, leaf) * (plan->k1 + 1);
+    set_idfs(plan);
+    clause_t *end = plan->clauses + plan->clauses_count;
+    for (clause_t *leaf = plan->clauses; leaf < end; leaf++) {
+        if (leaf->words_count && !leaf->is_name) {
             length_norm_t norm = length_norm(plan->k1, plan->b, keyword_plan_avgdl(plan, leaf));
+            leaf->weight = leaf->boost * leaf->idf * (plan->k1 + 1);
             leaf->base = norm.base;
             leaf->slope = norm.slope;
         }
+    }
+    /* With no base and no slope, a leaf scores its whole weight. */
+    double most = keyword_plan_most(plan);
+    for (clause_t *leaf = plan->clauses; leaf < end; leaf++) {
+        leaf->weight = leaf->is_name ? leaf->boost * most : leaf->weight;
     }
 }
 

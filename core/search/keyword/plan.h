@@ -6,33 +6,40 @@
 #include "core/segment/postings/impacts.h"
 #include "core/text/term.h"
 
-/* A word of a query may be in its plan twice: as its stem, and as it was written. */
+/* A plan has more words than its query: their written forms, parts, synonyms and corrections. */
 enum { PLAN_MOST_WORDS = 2 * LIMIT_CLAUSES };
 
 /* A node of the query's tree: a leaf if it has words, and otherwise a group, as in score/tree.h.
  *
  *   occur        an occur_t: what the clause is to its group
  *   descendants  of a group: how many of the clauses that follow it are under it
+ *   takes_best   of a group: it scores its best child
  *   words        of a leaf: its word, or the words of its phrase, as indexes of the plan's terms
  *   totals       the index of the term that stands for the field of those words
  *   slop         how far a phrase's words may stray
+ *   stands_in    its idf is at most that of any single word of its field in its `takes_best` group
+ *   is_name      it scores a constant: its boost times the most that the other leaves can score
  *   prefix       the leaf's last term is a prefix
  *   by_share     of a lone prefix: it scores by keyword_share_contribution
  *   unmarked     of a leaf: highlights leave it out
  *   analyzer     of a phrase that ends in a prefix of written forms: what stems those
- *   weight, base, slope    set by keyword_plan_weigh, for keyword_contribution */
+ *   idf, weight, base, slope    set by keyword_plan_weigh, for keyword_contribution */
 #define FIELDS_clause(ONE, MANY) \
     ONE(uint32, occur)           \
     ONE(uint32, descendants)     \
     ONE(flag, optional)          \
+    ONE(flag, takes_best)        \
     MANY(uint32, words)          \
     ONE(uint32, totals)          \
     ONE(uint32, slop)            \
+    ONE(flag, stands_in)         \
+    ONE(flag, is_name)           \
     ONE(flag, prefix)            \
     ONE(flag, by_share)          \
     ONE(flag, unmarked)          \
     ONE(text, analyzer)          \
     ONE(float64, boost)          \
+    ONE(float64, idf)            \
     ONE(float64, weight)         \
     ONE(float64, base)           \
     ONE(float64, slope)
@@ -59,6 +66,11 @@ void keyword_plan_weigh(keyword_plan_t *plan, const term_stats_t *term_stats);
 double keyword_plan_idf(const keyword_plan_t *plan, const clause_t *leaf, uint32_t term);
 double keyword_plan_leaf_idf(const keyword_plan_t *plan, const clause_t *leaf);
 double keyword_plan_avgdl(const keyword_plan_t *plan, const clause_t *leaf);
+
+/* For a weighed plan. The most that its words can score, which leaves names out; and what a
+ * document of average length scores if it has each word once, in one field. */
+double keyword_plan_most(const keyword_plan_t *plan);
+double keyword_plan_scale(const keyword_plan_t *plan);
 
 /* Of all its leaves, so that a phrase counts as its length. */
 size_t keyword_plan_words(const keyword_plan_t *plan);

@@ -2,24 +2,27 @@
 #include "core/search/keyword/query.h"
 
 #include "core/search/keyword/syntax.h"
+#include "core/search/keyword/typed_text.h"
 
-static status_t grow_tree(keyword_tree_t *tree, keyword_node_t *root,
-                          const keyword_request_t *request, failure_t *err) {
+static status_t parse_syntax(keyword_tree_t *tree, const keyword_request_t *request,
+                             failure_t *err) {
+    keyword_node_t *root = arena_array(tree->arena, keyword_node_t, 1);
     keyword_targets_t targets;
     TRY(keyword_tree_targets(tree, &targets, &request->fields, err));
     occur_t occur = request->match == MATCH_ALL ? OCCUR_MUST : OCCUR_SHOULD;
-    TRY(request->query.data ? keyword_syntax_parse(tree, root, request->query, targets, occur, err)
-                            : keyword_tree_text(tree, root, request->text, targets, occur, err));
+    TRY(keyword_syntax_parse(tree, root, request->query, targets, occur, err));
     root->optional |= request->match == MATCH_OPTIONAL;
+    tree->query->root = root;
     return STATUS_OK;
 }
 
 status_t keyword_query_parse(keyword_query_t *out, const keyword_request_t *request,
                              const schema_t *schema, arena_t *arena, failure_t *err) {
-    keyword_node_t *root = arena_array(arena, keyword_node_t, 1);
-    *out = (keyword_query_t){.root = root, .schema = schema};
+    *out = (keyword_query_t){.schema = schema};
+    out->text = request->query.data ? NULL : arena_array(arena, typed_text_t, 1);
     keyword_tree_t tree = {.query = out, .arena = arena, .ranking = request->ranking};
-    status_t status = grow_tree(&tree, root, request, err);
+    status_t status = out->text ? typed_text_read(out->text, &tree, request, err)
+                                : parse_syntax(&tree, request, err);
     keyword_tree_release(&tree);
     return status;
 }
@@ -64,6 +67,8 @@ static void add_leaf(compiler_t *self, const keyword_node_t *leaf, occur_t occur
     clause.prefix = leaf->prefix;
     clause.unmarked = leaf->unmarked;
     clause.by_share = leaf->by_share;
+    clause.stands_in = leaf->stands_in;
+    clause.is_name = leaf->is_name;
     clause.totals = add_term(self, (term_t){.field = field});
     clause.words = arena_array(self->arena, uint32_t, count);
     for (size_t i = 0; i < count; i++) {
@@ -88,7 +93,9 @@ static void add_leaf(compiler_t *self, const keyword_node_t *leaf, occur_t occur
 }
 
 static void add_group(compiler_t *self, const keyword_node_t *node) {
-    size_t group = add_clause(self, (clause_t){.occur = node->occur, .optional = node->optional});
+    size_t group = add_clause(self, (clause_t){.occur = node->occur,
+                                               .optional = node->optional,
+                                               .takes_best = node->takes_best});
     for (size_t i = 0; i < node->child_count; i++) {
         const keyword_node_t *child = &node->children[i];
         if (child->field) {
@@ -105,14 +112,15 @@ static void add_group(compiler_t *self, const keyword_node_t *node) {
 status_t keyword_plan_compile(keyword_plan_t *out, const keyword_query_t *query, arena_t *arena,
                               failure_t *err) {
     compiler_t self = {.plan = {.k1 = query->schema->k1, .b = query->schema->b}, .arena = arena};
-    size_t words = count_words(query->root);
+    keyword_node_t root = query->text ? typed_text_tree(query->text, arena) : *query->root;
+    size_t words = count_words(&root);
     if (words > PLAN_MOST_WORDS) {
         return failure_set(err, STATUS_LIMIT,
                            "with all their forms the query has %zu words, counted once in each "
                            "field, and the limit is %d",
                            words, PLAN_MOST_WORDS);
     }
-    add_group(&self, query->root);
+    add_group(&self, &root);
     intern_free(&self.terms);
     buffer_free(&self.key);
     *out = self.plan;

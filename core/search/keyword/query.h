@@ -16,6 +16,8 @@ typedef struct {
     value_t fields; /* an array of strings such as "title^2", or null for all text fields */
     match_t match;
     ranking_kind_t ranking;
+    bool typos;
+    bool as_you_type;
 } keyword_request_t;
 
 /* Whether its text also finds the documents whose id, keyword or number it is. */
@@ -24,7 +26,8 @@ static inline bool keyword_request_takes_values(const keyword_request_t *request
 }
 
 typedef struct {
-    const struct keyword_node *root;
+    const struct keyword_node *root; /* of a `query` */
+    struct typed_text *text;         /* instead, a `text`, which a corrector may yet add to */
     const schema_t *schema;
 } keyword_query_t;
 

@@ -141,14 +141,19 @@ static size_t analyse(keyword_tree_t *tree, analyzer_slot_t *slot, slice_t text)
     return found;
 }
 
-static status_t read_text(keyword_tree_t *tree, split_text_t *out, slice_t text, size_t field_count,
-                          failure_t *err) {
+static status_t split_text(keyword_tree_t *tree, split_text_t *out, slice_t text, failure_t *err) {
     analyzer_slot_t *slot;
     TRY(find_analyzer(tree, &slot, SLICE("standard"), err));
     tree->texts_read++;
     size_t count = analyse(tree, slot, text);
     *out = (split_text_t){text, slot->words, count};
-    tree->words += count * MAXIMUM(field_count, 1);
+    return STATUS_OK;
+}
+
+static status_t read_text(keyword_tree_t *tree, split_text_t *out, slice_t text, size_t field_count,
+                          failure_t *err) {
+    TRY(split_text(tree, out, text, err));
+    tree->words += out->count * MAXIMUM(field_count, 1);
     if (tree->words > LIMIT_CLAUSES) {
         return failure_set(err, STATUS_LIMIT,
                            "the words, counted once in each field, reach %zu, and the limit is %d",
@@ -157,7 +162,19 @@ static status_t read_text(keyword_tree_t *tree, split_text_t *out, slice_t text,
     return STATUS_OK;
 }
 
-/* Gives `group` a leaf for each target, with all the words of the text last given to read_text. */
+static status_t count_forms(keyword_tree_t *tree, size_t count, failure_t *err) {
+    tree->forms += count;
+    if (tree->forms > PLAN_MOST_WORDS) {
+        return failure_set(err, STATUS_LIMIT,
+                           "the parts, synonyms and corrections of the words, counted once in each "
+                           "field, pass the limit of %d; "
+                           "search fewer words or fields, or with \"ranking\": \"bm25\"",
+                           PLAN_MOST_WORDS);
+    }
+    return STATUS_OK;
+}
+
+/* Gives `group` a leaf for each target, with all the words of the text last given to split_text. */
 static status_t add_leaves(keyword_tree_t *tree, keyword_node_t *group, const split_text_t *split,
                            keyword_targets_t targets, failure_t *err) {
     group->children = arena_array(tree->arena, keyword_node_t, targets.count);
@@ -178,47 +195,58 @@ static status_t add_leaves(keyword_tree_t *tree, keyword_node_t *group, const sp
     return STATUS_OK;
 }
 
-/* Copies `whole`, which has the whole text in a leaf for each field, keeping only one word. */
-static keyword_node_t word_of(keyword_tree_t *tree, const keyword_node_t *whole, size_t position,
-                              uint32_t repeats) {
-    keyword_node_t word = *whole;
-    word.children = arena_array(tree->arena, keyword_node_t, whole->child_count);
-    for (size_t i = 0; i < whole->child_count; i++) {
-        keyword_node_t *leaf = &word.children[i];
-        *leaf = whole->children[i];
-        leaf->words += position;
-        leaf->word_count = 1;
-        leaf->boost *= repeats;
-    }
-    return word;
+status_t keyword_tree_phrase(keyword_tree_t *tree, keyword_node_t *out, slice_t text,
+                             keyword_targets_t targets, failure_t *err) {
+    split_text_t split;
+    TRY(split_text(tree, &split, text, err));
+    TRY(count_forms(tree, split.count * targets.count, err));
+    *out = (keyword_node_t){.blank = !split.count};
+    return out->blank ? STATUS_OK : add_leaves(tree, out, &split, targets, err);
 }
 
-/* Two words count as the same if every field analyses them alike. A repeated word raises the boost
- * of its leaves, so that its postings are read once. */
-status_t keyword_tree_text(keyword_tree_t *tree, keyword_node_t *group, slice_t text,
-                           keyword_targets_t targets, occur_t occur, failure_t *err) {
+status_t keyword_tree_stem(keyword_tree_t *tree, slice_t *out, const field_t *field,
+                           slice_t written, failure_t *err) {
+    analyzer_slot_t *slot;
+    TRY(find_analyzer(tree, &slot, field->analyzer, err));
+    *out = analyzer_stem(slot->analyzer, written);
+    return STATUS_OK;
+}
+
+static status_t add_stems(keyword_tree_t *tree, keyword_token_t *read, keyword_targets_t targets,
+                          failure_t *err) {
+    slice_t *stems = arena_array(tree->arena, slice_t, targets.count);
+    read->node.children = arena_array(tree->arena, keyword_node_t, targets.count);
+    read->node.child_count = targets.count;
+    for (size_t i = 0; i < targets.count; i++) {
+        const keyword_target_t *target = &targets.items[i];
+        TRY(keyword_tree_stem(tree, &stems[i], target->field, read->token.written, err));
+        stems[i] = arena_copy(tree->arena, stems[i]);
+        read->node.children[i] = (keyword_node_t){
+            .field = target->field, .words = &stems[i], .word_count = 1, .boost = target->boost};
+    }
+    return STATUS_OK;
+}
+
+status_t keyword_tree_tokens(keyword_tree_t *tree, keyword_token_t **out, size_t *count,
+                             slice_t text, keyword_targets_t targets, failure_t *err) {
     split_text_t split;
-    keyword_node_t whole = {.occur = occur};
+    analyzer_slot_t *slot;
     TRY(read_text(tree, &split, text, targets.count, err));
-    TRY(add_leaves(tree, &whole, &split, targets, err));
-    struct distinct {
-        size_t position;
-        uint32_t repeats;
-    } *distinct = arena_array(tree->arena, struct distinct, split.count);
-    intern_t seen = {0};
-    for (size_t position = 0; position < split.count && targets.count; position++) {
-        tree->key.size = 0;
-        for (size_t i = 0; i < targets.count; i++) {
-            sized_append(&tree->key, whole.children[i].words[position]);
+    TRY(find_analyzer(tree, &slot, SLICE("standard"), err));
+    *out = NULL;
+    *count = 0;
+    analyzer_start(slot->analyzer, text);
+    for (token_t token; analyzer_next_written(slot->analyzer, &token);) {
+        if (token.kind == TOKEN_WORD || tree->ranking != RANKING_BM25) {
+            TRY(count_forms(
+                tree, token.kind == TOKEN_WORD ? 0 : token.span * MAXIMUM(targets.count, 1U), err));
+            token.written = arena_copy(tree->arena, token.written);
+            arena_push(tree->arena, *out, *count, (keyword_token_t){.token = token});
         }
-        struct distinct *word = &distinct[intern_add(&seen, buffer_slice(&tree->key))];
-        *word = (struct distinct){position, word->repeats + 1};
     }
-    for (uint32_t i = 0; i < intern_count(&seen); i++) {
-        arena_push(tree->arena, group->children, group->child_count,
-                   word_of(tree, &whole, distinct[i].position, distinct[i].repeats));
+    for (size_t i = 0; i < *count; i++) {
+        TRY(add_stems(tree, &(*out)[i], targets, err));
     }
-    intern_free(&seen);
     return STATUS_OK;
 }
 

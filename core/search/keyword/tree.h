@@ -9,6 +9,7 @@
 typedef struct keyword_node {
     occur_t occur;
     bool optional;
+    bool takes_best;
     bool blank; /* holds no word (only punctuation, say), so no group takes it */
     struct keyword_node *children;
     size_t child_count;
@@ -17,6 +18,8 @@ typedef struct keyword_node {
     const slice_t *words;
     size_t word_count;
     uint32_t slop;
+    bool stands_in; /* as in clause_t, like the next */
+    bool is_name;
     bool prefix;   /* the last word is the start of terms, with any marker that they have */
     bool by_share; /* this and the next are as in clause_t */
     bool unmarked;
@@ -42,6 +45,7 @@ typedef struct {
     LIST(struct analyzer_slot) analyzers;
     size_t texts_read;
     size_t words; /* so far, counted once in each field */
+    size_t forms; /* the same, for all that was not typed */
     buffer_t key;
 } keyword_tree_t;
 
@@ -54,9 +58,23 @@ MUST_CHECK status_t keyword_tree_targets(keyword_tree_t *tree, keyword_targets_t
 MUST_CHECK status_t keyword_tree_target(keyword_tree_t *tree, keyword_target_t *out, slice_t name,
                                         failure_t *err);
 
-/* Gives `group` a child for each distinct word of plain text. */
-MUST_CHECK status_t keyword_tree_text(keyword_tree_t *tree, keyword_node_t *group, slice_t text,
-                                      keyword_targets_t targets, occur_t occur, failure_t *err);
+/* A token of plain text, and a group with its term in each field. */
+typedef struct {
+    token_t token;
+    keyword_node_t node;
+} keyword_token_t;
+
+/* Reads plain text. Under `bm25`, only its words are tokens. */
+MUST_CHECK status_t keyword_tree_tokens(keyword_tree_t *tree, keyword_token_t **out, size_t *count,
+                                        slice_t text, keyword_targets_t targets, failure_t *err);
+
+/* A group with all the words of a text that nobody typed, such as a synonym, in each field. */
+MUST_CHECK status_t keyword_tree_phrase(keyword_tree_t *tree, keyword_node_t *out, slice_t text,
+                                        keyword_targets_t targets, failure_t *err);
+
+/* The stem that a field has for a folded word. It is lent until the next call. */
+MUST_CHECK status_t keyword_tree_stem(keyword_tree_t *tree, slice_t *out, const field_t *field,
+                                      slice_t written, failure_t *err);
 
 /* The term that a field has for a folded word as it was written. */
 slice_t keyword_tree_written(keyword_tree_t *tree, const field_t *field, slice_t written);

@@ -10,23 +10,6 @@ typedef struct {
     size_t count;
 } source_builder_t;
 
-/* What a typical good match scores. */
-static double words_scale(const keyword_plan_t *plan) {
-    double sum = 0;
-    for (size_t i = 0; i < plan->clauses_count; i++) {
-        sum += keyword_plan_leaf_idf(plan, &plan->clauses[i]);
-    }
-    return sum;
-}
-
-static double words_most(const keyword_plan_t *plan) {
-    double sum = 0;
-    for (size_t i = 0; i < plan->clauses_count; i++) {
-        sum += plan->clauses[i].weight;
-    }
-    return sum;
-}
-
 static size_t add_node(source_builder_t *self, score_node_t node) {
     arena_push(self->context.arena, self->nodes, self->count, node);
     return self->count - 1;
@@ -63,7 +46,7 @@ static status_t add_matches(source_builder_t *self, failure_t *err) {
     add_words(self, OCCUR_SHOULD);
     for (size_t i = 0; i < typed->terms_count; i++) {
         scorer_t *scorer;
-        TRY(typed_value_scorer(&scorer, typed, i, words_most(&source->keywords), &self->context,
+        TRY(typed_value_scorer(&scorer, typed, i, keyword_plan_most(&source->keywords), &self->context,
                                err));
         if (scorer) {
             add_node(self, (score_node_t){.scorer = scorer, .occur = OCCUR_SHOULD});
@@ -98,8 +81,7 @@ status_t source_tree_new(score_tree_t *out, const source_t *source, const schema
     }
     TRY(has_words ? add_matches(&self, err) : STATUS_OK);
     if (has_own_root) {
-        double scale = has_words ? words_scale(&source->keywords) : 0;
-        TRY(add_boosts(&self, scale > 0 ? scale : 1, err));
+        TRY(add_boosts(&self, keyword_plan_scale(&source->keywords), err));
         end_group(&self, 0);
     }
     *out = score_tree_init(self.nodes, self.count, arena);

@@ -122,13 +122,26 @@ typedef struct {
 
 static uint64_t add_scores(const score_batch_t *batch, score_node_t *node, double *sums);
 
+static uint64_t raise_scores(const score_batch_t *batch, score_node_t *node, double *best) {
+    if (node->next_row > batch->rows[batch->count - 1]) {
+        return 0;
+    }
+    double own[SCORE_BATCH] = {0};
+    uint64_t matches = add_scores(batch, node, own);
+    for (size_t i = 0; matches && i < batch->count; i++) {
+        best[i] = MAXIMUM(best[i], own[i]);
+    }
+    return matches;
+}
+
 /* A `must_not` child adds to the sums too, but only to those of rows that then fail. */
 static uint64_t score_group(const score_batch_t *batch, score_node_t *group, double *sums) {
     uint64_t allowed = UINT64_MAX >> (64 - batch->count);
     uint64_t found = group->optional ? UINT64_MAX : 0;
     memset(sums, 0, batch->count * sizeof *sums);
     FOR_EACH_CHILD_NODE(child, group) {
-        uint64_t matches = add_scores(batch, child, sums);
+        uint64_t matches =
+            group->takes_best ? raise_scores(batch, child, sums) : add_scores(batch, child, sums);
         found |= matches;
         if (child->occur != OCCUR_SHOULD) {
             allowed &= child->occur == OCCUR_MUST ? matches : ~matches;
@@ -184,9 +197,11 @@ static value_t explain_children(const score_batch_t *row, score_node_t *group, a
         }
         value_t own = explain_children(row, child, arena);
         value_append(&parts,
-                     own.count == 1
-                         ? own.items[0]
-                         : explain_sum(value_float(score), SLICE("the sum of"), &own, arena),
+                     own.count == 1 ? own.items[0]
+                                    : explain_sum(value_float(score),
+                                                  child->takes_best ? SLICE("the best of")
+                                                                    : SLICE("the sum of"),
+                                                  &own, arena),
                      arena);
     }
     return parts;

@@ -8,11 +8,12 @@
  *
  * A group matches a row if every `must` child does and no `must_not` child does; and, unless it has
  * a `must` child or is optional, some `should` child does. It scores the sum of those that match,
- * from the first to the last. */
+ * from the first to the last; or with `takes_best`, the greatest. */
 typedef struct {
     scorer_t *scorer;
     occur_t occur;
     bool optional;
+    bool takes_best;
     uint32_t descendants; /* how many of the nodes that follow it are under it */
 
     /* Set by score_tree_init. */

@@ -1,0 +1,438 @@
+/* Round 1 asks which of the words and the name are known. Round 2 asks what is near those that are
+ * not. Round 3, which is rare, asks whether some document has all the words as they were typed, in
+ * which case no near name may displace it. */
+#include "core/search/keyword/corrector.h"
+
+#include "core/search/keyword/typed_text.h"
+#include "core/text/typos.h"
+
+enum {
+    /* The fewest letters that a word needs... */
+    LETTERS_FOR_COMPLETION = 3,
+    LETTERS_FOR_ONE_EDIT = 4,
+    LETTERS_FOR_TWO_EDITS = 8,
+    LETTERS_OF_A_HALF = 3, /* ...and each half of a split one */
+    /* A name is all that was typed, so a wrong guess displaces nothing. */
+    LETTERS_OF_A_NEAR_NAME = 3,
+
+    LONGEST_SPLIT_BYTES = 32,
+    MOST_CORRECTED_WORDS = 16,
+    MOST_CORRECTED_IN_ALL_FIELDS = 256,
+    COMPLETIONS_SHOWN = 5,
+};
+
+/* Some of a question's terms, or of its lookups. */
+typedef struct {
+    size_t first;
+    size_t end;
+} asked_t;
+
+/* A word that no live document has. */
+typedef struct {
+    size_t index;
+    asked_t edits;
+    asked_t completions;
+    asked_t splits;   /* for each cut in turn, the left half in each field, and then the right */
+    asked_t joins[2]; /* with the word before, and the word after */
+} unknown_word_t;
+
+struct corrector {
+    keyword_query_t *query;
+    typed_text_t *text;
+    bool exhaustive;
+    arena_t *arena;
+    keyword_tree_t tree; /* holds analyzers only within a step */
+
+    status_t (*step)(corrector_t *self, failure_t *err); /* NULL at the end */
+    corrector_question_t question;
+    corrector_answer_t answer;
+
+    asked_t *forms; /* of each word: any of these terms makes it known */
+    asked_t name;
+    bool has_unknown_word;
+    unknown_word_t unknown[MOST_CORRECTED_WORDS];
+    size_t unknown_count;
+    asked_t name_edits;
+    asked_t name_completions;
+    word_correction_t near_names;
+
+    word_correction_t *corrections;
+    size_t correction_count;
+};
+
+/* Asking. */
+
+static void ask_term(corrector_t *self, term_t term) {
+    arena_push(self->arena, self->question.terms, self->question.term_count, term);
+}
+
+static void ask_reading(corrector_t *self, const keyword_node_t *reading) {
+    for (size_t i = 0; i < reading->child_count; i++) {
+        const keyword_node_t *leaf = &reading->children[i];
+        ask_term(self, (term_t){leaf->field->name, leaf->words[0], leaf->prefix});
+    }
+}
+
+/* Asks for a written form in every field. */
+static asked_t ask_written(corrector_t *self, slice_t written) {
+    size_t first = self->question.term_count;
+    for (size_t i = 0; i < self->text->targets.count; i++) {
+        const field_t *field = self->text->targets.items[i].field;
+        ask_term(self, (term_t){.field = field->name,
+                                .word = keyword_tree_written(&self->tree, field, written)});
+    }
+    return (asked_t){first, self->question.term_count};
+}
+
+/* `term` is `word` after its marker, if it has one. */
+static void ask_lookup(corrector_t *self, const field_t *field, slice_t term,
+                       word_lookup_t lookup) {
+    lookup.field = field->name;
+    lookup.marker = (slice_t){term.data, term.size - lookup.word.size};
+    lookup.exhaustive = self->exhaustive;
+    arena_push(self->arena, self->question.lookups, self->question.lookup_count, lookup);
+}
+
+static asked_t ask_in_every_field(corrector_t *self, word_lookup_t lookup) {
+    size_t first = self->question.lookup_count;
+    for (size_t i = 0; i < self->text->targets.count; i++) {
+        const field_t *field = self->text->targets.items[i].field;
+        ask_lookup(self, field, keyword_tree_written(&self->tree, field, lookup.word), lookup);
+    }
+    return (asked_t){first, self->question.lookup_count};
+}
+
+static asked_t ask_of_names(corrector_t *self, word_lookup_t lookup) {
+    ask_lookup(self, self->text->title, self->text->name, lookup);
+    return (asked_t){self->question.lookup_count - 1, self->question.lookup_count};
+}
+
+/* Reading answers. */
+
+static uint64_t documents_of(const corrector_t *self, asked_t terms) {
+    uint64_t documents = 0;
+    for (size_t i = terms.first; i < terms.end; i++) {
+        documents += self->answer.term_stats[i].documents;
+    }
+    return documents;
+}
+
+static int compare_by_size(const void *a, const void *b) {
+    const slice_t *first = a;
+    const slice_t *second = b;
+    return first->size != second->size ? COMPARE(first->size, second->size)
+                                       : slice_compare(*first, *second);
+}
+
+/* The words of several lookups at the least distance, each once, the shortest first. */
+static word_list_t nearest_of(const corrector_t *self, asked_t lookups) {
+    word_list_t all = {.edits = UINT32_MAX};
+    for (size_t i = lookups.first; i < lookups.end; i++) {
+        const word_list_t *list = &self->answer.found[i];
+        if (list->words_count && list->edits < all.edits) {
+            all = (word_list_t){.edits = list->edits};
+        }
+        for (size_t j = 0; j < list->words_count && list->edits == all.edits; j++) {
+            arena_push(self->arena, all.words, all.words_count, list->words[j]);
+        }
+    }
+    sort_array(all.words, all.words_count, sizeof *all.words, compare_by_size);
+    size_t kept = 0;
+    for (size_t i = 0; i < all.words_count; i++) {
+        if (!kept || !slice_equal(all.words[kept - 1], all.words[i])) {
+            all.words[kept++] = all.words[i];
+        }
+    }
+    all.words_count = kept;
+    return all;
+}
+
+static void show(corrector_t *self, word_correction_t *correction, slice_t word) {
+    for (size_t i = 0; i < correction->count; i++) {
+        if (slice_equal(correction->to[i], word)) {
+            return;
+        }
+    }
+    arena_push(self->arena, correction->to, correction->count, word);
+}
+
+static void show_completions(corrector_t *self, word_correction_t *correction,
+                             const word_list_t *list) {
+    for (size_t i = 0; i < MINIMUM(list->words_count, (size_t)COMPLETIONS_SHOWN); i++) {
+        show(self, correction, list->words[i]);
+    }
+}
+
+static void report(corrector_t *self, word_correction_t correction) {
+    for (size_t i = 0; i < self->correction_count; i++) {
+        if (slice_equal(self->corrections[i].from, correction.from)) {
+            for (size_t j = 0; j < correction.count; j++) {
+                show(self, &self->corrections[i], correction.to[j]);
+            }
+            return;
+        }
+    }
+    if (correction.count) {
+        arena_push(self->arena, self->corrections, self->correction_count, correction);
+    }
+}
+
+/* Words. */
+
+static slice_t concatenated(corrector_t *self, slice_t first, const char *between, slice_t second) {
+    return arena_printf(self->arena, "%.*s%s%.*s", (int)first.size, first.data, between,
+                        (int)second.size, second.data);
+}
+
+static bool can_split(slice_t word, size_t cut) {
+    bool is_inside_letter = ((uint8_t)word.data[cut] & 0xc0) == 0x80;
+    return !is_inside_letter && word.size <= LONGEST_SPLIT_BYTES && cut >= LETTERS_OF_A_HALF &&
+           word.size - cut >= LETTERS_OF_A_HALF;
+}
+
+static bool is_number(slice_t word) {
+    size_t size = 0;
+    while (size < word.size && word.data[size] && strchr("0123456789.,", word.data[size])) {
+        size++;
+    }
+    return size == word.size;
+}
+
+static void ask_near_word(corrector_t *self, unknown_word_t *unknown) {
+    const text_word_t *words = self->text->words;
+    slice_t word = words[unknown->index].written;
+    letters_t letters;
+    letters_of(&letters, word);
+    if (!letters.has_digit && letters.count >= LETTERS_FOR_ONE_EDIT &&
+        letters.count <= TYPO_LONGEST) {
+        uint32_t edits = letters.count >= LETTERS_FOR_TWO_EDITS ? 2 : 1;
+        unknown->edits = ask_in_every_field(self, (word_lookup_t){.word = word, .edits = edits});
+    }
+    if (letters.count >= LETTERS_FOR_COMPLETION && !is_number(word)) {
+        unknown->completions = ask_in_every_field(
+            self, (word_lookup_t){.word = word, .completions = COMPLETIONS_SHOWN});
+    }
+    unknown->splits.first = self->question.term_count;
+    for (size_t cut = 1; cut < word.size && !letters.has_digit; cut++) {
+        if (can_split(word, cut)) {
+            ask_written(self, (slice_t){word.data, cut});
+            ask_written(self, slice_from(word, cut));
+        }
+    }
+    unknown->splits.end = self->question.term_count;
+    for (size_t side = 0; side < 2; side++) {
+        size_t second = unknown->index + side;
+        if (second > 0 && second < self->text->count) {
+            unknown->joins[side] = ask_written(
+                self, concatenated(self, words[second - 1].written, "", words[second].written));
+        }
+    }
+}
+
+/* Of the cuts whose halves are both known, the one whose rarer half is the most common. */
+static size_t best_cut(const corrector_t *self, slice_t word, asked_t splits) {
+    size_t fields = self->text->targets.count;
+    size_t best = 0;
+    uint64_t most = 0;
+    for (size_t cut = 1, at = splits.first; at < splits.end; cut++) {
+        if (can_split(word, cut)) {
+            uint64_t left = documents_of(self, (asked_t){at, at + fields});
+            uint64_t right = documents_of(self, (asked_t){at + fields, at + 2 * fields});
+            best = MINIMUM(left, right) > most ? cut : best;
+            most = MAXIMUM(most, MINIMUM(left, right));
+            at += 2 * fields;
+        }
+    }
+    return best;
+}
+
+static status_t correct_word(corrector_t *self, const unknown_word_t *unknown, failure_t *err) {
+    typed_text_t *text = self->text;
+    size_t index = unknown->index;
+    slice_t word = text->words[index].written;
+    word_correction_t correction = {.from = text->words[index].typed};
+
+    word_list_t near = nearest_of(self, unknown->edits);
+    double weight = near.edits == 1 ? STAND_IN_WEIGHT : STAND_IN_WEIGHT * STAND_IN_WEIGHT;
+    for (size_t i = 0; i < near.words_count; i++) {
+        TRY(typed_text_add_stand_in(text, &self->tree, index, 1, near.words[i], weight, err));
+        show(self, &correction, near.words[i]);
+    }
+    word_list_t completions = nearest_of(self, unknown->completions);
+    if (completions.words_count) {
+        typed_text_add_completions(text, &self->tree, index);
+        show_completions(self, &correction, &completions);
+    }
+    size_t cut = best_cut(self, word, unknown->splits);
+    if (cut) {
+        slice_t halves = concatenated(self, (slice_t){word.data, cut}, " ", slice_from(word, cut));
+        TRY(typed_text_add_stand_in(text, &self->tree, index, 1, halves, STAND_IN_WEIGHT, err));
+        show(self, &correction, halves);
+    }
+    report(self, correction);
+
+    for (size_t side = 0; side < 2; side++) {
+        bool was_joined = side == 0 && unknown > self->unknown && unknown[-1].index + 1 == index;
+        if (documents_of(self, unknown->joins[side]) && !was_joined) {
+            const text_word_t *pair = &text->words[index + side - 1];
+            slice_t joined = concatenated(self, pair[0].written, "", pair[1].written);
+            TRY(typed_text_add_stand_in(text, &self->tree, index + side - 1, 2, joined,
+                                        STAND_IN_WEIGHT, err));
+            size_t size = (size_t)(pair[1].typed.data - pair[0].typed.data) + pair[1].typed.size;
+            word_correction_t of_both = {.from = {pair[0].typed.data, size}};
+            show(self, &of_both, joined);
+            report(self, of_both);
+        }
+    }
+    return STATUS_OK;
+}
+
+/* Names. */
+
+static void ask_near_names(corrector_t *self) {
+    slice_t name = slice_from(self->text->name, 1);
+    letters_t letters;
+    letters_of(&letters, name);
+    if (letters.count < LETTERS_OF_A_NEAR_NAME || is_number(name)) {
+        return;
+    }
+    if (letters.count <= TYPO_LONGEST) {
+        self->name_edits = ask_of_names(self, (word_lookup_t){.word = name, .edits = 1});
+    }
+    if (!self->text->is_unfinished) {
+        self->name_completions =
+            ask_of_names(self, (word_lookup_t){.word = name, .completions = COMPLETIONS_SHOWN});
+    }
+}
+
+/* A near name weighs the share of it that was typed right. */
+static void find_near_names(corrector_t *self) {
+    typed_text_t *text = self->text;
+    readings_t *leaves = &text->near_names;
+    self->near_names.from = slice_trim(text->request.text);
+    word_list_t near = nearest_of(self, self->name_edits);
+    for (size_t i = 0; i < near.words_count; i++) {
+        slice_t name = concatenated(self, (slice_t){text->name.data, 1}, "", near.words[i]);
+        double share = (double)(text->name.size - 1) / (double)text->name.size;
+        arena_push(self->arena, leaves->items, leaves->count,
+                   typed_text_name_leaf(text, name, false, share, self->arena));
+        show(self, &self->near_names, near.words[i]);
+    }
+    word_list_t completions = nearest_of(self, self->name_completions);
+    if (completions.words_count) {
+        arena_push(self->arena, leaves->items, leaves->count,
+                   typed_text_name_leaf(text, text->name, true, 1, self->arena));
+        show_completions(self, &self->near_names, &completions);
+    }
+}
+
+/* A name has no separators, so it is shown only where no correction of a word says more. */
+static void report_near_names(corrector_t *self) {
+    if (self->text->count == 1 || !self->correction_count) {
+        self->near_names.from =
+            self->text->count == 1 ? self->text->words->typed : self->near_names.from;
+        report(self, self->near_names);
+    }
+}
+
+/* The rounds. Each step reads the last answer, and may ask again. */
+
+static status_t settle_near_names(corrector_t *self, failure_t *err) {
+    (void)err;
+    if (self->answer.matches) {
+        self->text->near_names.count = 0;
+    } else {
+        report_near_names(self);
+    }
+    return STATUS_OK;
+}
+
+static status_t correct(corrector_t *self, failure_t *err) {
+    for (size_t i = 0; i < self->unknown_count; i++) {
+        TRY(correct_word(self, &self->unknown[i], err));
+    }
+    find_near_names(self);
+    if (self->has_unknown_word || !self->text->near_names.count) {
+        report_near_names(self);
+        return STATUS_OK;
+    }
+    keyword_node_t root = typed_text_all_words(self->text, self->arena);
+    keyword_query_t all_words = {.root = &root, .schema = self->query->schema};
+    self->step = settle_near_names;
+    return keyword_plan_compile(&self->question.counted, &all_words, self->arena, err);
+}
+
+static status_t ask_what_is_near(corrector_t *self, failure_t *err) {
+    (void)err;
+    const typed_text_t *text = self->text;
+    size_t most = MAXIMUM(MOST_CORRECTED_IN_ALL_FIELDS / text->targets.count, 1U);
+    most = MINIMUM(most, (size_t)MOST_CORRECTED_WORDS);
+    bool is_name = documents_of(self, self->name);
+    for (size_t i = 0; i < text->count; i++) {
+        bool is_known = text->words[i].has_synonym || documents_of(self, self->forms[i]);
+        self->has_unknown_word |= !is_known;
+        if (!is_known && self->unknown_count < most) {
+            self->unknown[self->unknown_count] = (unknown_word_t){.index = i};
+            ask_near_word(self, &self->unknown[self->unknown_count++]);
+        }
+    }
+    bool may_find_nothing = self->has_unknown_word || (text->count > 1 && !text->is_unfinished);
+    if (text->title && !is_name && may_find_nothing) {
+        ask_near_names(self);
+    }
+    self->step = self->question.term_count || self->question.lookup_count ? correct : NULL;
+    return STATUS_OK;
+}
+
+static status_t ask_what_is_known(corrector_t *self, failure_t *err) {
+    (void)err;
+    const typed_text_t *text = self->text;
+    self->forms = arena_array(self->arena, asked_t, text->count);
+    for (size_t i = 0; i < text->count; i++) {
+        const text_word_t *word = &text->words[i];
+        self->forms[i].first = self->question.term_count;
+        ask_reading(self, &word->own);
+        for (size_t j = 0; j < word->joined.count; j++) {
+            ask_reading(self, &word->joined.items[j]);
+        }
+        if (text->is_unfinished && i + 1 == text->count) {
+            ask_reading(self, &word->stand_ins.items[0]);
+        }
+        self->forms[i].end = self->question.term_count;
+    }
+    if (text->title) {
+        self->name = (asked_t){self->question.term_count, self->question.term_count + 1};
+        ask_term(self, (term_t){.field = text->title->name, .word = text->name});
+    }
+    self->step = ask_what_is_near;
+    return STATUS_OK;
+}
+
+corrector_t *corrector_new(keyword_query_t *query, bool exhaustive, arena_t *arena) {
+    corrector_t *self = arena_array(arena, corrector_t, 1);
+    const typed_text_t *text = query->text;
+    bool corrects =
+        text && text->count && text->request.typos && text->request.ranking != RANKING_BM25;
+    *self = (corrector_t){query, query->text, exhaustive, arena,
+                          .step = corrects ? ask_what_is_known : NULL};
+    return self;
+}
+
+status_t corrector_step(corrector_t *corrector, const corrector_answer_t *answer,
+                        const corrector_question_t **question, failure_t *err) {
+    status_t (*step)(corrector_t *, failure_t *) = corrector->step;
+    corrector->step = NULL;
+    corrector->answer = *answer;
+    corrector->question = (corrector_question_t){0};
+    corrector->tree = (keyword_tree_t){
+        .query = corrector->query, .arena = corrector->arena, .ranking = RANKING_DEFAULT};
+    status_t status = step ? step(corrector, err) : STATUS_OK;
+    keyword_tree_release(&corrector->tree);
+    *question = corrector->step ? &corrector->question : NULL;
+    return status;
+}
+
+size_t corrector_corrections(const corrector_t *corrector, const word_correction_t **out) {
+    *out = corrector->corrections;
+    return corrector->correction_count;
+}

@@ -1,0 +1,62 @@
+/* A `text` under the default ranking: its words, each with the other ways to read it.
+ * docs/ranking.md gives the rules. */
+#pragma once
+
+#include "core/search/keyword/tree.h"
+
+/* Nodes, each a group with a leaf for every field that is searched. */
+typedef struct {
+    keyword_node_t *items;
+    size_t count;
+} readings_t;
+
+typedef struct {
+    slice_t typed;
+    slice_t written; /* folded */
+    keyword_node_t own;
+    readings_t stand_ins; /* synonyms, corrections and completions: only the best of all counts */
+    readings_t parts;     /* of a word such as getLogger; its pieces too */
+    readings_t joined;    /* the forms without separators that it is in, such as wifi */
+    bool has_synonym;
+} text_word_t;
+
+typedef struct typed_text {
+    keyword_request_t request;
+    const schema_t *schema;
+    keyword_targets_t targets;
+    text_word_t *words;
+    size_t count;
+    bool is_unfinished; /* the last word is still being typed */
+
+    const field_t *title;  /* NULL unless it is searched, and the text could be a name */
+    slice_t name;          /* the text as a name's term */
+    readings_t near_names; /* leaves */
+} typed_text_t;
+
+/* The result borrows the request's text. */
+MUST_CHECK status_t typed_text_read(typed_text_t *out, keyword_tree_t *tree,
+                                    const keyword_request_t *request, failure_t *err);
+
+/* Lets the words of `text`, as a phrase, stand in for `count` typed words from `first` on. */
+MUST_CHECK status_t typed_text_add_stand_in(typed_text_t *self, keyword_tree_t *tree, size_t first,
+                                            size_t count, slice_t text, double weight,
+                                            failure_t *err);
+/* Lets the words that start with a typed word stand in for it. */
+void typed_text_add_completions(typed_text_t *self, keyword_tree_t *tree, size_t word);
+
+/* In synonyms.c. */
+MUST_CHECK status_t typed_text_add_synonyms(typed_text_t *self, keyword_tree_t *tree,
+                                            failure_t *err);
+
+/* A leaf for a name, or for all that start with it. `weight` counts in the most that words score.
+ */
+keyword_node_t typed_text_name_leaf(const typed_text_t *self, slice_t name, bool as_prefix,
+                                    double weight, arena_t *arena);
+
+/* The whole tree. */
+keyword_node_t typed_text_tree(const typed_text_t *self, arena_t *arena);
+/* The tree of the documents that have every word as it was typed. */
+keyword_node_t typed_text_all_words(const typed_text_t *self, arena_t *arena);
+
+/* What a word's stand-in counts for, where the word itself counts for 1. */
+#define STAND_IN_WEIGHT 0.75
