@@ -140,14 +140,18 @@ static bool field_needs_rebuild(const field_t *before, const field_t *after) {
            (vector_fate(before, after) != VECTORS_KEPT || before->graph != after->graph);
 }
 
-/* No document has a value in a new field, unless it is embedded, or is a point whose "lat" and
- * "lon" were fields of their own. */
+/* No document has a value in a new field, unless it is embedded, holds the ids, or is a point whose
+ * "lat" and "lon" were fields of their own. */
+static bool new_field_has_values(const schema_t *before, const field_t *field) {
+    return !field->vacant && (field->embed.sources.count || field->type == FIELD_GEO ||
+                              (field->type == FIELD_TEXT && schema_is_id(before, field->name)));
+}
+
 bool schema_needs_rebuild(const schema_t *before, const schema_t *after) {
     for (size_t i = 0; i < after->field_count; i++) {
         const field_t *field = &after->fields[i];
         const field_t *known = schema_field_in_use(before, field->name);
-        if (known ? field_needs_rebuild(known, field)
-                  : !field->vacant && (field->embed.sources.count || field->type == FIELD_GEO)) {
+        if (known ? field_needs_rebuild(known, field) : new_field_has_values(before, field)) {
             return true;
         }
     }

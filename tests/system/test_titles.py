@@ -91,6 +91,16 @@ def test_a_name_that_is_also_the_id_is_searchable(db):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("patch", [{"title": "sku"}, {"fields": {"sku": {"type": "text"}}}])
+def test_only_alter_indexes_the_ids_of_stored_documents(db, patch):
+    db.ingest([{"sku": "red chair"}], "--id", "sku")
+    schema = db.file("s", patch)
+    assert "`alter`" in db.refuses("ingest", "-", "--schema", schema, stdin='{"sku": "sofa"}')
+    alter(db, patch)
+    assert db.ids(text="chair") == ["red chair"]
+
+
+@pytest.mark.slow
 def test_alter_moves_the_title(db):
     db.ingest(tools(label="tig"))
     alter(db, schema_of(db))

@@ -326,6 +326,18 @@ static status_t rename_collection(transaction_t *transaction, pending_t *pending
     return STATUS_OK;
 }
 
+/* The ids of the documents that a collection has already would not be found by their words. */
+static status_t check_ids_stay_bare(const schema_t *before, const schema_t *after, failure_t *err) {
+    slice_t name = before->id_field;
+    if (schema_is_bare_id(before, name) && !schema_is_bare_id(after, name)) {
+        return failure_set(
+            err, STATUS_INVALID,
+            "the collection's ids in \"%.*s\" are not indexed; make that a text field with `alter`",
+            SLICE_ARGS(name));
+    }
+    return STATUS_OK;
+}
+
 status_t change_apply(transaction_t *transaction, pending_t *pending, const change_t *change,
                       outcome_t *outcome, failure_t *err) {
     collection_entry_t *collection = transaction_collection(transaction, change->collection);
@@ -365,9 +377,13 @@ status_t change_apply(transaction_t *transaction, pending_t *pending, const chan
         change = &fitted;
     }
     schema_t before = collection->schema;
+    bool keeps_documents =
+        !change->replace &&
+        (collection_documents(collection) || pending_next(pending, collection->name, &(size_t){0}));
     TRY(prepare_collection(transaction, pending, collection, change, outcome, err));
     document_writer_t writer = {transaction, pending, collection, change->may_defer};
     TRY(edit_documents(&writer, change, is_unchanged, outcome, err));
+    TRY(keeps_documents ? check_ids_stay_bare(&before, &collection->schema, err) : STATUS_OK);
     TRY(change->replace ? STATUS_OK : unembedded_check(&writer, &before, err));
     collection->churn += outcome->added + outcome->replaced + outcome->deleted;
     /* Once stored, a setting is no longer one that this write gave. */
