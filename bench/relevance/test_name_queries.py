@@ -10,11 +10,11 @@ ROWS = [
 ]
 
 
-def test_a_mention_is_the_whole_name_in_a_row_of_another_name():
+def test_a_mention_is_the_whole_name_in_a_row_of_another_name() -> None:
     assert name_queries.draw(ROWS, "name", 9, seed=1)[MENTIONED.name] == [("york", "york")]
 
 
-def test_a_changed_name_is_no_name_of_any_row():
+def test_a_changed_name_is_no_name_of_any_row() -> None:
     names = {row["name"] for row in ROWS}
     for seed in range(50):
         drawn = name_queries.draw(ROWS, "name", 9, seed)

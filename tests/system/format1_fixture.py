@@ -69,7 +69,15 @@ WITH_WORDS = [
 ]
 WITHOUT_WORDS = [
     ("search", "books", {"filter": "in_print = true AND price < 30", "sort": ["-added"], "k": 3}),
-    ("search", "books", {"filter": "serial > 9007199254740999", "sort": ["title"], "select": []}),
+    (
+        "search",
+        "books",
+        {
+            "filter": "serial > 9007199254740999 AND title > 'l'",
+            "sort": ["shelf.tags"],
+            "select": [],
+        },
+    ),
     ("search", "books", {"filter": "distance(place, 10, 20) < 2000km", "select": ["place"]}),
     ("search", "books", {"k": 0, "aggregations": {"n": {"op": "terms", "field": "shelf.tags"}}}),
     ("search", "books", {"vector": {"field": "parts", "values": [1, 2, 0, -1]}, "select": []}),

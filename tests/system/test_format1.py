@@ -22,6 +22,8 @@ from http_fixture import BOOKS, eventually, serve, writes_held_up  # noqa: F401
 pytestmark = pytest.mark.slow
 
 KNOWN = json.loads((FOLDER / "answers.json").read_text())
+# Releases since then infer a title, which only this collection has a field for.
+KNOWN["contents"]["books"][0] |= {"title": "title", "title_inferred": True}
 WITH_TEXT = ["books", "points", "notes"]
 
 
