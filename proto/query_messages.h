@@ -4,7 +4,7 @@
 #include "core/search/aggregate/plan.h"
 #include "core/search/collect/order.h"
 #include "core/search/collect/work.h"
-#include "core/search/keyword/lookup.h"
+#include "core/search/keyword/word_lookup.h"
 #include "core/search/plan/source.h"
 #include "proto/address.h"
 

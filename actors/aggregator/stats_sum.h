@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/search/aggregate/summary.h"
+#include "core/search/keyword/lookup.h"
 #include "proto/message.h"
 
 typedef struct {

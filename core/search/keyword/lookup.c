@@ -5,9 +5,6 @@
 #include "core/search/keyword/near.h"
 #include "core/segment/postings/text_index.h"
 
-RECORD_DEFINE(word_lookup)
-RECORD_DEFINE(word_list)
-
 /* A slice reads about this many words. Opening a dictionary counts as several. */
 enum { SLICE_WORDS = 2000, OPENING_WORDS = 10 };
 
