@@ -74,11 +74,16 @@ static verdict_t *score_prefix(const word_search_t *search, const reference_leaf
     prefix.words = analyze_text(analyzer_of(term->field), text, search->arena);
     word_t *last = &prefix.words.words[prefix.words.count - 1];
     last->word = written_term(search, term->field, last->written);
-    verdict_t *sum = score_term(search, &prefix);
+    verdict_t *best = score_term(search, &prefix);
     if (analyzer_stems(analyzer_of(term->field))) {
-        add_child(search, sum, score_term(search, term));
+        const verdict_t *whole = score_term(search, term);
+        for (size_t i = 0; i < search->reference->documents.count; i++) {
+            bool is_better =
+                whole[i].matches && (!best[i].matches || whole[i].score > best[i].score);
+            best[i] = is_better ? whole[i] : best[i];
+        }
     }
-    return sum;
+    return best;
 }
 
 static verdict_t *score_quoted(const word_search_t *search, const reference_leaf_t *term) {

@@ -41,12 +41,13 @@ def test_prefixes_and_quotes_go_by_written_forms(db):
     texts = ["organ donation", "an organization", "negligence of the defendant in maintenance"]
     db.ingest([{"id": i, "text": text} for i, text in zip("abc", texts, strict=True)])
 
-    def search(query, *options):
-        return db.json("search", "--query", query, *options)["hits"]
+    def search(query, **options):
+        request = json.dumps({"query": query} | options)
+        return db.json("search", "--request", "-", stdin=request)["hits"]
 
     assert [hit["id"] for hit in search('"organization"')] == ["b", "a"]
     assert [hit["id"] for hit in search('"organ"')] == ["a", "b"]
-    [hit] = search("maintena*", "--explain", "--highlight", "text")
+    [hit] = search("maintena*", explain=True, highlight=["text"])
     assert hit["highlights"]["text"][0]["ranges"] == [[31, 42]]
     assert hit["explain"]["value"] == hit["score"]
     assert "text:maintena*" in json.dumps(hit["explain"])

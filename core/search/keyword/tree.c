@@ -256,8 +256,8 @@ slice_t keyword_tree_written(keyword_tree_t *tree, const field_t *field, slice_t
                : written;
 }
 
-/* Makes a leaf's last word a prefix of written forms. In a field that stems, the leaf as it was
- * stays beside it, so that running* finds "runs" as running does. */
+/* Makes a leaf's last word a prefix of written forms. In a field that stems, the leaf as it was is
+ * an alternative, so that running* finds "runs" as running does. */
 static keyword_node_t with_prefix(keyword_tree_t *tree, keyword_node_t leaf,
                                   const split_text_t *split) {
     size_t last = split->count - 1;
@@ -270,7 +270,7 @@ static keyword_node_t with_prefix(keyword_tree_t *tree, keyword_node_t leaf,
     if (!analyzer_stems(leaf.field->analyzer)) {
         return prefix;
     }
-    keyword_node_t group = {0};
+    keyword_node_t group = {.takes_best = true};
     arena_push(tree->arena, group.children, group.child_count, prefix);
     arena_push(tree->arena, group.children, group.child_count, leaf);
     return group;
