@@ -3,8 +3,9 @@
 
 #include "core/segment/deletions.h"
 
-/* The most that an encoded batch takes: some seven sentences, or a hundred rows with no text. */
-enum { DELETIONS_INLINE_BYTES = 256 };
+/* The most that an encoded batch takes: some seven sentences with their written forms, or two
+ * hundred rows with no text. */
+enum { DELETIONS_INLINE_BYTES = 512 };
 
 /* The next deletions are the `kept_files` oldest files, and then either the encoded batch
  * `inline_batch` or, if that is empty, one new file from deletions_write. */

@@ -61,7 +61,9 @@ static bool analyse_row(analysis_t *analysis, uint32_t row) {
     corpus->entries.count = 0;
     uint32_t words = 0;
     for (size_t i = 0; i < text_count; i++) {
-        words += corpus_add(corpus, texts[i]);
+        corpus_start(corpus, texts[i]);
+        corpus_read(corpus, SIZE_MAX);
+        words += corpus->words;
     }
     for (size_t i = 0; i < corpus->entries.count; i++) {
         list_push(&analysis->occurrences, (row_word_t){entry_term(corpus->entries.items[i]), row});

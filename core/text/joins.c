@@ -3,7 +3,7 @@
 #include "core/text/letters.h"
 
 /* A telephone number has seven digits or more, whereas 1/2 and 10-20 are not 12 and 1020. */
-enum { MOST_BYTES = 64, MOST_WORDS = 8, LEAST_DIGITS = 7 };
+enum { MOST_BYTES = 64, LEAST_DIGITS = 7 };
 
 static bool is_short_number(slice_t text) {
     size_t digits = 0;
@@ -20,7 +20,7 @@ static bool is_short_number(slice_t text) {
 
 void joins_add(tokens_t *out, slice_t text, uint32_t start, const token_t *last, uint32_t span) {
     slice_t whole = {text.data + start, last->end - start};
-    if (whole.size <= MOST_BYTES && span <= MOST_WORDS && !is_short_number(whole)) {
+    if (whole.size <= MOST_BYTES && span <= TOKEN_MOST_SPAN && !is_short_number(whole)) {
         list_push(out, (token_t){.start = start,
                                  .end = last->end,
                                  .kind = TOKEN_JOINED,

@@ -11,6 +11,8 @@ typedef enum {
     TOKEN_JOINED, /* with its separators left out: logginggetlogger, wifi, 手机 */
 } token_kind_t;
 
+enum { TOKEN_MOST_SPAN = 8 };
+
 typedef struct {
     slice_t word;    /* folded and stemmed, never empty; lent until the next call */
     slice_t written; /* the same, before stemming */

@@ -52,7 +52,7 @@ typedef struct {
     analyzer_t *analyzer;
     intern_t words;            /* a prefix is followed by a NUL, which no word has */
     LIST(query_word_t) sought; /* by the word's number */
-    LIST(uint32_t) prefixes;   /* their numbers */
+    LIST(size_t) prefix_sizes; /* none twice */
     bool seeks_written_forms;
     LIST(phrase_t) phrases;
 } marked_field_t;
@@ -68,7 +68,8 @@ typedef struct {
 struct highlighter {
     arena_t arena;
     LIST(marked_field_t) fields;
-    buffer_t term;
+    buffer_t written_form;
+    buffer_t key;
     size_t values_seen;
     size_t passages_seen;
     LIST(word_occurrence_t) occurrences; /* of the current value */
@@ -77,16 +78,33 @@ struct highlighter {
     size_t best_count;
 };
 
+static void add_prefix_size(marked_field_t *field, size_t size) {
+    for (size_t i = 0; i < field->prefix_sizes.count; i++) {
+        if (field->prefix_sizes.items[i] == size) {
+            return;
+        }
+    }
+    list_push(&field->prefix_sizes, size);
+}
+
+/* What stands for a word or a prefix in a field's `words`; valid until the next call. */
+static slice_t key_of(highlighter_t *self, slice_t word, bool is_prefix) {
+    if (!is_prefix) {
+        return word;
+    }
+    self->key.size = 0;
+    buffer_append_slice(&self->key, word);
+    buffer_append_byte(&self->key, 0);
+    return buffer_slice(&self->key);
+}
+
 static uint32_t add_query_word(highlighter_t *self, marked_field_t *field, const term_t *term,
                                const clause_t *leaf) {
-    self->term.size = 0;
-    buffer_append_slice(&self->term, term->word);
-    buffer_append(&self->term, "", term->prefix);
-    uint32_t number = intern_add(&field->words, buffer_slice(&self->term));
+    uint32_t number = intern_add(&field->words, key_of(self, term->word, term->prefix));
     if (number == field->sought.count) {
         list_push(&field->sought, (query_word_t){0});
         if (term->prefix) {
-            list_push(&field->prefixes, number);
+            add_prefix_size(field, term->word.size);
         }
         field->seeks_written_forms |= term->word.size && term->word.data[0] == TERM_WRITTEN;
     }
@@ -157,37 +175,39 @@ void highlighter_destroy(highlighter_t **highlighter) {
         analyzer_destroy(&field->analyzer);
         intern_free(&field->words);
         free(field->sought.items);
-        free(field->prefixes.items);
+        free(field->prefix_sizes.items);
         free(field->phrases.items);
     }
     free(self->fields.items);
     free(self->occurrences.items);
     free(self->marks.items);
-    buffer_free(&self->term);
+    buffer_free(&self->written_form);
+    buffer_free(&self->key);
     arena_free(&self->arena);
     free(self);
     *highlighter = NULL;
 }
 
-static void add_occurrence(highlighter_t *self, const marked_field_t *field, uint32_t word,
-                           const token_t *token) {
-    list_push(&self->occurrences, (word_occurrence_t){.word = word,
-                                                      .position = token->position,
-                                                      .next = NONE,
-                                                      .marked = field->sought.items[word].is_alone,
-                                                      .bytes = {token->start, token->end}});
+static void match_key(highlighter_t *self, const marked_field_t *field, slice_t key,
+                      const token_t *token) {
+    uint32_t word = intern_find(&field->words, key);
+    if (word != INTERN_ABSENT) {
+        list_push(&self->occurrences,
+                  (word_occurrence_t){.word = word,
+                                      .position = token->position,
+                                      .next = NONE,
+                                      .marked = field->sought.items[word].is_alone,
+                                      .bytes = {token->start, token->end}});
+    }
 }
 
 static void match_term(highlighter_t *self, const marked_field_t *field, slice_t term,
                        const token_t *token) {
-    uint32_t word = intern_find(&field->words, term);
-    if (word != INTERN_ABSENT) {
-        add_occurrence(self, field, word, token);
-    }
-    for (size_t i = 0; i < field->prefixes.count; i++) {
-        slice_t prefix = intern_key(&field->words, field->prefixes.items[i]);
-        if (slice_starts_with(term, (slice_t){prefix.data, prefix.size - 1})) {
-            add_occurrence(self, field, field->prefixes.items[i], token);
+    match_key(self, field, term, token);
+    for (size_t i = 0; i < field->prefix_sizes.count; i++) {
+        slice_t start = {term.data, field->prefix_sizes.items[i]};
+        if (start.size <= term.size) {
+            match_key(self, field, key_of(self, start, true), token);
         }
     }
 }
@@ -223,7 +243,8 @@ static void find_occurrences(highlighter_t *self, marked_field_t *field, slice_t
     for (token_t token; analyzer_next_term(field->analyzer, &token);) {
         match_term(self, field, token.word, &token);
         if (field->seeks_written_forms) {
-            match_term(self, field, term_mark(&self->term, TERM_WRITTEN, token.written), &token);
+            match_term(self, field, term_mark(&self->written_form, TERM_WRITTEN, token.written),
+                       &token);
         }
     }
     sort_array(self->occurrences.items, self->occurrences.count, sizeof(word_occurrence_t),

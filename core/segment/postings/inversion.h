@@ -1,7 +1,8 @@
 /* Inverts a text field in memory: from the words of each row to the occurrences of each word.
  *
  * The rows are cut into *runs* of a few megabytes of text. Each is inverted alone, so that its
- * tables fit in the CPU's cache and several threads can work at once. */
+ * tables fit in the CPU's cache and several threads can work at once. A run with very many terms
+ * ends early, even within a row, so that no document makes those tables large. */
 #pragma once
 
 #include "core/segment/file/writer_inputs.h"
@@ -11,8 +12,11 @@ typedef struct {
     uint32_t position;
 } occurrence_t;
 
+typedef LIST(occurrence_t) occurrence_list_t;
+
 typedef struct {
     uint32_t word_count;
+    uint32_t first_row;
     /* Where each word starts in the next two arrays, in the words' order, and where the last ends.
      */
     struct word_start {
@@ -20,11 +24,11 @@ typedef struct {
         uint32_t occurrence;
     } * starts;
     char *letters;
-    occurrence_t *occurrences; /* those of one word ascend */
+    char *occurrences; /* as varints */
 } inverted_run_t;
 
 typedef struct {
-    LIST(inverted_run_t) runs; /* by ascending rows */
+    LIST(inverted_run_t) runs; /* in the order of the text */
     /* For each row of the segment: how many words it has, and how many occurrences besides. */
     uint32_t *lengths;
     uint32_t *extras;
@@ -39,3 +43,6 @@ static inline slice_t inverted_run_word(const inverted_run_t *run, uint64_t ordi
     const struct word_start *start = &run->starts[ordinal];
     return (slice_t){run->letters + start->letter, start[1].letter - start->letter};
 }
+
+/* Appends a word's occurrences, which ascend, and may be none. A marked term's positions are 0. */
+void inverted_run_read(const inverted_run_t *run, uint64_t ordinal, occurrence_list_t *out);

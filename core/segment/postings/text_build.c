@@ -15,8 +15,8 @@ typedef struct {
 /* A word of one run. */
 typedef struct {
     slice_t word;
-    const occurrence_t *first;
-    const occurrence_t *end;
+    const inverted_run_t *run;
+    uint64_t ordinal;
 } run_word_t;
 
 static const inverted_run_t *run_of(const text_sources_t *sources, size_t run) {
@@ -33,9 +33,14 @@ static slice_t word_at(const text_sources_t *sources, size_t run, uint64_t ordin
     return inverted_run_word(run_of(sources, run), ordinal);
 }
 
-static void add_occurrences(postings_batch_t *batch, const occurrence_t *next,
-                            const occurrence_t *end, const uint32_t *lengths) {
-    while (next < end) {
+/* Moves the first `taken` occurrences, which are whole rows, to the batch. */
+static void add_occurrences(postings_batch_t *batch, occurrence_list_t *list, size_t taken,
+                            const uint32_t *lengths) {
+    if (!taken) {
+        return;
+    }
+    const occurrence_t *end = list->items + taken;
+    for (const occurrence_t *next = list->items; next < end;) {
         uint32_t count = 1;
         while (next + count < end && next[count].row == next->row) {
             count++;
@@ -47,6 +52,17 @@ static void add_occurrences(postings_batch_t *batch, const occurrence_t *next,
         }
         next += count;
     }
+    list->count -= taken;
+    memmove(list->items, end, list->count * sizeof *end);
+}
+
+/* How many of the occurrences lie before a row. A run may go on with the row that another began. */
+static size_t count_before(const occurrence_list_t *list, uint32_t row) {
+    size_t count = list->count;
+    while (count && list->items[count - 1].row == row) {
+        count--;
+    }
+    return count;
 }
 
 static slice_t run_word_at(const void *words, uint32_t number) {
@@ -58,21 +74,25 @@ static void pack(text_sources_t *sources, const word_range_t *ranges, postings_b
     for (size_t i = 0; i < sources->count; i++) {
         const inverted_run_t *run = run_of(sources, i);
         for (uint64_t at = ranges[i].first; at < ranges[i].end; at++) {
-            list_push(&words, (run_word_t){inverted_run_word(run, at),
-                                           run->occurrences + run->starts[at].occurrence,
-                                           run->occurrences + run->starts[at + 1].occurrence});
+            list_push(&words, (run_word_t){inverted_run_word(run, at), run, at});
         }
     }
     const uint32_t *lengths = ((const run_sources_t *)sources)->inversion.lengths;
     uint32_t *order = string_sort(words.items, (uint32_t)words.count, run_word_at);
+    occurrence_list_t waiting = {0};
     for (size_t i = 0; i < words.count; i++) {
         const run_word_t *word = &words.items[order[i]];
         postings_batch_keep_positions(batch, !term_is_marked(word->word));
-        add_occurrences(batch, word->first, word->end, lengths);
-        if (i + 1 == words.count || !slice_equal(word->word, words.items[order[i + 1]].word)) {
+        inverted_run_read(word->run, word->ordinal, &waiting);
+        if (i + 1 < words.count && slice_equal(word->word, words.items[order[i + 1]].word)) {
+            uint32_t next_row = words.items[order[i + 1]].run->first_row;
+            add_occurrences(batch, &waiting, count_before(&waiting, next_row), lengths);
+        } else {
+            add_occurrences(batch, &waiting, waiting.count, lengths);
             postings_batch_end_word(batch, word->word);
         }
     }
+    free(waiting.items);
     free(order);
     free(words.items);
 }

@@ -119,6 +119,40 @@ static void other_terms_share_their_words_position_and_add_no_length(void **stat
     fixture_file_close(&written);
 }
 
+/* The text has more terms than a run takes. Its joined forms reach back over every cut. */
+static void a_row_that_spans_runs_keeps_its_positions(void **state) {
+    (void)state;
+    enum { CHAINS = 90000 };
+    buffer_t text = {0};
+    for (int i = 0; i < CHAINS; i++) {
+        buffer_append_slice(&text, SLICE("a-b-c "));
+    }
+    slice_t texts[] = {SLICE("abc"), buffer_slice(&text), SLICE("abc")};
+    const field_values_t rows[] = {{.count = 3, .texts = texts}, {.count = 1, .texts = texts}};
+    fixture_file_t written = write_rows(&title, rows, COUNT_OF(rows));
+    file_t *file = open_written(&written);
+    text_index_t index = text_index_open(file, title.name);
+    assert_int_equal(text_index_length(&index, 0), 3 * CHAINS + 2);
+    packed_t extras = text_extras_open(file, title.name);
+    assert_int_equal(text_extras_of(&extras, 0), 9 * CHAINS + 4);
+    dictionary_cursor_t word;
+    assert_true(dictionary_find(&index.words, SLICE("abc"), &word));
+    assert_int_equal(text_index_documents(&index, &word), 2);
+    postings_t postings;
+    text_index_postings(&index, &word, &postings);
+    assert_int_equal(postings_count(&postings), CHAINS + 2);
+    positions_t in = postings_positions(&postings);
+    assert_true(positions_next(&in) && in.position == 0);
+    for (uint32_t i = 0; i <= CHAINS; i++) {
+        assert_true(positions_next(&in));
+        assert_int_equal(in.position, 1 + 3 * i + (i < CHAINS ? 1U : 2U) * TEXT_VALUE_GAP);
+    }
+    assert_ok(file_check(file, &err));
+    buffer_free(&text);
+    file_destroy(&file);
+    fixture_file_close(&written);
+}
+
 static void check_merge(const field_t *field, uint32_t count, random_t *random) {
     enum { SOURCES = 5 };
     field_values_t *rows = random_rows(random, count);
@@ -214,6 +248,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(words_lengths_and_positions_read_back),
         cmocka_unit_test(other_terms_share_their_words_position_and_add_no_length),
+        cmocka_unit_test(a_row_that_spans_runs_keeps_its_positions),
         cmocka_unit_test(merging_gives_the_bytes_of_writing),
         cmocka_unit_test(a_crafted_file_keeps_rows_ascending_and_in_range),
     };
