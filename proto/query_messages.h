@@ -165,13 +165,14 @@ RECORD(shard_stats_request);
 RECORD(shard_stats);
 
 /* What to return of a document: all of it, or with `only`, the fields `names`; vectors only if
- * asked for. Optionally also how it matches the words and boosts of `source`: an explanation, and
- * highlights. */
+ * asked for. Optionally also how it matches `source`: an explanation, highlights, and its `scores`
+ * on both sides of a hybrid search. */
 #define FIELDS_projection(ONE, MANY) \
     ONE(flag, only)                  \
     MANY(text, names)                \
     ONE(flag, vectors)               \
     ONE(source, source)              \
+    ONE(flag, scores)                \
     ONE(flag, explain)               \
     MANY(text, highlight)
 RECORD(projection);
@@ -181,11 +182,12 @@ static inline bool projection_is_empty(const projection_t *projection) {
     return projection->only && projection->names_count == 0;
 }
 
-/* Each is msgpack, or empty. `document` is empty if there is none with the id. */
+/* The bytes are msgpack, or empty. `document` is empty if there is none with the id. */
 #define FIELDS_found(ONE, MANY) \
     ONE(bytes, document)        \
     ONE(bytes, explanation)     \
-    ONE(bytes, highlights)
+    ONE(bytes, highlights)      \
+    ONE(side_scores, scores)
 RECORD(found);
 
 static inline size_t found_bytes(const found_t *found) {

@@ -1,6 +1,7 @@
 /* Reads documents by id, and sends them in batches of msgpack for the coordinator to splice. */
 #include "actors/scanner/task.h"
 #include "core/search/highlight/highlight.h"
+#include "core/search/plan/side_scorer.h"
 #include "core/search/plan/source_tree.h"
 
 /* A step's effort is counted in bytes decompressed or produced. Bytes that are analysed for
@@ -21,6 +22,9 @@ typedef struct {
     uint64_t effort;      /* of this step */
     arena_t trees;        /* the values decoded from the current document */
     buffer_t packed;
+    side_scorer_t scorer;
+    size_t scored;                     /* how many ids, from the first */
+    side_scores_t scores[SCORE_BATCH]; /* of the last batch of those */
 } fetch_state_t;
 
 static status_t begin(task_t *task, failure_t *err) {
@@ -30,8 +34,13 @@ static status_t begin(task_t *task, failure_t *err) {
     if (projection->highlight_count) {
         TRY(keyword_plan_check(&projection->source.keywords, err));
     }
-    if (projection->explain) {
+    if (projection->explain || projection->scores) {
         TRY(task_weigh_source(task, &projection->source, err));
+    }
+    if (projection->scores) {
+        TRY(side_scorer_init(&state->scorer,
+                             source_without_boosts(&projection->source, &task->arena),
+                             &task->collection->schema, &task->arena, err));
     }
     if (projection->highlight_count) {
         TRY(highlighter_new(&state->highlighter, &projection->source.keywords,
@@ -78,6 +87,10 @@ static status_t read_row(task_t *task, const view_t *view, uint32_t row, found_t
                          failure_t *err) {
     fetch_state_t *state = task->state;
     const projection_t *projection = &task->request.fetch.projection;
+    if (projection_is_empty(projection) && !projection->highlight_count && !projection->explain) {
+        found->document = pack(state, value_object());
+        return STATUS_OK;
+    }
     uint64_t block_bytes = segment_stored_cost(view->segment, row, state->reader);
     if (block_bytes > task->request.fetch.most_block_bytes) {
         return response_too_large(err);
@@ -96,8 +109,8 @@ static status_t read_row(task_t *task, const view_t *view, uint32_t row, found_t
         state->effort +=
             keyword_plan_prefix_bytes(&projection->source.keywords, 1) ? STEP_EFFORT : 0;
         value_t explanation;
-        TRY(source_explain(&explanation, &projection->source, &task->collection->schema, view, row,
-                           trees, err));
+        TRY((projection->source.kind == SOURCE_BLEND ? side_scorer_explain : source_explain)(
+            &explanation, &projection->source, &task->collection->schema, view, row, trees, err));
         found->explanation = pack(state, explanation);
     }
     TRY(read_document(state, projection, view->segment, row, &found->document, err));
@@ -105,16 +118,66 @@ static status_t read_row(task_t *task, const view_t *view, uint32_t row, found_t
     return view_check(view, err);
 }
 
-static status_t find(task_t *task, slice_t id, found_t *found, failure_t *err) {
+/* Sets `view` to NULL if there is no such document. */
+static status_t locate(task_t *task, slice_t id, const view_t **view, uint32_t *row,
+                       failure_t *err) {
     const view_t *views = NULL;
     size_t count = 0;
     TRY(task_views(task, shard_of(id, task->collection->shards_count), &views, &count, err));
-    for (size_t i = 0; i < count; i++) {
-        uint32_t row;
-        if (view_find(&views[i], id, &row)) {
-            return read_row(task, &views[i], row, found, err);
+    for (*view = views; count--; ++*view) {
+        if (view_find(*view, id, row)) {
+            return STATUS_OK;
         }
-        TRY(view_check(&views[i], err));
+        TRY(view_check(*view, err));
+    }
+    *view = NULL;
+    return STATUS_OK;
+}
+
+static status_t find(task_t *task, slice_t id, found_t *found, failure_t *err) {
+    const view_t *view;
+    uint32_t row;
+    TRY(locate(task, id, &view, &row, err));
+    return view ? read_row(task, view, row, found, err) : STATUS_OK;
+}
+
+/* Scores the next batch of ids, so that the words are looked up once for each of its segments. The
+ * ids of a shard come in order, so the rows of a segment ascend. */
+static status_t score_batch(task_t *task, failure_t *err) {
+    fetch_state_t *state = task->state;
+    const fetch_t *fetch = &task->request.fetch;
+    size_t count = MINIMUM(fetch->ids_count - state->scored, (size_t)SCORE_BATCH);
+    const view_t *views[SCORE_BATCH];
+    uint32_t rows[SCORE_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        TRY(locate(task, fetch->ids[state->scored++], &views[i], &rows[i], err));
+        state->scores[i] = (side_scores_t){0};
+    }
+    for (size_t first = 0; first < count; first++) {
+        const view_t *view = views[first];
+        if (!view) {
+            continue;
+        }
+        uint32_t run[SCORE_BATCH];
+        size_t places[SCORE_BATCH];
+        size_t length = 0;
+        for (size_t i = first; i < count; i++) {
+            if (views[i] == view && (!length || rows[i] > run[length - 1])) {
+                run[length] = rows[i];
+                places[length++] = i;
+                views[i] = NULL;
+            }
+        }
+        span_t span = {*view, run[0], .end_row = run[length - 1] + 1};
+        for (double cost = 0; !side_scorer_open(&state->scorer, &span, &cost);) {
+        }
+        side_scores_t scores[SCORE_BATCH];
+        side_scorer_score(&state->scorer, run, length, scores, NULL);
+        TRY(view_check(view, err));
+        for (size_t i = 0; i < length; i++) {
+            state->scores[places[i]] = scores[i];
+        }
+        state->effort += state->scorer.words.count * CLAUSE_EFFORT;
     }
     return STATUS_OK;
 }
@@ -140,8 +203,10 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
     for (size_t i = 0; i < STEP_DOCUMENTS && state->effort < STEP_EFFORT &&
                        state->sent + state->count < fetch->ids_count;
          i++) {
-        found_t found = {0};
-        TRY(find(task, fetch->ids[state->sent + state->count], &found, err));
+        size_t next = state->sent + state->count;
+        TRY(fetch->projection.scores && next == state->scored ? score_batch(task, err) : STATUS_OK);
+        found_t found = {.scores = state->scores[next % SCORE_BATCH]};
+        TRY(find(task, fetch->ids[next], &found, err));
         state->effort += found_bytes(&found);
         state->found_bytes += found_bytes(&found);
         if (state->found_bytes > fetch->most_bytes) {

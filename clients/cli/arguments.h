@@ -44,6 +44,10 @@
     F(SORT, "sort", "FIELD", "order by this field; -FIELD is descending")                          \
     F(MODE, "mode", "MODE", "of a vector search: exact, quantized, rescore or graph")              \
     F(RECALL, "recall", "SHARE", "go as deep as `tutti profile` found this recall to need")        \
+    F(FUSION, "fusion", "METHOD", "of a hybrid search: blend, rrf, weighted or lexical_first")     \
+    F(VECTOR_WEIGHT, "vector-weight", "SHARE",                                                     \
+      "the vector's share of a hybrid score, from 0 to 1")                                         \
+    F(MIN_VECTOR_SCORE, "min-vector-score", "SCORE", "drop the hits whose vector scores less")     \
     F(NO_VECTORS, "no-vectors", NULL, "leave the vectors out")                                     \
     F(EXPLAIN, "explain", NULL, "show how each score comes about")                                 \
     F(CONTEXT, "context", "TAG",                                                                   \

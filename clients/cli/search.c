@@ -8,26 +8,58 @@
 #include "proto/api/search.h"
 
 /* The flags that make up a request, which a JSON request would contradict. */
-#define REQUEST_FLAGS                                                                    \
-    (WITH(BOOST) | WITH(MIN_SCORE) | WITH(K) | WITH(LIKE) | WITH(QUERY) | WITH(FILTER) | \
-     WITH(SORT) | WITH(EXPLAIN) | WITH(FIELD) | WITH(MODE) | WITH(RECALL) | WITH(KEYWORDS) | WITH(RANKING) | WITH(NO_TYPOS) | WITH(AS_YOU_TYPE))
+#define REQUEST_FLAGS                                                                          \
+    (WITH(BOOST) | WITH(MIN_SCORE) | WITH(K) | WITH(LIKE) | WITH(QUERY) | WITH(FILTER) |       \
+     WITH(SORT) | WITH(EXPLAIN) | WITH(FIELD) | WITH(MODE) | WITH(RECALL) | WITH(KEYWORDS) |   \
+     WITH(RANKING) | WITH(NO_TYPOS) | WITH(AS_YOU_TYPE) | WITH(FUSION) | WITH(VECTOR_WEIGHT) | \
+     WITH(MIN_VECTOR_SCORE))
 #define TREC_FLAGS (WITH(QUERIES) | WITH(QUERY_VECTORS) | WITH(TREC))
 
-    static status_t
-    add_mode(const arguments_t *arguments, value_t *vector, arena_t *arena, failure_t *err) {
-    const char *recall = arguments_text(arguments, FLAG_RECALL);
-    double share = 0;
+/* Adds a flag's number to an object, if the flag was given. `name` is the flag's. */
+static status_t add_number(const arguments_t *arguments, flag_id_t flag, const char *name,
+                           value_t *object, const char *key, arena_t *arena, failure_t *err) {
+    const char *text = arguments_text(arguments, flag);
+    double number = 0;
+    if (text && !number_parse_float(slice_of(text), &number)) {
+        return failure_set(err, STATUS_INVALID, "%s is %s, and must be a number such as 0.99", name,
+                           text);
+    }
+    if (text) {
+        value_add(object, key, value_float(number), arena);
+    }
+    return STATUS_OK;
+}
+
+static status_t add_mode(const arguments_t *arguments, value_t *vector, arena_t *arena,
+                         failure_t *err) {
     if (!vector->count && arguments->given & (WITH(MODE) | WITH(RECALL))) {
         return failure_set(err, STATUS_INVALID, "--mode and --recall are for a search by a vector");
     }
-    if (recall && !number_parse_float(slice_of(recall), &share)) {
-        return failure_set(err, STATUS_INVALID, "--recall is %s, and must be a number such as 0.99",
-                           recall);
-    }
-    if (recall) {
-        value_add(vector, "recall", value_float(share), arena);
+    if (!vector->count && arguments_has(arguments, FLAG_MIN_VECTOR_SCORE)) {
+        return failure_set(err, STATUS_INVALID, "--min-vector-score is for a search by a vector");
     }
     arguments_copy(arguments, FLAG_MODE, vector, "mode", arena);
+    TRY(add_number(arguments, FLAG_RECALL, "--recall", vector, "recall", arena, err));
+    return add_number(arguments, FLAG_MIN_VECTOR_SCORE, "--min-vector-score", vector, "min_score",
+                      arena, err);
+}
+
+/* A weight alone is that of a blend. */
+static status_t add_fusion(const arguments_t *arguments, bool has_vector, value_t *request,
+                           arena_t *arena, failure_t *err) {
+    if (!(arguments->given & (WITH(FUSION) | WITH(VECTOR_WEIGHT)))) {
+        return STATUS_OK;
+    }
+    if (!has_vector) {
+        return failure_set(err, STATUS_INVALID,
+                           "--fusion and --vector-weight are for a search by words and a vector");
+    }
+    const char *method = arguments_text(arguments, FLAG_FUSION);
+    value_t fusion = value_with(
+        "method", value_text(slice_of(method ? method : FUSION_NAMES[FUSION_BLEND])), arena);
+    TRY(add_number(arguments, FLAG_VECTOR_WEIGHT, "--vector-weight", &fusion, "vector_weight",
+                   arena, err));
+    value_add(request, "fusion", fusion, arena);
     return STATUS_OK;
 }
 
@@ -114,6 +146,7 @@ status_t search_request_of(const call_t *call, slice_t words, slice_t embedded, 
         arguments_copy(&call->arguments, FLAG_FIELD, &vector, "field", arena);
     }
     TRY(add_mode(&call->arguments, &vector, arena, err));
+    TRY(add_fusion(&call->arguments, vector.count, request, arena, err));
     if (vector.count) {
         value_add(request, "vector", vector, arena);
     } else {

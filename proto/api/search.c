@@ -1,6 +1,8 @@
 #include "proto/api/search.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "core/base/hash.h"
 #include "core/schema/leaves.h"
@@ -12,6 +14,7 @@ const char *const RANKING_NAMES[] = {[RANKING_DEFAULT] = "default", [RANKING_BM2
 const char *const FUSION_NAMES[] = {[FUSION_RRF] = "rrf",
                                     [FUSION_WEIGHTED] = "weighted",
                                     [FUSION_LEXICAL_FIRST] = "lexical_first",
+                                    [FUSION_BLEND] = "blend",
                                     NULL};
 const char *const SUGGESTION_KIND_NAMES[KIND_COUNT + 1] = {
     "semantic", "exact", "prefix", "synonym", "abbreviation", "infix", "fuzzy"};
@@ -66,18 +69,28 @@ static status_t check_vector(vector_request_t *request, const value_t *body, are
     return STATUS_OK;
 }
 
-/* A weight alone chooses the method "weighted". */
-static status_t check_fusion(fusion_request_t *request, const value_t *body, failure_t *err) {
-    const value_t *given = value_get(body, "fusion");
-    if (!is_given(value_get(given, "vector_weight"))) {
-        return STATUS_OK;
+float min_score_read(const value_t *given) {
+    if (!is_given(given)) {
+        return -INFINITY;
     }
-    if (is_given(value_get(given, "method")) && request->method != FUSION_WEIGHTED) {
+    double least = value_number(given);
+    return (float)MAXIMUM(MINIMUM(least, FLT_MAX), -FLT_MAX);
+}
+
+/* With no method named, a weight chooses "weighted", and otherwise it is the `usual` one. */
+static status_t check_fusion(fusion_request_t *request, const value_t *body, fusion_method_t usual,
+                             failure_t *err) {
+    bool has_weight = is_given(value_get(value_get(body, "fusion"), "vector_weight"));
+    if (request->method == FUSION_METHODS) {
+        request->method = has_weight ? FUSION_WEIGHTED : usual;
+    }
+    if (!has_weight && request->method == FUSION_BLEND) {
+        request->vector_weight = DEFAULT_BLEND_WEIGHT;
+    }
+    if (has_weight && request->method == FUSION_LEXICAL_FIRST) {
         return failure_set(err, STATUS_INVALID,
-                           "\"vector_weight\" is for the fusion method \"weighted\", not \"%s\"",
-                           FUSION_NAMES[request->method]);
+                           "the fusion method \"lexical_first\" takes no \"vector_weight\"");
     }
-    request->method = FUSION_WEIGHTED;
     return STATUS_OK;
 }
 
@@ -98,7 +111,7 @@ status_t search_request_read(search_request_t *out, const value_t *body, arena_t
                            "\"as_you_type\" is for \"text\"; in a \"query\", end the word with *");
     }
     TRY(check_versions(out->at_version, out->min_version, err));
-    TRY(check_fusion(&out->fusion, body, err));
+    TRY(check_fusion(&out->fusion, body, out->depth ? FUSION_RRF : FUSION_BLEND, err));
     TRY(check_vector(&out->vector, body, arena, err));
     if (out->vector.mode == MODE_GRAPH && out->after.data) {
         return failure_set(err, STATUS_INVALID,
@@ -116,11 +129,14 @@ status_t suggest_request_read(suggest_request_t *out, const value_t *body, arena
                            out->prefix.size, LIMIT_SUGGEST_BYTES);
     }
     TRY(check_versions(out->at_version, out->min_version, err));
-    TRY(check_fusion(&out->fusion, body, err));
+    TRY(check_fusion(&out->fusion, body, FUSION_RRF, err));
     TRY(check_vector(&out->vector, body, arena, err));
     if (!out->prefix.data && !vector_request_is_set(&out->vector)) {
         return failure_set(err, STATUS_INVALID,
                            "the request needs a \"prefix\", a \"vector\" or both");
+    }
+    if (is_given(&out->vector.min_score)) {
+        return failure_set(err, STATUS_INVALID, "a suggestion's vector takes no \"min_score\"");
     }
     if (out->vector.mode == MODE_RESCORE || out->vector.mode == MODE_GRAPH) {
         return failure_set(err, STATUS_INVALID,

@@ -13,27 +13,31 @@
 
 enum { DEFAULT_K = 10, DEFAULT_DEPTH = 100, DEFAULT_TIMEOUT_MS = 30000 };
 
-extern const char *const MATCH_NAMES[], *const RANKING_NAMES[], *const FUSION_NAMES[],
-                                                                    *const SUGGESTION_KIND_NAMES[];
+#define DEFAULT_BLEND_WEIGHT 0.4
 
-#define FIELDS_vector_request(ONE, MANY)                                                      \
-    ONE(text, field, "The vector field, if the collection has several.")                      \
-    ONE(value, values, "The query's vector.", .schema = VECTOR_VALUES)                        \
-    ONE(value, like, "Instead, the document whose vector to use.", .schema = DOCUMENT_ID)     \
-    ONE(text, text, "Instead, a text to embed.")                                              \
-    ONE(text, model, "The model that made the vector, which must be the field's.")            \
-    ONE(uint32, mode, "How exact to be.", .choices = MODE_NAMES, .fallback = MODE_COUNT)      \
-    ONE(uint32, candidates, "How many rows to rescore or keep.", .least = 1, .most = LIMIT_K) \
-    ONE(float64, recall, "Instead, the measured recall to reach.", .least = 0.01, .most = 1)  \
-    ONE(flag, quota, "Walk each graph only for its share of the hits.", .fallback = true)     \
-    ONE(float64, greediness, "The higher, the sooner a walk obeys the cutoff.", .most = 1,    \
-        .fallback = WALK_GREEDINESS)                                                          \
+extern const char *const MATCH_NAMES[], *const RANKING_NAMES[], *const FUSION_NAMES[];
+extern const char *const SUGGESTION_KIND_NAMES[];
+
+#define FIELDS_vector_request(ONE, MANY)                                                       \
+    ONE(text, field, "The vector field, if the collection has several.")                       \
+    ONE(value, values, "The query's vector.", .schema = VECTOR_VALUES)                         \
+    ONE(value, like, "Instead, the document whose vector to use.", .schema = DOCUMENT_ID)      \
+    ONE(text, text, "Instead, a text to embed.")                                               \
+    ONE(text, model, "The model that made the vector, which must be the field's.")             \
+    ONE(value, min_score, "Drop the documents whose vector scores less.", .kind = VALUE_FLOAT) \
+    ONE(uint32, mode, "How exact to be.", .choices = MODE_NAMES, .fallback = MODE_COUNT)       \
+    ONE(uint32, candidates, "How many rows to rescore or keep.", .least = 1, .most = LIMIT_K)  \
+    ONE(float64, recall, "Instead, the measured recall to reach.", .least = 0.01, .most = 1)   \
+    ONE(flag, quota, "Walk each graph only for its share of the hits.", .fallback = true)      \
+    ONE(float64, greediness, "The higher, the sooner a walk obeys the cutoff.", .most = 1,     \
+        .fallback = WALK_GREEDINESS)                                                           \
     ONE(flag, scout, "Scan a part of each segment first, for an early cutoff.")
 REQUEST(vector_request)
 
-#define FIELDS_fusion_request(ONE, MANY)                                          \
-    ONE(uint32, method, "How the two lists become one.", .choices = FUSION_NAMES) \
-    ONE(float64, vector_weight, "The vector's share, under `weighted`.", .most = 1, .fallback = 0.5)
+#define FIELDS_fusion_request(ONE, MANY)                                           \
+    ONE(uint32, method, "How the two scores become one.", .choices = FUSION_NAMES, \
+        .fallback = FUSION_METHODS)                                                \
+    ONE(float64, vector_weight, "The vector's share.", .most = 1, .fallback = 0.5)
 REQUEST(fusion_request)
 
 #define VERSION_AND_TIMEOUT(ONE)                                                                 \
@@ -57,7 +61,7 @@ REQUEST(fusion_request)
         .of = boost_request_record, .most = LIMIT_BOOSTS)                                         \
     ONE(value, min_score, "Only the documents that score this or more.", .kind = VALUE_FLOAT)     \
     ONE(fusion_request, fusion, "For a search by both words and a vector.")                       \
-    ONE(uint32, depth, "How many of each list are fused.", .least = 1, .most = LIMIT_K)           \
+    ONE(uint32, depth, "The size of the pool.", .least = 1, .most = LIMIT_K)                      \
     ONE(texts, sort, "The fields to order by; `-year` is descending.")                            \
     ONE(text, collapse, "Keep only the best hit for each value of this field.")                   \
     ONE(uint32, k, "Hits on the page.", .most = LIMIT_K, .fallback = DEFAULT_K, .per_page = true) \
@@ -110,8 +114,12 @@ static inline bool vector_request_tunes_walk(const vector_request_t *request) {
     return !request->quota || request->greediness != WALK_GREEDINESS || request->scout;
 }
 
+/* A `min_score`, or -INFINITY for null. It is rounded as scores are, so that a score that was
+ * printed admits its own hit. */
+float min_score_read(const value_t *given);
+
 static inline fusion_t fusion_of(fusion_request_t request) {
-    return (fusion_t){(fusion_method_t)request.method, request.vector_weight};
+    return (fusion_t){(fusion_method_t)request.method, .vector_weight = request.vector_weight};
 }
 
 #define FIELDS_get_request(ONE, MANY)                                             \
@@ -139,9 +147,17 @@ RESPONSE(explanation)
 
 #define RANGE_LIST "{'type':'array','items':{'type':'array','items':{'type':'integer'}}}"
 
+#define FIELDS_hit_scores(ONE, MANY)                                   \
+    ONE(float32, words, "By its words alone; 0 if they do not match.") \
+    ONE(value, vector, "By its vector alone; null if it has none.",    \
+        .schema = "{'type':['number','null']}")
+RESPONSE(hit_scores)
+
 #define FIELDS_hit(ONE, MANY)                                                                      \
     ONE(text, id, "The document's id.")                                                            \
     ONE(float32, score, "Higher is better.")                                                       \
+    ONE(value, scores, "Of a hybrid hit, on each side.", .of = hit_scores_record,                  \
+        .optional = true)                                                                          \
     ONE(value, vector_index, "Which of its vectors scored, if it has several.", .kind = VALUE_INT, \
         .optional = true)                                                                          \
     ONE(value, document, "The selected fields.", .kind = VALUE_OBJECT, .schema = DOCUMENT,         \

@@ -1,8 +1,5 @@
 #include "proto/plan/plan.h"
 
-#include <float.h>
-#include <math.h>
-
 #include "core/base/limits.h"
 #include "core/schema/document.h"
 #include "core/schema/leaves.h"
@@ -185,10 +182,11 @@ static status_t compile_boosts(search_plan_t *plan, const search_request_t *requ
                           err);
 }
 
-/* It is rounded as scores are, so that a score that was printed admits its own hit. */
+/* With no words, the vector's score is the hit's. */
 static float min_score_of_request(const search_request_t *request) {
-    double least = request->min_score.kind ? value_number(&request->min_score) : -INFINITY;
-    return least < -FLT_MAX ? -INFINITY : (float)MINIMUM(least, FLT_MAX);
+    float least = min_score_read(&request->min_score);
+    float by_vector = min_score_read(&request->vector.min_score);
+    return search_request_has_words(request) ? least : MAXIMUM(least, by_vector);
 }
 
 status_t search_plan_compile(search_plan_t *out, const search_request_t *request,

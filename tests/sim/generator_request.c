@@ -84,12 +84,25 @@ static void ask_vector(world_t *world, value_t *request) {
     if (chance(world, 0.5)) {
         value_add(&vector, "field", text_of("v"), arena);
     }
+    if (chance(world, 0.2)) {
+        static const double scores[] = {-2, 0, 0.5, 1};
+        value_add(&vector, "min_score", value_float(PICK(world, scores)), arena);
+    }
     value_add(request, "vector", vector, arena);
 }
 
 static void ask_fusion(world_t *world, value_t *request) {
     static const char *const fusions[] = {
+        "{'method':'blend'}",
+        "{'method':'blend'}",
+        "{'method':'blend','vector_weight':0.9}",
+        "{'method':'blend','vector_weight':0.1}",
+        "{'method':'blend','vector_weight':0}",
+        "{'method':'blend','vector_weight':1}",
         "{'method':'rrf'}",
+        "{'method':'rrf','vector_weight':0.8}",
+        "{'method':'rrf','vector_weight':0}",
+        "{'vector_weight':0.6}",
         "{'method':'lexical_first'}",
         "{'method':'lexical_first'}",
         "{'method':'weighted'}",

@@ -46,7 +46,7 @@ reference_t *reference_new(const value_t *schema, value_t documents, arena_t *ar
     return reference;
 }
 
-static row_t *every_row(const reference_t *reference, arena_t *arena) {
+row_t *every_row(const reference_t *reference, arena_t *arena) {
     row_t *rows = arena_array(arena, row_t, reference->documents.count);
     for (size_t i = 0; i < reference->documents.count; i++) {
         rows[i] = (row_t){.document = i,
@@ -80,6 +80,67 @@ typedef struct {
     rows_t covered; /* what is counted */
 } found_rows_t;
 
+/* Those whose vector reaches the request's `min_score`, if it has one. */
+static rows_t near_enough(const value_t *vector, rows_t rows, const row_t *by_vector,
+                          arena_t *arena) {
+    const value_t *least = value_get(vector, "min_score");
+    rows_t kept = {0};
+    for (size_t i = 0; i < rows.count; i++) {
+        const row_t *own = &by_vector[rows.items[i].document];
+        if (!least || (own->matches && own->score >= (float)value_number(least))) {
+            arena_push(arena, kept.items, kept.count, rows.items[i]);
+        }
+    }
+    return kept;
+}
+
+/* The words' rows as they would be with no boosts. */
+static row_t *unboosted(const reference_t *reference, const value_t *request, arena_t *arena) {
+    value_t plain = value_object();
+    for (size_t i = 0; i < request->count; i++) {
+        if (!slice_is(request->members[i].key, "boost")) {
+            value_add_member(&plain, request->members[i].key, request->members[i].value, arena);
+        }
+    }
+    row_t *rows = every_row(reference, arena);
+    score_words(reference, &plain, rows, arena);
+    return rows;
+}
+
+static value_t side_scores(const row_t *by_words, const row_t *by_vector, arena_t *arena) {
+    float words = by_words->matches ? by_words->score : 0;
+    value_t scores = value_with("words", value_float32(words), arena);
+    value_add(&scores, "vector",
+              by_vector->matches ? value_float32(by_vector->score) : (value_t){0}, arena);
+    return scores;
+}
+
+static found_rows_t find_hybrid(const reference_t *reference, const value_t *request,
+                                row_t *by_words, row_t *by_vector, arena_t *arena) {
+    const value_t *vector = value_get(request, "vector");
+    bool blends = slice_is(fusion_method(request), "blend");
+    row_t *plain = value_get(request, "boost") ? unboosted(reference, request, arena) : by_words;
+    by_words = blends ? plain : by_words;
+    for (size_t i = 0; i < reference->documents.count; i++) {
+        by_words[i].scores = by_vector[i].scores = side_scores(&plain[i], &by_vector[i], arena);
+        by_words[i].vector = by_vector[i].vector;
+        by_vector[i].marks = by_words[i].marks;
+    }
+    rows_t matches = matches_of(reference, request, by_words, arena);
+    rows_t nearest = matches_of(reference, request, by_vector, arena);
+    if (blends) {
+        rows_t all = blend_rows(reference, request, matches, nearest, arena);
+        all = near_enough(vector, all, by_vector, arena);
+        return (found_rows_t){all, pool_of(request, all)};
+    }
+    rows_t pool =
+        fuse_rows(request, pool_of(request, matches), pool_of(request, nearest), 0, arena);
+    bool goes_on = slice_is(fusion_method(request), "rrf") && !value_get(request, "depth");
+    rows_t all = goes_on ? fuse_rows(request, matches, nearest, 100, arena) : pool;
+    return (found_rows_t){near_enough(vector, all, by_vector, arena),
+                          near_enough(vector, pool, by_vector, arena)};
+}
+
 static found_rows_t find_rows(const reference_t *reference, const value_t *request,
                               arena_t *arena) {
     const value_t *vector = value_get(request, "vector");
@@ -96,16 +157,15 @@ static found_rows_t find_rows(const reference_t *reference, const value_t *reque
     }
     row_t *by_vector = every_row(reference, arena);
     score_vectors(reference, vector, by_vector);
-    for (size_t i = 0; i < reference->documents.count; i++) {
-        by_vector[i].marks = by_words[i].marks;
-    }
-    rows_t nearest = matches_of(reference, request, by_vector, arena);
-    rows_t pool = pool_of(request, nearest);
+    found_rows_t found;
     if (has_words) {
-        rows_t matches = pool_of(request, matches_of(reference, request, by_words, arena));
-        pool = fuse_rows(value_get(request, "fusion"), matches, pool, arena);
+        found = find_hybrid(reference, request, by_words, by_vector, arena);
+    } else {
+        rows_t nearest = matches_of(reference, request, by_vector, arena);
+        found.listed = near_enough(vector, nearest, by_vector, arena);
+        found.covered = pool_of(request, found.listed);
     }
-    return (found_rows_t){has_words || value_get(request, "sort") ? pool : nearest, pool};
+    return (found_rows_t){value_get(request, "sort") ? found.covered : found.listed, found.covered};
 }
 
 static rows_t at_least(const value_t *request, rows_t rows, arena_t *arena) {

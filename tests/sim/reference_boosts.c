@@ -203,3 +203,17 @@ void score_boosts(const reference_t *reference, const value_t *request, row_t *r
         rows[i].score = settle_score(root[i].score, root[i].textbook, LEAST_NORMAL_SCORE);
     }
 }
+
+double *blended_boosts(const reference_t *reference, const value_t *request, arena_t *arena) {
+    word_search_t search = {.reference = reference,
+                            .request = request,
+                            .rows = every_row(reference, arena),
+                            .arena = arena};
+    verdict_t *root = no_matches(&search);
+    add_boosts(&search, 1, root);
+    double *sums = arena_array(arena, double, reference->documents.count);
+    for (size_t i = 0; i < reference->documents.count; i++) {
+        sums[i] = root[i].score;
+    }
+    return sums;
+}

@@ -1,4 +1,7 @@
-/* The three fusions of docs/search.md. */
+/* The blend and the fusions of docs/scoring.md. */
+#include <float.h>
+#include <math.h>
+
 #include "tests/sim/reference_parts.h"
 
 /* From 1; 0 if the document is not on the list. */
@@ -11,9 +14,12 @@ static size_t rank_in(rows_t list, size_t document) {
     return 0;
 }
 
-static double reciprocal_rank(rows_t list, size_t document) {
-    size_t rank = rank_in(list, document);
-    return rank ? 1 / (60 + (double)rank) : 0;
+static double reciprocal_ranks(size_t by_words, size_t by_vector, double weight,
+                               size_t added_ranks) {
+    double words = by_words ? 2 * (1 - weight) / (60 + (double)by_words) : 0;
+    double vector = by_vector ? 2 * weight / (60 + (double)by_vector) : 0;
+    return added_ranks && MAXIMUM(by_words, by_vector) > added_ranks ? fmax(words, vector)
+                                                                     : words + vector;
 }
 
 static double scaled_score(rows_t list, size_t document) {
@@ -26,26 +32,37 @@ static double scaled_score(rows_t list, size_t document) {
     return best == worst ? 1 : (list.items[rank - 1].score - worst) / (best - worst);
 }
 
-rows_t fuse_rows(const value_t *fusion, rows_t words, rows_t vectors, arena_t *arena) {
-    rows_t fused = {0};
+slice_t fusion_method(const value_t *request) {
+    const value_t *fusion = value_get(request, "fusion");
+    const char *usual = value_get(request, "depth") ? "rrf" : "blend";
+    return text_or(fusion, "method", value_get(fusion, "vector_weight") ? "weighted" : usual);
+}
+
+/* The words' rows, and then the vector's other rows. */
+static rows_t union_of(rows_t words, rows_t vectors, arena_t *arena) {
+    rows_t both = {0};
     for (size_t i = 0; i < words.count; i++) {
-        arena_push(arena, fused.items, fused.count, words.items[i]);
+        arena_push(arena, both.items, both.count, words.items[i]);
     }
     for (size_t i = 0; i < vectors.count; i++) {
-        size_t rank = rank_in(words, vectors.items[i].document);
-        if (rank) {
-            fused.items[rank - 1].vector = vectors.items[i].vector;
-        } else {
-            arena_push(arena, fused.items, fused.count, vectors.items[i]);
+        if (!rank_in(words, vectors.items[i].document)) {
+            arena_push(arena, both.items, both.count, vectors.items[i]);
         }
     }
-    slice_t method = text_or(fusion, "method", "rrf");
-    double weight = number_or(fusion, "vector_weight", 0.5);
+    return both;
+}
+
+rows_t fuse_rows(const value_t *request, rows_t words, rows_t vectors, size_t added_ranks,
+                 arena_t *arena) {
+    rows_t fused = union_of(words, vectors, arena);
+    slice_t method = fusion_method(request);
+    double weight = number_or(value_get(request, "fusion"), "vector_weight", 0.5);
     for (size_t i = 0; i < fused.count; i++) {
         size_t document = fused.items[i].document;
         double score = 1 / (double)(i + 1);
         if (slice_is(method, "rrf")) {
-            score = reciprocal_rank(words, document) + reciprocal_rank(vectors, document);
+            score = reciprocal_ranks(rank_in(words, document), rank_in(vectors, document), weight,
+                                     added_ranks);
         } else if (slice_is(method, "weighted")) {
             score = (1 - weight) * scaled_score(words, document) +
                     weight * scaled_score(vectors, document);
@@ -53,4 +70,30 @@ rows_t fuse_rows(const value_t *fusion, rows_t words, rows_t vectors, arena_t *a
         fused.items[i].score = (float)score;
     }
     return fused;
+}
+
+static double spread_of(rows_t vectors, size_t document) {
+    size_t rank = rank_in(vectors, document);
+    if (rank == 0) {
+        return 0;
+    }
+    double best = vectors.items[0].score;
+    double base = vectors.items[MINIMUM(vectors.count, (size_t)100) - 1].score;
+    return (vectors.items[rank - 1].score - base) / (best == base ? 1 : best - base);
+}
+
+rows_t blend_rows(const reference_t *reference, const value_t *request, rows_t words,
+                  rows_t vectors, arena_t *arena) {
+    rows_t blended = union_of(words, vectors, arena);
+    double weight = number_or(value_get(request, "fusion"), "vector_weight", 0.4);
+    double best = words.count ? words.items[0].score : 0;
+    const double *boosts = blended_boosts(reference, request, arena);
+    for (size_t i = 0; i < blended.count; i++) {
+        row_t *row = &blended.items[i];
+        double of_best = i < words.count && best > 0 ? row->score / best : 0;
+        double score = (1 - weight) * of_best + weight * spread_of(vectors, row->document);
+        row->score = (float)fmax(score + boosts[row->document], -FLT_MAX) + 0.0F;
+    }
+    order_rows(reference, NULL, blended);
+    return blended;
 }

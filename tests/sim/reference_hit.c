@@ -127,6 +127,9 @@ value_t hit_of(const reference_t *reference, const value_t *request, const row_t
     value_t hit = value_object();
     value_add(&hit, "id", value_text(row->id), arena);
     value_add(&hit, "score", value_float32(row->score), arena);
+    if (row->scores.kind) {
+        value_add(&hit, "scores", row->scores, arena);
+    }
     if (row->vector) {
         value_add(&hit, "vector_index", value_count(row->vector - 1), arena);
     }

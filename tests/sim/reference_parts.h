@@ -55,6 +55,7 @@ typedef struct {
     float score;
     size_t vector; /* counts from 1 to the best of several */
     marks_t marks;
+    value_t scores; /* of a hybrid hit */
 } row_t;
 
 typedef struct {
@@ -82,6 +83,9 @@ value_t *read_field(const reference_field_t *field, value_t documents, arena_t *
 int compare_values(const value_t *a, const value_t *b);
 int64_t microseconds_of(slice_t date);
 
+/* A row for each document, which matches and scores 0. */
+row_t *every_row(const reference_t *reference, arena_t *arena);
+
 /* The sources. Each sets `matches` and `score` in the row of every document. */
 
 /* Rounds `defined`, which must be within 1e-5 of `textbook`, give or take `noise`. */
@@ -93,6 +97,8 @@ void score_boosts(const reference_t *reference, const value_t *request, row_t *r
                   arena_t *arena);
 /* The response's `corrections`, or null. */
 value_t corrections_of(const reference_t *reference, const value_t *request, arena_t *arena);
+/* What they add to the blend of each document. */
+double *blended_boosts(const reference_t *reference, const value_t *request, arena_t *arena);
 void score_vectors(const reference_t *reference, const value_t *vector, row_t *rows);
 
 /* The stages, each in the file of its name. */
@@ -101,8 +107,13 @@ bool filter_passes(const reference_t *reference, const value_t *filter, size_t d
 /* `sort` may be NULL. */
 void order_rows(const reference_t *reference, const value_t *sort, rows_t rows);
 rows_t order_collapse(const reference_t *reference, slice_t field, rows_t rows, arena_t *arena);
-/* Both lists are in order. The result is not. */
-rows_t fuse_rows(const value_t *fusion, rows_t words, rows_t vectors, arena_t *arena);
+/* Both lists are in order. The result is not. With `added_ranks`, "rrf" adds no later rank. */
+rows_t fuse_rows(const value_t *request, rows_t words, rows_t vectors, size_t added_ranks,
+                 arena_t *arena);
+slice_t fusion_method(const value_t *request);
+/* The same for a blend, of all that each side matches. */
+rows_t blend_rows(const reference_t *reference, const value_t *request, rows_t words,
+                  rows_t vectors, arena_t *arena);
 /* Sets `overflow` if a sum does not fit. */
 value_t aggregate_rows(const reference_t *reference, const value_t *aggregations, rows_t rows,
                        bool *overflow, arena_t *arena);

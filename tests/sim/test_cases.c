@@ -108,8 +108,10 @@ static void fusion_is_by_ranks_in_the_whole_collection(void **state) {
             for (uint32_t scanner = 0; scanner < run.layout.scanners; scanner++) {
                 address_t late = address_of(0, ACTOR_SCANNER, scanner);
                 sim_set_hook(run.layout.sim, delay_scanner, &late);
-                assert_scores(&run, test_json("{'text':'x','vector':{'values':[1,0]}}"),
-                              "a 0.032787, b 0.032258, c 0.031746"); /* 2/61, 2/62 and 2/63 */
+                assert_scores(
+                    &run,
+                    test_json("{'text':'x','vector':{'values':[1,0]},'fusion':{'method':'rrf'}}"),
+                    "a 0.032787, b 0.032258, c 0.031746"); /* 2/61, 2/62 and 2/63 */
                 sim_set_hook(run.layout.sim, NULL, NULL);
             }
         }
@@ -146,7 +148,10 @@ static void a_filter_does_not_starve_a_vector_search(void **state) {
     for (scenario_t run = {.schema = PLANE_SCHEMA, .documents = documents}; scenario_next(&run);) {
         value_t request = with_text(nearest, "filter", "tenant = 'B'");
         assert_scores(&run, request, "p 0.000000, q -0.600000, r -1.000000");
-        assert_scores(&run, with_text(request, "text", "x"),
+        request = with_text(request, "text", "x");
+        assert_scores(&run, request, "r 0.600000, p 0.400000, q 0.160000");
+        value_add(&request, "fusion", test_json("{'method':'rrf'}"), test_arena());
+        assert_scores(&run, request,
                       "r 0.032266, p 0.016393, q 0.016129"); /* 1/61 + 1/63, 1/61 and 1/62 */
     }
 }

@@ -87,7 +87,8 @@ def test_delete_where(books):
 def test_a_hybrid_trec_run(books):
     queries = books.file("queries.jsonl", lines([{"_id": "q1", "text": "foxes"}, {"_id": "q2"}]))
     np.save(books.folder / "q.npy", np.float32([[1, 0], [0, 2]]))
-    run = books.text("search", "--queries", queries, "--query-vectors", "q.npy", "-k", 2, "--trec")
+    options = ["--query-vectors", "q.npy", "--fusion", "rrf", "-k", 2, "--trec"]
+    run = books.text("search", "--queries", queries, *options)
     rows = [line.split() for line in run.splitlines()]
     assert [
         (query, id_, int(rank), np.float32(score)) for query, _, id_, rank, score, _ in rows

@@ -189,6 +189,13 @@ bool job_receive(job_t *job, const message_t *message, outbox_t *outbox) {
     return false;
 }
 
+void job_go_back(job_t *job, step_fn *step) {
+    do {
+        assert(job->next_step > 0);
+        job->next_step--;
+    } while (job->pipeline->steps[job->next_step] != step);
+}
+
 static status_t run_step(job_t *job, outbox_t *outbox, failure_t *err) {
     if (job->packed_request.size && job->next_step == 0) {
         TRY(job->context->is_server ? handover_check_values(job->packed_request, err) : STATUS_OK);

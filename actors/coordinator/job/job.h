@@ -124,6 +124,9 @@ job_t *job_new(job_context_t *context, uint32_t turn, const pipeline_t *pipeline
                const message_t *request, size_class_t size, int64_t started_ns);
 void job_destroy(job_t **job);
 
+/* For a step that loops: the pipeline goes on from this earlier step. */
+void job_go_back(job_t *job, step_fn *step);
+
 /* Allocates a zeroed RPC of `size` bytes with these functions, and makes the job wait for it. */
 void *job_add_rpc(job_t *job, size_t size, rpc_t functions);
 

@@ -1,14 +1,17 @@
 /* A search, from the request to its page of hits.
  *
  * Words and filters match a set of documents, and the page and the summary are drawn from that
- * whole set. A vector matches everything, so a step that needs a set (fusion, a sort or a summary)
- * gets the pool: the best `depth` of each side. */
+ * whole set. A vector or a blend matches everything, so a step that needs a set (fusion, a sort or
+ * a summary) gets the pool: the best `depth`. */
 #include "actors/coordinator/pipelines/search.h"
 #include "core/base/hash.h"
 #include "core/base/limits.h"
 #include "core/index/manifest/staleness.h"
 
-enum { LIST_PAGE = SIDES, FEW_SEGMENTS = 16, FEW_TERMS = 256, FEW_PREFIX_BYTES = 1 << 20 };
+/* The ranked lists of one round, after those of the sides. */
+enum { LIST_POOL = SIDES, LIST_PAGE, LISTS };
+
+enum { FEW_SEGMENTS = 16, FEW_TERMS = 256, FEW_PREFIX_BYTES = 1 << 20 };
 
 /* Counts the aggregations, nested ones included. They are checked later, against the schema. */
 static size_t count_aggregations(const value_t *given) {
@@ -145,7 +148,8 @@ static status_t fit_prefixes(job_t *job, const keyword_plan_t *keywords, failure
             " bytes of memory, and the limit is %d; use fewer or longer ones, or fewer fields",
             bytes, LIMIT_PREFIX_BYTES);
     }
-    return job_fit(job, (needs_t){.prefix_bytes = bytes}, err);
+    uint64_t trees = search_blends(job->state) ? 2 : 1; /* one for bounds, and one for scores */
+    return job_fit(job, (needs_t){.prefix_bytes = trees * bytes}, err);
 }
 
 /* Completes the plan with the vector, and requests the term statistics. */
@@ -179,24 +183,40 @@ static status_t get_term_stats(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-/* Ranks each side's own list, where a pool or rescoring needs one. */
-static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
+/* Each round numbers its lists anew, so that it takes no cutoff of an earlier one for its own. */
+static status_t rank_list(job_t *job, rank_t rank, ranked_t *ranked, outbox_t *outbox,
+                          failure_t *err) {
     search_t *search = job->state;
-    search_plan_t *plan = &search->plan;
+    rank.list += search->round * LISTS;
+    rank.share = search->request.share_cutoff;
+    return job_top_k(job, &rank, ranked, search->efforts, outbox, err);
+}
+
+static status_t weigh(job_t *job, outbox_t *outbox, failure_t *err) {
+    (void)outbox;
+    search_t *search = job->state;
     if (search->counted.term_stats) {
-        source_weigh(&plan->sides[SIDE_WORDS], search->counted.term_stats, &job->arena);
-        TRY(fit_prefixes(job, &plan->sides[SIDE_WORDS].keywords, err));
+        source_t *words = &search->plan.sides[SIDE_WORDS];
+        source_weigh(words, search->counted.term_stats, &job->arena);
+        TRY(fit_prefixes(job, &words->keywords, err));
     }
     search->efforts = arena_array(&job->arena, effort_t, job->collection->shards_count);
+    return STATUS_OK;
+}
+
+/* Ranks each side's own list, where a pool, a blend or rescoring needs one. */
+static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
+    search_t *search = job->state;
+    const search_plan_t *plan = &search->plan;
     for (side_t side = 0; side < SIDES; side++) {
         bool rescores = side == SIDE_VECTOR && search->approximation.mode == MODE_RESCORE;
         if (rescores || (has_pool(search) && plan->has_side[side])) {
             rank_t rank = {.list = side,
                            .source = plan->sides[side],
                            .k = rescores ? search->approximation.candidates
-                                         : (uint32_t)search->cursor.depth,
-                           .share = search->request.share_cutoff};
-            TRY(job_top_k(job, &rank, &search->sides[side], search->efforts, outbox, err));
+                                         : search_side_depth(search, side)};
+            rank.source.boosts_count = search_blends(search) ? 0 : rank.source.boosts_count;
+            TRY(rank_list(job, rank, &search->sides[side], outbox, err));
         }
     }
     return STATUS_OK;
@@ -225,8 +245,7 @@ static status_t gather_page(job_t *job, const source_t *source, outbox_t *outbox
     rank_t rank = {.list = LIST_PAGE,
                    .source = *source,
                    .order = search->plan.order,
-                   .k = search->request.k + (source->mode != MODE_GRAPH),
-                   .share = search->request.share_cutoff};
+                   .k = search->request.k + (source->mode != MODE_GRAPH)};
     if (!rank.order.collapse.size) {
         rank.order.after = search->cursor.key;
     } else if (search->cursor.passed > LIMIT_COLLAPSED_HITS - search->request.k) {
@@ -236,38 +255,51 @@ static status_t gather_page(job_t *job, const source_t *source, outbox_t *outbox
     } else {
         rank.k += (uint32_t)search->cursor.passed;
     }
-    return job_top_k(job, &rank, &search->page, search->efforts, outbox, err);
+    return rank_list(job, rank, &search->page, outbox, err);
 }
 
-/* Of a list in order of score, the hits that reach `least`. */
-static ranked_t cut_at_score(ranked_t list, float least) {
-    while (list.count && list.hits[list.count - 1].score < least) {
-        list.count--;
+static status_t start_blend(job_t *job, outbox_t *outbox, failure_t *err) {
+    search_t *search = job->state;
+    source_t nearest = pool_source(job, &search->sides[SIDE_VECTOR]);
+    search->blend = search_hybrid_source(search);
+    search->blend.pool = nearest.pool;
+    search->blend.pool_count = nearest.pool_count;
+    if (!search->plan.summarises && order_is_by_score(&search->plan.order)) {
+        return STATUS_OK;
     }
-    return list;
+    rank_t rank = {.list = LIST_POOL, .source = search->blend, .k = (uint32_t)search->cursor.depth};
+    return rank_list(job, rank, &search->pool, outbox, err);
+}
+
+/* Makes the pool of the sides' lists, or requests what that takes. */
+static status_t gather_pool(job_t *job, outbox_t *outbox, failure_t *err) {
+    search_t *search = job->state;
+    ranked_t *nearest = &search->sides[SIDE_VECTOR];
+    if (search->approximation.mode == MODE_RESCORE) {
+        search->listed = *nearest = ranked_by_score(nearest, &job->lists);
+        nearest->count = MINIMUM(nearest->count, search->cursor.depth);
+    }
+    if (search_is_hybrid(search)) {
+        return (search_blends(search) ? start_blend : search_score_words_list)(job, outbox, err);
+    }
+    search->pool = *nearest;
+    return STATUS_OK;
 }
 
 /* Fuses the sides, and asks for the aggregations and the page. */
 static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     const search_plan_t *plan = &search->plan;
-    source_t searched = plan->sides[plan->has_side[SIDE_VECTOR] ? SIDE_VECTOR : SIDE_WORDS];
+    side_t side = plan->has_side[SIDE_VECTOR] ? SIDE_VECTOR : SIDE_WORDS;
+    source_t searched = search_blends(search) ? search->blend : plan->sides[side];
     source_set_min_score(&searched, plan->min_score);
-    bool rescores = search->approximation.mode == MODE_RESCORE;
-    if (rescores) {
-        search->rescored = ranked_by_score(&search->sides[SIDE_VECTOR], &job->lists);
-        search->sides[SIDE_VECTOR] = (ranked_t){
-            search->rescored.hits, MINIMUM(search->rescored.count, search->cursor.depth)};
+    if (search_fuses(search)) {
+        search_fuse(job);
     }
-    ranked_t pool = search->sides[SIDE_VECTOR];
-    if (search_is_hybrid(search)) {
-        search->fused = fusion_fuse(fusion_of(search->request.fusion), search->sides, &job->lists);
-        pool = search->fused.ranked;
-    }
-    pool = cut_at_score(pool, plan->min_score);
-    search->rescored = cut_at_score(search->rescored, plan->min_score);
-    source_t covered = has_pool(search) ? pool_source(job, &pool) : searched;
-    if (plan->summarises) {
+    search->pool = ranked_at_least(search->pool, plan->min_score);
+    search->listed = ranked_at_least(search->listed, plan->min_score);
+    source_t covered = has_pool(search) ? pool_source(job, &search->pool) : searched;
+    if (plan->summarises && search->round == 0) {
         stats_query_t stats_query = {
             .summarises = true, .source = covered, .summary = plan->summary};
         stats_query.source.boosts_count = covered.has_min_score ? covered.boosts_count : 0;
@@ -276,20 +308,25 @@ static status_t rank_page(job_t *job, outbox_t *outbox, failure_t *err) {
     if (search->request.k == 0) {
         return STATUS_OK;
     }
-    bool is_plain = order_is_by_score(&plan->order) && !plan->order.collapse.size;
-    bool lies_in_pool = search_is_hybrid(search) || rescores ||
-                        search->cursor.passed + search->request.k < pool.count;
-    if (is_plain && lies_in_pool) {
-        search->page = rescores && !search_is_hybrid(search) ? search->rescored : pool;
+    if (!order_is_by_score(&plan->order)) {
+        return gather_page(job, &covered, outbox, err);
+    }
+    /* Hits that come by score can be paged past the pool. */
+    bool is_listed = search_fuses(search) || search->approximation.mode == MODE_RESCORE;
+    bool lies_in_pool = search->cursor.passed + search->request.k < search->pool.count;
+    if (!plan->order.collapse.size && (is_listed || lies_in_pool)) {
+        search->page = is_listed ? search->listed : search->pool;
         return STATUS_OK;
     }
-    /* A vector search that is sorted by score can be paged past its pool. */
-    bool is_confined = search_is_hybrid(search) || !order_is_by_score(&plan->order);
-    source_t unconfined = rescores && !is_confined ? pool_source(job, &search->rescored) : searched;
-    return gather_page(job, is_confined ? &covered : &unconfined, outbox, err);
+    source_t all = is_listed ? pool_source(job, &search->listed) : searched;
+    return gather_page(job, &all, outbox, err);
 }
 
-static void cut_page(search_t *search) {
+/* A page that is short of hits is ranked again, if longer lists may have more. */
+static status_t cut_page(job_t *job, outbox_t *outbox, failure_t *err) {
+    (void)outbox;
+    (void)err;
+    search_t *search = job->state;
     ranked_t *page = &search->page;
     while (page->count && slice_compare(page->hits->key, search->cursor.key) <= 0) {
         page->hits++;
@@ -297,25 +334,37 @@ static void cut_page(search_t *search) {
     }
     search->has_more = page->count > search->request.k && search->approximation.mode != MODE_GRAPH;
     page->count = MINIMUM(page->count, search->request.k);
+    if (search->may_deepen && search->request.k && !search->has_more) {
+        search->round++;
+        job_go_back(job, rank_sides);
+    }
+    return STATUS_OK;
+}
+
+status_t search_fetch_hits(job_t *job, const ranked_t *hits, const projection_t *projection,
+                           found_t **found, outbox_t *outbox, failure_t *err) {
+    slice_t *ids = arena_array(&job->lists, slice_t, hits->count);
+    for (size_t i = 0; i < hits->count; i++) {
+        ids[i] = candidate_id(&hits->hits[i]);
+    }
+    return job_fetch(job, ids, hits->count, projection, found, outbox, err);
 }
 
 static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
-    cut_page(search);
     projection_t *projection = &search->plan.projection;
-    if (projection->explain || projection->highlight_count) {
-        projection->source = search->plan.sides[SIDE_WORDS];
+    projection->scores = search_is_hybrid(search);
+    if (projection->scores || projection->explain || projection->highlight_count) {
+        projection->source =
+            projection->scores ? search_hybrid_source(search) : search->plan.sides[SIDE_WORDS];
         projection->source.filter = (filter_t){0};
     } else if (projection_is_empty(projection)) {
         return STATUS_OK;
     }
-    slice_t *ids = arena_array(&job->lists, slice_t, search->page.count);
-    for (size_t i = 0; i < search->page.count; i++) {
-        ids[i] = candidate_id(&search->page.hits[i]);
-    }
-    return job_fetch(job, ids, search->page.count, projection, &search->found, outbox, err);
+    return search_fetch_hits(job, &search->page, projection, &search->found, outbox, err);
 }
 
 const pipeline_t search_pipeline =
     PIPELINE(sizeof(search_t), parse, follow_cursor, job_find_collection, compile, search_correct,
-             search_measure_boosts, get_term_stats, rank_sides, rank_page, fetch, search_respond);
+             search_measure_boosts, get_term_stats, weigh, rank_sides, gather_pool, rank_page,
+             cut_page, fetch, search_respond);

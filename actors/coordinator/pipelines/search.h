@@ -19,9 +19,14 @@ typedef struct {
     stats_response_t counted;
 
     effort_t *efforts;
-    ranked_t sides[SIDES]; /* the best `depth` of each, where there is a pool */
-    ranked_t rescored;     /* in the rescore mode: all candidates, in their final order */
+    uint32_t round;        /* of ranking; "rrf" may need several, with ever longer lists */
+    ranked_t sides[SIDES]; /* the best of each, where there is a pool or a blend */
+    source_t blend;
+    found_t *words_found; /* for each hit of the words' list, if the vector has a `min_score` */
     fused_t fused;
+    ranked_t pool;
+    ranked_t listed; /* all hits by score, where they are fused or rescored */
+    bool may_deepen; /* another round may find hits after the listed ones */
     stats_response_t summary;
     ranked_t page;
     bool has_more;
@@ -31,6 +36,35 @@ typedef struct {
 static inline bool search_is_hybrid(const search_t *search) {
     return search->plan.has_side[SIDE_WORDS] && search->plan.has_side[SIDE_VECTOR];
 }
+
+/* A hybrid search either blends every document, or fuses two lists. */
+static inline bool search_blends(const search_t *search) {
+    return search_is_hybrid(search) && search->request.fusion.method == FUSION_BLEND &&
+           search->approximation.mode == MODE_EXACT;
+}
+
+static inline bool search_fuses(const search_t *search) {
+    return search_is_hybrid(search) && !search_blends(search);
+}
+
+/* Fetches the documents of some hits. */
+MUST_CHECK status_t search_fetch_hits(job_t *job, const ranked_t *hits,
+                                      const projection_t *projection, found_t **found,
+                                      outbox_t *outbox, failure_t *err);
+
+/* In search_hybrid.c. */
+
+/* How many hits of a side this round needs. */
+uint32_t search_side_depth(const search_t *search, side_t side);
+/* The words' source with the vector. For a blend, once the sides are ranked, it is a SOURCE_BLEND
+ * that lacks only its pool. */
+source_t search_hybrid_source(const search_t *search);
+/* Requests `words_found`, if it is needed. */
+step_fn search_score_words_list;
+/* Sets `fused`, `pool`, `listed` and `may_deepen`. */
+void search_fuse(job_t *job);
+side_scores_t search_side_scores(const search_t *search, const candidate_t *hit,
+                                 const found_t *found);
 
 step_fn search_measure_boosts;
 step_fn search_correct;

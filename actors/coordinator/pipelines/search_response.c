@@ -4,25 +4,17 @@
 #include "core/base/json_record_pack.h"
 #include "core/base/system.h"
 #include "core/search/collect/explain.h"
+#include "core/search/vector/explain.h"
 
 enum { FILTER_DESCRIPTION_BYTES = 400 };
 
 enum { BARE_HIT_BYTES = 32 }; /* the usual size of a packed id and score */
 
 static value_t explain_vector(const job_t *job, float score, uint32_t vector, arena_t *arena) {
-    static const char *const measures[] = {[METRIC_COSINE] = "cosine of",
-                                           [METRIC_DOT] = "dot product of",
-                                           [METRIC_L2] = "minus the squared distance between"};
     const search_t *search = job->state;
     const field_t *field =
         schema_field(&job->collection->schema, search->plan.sides[SIDE_VECTOR].field);
-    slice_t which =
-        vector ? arena_printf(arena, "[%u], the best of its vectors", vector - 1) : SLICE("");
-    slice_t description = arena_printf(
-        arena, "%s%s the query's vector and %.*s%s",
-        search->approximation.mode == MODE_QUANTIZED ? "estimated from its code: " : "",
-        measures[field->metric], SLICE_ARGS(field->name), which.data);
-    return explain_node(value_float32(score), description, arena);
+    return vector_explain(field, search->approximation.mode, score, vector, arena);
 }
 
 static value_t packed_or_null(slice_t packed) {
@@ -32,7 +24,10 @@ static value_t packed_or_null(slice_t packed) {
 static value_t explain_score(const job_t *job, const candidate_t *hit, const found_t *found,
                              arena_t *arena) {
     const search_t *search = job->state;
-    if (search_is_hybrid(search)) {
+    if (search_blends(search)) {
+        return packed_or_null(found->explanation);
+    }
+    if (search_fuses(search)) {
         const side_rank_t *side_ranks = fused_side_ranks(&search->fused, candidate_id(hit));
         value_t sides[SIDES] = {
             packed_or_null(found->explanation),
@@ -85,8 +80,16 @@ static void pack_hit(job_t *job, const candidate_t *candidate, const found_t *fo
                      arena_t *arena) {
     const search_t *search = job->state;
     hit_t hit = {.id = candidate_id(candidate), .score = candidate->score};
-    if (candidate->match_detail) {
-        hit.vector_index = value_int(candidate->match_detail - 1);
+    uint32_t match_detail = candidate->match_detail;
+    if (search_is_hybrid(search)) {
+        side_scores_t sides = search_side_scores(search, candidate, found);
+        hit_scores_t scores = {sides.words,
+                               sides.has_vector ? value_float32(sides.vector) : (value_t){0}};
+        hit.scores = hit_scores_encode(&scores, arena);
+        match_detail = sides.match_detail;
+    }
+    if (match_detail) {
+        hit.vector_index = value_int(match_detail - 1);
     }
     if (!projection_is_empty(&search->plan.projection)) {
         hit.document = value_packed(found->document);

@@ -21,7 +21,7 @@ def _document_of(id: str, stored: Json) -> Document:
 class TuttiVectorStore(VectorStore):
     """Stores `text`, `embedding` and `metadata`, so a filter reads like "metadata.year > 1990".
 
-    With `hybrid`, a query's words count too, and scores are those of the fusion.
+    With `hybrid`, a query's words count too, and scores are those of the blend.
     """
 
     def __init__(
@@ -99,8 +99,8 @@ class TuttiVectorStore(VectorStore):
         return [document for document, _ in self._search(None, embedding, k, **kwargs)]
 
     def _select_relevance_score_fn(self) -> Callable[[float], float]:
-        """From a cosine, or from a reciprocal rank fusion, whose best is 2 / 61."""
-        return lambda score: min(score * 30.5 if self._hybrid else (1 + score) / 2, 1)
+        """From a cosine, or from a blend, whose best is 1 and whose far hits are negative."""
+        return lambda score: min(max(score, 0) if self._hybrid else (1 + score) / 2, 1)
 
     @classmethod
     def from_texts(

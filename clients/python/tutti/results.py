@@ -23,6 +23,7 @@ class Hit(_Record):
     highlights: Json = field(default_factory=dict)
     explain: Json | None = None
     vector_index: int | None = None
+    scores: Json | None = None
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,17 @@ static double scaled(const ranked_t *list, float score) {
     return most == least ? 1 : (score - least) / (most - least);
 }
 
+/* As in blend.h, with the list's last hit for a base. */
+static double blended(const ranked_t *list, side_t side, float score) {
+    double most = list->hits[0].score;
+    double least = side == SIDE_VECTOR ? list->hits[list->count - 1].score : 0;
+    return most == least ? 0 : (score - least) / (most - least);
+}
+
+double fusion_rrf_share(fusion_t fusion, side_t side, size_t rank) {
+    return 2 * side_weight(fusion, side) / (double)(RRF_OFFSET + rank);
+}
+
 static int compare_ids(const void *a, const void *b) {
     return slice_compare(((const fused_document_t *)a)->id, ((const fused_document_t *)b)->id);
 }
@@ -43,15 +54,26 @@ static size_t add_side(fused_document_t *documents, size_t count, fusion_t fusio
             document->id = candidate_id(hit);
         }
         const double shares[] = {
-            [FUSION_RRF] = 1.0 / (RRF_OFFSET + rank),
+            [FUSION_RRF] = fusion_rrf_share(fusion, side, rank),
             [FUSION_WEIGHTED] = side_weight(fusion, side) * scaled(list, hit->score),
             [FUSION_LEXICAL_FIRST] = is_new ? 1.0 / (double)count : 0,
+            [FUSION_BLEND] = side_weight(fusion, side) * blended(list, side, hit->score),
         };
         document->side_ranks[side] = (side_rank_t){rank, hit->score, shares[fusion.method]};
         document->match_detail = hit->match_detail;
     }
     sort_array(documents, count, sizeof *documents, compare_ids);
     return count;
+}
+
+/* If either rank is too late to be added, only the greater share stays. */
+static void drop_late_share(fusion_t fusion, side_rank_t ranks[SIDES]) {
+    if (fusion.added_ranks &&
+        MAXIMUM(ranks[SIDE_WORDS].rank, ranks[SIDE_VECTOR].rank) > fusion.added_ranks) {
+        bool words_lose =
+            !ranks[SIDE_WORDS].rank || ranks[SIDE_WORDS].share < ranks[SIDE_VECTOR].share;
+        ranks[words_lose ? SIDE_WORDS : SIDE_VECTOR] = (side_rank_t){0};
+    }
 }
 
 fused_t fusion_fuse(fusion_t fusion, const ranked_t sides[SIDES], arena_t *arena) {
@@ -63,7 +85,8 @@ fused_t fusion_fuse(fusion_t fusion, const ranked_t sides[SIDES], arena_t *arena
     }
     ranked_t by_id = {zalloc_array(count, sizeof *by_id.hits), count};
     for (size_t i = 0; i < count; i++) {
-        const side_rank_t *side_ranks = documents[i].side_ranks;
+        side_rank_t *side_ranks = documents[i].side_ranks;
+        drop_late_share(fusion, side_ranks);
         float score = (float)(side_ranks[SIDE_WORDS].share + side_ranks[SIDE_VECTOR].share) + 0.0F;
         by_id.hits[i] = (candidate_t){.key = documents[i].id,
                                       .id_size = (uint32_t)documents[i].id.size,
@@ -85,10 +108,10 @@ static slice_t describe_share(fusion_t fusion, side_t side, const side_rank_t *s
                               arena_t *arena) {
     const char *list = side == SIDE_WORDS ? "keyword" : "vector";
     if (fusion.method == FUSION_RRF) {
-        return arena_printf(arena, "1 / (%d + rank), at rank %u of the %s list, by:", RRF_OFFSET,
-                            side_rank->rank, list);
+        return arena_printf(arena, "%g / (%d + rank), at rank %u of the %s list, by:",
+                            2 * side_weight(fusion, side), RRF_OFFSET, side_rank->rank, list);
     }
-    if (fusion.method == FUSION_WEIGHTED) {
+    if (fusion.method != FUSION_LEXICAL_FIRST) {
         return arena_printf(arena,
                             "%g times the score scaled to 0..1 within the %s list, at rank %u, of:",
                             side_weight(fusion, side), list, side_rank->rank);
@@ -104,6 +127,7 @@ value_t fusion_explain(fusion_t fusion, float score, const side_rank_t side_rank
         [FUSION_RRF] = "reciprocal rank fusion, the sum of:",
         [FUSION_WEIGHTED] = "weighted fusion, the sum of:",
         [FUSION_LEXICAL_FIRST] = "keyword hits first, the sum of:",
+        [FUSION_BLEND] = "a blend of two lists, the sum of:",
     };
     value_t root = explain_node(value_float32(score), slice_of(titles[fusion.method]), arena);
     for (side_t side = 0; side < SIDES; side++) {

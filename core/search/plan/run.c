@@ -1,6 +1,7 @@
 #include "core/search/plan/run.h"
 
 #include "core/search/filter/scan.h"
+#include "core/search/plan/blend_scan.h"
 #include "core/search/plan/pool_scan.h"
 #include "core/search/plan/row_scan.h"
 #include "core/search/plan/source_tree.h"
@@ -10,21 +11,15 @@
 
 static status_t scan_vectors(source_run_t *run, failure_t *err) {
     const source_t *source = run->source;
-    const field_t *field = schema_field(run->schema, source->field);
-    if (!field || field->type != FIELD_VECTOR ||
-        source->vector.size != field->dimensions * sizeof(float)) {
-        return failure_set(err, STATUS_CORRUPT, "the plan's vector does not fit the field \"%.*s\"",
-                           SLICE_ARGS(source->field));
-    }
+    const field_t *field;
+    const float *query;
+    TRY(source_query_vector(source, run->schema, &field, &query, run->arena, err));
     const walk_plan_t *walk = &source->walk;
     if (source->mode >= MODE_COUNT ||
         (source->mode == MODE_GRAPH &&
          !(walk->width && walk->greediness >= 0 && walk->greediness <= 1))) {
         return failure_set(err, STATUS_CORRUPT, "the plan's vector mode makes no sense");
     }
-    const float *query =
-        (const float *)arena_copy(run->arena, source->vector).data; /* now aligned */
-    TRY(vector_check(query, field->dimensions, field->metric, err));
     for (size_t i = 0; source->titled && i < run->span_count; i++) {
         span_require_titles(&run->spans[i], run->arena);
     }
@@ -38,7 +33,9 @@ static status_t scan_vectors(source_run_t *run, failure_t *err) {
                               .mode = (vector_mode_t)source->mode,
                               .rescores = source->mode == MODE_RESCORE,
                               .walk = *walk};
-    return vector_scan_new(&run->scan, &search, err);
+    return source->kind == SOURCE_BLEND
+               ? blend_scan_new(&run->scan, source, run->schema, &search, err)
+               : vector_scan_new(&run->scan, &search, err);
 }
 
 static status_t scan_tree(source_run_t *run, failure_t *err) {
@@ -70,6 +67,7 @@ static status_t start_scan(source_run_t *run, failure_t *err) {
     case SOURCE_KEYWORDS:
         return scan_tree(run, err);
     case SOURCE_VECTOR:
+    case SOURCE_BLEND:
         return scan_vectors(run, err);
     case SOURCE_POOL:
         run->scan = pool_scan_new(source->pool, source->pool_count, run->spans, run->span_count,

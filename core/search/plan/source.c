@@ -28,3 +28,22 @@ void source_weigh(source_t *source, const term_stats_t *term_stats, arena_t *are
         typed_value_weigh(&source->typed, term_stats + source->keywords.terms_count, arena);
     }
 }
+
+const source_t *source_without_boosts(const source_t *source, arena_t *arena) {
+    source_t *copy = arena_array(arena, source_t, 1);
+    *copy = *source;
+    copy->boosts_count = 0;
+    return copy;
+}
+
+status_t source_query_vector(const source_t *source, const schema_t *schema, const field_t **field,
+                             const float **query, arena_t *arena, failure_t *err) {
+    const field_t *found = *field = schema_field(schema, source->field);
+    if (!found || found->type != FIELD_VECTOR ||
+        source->vector.size != found->dimensions * sizeof(float)) {
+        return failure_set(err, STATUS_CORRUPT, "the plan's vector does not fit the field \"%.*s\"",
+                           SLICE_ARGS(source->field));
+    }
+    *query = (const float *)arena_copy(arena, source->vector).data; /* now aligned */
+    return vector_check(*query, found->dimensions, found->metric, err);
+}

@@ -5,6 +5,7 @@
 #include "core/search/boost/typed_value.h"
 #include "core/search/filter/filter.h"
 #include "core/search/keyword/plan.h"
+#include "core/search/plan/blend.h"
 #include "core/search/suggest/plan.h"
 #include "core/search/vector/plan.h"
 
@@ -14,6 +15,7 @@ typedef enum {
     SOURCE_VECTOR,
     SOURCE_POOL,
     SOURCE_SUGGEST,
+    SOURCE_BLEND, /* of the keywords and the vector, whose nearest documents are the pool */
 } source_kind_t;
 
 /* A document of a pool, which has been scored already. `match_detail` is as in candidate_t. */
@@ -40,6 +42,7 @@ RECORD(pooled);
     ONE(bytes, vector)           \
     MANY(pooled, pool)           \
     ONE(suggest_plan, suggest)   \
+    ONE(blend_plan, blend)       \
     ONE(flag, titled)            \
     ONE(uint32, mode)            \
     ONE(walk_plan, walk)
@@ -56,3 +59,11 @@ void source_set_min_score(source_t *source, float least);
 term_t *source_terms(const source_t *source, size_t *count, arena_t *arena);
 /* For a source with words. `term_stats` has an entry for each of its terms. */
 void source_weigh(source_t *source, const term_stats_t *term_stats, arena_t *arena);
+
+/* A copy that borrows from the source. */
+const source_t *source_without_boosts(const source_t *source, arena_t *arena);
+
+/* The source's vector field, and a copy of its query. `corrupt` if they do not fit each other. */
+MUST_CHECK status_t source_query_vector(const source_t *source, const schema_t *schema,
+                                        const field_t **field, const float **query, arena_t *arena,
+                                        failure_t *err);

@@ -33,21 +33,21 @@ static void add_words(source_builder_t *self, occur_t occur) {
 }
 
 /* Adds the one node that says which rows match, and all that is under it. */
-static status_t add_matches(source_builder_t *self, failure_t *err) {
+static status_t add_matches(source_builder_t *self, occur_t occur, failure_t *err) {
     const source_t *source = self->source;
     const typed_value_t *typed = &source->typed;
     TRY(keyword_plan_check(&source->keywords, err));
     TRY(typed_value_check(typed, err));
     if (!typed_value_may_match(typed)) {
-        add_words(self, OCCUR_MUST);
+        add_words(self, occur);
         return STATUS_OK;
     }
-    size_t group = add_node(self, (score_node_t){.occur = OCCUR_MUST});
+    size_t group = add_node(self, (score_node_t){.occur = occur});
     add_words(self, OCCUR_SHOULD);
     for (size_t i = 0; i < typed->terms_count; i++) {
         scorer_t *scorer;
-        TRY(typed_value_scorer(&scorer, typed, i, keyword_plan_most(&source->keywords), &self->context,
-                               err));
+        TRY(typed_value_scorer(&scorer, typed, i, keyword_plan_most(&source->keywords),
+                               &self->context, err));
         if (scorer) {
             add_node(self, (score_node_t){.scorer = scorer, .occur = OCCUR_SHOULD});
         }
@@ -79,11 +79,22 @@ status_t source_tree_new(score_tree_t *out, const source_t *source, const schema
     if (has_own_root) {
         add_node(&self, (score_node_t){.optional = !has_words});
     }
-    TRY(has_words ? add_matches(&self, err) : STATUS_OK);
+    TRY(has_words ? add_matches(&self, OCCUR_MUST, err) : STATUS_OK);
     if (has_own_root) {
         TRY(add_boosts(&self, keyword_plan_scale(&source->keywords), err));
         end_group(&self, 0);
     }
+    *out = score_tree_init(self.nodes, self.count, arena);
+    return STATUS_OK;
+}
+
+status_t source_tree_of_all(score_tree_t *out, const source_t *source, bool with_words,
+                            double scale, const schema_t *schema, arena_t *arena, failure_t *err) {
+    source_builder_t self = {.source = source, .context = {schema, source->prune, arena}};
+    add_node(&self, (score_node_t){.optional = true});
+    TRY(with_words ? add_matches(&self, OCCUR_SHOULD, err) : STATUS_OK);
+    TRY(add_boosts(&self, scale, err));
+    end_group(&self, 0);
     *out = score_tree_init(self.nodes, self.count, arena);
     return STATUS_OK;
 }

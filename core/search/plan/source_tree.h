@@ -10,6 +10,11 @@
 MUST_CHECK status_t source_tree_new(score_tree_t *out, const source_t *source,
                                     const schema_t *schema, arena_t *arena, failure_t *err);
 
+/* The same for a blend: every row matches, and the boosts have this scale. */
+MUST_CHECK status_t source_tree_of_all(score_tree_t *out, const source_t *source, bool with_words,
+                                       double scale, const schema_t *schema, arena_t *arena,
+                                       failure_t *err);
+
 /* Sets `out` to a tree as in collect/explain.h, whose root is the row's score to the bit; or to
  * null if the row does not match. Damage is left for view_check. */
 MUST_CHECK status_t source_explain(value_t *out, const source_t *source, const schema_t *schema,

@@ -93,29 +93,10 @@ static void list_set(shortlist_t *list, size_t i, deferred_vector_t deferred) {
     list->bounds[i] = deferred.bound;
 }
 
-static void count_bytes(const scan_input_t *input, size_t stage, size_t count) {
-    size_t bytes_each = codec_stage_bytes(input->rows.codes.codec, stage) + sizeof(part_shape_t) +
-                        (stage ? 0 : sizeof(float));
-    input->rows.span->work.bytes_read += count * bytes_each;
-}
-
 static void sift_stages(vector_scan_t *self, const scan_input_t *input, size_t first, size_t end) {
-    shortlist_t *list = &self->list;
-    int32_t *sums = self->shared_scan->scratch->sums;
-    for (size_t stage = first; stage < end && list->count; stage++) {
-        const part_query_t *query =
-            &input->rows.probe->parts[stage % input->rows.probe->part_count];
-        part_codes_t codes;
-        if (!vector_codes_read_listed(&input->rows.codes, stage, list->vectors, list->count,
-                                      &codes)) {
-            list->count = 0;
-            return;
-        }
-        count_bytes(input, stage, list->count);
-        codec_correlate(input->rows.codes.codec, &query, 1, &codes, list->vectors, list->count,
-                        &sums);
-        kernels_current()->sift(query, &codes, (summed_t){list->count, list->vectors, sums},
-                                threshold_of(self, input), list);
+    for (size_t stage = first; stage < end && self->list.count; stage++) {
+        vector_span_sift(&input->rows, stage, threshold_of(self, input), &self->list,
+                         self->shared_scan->scratch->sums);
     }
 }
 
@@ -198,7 +179,7 @@ static void stream_next(vector_scan_t *self) {
 static void take_block(scan_member_t *member, const part_codes_t *part, summed_t block) {
     vector_scan_t *self = (vector_scan_t *)((char *)member - offsetof(vector_scan_t, member));
     scan_input_t *input = &self->inputs[self->input];
-    count_bytes(input, 0, block.count);
+    vector_span_count_bytes(&input->rows, 0, block.count);
     input->rows.span->work.compared += block.count;
     for (size_t first = 0, count; first < block.count; first += count) {
         count = MINIMUM(self->sift_vectors, block.count - first);
@@ -216,7 +197,8 @@ static void take_block(scan_member_t *member, const part_codes_t *part, summed_t
 }
 
 static size_t originals_in_a_step(const vector_scan_t *self) {
-    return MINIMUM(STEP_BYTES / (self->similarity.dimensions * sizeof(float)), (size_t)BLOCK_VECTORS);
+    return MINIMUM(STEP_BYTES / (self->similarity.dimensions * sizeof(float)),
+                   (size_t)BLOCK_VECTORS);
 }
 
 /* Each of these does a step of a pass's work on an input, or returns false if none is left. */
@@ -336,7 +318,8 @@ scan_t *flat_scan_new(const vector_search_t *search, const vector_span_t *spans,
                             .prune = search->prune,
                             .shared_scan = search->shared_scan,
                             .arena = arena,
-                            .similarity = similarity_of(search->query, field->dimensions, field->metric),
+                            .similarity =
+                                similarity_of(search->query, field->dimensions, field->metric),
                             .collector = search->collector,
                             .input_count = count,
                             .sift_vectors = FIRST_SIFT};

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/base/bits.h"
+#include "core/kernels/dispatch.h"
 
 static vector_span_t open_span(span_t *span, const vector_search_t *search, arena_t *arena) {
     const field_t *field = search->field;
@@ -171,6 +172,26 @@ bool vector_span_same_rows(const vector_span_t *self, const vector_span_t *other
            self->span->mask == other->span->mask &&
            self->span->first_row == other->span->first_row &&
            self->span->end_row == other->span->end_row;
+}
+
+void vector_span_count_bytes(const vector_span_t *self, size_t stage, size_t count) {
+    size_t bytes_each = codec_stage_bytes(self->codes.codec, stage) + sizeof(part_shape_t) +
+                        (stage ? 0 : sizeof(float));
+    self->span->work.bytes_read += count * bytes_each;
+}
+
+void vector_span_sift(const vector_span_t *self, size_t stage, float threshold, shortlist_t *list,
+                      int32_t *sums) {
+    const part_query_t *query = &self->probe->parts[stage % self->probe->part_count];
+    part_codes_t codes;
+    if (!vector_codes_read_listed(&self->codes, stage, list->vectors, list->count, &codes)) {
+        list->count = 0;
+        return;
+    }
+    vector_span_count_bytes(self, stage, list->count);
+    codec_correlate(self->codes.codec, &query, 1, &codes, list->vectors, list->count, &sums);
+    kernels_current()->sift(query, &codes, (summed_t){list->count, list->vectors, sums}, threshold,
+                            list);
 }
 
 /* A vector's first and last bytes are prefetched earliest, since their pages may miss the TLB. */

@@ -25,6 +25,14 @@ size_t vector_span_list(vector_span_t *self, uint32_t end, uint32_t *vectors, si
 /* Whether the two have the same vectors under the same mask. */
 bool vector_span_same_rows(const vector_span_t *self, const vector_span_t *other);
 
+/* Adds one stage of `count` vectors' codes to the span's work. */
+void vector_span_count_bytes(const vector_span_t *self, size_t stage, size_t count);
+
+/* Reads one stage of the codes on a list that is not empty, and keeps the vectors whose bound
+ * reaches `threshold`. `sums` is scratch space for 4 * SIFT_GROUP more than are listed. */
+void vector_span_sift(const vector_span_t *self, size_t stage, float threshold, shortlist_t *list,
+                      int32_t *sums);
+
 /* Prefetches the originals of the vectors that follow `position` in a list. */
 void vector_span_prefetch(const vector_span_t *self, const uint32_t *vectors, size_t count,
                           size_t position);
