@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import filters, fleet, growth, overload, page, report, soak, store, suggest
+from bench import filters, fleet, growth, hybrid, overload, page, report, soak, store, suggest
 from bench.keywords import ingest
 from bench.keywords import suite as keywords
 from bench.relevance import suite as relevance
@@ -25,6 +25,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterator[Result]]] = {
     "tenfold": keywords.run_tenfold,
     "approximate": approximate.run,
     "relevance": relevance.run,
+    "hybrid": hybrid.run,
     "fleet": fleet.run,
     "filters": filters.run,
     "store": store.run,

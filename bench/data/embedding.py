@@ -1,11 +1,14 @@
 """Turns texts into unit vectors with ONNX Runtime."""
 
+import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
+from onnxruntime.quantization import quantize_dynamic
 from tokenizers import Tokenizer, Truncation
 
 from bench.data import bert
@@ -13,13 +16,20 @@ from bench.support import Floats, log
 
 BATCH = 32
 REPORT_EVERY = 10_000
+E5 = "intfloat/e5-small-v2"
 
 
 class Embedder:
     """A BERT encoder whose token vectors are averaged, then normalised."""
 
-    def __init__(self, repository: str, model: str | bytes, max_tokens: int) -> None:
-        """Takes the tokenizer from `repository`; `model` is an ONNX file's path or content."""
+    def __init__(
+        self, repository: str, model: str | bytes, max_tokens: int, batch: int = BATCH
+    ) -> None:
+        """Takes the tokenizer from `repository`; `model` is an ONNX file's path or content.
+
+        With 8-bit weights a vector depends a little on its batch. `tutti-embed` uses batches of 1.
+        """
+        self._batch = batch
         tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
         tokenizer.padding = None
         tokenizer.truncation = Truncation(max_tokens)
@@ -45,8 +55,8 @@ class Embedder:
             rows_by_length[len(ids)].append(row)
         vectors: dict[int, Floats] = {}
         for rows in rows_by_length.values():
-            for start in range(0, len(rows), BATCH):
-                batch = rows[start : start + BATCH]
+            for start in range(0, len(rows), self._batch):
+                batch = rows[start : start + self._batch]
                 vectors.update(zip(batch, self._pool([tokens[row] for row in batch]), strict=True))
         return np.stack([vectors[row] for row in range(len(texts))])
 
@@ -68,13 +78,22 @@ def normalised(vectors: Floats) -> Floats:
     return unit
 
 
-def minilm() -> Embedder:
-    """all-MiniLM-L6-v2 with 8-bit weights, reading a text's first 32 tokens."""
+def minilm(max_tokens: int = 32, batch: int = BATCH) -> Embedder:
+    """all-MiniLM-L6-v2 with 8-bit weights, reading a text's first tokens."""
     repository = "Xenova/all-MiniLM-L6-v2"
-    return Embedder(repository, hf_hub_download(repository, "onnx/model_quantized.onnx"), 32)
+    weights = hf_hub_download(repository, "onnx/model_quantized.onnx")
+    return Embedder(repository, weights, max_tokens, batch)
 
 
 def e5() -> Embedder:
     """e5-small-v2, reading a text's first 20 tokens."""
-    repository = "intfloat/e5-small-v2"
-    return Embedder(repository, bert.to_onnx(repository), 20)
+    return Embedder(E5, bert.to_onnx(E5), 20)
+
+
+def quantized_e5(max_tokens: int) -> Embedder:
+    """The same model with its matrices rounded to 7 bits, whose products AVX2 adds exactly."""
+    with tempfile.TemporaryDirectory() as folder:
+        whole, rounded = Path(folder, "whole.onnx"), Path(folder, "rounded.onnx")
+        whole.write_bytes(bert.to_onnx(E5))
+        quantize_dynamic(whole, rounded, ["MatMul"], per_channel=True, reduce_range=True)
+        return Embedder(E5, rounded.read_bytes(), max_tokens, batch=1)
