@@ -218,52 +218,32 @@ static void correct_word(reference_text_t *self, size_t position, const value_t 
 
 /* Names. */
 
-static bool some_document_has_every_word(const reference_text_t *self) {
-    for (size_t document = 0; document < self->search->reference->documents.count; document++) {
-        bool has_all = true;
-        for (size_t i = 0; i < self->count && has_all; i++) {
-            has_all = false;
-            for (size_t f = 0; f < self->field_count; f++) {
-                reference_leaf_t leaf =
-                    leaf_of(self, self->fields[f],
-                            stem_in(self, self->fields[f], self->words[i].token->written));
-                leaf.marked = false;
-                has_all |= count_occurrences(self->search, &leaf, document) > 0;
-            }
-        }
-        if (has_all) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static void find_near_names(reference_text_t *self, bool has_unknown_word) {
+static void find_near_names(reference_text_t *self) {
     arena_t *arena = self->search->arena;
     slice_t name = slice_from(self->name, 1);
+    if (letters_in(name) < 3 || is_number(name)) {
+        return;
+    }
     reference_leaf_t exact = leaf_of(self, self->title, self->name);
-    if (leaf_df(self->search, &exact, 0) > 0 || letters_in(name) < 3 || is_number(name)) {
-        return;
-    }
+    bool may_be_mistyped = (self->has_unknown_word || (self->count > 1 && !self->is_unfinished)) &&
+                           leaf_df(self->search, &exact, 0) == 0 &&
+                           letters_in(name) <= MOST_LETTERS;
     value_t names = all_terms(self, true);
-    value_t near =
-        letters_in(name) <= MOST_LETTERS ? near_to(&names, name, 1, arena) : value_array();
-    value_t completions = self->is_unfinished ? value_array() : near_to(&names, name, 0, arena);
-    if ((!near.count && !completions.count) ||
-        (!has_unknown_word &&
-         (self->is_unfinished || self->count == 1 || some_document_has_every_word(self)))) {
-        return;
-    }
+    value_t near = may_be_mistyped ? near_to(&names, name, 1, arena) : value_array();
     for (size_t i = 0; i < near.count; i++) {
+        slice_t other = near.items[i].text;
         arena_push(arena, self->near_names, self->near_name_count,
-                   arena_printf(arena, "%c%.*s", TERM_NAME, (int)near.items[i].text.size,
-                                near.items[i].text.data));
+                   arena_printf(arena, "%c%.*s", TERM_NAME, (int)other.size, other.data));
     }
-    self->completes_name |= completions.count > 0;
-    if (self->count == 1 || !self->corrections.count) {
+    value_t completions = near_to(&names, name, 0, arena);
+    self->completes_name |=
+        completions.count && !slice_equal(completions.items[completions.count - 1].text, name);
+    if (self->has_unknown_word && (self->count == 1 || !self->corrections.count)) {
         slice_t from = self->count == 1 ? typed_of(self, 0, 0) : slice_trim(self->text);
         report_all(self, from, &near);
-        report_all(self, from, &completions);
+        if (self->completes_name) {
+            report_all(self, from, &completions);
+        }
     }
 }
 
@@ -276,7 +256,8 @@ void correct_text(reference_text_t *self) {
             correct_word(self, i, &vocabulary);
         }
     }
+    self->has_unknown_word = unknown > 0;
     if (self->title) {
-        find_near_names(self, unknown > 0);
+        find_near_names(self);
     }
 }

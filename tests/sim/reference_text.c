@@ -315,7 +315,7 @@ static scored_t score_name(const reference_text_t *self, slice_t name, bool as_p
 }
 
 static scored_t score_names(const reference_text_t *self, double most) {
-    scored_t best = score_name(self, self->name, false, 2 * most);
+    scored_t best = score_name(self, self->name, false, 4 * most);
     if (self->completes_name) {
         take_best(self, &best, score_name(self, self->name, true, most));
     }
@@ -324,6 +324,32 @@ static scored_t score_names(const reference_text_t *self, double most) {
         take_best(self, &best, score_name(self, self->near_names[i], false, share * most));
     }
     return best;
+}
+
+static bool has_every_word(const reference_text_t *self, size_t document) {
+    bool has_word = true;
+    for (size_t i = 0; i < self->count && has_word; i++) {
+        has_word = false;
+        for (size_t f = 0; f < self->field_count; f++) {
+            const reference_field_t *field = self->fields[f];
+            reference_leaf_t leaf =
+                leaf_of(self, field, stem_in(self, field, self->words[i].token->written));
+            leaf.marked = false;
+            has_word |= count_occurrences(self->search, &leaf, document) > 0;
+        }
+    }
+    return has_word;
+}
+
+static verdict_t *score_every_word(const reference_text_t *self, double most) {
+    verdict_t *verdicts = no_matches(self->search);
+    bool applies = (self->completes_name || self->near_name_count) && !self->has_unknown_word &&
+                   !self->is_unfinished;
+    for (size_t i = 0; applies && i < self->search->reference->documents.count; i++) {
+        verdicts[i] =
+            has_every_word(self, i) ? (verdict_t){true, 2 * most, 2 * most} : (verdict_t){0};
+    }
+    return verdicts;
 }
 
 scored_t score_text(const word_search_t *search) {
@@ -339,6 +365,7 @@ scored_t score_text(const word_search_t *search) {
     scored_t root = group_end(&self, &words);
     if (self.title) {
         add_child(search, root.verdicts, score_names(&self, root.most).verdicts);
+        add_child(search, root.verdicts, score_every_word(&self, root.most));
     }
     for (size_t i = 0; i < search->reference->documents.count; i++) {
         root.verdicts[i].matches |= slice_is(match, "optional");

@@ -33,6 +33,7 @@ typedef struct {
     slice_t *near_names;
     size_t near_name_count;
     bool completes_name;
+    bool has_unknown_word;
     value_t corrections;
 } reference_text_t;
 

@@ -1,4 +1,5 @@
-/* The step of a search that gets its corrector's questions answered, and repeats until it has none. */
+/* The step of a search that gets its corrector's questions answered, and repeats until it has none.
+ */
 #include "actors/coordinator/pipelines/search.h"
 
 status_t search_correct(job_t *job, outbox_t *outbox, failure_t *err) {
@@ -7,7 +8,7 @@ status_t search_correct(job_t *job, outbox_t *outbox, failure_t *err) {
         search->corrector = corrector_new(&search->plan.query, !search->request.prune, &job->arena);
     }
     const stats_response_t *response = &search->corrector_response;
-    corrector_answer_t answer = {response->term_stats, response->found, response->total};
+    corrector_answer_t answer = {response->term_stats, response->found};
     const corrector_question_t *question;
     TRY(corrector_step(search->corrector, &answer, &question, err));
     if (!question) {
@@ -18,10 +19,6 @@ status_t search_correct(job_t *job, outbox_t *outbox, failure_t *err) {
                            .terms_count = question->term_count,
                            .lookups = question->lookups,
                            .lookups_count = question->lookup_count};
-    if (question->counted.clauses_count) {
-        query.summarises = true;
-        query.source = (source_t){SOURCE_KEYWORDS, search->request.prune, .keywords = question->counted};
-    }
     job->then = search_correct;
     return job_get_stats(job, &query, &search->corrector_response, outbox, err);
 }

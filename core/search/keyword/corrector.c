@@ -1,6 +1,5 @@
-/* Round 1 asks which of the words and the name are known. Round 2 asks what is near those that are
- * not. Round 3, which is rare, asks whether some document has all the words as they were typed, in
- * which case no near name may displace it. */
+/* The first round asks which of the words and the name are known. The second asks what is near
+ * those that are not. */
 #include "core/search/keyword/corrector.h"
 
 #include "core/search/keyword/typed_text.h"
@@ -12,7 +11,7 @@ enum {
     LETTERS_FOR_ONE_EDIT = 4,
     LETTERS_FOR_TWO_EDITS = 8,
     LETTERS_OF_A_HALF = 3, /* ...and each half of a split one */
-    /* A name is all that was typed, so a wrong guess displaces nothing. */
+    /* A near name displaces no document that has the words, so it needs fewer. */
     LETTERS_OF_A_NEAR_NAME = 3,
 
     LONGEST_SPLIT_BYTES = 32,
@@ -49,12 +48,11 @@ struct corrector {
 
     asked_t *forms; /* of each word: any of these terms makes it known */
     asked_t name;
-    bool has_unknown_word;
+    asked_t name_prefix;
     unknown_word_t unknown[MOST_CORRECTED_WORDS];
     size_t unknown_count;
     asked_t name_edits;
     asked_t name_completions;
-    word_correction_t near_names;
 
     word_correction_t *corrections;
     size_t correction_count;
@@ -100,6 +98,11 @@ static asked_t ask_in_every_field(corrector_t *self, word_lookup_t lookup) {
         ask_lookup(self, field, keyword_tree_written(&self->tree, field, lookup.word), lookup);
     }
     return (asked_t){first, self->question.lookup_count};
+}
+
+static asked_t ask_name(corrector_t *self, bool as_prefix) {
+    ask_term(self, (term_t){self->text->title->name, self->text->name, as_prefix});
+    return (asked_t){self->question.term_count - 1, self->question.term_count};
 }
 
 static asked_t ask_of_names(corrector_t *self, word_lookup_t lookup) {
@@ -289,95 +292,73 @@ static status_t correct_word(corrector_t *self, const unknown_word_t *unknown, f
 
 /* Names. */
 
+static bool may_have_near_names(const typed_text_t *text) {
+    letters_t letters = {0};
+    if (text->title) {
+        letters_of(&letters, slice_from(text->name, 1));
+    }
+    return letters.count >= LETTERS_OF_A_NEAR_NAME && !is_number(slice_from(text->name, 1));
+}
+
 static void ask_near_names(corrector_t *self) {
-    slice_t name = slice_from(self->text->name, 1);
+    const typed_text_t *text = self->text;
+    slice_t name = slice_from(text->name, 1);
     letters_t letters;
     letters_of(&letters, name);
-    if (letters.count < LETTERS_OF_A_NEAR_NAME || is_number(name)) {
-        return;
-    }
-    if (letters.count <= TYPO_LONGEST) {
+    bool may_be_mistyped = text->has_unknown_word || (text->count > 1 && !text->is_unfinished);
+    if (may_be_mistyped && letters.count <= TYPO_LONGEST && !documents_of(self, self->name)) {
         self->name_edits = ask_of_names(self, (word_lookup_t){.word = name, .edits = 1});
     }
-    if (!self->text->is_unfinished) {
+    if (text->has_unknown_word && text->completes_name) {
         self->name_completions =
             ask_of_names(self, (word_lookup_t){.word = name, .completions = COMPLETIONS_SHOWN});
     }
 }
 
-/* A near name weighs the share of it that was typed right. */
-static void find_near_names(corrector_t *self) {
+/* A name has no separators, so it is shown only where no correction of a word says more. */
+static void add_near_names(corrector_t *self) {
     typed_text_t *text = self->text;
-    readings_t *leaves = &text->near_names;
-    self->near_names.from = slice_trim(text->request.text);
     word_list_t near = nearest_of(self, self->name_edits);
+    word_correction_t correction = {.from = text->count == 1 ? text->words->typed
+                                                             : slice_trim(text->request.text)};
     for (size_t i = 0; i < near.words_count; i++) {
         slice_t name = concatenated(self, (slice_t){text->name.data, 1}, "", near.words[i]);
-        double share = (double)(text->name.size - 1) / (double)text->name.size;
-        arena_push(self->arena, leaves->items, leaves->count,
-                   typed_text_name_leaf(text, name, false, share, self->arena));
-        show(self, &self->near_names, near.words[i]);
+        arena_push(self->arena, text->near_names, text->near_name_count, name);
+        show(self, &correction, near.words[i]);
     }
     word_list_t completions = nearest_of(self, self->name_completions);
-    if (completions.words_count) {
-        arena_push(self->arena, leaves->items, leaves->count,
-                   typed_text_name_leaf(text, text->name, true, 1, self->arena));
-        show_completions(self, &self->near_names, &completions);
-    }
-}
-
-/* A name has no separators, so it is shown only where no correction of a word says more. */
-static void report_near_names(corrector_t *self) {
-    if (self->text->count == 1 || !self->correction_count) {
-        self->near_names.from =
-            self->text->count == 1 ? self->text->words->typed : self->near_names.from;
-        report(self, self->near_names);
+    show_completions(self, &correction, &completions);
+    if (text->has_unknown_word && (text->count == 1 || !self->correction_count)) {
+        report(self, correction);
     }
 }
 
 /* The rounds. Each step reads the last answer, and may ask again. */
 
-static status_t settle_near_names(corrector_t *self, failure_t *err) {
-    (void)err;
-    if (self->answer.matches) {
-        self->text->near_names.count = 0;
-    } else {
-        report_near_names(self);
-    }
-    return STATUS_OK;
-}
-
 static status_t correct(corrector_t *self, failure_t *err) {
     for (size_t i = 0; i < self->unknown_count; i++) {
         TRY(correct_word(self, &self->unknown[i], err));
     }
-    find_near_names(self);
-    if (self->has_unknown_word || !self->text->near_names.count) {
-        report_near_names(self);
-        return STATUS_OK;
-    }
-    keyword_node_t root = typed_text_all_words(self->text, self->arena);
-    keyword_query_t all_words = {.root = &root, .schema = self->query->schema};
-    self->step = settle_near_names;
-    return keyword_plan_compile(&self->question.counted, &all_words, self->arena, err);
+    add_near_names(self);
+    return STATUS_OK;
 }
 
 static status_t ask_what_is_near(corrector_t *self, failure_t *err) {
     (void)err;
-    const typed_text_t *text = self->text;
+    typed_text_t *text = self->text;
     size_t most = MAXIMUM(MOST_CORRECTED_IN_ALL_FIELDS / text->targets.count, 1U);
     most = MINIMUM(most, (size_t)MOST_CORRECTED_WORDS);
-    bool is_name = documents_of(self, self->name);
     for (size_t i = 0; i < text->count; i++) {
         bool is_known = text->words[i].has_synonym || documents_of(self, self->forms[i]);
-        self->has_unknown_word |= !is_known;
+        text->has_unknown_word |= !is_known;
         if (!is_known && self->unknown_count < most) {
             self->unknown[self->unknown_count] = (unknown_word_t){.index = i};
             ask_near_word(self, &self->unknown[self->unknown_count++]);
         }
     }
-    bool may_find_nothing = self->has_unknown_word || (text->count > 1 && !text->is_unfinished);
-    if (text->title && !is_name && may_find_nothing) {
+    if (may_have_near_names(text)) {
+        text->completes_name |=
+            documents_of(self, self->name_prefix) > documents_of(self, self->name);
         ask_near_names(self);
     }
     self->step = self->question.term_count || self->question.lookup_count ? correct : NULL;
@@ -400,9 +381,9 @@ static status_t ask_what_is_known(corrector_t *self, failure_t *err) {
         }
         self->forms[i].end = self->question.term_count;
     }
-    if (text->title) {
-        self->name = (asked_t){self->question.term_count, self->question.term_count + 1};
-        ask_term(self, (term_t){.field = text->title->name, .word = text->name});
+    if (may_have_near_names(text)) {
+        self->name = ask_name(self, false);
+        self->name_prefix = ask_name(self, true);
     }
     self->step = ask_what_is_near;
     return STATUS_OK;

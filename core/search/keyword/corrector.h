@@ -1,5 +1,5 @@
 /* Corrects a text by what the whole collection holds: its words that no live document has, and the
- * text as a name. It does so in up to three rounds of questions, which its caller gets answered. */
+ * text as a name. It does so in up to two rounds of questions, which its caller gets answered. */
 #pragma once
 
 #include "core/search/keyword/lookup.h"
@@ -17,13 +17,11 @@ typedef struct {
     size_t term_count;
     word_lookup_t *lookups;
     size_t lookup_count;
-    keyword_plan_t counted; /* if it has clauses, how many documents match it is wanted */
 } corrector_question_t;
 
 typedef struct {
     const term_stats_t *term_stats;
     const word_list_t *found;
-    uint64_t matches;
 } corrector_answer_t;
 
 typedef struct corrector corrector_t;

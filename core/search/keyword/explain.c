@@ -115,12 +115,15 @@ static value_t explain_capped_idf(const explainer_t *self, const clause_t *leaf)
 }
 
 /* `count` is the share, if the leaf scores by one. */
-static value_t explain_name(const explainer_t *self, const clause_t *leaf, uint32_t count) {
+static value_t explain_bonus(const explainer_t *self, const clause_t *leaf, uint32_t count) {
     arena_t *arena = self->arena;
     double value = leaf->by_share ? keyword_share_contribution(leaf, count) : leaf->weight;
     value_t node = explain_node(value_float(value), describe_leaf(self, leaf), arena);
-    add_number(&node, "share", value_float(leaf->by_share ? count / 255.0 : leaf->boost),
-               "2 for the very name, or else how much of it was typed right", arena);
+    bool is_name = term_is_marked(self->plan->terms[leaf->words[0]].word);
+    add_number(&node, "bonus", value_float(leaf->by_share ? count / 255.0 : leaf->boost),
+               is_name ? "4 for the very name, or else how much of it was typed right"
+                       : "2 for having every word, given with the first",
+               arena);
     add_number(&node, "most", value_float(keyword_plan_most(self->plan)),
                "that the words can score", arena);
     return node;
@@ -130,8 +133,8 @@ value_t keyword_leaf_explain_count(const keyword_leaf_t *leaf, uint32_t row, uin
                                    arena_t *arena) {
     const clause_t *clause = leaf->clause;
     explainer_t self = {leaf->plan, arena};
-    if (clause->is_name) {
-        return explain_name(&self, clause, count);
+    if (clause->is_bonus) {
+        return explain_bonus(&self, clause, count);
     }
     leaf_match_t seen = {count, keyword_leaf_length(leaf, row)};
     value_t node = explain_node(value_float(keyword_contribution(clause, count, seen.length)),

@@ -42,7 +42,7 @@ double keyword_plan_avgdl(const keyword_plan_t *plan, const clause_t *leaf) {
 
 static double most_of(const keyword_plan_t *plan, size_t index) {
     const clause_t *clause = &plan->clauses[index];
-    double most = clause->words_count && !clause->is_name ? clause->weight : 0;
+    double most = clause->words_count && !clause->is_bonus ? clause->weight : 0;
     FOR_EACH_CHILD_CLAUSE (child, plan, index) {
         double own = plan->clauses[child].occur == OCCUR_MUST_NOT ? 0 : most_of(plan, child);
         most = clause->takes_best ? MAXIMUM(most, own) : most + own;
@@ -120,7 +120,7 @@ void keyword_plan_weigh(keyword_plan_t *plan, const term_stats_t *term_stats) {
     set_idfs(plan);
     clause_t *end = plan->clauses + plan->clauses_count;
     for (clause_t *leaf = plan->clauses; leaf < end; leaf++) {
-        if (leaf->words_count && !leaf->is_name) {
+        if (leaf->words_count && !leaf->is_bonus) {
             length_norm_t norm = length_norm(plan->k1, plan->b, keyword_plan_avgdl(plan, leaf));
             leaf->weight = leaf->boost * leaf->idf * (plan->k1 + 1);
             leaf->base = norm.base;
@@ -130,7 +130,7 @@ void keyword_plan_weigh(keyword_plan_t *plan, const term_stats_t *term_stats) {
     /* With no base and no slope, a leaf scores its whole weight. */
     double most = keyword_plan_most(plan);
     for (clause_t *leaf = plan->clauses; leaf < end; leaf++) {
-        leaf->weight = leaf->is_name ? leaf->boost * most : leaf->weight;
+        leaf->weight = leaf->is_bonus ? leaf->boost * most : leaf->weight;
     }
 }
 

@@ -18,7 +18,7 @@ enum { PLAN_MOST_WORDS = 2 * LIMIT_CLAUSES };
  *   totals       the index of the term that stands for the field of those words
  *   slop         how far a phrase's words may stray
  *   stands_in    its idf is at most that of any single word of its field in its `takes_best` group
- *   is_name      it scores a constant: its boost times the most that the other leaves can score
+ *   is_bonus     it scores a constant: its boost times the most that the other leaves can score
  *   prefix       the leaf's last term is a prefix
  *   by_share     of a lone prefix: it scores by keyword_share_contribution
  *   unmarked     of a leaf: highlights leave it out
@@ -33,7 +33,7 @@ enum { PLAN_MOST_WORDS = 2 * LIMIT_CLAUSES };
     ONE(uint32, totals)          \
     ONE(uint32, slop)            \
     ONE(flag, stands_in)         \
-    ONE(flag, is_name)           \
+    ONE(flag, is_bonus)          \
     ONE(flag, prefix)            \
     ONE(flag, by_share)          \
     ONE(flag, unmarked)          \
@@ -67,7 +67,7 @@ double keyword_plan_idf(const keyword_plan_t *plan, const clause_t *leaf, uint32
 double keyword_plan_leaf_idf(const keyword_plan_t *plan, const clause_t *leaf);
 double keyword_plan_avgdl(const keyword_plan_t *plan, const clause_t *leaf);
 
-/* For a weighed plan. The most that its words can score, which leaves names out; and what a
+/* For a weighed plan. The most that its words can score, which leaves bonuses out; and what a
  * document of average length scores if it has each word once, in one field. */
 double keyword_plan_most(const keyword_plan_t *plan);
 double keyword_plan_scale(const keyword_plan_t *plan);

@@ -68,7 +68,7 @@ static void add_leaf(compiler_t *self, const keyword_node_t *leaf, occur_t occur
     clause.unmarked = leaf->unmarked;
     clause.by_share = leaf->by_share;
     clause.stands_in = leaf->stands_in;
-    clause.is_name = leaf->is_name;
+    clause.is_bonus = leaf->is_bonus;
     clause.totals = add_term(self, (term_t){.field = field});
     clause.words = arena_array(self->arena, uint32_t, count);
     for (size_t i = 0; i < count; i++) {

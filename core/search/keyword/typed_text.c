@@ -2,9 +2,10 @@
 
 #include "core/base/bits.h"
 
-/* A name that is the text gains this many times the most that words can score. A near name gains
- * less than once that, so neither it nor any words can displace the name itself. */
-#define NAME_WEIGHT 2.0
+/* In multiples of the most that the words can score. A near name gains less than 1. So whatever the
+ * words add, the very name comes first, then what has every word, and then the near names. */
+#define NAME_WEIGHT 4.0
+#define EVERY_WORD_WEIGHT 2.0
 
 /* A copy of a reading, whose leaves weigh `factor` times as much. */
 static keyword_node_t weighted(keyword_node_t reading, double factor, arena_t *arena) {
@@ -104,6 +105,7 @@ status_t typed_text_read(typed_text_t *out, keyword_tree_t *tree, const keyword_
                          slice_trim(slice_from(request->text, request->text.size - 1)).size;
     if (out->is_unfinished) {
         typed_text_add_completions(out, tree, out->count - 1);
+        out->completes_name = true;
     }
     if (request->ranking == RANKING_BM25) {
         return STATUS_OK;
@@ -175,8 +177,8 @@ static uint32_t *count_repeats(const typed_text_t *self, arena_t *arena) {
     return repeats;
 }
 
-keyword_node_t typed_text_name_leaf(const typed_text_t *self, slice_t name, bool as_prefix,
-                                    double weight, arena_t *arena) {
+static keyword_node_t name_leaf(const typed_text_t *self, slice_t name, bool as_prefix,
+                                double weight, arena_t *arena) {
     slice_t *term = arena_array(arena, slice_t, 1);
     *term = name;
     return (keyword_node_t){.field = self->title,
@@ -184,21 +186,46 @@ keyword_node_t typed_text_name_leaf(const typed_text_t *self, slice_t name, bool
                             .word_count = 1,
                             .prefix = as_prefix,
                             .by_share = as_prefix,
-                            .is_name = true,
+                            .is_bonus = true,
                             .unmarked = true,
                             .boost = weight};
 }
 
+/* A near name weighs the share of it that was typed right. */
 static keyword_node_t tree_of_names(const typed_text_t *self, arena_t *arena) {
     keyword_node_t names = {.takes_best = true};
-    add_child(&names, typed_text_name_leaf(self, self->name, false, NAME_WEIGHT, arena), arena);
-    if (self->is_unfinished) {
-        add_child(&names, typed_text_name_leaf(self, self->name, true, 1, arena), arena);
+    add_child(&names, name_leaf(self, self->name, false, NAME_WEIGHT, arena), arena);
+    if (self->completes_name) {
+        add_child(&names, name_leaf(self, self->name, true, 1, arena), arena);
     }
-    for (size_t i = 0; i < self->near_names.count; i++) {
-        add_child(&names, self->near_names.items[i], arena);
+    double share = (double)(self->name.size - 1) / (double)self->name.size;
+    for (size_t i = 0; i < self->near_name_count; i++) {
+        add_child(&names, name_leaf(self, self->near_names[i], false, share, arena), arena);
     }
     return names;
+}
+
+/* Whether a near name could otherwise displace a document that has every word. */
+static bool needs_every_word_bonus(const typed_text_t *self) {
+    return (self->completes_name || self->near_name_count) && !self->has_unknown_word &&
+           !self->is_unfinished;
+}
+
+/* The first word carries the bonus, and the others are only required. */
+static keyword_node_t tree_of_every_word(const typed_text_t *self, arena_t *arena) {
+    keyword_node_t every = {0};
+    for (size_t i = 0; i < self->count; i++) {
+        keyword_node_t word = weighted(self->words[i].own, 0, arena);
+        word.occur = OCCUR_MUST;
+        word.takes_best = true;
+        for (keyword_node_t *leaf = word.children; leaf < word.children + word.child_count;
+             leaf++) {
+            leaf->is_bonus = leaf->unmarked = true;
+            leaf->boost = i ? 0 : EVERY_WORD_WEIGHT;
+        }
+        add_child(&every, word, arena);
+    }
+    return every;
 }
 
 keyword_node_t typed_text_tree(const typed_text_t *self, arena_t *arena) {
@@ -221,16 +248,9 @@ keyword_node_t typed_text_tree(const typed_text_t *self, arena_t *arena) {
     if (self->title) {
         add_child(&root, tree_of_names(self, arena), arena);
     }
-    root.optional = self->request.match == MATCH_OPTIONAL;
-    return root;
-}
-
-keyword_node_t typed_text_all_words(const typed_text_t *self, arena_t *arena) {
-    keyword_node_t root = {0};
-    for (size_t i = 0; i < self->count; i++) {
-        keyword_node_t word = self->words[i].own;
-        word.occur = OCCUR_MUST;
-        add_child(&root, word, arena);
+    if (self->title && needs_every_word_bonus(self)) {
+        add_child(&root, tree_of_every_word(self, arena), arena);
     }
+    root.optional = self->request.match == MATCH_OPTIONAL;
     return root;
 }

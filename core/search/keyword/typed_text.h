@@ -28,9 +28,12 @@ typedef struct typed_text {
     size_t count;
     bool is_unfinished; /* the last word is still being typed */
 
-    const field_t *title;  /* NULL unless it is searched, and the text could be a name */
-    slice_t name;          /* the text as a name's term */
-    readings_t near_names; /* leaves */
+    const field_t *title; /* NULL unless it is searched, and the text could be a name */
+    slice_t name;         /* the text as a name's term */
+    bool completes_name;  /* the names that start with it count */
+    slice_t *near_names;  /* the terms of those that are one edit away */
+    size_t near_name_count;
+    bool has_unknown_word;
 } typed_text_t;
 
 /* The result borrows the request's text. */
@@ -48,15 +51,8 @@ void typed_text_add_completions(typed_text_t *self, keyword_tree_t *tree, size_t
 MUST_CHECK status_t typed_text_add_synonyms(typed_text_t *self, keyword_tree_t *tree,
                                             failure_t *err);
 
-/* A leaf for a name, or for all that start with it. `weight` counts in the most that words score.
- */
-keyword_node_t typed_text_name_leaf(const typed_text_t *self, slice_t name, bool as_prefix,
-                                    double weight, arena_t *arena);
-
 /* The whole tree. */
 keyword_node_t typed_text_tree(const typed_text_t *self, arena_t *arena);
-/* The tree of the documents that have every word as it was typed. */
-keyword_node_t typed_text_all_words(const typed_text_t *self, arena_t *arena);
 
 /* What a word's stand-in counts for, where the word itself counts for 1. */
 #define STAND_IN_WEIGHT 0.75
