@@ -168,26 +168,40 @@ static scored_t scored_leaf(const reference_text_t *self, reference_leaf_t leaf)
 
 /* Words. */
 
-static scored_t score_token(const reference_text_t *self, const word_t *token, double factor,
-                            double second_factor) {
+/* A leaf for a word, a prefix or a phrase, with the field's own statistics. */
+static reference_leaf_t leaf_in(const reference_text_t *self, const reference_field_t *field,
+                                stand_in_t text, bool is_token) {
+    reference_leaf_t leaf = leaf_of(self, field,
+                                    text.is_prefix ? written_term(self->search, field, text.text)
+                                                   : stem_in(self, field, text.text));
+    leaf.boost *= text.weight;
+    leaf.prefix = text.is_prefix;
+    if (!leaf.prefix && !is_token) {
+        leaf.words = analyze_text(analyzer_of(field), text.text, self->search->arena);
+    }
+    return leaf;
+}
+
+/* The same, but a single word has the greatest N and df of all the fields. */
+static reference_leaf_t shared_leaf(const reference_text_t *self, const reference_field_t *field,
+                                    stand_in_t text, bool is_token) {
+    reference_leaf_t leaf = leaf_in(self, field, text, is_token);
+    for (size_t i = 0; i < self->field_count && leaf.words.count == 1 && !self->is_plain; i++) {
+        reference_leaf_t other = leaf_in(self, self->fields[i], text, is_token);
+        leaf.shared_n = fmax(leaf.shared_n, documents_in(self->search, other.field));
+        leaf.shared_df = fmax(leaf.shared_df, leaf_df(self->search, &other, 0));
+    }
+    return leaf;
+}
+
+static scored_t score_token(const reference_text_t *self, const word_t *token, double weight) {
     text_group_t fields = group_new(self);
     for (size_t i = 0; i < self->field_count; i++) {
         reference_leaf_t leaf =
-            leaf_of(self, self->fields[i], stem_in(self, self->fields[i], token->written));
-        leaf.boost = leaf.boost * factor * second_factor;
+            shared_leaf(self, self->fields[i], (stand_in_t){token->written, weight, false}, true);
         group_add(self, &fields, scored_leaf(self, leaf), false);
     }
     return group_end(self, &fields);
-}
-
-static reference_leaf_t stand_in_leaf(const reference_text_t *self, const reference_field_t *field,
-                                      stand_in_t stand_in) {
-    reference_leaf_t leaf = leaf_of(self, field, written_term(self->search, field, stand_in.text));
-    leaf.boost *= stand_in.weight;
-    leaf.prefix = stand_in.is_prefix;
-    leaf.words = leaf.prefix ? leaf.words
-                             : analyze_text(analyzer_of(field), stand_in.text, self->search->arena);
-    return leaf;
 }
 
 /* Without positions, a phrase is its words, each a leaf. */
@@ -205,10 +219,11 @@ static reference_leaf_t leaf_number(reference_leaf_t leaf, size_t number) {
 
 static double least_idf(const reference_text_t *self, const reference_word_t *word,
                         const reference_field_t *field) {
-    reference_leaf_t own = leaf_of(self, field, stem_in(self, field, word->token->written));
+    reference_leaf_t own =
+        shared_leaf(self, field, (stand_in_t){word->token->written, 1, false}, true);
     double least = leaf_idf(self->search, &own).score;
     for (size_t i = 0; i < word->stand_in_count; i++) {
-        reference_leaf_t whole = stand_in_leaf(self, field, word->stand_ins[i]);
+        reference_leaf_t whole = shared_leaf(self, field, word->stand_ins[i], false);
         for (size_t number = 0; number < leaves_in(&whole); number++) {
             reference_leaf_t leaf = leaf_number(whole, number);
             if (leaf.words.count == 1 && !leaf.prefix) {
@@ -223,7 +238,7 @@ static scored_t score_stand_in(const reference_text_t *self, const reference_wor
                                stand_in_t stand_in) {
     text_group_t fields = group_new(self);
     for (size_t i = 0; i < self->field_count; i++) {
-        reference_leaf_t whole = stand_in_leaf(self, self->fields[i], stand_in);
+        reference_leaf_t whole = shared_leaf(self, self->fields[i], stand_in, false);
         whole.most_idf = least_idf(self, word, self->fields[i]);
         text_group_t leaves = group_new(self);
         for (size_t number = 0; number < leaves_in(&whole); number++) {
@@ -275,7 +290,7 @@ static size_t repeats_of(const reference_text_t *self, const reference_word_t *w
 
 static scored_t score_word(const reference_text_t *self, const reference_word_t *word,
                            bool needs_all) {
-    scored_t best = score_token(self, word->token, (double)repeats_of(self, word, self->count), 1);
+    scored_t best = score_token(self, word->token, (double)repeats_of(self, word, self->count));
     for (size_t i = 0; i < word->stand_in_count; i++) {
         take_best(self, &best, score_stand_in(self, word, word->stand_ins[i]));
     }
@@ -285,15 +300,14 @@ static scored_t score_word(const reference_text_t *self, const reference_word_t 
     text_group_t mean = group_new(self);
     for (const word_t *part = parts.words; parts.count && part < parts.words + parts.count;
          part++) {
-        group_add(self, &mean, score_token(self, part, 1, 1.0 / (double)parts.count),
+        group_add(self, &mean, score_token(self, part, 1.0 / (double)parts.count),
                   needs_all && part->kind == TOKEN_PART);
     }
     group_add(self, &sum, group_end(self, &mean), false);
     words_t joined = forms_of(self, word, true);
     for (size_t i = 0; i < joined.count; i++) {
         group_add(self, &sum,
-                  score_token(self, &joined.words[i], 1.0 / (double)joined.words[i].span, 1),
-                  false);
+                  score_token(self, &joined.words[i], 0.5 / (double)joined.words[i].span), false);
     }
     return group_end(self, &sum);
 }

@@ -84,7 +84,7 @@ verdict_t *no_matches(const word_search_t *search) {
     return arena_array(search->arena, verdict_t, search->reference->documents.count);
 }
 
-static double documents_in(const word_search_t *search, const reference_field_t *field) {
+double documents_in(const word_search_t *search, const reference_field_t *field) {
     double n = 0;
     for (size_t i = 0; i < search->reference->documents.count; i++) {
         n += field->texts[i].length > 0;
@@ -100,10 +100,10 @@ double leaf_df(const word_search_t *search, const reference_leaf_t *leaf, size_t
 }
 
 verdict_t leaf_idf(const word_search_t *search, const reference_leaf_t *leaf) {
-    double n = documents_in(search, leaf->field);
+    double n = leaf->shared_n > 0 ? leaf->shared_n : documents_in(search, leaf->field);
     verdict_t idf = {0};
     for (size_t i = 0; i < leaf->words.count; i++) {
-        double df = leaf_df(search, leaf, i);
+        double df = leaf->shared_n > 0 ? leaf->shared_df : leaf_df(search, leaf, i);
         idf.score += portable_log1p(((n - df) + 0.5) / (df + 0.5));
         idf.textbook += log(1 + (n - df + 0.5) / (df + 0.5));
     }

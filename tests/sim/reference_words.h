@@ -31,6 +31,8 @@ typedef struct {
     size_t slop;
     double boost;
     double most_idf; /* 0 for no cap */
+    double shared_n; /* with the next, what replaces the field's own N and df; 0 for none */
+    double shared_df;
     bool marked;
     bool prefix; /* the last word is one, with any marker */
     bool by_share;
@@ -46,6 +48,7 @@ double boost_of(const word_search_t *search, const reference_field_t *field);
 verdict_t *no_matches(const word_search_t *search);
 double count_occurrences(const word_search_t *search, const reference_leaf_t *leaf,
                          size_t document);
+double documents_in(const word_search_t *search, const reference_field_t *field);
 double leaf_df(const word_search_t *search, const reference_leaf_t *leaf, size_t word);
 verdict_t leaf_idf(const word_search_t *search, const reference_leaf_t *leaf);
 double leaf_weight(const word_search_t *search, const reference_leaf_t *leaf);

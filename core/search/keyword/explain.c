@@ -37,11 +37,16 @@ static value_t explain_word(const explainer_t *self, const clause_t *leaf, uint3
     slice_t text = arena_printf(arena, "idf of \"%.*s\": ln(1 + (N - df + 0.5) / (df + 0.5))",
                                 (int)word.size, word.data);
     value_t node = explain_node(value_float(keyword_plan_idf(plan, leaf, term)), text, arena);
-    add_number(&node, "N", value_count(plan->documents[leaf->totals]),
-               "the live documents with any word in the field", arena);
-    add_number(&node, "df", value_count(plan->documents[term]),
+    rarity_t rarity = keyword_plan_rarity(plan, leaf, term);
+    add_number(&node, "N", value_count(rarity.documents),
+               leaf->shared.documents ? "the live documents with any word in the fullest field"
+                                      : "the live documents with any word in the field",
+               arena);
+    add_number(&node, "df", value_count(rarity.with_word),
                plan->terms[term].prefix
                    ? "the sum of the df of the words that start so, or N if that is less"
+               : leaf->shared.documents
+                   ? "those with this word, in the field where they are the most"
                    : "those with this word",
                arena);
     return node;

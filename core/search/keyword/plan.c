@@ -7,6 +7,7 @@
 #include "core/search/keyword/row_bytes.h"
 #include "core/text/analyzer.h"
 
+RECORD_DEFINE(rarity)
 RECORD_DEFINE(clause)
 RECORD_DEFINE(keyword_plan)
 
@@ -18,11 +19,16 @@ RECORD_DEFINE(keyword_plan)
  * form. */
 enum { GREATEST_DEPTH = 4 * (LIMIT_NESTING + 1) + 3 };
 
+rarity_t keyword_plan_rarity(const keyword_plan_t *plan, const clause_t *leaf, uint32_t term) {
+    return leaf->shared.documents
+               ? leaf->shared
+               : (rarity_t){plan->documents[leaf->totals], plan->documents[term]};
+}
+
 double keyword_plan_idf(const keyword_plan_t *plan, const clause_t *leaf, uint32_t term) {
-    uint64_t documents = plan->documents[leaf->totals];
-    uint64_t with_word = plan->documents[term];
-    uint64_t without = documents - MINIMUM(with_word, documents);
-    return portable_log1p(((double)without + 0.5) / ((double)with_word + 0.5));
+    rarity_t rarity = keyword_plan_rarity(plan, leaf, term);
+    uint64_t without = rarity.documents - MINIMUM(rarity.with_word, rarity.documents);
+    return portable_log1p(((double)without + 0.5) / ((double)rarity.with_word + 0.5));
 }
 
 double keyword_plan_leaf_idf(const keyword_plan_t *plan, const clause_t *leaf) {
@@ -91,13 +97,33 @@ static void cap_stand_ins(keyword_plan_t *plan, size_t group, double *least) {
     }
 }
 
+/* Otherwise a common word would count as rare in a short field, such as "of" among the authors. */
+static void share_idf(keyword_plan_t *plan, size_t group) {
+    rarity_t most = {0};
+    FOR_EACH_CHILD_CLAUSE (child, plan, group) {
+        const clause_t *leaf = &plan->clauses[child];
+        if (leaf->words_count == 1) {
+            most.documents = MAXIMUM(most.documents, plan->documents[leaf->totals]);
+            most.with_word = MAXIMUM(most.with_word, plan->documents[leaf->words[0]]);
+        }
+    }
+    FOR_EACH_CHILD_CLAUSE (child, plan, group) {
+        plan->clauses[child].shared = plan->clauses[child].words_count == 1 ? most : (rarity_t){0};
+    }
+}
+
 static void set_idfs(keyword_plan_t *plan) {
     for (clause_t *leaf = plan->clauses; leaf < plan->clauses + plan->clauses_count; leaf++) {
         if (leaf->words_count && leaf->prefix) {
             uint64_t *with_prefix = &plan->documents[leaf->words[leaf->words_count - 1]];
             *with_prefix = MINIMUM(*with_prefix, plan->documents[leaf->totals]);
         }
-        leaf->idf = keyword_plan_leaf_idf(plan, leaf);
+    }
+    for (size_t i = 0; i < plan->clauses_count; i++) {
+        if (plan->clauses[i].shares_idf) {
+            share_idf(plan, i);
+        }
+        plan->clauses[i].idf = keyword_plan_leaf_idf(plan, &plan->clauses[i]);
     }
     double *least = zalloc_array(plan->terms_count + 1, sizeof *least);
     for (size_t i = 0; i < plan->terms_count; i++) {

@@ -9,11 +9,19 @@
 /* A plan has more words than its query: their written forms, parts, synonyms and corrections. */
 enum { PLAN_MOST_WORDS = 2 * LIMIT_CLAUSES };
 
+/* BM25's N and df. */
+#define FIELDS_rarity(ONE, MANY) \
+    ONE(uint64, documents)       \
+    ONE(uint64, with_word)
+RECORD(rarity);
+
 /* A node of the query's tree: a leaf if it has words, and otherwise a group, as in score/tree.h.
  *
  *   occur        an occur_t: what the clause is to its group
  *   descendants  of a group: how many of the clauses that follow it are under it
  *   takes_best   of a group: it scores its best child
+ *   shares_idf   of a group: its children of one word take the greatest N and df among them, which
+ *                keyword_plan_weigh leaves in their `shared`
  *   words        of a leaf: its word, or the words of its phrase, as indexes of the plan's terms
  *   totals       the index of the term that stands for the field of those words
  *   slop         how far a phrase's words may stray
@@ -29,6 +37,7 @@ enum { PLAN_MOST_WORDS = 2 * LIMIT_CLAUSES };
     ONE(uint32, descendants)     \
     ONE(flag, optional)          \
     ONE(flag, takes_best)        \
+    ONE(flag, shares_idf)        \
     MANY(uint32, words)          \
     ONE(uint32, totals)          \
     ONE(uint32, slop)            \
@@ -39,6 +48,7 @@ enum { PLAN_MOST_WORDS = 2 * LIMIT_CLAUSES };
     ONE(flag, unmarked)          \
     ONE(text, analyzer)          \
     ONE(float64, boost)          \
+    ONE(rarity, shared)          \
     ONE(float64, idf)            \
     ONE(float64, weight)         \
     ONE(float64, base)           \
@@ -62,7 +72,9 @@ RECORD(keyword_plan);
 /* Sets each leaf's BM25 weights. `term_stats` has an entry for each of the plan's terms. */
 void keyword_plan_weigh(keyword_plan_t *plan, const term_stats_t *term_stats);
 
-/* For a weighed plan: the idf of one of a leaf's terms, the sum of those idfs, and the avgdl. */
+/* For a weighed plan: the N and df of one of a leaf's terms, its idf, the sum of those idfs, and
+ * the avgdl. */
+rarity_t keyword_plan_rarity(const keyword_plan_t *plan, const clause_t *leaf, uint32_t term);
 double keyword_plan_idf(const keyword_plan_t *plan, const clause_t *leaf, uint32_t term);
 double keyword_plan_leaf_idf(const keyword_plan_t *plan, const clause_t *leaf);
 double keyword_plan_avgdl(const keyword_plan_t *plan, const clause_t *leaf);

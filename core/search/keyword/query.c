@@ -95,7 +95,8 @@ static void add_leaf(compiler_t *self, const keyword_node_t *leaf, occur_t occur
 static void add_group(compiler_t *self, const keyword_node_t *node) {
     size_t group = add_clause(self, (clause_t){.occur = node->occur,
                                                .optional = node->optional,
-                                               .takes_best = node->takes_best});
+                                               .takes_best = node->takes_best,
+                                               .shares_idf = node->shares_idf});
     for (size_t i = 0; i < node->child_count; i++) {
         const keyword_node_t *child = &node->children[i];
         if (child->field) {

@@ -200,7 +200,7 @@ status_t keyword_tree_phrase(keyword_tree_t *tree, keyword_node_t *out, slice_t 
     split_text_t split;
     TRY(split_text(tree, &split, text, err));
     TRY(count_forms(tree, split.count * targets.count, err));
-    *out = (keyword_node_t){.blank = !split.count};
+    *out = (keyword_node_t){.blank = !split.count, .shares_idf = true};
     return out->blank ? STATUS_OK : add_leaves(tree, out, &split, targets, err);
 }
 
@@ -217,6 +217,7 @@ static status_t add_stems(keyword_tree_t *tree, keyword_token_t *read, keyword_t
     slice_t *stems = arena_array(tree->arena, slice_t, targets.count);
     read->node.children = arena_array(tree->arena, keyword_node_t, targets.count);
     read->node.child_count = targets.count;
+    read->node.shares_idf = tree->ranking != RANKING_BM25;
     for (size_t i = 0; i < targets.count; i++) {
         const keyword_target_t *target = &targets.items[i];
         TRY(keyword_tree_stem(tree, &stems[i], target->field, read->token.written, err));

@@ -10,6 +10,7 @@ typedef struct keyword_node {
     occur_t occur;
     bool optional;
     bool takes_best;
+    bool shares_idf;
     bool blank; /* holds no word (only punctuation, say), so no group takes it */
     struct keyword_node *children;
     size_t child_count;

@@ -7,6 +7,9 @@
 #define NAME_WEIGHT 4.0
 #define EVERY_WORD_WEIGHT 2.0
 
+/* A joined form is found beside its words, and only confirms them. */
+#define JOINED_WEIGHT 0.5
+
 /* A copy of a reading, whose leaves weigh `factor` times as much. */
 static keyword_node_t weighted(keyword_node_t reading, double factor, arena_t *arena) {
     keyword_node_t *leaves = arena_array(arena, keyword_node_t, reading.child_count);
@@ -71,7 +74,8 @@ static void add_token(typed_text_t *self, const keyword_token_t *read, arena_t *
     }
     for (text_word_t *word = &self->words[token->position];
          word < &self->words[token->position + token->span]; word++) {
-        keyword_node_t reading = weighted(read->node, 1.0 / token->span, arena);
+        double weight = token->kind == TOKEN_JOINED ? JOINED_WEIGHT / token->span : 1;
+        keyword_node_t reading = weighted(read->node, weight, arena);
         bool is_needed = token->kind == TOKEN_PART && self->request.match == MATCH_ALL;
         reading.occur = is_needed ? OCCUR_MUST : OCCUR_SHOULD;
         readings_t *list = token->kind == TOKEN_JOINED ? &word->joined : &word->parts;
@@ -120,7 +124,7 @@ static void add_child(keyword_node_t *group, keyword_node_t child, arena_t *aren
     arena_push(arena, group->children, group->child_count, child);
 }
 
-/* best(the word, its stand-ins) + the mean of its parts + its joined forms */
+/* best(the word, its stand-ins) + the mean of its parts + half its joined forms */
 static keyword_node_t tree_of_word(const text_word_t *word, arena_t *arena) {
     keyword_node_t best = word->own;
     if (word->stand_ins.count) {
