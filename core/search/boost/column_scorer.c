@@ -5,14 +5,12 @@
  *  - the *base* bounds what any row has up to the level. It also gives the whole exact value;
  *  - the *peak* bounds what the few have above it. It is listed like a rare word, by a range test
  *    that reads the column's block ranges and high bytes. */
-#include "core/kernels/dispatch.h"
 #include "core/search/boost/signal.h"
 #include "core/search/filter/earth.h"
 #include "core/search/score/costs.h"
 
 enum {
     /* The level is taken from a sample of a span's rows, so that about one in PEAK_SHARE passes. */
-    MOST_SAMPLES = 128,
     ROWS_PER_SAMPLE = 16,
     PEAK_SHARE = 64,
     /* A base of no more units than this is not worth reading a value for. */
@@ -41,6 +39,9 @@ struct column_boost {
     bool prune;
 
     column_t column;
+    double samples[SIGNAL_BATCH]; /* of signals */
+    size_t sample_count;
+    double best_level; /* by the sample */
     double level;
     uint64_t values_read;
     arena_t scratch;
@@ -80,28 +81,74 @@ static double best_signal(column_boost_t *self, uint32_t row, signal_value_t *be
     return best;
 }
 
-/* What the boost adds to a row. */
-static double value_of(column_boost_t *self, uint32_t row) {
-    double signal = best_signal(self, row, &(signal_value_t){0});
-    return self->most * MAXIMUM(signal, 0);
+static void enclose(const column_boost_t *self, const planes_t *planes, const uint32_t *rows,
+                    size_t count, enclosures_t *out) {
+    interval_t cells[SIGNAL_BATCH];
+    planes_enclose(planes, rows, count, cells);
+    field_type_t type = self->signal.field->type;
+    bool are_floats = (type == FIELD_FLOAT && !self->column.widened) || type == FIELD_GEO;
+    for (size_t i = 0; i < count; i++) {
+        out->least[i] = are_floats ? cell_float(cells[i].least) : (double)cell_int(cells[i].least);
+        out->most[i] = are_floats ? cell_float(cells[i].most) : (double)cell_int(cells[i].most);
+    }
 }
 
-/* Opening. */
+/* Upper bounds on the signals of up to SIGNAL_BATCH rows. They are quick if no row has several
+ * values. */
+static void bound_signals(column_boost_t *self, const uint32_t *rows, size_t count,
+                          double *bounds) {
+    const column_t *column = &self->column;
+    if (!column->padded || !column->cells.count) {
+        for (size_t i = 0; i < count; i++) {
+            bounds[i] = best_signal(self, rows[i], &(signal_value_t){0});
+        }
+        return;
+    }
+    enclosures_t values[2];
+    enclose(self, &column->cells, rows, count, &values[0]);
+    if (self->signal.field->type == FIELD_GEO) {
+        enclose(self, &column->longitudes, rows, count, &values[1]);
+    }
+    self->values_read += count;
+    self->signal.kind->bound(&self->signal, values, count, bounds);
+}
 
-static double choose_level(column_boost_t *self, const span_t *span) {
+/* The level. */
+
+static void take_sample(column_boost_t *self, const span_t *span) {
     uint32_t rows = span->end_row - span->first_row;
-    uint32_t samples = self->prune ? MINIMUM(rows / ROWS_PER_SAMPLE, (uint32_t)MOST_SAMPLES) : 0;
-    double highest[MOST_SAMPLES / PEAK_SHARE + 1] = {0};
-    for (uint32_t i = 0; i < samples; i++) {
-        double value = value_of(self, span->first_row + i * (rows / samples));
+    uint32_t count = self->prune ? MINIMUM(rows / ROWS_PER_SAMPLE, (uint32_t)SIGNAL_BATCH) : 0;
+    uint32_t sampled[SIGNAL_BATCH];
+    for (uint32_t i = 0; i < count; i++) {
+        sampled[i] = span->first_row + i * (rows / count);
+    }
+    bound_signals(self, sampled, count, self->samples);
+    self->sample_count = count;
+    double highest[SIGNAL_BATCH / PEAK_SHARE + 1] = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        double signal = self->samples[i];
         for (size_t place = 0; place < COUNT_OF(highest); place++) {
-            double lower = MINIMUM(value, highest[place]);
-            highest[place] = MAXIMUM(value, highest[place]);
-            value = lower;
+            double lower = MINIMUM(signal, highest[place]);
+            highest[place] = MAXIMUM(signal, highest[place]);
+            signal = lower;
         }
     }
-    double level = highest[samples / PEAK_SHARE];
-    return samples && level < HIGHEST_LEVEL * self->most ? level : self->most;
+    double level = highest[count / PEAK_SHARE];
+    self->best_level = self->most * (count && level < HIGHEST_LEVEL ? level : 1);
+}
+
+static void set_level(column_boost_t *self, double level) {
+    size_t above = 0;
+    for (size_t i = 0; i < self->sample_count; i++) {
+        above += self->most * self->samples[i] > level;
+    }
+    uint32_t rows = self->column.rows_with_value;
+    double share = ((double)above + 0.25) / (double)(self->sample_count + 1);
+    self->level = level;
+    self->base.scorer.most = level;
+    self->base.scorer.matches = rows;
+    self->peak.scorer.most = self->most - level;
+    self->peak.scorer.matches = rows && level < self->most ? (uint32_t)(share * rows) + 1 : 0;
 }
 
 /* For both parts. */
@@ -109,18 +156,20 @@ static bool open_base(scorer_t *scorer, const span_t *span, double *cost) {
     column_boost_t *self = boost_of(scorer);
     self->column = column_open(segment_file(span->view.segment), self->signal.field);
     self->values_read = 0;
-    self->level = choose_level(self, span);
-    *cost += COST_OF_LOOKUP + COST_OF_SCORE * scorer->score_effort * (double)self->values_read;
-    uint32_t rows = self->column.rows_with_value;
-    scorer->most = self->level;
-    scorer->matches = rows;
-    self->peak.scorer.most = self->most - self->level;
-    self->peak.scorer.matches = rows && self->level < self->most ? rows / PEAK_SHARE + 1 : 0;
+    take_sample(self, span);
+    set_level(self, self->best_level);
+    *cost += COST_OF_LOOKUP + COST_OF_SCORE * (double)self->values_read;
     return true;
 }
 
+static void clip(scorer_t *scorer, double least, double most) {
+    column_boost_t *self = boost_of(scorer);
+    double level = MAXIMUM(MINIMUM(self->best_level, most), least);
+    set_level(self, MINIMUM(level, self->most));
+}
+
 static uint32_t next_row(scorer_t *scorer, uint32_t row) {
-    return scorer->matches ? row : ROW_NONE;
+    return boost_of(scorer)->column.rows_with_value ? row : ROW_NONE;
 }
 
 /* Bounds. */
@@ -133,14 +182,22 @@ static void probe_bounds(scorer_t *scorer, const window_t *window, const uint32_
                          size_t count, uint8_t *bounds) {
     column_boost_t *self = boost_of(scorer);
     uint8_t most = window_bound(window, scorer->most);
-    if (!is_peak(scorer) && most <= NEGLIGIBLE_UNITS) {
-        memset(bounds, most, count);
+    if (!scorer->matches || (!is_peak(scorer) && most <= NEGLIGIBLE_UNITS)) {
+        memset(bounds, scorer->matches ? most : 0, count);
         return;
     }
     double floor = is_peak(scorer) ? self->level : 0;
-    for (size_t i = 0; i < count; i++) {
-        double own = value_of(self, rows[i]) - floor;
-        bounds[i] = own > 0 ? window_bound(window, MINIMUM(own, scorer->most)) : 0;
+    double weight = self->most;
+    window_t units = *window;
+    for (size_t first = 0; first < count; first += SIGNAL_BATCH) {
+        size_t size = MINIMUM(count - first, (size_t)SIGNAL_BATCH);
+        double signals[SIGNAL_BATCH];
+        bound_signals(self, rows + first, size, signals);
+        for (size_t i = 0; i < size; i++) {
+            double own = weight * signals[i] - floor;
+            uint8_t bound = window_bound(&units, MAXIMUM(own, 0));
+            bounds[first + i] = (uint8_t)(MINIMUM(bound, most) * (own > 0));
+        }
     }
 }
 
@@ -186,20 +243,20 @@ static void list_bounds(scorer_t *scorer, const window_t *window, uint8_t least,
     bool has_region = find_region((column_part_t *)scorer, window, least, &test);
     out->count = 0;
     for (uint32_t block = window->first_row / PLANES_BLOCK;
-         block < divide_up(window->end_row, PLANES_BLOCK); block++) {
+         scorer->matches && block < divide_up(window->end_row, PLANES_BLOCK); block++) {
         block_bits_t rows = block_rows_between(block, window->first_row, window->end_row);
         column_select(&boost_of(scorer)->column, block, has_region ? test_region : NULL, &test,
                       &rows);
-        bounded_rows_reserve(out, PLANES_BLOCK);
-        out->count += kernels_current()->list_bits(rows.words, PLANES_BLOCK_WORDS,
-                                                   block * PLANES_BLOCK, out->rows + out->count);
+        block_rows_append(out, block, &rows);
     }
     probe_bounds(scorer, window, out->rows, out->count, out->bounds);
+    bounded_rows_t list = *out;
     size_t kept = 0;
-    for (size_t i = 0; i < out->count; i++) {
-        out->rows[kept] = out->rows[i];
-        out->bounds[kept] = out->bounds[i];
-        kept += out->bounds[i] >= least;
+    for (size_t i = 0; i < list.count; i++) {
+        uint8_t bound = list.bounds[i];
+        list.rows[kept] = list.rows[i];
+        list.bounds[kept] = bound;
+        kept += bound >= least;
     }
     out->count = kept;
 }
@@ -243,6 +300,7 @@ static bool open_part(scorer_t *scorer, const span_t *span, double *cost) {
 static const scorer_kind_t COLUMN_PART = {
     .open = open_part,
     .next_row = next_row,
+    .clip = clip,
     .list_bounds = list_bounds,
     .probe_bounds = probe_bounds,
     .score = score,
@@ -254,7 +312,7 @@ boost_scorers_t column_scorers_new(const signal_kind_t *kind, const boost_t *boo
                                    const field_t *field, double scale,
                                    const boost_context_t *context) {
     column_boost_t *self = arena_array(context->arena, column_boost_t, 1);
-    double effort = field->type == FIELD_GEO ? 12 : 3;
+    double effort = field->type == FIELD_GEO ? 4 : 1.5;
     scorer_t part = {.kind = &COLUMN_PART, .is_approximate = true, .bound_effort = effort};
     *self = (column_boost_t){.base = {.scorer = part, .boost = self},
                              .peak = {.scorer = part, .boost = self},
@@ -263,7 +321,7 @@ boost_scorers_t column_scorers_new(const signal_kind_t *kind, const boost_t *boo
                              .most = boost->weight * scale,
                              .prune = context->prune};
     self->base.scorer.is_dense = true;
-    self->base.scorer.score_effort = effort;
+    self->base.scorer.score_effort = 4 * effort;
     arena_defer(context->arena, release, self);
     if (kind->prepare) {
         kind->prepare(&self->signal);

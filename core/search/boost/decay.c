@@ -9,6 +9,16 @@ static double signal_of(const signal_t *signal, signal_value_t value) {
     return portable_exp2(-fabs(value.number - signal->boost->origin) / signal->boost->half_life);
 }
 
+static void bound(const signal_t *signal, const enclosures_t *values, size_t count,
+                  double *bounds) {
+    double origin = signal->boost->origin;
+    double half_life = signal->boost->half_life;
+    for (size_t i = 0; i < count; i++) {
+        double distance = MAXIMUM(values->least[i] - origin, origin - values->most[i]);
+        bounds[i] = signal_bound_of_halvings(MAXIMUM(distance, 0) / half_life);
+    }
+}
+
 static value_t explain(const signal_t *signal, signal_value_t value, arena_t *arena) {
     slice_t text = arena_printf(arena, "the signal of %.*s: 2 ^ -(|x - origin| / half_life)%s",
                                 SLICE_ARGS(signal->field->name),
@@ -21,4 +31,4 @@ static value_t explain(const signal_t *signal, signal_value_t value, arena_t *ar
     return node;
 }
 
-const signal_kind_t DECAY_SIGNAL = {NULL, signal_of, signal_region_around_origin, explain};
+const signal_kind_t DECAY_SIGNAL = {NULL, signal_of, bound, signal_region_around_origin, explain};

@@ -6,6 +6,8 @@
 #include "core/search/collect/explain.h"
 #include "core/search/filter/earth.h"
 
+#define ROUNDING_M 1e-3 /* far more than rounding can take from a distance */
+
 static point_t origin_of(const signal_t *signal) {
     return (point_t){signal->boost->origin, signal->boost->longitude};
 }
@@ -16,6 +18,32 @@ static double distance_m(const signal_t *signal, point_t point) {
 
 static double signal_of(const signal_t *signal, signal_value_t value) {
     return portable_exp2(-distance_m(signal, value.point) / signal->boost->half_life);
+}
+
+/* No more than the sine of an angle from 0 to 90 degrees: its series, cut after a negative term. */
+static double least_sine(double degrees) {
+    double x = degrees * (M_PI / 180);
+    return x * (1 - x * x * (1.0 / 6 - x * x * (1.0 / 120 - x * x * (1.0 / 5040))));
+}
+
+/* Takes too short a distance to a corner of each enclosure, less the length of its two sides. */
+static void bound(const signal_t *signal, const enclosures_t *values, size_t count,
+                  double *bounds) {
+    const double degree_m = EARTH_RADIUS_M * M_PI / 180;
+    point_t origin = origin_of(signal);
+    double cosine = portable_cos_degrees(origin.lat);
+    double half_life = signal->boost->half_life;
+    for (size_t i = 0; i < count; i++) {
+        point_t corner = {values[0].least[i], values[1].least[i]};
+        double around = fabs(origin.lon - corner.lon);
+        double north = least_sine(fabs(origin.lat - corner.lat) / 2);
+        double east = least_sine(MINIMUM(around, 360 - around) / 2);
+        double haversine = north * north + cosine * least_sine(90 - fabs(corner.lat)) * east * east;
+        double arc = 2 * EARTH_RADIUS_M * sqrt(fabs(haversine)) * (1 + haversine * (1.0 / 6));
+        double sides = values[0].most[i] - corner.lat + (values[1].most[i] - corner.lon);
+        double least_m = arc - sides * degree_m - ROUNDING_M;
+        bounds[i] = signal_bound_of_halvings(least_m > 0 ? least_m / half_life : 0);
+    }
 }
 
 static interval_t degrees_between(double least, double most) {
@@ -42,4 +70,4 @@ static value_t explain(const signal_t *signal, signal_value_t value, arena_t *ar
     return node;
 }
 
-const signal_kind_t DISTANCE_SIGNAL = {NULL, signal_of, region, explain};
+const signal_kind_t DISTANCE_SIGNAL = {NULL, signal_of, bound, region, explain};

@@ -112,11 +112,10 @@ static void list_bounds(scorer_t *scorer, const window_t *window, uint8_t least,
          bound >= least && block < divide_up(window->end_row, PLANES_BLOCK); block++) {
         block_bits_t rows = block_rows_between(block, window->first_row, window->end_row);
         block_bits_keep(&rows, passed_in((filter_scorer_t *)scorer, block));
-        bounded_rows_reserve(out, PLANES_BLOCK);
-        size_t count = kernels_current()->list_bits(rows.words, PLANES_BLOCK_WORDS,
-                                                    block * PLANES_BLOCK, out->rows + out->count);
-        memset(out->bounds + out->count, bound, count);
-        out->count += count;
+        block_rows_append(out, block, &rows);
+    }
+    if (out->count) {
+        memset(out->bounds, bound, out->count);
     }
 }
 

@@ -3,6 +3,8 @@
  * The curve is a logarithm whose unit is the mean's distance from the least. That is nearly
  * straight for values that are spread evenly, such as ratings, and bends as far as counts are
  * skewed. It is the same whatever the values' own unit and zero. */
+#include <math.h>
+
 #include "core/base/portable_math.h"
 #include "core/search/boost/signal.h"
 #include "core/search/collect/explain.h"
@@ -33,6 +35,25 @@ static double signal_of(const signal_t *signal, signal_value_t value) {
                    1);
 }
 
+/* No less than the base-2 logarithm of a number from 1 up, and within 0.006 of it. Between powers
+ * of two it is the chord, plus a parabola that is taller than the curve's own arch. */
+static double log2_bound(double x) {
+    uint64_t bits = load_u64(&x);
+    double part = (double)(int64_t)(bits << 12 >> 12) * 0x1p-52;
+    return (int)(bits >> 52) - 1023 + part + part * (1 - part) * (0.443 - 0.164 * part) + 0x1p-20;
+}
+
+static void bound(const signal_t *signal, const enclosures_t *values, size_t count,
+                  double *bounds) {
+    double most = signal->boost->range.most;
+    double per_bit = M_LN2 / signal->top;
+    for (size_t i = 0; i < count; i++) {
+        double units = above_least(signal, values->most[i]) / signal->unit;
+        double own = log2_bound(1 + (units > 0 ? units : 0)) * per_bit;
+        bounds[i] = values->most[i] < most && own < 1 ? own : 1;
+    }
+}
+
 static value_t explain(const signal_t *signal, signal_value_t value, arena_t *arena) {
     const value_range_t *range = &signal->boost->range;
     slice_t text = arena_printf(arena,
@@ -47,4 +68,5 @@ static value_t explain(const signal_t *signal, signal_value_t value, arena_t *ar
     return node;
 }
 
-const signal_kind_t NUMBER_SIGNAL = {prepare, signal_of, signal_region_around_origin, explain};
+const signal_kind_t NUMBER_SIGNAL = {prepare, signal_of, bound, signal_region_around_origin,
+                                     explain};

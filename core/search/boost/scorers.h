@@ -30,3 +30,16 @@ static inline block_bits_t block_rows_between(uint32_t block, uint32_t first, ui
     block_bits_set(&rows, MAXIMUM(first, base) - base, end - base);
     return rows;
 }
+
+/* Appends those rows of a block, with no bounds yet. It is quickest where they are few. */
+static inline void block_rows_append(bounded_rows_t *list, uint32_t block,
+                                     const block_bits_t *rows) {
+    bounded_rows_reserve(list, PLANES_BLOCK);
+    uint32_t *next = list->rows + list->count;
+    for (uint32_t word = 0; word < PLANES_BLOCK_WORDS; word++) {
+        for (uint64_t left = rows->words[word]; left; left &= left - 1) {
+            *next++ = block * PLANES_BLOCK + 64 * word + (uint32_t)__builtin_ctzll(left);
+        }
+    }
+    list->count = (size_t)(next - list->rows);
+}

@@ -20,7 +20,7 @@
 #include "core/search/score/costs.h"
 #include "core/search/score/matcher.h"
 
-/* A leaf that may have a row in the window. */
+/* A leaf that may have a row in the window. It starts with its node, for compare_leaves. */
 typedef struct {
     const score_node_t *node;
     scorer_t *scorer;
@@ -127,6 +127,31 @@ double pruner_enter(pruner_t *pruner, const window_t *window) {
     return most;
 }
 
+static bool can_clip(const scorer_t *scorer) {
+    return scorer->is_dense && scorer->kind->clip;
+}
+
+/* What dense leaves may give to every row must stay below the cutoff, by more than the other
+ * leaves' bounds are rounded up, or nothing would be pruned. */
+static void clip_dense_leaves(pruner_t *self) {
+    double unit = self->window->unit;
+    double room = unit * MAXIMUM(self->needed - (double)self->leaves.count, 0.75 * self->needed);
+    size_t count = 0;
+    for (size_t i = 0; i < self->leaves.count; i++) {
+        count += can_clip(self->leaves.items[i].scorer);
+    }
+    for (size_t i = 0; count && i < self->leaves.count; i++) {
+        scorer_t *scorer = self->leaves.items[i].scorer;
+        if (can_clip(scorer)) {
+            scorer->kind->clip(scorer, 2 * unit, room / (double)count);
+        }
+    }
+    if (count) {
+        sort_array(self->leaves.items, self->leaves.count, sizeof *self->leaves.items,
+                   compare_leaves);
+    }
+}
+
 static void sum_rests(pruner_leaf_t *leaves, size_t count) {
     for (int rest = 0; count--; rest += leaves[count].bound) {
         leaves[count].rest = rest;
@@ -191,6 +216,10 @@ static void probe(pruner_t *self, const pruner_leaf_t *leaf) {
     candidates->count = kept;
 }
 
+static bool is_probed_early(const pruner_leaf_t *leaf, const pruner_leaf_t *next) {
+    return leaf->scorer->is_dense && leaf->bound > leaf->scorer->bound_effort * next->bound;
+}
+
 /* Probes the leaves from `first` on. */
 static void probe_rest(pruner_t *self, const pruner_leaf_t *leaves, size_t first) {
     size_t count = self->leaves.count;
@@ -198,9 +227,7 @@ static void probe_rest(pruner_t *self, const pruner_leaf_t *leaves, size_t first
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = first; i < count; i++) {
             pruner_leaf_t leaf = leaves[i];
-            bool is_early = leaf.scorer->is_dense &&
-                            leaf.bound > leaf.scorer->bound_effort * leaves[first].bound;
-            if (is_early == (pass == 0)) {
+            if (is_probed_early(&leaf, &leaves[first]) == (pass == 0)) {
                 leaf.rest = rest -= leaf.bound;
                 probe(self, &leaf);
             }
@@ -352,6 +379,18 @@ static size_t find_reaching(pruner_t *self, size_t added) {
                                    self->admitted.items, self->reaching.items);
 }
 
+/* What each candidate costs before the next word's probe: a place on the list, and the dense
+ * probes. */
+static double cost_of_candidate(const pruner_t *self, size_t added) {
+    double cost = COST_OF_CANDIDATE;
+    for (size_t i = self->leaves.count; --i > added && self->leaves.items[i].scorer->is_dense;) {
+        const pruner_leaf_t *leaf = &self->leaves.items[i];
+        cost += is_probed_early(leaf, &self->leaves.items[added]) * COST_OF_PROBE *
+                leaf->scorer->bound_effort;
+    }
+    return cost;
+}
+
 /* Adds the essential leaves, and more while that pays. Returns how many it has added. */
 static size_t add_leaves(pruner_t *self, size_t essential, size_t *reaching) {
     const pruner_leaf_t *leaves = self->leaves.items;
@@ -364,7 +403,7 @@ static size_t add_leaves(pruner_t *self, size_t essential, size_t *reaching) {
     for (double counted_at = self->cost; added < self->leaves.count;) {
         scorer_t *scorer = leaves[added].scorer;
         double to_probe = cost_to_probe(scorer, self->extent, (double)*reaching) +
-                          COST_OF_CANDIDATE * (double)*reaching;
+                          cost_of_candidate(self, added) * (double)*reaching;
         if (to_probe <
             cost_to_add(scorer, self->extent) + (added == counted) * cost_of_pass(self)) {
             break;
@@ -444,6 +483,9 @@ const bounded_rows_t *pruner_run(pruner_t *pruner, const window_t *window, const
     self->needed = needed;
     self->cost = 0;
     self->candidates.count = 0;
+    if (needed) {
+        clip_dense_leaves(self);
+    }
     for (size_t i = 0; i < self->leaves.count; i++) {
         self->leaves.items[i].bound = window_bound(window, self->leaves.items[i].scorer->most);
     }

@@ -65,6 +65,10 @@ typedef struct {
     /* No row from `row` on matches before the one that this returns, which may be ROW_NONE. */
     uint32_t (*next_row)(scorer_t *scorer, uint32_t row);
 
+    /* May be NULL. Asks a dense scorer for a `most` from `least` to `most`, or as near as it can.
+     * It may move the rest of its bounds to a sibling. */
+    void (*clip)(scorer_t *scorer, double least, double most);
+
     /* Bounds, three ways. The first sets `out` to the window's rows whose bound is `least` or more;
      * `least` is not 0. The second gives the bounds of some rows. */
     void (*list_bounds)(scorer_t *scorer, const window_t *window, uint8_t least,

@@ -56,6 +56,10 @@ planes_t planes_open(const file_t *file, const char *kind, slice_t field);
 /* 0 on damage, which includes an index past the end. */
 uint64_t planes_get(const planes_t *planes, uint64_t index);
 
+/* For each index, a narrow interval around its element, from the high bytes alone. The indexes
+ * ascend, and any past the end count as the last. The array is not empty. */
+void planes_enclose(const planes_t *planes, const uint32_t *indexes, size_t count, interval_t *out);
+
 /* Clears the bits of the block's elements that are in no interval. No bit may lie past the end. */
 void planes_match(const planes_t *planes, uint64_t block, intervals_t intervals,
                   block_bits_t *bits);
