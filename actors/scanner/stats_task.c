@@ -2,6 +2,7 @@
  * lookups, and then the summary. A summary that grows large is sent in parts. */
 #include "actors/scanner/task.h"
 #include "core/search/aggregate/summary.h"
+#include "core/search/boost/typed_rows.h"
 #include "core/search/keyword/lookup.h"
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "actors/scanner/task.h"
 
+#include "core/search/boost/typed_rows.h"
+
 status_t task_views(const task_t *task, uint32_t shard, const view_t **views, size_t *count,
                     failure_t *err) {
     if (shard >= task->collection->shards_count) {

@@ -2,7 +2,7 @@
  * twin does, and be explained to the bit. The first byte chooses `match`. */
 #include <math.h>
 
-#include "core/search/keyword/explain.h"
+#include "tests/fixture/keywords.h"
 #include "tests/fuzz/specimen.h"
 
 static const char *const SEEDS[] = {

@@ -5,7 +5,7 @@
 #include "core/base/system.h"
 #include "core/search/aggregate/summary.h"
 #include "core/search/collect/order_reader.h"
-#include "core/search/keyword/explain.h"
+#include "tests/fixture/keywords.h"
 #include "tests/fuzz/specimen.h"
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);

@@ -116,7 +116,7 @@ def test_pruning_changes_no_hit_and_boosts_no_count(shop):
 
 
 def test_a_large_weight_lifts_the_last_match(shop):
-    words = {"text": "w1", "select": []}
+    words = {"text": "w1", "ranking": "bm25", "select": []}
     assert shop.ids(**words, k=ROWS)[-1] == "last"
     for boost in [{"field": "sales"}, BOOSTS[5], {"filter": "id = 'last'"}]:
         best = shop.search(**words, boost=[boost | {"weight": 100}], explain=True)["hits"][0]

@@ -118,7 +118,7 @@ static void bound_signals(column_boost_t *self, const uint32_t *rows, size_t cou
 static void take_sample(column_boost_t *self, const span_t *span) {
     uint32_t rows = span->end_row - span->first_row;
     uint32_t count = self->prune ? MINIMUM(rows / ROWS_PER_SAMPLE, (uint32_t)SIGNAL_BATCH) : 0;
-    uint32_t sampled[SIGNAL_BATCH];
+    uint32_t sampled[SIGNAL_BATCH] = {0};
     for (uint32_t i = 0; i < count; i++) {
         sampled[i] = span->first_row + i * (rows / count);
     }
@@ -182,7 +182,8 @@ static void probe_bounds(scorer_t *scorer, const window_t *window, const uint32_
                          size_t count, uint8_t *bounds) {
     column_boost_t *self = boost_of(scorer);
     uint8_t most = window_bound(window, scorer->most);
-    if (!scorer->matches || (!is_peak(scorer) && most <= NEGLIGIBLE_UNITS)) {
+    bool is_flat = !scorer->matches || (!is_peak(scorer) && most <= NEGLIGIBLE_UNITS);
+    if (is_flat && count) {
         memset(bounds, scorer->matches ? most : 0, count);
         return;
     }

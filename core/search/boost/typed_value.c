@@ -1,17 +1,11 @@
 #include "core/search/boost/typed_value.h"
 
+#include "core/base/limits.h"
 #include "core/base/number.h"
-#include "core/kernels/dispatch.h"
-#include "core/search/boost/filter_scorer.h"
-#include "core/search/boost/signal.h"
-#include "core/search/collect/explain.h"
-#include "core/search/filter/segment_filter.h"
 
 RECORD_DEFINE(typed_value)
 
-typedef enum { CASE_TYPED, CASE_LOWER, CASE_UPPER, CASE_CAPITALS, CASE_COUNT } letter_case_t;
-
-static bool can_hold(const field_t *field, slice_t text) {
+bool typed_value_fits(const field_t *field, slice_t text) {
     int64_t integer;
     return field->type == FIELD_KEYWORD ||
            (field->type == FIELD_INT && number_parse_int(text, &integer));
@@ -26,82 +20,12 @@ typed_value_t typed_value_of(slice_t text, const schema_t *schema, arena_t *aren
     arena_push(arena, typed.terms, typed.terms_count, (term_t){.word = text});
     for (const field_t *field = schema->fields; field < schema->fields + schema->field_count;
          field++) {
-        if (!field->vacant && !schema_is_id(schema, field->name) && can_hold(field, text)) {
+        if (!field->vacant && !schema_is_id(schema, field->name) && typed_value_fits(field, text)) {
             arena_push(arena, typed.terms, typed.terms_count,
                        (term_t){.field = field->name, .word = text});
         }
     }
     return typed;
-}
-
-/* Changes only the letters of ASCII. A capital follows the start, a space or a hyphen. */
-static slice_t in_case(slice_t text, letter_case_t wanted, arena_t *arena) {
-    char *bytes = arena_alloc(arena, text.size, 1);
-    for (size_t i = 0; i < text.size; i++) {
-        char lower = (char)(text.data[i] | ('a' - 'A'));
-        bool starts = !i || text.data[i - 1] == ' ' || text.data[i - 1] == '-';
-        bool is_upper = wanted == CASE_UPPER || (wanted == CASE_CAPITALS && starts);
-        bytes[i] = text.data[i];
-        if (wanted != CASE_TYPED && lower >= 'a' && lower <= 'z') {
-            bytes[i] = (char)(is_upper ? lower - ('a' - 'A') : lower);
-        }
-    }
-    return (slice_t){bytes, text.size};
-}
-
-/* The filter for the documents that have a term. It has no conditions if the term is not one of a
- * typed value. */
-static filter_t filter_of(const term_t *term, const schema_t *schema, arena_t *arena) {
-    const field_t *field = schema_field(schema, term->field);
-    if (!term->word.size || (term->field.size && !(field && can_hold(field, term->word)))) {
-        return (filter_t){0};
-    }
-    condition_t *condition = arena_array(arena, condition_t, 1);
-    *condition = (condition_t){.size = 1, .field = term->field};
-    int64_t integer;
-    if (field && field->type == FIELD_INT && number_parse_int(term->word, &integer)) {
-        interval_t cell = {cell_of_int(integer), cell_of_int(integer)};
-        condition->kind = CONDITION_CELLS;
-        condition->cells = arena_copy(arena, (slice_t){(const char *)&cell, sizeof cell});
-    } else {
-        condition->kind = field ? CONDITION_STRINGS : CONDITION_IDS;
-        for (letter_case_t wanted = 0; wanted < CASE_COUNT; wanted++) {
-            slice_t form = in_case(term->word, wanted, arena);
-            arena_push(arena, condition->strings, condition->strings_count, form);
-        }
-        sort_array(condition->strings, CASE_COUNT, sizeof(slice_t), slice_compare_indirect);
-    }
-    return (filter_t){condition, 1};
-}
-
-static uint64_t count_live(filter_node_t *node, const view_t *view, arena_t *arena) {
-    filter_node_resolve(node, view->segment, arena);
-    const uint64_t *live = view_live(view);
-    uint32_t rows = segment_rows(view->segment);
-    uint64_t count = 0;
-    for (uint32_t block = 0; node->stored.count && block < divide_up(rows, PLANES_BLOCK); block++) {
-        block_bits_t passed = block_rows_between(block, 0, rows);
-        filter_match_block(node, block, &passed);
-        for (size_t i = 0; live && i < PLANES_BLOCK_WORDS; i++) {
-            passed.words[i] &= passed.words[i] ? live[(size_t)block * PLANES_BLOCK_WORDS + i] : 0;
-        }
-        count += kernels_current()->count_bits(passed.words, PLANES_BLOCK_WORDS);
-    }
-    return count;
-}
-
-void typed_value_add_stats(const view_t *view, const schema_t *schema, const term_t *terms,
-                           size_t count, term_stats_t *term_stats) {
-    arena_t arena = {0};
-    for (size_t i = 0; i < count; i++) {
-        filter_t filter = filter_of(&terms[i], schema, &arena);
-        filter_node_t *node;
-        failure_t err;
-        if (filter.conditions_count && !segment_filter_new(&node, &filter, schema, &arena, &err)) {
-            term_stats[i].documents += count_live(node, view, &arena);
-        }
-    }
-    arena_free(&arena);
 }
 
 void typed_value_weigh(typed_value_t *typed, const term_stats_t *term_stats, arena_t *arena) {
@@ -120,41 +44,11 @@ status_t typed_value_check(const typed_value_t *typed, failure_t *err) {
     return STATUS_OK;
 }
 
-/* A term that has not been counted is taken for unique. */
-static uint64_t documents_with(const typed_value_t *typed, size_t term) {
-    return term < typed->documents_count ? typed->documents[term] : 1;
-}
-
 bool typed_value_may_match(const typed_value_t *typed) {
     for (size_t i = 0; i < typed->terms_count; i++) {
-        if (documents_with(typed, i)) {
+        if (typed_value_documents(typed, i)) {
             return true;
         }
     }
     return false;
-}
-
-status_t typed_value_scorer(scorer_t **out, const typed_value_t *typed, size_t term,
-                            double words_most, const boost_context_t *context, failure_t *err) {
-    *out = NULL;
-    double documents = (double)documents_with(typed, term);
-    if (documents == 0) {
-        return STATUS_OK;
-    }
-    arena_t *arena = context->arena;
-    slice_t field = typed->terms[term].field;
-    double value = field.size ? (words_most + 1) / documents : 2 * (words_most + 1);
-    slice_t text = field.size
-                       ? arena_printf(arena, "the text is the document's %.*s: (most + 1) / df",
-                                      SLICE_ARGS(field))
-                       : SLICE("the text is the document's id: 2 * (most + 1)");
-    value_t explanation = explain_node(value_float(value), text, arena);
-    signal_explain_number(&explanation, "most", words_most, "the most that the words can score",
-                          arena);
-    if (field.size) {
-        signal_explain_number(&explanation, "df", documents, "the live documents with this value",
-                              arena);
-    }
-    filter_t filter = filter_of(&typed->terms[term], context->schema, arena);
-    return filter_scorer_new(out, &filter, value, explanation, context, err);
 }

@@ -1,5 +1,4 @@
-#include "core/search/keyword/explain.h"
-
+/* Why a word or a phrase adds what it does to a row's score. */
 #include <inttypes.h>
 
 #include "core/search/collect/explain.h"
@@ -148,16 +147,4 @@ value_t keyword_leaf_explain_count(const keyword_leaf_t *leaf, uint32_t row, uin
     explain_add(&node, explain_capped_idf(&self, clause), arena);
     explain_add(&node, explain_frequency(&self, clause, seen), arena);
     return node;
-}
-
-value_t keyword_explain(const keyword_plan_t *plan, const view_t *view, uint32_t row,
-                        arena_t *arena) {
-    arena_t scratch = {0};
-    score_tree_t tree = keyword_plan_tree(plan, &scratch);
-    span_t span = {.view = *view, .first_row = row, .end_row = row + 1};
-    for (double cost = 0; !score_tree_open(&tree, &span, &cost);) {
-    }
-    value_t explanation = score_tree_explain(&tree, row, SLICE("BM25, the sum of"), arena);
-    arena_free(&scratch);
-    return explanation;
 }

@@ -1,6 +1,7 @@
 #include "core/search/plan/source_tree.h"
 
 #include "core/search/boost/scorers.h"
+#include "core/search/boost/typed_rows.h"
 #include "core/search/keyword/leaf.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/search/keyword/query.h"
-#include "core/search/keyword/scan.h"
+#include "tests/fixture/keywords.h"
 #include "tests/fixture/segments.h"
 
 typedef struct {

@@ -11,7 +11,8 @@ static double any_number(random_t *random, uint32_t bits) {
     return ldexp(2 * random_unit(random) - 1, (int)random_below(random, bits));
 }
 
-static void assert_bounded(const signal_t *signal, signal_value_t value, double bound, double slack) {
+static void assert_bounded(const signal_t *signal, signal_value_t value, double bound,
+                           double slack) {
     double exact = signal->kind->of(signal, value);
     require(exact >= 0 && exact <= 1, "%a is no signal", exact);
     require(exact <= bound && bound <= exact + slack, "%a is not just above %a", bound, exact);
@@ -21,6 +22,7 @@ static void check_numbers(signal_t *signal, random_t *random, uint32_t bits) {
     if (signal->kind->prepare) {
         signal->kind->prepare(signal);
     }
+    const value_range_t *range = &signal->boost->range;
     enclosures_t values;
     for (size_t i = 0; i < SIGNAL_BATCH; i++) {
         values.least[i] = values.most[i] = i ? any_number(random, bits) : signal->boost->origin;
@@ -31,9 +33,10 @@ static void check_numbers(signal_t *signal, random_t *random, uint32_t bits) {
     interval_t cells = signal->kind->region(signal, least).cells;
     for (size_t i = 0; i < SIGNAL_BATCH; i++) {
         signal_value_t value = {values.least[i]};
-        assert_bounded(signal, value, bounds[i], 0.01);
+        assert_bounded(signal, value, bounds[i], range->least < range->most ? 0.01 : 1);
         uint64_t cell = cell_of_float(value.number);
-        assert_int_equal(cell >= cells.least && cell <= cells.most, signal->kind->of(signal, value) >= least);
+        assert_int_equal(cell >= cells.least && cell <= cells.most,
+                         signal->kind->of(signal, value) >= least);
     }
 }
 

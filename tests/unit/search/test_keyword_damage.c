@@ -2,8 +2,8 @@
  * The sanitizers find any read outside the file. */
 #include <math.h>
 
-#include "core/search/keyword/explain.h"
 #include "core/segment/postings/text_index.h"
+#include "tests/fixture/keywords.h"
 #include "tests/unit/search/keyword_harness.h"
 
 /* Enough that a word can have three blocks and still no bitmap. */

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "core/search/keyword/explain.h"
+#include "tests/fixture/keywords.h"
 #include "tests/unit/search/keyword_harness.h"
 
 static const schema_t *schema(void) {

@@ -83,7 +83,14 @@ static uint64_t bytes_read(const scorer_t *scorer) {
 }
 
 static const scorer_kind_t ARRAY_SCORER = {
-    open_array, next_row, list_bounds, probe_bounds, add_bounds, score, .bytes_read = bytes_read};
+    .open = open_array,
+    .next_row = next_row,
+    .list_bounds = list_bounds,
+    .probe_bounds = probe_bounds,
+    .add_bounds = add_bounds,
+    .score = score,
+    .bytes_read = bytes_read,
+};
 
 typedef enum {
     VALUES_CLOSE,  /* within a unit or two of each other, so that rounding down would lose hits */
