@@ -8,6 +8,7 @@ TEXTS = {
     "status": "status:overheated",
     "wifi": "Wi-Fi",
     "shirt": "T-shirt",
+    "phone": "iPhone 15",
     "storage": "256GB",
     "headphones": "WH-1000XM5",
     "c": "C developer",
@@ -16,6 +17,9 @@ TEXTS = {
     "roof": "Le toit de l'atelier",
     "country": "Côte d\u2019Ivoire",
     "launch": "Launch 🚀",
+    "arm": "机械手",
+    "case": "手机壳",
+    "guide": "上海旅游指南大全",
 }
 FIRST = {
     "getLogger": "code",
@@ -24,6 +28,7 @@ FIRST = {
     "overheated": "status",
     "wifi": "wifi",
     "tshirt": "shirt",
+    "iphone15": "phone",
     "256 gb": "storage",
     "wh1000xm5": "headphones",
     "C": "c",
@@ -32,6 +37,8 @@ FIRST = {
     "atelier": "roof",
     "ivoire": "country",
     "🚀": "launch",
+    "手机": "case",
+    "上海指南": "guide",
 }
 
 
@@ -40,6 +47,13 @@ def test_a_text_is_found_by_its_other_terms(db, analyzer):
     schema = {"fields": {"text": {"type": "text", "analyzer": analyzer}}}
     db.ingest([{"id": key, "text": text} for key, text in TEXTS.items()], schema=schema)
     assert {typed: db.ids(text=typed)[0] for typed in FIRST} == FIRST
+
+
+def test_suggestions_tell_signs_and_emoji_apart(db):
+    titles = ["C primer", "C++ primer", "Launch 🚀", "Notepad++"]
+    db.ingest([{"id": title, "name": title} for title in titles], "--suggest", "name")
+    for typed, first in {"c pr": 0, "c++ pr": 1, "🚀": 2, "launch": 2, "notepad": 3}.items():
+        assert db.json("suggest", typed)["suggestions"][0]["id"] == titles[first]
 
 
 def test_a_text_field_that_holds_the_ids_is_indexed(db):
