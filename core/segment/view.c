@@ -34,8 +34,9 @@ typedef struct {
 } counted_field_t;
 
 static uint64_t live_documents(const counted_field_t *field, const dictionary_cursor_t *word) {
-    return live_count(text_index_documents(&field->index, word),
-                      deleted_stats_documents(&field->deleted, word->ordinal), field->view);
+    uint64_t gone =
+        field->view->deletions ? deleted_stats_documents(&field->deleted, word->ordinal) : 0;
+    return live_count(text_index_documents(&field->index, word), gone, field->view);
 }
 
 static void count_term(const counted_field_t *field, slice_t word, term_stats_t *stats) {
@@ -55,7 +56,7 @@ static uint64_t count_prefix(const counted_field_t *field, slice_t prefix, uint6
     const dictionary_t *words = &field->index.words;
     dictionary_cursor_t cursor =
         ordinal ? dictionary_at(words, ordinal) : dictionary_seek(words, prefix);
-    for (; !dictionary_done(&cursor) && dictionary_starts_with(&cursor, prefix);
+    for (uint64_t end = dictionary_prefix_end(&cursor, prefix); cursor.ordinal < end;
          dictionary_next(&cursor)) {
         stats->documents += live_documents(field, &cursor);
         if (--*budget <= 0) {

@@ -11,7 +11,7 @@
 /* The ranked lists of one round, after those of the sides. */
 enum { LIST_POOL = SIDES, LIST_PAGE, LISTS };
 
-enum { FEW_SEGMENTS = 16, FEW_TERMS = 256, FEW_PREFIX_BYTES = 1 << 20 };
+enum { FEW_SEGMENTS = 16, FEW_TERMS = 256 };
 
 /* Counts the aggregations, nested ones included. They are checked later, against the schema. */
 static size_t count_aggregations(const value_t *given) {
@@ -133,10 +133,10 @@ static uint64_t prefix_bytes(const job_t *job, const keyword_plan_t *keywords) {
     return keyword_plan_prefix_bytes(keywords, collection_documents(job->collection));
 }
 
-/* Such prefixes are always counted by the aggregator, which tells how much memory they really take.
- */
-static bool has_large_prefixes(const job_t *job, const keyword_plan_t *keywords) {
-    return prefix_bytes(job, keywords) > FEW_PREFIX_BYTES;
+/* Prefixes are always counted by the aggregator. That takes long enough to be worth caching, and it
+ * tells how much memory they need. */
+static bool has_prefixes(const job_t *job, const keyword_plan_t *keywords) {
+    return prefix_bytes(job, keywords) > 0;
 }
 
 static status_t fit_prefixes(job_t *job, const keyword_plan_t *keywords, failure_t *err) {
@@ -175,7 +175,7 @@ static status_t get_term_stats(job_t *job, outbox_t *outbox, failure_t *err) {
         terms.terms = source_terms(&plan->sides[SIDE_WORDS], &terms.terms_count, &job->arena);
         bool ranks_words =
             search->request.k || search_is_hybrid(search) || search->request.min_score.kind;
-        if (has_large_prefixes(job, keywords) ||
+        if (has_prefixes(job, keywords) ||
             (ranks_words && !scanners_can_count_terms(job, terms.terms_count))) {
             TRY(job_get_stats(job, &terms, &search->counted, outbox, err));
         }

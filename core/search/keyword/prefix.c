@@ -15,6 +15,13 @@
 #define COST_OF_LONG_LIST 400.0 /* to open it */
 #define COST_OF_GATHERING 8.0   /* one posting */
 
+/* The best row so far. One with no greater byte and no lesser length need not be valued. */
+typedef struct {
+    uint8_t byte;
+    uint32_t length;
+    double value;
+} top_row_t;
+
 typedef struct {
     keyword_leaf_t leaf;
     analyzer_t *analyzer; /* only for a phrase that ends in written forms */
@@ -26,9 +33,11 @@ typedef struct {
     /* While it opens. */
     bool is_opening;
     dictionary_cursor_t cursor; /* on the next term */
-    postings_t postings;        /* of the current term; without a row once it has been gathered */
-    uint8_t share;              /* of that term, under `by_share`; otherwise 0 */
-    buffer_t term;              /* its bytes, in a phrase */
+    uint64_t end_ordinal;       /* after the last */
+    top_row_t top;
+    postings_t postings; /* of the current term; without a row once it has been gathered */
+    uint8_t share;       /* of that term, under `by_share`; otherwise 0 */
+    buffer_t term;       /* its bytes, in a phrase */
 } prefix_leaf_t;
 
 static slice_t word_of(const prefix_leaf_t *self, size_t index) {
@@ -65,7 +74,14 @@ static uint8_t capped(uint64_t count) {
 static void gather_row(prefix_leaf_t *self, uint32_t row, uint32_t count) {
     uint8_t byte = self->share ? self->share : capped(count);
     row_bytes_raise(&self->gathered, row, byte);
-    raise_most(self, value_of(self, row, byte));
+    uint32_t length = self->share ? 0 : keyword_leaf_length(&self->leaf, row);
+    if (byte > self->top.byte || length < self->top.length) {
+        double value = value_of(self, row, byte);
+        if (value >= self->top.value) {
+            self->top = (top_row_t){byte, length, value};
+            raise_most(self, value);
+        }
+    }
 }
 
 static void gather_short_list(prefix_leaf_t *self, const short_list_t *list) {
@@ -126,7 +142,8 @@ static double gather_block(prefix_leaf_t *self) {
 static void end_phrase_in_term(prefix_leaf_t *self) {
     keyword_leaf_t *leaf = &self->leaf;
     slice_t word = dictionary_word(&self->cursor, &self->term);
-    word = self->analyzer ? analyzer_stem(self->analyzer, slice_from(word, 1)) : word;
+    word =
+        self->analyzer && word.size > 1 ? analyzer_stem(self->analyzer, slice_from(word, 1)) : word;
     keyword_word_t *last = &leaf->words[last_word(self)];
     self->bytes_read += last->postings.bytes_read;
     keyword_leaf_open_word(leaf, last_word(self), word);
@@ -142,7 +159,8 @@ static double begin_term(prefix_leaf_t *self) {
     const text_index_t *index = &self->leaf.field->index;
     const dictionary_cursor_t *term = &self->cursor;
     if (clause->by_share) {
-        size_t share = UINT8_MAX * word_of(self, 0).size / (term->head.size + term->tail.size);
+        uint32_t size = (uint32_t)(term->head.size + term->tail.size);
+        uint32_t share = UINT8_MAX * (uint32_t)word_of(self, 0).size / MAXIMUM(size, 1);
         self->share = capped(MAXIMUM(share, 1));
     }
     short_list_t list;
@@ -179,6 +197,8 @@ static bool begin_span(prefix_leaf_t *self, const span_t *span) {
     self->postings.row = ROW_NONE;
     row_bytes_reset(&self->gathered, span->first_row, span->end_row);
     self->cursor = dictionary_seek(&leaf->field->index.words, word_of(self, last_word(self)));
+    self->end_ordinal = dictionary_prefix_end(&self->cursor, word_of(self, last_word(self)));
+    self->top = (top_row_t){0};
     return leaf->field->lengths && (!last_word(self) || leaf->by_rarity[0]->postings.documents);
 }
 
@@ -188,8 +208,7 @@ static bool open_prefix(scorer_t *scorer, const span_t *span, double *cost) {
     for (double limit = *cost + SLICE_COST; self->is_opening && *cost < limit;) {
         if (self->postings.row != ROW_NONE) {
             *cost += gather_block(self);
-        } else if (!dictionary_done(&self->cursor) &&
-                   dictionary_starts_with(&self->cursor, word_of(self, last_word(self)))) {
+        } else if (self->cursor.ordinal < self->end_ordinal) {
             *cost += begin_term(self);
             dictionary_next(&self->cursor);
         } else {

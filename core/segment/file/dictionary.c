@@ -169,10 +169,20 @@ bool dictionary_find(const dictionary_t *dictionary, slice_t word, dictionary_cu
     return !dictionary_done(cursor) && compare_word(cursor, word) == 0;
 }
 
-bool dictionary_starts_with(const dictionary_cursor_t *cursor, slice_t prefix) {
-    return slice_starts_with(cursor->head, prefix) ||
-           (slice_starts_with(prefix, cursor->head) &&
-            slice_starts_with(cursor->tail, slice_from(prefix, cursor->head.size)));
+uint64_t dictionary_prefix_end(const dictionary_cursor_t *cursor, slice_t prefix) {
+    while (prefix.size && (uint8_t)prefix.data[prefix.size - 1] == UINT8_MAX) {
+        prefix.size--;
+    }
+    if (!prefix.size) {
+        return cursor->dictionary->count;
+    }
+    buffer_t after = {0};
+    buffer_append(&after, prefix.data, prefix.size - 1);
+    buffer_append_byte(&after, (uint8_t)(prefix.data[prefix.size - 1] + 1));
+    dictionary_cursor_t end = *cursor;
+    dictionary_advance(&end, buffer_slice(&after));
+    buffer_free(&after);
+    return end.ordinal;
 }
 
 slice_t dictionary_word(const dictionary_cursor_t *cursor, buffer_t *buffer) {

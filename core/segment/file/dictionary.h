@@ -37,7 +37,8 @@ static inline bool dictionary_done(const dictionary_cursor_t *cursor) {
     return cursor->ordinal >= cursor->dictionary->count;
 }
 
-bool dictionary_starts_with(const dictionary_cursor_t *cursor, slice_t prefix);
+/* The ordinal after the words that start with `prefix`, for a cursor that is not past them. */
+uint64_t dictionary_prefix_end(const dictionary_cursor_t *cursor, slice_t prefix);
 
 /* Copies the cursor's word into `buffer`, replacing its contents. */
 slice_t dictionary_word(const dictionary_cursor_t *cursor, buffer_t *buffer);

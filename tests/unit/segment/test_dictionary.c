@@ -62,8 +62,11 @@ static void check_dictionary(random_t *random, size_t count) {
         assert_int_equal(dictionary_find(&dictionary, word, &cursor),
                          first < count && slice_equal(words[first], word));
         assert_on(&cursor, words, count, first);
-        assert_int_equal(dictionary_starts_with(&cursor, word),
-                         first < count ? slice_starts_with(words[first], word) : !word.size);
+        size_t end = first;
+        while (end < count && slice_starts_with(words[end], word)) {
+            end++;
+        }
+        assert_int_equal(dictionary_prefix_end(&cursor, word), end);
         size_t from = random_below(random, (uint32_t)count + 1);
         cursor = dictionary_at(&dictionary, from);
         dictionary_advance(&cursor, word);
