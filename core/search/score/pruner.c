@@ -132,9 +132,11 @@ static bool can_clip(const scorer_t *scorer) {
 }
 
 /* What dense leaves may give to every row must stay below the cutoff, by more than the other
- * leaves' bounds are rounded up, or nothing would be pruned. */
+ * leaves' bounds are rounded up, or nothing would be pruned. A quarter of the cutoff costs little,
+ * and leaves few rows above it. */
 static void clip_dense_leaves(pruner_t *self) {
     double unit = self->window->unit;
+    double least = unit * self->needed / 4;
     double room = unit * MAXIMUM(self->needed - (double)self->leaves.count, 0.75 * self->needed);
     size_t count = 0;
     for (size_t i = 0; i < self->leaves.count; i++) {
@@ -143,7 +145,7 @@ static void clip_dense_leaves(pruner_t *self) {
     for (size_t i = 0; count && i < self->leaves.count; i++) {
         scorer_t *scorer = self->leaves.items[i].scorer;
         if (can_clip(scorer)) {
-            scorer->kind->clip(scorer, 2 * unit, room / (double)count);
+            scorer->kind->clip(scorer, least / (double)count, room / (double)count);
         }
     }
     if (count) {
