@@ -88,11 +88,11 @@ status_t typed_value_scorer(scorer_t **out, const typed_value_t *typed, size_t t
     }
     arena_t *arena = context->arena;
     slice_t field = typed->terms[term].field;
-    double value = field.size ? (words_most + 1) / documents : 2 * (words_most + 1);
+    double value = field.size ? 3 * (words_most + 1) / documents : 4 * (words_most + 1);
     slice_t text = field.size
-                       ? arena_printf(arena, "the text is the document's %.*s: (most + 1) / df",
+                       ? arena_printf(arena, "the text is the document's %.*s: 3 * (most + 1) / df",
                                       SLICE_ARGS(field))
-                       : SLICE("the text is the document's id: 2 * (most + 1)");
+                       : SLICE("the text is the document's id: 4 * (most + 1)");
     value_t explanation = explain_node(value_float(value), text, arena);
     signal_explain_number(&explanation, "most", words_most, "the most that the words can score",
                           arena);
