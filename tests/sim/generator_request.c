@@ -22,8 +22,8 @@ static slice_t mistype(world_t *world, slice_t text) {
 
 /* Words of the documents, a document's title, or words that only a correction finds. */
 static value_t generate_typed_text(world_t *world) {
-    static const char *const unknown[] = {"runnign",     "runni",     "rrunningg",
-                                          "thecafe the", "caf e run", "cafa cafa"};
+    static const char *const unknown[] = {"runnign",   "runni",     "rrunningg", "thecafe the",
+                                          "caf e run", "cafa cafa", "zebraRun"};
     const value_t *title = value_get(&world->documents[below(world, world->shape.ids)], "title");
     uint32_t words = chance(world, 0.2) ? below(world, 20) : 1 + below(world, 3);
     value_t text = title && title->kind == VALUE_TEXT && chance(world, 0.25) ? *title

@@ -53,7 +53,7 @@ void add_typed_value(const word_search_t *search, double most, verdict_t *root) 
     size_t documents = reference->documents.count;
     for (size_t i = 0; i < documents; i++) {
         if (is_form_of(search->rows[i].id, text)) {
-            add_value(&root[i], 4 * (most + 1));
+            add_value(&root[i], 4 * most);
         }
     }
     for (size_t f = 0; f < reference->field_count; f++) {
@@ -65,7 +65,7 @@ void add_typed_value(const word_search_t *search, double most, verdict_t *root) 
         }
         for (size_t i = 0; i < documents && df > 0; i++) {
             if (holds_text(&field->values[i], text)) {
-                add_value(&root[i], 3 * (most + 1) / df);
+                add_value(&root[i], 3 * most / df);
             }
         }
     }

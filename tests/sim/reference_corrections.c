@@ -207,6 +207,7 @@ static void correct_word(reference_text_t *self, size_t position, const value_t 
     }
     if (!has_digit) {
         split(self, position);
+        self->words[position].takes_any_part = true;
     }
     if (position > 0) {
         join(self, position - 1);

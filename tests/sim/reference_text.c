@@ -301,7 +301,7 @@ static scored_t score_word(const reference_text_t *self, const reference_word_t 
     for (const word_t *part = parts.words; parts.count && part < parts.words + parts.count;
          part++) {
         group_add(self, &mean, score_token(self, part, 1.0 / (double)parts.count),
-                  needs_all && part->kind == TOKEN_PART);
+                  (needs_all || !word->takes_any_part) && part->kind == TOKEN_PART);
     }
     group_add(self, &sum, group_end(self, &mean), false);
     words_t joined = forms_of(self, word, true);
@@ -360,8 +360,11 @@ static verdict_t *score_every_word(const reference_text_t *self, double most) {
     bool applies = (self->completes_name || self->near_name_count) && !self->has_unknown_word &&
                    !self->is_unfinished;
     for (size_t i = 0; applies && i < self->search->reference->documents.count; i++) {
-        verdicts[i] =
-            has_every_word(self, i) ? (verdict_t){true, 2 * most, 2 * most} : (verdict_t){0};
+        bool has_all = has_every_word(self, i);
+        for (size_t word = 0; has_all && word < self->count; word++) {
+            double score = verdicts[i].score + 2.0 / (double)self->count * most;
+            verdicts[i] = (verdict_t){true, score, score};
+        }
     }
     return verdicts;
 }

@@ -15,6 +15,7 @@ typedef struct {
     stand_in_t *stand_ins;
     size_t stand_in_count;
     bool has_synonym;
+    bool takes_any_part;
 } reference_word_t;
 
 typedef struct {

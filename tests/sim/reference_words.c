@@ -169,7 +169,7 @@ void score_words(const reference_t *reference, const value_t *request, row_t *ro
         fields += totals.is_searched[i];
     }
     double k1 = number_or(value_get(reference->schema, "bm25"), "k1", 1.2);
-    add_typed_value(&search, scored.most, root);
+    add_typed_value(&search, scored.most > 0 ? scored.most : 1, root);
     add_boosts(&search, totals.weight > 0 ? totals.weight / ((k1 + 1) * fields) : 1, root);
     for (size_t i = 0; i < reference->documents.count; i++) {
         rows[i].matches = root[i].matches;

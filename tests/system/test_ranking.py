@@ -103,6 +103,15 @@ def test_a_deleted_word_is_unknown_and_corrects_nothing(db):
         assert {word for each in answer["corrections"] for word in each["to"]} == {"wireless"}
 
 
+def test_a_code_needs_all_its_parts_and_an_unknown_name_any(db):
+    texts = ["order17", "order18", "17 apples", "order no. 17", "call getLogger"]
+    db.ingest([{"id": text, "about": text} for text in texts])
+    assert db.ids(text="order17") == ["order17", "order no. 17"]
+    assert db.ids(text="order19") == []
+    assert db.ids(text="logging.getLogger") == ["call getLogger"]
+    assert db.ids(text="logging.getLogger", match="all") == []
+
+
 def test_as_you_type(shop):
     for size in range(2, len("thunderbird") + 1):
         assert names(shop, "thunderbird"[:size], as_you_type=True)[0] == "thunderbird"

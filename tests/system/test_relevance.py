@@ -6,10 +6,14 @@ def test_scifact_matches_the_published_bm25(db, data):
     scifact = data / "scifact"
     schema = db.file("schema.json", {"bm25": {"k1": 0.9, "b": 0.4}})
     db.text("ingest", scifact / "corpus.jsonl", "--schema", schema, "--shards", 3)
-    run = db.text("search", "--queries", scifact / "queries.jsonl", "-k", 100, "--trec")
+    queries = ["--queries", scifact / "queries.jsonl", "-k", 100, "--trec"]
     rows = [line.split("\t") for line in (scifact / "qrels.tsv").read_text().splitlines()[1:]]
     qrels = [ir_measures.Qrel(query, document, int(grade)) for query, document, grade in rows]
     measure = ir_measures.nDCG @ 10
-    scores = ir_measures.calc_aggregate([measure], qrels, ir_measures.read_trec_run(run))
-    print(scores)
-    assert abs(scores[measure] - 0.6647) <= 0.015
+
+    def score(*flags):
+        run = ir_measures.read_trec_run(db.text("search", *queries, *flags))
+        return ir_measures.calc_aggregate([measure], qrels, run)[measure]
+
+    assert abs(score("--ranking", "bm25") - 0.6647) <= 0.015
+    assert score() >= 0.68

@@ -88,13 +88,14 @@ status_t typed_value_scorer(scorer_t **out, const typed_value_t *typed, size_t t
     }
     arena_t *arena = context->arena;
     slice_t field = typed->terms[term].field;
-    double value = field.size ? 3 * (words_most + 1) / documents : 4 * (words_most + 1);
+    double most = words_most > 0 ? words_most : 1;
+    double value = field.size ? 3 * most / documents : 4 * most;
     slice_t text = field.size
-                       ? arena_printf(arena, "the text is the document's %.*s: 3 * (most + 1) / df",
+                       ? arena_printf(arena, "the text is the document's %.*s: 3 * most / df",
                                       SLICE_ARGS(field))
-                       : SLICE("the text is the document's id: 4 * (most + 1)");
+                       : SLICE("the text is the document's id: 4 * most");
     value_t explanation = explain_node(value_float(value), text, arena);
-    signal_explain_number(&explanation, "most", words_most, "the most that the words can score",
+    signal_explain_number(&explanation, "most", most, "the most that the words can score",
                           arena);
     if (field.size) {
         signal_explain_number(&explanation, "df", documents, "the live documents with this value",

@@ -215,6 +215,9 @@ static void ask_near_word(corrector_t *self, unknown_word_t *unknown) {
         unknown->completions = ask_in_every_field(
             self, (word_lookup_t){.word = word, .completions = COMPLETIONS_SHOWN});
     }
+    if (!letters.has_digit) {
+        typed_text_loosen_parts(self->text, unknown->index);
+    }
     unknown->splits.first = self->question.term_count;
     for (size_t cut = 1; cut < word.size && !letters.has_digit; cut++) {
         if (can_split(word, cut)) {

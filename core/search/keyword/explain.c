@@ -126,7 +126,7 @@ static value_t explain_bonus(const explainer_t *self, const clause_t *leaf, uint
     bool is_name = term_is_marked(self->plan->terms[leaf->words[0]].word);
     add_number(&node, "bonus", value_float(leaf->by_share ? count / 255.0 : leaf->boost),
                is_name ? "4 for the very name, or else how much of it was typed right"
-                       : "2 for having every word, given with the first",
+                       : "its share of the 2 for having every word",
                arena);
     add_number(&node, "most", value_float(keyword_plan_most(self->plan)),
                "that the words can score", arena);

@@ -51,6 +51,13 @@ void typed_text_add_completions(typed_text_t *self, keyword_tree_t *tree, size_t
     add_stand_in(&self->words[word], reading, STAND_IN_WEIGHT, tree->arena);
 }
 
+void typed_text_loosen_parts(typed_text_t *self, size_t word) {
+    readings_t parts = self->words[word].parts;
+    for (size_t i = 0; i < parts.count && self->request.match != MATCH_ALL; i++) {
+        parts.items[i].occur = OCCUR_SHOULD;
+    }
+}
+
 /* Reading the text. */
 
 static bool reads_alike(const keyword_node_t *a, const keyword_node_t *b) {
@@ -76,8 +83,7 @@ static void add_token(typed_text_t *self, const keyword_token_t *read, arena_t *
          word < &self->words[token->position + token->span]; word++) {
         double weight = token->kind == TOKEN_JOINED ? JOINED_WEIGHT / token->span : 1;
         keyword_node_t reading = weighted(read->node, weight, arena);
-        bool is_needed = token->kind == TOKEN_PART && self->request.match == MATCH_ALL;
-        reading.occur = is_needed ? OCCUR_MUST : OCCUR_SHOULD;
+        reading.occur = token->kind == TOKEN_PART ? OCCUR_MUST : OCCUR_SHOULD;
         readings_t *list = token->kind == TOKEN_JOINED ? &word->joined : &word->parts;
         arena_push(arena, list->items, list->count, reading);
     }
@@ -215,7 +221,7 @@ static bool needs_every_word_bonus(const typed_text_t *self) {
            !self->is_unfinished;
 }
 
-/* The first word carries the bonus, and the others are only required. */
+/* Each word carries its share of the bonus, which keeps the bounds of the others' rows low. */
 static keyword_node_t tree_of_every_word(const typed_text_t *self, arena_t *arena) {
     keyword_node_t every = {0};
     for (size_t i = 0; i < self->count; i++) {
@@ -225,7 +231,7 @@ static keyword_node_t tree_of_every_word(const typed_text_t *self, arena_t *aren
         for (keyword_node_t *leaf = word.children; leaf < word.children + word.child_count;
              leaf++) {
             leaf->is_bonus = leaf->unmarked = true;
-            leaf->boost = i ? 0 : EVERY_WORD_WEIGHT;
+            leaf->boost = EVERY_WORD_WEIGHT / (double)self->count;
         }
         add_child(&every, word, arena);
     }

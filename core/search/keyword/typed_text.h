@@ -47,6 +47,9 @@ MUST_CHECK status_t typed_text_add_stand_in(typed_text_t *self, keyword_tree_t *
 /* Lets the words that start with a typed word stand in for it. */
 void typed_text_add_completions(typed_text_t *self, keyword_tree_t *tree, size_t word);
 
+/* Lets any one of a word's parts match, where at first all must. Not under `"match": "all"`. */
+void typed_text_loosen_parts(typed_text_t *self, size_t word);
+
 /* In synonyms.c. */
 MUST_CHECK status_t typed_text_add_synonyms(typed_text_t *self, keyword_tree_t *tree,
                                             failure_t *err);
