@@ -61,7 +61,11 @@ WITH_WORDS = [
     ("search", "books", {"text": "܏ܝܗ strasse 京", "select": [], "count": True}),
     ("search", "books", {"query": 'title:"running lantern" orch* -storm', "select": []}),
     ("search", "books", {"query": "résumé:cheval", "select": [], "filter": "year > 1950"}),
-    ("search", "books", {"text": "cafe", "vector": {"field": "meaning", "like": "b8"}, "k": 3}),
+    (
+        "search",
+        "books",
+        {"text": "cafe", "vector": {"field": "meaning", "like": "b8"}, "k": 3, "depth": 100},
+    ),
     ("search", "points", {"text": "lanterns", "select": ["label"], "count": True}),
     ("suggest", "books", {"prefix": "wahle", "k": 5}),
     ("suggest", "books", {"prefix": "tome 1", "contexts": ["red"]}),
@@ -91,8 +95,10 @@ WITHOUT_WORDS = [
 
 
 def ask(db, command, collection, request):
-    """The answer, less what depends on the version or the time."""
+    """The answer, less what depends on the version or the time, and a hybrid hit's `scores`."""
     answer = db.json(command, "--collection", collection, "--request", "-", stdin=lines([request]))
+    for hit in answer.get("hits", ()):
+        hit.pop("scores", None)
     return {key: it for key, it in answer.items() if key not in ("version", "stats", "next")}
 
 

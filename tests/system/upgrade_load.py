@@ -11,7 +11,8 @@ from contextlib import contextmanager, suppress
 
 from fleet_fixture import COLLECTION, steadily
 
-QUERY = {"text": "word3 word5", "vector": {"like": "7"}, "select": []}
+# Every release ranks a `query` by plain BM25, and fuses a `depth` by `rrf`.
+QUERY = {"query": "word3 word5", "vector": {"like": "7"}, "depth": 100, "select": []}
 DOCUMENTS = [
     {"id": i, "text": f"word{i % 7} word{i % 11}", "v": [i % n - 1.5 for n in range(2, 10)]}
     for i in range(3000)
@@ -38,7 +39,8 @@ class Client:
             assert time.monotonic() < deadline
 
     def hits(self):
-        return self.ask(f"{COLLECTION}/search", QUERY)["hits"]
+        hits = self.ask(f"{COLLECTION}/search", QUERY)["hits"]
+        return [(hit["id"], hit["score"]) for hit in hits]
 
 
 @contextmanager
