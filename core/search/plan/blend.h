@@ -23,11 +23,11 @@ RECORD(blend_plan);
 
 /* What a document scores on each side alone. `match_detail` is as from a vector scan. */
 #define FIELDS_side_scores(ONE, MANY) \
-    ONE(flag, has_words)              \
     ONE(float32, words)               \
-    ONE(flag, has_vector)             \
     ONE(float32, vector)              \
-    ONE(uint32, match_detail)
+    ONE(uint32, match_detail)         \
+    ONE(flag, has_words)              \
+    ONE(flag, has_vector)
 RECORD(side_scores);
 
 /* From the best hit by the words, and at least the best BLEND_BASE_RANK by the vector, if there
