@@ -77,14 +77,6 @@ static status_t add_boosts(const arguments_t *arguments, value_t *request, arena
     if (boosts.count) {
         value_add(request, "boost", boosts, arena);
     }
-    const char *least = arguments_text(arguments, FLAG_MIN_SCORE);
-    double score = 0;
-    if (least && !number_parse_float(slice_of(least), &score)) {
-        return failure_set(err, STATUS_INVALID, "--min-score is %s, and must be a number", least);
-    }
-    if (least) {
-        value_add(request, "min_score", value_float(score), arena);
-    }
     return STATUS_OK;
 }
 
@@ -133,6 +125,8 @@ status_t search_request_of(const call_t *call, slice_t words, slice_t embedded, 
     arguments_copy(&call->arguments, FLAG_SORT, request, "sort", arena);
     value_add(request, "explain", value_bool(arguments_has(&call->arguments, FLAG_EXPLAIN)), arena);
     TRY(add_boosts(&call->arguments, request, arena, err));
+    TRY(add_number(&call->arguments, FLAG_MIN_SCORE, "--min-score", request, "min_score", arena,
+                   err));
     value_t vector = value_object();
     arguments_copy(&call->arguments, FLAG_LIKE, &vector, "like", arena);
     if (values.kind != VALUE_NULL) {

@@ -6,8 +6,8 @@
 
 typedef struct {
     /* What is searched: the words, the vector, or both. With neither, the words' side has every
-     * document. The caller makes the keyword plan from `query`, and
-     * fetches a vector that is `like` a document's. */
+     * document. The caller makes the keyword plan from `query`, and fetches a vector that is `like`
+     * a document's. */
     bool has_side[SIDES];
     source_t sides[SIDES];
     keyword_query_t query;

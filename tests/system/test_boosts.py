@@ -161,6 +161,18 @@ def test_typed_values(shop):
     assert "the text is the document's kind" in json.dumps(category["hits"][1]["explain"])
 
 
+@pytest.mark.parametrize("value", [5, "five"])
+def test_a_field_with_an_empty_name_is_not_the_id(db, value):
+    db.ingest([{"id": "a", "": value}, {"id": "five", "t": "b"}, {"id": "c", "t": "b"}])
+    texts = ["a", "b", "5", "five"]
+    counted = db.search_all([{"text": text, "count": True} for text in texts])
+    expected = [{"a"}, {"five", "c"}, {"a"}, {"five"}]
+    if value == "five":
+        expected[2:] = set(), {"a", "five"}
+    assert [set(scores(response)) for response in counted] == expected
+    assert [response["total"] for response in counted] == list(map(len, expected))
+
+
 def test_typed_values_need_no_text_field(db):
     db.ingest([{"id": "a", "zip": 94110}, {"id": "b", "zip": 10001}])
     found = db.search_all([{"text": text} for text in ("94110", "b", "zip")])

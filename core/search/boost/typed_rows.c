@@ -27,21 +27,23 @@ static slice_t in_case(slice_t text, letter_case_t wanted, arena_t *arena) {
 /* The filter for the documents that have a term. It has no conditions if the term is not one of a
  * typed value. */
 static filter_t filter_of(const term_t *term, const schema_t *schema, arena_t *arena) {
-    const field_t *field = schema_field(schema, term->field);
-    if (!term->word.size || (term->field.size && !(field && typed_value_fits(field, term->word)))) {
+    bool is_id = typed_term_is_id(term);
+    slice_t text = slice_from(term->word, is_id);
+    const field_t *field = is_id ? NULL : schema_field(schema, term->field);
+    if (!text.size || !(is_id || (field && typed_value_fits(field, text)))) {
         return (filter_t){0};
     }
     condition_t *condition = arena_array(arena, condition_t, 1);
     *condition = (condition_t){.size = 1, .field = term->field};
     int64_t integer;
-    if (field && field->type == FIELD_INT && number_parse_int(term->word, &integer)) {
+    if (field && field->type == FIELD_INT && number_parse_int(text, &integer)) {
         interval_t cell = {cell_of_int(integer), cell_of_int(integer)};
         condition->kind = CONDITION_CELLS;
         condition->cells = arena_copy(arena, (slice_t){(const char *)&cell, sizeof cell});
     } else {
         condition->kind = field ? CONDITION_STRINGS : CONDITION_IDS;
         for (letter_case_t wanted = 0; wanted < CASE_COUNT; wanted++) {
-            slice_t form = in_case(term->word, wanted, arena);
+            slice_t form = in_case(text, wanted, arena);
             arena_push(arena, condition->strings, condition->strings_count, form);
         }
         sort_array(condition->strings, CASE_COUNT, sizeof(slice_t), slice_compare_indirect);
@@ -89,15 +91,14 @@ status_t typed_value_scorer(scorer_t **out, const typed_value_t *typed, size_t t
     arena_t *arena = context->arena;
     slice_t field = typed->terms[term].field;
     double most = words_most > 0 ? words_most : 1;
-    double value = field.size ? 3 * most / documents : 4 * most;
-    slice_t text = field.size
-                       ? arena_printf(arena, "the text is the document's %.*s: 3 * most / df",
-                                      SLICE_ARGS(field))
-                       : SLICE("the text is the document's id: 4 * most");
+    bool is_id = typed_term_is_id(&typed->terms[term]);
+    double value = is_id ? 4 * most : 3 * most / documents;
+    slice_t text = is_id ? SLICE("the text is the document's id: 4 * most")
+                         : arena_printf(arena, "the text is the document's %.*s: 3 * most / df",
+                                        SLICE_ARGS(field));
     value_t explanation = explain_node(value_float(value), text, arena);
-    signal_explain_number(&explanation, "most", most, "the most that the words can score",
-                          arena);
-    if (field.size) {
+    signal_explain_number(&explanation, "most", most, "the most that the words can score", arena);
+    if (!is_id) {
         signal_explain_number(&explanation, "df", documents, "the live documents with this value",
                               arena);
     }

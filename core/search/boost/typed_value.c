@@ -17,7 +17,10 @@ typed_value_t typed_value_of(slice_t text, const schema_t *schema, arena_t *aren
     if (!text.size || text.size > LIMIT_ID_BYTES) {
         return typed;
     }
-    arena_push(arena, typed.terms, typed.terms_count, (term_t){.word = text});
+    char *id = arena_alloc(arena, 1 + text.size, 1);
+    id[0] = TYPED_ID_MARKER[0];
+    memcpy(id + 1, text.data, text.size);
+    arena_push(arena, typed.terms, typed.terms_count, (term_t){.word = {id, 1 + text.size}});
     for (const field_t *field = schema->fields; field < schema->fields + schema->field_count;
          field++) {
         if (!field->vacant && !schema_is_id(schema, field->name) && typed_value_fits(field, text)) {

@@ -5,7 +5,12 @@
 #include "core/schema/schema.h"
 #include "core/text/term.h"
 
-/* terms      one for each place, with the text as its word. The id's has no field
+/* No word starts with this byte, which is not UTF-8. It tells an id from a term of a field whose
+ * name is empty. */
+#define TYPED_ID_MARKER "\xFF"
+
+/* terms      one for each place, with the text as its word. The id's has no field, and its word
+ *            starts with TYPED_ID_MARKER
  * documents  for each term, how many live documents have the text there. Until that has been
  *            counted it has none, and the value can say which rows match but not their scores */
 #define FIELDS_typed_value(ONE, MANY) \
@@ -15,6 +20,10 @@ RECORD(typed_value);
 
 /* It borrows from the text and the schema. */
 typed_value_t typed_value_of(slice_t text, const schema_t *schema, arena_t *arena);
+
+static inline bool typed_term_is_id(const term_t *term) {
+    return slice_starts_with(term->word, SLICE(TYPED_ID_MARKER));
+}
 
 /* `term_stats` has an entry for each of its terms. */
 void typed_value_weigh(typed_value_t *typed, const term_stats_t *term_stats, arena_t *arena);

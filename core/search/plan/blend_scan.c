@@ -6,8 +6,8 @@
  * 1. Find the nearest rows by their ids.
  * 2. Score them, which brings the cutoff close to its last value.
  * 3. Scan the words and boosts for the rows that could reach the cutoff with a vector at the
- *    ceiling. Each of those *contenders* needs a certain score by its vector. Drop those whose
- * codes fall short of it, and score the rest.
+ *    ceiling. Each of those *contenders* needs a certain score by its vector. Drop those
+ *    whose codes fall short of it, and score the rest.
  *
  * The slow twin is the second pass alone, over every row. */
 #include "core/search/plan/blend_scan.h"

@@ -15,7 +15,7 @@ typedef enum {
     SOURCE_VECTOR,
     SOURCE_POOL,
     SOURCE_SUGGEST,
-    SOURCE_BLEND, /* of the keywords and the vector, whose nearest documents are the pool */
+    SOURCE_BLEND, /* of the keywords and the vector; `pool` has the vector's nearest documents */
 } source_kind_t;
 
 /* A document of a pool, which has been scored already. `match_detail` is as in candidate_t. */
