@@ -186,6 +186,11 @@ void analyzer_start(analyzer_t *analyzer, slice_t text) {
     analyzer->others.count = analyzer->others_taken = 0;
 }
 
+void analyzer_start_without_signs(analyzer_t *analyzer, slice_t text) {
+    analyzer_start(analyzer, text);
+    analyzer->splitter.skips_signs = true;
+}
+
 static inline bool next_word(analyzer_t *analyzer, token_t *token) {
     splitter_t *splitter = &analyzer->splitter;
     for (slice_t word; splitter_next(splitter, &word);) {

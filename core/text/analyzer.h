@@ -20,6 +20,8 @@ static inline bool analyzer_stems(slice_t name) {
 
 /* `text` is lent until the last token is taken, with just one of the next three functions. */
 void analyzer_start(analyzer_t *analyzer, slice_t text);
+/* The same for suggestions, which read emoji and the signs of C++ and C# as punctuation. */
+void analyzer_start_without_signs(analyzer_t *analyzer, slice_t text);
 /* The words alone. */
 bool analyzer_next(analyzer_t *analyzer, token_t *token);
 /* Each word, and after it the other tokens that end with it. Analyzers differ only in `word`. */

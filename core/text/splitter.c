@@ -104,7 +104,7 @@ static bool next_unicode(splitter_t *splitter, slice_t *word) {
         } while (splitter->position < splitter->unicode_end &&
                  !splitter->breaks.data[splitter->position - splitter->ascii_end]);
         *word = (slice_t){splitter->text.data + start, splitter->position - start};
-        if (has_letter_or_digit(*word) || starts_with_emoji(*word)) {
+        if (has_letter_or_digit(*word) || (!splitter->skips_signs && starts_with_emoji(*word))) {
             splitter->is_folded = splitter->is_plain = false;
             return true;
         }
@@ -177,6 +177,7 @@ static void find_next_run(splitter_t *splitter) {
 
 void splitter_start(splitter_t *splitter, slice_t text) {
     splitter->text = text;
+    splitter->skips_signs = false;
     splitter->position = splitter->ascii_end = splitter->unicode_end = 0;
 }
 
@@ -187,8 +188,8 @@ void splitter_start_slowly(splitter_t *splitter, slice_t text) {
     }
 }
 
-/* How many bytes of `rest`, which follows `word`, are signs that belong to it: ++ after a letter,
- * or # after a lone one. In a#b and page#top, it only separates. */
+/* How many bytes of `rest`, which follows `word`, are signs that belong to it: ++ after an ASCII
+ * letter, or # after a lone one. In a#b and page#top, it only separates. */
 static size_t signs_after(slice_t word, slice_t rest) {
     if (!class_is_letter(letter_at(word, word.size - 1).class)) {
         return 0;
@@ -209,7 +210,7 @@ bool splitter_next(splitter_t *splitter, slice_t *word) {
         find_next_run(splitter);
     }
     slice_t rest = slice_from(splitter->text, splitter->position);
-    if (rest.size && (rest.data[0] == '+' || rest.data[0] == '#')) {
+    if (rest.size && (rest.data[0] == '+' || rest.data[0] == '#') && !splitter->skips_signs) {
         size_t signs = signs_after(*word, rest);
         word->size += signs;
         splitter->position += signs;

@@ -14,6 +14,7 @@ typedef struct {
     size_t unicode_end; /* and from there to here `breaks` describes it */
     bool is_folded;     /* the last word is known to be ASCII with no capital */
     bool is_plain;      /* it is known to have no parts: letters, as in word or Word, or a number */
+    bool skips_signs;   /* set it after the start, to read emoji, ++ and # as punctuation */
     buffer_t breaks;
     buffer_t substituted;
 } splitter_t;

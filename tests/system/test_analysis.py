@@ -49,11 +49,18 @@ def test_a_text_is_found_by_its_other_terms(db, analyzer):
     assert {typed: db.ids(text=typed)[0] for typed in FIRST} == FIRST
 
 
-def test_suggestions_tell_signs_and_emoji_apart(db):
-    titles = ["C primer", "C++ primer", "Launch 🚀", "Notepad++"]
+def test_suggestions_read_signs_and_emoji_as_punctuation(db):
+    titles = ["C primer", "C++ primer", "🚀 Launch", "Notepad++ plugins"]
     db.ingest([{"id": title, "name": title} for title in titles], "--suggest", "name")
-    for typed, first in {"c pr": 0, "c++ pr": 1, "🚀": 2, "launch": 2, "notepad": 3}.items():
-        assert db.json("suggest", typed)["suggestions"][0]["id"] == titles[first]
+    for typed, title, kind in [
+        ("c pr", "C primer", "prefix"),
+        ("c++ pr", "C++ primer", "prefix"),
+        ("launch", "🚀 Launch", "exact"),
+        ("🚀 lau", "🚀 Launch", "prefix"),
+        ("notepad plug", "Notepad++ plugins", "prefix"),
+    ]:
+        first = db.json("suggest", typed)["suggestions"][0]
+        assert (first["text"], first["kind"]) == (title, kind)
 
 
 def test_a_text_field_that_holds_the_ids_is_indexed(db):

@@ -39,7 +39,7 @@ static status_t read_prefix(job_t *job, failure_t *err) {
     TRY(*analyzer ? STATUS_OK : analyzer_new(analyzer, SLICE("standard"), err));
     plan->typed = suggest->request.prefix;
     plan->popularity_weight = suggest->request.popularity_weight;
-    analyzer_start(*analyzer, suggest->request.prefix);
+    analyzer_start_without_signs(*analyzer, suggest->request.prefix);
     for (token_t token; analyzer_next(*analyzer, &token);) {
         arena_push(&job->arena, plan->words, plan->words_count,
                    arena_copy(&job->arena, token.word));

@@ -105,7 +105,7 @@ value_t marker_mark(marker_t *marker, slice_t text, suggestion_kind_t kind, aren
     arena_t scratch = {0};
     token_t *tokens = NULL;
     size_t token_count = 0;
-    analyzer_start(marker->analyzer, text);
+    analyzer_start_without_signs(marker->analyzer, text);
     for (token_t token; analyzer_next(marker->analyzer, &token);) {
         token.word = arena_copy(&scratch, token.word);
         arena_push(&scratch, tokens, token_count, token);

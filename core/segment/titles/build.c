@@ -52,7 +52,7 @@ static void spell_word(buffer_t *out, slice_t gap, slice_t written, slice_t word
 static void add_title(titles_builder_t *builder, slice_t text) {
     buffer_t *spellings = &builder->draft.spellings;
     size_t spelled = 0;
-    analyzer_start(builder->analyzer, text);
+    analyzer_start_without_signs(builder->analyzer, text);
     for (token_t token; analyzer_next(builder->analyzer, &token); spelled = token.end) {
         add_occurrence(&builder->draft.words, token.word, builder->row);
         spell_word(spellings, (slice_t){text.data + spelled, token.start - spelled},
@@ -66,7 +66,7 @@ static void add_aliases(titles_builder_t *builder, const field_values_t *values,
     for (size_t i = 0; values && i < values->count; i++) {
         key->size = 0;
         buffer_append_byte(key, kind);
-        analyzer_start(builder->analyzer, values->texts[i]);
+        analyzer_start_without_signs(builder->analyzer, values->texts[i]);
         for (token_t token; analyzer_next(builder->analyzer, &token);) {
             buffer_append_slice(key, token.word);
             buffer_append_byte(key, ' ');
