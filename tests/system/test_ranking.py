@@ -156,3 +156,31 @@ def test_the_command_shows_corrections_and_takes_the_flags(shop):
 def test_corrections_are_highlighted(shop):
     hit = ask(shop, "calender", highlight=["about"])["hits"][0]
     assert hit["highlights"]["about"][0]["snippet"].startswith("<mark>calendar</mark>")
+
+
+def test_each_half_of_a_split_word_has_three_letters(db):
+    db.ingest([{"id": "short", "about": "да нет"}, {"id": "long", "about": "дом кот"}])
+    assert db.ids(text="домкот") == ["long"]
+    assert db.ids(text="данет") == []
+
+
+@pytest.mark.slow
+def test_forms_that_find_no_room_are_left_out(db):
+    near = [f"wor{letter}" for letter in "abcdefghijklmnopqrstuvwxy"]
+    fields = {f"f{number}": {"type": "text"} for number in range(990)}
+    rows = [
+        {"id": "all", **dict.fromkeys(fields, "filler")},
+        {"id": "near", "f1": " ".join(near)},
+        {"id": "cjk", "f2": "手机壳"},
+        {"id": "tv", "f3": "tv"},
+    ]
+    synonyms = [["tv", *(f"set{number}" for number in range(40))]]
+    db.ingest(rows, schema={"fields": fields, "title": "f0", "synonyms": synonyms})
+    assert db.ids(text="手机壳手机壳手机") == ["cjk"]
+    assert db.ids(text="手机壳手机壳手机", as_you_type=True, match="all") == ["cjk"]
+    assert db.ids(text="tv") == ["tv"]
+    assert db.ids(text="z" * 32) == []
+    answer = db.search(text="worz")
+    assert [hit["id"] for hit in answer["hits"]] == ["near"]
+    assert answer["corrections"] == [{"from": "worz", "to": near[:13]}]
+    assert db.search(text="worz", fields=["f1"])["corrections"][0]["to"] == near

@@ -2,6 +2,8 @@
  * those that are not. */
 #include "core/search/keyword/corrector.h"
 
+#include <unistr.h>
+
 #include "core/search/keyword/typed_text.h"
 #include "core/text/typos.h"
 
@@ -189,8 +191,10 @@ static slice_t concatenated(corrector_t *self, slice_t first, const char *betwee
 
 static bool can_split(slice_t word, size_t cut) {
     bool is_inside_letter = ((uint8_t)word.data[cut] & 0xc0) == 0x80;
-    return !is_inside_letter && word.size <= LONGEST_SPLIT_BYTES && cut >= LETTERS_OF_A_HALF &&
-           word.size - cut >= LETTERS_OF_A_HALF;
+    const uint8_t *bytes = (const uint8_t *)word.data;
+    return !is_inside_letter && word.size <= LONGEST_SPLIT_BYTES &&
+           u8_mbsnlen(bytes, cut) >= LETTERS_OF_A_HALF &&
+           u8_mbsnlen(bytes + cut, word.size - cut) >= LETTERS_OF_A_HALF;
 }
 
 static bool is_number(slice_t word) {
@@ -252,6 +256,15 @@ static size_t best_cut(const corrector_t *self, slice_t word, asked_t splits) {
     return best;
 }
 
+static status_t add_stand_in(corrector_t *self, word_correction_t *correction, size_t first,
+                             size_t count, slice_t words, double weight, failure_t *err) {
+    TRY(typed_text_add_stand_in(self->text, &self->tree, first, count, words, weight, err));
+    if (!self->text->is_full) {
+        show(self, correction, words);
+    }
+    return STATUS_OK;
+}
+
 static status_t correct_word(corrector_t *self, const unknown_word_t *unknown, failure_t *err) {
     typed_text_t *text = self->text;
     size_t index = unknown->index;
@@ -261,19 +274,17 @@ static status_t correct_word(corrector_t *self, const unknown_word_t *unknown, f
     word_list_t near = nearest_of(self, unknown->edits);
     double weight = near.edits == 1 ? STAND_IN_WEIGHT : STAND_IN_WEIGHT * STAND_IN_WEIGHT;
     for (size_t i = 0; i < near.words_count; i++) {
-        TRY(typed_text_add_stand_in(text, &self->tree, index, 1, near.words[i], weight, err));
-        show(self, &correction, near.words[i]);
+        TRY(add_stand_in(self, &correction, index, 1, near.words[i], weight, err));
     }
     word_list_t completions = nearest_of(self, unknown->completions);
-    if (completions.words_count) {
+    if (completions.words_count && typed_text_take_room(text, text->targets.count)) {
         typed_text_add_completions(text, &self->tree, index);
         show_completions(self, &correction, &completions);
     }
     size_t cut = best_cut(self, word, unknown->splits);
     if (cut) {
         slice_t halves = concatenated(self, (slice_t){word.data, cut}, " ", slice_from(word, cut));
-        TRY(typed_text_add_stand_in(text, &self->tree, index, 1, halves, STAND_IN_WEIGHT, err));
-        show(self, &correction, halves);
+        TRY(add_stand_in(self, &correction, index, 1, halves, STAND_IN_WEIGHT, err));
     }
     report(self, correction);
 
@@ -282,11 +293,9 @@ static status_t correct_word(corrector_t *self, const unknown_word_t *unknown, f
         if (documents_of(self, unknown->joins[side]) && !was_joined) {
             const text_word_t *pair = &text->words[index + side - 1];
             slice_t joined = concatenated(self, pair[0].written, "", pair[1].written);
-            TRY(typed_text_add_stand_in(text, &self->tree, index + side - 1, 2, joined,
-                                        STAND_IN_WEIGHT, err));
             size_t size = (size_t)(pair[1].typed.data - pair[0].typed.data) + pair[1].typed.size;
             word_correction_t of_both = {.from = {pair[0].typed.data, size}};
-            show(self, &of_both, joined);
+            TRY(add_stand_in(self, &of_both, index + side - 1, 2, joined, STAND_IN_WEIGHT, err));
             report(self, of_both);
         }
     }
@@ -359,7 +368,9 @@ static status_t ask_what_is_near(corrector_t *self, failure_t *err) {
             ask_near_word(self, &self->unknown[self->unknown_count++]);
         }
     }
-    if (may_have_near_names(text)) {
+    /* Near names bring the bonus for every word with them. */
+    if (may_have_near_names(text) &&
+        typed_text_take_room(text, LOOKUP_MOST_WORDS + text->count * text->targets.count)) {
         text->completes_name |=
             documents_of(self, self->name_prefix) > documents_of(self, self->name);
         ask_near_names(self);

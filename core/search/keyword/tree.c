@@ -162,18 +162,6 @@ static status_t read_text(keyword_tree_t *tree, split_text_t *out, slice_t text,
     return STATUS_OK;
 }
 
-static status_t count_forms(keyword_tree_t *tree, size_t count, failure_t *err) {
-    tree->forms += count;
-    if (tree->forms > PLAN_MOST_WORDS) {
-        return failure_set(err, STATUS_LIMIT,
-                           "the parts, synonyms and corrections of the words, counted once in each "
-                           "field, pass the limit of %d; "
-                           "search fewer words or fields, or with \"ranking\": \"bm25\"",
-                           PLAN_MOST_WORDS);
-    }
-    return STATUS_OK;
-}
-
 /* Gives `group` a leaf for each target, with all the words of the text last given to split_text. */
 static status_t add_leaves(keyword_tree_t *tree, keyword_node_t *group, const split_text_t *split,
                            keyword_targets_t targets, failure_t *err) {
@@ -195,12 +183,12 @@ static status_t add_leaves(keyword_tree_t *tree, keyword_node_t *group, const sp
     return STATUS_OK;
 }
 
-status_t keyword_tree_phrase(keyword_tree_t *tree, keyword_node_t *out, slice_t text,
-                             keyword_targets_t targets, failure_t *err) {
+status_t keyword_tree_phrase(keyword_tree_t *tree, keyword_node_t *out, size_t *words, slice_t text,
+                             keyword_targets_t targets, size_t most_words, failure_t *err) {
     split_text_t split;
     TRY(split_text(tree, &split, text, err));
-    TRY(count_forms(tree, split.count * targets.count, err));
-    *out = (keyword_node_t){.blank = !split.count, .shares_idf = true};
+    *words = split.count;
+    *out = (keyword_node_t){.blank = !split.count || split.count > most_words, .shares_idf = true};
     return out->blank ? STATUS_OK : add_leaves(tree, out, &split, targets, err);
 }
 
@@ -229,24 +217,34 @@ static status_t add_stems(keyword_tree_t *tree, keyword_token_t *read, keyword_t
 }
 
 status_t keyword_tree_tokens(keyword_tree_t *tree, keyword_token_t **out, size_t *count,
-                             slice_t text, keyword_targets_t targets, failure_t *err) {
+                             slice_t text, keyword_targets_t targets, size_t *room,
+                             failure_t *err) {
     split_text_t split;
     analyzer_slot_t *slot;
     TRY(read_text(tree, &split, text, targets.count, err));
     TRY(find_analyzer(tree, &slot, SLICE("standard"), err));
-    *out = NULL;
-    *count = 0;
+    size_t fields = MAXIMUM(targets.count, 1U);
+    size_t needed = split.count * fields;
+    bool keeps_forms = tree->ranking != RANKING_BM25;
+    keyword_token_t *tokens = NULL;
+    size_t found = 0;
     analyzer_start(slot->analyzer, text);
     for (token_t token; analyzer_next_written(slot->analyzer, &token);) {
-        if (token.kind == TOKEN_WORD || tree->ranking != RANKING_BM25) {
-            TRY(count_forms(
-                tree, token.kind == TOKEN_WORD ? 0 : token.span * MAXIMUM(targets.count, 1U), err));
+        needed += token.kind == TOKEN_WORD ? 0 : token.span * fields;
+        keeps_forms &= needed <= *room;
+        if (token.kind == TOKEN_WORD || keeps_forms) {
             token.written = arena_copy(tree->arena, token.written);
-            arena_push(tree->arena, *out, *count, (keyword_token_t){.token = token});
+            arena_push(tree->arena, tokens, found, (keyword_token_t){.token = token});
         }
     }
-    for (size_t i = 0; i < *count; i++) {
-        TRY(add_stems(tree, &(*out)[i], targets, err));
+    *room -= keeps_forms ? needed : split.count * fields;
+    *out = tokens;
+    *count = 0;
+    for (size_t i = 0; i < found; i++) {
+        if (tokens[i].token.kind == TOKEN_WORD || keeps_forms) {
+            tokens[*count] = tokens[i];
+            TRY(add_stems(tree, &tokens[(*count)++], targets, err));
+        }
     }
     return STATUS_OK;
 }

@@ -46,7 +46,6 @@ typedef struct {
     LIST(struct analyzer_slot) analyzers;
     size_t texts_read;
     size_t words; /* so far, counted once in each field */
-    size_t forms; /* the same, for all that was not typed */
     buffer_t key;
 } keyword_tree_t;
 
@@ -65,13 +64,18 @@ typedef struct {
     keyword_node_t node;
 } keyword_token_t;
 
-/* Reads plain text. Under `bm25`, only its words are tokens. */
+/* Reads plain text, and takes from `room` the words of a plan that its tokens need: one in each
+ * field for each word that a token covers. If there are too few, and under `bm25`, only its words
+ * are tokens. */
 MUST_CHECK status_t keyword_tree_tokens(keyword_tree_t *tree, keyword_token_t **out, size_t *count,
-                                        slice_t text, keyword_targets_t targets, failure_t *err);
+                                        slice_t text, keyword_targets_t targets, size_t *room,
+                                        failure_t *err);
 
-/* A group with all the words of a text that nobody typed, such as a synonym, in each field. */
-MUST_CHECK status_t keyword_tree_phrase(keyword_tree_t *tree, keyword_node_t *out, slice_t text,
-                                        keyword_targets_t targets, failure_t *err);
+/* A group with all the words of a text that nobody typed, such as a synonym, in each field. It is
+ * blank if `words`, which is how many the text has, is 0 or more than `most_words`. */
+MUST_CHECK status_t keyword_tree_phrase(keyword_tree_t *tree, keyword_node_t *out, size_t *words,
+                                        slice_t text, keyword_targets_t targets, size_t most_words,
+                                        failure_t *err);
 
 /* The stem that a field has for a folded word. It is lent until the next call. */
 MUST_CHECK status_t keyword_tree_stem(keyword_tree_t *tree, slice_t *out, const field_t *field,

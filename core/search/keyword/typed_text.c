@@ -29,10 +29,22 @@ static void add_stand_in(text_word_t *word, keyword_node_t reading, double weigh
     arena_push(arena, word->stand_ins.items, word->stand_ins.count, reading);
 }
 
+bool typed_text_take_room(typed_text_t *self, size_t words) {
+    bool fits = words <= self->room;
+    self->room -= fits ? words : 0;
+    return fits;
+}
+
 status_t typed_text_add_stand_in(typed_text_t *self, keyword_tree_t *tree, size_t first,
                                  size_t count, slice_t text, double weight, failure_t *err) {
+    if (self->is_full) {
+        return STATUS_OK;
+    }
+    size_t most_words = self->room / (count * self->targets.count);
     keyword_node_t reading;
-    TRY(keyword_tree_phrase(tree, &reading, text, self->targets, err));
+    size_t words;
+    TRY(keyword_tree_phrase(tree, &reading, &words, text, self->targets, most_words, err));
+    self->is_full = !typed_text_take_room(self, words * count * self->targets.count);
     for (size_t i = first; i < first + count && !reading.blank; i++) {
         add_stand_in(&self->words[i], reading, weight, tree->arena);
     }
@@ -105,9 +117,11 @@ status_t typed_text_read(typed_text_t *out, keyword_tree_t *tree, const keyword_
                          failure_t *err) {
     *out = (typed_text_t){.request = *request, .schema = tree->query->schema};
     TRY(keyword_tree_targets(tree, &out->targets, &request->fields, err));
+    /* The name, the names that it starts, and the last word's completions always have room. */
+    out->room = PLAN_MOST_WORDS - 2 - (request->as_you_type ? out->targets.count : 0);
     keyword_token_t *tokens;
     size_t count;
-    TRY(keyword_tree_tokens(tree, &tokens, &count, request->text, out->targets, err));
+    TRY(keyword_tree_tokens(tree, &tokens, &count, request->text, out->targets, &out->room, err));
     for (size_t i = 0; i < count && out->targets.count; i++) {
         add_token(out, &tokens[i], tree->arena);
     }

@@ -27,6 +27,8 @@ typedef struct typed_text {
     text_word_t *words;
     size_t count;
     bool is_unfinished; /* the last word is still being typed */
+    size_t room;        /* how many more words its plan may have */
+    bool is_full;       /* a stand-in found no room, and so no later one is added */
 
     const field_t *title; /* NULL unless it is searched, and the text could be a name */
     slice_t name;         /* the text as a name's term */
@@ -40,11 +42,16 @@ typedef struct typed_text {
 MUST_CHECK status_t typed_text_read(typed_text_t *out, keyword_tree_t *tree,
                                     const keyword_request_t *request, failure_t *err);
 
-/* Lets the words of `text`, as a phrase, stand in for `count` typed words from `first` on. */
+/* Sets aside room for so many words of the plan, if there is enough. */
+bool typed_text_take_room(typed_text_t *self, size_t words);
+
+/* Lets the words of `text`, as a phrase, stand in for `count` typed words from `first` on, unless
+ * that leaves `is_full` set. */
 MUST_CHECK status_t typed_text_add_stand_in(typed_text_t *self, keyword_tree_t *tree, size_t first,
                                             size_t count, slice_t text, double weight,
                                             failure_t *err);
-/* Lets the words that start with a typed word stand in for it. */
+/* Lets the words that start with a typed word stand in for it. The caller has taken room for a word
+ * in each field. */
 void typed_text_add_completions(typed_text_t *self, keyword_tree_t *tree, size_t word);
 
 /* Lets any one of a word's parts match, where at first all must. Not under `"match": "all"`. */
