@@ -69,7 +69,7 @@ status_t specimen_plan(keyword_plan_t *out, const keyword_request_t *request, co
                        arena_t *arena, failure_t *err) {
     keyword_query_t query;
     TRY(keyword_query_parse(&query, request, specimen()->schema, arena, err));
-    TRY(keyword_plan_compile(out, &query, arena, err));
+    keyword_plan_compile(out, &query, arena);
     term_stats_t *term_stats = arena_array(arena, term_stats_t, out->terms_count);
     view_add_term_stats(view, out->terms, out->terms_count, term_stats);
     keyword_plan_weigh(out, term_stats);

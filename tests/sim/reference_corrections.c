@@ -157,7 +157,10 @@ static void split(reference_text_t *self, size_t position) {
     slice_t word = self->words[position].token->written;
     size_t best = 0;
     double most = 0;
-    for (size_t cut = 3; cut + 3 <= word.size && word.size <= 32; cut++) {
+    for (size_t cut = 1; cut < word.size && word.size <= 32; cut++) {
+        if (letters_in((slice_t){word.data, cut}) < 3 || letters_in(slice_from(word, cut)) < 3) {
+            continue;
+        }
         double left = df_of(self, (slice_t){word.data, cut}, AS_WRITTEN);
         double right = df_of(self, slice_from(word, cut), AS_WRITTEN);
         if (MINIMUM(left, right) > most) {

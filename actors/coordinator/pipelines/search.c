@@ -168,7 +168,7 @@ static status_t get_term_stats(job_t *job, outbox_t *outbox, failure_t *err) {
     }
     if (search_request_has_words(&search->request)) {
         keyword_plan_t *keywords = &plan->sides[SIDE_WORDS].keywords;
-        TRY(keyword_plan_compile(keywords, &plan->query, &job->arena, err));
+        keyword_plan_compile(keywords, &plan->query, &job->arena);
         size_t words = keyword_plan_words(keywords);
         TRY(job_fit(job, (needs_t){.clauses = MAXIMUM(keywords->clauses_count, words)}, err));
         stats_query_t terms = {0};

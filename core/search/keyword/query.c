@@ -34,14 +34,6 @@ typedef struct {
     buffer_t key;
 } compiler_t;
 
-static size_t count_words(const keyword_node_t *node) {
-    size_t count = node->word_count;
-    for (size_t i = 0; i < node->child_count; i++) {
-        count += count_words(&node->children[i]);
-    }
-    return count;
-}
-
 static uint32_t add_term(compiler_t *self, term_t term) {
     uint32_t number = keyword_term_number(&self->terms, term, &self->key);
     if (number == self->plan.terms_count) {
@@ -110,17 +102,9 @@ static void add_group(compiler_t *self, const keyword_node_t *node) {
     end_group(self, group);
 }
 
-status_t keyword_plan_compile(keyword_plan_t *out, const keyword_query_t *query, arena_t *arena,
-                              failure_t *err) {
+void keyword_plan_compile(keyword_plan_t *out, const keyword_query_t *query, arena_t *arena) {
     compiler_t self = {.plan = {.k1 = query->schema->k1, .b = query->schema->b}, .arena = arena};
     keyword_node_t root = query->text ? typed_text_tree(query->text, arena) : *query->root;
-    size_t words = count_words(&root);
-    if (words > PLAN_MOST_WORDS) {
-        return failure_set(err, STATUS_LIMIT,
-                           "with all their forms the query has %zu words, counted once in each "
-                           "field, and the limit is %d",
-                           words, PLAN_MOST_WORDS);
-    }
     add_group(&self, &root);
     intern_free(&self.terms);
     buffer_free(&self.key);
@@ -128,5 +112,4 @@ status_t keyword_plan_compile(keyword_plan_t *out, const keyword_query_t *query,
     out->documents = arena_array(arena, uint64_t, out->terms_count);
     out->lengths = arena_array(arena, uint64_t, out->terms_count);
     out->documents_count = out->lengths_count = out->terms_count;
-    return STATUS_OK;
 }

@@ -36,5 +36,4 @@ MUST_CHECK status_t keyword_query_parse(keyword_query_t *out, const keyword_requ
                                         const schema_t *schema, arena_t *arena, failure_t *err);
 
 /* The plan borrows from the query. */
-MUST_CHECK status_t keyword_plan_compile(keyword_plan_t *out, const keyword_query_t *query,
-                                         arena_t *arena, failure_t *err);
+void keyword_plan_compile(keyword_plan_t *out, const keyword_query_t *query, arena_t *arena);

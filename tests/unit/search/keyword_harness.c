@@ -73,7 +73,8 @@ status_t keyword_compile(keyword_plan_t *plan, const keyword_request_t *request,
                          const schema_t *schema, failure_t *err) {
     keyword_query_t query;
     TRY(keyword_query_parse(&query, request, schema, test_arena(), err));
-    return keyword_plan_compile(plan, &query, test_arena(), err);
+    keyword_plan_compile(plan, &query, test_arena());
+    return STATUS_OK;
 }
 
 void keyword_weigh(keyword_plan_t *plan, const view_t *view) {
