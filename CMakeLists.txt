@@ -38,7 +38,7 @@ foreach(part score vector filter suggest aggregate)
 endforeach()
 tutti_folder(core/search/keyword core/search/score)
 tutti_folder(core/search/highlight core/search/keyword)
-tutti_folder(core/search/boost core/search/score core/search/filter)
+tutti_folder(core/search/boost core/search/keyword core/search/filter)
 tutti_folder(core/search/plan core/search/keyword core/search/vector core/search/boost
              core/search/suggest)
 

@@ -80,6 +80,11 @@ status_t alteration_apply(schema_t *out, const alteration_t *alteration, const s
     schema.synonyms = declared->synonyms_given ? declared->synonyms : stored->synonyms;
     TRY(schema_sort_fields(&schema, err));
     TRY(title_settle(&schema, arena, err));
+    if (alteration->declared.field_count || alteration->declared.suggest[SUGGEST_TITLE].size) {
+        /* As a fresh ingest under the new schema would. */
+        schema_t empty = schema_default();
+        TRY(title_infer(&schema, &empty, NULL, NULL, arena, err));
+    }
     TRY(check_uses(&schema, alteration, err));
     *out = schema;
     return STATUS_OK;

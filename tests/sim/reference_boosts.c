@@ -43,7 +43,7 @@ static void add_value(verdict_t *verdict, double value) {
                    : (verdict_t){true, value, value};
 }
 
-void add_typed_value(const word_search_t *search, double most, verdict_t *root) {
+void add_typed_value(const word_search_t *search, double most, double scale, verdict_t *root) {
     const reference_t *reference = search->reference;
     slice_t text = slice_trim(text_or(search->request, "text", ""));
     if (!text.size || text.size > 512 || value_get(search->request, "fields") ||
@@ -51,21 +51,23 @@ void add_typed_value(const word_search_t *search, double most, verdict_t *root) 
         return;
     }
     size_t documents = reference->documents.count;
+    double unit = number_parse_int(text, &(int64_t){0}) ? scale / 16 : most > 0 ? most : 1;
     for (size_t i = 0; i < documents; i++) {
         if (is_form_of(search->rows[i].id, text)) {
-            add_value(&root[i], 4 * most);
+            add_value(&root[i], 4 * unit);
         }
     }
     for (size_t f = 0; f < reference->field_count; f++) {
         const reference_field_t *field = &reference->fields[f];
+        bool has_values = field_is(field, "keyword") || field_is(field, "int") ||
+                          (flag_of(field->definition, "keyword") && !field->is_title);
         double df = 0;
-        for (size_t i = 0; i < documents && (field_is(field, "keyword") || field_is(field, "int"));
-             i++) {
+        for (size_t i = 0; i < documents && has_values; i++) {
             df += holds_text(&field->values[i], text);
         }
         for (size_t i = 0; i < documents && df > 0; i++) {
             if (holds_text(&field->values[i], text)) {
-                add_value(&root[i], 3 * most / df);
+                add_value(&root[i], 3 * unit / df);
             }
         }
     }

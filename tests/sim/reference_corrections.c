@@ -208,9 +208,14 @@ static void correct_word(reference_text_t *self, size_t position, const value_t 
         add_stand_in(self, position, 1, (stand_in_t){word, STAND_IN, true});
         report_all(self, typed_of(self, position, position), &completions);
     }
-    if (!has_digit) {
+    words_t parts = forms_of(self, &self->words[position], false);
+    if (!has_digit && !parts.count) {
         split(self, position);
+    }
+    bool needs_all = slice_is(text_or(self->search->request, "match", ""), "all");
+    for (size_t i = 0; i < parts.count && !has_digit && !needs_all; i++) {
         self->words[position].takes_any_part = true;
+        report(self, typed_of(self, position, position), parts.words[i].written);
     }
     if (position > 0) {
         join(self, position - 1);
@@ -229,8 +234,7 @@ static void find_near_names(reference_text_t *self) {
         return;
     }
     reference_leaf_t exact = leaf_of(self, self->title, self->name);
-    bool may_be_mistyped = (self->has_unknown_word || (self->count > 1 && !self->is_unfinished)) &&
-                           leaf_df(self->search, &exact, 0) == 0 &&
+    bool may_be_mistyped = self->has_unknown_word && leaf_df(self->search, &exact, 0) == 0 &&
                            letters_in(name) <= MOST_LETTERS;
     value_t names = all_terms(self, true);
     value_t near = may_be_mistyped ? near_to(&names, name, 1, arena) : value_array();

@@ -53,6 +53,7 @@ typedef struct {
     slice_t id;
     bool matches;
     float score;
+    float most;    /* that the words of a `text` can score; otherwise 0 */
     size_t vector; /* counts from 1 to the best of several */
     marks_t marks;
     value_t scores; /* of a hybrid hit */

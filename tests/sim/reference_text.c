@@ -258,8 +258,7 @@ static bool are_alike(const reference_text_t *self, const word_t *a, const word_
     return alike;
 }
 
-/* The word's joined forms, or else its pieces and parts. */
-static words_t forms_of(const reference_text_t *self, const reference_word_t *word, bool joined) {
+words_t forms_of(const reference_text_t *self, const reference_word_t *word, bool joined) {
     words_t forms = {0};
     size_t position = word->token->position;
     for (size_t i = 0; i < self->tokens.count; i++) {
@@ -288,8 +287,7 @@ static size_t repeats_of(const reference_text_t *self, const reference_word_t *w
     return repeats;
 }
 
-static scored_t score_word(const reference_text_t *self, const reference_word_t *word,
-                           bool needs_all) {
+static scored_t score_word(const reference_text_t *self, const reference_word_t *word) {
     scored_t best = score_token(self, word->token, (double)repeats_of(self, word, self->count));
     for (size_t i = 0; i < word->stand_in_count; i++) {
         take_best(self, &best, score_stand_in(self, word, word->stand_ins[i]));
@@ -301,7 +299,7 @@ static scored_t score_word(const reference_text_t *self, const reference_word_t 
     for (const word_t *part = parts.words; parts.count && part < parts.words + parts.count;
          part++) {
         group_add(self, &mean, score_token(self, part, 1.0 / (double)parts.count),
-                  (needs_all || !word->takes_any_part) && part->kind == TOKEN_PART);
+                  !word->takes_any_part && part->kind == TOKEN_PART);
     }
     group_add(self, &sum, group_end(self, &mean), false);
     words_t joined = forms_of(self, word, true);
@@ -346,8 +344,8 @@ static bool has_every_word(const reference_text_t *self, size_t document) {
         has_word = false;
         for (size_t f = 0; f < self->field_count; f++) {
             const reference_field_t *field = self->fields[f];
-            reference_leaf_t leaf =
-                leaf_of(self, field, stem_in(self, field, self->words[i].token->written));
+            reference_leaf_t leaf = leaf_of(
+                self, field, written_term(self->search, field, self->words[i].token->written));
             leaf.marked = false;
             has_word |= count_occurrences(self->search, &leaf, document) > 0;
         }
@@ -357,8 +355,7 @@ static bool has_every_word(const reference_text_t *self, size_t document) {
 
 static verdict_t *score_every_word(const reference_text_t *self, double most) {
     verdict_t *verdicts = no_matches(self->search);
-    bool applies = (self->completes_name || self->near_name_count) && !self->has_unknown_word &&
-                   !self->is_unfinished;
+    bool applies = self->completes_name && !self->has_unknown_word && !self->is_unfinished;
     for (size_t i = 0; applies && i < self->search->reference->documents.count; i++) {
         bool has_all = has_every_word(self, i);
         for (size_t word = 0; has_all && word < self->count; word++) {
@@ -375,14 +372,14 @@ scored_t score_text(const word_search_t *search) {
     text_group_t words = group_new(&self);
     for (size_t i = 0; i < self.count; i++) {
         if (!repeats_of(&self, &self.words[i], i)) {
-            group_add(&self, &words, score_word(&self, &self.words[i], slice_is(match, "all")),
-                      slice_is(match, "all"));
+            group_add(&self, &words, score_word(&self, &self.words[i]), slice_is(match, "all"));
         }
     }
     scored_t root = group_end(&self, &words);
     if (self.title) {
-        add_child(search, root.verdicts, score_names(&self, root.most).verdicts);
-        add_child(search, root.verdicts, score_every_word(&self, root.most));
+        scored_t bonus = score_names(&self, root.most);
+        take_best(&self, &bonus, (scored_t){score_every_word(&self, root.most), 0});
+        add_child(search, root.verdicts, bonus.verdicts);
     }
     for (size_t i = 0; i < search->reference->documents.count; i++) {
         root.verdicts[i].matches |= slice_is(match, "optional");

@@ -46,5 +46,8 @@ slice_t stem_in(const reference_text_t *self, const reference_field_t *field, sl
 reference_leaf_t leaf_of(const reference_text_t *self, const reference_field_t *field,
                          slice_t term);
 
+/* A word's joined forms, or else its pieces and parts. */
+words_t forms_of(const reference_text_t *self, const reference_word_t *word, bool joined);
+
 /* reference_corrections.c */
 void correct_text(reference_text_t *self);

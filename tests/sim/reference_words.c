@@ -169,10 +169,12 @@ void score_words(const reference_t *reference, const value_t *request, row_t *ro
         fields += totals.is_searched[i];
     }
     double k1 = number_or(value_get(reference->schema, "bm25"), "k1", 1.2);
-    add_typed_value(&search, scored.most > 0 ? scored.most : 1, root);
-    add_boosts(&search, totals.weight > 0 ? totals.weight / ((k1 + 1) * fields) : 1, root);
+    double scale = totals.weight > 0 ? totals.weight / ((k1 + 1) * fields) : 1;
+    add_typed_value(&search, scored.most, scale, root);
+    add_boosts(&search, scale, root);
     for (size_t i = 0; i < reference->documents.count; i++) {
         rows[i].matches = root[i].matches;
+        rows[i].most = (float)scored.most;
         rows[i].score = settle_score(root[i].score, root[i].textbook, LEAST_NORMAL_SCORE);
     }
 }

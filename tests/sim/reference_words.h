@@ -77,5 +77,5 @@ verdict_t *score_query(const word_search_t *search, const value_t *query);
 
 /* reference_boosts.c. A boost may leave a score so small that a float32 has too few bits for it. */
 #define LEAST_NORMAL_SCORE 0x1p-126
-void add_typed_value(const word_search_t *search, double most, verdict_t *root);
+void add_typed_value(const word_search_t *search, double most, double scale, verdict_t *root);
 void add_boosts(const word_search_t *search, double scale, verdict_t *root);

@@ -23,7 +23,8 @@ static sent_t search(layout_t *layout, size_t hits) {
     sent_t sent = {0};
     value_t response;
     sim_set_watcher(layout->sim, count_messages, &sent);
-    assert_ok(sim_search(layout->sim, test_json("{'text':'word','k':99}"), &response, &err));
+    assert_ok(sim_search(layout->sim, test_json("{'text':'word','typos':false,'k':99}"), &response,
+                         &err));
     sim_set_watcher(layout->sim, NULL, NULL);
     assert_int_equal(value_get(&response, "hits")->count, hits);
     return sent;

@@ -175,7 +175,8 @@ static status_t get_term_stats(job_t *job, outbox_t *outbox, failure_t *err) {
         terms.terms = source_terms(&plan->sides[SIDE_WORDS], &terms.terms_count, &job->arena);
         bool ranks_words =
             search->request.k || search_is_hybrid(search) || search->request.min_score.kind;
-        if (has_prefixes(job, keywords) ||
+        /* A blend needs the most that the words can score. */
+        if (has_prefixes(job, keywords) || search_blends(search) ||
             (ranks_words && !scanners_can_count_terms(job, terms.terms_count))) {
             TRY(job_get_stats(job, &terms, &search->counted, outbox, err));
         }

@@ -45,6 +45,10 @@ source_t search_hybrid_source(const search_t *search) {
         source.kind = SOURCE_BLEND;
         source.blend = blend_plan_of(search->request.fusion.vector_weight, min_vector_score(search),
                                      search->sides);
+        /* A name's bonus must not shrink the words of all the other documents to nothing. */
+        float most = search->request.text.data ? (float)keyword_plan_most(&source.keywords) : 0;
+        source.blend.best_words =
+            most > 0 ? MINIMUM(source.blend.best_words, most) : source.blend.best_words;
     }
     return source;
 }

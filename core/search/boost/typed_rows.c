@@ -28,7 +28,7 @@ static slice_t in_case(slice_t text, letter_case_t wanted, arena_t *arena) {
  * typed value. */
 static filter_t filter_of(const term_t *term, const schema_t *schema, arena_t *arena) {
     bool is_id = typed_term_is_id(term);
-    slice_t text = slice_from(term->word, is_id);
+    slice_t text = typed_term_text(term);
     const field_t *field = is_id ? NULL : schema_field(schema, term->field);
     if (!text.size || !(is_id || (field && typed_value_fits(field, text)))) {
         return (filter_t){0};
@@ -82,7 +82,8 @@ void typed_value_add_stats(const view_t *view, const schema_t *schema, const ter
 }
 
 status_t typed_value_scorer(scorer_t **out, const typed_value_t *typed, size_t term,
-                            double words_most, const boost_context_t *context, failure_t *err) {
+                            const keyword_plan_t *words, const boost_context_t *context,
+                            failure_t *err) {
     *out = NULL;
     double documents = (double)typed_value_documents(typed, term);
     if (documents == 0) {
@@ -90,14 +91,21 @@ status_t typed_value_scorer(scorer_t **out, const typed_value_t *typed, size_t t
     }
     arena_t *arena = context->arena;
     slice_t field = typed->terms[term].field;
-    double most = words_most > 0 ? words_most : 1;
     bool is_id = typed_term_is_id(&typed->terms[term]);
-    double value = is_id ? 4 * most : 3 * most / documents;
-    slice_t text = is_id ? SLICE("the text is the document's id: 4 * most")
-                         : arena_printf(arena, "the text is the document's %.*s: 3 * most / df",
+    int64_t integer;
+    /* A whole number is some row's id or count by chance, so it follows the rows that have it as a
+     * word. */
+    bool is_number = number_parse_int(typed_term_text(&typed->terms[term]), &integer);
+    double most = keyword_plan_most(words);
+    double unit = is_number ? keyword_plan_scale(words) / 16 : most > 0 ? most : 1;
+    double value = is_id ? 4 * unit : 3 * unit / documents;
+    slice_t text = is_id ? SLICE("the text is the document's id: 4 * unit")
+                         : arena_printf(arena, "the text is the document's %.*s: 3 * unit / df",
                                         SLICE_ARGS(field));
     value_t explanation = explain_node(value_float(value), text, arena);
-    signal_explain_number(&explanation, "most", most, "the most that the words can score", arena);
+    signal_explain_number(
+        &explanation, "unit", unit,
+        is_number ? "a 16th of the words' scale" : "the most that the words can score", arena);
     if (!is_id) {
         signal_explain_number(&explanation, "df", documents, "the live documents with this value",
                               arena);

@@ -7,8 +7,15 @@ RECORD_DEFINE(typed_value)
 
 bool typed_value_fits(const field_t *field, slice_t text) {
     int64_t integer;
-    return field->type == FIELD_KEYWORD ||
+    return field->type == FIELD_KEYWORD || (field->type == FIELD_TEXT && field->keyword) ||
            (field->type == FIELD_INT && number_parse_int(text, &integer));
+}
+
+static slice_t marked(uint8_t marker, slice_t text, arena_t *arena) {
+    char *bytes = arena_alloc(arena, 1 + text.size, 1);
+    bytes[0] = (char)marker;
+    memcpy(bytes + 1, text.data, text.size);
+    return (slice_t){bytes, 1 + text.size};
 }
 
 typed_value_t typed_value_of(slice_t text, const schema_t *schema, arena_t *arena) {
@@ -17,15 +24,15 @@ typed_value_t typed_value_of(slice_t text, const schema_t *schema, arena_t *aren
     if (!text.size || text.size > LIMIT_ID_BYTES) {
         return typed;
     }
-    char *id = arena_alloc(arena, 1 + text.size, 1);
-    id[0] = TYPED_ID_MARKER[0];
-    memcpy(id + 1, text.data, text.size);
-    arena_push(arena, typed.terms, typed.terms_count, (term_t){.word = {id, 1 + text.size}});
+    slice_t value = marked(TYPED_VALUE_MARKER, text, arena);
+    arena_push(arena, typed.terms, typed.terms_count,
+               (term_t){.word = marked(TYPED_ID_MARKER, text, arena)});
     for (const field_t *field = schema->fields; field < schema->fields + schema->field_count;
          field++) {
-        if (!field->vacant && !schema_is_id(schema, field->name) && typed_value_fits(field, text)) {
+        if (!field->vacant && !schema_is_id(schema, field->name) &&
+            !slice_equal(field->name, schema->title) && typed_value_fits(field, text)) {
             arena_push(arena, typed.terms, typed.terms_count,
-                       (term_t){.field = field->name, .word = text});
+                       (term_t){.field = field->name, .word = value});
         }
     }
     return typed;

@@ -5,12 +5,11 @@
 #include "core/schema/schema.h"
 #include "core/text/term.h"
 
-/* No word starts with this byte, which is not UTF-8. It tells an id from a term of a field whose
- * name is empty. */
-#define TYPED_ID_MARKER "\xFF"
+/* No word starts with these bytes, which are not UTF-8. So a typed value is never taken for a word
+ * of its field, nor an id for a value of a field whose name is empty. */
+enum { TYPED_VALUE_MARKER = 0xfe, TYPED_ID_MARKER = 0xff };
 
-/* terms      one for each place, with the text as its word. The id's has no field, and its word
- *            starts with TYPED_ID_MARKER
+/* terms      one for each place, with a marker and the text as its word. The id's has no field
  * documents  for each term, how many live documents have the text there. Until that has been
  *            counted it has none, and the value can say which rows match but not their scores */
 #define FIELDS_typed_value(ONE, MANY) \
@@ -22,7 +21,13 @@ RECORD(typed_value);
 typed_value_t typed_value_of(slice_t text, const schema_t *schema, arena_t *arena);
 
 static inline bool typed_term_is_id(const term_t *term) {
-    return slice_starts_with(term->word, SLICE(TYPED_ID_MARKER));
+    return term->word.size && (uint8_t)term->word.data[0] == TYPED_ID_MARKER;
+}
+
+/* Empty unless it is a term of a typed value. */
+static inline slice_t typed_term_text(const term_t *term) {
+    bool is_typed = term->word.size && (uint8_t)term->word.data[0] >= TYPED_VALUE_MARKER;
+    return is_typed ? slice_from(term->word, 1) : (slice_t){0};
 }
 
 /* `term_stats` has an entry for each of its terms. */

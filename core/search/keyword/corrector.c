@@ -31,6 +31,7 @@ typedef struct {
 /* A word that no live document has. */
 typedef struct {
     size_t index;
+    bool takes_any_part;
     asked_t edits;
     asked_t completions;
     asked_t splits;   /* for each cut in turn, the left half in each field, and then the right */
@@ -79,7 +80,7 @@ static asked_t ask_written(corrector_t *self, slice_t written) {
     for (size_t i = 0; i < self->text->targets.count; i++) {
         const field_t *field = self->text->targets.items[i].field;
         ask_term(self, (term_t){.field = field->name,
-                                .word = keyword_tree_written(&self->tree, field, written)});
+                                .word = keyword_written_term(field, written, self->arena)});
     }
     return (asked_t){first, self->question.term_count};
 }
@@ -97,7 +98,7 @@ static asked_t ask_in_every_field(corrector_t *self, word_lookup_t lookup) {
     size_t first = self->question.lookup_count;
     for (size_t i = 0; i < self->text->targets.count; i++) {
         const field_t *field = self->text->targets.items[i].field;
-        ask_lookup(self, field, keyword_tree_written(&self->tree, field, lookup.word), lookup);
+        ask_lookup(self, field, keyword_written_term(field, lookup.word, self->arena), lookup);
     }
     return (asked_t){first, self->question.lookup_count};
 }
@@ -219,11 +220,11 @@ static void ask_near_word(corrector_t *self, unknown_word_t *unknown) {
         unknown->completions = ask_in_every_field(
             self, (word_lookup_t){.word = word, .completions = COMPLETIONS_SHOWN});
     }
-    if (!letters.has_digit) {
-        typed_text_loosen_parts(self->text, unknown->index);
-    }
+    bool has_parts = words[unknown->index].parts.count;
+    unknown->takes_any_part =
+        has_parts && !letters.has_digit && self->text->request.match != MATCH_ALL;
     unknown->splits.first = self->question.term_count;
-    for (size_t cut = 1; cut < word.size && !letters.has_digit; cut++) {
+    for (size_t cut = 1; cut < word.size && !letters.has_digit && !has_parts; cut++) {
         if (can_split(word, cut)) {
             ask_written(self, (slice_t){word.data, cut});
             ask_written(self, slice_from(word, cut));
@@ -265,6 +266,14 @@ static status_t add_stand_in(corrector_t *self, word_correction_t *correction, s
     return STATUS_OK;
 }
 
+/* At first a document needs all of a word's parts. */
+static void take_any_part(corrector_t *self, text_word_t *word, word_correction_t *correction) {
+    for (size_t i = 0; i < word->parts.count; i++) {
+        word->parts.items[i].occur = OCCUR_SHOULD;
+        show(self, correction, word->written_parts[i]);
+    }
+}
+
 static status_t correct_word(corrector_t *self, const unknown_word_t *unknown, failure_t *err) {
     typed_text_t *text = self->text;
     size_t index = unknown->index;
@@ -278,13 +287,16 @@ static status_t correct_word(corrector_t *self, const unknown_word_t *unknown, f
     }
     word_list_t completions = nearest_of(self, unknown->completions);
     if (completions.words_count && typed_text_take_room(text, text->targets.count)) {
-        typed_text_add_completions(text, &self->tree, index);
+        typed_text_add_completions(text, index, self->arena);
         show_completions(self, &correction, &completions);
     }
     size_t cut = best_cut(self, word, unknown->splits);
     if (cut) {
         slice_t halves = concatenated(self, (slice_t){word.data, cut}, " ", slice_from(word, cut));
         TRY(add_stand_in(self, &correction, index, 1, halves, STAND_IN_WEIGHT, err));
+    }
+    if (unknown->takes_any_part) {
+        take_any_part(self, &text->words[index], &correction);
     }
     report(self, correction);
 
@@ -317,11 +329,10 @@ static void ask_near_names(corrector_t *self) {
     slice_t name = slice_from(text->name, 1);
     letters_t letters;
     letters_of(&letters, name);
-    bool may_be_mistyped = text->has_unknown_word || (text->count > 1 && !text->is_unfinished);
-    if (may_be_mistyped && letters.count <= TYPO_LONGEST && !documents_of(self, self->name)) {
+    if (letters.count <= TYPO_LONGEST && !documents_of(self, self->name)) {
         self->name_edits = ask_of_names(self, (word_lookup_t){.word = name, .edits = 1});
     }
-    if (text->has_unknown_word && text->completes_name) {
+    if (text->completes_name) {
         self->name_completions =
             ask_of_names(self, (word_lookup_t){.word = name, .completions = COMPLETIONS_SHOWN});
     }
@@ -340,7 +351,7 @@ static void add_near_names(corrector_t *self) {
     }
     word_list_t completions = nearest_of(self, self->name_completions);
     show_completions(self, &correction, &completions);
-    if (text->has_unknown_word && (text->count == 1 || !self->correction_count)) {
+    if (text->count == 1 || !self->correction_count) {
         report(self, correction);
     }
 }
@@ -373,7 +384,9 @@ static status_t ask_what_is_near(corrector_t *self, failure_t *err) {
         typed_text_take_room(text, LOOKUP_MOST_WORDS + text->count * text->targets.count)) {
         text->completes_name |=
             documents_of(self, self->name_prefix) > documents_of(self, self->name);
-        ask_near_names(self);
+        if (text->has_unknown_word) {
+            ask_near_names(self);
+        }
     }
     self->step = self->question.term_count || self->question.lookup_count ? correct : NULL;
     return STATUS_OK;

@@ -249,9 +249,9 @@ status_t keyword_tree_tokens(keyword_tree_t *tree, keyword_token_t **out, size_t
     return STATUS_OK;
 }
 
-slice_t keyword_tree_written(keyword_tree_t *tree, const field_t *field, slice_t written) {
+slice_t keyword_written_term(const field_t *field, slice_t written, arena_t *arena) {
     return analyzer_stems(field->analyzer)
-               ? arena_copy(tree->arena, term_mark(&tree->key, TERM_WRITTEN, written))
+               ? arena_printf(arena, "%c%.*s", TERM_WRITTEN, (int)written.size, written.data)
                : written;
 }
 
@@ -262,7 +262,7 @@ static keyword_node_t with_prefix(keyword_tree_t *tree, keyword_node_t leaf,
     size_t last = split->count - 1;
     slice_t *words = arena_array(tree->arena, slice_t, split->count);
     memcpy(words, leaf.words, last * sizeof *words);
-    words[last] = keyword_tree_written(tree, leaf.field, split->folded[last]);
+    words[last] = keyword_written_term(leaf.field, split->folded[last], tree->arena);
     keyword_node_t prefix = leaf;
     prefix.words = words;
     prefix.prefix = true;
@@ -283,7 +283,7 @@ static keyword_node_t with_written_forms(keyword_tree_t *tree, keyword_node_t le
     arena_push(tree->arena, group.children, group.child_count, leaf);
     slice_t *words = arena_array(tree->arena, slice_t, split->count);
     for (size_t i = 0; i < split->count; i++) {
-        words[i] = keyword_tree_written(tree, leaf.field, split->folded[i]);
+        words[i] = keyword_written_term(leaf.field, split->folded[i], tree->arena);
         arena_push(tree->arena, group.children, group.child_count,
                    (keyword_node_t){.field = leaf.field,
                                     .words = &words[i],

@@ -82,7 +82,7 @@ MUST_CHECK status_t keyword_tree_stem(keyword_tree_t *tree, slice_t *out, const 
                                       slice_t written, failure_t *err);
 
 /* The term that a field has for a folded word as it was written. */
-slice_t keyword_tree_written(keyword_tree_t *tree, const field_t *field, slice_t written);
+slice_t keyword_written_term(const field_t *field, slice_t written, arena_t *arena);
 
 typedef struct {
     slice_t text;

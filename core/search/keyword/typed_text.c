@@ -51,23 +51,23 @@ status_t typed_text_add_stand_in(typed_text_t *self, keyword_tree_t *tree, size_
     return STATUS_OK;
 }
 
-void typed_text_add_completions(typed_text_t *self, keyword_tree_t *tree, size_t word) {
-    keyword_node_t reading = weighted(self->words[word].own, 1, tree->arena);
-    for (keyword_node_t *leaf = reading.children; leaf < reading.children + reading.child_count;
-         leaf++) {
-        slice_t *start = arena_array(tree->arena, slice_t, 1);
-        *start = keyword_tree_written(tree, leaf->field, self->words[word].written);
-        leaf->words = start;
-        leaf->prefix = true;
+/* The word's reading, with the terms of its written form in place of its stems. */
+static keyword_node_t as_written(const text_word_t *word, arena_t *arena) {
+    keyword_node_t reading = weighted(word->own, 1, arena);
+    slice_t *terms = arena_array(arena, slice_t, reading.child_count);
+    for (size_t i = 0; i < reading.child_count; i++) {
+        terms[i] = keyword_written_term(reading.children[i].field, word->written, arena);
+        reading.children[i].words = &terms[i];
     }
-    add_stand_in(&self->words[word], reading, STAND_IN_WEIGHT, tree->arena);
+    return reading;
 }
 
-void typed_text_loosen_parts(typed_text_t *self, size_t word) {
-    readings_t parts = self->words[word].parts;
-    for (size_t i = 0; i < parts.count && self->request.match != MATCH_ALL; i++) {
-        parts.items[i].occur = OCCUR_SHOULD;
+void typed_text_add_completions(typed_text_t *self, size_t word, arena_t *arena) {
+    keyword_node_t reading = as_written(&self->words[word], arena);
+    for (size_t i = 0; i < reading.child_count; i++) {
+        reading.children[i].prefix = true;
     }
+    add_stand_in(&self->words[word], reading, STAND_IN_WEIGHT, arena);
 }
 
 /* Reading the text. */
@@ -97,6 +97,10 @@ static void add_token(typed_text_t *self, const keyword_token_t *read, arena_t *
         keyword_node_t reading = weighted(read->node, weight, arena);
         reading.occur = token->kind == TOKEN_PART ? OCCUR_MUST : OCCUR_SHOULD;
         readings_t *list = token->kind == TOKEN_JOINED ? &word->joined : &word->parts;
+        size_t parts = word->parts.count;
+        if (token->kind != TOKEN_JOINED) {
+            arena_push(arena, word->written_parts, parts, token->written);
+        }
         arena_push(arena, list->items, list->count, reading);
     }
 }
@@ -128,7 +132,7 @@ status_t typed_text_read(typed_text_t *out, keyword_tree_t *tree, const keyword_
     out->is_unfinished = request->as_you_type && out->count &&
                          slice_trim(slice_from(request->text, request->text.size - 1)).size;
     if (out->is_unfinished) {
-        typed_text_add_completions(out, tree, out->count - 1);
+        typed_text_add_completions(out, out->count - 1, tree->arena);
         out->completes_name = true;
     }
     if (request->ranking == RANKING_BM25) {
@@ -215,6 +219,24 @@ static keyword_node_t name_leaf(const typed_text_t *self, slice_t name, bool as_
                             .boost = weight};
 }
 
+/* Keeps the documents that have every word, as it was written, ahead of the near names. Each word
+ * carries its share of the bonus, so that a row with only some has a low bound. */
+static keyword_node_t tree_of_every_word(const typed_text_t *self, arena_t *arena) {
+    keyword_node_t every = {0};
+    for (size_t i = 0; i < self->count; i++) {
+        keyword_node_t word = as_written(&self->words[i], arena);
+        word.occur = OCCUR_MUST;
+        word.takes_best = true;
+        for (keyword_node_t *leaf = word.children; leaf < word.children + word.child_count;
+             leaf++) {
+            leaf->is_bonus = leaf->unmarked = true;
+            leaf->boost = EVERY_WORD_WEIGHT / (double)self->count;
+        }
+        add_child(&every, word, arena);
+    }
+    return every;
+}
+
 /* A near name weighs the share of it that was typed right. */
 static keyword_node_t tree_of_names(const typed_text_t *self, arena_t *arena) {
     keyword_node_t names = {.takes_best = true};
@@ -226,30 +248,10 @@ static keyword_node_t tree_of_names(const typed_text_t *self, arena_t *arena) {
     for (size_t i = 0; i < self->near_name_count; i++) {
         add_child(&names, name_leaf(self, self->near_names[i], false, share, arena), arena);
     }
-    return names;
-}
-
-/* Whether a near name could otherwise displace a document that has every word. */
-static bool needs_every_word_bonus(const typed_text_t *self) {
-    return (self->completes_name || self->near_name_count) && !self->has_unknown_word &&
-           !self->is_unfinished;
-}
-
-/* Each word carries its share of the bonus, which keeps the bounds of the others' rows low. */
-static keyword_node_t tree_of_every_word(const typed_text_t *self, arena_t *arena) {
-    keyword_node_t every = {0};
-    for (size_t i = 0; i < self->count; i++) {
-        keyword_node_t word = weighted(self->words[i].own, 0, arena);
-        word.occur = OCCUR_MUST;
-        word.takes_best = true;
-        for (keyword_node_t *leaf = word.children; leaf < word.children + word.child_count;
-             leaf++) {
-            leaf->is_bonus = leaf->unmarked = true;
-            leaf->boost = EVERY_WORD_WEIGHT / (double)self->count;
-        }
-        add_child(&every, word, arena);
+    if (self->completes_name && !self->has_unknown_word && !self->is_unfinished) {
+        add_child(&names, tree_of_every_word(self, arena), arena);
     }
-    return every;
+    return names;
 }
 
 keyword_node_t typed_text_tree(const typed_text_t *self, arena_t *arena) {
@@ -271,9 +273,6 @@ keyword_node_t typed_text_tree(const typed_text_t *self, arena_t *arena) {
     }
     if (self->title) {
         add_child(&root, tree_of_names(self, arena), arena);
-    }
-    if (self->title && needs_every_word_bonus(self)) {
-        add_child(&root, tree_of_every_word(self, arena), arena);
     }
     root.optional = self->request.match == MATCH_OPTIONAL;
     return root;

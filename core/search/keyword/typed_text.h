@@ -16,7 +16,8 @@ typedef struct {
     keyword_node_t own;
     readings_t stand_ins; /* synonyms, corrections and completions: only the best of all counts */
     readings_t parts;     /* of a word such as getLogger; its pieces too */
-    readings_t joined;    /* the forms without separators that it is in, such as wifi */
+    slice_t *written_parts;
+    readings_t joined; /* the forms without separators that it is in, such as wifi */
     bool has_synonym;
 } text_word_t;
 
@@ -52,10 +53,7 @@ MUST_CHECK status_t typed_text_add_stand_in(typed_text_t *self, keyword_tree_t *
                                             failure_t *err);
 /* Lets the words that start with a typed word stand in for it. The caller has taken room for a word
  * in each field. */
-void typed_text_add_completions(typed_text_t *self, keyword_tree_t *tree, size_t word);
-
-/* Lets any one of a word's parts match, where at first all must. Not under `"match": "all"`. */
-void typed_text_loosen_parts(typed_text_t *self, size_t word);
+void typed_text_add_completions(typed_text_t *self, size_t word, arena_t *arena);
 
 /* In synonyms.c. */
 MUST_CHECK status_t typed_text_add_synonyms(typed_text_t *self, keyword_tree_t *tree,

@@ -47,8 +47,7 @@ static status_t add_matches(source_builder_t *self, occur_t occur, failure_t *er
     add_words(self, OCCUR_SHOULD);
     for (size_t i = 0; i < typed->terms_count; i++) {
         scorer_t *scorer;
-        TRY(typed_value_scorer(&scorer, typed, i, keyword_plan_most(&source->keywords),
-                               &self->context, err));
+        TRY(typed_value_scorer(&scorer, typed, i, &source->keywords, &self->context, err));
         if (scorer) {
             add_node(self, (score_node_t){.scorer = scorer, .occur = OCCUR_SHOULD});
         }

@@ -108,7 +108,7 @@ static void a_manifest_is_checked_beyond_its_checksum(void **state) {
 
 static void a_damaged_file_fails_the_shards_that_need_it(void **state) {
     (void)state;
-    enum { DELETED = 800 }; /* too many for the manifest to hold */
+    enum { DELETED = 1600 }; /* too many for the manifest to hold */
     test_database_t database = two_versions(CODEC_LEAST_VECTORS);
     value_t ids = value_sized(VALUE_ARRAY, DELETED, test_arena());
     for (size_t i = 0; i < DELETED; i++) {
