@@ -51,7 +51,9 @@ void add_typed_value(const word_search_t *search, double most, double scale, ver
         return;
     }
     size_t documents = reference->documents.count;
-    double unit = number_parse_int(text, &(int64_t){0}) ? scale / 16 : most > 0 ? most : 1;
+    int64_t number;
+    bool is_small = number_parse_int(text, &number) && number > -10000 && number < 10000;
+    double unit = is_small ? scale / 16 : most > 0 ? most : 1;
     for (size_t i = 0; i < documents; i++) {
         if (is_form_of(search->rows[i].id, text)) {
             add_value(&root[i], 4 * unit);

@@ -184,3 +184,31 @@ def test_forms_that_find_no_room_are_left_out(db):
     assert [hit["id"] for hit in answer["hits"]] == ["near"]
     assert answer["corrections"] == [{"from": "worz", "to": near[:13]}]
     assert db.search(text="worz", fields=["f1"])["corrections"][0]["to"] == near
+
+
+def test_a_stem_does_not_keep_a_near_name_down(db):
+    db.ingest([{"id": name, "name": name} for name in ("Ainu (Japan)", "Japanese")])
+    assert db.ids(text="japanes") == ["Japanese", "Ainu (Japan)"]
+
+
+def test_a_small_number_is_a_word_before_it_is_a_count_and_a_code_is_a_value(db):
+    rows = [
+        {"id": "501", "name": "Phone case", "sku": "PC-1", "stock": 3},
+        {"id": "2", "name": "Blue 501 jeans", "sku": "BJ-2", "stock": 7},
+        {"id": "3", "name": "Headphones", "sku": "WH-1000XM5", "stock": 501},
+        {"id": "4", "name": "WH-1000XM5 ear pads", "sku": "EP-4", "stock": 9},
+    ]
+    db.ingest(rows)
+    assert db.ids(text="501") == ["2", "501", "3"]
+    assert db.ids(text="wh-1000xm5")[:2] == ["3", "4"]
+
+
+def test_a_name_leaves_the_other_matches_their_share_of_a_blend(db):
+    rows = [("Wireless headphones", 1.0), ("Big wireless headphones", 0.8), ("Bed sheet", 0.9)]
+    rows += [(f"Lamp {number}", 0.0) for number in range(5)]
+    db.ingest(
+        [{"id": name, "name": name, "v": [near, 1 - near]} for name, near in rows],
+        schema={"fields": {"v": {"type": "vector", "dimensions": 2, "metric": "dot"}}},
+    )
+    found = db.ids(text="wireless headphones", vector={"values": [1, 0]}, k=3)
+    assert found == [name for name, _ in rows[:3]]

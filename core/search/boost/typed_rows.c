@@ -81,6 +81,8 @@ void typed_value_add_stats(const view_t *view, const schema_t *schema, const ter
     arena_free(&arena);
 }
 
+enum { LEAST_CODE = 10000 };
+
 status_t typed_value_scorer(scorer_t **out, const typed_value_t *typed, size_t term,
                             const keyword_plan_t *words, const boost_context_t *context,
                             failure_t *err) {
@@ -93,9 +95,10 @@ status_t typed_value_scorer(scorer_t **out, const typed_value_t *typed, size_t t
     slice_t field = typed->terms[term].field;
     bool is_id = typed_term_is_id(&typed->terms[term]);
     int64_t integer;
-    /* A whole number is some row's id or count by chance, so it follows the rows that have it as a
+    /* A small number is some row's id or count by chance, so it follows the rows that have it as a
      * word. */
-    bool is_number = number_parse_int(typed_term_text(&typed->terms[term]), &integer);
+    bool is_number = number_parse_int(typed_term_text(&typed->terms[term]), &integer) &&
+                     integer > -LEAST_CODE && integer < LEAST_CODE;
     double most = keyword_plan_most(words);
     double unit = is_number ? keyword_plan_scale(words) / 16 : most > 0 ? most : 1;
     double value = is_id ? 4 * unit : 3 * unit / documents;

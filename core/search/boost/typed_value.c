@@ -29,8 +29,9 @@ typed_value_t typed_value_of(slice_t text, const schema_t *schema, arena_t *aren
                (term_t){.word = marked(TYPED_ID_MARKER, text, arena)});
     for (const field_t *field = schema->fields; field < schema->fields + schema->field_count;
          field++) {
-        if (!field->vacant && !schema_is_id(schema, field->name) &&
-            !slice_equal(field->name, schema->title) && typed_value_fits(field, text)) {
+        bool is_title = schema->title.size && slice_equal(field->name, schema->title);
+        if (!field->vacant && !schema_is_id(schema, field->name) && !is_title &&
+            typed_value_fits(field, text)) {
             arena_push(arena, typed.terms, typed.terms_count,
                        (term_t){.field = field->name, .word = value});
         }

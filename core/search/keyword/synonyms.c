@@ -25,10 +25,11 @@ typedef struct {
     size_t field_count;
     uint64_t *heads;
     intern_t stems; /* of its words, in any field */
-} matcher_t;
+} entry_matcher_t;
 
-static matcher_t matcher_of(typed_text_t *text, keyword_tree_t *tree) {
-    matcher_t self = {text, tree, .heads = arena_array(tree->arena, uint64_t, bitset_words(HEADS))};
+static entry_matcher_t matcher_of(typed_text_t *text, keyword_tree_t *tree) {
+    entry_matcher_t self = {text, tree,
+                            .heads = arena_array(tree->arena, uint64_t, bitset_words(HEADS))};
     intern_t analyzers = {0};
     for (size_t i = 0; i < text->targets.count; i++) {
         if (intern_add(&analyzers, text->targets.items[i].field->analyzer) == self.field_count) {
@@ -45,14 +46,14 @@ static matcher_t matcher_of(typed_text_t *text, keyword_tree_t *tree) {
     return self;
 }
 
-static status_t take_stem(const matcher_t *self, slice_t *out, size_t field, slice_t *words,
+static status_t take_stem(const entry_matcher_t *self, slice_t *out, size_t field, slice_t *words,
                           failure_t *err) {
     return keyword_tree_stem(self->tree, out, self->text->targets.items[field].field,
                              take_word(words), err);
 }
 
 /* Whether the text has all of an entry's words anywhere, as one of the fields stems them. */
-static status_t has_words_of(const matcher_t *self, const synonym_t *entry, bool *out,
+static status_t has_words_of(const entry_matcher_t *self, const synonym_t *entry, bool *out,
                              failure_t *err) {
     *out = false;
     for (size_t i = 0; i < self->field_count && !*out; i++) {
@@ -67,7 +68,7 @@ static status_t has_words_of(const matcher_t *self, const synonym_t *entry, bool
 
 /* Sets `count` to the entry's number of words if the text has them from `first` on, as one of the
  * fields stems them; and otherwise to 0. */
-static status_t match_entry(const matcher_t *self, const synonym_t *entry, size_t first,
+static status_t match_entry(const entry_matcher_t *self, const synonym_t *entry, size_t first,
                             size_t *count, failure_t *err) {
     const typed_text_t *text = self->text;
     for (const size_t *field = self->fields; field < self->fields + self->field_count; field++) {
@@ -105,7 +106,7 @@ static status_t add_rest_of_group(typed_text_t *self, keyword_tree_t *tree, cons
     return STATUS_OK;
 }
 
-static status_t add_entry(const matcher_t *self, const synonym_t *entry, failure_t *err) {
+static status_t add_entry(const entry_matcher_t *self, const synonym_t *entry, failure_t *err) {
     typed_text_t *text = self->text;
     slice_t words = entry->folded;
     size_t head = head_of(take_word(&words));
@@ -128,7 +129,7 @@ status_t typed_text_add_synonyms(typed_text_t *self, keyword_tree_t *tree, failu
     if (!all->count || !self->count) {
         return STATUS_OK;
     }
-    matcher_t matcher = matcher_of(self, tree);
+    entry_matcher_t matcher = matcher_of(self, tree);
     status_t status = STATUS_OK;
     for (size_t i = 0; !status && i < all->count; i++) {
         status = add_entry(&matcher, &all->entries[i], err);

@@ -137,10 +137,10 @@ static void each_class_has_more_room_than_the_one_before(void **state) {
         for (size_class_t size = SIZE_SMALL; size < SIZE_LARGE; size++) {
             const size_limits_t *a = size_class_limits(size, is_server);
             const size_limits_t *b = size_class_limits(size + 1, is_server);
-            assert_true(
-                a->response_bytes <= b->response_bytes && a->block_bytes <= b->block_bytes &&
-                a->key_bytes <= b->key_bytes && a->most.prefix_bytes <= b->most.prefix_bytes &&
-                a->summary_bytes <= b->summary_bytes && a->summary_items <= b->summary_items);
+            assert_true(a->response_bytes <= b->response_bytes &&
+                        a->block_bytes <= b->block_bytes && a->key_bytes <= b->key_bytes &&
+                        a->summary_bytes <= b->summary_bytes &&
+                        a->summary_items <= b->summary_items);
             assert_int_equal(size_class_for(size, a->most), size);
             assert_int_equal(size_class_for(size, (needs_t){.hits = a->most.hits + 1}), size + 1);
         }

@@ -11,8 +11,10 @@ static const char *const PATCHES[] = {
     "{'fields':{'n':{'type':'keyword'},'v':{'metric':'dot'}},'suggest':{'field':'t'}}",
     "{'bm25':{'k1':2},'fields':{'later':{'type':'date'}}}",
     "{'fields':{'n':{'type':'float'},'t':{'analyzer':'french','keyword':true},'junk.a':null}}",
-    "{'fields':{'n':{'type':'int'},'v':{'type':'float'},'t':{'type':'keyword'}},'suggest':null}",
-    "{'fields':{'v':{'type':'vector','dimensions':3},'t':{'type':'text'}},'bm25':null}",
+    "{'fields':{'n':{'type':'int'},'v':{'type':'float'},'t':{'type':'keyword'}},'suggest':null,"
+    "'title':null}",
+    "{'fields':{'v':{'type':'vector','dimensions':3},'t':{'type':'text'}},'bm25':null,"
+    "'title':'t'}",
 };
 
 typedef struct {
