@@ -379,7 +379,7 @@ static status_t ask_what_is_near(corrector_t *self, failure_t *err) {
             ask_near_word(self, &self->unknown[self->unknown_count++]);
         }
     }
-    /* Near names bring the bonus for every word with them. */
+    /* Near names need room for themselves, and for the bonus for every word. */
     if (may_have_near_names(text) &&
         typed_text_take_room(text, LOOKUP_MOST_WORDS + text->count * text->targets.count)) {
         text->completes_name |=
