@@ -40,7 +40,8 @@ class Query:
 
 
 def _words(text: str) -> str:
-    words = re.findall(r"[a-z0-9]+", text.lower())
+    """Letters and digits are kept apart, or tutti alone would also index the parts of "x86"."""
+    words = re.findall(r"[a-z]+|[0-9]+", text.lower())
     return " ".join(word for word in words if len(word) <= MAX_WORD)
 
 
@@ -52,7 +53,7 @@ def documents(rows: int | None) -> Path:
             for row, text in enumerate(filter(None, map(_words, passages.first(rows)))):
                 print(json.dumps({"id": tutti.id_of(row), "text": text}), file=out)
 
-    return cached(f"data/words-{rows or 'all'}.jsonl", write)
+    return cached(f"data/tokens-{rows or 'all'}.jsonl", write)
 
 
 def sourced_documents(rows: int | None, copies: int = 1) -> Path:
@@ -67,7 +68,7 @@ def sourced_documents(rows: int | None, copies: int = 1) -> Path:
             for row, rest in enumerate(members * copies):
                 out.write(f'{{"id": "{tutti.id_of(row)}", {rest}\n')
 
-    return cached(f"data/sourced-words-{rows or 'all'}-{copies}x.jsonl", write)
+    return cached(f"data/sourced-tokens-{rows or 'all'}-{copies}x.jsonl", write)
 
 
 def questions(file: Path) -> list[Query]:

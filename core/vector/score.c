@@ -30,7 +30,8 @@ status_t vector_check(const float *vector, size_t dimensions, metric_t metric, f
 }
 
 similarity_t similarity_of(const float *query, size_t dimensions, metric_t metric) {
-    return (similarity_t){query, dimensions, metric, kernels_current()->dot(query, query, dimensions)};
+    return (similarity_t){query, dimensions, metric,
+                          kernels_current()->dot(query, query, dimensions)};
 }
 
 static double unrounded_score(const similarity_t *similarity, const float *vector) {

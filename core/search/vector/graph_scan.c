@@ -360,7 +360,8 @@ scan_t *graph_scan_new(const vector_search_t *search, const vector_span_t *spans
     *self = (graph_scan_t){.scan = {step, destroy},
                            .search = *search,
                            .arena = arena,
-                           .similarity = similarity_of(search->query, field->dimensions, field->metric)};
+                           .similarity =
+                               similarity_of(search->query, field->dimensions, field->metric)};
     self->walkers = arena_array(&self->arena, walker_t, search->span_count);
     for (size_t i = 0; i < search->span_count; i++) {
         open_walker(self, &self->walkers[i], &spans[i]);

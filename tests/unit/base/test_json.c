@@ -34,7 +34,8 @@ static void a_packed_value_prints_as_the_value_does(void **state) {
     for (int byte = 0; byte <= UINT8_MAX; byte++) {
         slice_t text = arena_printf(test_arena(), "%*c", byte % 40, byte);
         value_t member = value_object();
-        value_add_member(&member, text, value_float32((float)(random_unit(&random) * byte)), test_arena());
+        value_add_member(&member, text, value_float32((float)(random_unit(&random) * byte)),
+                         test_arena());
         value_add(&member, "n", value_int(byte - 64), test_arena());
         value_append(&list, member, test_arena());
     }

@@ -107,14 +107,14 @@ static void a_response_omits_what_is_unset_and_is_checked_at_every_depth(void **
     }
 }
 
-#define FIELDS_sample(ONE, MANY)              \
-    ONE(text, name, "")                       \
-    ONE(float32, score, "")                   \
-    ONE(uint64, total, "")                    \
-    ONE(text, note, "", .optional = true)     \
-    ONE(uint64, extra, "", .optional = true)  \
+#define FIELDS_sample(ONE, MANY)               \
+    ONE(text, name, "")                        \
+    ONE(float32, score, "")                    \
+    ONE(uint64, total, "")                     \
+    ONE(text, note, "", .optional = true)      \
+    ONE(uint64, extra, "", .optional = true)   \
     ONE(value, anything, "", .optional = true) \
-    ONE(order, order, "", .optional = true)   \
+    ONE(order, order, "", .optional = true)    \
     MANY(sample, parts, "", .optional = true)
 RESPONSE(sample)
 

@@ -112,8 +112,11 @@ static void common_fields_pack_as_their_values_do(void **state) {
     random_t random = test_random(0);
     for (int round = 0; round < 2000; round++) {
         uint64_t number = random_next(&random) >> random_below(&random, 64);
-        common_t sent = {(uint32_t)number, number, (int64_t)(round % 2 ? number : ~number),
-                         {letters, random_below(&random, sizeof letters)}, round % 3,
+        common_t sent = {(uint32_t)number,
+                         number,
+                         (int64_t)(round % 2 ? number : ~number),
+                         {letters, random_below(&random, sizeof letters)},
+                         round % 3,
                          {round % 5 ? STATUS_OK : STATUS_IO, ""}};
         value_t value = record_encode(common_record(), &sent, test_arena());
         buffer_t fast = {0};
@@ -127,7 +130,8 @@ static void common_fields_pack_as_their_values_do(void **state) {
 
         common_t got;
         slice_t cut = {fast.data, random_below(&random, (uint32_t)fast.size)};
-        assert_fails(record_unpack(common_record(), &got, cut, test_arena(), &err), STATUS_CORRUPT, "broken msgpack");
+        assert_fails(record_unpack(common_record(), &got, cut, test_arena(), &err), STATUS_CORRUPT,
+                     "broken msgpack");
         assert_ok(record_unpack(common_record(), &got, buffer_slice(&fast), test_arena(), &err));
         assert_true(record_equal(common_record(), &got, &sent));
         buffer_free(&fast);

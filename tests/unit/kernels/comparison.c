@@ -249,7 +249,8 @@ static bool ranks_agree(const kernels_t *kernels, random_t *random) {
     enum { WORDS = 3, ROWS = 64 * WORDS };
     uint8_t *words = random_bits(random, ROWS / 8 + 1, 0, random_density(random));
     uint8_t *ranks = random_bits(random, 4 * WORDS + 1, 0, random_density(random));
-    ranked_bits_t bits = {words + 1, ranks + 1, (uint32_t)random_next(random) >> random_below(random, 32)};
+    ranked_bits_t bits = {words + 1, ranks + 1,
+                          (uint32_t)random_next(random) >> random_below(random, 32)};
     uint32_t rows[ROWS];
     for (uint32_t row = 0; row < ROWS; row++) {
         rows[row] = row;

@@ -30,7 +30,8 @@ static bool survives(const probe_t *probe, const encoded_t *encoded, size_t posi
 }
 
 static float score_of(const codec_t *codec, const float *query, const float *vector) {
-    similarity_t similarity = similarity_of(query, codec->header.dimensions, (metric_t)codec->header.metric);
+    similarity_t similarity =
+        similarity_of(query, codec->header.dimensions, (metric_t)codec->header.metric);
     return similarity_score(&similarity, vector);
 }
 
