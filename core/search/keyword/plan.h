@@ -35,12 +35,12 @@ RECORD(rarity);
 #define FIELDS_clause(ONE, MANY) \
     ONE(uint32, occur)           \
     ONE(uint32, descendants)     \
-    ONE(flag, optional)          \
-    ONE(flag, takes_best)        \
-    ONE(flag, shares_idf)        \
     MANY(uint32, words)          \
     ONE(uint32, totals)          \
     ONE(uint32, slop)            \
+    ONE(flag, optional)          \
+    ONE(flag, takes_best)        \
+    ONE(flag, shares_idf)        \
     ONE(flag, stands_in)         \
     ONE(flag, is_bonus)          \
     ONE(flag, prefix)            \

@@ -32,18 +32,18 @@ RECORD(pooled);
 #define FIELDS_source(ONE, MANY) \
     ONE(uint32, kind)            \
     ONE(flag, prune)             \
+    ONE(flag, titled)            \
+    ONE(flag, has_min_score)     \
     ONE(filter, filter)          \
     ONE(keyword_plan, keywords)  \
     ONE(typed_value, typed)      \
     MANY(boost, boosts)          \
-    ONE(flag, has_min_score)     \
-    ONE(float32, min_score)      \
     ONE(text, field)             \
     ONE(bytes, vector)           \
     MANY(pooled, pool)           \
     ONE(suggest_plan, suggest)   \
     ONE(blend_plan, blend)       \
-    ONE(flag, titled)            \
+    ONE(float32, min_score)      \
     ONE(uint32, mode)            \
     ONE(walk_plan, walk)
 RECORD(source);

@@ -19,7 +19,7 @@ text_index_t text_index_open(const file_t *file, slice_t field) {
     if (!text_index_is_readable(file)) {
         section_t nothing = file_section(file, "", field);
         return (text_index_t){
-            .words = {nothing}, .postings = {nothing, nothing}, .lengths = nothing};
+            .words.section = nothing, .postings = {nothing, nothing, 0}, .lengths = nothing};
     }
     section_t lengths = file_section(file, SECTION_LENGTHS, field);
     const lengths_head_t *stored = lengths.size ? section_read(&lengths, 0, sizeof *stored) : NULL;

@@ -30,7 +30,7 @@ static void keys_that_differ_in_one_byte_stay_apart(void **state) {
         for (size_t size = 0; size < 20; size++) {
             for (size_t changed = 0; changed <= size; changed++) {
                 char *key = arena_alloc(test_arena(), size, 1);
-                memset(key + changed, 'x', changed < size);
+                memset(key + changed, 'x', changed < size ? 1 : 0);
                 assert_int_equal(intern_add(&table, (slice_t){key, size}), expected++);
             }
         }
