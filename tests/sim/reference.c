@@ -170,8 +170,8 @@ static found_rows_t find_rows(const reference_t *reference, const value_t *reque
 
 static rows_t at_least(const value_t *request, rows_t rows, arena_t *arena) {
     rows_t kept = {arena_array(arena, row_t, rows.count), 0};
-    assert(rows.items || !rows.count);
     for (size_t i = 0; i < rows.count; i++) {
+        assert(rows.items);
         if (rows.items[i].score >= (float)number_or(request, "min_score", -INFINITY)) {
             kept.items[kept.count++] = rows.items[i];
         }

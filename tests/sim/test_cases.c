@@ -10,7 +10,7 @@ static void scores_do_not_depend_on_the_shard(void **state) {
         test_json("[{'id':'a1','t':'red'},{'id':'a2','t':'red'},{'id':'a3','t':'red'},"
                   "{'id':'b1','t':'red'},{'id':'b2','t':'blue'},{'id':'b3','t':'blue'}]");
     for (scenario_t run = {.documents = documents}; scenario_next(&run);) {
-        assert_scores(&run, test_json("{'text':'red'}"),
+        assert_scores(&run, test_json("{'text':'red','ranking':'bm25'}"),
                       "a1 0.441833, a2 0.441833, a3 0.441833, b1 0.441833");
     }
 }
@@ -221,7 +221,7 @@ static void lose_a_shard_in_each_phase(scenario_t *run) {
                        phases[i].reports ? STATUS_IO : STATUS_INCOMPLETE,
                        arena_printf(test_arena(), "shard %u: %s", shard, phases[i].cause).data);
         sim_set_hook(layout->sim, NULL, NULL);
-        assert_scores(run, test_json("{'text':'bob'}"), "b 0.693147");
+        assert_scores(run, test_json("{'text':'bob','ranking':'bm25'}"), "b 0.693147");
     }
 }
 
