@@ -54,7 +54,7 @@ INLINE bytes_t add_saturating(bytes_t a, bytes_t b) {
 }
 
 INLINE uint64_t bytes_reaching(bytes_t bytes, uint8_t least) {
-    return _mm512_cmpge_epu8_mask((__m512i)bytes, _mm512_set1_epi8((char)least));
+    return _mm512_cmpge_epu8_mask((__m512i)bytes, _mm512_set1_epi8((int8_t)least));
 }
 
 INLINE ints_t add_products(ints_t totals, ints_t low, ints_t front, ints_t high, ints_t back) {

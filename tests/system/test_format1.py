@@ -5,13 +5,13 @@ import os
 import shutil
 import subprocess
 
+import format1_fixture
 import pytest
 from conftest import Database, lines
 from format1_fixture import (
     COLLECTIONS,
     FOLDER,
     KEYED_WRITE,
-    WITH_WORDS,
     WITHOUT_WORDS,
     ask,
     contents,
@@ -25,6 +25,11 @@ KNOWN = json.loads((FOLDER / "answers.json").read_text())
 # Releases since then infer a title, which only this collection has a field for.
 KNOWN["contents"]["books"][0] |= {"title": "title", "title_inferred": True}
 WITH_TEXT = ["books", "points", "notes"]
+# The changelog gives this as the way to that release's scores.
+WITH_WORDS = [
+    (command, collection, request | {"ranking": "bm25"} if command == "search" else request)
+    for command, collection, request in format1_fixture.WITH_WORDS
+]
 
 
 @pytest.fixture
