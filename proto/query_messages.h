@@ -195,10 +195,12 @@ static inline size_t found_bytes(const found_t *found) {
 }
 
 /* Fetches documents by id. Fails with `limit` once more than `most_bytes` are found, or if a
- * document would need more than `most_block_bytes` to be decompressed. */
+ * document would need more than `most_block_bytes` to be decompressed. `rows` has guesses at
+ * the rows of the first ids. */
 #define FIELDS_fetch(ONE, MANY) \
     ONE(target, target)         \
     MANY(text, ids)             \
+    MANY(uint32, rows)          \
     ONE(projection, projection) \
     ONE(uint64, most_bytes)     \
     ONE(uint64, most_block_bytes)

@@ -118,14 +118,17 @@ static status_t read_row(task_t *task, const view_t *view, uint32_t row, found_t
     return view_check(view, err);
 }
 
-/* Sets `view` to NULL if there is no such document. */
-static status_t locate(task_t *task, slice_t id, const view_t **view, uint32_t *row,
+/* Finds the id at this index. Sets `view` to NULL if there is no such document. */
+static status_t locate(task_t *task, size_t index, const view_t **view, uint32_t *row,
                        failure_t *err) {
+    const fetch_t *fetch = &task->request.fetch;
+    slice_t id = fetch->ids[index];
+    uint32_t guess = index < fetch->rows_count ? fetch->rows[index] : 0;
     const view_t *views = NULL;
     size_t count = 0;
     TRY(task_views(task, shard_of(id, task->collection->shards_count), &views, &count, err));
     for (*view = views; count--; ++*view) {
-        if (view_find(*view, id, row)) {
+        if (view_find_at(*view, id, guess, row)) {
             return STATUS_OK;
         }
         TRY(view_check(*view, err));
@@ -134,10 +137,10 @@ static status_t locate(task_t *task, slice_t id, const view_t **view, uint32_t *
     return STATUS_OK;
 }
 
-static status_t find(task_t *task, slice_t id, found_t *found, failure_t *err) {
+static status_t find(task_t *task, size_t index, found_t *found, failure_t *err) {
     const view_t *view;
     uint32_t row;
-    TRY(locate(task, id, &view, &row, err));
+    TRY(locate(task, index, &view, &row, err));
     return view ? read_row(task, view, row, found, err) : STATUS_OK;
 }
 
@@ -150,7 +153,7 @@ static status_t score_batch(task_t *task, failure_t *err) {
     const view_t *views[SCORE_BATCH];
     uint32_t rows[SCORE_BATCH];
     for (size_t i = 0; i < count; i++) {
-        TRY(locate(task, fetch->ids[state->scored++], &views[i], &rows[i], err));
+        TRY(locate(task, state->scored++, &views[i], &rows[i], err));
         state->scores[i] = (side_scores_t){0};
     }
     for (size_t first = 0; first < count; first++) {
@@ -206,7 +209,7 @@ static status_t step(task_t *task, bool *done, outbox_t *outbox, failure_t *err)
         size_t next = state->sent + state->count;
         TRY(fetch->projection.scores && next == state->scored ? score_batch(task, err) : STATUS_OK);
         found_t found = {.scores = state->scores[next % SCORE_BATCH]};
-        TRY(find(task, fetch->ids[next], &found, err));
+        TRY(find(task, next, &found, err));
         state->effort += found_bytes(&found);
         state->found_bytes += found_bytes(&found);
         if (state->found_bytes > fetch->most_bytes) {

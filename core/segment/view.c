@@ -10,13 +10,23 @@ const uint64_t *view_live(const view_t *view) {
     return view->deletions ? deletions_live(view->deletions) : NULL;
 }
 
+static bool row_has_id(const view_t *view, uint32_t row, slice_t id) {
+    return row < segment_rows(view->segment) && slice_equal(segment_id(view->segment, row), id);
+}
+
+static bool row_is_live(const view_t *view, uint32_t row) {
+    const uint64_t *live = view_live(view);
+    return !live || bitset_test(live, row);
+}
+
 bool view_find(const view_t *view, slice_t id, uint32_t *row) {
     *row = segment_seek(view->segment, id);
-    if (*row == segment_rows(view->segment) || !slice_equal(segment_id(view->segment, *row), id)) {
-        return false;
-    }
-    const uint64_t *live = view_live(view);
-    return !live || bitset_test(live, *row);
+    return row_has_id(view, *row, id) && row_is_live(view, *row);
+}
+
+bool view_find_at(const view_t *view, slice_t id, uint32_t guess, uint32_t *row) {
+    *row = guess;
+    return row_has_id(view, guess, id) ? row_is_live(view, guess) : view_find(view, id, row);
 }
 
 static uint64_t live_count(uint64_t all, uint64_t gone, const view_t *view) {

@@ -17,6 +17,8 @@ const uint64_t *view_live(const view_t *view);
 
 /* The live row that has this id. */
 bool view_find(const view_t *view, slice_t id, uint32_t *row);
+/* The same, but quicker if the row is `guess`, which may be any number. */
+bool view_find_at(const view_t *view, slice_t id, uint32_t guess, uint32_t *row);
 
 /* Adds this view's counts for each term to `term_stats`. It reads no postings. */
 void view_add_term_stats(const view_t *view, const term_t *terms, size_t count,

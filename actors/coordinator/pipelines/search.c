@@ -230,8 +230,8 @@ static source_t pool_source(job_t *job, const ranked_t *pool) {
     for (size_t i = 0; i < pool->count; i++) {
         const candidate_t *hit = &pool->hits[i];
         slice_t id = candidate_id(hit);
-        source.pool[i] = (pooled_t){id, shard_of(id, job->collection->shards_count), hit->score,
-                                    hit->match_detail};
+        source.pool[i] = (pooled_t){id, hit->row, shard_of(id, job->collection->shards_count),
+                                    hit->score, hit->match_detail};
     }
     return source;
 }
@@ -342,15 +342,6 @@ static status_t cut_page(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
-status_t search_fetch_hits(job_t *job, const ranked_t *hits, const projection_t *projection,
-                           found_t **found, outbox_t *outbox, failure_t *err) {
-    slice_t *ids = arena_array(&job->lists, slice_t, hits->count);
-    for (size_t i = 0; i < hits->count; i++) {
-        ids[i] = candidate_id(&hits->hits[i]);
-    }
-    return job_fetch(job, ids, hits->count, projection, found, outbox, err);
-}
-
 static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     projection_t *projection = &search->plan.projection;
@@ -362,7 +353,7 @@ static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
     } else if (projection_is_empty(projection)) {
         return STATUS_OK;
     }
-    return search_fetch_hits(job, &search->page, projection, &search->found, outbox, err);
+    return job_fetch_hits(job, &search->page, projection, &search->found, outbox, err);
 }
 
 const pipeline_t search_pipeline =

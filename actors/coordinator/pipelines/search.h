@@ -47,11 +47,6 @@ static inline bool search_fuses(const search_t *search) {
     return search_is_hybrid(search) && !search_blends(search);
 }
 
-/* Fetches the documents of some hits. */
-MUST_CHECK status_t search_fetch_hits(job_t *job, const ranked_t *hits,
-                                      const projection_t *projection, found_t **found,
-                                      outbox_t *outbox, failure_t *err);
-
 /* In search_hybrid.c. */
 
 /* How many hits of a side this round needs. */

@@ -59,8 +59,8 @@ status_t search_score_words_list(job_t *job, outbox_t *outbox, failure_t *err) {
         return STATUS_OK;
     }
     projection_t scores = {.only = true, .source = search_hybrid_source(search), .scores = true};
-    return search_fetch_hits(job, &search->sides[SIDE_WORDS], &scores, &search->words_found, outbox,
-                             err);
+    return job_fetch_hits(job, &search->sides[SIDE_WORDS], &scores, &search->words_found, outbox,
+                          err);
 }
 
 /* The fused list without the documents that the vector's `min_score` drops. */

@@ -13,6 +13,7 @@ typedef struct {
     assignment_t assignment;
     struct wanted {
         slice_t id;
+        uint32_t row;
         uint32_t shard;
         size_t place; /* among all the ids of the RPC */
     } * wanted;
@@ -124,13 +125,16 @@ static int compare_wanted(const void *left, const void *right) {
 static void send_part(const fetch_rpc_t *self, job_t *job, fetch_part_t *part, outbox_t *outbox) {
     sort_array(part->wanted, part->count, sizeof *part->wanted, compare_wanted);
     slice_t *ids = arena_array(&job->lists, slice_t, part->count);
+    uint32_t *rows = arena_array(&job->lists, uint32_t, part->count);
     for (size_t i = 0; i < part->count; i++) {
         ids[i] = part->wanted[i].id;
+        rows[i] = part->wanted[i].row;
     }
-    outbox_send(outbox, MESSAGE(fetch, part->assignment.scanner, job->id, .target = job->target,
-                                .ids = ids, .ids_count = part->count,
-                                .projection = self->projection, .most_bytes = self->bytes_left,
-                                .most_block_bytes = job_limits(job)->block_bytes));
+    outbox_send(outbox,
+                MESSAGE(fetch, part->assignment.scanner, job->id, .target = job->target, .ids = ids,
+                        .ids_count = part->count, .rows = rows, .rows_count = part->count,
+                        .projection = self->projection, .most_bytes = self->bytes_left,
+                        .most_block_bytes = job_limits(job)->block_bytes));
 }
 
 static void advance(rpc_t *rpc, job_t *job, outbox_t *outbox) {
@@ -149,7 +153,7 @@ static void release(rpc_t *rpc) {
     pool_release(&((fetch_rpc_t *)rpc)->claim);
 }
 
-static void distribute_ids(fetch_rpc_t *self, job_t *job, const slice_t *ids,
+static void distribute_ids(fetch_rpc_t *self, job_t *job, const slice_t *ids, const uint32_t *rows,
                            const size_t *counts) {
     size_t shard_count = job->collection->shards_count;
     fetch_part_t **part_of_shard = arena_array(&job->lists, fetch_part_t *, shard_count);
@@ -165,13 +169,13 @@ static void distribute_ids(fetch_rpc_t *self, job_t *job, const slice_t *ids,
     for (size_t i = 0; i < self->awaited; i++) {
         uint32_t shard = shard_of(ids[i], shard_count);
         fetch_part_t *part = part_of_shard[shard];
-        part->wanted[part->count++] = (struct wanted){ids[i], shard, i};
+        part->wanted[part->count++] = (struct wanted){ids[i], rows ? rows[i] : 0, shard, i};
     }
 }
 
-status_t job_fetch(job_t *job, const slice_t *ids, size_t count, const projection_t *projection,
-                   found_t **found, outbox_t *outbox, failure_t *err) {
-    (void)outbox;
+/* `rows` has a guess at the row of each id, or is NULL. */
+static status_t start(job_t *job, const slice_t *ids, const uint32_t *rows, size_t count,
+                      const projection_t *projection, found_t **found, failure_t *err) {
     arena_t *arena = &job->lists;
     size_t shard_count = job->collection->shards_count;
     bool *needed = arena_array(arena, bool, shard_count);
@@ -200,7 +204,7 @@ status_t job_fetch(job_t *job, const slice_t *ids, size_t count, const projectio
     for (size_t i = 0; i < part_count; i++) {
         self->parts[i].assignment = assignments[i];
     }
-    distribute_ids(self, job, ids, counts);
+    distribute_ids(self, job, ids, rows, counts);
 
     self->bytes_left = job_response_bytes(job, count);
     if (job->size == SIZE_SMALL && !job_is_about_tokens(job)) {
@@ -210,4 +214,22 @@ status_t job_fetch(job_t *job, const slice_t *ids, size_t count, const projectio
         pool_claim(&job->context->fetch_budget, &self->claim, self->bytes_left);
     }
     return STATUS_OK;
+}
+
+status_t job_fetch(job_t *job, const slice_t *ids, size_t count, const projection_t *projection,
+                   found_t **found, outbox_t *outbox, failure_t *err) {
+    (void)outbox;
+    return start(job, ids, NULL, count, projection, found, err);
+}
+
+status_t job_fetch_hits(job_t *job, const ranked_t *hits, const projection_t *projection,
+                        found_t **found, outbox_t *outbox, failure_t *err) {
+    (void)outbox;
+    slice_t *ids = arena_array(&job->lists, slice_t, hits->count);
+    uint32_t *rows = arena_array(&job->lists, uint32_t, hits->count);
+    for (size_t i = 0; i < hits->count; i++) {
+        ids[i] = candidate_id(&hits->hits[i]);
+        rows[i] = hits->hits[i].row;
+    }
+    return start(job, ids, rows, hits->count, projection, found, err);
 }

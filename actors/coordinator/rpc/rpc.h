@@ -34,6 +34,9 @@ MUST_CHECK status_t job_get_stats(job_t *job, const stats_query_t *query,
 MUST_CHECK status_t job_fetch(job_t *job, const slice_t *ids, size_t count,
                               const projection_t *projection, found_t **found, outbox_t *outbox,
                               failure_t *err);
+/* The same for each hit of a list. */
+MUST_CHECK status_t job_fetch_hits(job_t *job, const ranked_t *hits, const projection_t *projection,
+                                   found_t **found, outbox_t *outbox, failure_t *err);
 
 /* Has the sidecar embed a query's text for a vector field. `vector` gets the float32s. */
 MUST_CHECK status_t job_embed(job_t *job, slice_t field, slice_t text, slice_t *vector,

@@ -16,7 +16,7 @@ static inline char *write_sized(char *to, slice_t bytes) {
 }
 
 void candidate_append(buffer_t *out, const candidate_t *candidate) {
-    enum { MOST_NUMBER_BYTES = 5 * 10 + sizeof(float) };
+    enum { MOST_NUMBER_BYTES = 6 * 10 + sizeof(float) };
     char *to = buffer_reserve(out, candidate->key.size + candidate->group.size +
                                        candidate->title.size + MOST_NUMBER_BYTES);
     to = write_sized(to, candidate->key);
@@ -24,6 +24,7 @@ void candidate_append(buffer_t *out, const candidate_t *candidate) {
     to = write_sized(to, candidate->title);
     to = write_varint(to, candidate->id_size);
     to = write_varint(to, candidate->match_detail);
+    to = write_varint(to, candidate->row);
     memcpy(to, &candidate->score, sizeof candidate->score);
     out->size = (size_t)(to - out->data) + sizeof candidate->score;
 }
@@ -32,14 +33,16 @@ bool candidate_take(slice_t *bytes, candidate_t *out) {
     slice_t rest = *bytes;
     uint64_t id_size;
     uint64_t match_detail;
+    uint64_t row;
     if (!sized_take(&rest, &out->key) || !sized_take(&rest, &out->group) ||
         !sized_take(&rest, &out->title) || !varint_take(&rest, &id_size) ||
-        !varint_take(&rest, &match_detail) || id_size > out->key.size ||
-        rest.size < sizeof out->score) {
+        !varint_take(&rest, &match_detail) || !varint_take(&rest, &row) ||
+        id_size > out->key.size || rest.size < sizeof out->score) {
         return false;
     }
     out->id_size = (uint32_t)id_size;
     out->match_detail = (uint32_t)match_detail;
+    out->row = (uint32_t)row;
     memcpy(&out->score, rest.data, sizeof out->score);
     *bytes = slice_from(rest, sizeof out->score);
     return isfinite(out->score);

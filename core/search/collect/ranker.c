@@ -129,6 +129,7 @@ static bool rank(ranker_t *ranker, offer_row_t held, slice_t id) {
                              (uint32_t)id.size,
                              held.score,
                              held.match_detail,
+                             held.row,
                              buffer_slice(&ranker->group),
                              buffer_slice(&ranker->title)};
     if (!ranking_add(ranker->best, &candidate)) {

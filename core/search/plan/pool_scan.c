@@ -25,7 +25,7 @@ static span_t *step(scan_t *base) {
         }
         lookups++;
         uint32_t row;
-        if (view_find(&span->view, pooled->id, &row) && row >= span->first_row &&
+        if (view_find_at(&span->view, pooled->id, pooled->row, &row) && row >= span->first_row &&
             row < span->end_row) {
             scan->collector->offer(scan->collector, span, row, pooled->score, pooled->match_detail);
         }

@@ -18,9 +18,11 @@ typedef enum {
     SOURCE_BLEND, /* of the keywords and the vector; `pool` has the vector's nearest documents */
 } source_kind_t;
 
-/* A document of a pool, which has been scored already. `match_detail` is as in candidate_t. */
+/* A document of a pool, which has been scored already. `row` and `match_detail` are as in
+ * candidate_t. */
 #define FIELDS_pooled(ONE, MANY) \
     ONE(text, id)                \
+    ONE(uint32, row)             \
     ONE(uint32, shard)           \
     ONE(float32, score)          \
     ONE(uint32, match_detail)

@@ -26,6 +26,7 @@ static void deleted_documents_do_not_count(void **state) {
     assert_memory_equal(view_live(&view), &(uint64_t){3}, sizeof(uint64_t));
     uint32_t row;
     assert_true(view_find(&all, SLICE("c"), &row) && !view_find(&view, SLICE("c"), &row));
+    assert_false(view_find_at(&view, SLICE("c"), row, &row));
     assert_int_equal(term_stats_of(&all, "body", "red").documents, 3);
     assert_int_equal(term_stats_of(&view, "body", "red").documents, 1);
     assert_int_equal(term_stats_of(&view, "body", "green").documents, 0);

@@ -26,6 +26,10 @@ static void ids_sort_and_seek_by_bytes(void **state) {
     uint32_t row;
     assert_false(view_find(&view, SLICE("b0"), &row));
     assert_false(view_find(&view, SLICE("ü"), &row));
+    for (uint32_t guess = 0; guess <= COUNT_OF(ids) + 1; guess++) {
+        assert_true(view_find_at(&view, SLICE("ba"), guess, &row) && row == 2);
+        assert_false(view_find_at(&view, SLICE("b0"), guess, &row));
+    }
     assert_ok(view_check(&view, &err));
 }
 
