@@ -44,7 +44,6 @@ static status_t add_mode(const arguments_t *arguments, value_t *vector, arena_t 
                       arena, err);
 }
 
-/* A weight alone is that of a blend. */
 static status_t add_fusion(const arguments_t *arguments, bool has_vector, value_t *request,
                            arena_t *arena, failure_t *err) {
     if (!(arguments->given & (WITH(FUSION) | WITH(VECTOR_WEIGHT)))) {
@@ -54,9 +53,8 @@ static status_t add_fusion(const arguments_t *arguments, bool has_vector, value_
         return failure_set(err, STATUS_INVALID,
                            "--fusion and --vector-weight are for a search by words and a vector");
     }
-    const char *method = arguments_text(arguments, FLAG_FUSION);
-    value_t fusion = value_with(
-        "method", value_text(slice_of(method ? method : FUSION_NAMES[FUSION_BLEND])), arena);
+    value_t fusion = value_object();
+    arguments_copy(arguments, FLAG_FUSION, &fusion, "method", arena);
     TRY(add_number(arguments, FLAG_VECTOR_WEIGHT, "--vector-weight", &fusion, "vector_weight",
                    arena, err));
     value_add(request, "fusion", fusion, arena);

@@ -77,12 +77,12 @@ float min_score_read(const value_t *given) {
     return (float)MAXIMUM(MINIMUM(least, FLT_MAX), -FLT_MAX);
 }
 
-/* With no method named, a weight chooses "weighted", and otherwise it is the `usual` one. */
+/* With no method named, it is the `usual` one. */
 static status_t check_fusion(fusion_request_t *request, const value_t *body, fusion_method_t usual,
                              failure_t *err) {
     bool has_weight = is_given(value_get(value_get(body, "fusion"), "vector_weight"));
     if (request->method == FUSION_METHODS) {
-        request->method = has_weight ? FUSION_WEIGHTED : usual;
+        request->method = usual;
     }
     if (!has_weight && request->method == FUSION_BLEND) {
         request->vector_weight = DEFAULT_BLEND_WEIGHT;

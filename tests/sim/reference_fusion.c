@@ -35,7 +35,7 @@ static double scaled_score(rows_t list, size_t document) {
 slice_t fusion_method(const value_t *request) {
     const value_t *fusion = value_get(request, "fusion");
     const char *usual = value_get(request, "depth") ? "rrf" : "blend";
-    return text_or(fusion, "method", value_get(fusion, "vector_weight") ? "weighted" : usual);
+    return text_or(fusion, "method", usual);
 }
 
 /* The words' rows, and then the vector's other rows. */

@@ -93,18 +93,15 @@ def test_collapse_fills_its_pages(chunks, request_):
     assert pages(chunks, request_ | {"collapse": "file"}, 15, ROWS) == list(leaders.values())
 
 
-def test_a_depth_or_a_weight_alone_chooses_a_pool(chunks):
-    by_depth, rrf, by_weight, weighted, open_ended = chunks.search_all(
+def test_a_depth_alone_chooses_rrf_of_a_pool(chunks):
+    by_depth, rrf, open_ended = chunks.search_all(
         [
             BOTH | {"depth": 100, "k": 500},
             RRF | {"depth": 100, "k": 500},
-            BOTH | {"fusion": {"vector_weight": 0.3}},
-            BOTH | {"fusion": {"method": "weighted", "vector_weight": 0.3}},
             RRF | {"k": 500},
         ]
     )
     assert by_depth["hits"] == rrf["hits"] and len(rrf["hits"]) < 200 and "next" not in rrf
-    assert by_weight["hits"] == weighted["hits"]
     assert list(scores(open_ended))[:100] == list(scores(rrf))[:100]
 
 
@@ -189,5 +186,6 @@ def test_the_flags_and_their_errors(chunks):
     hits = chunks.json("search", "rare", *flags)["hits"]
     assert hits == chunks.search(**request, k=99)["hits"] and 0 < len(hits) < 99
     assert "vector" in chunks.refuses("search", "rare", "--fusion", "rrf")
+    assert hits == chunks.search(**request | {"fusion": {"vector_weight": 0.9}}, k=99)["hits"]
     assert "vector" in chunks.refuses("search", "rare", "--min-vector-score", 1)
     assert "lexical_first" in chunks.refuses("search", "rare", *flags, "--fusion", "lexical_first")
