@@ -77,9 +77,14 @@ static double spread_of(rows_t vectors, size_t document) {
     if (rank == 0) {
         return 0;
     }
-    double best = vectors.items[0].score;
-    double base = vectors.items[MINIMUM(vectors.count, (size_t)100) - 1].score;
-    return (vectors.items[rank - 1].score - base) / (best == base ? 1 : best - base);
+    size_t top = MINIMUM(vectors.count, (size_t)30);
+    double base = vectors.items[top - 1].score;
+    double leads = 0;
+    for (size_t i = 0; i < top; i++) {
+        leads += vectors.items[i].score - base;
+    }
+    double range = fmax(5 * leads / 30, vectors.items[0].score - base);
+    return (vectors.items[rank - 1].score - base) / (range > 0 ? range : 1);
 }
 
 rows_t blend_rows(const reference_t *reference, const value_t *request, rows_t words,

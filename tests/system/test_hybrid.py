@@ -64,12 +64,14 @@ def test_a_blend_is_the_weighted_sum_over_every_document(chunks):
     answers = chunks.search_all([each | {"k": ROWS, "select": []} for each in sides])
     words, vector, blend = map(scores, answers)
     nearest = [float(score) for score in vector.values()]
-    best, base, best_words = nearest[0], nearest[99], float(max(words.values()))
+    base, best_words = nearest[29], float(max(words.values()))
+    leads = [score - base for score in nearest[:30]]
+    span = max(5 * sum(leads) / 30, leads[0])
     assert len(blend) == ROWS and answers[2]["exact"]
     for hit in answers[2]["hits"]:
         own = words.get(hit["id"], 0), vector[hit["id"]]
         assert (np.float32(hit["scores"]["words"]), np.float32(hit["scores"]["vector"])) == own
-        spread = (float(own[1]) - base) / (best - base)
+        spread = (float(own[1]) - base) / span
         assert blend[hit["id"]] == np.float32(
             (1 - 0.4) * (float(own[0]) / best_words) + 0.4 * spread
         )
@@ -184,8 +186,8 @@ def test_the_flags_and_their_errors(chunks):
         "fusion": {"method": "blend", "vector_weight": 0.9},
     }
     hits = chunks.json("search", "rare", *flags)["hits"]
+    assert hits == chunks.search(**request | {"fusion": {"vector_weight": 0.9}}, k=99)["hits"]
     assert hits == chunks.search(**request, k=99)["hits"] and 0 < len(hits) < 99
     assert "vector" in chunks.refuses("search", "rare", "--fusion", "rrf")
-    assert hits == chunks.search(**request | {"fusion": {"vector_weight": 0.9}}, k=99)["hits"]
     assert "vector" in chunks.refuses("search", "rare", "--min-vector-score", 1)
     assert "lexical_first" in chunks.refuses("search", "rare", *flags, "--fusion", "lexical_first")

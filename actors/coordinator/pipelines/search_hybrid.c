@@ -7,6 +7,9 @@
 /* Past the page's own size, a longer list of the nearest costs a blend more than it spares. */
 enum { MOST_NEAREST = 1000 };
 
+/* A few more, so that the cutoff starts above the last of them. Until it is, every row contends. */
+enum { SPARE_NEAREST = 8 };
+
 enum { DEEPENING = 4 }; /* how much longer the lists of "rrf" are in each round */
 
 static float min_vector_score(const search_t *search) {
@@ -25,7 +28,7 @@ uint32_t search_side_depth(const search_t *search, side_t side) {
     uint64_t reach = MINIMUM(search->cursor.passed, LIMIT_K) + page;
     uint64_t depth = search->cursor.depth;
     if (search_blends(search)) {
-        uint64_t nearest = MINIMUM(reach, MAXIMUM(page, MOST_NEAREST));
+        uint64_t nearest = MINIMUM(reach, MAXIMUM(page, MOST_NEAREST)) + SPARE_NEAREST;
         depth = side == SIDE_WORDS ? 1 : MAXIMUM(nearest, BLEND_BASE_RANK);
     } else if (is_open_ended(search)) {
         depth = MAXIMUM(depth, reach);

@@ -119,7 +119,10 @@ static void abandon(rpc_t *rpc, job_t *job, outbox_t *outbox, failure_t *err) {
 static int compare_wanted(const void *left, const void *right) {
     const struct wanted *a = left;
     const struct wanted *b = right;
-    return a->shard != b->shard ? COMPARE(a->shard, b->shard) : slice_compare(a->id, b->id);
+    if (a->shard != b->shard) {
+        return COMPARE(a->shard, b->shard);
+    }
+    return a->row != b->row ? COMPARE(a->row, b->row) : slice_compare(a->id, b->id);
 }
 
 static void send_part(const fetch_rpc_t *self, job_t *job, fetch_part_t *part, outbox_t *outbox) {

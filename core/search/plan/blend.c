@@ -13,12 +13,27 @@ static float score_at(const ranked_t *list, size_t rank) {
     return list->count ? list->hits[MINIMUM(rank, list->count) - 1].score : 0;
 }
 
+/* The best vector's lead over the base varies a lot by chance, and the mean lead far less. Scores
+ * thin out about exponentially at the top, so this multiple of the mean is near the distance from
+ * the best to the 100th, which would take much longer to find. */
+enum { MEAN_LEADS_IN_RANGE = 5 };
+
+static double range_of(const ranked_t *nearest) {
+    double base = score_at(nearest, BLEND_BASE_RANK);
+    double leads = 0;
+    for (size_t i = 0; i < MINIMUM(nearest->count, (size_t)BLEND_BASE_RANK); i++) {
+        leads += nearest->hits[i].score - base;
+    }
+    double usual = MEAN_LEADS_IN_RANGE * leads / BLEND_BASE_RANK;
+    return leads > 0 ? MAXIMUM(usual, score_at(nearest, 1) - base) : 1;
+}
+
 blend_plan_t blend_plan_of(double vector_weight, float min_vector, const ranked_t sides[SIDES]) {
     return (blend_plan_t){.vector_weight = vector_weight,
                           .best_words = score_at(&sides[SIDE_WORDS], 1),
-                          .best_vector = score_at(&sides[SIDE_VECTOR], 1),
                           .base = score_at(&sides[SIDE_VECTOR], BLEND_BASE_RANK),
-                          .ceiling = score_at(&sides[SIDE_VECTOR], SIZE_MAX),
+                          .range = range_of(&sides[SIDE_VECTOR]),
+.ceiling = score_at(&sides[SIDE_VECTOR], SIZE_MAX),
                           .has_min_vector = isfinite(min_vector),
                           .min_vector = isfinite(min_vector) ? min_vector : 0};
 }
@@ -26,14 +41,9 @@ blend_plan_t blend_plan_of(double vector_weight, float min_vector, const ranked_
 status_t blend_plan_check(const blend_plan_t *plan, failure_t *err) {
     bool is_sound = plan->vector_weight >= 0 && plan->vector_weight <= 1 && plan->best_words >= 0 &&
                     plan->best_words <= FLT_MAX && plan->ceiling >= -FLT_MAX &&
-                    plan->ceiling <= plan->base && plan->base <= plan->best_vector &&
-                    plan->best_vector <= FLT_MAX && isfinite(plan->min_vector);
+                    plan->ceiling <= plan->base && plan->base <= FLT_MAX && plan->range >= FLT_TRUE_MIN && isfinite(plan->range) && isfinite(plan->min_vector);
     return is_sound ? STATUS_OK
                     : failure_set(err, STATUS_CORRUPT, "the plan's blend makes no sense");
-}
-
-double blend_range(const blend_plan_t *plan) {
-    return plan->best_vector == plan->base ? 1 : (double)plan->best_vector - plan->base;
 }
 
 double blend_words_share(const blend_plan_t *plan, float words) {
@@ -42,7 +52,7 @@ double blend_words_share(const blend_plan_t *plan, float words) {
 }
 
 double blend_vector_share(const blend_plan_t *plan, float vector) {
-    return plan->vector_weight * (((double)vector - plan->base) / blend_range(plan));
+    return plan->vector_weight * (((double)vector - plan->base) / plan->range);
 }
 
 bool blend_admits(const blend_plan_t *plan, const side_scores_t *scores) {
@@ -77,9 +87,9 @@ static value_t explain_vector(const blend_plan_t *plan, float vector, value_t ex
     add_number(&node, value_float(plan->vector_weight), "w, the vector's weight", arena);
     explain_add(&node, explanation, arena);
     add_number(&node, value_float32(plan->base),
-               "base, the 100th best vector's score, or the last if there are fewer", arena);
-    add_number(&node, value_float(blend_range(plan)),
-               "range, from there to the best, or 1 if they are equal", arena);
+               "base, the 30th best vector's score, or the last if there are fewer", arena);
+    add_number(&node, value_float(plan->range),
+               "range, from the leads of the best vectors over base, or 1 if they have none", arena);
     return node;
 }
 

@@ -4,18 +4,19 @@
 #include "core/base/record.h"
 #include "core/search/plan/fusion.h"
 
-enum { BLEND_BASE_RANK = 100 }; /* of the vector whose spread is 0 */
+enum { BLEND_BASE_RANK = 30 }; /* of the vector whose spread is 0 */
 
 /* The numbers that put both sides on one scale.
  *
  *   base          the vector's score at BLEND_BASE_RANK
+ *   range         by how much a vector's score rises for a spread of 1
  *   ceiling       the most that a vector scores if it is not among the source's `pool`
  *   min_vector    with `has_min_vector`, a document needs a vector that scores at least this */
 #define FIELDS_blend_plan(ONE, MANY) \
     ONE(float64, vector_weight)      \
     ONE(float32, best_words)         \
-    ONE(float32, best_vector)        \
     ONE(float32, base)               \
+    ONE(float64, range) \
     ONE(float32, ceiling)            \
     ONE(flag, has_min_vector)        \
     ONE(float32, min_vector)
@@ -37,8 +38,6 @@ blend_plan_t blend_plan_of(double vector_weight, float min_vector, const ranked_
 /* For a plan that came in a message: `corrupt` unless its numbers are finite and in order. */
 MUST_CHECK status_t blend_plan_check(const blend_plan_t *plan, failure_t *err);
 
-/* By how much a vector's score rises for a spread of 1. It is positive. */
-double blend_range(const blend_plan_t *plan);
 double blend_words_share(const blend_plan_t *plan, float words);
 double blend_vector_share(const blend_plan_t *plan, float vector);
 

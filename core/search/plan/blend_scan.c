@@ -4,12 +4,12 @@
  * vector scores more than the plan's ceiling. The scan makes three passes over its spans:
  *
  * 1. Find the nearest rows by their ids.
- * 2. Score them, which brings the cutoff close to its last value.
+ * 2. Add their words and boosts, which brings the cutoff close to its last value.
  * 3. Scan the words and boosts for the rows that could reach the cutoff with a vector at the
  *    ceiling. Each of those *contenders* needs a certain score by its vector. Drop those
  *    whose codes fall short of it, and score the rest.
  *
- * The slow twin is the second pass alone, over every row. */
+ * The slow twin scores every row, and reads no pool. */
 #include "core/search/plan/blend_scan.h"
 
 #include <float.h>
@@ -32,6 +32,13 @@ typedef struct {
     float sum; /* of its words and boosts, in the units of the words */
 } contender_t;
 
+typedef struct {
+    span_t *span;
+    uint32_t row;
+    float vector; /* its score */
+    uint32_t match_detail;
+} near_row_t;
+
 typedef struct blend_scan {
     scan_t scan;
     collector_t gatherer; /* of the rows that `inner` offers */
@@ -41,14 +48,15 @@ typedef struct blend_scan {
     collector_t *collector;
     span_t *spans;
     size_t span_count;
-    vector_span_t *vectors; /* for each span */
-    uint64_t **nearest;     /* for each span, a bit for each row of its segment; or NULL for none */
+    vector_span_t *vectors;   /* for each span */
+    LIST(near_row_t) nearest; /* by span and row, after the first pass */
+    uint64_t **is_near; /* for each span, a bit for each row of its segment; or NULL for none */
 
     /* Works on a span and returns it, or ends the pass by naming the next and returning NULL. */
     span_t *(*pass)(struct blend_scan *self);
     scan_t *inner;
     span_t *span;
-    size_t position; /* the span's next row in the second pass, and next contender in the third */
+    size_t position; /* of the next near row, contender, or row of the span */
     LIST(contender_t) contenders;
 
     side_scorer_t scorer;
@@ -88,6 +96,14 @@ static size_t row_effort(const blend_scan_t *self) {
     return self->scorer.similarity.dimensions + NODE_EFFORT * self->sums.count;
 }
 
+static void offer_row(blend_scan_t *self, uint32_t row, const side_scores_t *scores,
+                      double boosts) {
+    if (blend_admits(self->plan, scores)) {
+        self->collector->offer(self->collector, self->span, row,
+                               blend_score(self->plan, scores, boosts), scores->match_detail);
+    }
+}
+
 static void offer_rows(blend_scan_t *self, const uint32_t *rows, size_t count) {
     for (size_t first = 0; first < count; first += SCORE_BATCH) {
         size_t batch = MINIMUM(count - first, (size_t)SCORE_BATCH);
@@ -95,11 +111,7 @@ static void offer_rows(blend_scan_t *self, const uint32_t *rows, size_t count) {
         double boosts[SCORE_BATCH];
         side_scorer_score(&self->scorer, rows + first, batch, scores, boosts);
         for (size_t i = 0; i < batch; i++) {
-            if (blend_admits(self->plan, &scores[i])) {
-                self->collector->offer(self->collector, self->span, rows[first + i],
-                                       blend_score(self->plan, &scores[i], boosts[i]),
-                                       scores[i].match_detail);
-            }
+            offer_row(self, rows[first + i], &scores[i], boosts[i]);
         }
     }
 }
@@ -132,7 +144,7 @@ static float least_sum(const blend_scan_t *self) {
 static float least_vector(const blend_scan_t *self, double share) {
     const blend_plan_t *plan = self->plan;
     float least = plan->vector_weight > 0 && isfinite(share)
-                      ? float_below(plan->base + blend_range(plan) * (share / plan->vector_weight))
+                      ? float_below(plan->base + plan->range * (share / plan->vector_weight))
                       : -INFINITY;
     return plan->has_min_vector ? MAXIMUM(least, plan->min_vector) : least;
 }
@@ -161,8 +173,8 @@ static void add_contender(collector_t *gatherer, const span_t *span, uint32_t ro
                           uint32_t match_detail) {
     (void)match_detail;
     blend_scan_t *self = scan_of(gatherer);
-    const uint64_t *nearest = self->nearest[span - self->spans];
-    if (!nearest || !bitset_test(nearest, row)) {
+    const uint64_t *is_near = self->is_near[span - self->spans];
+    if (!is_near || !bitset_test(is_near, row)) {
         list_push(&self->contenders, (contender_t){row, sum});
     }
 }
@@ -202,7 +214,7 @@ static span_t *score_contenders(blend_scan_t *self) {
 
 static void start_contenders(blend_scan_t *self) {
     const blend_plan_t *plan = self->plan;
-    if (!self->source->prune || (plan->has_min_vector && plan->ceiling < plan->min_vector)) {
+    if (plan->has_min_vector && plan->ceiling < plan->min_vector) {
         self->pass = NULL;
         return;
     }
@@ -217,29 +229,95 @@ static void start_contenders(blend_scan_t *self) {
 
 /* The second pass. */
 
-static size_t next_listed(const blend_scan_t *self, size_t row) {
-    const span_t *span = self->span;
-    const uint64_t *listed = self->source->prune ? self->nearest[span - self->spans] : span->mask;
-    if (listed && row < span->end_row) {
-        return bitset_next(listed, row, span->end_row);
+/* Takes a batch of the span's near rows, and returns the effort. */
+static size_t offer_near_rows(blend_scan_t *self) {
+    const near_row_t *near = &self->nearest.items[self->position];
+    size_t most = MINIMUM(self->nearest.count - self->position, (size_t)SCORE_BATCH);
+    uint32_t rows[SCORE_BATCH];
+    size_t count = 0;
+    do {
+        rows[count] = near[count].row;
+    } while (++count < most && near[count].span == self->span);
+    side_scores_t scores[SCORE_BATCH];
+    double boosts[SCORE_BATCH];
+    side_scorer_score_words(&self->scorer, rows, count, scores, boosts);
+    for (size_t i = 0; i < count; i++) {
+        scores[i].has_vector = true;
+        scores[i].vector = near[i].vector;
+        scores[i].match_detail = near[i].match_detail;
+        offer_row(self, rows[i], &scores[i], boosts[i]);
     }
-    return self->source->prune ? span->end_row : row;
+    self->position += count;
+    return count * row_effort(self);
 }
 
-static span_t *score_listed(blend_scan_t *self) {
+static span_t *next_near_span(const blend_scan_t *self) {
+    return self->position < self->nearest.count ? self->nearest.items[self->position].span : NULL;
+}
+
+static span_t *score_nearest(blend_scan_t *self) {
+    self->span = next_near_span(self);
+    if (!self->span) {
+        start_contenders(self);
+    } else if (is_open(self)) {
+        for (size_t effort = 0; effort < STEP_EFFORT && next_near_span(self) == self->span;) {
+            effort += offer_near_rows(self);
+        }
+    }
+    return self->span;
+}
+
+/* The first pass. */
+
+static void add_near_row(collector_t *gatherer, const span_t *span, uint32_t row, float score,
+                         uint32_t match_detail) {
+    blend_scan_t *self = scan_of(gatherer);
+    size_t index = (size_t)(span - self->spans);
+    if (!self->is_near[index]) {
+        self->is_near[index] = arena_array(&self->arena, uint64_t, bitset_words(span->end_row));
+    }
+    if (!bitset_test(self->is_near[index], row)) {
+        bitset_set(self->is_near[index], row);
+        list_push(&self->nearest, (near_row_t){&self->spans[index], row, score, match_detail});
+    }
+}
+
+static int compare_near_rows(const void *left, const void *right) {
+    const near_row_t *a = left;
+    const near_row_t *b = right;
+    return a->span != b->span ? COMPARE(a->span, b->span) : COMPARE(a->row, b->row);
+}
+
+static span_t *find_nearest(blend_scan_t *self) {
+    span_t *span = self->inner->step(self->inner);
+    if (!span) {
+        release_inner(self);
+        sort_array(self->nearest.items, self->nearest.count, sizeof(near_row_t), compare_near_rows);
+        self->pass = score_nearest;
+    }
+    return span;
+}
+
+/* The slow twin. */
+
+static size_t next_admitted(const span_t *span, size_t row) {
+    return span->mask && row < span->end_row ? bitset_next(span->mask, row, span->end_row) : row;
+}
+
+static span_t *score_every_row(blend_scan_t *self) {
     span_t *span = self->span;
     if (span == self->spans + self->span_count) {
-        start_contenders(self);
+        self->pass = NULL;
         return NULL;
     }
-    size_t row = next_listed(self, MAXIMUM(self->position, span->first_row));
+    size_t row = next_admitted(span, MAXIMUM(self->position, span->first_row));
     if (row < span->end_row && !is_open(self)) {
         return span;
     }
     for (size_t effort = 0; effort < STEP_EFFORT && row < span->end_row;) {
         uint32_t rows[SCORE_BATCH];
         size_t count = 0;
-        for (; count < SCORE_BATCH && row < span->end_row; row = next_listed(self, row + 1)) {
+        for (; count < SCORE_BATCH && row < span->end_row; row = next_admitted(span, row + 1)) {
             rows[count++] = (uint32_t)row;
         }
         offer_rows(self, rows, count);
@@ -247,29 +325,6 @@ static span_t *score_listed(blend_scan_t *self) {
     }
     self->position = row < span->end_row ? row : 0;
     self->span += row >= span->end_row;
-    return span;
-}
-
-/* The first pass. */
-
-static void mark_nearest(collector_t *gatherer, const span_t *span, uint32_t row, float score,
-                         uint32_t match_detail) {
-    (void)score;
-    (void)match_detail;
-    blend_scan_t *self = scan_of(gatherer);
-    uint64_t **nearest = &self->nearest[span - self->spans];
-    if (!*nearest) {
-        *nearest = arena_array(&self->arena, uint64_t, bitset_words(span->end_row));
-    }
-    bitset_set(*nearest, row);
-}
-
-static span_t *find_nearest(blend_scan_t *self) {
-    span_t *span = self->inner->step(self->inner);
-    if (!span) {
-        release_inner(self);
-        self->pass = score_listed;
-    }
     return span;
 }
 
@@ -287,6 +342,7 @@ static span_t *step(scan_t *scan) {
 static void destroy(scan_t *scan) {
     blend_scan_t *self = (blend_scan_t *)scan;
     release_inner(self);
+    free(self->nearest.items);
     free(self->contenders.items);
     arena_free(&self->arena);
     free(self);
@@ -304,10 +360,10 @@ static status_t begin(blend_scan_t *self, const schema_t *schema, const vector_s
     TRY(source_tree_of_all(&self->sums, source, true, 1 / self->words_factor, schema, &self->arena,
                            err));
     TRY(vector_spans_open(&self->vectors, search, &self->arena, err));
-    self->nearest = arena_array(&self->arena, uint64_t *, self->span_count);
-    self->pass = source->prune ? find_nearest : score_listed;
+    self->is_near = arena_array(&self->arena, uint64_t *, self->span_count);
+    self->pass = source->prune ? find_nearest : score_every_row;
     if (source->prune) {
-        self->gatherer.offer = mark_nearest;
+        self->gatherer.offer = add_near_row;
         self->inner = pool_scan_new(source->pool, source->pool_count, self->spans, self->span_count,
                                     &self->gatherer);
     }

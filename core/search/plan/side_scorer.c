@@ -27,18 +27,25 @@ bool side_scorer_open(side_scorer_t *self, span_t *span, double *cost) {
     return true;
 }
 
-void side_scorer_score(side_scorer_t *self, const uint32_t *rows, size_t count, side_scores_t *out,
+void side_scorer_score_words(side_scorer_t *self, const uint32_t *rows, size_t count, side_scores_t *out,
                        double *boosts) {
     if (boosts) {
         score_tree_score(&self->boosts, rows, count, boosts);
     }
     double words[SCORE_BATCH];
     uint64_t matches = score_tree_score(&self->words, rows, count, words);
+    for (size_t i = 0; i < count; i++) {
+        bool has_words = matches >> i & 1;
+        out[i] = (side_scores_t){.words = has_words ? (float)words[i] : 0, .has_words = has_words};
+    }
+}
+
+void side_scorer_score(side_scorer_t *self, const uint32_t *rows, size_t count, side_scores_t *out,
+                       double *boosts) {
+    side_scorer_score_words(self, rows, count, out, boosts);
     const vectors_t *vectors = &self->vectors.vectors;
     for (size_t i = 0; i < count; i++) {
         side_scores_t *scores = &out[i];
-        *scores = (side_scores_t){.has_words = matches >> i & 1};
-        scores->words = scores->has_words ? (float)words[i] : 0;
         if (vectors->count && vectors_one_per_row(vectors)) {
             vector_span_prefetch(&self->vectors, rows, count, i);
         }
