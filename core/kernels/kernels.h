@@ -1,6 +1,7 @@
 /* The inner loops of a search. scalar.c defines each; every other set gives the same bits. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -22,6 +23,8 @@ enum {
     /* Nibbles come in groups. Byte i of a group holds number i in its low four bits, and number
      * i + NIBBLE_GROUP / 2 in its high four. */
     NIBBLE_GROUP = 128,
+    /* `look_up` is quicker for each slice of so many entries of its table that are all equal. */
+    TABLE_SLICE = 16,
     /* How far `spread` may read past its last byte, and `list_bits` write past its last row. */
     BITS_PADDING = 16,
 };
@@ -126,6 +129,10 @@ typedef struct {
     /* Sets bytes[i] to the table's entry for nibble i. */
     void (*translate)(const uint8_t *nibbles, size_t groups, const uint8_t table[16],
                       uint8_t *bytes);
+    /* Sets bytes[i] to the table's entry for indexes[i], for 64 times `words` of them. */
+    void (*look_up)(const uint8_t *indexes, size_t words, const uint8_t table[256], uint8_t *bytes);
+    /* Adds bytes[i] to sums[i], for 64 times `words` of them. A sum stops at 255. */
+    void (*add_bytes)(const uint8_t *bytes, size_t words, uint8_t *sums);
     /* Adds bytes[n] to sums[i], where i is the n-th set bit. A sum stops at 255. */
     void (*spread)(const uint8_t *bits, size_t words, const uint8_t *bytes, uint8_t *sums);
     /* Sets bit i of `bits` if that of `mask` is set and bytes[i] is at least `least`, and clears it
@@ -141,10 +148,10 @@ typedef struct {
 } kernels_t;
 
 /* Each set gives its functions the names of the members. */
-#define KERNELS_NAMED(name)                                                                  \
-    {                                                                                        \
-        name, dot, squared_distance, multiply, correlate, sift, translate, spread, reaching, \
-            count_bits, list_bits, rank                                                      \
+#define KERNELS_NAMED(name)                                                                    \
+    {                                                                                          \
+        name, dot, squared_distance, multiply, correlate, sift, translate, look_up, add_bytes, \
+            spread, reaching, count_bits, list_bits, rank                                      \
     }
 
 /* Each set is defined only on the architecture that can run it. */

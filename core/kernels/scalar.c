@@ -96,6 +96,19 @@ static void translate(const uint8_t *nibbles, size_t groups, const uint8_t table
     }
 }
 
+static void look_up(const uint8_t *indexes, size_t words, const uint8_t table[256],
+                    uint8_t *bytes) {
+    for (size_t i = 0; i < 64 * words; i++) {
+        bytes[i] = table[indexes[i]];
+    }
+}
+
+static void add_bytes(const uint8_t *bytes, size_t words, uint8_t *sums) {
+    for (size_t i = 0; i < 64 * words; i++) {
+        sums[i] = byte_sum(sums[i], bytes[i]);
+    }
+}
+
 static void spread(const uint8_t *bits, size_t words, const uint8_t *bytes, uint8_t *sums) {
     for (size_t word = 0; word < words; word++) {
         for (uint64_t left = load_u64(bits + 8 * word); left; left &= left - 1) {

@@ -19,6 +19,41 @@ static void translate(const uint8_t *nibbles, size_t groups, const uint8_t table
     }
 }
 
+/* A shuffle reads 16 entries. One by the high halves of the indexes serves all the slices of the
+ * table that are flat, and each other slice takes one more. */
+static void look_up(const uint8_t *indexes, size_t words, const uint8_t table[256],
+                    uint8_t *bytes) {
+    enum { TABLE_SLICES = 256 / TABLE_SLICE };
+    uint8_t flat[TABLE_SLICES];
+    bytes_t entries[TABLE_SLICES];
+    bytes_t numbers[TABLE_SLICES];
+    size_t others = 0;
+    for (size_t i = 0; i < TABLE_SLICES; i++, table += TABLE_SLICE) {
+        bool is_flat = !memcmp(table, table + 1, TABLE_SLICE - 1);
+        flat[i] = is_flat ? *table : 0;
+        entries[others] = load_table(table);
+        numbers[others] = (bytes_t){0} + (uint8_t)i;
+        others += !is_flat;
+    }
+    bytes_t flat_entries = load_table(flat);
+    for (size_t at = 0; at < 64 * words; at += REGISTER_BYTES) {
+        bytes_t high = *(const bytes_t *)(indexes + at) >> 4;
+        bytes_t low = *(const bytes_t *)(indexes + at) & 15;
+        bytes_t found = shuffle(flat_entries, high);
+        for (size_t i = 0; i < others; i++) {
+            found |= shuffle(entries[i], low) & (bytes_t)(high == numbers[i]);
+        }
+        *(bytes_t *)(bytes + at) = found;
+    }
+}
+
+static void add_bytes(const uint8_t *bytes, size_t words, uint8_t *sums) {
+    for (size_t at = 0; at < 64 * words; at += REGISTER_BYTES) {
+        bytes_t *sum = (bytes_t *)(sums + at);
+        *sum = add_saturating(*sum, *(const bytes_t *)(bytes + at));
+    }
+}
+
 /* Byte i is all ones if bit `first` + i of `word` is set, and otherwise 0. */
 INLINE bytes_t bits_as_bytes(uint64_t word, unsigned first) {
     static const uint64_t SOURCES[8] = {0,

@@ -3,16 +3,27 @@
 #include "core/segment/segment.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
 #include "core/base/pack.h"
 #include "core/schema/stored_document.h"
 #include "core/segment/vectors/vectors.h"
+
+/* A list that only grows, at its end. */
+typedef struct derived {
+    struct derived *_Atomic next;
+    void *block;
+    field_type_t type;
+    size_t name_size;
+    char name[];
+} derived_t;
 
 struct segment {
     file_t *file;
     stamp_t stamp;
     blobs_t ids;
     stored_t stored;
+    derived_t *_Atomic derived;
 };
 
 static status_t open_parts(segment_t *segment, failure_t *err) {
@@ -38,6 +49,11 @@ status_t segment_open(segment_t **out, int fd, const char *name, stamp_t stamp, 
 
 void segment_destroy(segment_t **segment) {
     if (*segment) {
+        for (derived_t *entry = (*segment)->derived, *next; entry; entry = next) {
+            next = entry->next;
+            free(entry->block);
+            free(entry);
+        }
         file_destroy(&(*segment)->file);
         free(*segment);
         *segment = NULL;
@@ -54,6 +70,44 @@ stamp_t segment_stamp(const segment_t *segment) {
 
 uint32_t segment_rows(const segment_t *segment) {
     return (uint32_t)segment->ids.ends.count;
+}
+
+/* The link to the field's entry, or else the empty one that ends the list. */
+static derived_t *_Atomic *link_to(const segment_t *segment, const field_t *field,
+                                   derived_t **entry) {
+    derived_t *_Atomic *link = &((segment_t *)segment)->derived;
+    while ((*entry = *link) &&
+           !((*entry)->type == field->type &&
+             slice_equal((slice_t){(*entry)->name, (*entry)->name_size}, field->name))) {
+        link = &(*entry)->next;
+    }
+    return link;
+}
+
+const void *segment_derived(const segment_t *segment, const field_t *field) {
+    derived_t *entry;
+    link_to(segment, field, &entry);
+    return entry ? entry->block : NULL;
+}
+
+const void *segment_keep_derived(const segment_t *segment, const field_t *field, void *block) {
+    derived_t *own = zalloc(sizeof *own + field->name.size);
+    own->block = block;
+    own->type = field->type;
+    own->name_size = field->name.size;
+    memcpy(own->name, field->name.data, field->name.size);
+    for (;;) {
+        derived_t *found;
+        derived_t *_Atomic *link = link_to(segment, field, &found);
+        if (found) {
+            free(block);
+            free(own);
+            return found->block;
+        }
+        if (atomic_compare_exchange_strong(link, &found, own)) {
+            return block;
+        }
+    }
 }
 
 slice_t segment_id(const segment_t *segment, uint32_t row) {

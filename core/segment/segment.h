@@ -17,6 +17,12 @@ const file_t *segment_file(const segment_t *segment);
 stamp_t segment_stamp(const segment_t *segment);
 uint32_t segment_rows(const segment_t *segment);
 
+/* What searches have derived from a field's column, which the segment keeps until it is destroyed;
+ * or NULL. */
+const void *segment_derived(const segment_t *segment, const field_t *field);
+/* Takes a block from zalloc. Returns it, or the one that another thread has given meanwhile. */
+const void *segment_keep_derived(const segment_t *segment, const field_t *field, void *block);
+
 /* Points into the file. Empty on damage. */
 slice_t segment_id(const segment_t *segment, uint32_t row);
 /* Prefetches the entry that tells segment_id where the id is. */

@@ -115,6 +115,26 @@ def test_pruning_changes_no_hit_and_boosts_no_count(shop):
     assert sum(r["stats"]["scored"] for r in pruned) * 4 < sum(r["stats"]["scored"] for r in full)
 
 
+@pytest.mark.slow
+def test_pruning_changes_no_hit_in_a_segment_of_many_windows(db):
+    rng = random.Random(8)
+    documents = [product(number, rng) for number in range(40_000)]
+    for document in rng.sample(documents, 4000):
+        del document["sales"], document["place"]
+    for document in rng.sample(documents, 500):
+        document["rating"] = [rng.uniform(-2, 2), rng.uniform(-2, 2)]
+    db.ingest(documents, "--shards", 1, schema=SCHEMA)
+    requests = [
+        {"boost": [it | {"weight": weight} for it in boosts], "text": text, "select": [], "k": k}
+        for boosts in [*([it] for it in BOOSTS), BOOSTS[::3]]
+        for weight, text, k in [(1, "w1 w2 w5", 10), (0.2, "w3 w4", 100), (30, "w7 w90", 10)]
+    ]
+    pruned = db.search_all(requests)
+    full = db.search_all([request | {"prune": False} for request in requests])
+    for request, fast, slow in zip(requests, pruned, full, strict=True):
+        assert fast["hits"] == slow["hits"], request
+
+
 def test_a_large_weight_lifts_the_last_match(shop):
     words = {"text": "w1", "ranking": "bm25", "select": []}
     assert shop.ids(**words, k=ROWS)[-1] == "last"

@@ -1,73 +1,215 @@
 /* A boost by the signal of a column.
  *
- * Nearly every row has some of it, and often only a few have much. One bound for all rows would
- * then prune little, so the boost is clipped at a *level* that few rows pass, into two scorers:
- *  - the *base* bounds what any row has up to the level. It also gives the whole exact value;
- *  - the *peak* bounds what the few have above it. It is listed like a rare word, by a range test
- *    that reads the column's block ranges and high bytes. */
+ * Nearly every row has some of it, so its bounds come from a table with an entry for each of the
+ * column's buckets. A bucket is *loose* if its signals lie far apart, as in the one around a
+ * distance's origin. Its rows are bounded by their own values instead. */
+#include "core/kernels/dispatch.h"
 #include "core/search/boost/signal.h"
-#include "core/search/filter/earth.h"
 #include "core/search/score/costs.h"
 
 enum {
-    /* The level is taken from a sample of a span's rows, so that about one in PEAK_SHARE passes. */
-    ROWS_PER_SAMPLE = 16,
-    PEAK_SHARE = 64,
-    /* A base of no more units than this is not worth reading a value for. */
-    NEGLIGIBLE_UNITS = 3,
+    LEAST_BUCKETED_ROWS = 16, /* a shorter span, such as an explanation's, is all loose */
+    LOOSE = UINT8_MAX,        /* in the table */
+    LOOSE_UNITS = 80,         /* between a bucket's bound and its least signal */
+    /* A slice of the table is made flat, and so quicker, if that raises no entry by more. */
+    FLAT_UNITS = 14,
+    CHUNK_WORDS = 64,
+    CHUNK_ROWS = 64 * CHUNK_WORDS,
 };
-
-#define HIGHEST_LEVEL 0.75 /* of the most: a peak above that would gain too little */
-#define REGION_MARGIN 0x1p-20
-#define REGION_SLACK 1.01 /* a region is used again for a signal up to this many times its own */
-
-typedef struct column_boost column_boost_t;
 
 typedef struct {
     scorer_t scorer;
-    column_boost_t *boost;
-    double region_signal; /* what `region` was made for, or 0 */
-    region_t region;
-} column_part_t;
-
-struct column_boost {
-    column_part_t base;
-    column_part_t peak;
     signal_t signal;
     double scale;
-    double most; /* the weight times the scale */
     bool prune;
+    uint64_t values_read;
 
     column_t column;
-    double samples[SIGNAL_BATCH]; /* of signals */
-    size_t sample_count;
-    double best_level; /* by the sample */
-    double level;
-    uint64_t values_read;
-    arena_t scratch;
-};
+    buckets_builder_t builder;
+    const buckets_t *buckets; /* or NULL */
+    double most[BUCKETS];     /* that a row of each bucket gains */
+    double spread[BUCKETS];   /* about how much less one may gain */
+    double table_unit;        /* what `table` was made for, or 0 */
+    uint8_t table[BUCKETS];
+    bool has_loose_rows;
+} column_scorer_t;
 
-static column_boost_t *boost_of(const scorer_t *scorer) {
-    return ((const column_part_t *)scorer)->boost;
-}
-
-static signal_value_t read_value(column_boost_t *self, uint64_t index) {
-    const column_t *column = &self->column;
-    const field_t *field = self->signal.field;
+static signal_value_t read_value(column_scorer_t *self, uint64_t index) {
     self->values_read++;
-    if (field->type != FIELD_GEO) {
-        return (signal_value_t){signal_number_of(field, column_cell(column, index))};
-    }
-    point_t point = column_point(column, index);
-    if (!earth_has(point)) {
-        section_damaged(&column->cells.section, "a point is not on the earth");
-        point = (point_t){0};
-    }
-    return (signal_value_t){.point = point};
+    return signal_value_at(&self->column, self->signal.field, index);
 }
+
+static double bound_at(const signal_t *signal, signal_value_t value) {
+    return signal->kind->bound(signal, &(enclosure_t){value, value});
+}
+
+/* The buckets. */
+
+static void bound_buckets(column_scorer_t *self) {
+    const signal_t *signal = &self->signal;
+    double weight = self->scorer.most;
+    for (size_t i = BUCKET_OF_NO_VALUE + 1; i < BUCKET_OF_SEVERAL_VALUES; i++) {
+        const enclosure_t *values = &self->buckets->enclosures[i];
+        if (self->buckets->sizes[i]) {
+            double at_ends =
+                MINIMUM(bound_at(signal, values->least), bound_at(signal, values->most));
+            self->most[i] = weight * signal->kind->bound(signal, values);
+            self->spread[i] = self->most[i] - weight * at_ends;
+        }
+    }
+}
+
+static bool open_column(scorer_t *scorer, const span_t *span, double *cost) {
+    column_scorer_t *self = (column_scorer_t *)scorer;
+    const segment_t *segment = span->view.segment;
+    self->column = column_open(segment_file(segment), self->signal.field);
+    self->values_read = 0;
+    self->table_unit = 0;
+    self->buckets = NULL;
+    scorer->matches = self->column.rows_with_value;
+    *cost += COST_OF_LOOKUP;
+    if (self->prune && scorer->matches && span->end_row - span->first_row >= LEAST_BUCKETED_ROWS) {
+        self->buckets =
+            buckets_of(segment, &self->column, self->signal.field, &self->builder, cost);
+        if (!self->buckets) {
+            return false;
+        }
+        bound_buckets(self);
+        *cost += COST_OF_SCORE * BUCKETS;
+        double several = self->buckets->sizes[BUCKET_OF_SEVERAL_VALUES];
+        scorer->bound_effort = 1 + scorer->score_effort * several / scorer->matches;
+    }
+    return true;
+}
+
+static uint32_t next_row(scorer_t *scorer, uint32_t row) {
+    return scorer->matches ? row : ROW_NONE;
+}
+
+/* `sizes` says which entries any row will read. */
+static void flatten(uint8_t entries[TABLE_SLICE], const uint32_t sizes[TABLE_SLICE]) {
+    int least = UINT8_MAX;
+    int most = 0;
+    for (size_t i = 0; i < TABLE_SLICE; i++) {
+        least = sizes[i] ? MINIMUM(least, (int)entries[i]) : least;
+        most = sizes[i] ? MAXIMUM(most, (int)entries[i]) : most;
+    }
+    if (most < LOOSE && most - least <= FLAT_UNITS) {
+        memset(entries, most, TABLE_SLICE);
+    }
+}
+
+static void make_table(column_scorer_t *self, const window_t *window) {
+    self->table_unit = window->unit;
+    self->has_loose_rows = false;
+    const uint32_t *sizes = self->buckets->sizes;
+    for (size_t i = 0; i < BUCKETS; i++) {
+        bool is_loose =
+            i == BUCKET_OF_SEVERAL_VALUES || self->spread[i] > LOOSE_UNITS * window->unit;
+        self->table[i] = is_loose ? LOOSE : window_bound(window, self->most[i]);
+        self->has_loose_rows |= sizes[i] && self->table[i] == LOOSE;
+    }
+    self->table[BUCKET_OF_NO_VALUE] = 0;
+    for (size_t i = 0; i < BUCKETS; i += TABLE_SLICE) {
+        flatten(self->table + i, sizes + i);
+    }
+}
+
+static const uint8_t *table_for(column_scorer_t *self, const window_t *window) {
+    if (self->table_unit != window->unit) {
+        make_table(self, window);
+    }
+    return self->table;
+}
+
+/* Bounds. */
+
+static uint8_t bound_by_values(column_scorer_t *self, const window_t *window, uint32_t row) {
+    double best = 0;
+    cells_t cells = column_row(&self->column, row);
+    for (uint64_t index = cells.first; index < cells.end; index++) {
+        double bound = bound_at(&self->signal, read_value(self, index));
+        best = MAXIMUM(best, bound);
+    }
+    return cells.first < cells.end ? window_bound(window, self->scorer.most * best) : 0;
+}
+
+static void probe_bounds(scorer_t *scorer, const window_t *window, const uint32_t *rows,
+                         size_t count, uint8_t *bounds) {
+    column_scorer_t *self = (column_scorer_t *)scorer;
+    const uint8_t *table = self->buckets ? table_for(self, window) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        uint8_t bound = table ? table[self->buckets->of_row[rows[i]]] : LOOSE;
+        bounds[i] = bound == LOOSE ? bound_by_values(self, window, rows[i]) : bound;
+    }
+}
+
+/* Some rows of a window, from a multiple of 64. */
+typedef struct {
+    uint32_t base;
+    size_t words;
+    const uint64_t *admitted; /* those that lie in the window */
+    uint8_t bounds[CHUNK_ROWS];
+    uint32_t listed[CHUNK_ROWS + BITS_PADDING];
+} bounded_chunk_t;
+
+/* Lists the rows whose bound is `least` or more, and returns how many they are. */
+static size_t list_reaching(bounded_chunk_t *chunk, uint8_t least) {
+    const kernels_t *kernels = kernels_current();
+    uint64_t bits[CHUNK_WORDS];
+    size_t count = kernels->reaching(chunk->bounds, chunk->words, least, chunk->admitted, bits);
+    return count ? kernels->list_bits(bits, chunk->words, chunk->base, chunk->listed) : 0;
+}
+
+static void bound_chunk(column_scorer_t *self, const window_t *window, const uint64_t *admitted,
+                        size_t word, bounded_chunk_t *chunk) {
+    chunk->base = window_base(window) + 64 * (uint32_t)word;
+    chunk->words = MINIMUM(window_words(window) - word, (size_t)CHUNK_WORDS);
+    chunk->admitted = admitted + word;
+    if (self->buckets) {
+        kernels_current()->look_up(self->buckets->of_row + chunk->base, chunk->words,
+                                   table_for(self, window), chunk->bounds);
+    } else {
+        memset(chunk->bounds, LOOSE, 64 * chunk->words);
+    }
+    size_t loose = !self->buckets || self->has_loose_rows ? list_reaching(chunk, LOOSE) : 0;
+    for (size_t i = 0; i < loose; i++) {
+        uint32_t row = chunk->listed[i];
+        chunk->bounds[row - chunk->base] = bound_by_values(self, window, row);
+    }
+}
+
+static void add_bounds(scorer_t *scorer, const window_t *window, uint8_t *sums) {
+    uint64_t admitted[WINDOW_WORDS];
+    window_admit(window, NULL, admitted);
+    bounded_chunk_t chunk;
+    for (size_t word = 0; word < window_words(window); word += CHUNK_WORDS) {
+        bound_chunk((column_scorer_t *)scorer, window, admitted, word, &chunk);
+        kernels_current()->add_bytes(chunk.bounds, chunk.words, sums + 64 * word);
+    }
+}
+
+static void list_bounds(scorer_t *scorer, const window_t *window, uint8_t least,
+                        bounded_rows_t *out) {
+    uint64_t admitted[WINDOW_WORDS];
+    window_admit(window, NULL, admitted);
+    bounded_chunk_t chunk;
+    out->count = 0;
+    for (size_t word = 0; word < window_words(window); word += CHUNK_WORDS) {
+        bound_chunk((column_scorer_t *)scorer, window, admitted, word, &chunk);
+        size_t count = list_reaching(&chunk, least);
+        bounded_rows_reserve(out, count);
+        for (size_t i = 0; i < count; i++, out->count++) {
+            out->rows[out->count] = chunk.listed[i];
+            out->bounds[out->count] = chunk.bounds[chunk.listed[i] - chunk.base];
+        }
+    }
+}
+
+/* Exact values. */
 
 /* The greatest signal among a row's values, with that value; or -1 if it has none. */
-static double best_signal(column_boost_t *self, uint32_t row, signal_value_t *best_value) {
+static double best_signal(column_scorer_t *self, uint32_t row, signal_value_t *best_value) {
     double best = -1;
     cells_t cells = column_row(&self->column, row);
     for (uint64_t index = cells.first; index < cells.end; index++) {
@@ -81,196 +223,12 @@ static double best_signal(column_boost_t *self, uint32_t row, signal_value_t *be
     return best;
 }
 
-static void enclose(const column_boost_t *self, const planes_t *planes, const uint32_t *rows,
-                    size_t count, enclosures_t *out) {
-    interval_t cells[SIGNAL_BATCH];
-    planes_enclose(planes, rows, count, cells);
-    field_type_t type = self->signal.field->type;
-    bool are_floats = (type == FIELD_FLOAT && !self->column.widened) || type == FIELD_GEO;
-    for (size_t i = 0; i < count; i++) {
-        out->least[i] = are_floats ? cell_float(cells[i].least) : (double)cell_int(cells[i].least);
-        out->most[i] = are_floats ? cell_float(cells[i].most) : (double)cell_int(cells[i].most);
-    }
-}
-
-/* Upper bounds on the signals of up to SIGNAL_BATCH rows. They are quick if no row has several
- * values. */
-static void bound_signals(column_boost_t *self, const uint32_t *rows, size_t count,
-                          double *bounds) {
-    const column_t *column = &self->column;
-    if (!column->padded || !column->cells.count) {
-        for (size_t i = 0; i < count; i++) {
-            bounds[i] = best_signal(self, rows[i], &(signal_value_t){0});
-        }
-        return;
-    }
-    enclosures_t values[2];
-    enclose(self, &column->cells, rows, count, &values[0]);
-    if (self->signal.field->type == FIELD_GEO) {
-        enclose(self, &column->longitudes, rows, count, &values[1]);
-    }
-    self->values_read += count;
-    self->signal.kind->bound(&self->signal, values, count, bounds);
-}
-
-/* The level. */
-
-static void take_sample(column_boost_t *self, const span_t *span) {
-    uint32_t rows = span->end_row - span->first_row;
-    uint32_t count = self->prune ? MINIMUM(rows / ROWS_PER_SAMPLE, (uint32_t)SIGNAL_BATCH) : 0;
-    uint32_t sampled[SIGNAL_BATCH] = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        sampled[i] = span->first_row + i * (rows / count);
-    }
-    bound_signals(self, sampled, count, self->samples);
-    self->sample_count = count;
-    double highest[SIGNAL_BATCH / PEAK_SHARE + 1] = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        double signal = self->samples[i];
-        for (size_t place = 0; place < COUNT_OF(highest); place++) {
-            double lower = MINIMUM(signal, highest[place]);
-            highest[place] = MAXIMUM(signal, highest[place]);
-            signal = lower;
-        }
-    }
-    double level = highest[count / PEAK_SHARE];
-    self->best_level = self->most * (count && level < HIGHEST_LEVEL ? level : 1);
-}
-
-static void set_level(column_boost_t *self, double level) {
-    size_t above = 0;
-    for (size_t i = 0; i < self->sample_count; i++) {
-        above += self->most * self->samples[i] > level;
-    }
-    uint32_t rows = self->column.rows_with_value;
-    double share = ((double)above + 0.25) / (double)(self->sample_count + 1);
-    self->level = level;
-    self->base.scorer.most = level;
-    self->base.scorer.matches = rows;
-    self->peak.scorer.most = self->most - level;
-    self->peak.scorer.matches = rows && level < self->most ? (uint32_t)(share * rows) + 1 : 0;
-}
-
-/* For both parts. */
-static bool open_base(scorer_t *scorer, const span_t *span, double *cost) {
-    column_boost_t *self = boost_of(scorer);
-    self->column = column_open(segment_file(span->view.segment), self->signal.field);
-    self->values_read = 0;
-    take_sample(self, span);
-    set_level(self, self->best_level);
-    *cost += COST_OF_LOOKUP + COST_OF_SCORE * (double)self->values_read;
-    return true;
-}
-
-static void clip(scorer_t *scorer, double least, double most) {
-    column_boost_t *self = boost_of(scorer);
-    double level = MAXIMUM(MINIMUM(self->best_level, most), least);
-    set_level(self, MINIMUM(level, self->most));
-}
-
-static uint32_t next_row(scorer_t *scorer, uint32_t row) {
-    return boost_of(scorer)->column.rows_with_value ? row : ROW_NONE;
-}
-
-/* Bounds. */
-
-static bool is_peak(const scorer_t *scorer) {
-    return scorer == &boost_of(scorer)->peak.scorer;
-}
-
-static void probe_bounds(scorer_t *scorer, const window_t *window, const uint32_t *rows,
-                         size_t count, uint8_t *bounds) {
-    column_boost_t *self = boost_of(scorer);
-    uint8_t most = window_bound(window, scorer->most);
-    bool is_flat = !scorer->matches || (!is_peak(scorer) && most <= NEGLIGIBLE_UNITS);
-    if (is_flat && count) {
-        memset(bounds, scorer->matches ? most : 0, count);
-        return;
-    }
-    double floor = is_peak(scorer) ? self->level : 0;
-    double weight = self->most;
-    window_t units = *window;
-    for (size_t first = 0; first < count; first += SIGNAL_BATCH) {
-        size_t size = MINIMUM(count - first, (size_t)SIGNAL_BATCH);
-        double signals[SIGNAL_BATCH];
-        bound_signals(self, rows + first, size, signals);
-        for (size_t i = 0; i < size; i++) {
-            double own = weight * signals[i] - floor;
-            uint8_t bound = window_bound(&units, MAXIMUM(own, 0));
-            bounds[first + i] = (uint8_t)(MINIMUM(bound, most) * (own > 0));
-        }
-    }
-}
-
-typedef struct {
-    const column_t *column;
-    intervals_t cells;
-    intervals_t longitudes;
-} region_test_t;
-
-static void test_region(const void *context, uint64_t block, block_bits_t *values) {
-    const region_test_t *test = context;
-    planes_match(&test->column->cells, block, test->cells, values);
-    if (test->longitudes.count) {
-        planes_match(&test->column->longitudes, block, test->longitudes, values);
-    }
-}
-
-/* Sets `test` to pass each value that gives a bound of `least`. False if any value may do so. */
-static bool find_region(column_part_t *part, const window_t *window, uint8_t least,
-                        region_test_t *test) {
-    column_boost_t *self = part->boost;
-    double value = (is_peak(&part->scorer) ? self->level : 0) + (least - 1) * window->unit;
-    double signal = MINIMUM(value / self->most, 1) * (1 - REGION_MARGIN);
-    if (!(value > 0 && signal > 0)) {
-        return false;
-    }
-    if (signal < part->region_signal || signal > part->region_signal * REGION_SLACK) {
-        part->region_signal = signal;
-        part->region = self->signal.kind->region(&self->signal, signal);
-    }
-    const region_t *region = &part->region;
-    intervals_t cells = {&region->cells, region->cells.least <= region->cells.most};
-    arena_reset(&self->scratch);
-    *test = (region_test_t){&self->column,
-                            column_stored_intervals(&self->column, cells, &self->scratch),
-                            {region->longitudes, region->longitude_count}};
-    return true;
-}
-
-static void list_bounds(scorer_t *scorer, const window_t *window, uint8_t least,
-                        bounded_rows_t *out) {
-    region_test_t test;
-    bool has_region = find_region((column_part_t *)scorer, window, least, &test);
-    out->count = 0;
-    for (uint32_t block = window->first_row / PLANES_BLOCK;
-         scorer->matches && block < divide_up(window->end_row, PLANES_BLOCK); block++) {
-        block_bits_t rows = block_rows_between(block, window->first_row, window->end_row);
-        column_select(&boost_of(scorer)->column, block, has_region ? test_region : NULL, &test,
-                      &rows);
-        block_rows_append(out, block, &rows);
-    }
-    probe_bounds(scorer, window, out->rows, out->count, out->bounds);
-    bounded_rows_t list = *out;
-    size_t kept = 0;
-    for (size_t i = 0; i < list.count; i++) {
-        uint8_t bound = list.bounds[i];
-        list.rows[kept] = list.rows[i];
-        list.bounds[kept] = bound;
-        kept += bound >= least;
-    }
-    out->count = kept;
-}
-
-/* Exact values. */
-
 static uint64_t score(scorer_t *scorer, const uint32_t *rows, size_t count, double *sums) {
-    column_boost_t *self = boost_of(scorer);
     uint64_t found = 0;
-    for (size_t i = 0; i < count && !is_peak(scorer); i++) {
-        double signal = best_signal(self, rows[i], &(signal_value_t){0});
+    for (size_t i = 0; i < count; i++) {
+        double signal = best_signal((column_scorer_t *)scorer, rows[i], &(signal_value_t){0});
         if (signal >= 0) {
-            sums[i] += self->most * signal;
+            sums[i] += scorer->most * signal;
             found |= (uint64_t)1 << i;
         }
     }
@@ -278,54 +236,48 @@ static uint64_t score(scorer_t *scorer, const uint32_t *rows, size_t count, doub
 }
 
 static value_t explain(scorer_t *scorer, uint32_t row, arena_t *arena) {
-    column_boost_t *self = boost_of(scorer);
+    column_scorer_t *self = (column_scorer_t *)scorer;
     signal_value_t value = {0};
     double signal = best_signal(self, row, &value);
     return boost_explain(self->signal.boost, self->scale,
                          self->signal.kind->explain(&self->signal, value, arena),
-                         self->most * signal, arena);
+                         scorer->most * signal, arena);
 }
 
 static uint64_t bytes_read(const scorer_t *scorer) {
-    return is_peak(scorer) ? 0 : boost_of(scorer)->values_read * sizeof(uint64_t);
+    return ((const column_scorer_t *)scorer)->values_read * sizeof(uint64_t);
 }
 
-static void release(void *boost) {
-    arena_free(&((column_boost_t *)boost)->scratch);
+static void release(void *scorer) {
+    buckets_builder_free(&((column_scorer_t *)scorer)->builder);
 }
 
-static bool open_part(scorer_t *scorer, const span_t *span, double *cost) {
-    return is_peak(scorer) || open_base(scorer, span, cost);
-}
-
-static const scorer_kind_t COLUMN_PART = {
-    .open = open_part,
+static const scorer_kind_t COLUMN_SCORER = {
+    .open = open_column,
     .next_row = next_row,
-    .clip = clip,
     .list_bounds = list_bounds,
     .probe_bounds = probe_bounds,
+    .add_bounds = add_bounds,
     .score = score,
     .explain = explain,
     .bytes_read = bytes_read,
 };
 
-boost_scorers_t column_scorers_new(const signal_kind_t *kind, const boost_t *boost,
-                                   const field_t *field, double scale,
-                                   const boost_context_t *context) {
-    column_boost_t *self = arena_array(context->arena, column_boost_t, 1);
-    double effort = field->type == FIELD_GEO ? 4 : 1.5;
-    scorer_t part = {.kind = &COLUMN_PART, .is_approximate = true, .bound_effort = effort};
-    *self = (column_boost_t){.base = {.scorer = part, .boost = self},
-                             .peak = {.scorer = part, .boost = self},
-                             .signal = {.kind = kind, .boost = boost, .field = field},
-                             .scale = scale,
-                             .most = boost->weight * scale,
-                             .prune = context->prune};
-    self->base.scorer.is_dense = true;
-    self->base.scorer.score_effort = 4 * effort;
+scorer_t *column_scorer_new(const signal_kind_t *kind, const boost_t *boost, const field_t *field,
+                            double scale, const boost_context_t *context) {
+    column_scorer_t *self = arena_array(context->arena, column_scorer_t, 1);
+    self->scorer = (scorer_t){.kind = &COLUMN_SCORER,
+                              .is_approximate = true,
+                              .is_dense = true,
+                              .most = boost->weight * scale,
+                              .bound_effort = 1,
+                              .score_effort = field->type == FIELD_GEO ? 16 : 6};
+    self->signal = (signal_t){.kind = kind, .boost = boost, .field = field};
+    self->scale = scale;
+    self->prune = context->prune;
     arena_defer(context->arena, release, self);
     if (kind->prepare) {
         kind->prepare(&self->signal);
     }
-    return (boost_scorers_t){{&self->peak.scorer, &self->base.scorer}, 2};
+    return &self->scorer;
 }

@@ -9,14 +9,10 @@ static double signal_of(const signal_t *signal, signal_value_t value) {
     return portable_exp2(-fabs(value.number - signal->boost->origin) / signal->boost->half_life);
 }
 
-static void bound(const signal_t *signal, const enclosures_t *values, size_t count,
-                  double *bounds) {
+static double bound(const signal_t *signal, const enclosure_t *values) {
     double origin = signal->boost->origin;
-    double half_life = signal->boost->half_life;
-    for (size_t i = 0; i < count; i++) {
-        double distance = MAXIMUM(values->least[i] - origin, origin - values->most[i]);
-        bounds[i] = signal_bound_of_halvings(MAXIMUM(distance, 0) / half_life);
-    }
+    double distance = MAXIMUM(values->least.number - origin, origin - values->most.number);
+    return signal_bound_of_halvings(MAXIMUM(distance, 0) / signal->boost->half_life);
 }
 
 static value_t explain(const signal_t *signal, signal_value_t value, arena_t *arena) {
@@ -31,4 +27,4 @@ static value_t explain(const signal_t *signal, signal_value_t value, arena_t *ar
     return node;
 }
 
-const signal_kind_t DECAY_SIGNAL = {NULL, signal_of, bound, signal_region_around_origin, explain};
+const signal_kind_t DECAY_SIGNAL = {NULL, signal_of, bound, explain};

@@ -26,38 +26,29 @@ static double least_sine(double degrees) {
     return x * (1 - x * x * (1.0 / 6 - x * x * (1.0 / 120 - x * x * (1.0 / 5040))));
 }
 
-/* Takes too short a distance to a corner of each enclosure, less the length of its two sides. */
-static void bound(const signal_t *signal, const enclosures_t *values, size_t count,
-                  double *bounds) {
-    const double degree_m = EARTH_RADIUS_M * M_PI / 180;
+static void prepare(signal_t *signal) {
+    signal->cosine = portable_cos_degrees(signal->boost->origin);
+}
+
+/* How far a number lies outside a range. */
+static double gap_to(double number, double least, double most) {
+    return MAXIMUM(MAXIMUM(least - number, number - most), 0);
+}
+
+/* Takes the least that each term of the haversine can be in the box, and too short an arc of that.
+ */
+static double bound(const signal_t *signal, const enclosure_t *values) {
     point_t origin = origin_of(signal);
-    double cosine = portable_cos_degrees(origin.lat);
-    double half_life = signal->boost->half_life;
-    for (size_t i = 0; i < count; i++) {
-        point_t corner = {values[0].least[i], values[1].least[i]};
-        double around = fabs(origin.lon - corner.lon);
-        double north = least_sine(fabs(origin.lat - corner.lat) / 2);
-        double east = least_sine(MINIMUM(around, 360 - around) / 2);
-        double haversine = north * north + cosine * least_sine(90 - fabs(corner.lat)) * east * east;
-        double arc = 2 * EARTH_RADIUS_M * sqrt(fabs(haversine)) * (1 + haversine * (1.0 / 6));
-        double sides = values[0].most[i] - corner.lat + (values[1].most[i] - corner.lon);
-        double least_m = arc - sides * degree_m - ROUNDING_M;
-        bounds[i] = signal_bound_of_halvings(least_m > 0 ? least_m / half_life : 0);
-    }
-}
-
-static interval_t degrees_between(double least, double most) {
-    return (interval_t){cell_of_float(least), cell_of_float(most)};
-}
-
-static region_t region(const signal_t *signal, double least) {
-    double reach_m = -portable_log(least) / M_LN2 * signal->boost->half_life;
-    box_t box = earth_box_around(origin_of(signal), reach_m);
-    bool crosses = box.west > box.east;
-    return (region_t){
-        degrees_between(box.south, box.north),
-        {degrees_between(crosses ? -180 : box.west, box.east), degrees_between(box.west, 180)},
-        crosses ? 2 : 1};
+    point_t least = values->least.point;
+    point_t most = values->most.point;
+    double round_the_back = 360 - MAXIMUM(most.lon - origin.lon, origin.lon - least.lon);
+    double around = MINIMUM(gap_to(origin.lon, least.lon, most.lon), round_the_back);
+    double north = least_sine(gap_to(origin.lat, least.lat, most.lat) / 2);
+    double east = least_sine(around / 2);
+    double cosine = least_sine(90 - MAXIMUM(fabs(least.lat), fabs(most.lat)));
+    double haversine = north * north + signal->cosine * cosine * east * east;
+    double arc = 2 * EARTH_RADIUS_M * sqrt(fabs(haversine)) * (1 + haversine * (1.0 / 6));
+    return signal_bound_of_halvings(MAXIMUM(arc - ROUNDING_M, 0) / signal->boost->half_life);
 }
 
 static value_t explain(const signal_t *signal, signal_value_t value, arena_t *arena) {
@@ -70,4 +61,4 @@ static value_t explain(const signal_t *signal, signal_value_t value, arena_t *ar
     return node;
 }
 
-const signal_kind_t DISTANCE_SIGNAL = {NULL, signal_of, bound, region, explain};
+const signal_kind_t DISTANCE_SIGNAL = {prepare, signal_of, bound, explain};

@@ -30,6 +30,18 @@ typedef struct {
     uint64_t effort; /* as in filter_match_block */
 } filter_scorer_t;
 
+/* Appends those rows of a block, with no bounds yet. It is quickest where they are few. */
+static void block_rows_append(bounded_rows_t *list, uint32_t block, const block_bits_t *rows) {
+    bounded_rows_reserve(list, PLANES_BLOCK);
+    uint32_t *next = list->rows + list->count;
+    for (uint32_t word = 0; word < PLANES_BLOCK_WORDS; word++) {
+        for (uint64_t left = rows->words[word]; left; left &= left - 1) {
+            *next++ = block * PLANES_BLOCK + 64 * word + (uint32_t)__builtin_ctzll(left);
+        }
+    }
+    list->count = (size_t)(next - list->rows);
+}
+
 static const block_bits_t *passed_in(filter_scorer_t *self, uint32_t block) {
     if (!self->kept) {
         self->kept = arena_array(&self->resolved, kept_block_t, KEPT_BLOCKS);
@@ -131,6 +143,20 @@ static void probe_bounds(scorer_t *scorer, const window_t *window, const uint32_
     }
 }
 
+static void add_bounds(scorer_t *scorer, const window_t *window, uint8_t *sums) {
+    uint8_t bounds[PLANES_BLOCK + BITS_PADDING];
+    memset(bounds, window_bound(window, scorer->most), sizeof bounds);
+    for (size_t word = window_base(window) / 64, end = word + window_words(window); word < end;) {
+        size_t within = word % PLANES_BLOCK_WORDS;
+        size_t words = MINIMUM(PLANES_BLOCK_WORDS - within, end - word);
+        const block_bits_t *passed =
+            passed_in((filter_scorer_t *)scorer, (uint32_t)(word / PLANES_BLOCK_WORDS));
+        kernels_current()->spread((const uint8_t *)(passed->words + within), words, bounds, sums);
+        sums += 64 * words;
+        word += words;
+    }
+}
+
 static uint64_t score(scorer_t *scorer, const uint32_t *rows, size_t count, double *sums) {
     uint64_t found = 0;
     for (size_t i = 0; i < count; i++) {
@@ -164,6 +190,7 @@ static const scorer_kind_t FILTER_SCORER = {
     .next_row = next_row,
     .list_bounds = list_bounds,
     .probe_bounds = probe_bounds,
+    .add_bounds = add_bounds,
     .score = score,
     .explain = explain,
     .bytes_read = bytes_read,

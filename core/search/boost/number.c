@@ -43,15 +43,10 @@ static double log2_bound(double x) {
     return (int)(bits >> 52) - 1023 + part + part * (1 - part) * (0.443 - 0.164 * part) + 0x1p-20;
 }
 
-static void bound(const signal_t *signal, const enclosures_t *values, size_t count,
-                  double *bounds) {
-    double most = signal->boost->range.most;
-    double per_bit = M_LN2 / signal->top;
-    for (size_t i = 0; i < count; i++) {
-        double units = above_least(signal, values->most[i]) / signal->unit;
-        double own = log2_bound(1 + (units > 0 ? units : 0)) * per_bit;
-        bounds[i] = values->most[i] < most && own < 1 ? own : 1;
-    }
+static double bound(const signal_t *signal, const enclosure_t *values) {
+    double units = above_least(signal, values->most.number) / signal->unit;
+    double own = log2_bound(1 + (units > 0 ? units : 0)) * M_LN2 / signal->top;
+    return values->most.number < signal->boost->range.most && own < 1 ? own : 1;
 }
 
 static value_t explain(const signal_t *signal, signal_value_t value, arena_t *arena) {
@@ -68,5 +63,4 @@ static value_t explain(const signal_t *signal, signal_value_t value, arena_t *ar
     return node;
 }
 
-const signal_kind_t NUMBER_SIGNAL = {prepare, signal_of, bound, signal_region_around_origin,
-                                     explain};
+const signal_kind_t NUMBER_SIGNAL = {prepare, signal_of, bound, explain};

@@ -47,16 +47,15 @@ value_t boost_explain(const boost_t *boost, double scale, value_t signal, double
     return node;
 }
 
-status_t boost_scorers_new(boost_scorers_t *out, const boost_t *boost, double scale,
-                           const boost_context_t *context, failure_t *err) {
+status_t boost_scorer_new(scorer_t **out, const boost_t *boost, double scale,
+                          const boost_context_t *context, failure_t *err) {
     if (boost->needs_range || !(boost->weight >= 0 && boost->weight <= LIMIT_BOOST)) {
         return malformed(err);
     }
     if (boost->kind == BOOST_FILTER) {
         value_t passed = explain_node(value_float(1), SLICE("the filter matched"), context->arena);
         double value = boost->weight * scale;
-        out->count = 1;
-        return filter_scorer_new(out->items, &boost->filter, value,
+        return filter_scorer_new(out, &boost->filter, value,
                                  boost_explain(boost, scale, passed, value, context->arena),
                                  context, err);
     }
@@ -65,6 +64,6 @@ status_t boost_scorers_new(boost_scorers_t *out, const boost_t *boost, double sc
     if (!kind) {
         return malformed(err);
     }
-    *out = column_scorers_new(kind, boost, field, scale, context);
+    *out = column_scorer_new(kind, boost, field, scale, context);
     return STATUS_OK;
 }

@@ -62,11 +62,9 @@ static status_t add_boosts(source_builder_t *self, double scale, failure_t *err)
         return failure_set(err, STATUS_CORRUPT, "the plan has too many boosts");
     }
     for (size_t i = 0; i < source->boosts_count; i++) {
-        boost_scorers_t scorers;
-        TRY(boost_scorers_new(&scorers, &source->boosts[i], scale, &self->context, err));
-        for (size_t j = 0; j < scorers.count; j++) {
-            add_node(self, (score_node_t){.scorer = scorers.items[j], .occur = OCCUR_SHOULD});
-        }
+        scorer_t *scorer;
+        TRY(boost_scorer_new(&scorer, &source->boosts[i], scale, &self->context, err));
+        add_node(self, (score_node_t){.scorer = scorer, .occur = OCCUR_SHOULD});
     }
     return STATUS_OK;
 }

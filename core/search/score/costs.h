@@ -42,13 +42,15 @@ static inline double cost_to_unpack(const scorer_t *scorer, extent_t extent, dou
 }
 
 static inline double cost_to_add(const scorer_t *scorer, extent_t extent) {
-    double for_each = COST_OF_ADDING + COST_OF_PROBE_BITMAP * (scorer->bound_effort - 1);
-    return scorer->bitmap ? COST_OF_SPREAD_PER_ROW * extent.rows
-                          : for_each * scorer->matches * extent.share;
+    double rows = scorer->matches * extent.share;
+    double to_find = COST_OF_PROBE_BITMAP * (scorer->bound_effort - 1) * rows;
+    return scorer->bitmap     ? COST_OF_SPREAD_PER_ROW * extent.rows
+           : scorer->is_dense ? COST_OF_SPREAD_PER_ROW * extent.rows + to_find
+                              : COST_OF_ADDING * rows + to_find;
 }
 
 static inline double cost_to_probe(const scorer_t *scorer, extent_t extent, double rows) {
-    return scorer->bitmap
-               ? COST_OF_PROBE_BITMAP * rows
+    return scorer->bitmap || scorer->is_dense
+               ? COST_OF_PROBE_BITMAP * (scorer->bitmap ? 1 : scorer->bound_effort) * rows
                : COST_OF_PROBE * scorer->bound_effort * rows + cost_to_unpack(scorer, extent, rows);
 }

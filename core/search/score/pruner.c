@@ -10,8 +10,9 @@
  * The remaining leaves are then probed for the candidates' bounds, one leaf at a time, and after
  * each the candidates that can no longer reach the cutoff are dropped.
  *
- * A dense leaf, such as a boost, comes last in the order, so that it is seldom essential. It is
- * probed first if its bound is large, since it then drops the most candidates. */
+ * A dense leaf, such as a boost, has a bound for most rows. Sums add it before all others, so that
+ * its bound leaves as few leaves essential as if it were not there. For lists it comes last, so
+ * that it is seldom essential, but is probed first, since it drops the most candidates. */
 #include "core/search/score/pruner.h"
 
 #include <math.h>
@@ -19,6 +20,8 @@
 #include "core/kernels/dispatch.h"
 #include "core/search/score/costs.h"
 #include "core/search/score/matcher.h"
+
+enum { NEGLIGIBLE_UNITS = 4 };
 
 /* A leaf that may have a row in the window. It starts with its node, for compare_leaves. */
 typedef struct {
@@ -35,6 +38,7 @@ struct pruner {
     LIST(const score_node_t *) order; /* the leaves that can add to a score */
     LIST(pruner_leaf_t) leaves;       /* those in the window, in that order */
     LIST(pruner_leaf_t) cover_first;  /* the same, in the order for a search by the cover */
+    LIST(pruner_leaf_t) dense_first;  /* the same, in the order for sums */
 
     const window_t *window;
     const span_t *span;
@@ -82,6 +86,7 @@ void pruner_destroy(pruner_t **pruner) {
         free(self->order.items);
         free(self->leaves.items);
         free(self->cover_first.items);
+        free(self->dense_first.items);
         bounded_rows_free(&self->candidates);
         bounded_rows_free(&self->found);
         bounded_rows_free(&self->merged);
@@ -127,33 +132,6 @@ double pruner_enter(pruner_t *pruner, const window_t *window) {
     return most;
 }
 
-static bool can_clip(const scorer_t *scorer) {
-    return scorer->is_dense && scorer->kind->clip;
-}
-
-/* What dense leaves may give to every row must stay below the cutoff, by more than the other
- * leaves' bounds are rounded up, or nothing would be pruned. A quarter of the cutoff costs little,
- * and leaves few rows above it. */
-static void clip_dense_leaves(pruner_t *self) {
-    double unit = self->window->unit;
-    double least = unit * self->needed / 4;
-    double room = unit * MAXIMUM(self->needed - (double)self->leaves.count, 0.75 * self->needed);
-    size_t count = 0;
-    for (size_t i = 0; i < self->leaves.count; i++) {
-        count += can_clip(self->leaves.items[i].scorer);
-    }
-    for (size_t i = 0; count && i < self->leaves.count; i++) {
-        scorer_t *scorer = self->leaves.items[i].scorer;
-        if (can_clip(scorer)) {
-            scorer->kind->clip(scorer, least / (double)count, room / (double)count);
-        }
-    }
-    if (count) {
-        sort_array(self->leaves.items, self->leaves.count, sizeof *self->leaves.items,
-                   compare_leaves);
-    }
-}
-
 static void sum_rests(pruner_leaf_t *leaves, size_t count) {
     for (int rest = 0; count--; rest += leaves[count].bound) {
         leaves[count].rest = rest;
@@ -161,9 +139,8 @@ static void sum_rests(pruner_leaf_t *leaves, size_t count) {
 }
 
 /* How many leaves, from the first, are essential. There must be a cutoff. */
-static size_t count_essential(const pruner_t *self) {
+static size_t count_essential(const pruner_t *self, const pruner_leaf_t *leaves) {
     size_t count = 0;
-    const pruner_leaf_t *leaves = self->leaves.items;
     while (count < self->leaves.count && leaves[count].bound + leaves[count].rest >= self->needed) {
         count++;
     }
@@ -186,6 +163,28 @@ static size_t order_cover_first(pruner_t *self) {
     }
     sum_rests(self->cover_first.items, self->cover_first.count);
     return cover_count;
+}
+
+/* A bound of a few units is not worth a pass over the window. */
+static bool is_added_first(const pruner_leaf_t *leaf) {
+    return leaf->scorer->is_dense && leaf->bound > NEGLIGIBLE_UNITS;
+}
+
+static const pruner_leaf_t *order_dense_first(pruner_t *self) {
+    size_t count = self->leaves.count;
+    if (!count || !self->leaves.items[count - 1].scorer->is_dense) {
+        return self->leaves.items;
+    }
+    self->dense_first.count = 0;
+    for (int stage = 0; stage < 2; stage++) {
+        for (size_t i = 0; i < count; i++) {
+            if (is_added_first(&self->leaves.items[i]) == (stage == 0)) {
+                list_push(&self->dense_first, self->leaves.items[i]);
+            }
+        }
+    }
+    sum_rests(self->dense_first.items, count);
+    return self->dense_first.items;
 }
 
 /* Probing. */
@@ -218,10 +217,6 @@ static void probe(pruner_t *self, const pruner_leaf_t *leaf) {
     candidates->count = kept;
 }
 
-static bool is_probed_early(const pruner_leaf_t *leaf, const pruner_leaf_t *next) {
-    return leaf->scorer->is_dense && leaf->bound > leaf->scorer->bound_effort * next->bound;
-}
-
 /* Probes the leaves from `first` on. */
 static void probe_rest(pruner_t *self, const pruner_leaf_t *leaves, size_t first) {
     size_t count = self->leaves.count;
@@ -229,7 +224,7 @@ static void probe_rest(pruner_t *self, const pruner_leaf_t *leaves, size_t first
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = first; i < count; i++) {
             pruner_leaf_t leaf = leaves[i];
-            if (is_probed_early(&leaf, &leaves[first]) == (pass == 0)) {
+            if (is_added_first(&leaf) == (pass == 0)) {
                 leaf.rest = rest -= leaf.bound;
                 probe(self, &leaf);
             }
@@ -267,12 +262,13 @@ static double cost_by_lists(const pruner_t *self, const pruner_leaf_t *leaves, s
     return cost;
 }
 
-static void keep_admitted(bounded_rows_t *list, const uint64_t *mask) {
+/* The mask's first bit is that of the row `base`. */
+static void keep_admitted(bounded_rows_t *list, const uint64_t *mask, uint32_t base) {
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
         uint32_t row = list->rows[kept] = list->rows[i];
         list->bounds[kept] = list->bounds[i];
-        kept += bitset_test(mask, row);
+        kept += bitset_test(mask, row - base);
     }
     list->count = kept;
 }
@@ -314,7 +310,7 @@ static void list_leaf(pruner_t *self, const pruner_leaf_t *leaf) {
     leaf->scorer->kind->list_bounds(leaf->scorer, self->window, (uint8_t)least, &self->found);
     self->cost += cost_to_add(leaf->scorer, self->extent);
     if (self->span->mask) {
-        keep_admitted(&self->found, self->span->mask);
+        keep_admitted(&self->found, self->span->mask, 0);
     }
     if (!self->candidates.count) {
         swap_lists(&self->candidates, &self->found);
@@ -333,32 +329,37 @@ static void search_by_lists(pruner_t *self, const pruner_leaf_t *leaves, size_t 
 
 /* Candidates by sums. */
 
-/* Whether nearly every row whose sum is high enough will match, so that the matcher would be a
- * waste. */
-static bool sums_imply_matches(const pruner_t *self) {
+/* Whether the sums alone will do to find candidates, which is so for a union once it has a cutoff.
+ */
+static bool sums_come_first(const pruner_t *self) {
+    return self->matches_a_union && self->needed;
+}
+
+/* Whether a row that has nothing but its boosts can reach the cutoff. */
+static bool boosts_suffice(const pruner_t *self) {
     int without_a_match = 0;
     for (size_t i = 0; i < self->leaves.count; i++) {
         const pruner_leaf_t *leaf = &self->leaves.items[i];
         without_a_match += leaf->scorer->is_dense && !leaf->node->covers ? leaf->bound : 0;
     }
-    return self->matches_a_union && self->needed > without_a_match;
+    return without_a_match >= self->needed;
 }
 
 static double cost_of_pass(const pruner_t *self) {
     return COST_OF_PASS_PER_ROW * self->extent.rows;
 }
 
-static double cost_to_add_first(const pruner_t *self, size_t count) {
+static double cost_to_add_first(const pruner_t *self, const pruner_leaf_t *leaves, size_t count) {
     double cost = 2 * cost_of_pass(self);
     for (size_t i = 0; i < count; i++) {
-        cost += cost_to_add(self->leaves.items[i].scorer, self->extent);
+        cost += cost_to_add(leaves[i].scorer, self->extent);
     }
     return cost;
 }
 
 static void add(pruner_t *self, scorer_t *scorer) {
     self->cost += cost_to_add(scorer, self->extent);
-    if (scorer->bitmap) {
+    if (scorer->bitmap || scorer->is_dense) {
         scorer->kind->add_bounds(scorer, self->window, self->sums.items);
         return;
     }
@@ -373,39 +374,33 @@ static void add(pruner_t *self, scorer_t *scorer) {
     }
 }
 
-/* Finds the admitted rows that can win, after `added` leaves. Returns how many they are. */
-static size_t find_reaching(pruner_t *self, size_t added) {
+/* Finds the admitted rows that can win, when the leaves up to `last` are added. Returns how many
+ * they are. */
+static size_t find_reaching(pruner_t *self, const pruner_leaf_t *last) {
     self->cost += cost_of_pass(self);
-    int least = self->needed - self->leaves.items[added - 1].rest;
+    int least = self->needed - last->rest;
     return self->kernels->reaching(self->sums.items, window_words(self->window), (uint8_t)least,
                                    self->admitted.items, self->reaching.items);
 }
 
-/* What each candidate costs before the next word's probe: a place on the list, and the dense
- * probes. */
-static double cost_of_candidate(const pruner_t *self, size_t added) {
-    double cost = COST_OF_CANDIDATE;
-    for (size_t i = self->leaves.count; --i > added && self->leaves.items[i].scorer->is_dense;) {
-        const pruner_leaf_t *leaf = &self->leaves.items[i];
-        cost += is_probed_early(leaf, &self->leaves.items[added]) * COST_OF_PROBE *
-                leaf->scorer->bound_effort;
-    }
-    return cost;
+static void admit_matches(pruner_t *self) {
+    self->cost +=
+        matcher_run(&self->matcher, self->window, self->span, false, self->admitted.items);
 }
 
 /* Adds the essential leaves, and more while that pays. Returns how many it has added. */
-static size_t add_leaves(pruner_t *self, size_t essential, size_t *reaching) {
-    const pruner_leaf_t *leaves = self->leaves.items;
+static size_t add_leaves(pruner_t *self, const pruner_leaf_t *leaves, size_t essential,
+                         size_t *reaching) {
     size_t added = 0;
     while (added < essential) {
         add(self, leaves[added++].scorer);
     }
     size_t counted = added;
-    *reaching = find_reaching(self, added);
+    *reaching = find_reaching(self, &leaves[added - 1]);
     for (double counted_at = self->cost; added < self->leaves.count;) {
         scorer_t *scorer = leaves[added].scorer;
         double to_probe = cost_to_probe(scorer, self->extent, (double)*reaching) +
-                          cost_of_candidate(self, added) * (double)*reaching;
+                          COST_OF_CANDIDATE * (double)*reaching;
         if (to_probe <
             cost_to_add(scorer, self->extent) + (added == counted) * cost_of_pass(self)) {
             break;
@@ -413,36 +408,36 @@ static size_t add_leaves(pruner_t *self, size_t essential, size_t *reaching) {
         add(self, scorer);
         added++;
         if (self->cost - counted_at > 2 * cost_of_pass(self)) {
-            *reaching = find_reaching(self, counted = added);
+            *reaching = find_reaching(self, &leaves[added - 1]);
+            counted = added;
             counted_at = self->cost;
         }
     }
     if (counted < added) {
-        *reaching = find_reaching(self, added);
+        *reaching = find_reaching(self, &leaves[added - 1]);
     }
     return added;
 }
 
 /* If few rows are admitted and may match, no leaf is added, and those rows are the candidates. */
-static void search_by_sums(pruner_t *self, size_t essential) {
+static void search_by_sums(pruner_t *self, const pruner_leaf_t *leaves, size_t essential) {
     size_t words = window_words(self->window);
     uint32_t base = window_base(self->window);
     list_reserve(&self->sums, 64 * words);
     list_reserve(&self->admitted, words);
     list_reserve(&self->reaching, words);
     memset(self->sums.items, 0, 64 * words);
-    if (sums_imply_matches(self)) {
+    if (sums_come_first(self)) {
         window_admit(self->window, self->span->mask, self->admitted.items);
     } else {
-        self->cost +=
-            matcher_run(&self->matcher, self->window, self->span, false, self->admitted.items);
+        admit_matches(self);
     }
     const uint64_t *bits = self->admitted.items;
     size_t count = self->kernels->count_bits(bits, words);
     size_t added = 0;
     double to_probe = (COST_OF_CANDIDATE + COST_OF_PROBE_BITMAP) * (double)(count * essential);
-    if (self->needed && cost_to_add_first(self, essential) < to_probe) {
-        added = add_leaves(self, essential, &count);
+    if (self->needed && cost_to_add_first(self, leaves, essential) < to_probe) {
+        added = add_leaves(self, leaves, essential, &count);
         bits = self->reaching.items;
     }
 
@@ -454,15 +449,23 @@ static void search_by_sums(pruner_t *self, size_t essential) {
         candidates->bounds[i] = sums[candidates->rows[i] - base];
     }
     self->cost += COST_OF_CANDIDATE * (double)count + cost_of_pass(self);
-    probe_rest(self, self->leaves.items, added);
+    probe_rest(self, leaves, added);
+
+    /* Rows that have nothing but their boosts may be too many to score in vain. */
+    size_t all = self->leaves.count;
+    if (sums_come_first(self) && boosts_suffice(self) &&
+        COST_OF_SCORE * (double)(all * candidates->count) > cost_to_add_first(self, leaves, all)) {
+        admit_matches(self);
+        keep_admitted(candidates, self->admitted.items, base);
+    }
 }
 
 /* Choosing. */
 
-static double cost_by_sums(const pruner_t *self, size_t essential) {
+static double cost_by_sums(const pruner_t *self, const pruner_leaf_t *leaves, size_t essential) {
     const score_node_t *root = self->tree->nodes;
-    if (sums_imply_matches(self)) {
-        return cost_to_add_first(self, essential);
+    if (sums_come_first(self)) {
+        return cost_to_add_first(self, leaves, essential);
     }
     /* The matcher goes first, so a leaf without a bitmap is read twice. */
     double covered = (double)root->cover_matches * self->extent.share;
@@ -485,14 +488,11 @@ const bounded_rows_t *pruner_run(pruner_t *pruner, const window_t *window, const
     self->needed = needed;
     self->cost = 0;
     self->candidates.count = 0;
-    if (needed) {
-        clip_dense_leaves(self);
-    }
     for (size_t i = 0; i < self->leaves.count; i++) {
         self->leaves.items[i].bound = window_bound(window, self->leaves.items[i].scorer->most);
     }
     sum_rests(self->leaves.items, self->leaves.count);
-    size_t essential = count_essential(self);
+    size_t essential = count_essential(self, self->leaves.items);
     if (needed && !essential) {
         return &self->candidates;
     }
@@ -505,8 +505,10 @@ const bounded_rows_t *pruner_run(pruner_t *pruner, const window_t *window, const
         cover_count = order_cover_first(self);
         by_cover = cost_by_lists(self, self->cover_first.items, cover_count);
     }
-    if (cost_by_sums(self, essential) < MINIMUM(by_essential, by_cover)) {
-        search_by_sums(self, essential);
+    const pruner_leaf_t *summed = order_dense_first(self);
+    size_t summed_essential = count_essential(self, summed);
+    if (cost_by_sums(self, summed, summed_essential) < MINIMUM(by_essential, by_cover)) {
+        search_by_sums(self, summed, summed_essential);
     } else if (by_cover <= by_essential) {
         search_by_lists(self, self->cover_first.items, cover_count);
     } else {

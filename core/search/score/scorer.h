@@ -65,17 +65,14 @@ typedef struct {
     /* No row from `row` on matches before the one that this returns, which may be ROW_NONE. */
     uint32_t (*next_row)(scorer_t *scorer, uint32_t row);
 
-    /* May be NULL. Asks a dense scorer for a `most` from `least` to `most`, or as near as it can.
-     * It may move the rest of its bounds to a sibling. */
-    void (*clip)(scorer_t *scorer, double least, double most);
-
     /* Bounds, three ways. The first sets `out` to the window's rows whose bound is `least` or more;
      * `least` is not 0. The second gives the bounds of some rows. */
     void (*list_bounds)(scorer_t *scorer, const window_t *window, uint8_t least,
                         bounded_rows_t *out);
     void (*probe_bounds)(scorer_t *scorer, const window_t *window, const uint32_t *rows,
                          size_t count, uint8_t *bounds);
-    /* Only for a scorer with a bitmap: adds each row's bound to its sum, by byte_sum. */
+    /* Only for a scorer that is dense or has a bitmap: adds each row's bound to its sum, by
+     * byte_sum. */
     void (*add_bounds)(scorer_t *scorer, const window_t *window, uint8_t *sums);
 
     /* For each of 1 to SCORE_BATCH rows that matches, adds its exact value to sums[i] and sets bit
@@ -97,6 +94,6 @@ struct scorer {
     uint32_t matches;    /* about so many rows have a bound; 0 only if none has */
     double bound_effort; /* what a row's bound costs, where that of a word is 1 */
     double score_effort; /* the same for its exact value */
-    bool is_dense;       /* so many rows have a bound, and no bitmap, that it is best only probed */
+    bool is_dense;       /* so many rows have a bound that it adds them, though it has no bitmap */
     const uint8_t *bitmap; /* exactly the rows that match, in words that are not aligned; or NULL */
 };

@@ -23,7 +23,6 @@ enum {
     /* Counting one number in a whole block takes as long as reading this many elements. */
     READS_PER_PASS = 8,
     MOST_PASSES = 128,
-    ENCLOSING_PLANES = 3,
 };
 
 typedef uint8_t lanes_t __attribute__((vector_size(LANES)));
@@ -106,46 +105,6 @@ uint64_t planes_get(const planes_t *planes, uint64_t index) {
     const uint8_t *group =
         section_read(&planes->section, head->offset + index % PLANES_BLOCK / GROUP * size, size);
     return group ? head->least + decode(group, coding, index) : 0;
-}
-
-static inline void enclose(const uint8_t *bytes, const block_range_t *head, unsigned planes,
-                           const uint32_t *indexes, size_t count, uint32_t last, interval_t *out) {
-    coding_t coding = coding_of(head);
-    unsigned unread = 8 * (coding.width - planes);
-    uint64_t slack = (((uint64_t)1 << unread) - 1) >> coding.shift;
-    uint64_t least = head->least;
-    uint64_t most = head->most;
-    for (size_t i = 0; i < count; i++) {
-        size_t index = MINIMUM(indexes[i], last) % PLANES_BLOCK;
-        uint64_t high =
-            decode(bytes + index / GROUP * GROUP * coding.width, (coding_t){planes, 0}, index);
-        uint64_t number = least + (high << unread >> coding.shift);
-        out[i] = (interval_t){number, number + MINIMUM(slack, most - number)};
-    }
-}
-
-void planes_enclose(const planes_t *planes, const uint32_t *indexes, size_t count,
-                    interval_t *out) {
-    uint32_t last = (uint32_t)(planes->count - 1);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        uint64_t start = MINIMUM(indexes[first], last) / PLANES_BLOCK * (uint64_t)PLANES_BLOCK;
-        while (end < count && MINIMUM(indexes[end], last) < start + PLANES_BLOCK) {
-            end++;
-        }
-        const block_range_t *head = head_of(planes, start);
-        unsigned width = head ? coding_of(head).width : 0;
-        uint64_t groups = divide_up(MINIMUM(planes->count - start, (uint64_t)PLANES_BLOCK), GROUP);
-        const uint8_t *bytes =
-            width ? section_read(&planes->section, head->offset, groups * width * GROUP) : NULL;
-        if (bytes && width >= ENCLOSING_PLANES) {
-            enclose(bytes, head, ENCLOSING_PLANES, indexes + first, end - first, last, out + first);
-        } else if (bytes) {
-            enclose(bytes, head, width, indexes + first, end - first, last, out + first);
-        }
-        for (size_t i = first; !bytes && i < end; i++) {
-            out[i] = head ? (interval_t){head->least, head->most} : (interval_t){0};
-        }
-    }
 }
 
 static lanes_t load_lanes(const uint8_t *plane, unsigned vector) {

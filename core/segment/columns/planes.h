@@ -14,6 +14,14 @@ typedef struct {
 /* Sets the bits from `first` to `end`, which may lie past the block. */
 void block_bits_set(block_bits_t *bits, uint64_t first, uint64_t end);
 
+/* Those of a block's rows that lie from `first` to `end`, which must overlap it. */
+static inline block_bits_t block_rows_between(uint32_t block, uint32_t first, uint32_t end) {
+    uint64_t base = (uint64_t)block * PLANES_BLOCK;
+    block_bits_t rows = {0};
+    block_bits_set(&rows, MAXIMUM(first, base) - base, end - base);
+    return rows;
+}
+
 static inline void block_bits_keep(block_bits_t *bits, const block_bits_t *kept) {
     for (size_t i = 0; i < PLANES_BLOCK_WORDS; i++) {
         bits->words[i] &= kept->words[i];
@@ -55,10 +63,6 @@ planes_t planes_open(const file_t *file, const char *kind, slice_t field);
 
 /* 0 on damage, which includes an index past the end. */
 uint64_t planes_get(const planes_t *planes, uint64_t index);
-
-/* For each index, a narrow interval around its element, from the high bytes alone. The indexes
- * ascend, and any past the end count as the last. The array is not empty. */
-void planes_enclose(const planes_t *planes, const uint32_t *indexes, size_t count, interval_t *out);
 
 /* Clears the bits of the block's elements that are in no interval. No bit may lie past the end. */
 void planes_match(const planes_t *planes, uint64_t block, intervals_t intervals,

@@ -201,6 +201,30 @@ static bool translations_agree(const kernels_t *kernels, random_t *random) {
     return same_bits(found, expected, sizeof found);
 }
 
+/* Looks bytes up in a table of which some slices are flat, and adds them to sums. */
+static bool look_ups_agree(const kernels_t *kernels, random_t *random) {
+    enum { MOST_WORDS = 3 };
+    size_t words = random_below(random, MOST_WORDS + 1);
+    uint8_t *indexes = random_bits(random, 64 * words + 1, 0, 0.5);
+    uint8_t *table = random_bits(random, 256, 0, 0.5);
+    double flat_share = random_density(random);
+    for (size_t i = 0; i < 256; i += TABLE_SLICE) {
+        if (random_unit(random) < flat_share) {
+            memset(table + i, table[i], TABLE_SLICE - random_below(random, 2));
+        }
+    }
+    uint8_t found[64 * MOST_WORDS] = {0};
+    uint8_t expected[64 * MOST_WORDS] = {0};
+    kernels->look_up(indexes + 1, words, table, found);
+    KERNELS_SCALAR.look_up(indexes + 1, words, table, expected);
+    bool same = same_bits(found, expected, sizeof found);
+    kernels->add_bytes(indexes + 1, words, found);
+    KERNELS_SCALAR.add_bytes(indexes + 1, words, expected);
+    free(indexes);
+    free(table);
+    return same && same_bits(found, expected, sizeof found);
+}
+
 static bool spreads_agree(const kernels_t *kernels, random_t *random) {
     enum { MOST_WORDS = 5 };
     size_t words = random_below(random, MOST_WORDS + 1);
@@ -277,6 +301,9 @@ const char *kernels_difference(const kernels_t *kernels, random_t *random) {
         }
         if (!translations_agree(kernels, random) || !spreads_agree(kernels, random)) {
             return "translate or spread";
+        }
+        if (!look_ups_agree(kernels, random)) {
+            return "look_up or add_bytes";
         }
         if (!bitsets_agree(kernels, random) || !ranks_agree(kernels, random)) {
             return "reaching, count_bits, list_bits or rank";

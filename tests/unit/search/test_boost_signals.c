@@ -1,21 +1,25 @@
-/* A signal's quick bound and its region, against its exact value. */
+/* A signal's quick bound, against its exact value. */
 #include <math.h>
 
 #include "core/search/boost/signal.h"
 #include "tests/support/support.h"
 
-enum { ROUNDS = 300 };
+enum { ROUNDS = 300, VALUES = 128 };
 
 /* Of either sign, and of any size up to 2^bits. */
 static double any_number(random_t *random, uint32_t bits) {
     return ldexp(2 * random_unit(random) - 1, (int)random_below(random, bits));
 }
 
-static void assert_bounded(const signal_t *signal, signal_value_t value, double bound,
+/* A value's own bound is just above its signal, and that of an enclosure around it is no less. */
+static void assert_bounded(const signal_t *signal, signal_value_t value, enclosure_t around,
                            double slack) {
     double exact = signal->kind->of(signal, value);
+    double own = signal->kind->bound(signal, &(enclosure_t){value, value});
+    double shared = signal->kind->bound(signal, &around);
     require(exact >= 0 && exact <= 1, "%a is no signal", exact);
-    require(exact <= bound && bound <= exact + slack, "%a is not just above %a", bound, exact);
+    require(exact <= own && own <= exact + slack, "%a is not just above %a", own, exact);
+    require(exact <= shared && shared <= 1, "%a does not bound %a", shared, exact);
 }
 
 static void check_numbers(signal_t *signal, random_t *random, uint32_t bits) {
@@ -23,20 +27,12 @@ static void check_numbers(signal_t *signal, random_t *random, uint32_t bits) {
         signal->kind->prepare(signal);
     }
     const value_range_t *range = &signal->boost->range;
-    enclosures_t values;
-    for (size_t i = 0; i < SIGNAL_BATCH; i++) {
-        values.least[i] = values.most[i] = i ? any_number(random, bits) : signal->boost->origin;
-    }
-    double bounds[SIGNAL_BATCH];
-    signal->kind->bound(signal, &values, SIGNAL_BATCH, bounds);
-    double least = 1 - random_unit(random);
-    interval_t cells = signal->kind->region(signal, least).cells;
-    for (size_t i = 0; i < SIGNAL_BATCH; i++) {
-        signal_value_t value = {values.least[i]};
-        assert_bounded(signal, value, bounds[i], range->least < range->most ? 0.01 : 1);
-        uint64_t cell = cell_of_float(value.number);
-        assert_int_equal(cell >= cells.least && cell <= cells.most,
-                         signal->kind->of(signal, value) >= least);
+    for (size_t i = 0; i < VALUES; i++) {
+        double number = i ? any_number(random, bits) : signal->boost->origin;
+        enclosure_t around = {{fmin(number, any_number(random, bits))},
+                              {fmax(number, any_number(random, bits))}};
+        assert_bounded(signal, (signal_value_t){number}, around,
+                       range->least < range->most ? 0.01 : 1);
     }
 }
 
@@ -67,29 +63,17 @@ static void distances_are_bounded(void **state) {
                          .longitude = 360 * random_unit(&random) - 180,
                          .half_life = ldexp(1, round % 24)};
         signal_t signal = {.kind = &DISTANCE_SIGNAL, .boost = &boost};
-        point_t points[SIGNAL_BATCH];
-        enclosures_t values[2];
-        for (size_t i = 0; i < SIGNAL_BATCH; i++) {
+        DISTANCE_SIGNAL.prepare(&signal);
+        for (size_t i = 0; i < VALUES; i++) {
             double reach = boost.half_life / 3e4;
             double lat = fmax(-90, fmin(90, boost.origin + any_number(&random, 1) * reach));
             double lon = remainder(boost.longitude + any_number(&random, 1) * reach, 360);
-            points[i] = (point_t){lat, lon};
-            values[0].least[i] = fmax(-90, lat - random_unit(&random) * reach / 1000);
-            values[1].least[i] = fmax(-180, lon - random_unit(&random) * reach / 1000);
-            values[0].most[i] = lat;
-            values[1].most[i] = lon;
-        }
-        double bounds[SIGNAL_BATCH];
-        DISTANCE_SIGNAL.bound(&signal, values, SIGNAL_BATCH, bounds);
-        region_t region = DISTANCE_SIGNAL.region(&signal, 0.5);
-        for (size_t i = 0; i < SIGNAL_BATCH; i++) {
-            signal_value_t value = {.point = points[i]};
-            assert_bounded(&signal, value, bounds[i], 0.15);
-            bool is_inside =
-                intervals_contain((intervals_t){&region.cells, 1}, cell_of_float(points[i].lat)) &&
-                intervals_contain((intervals_t){region.longitudes, region.longitude_count},
-                                  cell_of_float(points[i].lon));
-            assert_true(is_inside || DISTANCE_SIGNAL.of(&signal, value) < 0.5);
+            double size = i % 2 ? reach : 360;
+            enclosure_t around = {{.point = {fmax(-90, lat - random_unit(&random) * size),
+                                             fmax(-180, lon - random_unit(&random) * size)}},
+                                  {.point = {fmin(90, lat + random_unit(&random) * size),
+                                             fmin(180, lon + random_unit(&random) * size)}}};
+            assert_bounded(&signal, (signal_value_t){.point = {lat, lon}}, around, 0.15);
         }
     }
 }

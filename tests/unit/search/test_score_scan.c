@@ -143,6 +143,7 @@ static scorer_t *random_scorer(random_tree_t *tree) {
     }
     bool has_bitmap = !self->scorer.is_approximate && one_in <= 16 && random_below(random, 4);
     self->scorer.bitmap = has_bitmap ? (const uint8_t *)self->bitmap : NULL;
+    self->scorer.is_dense = !has_bitmap && one_in <= 16 && random_below(random, 2);
     return &self->scorer;
 }
 

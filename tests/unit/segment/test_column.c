@@ -73,18 +73,6 @@ static void planes_read_and_match_at_every_width(void **state) {
             }
         }
     }
-    for (uint32_t index = 0; index < COUNT + 100; index += 7) {
-        uint32_t indexes[] = {index, index + 3, index + 600};
-        interval_t around[COUNT_OF(indexes)];
-        planes_enclose(&planes, indexes, COUNT_OF(indexes), around);
-        for (size_t i = 0; i < COUNT_OF(indexes); i++) {
-            uint32_t own = MINIMUM(indexes[i], (uint32_t)COUNT - 1);
-            int unread_bits = MAXIMUM((int)(own / PLANES_BLOCK) - 24, 0);
-            require(around[i].least <= numbers[own] && numbers[own] <= around[i].most &&
-                        (around[i].most - around[i].least) >> unread_bits == 0,
-                    "number %u", own);
-        }
-    }
     assert_ok(file_check(file, &err));
     file_destroy(&file);
     fixture_file_close(&stored);
