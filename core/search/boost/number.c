@@ -40,7 +40,8 @@ static double signal_of(const signal_t *signal, signal_value_t value) {
 static double log2_bound(double x) {
     uint64_t bits = load_u64(&x);
     double part = (double)(int64_t)(bits << 12 >> 12) * 0x1p-52;
-    return (int)(bits >> 52) - 1023 + part + part * (1 - part) * (0.443 - 0.164 * part) + 0x1p-20;
+    double above = (int)(bits >> 52) - 1023 + part + part * (1 - part) * (0.443 - 0.164 * part);
+    return above * (1 + 0x1p-20) + 0x1p-50; /* the sum that made `x` was rounded */
 }
 
 static double bound(const signal_t *signal, const enclosure_t *values) {
