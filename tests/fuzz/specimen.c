@@ -140,7 +140,7 @@ static float row_cutoff(collector_t *collector, const span_t *span, uint32_t row
 }
 
 static void offer(collector_t *collector, const span_t *span, uint32_t row, float score,
-                  uint32_t vector) {
+                  uint64_t vector) {
     (void)vector;
     expect(row < span->end_row, "row %u is outside its span", row);
     if (row < SPECIMEN_ROWS) { /* a crafted segment may have more */

@@ -345,10 +345,10 @@ static status_t cut_page(job_t *job, outbox_t *outbox, failure_t *err) {
 static status_t fetch(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     projection_t *projection = &search->plan.projection;
-    projection->scores = search_is_hybrid(search);
+    projection->scores = search_lacks_side_scores(search);
     if (projection->scores || projection->explain || projection->highlight_count) {
-        projection->source =
-            projection->scores ? search_hybrid_source(search) : search->plan.sides[SIDE_WORDS];
+        projection->source = search_is_hybrid(search) ? search_hybrid_source(search)
+                                                      : search->plan.sides[SIDE_WORDS];
         projection->source.filter = (filter_t){0};
     } else if (projection_is_empty(projection)) {
         return STATUS_OK;

@@ -58,6 +58,8 @@ source_t search_hybrid_source(const search_t *search);
 step_fn search_score_words_list;
 /* Sets `fused`, `pool`, `listed` and `may_deepen`. */
 void search_fuse(job_t *job);
+/* Whether the page needs a fetch for the scores of its sides. */
+bool search_lacks_side_scores(const search_t *search);
 side_scores_t search_side_scores(const search_t *search, const candidate_t *hit,
                                  const found_t *found);
 

@@ -123,15 +123,31 @@ void search_fuse(job_t *job) {
     }
 }
 
+static bool carries_scores(const search_t *search, const candidate_t *hit) {
+    return search_blends(search) && hit->match_detail;
+}
+
+bool search_lacks_side_scores(const search_t *search) {
+    for (size_t i = 0; search_is_hybrid(search) && i < search->page.count; i++) {
+        if (!carries_scores(search, &search->page.hits[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 side_scores_t search_side_scores(const search_t *search, const candidate_t *hit,
                                  const found_t *found) {
+    if (carries_scores(search, hit)) {
+        return side_scores_unpack(hit->match_detail);
+    }
     side_scores_t scores = found->scores;
     if (search->approximation.mode == MODE_QUANTIZED) {
         side_rank_t by_vector = fused_side_ranks(&search->fused, candidate_id(hit))[SIDE_VECTOR];
         if (by_vector.rank) {
             scores.has_vector = true;
             scores.vector = by_vector.score;
-            scores.match_detail = hit->match_detail;
+            scores.match_detail = (uint32_t)hit->match_detail;
         }
     }
     return scores;

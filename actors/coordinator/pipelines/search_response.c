@@ -10,11 +10,11 @@ enum { FILTER_DESCRIPTION_BYTES = 400 };
 
 enum { BARE_HIT_BYTES = 32 }; /* the usual size of a packed id and score */
 
-static value_t explain_vector(const job_t *job, float score, uint32_t vector, arena_t *arena) {
+static value_t explain_vector(const job_t *job, float score, uint64_t vector, arena_t *arena) {
     const search_t *search = job->state;
     const field_t *field =
         schema_field(&job->collection->schema, search->plan.sides[SIDE_VECTOR].field);
-    return vector_explain(field, search->approximation.mode, score, vector, arena);
+    return vector_explain(field, search->approximation.mode, score, (uint32_t)vector, arena);
 }
 
 static value_t packed_or_null(slice_t packed) {
@@ -80,7 +80,7 @@ static void pack_hit(job_t *job, const candidate_t *candidate, const found_t *fo
                      arena_t *arena) {
     const search_t *search = job->state;
     hit_t hit = {.id = candidate_id(candidate), .score = candidate->score};
-    uint32_t match_detail = candidate->match_detail;
+    uint32_t match_detail = (uint32_t)candidate->match_detail;
     if (search_is_hybrid(search)) {
         side_scores_t sides = search_side_scores(search, candidate, found);
         hit_scores_t scores = {sides.words,

@@ -152,7 +152,7 @@ static inline uint32_t summary_string_number(summary_t *summary, span_column_t *
 
 /* The collector's `offer`. */
 void summary_offer(collector_t *collector, const span_t *span, uint32_t row, float score,
-                   uint32_t match_detail);
+                   uint64_t match_detail);
 /* Works on the deferred rows until they are done or the slice has ended. */
 void summary_resume_rows(summary_t *summary);
 /* Adds a row of the current span to one child of the root. Returns false if the slice has ended, in

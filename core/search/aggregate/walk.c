@@ -131,7 +131,7 @@ bool summary_walk(summary_t *summary, size_t node, uint32_t row) {
 }
 
 void summary_offer(collector_t *collector, const span_t *span, uint32_t row, float score,
-                   uint32_t match_detail) {
+                   uint64_t match_detail) {
     (void)score, (void)match_detail;
     summary_t *summary = (summary_t *)collector;
     assert(!summary->deferred_blocks.count);

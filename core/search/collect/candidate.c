@@ -32,16 +32,14 @@ void candidate_append(buffer_t *out, const candidate_t *candidate) {
 bool candidate_take(slice_t *bytes, candidate_t *out) {
     slice_t rest = *bytes;
     uint64_t id_size;
-    uint64_t match_detail;
     uint64_t row;
     if (!sized_take(&rest, &out->key) || !sized_take(&rest, &out->group) ||
         !sized_take(&rest, &out->title) || !varint_take(&rest, &id_size) ||
-        !varint_take(&rest, &match_detail) || !varint_take(&rest, &row) ||
+        !varint_take(&rest, &out->match_detail) || !varint_take(&rest, &row) ||
         id_size > out->key.size || rest.size < sizeof out->score) {
         return false;
     }
     out->id_size = (uint32_t)id_size;
-    out->match_detail = (uint32_t)match_detail;
     out->row = (uint32_t)row;
     memcpy(&out->score, rest.data, sizeof out->score);
     *bytes = slice_from(rest, sizeof out->score);

@@ -12,9 +12,9 @@ typedef struct {
     uint32_t id_size; /* the id ends the key */
     float score;
     /* How the row matched. Only the scan that offered the row gives this a meaning, so only code
-     * that knows the list's source may read it: see vector_scan_new and suggest_scan_new. It is 0
-     * from a scan that has nothing to add. */
-    uint32_t match_detail;
+     * that knows the list's source may read it: see vector_scan_new, suggest_scan_new and
+     * blend_scan_new. It is 0 from a scan that has nothing to add. */
+    uint64_t match_detail;
     uint32_t row;  /* in its segment, as a guess for view_find_at; 0 if it is not known */
     slice_t group; /* under `collapse`; empty for a document that is a group of its own */
     slice_t title; /* of a suggestion */

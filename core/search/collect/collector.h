@@ -8,7 +8,7 @@
 typedef struct rescorer {
     void (*prefetch)(struct rescorer *rescorer, const span_t *span, uint32_t row);
     void (*rescore)(struct rescorer *rescorer, const span_t *span, uint32_t row, float *score,
-                    uint32_t *match_detail);
+                    uint64_t *match_detail);
 } rescorer_t;
 
 /* The first member of each kind of collector. */
@@ -22,7 +22,7 @@ typedef struct collector {
     /* Takes a row with its exact score; each row at most once, in any order. `match_detail` is as
      * in candidate_t: a collector passes it on unread. */
     void (*offer)(struct collector *collector, const span_t *span, uint32_t row, float score,
-                  uint32_t match_detail);
+                  uint64_t match_detail);
     /* Set by a collector that needs no scores, or NULL. A scan may then call it in place of
      * `offer`, with the rows `first_row` + i for each bit i of the `words`. `first_row` is a
      * multiple of 64, and a span's rows come in ascending order. */

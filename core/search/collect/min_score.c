@@ -12,7 +12,7 @@ static float row_cutoff(collector_t *collector, const span_t *span, uint32_t row
 }
 
 static void offer(collector_t *collector, const span_t *span, uint32_t row, float score,
-                  uint32_t match_detail) {
+                  uint64_t match_detail) {
     min_score_t *self = (min_score_t *)collector;
     if (score >= self->least) {
         self->inner->offer(self->inner, span, row, score, match_detail);

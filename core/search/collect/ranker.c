@@ -21,7 +21,7 @@ typedef struct {
     const span_t *span;
     uint32_t row;
     float score;
-    uint32_t match_detail;
+    uint64_t match_detail;
     bool is_counted; /* already included in `admitted` */
 } offer_row_t;
 
@@ -241,7 +241,7 @@ static inline bool hold(ranker_t *ranker, offer_row_t held) {
 }
 
 static void offer(collector_t *collector, const span_t *span, uint32_t row, float score,
-                  uint32_t match_detail) {
+                  uint64_t match_detail) {
     ranker_t *ranker = (ranker_t *)collector;
     /* Only a damaged file can give a score that is not finite, and the scanner checks for that. */
     if (score < collector->score_cutoff || !isfinite(score)) {

@@ -8,6 +8,24 @@
 RECORD_DEFINE(blend_plan)
 RECORD_DEFINE(side_scores)
 
+uint64_t side_scores_pack(const side_scores_t *scores) {
+    float vector = scores->has_vector ? scores->vector : NAN;
+    return scores->match_detail ? 0 : (uint64_t)load_u32(&scores->words) << 32 | load_u32(&vector);
+}
+
+static float float_of_bits(uint32_t bits) {
+    float number;
+    memcpy(&number, &bits, sizeof number);
+    return number;
+}
+
+side_scores_t side_scores_unpack(uint64_t packed) {
+    float vector = float_of_bits((uint32_t)packed);
+    return (side_scores_t){.words = float_of_bits((uint32_t)(packed >> 32)),
+                           .vector = vector,
+                           .has_vector = !isnan(vector)};
+}
+
 /* The score at a rank, or the last if the list is shorter. */
 static float score_at(const ranked_t *list, size_t rank) {
     return list->count ? list->hits[MINIMUM(rank, list->count) - 1].score : 0;
@@ -33,7 +51,7 @@ blend_plan_t blend_plan_of(double vector_weight, float min_vector, const ranked_
                           .best_words = score_at(&sides[SIDE_WORDS], 1),
                           .base = score_at(&sides[SIDE_VECTOR], BLEND_BASE_RANK),
                           .range = range_of(&sides[SIDE_VECTOR]),
-.ceiling = score_at(&sides[SIDE_VECTOR], SIZE_MAX),
+                          .ceiling = score_at(&sides[SIDE_VECTOR], SIZE_MAX),
                           .has_min_vector = isfinite(min_vector),
                           .min_vector = isfinite(min_vector) ? min_vector : 0};
 }
@@ -41,7 +59,9 @@ blend_plan_t blend_plan_of(double vector_weight, float min_vector, const ranked_
 status_t blend_plan_check(const blend_plan_t *plan, failure_t *err) {
     bool is_sound = plan->vector_weight >= 0 && plan->vector_weight <= 1 && plan->best_words >= 0 &&
                     plan->best_words <= FLT_MAX && plan->ceiling >= -FLT_MAX &&
-                    plan->ceiling <= plan->base && plan->base <= FLT_MAX && plan->range >= FLT_TRUE_MIN && isfinite(plan->range) && isfinite(plan->min_vector);
+                    plan->ceiling <= plan->base && plan->base <= FLT_MAX &&
+                    plan->range >= FLT_TRUE_MIN && isfinite(plan->range) &&
+                    isfinite(plan->min_vector);
     return is_sound ? STATUS_OK
                     : failure_set(err, STATUS_CORRUPT, "the plan's blend makes no sense");
 }
@@ -89,7 +109,8 @@ static value_t explain_vector(const blend_plan_t *plan, float vector, value_t ex
     add_number(&node, value_float32(plan->base),
                "base, the 30th best vector's score, or the last if there are fewer", arena);
     add_number(&node, value_float(plan->range),
-               "range, from the leads of the best vectors over base, or 1 if they have none", arena);
+               "range, from the leads of the best vectors over base, or 1 if they have none",
+               arena);
     return node;
 }
 

@@ -16,7 +16,7 @@ enum { BLEND_BASE_RANK = 30 }; /* of the vector whose spread is 0 */
     ONE(float64, vector_weight)      \
     ONE(float32, best_words)         \
     ONE(float32, base)               \
-    ONE(float64, range) \
+    ONE(float64, range)              \
     ONE(float32, ceiling)            \
     ONE(flag, has_min_vector)        \
     ONE(float32, min_vector)
@@ -30,6 +30,11 @@ RECORD(blend_plan);
     ONE(flag, has_words)              \
     ONE(flag, has_vector)
 RECORD(side_scores);
+
+/* A row's two scores as its `match_detail`, which spares a second reading of its vector. It is 0 if
+ * they must be fetched after all, as for a row with several vectors. */
+uint64_t side_scores_pack(const side_scores_t *scores);
+side_scores_t side_scores_unpack(uint64_t packed);
 
 /* From the best hit by the words, and at least the best BLEND_BASE_RANK by the vector, if there
  * are so many. `min_vector` may be -INFINITY. */

@@ -100,7 +100,7 @@ static void offer_row(blend_scan_t *self, uint32_t row, const side_scores_t *sco
                       double boosts) {
     if (blend_admits(self->plan, scores)) {
         self->collector->offer(self->collector, self->span, row,
-                               blend_score(self->plan, scores, boosts), scores->match_detail);
+                               blend_score(self->plan, scores, boosts), side_scores_pack(scores));
     }
 }
 
@@ -170,7 +170,7 @@ static float gatherer_cutoff(collector_t *gatherer, const span_t *span, uint32_t
 }
 
 static void add_contender(collector_t *gatherer, const span_t *span, uint32_t row, float sum,
-                          uint32_t match_detail) {
+                          uint64_t match_detail) {
     (void)match_detail;
     blend_scan_t *self = scan_of(gatherer);
     const uint64_t *is_near = self->is_near[span - self->spans];
@@ -270,7 +270,7 @@ static span_t *score_nearest(blend_scan_t *self) {
 /* The first pass. */
 
 static void add_near_row(collector_t *gatherer, const span_t *span, uint32_t row, float score,
-                         uint32_t match_detail) {
+                         uint64_t match_detail) {
     blend_scan_t *self = scan_of(gatherer);
     size_t index = (size_t)(span - self->spans);
     if (!self->is_near[index]) {
@@ -278,7 +278,8 @@ static void add_near_row(collector_t *gatherer, const span_t *span, uint32_t row
     }
     if (!bitset_test(self->is_near[index], row)) {
         bitset_set(self->is_near[index], row);
-        list_push(&self->nearest, (near_row_t){&self->spans[index], row, score, match_detail});
+        list_push(&self->nearest,
+                  (near_row_t){&self->spans[index], row, score, (uint32_t)match_detail});
     }
 }
 

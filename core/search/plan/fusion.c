@@ -8,7 +8,7 @@ enum { RRF_OFFSET = 60 };
 
 typedef struct fused_document {
     slice_t id;
-    uint32_t match_detail;
+    uint64_t match_detail;
     side_rank_t side_ranks[SIDES];
 } fused_document_t;
 

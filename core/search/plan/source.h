@@ -25,7 +25,7 @@ typedef enum {
     ONE(uint32, row)             \
     ONE(uint32, shard)           \
     ONE(float32, score)          \
-    ONE(uint32, match_detail)
+    ONE(uint64, match_detail)
 RECORD(pooled);
 
 /* `kind` is a source_kind_t. For SOURCE_VECTOR, `vector` is the query as float32s, `field` is the

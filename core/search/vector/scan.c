@@ -279,10 +279,12 @@ static void prefetch_row(rescorer_t *rescorer, const span_t *span, uint32_t row)
 }
 
 static void rescore(rescorer_t *rescorer, const span_t *span, uint32_t row, float *score,
-                    uint32_t *vector) {
+                    uint64_t *match_detail) {
     vector_scan_t *self;
     const vector_span_t *rows = span_to_rescore(rescorer, span, &self);
-    vector_span_score(rows, row, &self->similarity, score, vector);
+    uint32_t best = 0;
+    vector_span_score(rows, row, &self->similarity, score, &best);
+    *match_detail = best;
 }
 
 /* A scan that begins while another is streaming the same rows starts at the other's position, and

@@ -85,7 +85,7 @@ static void merging_gives_the_bytes_of_building(void **state) {
 }
 
 static void check_offer(collector_t *collector, const span_t *span, uint32_t row, float score,
-                        uint32_t kind) {
+                        uint64_t kind) {
     (void)collector;
     require(row < span->end_row && isfinite(score) && kind < KIND_COUNT,
             "row %u is offered wrongly", row);

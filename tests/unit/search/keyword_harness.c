@@ -17,7 +17,7 @@ static float row_cutoff(collector_t *collector, const span_t *span, uint32_t row
 }
 
 static void offer(collector_t *collector, const span_t *span, uint32_t row, float score,
-                  uint32_t vector) {
+                  uint64_t vector) {
     keyword_top_t *top = (keyword_top_t *)collector;
     assert_int_equal(vector, 0);
     assert_in_range(row, span->first_row, span->end_row - 1);

@@ -54,7 +54,7 @@ static float row_cutoff(collector_t *collector, const span_t *span, uint32_t row
 }
 
 static void offer(collector_t *collector, const span_t *span, uint32_t row, float score,
-                  uint32_t detail) {
+                  uint64_t detail) {
     (void)score, (void)detail;
     row_checker_t *checker = (row_checker_t *)collector;
     assert_in_range(row, span->first_row, span->end_row - 1);

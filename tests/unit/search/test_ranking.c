@@ -56,13 +56,15 @@ static void keys_sort_as_hits_do(void **state) {
 
 static void assert_same(const candidate_t *a, const candidate_t *b) {
     assert_true(slice_equal(a->key, b->key) && a->id_size == b->id_size && a->score == b->score &&
-                a->match_detail == b->match_detail && slice_equal(a->group, b->group));
+                a->match_detail == b->match_detail && a->row == b->row &&
+                slice_equal(a->group, b->group));
 }
 
 static void a_packed_candidate_is_whole_or_refused(void **state) {
     (void)state;
     candidate_t sent = candidate_of(-2.5F, SLICE("id"), test_arena());
-    sent.match_detail = 300;
+    sent.match_detail = UINT64_MAX;
+    sent.row = 300;
     sent.group = SLICE("group");
     buffer_t packed = {0};
     candidate_append(&packed, &sent);

@@ -5,13 +5,13 @@
 #include "core/kernels/dispatch.h"
 
 void record(collector_t *collector, const span_t *span, uint32_t row, float score,
-            uint32_t vector) {
+            uint64_t vector) {
     recorder_t *self = (recorder_t *)collector;
     require(row >= span->first_row && row < span->end_row, "row %u is outside its span", row);
     require(!span->mask || bitset_test(span->mask, row), "row %u is masked", row);
     offer_t *offer = &self->offers[span - self->spans][row];
     require(!offer->offered, "row %u is offered twice", row);
-    *offer = (offer_t){true, score, vector};
+    *offer = (offer_t){true, score, (uint32_t)vector};
     self->count++;
 
     size_t at = self->k;

@@ -34,7 +34,7 @@ typedef struct {
 
 extern shared_scan_t shared_scan;
 
-void record(collector_t *collector, const span_t *span, uint32_t row, float score, uint32_t vector);
+void record(collector_t *collector, const span_t *span, uint32_t row, float score, uint64_t vector);
 recorder_t recorder_of(corpus_t *corpus, size_t k);
 scan_t *start(corpus_t *corpus, const float *query, bool prune, recorder_t *recorder);
 /* After its first step, the scan's score cutoff is raised to `outside_score_cutoff`. */
