@@ -2,7 +2,7 @@
 #include "core/segment/view.h"
 
 #include "core/base/bits.h"
-#include "core/segment/postings/text_index.h"
+#include "core/segment/postings/wide_prefixes.h"
 
 enum { SLICE_WORDS = 4096 }; /* of prefixes */
 
@@ -39,6 +39,7 @@ static uint64_t live_count(uint64_t all, uint64_t gone, const view_t *view) {
 
 typedef struct {
     const view_t *view;
+    slice_t name;
     text_index_t index;
     deleted_stats_t deleted;
 } counted_field_t;
@@ -63,6 +64,11 @@ static void count_term(const counted_field_t *field, slice_t word, term_stats_t 
 /* Goes on from `ordinal`, for at most `budget` words. Returns where to go on, or 0 at the end. */
 static uint64_t count_prefix(const counted_field_t *field, slice_t prefix, uint64_t ordinal,
                              int *budget, term_stats_t *stats) {
+    wide_prefix_t wide;
+    if (!field->view->deletions && wide_prefix_find(&wide, &field->index, field->name, prefix)) {
+        stats->documents += wide.head.documents;
+        return 0;
+    }
     const dictionary_t *words = &field->index.words;
     dictionary_cursor_t cursor =
         ordinal ? dictionary_at(words, ordinal) : dictionary_seek(words, prefix);
@@ -81,7 +87,7 @@ bool view_add_some_term_stats(const view_t *view, const term_t *terms, size_t co
     int budget = SLICE_WORDS;
     for (size_t i = progress->term; i < count;) {
         slice_t name = terms[i].field;
-        counted_field_t field = {view, text_index_open(segment_file(view->segment), name),
+        counted_field_t field = {view, name, text_index_open(segment_file(view->segment), name),
                                  deletions_stats(view->deletions, name)};
         for (; i < count && slice_equal(terms[i].field, name); i++) {
             if (!terms[i].prefix) {

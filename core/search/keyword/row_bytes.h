@@ -37,12 +37,17 @@ static inline uint8_t row_bytes_get(const row_bytes_t *bytes, uint32_t row) {
     return page ? page[row % PAGE_ROWS] : 0;
 }
 
-/* Sets a row's byte to `value`, unless it is higher already. */
-static inline void row_bytes_raise(row_bytes_t *bytes, uint32_t row, uint8_t value) {
+/* Where a row's byte can be written. Those of the later rows of its page follow it. */
+static inline uint8_t *row_bytes_place(row_bytes_t *bytes, uint32_t row) {
     uint8_t **page = &bytes->pages[row / PAGE_ROWS - bytes->first_page];
     if (!*page) {
         *page = arena_array(&bytes->arena, uint8_t, PAGE_ROWS);
     }
-    uint8_t *byte = *page + row % PAGE_ROWS;
+    return *page + row % PAGE_ROWS;
+}
+
+/* Sets a row's byte to `value`, unless it is higher already. */
+static inline void row_bytes_raise(row_bytes_t *bytes, uint32_t row, uint8_t value) {
+    uint8_t *byte = row_bytes_place(bytes, row);
     *byte = MAXIMUM(*byte, value);
 }

@@ -48,6 +48,9 @@ struct postings_batch {
     buffer_t inlined;
     spool_t *lists;
     spool_t *positions;
+
+    list_visitor_t visit; /* if set, the batch has no spools */
+    void *context;
 };
 
 postings_batch_t *postings_batch_new(const field_t *field, uint32_t rows, length_norm_t norm,
@@ -58,6 +61,13 @@ postings_batch_t *postings_batch_new(const field_t *field, uint32_t rows, length
     batch->coder = impact_coder(norm);
     batch->lists = spool_new(scratch);
     batch->positions = spool_new(scratch);
+    return batch;
+}
+
+postings_batch_t *postings_batch_new_visiting(list_visitor_t visit, void *context) {
+    postings_batch_t *batch = zalloc(sizeof *batch);
+    batch->visit = visit;
+    batch->context = context;
     return batch;
 }
 
@@ -77,6 +87,17 @@ void postings_batch_close(postings_batch_t *batch) {
     *list = (open_list_t){0};
 }
 
+void postings_batch_destroy(postings_batch_t **batch) {
+    postings_batch_t *self = *batch;
+    postings_batch_close(self);
+    spool_destroy(&self->lists);
+    spool_destroy(&self->positions);
+    buffer_free(&self->inlined);
+    free(self->words.items);
+    free(self);
+    *batch = NULL;
+}
+
 static void end_block(postings_batch_t *batch) {
     open_list_t *list = &batch->list;
     block_positions_t block = {spool_size(batch->positions) - batch->positions_start, 0};
@@ -91,7 +112,7 @@ static void end_block(postings_batch_t *batch) {
 
 static void begin_block(postings_batch_t *batch) {
     open_list_t *list = &batch->list;
-    if (list->size) {
+    if (list->size && !batch->visit) {
         end_block(batch);
     }
     if (list->size + POSTINGS_BLOCK > list->capacity) {
@@ -209,6 +230,11 @@ void postings_batch_end_word(postings_batch_t *batch, slice_t word) {
     if (!list->size) {
         return;
     }
+    if (batch->visit) {
+        batch->visit(batch->context, word, list->rows, list->counts, list->size);
+        list->size = 0;
+        return;
+    }
     end_block(batch);
     pack_list(batch);
     list_push(&batch->words, (packed_word_t){batch->positions_start, list->bytes.size, list->size,
@@ -273,12 +299,7 @@ void postings_writer_add(postings_writer_t *writer, postings_batch_t **batch) {
     add_words(writer, added);
     file_writer_append_spool(writer->file, added->lists);
     spool_append_spool(writer->positions, added->positions);
-    spool_destroy(&added->lists);
-    spool_destroy(&added->positions);
-    buffer_free(&added->inlined);
-    free(added->words.items);
-    free(added);
-    *batch = NULL;
+    postings_batch_destroy(batch);
 }
 
 void postings_writer_finish(postings_writer_t **writer) {

@@ -13,6 +13,12 @@ postings_batch_t *postings_batch_new(const field_t *field, uint32_t rows, length
                                      const char *scratch);
 enum { POSTING_BYTES = 16 };
 
+/* A batch that packs nothing, and lends each list to a function instead. */
+typedef void (*list_visitor_t)(void *context, slice_t word, const uint32_t *rows,
+                               const uint32_t *counts_less_one, uint32_t size);
+postings_batch_t *postings_batch_new_visiting(list_visitor_t visit, void *context);
+void postings_batch_destroy(postings_batch_t **batch);
+
 /* Whether the lists from the next row on keep positions, where the field does. At first they do. */
 void postings_batch_keep_positions(postings_batch_t *batch, bool keeps);
 /* Rows must ascend. `length` is the row's number of words, and `count` is at least 1. If the list

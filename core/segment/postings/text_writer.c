@@ -4,6 +4,7 @@
 #include "core/base/parallel.h"
 #include "core/segment/file/packed.h"
 #include "core/segment/postings/text_format.h"
+#include "core/segment/postings/wide_prefixes.h"
 
 /* A task's words are counted once in each source. Tasks are many, since their lists differ in
  * length. */
@@ -149,6 +150,9 @@ void text_write(file_writer_t *file, const schema_t *schema, const field_t *fiel
     task_queue_destroy(&queue);
     postings_writer_finish(&writer.postings);
     dictionary_writer_finish(&words, file, SECTION_WORDS, field->name);
+    if (text_index_has_names(schema, field)) {
+        wide_prefixes_write(file, field, lengths, rows, sources);
+    }
     free(writer.ranges);
     buffer_free(&writer.bound);
     buffer_free(&writer.word);
