@@ -90,6 +90,23 @@ static value_t near_to(const value_t *all, slice_t word, unsigned edits, arena_t
     return near;
 }
 
+/* Of each word, the shortest start that is within so many edits of `word`. */
+static value_t near_starts(const value_t *all, slice_t word, unsigned edits, arena_t *arena) {
+    value_t near = value_array();
+    const uint32_t *letters = letters_of_word(word, arena);
+    for (size_t i = 0; i < all->count; i++) {
+        slice_t other = all->items[i].text;
+        for (slice_t start = {other.data, 1}; start.size <= other.size; start.size++) {
+            if (!u8_check((const uint8_t *)start.data, start.size) &&
+                is_within(letters, letters_of_word(start, arena), edits)) {
+                insert(&near, start, arena);
+                break;
+            }
+        }
+    }
+    return near;
+}
+
 static void report(reference_text_t *self, slice_t from, slice_t word) {
     arena_t *arena = self->search->arena;
     value_t *all = &self->corrections;
@@ -187,6 +204,30 @@ static void join(reference_text_t *self, size_t first) {
     }
 }
 
+static double weight_of(unsigned edits) {
+    return edits == 1 ? STAND_IN : STAND_IN * STAND_IN;
+}
+
+/* `words` are the nearest whole words, which have been reported. */
+static void correct_start(reference_text_t *self, size_t position, const value_t *vocabulary,
+                          unsigned allowed, const value_t *words) {
+    arena_t *arena = self->search->arena;
+    value_t starts = value_array();
+    self->corrects_start = allowed > 0;
+    for (unsigned edits = 1; edits <= allowed && !starts.count; edits++) {
+        starts = near_starts(vocabulary, self->words[position].token->written, edits, arena);
+        for (size_t i = 0; i < starts.count; i++) {
+            slice_t start = starts.items[i].text;
+            add_stand_in(self, position, 1, (stand_in_t){start, weight_of(edits), true});
+            slice_t shown = arena_printf(arena, "%.*s*", (int)start.size, start.data);
+            for (size_t j = 0; j < words->count; j++) {
+                shown = slice_equal(words->items[j].text, start) ? start : shown;
+            }
+            report(self, typed_of(self, position, position), shown);
+        }
+    }
+}
+
 static void correct_word(reference_text_t *self, size_t position, const value_t *vocabulary) {
     arena_t *arena = self->search->arena;
     slice_t word = self->words[position].token->written;
@@ -198,11 +239,13 @@ static void correct_word(reference_text_t *self, size_t position, const value_t 
         near = near_to(vocabulary, word, edits, arena);
         for (size_t i = 0; i < near.count; i++) {
             add_stand_in(self, position, 1,
-                         (stand_in_t){near.items[i].text,
-                                      edits == 1 ? STAND_IN : STAND_IN * STAND_IN, false});
+                         (stand_in_t){near.items[i].text, weight_of(edits), false});
         }
     }
     report_all(self, typed_of(self, position, position), &near);
+    if (self->is_unfinished && position + 1 == self->count) {
+        correct_start(self, position, vocabulary, allowed, &near);
+    }
     value_t completions = near_to(vocabulary, word, 0, arena);
     if (completions.count && letters >= 3 && !is_number(word)) {
         add_stand_in(self, position, 1, (stand_in_t){word, STAND_IN, true});
@@ -244,6 +287,9 @@ static void find_near_names(reference_text_t *self) {
                    arena_printf(arena, "%c%.*s", TERM_NAME, (int)other.size, other.data));
     }
     value_t completions = near_to(&names, name, 0, arena);
+    if (self->corrects_start && !completions.count && letters_in(name) <= MOST_LETTERS) {
+        self->near_starts = near_starts(&names, name, 1, arena);
+    }
     self->completes_name |=
         completions.count && !slice_equal(completions.items[completions.count - 1].text, name);
     if (self->has_unknown_word && (self->count == 1 || !self->corrections.count)) {
@@ -251,6 +297,11 @@ static void find_near_names(reference_text_t *self) {
         report_all(self, from, &near);
         if (self->completes_name) {
             report_all(self, from, &completions);
+        }
+        bool shows_starts = !self->corrections.count;
+        for (size_t i = 0; shows_starts && i < self->near_starts.count; i++) {
+            slice_t start = self->near_starts.items[i].text;
+            report(self, from, arena_printf(arena, "%.*s*", (int)start.size, start.data));
         }
     }
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/text/analyzer.h"
+#include "core/text/term.h"
 
 slice_t stem_in(const reference_text_t *self, const reference_field_t *field, slice_t written) {
     analyzer_t *analyzer;
@@ -226,7 +227,8 @@ static double least_idf(const reference_text_t *self, const reference_word_t *wo
         reference_leaf_t whole = shared_leaf(self, field, word->stand_ins[i], false);
         for (size_t number = 0; number < leaves_in(&whole); number++) {
             reference_leaf_t leaf = leaf_number(whole, number);
-            if (leaf.words.count == 1 && !leaf.prefix) {
+            if (leaf.words.count == 1 &&
+                !(leaf.prefix && slice_equal(word->stand_ins[i].text, word->token->written))) {
                 least = fmin(least, leaf_idf(self->search, &leaf).score);
             }
         }
@@ -335,7 +337,42 @@ static scored_t score_names(const reference_text_t *self, double most) {
     for (size_t i = 0; i < self->near_name_count; i++) {
         take_best(self, &best, score_name(self, self->near_names[i], false, share * most));
     }
+    for (size_t i = 0; i < self->near_starts.count; i++) {
+        slice_t start = self->near_starts.items[i].text;
+        start = arena_printf(self->search->arena, "%c%.*s", TERM_NAME, (int)start.size, start.data);
+        take_best(self, &best, score_name(self, start, true, share * most));
+    }
     return best;
+}
+
+static bool is_joined_to_next(const reference_text_t *self, size_t position) {
+    words_t joined = forms_of(self, &self->words[position], true);
+    bool is_joined = false;
+    for (size_t i = 0; i < joined.count; i++) {
+        is_joined |= position + 1 < joined.words[i].position + joined.words[i].span;
+    }
+    return is_joined;
+}
+
+/* Whether some field has a word and the next as a phrase. */
+static bool has_pair(const reference_text_t *self, size_t position, size_t document) {
+    for (size_t f = 0; f < self->field_count; f++) {
+        const reference_field_t *field = self->fields[f];
+        word_t stems[2] = {0};
+        for (size_t i = 0; i < 2; i++) {
+            stems[i].word = stem_in(self, field, self->words[position + i].token->written);
+        }
+        reference_leaf_t phrase = {.field = field, .words = {stems, 2, 2}};
+        bool has_both = true;
+        for (size_t number = 0; number < leaves_in(&phrase); number++) {
+            reference_leaf_t leaf = leaf_number(phrase, number);
+            has_both &= count_occurrences(self->search, &leaf, document) > 0;
+        }
+        if (has_both) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool has_every_word(const reference_text_t *self, size_t document) {
@@ -349,6 +386,7 @@ static bool has_every_word(const reference_text_t *self, size_t document) {
             leaf.marked = false;
             has_word |= count_occurrences(self->search, &leaf, document) > 0;
         }
+        has_word = has_word && (!is_joined_to_next(self, i) || has_pair(self, i, document));
     }
     return has_word;
 }

@@ -33,6 +33,8 @@ typedef struct {
     slice_t name;                   /* with its marker, as are the near ones */
     slice_t *near_names;
     size_t near_name_count;
+    value_t near_starts; /* of names */
+    bool corrects_start;
     bool completes_name;
     bool has_unknown_word;
     value_t corrections;

@@ -120,6 +120,32 @@ def test_as_you_type(shop):
     assert "*" in shop.refuses("search", "--query", "mail", "--as-you-type")
 
 
+def test_a_mistyped_start_is_corrected_as_you_type(shop):
+    assert names(shop, "thundre", as_you_type=True) == ["thunderbird", "lightning"]
+    answer = ask(shop, "web borws", as_you_type=True, match="all")
+    assert [hit["document"]["name"] for hit in answer["hits"]] == ["chromium"]
+    assert answer["corrections"] == [{"from": "borws", "to": ["brows*"]}]
+    assert names(shop, "prudoctivi", as_you_type=True) == ["libreoffice"]
+    assert names(shop, "prudoct", as_you_type=True) == names(shop, "cje", as_you_type=True) == []
+    assert names(shop, "thundre") == names(shop, "thundre ", as_you_type=True) == []
+    assert names(shop, "thundre", as_you_type=True, typos=False) == []
+
+
+def test_a_rare_start_does_not_outscore_a_common_one(db):
+    texts = ["python", "python", "python", "phytoplankton"]
+    db.ingest([{"id": str(number), "about": f"{text} a"} for number, text in enumerate(texts)])
+    hits = db.search(text="a pyhto", as_you_type=True)["hits"]
+    assert len(hits) == len(texts) and len({hit["score"] for hit in hits}) == 1
+
+
+def test_words_typed_as_one_come_before_a_near_name_only_together(db):
+    about = {"ruby-cri": "commands", "sassc": "c library for ruby", "inline": "ruby C extensions"}
+    rows = [{"id": name, "name": name, "about": text} for name, text in about.items()]
+    db.ingest(rows, schema={"fields": {}, "title": "name"})
+    assert db.ids(text="ruby-c") == ["inline", "ruby-cri", "sassc"]
+    assert db.ids(text="ruby c")[-1] == "ruby-cri"
+
+
 def test_synonyms_of_one_word_and_of_several(shop):
     assert names(shop, "television")[0] == "kodi"
     for text in ("tv", "Televisions"):

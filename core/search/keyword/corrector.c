@@ -33,6 +33,7 @@ typedef struct {
     size_t index;
     bool takes_any_part;
     asked_t edits;
+    asked_t starts; /* that are near a word that is still being typed */
     asked_t completions;
     asked_t splits;   /* for each cut in turn, the left half in each field, and then the right */
     asked_t joins[2]; /* with the word before, and the word after */
@@ -54,7 +55,9 @@ struct corrector {
     asked_t name_prefix;
     unknown_word_t unknown[MOST_CORRECTED_WORDS];
     size_t unknown_count;
+    bool corrects_start; /* of the last word */
     asked_t name_edits;
+    asked_t name_starts;
     asked_t name_completions;
 
     word_correction_t *corrections;
@@ -153,13 +156,19 @@ static word_list_t nearest_of(const corrector_t *self, asked_t lookups) {
     return all;
 }
 
-static void show(corrector_t *self, word_correction_t *correction, slice_t word) {
+static bool is_shown(const word_correction_t *correction, slice_t word) {
     for (size_t i = 0; i < correction->count; i++) {
         if (slice_equal(correction->to[i], word)) {
-            return;
+            return true;
         }
     }
-    arena_push(self->arena, correction->to, correction->count, word);
+    return false;
+}
+
+static void show(corrector_t *self, word_correction_t *correction, slice_t word) {
+    if (!is_shown(correction, word)) {
+        arena_push(self->arena, correction->to, correction->count, word);
+    }
 }
 
 static void show_completions(corrector_t *self, word_correction_t *correction,
@@ -215,6 +224,11 @@ static void ask_near_word(corrector_t *self, unknown_word_t *unknown) {
         letters.count <= TYPO_LONGEST) {
         uint32_t edits = letters.count >= LETTERS_FOR_TWO_EDITS ? 2 : 1;
         unknown->edits = ask_in_every_field(self, (word_lookup_t){.word = word, .edits = edits});
+        if (self->text->is_unfinished && unknown->index + 1 == self->text->count) {
+            self->corrects_start = true;
+            unknown->starts = ask_in_every_field(
+                self, (word_lookup_t){.word = word, .edits = edits, .starts = true});
+        }
     }
     if (letters.count >= LETTERS_FOR_COMPLETION && !is_number(word)) {
         unknown->completions = ask_in_every_field(
@@ -274,6 +288,25 @@ static void take_any_part(corrector_t *self, text_word_t *word, word_correction_
     }
 }
 
+static double weight_of(const word_list_t *near) {
+    return near->edits == 1 ? STAND_IN_WEIGHT : STAND_IN_WEIGHT * STAND_IN_WEIGHT;
+}
+
+/* A start is shown with a star, unless it has been shown as a word. */
+static void add_near_starts(corrector_t *self, const unknown_word_t *unknown,
+                            word_correction_t *correction) {
+    typed_text_t *text = self->text;
+    word_list_t near = nearest_of(self, unknown->starts);
+    for (size_t i = 0; i < near.words_count && typed_text_take_room(text, text->targets.count);
+         i++) {
+        slice_t start = near.words[i];
+        typed_text_add_near_start(text, unknown->index, start, weight_of(&near), self->arena);
+        if (!is_shown(correction, start)) {
+            show(self, correction, concatenated(self, start, "", SLICE("*")));
+        }
+    }
+}
+
 static status_t correct_word(corrector_t *self, const unknown_word_t *unknown, failure_t *err) {
     typed_text_t *text = self->text;
     size_t index = unknown->index;
@@ -281,10 +314,10 @@ static status_t correct_word(corrector_t *self, const unknown_word_t *unknown, f
     word_correction_t correction = {.from = text->words[index].typed};
 
     word_list_t near = nearest_of(self, unknown->edits);
-    double weight = near.edits == 1 ? STAND_IN_WEIGHT : STAND_IN_WEIGHT * STAND_IN_WEIGHT;
     for (size_t i = 0; i < near.words_count; i++) {
-        TRY(add_stand_in(self, &correction, index, 1, near.words[i], weight, err));
+        TRY(add_stand_in(self, &correction, index, 1, near.words[i], weight_of(&near), err));
     }
+    add_near_starts(self, unknown, &correction);
     word_list_t completions = nearest_of(self, unknown->completions);
     if (completions.words_count && typed_text_take_room(text, text->targets.count)) {
         typed_text_add_completions(text, index, self->arena);
@@ -332,6 +365,11 @@ static void ask_near_names(corrector_t *self) {
     if (letters.count <= TYPO_LONGEST && !documents_of(self, self->name)) {
         self->name_edits = ask_of_names(self, (word_lookup_t){.word = name, .edits = 1});
     }
+    if (letters.count <= TYPO_LONGEST && self->corrects_start &&
+        !documents_of(self, self->name_prefix)) {
+        self->name_starts =
+            ask_of_names(self, (word_lookup_t){.word = name, .edits = 1, .starts = true});
+    }
     if (text->completes_name) {
         self->name_completions =
             ask_of_names(self, (word_lookup_t){.word = name, .completions = COMPLETIONS_SHOWN});
@@ -351,6 +389,15 @@ static void add_near_names(corrector_t *self) {
     }
     word_list_t completions = nearest_of(self, self->name_completions);
     show_completions(self, &correction, &completions);
+    word_list_t starts = nearest_of(self, self->name_starts);
+    bool shows_starts = !self->correction_count && !correction.count;
+    for (size_t i = 0; i < starts.words_count && typed_text_take_room(text, 1); i++) {
+        slice_t start = concatenated(self, (slice_t){text->name.data, 1}, "", starts.words[i]);
+        arena_push(self->arena, text->near_starts, text->near_start_count, start);
+        if (shows_starts) {
+            show(self, &correction, concatenated(self, starts.words[i], "", SLICE("*")));
+        }
+    }
     if (text->count == 1 || !self->correction_count) {
         report(self, correction);
     }
@@ -381,7 +428,7 @@ static status_t ask_what_is_near(corrector_t *self, failure_t *err) {
     }
     /* Near names need room for themselves, and for the bonus for every word. */
     if (may_have_near_names(text) &&
-        typed_text_take_room(text, LOOKUP_MOST_WORDS + text->count * text->targets.count)) {
+        typed_text_take_room(text, LOOKUP_MOST_WORDS + typed_text_every_word_room(text))) {
         text->completes_name |=
             documents_of(self, self->name_prefix) > documents_of(self, self->name);
         if (text->has_unknown_word) {

@@ -153,7 +153,7 @@ static bool is_live(const field_walk_t *walk) {
            deleted_stats_documents(&walk->deleted, walk->cursor.ordinal);
 }
 
-/* The next two read the cursor's word. They may append to `self->target` a bound below which no
+/* The next three read the cursor's word. They may append to `self->target` a bound below which no
  * later word is wanted, and return false if none is wanted at all. */
 
 static bool read_near_word(word_finder_t *self, const field_walk_t *walk, slice_t word) {
@@ -162,6 +162,20 @@ static bool read_near_word(word_finder_t *self, const field_walk_t *walk, slice_
         add_near_words(best, &(word_list_t){&word, 1, .edits = self->edits});
     }
     near_walk_skip(&self->near, word, &self->target);
+    return !best->crowded;
+}
+
+static bool read_near_start(word_finder_t *self, const field_walk_t *walk, slice_t word) {
+    best_words_t *best = &self->best[self->lookup];
+    near_walk_distance(&self->near, word);
+    slice_t start = {word.data, near_walk_start_size(&self->near)};
+    if (!start.size) {
+        near_walk_skip(&self->near, word, &self->target);
+    } else if (is_live(walk)) {
+        add_near_words(best, &(word_list_t){&start, 1, .edits = self->edits});
+        buffer_append_slice(&self->target, start);
+        buffer_append_byte(&self->target, UINT8_MAX);
+    }
     return !best->crowded;
 }
 
@@ -214,8 +228,9 @@ static bool walk_view(word_finder_t *self, const view_t *view, int *budget) {
         }
         slice_t word = slice_from(term, lookup->marker.size);
         aim_at_marker(self, lookup);
-        bool wants_more =
-            lookup->edits ? read_near_word(self, &walk, word) : read_completion(self, &walk, word);
+        bool wants_more = !lookup->edits   ? read_completion(self, &walk, word)
+                          : lookup->starts ? read_near_start(self, &walk, word)
+                                           : read_near_word(self, &walk, word);
         if (!wants_more && !lookup->exhaustive) {
             break;
         }

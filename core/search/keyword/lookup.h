@@ -1,4 +1,5 @@
-/* Finds the live words of a collection that are near a typed word, or that complete it. Each
+/* Finds the live words of a collection that are near a typed word, or that complete it, or the
+ * starts of words that are near it. Each
  * scanner searches its segments, and the aggregator joins their lists into the one that a single
  * segment would give. */
 #pragma once

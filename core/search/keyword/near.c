@@ -74,6 +74,15 @@ unsigned near_walk_distance(near_walk_t *walk, slice_t word) {
     return walk->distances[walk->depth][walk->typed.count];
 }
 
+size_t near_walk_start_size(const near_walk_t *walk) {
+    for (size_t depth = 1; depth <= walk->depth; depth++) {
+        if (walk->distances[depth][walk->typed.count] == walk->most_edits) {
+            return walk->ends[depth];
+        }
+    }
+    return 0;
+}
+
 /* The least letter above the latest word's own that can follow its first `depth` letters at no
  * cost. That covers the second half of a swap, since the row then has a cheap cell before that
  * letter. */

@@ -28,6 +28,10 @@ bool near_walk_start(near_walk_t *walk, slice_t typed, unsigned most_edits);
 /* The distance to `word`, or some number above `most_edits`. */
 unsigned near_walk_distance(near_walk_t *walk, slice_t word);
 
+/* For the word that was last measured: the bytes of its shortest start that is `most_edits` away,
+ * or 0 if it has none. */
+size_t near_walk_start_size(const near_walk_t *walk);
+
 /* For the word that was last measured, may append to `bound` a text such that no word between the
- * two is near enough. */
+ * two is near enough, nor has a near start that this word lacks. */
 void near_walk_skip(const near_walk_t *walk, slice_t word, buffer_t *bound);

@@ -83,7 +83,7 @@ static void cap_stand_ins(keyword_plan_t *plan, size_t group, double *least) {
     clause_t *first = &plan->clauses[group];
     clause_t *end = &plan->clauses[keyword_plan_after(plan, group)];
     for (const clause_t *leaf = first; leaf < end; leaf++) {
-        if (leaf->words_count == 1 && !leaf->prefix) {
+        if (leaf->words_count == 1 && (!leaf->prefix || leaf->is_near_start)) {
             least[leaf->totals] = MINIMUM(least[leaf->totals], leaf->idf);
         }
     }

@@ -26,6 +26,7 @@ RECORD(rarity);
  *   totals       the index of the term that stands for the field of those words
  *   slop         how far a phrase's words may stray
  *   stands_in    its idf is at most that of any single word of its field in its `takes_best` group
+ *   is_near_start  of a prefix that stands in: it counts as such a word
  *   is_bonus     it scores a constant: its boost times the most that the other leaves can score
  *   prefix       the leaf's last term is a prefix
  *   by_share     of a lone prefix: it scores by keyword_share_contribution
@@ -42,6 +43,7 @@ RECORD(rarity);
     ONE(flag, takes_best)        \
     ONE(flag, shares_idf)        \
     ONE(flag, stands_in)         \
+    ONE(flag, is_near_start)     \
     ONE(flag, is_bonus)          \
     ONE(flag, prefix)            \
     ONE(flag, by_share)          \

@@ -60,6 +60,7 @@ static void add_leaf(compiler_t *self, const keyword_node_t *leaf, occur_t occur
     clause.unmarked = leaf->unmarked;
     clause.by_share = leaf->by_share;
     clause.stands_in = leaf->stands_in;
+    clause.is_near_start = leaf->is_near_start;
     clause.is_bonus = leaf->is_bonus;
     clause.totals = add_term(self, (term_t){.field = field});
     clause.words = arena_array(self->arena, uint32_t, count);

@@ -19,7 +19,8 @@ typedef struct keyword_node {
     const slice_t *words;
     size_t word_count;
     uint32_t slop;
-    bool stands_in; /* as in clause_t, like the next */
+    bool stands_in; /* as in clause_t, like the next two */
+    bool is_near_start;
     bool is_bonus;
     bool prefix;   /* the last word is the start of terms, with any marker that they have */
     bool by_share; /* this and the next are as in clause_t */

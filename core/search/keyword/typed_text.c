@@ -51,23 +51,33 @@ status_t typed_text_add_stand_in(typed_text_t *self, keyword_tree_t *tree, size_
     return STATUS_OK;
 }
 
-/* The word's reading, with the terms of its written form in place of its stems. */
-static keyword_node_t as_written(const text_word_t *word, arena_t *arena) {
+/* The word's reading, with the terms of a written form in place of its stems. */
+static keyword_node_t as_written(const text_word_t *word, slice_t written, arena_t *arena) {
     keyword_node_t reading = weighted(word->own, 1, arena);
     slice_t *terms = arena_array(arena, slice_t, reading.child_count);
     for (size_t i = 0; i < reading.child_count; i++) {
-        terms[i] = keyword_written_term(reading.children[i].field, word->written, arena);
+        terms[i] = keyword_written_term(reading.children[i].field, written, arena);
         reading.children[i].words = &terms[i];
     }
     return reading;
 }
 
-void typed_text_add_completions(typed_text_t *self, size_t word, arena_t *arena) {
-    keyword_node_t reading = as_written(&self->words[word], arena);
+static void add_start(text_word_t *word, slice_t start, double weight, arena_t *arena) {
+    keyword_node_t reading = as_written(word, start, arena);
     for (size_t i = 0; i < reading.child_count; i++) {
         reading.children[i].prefix = true;
+        reading.children[i].is_near_start = !slice_equal(start, word->written);
     }
-    add_stand_in(&self->words[word], reading, STAND_IN_WEIGHT, arena);
+    add_stand_in(word, reading, weight, arena);
+}
+
+void typed_text_add_completions(typed_text_t *self, size_t word, arena_t *arena) {
+    add_start(&self->words[word], self->words[word].written, STAND_IN_WEIGHT, arena);
+}
+
+void typed_text_add_near_start(typed_text_t *self, size_t word, slice_t start, double weight,
+                               arena_t *arena) {
+    add_start(&self->words[word], start, weight, arena);
 }
 
 /* Reading the text. */
@@ -98,6 +108,7 @@ static void add_token(typed_text_t *self, const keyword_token_t *read, arena_t *
         reading.occur = token->kind == TOKEN_PART ? OCCUR_MUST : OCCUR_SHOULD;
         readings_t *list = token->kind == TOKEN_JOINED ? &word->joined : &word->parts;
         size_t parts = word->parts.count;
+        word->is_joined_on |= token->kind == TOKEN_JOINED && word > &self->words[token->position];
         if (token->kind != TOKEN_JOINED) {
             arena_push(arena, word->written_parts, parts, token->written);
         }
@@ -219,12 +230,37 @@ static keyword_node_t name_leaf(const typed_text_t *self, slice_t name, bool as_
                             .boost = weight};
 }
 
-/* Keeps the documents that have every word, as it was written, ahead of the near names. Each word
- * carries its share of the bonus, so that a row with only some has a low bound. */
+size_t typed_text_every_word_room(const typed_text_t *self) {
+    size_t words = self->count;
+    for (size_t i = 0; i < self->count; i++) {
+        words += self->words[i].is_joined_on ? 2 : 0;
+    }
+    return words * self->targets.count;
+}
+
+/* Requires two words as a phrase, in some field, and adds nothing. */
+static keyword_node_t side_by_side(const text_word_t pair[2], arena_t *arena) {
+    keyword_node_t phrase = weighted(pair[0].own, 0, arena);
+    phrase.occur = OCCUR_MUST;
+    for (size_t i = 0; i < phrase.child_count; i++) {
+        slice_t *stems = arena_array(arena, slice_t, 2);
+        stems[0] = pair[0].own.children[i].words[0];
+        stems[1] = pair[1].own.children[i].words[0];
+        keyword_node_t *leaf = &phrase.children[i];
+        leaf->words = stems;
+        leaf->word_count = 2;
+        leaf->is_bonus = leaf->unmarked = true;
+    }
+    return phrase;
+}
+
+/* Keeps the documents that have every word, as it was written, ahead of the near names. Words that
+ * were typed as one must be together. Each word carries its share of the bonus, so that a row with
+ * only some has a low bound. */
 static keyword_node_t tree_of_every_word(const typed_text_t *self, arena_t *arena) {
     keyword_node_t every = {0};
     for (size_t i = 0; i < self->count; i++) {
-        keyword_node_t word = as_written(&self->words[i], arena);
+        keyword_node_t word = as_written(&self->words[i], self->words[i].written, arena);
         word.occur = OCCUR_MUST;
         word.takes_best = true;
         for (keyword_node_t *leaf = word.children; leaf < word.children + word.child_count;
@@ -233,6 +269,9 @@ static keyword_node_t tree_of_every_word(const typed_text_t *self, arena_t *aren
             leaf->boost = EVERY_WORD_WEIGHT / (double)self->count;
         }
         add_child(&every, word, arena);
+        if (self->words[i].is_joined_on) {
+            add_child(&every, side_by_side(&self->words[i - 1], arena), arena);
+        }
     }
     return every;
 }
@@ -247,6 +286,9 @@ static keyword_node_t tree_of_names(const typed_text_t *self, arena_t *arena) {
     double share = (double)(self->name.size - 1) / (double)self->name.size;
     for (size_t i = 0; i < self->near_name_count; i++) {
         add_child(&names, name_leaf(self, self->near_names[i], false, share, arena), arena);
+    }
+    for (size_t i = 0; i < self->near_start_count; i++) {
+        add_child(&names, name_leaf(self, self->near_starts[i], true, share, arena), arena);
     }
     if (self->completes_name && !self->has_unknown_word && !self->is_unfinished) {
         add_child(&names, tree_of_every_word(self, arena), arena);

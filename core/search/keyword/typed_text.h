@@ -18,6 +18,7 @@ typedef struct {
     readings_t parts;     /* of a word such as getLogger; its pieces too */
     slice_t *written_parts;
     readings_t joined; /* the forms without separators that it is in, such as wifi */
+    bool is_joined_on; /* one of those has the word before it too */
     bool has_synonym;
 } text_word_t;
 
@@ -36,6 +37,8 @@ typedef struct typed_text {
     bool completes_name;  /* the names that start with it count */
     slice_t *near_names;  /* the terms of those that are one edit away */
     size_t near_name_count;
+    slice_t *near_starts; /* the starts of names that are one edit away, as terms */
+    size_t near_start_count;
     bool has_unknown_word;
 } typed_text_t;
 
@@ -54,6 +57,13 @@ MUST_CHECK status_t typed_text_add_stand_in(typed_text_t *self, keyword_tree_t *
 /* Lets the words that start with a typed word stand in for it. The caller has taken room for a word
  * in each field. */
 void typed_text_add_completions(typed_text_t *self, size_t word, arena_t *arena);
+
+/* The same for the words with another start, which is near the typed word. */
+void typed_text_add_near_start(typed_text_t *self, size_t word, slice_t start, double weight,
+                               arena_t *arena);
+
+/* How many words of the plan the bonus for every word needs. */
+size_t typed_text_every_word_room(const typed_text_t *self);
 
 /* In synonyms.c. */
 MUST_CHECK status_t typed_text_add_synonyms(typed_text_t *self, keyword_tree_t *tree,

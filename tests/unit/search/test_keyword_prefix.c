@@ -1,5 +1,6 @@
 /* The prefix scorer against counts from the documents' words, with and without pruning. */
 #include "core/search/keyword/leaf.h"
+#include "core/segment/postings/wide_prefixes.h"
 #include "tests/unit/search/keyword_harness.h"
 
 enum { LONGEST = 8, WORD_BYTES = 6 };
@@ -141,14 +142,14 @@ static float expected_score(const keyword_plan_t *plan, const row_words_t *text)
     return matches ? (float)sum : -1;
 }
 
-static void check_plan(const corpus_t *corpus, const keyword_plan_t *plan, random_t *random) {
-    uint32_t cut = random_below(random, corpus->rows);
-    span_t spans[] = {{corpus->view, .first_row = cut, .end_row = corpus->rows},
-                      {corpus->view, .end_row = cut}};
-    float *scores = zalloc_array(corpus->rows, sizeof *scores);
+/* `scores` has one for each row, which is negative if it does not match. */
+static void check_scores(const view_t *view, const keyword_plan_t *plan, float *scores,
+                         random_t *random) {
+    uint32_t rows = segment_rows(view->segment);
+    uint32_t cut = random_below(random, rows);
+    span_t spans[] = {{*view, .first_row = cut, .end_row = rows}, {*view, .end_row = cut}};
     keyword_top_t expected = keyword_top(1 + random_below(random, 20));
-    for (uint32_t row = 0; row < corpus->rows; row++) {
-        scores[row] = expected_score(plan, &corpus->texts[row]);
+    for (uint32_t row = 0; row < rows; row++) {
         if (scores[row] >= 0) {
             expected.collector.offer(&expected.collector, &spans[row < cut], row, scores[row], 0);
         }
@@ -161,10 +162,18 @@ static void check_plan(const corpus_t *corpus, const keyword_plan_t *plan, rando
         assert_memory_equal(top.hits, expected.hits, top.count * sizeof *top.hits);
         free(top.hits);
     }
-    keyword_matches_t all = keyword_matches(corpus->rows);
+    keyword_matches_t all = keyword_matches(rows);
     keyword_run(plan, true, spans, COUNT_OF(spans), &all.collector);
     keyword_matches_check(&all, scores);
     free(expected.hits);
+}
+
+static void check_plan(const corpus_t *corpus, const keyword_plan_t *plan, random_t *random) {
+    float *scores = zalloc_array(corpus->rows, sizeof *scores);
+    for (uint32_t row = 0; row < corpus->rows; row++) {
+        scores[row] = expected_score(plan, &corpus->texts[row]);
+    }
+    check_scores(&corpus->view, plan, scores, random);
     free(scores);
 }
 
@@ -219,11 +228,97 @@ static void a_count_stops_at_255(void **state) {
     free(top.hits);
 }
 
+/* Wide prefixes. */
+
+static const schema_t *titled_schema(void) {
+    return fixture_schema("{'title': 'body', 'fields': {'body': {'type': 'text'}}}");
+}
+
+/* Titles of two words, of which most start with "a", and some are the same. */
+static view_t random_titles(random_t *random, uint32_t first_id, uint32_t rows) {
+    const schema_t *fields = titled_schema();
+    document_t *documents = arena_array(test_arena(), document_t, rows);
+    for (uint32_t row = 0; row < rows; row++) {
+        slice_t words[2];
+        for (size_t i = 0; i < 2; i++) {
+            char word[8] = {"aaab"[random_below(random, 4)], "aab"[random_below(random, 3)]};
+            for (uint32_t at = 3 + random_below(random, 4); at > 1; at--) {
+                word[at] = (char)('a' + random_below(random, 26));
+            }
+            words[i] = arena_copy(test_arena(), slice_of(word));
+        }
+        value_t object = value_object();
+        slice_t text = arena_printf(test_arena(), "%s %s", words[0].data,
+                                    words[random_below(random, 20) > 0].data);
+        value_add(&object, "body", value_text(text), test_arena());
+        documents[row] = fixture_document(
+            fields, arena_printf(test_arena(), "%06u", first_id + 2 * row).data, object);
+    }
+    return fixture_view(fields, documents, rows, NULL);
+}
+
+/* Compares a leaf with the postings of its terms. Returns whether the segment stores its prefix. */
+static bool check_title_prefix(const view_t *view, slice_t prefix, random_t *random) {
+    keyword_plan_t plan = plan_of("a*", view);
+    clause_t *leaf = &plan.clauses[1];
+    plan.terms[leaf->words[0]].word = prefix;
+    leaf->by_share = prefix.data[0] == TERM_NAME;
+    keyword_weigh(&plan, view);
+
+    uint32_t rows = segment_rows(view->segment);
+    text_index_t index = text_index_open(segment_file(view->segment), SLICE("body"));
+    uint32_t *bytes = arena_array(test_arena(), uint32_t, rows);
+    uint64_t documents = 0;
+    dictionary_cursor_t term = dictionary_seek(&index.words, prefix);
+    for (uint64_t end = dictionary_prefix_end(&term, prefix); term.ordinal < end;
+         dictionary_next(&term)) {
+        postings_t postings;
+        text_index_postings(&index, &term, &postings);
+        uint32_t share = (uint32_t)(255 * prefix.size / (term.head.size + term.tail.size));
+        for (uint32_t row = postings.row; row != ROW_NONE; row = postings_next(&postings)) {
+            bytes[row] = MAXIMUM(bytes[row], leaf->by_share ? share : postings_count(&postings));
+            documents++;
+        }
+    }
+    term_stats_t stats = {0};
+    view_add_term_stats(view, &plan.terms[leaf->words[0]], 1, &stats);
+    assert_int_equal(stats.documents, documents);
+
+    float *scores = arena_array(test_arena(), float, rows);
+    for (uint32_t row = 0; row < rows; row++) {
+        double value = leaf->by_share
+                           ? keyword_share_contribution(leaf, bytes[row])
+                           : keyword_contribution(leaf, bytes[row], text_index_length(&index, row));
+        scores[row] = bytes[row] ? (float)value : -1;
+    }
+    check_scores(view, &plan, scores, random);
+    return wide_prefix_find(&(wide_prefix_t){0}, &index, SLICE("body"), prefix);
+}
+
+static void wide_prefixes_are_stored_as_their_postings_give_them(void **state) {
+    (void)state;
+    random_t random = test_random(2);
+    view_t views[] = {random_titles(&random, 0, 2500), random_titles(&random, 1, 500), {0}};
+    view_t thinned[] = {fixture_delete(views[0], titled_schema(), (uint32_t[]){0, 7, 2499}, 3),
+                        views[1]};
+    views[2] = fixture_merge(thinned, COUNT_OF(thinned), titled_schema(), NULL);
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        for (char marker = TERM_WRITTEN; marker <= TERM_NAME; marker++) {
+            static const char *const starts[] = {"a", "aa", "aab", "bb"};
+            for (size_t at = 0; at < COUNT_OF(starts); at++) {
+                slice_t prefix = arena_printf(test_arena(), "%c%s", marker, starts[at]);
+                assert_int_equal(check_title_prefix(&views[i], prefix, &random), i != 1 && at < 2);
+            }
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_prefixes_score_as_they_are_defined),
         cmocka_unit_test(many_words_are_read_in_slices_and_few_rows_are_scored),
         cmocka_unit_test(a_count_stops_at_255),
+        cmocka_unit_test(wide_prefixes_are_stored_as_their_postings_give_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,6 @@
 /* Lookups against their slow twin, and both against distances from a whole table. */
+#include <unistr.h>
+
 #include "core/base/intern.h"
 #include "core/search/keyword/lookup.h"
 #include "core/text/typos.h"
@@ -75,13 +77,27 @@ static unsigned distance(slice_t from, slice_t to) {
     return table[a.count][b.count];
 }
 
+/* The word, or for a lookup of starts its shortest start, if that is so far away; or else nothing.
+ */
+static slice_t near_part(const word_lookup_t *lookup, slice_t word, uint32_t edits) {
+    for (slice_t part = {word.data, lookup->starts ? 1 : word.size}; part.size <= word.size;
+         part.size++) {
+        if (!u8_check((const uint8_t *)part.data, part.size) &&
+            distance(lookup->word, part) == edits) {
+            return part;
+        }
+    }
+    return (slice_t){0};
+}
+
 /* `live` is in byte order. */
 static word_list_t expected_list(const word_lookup_t *lookup, const word_list_t *live) {
     word_list_t list = {0};
     for (uint32_t edits = 1; edits <= lookup->edits && !list.edits; edits++) {
         for (size_t i = 0; i < live->words_count; i++) {
-            if (distance(lookup->word, live->words[i]) == edits) {
-                arena_push(test_arena(), list.words, list.words_count, live->words[i]);
+            slice_t near = near_part(lookup, live->words[i], edits);
+            if (near.size && !(list.edits && slice_equal(near, list.words[list.words_count - 1]))) {
+                arena_push(test_arena(), list.words, list.words_count, near);
                 list.edits = edits;
             }
         }
@@ -149,6 +165,7 @@ static void random_lookups_find_what_brute_force_does(void **state) {
                                      .marker = {(const char[]){TERM_WRITTEN}, stems},
                                      .word = random_word(&random, edits ? 10 : 4),
                                      .edits = edits,
+                                     .starts = edits && random_below(&random, 3) == 0,
                                      .completions = edits ? 0 : 1 + random_below(&random, 12)};
         lookups[i].marker = arena_copy(test_arena(), lookups[i].marker);
         lookups[LOOKUPS + i] = lookups[i];
@@ -156,15 +173,15 @@ static void random_lookups_find_what_brute_force_does(void **state) {
     }
     const word_list_t *apart = look_up(lookups, LOOKUPS, views, VIEWS, 1);
     const word_list_t *together = look_up(lookups, COUNT_OF(lookups), views, VIEWS, VIEWS);
-    size_t at_distance[LOOKUP_MOST_EDITS + 1] = {0};
+    size_t at_distance[2][LOOKUP_MOST_EDITS + 1] = {0};
     for (size_t i = 0; i < LOOKUPS; i++) {
         const char *expected = spell(expected_list(&lookups[i], &live));
         assert_string_equal(spell(together[LOOKUPS + i]), expected);
         assert_string_equal(spell(together[i]), expected);
         assert_string_equal(spell(apart[i]), expected);
-        at_distance[apart[i].edits]++;
+        at_distance[lookups[i].starts][apart[i].edits]++;
     }
-    assert_true(at_distance[1] && at_distance[2]);
+    assert_true(at_distance[false][1] && at_distance[false][2] && at_distance[true][1]);
 }
 
 static const char *near(const view_t *views, size_t count, const char *word) {
