@@ -303,7 +303,7 @@ static void wide_prefixes_are_stored_as_their_postings_give_them(void **state) {
                         views[1]};
     views[2] = fixture_merge(thinned, COUNT_OF(thinned), titled_schema(), NULL);
     for (size_t i = 0; i < COUNT_OF(views); i++) {
-        for (char marker = TERM_WRITTEN; marker <= TERM_NAME; marker++) {
+        for (int marker = TERM_WRITTEN; marker <= TERM_NAME; marker++) {
             static const char *const starts[] = {"a", "aa", "aab", "bb"};
             for (size_t at = 0; at < COUNT_OF(starts); at++) {
                 slice_t prefix = arena_printf(test_arena(), "%c%s", marker, starts[at]);
