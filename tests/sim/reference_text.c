@@ -333,7 +333,7 @@ static scored_t score_names(const reference_text_t *self, double most) {
     if (self->completes_name) {
         take_best(self, &best, score_name(self, self->name, true, most));
     }
-    double share = (double)(self->name.size - 1) / (double)self->name.size;
+    double share = (double)self->name.size / (double)(self->name.size + 3);
     for (size_t i = 0; i < self->near_name_count; i++) {
         take_best(self, &best, score_name(self, self->near_names[i], false, share * most));
     }

@@ -146,6 +146,11 @@ def test_words_typed_as_one_come_before_a_near_name_only_together(db):
     assert db.ids(text="ruby c")[-1] == "ruby-cri"
 
 
+def test_a_wrong_letter_costs_a_name_more_than_two_missing_ones(db):
+    db.ingest([{"id": name, "name": name} for name in ("Anna", "Ankara", "Ankazobe")])
+    assert db.ids(text="anka") == ["Ankara", "Anna", "Ankazobe"]
+
+
 def test_synonyms_of_one_word_and_of_several(shop):
     assert names(shop, "television")[0] == "kodi"
     for text in ("tv", "Televisions"):

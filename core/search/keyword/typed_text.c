@@ -7,6 +7,9 @@
 #define NAME_WEIGHT 4.0
 #define EVERY_WORD_WEIGHT 2.0
 
+/* A wrong letter is worse than a missing one. An edit costs a name as much as so many untyped bytes. */
+enum { BYTES_PER_EDIT = 3 };
+
 /* A joined form is found beside its words, and only confirms them. */
 #define JOINED_WEIGHT 0.5
 
@@ -283,7 +286,7 @@ static keyword_node_t tree_of_names(const typed_text_t *self, arena_t *arena) {
     if (self->completes_name) {
         add_child(&names, name_leaf(self, self->name, true, 1, arena), arena);
     }
-    double share = (double)(self->name.size - 1) / (double)self->name.size;
+    double share = (double)self->name.size / (double)(self->name.size + BYTES_PER_EDIT);
     for (size_t i = 0; i < self->near_name_count; i++) {
         add_child(&names, name_leaf(self, self->near_names[i], false, share, arena), arena);
     }
