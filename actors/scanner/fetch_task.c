@@ -145,7 +145,7 @@ static status_t find(task_t *task, size_t index, found_t *found, failure_t *err)
 }
 
 /* Scores the next batch of ids, so that the words are looked up once for each of its segments. The
- * ids of a shard come in order, so the rows of a segment ascend. */
+ * ids come in the order of their guessed rows. A row that does not ascend waits for a later run. */
 static status_t score_batch(task_t *task, failure_t *err) {
     fetch_state_t *state = task->state;
     const fetch_t *fetch = &task->request.fetch;

@@ -7,7 +7,8 @@
 /* Past the page's own size, a longer list of the nearest costs a blend more than it spares. */
 enum { MOST_NEAREST = 1000 };
 
-/* A few more, so that the cutoff starts above the last of them. Until it is, every row contends. */
+/* A blend lists a few more of the nearest than its page needs, so that its cutoff starts above the
+ * score of the last one. Under a lower cutoff, it could skip no row by its words. */
 enum { SPARE_NEAREST = 8 };
 
 enum { DEEPENING = 4 }; /* how much longer the lists of "rrf" are in each round */

@@ -35,8 +35,8 @@ static double gap_to(double number, double least, double most) {
     return MAXIMUM(MAXIMUM(least - number, number - most), 0);
 }
 
-/* Takes the least that each term of the haversine can be in the box, and too short an arc of that.
- */
+/* Each term of the haversine is taken at its least in the box. The arcsine's series is cut after
+ * its second term, so the arc is never longer than the distance to any point of the box. */
 static double bound(const signal_t *signal, const enclosure_t *values) {
     point_t origin = origin_of(signal);
     point_t least = values->least.point;

@@ -7,7 +7,7 @@
 #define NAME_WEIGHT 4.0
 #define EVERY_WORD_WEIGHT 2.0
 
-/* A wrong letter is worse than a missing one. An edit costs a name as much as so many untyped bytes. */
+/* A wrong letter is worse than a missing one: it costs a name as much as this many do. */
 enum { BYTES_PER_EDIT = 3 };
 
 /* A joined form is found beside its words, and only confirms them. */

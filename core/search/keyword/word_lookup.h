@@ -9,10 +9,11 @@ enum { LOOKUP_MOST_EDITS = 2, LOOKUP_MOST_WORDS = 1024 };
  * edits        if not 0, asks for all the words at the least distance from 1 to `edits` that has
  *              any. Distances are those of text/typos.h, but digits count as letters. A word of
  *              more than TYPO_LONGEST letters has none near it
- * starts       with `edits`, asks instead for starts of words: each word's shortest at that
- * distance completions  without `edits`, asks for so many of the words that start with `word`,
- * which may be one of them: the shortest in bytes, and then the first exhaustive   runs the slow
- * twin, which reads every word */
+ * starts       with `edits`, asks for starts of words instead: of each word, the shortest start
+ *              at that distance
+ * completions  without `edits`, asks for so many of the words that start with `word`, which may
+ *              be one of them: the shortest in bytes, and then the first
+ * exhaustive   runs the slow twin, which reads every word */
 #define FIELDS_word_lookup(ONE, MANY) \
     ONE(text, field)                  \
     ONE(bytes, marker)                \

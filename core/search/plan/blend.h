@@ -32,7 +32,7 @@ RECORD(blend_plan);
 RECORD(side_scores);
 
 /* A row's two scores as its `match_detail`, which spares a second reading of its vector. It is 0 if
- * they must be fetched after all, as for a row with several vectors. */
+ * they must be fetched after all, as for a row with several vectors. `has_words` is not kept. */
 uint64_t side_scores_pack(const side_scores_t *scores);
 side_scores_t side_scores_unpack(uint64_t packed);
 

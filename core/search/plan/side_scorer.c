@@ -27,8 +27,8 @@ bool side_scorer_open(side_scorer_t *self, span_t *span, double *cost) {
     return true;
 }
 
-void side_scorer_score_words(side_scorer_t *self, const uint32_t *rows, size_t count, side_scores_t *out,
-                       double *boosts) {
+void side_scorer_score_words(side_scorer_t *self, const uint32_t *rows, size_t count,
+                             side_scores_t *out, double *boosts) {
     if (boosts) {
         score_tree_score(&self->boosts, rows, count, boosts);
     }

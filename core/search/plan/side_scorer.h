@@ -26,7 +26,8 @@ bool side_scorer_open(side_scorer_t *self, span_t *span, double *cost);
 void side_scorer_score(side_scorer_t *self, const uint32_t *rows, size_t count, side_scores_t *out,
                        double *boosts);
 /* The same, but leaves the vectors to a caller that knows their scores. */
-void side_scorer_score_words(side_scorer_t *self, const uint32_t *rows, size_t count, side_scores_t *out, double *boosts);
+void side_scorer_score_words(side_scorer_t *self, const uint32_t *rows, size_t count,
+                             side_scores_t *out, double *boosts);
 
 /* As source_explain, for a hit of a SOURCE_BLEND. */
 MUST_CHECK status_t side_scorer_explain(value_t *out, const source_t *source,

@@ -10,8 +10,9 @@
 #define SECTION_PREFIXES "prefixes"
 #define SECTION_PREFIX_BYTES "prefix_bytes"
 
-/* A prefix is wide if it has so many terms, and one for every so many rows. With the longest size,
- * which leaves out a marker, that bounds both the room for each term and how often it is read. */
+/* A prefix is wide if it starts LEAST_TERMS terms, and one for every ROWS_PER_TERM rows, and has at
+ * most LONGEST_BYTES after any marker. So a term is under at most LONGEST_BYTES stored prefixes.
+ * For each, the writer reads its list once more, and it adds at most ROWS_PER_TERM bytes. */
 enum { LEAST_TERMS = 1024, ROWS_PER_TERM = 16, LONGEST_BYTES = 4 };
 
 bool wide_prefix_find(wide_prefix_t *out, const text_index_t *index, slice_t field,
