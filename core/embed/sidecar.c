@@ -1,113 +1,35 @@
 #include "core/embed/sidecar.h"
 
+#include <stdatomic.h>
+
 #include "core/base/environment.h"
-#include "core/base/host.h"
+#include "core/base/hash.h"
 #include "core/base/json.h"
 #include "core/base/limits.h"
-#include "core/io/http/http.h"
+#include "core/embed/service.h"
 #include "core/schema/document.h"
 
-enum { TRIES = 6, TIMEOUT_S = 120, QUERY_TRIES = 2, QUERY_TIMEOUT_S = 10 };
-
 struct sidecar {
-    http_t *http;
-    http_request_t request; /* without its body */
-    const char *key;        /* or NULL */
-    arena_t arena;
+    service_t *service;
+    bool queries;
     arena_t exchange; /* for the current request and its reply */
 };
 
-static const char *endpoint_of(slice_t url, arena_t *arena) {
-    while (url.data[url.size - 1] == '/') {
-        url.size--;
-    }
-    slice_t last = slice_of(strrchr(arena_copy(arena, url).data, '/'));
-    const char *rest = slice_is(last, "/embeddings") ? ""
-                       : slice_is(last, "/v1")       ? "/embeddings"
-                                                     : "/v1/embeddings";
-    return arena_printf(arena, "%.*s%s", SLICE_ARGS(url), rest).data;
-}
-
-static status_t read_endpoint(sidecar_t *self, failure_t *err) {
-    const char *given = environment_text(SIDECAR_URL);
-    if (!given) {
-        return failure_set(
-            err, STATUS_INVALID,
-            "no embedding sidecar is set up: run one, such as `tutti-embed`, and give its "
-            "address as --embed-url or " SIDECAR_URL " to the process that has the database");
-    }
-    slice_t url = slice_trim(slice_of(given));
-    bool is_plain = slice_starts_with(url, SLICE("http://"));
-    const char *host =
-        is_plain || slice_starts_with(url, SLICE("https://"))
-            ? plain_host_of(strstr(arena_copy(&self->arena, url).data, "//") + 2, &self->arena)
-            : NULL;
-    if (!host) {
-        return failure_set(
-            err, STATUS_INVALID,
-            "the sidecar's address must be http(s)://HOST[:PORT][/PATH], with no user or "
-            "query; a key goes in TUTTI_EMBED_KEY");
-    }
-    const char *key = environment_text("TUTTI_EMBED_KEY");
-    self->key = key ? arena_copy(&self->arena, slice_trim(slice_of(key))).data : NULL;
-    if (self->key && (strpbrk(self->key, "\r\n") || (is_plain && !host_is_loopback(host)))) {
-        return failure_set(err, STATUS_INVALID,
-                           "TUTTI_EMBED_KEY must be one line, and is sent only over https:// or to "
-                           "a loopback address");
-    }
-    self->request.url = endpoint_of(url, &self->arena);
-    self->request.is_local = host_is_loopback(host);
-    return STATUS_OK;
-}
-
 status_t sidecar_open(sidecar_t **out, bool queries, failure_t *err) {
-    sidecar_t *self = zalloc(sizeof *self);
-    http_request_t *request = &self->request;
-    *request = (http_request_t){.method = "POST",
-                                .tries = queries ? QUERY_TRIES : TRIES,
-                                .timeout_s = queries ? QUERY_TIMEOUT_S : TIMEOUT_S};
-    if (read_endpoint(self, err) ||
-        environment_number("TUTTI_EMBED_TRIES", 1, 30, &request->tries, err) ||
-        environment_number("TUTTI_EMBED_TIMEOUT_S", 1, 3600, &request->timeout_s, err) ||
-        http_open(&self->http, err)) {
-        sidecar_destroy(&self);
-        return failure_code(err);
-    }
-    http_add_header(&request->headers, "Content-Type", "application/json", &self->arena);
-    if (self->key) {
-        http_add_header(&request->headers, "Authorization",
-                        arena_printf(&self->arena, "Bearer %s", self->key).data, &self->arena);
-    }
-    *out = self;
+    service_t *service;
+    TRY(service_open(&service, queries, err));
+    *out = zalloc(sizeof **out);
+    **out = (sidecar_t){.service = service, .queries = queries};
     return STATUS_OK;
 }
 
 void sidecar_destroy(sidecar_t **sidecar) {
     if (*sidecar) {
-        http_destroy(&(*sidecar)->http);
-        arena_free(&(*sidecar)->arena);
+        service_destroy(&(*sidecar)->service);
         arena_free(&(*sidecar)->exchange);
         free(*sidecar);
         *sidecar = NULL;
     }
-}
-
-/* Turns an HTTP error into a failure. Services often quote a refused key, so that is hidden. */
-static status_t refusal(sidecar_t *self, const http_response_t *response, failure_t *err) {
-    if (response->status == 401 || response->status == 403) {
-        return failure_set(err, STATUS_UNAVAILABLE, "HTTP %d: check TUTTI_EMBED_KEY",
-                           response->status);
-    }
-    value_t body;
-    const value_t *error =
-        json_parse(&body, response->body, &self->exchange, err) ? NULL : value_get(&body, "error");
-    slice_t reason =
-        error && error->kind == VALUE_TEXT ? error->text : value_get_text(error, "message");
-    bool quotes_key = self->key && memmem(reason.data, reason.size, self->key, strlen(self->key));
-    http_format_status_failure(err, response, quotes_key ? SLICE("") : reason);
-    bool is_client_error = response->status / 100 == 4 && err->code != STATUS_UNAVAILABLE;
-    err->code = is_client_error ? STATUS_INVALID : STATUS_UNAVAILABLE;
-    return failure_code(err);
 }
 
 /* Lists the reply's embeddings in the order of the texts. */
@@ -132,31 +54,75 @@ static status_t read_reply(const value_t *reply, size_t count, const value_t **e
     return STATUS_OK;
 }
 
-static status_t exchange(sidecar_t *self, slice_t model, const slice_t *texts, size_t count,
-                         const value_t ***embeddings, failure_t *err) {
+/* `tutti-embed` chooses the model's prompt by these, unless the texts have a prefix already. They
+ * are headers because some services refuse a key that they do not know. */
+static http_headers_t prompt_headers(const embedding_t *embed, bool queries, arena_t *arena) {
+    http_headers_t headers = {0};
+    http_add_header(&headers, "Tutti-Input", queries ? "query" : "document", arena);
+    if (embed->query_prefix.size || embed->document_prefix.size) {
+        slice_t prefix = queries ? embed->query_prefix : embed->document_prefix;
+        http_add_header(&headers, "Tutti-Prefix-Bytes",
+                        arena_printf(arena, "%zu", prefix.size).data, arena);
+    }
+    return headers;
+}
+
+/* With `shorten`, it asks for vectors of the field's dimensions. */
+static status_t exchange(sidecar_t *self, const field_t *field, bool shorten, const slice_t *texts,
+                         size_t count, const value_t ***embeddings, failure_t *err) {
     arena_t *arena = &self->exchange;
     arena_reset(arena);
     value_t inputs = value_sized(VALUE_ARRAY, count, arena);
     for (size_t i = 0; i < count; i++) {
         inputs.items[i] = value_text(texts[i]);
     }
-    value_t body = value_with("model", value_text(model), arena);
+    value_t body = value_with("model", value_text(field->model), arena);
     value_add(&body, "input", inputs, arena);
+    if (shorten) {
+        value_add(&body, "dimensions", value_int(field->dimensions), arena);
+    }
     buffer_t json = {0};
     json_append(&json, &body);
-    http_request_t request = self->request;
-    http_response_t response;
-    request.body = http_bytes(buffer_slice(&json));
-    status_t status = http_send(self->http, &request, &response, arena, err);
+    slice_t text;
+    status_t status =
+        service_post(self->service, buffer_slice(&json),
+                     prompt_headers(&field->embed, self->queries, arena), &text, arena, err);
     buffer_free(&json);
     TRY(status);
-    TRY(http_succeeded(&response) ? STATUS_OK : refusal(self, &response, err));
     value_t reply;
-    if (json_parse(&reply, response.body, arena, err)) {
+    if (json_parse(&reply, text, arena, err)) {
         return failure_set(err, STATUS_MISMATCH, "its reply is not JSON with finite numbers");
     }
     *embeddings = arena_array(arena, const value_t *, count);
     return read_reply(&reply, count, *embeddings, err);
+}
+
+/* Many services refuse the key "dimensions", even with the model's own number. So it is sent only
+ * once a model has given longer vectors than a field has. The process remembers those pairs, by
+ * their hashes, so that each write does not pay to find that out again. */
+static _Atomic uint64_t shortened[64];
+
+static status_t exchange_for_field(sidecar_t *self, const field_t *field, const slice_t *texts,
+                                   size_t count, const value_t ***embeddings, failure_t *err) {
+    uint64_t pair = hash_bytes(field->model) + field->dimensions;
+    _Atomic uint64_t *slot = &shortened[pair % COUNT_OF(shortened)];
+    bool is_known = *slot == pair;
+    TRY(exchange(self, field, is_known, texts, count, embeddings, err));
+    size_t given = count ? (*embeddings)[0]->count : 0;
+    if (is_known || given <= field->dimensions) {
+        return STATUS_OK;
+    }
+    status_t status = exchange(self, field, true, texts, count, embeddings, err);
+    if (status == STATUS_INVALID) {
+        err->code = STATUS_MISMATCH;
+        return failure_wrap(err,
+                            "field \"%.*s\" has %u dimensions, and it will not shorten its %zu",
+                            SLICE_ARGS(field->name), field->dimensions, given);
+    }
+    if (!status && (*embeddings)[0]->count == field->dimensions) {
+        *slot = pair;
+    }
+    return status;
 }
 
 status_t sidecar_embed(sidecar_t *sidecar, const field_t *field, const slice_t *texts, size_t count,
@@ -168,7 +134,7 @@ status_t sidecar_embed(sidecar_t *sidecar, const field_t *field, const slice_t *
                            SLICE_ARGS(field->name), SLICE_ARGS(field->model), served);
     }
     const value_t **embeddings;
-    status_t status = exchange(sidecar, field->model, texts, count, &embeddings, err);
+    status_t status = exchange_for_field(sidecar, field, texts, count, &embeddings, err);
     for (size_t i = 0; !status && i < count; i++) {
         if (document_vector(embeddings[i], field, vectors + i * field->dimensions, err)) {
             status = err->code = STATUS_MISMATCH;
@@ -179,7 +145,8 @@ status_t sidecar_embed(sidecar_t *sidecar, const field_t *field, const slice_t *
 
 status_t sidecar_dimensions(sidecar_t *sidecar, slice_t model, size_t *dimensions, failure_t *err) {
     const value_t **embeddings;
-    if (exchange(sidecar, model, &SLICE("tutti"), 1, &embeddings, err)) {
+    if (exchange(sidecar, &(field_t){.model = model}, false, &SLICE("tutti"), 1, &embeddings,
+                 err)) {
         return failure_wrap(err, "the embedding sidecar");
     }
     *dimensions = embeddings[0]->count;

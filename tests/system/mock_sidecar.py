@@ -19,15 +19,53 @@ def embedding(text):
     return vector
 
 
+def error(status, message, **members):
+    return status, {}, {"error": {"message": message} | members}
+
+
+# How each service refuses a text that is too long, and then a batch that is.
+TOO_LONG = {
+    "openai": (
+        error(400, "Invalid 'input[0]': maximum input length is 8192 tokens."),
+        error(400, "Requested 319270 tokens, max 300000 tokens per request"),
+    ),
+    "openai, by the minute": (
+        error(
+            400, "This model's maximum context length is 8192 tokens, however you requested 9000"
+        ),
+        error(
+            429, "Request too large for tiny on tokens per min (TPM): Limit 40000", type="tokens"
+        ),
+    ),
+    "llama.cpp": (
+        error(500, "input (992 tokens) is too large to process. increase the physical batch size"),
+        error(400, "input (1682 tokens) is larger than the max context size (1024 tokens)"),
+    ),
+    "tei": (
+        (422, {}, {"message": "Input validation error: `inputs` must have less than 512 tokens."}),
+        (413, {}, {"message": "batch size 64 > maximum allowed batch size 32", "code": 413}),
+    ),
+    "ollama": (
+        error(400, "the input length exceeds the context length"),
+        (500, {}, {"error": "the input length exceeds the context length"}),
+    ),
+    "vllm": (
+        (400, {}, {"object": "error", "message": "This model's maximum context length is 512"}),
+        error(
+            400, "The decoder prompt (length 700) is longer than the maximum model length of 512"
+        ),
+    ),
+}
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request | {"key": self.headers["Authorization"]})
-        data = [{"index": i, "embedding": embedding(it)} for i, it in enumerate(request["input"])]
-        # The order of a reply is that of its indexes.
-        status, headers, reply = self.server.behave(data[::-1]) or (200, {}, {"data": data[::-1]})
+        self.server.heads.append((self.path, self.headers))
+        status, headers, reply = self.server.answer(self.path, request)
         text = json.dumps(reply).encode()
-        self.send_response(status if self.path == "/v1/embeddings" else 404)
+        self.send_response(status)
         for name, value in ({"Content-Length": len(text)} | headers).items():
             self.send_header(name, str(value))
         self.end_headers()
@@ -37,13 +75,43 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+class Sidecar(ThreadingHTTPServer):
+    """Set `behave` to a function of the right data that returns a status, headers and a reply."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.route = "/v1/embeddings"
+        self.requests, self.heads = [], []
+        self.behave = self.refuse = lambda _: None
+
+    def refuse_over(self, words, service="openai", texts=None):
+        """From now on it refuses a text of more words, or a batch of more texts."""
+
+        def refuse(request):
+            if any(len(text.split()) > words for text in request["input"]):
+                return TOO_LONG[service][0]
+            return texts and len(request["input"]) > texts and TOO_LONG[service][1]
+
+        self.refuse = refuse
+
+    def answer(self, path, request):
+        if path != self.route:
+            return error(404, "no such route")
+        # The order of a reply is that of its indexes.
+        data = [
+            {"index": i, "embedding": embedding(text)[: request.get("dimensions")]}
+            for i, text in enumerate(request["input"])
+        ][::-1]
+        return self.refuse(request) or self.behave(data) or (200, {}, {"data": data})
+
+    def handle_error(self, *_):
+        pass
+
+
 @contextmanager
 def running_sidecar():
-    """Set `behave` to a function of the right data that returns a status, headers and a reply."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.behave = [], lambda _: None
-        server.handle_error = lambda *_: None
-        server.url = f"http://127.0.0.1:{server.server_port}"
+    with Sidecar() as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server
         server.shutdown()

@@ -12,9 +12,10 @@
 #include "core/base/cancel.h"
 #include "core/base/environment.h"
 #include "core/base/host.h"
-#include "core/base/number.h"
+#include "core/base/memory.h"
 #include "core/base/system.h"
 #include "core/io/http/connection.h"
+#include "core/io/http/retry_after.h"
 
 #define FIRST_PAUSE_NS (100 * MILLISECOND_NS)
 
@@ -24,6 +25,7 @@ enum {
     LOCAL_TRIES = 3,
     LOCAL_STALL_TIMEOUT_S = 2,
     LONGEST_PAUSE_S = 30,
+    MOST_DOUBLINGS = 16, /* enough to reach the longest pause */
 };
 
 struct http {
@@ -54,28 +56,28 @@ void http_destroy(http_t **http) {
     }
 }
 
-static bool is_transient_status(int status) {
+bool http_is_transient(const http_response_t *response) {
+    int status = response->status;
     return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
 }
 
-static int64_t retry_after_ns(const http_response_t *response) {
-    const char *text = http_header(&response->headers, "Retry-After");
-    int64_t seconds;
-    if (text && number_parse_int(slice_of(text), &seconds)) {
-        return MAXIMUM(0, MINIMUM(seconds, LONGEST_PAUSE_S)) * SECOND_NS;
-    }
-    return response->date_ns ? http_date_ns(text) - response->date_ns : 0;
+int64_t http_backoff_ns(int tries) {
+    int64_t half_ns = (FIRST_PAUSE_NS / 2) << (MINIMUM(tries, MOST_DOUBLINGS) - 1);
+    int64_t drawn_ns = half_ns + (int64_t)(entropy_u64() % (uint64_t)half_ns);
+    return MINIMUM(drawn_ns, LONGEST_PAUSE_S * SECOND_NS);
 }
 
-void http_pause(int tries, const http_response_t *response) {
-    int64_t half_ns = (FIRST_PAUSE_NS / 2) << (tries - 1);
-    int64_t drawn_ns = half_ns + (int64_t)(entropy_u64() % (uint64_t)half_ns);
-    int64_t asked_ns = retry_after_ns(response);
-    int64_t pause_ns = MINIMUM(MAXIMUM(drawn_ns, asked_ns), LONGEST_PAUSE_S * SECOND_NS);
+void http_sleep(int64_t pause_ns) {
     int64_t end_ns = clock_now_ns() + pause_ns;
     for (; pause_ns > 0 && !cancel_requested(); pause_ns = end_ns - clock_now_ns()) {
         nanosleep(&(struct timespec){0, MINIMUM(pause_ns, CANCEL_POLL_MS * MILLISECOND_NS)}, NULL);
     }
+}
+
+void http_pause(int tries, const http_response_t *response) {
+    int64_t backoff_ns = http_backoff_ns(tries);
+    int64_t asked_ns = MINIMUM(retry_after_ns(response), LONGEST_PAUSE_S * SECOND_NS);
+    http_sleep(MAXIMUM(backoff_ns, asked_ns));
 }
 
 /* The host and the port. */
@@ -99,8 +101,8 @@ static status_t sign_copy(const http_request_t *request, http_request_t *copy, a
 
 static bool should_retry(const http_request_t *request, const http_response_t *response,
                          arena_t *arena) {
-    return is_transient_status(response->status) ||
-           (request->is_transient && request->is_transient(request->context, response, arena));
+    return request->is_transient ? request->is_transient(request->context, response, arena)
+                                 : http_is_transient(response);
 }
 
 static status_t keep_trying(const http_t *http, http_connection_t *connection,
@@ -138,8 +140,8 @@ status_t http_send(http_t *http, const http_request_t *request, http_response_t 
     return status;
 }
 
-static status_t code_of(int status) {
-    switch (status) {
+static status_t code_of(const http_response_t *response) {
+    switch (response->status) {
     case 401:
     case 403:
         return STATUS_FORBIDDEN;
@@ -148,13 +150,13 @@ static status_t code_of(int status) {
     case 412:
         return STATUS_CONFLICT;
     default:
-        return is_transient_status(status) ? STATUS_UNAVAILABLE : STATUS_IO;
+        return http_is_transient(response) ? STATUS_UNAVAILABLE : STATUS_IO;
     }
 }
 
 const failure_t *http_format_status_failure(failure_t *err, const http_response_t *response,
                                             slice_t reason) {
-    return failure_format(err, code_of(response->status), "HTTP %d%s%.*s", response->status,
+    return failure_format(err, code_of(response), "HTTP %d%s%.*s", response->status,
                           reason.size ? ", " : "", (int)MINIMUM(reason.size, 400),
                           reason.size ? reason.data : "");
 }

@@ -40,7 +40,8 @@ typedef struct http_request {
     const int *download; /* unless NULL, the file that gets a 2xx's body, and is emptied first */
 
     /* Both may be NULL. `sign` completes a fresh copy of the request before each try, and its
-     * failure is final. `is_transient` names further answers that are retried. */
+     * failure is final. `is_transient` says which answers are retried, in place of
+     * http_is_transient. */
     status_t (*sign)(void *context, struct http_request *request, arena_t *arena, failure_t *err);
     bool (*is_transient)(void *context, const http_response_t *response, arena_t *arena);
     void *context;
@@ -59,13 +60,20 @@ typedef struct http_request {
 MUST_CHECK status_t http_open(http_t **out, failure_t *err);
 void http_destroy(http_t **http);
 
-/* Tries again, with growing pauses, after a broken or stalled connection, 408, 429, 500, 502, 503
- * and 504. Succeeds if the last try was answered, with whatever status; else is `unavailable`. */
+/* Tries again, with growing pauses, after a broken or stalled connection or a transient answer.
+ * Succeeds if the last try was answered, with whatever status; else is `unavailable`. */
 MUST_CHECK status_t http_send(http_t *http, const http_request_t *request, http_response_t *out,
                               arena_t *arena, failure_t *err);
 
-/* Backs off after so many tries, of which the last got `response`. */
+/* Whether its status is 408, 429, 500, 502, 503 or 504. */
+bool http_is_transient(const http_response_t *response);
+
+/* Backs off after so many tries, of which the last got `response`, for at most 30 seconds. */
 void http_pause(int tries, const http_response_t *response);
+/* The parts of that, for a caller that waits longer: a random pause, and a sleep that is cut short
+ * if the thread is cancelled. */
+int64_t http_backoff_ns(int tries);
+void http_sleep(int64_t pause_ns);
 
 static inline bool http_succeeded(const http_response_t *response) {
     return response->status / 100 == 2;

@@ -104,7 +104,8 @@ static status_t from_environment(key_search_t *search, failure_t *err) {
 static bool provider_was_unreachable(void *context, const http_response_t *response,
                                      arena_t *arena) {
     (void)context;
-    return slice_starts_with(xml_error(response->body, arena), SLICE("IDPCommunicationError:"));
+    return http_is_transient(response) ||
+           slice_starts_with(xml_error(response->body, arena), SLICE("IDPCommunicationError:"));
 }
 
 static status_t ask_token_service(key_search_t *search, slice_t form, failure_t *err) {

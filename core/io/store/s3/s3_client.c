@@ -140,7 +140,7 @@ static bool is_transient(void *context, const http_response_t *response, arena_t
     }
     slice_t reason = xml_error(response->body, arena);
     /* 409 means a concurrent write to the key. A PUT can be repeated; a completion cannot. */
-    return follow_region(exchange, response) ||
+    return http_is_transient(response) || follow_region(exchange, response) ||
            (response->status == 409 && strcmp(exchange->call->method, "PUT") == 0) ||
            slice_starts_with(reason, SLICE("InternalError:")) ||
            slice_starts_with(reason, SLICE("SlowDown:")) ||

@@ -1,0 +1,28 @@
+/* Where the embedding service is and how to be let in, from the environment. */
+#pragma once
+
+#include "core/io/http/http.h"
+
+#define SIDECAR_URL "TUTTI_EMBED_URL"
+#define SIDECAR_KEY "TUTTI_EMBED_KEY"
+
+typedef struct {
+    const char *url;
+    const char *shown; /* for messages: the same, with nothing that may be a secret */
+} service_url_t;
+
+typedef struct {
+    service_url_t likely;
+    /* A base address does not always tell whether /v1 belongs before /embeddings. Then this is the
+     * other reading, to try if the likely one is not found. Otherwise its `url` is NULL. */
+    service_url_t other;
+    bool is_local;
+    http_headers_t headers; /* those that carry the key */
+    slice_t *secrets;       /* the key, and the values in the URL's query */
+    size_t secret_count;
+} service_address_t;
+
+/* `invalid` if none is set, or if it is malformed or would expose the key. */
+MUST_CHECK status_t service_address_read(service_address_t *out, arena_t *arena, failure_t *err);
+
+bool service_address_is_secret_in(const service_address_t *address, slice_t text);
