@@ -48,7 +48,8 @@ static void read_shapes(row_shapes_t *shapes, slice_t sample, size_t offset, boo
     bool gap = false;
     while (shapes->count < SAMPLE_ROWS) {
         slice_t rest = slice_from(sample, offset);
-        if (csv_record_parse(&record, rest, final, (dialect_t){delimiter, true}, &ignored) ||
+        if (csv_record_parse(&record, rest, final,
+                             (dialect_t){.delimiter = delimiter, .padded = true}, &ignored) ||
             record.size == 0) {
             break;
         }
@@ -136,7 +137,8 @@ static csv_layout_t layout_with(slice_t sample, size_t offset, bool final, char 
     read_shapes(&shapes, sample, offset, final, delimiter);
     size_t header = find_header(&shapes);
     *score = likelihood(&shapes, header);
-    return (csv_layout_t){{delimiter, shapes.rows[header].padded}, shapes.rows[header].offset};
+    return (csv_layout_t){{.delimiter = delimiter, .padded = shapes.rows[header].padded},
+                          shapes.rows[header].offset};
 }
 
 csv_layout_t csv_layout_find(slice_t sample, bool final, char default_delimiter) {

@@ -1,6 +1,8 @@
 /* libcsv in its strict mode, since its lax one lets a stray quote swallow the rows that follow.
- * Two things that it refuses have only one meaning, and are let through: a quote inside a cell that
- * began without one (5" nail), and a TSV cell that merely begins with a quotation. */
+ * A quote inside a cell that began without one (5" nail) has only one meaning, and is let through.
+ *
+ * Some programs quote the cells of TSV as CSV does, and others write each row on one line with its
+ * quotes as they are. The number of cells on each line tells the two apart. */
 #include "core/input/csv_record.h"
 
 #include <csv.h>
@@ -100,10 +102,47 @@ static split_result_t split(csv_record_t *record, slice_t text, bool final, dial
     return outcome;
 }
 
+static bool is_whole_row(slice_t line, dialect_t dialect) {
+    size_t cells = 1;
+    for (size_t i = 0; i < line.size; i++) {
+        cells += line.data[i] == dialect.delimiter;
+    }
+    return cells == dialect.width;
+}
+
+/* The first line that is not empty. It is empty if there is none, or if it may go on past `text`.
+ */
+static slice_t first_filled_line(slice_t text, bool final) {
+    while (slice_take_any(&text, "\r\n")) {
+    }
+    slice_t line = first_line(text);
+    bool is_ended = line.size && strchr("\r\n", line.data[line.size - 1]);
+    return is_ended || final ? line : (slice_t){0};
+}
+
+/* Whether a line of TSV is a whole row only if its quotes are plain text. One that leaves a quote
+ * open is, if the next line is a whole row too. Where `text` ends too soon to tell, the answer is
+ * no, and the quoted reading then asks for more. */
+static bool has_plain_quotes(csv_record_t *record, slice_t text, bool final, dialect_t dialect) {
+    slice_t line = first_line(text);
+    if (dialect.width < 2 || !line.size || !memchr(line.data, '"', line.size) ||
+        !is_whole_row(line, dialect)) {
+        return false;
+    }
+    split_result_t outcome = split(record, line, true, dialect, '"');
+    if (outcome != SPLIT_OPEN_QUOTE) {
+        return outcome == SPLIT_STRAY_QUOTE || record->width != dialect.width;
+    }
+    slice_t next = first_filled_line(slice_from(text, line.size), final);
+    return next.size ? is_whole_row(next, dialect) : final;
+}
+
 status_t csv_record_parse(csv_record_t *record, slice_t text, bool final, dialect_t dialect,
                           failure_t *err) {
-    split_result_t outcome = split(record, text, final, dialect, '"');
-    if (outcome == SPLIT_STRAY_QUOTE && dialect.delimiter == '\t') {
+    bool is_tsv = dialect.delimiter == '\t';
+    bool is_plain = is_tsv && has_plain_quotes(record, text, final, dialect);
+    split_result_t outcome = split(record, text, final, dialect, is_plain ? '\0' : '"');
+    if (outcome == SPLIT_STRAY_QUOTE && is_tsv) {
         outcome = split(record, text, final, dialect, '\0');
     }
     if (outcome != SPLIT_DONE) {

@@ -5,7 +5,8 @@
 
 typedef struct {
     char delimiter;
-    bool padded; /* spaces around a cell are layout, as in `a, b, c` */
+    bool padded;  /* spaces around a cell are layout, as in `a, b, c` */
+    size_t width; /* the header's cells, or 0 until it has been read */
 } dialect_t;
 
 /* All zeros is ready for use. Reuse it for each record. */

@@ -152,6 +152,7 @@ static void describe_columns(csv_rows_t *rows, const schema_t *known, const char
 static status_t read_header(csv_rows_t *rows, const schema_t *known, const char *id_field,
                             failure_t *err) {
     TRY(read_filled_record(rows, err));
+    rows->dialect.width = rows->record.width;
     size_t count = rows->column_count = rows->record.extent;
     rows->names = arena_array(&rows->arena, slice_t, count);
     rows->holds_id = arena_array(&rows->arena, bool, count);

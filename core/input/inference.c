@@ -323,7 +323,7 @@ static status_t infer_field(const field_stats_t *stats, slice_t name, bool is_ti
                                             : scalar_type(stats));
     field->inferred = true;
     field->dimensions = dimensions;
-    field->keyword = field->type == FIELD_TEXT && !saw(stats, SEEN_LONG_STRING);
+    field->keyword = field->type == FIELD_TEXT;
     return STATUS_OK;
 }
 

@@ -99,7 +99,7 @@ static bool add_block(summary_t *summary, block_work_t *work) {
             continue;
         }
         span_column_t *source = &summary->columns[summary->states[node].field_number];
-        if (source->column.padded && items[node].end == node + 1 &&
+        if (source->column.padded && !source->column.omits && items[node].end == node + 1 &&
             work->row_count >= LEAST_TALLIED_ROWS) {
             add_by_tallies(summary, node, source, work);
         } else if (!add_by_rows(summary, work)) {

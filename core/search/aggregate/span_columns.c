@@ -10,6 +10,7 @@ void summary_leave_span(summary_t *summary) {
     for (size_t i = 0; summary->span && i < summary->schema.field_count; i++) {
         free(summary->columns[i].strings);
     }
+    row_strings_free(&summary->omitted);
     summary->span = NULL;
 }
 
@@ -36,4 +37,19 @@ uint32_t summary_read_string(summary_t *summary, span_column_t *source, uint64_t
         source->strings[ordinal] = 1 + number;
     }
     return number;
+}
+
+uint32_t summary_read_row_string(summary_t *summary, span_column_t *source, uint32_t row,
+                                 uint64_t index) {
+    const column_t *column = &source->column;
+    const field_t *field = &summary->schema.fields[source - summary->columns];
+    row_strings_t *omitted = &summary->omitted;
+    omitted->bytes_read = 0;
+    if (!row_strings_read(omitted, summary->span->view.segment, column, field, row)) {
+        return summary_string_number(summary, source, column_cell(column, index));
+    }
+    slice_t string = omitted->items[index - column_row(column, row).first];
+    summary->effort_left -=
+        (int64_t)((omitted->bytes_read + string.size) / STRING_BYTES_PER_EFFORT);
+    return summary_add_string(summary, string);
 }

@@ -7,7 +7,7 @@
 #include "core/search/aggregate/exact_sum.h"
 #include "core/search/aggregate/groups.h"
 #include "core/search/aggregate/summary.h"
-#include "core/segment/columns/column.h"
+#include "core/segment/row_strings.h"
 
 /* One aggregation's running result in one bucket. */
 typedef struct {
@@ -85,6 +85,7 @@ struct summary {
     const span_t *span;     /* of the last row */
     span_column_t *columns; /* of that span, by field */
     buffer_t word;
+    row_strings_t omitted;
 };
 
 static inline bool summary_is_full(const summary_t *summary) {
@@ -134,6 +135,9 @@ void summary_open_span(summary_t *summary, const span_t *span);
 /* Forgets the current span, and the mapping from its ordinals to string numbers. */
 void summary_leave_span(summary_t *summary);
 uint32_t summary_read_string(summary_t *summary, span_column_t *source, uint64_t ordinal);
+/* For a column that omits strings: the number of a row's string with that index in the column. */
+uint32_t summary_read_row_string(summary_t *summary, span_column_t *source, uint32_t row,
+                                 uint64_t index);
 
 static inline void summary_enter_span(summary_t *summary, const span_t *span) {
     if (span != summary->span) {

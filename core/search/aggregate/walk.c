@@ -25,8 +25,14 @@ static void add_to_sum(summary_t *summary, accumulator_t *accumulator, field_typ
 static bool add_to_bucket(summary_t *summary, size_t node, uint32_t bucket, uint32_t row,
                           unsigned depth);
 
-static uint64_t key_of_cell(const aggregation_t *aggregation, const column_t *column, uint64_t i) {
-    return aggregation_key(aggregation, column_cell(column, i));
+static inline uint64_t key_of_value(summary_t *summary, size_t node, span_column_t *source,
+                                    uint32_t row, uint64_t index) {
+    if (source->column.omits) {
+        return summary_read_row_string(summary, source, row, index);
+    }
+    uint64_t cell = column_cell(&source->column, index);
+    return summary->states[node].has_strings ? summary_string_number(summary, source, cell)
+                                             : aggregation_key(&summary->tree.items[node], cell);
 }
 
 /* A row's values ascend, so those that share a key are neighbours. */
@@ -38,7 +44,7 @@ WALK add_to_groups(summary_t *summary, size_t node, uint32_t parent, uint32_t ro
     if (resumes && path->depth == depth + 1) {
         path->depth = 0;
     }
-    uint64_t previous = i > cells.first ? key_of_cell(aggregation, &source->column, i - 1) : 0;
+    uint64_t previous = i > cells.first ? key_of_value(summary, node, source, row, i - 1) : 0;
     for (; i < cells.end && !summary_is_full(summary); i++) {
         bool is_counted = resumes && path->depth;
         if (!is_counted && summary->effort_left-- <= 0) {
@@ -46,13 +52,12 @@ WALK add_to_groups(summary_t *summary, size_t node, uint32_t parent, uint32_t ro
             path->steps[depth].cell = i;
             return false;
         }
-        uint64_t key = key_of_cell(aggregation, &source->column, i);
+        uint64_t key = key_of_value(summary, node, source, row, i);
         bool repeats = i > cells.first && key == previous;
         previous = key;
         if (repeats && aggregation->op != AGGREGATE_PERCENTILES) {
             continue;
         }
-        key = summary->states[node].has_strings ? summary_string_number(summary, source, key) : key;
         uint32_t group = summary_add_group(summary, node, parent, key, !is_counted);
         if (aggregation->end > node + 1 && !add_to_bucket(summary, node, group, row, depth + 1)) {
             path->steps[depth].cell = i;

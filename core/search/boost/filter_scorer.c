@@ -70,7 +70,7 @@ static void estimate(filter_scorer_t *self, const span_t *span) {
     uint32_t rows = segment_rows(self->segment);
     scorer->bound_effort = 1;
     if (is_by_ids(self) || self->nodes->condition->kind == CONDITION_STRINGS) {
-        if (!self->nodes->stored.count) {
+        if (!self->nodes->stored.count && !self->nodes->needs_omitted) {
             scorer->matches = 0;
             return;
         }

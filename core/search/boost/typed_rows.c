@@ -56,7 +56,8 @@ static uint64_t count_live(filter_node_t *node, const view_t *view, arena_t *are
     const uint64_t *live = view_live(view);
     uint32_t rows = segment_rows(view->segment);
     uint64_t count = 0;
-    for (uint32_t block = 0; node->stored.count && block < divide_up(rows, PLANES_BLOCK); block++) {
+    bool may_pass = node->stored.count || node->needs_omitted;
+    for (uint32_t block = 0; may_pass && block < divide_up(rows, PLANES_BLOCK); block++) {
         block_bits_t passed = block_rows_between(block, 0, rows);
         filter_match_block(node, block, &passed);
         for (size_t i = 0; live && i < PLANES_BLOCK_WORDS; i++) {

@@ -2,12 +2,14 @@
 
 #include "core/base/limits.h"
 #include "core/base/number.h"
+#include "core/segment/columns/column.h"
 
 RECORD_DEFINE(typed_value)
 
 bool typed_value_fits(const field_t *field, slice_t text) {
     int64_t integer;
-    return field->type == FIELD_KEYWORD || (field->type == FIELD_TEXT && field->keyword) ||
+    bool is_in_column = !field->inferred || text.size <= NEVER_OMITTED_BYTES;
+    return (field_has_strings(field) && is_in_column) ||
            (field->type == FIELD_INT && number_parse_int(text, &integer));
 }
 

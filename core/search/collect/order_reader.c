@@ -4,7 +4,7 @@
 #include "core/search/collect/order_reader.h"
 
 #include "core/search/collect/candidate.h"
-#include "core/segment/columns/column.h"
+#include "core/segment/row_strings.h"
 #include "core/segment/titles/titles.h"
 #include "core/text/fold.h"
 
@@ -25,6 +25,7 @@ struct order_reader {
     open_column_t collapse;
     buffer_t text; /* scratch space for one value, as is the next */
     buffer_t folded;
+    row_strings_t omitted;
 };
 
 status_t order_reader_new(order_reader_t **out, const order_t *order, const schema_t *schema,
@@ -53,6 +54,7 @@ status_t order_reader_new(order_reader_t **out, const order_t *order, const sche
 void order_reader_close(order_reader_t *reader) {
     buffer_free(&reader->text);
     buffer_free(&reader->folded);
+    row_strings_free(&reader->omitted);
 }
 
 static void invert_from(buffer_t *key, size_t start) {
@@ -79,9 +81,8 @@ static inline void append_escaped(buffer_t *key, slice_t text) {
     key->size += (size_t)(end - start);
 }
 
-static void append_string(buffer_t *key, slice_t head, slice_t tail) {
-    append_escaped(key, head);
-    append_escaped(key, tail);
+static void append_string(buffer_t *key, slice_t text) {
+    append_escaped(key, text);
     buffer_append(key, "\0", 2);
 }
 
@@ -101,7 +102,7 @@ static void append_id(buffer_t *key, slice_t id) {
     bool negative = slice_take_any(&digits, "-");
     if (!is_positive(digits) && !slice_is(id, "0")) {
         buffer_append_byte(key, ID_OTHER);
-        append_string(key, id, (slice_t){0});
+        append_string(key, id);
         return;
     }
     buffer_append_byte(key, negative ? ID_NEGATIVE : ID_NATURAL);
@@ -121,22 +122,30 @@ static cells_t cells_of(open_column_t *open, const segment_t *segment, uint32_t 
     return column_row(&open->column, row);
 }
 
-static void append_text(order_reader_t *reader, dictionary_cursor_t string, buffer_t *key) {
-    reader->text.size = reader->folded.size = 0;
-    buffer_append_slice(&reader->text, string.head);
-    buffer_append_slice(&reader->text, string.tail);
-    slice_t text = buffer_slice(&reader->text);
+/* A row's string with that index in the column. It is lent until the next call. */
+static slice_t string_at(order_reader_t *reader, const open_column_t *open, uint32_t row,
+                         cells_t cells, uint64_t index) {
+    if (row_strings_read(&reader->omitted, open->segment, &open->column, open->field, row)) {
+        return reader->omitted.items[index - cells.first];
+    }
+    dictionary_cursor_t string =
+        dictionary_at(&open->column.strings, column_cell(&open->column, index));
+    return dictionary_word(&string, &reader->text);
+}
+
+static void append_text(order_reader_t *reader, slice_t text, buffer_t *key) {
+    reader->folded.size = 0;
     if (ascii_prefix_size(text) < text.size) {
         fold_append(&reader->folded, text);
-        append_string(key, buffer_slice(&reader->folded), (slice_t){0});
+        append_string(key, buffer_slice(&reader->folded));
     } else {
         size_t start = key->size;
-        append_string(key, text, (slice_t){0});
+        append_string(key, text);
         for (size_t at = start; at < key->size; at++) {
             key->data[at] = ascii_lower(key->data[at]);
         }
     }
-    append_string(key, text, (slice_t){0});
+    append_string(key, text);
 }
 
 /* As append_extreme, in alphabetical order. A column has its strings in the order of their bytes,
@@ -148,8 +157,7 @@ static bool append_extreme_text(order_reader_t *reader, open_column_t *open,
     size_t start = key->size;
     for (uint64_t i = cells.first; i < cells.end; i++) {
         size_t best_end = key->size;
-        append_text(reader, dictionary_at(&open->column.strings, column_cell(&open->column, i)),
-                    key);
+        append_text(reader, string_at(reader, open, row, cells, i), key);
         if (best_end > start) {
             slice_t best = {key->data + start, best_end - start};
             slice_t next = slice_from(buffer_slice(key), best_end);
@@ -162,18 +170,17 @@ static bool append_extreme_text(order_reader_t *reader, open_column_t *open,
 }
 
 /* Appends the row's least or greatest value; false if it has none. */
-static bool append_extreme(open_column_t *open, const segment_t *segment, uint32_t row,
-                           bool greatest, buffer_t *key) {
+static bool append_extreme(order_reader_t *reader, open_column_t *open, const segment_t *segment,
+                           uint32_t row, bool greatest, buffer_t *key) {
     cells_t cells = cells_of(open, segment, row);
     if (cells.first == cells.end) {
         return false;
     }
-    uint64_t cell = column_cell(&open->column, greatest ? cells.end - 1 : cells.first);
+    uint64_t index = greatest ? cells.end - 1 : cells.first;
     if (field_has_strings(open->field)) {
-        dictionary_cursor_t string = dictionary_at(&open->column.strings, cell);
-        append_string(key, string.head, string.tail);
+        append_string(key, string_at(reader, open, row, cells, index));
     } else {
-        append_cell(key, cell);
+        append_cell(key, column_cell(&open->column, index));
     }
     return true;
 }
@@ -182,7 +189,7 @@ static bool append_sorted(order_reader_t *reader, open_column_t *open, const seg
                           uint32_t row, bool greatest, buffer_t *key) {
     return open->field->type == FIELD_TEXT
                ? append_extreme_text(reader, open, segment, row, greatest, key)
-               : append_extreme(open, segment, row, greatest, key);
+               : append_extreme(reader, open, segment, row, greatest, key);
 }
 
 static const titles_t *titles_of(order_reader_t *reader, const segment_t *segment) {
@@ -222,7 +229,7 @@ void order_append_key(order_reader_t *reader, const segment_t *segment, uint32_t
 void order_append_group(order_reader_t *reader, const segment_t *segment, uint32_t row,
                         buffer_t *group) {
     if (reader->collapse.field) {
-        append_extreme(&reader->collapse, segment, row, false, group);
+        append_extreme(reader, &reader->collapse, segment, row, false, group);
     }
 }
 

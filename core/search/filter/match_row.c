@@ -47,6 +47,13 @@ bool filter_match_row(const filter_node_t *node, const segment_t *segment, uint3
         return within_bounds(node->condition, segment_id(segment, row));
     }
     bool any = false;
+    if (kind == CONDITION_STRINGS &&
+        row_strings_read(node->strings, segment, &node->column, node->field, row)) {
+        for (size_t i = 0; i < node->strings->count; i++) {
+            any |= within_bounds(node->condition, node->strings->items[i]);
+        }
+        return any;
+    }
     if (node->field) {
         cells_t cells = column_row(&node->column, row);
         for (uint64_t number = cells.first; number < cells.end; number++) {

@@ -79,11 +79,20 @@ static bool prepare(filter_node_t *node, const condition_t *condition, size_t ro
            read_intervals(condition->longitudes, &node->longitudes, arena);
 }
 
+static void release_strings(void *strings) {
+    row_strings_free(strings);
+}
+
 status_t segment_filter_new(filter_node_t **out, const filter_t *filter, const schema_t *schema,
                             arena_t *arena, failure_t *err) {
     size_t count = filter->conditions_count;
     if (count && count <= LIMIT_FILTER_CONDITIONS && filter->conditions->size == count) {
         *out = arena_array(arena, filter_node_t, count);
+        row_strings_t *strings = arena_array(arena, row_strings_t, 1);
+        arena_defer(arena, release_strings, strings);
+        for (size_t i = 0; i < count; i++) {
+            (*out)[i].strings = strings;
+        }
         if (prepare(*out, filter->conditions, count, 0, schema, arena)) {
             return STATUS_OK;
         }
@@ -154,10 +163,20 @@ static intervals_t places_within(const condition_t *condition, seeker_t seeker, 
     return (intervals_t){places.items, places.count};
 }
 
+static bool may_pass_omitted(const condition_t *condition) {
+    bool may_pass = condition->bounds_count;
+    for (size_t i = 0; i < condition->strings_count; i++) {
+        may_pass |= condition->strings[i].size > NEVER_OMITTED_BYTES;
+    }
+    return may_pass;
+}
+
 void filter_node_resolve(filter_node_t *node, const segment_t *segment, arena_t *arena) {
     const condition_t *condition = node->condition;
+    node->segment = segment;
     if (node->field) {
         node->column = column_open(segment_file(segment), node->field);
+        node->needs_omitted = node->column.omits && may_pass_omitted(condition);
     }
     if (condition->kind == CONDITION_IDS) {
         seeker_t ids = {.segment = segment, .count = segment_rows(segment)};

@@ -66,6 +66,12 @@ static interval_t valid_cells(const field_t *field, uint64_t string_count) {
     }
 }
 
+static bool ends_with_omitted(const dictionary_t *strings) {
+    dictionary_cursor_t last = dictionary_at(strings, strings->count - 1);
+    slice_t start = last.head.size ? last.head : last.tail;
+    return start.size && start.data[0] == OMITTED_STRING.data[0];
+}
+
 column_t column_open(const file_t *file, const field_t *field) {
     section_t section = file_section(file, SECTION_COLUMN, field->name);
     const column_head_t *head = section.size ? section_read(&section, 0, sizeof *head) : NULL;
@@ -89,6 +95,8 @@ column_t column_open(const file_t *file, const field_t *field) {
         section_damaged(&section, "a column does not fit its field");
         return (column_t){0};
     }
+    column.omits =
+        field->type == FIELD_TEXT && column.strings.count && ends_with_omitted(&column.strings);
     return column;
 }
 

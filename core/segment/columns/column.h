@@ -1,12 +1,19 @@
 /* The typed values of one field, by row: what filters, sorting and aggregations read.
  *
  * Each value reads as a *cell*: a uint64 that sorts as the values do. A string's is its ordinal in
- * the segment's own dictionary; other types have the same cells in every segment. */
+ * the segment's own dictionary; other types have the same cells in every segment.
+ *
+ * Every inferred text field has a column, and a second copy of long prose would double the index.
+ * So where a segment's values are prose, the column *omits* all but the short ones. It has
+ * OMITTED_STRING in their place, and row_strings.h reads them. */
 #pragma once
 
 #include "core/segment/columns/planes.h"
 #include "core/segment/file/dictionary.h"
 #include "core/segment/file/writer_inputs.h"
+
+#define OMITTED_STRING SLICE("\xff\xff") /* is no UTF-8, and sorts after any bound of a filter */
+enum { NEVER_OMITTED_BYTES = 40 };
 
 /* Whether the field has a column: all do but vectors, and text that is not also a keyword. */
 bool field_has_column(const field_t *field);
@@ -37,6 +44,7 @@ typedef struct {
     uint32_t rows;
     bool padded;      /* no row has more than one value, and value i is that of row i */
     bool widened;     /* `cells` are those of ints, and the field is now a float */
+    bool omits;       /* some strings */
     interval_t valid; /* the range of cells that the field's type allows */
     section_t head;
     planes_t cells; /* of a geo field, those of the latitudes as floats */
@@ -47,6 +55,11 @@ typedef struct {
 /* Cheap, and nothing to release. If the segment lacks the field, no row has a value. An int column
  * of a field that has since widened reads as floats. */
 column_t column_open(const file_t *file, const field_t *field);
+
+/* The cell of OMITTED_STRING, in a column that omits. */
+static inline uint64_t column_omitted(const column_t *column) {
+    return column->strings.count - 1;
+}
 
 /* A row's values have the indexes [first, end). They are sorted, and duplicates are kept. */
 typedef struct {

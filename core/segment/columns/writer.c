@@ -1,11 +1,13 @@
 /* Building and merging each go over the rows twice: to learn the column's shape and its strings,
- * and then to feed the same sink, which is why they give the same bytes. */
+ * and then to feed the same sink, which is why they give the same bytes. Only a
+ * build decides to omit strings, and a merge keeps what each of its sources has. */
 #include "core/base/intern.h"
 #include "core/segment/columns/column.h"
 #include "core/segment/columns/format.h"
 
 /* Padding makes filters several times quicker. It may multiply a column's size by up to this. */
 enum { MOST_PADDING = 4 };
+enum { PROSE_BYTES = 256 };
 
 typedef struct {
     uint32_t rows;
@@ -107,14 +109,31 @@ static column_entry_t entry_of_point(point_t point) {
 
 /* Building. */
 
+/* Whether most values could be omitted, and one is long. Neither URLs nor tags with an outlier are
+ * prose, since those are often grouped by. */
+static bool is_prose(const field_rows_t *rows, uint64_t count) {
+    uint64_t longer = 0;
+    bool is_long = false;
+    for (size_t i = 0; i < rows->count; i++) {
+        const field_values_t *values = rows->entries[i].values;
+        for (const slice_t *text = values->texts; text < values->texts + values->count; text++) {
+            longer += text->size > NEVER_OMITTED_BYTES;
+            is_long |= text->size > PROSE_BYTES && !slice_starts_with(*text, SLICE("http"));
+        }
+    }
+    return is_long && 2 * longer > count;
+}
+
 /* Writes the dictionary. Returns each value's ordinal, in an array that the caller frees. */
 static uint32_t *write_strings(file_writer_t *file, const field_rows_t *rows, uint64_t count) {
+    bool omits = rows->field->inferred && rows->field->type == FIELD_TEXT && is_prose(rows, count);
     intern_t strings = {0};
     uint32_t *ordinals = zalloc_array(count, sizeof *ordinals);
     for (size_t i = 0, next = 0; i < rows->count; i++) {
         const field_values_t *values = rows->entries[i].values;
         for (size_t j = 0; j < values->count; j++) {
-            ordinals[next++] = intern_add(&strings, values->texts[j]);
+            bool is_omitted = omits && values->texts[j].size > NEVER_OMITTED_BYTES;
+            ordinals[next++] = intern_add(&strings, is_omitted ? OMITTED_STRING : values->texts[j]);
         }
     }
     uint32_t *sorted = intern_sorted(&strings);

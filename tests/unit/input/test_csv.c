@@ -60,6 +60,22 @@ static void cells_are_kept_as_written(void **state) {
     assert_string_equal(ingest(CSV(",text\n0,a\n")).fields, "column_1:int text:text+");
 }
 
+#define DOCUMENTS_OF_TSV(text) (ingest(.files = {file_of("a.tsv", text)}).documents)
+
+static void quotes_in_tsv_enclose_cells_only_where_lines_are_no_rows(void **state) {
+    (void)state;
+    assert_string_equal(
+        DOCUMENTS_OF_TSV("id\ta\n1\t\"Hello, he said\n\n2\tx\n3\tthe pipe is 12\"\n4\t\"last"),
+        "{'id':'1','a':'\\'Hello, he said'} {'id':'2','a':'x'} "
+        "{'id':'3','a':'the pipe is 12\\''} {'id':'4','a':'\\'last'}");
+    assert_string_equal(DOCUMENTS_OF_TSV("id\ta\tb\r\n1\t\"x\t12\"\r\n"),
+                        "{'id':'1','a':'\\'x','b':'12\\''}");
+    assert_string_equal(DOCUMENTS_OF_TSV("id\ta\n1\t\"x\n\ny \"\"z\"\"\"\n2\t\"w\"\n"),
+                        "{'id':'1','a':'x\\n\\ny \\'z\\''} {'id':'2','a':'w'}");
+    assert_string_equal(DOCUMENTS_OF_TSV("id\ta\tb\n1\t\"x\ny\"\tz\n"),
+                        "{'id':'1','a':'x\\ny','b':'z'}");
+}
+
 static void faults_name_their_line(void **state) {
     (void)state;
     assert_refused(STATUS_INVALID, "a.csv line 2: columns 2 and 3 are both named \"a\"",
@@ -189,6 +205,7 @@ int main(void) {
         cmocka_unit_test(every_layout_gives_the_same_documents),
         cmocka_unit_test(other_delimiters_inside_cells_stay_there),
         cmocka_unit_test(cells_are_kept_as_written),
+        cmocka_unit_test(quotes_in_tsv_enclose_cells_only_where_lines_are_no_rows),
         cmocka_unit_test(faults_name_their_line),
         cmocka_unit_test(other_encodings_are_named),
         cmocka_unit_test(a_mark_that_may_separate_thousands_is_never_guessed),

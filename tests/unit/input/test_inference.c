@@ -61,12 +61,12 @@ static void cells_take_their_fields_type(void **state) {
     assert_string_equal(got.documents, "{'id':'1','b':true,'i':7,'k':'12'}");
 }
 
-static void only_short_strings_filter(void **state) {
+static void strings_of_any_length_filter(void **state) {
     (void)state;
     const char *longer = arena_printf(test_arena(), "[{'a':'%257d'}]", 1).data;
     ingested_t got = ingest(.values = arena_printf(test_arena(), "[{'a':'%256d'}]", 1).data);
     assert_string_equal(got.fields, "a:text+");
-    assert_string_equal(ingest(.values = longer).fields, "a:text");
+    assert_string_equal(ingest(.values = longer).fields, "a:text+");
     assert_string_equal(ingest(.values = longer, .stored = &got.schema).fields, "a:text+");
 }
 
@@ -151,7 +151,7 @@ int main(void) {
         cmocka_unit_test(types_follow_from_all_the_values_in_any_order),
         cmocka_unit_test(cells_that_a_number_would_alter_stay_text),
         cmocka_unit_test(cells_take_their_fields_type),
-        cmocka_unit_test(only_short_strings_filter),
+        cmocka_unit_test(strings_of_any_length_filter),
         cmocka_unit_test(an_int_widens_only_where_nothing_is_lost),
         cmocka_unit_test(dates_are_never_guessed),
         cmocka_unit_test(a_wrong_dimension_names_the_row_and_both_lengths),
