@@ -14,7 +14,8 @@ tutti_folder(core/base PkgConfig::msgpack PkgConfig::xxhash ${unistring} Threads
 tutti_folder(core/kernels core/base)
 tutti_folder(core/text core/base ${stemmer})
 tutti_folder(core/vector core/kernels)
-tutti_folder(core/schema core/text core/vector)
+tutti_folder(core/values core/base)
+tutti_folder(core/schema core/text core/values core/vector)
 tutti_folder(core/input core/schema PkgConfig::zstd ${csv})
 
 tutti_folder(core/io/http core/base ${CMAKE_DL_LIBS})

@@ -32,6 +32,8 @@
     F(ALL_WORDS, "all-words", NULL, "analyse every text again, not a sample")                      \
     F(ANSWERS, "answers", NULL, "also compare sample queries with brute force")                    \
     F(ENCODING, "encoding", "NAME", "of the text files, such as windows-1252 (default: UTF-8)")    \
+    F(DATE_ORDER, "date-order", "ORDER", "dmy or mdy: how dates such as 01/02/2024 are read")      \
+    F(DECIMAL, "decimal", "MARK", "point or comma: which of 1.234 and 1,234 is a fraction")        \
     F(K, "k", "N", "how many hits (default: 10)")                                                  \
     F(LIKE, "like", "ID", "find the documents whose vectors are nearest to this one's")            \
     F(QUERY, "query", "QUERY", "words with syntax: +must -not \"a phrase\" prefix* title:word")    \

@@ -97,12 +97,25 @@ static status_t add_embedding(call_t *call, const char *argument, value_t *schem
                : STATUS_OK;
 }
 
+/* The options whose values are named choices are checked as those of a request are. */
+static status_t read_choices(call_t *call, ingest_options_t *options, failure_t *err) {
+    value_t given = value_object();
+    arguments_copy(&call->arguments, FLAG_DATE_ORDER, &given, "date_order", &call->arena);
+    arguments_copy(&call->arguments, FLAG_DECIMAL, &given, "decimal", &call->arena);
+    load_query_t query;
+    TRY(load_query_parse(&query, &given, "the ingest", err));
+    options->date_order = query.date_order;
+    options->decimal = query.decimal;
+    return STATUS_OK;
+}
+
 static status_t read_options(call_t *call, ingest_options_t *options, failure_t *err) {
     const arguments_t *arguments = &call->arguments;
     *options = (ingest_options_t){.id = flag_text(arguments, FLAG_ID),
                                   .encoding = flag_text(arguments, FLAG_ENCODING),
                                   .keep_last = arguments_has(arguments, FLAG_KEEP_LAST),
                                   .replace = arguments_has(arguments, FLAG_REPLACE)};
+    TRY(read_choices(call, options, err));
     TRY(arguments_number(arguments, FLAG_SHARDS, 1, LIMIT_SHARDS, &options->shards, err));
     TRY(arguments_version(arguments, FLAG_IF_VERSION, &options->if_collection_version, err));
     const char *schema_path = arguments_text(arguments, FLAG_SCHEMA);
@@ -157,7 +170,7 @@ const command_t ingest_command = {
     "add or replace documents, from JSON Lines, JSON, CSV or TSV; all or nothing",
     "DB FILE... [OPTIONS]",
     WITH(SCHEMA) | WITH(ID) | WITH(VECTORS) | WITH(SHARDS) | WITH(KEEP_LAST) | WITH(REPLACE) |
-        WITH(IF_VERSION) | WITH(ENCODING) | WITH(SUGGEST) | WITH(POPULARITY) | WITH(EMBED) |
-        PREFIX_FLAGS | SIDECAR_FLAGS,
+        WITH(IF_VERSION) | WITH(ENCODING) | WITH(DATE_ORDER) | WITH(DECIMAL) | WITH(SUGGEST) |
+        WITH(POPULARITY) | WITH(EMBED) | PREFIX_FLAGS | SIDECAR_FLAGS,
     run,
 };

@@ -2,25 +2,18 @@
 #pragma once
 
 #include "core/schema/schema.h"
+#include "core/values/printed.h"
 
-/* How a source writes its values. */
+/* How a source, or one of its columns, writes its values. */
 typedef enum {
     NOTATION_JSON,         /* with their types */
-    NOTATION_CELLS,        /* all as text */
-    NOTATION_CELLS_COMMAS, /* all as text, and a comma may be a decimal mark */
+    NOTATION_CELLS,        /* all as text, and 1.234 is a fraction */
+    NOTATION_CELLS_COMMAS, /* all as text, and 1,234 is a fraction */
 } notation_t;
 
-/* The number or boolean that `cell` spells, or else `cell` as text. Digits that would not survive a
- * round trip through a number, such as 007, +33 or twenty digits, stay text. */
-value_t csv_cell_scalar(slice_t cell, notation_t notation);
+/* Reads a printed point, or a printed list of values that are no objects. */
+printed_t csv_cell_printed(slice_t cell, value_t *value, arena_t *arena);
 
-/* Whether `cell` is a JSON array or object. */
-bool csv_cell_json(slice_t cell, value_t *value, arena_t *arena);
-
-/* Converts `cell` to the field's type, or else leaves it as text for document_parse to refuse. */
+/* Converts `cell` to the field's type, or else leaves it as text for document_parse to read or
+ * refuse. A blank is null, unless the field takes strings. */
 value_t csv_cell_value(slice_t cell, notation_t notation, const field_t *field, arena_t *arena);
-
-typedef enum { MARK_NONE, MARK_POINT, MARK_COMMA, MARK_COUNT } decimal_mark_t;
-
-/* The decimal mark of a numeric cell. `ambiguous` if it could also separate thousands: 1.234. */
-decimal_mark_t csv_cell_mark(slice_t cell, bool *ambiguous);

@@ -12,6 +12,8 @@
 
 struct csv_rows {
     stream_t *stream;
+    row_source_t *source;
+    decimal_mark_t decimal;
     dialect_t dialect;
     csv_record_t record;
     row_place_t place; /* of `record` */
@@ -92,8 +94,8 @@ static status_t read_filled_record(csv_rows_t *rows, failure_t *err) {
 static status_t name_columns(csv_rows_t *rows, intern_t *seen, failure_t *err) {
     for (size_t i = 0; i < rows->column_count; i++) {
         slice_t name = slice_trim(csv_record_cell(&rows->record, i));
-        value_t value = csv_cell_scalar(name, rows->place.source->notation);
-        if (i == 0 && value_is_number(&value)) {
+        numeral_t numeral;
+        if (i == 0 && numeral_parse(name, &numeral) && !numeral.is_code) {
             return failure_set(err, STATUS_INVALID,
                                "the first row must name the columns, but it begins with the "
                                "number %.*s; add a header",
@@ -124,8 +126,8 @@ static size_t find_column(const csv_rows_t *rows, const char *const *names) {
 }
 
 static void find_location(csv_rows_t *rows, const schema_t *known, const intern_t *names) {
-    rows->lat_column = find_column(rows, (const char *[]){"lat", "latitude", NULL});
-    rows->lon_column = find_column(rows, (const char *[]){"lon", "lng", "longitude", "long", NULL});
+    rows->lat_column = find_column(rows, LATITUDE_NAMES);
+    rows->lon_column = find_column(rows, LONGITUDE_NAMES);
     const field_t *field = schema_field(known, SLICE(LOCATION));
     if (rows->lon_column == NO_COLUMN || (field && field->type != FIELD_GEO) ||
         intern_find(names, SLICE(LOCATION)) != INTERN_ABSENT) {
@@ -140,12 +142,11 @@ static void describe_columns(csv_rows_t *rows, const schema_t *known, const char
         rows->holds_id[i] = id_field
                                 ? slice_is(name, id_field)
                                 : ids_is_default_name(name) || slice_equal(name, known->id_field);
-        bool declared = field && !field->inferred && field->type == FIELD_FLOAT;
         bool degrees =
             rows->lat_column != NO_COLUMN && (i == rows->lat_column || i == rows->lon_column);
-        rows->decimals[i].fractions = declared || degrees;
-        rows->decimals[i].is_text =
-            rows->holds_id[i] || (field && field->type != FIELD_INT && field->type != FIELD_FLOAT);
+        rows->decimals[i] = decimals_start(field, degrees ? MARK_NONE : rows->decimal);
+        rows->decimals[i].fractions |= degrees;
+        rows->decimals[i].is_text |= rows->holds_id[i];
     }
 }
 
@@ -168,16 +169,21 @@ static status_t read_header(csv_rows_t *rows, const schema_t *known, const char 
 }
 
 status_t csv_rows_open(csv_rows_t **out, stream_t *stream, row_source_t *source,
-                       const schema_t *known, const char *id_field, failure_t *err) {
+                       const schema_t *known, const char *id_field, decimal_mark_t decimal,
+                       failure_t *err) {
     TRY(stream_fill(stream, CSV_SAMPLE_BYTES, err));
     slice_t window = stream_window(stream);
     csv_layout_t layout = csv_layout_find(
         (slice_t){window.data, MINIMUM(window.size, (size_t)CSV_SAMPLE_BYTES)},
         window.size < CSV_SAMPLE_BYTES, path_has_extension(source->name, ".tsv") ? '\t' : ',');
-    source->notation = layout.dialect.delimiter == ',' ? NOTATION_CELLS : NOTATION_CELLS_COMMAS;
+    source->notation = NOTATION_CELLS;
     csv_rows_t *rows = zalloc(sizeof *rows);
-    *rows = (csv_rows_t){
-        .stream = stream, .dialect = layout.dialect, .place = {source, 1}, .next_line = 1};
+    *rows = (csv_rows_t){.stream = stream,
+                         .source = source,
+                         .decimal = decimal,
+                         .dialect = layout.dialect,
+                         .place = {source, 1},
+                         .next_line = 1};
     if (pass_text(rows, layout.header_offset, err) || read_header(rows, known, id_field, err)) {
         csv_rows_destroy(&rows);
         return failure_code(err);
@@ -208,21 +214,16 @@ static status_t add_location(const csv_rows_t *rows, value_t *row, arena_t *aren
     if (MAXIMUM(rows->lat_column, rows->lon_column) >= rows->record.extent) {
         return STATUS_OK;
     }
-    /* In these columns, +48.85 and 002.35 are numbers. */
-    const field_t degrees = {.type = FIELD_FLOAT};
-    notation_t notation = rows->place.source->notation;
-    value_t lat =
-        csv_cell_value(csv_record_cell(&rows->record, rows->lat_column), notation, &degrees, arena);
-    value_t lon =
-        csv_cell_value(csv_record_cell(&rows->record, rows->lon_column), notation, &degrees, arena);
-    if (!value_is_number(&lat) || !value_is_number(&lon)) {
+    value_t lat = value_text(csv_record_cell(&rows->record, rows->lat_column));
+    value_t lon = value_text(csv_record_cell(&rows->record, rows->lon_column));
+    if (!degrees_read(&lat, &lat) || !degrees_read(&lon, &lon)) {
         return STATUS_OK;
     }
     value_t location = value_object();
     value_add(&location, "lat", lat, arena);
     value_add(&location, "lon", lon, arena);
     point_t point;
-    if (!leaf_point(&location, &point)) {
+    if (!point_read(&location, &point)) {
         return failure_set(err, STATUS_INVALID,
                            "\"%.*s\" is %g and \"%.*s\" is %g, but latitudes end at 90 and "
                            "longitudes at 180; if these are not degrees, rename the columns",
@@ -259,11 +260,12 @@ status_t csv_rows_next(csv_rows_t *rows, value_t *row, bool *found, arena_t *are
         TRY(read_filled_record(rows, err));
     } while (repeats_header(rows));
     *found = rows->record.extent > 0;
-    if (!*found) {
-        return decimals_check(rows->decimals, rows->names, rows->column_count,
-                              rows->dialect.delimiter, err);
-    }
-    return build_row(rows, row, arena, err) ? fail_at_line(rows, err) : STATUS_OK;
+    return *found && build_row(rows, row, arena, err) ? fail_at_line(rows, err) : STATUS_OK;
+}
+
+status_t csv_rows_finish(csv_rows_t *rows, arena_t *arena, failure_t *err) {
+    return decimals_settle(rows->decimals, rows->names, rows->column_count, rows->dialect.delimiter,
+                           rows->source, arena, err);
 }
 
 uint64_t csv_rows_line(const csv_rows_t *rows) {

@@ -72,7 +72,7 @@ status_t input_new(input_t **out, const input_options_t *options, failure_t *err
     input_t *input = zalloc(sizeof *input);
     input->options = *options;
     input->rows = rows_in(options->scratch);
-    input->inference = inference_new(&input->known);
+    input->inference = inference_new(&input->known, options->date_order, options->decimal);
     if (combine_schemas(input, err)) {
         input_destroy(&input);
         return failure_code(err);
@@ -180,7 +180,7 @@ static status_t read_csv(row_reader_t *reader, failure_t *err) {
         bool found;
         TRY(csv_rows_next(reader->csv, &row, &found, &reader->input->row_arena, err));
         if (!found) {
-            return STATUS_OK;
+            return csv_rows_finish(reader->csv, &reader->input->arena, err);
         }
         report_progress(reader);
         TRY(add_row(reader->input, row, (slice_t){0},
@@ -232,7 +232,7 @@ static status_t read_file(input_t *input, row_reader_t *reader, stream_origin_t 
         TRY(json_batches_read(reader->json, add_json_row, reader, err));
     } else {
         TRY(csv_rows_open(&reader->csv, reader->stream, source, &input->known,
-                          input->options.id_field, err));
+                          input->options.id_field, input->options.decimal, err));
         TRY(read_csv(reader, err));
     }
     report_progress(reader);
@@ -381,12 +381,14 @@ status_t input_read_row(input_t *input, input_row_t *out, arena_t *arena, failur
     return read_row(input, out, arena, err) ? fail_at_row(out, err) : STATUS_OK;
 }
 
-static void type_cells(const schema_t *schema, value_t *row, notation_t notation, arena_t *arena) {
+static void type_cells(const schema_t *schema, value_t *row, const row_source_t *source,
+                       arena_t *arena) {
     for (member_t *member = row->members; member < row->members + row->count; member++) {
         const field_t *field = schema_field_in_use(schema, member->key);
         if (field && member->value.kind == VALUE_TEXT &&
             !slice_equal(member->key, schema->id_field)) {
-            member->value = csv_cell_value(member->value.text, notation, field, arena);
+            member->value = csv_cell_value(member->value.text,
+                                           row_source_notation(source, member->key), field, arena);
         }
     }
 }
@@ -408,7 +410,7 @@ status_t input_parse_row(const schema_t *schema, const input_row_t *row, documen
         return fail_at_row(row, err);
     }
     if (row->place.source->notation != NOTATION_JSON) {
-        type_cells(schema, &value, row->place.source->notation, scratch);
+        type_cells(schema, &value, row->place.source, scratch);
     }
     for (size_t i = 0; i < row->vector_count; i++) {
         set_vector(&value, row->vectors[i], scratch);

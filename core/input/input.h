@@ -12,13 +12,15 @@ typedef struct input input_t;
 
 /* Everything that these point to must outlive the input. */
 typedef struct {
-    const schema_t *stored; /* the collection's schema, or NULL for a new one */
-    const value_t *schema;  /* the JSON of a schema file, or NULL */
-    const char *id_field;   /* or NULL */
-    const char *encoding;   /* of text files; NULL is UTF-8 */
-    const char *scratch;    /* a folder for spools */
-    bool replaces;          /* all stored documents: see schema_after_replace */
-    bool needs_ids;         /* a row without an id is an error */
+    const schema_t *stored;  /* the collection's schema, or NULL for a new one */
+    const value_t *schema;   /* the JSON of a schema file, or NULL */
+    const char *id_field;    /* or NULL */
+    const char *encoding;    /* of text files; NULL is UTF-8 */
+    const char *scratch;     /* a folder for spools */
+    date_order_t date_order; /* of dates such as 01/02/2024, if the user has said */
+    decimal_mark_t decimal;  /* likewise, of numbers such as 1.234 */
+    bool replaces;           /* all stored documents: see schema_after_replace */
+    bool needs_ids;          /* a row without an id is an error */
     progress_t *progress;
 } input_options_t;
 

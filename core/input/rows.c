@@ -1,5 +1,15 @@
 #include "core/input/rows.h"
 
+notation_t row_source_notation(const row_source_t *source, slice_t column) {
+    for (size_t i = 0; i < source->mark_count; i++) {
+        if (source->marks[i].decimal == MARK_COMMA &&
+            slice_equal(source->marks[i].column, column)) {
+            return NOTATION_CELLS_COMMAS;
+        }
+    }
+    return source->notation;
+}
+
 rows_t rows_in(const char *scratch) {
     return (rows_t){.heads = spool_new(scratch), .bodies = spool_new(scratch)};
 }

@@ -4,12 +4,24 @@
 #include "core/base/spool.h"
 #include "core/input/csv_cell.h"
 
+/* How a CSV column's cells such as 1.234 were read. */
+typedef struct {
+    slice_t column;
+    decimal_mark_t decimal;
+    bool has_fractions; /* some of those cells have that mark */
+    slice_t note;       /* empty unless the reading is a guess */
+} column_mark_t;
+
 /* A file, or an array of documents. */
 typedef struct {
     const char *name;
     const char *unit; /* what a row's number counts: "line" or "document" */
     notation_t notation;
+    column_mark_t *marks; /* of the columns that have such cells, once the file has been read */
+    size_t mark_count;
 } row_source_t;
+
+notation_t row_source_notation(const row_source_t *source, slice_t column);
 
 typedef struct {
     const row_source_t *source;

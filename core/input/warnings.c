@@ -3,6 +3,9 @@
 #include <unictype.h>
 #include <unistr.h>
 
+#include "core/base/json.h"
+#include "core/schema/inferred.h"
+
 enum { LONGEST_NUMERIC_BYTES = 48 };
 
 /* True for 1,234, (5), $12, 31/01/2024 or 31 Jan 2024: text with more digits than letters. */
@@ -16,26 +19,66 @@ static bool looks_numeric(slice_t text) {
     return balance > 0;
 }
 
-void warning_observe(type_warning_t *warning, const value_t *value, bool typed, row_place_t place,
-                     arena_t *arena) {
-    bool string = !typed && value->kind == VALUE_TEXT && value->text.size;
-    warning->values++;
-    warning->numeric += typed || (string && looks_numeric(value->text));
-    if (string && !warning->first_string.size) {
-        warning->first_string = arena_printf(arena, "%.*s", SLICE_ARGS(value->text));
-        warning->place = place;
+void example_keep(example_t *example, const value_t *value, row_place_t place, arena_t *arena) {
+    enum { SHOWN_BYTES = 80 };
+    if (example->place.source) {
+        return;
+    }
+    buffer_t json = {0};
+    json_append(&json, value);
+    size_t size = MINIMUM(json.size, (size_t)SHOWN_BYTES);
+    while (size < json.size && (json.data[size] & 0xc0) == 0x80) {
+        size--;
+    }
+    *example = (example_t){
+        arena_printf(arena, "%.*s%s", (int)size, json.data, size < json.size ? "..." : ""), place};
+    buffer_free(&json);
+}
+
+void warning_observe(type_warning_t *warning, const value_t *value, uint32_t seen,
+                     row_place_t place, arena_t *arena) {
+    bool is_string = value->kind == VALUE_TEXT;
+    warning->values += seen != 0;
+    if (!seen && is_string && slice_trim(value->text).size) {
+        example_keep(&warning->blank, value, place, arena);
+    } else if (seen & SEEN_TEXT && is_string) {
+        warning->numeric += looks_numeric(value->text);
+        example_keep(&warning->text, value, place, arena);
+    } else {
+        warning->numeric += (seen & (SEEN_NUMBER | SEEN_DATE)) != 0;
     }
 }
 
-slice_t warning_note(const type_warning_t *warning, slice_t field, arena_t *arena) {
-    if (!warning->first_string.size || 2 * warning->numeric <= warning->values) {
+static slice_t note_on_text(const type_warning_t *warning, const field_t *field, arena_t *arena) {
+    if (!field->inferred || 2 * warning->numeric <= warning->values) {
         return (slice_t){0};
     }
-    return arena_printf(arena,
-                        "\"%.*s\" is text, which compares letter by letter, because " PLACE_FORMAT
-                        " has the string \"%s\"; if it holds numbers or dates, write them as "
-                        "-1234.5 or 2024-01-31, and leave missing ones blank",
-                        SLICE_ARGS(field), PLACE_ARGS(warning->place), warning->first_string.data);
+    buffer_t note = {0};
+    buffer_printf(&note, "\"%.*s\" is text, which compares letter by letter, ",
+                  SLICE_ARGS(field->name));
+    if (warning->text.place.source) {
+        buffer_printf(&note,
+                      "because " PLACE_FORMAT " has the string %s; if it holds numbers or dates, "
+                      "write them as -1234.5 or 2024-01-31, and leave missing ones blank",
+                      PLACE_ARGS(warning->text.place), warning->text.json.data);
+    } else {
+        field_explain_text(field, &note);
+    }
+    slice_t copy = arena_copy(arena, buffer_slice(&note));
+    buffer_free(&note);
+    return copy;
+}
+
+slice_t warning_note(const type_warning_t *warning, const field_t *field, arena_t *arena) {
+    if (field->type == FIELD_TEXT || field->type == FIELD_KEYWORD) {
+        return note_on_text(warning, field, arena);
+    }
+    if (!warning->blank.place.source) {
+        return (slice_t){0};
+    }
+    return arena_printf(arena, PLACE_FORMAT ": %s in \"%.*s\" is read as a missing value",
+                        PLACE_ARGS(warning->blank.place), warning->blank.json.data,
+                        SLICE_ARGS(field->name));
 }
 
 slice_t warning_total_row(const value_t *row, row_place_t place, arena_t *arena) {

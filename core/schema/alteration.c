@@ -64,7 +64,8 @@ status_t alteration_apply(schema_t *out, const alteration_t *alteration, const s
     for (size_t i = 0; i < declared->field_count; i++) {
         field_t field = declared->fields[i];
         const field_t *known = schema_field(stored, field.name);
-        field.wide |= field.type == FIELD_INT && known && known->wide;
+        field.readings.seen |=
+            field.type == FIELD_INT && known && field_is_wide(known) ? SEEN_WIDE : 0;
         schema.fields[schema.field_count++] = field;
     }
     schema.id_field = stored->id_field.size ? stored->id_field : declared->id_field;
@@ -134,8 +135,11 @@ const field_t *schema_newly_embedded(const schema_t *before, const schema_t *aft
 }
 
 static bool field_needs_rebuild(const field_t *before, const field_t *after) {
+    if (!field_reads_alike(before, after)) {
+        return true;
+    }
     if (before->type != after->type) {
-        return before->type != FIELD_INT || after->type != FIELD_FLOAT || before->wide;
+        return before->type != FIELD_INT || after->type != FIELD_FLOAT || field_is_wide(before);
     }
     if (before->type == FIELD_TEXT) {
         return !slice_equal(before->analyzer, after->analyzer) ||

@@ -5,10 +5,12 @@
 #include <math.h>
 
 #include "core/base/base64.h"
-#include "core/base/date.h"
 #include "core/base/json.h"
 #include "core/base/pack.h"
+#include "core/schema/inferred.h"
 #include "core/schema/stored_document.h"
+#include "core/values/blank.h"
+#include "core/values/printed.h"
 
 /* One value of one field. */
 typedef struct {
@@ -60,6 +62,21 @@ static status_t read_numbers(const value_t *array, float *out, failure_t *err) {
     return STATUS_OK;
 }
 
+static status_t read_printed(slice_t text, const field_t *field, float *out, arena_t *scratch,
+                             failure_t *err) {
+    value_t array;
+    printed_t printed = printed_parse(text, &array, scratch);
+    if (printed == PRINTED_IN_PART) {
+        return failure_set(err, STATUS_INVALID, PRINTED_IN_PART_CAUSE);
+    }
+    if (!printed || array.kind != VALUE_ARRAY) {
+        return failure_set(err, STATUS_INVALID,
+                           "expected an array of numbers or base64 of float32, found other text");
+    }
+    TRY(check_dimensions(array.count, field, err));
+    return read_numbers(&array, out, err);
+}
+
 static status_t read_vector(const value_t *value, const field_t *field, float *out,
                             failure_t *err) {
     size_t size;
@@ -72,10 +89,15 @@ static status_t read_vector(const value_t *value, const field_t *field, float *o
     } else if (value->kind == VALUE_TEXT && base64_decoded_size(value->text, &size)) {
         TRY(check_bytes(size, field, err));
         base64_decode(value->text, out);
+    } else if (value->kind == VALUE_TEXT) {
+        arena_t scratch = {0};
+        status_t status = read_printed(value->text, field, out, &scratch, err);
+        arena_free(&scratch);
+        TRY(status);
     } else {
         return failure_set(err, STATUS_INVALID,
                            "expected an array of numbers or base64 of float32, found %s",
-                           value->kind == VALUE_TEXT ? "other text" : value_kind_name(value->kind));
+                           value_kind_name(value->kind));
     }
     return vector_check(out, field->dimensions, field->metric, err);
 }
@@ -102,51 +124,102 @@ static bool read_text(const value_t *value, slice_t *out, arena_t *arena) {
     return true;
 }
 
-static bool read_int(const value_t *value, int64_t *out) {
-    if (value->kind == VALUE_INT) {
-        *out = value->integer;
-        return true;
-    }
-    /* From 2^53 on, a float may already be the rounding of the number that was written. */
-    if (!value_is_number(value) || fabs(value->real) >= 0x1p53) {
-        return false;
-    }
-    *out = (int64_t)value->real;
-    return (double)*out == value->real;
-}
-
-static bool read_float(const value_t *value, double *out) {
-    if (!value_is_number(value)) {
-        return false;
-    }
-    *out = value_number(value);
-    return value->kind != VALUE_INT || leaf_int_fits_float(value->integer);
-}
-
-static bool read_bool(const value_t *value, int64_t *out) {
-    *out = value->kind == VALUE_BOOL && value->flag;
-    return value->kind == VALUE_BOOL;
-}
-
-static bool read_date(const value_t *value, int64_t *out) {
-    date_t date;
-    if (value->kind != VALUE_TEXT || !date_parse(value->text, &date)) {
-        return false;
-    }
-    *out = date.time_us;
-    return true;
+static status_t refuse(const leaf_entry_t *entry, const char *wanted, const char *remedy,
+                       failure_t *err) {
+    buffer_t json = {0};
+    json_append(&json, entry->value);
+    failure_format(err, STATUS_INVALID, "field \"%.*s\" is of type %s and takes %s, not %.*s; %s",
+                   SLICE_ARGS(entry->field->name), field_type_name(entry->field->type), wanted,
+                   SLICE_ARGS(buffer_slice(&json)), remedy);
+    buffer_free(&json);
+    return failure_code(err);
 }
 
 static status_t mismatch(const leaf_entry_t *entry, const char *wanted, failure_t *err) {
-    buffer_t json = {0};
-    json_append(&json, entry->value);
-    failure_format(err, STATUS_INVALID,
-                   "field \"%.*s\" is of type %s and takes %s, not %.*s; change the value, "
-                   "or give the field another type with `alter`",
-                   SLICE_ARGS(entry->field->name), field_type_name(entry->field->type), wanted,
-                   SLICE_ARGS(buffer_slice(&json)));
-    buffer_free(&json);
-    return failure_code(err);
+    return refuse(entry, wanted, "change the value, or give the field another type with `alter`",
+                  err);
+}
+
+/* Gives the number that a string spells, and any other value as it is. */
+static status_t unquote(const leaf_entry_t *entry, value_t *number, failure_t *err) {
+    numeral_t numeral;
+    *number = *entry->value;
+    if (number->kind != VALUE_TEXT || !numeral_parse(number->text, &numeral)) {
+        return STATUS_OK;
+    }
+    if (numeral.open && !entry->field->decimal) {
+        return refuse(entry, "numbers that can be read in only one way", MARK_REMEDY, err);
+    }
+    *number = numeral_value(&numeral, entry->field->decimal);
+    return STATUS_OK;
+}
+
+static status_t read_int(const leaf_entry_t *entry, int64_t *out, failure_t *err) {
+    value_t number;
+    TRY(unquote(entry, &number, err));
+    if (number.kind == VALUE_INT) {
+        *out = number.integer;
+        return STATUS_OK;
+    }
+    /* From 2^53 on, a float may already be the rounding of the number that was written. */
+    bool is_exact = value_is_number(&number) && fabs(number.real) < 0x1p53;
+    *out = is_exact ? (int64_t)number.real : 0;
+    return is_exact && (double)*out == number.real ? STATUS_OK
+                                                   : mismatch(entry, "whole numbers", err);
+}
+
+static status_t read_float(const leaf_entry_t *entry, double *out, failure_t *err) {
+    value_t number;
+    TRY(unquote(entry, &number, err));
+    if (!value_is_number(&number) ||
+        (number.kind == VALUE_INT && !int_fits_float(number.integer))) {
+        return mismatch(entry, "numbers that a float holds exactly", err);
+    }
+    *out = value_number(&number);
+    return STATUS_OK;
+}
+
+static status_t read_bool(const leaf_entry_t *entry, int64_t *out, failure_t *err) {
+    const value_t *value = entry->value;
+    bool truth = value->kind == VALUE_BOOL && value->flag;
+    bool is_read = value->kind == VALUE_BOOL ||
+                   (value->kind == VALUE_TEXT && truth_parse(value->text, true, &truth));
+    *out = truth;
+    return is_read ? STATUS_OK : mismatch(entry, "true or false", err);
+}
+
+static status_t read_written_date(const leaf_entry_t *entry, const written_date_t *written,
+                                  int64_t *out, failure_t *err) {
+    date_order_t order = entry->field->date_order;
+    date_t date;
+    if (written_date_in_order(written, order, &date)) {
+        *out = date.time_us;
+        return STATUS_OK;
+    }
+    return !order ? refuse(entry, "dates that tell the day from the month", ORDER_REMEDY, err)
+           : order == ORDER_DAY_FIRST ? mismatch(entry, "dates with the day first", err)
+                                      : mismatch(entry, "dates with the month first", err);
+}
+
+static status_t read_date(const leaf_entry_t *entry, int64_t *out, failure_t *err) {
+    value_t value = *entry->value;
+    written_date_t written;
+    numeral_t numeral;
+    if (value.kind == VALUE_TEXT && written_date_parse(value.text, &written)) {
+        return read_written_date(entry, &written, out, err);
+    }
+    if (value.kind == VALUE_TEXT && numeral_parse(value.text, &numeral) && !numeral.unit &&
+        !numeral.open) {
+        value = numeral.number;
+    }
+    if (!value_is_number(&value)) {
+        return mismatch(entry, "real dates, such as 2024-02-29 or 29 Feb 2024 12:00", err);
+    }
+    return date_of_number(&value, entry->field->epoch, out)
+               ? STATUS_OK
+               : refuse(entry, "a number only as a time since 1970",
+                        "give its unit as the field's \"epoch\": \"seconds\" or \"milliseconds\"",
+                        err);
 }
 
 static status_t read_entry(const leaf_entry_t *entry, void *out, arena_t *arena, failure_t *err) {
@@ -156,18 +229,15 @@ static status_t read_entry(const leaf_entry_t *entry, void *out, arena_t *arena,
     case FIELD_KEYWORD:
         return read_text(value, out, arena) ? STATUS_OK : mismatch(entry, "strings", err);
     case FIELD_INT:
-        return read_int(value, out) ? STATUS_OK : mismatch(entry, "whole numbers", err);
+        return read_int(entry, out, err);
     case FIELD_FLOAT:
-        return read_float(value, out) ? STATUS_OK
-                                      : mismatch(entry, "numbers that a float holds exactly", err);
+        return read_float(entry, out, err);
     case FIELD_BOOL:
-        return read_bool(value, out) ? STATUS_OK : mismatch(entry, "true or false", err);
+        return read_bool(entry, out, err);
     case FIELD_DATE:
-        return read_date(value, out)
-                   ? STATUS_OK
-                   : mismatch(entry, "ISO 8601, such as 2024-02-29 or 2024-02-29T12:00:00Z", err);
+        return read_date(entry, out, err);
     case FIELD_GEO:
-        return leaf_point(value, out)
+        return (entry->field->inferred ? point_read : point_read_loosely)(value, out)
                    ? STATUS_OK
                    : mismatch(entry, "{\"lat\": -90 to 90, \"lon\": -180 to 180}", err);
     case FIELD_VECTOR:
@@ -232,24 +302,42 @@ static void add_entry(gathered_t *gathered, const field_t *field, const value_t 
     list_push(&gathered->entries, (leaf_entry_t){field, value, order});
 }
 
+static void add_entries(gathered_t *gathered, const field_t *field, const value_t *value) {
+    if (value->kind != VALUE_ARRAY || field->type == FIELD_GEO) {
+        add_entry(gathered, field, value);
+        return;
+    }
+    for (size_t i = 0; i < value->count; i++) {
+        add_entry(gathered, field, &value->items[i]);
+    }
+}
+
+/* A string in a field of numbers may be a printed list of them. */
+static const value_t *unprinted(const leaf_t *leaf, arena_t *arena) {
+    value_t list;
+    if (leaf->value->kind != VALUE_TEXT || !field_has_numbers(leaf->field) ||
+        printed_parse(leaf->value->text, &list, arena) != PRINTED_VALUE) {
+        return leaf->value;
+    }
+    return memcpy(arena_array(arena, value_t, 1), &list, sizeof list);
+}
+
 static status_t gather(void *context, const leaf_t *leaf, failure_t *err) {
     gathered_t *gathered = context;
     if (!leaf->field) {
         return failure_set(err, STATUS_INVALID, "field \"%.*s\" is not in the schema",
                            SLICE_ARGS(leaf->name));
     }
-    if (gathered->keeps_placeholders && is_placeholder(leaf->value)) {
+    field_type_t type = leaf->field->type;
+    if ((gathered->keeps_placeholders && is_placeholder(leaf->value)) ||
+        (type != FIELD_TEXT && type != FIELD_KEYWORD && value_is_blank_text(leaf->value))) {
         return STATUS_OK;
     }
-    if (leaf->field->type == FIELD_VECTOR) {
+    if (type == FIELD_VECTOR) {
         arena_push(gathered->arena, gathered->vectors, gathered->vector_count, leaf->value);
         add_entry(gathered, leaf->field, leaf->value);
-    } else if (leaf->value->kind == VALUE_ARRAY) {
-        for (size_t i = 0; i < leaf->value->count; i++) {
-            add_entry(gathered, leaf->field, &leaf->value->items[i]);
-        }
     } else {
-        add_entry(gathered, leaf->field, leaf->value);
+        add_entries(gathered, leaf->field, unprinted(leaf, gathered->arena));
     }
     return STATUS_OK;
 }

@@ -1,36 +1,31 @@
 #include "core/schema/leaves.h"
 
-#include <math.h>
-
 #include "core/base/limits.h"
 
 typedef struct {
     const schema_t *schema;
     leaf_fn *visit;
     void *context;
-    char *name; /* of the current value; has room for the longest name plus ".lat" */
+    char *name; /* of the current value; has room for the longest name and a dot */
 } leaf_walk_t;
-
-bool leaf_point(const value_t *value, point_t *point) {
-    if (value->kind != VALUE_OBJECT || value->count != 2) {
-        return false;
-    }
-    const value_t *lat = value_get(value, "lat");
-    const value_t *lon = value_get(value, "lon");
-    if (!lat || !lon || !value_is_number(lat) || !value_is_number(lon)) {
-        return false;
-    }
-    *point = (point_t){value_number(lat), value_number(lon)};
-    return fabs(point->lat) <= 90 && fabs(point->lon) <= 180;
-}
 
 static bool has_type(const leaf_t *leaf, field_type_t type) {
     return leaf->field && leaf->field->type == type;
 }
 
-static bool has_field_below(const leaf_walk_t *walk, const leaf_t *leaf, slice_t suffix) {
-    memcpy(walk->name + leaf->name.size, suffix.data, suffix.size);
-    return schema_field_in_use(walk->schema, (slice_t){walk->name, leaf->name.size + suffix.size});
+static bool has_field_below(const leaf_walk_t *walk, const leaf_t *leaf) {
+    walk->name[leaf->name.size] = '.';
+    for (size_t i = 0; i < leaf->value->count; i++) {
+        slice_t key = leaf->value->members[i].key;
+        slice_t name = {walk->name, leaf->name.size + 1 + key.size};
+        if (key.size && name.size <= LIMIT_FIELD_NAME_BYTES) {
+            memcpy(walk->name + leaf->name.size + 1, key.data, key.size);
+            if (schema_field_in_use(walk->schema, name)) {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 static bool is_blank(const value_t *object) {
@@ -44,13 +39,12 @@ static bool is_blank(const value_t *object) {
 
 /* An invalid point in a geo field is a leaf too, so that the visitor can report it. */
 static bool object_is_leaf(const leaf_walk_t *walk, const leaf_t *leaf) {
-    bool point = leaf_point(leaf->value, &(point_t){0});
+    bool point = point_read(leaf->value, &(point_t){0});
     bool geo = has_type(leaf, FIELD_GEO);
     if (point == geo) {
         return point;
     }
-    return !is_blank(leaf->value) && !has_field_below(walk, leaf, SLICE(".lat")) &&
-           !has_field_below(walk, leaf, SLICE(".lon"));
+    return !is_blank(leaf->value) && !has_field_below(walk, leaf);
 }
 
 /* An array of numbers is a leaf. In a vector field, so is any array that starts with a number. */
@@ -69,6 +63,9 @@ static status_t visit_members(const leaf_walk_t *walk, const value_t *object, si
 
 static status_t visit_value(const leaf_walk_t *walk, leaf_t leaf, failure_t *err) {
     const value_t *value = leaf.value;
+    if (value->kind == VALUE_OBJECT && point_is_blank(value) && !has_field_below(walk, &leaf)) {
+        return STATUS_OK;
+    }
     if (value->kind == VALUE_OBJECT && !object_is_leaf(walk, &leaf)) {
         walk->name[leaf.name.size] = '.';
         return visit_members(walk, value, leaf.name.size + 1, err);
@@ -112,7 +109,7 @@ status_t leaves_visit(const value_t *object, const schema_t *schema, leaf_fn *vi
                            value_kind_name(object->kind));
     }
     static const schema_t no_fields = {0};
-    char name[LIMIT_FIELD_NAME_BYTES + sizeof ".lat"];
+    char name[LIMIT_FIELD_NAME_BYTES + 1];
     leaf_walk_t walk = {schema ? schema : &no_fields, visit, context, name};
     return visit_members(&walk, object, 0, err);
 }

@@ -5,12 +5,13 @@
 #pragma once
 
 #include "core/schema/schema.h"
+#include "core/values/point.h"
 
 typedef struct {
     slice_t name;         /* lent for the call */
     const field_t *field; /* the schema's field of that name, or NULL */
     /* A scalar; an array of only numbers, which may be a vector; or an object. An object is a leaf
-     * if its field is geo, or if it is a {lat, lon} point whose members have no fields. */
+     * if its field is geo, or if it is a point whose members have no fields. */
     const value_t *value;
 } leaf_t;
 
@@ -19,17 +20,3 @@ typedef status_t leaf_fn(void *context, const leaf_t *leaf, failure_t *err);
 /* Visits the leaves in the order given, until one fails. `schema` may be NULL. */
 MUST_CHECK status_t leaves_visit(const value_t *object, const schema_t *schema, leaf_fn *visit,
                                  void *context, failure_t *err);
-
-typedef struct {
-    double lat;
-    double lon;
-} point_t;
-
-/* Whether `value` is {lat, lon} and nothing more, with both in range. */
-bool leaf_point(const value_t *value, point_t *point);
-
-/* Whether a float holds `integer` exactly. An int field that has held any other is `wide`. */
-static inline bool leaf_int_fits_float(int64_t integer) {
-    double real = (double)integer;
-    return real < 0x1p63 && (int64_t)real == integer;
-}

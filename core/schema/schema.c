@@ -5,6 +5,7 @@
 #include "core/base/hash.h"
 #include "core/base/limits.h"
 #include "core/base/spelling.h"
+#include "core/schema/inferred.h"
 #include "core/schema/suggest_fields.h"
 #include "core/schema/title.h"
 
@@ -112,11 +113,49 @@ static bool indexed_alike(const field_t *a, const field_t *b) {
 }
 
 /* Data alone never widens an int that a user declared: only a later declaration does. */
-static bool may_widen(const field_t *stored, const field_t *incoming) {
+static bool may_become_float(const field_t *stored, const field_t *incoming) {
     if (stored->type == FIELD_INT && incoming->type == FIELD_FLOAT) {
         return stored->inferred || !incoming->inferred;
     }
     return stored->type == FIELD_FLOAT && incoming->type == FIELD_INT && incoming->inferred;
+}
+
+static bool settings_agree(unsigned a, unsigned b) {
+    return !a || !b || a == b;
+}
+
+static bool may_read_alike(const field_t *a, const field_t *b) {
+    return settings_agree(a->date_order, b->date_order) && settings_agree(a->decimal, b->decimal) &&
+           (a->epoch == b->epoch || a->inferred || b->inferred);
+}
+
+/* Where a user has declared either of the two, or both are vectors. */
+static status_t merge_definitions(field_t *stored, const field_t *incoming, arena_t *arena,
+                                  failure_t *err) {
+    bool wide = field_is_wide(stored) || field_is_wide(incoming);
+    bool becomes_float = may_become_float(stored, incoming);
+    if (becomes_float && wide) {
+        return failure_set(err, STATUS_INVALID,
+                           "field \"%.*s\" has both fractions and whole numbers that a float "
+                           "would round; put them in separate fields",
+                           SLICE_ARGS(stored->name));
+    }
+    if (!(becomes_float || indexed_alike(stored, incoming)) || !may_read_alike(stored, incoming)) {
+        return failure_set(err, STATUS_INVALID,
+                           "field \"%.*s\" is %s in the collection, and cannot become %s; use "
+                           "another field name, or change the field with `alter`",
+                           SLICE_ARGS(stored->name), field_describe(stored, arena).data,
+                           field_describe(incoming, arena).data);
+    }
+    stored->type = becomes_float ? FIELD_FLOAT : stored->type;
+    stored->inferred &= incoming->inferred;
+    stored->date_order = stored->date_order ? stored->date_order : incoming->date_order;
+    stored->decimal = stored->decimal ? stored->decimal : incoming->decimal;
+    stored->epoch = stored->epoch ? stored->epoch : incoming->epoch;
+    stored->embed = embedding_is_set(&stored->embed) ? stored->embed : incoming->embed;
+    stored->model = stored->model.size ? stored->model : incoming->model;
+    stored->readings = field_implied_readings(stored, wide);
+    return STATUS_OK;
 }
 
 static status_t merge_field(field_t *stored, const field_t *incoming, arena_t *arena,
@@ -125,27 +164,10 @@ static status_t merge_field(field_t *stored, const field_t *incoming, arena_t *a
         *stored = incoming->vacant ? *stored : *incoming;
         return STATUS_OK;
     }
-    bool wide = stored->wide || incoming->wide;
-    if (may_widen(stored, incoming)) {
-        if (wide) {
-            return failure_set(err, STATUS_INVALID,
-                               "field \"%.*s\" has both fractions and whole numbers that a float "
-                               "would round; put them in separate fields",
-                               SLICE_ARGS(stored->name));
-        }
-        stored->type = FIELD_FLOAT;
-    } else if (!indexed_alike(stored, incoming)) {
-        return failure_set(err, STATUS_INVALID,
-                           "field \"%.*s\" is %s in the collection, and cannot become %s; use "
-                           "another field name, or change the field with `alter`",
-                           SLICE_ARGS(stored->name), field_describe(stored, arena).data,
-                           field_describe(incoming, arena).data);
-    }
-    stored->wide = wide;
-    stored->inferred &= incoming->inferred;
-    stored->embed = embedding_is_set(&stored->embed) ? stored->embed : incoming->embed;
-    stored->model = stored->model.size ? stored->model : incoming->model;
-    return STATUS_OK;
+    bool are_vectors = stored->type == FIELD_VECTOR && incoming->type == FIELD_VECTOR;
+    return stored->inferred && incoming->inferred && !are_vectors
+               ? field_widen(stored, incoming, arena, err)
+               : merge_definitions(stored, incoming, arena, err);
 }
 
 status_t schema_merge(schema_t *out, const schema_t *stored, const schema_t *incoming,
@@ -196,7 +218,7 @@ status_t schema_after_replace(schema_t *out, const schema_t *stored, const schem
                      .synonyms = stored->synonyms};
     for (size_t i = 0; i < stored->field_count; i++) {
         field_t field = stored->fields[i];
-        field.wide = false;
+        field.readings = (readings_t){0};
         if (!field.inferred && !schema_field(given, field.name) &&
             (field.type == FIELD_TEXT || !schema_is_id(&kept, field.name))) {
             kept.fields[kept.field_count++] = field;
@@ -220,7 +242,7 @@ void schema_keep_known(schema_t *schema, const schema_t *earlier, arena_t *arena
         field_t field = earlier->fields[i];
         if (!schema_field(schema, field.name) && !schema_is_id(schema, field.name)) {
             field.inferred = field.vacant = true;
-            field.wide = false;
+            field.readings = field_implied_readings(&field, false);
             fields[count++] = field;
         }
     }
@@ -249,6 +271,7 @@ static bool field_is_inferred_from(const field_t *after, const field_t *before) 
     }
     bool widened = before->inferred && before->type == FIELD_INT && after->type == FIELD_FLOAT;
     return after->inferred == before->inferred && (widened || indexed_alike(after, before)) &&
+           field_reads_alike(before, after) &&
            embedding_is_set(&after->embed) == embedding_is_set(&before->embed) &&
            slice_equal(after->model, before->model);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/record.h"
+#include "core/schema/readings.h"
 #include "core/schema/synonyms.h"
 #include "core/vector/codec.h"
 
@@ -40,7 +41,13 @@ typedef struct {
     bool positions;   /* text */
     bool keyword;     /* text that also filters, sorts and groups */
 
-    bool wide; /* int: has held a value that a float would round, so never becomes a float */
+    /* What its values have been. Of a declared field's, only SEEN_WIDE is kept. */
+    readings_t readings;
+
+    /* Once these two are known, only a rebuild changes them. */
+    date_order_t date_order; /* date: how 01/02/2024 is read */
+    decimal_mark_t decimal;  /* int, float: how "1.234" is read */
+    epoch_unit_t epoch;      /* date: how a number is read */
 
     uint32_t dimensions; /* vector */
     metric_t metric;     /* vector */
@@ -50,6 +57,27 @@ typedef struct {
     embedding_t embed;   /* vector */
     bool graph;          /* vector */
 } field_t;
+
+static inline bool field_has_numbers(const field_t *field) {
+    return field->type == FIELD_INT || field->type == FIELD_FLOAT;
+}
+
+/* Whether it is an int that has held a value that a float would round, so never becomes a float. */
+static inline bool field_is_wide(const field_t *field) {
+    return field->type == FIELD_INT && field->readings.seen & SEEN_WIDE;
+}
+
+/* Whether `after` reads each value that `before` took as the same date or number. */
+static inline bool field_reads_alike(const field_t *before, const field_t *after) {
+    return (!before->date_order || before->date_order == after->date_order) &&
+           (!before->decimal || before->decimal == after->decimal) && before->epoch == after->epoch;
+}
+
+/* Whether values have told `after` anything that `before` does not know. */
+static inline bool field_has_learned(const field_t *before, const field_t *after) {
+    return !readings_equal(&before->readings, &after->readings) ||
+           before->date_order != after->date_order || before->decimal != after->decimal;
+}
 
 /* The part that a field plays in suggestions. */
 typedef enum {
@@ -108,8 +136,9 @@ bool schema_is_bare_id(const schema_t *schema, slice_t name);
 MUST_CHECK status_t schema_require(const schema_t *schema, slice_t name, const field_t **field,
                                    failure_t *err);
 
-/* Combines two schemas into one that can read segments built under either. On a conflict, the error
- * names the field and the remedy. The result borrows its text from both. */
+/* Combines two schemas into one that fits the documents of both. An inferred field may widen, so
+ * that their segments need a rebuild. On a conflict, the error names the field and the remedy. The
+ * result borrows its text from both. */
 MUST_CHECK status_t schema_merge(schema_t *out, const schema_t *stored, const schema_t *incoming,
                                  arena_t *arena, failure_t *err);
 

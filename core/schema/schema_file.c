@@ -2,6 +2,7 @@
  * checks every schema. */
 #include <stdio.h>
 
+#include "core/schema/inferred.h"
 #include "core/schema/schema_file.h"
 #include "core/schema/suggest_fields.h"
 #include "core/schema/title.h"
@@ -15,6 +16,17 @@ const char *const FIELD_TYPE_NAMES[] = {
 
 const char *const METRIC_NAMES[] = {
     [METRIC_COSINE] = "cosine", [METRIC_DOT] = "dot", [METRIC_L2] = "l2", NULL};
+
+const char *const DATE_ORDER_NAMES[] = {
+    [ORDER_UNKNOWN] = "auto", [ORDER_DAY_FIRST] = "dmy", [ORDER_MONTH_FIRST] = "mdy", NULL};
+
+const char *const DECIMAL_NAMES[] = {
+    [MARK_NONE] = "auto", [MARK_POINT] = "point", [MARK_COMMA] = "comma", NULL};
+
+const char *const EPOCH_NAMES[] = {[EPOCH_UNKNOWN] = "auto",
+                                   [EPOCH_SECONDS] = "seconds",
+                                   [EPOCH_MILLISECONDS] = "milliseconds",
+                                   NULL};
 
 const char *field_type_name(field_type_t type) {
     return FIELD_TYPE_NAMES[type];
@@ -44,14 +56,24 @@ slice_t field_describe(const field_t *field, arena_t *arena) {
             field->bits == CODE_MOST_BITS ? "" : arena_printf(arena, ", %u bits", field->bits).data,
             field->codes_only ? ", no originals" : "", field->graph ? ", graph" : "", made.data);
     }
-    return slice_of(field_type_name(field->type));
+    if (field->date_order || field->epoch) {
+        return arena_printf(arena, "date (%s%s%s)",
+                            field->date_order ? DATE_ORDER_NAMES[field->date_order] : "",
+                            field->date_order && field->epoch ? ", " : "",
+                            field->epoch ? EPOCH_NAMES[field->epoch] : "");
+    }
+    return field->decimal ? arena_printf(arena, "%s (decimal %s)", field_type_name(field->type),
+                                         DECIMAL_NAMES[field->decimal])
+                          : slice_of(field_type_name(field->type));
 }
 
 static field_t field_of(slice_t name, const field_settings_t *given) {
     field_t field = field_default(name, given->type);
     field.inferred = given->inferred;
     field.vacant = given->inferred && given->vacant;
-    field.wide = given->wide;
+    field.date_order = given->date_order;
+    field.decimal = given->decimal;
+    field.epoch = given->epoch;
     if (field.type == FIELD_TEXT) {
         field.analyzer = given->analyzer.data ? given->analyzer : field.analyzer;
         field.positions = given->positions;
@@ -64,6 +86,7 @@ static field_t field_of(slice_t name, const field_settings_t *given) {
         field.codes_only = !given->originals;
         field.graph = given->graph;
     }
+    field.readings = field_implied_readings(&field, given->wide);
     return field;
 }
 
@@ -151,6 +174,11 @@ static void add_if_set(value_t *object, const char *key, bool flag, arena_t *are
     }
 }
 
+static void add_choice(value_t *object, const char *key, const char *const *names, unsigned choice,
+                       arena_t *arena) {
+    add_text(object, key, slice_of(choice ? names[choice] : ""), arena);
+}
+
 static value_t embedding_to_value(const embedding_t *embedding, arena_t *arena) {
     value_t object = value_object();
     if (embedding->sources.count) {
@@ -169,7 +197,7 @@ static value_t field_to_value(const field_t *field, arena_t *arena) {
         value_add(&object, "positions", value_bool(field->positions), arena);
         add_if_set(&object, "keyword", field->keyword, arena);
     } else if (field->type == FIELD_INT) {
-        add_if_set(&object, "wide", field->wide, arena);
+        add_if_set(&object, "wide", field_is_wide(field), arena);
     } else if (field->type == FIELD_VECTOR) {
         value_add(&object, "dimensions", value_int(field->dimensions), arena);
         add_text(&object, "metric", slice_of(METRIC_NAMES[field->metric]), arena);
@@ -185,6 +213,9 @@ static value_t field_to_value(const field_t *field, arena_t *arena) {
             value_add(&object, "embed", embedding_to_value(&field->embed, arena), arena);
         }
     }
+    add_choice(&object, "decimal", DECIMAL_NAMES, field->decimal, arena);
+    add_choice(&object, "date_order", DATE_ORDER_NAMES, field->date_order, arena);
+    add_choice(&object, "epoch", EPOCH_NAMES, field->epoch, arena);
     add_if_set(&object, "inferred", field->inferred, arena);
     add_if_set(&object, "vacant", field->vacant, arena);
     return object;
@@ -217,20 +248,72 @@ value_t schema_to_value(const schema_t *schema, arena_t *arena) {
     return object;
 }
 
+/* A field's readings_t, where it is not what the users' form implies. */
+#define FIELDS_carried_readings(ONE, MANY) \
+    ONE(text, field)                       \
+    ONE(uint32, seen)                      \
+    ONE(uint32, length)                    \
+    ONE(uint32, unit)                      \
+    MANY(text, strays)
+RECORD(carried_readings);
+RECORD_DEFINE(carried_readings)
+
 /* The stored and sent form. The users' form shows the settings that hold, given or not. */
 #define FIELDS_carried_schema(ONE, MANY) \
     ONE(value, file)                     \
     ONE(flag, k1_given)                  \
     ONE(flag, b_given)                   \
-    ONE(flag, synonyms_given)
+    ONE(flag, synonyms_given)            \
+    MANY(carried_readings, readings)
 RECORD(carried_schema);
 RECORD_DEFINE(carried_schema)
+
+static void carry_readings(carried_schema_t *carried, const field_t *field, arena_t *arena) {
+    const readings_t *readings = &field->readings;
+    readings_t implied = field_implied_readings(field, field_is_wide(field));
+    if (!field->inferred || readings_equal(readings, &implied)) {
+        return;
+    }
+    carried_readings_t entry = {.field = field->name,
+                                .seen = readings->seen,
+                                .length = readings->length,
+                                .unit = readings->unit};
+    for (size_t i = 0; i < STRAYS_KEPT && readings->strays[i][0]; i++) {
+        arena_push(arena, entry.strays, entry.strays_count, slice_of(readings->strays[i]));
+    }
+    arena_push(arena, carried->readings, carried->readings_count, entry);
+}
+
+static status_t restore_readings(schema_t *schema, const carried_readings_t *entry,
+                                 failure_t *err) {
+    field_t *field = (field_t *)schema_field(schema, entry->field);
+    readings_t readings = {.seen = entry->seen, .length = entry->length, .unit = entry->unit};
+    bool fits = field && entry->strays_count <= STRAYS_KEPT;
+    for (size_t i = 0; fits && i < entry->strays_count; i++) {
+        slice_t stray = entry->strays[i];
+        fits = stray.size && stray.size < STRAY_BYTES;
+        if (fits) {
+            memcpy(readings.strays[i], stray.data, stray.size);
+        }
+    }
+    if (!fits) {
+        return failure_set(err, STATUS_CORRUPT, "the summary of field \"%.*s\" is malformed",
+                           SLICE_ARGS(entry->field));
+    }
+    field->readings = readings;
+    return STATUS_OK;
+}
 
 static value_t encode_schema(const record_type_t *type, const void *in, arena_t *arena) {
     (void)type;
     const schema_t *schema = in;
-    carried_schema_t carried = {schema_to_value(schema, arena), schema->k1_given, schema->b_given,
-                                schema->synonyms_given};
+    carried_schema_t carried = {.file = schema_to_value(schema, arena),
+                                .k1_given = schema->k1_given,
+                                .b_given = schema->b_given,
+                                .synonyms_given = schema->synonyms_given};
+    for (size_t i = 0; i < schema->field_count; i++) {
+        carry_readings(&carried, &schema->fields[i], arena);
+    }
     return record_encode(carried_schema_record(), &carried, arena);
 }
 
@@ -247,6 +330,9 @@ static status_t decode_schema(const record_type_t *type, void *out, const value_
     schema->k1_given = carried.k1_given;
     schema->b_given = carried.b_given;
     schema->synonyms_given = carried.synonyms_given;
+    for (size_t i = 0; i < carried.readings_count; i++) {
+        TRY(restore_readings(schema, &carried.readings[i], err));
+    }
     return STATUS_OK;
 }
 

@@ -5,7 +5,8 @@
 #include "core/base/limits.h"
 #include "core/schema/schema.h"
 
-extern const char *const FIELD_TYPE_NAMES[], *const METRIC_NAMES[];
+extern const char *const FIELD_TYPE_NAMES[],
+    *const METRIC_NAMES[], *const DATE_ORDER_NAMES[], *const DECIMAL_NAMES[], *const EPOCH_NAMES[];
 
 #define FIELDS_embed_settings(ONE, MANY)                                                     \
     ONE(texts, source, "The fields whose text is embedded.", .most = LIMIT_EMBEDDED_SOURCES) \
@@ -14,6 +15,7 @@ extern const char *const FIELD_TYPE_NAMES[], *const METRIC_NAMES[];
 REQUEST(embed_settings)
 
 #define FOR_TEXT .only_for = 1 << FIELD_TEXT
+#define FOR_DATE .only_for = 1 << FIELD_DATE
 #define FOR_VECTOR .only_for = 1 << FIELD_VECTOR
 
 #define FIELDS_field_settings(ONE, MANY)                                                           \
@@ -24,6 +26,11 @@ REQUEST(embed_settings)
     ONE(flag, positions, "Keep what phrases need.", .fallback = true, FOR_TEXT)                    \
     ONE(flag, keyword, "It also filters, sorts and groups.", FOR_TEXT)                             \
     ONE(flag, wide, "It has held a value that no float can.", .only_for = 1 << FIELD_INT)          \
+    ONE(uint32, decimal, "The mark that makes a string such as 1.234 a fraction.",                 \
+        .choices = DECIMAL_NAMES, .only_for = 1 << FIELD_INT | 1 << FIELD_FLOAT)                   \
+    ONE(uint32, date_order, "How 01/02/2024 is read.", .choices = DATE_ORDER_NAMES, FOR_DATE)      \
+    ONE(uint32, epoch, "The unit of a number, counted from 1970.", .choices = EPOCH_NAMES,         \
+        FOR_DATE)                                                                                  \
     ONE(uint32, dimensions, "Of each vector.", .least = 1, .most = LIMIT_DIMENSIONS, FOR_VECTOR)   \
     ONE(uint32, metric, "How vectors are scored.", .choices = METRIC_NAMES, FOR_VECTOR)            \
     ONE(text, model, "The model that makes them.", FOR_VECTOR)                                     \

@@ -6,7 +6,9 @@
 #include "core/base/value.h"
 
 static inline value_t placeholder_for(const value_t *vector) {
-    return value_bytes(vector->kind == VALUE_TEXT ? SLICE("b") : SLICE("a"));
+    bool is_base64 =
+        vector->kind == VALUE_TEXT && !memchr(vector->text.data, '[', vector->text.size);
+    return value_bytes(is_base64 ? SLICE("b") : SLICE("a"));
 }
 
 static inline bool is_placeholder(const value_t *value) {

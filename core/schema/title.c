@@ -64,6 +64,7 @@ static status_t add_title_field(schema_t *schema, arena_t *arena, failure_t *err
     }
     fields[count] = field_default(schema->title, FIELD_TEXT);
     fields[count].inferred = true;
+    fields[count].readings.seen = SEEN_TEXT;
     schema->fields = fields;
     schema->field_count = count + 1;
     return schema_sort_fields(schema, err);

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "core/base/hash.h"
-#include "core/schema/leaves.h"
+#include "core/schema/readings.h"
 #include "core/search/suggest/fit.h"
 
 const char *const MATCH_NAMES[] = {
@@ -156,7 +156,7 @@ static uint64_t hash_value(const value_t *value, uint64_t seed) {
     if (value_is_number(value)) {
         double real = value_number(value) + 0.0;
         memcpy(&bits, &real, sizeof bits);
-        bits += value->kind == VALUE_INT && !leaf_int_fits_float(value->integer)
+        bits += value->kind == VALUE_INT && !int_fits_float(value->integer)
                     ? (uint64_t)value->integer
                     : 0;
     }

@@ -4,6 +4,19 @@
 #include "core/schema/document.h"
 #include "core/schema/leaves.h"
 
+/* Whether inference took it for lists of numbers only because they had no fractions. */
+static bool has_whole_lists(const field_t *field) {
+    return field->type == FIELD_INT && field->readings.length >= SHORTEST_VECTOR &&
+           field->readings.length <= LIMIT_DIMENSIONS;
+}
+
+static status_t refuse_whole_lists(const field_t *field, failure_t *err) {
+    return failure_set(err, STATUS_INVALID,
+                       "field \"%.*s\" is of type int, not vector, since its lists have only whole "
+                       "numbers; give it {\"type\": \"vector\", \"dimensions\": %u} with `alter`",
+                       SLICE_ARGS(field->name), field->readings.length);
+}
+
 static status_t only_vector_field(const schema_t *schema, const field_t **out, failure_t *err) {
     *out = NULL;
     for (const field_t *field = schema->fields; field < schema->fields + schema->field_count;
@@ -19,6 +32,10 @@ static status_t only_vector_field(const schema_t *schema, const field_t **out, f
         }
         *out = field;
     }
+    for (size_t i = 0; !*out && i < schema->field_count; i++) {
+        TRY(has_whole_lists(&schema->fields[i]) ? refuse_whole_lists(&schema->fields[i], err)
+                                                : STATUS_OK);
+    }
     return *out ? STATUS_OK
                 : failure_set(err, STATUS_INVALID, "the collection has no vector field");
 }
@@ -28,6 +45,7 @@ status_t search_plan_vector_field(const vector_request_t *request, const schema_
     TRY(request->field.data ? schema_require(schema, request->field, out, err)
                             : only_vector_field(schema, out, err));
     const field_t *field = *out;
+    TRY(has_whole_lists(field) ? refuse_whole_lists(field, err) : STATUS_OK);
     if (field->type != FIELD_VECTOR) {
         return failure_set(err, STATUS_INVALID, "field \"%.*s\" is of type %s, not vector",
                            SLICE_ARGS(field->name), field_type_name(field->type));

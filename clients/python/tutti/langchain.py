@@ -77,8 +77,9 @@ class TuttiVectorStore(VectorStore):
         self, text: str | None, vector: Vector, k: int, **request: Any
     ) -> list[tuple[Document, float]]:
         fields = ["text"] if text else None
+        query = {"field": "embedding", "values": vector}  # the metadata may hold vectors too
         try:
-            hits = self.collection.search(text, vector=vector, fields=fields, k=k, **request)
+            hits = self.collection.search(text, vector=query, fields=fields, k=k, **request)
         except NotFoundError:
             return []
         return [(_document_of(hit.id, hit.document), hit.score) for hit in hits]

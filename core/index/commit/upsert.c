@@ -61,7 +61,7 @@ static bool has_grown(const schema_t *before, const schema_t *after) {
                  after->title.size != before->title.size;
     for (size_t i = 0; !grown && i < before->field_count; i++) {
         grown = after->fields[i].type != before->fields[i].type ||
-                after->fields[i].wide != before->fields[i].wide ||
+                field_has_learned(&before->fields[i], &after->fields[i]) ||
                 after->fields[i].vacant != before->fields[i].vacant ||
                 !slice_equal(after->fields[i].name, before->fields[i].name);
     }

@@ -176,7 +176,7 @@ static void note_wide_ints(converter_t *converter, const document_t *document) {
         const field_values_t *values = &document->fields[i];
         for (size_t j = 0; values->field->type == FIELD_INT && j < values->count; j++) {
             converter->wide[values->field - converter->after->fields] |=
-                !leaf_int_fits_float(values->integers[j]);
+                !int_fits_float(values->integers[j]);
         }
     }
 }

@@ -49,7 +49,7 @@ status_t rebuild_target(collection_entry_t *out, const rebuild_t *rebuild,
     for (size_t i = 0; rebuild->alteration_count && i < rebuild->wide_count; i++) {
         field_t *field = (field_t *)schema_field(&out->schema, rebuild->wide[i]);
         if (field && field->type == FIELD_INT) {
-            field->wide = true;
+            field->readings.seen |= SEEN_WIDE;
         }
     }
     for (size_t i = 0; i < collection->codecs_count; i++) {
@@ -364,7 +364,7 @@ status_t rebuild_advance(rebuild_t *rebuild, rebuild_run_t *run, staged_files_t 
         run->holds_writes ? (int64_t)doubled_by_rounds(SIDECAR_WAIT_NS, rebuild) : 0;
     status_t status = run_steps(&self, err);
     for (size_t i = 0; i < schema->field_count; i++) {
-        if (self.converter.wide[i] && !schema->fields[i].wide) {
+        if (self.converter.wide[i] && !field_is_wide(&schema->fields[i])) {
             arena_push(staged->arena, rebuild->wide, rebuild->wide_count, schema->fields[i].name);
         }
     }

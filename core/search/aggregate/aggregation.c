@@ -2,6 +2,7 @@
 
 #include "core/base/intern.h"
 #include "core/base/number.h"
+#include "core/schema/inferred.h"
 #include "core/segment/columns/column.h"
 
 enum {
@@ -49,7 +50,11 @@ static status_t find_field(const schema_t *schema, aggregation_t *out, slice_t n
     if (column_require(schema, name, "aggregate", &out->field, err)) {
         return failure_wrap(err, "%s", what);
     }
-    if (!(op_types[out->op] >> out->field->type & 1)) {
+    bool fits = op_types[out->op] >> out->field->type & 1;
+    if (!fits && field_is_text_by_mishap(out->field)) {
+        return field_refuse_text(out->field, "aggregate", err);
+    }
+    if (!fits) {
         return failure_set(err, STATUS_INVALID, "%s: %s needs %s field, and \"%.*s\" is of type %s",
                            what, AGGREGATE_NAMES[out->op], types_name(op_types[out->op]),
                            SLICE_ARGS(name), field_type_name(out->field->type));

@@ -4,6 +4,7 @@
 
 #include "core/base/date.h"
 #include "core/base/number.h"
+#include "core/schema/inferred.h"
 #include "core/schema/leaves.h"
 #include "core/search/filter/literal.h"
 #include "core/segment/columns/column.h"
@@ -59,14 +60,14 @@ static status_t read_origin(boost_t *boost, const value_t *given, const field_t 
     date_t date;
     if (field->type == FIELD_GEO) {
         expected = "a point on the earth, such as {\"lat\": 48.85, \"lon\": 2.35}";
-        if (leaf_point(given, &point)) {
+        if (point_read(given, &point)) {
             boost->origin = point.lat;
             boost->longitude = point.lon;
             return STATUS_OK;
         }
     } else if (field->type == FIELD_DATE) {
         expected = "a date in ISO 8601, such as \"2024-02-29\" or \"2024-02-29T12:00:00Z\"";
-        if (given->kind == VALUE_TEXT && date_parse(given->text, &date)) {
+        if (given->kind == VALUE_TEXT && written_date_parse_plain(given->text, &date)) {
             boost->origin = (double)date.time_us;
             return STATUS_OK;
         }
@@ -83,6 +84,7 @@ static status_t compile_field(boost_t *boost, const boost_request_t *request,
                               const schema_t *schema, failure_t *err) {
     const field_t *field;
     TRY(schema_require(schema, request->field, &field, err));
+    TRY(field_is_text_by_mishap(field) ? field_refuse_text(field, "boost by", err) : STATUS_OK);
     field_type_t type = field->type;
     if (type != FIELD_INT && type != FIELD_FLOAT && type != FIELD_DATE && type != FIELD_GEO) {
         return failure_set(err, STATUS_INVALID,

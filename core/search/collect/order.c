@@ -1,6 +1,7 @@
 #include "core/search/collect/order.h"
 
 #include "core/base/limits.h"
+#include "core/schema/inferred.h"
 #include "core/segment/columns/column.h"
 
 RECORD_DEFINE(sort_key)
@@ -29,7 +30,12 @@ static status_t compile_key(sort_key_t *key, slice_t name, const schema_t *schem
         return STATUS_OK;
     }
     const field_t *field;
-    return order_require_field(schema, key->field, "sort by", &field, err);
+    TRY(order_require_field(schema, key->field, "sort by", &field, err));
+    /* Codes such as 02134 are in the order of their bytes, and a title may be 1984. */
+    bool misleads = field_is_text_by_mishap(field) &&
+                    field->readings.seen & (SEEN_NUMBER | SEEN_DATE) &&
+                    !(field->readings.seen & SEEN_CODE) && !slice_equal(field->name, schema->title);
+    return misleads ? field_refuse_text(field, "sort by", err) : STATUS_OK;
 }
 
 status_t order_compile(order_t *out, const value_t *sort, slice_t collapse, const schema_t *schema,

@@ -202,6 +202,26 @@ static status_t compare_strings(const comparison_t *comparison, const field_t *f
     return STATUS_OK;
 }
 
+static status_t compare_text(const comparison_t *comparison, const field_t *field,
+                             condition_t *condition, arena_t *arena, failure_t *err) {
+    operator_t op = comparison->op;
+    condition->kind = CONDITION_STRINGS;
+    /* Compared with dates or numbers, a field's blanks are missing values, and may be all it has.
+     */
+    bool finds_none = field->inferred && readings_equal(&field->readings, &(readings_t){0});
+    for (size_t i = 0; finds_none && i < comparison->count; i++) {
+        finds_none = literal_kind(&comparison->literals[i]);
+    }
+    if (finds_none) {
+        return STATUS_OK;
+    }
+    for (size_t i = 0; op != OPERATOR_STARTS_WITH && i < comparison->count; i++) {
+        TRY(literal_check_text(&comparison->literals[i], field,
+                               op != OPERATOR_EQUAL && op != OPERATOR_IN, err));
+    }
+    return compare_strings(comparison, field, condition, arena, err);
+}
+
 static status_t compare_ids(const comparison_t *comparison, condition_t *condition, arena_t *arena,
                             failure_t *err) {
     condition->kind = CONDITION_IDS;
@@ -307,8 +327,7 @@ static status_t make_condition(const filter_builder_t *builder, const comparison
                                   : compare_box(comparison, condition, builder->arena, err);
     }
     if (field_has_strings(field)) {
-        condition->kind = CONDITION_STRINGS;
-        return compare_strings(comparison, field, condition, builder->arena, err);
+        return compare_text(comparison, field, condition, builder->arena, err);
     }
     return compare_cells(comparison, field, condition, builder->arena, err);
 }

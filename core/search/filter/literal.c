@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-#include "core/base/date.h"
 #include "core/base/json.h"
 #include "core/base/number.h"
+#include "core/schema/inferred.h"
 #include "core/segment/columns/column.h"
 
 /* Further from 0 than any int. */
@@ -106,8 +106,24 @@ static cell_range_t among_floats(const value_t *number) {
     return range;
 }
 
-status_t literal_cell_range(const literal_t *literal, const field_t *field, cell_range_t *range,
+/* Where documents have had "96" or "true" in quotes, a filter may have them too. */
+static literal_t unquoted(const literal_t *literal, const field_t *field) {
+    numeral_t numeral;
+    bool truth;
+    if (literal->value.kind != VALUE_TEXT || !(field->readings.seen & SEEN_QUOTED)) {
+        return *literal;
+    }
+    if (numeral_parse(literal->value.text, &numeral) && (!numeral.open || field->decimal)) {
+        return (literal_t){.value = numeral_value(&numeral, field->decimal)};
+    }
+    return truth_parse(literal->value.text, false, &truth) ? (literal_t){.value = value_bool(truth)}
+                                                           : *literal;
+}
+
+status_t literal_cell_range(const literal_t *given, const field_t *field, cell_range_t *range,
                             failure_t *err) {
+    const literal_t read = unquoted(given, field);
+    const literal_t *literal = &read;
     const value_t *value = &literal->value;
     if (field->type == FIELD_BOOL) {
         if (value->kind != VALUE_BOOL) {
@@ -116,9 +132,10 @@ status_t literal_cell_range(const literal_t *literal, const field_t *field, cell
         *range = only(cell_of_int(value->flag));
     } else if (field->type == FIELD_DATE) {
         date_t date;
-        if (value->kind != VALUE_TEXT || !date_parse(value->text, &date)) {
+        if (value->kind != VALUE_TEXT || !written_date_parse_plain(value->text, &date)) {
             return mismatch(literal, field,
-                            "a real date in ISO 8601, such as 2024-02-29 or 2024-02-29T12:00:00Z",
+                            "a real date that can be read in only one way, as in ISO 8601: "
+                            "2024-02-29 or 2024-02-29T12:00:00Z",
                             err);
         }
         *range = only(cell_of_int(date.time_us));
@@ -129,6 +146,29 @@ status_t literal_cell_range(const literal_t *literal, const field_t *field, cell
         return mismatch(literal, field, "a number", err);
     }
     return STATUS_OK;
+}
+
+uint32_t literal_kind(const literal_t *literal) {
+    uint32_t seen = literal->value.kind == VALUE_TEXT || value_is_number(&literal->value)
+                        ? readings_add(&(readings_t){0}, &literal->value, false)
+                        : 0;
+    return seen & SEEN_TEXT ? 0 : seen;
+}
+
+status_t literal_check_text(const literal_t *literal, const field_t *field, bool is_range,
+                            failure_t *err) {
+    bool is_mishap = field_is_text_by_mishap(field);
+    if (!field->inferred || !(is_range || is_mishap)) {
+        return STATUS_OK;
+    }
+    uint32_t kind = literal_kind(literal);
+    /* Equal strings are equal values, unless the field spells a date in another way. */
+    bool is_date = kind & SEEN_DATE &&
+                   (is_range || (field->readings.seen & SEEN_DATE && !(kind & SEEN_OPEN_ORDER)));
+    bool is_number = kind & SEEN_NUMBER && (is_range || !(kind & SEEN_QUOTED));
+    return is_date     ? field_refuse_text(field, "compare a date with", err)
+           : is_number ? field_refuse_text(field, "compare a number with", err)
+                       : STATUS_OK;
 }
 
 status_t literal_string(const literal_t *literal, const field_t *field, slice_t *string,

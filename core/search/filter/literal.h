@@ -23,6 +23,13 @@ typedef struct {
 MUST_CHECK status_t literal_cell_range(const literal_t *literal, const field_t *field,
                                        cell_range_t *range, failure_t *err);
 
+/* What readings_add says of it as a value, or 0 if it can only be text. */
+uint32_t literal_kind(const literal_t *literal);
+
+/* `invalid` if comparing it with an inferred text field would treat a date or a number as bytes. */
+MUST_CHECK status_t literal_check_text(const literal_t *literal, const field_t *field,
+                                       bool is_range, failure_t *err);
+
 MUST_CHECK status_t literal_string(const literal_t *literal, const field_t *field, slice_t *string,
                                    failure_t *err);
 

@@ -100,7 +100,7 @@ static status_t read_comparison(filter_builder_t *builder, const value_t *object
     literal_t centre[2] = {0};
     if (from) {
         point_t point;
-        if (!leaf_point(from, &point)) {
+        if (!point_read(from, &point)) {
             return failure_set(err, STATUS_INVALID,
                                "\"from\" must be {\"lat\": -90 to 90, \"lon\": -180 to 180}");
         }

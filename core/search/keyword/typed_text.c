@@ -109,7 +109,7 @@ static void add_token(typed_text_t *self, const keyword_token_t *read, arena_t *
         double weight = token->kind == TOKEN_JOINED ? JOINED_WEIGHT / token->span : 1;
         keyword_node_t reading = weighted(read->node, weight, arena);
         reading.occur = token->kind == TOKEN_PART ? OCCUR_MUST : OCCUR_SHOULD;
-        readings_t *list = token->kind == TOKEN_JOINED ? &word->joined : &word->parts;
+        node_list_t *list = token->kind == TOKEN_JOINED ? &word->joined : &word->parts;
         size_t parts = word->parts.count;
         word->is_joined_on |= token->kind == TOKEN_JOINED && word > &self->words[token->position];
         if (token->kind != TOKEN_JOINED) {

@@ -8,17 +8,17 @@
 typedef struct {
     keyword_node_t *items;
     size_t count;
-} readings_t;
+} node_list_t;
 
 typedef struct {
     slice_t typed;
     slice_t written; /* folded */
     keyword_node_t own;
-    readings_t stand_ins; /* synonyms, corrections and completions: only the best of all counts */
-    readings_t parts;     /* of a word such as getLogger; its pieces too */
+    node_list_t stand_ins; /* synonyms, corrections and completions: only the best of all counts */
+    node_list_t parts;     /* of a word such as getLogger; its pieces too */
     slice_t *written_parts;
-    readings_t joined; /* the forms without separators that it is in, such as wifi */
-    bool is_joined_on; /* one of those has the word before it too */
+    node_list_t joined; /* the forms without separators that it is in, such as wifi */
+    bool is_joined_on;  /* one of those has the word before it too */
     bool has_synonym;
 } text_word_t;
 

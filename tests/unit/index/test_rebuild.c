@@ -450,7 +450,7 @@ static void an_int_that_no_float_holds_is_noted(void **state) {
         database_of(test_json("[{'id':'a','n':9007199254740993},{'id':'b','n':1}]"), TO_KEYWORD);
     test_database_alter(&database, test_alteration(&database, "{'fields':{'n':{'type':'int'}}}"),
                         ONE_ROW);
-    assert_true(field_in(&database, "n")->wide);
+    assert_true(field_is_wide(field_in(&database, "n")));
     const alteration_t *alteration =
         test_alteration(&database, "{'fields':{'n':{'type':'float'}}}");
     assert_fails(test_database_step(&database, alteration, FEW_ROWS, &(change_t){0}, &err),

@@ -36,9 +36,9 @@ static void types_follow_from_all_the_values_in_any_order(void **state) {
 
 static void cells_that_a_number_would_alter_stay_text(void **state) {
     (void)state;
-    static const char *const cells[] = {"007",   "+33",  "NA",  "12345678901234567890",
-                                        "12e34", "00.5", "5.",  "1e999",
-                                        "-",     "0x10", "nan", "1.2.3"};
+    static const char *const cells[] = {
+        "007",  "+33",   "12345678901234567890", "12e34", "00.5", "5.", "1e999",
+        "0x10", "1.2.3", "10.100.200.100",       "1990-"};
     for (size_t i = 0; i < COUNT_OF(cells); i++) {
         slice_t file = arena_printf(test_arena(), "id,a\n1,%s\n2,1.50\n", cells[i]);
         slice_t expected =
@@ -63,8 +63,8 @@ static void cells_take_their_fields_type(void **state) {
 
 static void strings_of_any_length_filter(void **state) {
     (void)state;
-    const char *longer = arena_printf(test_arena(), "[{'a':'%257d'}]", 1).data;
-    ingested_t got = ingest(.values = arena_printf(test_arena(), "[{'a':'%256d'}]", 1).data);
+    const char *longer = arena_printf(test_arena(), "[{'a':'%0257d'}]", 1).data;
+    ingested_t got = ingest(.values = arena_printf(test_arena(), "[{'a':'%0256d'}]", 1).data);
     assert_string_equal(got.fields, "a:text+");
     assert_string_equal(ingest(.values = longer).fields, "a:text+");
     assert_string_equal(ingest(.values = longer, .stored = &got.schema).fields, "a:text+");
@@ -74,17 +74,14 @@ static void an_int_widens_only_where_nothing_is_lost(void **state) {
     (void)state;
     schema_t narrow = ingest(.values = "[{'n':1}]").schema;
     assert_string_equal(ingest(CSV("n\n1.5\n"), .stored = &narrow).fields, "n:float");
-    assert_refused(STATUS_INVALID, "field \"n\" is of type int", CSV("n\n007\n"),
-                   .stored = &narrow);
+    assert_string_equal(ingest(CSV("n\n007\n"), .stored = &narrow).fields, "n:text+");
     assert_refused(STATUS_INVALID, "field \"n\" is of type int", CSV("n\n1.5\n"),
                    .schema = "{'fields':{'n':{'type':'int'}}}");
 
     schema_t wide = ingest(.values = "[{'n':9007199254740993}]", .stored = &narrow).schema;
     wide = ingest(.values = "[{'n':2}]", .stored = &wide).schema;
-    assert_refused(STATUS_INVALID, "a.csv line 3: field \"n\" has a fraction here",
-                   CSV("n\n1\n1.5\n"), .stored = &wide);
-    assert_refused(STATUS_INVALID, "batch document 1: field \"n\" has a fraction here",
-                   .values = "[{'n':0.5},{'n':9007199254740993}]");
+    assert_string_equal(ingest(CSV("n\n1\n1.5\n"), .stored = &wide).fields, "n:text+");
+    assert_string_equal(ingest(.values = "[{'n':0.5},{'n':9007199254740993}]").fields, "n:text+");
 }
 
 static void dates_are_never_guessed(void **state) {
@@ -92,10 +89,20 @@ static void dates_are_never_guessed(void **state) {
     ingested_t got = ingest(CSV("id,d\na,2024-03-01T00:30:00+02:00\nb,2024-02-29T12:00:00Z\n"
                                 "c,1969-12-31T23:59:59Z\n"));
     assert_string_equal(got.fields, "d:date");
-    const char *words = "a.csv line 2, id \"x\": field \"d\" is of type date";
-    assert_refused(STATUS_INVALID, words, CSV("id,d\nx,2023-02-29\n"), .stored = &got.schema);
-    assert_refused(STATUS_INVALID, words, CSV("id,d\nx,03/04/2024\n"), .stored = &got.schema);
-    assert_refused(STATUS_INVALID, words, CSV("id,d\nx,1709251200\n"), .stored = &got.schema);
+    assert_string_equal(ingest(CSV("id,d\nx,2023-02-29\n"), .stored = &got.schema).fields,
+                        "d:text+");
+    got = ingest(CSV("id,d\nx,03/04/2024\n"), .stored = &got.schema);
+    assert_string_equal(got.fields, "d:text+");
+    got = ingest(CSV("id,d\nx,04/13/2024\n"), .stored = &got.schema);
+    assert_slice(field_describe(got.schema.fields, test_arena()), "date (mdy)");
+
+    const char *declared = "{'fields':{'d':{'type':'date'}}}";
+    assert_refused(STATUS_INVALID, "a.csv line 2, id \"x\": field \"d\" is of type date",
+                   CSV("id,d\nx,2023-02-29\n"), .schema = declared);
+    assert_refused(STATUS_INVALID, "--date-order", CSV("id,d\nx,03/04/2024\n"), .schema = declared);
+    got = ingest(CSV("id,d\nx,03/04/2024\ny,13/04/2024\n"), .schema = declared);
+    assert_refused(STATUS_INVALID, "takes dates with the day first, not \"04/13/2024\"",
+                   CSV("id,d\nx,04/13/2024\n"), .stored = &got.schema);
 }
 
 static void a_wrong_dimension_names_the_row_and_both_lengths(void **state) {

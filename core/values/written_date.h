@@ -1,0 +1,30 @@
+/* Dates as people, spreadsheets, databases and programs write them. */
+#pragma once
+
+#include "core/base/date.h"
+#include "core/base/value.h"
+
+typedef enum { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST } date_order_t;
+
+typedef struct {
+    date_t date;        /* where it `is_open`, with the day first */
+    date_order_t shows; /* the order that its spelling proves: 13/04/2024 */
+    bool is_open;       /* it is another date in each order: 01/02/2024 */
+    date_t month_first; /* where it is open */
+    bool is_code;       /* it may as well be a version or a part number: 10.11.12 */
+} written_date_t;
+
+/* Parses all of `text` but the spaces around it. docs/schema.md lists the spellings. */
+bool written_date_parse(slice_t text, written_date_t *out);
+
+/* False if it is no date in that order, or if it is open and the order is unknown. */
+bool written_date_in_order(const written_date_t *written, date_order_t order, date_t *date);
+
+/* A date that needs no order, and is no code. */
+bool written_date_parse_plain(slice_t text, date_t *date);
+
+typedef enum { EPOCH_UNKNOWN, EPOCH_SECONDS, EPOCH_MILLISECONDS } epoch_unit_t;
+
+/* Reads a time since 1970. An unknown unit is told by the number's size, from seconds to
+ * nanoseconds, so each reaches from 1973 to 2286, and as far before 1970; and 20240229 is a day. */
+bool date_of_number(const value_t *number, epoch_unit_t unit, int64_t *time_us);
