@@ -109,6 +109,7 @@ static status_t run_round(committer_t *committer, outbox_t *outbox, failure_t *e
         round.own = first_undecided(job);
         round.results = job->results + job->decided;
         round.own_count = undecided(job);
+        round.arena = &job->arena;
     }
     uint64_t before = snapshot_manifest(committer->writer.newest)->version;
     status_t status = index_writer_run(&committer->writer, &round, err);
@@ -165,6 +166,7 @@ static status_t read_results(committer_t *committer, failure_t *err) {
            (result = commit_results_find(&writer->results, first_undecided(job)->id))) {
         job->results[job->decided] = *result;
         job->results[job->decided].change = first_undecided(job)->id;
+        outcome_keep(&job->results[job->decided].outcome, &job->arena);
         job->decided++;
     }
     return STATUS_OK;

@@ -133,6 +133,12 @@ status_t call_ask(call_t *call, operation_id_t operation, value_t body, value_t 
 status_t call_report(call_t *call, const value_t *answer, failure_t *err) {
     outcome_t outcome;
     TRY(outcome_decode(&outcome, answer, &call->arena, err));
+    for (size_t i = 0; i < outcome.widened_count; i++) {
+        const widened_field_t *it = &outcome.widened[i];
+        print_line(stderr, arena_printf(&call->arena, "widened  %.*s: %.*s, from %.*s, for %.*s",
+                                        SLICE_ARGS(it->field), SLICE_ARGS(it->to),
+                                        SLICE_ARGS(it->from), SLICE_ARGS(it->cause)));
+    }
     if (call->json) {
         value_t value = outcome_encode(&outcome, &call->arena);
         print_json(stdout, &value);

@@ -132,7 +132,10 @@ static status_t read_options(call_t *call, ingest_options_t *options, failure_t 
 
 static void print_ingest_report(const ingested_t *report) {
     for (size_t i = 0; i < report->inferred_count; i++) {
-        fputs(report->inferred[i].widened ? "widened  " : "inferred ", stderr);
+        if (report->inferred[i].widened) {
+            continue; /* the outcome says so, and why */
+        }
+        fputs("inferred ", stderr);
         print_text(stderr, report->inferred[i].field, SIZE_MAX);
         fputs(": ", stderr);
         print_line(stderr, report->inferred[i].type);

@@ -14,6 +14,7 @@
 #include "core/input/json_batches.h"
 #include "core/input/matrix.h"
 #include "core/input/npy.h"
+#include "core/input/stored_cells.h"
 #include "core/schema/suggest_fields.h"
 #include "core/schema/title.h"
 
@@ -124,7 +125,8 @@ static status_t store_row(input_t *input, value_t row, slice_t packed, row_place
     const member_t *given = row.members;
     TRY(ids_assign(&input->ids, &row, place, input->rows.count, &id, &input->row_arena, err));
     input->known.id_field = input->ids.field;
-    TRY(inference_observe(input->inference, &row, place, &input->row_arena, err));
+    value_t unseen = cells_omit(&row, &input->row_arena);
+    TRY(inference_observe(input->inference, &unseen, place, &input->row_arena, err));
     if (!packed.size || row.members != given) {
         input->text.size = 0;
         pack_append(&input->text, &row);
@@ -305,6 +307,10 @@ value_t input_notes(const input_t *input, arena_t *arena) {
     return inference_notes(input->inference, input_schema(input), arena);
 }
 
+slice_t input_widening_cause(const input_t *input, slice_t field, arena_t *arena) {
+    return inference_widening_cause(input->inference, field, arena);
+}
+
 const schema_t *input_schema(const input_t *input) {
     assert(input->finished);
     return &input->schema;
@@ -381,18 +387,6 @@ status_t input_read_row(input_t *input, input_row_t *out, arena_t *arena, failur
     return read_row(input, out, arena, err) ? fail_at_row(out, err) : STATUS_OK;
 }
 
-static void type_cells(const schema_t *schema, value_t *row, const row_source_t *source,
-                       arena_t *arena) {
-    for (member_t *member = row->members; member < row->members + row->count; member++) {
-        const field_t *field = schema_field_in_use(schema, member->key);
-        if (field && member->value.kind == VALUE_TEXT &&
-            !slice_equal(member->key, schema->id_field)) {
-            member->value = csv_cell_value(member->value.text,
-                                           row_source_notation(source, member->key), field, arena);
-        }
-    }
-}
-
 static void set_vector(value_t *row, member_t vector, arena_t *arena) {
     for (size_t i = 0; i < row->count; i++) {
         if (slice_equal(row->members[i].key, vector.key)) { /* a null or an empty array */
@@ -410,7 +404,9 @@ status_t input_parse_row(const schema_t *schema, const input_row_t *row, documen
         return fail_at_row(row, err);
     }
     if (row->place.source->notation != NOTATION_JSON) {
-        type_cells(schema, &value, row->place.source, scratch);
+        cells_type(&value, row->place.source, schema, scratch);
+    } else {
+        cells_retype(&value, schema, scratch); /* a patched document may have some */
     }
     for (size_t i = 0; i < row->vector_count; i++) {
         set_vector(&value, row->vectors[i], scratch);

@@ -47,6 +47,9 @@ uint64_t input_rows(const input_t *input);
 void input_supply_vectors(input_t *input, const field_t *field, spool_t **spool);
 /* An array of warnings for the user, about values that may not have been read as meant. */
 value_t input_notes(const input_t *input, arena_t *arena);
+/* The first value that a stored field's type did not take, and its place; empty if there is none.
+ */
+slice_t input_widening_cause(const input_t *input, slice_t field, arena_t *arena);
 
 /* To visit the rows: rewind, then advance input_rows times. `id` is lent until the next advance. */
 void input_rewind(input_t *input);

@@ -134,7 +134,7 @@ const field_t *schema_newly_embedded(const schema_t *before, const schema_t *aft
     return NULL;
 }
 
-static bool field_needs_rebuild(const field_t *before, const field_t *after) {
+bool field_needs_rebuild(const field_t *before, const field_t *after) {
     if (!field_reads_alike(before, after)) {
         return true;
     }

@@ -42,3 +42,4 @@ const field_t *schema_newly_embedded(const schema_t *before, const schema_t *aft
 
 /* Whether segments that were built under `before` would give wrong answers under `after`. */
 bool schema_needs_rebuild(const schema_t *before, const schema_t *after);
+bool field_needs_rebuild(const field_t *before, const field_t *after);

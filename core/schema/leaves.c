@@ -1,6 +1,7 @@
 #include "core/schema/leaves.h"
 
 #include "core/base/limits.h"
+#include "core/schema/stored_document.h"
 
 typedef struct {
     const schema_t *schema;
@@ -94,7 +95,7 @@ static status_t visit_members(const leaf_walk_t *walk, const value_t *object, si
         if (member->key.size) {
             memcpy(walk->name + prefix_size, member->key.data, member->key.size);
         }
-        if (!schema_is_bare_id(walk->schema, name)) {
+        if (!schema_is_bare_id(walk->schema, name) && !is_cells_member(member)) {
             leaf_t leaf = {name, schema_field_in_use(walk->schema, name), &member->value};
             TRY(visit_value(walk, leaf, err));
         }

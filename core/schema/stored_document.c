@@ -12,6 +12,27 @@ typedef struct {
     LIST(size_t) restored; /* how many vectors so far, by the field's number */
 } restorer_t;
 
+slice_t document_take_cells(value_t *document) {
+    if (document->kind != VALUE_OBJECT || !document->count || !is_cells_member(document->members)) {
+        return (slice_t){0};
+    }
+    slice_t cells = document->members->value.text;
+    *document = (value_t){
+        .kind = VALUE_OBJECT, .members = document->members + 1, .count = document->count - 1};
+    return cells;
+}
+
+void document_put_cells(value_t *document, slice_t cells, arena_t *arena) {
+    if (cells.size) {
+        value_t longer = value_sized(VALUE_OBJECT, document->count + 1, arena);
+        longer.members[0] = (member_t){CELLS_KEY, value_bytes(cells)};
+        for (size_t i = 0; i < document->count; i++) {
+            longer.members[i + 1] = document->members[i];
+        }
+        *document = longer;
+    }
+}
+
 static value_t vector_to_value(const float *vector, size_t dimensions, bool base64,
                                arena_t *arena) {
     if (base64) {
@@ -77,6 +98,7 @@ static bool drop_placeholders(value_t *value) {
 
 status_t document_restore(value_t *stored, vector_source_fn *source, void *context, arena_t *arena,
                           failure_t *err) {
+    document_take_cells(stored);
     if (!source) {
         drop_placeholders(stored);
         return STATUS_OK;

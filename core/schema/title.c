@@ -29,7 +29,8 @@ unsigned title_name_rank(const schema_t *schema, slice_t name) {
 }
 
 bool title_is_unused(const schema_t *schema, slice_t name) {
-    return !name.size || (!schema_field_in_use(schema, name) && !schema_is_id(schema, name));
+    const field_t *field = schema_field_in_use(schema, name);
+    return !name.size || (!(field && field->type == FIELD_TEXT) && !schema_is_id(schema, name));
 }
 
 static bool can_be_title(const schema_t *schema, slice_t name) {

@@ -2,7 +2,8 @@
  *
  * A segment indexes its title's values as names, so every segment must have been built under the
  * collection's present title. Hence only `alter` gives the title to, or takes it from, a field that
- * documents may already have. Inference chooses among new fields alone, and its choice stays. */
+ * documents may already have as text. Inference chooses only among fields that are new or that
+ * widen to text, and its choice stays. */
 #pragma once
 
 #include "core/schema/schema.h"
@@ -12,7 +13,8 @@ static inline bool title_is_open(const schema_t *schema) {
     return !schema->title.size && !schema->title_declared;
 }
 
-/* Whether documents that were indexed under `schema` can have no value of this name. */
+/* Whether documents that were indexed under `schema` can have no text of this name. A field of
+ * another type has none, and becomes text only by a rebuild. */
 bool title_is_unused(const schema_t *schema, slice_t name);
 
 /* How strongly a field's name says that it is the title, or 0 if it does not. */

@@ -192,11 +192,15 @@ status_t segment_select(const segment_t *segment, uint32_t row, selection_t sele
     slice_t bytes = arena_copy(arena, segment_stored(segment, row, reader));
     row_vectors_t source = {.file = segment->file, .row = row, .selection = selection};
     bool valid = !pack_parse(out, bytes, arena, err) && out->kind == VALUE_OBJECT;
+    slice_t cells = valid ? document_take_cells(out) : (slice_t){0};
     if (valid && selection.only) {
         *out = document_select(out, selection.names, selection.name_count, arena);
     }
     valid = valid &&
             !document_restore(out, selection.vectors ? lend_vectors : NULL, &source, arena, err);
+    if (selection.keeps_cells) {
+        document_put_cells(out, cells, arena);
+    }
     if (source.no_originals.code) {
         *err = source.no_originals;
         return failure_code(err);

@@ -48,6 +48,7 @@ typedef struct {
     const slice_t *names;
     size_t name_count;
     bool keeps_other_placeholders; /* restore only the vectors of the fields in `names` */
+    bool keeps_cells; /* their spellings, for a caller that will store the document again */
 } selection_t;
 
 /* Like segment_document, for a selection of the fields. */

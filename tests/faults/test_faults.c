@@ -47,6 +47,16 @@ static const step_t STEPS[] = {
     {"a clean-up", command_cleanup, "null", "2-111323"},
 };
 
+static const step_t WIDENING_STEPS[] = {
+    {"an ingest of numbers", command_ingest,
+     "[{'id':'a','n':1,'page':1,'seen':true},{'id':'b','n':1,'page':2},{'id':'c','n':1,'page':3}]",
+     "111-----"},
+    {"a write that widens a field", command_write,
+     "{'delete':['b'],'upsert':[{'id':'d','n':2,'page':'iv'}],'idempotency_key':'k'}", "1-12----"},
+    {"a widening through the inbox", command_write_beside_holder,
+     "{'patch':[{'id':'c','n':3,'seen':'twice'}]}", "1-32----"},
+};
+
 /* The keys let a copy that fails be run again, with no second write to its source. */
 static const step_t COPY_STEPS[] = {
     {"a first copy", command_copy,
@@ -90,6 +100,18 @@ static const char *database_in(const char *folder) {
     return arena_printf(test_arena(), "%s/new/db", folder).data;
 }
 
+/* A field has widened if and only if the write that widens it is there. */
+static void check_widening(const trial_t *trial, const test_database_t *database,
+                           const char *found) {
+    const collection_entry_t *collection =
+        manifest_collection(snapshot_manifest(database->snapshot), SLICE("default"));
+    const field_t *page = collection ? schema_field(&collection->schema, SLICE("page")) : NULL;
+    require(!page || ((page->type == FIELD_TEXT) == (found[3] == '2') &&
+                      (schema_field(&collection->schema, SLICE("seen"))->type == FIELD_TEXT) ==
+                          (found[2] == '3')),
+            "%s: the types do not go with the contents %s", trial->title, found);
+}
+
 static void check_contents(const trial_t *trial, const test_database_t *database) {
     char found[] = NOTHING;
     bool has_report = false;
@@ -102,6 +124,7 @@ static void check_contents(const trial_t *trial, const test_database_t *database
         }
         has_report = test_database_get(database, SLICE("witness")).kind != VALUE_NULL;
     }
+    check_widening(trial, database, found);
     require(!strcmp(found, trial->before) || !strcmp(found, trial->after),
             "%s: found %s, expected %s or %s", trial->title, found, trial->before, trial->after);
     require(has_report == trial->has_report, "%s: the next write was lost", trial->title);
@@ -247,6 +270,7 @@ static void strike_every_call(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         STRIKE_TESTS("", .steps = STEPS, .step_count = COUNT_OF(STEPS)),
+        STRIKE_TESTS(", widening", .steps = WIDENING_STEPS, .step_count = COUNT_OF(WIDENING_STEPS)),
         STRIKE_TESTS(", copying", .steps = COPY_STEPS, .step_count = COUNT_OF(COPY_STEPS)),
     };
     cmocka_set_test_filter(argc > 1 ? argv[1] : NULL);

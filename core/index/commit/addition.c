@@ -8,6 +8,7 @@
 #include "core/index/merge/training.h"
 #include "core/schema/suggest_fields.h"
 #include "core/schema/title.h"
+#include "core/schema/widening.h"
 #include "core/segment/id_merge.h"
 
 static void add_views(id_merge_t *merged, const view_t *views, size_t count) {
@@ -147,6 +148,9 @@ status_t addition_check_files(store_t *store, const change_t *change, arena_t *a
                               failure_t *err) {
     intern_t needed = {0};
     collection_files(&change->addition, &needed);
+    if (change->rebuilt_count) {
+        collection_files(change->rebuilt, &needed);
+    }
     status_t status = STATUS_OK;
     for (size_t i = 0; !status && i < change->files_count; i++) {
         slice_t name = arena_copy(arena, change->files[i]);
@@ -234,7 +238,8 @@ status_t addition_apply(transaction_t *transaction, pending_t *pending,
     }
     TRY(addition_check_files(staged->store, change, staged->arena, err));
     TRY(bring_up_to_date(&addition, staged, collection, change, err));
-    if (!title_compatible(&addition.schema, &collection->schema)) {
+    if (!title_compatible(&addition.schema, &collection->schema) ||
+        widening_needs_rebuild(&addition.schema, &collection->schema)) {
         TRY(rebuild_addition_under(staged, &addition, &collection->schema, err));
     }
     transaction_detach(transaction, collection);

@@ -15,6 +15,7 @@ MUST_CHECK status_t addition_delete_sorted(transaction_t *transaction, pending_t
                                            const collection_entry_t *collection, bytes_t ids,
                                            uint64_t *deleted, failure_t *err);
 
-/* `expired` if one of the change's own files that its addition needs has left the store. */
+/* `expired` if one of the change's own files that its addition or its widening needs has left the
+ * store. */
 MUST_CHECK status_t addition_check_files(store_t *store, const change_t *change, arena_t *arena,
                                          failure_t *err);

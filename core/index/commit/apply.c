@@ -12,9 +12,11 @@
 #include "core/index/commit/patch.h"
 #include "core/index/commit/rebuild_apply.h"
 #include "core/index/commit/unembedded.h"
+#include "core/index/commit/widening_apply.h"
 #include "core/index/manifest/rebuild_state.h"
 #include "core/index/manifest/recall.h"
 #include "core/schema/title.h"
+#include "core/schema/widening.h"
 #include "core/search/filter/scan.h"
 
 /* Deletes the segment's live rows that pass the filter, and counts them. */
@@ -58,12 +60,17 @@ static status_t delete_all_passing(transaction_t *transaction, const collection_
     return status;
 }
 
+/* The filter comes before the documents of its change, so it sees the types that the fields had
+ * `before`, which are those of the segments too. */
 static status_t delete_where(transaction_t *transaction, const collection_entry_t *collection,
-                             const value_t *where, uint64_t *deleted, failure_t *err) {
+                             const schema_t *before, const value_t *where, uint64_t *deleted,
+                             failure_t *err) {
     arena_t arena = {0};
+    collection_entry_t narrow = *collection;
+    narrow.schema = widening_undo(before, &collection->schema, &arena);
     filter_t filter;
-    bool failed = filter_compile(&filter, where, &collection->schema, &arena, err) ||
-                  delete_all_passing(transaction, collection, &filter, deleted, err);
+    bool failed = filter_compile(&filter, where, &narrow.schema, &arena, err) ||
+                  delete_all_passing(transaction, &narrow, &filter, deleted, err);
     arena_free(&arena);
     return failed ? failure_code(err) : STATUS_OK;
 }
@@ -221,21 +228,28 @@ static status_t add_patched(const document_writer_t *writer, const change_t *cha
                : upsert_defer("a document that it patches has changed", err);
 }
 
+static status_t merge_prebuilt_schema(const document_writer_t *writer, const change_t *change,
+                                      const collection_entry_t *prebuilt, failure_t *err) {
+    schema_t stored = writer->collection->schema;
+    status_t status = schema_merge(&writer->collection->schema, &stored, &prebuilt->schema,
+                                   writer->transaction->staged.arena, err);
+    return defer_if_outdated(change, status, err);
+}
+
 /* Upserts are read first, so that the filter may name the fields that they bring. */
 static status_t edit_documents(const document_writer_t *writer, const change_t *change,
-                               bool is_unchanged, outcome_t *outcome, failure_t *err) {
+                               const schema_t *before, bool is_unchanged, outcome_t *outcome,
+                               failure_t *err) {
     transaction_t *transaction = writer->transaction;
     collection_entry_t *collection = writer->collection;
     documents_t upserts;
     TRY(upsert_read(writer, change->packed.upserts, &upserts, err));
+    schema_t parsed = collection->schema;
     if (change->delete_where.kind != VALUE_NULL) {
-        schema_t stored = collection->schema;
-        status_t status = has_addition(change)
-                              ? schema_merge(&collection->schema, &stored, &change->addition.schema,
-                                             transaction->staged.arena, err)
-                              : STATUS_OK;
-        TRY(defer_if_outdated(change, status, err));
-        TRY(delete_where(transaction, collection, &change->delete_where, &outcome->deleted, err));
+        TRY(has_addition(change) ? merge_prebuilt_schema(writer, change, &change->addition, err)
+                                 : STATUS_OK);
+        TRY(delete_where(transaction, collection, before, &change->delete_where, &outcome->deleted,
+                         err));
     }
     bytes_t ids = change->packed.delete_ids;
     TRY(change->prepared.done ? addition_delete_sorted(transaction, writer->pending, collection,
@@ -243,9 +257,15 @@ static status_t edit_documents(const document_writer_t *writer, const change_t *
                               : delete_ids(writer, ids, &outcome->deleted, err));
     TRY(upsert_put(writer, upserts, outcome, err));
     TRY(patch_apply(writer, change->packed.patches, outcome, err));
+    bool has_patched = change->prepared.patched_count;
+    /* The patches may widen a field that the addition has too. */
+    TRY(has_patched ? merge_prebuilt_schema(writer, change, change->prepared.patched, err)
+                    : STATUS_OK);
     TRY(has_addition(change) ? add_prebuilt(writer, change, outcome, NULL, err) : STATUS_OK);
-    return change->prepared.patched_count ? add_patched(writer, change, is_unchanged, outcome, err)
-                                          : STATUS_OK;
+    TRY(has_patched ? add_patched(writer, change, is_unchanged, outcome, err) : STATUS_OK);
+    bool has_widened = widening_needs_rebuild(before, &collection->schema) ||
+                       widening_needs_rebuild(&parsed, &collection->schema);
+    return has_widened ? widening_fit_pending(writer, err) : STATUS_OK;
 }
 
 /* Fields that other writes have inferred meanwhile are merged with those of the addition. */
@@ -338,8 +358,8 @@ static status_t check_ids_stay_bare(const schema_t *before, const schema_t *afte
     return STATUS_OK;
 }
 
-status_t change_apply(transaction_t *transaction, pending_t *pending, const change_t *change,
-                      outcome_t *outcome, failure_t *err) {
+status_t change_try(transaction_t *transaction, pending_t *pending, const change_t *change,
+                    outcome_t *outcome, failure_t *err) {
     collection_entry_t *collection = transaction_collection(transaction, change->collection);
     const preparation_t *prepared = &change->prepared;
     TRY(check_preparation(prepared, collection, err));
@@ -381,8 +401,14 @@ status_t change_apply(transaction_t *transaction, pending_t *pending, const chan
         !change->replace &&
         (collection_documents(collection) || pending_next(pending, collection->name, &(size_t){0}));
     TRY(prepare_collection(transaction, pending, collection, change, outcome, err));
-    document_writer_t writer = {transaction, pending, collection, change->may_defer};
-    TRY(edit_documents(&writer, change, is_unchanged, outcome, err));
+    widened_fields_t noted = {0};
+    for (size_t i = 0; i < change->widens_count; i++) {
+        arena_push(transaction->staged.arena, noted.items, noted.count, change->widens[i]);
+    }
+    schema_t indexed = change->replace ? schema_default() : before;
+    document_writer_t writer = {transaction, pending, collection, change->may_defer, &noted};
+    TRY(edit_documents(&writer, change, &indexed, is_unchanged, outcome, err));
+    widening_report(outcome, &indexed, &collection->schema, &noted, transaction->staged.arena);
     TRY(keeps_documents ? check_ids_stay_bare(&before, &collection->schema, err) : STATUS_OK);
     TRY(change->replace ? STATUS_OK : unembedded_check(&writer, &before, err));
     collection->churn += outcome->added + outcome->replaced + outcome->deleted;
@@ -390,4 +416,16 @@ status_t change_apply(transaction_t *transaction, pending_t *pending, const chan
     collection->schema.k1_given = collection->schema.b_given = false;
     collection->schema.synonyms_given = false;
     return STATUS_OK;
+}
+
+status_t change_apply(transaction_t *transaction, pending_t *pending, const change_t *change,
+                      outcome_t *outcome, failure_t *err) {
+    const collection_entry_t *found = transaction_collection(transaction, change->collection);
+    collection_entry_t before = found ? *found : (collection_entry_t){0};
+    TRY(change_try(transaction, pending, change, outcome, err));
+    return outcome->widened_count
+               ? widening_fit_segments(transaction,
+                                       transaction_collection(transaction, change->collection),
+                                       &before, change, err)
+               : STATUS_OK;
 }

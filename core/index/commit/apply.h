@@ -9,6 +9,11 @@
 MUST_CHECK status_t change_apply(transaction_t *transaction, pending_t *pending,
                                  const change_t *change, outcome_t *outcome, failure_t *err);
 
+/* The same, for a transaction that will not be committed. It does not rebuild the collection's
+ * segments if the change widens a field. */
+MUST_CHECK status_t change_try(transaction_t *transaction, pending_t *pending,
+                               const change_t *change, outcome_t *outcome, failure_t *err);
+
 /* Only adds the patched documents of a prepared change. `digest` is as for addition_apply. */
 MUST_CHECK status_t change_apply_patched(const document_writer_t *writer, const change_t *change,
                                          outcome_t *outcome, digest_t *digest, failure_t *err);

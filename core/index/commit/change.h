@@ -52,6 +52,9 @@ RECORD(preparation);
  *   addition      prebuilt segments, with the schema, shards and codecs that they assumed; there is
  *                 none if it has no shards. `addition_digest` is a hash of its documents
  *   prepared      the segments of documents that were patched ahead of the commit
+ *   rebuilt       the collection's own segments, built again ahead of the commit since the change
+ *                 widens a field; see rebuild/widening.h. It has one item or none. `widens` has the
+ *                 causes that were found as the prebuilt documents were read
  *
  * A schema, upserts or an addition make the collection if it is missing, with `shards` shards (0
  * for the addition's number, or else `default_shards`, which the ingestor sets, or else one).
@@ -80,41 +83,43 @@ RECORD(preparation);
  * A change that `may_defer` is refused as `overloaded` if it would keep the committer long, or if
  * its preparation is out of date. Its ingestor then has it prepared, and submits it again. A change
  * that `follows` its predecessor is deferred whenever the predecessor is. */
-#define FIELDS_change(ONE, MANY)      \
-    ONE(text, id)                     \
-    ONE(uint64, base_version)         \
-    ONE(text, collection)             \
-    ONE(flag, drop)                   \
-    ONE(flag, replace)                \
-    ONE(flag, conditional)            \
-    ONE(flag, internal)               \
-    ONE(uint32, shards)               \
-    ONE(uint32, default_shards)       \
-    ONE(uint64, if_version)           \
-    ONE(text, idempotency_key)        \
-    ONE(int64, time_s)                \
-    ONE(prepared_merge, merge)        \
-    ONE(value, schema)                \
-    ONE(value, delete_where)          \
-    MANY(text, delete_ids)            \
-    MANY(value, upserts)              \
-    MANY(value, patches)              \
-    ONE(collection_entry, addition)   \
-    ONE(digest, addition_digest)      \
-    MANY(text, files)                 \
-    ONE(recall_table, recalls)        \
-    ONE(packed_parts, packed)         \
-    ONE(text, token)                  \
-    ONE(flag, concurrent)             \
-    ONE(flag, may_defer)              \
-    ONE(flag, follows)                \
-    ONE(flag, version_is_derived)     \
-    ONE(preparation, prepared)        \
-    ONE(rebuild_step, rebuild)        \
-    ONE(uint64, restore)              \
-    ONE(text, rename_to)              \
-    ONE(flag, collection_conditional) \
-    ONE(uint64, if_collection_version)
+#define FIELDS_change(ONE, MANY)       \
+    ONE(text, id)                      \
+    ONE(uint64, base_version)          \
+    ONE(text, collection)              \
+    ONE(flag, drop)                    \
+    ONE(flag, replace)                 \
+    ONE(flag, conditional)             \
+    ONE(flag, internal)                \
+    ONE(uint32, shards)                \
+    ONE(uint32, default_shards)        \
+    ONE(uint64, if_version)            \
+    ONE(text, idempotency_key)         \
+    ONE(int64, time_s)                 \
+    ONE(prepared_merge, merge)         \
+    ONE(value, schema)                 \
+    ONE(value, delete_where)           \
+    MANY(text, delete_ids)             \
+    MANY(value, upserts)               \
+    MANY(value, patches)               \
+    ONE(collection_entry, addition)    \
+    ONE(digest, addition_digest)       \
+    MANY(text, files)                  \
+    ONE(recall_table, recalls)         \
+    ONE(packed_parts, packed)          \
+    ONE(text, token)                   \
+    ONE(flag, concurrent)              \
+    ONE(flag, may_defer)               \
+    ONE(flag, follows)                 \
+    ONE(flag, version_is_derived)      \
+    ONE(preparation, prepared)         \
+    ONE(rebuild_step, rebuild)         \
+    ONE(uint64, restore)               \
+    ONE(text, rename_to)               \
+    ONE(flag, collection_conditional)  \
+    ONE(uint64, if_collection_version) \
+    MANY(widened_field, widens)        \
+    MANY(collection_entry, rebuilt)
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): stored batches fix the order. */
 RECORD(change);
 

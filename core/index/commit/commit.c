@@ -21,6 +21,7 @@ typedef struct {
     bool record_failures;
     change_result_t *results;
     space_t space;
+    arena_t *arena;             /* of the results */
     const failure_t *disk_full; /* the failure of the previous try, or NULL */
 
     pending_t pending;
@@ -109,6 +110,7 @@ static status_t apply_next(commit_group_t *group, transaction_t *transaction, fa
         transaction_rollback(transaction);
         pending_rollback(&group->pending);
     }
+    outcome_keep(&result->outcome, group->arena);
     return STATUS_OK;
 }
 
@@ -243,6 +245,7 @@ status_t changes_commit(store_t *store, snapshot_t **newest, uint64_t generation
                             .count = count,
                             .record_failures = record_failures,
                             .results = results,
+                            .arena = arena,
                             .decided = MINIMUM(count, 1)};
     status_t status = commit_group(&group, store, newest, err);
     pending_free(&group.pending);

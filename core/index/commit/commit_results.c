@@ -23,6 +23,7 @@ static void append(commit_results_t *results, const manifest_t *manifest) {
         if (intern_add(&results->ids, manifest->verdicts[i].change) == results->list.count) {
             change_result_t result = manifest->verdicts[i];
             result.change = arena_copy(&results->arena, result.change);
+            outcome_keep(&result.outcome, &results->arena);
             list_push(&results->list, result);
         }
     }

@@ -104,8 +104,10 @@ static slice_t key_id(const change_t *change, arena_t *arena) {
 /* `out` is all zeros if the key is not stored. */
 static status_t find(kept_key_t *out, transaction_t *transaction, pending_t *pending, slice_t id,
                      failure_t *err) {
-    document_writer_t writer = {transaction, pending,
-                                transaction_collection(transaction, SLICE(COLLECTION_KEYS)), false};
+    document_writer_t writer = {.transaction = transaction,
+                                .pending = pending,
+                                .collection =
+                                    transaction_collection(transaction, SLICE(COLLECTION_KEYS))};
     value_t document = {0};
     *out = (kept_key_t){0};
     arena_t *arena = transaction->staged.arena;

@@ -158,6 +158,7 @@ static status_t commit_changes(index_writer_t *writer, round_changes_t *gathered
         for (size_t *i = &round->own_decided; *i < MINIMUM(done, round->own_count); ++*i) {
             round->results[*i] = results[*i];
             round->results[*i].change = round->own[*i].id;
+            outcome_keep(&round->results[*i].outcome, round->arena);
         }
     }
     for (size_t i = 0; i < gathered->batches.count; i++) {

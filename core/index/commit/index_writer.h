@@ -30,6 +30,7 @@ typedef struct {
     const change_t *own;
     change_result_t *results;
     size_t own_count;
+    arena_t *arena; /* of the results */
 
     size_t own_decided; /* this many of `own` have results, even if the round fails */
     size_t batches;     /* found in the inbox */

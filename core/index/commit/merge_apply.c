@@ -40,25 +40,32 @@ static void delete_all_but_live(transaction_t *transaction, const shard_entry_t 
     bool is_lone = shards == 1 && outputs->entry;
     slice_t first = is_lone ? segment_id(outputs->view.segment, 0) : SLICE("");
     id_merge_t merged = {0};
+    const uint64_t **pending = zalloc_array(sources->segments_count + 1, sizeof *pending);
     for (size_t i = 0; i < sources->segments_count; i++) {
+        pending[i] = transaction_pending_deletes(transaction, &sources->segments[i]);
         id_merge_add_segment(&merged, views[i].segment, i, segment_seek(views[i].segment, first));
     }
     for (const id_cursor_t *at; (at = id_merge_least(&merged)) && !(is_lone && is_at_end(outputs));
          id_merge_step(&merged)) {
         const uint64_t *live = view_live(&views[at->run]);
-        if (!live || bitset_test(live, at->row)) {
+        const uint64_t *deleted = pending[at->run];
+        if ((!live || bitset_test(live, at->row)) && !(deleted && bitset_test(deleted, at->row))) {
             delete_until(transaction, &outputs[shard_of(at->id, shards)], &at->id);
         }
     }
     free(merged.items);
+    free(pending);
     for (size_t i = 0; i < shards; i++) {
         delete_until(transaction, &outputs[i], NULL);
     }
 }
 
-static uint64_t live_rows(const shard_entry_t *shard) {
-    return collection_documents(
-        &(collection_entry_t){.shards = (shard_entry_t *)shard, .shards_count = 1});
+static bool has_lost_no_rows(const transaction_t *transaction, const merge_group_t *group,
+                             shard_entry_t sources) {
+    shard_entry_t then = {group->sources, group->sources_count};
+    return transaction_documents(transaction,
+                                 &(collection_entry_t){.shards = &sources, .shards_count = 1}) ==
+           collection_documents(&(collection_entry_t){.shards = &then, .shards_count = 1});
 }
 
 status_t merge_carry_over_deletes(transaction_t *transaction, const merge_group_t *group,
@@ -70,7 +77,7 @@ status_t merge_carry_over_deletes(transaction_t *transaction, const merge_group_
         output->entry = &group->outputs[i].segment;
         TRY(reader_pool_view(staged->readers, output->entry, &output->view, err));
     }
-    if (live_rows(sources) == live_rows(&(shard_entry_t){group->sources, group->sources_count})) {
+    if (has_lost_no_rows(transaction, group, *sources)) {
         return STATUS_OK;
     }
     view_t *views;

@@ -7,6 +7,7 @@
 #include "core/index/commit/change.h"
 #include "core/index/commit/packed_list.h"
 #include "core/input/ids.h"
+#include "core/input/stored_cells.h"
 
 /* Past this much beyond its own size, a document that is patched often is moved to a new arena. */
 enum { GARBAGE_BYTES = 4 << 20 };
@@ -116,6 +117,7 @@ static status_t patch_once(patcher_t *self, slice_t id, uint32_t number, value_t
     }
     value_t before = *document;
     *document = merge_patch(&before, &changes, arena);
+    cells_forget_patched(document, &before, &changes, arena);
     embed_drop_outdated(document, &before, &changes, &self->writer->collection->schema, arena);
     if (ids_assign(&self->ids, document, place, 0, &found, arena, err) || !slice_equal(found, id)) {
         return failure_set(err, STATUS_INVALID, "a patch cannot change the id in \"%.*s\"",

@@ -67,7 +67,8 @@ void pending_rollback(pending_t *pending) {
     }
 }
 
-/* A later change may have widened an int field to float. A field can change in no other way. */
+/* A later change may have widened an int field to float. After any other widening, the
+ * documents have been parsed again. */
 static void update_fields(document_t *document, const schema_t *schema, arena_t *arena) {
     for (size_t i = 0; i < document->field_count; i++) {
         field_values_t *values = (field_values_t *)&document->fields[i];

@@ -2,6 +2,7 @@
 
 #include "core/index/commit/merge_apply.h"
 #include "core/index/rebuild/rebuild.h"
+#include "core/schema/widening.h"
 
 static void set_rebuild(collection_entry_t *collection, const rebuild_t *rebuild, arena_t *arena) {
     collection->rebuild = arena_array(arena, rebuild_t, collection->rebuild_count = 1);
@@ -71,6 +72,15 @@ static status_t carry_over_deletes(transaction_t *transaction, const collection_
     return STATUS_OK;
 }
 
+status_t rebuild_switch(transaction_t *transaction, collection_entry_t *collection,
+                        const rebuild_t *rebuild, failure_t *err) {
+    for (size_t i = 0; i < rebuild->groups_count; i++) {
+        TRY(carry_over_deletes(transaction, collection, &rebuild->groups[i], err));
+    }
+    swap_segments(collection, rebuild, transaction->staged.arena);
+    return STATUS_OK;
+}
+
 /* Writes that outpace the steps wait here while the committer makes up for them. If that fails, the
  * next step meets the same failure, outside the committer, and reports it. */
 static void record_step(transaction_t *transaction, collection_entry_t *collection,
@@ -99,10 +109,7 @@ static status_t try_switch(transaction_t *transaction, collection_entry_t *colle
         collection->rebuild->rounds++;
         return STATUS_OK;
     }
-    for (size_t i = 0; i < rebuild.groups_count; i++) {
-        TRY(carry_over_deletes(transaction, collection, &rebuild.groups[i], err));
-    }
-    swap_segments(collection, &rebuild, arena);
+    TRY(rebuild_switch(transaction, collection, &rebuild, err));
     collection->rebuild_count = 0;
     return take_schema(collection, &rebuild, arena, err);
 }
@@ -201,11 +208,13 @@ status_t rebuild_addition(staged_files_t *staged, collection_entry_t *addition,
 
 status_t rebuild_addition_under(staged_files_t *staged, collection_entry_t *addition,
                                 const schema_t *schema, failure_t *err) {
-    alteration_t nothing = {0};
-    rebuild_t rebuild = {.alteration = &nothing, .alteration_count = 1};
+    addition->schema = widening_undo(&addition->schema, schema, staged->arena);
+    rebuild_t rebuild = {.alteration =
+                             widening_alteration(&addition->schema, schema, staged->arena),
+                         .alteration_count = 1};
     rebuild_run_t run = {.step_bytes = REBUILD_STEP_BYTES, .holds_writes = true};
-    addition->schema = *schema;
     TRY(rebuild_advance(&rebuild, &run, staged, addition, err));
+    addition->schema = *schema;
     swap_segments(addition, &rebuild, staged->arena);
     return STATUS_OK;
 }

@@ -11,6 +11,11 @@
 MUST_CHECK status_t rebuild_apply(transaction_t *transaction, collection_entry_t *collection,
                                   const rebuild_step_t *step, failure_t *err);
 
+/* Puts the outputs of a rebuild that has caught up in the place of its sources, and carries over
+ * the deletes, pending ones included. */
+MUST_CHECK status_t rebuild_switch(transaction_t *transaction, collection_entry_t *collection,
+                                   const rebuild_t *rebuild, failure_t *err);
+
 /* Gives prebuilt segments the alteration that the collection has had since they were built, as if
  * they had been committed just before it. It is `conflict` if it has had several, or if that would
  * keep the committer long. The addition's old lists are not written to. */
@@ -18,6 +23,7 @@ MUST_CHECK status_t rebuild_addition(staged_files_t *staged, collection_entry_t 
                                      const collection_entry_t *collection, failure_t *err);
 
 /* Builds prebuilt segments again under `schema`, which has been merged with theirs. It is for a
- * write that lost a race to choose the title, and it takes as long as building them did. */
+ * write that lost a race to choose the title or a field's type, and it takes as long as building
+ * them did. */
 MUST_CHECK status_t rebuild_addition_under(staged_files_t *staged, collection_entry_t *addition,
                                            const schema_t *schema, failure_t *err);

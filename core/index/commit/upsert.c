@@ -3,6 +3,7 @@
 #include "core/base/pack.h"
 #include "core/embed/documents.h"
 #include "core/index/commit/packed_list.h"
+#include "core/index/commit/widening_apply.h"
 #include "core/schema/stored_document.h"
 
 static arena_t *arena_of(const document_writer_t *writer) {
@@ -28,14 +29,18 @@ status_t upsert_fetch(const document_writer_t *writer, slice_t id, document_read
     const document_t *document = pending_get(writer->pending, writer->collection->name, id);
     if (document) {
         TRY(pack_parse(out, document->stored, arena, err));
-        return document_restore(out, lend_vectors, (void *)document, arena, err);
+        slice_t cells = document_take_cells(out);
+        TRY(document_restore(out, lend_vectors, (void *)document, arena, err));
+        document_put_cells(out, cells, arena);
+        return STATUS_OK;
     }
     row_location_t location;
     TRY(transaction_find(writer->transaction, writer->collection, id, &location, err));
     *out = (value_t){0};
-    return location.entry ? segment_document(location.view.segment, location.row, true, reader, out,
-                                             arena, err)
-                          : STATUS_OK;
+    selection_t all = {.vectors = true, .keeps_cells = true};
+    return location.entry
+               ? segment_select(location.view.segment, location.row, all, reader, out, arena, err)
+               : STATUS_OK;
 }
 
 status_t upsert_delete(const document_writer_t *writer, slice_t id, uint64_t *deleted,
@@ -106,6 +111,9 @@ status_t upsert_take_input(const document_writer_t *writer, input_t *input, docu
     TRY(writer->may_defer ? embed_is_needed(input, &deferred, err) : STATUS_OK);
     TRY(deferred ? upsert_defer("it has text to embed", err) : STATUS_OK);
     TRY(embed_input(input, store_scratch(writer->transaction->staged.store), NULL, err));
+    if (writer->widened) {
+        widening_note(writer->widened, &writer->collection->schema, input, arena_of(writer));
+    }
     out->count = input_rows(input);
     out->items = arena_array(arena_of(writer), document_t, out->count);
     return read_documents(writer, input, out->items, err);

@@ -9,6 +9,7 @@ typedef struct {
     pending_t *pending;
     collection_entry_t *collection; /* of the transaction */
     bool may_defer;                 /* as the change says */
+    widened_fields_t *widened;      /* gets the fields that an input widens; may be NULL */
 } document_writer_t;
 
 typedef struct {
@@ -19,7 +20,8 @@ typedef struct {
 /* Fails as `overloaded`, which defers the change until it has been prepared. */
 status_t upsert_defer(const char *reason, failure_t *err);
 
-/* The document as it was given, with its vectors; null if there is none. */
+/* The document as it was given, with its vectors and the spellings of its cells; null if there is
+ * none. */
 MUST_CHECK status_t upsert_fetch(const document_writer_t *writer, slice_t id,
                                  document_reader_t *reader, value_t *out, arena_t *arena,
                                  failure_t *err);

@@ -2,6 +2,7 @@
 
 #include "core/embed/documents.h"
 #include "core/index/ingest/load.h"
+#include "core/index/ingest/widen.h"
 #include "core/index/manifest/versions.h"
 
 static const char *string_or_null(slice_t text, arena_t *arena) {
@@ -63,7 +64,12 @@ static status_t load(change_t *change, store_t *store, const manifest_t *base, i
                           (write_conditions_t){options->if_version, options->if_collection_version,
                                                arena_copy(arena, options->idempotency_key)});
     change->version_is_derived = ingest->version_is_derived;
-    return STATUS_OK;
+    widen_options_t widening = {.progress = ingest->progress};
+    status_t status = change_widen(change, store, base->version, widening, arena, err);
+    if (status) {
+        load_discard(store, change->files, change->files_count);
+    }
+    return status;
 }
 
 status_t ingest_prepare(change_t *change, ingested_t *report, store_t *store,

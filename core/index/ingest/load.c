@@ -11,6 +11,7 @@
 #include "core/base/cancel.h"
 #include "core/base/memory_permit.h"
 #include "core/base/string_sort.h"
+#include "core/index/commit/widening_apply.h"
 #include "core/index/ingest/shard_buffers.h"
 #include "core/index/merge/training.h"
 #include "core/search/filter/filter.h"
@@ -248,6 +249,10 @@ status_t load_input(change_t *out, store_t *store, const manifest_t *manifest, i
     if (status) {
         load_discard(store, load.staged.files, load.staged.file_count);
     } else {
+        widened_fields_t widens = {0};
+        if (stored && !options->replace) {
+            widening_note(&widens, &stored->schema, input, &working);
+        }
         change_t change = {.base_version = manifest->version,
                            .collection = options->collection,
                            .replace = options->replace,
@@ -255,7 +260,9 @@ status_t load_input(change_t *out, store_t *store, const manifest_t *manifest, i
                            .addition = load.built,
                            .addition_digest = load.buffers->digest,
                            .files = load.staged.files,
-                           .files_count = load.staged.file_count};
+                           .files_count = load.staged.file_count,
+                           .widens = widens.items,
+                           .widens_count = widens.count};
         record_clone(change_record(), out, &change, arena);
     }
     shard_buffers_destroy(&load.buffers);

@@ -11,6 +11,7 @@
 #include "core/index/commit/tokens.h"
 #include "core/index/ingest/load.h"
 #include "core/index/ingest/restore.h"
+#include "core/index/ingest/widen.h"
 
 /* For documents that wait to be built. */
 enum { BUDGET_BYTES = 32 << 20 };
@@ -38,6 +39,9 @@ static status_t build(write_preparer_t *self, input_t *input, collection_entry_t
     *segments = built.addition;
     for (size_t i = 0; i < built.files_count; i++) {
         arena_push(self->arena, out->files, out->files_count, built.files[i]);
+    }
+    for (size_t i = 0; i < built.widens_count; i++) {
+        arena_push(self->arena, out->widens, out->widens_count, built.widens[i]);
     }
     return STATUS_OK;
 }
@@ -72,7 +76,7 @@ static status_t build_upserts(write_preparer_t *self, bytes_t upserts, failure_t
 
 static status_t build_patches(write_preparer_t *self, bytes_t patches, failure_t *err) {
     preparation_t *prepared = &self->out->prepared;
-    TRY(change_apply(&self->transaction, &self->pending, self->out, &(outcome_t){0}, err));
+    TRY(change_try(&self->transaction, &self->pending, self->out, &(outcome_t){0}, err));
     document_writer_t writer = writer_of(self);
     prepared->patched = arena_array(self->arena, collection_entry_t, prepared->patched_count = 1);
     input_t *input = NULL;
@@ -133,6 +137,7 @@ static status_t prepare(write_preparer_t *self, outcome_t *known, failure_t *err
         TRY(idempotency_find(&self->transaction, &self->pending, out, &repeats, known, err));
     }
     if (repeats) {
+        outcome_keep(known, self->arena);
         return manifest_sync(self->store,
                              err); /* the first commit's writer may not have synced it */
     }
@@ -154,6 +159,10 @@ static status_t prepare(write_preparer_t *self, outcome_t *known, failure_t *err
     TRY(sort_ids(&out->packed.delete_ids, self->arena, err));
     TRY(parts.upserts.size ? build_upserts(self, parts.upserts, err) : STATUS_OK);
     TRY(parts.patches.size ? build_patches(self, parts.patches, err) : STATUS_OK);
+    if (out->widens_count) {
+        TRY(change_widen(out, self->store, self->transaction.manifest.version, (widen_options_t){0},
+                         self->arena, err));
+    }
     return change_pack(out, self->arena, err);
 }
 

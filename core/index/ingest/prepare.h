@@ -1,5 +1,6 @@
 /* Does the slow part of a write ahead of its commit, without the lease: embedding its documents,
- * building their segments in bounded memory, sorting the ids that it deletes, and bringing back the
+ * building their segments in bounded memory, sorting the ids that it deletes, rebuilding the
+ * collection for a field that it widens, and bringing back the
  * files that it restores. */
 #pragma once
 
@@ -18,8 +19,9 @@ static inline bool change_is_preparable(const change_t *change) {
  * the first outcome; otherwise `known` is all zeros.
  *
  * It fails as the commit would have, or as `overloaded` if it is worth another try, or if the
- * change `may_defer` and patches large documents. A failure leaves no new file. `*version` is the
- * newest version that the caller knows of, or 0, and is brought up to date. */
+ * change `may_defer` and patches large documents or widens a large collection. A failure leaves no
+ * new file. `*version` is the newest version that the caller knows of, or 0, and is brought up to
+ * date. */
 MUST_CHECK status_t change_prepare(change_t *out, outcome_t *known, store_t *store,
                                    uint64_t *version, const change_t *change, arena_t *arena,
                                    failure_t *err);

@@ -47,7 +47,9 @@ static void parse_batch(void *context, void *task, size_t thread) {
     }
 }
 
-static uint64_t digest_document(const document_t *document, uint64_t digest) {
+/* The cells of a CSV row count as they were read, since their types may widen before a repeat. */
+static uint64_t digest_row(const loaded_row_t *loaded, uint64_t digest) {
+    const document_t *document = &loaded->document;
     for (size_t i = 0; i < document->field_count; i++) {
         const field_values_t *values = &document->fields[i];
         if (values->field->type == FIELD_VECTOR) {
@@ -55,7 +57,8 @@ static uint64_t digest_document(const document_t *document, uint64_t digest) {
             digest = hash_seeded((slice_t){(const char *)values->vectors, size}, digest);
         }
     }
-    return hash_seeded(document->stored, digest);
+    bool has_cells = loaded->row.place.source->notation != NOTATION_JSON;
+    return hash_seeded(has_cells ? loaded->row.body : document->stored, digest);
 }
 
 static void add_document(shard_buffers_t *buffers, const loaded_row_t *loaded) {
@@ -69,7 +72,7 @@ static void add_document(shard_buffers_t *buffers, const loaded_row_t *loaded) {
     size_t bytes = loaded->bytes + (shard->documents.capacity - capacity) * sizeof(document_t);
     shard->bytes += bytes;
     buffers->bytes += bytes;
-    buffers->digest = digest_document(&loaded->document, buffers->digest);
+    buffers->digest = digest_row(loaded, buffers->digest);
 }
 
 static void add_batch(void *context, void *task) {

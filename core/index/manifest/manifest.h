@@ -119,14 +119,35 @@ static inline bool collection_is_internal(slice_t name) {
     return slice_is(name, COLLECTION_KEYS) || slice_is(name, COLLECTION_TOKENS);
 }
 
+#define FIELDS_widened_field(ONE, MANY)        \
+    ONE(text, field, "Its name.")              \
+    ONE(text, from, "The type that it had.")   \
+    ONE(text, to, "The type that it has now.") \
+    ONE(text, cause, "The first value that did not fit, and where it was.")
+RESPONSE(widened_field)
+
+typedef struct {
+    widened_field_t *items;
+    size_t count;
+} widened_fields_t;
+
 /* What a write did. `copies` is 0 until the write is acknowledged. */
-#define FIELDS_outcome(ONE, MANY)                                     \
-    ONE(uint64, version, "The version that has the write.")           \
-    ONE(uint64, added, "New documents.")                              \
-    ONE(uint64, replaced, "Documents that were replaced or patched.") \
-    ONE(uint64, deleted, "Documents that were deleted.")              \
-    ONE(uint32, copies, "How many disks hold the write.", .is_recent = true)
+#define FIELDS_outcome(ONE, MANY)                                            \
+    ONE(uint64, version, "The version that has the write.")                  \
+    ONE(uint64, added, "New documents.")                                     \
+    ONE(uint64, replaced, "Documents that were replaced or patched.")        \
+    ONE(uint64, deleted, "Documents that were deleted.")                     \
+    ONE(uint32, copies, "How many disks hold the write.", .is_recent = true) \
+    MANY(widened_field, widened, "The inferred fields that got a wider type.", .optional = true)
 RESPONSE(outcome)
+
+/* Moves all that the outcome borrows into `arena`. */
+static inline void outcome_keep(outcome_t *outcome, arena_t *arena) {
+    if (outcome->widened_count) {
+        outcome_t borrowed = *outcome;
+        record_clone(outcome_record(), outcome, &borrowed, arena);
+    }
+}
 
 /* What became of the change with the id `change`: a failure, or else an outcome. */
 #define FIELDS_change_result(ONE, MANY) \

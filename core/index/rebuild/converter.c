@@ -5,7 +5,7 @@
 #include "core/base/limits.h"
 #include "core/base/system.h"
 #include "core/embed/documents.h"
-#include "core/input/csv_cell.h"
+#include "core/input/stored_cells.h"
 #include "core/schema/alteration.h"
 
 /* A batch ends once its documents take this much memory. */
@@ -23,9 +23,9 @@ static bool is_textual(const field_t *field) {
     return field && (field->type == FIELD_TEXT || field->type == FIELD_KEYWORD);
 }
 
-/* Whether a field that held strings now takes numbers or booleans. */
+/* Whether a field that held strings is now declared to take numbers or booleans. */
 static bool parses_strings(const field_t *before, const field_t *after) {
-    return is_textual(before) &&
+    return is_textual(before) && !after->inferred &&
            (after->type == FIELD_INT || after->type == FIELD_FLOAT || after->type == FIELD_BOOL);
 }
 
@@ -153,12 +153,16 @@ status_t converter_add(converter_t *converter, const segment_t *segment, uint32_
     slice_t id = segment_id(segment, row);
     selection_t selection = {.vectors = true,
                              .keeps_other_placeholders = true,
+                             .keeps_cells = true,
                              .names = converter->reread.items,
                              .name_count = converter->reread.count};
     value_t document;
+    if (segment_select(segment, row, selection, reader, &document, &converter->batch_arena, err)) {
+        return note_misfit(converter, id, err);
+    }
+    cells_retype(&document, converter->after, &converter->batch_arena);
     bool edits = converter->drops || converter->retypes || converter->reread.count;
-    if (segment_select(segment, row, selection, reader, &document, &converter->batch_arena, err) ||
-        (edits && leaves_visit(&document, converter->after, convert_leaf, converter, err))) {
+    if (edits && leaves_visit(&document, converter->after, convert_leaf, converter, err)) {
         return note_misfit(converter, id, err);
     }
     if (converter->drops || converter->embeds) {

@@ -1,6 +1,6 @@
 /* Turns the stored rows of one schema into the documents that an ingest would make of them under
- * another: without the fields that are gone, with the vectors that are new, and with numbers and
- * booleans for the strings that spell them. */
+ * another: without the fields that are gone, with the vectors that are new, with CSV cells
+ * typed again, and with numbers and booleans for the strings that spell them. */
 #pragma once
 
 #include "core/embed/sidecar.h"

@@ -132,7 +132,8 @@ static void an_outdated_preparation_is_deferred_and_leaves_no_file(void **state)
     static const char *const cases[][3] = {
         {"{'patch':[{'id':'a','m':2}]}", "{'patch':[{'id':'a','n':5}]}", "has changed"},
         {"{'patch':[{'id':'a','m':2}]}", "{'delete':['a']}", "has changed"},
-        {"{'upsert':[{'id':'b','x':true}]}", "{'upsert':[{'id':'c','x':7}]}", "\"x\""},
+        {"{'upsert':[{'id':'b','x':true}]}", "{'upsert':[{'id':'c','x':{'lat':1,'lon':2}}]}",
+         "\"x\""},
         {"{'upsert':[{'id':'b'}]}", NULL, "dropped"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

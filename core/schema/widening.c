@@ -1,0 +1,52 @@
+#include "core/schema/widening.h"
+
+/* NULL unless both schemas use the field. */
+static const field_t *earlier_field(const schema_t *before, const field_t *field) {
+    return field->vacant ? NULL : schema_field_in_use(before, field->name);
+}
+
+/* A write may also give a vector field its `embed`, but that leaves the stored vectors as they are.
+ */
+static bool is_outgrown(const field_t *known, const field_t *field) {
+    return known && (known->type != FIELD_VECTOR || field->type != FIELD_VECTOR) &&
+           field_needs_rebuild(known, field);
+}
+
+bool widening_needs_rebuild(const schema_t *before, const schema_t *after) {
+    for (size_t i = 0; before->fields != after->fields && i < after->field_count; i++) {
+        if (is_outgrown(earlier_field(before, &after->fields[i]), &after->fields[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+schema_t widening_undo(const schema_t *before, const schema_t *after, arena_t *arena) {
+    schema_t narrow = *after;
+    narrow.fields = arena_array(arena, field_t, after->field_count);
+    for (size_t i = 0; i < after->field_count; i++) {
+        const field_t *field = &after->fields[i];
+        const field_t *known = earlier_field(before, field);
+        narrow.fields[i] = is_outgrown(known, field) ? *known : *field;
+    }
+    return narrow;
+}
+
+alteration_t *widening_alteration(const schema_t *before, const schema_t *after, arena_t *arena) {
+    alteration_t *alteration = arena_array(arena, alteration_t, 1);
+    schema_t *declared = &alteration->declared;
+    *declared = (schema_t){.title = after->title, .title_declared = true};
+    for (size_t i = 0; i < after->field_count; i++) {
+        const field_t *field = &after->fields[i];
+        if (is_outgrown(earlier_field(before, field), field)) {
+            arena_push(arena, declared->fields, declared->field_count, *field);
+        }
+    }
+    return alteration;
+}
+
+const field_t *widening_origin(const schema_t *before, const field_t *field) {
+    const field_t *known = earlier_field(before, field);
+    bool has_changed = known && (known->type != field->type || is_outgrown(known, field));
+    return has_changed && known->inferred ? known : NULL;
+}
