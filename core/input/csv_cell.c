@@ -28,14 +28,22 @@ static value_t text_value(slice_t cell, const field_t *field, arena_t *arena) {
     return is_list ? list : value_text(cell);
 }
 
+/* Where no file has decided the mark, the field does. Failing that, 1.234 is a fraction. */
+static decimal_mark_t mark_for(const numeral_t *numeral, notation_t notation,
+                               const field_t *field) {
+    if (notation != NOTATION_CELLS) {
+        return notation == NOTATION_CELLS_COMMAS ? MARK_COMMA : MARK_POINT;
+    }
+    return field->decimal || numeral->open != MARK_POINT ? field->decimal : MARK_POINT;
+}
+
 /* An inferred int may become a float with no rebuild, so both give a cell the same value. */
 static value_t number_value(slice_t cell, notation_t notation, const field_t *field) {
     numeral_t numeral;
-    if (!numeral_parse(cell, &numeral)) {
+    if (!numeral_parse(cell, &numeral) || (numeral.open && !mark_for(&numeral, notation, field))) {
         return value_text(cell);
     }
-    value_t value =
-        numeral_value(&numeral, notation == NOTATION_CELLS_COMMAS ? MARK_COMMA : MARK_POINT);
+    value_t value = numeral_value(&numeral, mark_for(&numeral, notation, field));
     return !field->inferred && field->type == FIELD_FLOAT && value.kind == VALUE_INT &&
                    int_fits_float(value.integer)
                ? value_float((double)value.integer)

@@ -7,8 +7,9 @@
 /* How a source, or one of its columns, writes its values. */
 typedef enum {
     NOTATION_JSON,         /* with their types */
-    NOTATION_CELLS,        /* all as text, and 1.234 is a fraction */
-    NOTATION_CELLS_COMMAS, /* all as text, and 1,234 is a fraction */
+    NOTATION_CELLS,        /* all as text */
+    NOTATION_CELLS_POINTS, /* and 1.234 is known to be a fraction */
+    NOTATION_CELLS_COMMAS, /* and 1,234 is */
 } notation_t;
 
 /* Reads a printed point, or a printed list of values that are no objects. */

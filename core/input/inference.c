@@ -14,11 +14,11 @@ typedef enum {
     ROLE_NONE,
     ROLE_STRINGS_ARE_TEXT, /* JSON's strings, even "1984" */
     ROLE_TEXT,             /* even numbers */
-} role_t;
+} text_role_t;
 
 typedef struct {
     field_tally_t tally;
-    role_t role;
+    text_role_t role;
     name_tally_t names; /* kept only while the title is open */
     uint64_t places;    /* the sum of its strings' places among the leaves of their rows */
 } field_stats_t;
@@ -80,7 +80,7 @@ static bool is_embedded(const schema_t *schema, slice_t name) {
     return false;
 }
 
-static role_t role_of(const schema_t *schema, slice_t name) {
+static text_role_t role_of(const schema_t *schema, slice_t name) {
     if (name.size && slice_equal(name, schema->title)) {
         return ROLE_TEXT;
     }

@@ -2,9 +2,9 @@
 
 notation_t row_source_notation(const row_source_t *source, slice_t column) {
     for (size_t i = 0; i < source->mark_count; i++) {
-        if (source->marks[i].decimal == MARK_COMMA &&
-            slice_equal(source->marks[i].column, column)) {
-            return NOTATION_CELLS_COMMAS;
+        if (slice_equal(source->marks[i].column, column)) {
+            return source->marks[i].decimal == MARK_COMMA ? NOTATION_CELLS_COMMAS
+                                                          : NOTATION_CELLS_POINTS;
         }
     }
     return source->notation;

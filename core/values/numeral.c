@@ -17,13 +17,13 @@ typedef struct {
     char marks[MOST_RUNS]; /* before each run: '.', ',', ' ' or '\'' */
     size_t run_count;
     slice_t exponent; /* with its "e" */
-} parts_t;
+} numeral_parts_t;
 
 static bool starts_with_digit(slice_t text) {
     return text.size && text.data[0] >= '0' && text.data[0] <= '9';
 }
 
-static void take_sign(slice_t *text, parts_t *parts) {
+static void take_sign(slice_t *text, numeral_parts_t *parts) {
     if (parts->sign) {
         return;
     }
@@ -37,7 +37,7 @@ static void take_sign(slice_t *text, parts_t *parts) {
 
 /* A currency sign may follow one or two capitals, as in R$ and US$. They go above its code point.
  */
-static bool take_currency(slice_t *text, parts_t *parts) {
+static bool take_currency(slice_t *text, numeral_parts_t *parts) {
     slice_t rest = *text;
     uint32_t letters = 0;
     for (int i = 0; i < 2 && rest.size && rest.data[0] >= 'A' && rest.data[0] <= 'Z'; i++) {
@@ -57,7 +57,7 @@ static bool take_currency(slice_t *text, parts_t *parts) {
     return true;
 }
 
-static void take_last_unit(slice_t *text, parts_t *parts) {
+static void take_last_unit(slice_t *text, numeral_parts_t *parts) {
     take_spaces(text);
     if (!parts->unit && slice_take_any(text, "%")) {
         parts->unit = '%';
@@ -79,14 +79,14 @@ static char take_mark(slice_t *text) {
     return (char)mark;
 }
 
-static void take_runs(slice_t *text, parts_t *parts) {
+static void take_runs(slice_t *text, numeral_parts_t *parts) {
     parts->runs[parts->run_count++] = number_take_digits(text);
     while (parts->run_count < MOST_RUNS && (parts->marks[parts->run_count] = take_mark(text))) {
         parts->runs[parts->run_count++] = number_take_digits(text);
     }
 }
 
-static void take_exponent(slice_t *text, parts_t *parts) {
+static void take_exponent(slice_t *text, numeral_parts_t *parts) {
     slice_t rest = *text;
     if (slice_take_any(&rest, "eE")) {
         slice_take_any(&rest, "+-");
@@ -101,7 +101,7 @@ static bool is_decimal_mark(char mark) {
     return mark == '.' || mark == ',';
 }
 
-static bool split(slice_t text, parts_t *parts, bool *has_bare_point) {
+static bool split(slice_t text, numeral_parts_t *parts, bool *has_bare_point) {
     take_spaces(&text);
     take_sign(&text, parts);
     if (take_currency(&text, parts)) {
@@ -128,7 +128,7 @@ static bool split(slice_t text, parts_t *parts, bool *has_bare_point) {
 }
 
 /* Whether the first `count` runs are a whole number in groups of three, or in India's of two. */
-static bool is_grouped(const parts_t *parts, size_t count) {
+static bool is_grouped(const numeral_parts_t *parts, size_t count) {
     const slice_t *runs = parts->runs;
     size_t group = parts->marks[1] == ',' && count > 2 && runs[1].size == 2 ? 2 : 3;
     bool holds = runs[0].size && runs[0].size <= group && runs[0].data[0] != '0';
@@ -139,7 +139,7 @@ static bool is_grouped(const parts_t *parts, size_t count) {
 }
 
 /* Reads the runs with a point before the one at `whole_count`, if there is one. */
-static bool read_number(const parts_t *parts, size_t whole_count, value_t *number) {
+static bool read_number(const numeral_parts_t *parts, size_t whole_count, value_t *number) {
     char plain[LONGEST_NUMERAL_BYTES + 1];
     size_t size = 0;
     if (parts->sign == '-' || parts->sign == '(') {
@@ -164,7 +164,7 @@ static bool read_number(const parts_t *parts, size_t whole_count, value_t *numbe
 }
 
 /* Programs print 1.2e35 or 12e+34, so 12e34 is a name. A plus before digits alone is a phone's. */
-static bool is_code(const parts_t *parts, size_t whole_count) {
+static bool is_code(const numeral_parts_t *parts, size_t whole_count) {
     size_t digits = 0;
     for (size_t i = 0; i < whole_count; i++) {
         digits += parts->runs[i].size;
@@ -188,7 +188,7 @@ bool numeral_parse(slice_t text, numeral_t *out) {
     if (!text.size || text.size > LONGEST_NUMERAL_BYTES) {
         return false;
     }
-    parts_t parts = {0};
+    numeral_parts_t parts = {0};
     bool has_bare_point;
     if (!split(text, &parts, &has_bare_point)) {
         return false;

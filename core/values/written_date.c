@@ -16,7 +16,7 @@ typedef struct {
     bool is_code;
     bool has_time;
     int64_t time_us; /* from the start of the day in UTC */
-} parts_t;
+} date_parts_t;
 
 /* Returns how many digits it consumed: none, if there are more than `most`. */
 static size_t take_number(slice_t *text, size_t most, int32_t *number) {
@@ -56,7 +56,7 @@ static int32_t take_name(slice_t *text, const char *const *names) {
     return 0;
 }
 
-static bool take_month(slice_t *text, parts_t *parts) {
+static bool take_month(slice_t *text, date_parts_t *parts) {
     static const char *const names[] = {"january",  "february", "march",  "april",     "may",
                                         "june",     "july",     "august", "september", "october",
                                         "november", "december", NULL};
@@ -77,7 +77,7 @@ static void take_weekday(slice_t *text) {
     }
 }
 
-static bool take_day_of_month(slice_t *text, parts_t *parts) {
+static bool take_day_of_month(slice_t *text, date_parts_t *parts) {
     if (!take_number(text, 2, &parts->civil.day)) {
         return false;
     }
@@ -88,7 +88,7 @@ static bool take_day_of_month(slice_t *text, parts_t *parts) {
 }
 
 /* Excel, POSIX and RFC 2822 agree on the century of two digits, except from 30 to 68. */
-static size_t take_year(slice_t *text, parts_t *parts) {
+static size_t take_year(slice_t *text, date_parts_t *parts) {
     int32_t year = 0;
     size_t digits = take_number(text, 4, &year);
     parts->civil.year = digits == 4 ? year : year < 30 ? 2000 + year : 1900 + year;
@@ -96,7 +96,7 @@ static size_t take_year(slice_t *text, parts_t *parts) {
     return is_known ? digits : 0;
 }
 
-static bool take_offset(slice_t *text, parts_t *parts) {
+static bool take_offset(slice_t *text, date_parts_t *parts) {
     int64_t sign = text->size && text->data[0] == '-' ? -1 : 1;
     int32_t hours = 0;
     int32_t minutes = 0;
@@ -131,7 +131,7 @@ static bool take_zone_name(slice_t *text, int32_t *hours) {
 }
 
 /* There may be none. After an offset, Go and JavaScript name the zone too, which adds nothing. */
-static bool take_zone(slice_t *text, parts_t *parts) {
+static bool take_zone(slice_t *text, date_parts_t *parts) {
     int32_t hours = 0;
     take_spaces(text);
     take_zone_name(text, &hours);
@@ -151,7 +151,7 @@ static bool take_zone(slice_t *text, parts_t *parts) {
     return true;
 }
 
-static bool take_seconds(slice_t *text, parts_t *parts) {
+static bool take_seconds(slice_t *text, date_parts_t *parts) {
     int32_t seconds;
     if (take_number(text, 2, &seconds) != 2 || seconds > 59) {
         return false;
@@ -169,7 +169,7 @@ static bool take_seconds(slice_t *text, parts_t *parts) {
     return digits.size;
 }
 
-static bool take_time(slice_t *text, parts_t *parts) {
+static bool take_time(slice_t *text, date_parts_t *parts) {
     int32_t hours;
     int32_t minutes = 0;
     if (!take_number(text, 2, &hours)) {
@@ -194,7 +194,7 @@ static bool take_time(slice_t *text, parts_t *parts) {
 
 /* After "Mar": "3, 1994", or asctime's "3 12:00:00 1994", with a zone on either side of the year.
  */
-static bool take_after_month(slice_t *text, parts_t *parts) {
+static bool take_after_month(slice_t *text, date_parts_t *parts) {
     take_gap(text);
     if (!take_day_of_month(text, parts)) {
         return false;
@@ -212,7 +212,7 @@ static bool take_after_month(slice_t *text, parts_t *parts) {
 }
 
 /* "3 March 1994", "3rd of March, 1994" or "03-Mar-94". */
-static bool take_day_and_month_name(slice_t *text, parts_t *parts) {
+static bool take_day_and_month_name(slice_t *text, date_parts_t *parts) {
     if (!take_day_of_month(text, parts)) {
         return false;
     }
@@ -226,12 +226,12 @@ static bool take_day_and_month_name(slice_t *text, parts_t *parts) {
 }
 
 /* Versions have dots too. Those that count by the calendar seldom pad: 2024.1.5. */
-static bool is_dotted_code(const parts_t *parts, char mark, bool looks_like_date) {
+static bool is_dotted_code(const date_parts_t *parts, char mark, bool looks_like_date) {
     return mark == '.' && (!looks_like_date || parts->civil.year >= 2200);
 }
 
 /* "1994/03/03" or "1994-Mar-03". */
-static bool take_year_first(slice_t *text, parts_t *parts) {
+static bool take_year_first(slice_t *text, date_parts_t *parts) {
     if (take_year(text, parts) != 4 || !text->size) {
         return false;
     }
@@ -249,7 +249,7 @@ static bool take_year_first(slice_t *text, parts_t *parts) {
 }
 
 /* "13/04/2024", or with the month first. */
-static bool take_year_last(slice_t *text, parts_t *parts) {
+static bool take_year_last(slice_t *text, date_parts_t *parts) {
     if (!take_number(text, 2, &parts->civil.day) || !text->size) {
         return false;
     }
@@ -264,15 +264,15 @@ static bool take_year_last(slice_t *text, parts_t *parts) {
     return digits;
 }
 
-static bool take_day(slice_t *text, parts_t *parts) {
-    static bool (*const forms[])(slice_t *, parts_t *) = {take_year_last, take_year_first,
-                                                          take_day_and_month_name};
+static bool take_day(slice_t *text, date_parts_t *parts) {
+    static bool (*const forms[])(slice_t *, date_parts_t *) = {take_year_last, take_year_first,
+                                                               take_day_and_month_name};
     if (take_month(text, parts)) {
         return take_after_month(text, parts);
     }
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         slice_t rest = *text;
-        *parts = (parts_t){0};
+        *parts = (date_parts_t){0};
         if (forms[i](&rest, parts)) {
             *text = rest;
             return true;
@@ -281,7 +281,7 @@ static bool take_day(slice_t *text, parts_t *parts) {
     return false;
 }
 
-static bool split(slice_t text, parts_t *parts) {
+static bool split(slice_t text, date_parts_t *parts) {
     take_weekday(&text);
     if (!take_day(&text, parts)) {
         return false;
@@ -297,7 +297,7 @@ static bool split(slice_t text, parts_t *parts) {
     return is_joined && take_time(&text, parts) && !text.size;
 }
 
-static bool date_of_parts(const parts_t *parts, civil_t civil, date_t *date) {
+static bool date_of_parts(const date_parts_t *parts, civil_t civil, date_t *date) {
     if (civil.month < 1 || civil.month > 12 || civil.day < 1) {
         return false;
     }
@@ -313,7 +313,7 @@ bool written_date_parse(slice_t text, written_date_t *out) {
     if (text.size < SHORTEST_DATE_BYTES || date_parse(text, &out->date)) {
         return text.size >= SHORTEST_DATE_BYTES;
     }
-    parts_t parts = {0};
+    date_parts_t parts = {0};
     if (text.size > LONGEST_DATE_BYTES || !split(text, &parts)) {
         return false;
     }
@@ -362,7 +362,7 @@ bool date_of_number(const value_t *number, epoch_unit_t unit, int64_t *time_us) 
         int32_t digits = (int32_t)number->integer;
         date_t date = {0};
         bool exists = date_of_parts(
-            &(parts_t){0}, (civil_t){digits / 10000, digits / 100 % 100, digits % 100}, &date);
+            &(date_parts_t){0}, (civil_t){digits / 10000, digits / 100 % 100, digits % 100}, &date);
         *time_us = date.time_us;
         return exists;
     }

@@ -135,13 +135,13 @@ def test_fvecs(db):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ('id,n\na,"50,000"\nb,"1,200,000"\nc,7\n', ['"n"', "line 2", '"50,000"']),
+        ('id,n\na,"50,000"\nc,7\n', ['"n"', "line 2", "50,000", "thousands"]),
         ("id,n\na,1\nb,2\nc,#N/A\nd,4\n", ['"n"', "line 4", '"#N/A"']),
-        ("id,day\na,31/01/2024\nb,01/02/2024\n", ['"day"', "line 2", '"31/01/2024"']),
-        ("id,day\na,31 Jan 2024\nb,1 Feb 2024\n", ['"day"', "line 2", '"31 Jan 2024"']),
+        ("id,day\na,03/01/2024\nb,01/02/2024\n", ['"day"', "--date-order"]),
+        ("id,day\na,31 Jan 2024\nb,30 Feb 2024\n", ['"day"', "line 3", '"30 Feb 2024"']),
         ("name,mass\n,kg\na,1\nb,2\nc,3\n", ['"mass"', "line 2", '"kg"']),
         ("name,n\na,1\nb,2\nTotal,3\n", ["line 4", '"Total"']),
-        ('{"n": "12"}\n{"n": "7"}\n', ['"n"', "line 1", '"12"']),
+        ('{"n": "012"}\n{"n": "7"}\n', ['"n"', "line 1", '"012"']),
     ],
 )
 def test_a_doubtful_reading_is_pointed_out(db, content, words):

@@ -1,7 +1,7 @@
 """A LangChain vector store. It needs the extra `langchain`."""
 
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -13,9 +13,23 @@ from tutti.client import Collection, Vector
 from tutti.errors import InvalidError, NotFoundError
 from tutti.results import Json
 
+_SHORTEST_VECTOR = 8
+
 
 def _document_of(id: str, stored: Json) -> Document:
     return Document(stored["text"], id=id, metadata=stored.get("metadata", {}))
+
+
+def _lists_of_fractions(name: str, value: Any) -> Iterator[str]:
+    """The dotted names of the lists in `value` that inference could take for vectors."""
+    if isinstance(value, dict):
+        for key, member in value.items():
+            yield from _lists_of_fractions(f"{name}.{key}", member)
+    elif isinstance(value, list | tuple):
+        if len(value) >= _SHORTEST_VECTOR and any(isinstance(item, float) for item in value):
+            yield name
+        for item in value:
+            yield from _lists_of_fractions(name, item)
 
 
 class TuttiVectorStore(VectorStore):
@@ -35,6 +49,16 @@ class TuttiVectorStore(VectorStore):
     def embeddings(self) -> Embeddings:
         return self._embedding
 
+    def _fields_for(self, metadatas: list[dict[str, Any]]) -> dict[str, Any]:
+        """Metadata must come back with each hit, so its lists are floats, and never vectors."""
+        lists = {name for each in metadatas for name in _lists_of_fractions("metadata", each)}
+        if lists:
+            with suppress(NotFoundError):
+                known = self.collection.status()["schema"]["fields"]
+                lists -= {name for name, field in known.items() if field["type"] == "vector"}
+        floats = {name: {"type": "float", "inferred": True} for name in lists}
+        return floats | {"text": {"type": "text"}}
+
     def add_texts(
         self,
         texts: Iterable[str],
@@ -53,7 +77,7 @@ class TuttiVectorStore(VectorStore):
             self.collection.ingest(
                 rows,
                 vectors={"embedding": self._embedding.embed_documents(texts)},
-                schema={"fields": {"text": {"type": "text"}}},
+                schema={"fields": self._fields_for(metadatas or [])},
                 keep_last=True,
             )
         return given
