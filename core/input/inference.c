@@ -81,7 +81,7 @@ static bool is_embedded(const schema_t *schema, slice_t name) {
 }
 
 static text_role_t role_of(const schema_t *schema, slice_t name) {
-    if (name.size && slice_equal(name, schema->title)) {
+    if (schema->title_declared && name.size && slice_equal(name, schema->title)) {
         return ROLE_TEXT;
     }
     bool is_text =

@@ -81,7 +81,7 @@ static void ask_vector(world_t *world, value_t *request) {
     } else {
         value_add(&vector, "values", generate_query_vector(world), arena);
     }
-    if (chance(world, 0.5)) {
+    if (chance(world, 0.5) || world->has_other_vectors) {
         value_add(&vector, "field", text_of("v"), arena);
     }
     if (chance(world, 0.2)) {

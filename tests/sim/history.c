@@ -128,6 +128,7 @@ history_t *history_new(cluster_t *cluster, chronicle_t *chronicle) {
     world_t *world = &history->world;
     history->doubtful = arena_array(&world->arena, bool, shape.ids);
     sim_set_watcher(cluster->sim, watch, history);
+    world->has_other_vectors = true;
     /* The schema changes with the second batch, and then no more. */
     world_write(world, 0);
     world_delete(world, 1);

@@ -27,6 +27,7 @@ typedef struct {
     uint64_t direct_writes;
     uint64_t maintenances;
     uint64_t restores;
+    uint64_t widenings;
     uint64_t cleaned_versions;
     uint64_t recoveries;
 } chronicle_t;

@@ -29,6 +29,9 @@ static void read_version(history_t *history, uint64_t version) {
             history->chronicle->restores++;
         }
     }
+    for (size_t i = 0; i < manifest->verdicts_count; i++) {
+        history->chronicle->widenings += manifest->verdicts[i].outcome.widened_count;
+    }
     FOR_EACH_CALL (call, history) {
         if (is_write(call) && !call->applied &&
             manifest_collections(snapshot_manifest(next), test_arena()).count &&
@@ -128,9 +131,26 @@ void write_first(history_t *history) {
     call_send(history, draw_write(history, node, 0.8, true, &request.write), &request);
 }
 
+/* Lists of integers that get a fraction become vectors, which takes a rebuild. Every so many calls,
+ * another field does so. The write's own document has the list, and loses it by a patch, so that no
+ * answer changes. */
+static void add_widening(change_t *change, size_t calls, arena_t *arena) {
+    enum { PERIOD = 24 };
+    slice_t name = arena_printf(arena, "list%zu", calls / PERIOD);
+    value_t copy = value_clone(&(value_t){.kind = VALUE_ARRAY, .items = change->upserts, .count = change->upserts_count}, arena);
+    value_t *own = &copy.items[copy.count - 1];
+    value_t patch = value_with("id", *value_get(own, "id"), arena);
+    value_add_member(own, name, test_json("[1,0,0,0,0,0,0,%s]", calls % PERIOD < PERIOD / 2 ? "0" : "0.5"), arena);
+    value_add_member(&patch, name, (value_t){0}, arena);
+    change->upserts = copy.items;
+    arena_push(arena, change->patches, change->patches_count, patch);
+}
+
 void history_write(history_t *history, uint32_t node) {
     message_t request = {0};
-    call_send(history, draw_write(history, node, 0.1, true, &request.write), &request);
+    call_t *call = draw_write(history, node, 0.1, true, &request.write);
+    add_widening(&request.write, history->calls.count, &history->world.arena);
+    call_send(history, call, &request);
 }
 
 static void send_step(history_t *history, call_t *call, message_type_t type, slice_t data) {

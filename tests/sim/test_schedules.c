@@ -409,6 +409,7 @@ static void every_answer_is_exact_or_an_error(void **state) {
     report("refused searches", chronicle->refusals);
     report("acknowledged writes", chronicle->acknowledged);
     report("writes applied without an acknowledgement", chronicle->applied_unacknowledged);
+    report("widened fields", chronicle->widenings);
     report("restores", chronicle->restores);
     report("compactions, reshards and alterations", chronicle->maintenances);
     report("loads and uploads", chronicle->uploads);

@@ -212,6 +212,35 @@ static void a_field_with_a_usual_name_becomes_the_title_as_it_widens(void **stat
     test_database_close(&database);
 }
 
+static void lists_of_integers_become_vectors(void **state) {
+    (void)state;
+    value_t documents = test_json("[{'id':'a','v':[1,0,0,0,0,0,0,0]},{'id':'b'}]");
+    test_database_t database = database_of(documents);
+    change_t late;
+    const char *whole = "{'id':'c','v':[0,1,0,0,0,0,0,0]}";
+    assert_ok(
+        test_database_load(&database, with(value_array(), whole), (test_ingest_t){0}, &late, &err));
+    outcome_t outcome =
+        commit(&database, change_of("{'upsert':[{'id':'d','v':[0.5,1,0,0,0,0,0,0]}]}"));
+    assert_slice(outcome.widened->to, "vector");
+    commit(&database, late);
+    documents = with(with(documents, whole), "{'id':'d','v':[0.5,1,0,0,0,0,0,0]}");
+    assert_same_as_fresh(&database, documents, "vectors");
+    test_database_close(&database);
+}
+
+/* Keys are documents too, and the first one here has a field's name that reads as a number. */
+static void the_collection_of_keys_widens_as_any_other(void **state) {
+    (void)state;
+    test_database_t database = database_of(test_json("[{'id':'a','2024':1,'page':1}]"));
+    const char *first = "{'upsert':[{'id':'b','2024':'x'}],'idempotency_key':'1'}";
+    commit(&database, change_of(first));
+    commit(&database, change_of("{'upsert':[{'id':'c','page':'x'}],'idempotency_key':'2'}"));
+    assert_slice(commit(&database, change_of(first)).widened->field, "2024");
+    finish(&database,
+           test_json("[{'id':'a','2024':1,'page':1},{'id':'b','2024':'x'},{'id':'c','page':'x'}]"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_write_widens_in_its_own_version_and_says_why),
@@ -221,6 +250,8 @@ int main(void) {
         cmocka_unit_test(patches_may_widen_what_the_upserts_of_a_prepared_write_bring),
         cmocka_unit_test(a_large_collection_is_rebuilt_ahead_of_the_commit),
         cmocka_unit_test(a_field_with_a_usual_name_becomes_the_title_as_it_widens),
+        cmocka_unit_test(lists_of_integers_become_vectors),
+        cmocka_unit_test(the_collection_of_keys_widens_as_any_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
