@@ -49,6 +49,12 @@ static status_t check_uses(const schema_t *schema, const alteration_t *alteratio
     return suggest_fields_check(schema, err);
 }
 
+/* An edited copy of the schema has inferred fields, but not the summaries of their values. */
+static bool stays_as_inferred(const field_t *known, const field_t *field) {
+    return known && known->inferred && field->inferred && known->type == field->type &&
+           known->date_order == field->date_order && known->decimal == field->decimal;
+}
+
 status_t alteration_apply(schema_t *out, const alteration_t *alteration, const schema_t *stored,
                           arena_t *arena, failure_t *err) {
     const schema_t *declared = &alteration->declared;
@@ -64,6 +70,9 @@ status_t alteration_apply(schema_t *out, const alteration_t *alteration, const s
     for (size_t i = 0; i < declared->field_count; i++) {
         field_t field = declared->fields[i];
         const field_t *known = schema_field(stored, field.name);
+        if (stays_as_inferred(known, &field)) {
+            field.readings = known->readings;
+        }
         field.readings.seen |=
             field.type == FIELD_INT && known && field_is_wide(known) ? SEEN_WIDE : 0;
         schema.fields[schema.field_count++] = field;

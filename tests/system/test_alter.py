@@ -141,7 +141,7 @@ def test_an_object_is_dropped_whole_and_the_command_says_what_changed(db):
 
 def test_strings_become_numbers_as_the_cells_of_a_csv_file_do(db):
     path = db.folder / "rows.csv"
-    path.write_text("id,n,x,b\na,96,1.5,TRUE\nb,007,2,0\nc,n/a,n/a,n/a\n")
+    path.write_text("id,n,x,b\na,96,1.5,TRUE\nb,007,2,0\nc,few,some,maybe\n")
     db.json("ingest", path)
     patch = {"fields": {"n": {"type": "int"}, "x": {"type": "float"}, "b": {"type": "bool"}}}
     assert 'document "c"' in alter(db, patch, "refuses")

@@ -102,7 +102,7 @@ def timeless(done):
 def test_each_command_prints_what_it_does_locally(db, server):
     db.file("books.jsonl", lines(books(600)))
     db.file("more.csv", "id;title;year;sold\nc1;sea;1999;1\nc2;ship;2001;2\nc3;x;2002;#N/A\n")
-    db.file("bad.csv", "id,year\nd1,1999\nd2,soon\n")
+    db.file("bad.csv", "id,year\nd1,1999\nd2,2000,soon\n")
     db.file("twice.jsonl", lines([{"key": 1, "n": 1}, {"key": 1, "n": 2}]))
     db.file("empty.jsonl", "")
     db.file("deep.jsonl", '{"id": "deep", "a": ' + "[" * 127 + "1" + "]" * 127 + "}")
@@ -167,7 +167,7 @@ def test_an_ingest_far_past_the_body_limit_is_all_or_nothing(server):
     text = lines(books(20000))
     assert len(text) > 100 * BODY_BYTES
     server.ingest([{"id": "first", "year": 1}])
-    message = server.refuses("ingest", "-", stdin=text + '{"id": "last", "year": "soon"}\n')
+    message = server.refuses("ingest", "-", stdin=text + '{"id": "last", "year": soon}\n')
     assert message.startswith("standard input line 20001"), message
     assert server.exported() == [{"id": "first", "year": 1}]
     assert server.json("ingest", "-", stdin=text)["added"] == 20000

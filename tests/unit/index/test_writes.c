@@ -114,8 +114,8 @@ static void a_change_that_no_longer_fits_is_refused(void **state) {
     change_t fitting;
     assert_ok(test_database_load(&database, test_json("[{'id':'b'}]"), (test_ingest_t){.shards = 2},
                                  &sharded, &err));
-    assert_ok(
-        test_database_load(&database, test_json("[{'id':'b','n':true}]"), PLAIN, &retyped, &err));
+    assert_ok(test_database_load(&database, test_json("[{'id':'b','n':{'lat':1,'lon':2}}]"), PLAIN,
+                                 &retyped, &err));
     assert_ok(
         test_database_load(&database, test_json("[{'id':'b','t':'x'}]"), PLAIN, &fitting, &err));
     test_database_ingest(&database, test_json("[{'id':'a','n':1}]"), PLAIN);
