@@ -9,7 +9,8 @@
 #define FLAGS(F)                                                                                   \
     F(SCHEMA, "schema", "FILE", "the fields' types, as JSON; the rest are inferred")               \
     F(ID, "id", "FIELD", "the field that holds the ids (default: id or _id)")                      \
-    F(VECTORS, "vectors", "FIELD=FILE", "a vector for each row, from .npy or .fvecs")              \
+    F(ROWS, "rows", "PATH", "where a JSON file's rows are; . is its objects as they are")          \
+    F(VECTORS, "vectors", "FIELD=FILE", "a vector for each row, from .npy, .npz or .fvecs")        \
     F(EMBED, "embed", "FIELD=SOURCE", "make a vector of each row's text; SOURCE may be A,B")       \
     F(DOCUMENT_PREFIX, "document-prefix", "TEXT", "what the model wants before a document")        \
     F(QUERY_PREFIX, "query-prefix", "TEXT", "and before a query")                                  \
@@ -65,7 +66,8 @@
     F(REQUESTS, "requests", "FILE", "a JSON request a line, and an answer a line")                 \
     F(PARALLEL, "parallel", "N", "how many of those requests may be in flight (default: 1)")       \
     F(QUERIES, "queries", "FILE", "BEIR queries: JSON Lines with _id and text")                    \
-    F(QUERY_VECTORS, "query-vectors", "FILE", "a vector for each query, from .npy or .fvecs")      \
+    F(QUERY_VECTORS, "query-vectors", "FILE",                                                      \
+      "a vector for each query, from .npy, .npz or .fvecs")                                        \
     F(TREC, "trec", NULL, "print a TREC run")                                                      \
     F(LISTEN, "listen", "HOST:PORT", "where to listen (default: 127.0.0.1:7700)")                  \
     F(TLS_CERT, "tls-cert", "FILE", "the certificate, in PEM; needed off loopback")                \

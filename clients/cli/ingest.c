@@ -112,6 +112,7 @@ static status_t read_choices(call_t *call, ingest_options_t *options, failure_t 
 static status_t read_options(call_t *call, ingest_options_t *options, failure_t *err) {
     const arguments_t *arguments = &call->arguments;
     *options = (ingest_options_t){.id = flag_text(arguments, FLAG_ID),
+                                  .rows = flag_text(arguments, FLAG_ROWS),
                                   .encoding = flag_text(arguments, FLAG_ENCODING),
                                   .keep_last = arguments_has(arguments, FLAG_KEEP_LAST),
                                   .replace = arguments_has(arguments, FLAG_REPLACE)};
@@ -131,6 +132,10 @@ static status_t read_options(call_t *call, ingest_options_t *options, failure_t 
 }
 
 static void print_ingest_report(const ingested_t *report) {
+    for (size_t i = 0; i < report->read_count; i++) {
+        fputs("read ", stderr);
+        print_line(stderr, report->read[i]);
+    }
     for (size_t i = 0; i < report->inferred_count; i++) {
         if (report->inferred[i].widened) {
             continue; /* the outcome says so, and why */
@@ -172,8 +177,8 @@ const command_t ingest_command = {
     "ingest",
     "add or replace documents, from JSON Lines, JSON, CSV or TSV; all or nothing",
     "DB FILE... [OPTIONS]",
-    WITH(SCHEMA) | WITH(ID) | WITH(VECTORS) | WITH(SHARDS) | WITH(KEEP_LAST) | WITH(REPLACE) |
-        WITH(IF_VERSION) | WITH(ENCODING) | WITH(DATE_ORDER) | WITH(DECIMAL) | WITH(SUGGEST) |
-        WITH(POPULARITY) | WITH(EMBED) | PREFIX_FLAGS | SIDECAR_FLAGS,
+    WITH(SCHEMA) | WITH(ID) | WITH(ROWS) | WITH(VECTORS) | WITH(SHARDS) | WITH(KEEP_LAST) |
+        WITH(REPLACE) | WITH(IF_VERSION) | WITH(ENCODING) | WITH(DATE_ORDER) | WITH(DECIMAL) |
+        WITH(SUGGEST) | WITH(POPULARITY) | WITH(EMBED) | PREFIX_FLAGS | SIDECAR_FLAGS,
     run,
 };

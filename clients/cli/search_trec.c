@@ -6,7 +6,7 @@
 #include "core/input/matrix.h"
 
 typedef struct {
-    json_rows_t *queries;
+    stream_t *queries;
     const char *vectors_path;
     matrix_t *vectors;
     slice_t embedded;
@@ -83,7 +83,8 @@ static status_t run_query(call_t *call, trec_t *trec, const value_t *query, fail
 static status_t run_queries(call_t *call, trec_t *trec, const char *path, failure_t *err) {
     TRY(call_connect(call, false, err));
     TRY(search_find_embedded(call, &trec->embedded, err));
-    TRY(json_rows_open(&trec->queries, path, err));
+    TRY(stream_open_text(&trec->queries, origin_of(path), NULL, err));
+    json_rows_t queries = json_rows_of(trec->queries);
     if (trec->vectors_path) {
         TRY(matrix_open(&trec->vectors, origin_of(trec->vectors_path), call->backend->scratch,
                         err));
@@ -91,12 +92,12 @@ static status_t run_queries(call_t *call, trec_t *trec, const char *path, failur
     for (bool found = true;; trec->count++) {
         arena_reset(&trec->arena);
         value_t query;
-        TRY(json_rows_next(trec->queries, &query, &found, &trec->arena, err));
+        TRY(json_rows_next(&queries, &query, &found, &trec->arena, err));
         if (!found) {
             break;
         }
         if (run_query(call, trec, &query, err)) {
-            return failure_wrap(err, "%s line %" PRIu64, path, json_rows_line(trec->queries));
+            return failure_wrap(err, "%s line %" PRIu64, path, queries.row_line);
         }
     }
     if (trec->vectors && matrix_rows(trec->vectors) != trec->count) {
@@ -114,7 +115,7 @@ status_t search_trec(call_t *call, failure_t *err) {
     }
     trec_t trec = {.vectors_path = arguments_text(&call->arguments, FLAG_QUERY_VECTORS)};
     status_t status = run_queries(call, &trec, path, err);
-    json_rows_destroy(&trec.queries);
+    stream_destroy(&trec.queries);
     matrix_destroy(&trec.vectors);
     arena_free(&trec.arena);
     buffer_free(&trec.lines);

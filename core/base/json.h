@@ -19,6 +19,8 @@ typedef struct {
     /* NULL-terminated keys of the top-level object, whose arrays are returned as msgpack in a
      * VALUE_BYTES. Their items are parsed one at a time, so only one counts against `values`. */
     const char *const *packed_keys;
+    /* Unless NULL, Python's NaN, Infinity and -Infinity are read as null, and counted here. */
+    size_t *non_finite;
 } json_options_t;
 
 MUST_CHECK status_t json_parse_with(value_t *out, slice_t text, json_options_t options,

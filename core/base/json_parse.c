@@ -213,8 +213,13 @@ static bool read_float(slice_t text, double *number) {
     return isfinite(*number);
 }
 
+static status_t scan_word(json_parser_t *parser);
+
 static status_t scan_number(json_parser_t *parser) {
     bool negative = skip(parser, '-');
+    if (parser->options.non_finite && peek(parser) == 'I') {
+        return scan_word(parser);
+    }
     bool valid = skip(parser, '0') ? peek(parser) < '0' || peek(parser) > '9' : skip_digits(parser);
     const char *whole_end = parser->at;
     if (valid && skip(parser, '.')) {
@@ -249,6 +254,10 @@ static status_t scan_word(json_parser_t *parser) {
         parser->scalar = value_bool(word.data[0] == 't');
     } else if (slice_is(word, "null")) {
         parser->scalar = (value_t){0};
+    } else if (parser->options.non_finite && (slice_is(word, "NaN") || slice_is(word, "Infinity") ||
+                                              slice_is(word, "-Infinity"))) {
+        parser->scalar = (value_t){0};
+        ++*parser->options.non_finite;
     } else {
         parser->token = TOKEN_INVALID;
     }

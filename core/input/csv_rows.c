@@ -271,3 +271,16 @@ status_t csv_rows_finish(csv_rows_t *rows, arena_t *arena, failure_t *err) {
 uint64_t csv_rows_line(const csv_rows_t *rows) {
     return rows->place.number;
 }
+
+void csv_rows_describe(const csv_rows_t *rows, buffer_t *out) {
+    char delimiter = rows->dialect.delimiter;
+    buffer_printf(out,
+                  delimiter == '\t'  ? "TSV"
+                  : delimiter == ',' ? "CSV"
+                                     : "CSV, split at %c",
+                  delimiter);
+    if (rows->column_count && slice_is(rows->names[0], "column_1") && !rows->holds_id[0]) {
+        buffer_printf(out,
+                      ", whose unnamed index is kept as column_1 (--id column_1 makes it the ids)");
+    }
+}

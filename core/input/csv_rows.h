@@ -22,3 +22,5 @@ MUST_CHECK status_t csv_rows_next(csv_rows_t *rows, value_t *row, bool *found, a
 MUST_CHECK status_t csv_rows_finish(csv_rows_t *rows, arena_t *arena, failure_t *err);
 /* The line on which the last row began, from 1. */
 uint64_t csv_rows_line(const csv_rows_t *rows);
+/* Appends how the file is read, such as "CSV with semicolons". */
+void csv_rows_describe(const csv_rows_t *rows, buffer_t *out);

@@ -3,6 +3,7 @@
 #include "core/input/ids.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "core/base/hash.h"
 #include "core/base/limits.h"
@@ -158,4 +159,86 @@ status_t ids_assign(ids_t *ids, value_t *row, row_place_t place, uint64_t number
     TRY(read_id(ids, row, id, err));
     return slice_equal(buffer_slice(&ids->key), ids->field) ? STATUS_OK
                                                             : rename_key(ids, row, arena, err);
+}
+
+const value_t *ids_find(const ids_t *ids, const value_t *row) {
+    slice_t key = row->kind == VALUE_OBJECT ? choose_key(ids, row) : (slice_t){0};
+    const value_t *found = key.size ? find_nested(row, key) : NULL;
+    return found && found->kind != VALUE_NULL ? found : NULL;
+}
+
+/* Whether both are the same id, as 7 and "7" are. `a` may be NULL. */
+static bool is_same_id(const value_t *a, const value_t *b) {
+    if (!a || (a->kind != VALUE_INT && a->kind != VALUE_TEXT)) {
+        return false;
+    }
+    if (a->kind == b->kind) {
+        return a->kind == VALUE_INT ? a->integer == b->integer : slice_equal(a->text, b->text);
+    }
+    if (a->kind == VALUE_TEXT) {
+        return b->kind == VALUE_INT && is_same_id(b, a);
+    }
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, a->integer);
+    return b->kind == VALUE_TEXT && slice_is(b->text, digits);
+}
+
+/* Replaces the row by a copy that has this member, at its front unless it had the key. */
+static void set_member(value_t *row, member_t member, arena_t *arena) {
+    size_t at = 0;
+    while (at < row->count && !slice_equal(row->members[at].key, member.key)) {
+        at++;
+    }
+    bool is_new = at == row->count;
+    *row = copy_members(row, is_new, arena);
+    row->members[is_new ? 0 : at] = member;
+}
+
+/* The name for a new collection's ids. Any other name that the user gave is likely a mistake. */
+static status_t name_placed_ids(ids_t *ids, const value_t *row, member_t given, failure_t *err) {
+    slice_t requested = ids->requested;
+    if (requested.size && !slice_equal(requested, given.key) &&
+        !slice_equal(requested, ids->field) && !ids_is_default_name(requested) &&
+        !slice_is(requested, "index")) {
+        return refuse_missing(row, requested, err);
+    }
+    if (!ids->field.size) {
+        bool has_it = is_same_id(value_get(row, "id"), &given.value);
+        ids->field = arena_copy(&ids->arena, requested.size ? requested
+                                             : has_it       ? SLICE("id")
+                                                            : given.key);
+    }
+    return STATUS_OK;
+}
+
+status_t ids_place(ids_t *ids, value_t *row, member_t given, bool is_label, bool *is_placed,
+                   slice_t *id, arena_t *arena, failure_t *err) {
+    const value_t *own = ids_find(ids, row);
+    *is_placed = !own || !(is_label || ids->requested.size);
+    if (!*is_placed) {
+        bool is_lost = !is_same_id(own, &given.value) &&
+                       !is_same_id(value_member(row, given.key), &given.value);
+        ids->is_overridden |= is_lost && !is_label;
+        if (is_lost && is_label && given.value.kind != VALUE_NULL && !value_get(row, "key")) {
+            set_member(row, (member_t){SLICE("key"), given.value}, arena);
+        }
+        return STATUS_OK;
+    }
+    TRY(name_placed_ids(ids, row, given, err));
+    own = find_nested(row, ids->field);
+    if (!own || own->kind == VALUE_NULL) {
+        set_member(row, (member_t){ids->field, given.value}, arena);
+    } else if (!is_same_id(own, &given.value)) {
+        return failure_set(
+            err, STATUS_INVALID,
+            "the collection keeps its ids in \"%.*s\", where this row has another "
+            "than its \"%.*s\"; give --id %.*s, or ingest into a new collection with "
+            "--id %.*s",
+            SLICE_ARGS(ids->field), SLICE_ARGS(given.key), SLICE_ARGS(ids->field),
+            SLICE_ARGS(given.key));
+    }
+    ids->source = NULL; /* so that the next row with an id of its own chooses its key anew */
+    ids->key.size = 0;
+    buffer_append_slice(&ids->key, ids->field);
+    return read_id(ids, row, id, err);
 }

@@ -12,6 +12,7 @@ typedef struct {
     row_place_t first;          /* the ingest's first row */
     bool generated;             /* the first row had no id, so all ids are generated */
     const row_source_t *source; /* of the last row */
+    bool is_overridden;         /* a requested id has differed from the one beside its row */
     buffer_t key;               /* the member that holds that source's ids */
     buffer_t id;
     arena_t arena;
@@ -26,3 +27,12 @@ bool ids_is_default_name(slice_t name);
  * under a name other than `field`, `row` is replaced by a copy that has it under `field`. */
 MUST_CHECK status_t ids_assign(ids_t *ids, value_t *row, row_place_t place, uint64_t number,
                                slice_t *id, arena_t *arena, failure_t *err);
+
+/* The member that would be taken for the row's id, or NULL. */
+const value_t *ids_find(const ids_t *ids, const value_t *row);
+
+/* Puts into a copy of the row the id that stood beside it, and lends that id as ids_assign does.
+ * If the row's own id counts instead, as a requested one does and any does over a label,
+ * `is_placed` is false and ids_assign is still to be called. A label is then kept as "key". */
+MUST_CHECK status_t ids_place(ids_t *ids, value_t *row, member_t given, bool is_label,
+                              bool *is_placed, slice_t *id, arena_t *arena, failure_t *err);

@@ -8,10 +8,11 @@
 #include "core/base/limits.h"
 #include "core/base/memory_permit.h"
 #include "core/base/pack.h"
+#include "core/input/actions.h"
 #include "core/input/csv_rows.h"
 #include "core/input/ids.h"
 #include "core/input/inference.h"
-#include "core/input/json_batches.h"
+#include "core/input/json_file.h"
 #include "core/input/matrix.h"
 #include "core/input/npy.h"
 #include "core/input/stored_cells.h"
@@ -43,6 +44,10 @@ struct input {
     ids_t ids;
     inference_t *inference;
     rows_t rows;
+    bool has_actions;
+    actions_outcome_t played;
+    value_t readings;   /* a line for each file */
+    value_t file_notes; /* warnings from the files' dialects */
     LIST(vector_file_t) vectors;
     LIST(vector_spool_t) spools;
 };
@@ -73,6 +78,7 @@ status_t input_new(input_t **out, const input_options_t *options, failure_t *err
     input_t *input = zalloc(sizeof *input);
     input->options = *options;
     input->rows = rows_in(options->scratch);
+    input->readings = input->file_notes = value_array();
     input->inference = inference_new(&input->known, options->date_order, options->decimal);
     if (combine_schemas(input, err)) {
         input_destroy(&input);
@@ -114,35 +120,50 @@ static row_source_t *add_source(input_t *input, const char *name, const char *un
     return source;
 }
 
-/* `packed` is the row's msgpack, or else empty. */
-static status_t store_row(input_t *input, value_t row, slice_t packed, row_place_t place,
-                          failure_t *err) {
+static status_t assign_id(input_t *input, value_t *row, const json_document_t *given,
+                          row_place_t place, slice_t *id, failure_t *err) {
+    ids_t *ids = &input->ids;
+    arena_t *arena = &input->row_arena;
+    bool is_placed = false;
+    if (given->id.key.size) {
+        TRY(ids_place(ids, row, given->id, given->is_label, &is_placed, id, arena, err));
+    }
+    if (ids->is_overridden && given->action >= ROW_UPDATE) {
+        return failure_set(err, STATUS_INVALID,
+                           "this action finds its document by \"_id\", but the ids are in \"%.*s\"",
+                           SLICE_ARGS(ids->requested));
+    }
+    return is_placed ? STATUS_OK : ids_assign(ids, row, place, input->rows.count, id, arena, err);
+}
+
+/* `packed` is the document's msgpack, or else empty. */
+static status_t store_row(input_t *input, const json_document_t *given, slice_t packed,
+                          row_place_t place, failure_t *err) {
+    value_t row = given->document;
     if (row.kind != VALUE_OBJECT) {
         return failure_set(err, STATUS_INVALID, "a document must be an object, not %s",
                            value_kind_name(row.kind));
     }
     slice_t id;
-    const member_t *given = row.members;
-    TRY(ids_assign(&input->ids, &row, place, input->rows.count, &id, &input->row_arena, err));
+    TRY(assign_id(input, &row, given, place, &id, err));
+    row = given->action >= ROW_UPDATE ? given->document : row; /* the id only selects a document */
     input->known.id_field = input->ids.field;
     value_t unseen = cells_omit(&row, &input->row_arena);
     TRY(inference_observe(input->inference, &unseen, place, &input->row_arena, err));
-    if (!packed.size || row.members != given) {
+    if (!packed.size || row.members != given->document.members) {
         input->text.size = 0;
         pack_append(&input->text, &row);
         packed = buffer_slice(&input->text);
     }
-    if (packed.size > LIMIT_DOCUMENT_BYTES) {
-        return failure_set(err, STATUS_LIMIT, "the document takes %zu bytes, and the limit is %d",
-                           packed.size, LIMIT_DOCUMENT_BYTES);
-    }
-    rows_append(&input->rows, place, id, packed);
+    TRY(rows_check_size(packed.size, err));
+    rows_append(&input->rows, place, given->action, id, packed);
+    input->has_actions |= given->action != ROW_ADD;
     buffer_clear(&input->text);
     return STATUS_OK;
 }
 
-static status_t add_row(input_t *input, value_t row, slice_t packed, row_place_t place,
-                        failure_t *err) {
+static status_t add_row(input_t *input, const json_document_t *row, slice_t packed,
+                        row_place_t place, failure_t *err) {
     TRY(cancel_check(err));
     if (store_row(input, row, packed, place, err)) {
         return failure_wrap(err, PLACE_FORMAT, PLACE_ARGS(place));
@@ -153,27 +174,46 @@ static status_t add_row(input_t *input, value_t row, slice_t packed, row_place_t
 
 typedef struct {
     input_t *input;
-    const row_source_t *source;
-    stream_t *stream; /* NULL once `json` owns it */
-    const stream_t *watched;
+    row_source_t *source;
+    stream_t *stream;
     uint64_t reported;
-    json_rows_t *json; /* either this or `csv` is set */
+    uint64_t rows;
     csv_rows_t *csv;
+    buffer_t how; /* the file was read */
 } row_reader_t;
 
 static void report_progress(row_reader_t *reader) {
-    if (stream_position(reader->watched) != reader->reported) {
-        reader->reported = stream_position(reader->watched);
+    if (stream_position(reader->stream) != reader->reported) {
+        reader->reported = stream_position(reader->stream);
         progress_report(reader->input->options.progress, "reading", reader->reported,
-                        stream_total(reader->watched));
+                        stream_total(reader->stream));
     }
 }
 
-static status_t add_json_row(void *context, const json_row_t *row, failure_t *err) {
+static status_t add_file_row(void *context, const json_document_t *row, slice_t packed,
+                             row_place_t place, failure_t *err) {
     row_reader_t *reader = context;
+    reader->rows++;
     report_progress(reader);
-    return add_row(reader->input, row->value, row->packed, (row_place_t){reader->source, row->line},
-                   err);
+    TRY(add_row(reader->input, row, packed, place, err));
+    if (row->if_missing.kind == VALUE_NULL) {
+        return STATUS_OK;
+    }
+    json_document_t creation = {row->if_missing, ROW_CREATE_IF_MISSING, .id = row->id};
+    return add_row(reader->input, &creation, (slice_t){0}, place, err);
+}
+
+static status_t read_json(row_reader_t *reader, failure_t *err) {
+    input_t *input = reader->input;
+    json_file_t file = {.stream = reader->stream,
+                        .source = reader->source,
+                        .rows = input->options.rows,
+                        .scratch = input->options.scratch,
+                        .known = &input->known,
+                        .ids = &input->ids,
+                        .take = add_file_row,
+                        .context = reader};
+    return json_file_read(&file, &reader->how, &input->file_notes, &input->arena, err);
 }
 
 static status_t read_csv(row_reader_t *reader, failure_t *err) {
@@ -184,9 +224,8 @@ static status_t read_csv(row_reader_t *reader, failure_t *err) {
         if (!found) {
             return csv_rows_finish(reader->csv, &reader->input->arena, err);
         }
-        report_progress(reader);
-        TRY(add_row(reader->input, row, (slice_t){0},
-                    (row_place_t){reader->source, csv_rows_line(reader->csv)}, err));
+        TRY(add_file_row(reader, &(json_document_t){.document = row}, (slice_t){0},
+                         (row_place_t){reader->source, csv_rows_line(reader->csv)}, err));
         memory_permit_release(); /* the stream acquires it for a long row */
     }
 }
@@ -198,8 +237,10 @@ static status_t refuse_binary(const stream_t *stream, failure_t *err) {
         const char *remedy;
     } formats[] = {
         {NPY_MAGIC, "a .npy file; give it as --vectors FIELD=FILE, beside a file of documents"},
-        {SLICE("\x1f\x8b"), "gzip data; pipe it through `gunzip -c` and ingest -"},
-        {SLICE("PK\x03\x04"), "a zip archive or a workbook; unpack it, or save it as CSV"},
+        {SLICE("\xfd\x37zXZ"), "xz data; pipe it through `xz -dc` and ingest -"},
+        {SLICE("BZh91AY&SY"), "bzip2 data; pipe it through `bzip2 -dc` and ingest -"},
+        {SLICE("PK\x03\x04"),
+         "a zip archive or a workbook; unpack it, or save it as CSV; give .npz as --vectors"},
         {SLICE("PAR1\x15"), "Parquet; save it as JSON Lines or CSV"},
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
@@ -211,32 +252,25 @@ static status_t refuse_binary(const stream_t *stream, failure_t *err) {
     return STATUS_OK;
 }
 
-static bool is_json(const char *path, slice_t start) {
-    if (path_has_extension(path, ".csv") || path_has_extension(path, ".tsv")) {
-        return false;
-    }
-    start = slice_trim(start);
-    return path_has_extension(path, ".json") || path_has_extension(path, ".jsonl") ||
-           path_has_extension(path, ".ndjson") || start.size == 0 || start.data[0] == '{' ||
-           start.data[0] == '[';
-}
-
 static status_t read_file(input_t *input, row_reader_t *reader, stream_origin_t origin,
                           failure_t *err) {
     TRY(stream_open_text(&reader->stream, origin, input->options.encoding, err));
-    const stream_t *stream = reader->watched = reader->stream;
+    const stream_t *stream = reader->stream;
     TRY(stream_fill(reader->stream, SNIFFED_BYTES, err));
     TRY(refuse_binary(stream, err));
     row_source_t *source = add_source(input, stream_name(stream), "line");
     reader->source = source;
-    if (is_json(origin.name, stream_window(stream))) {
-        reader->json = json_rows_new(&reader->stream);
-        TRY(json_batches_read(reader->json, add_json_row, reader, err));
+    if (json_file_is(origin.name, stream_window(stream))) {
+        TRY(read_json(reader, err));
     } else {
         TRY(csv_rows_open(&reader->csv, reader->stream, source, &input->known,
                           input->options.id_field, input->options.decimal, err));
+        csv_rows_describe(reader->csv, &reader->how);
         TRY(read_csv(reader, err));
     }
+    slice_t line = arena_printf(&input->arena, "%s: %" PRIu64 " row%s of %s", source->name,
+                                reader->rows, reader->rows == 1 ? "" : "s", reader->how.data);
+    value_append(&input->readings, value_text(line), &input->arena);
     report_progress(reader);
     return STATUS_OK;
 }
@@ -244,7 +278,7 @@ static status_t read_file(input_t *input, row_reader_t *reader, stream_origin_t 
 status_t input_add_file(input_t *input, stream_origin_t origin, failure_t *err) {
     row_reader_t reader = {.input = input};
     status_t status = read_file(input, &reader, origin, err);
-    json_rows_destroy(&reader.json);
+    buffer_free(&reader.how);
     csv_rows_destroy(&reader.csv);
     stream_destroy(&reader.stream);
     memory_permit_release();
@@ -257,7 +291,8 @@ status_t input_add_each(input_t *input, size_t count, input_next_fn *next, void 
     for (size_t i = 0; i < count; i++) {
         value_t document;
         TRY(next(context, &document, &input->row_arena, err));
-        TRY(add_row(input, document, (slice_t){0}, (row_place_t){source, i + 1}, err));
+        TRY(add_row(input, &(json_document_t){.document = document}, (slice_t){0},
+                    (row_place_t){source, i + 1}, err));
     }
     return STATUS_OK;
 }
@@ -271,9 +306,24 @@ status_t input_add_vectors(input_t *input, slice_t field, stream_origin_t origin
     return STATUS_OK;
 }
 
+static status_t play_actions(input_t *input, failure_t *err) {
+    const input_options_t *given = &input->options;
+    actions_options_t options = {given->keep_last,
+                                 given->documents ? given->documents : stored_documents_none(),
+                                 .scratch = given->scratch};
+    TRY(actions_play(&input->rows, &options, &input->played, &input->arena, err));
+    return input->played.has_moved_rows && input->vectors.count
+               ? failure_set(err, STATUS_INVALID,
+                             "%s has a vector for each row, so the rows may not update, delete or "
+                             "repeat a document",
+                             input->vectors.items[0].path)
+               : STATUS_OK;
+}
+
 status_t input_finish(input_t *input, failure_t *err) {
     assert(!input->finished);
     input->finished = true;
+    TRY(input->has_actions ? play_actions(input, err) : STATUS_OK);
     for (size_t i = 0; i < input->vectors.count; i++) {
         const vector_file_t *vectors = &input->vectors.items[i];
         if (matrix_rows(vectors->matrix) != input->rows.count) {
@@ -304,7 +354,20 @@ void input_supply_vectors(input_t *input, const field_t *field, spool_t **spool)
 }
 
 value_t input_notes(const input_t *input, arena_t *arena) {
-    return inference_notes(input->inference, input_schema(input), arena);
+    value_t notes = inference_notes(input->inference, input_schema(input), arena);
+    for (size_t i = 0; i < input->file_notes.count; i++) {
+        value_append(&notes, input->file_notes.items[i], arena);
+    }
+    return notes;
+}
+
+value_t input_readings(const input_t *input) {
+    return input->readings;
+}
+
+const slice_t *input_deleted_ids(const input_t *input, size_t *count) {
+    *count = input->played.deleted_count;
+    return input->played.deleted;
 }
 
 slice_t input_widening_cause(const input_t *input, slice_t field, arena_t *arena) {

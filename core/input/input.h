@@ -6,6 +6,7 @@
 #include "core/base/spool.h"
 #include "core/input/origin.h"
 #include "core/input/rows.h"
+#include "core/input/stored_documents.h"
 #include "core/schema/document.h"
 
 typedef struct input input_t;
@@ -15,12 +16,15 @@ typedef struct {
     const schema_t *stored;  /* the collection's schema, or NULL for a new one */
     const value_t *schema;   /* the JSON of a schema file, or NULL */
     const char *id_field;    /* or NULL */
+    const char *rows;        /* their path in a JSON file, or NULL to find them */
     const char *encoding;    /* of text files; NULL is UTF-8 */
     const char *scratch;     /* a folder for spools */
     date_order_t date_order; /* of dates such as 01/02/2024, if the user has said */
     decimal_mark_t decimal;  /* likewise, of numbers such as 1.234 */
     bool replaces;           /* all stored documents: see schema_after_replace */
     bool needs_ids;          /* a row without an id is an error */
+    bool keep_last;          /* of the rows that share an id, where bulk actions have to know */
+    stored_documents_t *documents; /* for bulk actions; NULL if there are none */
     progress_t *progress;
 } input_options_t;
 
@@ -42,6 +46,10 @@ MUST_CHECK status_t input_add_vectors(input_t *input, slice_t field, stream_orig
 MUST_CHECK status_t input_finish(input_t *input, failure_t *err);
 const schema_t *input_schema(const input_t *input);
 uint64_t input_rows(const input_t *input);
+/* The ids that the input's actions delete, none of which is among its rows. */
+const slice_t *input_deleted_ids(const input_t *input, size_t *count);
+/* An array with a line for each file of documents, which says how it was read. */
+value_t input_readings(const input_t *input);
 /* Attaches vectors to the rows, for a field of input_schema. For each row in order, the spool has a
  * byte (1 if the row gets a vector) and then room for a vector. It may omit the last rows. */
 void input_supply_vectors(input_t *input, const field_t *field, spool_t **spool);

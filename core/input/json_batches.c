@@ -10,7 +10,7 @@
 enum { BATCH_BYTES = 64 << 10 };
 
 typedef struct {
-    json_rows_t *rows;
+    const stream_t *stream;
     task_queue_t *queue;
     json_row_fn *take;
     void *context;
@@ -22,6 +22,7 @@ typedef struct {
     buffer_t packed;
     LIST(struct batched_row {
         size_t text_size;
+        size_t label_size;
         json_row_t row;
     })
     rows;
@@ -30,6 +31,17 @@ typedef struct {
     arena_t arena;
 } json_batch_t;
 
+static status_t parse_row(const batch_reader_t *reader, const json_text_t *text, json_row_t *row,
+                          arena_t *arena, failure_t *err) {
+    *row = (json_row_t){.line = text->line};
+    if (text->label.size) {
+        TRY(json_text_parse(reader->stream, text->label, text->line, &row->non_finite, &row->label,
+                            arena, err));
+    }
+    return json_text_parse(reader->stream, text->text, text->line, &row->non_finite, &row->value,
+                           arena, err);
+}
+
 static void parse_batch(void *context, void *task, size_t thread) {
     (void)thread;
     const batch_reader_t *reader = context;
@@ -37,11 +49,12 @@ static void parse_batch(void *context, void *task, size_t thread) {
     const char *text = batch->texts.data;
     for (batch->parsed = 0; batch->parsed < batch->rows.count; batch->parsed++) {
         struct batched_row *next = &batch->rows.items[batch->parsed];
-        if (json_rows_parse(reader->rows, (slice_t){text, next->text_size}, next->row.line,
-                            &next->row.value, &batch->arena, &batch->failure)) {
+        json_text_t found = {
+            {text, next->text_size}, {text + next->text_size, next->label_size}, next->row.line};
+        if (parse_row(reader, &found, &next->row, &batch->arena, &batch->failure)) {
             break;
         }
-        text += next->text_size;
+        text += next->text_size + next->label_size;
         size_t before = batch->packed.size;
         pack_append(&batch->packed, &next->row.value);
         next->row.packed.size = batch->packed.size - before;
@@ -74,11 +87,12 @@ static void release_batch(void *task) {
     arena_free(&batch->arena);
 }
 
-static status_t take_long_row(const batch_reader_t *reader, json_row_t *row, slice_t text,
+static status_t take_long_row(const batch_reader_t *reader, const json_text_t *text,
                               failure_t *err) {
     arena_t arena = {0};
-    bool failed = json_rows_parse(reader->rows, text, row->line, &row->value, &arena, err) ||
-                  reader->take(reader->context, row, err);
+    json_row_t row;
+    bool failed =
+        parse_row(reader, text, &row, &arena, err) || reader->take(reader->context, &row, err);
     arena_free(&arena);
     memory_permit_release(); /* which the stream may have acquired for the row */
     return failed ? failure_code(err) : STATUS_OK;
@@ -95,38 +109,38 @@ static status_t catch_up(void *context, failure_t *err) {
     return reader->failure.code;
 }
 
-/* Stops early once the reader has a failure. */
-static status_t submit_rows(batch_reader_t *reader, failure_t *err) {
-    while (!reader->failure.code) {
-        slice_t text;
-        TRY(json_rows_next_text(reader->rows, &text, err));
-        json_row_t row = {.line = json_rows_line(reader->rows)};
-        if (!text.size) {
-            break;
-        }
-        if (text.size > 2 * BATCH_BYTES) {
-            TRY(catch_up(reader, err));
-            TRY(take_long_row(reader, &row, text, err));
-            continue;
-        }
-        json_batch_t *batch = task_queue_next(reader->queue);
-        buffer_append_slice(&batch->texts, text);
-        list_push(&batch->rows, (struct batched_row){text.size, row});
-        if (batch->texts.size >= BATCH_BYTES) {
-            task_queue_submit(reader->queue);
-        }
+static status_t submit_row(void *context, const json_text_t *text, failure_t *err) {
+    batch_reader_t *reader = context;
+    if (reader->failure.code) {
+        return catch_up(reader, err);
+    }
+    if (text->text.size + text->label.size > 2 * BATCH_BYTES) {
+        TRY(catch_up(reader, err));
+        return take_long_row(reader, text, err);
+    }
+    json_batch_t *batch = task_queue_next(reader->queue);
+    buffer_append_slice(&batch->texts, text->text);
+    buffer_append_slice(&batch->texts, text->label);
+    list_push(&batch->rows,
+              (struct batched_row){text->text.size, text->label.size, {.line = text->line}});
+    if (batch->texts.size >= BATCH_BYTES) {
+        task_queue_submit(reader->queue);
     }
     return STATUS_OK;
 }
 
-status_t json_batches_read(json_rows_t *rows, json_row_fn *take, void *context, failure_t *err) {
+status_t json_batches_read(json_walk_t *walk, json_row_fn *take, void *context, failure_t *err) {
     static const task_type_t type = {sizeof(json_batch_t), parse_batch, take_batch, release_batch};
-    batch_reader_t reader = {.rows = rows, .take = take, .context = context};
+    stream_t *stream = walk->rows.cursor.stream;
+    batch_reader_t reader = {.stream = stream, .take = take, .context = context};
     reader.queue = task_queue_new(&type, &reader);
-    stream_on_idle(json_rows_stream(rows), catch_up, &reader);
-    status_t reading = submit_rows(&reader, err);
-    stream_on_idle(json_rows_stream(rows), NULL, NULL);
+    walk->take = submit_row;
+    walk->context = &reader;
+    stream_on_idle(stream, catch_up, &reader);
+    status_t reading = json_walk(walk, err);
+    stream_on_idle(stream, NULL, NULL);
     status_t earlier = catch_up(&reader, err); /* its rows lie before what stopped the reading */
     task_queue_destroy(&reader.queue);
+    walk->context = NULL;
     return earlier ? earlier : reading;
 }

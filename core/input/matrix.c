@@ -1,5 +1,6 @@
 /* Both formats are rows of one size at known offsets; a row of .fvecs begins with its number of
- * dimensions. A plain file is read in place, and anything else is copied to a spool first. */
+ * dimensions. A plain file is read in place, and anything else is copied to a spool first. A
+ * matrix that is stored by columns is read a band of rows at a time. */
 #include "core/input/matrix.h"
 
 #include <inttypes.h>
@@ -11,7 +12,10 @@
 #include "core/base/spool.h"
 #include "core/base/system.h"
 #include "core/input/npy.h"
+#include "core/input/npz.h"
 #include "core/input/stream.h"
+
+enum { BAND_BYTES = 16 << 20 };
 
 struct matrix {
     stream_t *stream;
@@ -19,6 +23,10 @@ struct matrix {
     npy_header_t layout;
     size_t prefix_bytes; /* of each row */
     buffer_t row;
+    buffer_t read;
+    buffer_t band; /* of each column in turn, the numbers of `band_rows` rows */
+    uint64_t band_start;
+    uint64_t band_rows;
 };
 
 static size_t row_bytes(const matrix_t *matrix) {
@@ -35,7 +43,8 @@ static status_t read_layout(matrix_t *matrix, const char *path, failure_t *err) 
     bool integers = path_has_extension(path, ".ivecs") || path_has_extension(path, ".bvecs");
     if (integers || dimensions < 1 || dimensions > LIMIT_DIMENSIONS) {
         return failure_set(err, STATUS_INVALID,
-                           "it is neither .npy nor .fvecs of 1 to %d dimensions", LIMIT_DIMENSIONS);
+                           "it is neither .npy, .npz nor .fvecs of 1 to %d dimensions",
+                           LIMIT_DIMENSIONS);
     }
     matrix->layout = (npy_header_t){.dimensions = dimensions, .number_bytes = sizeof(float)};
     matrix->prefix_bytes = sizeof dimensions;
@@ -72,6 +81,12 @@ static status_t prepare(matrix_t *matrix, stream_origin_t origin, const char *sc
                         failure_t *err) {
     TRY(stream_open(&matrix->stream, origin, err));
     TRY(stream_fill(matrix->stream, NPY_HEADER_BYTES, err));
+    if (slice_starts_with(stream_window(matrix->stream), NPZ_MAGIC)) {
+        matrix->spool = spool_new(scratch);
+        return npz_unpack(matrix->stream, matrix->spool, &matrix->layout, err)
+                   ? failure_wrap(err, "%s", stream_name(matrix->stream))
+                   : check_size(matrix, err);
+    }
     if (read_layout(matrix, origin.name, err)) {
         return failure_wrap(err, "%s", stream_name(matrix->stream));
     }
@@ -96,6 +111,8 @@ void matrix_destroy(matrix_t **matrix) {
         stream_destroy(&(*matrix)->stream);
         spool_destroy(&(*matrix)->spool);
         buffer_free(&(*matrix)->row);
+        buffer_free(&(*matrix)->read);
+        buffer_free(&(*matrix)->band);
         free(*matrix);
         *matrix = NULL;
     }
@@ -132,16 +149,49 @@ static float decode_number(const char *bytes, const npy_header_t *layout) {
     return size == 2 ? from_float16(number.bits) : size == 4 ? number.narrow : (float)number.wide;
 }
 
-static status_t read_row(matrix_t *matrix, uint64_t row, slice_t *bytes, failure_t *err) {
-    size_t size = row_bytes(matrix);
-    uint64_t offset = matrix->layout.data_offset + row * size;
+static status_t read_bytes(matrix_t *matrix, uint64_t offset, size_t size, slice_t *bytes,
+                           failure_t *err) {
+    offset += matrix->layout.data_offset;
     if (matrix->spool) {
         return spool_read(matrix->spool, offset, size, bytes, err);
     }
-    char *room = buffer_reserve(&matrix->row, size);
+    char *room = buffer_reserve(&matrix->read, size);
     *bytes = (slice_t){room, size};
     return fd_read_at(stream_plain_file(matrix->stream), room, size, offset,
                       stream_name(matrix->stream), err);
+}
+
+static status_t read_band(matrix_t *matrix, uint64_t start, failure_t *err) {
+    const npy_header_t *layout = &matrix->layout;
+    uint64_t rows = MINIMUM(BAND_BYTES / row_bytes(matrix), layout->rows - start);
+    matrix->band.size = matrix->band_rows = 0;
+    for (uint64_t column = 0; column < layout->dimensions; column++) {
+        slice_t numbers;
+        TRY(read_bytes(matrix, (column * layout->rows + start) * layout->number_bytes,
+                       rows * layout->number_bytes, &numbers, err));
+        buffer_append_slice(&matrix->band, numbers);
+    }
+    matrix->band_start = start;
+    matrix->band_rows = rows;
+    return STATUS_OK;
+}
+
+static status_t read_row(matrix_t *matrix, uint64_t row, slice_t *bytes, failure_t *err) {
+    const npy_header_t *layout = &matrix->layout;
+    if (!layout->by_columns) {
+        return read_bytes(matrix, row * row_bytes(matrix), row_bytes(matrix), bytes, err);
+    }
+    if (row < matrix->band_start || row - matrix->band_start >= matrix->band_rows) {
+        TRY(read_band(matrix, row, err));
+    }
+    matrix->row.size = 0;
+    for (uint64_t column = 0; column < layout->dimensions; column++) {
+        uint64_t number = column * matrix->band_rows + row - matrix->band_start;
+        buffer_append(&matrix->row, matrix->band.data + number * layout->number_bytes,
+                      layout->number_bytes);
+    }
+    *bytes = buffer_slice(&matrix->row);
+    return STATUS_OK;
 }
 
 status_t matrix_read(matrix_t *matrix, uint64_t row, float *vector, failure_t *err) {

@@ -1,4 +1,4 @@
-/* A file of vectors, read a row at a time: .npy (float16, 32 or 64) or .fvecs. */
+/* A file of vectors, read a row at a time: .npy or .npz (float16, 32 or 64), or .fvecs. */
 #pragma once
 
 #include <stdint.h>

@@ -12,7 +12,7 @@ typedef struct {
     slice_t descr;
     bool fortran_order;
     int64_t shape[2];
-    size_t axes;
+    size_t axes; /* apart from inner ones of length 1 */
 } npy_dict_t;
 
 static bool take(slice_t *rest, const char *token) {
@@ -45,6 +45,8 @@ static bool take_shape(slice_t *rest, npy_dict_t *dict) {
         return false;
     }
     for (dict->axes = 0; !take(rest, ")"); dict->axes++) {
+        /* Stacking the results of one call for each text gives the shape (rows, 1, dimensions). */
+        dict->axes -= dict->axes == 2 && dict->shape[1] == 1;
         if (!take_size(rest, &dict->shape[dict->axes ? 1 : 0])) {
             return false;
         }
@@ -84,6 +86,11 @@ static status_t read_type(npy_header_t *header, slice_t descr, failure_t *err) {
             return STATUS_OK;
         }
     }
+    if (slice_is(descr, "|O")) {
+        return failure_set(
+            err, STATUS_INVALID,
+            "it holds pickled objects, as a column of arrays does; save numpy.stack(column)");
+    }
     return failure_set(err, STATUS_INVALID,
                        "its dtype is '%.*s', not float16, float32 or float64; save "
                        "array.astype('float32')",
@@ -105,10 +112,8 @@ static status_t read_shape(npy_header_t *header, const npy_dict_t *dict, failure
     if (rows > INT64_MAX / 16 / dimensions) {
         return failure_set(err, STATUS_INVALID, "no file can hold its %" PRId64 " rows", rows);
     }
-    if (dict->fortran_order && rows > 1 && dimensions > 1) {
-        return failure_set(err, STATUS_INVALID,
-                           "its array is in Fortran order; save numpy.ascontiguousarray(array)");
-    }
+    header->by_columns = dict->fortran_order && rows > 1 && dimensions > 1;
+    header->is_flat = dict->axes == 1;
     header->rows = (uint64_t)rows;
     header->dimensions = (uint32_t)dimensions;
     return STATUS_OK;

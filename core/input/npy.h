@@ -14,8 +14,10 @@ typedef struct {
     uint32_t dimensions;
     uint32_t number_bytes; /* 2, 4 or 8 */
     bool big_endian;
+    bool is_flat;    /* it has one axis, and is taken for one row */
+    bool by_columns; /* Fortran order, which the arrays of a pandas frame are in */
 } npy_header_t;
 
 /* `bytes` is the start of a file, and may be hostile. Anything but a vector or a matrix of floats
- * stored row by row is refused, with the remedy. */
+ * is refused, with the remedy. */
 MUST_CHECK status_t npy_parse_header(npy_header_t *out, slice_t bytes, failure_t *err);

@@ -1,5 +1,7 @@
 #include "core/input/rows.h"
 
+#include "core/base/limits.h"
+
 notation_t row_source_notation(const row_source_t *source, slice_t column) {
     for (size_t i = 0; i < source->mark_count; i++) {
         if (slice_equal(source->marks[i].column, column)) {
@@ -19,12 +21,24 @@ void rows_free(rows_t *rows) {
     spool_destroy(&rows->bodies);
 }
 
-void rows_append(rows_t *rows, row_place_t place, slice_t id, slice_t body) {
-    row_t row = {place, spool_size(rows->bodies), (uint32_t)body.size, (uint32_t)id.size};
+status_t rows_check_size(size_t size, failure_t *err) {
+    return size <= LIMIT_DOCUMENT_BYTES
+               ? STATUS_OK
+               : failure_set(err, STATUS_LIMIT, "the document takes %zu bytes, and the limit is %d",
+                             size, LIMIT_DOCUMENT_BYTES);
+}
+
+void rows_append_head(rows_t *rows, row_t row, slice_t id) {
+    row.id_size = (uint16_t)id.size;
     spool_append(rows->heads, &row, sizeof row);
     spool_append(rows->heads, id.data, id.size);
-    spool_append(rows->bodies, body.data, body.size);
     rows->count++;
+}
+
+void rows_append(rows_t *rows, row_place_t place, row_action_t action, slice_t id, slice_t body) {
+    row_t row = {place, spool_size(rows->bodies), (uint32_t)body.size, .action = (uint16_t)action};
+    rows_append_head(rows, row, id);
+    spool_append(rows->bodies, body.data, body.size);
 }
 
 void rows_rewind(rows_t *rows) {

@@ -3,6 +3,7 @@
 
 #include "core/base/spool.h"
 #include "core/input/csv_cell.h"
+#include "core/input/dialects/row_action.h"
 
 /* How a CSV column's cells such as 1.234 were read. */
 typedef struct {
@@ -15,7 +16,7 @@ typedef struct {
 /* A file, or an array of documents. */
 typedef struct {
     const char *name;
-    const char *unit; /* what a row's number counts: "line" or "document" */
+    const char *unit; /* what a row's number counts: "line", "row" or "document" */
     notation_t notation;
     column_mark_t *marks; /* of the columns that have such cells, once the file has been read */
     size_t mark_count;
@@ -37,7 +38,8 @@ typedef struct {
     row_place_t place; /* has a pointer, which is safe since spools stay in the process */
     uint64_t body_offset;
     uint32_t body_size;
-    uint32_t id_size;
+    uint16_t id_size;
+    uint16_t action; /* a row_action_t */
 } row_t;
 
 /* Ids are spooled apart from bodies, so that a pass over the ids reads no bodies. */
@@ -54,7 +56,11 @@ typedef struct {
 rows_t rows_in(const char *scratch);
 void rows_free(rows_t *rows);
 
-void rows_append(rows_t *rows, row_place_t place, slice_t id, slice_t body);
+/* `limit` if a body of this size is too large for a document. */
+MUST_CHECK status_t rows_check_size(size_t size, failure_t *err);
+void rows_append(rows_t *rows, row_place_t place, row_action_t action, slice_t id, slice_t body);
+/* Appends a row whose body is in the spool already. */
+void rows_append_head(rows_t *rows, row_t row, slice_t id);
 
 void rows_rewind(rows_t *rows);
 /* Moves to the next row, which must exist. */

@@ -1,5 +1,6 @@
 /* A stream is a stack of up to three layers, each refilling its window from the one below: the
- * file, zstd, iconv. A refill makes one read at most, so a pipe is never waited on needlessly. */
+ * file, gzip or zstd, iconv. A refill makes one read at most, so a pipe is never waited on
+ * needlessly. */
 #include "core/input/stream.h"
 
 #include <errno.h>
@@ -9,11 +10,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include <unistr.h>
-#include <zstd.h>
 
 #include "core/base/buffer.h"
 #include "core/base/cancel.h"
 #include "core/base/memory_permit.h"
+#include "core/base/spool.h"
+#include "core/input/decompress.h"
 
 enum { CHUNK_BYTES = 1 << 17, WIDEST_CHARACTER_BYTES = 16 };
 
@@ -41,10 +43,12 @@ struct stream {
     uint64_t position;
     uint64_t total;
 
-    ZSTD_DCtx *zstd;
-    bool inside_frame;
-
+    decompressor_t *decompressor;
     iconv_t iconv;
+
+    spool_t *kept; /* the bytes since the mark */
+    bool is_rewound;
+    uint64_t reread; /* how many of them */
 };
 
 slice_t stream_window(const stream_t *stream) {
@@ -71,14 +75,48 @@ static void drop_skipped(stream_t *stream) {
     stream->skipped = 0;
 }
 
+static status_t refill_from_kept(stream_t *stream, failure_t *err) {
+    uint64_t left = spool_size(stream->kept) - stream->reread;
+    slice_t bytes;
+    TRY(spool_read(stream->kept, stream->reread, MINIMUM(left, CHUNK_BYTES), &bytes, err));
+    buffer_append_slice(&stream->bytes, bytes);
+    stream->reread += bytes.size;
+    if (bytes.size == left) {
+        spool_destroy(&stream->kept);
+        stream->is_rewound = false;
+    }
+    return STATUS_OK;
+}
+
 status_t stream_fill(stream_t *stream, size_t size, failure_t *err) {
-    while (stream_window(stream).size < size && !stream->ended) {
+    while (stream_window(stream).size < size && (!stream->ended || stream->is_rewound)) {
         drop_skipped(stream);
         TRY(cancel_check(err));
         TRY(memory_permit_acquire(stream->bytes.size, err));
-        TRY(stream->refill(stream, err));
+        size_t before = stream->bytes.size;
+        TRY((stream->is_rewound ? refill_from_kept : stream->refill)(stream, err));
+        if (stream->kept && !stream->is_rewound) {
+            slice_t fresh = slice_from(buffer_slice(&stream->bytes), before);
+            spool_append(stream->kept, fresh.data, fresh.size);
+        }
     }
     return STATUS_OK;
+}
+
+void stream_mark(stream_t *stream, const char *scratch) {
+    assert(!stream->kept);
+    stream->kept = spool_new(scratch);
+    spool_append(stream->kept, stream_window(stream).data, stream_window(stream).size);
+}
+
+uint64_t stream_rewind(stream_t *stream) {
+    assert(stream->kept && !stream->is_rewound);
+    uint64_t skipped = spool_size(stream->kept) - stream_window(stream).size;
+    buffer_clear(&stream->bytes);
+    stream->skipped = 0;
+    stream->is_rewound = true;
+    stream->reread = 0;
+    return skipped;
 }
 
 static status_t refill_from_file(stream_t *stream, failure_t *err) {
@@ -115,28 +153,22 @@ static status_t refill_from_origin(stream_t *stream, failure_t *err) {
     return STATUS_OK;
 }
 
-static status_t refill_from_zstd(stream_t *stream, failure_t *err) {
+static status_t refill_from_decompressor(stream_t *stream, failure_t *err) {
     slice_t window = stream_window(stream->source);
-    ZSTD_inBuffer in = {window.data, window.size, 0};
-    ZSTD_outBuffer out = {buffer_reserve(&stream->bytes, CHUNK_BYTES), CHUNK_BYTES, 0};
-    size_t result = ZSTD_decompressStream(stream->zstd, &out, &in);
-    if (ZSTD_isError(result)) {
-        return failure_set(err, STATUS_INVALID, "%s: cannot decompress it: %s", stream_name(stream),
-                           ZSTD_getErrorName(result));
+    slice_t rest = window;
+    size_t before = stream->bytes.size;
+    if (decompressor_run(stream->decompressor, &rest, &stream->bytes, CHUNK_BYTES, err)) {
+        return failure_wrap(err, "%s", stream_name(stream));
     }
-    stream_skip(stream->source, in.pos);
-    stream->bytes.size += out.pos;
-    if (in.pos || out.pos) {
-        stream->inside_frame = result != 0;
+    stream_skip(stream->source, window.size - rest.size);
+    if (rest.size < window.size || stream->bytes.size > before) {
         return STATUS_OK;
     }
     TRY(stream_fill(stream->source, 1, err));
     stream->ended = stream_window(stream->source).size == 0;
-    if (stream->ended && stream->inside_frame) {
-        return failure_set(err, STATUS_INVALID, "%s: its zstd data is cut short",
-                           stream_name(stream));
-    }
-    return STATUS_OK;
+    return stream->ended && decompressor_finish(stream->decompressor, err)
+               ? failure_wrap(err, "%s", stream_name(stream))
+               : STATUS_OK;
 }
 
 static status_t refill_from_iconv(stream_t *stream, failure_t *err) {
@@ -205,14 +237,21 @@ static status_t begins_with(stream_t *stream, slice_t prefix, bool *begins, fail
 static status_t open_bytes(stream_t **stream, stream_origin_t origin, failure_t *err) {
     *stream = add_layer(NULL, refill_from_file);
     TRY(open_file(*stream, origin, err));
-    bool frame;
-    bool skippable_frame; /* as pzstd writes first */
-    TRY(begins_with(*stream, SLICE("\x28\xb5\x2f\xfd"), &frame, err));
-    TRY(begins_with(*stream, SLICE("\x50\x2a\x4d\x18"), &skippable_frame, err));
-    if (frame || skippable_frame) {
-        *stream = add_layer(*stream, refill_from_zstd);
-        (*stream)->zstd = ZSTD_createDCtx();
-        assert((*stream)->zstd);
+    const struct {
+        slice_t magic;
+        compression_t compression;
+    } formats[] = {
+        {SLICE("\x1f\x8b\x08"), COMPRESSION_GZIP},
+        {SLICE("\x28\xb5\x2f\xfd"), COMPRESSION_ZSTD},
+        {SLICE("\x50\x2a\x4d\x18"), COMPRESSION_ZSTD}, /* a skippable frame, as pzstd writes */
+    };
+    bool found = false;
+    for (size_t i = 0; !found && i < COUNT_OF(formats); i++) {
+        TRY(begins_with(*stream, formats[i].magic, &found, err));
+        if (found) {
+            *stream = add_layer(*stream, refill_from_decompressor);
+            (*stream)->decompressor = decompressor_new(formats[i].compression);
+        }
     }
     return STATUS_OK;
 }
@@ -271,7 +310,8 @@ void stream_destroy(stream_t **stream) {
         if (layer->iconv) {
             iconv_close(layer->iconv);
         }
-        ZSTD_freeDCtx(layer->zstd);
+        decompressor_destroy(&layer->decompressor);
+        spool_destroy(&layer->kept);
         buffer_free(&layer->bytes);
         free(layer->name);
         free(layer);
@@ -287,7 +327,10 @@ const char *stream_name(const stream_t *stream) {
 }
 
 uint64_t stream_position(const stream_t *stream) {
-    return file_of(stream)->position;
+    uint64_t position = file_of(stream)->position;
+    return stream->is_rewound && spool_size(stream->kept)
+               ? (uint64_t)((__uint128_t)position * stream->reread / spool_size(stream->kept))
+               : position;
 }
 
 uint64_t stream_total(const stream_t *stream) {
@@ -320,7 +363,9 @@ static bool take_ending(slice_t *text, const char *ending) {
 
 bool path_has_extension(const char *path, const char *extension) {
     slice_t rest = slice_of(path);
-    take_ending(&rest, ".zst");
+    if (!take_ending(&rest, ".zst")) {
+        take_ending(&rest, ".gz");
+    }
     return take_ending(&rest, extension);
 }
 

@@ -1,5 +1,5 @@
-/* The bytes of a file or of standard input ("-"), decompressed if they are zstd. The reader looks
- * at a window, takes bytes off its front, and asks for more at its back. */
+/* The bytes of a file or of standard input ("-"), decompressed if they are gzip or zstd. The reader
+ * looks at a window, takes bytes off its front, and asks for more at its back. */
 #pragma once
 
 #include "core/base/failure.h"
@@ -27,6 +27,12 @@ MUST_CHECK status_t stream_fill(stream_t *stream, size_t size, failure_t *err);
  * descriptor that becomes readable when a retry may succeed. */
 int stream_set_nonblocking(stream_t *stream);
 
+/* Keeps all bytes from the window on, in a spool in the folder `scratch`, until one stream_rewind
+ * goes back to them. So a pipe too can be read twice, in bounded memory. */
+void stream_mark(stream_t *stream, const char *scratch);
+/* Returns how far it has gone back. */
+uint64_t stream_rewind(stream_t *stream);
+
 /* Lets a reader finish the work that it has put off, instead of just waiting. An error ends the
  * read. It must not read from the stream. */
 typedef status_t stream_idle_fn(void *context, failure_t *err);
@@ -41,7 +47,7 @@ uint64_t stream_total(const stream_t *stream);
 /* The descriptor of a plain, uncompressed file, which may be read at any offset; otherwise -1. */
 int stream_plain_file(const stream_t *stream);
 
-/* Whether `path` ends in `extension` (such as ".csv") in any case, with or without ".zst". */
+/* Whether `path` ends in `extension` (such as ".csv") in any case, before any ".gz" or ".zst". */
 bool path_has_extension(const char *path, const char *extension);
 
 /* `invalid`, with the remedy, if `text` is broken UTF-8 or has a NUL (a sign of UTF-16). */

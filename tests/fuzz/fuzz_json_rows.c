@@ -1,5 +1,5 @@
 /* JSON documents, from the scan for their ends to their types. Where the whole input is one value,
- * the rows must be what the JSON parser makes of it. */
+ * the rows must be what the JSON parser makes of it, unless the input names a dialect. */
 #include "core/input/json_rows.h"
 #include "tests/fuzz/rows.h"
 
@@ -11,6 +11,28 @@ static const char *const SEEDS[] = {
     "\xef\xbb\xbf{\n \"maker\": {\"name\": \"Quill\", \"parts\": [{\"n\": "
     "-0.0}]}\n}{\"maker.name\": 7}",
     "{\"open\": true, \"n\": 9007199254740993}\r{\"open\": [false], \"n\": [], \"e\": {}}",
+    "{\"data\": {\"items\": [{\"id\": 1, \"x\": NaN}]}, \"has_more\": true}\n{\"data\": "
+    "{\"items\": []}}",
+    "{\"index\": {\"_id\": \"7\"}}\n{\"a\": {\"b\": 1}}\n{\"update\": {\"_id\": 7}}\n{\"doc\": "
+    "{\"a\": {\"c\": 2}}}",
+    "{\"update\": {\"_id\": 8}}\n{\"doc\": {\"a\": 1}, \"upsert\": {}}\n{\"delete\": {\"_id\": "
+    "\"8\"}}",
+    "{\"took\": 1, \"hits\": {\"hits\": [{\"_index\": \"i\", \"_id\": \"a\", \"_source\": {\"n\": "
+    "1}}]}}",
+    "{\"_id\": {\"$oid\": \"64aa\"}, \"at\": {\"$date\": {\"$numberLong\": \"-1\"}}, \"n\": "
+    "[{\"$numberInt\": \"1\"}]}",
+    "{\"hits\": [{\"objectID\": \"a\", \"_vectors\": {\"v\": {\"embeddings\": [[1.5]]}}}], "
+    "\"nbHits\": 1}",
+    "{\"id\": {\"0\": \"a\", \"1\": \"b\"}, \"n\": {\"0\": 1, \"1\": null}}",
+    "{\"columns\": [\"a\", 1], \"index\": [5, 6], \"data\": [[\"x\", 1], [\"y\", -Infinity]]}",
+    "{\"schema\": {\"fields\": [], \"primaryKey\": [\"index\"]}, \"data\": [{\"index\": 0, \"a\": "
+    "1}]}",
+    "[[\"a\", \"b\"], [1, 2]]",
+    "{\"u1\": {\"a\": 1, \"b\": \"x\"}, \"u2\": {\"a\": 2}}",
+    "{\"data\": [{\"id\": \"1\", \"attributes\": {\"a\": 1}, \"relationships\": {\"b\": {\"data\": "
+    "[{\"id\": 2}]}}}]}",
+    "{\"type\": \"Feature\", \"id\": 1, \"geometry\": {\"type\": \"MultiPoint\", \"coordinates\": "
+    "[[1, 2, 3]]}}",
 };
 
 void fuzz_prepare(void) {
@@ -19,7 +41,8 @@ void fuzz_prepare(void) {
     }
     fuzz_words("{ } [ ] , : \" \\\" \\\\ \\u0000 \\ud83d\\ude80 \r\n \"id\": \"_id\": \"lat\": "
                "\"lon\": true false null 1e308 1e39 -0.0 9223372036854775807 \"2024-02-29\" "
-               "[1,2,3,4,5,6,7,8] \"AACAPw==\"");
+               "[1,2,3,4,5,6,7,8] \"AACAPw==\" NaN \"data\": \"create\": \"features\": "
+               "\"FeatureCollection\" \"Point\" \"properties\": \"node\": \"$binary\": \"*\":");
 }
 
 static status_t give_all(void *context, char *out, size_t capacity, size_t *size, failure_t *err) {
@@ -56,19 +79,20 @@ void fuzz_run(slice_t input, arena_t *arena) {
     if (expected.kind == VALUE_NULL) {
         return;
     }
-    expect(read.failure.code || read.documents.count == expected.count, "%zu rows became %zu",
+    bool is_plain = !read.failure.code && !strcmp(strstr(read.how, " of "), " of JSON objects");
+    expect(!is_plain || read.documents.count == expected.count, "%zu rows became %zu",
            expected.count, read.documents.count);
     failure_t err;
     stream_t *stream;
     expect_ok(
         stream_open_text(&stream, (stream_origin_t){"rows.json", give_all, &input}, NULL, &err));
-    json_rows_t *rows = json_rows_new(&stream);
+    json_rows_t rows = json_rows_of(stream);
     for (size_t i = 0; i <= expected.count; i++) {
         value_t row;
         bool found;
-        expect_ok(json_rows_next(rows, &row, &found, arena, &err));
+        expect_ok(json_rows_next(&rows, &row, &found, arena, &err));
         expect(found == (i < expected.count) && (!found || rows_same(&row, &expected.items[i])),
                "row %zu is not the parser's", i);
     }
-    json_rows_destroy(&rows);
+    stream_destroy(&stream);
 }

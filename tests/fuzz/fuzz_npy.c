@@ -1,6 +1,7 @@
-/* A .npy file, from its header to its last row. */
+/* A .npy or .npz file, from its header to its last row. */
 #include <sys/mman.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "core/input/matrix.h"
 #include "core/input/npy.h"
@@ -9,6 +10,19 @@
 static int fd;
 static const char *path;
 static const char *scratch;
+
+/* One member with no name, stored as it is, and the start of the directory. */
+static void seed_archive(slice_t member) {
+    uint32_t size = (uint32_t)member.size;
+    uint32_t rest[] = {(uint32_t)crc32(0, (const Bytef *)member.data, size), size, size, 0};
+    buffer_t file = {0};
+    buffer_append_slice(&file, SLICE("PK\x03\x04\x14\0\0\0\0\0\0\0\0\0"));
+    buffer_append(&file, rest, sizeof rest);
+    buffer_append_slice(&file, member);
+    buffer_append_slice(&file, SLICE("PK\x01\x02"));
+    fuzz_seed(buffer_slice(&file));
+    buffer_free(&file);
+}
 
 static void seed(uint8_t version, const char *dtype, const char *shape, size_t data_bytes) {
     slice_t header = arena_printf(
@@ -22,6 +36,7 @@ static void seed(uint8_t version, const char *dtype, const char *shape, size_t d
         buffer_append_byte(&file, 0x3c);
     }
     fuzz_seed(buffer_slice(&file));
+    seed_archive(buffer_slice(&file));
     buffer_free(&file);
 }
 

@@ -35,6 +35,8 @@ static status_t visit(reading_t *out, input_t *input, uint64_t most_lines, arena
                       failure_t *refusal) {
     failure_t err;
     uint64_t last_line = 1;
+    out->how = arena_copy(arena, input_readings(input).items[0].text).data;
+    bool has_actions = strstr(out->how, "bulk actions");
     input_rewind(input);
     for (uint64_t row = 0; row < input_rows(input); row++) {
         slice_t id;
@@ -44,7 +46,9 @@ static status_t visit(reading_t *out, input_t *input, uint64_t most_lines, arena
         expect(id.size && id.size <= LIMIT_ID_BYTES, "an id has %zu bytes", id.size);
         value_append(&out->ids, value_text(arena_copy(arena, id)), arena);
         uint64_t line = strtoull(strrchr(input_place(input), ' '), NULL, 10);
-        expect(line >= last_line && line <= most_lines, "a row is at %s", input_place(input));
+        bool is_in_order = line >= last_line || has_actions;
+        expect(strstr(input_place(input), " row ") || (is_in_order && line <= most_lines),
+               "a row is at %s", input_place(input));
         last_line = line;
         TRY(input_document(input, &document, arena, refusal));
         expect_ok(pack_parse(&stored, document.stored, arena, &err));
@@ -61,7 +65,9 @@ static uint64_t most_lines(slice_t file) {
     for (size_t i = 0; i < file.size; i++) {
         lines += file.data[i] == '\n' || file.data[i] == '\r';
     }
-    return file.size && memmem(file.data, file.size, "\x28\xb5\x2f\xfd", 4) ? UINT64_MAX : lines;
+    bool is_compressed = slice_starts_with(file, SLICE("\x1f\x8b")) ||
+                         (file.size && memmem(file.data, file.size, "\x28\xb5\x2f\xfd", 4));
+    return is_compressed ? UINT64_MAX : lines;
 }
 
 static reading_t read_rows(const char *name, feed_t feed, input_options_t options, arena_t *arena) {
@@ -78,7 +84,9 @@ static reading_t read_rows(const char *name, feed_t feed, input_options_t option
         reading = (reading_t){.failure = err};
     } else {
         value_t notes = input_notes(input, arena);
-        expect(notes.count == 0 || input_rows(input), "there is a note about no rows");
+        bool is_about_file = notes.count && slice_starts_with(notes.items[0].text, slice_of(name));
+        expect(notes.count == 0 || input_rows(input) || is_about_file,
+               "there is a note about no rows");
     }
     input_destroy(&input);
     return reading;
@@ -113,7 +121,7 @@ reading_t rows_check(const char *name, slice_t file, const value_t *schema, aren
         buffer_t exported = {0};
         json_append(&exported, &whole.documents);
         reading_t again = read_rows("export.json", (feed_t){buffer_slice(&exported), SIZE_MAX},
-                                    (input_options_t){.stored = &whole.schema}, arena);
+                                    (input_options_t){.stored = &whole.schema, .rows = "."}, arena);
         expect_same(&whole, &again, "once exported");
         buffer_free(&exported);
     }

@@ -7,6 +7,7 @@
 typedef struct {
     failure_t failure; /* if it was refused */
     schema_t schema;
+    const char *how; /* the file was read */
     value_t ids;
     value_t documents; /* as they would be exported */
 } reading_t;

@@ -159,6 +159,8 @@ class Collection:
         options["schema"] = _with_embeddings(schema, embed or {})
         with temporary_folder() as folder:
             file = as_file(documents, folder, report)
+            if file.parent == folder:  # documents that were given one by one are taken as they are
+                options.setdefault("rows", ".")
             matrices = {}
             for number, (field, matrix) in enumerate((vectors or {}).items()):
                 matrices[field] = folder / f"vectors-{number}.npy"

@@ -74,6 +74,8 @@ class Outcome(_Record):
     """In a dry run, the first few of the ids that would be deleted."""
     title: str | None = None
     """The field that names a document, if this ingest inferred it."""
+    read: list[str] = field(default_factory=list)
+    """How an ingest read each file."""
     widened: list[Json] = field(default_factory=list)
     """The inferred fields that got a wider type, each as `field`, `from`, `to` and `cause`."""
 

@@ -72,6 +72,7 @@ RECORD(preparation);
  *
  * If `version_is_derived`, the client did not choose `if_version`: it is the version at which an
  * HTTP precondition was checked. A repeat has another, so its key does not compare the condition.
+ * Likewise `collection_version_is_derived`, for the version that a bulk file's actions have read.
  *
  * change_pack moves the schema, the filter and the three lists into `packed`, so that an actor that
  * only forwards it neither decodes nor copies a tree.
@@ -119,7 +120,8 @@ RECORD(preparation);
     ONE(flag, collection_conditional)  \
     ONE(uint64, if_collection_version) \
     MANY(widened_field, widens)        \
-    MANY(collection_entry, rebuilt)
+    MANY(collection_entry, rebuilt)    \
+    ONE(flag, collection_version_is_derived)
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): stored batches fix the order. */
 RECORD(change);
 

@@ -68,6 +68,10 @@ int64_t idempotency_digest(const change_t *change) {
         request.conditional = false;
         request.if_version = 0;
     }
+    if (change->collection_version_is_derived) {
+        request.collection_conditional = false;
+        request.if_collection_version = 0;
+    }
     const packed_parts_t *parts = &change->packed;
     const bytes_t lists[LISTS] = {parts->delete_ids, parts->upserts, parts->patches};
     buffer_t packed = {0};
@@ -81,9 +85,9 @@ int64_t idempotency_digest(const change_t *change) {
     buffer_append_slice(&packed, SLICE(NO_ADDITION));
     append_fields(&packed, &request, AT_ADDITION_DIGEST, 1);
     buffer_append_slice(&packed, SLICE(NO_FILES_OR_RECALLS));
-    if (change->restore || change->rename_to.size || change->collection_conditional) {
+    if (change->restore || change->rename_to.size || request.collection_conditional) {
         buffer_printf(&packed, "%" PRIu64 "/%d/%" PRIu64 "/", change->restore,
-                      change->collection_conditional, change->if_collection_version);
+                      request.collection_conditional, request.if_collection_version);
         buffer_append_slice(&packed, change->rename_to);
     }
     uint64_t hash = hash_bytes(buffer_slice(&packed));

@@ -91,6 +91,16 @@ static void patcher_close(patcher_t *self) {
     arena_free(&self->arena);
 }
 
+status_t patch_merge(value_t *document, const value_t *changes, const schema_t *schema,
+                     arena_t *arena, failure_t *err) {
+    (void)err;
+    value_t before = *document;
+    *document = merge_patch(&before, changes, arena);
+    cells_forget_patched(document, &before, changes, arena);
+    embed_drop_outdated(document, &before, changes, schema, arena);
+    return STATUS_OK;
+}
+
 static status_t patch_once(patcher_t *self, slice_t id, uint32_t number, value_t *document,
                            failure_t *err) {
     arena_t *arena = &self->arena;
@@ -115,10 +125,7 @@ static status_t patch_once(patcher_t *self, slice_t id, uint32_t number, value_t
             value_add_member(&changes, patch.members[i].key, patch.members[i].value, arena);
         }
     }
-    value_t before = *document;
-    *document = merge_patch(&before, &changes, arena);
-    cells_forget_patched(document, &before, &changes, arena);
-    embed_drop_outdated(document, &before, &changes, &self->writer->collection->schema, arena);
+    TRY(patch_merge(document, &changes, &self->writer->collection->schema, arena, err));
     if (ids_assign(&self->ids, document, place, 0, &found, arena, err) || !slice_equal(found, id)) {
         return failure_set(err, STATUS_INVALID, "a patch cannot change the id in \"%.*s\"",
                            SLICE_ARGS(self->ids.field));

@@ -1,6 +1,7 @@
 #include "core/index/ingest/ingest.h"
 
 #include "core/embed/documents.h"
+#include "core/index/ingest/collection_reader.h"
 #include "core/index/ingest/load.h"
 #include "core/index/ingest/widen.h"
 #include "core/index/manifest/versions.h"
@@ -27,6 +28,11 @@ static status_t read_files(input_t *input, const ingest_job_t *ingest, failure_t
 
 static ingested_t report_of(const input_t *input, const schema_t *stored, arena_t *arena) {
     ingested_t report = {0};
+    value_t readings = input_readings(input);
+    for (size_t i = 0; i < readings.count; i++) {
+        arena_push(arena, report.read, report.read_count,
+                   arena_copy(arena, readings.items[i].text));
+    }
     const schema_t *schema = input_schema(input);
     for (size_t i = 0; i < schema->field_count; i++) {
         const field_t *field = &schema->fields[i];
@@ -47,8 +53,26 @@ static ingested_t report_of(const input_t *input, const schema_t *stored, arena_
     return report;
 }
 
-static status_t load(change_t *change, store_t *store, const manifest_t *base, input_t *input,
+/* A condition that the user gave on the same version or an earlier one already says as much. */
+static void require_unchanged(change_t *change, uint64_t version) {
+    if (!change->collection_conditional || change->if_collection_version > version) {
+        change->collection_conditional = change->collection_version_is_derived = true;
+        change->if_collection_version = version;
+    }
+}
+
+static void add_deletes(change_t *change, const input_t *input, arena_t *arena) {
+    const slice_t *ids = input_deleted_ids(input, &change->delete_ids_count);
+    change->delete_ids = arena_array(arena, text_t, change->delete_ids_count);
+    for (size_t i = 0; i < change->delete_ids_count; i++) {
+        change->delete_ids[i] = arena_copy(arena, ids[i]);
+    }
+}
+
+static status_t load(change_t *change, const collection_reader_t *stored, input_t *input,
                      const ingest_job_t *ingest, arena_t *arena, failure_t *err) {
+    store_t *store = stored->store;
+    const manifest_t *base = stored->manifest;
     const ingest_options_t *options = &ingest->options;
     load_options_t loading = {.collection = ingest->collection,
                               .shards = options->shards,
@@ -64,6 +88,10 @@ static status_t load(change_t *change, store_t *store, const manifest_t *base, i
                           (write_conditions_t){options->if_version, options->if_collection_version,
                                                arena_copy(arena, options->idempotency_key)});
     change->version_is_derived = ingest->version_is_derived;
+    add_deletes(change, input, arena);
+    if (stored->was_read && !options->replace) {
+        require_unchanged(change, base->version);
+    }
     widen_options_t widening = {.progress = ingest->progress};
     status_t status = change_widen(change, store, base->version, widening, arena, err);
     if (status) {
@@ -84,23 +112,29 @@ status_t ingest_prepare(change_t *change, ingested_t *report, store_t *store,
     value_t schema;
     TRY(embed_complete_schema(&schema, &options->schema, stored ? &stored->schema : NULL, arena,
                               err));
+    collection_reader_t reader =
+        collection_reader_of(store, &base, options->replace ? NULL : stored);
     input_options_t reading = {
         .stored = stored ? &stored->schema : NULL,
         .schema = options->schema.kind == VALUE_NULL ? NULL : &schema,
         .id_field = string_or_null(options->id, arena),
+        .rows = string_or_null(options->rows, arena),
         .encoding = string_or_null(options->encoding, arena),
         .date_order = options->date_order,
         .decimal = options->decimal,
         .scratch = store_scratch(store),
         .replaces = options->replace,
+        .keep_last = options->keep_last,
+        .documents = &reader.documents,
         .progress = ingest->progress,
     };
     input_t *input;
     TRY(input_new(&input, &reading, err));
-    status_t status = load(change, store, &base, input, ingest, arena, err);
+    status_t status = load(change, &reader, input, ingest, arena, err);
     if (!status) {
         *report = report_of(input, options->replace ? NULL : reading.stored, arena);
     }
     input_destroy(&input);
+    collection_reader_close(&reader);
     return status;
 }

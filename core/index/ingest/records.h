@@ -19,6 +19,7 @@ void change_add_conditions(struct change *change, write_conditions_t conditions)
 /* The options that a URL's query can give. */
 #define FIELDS_load_query(ONE, MANY)                                                          \
     ONE(text, id, "The field that holds the ids.")                                            \
+    ONE(text, rows, "The path of the rows in a JSON file; `.` is the objects as they are.")   \
     ONE(text, encoding, "Of the text, if it is not UTF-8.")                                   \
     ONE(uint32, date_order, "How 01/02/2024 is read.", .choices = DATE_ORDER_NAMES)           \
     ONE(uint32, decimal, "The mark that makes 1.234 or 1,234 a fraction.",                    \
@@ -42,6 +43,7 @@ RESPONSE(inferred_field)
 
 /* How the input was read. */
 #define FIELDS_ingested(ONE, MANY)                                                                 \
+    MANY(text, read, "How each file was read.")                                                    \
     MANY(inferred_field, inferred, "The fields whose types came from the documents.")              \
     ONE(text, title, "The field that names a document, if it was inferred now.", .optional = true) \
     MANY(text, notes, "Readings that may not be what was meant.")

@@ -133,6 +133,13 @@ static status_t run(ingested_t *out, input_t *input, const ingest_t *job, failur
     record_clone(schema_record(), &out->schema, input_schema(input), test_arena());
     out->fields = list_fields(&out->schema);
     out->rows = input_rows(input);
+    size_t count;
+    const slice_t *ids = input_deleted_ids(input, &count);
+    buffer_t deleted = {0};
+    for (size_t i = 0; i < count; i++) {
+        buffer_printf(&deleted, "%.*s ", SLICE_ARGS(ids[i]));
+    }
+    out->deleted = keep(&deleted);
     return list_rows(out, input, err);
 }
 
@@ -142,6 +149,8 @@ status_t try_ingest(ingested_t *out, ingest_t job, failure_t *err) {
                                .schema = job.schema ? &schema : NULL,
                                .id_field = job.id_field,
                                .encoding = job.encoding,
+                               .rows = job.rows,
+
                                .scratch = folder(),
                                .progress = job.progress};
     input_t *input;

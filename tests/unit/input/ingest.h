@@ -22,6 +22,7 @@ typedef struct {
     const schema_t *stored;
     const char *id_field;
     const char *encoding;
+    const char *rows;
     progress_t *progress;
 } ingest_t;
 
@@ -34,6 +35,7 @@ typedef struct {
     const char *ids;
     const char *documents; /* with ' for " */
     const char *places;
+    const char *deleted; /* ids */
 } ingested_t;
 
 MUST_CHECK status_t try_ingest(ingested_t *out, ingest_t job, failure_t *err);

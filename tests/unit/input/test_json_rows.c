@@ -42,7 +42,7 @@ static void faults_name_their_line(void **state) {
     assert_refused(STATUS_INVALID, "--encoding utf-16", JSON("\xff\xfe{\0}\0"));
     assert_refused(STATUS_NOT_FOUND, "open /no/such.jsonl", .files = {"/no/such.jsonl"});
     assert_refused(STATUS_INVALID, "is a folder", .files = {test_folder()});
-    assert_refused(STATUS_INVALID, "gunzip", .files = {file_of("a.gz", "\x1f\x8b\x08")});
+    assert_refused(STATUS_INVALID, "xz -dc", .files = {file_of("a.xz", "\xfd\x37zXZ")});
 }
 
 static void zstd_cut_short_is_refused_at_any_byte(void **state) {

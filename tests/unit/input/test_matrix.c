@@ -68,8 +68,8 @@ static void other_arrays_are_refused_by_name(void **state) {
     (void)state;
     static const char *const cases[][2] = {
         {DICTIONARY("<i4", "False", "(2, 1)"), "v.npy: its dtype is '<i4'"},
-        {DICTIONARY("<f2", "True", "(2, 2)"), "Fortran order"},
-        {DICTIONARY("<f4", "False", "(2, 1, 1)"), "3 axes"},
+        {DICTIONARY("|O", "False", "(2,)"), "numpy.stack"},
+        {DICTIONARY("<f4", "False", "(1, 2, 1)"), "3 axes"},
         {DICTIONARY("<f4", "False", "(2, 0)"), "0 dimensions"},
         {DICTIONARY("<f4", "False", "(3, 1)"), "3 vectors of 1 dimensions take"},
         {DICTIONARY("<f4", "False", "(4611686018427387906, 1)"), "no file can hold"},
@@ -79,7 +79,8 @@ static void other_arrays_are_refused_by_name(void **state) {
         assert_refused(STATUS_INVALID, cases[i][1],
                        .vectors = npy_file(cases[i][0], SLICE(ONE_TWO)));
     }
-    assert_refused(STATUS_INVALID, "neither .npy nor .fvecs", .vectors = file_of("v", "1,2,3"));
+    assert_refused(STATUS_INVALID, "neither .npy, .npz nor .fvecs",
+                   .vectors = file_of("v", "1,2,3"));
     assert_refused(STATUS_INVALID, "vector 2 has 2 dimensions, but the first has 1",
                    .values = "[{},{}]",
                    .vectors = file_of("v.fvecs", "\1\0\0\0\0\0\x80\x3f\2\0\0\0\0\0\0\x40"));
