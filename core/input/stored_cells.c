@@ -9,6 +9,10 @@
 #include "core/base/bits.h"
 #include "core/schema/stored_document.h"
 
+/* Of a row. Only long lists of numbers reach it, and then stay lists whatever their field becomes.
+ */
+enum { MOST_KEPT_BYTES = 1 << 20 };
+
 typedef struct {
     slice_t key;
     notation_t notation;
@@ -90,8 +94,9 @@ static void type_cell(member_t *member, kept_cell_t cell, const schema_t *schema
         return;
     }
     member->value = csv_cell_value(cell.spelling, cell.notation, field, arena);
-    if (needs_entry(field)) {
-        cell.is_shown = shows_spelling(&member->value, cell.spelling);
+    cell.is_shown = shows_spelling(&member->value, cell.spelling);
+    if (needs_entry(field) &&
+        (cell.is_shown || kept->size + cell.spelling.size <= MOST_KEPT_BYTES)) {
         append_cell(kept, cell);
     }
 }

@@ -201,6 +201,34 @@ static void a_large_collection_is_rebuilt_ahead_of_the_commit(void **state) {
     finish(&database, with(pages(rival.writes, LARGE + rival.writes), "{'id':'iv','page':'iv'}"));
 }
 
+static void a_failure_at_any_call_of_the_preparation_leaves_no_file(void **state) {
+    (void)state;
+    test_database_t database = test_database_open(NULL);
+    test_database_ingest(&database, pages(0, LARGE), (test_ingest_t){0});
+    meddler_t *meddler = meddle(&database);
+    change_t change = change_of(WIDENING);
+    change_t prepared;
+    for (size_t call = 1;; call++) {
+        meddler->calls = 0;
+        meddler->failing_call = call;
+        failure_t failure;
+        status_t status = change_prepare(&prepared, &(outcome_t){0}, database.store, &(uint64_t){0},
+                                         &change, test_arena(), &failure);
+        bool struck = meddler->calls >= call;
+        meddler->failing_call = 0;
+        if (!struck) {
+            require(!status && prepared.rebuilt_count, "nothing was rebuilt ahead of the commit");
+            break;
+        }
+        if (!status) {
+            load_discard(database.store, prepared.files, prepared.files_count);
+        }
+        assert_no_strays(&database);
+    }
+    commit(&database, prepared);
+    finish(&database, with(pages(0, LARGE), "{'id':'iv','page':'iv'}"));
+}
+
 static void a_field_with_a_usual_name_becomes_the_title_as_it_widens(void **state) {
     (void)state;
     value_t documents = test_json("[{'id':'a','title':1984}]");
@@ -249,6 +277,7 @@ int main(void) {
         cmocka_unit_test(work_that_was_prepared_before_a_widening_still_ends_well),
         cmocka_unit_test(patches_may_widen_what_the_upserts_of_a_prepared_write_bring),
         cmocka_unit_test(a_large_collection_is_rebuilt_ahead_of_the_commit),
+        cmocka_unit_test(a_failure_at_any_call_of_the_preparation_leaves_no_file),
         cmocka_unit_test(a_field_with_a_usual_name_becomes_the_title_as_it_widens),
         cmocka_unit_test(lists_of_integers_become_vectors),
         cmocka_unit_test(the_collection_of_keys_widens_as_any_other),
