@@ -217,9 +217,8 @@ static status_t read_date(const leaf_entry_t *entry, int64_t *out, failure_t *er
     }
     return date_of_number(&value, entry->field->epoch, out)
                ? STATUS_OK
-               : refuse(entry, "a number only as a time since 1970",
-                        "give its unit as the field's \"epoch\": \"seconds\" or \"milliseconds\"",
-                        err);
+               : refuse(entry, "a number only in a known unit",
+"give the field an \"epoch\" of seconds, milliseconds or excel", err);
 }
 
 static status_t read_entry(const leaf_entry_t *entry, void *out, arena_t *arena, failure_t *err) {

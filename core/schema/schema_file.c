@@ -25,7 +25,7 @@ const char *const DECIMAL_NAMES[] = {
 
 const char *const EPOCH_NAMES[] = {[EPOCH_UNKNOWN] = "auto",
                                    [EPOCH_SECONDS] = "seconds",
-                                   [EPOCH_MILLISECONDS] = "milliseconds",
+                                   [EPOCH_MILLISECONDS] = "milliseconds", [EPOCH_EXCEL] = "excel",
                                    NULL};
 
 const char *field_type_name(field_type_t type) {

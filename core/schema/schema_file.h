@@ -29,7 +29,7 @@ REQUEST(embed_settings)
     ONE(uint32, decimal, "The mark that makes a string such as 1.234 a fraction.",                 \
         .choices = DECIMAL_NAMES, .only_for = 1 << FIELD_INT | 1 << FIELD_FLOAT)                   \
     ONE(uint32, date_order, "How 01/02/2024 is read.", .choices = DATE_ORDER_NAMES, FOR_DATE)      \
-    ONE(uint32, epoch, "The unit of a number, counted from 1970.", .choices = EPOCH_NAMES,         \
+    ONE(uint32, epoch, "What a number counts.", .choices = EPOCH_NAMES,         \
         FOR_DATE)                                                                                  \
     ONE(uint32, dimensions, "Of each vector.", .least = 1, .most = LIMIT_DIMENSIONS, FOR_VECTOR)   \
     ONE(uint32, metric, "How vectors are scored.", .choices = METRIC_NAMES, FOR_VECTOR)            \

@@ -183,11 +183,30 @@ static decimal_mark_t mark_named(char mark) {
     return mark == '.' ? MARK_POINT : mark == ',' ? MARK_COMMA : MARK_NONE;
 }
 
+/* East Asian keyboards type wide forms of ASCII, which lie in its order from U+FF01 on. */
+static slice_t narrowed(slice_t text, char *out) {
+    enum { FIRST_WIDE = 0xff01, LAST_WIDE = 0xff5e };
+    size_t size = 0;
+    for (size_t at = 0, step; at < text.size; at += step) {
+        ucs4_t letter;
+        step = (size_t)u8_mbtouc(&letter, (const uint8_t *)text.data + at, text.size - at);
+        if (letter >= FIRST_WIDE && letter <= LAST_WIDE) {
+            out[size++] = (char)(letter - FIRST_WIDE + '!');
+        } else {
+            memcpy(out + size, text.data + at, step);
+            size += step;
+        }
+    }
+    return (slice_t){out, size};
+}
+
 bool numeral_parse(slice_t text, numeral_t *out) {
     text = slice_trim(text);
     if (!text.size || text.size > LONGEST_NUMERAL_BYTES) {
         return false;
     }
+    char narrow[LONGEST_NUMERAL_BYTES];
+    text = memchr(text.data, 0xef, text.size) ? narrowed(text, narrow) : text;
     numeral_parts_t parts = {0};
     bool has_bare_point;
     if (!split(text, &parts, &has_bare_point)) {

@@ -8,6 +8,9 @@
 
 enum { SHORTEST_DATE_BYTES = 6, LONGEST_DATE_BYTES = 96, LAST_YEAR = 9999 };
 
+/* Excel counts a 29 February 1900, so its days before that March are one off. */
+enum { SERIAL_OF_1970 = 25569, FIRST_TRUE_SERIAL = 61 };
+
 #define MINUTE_US (60 * SECOND_US)
 
 typedef struct {
@@ -353,6 +356,11 @@ static bool scale(const value_t *number, int64_t unit_us, int64_t *time_us) {
 }
 
 bool date_of_number(const value_t *number, epoch_unit_t unit, int64_t *time_us) {
+    if (unit == EPOCH_EXCEL) {
+        /* A fraction of a day is exact only to about a millisecond. */
+        value_t time_ms = value_float(round((value_number(number) - SERIAL_OF_1970) * 86400e3));
+        return value_number(number) >= FIRST_TRUE_SERIAL && scale(&time_ms, 1000, time_us);
+    }
     if (unit) {
         return scale(number, unit == EPOCH_SECONDS ? SECOND_US : SECOND_US / 1000, time_us);
     }

@@ -224,6 +224,14 @@ def test_a_declared_field_takes_what_could_be_other_things(db):
     assert db.ids(filter=f"{NEAR_PARIS} AND at = 2024-03-01") == ["0", "1", "2", "3"]
 
 
+def test_serial_numbers_become_dates_by_an_alteration(db):
+    db.text("ingest", "-", stdin=as_csv([45352, 45353.5]))
+    assert '"epoch"' in db.refuses("search", "--filter", "a = 2024-03-01")
+    patch = {"fields": {"a": {"type": "date", "epoch": "excel"}}}
+    db.text("alter", "--schema", db.file("patch.json", patch))
+    assert db.ids(filter="a = 2024-03-02T12:00") == ["1"]
+
+
 def test_members_that_are_fields_of_their_own_stay_so(db):
     numeric = {"type": "float", "inferred": True}
     db.ingest(rows_of([{"lat": 1, "lng": 2}]), schema={"fields": {"a.lat": numeric}})

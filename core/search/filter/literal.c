@@ -142,6 +142,11 @@ status_t literal_cell_range(const literal_t *given, const field_t *field, cell_r
         range->end += date.whole_day ? DAY_US - 1 : 0;
     } else if (value_is_number(value)) {
         *range = field->type == FIELD_INT ? among_ints(literal) : among_floats(value);
+    } else if (literal_kind(literal) & SEEN_DATE) {
+        return failure_set(err, STATUS_INVALID,
+                           "field \"%.*s\" is of type %s: expected a number, found a date; if its numbers are "
+                           "times, give it {\"type\": \"date\"} and their \"epoch\" with `alter`",
+                           SLICE_ARGS(field->name), field_type_name(field->type));
     } else {
         return mismatch(literal, field, "a number", err);
     }

@@ -50,6 +50,7 @@ static void numbers_are_read(void **state) {
         {"0,125", "0.125"},
         {"1234.567", "1234.567"},
         {".5", "0.5"},
+        {"\uff19\uff16\uff0e\uff15", "96.5"},
         {"1.5E+03", "1500.0"},
         {"1,5e3", "1500.0"},
         {"\u22125", "-5"},
@@ -209,6 +210,9 @@ static void the_size_of_a_time_tells_its_unit(void **state) {
     }
     value_t number = value_int(-2);
     assert_true(date_of_number(&number, EPOCH_MILLISECONDS, &time_us) && time_us == -2000);
+    number = value_float(45352.3958333333);
+    assert_true(date_of_number(&number, EPOCH_EXCEL, &time_us));
+    assert_int_equal(time_us, time_of("2024-03-01T09:30"));
     number = value_int(1709251200000);
     assert_false(date_of_number(&number, EPOCH_SECONDS, &time_us));
 }
