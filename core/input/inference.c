@@ -138,7 +138,7 @@ static status_t observe_leaf(void *context, const leaf_t *leaf, failure_t *err) 
     bool is_declared = leaf->field && !leaf->field->inferred;
     if (!is_declared && (stats->role == ROLE_TEXT || (stats->role && is_json_string))) {
         stats->tally.readings =
-            readings_join(stats->tally.readings, (readings_t){.seen = SEEN_TEXT});
+            (readings_t){.seen = SEEN_TEXT | (stats->tally.readings.seen & SEEN_OBJECT)};
         if (leaf->field) {
             example_keep(&stats->tally.misfit, value, inference->context.place, &inference->arena);
         }

@@ -32,7 +32,9 @@ static bool read_pair(const value_t *lat, const value_t *lon, point_t *point) {
 static const value_t *member_of_pair(const value_t *object, const char *const *names) {
     for (; object->count == 2 && *names; names++) {
         for (size_t i = 0; i < 2; i++) {
-            if (slice_is_any_case(object->members[i].key, *names)) {
+            slice_t key = object->members[i].key;
+            if (key.size > 1 && ascii_lower(key.data[1]) == (*names)[1] &&
+                slice_is_any_case(key, *names)) {
                 return &object->members[i].value;
             }
         }
@@ -125,10 +127,11 @@ bool point_read_loosely(const value_t *value, point_t *point) {
 }
 
 static bool is_missing(const value_t *value) {
-    return value && (value->kind == VALUE_NULL || value_is_blank_text(value));
+    return value->kind == VALUE_NULL || value_is_blank_text(value);
 }
 
 bool point_is_blank(const value_t *object) {
-    return is_missing(member_of_pair(object, LATITUDE_NAMES)) &&
-           is_missing(member_of_pair(object, LONGITUDE_NAMES));
+    return object->count == 2 && is_missing(&object->members[0].value) &&
+           is_missing(&object->members[1].value) && member_of_pair(object, LATITUDE_NAMES) &&
+           member_of_pair(object, LONGITUDE_NAMES);
 }
