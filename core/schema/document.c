@@ -218,7 +218,7 @@ static status_t read_date(const leaf_entry_t *entry, int64_t *out, failure_t *er
     return date_of_number(&value, entry->field->epoch, out)
                ? STATUS_OK
                : refuse(entry, "a number only in a known unit",
-"give the field an \"epoch\" of seconds, milliseconds or excel", err);
+                        "give the field an \"epoch\" of seconds, milliseconds or excel", err);
 }
 
 static status_t read_entry(const leaf_entry_t *entry, void *out, arena_t *arena, failure_t *err) {
@@ -277,11 +277,28 @@ static int compare_entries(const void *left, const void *right) {
     return a->field != b->field ? COMPARE(a->field, b->field) : COMPARE(a->order, b->order);
 }
 
+/* Most documents have a few entries, which insertion sorts in a fraction of qsort's time. */
+static void sort_entries(leaf_entry_t *entries, size_t count) {
+    enum { FEW = 32 };
+    if (count > FEW) {
+        sort_array(entries, count, sizeof *entries, compare_entries);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        leaf_entry_t entry = entries[i];
+        size_t place = i;
+        for (; place && entries[place - 1].field > entry.field; place--) {
+            entries[place] = entries[place - 1];
+        }
+        entries[place] = entry;
+    }
+}
+
 static status_t read_fields(document_t *out, const gathered_t *gathered, size_t most_fields,
                             failure_t *err) {
     leaf_entry_t *entries = gathered->entries.items;
     size_t count = gathered->entries.count;
-    sort_array(entries, gathered->unsorted ? count : 0, sizeof *entries, compare_entries);
+    sort_entries(entries, gathered->unsorted ? count : 0);
     field_values_t *fields =
         arena_array(gathered->arena, field_values_t, MINIMUM(count, most_fields));
     out->fields = fields;

@@ -134,8 +134,8 @@ status_t literal_cell_range(const literal_t *given, const field_t *field, cell_r
         date_t date;
         if (value->kind != VALUE_TEXT || !written_date_parse_plain(value->text, &date)) {
             return mismatch(literal, field,
-                            "a real date that can be read in only one way, as in ISO 8601: "
-                            "2024-02-29 or 2024-02-29T12:00:00Z",
+                            "a real date in ISO 8601, such as 2024-02-29 or 2024-02-29T12:00:00Z, "
+                            "or one that can be read in only one way",
                             err);
         }
         *range = only(cell_of_int(date.time_us));
@@ -143,10 +143,11 @@ status_t literal_cell_range(const literal_t *given, const field_t *field, cell_r
     } else if (value_is_number(value)) {
         *range = field->type == FIELD_INT ? among_ints(literal) : among_floats(value);
     } else if (literal_kind(literal) & SEEN_DATE) {
-        return failure_set(err, STATUS_INVALID,
-                           "field \"%.*s\" is of type %s: expected a number, found a date; if its numbers are "
-                           "times, give it {\"type\": \"date\"} and their \"epoch\" with `alter`",
-                           SLICE_ARGS(field->name), field_type_name(field->type));
+        return failure_set(
+            err, STATUS_INVALID,
+            "field \"%.*s\" is of type %s: expected a number, found a date; if its numbers are "
+            "times, give it {\"type\": \"date\"} and their \"epoch\" with `alter`",
+            SLICE_ARGS(field->name), field_type_name(field->type));
     } else {
         return mismatch(literal, field, "a number", err);
     }

@@ -101,6 +101,26 @@ static void a_field_gathers_all_that_has_its_name(void **state) {
     assert_int_equal(document_texts(&stored, SLICE("p.lat"), &texts, test_arena()), 1);
 }
 
+static void values_keep_their_order_however_many(void **state) {
+    (void)state;
+    random_t random = test_random(0);
+    for (int size = 1; size < 60; size++) {
+        value_t object = value_object();
+        int64_t expected[60];
+        size_t count = 0;
+        for (int i = 0; i < size; i++) {
+            const char *name = i ? (const char *[]){"n", "t", "f"}[random_below(&random, 3)] : "n";
+            value_add(&object, name, value_int(i), test_arena());
+            expected[count] = i;
+            count += *name == 'n';
+        }
+        document_t document;
+        assert_ok(document_parse(&document, SLICE("one"), &object, &schema, test_arena(), &err));
+        assert_memory_equal(values_of(&document, "n", count)->integers, expected,
+                            count * sizeof *expected);
+    }
+}
+
 static void misfits_name_the_field_and_the_cause(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -229,6 +249,7 @@ int main(void) {
         cmocka_unit_test(every_type_is_read),
         cmocka_unit_test(nothing_is_no_value),
         cmocka_unit_test(a_field_gathers_all_that_has_its_name),
+        cmocka_unit_test(values_keep_their_order_however_many),
         cmocka_unit_test(misfits_name_the_field_and_the_cause),
         cmocka_unit_test(a_vector_may_be_bytes),
         cmocka_unit_test(vectors_come_back_as_they_were_written),
