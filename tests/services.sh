@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the servers that tests/system/test_object_stores.py runs: MinIO for S3, Azurite for Azure
-# Blob Storage and fake-gcs-server for Google Cloud Storage. The tests start and stop them.
+# Installs the servers that the system tests start and stop: MinIO for S3, Azurite for Azure Blob
+# Storage, fake-gcs-server for Google Cloud Storage, and llama.cpp for embeddings.
 # It also installs Go, unless the one on the PATH is recent enough.
 set -euo pipefail
 
@@ -25,6 +25,10 @@ install_go() {
 
 install_minio() {
     from_conda_forge "$1" "minio-server=$2"
+}
+
+install_llama.cpp() {
+    from_conda_forge "$1" "llama.cpp=$2=cpu*"
 }
 
 install_azurite() {
@@ -60,5 +64,6 @@ fi
 has_recent_go || ensure go "$go_version" micromamba
 PATH=$services/go/bin:$PATH
 ensure minio 2025.01.20.14.49.07 micromamba
+ensure llama.cpp 9222 micromamba
 ensure azurite 3.35.0 npm # 3.37 needs Node.js 22
 ensure fake-gcs-server 1.56.1 go

@@ -75,7 +75,7 @@ class Service:
 
     def is_ready(self):
         with suppress(ConnectionError):
-            return self.prepare_bucket()
+            return self.prepare()
         return False
 
 
@@ -94,7 +94,7 @@ class Minio(Service):
             "MINIO_UPDATE": "off",
         }
 
-    def prepare_bucket(self):
+    def prepare(self):
         return call(self.port, "GET", "/minio/health/cluster")[0] == 200
 
     def settings(self, port, secret=secret):
@@ -106,6 +106,19 @@ class Minio(Service):
         }
 
 
+class LlamaCpp(Service):
+    """Serves the embedding model in its folder's model.gguf."""
+
+    package = "llama.cpp"
+
+    def command(self, programs):
+        options = f"--embeddings --threads 1 --parallel 1 --host 127.0.0.1 --port {self.port}"
+        return [programs / "llama-server", "--model", "model.gguf", *options.split()], {}
+
+    def prepare(self):
+        return call(self.port, "GET", "/health")[0] == 200
+
+
 class FakeGcs(Service):
     package, scheme = "fake-gcs-server", "gs"
 
@@ -113,7 +126,7 @@ class FakeGcs(Service):
         options = f"-scheme http -host 127.0.0.1 -port {self.port} -backend memory -log-level error"
         return [programs / "fake-gcs-server", *options.split()], {}
 
-    def prepare_bucket(self):
+    def prepare(self):
         return call(self.port, "POST", "/storage/v1/b", json.dumps({"name": BUCKET}))[0] == 200
 
     def settings(self, port):
@@ -129,7 +142,7 @@ class Azurite(Service):
         argv = [programs / "azurite-blob", *options.split(), "--disableTelemetry", "--silent"]
         return argv, {"AZURITE_ACCOUNTS": f"{self.account}:{self.secret}"}
 
-    def prepare_bucket(self):
+    def prepare(self):
         target = f"/{self.account}/{BUCKET}?restype=container&{self.signature('c')}"
         return call(self.port, "PUT", target)[0] == 201
 

@@ -1,68 +1,192 @@
 """A sentence-embedding model, run with ONNX Runtime. It needs the extra `embed`."""
 
-import json
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import EntryNotFoundError
-from tokenizers import Tokenizer, Truncation
+from tokenizers import Tokenizer, normalizers
 
+from tutti.embedding_request import Asked, RefusedError
+from tutti.model_files import Floats, ModelFiles
+from tutti.model_head import Head, normalize
 from tutti.results import Json
 
 USUAL_MODEL = "all-MiniLM-L6-v2"
 USUAL_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-USUAL_TOKENS = 256
+USUAL_TOKENS = 256  # that model's length, which its ONNX export does not record
+NO_LIMIT = 1 << 30  # a tokenizer that has no length saves a huge one
+
+# These count positions from after the padding token's id.
+OFFSET_POSITIONS = ("roberta", "xlm-roberta", "camembert", "mpnet")
+PROMPT_NAMES = {"query": ["query"], "document": ["document", "passage", "corpus"]}
 
 
-def _find(source: str, name: str) -> Path | None:
-    if Path(source).is_dir():
-        return Path(source, name) if Path(source, name).is_file() else None
-    with suppress(EntryNotFoundError):
-        return Path(hf_hub_download(source, name))
-    return None
+def _positions(config: Json) -> int:
+    """The most tokens that the transformer can take."""
+    positions: int = config.get("max_position_embeddings") or config.get("n_positions") or 0
+    if config.get("model_type") in OFFSET_POSITIONS:
+        positions -= config.get("pad_token_id", 1) + 1
+    return positions if positions > 0 else NO_LIMIT
 
 
-def _settings(source: str, name: str) -> Json:
-    path = _find(source, name)
-    settings: Json = json.loads(path.read_text()) if path else {}
-    return settings
+def _own_length(files: ModelFiles, transformer: Json, config: Json) -> int:
+    if files.source == USUAL_REPOSITORY:
+        return USUAL_TOKENS
+    length = transformer.get("max_seq_length") or files.settings("tokenizer_config.json").get(
+        "model_max_length"
+    )
+    most = int(min(length or NO_LIMIT, _positions(config)))
+    return most if most < NO_LIMIT else USUAL_TOKENS
+
+
+def _check_kind(files: ModelFiles, model: Json, transformer: Json) -> None:
+    if (kind := model.get("model_type", "SentenceTransformer")) != "SentenceTransformer":
+        raise files.refusal(f"the model_type {kind}")
+    if (task := transformer.get("transformer_task", "feature-extraction")) != "feature-extraction":
+        raise files.refusal(f"the transformer_task {task}")
+    if "message" in transformer.get("modality_config", {}):
+        raise files.refusal("a chat template")
+    for key in ("processing_kwargs", "query_expansion"):
+        if transformer.get(key):
+            raise files.refusal(f"the setting {key}")
+
+
+def _prompts(files: ModelFiles, model: Json) -> dict[str | None, str]:
+    """By the role of a text, or under None for a text whose role is not known."""
+    saved, default = model.get("prompts") or {}, model.get("default_prompt_name")
+    if default and default not in saved:
+        raise files.refusal(f'the default_prompt_name "{default}" but no such prompt')
+    prompts: dict[str | None, str] = {None: saved.get(default) or ""}
+    for role, names in PROMPT_NAMES.items():
+        prompts[role] = next((saved[name] for name in names if saved.get(name)), prompts[None])
+    return prompts
+
+
+def _inputs(ids: list[int]) -> dict[str, np.ndarray]:
+    row = np.array([ids], np.int64)
+    return {
+        "input_ids": row,
+        "attention_mask": np.ones_like(row),
+        "token_type_ids": np.zeros_like(row),
+        "position_ids": np.indices(row.shape)[1],
+    }
+
+
+class Transformer:
+    """An ONNX graph that gives a vector for each token, or for the whole text, or both."""
+
+    def __init__(self, files: ModelFiles, graph: Path, has_modules: bool) -> None:
+        options = onnxruntime.SessionOptions()
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._inputs = [wanted.name for wanted in self._session.get_inputs()]
+        for name in self._inputs:
+            if name not in _inputs([0]):
+                raise files.refusal(f"the ONNX input {name}")
+        outputs = [output.name for output in self._session.get_outputs()]
+        of_tokens = [it for it in ("token_embeddings", "last_hidden_state") if it in outputs]
+        self.pools = "sentence_embedding" in outputs and not (has_modules and of_tokens)
+        self._output = "sentence_embedding" if self.pools else (of_tokens + outputs)[0]
+        if self._output == "logits" or self([0]).ndim != (1 if self.pools else 2):
+            raise files.refusal(f"the ONNX output {self._output}")
+
+    def __call__(self, ids: list[int]) -> Floats:
+        known = _inputs(ids)
+        result = self._session.run([self._output], {name: known[name] for name in self._inputs})
+        return np.asarray(result[0][0], np.float32)
 
 
 class Encoder:
-    """Pools as the model's sentence-transformers settings say, or else by the mean."""
+    """Follows the model's sentence-transformers settings, or raises ValueError with the one that it
+    cannot follow."""
 
-    def __init__(self, model: str, file: str, most_tokens: int | None) -> None:
-        source = USUAL_REPOSITORY if model == USUAL_MODEL else model
-        weights, vocabulary = _find(source, file), _find(source, "tokenizer.json")
-        if not weights or not vocabulary:
-            raise FileNotFoundError(
-                f"{source} needs a tokenizer.json and {file}; --file names another"
-            )
-        usual = _settings(source, "sentence_bert_config.json").get("max_seq_length", USUAL_TOKENS)
-        self._takes_first = _settings(source, "1_Pooling/config.json").get("pooling_mode_cls_token")
-        tokenizer = Tokenizer.from_file(str(vocabulary))
-        tokenizer.padding = None
-        tokenizer.truncation = Truncation(most_tokens or usual)
+    def __init__(
+        self,
+        model: str,
+        file: str,
+        most_tokens: int | None,
+        *,
+        pooling: str | None = None,
+        shortens: bool = False,
+    ) -> None:
+        files = ModelFiles(USUAL_REPOSITORY if model == USUAL_MODEL else model)
+        config = files.settings("config.json")
+        transformer = files.settings("sentence_bert_config.json")
+        settings = files.settings("config_sentence_transformers.json")
+        _check_kind(files, settings, transformer)
+        self._head = Head.read(files, config, pooling)
+        self._prompts = _prompts(files, settings)
+        self._dimensions: int | None = settings.get("truncate_dim")
+        self._shortens = shortens or bool(
+            self._dimensions or config.get("is_matryoshka") or config.get("matryoshka_dimensions")
+        )
+
+        if most_tokens is not None and not 0 < most_tokens <= _positions(config):
+            raise ValueError(f"--tokens must be from 1 to {_positions(config)} for this model")
+        length = most_tokens or _own_length(files, transformer, config)
+        self._lengths: dict[str | None, int] = {None: length} | {
+            role: most_tokens or transformer.get(f"{role}_length") or length
+            for role in PROMPT_NAMES
+        }
+
+        tokenizer = Tokenizer.from_file(str(files.require("tokenizer.json")))
+        tokenizer.padding = tokenizer.truncation = None
+        if transformer.get("do_lower_case"):
+            own = [tokenizer.normalizer] if tokenizer.normalizer else []
+            tokenizer.normalizer = normalizers.Sequence([normalizers.Lowercase(), *own])
         self._tokenizer = tokenizer.compile()
-        options = onnxruntime.SessionOptions()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        graph = files.require(file, "; --file names another")
+        files.find(f"{file}_data")  # downloads the weights of a large model, which lie beside it
+        self._transformer = Transformer(files, graph, not self._head.is_guessed)
+        self._vector([0], 0)  # so that modules that do not fit together fail now
 
-    def encode(self, text: str) -> tuple[list[float], int]:
-        """A unit vector, and how many tokens were read.
+    def __str__(self) -> str:
+        head = "the pooling in its ONNX graph" if self._transformer.pools else self._head
+        prompts = [f'{role} prompt "{it}"' for role, it in self._prompts.items() if role and it]
+        return ", ".join([f"up to {self._lengths[None]} tokens", str(head), *prompts])
+
+    def _prompted(self, text: str, asked: Asked) -> tuple[str, str]:
+        """The text with its prompt, and that prompt."""
+        if asked.prefix_bytes is not None:
+            return text, text.encode()[: asked.prefix_bytes].decode(errors="ignore")
+        prompt = self._prompts[asked.role]
+        return prompt + text, prompt
+
+    def _prompt_tokens(self, prompt: str) -> int:
+        """With the special tokens before it, but not one that would end a text."""
+        if not prompt or self._head.pools_prompt:
+            return 0
+        ids = self._tokenizer.encode(prompt).ids
+        return len(ids) - (ids[-1:] == self._tokenizer.encode("").ids[-1:])
+
+    def _vector(self, ids: list[int], prompt_tokens: int) -> Floats:
+        output = self._transformer(ids)
+        return output if self._transformer.pools else self._head(output, prompt_tokens)
+
+    def _shortened(self, vector: Floats, dimensions: int | None) -> Floats:
+        if dimensions in (None, len(vector)):
+            return vector
+        if not self._shortens or len(vector[:dimensions]) != dimensions:
+            remedy = "" if self._shortens else "; --shortens says that it was trained to give fewer"
+            raise RefusedError(
+                f"this model gives {len(vector)} dimensions, not {dimensions}{remedy}"
+            )
+        is_unit = np.isclose(np.linalg.norm(vector), 1)
+        return normalize(vector[:dimensions]) if is_unit else vector[:dimensions]
+
+    def encode(self, text: str, asked: Asked | None = None) -> tuple[list[float], int]:
+        """The text's vector, and its number of tokens. A text that is too long is refused.
 
         Texts run one at a time, so that a vector never depends on the others in its request.
         """
-        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
-        known = {
-            "input_ids": ids,
-            "attention_mask": np.ones_like(ids),
-            "token_type_ids": np.zeros_like(ids),
-        }
-        inputs = {wanted.name: known[wanted.name] for wanted in self._session.get_inputs()}
-        tokens = self._session.run(None, inputs)[0][0]
-        vector = tokens[0] if self._takes_first else tokens.mean(axis=0)
-        return (vector / np.linalg.norm(vector)).tolist(), ids.size
+        asked = asked or Asked()
+        text, prompt = self._prompted(text, asked)
+        ids, most = self._tokenizer.encode(text).ids, self._lengths[asked.role]
+        if len(ids) > most:
+            raise RefusedError(
+                f"this model's context length is {most} tokens, and a text has {len(ids)}"
+            )
+        if not ids:
+            raise RefusedError("a text has no tokens")
+        vector = self._vector(ids, self._prompt_tokens(prompt))
+        return self._shortened(vector, asked.dimensions or self._dimensions).tolist(), len(ids)

@@ -1,0 +1,62 @@
+"""The files of an embedding model, in a folder or at huggingface.co."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+
+
+class ModelFiles:
+    def __init__(self, source: str) -> None:
+        self.source = source
+
+    def refusal(self, what: str) -> ValueError:
+        return ValueError(f"{self.source} has {what}, which tutti-embed cannot follow")
+
+    def find(self, name: str) -> Path | None:
+        if Path(self.source).is_dir():
+            return Path(self.source, name) if Path(self.source, name).is_file() else None
+        with suppress(EntryNotFoundError):
+            return Path(hf_hub_download(self.source, name))
+        return None
+
+    def require(self, name: str, remedy: str = "") -> Path:
+        if path := self.find(name):
+            return path
+        raise FileNotFoundError(f"{self.source} needs a file {name}{remedy}")
+
+    def settings(self, name: str, *, required: bool = False) -> Any:
+        """The JSON in a file, or {} if there is no such file."""
+        path = self.require(name) if required else self.find(name)
+        try:
+            return json.loads(path.read_bytes()) if path else {}
+        except ValueError as error:
+            raise ValueError(f"{name} of {self.source} is not JSON: {error}") from error
+
+    def weights(self, folder: str) -> dict[str, Floats]:
+        """The tensors of a module. They are read here since NumPy's loader lacks bfloat16."""
+        remedy = "; a pytorch_model.bin is not read, so save the model again"
+        data = self.require(f"{folder}/model.safetensors", remedy).read_bytes()
+        start = 8 + int.from_bytes(data[:8], "little")
+        header = json.loads(data[8:start])
+        header.pop("__metadata__", None)
+        tensors = {}
+        for name, tensor in header.items():
+            first, end = tensor["data_offsets"]
+            numbers = self._numbers(data[start + first : start + end], tensor["dtype"])
+            tensors[name] = numbers.reshape(tensor["shape"])
+        return tensors
+
+    def _numbers(self, data: bytes, kind: str) -> Floats:
+        if kind == "BF16":  # the upper half of a float32
+            return (np.frombuffer(data, "<u2").astype(np.uint32) << 16).view(np.float32)
+        if kind not in ("F16", "F32", "F64"):
+            raise self.refusal(f"weights of the type {kind}")
+        return np.frombuffer(data, f"<f{int(kind[1:]) // 8}").astype(np.float32)
