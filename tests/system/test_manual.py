@@ -15,6 +15,7 @@ PLAIN = {
     "alter": "altered",
     "approximate": "Moby-Dick",
     "commands": "Moby-Dick",
+    "elasticsearch": "Moby-Dick",
     "filters": "3000 deleted",
     "history": "default: write, 3000 added",
     "search": "Moby-Dick",

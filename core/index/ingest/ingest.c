@@ -5,6 +5,7 @@
 #include "core/index/ingest/load.h"
 #include "core/index/ingest/widen.h"
 #include "core/index/manifest/versions.h"
+#include "core/schema/es_mapping.h"
 
 static const char *string_or_null(slice_t text, arena_t *arena) {
     return text.size ? arena_copy(arena, text).data : NULL;
@@ -24,6 +25,13 @@ static status_t read_files(input_t *input, const ingest_job_t *ingest, failure_t
         }
     }
     return input_finish(input, err);
+}
+
+static void add_notes(ingested_t *report, value_t notes, arena_t *arena) {
+    for (size_t i = 0; i < notes.count; i++) {
+        arena_push(arena, report->notes, report->notes_count,
+                   arena_copy(arena, notes.items[i].text));
+    }
 }
 
 static ingested_t report_of(const input_t *input, const schema_t *stored, arena_t *arena) {
@@ -46,10 +54,7 @@ static ingested_t report_of(const input_t *input, const schema_t *stored, arena_
     if (schema->title.size && !schema->title_declared && !(stored && stored->title.size)) {
         report.title = arena_copy(arena, schema->title);
     }
-    value_t notes = input_notes(input, arena);
-    for (size_t i = 0; i < notes.count; i++) {
-        arena_push(arena, report.notes, report.notes_count, arena_copy(arena, notes.items[i].text));
-    }
+    add_notes(&report, input_notes(input, arena), arena);
     return report;
 }
 
@@ -109,9 +114,11 @@ status_t ingest_prepare(change_t *change, ingested_t *report, store_t *store,
     TRY(manifest_read(&base, store, version, arena, err));
     const collection_entry_t *stored = manifest_collection(&base, ingest->collection);
     const ingest_options_t *options = &ingest->options;
+    value_t given;
+    value_t schema_notes;
     value_t schema;
-    TRY(embed_complete_schema(&schema, &options->schema, stored ? &stored->schema : NULL, arena,
-                              err));
+    TRY(es_mapping_to_schema(&given, &schema_notes, &options->schema, arena, err));
+    TRY(embed_complete_schema(&schema, &given, stored ? &stored->schema : NULL, arena, err));
     collection_reader_t reader =
         collection_reader_of(store, &base, options->replace ? NULL : stored);
     input_options_t reading = {
@@ -133,6 +140,7 @@ status_t ingest_prepare(change_t *change, ingested_t *report, store_t *store,
     status_t status = load(change, &reader, input, ingest, arena, err);
     if (!status) {
         *report = report_of(input, options->replace ? NULL : reading.stored, arena);
+        add_notes(report, schema_notes, arena);
     }
     input_destroy(&input);
     collection_reader_close(&reader);

@@ -30,8 +30,9 @@ void change_add_conditions(struct change *change, write_conditions_t conditions)
     FIELDS_write_conditions(ONE, MANY)
 REQUEST(load_query)
 
-#define FIELDS_ingest_options(ONE, MANY)                                          \
-    ONE(value, schema, "Merged into the collection's.", .of = schema_file_record) \
+#define FIELDS_ingest_options(ONE, MANY)                                                    \
+    ONE(value, schema, "Merged into the collection's. It may be an Elasticsearch mapping.", \
+        .of = schema_file_record)                                                           \
     FIELDS_load_query(ONE, MANY)
 REQUEST(ingest_options)
 
