@@ -25,6 +25,7 @@ def ingest(db, dimensions=16, **embed):
     return "ingest", db.file("rows.jsonl", lines(ROWS)), "--schema", schema
 
 
+@pytest.mark.slow
 def test_each_way_to_say_too_long_is_a_limit_and_is_not_retried(db, mock):
     db.json(*ingest(db))
     for refusal in [it for pair in TOO_LONG.values() for it in pair] + [(413, {}, "<html>")]:
@@ -79,6 +80,7 @@ def test_a_rate_limit_uses_up_no_tries(db, mock, status, headers):
     assert len(came) == 8
 
 
+@pytest.mark.slow
 def test_a_wait_has_a_bound(db, mock):
     failing = {"code": "unavailable", "status": 1}
     for asked in ("3600", formatdate(time.time() + 3600, usegmt=True), "1e300"):
@@ -90,6 +92,7 @@ def test_a_wait_has_a_bound(db, mock):
     assert came[-1] - came[0] >= 1
 
 
+@pytest.mark.slow
 def test_a_wait_can_be_interrupted(db, mock):
     came = limit(mock, 99, {"Retry-After": "500"})
     with subprocess.Popen(db.argv(*ingest(db)), stderr=subprocess.DEVNULL) as process:
@@ -131,6 +134,7 @@ def test_dimensions_are_sent_only_to_shorten(db, mock):
 AZURE = "/openai/deployments/small"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "base, route, asked",
     [
@@ -167,6 +171,7 @@ def test_an_error_shows_the_url_and_no_secret(db, mock):
         assert "must be http" in message and "s3cret" not in message
 
 
+@pytest.mark.slow
 def test_a_request_says_what_its_texts_are(db, mock):
     def said():
         return tuple(mock.heads[-1][1][name] for name in ("Tutti-Input", "Tutti-Prefix-Bytes"))

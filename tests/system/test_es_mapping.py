@@ -24,6 +24,7 @@ def convert(db, mapping, rows=(), *arguments):
     return db.json("status")["schema"], lost
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "mapping",
     [
@@ -163,6 +164,7 @@ def test_each_property_is_carried_over_or_listed(db):
     assert lost[0] == '"dynamic"' and "current: an alias of the index" in lost
 
 
+@pytest.mark.slow
 def test_the_list_of_losses_is_bounded(db):
     long_name = "x" + "é" * 200
     properties = {
@@ -182,6 +184,7 @@ def test_the_keys_of_a_schema_are_merged_over_it(db):
     assert [it["type"] for it in schema["fields"].values()] == ["text", "vector", "float"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "mapping, cause",
     [
@@ -196,6 +199,7 @@ def test_a_mapping_that_is_wrong_is_refused(db, mapping, cause):
     assert cause in db.refuses("ingest", "-", "--schema", db.file("mapping.json", mapping))
 
 
+@pytest.mark.slow
 def test_the_python_client_takes_a_mapping(database):  # noqa: F811
     outcome = database["default"].ingest([{"id": 1, "year": "1851"}], schema=MAPPINGS)
     assert "title.keyword" in " ".join(outcome.notes)
