@@ -25,7 +25,7 @@ foreach(service s3 gcs azure)
     tutti_folder(core/io/store/${service} core/io/http core/io/store/bucket PkgConfig::crypto)
 endforeach()
 tutti_folder(core/io/store core/io/store/s3 core/io/store/gcs core/io/store/azure)
-tutti_folder(core/embed core/input core/io/http)
+tutti_folder(core/embed core/input core/io/http core/io/store)
 
 tutti_folder(core/segment/file core/schema)
 foreach(part postings columns vectors titles)

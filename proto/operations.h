@@ -95,6 +95,9 @@
     TASK(upload_abort, 0x5b, ACTOR_UPLOAD, "DELETE", COLLECTION_PATH "/uploads/{u}", ACCESS_WRITE, \
          "Give up an upload", .id = "abort_upload", .effect = EFFECT_ONCE,                         \
          .response_schema = ANY_OBJECT)                                                            \
+    TASK(upload_progress, 0x9a, ACTOR_UPLOAD, "GET", COLLECTION_PATH "/uploads/{u}", ACCESS_WRITE, \
+         "How far an upload's commit has got", .id = "get_upload_progress",                        \
+         .response = upload_progress_record)                                                       \
                                                                                                    \
     TASK(versions, 0x90, ACTOR_MAINTENANCE, "GET", "/v1/versions", ACCESS_READ,                    \
          "The versions that are kept, and what each changed", .verb = "versions", .is_slow = true, \

@@ -29,8 +29,16 @@ RECORD(upload_file);
     ONE(flag, version_is_derived) \
     ONE(uint32, fd)               \
     MANY(upload_file, files)      \
-    ONE(text, token)
+    ONE(text, token)              \
+    ONE(flag, reports_progress)
 RECORD(build);
+
+/* From the builder, while it works on a build that `reports_progress`. */
+#define FIELDS_building(ONE, MANY) \
+    ONE(text, stage)               \
+    ONE(uint64, done)              \
+    ONE(uint64, total)
+RECORD(building);
 
 #define FIELDS_built(ONE, MANY) \
     ONE(failure, failure)       \
@@ -82,6 +90,7 @@ RECORD(embedded);
     M(0x43, embedded, embedded)   \
     M(0x5d, build, build)         \
     M(0x5e, built, built)         \
+    M(0x5f, building, building)   \
     M(0x60, commit, batch)        \
     M(0x61, committed, committed) \
     M(0x62, renew, renew)         \

@@ -27,7 +27,7 @@ endfunction()
 tutti_folder(tests/support core/vector PkgConfig::cmocka)
 tutti_folder(tests/fixture core/index/ingest core/index/maintain tests/support)
 
-foreach(folder base kernels text values vector schema input)
+foreach(folder base kernels text values vector schema input embed)
     tutti_tests(unit/${folder} unit core_${folder})
 endforeach()
 tutti_tests(unit/io unit core_io_store)

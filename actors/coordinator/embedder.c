@@ -1,7 +1,7 @@
 /* An embedder is the coordinator's worker: it blocks while the sidecar turns a query into a vector.
  * It queues requests itself, so that a request that is cancelled while it waits costs nothing. */
 #include "actors/runtime/roles.h"
-#include "core/embed/sidecar.h"
+#include "core/embed/texts.h"
 
 typedef struct {
     arena_t arena;
@@ -39,14 +39,9 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
 static status_t embed(embedder_t *embedder, queued_embed_t *queued, slice_t *out, failure_t *err) {
     const field_t *field = queued->request.embed.schema.fields;
     float *vector = arena_array(&queued->arena, float, field->dimensions);
-    buffer_t text = {0};
-    buffer_append_slice(&text, field->embed.query_prefix);
-    buffer_append_slice(&text, queued->request.embed.text);
-    slice_t whole = arena_copy(&queued->arena, buffer_slice(&text));
-    buffer_free(&text);
     *out = (slice_t){(const char *)vector, field->dimensions * sizeof *vector};
-    TRY(embedder->sidecar ? STATUS_OK : sidecar_open(&embedder->sidecar, true, err));
-    return sidecar_embed(embedder->sidecar, field, &whole, 1, vector, err);
+    return texts_embed_query(&embedder->sidecar, field, queued->request.embed.text, vector,
+                             &queued->arena, err);
 }
 
 static int64_t advance(role_t *role, outbox_t *outbox) {

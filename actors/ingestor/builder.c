@@ -52,8 +52,24 @@ static bool is_cancelled(cancellation_t *cancel) {
     return cancellation->has_bytes && fstat(cancellation->fd, &info) == 0 && info.st_size == 0;
 }
 
-static status_t build(const upload_builder_t *builder, const build_t *request, built_t *built,
-                      arena_t *arena, failure_t *err) {
+typedef struct {
+    progress_t progress;
+    progress_heard_t heard;
+    const message_t *request;
+    outbox_t *outbox;
+} build_reporter_t;
+
+static void report(progress_t *progress, const char *stage, uint64_t done, uint64_t total) {
+    build_reporter_t *self = (build_reporter_t *)progress;
+    if (self->request->build.reports_progress &&
+        progress_is_news(&self->heard, stage, done, total)) {
+        outbox_send(self->outbox, MESSAGE(building, self->request->from, self->request->id,
+                                          slice_of(stage), done, total));
+    }
+}
+
+static status_t build(const upload_builder_t *builder, const build_t *request, progress_t *progress,
+                      built_t *built, arena_t *arena, failure_t *err) {
     bool is_small = address_index(builder->role.address) == UPLOAD_SMALL_BUILDER;
     ingest_job_t ingest = {.collection = request->collection,
                            .options = request->options,
@@ -61,6 +77,7 @@ static status_t build(const upload_builder_t *builder, const build_t *request, b
                            .files = arena_array(arena, ingest_file_t, request->files_count),
                            .file_count = request->files_count,
                            .default_shards = builder->default_shards,
+                           .progress = progress,
                            .budget_bytes = is_small ? SMALL_BUDGET_BYTES : LARGE_BUDGET_BYTES};
     range_reader_t *readers = arena_array(arena, range_reader_t, request->files_count);
     for (size_t i = 0; i < request->files_count; i++) {
@@ -94,7 +111,8 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
     arena_t arena = {0};
     failure_t failure;
     message_t *reply = MESSAGE(built, message->from, message->id, .failure = {0});
-    if (build(builder, &message->build, &reply->built, &arena, &failure)) {
+    build_reporter_t reporter = {{report}, .request = message, .outbox = outbox};
+    if (build(builder, &message->build, &reporter.progress, &reply->built, &arena, &failure)) {
         reply->built = (built_t){.failure = failure};
     }
     outbox_send(outbox, reply);

@@ -58,6 +58,11 @@ typedef struct {
     uint64_t digest;    /* of the commit's options */
     requesters_t requesters;
     build_t build;
+    struct {
+        char stage[16];
+        uint64_t done;
+        uint64_t total;
+    } progress; /* as its builder last reported */
     built_t built;
     answer_t answer;
 } upload_t;
@@ -253,6 +258,30 @@ static status_t put_part(upload_manager_t *manager, const question_t *question, 
     return STATUS_OK;
 }
 
+static status_t tell_progress(upload_manager_t *manager, const question_t *question, int64_t now_ns,
+                              value_t *answer, failure_t *err) {
+    upload_t *upload;
+    TRY(find_upload(manager, question, now_ns, &upload, err));
+    upload_progress_t progress = {slice_of(upload->progress.stage), upload->progress.done,
+                                  upload->progress.total};
+    bool is_building = upload->stage == STAGE_BUILDING && progress.stage.size;
+    *answer = upload_progress_encode(
+        is_building ? &progress : &(upload_progress_t){.stage = SLICE("")}, &manager->arena);
+    return STATUS_OK;
+}
+
+static void take_progress(upload_manager_t *manager, const message_t *report) {
+    for (size_t i = 0; i < manager->uploads.count; i++) {
+        upload_t *upload = manager->uploads.items[i];
+        if (upload->stage == STAGE_BUILDING && upload->commit_id == report->id) {
+            snprintf(upload->progress.stage, sizeof upload->progress.stage, "%.*s",
+                     SLICE_ARGS(report->building.stage));
+            upload->progress.done = report->building.done;
+            upload->progress.total = report->building.total;
+        }
+    }
+}
+
 /* Ends an upload that has not gone to the ingestor, and frees its space. */
 static void withdraw(upload_t *upload, const failure_t *reason, outbox_t *outbox) {
     upload->answer = (answer_t){.failure = *reason};
@@ -289,6 +318,8 @@ static void enqueue(upload_manager_t *manager, upload_t *upload, build_t build,
     build.collection = request->question.collection;
     build.version_is_derived = value_get(&request->question.body, "version_is_derived");
     build.token = slice_of(upload->owner.token);
+    build.reports_progress = *upload->id;
+    *upload->progress.stage = '\0';
     record_clone(build_record(), &upload->build, &build, &upload->arena);
     upload->stage = STAGE_QUEUED;
     upload->commit_id = ++manager->last_commit_id;
@@ -413,6 +444,8 @@ static void take_question(upload_manager_t *manager, const message_t *request, o
         failure.code = open_upload(manager, question, outbox->now_ns, &body, &failure);
     } else if (request->type == MESSAGE_upload_part) {
         failure.code = put_part(manager, question, outbox->now_ns, &body, &failure);
+    } else if (request->type == MESSAGE_upload_progress) {
+        failure.code = tell_progress(manager, question, outbox->now_ns, &body, &failure);
     } else if (request->type == MESSAGE_upload_abort) {
         failure.code = abort_upload(manager, question, outbox, &failure);
     } else if (!(request->type == MESSAGE_load ? load : commit)(manager, request, outbox,
@@ -447,6 +480,8 @@ static void receive(role_t *role, const message_t *message, outbox_t *outbox) {
         take_question(manager, message, outbox);
     } else if (message->type == MESSAGE_built || message->type == MESSAGE_answer) {
         take_reply(manager, message, outbox);
+    } else if (message->type == MESSAGE_building) {
+        take_progress(manager, message);
     } else if (message->type == MESSAGE_cancel) {
         take_cancel(manager, message, outbox);
     } else if (message->type == MESSAGE_merge_due) {

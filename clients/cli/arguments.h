@@ -12,6 +12,7 @@
     F(ROWS, "rows", "PATH", "where a JSON file's rows are; . is its objects as they are")          \
     F(VECTORS, "vectors", "FIELD=FILE", "a vector for each row, from .npy, .npz or .fvecs")        \
     F(EMBED, "embed", "FIELD=SOURCE", "make a vector of each row's text; SOURCE may be A,B")       \
+    F(CHUNK_TOKENS, "chunk-tokens", "N", "cut longer texts into chunks, with a vector each")       \
     F(DOCUMENT_PREFIX, "document-prefix", "TEXT", "what the model wants before a document")        \
     F(QUERY_PREFIX, "query-prefix", "TEXT", "and before a query")                                  \
     F(EMBED_URL, "embed-url", "URL", "of the embedding sidecar (default: TUTTI_EMBED_URL)")        \

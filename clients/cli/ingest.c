@@ -3,7 +3,7 @@
 #include "clients/cli/terminal.h"
 #include "core/base/limits.h"
 
-#define PREFIX_FLAGS (WITH(DOCUMENT_PREFIX) | WITH(QUERY_PREFIX))
+#define EMBED_FLAGS (WITH(CHUNK_TOKENS) | WITH(DOCUMENT_PREFIX) | WITH(QUERY_PREFIX))
 
 static status_t list_files(call_t *call, ingest_job_t *job, failure_t *err) {
     const arguments_t *arguments = &call->arguments;
@@ -88,6 +88,11 @@ static status_t add_embedding(call_t *call, const char *argument, value_t *schem
     value_t embed = value_with("source", sources, arena);
     arguments_copy(arguments, FLAG_DOCUMENT_PREFIX, &embed, "document_prefix", arena);
     arguments_copy(arguments, FLAG_QUERY_PREFIX, &embed, "query_prefix", arena);
+    uint32_t tokens = 0;
+    TRY(arguments_number(arguments, FLAG_CHUNK_TOKENS, 1, LIMIT_CHUNK_TOKENS, &tokens, err));
+    if (tokens) {
+        value_add(&embed, "chunk_tokens", value_int(tokens), arena);
+    }
     value_add(field, "embed", embed, arena);
     if (!value_get(field, "model")) {
         arguments_copy(arguments, FLAG_EMBED_MODEL, field, "model", arena);
@@ -125,8 +130,9 @@ static status_t read_options(call_t *call, ingest_options_t *options, failure_t 
     for (size_t i = 0; i < embeds.count; i++) {
         TRY(add_embedding(call, embeds.items[i].text.data, &options->schema, err));
     }
-    if (arguments->given & PREFIX_FLAGS && !arguments_has(arguments, FLAG_EMBED)) {
-        return failure_set(err, STATUS_INVALID, "a prefix needs --embed");
+    if (arguments->given & EMBED_FLAGS && !arguments_has(arguments, FLAG_EMBED)) {
+        return failure_set(err, STATUS_INVALID,
+                           "a prefix needs --embed, and so does --chunk-tokens");
     }
     return add_suggestions(call, &options->schema, err);
 }
@@ -179,6 +185,6 @@ const command_t ingest_command = {
     "DB FILE... [OPTIONS]",
     WITH(SCHEMA) | WITH(ID) | WITH(ROWS) | WITH(VECTORS) | WITH(SHARDS) | WITH(KEEP_LAST) |
         WITH(REPLACE) | WITH(IF_VERSION) | WITH(ENCODING) | WITH(DATE_ORDER) | WITH(DECIMAL) |
-        WITH(SUGGEST) | WITH(POPULARITY) | WITH(EMBED) | PREFIX_FLAGS | SIDECAR_FLAGS,
+        WITH(SUGGEST) | WITH(POPULARITY) | WITH(EMBED) | EMBED_FLAGS | SIDECAR_FLAGS,
     run,
 };

@@ -72,6 +72,26 @@ void tutti_cancel_on(const volatile sig_atomic_t *flag) {
     cancel_flag = flag;
 }
 
+typedef struct {
+    progress_t progress;
+    progress_heard_t heard;
+    tutti_progress_fn *report;
+    void *context;
+} listener_t;
+
+static _Thread_local listener_t listener;
+
+static void tell_listener(progress_t *progress, const char *stage, uint64_t done, uint64_t total) {
+    listener_t *self = (listener_t *)progress;
+    if (progress_is_news(&self->heard, stage, done, total)) {
+        self->report(self->context, stage, done, total);
+    }
+}
+
+void tutti_progress_on(tutti_progress_fn *report, void *context) {
+    listener = (listener_t){{tell_listener}, .report = report, .context = context};
+}
+
 const char *tutti_version(void) {
     return TUTTI_VERSION;
 }
@@ -230,8 +250,9 @@ static status_t execute(tutti_t *tutti, const char *verb, question_t question, c
         return STATUS_OK;
     }
     thread_pool_install(fleet_pool(tutti->fleet));
-    status_t status =
-        verb_prepare(&call, slice_of(verb ? verb : ""), &question, tutti->store, arena, err);
+    listener_t own = listener;
+    status_t status = verb_prepare(&call, slice_of(verb ? verb : ""), &question, tutti->store,
+                                   own.report ? &own.progress : NULL, arena, err);
     thread_pool_install(NULL);
     TRY(status);
     if (borrow_client(tutti, &client, err)) {

@@ -12,6 +12,7 @@
 #define TUTTI_H
 
 #include <signal.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -65,9 +66,15 @@ TUTTI_API void tutti_free(char *json);
  *
  * A copy stops after the file that it is sending.
  *
- * An ingest that stops has stored nothing and leaves no file, unless its commit had begun. Then the
+ * An ingest that stops has stored nothing, unless its commit had begun. Then the
  * message says that it may have been applied, as for any other write that was under way. */
 TUTTI_API void tutti_cancel_on(const volatile sig_atomic_t *flag);
+
+/* From now on, this thread's ingests call `report` as they go, on this thread. `stage` is such as
+ * "reading", "embedding" or "indexing". `done` and `total` are in its own units, and a `total` of 0
+ * is not known. `report` must not call tutti. NULL ends the reports. */
+typedef void tutti_progress_fn(void *context, const char *stage, uint64_t done, uint64_t total);
+TUTTI_API void tutti_progress_on(tutti_progress_fn *report, void *context);
 
 /* Finishes the merges that its writes have made due (unless the thread's flag is set), stops its
  * threads and releases everything. No request may be under way. Call it before the process exits.

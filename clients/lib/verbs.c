@@ -25,9 +25,9 @@ static status_t add_file(ingest_job_t *job, const value_t *path, slice_t field, 
 }
 
 static status_t prepare_ingest(library_call_t *call, const question_t *question, store_t *store,
-                               arena_t *arena, failure_t *err) {
+                               progress_t *progress, arena_t *arena, failure_t *err) {
     library_ingest_t request;
-    ingest_job_t job = {.collection = question->collection};
+    ingest_job_t job = {.collection = question->collection, .progress = progress};
     TRY(library_ingest_parse(&request, &question->body, "the request", err));
     TRY(request_parse_part(ingest_options_record(), &job.options, &question->body, "the request",
                            err));
@@ -72,9 +72,9 @@ status_t verb_copy(value_t *out, const value_t *body, store_t *store, arena_t *a
 }
 
 status_t verb_prepare(library_call_t *out, slice_t verb, const question_t *question, store_t *store,
-                      arena_t *arena, failure_t *err) {
+                      progress_t *progress, arena_t *arena, failure_t *err) {
     if (slice_is(verb, INGEST_VERB)) {
-        return prepare_ingest(out, question, store, arena, err);
+        return prepare_ingest(out, question, store, progress, arena, err);
     }
     spelling_t spelling = {.typed = verb};
     spelling_consider(&spelling, SLICE(INGEST_VERB));

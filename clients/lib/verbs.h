@@ -1,6 +1,7 @@
 /* Turns a library request into a message for the fleet, and the answer into a response. */
 #pragma once
 
+#include "core/base/progress.h"
 #include "core/io/store/store.h"
 #include "proto/api/write.h"
 #include "proto/message.h"
@@ -18,7 +19,8 @@ MUST_CHECK status_t verb_copy(value_t *out, const value_t *body, store_t *store,
 
 /* An ingest reads its files and builds its segments here, on the caller's thread. */
 MUST_CHECK status_t verb_prepare(library_call_t *out, slice_t verb, const question_t *question,
-                                 store_t *store, arena_t *arena, failure_t *err);
+                                 store_t *store, progress_t *progress, arena_t *arena,
+                                 failure_t *err);
 /* The response may borrow from the answer. */
 MUST_CHECK status_t verb_conclude(value_t *out, const library_call_t *call, const answer_t *answer,
                                   arena_t *arena, failure_t *err);

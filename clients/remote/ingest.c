@@ -1,11 +1,14 @@
 #include "clients/remote/ingest.h"
 
 #include <inttypes.h>
+#include <semaphore.h>
 
+#include "core/base/system.h"
+#include "core/base/thread.h"
 #include "core/input/stream.h"
 #include "proto/api/write.h"
 
-enum { PART_BYTES = 16 << 20 };
+enum { PART_BYTES = 16 << 20, WATCH_MS = 500 };
 
 typedef struct {
     const remote_server_t *server;
@@ -90,16 +93,66 @@ static status_t send_files(uploader_t *uploader, failure_t *err) {
     return STATUS_OK;
 }
 
+/* While a commit waits for its answer, a thread with its own connection asks how far it has got. */
+typedef struct {
+    uploader_t uploader;
+    sem_t answered;
+} commit_watch_t;
+
+static bool is_answered_soon(commit_watch_t *watch) {
+    int64_t end_ns = clock_wall_ns() + WATCH_MS * MILLISECOND_NS;
+    return sem_timedwait(&watch->answered,
+                         &(struct timespec){end_ns / SECOND_NS, end_ns % SECOND_NS}) == 0;
+}
+
+/* It gives up at the first failure, which the commit will report if it matters. */
+static void *watch_commit(void *argument) {
+    commit_watch_t *watch = argument;
+    uploader_t *uploader = &watch->uploader;
+    arena_t arena = {0};
+    failure_t ignored;
+    bool failed = http_connection_open(&uploader->connection, &ignored);
+    while (!failed && !is_answered_soon(watch)) {
+        value_t response;
+        upload_progress_t progress;
+        arena_reset(&arena);
+        failed =
+            ask(uploader, OPERATION_upload_progress, (value_t){0}, &response, &arena, &ignored) ||
+            upload_progress_decode(&progress, &response, &arena, &ignored);
+        if (!failed && progress.stage.size) {
+            progress_report(uploader->job->progress, arena_copy(&arena, progress.stage).data,
+                            progress.done, progress.total);
+        }
+    }
+    http_connection_destroy(&uploader->connection);
+    arena_free(&arena);
+    return NULL;
+}
+
+static status_t commit(uploader_t *uploader, value_t *outcome, failure_t *err) {
+    value_t options = ingest_options_encode(&uploader->job->options, uploader->arena);
+    value_add(&options, "files", uploader->files, uploader->arena);
+    commit_watch_t watch = {
+        .uploader = {uploader->server, .job = uploader->job, .upload = uploader->upload}};
+    sem_init(&watch.answered, 0, 0);
+    pthread_t thread;
+    bool is_watched = uploader->job->progress && !thread_start(&thread, watch_commit, &watch, err);
+    status_t status =
+        ask(uploader, OPERATION_upload_commit, options, outcome, uploader->arena, err);
+    if (is_watched) {
+        sem_post(&watch.answered);
+        pthread_join(thread, NULL);
+    }
+    sem_destroy(&watch.answered);
+    return status;
+}
+
 status_t server_ingest(const remote_server_t *server, http_connection_t *connection,
                        const ingest_job_t *job, value_t *outcome, arena_t *arena, failure_t *err) {
     uploader_t uploader = {server, connection, job, .files = value_array(), .arena = arena};
     TRY(open_upload(&uploader, err));
     status_t status = send_files(&uploader, err);
-    if (!status) {
-        value_t commit = ingest_options_encode(&job->options, arena);
-        value_add(&commit, "files", uploader.files, arena);
-        status = ask(&uploader, OPERATION_upload_commit, commit, outcome, arena, err);
-    }
+    status = status ? status : commit(&uploader, outcome, err);
     if (status) {
         failure_t ignored; /* if this fails too, the upload expires */
         ignored.code =

@@ -22,7 +22,11 @@ enum {
     LIMIT_COLLAPSED_HITS = 1000000, /* over all pages */
     LIMIT_PROFILE_QUERIES = 10000,
     LIMIT_EMBEDDED_SOURCES = 64, /* of a vector field */
-    LIMIT_SYNONYMS = 100000,     /* entries, in all the groups of a schema */
+    LIMIT_CHUNK_TOKENS = 1000000,
+    LIMIT_CHUNK_NUMBERS =
+        1500000, /* in the vectors of one text, so that its export is a document */
+    LIMIT_QUERY_CHUNKS = 32,
+    LIMIT_SYNONYMS = 100000, /* entries, in all the groups of a schema */
     LIMIT_GROUP_SYNONYMS = 256,
     LIMIT_SYNONYM_BYTES = 256,
     LIMIT_ALL_SYNONYM_BYTES = 4 << 20,

@@ -125,14 +125,19 @@ static status_t exchange_for_field(sidecar_t *self, const field_t *field, const 
     return status;
 }
 
-status_t sidecar_embed(sidecar_t *sidecar, const field_t *field, const slice_t *texts, size_t count,
-                       float *vectors, failure_t *err) {
+status_t sidecar_check_model(const field_t *field, failure_t *err) {
     const char *served = environment_text(SIDECAR_MODEL);
     if (served && !slice_is(field->model, served)) {
         return failure_set(err, STATUS_INVALID,
                            "field \"%.*s\" holds vectors of the model \"%.*s\", not of \"%s\"",
                            SLICE_ARGS(field->name), SLICE_ARGS(field->model), served);
     }
+    return STATUS_OK;
+}
+
+status_t sidecar_embed(sidecar_t *sidecar, const field_t *field, const slice_t *texts, size_t count,
+                       float *vectors, failure_t *err) {
+    TRY(sidecar_check_model(field, err));
     const value_t **embeddings;
     status_t status = exchange_for_field(sidecar, field, texts, count, &embeddings, err);
     for (size_t i = 0; !status && i < count; i++) {

@@ -18,6 +18,9 @@ typedef struct sidecar sidecar_t;
 MUST_CHECK status_t sidecar_open(sidecar_t **out, bool queries, failure_t *err);
 void sidecar_destroy(sidecar_t **sidecar);
 
+/* `invalid` if the environment names another model than the field's. */
+MUST_CHECK status_t sidecar_check_model(const field_t *field, failure_t *err);
+
 /* Writes one validated vector per text to `vectors`. Fails with `unavailable` if the sidecar is
  * down, slow or refuses access, and with `mismatch` if its reply is wrong.
  *

@@ -9,6 +9,8 @@
 #include "core/base/limits.h"
 #include "core/base/memory_permit.h"
 #include "core/base/pack.h"
+#include "core/input/location.h"
+#include "core/input/patching.h"
 
 enum { DEFAULT_MEMORY_BYTES = 16 << 20 };
 
@@ -43,21 +45,29 @@ static status_t read_body(player_t *self, const row_t *row, value_t *out, failur
 /* The document as the earlier actions have left it, or null. */
 static status_t read_document(player_t *self, const id_state_t *state, value_t *out,
                               failure_t *err) {
-    stored_documents_t *stored = self->options->stored;
+    earlier_t *earlier = self->options->earlier;
     *out = (value_t){0};
     if (state->status == ID_WRITTEN) {
         return read_body(self, &state->row, out, err);
     }
-    return state->status == ID_UNTOUCHED
-               ? stored->fetch(stored, self->rows->current_id, out, &self->row_arena, err)
-               : STATUS_OK;
+    self->outcome->has_read_stored |= state->status == ID_UNTOUCHED;
+    if (state->status == ID_UNTOUCHED && earlier) {
+        earlier_document_t found;
+        TRY(earlier->find(earlier, self->rows->current_id, NULL, &found, &self->row_arena, err));
+        *out = found.stored;
+    }
+    return STATUS_OK;
 }
 
 static status_t update(player_t *self, id_state_t *state, value_t document, failure_t *err) {
-    stored_documents_t *stored = self->options->stored;
+    const actions_options_t *options = self->options;
     value_t changes;
     TRY(read_body(self, &self->rows->current, &changes, err));
-    TRY(stored->patch(stored, &document, &changes, &self->row_arena, err));
+    TRY(patch_merge(&document, &changes, options->schema, &self->row_arena, err));
+    if (options->earlier && location_may_follow(&options->earlier->schema)) {
+        TRY(location_follow(&document, self->rows->current_id, options->schema, options->earlier,
+                            &self->row_arena, err));
+    }
     self->packed.size = 0;
     pack_append(&self->packed, &document);
     TRY(rows_check_size(self->packed.size, err));

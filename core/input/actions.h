@@ -2,12 +2,13 @@
  */
 #pragma once
 
+#include "core/input/earlier.h"
 #include "core/input/rows.h"
-#include "core/input/stored_documents.h"
 
 typedef struct {
     bool keep_last; /* of the plain rows that share an id */
-    stored_documents_t *stored;
+    const schema_t *schema;
+    earlier_t *earlier; /* NULL if no document is stored */
     const char *scratch;
     size_t memory_bytes; /* for the ids that are played at once; 0 for the default */
 } actions_options_t;
@@ -16,6 +17,7 @@ typedef struct {
     slice_t *deleted; /* the ids whose last action is a delete */
     size_t deleted_count;
     bool has_moved_rows; /* they are no longer the files' rows, one for one */
+    bool has_read_stored;
 } actions_outcome_t;
 
 /* Replaces `rows` by what is left of them. An error names the row whose action cannot apply. */

@@ -5,9 +5,9 @@
 #include "core/input/csv_layout.h"
 #include "core/input/decimals.h"
 #include "core/input/ids.h"
-#include "core/schema/leaves.h"
+#include "core/input/location.h"
+#include "core/values/point.h"
 
-#define LOCATION "location"
 #define NO_COLUMN SIZE_MAX
 
 struct csv_rows {
@@ -210,27 +210,20 @@ static bool repeats_header(const csv_rows_t *rows) {
     return repeats;
 }
 
+static member_t column_of(const csv_rows_t *rows, size_t column) {
+    return (member_t){rows->names[column], value_text(csv_record_cell(&rows->record, column))};
+}
+
 static status_t add_location(const csv_rows_t *rows, value_t *row, arena_t *arena, failure_t *err) {
     if (MAXIMUM(rows->lat_column, rows->lon_column) >= rows->record.extent) {
         return STATUS_OK;
     }
-    value_t lat = value_text(csv_record_cell(&rows->record, rows->lat_column));
-    value_t lon = value_text(csv_record_cell(&rows->record, rows->lon_column));
-    if (!degrees_read(&lat, &lat) || !degrees_read(&lon, &lon)) {
-        return STATUS_OK;
+    value_t location;
+    TRY(location_of(&location, column_of(rows, rows->lat_column), column_of(rows, rows->lon_column),
+                    arena, err));
+    if (location.kind != VALUE_NULL) {
+        value_add(row, LOCATION, location, arena);
     }
-    value_t location = value_object();
-    value_add(&location, "lat", lat, arena);
-    value_add(&location, "lon", lon, arena);
-    point_t point;
-    if (!point_read(&location, &point)) {
-        return failure_set(err, STATUS_INVALID,
-                           "\"%.*s\" is %g and \"%.*s\" is %g, but latitudes end at 90 and "
-                           "longitudes at 180; if these are not degrees, rename the columns",
-                           SLICE_ARGS(rows->names[rows->lat_column]), value_number(&lat),
-                           SLICE_ARGS(rows->names[rows->lon_column]), value_number(&lon));
-    }
-    value_add(row, LOCATION, location, arena);
     return STATUS_OK;
 }
 

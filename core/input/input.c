@@ -13,9 +13,11 @@
 #include "core/input/ids.h"
 #include "core/input/inference.h"
 #include "core/input/json_file.h"
+#include "core/input/location.h"
 #include "core/input/matrix.h"
 #include "core/input/npy.h"
 #include "core/input/stored_cells.h"
+#include "core/input/supplied.h"
 #include "core/schema/suggest_fields.h"
 #include "core/schema/title.h"
 
@@ -26,11 +28,6 @@ typedef struct {
     const char *path;
     matrix_t *matrix;
 } vector_file_t;
-
-typedef struct {
-    const field_t *field;
-    spool_t *spool;
-} vector_spool_t;
 
 struct input {
     input_options_t options;
@@ -49,7 +46,9 @@ struct input {
     value_t readings;   /* a line for each file */
     value_t file_notes; /* warnings from the files' dialects */
     LIST(vector_file_t) vectors;
-    LIST(vector_spool_t) spools;
+    LIST(supplied_t) supplied;
+    bool follows_location;
+    bool made_location; /* of a CSV row */
 };
 
 static status_t combine_schemas(input_t *input, failure_t *err) {
@@ -86,6 +85,7 @@ status_t input_new(input_t **out, const input_options_t *options, failure_t *err
     }
     input->ids.field = input->known.id_field;
     input->ids.required = options->needs_ids;
+    input->follows_location = options->earlier && location_may_follow(options->stored);
     *out = input;
     return STATUS_OK;
 }
@@ -99,10 +99,13 @@ void input_destroy(input_t **input) {
         matrix_destroy(&self->vectors.items[i].matrix);
     }
     free(self->vectors.items);
-    for (size_t i = 0; i < self->spools.count; i++) {
-        spool_destroy(&self->spools.items[i].spool);
+    for (size_t i = 0; i < self->supplied.count; i++) {
+        supplied_free(&self->supplied.items[i]);
     }
-    free(self->spools.items);
+    free(self->supplied.items);
+    if (self->options.earlier) {
+        self->options.earlier->destroy(self->options.earlier);
+    }
     rows_free(&self->rows);
     inference_destroy(&self->inference);
     ids_free(&self->ids);
@@ -148,6 +151,13 @@ static status_t store_row(input_t *input, const json_document_t *given, slice_t 
     TRY(assign_id(input, &row, given, place, &id, err));
     row = given->action >= ROW_UPDATE ? given->document : row; /* the id only selects a document */
     input->known.id_field = input->ids.field;
+    if (place.source->notation != NOTATION_JSON) {
+        const value_t *location = input->made_location ? NULL : value_get(&row, LOCATION);
+        input->made_location |= location && location->kind == VALUE_OBJECT;
+    } else if (input->follows_location && given->action < ROW_UPDATE) {
+        TRY(location_follow(&row, id, &input->known, input->options.earlier, &input->row_arena,
+                            err));
+    }
     value_t unseen = cells_omit(&row, &input->row_arena);
     TRY(inference_observe(input->inference, &unseen, place, &input->row_arena, err));
     if (!packed.size || row.members != given->document.members) {
@@ -308,8 +318,8 @@ status_t input_add_vectors(input_t *input, slice_t field, stream_origin_t origin
 
 static status_t play_actions(input_t *input, failure_t *err) {
     const input_options_t *given = &input->options;
-    actions_options_t options = {given->keep_last,
-                                 given->documents ? given->documents : stored_documents_none(),
+    actions_options_t options = {given->keep_last, &input->known,
+                                 given->replaces ? NULL : given->earlier,
                                  .scratch = given->scratch};
     TRY(actions_play(&input->rows, &options, &input->played, &input->arena, err));
     return input->played.has_moved_rows && input->vectors.count
@@ -335,6 +345,10 @@ status_t input_finish(input_t *input, failure_t *err) {
                                   matrix_dimensions(vectors->matrix), vectors->path, err));
     }
     TRY(inference_schema(input->inference, &input->schema, &input->arena, err));
+    field_t *location = (field_t *)schema_field(&input->schema, SLICE(LOCATION));
+    if (input->made_location && location && location->type == FIELD_GEO) {
+        location->derived = true;
+    }
     const schema_t *stored = input->options.stored;
     schema_t empty = schema_default();
     TRY(inference_title(input->inference, &input->schema,
@@ -348,9 +362,17 @@ status_t input_finish(input_t *input, failure_t *err) {
     return input->rows.count ? suggest_fields_require(&input->schema, stored, err) : STATUS_OK;
 }
 
-void input_supply_vectors(input_t *input, const field_t *field, spool_t **spool) {
-    list_push(&input->spools, (vector_spool_t){field, *spool});
-    *spool = NULL;
+earlier_t *input_earlier(const input_t *input) {
+    return input->options.earlier;
+}
+
+void input_supply_vectors(input_t *input, const field_t *field, uint64_t row,
+                          const value_t *vectors) {
+    size_t count = input->supplied.count;
+    if (!count || !slice_equal(input->supplied.items[count - 1].field, field->name)) {
+        list_push(&input->supplied, supplied_in(input->options.scratch, field->name));
+    }
+    supplied_add(&input->supplied.items[input->supplied.count - 1], row, vectors);
 }
 
 value_t input_notes(const input_t *input, arena_t *arena) {
@@ -368,6 +390,10 @@ value_t input_readings(const input_t *input) {
 const slice_t *input_deleted_ids(const input_t *input, size_t *count) {
     *count = input->played.deleted_count;
     return input->played.deleted;
+}
+
+bool input_depends_on_stored(const input_t *input) {
+    return input->played.has_read_stored;
 }
 
 slice_t input_widening_cause(const input_t *input, slice_t field, arena_t *arena) {
@@ -403,9 +429,9 @@ static status_t fail_at_row(const input_row_t *row, failure_t *err) {
                         SLICE_ARGS(row->id));
 }
 
-static void attach(input_row_t *row, slice_t field, slice_t numbers, arena_t *arena) {
-    arena_push(arena, row->vectors, row->vector_count, (member_t){field, value_bytes(numbers)});
-    row->bytes += numbers.size;
+static void attach(input_row_t *row, member_t vectors, size_t bytes, arena_t *arena) {
+    arena_push(arena, row->vectors, row->vector_count, vectors);
+    row->bytes += bytes;
 }
 
 static status_t attach_from_file(input_t *input, const vector_file_t *vectors, input_row_t *row,
@@ -413,20 +439,17 @@ static status_t attach_from_file(input_t *input, const vector_file_t *vectors, i
     size_t size = matrix_dimensions(vectors->matrix) * sizeof(float);
     void *numbers = arena_alloc(arena, size, 1);
     TRY(matrix_read(vectors->matrix, input->rows.visited - 1, numbers, err));
-    attach(row, vectors->field, (slice_t){numbers, size}, arena);
+    attach(row, (member_t){vectors->field, value_bytes((slice_t){numbers, size})}, size, arena);
     return STATUS_OK;
 }
 
-static status_t attach_supplied(input_t *input, const vector_spool_t *supplied, input_row_t *row,
+static status_t attach_supplied(input_t *input, const supplied_t *supplied, input_row_t *row,
                                 arena_t *arena, failure_t *err) {
-    size_t size = 1 + supplied->field->dimensions * sizeof(float);
-    uint64_t offset = (input->rows.visited - 1) * size;
-    slice_t entry = {0};
-    TRY(offset < spool_size(supplied->spool)
-            ? spool_read(supplied->spool, offset, size, &entry, err)
-            : STATUS_OK);
-    if (entry.size && entry.data[0]) {
-        attach(row, supplied->field->name, arena_copy(arena, slice_from(entry, 1)), arena);
+    member_t vectors = {.key = supplied->field};
+    size_t bytes;
+    TRY(supplied_read(supplied, input->rows.visited - 1, &vectors.value, &bytes, arena, err));
+    if (bytes) {
+        attach(row, vectors, bytes, arena);
     }
     return STATUS_OK;
 }
@@ -436,8 +459,8 @@ static status_t read_row(input_t *input, input_row_t *row, arena_t *arena, failu
     for (size_t i = 0; i < input->vectors.count; i++) {
         TRY(attach_from_file(input, &input->vectors.items[i], row, arena, err));
     }
-    for (size_t i = 0; i < input->spools.count; i++) {
-        TRY(attach_supplied(input, &input->spools.items[i], row, arena, err));
+    for (size_t i = 0; i < input->supplied.count; i++) {
+        TRY(attach_supplied(input, &input->supplied.items[i], row, arena, err));
     }
     return STATUS_OK;
 }
@@ -452,8 +475,12 @@ status_t input_read_row(input_t *input, input_row_t *out, arena_t *arena, failur
 
 static void set_vector(value_t *row, member_t vector, arena_t *arena) {
     for (size_t i = 0; i < row->count; i++) {
-        if (slice_equal(row->members[i].key, vector.key)) { /* a null or an empty array */
-            row->members[i].value = vector.value;
+        member_t *member = &row->members[i];
+        if (slice_equal(member->key, vector.key)) {
+            member->value = vector.value;
+            if (vector.value.kind == VALUE_NULL) {
+                memmove(member, member + 1, (--row->count - i) * sizeof *member);
+            }
             return;
         }
     }

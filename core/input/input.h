@@ -4,9 +4,9 @@
 
 #include "core/base/progress.h"
 #include "core/base/spool.h"
+#include "core/input/earlier.h"
 #include "core/input/origin.h"
 #include "core/input/rows.h"
-#include "core/input/stored_documents.h"
 #include "core/schema/document.h"
 
 typedef struct input input_t;
@@ -14,6 +14,7 @@ typedef struct input input_t;
 /* Everything that these point to must outlive the input. */
 typedef struct {
     const schema_t *stored;  /* the collection's schema, or NULL for a new one */
+    earlier_t *earlier;      /* its documents, or NULL; the input destroys it */
     const value_t *schema;   /* the JSON of a schema file, or NULL */
     const char *id_field;    /* or NULL */
     const char *rows;        /* their path in a JSON file, or NULL to find them */
@@ -24,7 +25,6 @@ typedef struct {
     bool replaces;           /* all stored documents: see schema_after_replace */
     bool needs_ids;          /* a row without an id is an error */
     bool keep_last;          /* of the rows that share an id, where bulk actions have to know */
-    stored_documents_t *documents; /* for bulk actions; NULL if there are none */
     progress_t *progress;
 } input_options_t;
 
@@ -50,9 +50,13 @@ uint64_t input_rows(const input_t *input);
 const slice_t *input_deleted_ids(const input_t *input, size_t *count);
 /* An array with a line for each file of documents, which says how it was read. */
 value_t input_readings(const input_t *input);
-/* Attaches vectors to the rows, for a field of input_schema. For each row in order, the spool has a
- * byte (1 if the row gets a vector) and then room for a vector. It may omit the last rows. */
-void input_supply_vectors(input_t *input, const field_t *field, spool_t **spool);
+/* Whether its actions looked at stored documents, and so hold only while those stay as they are. */
+bool input_depends_on_stored(const input_t *input);
+earlier_t *input_earlier(const input_t *input);
+/* Replaces what a row has in a field of input_schema; null removes it. Rows count from 0, and come
+ * in order, for one field after another. */
+void input_supply_vectors(input_t *input, const field_t *field, uint64_t row,
+                          const value_t *vectors);
 /* An array of warnings for the user, about values that may not have been read as meant. */
 value_t input_notes(const input_t *input, arena_t *arena);
 /* The first value that a stored field's type did not take, and its place; empty if there is none.

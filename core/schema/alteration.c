@@ -101,8 +101,8 @@ status_t alteration_apply(schema_t *out, const alteration_t *alteration, const s
 }
 
 static bool same_text_is_embedded(const embedding_t *a, const embedding_t *b) {
-    bool same =
-        a->sources.count == b->sources.count && slice_equal(a->document_prefix, b->document_prefix);
+    bool same = a->sources.count == b->sources.count && a->chunk_tokens == b->chunk_tokens &&
+                slice_equal(a->document_prefix, b->document_prefix);
     for (size_t i = 0; same && i < a->sources.count; i++) {
         same = slice_equal(a->sources.items[i].text, b->sources.items[i].text);
     }

@@ -24,7 +24,7 @@ typedef struct {
     LIST(leaf_entry_t) entries; /* on the heap, since the document does not need them */
     bool unsorted;
     bool keeps_placeholders;
-    const value_t **vectors; /* in the order given */
+    leaf_entry_t *vectors; /* in the order given */
     size_t vector_count;
 } gathered_t;
 
@@ -84,8 +84,9 @@ static status_t read_vector(const value_t *value, const field_t *field, float *o
         TRY(check_dimensions(value->count, field, err));
         TRY(read_numbers(value, out, err));
     } else if (value->kind == VALUE_BYTES) {
-        TRY(check_bytes(value->text.size, field, err));
-        memcpy(out, value->text.data, value->text.size);
+        slice_t numbers = vector_without_placeholder(value->text, field);
+        TRY(check_bytes(numbers.size, field, err));
+        memcpy(out, numbers.data, numbers.size);
     } else if (value->kind == VALUE_TEXT && base64_decoded_size(value->text, &size)) {
         TRY(check_bytes(size, field, err));
         base64_decode(value->text, out);
@@ -350,7 +351,8 @@ static status_t gather(void *context, const leaf_t *leaf, failure_t *err) {
         return STATUS_OK;
     }
     if (type == FIELD_VECTOR) {
-        arena_push(gathered->arena, gathered->vectors, gathered->vector_count, leaf->value);
+        arena_push(gathered->arena, gathered->vectors, gathered->vector_count,
+                   (leaf_entry_t){leaf->field, .value = leaf->value});
         add_entry(gathered, leaf->field, leaf->value);
     } else {
         add_entries(gathered, leaf->field, unprinted(leaf, gathered->arena));
@@ -365,9 +367,8 @@ static value_t with_placeholders(const value_t *value, const gathered_t *gathere
     if (*replaced == gathered->vector_count) {
         return *value;
     }
-    if (value == gathered->vectors[*replaced]) {
-        ++*replaced;
-        return placeholder_for(value);
+    if (value == gathered->vectors[*replaced].value) {
+        return placeholder_for(value, gathered->vectors[(*replaced)++].field);
     }
     if (value->kind != VALUE_ARRAY && value->kind != VALUE_OBJECT) {
         return *value;

@@ -88,7 +88,7 @@ status_t schema_require(const schema_t *schema, slice_t name, const field_t **fi
 }
 
 static bool embed_alike(const embedding_t *a, const embedding_t *b) {
-    bool alike = a->sources.count == b->sources.count &&
+    bool alike = a->sources.count == b->sources.count && a->chunk_tokens == b->chunk_tokens &&
                  slice_equal(a->document_prefix, b->document_prefix) &&
                  slice_equal(a->query_prefix, b->query_prefix);
     for (size_t i = 0; alike && i < a->sources.count; i++) {
@@ -164,6 +164,7 @@ static status_t merge_field(field_t *stored, const field_t *incoming, arena_t *a
         *stored = incoming->vacant ? *stored : *incoming;
         return STATUS_OK;
     }
+    stored->derived |= incoming->derived && stored->type == FIELD_GEO;
     bool are_vectors = stored->type == FIELD_VECTOR && incoming->type == FIELD_VECTOR;
     return stored->inferred && incoming->inferred && !are_vectors
                ? field_widen(stored, incoming, arena, err)

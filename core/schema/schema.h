@@ -22,6 +22,7 @@ typedef struct {
     value_t sources; /* the names of the fields whose text is embedded; or null */
     slice_t document_prefix;
     slice_t query_prefix;
+    uint32_t chunk_tokens; /* 0 if there are no sources */
 } embedding_t;
 
 static inline bool embedding_is_set(const embedding_t *embedding) {
@@ -48,6 +49,8 @@ typedef struct {
     date_order_t date_order; /* date: how 01/02/2024 is read */
     decimal_mark_t decimal;  /* int, float: how "1.234" is read */
     epoch_unit_t epoch;      /* date: how a number is read */
+
+    bool derived; /* geo: it is made of the coordinates beside it. See core/input/location.h */
 
     uint32_t dimensions; /* vector */
     metric_t metric;     /* vector */

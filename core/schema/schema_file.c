@@ -25,7 +25,8 @@ const char *const DECIMAL_NAMES[] = {
 
 const char *const EPOCH_NAMES[] = {[EPOCH_UNKNOWN] = "auto",
                                    [EPOCH_SECONDS] = "seconds",
-                                   [EPOCH_MILLISECONDS] = "milliseconds", [EPOCH_EXCEL] = "excel",
+                                   [EPOCH_MILLISECONDS] = "milliseconds",
+                                   [EPOCH_EXCEL] = "excel",
                                    NULL};
 
 const char *field_type_name(field_type_t type) {
@@ -44,6 +45,10 @@ slice_t field_describe(const field_t *field, arena_t *arena) {
         for (size_t i = 0; i < embed->sources.count; i++) {
             made = arena_printf(arena, "%s%s%.*s", made.data, i ? "," : ", of ",
                                 SLICE_ARGS(embed->sources.items[i].text));
+        }
+        if (embed->chunk_tokens && embed->chunk_tokens != DEFAULT_CHUNK_TOKENS) {
+            made =
+                arena_printf(arena, "%s, in chunks of %u tokens", made.data, embed->chunk_tokens);
         }
         if (embed->document_prefix.size || embed->query_prefix.size) {
             made =
@@ -74,6 +79,7 @@ static field_t field_of(slice_t name, const field_settings_t *given) {
     field.date_order = given->date_order;
     field.decimal = given->decimal;
     field.epoch = given->epoch;
+    field.derived = given->derived;
     if (field.type == FIELD_TEXT) {
         field.analyzer = given->analyzer.data ? given->analyzer : field.analyzer;
         field.positions = given->positions;
@@ -96,7 +102,8 @@ static status_t parse_embedding(field_t *field, const value_t *value, const char
     if (embed_settings_parse(&given, value, "\"embed\"", err)) {
         return failure_wrap(err, "%s", what);
     }
-    field->embed = (embedding_t){given.source, given.document_prefix, given.query_prefix};
+    field->embed = (embedding_t){given.source, given.document_prefix, given.query_prefix,
+                                 given.source.count ? given.chunk_tokens : 0};
     if (embedding_is_set(&field->embed) &&
         (!field->model.size || memchr(field->name.data, '.', field->name.size))) {
         return failure_set(err, STATUS_INVALID,
@@ -183,6 +190,7 @@ static value_t embedding_to_value(const embedding_t *embedding, arena_t *arena) 
     value_t object = value_object();
     if (embedding->sources.count) {
         value_add(&object, "source", embedding->sources, arena);
+        value_add(&object, "chunk_tokens", value_int(embedding->chunk_tokens), arena);
     }
     add_text(&object, "document_prefix", embedding->document_prefix, arena);
     add_text(&object, "query_prefix", embedding->query_prefix, arena);
@@ -216,6 +224,7 @@ static value_t field_to_value(const field_t *field, arena_t *arena) {
     add_choice(&object, "decimal", DECIMAL_NAMES, field->decimal, arena);
     add_choice(&object, "date_order", DATE_ORDER_NAMES, field->date_order, arena);
     add_choice(&object, "epoch", EPOCH_NAMES, field->epoch, arena);
+    add_if_set(&object, "derived", field->derived, arena);
     add_if_set(&object, "inferred", field->inferred, arena);
     add_if_set(&object, "vacant", field->vacant, arena);
     return object;

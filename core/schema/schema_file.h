@@ -8,10 +8,15 @@
 extern const char *const FIELD_TYPE_NAMES[],
     *const METRIC_NAMES[], *const DATE_ORDER_NAMES[], *const DECIMAL_NAMES[], *const EPOCH_NAMES[];
 
+/* The smallest common models take no more. */
+enum { DEFAULT_CHUNK_TOKENS = 256 };
+
 #define FIELDS_embed_settings(ONE, MANY)                                                     \
     ONE(texts, source, "The fields whose text is embedded.", .most = LIMIT_EMBEDDED_SOURCES) \
     ONE(text, document_prefix, "What the model wants before a document.")                    \
-    ONE(text, query_prefix, "What it wants before a query.")
+    ONE(text, query_prefix, "What it wants before a query.")                                 \
+    ONE(uint32, chunk_tokens, "A longer text is cut into chunks, with a vector each.",       \
+        .least = 16, .most = LIMIT_CHUNK_TOKENS, .fallback = DEFAULT_CHUNK_TOKENS)
 REQUEST(embed_settings)
 
 #define FOR_TEXT .only_for = 1 << FIELD_TEXT
@@ -29,8 +34,9 @@ REQUEST(embed_settings)
     ONE(uint32, decimal, "The mark that makes a string such as 1.234 a fraction.",                 \
         .choices = DECIMAL_NAMES, .only_for = 1 << FIELD_INT | 1 << FIELD_FLOAT)                   \
     ONE(uint32, date_order, "How 01/02/2024 is read.", .choices = DATE_ORDER_NAMES, FOR_DATE)      \
-    ONE(uint32, epoch, "What a number counts.", .choices = EPOCH_NAMES,         \
-        FOR_DATE)                                                                                  \
+    ONE(uint32, epoch, "What a number counts.", .choices = EPOCH_NAMES, FOR_DATE)                  \
+    ONE(flag, derived, "`location` is made of the latitude and longitude beside it.",              \
+        .only_for = 1 << FIELD_GEO)                                                                \
     ONE(uint32, dimensions, "Of each vector.", .least = 1, .most = LIMIT_DIMENSIONS, FOR_VECTOR)   \
     ONE(uint32, metric, "How vectors are scored.", .choices = METRIC_NAMES, FOR_VECTOR)            \
     ONE(text, model, "The model that makes them.", FOR_VECTOR)                                     \

@@ -33,6 +33,49 @@ void document_put_cells(value_t *document, slice_t cells, arena_t *arena) {
     }
 }
 
+slice_t vector_without_placeholder(slice_t bytes, const field_t *field) {
+    slice_t numbers = {bytes.data, field->dimensions * sizeof(float)};
+    bool has_one =
+        field->embed.sources.count &&
+        (bytes.size == numbers.size + 1 || bytes.size == numbers.size + PLACEHOLDER_LONG_BYTES);
+    return has_one ? numbers : bytes;
+}
+
+value_t placeholder_for(const value_t *vector, const field_t *field) {
+    static const char kinds[] = {PLACEHOLDER_ARRAY, PLACEHOLDER_BASE64, PLACEHOLDER_OWN};
+    if (vector->kind == VALUE_BYTES) {
+        slice_t brought =
+            slice_from(vector->text, vector_without_placeholder(vector->text, field).size);
+        if (brought.size) {
+            return value_bytes(brought);
+        }
+    }
+    bool is_base64 =
+        vector->kind == VALUE_TEXT && !memchr(vector->text.data, '[', vector->text.size);
+    size_t kind = is_base64 ? 1 : field->embed.sources.count ? 2 : 0;
+    return value_bytes((slice_t){&kinds[kind], 1});
+}
+
+slice_t stored_placeholder(const value_t *stored, slice_t member) {
+    const value_t *value = value_member(stored, member);
+    while (value && value->kind == VALUE_ARRAY && value->count) {
+        value = value->items;
+    }
+    return value && is_placeholder(value) ? value->text : (slice_t){0};
+}
+
+value_t vectors_with_placeholder(const float *numbers, size_t count, size_t dimensions,
+                                 slice_t placeholder, arena_t *arena) {
+    size_t size = dimensions * sizeof *numbers;
+    value_t vectors = value_sized(VALUE_ARRAY, count, arena);
+    for (size_t i = 0; i < count; i++) {
+        char *bytes = arena_array(arena, char, size + placeholder.size);
+        memcpy(mempcpy(bytes, numbers + i * dimensions, size), placeholder.data, placeholder.size);
+        vectors.items[i] = value_bytes((slice_t){bytes, size + placeholder.size});
+    }
+    return count > 1 ? vectors : count ? vectors.items[0] : (value_t){0};
+}
+
 static value_t vector_to_value(const float *vector, size_t dimensions, bool base64,
                                arena_t *arena) {
     if (base64) {
@@ -69,8 +112,9 @@ static status_t restore_placeholder(void *context, const leaf_t *leaf, failure_t
             SLICE_ARGS(leaf->name), count);
     }
     /* The leaf is part of the document that the caller gave us to change. */
-    *(value_t *)leaf->value = vector_to_value(vectors + number * dimensions, dimensions,
-                                              placeholder_is_base64(leaf->value), restorer->arena);
+    *(value_t *)leaf->value = vector_to_value(
+        vectors + number * dimensions, dimensions,
+        slice_is(leaf->value->text, (const char[]){PLACEHOLDER_BASE64, 0}), restorer->arena);
     return STATUS_OK;
 }
 

@@ -1,24 +1,36 @@
 /* Turns a stored document back into what a user is shown. Vectors live in the vector index, so in
- * place of each the stored form has a one-byte placeholder that says how it was written. A row
+ * place of each the stored form has a placeholder that says how it was written. A row
  * of a CSV file also has a first member that keeps how its cells were spelled. */
 #pragma once
 
-#include "core/base/failure.h"
-#include "core/base/value.h"
+#include "core/schema/schema.h"
 
-static inline value_t placeholder_for(const value_t *vector) {
-    bool is_base64 =
-        vector->kind == VALUE_TEXT && !memchr(vector->text.data, '[', vector->text.size);
-    return value_bytes(is_base64 ? SLICE("b") : SLICE("a"));
-}
+/* A placeholder's first byte. */
+enum {
+    PLACEHOLDER_ARRAY = 'a', /* in an embedded field, nothing tells who made it */
+    PLACEHOLDER_BASE64 = 'b',
+    PLACEHOLDER_OWN = 'o',  /* an array that its writer gave to an embedded field */
+    PLACEHOLDER_MADE = 'e', /* embedded by tutti. Only this one may be long: see verdict.h */
+};
+
+enum { PLACEHOLDER_LONG_BYTES = 7 };
 
 static inline bool is_placeholder(const value_t *value) {
-    return value->kind == VALUE_BYTES && value->text.size == 1;
+    return value->kind == VALUE_BYTES &&
+           (value->text.size == 1 || value->text.size == PLACEHOLDER_LONG_BYTES);
 }
 
-static inline bool placeholder_is_base64(const value_t *placeholder) {
-    return slice_is(placeholder->text, "b");
-}
+/* For a vector of `field`, in any form. It borrows from `vector`. */
+value_t placeholder_for(const value_t *vector, const field_t *field);
+/* That of the first vector in a member of a stored document; empty if there is none. */
+slice_t stored_placeholder(const value_t *stored, slice_t member);
+
+/* A member's value for an embedded field, which brings its placeholder along: null, a vector, or an
+ * array of several. Each vector is the bytes of its numbers, and then those of the placeholder. */
+value_t vectors_with_placeholder(const float *numbers, size_t count, size_t dimensions,
+                                 slice_t placeholder, arena_t *arena);
+/* The numbers of a vector that is given as bytes. */
+slice_t vector_without_placeholder(slice_t bytes, const field_t *field);
 
 /* JSON has no bytes, so no member of a user's can be mistaken for this one. */
 #define CELLS_KEY SLICE("\0")

@@ -25,6 +25,7 @@ bool written_date_parse_plain(slice_t text, date_t *date);
 
 typedef enum { EPOCH_UNKNOWN, EPOCH_SECONDS, EPOCH_MILLISECONDS, EPOCH_EXCEL } epoch_unit_t;
 
-/* Reads a time since 1970, or a spreadsheet's serial number. An unknown unit is told by the number's size, from seconds to
- * nanoseconds, so each reaches from 1973 to 2286, and as far before 1970; and 20240229 is a day. */
+/* Reads a time since 1970, or a spreadsheet's serial number. An unknown unit is told by the
+ * number's size, from seconds to nanoseconds, so each reaches from 1973 to 2286, and as far before
+ * 1970; and 20240229 is a day. */
 bool date_of_number(const value_t *number, epoch_unit_t unit, int64_t *time_us);

@@ -64,6 +64,13 @@ RESPONSE(opened_upload)
     ONE(uint64, bytes, "Its size.")
 RESPONSE(stored_part)
 
+#define FIELDS_upload_progress(ONE, MANY)                                                \
+    ONE(text, stage,                                                                     \
+        "Such as `reading`, `embedding` or `indexing`; empty unless it is being built.") \
+    ONE(uint64, done, "In the stage's own units.")                                       \
+    ONE(uint64, total, "Likewise; 0 if it is not known.")
+RESPONSE(upload_progress)
+
 #define FIELDS_ingest_outcome(ONE, MANY) FIELDS_outcome(ONE, MANY) FIELDS_ingested(ONE, MANY)
 RESPONSE(ingest_outcome)
 

@@ -24,7 +24,8 @@ typedef struct {
     uint32_t batches;
     value_t *vectors; /* all so far */
     size_t vector_count;
-    bool has_other_vectors; /* in fields that the schema lacks, so that a search must name its own */
+    bool
+        has_other_vectors; /* in fields that the schema lacks, so that a search must name its own */
 } world_t;
 
 typedef enum { ASK_WORDS, ASK_VECTOR, ASK_EVERYTHING, ASK_QUERY, ASK_HYBRID, ASK_KINDS } ask_t;

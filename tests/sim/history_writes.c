@@ -137,10 +137,14 @@ void write_first(history_t *history) {
 static void add_widening(change_t *change, size_t calls, arena_t *arena) {
     enum { PERIOD = 24 };
     slice_t name = arena_printf(arena, "list%zu", calls / PERIOD);
-    value_t copy = value_clone(&(value_t){.kind = VALUE_ARRAY, .items = change->upserts, .count = change->upserts_count}, arena);
+    value_t copy = value_clone(
+        &(value_t){.kind = VALUE_ARRAY, .items = change->upserts, .count = change->upserts_count},
+        arena);
     value_t *own = &copy.items[copy.count - 1];
     value_t patch = value_with("id", *value_get(own, "id"), arena);
-    value_add_member(own, name, test_json("[1,0,0,0,0,0,0,%s]", calls % PERIOD < PERIOD / 2 ? "0" : "0.5"), arena);
+    value_add_member(own, name,
+                     test_json("[1,0,0,0,0,0,0,%s]", calls % PERIOD < PERIOD / 2 ? "0" : "0.5"),
+                     arena);
     value_add_member(&patch, name, (value_t){0}, arena);
     change->upserts = copy.items;
     arena_push(arena, change->patches, change->patches_count, patch);

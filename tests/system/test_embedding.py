@@ -69,7 +69,7 @@ def test_later_writes_keep_vectors_and_text_in_step(db, mock):
 
 def test_batches_are_bounded_and_a_query_is_embedded_once(db, mock):
     rows = [{"id": i, "title": f"w{i} " * (20_000 if i % 40 < 3 else 1)} for i in range(100)]
-    db.ingest(rows, "--embed", "v=title")
+    db.ingest(rows, "--embed", "v=title", "--chunk-tokens", 100_000)
     batches = [request["input"] for request in mock.requests[1:]]
     assert [text for batch in batches for text in batch] == [row["title"] for row in rows]
     assert max(map(len, batches)) == 32 and max(len("".join(it)) for it in batches) <= 128 << 10
@@ -112,7 +112,7 @@ def test_a_faulty_sidecar_is_named_and_nothing_is_half_done(db, mock, fault):
     assert mock.requests[-1]["key"] == "Bearer s3cret"
     mock.requests.clear()
     mock.behave = lambda data: behave(data) if len(mock.requests) > 1 else None
-    more = lines({"id": i, "title": "sea"} for i in range(40))
+    more = lines({"id": i, "title": f"sea {i}"} for i in range(40))
     for command in (("ingest", "-"), ("search", "forest")):
         message = db.refuses(*command, stdin=more, env=env, code=code, status=1)
         assert "sidecar" in message and cause in message and "s3cret" not in message

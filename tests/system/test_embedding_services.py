@@ -178,6 +178,7 @@ def test_a_request_says_what_its_texts_are(db, mock):
 
     db.json(*ingest(db))
     assert said() == ("document", None)
+    db.text("delete", "--where", "id EXISTS")
     db.json(*ingest(db, query_prefix="é: "), "--replace")
     assert said() == ("document", "0")
     db.json("search", "whale")

@@ -18,12 +18,14 @@ from format1_fixture import (
     write,
 )
 from http_fixture import BOOKS, eventually, serve, writes_held_up  # noqa: F401
+from mock_sidecar import embedding, sidecar  # noqa: F401
 
 pytestmark = pytest.mark.slow
 
 KNOWN = json.loads((FOLDER / "answers.json").read_text())
 # Releases since then infer a title, which only this collection has a field for.
 KNOWN["contents"]["books"][0] |= {"title": "title", "title_inferred": True}
+KNOWN["contents"]["books"][0]["fields"]["meaning"]["embed"]["chunk_tokens"] = 256
 WITH_TEXT = ["books", "points", "notes"]
 # The changelog gives this as the way to that release's scores.
 WITH_WORDS = [
@@ -116,3 +118,13 @@ def test_a_server_migrates_it_unasked_and_answers_meanwhile(db, serve):  # noqa:
     server.call("POST", search, {}, token=KNOWN["revoked"]).error(401, "unauthorized")
     server.call("GET", "/v1/collections/points", token=KNOWN["reader"]).error(403, "forbidden")
     server.call("DELETE", BOOKS, token=KNOWN["reader"]).error(403, "forbidden")
+
+
+@pytest.mark.usefixtures("sidecar")
+def test_its_embeddings_follow_their_text_and_get_chunks(db):
+    books = ("--collection", "books")
+    exported = map(json.loads, db.text("export", *books).splitlines())
+    edited, long = [row for row in exported if "meaning" in row][:2]
+    db.ingest([edited | {"title": "woods"}, long | {"title": "sea " * 300}], *books)
+    assert db.json("get", edited["id"], *books)["meaning"] == pytest.approx(embedding("woods"))
+    assert len(db.json("get", long["id"], *books)["meaning"]) == 2

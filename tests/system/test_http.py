@@ -88,6 +88,7 @@ def test_every_route_answers_as_openapi_says(db, server):
     assert (
         call("commit_upload", {"files": [{"name": "c.jsonl", "parts": 2}]}, u=upload)["added"] == 1
     )
+    assert call("get_upload_progress", u=upload) == {"stage": "", "done": 0, "total": 0}
     call("abort_upload", u=call("open_upload")["upload"])
 
     altered = call("alter_collection", {"fields": {"title": {"analyzer": "standard"}}})["version"]

@@ -109,6 +109,31 @@ def test_frames_parquet_and_csv_give_the_same_documents(database, tmp_path):
         assert books.hybrid("forest").hits[0].id == "b"
 
 
+def test_progress_is_heard_during_embedding_and_may_stop_it(database, request):
+    mock, heard, arrived = request.getfixturevalue("sidecar"), [], threading.Event()
+    rows = [{"id": i, "title": f"book {i}"} for i in range(100)]
+
+    def listen(*step):
+        heard.append(step)
+        if step == ("embedding", 32, 100):
+            arrived.set()
+
+    mock.behave = lambda _: len(mock.requests) > 2 and not arrived.wait(60)
+    database["books"].ingest(rows, embed={"v": "title"}, progress=listen)
+    assert arrived.is_set() and heard[-1] == ("indexing", 1, 1)
+
+    def stop(stage, *_):
+        if stage == "embedding":
+            raise LookupError
+
+    arrived.clear()
+    mock.requests.clear()
+    with pytest.raises(LookupError):
+        database["films"].ingest(rows, embed={"v": "title"}, progress=stop)
+    arrived.set()
+    assert database.collections() == ["books"]
+
+
 def test_errors_have_types_and_leave_nothing(database):
     books = database["books"]
     books.create({"fields": {"year": {"type": "int"}}}, shards=2)

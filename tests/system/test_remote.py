@@ -95,7 +95,9 @@ def write_vectors(path, count):
 def timeless(done):
     """Without times, progress, and cursors, which name their store."""
     output = re.sub(r'"next":"[^"]+"|in [\d.]+ ms|"stats":.*', "", done.stdout)
-    errors = re.sub(r"(?m)^(reading|uploading|indexing|training) .*\n", "", done.stderr)
+    errors = re.sub(
+        r"(?m)^(reading|uploading|checking|embedding|indexing|training) .*\n", "", done.stderr
+    )
     return done.returncode, output, errors
 
 

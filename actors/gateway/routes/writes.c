@@ -140,6 +140,11 @@ static status_t handle_abort(exchange_t *exchange, failure_t *err) {
                         err);
 }
 
+static status_t handle_progress(exchange_t *exchange, failure_t *err) {
+    return exchange_ask(exchange, MESSAGE_upload_progress, upload_question(exchange),
+                        exchange_relay, err);
+}
+
 handler_fn *const WRITE_HANDLERS[OPERATION_COUNT] = {
     [OPERATION_patch_document] = handle_patch,
     [OPERATION_delete_document] = handle_delete,
@@ -150,4 +155,5 @@ handler_fn *const WRITE_HANDLERS[OPERATION_COUNT] = {
     [OPERATION_upload_part] = handle_part,
     [OPERATION_upload_commit] = handle_commit,
     [OPERATION_upload_abort] = handle_abort,
+    [OPERATION_upload_progress] = handle_progress,
 };

@@ -14,6 +14,7 @@ from tutti.backend import Backend
 from tutti.embedded import Embedded
 from tutti.errors import InvalidError
 from tutti.process import temporary_folder
+from tutti.progress import silent
 from tutti.remote import Remote
 from tutti.results import Hit, Json, Outcome, Results, Suggestion, Version
 from tutti.scan import Scan
@@ -155,7 +156,7 @@ class Collection:
         `vectors` has a matrix for each field, with a row for each document. `embed` has the fields
         whose text the sidecar is to turn into each.
         """
-        report = progress if callable(progress) else print_progress if progress else lambda *_: None
+        report = progress if callable(progress) else print_progress if progress else silent
         options["schema"] = _with_embeddings(schema, embed or {})
         with temporary_folder() as folder:
             file = as_file(documents, folder, report)

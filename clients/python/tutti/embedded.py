@@ -8,15 +8,18 @@ import threading
 import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from ctypes import POINTER, byref, c_char_p, c_int, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_int, c_uint64, c_void_p
 from functools import cache, partial
 from pathlib import Path
 
-from tutti.errors import InvalidError, UnavailableError, error_of
+from tutti.errors import InvalidError, TuttiError, UnavailableError, error_of
 from tutti.interrupts import WAKE_S, run_cancellable
 from tutti.process import PerProcess
+from tutti.progress import Relay, silent
 from tutti.results import Json
 from tutti.sources import Progress, to_json
+
+_Report = ctypes.CFUNCTYPE(None, c_void_p, c_char_p, c_uint64, c_uint64)
 
 
 @cache
@@ -24,6 +27,7 @@ def _library() -> ctypes.CDLL:
     try:
         library = ctypes.CDLL(os.environ.get("TUTTI_LIBRARY") or "libtutti.so.0")
         library.tutti_cancel_on.argtypes = [POINTER(c_int)]
+        library.tutti_progress_on.argtypes = [c_void_p, c_void_p]
     except (OSError, AttributeError) as error:
         remedy = "install this version of tutti, or set TUTTI_LIBRARY to the library's path"
         raise UnavailableError("unavailable", f"{error}: {remedy}") from None
@@ -42,6 +46,32 @@ def _cancelled_by(flag: c_int) -> Iterator[ctypes.CDLL]:
         yield library
     finally:
         library.tutti_cancel_on(None)
+
+
+@contextmanager
+def _reported_to(progress: Progress, flag: c_int) -> Iterator[None]:
+    """If `progress` raises, that cancels the call, and is raised in place of its failure."""
+    if progress is silent:
+        yield
+        return
+    relay = Relay(progress)
+
+    def report(_: int | None, stage: bytes, done: int, total: int) -> None:
+        relay.report(stage.decode(), done, total)
+        if relay.error:
+            flag.value = 1
+
+    callback = _Report(report)
+    try:
+        _library().tutti_progress_on(callback, None)
+        yield
+    except TuttiError:
+        if not relay.error:
+            raise
+    finally:
+        _library().tutti_progress_on(None, None)
+    if relay.error:
+        raise relay.error
 
 
 def _take(text: c_void_p) -> Json:
@@ -177,7 +207,7 @@ class Embedded:
 
         run_cancellable(work)
 
-    def request(self, verb: str, collection: str, body: Json) -> Json:
+    def request(self, verb: str, collection: str, body: Json, progress: Progress = silent) -> Json:
         if self._closed:
             raise InvalidError("invalid", "the database is closed")
         texts = [text.encode() for text in (verb, collection, to_json(body))]
@@ -186,11 +216,12 @@ class Embedded:
 
         def work(flag: c_int) -> Json:
             response = c_void_p()
-            with handle.opened(flag) as pointer, _cancelled_by(flag) as library:
-                failed = library.tutti_request(pointer, *texts, byref(response))
-            answer = _take(response)
-            if failed:
-                raise error_of(answer)
+            with _reported_to(progress, flag):
+                with handle.opened(flag) as pointer, _cancelled_by(flag) as library:
+                    failed = library.tutti_request(pointer, *texts, byref(response))
+                answer = _take(response)
+                if failed:
+                    raise error_of(answer)
             return answer
 
         return run_cancellable(work)
@@ -205,7 +236,7 @@ class Embedded:
     ) -> Json:
         files = {"files": str(documents), "vectors": {at: str(it) for at, it in vectors.items()}}
         progress("indexing", 0, 1)
-        return self.request("ingest", collection, options | files)
+        return self.request("ingest", collection, options | files, progress)
 
     def close(self) -> None:
         self._closed = True

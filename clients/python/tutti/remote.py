@@ -7,12 +7,13 @@ import os
 import random
 import socket
 import ssl
+import threading
 import time
 import traceback
 import uuid
 from collections import deque
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from ctypes import c_int
 from pathlib import Path
 from urllib.parse import parse_qs, urlencode, urlsplit
@@ -28,12 +29,14 @@ from tutti.errors import (
 )
 from tutti.interrupts import run_cancellable
 from tutti.process import PerProcess, this_process
+from tutti.progress import Relay, silent
 from tutti.results import Json
 from tutti.sources import Progress, to_json
 
 PART_BYTES = 8 << 20
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 30
 TIMEOUT_S = 60
+WATCH_S = 0.25
 ABORT_TIMEOUT_S = 1
 
 _WRITES = {
@@ -236,12 +239,42 @@ class Remote:
                         progress("uploading", sent, total or sent)
                 listed.append({"name": path.name, "parts": parts - before, "vectors": field})
             progress("indexing", 0, 1)
-            return self._send(
-                "POST", f"{base}/commit", options | {"files": listed}, upload["upload"], None
-            )
+            with self._watched(base, progress):
+                commit = options | {"files": listed}
+                return self._send("POST", f"{base}/commit", commit, upload["upload"], None)
         except BaseException:
             abort()
             raise
+
+    @contextmanager
+    def _watched(self, upload: str, progress: Progress) -> Iterator[None]:
+        """Meanwhile a thread asks how far the commit has got. If `progress` raises, the upload is
+        given up, and that is raised in place of the commit's failure."""
+        if progress is silent:
+            yield
+            return
+        relay, answered = Relay(progress), threading.Event()
+
+        def watch() -> None:
+            while not relay.error and not answered.wait(WATCH_S):
+                step, _ = self._try("GET", upload, None, None, ABORT_TIMEOUT_S)
+                if not isinstance(step, TuttiError) and not answered.is_set():
+                    relay.report(step["stage"], step["done"], step["total"])
+            if relay.error:
+                self._try("DELETE", upload, None, None, ABORT_TIMEOUT_S)
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        except TuttiError:
+            if not relay.error:
+                raise
+        finally:
+            answered.set()
+            watcher.join()
+        if relay.error:
+            raise relay.error
 
     def _close_idle(self) -> None:
         """Connections that have stood idle tend to break together."""

@@ -2,12 +2,10 @@
  * time through all of its patches, so memory does not grow with the size of the documents. */
 #include "core/index/commit/patch.h"
 
-#include "core/base/merge_patch.h"
-#include "core/embed/documents.h"
 #include "core/index/commit/change.h"
 #include "core/index/commit/packed_list.h"
 #include "core/input/ids.h"
-#include "core/input/stored_cells.h"
+#include "core/input/patching.h"
 
 /* Past this much beyond its own size, a document that is patched often is moved to a new arena. */
 enum { GARBAGE_BYTES = 4 << 20 };
@@ -89,16 +87,6 @@ static void patcher_close(patcher_t *self) {
     free(self->links.items);
     document_reader_destroy(&self->reader);
     arena_free(&self->arena);
-}
-
-status_t patch_merge(value_t *document, const value_t *changes, const schema_t *schema,
-                     arena_t *arena, failure_t *err) {
-    (void)err;
-    value_t before = *document;
-    *document = merge_patch(&before, changes, arena);
-    cells_forget_patched(document, &before, changes, arena);
-    embed_drop_outdated(document, &before, changes, schema, arena);
-    return STATUS_OK;
 }
 
 static status_t patch_once(patcher_t *self, slice_t id, uint32_t number, value_t *document,

@@ -11,7 +11,3 @@ MUST_CHECK status_t patch_apply(const document_writer_t *writer, bytes_t patches
 /* Adds the patched documents to an input instead of writing them, with one in memory at a time. */
 MUST_CHECK status_t patch_add_to_input(const document_writer_t *writer, bytes_t patches,
                                        input_t *input, failure_t *err);
-/* Applies one patch's changes to a document, and drops what was derived from the values that they
- * replace. */
-MUST_CHECK status_t patch_merge(value_t *document, const value_t *changes, const schema_t *schema,
-                                arena_t *arena, failure_t *err);

@@ -1,7 +1,8 @@
 #include "core/index/commit/upsert.h"
 
 #include "core/base/pack.h"
-#include "core/embed/documents.h"
+#include "core/embed/rows.h"
+#include "core/index/commit/earlier_documents.h"
 #include "core/index/commit/packed_list.h"
 #include "core/index/commit/widening_apply.h"
 #include "core/schema/stored_document.h"
@@ -99,6 +100,7 @@ status_t upsert_defer(const char *reason, failure_t *err) {
 
 status_t upsert_new_input(const document_writer_t *writer, input_t **out, failure_t *err) {
     input_options_t options = {.stored = &writer->collection->schema,
+                               .earlier = earlier_in_transaction(writer),
                                .scratch = store_scratch(writer->transaction->staged.store),
                                .needs_ids = true};
     return input_new(out, &options, err);
@@ -110,13 +112,17 @@ status_t upsert_take_input(const document_writer_t *writer, input_t *input, docu
     bool deferred = false;
     TRY(writer->may_defer ? embed_is_needed(input, &deferred, err) : STATUS_OK);
     TRY(deferred ? upsert_defer("it has text to embed", err) : STATUS_OK);
-    TRY(embed_input(input, store_scratch(writer->transaction->staged.store), NULL, err));
     if (writer->widened) {
         widening_note(writer->widened, &writer->collection->schema, input, arena_of(writer));
     }
     out->count = input_rows(input);
     out->items = arena_array(arena_of(writer), document_t, out->count);
-    return read_documents(writer, input, out->items, err);
+    embed_receipts_t receipts = {0};
+    bool failed = embed_input(&receipts, input, writer->transaction->staged.store,
+                              writer->collection->name, NULL, err) ||
+                  read_documents(writer, input, out->items, err);
+    embed_settle(&receipts, !failed);
+    return failed ? failure_code(err) : STATUS_OK;
 }
 
 status_t upsert_add_packed(input_t *input, bytes_t upserts, failure_t *err) {

@@ -1,7 +1,8 @@
 #include "core/index/ingest/ingest.h"
 
 #include "core/embed/documents.h"
-#include "core/index/ingest/collection_reader.h"
+#include "core/embed/rows.h"
+#include "core/index/commit/earlier_documents.h"
 #include "core/index/ingest/load.h"
 #include "core/index/ingest/widen.h"
 #include "core/index/manifest/versions.h"
@@ -74,10 +75,23 @@ static void add_deletes(change_t *change, const input_t *input, arena_t *arena) 
     }
 }
 
-static status_t load(change_t *change, const collection_reader_t *stored, input_t *input,
-                     const ingest_job_t *ingest, arena_t *arena, failure_t *err) {
-    store_t *store = stored->store;
-    const manifest_t *base = stored->manifest;
+/* Whether the change's conditions hold for now. Only its commit decides. */
+static bool may_commit(const change_t *change, store_t *store) {
+    arena_t arena = {0};
+    uint64_t version;
+    manifest_t newest;
+    failure_t ignored;
+    bool holds = !change_is_conditional(change) ||
+                 !(manifest_find_newest(store, 0, &version, &ignored) ||
+                   manifest_read(&newest, store, version, &arena, &ignored) ||
+                   change_check_condition(change, &newest, store, &ignored));
+    arena_free(&arena);
+    return holds;
+}
+
+static status_t load(change_t *change, store_t *store, const manifest_t *base, input_t *input,
+                     const ingest_job_t *ingest, embed_receipts_t *receipts, arena_t *arena,
+                     failure_t *err) {
     const ingest_options_t *options = &ingest->options;
     load_options_t loading = {.collection = ingest->collection,
                               .shards = options->shards,
@@ -87,14 +101,14 @@ static status_t load(change_t *change, const collection_reader_t *stored, input_
                               .budget_bytes = ingest->budget_bytes,
                               .progress = ingest->progress};
     TRY(read_files(input, ingest, err));
-    TRY(embed_input(input, store_scratch(store), ingest->progress, err));
+    TRY(embed_input(receipts, input, store, ingest->collection, ingest->progress, err));
     TRY(load_input(change, store, base, input, &loading, arena, err));
     change_add_conditions(change,
                           (write_conditions_t){options->if_version, options->if_collection_version,
                                                arena_copy(arena, options->idempotency_key)});
     change->version_is_derived = ingest->version_is_derived;
     add_deletes(change, input, arena);
-    if (stored->was_read && !options->replace) {
+    if (input_depends_on_stored(input) && !options->replace) {
         require_unchanged(change, base->version);
     }
     widen_options_t widening = {.progress = ingest->progress};
@@ -119,10 +133,9 @@ status_t ingest_prepare(change_t *change, ingested_t *report, store_t *store,
     value_t schema;
     TRY(es_mapping_to_schema(&given, &schema_notes, &options->schema, arena, err));
     TRY(embed_complete_schema(&schema, &given, stored ? &stored->schema : NULL, arena, err));
-    collection_reader_t reader =
-        collection_reader_of(store, &base, options->replace ? NULL : stored);
     input_options_t reading = {
         .stored = stored ? &stored->schema : NULL,
+        .earlier = earlier_in_store(store, version, stored, options->replace),
         .schema = options->schema.kind == VALUE_NULL ? NULL : &schema,
         .id_field = string_or_null(options->id, arena),
         .rows = string_or_null(options->rows, arena),
@@ -132,17 +145,17 @@ status_t ingest_prepare(change_t *change, ingested_t *report, store_t *store,
         .scratch = store_scratch(store),
         .replaces = options->replace,
         .keep_last = options->keep_last,
-        .documents = &reader.documents,
         .progress = ingest->progress,
     };
     input_t *input;
     TRY(input_new(&input, &reading, err));
-    status_t status = load(change, &reader, input, ingest, arena, err);
+    embed_receipts_t receipts = {0};
+    status_t status = load(change, store, &base, input, ingest, &receipts, arena, err);
+    embed_settle(&receipts, !status && receipts.caches.count && may_commit(change, store));
     if (!status) {
         *report = report_of(input, options->replace ? NULL : reading.stored, arena);
         add_notes(report, schema_notes, arena);
     }
     input_destroy(&input);
-    collection_reader_close(&reader);
     return status;
 }

@@ -3,7 +3,7 @@
  * become a second addition, which stays valid as long as their originals do not change. */
 #include "core/index/ingest/prepare.h"
 
-#include "core/embed/documents.h"
+#include "core/embed/rows.h"
 #include "core/index/commit/apply.h"
 #include "core/index/commit/idempotency.h"
 #include "core/index/commit/packed_list.h"
@@ -20,6 +20,7 @@ typedef struct {
     store_t *store;
     transaction_t transaction;
     pending_t pending; /* stays empty */
+    embed_receipts_t receipts;
     change_t *out;
     arena_t *arena; /* of `out` */
 } write_preparer_t;
@@ -33,7 +34,7 @@ static status_t build(write_preparer_t *self, input_t *input, collection_entry_t
                               .budget_bytes = BUDGET_BYTES};
     change_t built;
     TRY(input_finish(input, err));
-    TRY(embed_input(input, store_scratch(self->store), NULL, err));
+    TRY(embed_input(&self->receipts, input, self->store, out->collection, NULL, err));
     TRY(load_input(&built, self->store, &self->transaction.manifest, input, &options, self->arena,
                    err));
     *segments = built.addition;
@@ -183,6 +184,7 @@ status_t change_prepare(change_t *out, outcome_t *known, store_t *store, uint64_
     write_preparer_t draft = {.store = store, .out = out, .arena = arena};
     transaction_open(&draft.transaction, store, base, &working);
     status = status ? status : prepare(&draft, known, err);
+    embed_settle(&draft.receipts, !status);
     transaction_close(&draft.transaction);
     load_discard(store, draft.transaction.staged.files, draft.transaction.staged.file_count);
     pending_free(&draft.pending);

@@ -6,6 +6,7 @@
 #include "core/index/maintain/cleanup.h"
 
 #include "core/base/system.h"
+#include "core/embed/vector_cache.h"
 #include "core/index/commit/inbox.h"
 #include "core/index/manifest/versions.h"
 
@@ -230,6 +231,8 @@ status_t cleanup_store(store_t *store, retention_t retention, cleaned_t *out, fa
     cleanup_t cleanup = {.store = store, .retention = retention};
     bool failed = remove_versions(&cleanup, err) || remove_files(&cleanup, err) ||
                   remove_drafts(&cleanup, err) || remove_rejected(&cleanup, err);
+    vector_cache_sweep(store, retention.seconds ? CLEANUP_ABANDONED_SECONDS : 0,
+                       &cleanup.cleaned.files, &cleanup.cleaned.bytes);
     *out = cleanup.cleaned;
     intern_free(&cleanup.retired);
     intern_free(&cleanup.needed);

@@ -3,10 +3,13 @@
 #include "core/base/cancel.h"
 #include "core/base/json.h"
 #include "core/base/limits.h"
+#include "core/base/pack.h"
 #include "core/base/system.h"
 #include "core/embed/documents.h"
 #include "core/input/stored_cells.h"
 #include "core/schema/alteration.h"
+#include "core/schema/stored_document.h"
+#include "core/segment/vectors/vectors.h"
 
 /* A batch ends once its documents take this much memory. */
 enum { BATCH_BYTES = 1 << 20 };
@@ -148,6 +151,32 @@ static status_t note_misfit(converter_t *converter, slice_t id, failure_t *err) 
                                  : failure_code(err);
 }
 
+/* The vectors of an embedded field that are read again still say who made them. */
+static status_t keep_placeholders(converter_t *converter, const segment_t *segment, uint32_t row,
+                                  document_reader_t *reader, value_t *document, failure_t *err) {
+    arena_t *arena = &converter->batch_arena;
+    for (size_t i = 0; i < converter->reread.count; i++) {
+        const field_t *field = schema_field(converter->after, converter->reread.items[i]);
+        value_t *member = (value_t *)value_member(document, field->name);
+        if (!member || !field->embed.sources.count ||
+            !schema_field(converter->before, field->name)->embed.sources.count) {
+            continue;
+        }
+        value_t stored;
+        TRY(pack_parse(&stored, segment_stored(segment, row, reader), arena, err));
+        slice_t placeholder = stored_placeholder(&stored, field->name);
+        if (placeholder.size &&
+            (placeholder.data[0] == PLACEHOLDER_MADE || placeholder.data[0] == PLACEHOLDER_ARRAY)) {
+            vectors_t vectors = vectors_open(segment_file(segment), field->name);
+            const float *numbers = NULL;
+            size_t count = vectors_of_row(&vectors, row, &numbers);
+            *member =
+                vectors_with_placeholder(numbers, count, vectors.dimensions, placeholder, arena);
+        }
+    }
+    return STATUS_OK;
+}
+
 status_t converter_add(converter_t *converter, const segment_t *segment, uint32_t row,
                        document_reader_t *reader, failure_t *err) {
     slice_t id = segment_id(segment, row);
@@ -165,6 +194,7 @@ status_t converter_add(converter_t *converter, const segment_t *segment, uint32_
     if (edits && leaves_visit(&document, converter->after, convert_leaf, converter, err)) {
         return note_misfit(converter, id, err);
     }
+    TRY(keep_placeholders(converter, segment, row, reader, &document, err));
     if (converter->drops || converter->embeds) {
         remove_members(converter, &document, SLICE(""));
     }
@@ -189,8 +219,9 @@ static status_t embed_batch(converter_t *converter, failure_t *err) {
     const schema_t *schema = converter->after;
     for (size_t i = 0; i < schema->field_count; i++) {
         if (is_embedded(converter, &schema->fields[i])) {
-            TRY(embed_documents(converter->batch.items, converter->batch.count, &schema->fields[i],
-                                &converter->sidecar, &converter->batch_arena, err));
+            TRY(embed_documents(converter->batch.items, converter->ids.items,
+                                converter->batch.count, &schema->fields[i], &converter->sidecar,
+                                &converter->batch_arena, err));
         }
     }
     return STATUS_OK;

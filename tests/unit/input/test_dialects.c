@@ -127,7 +127,8 @@ static void actions_played_in_many_passes_end_as_if_applied_one_by_one(void **st
         for (int i = 0; i < 300; i++) {
             add_random_action(&rows, documents, &random);
         }
-        actions_options_t options = {false, stored_documents_none(), folder, memory_bytes};
+        schema_t schema = schema_default();
+        actions_options_t options = {false, &schema, NULL, folder, memory_bytes};
         actions_outcome_t outcome;
         assert_ok(actions_play(&rows, &options, &outcome, test_arena(), &err));
         for (size_t i = 0; i < outcome.deleted_count; i++) {

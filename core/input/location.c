@@ -1,0 +1,117 @@
+#include "core/input/location.h"
+
+#include "core/values/point.h"
+
+status_t location_of(value_t *out, member_t latitude, member_t longitude, arena_t *arena,
+                     failure_t *err) {
+    value_t lat;
+    value_t lon;
+    *out = (value_t){0};
+    if (!degrees_read(&latitude.value, &lat) || !degrees_read(&longitude.value, &lon)) {
+        return STATUS_OK;
+    }
+    value_t location = value_with("lat", lat, arena);
+    value_add(&location, "lon", lon, arena);
+    if (!point_read(&location, &(point_t){0})) {
+        return failure_set(err, STATUS_INVALID,
+                           "\"%.*s\" is %g and \"%.*s\" is %g, but latitudes end at 90 and "
+                           "longitudes at 180; if these are not degrees, rename the columns",
+                           SLICE_ARGS(latitude.key), value_number(&lat), SLICE_ARGS(longitude.key),
+                           value_number(&lon));
+    }
+    *out = location;
+    return STATUS_OK;
+}
+
+static bool has_field(const schema_t *schema, const char *const *names) {
+    for (; *names; names++) {
+        for (size_t i = 0; i < schema->field_count; i++) {
+            if (slice_is_any_case(schema->fields[i].name, *names)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool location_may_follow(const schema_t *stored) {
+    const field_t *field = schema_field_in_use(stored, SLICE(LOCATION));
+    return field && field->type == FIELD_GEO &&
+           (field->derived ||
+            (has_field(stored, LATITUDE_NAMES) && has_field(stored, LONGITUDE_NAMES)));
+}
+
+static member_t find_member(const value_t *row, const char *const *names) {
+    for (; *names; names++) {
+        for (size_t i = 0; i < row->count; i++) {
+            if (slice_is_any_case(row->members[i].key, *names)) {
+                return row->members[i];
+            }
+        }
+    }
+    return (member_t){0};
+}
+
+static status_t location_in(value_t *out, const value_t *row, arena_t *arena, failure_t *err) {
+    return location_of(out, find_member(row, LATITUDE_NAMES), find_member(row, LONGITUDE_NAMES),
+                       arena, err);
+}
+
+static bool is_at(const value_t *value, point_t point) {
+    point_t own;
+    return value && point_read(value, &own) && own.lat == point.lat && own.lon == point.lon;
+}
+
+static bool has_coordinates_of(const value_t *row, point_t point, arena_t *arena) {
+    value_t location;
+    failure_t ignored; /* such coordinates made no point */
+    return !location_in(&location, row, arena, &ignored) && is_at(&location, point);
+}
+
+/* A null removes it. */
+static void set_location(value_t *row, value_t location, arena_t *arena) {
+    value_t copy = value_object();
+    bool is_due = location.kind != VALUE_NULL;
+    for (size_t i = 0; i < row->count; i++) {
+        if (!slice_is(row->members[i].key, LOCATION)) {
+            value_add_member(&copy, row->members[i].key, row->members[i].value, arena);
+        } else if (is_due) {
+            value_add(&copy, LOCATION, location, arena);
+            is_due = false;
+        }
+    }
+    if (is_due) {
+        value_add(&copy, LOCATION, location, arena);
+    }
+    *row = copy;
+}
+
+static status_t is_outdated(const value_t *row, slice_t id, earlier_t *earlier, bool *outdated,
+                            arena_t *arena, failure_t *err) {
+    point_t point;
+    *outdated = false;
+    if (!point_read(value_get(row, LOCATION), &point) || has_coordinates_of(row, point, arena)) {
+        return STATUS_OK;
+    }
+    earlier_document_t before;
+    TRY(earlier->find(earlier, id, schema_field(&earlier->schema, SLICE(LOCATION)), &before, arena,
+                      err));
+    *outdated = is_at(value_get(&before.stored, LOCATION), point) &&
+                has_coordinates_of(&before.stored, point, arena);
+    return STATUS_OK;
+}
+
+status_t location_follow(value_t *row, slice_t id, const schema_t *known, earlier_t *earlier,
+                         arena_t *arena, failure_t *err) {
+    const value_t *given = value_get(row, LOCATION);
+    const field_t *field = schema_field_in_use(known, SLICE(LOCATION));
+    bool is_given = given && given->kind != VALUE_NULL;
+    bool derives = field && field->derived;
+    TRY(is_given ? is_outdated(row, id, earlier, &derives, arena, err) : STATUS_OK);
+    value_t location = {0};
+    TRY(derives ? location_in(&location, row, arena, err) : STATUS_OK);
+    if (derives && (is_given || location.kind != VALUE_NULL)) {
+        set_location(row, location, arena);
+    }
+    return STATUS_OK;
+}

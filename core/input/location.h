@@ -1,0 +1,19 @@
+/* The point that tutti makes of a row's latitude and longitude, and keeps in step with them. */
+#pragma once
+
+#include "core/input/earlier.h"
+
+#define LOCATION "location"
+
+/* Null unless both are numbers, or text that spells them. Degrees out of range are `invalid`. */
+MUST_CHECK status_t location_of(value_t *out, member_t latitude, member_t longitude, arena_t *arena,
+                                failure_t *err);
+
+/* Whether location_follow can change any row of a collection. */
+bool location_may_follow(const schema_t *stored);
+
+/* Gives a JSON row the location of its coordinates, if it lacks one and that field of `known` is
+ * `derived`; or if it has that of the document it replaces, whose coordinates made it. The row's
+ * members are copied if they change. */
+MUST_CHECK status_t location_follow(value_t *row, slice_t id, const schema_t *known,
+                                    earlier_t *earlier, arena_t *arena, failure_t *err);

@@ -1,0 +1,8 @@
+/* What a patch does to one document, whether a write or a bulk file brings it. */
+#pragma once
+
+#include "core/schema/schema.h"
+
+/* Applies the changes, and drops what was derived from the values that they replace. */
+MUST_CHECK status_t patch_merge(value_t *document, const value_t *changes, const schema_t *schema,
+                                arena_t *arena, failure_t *err);
