@@ -11,6 +11,7 @@
 #include "core/base/pack.h"
 #include "core/input/location.h"
 #include "core/input/patching.h"
+#include "core/input/stored_cells.h"
 
 enum { DEFAULT_MEMORY_BYTES = 16 << 20 };
 
@@ -39,7 +40,17 @@ static status_t read_body(player_t *self, const row_t *row, value_t *out, failur
     slice_t body;
     TRY(memory_permit_acquire(row->body_size, err));
     TRY(spool_read(self->rows->bodies, row->body_offset, row->body_size, &body, err));
-    return pack_parse(out, arena_copy(&self->row_arena, body), &self->row_arena, err);
+    TRY(pack_parse(out, arena_copy(&self->row_arena, body), &self->row_arena, err));
+    if (row->place.source->notation != NOTATION_JSON) {
+        cells_keep(out, row->place.source, &self->row_arena);
+    }
+    return STATUS_OK;
+}
+
+static status_t observe(player_t *self, const value_t *document, failure_t *err) {
+    value_t unseen = cells_omit(document, &self->row_arena);
+    return inference_observe(self->options->inference, &unseen, self->rows->current.place,
+                             &self->row_arena, err);
 }
 
 /* The document as the earlier actions have left it, or null. */
@@ -59,20 +70,25 @@ static status_t read_document(player_t *self, const id_state_t *state, value_t *
     return STATUS_OK;
 }
 
-static status_t update(player_t *self, id_state_t *state, value_t document, failure_t *err) {
-    const actions_options_t *options = self->options;
-    value_t changes;
-    TRY(read_body(self, &self->rows->current, &changes, err));
-    TRY(patch_merge(&document, &changes, options->schema, &self->row_arena, err));
-    if (options->earlier && location_may_follow(&options->earlier->schema)) {
-        TRY(location_follow(&document, self->rows->current_id, options->schema, options->earlier,
-                            &self->row_arena, err));
-    }
+static status_t create(player_t *self, id_state_t *state, failure_t *err) {
+    value_t document;
+    *state = (id_state_t){ID_WRITTEN, self->rows->current};
+    TRY(read_body(self, &state->row, &document, err));
+    return observe(self, &document, err);
+}
+
+static status_t update(player_t *self, id_state_t *state, const value_t *before, failure_t *err) {
+    const schema_t *schema = self->options->schema;
+    value_t patch;
+    value_t document = *before;
+    TRY(read_body(self, &self->rows->current, &patch, err));
+    TRY(patch_merge(&document, &patch, schema, &self->row_arena, err));
+    TRY(location_follow_from(&document, before, schema, &self->row_arena, err));
+    TRY(observe(self, &document, err));
     self->packed.size = 0;
     pack_append(&self->packed, &document);
     TRY(rows_check_size(self->packed.size, err));
-    /* The row keeps its first source, which says whether its values are cells of CSV. */
-    row_t row = state->status == ID_WRITTEN ? state->row : self->rows->current;
+    row_t row = self->rows->current;
     row.body_offset = spool_size(self->rows->bodies);
     row.body_size = (uint32_t)self->packed.size;
     spool_append(self->rows->bodies, self->packed.data, self->packed.size);
@@ -88,7 +104,7 @@ static status_t play_conditional(player_t *self, id_state_t *state, failure_t *e
     TRY(read_document(self, state, &document, err));
     bool creates = row->action == ROW_CREATE || row->action == ROW_CREATE_IF_MISSING;
     if (document.kind != VALUE_NULL) {
-        return !creates ? update(self, state, document, err)
+        return !creates ? update(self, state, &document, err)
                : row->action == ROW_CREATE
                    ? failure_set(
                          err, STATUS_CONFLICT,
@@ -97,7 +113,7 @@ static status_t play_conditional(player_t *self, id_state_t *state, failure_t *e
                    : STATUS_OK;
     }
     if (creates) {
-        *state = (id_state_t){ID_WRITTEN, *row};
+        return create(self, state, err);
     }
     return row->action == ROW_UPDATE
                ? failure_set(err, STATUS_NOT_FOUND, "there is no document \"%.*s\" to update",
@@ -120,7 +136,7 @@ static status_t play_row(player_t *self, failure_t *err) {
                            "; --keep-last keeps the last",
                            SLICE_ARGS(id), PLACE_ARGS(state->row.place), PLACE_ARGS(row->place));
     }
-    if (row->action == ROW_ADD || row->action == ROW_PUT || row->action == ROW_DELETE) {
+    if (!row_action_is_conditional(row->action)) {
         *state = (id_state_t){row->action == ROW_DELETE ? ID_DELETED : ID_WRITTEN, *row};
         return STATUS_OK;
     }

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "core/input/earlier.h"
+#include "core/input/inference.h"
 #include "core/input/rows.h"
 
 typedef struct {
     bool keep_last; /* of the plain rows that share an id */
     const schema_t *schema;
-    earlier_t *earlier; /* NULL if no document is stored */
+    inference_t *inference; /* is shown the documents that conditional actions make */
+    earlier_t *earlier;     /* NULL if no document is stored */
     const char *scratch;
     size_t memory_bytes; /* for the ids that are played at once; 0 for the default */
 } actions_options_t;

@@ -13,8 +13,9 @@ typedef struct {
 typedef status_t earlier_visit_fn(void *context, const earlier_document_t *document, arena_t *arena,
                                   failure_t *err);
 
-/* `field` is one of `schema`'s. Without one, `find` gives a document of a segment with all its
- * vectors in place of the placeholders. A document lasts as long as its arena and the earlier_t. */
+/* `field` is one of `schema`'s. Without one, `find` gives a document of a segment to be patched,
+ * with its cells, and its vectors in place of the placeholders. A document lasts as long as its
+ * arena and the earlier_t. */
 typedef struct earlier {
     schema_t schema;
     uint64_t count; /* of the documents that `each` visits */

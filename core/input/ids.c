@@ -183,6 +183,11 @@ static bool is_same_id(const value_t *a, const value_t *b) {
     return b->kind == VALUE_TEXT && slice_is(b->text, digits);
 }
 
+bool ids_is_kept(const value_t *before, const value_t *after, slice_t field) {
+    const value_t *id = find_nested(before, field);
+    return !id || is_same_id(find_nested(after, field), id);
+}
+
 /* Replaces the row by a copy that has this member, at its front unless it had the key. */
 static void set_member(value_t *row, member_t member, arena_t *arena) {
     size_t at = 0;

@@ -158,8 +158,10 @@ static status_t store_row(input_t *input, const json_document_t *given, slice_t 
         TRY(location_follow(&row, id, &input->known, input->options.earlier, &input->row_arena,
                             err));
     }
-    value_t unseen = cells_omit(&row, &input->row_arena);
-    TRY(inference_observe(input->inference, &unseen, place, &input->row_arena, err));
+    if (!row_action_is_conditional(given->action)) {
+        value_t unseen = cells_omit(&row, &input->row_arena);
+        TRY(inference_observe(input->inference, &unseen, place, &input->row_arena, err));
+    }
     if (!packed.size || row.members != given->document.members) {
         input->text.size = 0;
         pack_append(&input->text, &row);
@@ -318,7 +320,7 @@ status_t input_add_vectors(input_t *input, slice_t field, stream_origin_t origin
 
 static status_t play_actions(input_t *input, failure_t *err) {
     const input_options_t *given = &input->options;
-    actions_options_t options = {given->keep_last, &input->known,
+    actions_options_t options = {given->keep_last, &input->known, input->inference,
                                  given->replaces ? NULL : given->earlier,
                                  .scratch = given->scratch};
     TRY(actions_play(&input->rows, &options, &input->played, &input->arena, err));

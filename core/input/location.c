@@ -86,32 +86,35 @@ static void set_location(value_t *row, value_t location, arena_t *arena) {
     *row = copy;
 }
 
-static status_t is_outdated(const value_t *row, slice_t id, earlier_t *earlier, bool *outdated,
-                            arena_t *arena, failure_t *err) {
+/* Whether the row has a location, which is then `point`, away from its coordinates. */
+static bool is_adrift(const value_t *row, point_t *point, arena_t *arena) {
+    const value_t *location = value_get(row, LOCATION);
+    return location && point_read(location, point) && !has_coordinates_of(row, *point, arena);
+}
+
+status_t location_follow_from(value_t *row, const value_t *before, const schema_t *known,
+                              arena_t *arena, failure_t *err) {
+    const value_t *given = value_get(row, LOCATION);
+    const field_t *field = schema_field_in_use(known, SLICE(LOCATION));
+    bool is_given = given && given->kind != VALUE_NULL;
     point_t point;
-    *outdated = false;
-    if (!point_read(value_get(row, LOCATION), &point) || has_coordinates_of(row, point, arena)) {
-        return STATUS_OK;
+    bool is_outdated = is_adrift(row, &point, arena) && is_at(value_get(before, LOCATION), point) &&
+                       has_coordinates_of(before, point, arena);
+    bool is_missing = !is_given && field && field->derived;
+    value_t location = {0};
+    TRY(is_outdated || is_missing ? location_in(&location, row, arena, err) : STATUS_OK);
+    if (is_outdated || location.kind != VALUE_NULL) {
+        set_location(row, location, arena);
     }
-    earlier_document_t before;
-    TRY(earlier->find(earlier, id, schema_field(&earlier->schema, SLICE(LOCATION)), &before, arena,
-                      err));
-    *outdated = is_at(value_get(&before.stored, LOCATION), point) &&
-                has_coordinates_of(&before.stored, point, arena);
     return STATUS_OK;
 }
 
 status_t location_follow(value_t *row, slice_t id, const schema_t *known, earlier_t *earlier,
                          arena_t *arena, failure_t *err) {
-    const value_t *given = value_get(row, LOCATION);
-    const field_t *field = schema_field_in_use(known, SLICE(LOCATION));
-    bool is_given = given && given->kind != VALUE_NULL;
-    bool derives = field && field->derived;
-    TRY(is_given ? is_outdated(row, id, earlier, &derives, arena, err) : STATUS_OK);
-    value_t location = {0};
-    TRY(derives ? location_in(&location, row, arena, err) : STATUS_OK);
-    if (derives && (is_given || location.kind != VALUE_NULL)) {
-        set_location(row, location, arena);
+    earlier_document_t before = {0};
+    if (is_adrift(row, &(point_t){0}, arena)) {
+        TRY(earlier->find(earlier, id, schema_field(&earlier->schema, SLICE(LOCATION)), &before,
+                          arena, err));
     }
-    return STATUS_OK;
+    return location_follow_from(row, &before.stored, known, arena, err);
 }

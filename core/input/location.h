@@ -13,7 +13,10 @@ MUST_CHECK status_t location_of(value_t *out, member_t latitude, member_t longit
 bool location_may_follow(const schema_t *stored);
 
 /* Gives a JSON row the location of its coordinates, if it lacks one and that field of `known` is
- * `derived`; or if it has that of the document it replaces, whose coordinates made it. The row's
- * members are copied if they change. */
+ * `derived`; or if it has that of `before`, the document it replaces, whose coordinates made it.
+ * The row's members are copied if they change. */
+MUST_CHECK status_t location_follow_from(value_t *row, const value_t *before, const schema_t *known,
+                                         arena_t *arena, failure_t *err);
+/* The same for a row that replaces a stored document, which is read only if it matters. */
 MUST_CHECK status_t location_follow(value_t *row, slice_t id, const schema_t *known,
                                     earlier_t *earlier, arena_t *arena, failure_t *err);

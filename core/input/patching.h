@@ -3,6 +3,6 @@
 
 #include "core/schema/schema.h"
 
-/* Applies the changes, and drops what was derived from the values that they replace. */
-MUST_CHECK status_t patch_merge(value_t *document, const value_t *changes, const schema_t *schema,
+/* Applies the patch, and drops what was derived from the values that it replaces. The id stays. */
+MUST_CHECK status_t patch_merge(value_t *document, const value_t *patch, const schema_t *schema,
                                 arena_t *arena, failure_t *err);

@@ -114,6 +114,17 @@ void cells_type(value_t *row, const row_source_t *source, const schema_t *schema
     finish_cells(row, &kept, arena);
 }
 
+void cells_keep(value_t *row, const row_source_t *source, arena_t *arena) {
+    buffer_t kept = {0};
+    for (member_t *member = row->members; member < row->members + row->count; member++) {
+        if (member->value.kind == VALUE_TEXT) {
+            append_cell(&kept, (kept_cell_t){member->key, row_source_notation(source, member->key),
+                                             .is_shown = true});
+        }
+    }
+    finish_cells(row, &kept, arena);
+}
+
 void cells_retype(value_t *document, const schema_t *schema, arena_t *arena) {
     buffer_t kept = {0};
     kept_cell_t cell;

@@ -8,6 +8,9 @@
 /* Gives the cells of a CSV row the types of their fields, and keeps their spellings. */
 void cells_type(value_t *row, const row_source_t *source, const schema_t *schema, arena_t *arena);
 
+/* Keeps the cells of a CSV row for cells_retype, so that JSON's values may join them. */
+void cells_keep(value_t *row, const row_source_t *source, arena_t *arena);
+
 /* Types again the cells that a document has kept, if it has any. */
 void cells_retype(value_t *document, const schema_t *schema, arena_t *arena);
 

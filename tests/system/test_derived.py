@@ -21,10 +21,19 @@ def get(db, name):
     return db.json("get", name)
 
 
+def update(name, changes, **more):
+    return [{"update": {"_id": name}}, {"doc": changes} | more]
+
+
+def types(db):
+    return {name: it["type"] for name, it in db.json("status")["schema"]["fields"].items()}
+
+
 SEND = {
     "upsert": lambda db, row: write(db, {"upsert": [row]}),
     "patch": lambda db, row: write(db, {"patch": [row]}),
     "ingest": lambda db, row: db.ingest([row]),
+    "update": lambda db, row: db.ingest(update(row["id"], row)),
     "replace": lambda db, row: db.ingest([row], "--replace"),
 }
 
@@ -80,6 +89,37 @@ def test_a_location_comes_with_its_coordinates_unless_one_is_given(db):
     assert errors[:2] == [None, None] and "latitudes end at 90" in errors[2]["message"]
     found = [get(db, name)["location"] for name in ("nowhere", "paris", "x")]
     assert found == [{"lat": 10, "lon": 20}, own, {"lat": 3, "lon": 4}]
+
+
+def test_a_bulk_update_embeds_only_the_text_that_it_changes(db, request):
+    mock = request.getfixturevalue("sidecar")
+    db.ingest([{"id": "a", "title": "whale"}, {"id": "b", "title": "sea"}], "--embed", "v=title")
+    mock.requests.clear()
+    db.ingest(update("a", {"title": "pond"}) + update("a", {"title": "woods"}) + update("b", {}))
+    assert [it["input"] for it in mock.requests] == [["woods"]]
+    assert get(db, "a")["v"] == pytest.approx(embedding("woods"))
+    assert get(db, "b")["v"] == pytest.approx(embedding("sea"))
+
+
+@pytest.mark.parametrize("is_one_ingest", [False, True])
+def test_bulk_updates_do_to_a_row_of_a_table_what_patches_do(db, is_one_ingest):
+    table = db.file("a.csv", "id,lat,lon,price,share\na,1,2,1.10,50%\n")
+    actions = update("a", {"lat": 10, "pages": "96"}) + update("a", {"lon": 20, "id": None})
+    files = [table, db.file("bulk.json", lines(actions))]
+    for together in [files] if is_one_ingest else [files[:1], files[1:]]:
+        db.text("ingest", *together)
+    db.ingest([{"id": "b", "price": "free"}])
+    point = {"lat": 10, "lon": 20}
+    rest = {"id": "a", "price": "1.10", "share": 50, "pages": "96"}
+    assert get(db, "a") == point | {"location": point} | rest
+
+
+def test_types_follow_what_bulk_updates_leave(db):
+    db.ingest([{"maker": {"code": "a"}, "n": 1, "at": {"lat": 1, "lon": 2}}], "--id", "maker.code")
+    db.ingest(update("a", {"at.lat": 3}, upsert={"n": "none yet"}))
+    assert types(db) == {"at": "geo", "n": "int"}
+    orphan = lines(update("a", {"maker": None}))
+    assert "cannot change the id" in db.refuses("ingest", "-", stdin=orphan)
 
 
 def test_json_coordinates_alone_make_no_location(db):

@@ -23,7 +23,8 @@ static status_t read_row(earlier_documents_t *self, const view_t *view, uint32_t
     self->reader = self->reader ? self->reader : document_reader_new();
     *out = (earlier_document_t){0};
     if (!field) {
-        return segment_document(view->segment, row, true, self->reader, &out->stored, arena, err);
+        selection_t all = {.vectors = true, .keeps_cells = true};
+        return segment_select(view->segment, row, all, self->reader, &out->stored, arena, err);
     }
     slice_t stored = arena_copy(arena, segment_stored(view->segment, row, self->reader));
     vectors_t vectors = vectors_open(segment_file(view->segment), field->name);

@@ -100,25 +100,12 @@ static status_t patch_once(patcher_t *self, slice_t id, uint32_t number, value_t
         return failure_set(err, STATUS_NOT_FOUND, "there is no document \"%.*s\"", SLICE_ARGS(id));
     }
     value_t patch;
-    slice_t found;
     pack_reader_t reader =
         pack_reader_of(slice_from(self->patches, self->links.items[number].offset), arena);
     TRY(pack_read(&reader, &patch, err));
+    slice_t found; /* not needed, but the id gets the collection's name for it */
     TRY(ids_assign(&self->ids, &patch, place, 0, &found, arena, err));
-    /* The patch's id only selects the document. The stored id keeps the form in which it was
-     * written, such as 7 for "7", or nested in an object. */
-    value_t changes = value_object();
-    for (size_t i = 0; i < patch.count; i++) {
-        if (!slice_equal(patch.members[i].key, self->ids.field)) {
-            value_add_member(&changes, patch.members[i].key, patch.members[i].value, arena);
-        }
-    }
-    TRY(patch_merge(document, &changes, &self->writer->collection->schema, arena, err));
-    if (ids_assign(&self->ids, document, place, 0, &found, arena, err) || !slice_equal(found, id)) {
-        return failure_set(err, STATUS_INVALID, "a patch cannot change the id in \"%.*s\"",
-                           SLICE_ARGS(self->ids.field));
-    }
-    return STATUS_OK;
+    return patch_merge(document, &patch, &self->writer->collection->schema, arena, err);
 }
 
 /* Moves the document to a fresh arena, and returns its size there. */

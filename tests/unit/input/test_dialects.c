@@ -128,9 +128,11 @@ static void actions_played_in_many_passes_end_as_if_applied_one_by_one(void **st
             add_random_action(&rows, documents, &random);
         }
         schema_t schema = schema_default();
-        actions_options_t options = {false, &schema, NULL, folder, memory_bytes};
+        inference_t *inference = inference_new(&schema, ORDER_UNKNOWN, MARK_NONE);
+        actions_options_t options = {false, &schema, inference, NULL, folder, memory_bytes};
         actions_outcome_t outcome;
         assert_ok(actions_play(&rows, &options, &outcome, test_arena(), &err));
+        inference_destroy(&inference);
         for (size_t i = 0; i < outcome.deleted_count; i++) {
             assert_int_equal(documents[(size_t)outcome.deleted[i].data[0]].kind, VALUE_NULL);
         }
