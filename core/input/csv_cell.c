@@ -55,7 +55,8 @@ value_t csv_cell_value(slice_t cell, notation_t notation, const field_t *field, 
         return text_value(cell, field, arena);
     }
     value_t value;
-    if (printed_parse(cell, &value, arena) == PRINTED_VALUE) {
+    bool takes_objects = field->type == FIELD_GEO;
+    if ((takes_objects ? printed_parse : csv_cell_printed)(cell, &value, arena) == PRINTED_VALUE) {
         return value;
     }
     if (text_is_blank(cell)) {

@@ -115,7 +115,7 @@ static status_t find_dimensions(const field_tally_t *tally, slice_t name, uint32
     const length_t *commonest = commonest_length(tally);
     *dimensions = tally->file_dimensions;
     if (commonest->length < SHORTEST_VECTOR || !(tally->seen & SEEN_FRACTION) ||
-        tally->others > tally->length_total) {
+        tally->seen & SEEN_LONG_ITEM || tally->others > tally->length_total) {
         return STATUS_OK;
     }
     if (commonest->count < tally->length_total) {

@@ -13,6 +13,7 @@
 typedef enum {
     ROLE_NONE,
     ROLE_STRINGS_ARE_TEXT, /* JSON's strings, even "1984" */
+    ROLE_CELLS_ARE_TEXT,   /* and CSV's cells too */
     ROLE_TEXT,             /* even numbers */
 } text_role_t;
 
@@ -84,13 +85,23 @@ static text_role_t role_of(const schema_t *schema, slice_t name) {
     if (schema->title_declared && name.size && slice_equal(name, schema->title)) {
         return ROLE_TEXT;
     }
-    bool is_text =
-        title_name_rank(schema, name) || is_name_of_prose(name) || is_embedded(schema, name);
+    bool needs_text = is_embedded(schema, name);
     for (size_t role = 0; role < SUGGEST_ROLES; role++) {
-        is_text |=
+        needs_text |=
             role != SUGGEST_POPULARITY && name.size && slice_equal(name, schema->suggest[role]);
     }
-    return is_text ? ROLE_STRINGS_ARE_TEXT : ROLE_NONE;
+    if (needs_text) {
+        return ROLE_CELLS_ARE_TEXT;
+    }
+    return title_name_rank(schema, name) || is_name_of_prose(name) ? ROLE_STRINGS_ARE_TEXT
+                                                                   : ROLE_NONE;
+}
+
+/* The least role that makes text of a value. */
+static text_role_t role_needed(const value_t *value, const row_source_t *source) {
+    return value->kind != VALUE_TEXT           ? ROLE_TEXT
+           : source->notation != NOTATION_JSON ? ROLE_CELLS_ARE_TEXT
+                                               : ROLE_STRINGS_ARE_TEXT;
 }
 
 static status_t find_stats(inference_t *inference, slice_t name, const field_t *known,
@@ -133,10 +144,8 @@ static status_t observe_leaf(void *context, const leaf_t *leaf, failure_t *err) 
     if (leaf->field && is_settled(leaf->field, value)) {
         return STATUS_OK;
     }
-    bool is_json_string =
-        value->kind == VALUE_TEXT && inference->context.place.source->notation == NOTATION_JSON;
     bool is_declared = leaf->field && !leaf->field->inferred;
-    if (!is_declared && (stats->role == ROLE_TEXT || (stats->role && is_json_string))) {
+    if (!is_declared && stats->role >= role_needed(value, inference->context.place.source)) {
         stats->tally.readings =
             (readings_t){.seen = SEEN_TEXT | (stats->tally.readings.seen & SEEN_OBJECT)};
         if (leaf->field) {

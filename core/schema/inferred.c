@@ -21,10 +21,12 @@ static bool has_fractions(uint32_t seen) {
            (mark == MARK_COMMA && seen & SEEN_OPEN_COMMA);
 }
 
-/* A price may lack its sign, but 0.5 beside 50% may be a half, or half a percent. */
+/* A price may lack its sign, but 0.5 beside 50% may be a half, or half a percent. The cell 50%
+ * comes back as 50, however, and may be sent back so. */
 static cause_t cause_among_numbers(const readings_t *readings) {
     uint32_t seen = readings->seen;
-    if (readings->unit == READINGS_MIXED || (readings->unit == '%' && seen & SEEN_NO_UNIT)) {
+    bool has_bare = seen & SEEN_NO_UNIT || (seen & SEEN_UNQUOTED && seen & SEEN_QUOTED);
+    if (readings->unit == READINGS_MIXED || (readings->unit == '%' && has_bare)) {
         return CAUSE_UNITS;
     }
     if (seen & SEEN_OPEN_MARK && !seen_mark(seen)) {
@@ -69,9 +71,8 @@ static field_type_t type_of(const readings_t *readings) {
     if (!has_fractions(seen)) {
         return FIELD_INT;
     }
-    return readings->length >= SHORTEST_VECTOR && readings->length <= LIMIT_DIMENSIONS
-               ? FIELD_VECTOR
-               : FIELD_FLOAT;
+    bool are_long = readings->length >= SHORTEST_VECTOR && readings->length <= LIMIT_DIMENSIONS;
+    return are_long && !(seen & SEEN_LONG_ITEM) ? FIELD_VECTOR : FIELD_FLOAT;
 }
 
 field_t field_inferred(slice_t name, readings_t readings) {
@@ -93,12 +94,12 @@ readings_t field_implied_readings(const field_t *field, bool is_wide) {
     static const uint32_t by_type[] = {
         [FIELD_TEXT] = SEEN_TEXT,
         [FIELD_KEYWORD] = SEEN_TEXT,
-        [FIELD_INT] = SEEN_NUMBER | SEEN_NO_UNIT,
-        [FIELD_FLOAT] = SEEN_NUMBER | SEEN_NO_UNIT | SEEN_FRACTION,
+        [FIELD_INT] = SEEN_NUMBER | SEEN_UNQUOTED,
+        [FIELD_FLOAT] = SEEN_NUMBER | SEEN_UNQUOTED | SEEN_FRACTION,
         [FIELD_BOOL] = SEEN_BOOL,
         [FIELD_DATE] = SEEN_DATE,
         [FIELD_GEO] = SEEN_POINT | SEEN_OBJECT,
-        [FIELD_VECTOR] = SEEN_NUMBER | SEEN_NO_UNIT | SEEN_FRACTION,
+        [FIELD_VECTOR] = SEEN_NUMBER | SEEN_UNQUOTED | SEEN_FRACTION,
     };
     static const uint32_t by_order[] = {0, SEEN_DAY_FIRST, SEEN_MONTH_FIRST};
     static const uint32_t by_mark[] = {0, SEEN_OPEN_COMMA | SEEN_TOLD_POINT,

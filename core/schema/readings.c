@@ -1,5 +1,7 @@
 #include "core/schema/readings.h"
 
+#include <float.h>
+
 #include "core/values/blank.h"
 #include "core/values/point.h"
 
@@ -53,6 +55,13 @@ static uint32_t see_number(const value_t *number) {
                                                             : SEEN_WIDE);
 }
 
+static uint32_t see_item(const value_t *number) {
+    const int64_t longest = INT64_C(1) << FLT_MANT_DIG;
+    bool is_long =
+        number->kind == VALUE_INT && (number->integer > longest || number->integer < -longest);
+    return see_number(number) | (is_long ? SEEN_LONG_ITEM : 0);
+}
+
 static uint32_t see_numeral(const numeral_t *numeral, bool is_cell) {
     static const uint32_t shown[MARK_COUNT] = {0, SEEN_DECIMAL_POINT, SEEN_DECIMAL_COMMA};
     static const uint32_t open[MARK_COUNT] = {0, SEEN_OPEN_POINT, SEEN_OPEN_COMMA};
@@ -98,14 +107,14 @@ static uint32_t see(const value_t *value, bool is_cell, uint32_t *unit) {
     case VALUE_OBJECT:
         return SEEN_POINT | (is_cell ? 0 : SEEN_OBJECT);
     case VALUE_ARRAY: {
-        uint32_t seen = SEEN_NO_UNIT;
+        uint32_t seen = SEEN_UNQUOTED;
         for (size_t i = 0; i < value->count; i++) {
-            seen |= see_number(&value->items[i]);
+            seen |= see_item(&value->items[i]);
         }
         return seen;
     }
     default:
-        return see_number(value) | SEEN_NO_UNIT;
+        return see_number(value) | SEEN_UNQUOTED;
     }
 }
 

@@ -15,7 +15,7 @@ typedef enum {
     SEEN_NUMBER = 1 << 1,
     SEEN_FRACTION = 1 << 2,
     SEEN_WIDE = 1 << 3,          /* a whole number that a float would round */
-    SEEN_NO_UNIT = 1 << 4,       /* a number with no currency or percent sign */
+    SEEN_NO_UNIT = 1 << 4,       /* a string or a cell with no currency or percent sign */
     SEEN_QUOTED = 1 << 5,        /* a number or a boolean in a JSON string */
     SEEN_DECIMAL_POINT = 1 << 6, /* "1.5" or "1,234,567" */
     SEEN_DECIMAL_COMMA = 1 << 7,
@@ -36,6 +36,9 @@ typedef enum {
     /* Text through and through: a long string, or more strays than are kept. Nothing can undo that,
      * so the summary keeps nothing else but SEEN_OBJECT. */
     SEEN_TEXT = 1 << 19,
+
+    SEEN_UNQUOTED = 1 << 20,  /* a number of JSON's own */
+    SEEN_LONG_ITEM = 1 << 21, /* a whole number in a list, which a vector would round */
 } seen_t;
 
 enum {

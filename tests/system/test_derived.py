@@ -49,6 +49,11 @@ def test_an_edited_document_is_embedded_again_however_often_it_is_sent(db, way):
     assert "v" not in get(db, "a")
 
 
+def test_a_cell_that_is_embedded_is_text(db):
+    db.text("ingest", db.file("a.csv", "id,title\na,1984\n"), "--embed", "v=title")
+    assert get(db, "a") == {"id": "a", "title": "1984", "v": pytest.approx(embedding("1984"))}
+
+
 def test_a_vector_of_ones_own_stays(db):
     db.ingest([{"id": "a", "title": "whale"}], "--embed", "v=title")
     for title in ("sea", "woods"):

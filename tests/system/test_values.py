@@ -199,6 +199,26 @@ def test_a_list_of_integers_is_no_vector_until_one_has_fractions(db):
     assert db.ids(**request) == ["0", "1"]
 
 
+@pytest.mark.parametrize("sizes", [(1, 1), (2,)])
+def test_a_list_stays_one_if_a_vector_would_round_its_integers(db, sizes):
+    rows = rows_of([[123456789] * 8, [0.5] * 8])
+    for start, size in enumerate(sizes):
+        db.ingest(rows[start : start + size])
+    assert field(db)["type"] == "float" and exported(db) == rows
+
+
+def test_a_table_keeps_its_types_when_its_documents_are_sent_back(db):
+    db.text("ingest", db.file("a.csv", "id,a,b\n0,50%,$5\n1,2.5%,n/a\n"))
+    assert "widened" not in db.ingest(exported(db))
+    assert db.ids(filter="a > 3") == ["0"]
+
+
+def test_a_printed_object_is_no_number(db):
+    schema = db.file("schema.json", {"fields": {"a": {"type": "int"}}})
+    message = db.refuses("ingest", "-", "--schema", schema, stdin=as_csv(["{'b': 1}"]))
+    assert 'field "a" is of type int' in message
+
+
 NEAR_PARIS = "distance(a, 48.85, 2.35) < 1km"
 
 
