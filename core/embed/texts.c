@@ -149,6 +149,32 @@ static status_t ask(text_embedder_t *self, chunk_t *const *batch, size_t count, 
     return STATUS_OK;
 }
 
+/* A service's vectors of one text differ a little from request to request, and those of two models
+ * by about their length. */
+static bool are_of_one_model(const float *a, const float *b, size_t dimensions) {
+    double distance = 0;
+    double length = 0;
+    for (size_t i = 0; i < dimensions; i++) {
+        distance += ((double)a[i] - b[i]) * ((double)a[i] - b[i]);
+        length += (double)a[i] * a[i];
+    }
+    return distance <= length / 100;
+}
+
+/* The first vector that is found in what other writes have left is asked for again, as a sample. */
+static status_t take_cached(text_embedder_t *self, chunk_t *chunk, const float *cached,
+                            arena_t *arena, failure_t *err) {
+    if (!vector_cache_take_doubt(self->cache)) {
+        settle(self, chunk, (vector_list_t){cached, 1});
+        return STATUS_OK;
+    }
+    TRY(ask(self, &chunk, 1, arena, err));
+    if (!are_of_one_model(cached, chunk->vectors.numbers, self->field->dimensions)) {
+        vector_cache_clear(self->cache);
+    }
+    return STATUS_OK;
+}
+
 /* Gets the vectors of those chunks that have none. No chunk comes twice. */
 static status_t resolve(text_embedder_t *self, chunk_t *const *chunks, size_t count, arena_t *arena,
                         failure_t *err) {
@@ -159,7 +185,7 @@ static status_t resolve(text_embedder_t *self, chunk_t *const *chunks, size_t co
     for (size_t i = 0; i < count; i++) {
         vector = vector ? vector : arena_array(arena, float, self->field->dimensions);
         if (vector_cache_get(self->cache, chunks[i]->sent, vector)) {
-            settle(self, chunks[i], (vector_list_t){vector, 1});
+            TRY(take_cached(self, chunks[i], vector, arena, err));
             vector = NULL;
             continue;
         }

@@ -45,6 +45,7 @@ struct vector_cache {
     size_t vector_bytes;
     uint64_t bucket_bytes;
     uint64_t most_buckets;
+    bool is_in_doubt;
     uint64_t used; /* entries that were found or put */
 };
 
@@ -98,6 +99,7 @@ vector_cache_t *vector_cache_open(store_t *store, slice_t collection, const fiel
     cache->bucket_bytes = BUCKET_ENTRIES * (sizeof(entry_head_t) + cache->vector_bytes);
     uint64_t room = space_usable_bytes(store_scratch_space(store)) / DISK_SHARE;
     uint64_t size = (uint64_t)MAXIMUM(lseek(cache->fd, 0, SEEK_END), 0);
+    cache->is_in_doubt = size > 0;
     cache->most_buckets =
         MINIMUM(MAXIMUM(room, size + cache->bucket_bytes - 1), VECTOR_CACHE_MOST_BYTES) /
         cache->bucket_bytes;
@@ -180,6 +182,19 @@ void vector_cache_put(vector_cache_t *cache, slice_t text, const float *vector) 
         header.made_ns = header.made_ns ? header.made_ns : clock_wall_ns();
         header.unstored++;
         cache->used += write_at(cache->fd, &header, sizeof header, 0);
+    }
+}
+
+bool vector_cache_take_doubt(vector_cache_t *cache) {
+    bool is_in_doubt = cache->is_in_doubt;
+    cache->is_in_doubt = false;
+    return is_in_doubt;
+}
+
+void vector_cache_clear(vector_cache_t *cache) {
+    cache->used = 0;
+    if (ftruncate(cache->fd, 0) != 0) {
+        cache->most_buckets = 0; /* so that nothing is found */
     }
 }
 

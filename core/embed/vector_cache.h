@@ -23,5 +23,10 @@ void vector_cache_close(vector_cache_t **cache, bool is_stored);
 bool vector_cache_get(vector_cache_t *cache, slice_t text, float *vector);
 void vector_cache_put(vector_cache_t *cache, slice_t text, const float *vector);
 
+/* True at the first call, if the file had other writes' vectors when it was opened. The service may
+ * have run another model under the same name then, so the caller should check one that it finds. */
+bool vector_cache_take_doubt(vector_cache_t *cache);
+void vector_cache_clear(vector_cache_t *cache);
+
 /* Removes the store's files that were made at least this long ago, and adds to the counts. */
 void vector_cache_sweep(store_t *store, int64_t seconds, uint64_t *files, uint64_t *bytes);

@@ -189,9 +189,21 @@ def test_a_failed_ingest_keeps_what_it_paid_for(db, mock, fail):
     db.ingest(ROWS[:1], *EMBED, "--collection", "other")
     assert asked(mock) == ["row 0"]
     db.ingest(ROWS, *EMBED)
-    assert asked(mock) == [row["body"] for row in ROWS[paid:]]
+    assert asked(mock) == [row["body"] for row in ROWS[:1] + ROWS[paid:]]
     assert db.json("get", "r7")["v"] == pytest.approx(embedding("row 7"))
     assert not (db.path / "_embeddings").exists()
+
+
+def test_what_another_model_made_under_the_same_name_is_not_kept(db, mock):
+    def of_another_model(data):
+        return 200, {}, {"data": [it | {"embedding": [-1.0] * 16} for it in data]}
+
+    mock.behave = of_another_model
+    fail_by_repeated_id(db, mock)
+    mock.behave = lambda _: None
+    db.ingest(ROWS, *EMBED)
+    for row in map(json.loads, db.text("export").splitlines()):
+        assert row["v"] == pytest.approx(embedding(row["body"]))
 
 
 def test_cleanup_erases_what_a_failed_ingest_left(db, mock):
