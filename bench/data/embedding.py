@@ -1,9 +1,13 @@
 """Turns texts into unit vectors with ONNX Runtime."""
 
+import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+
+# Otherwise ONNX Runtime reports its use to Microsoft, from the moment that it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import numpy as np
 import onnxruntime

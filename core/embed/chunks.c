@@ -25,7 +25,7 @@ typedef struct {
     size_t line_ends;   /* among those spaces */
     ucs4_t last;        /* code point */
     bool ends_sentence; /* the text before those spaces does */
-} text_walk_t;
+} chunk_walk_t;
 
 static bool is_space(ucs4_t point) {
     return point == ' ' || (point >= '\t' && point <= '\r');
@@ -41,12 +41,12 @@ static bool is_closing(ucs4_t point) {
            uc_is_general_category(point, UC_FINAL_QUOTE_PUNCTUATION);
 }
 
-static size_t peek(const text_walk_t *walk, ucs4_t *point) {
+static size_t peek(const chunk_walk_t *walk, ucs4_t *point) {
     slice_t rest = slice_from(walk->text, walk->offset);
     return (size_t)u8_mbtouc(point, (const uint8_t *)rest.data, rest.size);
 }
 
-static void step(text_walk_t *walk) {
+static void step(chunk_walk_t *walk) {
     ucs4_t point;
     walk->offset += peek(walk, &point);
     walk->last = point;
@@ -67,7 +67,7 @@ static void step(text_walk_t *walk) {
 }
 
 /* Scripts without spaces have full stops of their own, which are not ASCII. */
-static boundary_t boundary_here(const text_walk_t *walk) {
+static boundary_t boundary_here(const chunk_walk_t *walk) {
     ucs4_t next;
     peek(walk, &next);
     if (walk->line_ends) {
@@ -86,7 +86,7 @@ static boundary_t boundary_here(const text_walk_t *walk) {
 }
 
 size_t chunk_count_tokens(slice_t text) {
-    text_walk_t walk = {.text = text};
+    chunk_walk_t walk = {.text = text};
     while (walk.offset < text.size) {
         step(&walk);
     }
@@ -95,7 +95,7 @@ size_t chunk_count_tokens(slice_t text) {
 
 /* Where the first chunk of a text that is not empty ends. */
 static size_t find_cut(slice_t text, size_t tokens) {
-    text_walk_t walk = {.text = text};
+    chunk_walk_t walk = {.text = text};
     step(&walk);
     size_t cut = walk.offset;
     boundary_t best = BOUNDARY_CODE_POINT;

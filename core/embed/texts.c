@@ -13,7 +13,7 @@ typedef struct {
     const char *name; /* of the first document that has it */
     uint32_t uses;    /* by the texts; 0 for a half */
     vector_list_t vectors;
-} chunk_t;
+} text_chunk_t;
 
 static slice_t prefix_of(const text_embedder_t *self) {
     const embedding_t *embed = &self->field->embed;
@@ -73,7 +73,7 @@ status_t texts_count_chunks(const text_embedder_t *embedder, slice_t text, size_
 }
 
 /* The vectors of some chunks, one after another. */
-static vector_list_t join(const text_embedder_t *self, chunk_t *const *chunks, size_t count,
+static vector_list_t join(const text_embedder_t *self, text_chunk_t *const *chunks, size_t count,
                           arena_t *arena) {
     vector_list_t all = {0};
     for (size_t i = 0; i < count; i++) {
@@ -88,17 +88,17 @@ static vector_list_t join(const text_embedder_t *self, chunk_t *const *chunks, s
     return all;
 }
 
-static void settle(text_embedder_t *self, chunk_t *chunk, vector_list_t vectors) {
+static void settle(text_embedder_t *self, text_chunk_t *chunk, vector_list_t vectors) {
     chunk->vectors = vectors;
     self->done += chunk->uses;
     progress_report(self->progress, "embedding", self->done, self->total);
 }
 
-static status_t resolve(text_embedder_t *self, chunk_t *const *chunks, size_t count, arena_t *arena,
-                        failure_t *err);
+static status_t resolve(text_embedder_t *self, text_chunk_t *const *chunks, size_t count,
+                        arena_t *arena, failure_t *err);
 
 /* `err` has the sidecar's refusal. */
-static status_t halve(text_embedder_t *self, chunk_t *chunk, arena_t *arena, failure_t *err) {
+static status_t halve(text_embedder_t *self, text_chunk_t *chunk, arena_t *arena, failure_t *err) {
     slice_t rest = slice_trim(slice_from(chunk->sent, prefix_of(self).size));
     size_t tokens = chunk_count_tokens(rest);
     if (tokens <= LEAST_HALVED_TOKENS) {
@@ -106,8 +106,8 @@ static status_t halve(text_embedder_t *self, chunk_t *chunk, arena_t *arena, fai
     }
     /* A chunk may end anywhere in its second half, so this puts the cut in the middle third. */
     slice_t first = chunk_take(&rest, 2 * tokens / 3);
-    chunk_t *halves[] = {&(chunk_t){with_prefix(self, first, arena), .name = chunk->name},
-                         &(chunk_t){with_prefix(self, rest, arena), .name = chunk->name}};
+    text_chunk_t *halves[] = {&(text_chunk_t){with_prefix(self, first, arena), .name = chunk->name},
+                              &(text_chunk_t){with_prefix(self, rest, arena), .name = chunk->name}};
     TRY(resolve(self, halves, COUNT_OF(halves), arena, err));
     vector_list_t vectors = join(self, halves, COUNT_OF(halves), arena);
     if (check_count(self, vectors.count, err)) {
@@ -118,7 +118,7 @@ static status_t halve(text_embedder_t *self, chunk_t *chunk, arena_t *arena, fai
 }
 
 /* One request. If a text may be at fault, the halves of the batch are tried in turn to find it. */
-static status_t ask(text_embedder_t *self, chunk_t *const *batch, size_t count, arena_t *arena,
+static status_t ask(text_embedder_t *self, text_chunk_t *const *batch, size_t count, arena_t *arena,
                     failure_t *err) {
     slice_t texts[SIDECAR_BATCH_TEXTS];
     for (size_t i = 0; i < count; i++) {
@@ -162,7 +162,7 @@ static bool are_of_one_model(const float *a, const float *b, size_t dimensions) 
 }
 
 /* The first vector that is found in what other writes have left is asked for again, as a sample. */
-static status_t take_cached(text_embedder_t *self, chunk_t *chunk, const float *cached,
+static status_t take_cached(text_embedder_t *self, text_chunk_t *chunk, const float *cached,
                             arena_t *arena, failure_t *err) {
     if (!vector_cache_take_doubt(self->cache)) {
         settle(self, chunk, (vector_list_t){cached, 1});
@@ -176,9 +176,9 @@ static status_t take_cached(text_embedder_t *self, chunk_t *chunk, const float *
 }
 
 /* Gets the vectors of those chunks that have none. No chunk comes twice. */
-static status_t resolve(text_embedder_t *self, chunk_t *const *chunks, size_t count, arena_t *arena,
-                        failure_t *err) {
-    chunk_t *batch[SIDECAR_BATCH_TEXTS];
+static status_t resolve(text_embedder_t *self, text_chunk_t *const *chunks, size_t count,
+                        arena_t *arena, failure_t *err) {
+    text_chunk_t *batch[SIDECAR_BATCH_TEXTS];
     size_t waiting = 0;
     size_t bytes = 0;
     float *vector = NULL;
@@ -201,7 +201,7 @@ static status_t resolve(text_embedder_t *self, chunk_t *const *chunks, size_t co
 }
 
 typedef struct {
-    chunk_t **items;
+    text_chunk_t **items;
     size_t count;
 } chunk_list_t;
 
@@ -215,8 +215,8 @@ static chunk_list_t cut(const text_embedder_t *self, const embedded_text_t *text
         slice_t chunk = chunk_take(&rest, tokens);
         uint32_t number = intern_add(seen, chunk);
         if (number == distinct->count) {
-            chunk_t *added = arena_array(arena, chunk_t, 1);
-            *added = (chunk_t){with_prefix(self, chunk, arena), .name = text->name};
+            text_chunk_t *added = arena_array(arena, text_chunk_t, 1);
+            *added = (text_chunk_t){with_prefix(self, chunk, arena), .name = text->name};
             arena_push(arena, distinct->items, distinct->count, added);
         }
         distinct->items[number]->uses++;

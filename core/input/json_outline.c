@@ -24,17 +24,34 @@ static bool keeps_text(outliner_t *self, slice_t text) {
 static status_t outline_value(outliner_t *self, int letter, int depth, value_t *out,
                               failure_t *err);
 
+/* Only a file's one object can have columns. In an item of an array, so many plain values are part
+ * of a document, which is refused without waiting for its end. */
+static status_t skip_element(outliner_t *self, int letter, size_t *plain_bytes, failure_t *err) {
+    json_cursor_t *cursor = &self->rows.cursor;
+    if (letter == '{' || letter == '[' || !self->rows.array.closer) {
+        return json_cursor_skip(cursor, err);
+    }
+    slice_t text;
+    TRY(json_cursor_take(cursor, &text, err));
+    *plain_bytes += text.size + 1;
+    if (*plain_bytes <= LIMIT_DOCUMENT_BYTES) {
+        return STATUS_OK;
+    }
+    cursor->is_broken = true;
+    return failure_set(err, STATUS_LIMIT, "the first row is too large");
+}
+
 static status_t outline_elements(outliner_t *self, json_container_t *container, int depth,
                                  value_t *out, failure_t *err) {
     json_cursor_t *cursor = &self->rows.cursor;
-    for (;;) {
+    for (size_t plain_bytes = 0;;) {
         TRY(json_cursor_next(cursor, container, err));
         if (container->letter == JSON_END) {
             return STATUS_OK;
         }
         value_t element;
         if (out->count >= (depth ? INNER_ELEMENTS : ROW_MEMBERS)) {
-            TRY(json_cursor_skip(cursor, err));
+            TRY(skip_element(self, container->letter, &plain_bytes, err));
         } else if (out->kind == VALUE_ARRAY) {
             TRY(outline_value(self, container->letter, out->count ? DEEPEST : depth + 1, &element,
                               err));

@@ -27,7 +27,7 @@ def server(tmp_path_factory):
 def test_head_is_get_without_the_body(server):
     paths = server.call("GET", "/openapi.json").ok()["paths"]
     for pattern in [path for path, methods in paths.items() if "get" in methods] + ["/missing"]:
-        path = pattern.format(c="books", id="a", file="app.js")
+        path = pattern.format(c="books", id="a", u="1", file="app.js")
         got = server.call("GET", path)
         with server.socket() as connected:
             connected.sendall(head("HEAD", path) + head("GET", "/healthz", "Connection: close"))

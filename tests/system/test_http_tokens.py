@@ -52,7 +52,7 @@ def test_read_only(server):
     token = new_token(server, read_only=True)
     for method, path in routes(server, "books"):
         reads = method == "GET" or path.removeprefix(BOOKS + "/") in READING_POSTS
-        allowed = reads and path != "/v1/tokens"
+        allowed = reads and path not in ("/v1/tokens", BOOKS + "/uploads/1")
         body = {"prefix": ""} if path.endswith("suggest") else None
         assert server.call(method, path, body, token).status == (200 if allowed else 403), path
 

@@ -86,9 +86,10 @@ def locate(request):
 
 
 def files_of(db):
-    """A server takes its reserve at some moment after it has started."""
+    """A server takes its reserve at some moment after it has started. A vector that comes after
+    its write has been interrupted is paid for, and so is kept."""
     files = {path for path in db.path.rglob("*") if path.is_file()}
-    return sorted(files - {db.path / "_drafts/reserve"})
+    return sorted(files - {db.path / "_drafts/reserve", *db.path.glob("_embeddings/books-*")})
 
 
 @pytest.mark.parametrize("kind", ["server", "library"])

@@ -88,7 +88,9 @@ def test_a_large_collection_widens_among_reads_and_writes(db, serve, route):  # 
             reply = server.call("PATCH", PATH + "/documents/roman", {"page": "iv"})
         elif route == "load":
             headers = {"Content-Type": "application/x-ndjson"}
-            reply = server.call("POST", PATH + "/documents", lines([ROMAN]).encode(), headers=headers)
+            reply = server.call(
+                "POST", PATH + "/documents", lines([ROMAN]).encode(), headers=headers
+            )
         else:
             reply = server.call("POST", PATH + "/write", {"upsert": [ROMAN]})
         assert widened(reply.ok()) == [("page", "int", "text")]

@@ -57,7 +57,9 @@ def await_batch(db):
 @pytest.mark.parametrize("parallel", [1, 8])
 def test_each_line_is_answered_in_order_and_a_failure_stands_alone(db, parallel):
     requests = lines([upsert("a", n=1), upsert("b", n=2)]) + "{oops\n"
-    requests += lines([{"patch": [{"id": "a", "n": 5}]}, upsert("c", n={"lat": 1, "lon": 2}), {"delete": ["b"]}])
+    requests += lines(
+        [{"patch": [{"id": "a", "n": 5}]}, upsert("c", n={"lat": 1, "lon": 2}), {"delete": ["b"]}]
+    )
     done = db.run("write", "--requests", "-", "--parallel", parallel, stdin=requests)
     answers = answers_of(done.stdout)
     assert ["error" in answer for answer in answers] == [False, False, True, False, True, False]

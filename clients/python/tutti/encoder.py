@@ -1,6 +1,10 @@
 """A sentence-embedding model, run with ONNX Runtime. It needs the extra `embed`."""
 
+import os
 from pathlib import Path
+
+# Otherwise ONNX Runtime reports its use to Microsoft, from the moment that it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import numpy as np
 import onnxruntime

@@ -25,12 +25,12 @@ typedef struct {
     size_t place_count;
     place_t empty;                  /* an empty array with a usual name, if there is one */
     size_t members[ENVELOPE_KINDS]; /* beside the places, and beside the objects around them */
-} survey_t;
+} page_survey_t;
 
-static bool survey_object(survey_t *survey, const value_t *object, slice_t path, int depth);
+static bool survey_object(page_survey_t *survey, const value_t *object, slice_t path, int depth);
 
 /* Returns whether the member is a place, or leads to one. */
-static bool survey_member(survey_t *survey, const member_t *member, slice_t outer, int depth) {
+static bool survey_member(page_survey_t *survey, const member_t *member, slice_t outer, int depth) {
     const value_t *value = &member->value;
     if (value->kind != VALUE_ARRAY && value->kind != VALUE_OBJECT) {
         return false;
@@ -62,7 +62,7 @@ static bool survey_member(survey_t *survey, const member_t *member, slice_t oute
 
 /* An array of objects is a rival to the rows even under a name such as "links", unless it is that.
  */
-static bool may_hold_rows(const survey_t *survey, const member_t *member, envelope_t kind) {
+static bool may_hold_rows(const page_survey_t *survey, const member_t *member, envelope_t kind) {
     const value_t *value = &member->value;
     if (!kind || value->kind != VALUE_ARRAY) {
         return member->key.size && (!kind || survey->enters_envelope);
@@ -70,7 +70,7 @@ static bool may_hold_rows(const survey_t *survey, const member_t *member, envelo
     return value->count && !value_get(value->items, "href") && !value_get(value->items, "url");
 }
 
-static bool survey_object(survey_t *survey, const value_t *object, slice_t path, int depth) {
+static bool survey_object(page_survey_t *survey, const value_t *object, slice_t path, int depth) {
     size_t members[ENVELOPE_KINDS] = {0};
     bool leads_to_rows = false;
     for (size_t i = 0; i < object->count; i++) {
@@ -88,8 +88,8 @@ static bool survey_object(survey_t *survey, const value_t *object, slice_t path,
     return leads_to_rows;
 }
 
-static survey_t survey_of(const json_sample_t *sample, arena_t *arena) {
-    survey_t survey = {.sample = sample, .arena = arena};
+static page_survey_t survey_of(const json_sample_t *sample, arena_t *arena) {
+    page_survey_t survey = {.sample = sample, .arena = arena};
     if (!survey_object(&survey, &sample->first, (slice_t){0}, 1)) {
         survey.enters_envelope = true;
         survey_object(&survey, &sample->first, (slice_t){0}, 1);
@@ -100,10 +100,10 @@ static survey_t survey_of(const json_sample_t *sample, arena_t *arena) {
     return survey;
 }
 
-typedef enum { ARE_DOCUMENTS, ARE_UNCLEAR, ARE_WRAPPERS } verdict_t;
+typedef enum { ARE_DOCUMENTS, ARE_UNCLEAR, ARE_WRAPPERS } judgement_t;
 
 /* One object among many is a document until shown otherwise, as JSON Lines promises. */
-static verdict_t judge_one_of_many(const survey_t *survey, bool is_usual, bool have_ids) {
+static judgement_t judge_one_of_many(const page_survey_t *survey, bool is_usual, bool have_ids) {
     bool is_bare = !survey->members[ENVELOPE_NONE];
     size_t general = survey->members[ENVELOPE_GENERAL];
     size_t counts = survey->members[ENVELOPE_COUNT];
@@ -120,7 +120,7 @@ static verdict_t judge_one_of_many(const survey_t *survey, bool is_usual, bool h
                                                                         : ARE_DOCUMENTS;
 }
 
-static verdict_t judge(const survey_t *survey, const place_t *place) {
+static judgement_t judge(const page_survey_t *survey, const place_t *place) {
     const json_sample_t *sample = survey->sample;
     bool have_ids = place->first_row && sample_has_id(sample, place->first_row);
     bool has_cursor = survey->members[ENVELOPE_CURSOR];
@@ -146,7 +146,7 @@ static verdict_t judge(const survey_t *survey, const place_t *place) {
     return place->first_row ? ARE_UNCLEAR : ARE_DOCUMENTS;
 }
 
-static status_t refuse_unclear(const survey_t *survey, failure_t *err) {
+static status_t refuse_unclear(const page_survey_t *survey, failure_t *err) {
     buffer_t options = {0};
     for (size_t i = 0; i < MINIMUM(survey->place_count, NAMED_PLACES); i++) {
         slice_t path = survey->places[i].path;
@@ -166,7 +166,7 @@ static status_t refuse_unclear(const survey_t *survey, failure_t *err) {
 }
 
 /* The rows may be wrappers again: GraphQL's edges, or the answers to several searches. */
-static slice_t descend(const survey_t *outer, const place_t *place) {
+static slice_t descend(const page_survey_t *outer, const place_t *place) {
     json_sample_t inner = *outer->sample;
     inner.first = place->first_row ? *place->first_row : value_object();
     inner.is_alone = false;
@@ -174,7 +174,7 @@ static slice_t descend(const survey_t *outer, const place_t *place) {
         shape_has_no_keys_but(&inner.first, "node cursor __typename")) {
         return shape_path(place->path, SLICE("node"), outer->arena);
     }
-    survey_t survey = survey_of(&inner, outer->arena);
+    page_survey_t survey = survey_of(&inner, outer->arena);
     bool are_pages = survey.place_count == 1 && survey.members[ENVELOPE_CURSOR] &&
                      place->path.data[place->path.size - 1] != '*' &&
                      judge(&survey, survey.places) == ARE_WRAPPERS;
@@ -186,10 +186,10 @@ static status_t find_rows(const json_sample_t *sample, json_layout_t *layout, ar
     if (sample->first.kind != VALUE_OBJECT) {
         return STATUS_OK;
     }
-    survey_t survey = survey_of(sample, arena);
-    verdict_t verdict = ARE_DOCUMENTS;
+    page_survey_t survey = survey_of(sample, arena);
+    judgement_t verdict = ARE_DOCUMENTS;
     for (size_t i = 0; i < survey.place_count; i++) {
-        verdict_t own = judge(&survey, &survey.places[i]);
+        judgement_t own = judge(&survey, &survey.places[i]);
         verdict = MAXIMUM(verdict, own);
     }
     if (verdict == ARE_UNCLEAR || (verdict == ARE_WRAPPERS && survey.place_count > 1)) {

@@ -50,8 +50,8 @@ static void chunks_fit_and_lose_only_white_space(void **state) {
         buffer_t text = {0};
         buffer_t expected = {0};
         buffer_t found = {0};
-        size_t kinds = 1 + random_below(&random, COUNT_OF(parts));
-        size_t count = random_below(&random, 200);
+        uint32_t kinds = 1 + random_below(&random, COUNT_OF(parts));
+        uint32_t count = random_below(&random, 200);
         for (size_t i = 0, word = random_below(&random, count + 1); i <= count; i++) {
             buffer_append_slice(&text,
                                 slice_of(parts[i == word ? 0 : random_below(&random, kinds)]));

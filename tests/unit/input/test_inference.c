@@ -139,9 +139,10 @@ static void cities_load_with_no_schema(void **state) {
     (void)state;
     ingested_t got = ingest(.files = {shared_file("cities/cities.csv")});
     assert_int_equal(got.rows, 23461);
-    assert_string_equal(got.fields, "alternate_names:text ascii_name:text+ country:text+ lat:float "
-                                    "location:geo lon:float modified:date name:text+ "
-                                    "population:int timezone:text+");
+    assert_string_equal(got.fields,
+                        "alternate_names:text+ ascii_name:text+ country:text+ lat:float "
+                        "location:geo lon:float modified:date name:text+ "
+                        "population:int timezone:text+");
     assert_non_null(strstr(got.documents, "'country':'NA'"));
 }
 
@@ -150,7 +151,7 @@ static void the_factbook_loads_with_no_schema(void **state) {
     ingested_t got = ingest(.files = {shared_file("factbook/factbook.jsonl")});
     assert_int_equal(got.rows, 260);
     assert_non_null(
-        strstr(got.fields, " kind:text+ location:geo name_origin:text population:int "));
+        strstr(got.fields, " kind:text+ location:geo name_origin:text+ population:int "));
 }
 
 int main(void) {
