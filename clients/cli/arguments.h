@@ -34,6 +34,7 @@
     F(ALL_WORDS, "all-words", NULL, "analyse every text again, not a sample")                      \
     F(ANSWERS, "answers", NULL, "also compare sample queries with brute force")                    \
     F(ENCODING, "encoding", "NAME", "of the text files, such as windows-1252 (default: UTF-8)")    \
+    F(SHORT_ROWS, "short-rows", NULL, "a CSV row may lack its last cells")                         \
     F(DATE_ORDER, "date-order", "ORDER", "dmy or mdy: how dates such as 01/02/2024 are read")      \
     F(DECIMAL, "decimal", "MARK", "point or comma: which of 1.234 and 1,234 is a fraction")        \
     F(K, "k", "N", "how many hits (default: 10)")                                                  \

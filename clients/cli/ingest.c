@@ -119,6 +119,7 @@ static status_t read_options(call_t *call, ingest_options_t *options, failure_t 
     *options = (ingest_options_t){.id = flag_text(arguments, FLAG_ID),
                                   .rows = flag_text(arguments, FLAG_ROWS),
                                   .encoding = flag_text(arguments, FLAG_ENCODING),
+                                  .short_rows = arguments_has(arguments, FLAG_SHORT_ROWS),
                                   .keep_last = arguments_has(arguments, FLAG_KEEP_LAST),
                                   .replace = arguments_has(arguments, FLAG_REPLACE)};
     TRY(read_choices(call, options, err));
@@ -185,6 +186,7 @@ const command_t ingest_command = {
     "DB FILE... [OPTIONS]",
     WITH(SCHEMA) | WITH(ID) | WITH(ROWS) | WITH(VECTORS) | WITH(SHARDS) | WITH(KEEP_LAST) |
         WITH(REPLACE) | WITH(IF_VERSION) | WITH(ENCODING) | WITH(DATE_ORDER) | WITH(DECIMAL) |
-        WITH(SUGGEST) | WITH(POPULARITY) | WITH(EMBED) | EMBED_FLAGS | SIDECAR_FLAGS,
+        WITH(SHORT_ROWS) | WITH(SUGGEST) | WITH(POPULARITY) | WITH(EMBED) | EMBED_FLAGS |
+        SIDECAR_FLAGS,
     run,
 };

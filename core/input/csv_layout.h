@@ -8,6 +8,7 @@ enum { CSV_SAMPLE_BYTES = 1 << 20 };
 typedef struct {
     dialect_t dialect;
     size_t header_offset; /* past a `sep=` line, titles and empty rows */
+    bool lacks_header;    /* the row there looks like data */
 } csv_layout_t;
 
 /* `sample` is the start of the file; `final` says that it is the whole file. A one-column file gets

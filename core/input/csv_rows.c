@@ -13,7 +13,8 @@
 struct csv_rows {
     stream_t *stream;
     row_source_t *source;
-    decimal_mark_t decimal;
+    csv_options_t options;
+    bool lacks_header;
     dialect_t dialect;
     csv_record_t record;
     row_place_t place; /* of `record` */
@@ -101,6 +102,12 @@ static status_t name_columns(csv_rows_t *rows, intern_t *seen, failure_t *err) {
                                "number %.*s; add a header",
                                SLICE_ARGS(name));
         }
+        if (rows->lacks_header) {
+            return failure_set(
+                err, STATUS_INVALID,
+                "the first row must name the columns, but it has numbers or dates "
+                "just where the next row has; add a header, or begin those names with a letter");
+        }
         name = name.size ? arena_copy(&rows->arena, name)
                          : arena_printf(&rows->arena, "column_%zu", i + 1);
         uint32_t first = intern_add(seen, name);
@@ -144,7 +151,7 @@ static void describe_columns(csv_rows_t *rows, const schema_t *known, const char
                                 : ids_is_default_name(name) || slice_equal(name, known->id_field);
         bool degrees =
             rows->lat_column != NO_COLUMN && (i == rows->lat_column || i == rows->lon_column);
-        rows->decimals[i] = decimals_start(field, degrees ? MARK_NONE : rows->decimal);
+        rows->decimals[i] = decimals_start(field, degrees ? MARK_NONE : rows->options.decimal);
         rows->decimals[i].fractions |= degrees;
         rows->decimals[i].is_text |= rows->holds_id[i];
     }
@@ -169,7 +176,7 @@ static status_t read_header(csv_rows_t *rows, const schema_t *known, const char 
 }
 
 status_t csv_rows_open(csv_rows_t **out, stream_t *stream, row_source_t *source,
-                       const schema_t *known, const char *id_field, decimal_mark_t decimal,
+                       const schema_t *known, const char *id_field, csv_options_t options,
                        failure_t *err) {
     TRY(stream_fill(stream, CSV_SAMPLE_BYTES, err));
     slice_t window = stream_window(stream);
@@ -180,7 +187,8 @@ status_t csv_rows_open(csv_rows_t **out, stream_t *stream, row_source_t *source,
     csv_rows_t *rows = zalloc(sizeof *rows);
     *rows = (csv_rows_t){.stream = stream,
                          .source = source,
-                         .decimal = decimal,
+                         .options = options,
+                         .lacks_header = layout.lacks_header,
                          .dialect = layout.dialect,
                          .place = {source, 1},
                          .next_line = 1};
@@ -229,10 +237,13 @@ static status_t add_location(const csv_rows_t *rows, value_t *row, arena_t *aren
 
 static status_t build_row(csv_rows_t *rows, value_t *row, arena_t *arena, failure_t *err) {
     const csv_record_t *record = &rows->record;
-    if (record->width < rows->column_count || record->extent > rows->column_count) {
-        size_t cells = record->width < rows->column_count ? record->width : record->extent;
-        return failure_set(err, STATUS_INVALID, "the row has %zu cell%s, but the header names %zu",
-                           cells, cells == 1 ? "" : "s", rows->column_count);
+    bool is_short = record->width < rows->column_count && !rows->options.short_rows;
+    if (is_short || record->extent > rows->column_count) {
+        size_t cells = is_short ? record->width : record->extent;
+        return failure_set(
+            err, STATUS_INVALID, "the row has %zu cell%s, but the header names %zu%s", cells,
+            cells == 1 ? "" : "s", rows->column_count,
+            is_short ? "; if rows may lack their last cells, give --short-rows" : "");
     }
     *row = value_object();
     for (size_t i = 0; i < record->extent; i++) {

@@ -6,12 +6,18 @@
 
 typedef struct csv_rows csv_rows_t;
 
+/* The ingest's own. */
+typedef struct {
+    decimal_mark_t decimal;
+    bool short_rows; /* a row may lack its last cells */
+} csv_options_t;
+
 /* Reads up to the header, and sets the source's notation. `known` says which columns have a type,
- * `id_field` (or NULL) names the id column, and `decimal` is the ingest's option. All arguments
+ * and `id_field` (or NULL) names the id column. All arguments
  * must outlive the reader. */
 MUST_CHECK status_t csv_rows_open(csv_rows_t **out, stream_t *stream, row_source_t *source,
                                   const schema_t *known, const char *id_field,
-                                  decimal_mark_t decimal, failure_t *err);
+                                  csv_options_t options, failure_t *err);
 void csv_rows_destroy(csv_rows_t **rows);
 
 /* The next row without its blank cells, lent until the next call; at the end, `found` is false.

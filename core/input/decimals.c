@@ -68,6 +68,7 @@ static status_t settle_column(const decimals_t *column, const bool *certain, cha
     decimal_mark_t own = own_mark(column, delimiter);
     out->decimal = own ? own : file_mark(certain, column, delimiter);
     out->has_fractions = has_ambiguous(column, out->decimal);
+    out->is_open = !own && delimiter != ',' && !certain[MARK_POINT] && !certain[MARK_COMMA];
     decimal_mark_t mark = has_ambiguous(column, MARK_COMMA) ? MARK_COMMA : MARK_POINT;
     row_place_t place = column->ambiguous[mark].place;
     if (!out->decimal) {

@@ -143,7 +143,7 @@ static status_t find_dimensions(const field_tally_t *tally, slice_t name, uint32
 
 /* An option must not read these values one way, and the field's others another. */
 static status_t check_told(uint32_t seen, slice_t name, told_t known, told_t told, failure_t *err) {
-    if (seen & SEEN_OPEN_ORDER && told.date_order && known.date_order &&
+    if (seen & SEEN_NEEDS_ORDER && told.date_order && known.date_order &&
         told.date_order != known.date_order) {
         return failure_set(err, STATUS_INVALID,
                            "the date order is given as %s, but field \"%.*s\" has dates in the "
@@ -179,7 +179,7 @@ static status_t settle_declared(field_t *field, uint32_t seen, told_t told, fail
     }
     if (field->type == FIELD_DATE && !field->date_order) {
         field->date_order =
-            told.date_order && seen & SEEN_OPEN_ORDER ? told.date_order : seen_order(seen);
+            told.date_order && seen & SEEN_NEEDS_ORDER ? told.date_order : seen_order(seen);
     }
     if (field_has_numbers(field) && !field->decimal && seen & SEEN_OPEN_MARK) {
         field->decimal = declared_mark(field, seen, told);
@@ -194,8 +194,9 @@ static status_t add_told(readings_t *readings, slice_t name, const field_t *know
         told_t shown = {seen_order(all.seen), known ? known->decimal : MARK_NONE};
         TRY(check_told(readings->seen, name, shown, told, err));
     }
-    if (readings->seen & SEEN_OPEN_ORDER && told.date_order) {
-        readings->seen |= told.date_order == ORDER_DAY_FIRST ? SEEN_DAY_FIRST : SEEN_MONTH_FIRST;
+    if (readings->seen & SEEN_NEEDS_ORDER && told.date_order) {
+        readings->seen |= SEEN_SURE_ORDER |
+                          (told.date_order == ORDER_DAY_FIRST ? SEEN_DAY_FIRST : SEEN_MONTH_FIRST);
     }
     if (readings->seen & SEEN_OPEN_MARK && told.decimal) {
         readings->seen |= told.decimal == MARK_POINT ? SEEN_TOLD_POINT : SEEN_TOLD_COMMA;

@@ -3,6 +3,7 @@
 #include "core/input/ids.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "core/base/hash.h"
@@ -104,15 +105,23 @@ static status_t refuse_missing(const value_t *row, slice_t key, failure_t *err) 
                        SLICE_ARGS(key), spelling_hint(&spelling));
 }
 
+/* pandas writes 1.0 for the 1 of a column that has had a gap. From 2^53 on, a float may have been
+ * rounded. */
+static value_t as_whole(const value_t *id) {
+    bool is_whole =
+        id->kind == VALUE_FLOAT && fabs(id->real) < 0x1p53 && id->real == trunc(id->real);
+    return is_whole ? value_int((int64_t)id->real) : *id;
+}
+
 static status_t read_id(ids_t *ids, const value_t *row, slice_t *id, failure_t *err) {
     slice_t key = buffer_slice(&ids->key);
     const value_t *value = find_nested(row, key);
     if (!value || value->kind == VALUE_NULL || (value->kind == VALUE_TEXT && !value->text.size)) {
         return refuse_missing(row, key, err);
     }
-    if (value->kind == VALUE_INT) {
+    if (as_whole(value).kind == VALUE_INT) {
         ids->id.size = 0;
-        buffer_printf(&ids->id, "%" PRId64, value->integer);
+        buffer_printf(&ids->id, "%" PRId64, as_whole(value).integer);
         *id = buffer_slice(&ids->id);
         return STATUS_OK;
     }
@@ -167,20 +176,22 @@ const value_t *ids_find(const ids_t *ids, const value_t *row) {
     return found && found->kind != VALUE_NULL ? found : NULL;
 }
 
-/* Whether both are the same id, as 7 and "7" are. `a` may be NULL. */
-static bool is_same_id(const value_t *a, const value_t *b) {
-    if (!a || (a->kind != VALUE_INT && a->kind != VALUE_TEXT)) {
+/* Whether both are the same id, as 7 and "7" are. `one` may be NULL. */
+static bool is_same_id(const value_t *one, const value_t *other) {
+    value_t a = one ? as_whole(one) : (value_t){0};
+    value_t b = as_whole(other);
+    if (a.kind != VALUE_INT && a.kind != VALUE_TEXT) {
         return false;
     }
-    if (a->kind == b->kind) {
-        return a->kind == VALUE_INT ? a->integer == b->integer : slice_equal(a->text, b->text);
+    if (a.kind == b.kind) {
+        return a.kind == VALUE_INT ? a.integer == b.integer : slice_equal(a.text, b.text);
     }
-    if (a->kind == VALUE_TEXT) {
-        return b->kind == VALUE_INT && is_same_id(b, a);
+    if (a.kind == VALUE_TEXT) {
+        return b.kind == VALUE_INT && is_same_id(&b, &a);
     }
     char digits[24];
-    snprintf(digits, sizeof digits, "%" PRId64, a->integer);
-    return b->kind == VALUE_TEXT && slice_is(b->text, digits);
+    snprintf(digits, sizeof digits, "%" PRId64, a.integer);
+    return b.kind == VALUE_TEXT && slice_is(b.text, digits);
 }
 
 bool ids_is_kept(const value_t *before, const value_t *after, slice_t field) {
@@ -197,6 +208,13 @@ static void set_member(value_t *row, member_t member, arena_t *arena) {
     bool is_new = at == row->count;
     *row = copy_members(row, is_new, arena);
     row->members[is_new ? 0 : at] = member;
+}
+
+void ids_keep_label(value_t *row, value_t label, arena_t *arena) {
+    slice_t name = value_get(row, "key") ? SLICE("index") : SLICE("key");
+    if (label.kind != VALUE_NULL && !value_member(row, name)) {
+        set_member(row, (member_t){name, label}, arena);
+    }
 }
 
 /* The name for a new collection's ids. Any other name that the user gave is likely a mistake. */
@@ -224,8 +242,8 @@ status_t ids_place(ids_t *ids, value_t *row, member_t given, bool is_label, bool
         bool is_lost = !is_same_id(own, &given.value) &&
                        !is_same_id(value_member(row, given.key), &given.value);
         ids->is_overridden |= is_lost && !is_label;
-        if (is_lost && is_label && given.value.kind != VALUE_NULL && !value_get(row, "key")) {
-            set_member(row, (member_t){SLICE("key"), given.value}, arena);
+        if (is_lost && is_label) {
+            ids_keep_label(row, given.value, arena);
         }
         return STATUS_OK;
     }

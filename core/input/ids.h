@@ -34,6 +34,9 @@ const value_t *ids_find(const ids_t *ids, const value_t *row);
 /* Whether `after` still has the id that `before` has in `field`. */
 bool ids_is_kept(const value_t *before, const value_t *after, slice_t field);
 
+/* Replaces the row by a copy that has its label as "key", or as "index" if that name is taken. */
+void ids_keep_label(value_t *row, value_t label, arena_t *arena);
+
 /* Puts into a copy of the row the id that stood beside it, and lends that id as ids_assign does.
  * If the row's own id counts instead, as a requested one does and any does over a label,
  * `is_placed` is false and ids_assign is still to be called. A label is then kept as "key". */

@@ -198,17 +198,18 @@ status_t inference_add_vectors(inference_t *inference, slice_t name, uint32_t di
     return STATUS_OK;
 }
 
-/* Whether a CSV file has turned out to have fractions such as 1.234 in that column. */
-static bool has_open_fractions(const inference_t *inference, slice_t name) {
+/* What the CSV files have turned out to say of that column's cells such as 1.234. */
+static readings_t readings_of_marks(const inference_t *inference, slice_t name) {
+    readings_t readings = {0};
     for (size_t i = 0; i < inference->sources.count; i++) {
         const row_source_t *source = inference->sources.items[i];
         for (size_t j = 0; j < source->mark_count; j++) {
             if (source->marks[j].has_fractions && slice_equal(source->marks[j].column, name)) {
-                return true;
+                readings.seen |= source->marks[j].is_open ? SEEN_OPEN_CELL : SEEN_FRACTION;
             }
         }
     }
-    return false;
+    return readings;
 }
 
 status_t inference_schema(const inference_t *inference, schema_t *out, arena_t *arena,
@@ -222,9 +223,7 @@ status_t inference_schema(const inference_t *inference, schema_t *out, arena_t *
     for (uint32_t i = 0; i < inference->fields.count; i++) {
         field_tally_t tally = inference->fields.items[i].tally;
         slice_t name = intern_key(&inference->names, i);
-        if (has_open_fractions(inference, name)) {
-            tally.readings = readings_join(tally.readings, (readings_t){.seen = SEEN_FRACTION});
-        }
+        tally.readings = readings_join(tally.readings, readings_of_marks(inference, name));
         const field_t *old = schema_field(known, name);
         field_t *field = &out->fields[old ? (size_t)(old - known->fields) : out->field_count++];
         TRY(field_tally_field(&tally, old ? old->name : arena_copy(arena, name), old,
@@ -301,7 +300,9 @@ value_t inference_notes(const inference_t *inference, const schema_t *schema, ar
         for (const column_mark_t *mark = source->marks;
              mark && mark < source->marks + source->mark_count; mark++) {
             const field_t *field = schema_field(schema, mark->column);
-            add_note(&notes, field && field_has_numbers(field) ? mark->note : (slice_t){0}, arena);
+            bool holds = field && field_has_numbers(field) &&
+                         !(mark->is_open && field->decimal == MARK_COMMA);
+            add_note(&notes, holds ? mark->note : (slice_t){0}, arena);
         }
     }
     add_note(&notes, inference->total_row_note, arena);

@@ -217,12 +217,14 @@ static status_t add_file_row(void *context, const json_document_t *row, slice_t 
 
 static status_t read_json(row_reader_t *reader, failure_t *err) {
     input_t *input = reader->input;
+    const earlier_t *earlier = input->options.earlier;
     json_file_t file = {.stream = reader->stream,
                         .source = reader->source,
                         .rows = input->options.rows,
                         .scratch = input->options.scratch,
                         .known = &input->known,
                         .ids = &input->ids,
+                        .may_replace = earlier && earlier->count && !input->options.replaces,
                         .take = add_file_row,
                         .context = reader};
     return json_file_read(&file, &reader->how, &input->file_notes, &input->arena, err);
@@ -276,7 +278,8 @@ static status_t read_file(input_t *input, row_reader_t *reader, stream_origin_t 
         TRY(read_json(reader, err));
     } else {
         TRY(csv_rows_open(&reader->csv, reader->stream, source, &input->known,
-                          input->options.id_field, input->options.decimal, err));
+                          input->options.id_field,
+                          (csv_options_t){input->options.decimal, input->options.short_rows}, err));
         csv_rows_describe(reader->csv, &reader->how);
         TRY(read_csv(reader, err));
     }
@@ -499,6 +502,7 @@ status_t input_parse_row(const schema_t *schema, const input_row_t *row, documen
         cells_type(&value, row->place.source, schema, scratch);
     } else {
         cells_retype(&value, schema, scratch); /* a patched document may have some */
+        location_complete(&value, schema, scratch);
     }
     for (size_t i = 0; i < row->vector_count; i++) {
         set_vector(&value, row->vectors[i], scratch);

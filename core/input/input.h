@@ -24,6 +24,7 @@ typedef struct {
     decimal_mark_t decimal;  /* likewise, of numbers such as 1.234 */
     bool replaces;           /* all stored documents: see schema_after_replace */
     bool needs_ids;          /* a row without an id is an error */
+    bool short_rows;         /* a CSV row may lack its last cells */
     bool keep_last;          /* of the rows that share an id, where bulk actions have to know */
     progress_t *progress;
 } input_options_t;

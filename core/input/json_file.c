@@ -8,17 +8,19 @@
 #include "core/input/dialects/shapes.h"
 #include "core/input/json_batches.h"
 #include "core/input/json_outline.h"
+#include "core/input/labels.h"
 #include "core/input/vector_gaps.h"
 
 typedef struct {
     const json_file_t *file;
     json_walk_t walk;
+    value_t outline; /* of the first object */
     bool converts;
     row_converter_t converter;
     row_place_t place;
     uint64_t rows;
     uint64_t non_finite;
-    bool labels_are_row_numbers;
+    label_use_t labels;
     arena_t arena;
     arena_t row_arena;
 } json_reader_t;
@@ -54,6 +56,7 @@ static status_t find_rows(json_reader_t *self, failure_t *err) {
                             .id_of = id_of,
                             .context = file->ids};
     TRY(json_outline(&sample, file->stream, file->scratch, &self->arena, err));
+    self->outline = sample.first;
     if (file->rows) {
         *layout = dialects_layout_at(slice_of(file->rows), &sample, &self->arena);
     } else if (dialects_find_rows(&sample, layout, &self->arena, err)) {
@@ -78,18 +81,22 @@ static bool take_label(const json_layout_t *layout, const json_row_t *parsed,
     return true;
 }
 
-/* pandas labels the rows of every frame from 0. As ids, those numbers would make the rows of a
- * second file replace those of the first. */
-static void drop_row_number(json_reader_t *self, json_document_t *row, bool is_from_layout) {
-    const value_t *label = &row->id.value;
-    if (self->rows == 1 && slice_is(row->id.key, "id") && row->is_label &&
-        !name_is_among(self->file->ids->requested, "id index")) {
-        self->labels_are_row_numbers =
-            label->kind == VALUE_TEXT
-                ? slice_is(label->text, "0")
-                : is_from_layout && label->kind == VALUE_INT && !label->integer;
+static status_t use_label(json_reader_t *self, json_document_t *row, failure_t *err) {
+    const json_file_t *file = self->file;
+    if (!row->is_label || !slice_is(row->id.key, "id") || self->walk.layout.id_member.size) {
+        return STATUS_OK;
     }
-    row->id = self->labels_are_row_numbers ? (member_t){0} : row->id;
+    if (self->rows == 1) {
+        label_context_t context = {&self->walk.layout, &self->outline,
+                                   name_is_among(file->ids->requested, "id index"),
+                                   file->may_replace};
+        TRY(labels_judge(&context, row, ids_find(file->ids, &row->document), &self->labels, err));
+    }
+    if (self->labels == LABELS_KEPT) {
+        ids_keep_label(&row->document, row->id.value, &self->row_arena);
+    }
+    row->id = self->labels == LABELS_AS_IDS ? row->id : (member_t){0};
+    return STATUS_OK;
 }
 
 static status_t take_row(void *context, const json_row_t *parsed, failure_t *err) {
@@ -103,15 +110,15 @@ static status_t take_row(void *context, const json_row_t *parsed, failure_t *err
     bool changed = false;
     if ((self->converts &&
          row_converter_run(&self->converter, &row, &changed, &self->row_arena, err)) ||
-        (parsed->non_finite && vector_gaps_refuse(&row.document, file->known, err))) {
+        (parsed->non_finite && vector_gaps_refuse(&row.document, file->known, err)) ||
+        use_label(self, &row, err)) {
         return failure_wrap(err, PLACE_FORMAT, PLACE_ARGS(self->place));
     }
-    drop_row_number(self, &row, is_labelled);
     if (row.document.kind != VALUE_NULL) {
         TRY(file->take(file->context, &row, changed || is_labelled ? (slice_t){0} : parsed->packed,
                        self->place, err));
     }
-    if (changed) {
+    if (changed || is_labelled) {
         arena_reset(&self->row_arena);
     }
     return STATUS_OK;
@@ -131,6 +138,7 @@ static void describe_layout(const json_walk_t *walk, buffer_t *how) {
         buffer_printf(how, layout->kind == LAYOUT_COLUMNS ? "JSON columns" : "JSON objects");
         buffer_printf(how, layout->path.size ? " in \"%.*s\"" : "%.*s", SLICE_ARGS(layout->path));
     }
+    buffer_printf(how, "%s", layout->has_header ? ", named by the first" : "");
     if ((layout->path.size || layout->kind != LAYOUT_OBJECTS) && walk->wrappers > 1) {
         buffer_printf(how, ", in %" PRIu64 " pages", walk->wrappers);
     }
@@ -139,8 +147,10 @@ static void describe_layout(const json_walk_t *walk, buffer_t *how) {
 static void describe(const json_reader_t *self, buffer_t *how) {
     describe_layout(&self->walk, how);
     row_converter_describe(&self->converter, how);
-    if (self->labels_are_row_numbers) {
-        buffer_printf(how, ", without the row numbers (--id index makes them the ids)");
+    if (self->labels != LABELS_AS_IDS) {
+        buffer_printf(how, ", %s (--id index makes them the ids)",
+                      self->labels == LABELS_KEPT ? "with the labels as \"key\""
+                                                  : "without the row numbers");
     }
     if (self->non_finite) {
         buffer_printf(how, ", with %" PRIu64 " NaN or Infinity as null", self->non_finite);

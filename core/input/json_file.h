@@ -16,6 +16,7 @@ typedef struct {
     const char *scratch;
     const schema_t *known;
     const ids_t *ids;
+    bool may_replace; /* the ingest adds to a collection that exists */
     json_document_fn *take;
     void *context;
 } json_file_t;

@@ -119,15 +119,23 @@ static status_t read_names(table_t *table, failure_t *err) {
     return json_text_parse(cursor->stream, text, line, NULL, &table->names, &table->arena, err);
 }
 
+static status_t spool_member(table_t *table, const json_container_t *object, failure_t *err) {
+    const json_layout_t *layout = &table->walk->layout;
+    if (layout->kind != LAYOUT_SPLIT || slice_equal(object->key, layout->rows_member) ||
+        (slice_is(object->key, "index") && object->letter == '[')) {
+        return spool_run(table, object, err);
+    }
+    return slice_is(object->key, "columns") ? read_names(table, err)
+                                            : json_cursor_skip(&table->walk->rows.cursor, err);
+}
+
 static status_t spool_runs(table_t *table, json_container_t *object, failure_t *err) {
     for (;;) {
         TRY(json_cursor_next(&table->walk->rows.cursor, object, err));
         if (object->letter == JSON_END) {
             return STATUS_OK;
         }
-        bool has_names =
-            table->walk->layout.kind == LAYOUT_SPLIT && slice_is(object->key, "columns");
-        TRY(has_names ? read_names(table, err) : spool_run(table, object, err));
+        TRY(spool_member(table, object, err));
     }
 }
 
@@ -197,6 +205,7 @@ static status_t join_columns(table_t *table, failure_t *err) {
 /* A name that is not a string, such as the number of a column, is written as its JSON. */
 static slice_t name_of(table_t *table, size_t column) {
     const value_t *name = table->names.kind == VALUE_ARRAY ? &table->names.items[column] : NULL;
+    name = value_get(name, "name") ? value_get(name, "name") : name;
     if (!name || name->kind == VALUE_NULL || (name->kind == VALUE_TEXT && !name->text.size)) {
         return arena_printf(&table->row_arena, "column_%zu", column + 1);
     }
@@ -245,12 +254,33 @@ static status_t join_split(table_t *table, failure_t *err) {
         }
     }
     row.label = label;
+    if (table->walk->layout.has_header && table->names.kind == VALUE_NULL) {
+        return json_text_parse(table->walk->rows.cursor.stream, arena_copy(&table->arena, row.text),
+                               row.line, NULL, &table->names, &table->arena, err);
+    }
     return name_cells(table, &row, err);
+}
+
+/* A later page may be an error that was saved, or may lack the names. */
+static status_t require_members(const table_t *table, uint64_t line, failure_t *err) {
+    const json_layout_t *layout = &table->walk->layout;
+    bool has_rows = layout->kind != LAYOUT_SPLIT;
+    for (size_t i = 0; i < table->runs.count; i++) {
+        has_rows |= slice_equal(table->runs.items[i].name, layout->rows_member);
+    }
+    if (has_rows && (!layout->has_columns || table->names.kind == VALUE_ARRAY)) {
+        return STATUS_OK;
+    }
+    slice_t missing = has_rows ? SLICE("columns") : layout->rows_member;
+    failure_format(err, STATUS_INVALID, "this object has no \"%.*s\", as the first has",
+                   SLICE_ARGS(missing));
+    return fail_at_line(table, line, err);
 }
 
 static status_t read_table(table_t *table, json_container_t *object, failure_t *err) {
     uint64_t line = table->walk->rows.cursor.line;
     TRY(spool_runs(table, object, err));
+    TRY(require_members(table, line, err));
     const cell_run_t *runs = table->runs.items;
     for (size_t i = 1; i < table->runs.count; i++) {
         if (runs[i].cells != runs[0].cells) {

@@ -1,5 +1,7 @@
 #include "core/input/location.h"
 
+#include "core/input/stored_cells.h"
+#include "core/schema/widening.h"
 #include "core/values/point.h"
 
 status_t location_of(value_t *out, member_t latitude, member_t longitude, arena_t *arena,
@@ -23,22 +25,9 @@ status_t location_of(value_t *out, member_t latitude, member_t longitude, arena_
     return STATUS_OK;
 }
 
-static bool has_field(const schema_t *schema, const char *const *names) {
-    for (; *names; names++) {
-        for (size_t i = 0; i < schema->field_count; i++) {
-            if (slice_is_any_case(schema->fields[i].name, *names)) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
 bool location_may_follow(const schema_t *stored) {
     const field_t *field = schema_field_in_use(stored, SLICE(LOCATION));
-    return field && field->type == FIELD_GEO &&
-           (field->derived ||
-            (has_field(stored, LATITUDE_NAMES) && has_field(stored, LONGITUDE_NAMES)));
+    return field && field->type == FIELD_GEO && (field->derived || schema_has_coordinates(stored));
 }
 
 static member_t find_member(const value_t *row, const char *const *names) {
@@ -92,21 +81,46 @@ static bool is_adrift(const value_t *row, point_t *point, arena_t *arena) {
     return location && point_read(location, point) && !has_coordinates_of(row, *point, arena);
 }
 
+static slice_t memo_of(const point_t *point) {
+    return (slice_t){(const char *)point, sizeof *point};
+}
+
+/* Whether the coordinates of `before` made this point, or did until they last moved it. */
+static bool was_made_by(const value_t *before, point_t point, arena_t *arena) {
+    return !is_adrift(before, &(point_t){0}, arena) &&
+           (is_at(value_get(before, LOCATION), point) ||
+            slice_equal(cells_memo(*before, SLICE(LOCATION)), memo_of(&point)));
+}
+
+static bool is_missing(const value_t *row, const schema_t *schema) {
+    const field_t *field = schema_field_in_use(schema, SLICE(LOCATION));
+    const value_t *given = field && field->derived ? value_get(row, LOCATION) : NULL;
+    return field && field->derived && (!given || given->kind == VALUE_NULL);
+}
+
 status_t location_follow_from(value_t *row, const value_t *before, const schema_t *known,
                               arena_t *arena, failure_t *err) {
-    const value_t *given = value_get(row, LOCATION);
-    const field_t *field = schema_field_in_use(known, SLICE(LOCATION));
-    bool is_given = given && given->kind != VALUE_NULL;
     point_t point;
-    bool is_outdated = is_adrift(row, &point, arena) && is_at(value_get(before, LOCATION), point) &&
-                       has_coordinates_of(before, point, arena);
-    bool is_missing = !is_given && field && field->derived;
+    bool is_outdated = is_adrift(row, &point, arena) && was_made_by(before, point, arena);
     value_t location = {0};
-    TRY(is_outdated || is_missing ? location_in(&location, row, arena, err) : STATUS_OK);
+    TRY(is_outdated || is_missing(row, known) ? location_in(&location, row, arena, err)
+                                              : STATUS_OK);
     if (is_outdated || location.kind != VALUE_NULL) {
         set_location(row, location, arena);
     }
+    if (is_outdated) {
+        cells_set_memo(row, SLICE(LOCATION), memo_of(&point), arena);
+    }
     return STATUS_OK;
+}
+
+void location_complete(value_t *document, const schema_t *schema, arena_t *arena) {
+    value_t location;
+    failure_t ignored; /* such coordinates make no point */
+    if (is_missing(document, schema) && !location_in(&location, document, arena, &ignored) &&
+        location.kind != VALUE_NULL) {
+        set_location(document, location, arena);
+    }
 }
 
 status_t location_follow(value_t *row, slice_t id, const schema_t *known, earlier_t *earlier,

@@ -4,7 +4,7 @@
 
 notation_t row_source_notation(const row_source_t *source, slice_t column) {
     for (size_t i = 0; i < source->mark_count; i++) {
-        if (slice_equal(source->marks[i].column, column)) {
+        if (slice_equal(source->marks[i].column, column) && !source->marks[i].is_open) {
             return source->marks[i].decimal == MARK_COMMA ? NOTATION_CELLS_COMMAS
                                                           : NOTATION_CELLS_POINTS;
         }

@@ -10,6 +10,7 @@ typedef struct {
     slice_t column;
     decimal_mark_t decimal;
     bool has_fractions; /* some of those cells have that mark */
+    bool is_open;       /* nothing in the file tells, so the field's other cells may */
     slice_t note;       /* empty unless the reading is a guess */
 } column_mark_t;
 

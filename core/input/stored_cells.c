@@ -1,6 +1,8 @@
 /* The kept bytes have an entry for each cell, in the order of the members: its key, its notation
  * and its spelling. A spelling has its size plus one before it, or is only a 0 where the member's
- * value shows it: for the same string, or an integer in plain digits. */
+ * value shows it: for the same string, or an integer in plain digits.
+ *
+ * An entry with JSON's notation is no cell, but a memo, and may stand anywhere. */
 #include "core/input/stored_cells.h"
 
 #include <inttypes.h>
@@ -61,6 +63,10 @@ static member_t *find_member(const value_t *document, slice_t key, size_t *next)
         }
     }
     return NULL;
+}
+
+static bool is_memo(kept_cell_t cell) {
+    return cell.notation == NOTATION_JSON;
 }
 
 static bool shows_spelling(const value_t *value, slice_t spelling) {
@@ -130,6 +136,10 @@ void cells_retype(value_t *document, const schema_t *schema, arena_t *arena) {
     kept_cell_t cell;
     size_t next = 0;
     for (slice_t entries = document_take_cells(document); take_cell(&entries, &cell);) {
+        if (is_memo(cell)) {
+            append_cell(&kept, cell);
+            continue;
+        }
         member_t *member = find_member(document, cell.key, &next);
         if (member) {
             cell.spelling = cell.is_shown ? shown_spelling(&member->value, arena) : cell.spelling;
@@ -149,7 +159,7 @@ value_t cells_omit(const value_t *document, arena_t *arena) {
     memcpy(rest.members, all.members, all.count * sizeof *all.members);
     kept_cell_t cell;
     for (size_t next = 0; take_cell(&entries, &cell);) {
-        member_t *member = find_member(&rest, cell.key, &next);
+        member_t *member = is_memo(cell) ? NULL : find_member(&rest, cell.key, &next);
         if (member) {
             member->value = (value_t){0};
         }
@@ -164,6 +174,10 @@ void cells_forget_patched(value_t *document, const value_t *before, const value_
     size_t next = 0;
     size_t next_before = 0;
     for (slice_t entries = document_take_cells(document); take_cell(&entries, &cell);) {
+        if (is_memo(cell)) {
+            append_cell(&kept, cell);
+            continue;
+        }
         const member_t *member = find_member(document, cell.key, &next);
         const member_t *old = find_member(before, cell.key, &next_before);
         if (member && old && !value_member(patch, cell.key) &&
@@ -172,4 +186,26 @@ void cells_forget_patched(value_t *document, const value_t *before, const value_
         }
     }
     finish_cells(document, &kept, arena);
+}
+
+void cells_set_memo(value_t *document, slice_t key, slice_t memo, arena_t *arena) {
+    buffer_t kept = {0};
+    kept_cell_t cell;
+    for (slice_t entries = document_take_cells(document); take_cell(&entries, &cell);) {
+        if (!is_memo(cell) || !slice_equal(cell.key, key)) {
+            append_cell(&kept, cell);
+        }
+    }
+    append_cell(&kept, (kept_cell_t){.key = key, .notation = NOTATION_JSON, .spelling = memo});
+    finish_cells(document, &kept, arena);
+}
+
+slice_t cells_memo(value_t document, slice_t key) {
+    kept_cell_t cell;
+    for (slice_t entries = document_take_cells(&document); take_cell(&entries, &cell);) {
+        if (is_memo(cell) && slice_equal(cell.key, key)) {
+            return cell.spelling;
+        }
+    }
+    return (slice_t){0};
 }

@@ -22,3 +22,8 @@ value_t cells_omit(const value_t *document, arena_t *arena);
  */
 void cells_forget_patched(value_t *document, const value_t *before, const value_t *patch,
                           arena_t *arena);
+
+/* A memo is some bytes about a member, which are kept beside the cells and last through patches. It
+ * is empty if there is none. */
+void cells_set_memo(value_t *document, slice_t key, slice_t memo, arena_t *arena);
+slice_t cells_memo(value_t document, slice_t key);

@@ -6,7 +6,15 @@
 #include "core/base/json.h"
 #include "core/schema/inferred.h"
 
-enum { LONGEST_NUMERIC_BYTES = 48 };
+enum { LONGEST_NUMERIC_BYTES = 48, SHORTEST_HASH_BYTES = 24 };
+
+/* An ObjectId, a UUID or a hash. */
+static bool is_hexadecimal(slice_t text) {
+    bool is_long = text.size >= SHORTEST_HASH_BYTES;
+    while (is_long && slice_take_any(&text, "0123456789abcdefABCDEF-")) {
+    }
+    return is_long && !text.size;
+}
 
 /* True for 1,234, (5), $12, 31/01/2024 or 31 Jan 2024: text with more digits than letters. */
 static bool looks_numeric(slice_t text) {
@@ -16,7 +24,7 @@ static bool looks_numeric(slice_t text) {
         at += (size_t)u8_mbtouc(&letter, (const uint8_t *)text.data + at, text.size - at);
         balance += uc_is_property_decimal_digit(letter) ? 1 : -(int)uc_is_alpha(letter);
     }
-    return balance > 0;
+    return balance > 0 && !is_hexadecimal(text);
 }
 
 void example_keep(example_t *example, const value_t *value, row_place_t place, arena_t *arena) {
@@ -42,7 +50,7 @@ void warning_observe(type_warning_t *warning, const value_t *value, uint32_t see
     if (!seen && is_string && slice_trim(value->text).size) {
         example_keep(&warning->blank, value, place, arena);
     } else if (seen & SEEN_TEXT && is_string) {
-        warning->numeric += looks_numeric(value->text);
+        warning->numeric += seen & SEEN_FIGURE || looks_numeric(value->text);
         example_keep(&warning->text, value, place, arena);
     } else {
         warning->numeric += (seen & (SEEN_NUMBER | SEEN_DATE)) != 0;
@@ -56,7 +64,7 @@ static slice_t note_on_text(const type_warning_t *warning, const field_t *field,
     buffer_t note = {0};
     buffer_printf(&note, "\"%.*s\" is text, which compares letter by letter, ",
                   SLICE_ARGS(field->name));
-    if (warning->text.place.source) {
+    if (warning->text.place.source && !(field->readings.seen & SEEN_NO_CENTURY)) {
         buffer_printf(&note,
                       "because " PLACE_FORMAT " has the string %s; if it holds numbers or dates, "
                       "write them as -1234.5 or 2024-01-31, and leave missing ones blank",

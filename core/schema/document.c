@@ -204,10 +204,19 @@ static status_t read_written_date(const leaf_entry_t *entry, const written_date_
 
 static status_t read_date(const leaf_entry_t *entry, int64_t *out, failure_t *err) {
     value_t value = *entry->value;
-    written_date_t written;
+    written_date_t written = {0};
     numeral_t numeral;
     if (value.kind == VALUE_TEXT && written_date_parse(value.text, &written)) {
         return read_written_date(entry, &written, out, err);
+    }
+    if (written.lacks_century) {
+        return refuse(entry, "years whose century is known", CENTURY_REMEDY, err);
+    }
+    /* So few milliseconds are no time that anyone means, but so many seconds or days may be. */
+    bool reads_years = !entry->field->epoch || entry->field->epoch == EPOCH_MILLISECONDS;
+    if (value.kind == VALUE_TEXT && (written_month_parse(value.text, out) ||
+                                     (reads_years && written_year_parse(value.text, out)))) {
+        return STATUS_OK;
     }
     if (value.kind == VALUE_TEXT && numeral_parse(value.text, &numeral) && !numeral.unit &&
         !numeral.open) {

@@ -6,18 +6,32 @@
 typedef enum {
     CAUSE_NONE,
     CAUSE_TEXT,
+    CAUSE_FIGURES,
+    CAUSE_CENTURY,
     CAUSE_BLANKS,
     CAUSE_KINDS,
     CAUSE_OPEN_ORDER,
+    CAUSE_DOUBTFUL_DATES,
     CAUSE_BOTH_ORDERS,
     CAUSE_OPEN_MARK,
     CAUSE_UNITS,
     CAUSE_WIDE,
 } cause_t;
 
+/* The decimal mark of the numbers that can be read in two ways, if there are any. Cells are
+ * fractions unless others have shown only a comma. */
+static decimal_mark_t mark_of(uint32_t seen) {
+    if (seen & SEEN_OPEN_MARK) {
+        return seen_mark(seen);
+    }
+    bool shows_comma = (seen & (SEEN_CELL_POINT | SEEN_CELL_COMMA)) == SEEN_CELL_COMMA;
+    return !(seen & SEEN_OPEN_CELL) ? MARK_NONE : shows_comma ? MARK_COMMA : MARK_POINT;
+}
+
 static bool has_fractions(uint32_t seen) {
-    decimal_mark_t mark = seen_mark(seen);
-    return seen & SEEN_FRACTION || (mark == MARK_POINT && seen & SEEN_OPEN_POINT) ||
+    decimal_mark_t mark = mark_of(seen);
+    return seen & SEEN_FRACTION ||
+           (mark == MARK_POINT && seen & (SEEN_OPEN_POINT | SEEN_OPEN_CELL)) ||
            (mark == MARK_COMMA && seen & SEEN_OPEN_COMMA);
 }
 
@@ -35,10 +49,22 @@ static cause_t cause_among_numbers(const readings_t *readings) {
     return seen & SEEN_WIDE && has_fractions(seen) ? CAUSE_WIDE : CAUSE_NONE;
 }
 
+static cause_t cause_among_dates(uint32_t seen) {
+    if (seen & SEEN_DAY_FIRST && seen & SEEN_MONTH_FIRST) {
+        return CAUSE_BOTH_ORDERS;
+    }
+    if (seen & SEEN_DOUBTFUL_DATE && !(seen & SEEN_SURE_ORDER)) {
+        return CAUSE_DOUBTFUL_DATES;
+    }
+    return seen & SEEN_OPEN_ORDER && !seen_order(seen) ? CAUSE_OPEN_ORDER : CAUSE_NONE;
+}
+
 static cause_t cause_of_text(const readings_t *readings) {
     uint32_t seen = readings->seen;
     if (readings_have_text(readings)) {
-        return CAUSE_TEXT;
+        return seen & SEEN_NO_CENTURY ? CAUSE_CENTURY
+               : seen & SEEN_FIGURES  ? CAUSE_FIGURES
+                                      : CAUSE_TEXT;
     }
     switch (seen & SEEN_KINDS) {
     case 0:
@@ -46,9 +72,7 @@ static cause_t cause_of_text(const readings_t *readings) {
     case SEEN_NUMBER:
         return cause_among_numbers(readings);
     case SEEN_DATE:
-        return seen & SEEN_DAY_FIRST && seen & SEEN_MONTH_FIRST ? CAUSE_BOTH_ORDERS
-               : seen & SEEN_OPEN_ORDER && !seen_order(seen)    ? CAUSE_OPEN_ORDER
-                                                                : CAUSE_NONE;
+        return cause_among_dates(seen);
     case SEEN_BOOL:
     case SEEN_POINT:
         return CAUSE_NONE;
@@ -84,8 +108,8 @@ field_t field_inferred(slice_t name, readings_t readings) {
         field.date_order = seen_order(readings.seen);
     } else if (field.type == FIELD_VECTOR) {
         field.dimensions = readings.length;
-    } else if (field_has_numbers(&field) && readings.seen & SEEN_OPEN_MARK) {
-        field.decimal = seen_mark(readings.seen);
+    } else if (field_has_numbers(&field)) {
+        field.decimal = mark_of(readings.seen);
     }
     return field;
 }
@@ -101,7 +125,8 @@ readings_t field_implied_readings(const field_t *field, bool is_wide) {
         [FIELD_GEO] = SEEN_POINT | SEEN_OBJECT,
         [FIELD_VECTOR] = SEEN_NUMBER | SEEN_UNQUOTED | SEEN_FRACTION,
     };
-    static const uint32_t by_order[] = {0, SEEN_DAY_FIRST, SEEN_MONTH_FIRST};
+    static const uint32_t by_order[] = {0, SEEN_DAY_FIRST | SEEN_SURE_ORDER,
+                                        SEEN_MONTH_FIRST | SEEN_SURE_ORDER};
     static const uint32_t by_mark[] = {0, SEEN_OPEN_COMMA | SEEN_TOLD_POINT,
                                        SEEN_OPEN_POINT | SEEN_TOLD_COMMA};
     readings_t readings = {.seen = is_wide ? SEEN_WIDE : 0};
@@ -150,7 +175,14 @@ status_t field_widen(field_t *stored, const field_t *incoming, arena_t *arena, f
 bool field_is_undecided(const field_t *field) {
     cause_t cause =
         field->inferred && field->type == FIELD_TEXT ? cause_of_text(&field->readings) : CAUSE_NONE;
-    return cause == CAUSE_BLANKS || cause == CAUSE_OPEN_ORDER || cause == CAUSE_OPEN_MARK;
+    return cause == CAUSE_BLANKS || cause == CAUSE_OPEN_ORDER || cause == CAUSE_DOUBTFUL_DATES ||
+           cause == CAUSE_OPEN_MARK;
+}
+
+bool field_has_false_order(const field_t *field) {
+    uint32_t seen = field->readings.seen;
+    return field->inferred && field->type == FIELD_TEXT &&
+           seen & (SEEN_NUMBER | SEEN_DATE | SEEN_FIGURE) && !(seen & SEEN_CODE);
 }
 
 #define TYPE_REMEDY                                                                              \
@@ -161,6 +193,14 @@ void field_explain_text(const field_t *field, buffer_t *out) {
     static const char *const causes[] = {
         [CAUSE_NONE] = "it was inferred as such" TYPE_REMEDY,
         [CAUSE_TEXT] = "it has had values that are no numbers or dates" TYPE_REMEDY,
+        [CAUSE_FIGURES] = "it has had dates, times or amounts that are not read as such, like Jan "
+                          "2024, 9:30, +5 or 100 USD" TYPE_REMEDY,
+        [CAUSE_CENTURY] =
+            "it has had dates, like 12/25/55, that do not tell their century; " CENTURY_REMEDY
+            ", and give the field {\"type\": \"date\"} with `alter`",
+        [CAUSE_DOUBTFUL_DATES] =
+            "its values, like 01.02.24, may be dates or versions; if they are dates, " ORDER_REMEDY
+            "; if not, give it {\"keyword\": true}",
         [CAUSE_BLANKS] = "it has had nothing but blanks so far",
         [CAUSE_KINDS] = "it has had values of several types" TYPE_REMEDY,
         [CAUSE_OPEN_ORDER] =
@@ -173,8 +213,11 @@ void field_explain_text(const field_t *field, buffer_t *out) {
             "it has had both fractions and whole numbers that a float would round" TYPE_REMEDY,
     };
     const readings_t *readings = &field->readings;
-    if (readings->strays[0][0]) {
-        buffer_printf(out, "because it has had the value \"%s\"" TYPE_REMEDY, readings->strays[0]);
+    const char *stray = readings->strays[0];
+    if (*stray && !(readings->seen & SEEN_FIGURES)) {
+        int size = (int)strcspn(stray, STRAY_CUT);
+        buffer_printf(out, "because it has had the value \"%.*s%s\"" TYPE_REMEDY, size, stray,
+                      stray[size] ? "..." : "");
     } else {
         buffer_printf(out, "because %s", causes[cause_of_text(readings)]);
     }

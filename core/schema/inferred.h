@@ -24,6 +24,10 @@ static inline bool field_is_text_by_mishap(const field_t *field) {
     return field->inferred && field->type == FIELD_TEXT && field->readings.seen & SEEN_KINDS;
 }
 
+/* Whether it is such text, or has figures, and so its bytes are not in the order of its values.
+ * Those of codes such as 02134 are. */
+bool field_has_false_order(const field_t *field);
+
 /* For an inferred text field, appends why it is text and how to change that: "because …". */
 void field_explain_text(const field_t *field, buffer_t *out);
 /* Fails with `invalid` and that explanation. `use` is such as "sort by". */
@@ -33,6 +37,7 @@ MUST_CHECK status_t field_refuse_text(const field_t *field, const char *use, fai
 #define ORDER_REMEDY                                                                      \
     "say which comes first with --date-order dmy or mdy in an ingest, or give the field " \
     "{\"type\": \"date\", \"date_order\": \"dmy\"} or \"mdy\" with `alter`"
+#define CENTURY_REMEDY "the years 30 to 68 may be of either century, so write them with four digits"
 #define MARK_REMEDY                                                                        \
     "name the decimal mark with --decimal point or comma in an ingest, or give the field " \
     "{\"type\": \"float\", \"decimal\": \"point\"} or \"comma\" with `alter`"

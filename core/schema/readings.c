@@ -1,8 +1,11 @@
 #include "core/schema/readings.h"
 
 #include <float.h>
+#include <stdio.h>
 
+#include "core/base/hash.h"
 #include "core/values/blank.h"
+#include "core/values/figure.h"
 #include "core/values/point.h"
 
 static uint32_t agree(uint32_t a, uint32_t b) {
@@ -15,13 +18,22 @@ static void forget_if_text(readings_t *readings) {
     }
 }
 
-static void add_stray(readings_t *readings, slice_t text) {
-    if (text.size >= STRAY_BYTES || memchr(text.data, '\0', text.size)) {
-        readings->seen |= SEEN_TEXT;
+static void spell_stray(char stray[static STRAY_BYTES], slice_t text) {
+    if (text.size < STRAY_BYTES && !memchr(text.data, '\0', text.size)) {
+        memcpy(stray, text.data, text.size);
         return;
     }
+    size_t size = MINIMUM(text.size - 1, STRAY_BYTES - sizeof STRAY_CUT "01234567");
+    while (size && (text.data[size] & 0xc0) == 0x80) {
+        size--;
+    }
+    snprintf(stray, STRAY_BYTES, "%.*s" STRAY_CUT "%08x", (int)size, text.data,
+             (unsigned)hash_bytes(text));
+}
+
+static void add_stray(readings_t *readings, slice_t text) {
     char carried[STRAY_BYTES] = {0};
-    memcpy(carried, text.data, text.size);
+    spell_stray(carried, text);
     for (size_t i = 0; i < STRAYS_KEPT && carried[0]; i++) {
         char *kept = readings->strays[i];
         int order = kept[0] ? memcmp(carried, kept, STRAY_BYTES) : -1;
@@ -65,15 +77,19 @@ static uint32_t see_item(const value_t *number) {
 static uint32_t see_numeral(const numeral_t *numeral, bool is_cell) {
     static const uint32_t shown[MARK_COUNT] = {0, SEEN_DECIMAL_POINT, SEEN_DECIMAL_COMMA};
     static const uint32_t open[MARK_COUNT] = {0, SEEN_OPEN_POINT, SEEN_OPEN_COMMA};
+    static const uint32_t in_cell[MARK_COUNT] = {0, SEEN_CELL_POINT, SEEN_CELL_COMMA};
     return (numeral->open ? SEEN_NUMBER : see_number(&numeral->number)) |
            (numeral->unit ? 0 : SEEN_NO_UNIT) | (numeral->is_code ? SEEN_TEXT | SEEN_CODE : 0) |
-           (is_cell ? 0 : SEEN_QUOTED | shown[numeral->shows] | open[numeral->open]);
+           (is_cell ? in_cell[numeral->shows]
+                    : SEEN_QUOTED | shown[numeral->shows] | open[numeral->open]);
 }
 
 static uint32_t see_date(const written_date_t *date) {
     static const uint32_t shown[] = {0, SEEN_DAY_FIRST, SEEN_MONTH_FIRST};
     return SEEN_DATE | shown[date->shows] | (date->is_open ? SEEN_OPEN_ORDER : 0) |
-           (date->is_code ? SEEN_TEXT : 0);
+           (date->is_code ? SEEN_DOUBTFUL_DATE
+            : date->shows ? SEEN_SURE_ORDER
+                          : 0);
 }
 
 static uint32_t see_string(const value_t *value, bool is_cell, uint32_t *unit) {
@@ -81,6 +97,9 @@ static uint32_t see_string(const value_t *value, bool is_cell, uint32_t *unit) {
     numeral_t numeral;
     if (written_date_parse(value->text, &date)) {
         return see_date(&date);
+    }
+    if (date.lacks_century) {
+        return SEEN_TEXT | SEEN_FIGURE | SEEN_NO_CENTURY;
     }
     if (numeral_parse(value->text, &numeral)) {
         *unit = numeral.unit;
@@ -118,12 +137,27 @@ static uint32_t see(const value_t *value, bool is_cell, uint32_t *unit) {
     }
 }
 
+/* `seen` is what is known of the string so far, and the result is all of it. */
+static uint32_t add_text(readings_t *readings, slice_t text, uint32_t seen) {
+    static const uint32_t by_figure[] = {0, SEEN_CODE, SEEN_ORDERED_FIGURE, SEEN_FIGURE};
+    if (readings->seen & SEEN_TEXT) {
+        return seen;
+    }
+    seen |= by_figure[figure_of(text)];
+    if (seen & SEEN_FIGURES) {
+        readings->seen |= seen & SEEN_FIGURES;
+    } else {
+        readings->seen |= seen & SEEN_CODE;
+        add_stray(readings, text);
+    }
+    return seen;
+}
+
 uint32_t readings_add(readings_t *readings, const value_t *value, bool is_cell) {
     uint32_t unit = 0;
     uint32_t seen = see(value, is_cell, &unit);
     if (seen & SEEN_TEXT && value->kind == VALUE_TEXT) {
-        readings->seen |= seen & SEEN_CODE;
-        add_stray(readings, value->text);
+        seen = add_text(readings, value->text, seen);
     } else {
         uint32_t length = value->kind == VALUE_ARRAY ? (uint32_t)value->count : 1;
         readings->seen |= seen;

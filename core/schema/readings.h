@@ -33,20 +33,34 @@ typedef enum {
     SEEN_OBJECT = 1 << 17, /* a point that is no string, so that text cannot hold it */
 
     SEEN_CODE = 1 << 18, /* "007", whose order is that of its bytes */
-    /* Text through and through: a long string, or more strays than are kept. Nothing can undo that,
+    /* Text through and through: more strays than are kept. Nothing can undo that,
      * so the summary keeps nothing else but SEEN_OBJECT. */
     SEEN_TEXT = 1 << 19,
 
     SEEN_UNQUOTED = 1 << 20,  /* a number of JSON's own */
     SEEN_LONG_ITEM = 1 << 21, /* a whole number in a list, which a vector would round */
+
+    SEEN_FIGURE = 1 << 22,         /* "100 USD", whose order is not that of its bytes: figure.h */
+    SEEN_ORDERED_FIGURE = 1 << 23, /* "09:30", whose order is */
+    SEEN_NO_CENTURY = 1 << 24,     /* the figure "12/25/55" */
+    SEEN_DOUBTFUL_DATE = 1 << 25,  /* "15.03.23", which may be a version */
+    SEEN_SURE_ORDER = 1 << 26, /* an order from an option, or from a date that is not doubtful */
+
+    SEEN_CELL_POINT = 1 << 27, /* the cell 1.5 */
+    SEEN_CELL_COMMA = 1 << 28,
+    SEEN_OPEN_CELL = 1 << 29, /* the cell 1.234, in a file that does not tell what it is */
 } seen_t;
 
 enum {
     SEEN_OPEN_MARK = SEEN_OPEN_POINT | SEEN_OPEN_COMMA,
     SEEN_KINDS = SEEN_BOOL | SEEN_NUMBER | SEEN_DATE | SEEN_POINT,
+    SEEN_FIGURES = SEEN_FIGURE | SEEN_ORDERED_FIGURE | SEEN_NO_CENTURY,
+    SEEN_NEEDS_ORDER = SEEN_OPEN_ORDER | SEEN_DOUBTFUL_DATE,
 };
 
 enum { STRAYS_KEPT = 3, STRAY_BYTES = 32, SHORTEST_VECTOR = 8 };
+
+#define STRAY_CUT "\x1f"
 
 /* For `length` and `unit`, where the values do not agree. */
 #define READINGS_MIXED UINT32_MAX
@@ -55,7 +69,8 @@ typedef struct {
     uint32_t seen;   /* of seen_t */
     uint32_t length; /* of the lists of numbers, where a lone number has 1; or 0 */
     uint32_t unit;   /* as in numeral_t */
-    /* The strings that can only be text: distinct, ascending and padded with NULs. */
+    /* The strings that can only be text, and are no figures: distinct, ascending and padded with
+     * NULs. Of a long one there is the start, then STRAY_CUT, and a hash of the whole. */
     char strays[STRAYS_KEPT][STRAY_BYTES];
 } readings_t;
 
@@ -67,14 +82,14 @@ static inline bool readings_equal(const readings_t *a, const readings_t *b) {
 
 /* Whether a value can only be text. */
 static inline bool readings_have_text(const readings_t *readings) {
-    return readings->seen & SEEN_TEXT || readings->strays[0][0];
+    return readings->seen & (SEEN_TEXT | SEEN_FIGURES) || readings->strays[0][0];
 }
 
 /* Adds a leaf's value. Returns what is true of that value alone: 0 for a blank, and SEEN_TEXT, with
  * whatever a declared field would make of it, for one that can only be text.
  *
- * A CSV cell's file decides its decimal mark, so a cell says nothing of marks, and one such
- * as 1.234 counts as whole. Whoever finds that it is not adds SEEN_FRACTION. */
+ * A CSV cell's file decides its decimal mark, so a cell such as 1.234 counts as whole. Whoever
+ * finds that it is not adds SEEN_FRACTION, or SEEN_OPEN_CELL if the file does not tell. */
 uint32_t readings_add(readings_t *readings, const value_t *value, bool is_cell);
 
 /* The order of day and month, and the decimal mark, if `seen` shows just one. */

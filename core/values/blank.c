@@ -29,10 +29,11 @@ slice_t take_letters(slice_t *text) {
 bool text_is_blank(slice_t text) {
     /* Those of pandas, R, databases, JavaScript and spreadsheets, and what people type. */
     static const char blanks[][LONGEST_BLANK_BYTES + 1] = {
-        "nan",     "-nan",    "nat",    "none",  "<na>",   "na",        "n/a", "n.a.",
-        "null",    "(null)",  "nil",    "\\n",   "#n/a",   "undefined", "#na", "#n/a n/a",
-        "#div/0!", "#value!", "#ref!",  "#num!", "#null!", "#name?",    "-",   "--",
-        "---",     "\u2013",  "\u2014", "?",     ".",
+        "nan",    "-nan",     "nat",     "none",    "<na>",     "na",        "n/a",
+        "n.a.",   "null",     "(null)",  "nil",     "\\n",      "#n/a",      "undefined",
+        "#na",    "#n/a n/a", "#div/0!", "#value!", "#ref!",    "#num!",     "#null!",
+        "#name?", "-",        "--",      "---",     "\u2013",   "\u2014",    "?",
+        ".",      "inf",      "-inf",    "+inf",    "infinity", "-infinity",
     };
     take_spaces(&text);
     text = slice_trim(text);

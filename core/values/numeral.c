@@ -183,6 +183,21 @@ static decimal_mark_t mark_named(char mark) {
     return mark == '.' ? MARK_POINT : mark == ',' ? MARK_COMMA : MARK_NONE;
 }
 
+/* Accounts show a zero as a dash beside the currency sign: $ - or - €. */
+static bool read_dash(slice_t text, numeral_t *out) {
+    numeral_parts_t parts = {0};
+    take_spaces(&text);
+    take_currency(&text, &parts);
+    take_spaces(&text);
+    if (!slice_take_any(&text, "-")) {
+        return false;
+    }
+    take_spaces(&text);
+    take_currency(&text, &parts);
+    *out = (numeral_t){.number = value_int(0), .unit = parts.unit};
+    return parts.unit && !text.size;
+}
+
 /* East Asian keyboards type wide forms of ASCII, which lie in its order from U+FF01 on. */
 static slice_t narrowed(slice_t text, char *out) {
     enum { FIRST_WIDE = 0xff01, LAST_WIDE = 0xff5e };
@@ -210,7 +225,7 @@ bool numeral_parse(slice_t text, numeral_t *out) {
     numeral_parts_t parts = {0};
     bool has_bare_point;
     if (!split(text, &parts, &has_bare_point)) {
-        return false;
+        return (parts.unit || parts.sign) && read_dash(text, out);
     }
     size_t count = parts.run_count;
     char first = parts.marks[1];

@@ -15,7 +15,7 @@ typedef struct {
 } numeral_t;
 
 /* Parses all of `text` but the spaces around it: -1234.5, 1,234.5, 1 234,5, 1.234,5, 1'234.5,
- * 1,23,456, (5), $5, 5 €, 5%. False for a whole number past 64 bits. */
+ * 1,23,456, (5), $5, 5 €, $-, 5%. False for a whole number past 64 bits. */
 bool numeral_parse(slice_t text, numeral_t *out);
 
 /* Its number, where `decimal` is the decimal mark. That matters only to one that is open. */

@@ -17,6 +17,7 @@ typedef struct {
     civil_t civil;
     bool may_swap; /* the day and the month are both numbers, before the year */
     bool is_code;
+    bool lacks_century;
     bool has_time;
     int64_t time_us; /* from the start of the day in UTC */
 } date_parts_t;
@@ -95,8 +96,8 @@ static size_t take_year(slice_t *text, date_parts_t *parts) {
     int32_t year = 0;
     size_t digits = take_number(text, 4, &year);
     parts->civil.year = digits == 4 ? year : year < 30 ? 2000 + year : 1900 + year;
-    bool is_known = digits == 4 ? year >= 1000 : digits == 2 && (year < 30 || year > 68);
-    return is_known ? digits : 0;
+    parts->lacks_century = digits == 2 && year >= 30 && year <= 68;
+    return digits == 2 || year >= 1000 ? digits : 0;
 }
 
 static bool take_offset(slice_t *text, date_parts_t *parts) {
@@ -310,6 +311,21 @@ static bool date_of_parts(const date_parts_t *parts, civil_t civil, date_t *date
            civil_from_day(date_day(date->time_us)).year <= LAST_YEAR;
 }
 
+static bool read_parts(const date_parts_t *parts, written_date_t *out) {
+    civil_t civil = parts->civil;
+    out->is_code = parts->is_code;
+    bool as_written = date_of_parts(parts, civil, &out->date);
+    if (!parts->may_swap || civil.day == civil.month) {
+        return as_written;
+    }
+    bool swapped =
+        date_of_parts(parts, (civil_t){civil.year, civil.day, civil.month}, &out->month_first);
+    out->is_open = as_written && swapped;
+    out->shows = out->is_open ? ORDER_UNKNOWN : as_written ? ORDER_DAY_FIRST : ORDER_MONTH_FIRST;
+    out->date = as_written ? out->date : out->month_first;
+    return as_written || swapped;
+}
+
 bool written_date_parse(slice_t text, written_date_t *out) {
     text = slice_trim(text);
     *out = (written_date_t){0};
@@ -317,21 +333,11 @@ bool written_date_parse(slice_t text, written_date_t *out) {
         return text.size >= SHORTEST_DATE_BYTES;
     }
     date_parts_t parts = {0};
-    if (text.size > LONGEST_DATE_BYTES || !split(text, &parts)) {
+    if (text.size > LONGEST_DATE_BYTES || !split(text, &parts) || !read_parts(&parts, out)) {
         return false;
     }
-    civil_t civil = parts.civil;
-    out->is_code = parts.is_code;
-    bool as_written = date_of_parts(&parts, civil, &out->date);
-    if (!parts.may_swap || civil.day == civil.month) {
-        return as_written;
-    }
-    bool swapped =
-        date_of_parts(&parts, (civil_t){civil.year, civil.day, civil.month}, &out->month_first);
-    out->is_open = as_written && swapped;
-    out->shows = out->is_open ? ORDER_UNKNOWN : as_written ? ORDER_DAY_FIRST : ORDER_MONTH_FIRST;
-    out->date = as_written ? out->date : out->month_first;
-    return as_written || swapped;
+    out->lacks_century = parts.lacks_century;
+    return !parts.lacks_century;
 }
 
 bool written_date_in_order(const written_date_t *written, date_order_t order, date_t *date) {
@@ -343,6 +349,33 @@ bool written_date_parse_plain(slice_t text, date_t *date) {
     written_date_t written;
     return written_date_parse(text, &written) && !written.is_code &&
            written_date_in_order(&written, ORDER_UNKNOWN, date);
+}
+
+static bool start_of(const date_parts_t *parts, int64_t *time_us) {
+    date_t date = {0};
+    bool exists = date_of_parts(parts, (civil_t){parts->civil.year, parts->civil.month, 1}, &date);
+    *time_us = date.time_us;
+    return exists;
+}
+
+static bool take_any_month(slice_t *text, date_parts_t *parts) {
+    return take_month(text, parts) || take_number(text, 2, &parts->civil.month);
+}
+
+bool written_month_parse(slice_t text, int64_t *time_us) {
+    date_parts_t parts = {0};
+    text = slice_trim(text);
+    bool is_read = take_any_month(&text, &parts)
+                       ? slice_take_any(&text, "/- ") && take_year(&text, &parts) == 4
+                       : take_year(&text, &parts) == 4 && slice_take_any(&text, "/- ") &&
+                             take_any_month(&text, &parts);
+    return is_read && !text.size && start_of(&parts, time_us);
+}
+
+bool written_year_parse(slice_t text, int64_t *time_us) {
+    date_parts_t parts = {.civil.month = 1};
+    text = slice_trim(text);
+    return take_year(&text, &parts) == 4 && !text.size && start_of(&parts, time_us);
 }
 
 static bool scale(const value_t *number, int64_t unit_us, int64_t *time_us) {

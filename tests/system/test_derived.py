@@ -76,10 +76,24 @@ def test_who_made_a_vector_outlasts_other_changes(db):
 @pytest.mark.parametrize("way", SEND)
 def test_a_location_follows_its_coordinates(db, way):
     db.text("ingest", db.file("places.csv", PLACES))
-    SEND[way](db, get(db, "paris") | {"Latitude": 45.76, "lng": 4.83})
-    assert get(db, "paris")["location"] == {"lat": 45.76, "lon": 4.83}
+    fetched = get(db, "paris")
+    for lng in 4.83, 4.83, 5:
+        SEND[way](db, fetched | {"Latitude": 45.76, "lng": lng})
+        moved = {"Latitude": 45.76, "lng": lng, "location": {"lat": 45.76, "lon": lng}}
+        assert get(db, "paris") == fetched | moved
     SEND[way](db, get(db, "paris") | {"lng": None})
     assert "location" not in get(db, "paris")
+
+
+@pytest.mark.parametrize("count", [1, 5000])
+@pytest.mark.parametrize("ingests", [[[0, 1]], [[0], [1]], [[1], [0]]])
+def test_a_location_is_made_whichever_file_comes_first(db, ingests, count):
+    rows = [{"id": n, "Latitude": 48.85, "lng": 2.35} for n in range(count)]
+    files = [db.file("rows.jsonl", lines(rows)), db.file("places.csv", PLACES)]
+    for numbers in ingests:
+        db.text("ingest", *(files[number] for number in numbers))
+    assert db.ids(filter="NOT distance(location, 48.85, 2.35) < 1km") == ["nowhere"]
+    assert get(db, "0") == rows[0] | {"location": {"lat": 48.85, "lon": 2.35}}
 
 
 def test_a_location_comes_with_its_coordinates_unless_one_is_given(db):

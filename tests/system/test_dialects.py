@@ -57,7 +57,11 @@ def resource_of(book):
 
 
 PAGES = [BOOKS[:2], BOOKS[2:], []]
+ARRAYS = [list(book.values()) for book in BOOKS]
 SAME_BOOKS = {
+    "airtable": lines([{"records": BOOKS[:2], "offset": "itr/rec"}, {"records": BOOKS[2:]}]),
+    "sheets": {"range": "A1:D4", "majorDimension": "ROWS", "values": [list(BOOKS[0]), *ARRAYS]},
+    "sql": {"columns": [{"name": name, "type": "text"} for name in BOOKS[0]], "rows": ARRAYS},
     "data": {"data": BOOKS},
     "any name": {"status": "ok", "books": BOOKS, "total": 3},
     "indented": json.dumps({"count": 3, "next": None, "results": BOOKS}, indent=2),
@@ -103,6 +107,14 @@ ALGOLIA = renamed(BOOKS, "objectID")
 OTHER_IDS = {
     "elasticdump": ("_id", lines(hits(BOOKS))),
     "search": ("_id", search_response(BOOKS, aggregations={"by": {"buckets": [{"key": 1}]}})),
+    "multi-search": ("_id", {"took": 1, "responses": [search_response(page) for page in PAGES]}),
+    "fields": (
+        "_id",
+        lines(
+            {"_index": "books", "_id": id, "fields": {name: [it] for name, it in bare.items()}}
+            for id, bare in BY_ID.items()
+        ),
+    ),
     "scroll": ("_id", lines(search_response(page, _scroll_id="x") for page in PAGES)),
     "bulk": ("_id", lines(x for id, b in BY_ID.items() for x in ({"index": {"_id": id}}, b))),
     "algolia": ("objectID", ALGOLIA),
@@ -157,6 +169,9 @@ def test_json_lines_load_as_they_are_and_export_back(db, shape):
         ({"books": BOOKS, "authors": [{"id": 1}]}, {"books": 3, "authors": 1, ".": 1}),
         ({"nodes": BOOKS, "links": [{"source": "a"}]}, {"nodes": 3, "links": 1}),
         (lines([{"data": BARE}, {"data": BARE}]), {"data": 6, ".": 2}),
+        (lines([{"shop": "x", "page": 1, "total": 6, "books": BARE}] * 2), {"books": 6, ".": 2}),
+        ({"shop": "x", "rows": [list(BOOKS[0]), *ARRAYS]}, {"rows": 3, ".": 1}),
+        ({"n": dict.fromkeys("abcdefghjklm", 1)}, {"'*.*'": 12, ".": 1}),
         (BY_ID, {"'*'": 3, "'*.*'": 3, ".": 1}),
         ({"title": ["x", "y", "z"], "pages": [1, 2, 3]}, {"'*.*'": 3, ".": 1}),
         (search_response(BOOKS, timed_out=True), {"hits.hits": 3}),
@@ -184,6 +199,7 @@ def test_rows_that_could_be_found_in_two_ways_need_the_option(db, content, choic
         ({"a": {"0": 1, "1": 2}, "id": {"1": "x", "0": "y"}}, 'the column "id" has the row "1"'),
         ({"id": [1, 2], "a": [1, 2]} | {"a": list(range(99)), "id": list(range(98))}, "has 98"),
         ([["x", "y"], ["z", "w"]], "may or may not name the columns"),
+        (lines([SAME_BOOKS["sql"], {"rows": ARRAYS}]), 'line 2: this object has no "columns"'),
         (FRAME["title"].to_json(), "to_frame()"),
         (lines([*hits(BOOKS), {"_id": "d"}]), 'line 4: this hit has no "_source"'),
         ({"_id": {"$numberLong": "x"}}, 'the $numberLong in "_id" is malformed'),
@@ -208,6 +224,36 @@ def test_row_numbers_are_no_ids_unless_asked_for(db):
     assert [list(row.values()) for row in exported(unnamed)] == [list(b.values()) for b in BOOKS]
     done = db.run("ingest", db.file("frame.csv", frame.to_csv()))
     assert "frame.csv: 3 rows of CSV, whose unnamed index is kept as column_1" in done.stderr
+
+
+@pytest.mark.parametrize("orient", ["columns", "split", "table"])
+@pytest.mark.parametrize("labels", [[2, 1, 0], [6, 7, 9]])
+def test_sorted_and_filtered_frames_do_not_replace_each_other(db, orient, labels):
+    frame = pd.DataFrame(BARE, index=labels)
+    for month in 1, 2:
+        assert load(db, frame.assign(month=month).to_json(orient=orient))["added"] == 3
+    if 9 in labels:
+        assert sorted(int(row["key"]) for row in exported(db)) == [6, 6, 7, 7, 9, 9]
+
+
+def test_numbers_as_keys_are_ids_but_replace_only_if_asked(db):
+    users = {"0": {"name": "root"}, "33": {"name": "www"}, "65534": {"name": "nobody"}}
+    load(db, users)
+    assert [row["id"] for row in exported(db)] == list(users)
+    assert "--id index" in db.refuses("ingest", db.file("in.json", users))
+    assert load(db, users, "--id", "index")["replaced"] == 3
+
+
+def test_an_index_of_dates_or_of_several_levels(db):
+    days = pd.DataFrame({"n": [1, 2]}, index=pd.to_datetime(["2024-01-01", "2024-01-02"]))
+    load(db, days.to_json(date_format="iso"))
+    assert [(row["id"][:10], row["n"]) for row in exported(db)] == [
+        ("2024-01-01", 1),
+        ("2024-01-02", 2),
+    ]
+    levels = pd.DataFrame(BARE).set_index(["title", "pages"])
+    load(db, levels.to_json(orient="split"), "--replace")
+    assert db.ids(filter="key = 'Low Tide' AND price = 9.75")
 
 
 def test_bulk_actions_apply_in_order_and_all_or_nothing(db):

@@ -109,6 +109,20 @@ def test_frames_parquet_and_csv_give_the_same_documents(database, tmp_path):
         assert books.hybrid("forest").hits[0].id == "b"
 
 
+def test_a_frame_loses_nothing_and_names_a_column_that_it_cannot_give(database, tmp_path):
+    frame = pandas.DataFrame({"id": ["a"]}, index=pandas.to_datetime(["2024-01-01"]))
+    frame.to_parquet(tmp_path / "days.parquet")
+    days = database["days"]
+    for source in frame, tmp_path / "days.parquet":
+        days.ingest(source)
+        assert days.get(["a"]) == [{"id": "a", "index": "2024-01-01T00:00:00"}]
+    odd = [float("inf"), pandas.Timedelta(days=1), pandas.Period("2024-01")]
+    twice = pandas.DataFrame([[1, 2]], columns=["odd", "odd"])
+    for refused in twice, *(pandas.DataFrame({"odd": [it]}) for it in odd):
+        with pytest.raises(tutti.InvalidError, match='"odd"'):
+            days.ingest(refused)
+
+
 def test_progress_is_heard_during_embedding_and_may_stop_it(database, request):
     mock, heard, arrived = request.getfixturevalue("sidecar"), [], threading.Event()
     rows = [{"id": i, "title": f"book {i}"} for i in range(100)]

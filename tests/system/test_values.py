@@ -166,7 +166,112 @@ def test_text_is_not_compared_with_a_date_or_a_number_in_silence(db):
 def test_names_and_versions_stay_text(db):
     db.ingest([{"id": "0", "title": "1984", "a": "1.2.10"}, {"id": "1", "a": "10.11.12"}])
     assert field(db, "title")["type"] == field(db)["type"] == "text"
-    assert db.ids(sort=["title", "a"]) == ["0", "1"]
+    assert "dates or versions" in db.refuses("search", "--sort", "a")
+    db.ingest([{"id": "2", "a": "9.0.1"}])
+    assert db.ids(sort=["title", "a"]) == ["0", "1", "2"]
+    assert db.ids(filter="a = '10.11.12'") == ["1"]
+
+
+@pytest.mark.parametrize("way", ["option", "sure date"])
+def test_short_years_are_dates_once_the_order_is_known(db, way):
+    dates = as_csv(["01.02.24", "15.03.23", "31.12.22"])
+    assert "--date-order" in notes(db, dates)
+    assert "--date-order" in db.refuses("delete", "--where", "a < '30.06.23'")
+    if way == "option":
+        db.text("ingest", "-", "--date-order", "dmy", stdin=dates)
+    else:
+        db.ingest([{"id": "3", "a": "13.01.2025"}])
+    assert db.ids(filter="a < '30.06.23'", sort=["a"]) == ["2", "1"]
+
+
+def test_a_year_of_either_century_is_named(db):
+    dates = as_csv(["6/17/96", "12/25/55"])
+    assert "century" in notes(db, dates)
+    assert "century" in db.refuses("delete", "--where", "a < '1/1/60'")
+    schema = db.file("schema.json", {"fields": {"a": {"type": "date"}}})
+    assert "century" in db.refuses("ingest", "-", "--replace", "--schema", schema, stdin=dates)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["Jan 2024", "Feb 2024", "Apr 2023", "Dec 2022", "soon"],
+        ["9:30", "10:00", "11:00", "12:00", "13:00"],
+        ["+5", "-3", "+10", "+2", "+7"],
+        ["100 USD", "5", "20", "price on request, please call the shop"],
+    ],
+)
+def test_figures_are_not_put_in_the_order_of_their_bytes(db, values):
+    db.text("ingest", "-", stdin=as_csv(values))
+    assert "keyword" in db.refuses("search", "--sort", "a")
+    for literal in values[0], "2023-06":
+        assert "keyword" in db.refuses("delete", "--where", f"a < '{literal}'")
+    assert db.ids(filter=f"a = '{values[0]}'") == ["0"]
+
+
+def test_text_that_is_in_order_still_sorts(db):
+    long = [f"https://example.com/a/long/way/down/{i}" for i in range(4)]
+    rows = [{"id": i, "a": f"0{i}:30", "b": b} for i, b in enumerate(["1984", *long])]
+    db.ingest(rows[:2])
+    assert '"https://example.com/a/..."' in db.refuses("search", "--sort", "b")
+    db.ingest(rows[2:])
+    assert db.ids(filter="a < '02:00'", sort=["b"]) == ["0", "1"]
+    assert "keyword" in db.refuses("search", "--filter", "b < '1. Mai 2023'")
+
+
+def test_a_declared_date_reads_months_and_years(db):
+    mapping = {"mappings": {"properties": {"a": {"type": "date"}}}}
+    db.ingest(rows_of(["2015", "2015-01", "Jan 2015", "01/2015", "1420070400000"]), schema=mapping)
+    assert db.ids(filter="a = 2015-01-01T00:00") == ["0", "1", "2", "3", "4"]
+
+
+def test_a_dash_in_accounts_is_zero_and_infinity_is_missing(db):
+    assert '"inf" in "a"' in notes(db, as_csv([" $1,200.50 ", " $-   ", "inf"]))
+    assert exported(db) == rows_of([1200.5, 0, None])
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_cell_that_its_file_leaves_open_follows_the_other_cells_of_its_field(db, order):
+    files = [db.file("a.tsv", "id\ta\n0\t1.200\n"), db.file("b.tsv", "id\ta\n1\t19,99\n")]
+    for number in order:
+        db.text("ingest", files[number])
+    db.text("ingest", db.file("c.csv", "id,a\n2,1.200\n"))
+    assert exported(db) == rows_of([1200, 19.99, 1.2])
+    assert db.ids(filter="a > 100") == ["0"]
+
+
+def test_hashes_get_no_note_about_numbers(db):
+    assert not notes(db, as_json(["6b3733041ed37358caa37698"]))
+
+
+@pytest.mark.parametrize(
+    "above", ["Sales,,Q1 2024\n,,\n", "Sales,,Q1\n", "By:,Orla,Venn\nOn:,1,2\n\n"]
+)
+def test_captions_as_wide_as_the_table_are_skipped(db, above):
+    db.text("ingest", "-", stdin=above + "name,qty,price\nApple,1,2\nPear,3,4\n")
+    assert db.ids(filter="qty = 3 AND name = 'Pear'") and len(exported(db)) == 2
+
+
+def test_a_first_row_of_data_is_no_header(db):
+    for first in "Apple,1,2024-01-01\nPear,3,2024-02-01\n", "Apple,7\nPear,3\n":
+        assert "add a header" in db.refuses("ingest", "-", stdin=first)
+    for header in "land,2020,2019", "land,0.25,0.5", "land,2024-01-01,2024-02-01":
+        assert (
+            db.json("ingest", db.file("a.csv", header + "\nPeru,5,3\n"), "--replace")["added"] == 1
+        )
+
+
+def test_short_rows_take_an_option(db):
+    table = "id,a,b\n0,5\n1,6,7\n"
+    assert "--short-rows" in db.refuses("ingest", "-", stdin=table)
+    db.text("ingest", "-", "--short-rows", stdin=table)
+    assert exported(db) == [{"id": "0", "a": 5}, {"id": "1", "a": 6, "b": 7}]
+
+
+def test_a_whole_float_is_an_id(db):
+    db.ingest([{"id": 1.0, "a": 1}])
+    db.text("write", "--requests", "-", stdin=lines([{"patch": [{"id": 1, "a": 2}]}]))
+    assert db.ids(filter="a = 2") == ["1"]
 
 
 def test_lists_as_pandas_prints_them(db):

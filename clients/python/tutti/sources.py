@@ -6,6 +6,7 @@ import json
 import math
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
@@ -60,6 +61,19 @@ def to_json(value: object) -> str:
         raise InvalidError("invalid", str(error)) from None
 
 
+def _row_to_json(row: Mapping[str, Any]) -> str:
+    """An error names the member that JSON cannot hold."""
+    try:
+        return to_json(row)
+    except InvalidError:
+        for name, value in row.items() if isinstance(row, Mapping) else ():
+            try:
+                to_json(value)
+            except InvalidError as error:
+                raise InvalidError("invalid", f'{error.message}, in "{name}"') from None
+        raise
+
+
 def _without_gaps(row: Mapping[str, Any], *gaps: object) -> Json:
     """Drops the placeholders that a table has where a row has no value."""
     return {
@@ -70,13 +84,30 @@ def _without_gaps(row: Mapping[str, Any], *gaps: object) -> Json:
     }
 
 
+def _index_as_columns(frame: Any) -> Any:
+    """Keeps each level of the index, unless it is a column already or only numbers the rows."""
+    from pandas.api.types import is_integer_dtype
+
+    levels = [
+        number
+        for number, name in enumerate(frame.index.names)
+        if (
+            name not in frame.columns
+            if name is not None
+            else not is_integer_dtype(frame.index.get_level_values(number))
+        )
+    ]
+    return frame.reset_index(level=levels) if levels else frame
+
+
 def _frame_rows(frame: Frame) -> Iterator[Json]:
     import pandas
 
     for start in range(0, len(frame), BATCH_ROWS):
-        batch = frame.iloc[start : start + BATCH_ROWS]
-        if any(name is not None and name not in batch.columns for name in batch.index.names):
-            batch = batch.reset_index()
+        batch = _index_as_columns(frame.iloc[start : start + BATCH_ROWS])
+        for name, count in Counter(map(str, batch.columns)).items():
+            if count > 1:
+                raise InvalidError("invalid", f'{count} columns are named "{name}"; rename them')
         for row in batch.to_dict("records"):
             yield _without_gaps(row, None, pandas.NA, pandas.NaT)
 
@@ -86,7 +117,9 @@ def _parquet_rows(path: Path) -> Iterator[Json]:
 
     for batch in pyarrow.parquet.ParquetFile(path).iter_batches(BATCH_ROWS):
         for row in batch.to_pylist():
-            row.pop("__index_level_0__", None)  # pandas's row numbers
+            label = row.pop("__index_level_0__", None)  # pandas's index, if it has no name
+            if label is not None and not isinstance(label, int):
+                row["level_0" if "index" in row else "index"] = label
             yield _without_gaps(row, None)
 
 
@@ -129,7 +162,7 @@ def as_file(documents: Documents, folder: Path, progress: Progress) -> Path:
     with path.open("wb", buffering=0) as file:
         for number, row in enumerate(rows_of(documents), 1):
             try:
-                pending += f"{to_json(row)}\n".encode()
+                pending += f"{_row_to_json(row)}\n".encode()
             except InvalidError as error:
                 raise InvalidError("invalid", f"document {number}: {error.message}") from None
             if len(pending) >= BATCH_BYTES:

@@ -4,6 +4,7 @@
 
 #include "core/index/commit/rebuild_apply.h"
 #include "core/index/rebuild/widening.h"
+#include "core/input/location.h"
 #include "core/input/stored_cells.h"
 #include "core/schema/widening.h"
 
@@ -16,6 +17,7 @@ status_t widening_fit_pending(const document_writer_t *writer, failure_t *err) {
         document_t *document = arena_array(arena, document_t, 1);
         TRY(upsert_fetch(writer, old->id, NULL, &value, arena, err));
         cells_retype(&value, &collection->schema, arena);
+        location_complete(&value, &collection->schema, arena);
         if (document_parse(document, old->id, &value, &collection->schema, arena, err)) {
             return failure_wrap(err, "document \"%.*s\"", SLICE_ARGS(old->id));
         }
@@ -46,6 +48,11 @@ status_t widening_fit_segments(transaction_t *transaction, collection_entry_t *c
 
 static widened_field_t describe(const field_t *known, const field_t *field, slice_t cause,
                                 arena_t *arena) {
+    if (known == field) {
+        return (widened_field_t){arena_copy(arena, field->name), SLICE("absent"),
+                                 slice_of(field_type_name(field->type)),
+                                 SLICE("the coordinates of the stored documents")};
+    }
     return (widened_field_t){arena_copy(arena, field->name), slice_of(field_type_name(known->type)),
                              slice_of(field_type_name(field->type)), cause};
 }

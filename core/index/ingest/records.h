@@ -24,6 +24,7 @@ void change_add_conditions(struct change *change, write_conditions_t conditions)
     ONE(uint32, date_order, "How 01/02/2024 is read.", .choices = DATE_ORDER_NAMES)           \
     ONE(uint32, decimal, "The mark that makes 1.234 or 1,234 a fraction.",                    \
         .choices = DECIMAL_NAMES)                                                             \
+    ONE(flag, short_rows, "A CSV row may lack its last cells.")                               \
     ONE(uint32, shards, "Of a new or replaced collection.", .least = 1, .most = LIMIT_SHARDS) \
     ONE(flag, keep_last, "Of the rows that share an id, keep the last.")                      \
     ONE(flag, replace, "Swap the collection's whole content for these documents.")            \

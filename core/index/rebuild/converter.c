@@ -6,6 +6,7 @@
 #include "core/base/pack.h"
 #include "core/base/system.h"
 #include "core/embed/documents.h"
+#include "core/input/location.h"
 #include "core/input/stored_cells.h"
 #include "core/schema/alteration.h"
 #include "core/schema/stored_document.h"
@@ -190,6 +191,7 @@ status_t converter_add(converter_t *converter, const segment_t *segment, uint32_
         return note_misfit(converter, id, err);
     }
     cells_retype(&document, converter->after, &converter->batch_arena);
+    location_complete(&document, converter->after, &converter->batch_arena);
     bool edits = converter->drops || converter->retypes || converter->reread.count;
     if (edits && leaves_visit(&document, converter->after, convert_leaf, converter, err)) {
         return note_misfit(converter, id, err);

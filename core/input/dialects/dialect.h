@@ -25,7 +25,7 @@ typedef enum {
     LAYOUT_UNKNOWN,
     LAYOUT_OBJECTS, /* at `path`; each object is a row */
     LAYOUT_COLUMNS, /* at `path`; each member is a column, as an array or by the rows' labels */
-    LAYOUT_SPLIT,   /* "columns", "index" and "data", whose rows are arrays */
+    LAYOUT_SPLIT,   /* at `path`; `rows_member` has arrays, beside any "columns" and "index" */
     LAYOUT_ARRAYS,  /* the file is an array of rows that are arrays */
 } layout_kind_t;
 
@@ -34,7 +34,9 @@ typedef struct {
     /* Keys joined by dots, from each of the file's objects down; an array on the way stands for its
      * items. A last key of * stands for all members, whose keys label the rows. */
     slice_t path;
-    const char *name;     /* such as "a GeoJSON FeatureCollection"; or NULL */
+    const char *name; /* such as "a GeoJSON FeatureCollection"; or NULL */
+    slice_t rows_member;
+    bool has_columns;     /* their names are in "columns" */
     slice_t id_member;    /* where the file says which member identifies a row */
     slice_t label_member; /* or which one holds its label */
     bool has_header;      /* the first of the arrays names the columns */
@@ -88,4 +90,5 @@ extern const json_dialect_t KEYED_DIALECT;
 extern const json_dialect_t MEILISEARCH_DIALECT;
 extern const json_dialect_t MONGODB_DIALECT;
 extern const json_dialect_t PANDAS_DIALECT;
+extern const json_dialect_t TABLE_DIALECT;
 extern const json_dialect_t WEB_API_DIALECT;

@@ -1,12 +1,13 @@
 #include "core/input/dialects/dialects.h"
 
 #include "core/input/dialects/shapes.h"
+#include "core/input/dialects/table.h"
 
 /* Those with the surest signs come first. */
 static const json_dialect_t *const DIALECTS[] = {
-    &BULK_DIALECT,    &ELASTICSEARCH_DIALECT, &GEOJSON_DIALECT, &JSON_API_DIALECT,
-    &ALGOLIA_DIALECT, &PANDAS_DIALECT,        &KEYED_DIALECT,   &WEB_API_DIALECT,
-    &MONGODB_DIALECT, &MEILISEARCH_DIALECT,
+    &BULK_DIALECT,    &ELASTICSEARCH_DIALECT, &GEOJSON_DIALECT,     &JSON_API_DIALECT,
+    &ALGOLIA_DIALECT, &PANDAS_DIALECT,        &TABLE_DIALECT,       &KEYED_DIALECT,
+    &WEB_API_DIALECT, &MONGODB_DIALECT,       &MEILISEARCH_DIALECT,
 };
 
 static bool contains(slice_t name, const char *part) {
@@ -51,12 +52,24 @@ static bool take_suffix(slice_t *text, const char *suffix) {
     return found;
 }
 
+static json_layout_t table_at(slice_t path, const value_t *first) {
+    const char *dot = path.size ? memrchr(path.data, '.', path.size) : NULL;
+    slice_t outer = {path.data, dot ? (size_t)(dot - path.data) : 0};
+    const value_t *object = shape_at(first, outer);
+    object = object && object->kind == VALUE_ARRAY && object->count ? object->items : object;
+    return table_layout_of(object, outer, slice_from(path, dot ? outer.size + 1 : 0));
+}
+
 json_layout_t dialects_layout_at(slice_t path, const json_sample_t *sample, arena_t *arena) {
     slice_take_any(&path, "."); /* so that jq's .data[] means the same */
     take_suffix(&path, "[]");
     if (take_suffix(&path, "*.*")) {
         take_suffix(&path, ".");
         return (json_layout_t){.kind = LAYOUT_COLUMNS, .path = path};
+    }
+    json_layout_t table = table_at(path, &sample->first);
+    if (table.kind) {
+        return table;
     }
     const value_t *found = path.size ? shape_at(&sample->first, path) : NULL;
     bool is_keyed = found && shape_has_only(found, VALUE_OBJECT);

@@ -12,11 +12,14 @@ static const char CURSORS[] =
 
 /* These count only where they are numbers: a "page" may also be an address. */
 static const char NUMBERS[] =
-    "total count limit offset page pages start skip size found outof took pagesize pagenumber "
-    "currentpage lastpage maxresults resultcount totalcount totalpages totalresults totalitems "
+    "total count limit pages start size found outof took pagesize "
+    "lastpage maxresults resultcount totalcount totalpages totalresults totalitems "
     "totalrows totalsize totalrecords totalelements totalhits";
 
-static const char LINKS[] = "next previous prev cursor after before links meta facets aggregations";
+static const char POSITIONS[] = "offset skip page pagenumber currentpage";
+
+static const char LINKS[] = "next previous prev cursor offset marker bookmark continuation after "
+                            "before links meta facets aggregations";
 
 static const char GENERAL[] =
     "status statuscode code success ok error errors warnings message msg object kind etag version "
@@ -41,6 +44,9 @@ envelope_t envelope_of(const member_t *member) {
                      (value->kind == VALUE_TEXT && name_is_number(value->text));
     if (name_is_among(word, CURSORS)) {
         return ENVELOPE_CURSOR;
+    }
+    if (is_number && name_is_among(word, POSITIONS)) {
+        return ENVELOPE_POSITION;
     }
     if ((is_number && name_is_among(word, NUMBERS)) || name_is_among(word, LINKS)) {
         return ENVELOPE_COUNT;

@@ -5,10 +5,11 @@
 #include "core/base/value.h"
 
 typedef enum {
-    ENVELOPE_NONE,    /* as far as is known, part of a document */
-    ENVELOPE_GENERAL, /* "message": as usual in a document as in a response */
-    ENVELOPE_COUNT,   /* "total": usual in a page, and possible in a document */
-    ENVELOPE_CURSOR,  /* "next_cursor": only a page has it */
+    ENVELOPE_NONE,     /* as far as is known, part of a document */
+    ENVELOPE_GENERAL,  /* "message": as usual in a document as in a response */
+    ENVELOPE_COUNT,    /* "total": usual in a page, and possible in a document */
+    ENVELOPE_POSITION, /* "page": the same, but beside a count it is a sign of a page */
+    ENVELOPE_CURSOR,   /* "next_cursor": only a page has it */
     ENVELOPE_KINDS,
 } envelope_t;
 

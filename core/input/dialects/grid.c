@@ -1,5 +1,5 @@
-/* Two things tell rows from columns. Labels look like numbers, or are many, and names do not. And
- * the cells of a column are of one kind, while those of a row often are not. */
+/* Two things tell rows from columns. Labels look like numbers or dates, or are many, and names do
+ * not. And the cells of a column are of one kind, while those of a row often are not. */
 #include "core/input/dialects/grid.h"
 
 #include <inttypes.h>
@@ -25,7 +25,7 @@ static keys_t keys_of(const value_t *object) {
     keys_t keys = object->count ? KEYS_NUMBERS : KEYS_WORDS;
     for (size_t i = 0; i < object->count; i++) {
         slice_t key = object->members[i].key;
-        keys_t own = name_is_number(key) ? KEYS_NUMBERS
+        keys_t own = name_is_label(key)  ? KEYS_NUMBERS
                      : count_digits(key) ? KEYS_WITH_DIGITS
                                          : KEYS_WORDS;
         keys = MINIMUM(keys, own);
@@ -85,6 +85,10 @@ grid_kind_t grid_of(const value_t *object, const json_sample_t *sample) {
     if (is_under_its_id(object->members, sample) ||
         (outer == KEYS_NUMBERS && inner != KEYS_NUMBERS)) {
         return GRID_ROWS;
+    }
+    if (object->count == 1 && first->count >= MANY_LABELS && !any_is_mixed && !sample->is_lines &&
+        first->members[0].value.kind != VALUE_OBJECT) {
+        return GRID_UNCLEAR;
     }
     if (object->count < 2 || !first->count || !(are_alike || outer > inner)) {
         return GRID_NONE;

@@ -52,7 +52,7 @@ static bool is_series(const value_t *object) {
     bool all = object->count > 1;
     for (size_t i = 0; all && i < object->count; i++) {
         all =
-            name_is_number(object->members[i].key) && object->members[i].value.kind != VALUE_OBJECT;
+            name_is_label(object->members[i].key) && object->members[i].value.kind != VALUE_OBJECT;
     }
     return all;
 }
@@ -78,7 +78,10 @@ static status_t find_rows(const json_sample_t *sample, json_layout_t *layout, ar
                    : STATUS_OK;
     }
     if (is_split(first)) {
-        *layout = (json_layout_t){.kind = LAYOUT_SPLIT, .name = "a pandas frame"};
+        *layout = (json_layout_t){.kind = LAYOUT_SPLIT,
+                                  .rows_member = SLICE("data"),
+                                  .has_columns = true,
+                                  .name = "a pandas frame"};
     } else if (is_table(first)) {
         *layout = table_layout(first);
     } else if (!sample->is_alone || sample_has_id(sample, first)) {

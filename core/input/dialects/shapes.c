@@ -1,6 +1,7 @@
 #include "core/input/dialects/shapes.h"
 
 #include "core/base/number.h"
+#include "core/values/written_date.h"
 
 bool name_is_among(slice_t name, const char *names) {
     while (*names) {
@@ -15,6 +16,10 @@ bool name_is_among(slice_t name, const char *names) {
 
 bool name_is_number(slice_t name) {
     return number_take_digits(&name).size && !name.size;
+}
+
+bool name_is_label(slice_t name) {
+    return name_is_number(name) || written_date_parse(name, &(written_date_t){0});
 }
 
 const value_t *shape_get(const value_t *object, const char *key, value_kind_t kind) {

@@ -5,6 +5,8 @@
 
 bool name_is_among(slice_t name, const char *names);
 bool name_is_number(slice_t name);
+/* Digits or a date, which label rows far more often than they name members. */
+bool name_is_label(slice_t name);
 
 /* The member, if there is one of this kind. */
 const value_t *shape_get(const value_t *object, const char *key, value_kind_t kind);

@@ -106,12 +106,13 @@ typedef enum { ARE_DOCUMENTS, ARE_UNCLEAR, ARE_WRAPPERS } judgement_t;
 static judgement_t judge_one_of_many(const page_survey_t *survey, bool is_usual, bool have_ids) {
     bool is_bare = !survey->members[ENVELOPE_NONE];
     size_t general = survey->members[ENVELOPE_GENERAL];
-    size_t counts = survey->members[ENVELOPE_COUNT];
+    size_t positions = survey->members[ENVELOPE_POSITION];
+    size_t counts = survey->members[ENVELOPE_COUNT] + positions;
     if (survey->members[ENVELOPE_CURSOR]) {
         return is_bare || is_usual ? ARE_WRAPPERS : have_ids ? ARE_UNCLEAR : ARE_DOCUMENTS;
     }
     if (!is_bare) {
-        return is_usual && have_ids && counts > 1 ? ARE_UNCLEAR : ARE_DOCUMENTS;
+        return ((is_usual && have_ids) || positions) && counts > 1 ? ARE_UNCLEAR : ARE_DOCUMENTS;
     }
     if (counts > 1 || (is_usual && have_ids && (counts || !general))) {
         return ARE_WRAPPERS;

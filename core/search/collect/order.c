@@ -31,10 +31,8 @@ static status_t compile_key(sort_key_t *key, slice_t name, const schema_t *schem
     }
     const field_t *field;
     TRY(order_require_field(schema, key->field, "sort by", &field, err));
-    /* Codes such as 02134 are in the order of their bytes, and a title may be 1984. */
-    bool misleads = field_is_text_by_mishap(field) &&
-                    field->readings.seen & (SEEN_NUMBER | SEEN_DATE) &&
-                    !(field->readings.seen & SEEN_CODE) && !slice_equal(field->name, schema->title);
+    /* A title may be 1984. */
+    bool misleads = field_has_false_order(field) && !slice_equal(field->name, schema->title);
     return misleads ? field_refuse_text(field, "sort by", err) : STATUS_OK;
 }
 

@@ -120,6 +120,14 @@ static literal_t unquoted(const literal_t *literal, const field_t *field) {
                                                            : *literal;
 }
 
+/* 30.06.23 is taken too, where it shows the order that the field's own dates have. */
+static bool read_date(const value_t *value, const field_t *field, date_t *date) {
+    written_date_t written;
+    return value->kind == VALUE_TEXT && written_date_parse(value->text, &written) &&
+           (!written.is_code || (written.shows && written.shows == field->date_order)) &&
+           written_date_in_order(&written, ORDER_UNKNOWN, date);
+}
+
 status_t literal_cell_range(const literal_t *given, const field_t *field, cell_range_t *range,
                             failure_t *err) {
     const literal_t read = unquoted(given, field);
@@ -132,7 +140,7 @@ status_t literal_cell_range(const literal_t *given, const field_t *field, cell_r
         *range = only(cell_of_int(value->flag));
     } else if (field->type == FIELD_DATE) {
         date_t date;
-        if (value->kind != VALUE_TEXT || !written_date_parse_plain(value->text, &date)) {
+        if (!read_date(value, field, &date)) {
             return mismatch(literal, field,
                             "a real date in ISO 8601, such as 2024-02-29 or 2024-02-29T12:00:00Z, "
                             "or one that can be read in only one way",
@@ -158,7 +166,15 @@ uint32_t literal_kind(const literal_t *literal) {
     uint32_t seen = literal->value.kind == VALUE_TEXT || value_is_number(&literal->value)
                         ? readings_add(&(readings_t){0}, &literal->value, false)
                         : 0;
-    return seen & SEEN_TEXT ? 0 : seen;
+    return seen & SEEN_TEXT ? seen & SEEN_FIGURE : seen;
+}
+
+static bool has_digit(const value_t *value) {
+    bool found = false;
+    for (size_t i = 0; value->kind == VALUE_TEXT && i < value->text.size; i++) {
+        found |= value->text.data[i] >= '0' && value->text.data[i] <= '9';
+    }
+    return found;
 }
 
 status_t literal_check_text(const literal_t *literal, const field_t *field, bool is_range,
@@ -170,11 +186,15 @@ status_t literal_check_text(const literal_t *literal, const field_t *field, bool
     uint32_t kind = literal_kind(literal);
     /* Equal strings are equal values, unless the field spells a date in another way. */
     bool is_date = kind & SEEN_DATE &&
-                   (is_range || (field->readings.seen & SEEN_DATE && !(kind & SEEN_OPEN_ORDER)));
+                   (is_range || (field->readings.seen & SEEN_DATE && !(kind & SEEN_NEEDS_ORDER)));
     bool is_number = kind & SEEN_NUMBER && (is_range || !(kind & SEEN_QUOTED));
+    bool is_figure = is_range && (kind & SEEN_FIGURE ||
+                                  (field_has_false_order(field) && has_digit(&literal->value)));
     return is_date     ? field_refuse_text(field, "compare a date with", err)
            : is_number ? field_refuse_text(field, "compare a number with", err)
-                       : STATUS_OK;
+           : is_figure
+               ? field_refuse_text(field, "take a range of dates, times or amounts from", err)
+               : STATUS_OK;
 }
 
 status_t literal_string(const literal_t *literal, const field_t *field, slice_t *string,

@@ -23,7 +23,7 @@ typedef struct {
 MUST_CHECK status_t literal_cell_range(const literal_t *literal, const field_t *field,
                                        cell_range_t *range, failure_t *err);
 
-/* What readings_add says of it as a value, or 0 if it can only be text. */
+/* What readings_add says of it as a value, or 0 if it can only be text and is no figure. */
 uint32_t literal_kind(const literal_t *literal);
 
 /* `invalid` if comparing it with an inferred text field would treat a date or a number as bytes. */

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "core/values/blank.h"
+#include "core/values/figure.h"
 #include "core/values/numeral.h"
 #include "core/values/point.h"
 #include "core/values/printed.h"
@@ -314,8 +315,28 @@ static void any_text_is_read_within_its_bounds(void **state) {
     assert_true(numbers > 100);
 }
 
+static void figures_are_told_from_other_text(void **state) {
+    (void)state;
+    static const char *const texts[] = {
+        [FIGURE_NONE] = "whale|10B|ISO 9001|12 Main Street|John 3:16|May report "
+                        "2024|2024-001|A100|+33 1 23 45 67 89|007|",
+        [FIGURE_VERSION] = "1.2.3|10.0.0.1|",
+        [FIGURE_ORDERED] = "09:30|23:59:59|2024-01|2024-Q1|",
+        [FIGURE_UNORDERED] = "Jan 2024|Jan-24|01/2024|1. Mai 2023|3 maja 2024|März 2024|Q1 "
+                             "2024|2024年3月5日|Tue Mar  5 10:00:00 IST 2024|31.02.24|9:30|10:30 "
+                             "AM|100 USD|USD 5.00|5,00 kr|$1.2M|250ml|30 km/h|+5|",
+    };
+    for (figure_t figure = 0; figure < COUNT_OF(texts); figure++) {
+        for (const char *text = texts[figure]; *text; text = strchr(text, '|') + 1) {
+            slice_t one = {text, strcspn(text, "|")};
+            require(figure_of(one) == figure, "%.*s is misjudged", SLICE_ARGS(one));
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(figures_are_told_from_other_text),
         cmocka_unit_test(blanks_are_known),
         cmocka_unit_test(numbers_are_read),
         cmocka_unit_test(dates_are_read),
