@@ -59,8 +59,8 @@ static status_t read_reply(const value_t *reply, size_t count, const value_t **e
 static http_headers_t prompt_headers(const embedding_t *embed, bool queries, arena_t *arena) {
     http_headers_t headers = {0};
     http_add_header(&headers, "Tutti-Input", queries ? "query" : "document", arena);
-    if (embed->query_prefix.size || embed->document_prefix.size) {
-        slice_t prefix = queries ? embed->query_prefix : embed->document_prefix;
+    slice_t prefix = queries ? embed->query_prefix : embed->document_prefix;
+    if (prefix.size) {
         http_add_header(&headers, "Tutti-Prefix-Bytes",
                         arena_printf(arena, "%zu", prefix.size).data, arena);
     }

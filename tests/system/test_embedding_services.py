@@ -180,6 +180,6 @@ def test_a_request_says_what_its_texts_are(db, mock):
     assert said() == ("document", None)
     db.text("delete", "--where", "id EXISTS")
     db.json(*ingest(db, query_prefix="é: "), "--replace")
-    assert said() == ("document", "0")
+    assert said() == ("document", None)
     db.json("search", "whale")
     assert said() == ("query", "4")

@@ -261,7 +261,11 @@ def test_tutti_gets_the_prompts_of_the_model_unless_it_has_its_own(model, db):
 
     with running_tutti_embed(model(pooled() | PROMPTS)) as settings:
         assert score() == pytest.approx(np.dot([6, 1], [5, 11]) / 16)
-        assert score("--query-prefix", "whale ") == pytest.approx(np.dot([4, 0], [2, 1]))
+        own = ("--query-prefix", "whale ")
+        assert score(*own) == pytest.approx(np.dot([6, 1], [2, 1]) / 4)
+        assert score(*own, "--document-prefix", "whale ") == pytest.approx(
+            np.dot([20, -2], [2, 1]) / 4
+        )
 
 
 def test_the_server_refuses_what_it_cannot_do(model):
