@@ -30,8 +30,12 @@ typedef struct {
 
 static status_t check_dimensions(size_t found, const field_t *field, failure_t *err) {
     if (found != field->dimensions) {
-        return failure_set(err, STATUS_INVALID, "expected a vector of %u dimensions, found %zu",
-                           field->dimensions, found);
+        return failure_set(
+            err, STATUS_INVALID, "expected a vector of %u dimensions, found %zu%s",
+            field->dimensions, found,
+            field->inferred
+                ? "; if the field holds plain lists, give it the type float with `alter`"
+                : "");
     }
     return STATUS_OK;
 }

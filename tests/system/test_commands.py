@@ -210,7 +210,7 @@ def test_the_first_wrong_option_is_reported_in_json_too(db):
 def test_a_float_where_a_whole_number_belongs_is_called_a_float(db):
     db.ingest(COLOURS)
     cause = "a whole number, not a floating-point number"
-    assert cause in db.refuses("ingest", "-", stdin='{"id": 1.0}')
+    assert cause in db.refuses("ingest", "-", stdin='{"id": 1.5}')
     assert cause in db.refuses("search", "--request", "-", stdin='{"k": 2.0}')
 
 

@@ -312,6 +312,15 @@ def test_a_list_stays_one_if_a_vector_would_round_its_integers(db, sizes):
     assert field(db)["type"] == "float" and exported(db) == rows
 
 
+def test_lists_that_were_taken_for_vectors_name_the_remedy(db):
+    rows = rows_of([[10.1] * 12, [10.1] * 5])
+    db.ingest(rows[:1])
+    assert "float with `alter`" in db.refuses("ingest", "-", stdin=lines(rows[1:]))
+    db.text("alter", "--schema", db.file("patch.json", {"fields": {"a": {"type": "float"}}}))
+    db.ingest(rows[1:])
+    assert exported(db) == rows
+
+
 def test_a_table_keeps_its_types_when_its_documents_are_sent_back(db):
     db.text("ingest", db.file("a.csv", "id,a,b\n0,50%,$5\n1,2.5%,n/a\n"))
     assert "widened" not in db.ingest(exported(db))
