@@ -3,8 +3,6 @@
 import argparse
 from collections.abc import Iterator
 
-import numpy as np
-
 from bench import report, timing, tutti
 from bench.data import vector_sets
 from bench.support import BenchError, log, positive
@@ -38,7 +36,7 @@ def run(options: argparse.Namespace) -> Iterator[str]:
     if max(ks) > count * min(PER_MILLE) // 1000:
         raise BenchError(f"k is {max(ks):,}, but fewer rows pass the narrowest filter")
     queries = data.queries[: options.queries or driving.QUERIES]
-    lots = np.random.default_rng(1).permutation(count) % 1000
+    lots = driving.lots(count)
     truth = Truth(data.vectors, queries, data.metric)
 
     yield "## Filtered vector search"
@@ -54,7 +52,7 @@ def run(options: argparse.Namespace) -> Iterator[str]:
             engines = {UNFILTERED: driving.searcher(send)}
             truths = {UNFILTERED: truth}
             for share in PER_MILLE:
-                among = truth.among(np.flatnonzero(lots < share))
+                among = truth.among([lots < share] * len(queries))
                 for kind, expression in _filters(share).items():
                     name = f"{share / 10:g}% pass, {kind}"
                     engines[name] = driving.searcher(send, filter=expression)

@@ -20,6 +20,17 @@ def markdown(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
     return "\n".join(lines)
 
 
+def side_by_side(tables: Mapping[str, Sequence[Sequence[str]]]) -> str:
+    """Joins tables that have the same first column. A table's label heads its own columns."""
+    rows = [[row[0]] for row in next(iter(tables.values()))]
+    for label, (header, *body) in tables.items():
+        first = f"*{label}:* {header[1]}" if label else header[1]
+        rows[0] += [first, *header[2:]]
+        for joined, row in zip(rows[1:], body, strict=True):
+            joined += row[1:]
+    return markdown(rows)
+
+
 def share(recall: float) -> str:
     """Never rounds up to 1."""
     return "1" if recall == 1 else f"{min(recall, 0.9999):.4f}"

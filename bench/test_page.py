@@ -3,7 +3,7 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
-from bench import page
+from bench import page, report
 from bench.report import Plot, at_least, at_most
 
 
@@ -31,3 +31,9 @@ def test_bars_are_to_scale(tmp_path: Path) -> None:
     bars = ElementTree.parse(tmp_path / "performance-times.svg").findall("{*}rect")
     ours, theirs = (int(bar.attrib["width"]) for bar in bars)
     assert theirs == 2 * ours
+
+
+def test_tables_stand_side_by_side() -> None:
+    tables = {"": [["Engine", "ms"], ["a", "1"]], "claims": [["Engine", "ms"], ["a", "2"]]}
+    header, _, row = (" ".join(line.split()) for line in report.side_by_side(tables).splitlines())
+    assert (header, row) == ("| Engine | ms | *claims:* ms |", "| a | 1 | 2 |")

@@ -31,24 +31,28 @@ class Database:
 
     program: Path
     folder: Path
+    launcher: tuple[str, ...] = ()
+    """The words of a command that starts the program, if any."""
 
     @property
     def store(self) -> Path:
         return self.folder / "db"
 
     def command(self, name: str, *arguments: str | Path) -> list[str | Path]:
-        return [self.program, name, self.store, *arguments]
+        return [*self.launcher, self.program, name, self.store, *arguments]
 
-    def load(self, documents: Iterator[Json], schema: Json, *options: str) -> None:
-        """Ingests the documents, numbering them from 0, and compacts the result."""
+    def load(self, documents: Iterator[Json], schema: Json, *options: str) -> float:
+        """Ingests the documents, numbered from 0, and compacts them. Returns tutti's seconds."""
         schema_file = self.folder / "schema.json"
         schema_file.write_text(json.dumps(schema))
         documents_file = self.folder / "documents.jsonl"
         with documents_file.open("w") as out:
             for row, document in enumerate(documents):
                 print(json.dumps({**document, "id": id_of(row)}), file=out)
+        start = time.perf_counter()
         run(*self.command("ingest", documents_file, "--schema", schema_file, *options))
         run(*self.command("compact"))
+        return time.perf_counter() - start
 
     def ask(self, name: str, *arguments: str | Path) -> Json:
         """Runs a command, and returns its answer."""

@@ -23,6 +23,16 @@ REPORT_EVERY = 10_000
 E5 = "intfloat/e5-small-v2"
 
 
+def session_of(model: str | bytes) -> onnxruntime.InferenceSession:
+    """`model` is an ONNX file's path or content."""
+    options = onnxruntime.SessionOptions()
+    # Left to itself, the runtime pins a thread to every core, whichever this process may use.
+    options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    # A spinning thread holds up the working one whenever the cores are shared.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
 class Embedder:
     """A BERT encoder whose token vectors are averaged, then normalised."""
 
@@ -38,10 +48,7 @@ class Embedder:
         tokenizer.padding = None
         tokenizer.truncation = Truncation(max_tokens)
         self._tokenizer = tokenizer.compile()
-        options = onnxruntime.SessionOptions()
-        # A spinning thread holds up the working one whenever the cores are shared.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._session = session_of(model)
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """One row for each text."""

@@ -43,11 +43,18 @@ class JudgedSet:
     name: str
 
     @property
+    def _corpus(self) -> Path:
+        return ROOT / self.name.lower() / "corpus.jsonl"
+
+    @property
+    def present(self) -> bool:
+        return self._corpus.is_file()
+
+    @property
     def corpus(self) -> Path:
-        file = ROOT / self.name.lower() / "corpus.jsonl"
-        if not file.is_file():
-            raise BenchError(f"{file} is missing")
-        return file
+        if not self.present:
+            raise BenchError(f"{self._corpus} is missing")
+        return self._corpus
 
     @cached_property
     def grades(self) -> dict[str, dict[str, int]]:

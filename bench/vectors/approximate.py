@@ -1,4 +1,4 @@
-"""The approximate modes: the graph beside other graphs and over shards, and `rescore`."""
+"""The graph, beside other graphs and over shards."""
 
 import argparse
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,30 +15,28 @@ from bench.data import vector_sets
 from bench.data.vector_sets import VectorSet
 from bench.isolated import isolated
 from bench.report import Plot, RecallPlot, Result, Verdict
-from bench.support import Floats, log
-from bench.timing import Answer, Search
-from bench.vectors import driving, graph_peers, peers
+from bench.support import log
+from bench.timing import Search
+from bench.vectors import driving, graph_peers
 from bench.vectors.driving import Loaded
 from bench.vectors.graph_peers import Walk
-from bench.vectors.truth import Truth
 
-WIDTHS = (16, 32, 64, 128, 256, 512, 1024)
+WIDTHS = (16, 32, 64, 128, 256, 512, 1024, 2048)
 RECALLS, SPEED_TARGET, MEMORY_TARGET = (0.95, 0.99), 1.3, 0.5
+Curve = list[tuple[float, float]]
+"""For each width, the recall and the queries a second."""
 
 SHARDS, SHARD_QUERIES, SAVING_TARGET = 16, 20, 0.45
 DEPTHS = {1000: (7000, 0.005), 10_000: (20_000, 0.02)}
 """For each k, the candidates with which the target is tried, and the recall that may be lost."""
 PLAIN: tutti.Json = {"quota": False, "greediness": 0}
 
-RESCORE_RECALL = 0.99
-RESCORE_TARGETS = {"FAISS FastScan, 4 bits": 2.0, "turbovec, 4 bits, default": 1.0}
-
 
 def _load(options: argparse.Namespace, data: VectorSet, shards: int) -> Loaded:
+    queries = options.queries if shards == 1 else SHARD_QUERIES
     database = tutti.lasting_database(options.tutti)
     driving.ingest(database, data, shards, repeat({}, len(data.vectors)), {}, graph=True)
-    queries = data.queries[: options.queries]
-    return Loaded(data, database, list(queries), Truth(data.vectors, queries, data.metric))
+    return Loaded(data, database, list(data.queries[:queries]))
 
 
 def run(options: argparse.Namespace) -> Iterator[Result]:
@@ -47,66 +45,87 @@ def run(options: argparse.Namespace) -> Iterator[Result]:
     with ThreadPoolExecutor(2) as pool:
         whole, sharded, skewed = pool.map(lambda layout: _load(options, *layout), layouts)
     yield "## Approximate vector search"
-    yield f"MiniLM, {whole}. One core of {timing.cpu_name()}. {graph_peers.VERSIONS}."
-    yield from _graphs(whole)
+    query_sets, notice = driving.with_claims(whole)
+    yield f"MiniLM, {whole}. One core of {timing.cpu_name()}. {graph_peers.VERSIONS}. {notice}"
+    yield from _graphs(query_sets)
     yield from _shards(sharded, skewed)
-    yield from _rescore(whole)
 
 
 def _walker(send: Search[tutti.Json]) -> Search[Walk]:
     return lambda walk, k: send(driving.request(walk[0], mode="graph", candidates=walk[1]), k)
 
 
-def _speed_at(curve: Sequence[tuple[float, float]], recall: float) -> float:
-    """Between the two nearest points, on logarithmic axes; 0 if the curve ends short of it."""
-    if curve[-1][0] < recall:
-        return 0
+def _speed_at(curve: Curve, recall: float) -> float:
+    """Between the two nearest points, on logarithmic axes; beyond the ends, that of the end."""
     misses = [-ln(max(1 - reached, 1e-6)) for reached, _ in curve]
     return float(np.exp(np.interp(-ln(1 - recall), misses, [ln(speed) for _, speed in curve])))
 
 
-def _graphs(loaded: Loaded) -> Iterator[Result]:
-    rivals = graph_peers.build(loaded.data)
-    resource_tracker.ensure_running()  # or it would start with the first peer, and pass for it
-    curves: dict[str, list[tuple[float, float]]] = {name: [] for name in ("tutti", *rivals)}
-    engines: dict[str, Search[Walk]] = {}
-    processes = {}
-    with timing.cores(1), ExitStack() as stack:
-        for name in curves:
-            before = timing.children()
-            engines[name] = (
-                stack.enter_context(isolated(name, rivals[name]))
-                if name in rivals
-                else _walker(stack.enter_context(loaded.database.searching()))
-            )
-            (processes[name],) = timing.children() - before
-        for width in WIDTHS:
-            log(f"timing graphs of width {width}")
-            walks = [(query, width) for query in loaded.queries]
-            for name, each in timing.take_turns(engines, walks, 10, rivals, cold=False).items():
-                curves[name].append(
-                    (loaded.truth.mean_recall(10, each), 1e3 / timing.mean_ms(each))
-                )
-        memory = {name: timing.resident_bytes(pid) for name, pid in processes.items()}
+def speed_ratio(curves: Mapping[str, Curve], recall: float) -> float:
+    """tutti's to the faster peer's. A peer that falls short of the recall is taken to reach it."""
+    if curves["tutti"][-1][0] < recall:
+        return 0
+    speeds = {name: _speed_at(curve, recall) for name, curve in curves.items()}
+    return speeds.pop("tutti") / max(speeds.values())
 
-    yield "### The graph"
-    yield (
-        "Recall@10 and queries a second, one query at a time, taking turns with nothing evicted. "
-        "Resident memory is the whole process's after all widths, mapped files included."
-    )
+
+def _curves(loaded: Loaded, engines: Mapping[str, Search[Walk]]) -> dict[str, Curve]:
+    curves: dict[str, Curve] = {name: [] for name in engines}
+    rivals = engines.keys() - {"tutti"}
+    for width in WIDTHS:
+        log(f"timing graphs of width {width} on {loaded.name}")
+        walks = [(query, width) for query in loaded.queries]
+        for name, each in timing.take_turns(engines, walks, 10, rivals, cold=False).items():
+            curves[name].append((loaded.truth.mean_recall(10, each), 1e3 / timing.mean_ms(each)))
+    return curves
+
+
+def _curves_table(curves: Mapping[str, Curve], memory: Mapping[str, int]) -> list[list[str]]:
     rows = [["Width", *curves]]
     for i, width in enumerate(WIDTHS):
         cells = [f"{report.share(curve[i][0])} at {curve[i][1]:,.0f}" for curve in curves.values()]
         rows.append([f"{width:,}", *cells])
-    rows.append(["Resident MB", *(f"{memory[name] / 1e6:,.0f}" for name in curves)])
-    yield report.markdown(rows)
-    groups = {name: {str(at): speed for at, speed in curve} for name, curve in curves.items()}
-    yield RecallPlot("graph", "Queries a second against recall@10", groups)
-    for recall in RECALLS:
-        best = max(_speed_at(curves[name], recall) for name in rivals)
-        ratio = _speed_at(curves["tutti"], recall) / best
-        yield report.at_least(f"graph, recall {recall}", ratio, SPEED_TARGET, "the faster HNSW")
-    ratio = memory["tutti"] / min(memory[name] for name in rivals)
+    return [*rows, ["Resident MB", *(f"{memory[name] / 1e6:,.0f}" for name in curves)]]
+
+
+def _graphs(query_sets: Sequence[Loaded]) -> Iterator[Result]:
+    rivals = graph_peers.build(query_sets[0].data)
+    resource_tracker.ensure_running()  # or it would start with the first peer, and pass for it
+    engines: dict[str, Search[Walk]] = {}
+    processes, curves, memory = {}, {}, {}
+    with timing.cores(1), ExitStack() as stack:
+        for name in ("tutti", *rivals):
+            before = timing.children()
+            engines[name] = (
+                stack.enter_context(isolated(name, rivals[name]))
+                if name in rivals
+                else _walker(stack.enter_context(query_sets[0].database.searching()))
+            )
+            (processes[name],) = timing.children() - before
+        for loaded in query_sets:
+            curves[loaded.label] = _curves(loaded, engines)
+            memory[loaded.label] = {
+                name: timing.resident_bytes(pid) for name, pid in processes.items()
+            }
+
+    yield "### The graph"
+    yield (
+        "Recall@10 and queries a second, one query at a time, taking turns with nothing evicted. "
+        "Resident memory is the whole process's after all queries so far, mapped files included."
+    )
+    yield report.side_by_side({at: _curves_table(curves[at], memory[at]) for at in curves})
+    for label, each in curves.items():
+        work = f"graph, {label}" if label else "graph"
+        groups = {name: {str(at): speed for at, speed in curve} for name, curve in each.items()}
+        yield RecallPlot(
+            work.replace(", ", "-"), f"Queries a second against recall@10: {work}", groups
+        )
+        for recall in RECALLS:
+            ratio = speed_ratio(each, recall)
+            yield report.at_least(
+                f"{work}, recall {recall}", ratio, SPEED_TARGET, "the faster HNSW"
+            )
+    ratio = memory[""]["tutti"] / min(memory[""][name] for name in rivals)
     yield report.at_most("graph", ratio, MEMORY_TARGET, "their resident memory")
 
 
@@ -119,7 +138,7 @@ def _walk_shards(
         for name, settings in ways.items():
             answers = [
                 send(driving.request(query, mode="graph", **{"candidates": k} | settings), k)
-                for query in loaded.queries[:SHARD_QUERIES]
+                for query in loaded.queries
             ]
             found[name] = (
                 timing.mean_stat(answers, "compared"),
@@ -131,7 +150,7 @@ def _walk_shards(
 def _shards(sharded: Loaded, skewed: Loaded) -> Iterator[Result]:
     yield f"### The graph in {SHARDS} shards"
     yield (
-        f"Vectors compared and recall, over {min(SHARD_QUERIES, len(sharded.queries))} queries, "
+        f"Vectors compared and recall, over {len(sharded.queries)} queries, "
         "with `candidates` of k unless "
         "stated. *In step*: one scanner walks all shards in turn. *Staggered*: each has a thread, "
         "on two cores, so some finish before others start. *Skewed*: in step, with the rows sorted "
@@ -174,39 +193,3 @@ def _shards(sharded: Loaded, skewed: Loaded) -> Iterator[Result]:
             saving >= SAVING_TARGET and loss <= allowed_loss,
         )
     yield Plot("floor", f"Vectors compared in {SHARDS} shards", bars)
-
-
-def _rescore(loaded: Loaded) -> Iterator[Result]:
-    """The table is measured on half of the queries, and tried on the others."""
-    half = len(loaded.queries) // 2
-    queries = loaded.queries[:half]
-    profiled = loaded.database.folder / "profiled.npy"
-    np.save(profiled, np.stack(loaded.queries[half:]))
-    log("profiling")
-    loaded.database.ask("profile", "--query-vectors", profiled)
-    rivals = [peer for peer in peers.build(loaded.data) if peer.name in RESCORE_TARGETS]
-    ours = f"tutti, rescore, recall {RESCORE_RECALL}"
-    with timing.cores(1), ExitStack() as stack:
-        send = stack.enter_context(loaded.database.searching())
-        engines: dict[str, Search[Floats]] = {
-            ours: lambda query, k: send(driving.request(query, recall=RESCORE_RECALL), k),
-            "tutti, quantized": lambda query, k: send(driving.request(query, mode="quantized"), k),
-            "tutti, exact": driving.searcher(send),
-        }
-        for peer in rivals:
-            engines[peer.name] = stack.enter_context(isolated(peer.name, peer.open_index))
-        answers: dict[str, list[Answer]] = timing.take_turns(engines, queries, 10, RESCORE_TARGETS)
-    yield "### Rescoring"
-    yield (
-        f"Top 10, cold caches. `tutti profile` ran on {len(loaded.queries) - half} of the queries, "
-        f"and these are the other {half}."
-    )
-    recalls = {name: loaded.truth.mean_recall(10, each) for name, each in answers.items()}
-    times = {name: timing.mean_ms(each) for name, each in answers.items()}
-    rows = [[name, f"{times[name]:.2f}", report.share(recalls[name])] for name in answers]
-    yield report.markdown([["Engine", "Mean ms", "Recall"], *rows])
-    reached = recalls[ours]
-    target = f"recall {RESCORE_RECALL} on other queries"
-    yield Verdict("rescore, top 10", target, report.share(reached), reached >= RESCORE_RECALL)
-    for name, ratio in RESCORE_TARGETS.items():
-        yield report.at_least("rescore, top 10", times[name] / times[ours], ratio, name)

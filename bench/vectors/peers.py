@@ -14,15 +14,22 @@ import turbovec
 
 from bench.data.vector_sets import VectorSet
 from bench.isolated import Opener
-from bench.support import Floats, Rows, cached
+from bench.support import Floats, Mask, Rows, cached
 
 CALIBRATION_ROWS = 1024
 """The size of sample that turbovec recommends."""
+
+QUANTIZER_ROWS = 4096
+"""FAISS trains a quantiser of 16 centroids on this many rows, however many it is given."""
 
 BATCH = 32
 """How many queries a peer is given at once, where there are several."""
 
 VERSIONS = f"FAISS {faiss.__version__}, turbovec {turbovec.__version__}"
+
+FULL_SCAN, DEFAULT = "turbovec, 4 bits, full scan", "turbovec, 4 bits, default"
+SIGN_BIT_FLAGS = ({"avx512vbmi", "avx512_vnni"}, {"asimddp"})
+"""turbovec's default scans sign bits for a shortlist on a CPU that has either set of flags."""
 
 
 class Kind(Enum):
@@ -40,6 +47,21 @@ class Peer:
     open_index: Opener[Floats]
 
 
+def sign_bits_notice() -> str:
+    """Says what turbovec's default is on this CPU, since the ratios to it depend on that."""
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    if any(needed <= flags for needed in SIGN_BIT_FLAGS):
+        return "On this CPU turbovec's default scans sign bits first, from 32,768 rows on."
+    return (
+        "**This CPU does not let turbovec use its sign bits**, which need AVX-512 VBMI and VNNI, "
+        "or Arm's dot products. Its default is therefore its full scan."
+    )
+
+
+def _sample(vectors: Floats, rows: int) -> Floats:
+    return np.random.default_rng(1).choice(vectors, min(rows, len(vectors)), replace=False)
+
+
 def _in_batches(search: Callable[[Floats, int], Rows], queries: Floats, k: int) -> Rows:
     if queries.ndim == 1:
         return search(queries[np.newaxis], k).ravel()
@@ -49,7 +71,7 @@ def _in_batches(search: Callable[[Floats, int], Rows], queries: Floats, k: int) 
 
 def _build_faiss(vectors: Floats, recipe: str, metric: int, file: Path) -> None:
     index = faiss.index_factory(vectors.shape[1], recipe, metric)
-    index.train(vectors)
+    index.train(_sample(vectors, QUANTIZER_ROWS) if recipe.startswith("PQ") else vectors)
     index.add(vectors)
     faiss.write_index(index, str(file))
 
@@ -62,16 +84,18 @@ def _open_faiss(file: Path) -> Callable[[Floats, int], Rows]:
 
 def _build_turbovec(vectors: Floats, file: Path) -> None:
     index = turbovec.TurboQuantIndex(vectors.shape[1], 4)
-    index.calibrate(np.random.default_rng(1).choice(vectors, CALIBRATION_ROWS, replace=False))
+    index.calibrate(_sample(vectors, CALIBRATION_ROWS))
     index.add(vectors)
     index.write(str(file))
 
 
-def _open_turbovec(file: Path, **settings: str) -> Callable[[Floats, int], Rows]:
+def _open_turbovec(
+    file: Path, mask: Mask | None = None, **settings: str
+) -> Callable[[Floats, int], Rows]:
     os.environ.update(RAYON_NUM_THREADS="1", **settings)
     index = turbovec.TurboQuantIndex.load(str(file))
     index.prepare()
-    return partial(_in_batches, lambda batch, k: index.search(batch, k)[1])
+    return partial(_in_batches, lambda batch, k: index.search(batch, k, mask=mask)[1])
 
 
 def index_folder(data: VectorSet, versions: str) -> str:
@@ -79,6 +103,10 @@ def index_folder(data: VectorSet, versions: str) -> str:
     digest = hashlib.sha256(data.vectors.data)
     digest.update(versions.encode())
     return f"indexes/{data.name}-{digest.hexdigest()[:12]}"
+
+
+def _turbovec_file(data: VectorSet, folder: str) -> Path:
+    return cached(f"{folder}/4-bits.turbovec", partial(_build_turbovec, data.vectors))
 
 
 def build(data: VectorSet) -> Iterator[Peer]:
@@ -101,8 +129,12 @@ def build(data: VectorSet) -> Iterator[Peer]:
 
     # turbovec ranks by inner product alone.
     if data.metric == "cosine":
-        file = cached(f"{folder}/4-bits.turbovec", partial(_build_turbovec, data.vectors))
-        full_scan = partial(_open_turbovec, file, TURBOVEC_4BIT_PLANES="0")
-        yield Peer("turbovec, 4 bits, full scan", Kind.SCAN, full_scan)
-        default = partial(_open_turbovec, file)
-        yield Peer("turbovec, 4 bits, default", Kind.SHORTLIST, default)
+        file = _turbovec_file(data, folder)
+        yield Peer(FULL_SCAN, Kind.SCAN, partial(_open_turbovec, file, TURBOVEC_4BIT_PLANES="0"))
+        yield Peer(DEFAULT, Kind.SHORTLIST, partial(_open_turbovec, file))
+
+
+def filtered(data: VectorSet, mask: Mask) -> Peer:
+    """turbovec's default, which is handed the rows that pass and so evaluates no filter."""
+    file = _turbovec_file(data, index_folder(data, VERSIONS))
+    return Peer(DEFAULT, Kind.SHORTLIST, partial(_open_turbovec, file, mask))

@@ -17,6 +17,8 @@ SET = "minilm"
 SHARDS = (1, 2, 4, 8)
 THREADS = (1, 2, 4, 8)
 COST_K = 10
+SHARE_TARGETS = {1: 0.85, 2: 0.80}
+"""By the number of threads, the share of the streaming rate that the scan is meant to reach."""
 CUTOFF_KS = (10, 100, 1000, 10_000)
 TARGET_K = 100
 ONE_SHARD, SHARED, UNSHARED = "one shard", "eight shards", "eight, `share_cutoff: false`"
@@ -91,11 +93,12 @@ def _bandwidth(answers: Mapping[int, Sequence[Answer]]) -> Iterator[Result]:
         "caches. The scan's rate is `stats.bytes_read` over the whole query's time, on one shard."
     )
     yield report.markdown(rows)
-    if 2 in answers:
-        gain = mean_ms(answers[1]) / mean_ms(answers[2])
-        target = "1.6x one thread, or 85% of two cores' bandwidth"
-        met = gain >= 1.6 or shares[2] >= 0.85
-        yield Verdict(f"{SET}, two threads", target, f"{gain:.2f}x, {shares[2]:.0%}", met)
+    for threads, target in SHARE_TARGETS.items():
+        if threads in shares:
+            work, share = f"{SET}, {_threads(threads)}", shares[threads]
+            yield Verdict(
+                work, f"{target:.0%} of the streaming rate", f"{share:.1%}", share >= target
+            )
 
 
 def _cutoff(loaded: Loaded, one: Database, eight: Database, ks: Sequence[int]) -> Iterator[Result]:

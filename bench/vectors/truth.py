@@ -7,17 +7,17 @@ from statistics import fmean
 import numpy as np
 
 from bench.data.vector_sets import Metric
-from bench.support import BenchError, Floats, Rows
+from bench.support import BenchError, Floats, Mask, Rows
 from bench.timing import Answer
 
-BLOCK_ROWS = 16_384
+BLOCK_ROWS = 4096
 
 
 def _scores(queries32: Floats, vectors32: Floats, metric: Metric) -> Floats:
     queries, vectors = queries32.astype(np.float64), vectors32.astype(np.float64)
     dots = queries @ vectors.T
     query_squares = np.square(queries).sum(axis=1, keepdims=True)
-    vector_squares = np.square(vectors).sum(axis=1)
+    vector_squares = np.einsum("ij,ij->i", vectors, vectors)
     if metric == "cosine":
         scores = dots / np.sqrt(query_squares * vector_squares)
     else:
@@ -25,35 +25,66 @@ def _scores(queries32: Floats, vectors32: Floats, metric: Metric) -> Floats:
     return np.asarray(scores, dtype=np.float32)
 
 
+def _blocks(rows: Rows) -> list[Rows]:
+    return np.split(rows, range(BLOCK_ROWS, len(rows), BLOCK_ROWS))
+
+
+def _among_the_best(scores: Floats, k: int) -> Mask:
+    """Along the last axis, the best k and any that tie with the last of them."""
+    last = np.partition(scores, -k)[..., -k, np.newaxis]
+    return scores >= last
+
+
+def _shortlist(vectors: Floats, queries: Floats, metric: Metric, depth: int) -> Rows:
+    """The rows that some query has among its best. Only these and one block are held at once."""
+    rows, scores = np.empty(0, np.int64), np.empty((len(queries), 0), np.float32)
+    for block in _blocks(np.arange(len(vectors))):
+        rows = np.concatenate([rows, block])
+        scores = np.hstack([scores, _scores(queries, vectors[block], metric)])
+        kept = _among_the_best(scores, min(depth, len(rows))).any(axis=0)
+        rows, scores = rows[kept], scores[:, kept]
+    return rows
+
+
 class Truth:
     """Every row's score for every query: computed in float64, and rounded once to float32."""
 
-    def __init__(self, vectors: Floats, queries: Floats, metric: Metric) -> None:
-        blocks = np.split(vectors, range(BLOCK_ROWS, len(vectors), BLOCK_ROWS))
-        self._scores = np.hstack([_scores(queries, block, metric) for block in blocks])
-        self._rows: Rows = np.arange(len(vectors))
+    def __init__(
+        self, vectors: Floats, queries: Floats, metric: Metric, depth: int | None = None
+    ) -> None:
+        """With a `depth` it needs little memory, and knows no larger k and no filter."""
+        rows = _shortlist(vectors, queries, metric, depth) if depth else np.arange(len(vectors))
+        self._rows: Rows = rows
+        self._scores = np.hstack([_scores(queries, vectors[at], metric) for at in _blocks(rows)])
+        self._masks = [np.ones(len(rows), np.bool_)] * len(queries)
 
-    def among(self, rows: Rows) -> "Truth":
-        """The truth when only these rows, in ascending order, may be found."""
+    def among(self, masks: Sequence[Mask]) -> "Truth":
+        """The truth when each query may find only the rows of its mask."""
         narrowed = copy.copy(self)
-        narrowed._rows = rows
+        narrowed._masks = list(masks)
         return narrowed
 
-    def _contenders(self, query: int, k: int) -> Rows:
-        """The best k rows and any that tie with the last of them, in row order."""
-        scores = self._scores[query, self._rows]
-        return self._rows[np.flatnonzero(scores >= np.partition(scores, -k)[-k])]
+    def from_query(self, first: int) -> "Truth":
+        """The truth for answers that start at that query."""
+        later = copy.copy(self)
+        later._scores, later._masks = self._scores[first:], self._masks[first:]
+        return later
+
+    def _contenders(self, query: int, k: int) -> tuple[Rows, Floats]:
+        """The best k rows and any that tie with the last of them, in row order, with scores."""
+        admitted = np.flatnonzero(self._masks[query])
+        best = admitted[_among_the_best(self._scores[query, admitted], k)]
+        return self._rows[best], self._scores[query, best]
 
     def top(self, query: int, k: int) -> Rows:
         """The one right answer: by score descending, then by row."""
-        rows = self._contenders(query, k)
-        return rows[np.argsort(-self._scores[query, rows], kind="stable")[:k]]
+        rows, scores = self._contenders(query, k)
+        return rows[np.argsort(-scores, kind="stable")[:k]]
 
     def recall(self, query: int, k: int, found: Rows) -> float:
         """The share of the top k that was found. A row that ties with the kth is as good as it."""
-        scores = self._scores[query]
-        contenders = self._contenders(query, k)
-        tied = scores[contenders] == scores[contenders].min()
+        contenders, scores = self._contenders(query, k)
+        tied = scores == scores.min()
         hit = np.isin(contenders, found[:k])
         # Tied rows can fill only the places that the better rows leave.
         places_for_ties = k - int((~tied).sum())
