@@ -22,17 +22,14 @@ typedef struct {
 static void *scan(void *context) {
     static const int8_t coordinates[UNITS * UNIT_COORDINATES];
     static const part_shape_t shapes[BLOCK];
+    static const float offsets[BLOCK];
     benchmark_t *benchmark = context;
-    const part_query_t *query = &(part_query_t){.coordinates = coordinates, .units = UNITS};
-    uint32_t vectors[BLOCK];
-    int32_t sums[BLOCK + 4 * SIFT_GROUP];
-    for (uint32_t i = 0; i < BLOCK; i++) {
-        vectors[i] = i;
-    }
+    part_query_t part = {.coordinates = coordinates, .units = UNITS};
+    sweep_query_t query = {&part, 1, .threshold = 1}; /* which no bound reaches */
     while (clock_now_ns() < benchmark->end_ns) {
-        part_codes_t part = {.codes = benchmark->codes + benchmark->blocks++ % BLOCKS * BLOCK_BYTES,
-                             .shapes = shapes};
-        kernels_current()->correlate(&query, 1, &part, vectors, BLOCK, &(int32_t *){sums});
+        const uint8_t *codes = benchmark->codes + benchmark->blocks++ % BLOCKS * BLOCK_BYTES;
+        code_run_t run = {.tiles = BLOCK / TILE_VECTORS, .parts = {{codes, shapes, offsets}}};
+        kernels_current()->sweep(&run, &query, 1);
     }
     return NULL;
 }

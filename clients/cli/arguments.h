@@ -48,7 +48,7 @@
     F(MIN_SCORE, "min-score", "SCORE", "only the documents that score this or more")               \
     F(SORT, "sort", "FIELD", "order by this field; -FIELD is descending")                          \
     F(MODE, "mode", "MODE", "of a vector search: exact, quantized, rescore or graph")              \
-    F(RECALL, "recall", "SHARE", "go as deep as `tutti profile` found this recall to need")        \
+    F(RECALL, "recall", "SHARE", "search faster, and still find this share of the exact hits")     \
     F(FUSION, "fusion", "METHOD", "of a hybrid search: blend, rrf, weighted or lexical_first")     \
     F(VECTOR_WEIGHT, "vector-weight", "SHARE",                                                     \
       "the vector's share of a hybrid score, from 0 to 1")                                         \

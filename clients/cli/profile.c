@@ -34,13 +34,17 @@ static status_t add_queries(call_t *call, const char *path, value_t *request, fa
 static void print_table(const recall_profile_t *table) {
     fputs("recall of ", stdout);
     print_text(stdout, table->field, SIZE_MAX);
-    printf(", over %" PRIu32 " queries\n%-9s %5s %10s %7s %7s %7s\n", table->queries, "mode", "k",
-           "candidates", "mean", "worst", "assured");
+    printf(", over %" PRIu32 " queries\n%-9s %5s %10s %7s %7s %7s %7s\n", table->queries, "mode",
+           "k", "candidates", "mean", "worst", "assured", "target");
     for (size_t i = 0; i < table->rows_count; i++) {
         const recall_row_t *row = &table->rows[i];
         int padding = 9 - (int)print_text(stdout, row->mode, 9);
-        printf("%*s %5" PRIu32 " %10" PRIu32 " %7.4f %7.4f %7.4f\n", padding, "", row->k,
+        printf("%*s %5" PRIu32 " %10" PRIu32 " %7.4f %7.4f %7.4f", padding, "", row->k,
                row->candidates, row->mean, row->worst, row->assured);
+        if (row->target > 0) {
+            printf(" %7.4f", row->target);
+        }
+        putchar('\n');
     }
 }
 

@@ -18,8 +18,13 @@ enum {
     LEVEL_MOST = 63,
     /* Kernels work on up to this many vectors at a time, so arrays need this much padding. */
     SIFT_GROUP = 16,
-    /* The most queries that one call of `correlate` can serve. */
+    /* Streams of codes are read in tiles, each of which has a word of a mask. */
+    TILE_VECTORS = 64,
+    /* The most queries, and the most parts of a code, that one call of `sweep` can serve. */
     MOST_SHARED_QUERIES = 32,
+    MOST_PARTS = 8,
+    /* The largest entry of a sign query's tables, so that eight of them add up in a byte. */
+    SIGN_ENTRY_MOST = 31,
     /* Nibbles come in groups. Byte i of a group holds number i in its low four bits, and number
      * i + NIBBLE_GROUP / 2 in its high four. */
     NIBBLE_GROUP = 128,
@@ -88,6 +93,90 @@ typedef struct {
     float *bounds;     /* estimate plus slack, plus the most that the unread parts can add */
 } shortlist_t;
 
+/* How `split` divides a list. A vector whose bound is below `threshold` is dropped. Another is high
+ * if it reaches `least` at `share` of the way from its estimate to its bound, or if `least` is
+ * -INFINITY. */
+typedef struct {
+    float threshold;
+    float least;
+    float share;
+} split_t;
+
+/* Whole tiles of consecutive vectors. Each part's arrays begin at vector `first`. */
+typedef struct {
+    uint32_t first;
+    size_t tiles;
+    part_codes_t parts[MOST_PARTS];
+} code_run_t;
+
+/* A query in a sweep. Its list has room for all the run's vectors after those that it holds. */
+typedef struct {
+    const part_query_t *parts;
+    size_t part_count;        /* that the sweep reads */
+    const uint64_t *admitted; /* a word for each tile; NULL admits all */
+    float threshold;
+    shortlist_t list;
+} sweep_query_t;
+
+/* A tile of sign codes is this, and then a line of TILE_VECTORS bytes for each eight coordinates.
+ * Each line has a vector's byte at its sign_place. */
+typedef struct {
+    float offsets[TILE_VECTORS];
+    bfloat_t scales[TILE_VECTORS];
+} sign_factors_t;
+
+static inline size_t sign_tile_bytes(size_t lines) {
+    return sizeof(sign_factors_t) + lines * TILE_VECTORS;
+}
+
+/* The order in which adding up bytes, and then widening them twice, leaves the vectors sorted. */
+static inline size_t sign_place(size_t vector) {
+    return vector % 16 * 4 + vector % TILE_VECTORS / 16;
+}
+
+/* The sign code of one vector, in a tile or by itself. */
+typedef struct {
+    const uint8_t *bytes;
+    size_t stride; /* from each byte to the next */
+    float offset;
+    bfloat_t scale;
+} sign_code_t;
+
+static inline sign_code_t sign_code_in_tile(const uint8_t *tile, size_t vector) {
+    const sign_factors_t *factors = (const sign_factors_t *)tile;
+    return (sign_code_t){tile + sizeof *factors + sign_place(vector), TILE_VECTORS,
+                         factors->offsets[vector % TILE_VECTORS],
+                         factors->scales[vector % TILE_VECTORS]};
+}
+
+/* For each byte of a sign code, a table for its low four bits and one for its high four. */
+typedef struct {
+    const uint8_t (*tables)[2][16];
+    size_t lines; /* a multiple of 8, and at most 512 */
+    float step;   /* the weight of the sum of a code's entries */
+    float lift;   /* added to that: a constant of the tables, and the error bar */
+    float offset; /* the weight of a vector's offset */
+} sign_query_t;
+
+/* What a vector's sign code makes likely to be the most that it scores. */
+static inline float sign_bound(const sign_query_t *query, sign_code_t code) {
+    int32_t sum = 0;
+    for (size_t i = 0; i < query->lines; i++) {
+        uint8_t byte = code.bytes[i * code.stride];
+        sum += query->tables[i][0][byte & 15] + query->tables[i][1][byte >> 4];
+    }
+    return code.offset * query->offset +
+           bfloat_value(code.scale) * ((float)sum * query->step + query->lift);
+}
+
+/* Consecutive tiles of sign codes, from vector `first` on. */
+typedef struct {
+    uint32_t first;
+    size_t tiles;
+    const uint8_t *bytes;
+    const uint64_t *admitted; /* a word for each tile */
+} sign_run_t;
+
 static inline unsigned nibble_at(const uint8_t *nibbles, size_t index) {
     enum { HALF = NIBBLE_GROUP / 2 };
     return nibbles[index / NIBBLE_GROUP * HALF + index % HALF] >> index / HALF % 2 * 4 & 15;
@@ -111,20 +200,31 @@ typedef struct {
     const char *name;
     double (*dot)(const float *a, const float *b, size_t count);
     double (*squared_distance)(const float *a, const float *b, size_t count);
+    /* The dot product of `a` and `b`, and in `squares` that of `b` with itself. */
+    double (*dot_and_squares)(const float *a, const float *b, size_t count, double *squares);
     /* Adds the product of `left` (rows x inner) and `right` (inner x columns) to `out`, term by
      * term in order. All are row-major, and `columns` is a multiple of UNIT_COORDINATES. */
     void (*multiply)(const float *left, const float *right, size_t rows, size_t inner,
                      size_t columns, float *out);
-    /* Sets sums[q][i] to the dot product of query q and the levels of vectors[i], in one part.
-     * `count` is at least 1, the queries have equal width, and each sums[q] has room for 4 *
-     * SIFT_GROUP more than `count`. */
-    void (*correlate)(const part_query_t *const queries[], size_t query_count,
-                      const part_codes_t *part, const uint32_t *vectors, size_t count,
-                      int32_t *const sums[]);
+    /* Sets sums[i] to the dot product of the query and the levels of vectors[i], in one part.
+     * `count` is at least 1, and `sums` has room for SIFT_GROUP more. */
+    void (*correlate)(const part_query_t *query, const part_codes_t *part, const uint32_t *vectors,
+                      size_t count, int32_t *sums);
     /* Turns the sums into upper bounds, and leaves on `list` the vectors whose bound reaches
      * `threshold`. After the first part, `summed` must hold the vectors that are on `list`. */
     void (*sift)(const part_query_t *query, const part_codes_t *part, summed_t summed,
                  float threshold, shortlist_t *list);
+    /* Adds the vectors of `list` to `high` or `low`, which have room for them all. Either may be
+     * `list` itself, with a count of 0. */
+    void (*split)(shortlist_t list, split_t how, shortlist_t *high, shortlist_t *low);
+    /* Adds to each query's list the admitted vectors whose bound reaches its threshold after all
+     * its parts, with the numbers that `sift` would give them. No query has more parts than the one
+     * before it. */
+    void (*sweep)(const code_run_t *run, sweep_query_t *queries, size_t count);
+    /* Sets `list` to the admitted vectors whose sign_bound reaches `threshold`. That is both their
+     * estimate and their bound, and their slack is 0. */
+    void (*sweep_signs)(const sign_query_t *query, const sign_run_t *run, float threshold,
+                        shortlist_t *list);
 
     /* Sets bytes[i] to the table's entry for nibble i. */
     void (*translate)(const uint8_t *nibbles, size_t groups, const uint8_t table[16],
@@ -148,10 +248,11 @@ typedef struct {
 } kernels_t;
 
 /* Each set gives its functions the names of the members. */
-#define KERNELS_NAMED(name)                                                                    \
-    {                                                                                          \
-        name, dot, squared_distance, multiply, correlate, sift, translate, look_up, add_bytes, \
-            spread, reaching, count_bits, list_bits, rank                                      \
+#define KERNELS_NAMED(name)                                                                      \
+    {                                                                                            \
+        name, dot, squared_distance, dot_and_squares, multiply, correlate, sift, split, sweep,   \
+            sweep_signs, translate, look_up, add_bytes, spread, reaching, count_bits, list_bits, \
+            rank                                                                                 \
     }
 
 /* Each set is defined only on the architecture that can run it. */

@@ -1,4 +1,6 @@
 /* The definition of each kernel, one number at a time. */
+#include <math.h>
+
 #include "core/base/bits.h"
 #include "core/kernels/kernels.h"
 
@@ -28,6 +30,11 @@ static double squared_distance(const float *a, const float *b, size_t count) {
     return fold(lanes);
 }
 
+static double dot_and_squares(const float *a, const float *b, size_t count, double *squares) {
+    *squares = dot(b, b, count);
+    return dot(a, b, count);
+}
+
 static void multiply(const float *left, const float *right, size_t rows, size_t inner,
                      size_t columns, float *out) {
     for (size_t row = 0; row < rows; row++) {
@@ -53,40 +60,89 @@ static int32_t level_sum(const part_query_t *query, const uint8_t *code) {
     return sum;
 }
 
-static void correlate(const part_query_t *const queries[], size_t query_count,
-                      const part_codes_t *part, const uint32_t *vectors, size_t count,
-                      int32_t *const sums[]) {
-    for (size_t q = 0; q < query_count; q++) {
-        for (size_t i = 0; i < count; i++) {
-            sums[q][i] =
-                level_sum(queries[q], part->codes + vectors[i] * queries[q]->units * UNIT_BYTES);
-        }
+static void correlate(const part_query_t *query, const part_codes_t *part, const uint32_t *vectors,
+                      size_t count, int32_t *sums) {
+    for (size_t i = 0; i < count; i++) {
+        sums[i] = level_sum(query, part->codes + vectors[i] * query->units * UNIT_BYTES);
+    }
+}
+
+typedef struct {
+    float estimate;
+    float slack;
+    float bound;
+} bounded_t;
+
+/* Adds a part to what the earlier ones gave. */
+static bounded_t add_part(bounded_t earlier, const part_query_t *query, const part_codes_t *part,
+                          size_t vector, int32_t sum) {
+    part_shape_t shape = part->shapes[vector];
+    float estimate = part->offsets ? part->offsets[vector] * query->offset : earlier.estimate;
+    estimate += (float)(2 * sum - query->bias) * bfloat_value(shape.scale) * query->scale;
+    float slack = part->offsets ? 0 : earlier.slack;
+    slack +=
+        bfloat_value(shape.residual) * query->residual + bfloat_value(shape.length) * query->length;
+    return (bounded_t){estimate, slack,
+                       estimate + (slack + bfloat_value(shape.rest) * query->rest)};
+}
+
+static void keep_if_reaching(shortlist_t *list, size_t vector, bounded_t bounded, float threshold) {
+    if (bounded.bound >= threshold) {
+        list->vectors[list->count] = (uint32_t)vector;
+        list->estimates[list->count] = bounded.estimate;
+        list->slacks[list->count] = bounded.slack;
+        list->bounds[list->count++] = bounded.bound;
     }
 }
 
 static void sift(const part_query_t *query, const part_codes_t *part, summed_t summed,
                  float threshold, shortlist_t *list) {
-    size_t kept = 0;
+    list->count = 0;
     for (size_t i = 0; i < summed.count; i++) {
-        uint32_t vector = summed.vectors[i];
-        part_shape_t shape = part->shapes[vector];
-        int32_t sum = summed.sums[i];
+        bounded_t earlier = {list->estimates[i], list->slacks[i], 0};
+        keep_if_reaching(list, summed.vectors[i],
+                         add_part(earlier, query, part, summed.vectors[i], summed.sums[i]),
+                         threshold);
+    }
+}
 
-        float estimate = part->offsets ? part->offsets[vector] * query->offset : list->estimates[i];
-        estimate += (float)(2 * sum - query->bias) * bfloat_value(shape.scale) * query->scale;
-        float slack = part->offsets ? 0 : list->slacks[i];
-        slack += bfloat_value(shape.residual) * query->residual +
-                 bfloat_value(shape.length) * query->length;
-        float bound = estimate + (slack + bfloat_value(shape.rest) * query->rest);
+static void split(shortlist_t list, split_t how, shortlist_t *high, shortlist_t *low) {
+    for (size_t i = 0; i < list.count; i++) {
+        bounded_t bounded = {list.estimates[i], list.slacks[i], list.bounds[i]};
+        bool is_high =
+            how.least == -INFINITY ||
+            bounded.estimate + how.share * (bounded.bound - bounded.estimate) >= how.least;
+        keep_if_reaching(is_high ? high : low, list.vectors[i], bounded, how.threshold);
+    }
+}
 
-        if (bound >= threshold) {
-            list->vectors[kept] = vector;
-            list->estimates[kept] = estimate;
-            list->slacks[kept] = slack;
-            list->bounds[kept++] = bound;
+static void sweep(const code_run_t *run, sweep_query_t *queries, size_t count) {
+    for (sweep_query_t *query = queries; query < queries + count; query++) {
+        for (size_t i = 0; i < run->tiles * TILE_VECTORS; i++) {
+            if (query->admitted && !bitset_test(query->admitted, i)) {
+                continue;
+            }
+            bounded_t bounded = {0};
+            for (size_t part = 0; part < query->part_count; part++) {
+                const part_query_t *own = &query->parts[part];
+                int32_t sum = level_sum(own, run->parts[part].codes + i * own->units * UNIT_BYTES);
+                bounded = add_part(bounded, own, &run->parts[part], i, sum);
+            }
+            keep_if_reaching(&query->list, run->first + i, bounded, query->threshold);
         }
     }
-    list->count = kept;
+}
+
+static void sweep_signs(const sign_query_t *query, const sign_run_t *run, float threshold,
+                        shortlist_t *list) {
+    list->count = 0;
+    for (size_t i = 0; i < run->tiles * TILE_VECTORS; i++) {
+        const uint8_t *tile = run->bytes + i / TILE_VECTORS * sign_tile_bytes(query->lines);
+        if (bitset_test(run->admitted, i)) {
+            float bound = sign_bound(query, sign_code_in_tile(tile, i));
+            keep_if_reaching(list, run->first + i, (bounded_t){bound, 0, bound}, threshold);
+        }
+    }
 }
 
 static void translate(const uint8_t *nibbles, size_t groups, const uint8_t table[16],

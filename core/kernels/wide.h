@@ -5,6 +5,7 @@
  * here, which need the instructions of its CPU. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 
 #include "core/base/bits.h"
@@ -84,3 +85,5 @@ INLINE void sum_in_lanes(const part_query_t *query, const uint8_t *const codes[4
 #include "core/kernels/wide_correlate.h"
 #include "core/kernels/wide_floats.h"
 #include "core/kernels/wide_sift.h"
+#include "core/kernels/wide_signs.h"
+#include "core/kernels/wide_sweep.h"

@@ -19,80 +19,109 @@ typedef struct {
     floats_t bounds;
 } lane_bounds_t;
 
-INLINE lane_bounds_t group_bound(const part_query_t *query, const part_shape_t *shapes,
-                                 const int32_t *sums, floats_t estimates, floats_t slacks) {
+typedef struct {
+    floats_t scales;
+    floats_t residuals;
+    floats_t lengths;
+    floats_t rests;
+} lane_shapes_t;
+
+INLINE lane_shapes_t load_shapes(const part_shape_t *shapes) {
     const words_t *pairs = (const words_t *)shapes;
     words_t scales_and_residuals = __builtin_shufflevector(pairs[0], pairs[1], EVERY_OTHER(0));
     words_t lengths_and_rests = __builtin_shufflevector(pairs[0], pairs[1], EVERY_OTHER(1));
+    return (lane_shapes_t){
+        (floats_t)(scales_and_residuals << 16), (floats_t)(scales_and_residuals & 0xffff0000),
+        (floats_t)(lengths_and_rests << 16), (floats_t)(lengths_and_rests & 0xffff0000)};
+}
+
+INLINE lane_bounds_t group_bound(const part_query_t *query, lane_shapes_t shapes,
+                                 const int32_t *sums, floats_t estimates, floats_t slacks) {
     /* Unsigned, since lanes past the end hold anything. */
     words_t products = 2 * *(const words_t *)sums - (uint32_t)query->bias;
-    floats_t levels = __builtin_convertvector((ints_t)products, floats_t);
-    estimates += levels * (floats_t)(scales_and_residuals << 16) * query->scale;
-    slacks += (floats_t)(scales_and_residuals & 0xffff0000) * query->residual +
-              (floats_t)(lengths_and_rests << 16) * query->length;
-    floats_t rests = (floats_t)(lengths_and_rests & 0xffff0000);
-    return (lane_bounds_t){estimates, slacks, estimates + (slacks + rests * query->rest)};
+    estimates += __builtin_convertvector((ints_t)products, floats_t) * shapes.scales * query->scale;
+    slacks += shapes.residuals * query->residual + shapes.lengths * query->length;
+    return (lane_bounds_t){estimates, slacks, estimates + (slacks + shapes.rests * query->rest)};
 }
 
-/* The bounds of the `size` vectors from position `first` on. */
-INLINE lane_bounds_t group_of(const part_query_t *query, const part_codes_t *part,
-                              const summed_t *summed, const shortlist_t *list, size_t first,
-                              size_t size) {
-    const uint32_t *vectors = summed->vectors + first;
-    const part_shape_t *shapes = part->shapes + vectors[0];
-    const float *offsets = part->offsets ? part->offsets + vectors[0] : NULL;
-    part_shape_t gathered_shapes[LANES];
-    float gathered_offsets[LANES];
-    if (size < LANES || vectors[LANES - 1] - vectors[0] != LANES - 1) {
-#pragma GCC unroll 2 /* any further, and the addresses no longer fit in registers */
-        for (size_t i = 0; i < LANES; i++) {
-            uint32_t vector = vectors[MINIMUM(i, size - 1)];
-            gathered_shapes[i] = part->shapes[vector];
-            gathered_offsets[i] = part->offsets ? part->offsets[vector] : 0;
-        }
-        shapes = gathered_shapes;
-        offsets = gathered_offsets;
+/* Adds the lanes whose bit is set to the list. */
+INLINE void append_lanes(shortlist_t *list, ints_t vectors, lane_bounds_t group, uint32_t bits) {
+    size_t count = list->count;
+    *(ints_t *)(list->vectors + count) = chosen_lanes(vectors, bits);
+    *(ints_t *)(list->estimates + count) = chosen_lanes((ints_t)group.estimates, bits);
+    *(ints_t *)(list->slacks + count) = chosen_lanes((ints_t)group.slacks, bits);
+    *(ints_t *)(list->bounds + count) = chosen_lanes((ints_t)group.bounds, bits);
+    list->count = count + (size_t)__builtin_popcount(bits);
+}
+
+/* The shapes and offsets of some listed vectors, side by side. Many are gathered before any is
+ * loaded, since a register cannot be loaded quickly from several recent stores. */
+typedef struct {
+    part_shape_t shapes[TILE_VECTORS];
+    float offsets[TILE_VECTORS];
+} gathered_factors_t;
+
+INLINE void gather_factors(gathered_factors_t *restrict out, const part_codes_t *part,
+                           const uint32_t *vectors, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        out->shapes[i] = part->shapes[vectors[i]];
     }
-    return part->offsets ? group_bound(query, shapes, summed->sums + first,
-                                       *(const floats_t *)offsets * query->offset, (floats_t){0})
-                         : group_bound(query, shapes, summed->sums + first,
-                                       *(const floats_t *)(list->estimates + first),
-                                       *(const floats_t *)(list->slacks + first));
+    for (size_t i = 0; part->offsets && i < count; i++) {
+        out->offsets[i] = part->offsets[vectors[i]];
+    }
 }
 
-/* In a dense scan of first parts, the codes that the next block will read; otherwise NULL. */
-INLINE const uint8_t *stream_after(const part_query_t *query, const part_codes_t *part,
-                                   const summed_t *summed) {
-    size_t end = summed->count ? (size_t)summed->vectors[summed->count - 1] + 1 : 0;
-    bool is_stream = part->offsets && end && end - summed->vectors[0] < 2 * summed->count;
-    return is_stream ? part->codes + end * query->units * UNIT_BYTES : NULL;
-}
-
-/* Takes the structs by value, as correlate_streams does. Returns how many vectors it kept. */
+/* Takes the structs by value, as correlate_of_width does. Returns how many vectors it kept. */
 INLINE size_t sift_groups(part_query_t query, part_codes_t part, summed_t summed, float threshold,
                           shortlist_t list) {
-    /* Prefetches the next block: memory delivers about this much in the time to sift a vector. */
-    enum { AHEAD_BYTES = 8 };
-    const uint8_t *stream = stream_after(&query, &part, &summed);
-    size_t kept = 0;
+    gathered_factors_t factors = {0};
+    list.count = 0;
     for (size_t first = 0; first < summed.count; first += LANES) {
-        size_t size = MINIMUM(summed.count - first, (size_t)LANES);
-        for (size_t at = 0; stream && at < (size_t)LANES * AHEAD_BYTES; at += CACHE_LINE_BYTES) {
-            __builtin_prefetch(stream + first * AHEAD_BYTES + at, 0, 2);
+        size_t left = summed.count - first;
+        size_t place = first % TILE_VECTORS;
+        if (place == 0) {
+            gather_factors(&factors, &part, summed.vectors + first,
+                           MINIMUM(left, (size_t)TILE_VECTORS));
         }
-        lane_bounds_t group = group_of(&query, &part, &summed, &list, first, size);
-        uint32_t chosen = lanes_reaching(group.bounds, threshold) & ((1U << size) - 1);
-        *(ints_t *)(list.vectors + kept) =
-            chosen_lanes(*(const ints_t *)(summed.vectors + first), chosen);
-        *(ints_t *)(list.estimates + kept) = chosen_lanes((ints_t)group.estimates, chosen);
-        *(ints_t *)(list.slacks + kept) = chosen_lanes((ints_t)group.slacks, chosen);
-        *(ints_t *)(list.bounds + kept) = chosen_lanes((ints_t)group.bounds, chosen);
-        kept += (size_t)__builtin_popcount(chosen);
+        lane_bounds_t group = {0};
+        if (part.offsets) {
+            group.estimates = *(const floats_t *)(factors.offsets + place) * query.offset;
+        } else {
+            group.estimates = *(const floats_t *)(list.estimates + first);
+            group.slacks = *(const floats_t *)(list.slacks + first);
+        }
+        group = group_bound(&query, load_shapes(factors.shapes + place), summed.sums + first,
+                            group.estimates, group.slacks);
+        append_lanes(&list, *(const ints_t *)(summed.vectors + first), group,
+                     lanes_reaching(group.bounds, threshold) &
+                         ((1U << MINIMUM(left, (size_t)LANES)) - 1));
     }
-    return kept;
+    return list.count;
 }
 
 static void sift(const part_query_t *query, const part_codes_t *part, summed_t summed,
                  float threshold, shortlist_t *list) {
     list->count = sift_groups(*query, *part, summed, threshold, *list);
+}
+
+static void split(shortlist_t list, split_t how, shortlist_t *high, shortlist_t *low) {
+    shortlist_t highs = *high;
+    shortlist_t lows = *low;
+    uint32_t surely_high = how.least == -INFINITY ? UINT32_MAX : 0;
+    for (size_t first = 0; first < list.count; first += LANES) {
+        ints_t vectors = *(const ints_t *)(list.vectors + first);
+        lane_bounds_t group = {*(const floats_t *)(list.estimates + first),
+                               *(const floats_t *)(list.slacks + first),
+                               *(const floats_t *)(list.bounds + first)};
+        uint32_t kept = lanes_reaching(group.bounds, how.threshold) &
+                        ((1U << MINIMUM(list.count - first, (size_t)LANES)) - 1);
+        floats_t likely = group.estimates + how.share * (group.bounds - group.estimates);
+        uint32_t is_high = lanes_reaching(likely, how.least) | surely_high;
+        append_lanes(&highs, vectors, group, kept & is_high);
+        if (!surely_high) {
+            append_lanes(&lows, vectors, group, kept & ~is_high);
+        }
+    }
+    high->count = highs.count;
+    low->count = lows.count;
 }

@@ -1,5 +1,6 @@
-/* A codec is a mean and an orthogonal transform. train.c finds them, encode.c applies them to
- * stored vectors and probe.c to queries. This file holds the stored form, and what those share. */
+/* A codec is a mean and a transform that keeps products. train.c finds them, encode.c applies them
+ * to stored vectors and probe.c to queries. This file holds the stored form, and what those share.
+ */
 #include <math.h>
 
 #include "core/base/bits.h"
@@ -12,8 +13,17 @@ static size_t width_of(size_t dimensions) {
     return divide_up(dimensions, UNIT_COORDINATES) * UNIT_COORDINATES;
 }
 
-static size_t matrix_size(size_t dimensions) {
-    return dimensions <= DENSE_MOST_DIMENSIONS ? dimensions * width_of(dimensions) : 0;
+static size_t leading_of(const codec_header_t *header) {
+    size_t units = 0;
+    for (size_t part = 0; part + 1 < header->part_count; part++) {
+        units += header->part_units[part];
+    }
+    return units * UNIT_COORDINATES;
+}
+
+static size_t columns_of(const codec_header_t *header) {
+    return header->dimensions > DENSE_MOST_DIMENSIONS ? leading_of(header)
+                                                      : width_of(header->dimensions);
 }
 
 codec_t *codec_new(size_t dimensions, metric_t metric, code_form_t form) {
@@ -22,15 +32,30 @@ codec_t *codec_new(size_t dimensions, metric_t metric, code_form_t form) {
                                      .metric = metric,
                                      .code_bits = (uint16_t)form.bits,
                                      .stages_a_part = form.remainders ? 2 : 1};
-    codec->width = width_of(dimensions);
+    codec->padded = width_of(dimensions);
     codec->mean = zalloc_array(dimensions, sizeof *codec->mean);
     codec->axis = zalloc_array(dimensions, sizeof *codec->axis);
-    if (matrix_size(dimensions)) {
-        codec->matrix = zalloc_array(matrix_size(dimensions), sizeof *codec->matrix);
-    } else {
-        codec->rotation = rotation_new(codec->width);
-    }
+    codec->rotation = rotation_new(codec->padded);
     return codec;
+}
+
+void codec_add_matrix(codec_t *codec) {
+    codec->columns = columns_of(&codec->header);
+    codec->width = codec->padded + (codec_is_wide(codec) ? codec->columns : 0);
+    codec->matrix = zalloc_array(codec->header.dimensions * codec->columns + 1, sizeof(float));
+}
+
+static void add_removal(codec_t *codec) {
+    codec->removal = zalloc_array(codec->columns * codec->padded + 1, sizeof(float));
+    for (size_t first = 0; first < codec->header.dimensions; first += UNIT_COORDINATES) {
+        size_t end = MINIMUM(first + UNIT_COORDINATES, (size_t)codec->header.dimensions);
+        for (size_t column = 0; column < codec->columns; column++) {
+            for (size_t i = first; i < end; i++) {
+                codec->removal[column * codec->padded + i] =
+                    -codec->matrix[i * codec->columns + column];
+            }
+        }
+    }
 }
 
 void codec_seal(codec_t *codec) {
@@ -39,6 +64,9 @@ void codec_seal(codec_t *codec) {
         sqrt(kernels_current()->dot(codec->mean, codec->mean, dimensions));
     for (size_t i = 0; i < dimensions; i++) {
         codec->axis[i] = length > 0 ? codec->mean[i] / length : 0;
+    }
+    if (codec_is_wide(codec)) {
+        add_removal(codec);
     }
     buffer_t stored = {0};
     codec_append(&stored, codec);
@@ -54,6 +82,7 @@ void codec_destroy(codec_t **codec) {
     free(self->mean);
     free(self->axis);
     free(self->matrix);
+    free(self->removal);
     rotation_destroy(&self->rotation);
     free(self);
     *codec = NULL;
@@ -63,9 +92,7 @@ void codec_append(buffer_t *out, const codec_t *codec) {
     size_t dimensions = codec->header.dimensions;
     buffer_append(out, &codec->header, sizeof codec->header);
     buffer_append(out, codec->mean, dimensions * sizeof(float));
-    if (codec->matrix) {
-        buffer_append(out, codec->matrix, matrix_size(dimensions) * sizeof(float));
-    }
+    buffer_append(out, codec->matrix, dimensions * codec->columns * sizeof(float));
 }
 
 static bool header_is_valid(const codec_header_t *header) {
@@ -82,8 +109,10 @@ static bool header_is_valid(const codec_header_t *header) {
         }
         units += header->part_units[part];
     }
-    return units * UNIT_COORDINATES == width_of(header->dimensions) && header->skew >= 0 &&
-           header->skew <= SKEW_MOST;
+    size_t leading = header->dimensions > DENSE_MOST_DIMENSIONS ? leading_of(header) : 0;
+    return leading <= CODEC_MOST_LEADING &&
+           units * UNIT_COORDINATES == leading + width_of(header->dimensions) &&
+           header->skew >= 0 && header->skew <= SKEW_MOST;
 }
 
 /* Takes `count` floats off the front of `bytes`; false if one lies beyond `most`, or is NaN. */
@@ -107,16 +136,17 @@ status_t codec_parse(codec_t **out, slice_t bytes, failure_t *err) {
         return failure_set(err, STATUS_CORRUPT, "a codec's header makes no sense");
     }
     size_t dimensions = header.dimensions;
-    size_t expected = sizeof header + (dimensions + matrix_size(dimensions)) * sizeof(float);
+    size_t expected = sizeof header + dimensions * (1 + columns_of(&header)) * sizeof(float);
     if (bytes.size != expected) {
         return failure_set(err, STATUS_CORRUPT, "a codec has %zu bytes, expected %zu", bytes.size,
                            expected);
     }
     codec_t *codec = codec_new(dimensions, (metric_t)header.metric, CODE_FORM_DEFAULT);
     codec->header = header;
+    codec_add_matrix(codec);
     bytes = slice_from(bytes, sizeof header);
     if (!take_floats(&bytes, codec->mean, dimensions, 1e19F) ||
-        (codec->matrix && !take_floats(&bytes, codec->matrix, matrix_size(dimensions), 2))) {
+        !take_floats(&bytes, codec->matrix, dimensions * codec->columns, 2)) {
         codec_destroy(&codec);
         return failure_set(err, STATUS_CORRUPT, "a codec holds a number that is out of range");
     }
@@ -145,6 +175,14 @@ size_t codec_stage_bytes(const codec_t *codec, size_t stage) {
     size_t part = stage < codec->header.part_count ? stage : stage - codec->header.part_count;
     return (size_t)codec->header.part_units[part] * codec->header.code_bits *
            (UNIT_COORDINATES / 8);
+}
+
+bool codec_has_signs(const codec_t *codec) {
+    return codec->header.stages_a_part > 1;
+}
+
+size_t codec_sign_bytes(const codec_t *codec) {
+    return codec->padded / 8;
 }
 
 const codec_t *codec_set_newest(const codec_set_t *set, slice_t field) {
@@ -206,16 +244,38 @@ double codec_direction(const codec_t *codec, const double *wide, float *directio
     return length;
 }
 
-void codec_transform(const codec_t *codec, const float *directions, size_t count, float *out) {
+static void transform_wide(const codec_t *codec, const float *directions, size_t count,
+                           float *out) {
+    const kernels_t *kernels = kernels_current();
     size_t dimensions = codec->header.dimensions;
-    memset(out, 0, count * codec->width * sizeof *out);
-    if (codec->matrix) {
-        kernels_current()->multiply(directions, codec->matrix, count, dimensions, codec->width,
-                                    out);
+    float *leading = zalloc_array(count * codec->width, sizeof *leading);
+    float *rests = leading + count * codec->columns;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(rests + i * codec->padded, directions + i * dimensions, dimensions * sizeof *rests);
+    }
+    kernels->multiply(directions, codec->matrix, count, dimensions, codec->columns, leading);
+    kernels->multiply(leading, codec->removal, count, codec->columns, codec->padded, rests);
+    for (size_t i = 0; i < count; i++, out += codec->width) {
+        memcpy(out, leading + i * codec->columns, codec->columns * sizeof *out);
+        memcpy(out + codec->columns, rests + i * codec->padded, codec->padded * sizeof *out);
+        rotation_apply(codec->rotation, out + codec->columns);
+    }
+    free(leading);
+}
+
+void codec_transform(const codec_t *codec, const float *directions, size_t count, float *out) {
+    if (codec_is_wide(codec)) {
+        transform_wide(codec, directions, count, out);
         return;
     }
-    for (size_t i = 0; i < count; i++) {
-        memcpy(out + i * codec->width, directions + i * dimensions, dimensions * sizeof *out);
-        rotation_apply(codec->rotation, out + i * codec->width);
-    }
+    memset(out, 0, count * codec->width * sizeof *out);
+    kernels_current()->multiply(directions, codec->matrix, count, codec->header.dimensions,
+                                codec->width, out);
+}
+
+void codec_rotate(const codec_t *codec, const float *direction, float *out) {
+    size_t dimensions = codec->header.dimensions;
+    memcpy(out, direction, dimensions * sizeof *out);
+    memset(out + dimensions, 0, (codec->padded - dimensions) * sizeof *out);
+    rotation_apply(codec->rotation, out);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/buffer.h"
+#include "core/base/limits.h"
 #include "core/vector/score.h"
 
 /* A field with fewer vectors has no codec, and is scanned on its originals. */
@@ -47,9 +48,14 @@ bool codec_fits(const codec_t *codec, size_t dimensions, metric_t metric);
 /* A code has stages, which a scan reads in order until it can rule the vector out: first each part
  * of the vector, and then, if the form has them, each part's remainder (its quantisation error). */
 enum { CODEC_MOST_PARTS = 8, CODEC_MOST_STAGES = 2 * CODEC_MOST_PARTS };
+/* The parts of a wide vector have up to so many more coordinates than it has dimensions. */
+enum { CODEC_MOST_LEADING = 512, CODEC_MOST_WIDTH = LIMIT_DIMENSIONS + CODEC_MOST_LEADING };
 size_t codec_part_count(const codec_t *codec);
 size_t codec_stage_count(const codec_t *codec);
 size_t codec_stage_bytes(const codec_t *codec, size_t stage);
+/* Sign codes (signs.h) go with remainders, since they too are of no use without the originals. */
+bool codec_has_signs(const codec_t *codec);
+size_t codec_sign_bytes(const codec_t *codec);
 
 /* A collection's codecs, oldest first. */
 typedef struct {

@@ -12,6 +12,7 @@
 #include "core/kernels/dispatch.h"
 #include "core/vector/model.h"
 #include "core/vector/narrow.h"
+#include "core/vector/signs.h"
 
 /* The levels, as odd numbers from -63 to 63, suit a normal distribution of this deviation. */
 static const double LEVEL_DEVIATIONS[] = {[2] = 19.3, [3] = 28.4, [4] = 23.06};
@@ -128,6 +129,26 @@ static void encode_parts(const codec_t *codec, const grid_t *grid, const float *
     }
 }
 
+/* Sets a vector's direction from the mean and its offset, and returns its distance from there. */
+static double split_vector(const codec_t *codec, const float *vector, float *direction,
+                           float *offset) {
+    double centred[LIMIT_DIMENSIONS];
+    codec_centre(codec, vector, centred);
+    double length = codec_direction(codec, centred, direction);
+    *offset = (float)(codec->header.metric == METRIC_L2
+                          ? length * length
+                          : wide_dot(centred, codec->axis, codec->header.dimensions));
+    return length;
+}
+
+sign_code_t codec_encode_signs(const codec_t *codec, const float *vector, uint8_t *bytes) {
+    float direction[LIMIT_DIMENSIONS];
+    sign_code_t code = {.bytes = bytes, .stride = 1};
+    double length = split_vector(codec, vector, direction, &code.offset);
+    code.scale = signs_encode(codec, direction, length, bytes);
+    return code;
+}
+
 encoded_t codec_encode(const codec_t *codec, const float *vectors, size_t count, arena_t *arena) {
     size_t dimensions = codec->header.dimensions;
     encoded_t out = {.offsets = arena_array(arena, float, count)};
@@ -136,15 +157,17 @@ encoded_t codec_encode(const codec_t *codec, const float *vectors, size_t count,
         out.stages[stage].shapes = arena_array(arena, part_shape_t, count);
     }
 
-    double *centred = arena_array(arena, double, dimensions);
+    out.signs = codec_has_signs(codec) ? arena_array(arena, sign_code_t, count) : NULL;
     double *lengths = arena_array(arena, double, count);
     float *directions = arena_array(arena, float, count *dimensions);
     for (size_t i = 0; i < count; i++) {
-        codec_centre(codec, vectors + i * dimensions, centred);
-        lengths[i] = codec_direction(codec, centred, directions + i * dimensions);
-        out.offsets[i] =
-            (float)(codec->header.metric == METRIC_L2 ? lengths[i] * lengths[i]
-                                                      : wide_dot(centred, codec->axis, dimensions));
+        float *direction = directions + i * dimensions;
+        lengths[i] = split_vector(codec, vectors + i * dimensions, direction, &out.offsets[i]);
+        if (out.signs) {
+            uint8_t *bytes = arena_alloc(arena, codec_sign_bytes(codec), 1);
+            out.signs[i] = (sign_code_t){bytes, 1, out.offsets[i],
+                                         signs_encode(codec, direction, lengths[i], bytes)};
+        }
     }
     float *transformed = arena_array(arena, float, count * codec->width);
     codec_transform(codec, directions, count, transformed);

@@ -15,8 +15,12 @@ typedef struct {
         uint8_t *codes; /* codec_stage_bytes each */
         part_shape_t *shapes;
     } stages[CODEC_MOST_STAGES];
+    sign_code_t *signs; /* NULL unless codec_has_signs */
 } encoded_t;
 
 /* `vectors` lie one after another and have passed vector_check. A vector's result depends on
  * neither the CPU nor the other vectors. */
 encoded_t codec_encode(const codec_t *codec, const float *vectors, size_t count, arena_t *arena);
+
+/* The same sign code by itself. It borrows `bytes`, which has room for codec_sign_bytes. */
+sign_code_t codec_encode_signs(const codec_t *codec, const float *vector, uint8_t *bytes);

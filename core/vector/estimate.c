@@ -1,49 +1,7 @@
 #include "core/vector/estimate.h"
 
-#include "core/kernels/dispatch.h"
 #include "core/vector/model.h"
 #include "core/vector/narrow.h"
-
-/* Narrow codes are widened a batch at a time, into the first-level cache. */
-enum { BATCH_BYTES = 16 << 10, BATCH_VECTORS = BATCH_BYTES / UNIT_BYTES, VECTORS_AHEAD = 16 };
-
-static void correlate_narrow(unsigned bits, const part_query_t *const queries[], size_t query_count,
-                             const part_codes_t *stage, const uint32_t *vectors, size_t count,
-                             int32_t *const sums[]) {
-    _Alignas(CACHE_LINE_BYTES) uint8_t wide[BATCH_BYTES];
-    uint32_t places[BATCH_VECTORS];
-    size_t units = queries[0]->units;
-    size_t code_bytes = units * bits * (UNIT_COORDINATES / 8);
-    for (size_t first = 0, size; first < count; first += size) {
-        size = MINIMUM(count - first, BATCH_VECTORS / units);
-        for (size_t i = 0; i < size; i++) {
-            uint32_t ahead = vectors[MINIMUM(first + i + VECTORS_AHEAD, count - 1)];
-            __builtin_prefetch(stage->codes + ahead * code_bytes);
-            __builtin_prefetch(stage->shapes + ahead);
-            units_widen(bits, stage->codes + vectors[first + i] * code_bytes, units,
-                        wide + i * units * UNIT_BYTES);
-            places[i] = (uint32_t)i;
-        }
-        int32_t *batch_sums[MOST_SHARED_QUERIES];
-        for (size_t q = 0; q < query_count; q++) {
-            batch_sums[q] = sums[q] + first;
-        }
-        kernels_current()->correlate(queries, query_count,
-                                     &(part_codes_t){.codes = wide, .shapes = stage->shapes},
-                                     places, size, batch_sums);
-    }
-}
-
-void codec_correlate(const codec_t *codec, const part_query_t *const queries[], size_t query_count,
-                     const part_codes_t *stage, const uint32_t *vectors, size_t count,
-                     int32_t *const sums[]) {
-    if (codec->header.code_bits == CODE_MOST_BITS) {
-        kernels_current()->correlate(queries, query_count, stage, vectors, count, sums);
-    } else {
-        correlate_narrow(codec->header.code_bits, queries, query_count, stage, vectors, count,
-                         sums);
-    }
-}
 
 void coded_prefetch(const coded_t *coded, size_t part_count, const uint32_t *vectors,
                     size_t count) {
@@ -67,8 +25,8 @@ void coded_estimate(const coded_t *coded, const probe_t *probe, const uint32_t *
                     size_t count, float *estimates) {
     int32_t sums[CODEC_MOST_PARTS][MOST_ESTIMATES + 4 * SIFT_GROUP];
     for (size_t part = 0; part < probe->part_count; part++) {
-        codec_correlate(coded->codec, &(const part_query_t *){&probe->parts[part]}, 1,
-                        &coded->parts[part], vectors, count, &(int32_t *){sums[part]});
+        codec_correlate(coded->codec, &probe->parts[part], &coded->parts[part], vectors, count,
+                        sums[part]);
     }
     for (size_t i = 0; i < count; i++) {
         estimates[i] = coded->parts[0].offsets[vectors[i]] * probe->parts[0].offset;

@@ -2,12 +2,8 @@
 #pragma once
 
 #include "core/base/limits.h"
+#include "core/vector/correlate.h"
 #include "core/vector/probe.h"
-
-/* The kernels' `correlate`, on a stage as this codec stores it. */
-void codec_correlate(const codec_t *codec, const part_query_t *const queries[], size_t query_count,
-                     const part_codes_t *stage, const uint32_t *vectors, size_t count,
-                     int32_t *const sums[]);
 
 /* The codes of some vectors, part by part. */
 typedef struct {
@@ -29,7 +25,7 @@ void coded_estimate(const coded_t *coded, const probe_t *probe, const uint32_t *
 typedef struct {
     probe_t probe;
     float own_share; /* add this to compare the estimates of different code queries */
-    int8_t coordinates[LIMIT_DIMENSIONS];
+    int8_t coordinates[CODEC_MOST_WIDTH];
 } code_query_t;
 
 void code_query_of(code_query_t *out, const coded_t *coded, uint32_t vector);

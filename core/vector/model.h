@@ -5,7 +5,8 @@
 #include "core/vector/rotation.h"
 
 enum {
-    /* Above this a dense transform costs a query too much, and a rotation stands in for it. */
+    /* Above this a dense transform costs a query too much, and only the leading directions have
+     * one. */
     DENSE_MOST_DIMENSIONS = 1024,
 };
 
@@ -28,7 +29,7 @@ struct sample {
     LIST(struct sampled) entries;
 };
 
-/* The stored form is this, then the mean, then the matrix if there is one. */
+/* The stored form is this, then the mean, then the matrix. */
 typedef struct {
     uint32_t dimensions;
     uint32_t metric;
@@ -41,17 +42,29 @@ typedef struct {
 
 struct codec {
     codec_header_t header;
-    size_t width; /* of a transformed vector: the dimensions, rounded up to whole units */
+    size_t padded;  /* the dimensions, rounded up to whole units */
+    size_t columns; /* of the matrix: `padded`, or in a wide codec the leading directions */
+    size_t width;   /* of a transformed vector */
     float *mean;
     double mean_length;
     double *axis;         /* the mean's direction, or zeros */
-    float *matrix;        /* dimensions x width, or NULL */
-    rotation_t *rotation; /* if there is no matrix */
+    float *matrix;        /* dimensions x columns */
+    float *removal;       /* in a wide codec, minus its transpose: columns x padded */
+    rotation_t *rotation; /* of `padded` coordinates */
     uint64_t digest;
 };
 
-/* A codec whose mean and matrix are zeros. Fill in those and the header, then seal it. */
+/* A wide codec turns a vector into its coordinates along the leading directions, and then all that
+ * those leave of it, rotated. That is more coordinates than dimensions, but products are kept. */
+static inline bool codec_is_wide(const codec_t *codec) {
+    return codec->header.dimensions > DENSE_MOST_DIMENSIONS;
+}
+
+/* A codec whose mean is zeros. Fill in that and the header, add and fill the matrix, and seal it.
+ */
 codec_t *codec_new(size_t dimensions, metric_t metric, code_form_t form);
+/* Adds a matrix of zeros that suits the header's parts. */
+void codec_add_matrix(codec_t *codec);
 void codec_seal(codec_t *codec);
 
 /* The vector in float64, at unit length if the metric is cosine. */
@@ -66,6 +79,9 @@ double codec_direction(const codec_t *codec, const double *wide, float *directio
 
 /* Applies the transform: `directions` is count x dimensions, and `out` is count x width. */
 void codec_transform(const codec_t *codec, const float *directions, size_t count, float *out);
+
+/* Applies the rotation alone, for sign codes: `out` has room for `padded` coordinates. */
+void codec_rotate(const codec_t *codec, const float *direction, float *out);
 
 /* A float64 dot product, summed in a fixed order. */
 double wide_dot(const double *a, const double *b, size_t count);

@@ -13,11 +13,14 @@
 
 #include "core/kernels/dispatch.h"
 #include "core/vector/model.h"
+#include "core/vector/signs.h"
 
 /* The most that rounding can move a bound computed in float32, or a score computed in float64,
  * relative to the lengths that went into it. */
 static const double NARROW_ERROR = 0x1p-16;
 static const double WIDE_ERROR = 0x1p-36;
+/* More than probe_score can round an estimate up. */
+static const double ESTIMATE_MARGIN = 0x1p-20;
 
 /* The score of a vector c from the mean is at most base + weight * offset + `rest`·c. */
 typedef struct {
@@ -54,7 +57,10 @@ static score_terms_t split_product(const codec_t *codec, const float *query, dou
 /* The most that transforming two vectors can change their product, relative to their lengths. */
 static double distortion(const codec_t *codec) {
     double dimensions = codec->header.dimensions;
-    double roundings = codec->matrix ? (dimensions + 2) * sqrt(dimensions) : 20;
+    double leading = (double)codec->columns;
+    double roundings = codec_is_wide(codec)
+                           ? (1.5 * (dimensions + 2) + 2 * (leading + 2)) * sqrt(leading) + 20
+                           : (dimensions + 2) * sqrt(dimensions);
     return 1.05 * (codec->header.skew + 2 * roundings * 0x1p-24);
 }
 
@@ -93,11 +99,14 @@ static part_query_t round_part(const float *direction, size_t units, double leng
     return part;
 }
 
+static score_terms_t split_score(const codec_t *codec, const float *query, arena_t *arena) {
+    double *wide = arena_array(arena, double, codec->header.dimensions);
+    return (codec->header.metric == METRIC_L2 ? split_distance : split_product)(codec, query, wide);
+}
+
 probe_t probe_of(const codec_t *codec, const float *query, arena_t *arena) {
     const codec_header_t *header = &codec->header;
-    double *wide = arena_array(arena, double, header->dimensions);
-    score_terms_t terms = header->metric == METRIC_L2 ? split_distance(codec, query, wide)
-                                                      : split_product(codec, query, wide);
+    score_terms_t terms = split_score(codec, query, arena);
     float *direction = arena_array(arena, float, header->dimensions);
     float *transformed = arena_array(arena, float, codec->width);
     double length = codec_direction(codec, terms.rest, direction);
@@ -120,19 +129,26 @@ probe_t probe_of(const codec_t *codec, const float *query, arena_t *arena) {
     return probe;
 }
 
+void probe_add_signs(probe_t *probe, const codec_t *codec, const float *query, double recall,
+                     arena_t *arena) {
+    score_terms_t terms = split_score(codec, query, arena);
+    probe->signs = sign_query_of(codec, terms.rest, recall, arena);
+    probe->signs.offset = probe->parts->offset;
+    probe->threshold_margin = ESTIMATE_MARGIN;
+}
+
 /* What the later parts add to an estimate is at most the length of their rounded query times the
  * length of their decoded codes, which are no longer than the parts. */
-void probe_use_estimates(probe_t *probe, size_t part_count) {
+void probe_use_estimates(probe_t *probe) {
     double later_squares = 0;
-    for (size_t i = part_count; i-- > 0;) {
+    for (size_t i = probe->part_count; i-- > 0;) {
         part_query_t *part = &probe->parts[i];
         part->rest = nextafterf((float)(sqrt(later_squares) * (1 + NARROW_ERROR)), INFINITY);
         later_squares += (double)part->residual * part->residual;
         part->residual = part->length = 0;
     }
-    probe->parts[part_count - 1].rest = 0;
-    probe->part_count = part_count;
-    probe->threshold_margin = 0x1p-20;
+    probe->parts[probe->part_count - 1].rest = 0;
+    probe->threshold_margin = ESTIMATE_MARGIN;
 }
 
 float probe_score(const probe_t *probe, float estimate) {

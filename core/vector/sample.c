@@ -4,7 +4,7 @@
 
 enum {
     DENSE_CAPACITY = 8192,
-    MEAN_CAPACITY = 1024, /* a codec with a rotation learns nothing but the mean */
+    WIDE_CAPACITY = 4096,
     MOST_OF_A_DOCUMENT = 256,
     /* Not the hash that routes ids, or the whole sample would come from the first shard. */
     SEED = 0x73616d70,
@@ -14,7 +14,7 @@ sample_t *sample_new(size_t dimensions, metric_t metric) {
     sample_t *sample = zalloc(sizeof *sample);
     sample->dimensions = dimensions;
     sample->metric = metric;
-    sample->capacity = dimensions <= DENSE_MOST_DIMENSIONS ? DENSE_CAPACITY : MEAN_CAPACITY;
+    sample->capacity = dimensions <= DENSE_MOST_DIMENSIONS ? DENSE_CAPACITY : WIDE_CAPACITY;
     return sample;
 }
 

@@ -39,13 +39,14 @@ static double unrounded_score(const similarity_t *similarity, const float *vecto
     if (similarity->metric == METRIC_L2) {
         return -kernels->squared_distance(similarity->numbers, vector, similarity->dimensions);
     }
-    double product = kernels->dot(similarity->numbers, vector, similarity->dimensions);
     if (similarity->metric == METRIC_DOT) {
-        return product;
+        return kernels->dot(similarity->numbers, vector, similarity->dimensions);
     }
+    double squares;
+    double product =
+        kernels->dot_and_squares(similarity->numbers, vector, similarity->dimensions, &squares);
     /* One root of the product, so that a vector's cosine with itself is exactly 1. */
-    return product /
-           sqrt(similarity->squared_length * kernels->dot(vector, vector, similarity->dimensions));
+    return product / sqrt(similarity->squared_length * squares);
 }
 
 float similarity_score(const similarity_t *similarity, const float *vector) {

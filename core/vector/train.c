@@ -12,7 +12,13 @@
 #include "core/kernels/dispatch.h"
 #include "core/vector/model.h"
 
-enum { ROUNDS = 8, BATCH = 64 };
+enum {
+    DENSE_ROUNDS = 8,
+    WIDE_ROUNDS = 3,
+    BATCH = 64,
+    /* A sample says little of its own later directions, and overrates them. */
+    VECTORS_A_LEADING_DIRECTION = 4,
+};
 
 /* Added to the diagonal of a covariance whose trace is 1. It keeps the eigenvectors, and gives the
  * matrix full rank by a margin that float32 can see, whatever the sample. */
@@ -20,6 +26,16 @@ static const float RIDGE = 0x1p-14F;
 
 /* A part ends once the parts after it hold this share of the variance that it started with. */
 static const double SHARE_LEFT = 0.25;
+
+/* A wide codec's last leading part is worth its bytes if it leaves no more than this share. */
+static const double LAST_SHARE_LEFT = 0.4;
+
+/* Directions, each padded with zeros to `width` coordinates. */
+typedef struct {
+    float *rows;
+    size_t count;
+    size_t width;
+} basis_t;
 
 static void find_mean(codec_t *codec, const sample_t *sample) {
     double sums[LIMIT_DIMENSIONS] = {0};
@@ -35,22 +51,17 @@ static void find_mean(codec_t *codec, const sample_t *sample) {
     }
 }
 
-/* Every matrix below has a row for each dimension, padded with zeros to the codec's width. */
-static float *matrix_new(const codec_t *codec) {
-    return zalloc_array(codec->header.dimensions * codec->width, sizeof(float));
-}
-
 /* The covariance of the directions from the mean, so that a few long vectors cannot decide it. */
 static float *find_covariance(const codec_t *codec, const sample_t *sample) {
     size_t dimensions = sample->dimensions;
-    size_t width = codec->width;
-    float *covariance = matrix_new(codec);
+    size_t width = codec->padded;
+    float *covariance = zalloc_array(dimensions * width, sizeof *covariance);
     float *batch = zalloc_array(BATCH * width, sizeof *batch);
     float *transposed = zalloc_array(dimensions * BATCH, sizeof *transposed);
     for (size_t first = 0; first < sample->entries.count && !cancel_requested(); first += BATCH) {
         size_t count = MINIMUM(sample->entries.count - first, (size_t)BATCH);
         for (size_t row = 0; row < count; row++) {
-            double wide[DENSE_MOST_DIMENSIONS];
+            double wide[LIMIT_DIMENSIONS];
             codec_centre(codec, sample->entries.items[first + row].vector, wide);
             codec_direction(codec, wide, batch + row * width);
             for (size_t i = 0; i < dimensions; i++) {
@@ -68,16 +79,18 @@ static float *find_covariance(const codec_t *codec, const sample_t *sample) {
 }
 
 /* Gram-Schmidt on the rows. One pass leaves what cancellation lost, and a second removes it. */
-static void orthonormalise(float *basis, size_t dimensions, size_t width) {
+static void orthonormalise(basis_t basis) {
     const kernels_t *kernels = kernels_current();
+    size_t width = basis.width;
     float overlaps[DENSE_MOST_DIMENSIONS] = {0};
-    for (size_t row = 0; row < dimensions; row++) {
-        float *vector = basis + row * width;
+    for (size_t row = 0; row < basis.count; row++) {
+        float *vector = basis.rows + row * width;
         for (size_t pass = 0; pass < 2; pass++) {
             for (size_t earlier = 0; earlier < row; earlier++) {
-                overlaps[earlier] = (float)-kernels->dot(vector, basis + earlier * width, width);
+                overlaps[earlier] =
+                    (float)-kernels->dot(vector, basis.rows + earlier * width, width);
             }
-            kernels->multiply(overlaps, basis, 1, row, width, vector);
+            kernels->multiply(overlaps, basis.rows, 1, row, width, vector);
         }
         double factor = 1 / sqrt(kernels->dot(vector, vector, width));
         for (size_t i = 0; i < width; i++) {
@@ -87,122 +100,153 @@ static void orthonormalise(float *basis, size_t dimensions, size_t width) {
 }
 
 /* Returns the rows of `basis`, each times the covariance. */
-static float *stretch(const codec_t *codec, const float *basis, const float *covariance) {
-    size_t dimensions = codec->header.dimensions;
-    float *stretched = matrix_new(codec);
+static float *stretch(basis_t basis, const float *covariance, size_t dimensions) {
+    float *stretched = zalloc_array(basis.count * basis.width, sizeof *stretched);
     float *batch = zalloc_array(BATCH * dimensions, sizeof *batch);
-    for (size_t first = 0; first < dimensions; first += BATCH) {
-        size_t count = MINIMUM(dimensions - first, (size_t)BATCH);
+    for (size_t first = 0; first < basis.count; first += BATCH) {
+        size_t count = MINIMUM(basis.count - first, (size_t)BATCH);
         for (size_t row = 0; row < count; row++) {
-            memcpy(batch + row * dimensions, basis + (first + row) * codec->width,
+            memcpy(batch + row * dimensions, basis.rows + (first + row) * basis.width,
                    dimensions * sizeof *batch);
         }
-        kernels_current()->multiply(batch, covariance, count, dimensions, codec->width,
-                                    stretched + first * codec->width);
+        kernels_current()->multiply(batch, covariance, count, dimensions, basis.width,
+                                    stretched + first * basis.width);
     }
     free(batch);
     return stretched;
 }
 
-static float *find_basis(const codec_t *codec, const float *covariance) {
+static basis_t find_basis(const codec_t *codec, const float *covariance, size_t count) {
     size_t dimensions = codec->header.dimensions;
-    float *basis = matrix_new(codec);
+    basis_t basis = {zalloc_array(count * codec->padded, sizeof(float)), count, codec->padded};
     random_t random = {0};
-    for (size_t row = 0; row < dimensions; row++) {
+    for (size_t row = 0; row < count; row++) {
         for (size_t i = 0; i < dimensions; i++) {
-            basis[row * codec->width + i] = (float)(random_unit(&random) - 0.5);
+            basis.rows[row * basis.width + i] = (float)(random_unit(&random) - 0.5);
         }
     }
-    orthonormalise(basis, dimensions, codec->width);
-    for (size_t round = 0; round < ROUNDS && !cancel_requested(); round++) {
-        float *stretched = stretch(codec, basis, covariance);
-        free(basis);
-        basis = stretched;
-        orthonormalise(basis, dimensions, codec->width);
+    orthonormalise(basis);
+    size_t rounds = codec_is_wide(codec) ? WIDE_ROUNDS : DENSE_ROUNDS;
+    for (size_t round = 0; round < rounds && !cancel_requested(); round++) {
+        float *stretched = stretch(basis, covariance, dimensions);
+        free(basis.rows);
+        basis.rows = stretched;
+        orthonormalise(basis);
     }
     return basis;
 }
 
-/* A scan stops after a part when the rest is too short to matter, so that is where parts end. */
-static void cut_into_parts(codec_t *codec, const float *basis, const float *covariance) {
-    codec_header_t *header = &codec->header;
-    size_t units = codec->width / UNIT_COORDINATES;
-    float *stretched = stretch(codec, basis, covariance);
-    double variance_from[DENSE_MOST_DIMENSIONS + 1] = {0};
-    for (size_t row = header->dimensions; row-- > 0;) {
-        size_t at = row * codec->width;
-        double variance = kernels_current()->dot(basis + at, stretched + at, codec->width) - RIDGE;
-        variance_from[row] = variance_from[row + 1] + variance;
+/* Sets left[i] to the variance that the first i directions leave. */
+static void find_variances(basis_t basis, const float *covariance, size_t dimensions,
+                           double *left) {
+    left[0] = 0;
+    for (size_t i = 0; i < dimensions; i++) {
+        left[0] += covariance[i * basis.width + i] - RIDGE;
+    }
+    float *stretched = stretch(basis, covariance, dimensions);
+    for (size_t row = 0, at = 0; row < basis.count; row++, at += basis.width) {
+        double own = kernels_current()->dot(basis.rows + at, stretched + at, basis.width) - RIDGE;
+        left[row + 1] = left[row] - own;
     }
     free(stretched);
+}
 
-    for (size_t first = 0, end = 1; end <= units; end++) {
-        bool enough = variance_from[end * UNIT_COORDINATES] <=
-                      SHARE_LEFT * variance_from[first * UNIT_COORDINATES];
+/* Adds all parts but the last, and returns their units. A scan stops after a part when the rest is
+ * too short to matter, so that is where parts end. */
+static size_t cut_into_parts(codec_t *codec, basis_t basis, const float *covariance) {
+    codec_header_t *header = &codec->header;
+    double left[DENSE_MOST_DIMENSIONS + 1] = {0};
+    find_variances(basis, covariance, header->dimensions, left);
+    size_t units = codec->padded / UNIT_COORDINATES;
+    size_t first = 0;
+    for (size_t end = 1; end < units && end * UNIT_COORDINATES <= basis.count; end++) {
+        double share = end * UNIT_COORDINATES < basis.count ? SHARE_LEFT : LAST_SHARE_LEFT;
+        bool enough = left[end * UNIT_COORDINATES] <= share * left[first * UNIT_COORDINATES];
         bool spares_much = 3 * (units - end) >= units - first;
-        if (end == units || (enough && spares_much && header->part_count < CODEC_MOST_PARTS - 1)) {
+        if (enough && spares_much && header->part_count < CODEC_MOST_PARTS - 1) {
             header->part_units[header->part_count++] = (uint32_t)(end - first);
             first = end;
         }
     }
+    return first;
 }
 
 /* Row i of the matrix is what becomes of dimension i. */
-static void fill_matrix(codec_t *codec, const float *basis) {
+static void fill_matrix(codec_t *codec, basis_t basis) {
     size_t dimensions = codec->header.dimensions;
     for (size_t row = 0; row < dimensions; row++) {
-        for (size_t i = 0; i < dimensions; i++) {
-            codec->matrix[row * codec->width + i] = basis[i * codec->width + row];
+        for (size_t i = 0; i < MINIMUM(basis.count, codec->columns); i++) {
+            codec->matrix[row * codec->columns + i] = basis.rows[i * basis.width + row];
         }
     }
-    float *columns = codec->matrix;
-    for (size_t part = 0; part < codec->header.part_count; part++) {
+    for (size_t part = 0, first = 0; first < codec->columns; part++) {
         size_t coordinates = (size_t)codec->header.part_units[part] * UNIT_COORDINATES;
         rotation_t *rotation = rotation_new(coordinates);
         for (size_t row = 0; row < dimensions; row++) {
-            rotation_apply(rotation, columns + row * codec->width);
+            rotation_apply(rotation, codec->matrix + row * codec->columns + first);
         }
         rotation_destroy(&rotation);
-        columns += coordinates;
+        first += coordinates;
     }
 }
 
-/* The Frobenius norm of T Tᵀ - I, which bounds its 2-norm, and 2^-30 for the rounding here. */
-static double measure_skew(const codec_t *codec) {
+/* The Frobenius norm of B Bᵀ - I, which bounds its 2-norm, and 2^-30 for the rounding here. */
+static double measure_skew(basis_t basis) {
     double squares = 0;
-    for (size_t row = 0; row < codec->header.dimensions; row++) {
+    for (size_t row = 0; row < basis.count; row++) {
         for (size_t other = 0; other <= row; other++) {
-            double entry =
-                kernels_current()->dot(codec->matrix + row * codec->width,
-                                       codec->matrix + other * codec->width, codec->width);
+            double entry = kernels_current()->dot(basis.rows + row * basis.width,
+                                                  basis.rows + other * basis.width, basis.width);
             squares += other == row ? (entry - 1) * (entry - 1) : 2 * entry * entry;
         }
     }
     return sqrt(squares) + 0x1p-30;
 }
 
-static void find_transform(codec_t *codec, const sample_t *sample) {
-    float *covariance = find_covariance(codec, sample);
-    float *basis = find_basis(codec, covariance);
-    cut_into_parts(codec, basis, covariance);
-    fill_matrix(codec, basis);
-    codec->header.skew = measure_skew(codec);
-    assert(codec->header.skew <= SKEW_MOST);
-    free(basis);
-    free(covariance);
+/* With P the projection on the leading directions, a wide codec's transform changes a product by
+ * P² - P. The norm of that is at most s (1 + s), where s is the skew of those directions. */
+static double measure_wide_skew(const codec_t *codec, basis_t scratch) {
+    scratch.count = codec->columns;
+    for (size_t row = 0; row < scratch.count; row++) {
+        for (size_t i = 0; i < codec->header.dimensions; i++) {
+            scratch.rows[row * scratch.width + i] = codec->matrix[i * codec->columns + row];
+        }
+    }
+    double skew = measure_skew(scratch);
+    return skew * (1 + skew);
+}
+
+/* Leading directions make a wide code longer, so a field that is to be small has none. */
+static size_t count_directions(const codec_t *codec, const sample_t *sample, code_form_t form) {
+    if (!codec_is_wide(codec)) {
+        return sample->dimensions;
+    }
+    size_t units = sample->entries.count / VECTORS_A_LEADING_DIRECTION / UNIT_COORDINATES;
+    return form.remainders ? MINIMUM(units * UNIT_COORDINATES, (size_t)CODEC_MOST_LEADING) : 0;
 }
 
 codec_t *codec_train(const sample_t *sample, code_form_t form) {
     assert(sample->entries.count > 0);
     codec_t *codec = codec_new(sample->dimensions, sample->metric, form);
+    codec_header_t *header = &codec->header;
     find_mean(codec, sample);
-    if (codec->matrix) {
-        find_transform(codec, sample);
-    } else {
-        /* A rotation puts no direction first, so a scan could not stop early. */
-        codec->header.part_count = 1;
-        codec->header.part_units[0] = (uint32_t)(codec->width / UNIT_COORDINATES);
+    size_t last_units = codec->padded / UNIT_COORDINATES;
+    basis_t basis = {.count = count_directions(codec, sample, form)};
+    if (basis.count) {
+        float *covariance = find_covariance(codec, sample);
+        basis = find_basis(codec, covariance, basis.count);
+        size_t units = cut_into_parts(codec, basis, covariance);
+        last_units -= codec_is_wide(codec) ? 0 : units;
+        free(covariance);
     }
+    header->part_units[header->part_count++] = (uint32_t)last_units;
+    codec_add_matrix(codec);
+    fill_matrix(codec, basis);
+    header->skew = codec_is_wide(codec)
+                       ? measure_wide_skew(codec, basis)
+                       : measure_skew((basis_t){codec->matrix, sample->dimensions, codec->columns});
+    assert(header->skew <= SKEW_MOST);
+    free(basis.rows);
     codec_seal(codec);
     return codec;
 }

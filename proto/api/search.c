@@ -33,6 +33,10 @@ static status_t check_mode(vector_request_t *request, failure_t *err) {
         return failure_set(err, STATUS_INVALID,
                            "\"vector\" has \"candidates\" or \"recall\", not both");
     }
+    if (request->recall >= 1) {
+        return failure_set(err, STATUS_INVALID,
+                           "only the mode \"exact\" has a \"recall\" of 1: leave that key out");
+    }
     if (has_depth && request->mode != MODE_RESCORE && request->mode != MODE_GRAPH) {
         return failure_set(err, STATUS_INVALID,
                            "\"%s\" is for the modes \"rescore\" and \"graph\", not \"%s\"",

@@ -26,8 +26,8 @@ extern const char *const SUGGESTION_KIND_NAMES[];
     ONE(text, model, "The model that made the vector, which must be the field's.")             \
     ONE(value, min_score, "Drop the documents whose vector scores less.", .kind = VALUE_FLOAT) \
     ONE(uint32, mode, "How exact to be.", .choices = MODE_NAMES, .fallback = MODE_COUNT)       \
-    ONE(uint32, candidates, "How many rows to rescore or keep.", .least = 1, .most = LIMIT_K)  \
-    ONE(float64, recall, "Instead, the measured recall to reach.", .least = 0.01, .most = 1)   \
+    ONE(uint32, candidates, "How many rows to list or keep.", .least = 1, .most = LIMIT_K)     \
+    ONE(float64, recall, "Instead, the recall to reach.", .least = 0.01, .most = 1)            \
     ONE(flag, quota, "Walk each graph only for its share of the hits.", .fallback = true)      \
     ONE(float64, greediness, "The higher, the sooner a walk obeys the cutoff.", .most = 1,     \
         .fallback = WALK_GREEDINESS)                                                           \

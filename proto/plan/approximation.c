@@ -5,8 +5,8 @@
 #include "core/base/limits.h"
 #include "core/index/manifest/recall.h"
 
-/* The default depth, without "candidates" or "recall": a multiple of k, and a minimum. */
-enum { RESCORED_PER_HIT = 10, WALKED_PER_HIT = 4, LEAST_CANDIDATES = 100 };
+/* A walk's default width, without "candidates" or "recall": a multiple of k, and a minimum. */
+enum { WALKED_PER_HIT = 4, LEAST_CANDIDATES = 100 };
 
 static status_t choose_mode(vector_mode_t *mode, const vector_request_t *request,
                             const field_t *field, const collection_entry_t *collection,
@@ -32,7 +32,7 @@ static status_t depth_for_recall(approximation_t *out, double recall, uint32_t k
     size_t count;
     TRY(recall_rows(collection, field, out->mode, k, &rows, &count, err));
     for (size_t i = 0; i < count; i++) {
-        if (rows[i].assured >= (float)recall && recall < 1) {
+        if (rows[i].assured >= (float)recall) {
             out->candidates = MINIMUM(MAXIMUM(rows[i].candidates, k), (uint32_t)LIMIT_K);
             return STATUS_OK;
         }
@@ -43,28 +43,39 @@ static status_t depth_for_recall(approximation_t *out, double recall, uint32_t k
                        MODE_NAMES[out->mode], recall, k);
 }
 
-static status_t choose_depth(approximation_t *out, const vector_request_t *request, uint32_t k,
+static status_t choose_width(approximation_t *out, const vector_request_t *request, uint32_t k,
                              slice_t field, const collection_entry_t *collection, failure_t *err) {
     if (request->recall > 0) {
         return depth_for_recall(out, request->recall, k, field, collection, err);
     }
-    uint32_t by_default = k * (out->mode == MODE_GRAPH ? WALKED_PER_HIT : RESCORED_PER_HIT);
+    uint32_t by_default = MAXIMUM(k * WALKED_PER_HIT, (uint32_t)LEAST_CANDIDATES);
     out->candidates = request->candidates ? MAXIMUM(request->candidates, k)
-                                          : MINIMUM(MAXIMUM(by_default, (uint32_t)LEAST_CANDIDATES),
-                                                    (uint32_t)LIMIT_K);
+                                          : MINIMUM(by_default, (uint32_t)LIMIT_K);
     return STATUS_OK;
 }
 
-static const recall_row_t *find_measured(const approximation_t *approximation, uint32_t k,
-                                         slice_t field, const collection_entry_t *collection) {
+/* Rows of "rescore" without a `target` were measured on another method, in format 1. */
+static bool is_within(const recall_row_t *row, const source_t *source) {
+    switch (source->mode) {
+    case MODE_RESCORE:
+        return row->target > 0 && row->target <= (float)source->recall;
+    case MODE_GRAPH:
+        return row->candidates <= source->walk.width;
+    default:
+        return true;
+    }
+}
+
+static const recall_row_t *find_measured(const source_t *source, uint32_t k,
+                                         const collection_entry_t *collection) {
     const recall_row_t *rows;
     size_t count;
     failure_t none;
-    if (recall_rows(collection, field, approximation->mode, k, &rows, &count, &none)) {
+    if (recall_rows(collection, source->field, (vector_mode_t)source->mode, k, &rows, &count,
+                    &none)) {
         return NULL;
     }
-    while (count && approximation->candidates &&
-           rows[count - 1].candidates > approximation->candidates) {
+    while (count && !is_within(&rows[count - 1], source)) {
         count--;
     }
     return count ? &rows[count - 1] : NULL;
@@ -79,8 +90,13 @@ status_t approximation_plan(approximation_t *out, source_t *source, const vector
     if (out->mode == MODE_EXACT) {
         return STATUS_OK;
     }
-    if (out->mode != MODE_QUANTIZED && !out->candidates) {
-        TRY(choose_depth(out, request, k, field->name, collection, err));
+    if (out->mode == MODE_RESCORE) {
+        if (request->candidates && !out->candidates) {
+            out->candidates = MAXIMUM(request->candidates, k);
+        }
+        source->recall = request->recall > 0 ? request->recall : DEFAULT_RECALL;
+    } else if (out->mode == MODE_GRAPH) {
+        TRY(choose_width(out, request, k, field->name, collection, err));
     }
     source->walk = (walk_plan_t){k,
                                  out->candidates,
@@ -89,7 +105,7 @@ status_t approximation_plan(approximation_t *out, source_t *source, const vector
                                  request->greediness,
                                  request->scout};
     if (!source->filter.conditions_count && !vector_request_tunes_walk(request)) {
-        out->measured = find_measured(out, k, field->name, collection);
+        out->measured = find_measured(source, k, collection);
     }
     return STATUS_OK;
 }

@@ -51,37 +51,62 @@ def test_estimates_have_the_same_bits_on_any_layout(tmp_path, bits):
     # The first rows are stored before there is a codec, and then replaced or coded again.
     load(many, "--shards", 3, rows=range(900), bits=bits)
     load(many, rows=range(800, ROWS), bits=bits)
-    for vector in ({"mode": "quantized"}, {"mode": "rescore", "candidates": 14}):
+    for vector in ({"mode": "quantized"}, {"recall": 0.5}, {"mode": "rescore", "candidates": 14}):
         expected = ask(one, **vector)
         assert not any(response["exact"] for response in expected)
         assert hits(ask(many, "--threads", 3, **vector)) == hits(expected)
         assert hits(ask(one, request={"prune": False}, **vector)) == hits(expected)
 
 
-def test_rescore_orders_the_best_estimates_by_their_exact_scores(db):
-    load(db, "--shards", 2, bits=2)
-    vector = {"values": QUERIES[0].tolist()}
-    # With so few dimensions a code has one part, so both modes have the same estimates.
-    pool = set(db.ids(vector=vector | {"mode": "quantized"}, k=25))
-    exact = db.search(vector=vector, k=ROWS, select=["n"])["hits"]
-    expected = [hit for hit in exact if hit["id"] in pool]
-    assert expected != exact[:25]
-
-    request = {"vector": vector | {"mode": "rescore", "candidates": 25}, "select": ["n"]}
+def pages_of(db, **request):
     pages = [db.search(**request)]
     while "next" in pages[-1]:
         pages.append(db.search(**request, after=pages[-1]["next"]))
-    assert [hit for page in pages for hit in page["hits"]] == expected
-    firsts = list({hit["document"]["n"]: hit for hit in reversed(expected)}.values())
+    return hits(pages)
+
+
+def test_rescore_lists_its_candidates_by_their_exact_scores(db):
+    load(db, "--shards", 2, bits=2)
+    vector = {"values": QUERIES[0].tolist()}
+    exact = db.search(vector=vector, k=ROWS, select=["n"])["hits"]
+    request = {"vector": vector | {"mode": "rescore", "candidates": 25}, "select": ["n"]}
+    listed = [hit for page in pages_of(db, **request) for hit in page]
+    assert listed == [hit for hit in exact[:30] if hit in listed] and len(listed) == 25
+    firsts = list({hit["document"]["n"]: hit for hit in reversed(listed)}.values())
     grouped = db.search(**request, k=25, collapse="n")["hits"]
-    assert grouped == [hit for hit in expected if hit in firsts]
+    assert grouped == [hit for hit in listed if hit in firsts]
     assert db.search(**request, depth=20, count=True)["total"] == 20
     assert db.search(**request, text="w3")["exact"] is False
 
 
-def test_a_recall_needs_a_fresh_table_and_is_then_reached(db):
+@pytest.mark.parametrize("condition", ["n >= 0", "n < 20", "n = 3"])
+def test_a_recall_is_reached_with_no_profile_and_under_any_filter(db, condition):
+    load(db, "--shards", 2)
+    request = {"filter": condition}
+    exact = ask(db, request=request)
+    loose, close = (recall(ask(db, request=request, recall=each), exact) for each in (0.5, 0.99))
+    assert 0.5 <= loose < 0.99 <= close
+
+
+def test_a_recall_fills_every_page(db):
+    load(db, "--shards", 2)
+    vector = {"values": QUERIES[0].tolist()}
+    request = {"vector": vector | {"recall": 0.5}, "select": [], "filter": "n < 10"}
+    exact = db.search(**request | {"vector": vector}, k=ROWS)["hits"]
+    pages = pages_of(db, **request, k=40)
+    assert {len(page) for page in pages[:-1]} == {40}
+    listed = [hit for page in pages for hit in page]
+    assert listed == [hit for hit in exact if hit in listed] and listed[-1] == exact[-1]
+    assert len(db.search(**request, collapse="n")["hits"]) == 10
+    assert db.search(**request, depth=20, count=True)["total"] == 20
+    assert len(db.search(**request, sort=["n"], k=15)["hits"]) == 15
+    least = exact[4]["score"]
+    assert [len(page) for page in pages_of(db, **request, min_score=least)] <= [5]
+
+
+def test_the_recall_of_a_graph_needs_a_fresh_table_and_is_then_reached(db):
     load(db, bits=2, graph=True)
-    assert "is missing: run `tutti profile" in refusal(db, recall=0.9)
+    assert "is missing: run `tutti profile" in refusal(db, mode="graph", recall=0.9)
     np.save(db.folder / "queries.npy", RANDOM.standard_normal((30, DIMENSIONS)))
     table = db.json("profile", "--query-vectors", "queries.npy")
     assert table["queries"] == 30
@@ -93,14 +118,15 @@ def test_a_recall_needs_a_fresh_table_and_is_then_reached(db):
         assert deep[0]["measured"] in table["rows"] and deep[0]["recall"] >= 0.97
     assert "recall" not in ask(db, request={"filter": "n < 9"}, mode="quantized")[0]
     assert "measured recall of 0." in db.text("search", "--like", "00007", "--mode", "quantized")
-    assert "as many as 1001" in refusal(db, {"k": 1001}, recall=0.9)
+    assert "as many as 1001" in refusal(db, {"k": 1001}, mode="graph", recall=0.9)
     assert 'the mode "exact"' in refusal(db, recall=1)
 
     db.text("delete", "--where", "n < 10")
     db.text("compact")
     assert "recall" in ask(db, recall=0.9)[0]
     db.text("delete", "00010")
-    assert "over 20% of the rows have changed" in refusal(db, recall=0.9)
+    assert "over 20% of the rows have changed" in refusal(db, mode="graph", recall=0.9)
+    assert "recall" not in ask(db, recall=0.9)[0]
 
 
 def test_stored_queries_are_held_out(db):
@@ -109,7 +135,7 @@ def test_stored_queries_are_held_out(db):
     # Its own row would be each query's best hit, even on two bits.
     assert lines[2][:2] == ["quantized", "1"] and float(lines[2][3]) < 0.9
     load(db, "--replace", rows=range(2100), bits=2)
-    assert "is missing" in refusal(db, recall=0.9)
+    assert "recall" not in ask(db, mode="quantized")[0]
 
 
 def test_a_graph_shows_no_deleted_document_and_fills_its_page(db):

@@ -26,6 +26,11 @@ KNOWN = json.loads((FOLDER / "answers.json").read_text())
 # Releases since then infer a title, which only this collection has a field for.
 KNOWN["contents"]["books"][0] |= {"title": "title", "title_inferred": True}
 KNOWN["contents"]["books"][0]["fields"]["meaning"]["embed"]["chunk_tokens"] = 256
+# `rescore` finds the same hits by another method, of which the stored recall table says nothing.
+for answer in KNOWN["without_words"]:
+    if answer.get("mode") == "rescore":
+        answer["candidates"] += 1
+        del answer["recall"], answer["measured"]
 WITH_TEXT = ["books", "points", "notes"]
 # The changelog gives this as the way to that release's scores.
 WITH_WORDS = [

@@ -7,6 +7,7 @@
 #include "core/base/hash.h"
 #include "core/base/limits.h"
 #include "core/index/manifest/staleness.h"
+#include "core/search/vector/rescored.h"
 
 /* The ranked lists of one round, after those of the sides. */
 enum { LIST_POOL = SIDES, LIST_PAGE, LISTS };
@@ -205,6 +206,20 @@ static status_t weigh(job_t *job, outbox_t *outbox, failure_t *err) {
     return STATUS_OK;
 }
 
+/* Whether the list of "rescore" has no end, and is made as long as each page needs. */
+static bool rescores_open_ended(const search_t *search) {
+    return !search->approximation.candidates && !search_is_hybrid(search) &&
+           order_is_by_score(&search->plan.order);
+}
+
+uint32_t search_rescored_depth(const search_t *search) {
+    uint64_t pool = has_pool(search) ? search->cursor.depth : 0;
+    if (!rescores_open_ended(search)) {
+        return (uint32_t)MAXIMUM(pool, search->approximation.candidates);
+    }
+    return search_deepened(search, pool);
+}
+
 /* Ranks each side's own list, where a pool, a blend or rescoring needs one. */
 static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
@@ -214,7 +229,7 @@ static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
         if (rescores || (has_pool(search) && plan->has_side[side])) {
             rank_t rank = {.list = side,
                            .source = plan->sides[side],
-                           .k = rescores ? search->approximation.candidates
+                           .k = rescores ? search_rescored_depth(search)
                                          : search_side_depth(search, side)};
             rank.source.boosts_count = search_blends(search) ? 0 : rank.source.boosts_count;
             TRY(rank_list(job, rank, &search->sides[side], outbox, err));
@@ -277,7 +292,10 @@ static status_t gather_pool(job_t *job, outbox_t *outbox, failure_t *err) {
     search_t *search = job->state;
     ranked_t *nearest = &search->sides[SIDE_VECTOR];
     if (search->approximation.mode == MODE_RESCORE) {
-        search->listed = *nearest = ranked_by_score(nearest, &job->lists);
+        search->listed = *nearest = ranked_rescored(nearest, &job->lists);
+        search->may_deepen = rescores_open_ended(search) && nearest->count < LIMIT_K &&
+                             nearest->count == search_rescored_depth(search) &&
+                             nearest->hits[nearest->count - 1].score >= search->plan.min_score;
         nearest->count = MINIMUM(nearest->count, search->cursor.depth);
     }
     if (search_is_hybrid(search)) {

@@ -19,7 +19,7 @@ typedef struct {
     stats_response_t counted;
 
     effort_t *efforts;
-    uint32_t round;        /* of ranking; "rrf" may need several, with ever longer lists */
+    uint32_t round; /* of ranking; "rrf" and "rescore" may need several, with ever longer lists */
     ranked_t sides[SIDES]; /* the best of each, where there is a pool or a blend */
     source_t blend;
     found_t *words_found; /* for each hit of the words' list, if the vector has a `min_score` */
@@ -47,8 +47,13 @@ static inline bool search_fuses(const search_t *search) {
     return search_is_hybrid(search) && !search_blends(search);
 }
 
+/* How many hits the mode "rescore" lists in this round. */
+uint32_t search_rescored_depth(const search_t *search);
+
 /* In search_hybrid.c. */
 
+/* This round's length of a list with no end: at least `depth`, and enough for the page. */
+uint32_t search_deepened(const search_t *search, uint64_t depth);
 /* How many hits of a side this round needs. */
 uint32_t search_side_depth(const search_t *search, side_t side);
 /* The words' source with the vector. For a blend, once the sides are ranked, it is a SOURCE_BLEND

@@ -11,7 +11,7 @@ enum { MOST_NEAREST = 1000 };
  * score of the last one. Under a lower cutoff, it could skip no row by its words. */
 enum { SPARE_NEAREST = 8 };
 
-enum { DEEPENING = 4 }; /* how much longer the lists of "rrf" are in each round */
+enum { DEEPENING = 4 }; /* how much longer lists with no end are in each round */
 
 static float min_vector_score(const search_t *search) {
     return min_score_read(&search->request.vector.min_score);
@@ -24,6 +24,14 @@ static bool is_open_ended(const search_t *search) {
            order_is_by_score(&search->plan.order);
 }
 
+uint32_t search_deepened(const search_t *search, uint64_t depth) {
+    depth = MAXIMUM(depth, MINIMUM(search->cursor.passed, LIMIT_K) + search->request.k + 1);
+    for (uint32_t round = 0; round < search->round; round++) {
+        depth *= DEEPENING;
+    }
+    return (uint32_t)MINIMUM(depth, LIMIT_K);
+}
+
 uint32_t search_side_depth(const search_t *search, side_t side) {
     uint64_t page = search->request.k + 1;
     uint64_t reach = MINIMUM(search->cursor.passed, LIMIT_K) + page;
@@ -32,10 +40,7 @@ uint32_t search_side_depth(const search_t *search, side_t side) {
         uint64_t nearest = MINIMUM(reach, MAXIMUM(page, MOST_NEAREST)) + SPARE_NEAREST;
         depth = side == SIDE_WORDS ? 1 : MAXIMUM(nearest, BLEND_BASE_RANK);
     } else if (is_open_ended(search)) {
-        depth = MAXIMUM(depth, reach);
-        for (uint32_t round = 0; round < search->round; round++) {
-            depth *= DEEPENING;
-        }
+        depth = search_deepened(search, depth);
     }
     return (uint32_t)MINIMUM(depth, LIMIT_K);
 }

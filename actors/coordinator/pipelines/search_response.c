@@ -185,6 +185,9 @@ status_t search_respond(job_t *job, outbox_t *outbox, failure_t *err) {
                                 .version = job->target.version,
                                 .stats = stats_of(job, search->efforts, outbox->now_ns)};
     approximation_describe(&search->approximation, &results, arena);
+    if (search->approximation.mode == MODE_RESCORE) {
+        results.candidates = search_rescored_depth(search);
+    }
     results.corrections = corrections_of(search, arena);
     if (search->has_more) {
         results.next = next_cursor(search, arena);

@@ -6,16 +6,18 @@
 #include "core/index/manifest/recall.h"
 #include "core/search/collect/ranker.h"
 #include "core/search/plan/run.h"
+#include "core/search/vector/rescored.h"
 #include "core/search/vector/shared_scan.h"
 
 static const uint32_t KS[] = {1, 10, 100, 1000};
 static const uint32_t DEPTHS[] = {10,  15,  20,   30,   45,   70,   100,  150,  200,  300,
                                   450, 700, 1000, 1500, 2000, 3000, 4500, 7000, 10000};
+static const float TARGETS[] = {0.9F, 0.95F, 0.99F, 0.999F};
 
 enum { K_COUNT = COUNT_OF(KS), DEPTH_COUNT = COUNT_OF(DEPTHS), STORED_QUERIES = 200 };
 
 /* Greater depths are not tried once recall is as sure as this. */
-static const double AMPLE_RECALL = 0.999;
+static const float AMPLE_RECALL = 0.999F;
 
 typedef struct {
     const float *vector;
@@ -42,31 +44,34 @@ typedef struct {
     double greatest_loss;
 } recalls_t;
 
-/* The best `count` hits in a mode's order, with their exact scores. */
+/* The hits of a search with a row's settings, by their exact scores. */
 static status_t rank(profiler_t *self, const profile_query_t *query, vector_mode_t mode,
-                     uint32_t count, uint32_t width, ranked_t *out, failure_t *err) {
+                     const recall_row_t *row, ranked_t *out, failure_t *err) {
     ranker_t *ranker;
     order_t order = {0};
     arena_reset(&self->scratch);
-    TRY(ranker_new(&ranker, count, &order, &self->collection->schema, &self->scratch, err));
-    vector_search_t search = {.field = self->field,
-                              .query = query->vector,
-                              .prune = true,
-                              .spans = self->spans.items,
-                              .span_count = self->spans.count,
-                              .collector = ranker_collector(ranker),
-                              .shared_scan = &self->shared_scan,
-                              .mode = mode,
-                              .rescores = mode_ranks_by_estimates(mode),
-                              .walk = walk_plan_of(count, width, collection_rows(self->collection)),
-                              .held_out_span = query->span,
-                              .held_out_row = query->row};
+    TRY(ranker_new(&ranker, row->k, &order, &self->collection->schema, &self->scratch, err));
+    vector_search_t search = {
+        .field = self->field,
+        .query = query->vector,
+        .prune = true,
+        .spans = self->spans.items,
+        .span_count = self->spans.count,
+        .collector = ranker_collector(ranker),
+        .shared_scan = &self->shared_scan,
+        .mode = mode,
+        .recall = row->target,
+        .rescores = mode_ranks_by_codes(mode),
+        .walk = walk_plan_of(row->k, row->candidates, collection_rows(self->collection)),
+        .held_out_span = query->span,
+        .held_out_row = query->row};
     scan_t *scan;
     status_t status = vector_scan_new(&scan, &search, err);
     if (!status) {
         while (scan->step(scan)) {
         }
         *out = ranker_list(ranker, &self->scratch);
+        *out = search.rescores ? ranked_rescored(out, &self->scratch) : *out;
         scan->destroy(scan);
     }
     ranker_destroy(&ranker);
@@ -74,9 +79,9 @@ static status_t rank(profiler_t *self, const profile_query_t *query, vector_mode
 }
 
 static void add_recall(recalls_t *recalls, const profile_query_t *query, size_t k_number,
-                       const ranked_t *list, size_t depth) {
+                       const ranked_t *list) {
     size_t found = 0;
-    for (size_t i = 0; i < MINIMUM(depth, list->count); i++) {
+    for (size_t i = 0; i < list->count; i++) {
         found += list->hits[i].score >= query->last_scores[k_number];
     }
     size_t hits = query->hits[k_number];
@@ -90,23 +95,31 @@ static float four_places(double share) {
     return (float)(floor(MAXIMUM(share, 0) * 1e4 + 1e-6) / 1e4);
 }
 
-/* Returns whether a greater depth is worth a row. */
-static bool add_row(profiler_t *self, vector_mode_t mode, uint32_t k, uint32_t depth,
-                    const recalls_t *recalls) {
+/* Adds a row with these settings to the table, and fills in its figures. */
+static status_t measure_row(profiler_t *self, vector_mode_t mode, size_t k_number, uint32_t width,
+                            float target, failure_t *err) {
+    recall_row_t row = {slice_of(MODE_NAMES[mode]), KS[k_number], width, .target = target};
+    recalls_t recalls = {0};
+    for (size_t i = 0; i < self->queries.count; i++) {
+        ranked_t list;
+        TRY(rank(self, &self->queries.items[i], mode, &row, &list, err));
+        add_recall(&recalls, &self->queries.items[i], k_number, &list);
+    }
     double count = (double)self->queries.count;
-    double mean = recalls->sum / count;
-    double assured = mean - 3 * sqrt(MAXIMUM(recalls->squares / count - mean * mean, 0) / count);
-    arena_push(self->arena, self->table.rows, self->table.rows_count,
-               (recall_row_t){slice_of(MODE_NAMES[mode]), k, depth, four_places(mean),
-                              four_places(1 - recalls->greatest_loss), four_places(assured)});
-    return assured < AMPLE_RECALL;
+    double mean = recalls.sum / count;
+    row.mean = four_places(mean);
+    row.worst = four_places(1 - recalls.greatest_loss);
+    row.assured =
+        four_places(mean - 3 * sqrt(MAXIMUM(recalls.squares / count - mean * mean, 0) / count));
+    arena_push(self->arena, self->table.rows, self->table.rows_count, row);
+    return STATUS_OK;
 }
 
 static status_t find_exact_answers(profiler_t *self, failure_t *err) {
     for (profile_query_t *query = self->queries.items;
          query < self->queries.items + self->queries.count; query++) {
         ranked_t list;
-        TRY(rank(self, query, MODE_EXACT, KS[K_COUNT - 1], 0, &list, err));
+        TRY(rank(self, query, MODE_EXACT, &(recall_row_t){.k = KS[K_COUNT - 1]}, &list, err));
         for (size_t i = 0; i < K_COUNT && list.count; i++) {
             query->hits[i] = MINIMUM(list.count, (size_t)KS[i]);
             query->last_scores[i] = list.hits[query->hits[i] - 1].score;
@@ -115,48 +128,26 @@ static status_t find_exact_answers(profiler_t *self, failure_t *err) {
     return STATUS_OK;
 }
 
-/* The order of estimates does not depend on the depth, so one list serves for all. */
-static status_t measure_estimates(profiler_t *self, failure_t *err) {
-    recalls_t quantized[K_COUNT] = {0};
-    recalls_t rescored[K_COUNT][DEPTH_COUNT] = {0};
-    for (profile_query_t *query = self->queries.items;
-         query < self->queries.items + self->queries.count; query++) {
-        ranked_t list;
-        TRY(rank(self, query, MODE_QUANTIZED, KS[K_COUNT - 1], 0, &list, err));
-        for (size_t i = 0; i < K_COUNT; i++) {
-            add_recall(&quantized[i], query, i, &list, KS[i]);
-        }
-        TRY(rank(self, query, MODE_RESCORE, DEPTHS[DEPTH_COUNT - 1], 0, &list, err));
-        for (size_t i = 0; i < K_COUNT; i++) {
-            for (size_t j = 0; j < DEPTH_COUNT; j++) {
-                add_recall(&rescored[i][j], query, i, &list, DEPTHS[j]);
-            }
-        }
+static status_t measure_scans(profiler_t *self, failure_t *err) {
+    for (size_t i = 0; i < K_COUNT; i++) {
+        TRY(measure_row(self, MODE_QUANTIZED, i, KS[i], 0, err));
     }
     for (size_t i = 0; i < K_COUNT; i++) {
-        add_row(self, MODE_QUANTIZED, KS[i], KS[i], &quantized[i]);
-    }
-    for (size_t i = 0; i < K_COUNT; i++) {
-        bool goes_on = true;
-        for (size_t j = 0; goes_on && j < DEPTH_COUNT; j++) {
-            goes_on =
-                DEPTHS[j] < KS[i] || add_row(self, MODE_RESCORE, KS[i], DEPTHS[j], &rescored[i][j]);
+        for (size_t j = 0; j < COUNT_OF(TARGETS); j++) {
+            TRY(measure_row(self, MODE_RESCORE, i, KS[i], TARGETS[j], err));
         }
     }
     return STATUS_OK;
 }
 
 static status_t measure_walks(profiler_t *self, size_t k_number, failure_t *err) {
-    uint32_t k = KS[k_number];
-    bool goes_on = true;
-    for (size_t j = 0; goes_on && j < DEPTH_COUNT; j++) {
-        recalls_t recalls = {0};
-        for (size_t i = 0; DEPTHS[j] >= k && i < self->queries.count; i++) {
-            ranked_t list;
-            TRY(rank(self, &self->queries.items[i], MODE_GRAPH, k, DEPTHS[j], &list, err));
-            add_recall(&recalls, &self->queries.items[i], k_number, &list, k);
+    for (size_t j = 0; j < DEPTH_COUNT; j++) {
+        if (DEPTHS[j] >= KS[k_number]) {
+            TRY(measure_row(self, MODE_GRAPH, k_number, DEPTHS[j], 0, err));
+            if (self->table.rows[self->table.rows_count - 1].assured >= AMPLE_RECALL) {
+                break;
+            }
         }
-        goes_on = DEPTHS[j] < k || add_row(self, MODE_GRAPH, k, DEPTHS[j], &recalls);
     }
     return STATUS_OK;
 }
@@ -232,7 +223,7 @@ static status_t measure(profiler_t *self, const snapshot_t *snapshot, const valu
     TRY(queries->count ? take_given_queries(self, queries, err) : take_stored_queries(self, err));
     self->table.queries = (uint32_t)self->queries.count;
     TRY(find_exact_answers(self, err));
-    TRY(measure_estimates(self, err));
+    TRY(measure_scans(self, err));
     for (size_t i = 0; self->field->graph && i < K_COUNT; i++) {
         TRY(measure_walks(self, i, err));
     }

@@ -184,6 +184,9 @@ static void walk_codes(const vectors_t *vectors, const codec_set_t *codecs) {
             vector_codes_read(&codes, stage, (vector_range_t){0, (uint32_t)vectors->count}, &lent),
             &vectors->numbers, "their codes cannot be read");
     }
+    expect(!codes.signs.size ||
+               vector_codes_read_signs(&codes, (vector_range_t){0, (uint32_t)vectors->count}),
+           &vectors->numbers, "their sign codes cannot be read");
     graph_t graph = graph_open(vectors, &codes);
     for (unsigned level = 0; level < graph.levels; level++) {
         for (uint64_t vector = 0; vector < graph.count;

@@ -47,7 +47,8 @@ RECORD(codec_entry);
     ONE(uint32, candidates, "How deep the mode went.")                               \
     ONE(float32, mean, "The share of the exact best `k` that it found, on average.") \
     ONE(float32, worst, "That share for the worst query.")                           \
-    ONE(float32, assured, "The mean less three standard errors.")
+    ONE(float32, assured, "The mean less three standard errors.")                    \
+    ONE(float32, target, "The `recall` that \"rescore\" was asked for.", .optional = true)
 RESPONSE(recall_row)
 
 /* A mode's rows ascend by `k`, and then by `candidates`. The members between `queries` and `rows`

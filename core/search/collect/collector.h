@@ -3,14 +3,6 @@
 
 #include "core/search/collect/scan.h"
 
-/* A scan that offers estimates provides this, so that the collector can get exact scores for the
- * few rows that it keeps. It lasts as long as the scan. */
-typedef struct rescorer {
-    void (*prefetch)(struct rescorer *rescorer, const span_t *span, uint32_t row);
-    void (*rescore)(struct rescorer *rescorer, const span_t *span, uint32_t row, float *score,
-                    uint64_t *match_detail);
-} rescorer_t;
-
 /* The first member of each kind of collector. */
 typedef struct collector {
     /* A row whose float32 score is below this cannot win; a tie can. It only rises: in `offer`, and
@@ -28,6 +20,6 @@ typedef struct collector {
      * multiple of 64, and a span's rows come in ascending order. */
     void (*offer_rows)(struct collector *collector, const span_t *span, uint32_t first_row,
                        const uint64_t *bits, size_t words);
-    /* Set by the scan, or NULL. A row is ranked by its estimate, but shows its exact score. */
-    rescorer_t *rescorer;
+    /* About how many rows it takes to set the score cutoff, or 0. Only a hint. */
+    size_t wanted;
 } collector_t;

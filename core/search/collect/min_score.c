@@ -2,7 +2,6 @@
 
 void min_score_update(min_score_t *min_score) {
     min_score->collector.score_cutoff = MAXIMUM(min_score->least, min_score->inner->score_cutoff);
-    min_score->inner->rescorer = min_score->collector.rescorer;
 }
 
 static float row_cutoff(collector_t *collector, const span_t *span, uint32_t row) {
@@ -23,7 +22,8 @@ static void offer(collector_t *collector, const span_t *span, uint32_t row, floa
 min_score_t min_score_of(collector_t *inner, float least) {
     return (min_score_t){{.score_cutoff = MAXIMUM(least, inner->score_cutoff),
                           .row_cutoff = row_cutoff,
-                          .offer = offer},
+                          .offer = offer,
+                          .wanted = inner->wanted},
                          inner,
                          least};
 }

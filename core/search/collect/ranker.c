@@ -121,10 +121,6 @@ static bool rank(ranker_t *ranker, offer_row_t held, slice_t id) {
     if (!order_admits_key(ranker->order, ranker->title.size)) {
         ranker->title.size = ranker->order->most_key_bytes + 1;
     }
-    rescorer_t *rescorer = ranker->collector.rescorer;
-    if (rescorer) {
-        rescorer->rescore(rescorer, held.span, held.row, &held.score, &held.match_detail);
-    }
     candidate_t candidate = {key,
                              (uint32_t)id.size,
                              held.score,
@@ -160,7 +156,6 @@ static uint64_t *admitted_of(ranker_t *ranker, uint32_t shard) {
 
 /* Ranks rows until the slice's effort is spent, and returns how many it got through. */
 static size_t rank_rows(ranker_t *ranker, const offer_row_t *held, size_t count) {
-    rescorer_t *rescorer = ranker->collector.rescorer;
     size_t next = 0;
     while (next < count && ranker->effort_left > 0) {
         size_t end = MINIMUM(next + IDS_AT_ONCE, count);
@@ -171,9 +166,6 @@ static size_t rank_rows(ranker_t *ranker, const offer_row_t *held, size_t count)
         for (size_t i = next; i < end; i++) {
             ids[i % IDS_AT_ONCE] = segment_id(held[i].span->view.segment, held[i].row);
             __builtin_prefetch(ids[i % IDS_AT_ONCE].data);
-            if (rescorer) {
-                rescorer->prefetch(rescorer, held[i].span, held[i].row);
-            }
         }
         for (; next < end && ranker->effort_left > 0; next++) {
             if (rank(ranker, held[next], ids[next % IDS_AT_ONCE]) && !held[next].is_counted) {
@@ -273,15 +265,17 @@ status_t ranker_new(ranker_t **out, size_t k, const order_t *order, const schema
     order_reader_t *reader;
     TRY(order_reader_new(&reader, order, schema, arena, err));
     *out = zalloc(sizeof **out);
-    **out = (ranker_t){
-        .collector = {.score_cutoff = -INFINITY, .row_cutoff = row_cutoff, .offer = offer},
-        .order = order,
-        .reader = reader,
-        .best = ranking_new(k),
-        .k = k,
-        .scores = {.k = k},
-        .held_below = held_below(order),
-        .effort_left = INT64_MAX};
+    **out = (ranker_t){.collector = {.score_cutoff = -INFINITY,
+                                     .row_cutoff = row_cutoff,
+                                     .offer = offer,
+                                     .wanted = k},
+                       .order = order,
+                       .reader = reader,
+                       .best = ranking_new(k),
+                       .k = k,
+                       .scores = {.k = k},
+                       .held_below = held_below(order),
+                       .effort_left = INT64_MAX};
     size_t expected = MINIMUM(k, (size_t)RESERVED_ROWS);
     list_reserve(&(*out)->held, 2 * expected + 2);
     list_reserve(&(*out)->scores.nodes, 2 * expected);

@@ -16,6 +16,7 @@ static status_t scan_vectors(source_run_t *run, failure_t *err) {
     TRY(source_query_vector(source, run->schema, &field, &query, run->arena, err));
     const walk_plan_t *walk = &source->walk;
     if (source->mode >= MODE_COUNT ||
+        (source->mode == MODE_RESCORE && !(source->recall > 0 && source->recall < 1)) ||
         (source->mode == MODE_GRAPH &&
          !(walk->width && walk->greediness >= 0 && walk->greediness <= 1))) {
         return failure_set(err, STATUS_CORRUPT, "the plan's vector mode makes no sense");
@@ -31,6 +32,7 @@ static status_t scan_vectors(source_run_t *run, failure_t *err) {
                               run->collector,
                               run->shared_scan,
                               .mode = (vector_mode_t)source->mode,
+                              .recall = source->recall,
                               .rescores = source->mode == MODE_RESCORE,
                               .walk = *walk};
     return source->kind == SOURCE_BLEND

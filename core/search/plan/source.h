@@ -29,8 +29,9 @@ typedef enum {
 RECORD(pooled);
 
 /* `kind` is a source_kind_t. For SOURCE_VECTOR, `vector` is the query as float32s, `field` is the
- * field to search, `mode` is a vector_mode_t, and `titled` admits only rows that have a title.
- * `typed` goes with `keywords`. If it `has_min_score`, rows that score less are left out. */
+ * field to search, `mode` is a vector_mode_t, `recall` is that of MODE_RESCORE, and `titled` admits
+ * only rows that have a title. `typed` goes with `keywords`. If it `has_min_score`, rows that score
+ * less are left out. */
 #define FIELDS_source(ONE, MANY) \
     ONE(uint32, kind)            \
     ONE(flag, prune)             \
@@ -47,6 +48,7 @@ RECORD(pooled);
     ONE(blend_plan, blend)       \
     ONE(float32, min_score)      \
     ONE(uint32, mode)            \
+    ONE(float64, recall)         \
     ONE(walk_plan, walk)
 RECORD(source);
 

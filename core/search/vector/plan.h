@@ -8,9 +8,12 @@ typedef enum { MODE_EXACT, MODE_QUANTIZED, MODE_RESCORE, MODE_GRAPH, MODE_COUNT 
 /* The names that requests use, ending with NULL. */
 extern const char *const MODE_NAMES[];
 
-static inline bool mode_ranks_by_estimates(vector_mode_t mode) {
+/* Whether the hits depend on the codec, but on nothing else about how the rows are stored. */
+static inline bool mode_ranks_by_codes(vector_mode_t mode) {
     return mode == MODE_QUANTIZED || mode == MODE_RESCORE;
 }
+
+#define DEFAULT_RECALL 0.99
 
 /* How graphs are walked for the best `k` of a collection of `rows` rows, dead ones included. A walk
  * keeps its best `width` rows, or with `quota` only its segment's share of those. */

@@ -3,7 +3,6 @@
 
 #include "core/search/vector/shared_scan.h"
 
-/* Scans the `unlisted` range of each of `spans`, and takes over `arena`. If the search `rescores`,
- * `spans` must have an entry for each of its spans. */
+/* Scans the `unlisted` range of each of `spans`, and takes over `arena`. */
 scan_t *flat_scan_new(const vector_search_t *search, const vector_span_t *spans, size_t count,
                       arena_t arena);

@@ -14,10 +14,12 @@ typedef struct {
     collector_t *collector; /* may also be offered rows during a step of another scan */
     struct shared_scan *shared_scan;
 
-    /* MODE_QUANTIZED offers the estimate from all parts of a code, and MODE_RESCORE that from the
-     * first. A row without a code has its exact score. */
+    /* MODE_QUANTIZED offers the estimate from all parts of a code. MODE_RESCORE offers the exact
+     * score, or the highest sign_bound of the row's vectors if that is less. A row without a code
+     * has its exact score. */
     vector_mode_t mode;
-    bool rescores; /* whether the collector gets a rescorer */
+    double recall; /* of MODE_RESCORE: above 0 and below 1 */
+    bool rescores; /* whether each `match_detail` also holds the exact score; see rescored.h */
     walk_plan_t walk;
     /* A row to search as if it were not there, when measuring recall; or NULL. */
     const span_t *held_out_span;

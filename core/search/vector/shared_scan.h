@@ -1,37 +1,29 @@
-/* Lets the vector scans of one thread share their reads. Scans that are at the same position in the
- * same codes read each block of first parts together, during the step of any one of them. No scan
- * ever waits for another. */
+/* Streams the first parts of the codes, for all the vector scans of one thread. Scans that are at
+ * the same position in the same codes read each block together, whatever their masks, during the
+ * step of any one of them. No scan ever waits for another. */
 #pragma once
 
-#include "core/search/vector/span.h"
-
-enum { BLOCK_VECTORS = 4096 };
+#include "core/search/vector/refiner.h"
 
 /* A scan, as the shared scan sees it. */
 typedef struct scan_member {
-    vector_span_t *rows; /* the rows that it is streaming, or NULL */
-    /* Takes a block, which may be empty, and sets `rows` for the next. */
-    void (*take)(struct scan_member *member, const part_codes_t *part, summed_t block);
+    refiner_t *refiner; /* takes the survivors */
+    /* The spans that it has yet to stream, as positions among the refiner's. Each has a probe
+     * and some unlisted vectors. */
+    const uint32_t *spans;
+    size_t span_count;
+
+    size_t swept_parts; /* how many parts it reads of every vector */
+    size_t blocks;      /* so far */
     struct scan_member *next;
 } scan_member_t;
 
 /* All zeros is an empty shared scan. */
 typedef struct shared_scan {
     scan_member_t *members;
-    LIST(int32_t) sums;
-    struct scan_scratch *scratch;
+    scan_scratch_t *scratch;
+    buffer_t widened;
 } shared_scan_t;
-
-/* Room for a block, which a scan may use until the end of its step or its `take`. */
-typedef struct scan_scratch {
-    uint32_t vectors[BLOCK_VECTORS + SIFT_GROUP];
-    float estimates[BLOCK_VECTORS + SIFT_GROUP];
-    float slacks[BLOCK_VECTORS + SIFT_GROUP];
-    float bounds[BLOCK_VECTORS + SIFT_GROUP];
-    int32_t sums[BLOCK_VECTORS + 4 * SIFT_GROUP];
-
-    uint32_t streamed[BLOCK_VECTORS + SIFT_GROUP]; /* the shared scan's own */
-} scan_scratch_t;
 
 /* Gives the shared scan its scratch space, if it has none. */
 void shared_scan_join(shared_scan_t *self, scan_member_t *member);
@@ -41,5 +33,6 @@ void shared_scan_free(shared_scan_t *self);
 /* The span of a member that is streaming the same rows, which gives its position; or NULL. */
 const vector_span_t *shared_scan_find_peer(const shared_scan_t *self, const vector_span_t *rows);
 
-/* Reads a streaming member's next block, for it and for every member at the same position. */
-void shared_scan_advance(shared_scan_t *self, scan_member_t *member);
+/* Reads a member's next block, for it and for every member at the same position, and returns the
+ * block's span. NULL if the member has streamed all its spans. */
+span_t *shared_scan_advance(shared_scan_t *self, scan_member_t *member);

@@ -64,7 +64,7 @@ static void apply_own_thresholds(sieve_t *self, size_t owner) {
 
 /* Sifts the list, whose rows start at `owner`. */
 static void sift_stages(sieve_t *self, size_t owner) {
-    int32_t sums[SIEVE_VECTORS + 4 * SIFT_GROUP];
+    int32_t sums[SIEVE_VECTORS + SIFT_GROUP];
     size_t stages = codec_stage_count(self->span->codes.codec);
     self->span->span->work.compared += self->list.count;
     for (size_t stage = 0; stage < stages && self->list.count; stage++) {

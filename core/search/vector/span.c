@@ -5,12 +5,17 @@
 
 #include "core/base/bits.h"
 #include "core/kernels/dispatch.h"
+#include "core/search/vector/rescored.h"
+#include "core/segment/file/read_ahead.h"
+#include "core/vector/encode.h"
 
 static vector_span_t open_span(span_t *span, const vector_search_t *search, arena_t *arena) {
     const field_t *field = search->field;
     vector_span_t self = {
         .span = span,
         .vectors = vectors_open(segment_file(span->view.segment), field->name),
+        .rescores = search->rescores,
+        .prunes = search->prune,
     };
     if (self.vectors.count == 0 || !vectors_fit(&self.vectors, field)) {
         return self;
@@ -40,8 +45,10 @@ static const probe_t *probe_for(const codec_t *codec, const vector_search_t *sea
     }
     probe_t *probe = arena_array(arena, probe_t, 1);
     *probe = probe_of(codec, search->query, arena);
-    if (mode_ranks_by_estimates(search->mode)) {
-        probe_use_estimates(probe, search->mode == MODE_RESCORE ? 1 : probe->part_count);
+    if (search->mode == MODE_QUANTIZED) {
+        probe_use_estimates(probe);
+    } else if (search->mode == MODE_RESCORE) {
+        probe_add_signs(probe, codec, search->query, search->recall, arena);
     }
     return probe;
 }
@@ -63,7 +70,7 @@ static status_t find_codec(const codec_t **codec, const vector_span_t *self,
         return field_lacks_originals(field->name, "only the mode \"quantized\" can search it", err);
     }
     /* All estimates must come from one codec. A commit re-encodes each segment that it can read. */
-    if (mode_ranks_by_estimates(search->mode) && self->vectors.count &&
+    if (mode_ranks_by_codes(search->mode) && self->vectors.count &&
         *codec != codec_set_newest(codecs, field->name)) {
         return failure_set(err, STATUS_UNAVAILABLE,
                            "a segment has an outdated code for field \"%.*s\": run `tutti compact`",
@@ -79,49 +86,29 @@ status_t vector_spans_open(vector_span_t **out, const vector_search_t *search, a
         const codec_t *codec;
         spans[i] = open_span(&search->spans[i], search, arena);
         TRY(find_codec(&codec, &spans[i], search, err));
-        if (codec && (search->prune || mode_ranks_by_estimates(search->mode))) {
+        if (codec && (search->prune || mode_ranks_by_codes(search->mode))) {
             spans[i].probe = probe_for(codec, search, spans, i, arena);
             spans[i].codes = vector_codes_open(&spans[i].vectors, codec);
+            spans[i].caps = search->mode == MODE_RESCORE;
         }
     }
     return STATUS_OK;
 }
 
-/* Lists `row` plus the position of each set bit, and returns how many. There is room for 64. */
-static size_t list_bits(uint64_t bits, uint32_t row, uint32_t *restrict rows) {
-    static const uint32_t POSITIONS[16][4] = {
-        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
-        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
-    static const uint8_t COUNTS[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
-    size_t count = 0;
-    if (!(bits & bits >> 1 & bits >> 2)) { /* no three in a row, so the bits are probably few */
-        for (; bits; bits &= bits - 1) {
-            rows[count++] = row + (uint32_t)__builtin_ctzll(bits);
-        }
-        return count;
-    }
-    for (uint32_t first = 0; first < 64; first += 4) {
-        size_t four = bits >> first & 15;
-#pragma GCC unroll 1 /* so that it becomes one vector instruction */
-        for (size_t i = 0; i < 4; i++) {
-            rows[count + i] = row + first + POSITIONS[four][i];
-        }
-        count += COUNTS[four];
-    }
-    return count;
-}
-
 /* The common case of one vector a row, in which the mask's set bits are the list. */
 static size_t list_masked_rows(vector_span_t *self, uint32_t end, uint32_t *vectors, size_t most) {
+    const uint64_t *mask = self->span->mask;
     uint32_t row = self->unlisted.first;
     size_t count = 0;
     while (row < end && count + 64 <= most) {
-        while (end - row > 64 && !self->span->mask[row / 64]) {
+        while (end - row > 64 && !mask[row / 64]) {
             row = (row | 63) + 1;
         }
         uint32_t rows = MINIMUM(64 - row % 64, end - row);
-        uint64_t bits = self->span->mask[row / 64] >> row % 64 & UINT64_MAX >> (64 - rows);
-        count += list_bits(bits, row, vectors + count);
+        uint64_t bits = mask[row / 64] >> row % 64 & UINT64_MAX >> (64 - rows);
+        for (; bits; bits &= bits - 1) {
+            vectors[count++] = row + (uint32_t)__builtin_ctzll(bits);
+        }
         row += rows;
     }
     self->unlisted.first = row;
@@ -166,10 +153,42 @@ size_t vector_span_list(vector_span_t *self, uint32_t end, uint32_t *vectors, si
                                                 : list_masked_vectors)(self, end, vectors, most);
 }
 
+size_t vector_span_admit(const vector_span_t *self, size_t tiles, uint64_t *bits) {
+    uint32_t first = self->unlisted.first;
+    uint32_t count = (uint32_t)MINIMUM(tiles * TILE_VECTORS, (size_t)(self->unlisted.end - first));
+    if (!self->span->mask) {
+        memset(bits, 0xff, tiles * sizeof *bits);
+    } else if (vectors_one_per_row(&self->vectors)) {
+        memcpy(bits, self->span->mask + first / 64, tiles * sizeof *bits);
+    } else {
+        memset(bits, 0, tiles * sizeof *bits);
+        vector_span_t rest = *self;
+        uint32_t vectors[8 * TILE_VECTORS];
+        for (size_t listed;
+             (listed = list_masked_vectors(&rest, first + count, vectors, COUNT_OF(vectors)));) {
+            for (size_t i = 0; i < listed; i++) {
+                bitset_set(bits, vectors[i] - first);
+            }
+        }
+    }
+    bits[tiles - 1] &= UINT64_MAX >> (tiles * TILE_VECTORS - count);
+    return kernels_current()->count_bits(bits, tiles);
+}
+
+double vector_span_density(const vector_span_t *self) {
+    const span_t *span = self->span;
+    if (!span->mask || span->first_row >= span->end_row) {
+        return 1;
+    }
+    size_t first = span->first_row / 64;
+    size_t admitted =
+        kernels_current()->count_bits(span->mask + first, bitset_words(span->end_row) - first);
+    return (double)admitted / (span->end_row - span->first_row);
+}
+
 bool vector_span_same_rows(const vector_span_t *self, const vector_span_t *other) {
     return self->vectors.file == other->vectors.file &&
            slice_equal(self->vectors.field, other->vectors.field) &&
-           self->span->mask == other->span->mask &&
            self->span->first_row == other->span->first_row &&
            self->span->end_row == other->span->end_row;
 }
@@ -189,7 +208,7 @@ void vector_span_sift(const vector_span_t *self, size_t stage, float threshold, 
         return;
     }
     vector_span_count_bytes(self, stage, list->count);
-    codec_correlate(self->codes.codec, &query, 1, &codes, list->vectors, list->count, &sums);
+    codec_correlate(self->codes.codec, query, &codes, list->vectors, list->count, sums);
     kernels_current()->sift(query, &codes, (summed_t){list->count, list->vectors, sums}, threshold,
                             list);
 }
@@ -199,6 +218,9 @@ void vector_span_prefetch(const vector_span_t *self, const uint32_t *vectors, si
                           size_t position) {
     enum { PAGES_AHEAD = 8, VECTORS_AHEAD = 2 };
     uint64_t bytes = self->vectors.dimensions * sizeof(float);
+    if (position == 0) {
+        section_request_items(&self->vectors.numbers, vectors, count, bytes);
+    }
     for (size_t i = position ? position + PAGES_AHEAD : 0; i <= position + PAGES_AHEAD && i < count;
          i++) {
         section_prefetch(&self->vectors.numbers, vectors[i] * bytes);
@@ -245,19 +267,46 @@ bool vector_span_score(const vector_span_t *self, uint32_t row, const similarity
     return count > 0;
 }
 
+/* Without stored sign codes, and in the slow twin, the code is made from the original. */
+static float sign_bound_of(const vector_span_t *self, uint32_t vector, const float *numbers) {
+    const vector_codes_t *codes = &self->codes;
+    if (!self->prunes || !codes->signs.size) {
+        uint8_t bytes[LIMIT_DIMENSIONS / 8];
+        return sign_bound(&self->probe->signs, codec_encode_signs(codes->codec, numbers, bytes));
+    }
+    const uint8_t *tile = vector_codes_read_signs(codes, (vector_range_t){vector, vector + 1});
+    return tile ? sign_bound(&self->probe->signs, sign_code_in_tile(tile, vector)) : INFINITY;
+}
+
+static float capped(const vector_span_t *self, uint32_t row, float score) {
+    const float *numbers;
+    size_t count = vectors_of_row(&self->vectors, row, &numbers);
+    uint32_t first = vectors_of_rows(&self->vectors, row, row + 1).first;
+    float highest = -INFINITY;
+    for (uint32_t i = 0; i < count; i++) {
+        float bound =
+            sign_bound_of(self, first + i, numbers + (size_t)i * self->vectors.dimensions);
+        highest = MAXIMUM(highest, bound);
+    }
+    return MINIMUM(score, probe_score(self->probe, highest));
+}
+
 void vector_span_offer(vector_span_t *self, uint32_t vector, const similarity_t *similarity,
                        collector_t *collector) {
     uint32_t row = vectors_owner(&self->vectors, vector);
     float score = 0;
     uint32_t best = 0;
-    if ((!self->offered || claim(self, row)) &&
-        vector_span_score(self, row, similarity, &score, &best)) {
-        collector->offer(collector, self->span, row, score, best);
+    if ((self->offered && !claim(self, row)) ||
+        !vector_span_score(self, row, similarity, &score, &best) ||
+        (self->caps && self->prunes && score < collector->score_cutoff)) {
+        return;
     }
+    collector->offer(collector, self->span, row, self->caps ? capped(self, row, score) : score,
+                     self->rescores ? rescored_match_detail(score, best) : best);
 }
 
 void vector_span_offer_estimate(vector_span_t *self, uint32_t vector, float estimate,
-                                collector_t *collector) {
+                                const similarity_t *similarity, collector_t *collector) {
     uint32_t row = vectors_owner(&self->vectors, vector);
     if (self->offered && !claim(self, row)) {
         return;
@@ -275,5 +324,10 @@ void vector_span_offer_estimate(vector_span_t *self, uint32_t vector, float esti
             best = one - all.first + 1;
         }
     }
-    collector->offer(collector, self->span, row, probe_score(self->probe, estimate), best);
+    uint64_t match_detail = best;
+    float exact = 0;
+    if (self->rescores && vector_span_score(self, row, similarity, &exact, &best)) {
+        match_detail = rescored_match_detail(exact, best);
+    }
+    collector->offer(collector, self->span, row, probe_score(self->probe, estimate), match_detail);
 }

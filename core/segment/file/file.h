@@ -27,6 +27,7 @@ typedef struct {
     const _Atomic uint8_t *verified; /* a bit for each chunk */
     uint64_t offset;
     uint64_t size;
+    struct residency *residency;
 } section_t;
 
 /* Maps `fd`, which the caller may then close. `name` is for messages. */
@@ -54,6 +55,9 @@ section_t file_section(const file_t *file, const char *kind, slice_t field);
 void section_damaged(const section_t *section, const char *why) __attribute__((cold));
 
 const void *section_verify(const section_t *section, uint64_t offset, uint64_t size);
+
+/* Whether these bytes are in the section, and have all been checked already. It reads none. */
+bool section_is_verified(const section_t *section, uint64_t offset, uint64_t size);
 
 /* `size` verified bytes at `offset`, or NULL if they are damaged or outside the section. */
 static inline const void *section_read(const section_t *section, uint64_t offset, uint64_t size) {

@@ -4,12 +4,16 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "core/base/bits.h"
 #include "core/base/memory_cap.h"
 #include "core/base/system.h"
 
 enum { DEFAULT_LIMIT = 65530, SMALL_BYTES = 256 << 10, CACHE_LINE_BYTES = 64, MEMORY_SHARE = 4 };
+
+/* Linux's usual read-ahead. It cuts a longer request short, and reads a shorter file whole. */
+enum { REQUEST_BYTES = 128 << 10 };
 
 static _Atomic uint64_t limit;
 static _Atomic uint64_t mapped;
@@ -83,4 +87,23 @@ void mapping_close(mapping_t *mapping) {
         mapped--;
     }
     *mapping = (mapping_t){0};
+}
+
+static uint64_t page_start(uint64_t offset) {
+    return offset & ~((uint64_t)getpagesize() - 1);
+}
+
+void mapping_request(const mapping_t *mapping, uint64_t start, uint64_t end) {
+    if (mapping->is_read || mapping->size <= REQUEST_BYTES) {
+        return;
+    }
+    end = MINIMUM(end, mapping->size);
+    for (uint64_t at = page_start(start); at < end; at += REQUEST_BYTES) {
+        madvise(mapping->bytes + at, MINIMUM(end - at, (uint64_t)REQUEST_BYTES), MADV_WILLNEED);
+    }
+}
+
+bool mapping_is_resident(const mapping_t *mapping, uint64_t offset) {
+    unsigned char state;
+    return mapping->is_read || mincore(mapping->bytes + page_start(offset), 1, &state) || state & 1;
 }

@@ -18,5 +18,10 @@ MUST_CHECK status_t mapping_open(mapping_t *out, int fd, uint64_t size, const ch
 /* All zeros is closed already. */
 void mapping_close(mapping_t *mapping);
 
+/* Has the system start to read the bytes from `start` up to `end`, and no others, from the disk. */
+void mapping_request(const mapping_t *mapping, uint64_t start, uint64_t end);
+/* Whether a byte is in memory. Linux says that it is to a user who may not write the file. */
+bool mapping_is_resident(const mapping_t *mapping, uint64_t offset);
+
 /* Replaces the system's limit, for tests. With 0 it is read again. */
 void mapping_set_limit(uint64_t mappings);

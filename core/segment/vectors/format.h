@@ -9,6 +9,7 @@
 #define VECTOR_STARTS "vector.starts"
 #define VECTOR_OWNERS "vector.owners"
 #define VECTOR_OFFSETS "vector.offsets"
+#define VECTOR_SIGNS "vector.signs"
 #define VECTOR_LINKS "vector.links"
 
 #define VECTOR_STAGE(number) \

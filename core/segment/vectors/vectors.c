@@ -1,6 +1,8 @@
 #include "core/segment/vectors/vectors.h"
 
+#include "core/base/bits.h"
 #include "core/base/limits.h"
+#include "core/segment/file/read_ahead.h"
 #include "core/segment/vectors/format.h"
 
 static uint64_t vector_bytes(const vectors_t *vectors) {
@@ -92,13 +94,45 @@ uint32_t vectors_owner(const vectors_t *vectors, uint32_t vector) {
 vector_codes_t vector_codes_open(const vectors_t *vectors, const codec_t *codec) {
     const file_t *file = vectors->file;
     vector_codes_t codes = {.codec = codec,
-                            .offsets = file_section(file, VECTOR_OFFSETS, vectors->field)};
+                            .offsets = file_section(file, VECTOR_OFFSETS, vectors->field),
+                            .signs = file_section(file, VECTOR_SIGNS, vectors->field)};
     for (size_t stage = 0; stage < codec_stage_count(codec); stage++) {
         codes.stages[stage].codes = file_section(file, VECTOR_STAGES[stage].codes, vectors->field);
         codes.stages[stage].shapes =
             file_section(file, VECTOR_STAGES[stage].shapes, vectors->field);
     }
     return codes;
+}
+
+static vector_range_t tiles_of(vector_range_t range) {
+    return (vector_range_t){range.first / TILE_VECTORS,
+                            (uint32_t)divide_up(range.end, TILE_VECTORS)};
+}
+
+const uint8_t *vector_codes_read_signs(const vector_codes_t *codes, vector_range_t range) {
+    uint64_t bytes = sign_tile_bytes(codec_sign_bytes(codes->codec));
+    vector_range_t tiles = tiles_of(range);
+    return section_read(&codes->signs, tiles.first * bytes, (tiles.end - tiles.first) * bytes);
+}
+
+static void request_range(const section_t *section, vector_range_t range, uint64_t end,
+                          uint64_t bytes_each) {
+    section_request_stream(section, range.first * bytes_each,
+                           (range.end - range.first) * bytes_each, end * bytes_each);
+}
+
+void vector_codes_request(const vector_codes_t *codes, size_t stage, vector_range_t range,
+                          uint32_t end) {
+    request_range(&codes->stages[stage].codes, range, end, codec_stage_bytes(codes->codec, stage));
+    request_range(&codes->stages[stage].shapes, range, end, sizeof(part_shape_t));
+    if (stage == 0) {
+        request_range(&codes->offsets, range, end, sizeof(float));
+    }
+}
+
+void vector_codes_request_signs(const vector_codes_t *codes, vector_range_t range, uint32_t end) {
+    request_range(&codes->signs, tiles_of(range), divide_up(end, TILE_VECTORS),
+                  sign_tile_bytes(codec_sign_bytes(codes->codec)));
 }
 
 /* Verifies a range of an array, and returns the array's start. */
@@ -118,19 +152,37 @@ bool vector_codes_read(const vector_codes_t *codes, size_t stage, vector_range_t
     return out->codes && out->shapes && (out->offsets || stage > 0);
 }
 
-/* Verifies one range over them all, unless that would read mostly unneeded chunks from disk. */
-bool vector_codes_read_listed(const vector_codes_t *codes, size_t stage, const uint32_t *vectors,
-                              size_t count, part_codes_t *out) {
-    vector_range_t all = {vectors[0], vectors[count - 1] + 1};
-    uint64_t all_bytes = (all.end - all.first) * codec_stage_bytes(codes->codec, stage);
-    if (all_bytes / FILE_CHUNK_BYTES <= 2 * count) {
-        return vector_codes_read(codes, stage, all, out);
-    }
+static bool check_each(section_t section, uint64_t bytes_each, const uint32_t *vectors,
+                       size_t count) {
     bool valid = true;
-    for (size_t i = 0; valid && i < count; i++) {
-        valid = vector_codes_read(codes, stage, (vector_range_t){vectors[i], vectors[i] + 1}, out);
+    for (size_t i = 0; i < count; i++) {
+        valid &= section_read(&section, vectors[i] * bytes_each, bytes_each) != NULL;
     }
     return valid;
+}
+
+/* Verifies the listed items of an array, and no chunk between them. Returns the array's start. */
+static const void *read_listed(const section_t *section, const uint32_t *vectors, size_t count,
+                               uint64_t bytes_each) {
+    section_request_items(section, vectors, count, bytes_each);
+    uint64_t first = vectors[0] * bytes_each;
+    uint64_t end = (vectors[count - 1] + 1ULL) * bytes_each;
+    bool is_long = (end - first) / FILE_CHUNK_BYTES > 8 * count;
+    return (!is_long && section_is_verified(section, first, end - first)) ||
+                   check_each(*section, bytes_each, vectors, count)
+               ? section->mapping + section->offset
+               : NULL;
+}
+
+bool vector_codes_read_listed(const vector_codes_t *codes, size_t stage, const uint32_t *vectors,
+                              size_t count, part_codes_t *out) {
+    size_t code_bytes = codec_stage_bytes(codes->codec, stage);
+    *out = (part_codes_t){
+        read_listed(&codes->stages[stage].codes, vectors, count, code_bytes),
+        read_listed(&codes->stages[stage].shapes, vectors, count, sizeof(part_shape_t)),
+        stage == 0 ? read_listed(&codes->offsets, vectors, count, sizeof(float)) : NULL,
+    };
+    return out->codes && out->shapes && (out->offsets || stage > 0);
 }
 
 coded_t vector_codes_unchecked(const vector_codes_t *codes) {
@@ -143,15 +195,6 @@ coded_t vector_codes_unchecked(const vector_codes_t *codes) {
     }
     coded.parts[0].offsets = (const float *)(mapping + codes->offsets.offset);
     return coded;
-}
-
-static bool check_each(section_t section, uint64_t bytes_each, const uint32_t *vectors,
-                       size_t count) {
-    bool valid = true;
-    for (size_t i = 0; i < count; i++) {
-        valid &= section_read(&section, vectors[i] * bytes_each, bytes_each) != NULL;
-    }
-    return valid;
 }
 
 bool vector_codes_check(const vector_codes_t *codes, size_t part_count, const uint32_t *vectors,

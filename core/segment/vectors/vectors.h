@@ -56,6 +56,7 @@ bool vectors_fit(const vectors_t *vectors, const field_t *field);
 typedef struct {
     const codec_t *codec;
     section_t offsets;
+    section_t signs; /* empty unless codec_has_signs, and in a segment of format 1 */
     struct {
         section_t codes;
         section_t shapes;
@@ -65,10 +66,19 @@ typedef struct {
 /* `codec` is the one that `codec_digest` names. */
 vector_codes_t vector_codes_open(const vectors_t *vectors, const codec_t *codec);
 
+/* Lends the tiles of sign codes from that of `range.first` up to `range.end`; NULL on damage. */
+const uint8_t *vector_codes_read_signs(const vector_codes_t *codes, vector_range_t range);
+
+/* Tell the disk of a stream that is about to read `range`, and will go on up to `end`. */
+void vector_codes_request(const vector_codes_t *codes, size_t stage, vector_range_t range,
+                          uint32_t end);
+void vector_codes_request_signs(const vector_codes_t *codes, vector_range_t range, uint32_t end);
+
 /* Lends one stage's codes, by vector number. Only those in `range` may be read. False on damage. */
 bool vector_codes_read(const vector_codes_t *codes, size_t stage, vector_range_t range,
                        part_codes_t *out);
-/* Like vector_codes_read, for an ascending list of at least one vector. */
+/* Like vector_codes_read, for an ascending list of at least one vector. It asks the disk for them
+ * together. */
 bool vector_codes_read_listed(const vector_codes_t *codes, size_t stage, const uint32_t *vectors,
                               size_t count, part_codes_t *out);
 

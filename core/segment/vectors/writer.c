@@ -5,6 +5,7 @@
 #include "core/base/spool.h"
 #include "core/segment/vectors/format.h"
 #include "core/segment/vectors/graph.h"
+#include "core/segment/vectors/sign_writer.h"
 #include "core/segment/vectors/vectors.h"
 #include "core/vector/encode.h"
 
@@ -23,6 +24,7 @@ typedef struct {
         spool_t *codes;
         spool_t *shapes;
     } stages[CODEC_MOST_STAGES];
+    sign_writer_t *signs;   /* NULL if the codec has none */
     graph_builder_t *graph; /* NULL if the field has none */
     bool keeps_originals;
     task_queue_t *encodings; /* NULL until a vector is to be encoded */
@@ -50,6 +52,7 @@ static vector_writer_t writer_begin(file_writer_t *file, const field_t *field,
         .codec = codec,
         .stage_count = codec ? codec_stage_count(codec) : 0,
         .offsets = spool_new(scratch),
+        .signs = codec && codec_has_signs(codec) ? sign_writer_new(codec, scratch) : NULL,
         .graph = codec && field->graph ? graph_builder_new(codec) : NULL,
         .keeps_originals = !codec || !field->codes_only,
     };
@@ -111,6 +114,9 @@ static void add_batch(void *context, void *argument) {
                               encoded->offsets};
         add_stage(writer, stage, &codes, (vector_range_t){0, task->count});
     }
+    for (size_t i = 0; writer->signs && i < task->count; i++) {
+        sign_writer_add(writer->signs, encoded->signs[i]);
+    }
     task->vectors.size = task->count = 0;
     arena_reset(&task->arena);
 }
@@ -160,6 +166,9 @@ static void writer_finish(vector_writer_t *writer) {
         write_spool(writer, VECTOR_STAGES[stage].codes, &writer->stages[stage].codes);
         write_spool(writer, VECTOR_STAGES[stage].shapes, &writer->stages[stage].shapes);
     }
+    if (writer->signs) {
+        sign_writer_finish(&writer->signs, writer->file, name);
+    }
     if (writer->graph) {
         graph_builder_finish(&writer->graph, writer->file, name);
     }
@@ -206,6 +215,13 @@ static void copy_codes(vector_writer_t *writer, const vector_input_t *source, ui
             add_stage(writer, stage, &codes, range);
         }
     }
+    for (uint32_t vector = range.first; writer->signs && vector < range.end; vector++) {
+        const uint8_t *tile =
+            vector_codes_read_signs(&source->codes, (vector_range_t){vector, vector + 1});
+        if (tile) {
+            sign_writer_add(writer->signs, sign_code_in_tile(tile, vector));
+        }
+    }
 }
 
 /* The encoder requires vectors that pass vector_check, and a crafted file may hold others. */
@@ -245,7 +261,9 @@ void vectors_merge(file_writer_t *writer, const field_t *field, const merge_t *m
         }
         sources[i].vectors = vectors;
         if (codec && vectors.codec_digest == codec_digest(codec)) {
-            sources[i].codes = vector_codes_open(&vectors, codec);
+            vector_codes_t codes = vector_codes_open(&vectors, codec);
+            bool is_whole = codes.signs.size || !codec_has_signs(codec);
+            sources[i].codes = is_whole ? codes : (vector_codes_t){0};
         }
     }
     vector_writer_t vectors = writer_begin(writer, field, codec);

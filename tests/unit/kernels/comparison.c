@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdbool.h>
 
+#include "core/base/bits.h"
 #include "core/base/memory.h"
 
 /* Inputs are on the heap at their exact sizes, where a sanitizer sees any read past the end. */
@@ -24,9 +25,11 @@ static bool sums_agree(const kernels_t *kernels, random_t *random, size_t count)
     float magnitude = MAGNITUDES[random_below(random, COUNT_OF(MAGNITUDES))];
     float *a = random_floats(random, count + 1, magnitude);
     float *b = random_floats(random, count, magnitude);
-    double found[] = {kernels->dot(a + 1, b, count), kernels->squared_distance(a + 1, b, count)};
+    double found[4] = {kernels->dot(a + 1, b, count), kernels->squared_distance(a + 1, b, count)};
+    found[2] = kernels->dot_and_squares(a + 1, b, count, &found[3]);
     double expected[] = {KERNELS_SCALAR.dot(a + 1, b, count),
-                         KERNELS_SCALAR.squared_distance(a + 1, b, count)};
+                         KERNELS_SCALAR.squared_distance(a + 1, b, count),
+                         KERNELS_SCALAR.dot(a + 1, b, count), KERNELS_SCALAR.dot(b, b, count)};
     free(a);
     free(b);
     return same_bits(found, expected, sizeof found);
@@ -51,7 +54,7 @@ static bool products_agree(const kernels_t *kernels, random_t *random) {
     return same;
 }
 
-enum { MOST_VECTORS = 150 };
+enum { MOST_TILES = 2, MOST_VECTORS = MOST_TILES * TILE_VECTORS + 22 };
 
 typedef struct {
     uint32_t vectors[MOST_VECTORS + SIFT_GROUP];
@@ -60,6 +63,11 @@ typedef struct {
     float bounds[MOST_VECTORS + SIFT_GROUP];
     size_t count;
 } stored_list_t;
+
+static shortlist_t shortlist_of(stored_list_t *stored) {
+    return (shortlist_t){stored->count, stored->vectors, stored->estimates, stored->slacks,
+                         stored->bounds};
+}
 
 static stored_list_t random_list(random_t *random, uint32_t vectors) {
     static const double DENSITIES[] = {1, 1, 0.95, 0.5, 0.1};
@@ -77,11 +85,10 @@ static stored_list_t random_list(random_t *random, uint32_t vectors) {
 
 static stored_list_t sifted(const kernels_t *kernels, const part_query_t *query,
                             const part_codes_t *part, float threshold, stored_list_t stored) {
-    shortlist_t list = {stored.count, stored.vectors, stored.estimates, stored.slacks,
-                        stored.bounds};
-    int32_t sums[MOST_VECTORS + 4 * SIFT_GROUP] = {0};
+    shortlist_t list = shortlist_of(&stored);
+    int32_t sums[MOST_VECTORS + SIFT_GROUP] = {0};
     if (list.count) {
-        kernels->correlate(&query, 1, part, list.vectors, list.count, (int32_t *[]){sums});
+        kernels->correlate(query, part, list.vectors, list.count, sums);
     }
     kernels->sift(query, part, (summed_t){list.count, list.vectors, sums}, threshold, &list);
     stored.count = list.count;
@@ -107,71 +114,31 @@ static bool thresholds_agree(const kernels_t *kernels, const part_query_t *query
            lists_agree(&some, &some_found);
 }
 
-/* The first of several queries is `query`, and each of the others is the one before, rotated. */
-static bool shared_sums_agree(const kernels_t *kernels, const part_query_t *query,
-                              const part_codes_t *part, const stored_list_t *list,
-                              random_t *random) {
-    enum { MOST_QUERIES = 10 };
-    size_t count = 1 + random_below(random, MOST_QUERIES);
-    size_t width = query->units * UNIT_COORDINATES;
-    int8_t *twice = zalloc_array(2, width);
-    memcpy(twice, query->coordinates, width);
-    memcpy(twice + width, query->coordinates, width);
-    part_query_t queries[MOST_QUERIES];
-    const part_query_t *pointers[MOST_QUERIES];
-    int32_t *found[MOST_QUERIES];
-    for (size_t i = 0; i < count; i++) {
-        queries[i] = (part_query_t){.coordinates = twice + i, .units = query->units};
-        pointers[i] = &queries[i];
-        found[i] = zalloc_array(list->count + (size_t)4 * SIFT_GROUP, sizeof(int32_t));
+/* The high vectors stay in place, and the low ones follow some others. */
+static bool splits_agree(const kernels_t *kernels, random_t *random) {
+    stored_list_t highs[2] = {random_list(random, random_below(random, MOST_VECTORS - 5))};
+    for (size_t i = 0; i < highs->count; i++) {
+        highs->bounds[i] =
+            random_below(random, 50) ? highs->estimates[i] + highs->slacks[i] : INFINITY;
     }
-    kernels->correlate(pointers, count, part, list->vectors, list->count, found);
-    bool same = true;
-    for (size_t i = 0; i < count; i++) {
-        int32_t expected[MOST_VECTORS];
-        KERNELS_SCALAR.correlate(pointers + i, 1, part, list->vectors, list->count,
-                                 (int32_t *[]){expected});
-        same = same && same_bits(found[i], expected, list->count * sizeof *expected);
-        free(found[i]);
+    highs[1] = highs[0];
+    stored_list_t lows[2] = {{.count = 5}, {.count = 5}};
+    split_t how = {highs->bounds[0], random_below(random, 4) ? highs->estimates[1] : -INFINITY,
+                   random_below(random, 2) ? 0.1F : 0};
+    for (size_t i = 0; i < 2; i++) {
+        shortlist_t list = shortlist_of(&highs[i]);
+        shortlist_t high = list;
+        shortlist_t low = shortlist_of(&lows[i]);
+        high.count = 0;
+        (i ? kernels : &KERNELS_SCALAR)->split(list, how, &high, &low);
+        highs[i].count = high.count;
+        lows[i].count = low.count;
     }
-    free(twice);
-    return same;
+    return lists_agree(&highs[0], &highs[1]) && lists_agree(&lows[0], &lows[1]);
 }
 
 static bfloat_t random_bfloat(random_t *random) {
     return (bfloat_t)(0x3e00 + random_below(random, 0x200)); /* from 1/8 to 2 */
-}
-
-/* An `extreme` coordinate other than 0 meets the highest level everywhere, to test for overflow. */
-static bool sifts_agree(const kernels_t *kernels, random_t *random, size_t units, int extreme) {
-    uint32_t vectors = 1 + random_below(random, units > 8 ? 20 : MOST_VECTORS);
-    int8_t *coordinates = zalloc_array(units, UNIT_COORDINATES);
-    part_query_t query = {coordinates, units, 0, 1e-4F, 0.3F, 0.01F, 0.7F, -0.9F};
-    for (size_t i = 0; i < units * UNIT_COORDINATES; i++) {
-        coordinates[i] = (int8_t)(extreme ? extreme : (int)random_below(random, 255) - 127);
-        query.bias += LEVEL_MOST * coordinates[i];
-    }
-    uint8_t *codes = zalloc_array(vectors * units, UNIT_BYTES);
-    for (size_t i = 0; i < vectors * units * UNIT_BYTES; i++) {
-        codes[i] = extreme ? UINT8_MAX : (uint8_t)random_next(random);
-    }
-    part_shape_t *shapes = zalloc_array(vectors, sizeof *shapes);
-    for (size_t i = 0; i < vectors; i++) {
-        shapes[i].scale = random_bfloat(random);
-        shapes[i].residual = random_bfloat(random);
-        shapes[i].length = random_bfloat(random);
-        shapes[i].rest = random_bfloat(random);
-    }
-    float *offsets = random_floats(random, vectors, 1);
-    part_codes_t part = {codes, shapes, random_below(random, 2) ? offsets : NULL};
-    stored_list_t list = random_list(random, vectors);
-    bool same = thresholds_agree(kernels, &query, &part, list, random) &&
-                (!list.count || shared_sums_agree(kernels, &query, &part, &list, random));
-    free(coordinates);
-    free(codes);
-    free(shapes);
-    free(offsets);
-    return same;
 }
 
 /* With `padding` more bytes. Each bit is set with the chance `density`. */
@@ -186,6 +153,159 @@ static void *random_bits(random_t *random, size_t bytes, size_t padding, double 
 static double random_density(random_t *random) {
     static const double DENSITIES[] = {0, 0.002, 0.05, 0.5, 0.95, 1};
     return DENSITIES[random_below(random, COUNT_OF(DENSITIES))];
+}
+
+/* An `extreme` coordinate other than 0 meets the highest level everywhere, to test for overflow. */
+static part_query_t random_query(random_t *random, size_t units, int extreme) {
+    int8_t *coordinates = zalloc_array(units, UNIT_COORDINATES);
+    part_query_t query = {coordinates, units, 0, 1e-4F, 0.3F, 0.01F, 0.7F, -0.9F};
+    query.residual += (float)random_unit(random);
+    for (size_t i = 0; i < units * UNIT_COORDINATES; i++) {
+        coordinates[i] = (int8_t)(extreme ? extreme : (int)random_below(random, 255) - 127);
+        query.bias += LEVEL_MOST * coordinates[i];
+    }
+    return query;
+}
+
+static part_codes_t random_part(random_t *random, size_t vectors, size_t units, bool is_first,
+                                int extreme) {
+    uint8_t *codes = zalloc_array(vectors * units, UNIT_BYTES);
+    for (size_t i = 0; i < vectors * units * UNIT_BYTES; i++) {
+        codes[i] = extreme ? UINT8_MAX : (uint8_t)random_next(random);
+    }
+    part_shape_t *shapes = zalloc_array(vectors, sizeof *shapes);
+    for (size_t i = 0; i < vectors; i++) {
+        shapes[i].scale = random_bfloat(random);
+        shapes[i].residual = random_bfloat(random);
+        shapes[i].length = random_bfloat(random);
+        shapes[i].rest = random_bfloat(random);
+    }
+    return (part_codes_t){codes, shapes, is_first ? random_floats(random, vectors, 1) : NULL};
+}
+
+static void part_free(part_codes_t part) {
+    free((void *)part.codes);
+    free((void *)part.shapes);
+    free((void *)part.offsets);
+}
+
+static bool sifts_agree(const kernels_t *kernels, random_t *random, size_t units, int extreme) {
+    uint32_t vectors = 1 + random_below(random, units > 8 ? 20 : MOST_VECTORS);
+    part_query_t query = random_query(random, units, extreme);
+    part_codes_t part = random_part(random, vectors, units, random_below(random, 2), extreme);
+    bool same = thresholds_agree(kernels, &query, &part, random_list(random, vectors), random);
+    free((void *)query.coordinates);
+    part_free(part);
+    return same;
+}
+
+/* What sifting each part in turn makes of a query's admitted vectors, with no threshold. */
+static stored_list_t sifted_run(const code_run_t *run, const sweep_query_t *query) {
+    stored_list_t list = {0};
+    for (uint32_t i = 0; i < run->tiles * TILE_VECTORS; i++) {
+        list.vectors[list.count] = i;
+        list.count += !query->admitted || bitset_test(query->admitted, i);
+    }
+    for (size_t part = 0; part < query->part_count; part++) {
+        list = sifted(&KERNELS_SCALAR, &query->parts[part], &run->parts[part], -INFINITY, list);
+    }
+    return list;
+}
+
+/* Keeps the vectors that reach the bound of one of them, which it returns, and numbers them from
+ * `first`. */
+static float keep_some(stored_list_t *list, uint32_t first, random_t *random) {
+    float threshold = list->bounds[random_below(random, (uint32_t)list->count + 1)];
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        list->vectors[kept] = list->vectors[i] + first;
+        list->estimates[kept] = list->estimates[i];
+        list->slacks[kept] = list->slacks[i];
+        list->bounds[kept] = list->bounds[i];
+        kept += list->bounds[i] >= threshold;
+    }
+    list->count = kept;
+    return threshold;
+}
+
+static bool sweeps_agree(const kernels_t *kernels, random_t *random, size_t count,
+                         size_t most_units, int extreme) {
+    enum { PARTS = 3 };
+    struct {
+        part_query_t parts[PARTS];
+        stored_list_t expected;
+        stored_list_t found;
+    } *all = zalloc_array(count, sizeof *all);
+    code_run_t run = {.first = TILE_VECTORS * random_below(random, 1000),
+                      .tiles = extreme ? 1 : 1 + random_below(random, MOST_TILES)};
+    for (size_t part = 0; part < PARTS; part++) {
+        size_t units = part ? 1 + random_below(random, 2) : most_units;
+        run.parts[part] = random_part(random, run.tiles * TILE_VECTORS, units, part == 0, extreme);
+        for (size_t q = 0; q < count; q++) {
+            all[q].parts[part] = random_query(random, units, extreme);
+        }
+    }
+    sweep_query_t queries[MOST_SHARED_QUERIES];
+    for (size_t q = 0, parts = PARTS; q < count; q++) {
+        parts -= parts > 1 && random_below(random, (uint32_t)count + 1) == 0;
+        queries[q] = (sweep_query_t){all[q].parts, parts, .list = shortlist_of(&all[q].found)};
+        if (random_below(random, 2)) {
+            queries[q].admitted = random_bits(random, 8 * run.tiles, 0, random_density(random));
+        }
+        all[q].expected = sifted_run(&run, &queries[q]);
+        queries[q].threshold = keep_some(&all[q].expected, run.first, random);
+    }
+    kernels->sweep(&run, queries, count);
+    bool same = true;
+    for (size_t q = 0; q < count; q++) {
+        all[q].found.count = queries[q].list.count;
+        same = same && lists_agree(&all[q].expected, &all[q].found);
+        free((void *)queries[q].admitted);
+        for (size_t part = 0; part < PARTS; part++) {
+            free((void *)all[q].parts[part].coordinates);
+        }
+    }
+    for (size_t part = 0; part < PARTS; part++) {
+        part_free(run.parts[part]);
+    }
+    free(all);
+    return same;
+}
+
+/* With `extreme`, every entry is the largest. */
+static bool sign_sweeps_agree(const kernels_t *kernels, random_t *random, size_t lines,
+                              bool extreme) {
+    uint8_t *tables = zalloc_array(lines, 32);
+    for (size_t i = 0; i < 32 * lines; i++) {
+        tables[i] =
+            (uint8_t)(extreme ? SIGN_ENTRY_MOST : random_below(random, SIGN_ENTRY_MOST + 1));
+    }
+    sign_query_t query = {(const void *)tables, lines, 0.003F, -0.7F, 0.9F};
+    size_t tiles = 1 + random_below(random, MOST_TILES);
+    uint8_t *bytes = zalloc_array(tiles, sign_tile_bytes(lines));
+    for (size_t i = 0; i < tiles * sign_tile_bytes(lines); i++) {
+        bytes[i] = (uint8_t)random_next(random);
+    }
+    uint64_t *admitted = random_bits(random, 8 * tiles, 0, extreme ? 1 : random_density(random));
+    stored_list_t expected = {0};
+    for (uint32_t i = 0; i < tiles * TILE_VECTORS; i++) {
+        uint8_t *tile = bytes + i / TILE_VECTORS * sign_tile_bytes(lines);
+        ((sign_factors_t *)tile)->offsets[i % TILE_VECTORS] = (float)random_unit(random);
+        ((sign_factors_t *)tile)->scales[i % TILE_VECTORS] = random_bfloat(random);
+        expected.vectors[expected.count] = i;
+        expected.estimates[expected.count] = expected.bounds[expected.count] =
+            sign_bound(&query, sign_code_in_tile(tile, i));
+        expected.count += bitset_test(admitted, i);
+    }
+    sign_run_t run = {TILE_VECTORS * random_below(random, 1000), tiles, bytes, admitted};
+    stored_list_t found = {0};
+    shortlist_t list = shortlist_of(&found);
+    kernels->sweep_signs(&query, &run, keep_some(&expected, run.first, random), &list);
+    found.count = list.count;
+    free(tables);
+    free(bytes);
+    free(admitted);
+    return lists_agree(&expected, &found);
 }
 
 static bool translations_agree(const kernels_t *kernels, random_t *random) {
@@ -296,8 +416,12 @@ const char *kernels_difference(const kernels_t *kernels, random_t *random) {
         if (!products_agree(kernels, random)) {
             return "multiply";
         }
-        if (!sifts_agree(kernels, random, 1 + round % 7, 0)) {
-            return "correlate or sift";
+        if (!sifts_agree(kernels, random, 1 + round % 7, 0) || !splits_agree(kernels, random)) {
+            return "correlate, sift or split";
+        }
+        if (round < 20 && (!sweeps_agree(kernels, random, 1 + round % 10, 1 + round % 7, 0) ||
+                           !sign_sweeps_agree(kernels, random, 8 * (1 + round % 7), false))) {
+            return "sweep or sweep_signs";
         }
         if (!translations_agree(kernels, random) || !spreads_agree(kernels, random)) {
             return "translate or spread";
@@ -308,6 +432,11 @@ const char *kernels_difference(const kernels_t *kernels, random_t *random) {
         if (!bitsets_agree(kernels, random) || !ranks_agree(kernels, random)) {
             return "reaching, count_bits, list_bits or rank";
         }
+    }
+    if (!sweeps_agree(kernels, random, MOST_SHARED_QUERIES, 1, 0) ||
+        !sweeps_agree(kernels, random, 1, 64, 127) || !sweeps_agree(kernels, random, 4, 64, -127) ||
+        !sign_sweeps_agree(kernels, random, 512, true)) {
+        return "sweep or sweep_signs, at their limits";
     }
     bool same = sifts_agree(kernels, random, 64, 0) && sifts_agree(kernels, random, 64, 127) &&
                 sifts_agree(kernels, random, 64, -127);

@@ -82,6 +82,27 @@ static void each_bit_about_halves_the_error(void **state) {
     }
 }
 
+/* Enough rows for several rounds of the best nominees. */
+static void rescoring_reads_little_but_sign_codes(void **state) {
+    (void)state;
+    enum { ROWS = 10000, DIMENSIONS = 64, SIGN_BYTES = 8 + 4 + 2 };
+    random_t random = test_random(0);
+    const schema_t *schema = schema_of(DIMENSIONS, METRIC_COSINE);
+    codec_t *codec = train(schema->fields, &random, CLOUD_ROUND);
+    corpus_t corpus = one_span(
+        schema, random_documents(schema->fields, &random, CLOUD_ROUND, ROWS, false), ROWS, codec);
+    corpus.mode = MODE_RESCORE;
+    for (size_t k = 1; k <= 1000; k *= 10) {
+        const float *query = test_vectors(&random, CLOUD_ROUND, DIMENSIONS, 1);
+        recorder_t twin = run(&corpus, query, k, false, -INFINITY);
+        recorder_t fast = run(&corpus, query, k, true, -INFINITY);
+        assert_agrees(&corpus, &fast, &twin);
+        assert_in_range(corpus.spans[0].work.bytes_read, ROWS * SIGN_BYTES,
+                        ROWS * SIGN_BYTES * 5 / 4 + 2000 * k);
+    }
+    codec_destroy(&codec);
+}
+
 static void a_segment_with_another_code_gives_no_estimate(void **state) {
     (void)state;
     random_t random = test_random(0);
@@ -103,6 +124,7 @@ int main(void) {
         cmocka_unit_test(narrow_codes_come_back_whole),
         cmocka_unit_test(skipping_changes_no_estimate),
         cmocka_unit_test(each_bit_about_halves_the_error),
+        cmocka_unit_test(rescoring_reads_little_but_sign_codes),
         cmocka_unit_test(a_segment_with_another_code_gives_no_estimate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -61,7 +61,7 @@ static void pruning_changes_no_answer(void **state) {
 }
 
 /* Scans begin at any time, and take their steps in any order. Returns how many steps there were. */
-static size_t run_together(const corpus_t *corpus, random_t *random, size_t count) {
+static size_t run_together(const corpus_t *corpus, random_t *random, size_t count, bool own_masks) {
     struct running {
         corpus_t corpus;
         const float *query;
@@ -75,6 +75,10 @@ static size_t run_together(const corpus_t *corpus, random_t *random, size_t coun
                                                           : random_below(random, (uint32_t)count)];
         if (one == all + begun) {
             one->corpus = *corpus;
+            for (size_t i = 0; own_masks && i < corpus->span_count; i++) {
+                span_t *span = &one->corpus.spans[i];
+                span->mask = random_mask(random, span->end_row, 0.15 + 0.8 * random_unit(random));
+            }
             one->query = test_vectors(random, CLOUD_DECAYING, corpus->field->dimensions, 1);
             one->recorder = recorder_of(&one->corpus, 1 + random_below(random, 20));
             one->scan = start(&one->corpus, one->query, true, &one->recorder);
@@ -102,11 +106,33 @@ static void scans_share_their_stream_and_change_no_answer(void **state) {
         corpus_t corpus = one_span(
             schema, random_documents(schema->fields, &random, CLOUD_DECAYING, ROWS, round % 2),
             ROWS, codec);
-        corpus.spans[0].mask = round / 2 ? random_mask(&random, ROWS, 0.9) : NULL;
         corpus.spans[corpus.span_count++] = corpus.spans[0];
         corpus.spans[0].end_row = corpus.spans[1].first_row = random_below(&random, ROWS);
-        size_t alone = run_together(&corpus, &random, 1);
-        assert_true(run_together(&corpus, &random, SCANS) < alone * SCANS * 3 / 4);
+        size_t alone = run_together(&corpus, &random, 1, round / 2);
+        assert_true(run_together(&corpus, &random, SCANS, round / 2) < alone * SCANS * 3 / 4);
+        codec_destroy(&codec);
+    }
+}
+
+/* Some of these queries sweep one part, and some all. */
+static void scans_share_their_later_parts(void **state) {
+    (void)state;
+    enum { ROWS = 1500 };
+    for (uint32_t bits = CODE_MOST_BITS - 1; bits <= CODE_MOST_BITS; bits++) {
+        random_t random = test_random(bits);
+        const schema_t *schema = schema_of(128, METRIC_COSINE);
+        schema->fields->bits = bits;
+        codec_t *codec = train(schema->fields, &random, CLOUD_DECAYING);
+        assert_int_equal(codec_part_count(codec), 2);
+        corpus_t corpus = one_span(
+            schema, random_documents(schema->fields, &random, CLOUD_DECAYING, ROWS, false), ROWS,
+            codec);
+        for (; corpus.span_count < MOST_SPANS; corpus.span_count++) {
+            span_t *last = &corpus.spans[corpus.span_count - 1];
+            last[1] = *last;
+            last->end_row = last[1].first_row = last->first_row + ROWS / MOST_SPANS;
+        }
+        run_together(&corpus, &random, 8, bits == CODE_MOST_BITS);
         codec_destroy(&codec);
     }
 }
@@ -130,6 +156,8 @@ static void most_rows_go_after_their_first_part(void **state) {
         uint64_t code_bytes = work->bytes_read - work->scored * DIMENSIONS * sizeof(float);
         assert_in_range(code_bytes, ROWS * FIRST_PART_BYTES, ROWS * FIRST_PART_BYTES * 5 / 4);
     }
+    run(&corpus, test_vectors(&random, CLOUD_DECAYING, DIMENSIONS, 1), 300, true, -INFINITY);
+    assert_in_range(work->scored, 300, 4 * 300);
     corpus.spans[0].mask = random_mask(&random, ROWS, 0.01);
     run(&corpus, test_vectors(&random, CLOUD_DECAYING, DIMENSIONS, 1), 10, true, -INFINITY);
     assert_in_range(work->bytes_read, 1, ROWS * FIRST_PART_BYTES / 5);
@@ -178,7 +206,7 @@ static void a_missing_codec_is_an_error(void **state) {
 
 /* Returns whether the damage was noticed. The recorder checks what is offered either way. */
 static bool scan_damaged(const fixture_file_t *file, const field_t *field, span_t span,
-                         const float *query) {
+                         const float *query, vector_mode_t mode) {
     failure_t err;
     segment_t *segment;
     if (segment_open(&segment, file->fd, "segment", file->stamp, &err)) {
@@ -194,7 +222,7 @@ static bool scan_damaged(const fixture_file_t *file, const field_t *field, span_
     bool noticed =
         vector_scan_new(&scan,
                         &(vector_search_t){field, query, true, &span, 1, &recorder.collector,
-                                           &shared_scan, .mode = MODE_EXACT},
+                                           &shared_scan, .mode = mode, .recall = 0.9},
                         &err);
     if (!noticed) {
         while (scan->step(scan)) {
@@ -223,11 +251,11 @@ static void a_crafted_file_breaks_no_promise_to_the_collector(void **state) {
         for (uint64_t offset = 0; offset < file.body_size; offset++) {
             uint8_t flips = (uint8_t)(1 << random_below(&random, 8));
             fixture_file_flip(&file, offset, flips, true);
-            noticed += scan_damaged(&file, schema->fields, span, (float[]){1, 2});
+            noticed += scan_damaged(&file, schema->fields, span, (float[]){1, 2}, random_below(&random, 2) ? MODE_EXACT : MODE_RESCORE);
             fixture_file_flip(&file, offset, flips, true);
         }
         assert_true(noticed > 0);
-        assert_false(scan_damaged(&file, schema->fields, span, (float[]){1, 2}));
+        assert_false(scan_damaged(&file, schema->fields, span, (float[]){1, 2}, MODE_EXACT));
         fixture_file_close(&file);
     }
     codec_destroy(&codec);
@@ -253,14 +281,14 @@ static void a_damaged_code_is_noticed_if_it_is_read(void **state) {
     fixture_file_flip(&file, codes_offset + (uint64_t)2 * APART * UNIT_BYTES, 1, false);
 
     span_t span = {{.codecs = codecs}, .end_row = ROWS};
-    assert_true(scan_damaged(&file, schema->fields, span, (float[]){1}));
+    assert_true(scan_damaged(&file, schema->fields, span, (float[]){1}, MODE_EXACT));
     uint64_t mask[ROWS / 64 + 1] = {0};
     span.mask = mask;
     bitset_set(mask, APART);
     bitset_set(mask, (size_t)3 * APART);
-    assert_false(scan_damaged(&file, schema->fields, span, (float[]){1}));
+    assert_false(scan_damaged(&file, schema->fields, span, (float[]){1}, MODE_EXACT));
     bitset_set(mask, (size_t)2 * APART);
-    assert_true(scan_damaged(&file, schema->fields, span, (float[]){1}));
+    assert_true(scan_damaged(&file, schema->fields, span, (float[]){1}, MODE_EXACT));
     fixture_file_close(&file);
     codec_destroy(&codec);
 }
@@ -270,6 +298,7 @@ int main(void) {
         cmocka_unit_test(the_twin_offers_each_row_with_its_best_vector),
         cmocka_unit_test(pruning_changes_no_answer),
         cmocka_unit_test(scans_share_their_stream_and_change_no_answer),
+        cmocka_unit_test(scans_share_their_later_parts),
         cmocka_unit_test(most_rows_go_after_their_first_part),
         cmocka_unit_test(more_survivors_than_can_be_put_off_are_all_scored),
         cmocka_unit_test(a_missing_codec_is_an_error),

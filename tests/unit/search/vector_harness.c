@@ -25,7 +25,7 @@ void record(collector_t *collector, const span_t *span, uint32_t row, float scor
 shared_scan_t shared_scan;
 
 recorder_t recorder_of(corpus_t *corpus, size_t k) {
-    recorder_t self = {.collector = {.score_cutoff = -INFINITY, .offer = record},
+    recorder_t self = {.collector = {.score_cutoff = -INFINITY, .offer = record, .wanted = k},
                        .spans = corpus->spans,
                        .k = k,
                        .best = arena_array(test_arena(), float, k + 1)};
@@ -49,6 +49,7 @@ scan_t *start(corpus_t *corpus, const float *query, bool prune, recorder_t *reco
                               &recorder->collector,
                               &shared_scan,
                               .mode = corpus->mode,
+.recall = 0.6,
                               .walk = corpus->walk};
     assert_ok(vector_scan_new(&scan, &search, &err));
     return scan;

@@ -16,13 +16,13 @@ static bool survives(const probe_t *probe, const encoded_t *encoded, size_t posi
                      float score_cutoff) {
     uint32_t vectors[1 + SIFT_GROUP] = {(uint32_t)position};
     float numbers[3][1 + SIFT_GROUP] = {0};
-    int32_t sums[1 + 4 * SIFT_GROUP] = {0};
+    int32_t sums[1 + SIFT_GROUP] = {0};
     shortlist_t list = {1, vectors, numbers[0], numbers[1], numbers[2]};
     for (size_t stage = 0; stage < 2 * probe->part_count && list.count; stage++) {
         const part_query_t *query = &probe->parts[stage % probe->part_count];
         part_codes_t codes = {encoded->stages[stage].codes, encoded->stages[stage].shapes,
                               stage == 0 ? encoded->offsets : NULL};
-        kernels_current()->correlate(&query, 1, &codes, vectors, 1, (int32_t *[]){sums});
+        kernels_current()->correlate(query, &codes, vectors, 1, sums);
         kernels_current()->sift(query, &codes, (summed_t){1, vectors, sums},
                                 probe_threshold(probe, score_cutoff), &list);
     }
@@ -53,6 +53,7 @@ static codec_t *plain_codec(metric_t metric, float gain, const float *mean) {
     codec_t *codec = codec_new(DIMENSIONS, metric, CODE_FORM_DEFAULT);
     codec->header.part_count = 2;
     codec->header.part_units[0] = codec->header.part_units[1] = 1;
+    codec_add_matrix(codec);
     codec->header.skew = fabs(1 - (double)gain * gain);
     for (size_t i = 0; i < DIMENSIONS; i++) {
         codec->matrix[i * DIMENSIONS + i] = gain;
@@ -209,6 +210,40 @@ static void the_bound_holds_whatever_the_sample(void **state) {
     }
 }
 
+static void the_bound_holds_with_leading_directions(void **state) {
+    (void)state;
+    enum { WIDE = 1025, COUNT = 256 };
+    for (metric_t metric = METRIC_COSINE; metric <= METRIC_L2; metric += 2) {
+        random_t random = test_random(metric);
+        sample_t *sample = sample_new(WIDE, metric);
+        float *vectors = test_vectors(&random, CLOUD_ROUND, WIDE, COUNT);
+        for (size_t i = 0; i < (size_t)WIDE * COUNT; i++) {
+            vectors[i] *= i % WIDE % 20 ? 0.05F : 1;
+        }
+        sample_add(sample, SLICE("a"), vectors, COUNT);
+        codec_t *codec = codec_train(sample, CODE_FORM_DEFAULT);
+        assert_int_equal(codec_part_count(codec), 2);
+        assert_all_survive(codec, vectors, 8);
+        assert_all_survive(codec, test_vectors(&random, CLOUD_MIXED, WIDE, 16), 16);
+
+        /* The first part has the 52 long dimensions, so a far vector needs no second part. */
+        encoded_t encoded = codec_encode(codec, vectors, 1, test_arena());
+        part_shape_t shape = encoded.stages[0].shapes[0];
+        assert_true(bfloat_value(shape.rest) < 0.25F * bfloat_value(shape.length));
+
+        buffer_t stored = {0};
+        codec_append(&stored, codec);
+        codec_t *parsed;
+        assert_ok(codec_parse(&parsed, buffer_slice(&stored), &err));
+        assert_memory_equal(codec_encode(parsed, vectors, 1, test_arena()).stages[1].codes,
+                            encoded.stages[1].codes, codec_stage_bytes(codec, 1));
+        buffer_free(&stored);
+        codec_destroy(&parsed);
+        codec_destroy(&codec);
+        sample_destroy(&sample);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_residual_is_needed),
@@ -218,6 +253,7 @@ int main(void) {
         cmocka_unit_test(a_tie_with_the_score_cutoff_survives),
         cmocka_unit_test(the_rounding_of_the_score_is_needed),
         cmocka_unit_test(the_bound_holds_whatever_the_sample),
+        cmocka_unit_test(the_bound_holds_with_leading_directions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
