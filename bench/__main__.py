@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import filters, fleet, growth, hybrid, overload, page, report, soak, store, suggest
+from bench import disk, filters, fleet, growth, hybrid, overload, page, report, soak, store, suggest
 from bench.keywords import ingest
 from bench.keywords import suite as keywords
 from bench.relevance import suite as relevance
@@ -24,6 +24,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterator[Result]]] = {
     "suggest": suggest.run,
     "tenfold": keywords.run_tenfold,
     "approximate": approximate.run,
+    "disk": disk.run,
     "relevance": relevance.run,
     "hybrid": hybrid.run,
     "fleet": fleet.run,
@@ -66,7 +67,12 @@ def parse_options() -> argparse.Namespace:
     add("--write", action="store_true", help="put the results into docs/performance.md")
     add("-k", type=positive, action="append", metavar="N", help="hits (the targets'); repeatable")
     add("--queries", type=positive, metavar="N", help="of each kind (100 vectors; all keywords)")
-    add("--rows", type=positive, metavar="N", help="of each data set (all; fleet: a million)")
+    add(
+        "--rows",
+        type=positive,
+        metavar="N",
+        help="of each data set (all; fleet: a million; disk: three)",
+    )
     for name, module in {
         "vectors": vectors,
         "relevance": relevance,
