@@ -214,7 +214,7 @@ static chunk_list_t cut(const text_embedder_t *self, const embedded_text_t *text
     do {
         slice_t chunk = chunk_take(&rest, tokens);
         uint32_t number = intern_add(seen, chunk);
-        if (number == distinct->count) {
+        if (number >= distinct->count) {
             text_chunk_t *added = arena_array(arena, text_chunk_t, 1);
             *added = (text_chunk_t){with_prefix(self, chunk, arena), .name = text->name};
             arena_push(arena, distinct->items, distinct->count, added);

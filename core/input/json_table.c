@@ -156,6 +156,7 @@ static status_t run_take(table_t *table, cell_run_t *run, size_t size, slice_t *
         run->taken = 0;
         run->offset += wanted;
     }
+    assert(run->ahead.data); /* each cell has a head */
     *out = (slice_t){run->ahead.data + run->taken, size};
     run->taken += size;
     return STATUS_OK;

@@ -86,7 +86,7 @@ def _without_gaps(row: Mapping[str, Any], *gaps: object) -> Json:
 
 def _index_as_columns(frame: Any) -> Any:
     """Keeps each level of the index, unless it is a column already or only numbers the rows."""
-    from pandas.api.types import is_integer_dtype
+    import pandas
 
     levels = [
         number
@@ -94,7 +94,7 @@ def _index_as_columns(frame: Any) -> Any:
         if (
             name not in frame.columns
             if name is not None
-            else not is_integer_dtype(frame.index.get_level_values(number))
+            else not pandas.api.types.is_integer_dtype(frame.index.get_level_values(number))
         )
     ]
     return frame.reset_index(level=levels) if levels else frame

@@ -24,19 +24,20 @@ static bool is_kept_raw(const json_dialect_t *dialect, const row_converter_t *co
     return is_raw;
 }
 
-static const json_dialect_t *owner_of(const value_t *row, bool is_wrapped) {
+/* Its place in DIALECTS, or else their count. */
+static size_t owner_of(const value_t *row, bool is_wrapped) {
     for (size_t i = 0; row->kind == VALUE_OBJECT && i < COUNT_OF(DIALECTS); i++) {
         if (DIALECTS[i]->owns && !DIALECTS[i]->is_scattered && DIALECTS[i]->owns(row, is_wrapped)) {
-            return DIALECTS[i];
+            return i;
         }
     }
-    return NULL;
+    return COUNT_OF(DIALECTS);
 }
 
 status_t dialects_find_rows(const json_sample_t *sample, json_layout_t *layout, arena_t *arena,
                             failure_t *err) {
     *layout = (json_layout_t){0};
-    bool is_row = owner_of(&sample->first, false);
+    bool is_row = owner_of(&sample->first, false) < COUNT_OF(DIALECTS);
     for (size_t i = 0; !is_row && !layout->kind && i < COUNT_OF(DIALECTS); i++) {
         TRY(DIALECTS[i]->find_rows ? DIALECTS[i]->find_rows(sample, layout, arena, err)
                                    : STATUS_OK);
@@ -83,10 +84,10 @@ void row_converter_free(row_converter_t *converter) {
 
 static void begin(row_converter_t *self, const value_t *first) {
     self->has_begun = true;
-    const json_dialect_t *owner = owner_of(first, self->conversion.is_wrapped);
+    size_t owner = owner_of(first, self->conversion.is_wrapped);
     for (size_t i = 0; i < COUNT_OF(DIALECTS); i++) {
-        if (DIALECTS[i] == owner && !is_kept_raw(owner, self)) {
-            self->owner = owner;
+        if (i == owner && !is_kept_raw(DIALECTS[i], self)) {
+            self->owner = DIALECTS[i];
             self->used |= 1U << i;
         } else if (DIALECTS[i]->is_scattered && !is_kept_raw(DIALECTS[i], self)) {
             self->scattered |= 1U << i;

@@ -296,11 +296,13 @@ static void any_text_is_read_within_its_bounds(void **state) {
     unsigned numbers = 0;
     for (int round = 0; round < 30000; round++) {
         buffer_t built = {0};
-        for (uint32_t left = 1 + random_below(&random, 9); left; left--) {
+        while (!built.data || random_below(&random, 5)) {
             buffer_append_slice(&built, slice_of(pieces[random_below(&random, COUNT_OF(pieces))]));
         }
         char *copy = memcpy(zalloc(built.size), built.data, built.size);
         value_t text = value_text((slice_t){copy, built.size});
+        bool has_digit = strpbrk(arena_copy(test_arena(), text.text).data, "0123456789");
+        assert_true(has_digit || figure_of(text.text) == FIGURE_NONE);
         bool is_number = numeral_parse(text.text, &(numeral_t){0});
         int kinds = is_number + written_date_parse(text.text, &(written_date_t){0}) +
                     text_is_blank(text.text) + point_read(&text, &(point_t){0}) +
