@@ -35,8 +35,13 @@ INLINE ints_t add_products(ints_t totals, ints_t low, ints_t front, ints_t high,
 INLINE void level_sums(const part_query_t *query, const uint8_t *const codes[4], int32_t sums[4]) {
     __m256i totals[4];
     sum_in_lanes(query, codes, (ints_t *)totals);
-    __m256i halves = _mm256_hadd_epi32(_mm256_hadd_epi32(totals[0], totals[1]),
-                                       _mm256_hadd_epi32(totals[2], totals[3]));
+    /* Transposes as it adds, until each 128 bits hold a share of all four sums. */
+    __m256i front = _mm256_add_epi32(_mm256_unpacklo_epi32(totals[0], totals[1]),
+                                     _mm256_unpackhi_epi32(totals[0], totals[1]));
+    __m256i back = _mm256_add_epi32(_mm256_unpacklo_epi32(totals[2], totals[3]),
+                                    _mm256_unpackhi_epi32(totals[2], totals[3]));
+    __m256i halves =
+        _mm256_add_epi32(_mm256_unpacklo_epi64(front, back), _mm256_unpackhi_epi64(front, back));
     _mm_storeu_si128((void *)sums, _mm_add_epi32(_mm256_castsi256_si128(halves),
                                                  _mm256_extracti128_si256(halves, 1)));
 }

@@ -163,7 +163,9 @@ static size_t cut_into_parts(codec_t *codec, basis_t basis, const float *covaria
         double share = end * UNIT_COORDINATES < basis.count ? SHARE_LEFT : LAST_SHARE_LEFT;
         bool enough = left[end * UNIT_COORDINATES] <= share * left[first * UNIT_COORDINATES];
         bool spares_much = 3 * (units - end) >= units - first;
-        if (enough && spares_much && header->part_count < CODEC_MOST_PARTS - 1) {
+        /* Variance that falls so slowly rules few vectors out, however it is cut. */
+        bool is_flat = first && end > 3 * first && !codec_is_wide(codec);
+        if (enough && spares_much && !is_flat && header->part_count < CODEC_MOST_PARTS - 1) {
             header->part_units[header->part_count++] = (uint32_t)(end - first);
             first = end;
         }

@@ -15,7 +15,6 @@
 enum {
     /* The first slices are small, since without a score cutoff every vector looks like a winner. */
     FIRST_SLICE = 32,
-    LIKELY_A_HIT = 4, /* how many likely winners are gathered before the best are scored */
     STEP_BYTES = 1 << 20,
 };
 
@@ -53,6 +52,13 @@ static float threshold_of(const refiner_t *self, uint32_t span) {
 
 static size_t wanted_of(const refiner_t *self) {
     return MAXIMUM(self->collector->wanted, (size_t)1);
+}
+
+/* How many likely winners are gathered before the best are scored. A cutoff for a few hits is cheap
+ * to raise, so it is raised more often. */
+static size_t likely_enough(const refiner_t *self) {
+    enum { MANY_HITS = 256 };
+    return (wanted_of(self) < MANY_HITS ? 4 : 8) * wanted_of(self);
 }
 
 /* Sets `kept`, which may be `list`, to the vectors that reach the threshold `share` of the way from
@@ -150,7 +156,7 @@ void refiner_take(refiner_t *self, uint32_t span, const shortlist_t *list, size_
         shortlist_t kept = SHORTLIST_IN(self->scratch->refined, 0);
         defer(self, span, slice, LIKELY_SHARE, defers ? &self->unread : NULL, &kept);
         read_other_parts(self, span, &kept, parts_read);
-        if (self->next_round || self->likely.count >= LIKELY_A_HIT * wanted_of(self) ||
+        if (self->next_round || self->likely.count >= likely_enough(self) ||
             backlog_is_full(&self->likely)) {
             refiner_raise_cutoff(self);
         }

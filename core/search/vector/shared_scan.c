@@ -7,7 +7,7 @@
 enum { BLOCK_BYTES = 1 << 20, BLOCKS_A_TRIAL = 32, SHARED_LEAST_QUERIES = 3 };
 
 /* The share of a block's vectors from which sweeping is cheaper: alone, and with other queries. */
-static const double SWEPT_SHARE = 0.45;
+static const double SWEPT_SHARE = 0.5;
 static const double SHARED_SWEPT_SHARE = 0.2;
 
 void shared_scan_join(shared_scan_t *self, scan_member_t *member) {
@@ -148,7 +148,8 @@ static void sweep_block(shared_scan_t *self, const shared_block_t *block) {
         for (size_t part = 0; part < member->swept_parts; part++) {
             vector_span_count_bytes(rows_of(member), part, vectors);
         }
-        refiner_take(member->refiner, *member->spans, &queries[i].list, member->swept_parts, is_shared);
+        refiner_take(member->refiner, *member->spans, &queries[i].list, member->swept_parts,
+                     is_shared);
         member->swept_parts += (double)queries[i].list.count > share * (double)vectors;
     }
 }
