@@ -79,7 +79,11 @@ static read_way_t way_to_read(const vector_span_t *rows) {
     if (vector_span_density(rows) < STREAMED_DENSITY) {
         return READ_PICKED;
     }
-    return rows->caps && rows->prunes && rows->codes.signs.size ? READ_SIGNS : READ_STREAM;
+    /* Where a few directions have most of the variance, the first part is the shorter code. */
+    const codec_t *codec = rows->codes.codec;
+    bool may_use_signs = rows->caps && rows->prunes && rows->codes.signs.size;
+    return may_use_signs && codec_sign_bytes(codec) < codec_stage_bytes(codec, 0) ? READ_SIGNS
+                                                                                  : READ_STREAM;
 }
 
 /* A scan that begins while another is streaming the same rows starts at the other's position, and
