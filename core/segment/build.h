@@ -1,5 +1,6 @@
 /* Writes the sections of a segment, from documents or from other segments. For the same documents,
- * schema and codecs, the two give the same bytes. */
+ * schema and codecs, the two give the same bytes, but for the links of a graph that a merge
+ * extends. */
 #pragma once
 
 #include "core/segment/file/writer_inputs.h"

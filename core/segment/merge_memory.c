@@ -14,7 +14,8 @@ enum {
     SOURCE_ROW_BYTES = 12,
     STRING_BYTES = 8,
     PRODUCT_ROW_BYTES = 8,
-    VECTOR_BYTES = GRAPH_LINKS * sizeof(uint32_t) + 64, /* beside its code */
+    /* Beside its code: its links, its new number, a place in a stack, and its shapes. */
+    VECTOR_BYTES = (GRAPH_LINKS + 3) * sizeof(uint32_t) + 64,
     TITLE_BYTES = 32,
     OCCURRENCE_BYTES = 20,
     KEY_BYTES = 72,

@@ -106,6 +106,23 @@ def test_a_search_migrates_it_and_nothing_is_lost(db):
     assert (report["damaged"], report["stale"]) == ([], 0)
 
 
+def test_a_merge_extends_its_graph(db):
+    write(db, "points", {"delete": list(range(0, 2060, 5))})
+    db.json("compact", "--collection", "points")
+    assert db.json("verify")["damaged"] == []
+    near = {"field": "linked", "values": format1_fixture.NEAR}
+    exact, walked = (
+        db.json(
+            "search",
+            *("--collection", "points", "--request", "-"),
+            stdin=lines([{"vector": near | mode}]),
+        )
+        for mode in ({}, {"mode": "graph", "candidates": 30})
+    )
+    assert walked["hits"] == exact["hits"]
+    assert walked["stats"]["compared"] < exact["stats"]["compared"] / 2
+
+
 def test_a_server_migrates_it_unasked_and_answers_meanwhile(db, serve):  # noqa: F811
     search = f"{BOOKS}/search"
     with writes_held_up(db):

@@ -13,7 +13,7 @@
 #include <math.h>
 
 #include "core/search/vector/scan.h"
-#include "core/segment/vectors/graph.h"
+#include "core/segment/vectors/graph_walk.h"
 
 enum {
     STEP_COMPARISONS = 1024,
@@ -136,9 +136,10 @@ static void refine_nodes(walker_t *walker) {
         for (size_t i = 0; i < count; i++) {
             vectors[i] = scored_node_vector(nodes[first + i]);
         }
-        if (!graph_estimate(&walker->graph, probe, vectors, count, estimates)) {
+        if (!graph_fetch_codes(&walker->graph, probe->part_count, vectors, count)) {
             return;
         }
+        coded_estimate(&walker->graph.coded, probe, vectors, count, estimates);
         for (size_t i = 0; i < count; i++) {
             nodes[first + i] = scored_node_of(estimates[i], vectors[i]);
         }

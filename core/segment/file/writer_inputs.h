@@ -1,7 +1,7 @@
 /* What the writers of a segment's parts (ids, stored documents, text, vectors) are given.
  *
- * A part is written either from documents or by merging segments, and both give the same bytes.
- * A field in which no row has a value leaves no section. */
+ * A part is written either from documents or by merging segments, and both give the same bytes,
+ * but for a graph's links. A field in which no row has a value leaves no section. */
 #pragma once
 
 #include "core/schema/document.h"

@@ -1,23 +1,15 @@
-/* Vectors are inserted by level, highest first, so the graph starts as an even sample of the field
- * however its rows are sorted. Nothing is random, and every CPU writes the same links. */
-#include "core/base/cancel.h"
-#include "core/segment/vectors/format.h"
-#include "core/segment/vectors/graph.h"
+#include "core/segment/vectors/graph_build.h"
 
-enum { NEW_LINKS = GRAPH_LINKS / 2, BUILD_WIDTH = 200 };
-_Static_assert((int)BUILD_WIDTH <= (int)MOST_ESTIMATES, "candidates are compared in one call");
+#include "core/segment/vectors/format.h"
+#include "core/segment/vectors/graph_link.h"
 
 struct graph_builder {
     buffer_t codes[CODEC_MOST_PARTS];
     buffer_t shapes[CODEC_MOST_PARTS];
     buffer_t offsets;
     const codec_t *codec;
-
-    graph_t graph;
-    walk_t walk;
-    beam_t beam;
-    code_query_t inserted;
-    code_query_t other;
+    ancestor_t ancestor;
+    uint64_t merged_count; /* of the vectors that the ancestor's were numbered among */
 };
 
 graph_builder_t *graph_builder_new(const codec_t *codec) {
@@ -38,120 +30,77 @@ void graph_builder_add(graph_builder_t *builder, size_t part, const part_codes_t
     }
 }
 
-static void compare(graph_builder_t *builder, uint32_t vector, const uint32_t *others, size_t count,
-                    float *estimates) {
-    code_query_of(&builder->other, &builder->graph.coded, vector);
-    coded_estimate(&builder->graph.coded, &builder->other.probe, others, count, estimates);
-    for (size_t i = 0; i < count; i++) {
-        estimates[i] += builder->other.own_share;
+static vector_range_t merged_vectors(const merge_t *merge, const vectors_t *sources, uint32_t row) {
+    struct row_origin origin = merge->origins[row];
+    return vectors_of_rows(&sources[origin.source], origin.row, origin.row + 1);
+}
+
+/* Sets the ancestor's graph, and returns its source. Another codec may be of another metric. */
+static size_t choose_ancestor(graph_builder_t *builder, const merge_t *merge,
+                              const vectors_t *sources) {
+    uint64_t *brought = zalloc_array(merge->source_count, sizeof *brought);
+    for (uint32_t row = 0; row < merge->rows; row++) {
+        vector_range_t range = merged_vectors(merge, sources, row);
+        brought[merge->origins[row].source] += range.end - range.first;
     }
-}
-
-static void insert_link(uint32_t *links, size_t count, uint32_t vector) {
-    for (; count && links[count - 1] > vector; count--) {
-        links[count] = links[count - 1];
-    }
-    links[count] = vector;
-}
-
-/* HNSW's neighbour heuristic. Fills a vector's row from `candidates`, nearest first, but skips any
- * that is nearer to a chosen link than to the vector: a walk reaches it through that link. */
-static void choose_links(graph_builder_t *builder, uint32_t *row, size_t most, uint32_t vector,
-                         uint32_t *candidates, size_t count) {
-    float nearness[BUILD_WIDTH];
-    float to_chosen[BUILD_WIDTH];
-    compare(builder, vector, candidates, count, nearness);
-    memset(row, 0xff, GRAPH_LINKS * sizeof *row);
-    for (size_t chosen = 0; count && chosen < most; chosen++) {
-        size_t nearest = 0;
-        for (size_t i = 1; i < count; i++) {
-            nearest = nearness[i] > nearness[nearest] ? i : nearest;
-        }
-        uint32_t link = candidates[nearest];
-        insert_link(row, chosen, link);
-        compare(builder, link, candidates, count, to_chosen);
-        size_t kept = 0;
-        for (size_t i = 0; i < count; i++) {
-            candidates[kept] = candidates[i];
-            nearness[kept] = nearness[i];
-            kept += (i != nearest) & (to_chosen[i] <= nearness[i]);
-        }
-        count = kept;
-    }
-}
-
-static uint32_t *row_of(graph_builder_t *builder, unsigned level, uint32_t vector) {
-    return builder->graph.links + graph_row(&builder->graph, level, vector) * GRAPH_LINKS;
-}
-
-static void link_back(graph_builder_t *builder, unsigned level, uint32_t from, uint32_t to) {
-    const uint32_t *links;
-    size_t count = graph_links(&builder->graph, level, from, &links);
-    if (count < GRAPH_LINKS) {
-        insert_link(row_of(builder, level, from), count, to);
-        return;
-    }
-    uint32_t candidates[GRAPH_LINKS + 1];
-    memcpy(candidates, links, count * sizeof *links);
-    insert_link(candidates, count, to);
-    choose_links(builder, row_of(builder, level, from), GRAPH_LINKS, from, candidates, count + 1);
-}
-
-/* Lists the nearest vectors that a walk from `*best` finds, and returns how many. */
-static size_t find_candidates(graph_builder_t *builder, unsigned level, scored_node_t *best,
-                              uint32_t candidates[BUILD_WIDTH]) {
-    beam_t *beam = &builder->beam;
-    beam->count = 0;
-    beam_push(beam, *best);
-    walk_begin(&builder->walk, level, *best);
-    scored_node_t found[GRAPH_LINKS];
-    for (size_t count;
-         walk_advance(&builder->walk, beam_cutoff(beam, BUILD_WIDTH), found, &count);) {
-        for (size_t i = 0; i < count; i++) {
-            beam_offer(beam, BUILD_WIDTH, found[i]);
+    size_t chosen = 0;
+    uint64_t most = 0;
+    for (size_t i = 0; i < merge->source_count; i++) {
+        bool may_serve =
+            brought[i] > most && sources[i].codec_digest == codec_digest(builder->codec);
+        graph_t graph = may_serve ? graph_open(&sources[i], NULL) : (graph_t){0};
+        if (graph.count) {
+            builder->ancestor.graph = graph;
+            most = brought[i];
+            chosen = i;
         }
     }
-    for (size_t i = 0; i < beam->count; i++) {
-        *best = MAXIMUM(*best, beam->items[i]);
-        candidates[i] = scored_node_vector(beam->items[i]);
-    }
-    return beam->count;
+    free(brought);
+    return chosen;
 }
 
-static void insert(graph_builder_t *builder, uint32_t vector, unsigned top) {
-    code_query_of(&builder->inserted, &builder->graph.coded, vector);
-    scored_node_t best = walk_enter(&builder->walk, top);
-    for (unsigned level = top + 1; level-- > 0;) {
-        uint32_t candidates[BUILD_WIDTH];
-        size_t count = find_candidates(builder, level, &best, candidates);
-        uint32_t *row = row_of(builder, level, vector);
-        choose_links(builder, row, NEW_LINKS, vector, candidates, count);
-        for (size_t i = 0; i < NEW_LINKS && row[i] != ROW_NONE; i++) {
-            link_back(builder, level, row[i], vector);
+static void renumber(graph_builder_t *builder, const merge_t *merge, const vectors_t *sources,
+                     size_t source) {
+    size_t bytes = builder->ancestor.graph.count * sizeof(uint32_t);
+    uint32_t *renumbered = builder->ancestor.renumbered = memset(zalloc(bytes), 0xff, bytes);
+    for (uint32_t row = 0; row < merge->rows; row++) {
+        vector_range_t range = merged_vectors(merge, sources, row);
+        for (uint32_t old = range.first; merge->origins[row].source == source && old < range.end;
+             old++) {
+            renumbered[old] = (uint32_t)(builder->merged_count + old - range.first);
         }
+        builder->merged_count += range.end - range.first;
     }
 }
 
-static void link_all(graph_builder_t *builder, size_t link_bytes) {
-    graph_t *graph = &builder->graph;
-    graph->links = memset(zalloc(link_bytes), 0xff, link_bytes);
-    graph->coded.codec = builder->codec;
+void graph_builder_inherit(graph_builder_t *builder, const merge_t *merge, slice_t field) {
+    vectors_t *sources = zalloc_array(merge->source_count, sizeof *sources);
+    for (size_t i = 0; i < merge->source_count; i++) {
+        sources[i] = vectors_open(merge->sources[i].file, field);
+    }
+    size_t source = choose_ancestor(builder, merge, sources);
+    if (builder->ancestor.graph.count) {
+        renumber(builder, merge, sources, source);
+    }
+    free(sources);
+}
+
+static void write_graph(const graph_builder_t *builder, uint32_t count, file_writer_t *file,
+                        slice_t field) {
+    graph_t graph = graph_of(count);
+    size_t bytes = graph.first_rows[graph.levels] * GRAPH_LINKS * sizeof(uint32_t);
+    graph.links = memset(zalloc(bytes), 0xff, bytes);
+    graph.coded.codec = builder->codec;
     for (size_t part = 0; part < codec_part_count(builder->codec); part++) {
-        graph->coded.parts[part] =
+        graph.coded.parts[part] =
             (part_codes_t){(const uint8_t *)builder->codes[part].data,
                            (const part_shape_t *)builder->shapes[part].data, NULL};
     }
-    graph->coded.parts[0].offsets = (const float *)builder->offsets.data;
-    builder->walk = (walk_t){.graph = graph, .probe = &builder->inserted.probe};
-    for (unsigned level = graph->levels; level-- > 0;) {
-        uint64_t stride = (uint64_t)1 << level * GRAPH_LEVEL_BITS;
-        for (uint64_t vector = stride; vector < graph->count && !cancel_requested();
-             vector += stride) {
-            if (vector % (stride << GRAPH_LEVEL_BITS)) {
-                insert(builder, (uint32_t)vector, level);
-            }
-        }
-    }
+    graph.coded.parts[0].offsets = (const float *)builder->offsets.data;
+    graph_link(&graph, builder->merged_count == count ? &builder->ancestor : &(ancestor_t){0});
+    file_writer_begin(file, VECTOR_LINKS, field);
+    file_writer_append(file, graph.links, bytes);
+    free(graph.links);
 }
 
 void graph_builder_finish(graph_builder_t **builder, file_writer_t *file, slice_t field) {
@@ -162,20 +111,14 @@ void graph_builder_finish(graph_builder_t **builder, file_writer_t *file, slice_
         count = MINIMUM(count, self->shapes[part].size / sizeof(part_shape_t));
     }
     if (count >= GRAPH_LEAST_VECTORS) {
-        self->graph = graph_of((uint32_t)count);
-        size_t bytes = self->graph.first_rows[self->graph.levels] * GRAPH_LINKS * sizeof(uint32_t);
-        link_all(self, bytes);
-        file_writer_begin(file, VECTOR_LINKS, field);
-        file_writer_append(file, self->graph.links, bytes);
+        write_graph(self, (uint32_t)count, file, field);
     }
     for (size_t part = 0; part < CODEC_MOST_PARTS; part++) {
         buffer_free(&self->codes[part]);
         buffer_free(&self->shapes[part]);
     }
     buffer_free(&self->offsets);
-    walk_free(&self->walk);
-    free(self->beam.items);
-    free(self->graph.links);
+    free(self->ancestor.renumbered);
     free(self);
     *builder = NULL;
 }

@@ -4,7 +4,7 @@
 #include "core/base/parallel.h"
 #include "core/base/spool.h"
 #include "core/segment/vectors/format.h"
-#include "core/segment/vectors/graph.h"
+#include "core/segment/vectors/graph_build.h"
 #include "core/segment/vectors/sign_writer.h"
 #include "core/segment/vectors/vectors.h"
 #include "core/vector/encode.h"
@@ -267,6 +267,9 @@ void vectors_merge(file_writer_t *writer, const field_t *field, const merge_t *m
         }
     }
     vector_writer_t vectors = writer_begin(writer, field, codec);
+    if (vectors.graph) {
+        graph_builder_inherit(vectors.graph, merge, field->name);
+    }
     for (uint32_t row = 0; row < merge->rows; row++) {
         merge_row(&vectors, &sources[merge->origins[row].source], merge->origins[row].row);
     }

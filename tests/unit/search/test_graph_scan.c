@@ -1,6 +1,5 @@
 #include <math.h>
 
-#include "core/segment/vectors/graph.h"
 #include "tests/unit/search/vector_harness.h"
 
 enum { ROWS = 700, DIMENSIONS = 12, QUERIES = 12 };
