@@ -109,13 +109,23 @@ static column_entry_t entry_of_point(point_t point) {
 
 /* Building. */
 
+/* For a loop over the entries. Each lies in its own document, so later ones are prefetched. */
+static inline const field_values_t *values_in_turn(const field_rows_t *rows, size_t entry) {
+    enum { ENTRIES_AHEAD = 32 };
+    if (entry + ENTRIES_AHEAD < rows->count) {
+        __builtin_prefetch(rows->entries[entry + ENTRIES_AHEAD].values);
+        __builtin_prefetch(rows->entries[entry + ENTRIES_AHEAD / 2].values->texts);
+    }
+    return rows->entries[entry].values;
+}
+
 /* Whether most values could be omitted, and one is long. Neither URLs nor tags with an outlier are
  * prose, since those are often grouped by. */
 static bool is_prose(const field_rows_t *rows, uint64_t count) {
     uint64_t longer = 0;
     bool is_long = false;
     for (size_t i = 0; i < rows->count; i++) {
-        const field_values_t *values = rows->entries[i].values;
+        const field_values_t *values = values_in_turn(rows, i);
         for (const slice_t *text = values->texts; text < values->texts + values->count; text++) {
             longer += text->size > NEVER_OMITTED_BYTES;
             is_long |= text->size > PROSE_BYTES && !slice_starts_with(*text, SLICE("http"));
@@ -130,7 +140,7 @@ static uint32_t *write_strings(file_writer_t *file, const field_rows_t *rows, ui
     intern_t strings = {0};
     uint32_t *ordinals = zalloc_array(count, sizeof *ordinals);
     for (size_t i = 0, next = 0; i < rows->count; i++) {
-        const field_values_t *values = rows->entries[i].values;
+        const field_values_t *values = values_in_turn(rows, i);
         for (size_t j = 0; j < values->count; j++) {
             bool is_omitted = omits && values->texts[j].size > NEVER_OMITTED_BYTES;
             ordinals[next++] = intern_add(&strings, is_omitted ? OMITTED_STRING : values->texts[j]);
@@ -174,8 +184,9 @@ void column_write(file_writer_t *writer, const field_rows_t *rows) {
     column_shape_t shape = {.rows = rows->segment_rows, .rows_with_value = (uint32_t)rows->count};
     size_t longest = 0;
     for (size_t i = 0; i < rows->count; i++) {
-        shape.values += rows->entries[i].values->count;
-        longest = MAXIMUM(longest, rows->entries[i].values->count);
+        size_t count = values_in_turn(rows, i)->count;
+        shape.values += count;
+        longest = MAXIMUM(longest, count);
     }
     const field_t *field = rows->field;
     uint32_t *ordinals =
@@ -183,7 +194,7 @@ void column_write(file_writer_t *writer, const field_rows_t *rows) {
     column_entry_t *entries = zalloc_array(longest, sizeof *entries);
     column_sink_t sink = sink_start(writer, field, shape);
     for (size_t i = 0, next = 0; i < rows->count; i++) {
-        const field_values_t *values = rows->entries[i].values;
+        const field_values_t *values = values_in_turn(rows, i);
         for (size_t j = 0; j < values->count; j++) {
             entries[j] =
                 ordinals ? (column_entry_t){.cell = ordinals[next++]} : entry_of(field, values, j);
