@@ -14,9 +14,9 @@ typedef struct {
     collector_t *collector; /* may also be offered rows during a step of another scan */
     struct shared_scan *shared_scan;
 
-    /* MODE_QUANTIZED offers the estimate from all parts of a code. MODE_RESCORE offers the exact
-     * score, or the highest sign_bound of the row's vectors if that is less. A row without a code
-     * has its exact score. */
+    /* MODE_QUANTIZED offers the estimate from all parts of a code. MODE_RESCORE offers a vector's
+     * exact score, or its sign_bound if that is less. Either way, a row has that of its best
+     * vector, and a row without a code has its exact score. */
     vector_mode_t mode;
     double recall; /* of MODE_RESCORE: above 0 and below 1 */
     bool rescores; /* whether each `match_detail` also holds the exact score; see rescored.h */

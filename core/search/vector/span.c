@@ -1,5 +1,6 @@
 #include "core/search/vector/span.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -278,17 +279,22 @@ static float sign_bound_of(const vector_span_t *self, uint32_t vector, const flo
     return tile ? sign_bound(&self->probe->signs, sign_code_in_tile(tile, vector)) : INFINITY;
 }
 
-static float capped(const vector_span_t *self, uint32_t row, float score) {
+/* The best of the row's vectors, once each has been capped by its own sign_bound. A scan drops a
+ * vector by either number, so the two must not come from different ones. `score` is the row's. */
+static float capped(const vector_span_t *self, uint32_t row, const similarity_t *similarity,
+                    float score) {
     const float *numbers;
     size_t count = vectors_of_row(&self->vectors, row, &numbers);
     uint32_t first = vectors_of_rows(&self->vectors, row, row + 1).first;
-    float highest = -INFINITY;
-    for (uint32_t i = 0; i < count; i++) {
-        float bound =
-            sign_bound_of(self, first + i, numbers + (size_t)i * self->vectors.dimensions);
-        highest = MAXIMUM(highest, bound);
+    float best = -FLT_MAX;
+    for (uint32_t i = 0; i < count && best < score; i++, numbers += similarity->dimensions) {
+        float bound = probe_score(self->probe, sign_bound_of(self, first + i, numbers));
+        if (bound > best) {
+            float own = count == 1 ? score : similarity_score(similarity, numbers);
+            best = MAXIMUM(best, MINIMUM(own, bound));
+        }
     }
-    return MINIMUM(score, probe_score(self->probe, highest));
+    return best;
 }
 
 void vector_span_offer(vector_span_t *self, uint32_t vector, const similarity_t *similarity,
@@ -301,7 +307,8 @@ void vector_span_offer(vector_span_t *self, uint32_t vector, const similarity_t 
         (self->caps && self->prunes && score < collector->score_cutoff)) {
         return;
     }
-    collector->offer(collector, self->span, row, self->caps ? capped(self, row, score) : score,
+    collector->offer(collector, self->span, row,
+                     self->caps ? capped(self, row, similarity, score) : score,
                      self->rescores ? rescored_match_detail(score, best) : best);
 }
 

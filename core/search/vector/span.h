@@ -14,7 +14,7 @@ typedef struct {
     vector_codes_t codes;
     vector_range_t unlisted;
     uint64_t *offered; /* a bit for each row of the span, if one can come up twice */
-    bool caps;         /* a score is offered as no more than its sign_bound */
+    bool caps;         /* a vector's score counts as no more than its sign_bound */
     bool rescores;
     bool prunes;
 } vector_span_t;

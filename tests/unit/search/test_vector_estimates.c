@@ -103,6 +103,30 @@ static void rescoring_reads_little_but_sign_codes(void **state) {
     codec_destroy(&codec);
 }
 
+/* One vector of a row may have the best score, and another the best sign_bound. */
+static void rescoring_caps_each_vector_of_a_row_by_itself(void **state) {
+    (void)state;
+    enum { ROWS = 300, EACH = 12, DIMENSIONS = 64 };
+    random_t random = test_random(0);
+    const schema_t *schema = schema_of(DIMENSIONS, METRIC_COSINE);
+    codec_t *codec = train(schema->fields, &random, CLOUD_ROUND);
+    document_t *documents = random_documents(schema->fields, &random, CLOUD_ROUND, ROWS, false);
+    for (size_t row = 0; row < ROWS; row++) {
+        field_values_t *values = (field_values_t *)documents[row].fields;
+        values->count = EACH;
+        values->vectors = test_vectors(&random, CLOUD_ROUND, DIMENSIONS, EACH);
+    }
+    corpus_t corpus = one_span(schema, documents, ROWS, codec);
+    corpus.mode = MODE_RESCORE;
+    for (size_t i = 0; i < 5; i++) {
+        const float *query = test_vectors(&random, CLOUD_ROUND, DIMENSIONS, 1);
+        recorder_t twin = run(&corpus, query, 50, false, -INFINITY);
+        recorder_t fast = run(&corpus, query, 50, true, twin.collector.score_cutoff);
+        assert_agrees(&corpus, &fast, &twin);
+    }
+    codec_destroy(&codec);
+}
+
 static void a_segment_with_another_code_gives_no_estimate(void **state) {
     (void)state;
     random_t random = test_random(0);
@@ -125,6 +149,7 @@ int main(void) {
         cmocka_unit_test(skipping_changes_no_estimate),
         cmocka_unit_test(each_bit_about_halves_the_error),
         cmocka_unit_test(rescoring_reads_little_but_sign_codes),
+        cmocka_unit_test(rescoring_caps_each_vector_of_a_row_by_itself),
         cmocka_unit_test(a_segment_with_another_code_gives_no_estimate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
