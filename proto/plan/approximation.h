@@ -7,9 +7,9 @@
 
 typedef struct {
     vector_mode_t mode;
-    uint32_t candidates; /* 0 in the modes that have none; in "rescore", for no limit */
-    const recall_row_t
-        *measured; /* of a search for at least this k, and no more thorough; or NULL */
+    uint32_t candidates; /* 0 if the mode has none, or if the list of "rescore" has no length yet */
+    /* Of a search for at least as many hits, and no more thorough; or NULL. */
+    const recall_row_t *measured;
 } approximation_t;
 
 /* Sets the mode of a vector source, of which the best `k` are needed. On entry `out->candidates` is

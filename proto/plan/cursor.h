@@ -10,7 +10,7 @@ typedef struct {
     uint64_t depth;      /* of the pool, as the first page chose it */
     uint64_t passed;     /* how many hits the earlier pages had */
     slice_t key;         /* of the last of them */
-    uint64_t candidates; /* the approximate depth, as the first page chose it */
+    uint64_t candidates; /* how many hits the mode "rescore" listed for the last of those pages */
     slice_t vector;      /* the embedded query, which the sidecar might not reproduce */
 } cursor_t;
 

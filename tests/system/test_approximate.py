@@ -104,6 +104,38 @@ def test_a_recall_fills_every_page(db):
     assert [len(page) for page in pages_of(db, **request, min_score=least)] <= [5]
 
 
+def test_collapsed_pages_go_on_past_missed_groups_and_repeat_none(db):
+    load(db, "--shards", 2)
+    for query in QUERIES[1:3]:
+        vector = {"values": query.tolist(), "recall": 0.5}
+        pages = pages_of(db, vector=vector, select=["n"], collapse="n", k=8)
+        groups = [hit["document"]["n"] for page in pages for hit in page]
+        assert len(groups) == len(set(groups)) >= 40
+        assert {len(page) for page in pages[:-1]} == {8}
+
+
+@pytest.mark.slow
+def test_a_wide_field_is_searched_in_stages_in_every_mode(db):
+    dimensions = 1100
+    random = np.random.default_rng(6)
+    spreads = random.permutation(np.maximum(0.97 ** np.arange(dimensions), 0.02))
+    vectors = (random.standard_normal((ROWS + 5, dimensions)) * spreads).astype(np.float32)
+    np.save(db.folder / "vectors.npy", vectors[:ROWS])
+    db.ingest([{"id": row} for row in range(ROWS)], "--vectors", "v=vectors.npy", "--shards", 1)
+
+    def search(prune, **vector):
+        return db.search_all(
+            {"vector": {"values": query.tolist(), **vector}, "select": [], "prune": prune}
+            for query in vectors[ROWS:]
+        )
+
+    exact = search(True)
+    assert all(each["stats"]["bytes_read"] < ROWS * dimensions / 2 / 2 for each in exact)
+    for mode in ("exact", "quantized", "rescore"):
+        assert hits(search(True, mode=mode)) == hits(search(False, mode=mode))
+    assert recall(search(True, mode="rescore"), exact) >= 0.95
+
+
 def test_the_recall_of_a_graph_needs_a_fresh_table_and_is_then_reached(db):
     load(db, bits=2, graph=True)
     assert "is missing: run `tutti profile" in refusal(db, mode="graph", recall=0.9)

@@ -208,16 +208,16 @@ static status_t weigh(job_t *job, outbox_t *outbox, failure_t *err) {
 
 /* Whether the list of "rescore" has no end, and is made as long as each page needs. */
 static bool rescores_open_ended(const search_t *search) {
-    return !search->approximation.candidates && !search_is_hybrid(search) &&
-           order_is_by_score(&search->plan.order);
+    return search->approximation.mode == MODE_RESCORE && !search->request.vector.candidates &&
+           !search_is_hybrid(search) && order_is_by_score(&search->plan.order);
 }
 
-uint32_t search_rescored_depth(const search_t *search) {
-    uint64_t pool = has_pool(search) ? search->cursor.depth : 0;
-    if (!rescores_open_ended(search)) {
-        return (uint32_t)MAXIMUM(pool, search->approximation.candidates);
-    }
-    return search_deepened(search, pool);
+/* How many hits "rescore" lists in this round. No page lists fewer than the one before it, which
+ * could lose the hit by which a group has been shown. */
+static uint32_t rescored_depth(const search_t *search) {
+    uint64_t least =
+        MAXIMUM(has_pool(search) ? search->cursor.depth : 0, search->cursor.candidates);
+    return rescores_open_ended(search) ? search_deepened(search, least) : (uint32_t)least;
 }
 
 /* Ranks each side's own list, where a pool, a blend or rescoring needs one. */
@@ -226,10 +226,13 @@ static status_t rank_sides(job_t *job, outbox_t *outbox, failure_t *err) {
     const search_plan_t *plan = &search->plan;
     for (side_t side = 0; side < SIDES; side++) {
         bool rescores = side == SIDE_VECTOR && search->approximation.mode == MODE_RESCORE;
+        if (rescores) {
+            search->approximation.candidates = rescored_depth(search);
+        }
         if (rescores || (has_pool(search) && plan->has_side[side])) {
             rank_t rank = {.list = side,
                            .source = plan->sides[side],
-                           .k = rescores ? search_rescored_depth(search)
+                           .k = rescores ? search->approximation.candidates
                                          : search_side_depth(search, side)};
             rank.source.boosts_count = search_blends(search) ? 0 : rank.source.boosts_count;
             TRY(rank_list(job, rank, &search->sides[side], outbox, err));
@@ -251,6 +254,17 @@ static source_t pool_source(job_t *job, const ranked_t *pool) {
     return source;
 }
 
+/* The most groups that can come before the cursor. A longer list of "rescore" may have some there
+ * that the earlier pages missed. */
+static uint64_t most_groups_passed(const search_t *search) {
+    uint64_t hits = 0;
+    while (rescores_open_ended(search) && hits < search->listed.count &&
+           slice_compare(search->listed.hits[hits].key, search->cursor.key) <= 0) {
+        hits++;
+    }
+    return MAXIMUM(hits, search->cursor.passed);
+}
+
 /* Ranks one hit more than the page needs, to learn whether another page follows. A graph search has
  * no further pages.
  *
@@ -269,7 +283,7 @@ static status_t gather_page(job_t *job, const source_t *source, outbox_t *outbox
                            "under \"collapse\", pages reach no further than hit %d",
                            LIMIT_COLLAPSED_HITS);
     } else {
-        rank.k += (uint32_t)search->cursor.passed;
+        rank.k += (uint32_t)most_groups_passed(search);
     }
     return rank_list(job, rank, &search->page, outbox, err);
 }
@@ -294,7 +308,7 @@ static status_t gather_pool(job_t *job, outbox_t *outbox, failure_t *err) {
     if (search->approximation.mode == MODE_RESCORE) {
         search->listed = *nearest = ranked_rescored(nearest, &job->lists);
         search->may_deepen = rescores_open_ended(search) && nearest->count < LIMIT_K &&
-                             nearest->count == search_rescored_depth(search) &&
+                             nearest->count == search->approximation.candidates &&
                              nearest->hits[nearest->count - 1].score >= search->plan.min_score;
         nearest->count = MINIMUM(nearest->count, search->cursor.depth);
     }

@@ -47,9 +47,6 @@ static inline bool search_fuses(const search_t *search) {
     return search_is_hybrid(search) && !search_blends(search);
 }
 
-/* How many hits the mode "rescore" lists in this round. */
-uint32_t search_rescored_depth(const search_t *search);
-
 /* In search_hybrid.c. */
 
 /* This round's length of a list with no end: at least `depth`, and enough for the page. */

@@ -134,6 +134,7 @@ static status_t pack_hits(job_t *job, arena_t *scratch, failure_t *err) {
 static slice_t next_cursor(const search_t *search, arena_t *arena) {
     cursor_t next = search->cursor;
     next.passed += search->page.count;
+    next.candidates = search->approximation.candidates;
     next.key = search->page.hits[search->page.count - 1].key;
     return cursor_encode(&next, arena);
 }
@@ -185,9 +186,6 @@ status_t search_respond(job_t *job, outbox_t *outbox, failure_t *err) {
                                 .version = job->target.version,
                                 .stats = stats_of(job, search->efforts, outbox->now_ns)};
     approximation_describe(&search->approximation, &results, arena);
-    if (search->approximation.mode == MODE_RESCORE) {
-        results.candidates = search_rescored_depth(search);
-    }
     results.corrections = corrections_of(search, arena);
     if (search->has_more) {
         results.next = next_cursor(search, arena);
