@@ -123,6 +123,19 @@ def test_a_merge_extends_its_graph(db):
     assert walked["stats"]["compared"] < exact["stats"]["compared"] / 2
 
 
+def test_a_merge_adds_sign_codes_and_changes_no_rescored_hit(db):
+    def search():
+        vector = {"field": "linked", "values": format1_fixture.NEAR, "recall": 0.5}
+        request = lines([{"vector": vector, "select": [], "k": 3}])
+        return db.json("search", "--collection", "points", "--request", "-", stdin=request)
+
+    before = search()
+    db.text("compact", "--collection", "points")
+    after = search()
+    assert after["hits"] == before["hits"]
+    assert after["stats"]["bytes_read"] < before["stats"]["bytes_read"] / 2
+
+
 def test_a_server_migrates_it_unasked_and_answers_meanwhile(db, serve):  # noqa: F811
     search = f"{BOOKS}/search"
     with writes_held_up(db):

@@ -3,8 +3,11 @@
  * A query sweeps a further part once so many vectors survive that picking would cost more. */
 #include "core/search/vector/shared_scan.h"
 
-/* A block of wide codes has fewer vectors. */
-enum { BLOCK_BYTES = 1 << 20, BLOCKS_A_TRIAL = 32, SHARED_LEAST_QUERIES = 3 };
+enum {
+    BLOCK_BYTES = 1 << 20, /* of the parts that are swept, which keeps a step short */
+    BLOCKS_A_TRIAL = 32,
+    SHARED_LEAST_QUERIES = 3,
+};
 
 /* The share of a block's vectors from which sweeping is cheaper: alone, and with other queries. */
 static const double SWEPT_SHARE = 0.5;
@@ -56,8 +59,8 @@ typedef struct {
 /* The cutoff rises, so a member tries one part less from time to time, and often at first. */
 static void add_member(shared_block_t *block, scan_member_t *member) {
     size_t blocks = member->blocks++;
-    member->swept_parts -=
-        member->swept_parts && (!(blocks & (blocks - 1)) || blocks % BLOCKS_A_TRIAL == 0);
+    bool is_trial = !(blocks & (blocks - 1)) || blocks % BLOCKS_A_TRIAL == 0;
+    member->swept_parts -= member->swept_parts && is_trial;
     member->swept_parts =
         MAXIMUM(MINIMUM(member->swept_parts, rows_of(member)->probe->part_count), (size_t)1);
     size_t place = block->count++;
@@ -66,6 +69,15 @@ static void add_member(shared_block_t *block, scan_member_t *member) {
     }
     block->members[place] = member;
     block->range.end = MINIMUM(block->range.end, rows_of(member)->unlisted.end);
+}
+
+static size_t most_vectors(const shared_block_t *block) {
+    const part_query_t *parts = rows_of(block->members[0])->probe->parts;
+    size_t units = parts[0].units;
+    for (size_t i = 1; i < block->members[0]->swept_parts; i++) {
+        units += parts[i].units;
+    }
+    return MINIMUM(BLOCK_BYTES / (units * UNIT_BYTES), (size_t)BLOCK_VECTORS);
 }
 
 static void plan_block(shared_block_t *block, const shared_scan_t *self, scan_member_t *leader) {
@@ -82,12 +94,10 @@ static void plan_block(shared_block_t *block, const shared_scan_t *self, scan_me
         }
     }
     size_t count = block->range.end - block->range.first;
-    size_t most =
-        MINIMUM(BLOCK_BYTES / (rows->probe->parts->units * UNIT_BYTES), (size_t)BLOCK_VECTORS);
     if (block->range.first % TILE_VECTORS) {
         count = MINIMUM(count, (size_t)(TILE_VECTORS - block->range.first % TILE_VECTORS));
     } else if (count > TILE_VECTORS) {
-        count = MINIMUM(count, most) / TILE_VECTORS * TILE_VECTORS;
+        count = MINIMUM(count, most_vectors(block)) / TILE_VECTORS * TILE_VECTORS;
     }
     block->range.end = block->range.first + (uint32_t)count;
 }

@@ -60,8 +60,10 @@ static void pruning_changes_no_answer(void **state) {
     }
 }
 
-/* Scans begin at any time, and take their steps in any order. Returns how many steps there were. */
-static size_t run_together(const corpus_t *corpus, random_t *random, size_t count, bool own_masks) {
+/* Scans of any mode begin at any time, and take their steps in any order. Returns how many steps
+ * there were. */
+static size_t run_together(const corpus_t *corpus, random_t *random, size_t count, bool own_masks,
+                           bool own_modes) {
     struct running {
         corpus_t corpus;
         const float *query;
@@ -75,6 +77,7 @@ static size_t run_together(const corpus_t *corpus, random_t *random, size_t coun
                                                           : random_below(random, (uint32_t)count)];
         if (one == all + begun) {
             one->corpus = *corpus;
+            one->corpus.mode = own_modes ? random_below(random, MODE_GRAPH) : MODE_EXACT;
             for (size_t i = 0; own_masks && i < corpus->span_count; i++) {
                 span_t *span = &one->corpus.spans[i];
                 span->mask = random_mask(random, span->end_row, 0.15 + 0.8 * random_unit(random));
@@ -108,14 +111,15 @@ static void scans_share_their_stream_and_change_no_answer(void **state) {
             ROWS, codec);
         corpus.spans[corpus.span_count++] = corpus.spans[0];
         corpus.spans[0].end_row = corpus.spans[1].first_row = random_below(&random, ROWS);
-        size_t alone = run_together(&corpus, &random, 1, round / 2);
-        assert_true(run_together(&corpus, &random, SCANS, round / 2) < alone * SCANS * 3 / 4);
+        size_t alone = run_together(&corpus, &random, 1, round / 2, false);
+        assert_true(run_together(&corpus, &random, SCANS, round / 2, false) <
+                    alone * SCANS * 3 / 4);
         codec_destroy(&codec);
     }
 }
 
 /* Some of these queries sweep one part, and some all. */
-static void scans_share_their_later_parts(void **state) {
+static void scans_of_any_mode_and_depth_share_a_sweep(void **state) {
     (void)state;
     enum { ROWS = 1500 };
     for (uint32_t bits = CODE_MOST_BITS - 1; bits <= CODE_MOST_BITS; bits++) {
@@ -124,17 +128,52 @@ static void scans_share_their_later_parts(void **state) {
         schema->fields->bits = bits;
         codec_t *codec = train(schema->fields, &random, CLOUD_DECAYING);
         assert_int_equal(codec_part_count(codec), 2);
-        corpus_t corpus = one_span(
-            schema, random_documents(schema->fields, &random, CLOUD_DECAYING, ROWS, false), ROWS,
-            codec);
+        corpus_t corpus =
+            one_span(schema, random_documents(schema->fields, &random, CLOUD_DECAYING, ROWS, false),
+                     ROWS, codec);
         for (; corpus.span_count < MOST_SPANS; corpus.span_count++) {
             span_t *last = &corpus.spans[corpus.span_count - 1];
             last[1] = *last;
             last->end_row = last[1].first_row = last->first_row + ROWS / MOST_SPANS;
         }
-        run_together(&corpus, &random, 8, bits == CODE_MOST_BITS);
+        run_together(&corpus, &random, 8, bits == CODE_MOST_BITS, true);
         codec_destroy(&codec);
     }
+}
+
+/* No row is ruled out here, and only a sweep reads the codes of rows that a mask leaves out. */
+static void filtered_scans_sweep_their_later_parts_together(void **state) {
+    (void)state;
+    enum { ROWS = MOST_SPANS * 2 * TILE_VECTORS, DIMENSIONS = 128, SCANS = 3 };
+    enum { SECOND_PART_BYTES = 32 + 8, FIRST_PART_BYTES = SECOND_PART_BYTES + 4 };
+    random_t random = test_random(0);
+    const schema_t *schema = schema_of(DIMENSIONS, METRIC_COSINE);
+    codec_t *codec = train(schema->fields, &random, CLOUD_DECAYING);
+    corpus_t whole =
+        one_span(schema, random_documents(schema->fields, &random, CLOUD_DECAYING, ROWS, false),
+                 ROWS, codec);
+    corpus_t corpora[SCANS];
+    recorder_t recorders[SCANS];
+    scan_t *scans[SCANS];
+    for (size_t i = 0; i < SCANS; i++) {
+        corpora[i] = (corpus_t){whole.field, .span_count = MOST_SPANS, .mode = MODE_QUANTIZED};
+        const uint64_t *mask = random_mask(&random, ROWS, 0.35);
+        for (uint32_t j = 0; j < MOST_SPANS; j++) {
+            corpora[i].spans[j] = (span_t){whole.spans[0].view, j * ROWS / MOST_SPANS,
+                                           (j + 1) * ROWS / MOST_SPANS, .mask = mask};
+        }
+        recorders[i] = recorder_of(&corpora[i], ROWS);
+        scans[i] = start(&corpora[i], test_vectors(&random, CLOUD_DECAYING, DIMENSIONS, 1), true,
+                         &recorders[i]);
+    }
+    while (scans[0]->step(scans[0])) {
+    }
+    for (size_t i = 0; i < SCANS; i++) {
+        assert_int_equal(corpora[i].spans[MOST_SPANS - 1].work.bytes_read,
+                         ROWS / MOST_SPANS * (FIRST_PART_BYTES + SECOND_PART_BYTES));
+        scans[i]->destroy(scans[i]);
+    }
+    codec_destroy(&codec);
 }
 
 static void most_rows_go_after_their_first_part(void **state) {
@@ -251,7 +290,8 @@ static void a_crafted_file_breaks_no_promise_to_the_collector(void **state) {
         for (uint64_t offset = 0; offset < file.body_size; offset++) {
             uint8_t flips = (uint8_t)(1 << random_below(&random, 8));
             fixture_file_flip(&file, offset, flips, true);
-            noticed += scan_damaged(&file, schema->fields, span, (float[]){1, 2}, random_below(&random, 2) ? MODE_EXACT : MODE_RESCORE);
+            noticed += scan_damaged(&file, schema->fields, span, (float[]){1, 2},
+                                    random_below(&random, 2) ? MODE_EXACT : MODE_RESCORE);
             fixture_file_flip(&file, offset, flips, true);
         }
         assert_true(noticed > 0);
@@ -298,7 +338,8 @@ int main(void) {
         cmocka_unit_test(the_twin_offers_each_row_with_its_best_vector),
         cmocka_unit_test(pruning_changes_no_answer),
         cmocka_unit_test(scans_share_their_stream_and_change_no_answer),
-        cmocka_unit_test(scans_share_their_later_parts),
+        cmocka_unit_test(scans_of_any_mode_and_depth_share_a_sweep),
+        cmocka_unit_test(filtered_scans_sweep_their_later_parts_together),
         cmocka_unit_test(most_rows_go_after_their_first_part),
         cmocka_unit_test(more_survivors_than_can_be_put_off_are_all_scored),
         cmocka_unit_test(a_missing_codec_is_an_error),

@@ -49,7 +49,7 @@ scan_t *start(corpus_t *corpus, const float *query, bool prune, recorder_t *reco
                               &recorder->collector,
                               &shared_scan,
                               .mode = corpus->mode,
-.recall = 0.6,
+                              .recall = 0.6,
                               .walk = corpus->walk};
     assert_ok(vector_scan_new(&scan, &search, &err));
     return scan;
