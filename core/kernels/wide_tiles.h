@@ -12,11 +12,11 @@ INLINE void prefetch_stream(const uint8_t *at, size_t size) {
     enum { PIECE_BYTES = 4 * CACHE_LINE_BYTES, AHEAD_BYTES = 2048 };
     enum { PAGE_BYTES = 4096, PAGES = 8, STRETCH_BYTES = PAGES * PAGE_BYTES };
     for (const uint8_t *end = at + size; at < end; at += PIECE_BYTES) {
-        size_t within = (uintptr_t)at % STRETCH_BYTES;
-        size_t piece = within / PIECE_BYTES;
-        size_t place = piece % PAGES * PAGE_BYTES + piece / PAGES * PIECE_BYTES;
         for (size_t line = 0; line < PIECE_BYTES; line += CACHE_LINE_BYTES) {
             if (REGISTER_BYTES == 64) {
+                size_t within = (uintptr_t)at % STRETCH_BYTES;
+                size_t piece = within / PIECE_BYTES;
+                size_t place = piece % PAGES * PAGE_BYTES + piece / PAGES * PIECE_BYTES;
                 __builtin_prefetch(at + (STRETCH_BYTES - within + place + line), 0, 2);
             } else {
                 __builtin_prefetch(at + AHEAD_BYTES + line, 0, 3);

@@ -208,7 +208,7 @@ static double measure_skew(basis_t basis) {
 /* With P the projection on the leading directions, a wide codec's transform changes a product by
  * P² - P. The norm of that is at most s (1 + s), where s is the skew of those directions. */
 static double measure_wide_skew(const codec_t *codec, basis_t scratch) {
-    scratch.count = codec->columns;
+    scratch.count = MINIMUM(scratch.count, codec->columns);
     for (size_t row = 0; row < scratch.count; row++) {
         for (size_t i = 0; i < codec->header.dimensions; i++) {
             scratch.rows[row * scratch.width + i] = codec->matrix[i * codec->columns + row];

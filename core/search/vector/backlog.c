@@ -8,7 +8,7 @@ enum {
     PAGE_VECTORS = 512,
     MOST_PAGES = 256,
     MOST_SPARE_PAGES = 2 * MOST_PAGES,
-    /* The least estimate of a round is that of a sample in which the round has so many. */
+    /* A round's least estimate is found in a sample, which has up to so many of its vectors. */
     SAMPLED_BEST = 64,
 };
 
@@ -39,8 +39,8 @@ static void add_page(vector_backlog_t *self, uint32_t span) {
 }
 
 static void remove_page(vector_backlog_t *self, backlog_page_t *page) {
-    *(page->previous ? &page->previous->next : &self->first) = page->next;
-    *(page->next ? &page->next->previous : &self->last) = page->previous;
+    *(page == self->first ? &self->first : &page->previous->next) = page->next;
+    *(page == self->last ? &self->last : &page->next->previous) = page->previous;
     self->page_count--;
     scan_scratch_t *scratch = self->scratch;
     if (scratch->spare_count == MOST_SPARE_PAGES) {
@@ -112,6 +112,7 @@ void backlog_begin_round(vector_backlog_t *self, size_t wanted) {
     }
     size_t stride = divide_up(wanted, SAMPLED_BEST);
     best_scores_t best = {.k = divide_up(wanted, stride)};
+    assert(best.k > 0);
     size_t i = 0;
     for (const backlog_page_t *page = self->first; page; i -= page->count, page = page->next) {
         for (; i < page->count; i += stride) {

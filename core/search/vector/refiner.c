@@ -2,8 +2,8 @@
  *
  * - After the first part, the other parts are read at once only for vectors that look like winners.
  * - Those that still do are gathered until they are several times as many as the collector wants.
- *   Then the best of them are scored, which is what raises the cutoff. Scoring each as it came
- * would score k ln(n / k) rows for the best k of n, nearly all of which lose again.
+ *   Then the best of them are scored, which is what raises the cutoff. Scoring each at once
+ *   would score k ln(n / k) rows for the best k of n, nearly all of which lose again.
  * - At the end, the vectors that still reach the cutoff get their other parts and their remainders,
  *   by which nearly all prove to lose.
  *
