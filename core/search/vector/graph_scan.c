@@ -23,6 +23,7 @@ enum {
     QUOTA_DEVIATIONS = 16,
     SCOUT_ONE_IN = 16,
     COMPARISONS_A_PLACE = 16, /* roughly, for each place in the beam */
+    NODES_A_PLACE = 4,        /* and so many of those enter it for a time */
     WIDENING = 4,
     COARSE_PLACES_A_HIT = 3,
 };
@@ -101,6 +102,8 @@ static void begin_walk(graph_scan_t *self, walker_t *walker, size_t width, doubl
     walker->probe.part_count = is_coarse ? 1 : walker->rows.probe->part_count;
     walker->core_width = core_width < width ? core_width : 0;
     walker->beam.count = walker->core.count = walker->nodes.count = 0;
+    list_reserve(&walker->beam, width);
+    list_reserve(&walker->nodes, NODES_A_PLACE * width);
     if (!vectors_one_per_row(&walker->rows.vectors)) {
         walker->counted =
             arena_array(&self->arena, uint64_t, bitset_words(walker->rows.vectors.rows));
@@ -146,8 +149,8 @@ static void refine_nodes(walker_t *walker) {
     }
 }
 
-/* Scores the walk's best nodes exactly, since that is what raises the score cutoff: as many as its
- * share of the hits would be, and a few more. */
+/* Scores the walk's best nodes exactly, since that is what raises the cutoff that the walks share:
+ * as many as its share of the hits would be, and a few more. */
 static void offer_best(graph_scan_t *self, walker_t *walker) {
     double mean = self->search.walk.k * walker->share;
     size_t most = (size_t)(mean + sqrt(mean * (1 - walker->share))) + 1;
@@ -211,8 +214,9 @@ static void walk_on(graph_scan_t *self, walker_t *walker) {
         walker->state = TO_SCAN;
     } else if (!goes_on || (is_full && walker->core_width)) {
         drop_nodes_out_of_reach(walker);
-        refine_nodes(walker);
-        offer_best(self, walker);
+        if (walker->core_width) {
+            offer_best(self, walker);
+        }
     }
     if (!goes_on && walker->state == WALKING) {
         nominate(self, walker);
@@ -250,7 +254,8 @@ static scan_t *start_exact(graph_scan_t *self, bool scouts) {
 }
 
 /* Whether over three quarters of a walk's beam are hits, so that more may lie beyond. */
-static bool is_saturated(const graph_scan_t *self, const walker_t *walker) {
+static bool is_saturated(const graph_scan_t *self, walker_t *walker) {
+    refine_nodes(walker);
     scored_node_t cutoff = cutoff_as_node(self, walker);
     size_t hits = 0;
     for (size_t i = 0; i < walker->nodes.count; i++) {

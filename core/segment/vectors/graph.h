@@ -23,6 +23,7 @@ typedef struct {
     /* The graph lies either in a file... */
     section_t section;
     const vector_codes_t *codes;
+    size_t verified_parts; /* so many leading parts of the codes need no more checks */
     /* ...or in the memory of its builder. */
     uint32_t *links;
 } graph_t;

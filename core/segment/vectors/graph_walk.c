@@ -2,6 +2,13 @@
  * node's neighbours, and meanwhile compares those that the step before it asked for. */
 #include "core/segment/vectors/graph_walk.h"
 
+/* Most nodes of the frontier never get their turn. The next is nearly always the heap's root or one
+ * of its children, so only their links are fetched. */
+enum { LIKELY_NEXT = 3 };
+
+/* Room for a usual walk, since growing a list copies it. */
+enum { USUAL_FRONTIER = 512, USUAL_TRAIL = 2048 };
+
 HEAP_DEFINE(frontier, scored_node_t, a > b)
 
 void walk_free(walk_t *walk) {
@@ -18,6 +25,8 @@ static void mark_seen(walk_t *walk, uint32_t vector) {
 void walk_begin(walk_t *walk, unsigned level, const scored_node_t *starts, size_t count) {
     if (!walk->seen) {
         walk->seen = zalloc_array(bitset_words(walk->graph->count), sizeof *walk->seen);
+        list_reserve(&walk->frontier, USUAL_FRONTIER);
+        list_reserve(&walk->trail, USUAL_TRAIL);
     }
     for (size_t i = 0; i < walk->trail.count; i++) {
         walk->seen[walk->trail.items[i] / 64] = 0;
@@ -62,7 +71,6 @@ static size_t compare(walk_t *walk, const uint32_t *vectors, size_t count, score
         kept += found[kept] > cutoff;
     }
     for (size_t i = 0; i < kept; i++) {
-        graph_prefetch_links(walk->graph, walk->level, scored_node_vector(found[i]));
         frontier_push(&walk->frontier, found[i]);
     }
     return kept;
@@ -89,6 +97,9 @@ bool walk_advance(walk_t *walk, scored_node_t cutoff, scored_node_t found[GRAPH_
         walk->waiting = approach(walk, links, link_count);
     }
     *count = arrived ? compare(walk, walk->trail.items + first, arrived, cutoff, found) : 0;
+    for (size_t i = 0; i < MINIMUM(walk->frontier.count, (size_t)LIKELY_NEXT); i++) {
+        graph_prefetch_links(walk->graph, walk->level, scored_node_vector(walk->frontier.items[i]));
+    }
     return has_next || arrived;
 }
 

@@ -134,6 +134,10 @@ typedef struct {
 static quality_t quality_of(view_t view) {
     graph_t graph = graph_in(view);
     random_t random = test_random(77);
+    uint32_t *all = arena_array(test_arena(), uint32_t, graph.count);
+    for (uint32_t vector = 0; vector < graph.count; vector++) {
+        all[vector] = vector;
+    }
     quality_t quality = {0};
     for (size_t query = 0; query < QUERIES; query++) {
         probe_t probe = random_probe(&graph, &random);
@@ -141,8 +145,13 @@ static quality_t quality_of(view_t view) {
         beam_t found = walk_beam(&walk, HITS);
         quality.compared += (double)walk.compared / QUERIES;
         beam_t best = {0};
-        for (uint32_t vector = 0; vector < graph.count; vector++) {
-            beam_offer(&best, HITS, node_of(&graph, &probe, vector));
+        for (size_t first = 0, count; first < graph.count; first += count) {
+            float estimates[MOST_ESTIMATES];
+            count = MINIMUM(graph.count - first, (size_t)MOST_ESTIMATES);
+            coded_estimate(&graph.coded, &probe, all + first, count, estimates);
+            for (size_t i = 0; i < count; i++) {
+                beam_offer(&best, HITS, scored_node_of(estimates[i], all[first + i]));
+            }
         }
         for (size_t i = 0; i < found.count; i++) {
             quality.recall += (double)(found.items[i] >= best.items[0]) / (HITS * QUERIES);
@@ -154,19 +163,24 @@ static quality_t quality_of(view_t view) {
     return quality;
 }
 
+/* Walks to every vector, and returns how many it found. */
+static size_t walk_all(view_t view) {
+    graph_t graph = graph_in(view);
+    probe_t probe = random_probe(&graph, &(random_t){0});
+    walk_t walk = {&graph, .probe = &probe};
+    beam_t beam = walk_beam(&walk, graph.count);
+    free(beam.items);
+    walk_free(&walk);
+    return beam.count;
+}
+
 static void assert_as_good_as_new(const scene_t *scene, view_t view) {
     quality_t merged = quality_of(view);
     quality_t fresh = quality_of(built_again(scene, view));
     require(merged.recall > fresh.recall - 0.02 && merged.compared < 1.1 * fresh.compared,
             "%f after %f, where a new graph has %f after %f", merged.recall, merged.compared,
             fresh.recall, fresh.compared);
-    graph_t graph = graph_in(view);
-    probe_t probe = random_probe(&graph, &(random_t){0});
-    walk_t walk = {&graph, .probe = &probe};
-    beam_t all = walk_beam(&walk, graph.count);
-    assert_int_equal(all.count, graph.count);
-    free(all.items);
-    walk_free(&walk);
+    assert_int_equal(walk_all(view), vectors_in(view).count);
 }
 
 /* Deletes about that share of the rows: at random, or else those that lie on one side. */
@@ -263,29 +277,64 @@ static void a_merge_keeps_the_largest_graph_on_every_cpu(void **state) {
     assert_true(same_links(product, built_again(&scene, product)));
 }
 
+static fixture_file_t small_file(scene_t *scene) {
+    fixture_file_t file = fixture_file_new();
+    const document_t *documents = random_documents(scene->schema->fields, &scene->random,
+                                                   CLOUD_ROUND, GRAPH_LEAST_VECTORS, false);
+    assert_ok(segment_build(file.writer, documents, GRAPH_LEAST_VECTORS, scene->schema,
+                            scene->codecs, &err));
+    fixture_file_finish(&file);
+    return file;
+}
+
+static view_t open_view(const scene_t *scene, const fixture_file_t *file, segment_t **segment) {
+    assert_ok(segment_open(segment, file->fd, "segment", file->stamp, &err));
+    return (view_t){*segment, NULL, scene->codecs};
+}
+
+static void codes_go_unchecked_only_once_all_have_passed(void **state) {
+    (void)state;
+    scene_t scene = scene_of(METRIC_COSINE);
+    fixture_file_t file = small_file(&scene);
+    segment_t *segment;
+    view_t view = open_view(&scene, &file, &segment);
+    assert_int_equal(graph_in(view).verified_parts, 0);
+    assert_int_equal(walk_all(view), GRAPH_LEAST_VECTORS);
+    assert_int_equal(graph_in(view).verified_parts, 1);
+    assert_int_equal(walk_all(view), GRAPH_LEAST_VECTORS);
+    vector_codes_t codes = *graph_in(view).codes;
+    segment_destroy(&segment);
+
+    section_t sections[] = {codes.offsets, codes.stages[0].codes, codes.stages[0].shapes};
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        uint64_t last = sections[i].offset + sections[i].size - 1;
+        fixture_file_flip(&file, last, 1, false);
+        view = open_view(&scene, &file, &segment);
+        assert_true(walk_all(view) < GRAPH_LEAST_VECTORS);
+        assert_int_equal(view_check(&view, &(failure_t){0}), STATUS_CORRUPT);
+        assert_int_equal(graph_in(view).verified_parts, 0);
+        segment_destroy(&segment);
+        fixture_file_flip(&file, last, 1, false);
+    }
+    fixture_file_close(&file);
+}
+
 static void a_merge_refuses_damaged_links(void **state) {
     (void)state;
     scene_t scene = scene_of(METRIC_COSINE);
-    fixture_file_t file = fixture_file_new();
-    assert_ok(segment_build(file.writer,
-                            random_documents(scene.schema->fields, &scene.random, CLOUD_ROUND,
-                                             GRAPH_LEAST_VECTORS, false),
-                            GRAPH_LEAST_VECTORS, scene.schema, scene.codecs, &err));
-    fixture_file_finish(&file);
+    fixture_file_t file = small_file(&scene);
     segment_t *segment;
-    assert_ok(segment_open(&segment, file.fd, "segment", file.stamp, &err));
-    uint64_t row = graph_in((view_t){segment, NULL, scene.codecs}).section.offset +
+    uint64_t row = graph_in(open_view(&scene, &file, &segment)).section.offset +
                    sizeof(uint32_t) * GRAPH_LINKS * 300;
     segment_destroy(&segment);
     /* Rot, a link that leads nowhere, and one that is out of order. */
     for (uint64_t byte = 0; byte < 3; byte++) {
         uint64_t offset = row + (uint64_t[]){0, 3, 1}[byte];
         fixture_file_flip(&file, offset, 1, byte > 0);
-        assert_ok(segment_open(&segment, file.fd, "segment", file.stamp, &err));
+        view_t view = open_view(&scene, &file, &segment);
         fixture_file_t product = fixture_file_new();
-        assert_int_equal(segment_merge(product.writer, &(view_t){segment, NULL, scene.codecs}, 1, 0,
-                                       UINT64_MAX, scene.schema, scene.codecs, &(uint32_t){0},
-                                       &(failure_t){0}),
+        assert_int_equal(segment_merge(product.writer, &view, 1, 0, UINT64_MAX, scene.schema,
+                                       scene.codecs, &(uint32_t){0}, &(failure_t){0}),
                          STATUS_CORRUPT);
         fixture_file_close(&product);
         segment_destroy(&segment);
@@ -300,6 +349,7 @@ int main(void) {
         cmocka_unit_test(many_merges_with_heavy_deletes_cost_no_recall),
         cmocka_unit_test(a_graph_that_only_shrinks_stays_as_good),
         cmocka_unit_test(a_merge_keeps_the_largest_graph_on_every_cpu),
+        cmocka_unit_test(codes_go_unchecked_only_once_all_have_passed),
         cmocka_unit_test(a_merge_refuses_damaged_links),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
