@@ -54,11 +54,6 @@ class Database:
         run(*self.command("compact"))
         return time.perf_counter() - start
 
-    def alter(self, patch: Json) -> None:
-        patch_file = self.folder / "patch.json"
-        patch_file.write_text(json.dumps(patch))
-        self.ask("alter", "--schema", patch_file)
-
     def ask(self, name: str, *arguments: str | Path) -> Json:
         """Runs a command, and returns its answer."""
         answer: Json = json.loads(run(*self.command(name, *arguments, "--json")))

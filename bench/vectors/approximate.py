@@ -32,27 +32,19 @@ DEPTHS = {1000: (7000, 0.005), 10_000: (20_000, 0.02)}
 PLAIN: tutti.Json = {"quota": False, "greediness": 0}
 
 
-def _whole(options: argparse.Namespace, data: VectorSet) -> Loaded:
-    """With the graph that a user gets from `ingest` and `compact`."""
+def _load(options: argparse.Namespace, data: VectorSet, shards: int) -> Loaded:
+    """With the graphs that a user gets from `ingest` and `compact`: one for each shard."""
     database = tutti.lasting_database(options.tutti)
-    driving.ingest(database, data, 1, repeat({}, len(data.vectors)), {}, graph=True)
-    return Loaded(data, database, list(data.queries[: options.queries]))
-
-
-def _sharded(options: argparse.Namespace, data: VectorSet) -> Loaded:
-    """The graphs are added after the merges, so that each is built only once."""
-    database = tutti.lasting_database(options.tutti)
-    driving.ingest(database, data, SHARDS, repeat({}, len(data.vectors)), {})
-    database.alter({"fields": {"embedding": {"graph": True}}})
-    return Loaded(data, database, list(data.queries[:SHARD_QUERIES]))
+    driving.ingest(database, data, shards, repeat({}, len(data.vectors)), {}, graph=True)
+    queries = options.queries if shards == 1 else SHARD_QUERIES
+    return Loaded(data, database, list(data.queries[:queries]))
 
 
 def run(options: argparse.Namespace) -> Iterator[Result]:
     data = vector_sets.load("minilm", options.rows)
+    layouts = [(data, 1), (data, SHARDS), (vector_sets.skewed(data), SHARDS)]
     with ThreadPoolExecutor() as pool:
-        loads = [(_whole, data), (_sharded, data), (_sharded, vector_sets.skewed(data))]
-        futures = [pool.submit(load, options, rows) for load, rows in loads]
-    whole, sharded, skewed = (future.result() for future in futures)
+        whole, sharded, skewed = pool.map(lambda layout: _load(options, *layout), layouts)
     yield "## Approximate vector search"
     query_sets, notice = driving.with_claims(whole)
     yield f"MiniLM, {whole}. One core of {timing.cpu_name()}. {graph_peers.VERSIONS}. {notice}"
