@@ -89,10 +89,9 @@ static void add_link(linker_t *self, unsigned level, uint32_t from, uint32_t to)
         insert_link(row, count, to);
         return;
     }
-    candidates_t candidates;
+    candidates_t candidates = {.count = GRAPH_LINKS + 1};
     memcpy(candidates.vectors, row, GRAPH_LINKS * sizeof *row);
     insert_link(candidates.vectors, GRAPH_LINKS, to);
-    candidates.count = GRAPH_LINKS + 1;
     graph_fetch_codes(self->graph, self->inserted.probe.part_count, candidates.vectors,
                       candidates.count);
     memset(row, 0xff, GRAPH_LINKS * sizeof *row);
@@ -101,8 +100,7 @@ static void add_link(linker_t *self, unsigned level, uint32_t from, uint32_t to)
 
 /* Links a vector with some of those in the beam, both ways. */
 static void link_with_beam(linker_t *self, unsigned level, uint32_t vector) {
-    candidates_t candidates;
-    candidates.count = self->beam.count;
+    candidates_t candidates = {.count = self->beam.count};
     for (size_t i = 0; i < candidates.count; i++) {
         candidates.vectors[i] = scored_node_vector(self->beam.items[i]);
     }

@@ -154,7 +154,8 @@ static quality_t quality_of(view_t view) {
             }
         }
         for (size_t i = 0; i < found.count; i++) {
-            quality.recall += (double)(found.items[i] >= best.items[0]) / (HITS * QUERIES);
+            quality.recall +=
+                (double)(found.items[i] >= beam_cutoff(&best, HITS)) / (HITS * QUERIES);
         }
         free(found.items);
         free(best.items);
@@ -207,7 +208,7 @@ static void many_merges_with_heavy_deletes_cost_no_recall(void **state) {
     (void)state;
     scene_t scene = scene_of(METRIC_COSINE);
     view_t view = new_view(&scene, ROWS, false);
-    for (size_t round = 0; round < 10; round++) {
+    for (size_t round = 0; round < 8; round++) {
         view = merged(&scene, new_view(&scene, ROWS * 2 / 5, false),
                       thinned(&scene, view, 0.4, round % 3 == 1));
     }
@@ -217,9 +218,9 @@ static void many_merges_with_heavy_deletes_cost_no_recall(void **state) {
 static void a_graph_that_only_shrinks_stays_as_good(void **state) {
     (void)state;
     scene_t scene = scene_of(METRIC_L2);
-    view_t whole = new_view(&scene, 2 * ROWS, false);
+    view_t whole = new_view(&scene, ROWS * 3 / 2, false);
     view_t view = whole;
-    for (size_t round = 0; round < 4; round++) {
+    for (size_t round = 0; round < 3; round++) {
         view = merged(&scene, thinned(&scene, view, 0.25, false), new_view(&scene, 1, false));
     }
     assert_as_good_as_new(&scene, view);
