@@ -76,6 +76,22 @@ typedef struct {
     const float *offsets; /* NULL in all parts but the first */
 } part_codes_t;
 
+/* A vector's *lead* has all that is stored of its first part in adjacent cache lines: the code,
+ * then these, then zeros. It suits a reader that jumps from vector to vector. */
+typedef struct {
+    part_shape_t shape;
+    float offset;
+} lead_factors_t;
+
+static inline size_t lead_bytes(size_t units) {
+    return (units * UNIT_BYTES + sizeof(lead_factors_t) + CACHE_LINE_BYTES - 1) / CACHE_LINE_BYTES *
+           CACHE_LINE_BYTES;
+}
+
+static inline const lead_factors_t *lead_factors(const uint8_t *lead, size_t units) {
+    return (const lead_factors_t *)(lead + units * UNIT_BYTES);
+}
+
 /* Some vectors, ascending, each with the sum of a part's levels times a query's coordinates. Both
  * arrays may be read for SIFT_GROUP more than `count`. */
 typedef struct {
@@ -210,6 +226,10 @@ typedef struct {
      * `count` is at least 1, and `sums` has room for SIFT_GROUP more. */
     void (*correlate)(const part_query_t *query, const part_codes_t *part, const uint32_t *vectors,
                       size_t count, int32_t *sums);
+    /* Sets estimates[i] to what `sift` would for the first part of vectors[i], from an array of
+     * leads. It prefetches nothing. `estimates` has room for `count` rounded up to four. */
+    void (*estimate_leads)(const part_query_t *query, const uint8_t *leads, const uint32_t *vectors,
+                           size_t count, float *estimates);
     /* Turns the sums into upper bounds, and leaves on `list` the vectors whose bound reaches
      * `threshold`. After the first part, `summed` must hold the vectors that are on `list`. */
     void (*sift)(const part_query_t *query, const part_codes_t *part, summed_t summed,
@@ -250,9 +270,9 @@ typedef struct {
 /* Each set gives its functions the names of the members. */
 #define KERNELS_NAMED(name)                                                                      \
     {                                                                                            \
-        name, dot, squared_distance, dot_and_squares, multiply, correlate, sift, split, sweep,   \
-            sweep_signs, translate, look_up, add_bytes, spread, reaching, count_bits, list_bits, \
-            rank                                                                                 \
+        name, dot, squared_distance, dot_and_squares, multiply, correlate, estimate_leads, sift, \
+            split, sweep, sweep_signs, translate, look_up, add_bytes, spread, reaching,          \
+            count_bits, list_bits, rank                                                          \
     }
 
 /* Each set is defined only on the architecture that can run it. */

@@ -95,6 +95,17 @@ static void keep_if_reaching(shortlist_t *list, size_t vector, bounded_t bounded
     }
 }
 
+static void estimate_leads(const part_query_t *query, const uint8_t *leads, const uint32_t *vectors,
+                           size_t count, float *estimates) {
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *lead = leads + vectors[i] * lead_bytes(query->units);
+        const lead_factors_t *factors = lead_factors(lead, query->units);
+        estimates[i] =
+            factors->offset * query->offset + (float)(2 * level_sum(query, lead) - query->bias) *
+                                                  bfloat_value(factors->shape.scale) * query->scale;
+    }
+}
+
 static void sift(const part_query_t *query, const part_codes_t *part, summed_t summed,
                  float threshold, shortlist_t *list) {
     list->count = 0;

@@ -84,6 +84,7 @@ INLINE void sum_in_lanes(const part_query_t *query, const uint8_t *const codes[4
 #include "core/kernels/wide_bounds.h"
 #include "core/kernels/wide_correlate.h"
 #include "core/kernels/wide_floats.h"
+#include "core/kernels/wide_leads.h"
 #include "core/kernels/wide_sift.h"
 #include "core/kernels/wide_signs.h"
 #include "core/kernels/wide_sweep.h"

@@ -167,6 +167,10 @@ size_t codec_part_count(const codec_t *codec) {
     return codec->header.part_count;
 }
 
+size_t codec_part_units(const codec_t *codec, size_t part) {
+    return codec->header.part_units[part];
+}
+
 size_t codec_stage_count(const codec_t *codec) {
     return codec->header.stages_a_part * codec_part_count(codec);
 }

@@ -51,6 +51,7 @@ enum { CODEC_MOST_PARTS = 8, CODEC_MOST_STAGES = 2 * CODEC_MOST_PARTS };
 /* The parts of a wide vector have up to so many more coordinates than it has dimensions. */
 enum { CODEC_MOST_LEADING = 512, CODEC_MOST_WIDTH = LIMIT_DIMENSIONS + CODEC_MOST_LEADING };
 size_t codec_part_count(const codec_t *codec);
+size_t codec_part_units(const codec_t *codec, size_t part);
 size_t codec_stage_count(const codec_t *codec);
 size_t codec_stage_bytes(const codec_t *codec, size_t stage);
 /* Sign codes (signs.h) go with remainders, since they too are of no use without the originals. */

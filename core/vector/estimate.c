@@ -82,3 +82,14 @@ void code_query_of(code_query_t *out, const coded_t *coded, uint32_t vector) {
         levels += units * UNIT_COORDINATES;
     }
 }
+
+void coded_lead(const coded_t *coded, uint32_t vector, uint8_t *lead) {
+    const part_codes_t *first = &coded->parts[0];
+    size_t units = codec_part_units(coded->codec, 0);
+    memset(lead, 0, lead_bytes(units));
+    units_widen(coded->codec->header.code_bits,
+                first->codes + vector * codec_stage_bytes(coded->codec, 0), units, lead);
+    memcpy(lead + units * UNIT_BYTES,
+           &(lead_factors_t){first->shapes[vector], first->offsets[vector]},
+           sizeof(lead_factors_t));
+}

@@ -29,3 +29,6 @@ typedef struct {
 } code_query_t;
 
 void code_query_of(code_query_t *out, const coded_t *coded, uint32_t vector);
+
+/* Writes a vector's lead, of lead_bytes. Its code has four bits, whatever the codec's have. */
+void coded_lead(const coded_t *coded, uint32_t vector, uint8_t *lead);

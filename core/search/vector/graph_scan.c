@@ -1,5 +1,5 @@
-/* A walk of the graph only nominates rows. The exact scan then ranks them, so every hit has its
- * exact score, and the score cutoff comes from real, distinct rows.
+/* A walk of the graph only nominates rows. The exact scan's refiner then ranks them, so every hit
+ * has its exact score, and the score cutoff comes from real, distinct rows.
  *
  * The walks of the spans take turns, so that each gains from the cutoff that the others raise. Once
  * a walk's beam is full (the ascent gate), it may stop at the cutoff, but never above its *core*,
@@ -13,6 +13,7 @@
 #include <math.h>
 
 #include "core/search/vector/scan.h"
+#include "core/search/vector/shared_scan.h"
 #include "core/segment/vectors/graph_walk.h"
 
 enum {
@@ -31,16 +32,14 @@ enum {
 typedef enum { WALKING, NOMINATED, TO_SCAN, DONE } walker_state_t;
 
 typedef struct {
-    vector_span_t rows;
-    const uint64_t *mask; /* the span's own mask, which the nominees replace for a time */
-    uint64_t admitted;    /* how many rows the mask admits */
-    double share;         /* the span's share of the collection's rows */
+    vector_span_t *rows;
+    uint64_t admitted; /* how many rows the span's mask admits */
+    double share;      /* the span's share of the collection's rows */
     walker_state_t state;
     graph_t graph;
     walk_t walk;
     probe_t probe;     /* the walk's own, which may read only the first part */
     uint64_t reported; /* how many of the walk's comparisons the span's work includes */
-    uint64_t compared; /* the span's count, before its nominees were read again */
 
     size_t width;
     size_t core_width; /* 0 if the walk ignores the score cutoff */
@@ -48,21 +47,27 @@ typedef struct {
     beam_t core;
     uint64_t *counted; /* the rows already offered to the beam, if rows have several vectors */
     LIST(scored_node_t) nodes; /* of admitted rows, and in reach of the beam when found */
+
+    beam_t nominees;        /* the rows that the refiner has yet to take, lowest first */
+    vector_range_t current; /* what is left of the row that it is taking */
 } walker_t;
 
 typedef struct {
     scan_t scan;
     vector_search_t search;
     arena_t arena;
-    similarity_t similarity;
+    scan_member_t member; /* streams nothing, and joins for the scratch space */
+    refiner_t refiner;
     walker_t *walkers;
     size_t turn;
-    scan_t *exact; /* the scout, or the scan of the nominees; NULL between them */
+    uint32_t ranked; /* how many walkers the refiner has had all the nominees of */
+    scan_t *exact;   /* the scout, or the scan of the spans that are not walked; or NULL */
 } graph_scan_t;
 
 static void take_node(walker_t *walker, scored_node_t node) {
-    uint32_t row = vectors_owner(&walker->rows.vectors, scored_node_vector(node));
-    if (row == ROW_NONE || (walker->mask && !bitset_test(walker->mask, row))) {
+    uint32_t row = vectors_owner(&walker->rows->vectors, scored_node_vector(node));
+    if (row == ROW_NONE ||
+        (walker->rows->span->mask && !bitset_test(walker->rows->span->mask, row))) {
         return;
     }
     list_push(&walker->nodes, node);
@@ -79,13 +84,13 @@ static void take_node(walker_t *walker, scored_node_t node) {
 }
 
 static double density_of(const walker_t *walker) {
-    return (double)walker->admitted / walker->rows.vectors.rows;
+    return (double)walker->admitted / walker->rows->vectors.rows;
 }
 
 /* A walk needs 1 / density as many steps to fill its beam from the rows that a mask admits. */
 static bool is_narrow(const walker_t *walker, size_t width) {
     return walker->admitted <= width ||
-           (walker->mask &&
+           (walker->rows->span->mask &&
             (double)walker->admitted * density_of(walker) <= COMPARISONS_A_PLACE * (double)width);
 }
 
@@ -96,24 +101,25 @@ static void begin_walk(graph_scan_t *self, walker_t *walker, size_t width, doubl
     }
     size_t core_width = MAXIMUM((size_t)((1 - greediness) * (double)width), (size_t)CORE_LEAST);
     walker->width = width;
+    walker->current = (vector_range_t){0};
     /* Reading only the first part halves the cost of a step, and a wide beam absorbs the errors. */
     uint32_t k = self->search.walk.k;
     bool is_coarse = k < CUTOFF_LEAST_K && width >= (size_t)COARSE_PLACES_A_HIT * k;
-    walker->probe.part_count = is_coarse ? 1 : walker->rows.probe->part_count;
+    walker->probe.part_count = is_coarse ? 1 : walker->rows->probe->part_count;
     walker->core_width = core_width < width ? core_width : 0;
     walker->beam.count = walker->core.count = walker->nodes.count = 0;
     list_reserve(&walker->beam, width);
     list_reserve(&walker->nodes, NODES_A_PLACE * width);
-    if (!vectors_one_per_row(&walker->rows.vectors)) {
+    if (!vectors_one_per_row(&walker->rows->vectors)) {
         walker->counted =
-            arena_array(&self->arena, uint64_t, bitset_words(walker->rows.vectors.rows));
+            arena_array(&self->arena, uint64_t, bitset_words(walker->rows->vectors.rows));
     }
     take_node(walker, walk_enter(&walker->walk, 0));
 }
 
 static scored_node_t cutoff_as_node(const graph_scan_t *self, const walker_t *walker) {
-    return scored_node_of(probe_threshold(walker->rows.probe, self->search.collector->score_cutoff),
-                          0);
+    return scored_node_of(
+        probe_threshold(walker->rows->probe, self->search.collector->score_cutoff), 0);
 }
 
 static void drop_nodes_out_of_reach(walker_t *walker) {
@@ -128,7 +134,7 @@ static void drop_nodes_out_of_reach(walker_t *walker) {
 
 /* After a walk on the first part alone, estimates its nodes again from all parts. */
 static void refine_nodes(walker_t *walker) {
-    const probe_t *probe = walker->rows.probe;
+    const probe_t *probe = walker->rows->probe;
     scored_node_t *nodes = walker->nodes.items;
     for (size_t first = 0, count;
          probe->part_count > walker->probe.part_count && first < walker->nodes.count;
@@ -142,7 +148,7 @@ static void refine_nodes(walker_t *walker) {
         if (!graph_fetch_codes(&walker->graph, probe->part_count, vectors, count)) {
             return;
         }
-        coded_estimate(&walker->graph.coded, probe, vectors, count, estimates);
+        graph_estimate(&walker->graph, probe, vectors, count, estimates);
         for (size_t i = 0; i < count; i++) {
             nodes[first + i] = scored_node_of(estimates[i], vectors[i]);
         }
@@ -165,27 +171,64 @@ static void offer_best(graph_scan_t *self, walker_t *walker) {
     size_t count = 0;
     for (size_t i = 0; i < best.count; i++) {
         vectors[count] = scored_node_vector(best.items[i]);
-        count += !bitset_test(walker->rows.offered,
-                              vectors_owner(&walker->rows.vectors, vectors[count]));
+        count += !bitset_test(walker->rows->offered,
+                              vectors_owner(&walker->rows->vectors, vectors[count]));
     }
     for (size_t i = 0; i < count; i++) {
-        vector_span_prefetch(&walker->rows, vectors, count, i);
-        vector_span_offer(&walker->rows, vectors[i], &self->similarity, self->search.collector);
+        vector_span_prefetch(walker->rows, vectors, count, i);
+        vector_span_offer(walker->rows, vectors[i], &self->refiner.similarity,
+                          self->search.collector);
     }
     free(vectors);
     free(best.items);
 }
 
-static void nominate(graph_scan_t *self, walker_t *walker) {
-    uint64_t *nominees =
-        arena_array(&self->arena, uint64_t, bitset_words(walker->rows.vectors.rows));
+static void nominate(walker_t *walker) {
+    list_reserve(&walker->nominees, walker->nodes.count);
     for (size_t i = 0; i < walker->nodes.count; i++) {
-        bitset_set(nominees, vectors_owner(&walker->rows.vectors,
-                                           scored_node_vector(walker->nodes.items[i])));
+        uint32_t vector = scored_node_vector(walker->nodes.items[i]);
+        beam_push(&walker->nominees, vectors_owner(&walker->rows->vectors, vector));
     }
-    walker->rows.span->mask = nominees;
-    walker->compared = walker->rows.span->work.compared;
     walker->state = NOMINATED;
+}
+
+/* Lists the next vectors of the nominees, ascending, and returns how many. */
+static size_t list_nominees(walker_t *walker, uint32_t vectors[BLOCK_VECTORS]) {
+    beam_t *rows = &walker->nominees;
+    vector_range_t *current = &walker->current;
+    size_t count = 0;
+    while (count < BLOCK_VECTORS && (current->first < current->end || rows->count)) {
+        if (current->first < current->end) {
+            vectors[count++] = current->first++;
+            continue;
+        }
+        uint32_t row = (uint32_t)beam_pop(rows);
+        vector_range_t next = vectors_of_rows(&walker->rows->vectors, row, row + 1);
+        /* This skips a row that came twice, and whatever a crafted file has out of order. */
+        *current = next.first >= current->end ? next : *current;
+    }
+    return count;
+}
+
+/* A step of ranking the nominees of all walks; NULL if none is left. */
+static span_t *rank_nominees(graph_scan_t *self) {
+    shortlist_t list = SHORTLIST_IN(self->refiner.scratch->streamed[0], 0);
+    for (; self->ranked < self->search.span_count; self->ranked++) {
+        walker_t *walker = &self->walkers[self->ranked];
+        list.count = list_nominees(walker, list.vectors);
+        if (list.count == 0) {
+            continue;
+        }
+        if (walker->graph.leads.size) {
+            vector_span_count_bytes(walker->rows, 0, list.count);
+            graph_sift_leads(&walker->graph, walker->rows->probe, &list);
+            refiner_take(&self->refiner, self->ranked, &list, 1, false);
+        } else {
+            refiner_take_unread(&self->refiner, self->ranked, &list);
+        }
+        return walker->rows->span;
+    }
+    return refiner_finish(&self->refiner);
 }
 
 static void walk_on(graph_scan_t *self, walker_t *walker) {
@@ -205,11 +248,11 @@ static void walk_on(graph_scan_t *self, walker_t *walker) {
             take_node(walker, found[i]);
         }
     }
-    walker->rows.span->work.compared += walk->compared - walker->reported;
+    walker->rows->span->work.compared += walk->compared - walker->reported;
     walker->reported = walk->compared;
     bool is_full = walker->beam.count == walker->width;
-    bool is_too_costly =
-        walker->mask && (double)walk->compared > density_of(walker) * walker->graph.count;
+    bool is_too_costly = walker->rows->span->mask &&
+                         (double)walk->compared > density_of(walker) * walker->graph.count;
     if (is_too_costly || (!goes_on && !is_full)) {
         walker->state = TO_SCAN;
     } else if (!goes_on || (is_full && walker->core_width)) {
@@ -219,7 +262,7 @@ static void walk_on(graph_scan_t *self, walker_t *walker) {
         }
     }
     if (!goes_on && walker->state == WALKING) {
-        nominate(self, walker);
+        nominate(walker);
     }
 }
 
@@ -241,8 +284,9 @@ static scan_t *start_exact(graph_scan_t *self, bool scouts) {
     size_t count = 0;
     for (size_t i = 0; i < self->search.span_count; i++) {
         walker_t *walker = &self->walkers[i];
-        if (walker->state != DONE && scouts == (walker->state == WALKING)) {
-            spans[count] = walker->rows;
+        if (walker->state == (scouts ? WALKING : TO_SCAN)) {
+            walker->state = scouts ? WALKING : DONE;
+            spans[count] = *walker->rows;
             spans[count++].unlisted.end /= scouts ? SCOUT_ONE_IN : 1;
         }
     }
@@ -264,8 +308,10 @@ static bool is_saturated(const graph_scan_t *self, walker_t *walker) {
     return 4 * hits > 3 * walker->width;
 }
 
-/* Runs after the nominees are ranked. With no score cutoff, there are not yet k hits. */
-static void widen_saturated(graph_scan_t *self) {
+/* Runs after the nominees are ranked. With no score cutoff, there are not yet k hits. Returns
+ * whether any span is searched again. */
+static bool widen_saturated(graph_scan_t *self) {
+    bool any = false;
     bool has_cutoff = self->search.collector->score_cutoff > -INFINITY;
     for (size_t i = 0; i < self->search.span_count; i++) {
         walker_t *walker = &self->walkers[i];
@@ -274,15 +320,14 @@ static void widen_saturated(graph_scan_t *self) {
                            : WIDENING * walker->width;
         bool goes_again =
             walker->state == NOMINATED && wider > walker->width && is_saturated(self, walker);
-        if (walker->state == NOMINATED) {
-            walker->rows.span->work.compared = walker->compared;
-            walker->rows.span->mask = walker->mask;
-        }
         walker->state = DONE;
         if (goes_again) {
             begin_walk(self, walker, wider, 0);
+            any = true;
         }
     }
+    self->ranked = 0;
+    return any;
 }
 
 static span_t *step(scan_t *scan) {
@@ -295,17 +340,18 @@ static span_t *step(scan_t *scan) {
             }
             self->exact->destroy(self->exact);
             self->exact = NULL;
-            if (self->turn) { /* the walks have begun, so this was not the scout */
-                widen_saturated(self);
-            }
         }
         walker_t *walker = next_to_walk(self);
         if (walker) {
             walk_on(self, walker);
-            return walker->rows.span;
+            return walker->rows->span;
+        }
+        span_t *span = rank_nominees(self);
+        if (span) {
+            return span;
         }
         self->exact = start_exact(self, false);
-        if (!self->exact) {
+        if (!self->exact && !widen_saturated(self)) {
             return NULL;
         }
     }
@@ -322,7 +368,10 @@ static void destroy(scan_t *scan) {
         free(walker->beam.items);
         free(walker->core.items);
         free(walker->nodes.items);
+        free(walker->nominees.items);
     }
+    refiner_free(&self->refiner);
+    shared_scan_leave(self->search.shared_scan, &self->member);
     arena_free(&self->arena);
     free(self);
 }
@@ -333,12 +382,11 @@ static size_t quota_of(uint32_t width, double share) {
     return (size_t)MINIMUM(MAXIMUM(mean + QUOTA_DEVIATIONS * sqrt(mean * (1 - share)), 1), width);
 }
 
-static void open_walker(graph_scan_t *self, walker_t *walker, const vector_span_t *rows) {
+static void open_walker(graph_scan_t *self, walker_t *walker, vector_span_t *rows) {
     const walk_plan_t *plan = &self->search.walk;
     const span_t *span = rows->span;
     uint32_t count = rows->vectors.rows;
-    *walker = (walker_t){.rows = *rows,
-                         .mask = span->mask,
+    *walker = (walker_t){.rows = rows,
                          .admitted = span->mask ? 0 : count,
                          .share = (double)count / (double)MAXIMUM(plan->rows, count + 0ULL)};
     if (!rows->probe || !rows->offered || span->first_row || span->end_row != count) {
@@ -348,7 +396,7 @@ static void open_walker(graph_scan_t *self, walker_t *walker, const vector_span_
     for (size_t i = 0; span->mask && i < bitset_words(count); i++) {
         walker->admitted += (uint64_t)__builtin_popcountll(span->mask[i]);
     }
-    walker->graph = graph_open(&walker->rows.vectors, &walker->rows.codes);
+    walker->graph = graph_open(&walker->rows->vectors, &walker->rows->codes);
     walker->walk = (walk_t){.graph = &walker->graph, .probe = &walker->probe};
     walker->probe = *rows->probe;
     if (span == self->search.held_out_span) {
@@ -360,14 +408,11 @@ static void open_walker(graph_scan_t *self, walker_t *walker, const vector_span_
                shares_cutoff ? plan->greediness : 0);
 }
 
-scan_t *graph_scan_new(const vector_search_t *search, const vector_span_t *spans, arena_t arena) {
+scan_t *graph_scan_new(const vector_search_t *search, vector_span_t *spans, arena_t arena) {
     graph_scan_t *self = zalloc(sizeof *self);
-    const field_t *field = search->field;
-    *self = (graph_scan_t){.scan = {step, destroy},
-                           .search = *search,
-                           .arena = arena,
-                           .similarity =
-                               similarity_of(search->query, field->dimensions, field->metric)};
+    *self = (graph_scan_t){.scan = {step, destroy}, .search = *search, .arena = arena};
+    shared_scan_join(search->shared_scan, &self->member);
+    self->refiner = refiner_of(search, spans, search->shared_scan->scratch);
     self->walkers = arena_array(&self->arena, walker_t, search->span_count);
     for (size_t i = 0; i < search->span_count; i++) {
         open_walker(self, &self->walkers[i], &spans[i]);

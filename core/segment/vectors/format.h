@@ -11,6 +11,7 @@
 #define VECTOR_OFFSETS "vector.offsets"
 #define VECTOR_SIGNS "vector.signs"
 #define VECTOR_LINKS "vector.links"
+#define VECTOR_LEADS "vector.leads"
 
 #define VECTOR_STAGE(number) \
     { "vector.codes." #number, "vector.shapes." #number }

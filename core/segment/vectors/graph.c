@@ -1,5 +1,6 @@
 #include "core/segment/vectors/graph.h"
 
+#include "core/kernels/dispatch.h"
 #include "core/segment/file/read_ahead.h"
 #include "core/segment/vectors/format.h"
 
@@ -30,6 +31,14 @@ static size_t count_verified_parts(const vector_codes_t *codes, uint64_t count) 
     return part;
 }
 
+static size_t lead_bytes_of(const graph_t *graph) {
+    return lead_bytes(codec_part_units(graph->coded.codec, 0));
+}
+
+static const uint8_t *leads_of(const graph_t *graph) {
+    return graph->leads.mapping + graph->leads.offset;
+}
+
 graph_t graph_open(const vectors_t *vectors, const vector_codes_t *codes) {
     graph_t graph = graph_of((uint32_t)vectors->count);
     graph.section = file_section(vectors->file, VECTOR_LINKS, vectors->field);
@@ -44,6 +53,13 @@ graph_t graph_open(const vectors_t *vectors, const vector_codes_t *codes) {
         graph.codes = codes;
         graph.coded = vector_codes_unchecked(codes);
         graph.verified_parts = count_verified_parts(codes, graph.count);
+        graph.leads = file_section(vectors->file, VECTOR_LEADS, vectors->field);
+        graph.leads_verified =
+            section_is_verified(&graph.leads, 0, graph.count * lead_bytes_of(&graph));
+    }
+    if (graph.leads.size && graph.leads.size != graph.count * lead_bytes_of(&graph)) {
+        section_damaged(&graph.leads, "a graph does not have a lead for each vector");
+        return (graph_t){0};
     }
     return graph;
 }
@@ -80,8 +96,39 @@ void graph_prefetch_links(const graph_t *graph, unsigned level, uint32_t vector)
     }
 }
 
+static void prefetch_leads(const graph_t *graph, const uint32_t *vectors, size_t count) {
+    const uint8_t *leads = leads_of(graph);
+    size_t bytes = lead_bytes_of(graph);
+    for (size_t i = 0; i < count; i++) {
+        for (size_t at = 0; at < bytes; at += CACHE_LINE_BYTES) {
+            __builtin_prefetch(leads + vectors[i] * bytes + at);
+        }
+    }
+}
+
+static bool fetch_leads(const graph_t *graph, const uint32_t *vectors, size_t count) {
+    prefetch_leads(graph, vectors, count);
+    if (graph->leads_verified) {
+        return true;
+    }
+    size_t bytes = lead_bytes_of(graph);
+    section_request_items(&graph->leads, vectors, count, bytes);
+    bool valid = true;
+    for (size_t i = 0; i < count; i++) {
+        valid &= section_read(&graph->leads, vectors[i] * bytes, bytes) != NULL;
+    }
+    return valid;
+}
+
+static bool reads_leads(const graph_t *graph, size_t part_count) {
+    return part_count == 1 && graph->leads.size;
+}
+
 bool graph_fetch_codes(const graph_t *graph, size_t part_count, const uint32_t *vectors,
                        size_t count) {
+    if (reads_leads(graph, part_count)) {
+        return fetch_leads(graph, vectors, count);
+    }
     coded_prefetch(&graph->coded, part_count, vectors, count);
     const vector_codes_t *codes = graph->codes;
     if (!codes || part_count <= graph->verified_parts) {
@@ -92,4 +139,36 @@ bool graph_fetch_codes(const graph_t *graph, size_t part_count, const uint32_t *
                               codec_stage_bytes(codes->codec, part));
     }
     return vector_codes_check(codes, part_count, vectors, count);
+}
+
+/* coded_estimate asks again by itself. */
+void graph_fetch_again(const graph_t *graph, size_t part_count, const uint32_t *vectors,
+                       size_t count) {
+    if (reads_leads(graph, part_count)) {
+        prefetch_leads(graph, vectors, count);
+    }
+}
+
+void graph_estimate(const graph_t *graph, const probe_t *probe, const uint32_t *vectors,
+                    size_t count, float *estimates) {
+    if (reads_leads(graph, probe->part_count)) {
+        kernels_current()->estimate_leads(probe->parts, leads_of(graph), vectors, count, estimates);
+    } else {
+        coded_estimate(&graph->coded, probe, vectors, count, estimates);
+    }
+}
+
+void graph_sift_leads(const graph_t *graph, const probe_t *probe, shortlist_t *list) {
+    const part_query_t *query = probe->parts;
+    list->count = fetch_leads(graph, list->vectors, list->count) ? list->count : 0;
+    kernels_current()->estimate_leads(query, leads_of(graph), list->vectors, list->count,
+                                      list->estimates);
+    for (size_t i = 0; i < list->count; i++) {
+        const uint8_t *lead = leads_of(graph) + list->vectors[i] * lead_bytes(query->units);
+        part_shape_t shape = lead_factors(lead, query->units)->shape;
+        list->slacks[i] = bfloat_value(shape.residual) * query->residual +
+                          bfloat_value(shape.length) * query->length;
+        list->bounds[i] =
+            list->estimates[i] + (list->slacks[i] + bfloat_value(shape.rest) * query->rest);
+    }
 }

@@ -13,6 +13,8 @@ enum {
     GRAPH_MOST_LEVELS = 32 / GRAPH_LEVEL_BITS,
     /* A segment with fewer has no graph, since a scan is as quick. */
     GRAPH_LEAST_VECTORS = 512,
+    /* A wider first part has no leads: they would spare little of the time to fetch it. */
+    GRAPH_MOST_LEAD_UNITS = 7,
 };
 
 typedef struct {
@@ -23,7 +25,9 @@ typedef struct {
     /* The graph lies either in a file... */
     section_t section;
     const vector_codes_t *codes;
-    size_t verified_parts; /* so many leading parts of the codes need no more checks */
+    size_t verified_parts; /* so many parts of the codes need no more checks */
+    section_t leads;       /* what a walk on the first part reads instead; may be empty */
+    bool leads_verified;
     /* ...or in the memory of its builder. */
     uint32_t *links;
 } graph_t;
@@ -42,7 +46,18 @@ size_t graph_links(const graph_t *graph, unsigned level, uint32_t vector, const 
 
 void graph_prefetch_links(const graph_t *graph, unsigned level, uint32_t vector);
 
-/* Starts to fetch the first `part_count` parts of some vectors' codes, which `graph->coded` may
- * then read. False on damage. */
+/* Starts to fetch the first `part_count` parts of some vectors' codes. False on damage. */
 bool graph_fetch_codes(const graph_t *graph, size_t part_count, const uint32_t *vectors,
                        size_t count);
+/* A busy CPU may drop some of a burst of prefetches, so it pays to repeat them a little later. */
+void graph_fetch_again(const graph_t *graph, size_t part_count, const uint32_t *vectors,
+                       size_t count);
+
+/* As coded_estimate, for vectors whose codes have been fetched for this probe's parts. `estimates`
+ * has room for `count` rounded up to four. */
+void graph_estimate(const graph_t *graph, const probe_t *probe, const uint32_t *vectors,
+                    size_t count, float *estimates);
+
+/* Fills in a list's numbers as sifting the first part with no threshold would, but from the leads,
+ * which the graph must have. Empties the list on damage. */
+void graph_sift_leads(const graph_t *graph, const probe_t *probe, shortlist_t *list);

@@ -85,6 +85,17 @@ void graph_builder_inherit(graph_builder_t *builder, const merge_t *merge, slice
     free(sources);
 }
 
+static void write_leads(const graph_t *graph, file_writer_t *file, slice_t field) {
+    size_t units = codec_part_units(graph->coded.codec, 0);
+    uint8_t *lead = zalloc(lead_bytes(units));
+    file_writer_begin(file, VECTOR_LEADS, field);
+    for (uint32_t vector = 0; units <= GRAPH_MOST_LEAD_UNITS && vector < graph->count; vector++) {
+        coded_lead(&graph->coded, vector, lead);
+        file_writer_append(file, lead, lead_bytes(units));
+    }
+    free(lead);
+}
+
 static void write_graph(const graph_builder_t *builder, uint32_t count, file_writer_t *file,
                         slice_t field) {
     graph_t graph = graph_of(count);
@@ -101,6 +112,7 @@ static void write_graph(const graph_builder_t *builder, uint32_t count, file_wri
     file_writer_begin(file, VECTOR_LINKS, field);
     file_writer_append(file, graph.links, bytes);
     free(graph.links);
+    write_leads(&graph, file, field);
 }
 
 void graph_builder_finish(graph_builder_t **builder, file_writer_t *file, slice_t field) {

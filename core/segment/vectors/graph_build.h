@@ -11,5 +11,5 @@ void graph_builder_add(graph_builder_t *builder, size_t part, const part_codes_t
 /* Makes the graph an extension of the source's graph that brings the most vectors, if any has this
  * codec. `field` and the sources' files are lent until the builder finishes. */
 void graph_builder_inherit(graph_builder_t *builder, const merge_t *merge, slice_t field);
-/* Writes the section, and destroys the builder. */
+/* Writes the sections, and destroys the builder. */
 void graph_builder_finish(graph_builder_t **builder, file_writer_t *file, slice_t field);

@@ -63,7 +63,7 @@ static size_t approach(walk_t *walk, const uint32_t *vectors, size_t count) {
 static size_t compare(walk_t *walk, const uint32_t *vectors, size_t count, scored_node_t cutoff,
                       scored_node_t found[GRAPH_LINKS]) {
     float estimates[GRAPH_LINKS];
-    coded_estimate(&walk->graph->coded, walk->probe, vectors, count, estimates);
+    graph_estimate(walk->graph, walk->probe, vectors, count, estimates);
     walk->compared += count;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
@@ -90,6 +90,7 @@ bool walk_advance(walk_t *walk, scored_node_t cutoff, scored_node_t found[GRAPH_
     size_t first = walk->trail.count - arrived;
     bool has_next = walk->frontier.count && walk->frontier.items[0] >= cutoff;
     walk->waiting = 0;
+    graph_fetch_again(walk->graph, walk->probe->part_count, walk->trail.items + first, arrived);
     if (has_next) {
         uint32_t vector = scored_node_vector(frontier_pop(&walk->frontier));
         const uint32_t *links;
@@ -105,12 +106,12 @@ bool walk_advance(walk_t *walk, scored_node_t cutoff, scored_node_t found[GRAPH_
 
 scored_node_t walk_enter(walk_t *walk, unsigned level) {
     uint32_t entry = 0;
-    float estimate = 0;
+    float estimates[4] = {0};
     if (graph_fetch_codes(walk->graph, walk->probe->part_count, &entry, 1)) {
-        coded_estimate(&walk->graph->coded, walk->probe, &entry, 1, &estimate);
+        graph_estimate(walk->graph, walk->probe, &entry, 1, estimates);
         walk->compared++;
     }
-    scored_node_t best = scored_node_of(estimate, entry);
+    scored_node_t best = scored_node_of(estimates[0], entry);
     for (unsigned above = walk->graph->levels - 1; above > level; above--) {
         walk_begin(walk, above, &best, 1);
         scored_node_t found[GRAPH_LINKS];

@@ -189,11 +189,31 @@ static void part_free(part_codes_t part) {
     free((void *)part.offsets);
 }
 
+/* Leads must give the estimates that sifting the first part gives. */
+static bool leads_agree(const kernels_t *kernels, const part_query_t *query,
+                        const part_codes_t *part, uint32_t vectors, stored_list_t list) {
+    size_t code_bytes = query->units * UNIT_BYTES;
+    uint8_t *leads = zalloc_array(vectors, lead_bytes(query->units));
+    for (size_t i = 0; i < vectors; i++) {
+        uint8_t *lead = leads + i * lead_bytes(query->units);
+        memcpy(lead, part->codes + i * code_bytes, code_bytes);
+        memcpy(lead + code_bytes, &(lead_factors_t){part->shapes[i], part->offsets[i]},
+               sizeof(lead_factors_t));
+    }
+    float found[MOST_VECTORS + 4] = {0};
+    kernels->estimate_leads(query, leads, list.vectors, list.count, found);
+    free(leads);
+    stored_list_t expected = sifted(&KERNELS_SCALAR, query, part, -INFINITY, list);
+    return same_bits(found, expected.estimates, list.count * sizeof *found);
+}
+
 static bool sifts_agree(const kernels_t *kernels, random_t *random, size_t units, int extreme) {
     uint32_t vectors = 1 + random_below(random, units > 8 ? 20 : MOST_VECTORS);
     part_query_t query = random_query(random, units, extreme);
     part_codes_t part = random_part(random, vectors, units, random_below(random, 2), extreme);
-    bool same = thresholds_agree(kernels, &query, &part, random_list(random, vectors), random);
+    stored_list_t list = random_list(random, vectors);
+    bool same = thresholds_agree(kernels, &query, &part, list, random) &&
+                (!part.offsets || leads_agree(kernels, &query, &part, vectors, list));
     free((void *)query.coordinates);
     part_free(part);
     return same;

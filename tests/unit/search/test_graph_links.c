@@ -165,8 +165,7 @@ static quality_t quality_of(view_t view) {
 }
 
 /* Walks to every vector, and returns how many it found. */
-static size_t walk_all(view_t view) {
-    graph_t graph = graph_in(view);
+static size_t walk_all(graph_t graph) {
     probe_t probe = random_probe(&graph, &(random_t){0});
     walk_t walk = {&graph, .probe = &probe};
     beam_t beam = walk_beam(&walk, graph.count);
@@ -181,7 +180,7 @@ static void assert_as_good_as_new(const scene_t *scene, view_t view) {
     require(merged.recall > fresh.recall - 0.02 && merged.compared < 1.1 * fresh.compared,
             "%f after %f, where a new graph has %f after %f", merged.recall, merged.compared,
             fresh.recall, fresh.compared);
-    assert_int_equal(walk_all(view), vectors_in(view).count);
+    assert_int_equal(walk_all(graph_in(view)), vectors_in(view).count);
 }
 
 /* Deletes about that share of the rows: at random, or else those that lie on one side. */
@@ -293,29 +292,86 @@ static view_t open_view(const scene_t *scene, const fixture_file_t *file, segmen
     return (view_t){*segment, NULL, scene->codecs};
 }
 
+/* The graph as it is in a segment of format 1. */
+static graph_t without_leads(graph_t graph) {
+    graph.leads = (section_t){0};
+    return graph;
+}
+
+static void leads_give_what_the_codes_give(void **state) {
+    (void)state;
+    enum { WIDE = 200, LISTED = 101 };
+    for (uint32_t bits = CODE_LEAST_BITS; bits <= CODE_MOST_BITS; bits += 2) {
+        scene_t scene = {test_random(bits), .schema = schema_of(WIDE, METRIC_L2)};
+        field_t *field = scene.schema->fields;
+        field->graph = true;
+        field->bits = bits;
+        codec_t *codec = train(field, &scene.random, CLOUD_DECAYING);
+        scene.codecs = set_of(codec);
+        assert_true(codec_part_count(codec) > 1);
+        graph_t graph = graph_in(new_view(&scene, GRAPH_LEAST_VECTORS, false));
+        assert_true(graph.leads.size);
+        probe_t probe =
+            probe_of(codec, test_vectors(&scene.random, CLOUD_DECAYING, WIDE, 1), test_arena());
+
+        SHORTLIST_ROOM(LISTED) rooms[2] = {0};
+        for (uint32_t i = 0; i < LISTED; i++) {
+            rooms[0].vectors[i] = rooms[1].vectors[i] = 5 * i + 11;
+        }
+        shortlist_t found = SHORTLIST_IN(rooms[0], LISTED);
+        shortlist_t sifted = SHORTLIST_IN(rooms[1], LISTED);
+        int32_t sums[LISTED + 4 * SIFT_GROUP];
+        graph_sift_leads(&graph, &probe, &found);
+        codec_correlate(codec, probe.parts, graph.coded.parts, sifted.vectors, LISTED, sums);
+        KERNELS_SCALAR.sift(probe.parts, graph.coded.parts,
+                            (summed_t){LISTED, sifted.vectors, sums}, -INFINITY, &sifted);
+        assert_true(found.count == LISTED && sifted.count == LISTED);
+        assert_memory_equal(found.estimates, sifted.estimates, LISTED * sizeof(float));
+        assert_memory_equal(found.slacks, sifted.slacks, LISTED * sizeof(float));
+        assert_memory_equal(found.bounds, sifted.bounds, LISTED * sizeof(float));
+
+        probe.part_count = 1;
+        graph_t plain = without_leads(graph);
+        walk_t walks[] = {{&graph, .probe = &probe}, {&plain, .probe = &probe}};
+        beam_t beams[] = {walk_beam(&walks[0], HITS), walk_beam(&walks[1], HITS)};
+        assert_int_equal(walks[0].compared, walks[1].compared);
+        assert_memory_equal(beams[0].items, beams[1].items, HITS * sizeof(scored_node_t));
+        for (size_t i = 0; i < 2; i++) {
+            free(beams[i].items);
+            walk_free(&walks[i]);
+        }
+        codec_destroy(&codec);
+    }
+}
+
 static void codes_go_unchecked_only_once_all_have_passed(void **state) {
     (void)state;
     scene_t scene = scene_of(METRIC_COSINE);
     fixture_file_t file = small_file(&scene);
     segment_t *segment;
     view_t view = open_view(&scene, &file, &segment);
-    assert_int_equal(graph_in(view).verified_parts, 0);
-    assert_int_equal(walk_all(view), GRAPH_LEAST_VECTORS);
-    assert_int_equal(graph_in(view).verified_parts, 1);
-    assert_int_equal(walk_all(view), GRAPH_LEAST_VECTORS);
-    vector_codes_t codes = *graph_in(view).codes;
+    assert_true(graph_in(view).verified_parts == 0 && !graph_in(view).leads_verified);
+    for (size_t round = 0; round < 2; round++) {
+        assert_int_equal(walk_all(graph_in(view)), GRAPH_LEAST_VECTORS);
+        assert_int_equal(walk_all(without_leads(graph_in(view))), GRAPH_LEAST_VECTORS);
+        assert_true(graph_in(view).verified_parts == 1 && graph_in(view).leads_verified);
+    }
+    graph_t graph = graph_in(view);
+    section_t sections[] = {graph.leads, graph.codes->offsets, graph.codes->stages[0].codes,
+                            graph.codes->stages[0].shapes};
     segment_destroy(&segment);
 
-    section_t sections[] = {codes.offsets, codes.stages[0].codes, codes.stages[0].shapes};
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
-        uint64_t last = sections[i].offset + sections[i].size - 1;
-        fixture_file_flip(&file, last, 1, false);
+        uint64_t middle = sections[i].offset + sections[i].size / 2;
+        fixture_file_flip(&file, middle, 1, false);
         view = open_view(&scene, &file, &segment);
-        assert_true(walk_all(view) < GRAPH_LEAST_VECTORS);
+        for (size_t round = 0; round < 2; round++) {
+            graph = graph_in(view);
+            assert_true(walk_all(i ? without_leads(graph) : graph) < GRAPH_LEAST_VECTORS);
+        }
         assert_int_equal(view_check(&view, &(failure_t){0}), STATUS_CORRUPT);
-        assert_int_equal(graph_in(view).verified_parts, 0);
         segment_destroy(&segment);
-        fixture_file_flip(&file, last, 1, false);
+        fixture_file_flip(&file, middle, 1, false);
     }
     fixture_file_close(&file);
 }
@@ -350,6 +406,7 @@ int main(void) {
         cmocka_unit_test(many_merges_with_heavy_deletes_cost_no_recall),
         cmocka_unit_test(a_graph_that_only_shrinks_stays_as_good),
         cmocka_unit_test(a_merge_keeps_the_largest_graph_on_every_cpu),
+        cmocka_unit_test(leads_give_what_the_codes_give),
         cmocka_unit_test(codes_go_unchecked_only_once_all_have_passed),
         cmocka_unit_test(a_merge_refuses_damaged_links),
     };

@@ -89,6 +89,23 @@ static void a_walk_finds_most_hits_among_few_rows(void **state) {
     }
 }
 
+static void nominees_of_more_than_a_block_are_all_ranked(void **state) {
+    (void)state;
+    enum { EACH = 7, WIDTH = ROWS - 50 };
+    _Static_assert(EACH * WIDTH > BLOCK_VECTORS, "a row's vectors are split between two steps");
+    scene_t scene = scene_of(METRIC_L2, CODE_MOST_BITS);
+    document_t *documents = documents_of(&scene, false);
+    for (size_t row = 0; row < ROWS; row++) {
+        *(field_values_t *)documents[row].fields =
+            (field_values_t){scene.corpus.field, EACH,
+                             .vectors = test_vectors(&scene.random, CLOUD_ROUND, DIMENSIONS, EACH)};
+    }
+    add_span(&scene, documents);
+    const float *query = test_vectors(&scene.random, CLOUD_ROUND, DIMENSIONS, 1);
+    assert_true(walk(&scene.corpus, query, walk_plan_of(400, WIDTH, ROWS), false).recall == 1);
+    codec_destroy(&scene.codec);
+}
+
 static void the_score_cutoff_and_the_quota_spare_work(void **state) {
     (void)state;
     scene_t scene = scene_of(METRIC_L2, CODE_MOST_BITS);
@@ -142,7 +159,7 @@ static void equal_vectors_and_long_documents_starve_no_page(void **state) {
     codec_destroy(&scene.codec);
 }
 
-static void crafted_links_are_noticed_or_harmless(void **state) {
+static void crafted_links_and_leads_are_noticed_or_harmless(void **state) {
     (void)state;
     scene_t scene = scene_of(METRIC_COSINE, CODE_MOST_BITS);
     const codec_set_t *codecs = set_of(scene.codec);
@@ -153,10 +170,12 @@ static void crafted_links_are_noticed_or_harmless(void **state) {
     segment_t *segment;
     assert_ok(segment_open(&segment, file.fd, "segment", file.stamp, &err));
     section_t links = file_section(segment_file(segment), "vector.links", SLICE("v"));
+    section_t leads = file_section(segment_file(segment), "vector.leads", SLICE("v"));
     segment_destroy(&segment);
     size_t noticed = 0;
-    for (size_t round = 0; round < 200; round++) {
-        uint64_t offset = links.offset + random_below(&scene.random, (uint32_t)links.size);
+    for (size_t round = 0; round < 300; round++) {
+        section_t section = round < 200 ? links : leads;
+        uint64_t offset = section.offset + random_below(&scene.random, (uint32_t)section.size);
         uint8_t flips = (uint8_t)(1 << random_below(&scene.random, 8));
         fixture_file_flip(&file, offset, flips, true);
         assert_ok(segment_open(&segment, file.fd, "segment", file.stamp, &err));
@@ -178,9 +197,10 @@ static void crafted_links_are_noticed_or_harmless(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_walk_finds_most_hits_among_few_rows),
+        cmocka_unit_test(nominees_of_more_than_a_block_are_all_ranked),
         cmocka_unit_test(the_score_cutoff_and_the_quota_spare_work),
         cmocka_unit_test(equal_vectors_and_long_documents_starve_no_page),
-        cmocka_unit_test(crafted_links_are_noticed_or_harmless),
+        cmocka_unit_test(crafted_links_and_leads_are_noticed_or_harmless),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
