@@ -45,6 +45,7 @@ tutti_tests(faults faults tests_fixture actors_node)
 file(GLOB emulated unit/kernels/emulated_*.c)
 set_source_files_properties(${emulated} PROPERTIES COMPILE_OPTIONS "-O0;-Wno-psabi")
 set_tests_properties(test_schedules PROPERTIES COST 100) # the longest starts first
+set_tests_properties(test_graph_merges PROPERTIES LABELS slow)
 foreach(program test_faults test_alter_faults test_migration)
     set_tests_properties(${program} PROPERTIES LABELS slow) # left to ./dev test all
     foreach(call open openat read write fstatat mkdir mkdirat linkat unlinkat rmdir fsync)
