@@ -97,9 +97,11 @@ static void many_merges_with_heavy_deletes_cost_no_recall(void **state) {
     (void)state;
     graph_scene_t scene = graph_scene_of(METRIC_COSINE);
     view_t view = new_view(&scene, ROWS, false);
-    for (size_t round = 0; round < 8; round++) {
-        view = merged(&scene, new_view(&scene, ROWS * 2 / 5, false),
-                      thinned(&scene, view, 0.4, round % 3 == 1));
+    for (size_t round = 0; round < 12; round++) {
+        /* It grows by a third, and then loses a quarter in a merge of its own. */
+        view_t grown = merged(&scene, new_view(&scene, ROWS / 3, false), view);
+        view = merged(&scene, new_view(&scene, 1, false),
+                      thinned(&scene, grown, 0.25, round % 3 == 1));
     }
     assert_as_good_as_new(&scene, view);
 }
