@@ -141,7 +141,7 @@ bool graph_fetch_codes(const graph_t *graph, size_t part_count, const uint32_t *
     return vector_codes_check(codes, part_count, vectors, count);
 }
 
-/* coded_estimate asks again by itself. */
+/* Only leads need it: the kernel that reads codes prefetches them as it goes. */
 void graph_fetch_again(const graph_t *graph, size_t part_count, const uint32_t *vectors,
                        size_t count) {
     if (reads_leads(graph, part_count)) {

@@ -46,7 +46,10 @@ static void insert_link(uint32_t *links, size_t count, uint32_t vector) {
 }
 
 /* HNSW's neighbour heuristic. Chooses up to `most` of the candidates, nearest first, but skips any
- * that is nearer to a chosen one than to the vector: a walk reaches it through that link. */
+ * that is nearer to a chosen one than to the vector: a walk reaches it through that link.
+ *
+ * By the dot product, a long vector can be nearer to a vector than that is to itself. It is then
+ * near to all around, and cannot lead to them all. So it stands in only for others of its kind. */
 static size_t choose_links(linker_t *self, uint32_t vector, candidates_t *candidates, size_t most,
                            uint32_t *chosen) {
     uint32_t *others = candidates->vectors;
@@ -54,6 +57,8 @@ static size_t choose_links(linker_t *self, uint32_t vector, candidates_t *candid
     float nearness[BUILD_WIDTH];
     float to_chosen[BUILD_WIDTH];
     compare(self, vector, others, count, nearness);
+    float to_itself;
+    compare(self, vector, &vector, 1, &to_itself);
     size_t chosen_count = 0;
     while (count && chosen_count < most) {
         size_t nearest = 0;
@@ -62,11 +67,13 @@ static size_t choose_links(linker_t *self, uint32_t vector, candidates_t *candid
         }
         insert_link(chosen, chosen_count++, others[nearest]);
         compare(self, others[nearest], others, count, to_chosen);
+        bool is_long = nearness[nearest] > to_itself;
         size_t kept = 0;
         for (size_t i = 0; i < count; i++) {
+            bool stays = (to_chosen[i] <= nearness[i]) | (is_long & (nearness[i] <= to_itself));
             others[kept] = others[i];
             nearness[kept] = nearness[i];
-            kept += (i != nearest) & (to_chosen[i] <= nearness[i]);
+            kept += (i != nearest) & stays;
         }
         count = kept;
     }
@@ -125,18 +132,22 @@ static void offer(linker_t *self, const scored_node_t *found, size_t count) {
     }
 }
 
+/* Fills the beam with the nearest vectors that a level leads to from those in it. */
+static void search(linker_t *self, unsigned level) {
+    beam_t *beam = &self->beam;
+    walk_begin(&self->walk, level, beam->items, beam->count);
+    scored_node_t found[GRAPH_LINKS];
+    for (size_t count; walk_advance(&self->walk, beam_cutoff(beam, BUILD_WIDTH), found, &count);) {
+        offer(self, found, count);
+    }
+}
+
 /* Links a vector at each level from `top` down. It keeps the links that it has. */
 static void insert(linker_t *self, uint32_t vector, unsigned top) {
-    beam_t *beam = &self->beam;
     aim_at(self, vector);
-    beam_push(beam, walk_enter(&self->walk, top));
+    beam_push(&self->beam, walk_enter(&self->walk, top));
     for (unsigned level = top + 1; level-- > 0;) {
-        walk_begin(&self->walk, level, beam->items, beam->count);
-        scored_node_t found[GRAPH_LINKS];
-        for (size_t count;
-             walk_advance(&self->walk, beam_cutoff(beam, BUILD_WIDTH), found, &count);) {
-            offer(self, found, count);
-        }
+        search(self, level);
         link_with_beam(self, level, vector);
     }
 }
@@ -232,13 +243,53 @@ static void flood(const linker_t *self, uint32_t start, uint64_t *reached) {
     free(stack.items);
 }
 
-/* Deletions and full rows can cut vectors off. Each such is inserted once more. */
-static void insert_strays(linker_t *self) {
+static bool is_full(const uint32_t *row) {
+    return row[GRAPH_LINKS - 1] != ROW_NONE;
+}
+
+/* Diverts the last link of a full row through a stray, so that it still leads where it did. */
+static void splice(linker_t *self, uint32_t from, uint32_t stray) {
+    uint32_t *row = row_of(self, 0, from);
+    row_of(self, 0, stray)[GRAPH_LINKS - 1] = ROW_NONE;
+    add_link(self, 0, stray, row[GRAPH_LINKS - 1]);
+    insert_link(row, GRAPH_LINKS - 1, stray);
+}
+
+/* Links a stray with reached vectors whose rows have room. A full row might refuse it again, or
+ * drop the only link to another vector. */
+static void adopt(linker_t *self, uint32_t stray, const uint64_t *reached) {
+    beam_t *beam = &self->beam;
+    aim_at(self, stray);
+    beam_push(beam, walk_enter(&self->walk, 0));
+    search(self, 0);
+    scored_node_t nearest = 0; /* or else vector 0, which is always reached */
+    size_t kept = 0;
+    for (size_t i = 0; i < beam->count; i++) {
+        uint32_t vector = scored_node_vector(beam->items[i]);
+        if (bitset_test(reached, vector)) {
+            nearest = MAXIMUM(nearest, beam->items[i]);
+            beam->items[kept] = beam->items[i];
+            kept += !is_full(row_of(self, 0, vector));
+        }
+    }
+    beam->count = kept;
+    uint32_t from = scored_node_vector(nearest);
+    if (kept) {
+        link_with_beam(self, 0, stray);
+    } else if (is_full(row_of(self, 0, from))) {
+        splice(self, from, stray);
+    } else {
+        add_link(self, 0, from, stray);
+    }
+}
+
+/* Deletions and full rows can cut vectors off. Afterwards level 0 leads from vector 0 to all. */
+static void adopt_strays(linker_t *self) {
     uint64_t *reached = zalloc_array(bitset_words(self->graph->count), sizeof *reached);
     flood(self, 0, reached);
     for (uint32_t vector = 1; vector < self->graph->count && !cancel_requested(); vector++) {
         if (!bitset_test(reached, vector)) {
-            insert(self, vector, 0);
+            adopt(self, vector, reached);
             flood(self, vector, reached);
         }
     }
@@ -254,7 +305,7 @@ void graph_link(graph_t *graph, const ancestor_t *ancestor) {
         inherit(self, ancestor, settled);
     }
     insert_by_level(self, settled);
-    insert_strays(self);
+    adopt_strays(self);
     free(settled);
     walk_free(&self->walk);
     free(self->beam.items);

@@ -156,6 +156,14 @@ static void equal_vectors_and_long_documents_starve_no_page(void **state) {
     scene.corpus.span_count = 0;
     add_span(&scene, documents);
     assert_true(walk(&scene.corpus, query, walk_plan_of(10, 30, ROWS), false).recall >= 0.7);
+
+    /* The long vectors are the nearest to all around, which must not leave those unlinked. */
+    double recall = 0;
+    for (size_t i = 0; i < QUERIES; i++) {
+        const float *near = chunks + i * DIMENSIONS;
+        recall += walk(&scene.corpus, near, walk_plan_of(20, 60, ROWS), false).recall / QUERIES;
+    }
+    require(recall > 0.9, "%f", recall);
     codec_destroy(&scene.codec);
 }
 

@@ -36,6 +36,29 @@ static void no_neighbour_of_a_finished_beam_beats_it(void **state) {
     }
 }
 
+/* Equal vectors fill each other's rows, which then refuse all that come later. */
+static void links_lead_to_each_of_many_equal_vectors(void **state) {
+    (void)state;
+    enum { ROWS = GRAPH_LEAST_VECTORS, KINDS = 2 };
+    graph_scene_t scene = graph_scene_of(METRIC_L2);
+    document_t *documents =
+        random_documents(scene.schema->fields, &scene.random, CLOUD_ROUND, ROWS, false);
+    for (size_t row = 0; row < ROWS; row++) {
+        documents[row].fields = documents[row % KINDS].fields;
+    }
+    graph_t graph = graph_in(fixture_view(scene.schema, documents, ROWS, scene.codecs));
+    probe_t probe = random_probe(&graph, &scene.random);
+    walk_t walk = {&graph, .probe = &probe};
+    walk_begin(&walk, 0, &(scored_node_t){0}, 1);
+    scored_node_t found[GRAPH_LINKS];
+    size_t reached = 1;
+    for (size_t count; walk_advance(&walk, 0, found, &count);) {
+        reached += count;
+    }
+    walk_free(&walk);
+    assert_int_equal(reached, ROWS);
+}
+
 static fixture_file_t small_file(graph_scene_t *scene) {
     fixture_file_t file = fixture_file_new();
     const document_t *documents = random_documents(scene->schema->fields, &scene->random,
@@ -163,6 +186,7 @@ static void a_merge_refuses_damaged_links(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_neighbour_of_a_finished_beam_beats_it),
+        cmocka_unit_test(links_lead_to_each_of_many_equal_vectors),
         cmocka_unit_test(leads_give_what_the_codes_give),
         cmocka_unit_test(codes_go_unchecked_only_once_all_have_passed),
         cmocka_unit_test(a_merge_refuses_damaged_links),
