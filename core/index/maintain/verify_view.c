@@ -171,6 +171,36 @@ static void walk_column(const segment_t *segment, const field_t *field) {
            "the count of rows with a value is wrong");
 }
 
+static void walk_links(const graph_t *graph) {
+    for (unsigned level = 0; level < graph->levels; level++) {
+        uint64_t stride = (uint64_t)1 << level * GRAPH_LEVEL_BITS;
+        for (uint64_t vector = 0; vector < graph->count; vector += stride) {
+            const uint32_t *links;
+            size_t count = graph_links(graph, level, (uint32_t)vector, &links);
+            for (size_t i = 0; i < count; i++) {
+                expect(links[i] % stride == 0, &graph->section, "a link leaves its level");
+            }
+        }
+    }
+}
+
+static void walk_leads(const graph_t *graph) {
+    if (!graph->leads.size) {
+        return;
+    }
+    size_t bytes = graph->leads.size / graph->count;
+    uint8_t *expected = zalloc(bytes);
+    for (uint32_t vector = 0; vector < graph->count; vector++) {
+        const void *stored = section_read(&graph->leads, vector * bytes, bytes);
+        if (stored && vector_codes_check(graph->codes, 1, &vector, 1)) {
+            coded_lead(&graph->coded, vector, expected);
+            expect(memcmp(stored, expected, bytes) == 0, &graph->leads,
+                   "a lead differs from its code");
+        }
+    }
+    free(expected);
+}
+
 static void walk_codes(const vectors_t *vectors, const codec_set_t *codecs) {
     const codec_t *codec = codec_set_find(codecs, vectors->codec_digest);
     expect(codec, &vectors->numbers, "the codec of their codes is not in the manifest");
@@ -188,13 +218,8 @@ static void walk_codes(const vectors_t *vectors, const codec_set_t *codecs) {
                vector_codes_read_signs(&codes, (vector_range_t){0, (uint32_t)vectors->count}),
            &vectors->numbers, "their sign codes cannot be read");
     graph_t graph = graph_open(vectors, &codes);
-    for (unsigned level = 0; level < graph.levels; level++) {
-        for (uint64_t vector = 0; vector < graph.count;
-             vector += (uint64_t)1 << level * GRAPH_LEVEL_BITS) {
-            const uint32_t *links;
-            graph_links(&graph, level, (uint32_t)vector, &links);
-        }
-    }
+    walk_links(&graph);
+    walk_leads(&graph);
 }
 
 static void walk_vectors(const view_t *view, const field_t *field) {

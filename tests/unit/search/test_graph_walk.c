@@ -1,4 +1,5 @@
 /* Walks of one graph, and what they and merges do about damage. */
+#include "core/index/maintain/verify.h"
 #include "tests/unit/search/graph_harness.h"
 
 static scored_node_t node_of(const graph_t *graph, const probe_t *probe, uint32_t vector) {
@@ -183,6 +184,36 @@ static void a_merge_refuses_damaged_links(void **state) {
     fixture_file_close(&file);
 }
 
+static status_t verified(const graph_scene_t *scene, const fixture_file_t *file) {
+    segment_t *segment;
+    view_t view = open_view(scene, file, &segment);
+    verify_view(&view, scene->schema);
+    status_t status = view_check(&view, &(failure_t){0});
+    segment_destroy(&segment);
+    return status;
+}
+
+static void verify_finds_wrong_leads_and_links_off_their_level(void **state) {
+    (void)state;
+    graph_scene_t scene = graph_scene_of(METRIC_COSINE);
+    fixture_file_t file = small_file(&scene);
+    assert_int_equal(verified(&scene, &file), STATUS_OK);
+    segment_t *segment;
+    graph_t graph = graph_in(open_view(&scene, &file, &segment));
+    segment_destroy(&segment);
+    uint64_t last_lead = graph.leads.offset + graph.leads.size - lead_bytes(1);
+    /* A code, a factor, and a link of level 1. */
+    uint64_t offsets[] = {last_lead, last_lead + UNIT_BYTES,
+                          graph.section.offset +
+                              graph_row(&graph, 1, 0) * GRAPH_LINKS * sizeof(uint32_t)};
+    for (size_t i = 0; i < COUNT_OF(offsets); i++) {
+        fixture_file_flip(&file, offsets[i], 1, true);
+        assert_int_equal(verified(&scene, &file), STATUS_CORRUPT);
+        fixture_file_flip(&file, offsets[i], 1, true);
+    }
+    fixture_file_close(&file);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_neighbour_of_a_finished_beam_beats_it),
@@ -190,6 +221,7 @@ int main(void) {
         cmocka_unit_test(leads_give_what_the_codes_give),
         cmocka_unit_test(codes_go_unchecked_only_once_all_have_passed),
         cmocka_unit_test(a_merge_refuses_damaged_links),
+        cmocka_unit_test(verify_finds_wrong_leads_and_links_off_their_level),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
