@@ -9,26 +9,31 @@
 #include "core/segment/titles/titles.h"
 #include "core/segment/vectors/graph.h"
 #include "core/segment/vectors/vectors.h"
+#include "core/vector/encode.h"
 
 enum {
     SOURCE_ROW_BYTES = 12,
     STRING_BYTES = 8,
     PRODUCT_ROW_BYTES = 8,
-    /* Beside its code: its links, its new number, a place in a stack, and its shapes. */
-    VECTOR_BYTES = (GRAPH_LINKS + 3) * sizeof(uint32_t) + 64,
+    /* A vector's links, with its share of the upper levels. */
+    LINK_BYTES = (GRAPH_LINKS + 3) * sizeof(uint32_t),
+    /* Beside its code, in growing lists: its shapes, its offset, and a place in a stack. */
+    LISTED_BYTES = CODEC_MOST_PARTS * sizeof(part_shape_t) + sizeof(float) + sizeof(uint32_t),
     TITLE_BYTES = 32,
     OCCURRENCE_BYTES = 20,
     KEY_BYTES = 72,
     VARIANT_BYTES = 24,
 };
 
-static double graph_bytes(const view_t *views, size_t count, const field_t *field) {
+/* Each vector of the graph that is extended has a new number, whether or not it is taken. */
+static double graph_bytes(const view_t *views, size_t count, const field_t *field, double share) {
     uint64_t vectors = 0;
     for (size_t i = 0; i < count; i++) {
         vectors += vectors_open(segment_file(views[i].segment), field->name).count;
     }
-    uint64_t code_bytes = (uint64_t)field->dimensions * field->bits / 8;
-    return (double)vectors * (double)(VECTOR_BYTES + 2 * code_bytes);
+    size_t taken_bytes =
+        LINK_BYTES + 2 * (LISTED_BYTES + codec_most_code_bytes(field->dimensions, field->bits));
+    return (double)vectors * (sizeof(uint32_t) + share * (double)taken_bytes);
 }
 
 /* Several columns are merged at once. */
@@ -59,13 +64,14 @@ uint64_t merge_memory_bytes(const view_t *views, size_t count, const schema_t *s
     for (size_t i = 0; i < count; i++) {
         rows += segment_rows(views[i].segment);
         columns += columns_bytes(&views[i], schema);
-        largest_part += titles_bytes(&views[i]);
+        largest_part += share * titles_bytes(&views[i]);
     }
     for (size_t i = 0; i < schema->field_count; i++) {
-        double graph = schema->fields[i].graph ? graph_bytes(views, count, &schema->fields[i]) : 0;
-        double list = schema->fields[i].type == FIELD_TEXT ? rows * POSTING_BYTES : 0;
+        const field_t *field = &schema->fields[i];
+        double graph = field->graph ? graph_bytes(views, count, field, share) : 0;
+        double list = field->type == FIELD_TEXT ? share * rows * POSTING_BYTES : 0;
         largest_part = MAXIMUM(largest_part, MAXIMUM(graph, list));
     }
     return (uint64_t)(rows * SOURCE_ROW_BYTES + share * rows * PRODUCT_ROW_BYTES + columns +
-                      share * largest_part);
+                      largest_part);
 }

@@ -177,3 +177,8 @@ encoded_t codec_encode(const codec_t *codec, const float *vectors, size_t count,
     }
     return out;
 }
+
+size_t codec_most_code_bytes(size_t dimensions, uint32_t bits) {
+    size_t leading = dimensions > DENSE_MOST_DIMENSIONS ? CODEC_MOST_LEADING : 0;
+    return (leading + divide_up(dimensions, UNIT_COORDINATES) * UNIT_COORDINATES) * bits / 8;
+}

@@ -24,3 +24,6 @@ encoded_t codec_encode(const codec_t *codec, const float *vectors, size_t count,
 
 /* The same sign code by itself. It borrows `bytes`, which has room for codec_sign_bytes. */
 sign_code_t codec_encode_signs(const codec_t *codec, const float *vector, uint8_t *bytes);
+
+/* The most bytes that the parts of a vector's code take, under any codec for these settings. */
+size_t codec_most_code_bytes(size_t dimensions, uint32_t bits);

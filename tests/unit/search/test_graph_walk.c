@@ -1,5 +1,6 @@
 /* Walks of one graph, and what they and merges do about damage. */
 #include "core/index/maintain/verify.h"
+#include "core/segment/merge_memory.h"
 #include "tests/unit/search/graph_harness.h"
 
 static scored_node_t node_of(const graph_t *graph, const probe_t *probe, uint32_t vector) {
@@ -214,6 +215,26 @@ static void verify_finds_wrong_leads_and_links_off_their_level(void **state) {
     fixture_file_close(&file);
 }
 
+/* What the graph adds to the estimate of a merge's memory, for each vector of the source. */
+static double graph_memory(const graph_scene_t *scene, view_t view, double share) {
+    uint64_t with = merge_memory_bytes(&view, 1, scene->schema, share);
+    scene->schema->fields->graph = false;
+    uint64_t without = merge_memory_bytes(&view, 1, scene->schema, share);
+    scene->schema->fields->graph = true;
+    return (double)(with - without) / (double)vectors_in(view).count;
+}
+
+static void merge_memory_counts_wide_codes_and_the_whole_ancestor(void **state) {
+    (void)state;
+    graph_scene_t scene = graph_scene_of(METRIC_COSINE);
+    view_t view = new_view(&scene, 10, false);
+    assert_true(graph_memory(&scene, view, 1.0 / 1024) >= sizeof(uint32_t));
+    scene.schema->fields->dimensions = 1536;
+    size_t code_bytes = (1536 + CODEC_MOST_LEADING) / 2;
+    assert_true(graph_memory(&scene, view, 1) >=
+                (double)(2 * code_bytes + GRAPH_LINKS * sizeof(uint32_t)));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_neighbour_of_a_finished_beam_beats_it),
@@ -222,6 +243,7 @@ int main(void) {
         cmocka_unit_test(codes_go_unchecked_only_once_all_have_passed),
         cmocka_unit_test(a_merge_refuses_damaged_links),
         cmocka_unit_test(verify_finds_wrong_leads_and_links_off_their_level),
+        cmocka_unit_test(merge_memory_counts_wide_codes_and_the_whole_ancestor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
