@@ -135,7 +135,8 @@ def _cold(options: argparse.Namespace) -> Iterator[Result]:
         nearly = ColdStarts.of(database, [driving.request(q, **AT_RECALL) for q in queries])
         loaded.truth.require_exact(COLD_K, exact.cold)
         rows.append([f"{name}, exact", *exact.cells(opening)])
-        rows.append([f"{name}, recall {RECALL}", *nearly.cells(opening)])
+        found = report.share(loaded.truth.mean_recall(COLD_K, nearly.cold))
+        rows.append([f"{name}, recall {RECALL} (found {found})", *nearly.cells(opening)])
         work = f"{name}, top {COLD_K}, from a cold disk"
         yield report.at_most(work, exact.excess(opening), target, "the bytes needed")
     rows.append(_cold_keywords(options, count))
