@@ -48,7 +48,10 @@ static span_t *stream_block(sign_scan_t *self) {
     }
     self->streamed += count;
     rows->span->work.compared += count;
-    rows->span->work.bytes_read += run.tiles * sign_tile_bytes(rows->probe->signs.lines);
+    for (size_t tile = 0; tile < run.tiles; tile++) {
+        rows->span->work.bytes_read +=
+            admitted[tile] ? sign_tile_bytes(rows->probe->signs.lines) : 0;
+    }
     rows->unlisted.first = range.end;
     if (range.end == rows->unlisted.end) {
         self->spans++;
