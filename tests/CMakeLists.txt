@@ -25,6 +25,10 @@ function(tutti_tests folder label)
 endfunction()
 
 tutti_folder(tests/support core/vector PkgConfig::cmocka)
+if(TUTTI_SANITIZE STREQUAL thread)
+    # A test that calls nothing in support.c needs its options for ThreadSanitizer all the same.
+    target_link_options(tests_support INTERFACE -Wl,--undefined=__tsan_default_options)
+endif()
 tutti_folder(tests/fixture core/index/ingest core/index/maintain tests/support)
 
 foreach(folder base kernels text values vector schema input embed)
