@@ -21,7 +21,8 @@ from bench.vectors import driving, graph_peers
 from bench.vectors.driving import Loaded
 from bench.vectors.graph_peers import Walk
 
-WIDTHS = (16, 32, 64, 128, 256, 512, 1024, 2048)
+HITS = 10
+WIDTHS = (HITS, 16, 32, 64, 128, 256, 512, 1024, 2048)
 RECALLS, SPEED_TARGET, MEMORY_TARGET = (0.95, 0.99), 1.3, 0.5
 Curve = list[tuple[float, float]]
 """For each width, the recall and the queries a second."""
@@ -63,7 +64,11 @@ def _speed_at(curve: Curve, recall: float) -> float:
 
 
 def speed_ratio(curves: Mapping[str, Curve], recall: float) -> float:
-    """tutti's to the faster peer's. A peer that falls short of the recall is taken to reach it."""
+    """tutti's to the faster peer's. A peer that falls short of the recall is taken to reach it.
+
+    An engine that exceeds it at the first width has its speed there, since no beam is
+    narrower than the hits.
+    """
     if curves["tutti"][-1][0] < recall:
         return 0
     speeds = {name: _speed_at(curve, recall) for name, curve in curves.items()}
@@ -76,8 +81,8 @@ def _curves(loaded: Loaded, engines: Mapping[str, Search[Walk]]) -> dict[str, Cu
     for width in WIDTHS:
         log(f"timing graphs of width {width} on {loaded.name}")
         walks = [(query, width) for query in loaded.queries]
-        for name, each in timing.take_turns(engines, walks, 10, rivals, cold=False).items():
-            curves[name].append((loaded.truth.mean_recall(10, each), 1e3 / timing.mean_ms(each)))
+        for name, each in timing.take_turns(engines, walks, HITS, rivals, cold=False).items():
+            curves[name].append((loaded.truth.mean_recall(HITS, each), 1e3 / timing.mean_ms(each)))
     return curves
 
 

@@ -26,3 +26,7 @@ def test_a_graph_gains_nothing_where_a_curve_ends_short() -> None:
     whole, short = [(0.9, 4000.0), (0.999, 1000.0)], [(0.9, 4000.0), (0.98, 500.0)]
     assert approximate.speed_ratio({"tutti": whole, "peer": short}, 0.99) == pytest.approx(4)
     assert approximate.speed_ratio({"tutti": short, "peer": whole}, 0.99) == 0
+
+
+def test_a_curve_begins_at_the_narrowest_beam_that_there_is() -> None:
+    assert min(approximate.WIDTHS) == approximate.WIDTHS[0] == approximate.HITS

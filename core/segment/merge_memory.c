@@ -19,6 +19,8 @@ enum {
     LINK_BYTES = (GRAPH_LINKS + 3) * sizeof(uint32_t),
     /* Beside its code, in growing lists: its shapes, its offset, and a place in a stack. */
     LISTED_BYTES = CODEC_MOST_PARTS * sizeof(part_shape_t) + sizeof(float) + sizeof(uint32_t),
+    /* Its representative, and two slots of the table that finds it. */
+    TWIN_BYTES = 3 * sizeof(uint32_t),
     TITLE_BYTES = 32,
     OCCURRENCE_BYTES = 20,
     KEY_BYTES = 72,
@@ -31,8 +33,8 @@ static double graph_bytes(const view_t *views, size_t count, const field_t *fiel
     for (size_t i = 0; i < count; i++) {
         vectors += vectors_open(segment_file(views[i].segment), field->name).count;
     }
-    size_t taken_bytes =
-        LINK_BYTES + 2 * (LISTED_BYTES + codec_most_code_bytes(field->dimensions, field->bits));
+    size_t taken_bytes = LINK_BYTES + TWIN_BYTES +
+                         2 * (LISTED_BYTES + codec_most_code_bytes(field->dimensions, field->bits));
     return (double)vectors * (sizeof(uint32_t) + share * (double)taken_bytes);
 }
 

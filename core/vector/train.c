@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "core/base/cancel.h"
+#include "core/base/hash.h"
 #include "core/base/limits.h"
 #include "core/base/random.h"
 #include "core/kernels/dispatch.h"
@@ -227,8 +228,7 @@ static size_t count_directions(const codec_t *codec, const sample_t *sample, cod
     return form.remainders ? MINIMUM(units * UNIT_COORDINATES, (size_t)CODEC_MOST_LEADING) : 0;
 }
 
-codec_t *codec_train(const sample_t *sample, code_form_t form) {
-    assert(sample->entries.count > 0);
+static codec_t *train(const sample_t *sample, code_form_t form) {
     codec_t *codec = codec_new(sample->dimensions, sample->metric, form);
     codec_header_t *header = &codec->header;
     find_mean(codec, sample);
@@ -250,5 +250,30 @@ codec_t *codec_train(const sample_t *sample, code_form_t form) {
     assert(header->skew <= SKEW_MOST);
     free(basis.rows);
     codec_seal(codec);
+    return codec;
+}
+
+/* Each vector counts once. The copies of one piece of boilerplate would claim much of the variance,
+ * and leave the first part too short to tell the other vectors apart. */
+codec_t *codec_train(const sample_t *sample, code_form_t form) {
+    assert(sample->entries.count > 0);
+    sample_t distinct = {.dimensions = sample->dimensions, .metric = sample->metric};
+    size_t bytes = sample->dimensions * sizeof(float);
+    size_t slot_count = 2 * sample->entries.count;
+    const char **slots = (const char **)zalloc_array(slot_count, sizeof *slots);
+    for (size_t i = 0; i < sample->entries.count; i++) {
+        const char *vector = (const char *)sample->entries.items[i].vector;
+        size_t at = hash_bytes((slice_t){vector, bytes}) % slot_count;
+        while (slots[at] && memcmp(slots[at], vector, bytes) != 0) {
+            at = (at + 1) % slot_count;
+        }
+        if (!slots[at]) {
+            slots[at] = vector;
+            list_push(&distinct.entries, sample->entries.items[i]);
+        }
+    }
+    codec_t *codec = train(&distinct, form);
+    free((void *)slots);
+    free(distinct.entries.items);
     return codec;
 }

@@ -170,6 +170,21 @@ def test_stored_queries_are_held_out(db):
     assert "recall" not in ask(db, mode="quantized")[0]
 
 
+@pytest.mark.parametrize("noise", [pytest.param(0, marks=pytest.mark.slow), 1e-3])
+def test_the_copies_of_a_stored_query_are_held_out_with_it(db, noise):
+    rows = np.repeat(VECTORS[: ROWS // 2], 2, axis=0) + noise * VECTORS[::-1]
+    schema = {"fields": {"v": {"type": "vector", "dimensions": DIMENSIONS, "bits": 2}}}
+    db.ingest([{"id": f"{i:05}", "v": row.tolist()} for i, row in enumerate(rows)], schema=schema)
+    first = db.json("profile")["rows"][0]
+    assert (first["mode"], first["k"]) == ("quantized", 1) and first["mean"] < 0.9
+
+
+def test_boilerplate_makes_no_query(db):
+    schema = {"fields": {"v": {"type": "vector", "dimensions": 2}}}
+    db.ingest([{"id": f"{i:05}", "v": [1, 2]} for i in range(1100)], schema=schema)
+    assert "needs query vectors" in db.refuses("profile")
+
+
 def test_a_graph_shows_no_deleted_document_and_fills_its_page(db):
     load(db, "--shards", 2, graph=True)
     best = {hit["id"] for found in hits(ask(db)) for hit in found[:3]}

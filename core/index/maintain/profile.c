@@ -19,10 +19,15 @@ enum { K_COUNT = COUNT_OF(KS), DEPTH_COUNT = COUNT_OF(DEPTHS), STORED_QUERIES = 
 /* Greater depths are not tried once recall is as sure as this. */
 static const float AMPLE_RECALL = 0.999F;
 
+/* A near copy of a stored query is this much closer to it, in score, than the last of its hits. */
+static const float COPY_SHARE = 1.0F / 32;
+/* A stored vector with more is boilerplate, and makes no query. */
+enum { MOST_COPIES = 1000 };
+
 typedef struct {
     const float *vector;
-    const span_t *span; /* where it is stored, or NULL */
-    uint32_t row;
+    held_out_t *held_out; /* where it is stored, and its copies */
+    size_t held_out_count;
     size_t hits[K_COUNT]; /* of the exact answer */
     float last_scores[K_COUNT];
 } profile_query_t;
@@ -44,6 +49,30 @@ typedef struct {
     double greatest_loss;
 } recalls_t;
 
+static status_t run_search(profiler_t *self, const profile_query_t *query, vector_mode_t mode,
+                           const recall_row_t *row, collector_t *collector, failure_t *err) {
+    vector_search_t search = {
+        .field = self->field,
+        .query = query->vector,
+        .prune = true,
+        .spans = self->spans.items,
+        .span_count = self->spans.count,
+        .collector = collector,
+        .shared_scan = &self->shared_scan,
+        .mode = mode,
+        .recall = row->target,
+        .rescores = mode_ranks_by_codes(mode),
+        .walk = walk_plan_of(row->k, row->candidates, collection_rows(self->collection)),
+        .held_out = query->held_out,
+        .held_out_count = query->held_out_count};
+    scan_t *scan;
+    TRY(vector_scan_new(&scan, &search, err));
+    while (scan->step(scan)) {
+    }
+    scan->destroy(scan);
+    return spans_check(self->spans.items, self->spans.count, err);
+}
+
 /* The hits of a search with a row's settings, by their exact scores. */
 static status_t rank(profiler_t *self, const profile_query_t *query, vector_mode_t mode,
                      const recall_row_t *row, ranked_t *out, failure_t *err) {
@@ -51,31 +80,67 @@ static status_t rank(profiler_t *self, const profile_query_t *query, vector_mode
     order_t order = {0};
     arena_reset(&self->scratch);
     TRY(ranker_new(&ranker, row->k, &order, &self->collection->schema, &self->scratch, err));
-    vector_search_t search = {
-        .field = self->field,
-        .query = query->vector,
-        .prune = true,
-        .spans = self->spans.items,
-        .span_count = self->spans.count,
-        .collector = ranker_collector(ranker),
-        .shared_scan = &self->shared_scan,
-        .mode = mode,
-        .recall = row->target,
-        .rescores = mode_ranks_by_codes(mode),
-        .walk = walk_plan_of(row->k, row->candidates, collection_rows(self->collection)),
-        .held_out_span = query->span,
-        .held_out_row = query->row};
-    scan_t *scan;
-    status_t status = vector_scan_new(&scan, &search, err);
+    status_t status = run_search(self, query, mode, row, ranker_collector(ranker), err);
     if (!status) {
-        while (scan->step(scan)) {
-        }
         *out = ranker_list(ranker, &self->scratch);
-        *out = search.rescores ? ranked_rescored(out, &self->scratch) : *out;
-        scan->destroy(scan);
+        *out = mode_ranks_by_codes(mode) ? ranked_rescored(out, &self->scratch) : *out;
     }
     ranker_destroy(&ranker);
     return status ? status : spans_check(self->spans.items, self->spans.count, err);
+}
+
+/* Collects the rows whose scores lie from the cutoff up to `highest`. */
+typedef struct {
+    collector_t collector;
+    float highest;
+    LIST(held_out_t) rows;
+} copies_t;
+
+static float copies_cutoff(collector_t *collector, const span_t *span, uint32_t row) {
+    (void)span;
+    (void)row;
+    return collector->score_cutoff;
+}
+
+static void copies_offer(collector_t *collector, const span_t *span, uint32_t row, float score,
+                         uint64_t match_detail) {
+    (void)match_detail;
+    copies_t *self = (copies_t *)collector;
+    if (score >= collector->score_cutoff && score <= self->highest) {
+        list_push(&self->rows, (held_out_t){span, row});
+    }
+    if (self->rows.count > MOST_COPIES) {
+        collector->score_cutoff = INFINITY;
+    }
+}
+
+/* Adds a stored vector to the queries, unless it is boilerplate. Its copies are held out with it:
+ * they would be its best hits, and far easier to find than those of a real query. */
+static status_t add_stored_query(profiler_t *self, const float *vector, held_out_t own,
+                                 failure_t *err) {
+    profile_query_t query = {vector, &own, .held_out_count = 1};
+    recall_row_t row = {.k = KS[K_COUNT - 1]};
+    ranked_t list;
+    TRY(rank(self, &query, MODE_EXACT, &row, &list, err));
+    similarity_t similarity = similarity_of(vector, self->field->dimensions, self->field->metric);
+    float score = similarity_score(&similarity, vector);
+    float last = list.count ? list.hits[list.count - 1].score : INFINITY;
+    float margin = COPY_SHARE * score - COPY_SHARE * last;
+    copies_t copies = {{score - margin, copies_cutoff, .offer = copies_offer},
+                       .highest = score + margin};
+    list_push(&copies.rows, own);
+    /* Under the dot product, a short vector's copies are not among its hits. */
+    status_t status = margin >= 0
+                          ? run_search(self, &query, MODE_EXACT, &row, &copies.collector, err)
+                          : STATUS_OK;
+    if (!status && copies.rows.count <= MOST_COPIES) {
+        query.held_out_count = copies.rows.count;
+        query.held_out = arena_array(self->arena, held_out_t, copies.rows.count);
+        memcpy(query.held_out, copies.rows.items, copies.rows.count * sizeof own);
+        list_push(&self->queries, query);
+    }
+    free(copies.rows.items);
+    return status;
 }
 
 static void add_recall(recalls_t *recalls, const profile_query_t *query, size_t k_number,
@@ -182,20 +247,23 @@ static status_t take_stored_queries(profiler_t *self, failure_t *err) {
         vectors_t vectors = vectors_open(segment_file(span->view.segment), self->field->name);
         uint32_t rows = vectors.count && vectors_fit(&vectors, self->field) ? span->end_row : 0;
         for (uint32_t row = 0; row < rows; row++) {
-            profile_query_t query = {.span = span, .row = row};
+            const float *vector;
             vector_range_t own = vectors_of_rows(&vectors, row, row + 1);
             if ((!span->mask || bitset_test(span->mask, row)) && own.first < own.end &&
-                passed++ >= due && vectors_of_row(&vectors, row, &query.vector)) {
-                TRY(vector_check(query.vector, vectors.dimensions, self->field->metric, err));
-                list_push(&self->queries, query);
+                passed++ >= due && vectors_of_row(&vectors, row, &vector)) {
+                TRY(vector_check(vector, vectors.dimensions, self->field->metric, err));
+                TRY(add_stored_query(self, vector, (held_out_t){span, row}, err));
                 due += stride;
             }
         }
     }
     TRY(spans_check(self->spans.items, self->spans.count, err));
-    return self->queries.count ? STATUS_OK
-                               : failure_set(err, STATUS_INVALID, "field \"%.*s\" has no vectors",
-                                             SLICE_ARGS(self->field->name));
+    if (self->queries.count) {
+        return STATUS_OK;
+    }
+    return failure_set(err, STATUS_INVALID, "field \"%.*s\" has %s", SLICE_ARGS(self->field->name),
+                       passed ? "only copies of a few vectors, so its profile needs query vectors"
+                              : "no vectors");
 }
 
 static status_t take_given_queries(profiler_t *self, const value_t *queries, failure_t *err) {

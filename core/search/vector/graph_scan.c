@@ -7,6 +7,9 @@
  * mostly hits, runs again with a wider beam. Where a walk would cost as much as a scan, or cannot
  * fill its beam, the span is scanned.
  *
+ * Twins take one place in the beam, or a few kinds of them would fill it and end the walk. The
+ * others are nominated along with the first, up to as many as the beam is wide.
+ *
  * The quota, the gate and the greediness follow Lucene's pull request 16357. */
 #include "core/search/vector/graph_scan.h"
 
@@ -47,6 +50,9 @@ typedef struct {
     beam_t core;
     uint64_t *counted; /* the rows already offered to the beam, if rows have several vectors */
     LIST(scored_node_t) nodes; /* of admitted rows, and in reach of the beam when found */
+    uint64_t twins_tie;        /* of the twins that were met last */
+    size_t twin_count;         /* of those */
+    LIST(uint32_t) held_out;   /* vectors */
 
     beam_t nominees;        /* the rows that the refiner has yet to take, lowest first */
     vector_range_t current; /* what is left of the row that it is taking */
@@ -64,6 +70,14 @@ typedef struct {
     scan_t *exact;   /* the scout, or the scan of the spans that are not walked; or NULL */
 } graph_scan_t;
 
+static void count_twin(walker_t *walker, uint64_t tie) {
+    walker->twin_count = tie == walker->twins_tie ? walker->twin_count + 1 : 1;
+    walker->twins_tie = tie;
+    if (walker->twin_count > walker->width) {
+        walker->walk.spent_tie = tie;
+    }
+}
+
 static void take_node(walker_t *walker, scored_node_t node) {
     uint32_t row = vectors_owner(&walker->rows->vectors, scored_node_vector(node));
     if (row == ROW_NONE ||
@@ -76,6 +90,10 @@ static void take_node(walker_t *walker, scored_node_t node) {
             return;
         }
         bitset_set(walker->counted, row);
+    }
+    if (scored_node_tie(node) == walker->walk.source_tie) {
+        count_twin(walker, walker->walk.source_tie);
+        return;
     }
     beam_offer(&walker->beam, walker->width, node);
     if (walker->core_width) {
@@ -107,7 +125,7 @@ static void begin_walk(graph_scan_t *self, walker_t *walker, size_t width, doubl
     bool is_coarse = k < CUTOFF_LEAST_K && width >= (size_t)COARSE_PLACES_A_HIT * k;
     walker->probe.part_count = is_coarse ? 1 : walker->rows->probe->part_count;
     walker->core_width = core_width < width ? core_width : 0;
-    walker->beam.count = walker->core.count = walker->nodes.count = 0;
+    walker->beam.count = walker->core.count = walker->nodes.count = walker->twin_count = 0;
     list_reserve(&walker->beam, width);
     list_reserve(&walker->nodes, NODES_A_PLACE * width);
     if (!vectors_one_per_row(&walker->rows->vectors)) {
@@ -369,6 +387,7 @@ static void destroy(scan_t *scan) {
         free(walker->core.items);
         free(walker->nodes.items);
         free(walker->nominees.items);
+        free(walker->held_out.items);
     }
     refiner_free(&self->refiner);
     shared_scan_leave(self->search.shared_scan, &self->member);
@@ -380,6 +399,21 @@ static void destroy(scan_t *scan) {
 static size_t quota_of(uint32_t width, double share) {
     double mean = width * share;
     return (size_t)MINIMUM(MAXIMUM(mean + QUOTA_DEVIATIONS * sqrt(mean * (1 - share)), 1), width);
+}
+
+static void exclude_held_out(const graph_scan_t *self, walker_t *walker) {
+    for (size_t i = 0; i < self->search.held_out_count; i++) {
+        held_out_t held = self->search.held_out[i];
+        if (held.span != walker->rows->span) {
+            continue;
+        }
+        vector_range_t range = vectors_of_rows(&walker->rows->vectors, held.row, held.row + 1);
+        for (uint32_t vector = range.first; vector < range.end; vector++) {
+            list_push(&walker->held_out, vector);
+        }
+    }
+    walker->walk.excluded = walker->held_out.items;
+    walker->walk.excluded_count = walker->held_out.count;
 }
 
 static void open_walker(graph_scan_t *self, walker_t *walker, vector_span_t *rows) {
@@ -399,10 +433,7 @@ static void open_walker(graph_scan_t *self, walker_t *walker, vector_span_t *row
     walker->graph = graph_open(&walker->rows->vectors, &walker->rows->codes);
     walker->walk = (walk_t){.graph = &walker->graph, .probe = &walker->probe};
     walker->probe = *rows->probe;
-    if (span == self->search.held_out_span) {
-        uint32_t row = self->search.held_out_row;
-        walker->walk.excluded = vectors_of_rows(&rows->vectors, row, row + 1);
-    }
+    exclude_held_out(self, walker);
     bool shares_cutoff = plan->k >= CUTOFF_LEAST_K && walker->share < 1;
     begin_walk(self, walker, plan->quota ? quota_of(plan->width, walker->share) : plan->width,
                shares_cutoff ? plan->greediness : 0);

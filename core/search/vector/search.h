@@ -4,6 +4,11 @@
 #include "core/search/collect/collector.h"
 #include "core/search/vector/plan.h"
 
+typedef struct {
+    const span_t *span;
+    uint32_t row;
+} held_out_t;
+
 /* Everything here is lent for the scan's lifetime. */
 typedef struct {
     const field_t *field;
@@ -21,9 +26,9 @@ typedef struct {
     double recall; /* of MODE_RESCORE: above 0 and below 1 */
     bool rescores; /* whether each `match_detail` also holds the exact score; see rescored.h */
     walk_plan_t walk;
-    /* A row to search as if it were not there, when measuring recall; or NULL. */
-    const span_t *held_out_span;
-    uint32_t held_out_row;
+    /* Rows to search as if they were not there, when measuring recall. */
+    const held_out_t *held_out;
+    size_t held_out_count;
 } vector_search_t;
 
 /* A row's `match_detail` is 0 if it has one vector. If it has several, it counts from 1 to the one

@@ -26,12 +26,14 @@ static vector_span_t open_span(span_t *span, const vector_search_t *search, aren
         return self;
     }
     self.unlisted = vectors_of_rows(&self.vectors, span->first_row, span->end_row);
-    bool holds_out = span == search->held_out_span;
-    if (!vectors_one_per_row(&self.vectors) || search->mode == MODE_GRAPH || holds_out) {
+    if (!vectors_one_per_row(&self.vectors) || search->mode == MODE_GRAPH ||
+        search->held_out_count) {
         self.offered = arena_array(arena, uint64_t, bitset_words(span->end_row - span->first_row));
     }
-    if (holds_out) {
-        bitset_set(self.offered, search->held_out_row - span->first_row);
+    for (size_t i = 0; i < search->held_out_count; i++) {
+        if (search->held_out[i].span == span) {
+            bitset_set(self.offered, search->held_out[i].row - span->first_row);
+        }
     }
     return self;
 }

@@ -3,10 +3,14 @@
  *
  * A merge renumbers the vectors, which changes their levels. But level 0 holds them all and nearly
  * all the work, so it is taken from the ancestor, and repaired where vectors have gone. The vectors
- * of the upper levels are then inserted as ever, and of the others only those that need it. */
+ * of the upper levels are then inserted as ever, and of the others only those that need it.
+ *
+ * Twins would fill each other's rows. So only their representative is inserted, and the others are
+ * attached to it at the end. */
 #include "core/segment/vectors/graph_link.h"
 
 #include "core/base/cancel.h"
+#include "core/segment/vectors/graph_twins.h"
 #include "core/segment/vectors/graph_walk.h"
 
 enum { NEW_LINKS = GRAPH_LINKS / 2, BUILD_WIDTH = 200 };
@@ -14,8 +18,10 @@ _Static_assert((int)BUILD_WIDTH <= (int)MOST_ESTIMATES, "candidates are compared
 
 typedef struct {
     graph_t *graph;
+    uint32_t *representatives;
     walk_t walk;
     beam_t beam;
+    uint32_t target; /* the vector that is being linked */
     code_query_t inserted;
     code_query_t other;
 } linker_t;
@@ -36,6 +42,10 @@ static void compare(linker_t *self, uint32_t vector, const uint32_t *others, siz
 
 static uint32_t *row_of(const linker_t *self, unsigned level, uint32_t vector) {
     return self->graph->links + graph_row(self->graph, level, vector) * GRAPH_LINKS;
+}
+
+static bool is_representative(const linker_t *self, uint32_t vector) {
+    return self->representatives[vector] == vector;
 }
 
 static void insert_link(uint32_t *links, size_t count, uint32_t vector) {
@@ -122,7 +132,7 @@ static void link_with_beam(linker_t *self, unsigned level, uint32_t vector) {
 
 static void aim_at(linker_t *self, uint32_t vector) {
     code_query_of(&self->inserted, &self->graph->coded, vector);
-    self->walk.excluded = (vector_range_t){vector, vector + 1};
+    self->target = vector;
     self->beam.count = 0;
 }
 
@@ -152,14 +162,28 @@ static void insert(linker_t *self, uint32_t vector, unsigned top) {
     }
 }
 
-/* Lists what the links of one of the ancestor's vectors are now, ascending. Returns how many. */
-static size_t surviving_links(const ancestor_t *ancestor, uint32_t old, uint32_t row[GRAPH_LINKS]) {
+/* What represents one of the ancestor's vectors now, or ROW_NONE. */
+static uint32_t heir_of(const linker_t *self, const ancestor_t *ancestor, uint32_t old) {
+    uint32_t vector = ancestor->renumbered[old];
+    return vector == ROW_NONE ? ROW_NONE : self->representatives[vector];
+}
+
+/* Lists what the links of one of the ancestor's vectors are now, ascending, but for those to its
+ * twins. Returns how many. */
+static size_t surviving_links(const linker_t *self, const ancestor_t *ancestor, uint32_t old,
+                              uint32_t row[GRAPH_LINKS]) {
     const uint32_t *links;
     size_t link_count = graph_links(&ancestor->graph, 0, old, &links);
+    uint32_t own = heir_of(self, ancestor, old);
     size_t count = 0;
     for (size_t i = 0; i < link_count; i++) {
-        if (ancestor->renumbered[links[i]] != ROW_NONE) {
-            insert_link(row, count++, ancestor->renumbered[links[i]]);
+        uint32_t heir = heir_of(self, ancestor, links[i]);
+        bool is_new = heir != ROW_NONE && heir != own;
+        for (size_t j = 0; j < count; j++) {
+            is_new &= row[j] != heir;
+        }
+        if (is_new) {
+            insert_link(row, count++, heir);
         }
     }
     return count;
@@ -168,14 +192,14 @@ static size_t surviving_links(const ancestor_t *ancestor, uint32_t old, uint32_t
 static void offer_neighbours(linker_t *self, const ancestor_t *ancestor, uint32_t old) {
     uint32_t neighbours[GRAPH_LINKS];
     scored_node_t found[GRAPH_LINKS];
-    size_t count = surviving_links(ancestor, old, neighbours);
+    size_t count = surviving_links(self, ancestor, old, neighbours);
     offer(self, found, walk_visit(&self->walk, neighbours, count, found));
 }
 
 /* A vector that has lost neighbours is linked again with no search: the candidates are its other
  * neighbours, and those of the lost ones (FreshDiskANN: Singh and others, 2021). */
 static void repair(linker_t *self, const ancestor_t *ancestor, uint32_t old) {
-    aim_at(self, ancestor->renumbered[old]);
+    aim_at(self, heir_of(self, ancestor, old));
     walk_begin(&self->walk, 0, NULL, 0);
     offer_neighbours(self, ancestor, old);
     const uint32_t *links;
@@ -185,7 +209,7 @@ static void repair(linker_t *self, const ancestor_t *ancestor, uint32_t old) {
             offer_neighbours(self, ancestor, links[i]);
         }
     }
-    link_with_beam(self, 0, ancestor->renumbered[old]);
+    link_with_beam(self, 0, heir_of(self, ancestor, old));
 }
 
 /* Takes over the ancestor's level 0, and marks the vectors that need no insertion there: those that
@@ -193,12 +217,12 @@ static void repair(linker_t *self, const ancestor_t *ancestor, uint32_t old) {
 static void inherit(linker_t *self, const ancestor_t *ancestor, uint64_t *settled) {
     uint64_t *to_repair = zalloc_array(bitset_words(ancestor->graph.count), sizeof *to_repair);
     for (uint32_t old = 0; old < ancestor->graph.count; old++) {
-        uint32_t vector = ancestor->renumbered[old];
-        if (vector == ROW_NONE) {
+        uint32_t vector = heir_of(self, ancestor, old);
+        if (vector == ROW_NONE || row_of(self, 0, vector)[0] != ROW_NONE) {
             continue;
         }
         size_t had = graph_links(&ancestor->graph, 0, old, &(const uint32_t *){NULL});
-        size_t kept = surviving_links(ancestor, old, row_of(self, 0, vector));
+        size_t kept = surviving_links(self, ancestor, old, row_of(self, 0, vector));
         if (kept && 3 * kept >= had) {
             bitset_set(settled, vector);
             if (kept < had) {
@@ -219,7 +243,9 @@ static void insert_by_level(linker_t *self, const uint64_t *settled) {
         uint64_t stride = (uint64_t)1 << level * GRAPH_LEVEL_BITS;
         for (uint64_t vector = stride; vector < self->graph->count && !cancel_requested();
              vector += stride) {
-            if (vector % (stride << GRAPH_LEVEL_BITS) && (level || !bitset_test(settled, vector))) {
+            if (vector % (stride << GRAPH_LEVEL_BITS) &&
+                is_representative(self, (uint32_t)vector) &&
+                (level || !bitset_test(settled, vector))) {
                 insert(self, (uint32_t)vector, level);
             }
         }
@@ -247,9 +273,14 @@ static bool is_full(const uint32_t *row) {
     return row[GRAPH_LINKS - 1] != ROW_NONE;
 }
 
-/* Diverts the last link of a full row through a stray, so that it still leads where it did. */
-static void splice(linker_t *self, uint32_t from, uint32_t stray) {
+/* Links to a stray. The last link of a full row is diverted through the stray, so that the row
+ * still leads where it did. */
+static void attach(linker_t *self, uint32_t from, uint32_t stray) {
     uint32_t *row = row_of(self, 0, from);
+    if (!is_full(row)) {
+        add_link(self, 0, from, stray);
+        return;
+    }
     row_of(self, 0, stray)[GRAPH_LINKS - 1] = ROW_NONE;
     add_link(self, 0, stray, row[GRAPH_LINKS - 1]);
     insert_link(row, GRAPH_LINKS - 1, stray);
@@ -273,22 +304,20 @@ static void adopt(linker_t *self, uint32_t stray, const uint64_t *reached) {
         }
     }
     beam->count = kept;
-    uint32_t from = scored_node_vector(nearest);
     if (kept) {
         link_with_beam(self, 0, stray);
-    } else if (is_full(row_of(self, 0, from))) {
-        splice(self, from, stray);
     } else {
-        add_link(self, 0, from, stray);
+        attach(self, scored_node_vector(nearest), stray);
     }
 }
 
-/* Deletions and full rows can cut vectors off. Afterwards level 0 leads from vector 0 to all. */
+/* Deletions and full rows can cut vectors off. Afterwards level 0 leads from vector 0 to all
+ * representatives. */
 static void adopt_strays(linker_t *self) {
     uint64_t *reached = zalloc_array(bitset_words(self->graph->count), sizeof *reached);
     flood(self, 0, reached);
     for (uint32_t vector = 1; vector < self->graph->count && !cancel_requested(); vector++) {
-        if (!bitset_test(reached, vector)) {
+        if (is_representative(self, vector) && !bitset_test(reached, vector)) {
             adopt(self, vector, reached);
             flood(self, vector, reached);
         }
@@ -296,17 +325,41 @@ static void adopt_strays(linker_t *self) {
     free(reached);
 }
 
+/* Twins take one link of their representative. The first leads to the next few, the last of those
+ * to the next few, and so on, so a walk meets them a rowful at a time. */
+static void attach_twins(linker_t *self) {
+    uint32_t *tails = zalloc_array(self->graph->count, sizeof *tails); /* 0 is nobody's tail */
+    for (uint32_t vector = 1; vector < self->graph->count; vector++) {
+        uint32_t representative = self->representatives[vector];
+        if (representative == vector) {
+            continue;
+        }
+        uint32_t *tail = &tails[representative];
+        attach(self, *tail ? *tail : representative, vector);
+        if (!*tail || is_full(row_of(self, 0, *tail))) {
+            *tail = vector;
+        }
+    }
+    free(tails);
+}
+
 void graph_link(graph_t *graph, const ancestor_t *ancestor) {
     linker_t *self = zalloc(sizeof *self);
     self->graph = graph;
-    self->walk = (walk_t){.graph = graph, .probe = &self->inserted.probe};
+    self->representatives = graph_representatives(graph);
+    self->walk = (walk_t){.graph = graph,
+                          .probe = &self->inserted.probe,
+                          .excluded = &self->target,
+                          .excluded_count = 1};
     uint64_t *settled = zalloc_array(bitset_words(graph->count), sizeof *settled);
     if (ancestor->graph.count) {
         inherit(self, ancestor, settled);
     }
     insert_by_level(self, settled);
     adopt_strays(self);
+    attach_twins(self);
     free(settled);
+    free(self->representatives);
     walk_free(&self->walk);
     free(self->beam.items);
     free(self);

@@ -33,8 +33,9 @@ void walk_begin(walk_t *walk, unsigned level, const scored_node_t *starts, size_
     }
     walk->trail.count = walk->frontier.count = walk->waiting = 0;
     walk->level = level;
-    for (uint32_t vector = walk->excluded.first; vector < walk->excluded.end; vector++) {
-        mark_seen(walk, vector);
+    walk->source_tie = walk->waiting_tie = walk->spent_tie = 0;
+    for (size_t i = 0; i < walk->excluded_count; i++) {
+        mark_seen(walk, walk->excluded[i]);
     }
     for (size_t i = 0; i < count; i++) {
         mark_seen(walk, scored_node_vector(starts[i]));
@@ -91,11 +92,16 @@ bool walk_advance(walk_t *walk, scored_node_t cutoff, scored_node_t found[GRAPH_
     bool has_next = walk->frontier.count && walk->frontier.items[0] >= cutoff;
     walk->waiting = 0;
     graph_fetch_again(walk->graph, walk->probe->part_count, walk->trail.items + first, arrived);
+    walk->source_tie = walk->waiting_tie;
     if (has_next) {
-        uint32_t vector = scored_node_vector(frontier_pop(&walk->frontier));
-        const uint32_t *links;
-        size_t link_count = graph_links(walk->graph, walk->level, vector, &links);
-        walk->waiting = approach(walk, links, link_count);
+        scored_node_t next = frontier_pop(&walk->frontier);
+        walk->waiting_tie = scored_node_tie(next);
+        if (walk->waiting_tie != walk->spent_tie) {
+            const uint32_t *links;
+            size_t link_count =
+                graph_links(walk->graph, walk->level, scored_node_vector(next), &links);
+            walk->waiting = approach(walk, links, link_count);
+        }
     }
     *count = arrived ? compare(walk, walk->trail.items + first, arrived, cutoff, found) : 0;
     for (size_t i = 0; i < MINIMUM(walk->frontier.count, (size_t)LIKELY_NEXT); i++) {

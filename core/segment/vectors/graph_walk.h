@@ -16,6 +16,11 @@ static inline uint32_t scored_node_vector(scored_node_t node) {
     return (uint32_t)node;
 }
 
+/* What all nodes with the same estimate have in common, as twins do. It is never 0. */
+static inline uint64_t scored_node_tie(scored_node_t node) {
+    return node | UINT32_MAX;
+}
+
 /* The best nodes so far, with the worst of them at the root. */
 typedef LIST(scored_node_t) beam_t;
 HEAP_DEFINE(beam, scored_node_t, a < b)
@@ -28,11 +33,16 @@ static inline scored_node_t beam_cutoff(const beam_t *beam, size_t width) {
 /* The nodes whose links have not been followed, with the best at the root. */
 typedef LIST(scored_node_t) frontier_t;
 
-/* Set the first three members, and leave the rest zero. */
+/* Set the first four members, and leave the rest zero. */
 typedef struct {
     const graph_t *graph;
     const probe_t *probe;
-    vector_range_t excluded; /* vectors that the walk must not visit */
+    const uint32_t *excluded; /* vectors that the walk must not visit */
+    size_t excluded_count;
+
+    uint64_t source_tie;  /* of the node whose links led to those that the last step found */
+    uint64_t waiting_tie; /* the same for the next step */
+    uint64_t spent_tie;   /* the caller may set it: the links of such nodes are not followed */
 
     uint64_t compared; /* vectors so far */
     unsigned level;

@@ -270,7 +270,7 @@ void vectors_merge(file_writer_t *writer, const field_t *field, const merge_t *m
     if (vectors.graph) {
         graph_builder_inherit(vectors.graph, merge, field->name);
     }
-    for (uint32_t row = 0; row < merge->rows; row++) {
+    for (uint32_t row = 0; row < merge->rows && !cancel_requested(); row++) {
         merge_row(&vectors, &sources[merge->origins[row].source], merge->origins[row].row);
     }
     writer_finish(&vectors);

@@ -167,6 +167,38 @@ static void equal_vectors_and_long_documents_starve_no_page(void **state) {
     codec_destroy(&scene.codec);
 }
 
+static void twins_take_one_place_in_the_beam(void **state) {
+    (void)state;
+    enum { COPIES = 7 };
+    scene_t scene = scene_of(METRIC_COSINE, CODE_MOST_BITS);
+    document_t *documents = documents_of(&scene, false);
+    for (size_t row = 0; row < ROWS; row++) {
+        documents[row].fields = documents[row % (ROWS / COPIES)].fields;
+    }
+    add_span(&scene, documents);
+    walked_t walked = walk_often(&scene, walk_plan_of(2 * COPIES, 3 * COPIES, ROWS), false);
+    require(walked.recall > 0.98 && walked.compared < ROWS / 3, "%f after %d", walked.recall,
+            (int)walked.compared);
+    codec_destroy(&scene.codec);
+}
+
+static void boilerplate_neither_traps_a_walk_nor_is_read_whole(void **state) {
+    (void)state;
+    enum { COPIES = 500 };
+    scene_t scene = scene_of(METRIC_COSINE, CODE_MOST_BITS);
+    document_t *documents = documents_of(&scene, false);
+    for (size_t row = 0; row < COPIES; row++) {
+        documents[row].fields = documents[0].fields;
+    }
+    add_span(&scene, documents);
+    walk_plan_t plan = walk_plan_of(5, 20, ROWS);
+    assert_true(walk_often(&scene, plan, false).recall > 0.95);
+    walked_t walked = walk(&scene.corpus, documents[0].fields->vectors, plan, false);
+    require(walked.recall >= 1 && walked.compared < COPIES / 2, "%f after %d", walked.recall,
+            (int)walked.compared);
+    codec_destroy(&scene.codec);
+}
+
 static void crafted_links_and_leads_are_noticed_or_harmless(void **state) {
     (void)state;
     scene_t scene = scene_of(METRIC_COSINE, CODE_MOST_BITS);
@@ -208,6 +240,8 @@ int main(void) {
         cmocka_unit_test(nominees_of_more_than_a_block_are_all_ranked),
         cmocka_unit_test(the_score_cutoff_and_the_quota_spare_work),
         cmocka_unit_test(equal_vectors_and_long_documents_starve_no_page),
+        cmocka_unit_test(twins_take_one_place_in_the_beam),
+        cmocka_unit_test(boilerplate_neither_traps_a_walk_nor_is_read_whole),
         cmocka_unit_test(crafted_links_and_leads_are_noticed_or_harmless),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

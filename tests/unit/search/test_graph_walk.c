@@ -1,6 +1,8 @@
 /* Walks of one graph, and what they and merges do about damage. */
 #include "core/index/maintain/verify.h"
 #include "core/segment/merge_memory.h"
+#include "core/segment/vectors/graph_twins.h"
+#include "tests/support/countdown.h"
 #include "tests/unit/search/graph_harness.h"
 
 static scored_node_t node_of(const graph_t *graph, const probe_t *probe, uint32_t vector) {
@@ -16,7 +18,8 @@ static void no_neighbour_of_a_finished_beam_beats_it(void **state) {
     graph_t graph = graph_in(new_view(&scene, GRAPH_LEAST_VECTORS, false));
     for (uint32_t width = 1; width < 100; width++) {
         probe_t probe = random_probe(&graph, &scene.random);
-        walk_t walk = {&graph, &probe, .excluded = {width, width + 3}};
+        walk_t walk = {&graph, &probe, (uint32_t[]){width, width + 1, width + 2},
+                       .excluded_count = 3};
         beam_t beam = walk_beam(&walk, width);
         assert_int_equal(beam.count, width);
         bool in_beam[GRAPH_LEAST_VECTORS] = {0};
@@ -38,7 +41,6 @@ static void no_neighbour_of_a_finished_beam_beats_it(void **state) {
     }
 }
 
-/* Equal vectors fill each other's rows, which then refuse all that come later. */
 static void links_lead_to_each_of_many_equal_vectors(void **state) {
     (void)state;
     enum { ROWS = GRAPH_LEAST_VECTORS, KINDS = 2 };
@@ -59,6 +61,62 @@ static void links_lead_to_each_of_many_equal_vectors(void **state) {
     }
     walk_free(&walk);
     assert_int_equal(reached, ROWS);
+}
+
+static view_t merged_view(const graph_scene_t *scene, const view_t *views, size_t count,
+                          fixture_file_t *file, segment_t **segment) {
+    *file = fixture_file_new();
+    assert_ok(segment_merge(file->writer, views, count, 0, UINT64_MAX, scene->schema, scene->codecs,
+                            &(uint32_t){0}, &err));
+    fixture_file_finish(file);
+    assert_ok(segment_open(segment, file->fd, "segment", file->stamp, &err));
+    return (view_t){*segment, NULL, scene->codecs};
+}
+
+/* The new rows renumber the twins, so that others come to represent them. */
+static void a_merge_keeps_twins_out_of_the_rows_of_others(void **state) {
+    (void)state;
+    enum { ROWS = GRAPH_LEAST_VECTORS, COPIES = 4, ADDED = 40 };
+    graph_scene_t scene = graph_scene_of(METRIC_L2);
+    document_t *documents =
+        random_documents(scene.schema->fields, &scene.random, CLOUD_ROUND, ROWS, false);
+    for (size_t row = 0; row < ROWS; row++) {
+        documents[row].fields = documents[row - row % COPIES].fields;
+    }
+    view_t views[] = {fixture_view(scene.schema, documents, ROWS, scene.codecs),
+                      new_view(&scene, ADDED, false)};
+    fixture_file_t file;
+    segment_t *segment;
+    graph_t graph = graph_in(merged_view(&scene, views, 2, &file, &segment));
+    assert_int_equal(walk_all(graph), ROWS + ADDED);
+    uint32_t *representatives = graph_representatives(&graph);
+    size_t to_twins = 0;
+    for (uint32_t vector = 0; vector < graph.count; vector++) {
+        const uint32_t *links;
+        for (size_t i = graph_links(&graph, 0, vector, &links); i--;) {
+            to_twins += representatives[links[i]] != links[i];
+        }
+    }
+    assert_int_equal(to_twins, ROWS - ROWS / COPIES);
+    free(representatives);
+    segment_destroy(&segment);
+    fixture_file_close(&file);
+}
+
+static void a_cancelled_merge_copies_no_more_vectors(void **state) {
+    (void)state;
+    graph_scene_t scene = graph_scene_of(METRIC_L2);
+    scene.schema->fields->graph = false;
+    view_t view = new_view(&scene, 50, false);
+    fixture_file_t file;
+    segment_t *segment;
+    countdown_t countdown = countdown_from(1);
+    cancel_watch(&countdown.cancellation);
+    view_t merged = merged_view(&scene, &view, 1, &file, &segment);
+    cancel_watch(NULL);
+    assert_int_equal(vectors_in(merged).count, 0);
+    segment_destroy(&segment);
+    fixture_file_close(&file);
 }
 
 static fixture_file_t small_file(graph_scene_t *scene) {
@@ -239,6 +297,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_neighbour_of_a_finished_beam_beats_it),
         cmocka_unit_test(links_lead_to_each_of_many_equal_vectors),
+        cmocka_unit_test(a_merge_keeps_twins_out_of_the_rows_of_others),
+        cmocka_unit_test(a_cancelled_merge_copies_no_more_vectors),
         cmocka_unit_test(leads_give_what_the_codes_give),
         cmocka_unit_test(codes_go_unchecked_only_once_all_have_passed),
         cmocka_unit_test(a_merge_refuses_damaged_links),

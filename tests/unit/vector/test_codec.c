@@ -23,6 +23,27 @@ static codec_t *train(const float *vectors, uint32_t count, size_t dimensions, m
     return train_and_destroy(sample);
 }
 
+static void copies_of_a_vector_change_no_codec(void **state) {
+    (void)state;
+    enum { COUNT = 100, COPIES = 50, DIMENSIONS = 8 };
+    random_t random = test_random(0);
+    const float *vectors = test_vectors(&random, CLOUD_ROUND, DIMENSIONS, COUNT);
+    sample_t *sample = sample_new(DIMENSIONS, METRIC_L2);
+    float copies[COPIES][DIMENSIONS];
+    for (size_t i = 0; i < COPIES; i++) {
+        memcpy(copies[i], vectors, sizeof copies[i]);
+    }
+    add(sample, 0, (const float *)copies, COPIES);
+    for (uint32_t i = 1; i < COUNT; i++) {
+        add(sample, i, vectors + (size_t)i * DIMENSIONS, 1);
+    }
+    codec_t *with = train_and_destroy(sample);
+    codec_t *without = train(vectors, COUNT, DIMENSIONS, METRIC_L2);
+    assert_int_equal(codec_digest(with), codec_digest(without));
+    codec_destroy(&with);
+    codec_destroy(&without);
+}
+
 static void the_sample_ignores_order_and_replaced_documents(void **state) {
     (void)state;
     enum { COUNT = 10000, DIMENSIONS = 2 };
@@ -170,6 +191,7 @@ static void a_set_finds_its_codecs(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(copies_of_a_vector_change_no_codec),
         cmocka_unit_test(the_sample_ignores_order_and_replaced_documents),
         cmocka_unit_test(every_kernel_trains_and_encodes_alike),
         cmocka_unit_test(any_sample_gives_a_full_basis),
