@@ -8,6 +8,7 @@
 
 #include "core/base/cancel.h"
 #include "core/base/hash.h"
+#include "core/base/intern.h"
 #include "core/base/limits.h"
 #include "core/base/random.h"
 #include "core/kernels/dispatch.h"
@@ -259,21 +260,16 @@ codec_t *codec_train(const sample_t *sample, code_form_t form) {
     assert(sample->entries.count > 0);
     sample_t distinct = {.dimensions = sample->dimensions, .metric = sample->metric};
     size_t bytes = sample->dimensions * sizeof(float);
-    size_t slot_count = 2 * sample->entries.count;
-    const char **slots = (const char **)zalloc_array(slot_count, sizeof *slots);
+    intern_t digests = {0};
     for (size_t i = 0; i < sample->entries.count; i++) {
-        const char *vector = (const char *)sample->entries.items[i].vector;
-        size_t at = hash_bytes((slice_t){vector, bytes}) % slot_count;
-        while (slots[at] && memcmp(slots[at], vector, bytes) != 0) {
-            at = (at + 1) % slot_count;
-        }
-        if (!slots[at]) {
-            slots[at] = vector;
+        XXH128_hash_t digest = XXH3_128bits(sample->entries.items[i].vector, bytes);
+        if (intern_add(&digests, (slice_t){(const char *)&digest, sizeof digest}) ==
+            distinct.entries.count) {
             list_push(&distinct.entries, sample->entries.items[i]);
         }
     }
     codec_t *codec = train(&distinct, form);
-    free((void *)slots);
+    intern_free(&digests);
     free(distinct.entries.items);
     return codec;
 }

@@ -80,7 +80,10 @@ static reading_t read_rows(const char *name, feed_t feed, input_options_t option
     expect_ok(input_new(&input, &options, &err));
     if (input_add_file(input, (stream_origin_t){name, give_piece, &feed}, &err) ||
         input_finish(input, &err) || visit(&reading, input, lines, arena, &err)) {
-        fuzz_refused(err.code, &err);
+        /* A bulk file may update a document that is missing, or create one that is there. */
+        bool is_of_action = (err.code == STATUS_NOT_FOUND || err.code == STATUS_CONFLICT) &&
+                            strstr(err.message, "there is ");
+        fuzz_refused(is_of_action ? STATUS_INVALID : err.code, &err);
         reading = (reading_t){.failure = err};
     } else {
         value_t notes = input_notes(input, arena);

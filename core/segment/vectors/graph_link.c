@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     uint32_t vectors[BUILD_WIDTH];
     size_t count;
-} candidates_t;
+} link_candidates_t;
 
 static void compare(linker_t *self, uint32_t vector, const uint32_t *others, size_t count,
                     float *estimates) {
@@ -60,8 +60,8 @@ static void insert_link(uint32_t *links, size_t count, uint32_t vector) {
  *
  * By the dot product, a long vector can be nearer to a vector than that is to itself. It is then
  * near to all around, and cannot lead to them all. So it stands in only for others of its kind. */
-static size_t choose_links(linker_t *self, uint32_t vector, candidates_t *candidates, size_t most,
-                           uint32_t *chosen) {
+static size_t choose_links(linker_t *self, uint32_t vector, link_candidates_t *candidates,
+                           size_t most, uint32_t *chosen) {
     uint32_t *others = candidates->vectors;
     size_t count = candidates->count;
     float nearness[BUILD_WIDTH];
@@ -106,7 +106,7 @@ static void add_link(linker_t *self, unsigned level, uint32_t from, uint32_t to)
         insert_link(row, count, to);
         return;
     }
-    candidates_t candidates = {.count = GRAPH_LINKS + 1};
+    link_candidates_t candidates = {.count = GRAPH_LINKS + 1};
     memcpy(candidates.vectors, row, GRAPH_LINKS * sizeof *row);
     insert_link(candidates.vectors, GRAPH_LINKS, to);
     graph_fetch_codes(self->graph, self->inserted.probe.part_count, candidates.vectors,
@@ -117,7 +117,7 @@ static void add_link(linker_t *self, unsigned level, uint32_t from, uint32_t to)
 
 /* Links a vector with some of those in the beam, both ways. */
 static void link_with_beam(linker_t *self, unsigned level, uint32_t vector) {
-    candidates_t candidates = {.count = self->beam.count};
+    link_candidates_t candidates = {.count = self->beam.count};
     for (size_t i = 0; i < candidates.count; i++) {
         candidates.vectors[i] = scored_node_vector(self->beam.items[i]);
     }
