@@ -120,9 +120,31 @@ static slice_t first_filled_line(slice_t text, bool final) {
     return is_ended || final ? line : (slice_t){0};
 }
 
+/* Whether the lines up to the next quote, or many without one, are whole rows. Those of a quoted
+ * cell seldom are, and a doubled quote or an indented line shows that they are not. Where `text`
+ * ends too soon to tell, the answer is no, and the quoted reading then asks for more. */
+static bool are_rows_up_to_quote(slice_t text, bool final, dialect_t dialect) {
+    enum { ENOUGH_LINES = 64 };
+    for (size_t i = 0; i < ENOUGH_LINES; i++) {
+        slice_t line = first_filled_line(text, final);
+        if (line.size == 0) {
+            return final;
+        }
+        bool has_quote = memchr(line.data, '"', line.size);
+        if (!is_whole_row(line, dialect) || (has_quote && line.data[0] == '\t') ||
+            memmem(line.data, line.size, "\"\"", 2)) {
+            return false;
+        }
+        if (has_quote) {
+            break;
+        }
+        text = slice_from(text, (size_t)(line.data - text.data) + line.size);
+    }
+    return true;
+}
+
 /* Whether a line of TSV is a whole row only if its quotes are plain text. One that leaves a quote
- * open is, if the next line is a whole row too. Where `text` ends too soon to tell, the answer is
- * no, and the quoted reading then asks for more. */
+ * open is, if rows follow it. */
 static bool has_plain_quotes(csv_record_t *record, slice_t text, bool final, dialect_t dialect) {
     slice_t line = first_line(text);
     if (dialect.width < 2 || !line.size || !memchr(line.data, '"', line.size) ||
@@ -133,8 +155,8 @@ static bool has_plain_quotes(csv_record_t *record, slice_t text, bool final, dia
     if (outcome != SPLIT_OPEN_QUOTE) {
         return outcome == SPLIT_STRAY_QUOTE || record->width != dialect.width;
     }
-    slice_t next = first_filled_line(slice_from(text, line.size), final);
-    return next.size ? is_whole_row(next, dialect) : final;
+    return !memmem(line.data, line.size, "\"\"", 2) &&
+           are_rows_up_to_quote(slice_from(text, line.size), final, dialect);
 }
 
 status_t csv_record_parse(csv_record_t *record, slice_t text, bool final, dialect_t dialect,

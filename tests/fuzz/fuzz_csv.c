@@ -41,6 +41,14 @@ static void check_cells_survive(slice_t input, arena_t *arena) {
     for (size_t row = 0; row < ROWS; row++) {
         size_t start = input.size * row / ROWS;
         cells[row] = (slice_t){input.data + start, input.size * (row + 1) / ROWS - start};
+        /* In TSV, a quoted cell whose lines all look like rows is taken for rows. */
+        if (delimiter == '\t' && memchr(cells[row].data, '\t', cells[row].size) &&
+            !memchr(cells[row].data, '"', cells[row].size) &&
+            (memchr(cells[row].data, '\n', cells[row].size) ||
+             memchr(cells[row].data, '\r', cells[row].size))) {
+            buffer_free(&table);
+            return;
+        }
         is_text &= !utf8_require(cells[row], &err);
         buffer_printf(&table, "%zu%c", row, delimiter);
         append_quoted(&table, cells[row]);

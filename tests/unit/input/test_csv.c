@@ -74,6 +74,12 @@ static void quotes_in_tsv_enclose_cells_only_where_lines_are_no_rows(void **stat
                         "{'id':'1','a':'x\\n\\ny \\'z\\''} {'id':'2','a':'w'}");
     assert_string_equal(DOCUMENTS_OF_TSV("id\ta\tb\n1\t\"x\ny\"\tz\n"),
                         "{'id':'1','a':'x\\ny','b':'z'}");
+    assert_string_equal(DOCUMENTS_OF_TSV("id\ta\n1\t\"f:\n\treturn\"\n"),
+                        "{'id':'1','a':'f:\\n\\treturn'}");
+    assert_string_equal(DOCUMENTS_OF_TSV("id\ta\n1\t\"x\ny\tz\nend\"\n"),
+                        "{'id':'1','a':'x\\ny\\tz\\nend'}");
+    assert_string_equal(DOCUMENTS_OF_TSV("id\ta\n1\t\"x\n\"\"y\"\"\tz\"\n"),
+                        "{'id':'1','a':'x\\n\\'y\\'\\tz'}");
 }
 
 static void faults_name_their_line(void **state) {
