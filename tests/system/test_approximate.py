@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from conftest import Database
 
+pytestmark = pytest.mark.slow
 ROWS, DIMENSIONS = 2400, 16
 RANDOM = np.random.default_rng(5)
 VECTORS = RANDOM.standard_normal((ROWS, DIMENSIONS)).astype(np.float32)
@@ -114,7 +115,6 @@ def test_collapsed_pages_go_on_past_missed_groups_and_repeat_none(db):
         assert {len(page) for page in pages[:-1]} == {8}
 
 
-@pytest.mark.slow
 def test_a_wide_field_is_searched_in_stages_in_every_mode(db):
     dimensions = 1100
     random = np.random.default_rng(6)

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from conftest import lines
 
+pytestmark = pytest.mark.slow
+
 
 def rows_of(values, name="a"):
     return [{"id": str(i), name: value} for i, value in enumerate(values)]

@@ -8,6 +8,7 @@ from conftest import Database, lines
 from fleet_fixture import COLLECTION, Fleet, steadily
 from http_fixture import eventually, serve, writes_held_up  # noqa: F401
 
+pytestmark = pytest.mark.slow
 PATH = "/v1/collections/default"
 ROMAN = {"id": "roman", "page": "iv"}
 LARGE = 20_000  # more than a commit rebuilds by itself
@@ -65,7 +66,6 @@ def test_a_write_widens_through_the_inbox(db):
     assert exported(db) == [*pages(3), ROMAN]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("route", ["write", "patch", "load"])
 def test_a_large_collection_widens_among_reads_and_writes(db, serve, route):  # noqa: F811
     db.ingest(pages(LARGE), "--shards", 2)
@@ -100,7 +100,6 @@ def test_a_large_collection_widens_among_reads_and_writes(db, serve, route):  # 
     db.text("verify")
 
 
-@pytest.mark.slow
 def test_processes_race_to_widen_a_large_collection_under_a_condition(db):
     db.ingest([{**it, "seen": True} for it in pages(LARGE)])
     rows = [ROMAN, {"id": "s", "seen": "twice"}, {"id": "t", "page": 0.5}, {"id": "u", "page": "x"}]
@@ -122,7 +121,6 @@ def test_processes_race_to_widen_a_large_collection_under_a_condition(db):
     assert db.search(**request)["hits"] == whole.search(**request)["hits"] != []
 
 
-@pytest.mark.slow
 def test_the_nodes_of_a_fleet_race_to_widen(tmp_path):
     rows = [ROMAN, {"id": "s", "page": "xi"}, {"id": "t", "page": 0.5}]
     with Fleet(tmp_path) as fleet:
