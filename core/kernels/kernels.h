@@ -23,6 +23,8 @@ enum {
     /* The most queries, and the most parts of a code, that one call of `sweep` can serve. */
     MOST_SHARED_QUERIES = 32,
     MOST_PARTS = 8,
+    /* From so many queries on, it pays `sweep` to decode the codes once for them all. */
+    LEAST_SHARED_QUERIES = 3,
     /* The largest entry of a sign query's tables, so that eight of them add up in a byte. */
     SIGN_ENTRY_MOST = 31,
     /* Nibbles come in groups. Byte i of a group holds number i in its low four bits, and number

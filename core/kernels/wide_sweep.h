@@ -4,9 +4,6 @@
 
 #include "core/kernels/wide_panel.h"
 
-/* With fewer queries, building panels costs more than it saves. */
-enum { PANEL_LEAST_QUERIES = 3 };
-
 /* The query comes by value, so that no store to `sums` can alias it and it stays in registers. */
 INLINE void sum_tile_of_width(part_query_t query, size_t units, const uint8_t *codes,
                               int32_t *restrict sums) {
@@ -90,11 +87,11 @@ INLINE void sum_tile_for_all(const sweep_query_t *queries, size_t count, size_t 
     const int8_t *coordinates[MOST_SHARED_QUERIES];
     for (size_t q = 0; q < count; q++) {
         coordinates[q] = queries[q].parts[part].coordinates;
-        if (count < PANEL_LEAST_QUERIES) {
+        if (count < LEAST_SHARED_QUERIES) {
             sum_tile(&queries[q].parts[part], codes, sums[q]);
         }
     }
-    if (count >= PANEL_LEAST_QUERIES) {
+    if (count >= LEAST_SHARED_QUERIES) {
         sum_tile_by_panels(coordinates, count, queries->parts[part].units, codes, sums);
     }
 }

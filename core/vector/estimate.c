@@ -23,7 +23,7 @@ void coded_prefetch(const coded_t *coded, size_t part_count, const uint32_t *vec
 
 void coded_estimate(const coded_t *coded, const probe_t *probe, const uint32_t *vectors,
                     size_t count, float *estimates) {
-    int32_t sums[CODEC_MOST_PARTS][MOST_ESTIMATES + 4 * SIFT_GROUP];
+    int32_t sums[CODEC_MOST_PARTS][MOST_ESTIMATES + SIFT_GROUP];
     for (size_t part = 0; part < probe->part_count; part++) {
         codec_correlate(coded->codec, &probe->parts[part], &coded->parts[part], vectors, count,
                         sums[part]);

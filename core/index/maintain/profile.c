@@ -96,12 +96,6 @@ typedef struct {
     LIST(held_out_t) rows;
 } copies_t;
 
-static float copies_cutoff(collector_t *collector, const span_t *span, uint32_t row) {
-    (void)span;
-    (void)row;
-    return collector->score_cutoff;
-}
-
 static void copies_offer(collector_t *collector, const span_t *span, uint32_t row, float score,
                          uint64_t match_detail) {
     (void)match_detail;
@@ -126,7 +120,7 @@ static status_t add_stored_query(profiler_t *self, const float *vector, held_out
     float score = similarity_score(&similarity, vector);
     float last = list.count ? list.hits[list.count - 1].score : INFINITY;
     float margin = COPY_SHARE * score - COPY_SHARE * last;
-    copies_t copies = {{score - margin, copies_cutoff, .offer = copies_offer},
+    copies_t copies = {{score - margin, collector_plain_cutoff, .offer = copies_offer},
                        .highest = score + margin};
     list_push(&copies.rows, own);
     /* Under the dot product, a short vector's copies are not among its hits. */

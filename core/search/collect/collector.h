@@ -23,3 +23,11 @@ typedef struct collector {
     /* About how many rows it takes to set the score cutoff, or 0. Only a hint. */
     size_t wanted;
 } collector_t;
+
+/* The `row_cutoff` of a collector that breaks no ties by id. */
+static inline float collector_plain_cutoff(collector_t *collector, const span_t *span,
+                                           uint32_t row) {
+    (void)span;
+    (void)row;
+    return collector->score_cutoff;
+}

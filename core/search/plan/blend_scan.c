@@ -163,12 +163,6 @@ static double most_share_of(const blend_scan_t *self) {
 
 /* The third pass. */
 
-static float gatherer_cutoff(collector_t *gatherer, const span_t *span, uint32_t row) {
-    (void)span;
-    (void)row;
-    return gatherer->score_cutoff;
-}
-
 static void add_contender(collector_t *gatherer, const span_t *span, uint32_t row, float sum,
                           uint64_t match_detail) {
     (void)match_detail;
@@ -219,7 +213,7 @@ static void start_contenders(blend_scan_t *self) {
         return;
     }
     self->most_share = most_share_of(self);
-    self->gatherer = (collector_t){-INFINITY, gatherer_cutoff, .offer = add_contender};
+    self->gatherer = (collector_t){-INFINITY, collector_plain_cutoff, .offer = add_contender};
     self->inner = score_scan_new(self->sums, (arena_t){0}, true, self->spans, self->span_count,
                                  &self->gatherer);
     self->opened = NULL;

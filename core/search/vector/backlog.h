@@ -38,7 +38,8 @@ void backlog_begin_round(vector_backlog_t *self, size_t wanted);
 /* The span of the round's next vectors. */
 uint32_t backlog_next_span(const vector_backlog_t *self);
 
-/* Sets `list`, which has room for a block, to the round's next vectors: about `most`, ascending.
+/* Sets `list`, which has room for a block, to the round's next vectors: about `most` if
+ * those fit, ascending.
  * Returns the span that they are all of. Drops the vectors that it passes if their bound has lost.
  */
 uint32_t backlog_take(vector_backlog_t *self, float score_cutoff, size_t most, shortlist_t *list);

@@ -189,8 +189,7 @@ span_t *refiner_finish(refiner_t *self) {
     }
     shortlist_t list = SHORTLIST_IN(self->scratch->refined, 0);
     uint32_t span =
-        backlog_take(backlog, self->collector->score_cutoff,
-                     MINIMUM(4 * refiner_step_vectors(self), (size_t)BLOCK_VECTORS), &list);
+        backlog_take(backlog, self->collector->score_cutoff, 4 * refiner_step_vectors(self), &list);
     if (backlog == &self->unread) {
         read_other_parts(self, span, &list, 1);
     } else {

@@ -6,7 +6,6 @@
 enum {
     BLOCK_BYTES = 1 << 20, /* of the parts that are swept, which keeps a step short */
     BLOCKS_A_TRIAL = 32,
-    SHARED_LEAST_QUERIES = 3,
 };
 
 /* The share of a block's vectors from which sweeping is cheaper: alone, and with other queries. */
@@ -150,7 +149,7 @@ static void sweep_block(shared_scan_t *self, const shared_block_t *block) {
     codec_sweep(rows_of(block->members[0])->codes.codec, &run, queries, block->count,
                 &self->widened);
     size_t vectors = run.tiles * TILE_VECTORS;
-    bool is_shared = block->count >= SHARED_LEAST_QUERIES;
+    bool is_shared = block->count >= LEAST_SHARED_QUERIES;
     double share = is_shared ? SHARED_SWEPT_SHARE : SWEPT_SHARE;
     for (size_t i = 0; i < block->count; i++) {
         scan_member_t *member = block->members[i];

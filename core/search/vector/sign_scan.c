@@ -63,9 +63,8 @@ static span_t *stream_block(sign_scan_t *self) {
 static span_t *refine_nominees(sign_scan_t *self) {
     refiner_t *refiner = self->refiner;
     shortlist_t list = SHORTLIST_IN(refiner->scratch->streamed[0], 0);
-    uint32_t span =
-        backlog_take(&self->nominees, refiner->collector->score_cutoff,
-                     MINIMUM(2 * refiner_step_vectors(refiner), (size_t)BLOCK_VECTORS), &list);
+    uint32_t span = backlog_take(&self->nominees, refiner->collector->score_cutoff,
+                                 2 * refiner_step_vectors(refiner), &list);
     refiner_take_unread(refiner, span, &list);
     return refiner->spans[span].span;
 }

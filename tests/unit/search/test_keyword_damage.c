@@ -51,11 +51,6 @@ typedef struct {
     bool has_repeats;
 } row_checker_t;
 
-static float row_cutoff(collector_t *collector, const span_t *span, uint32_t row) {
-    (void)span, (void)row;
-    return collector->score_cutoff;
-}
-
 static void offer(collector_t *collector, const span_t *span, uint32_t row, float score,
                   uint64_t detail) {
     (void)score, (void)detail;
@@ -79,8 +74,8 @@ static bool search(const damage_subject_t *subject, const keyword_plan_t *plan, 
     segment_t *segment;
     assert_ok(segment_open(&segment, subject->file.fd, "crafted", subject->file.stamp, &err));
     span_t span = {{segment, .codecs = &NO_CODECS}, 3, ROWS - 3, .mask = NULL};
-    row_checker_t checker = {
-        .collector = {cutoff, row_cutoff, offer, .offer_rows = cutoff > 0 ? NULL : offer_rows}};
+    row_checker_t checker = {.collector = {cutoff, collector_plain_cutoff, offer,
+                                           .offer_rows = cutoff > 0 ? NULL : offer_rows}};
     scan_t *scan;
     assert_ok(keyword_scan_new(&scan, plan, true, &span, 1, &checker.collector, &err));
     while (scan->step(scan)) {

@@ -110,12 +110,7 @@ static void rescoring_caps_each_vector_of_a_row_by_itself(void **state) {
     random_t random = test_random(0);
     const schema_t *schema = schema_of(DIMENSIONS, METRIC_COSINE);
     codec_t *codec = train(schema->fields, &random, CLOUD_ROUND);
-    document_t *documents = random_documents(schema->fields, &random, CLOUD_ROUND, ROWS, false);
-    for (size_t row = 0; row < ROWS; row++) {
-        field_values_t *values = (field_values_t *)documents[row].fields;
-        values->count = EACH;
-        values->vectors = test_vectors(&random, CLOUD_ROUND, DIMENSIONS, EACH);
-    }
+    document_t *documents = long_documents(schema->fields, &random, CLOUD_ROUND, ROWS, EACH);
     corpus_t corpus = one_span(schema, documents, ROWS, codec);
     corpus.mode = MODE_RESCORE;
     for (size_t i = 0; i < 5; i++) {

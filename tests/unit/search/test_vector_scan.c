@@ -210,12 +210,7 @@ static void more_survivors_than_can_be_put_off_are_all_scored(void **state) {
     random_t random = test_random(0);
     const schema_t *schema = schema_of(DIMENSIONS, METRIC_L2);
     codec_t *codec = train(schema->fields, &random, CLOUD_DISTANT);
-    document_t *documents = random_documents(schema->fields, &random, CLOUD_ROUND, ROWS, false);
-    for (size_t row = 0; row < ROWS; row++) {
-        field_values_t *values = (field_values_t *)documents[row].fields;
-        values->count = EACH;
-        values->vectors = test_vectors(&random, CLOUD_ROUND, DIMENSIONS, EACH);
-    }
+    document_t *documents = long_documents(schema->fields, &random, CLOUD_ROUND, ROWS, EACH);
     corpus_t corpus = one_span(schema, documents, ROWS, codec);
     const float query[DIMENSIONS] = {0.5F, 0.5F};
     recorder_t twin = run(&corpus, query, 1, false, -INFINITY);

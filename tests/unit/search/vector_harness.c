@@ -117,6 +117,17 @@ document_t *random_documents(const field_t *field, random_t *random, cloud_t clo
     return documents;
 }
 
+document_t *long_documents(const field_t *field, random_t *random, cloud_t cloud, uint32_t count,
+                           size_t each) {
+    document_t *documents = random_documents(field, random, cloud, count, false);
+    for (size_t row = 0; row < count; row++) {
+        field_values_t *values = (field_values_t *)documents[row].fields;
+        values->count = each;
+        values->vectors = test_vectors(random, cloud, field->dimensions, each);
+    }
+    return documents;
+}
+
 const codec_set_t *set_of(const codec_t *codec) {
     codec_set_t *set = arena_array(test_arena(), codec_set_t, 1);
     set->items = arena_array(test_arena(), struct field_codec, 1);

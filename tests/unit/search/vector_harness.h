@@ -47,6 +47,9 @@ codec_t *train(const field_t *field, random_t *random, cloud_t cloud);
 /* In the order of their rows. Each has one vector, or if `uneven` from none to three. */
 document_t *random_documents(const field_t *field, random_t *random, cloud_t cloud, uint32_t count,
                              bool uneven);
+/* Likewise, with `each` vectors in every one. */
+document_t *long_documents(const field_t *field, random_t *random, cloud_t cloud, uint32_t count,
+                           size_t each);
 const codec_set_t *set_of(const codec_t *codec);
 const uint64_t *random_mask(random_t *random, uint32_t rows, double density);
 corpus_t one_span(const schema_t *schema, const document_t *documents, uint32_t rows,
